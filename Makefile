@@ -1,0 +1,40 @@
+BIN := .venv/bin
+
+.PHONY: run test lint bench setup lock migration
+
+run: setup
+	$(BIN)/headrace serve
+
+test: setup
+	scripts/install-programs chromium
+	$(BIN)/pytest -n 2 $(ARGS)
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: setup
+	$(BIN)/python -m tests.benchmarks $(ARGS)
+
+setup: .venv/installed
+	scripts/install-programs postgres redis
+
+$(BIN)/uv:
+	scripts/install-programs python
+	python3 -m venv .venv
+	$(BIN)/pip install --quiet uv
+
+.venv/installed: requirements.lock pyproject.toml | $(BIN)/uv
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python -r requirements.lock -e .
+	touch $@
+
+# After a change to the dependencies in pyproject.toml.
+lock: | $(BIN)/uv
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+		--group dev pyproject.toml -o requirements.lock
+
+# After a change to the tables: writes the initial migration again.
+migration: setup
+	$(BIN)/python scripts/write_migration.py

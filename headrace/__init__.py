@@ -1,0 +1,1 @@
+"""Headrace, a multi-tenant workflow server."""

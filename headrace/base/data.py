@@ -1,0 +1,120 @@
+"""The values that flows pass around: JSON, with every digit kept.
+
+A value is None, a bool, an int, a Decimal (never a float), a str, a list or a dict.
+Values are shared between steps, so nothing changes one in place.
+"""
+
+from decimal import Decimal
+from typing import Any, TypeAlias
+
+import msgspec
+
+from headrace.base.errors import Refusal, TooLarge
+
+Json: TypeAlias = Any
+
+MAX_BYTES = 10 * 1024 * 1024
+MAX_DEPTH = 100
+_OVER_SIZE = "is larger than the limit of 10 MB"
+_OVER_DEPTH = f"is nested deeper than the limit of {MAX_DEPTH} levels"
+
+encode = msgspec.json.Encoder(decimal_format="number").encode
+decode = msgspec.json.Decoder(float_hook=Decimal).decode
+
+
+def parse(raw: bytes | str, what: str = "The body") -> Json:
+    """Decode JSON that came from outside, or refuse it with the place and the cause."""
+    if isinstance(raw, str):
+        raw = raw.encode()
+    check_size(len(raw), what)
+    try:
+        value = decode(raw.removeprefix(b"\xef\xbb\xbf"))
+    except RecursionError:
+        raise Refusal(f"{what} {_OVER_DEPTH}.", "too_deep") from None
+    except (msgspec.DecodeError, UnicodeDecodeError, ArithmeticError) as error:
+        raise Refusal(f"{what} is not valid JSON: {error}.", "invalid_json") from None
+    if raw.count(b"[") + raw.count(b"{") > MAX_DEPTH:
+        weigh(value, what)
+    return value
+
+
+def check_size(size: int, what: str) -> None:
+    if size > MAX_BYTES:
+        raise TooLarge(f"{what} {_OVER_SIZE}.")
+
+
+def weigh(value: Json, what: str = "The value") -> int:
+    """A lower bound on the encoded size. Refuses a value past the size or nesting limit.
+
+    It stops at the limit, so it is safe on a value that holds one large part many times.
+    """
+    size, level = 0, [value]
+    for _ in range(MAX_DEPTH + 1):
+        deeper: list[Json] = []
+        for item in level:
+            kind = type(item)
+            if kind is int:
+                size += (item.bit_length() >> 2) or 1
+                continue
+            if kind is str:
+                size += len(item) + 2
+            elif kind is dict:
+                size += sum(map(len, item)) + 4 * len(item) + 1
+                deeper += item.values()
+            elif kind is list:
+                size += len(item) + 1
+                deeper += item
+            else:
+                size += len(str(item))
+            if size > MAX_BYTES:
+                check_size(size, what)
+        if not deeper:
+            check_size(size, what)
+            return size
+        level = deeper
+    raise Refusal(f"{what} {_OVER_DEPTH}.", "too_deep")
+
+
+def to_text(value: Json) -> str:
+    """How a value is written into text: text as it is, anything else as JSON."""
+    if type(value) is str:
+        return value
+    if type(value) is Decimal and abs(value.adjusted()) < 40:
+        return f"{value:f}"
+    weigh(value)
+    return encode(value).decode()
+
+
+def is_number(value: Json) -> bool:
+    return type(value) is int or type(value) is Decimal
+
+
+def same(a: Json, b: Json) -> bool:
+    """JSON equality: 1 equals 1.0, but true does not equal 1."""
+    if a != b:
+        return False
+    if type(a) is list:
+        return all(map(same, a, b))
+    if type(a) is dict:
+        return all(same(item, b[key]) for key, item in a.items())
+    return (type(a) is bool) == (type(b) is bool)
+
+
+_KINDS = {
+    type(None): "null",
+    bool: "true or false",
+    int: "a number",
+    Decimal: "a number",
+    str: "text",
+    list: "a list",
+    dict: "an object",
+}
+
+
+def describe(value: Json) -> str:
+    """The value's kind, in words for a message."""
+    return to_text(value) if type(value) is bool else name_of(type(value))
+
+
+def name_of(kind: type) -> str:
+    return _KINDS.get(kind, "a value")

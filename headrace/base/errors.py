@@ -1,0 +1,46 @@
+"""Refusals: what a caller asked for cannot be done, and the message says why."""
+
+from typing import Any
+
+
+class Refusal(Exception):
+    """Becomes a problem document, an error page or a line on standard error."""
+
+    status = 400
+    code = "bad_request"
+
+    def __init__(self, message: str, code: str | None = None, **details: Any) -> None:
+        super().__init__(message)
+        self.message = message
+        self.code = code or self.code
+        self.details = details
+
+
+class Unauthorized(Refusal):
+    status, code = 401, "unauthorized"
+
+
+class Forbidden(Refusal):
+    status, code = 403, "forbidden"
+
+
+class NotFound(Refusal):
+    status, code = 404, "not_found"
+
+
+class Conflict(Refusal):
+    status, code = 409, "conflict"
+
+
+class TooLarge(Refusal):
+    status, code = 413, "too_large"
+
+
+class Invalid(Refusal):
+    status, code = 422, "invalid"
+
+
+class TooMany(Refusal):
+    """Carries `retry_after`, in seconds."""
+
+    status, code = 429, "rate_limited"

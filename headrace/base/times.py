@@ -1,0 +1,35 @@
+"""Durations and moments as users write them."""
+
+import math
+import re
+from datetime import UTC, datetime
+from decimal import Decimal
+
+from headrace.base.data import Json
+
+_UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
+_PART = r"(\d+(?:\.\d+)?)\s*(ms|s|m|h|d)\s*"
+_LONGEST = 3650 * 86400
+
+
+def parse_duration(value: Json) -> float:
+    """Seconds, from `500ms`, `30s`, `5m`, `2h`, `7d`, `1h30m` or a number of seconds."""
+    seconds = math.nan
+    if type(value) in (int, float, Decimal):
+        seconds = float(min(value, _LONGEST + 1)) if value >= 0 else math.nan
+    elif isinstance(value, str) and len(value) < 60:
+        text = value.strip().lower()
+        if re.fullmatch(r"\d+(\.\d+)?", text):
+            seconds = float(text)
+        elif re.fullmatch(f"({_PART})+", text):
+            seconds = sum(float(n) * _UNITS[unit] for n, unit in re.findall(_PART, text))
+    if math.isnan(seconds):
+        raise ValueError("Write a duration as 500ms, 30s, 5m, 2h, 7d or a number of seconds")
+    if seconds > _LONGEST:
+        raise ValueError("A duration is at most 3650d")
+    return seconds
+
+
+def iso(seconds: float) -> str:
+    """A Unix time as ISO 8601 text, in UTC."""
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds")[:-6] + "Z"

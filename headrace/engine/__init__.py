@@ -1,0 +1,1 @@
+"""Flows, and the running of them."""

@@ -1,0 +1,89 @@
+"""Paths that name one value. Finding none is an error that says where the path broke off."""
+
+from collections.abc import Callable, Sequence
+from itertools import islice
+
+from headrace.base.data import Json, describe
+from headrace.base.names import suggest
+from headrace.engine.expressions import syntax as s
+from headrace.engine.expressions.env import Env, Evaluate, ExpressionError, Missing
+from headrace.engine.expressions.library import Each
+
+NOTHING = object()
+
+
+def child(value: Json, key: Json) -> Json:
+    """The member or element, or NOTHING."""
+    if type(key) is str:
+        return value.get(key, NOTHING) if type(value) is dict else NOTHING
+    if type(key) is not int:
+        raise ExpressionError(f"A key is text and an index a whole number, not {describe(key)}.")
+    return value[key] if type(value) is list and -len(value) <= key < len(value) else NOTHING
+
+
+def one_value(path: s.Path, compile_part: Callable[[s.Node], Evaluate]) -> Evaluate:
+    base = compile_part(path.base)
+
+    def follow(value: Json, keys: Sequence[Json]) -> Json:
+        for key in keys:
+            found = child(value, key)
+            if found is NOTHING:
+                raise _missing(path.text, value, key)
+            value = found
+        return value
+
+    written = [segment.key for segment in path.segments]
+    if None in written:
+        computed = [compile_part(segment.selectors[0]) for segment in path.segments]
+        return lambda env: follow(base(env), [key(env) for key in computed])
+    if not all(type(key) is str for key in written):
+        return lambda env: follow(base(env), written)
+
+    def members(env: Env) -> Json:
+        value = start = base(env)
+        try:
+            for key in written:
+                value = value[key]
+        except (KeyError, TypeError):
+            return follow(start, written)
+        return value
+
+    return members
+
+
+def _missing(text: str, holder: Json, key: str | int) -> Missing:
+    def explain() -> str:
+        if type(holder) is dict and isinstance(key, str):
+            keys = ", ".join(each[:40] for each in islice(holder, 8))
+            hint = suggest(key, holder) or (keys and f" The keys here include: {keys}.")
+            cause = f"there is no key '{key[:100]}'.{hint}"
+        elif type(holder) is list and isinstance(key, int):
+            cause = f"index {key} is outside a list of {len(holder)}."
+        else:
+            cause = f"{describe(holder)} has no {str(key)[:100]!r}."
+        return f"{text} has no value: {cause} If it may be absent, add ?? and a fallback."
+
+    return Missing(explain)
+
+
+def binder(name: str, body: Evaluate, tree: s.Node) -> Callable[[Env], Each]:
+    """Makes `body` a function of the item that `name` stands for. Each call costs its size."""
+    cost = _size(tree) // 2 + 1
+
+    def bind(env: Env) -> Each:
+        def each(item: Json) -> Json:
+            env.spend(cost)
+            outer = env.names.get(name)
+            env.names[name] = item
+            try:
+                return body(env)
+            finally:
+                env.names[name] = outer
+
+        return each
+
+    return bind
+
+
+def _size(tree: s.Node) -> int:
+    return 1 + sum(map(_size, tree.children()))

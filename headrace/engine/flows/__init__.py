@@ -1,0 +1,1 @@
+"""The flow document, its checker, and its drafts and versions."""

@@ -1,0 +1,1 @@
+"""One module a step. Each declares itself with `engine.declare.step`."""

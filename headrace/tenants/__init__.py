@@ -1,0 +1,1 @@
+"""Accounts, Solutions and their resources; the database; the one way out to the network."""

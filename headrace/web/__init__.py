@@ -1,0 +1,1 @@
+"""HTTP only: pages, the REST API and public addresses."""

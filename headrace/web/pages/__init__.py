@@ -1,0 +1,1 @@
+"""One module a screen. Every route handler in these modules is served."""

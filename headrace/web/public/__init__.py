@@ -1,0 +1,1 @@
+"""Addresses that outsiders call. Every route handler in these modules is served."""
