@@ -45,11 +45,11 @@ def parse(text: str, start: int = 0, closer: str = "") -> tuple[s.Node, int]:
     tree = parser.expression()
     if closer and parser.take(closer):
         return tree, parser.at
-    if not closer and not parser.peek():
-        return tree, parser.at
     if parser.peek() == "=":
         parser.fail("Compare with ==")
-    parser.fail(f"Expected an operator or {closer or 'the end'}")
+    if closer or parser.peek():
+        parser.fail(f"Expected an operator or {closer or 'the end'}")
+    return tree, parser.at
 
 
 class _Parser:

@@ -1,0 +1,32 @@
+"""The `headrace` command. Each subcommand's module is loaded only when it is called."""
+
+import importlib
+import pkgutil
+from typing import Any
+
+import click
+
+from headrace.base.errors import Refusal
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [module.name for module in pkgutil.iter_modules(__path__)]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        found: click.Command = getattr(importlib.import_module(f"{__name__}.{cmd_name}"), cmd_name)
+        return found
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except Refusal as refusal:
+            raise click.ClickException(refusal.message) from None
+
+
+@click.group(cls=_Commands)
+@click.version_option(package_name="headrace")
+def main() -> None:
+    """Headrace, a workflow server. Settings come from HEADRACE_* environment variables."""

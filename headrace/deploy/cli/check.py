@@ -1,0 +1,50 @@
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from headrace.base.errors import Refusal
+from headrace.engine.flows import checker
+from headrace.engine.flows.problems import Problem, error, has_errors
+from headrace.engine.flows.source import Lines, Unreadable, read_document
+
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
+def problems_in(raw: bytes) -> list[tuple[int, Problem]]:
+    """Each with its line, in the order of the file."""
+    try:
+        problems = checker.check(read_document(raw))
+    except Unreadable as unreadable:
+        return [(unreadable.line, unreadable.problem)]
+    except Refusal as refusal:
+        return [(1, error(refusal.code, None, None, refusal.message))]
+    lines = Lines(raw if problems else b"")
+    return sorted(((lines.of(_place(p)), p) for p in problems), key=lambda found: found[0])
+
+
+def _place(problem: Problem) -> list[str]:
+    step = problem.step
+    owner = [] if step is None else ["trigger"] if step == "trigger" else ["steps", step]
+    return owner + (problem.field.split(".") if problem.field else [])
+
+
+def describe(file: Path, line: int, problem: Problem) -> str:
+    place = ".".join(filter(None, [problem.step, problem.field]))
+    parts = [f"{file}:{line}", problem.severity, place, f"{problem.message} [{problem.code}]"]
+    return ": ".join(filter(None, parts))
+
+
+@click.command()
+@click.argument("files", nargs=-1, required=True, type=FILE)
+@click.option("--json", "as_json", is_flag=True, help="Print the problems as a JSON list.")
+def check(files: tuple[Path, ...], as_json: bool) -> None:
+    """Find the problems in flow files. Needs no server; exits with 1 on an error."""
+    found = [(file, *each) for file in files for each in problems_in(file.read_bytes())]
+    if as_json:
+        listed = [{"file": str(file), "line": line, **asdict(p)} for file, line, p in found]
+        click.echo(json.dumps(listed, indent=2, ensure_ascii=False))
+    else:
+        click.echo("\n".join(describe(*each) for each in found) or "No problems.")
+    raise SystemExit(int(has_errors(problem for *_, problem in found)))

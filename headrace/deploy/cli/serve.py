@@ -1,0 +1,64 @@
+import gc
+import socket
+
+import click
+import uvicorn
+import uvloop
+from litestar import Litestar
+
+from headrace.base.errors import Refusal
+from headrace.deploy.assembly import open_engine, open_platform, prepared, set_up_logging
+from headrace.deploy.schema import migrate
+from headrace.deploy.settings import Settings
+from headrace.tenants.invitations import set_up_link
+from headrace.web.app import create_app
+
+
+def app() -> Litestar:
+    """Called in each serving process."""
+    set_up_logging()
+    made = create_app(lambda: open_engine(Settings()))
+    gc.freeze()
+    gc.set_threshold(20_000)
+    return made
+
+
+async def _get_ready(settings: Settings) -> str | None:
+    await migrate(settings.database_url)
+    async with open_platform(settings) as platform:
+        return await set_up_link(platform)
+
+
+@click.command()
+@click.option("--host", default="127.0.0.1", show_default=True)
+@click.option("--port", default=8000, show_default=True, type=click.IntRange(1, 65535))
+@click.option("--processes", default=1, show_default=True, type=click.IntRange(1))
+@click.option("--web-only", is_flag=True, help="Leave the runs to `headrace worker`.")
+def serve(host: str, port: int, processes: int, web_only: bool) -> None:
+    """Serve the pages and the API, and run flows."""
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        socket.create_server((host, port), family=family).close()
+    except OSError as fault:
+        raise Refusal(f"Cannot listen on {host}:{port}: {fault.strerror}") from None
+    name = "localhost" if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
+    with prepared(served_at=f"http://{name}:{port}") as settings:
+        link = uvloop.run(_get_ready(settings))
+        click.echo(f"Headrace is starting at {settings.base_url}")
+        if link:
+            click.echo(f"Create the first account at {link}")
+        settings.slots = 0 if web_only else settings.slots
+        settings.export()
+        uvicorn.run(
+            f"{__name__}:app",
+            factory=True,
+            host=host,
+            port=port,
+            workers=processes,
+            lifespan="on",
+            ws="none",
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            timeout_graceful_shutdown=5,
+        )

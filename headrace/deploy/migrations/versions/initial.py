@@ -1,0 +1,312 @@
+"""The initial schema. `make migration` writes this file."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "7d6a17c48ced"
+down_revision = None
+
+
+def upgrade() -> None:
+    # The one clock behind every due time. Tests move it by replacing this function.
+    op.execute(
+        "CREATE FUNCTION clock_now() RETURNS timestamptz STABLE RETURN statement_timestamp()"
+    )
+    op.create_table(
+        "idempotency_keys",
+        sa.Column("digest", sa.LargeBinary(), nullable=False),
+        sa.Column("fingerprint", sa.LargeBinary(), nullable=False),
+        sa.Column("run_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column(
+            "created_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("clock_now()"),
+            nullable=False,
+        ),
+        sa.PrimaryKeyConstraint("digest", name=op.f("idempotency_keys_pkey")),
+    )
+    op.create_index(
+        op.f("idempotency_keys_created_at_idx"), "idempotency_keys", ["created_at"], unique=False
+    )
+    op.create_table(
+        "large_values",
+        sa.Column("run_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("value", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("run_id", "number", name=op.f("large_values_pkey")),
+    )
+    op.create_table(
+        "open_runs",
+        sa.Column("id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("tenant_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("flow_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("position", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("priority", sa.SmallInteger(), nullable=False),
+        sa.Column("state", sa.String(), nullable=False),
+        sa.Column("due_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("lease", sa.BigInteger(), nullable=True),
+        sa.Column("started_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("crashes", sa.Integer(), server_default=sa.text("0"), nullable=False),
+        sa.Column("cancel", sa.Boolean(), server_default=sa.text("false"), nullable=False),
+        sa.Column("progress", sa.LargeBinary(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("open_runs_pkey")),
+    )
+    op.create_index(
+        op.f("open_runs_due_at_idx"),
+        "open_runs",
+        ["due_at"],
+        unique=False,
+        postgresql_where=sa.text("due_at IS NOT NULL"),
+    )
+    op.create_index(op.f("open_runs_flow_id_id_idx"), "open_runs", ["flow_id", "id"], unique=False)
+    op.create_index(
+        op.f("open_runs_tenant_id_priority_position_idx"),
+        "open_runs",
+        ["tenant_id", "priority", "position"],
+        unique=False,
+        postgresql_where=sa.text("state = 'ready'"),
+    )
+    op.create_table(
+        "rate_windows",
+        sa.Column("key", sa.String(), nullable=False),
+        sa.Column("used", sa.Integer(), nullable=False),
+        sa.Column("ends_at", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("key", name=op.f("rate_windows_pkey")),
+    )
+    op.create_table(
+        "runs",
+        sa.Column("id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("solution_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("flow_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("version_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("queued_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("started_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("ended_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("attempt", sa.Integer(), server_default=sa.text("1"), nullable=False),
+        sa.Column("unresolved", sa.Integer(), server_default=sa.text("0"), nullable=False),
+        sa.Column("trigger", sa.String(), nullable=False),
+        sa.Column("status", sa.String(), nullable=True),
+        sa.Column("error", sa.LargeBinary(), nullable=True),
+        sa.Column("response", sa.LargeBinary(), nullable=True),
+        sa.Column("progress", sa.LargeBinary(), nullable=True),
+        sa.Column("context", sa.LargeBinary(), nullable=False),
+        sa.Column("payload", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("runs_pkey")),
+    )
+    op.create_index(op.f("runs_flow_id_id_idx"), "runs", ["flow_id", "id"], unique=False)
+    op.create_index(
+        op.f("runs_flow_id_status_id_idx"),
+        "runs",
+        ["flow_id", "status", "id"],
+        unique=False,
+        postgresql_where=sa.text("status <> 'success'"),
+    )
+    op.create_index(op.f("runs_solution_id_id_idx"), "runs", ["solution_id", "id"], unique=False)
+    op.create_index(
+        "runs_unresolved_idx",
+        "runs",
+        ["solution_id", "id"],
+        unique=False,
+        postgresql_where=sa.text("unresolved > 0"),
+    )
+    op.create_table(
+        "tenants",
+        sa.Column("id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("slug", sa.String(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column(
+            "created_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("clock_now()"),
+            nullable=False,
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("tenants_pkey")),
+        sa.UniqueConstraint("slug", name=op.f("tenants_slug_key")),
+    )
+    op.create_table(
+        "trail",
+        sa.Column("run_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("has_top", sa.Boolean(), nullable=False),
+        sa.Column("has_failure", sa.Boolean(), nullable=False),
+        sa.Column("entries", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("run_id", "number", name=op.f("trail_pkey")),
+    )
+    op.create_table(
+        "users",
+        sa.Column("id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("email", sa.String(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("password_hash", sa.String(), nullable=True),
+        sa.Column("platform_admin", sa.Boolean(), nullable=False),
+        sa.Column(
+            "created_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("clock_now()"),
+            nullable=False,
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("users_pkey")),
+        sa.UniqueConstraint("email", name=op.f("users_email_key")),
+    )
+    op.create_table(
+        "invitations",
+        sa.Column("digest", sa.LargeBinary(), nullable=False),
+        sa.Column("tenant_id", sa.Uuid(as_uuid=False), nullable=True),
+        sa.Column("email", sa.String(), nullable=True),
+        sa.Column("role", sa.String(), nullable=False),
+        sa.Column("expires_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["tenant_id"],
+            ["tenants.id"],
+            name=op.f("invitations_tenant_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("digest", name=op.f("invitations_pkey")),
+    )
+    op.create_table(
+        "members",
+        sa.Column("tenant_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("user_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("role", sa.String(), nullable=False),
+        sa.Column(
+            "created_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("clock_now()"),
+            nullable=False,
+        ),
+        sa.ForeignKeyConstraint(
+            ["tenant_id"], ["tenants.id"], name=op.f("members_tenant_id_fkey"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["user_id"], ["users.id"], name=op.f("members_user_id_fkey"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("tenant_id", "user_id", name=op.f("members_pkey")),
+    )
+    op.create_index(op.f("members_user_id_idx"), "members", ["user_id"], unique=False)
+    op.create_table(
+        "sign_ins",
+        sa.Column("digest", sa.LargeBinary(), nullable=False),
+        sa.Column("user_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("expires_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["user_id"], ["users.id"], name=op.f("sign_ins_user_id_fkey"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("digest", name=op.f("sign_ins_pkey")),
+    )
+    op.create_index(op.f("sign_ins_user_id_idx"), "sign_ins", ["user_id"], unique=False)
+    op.create_table(
+        "solutions",
+        sa.Column("id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("tenant_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("slug", sa.String(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column(
+            "created_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("clock_now()"),
+            nullable=False,
+        ),
+        sa.ForeignKeyConstraint(
+            ["tenant_id"], ["tenants.id"], name=op.f("solutions_tenant_id_fkey"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("solutions_pkey")),
+        sa.UniqueConstraint("tenant_id", "slug", name=op.f("solutions_tenant_id_slug_key")),
+    )
+    op.create_table(
+        "api_tokens",
+        sa.Column("id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("digest", sa.LargeBinary(), nullable=False),
+        sa.Column("tenant_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("solution_id", sa.Uuid(as_uuid=False), nullable=True),
+        sa.Column("user_id", sa.Uuid(as_uuid=False), nullable=True),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("role", sa.String(), nullable=False),
+        sa.Column(
+            "created_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("clock_now()"),
+            nullable=False,
+        ),
+        sa.Column("expires_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("last_used_at", sa.DateTime(timezone=True), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["solution_id"],
+            ["solutions.id"],
+            name=op.f("api_tokens_solution_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["tenant_id"],
+            ["tenants.id"],
+            name=op.f("api_tokens_tenant_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["user_id"], ["users.id"], name=op.f("api_tokens_user_id_fkey"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("api_tokens_pkey")),
+        sa.UniqueConstraint("digest", name=op.f("api_tokens_digest_key")),
+    )
+    op.create_index(op.f("api_tokens_tenant_id_idx"), "api_tokens", ["tenant_id"], unique=False)
+    op.create_table(
+        "flows",
+        sa.Column("id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("solution_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("slug", sa.String(), nullable=False),
+        sa.Column(
+            "created_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("clock_now()"),
+            nullable=False,
+        ),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("name_key", sa.String(), nullable=False),
+        sa.Column("draft", sa.LargeBinary(), nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.Column(
+            "edited_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("clock_now()"),
+            nullable=False,
+        ),
+        sa.Column("edited_by", sa.String(), nullable=False),
+        sa.Column("deployed_id", sa.Uuid(as_uuid=False), nullable=True),
+        sa.Column("enabled", sa.Boolean(), nullable=False),
+        sa.Column("stamp", sa.Integer(), nullable=False),
+        sa.Column("hook_address", sa.String(), nullable=False),
+        sa.Column("hook_secret", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["solution_id"],
+            ["solutions.id"],
+            name=op.f("flows_solution_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("flows_pkey")),
+        sa.UniqueConstraint("hook_address", name=op.f("flows_hook_address_key")),
+        sa.UniqueConstraint("solution_id", "id", name=op.f("flows_solution_id_id_key")),
+        sa.UniqueConstraint("solution_id", "name_key", name=op.f("flows_solution_id_name_key_key")),
+        sa.UniqueConstraint("solution_id", "slug", name=op.f("flows_solution_id_slug_key")),
+    )
+    op.create_table(
+        "flow_versions",
+        sa.Column("id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("solution_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("flow_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=True),
+        sa.Column("document", sa.LargeBinary(), nullable=False),
+        sa.Column(
+            "created_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("clock_now()"),
+            nullable=False,
+        ),
+        sa.Column("created_by", sa.String(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["solution_id", "flow_id"],
+            ["flows.solution_id", "flows.id"],
+            name=op.f("flow_versions_solution_id_flow_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("flow_versions_pkey")),
+        sa.UniqueConstraint("flow_id", "number", name=op.f("flow_versions_flow_id_number_key")),
+    )

@@ -1,0 +1,79 @@
+"""What a step can ask of the run that it is part of."""
+
+from typing import TYPE_CHECKING
+
+from headrace.base.data import Json
+from headrace.base.names import digest
+from headrace.engine.expressions.env import Env, Evaluate
+from headrace.engine.runs.frames import Task
+
+if TYPE_CHECKING:
+    from headrace.tenants.platform import Platform
+    from headrace.tenants.scope import Scope
+
+
+class Setting:
+    """The part that is the same for every step of a run."""
+
+    __slots__ = ("env", "mocks", "now", "platform", "queued_at", "run_id", "scope")
+
+    def __init__(
+        self,
+        scope: "Scope",
+        run_id: str,
+        queued_at: float,
+        use_queued_time: bool,
+        mocks: dict[str, Json],
+    ) -> None:
+        self.platform, self.scope, self.run_id = scope.platform, scope, run_id
+        self.queued_at, self.mocks = queued_at, mocks
+        self.now = queued_at if use_queued_time else None
+        self.env = Env({}, scope.platform.clock.now)
+
+
+class StepContext:
+    __slots__ = ("setting", "task", "unsent")
+
+    def __init__(self, setting: Setting, task: Task) -> None:
+        self.setting, self.task = setting, task
+        self.unsent = False
+        """A write sets this while it is sure that nothing has left, so that a time-out then
+        is a plain failure and not an unknown outcome."""
+
+    @property
+    def platform(self) -> "Platform":
+        return self.setting.platform
+
+    @property
+    def scope(self) -> "Scope":
+        return self.setting.scope
+
+    @property
+    def attempt(self) -> int:
+        """The try that is under way, from 1."""
+        memo = self.task.memo
+        return len(memo.pending.tries) + 1 if memo and memo.pending else 1
+
+    @property
+    def woken(self) -> bool:
+        """Whether the step has already answered with a Wait."""
+        memo = self.task.memo
+        return bool(memo and memo.pending and memo.pending.woken)
+
+    @property
+    def idempotency_key(self) -> str:
+        """The same for every attempt of this step in this iteration, and for nothing else."""
+        return digest(f"{self.setting.run_id}/{self.task.key}").hex()[:32]
+
+    def now(self) -> float:
+        return self.setting.platform.clock.now()
+
+    def evaluate(self, field: Evaluate, **own: Json) -> Json:
+        """Evaluate a field that was declared `later`, with `own` as `$.<step id>`."""
+        env = self.setting.env
+        env.data = self.task.visible()
+        env.data[self.task.node.id] = own
+        try:
+            return field(env)
+        finally:
+            del env.data[self.task.node.id]

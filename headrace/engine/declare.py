@@ -1,0 +1,133 @@
+"""How a step or trigger is declared. Palette, forms, checker and reference derive from this."""
+
+import builtins
+import inspect
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from typing import Any, TypeAlias, TypeVar
+
+from pydantic import BaseModel, TypeAdapter
+
+from headrace.base.data import Json
+from headrace.base.discover import modules_of
+from headrace.engine.fields import Hint, hints_of
+from headrace.engine.outcomes import Result
+
+F = TypeVar("F", bound=Callable[..., Any])
+M = TypeVar("M", bound=type[BaseModel])
+
+Raw: TypeAlias = dict[str, Json]
+"""A config as written. Hooks that take one must bear any content: drafts are checked too."""
+Check: TypeAlias = Callable[[Raw], Iterable[tuple[str, str]]]
+"""Rules across fields: gives a field and a message for each that is broken."""
+
+GROUPS = (
+    "Logic",
+    "Utilities",
+    "Interactions",
+    "Flows, agents and bots",
+    "Identities",
+    "Connections",
+    "Fact Bases",
+    "File Stores",
+)
+
+
+@dataclass(kw_only=True)
+class Declared:
+    type: str
+    title: str
+    help: str
+    config: builtins.type[BaseModel]
+    icon: str
+    """The name of a Lucide icon."""
+    example: Raw = field(default_factory=dict)
+    output: Any = Any
+    """The output's type, usually a TypedDict. The checker refuses a field that it lacks."""
+    check: Check = lambda raw: ()
+
+    @cached_property
+    def hints(self) -> dict[str, Hint]:
+        return hints_of(self.config)
+
+    @cached_property
+    def output_schema(self) -> dict[str, Json]:
+        return TypeAdapter(self.output).json_schema()
+
+
+@dataclass(kw_only=True)
+class StepType(Declared):
+    run: Callable[..., Any]
+    """`(config, run)`, giving an output, a Result or a Wait. Async if it calls out."""
+    group: str
+    outlets: tuple[str, ...] | Callable[[Raw], Iterable[str]] = ("done",)
+    writes: bool | Callable[[Raw], bool] = False
+    """Whether it changes the outside world, so that the runner must claim it first."""
+    timeout_ms: int = 0
+    pinned: Callable[[Raw, Json], Result] = lambda raw, output: Result(output)
+    """What follows from an output that a test gives in the step's place."""
+    needs: Callable[[Raw], int] | None = None
+    """For a step that gathers branches: how many it waits for; 0 for all."""
+    closer: "Callable[[Raw], tuple[StepType, Raw] | None] | None" = None
+    """For a step with an `each` outlet: the hidden step, if any, that ends each pass."""
+    live_now: bool = False
+    """Whether `now()` is the present, whatever the flow's settings."""
+
+    @cached_property
+    def calls_out(self) -> bool:
+        return inspect.iscoroutinefunction(self.run)
+
+    def writes_with(self, raw: Raw) -> bool:
+        return self.writes if isinstance(self.writes, bool) else self.writes(raw)
+
+    def outlets_for(self, raw: Raw) -> tuple[str, ...]:
+        own = self.outlets if isinstance(self.outlets, tuple) else self.outlets(raw)
+        return (*own, "error", *(["unknown"] if self.writes_with(raw) else []))
+
+
+_STEPS: dict[str, StepType] = {}
+_TRIGGERS: dict[str, Declared] = {}
+
+
+def _named(name: str, source: Any) -> dict[str, Any]:
+    title = name.replace("_", " ").capitalize()
+    return {"type": name, "title": title, "help": inspect.getdoc(source) or ""}
+
+
+def step_type(run: Callable[..., Any], **options: Any) -> StepType:
+    config = next(iter(inspect.signature(run).parameters.values())).annotation
+    return StepType(run=run, config=config, **_named(run.__name__.rstrip("_"), run) | options)
+
+
+def step(**options: Any) -> Callable[[F], F]:
+    """Declare a step. Its name is the function's, its help the docstring; see StepType."""
+
+    def declare(run: F) -> F:
+        declared = step_type(run, **options)
+        _STEPS[declared.type] = declared
+        return run
+
+    return declare
+
+
+def trigger(name: str, **options: Any) -> Callable[[M], M]:
+    """Declare a trigger on its config class; see Declared."""
+
+    def declare(config: M) -> M:
+        _TRIGGERS[name] = Declared(config=config, **_named(name, config) | options)
+        return config
+
+    return declare
+
+
+@cache
+def step_types() -> dict[str, StepType]:
+    modules_of("headrace.engine.steps")
+    return _STEPS
+
+
+@cache
+def trigger_types() -> dict[str, Declared]:
+    modules_of("headrace.engine.triggers")
+    return _TRIGGERS

@@ -1,0 +1,89 @@
+"""The types that a step's or trigger's config is declared with."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    GetJsonSchemaHandler,
+    StrictBool,
+    StringConstraints,
+    WithJsonSchema,
+)
+
+from headrace.base.data import Json, is_number, to_text
+from headrace.base.times import parse_duration
+from headrace.engine.expressions.templates import Mode
+
+
+class Config(BaseModel):
+    """A field's docstring is its help text, in forms and in the reference."""
+
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True, defer_build=True)
+
+
+@dataclass(frozen=True)
+class Hint:
+    """Says how a top-level field is evaluated and edited. Shown in its schema as `x-...`."""
+
+    mode: Mode = "text"
+    later: bool = False
+    """Reaches the step unevaluated, for `run.evaluate`; it may read `$.<own id>.item`."""
+    fixed: bool = False
+    """Takes no expression, because it is needed before any run."""
+    widget: str = ""
+
+    def __get_pydantic_json_schema__(self, core: Any, handler: GetJsonSchemaHandler) -> Any:
+        given = {f"x-{key}": v for key, v in vars(self).items() if v != getattr(PLAIN, key)}
+        return handler(core) | given
+
+
+PLAIN = Hint()
+FIXED = Hint(fixed=True)
+MULTILINE = Hint(widget="multiline")
+
+
+def hints_of(model: type[BaseModel]) -> dict[str, Hint]:
+    return {
+        field.alias or name: next((m for m in field.metadata if isinstance(m, Hint)), PLAIN)
+        for name, field in model.model_fields.items()
+    }
+
+
+def _as_text(value: Json) -> Json:
+    return to_text(value) if is_number(value) or type(value) is bool else value
+
+
+def _one_line(value: str) -> str:
+    if any((c < " " and c != "\t") or c == "\x7f" for c in value):
+        raise ValueError("A header cannot hold a line break or control character")
+    return value.strip()
+
+
+def _as_list(value: Json) -> Json:
+    return value if type(value) is list else [value]
+
+
+def _not_boolean(value: Json) -> Json:
+    if type(value) is bool:
+        raise ValueError("This must be a whole number")
+    return value
+
+
+Text = Annotated[str, BeforeValidator(_as_text)]
+WHOLE = BeforeValidator(_not_boolean)
+"""Goes last: `Annotated[int, Field(ge=1), WHOLE]`."""
+OneOrMore = BeforeValidator(_as_list)
+Identifier = Annotated[str, StringConstraints(pattern=r"^[^\W\d][\w-]*$", max_length=100)]
+Test = Annotated[StrictBool, Hint(mode="formula")]
+Formula = Annotated[Json, Hint(mode="formula")]
+Seconds = Annotated[
+    float,
+    BeforeValidator(parse_duration),
+    WithJsonSchema({"type": ["string", "number"], "x-widget": "duration"}),
+]
+HeaderName = Annotated[str, StringConstraints(pattern=r"^[!#$%&'*+.^_`|~0-9A-Za-z-]+$")]
+Headers = dict[HeaderName, Annotated[Text, AfterValidator(_one_line)]]

@@ -1,0 +1,60 @@
+"""Checks one config against its declaration. What an expression will give is checked later."""
+
+from collections.abc import Iterator, Sequence
+
+from pydantic import ValidationError
+
+from headrace.base.data import Json
+from headrace.engine.declare import Declared, Raw, StepType
+from headrace.engine.expressions.env import ExpressionError
+from headrace.engine.expressions.templates import Mode, Place, compile_value, templates_in
+from headrace.engine.fields import PLAIN
+from headrace.engine.flows.problems import Problem, dotted, error, problem_from
+
+
+def templates_of(kind: Declared, raw: Raw) -> Iterator[tuple[Place, str, Mode]]:
+    """Every string of a config that is evaluated, with its place and how it is read."""
+    for key, value in raw.items():
+        mode = kind.hints.get(key, PLAIN).mode
+        for place, text in templates_in(value, mode, (key,)):
+            yield place, text, mode if len(place) == 1 else "text"
+
+
+def check_config(name: str, kind: Declared, raw: Raw) -> Iterator[Problem]:
+    open_places = set()
+    for place, text, mode in templates_of(kind, raw):
+        field = dotted(("config", *place))
+        open_places.add(place)
+        if kind.hints.get(str(place[0]), PLAIN).fixed or not isinstance(kind, StepType):
+            yield error("bad_config", name, field, "This is fixed: it cannot hold an expression.")
+            continue
+        try:
+            compile_value(text, mode)
+        except ExpressionError as fault:
+            yield error(fault.code, name, field, fault.message)
+    try:
+        kind.config.model_validate(raw)
+    except ValidationError as invalid:
+        for found in invalid.errors():
+            if found["type"] == "extra_forbidden" or not _is_open(found["loc"], open_places):
+                yield problem_from(kind.config, found, "bad_config", name, "config")
+    for key, message in kind.check(raw):
+        yield error("bad_config", name, f"config.{key}", message)
+    for place in _secrets_in(raw, ("config",)):
+        message = "A secret cannot be used here."
+        yield error("secret_not_allowed", name, dotted(place), message)
+
+
+def _is_open(place: Sequence[str | int], open_places: set[Place]) -> bool:
+    """Whether the value at this place is, or is part of, one that an expression gives."""
+    if "[key]" in place:
+        return False
+    return any(tuple(place[:end]) in open_places for end in range(1, len(place) + 1))
+
+
+def _secrets_in(value: Json, place: Place) -> Iterator[Place]:
+    if type(value) is str and "SECRET::" in value:
+        yield place
+    elif type(value) in (dict, list):
+        for key, item in value.items() if type(value) is dict else enumerate(value):
+            yield from _secrets_in(item, (*place, key))

@@ -1,0 +1,141 @@
+"""Finds a flow's problems before any run. Serves the builder, publishing and the command."""
+
+import re
+from collections.abc import Iterator, Mapping
+from graphlib import CycleError
+
+from pydantic import ValidationError
+
+from headrace.base.data import Json
+from headrace.base.names import suggest
+from headrace.engine.declare import Declared, StepType, step_types, trigger_types
+from headrace.engine.flows.check_config import check_config
+from headrace.engine.flows.check_references import ReferenceCheck
+from headrace.engine.flows.document import MAX_STEPS, RESERVED, STEP_ID, Box, Document, Step
+from headrace.engine.flows.problems import Problem, dotted, error, problem_from, warning
+from headrace.engine.flows.shape import Shape
+
+MAX_LOOP_DEPTH = 10
+_UNKNOWN = "(missing)"
+
+
+def check(raw: dict[str, Json]) -> list[Problem]:
+    """Every problem, errors first."""
+    if type(steps := raw.get("steps")) is dict and len(steps) > MAX_STEPS:
+        message = f"The flow has {len(steps)} steps; the limit is {MAX_STEPS}."
+        return [error("too_many_steps", None, "steps", message)]
+    document, problems = salvage(raw)
+    for name, box in [("trigger", document.trigger), *document.steps.items()]:
+        problems += _check_box(document, name, box)
+    try:
+        shape = Shape(document)
+    except CycleError as cycle:
+        ring = cycle.args[1]
+        message = f"These steps form a cycle: {' → '.join(ring)}. Use a Loop to repeat."
+        problems.append(error("cycle", ring[0], "next", message))
+    else:
+        problems += _check_shape(shape)
+        problems += ReferenceCheck(document, shape).problems()
+    return sorted(dict.fromkeys(problems), key=lambda problem: problem.severity)
+
+
+def salvage(raw: dict[str, Json]) -> tuple[Document, list[Problem]]:
+    """The document without the parts that are out of shape, and a problem for each of those."""
+    try:
+        return Document.model_validate(raw), []
+    except ValidationError as invalid:
+        faults = invalid.errors()
+    problems, kept = [], dict(raw)
+    for fault in faults:
+        place = fault["loc"]
+        depth = 1 if place[0] == "trigger" else 2 if place[0] == "steps" and place[1:] else 0
+        step = str(place[depth - 1]) if depth else None
+        in_policy = depth and place[depth : depth + 1] == ("policy",)
+        found = problem_from(Document, fault, "bad_policy" if in_policy else "bad_value", step)
+        problems.append(error(found.code, step, dotted(place[depth:]) or None, found.message))
+        kept = _without(kept, place[: depth + 1])
+    typeless = {"type": _UNKNOWN}
+    kept["name"] = kept.get("name", "Untitled")
+    kept["trigger"] = typeless | kept.get("trigger", {})
+    given = raw.get("steps") if kept.get("steps") is not None else None
+    kept["steps"] = {name: typeless | kept["steps"].get(name, {}) for name in given or {}}
+    return Document.model_validate(kept), problems
+
+
+def _without(value: dict[str, Json], place: tuple[str | int, ...]) -> dict[str, Json]:
+    key, deeper = place[0], place[1:]
+    if deeper:
+        return value | {str(key): _without(value[key], deeper)} if key in value else value
+    return {name: item for name, item in value.items() if name != key}
+
+
+def _check_box(document: Document, name: str, box: Box) -> Iterator[Problem]:
+    is_step = isinstance(box, Step)
+    if is_step and (name in RESERVED or not re.fullmatch(STEP_ID, name)):
+        message = (
+            f"'{name}' cannot be a step id. Start with a lower-case letter, go on with up to 62 "
+            f"lower-case letters, digits and _, and use none of: {', '.join(RESERVED)}."
+        )
+        yield error("bad_step_id", name, None, message)
+    for outlet, following in box.next.items():
+        for target in following:
+            if target not in document.steps:
+                message = f"There is no step '{target}'.{suggest(target, document.steps)}"
+                yield error("unknown_step", name, f"next.{outlet}", message)
+
+    kinds: Mapping[str, Declared] = step_types() if is_step else trigger_types()
+    kind = kinds.get(box.type)
+    if kind is None:
+        if box.type != _UNKNOWN:
+            what = "step" if is_step else "trigger"
+            hint = suggest(box.type, kinds) or f" Choose from: {', '.join(sorted(kinds))}."
+            yield error(
+                "unknown_type", name, "type", f"There is no {what} type '{box.type}'.{hint}"
+            )
+        return
+    yield from check_config(name, kind, box.config)
+
+    outlets = kind.outlets_for(box.config) if isinstance(kind, StepType) else ("done",)
+    for outlet in box.next:
+        if outlet not in outlets:
+            message = f"{kind.title} has no outlet '{outlet}'. It has: {', '.join(outlets)}."
+            yield error("unknown_outlet", name, f"next.{outlet}", message)
+    if isinstance(box, Step) and isinstance(kind, StepType):
+        yield from _check_policy(name, box, kind, outlets)
+
+
+def _check_policy(
+    name: str, step: Step, kind: StepType, outlets: tuple[str, ...]
+) -> Iterator[Problem]:
+    if "done" not in outlets:
+        cause = f"{kind.title} has no 'done' outlet to go on by"
+        if not step.active:
+            yield error("no_done_outlet", name, "active", f"{cause}, so it cannot be switched off.")
+        if step.policy.on_failure == "continue":
+            message = f"{cause}. Connect its 'error' outlet instead."
+            yield error("no_done_outlet", name, "policy.on_failure", message)
+    if step.policy.attempts > 1 and not kind.calls_out:
+        message = f"{kind.title} only computes, so it is tried once."
+        yield warning("needless_attempts", name, "policy.attempts", message)
+
+
+def _check_shape(shape: Shape) -> Iterator[Problem]:
+    for name, box in shape.boxes.items():
+        if name not in shape.sources:
+            yield warning("unreachable", name, None, "Nothing leads to this step: it never runs.")
+            continue
+        sources, loops = shape.sources[name], shape.loops[name]
+        for source in sources:
+            if shape.loops_via(source, name) != {loops}:
+                message = (
+                    f"'{name}' is in the body of the Loop '{loops[-1]}', so '{source}' cannot "
+                    "lead to it from outside. Go on from the Loop's 'done' outlet."
+                )
+                yield error("into_loop", source, "next", message)
+        if box.type == "loop" and len(loops) == MAX_LOOP_DEPTH:
+            message = f"Loops nest deeper here than the limit of {MAX_LOOP_DEPTH}."
+            yield error("loops_too_deep", name, None, message)
+        kind = step_types().get(box.type)
+        if kind and kind.needs and (needs := kind.needs(box.config)) > len(sources):
+            message = f"It waits for {needs} branches, but only {len(sources)} lead to it."
+            yield error("join_unreachable", name, "config.count", message)

@@ -1,0 +1,92 @@
+"""The shape of a flow document. It is the draft, the version, the export and the API body."""
+
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, StringConstraints
+
+from headrace.base import names
+from headrace.base.data import Json
+from headrace.base.errors import Invalid
+from headrace.engine.fields import WHOLE, Config, Identifier, OneOrMore, Text
+from headrace.engine.flows.settings import Settings
+
+MAX_STEPS = 500
+STEP_ID = r"[a-z][a-z0-9_]{0,62}"
+RESERVED = ("trigger", "vars", "run", "request")
+
+
+def _by_outlet(value: Json) -> Json:
+    if value is None:
+        return {}
+    return value if type(value) is dict else {"done": value}
+
+
+def _name(value: str) -> str:
+    try:
+        return names.checked_name(value)
+    except Invalid as refusal:
+        raise ValueError(refusal.message) from None
+
+
+_Object = BeforeValidator(lambda value: {} if value is None else value)
+Name = Annotated[Text, AfterValidator(_name)]
+Next = Annotated[dict[str, Annotated[list[str], OneOrMore]], BeforeValidator(_by_outlet)]
+Point = tuple[float, float]
+
+
+class Policy(Config):
+    attempts: Annotated[int, Field(ge=1, le=10), WHOLE] = 1
+    """Total tries."""
+    backoff_ms: Annotated[int, Field(ge=0, le=60_000), WHOLE] = 1000
+    """The first wait between tries. A longer Retry-After wins."""
+    backoff: Literal["doubling", "constant"] = "doubling"
+    """Whether the wait doubles after each failure."""
+    timeout_ms: Annotated[int, Field(ge=0, le=60_000), WHOLE] | None = None
+    """The time for one try; 0 for no limit."""
+    budget_ms: Annotated[int, Field(ge=1000, le=30_000), WHOLE] | None = None
+    """The time for all tries and the waits between them."""
+    no_retry_codes: list[Annotated[int, Field(ge=100, le=599), WHOLE]] = Field([])
+    """Response codes that fail at once."""
+    on_failure: Literal["fail", "continue"] = "fail"
+    """`continue` goes on and marks the run as a warning. A connected error outlet wins."""
+    idempotent: StrictBool = False
+    """The receiver honours Idempotency-Key, so a write with an unknown outcome may be resent."""
+
+
+class Box(Config):
+    """What the trigger and the steps have in common."""
+
+    type: str
+    title: Text = ""
+    note: Text = ""
+    position: Point | None = None
+    config: Annotated[dict[str, Json], _Object] = Field({})
+    next: Next = Field({})
+
+
+class Trigger(Box):
+    pass
+
+
+class Step(Box):
+    active: StrictBool = True
+    policy: Annotated[Policy, _Object] = Field(default_factory=Policy)
+
+
+class Note(Config):
+    text: Text = ""
+    position: Point = (0, 0)
+    size: Point | None = None
+
+
+class Document(Config):
+    name: Name
+    description: Text = ""
+    labels: Annotated[list[Annotated[Name, StringConstraints(max_length=50)]], OneOrMore] = Field(
+        [], max_length=20
+    )
+    variables: Annotated[dict[Identifier, Json], _Object] = Field({})
+    settings: Annotated[Settings, _Object] = Field(default_factory=Settings)
+    trigger: Trigger
+    steps: Annotated[dict[str, Step], _Object] = Field({})
+    notes: list[Note] = Field([])

@@ -1,0 +1,88 @@
+"""A flow's draft: saved as it is, problems and all."""
+
+import secrets
+
+from sqlalchemy.exc import IntegrityError
+from sqlmodel import col, text
+
+from headrace.base import data
+from headrace.base.data import Json
+from headrace.base.errors import Conflict, Invalid
+from headrace.base.names import checked_name, checked_slug
+from headrace.engine.flows.checker import check
+from headrace.engine.flows.problems import Problem
+from headrace.engine.flows.tables import Flow
+from headrace.tenants.scope import Scope
+
+_OPEN_RUNS = text("SELECT count(*) FROM open_runs WHERE flow_id = :id")
+_DELETE_RUNS = text("""
+WITH gone AS (DELETE FROM runs WHERE flow_id = :id RETURNING id),
+     trails AS (DELETE FROM trail WHERE run_id IN (SELECT id FROM gone))
+DELETE FROM large_values WHERE run_id IN (SELECT id FROM gone)
+""")
+
+
+def new_hook_secret(scope: Scope) -> bytes:
+    return scope.platform.cipher.seal(f"whsec_{secrets.token_hex(24)}")
+
+
+async def get_flow(scope: Scope, slug: str) -> Flow:
+    async with scope.session() as session:
+        return await scope.load(session, Flow, slug)
+
+
+async def list_flows(scope: Scope, after: str = "", limit: int | None = None) -> list[Flow]:
+    query = scope.select(Flow).where(Flow.slug > after).order_by(col(Flow.slug)).limit(limit)
+    async with scope.session() as session:
+        return list(await session.exec(query))
+
+
+async def save_draft(
+    scope: Scope, slug: str, document: dict[str, Json], revision: int | None = None
+) -> tuple[Flow, list[Problem]]:
+    """Create or replace. With `revision`, only if nobody has saved since (0: not at all)."""
+    checked_slug(slug)
+    problems, name, draft = check(document), _name_of(document, slug), data.encode(document)
+    try:
+        async with scope.session() as session:
+            flow = await scope.find(session, Flow, slug, lock=True) or Flow(
+                solution_id=scope.solution.id,
+                slug=slug,
+                name="",
+                name_key="",
+                draft=b"",
+                hook_address=secrets.token_urlsafe(24),
+                hook_secret=new_hook_secret(scope),
+            )
+            if revision not in (None, flow.revision):
+                message = f"The draft has changed since you loaded it ({flow.edited_by} saved it)."
+                raise Conflict(message, "stale_draft", revision=flow.revision)
+            if draft != flow.draft:
+                flow.name, flow.name_key, flow.draft = name, name.casefold(), draft
+                flow.revision += 1
+                flow.edited_at, flow.edited_by = scope.platform.clock.after(), scope.actor
+                session.add(flow)
+    except IntegrityError as clash:
+        if "name_key" not in str(clash.orig):
+            raise Conflict("Someone has just created this flow.", "stale_draft") from None
+        raise Conflict(f"Another flow in this Solution is named '{name}'.", "name_taken") from None
+    return flow, problems
+
+
+def _name_of(document: dict[str, Json], slug: str) -> str:
+    try:
+        return checked_name(data.to_text(document.get("name") or ""))
+    except Invalid:
+        return slug
+
+
+async def delete_flow(scope: Scope, slug: str) -> None:
+    """With its versions and runs. Refused while any run is open."""
+    async with scope.session() as session:
+        flow = await scope.load(session, Flow, slug, lock=True)
+        connection = await session.connection()
+        if count := await connection.scalar(_OPEN_RUNS, {"id": flow.id}):
+            message = f"The flow has {count} open run(s). Let them end, or cancel them."
+            raise Conflict(message, "open_runs")
+        await connection.execute(_DELETE_RUNS, {"id": flow.id})
+        await session.delete(flow)

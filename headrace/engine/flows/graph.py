@@ -1,0 +1,124 @@
+"""A checked flow, compiled once for running. Nothing here changes afterwards."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from pydantic import ValidationError
+
+from headrace.base.data import Json
+from headrace.engine.declare import Raw, StepType, step_types
+from headrace.engine.expressions.env import Evaluate
+from headrace.engine.expressions.templates import compile_object, compile_value
+from headrace.engine.flows.document import Document, Policy, Step
+from headrace.engine.flows.problems import dotted, explain
+from headrace.engine.flows.shape import EACH, Shape
+from headrace.engine.outcomes import StepError
+
+CLOSER = ":pass"
+"""Ends the id of the hidden step that closes each pass of a Loop."""
+
+
+class Action:
+    """A step's function with its compiled config."""
+
+    __slots__ = ("_later", "_validate", "kind", "raw", "render")
+
+    def __init__(self, kind: StepType, raw: Raw) -> None:
+        self.kind, self.raw = kind, raw
+        compiled = {key: compile_value(value, kind.hints[key].mode) for key, value in raw.items()}
+        self._later = {key: compiled.pop(key) for key in raw if kind.hints[key].later}
+        self.render: Evaluate = compile_object(compiled)
+        """Gives the step's input: its config with the expressions evaluated."""
+        kind.config.model_rebuild()
+        self._validate = kind.config.__pydantic_validator__.validate_python
+
+    def config(self, rendered: dict[str, Json]) -> Any:
+        try:
+            return self._validate(rendered | self._later if self._later else rendered)
+        except ValidationError as invalid:
+            fault = invalid.errors()[0]
+            message = f"{dotted(fault['loc'])}: {explain(self.kind.config, fault)}"
+            raise StepError("invalid_input", message) from None
+
+
+@dataclass(slots=True, eq=False)
+class Origin:
+    """Where connections start: a step, the trigger, or a Loop's `each` outlet."""
+
+    id: str
+    edges: list[tuple["Node", frozenset[str]]] = field(default_factory=list)
+    last: bool = False
+    """Whether its variables must be carried to the end of the pass by themselves."""
+
+
+@dataclass(slots=True, eq=False, kw_only=True)
+class Node(Origin):
+    action: Action
+    policy: Policy
+    active: bool = True
+    connected: frozenset[str] = frozenset()
+    sources: tuple["Node", ...] = ()
+    incoming: int = 0
+    ancestors: frozenset[str] = frozenset()
+    needs: int = 0
+    """For a Join that does not wait for all: how many branches."""
+    gated: bool = False
+    after_race: bool = False
+    """Whether a Join that does not wait for all leads here."""
+    body: "Body | None" = None
+
+
+@dataclass(slots=True, eq=False)
+class Body:
+    """The steps of the flow itself, or of one Loop."""
+
+    origin: Origin
+    size: int
+    closer: Node | None = None
+
+
+class Graph:
+    def __init__(self, document: Document) -> None:
+        self.document, self.settings = document, document.settings
+        shape = Shape(document)
+        self.nodes: dict[str, Node] = {}
+        for name in shape.order[1:]:
+            self.nodes[name] = self._node(shape, name, document.steps[name])
+        for name, node in self.nodes.items():
+            self._connect(shape, node, exclude=EACH if node.action.kind.closer else None)
+            if make_closer := node.action.kind.closer:
+                origin = self._connect(shape, Origin(name), only=EACH)
+                node.body = Body(origin, len(shape.body(name)))
+                if closing := make_closer(node.action.raw):
+                    node.body.closer = Node(name + CLOSER, action=Action(*closing), policy=Policy())
+        size = sum(not shape.loops[name] for name in self.nodes)
+        self.body = Body(self._connect(shape, Origin("trigger")), size)
+        self.idle = not any(node.active for node in self.nodes.values())
+
+    def _node(self, shape: Shape, name: str, step: Step) -> Node:
+        kind, sources = step_types()[step.type], shape.sources[name]
+        before = [self.nodes[source] for source in sources if source in self.nodes]
+        return Node(
+            name,
+            action=Action(kind, step.config),
+            policy=step.policy,
+            active=step.active,
+            connected=frozenset(outlet for outlet, following in step.next.items() if following),
+            sources=tuple(before),
+            incoming=len(sources),
+            ancestors=shape.ancestors[name],
+            needs=kind.needs(step.config) if kind.needs else 0,
+            gated=len(sources) > 1 or kind.needs is not None,
+            after_race=any(node.needs or node.after_race for node in before),
+        )
+
+    def _connect(
+        self, shape: Shape, origin: Origin, only: str | None = None, exclude: str | None = None
+    ) -> Origin:
+        origin.edges = [
+            (self.nodes[target], frozenset(outlets))
+            for target, outlets in shape.targets[origin.id].items()
+            if (only in outlets if only else exclude not in outlets)
+        ]
+        origin.last = all(target.needs for target, _ in origin.edges)
+        return origin

@@ -1,0 +1,90 @@
+"""What is wrong with a flow or a request, said with its place."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, get_args
+
+from pydantic import BaseModel
+from pydantic_core import ErrorDetails
+
+from headrace.base.data import describe
+from headrace.base.names import suggest
+from headrace.engine.fields import hints_of
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    severity: Literal["error", "warning"]
+    code: str
+    step: str | None
+    """A step's id, `trigger`, or None for the flow itself."""
+    field: str | None
+    """Dotted, from the step or else the document: `config.url`, `settings.priority`."""
+    message: str
+
+
+def error(code: str, step: str | None, field: str | None, message: str) -> Problem:
+    return Problem("error", code, step, field, message)
+
+
+def warning(code: str, step: str | None, field: str | None, message: str) -> Problem:
+    return Problem("warning", code, step, field, message)
+
+
+def has_errors(problems: Iterable[Problem]) -> bool:
+    return any(problem.severity == "error" for problem in problems)
+
+
+def dotted(place: Sequence[str | int]) -> str:
+    return ".".join(str(key) for key in place if key != "[key]")
+
+
+_WANTED = {
+    "bool": "true or false",
+    "dict": "an object",
+    "model": "an object",
+    "list": "a list",
+    "tuple": "a list",
+    "string": "text",
+    "int": "a whole number",
+    "float": "a number",
+    "decimal": "a number",
+}
+
+
+def explain(model: type[BaseModel], fault: ErrorDetails) -> str:
+    """One of pydantic's findings, in our words."""
+    kind, place = fault["type"], fault["loc"]
+    if kind == "extra_forbidden":
+        known = list(hints_of(_model_at(model, place[:-1])))
+        hint = suggest(str(place[-1]), known) or (known and f" Known keys: {', '.join(known)}.")
+        return f"There is no key '{place[-1]}' here.{hint or ''}"
+    if kind == "missing":
+        return f"'{place[-1]}' is required."
+    if kind == "string_pattern_mismatch":
+        return f"{fault['input'][:80]!r} is not allowed: it must match {fault['ctx']['pattern']}."
+    wanted, _, cause = kind.partition("_")
+    if cause in ("type", "parsing", "from_float") and wanted in _WANTED:
+        return f"This must be {_WANTED[wanted]}, not {describe(fault['input'])}."
+    message = fault["msg"].removeprefix("Value error, ").replace("Input should", "This must")
+    return message.rstrip(".") + "."
+
+
+def problem_from(
+    model: type[BaseModel], fault: ErrorDetails, code: str, step: str | None, *under: str
+) -> Problem:
+    code = "unknown_key" if fault["type"] == "extra_forbidden" else code
+    return error(code, step, dotted((*under, *fault["loc"])) or None, explain(model, fault))
+
+
+def _model_at(model: type[BaseModel], place: Sequence[str | int]) -> type[BaseModel]:
+    for key in place:
+        if key in model.model_fields:
+            model = _model_in(model.model_fields[str(key)].annotation) or model
+    return model
+
+
+def _model_in(annotation: Any) -> type[BaseModel] | None:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return annotation
+    return next(filter(None, map(_model_in, get_args(annotation))), None)

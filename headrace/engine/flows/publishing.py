@@ -1,0 +1,131 @@
+"""Versions, and the switches that decide whether and how a flow starts."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import asdict
+
+from sqlmodel import col, func, select
+from sqlmodel.ext.asyncio.session import AsyncSession
+
+from headrace.base import data
+from headrace.base.data import Json
+from headrace.base.errors import Conflict, Invalid, NotFound
+from headrace.engine.flows.checker import check
+from headrace.engine.flows.drafts import get_flow, new_hook_secret
+from headrace.engine.flows.problems import Problem, has_errors
+from headrace.engine.flows.tables import Flow, FlowVersion
+from headrace.tenants.scope import Scope
+
+
+@asynccontextmanager
+async def changing(scope: Scope, slug: str) -> AsyncIterator[tuple[AsyncSession, Flow]]:
+    """Every change to how a flow's runs start goes through here, so no process misses it."""
+    async with scope.session() as session:
+        flow = await scope.load(session, Flow, slug, lock=True)
+        flow.stamp += 1
+        yield session, flow
+
+
+def _sound(document: dict[str, Json], action: str) -> list[Problem]:
+    problems = check(document)
+    if has_errors(problems):
+        first = problems[0]
+        place = ".".join(filter(None, [first.step, first.field]))
+        message = f"The flow cannot be {action}. {place}: {first.message}"
+        raise Invalid(message, "invalid_flow", problems=[asdict(each) for each in problems])
+    return problems
+
+
+def _freeze(scope: Scope, flow: Flow, document: bytes, number: int | None) -> FlowVersion:
+    return FlowVersion(
+        solution_id=flow.solution_id,
+        flow_id=flow.id,
+        number=number,
+        document=document,
+        created_by=scope.actor,
+    )
+
+
+async def publish(
+    scope: Scope, slug: str, revision: int | None = None
+) -> tuple[FlowVersion, list[Problem]]:
+    """Freeze the draft as the next version and deploy it. `revision` is the draft one has seen."""
+    async with changing(scope, slug) as (session, flow):
+        if revision not in (None, flow.revision):
+            raise Conflict("The draft has changed since you looked at it.", "stale_draft")
+        problems = _sound(data.decode(flow.draft), "published")
+        latest = select(func.max(FlowVersion.number)).where(FlowVersion.flow_id == flow.id)
+        version = _freeze(scope, flow, flow.draft, ((await session.exec(latest)).one() or 0) + 1)
+        session.add(version)
+        flow.deployed_id = version.id
+    return version, problems
+
+
+async def freeze_for_test(scope: Scope, flow: Flow, document: dict[str, Json]) -> str:
+    """Gives the id of an unnumbered version with this content."""
+    _sound(document, "tested")
+    encoded = data.encode(document)
+    same = select(FlowVersion.id).where(
+        FlowVersion.flow_id == flow.id,
+        col(FlowVersion.number).is_(None),
+        FlowVersion.document == encoded,
+    )
+    async with scope.session() as session:
+        if found := (await session.exec(same)).first():
+            return found
+        session.add(version := _freeze(scope, flow, encoded, None))
+    return version.id
+
+
+async def list_versions(
+    scope: Scope, flow: Flow, before: int | None = None, limit: int | None = None
+) -> list[FlowVersion]:
+    """Newest first."""
+    number = col(FlowVersion.number)
+    query = select(FlowVersion).where(
+        FlowVersion.flow_id == flow.id, number < (before or 2**31 - 1)
+    )
+    async with scope.session() as session:
+        return list(await session.exec(query.order_by(number.desc()).limit(limit)))
+
+
+async def get_version(scope: Scope, flow: Flow, number: int) -> FlowVersion:
+    found = await list_versions(scope, flow, number + 1, 1) if 0 < number < 2**30 else []
+    if not found or found[0].number != number:
+        raise NotFound(f"The flow has no version {number}.")
+    return found[0]
+
+
+async def deployed_numbers(scope: Scope, flows: list[Flow]) -> dict[str, int | None]:
+    """By flow id, for those that are published."""
+    deployed = col(FlowVersion.id).in_([flow.deployed_id for flow in flows if flow.deployed_id])
+    async with scope.session() as session:
+        query = select(FlowVersion.flow_id, FlowVersion.number).where(deployed)
+        return dict((await session.exec(query)).all())
+
+
+async def deploy(scope: Scope, slug: str, number: int) -> Flow:
+    version = await get_version(scope, await get_flow(scope, slug), number)
+    async with changing(scope, slug) as (_, flow):
+        flow.deployed_id = version.id
+    return flow
+
+
+async def set_enabled(scope: Scope, slug: str, enabled: bool) -> Flow:
+    async with changing(scope, slug) as (_, flow):
+        if enabled and flow.deployed_id is None:
+            raise Conflict("Publish the flow before you enable it.", "not_published")
+        flow.enabled = enabled
+    return flow
+
+
+def webhook_of(scope: Scope, flow: Flow) -> dict[str, str]:
+    url = f"{scope.platform.base_url}/hooks/{flow.hook_address}"
+    return {"url": url, "secret": scope.platform.cipher.open(flow.hook_secret)}
+
+
+async def rotate_webhook(scope: Scope, slug: str) -> Flow:
+    """A new secret. The address stays."""
+    async with changing(scope, slug) as (_, flow):
+        flow.hook_secret = new_hook_secret(scope)
+    return flow

@@ -1,0 +1,52 @@
+"""Flows and their versions. Documents are JSON bytes, so key order and digits are kept."""
+
+from datetime import datetime
+
+from sqlalchemy import ForeignKeyConstraint, UniqueConstraint
+from sqlmodel import Field, SQLModel
+
+from headrace.tenants.columns import Resource, bare_id, created, own_id
+
+
+class Flow(Resource, table=True):
+    __tablename__ = "flows"
+    __table_args__ = (
+        UniqueConstraint("solution_id", "slug"),
+        UniqueConstraint("solution_id", "name_key"),
+        UniqueConstraint("solution_id", "id"),
+    )
+
+    name: str
+    name_key: str
+    """The name without regard to case."""
+    draft: bytes
+    revision: int = 0
+    """Counts saves of the draft."""
+    edited_at: datetime = created()
+    edited_by: str = ""
+    deployed_id: str | None = bare_id(default=None)
+    enabled: bool = False
+    stamp: int = 0
+    """Counts changes to how runs start. A run is only stored if it saw the current one."""
+    hook_address: str = Field(unique=True)
+    hook_secret: bytes
+
+
+class FlowVersion(SQLModel, table=True):
+    """Never changes. One without a number is a draft that was frozen for a test."""
+
+    __tablename__ = "flow_versions"
+    __table_args__ = (
+        ForeignKeyConstraint(
+            ["solution_id", "flow_id"], ["flows.solution_id", "flows.id"], ondelete="CASCADE"
+        ),
+        UniqueConstraint("flow_id", "number"),
+    )
+
+    id: str = own_id()
+    solution_id: str = bare_id()
+    flow_id: str = bare_id()
+    number: int | None = None
+    document: bytes
+    created_at: datetime = created()
+    created_by: str = ""

@@ -1,0 +1,90 @@
+"""Versions as runs use them: compiled once in each process, and cached."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from cachetools import LRUCache
+
+from headrace.base import data
+from headrace.base.errors import Conflict, NotFound
+from headrace.base.names import is_slug
+from headrace.engine.declare import trigger_types
+from headrace.engine.flows.document import Document
+from headrace.engine.flows.graph import Graph
+from headrace.tenants.access import tenant_of
+from headrace.tenants.database import Sql
+from headrace.tenants.platform import Platform
+from headrace.tenants.scope import Named, Scope
+
+_VERSION = Sql("""
+SELECT v.number, v.document, f.id AS flow_id, f.slug AS flow, s.id, s.slug, s.name,
+       t.id AS tenant_id, t.slug AS tenant_slug, t.name AS tenant_name
+FROM flow_versions v
+JOIN flows f ON f.id = v.flow_id
+JOIN solutions s ON s.id = f.solution_id
+JOIN tenants t ON t.id = s.tenant_id
+WHERE v.id = :id
+""")
+_DEPLOYED = Sql("""
+SELECT deployed_id, stamp, enabled FROM flows WHERE solution_id = :solution_id AND slug = :slug
+""")
+
+
+@dataclass(frozen=True, slots=True)
+class Version:
+    id: str
+    number: int | None
+    """None for a draft under test."""
+    flow_id: str
+    flow: str
+    scope: Scope
+    """What its runs may reach."""
+    graph: Graph
+    trigger: Any
+    """The trigger's config."""
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    """What a run would start on, as of the flow's `stamp`."""
+
+    version: Version
+    stamp: int | None
+    """None if no later change to the flow matters."""
+    enabled: bool
+
+
+class Versions:
+    def __init__(self, platform: Platform) -> None:
+        self._platform = platform
+        self._compiled: LRUCache[str, Version] = LRUCache(
+            20_000, getsizeof=lambda version: len(version.graph.nodes) + 5
+        )
+
+    async def get(self, version_id: str) -> Version:
+        if version := self._compiled.get(version_id):
+            return version
+        row = await _VERSION.first(self._platform.db.pool, id=version_id)
+        if row is None:
+            raise NotFound("The flow has been deleted.")
+        document = Document.model_validate(data.decode(row["document"]))
+        solution = Named(row["id"], row["slug"], row["name"])
+        version = self._compiled[version_id] = Version(
+            version_id,
+            row["number"],
+            row["flow_id"],
+            row["flow"],
+            Scope(self._platform, tenant_of(row), "operator", solution),
+            Graph(document),
+            trigger_types()[document.trigger.type].config.model_validate(document.trigger.config),
+        )
+        return version
+
+    async def deployed(self, scope: Scope, slug: str) -> Target:
+        pool, within = self._platform.db.pool, scope.solution.id
+        row = await _DEPLOYED.first(pool, solution_id=within, slug=slug) if is_slug(slug) else None
+        if row is None:
+            raise NotFound(f"There is no flow {slug[:80]!r} in this Solution.")
+        if row["deployed_id"] is None:
+            raise Conflict(f"The flow '{slug}' has not been published.", "not_published")
+        return Target(await self.get(row["deployed_id"]), row["stamp"], row["enabled"])

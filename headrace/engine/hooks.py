@@ -1,0 +1,79 @@
+"""Webhook addresses: whose they are, and whether a delivery is let in.
+
+An address is remembered between deliveries. That is safe because no run is stored under an
+outdated stamp, and nothing is refused without a fresh look.
+"""
+
+import hmac
+from dataclasses import dataclass
+
+from cachetools import LRUCache
+
+from headrace.base.errors import NotFound, TooMany, Unauthorized
+from headrace.engine.flows.versions import Target, Versions
+from headrace.engine.triggers.webhook import Webhook
+from headrace.tenants.database import Sql
+from headrace.tenants.platform import Platform
+
+_HOOK = Sql(
+    "SELECT deployed_id, stamp, hook_secret FROM flows WHERE hook_address = :address AND enabled"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Hook:
+    address: str
+    target: Target
+    config: Webhook
+    secret: bytes
+
+    def accepts(self, headers: dict[str, str], body: bytes) -> bool:
+        if self.config.scheme == "none":
+            return True
+        expected = b"sha256=" + hmac.digest(self.secret, body, "sha256").hex().encode()
+        return hmac.compare_digest(expected, headers.get("x-flow-signature", "").lower().encode())
+
+
+class Hooks:
+    def __init__(self, platform: Platform, versions: Versions) -> None:
+        self._platform, self._versions = platform, versions
+        self._known: LRUCache[str, Hook] = LRUCache(2000)
+
+    async def find(self, address: str) -> Hook:
+        return self._known.get(address) or await self._load(address)
+
+    async def admit(self, hook: Hook, headers: dict[str, str], body: bytes) -> Hook:
+        """Check the signature, then the rate: unsigned calls use up nobody's allowance."""
+        if not hook.accepts(headers, body):
+            hook = await self.recheck(hook.address, headers, body)
+        try:
+            rate = hook.config.rate_limit
+            await self._platform.rates.spend(hook.address, rate.calls, rate.per)
+        except TooMany:
+            fresh = await self.recheck(hook.address, headers, body)
+            if fresh.config.rate_limit == rate:
+                raise
+            return await self.admit(fresh, headers, body)
+        return hook
+
+    async def recheck(self, address: str, headers: dict[str, str], body: bytes) -> Hook:
+        hook = await self._load(address)
+        if not hook.accepts(headers, body):
+            message = (
+                "The signature is missing or wrong. X-Flow-Signature must be 'sha256=' and the hex "
+                "HMAC-SHA256 of the exact body under the signing secret."
+            )
+            raise Unauthorized(message, "bad_signature")
+        return hook
+
+    async def _load(self, address: str) -> Hook:
+        self._known.pop(address, None)
+        pool = self._platform.db.pool
+        row = await _HOOK.first(pool, address=address) if address.isprintable() else None
+        version = row and await self._versions.get(row["deployed_id"])
+        if not row or not version or not isinstance(version.trigger, Webhook):
+            raise NotFound("No enabled flow has this webhook address.")
+        secret = self._platform.cipher.open(row["hook_secret"]).encode()
+        hook = Hook(address, Target(version, row["stamp"], True), version.trigger, secret)
+        self._known[address] = hook
+        return hook

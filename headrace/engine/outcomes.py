@@ -1,0 +1,126 @@
+"""What a step can answer, and what is recorded of it."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias, get_args
+
+from msgspec import Struct
+
+from headrace.base.data import Json
+
+Ended: TypeAlias = Literal[
+    "success", "warning", "partial_success", "duplicate", "business_issue", "cancelled", "error"
+]
+ENDED: tuple[Ended, ...] = get_args(Ended)
+"""Mildest first."""
+SUCCEEDED = ENDED[:3]
+OPEN = ("queued", "running", "waiting")
+
+Iteration: TypeAlias = tuple[int, ...]
+"""The index in each enclosing Loop, outermost first."""
+Key: TypeAlias = tuple[str, Iteration]
+
+
+class Failure(Struct):
+    code: str
+    message: str
+    step: str | None = None
+
+
+class Response(Struct):
+    status: int
+    headers: dict[str, str]
+    body: Json
+
+
+class Repeat(Struct):
+    """Asks for the step's body to be run for each item of its output."""
+
+    passes: int
+    concurrency: int
+    polls: bool
+    """There are no items: running out of passes is a failure."""
+
+
+class Changes(Struct, omit_defaults=True):
+    """What a step does to its run, besides giving an output."""
+
+    vars: dict[str, Json] | None = None
+    mark: Ended | None = None
+    """The run's status becomes at least this severe."""
+    end: str | None = None
+    """Ends the run at once, with this message."""
+    response: Response | None = None
+    repeat: Repeat | None = None
+
+
+@dataclass(slots=True)
+class Result:
+    """For a step that has more to say than its output."""
+
+    output: Json
+    outlet: str = "done"
+    changes: Changes | None = None
+
+
+@dataclass(slots=True)
+class Wait:
+    """Parks the step. At `until` it is called again, with the same config and `run.woken`."""
+
+    until: float
+
+
+@dataclass
+class StepError(Exception):
+    """Fails the attempt. The step's policy decides what follows."""
+
+    code: str
+    message: str
+    output: Json = None
+    """What the step did receive."""
+    changes: Changes | None = None
+    retry: bool = False
+    """Whether another attempt could help."""
+    retry_after: float = 0
+    response_code: int | None = None
+    doubtful: bool = False
+    """The other side may have acted on the request. For a write, the outcome is unknown."""
+
+
+class Pending(Struct, omit_defaults=True):
+    """What a step that spans attempts or waits must remember."""
+
+    due: float | None = None
+    tries: list[Failure] = []
+    """The attempts that failed and were followed by another."""
+    spent_ms: int = 0
+    woken: bool = False
+
+
+class Entry(Struct, array_like=True, omit_defaults=True, gc=False):
+    """One line of a run's journal, which is both its trail and what it resumes from.
+
+    Stored as an array: add fields at the end only.
+    """
+
+    step: str
+    iteration: Iteration
+    status: str
+    """Finished: success, error, skipped, cancelled. Not yet: sending (a write's claim),
+    waiting, running (a Loop)."""
+    started: int = 0
+    """Milliseconds after the run was queued."""
+    micros: int = 0
+    output: Json = None
+    input: Json = None
+    outlet: str | None = "done"
+    attempts: int = 1
+    changes: Changes | None = None
+    error: Failure | None = None
+    derived: bool = False
+    """Follows from other entries: shown to people, passed over when resuming."""
+    doubtful: bool = False
+    """A write may have gone out, and no answer is recorded."""
+    pending: Pending | None = None
+
+
+UNFINISHED = frozenset({"sending", "waiting", "running"})

@@ -1,0 +1,153 @@
+"""One try at one step, under its policy. Whatever happens, the result is a journal entry."""
+
+import asyncio
+import logging
+from typing import Any
+
+from headrace.base import data
+from headrace.base.data import Json
+from headrace.base.errors import Refusal
+from headrace.engine.context import Setting, StepContext
+from headrace.engine.expressions.env import FUEL
+from headrace.engine.flows.graph import CLOSER, Node
+from headrace.engine.outcomes import Entry, Failure, Pending, Result, StepError, Wait
+from headrace.engine.runs.frames import Task
+
+log = logging.getLogger(__name__)
+
+_MAX_RETRY_AFTER = 24 * 3600
+
+
+def begin(setting: Setting, task: Task, now: float) -> Entry:
+    """Runs a step that only computes. One that calls out is made ready for `call`: its entry
+    comes back as `sending`, and must be committed first if it is `doubtful`."""
+    node, memo = task.node, task.memo
+    kind = node.action.kind
+    entry = Entry(node.id, task.key[1], "success", int((now - setting.queued_at) * 1000))
+    try:
+        if not node.active:
+            entry.status = "skipped"
+        elif node.id in setting.mocks:
+            _take(entry, task, kind.pinned(node.action.raw, setting.mocks[node.id]))
+        else:
+            env = setting.env
+            env.fuel, env.now = FUEL, None if kind.live_now else setting.now
+            if memo is None:
+                env.data = task.visible()
+                entry.input = node.action.render(env)
+            else:
+                entry.input, entry.started, entry.micros = memo.input, memo.started, memo.micros
+            config = node.action.config(entry.input)
+            if kind.calls_out:
+                _prepare(entry, task)
+            else:
+                _take(entry, task, kind.run(config, StepContext(setting, task)))
+    except Exception as fault:
+        fail(entry, _as_step_error(fault, node))
+    return entry
+
+
+def _prepare(entry: Entry, task: Task) -> None:
+    memo = task.memo
+    entry.pending = memo.pending if memo else None
+    entry.attempts = len(entry.pending.tries) + 1 if entry.pending else 1
+    if memo and memo.status == "sending" and not task.node.policy.idempotent:
+        raise _unknown("Its worker stopped before an answer was recorded.")
+    for value in entry.input.values():
+        data.weigh(value, "The step's input")
+    entry.status, entry.doubtful = "sending", task.node.action.kind.writes_with(entry.input)
+
+
+async def call(setting: Setting, task: Task, claim: Entry, doubted: bool) -> Entry:
+    """`doubted`: an earlier try of this idempotent write may have gone out."""
+    node, context = task.node, StepContext(setting, task)
+    entry = Entry(*task.key, "success", claim.started, claim.micros, None, claim.input)
+    entry.attempts, began = claim.attempts, context.now()
+    pending, fault = claim.pending or Pending(), None
+    limit = _time_limit(node, pending)
+    try:
+        async with asyncio.timeout(limit):
+            answer = await node.action.kind.run(node.action.config(claim.input), context)
+        _take(entry, task, answer)
+    except StepError as raised:
+        fault = raised
+    except TimeoutError:
+        message = f"There was no answer within {limit or 0:g} s."
+        fault = StepError("timeout", message, retry=True, doubtful=not context.unsent)
+    except Exception as raised:
+        fault = _as_step_error(raised, node)
+        fault.doubtful = not context.unsent and not isinstance(raised, Refusal)
+    elapsed = max(0, context.now() - began)
+    entry.micros += int(elapsed * 1e6)
+    if fault is None:
+        entry.pending = entry.pending or claim.pending
+        return entry
+    settled = fault.response_code is not None and fault.response_code < 500 and not fault.retry
+    fault.doubtful = claim.doubtful and (fault.doubtful or (doubted and not settled))
+    spent = pending.spent_ms + int(elapsed * 1000)
+    wait = _backoff(node, fault, entry.attempts, spent)
+    if wait is None:
+        entry.pending = claim.pending
+        fail(entry, _unknown(fault.message, fault.output) if fault.doubtful else fault)
+    else:
+        tries = [*pending.tries, Failure(fault.code, fault.message, node.id)]
+        entry.status, entry.doubtful = "waiting", fault.doubtful
+        entry.pending = Pending(context.now() + wait, tries, spent + int(wait * 1000))
+    return entry
+
+
+def _time_limit(node: Node, pending: Pending) -> float | None:
+    policy = node.policy
+    own = node.action.kind.timeout_ms if policy.timeout_ms is None else policy.timeout_ms
+    left = policy.budget_ms and max(1, policy.budget_ms - pending.spent_ms)
+    limits = [limit / 1000 for limit in (own, left) if limit]
+    return min(limits, default=None)
+
+
+def _backoff(node: Node, fault: StepError, attempts: int, spent_ms: int) -> float | None:
+    """How long to wait before another try; None if there is to be none."""
+    policy = node.policy
+    if (
+        not fault.retry
+        or attempts >= policy.attempts
+        or fault.response_code in policy.no_retry_codes
+        or (fault.doubtful and not policy.idempotent)
+        or fault.retry_after > _MAX_RETRY_AFTER
+    ):
+        return None
+    growth = 1 << (attempts - 1) if policy.backoff == "doubling" else 1
+    wait = max(policy.backoff_ms * growth / 1000, fault.retry_after)
+    return None if policy.budget_ms and spent_ms + wait * 1000 >= policy.budget_ms else wait
+
+
+def _take(entry: Entry, task: Task, answer: Any) -> None:
+    kind = type(answer)
+    if kind is Result:
+        entry.output, entry.outlet, entry.changes = answer.output, answer.outlet, answer.changes
+        if answer.changes and answer.changes.repeat:
+            entry.status = "running"
+    elif kind is Wait:
+        entry.status, entry.pending = "waiting", Pending(answer.until, woken=True)
+    else:
+        entry.output = answer
+
+
+def fail(entry: Entry, fault: StepError) -> None:
+    entry.status, entry.output, entry.changes = "error", fault.output, fault.changes
+    entry.error = Failure(fault.code, fault.message[:2000], entry.step.removesuffix(CLOSER))
+    entry.doubtful = fault.code == "outcome_unknown"
+
+
+def _unknown(cause: str, output: Json = None) -> StepError:
+    message = f"The write may or may not have happened, so it was not sent again. {cause}"
+    return StepError("outcome_unknown", message, output)
+
+
+def _as_step_error(fault: Exception, node: Node) -> StepError:
+    if isinstance(fault, StepError):
+        return fault
+    if isinstance(fault, Refusal):
+        return StepError(fault.code, fault.message)
+    log.error("A %s step broke", node.action.kind.type, exc_info=fault)
+    message = f"The step met a fault in Headrace ({type(fault).__name__}). The log has more."
+    return StepError("internal_error", message)

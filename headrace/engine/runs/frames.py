@@ -1,0 +1,158 @@
+"""The state of a walk: one frame for the flow itself, and one for each open pass of a Loop."""
+
+from collections.abc import Iterable, Sequence
+
+from headrace.base.data import Json
+from headrace.engine.flows.graph import Node
+from headrace.engine.outcomes import Entry, Iteration, Repeat
+
+MAX_OPEN_PASSES = 1000
+
+
+class Vars:
+    """The variables that travel along one connection. Never changed in place."""
+
+    __slots__ = ("setters", "values")
+
+    def __init__(self, values: dict[str, Json], setters: dict[str, Node]) -> None:
+        self.values, self.setters = values, setters
+
+    def set_by(self, node: Node, values: dict[str, Json]) -> "Vars":
+        return Vars(self.values | values, self.setters | dict.fromkeys(values, node))
+
+    def changed_since(self, earlier: "Vars") -> dict[str, Json]:
+        before = earlier.setters
+        return {k: self.values[k] for k, by in self.setters.items() if by is not before.get(k)}
+
+
+def merge(branches: Sequence[Vars]) -> Vars:
+    """Where branches meet, a later setter beats one that leads to it; else the greater id wins."""
+    first = branches[0]
+    if branches.count(first) == len(branches):
+        return first
+    offers: dict[str, dict[Node, Json]] = {}
+    for branch in dict.fromkeys(branches):
+        for name, setter in branch.setters.items():
+            offers.setdefault(name, {})[setter] = branch.values[name]
+    values, setters = dict(first.values), {}
+    for name, offered in offers.items():
+        latest = (n for n in offered if not any(n.id in other.ancestors for other in offered))
+        setters[name] = max(latest, key=lambda node: node.id)
+        values[name] = offered[setters[name]]
+    return Vars(values, setters)
+
+
+class Gate:
+    """The connections into one step, as they stop being pending."""
+
+    __slots__ = ("dead", "decided", "pending", "taken")
+
+    def __init__(self, pending: int) -> None:
+        self.pending = pending
+        self.taken: dict[str, Vars] = {}
+        self.dead: list[Vars] = []
+        self.decided = False
+
+    def arrive(self, needs: int, source: str, taken: bool, variables: Vars) -> Vars | None:
+        """Gives the step's variables at the moment its fate is decided; else None."""
+        if self.decided:
+            return None
+        self.pending -= 1
+        if taken:
+            self.taken[source] = variables
+        else:
+            self.dead.append(variables)
+        have = len(self.taken)
+        if needs and have and (have >= needs or have + self.pending < needs):
+            self.decided = True
+            return merge(list(self.taken.values()))
+        if self.pending:
+            return None
+        return merge([*self.taken.values(), *self.dead])
+
+
+class Frame:
+    __slots__ = ("data", "ends", "gates", "iteration", "loop", "unsettled")
+
+    def __init__(
+        self, iteration: Iteration, loop: "Loop | None", data: dict[str, Json], size: int
+    ) -> None:
+        self.iteration, self.loop, self.data = iteration, loop, data
+        self.unsettled = size + 1
+        """Steps that have neither finished nor been skipped; the origin counts as one."""
+        self.gates: dict[Node, Gate] = {}
+        self.ends: list[Vars] = []
+
+
+class Task:
+    """One step in one frame, from when it is ready until it has finished."""
+
+    __slots__ = ("frame", "key", "memo", "node", "vars")
+
+    def __init__(self, node: Node, frame: Frame, variables: Vars) -> None:
+        self.node, self.frame, self.vars = node, frame, variables
+        self.key = (node.id, frame.iteration)
+        self.memo: Entry | None = None
+        """Its last unfinished entry: a claim, a wait, or a Loop's start."""
+
+    def arrived(self) -> dict[str, Json]:
+        """The outputs of the branches that a gathering step sees."""
+        frame = self.frame
+        return {name: frame.data.get(name) for name in sorted(frame.gates[self.node].taken)}
+
+    def visible(self) -> dict[str, Json]:
+        """What `$` holds for this step."""
+        data = self.frame.data
+        if self.node.after_race:
+            missed = self._missed()
+            data = {name: value for name, value in data.items() if name not in missed}
+        data["vars"] = self.vars.values
+        return data
+
+    def _missed(self) -> Iterable[str]:
+        """The steps that lead here only by a branch that came too late for its Join."""
+        gates, seen, left = self.frame.gates, {"trigger"}, [self.node]
+        while left:
+            node = left.pop()
+            gate = gates.get(node) if node.needs else None
+            for source in node.sources:
+                if source.id not in seen and (gate is None or source.id in gate.taken):
+                    seen.add(source.id)
+                    left.append(source)
+        return self.node.ancestors - seen
+
+
+class Loop:
+    """A Loop step while its passes run."""
+
+    __slots__ = (
+        "active", "allowance", "data", "failed", "items", "plan", "results", "set", "size",
+        "started", "stopped", "task", "vars", "width",
+    )  # fmt: skip
+
+    def __init__(self, task: Task, items: list[Json], plan: Repeat) -> None:
+        self.task, self.items, self.plan = task, items, plan
+        self.data = dict(task.visible())
+        self.vars = task.vars
+        """What the next pass starts with."""
+        self.set: dict[str, tuple[int, Json]] = {}
+        """The variables that passes have set, each with the last pass that did."""
+        self.results: dict[int, Json] = {}
+        self.failed: dict[int, Json] = {}
+        self.started = self.active = self.size = 0
+        self.stopped = False
+        allowance = task.frame.loop.allowance if task.frame.loop else MAX_OPEN_PASSES
+        self.width: int = min(plan.concurrency, allowance)
+        self.allowance: int = allowance // self.width
+        """How many passes each Loop inside this one may have open."""
+
+    def output(self) -> dict[str, Json]:
+        return {
+            "count": self.started - self.active,
+            "results": [self.results[index] for index in sorted(self.results)],
+            "failed": [self.failed[index] for index in sorted(self.failed)],
+        }
+
+    def final_vars(self) -> Vars:
+        values = {name: value for name, (_, value) in sorted(self.set.items())}
+        return self.task.vars.set_by(self.task.node, values) if values else self.task.vars

@@ -1,0 +1,74 @@
+"""The entries that a run has made since its last commit, and the tally of them all."""
+
+from operator import attrgetter
+from typing import Any
+
+from msgspec.structs import replace
+
+from headrace.base import data
+from headrace.engine.outcomes import Changes, Entry
+from headrace.engine.runs.large_values import Packer
+
+_MAX_ENTRIES = 2000
+_MAX_BULK = 1024 * 1024
+_COLUMN = {"success": 0, "error": 1, "skipped": 2}
+
+
+class Journal:
+    def __init__(self) -> None:
+        self.unsaved: list[Entry] = []
+        self.packer = Packer()
+        self.pieces = 0
+        self.length = 0
+        """How many entries are stored."""
+        self.tally: dict[str, list[int]] = {}
+
+    def full(self) -> bool:
+        return len(self.unsaved) >= _MAX_ENTRIES or self.packer.bulk >= _MAX_BULK
+
+    def add(self, entry: Entry) -> Entry:
+        """Gives the entry as it will be stored. Refuses, adding nothing, past the size limits."""
+        packer = self.packer
+        output = packer.pack(entry.output, "The step's output")
+        given = entry.input and packer.pack_members(entry.input, "The step's input")
+        if output is not entry.output or given is not entry.input or entry.changes:
+            changes = entry.changes and self._pack(entry.changes)
+            entry = replace(entry, output=output, input=given, changes=changes)
+        self.unsaved.append(entry)
+        self.count(entry)
+        return entry
+
+    def _pack(self, changes: Changes) -> Changes:
+        if changes.vars:
+            changes = replace(changes, vars=self.packer.pack_members(changes.vars, "A variable"))
+        if response := changes.response:
+            body = self.packer.pack(response.body, "The response")
+            changes = replace(changes, response=replace(response, body=body))
+        return changes
+
+    def count(self, entry: Entry) -> None:
+        column = _COLUMN.get(entry.status)
+        if column is not None:
+            counts = self.tally.get(entry.step)
+            if counts is None:
+                counts = self.tally[entry.step] = [0, 0, 0, 0]
+            counts[column] += 1
+            counts[3] += entry.micros
+
+    def take(self) -> dict[str, Any]:
+        """The values for the next commit's trail piece; none if nothing has happened."""
+        entries, packer = self.unsaved, self.packer
+        if not entries:
+            return {}
+        piece = {
+            "piece": self.pieces,
+            "entries": data.encode(entries),
+            "has_top": not all(map(attrgetter("iteration"), entries)),
+            "has_failure": any(map(attrgetter("error"), entries)),
+        }
+        if packer.unsaved:
+            piece |= {"numbers": list(packer.unsaved), "values": list(packer.unsaved.values())}
+        self.pieces += 1
+        self.length += len(entries)
+        self.unsaved, packer.unsaved, packer.bulk = [], {}, 0
+        return piece

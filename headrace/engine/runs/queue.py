@@ -1,0 +1,94 @@
+"""The queue: claiming ready runs, keeping their leases, and waking those that are due."""
+
+import secrets
+
+from headrace.engine.runs.store import LEASE_SECONDS
+from headrace.tenants.database import Executor, Row, Sql
+
+_EXPIRY = f"clock_now() + interval '{LEASE_SECONDS} seconds'"
+_LEASE = f"""
+UPDATE open_runs o
+SET state = 'running', lease = :lease, due_at = {_EXPIRY},
+    started_at = coalesce(o.started_at, clock_now())
+FROM picked, runs r WHERE o.id = picked.id AND r.id = o.id
+RETURNING o.id, o.tenant_id, o.priority, o.position, o.lease, o.crashes, o.cancel, o.started_at,
+          o.progress, r.version_id, r.trigger, r.queued_at, r.attempt,
+          r.context, CASE WHEN o.progress IS NULL THEN r.payload END AS payload
+"""
+# Skips through the index from tenant to tenant, so the cost is the same for any queue length.
+_CLAIM = Sql(f"""
+WITH RECURSIVE waiting (tenant_id) AS (
+    (SELECT tenant_id FROM open_runs WHERE state = 'ready' ORDER BY tenant_id LIMIT 1)
+    UNION ALL
+    SELECT (SELECT tenant_id FROM open_runs WHERE state = 'ready' AND tenant_id > w.tenant_id
+            ORDER BY tenant_id LIMIT 1)
+    FROM waiting w WHERE w.tenant_id IS NOT NULL
+), turns AS (
+    SELECT tenant_id, greatest(1, :room / count(*) OVER ()) AS share
+    FROM waiting WHERE tenant_id IS NOT NULL AND tenant_id <> ALL(:busy::uuid[])
+    ORDER BY tenant_id <= :last_served, tenant_id LIMIT :room
+), picked AS MATERIALIZED (
+    SELECT next.id FROM turns, LATERAL (
+        SELECT id FROM open_runs WHERE state = 'ready' AND tenant_id = turns.tenant_id
+        ORDER BY priority, position LIMIT turns.share FOR UPDATE SKIP LOCKED
+    ) next
+) {_LEASE}""")
+_CLAIM_ONE = Sql(f"""
+WITH picked AS MATERIALIZED (
+    SELECT id FROM open_runs WHERE id = :id AND state <> 'running' FOR UPDATE
+) {_LEASE}""")
+# A run whose lease ran out more than once comes back after a random wait. That parts a run
+# which kills its worker from the runs that only happened to be beside it.
+_WAKE = Sql("""
+WITH due AS MATERIALIZED (
+    SELECT id, state = 'running' AS crashed, state = 'running' AND crashes > 0 AS suspect
+    FROM open_runs WHERE due_at <= clock_now() ORDER BY due_at LIMIT 1000 FOR UPDATE SKIP LOCKED
+), woken AS (
+    UPDATE open_runs o
+    SET state = CASE WHEN suspect THEN 'waiting' ELSE 'ready' END,
+        due_at = CASE WHEN suspect THEN clock_now() + random() * crashes * interval '5 s' END,
+        crashes = crashes + crashed::int, lease = NULL
+    FROM due WHERE o.id = due.id RETURNING 1
+)
+SELECT clock_now() AS now, (SELECT count(*) FROM woken) AS woken,
+       (SELECT min(due_at) FROM open_runs WHERE due_at > clock_now()) AS next_due,
+       EXISTS (SELECT FROM open_runs WHERE state = 'ready') AS ready
+""")
+_RENEW = Sql(f"""
+WITH ours AS MATERIALIZED (
+    SELECT id, lease, cancel FROM open_runs
+    JOIN unnest(:ids::uuid[], :leases::bigint[]) AS held (id, lease) USING (id, lease)
+), ageing AS MATERIALIZED (
+    SELECT id FROM open_runs JOIN ours USING (id, lease)
+    WHERE state = 'running' AND due_at < {_EXPIRY} - interval '2 seconds'
+    FOR UPDATE OF open_runs SKIP LOCKED
+), renewed AS (
+    UPDATE open_runs SET due_at = {_EXPIRY} WHERE id IN (SELECT id FROM ageing)
+)
+SELECT id FROM ours WHERE cancel
+""")
+
+
+def new_lease() -> int:
+    return secrets.randbits(63)
+
+
+async def claim(on: Executor, room: int, busy: list[str], last_served: str) -> list[Row]:
+    """Up to `room` ready runs: by tenant in turn, then by priority, then by arrival."""
+    rows = await _CLAIM.all(on, room=room, busy=busy, last_served=last_served, lease=new_lease())
+    return sorted(rows, key=lambda row: (row["priority"], row["position"]))
+
+
+async def claim_one(on: Executor, run_id: str) -> Row | None:
+    """This run, out of turn, unless a worker has it."""
+    return await _CLAIM_ONE.first(on, id=run_id, lease=new_lease())
+
+
+async def wake_due(on: Executor) -> Row:
+    return (await _WAKE.all(on))[0]
+
+
+async def renew(on: Executor, leases: dict[str, int]) -> list[str]:
+    """Keep these leases alive. Gives the runs among them that someone has cancelled."""
+    rows = await _RENEW.all(on, ids=list(leases), leases=list(leases.values()))
+    return [row["id"] for row in rows]

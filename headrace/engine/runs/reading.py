@@ -1,0 +1,154 @@
+"""Reading runs, and waiting for them."""
+
+import time
+from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple
+
+from headrace.base import data
+from headrace.base.data import Json
+from headrace.base.errors import Invalid, NotFound
+from headrace.base.names import is_id
+from headrace.engine.outcomes import ENDED, OPEN
+from headrace.engine.runs.news import Watch
+from headrace.engine.runs.record import (
+    Context,
+    Run,
+    decode_context,
+    decode_failure,
+    decode_progress,
+    decode_response,
+)
+from headrace.tenants.access import narrow
+from headrace.tenants.database import Row, Sql
+from headrace.tenants.scope import Named, Scope
+
+if TYPE_CHECKING:
+    from headrace.engine.runtime import Engine
+
+MAX_WAIT = 60
+_LISTED_OUTPUT = 64 * 1024
+_STATUS = """coalesce(r.status, CASE WHEN o.state IN ('running', 'waiting') THEN o.state
+                                     ELSE 'queued' END)"""
+_COLUMNS = f"""r.id, f.slug AS flow, v.number, r.version_id, r.trigger, {_STATUS} AS status,
+    r.queued_at, coalesce(o.started_at, r.started_at) AS started_at, r.ended_at, r.attempt,
+    r.unresolved, r.error"""
+_FROM = """FROM runs r LEFT JOIN open_runs o ON o.id = r.id
+JOIN flows f ON f.id = r.flow_id JOIN flow_versions v ON v.id = r.version_id"""
+_ONE = Sql(f"""
+SELECT {_COLUMNS}, r.response, coalesce(o.progress, r.progress) AS progress {_FROM}
+WHERE r.id = :id AND r.solution_id = :solution_id
+""")
+_HOME = Sql("""
+SELECT s.id, s.slug, s.name FROM runs r JOIN solutions s ON s.id = r.solution_id
+WHERE r.id = :id AND s.tenant_id = :tenant_id
+""")
+_START = Sql("SELECT payload, context FROM runs WHERE id = :id AND solution_id = :solution_id")
+
+
+class Patience(NamedTuple):
+    """How long a caller waits, and whether a response is enough or only the end."""
+
+    seconds: float = 0
+    for_response: bool = False
+
+
+def _no_run(run_id: str) -> NotFound:
+    return NotFound(f"There is no run {run_id[:80]!r}.")
+
+
+async def enter_run(scope: Scope, run_id: str) -> Scope:
+    """The caller's Scope in the Solution that a run belongs to."""
+    pool = scope.platform.db.pool
+    row = await _HOME.first(pool, id=run_id, tenant_id=scope.tenant.id) if is_id(run_id) else None
+    entered = narrow(scope, Named(*row)) if row else None
+    if entered is None:
+        raise _no_run(run_id)
+    return entered
+
+
+async def _row(scope: Scope, query: Sql, run_id: str) -> Row:
+    pool, within = scope.platform.db.pool, scope.solution.id
+    row = await query.first(pool, id=run_id, solution_id=within) if is_id(run_id) else None
+    if row is None:
+        raise _no_run(run_id)
+    return row
+
+
+def _run(scope: Scope, row: Row) -> Run:
+    run_id, *summary, error, response, progress = row
+    run = Run(run_id, scope.solution.slug, *summary)
+    run.error = error and decode_failure(error)
+    run.response = response and decode_response(response)
+    run.progress = progress and decode_progress(progress)
+    return run
+
+
+async def get_run(scope: Scope, run_id: str) -> Run:
+    return _run(scope, await _row(scope, _ONE, run_id))
+
+
+async def get_start(scope: Scope, run_id: str) -> tuple[Json, Context]:
+    """The payload and context that a run was started with."""
+    row = await _row(scope, _START, run_id)
+    return data.decode(row["payload"]), decode_context(row["context"])
+
+
+async def await_run(engine: "Engine", scope: Scope, run_id: str, patience: Patience) -> Run:
+    deadline = time.monotonic() + patience.seconds
+    with engine.news.watch(run_id) as watch:
+        return await follow(scope, watch, await get_run(scope, run_id), patience, deadline)
+
+
+async def follow(scope: Scope, watch: Watch, run: Run, patience: Patience, deadline: float) -> Run:
+    while run.open and not (patience.for_response and run.response):
+        left = deadline - time.monotonic()
+        if left <= 0:
+            break
+        run = await watch.next(left) or await get_run(scope, run.id)
+    return run
+
+
+@dataclass(slots=True)
+class RunFilter:
+    flow_id: str | None = None
+    status: str | None = None
+    text: str | None = None
+    """Looked for in the payload, ignoring case."""
+    before: str | None = None
+    """The id of the last run on the page before."""
+
+
+_CONDITIONS = {
+    "flow_id": "r.flow_id = :flow_id",
+    "before": "r.id < :before",
+    "text": "strpos(lower(convert_from(r.payload, 'UTF8')), lower(:text)) > 0",
+}
+
+
+@cache
+def _listing(status: str | None, *given: str) -> Sql:
+    conditions = ["r.solution_id = :solution_id", *map(_CONDITIONS.__getitem__, given)]
+    if status in OPEN:
+        conditions += ["o.id IS NOT NULL", f"{_STATUS} = '{status}'"]
+    elif status:
+        conditions.append(f"r.status = '{status}'")
+    return Sql(f"""
+    SELECT {_COLUMNS}, CASE WHEN length(r.response) < {_LISTED_OUTPUT} THEN r.response END, NULL
+    {_FROM} WHERE {" AND ".join(conditions)} ORDER BY r.id DESC LIMIT :limit""")
+
+
+async def list_runs(scope: Scope, wanted: RunFilter, limit: int) -> list[Run]:
+    """Newest first. An output over 64 KB is left out."""
+    if wanted.status and wanted.status not in (*OPEN, *ENDED):
+        raise Invalid(f"A status is one of: {', '.join((*OPEN, *ENDED))}.", "invalid_status")
+    if wanted.before and not is_id(wanted.before):
+        raise Invalid("The cursor is not one that this list gave out.", "invalid_cursor")
+    values = {name: value for name in _CONDITIONS if (value := getattr(wanted, name))}
+    query = _listing(wanted.status or None, *values)
+    if wanted.text:
+        values["text"] = data.encode(wanted.text)[1:-1].decode()
+    rows = await query.all(
+        scope.platform.db.pool, solution_id=scope.solution.id, limit=limit, **values
+    )
+    return [_run(scope, row) for row in rows]

@@ -1,0 +1,88 @@
+"""A run as it was last committed."""
+
+from decimal import Decimal
+
+from msgspec import Struct
+from msgspec.json import Decoder
+
+from headrace.base.data import Json
+from headrace.base.times import iso
+from headrace.engine.outcomes import OPEN, Failure, Iteration, Response
+
+
+class Context(Struct, omit_defaults=True):
+    """What a run was started with, besides its payload."""
+
+    request: Json = None
+    caller: Json = None
+    mocks: dict[str, Json] = {}
+
+
+class Underway(Struct, array_like=True):
+    """A step that has begun and has no result."""
+
+    step: str
+    iteration: Iteration
+    status: str
+    """`running`, `waiting`, or `unknown` for a write that an ended run left unanswered."""
+    started: int
+    due: float | None = None
+
+
+class Progress(Struct, omit_defaults=True):
+    """A run's trail in brief, so that nobody has to read the trail to draw it."""
+
+    tally: dict[str, list[int]] = {}
+    """For each step: times it succeeded, failed and was skipped, and microseconds in all."""
+    underway: list[Underway] = []
+    pieces: int = 0
+    """How many pieces the trail has."""
+    large_values: int = 0
+
+
+class Run(Struct):
+    id: str
+    solution: str
+    flow: str
+    version: int | None
+    """None for a test of the draft."""
+    version_id: str
+    trigger: str
+    status: str
+    queued_at: float
+    started_at: float | None = None
+    ended_at: float | None = None
+    attempt: int = 1
+    unresolved: int = 0
+    response: Response | None = None
+    error: Failure | None = None
+    progress: Progress | None = None
+    """Left out of lists."""
+
+    @property
+    def open(self) -> bool:
+        return self.status in OPEN
+
+    def public(self) -> dict[str, Json]:
+        return {
+            "id": self.id,
+            "solution": self.solution,
+            "flow": self.flow,
+            "version": self.version,
+            "test": self.version is None,
+            "trigger": self.trigger,
+            "status": self.status,
+            "attempt": self.attempt,
+            "unresolved": self.unresolved,
+            "output": self.response and self.response.body,
+            "error": self.error,
+            "queued_at": iso(self.queued_at),
+            "started_at": self.started_at and iso(self.started_at),
+            "ended_at": self.ended_at and iso(self.ended_at),
+        }
+
+
+decode_context = Decoder(Context, float_hook=Decimal).decode
+decode_response = Decoder(Response, float_hook=Decimal).decode
+decode_failure = Decoder(Failure).decode
+decode_progress = Decoder(Progress).decode

@@ -1,0 +1,223 @@
+"""Drives one run: starts the steps that are ready, and commits when it must.
+
+It must before its first I/O, before an outside write (whose claim goes with everything done so
+far), before it parks, before a caller is answered, and at the end. It also does whenever
+results are 100 ms old. Only the loop in `drive` touches the run's state or commits; a step
+that calls out does so in a task of its own and hands back an entry.
+"""
+
+import asyncio
+import heapq
+import math
+from collections import deque
+from itertools import count
+
+from headrace.engine.outcomes import Entry, Failure, Key
+from headrace.engine.runs import attempts
+from headrace.engine.runs.frames import Task
+from headrace.engine.runs.ledger import Ledger
+from headrace.engine.runs.state import RunState
+
+_SLICE = 0.004
+"""Seconds of computing between yields to the event loop."""
+_FLUSH = 0.1
+_SHORT_WAIT = 0.2
+"""A shorter wait is sat out in memory; a longer one parks the run."""
+_MAX_CALLS = 100
+
+
+class Runner:
+    def __init__(self, ledger: Ledger, state: RunState, acknowledge: bool = False) -> None:
+        """`acknowledge`: a caller waits to hear that the run is stored."""
+        self.ledger, self.state = ledger, state
+        self.due: float | None = None
+        """When the run wants to go on, once it is parked."""
+        self._now = state.setting.platform.clock.now
+        self._flush_at = 0 if acknowledge else self._now() + _FLUSH
+        self._to_call: deque[tuple[Task, Entry]] = deque()
+        self._calling: dict[Key, Entry] = {}
+        self._calls: dict[Key, asyncio.Task[Entry]] = {}
+        self._answered: deque[Key] = deque()
+        self._timers: list[tuple[float, int, Task]] = []
+        self._order = count()
+        self._woken: asyncio.Future[None] | None = None
+        self._draining = False
+
+    def cancel(self) -> None:
+        self.ledger.cancelled = True
+        self._wake()
+
+    def drain(self) -> None:
+        """Start nothing new, and hand the run back once its calls have answered."""
+        self._draining = True
+        self._wake()
+
+    def take_up(self, tasks: list[Task]) -> None:
+        """Go on with the steps that a replay left open."""
+        self.state.walk.ready.clear()
+        for task in tasks:
+            if task.memo and task.memo.status == "waiting":
+                self._set_timer(task, task.memo)
+            else:
+                self.state.walk.ready.append(task)
+
+    async def drive(self) -> None:
+        """Until the run has ended, is parked or is handed back."""
+        state, ledger, walk = self.state, self.ledger, self.state.walk
+        state.note(walk.derived)
+        walk.derived.clear()
+        try:
+            while True:
+                self._compute()
+                if ledger.cancelled and not walk.over:
+                    walk.end("cancelled", Failure("cancelled", "The run was cancelled."))
+                if walk.over:
+                    return await self._end()
+                if not await self._between_slices() and not ledger.cancelled:
+                    return None
+        finally:
+            for call in self._calls.values():
+                call.cancel()
+
+    async def _between_slices(self) -> bool:
+        """False once the run has been let go."""
+        state, now = self.state, self._now()
+        has_work = not self._draining and bool(state.walk.ready)
+        due = self._next_timer()
+        if not self._draining and self._to_call and len(self._calls) < _MAX_CALLS:
+            await self._launch()
+        elif not has_work and not self._calls and (self._draining or due - now > _SHORT_WAIT):
+            self.due = None if state.walk.ready or self._to_call else due
+            await self.ledger.release(state, self.due)
+            return False
+        elif self._must_flush(now) or (self.ledger.birth and not has_work):
+            await self._flush()
+        elif has_work:
+            await asyncio.sleep(0)
+        elif not self._answered:
+            await self._idle(min(math.inf if self._draining else due, self._flush_at) - now)
+        return True
+
+    def _compute(self) -> None:
+        """Take in answers and timers, then run what is ready, for one slice of time."""
+        state, clock = self.state, self._now
+        walk, setting, journal = state.walk, state.setting, state.journal
+        while self._answered:
+            key = self._answered.popleft()
+            del self._calling[key]
+            if not (call := self._calls.pop(key)).cancelled():
+                self._record(call.result())
+        now = clock()
+        while self._next_timer() <= now:
+            walk.ready.append(heapq.heappop(self._timers)[2])
+        if self._draining or self.ledger.cancelled:
+            return
+        ready, slice_ends = walk.ready, now + _SLICE
+        while ready and not walk.over:
+            task = ready.popleft()
+            if walk.open.get(task.key) is not task:
+                continue
+            entry = attempts.begin(setting, task, now)
+            began, now = now, clock()
+            if entry.status == "sending":
+                self._to_call.append((task, entry))
+            else:
+                entry.micros += int((now - began) * 1e6)
+                self._record(entry)
+            if now > slice_ends or journal.full():
+                break
+
+    def _record(self, entry: Entry) -> None:
+        walk = self.state.walk
+        self.state.record(entry)
+        if self._flush_at == math.inf:
+            self._flush_at = self._now() + _FLUSH
+        if entry.status == "waiting" and (task := walk.open.get((entry.step, entry.iteration))):
+            self._set_timer(task, entry)
+        if walk.abandoned:
+            self._abandon(walk.abandoned)
+            walk.abandoned.clear()
+
+    def _set_timer(self, task: Task, entry: Entry) -> None:
+        due = entry.pending.due if entry.pending else None
+        heapq.heappush(self._timers, (due or 0, next(self._order), task))
+
+    def _next_timer(self) -> float:
+        timers, wanted = self._timers, self.state.walk.open
+        while timers and timers[0][2].key not in wanted:
+            heapq.heappop(timers)
+        return timers[0][0] if timers else math.inf
+
+    def _must_flush(self, now: float) -> bool:
+        unanswered = self.state.walk.response and not self.ledger.run.response
+        return now >= self._flush_at or bool(unanswered) or self.state.journal.full()
+
+    async def _flush(self) -> None:
+        self._flush_at = math.inf
+        await self.ledger.keep(self.state, self._calling.values())
+
+    async def _launch(self) -> None:
+        """Claim the writes among the steps that are ready to call out, then start them all."""
+        state = self.state
+        batch: list[tuple[Task, Entry, bool]] = []
+        while self._to_call and len(self._calls) + len(batch) < _MAX_CALLS:
+            task, claim = self._to_call.popleft()
+            if task.key in state.walk.open:
+                batch.append((task, claim, task.key in state.walk.doubts))
+                self._calling[task.key] = claim
+                if claim.doubtful:
+                    state.record(claim)
+        if self.ledger.birth or any(claim.doubtful for _, claim, _ in batch):
+            await self._flush()
+        else:
+            self._flush_at = min(self._flush_at, self._now() + _FLUSH)
+        for task, claim, doubted in batch:
+            if self.ledger.cancelled or state.walk.over or claim.status != "sending":
+                del self._calling[task.key]
+                if claim.status == "sending" and not doubted:
+                    state.record(Entry(*task.key, "waiting", claim.started, input=claim.input))
+                continue
+            call = asyncio.create_task(attempts.call(state.setting, task, claim, doubted))
+            call.add_done_callback(lambda _, key=task.key: self._on_answer(key))  # type: ignore[misc]
+            self._calls[task.key] = call
+
+    def _on_answer(self, key: Key) -> None:
+        self._answered.append(key)
+        self._wake()
+
+    def _wake(self) -> None:
+        if self._woken and not self._woken.done():
+            self._woken.set_result(None)
+
+    async def _idle(self, seconds: float) -> None:
+        loop = asyncio.get_running_loop()
+        self._woken = loop.create_future()
+        timer = loop.call_later(min(seconds, 1), self._wake)
+        await self._woken
+        timer.cancel()
+
+    def _abandon(self, tasks: list[Task]) -> None:
+        """Stop reads and close waits. A write that is under way is left to get its answer."""
+        closed = []
+        for task in tasks:
+            claim = self._calling.get(task.key)
+            if claim and claim.doubtful:
+                continue
+            if claim:
+                self._calls[task.key].cancel()
+            begun = claim or task.memo
+            if begun and begun.status not in ("error", "success"):
+                entry = Entry(*task.key, "cancelled", begun.started, input=begun.input or {})
+                entry.outlet, entry.derived, entry.doubtful = None, True, begun.doubtful
+                closed.append(entry)
+        self.state.note(self.state.blame(closed))
+
+    async def _end(self) -> None:
+        self._abandon(list(self.state.walk.open.values()))
+        await self.ledger.end(self.state, self._calling.values())
+        while any(claim.doubtful for claim in self._calling.values()):
+            if not self._answered:
+                await self._idle(1)
+            self._compute()
+            if self.state.journal.unsaved:
+                await self.ledger.end(self.state, self._calling.values())

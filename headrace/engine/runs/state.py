@@ -1,0 +1,121 @@
+"""A run in memory: its walk and its journal, which always move together."""
+
+from collections.abc import Iterable
+from itertools import islice
+
+from headrace.base.data import Json
+from headrace.base.errors import Refusal
+from headrace.base.times import iso
+from headrace.engine.context import Setting
+from headrace.engine.flows.versions import Version
+from headrace.engine.outcomes import Entry, StepError
+from headrace.engine.runs.attempts import fail
+from headrace.engine.runs.frames import Task
+from headrace.engine.runs.journal import Journal
+from headrace.engine.runs.large_values import LARGE
+from headrace.engine.runs.record import Context, Progress, Run, Underway
+from headrace.engine.runs.walk import Walk
+
+_MAX_UNDERWAY = 100
+
+
+class RunState:
+    def __init__(self, version: Version, run: Run, context: Context, payload: Json, size: int):
+        scope, graph = version.scope, version.graph
+        self.payload, self.attempt = payload, run.attempt
+        self.setting = Setting(
+            scope, run.id, run.queued_at, graph.settings.use_queued_time, context.mocks
+        )
+        about = {
+            "id": run.id,
+            "flow": run.flow,
+            "version": run.version,
+            "attempt": run.attempt,
+            "queued_at": iso(run.queued_at),
+            "url": f"{scope.platform.base_url}{scope.path}/runs/{run.id}",
+            "caller": context.caller,
+        }
+        roots = {"trigger": payload, "run": about, "vars": graph.document.variables}
+        if context.request is not None:
+            roots["request"] = context.request
+        self.walk = Walk(graph, roots)
+        self.journal = Journal()
+        if size >= LARGE:
+            self.journal.packer.remember(0, payload, size)
+
+    def record(self, entry: Entry) -> None:
+        """Journal an entry and advance the walk by it."""
+        walk = self.walk
+        try:
+            stored = self.journal.add(entry)
+        except Refusal as refusal:
+            fail(entry, StepError(refusal.code, refusal.message))
+            entry.input = None
+            stored = self.journal.add(entry)
+        walk.advance(entry)
+        stored.outlet = entry.outlet
+        if walk.derived:
+            self.note(walk.derived)
+            walk.derived.clear()
+
+    def note(self, entries: Iterable[Entry]) -> None:
+        """Journal entries that are there for people and change nothing."""
+        for entry in entries:
+            if entry.input is not None:  # It had begun, so its time runs until now.
+                elapsed = self.setting.platform.clock.now() - self.setting.queued_at
+                entry.micros = max(0, int(elapsed * 1e6) - entry.started * 1000)
+            try:
+                self.journal.add(entry)
+            except Refusal:
+                entry.output = None
+                self.journal.add(entry)
+
+    def blame(self, closed: list[Entry]) -> list[Entry]:
+        """Among steps closed unfinished, the Loops around the run's failure have failed too."""
+        walk = self.walk
+        failed = (t for t in walk.open.values() if t.memo and t.memo.error is walk.error)
+        task = next(failed, None) if closed and walk.error else None
+        around = set()
+        while task and task.frame.loop:
+            task = task.frame.loop.task
+            around.add(task.key)
+        for entry in closed:
+            if (entry.step, entry.iteration) in around:
+                entry.status, entry.error = "error", walk.error
+        return closed
+
+    def replay(self, entries: list[Entry]) -> None:
+        """Catch up with one stored piece of the journal."""
+        walk, journal = self.walk, self.journal
+        for entry in entries:
+            journal.count(entry)
+            if not entry.derived:
+                walk.advance(entry)
+        journal.pieces += 1
+        journal.length += len(entries)
+        for taken in (walk.derived, walk.abandoned, walk.ready):
+            taken.clear()
+
+    def unfinished(self) -> list[Task]:
+        """The steps to take up after a replay: all that are open but the Loops."""
+        tasks = self.walk.open.values()
+        return [task for task in tasks if not task.memo or task.memo.status != "running"]
+
+    def progress(self, calling: Iterable[Entry], ended: bool) -> Progress:
+        begun = {(claim.step, claim.iteration): claim for claim in calling}
+        if ended:
+            begun = {key: claim for key, claim in begun.items() if claim.doubtful}
+        else:
+            begun = {key: t.memo for key, t in self.walk.open.items() if t.memo} | begun
+        underway = [
+            Underway(
+                entry.step,
+                entry.iteration,
+                "unknown" if ended else "waiting" if entry.status == "waiting" else "running",
+                entry.started,
+                entry.pending.due if entry.pending and entry.status == "waiting" else None,
+            )
+            for entry in islice(begun.values(), _MAX_UNDERWAY)
+        ]
+        journal = self.journal
+        return Progress(journal.tally, underway, journal.pieces, journal.packer.count)

@@ -1,0 +1,257 @@
+"""The pure core: takes the results of steps and says which steps are ready next.
+
+It does no I/O and reads no clock. A connection is pending, taken or dead in each frame, and
+that one rule gives skipping, joins and loops. Feeding it a run's journal again rebuilds the
+run, which is how a run resumes. The work for a step does not grow with what is already done.
+"""
+
+from collections import deque
+
+from headrace.base import data
+from headrace.base.data import Json
+from headrace.base.errors import Refusal
+from headrace.engine.flows.graph import Body, Graph, Node, Origin
+from headrace.engine.outcomes import ENDED, UNFINISHED, Ended, Entry, Failure, Key, Response
+from headrace.engine.runs.frames import Frame, Gate, Loop, Task, Vars, merge
+
+
+class Walk:
+    def __init__(self, graph: Graph, roots: dict[str, Json]) -> None:
+        """`roots` holds trigger, request, run and vars."""
+        self.graph = graph
+        self.open: dict[Key, Task] = {}
+        self.ready: deque[Task] = deque()
+        """Steps to start. The caller takes them."""
+        self.derived: list[Entry] = []
+        """What followed from the results, for the trail. The caller takes them."""
+        self.abandoned: list[Task] = []
+        """Steps that are no longer wanted. The caller takes them."""
+        self.doubts: set[Key] = set()
+        """Writes that were claimed and have no known outcome."""
+        self.status: Ended = "success"
+        self.error: Failure | None = None
+        self.response: Response | None = None
+        self.over = False
+        if graph.idle:
+            self.end("cancelled", Failure("no_active_step", "The flow has no active step."))
+        else:
+            frame = Frame((), None, roots, graph.body.size)
+            self._settle(frame, graph.body.origin, "done", Vars(roots["vars"], {}))
+
+    def advance(self, entry: Entry) -> None:
+        """Take one step's result, or its progress towards one."""
+        key = (entry.step, entry.iteration)
+        if entry.doubtful:
+            self.doubts.add(key)
+        elif self.doubts:
+            self.doubts.discard(key)
+        task = self.open.get(key)
+        if task is None or self.over:
+            return
+        if entry.status == "error":
+            self._fail(task, entry)
+        elif entry.status not in UNFINISHED:
+            self._finish(task, entry, entry.output)
+        else:
+            task.memo = entry
+            if entry.changes and entry.changes.repeat:
+                self._fill(Loop(task, entry.output, entry.changes.repeat))
+
+    def end(self, status: Ended, reason: Failure | None) -> None:
+        """End the run at once. Its open steps stay as they are, so that it can be carried on."""
+        self.mark(status)
+        self.over = True
+        if reason and status == self.status != "success":
+            self.error = reason
+
+    def mark(self, status: Ended) -> None:
+        self.status = max(self.status, status, key=ENDED.index)
+
+    def _finish(self, task: Task, entry: Entry, output: Json) -> None:
+        node, frame, variables = task.node, task.frame, task.vars
+        if changes := entry.changes:
+            if changes.end is not None:
+                task.memo = entry
+                self.end(changes.mark or "success", Failure("terminated", changes.end, node.id))
+                return
+            if changes.mark:
+                self.mark(changes.mark)
+            if changes.vars:
+                variables = variables.set_by(node, changes.vars)
+            self.response = self.response or changes.response
+        del self.open[task.key]
+        if frame.unsettled:
+            if node.active:
+                frame.data[node.id] = output
+            self._settle(frame, node, entry.outlet, variables)
+        elif loop := frame.loop:  # The step that closes a pass.
+            loop.stopped = entry.outlet == "stop"
+            if "collect" in node.action.raw:
+                loop.results[frame.iteration[-1]] = output
+                loop.size += data.weigh(output)
+            self._close_pass(loop, frame, variables)
+
+    def _settle(self, frame: Frame, origin: Origin, outlet: str | None, variables: Vars) -> None:
+        """Take the connections from one outlet, and kill the others with all that they strand."""
+        skipped: list[tuple[Origin, Vars]] = []
+        while True:
+            frame.unsettled -= 1
+            if origin.last:
+                frame.ends.append(variables)
+            for target, outlets in origin.edges:
+                taken, carried = outlet in outlets, variables
+                if target.gated:
+                    gate = frame.gates.get(target)
+                    if gate is None:
+                        gate = frame.gates[target] = Gate(target.incoming)
+                    if not (met := gate.arrive(target.needs, origin.id, taken, variables)):
+                        continue
+                    taken, carried = bool(gate.taken), met
+                if taken:
+                    self._start(target, frame, carried)
+                else:
+                    self._derive(Entry(target.id, frame.iteration, "skipped", outlet=None))
+                    skipped.append((target, carried))
+            if not skipped:
+                break
+            (origin, variables), outlet = skipped.pop(), None
+        if not frame.unsettled:
+            self._close(frame)
+
+    def _start(self, node: Node, frame: Frame, variables: Vars) -> None:
+        task = Task(node, frame, variables)
+        self.open[task.key] = task
+        self.ready.append(task)
+
+    def _derive(self, entry: Entry) -> Entry:
+        entry.derived = True
+        self.derived.append(entry)
+        return entry
+
+    def _close(self, frame: Frame) -> None:
+        loop = frame.loop
+        if loop is None:
+            self.over = True
+        elif closer := _body(loop).closer:
+            self._start(closer, frame, merge(frame.ends))
+        else:
+            self._close_pass(loop, frame, merge(frame.ends))
+
+    def _close_pass(self, loop: Loop, frame: Frame, variables: Vars) -> None:
+        loop.active -= 1
+        if variables is not loop.vars:
+            index, changed = frame.iteration[-1], variables.changed_since(loop.vars)
+            for name, value in changed.items():
+                if name not in loop.set or loop.set[name][0] < index:
+                    loop.set[name] = (index, value)
+            if loop.plan.concurrency == 1:
+                loop.vars = loop.vars.set_by(loop.task.node, changed)
+        self._fill(loop)
+
+    def _fill(self, loop: Loop) -> None:
+        """Open as many passes as may be open, or finish the Loop."""
+        body, plan, task = _body(loop), loop.plan, loop.task
+        if not body.size and not body.closer:
+            loop.started = plan.passes
+        while loop.started < plan.passes and not loop.stopped and loop.size <= data.MAX_BYTES:
+            if loop.active == loop.width:
+                return
+            index = loop.started
+            loop.started += 1
+            loop.active += 1
+            seen = loop.data.copy()
+            seen[task.node.id] = {"item": None if plan.polls else loop.items[index], "index": index}
+            frame = Frame((*task.frame.iteration, index), loop, seen, body.size)
+            self._settle(frame, body.origin, "each", loop.vars)
+        if not loop.active:
+            self._finish_loop(loop)
+
+    def _finish_loop(self, loop: Loop) -> None:
+        task, failure = loop.task, None
+        entry = self._loop_entry(loop, "success")
+        try:
+            data.weigh(entry.output, "What the Loop collects")
+        except Refusal as refusal:
+            failure, entry.output = Failure(refusal.code, refusal.message, task.node.id), None
+        if loop.plan.polls and not loop.stopped and not failure:
+            message = f"'until' was still false after the limit of {loop.plan.passes} passes."
+            failure = Failure("loop_limit", message, task.node.id)
+        task.vars = loop.final_vars()
+        if failure:
+            entry.status, entry.error = "error", failure
+            self._fail(task, entry)
+        else:
+            self._finish(task, entry, entry.output)
+
+    def _loop_entry(self, loop: Loop, status: str) -> Entry:
+        start = loop.task.memo
+        assert start is not None
+        return self._derive(
+            Entry(*loop.task.key, status, start.started, 0, loop.output(), start.input)
+        )
+
+    def _fail(self, task: Task, entry: Entry) -> None:
+        node, failure = task.node, entry.error
+        assert failure is not None
+        entry.outlet = _way_on(node, entry.doubtful)
+        if entry.outlet:
+            self.doubts.discard(task.key)
+            if entry.outlet == "done":
+                self.mark("warning")
+            received = entry.output if type(entry.output) is dict else {}
+            self._finish(task, entry, received | {"error": _public(failure)})
+            return
+        task.memo = entry
+        loop = task.frame.loop
+        if loop and self.graph.settings.remove_failed_payloads:
+            self._set_aside(loop, task.frame, failure)
+        elif loop and not entry.doubtful and _is_caught(loop):
+            self._abandon(loop, None)
+            loop.task.vars = loop.final_vars() if loop.plan.concurrency == 1 else loop.task.vars
+            failed = self._loop_entry(loop, "error")
+            failed.error = failure
+            self._fail(loop.task, failed)
+        else:
+            self.end("error", failure)
+
+    def _set_aside(self, loop: Loop, frame: Frame, failure: Failure) -> None:
+        index = frame.iteration[-1]
+        self._abandon(loop, frame)
+        self.mark("partial_success")
+        item = frame.data[loop.task.node.id]["item"]
+        loop.failed[index] = {"index": index, "item": item, "error": _public(failure, step=True)}
+        self._close_pass(loop, frame, loop.vars)
+
+    def _abandon(self, loop: Loop, only: Frame | None) -> None:
+        """Drop the open steps of one pass of a Loop, or of all."""
+        for task in list(self.open.values()):
+            frame = task.frame
+            while frame.loop and frame.loop is not loop:
+                frame = frame.loop.task.frame
+            if frame.loop and (only is None or frame is only):
+                self.abandoned.append(self.open.pop(task.key))
+
+
+def _body(loop: Loop) -> Body:
+    return loop.task.node.body  # type: ignore[return-value]
+
+
+def _way_on(node: Node, doubtful: bool) -> str | None:
+    """The outlet that a failure takes. An unknown outcome never takes `error`, which might
+    undo a write that happened."""
+    if doubtful:
+        return "unknown" if "unknown" in node.connected else None
+    if "error" in node.connected:
+        return "error"
+    return "done" if node.policy.on_failure == "continue" else None
+
+
+def _is_caught(loop: Loop | None) -> bool:
+    while loop and not _way_on(loop.task.node, False):
+        loop = loop.task.frame.loop
+    return loop is not None
+
+
+def _public(failure: Failure, step: bool = False) -> dict[str, Json]:
+    told: dict[str, Json] = {"code": failure.code, "message": failure.message}
+    return told | {"step": failure.step} if step else told

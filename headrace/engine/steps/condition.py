@@ -1,0 +1,33 @@
+from typing_extensions import TypedDict
+
+from headrace.base.data import Json
+from headrace.engine.context import StepContext
+from headrace.engine.declare import step
+from headrace.engine.fields import Config, Test
+from headrace.engine.outcomes import Result
+
+
+class Condition(Config):
+    test: Test
+    """Must give true or false."""
+
+
+class Output(TypedDict):
+    result: bool
+
+
+def _route(output: Json) -> Result:
+    return Result(output, "then" if output == {"result": True} else "else")
+
+
+@step(
+    group="Logic",
+    icon="git-branch",
+    outlets=("then", "else"),
+    output=Output,
+    example={"test": "{{ $.trigger.amount > 100 }}"},
+    pinned=lambda raw, output: _route(output),
+)
+def condition(config: Condition, run: StepContext) -> Result:
+    """Go one of two ways."""
+    return _route({"result": config.test})

@@ -1,0 +1,56 @@
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Annotated
+
+from pydantic import BeforeValidator
+from typing_extensions import TypedDict
+
+from headrace.base.data import Json
+from headrace.base.times import iso
+from headrace.engine.context import StepContext
+from headrace.engine.declare import Raw, step
+from headrace.engine.fields import Config, Seconds
+from headrace.engine.outcomes import Wait
+
+
+def _moment(value: Json) -> datetime:
+    try:
+        moment = datetime.fromisoformat(value)
+    except (TypeError, ValueError):
+        moment = None
+    if moment is None or moment.tzinfo is None:
+        raise ValueError("Write a time with its zone, such as 2027-01-05T09:00:00Z")
+    return moment
+
+
+class Delay(Config):
+    duration: Seconds = 0
+    """How long to wait: 30s, 5m, 2h, 7d."""
+    until: Annotated[datetime, BeforeValidator(_moment)] | None = None
+    """Or the time to wait for, with its zone."""
+
+
+class Output(TypedDict):
+    resumed_at: str
+
+
+def _check(raw: Raw) -> Iterator[tuple[str, str]]:
+    if ("duration" in raw) == ("until" in raw):
+        yield "duration", "Give either 'duration' or 'until'."
+    elif "until" in raw and raw["until"] is None:
+        yield "until", "Give the time to wait for."
+
+
+@step(
+    group="Logic",
+    icon="clock",
+    output=Output,
+    example={"duration": "5m"},
+    check=_check,
+    live_now=True,
+)
+def delay(config: Delay, run: StepContext) -> Output | Wait:
+    """Wait. The run is parked meanwhile: it uses no worker and outlasts a restart."""
+    now = run.now()
+    due = config.until.timestamp() if config.until else now + config.duration
+    return Output(resumed_at=iso(now)) if run.woken or due <= now else Wait(due)

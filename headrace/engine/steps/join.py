@@ -1,0 +1,45 @@
+from collections.abc import Iterator
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from headrace.base.data import Json
+from headrace.engine.context import StepContext
+from headrace.engine.declare import Raw, step
+from headrace.engine.fields import FIXED, Config
+from headrace.engine.outcomes import StepError
+
+
+class Join(Config):
+    mode: Annotated[Literal["all", "any", "count"], FIXED] = "all"
+    """Wait until no branch is pending, for the first, or for a number of them."""
+    count: Annotated[int | None, Field(ge=1, strict=True), FIXED] = None
+    """How many branches, when the mode is `count`."""
+
+
+def _needs(raw: Raw) -> int:
+    if raw.get("mode") == "count" and type(raw.get("count")) is int:
+        return int(raw["count"])
+    return int(raw.get("mode") == "any")
+
+
+def _check(raw: Raw) -> Iterator[tuple[str, str]]:
+    if (raw.get("mode") == "count") != (raw.get("count") is not None):
+        yield "count", "'count' goes with the mode 'count': give both or neither."
+
+
+@step(
+    group="Logic",
+    icon="merge",
+    output=dict[str, Json],
+    example={"mode": "all"},
+    needs=_needs,
+    check=_check,
+)
+def join(config: Join, run: StepContext) -> dict[str, Json]:
+    """Bring branches together. The output holds, by step id, those that arrived."""
+    arrived = run.task.arrived()
+    if len(arrived) < (config.count or 0):
+        message = f"The Join waits for {config.count} branches, and that many can no longer arrive."
+        raise StepError("join_unreachable", message)
+    return arrived

@@ -1,0 +1,93 @@
+from collections.abc import Iterator
+from typing import Annotated
+
+from pydantic import Field, StrictBool
+from typing_extensions import TypedDict
+
+from headrace.base.data import Json
+from headrace.engine.context import StepContext
+from headrace.engine.declare import Raw, StepType, step, step_type
+from headrace.engine.fields import WHOLE, Config, Hint, Seconds
+from headrace.engine.outcomes import Changes, Repeat, Result, StepError, Wait
+
+MAX_ITEMS = 100_000
+
+
+class Loop(Config):
+    over: list[Json] = Field([])
+    """The list to go through. In the body, `$.<id>.item` is the item and `.index` its place."""
+    collect: Annotated[Json, Hint(later=True)] = None
+    """What to keep from each pass, in `results`."""
+    limit: Annotated[int, Field(ge=1, le=MAX_ITEMS), WHOLE] = 1000
+    """The most items, or the most passes when polling. More fails the step."""
+    concurrency: Annotated[int, Field(ge=1, le=100), WHOLE] = 1
+    """How many passes run at once."""
+    batch_size: Annotated[int, Field(ge=1), WHOLE] | None = None
+    """Makes each pass's item a list of up to this many items."""
+    until: Annotated[Json, Hint(mode="formula", later=True)] = None
+    """Tested after each pass: true ends the Loop. With this, no list is needed."""
+    interval: Annotated[Seconds, Hint(widget="duration")] = 0
+    """The wait between passes."""
+
+
+class Output(TypedDict):
+    count: int
+    results: list[Json]
+    failed: list[Json]
+
+
+class Pass(Config):
+    collect: Json = None
+    until: Annotated[StrictBool, Hint(mode="formula")] = False
+    interval: Seconds = 0
+
+
+def close_pass(config: Pass, run: StepContext) -> Result | Wait:
+    if config.until:
+        return Result(config.collect, "stop")
+    loop = run.task.frame.loop
+    if config.interval and not run.woken and loop and loop.started < loop.plan.passes:
+        return Wait(run.now() + config.interval)
+    return Result(config.collect)
+
+
+_CLOSE_PASS = step_type(close_pass, group="Logic", icon="repeat")
+
+
+def _closer(raw: Raw) -> tuple[StepType, Raw] | None:
+    closing = {key: raw[key] for key in Pass.model_fields if raw.get(key) is not None}
+    return (_CLOSE_PASS, closing) if closing else None
+
+
+def _check(raw: Raw) -> Iterator[tuple[str, str]]:
+    if "over" not in raw and raw.get("until") is None:
+        yield "over", "Give a list in 'over', or a test in 'until'."
+    if raw.get("until") is not None and raw.get("concurrency", 1) != 1:
+        yield "concurrency", "With 'until', passes run one at a time."
+
+
+@step(
+    group="Logic",
+    icon="repeat",
+    outlets=("each", "done"),
+    output=Output,
+    example={"over": "{{ $.trigger.items }}"},
+    closer=_closer,
+    check=_check,
+)
+def loop(config: Loop, run: StepContext) -> Result:
+    """Run the steps after `each` once for every item of a list, or until a test passes."""
+    if "over" not in config.model_fields_set:
+        return Result([], changes=Changes(repeat=Repeat(config.limit, 1, polls=True)))
+    items = config.over
+    if len(items) > config.limit:
+        raise StepError(
+            "loop_limit",
+            f"The list has {len(items):,} items and the Loop's limit is {config.limit:,}. "
+            f"'limit' can be raised to {MAX_ITEMS:,}.",
+        )
+    if size := config.batch_size:
+        items = [items[start : start + size] for start in range(0, len(items), size)]
+    return Result(
+        items, changes=Changes(repeat=Repeat(len(items), config.concurrency, polls=False))
+    )

@@ -1,0 +1,33 @@
+from typing import Annotated
+
+from pydantic import Field
+
+from headrace.base.data import Json
+from headrace.engine.context import StepContext
+from headrace.engine.declare import step
+from headrace.engine.fields import WHOLE, Config, Headers
+from headrace.engine.outcomes import Changes, Response, Result
+
+
+class Respond(Config):
+    body: Json = None
+    """The run's output."""
+    status: Annotated[int, Field(ge=200, le=599), WHOLE] = 200
+    """The HTTP status that a waiting caller gets."""
+    headers: Headers = Field(default_factory=dict)
+    """Headers for a waiting caller."""
+
+
+def _answer(body: Json, status: int, headers: dict[str, str]) -> Result:
+    return Result(body, changes=Changes(response=Response(status, headers, body)))
+
+
+@step(
+    group="Utilities",
+    icon="reply",
+    example={"body": {"ok": True}},
+    pinned=lambda raw, output: _answer(output, 200, {}),
+)
+def respond(config: Respond, run: StepContext) -> Result:
+    """Give the run its output and answer a waiting caller. The run goes on; the first stands."""
+    return _answer(config.body, config.status, config.headers)

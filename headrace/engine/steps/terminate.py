@@ -1,0 +1,23 @@
+from headrace.engine.context import StepContext
+from headrace.engine.declare import step
+from headrace.engine.fields import Config, Text
+from headrace.engine.outcomes import Changes, Ended, Result
+
+
+class Terminate(Config):
+    status: Ended = "success"
+    """The run's status, unless it has already reached a more severe one."""
+    message: Text = ""
+    """Why the run ended."""
+
+
+@step(
+    group="Logic",
+    icon="octagon-x",
+    outlets=(),
+    example={"status": "business_issue", "message": "Nobody answered"},
+)
+def terminate(config: Terminate, run: StepContext) -> Result:
+    """End the run at once."""
+    output = {"status": config.status, "message": config.message}
+    return Result(output, changes=Changes(mark=config.status, end=config.message))

@@ -1,0 +1,1 @@
+"""One module a periodic duty. Each declares itself with `engine.duties.duty`."""

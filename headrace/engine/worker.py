@@ -1,0 +1,67 @@
+"""arq's part: a job that says "there is work" makes a worker claim runs at once.
+
+arq holds no state of any run. If Redis is flushed or lost, workers still look once a second.
+"""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from arq import ArqRedis
+from arq.worker import Worker, func
+from redis.asyncio import ConnectionPool
+from redis.exceptions import RedisError
+
+from headrace.base import data
+
+log = logging.getLogger(__name__)
+
+_QUEUE = "headrace:work"
+_POLL = 0.03
+
+
+def connect(url: str) -> ArqRedis:
+    pool = ConnectionPool.from_url(url, socket_connect_timeout=2)
+    return ArqRedis(pool, job_serializer=data.encode, default_queue_name=_QUEUE)
+
+
+class Bell:
+    """Rings for the workers. Rings that come close together are one job."""
+
+    def __init__(self, redis: ArqRedis | None) -> None:
+        self._redis, self._rung = redis, asyncio.Event()
+
+    def ring(self) -> None:
+        self._rung.set()
+
+    async def keep_ringing(self) -> None:
+        while self._redis:
+            await self._rung.wait()
+            self._rung.clear()
+            with suppress(RedisError, OSError):
+                await self._redis.enqueue_job("work", _expires=5)
+            await asyncio.sleep(_POLL)
+
+    async def keep_answering(self, wake: Callable[[], None]) -> None:
+        async def work(ctx: dict[Any, Any], *args: Any, **kwargs: Any) -> None:
+            wake()
+
+        while self._redis:
+            worker = Worker(
+                [func(work, name="work")],
+                redis_pool=self._redis,
+                queue_name=_QUEUE,
+                poll_delay=_POLL,
+                handle_signals=False,
+                keep_result=0,
+                retry_jobs=False,
+                job_serializer=data.encode,
+                job_deserializer=data.decode,
+            )
+            try:
+                await worker.main()
+            except (RedisError, OSError) as fault:
+                log.warning("Redis is not answering, so runs start on the tick: %s", fault)
+                await asyncio.sleep(5)

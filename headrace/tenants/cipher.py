@@ -1,0 +1,24 @@
+"""Encryption of secrets at rest."""
+
+import base64
+import hmac
+
+from cryptography.fernet import Fernet, InvalidToken
+
+from headrace.base.errors import Conflict
+
+
+class Cipher:
+    def __init__(self, secret_key: str) -> None:
+        key = hmac.digest(secret_key.encode(), b"encryption", "sha256")
+        self._fernet = Fernet(base64.urlsafe_b64encode(key))
+
+    def seal(self, secret: str) -> bytes:
+        return self._fernet.encrypt(secret.encode())
+
+    def open(self, sealed: bytes) -> str:
+        try:
+            return self._fernet.decrypt(sealed).decode()
+        except InvalidToken:
+            message = "A stored secret was encrypted under another HEADRACE_SECRET_KEY."
+            raise Conflict(message, "wrong_key") from None

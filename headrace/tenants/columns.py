@@ -1,0 +1,56 @@
+"""Column types that the tables share. A Solution's resource extends Resource."""
+
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import DateTime, Uuid, text
+from sqlmodel import Field, SQLModel
+
+from headrace.base.names import new_id
+
+SQLModel.metadata.naming_convention = {
+    "ix": "%(table_name)s_%(column_0_N_name)s_idx",
+    "uq": "%(table_name)s_%(column_0_N_name)s_key",
+    "fk": "%(table_name)s_%(column_0_N_name)s_fkey",
+    "pk": "%(table_name)s_pkey",
+}
+
+ID: Any = Uuid(as_uuid=False)
+MOMENT: Any = DateTime(timezone=True)
+
+
+def own_id() -> Any:
+    return Field(default_factory=new_id, primary_key=True, sa_type=ID)
+
+
+def bare_id(**options: Any) -> Any:
+    """An id with no foreign key of its own."""
+    return Field(sa_type=ID, **options)
+
+
+def belongs_to(table: str, **options: Any) -> Any:
+    """The row goes when its owner does."""
+    return Field(foreign_key=f"{table}.id", ondelete="CASCADE", sa_type=ID, **options)
+
+
+def moment(**options: Any) -> Any:
+    return Field(sa_type=MOMENT, **options)
+
+
+def defaulted(sql: str, **options: Any) -> Any:
+    """A column that the database fills in when a statement leaves it out."""
+    default = {"server_default": text(sql)}
+    return Field(default=None, nullable=False, sa_column_kwargs=default, **options)
+
+
+def created() -> Any:
+    return defaulted("clock_now()", sa_type=MOMENT)
+
+
+class Resource(SQLModel):
+    """Named by its slug within a Solution, and loaded only through a Scope."""
+
+    id: str = own_id()
+    solution_id: str = belongs_to("solutions")
+    slug: str
+    created_at: datetime = created()

@@ -1,0 +1,124 @@
+"""PostgreSQL: SQLModel sessions for ordinary work, and named SQL on asyncpg for the hot path."""
+
+import re
+import time
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from datetime import UTC, datetime, timedelta
+from typing import Any, TypeAlias
+
+import asyncpg
+from sqlalchemy.exc import InterfaceError, OperationalError
+from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
+from sqlmodel.ext.asyncio.session import AsyncSession
+
+Row: TypeAlias = asyncpg.Record
+Executor: TypeAlias = Any
+"""A pool, or a connection in a transaction."""
+
+UNAVAILABLE = (
+    OSError,
+    OperationalError,
+    InterfaceError,
+    asyncpg.InterfaceError,
+    asyncpg.PostgresConnectionError,
+    asyncpg.OperatorInterventionError,
+    asyncpg.InsufficientResourcesError,
+)
+"""What is raised while the database is down, restarting or full."""
+
+_POSTGRES_EPOCH = 946_684_800
+
+
+class Sql:
+    """A statement with `:named` parameters. Ids come and go as text, times as Unix seconds."""
+
+    def __init__(self, text: str) -> None:
+        parameter = re.compile(r"(?<![:\w]):([a-z_]+)")
+        self._names = list(dict.fromkeys(parameter.findall(text)))
+        self._text = parameter.sub(lambda found: f"${self._names.index(found[1]) + 1}", text)
+
+    async def all(self, on: Executor, **values: Any) -> list[Row]:
+        return await self.using(on, values)
+
+    async def first(self, on: Executor, **values: Any) -> Row | None:
+        rows = await self.using(on, values)
+        return rows[0] if rows else None
+
+    async def using(self, on: Executor, values: Mapping[str, Any]) -> list[Row]:
+        rows: list[Row] = await on.fetch(self._text, *map(values.__getitem__, self._names))
+        return rows
+
+
+class Clock:
+    """The database's `clock_now()`, followed locally. Every due time comes from it."""
+
+    def __init__(self) -> None:
+        self._skew = 0.0
+
+    def now(self) -> float:
+        return time.time() + self._skew
+
+    def after(self, **delta: float) -> datetime:
+        return datetime.fromtimestamp(self.now(), UTC) + timedelta(**delta)
+
+    async def set_by(self, db: "Database") -> None:
+        asked_at = time.time()
+        self.observe(await db.pool.fetchval("SELECT clock_now()"), asked_at)
+
+    def observe(self, database_now: float, asked_at: float) -> None:
+        """Take a reading from a statement that was sent at `asked_at` (by `time.time()`)."""
+        lowest, highest = database_now - time.time(), database_now - asked_at
+        self._skew = min(max(self._skew, lowest), highest)
+
+
+def sessions_for(url: str, **options: Any) -> AsyncEngine:
+    """asyncpg reads the URL, so that it means the same here as on the hot path."""
+    return create_async_engine(
+        "postgresql+asyncpg://", async_creator=lambda: asyncpg.connect(url), **options
+    )
+
+
+class Database:
+    def __init__(self, pool: "asyncpg.Pool[Row]", engine: AsyncEngine) -> None:
+        self.pool, self._engine = pool, engine
+
+    @asynccontextmanager
+    async def session(self) -> AsyncIterator[AsyncSession]:
+        """One transaction, committed unless the block raises."""
+        async with AsyncSession(self._engine, expire_on_commit=False) as session, session.begin():
+            yield session
+
+    @asynccontextmanager
+    async def transaction(self) -> AsyncIterator[Executor]:
+        async with self.pool.acquire() as connection, connection.transaction():
+            yield connection
+
+
+async def _prepare(connection: "asyncpg.Connection[Row]") -> None:
+    await connection.set_type_codec("uuid", schema="pg_catalog", encoder=str, decoder=str)
+    await connection.set_type_codec(
+        "timestamptz",
+        schema="pg_catalog",
+        format="tuple",
+        encoder=lambda seconds: (round((seconds - _POSTGRES_EPOCH) * 1e6),),
+        decoder=lambda micros: micros[0] / 1e6 + _POSTGRES_EPOCH,
+    )
+
+
+async def _no_reset(connection: object) -> None:
+    """Saves a round trip for each statement, so only transaction-local settings may be used."""
+
+
+@asynccontextmanager
+async def open_database(url: str, size: int) -> AsyncIterator[Database]:
+    # The queue swings between empty and huge; a plan made while it was empty must still index.
+    settings = {"jit": "off", "enable_seqscan": "off", "synchronous_commit": "on"}
+    engine = sessions_for(url, pool_size=3, max_overflow=5, pool_pre_ping=True)
+    async with asyncpg.create_pool(
+        url, min_size=1, max_size=size, init=_prepare, reset=_no_reset, server_settings=settings
+    ) as pool:
+        try:
+            yield Database(pool, engine)
+        finally:
+            await engine.dispose()

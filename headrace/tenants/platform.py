@@ -1,0 +1,18 @@
+"""What one process shares between all tenants."""
+
+from dataclasses import dataclass
+
+from headrace.tenants.cipher import Cipher
+from headrace.tenants.database import Clock, Database
+from headrace.tenants.network import Network
+from headrace.tenants.rates import Rates
+
+
+@dataclass(slots=True)
+class Platform:
+    db: Database
+    clock: Clock
+    cipher: Cipher
+    network: Network
+    rates: Rates
+    base_url: str

@@ -1,0 +1,97 @@
+"""The boundary. A Scope is resolved once for a request or a run, and loads every resource."""
+
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
+from typing import Literal, TypeAlias, TypeVar, get_args
+
+from sqlmodel import select
+from sqlmodel.ext.asyncio.session import AsyncSession
+from sqlmodel.sql.expression import SelectOfScalar
+
+from headrace.base.errors import Forbidden, NotFound
+from headrace.base.names import is_slug
+from headrace.tenants.columns import Resource
+from headrace.tenants.platform import Platform
+
+Role: TypeAlias = Literal["viewer", "operator", "builder", "admin", "owner"]
+ROLES: tuple[Role, ...] = get_args(Role)
+"""Each can do all that those before it can."""
+
+R = TypeVar("R", bound=Resource)
+
+
+@dataclass(frozen=True, slots=True)
+class Named:
+    id: str
+    slug: str
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Person:
+    id: str
+    email: str
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Scope:
+    platform: Platform
+    tenant: Named
+    role: Role
+    within: Named | None = None
+    """The Solution; None for work on the tenant as a whole."""
+    person: Person | None = None
+    token: Named | None = None
+    only_solution: str | None = None
+    """The id of the one Solution that the caller's token is limited to."""
+
+    @property
+    def solution(self) -> Named:
+        assert self.within is not None, "This route names no Solution."
+        return self.within
+
+    @property
+    def actor(self) -> str:
+        """Who is acting, in words."""
+        if self.token:
+            return f"API token '{self.token.name}'"
+        return self.person.email if self.person else "a flow"
+
+    @property
+    def path(self) -> str:
+        """Where the pages of the Solution, or else of the tenant, start."""
+        return f"/t/{self.tenant.slug}" + (f"/s/{self.within.slug}" if self.within else "")
+
+    def can(self, role: Role) -> bool:
+        return ROLES.index(self.role) >= ROLES.index(role)
+
+    def require(self, role: Role) -> None:
+        if not self.can(role):
+            raise Forbidden(f"This needs the role '{role}' or above; yours is '{self.role}'.")
+
+    def require_whole_tenant(self) -> None:
+        if self.only_solution:
+            raise Forbidden("This token is limited to one Solution.")
+
+    def session(self) -> AbstractAsyncContextManager[AsyncSession]:
+        return self.platform.db.session()
+
+    def select(self, kind: type[R]) -> SelectOfScalar[R]:
+        return select(kind).where(kind.solution_id == self.solution.id)
+
+    async def find(
+        self, session: AsyncSession, kind: type[R], slug: str, lock: bool = False
+    ) -> R | None:
+        if not is_slug(slug):
+            return None
+        query = self.select(kind).where(kind.slug == slug)
+        return (
+            await session.exec(query.with_for_update(key_share=True) if lock else query)
+        ).first()
+
+    async def load(self, session: AsyncSession, kind: type[R], slug: str, lock: bool = False) -> R:
+        found = await self.find(session, kind, slug, lock)
+        if found is None:
+            raise NotFound(f"There is no {kind.__name__.lower()} {slug[:80]!r} in this Solution.")
+        return found

@@ -1,0 +1,57 @@
+"""Tenants and their Solutions."""
+
+from sqlalchemy.dialects.postgresql import insert
+from sqlmodel import col, select, text
+from sqlmodel.ext.asyncio.session import AsyncSession
+
+from headrace.base.names import checked_name, checked_slug, free_slug, new_id
+from headrace.tenants.access import narrow
+from headrace.tenants.platform import Platform
+from headrace.tenants.scope import Named, Person, Scope
+from headrace.tenants.tables import Member, Solution, Tenant
+
+
+async def create_tenant(platform: Platform, session: AsyncSession, name: str) -> Scope:
+    """A new tenant with the Solution `main`. Gives an owner's Scope in it."""
+    name = checked_name(name)
+    await (await session.connection()).execute(text("LOCK tenants IN SHARE ROW EXCLUSIVE MODE"))
+    slug = free_slug(name, await session.exec(select(Tenant.slug)), "tenant")
+    tenant = Tenant(slug=slug, name=name)
+    session.add(tenant)
+    await session.flush()
+    main = Solution(tenant_id=tenant.id, slug="main", name="Main")
+    session.add(main)
+    await session.flush()
+    return Scope(platform, _named(tenant), "owner", _named(main))
+
+
+async def tenants_of(platform: Platform, person: Person) -> list[Named]:
+    query = select(Tenant).join(Member).where(Member.user_id == person.id).order_by(Tenant.name)
+    async with platform.db.session() as session:
+        return [_named(tenant) for tenant in await session.exec(query)]
+
+
+async def solutions_of(scope: Scope) -> list[Named]:
+    """Those that the caller may see, oldest first."""
+    query = select(Solution).where(Solution.tenant_id == scope.tenant.id).order_by(col(Solution.id))
+    async with scope.session() as session:
+        found = map(_named, await session.exec(query))
+    return [solution for solution in found if narrow(scope, solution)]
+
+
+async def put_solution(scope: Scope, slug: str, name: str) -> Named:
+    """Create or rename."""
+    scope.require_whole_tenant()
+    slug, name = checked_slug(slug), checked_name(name)
+    upsert = (
+        insert(Solution)
+        .values(id=new_id(), tenant_id=scope.tenant.id, slug=slug, name=name)
+        .on_conflict_do_update(index_elements=["tenant_id", "slug"], set_={"name": name})
+        .returning(col(Solution.id))
+    )
+    async with scope.session() as session:
+        return Named((await session.exec(upsert)).scalar_one(), slug, name)
+
+
+def _named(row: Tenant | Solution) -> Named:
+    return Named(row.id, row.slug, row.name)

@@ -1,0 +1,61 @@
+"""API tokens. Each is shown once and stored as a digest."""
+
+import secrets
+
+from sqlmodel import col, select
+from sqlmodel.ext.asyncio.session import AsyncSession
+
+from headrace.base.errors import NotFound
+from headrace.base.names import checked_name, digest, is_id
+from headrace.tenants.access import enter_solution
+from headrace.tenants.scope import Role, Scope
+from headrace.tenants.tables import ApiToken, Solution
+
+
+async def issue(
+    scope: Scope,
+    session: AsyncSession,
+    name: str,
+    role: Role,
+    solution: str | None = None,
+    expires_in_days: int | None = None,
+) -> tuple[ApiToken, str]:
+    """Gives the stored row and the token. Nobody can issue more than they hold."""
+    scope.require_whole_tenant()
+    scope.require(role)
+    token = f"hr_{secrets.token_urlsafe(32)}"
+    row = ApiToken(
+        digest=digest(token),
+        tenant_id=scope.tenant.id,
+        solution_id=(await enter_solution(scope, solution)).solution.id if solution else None,
+        user_id=scope.person.id if scope.person else None,
+        name=checked_name(name),
+        role=role,
+        expires_at=scope.platform.clock.after(days=expires_in_days) if expires_in_days else None,
+    )
+    session.add(row)
+    await session.flush()
+    return row, token
+
+
+async def tokens_of(scope: Scope) -> list[tuple[ApiToken, str | None]]:
+    """Each token, with the slug of the Solution that it is limited to."""
+    scope.require_whole_tenant()
+    query = (
+        select(ApiToken, Solution.slug)
+        .outerjoin(Solution)
+        .where(ApiToken.tenant_id == scope.tenant.id)
+        .order_by(col(ApiToken.id))
+    )
+    async with scope.session() as session:
+        return [(token, solution) for token, solution in await session.exec(query)]
+
+
+async def revoke(scope: Scope, token_id: str) -> None:
+    scope.require_whole_tenant()
+    async with scope.session() as session:
+        row = await session.get(ApiToken, token_id) if is_id(token_id) else None
+        if row is None or row.tenant_id != scope.tenant.id:
+            raise NotFound("There is no such API token.")
+        scope.require(row.role)  # type: ignore[arg-type]
+        await session.delete(row)

@@ -1,0 +1,49 @@
+"""JSON answers: every digit kept, lists paged, errors as RFC 9457 problem documents."""
+
+from collections.abc import Callable, Sequence
+from http import HTTPStatus
+from typing import Annotated, TypeAlias, TypeVar
+
+from litestar import Response
+from litestar.params import QueryParameter
+
+from headrace.base import data
+from headrace.base.data import Json
+from headrace.base.errors import Refusal
+
+T = TypeVar("T")
+
+Answer: TypeAlias = Response[bytes]
+Cursor = Annotated[str, QueryParameter(description="The `next` of the page before.")]
+Limit = Annotated[int, QueryParameter(ge=1, le=1000, description="How many items at most.")]
+Wait = Annotated[float, QueryParameter(description="Seconds to wait for the end, up to 60.")]
+
+
+def answer(value: Json, status: int = 200, headers: dict[str, str] | None = None) -> Answer:
+    body = data.encode(value)
+    return Response(body, status_code=status, headers=headers, media_type="application/json")
+
+
+def page(
+    found: Sequence[T], limit: int, shown: Callable[[T], Json], cursor: Callable[[T], str]
+) -> Answer:
+    """`found` holds one more than `limit` if there is another page."""
+    following = cursor(found[limit - 1]) if len(found) > limit else None
+    return answer({"items": [shown(item) for item in found[:limit]], "next": following})
+
+
+def problem(refusal: Refusal) -> Answer:
+    document = {
+        "type": "about:blank",
+        "title": HTTPStatus(refusal.status).phrase,
+        "status": refusal.status,
+        "code": refusal.code,
+        "detail": refusal.message,
+        **refusal.details,
+    }
+    headers = {"www-authenticate": "Bearer"} if refusal.code == "unauthorized" else {}
+    if "retry_after" in refusal.details:
+        headers["retry-after"] = str(refusal.details["retry_after"])
+    response = answer(document, refusal.status, headers)
+    response.media_type = "application/problem+json"
+    return response

@@ -1,0 +1,154 @@
+"""Drafts, versions and a flow's switches."""
+
+from dataclasses import asdict
+
+from litestar import Response, delete, get, post, put
+from litestar.params import FromPath
+
+from headrace.base import data
+from headrace.base.data import Json
+from headrace.base.errors import Invalid
+from headrace.engine.flows import drafts, publishing
+from headrace.engine.flows.source import read_document, write_yaml
+from headrace.engine.flows.tables import Flow, FlowVersion
+from headrace.web.answers import Answer, Cursor, Limit, answer, page
+from headrace.web.api.solutions import S
+from headrace.web.guard import needs
+from headrace.web.request import Call
+
+F = S + "/flows/{flow:str}"
+
+
+def _summary(flow: Flow, versions: dict[str, int | None]) -> dict[str, Json]:
+    public = {"slug", "name", "enabled", "revision", "edited_at", "edited_by"}
+    return flow.model_dump(include=public) | {"version": versions.get(flow.id)}
+
+
+async def status_of(request: Call, flow: Flow) -> Answer:
+    return answer(_summary(flow, await publishing.deployed_numbers(request.here, [flow])))
+
+
+def _document(request: Call, encoded: bytes, headers: dict[str, str] | None = None) -> Answer:
+    document = data.decode(encoded)
+    if "yaml" in request.headers.get("accept", ""):
+        text = write_yaml(document).encode()
+        return Response(text, media_type="application/yaml", headers=headers)
+    return answer(document, headers=headers)
+
+
+def _etag(flow: Flow) -> dict[str, str]:
+    return {"etag": f'"{flow.revision}"'}
+
+
+def _revision(request: Call) -> int | None:
+    """The revision that the caller has seen, from If-Match."""
+    if "if-match" not in request.headers:
+        return None
+    return _number(request.headers["if-match"].removeprefix("W/").strip('"'), "If-Match")
+
+
+def _number(text: str, what: str) -> int:
+    if not (text.isascii() and text.isdigit() and len(text) < 10):
+        raise Invalid(f"{what} is not one that this server gave out.")
+    return int(text)
+
+
+@get(S + "/flows", opt=needs("viewer"))
+async def list_flows(request: Call, cursor: Cursor = "", limit: Limit = 100) -> Answer:
+    """List the flows, by slug."""
+    found = await drafts.list_flows(request.here, cursor, limit + 1)
+    versions = await publishing.deployed_numbers(request.here, found)
+    return page(found, limit, lambda flow: _summary(flow, versions), lambda flow: flow.slug)
+
+
+@put(F, opt=needs("builder"))
+async def save_flow(request: Call, flow: FromPath[str]) -> Answer:
+    """Save the draft, from JSON or YAML. With If-Match, only over that revision."""
+    document = read_document(await request.body())
+    saved, problems = await drafts.save_draft(request.here, flow, document, _revision(request))
+    told = {"problems": [asdict(each) for each in problems], "revision": saved.revision}
+    return answer(told, headers=_etag(saved))
+
+
+@get(F, opt=needs("viewer"))
+async def get_flow(request: Call, flow: FromPath[str]) -> Answer:
+    """Read the draft, as JSON or (by Accept) YAML. The ETag is its revision."""
+    found = await drafts.get_flow(request.here, flow)
+    return _document(request, found.draft, _etag(found))
+
+
+@get(F + "/status", opt=needs("viewer"))
+async def get_flow_status(request: Call, flow: FromPath[str]) -> Answer:
+    """Read the deployed version and the switches."""
+    return await status_of(request, await drafts.get_flow(request.here, flow))
+
+
+@delete(F, opt=needs("builder"))
+async def delete_flow(request: Call, flow: FromPath[str]) -> None:
+    """Delete a flow with its versions and runs. Refused while a run is open."""
+    await drafts.delete_flow(request.here, flow)
+
+
+@post(F + "/publish", opt=needs("builder"))
+async def publish_flow(request: Call, flow: FromPath[str]) -> Answer:
+    """Check the draft, freeze it as the next version and deploy that."""
+    version, problems = await publishing.publish(request.here, flow, _revision(request))
+    return answer({"version": version.number, "problems": [asdict(p) for p in problems]}, 201)
+
+
+@post(F + "/enable", opt=needs("builder"), status_code=200)
+async def enable_flow(request: Call, flow: FromPath[str]) -> Answer:
+    """Let the trigger start runs."""
+    return await status_of(request, await publishing.set_enabled(request.here, flow, True))
+
+
+@post(F + "/disable", opt=needs("builder"), status_code=200)
+async def disable_flow(request: Call, flow: FromPath[str]) -> Answer:
+    """Stop the trigger from starting runs. Open runs go on."""
+    return await status_of(request, await publishing.set_enabled(request.here, flow, False))
+
+
+@get(F + "/versions", opt=needs("viewer"))
+async def list_versions(
+    request: Call, flow: FromPath[str], cursor: Cursor = "", limit: Limit = 100
+) -> Answer:
+    """List the versions, newest first."""
+    found = await drafts.get_flow(request.here, flow)
+    before = _number(cursor, "The cursor") if cursor else None
+    versions = await publishing.list_versions(request.here, found, before, limit + 1)
+
+    def shown(version: FlowVersion) -> dict[str, Json]:
+        return {
+            "version": version.number,
+            "deployed": version.id == found.deployed_id,
+            "published_at": version.created_at,
+            "published_by": version.created_by,
+        }
+
+    return page(versions, limit, shown, lambda version: str(version.number))
+
+
+@get(F + "/versions/{number:int}", opt=needs("viewer"))
+async def get_version(request: Call, flow: FromPath[str], number: FromPath[int]) -> Answer:
+    """Read a version's document."""
+    found = await drafts.get_flow(request.here, flow)
+    return _document(request, (await publishing.get_version(request.here, found, number)).document)
+
+
+@post(F + "/versions/{number:int}/deploy", opt=needs("builder"), status_code=200)
+async def deploy_version(request: Call, flow: FromPath[str], number: FromPath[int]) -> Answer:
+    """Make new runs use this version. The draft stays as it is."""
+    return await status_of(request, await publishing.deploy(request.here, flow, number))
+
+
+@post(F + "/webhook/reveal", opt=needs("builder"), status_code=200)
+async def reveal_webhook(request: Call, flow: FromPath[str]) -> Answer:
+    """Show the webhook's address and signing secret."""
+    return answer(publishing.webhook_of(request.here, await drafts.get_flow(request.here, flow)))
+
+
+@post(F + "/webhook/rotate", opt=needs("builder"), status_code=200)
+async def rotate_webhook(request: Call, flow: FromPath[str]) -> Answer:
+    """Replace the signing secret. The old one stops working at once."""
+    rotated = await publishing.rotate_webhook(request.here, flow)
+    return answer(publishing.webhook_of(request.here, rotated))

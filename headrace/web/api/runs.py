@@ -1,0 +1,104 @@
+"""Starting, reading and controlling runs."""
+
+from litestar import get, post
+from litestar.params import FromPath, FromQuery
+from pydantic import Field
+
+from headrace.base.data import Json
+from headrace.engine.fields import Config
+from headrace.engine.flows import drafts
+from headrace.engine.runs import controls, reading, starting, trail
+from headrace.engine.runs.reading import Patience, RunFilter
+from headrace.engine.runs.record import Run
+from headrace.engine.runs.starting import Launch, by_hand
+from headrace.web.answers import Answer, Cursor, Limit, Wait, answer, page
+from headrace.web.api.flows import F
+from headrace.web.api.solutions import S
+from headrace.web.guard import needs
+from headrace.web.request import Call, wait_seconds
+
+R = "/runs/{run_id:str}"
+
+
+class TestFields(Config):
+    payload: Json = Field(default_factory=dict)
+    mocks: dict[str, Json] = Field(default_factory=dict)
+    """For a step's id, the output to use in its place."""
+
+
+def _started(run: Run, wait: float) -> Answer:
+    return answer(run.public(), 200 if wait and not run.open else 202)
+
+
+@post(F + "/runs", opt=needs("operator"), status_code=202)
+async def start_run(request: Call, flow: FromPath[str], wait: Wait = 0) -> Answer:
+    """Run the deployed version with the body as its payload. Honours Idempotency-Key."""
+    key, patience = request.headers.get("idempotency-key"), Patience(wait_seconds(wait))
+    launch = Launch("manual", await request.payload(), by_hand(request.here), key)
+    return _started(
+        await starting.run_flow(request.engine, request.here, flow, launch, patience), wait
+    )
+
+
+@post(F + "/test", opt=needs("builder"), status_code=202)
+async def test_draft(request: Call, flow: FromPath[str], wait: Wait = 0) -> Answer:
+    """Run the draft. Steps that are not mocked really run."""
+    fields, here = await request.fields(TestFields), request.here
+    launch = Launch("test", fields.payload, by_hand(here, mocks=fields.mocks))
+    found, patience = await drafts.get_flow(here, flow), Patience(wait_seconds(wait))
+    return _started(await starting.run_draft(request.engine, here, found, launch, patience), wait)
+
+
+@get([F + "/runs", S + "/runs"], opt=needs("viewer"))
+async def list_runs(
+    request: Call,
+    status: FromQuery[str | None] = None,
+    q: FromQuery[str | None] = None,
+    cursor: Cursor = "",
+    limit: Limit = 50,
+) -> Answer:
+    """List runs, newest first. `q` is looked for in the payload."""
+    wanted = RunFilter(status=status, text=q, before=cursor)
+    if slug := request.path_params.get("flow"):
+        wanted.flow_id = (await drafts.get_flow(request.here, slug)).id
+    found = await reading.list_runs(request.here, wanted, limit + 1)
+    return page(found, limit, Run.public, lambda run: run.id)
+
+
+@get(R, opt=needs("viewer"))
+async def get_run(request: Call, run_id: FromPath[str], wait: Wait = 0) -> Answer:
+    """Read a run, after waiting for its end if asked to."""
+    patience = Patience(wait_seconds(wait))
+    return answer(
+        (await reading.await_run(request.engine, request.here, run_id, patience)).public()
+    )
+
+
+@get(R + "/payload", opt=needs("viewer"))
+async def get_payload(request: Call, run_id: FromPath[str]) -> Answer:
+    """Read the payload that started a run."""
+    return answer((await reading.get_start(request.here, run_id))[0])
+
+
+@get(R + "/steps", opt=needs("viewer"))
+async def list_steps(
+    request: Call,
+    run_id: FromPath[str],
+    step: FromQuery[str | None] = None,
+    failed: FromQuery[bool] = False,
+    cursor: Cursor = "",
+    limit: Limit = 100,
+) -> Answer:
+    """Read the trail: an item for each step and iteration, in the order they finished."""
+    run, wanted = (
+        await reading.get_run(request.here, run_id),
+        trail.TrailFilter(False, failed, step),
+    )
+    items, following = await trail.read_trail(request.here, run, wanted, cursor, limit)
+    return answer({"items": items, "next": following})
+
+
+@post(R + "/cancel", opt=needs("operator"), status_code=200)
+async def cancel_run(request: Call, run_id: FromPath[str]) -> Answer:
+    """Stop an open run."""
+    return answer((await controls.cancel(request.engine, request.here, run_id)).public())

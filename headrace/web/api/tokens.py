@@ -1,0 +1,51 @@
+"""API tokens."""
+
+from typing import Annotated
+
+from litestar import delete, get, post
+from litestar.params import FromPath
+from pydantic import Field
+
+from headrace.base.data import Json
+from headrace.engine.fields import Config
+from headrace.tenants import tokens
+from headrace.tenants.scope import Role
+from headrace.tenants.tables import ApiToken
+from headrace.web.answers import Answer, Cursor, Limit, answer, page
+from headrace.web.guard import needs
+from headrace.web.request import Call
+
+
+class TokenFields(Config):
+    name: str
+    role: Role = "operator"
+    solution: str | None = None
+    """The slug of the one Solution that it may reach."""
+    expires_in_days: Annotated[int, Field(ge=1, le=3650)] | None = None
+
+
+def _shown(token: ApiToken, solution: str | None) -> dict[str, Json]:
+    public = {"id", "name", "role", "created_at", "expires_at", "last_used_at"}
+    return token.model_dump(include=public) | {"solution": solution}
+
+
+@post("/tokens", opt=needs("admin"))
+async def create_token(request: Call) -> Answer:
+    """Issue a token. This is the only time that it is shown."""
+    fields = await request.fields(TokenFields)
+    async with request.here.session() as session:
+        row, token = await tokens.issue(request.here, session, **fields.model_dump())
+    return answer(_shown(row, fields.solution) | {"token": token}, 201)
+
+
+@get("/tokens", opt=needs("admin"))
+async def list_tokens(request: Call, cursor: Cursor = "", limit: Limit = 100) -> Answer:
+    """List the tokens, oldest first."""
+    found = [each for each in await tokens.tokens_of(request.here) if each[0].id > cursor]
+    return page(found, limit, lambda each: _shown(*each), lambda each: each[0].id)
+
+
+@delete("/tokens/{token_id:str}", opt=needs("admin"))
+async def revoke_token(request: Call, token_id: FromPath[str]) -> None:
+    """Revoke a token, at once."""
+    await tokens.revoke(request.here, token_id)

@@ -1,0 +1,49 @@
+"""The app factory."""
+
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+
+from litestar import Litestar, Router
+from litestar.handlers import HTTPRouteHandler
+
+from headrace.base.data import MAX_BYTES
+from headrace.base.discover import modules_of
+from headrace.engine.runtime import Engine
+from headrace.web.failures import on_failure
+from headrace.web.guard import API, guard
+from headrace.web.request import Call
+
+
+def handlers_of(package: str) -> list[HTTPRouteHandler]:
+    found = [
+        value
+        for module in modules_of(f"headrace.web.{package}")
+        for value in vars(module).values()
+        if isinstance(value, HTTPRouteHandler) and value.fn.__module__ == module.__name__
+    ]
+    for handler in found:
+        if "needs" not in handler.opt:
+            raise TypeError(f"{handler} does not say who may call it: add opt=needs(...)")
+    return found
+
+
+def create_app(open_engine: Callable[[], AbstractAsyncContextManager[Engine]]) -> Litestar:
+    @asynccontextmanager
+    async def lifespan(app: Litestar) -> AsyncIterator[None]:
+        async with open_engine() as app.state["engine"]:
+            yield
+
+    return Litestar(
+        [
+            Router(API, route_handlers=handlers_of("api")),
+            Router("/", route_handlers=handlers_of("public"), include_in_schema=False),
+            Router("/", route_handlers=handlers_of("pages"), include_in_schema=False),
+        ],
+        guards=[guard],  # type: ignore[list-item]
+        request_class=Call,
+        request_max_body_size=MAX_BYTES,
+        exception_handlers={Exception: on_failure},  # type: ignore[dict-item]
+        lifespan=[lifespan],
+        openapi_config=None,
+        logging_config=None,
+    )

@@ -1,0 +1,55 @@
+"""What a caller who waits for a run is told."""
+
+from litestar import Response
+
+from headrace.base import data
+from headrace.base.errors import Refusal
+from headrace.engine import outcomes
+from headrace.engine.runs.record import Run
+from headrace.web.answers import Answer, answer, problem
+
+_WITHOUT_RESPONSE = {"business_issue": 422, "duplicate": 409, "cancelled": 409, "error": 500}
+# What a flow returns must never act as a page of the platform, or steer the connection.
+_INERT = {
+    "content-security-policy": "sandbox; default-src 'none'",
+    "x-content-type-options": "nosniff",
+}
+_OURS = {
+    *_INERT,
+    *("set-cookie", "set-cookie2", "clear-site-data", "strict-transport-security", "alt-svc"),
+    *("service-worker-allowed", "refresh", "report-to", "nel", "x-run-id"),
+    *("content-length", "content-encoding", "transfer-encoding", "connection", "upgrade"),
+}
+_PROXY_COMMANDS = ("x-accel-", "x-sendfile", "access-control-")
+
+
+def reply(run: Run) -> Answer:
+    if run.response:
+        told = _from_flow(run.response)
+    elif run.open:
+        told = answer({"run_id": run.id}, 202)
+    elif status := _WITHOUT_RESPONSE.get(run.status):
+        # A Terminate's message is meant for the caller; a failure's may hold the flow's data.
+        meant = run.error.message if run.error and run.error.code == "terminated" else ""
+        refusal = Refusal(meant or f"The run ended as {run.status}.", run.status, run_id=run.id)
+        refusal.status = status
+        told = problem(refusal)
+    else:
+        told = Response(b"", status_code=204)
+    told.headers["x-run-id"] = run.id
+    return told
+
+
+def _from_flow(response: outcomes.Response) -> Answer:
+    headers = dict(_INERT)
+    for name, value in response.headers.items():
+        if (name := name.lower()) not in _OURS and not name.startswith(_PROXY_COMMANDS):
+            headers[name] = value.encode().decode("latin-1")
+    kind = headers.pop("content-type", None) or "application/json"
+    if response.status in (204, 304):
+        body = b""
+    elif type(response.body) is str and "json" not in kind:
+        body = response.body.encode()
+    else:
+        body = data.encode(response.body)
+    return Response(body, status_code=response.status, headers=headers, media_type=kind)

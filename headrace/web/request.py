@@ -1,0 +1,61 @@
+"""The request that every handler gets, with what the guard has established."""
+
+from typing import Any, TypeVar
+
+from litestar import Request
+from pydantic import BaseModel, ValidationError
+
+from headrace.base import data
+from headrace.base.data import Json
+from headrace.base.errors import Invalid
+from headrace.engine.flows.problems import dotted, explain
+from headrace.engine.runs.reading import MAX_WAIT
+from headrace.engine.runtime import Engine
+from headrace.tenants.scope import Person, Scope
+
+M = TypeVar("M", bound=BaseModel)
+
+
+class Call(Request[Any, Any, Any]):
+    here: Scope
+    """Set on every route that needs a role."""
+    person: Person
+    """Set on every route that a sign-in has opened."""
+
+    @property
+    def engine(self) -> Engine:
+        engine: Engine = self.app.state["engine"]
+        return engine
+
+    async def payload(self) -> Json:
+        return payload_of(await self.body())
+
+    async def fields(self, model: type[M]) -> M:
+        """The JSON body, checked against a model."""
+        return checked(model, await self.payload())
+
+
+def payload_of(body: bytes) -> Json:
+    return data.parse(body) if body and not body.isspace() else {}
+
+
+def checked(model: type[M], value: Json) -> M:
+    try:
+        return model.model_validate(value)
+    except ValidationError as invalid:
+        faults = [
+            {"field": dotted(f["loc"]), "message": explain(model, f)} for f in invalid.errors()
+        ]
+    message = " ".join(f"{f['field'] or 'The body'}: {f['message']}" for f in faults[:5])
+    raise Invalid(message, "invalid_request", fields=faults[:100])
+
+
+def wait_seconds(given: str | float | None) -> float:
+    """`?wait=`, capped at the limit."""
+    try:
+        seconds = float(given or 0)
+    except ValueError:
+        seconds = -1
+    if not seconds >= 0:
+        raise Invalid(f"'wait' is a number of seconds, from 0 to {MAX_WAIT}.", "invalid_wait")
+    return min(seconds, MAX_WAIT)

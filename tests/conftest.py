@@ -1,0 +1,48 @@
+"""Every test runs on real PostgreSQL and Redis, through real `headrace` processes."""
+
+from contextlib import ExitStack, closing
+
+import pytest
+from hypothesis import settings
+
+from headrace.deploy.embedded import embedded
+from tests.support.receiver import Receiver
+from tests.support.servers import Site
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def servers(tmp_path_factory):
+    with embedded(tmp_path_factory.mktemp("servers"), postgres=True, redis=True) as urls:
+        yield urls
+
+
+@pytest.fixture(scope="session")
+def site(servers, tmp_path_factory):
+    """A server that most tests share. Each keeps to a tenant of its own."""
+    with closing(Site(servers, tmp_path_factory.mktemp("site"))) as shared:
+        shared.serve()
+        yield shared
+
+
+@pytest.fixture
+def new_site(servers, tmp_path_factory):
+    """Makes a site with no process yet, for a test that kills processes or moves the clock."""
+    with ExitStack() as stack:
+        yield lambda **given: stack.enter_context(
+            closing(Site(servers, tmp_path_factory.mktemp("site"), **given))
+        )
+
+
+@pytest.fixture
+def api(site):
+    with site.tenant() as client:
+        yield client
+
+
+@pytest.fixture
+def receiver():
+    with closing(Receiver()) as server:
+        yield server

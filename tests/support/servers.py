@@ -1,0 +1,145 @@
+"""Real `headrace` processes on a database of their own."""
+
+import asyncio
+import itertools
+import os
+import secrets
+import signal
+import socket
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import asyncpg
+import httpx
+
+from headrace.deploy.cli.admin import found_tenant
+from headrace.deploy.schema import migrate
+from headrace.deploy.settings import Settings
+from tests.support.api import Api
+from tests.support.waiting import until
+
+HEADRACE = str(Path(sys.executable).with_name("headrace"))
+_REDIS_DATABASES = itertools.cycle(range(16))
+
+
+def block_on(work):
+    """In a thread, because Playwright keeps an event loop running in this one."""
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(asyncio.run, work).result()
+
+
+def query(url, sql, *values):
+    async def fetch():
+        connection = await asyncpg.connect(url)
+        try:
+            return await connection.fetch(sql, *values)
+        finally:
+            await connection.close()
+
+    return block_on(fetch())
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def clean_environment():
+    return {key: value for key, value in os.environ.items() if not key.startswith("HEADRACE_")}
+
+
+class Process:
+    def __init__(self, arguments, environment, log):
+        self.log = log
+        with log.open("ab") as out:
+            self.popen = subprocess.Popen(
+                [HEADRACE, *arguments], env=environment, stdout=out, stderr=out
+            )
+
+    @property
+    def output(self):
+        return self.log.read_text()
+
+    def wait_for(self, condition):
+        until(lambda: self.popen.poll() is not None or condition(), 90)
+        assert self.popen.poll() is None, self.output
+        return self
+
+    def kill(self):
+        self.stop(signal.SIGKILL)
+
+    def stop(self, how=signal.SIGTERM):
+        self.popen.send_signal(how)
+        return self.popen.wait(60)
+
+
+def is_healthy(url):
+    try:
+        return httpx.get(f"{url}/healthz", verify=False).status_code == 200
+    except httpx.TransportError:
+        return False
+
+
+class Site:
+    """One installation: a database, and the processes that a test starts on it."""
+
+    def __init__(self, urls, folder, **settings):
+        name = f"test_{secrets.token_hex(6)}"
+        query(urls["postgres"], f"CREATE DATABASE {name}")
+        self.folder, self.processes, self.offset = folder, [], 0
+        self.url = f"http://127.0.0.1:{free_port()}"
+        defaults = {
+            "data": folder,
+            "database_url": urls["postgres"].replace("/postgres?", f"/{name}?"),
+            "redis_url": f"{urls['redis']}?db={next(_REDIS_DATABASES)}",
+            "secret_key": "for tests only",
+            "base_url": self.url,
+            "allow_hosts": "127.0.0.1",
+        }
+        self.settings = Settings(**defaults | settings)
+        block_on(migrate(self.settings.database_url))
+
+    def environment(self, **settings):
+        given = self.settings.model_dump() | settings
+        return clean_environment() | {f"HEADRACE_{k.upper()}": str(v) for k, v in given.items()}
+
+    def start(self, *arguments, **settings):
+        log = self.folder / f"process-{len(self.processes)}.log"
+        self.processes.append(Process(arguments, self.environment(**settings), log))
+        return self.processes[-1]
+
+    def serve(self, *flags, port=None, **settings):
+        port = str(port or self.url.rpartition(":")[2])
+        process = self.start("serve", "--port", port, *flags, **settings)
+        return process.wait_for(lambda: is_healthy(f"http://127.0.0.1:{port}"))
+
+    def worker(self, **settings):
+        process = self.start("worker", **settings)
+        return process.wait_for(lambda: "ready" in process.output)
+
+    def tenant(self, name="Acme"):
+        """A new tenant, and a client with its owner's token."""
+        owner = f"owner-{secrets.token_hex(4)}@example.com"
+        return Api(self.url, owner=owner, **block_on(found_tenant(self.settings, name, owner)))
+
+    def sql(self, sql, *values):
+        return query(self.settings.database_url, sql, *values)
+
+    def move_clock(self, seconds):
+        """Processes notice within a second. Leases run out too, so use a site of your own."""
+        self.offset += seconds
+        self.sql(
+            "CREATE OR REPLACE FUNCTION clock_now() RETURNS timestamptz STABLE "
+            f"RETURN statement_timestamp() + interval '{self.offset} seconds'"
+        )
+
+    def close(self):
+        """Fails if a process logged a fault of its own."""
+        for process in self.processes:
+            process.popen.terminate()
+        for process in self.processes:
+            process.popen.wait(60)
+        for process in self.processes:
+            assert " broke" not in process.output, process.output
