@@ -30,6 +30,12 @@ $(BIN)/uv:
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python -r requirements.lock -e .
 	touch $@
 
+# What the benchmarks compare Headrace with.
+.venv-peers/installed: tests/benchmarks/peers/requirements.txt | $(BIN)/uv
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python .venv-peers
+	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv-peers/bin/python -r $<
+	touch $@
+
 # After a change to the dependencies in pyproject.toml.
 lock: | $(BIN)/uv
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \

@@ -86,12 +86,16 @@ class Flow:
     def runs(self, **params):
         return self.api.every(f"{self.path}/runs", **params)
 
+    def signature(self, body):
+        """The header that signs these bytes."""
+        self.hook = self.hook or ok(self.api.post(f"{self.path}/webhook/reveal"))
+        digest = hmac.digest(self.hook["secret"].encode(), body, "sha256")
+        return {"x-flow-signature": f"sha256={digest.hex()}"}
+
     def deliver(self, body=b"{}", headers=None, **params):
         """A signed call to the webhook."""
-        self.hook = self.hook or ok(self.api.post(f"{self.path}/webhook/reveal"))
         body = body if isinstance(body, bytes) else json.dumps(body).encode()
-        signature = hmac.digest(self.hook["secret"].encode(), body, "sha256").hex()
-        headers = {"x-flow-signature": f"sha256={signature}"} | (headers or {})
+        headers = self.signature(body) | (headers or {})
         request = httpx.Request(
             "POST", self.hook["url"], content=body, headers=headers, params=params
         )

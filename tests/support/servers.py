@@ -41,6 +41,13 @@ def query(url, sql, *values):
     return block_on(fetch())
 
 
+def new_database(url):
+    """An empty database on the same server. Gives its URL."""
+    name = f"test_{secrets.token_hex(6)}"
+    query(url, f"CREATE DATABASE {name}")
+    return url.replace("/postgres?", f"/{name}?")
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]
@@ -86,13 +93,11 @@ class Site:
     """One installation: a database, and the processes that a test starts on it."""
 
     def __init__(self, urls, folder, **settings):
-        name = f"test_{secrets.token_hex(6)}"
-        query(urls["postgres"], f"CREATE DATABASE {name}")
         self.folder, self.processes, self.offset = folder, [], 0
         self.url = f"http://127.0.0.1:{free_port()}"
         defaults = {
             "data": folder,
-            "database_url": urls["postgres"].replace("/postgres?", f"/{name}?"),
+            "database_url": new_database(urls["postgres"]),
             "redis_url": f"{urls['redis']}?db={next(_REDIS_DATABASES)}",
             "secret_key": "for tests only",
             "base_url": self.url,

@@ -1,0 +1,111 @@
+"""Four workloads, each one POST that waits for its answer, beside the floor and DBOS."""
+
+import json
+import sys
+from collections.abc import Callable
+from contextlib import contextmanager
+from functools import partial
+from typing import NamedTuple
+
+from tests.benchmarks.harness import flows
+from tests.benchmarks.harness.bench import figure, print_table
+from tests.benchmarks.harness.load import Measured, Post, delivery, measure
+from tests.benchmarks.harness.outside import peers_python, started
+from tests.benchmarks.harness.usage import memory_mb
+from tests.support.servers import new_database
+
+CLIENTS = 32
+
+
+class Workload(NamedTuple):
+    steps: Callable
+    """From the outside service's URL."""
+    answer: int
+    items: int = 0
+
+    @property
+    def payload(self):
+        return {"n": 0, "items": list(range(self.items))}
+
+
+WORKLOADS = {
+    "respond": Workload(lambda url: flows.chain(0, flows.add_one), 0),
+    "chain10": Workload(lambda url: flows.chain(10, flows.add_one), 10),
+    "effects3": Workload(lambda url: flows.calls(3, url), 3),
+    "loop1000": Workload(lambda url: flows.loop(), 1000, items=1000),
+}
+
+
+@contextmanager
+def headrace(bench, service):
+    """Gives a function from a workload's name to its Post, and the process trees, server first."""
+    with bench.site() as site, site.tenant() as api:
+
+        def post(name):
+            workload = WORKLOADS[name]
+            flow = api.publish(workload.steps(service), flows.UNLIMITED)
+            return delivery(flow, workload.payload, {"n": workload.answer})
+
+        site.serve()
+        yield post, bench.pids(site)
+
+
+@contextmanager
+def peer(module, bench, service):
+    database = new_database(bench.urls["postgres"])
+    with started(module, database, service, python=peers_python()) as (url, pid):
+
+        def post(name):
+            workload = WORKLOADS[name]
+            body = json.dumps(workload.payload).encode()
+            return Post(f"{url}/{name}", body, {"n": workload.answer})
+
+        yield post, [pid, bench.postgres]
+
+
+SYSTEMS = {"floor": partial(peer, "floor"), "dbos": partial(peer, "dbos"), "headrace": headrace}
+
+
+class Result(NamedTuple):
+    alone: Measured
+    together: Measured
+    memory_mb: float
+
+
+def _measure(post, workload, seconds, pids):
+    measure(post, 1 if workload.items else CLIENTS, seconds / 3, pids)
+    alone = measure(post, 1, seconds / 2, pids)
+    # Fewer clients where one wave of them all would outlast the time allowed.
+    clients = max(1, min(CLIENTS, int(seconds * alone.runs_per_s)))
+    return Result(alone, measure(post, clients, seconds, pids), memory_mb(pids[0]))
+
+
+def main(bench):
+    names, results = bench.options.workloads, {}
+    with started("service") as (service, _):
+        for system in bench.options.systems:
+            with SYSTEMS[system](bench, f"{service}/") as (post, pids):
+                for name in names:
+                    print(f"Measuring {name} on {system}", file=sys.stderr)
+                    result = _measure(post(name), WORKLOADS[name], bench.options.seconds, pids)
+                    results.setdefault(system, []).append(result)
+            bench.clear()
+    print_table(["", *names], _rows(results, bench.postgres))
+
+
+def _rows(results, postgres):
+    sections = [
+        ("CPU ms a run", True, lambda result: result.together.total_cpu_ms),
+        ("Of that, in PostgreSQL", False, lambda result: result.together.cpu_ms[postgres]),
+        ("Median ms, one client", True, lambda result: result.alone.median_ms),
+        ("Runs a second", False, lambda result: result.together.runs_per_s),
+        ("Server's memory, MB", False, lambda result: result.memory_mb),
+    ]
+    for title, compared, read in sections:
+        values = {system: list(map(read, found)) for system, found in results.items()}
+        yield [f"**{title}**", *[""] * len(next(iter(values.values())))]
+        yield from ([system, *map(figure, row)] for system, row in values.items())
+        for over, under in (("dbos", "headrace"), ("headrace", "floor")):
+            if compared and over in values and under in values:
+                pairs = zip(values[over], values[under], strict=True)
+                yield [f"{over} / {under}", *(f"{a / b:.1f}x" for a, b in pairs)]
