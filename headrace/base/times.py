@@ -33,3 +33,19 @@ def parse_duration(value: Json) -> float:
 def iso(seconds: float) -> str:
     """A Unix time as ISO 8601 text, in UTC."""
     return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds")[:-6] + "Z"
+
+
+def spoken(seconds: float) -> str:
+    """A length of time, short enough for a table's cell."""
+    if seconds < 0.001:
+        return "<1 ms"
+    if seconds < 0.9995:
+        return f"{seconds * 1000:.0f} ms"
+    if seconds < 59.5:
+        return f"{seconds:.{1 if seconds < 9.95 else 0}f} s"
+    for size, unit, part, part_unit in ((60, "min", 1, "s"), (3600, "h", 60, "min")):
+        whole, rest = divmod(round(seconds / part), size // part)
+        if whole < (60 if unit == "min" else 24):
+            return f"{whole} {unit}" + (f" {rest} {part_unit}" if rest else "")
+    days, hours = divmod(round(seconds / 3600), 24)
+    return f"{days} d" + (f" {hours} h" if hours else "")

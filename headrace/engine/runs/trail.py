@@ -1,9 +1,9 @@
 """A run's trail as people read it: one item for each step and iteration."""
 
 import re
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncGenerator, Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 
@@ -37,6 +37,26 @@ class Large(Struct):
     number: int
 
 
+class Place(NamedTuple):
+    """Where an entry is in the trail. As text, it is a cursor."""
+
+    piece: int
+    entry: int
+
+    @classmethod
+    def read(cls, cursor: str) -> "Place":
+        if not (found := re.fullmatch(r"([0-9]{1,9})\.([0-9]{1,9})", cursor or "0.0")):
+            raise Invalid("The cursor is not one that this list gave out.", "invalid_cursor")
+        return cls(int(found[1]), int(found[2]))
+
+    @property
+    def following(self) -> "Place":
+        return Place(self.piece, self.entry + 1)
+
+    def __str__(self) -> str:
+        return f"{self.piece}.{self.entry}"
+
+
 @dataclass(frozen=True, slots=True)
 class TrailFilter:
     top: bool = False
@@ -58,11 +78,9 @@ _decode_value = decoder(Any, Large)
 
 async def entries(
     scope: Scope, run: Run, wanted: TrailFilter, cursor: str = ""
-) -> AsyncIterator[tuple[str, Entry]]:
+) -> AsyncGenerator[tuple[str, Entry]]:
     """Finished entries in the order they were made, each with the cursor that starts at it."""
-    if not (found := re.fullmatch(r"([0-9]{1,9})\.([0-9]{1,9})", cursor or "0.0")):
-        raise Invalid("The cursor is not one that this list gave out.", "invalid_cursor")
-    start, skip = int(found[1]), int(found[2])
+    start, skip = Place.read(cursor)
     bounds = {"id": run.id, "stop": run.progress.pieces if run.progress else 0}
     pool, first = scope.platform.db.pool, start
     while rows := await _PIECES.all(

@@ -2,6 +2,7 @@
 
 from litestar import get, post
 from litestar.params import FromPath, FromQuery
+from litestar.response import ServerSentEvent
 from pydantic import Field
 
 from headrace.base.data import Json
@@ -11,6 +12,7 @@ from headrace.engine.runs import controls, reading, starting, trail
 from headrace.engine.runs.reading import Patience, RunFilter
 from headrace.engine.runs.record import Run
 from headrace.engine.runs.starting import Launch, by_hand
+from headrace.web import run_events
 from headrace.web.answers import Answer, Cursor, Limit, Wait, answer, page
 from headrace.web.api.flows import F
 from headrace.web.api.solutions import S
@@ -96,6 +98,15 @@ async def list_steps(
     )
     items, following = await trail.read_trail(request.here, run, wanted, cursor, limit)
     return answer({"items": items, "next": following})
+
+
+@get(R + "/events", opt=needs("viewer"))
+async def follow_run(
+    request: Call, run_id: FromPath[str], steps: FromQuery[bool] = True
+) -> ServerSentEvent:
+    """Follow a run as server-sent events: `step` as each finishes, `run` with its status and
+    each step's `marks` whenever they change, then `end`. Honours Last-Event-ID."""
+    return await run_events.stream(request, run_id, steps)
 
 
 @post(R + "/cancel", opt=needs("operator"), status_code=200)

@@ -1,0 +1,34 @@
+"""A run's server-sent events, for the API and for pages alike."""
+
+from collections.abc import AsyncIterator
+from contextlib import suppress
+
+from litestar.response import ServerSentEvent, ServerSentEventMessage
+
+from headrace.base import data
+from headrace.base.errors import NotFound
+from headrace.engine.runs import events, reading, trail
+from headrace.tenants.database import UNAVAILABLE
+from headrace.web.request import Call
+
+_RETRY_MS = 1000
+
+
+async def stream(request: Call, run_id: str, with_steps: bool) -> ServerSentEvent:
+    after = request.headers.get("last-event-id", "")
+    trail.Place.read(after)
+    run = await reading.get_run(request.here, run_id)
+
+    async def messages() -> AsyncIterator[ServerSentEventMessage]:
+        yield ServerSentEventMessage(None, retry=_RETRY_MS)
+        # The status has been sent. The listener comes back, and is told then what is wrong.
+        with suppress(NotFound, *UNAVAILABLE):
+            async for kind, told, cursor in events.follow(
+                request.engine, request.here, run.id, after, with_steps
+            ):
+                if kind == "ping":
+                    yield ServerSentEventMessage(None, comment=kind)
+                else:
+                    yield ServerSentEventMessage(data.encode(told), kind, cursor)
+
+    return ServerSentEvent(messages())

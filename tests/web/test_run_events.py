@@ -1,0 +1,66 @@
+"""A run followed as server-sent events."""
+
+import json
+
+STEPS = """
+first: {type: eval, config: {expression: "1"}, next: lines}
+lines: {type: loop, config: {over: "{{ range($.trigger.n) }}", limit: 9000}, next: {each: one, done: last}}
+one: {type: eval, config: {expression: "$.lines.item"}}
+last: {type: eval, config: {expression: "2"}}
+"""  # noqa: E501
+
+
+def listen(api, run_id, after=None):
+    headers = {"last-event-id": after} if after else {}
+    with api.stream("GET", f"/runs/{run_id}/events", headers=headers) as stream:
+        assert stream.headers["content-type"].startswith("text/event-stream")
+        event = {}
+        for line in stream.iter_lines():
+            name, _, value = line.partition(": ")
+            if line:
+                event[name] = json.loads(value) if name == "data" else value
+            elif "event" in event:
+                yield event
+                event = {}
+
+
+def steps_in(events):
+    return [(e["data"]["step"], *e["data"]["iteration"]) for e in events if e["event"] == "step"]
+
+
+def test_an_ended_run_is_told_whole_and_resumes_after_any_event(api):
+    run = api.run(STEPS, {"n": 2})
+    events = list(listen(api, run["id"]))
+    assert steps_in(events) == [("first",), ("one", 0), ("one", 1), ("lines",), ("last",)]
+    assert [event["event"] for event in events[-2:]] == ["run", "end"]
+    assert events[-1]["data"]["marks"]["one"] == {"state": "success", "label": "2 done"}
+    for heard in range(5):
+        rest = listen(api, run["id"], events[heard]["id"])
+        assert steps_in(rest) == steps_in(events)[heard + 1 :]
+
+
+def test_a_huge_loop_is_told_as_counts(api):
+    events = list(listen(api, api.run(STEPS, {"n": 9000})["id"]))
+    told = steps_in(events)
+    assert told == [("first",), *(("one", n) for n in range(500)), ("lines",), ("last",)]
+    assert events[-1]["data"]["marks"]["one"]["label"] == "9,000 done"
+
+
+def test_an_open_run_is_followed_to_its_end(api):
+    run_id = api.publish("""
+        first: {type: eval, config: {expression: "1"}, next: pause}
+        pause: {type: delay, config: {duration: 1h}}
+    """).start()
+    events = listen(api, run_id)
+    waiting = next(e["data"] for e in events if e["data"]["status"] == "waiting")
+    assert waiting["marks"]["pause"]["state"] == "waiting"
+    api.post(f"/runs/{run_id}/cancel")
+    rest = list(events)
+    assert steps_in(rest) == [("pause",)]
+    assert (rest[-1]["event"], rest[-1]["data"]["status"]) == ("end", "cancelled")
+
+
+def test_a_made_up_event_id_is_refused(api):
+    run = api.run(STEPS, {"n": 0})
+    answer = api.get(f"/runs/{run['id']}/events", headers={"last-event-id": "x"})
+    assert (answer.status_code, answer.json()["code"]) == (422, "invalid_cursor")
