@@ -1,0 +1,179 @@
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field
+from typing_extensions import TypedDict
+
+from headrace.base import data
+from headrace.base.data import Json
+from headrace.engine.context import StepContext
+from headrace.engine.declare import Raw, step
+from headrace.engine.expressions import syntax
+from headrace.engine.expressions.compiler import compile_tree
+from headrace.engine.expressions.env import Env, Evaluate, ExpressionError, Missing
+from headrace.engine.expressions.parser import parse
+from headrace.engine.expressions.templates import is_template
+from headrace.engine.fields import FIXED, Config, Headers, Hint, Identifier
+from headrace.engine.outcomes import Changes, Result, StepError
+from headrace.tenants.network.guard import NetworkError
+from headrace.tenants.network.messages import READS, Answer, BodyType, encode_body, query_string
+
+_NOT_ACTED_ON = (408, 425, 429, 503)
+_FROM_A_PROXY = (502, 504)
+"""The server behind the proxy may have done the work all the same."""
+
+Method = Annotated[
+    Literal["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"],
+    BeforeValidator(lambda value: value.upper() if type(value) is str else value),
+]
+
+
+class HttpRequest(Config):
+    method: Method = "GET"
+    """Any but GET, HEAD and OPTIONS is a write, which is never repeated by accident."""
+    url: Annotated[str, Hint(mode="url")]
+    """Values written into it are percent-encoded, except one that begins it."""
+    query: dict[str, Json] = Field(default_factory=dict)
+    """Added to the URL's query. A list repeats the name; null is left out."""
+    headers: Headers = Field(default_factory=dict)
+    """Request headers."""
+    body: Json = None
+    """What to send. For a form or multipart, an object of fields."""
+    body_type: BodyType = "json"
+    """How the body is written. Use text, with a Content-Type header, for XML or ready JSON."""
+    save: Annotated[dict[Identifier, str], FIXED] = Field(default_factory=dict)
+    """Variables to set from the output, each by a path such as `$.body.id`. They are saved on
+    failure too; what is absent is skipped."""
+
+
+class Output(TypedDict):
+    status_code: int
+    headers: dict[str, str]
+    body: Json
+    body_type: Literal["json", "text", "base64", "empty"]
+    duration_ms: int
+    attempts: int
+
+
+@lru_cache(1024)
+def _reader(path: str) -> Evaluate:
+    tree = parse(path)[0]
+    if not isinstance(tree, syntax.Path) or not path.lstrip().startswith("$"):
+        raise ExpressionError("This must be a path into the output, such as $.body.id.")
+    first = path.lstrip().removeprefix("$.").partition(".")[0].partition("[")[0].strip()
+    if first.isidentifier() and first not in Output.__annotations__:
+        raise ExpressionError(f"The output has no '{first}'. Did you mean $.body.{first}?")
+    return compile_tree(tree)
+
+
+def _paths(raw: Raw) -> dict[str, Json]:
+    save = raw.get("save")
+    return save if type(save) is dict else {}
+
+
+def _check(raw: Raw) -> Iterator[tuple[str, str]]:
+    url, body = raw.get("url"), raw.get("body")
+    if type(url) is str:
+        start = url.partition("{{")[0].lstrip().lower()
+        schemes = ("http://", "https://")
+        if not start.startswith(schemes) and not (
+            is_template(url) and any(scheme.startswith(start) for scheme in schemes)
+        ):
+            yield "url", "The URL must begin with http:// or https://."
+    is_form = raw.get("body_type") in ("form", "multipart")
+    if is_form and body is not None and type(body) is not dict and not is_template(body):
+        yield "body", f"A form needs an object of fields, not {data.describe(body)}."
+    for name, path in _paths(raw).items():
+        if type(path) is str and not is_template(path):
+            try:
+                _reader(path)
+            except ExpressionError as fault:
+                yield f"save.{name}", fault.message
+
+
+def _saved(paths: dict[str, str], output: Json) -> Changes | None:
+    found = {}
+    for name, path in paths.items():
+        with suppress(Missing):
+            found[name] = _reader(path)(Env(output))
+    return Changes(vars=found) if found else None
+
+
+def _writes(raw: Raw) -> bool:
+    return str(raw.get("method", "GET")).upper() not in READS
+
+
+@step(
+    title="HTTP request",
+    group="Connections",
+    icon="globe",
+    output=Output,
+    example={"method": "POST", "url": "https://api.example.com/orders", "body": {"item": "tea"}},
+    check=_check,
+    writes=_writes,
+    timeout_ms=30_000,
+    pinned=lambda raw, output: Result(output, changes=_saved(_paths(raw), output)),
+)
+async def http_request(config: HttpRequest, run: StepContext) -> Result:
+    """Call a web address. A status from 200 to 299 is a success; any other is an error."""
+    run.unsent = True
+    client, began = run.platform.network.http, run.now()
+    headers, content = _request(config, run)
+    query = query_string(config.query) if config.query else ""
+
+    def connected() -> None:
+        run.unsent = False
+
+    try:
+        answer = await client.send(config.method, config.url, query, headers, content, connected)
+    except NetworkError as fault:
+        raise StepError(
+            fault.code, fault.message, retry=fault.passing, doubtful=not run.unsent
+        ) from None
+    body, body_type = answer.body()
+    output = Output(
+        status_code=answer.status,
+        headers=answer.headers,
+        body=body,
+        body_type=body_type,
+        duration_ms=max(0, round((run.now() - began) * 1000)),
+        attempts=run.attempt,
+    )
+    changes = _saved(config.save, output)
+    if failure := _failure(answer, config, run):
+        failure.output, failure.changes = output, changes
+        raise failure
+    return Result(output, changes=changes)
+
+
+def _request(config: HttpRequest, run: StepContext) -> tuple[dict[str, str], bytes | None]:
+    headers = {name.lower(): value for name, value in config.headers.items()}
+    if config.method not in READS and not headers.get("idempotency-key"):
+        headers["idempotency-key"] = run.idempotency_key
+    if config.body is None:
+        return headers, None
+    content, content_type = encode_body(config.body, config.body_type)
+    if config.body_type == "multipart" or "content-type" not in headers:
+        headers["content-type"] = content_type
+    return headers, content
+
+
+def _failure(answer: Answer, config: HttpRequest, run: StepContext) -> StepError | None:
+    status, fault = answer.status, answer.fault
+    if 200 <= status < 300:
+        # A write that was accepted must not look like one that is safe to undo or send again.
+        return fault and StepError(fault.code, fault.message, retry=fault.passing, doubtful=True)
+    repeatable = config.method in READS or run.task.node.policy.idempotent
+    message = f"The server answered with status {status}."
+    if 300 <= status < 400 and "location" in answer.headers:
+        message += " Redirects are not followed: the address is in the output's headers.location."
+    return StepError(
+        "http_status",
+        f"{message} {fault.message}" if fault else message,
+        retry=status in _NOT_ACTED_ON or (status >= 500 and repeatable),
+        retry_after=answer.retry_after(run.now()),
+        response_code=status,
+        doubtful=status in _FROM_A_PROXY,
+    )

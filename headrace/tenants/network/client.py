@@ -1,0 +1,95 @@
+"""One HTTP exchange, with an answer of bounded size."""
+
+from collections.abc import Callable
+from functools import lru_cache
+
+import aiohttp
+import httpx
+
+from headrace.base import data
+from headrace.base.errors import Refusal
+from headrace.tenants.network.guard import Guard, NetworkError
+from headrace.tenants.network.messages import Answer, decompress
+from headrace.tenants.network.transport import guarded_transport, on_connected
+
+_DEFAULTS = {"user-agent": "Headrace", "accept": "*/*", "accept-encoding": "gzip"}
+_FRAMING = frozenset({"content-length", "transfer-encoding", "connection", "upgrade", "expect"})
+"""Never the caller's to set: connections are shared, and these say where a request ends."""
+_BROKEN = (httpx.TransportError, aiohttp.ClientError, aiohttp.http.HttpProcessingError)
+
+
+@lru_cache(256)
+def _parsed(url: str, query: str) -> httpx.URL:
+    try:
+        parsed = httpx.URL(url.strip())
+        if query:
+            joined = b"&".join(filter(None, (parsed.query, query.encode())))
+            parsed = parsed.copy_with(query=joined)
+        if parsed.scheme in ("http", "https") and parsed.host and 0 <= (parsed.port or 0) < 65536:
+            return parsed
+        cause = "it needs http:// or https://, a host, and any port below 65536"
+    except (httpx.InvalidURL, UnicodeError) as fault:
+        cause = str(fault).rstrip(".")
+    raise NetworkError("invalid_url", f"The URL is not valid: {cause}.")
+
+
+class Client:
+    """Calls the transport itself. httpx's own client adds only what is unwanted here: a cookie
+    jar, and a reading of `Location` that can lose the answer to a write."""
+
+    def __init__(self, guard: Guard) -> None:
+        self.transport = guarded_transport(guard)
+
+    async def send(
+        self,
+        method: str,
+        url: str,
+        query: str,
+        headers: dict[str, str],
+        content: bytes | None,
+        connected: Callable[[], None],
+    ) -> Answer:
+        """`query` is added to the URL's own; header names are in lower case. Nothing has left
+        until `connected` is called. Raises NetworkError if no status line comes back."""
+        target = _parsed(url, query)
+        lines = [(k, v.encode()) for k, v in (_DEFAULTS | headers).items() if k not in _FRAMING]
+        request = httpx.Request(method, target, headers=lines, content=content)
+        token = on_connected.set(connected)
+        try:
+            response = await self.transport.handle_async_request(request)
+        except (httpx.UnsupportedProtocol, ValueError):
+            message = "The URL is not valid: check its host, and any user name and password in it."
+            raise NetworkError("invalid_url", message) from None
+        except _BROKEN as fault:
+            raise _lost(target.host, fault) from None
+        finally:
+            on_connected.reset(token)
+        answer = Answer(response.status_code, dict(response.headers.items()))
+        try:
+            raw = await _read(response)
+            answer.content = decompress(raw, answer.headers.get("content-encoding", ""))
+        except Refusal as refusal:
+            answer.fault = NetworkError(refusal.code, refusal.message)
+        except _BROKEN as fault:
+            answer.fault = _lost(target.host, fault)
+        return answer
+
+
+async def _read(response: httpx.Response) -> bytes:
+    chunks, size = [], 0
+    try:
+        async for chunk in response.aiter_raw():
+            size += len(chunk)
+            data.check_size(size, "The response")
+            chunks.append(chunk)
+    finally:
+        await response.aclose()
+    return b"".join(chunks)
+
+
+def _lost(host: str, fault: Exception) -> NetworkError:
+    """The libraries' own words are left out, because they can quote the URL."""
+    if isinstance(fault, httpx.TransportError):
+        message = f"The connection to {host} was lost before the whole answer came."
+        return NetworkError("connection_lost", message, passing=True)
+    return NetworkError("invalid_response", f"{host} did not answer in HTTP.", passing=True)

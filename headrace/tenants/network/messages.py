@@ -1,0 +1,125 @@
+"""The bodies of HTTP requests and answers, to and from values."""
+
+import base64
+import codecs
+import gzip
+import io
+import re
+import secrets
+import zlib
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC
+from email.utils import parsedate_to_datetime
+from typing import Literal, TypeAlias
+from urllib.parse import urlencode
+
+from headrace.base import data
+from headrace.base.data import Json
+from headrace.base.errors import Invalid, Refusal
+from headrace.tenants.network.guard import NetworkError
+
+READS = ("GET", "HEAD", "OPTIONS")
+BodyType: TypeAlias = Literal["json", "form", "multipart", "text"]
+
+_CHARSET = re.compile(r"""charset=["']?([\w-]{1,30})""", re.ASCII)
+_NOT_CHARSETS = ("idna", "punycode", "unicode-escape", "raw-unicode-escape", "utf-7")
+_NAME_ESCAPES = str.maketrans({'"': "%22", "\r": "%0D", "\n": "%0A"})
+
+
+def _fields(values: Json) -> list[tuple[str, str]]:
+    """A list repeats its name, null is left out, and an object is written as JSON."""
+    if type(values) is not dict:
+        message = f"body: A form needs an object of fields, not {data.describe(values)}."
+        raise Invalid(message, "invalid_input")
+    return [
+        (name, data.to_text(item))
+        for name, value in values.items()
+        for item in (value if type(value) is list else [value])
+        if item is not None
+    ]
+
+
+def query_string(values: dict[str, Json]) -> str:
+    return urlencode(_fields(values)).replace("+", "%20")
+
+
+def encode_body(body: Json, kind: BodyType) -> tuple[bytes, str]:
+    """The bytes and their content type."""
+    if kind == "json":
+        return data.encode(body), "application/json"
+    if kind == "text":
+        return data.to_text(body).encode(), "text/plain; charset=utf-8"
+    if kind == "form":
+        return urlencode(_fields(body)).encode(), "application/x-www-form-urlencoded"
+    boundary = secrets.token_hex(16)
+    parts = "".join(
+        f'--{boundary}\r\nContent-Disposition: form-data; name="{name.translate(_NAME_ESCAPES)}"'
+        f"\r\n\r\n{text}\r\n"
+        for name, text in _fields(body)
+    )
+    return f"{parts}--{boundary}--\r\n".encode(), f"multipart/form-data; boundary={boundary}"
+
+
+def decompress(raw: bytes, encoding: str) -> bytes:
+    """Stops at the size limit, which httpx's decoders do not."""
+    encoding = encoding.lower()
+    if not raw or encoding not in ("gzip", "x-gzip", "deflate"):
+        return raw
+    try:
+        if encoding == "deflate":
+            inflater = zlib.decompressobj(15 if raw[0] & 15 == zlib.DEFLATED else -15)
+            content = inflater.decompress(raw, data.MAX_BYTES + 1)
+            if not inflater.eof and len(content) <= data.MAX_BYTES:
+                raise EOFError
+        else:
+            content = gzip.GzipFile(fileobj=io.BytesIO(raw)).read(data.MAX_BYTES + 1)
+    except (zlib.error, OSError, EOFError):
+        raise Invalid(f"The response is not valid {encoding}.", "invalid_response") from None
+    data.check_size(len(content), "The response")
+    return content
+
+
+def _text(content: bytes, content_type: str) -> str | None:
+    declared = _CHARSET.findall(content_type)[:1]
+    legacy = ["latin-1"] if content_type.startswith("text/") else []
+    charsets = ["utf-8", *declared] if "json" in content_type else [*declared, "utf-8", *legacy]
+    for charset in charsets:
+        with suppress(LookupError, UnicodeError):
+            if codecs.lookup(charset).name not in _NOT_CHARSETS:
+                return content.decode(charset).removeprefix("\ufeff")
+    return None
+
+
+@dataclass(slots=True)
+class Answer:
+    status: int
+    headers: dict[str, str]
+    """Names are in lower case."""
+    content: bytes = b""
+    fault: NetworkError | None = None
+    """Why the content could not be had, although the status was."""
+
+    def body(self) -> tuple[Json, Literal["json", "text", "base64", "empty"]]:
+        """The content as a value, and how it was read."""
+        if not self.content:
+            return None, "empty"
+        content_type = self.headers.get("content-type", "").lower()
+        text = _text(self.content, content_type)
+        if text is None:
+            return base64.b64encode(self.content).decode(), "base64"
+        if "json" in content_type or (not content_type and text.startswith(("{", "["))):
+            with suppress(Refusal):
+                return data.parse(text), "json"
+        return text, "text"
+
+    def retry_after(self, now: float) -> float:
+        """The seconds that the other side asks to be left alone; 0 if it does not say."""
+        value = self.headers.get("retry-after", "").strip()
+        if re.fullmatch(r"[0-9]+(\.[0-9]+)?", value):
+            return float(value)
+        try:
+            moment = parsedate_to_datetime(value)
+        except (ValueError, OverflowError):
+            return 0
+        return max(0, moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() - now)
