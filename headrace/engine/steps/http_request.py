@@ -60,10 +60,10 @@ class Output(TypedDict):
 @lru_cache(1024)
 def _reader(path: str) -> Evaluate:
     tree = parse(path)[0]
-    if not isinstance(tree, syntax.Path) or not path.lstrip().startswith("$"):
+    if not isinstance(tree, syntax.Path) or not isinstance(tree.base, syntax.Root):
         raise ExpressionError("This must be a path into the output, such as $.body.id.")
-    first = path.lstrip().removeprefix("$.").partition(".")[0].partition("[")[0].strip()
-    if first.isidentifier() and first not in Output.__annotations__:
+    first = tree.segments[0].key if tree.segments else None
+    if first is not None and first not in Output.__annotations__:
         raise ExpressionError(f"The output has no '{first}'. Did you mean $.body.{first}?")
     return compile_tree(tree)
 
