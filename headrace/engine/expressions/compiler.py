@@ -72,6 +72,7 @@ def _binary(operator: str, left: Evaluate, right: Evaluate) -> Evaluate:
         try:
             value = left(env)
         except Missing:
+            env.spend(8)
             value = None
         return right(env) if value is None else value
 

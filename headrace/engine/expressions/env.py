@@ -2,13 +2,15 @@
 
 import time
 from collections.abc import Callable
+from decimal import Decimal
 from typing import TypeAlias
 
+from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Invalid
 
-FUEL = 2_000_000
-"""The work that one step's expressions may do: a unit is one element, or 64 bytes of text."""
+FUEL = 5_000_000
+"""The work that one step's expressions may do: a unit is one element, or 32 characters."""
 
 
 class ExpressionError(Invalid):
@@ -52,16 +54,48 @@ class Env:
         if self.fuel < 0:
             raise ExpressionError(
                 f"The expression needs more than the limit of {FUEL:,} units of work "
-                "(one for each element or 64 bytes of text it handles)."
+                "(about one for each element or 32 characters it handles)."
             )
 
     def spend_on(self, value: Json) -> None:
-        """Charge for one pass over a text, list or object."""
+        """Charge for one pass over a value, but not over what it holds."""
         kind = type(value)
         if kind is str:
-            self.spend(len(value) >> 6)
+            self.spend(len(value) >> 5)
         elif kind is list or kind is dict:
             self.spend(len(value))
+        elif kind is int:
+            self.spend(value.bit_length() >> 7 << 4)
+        elif kind is Decimal:
+            self.spend((value.__sizeof__() >> 7) ** 2)
+
+    def spend_deep(self, value: Json) -> None:
+        """Charge for a pass over all of a value. A part that it holds twice costs twice."""
+        left = [value]
+        while left:
+            item = left.pop()
+            kind = type(item)
+            if kind is str and len(item) < 32:
+                continue
+            self.spend_on(item)
+            if kind is list:
+                left += item
+            elif kind is dict:
+                self.spend(2 + (sum(map(len, item)) >> 5))
+                left += item.values()
+
+    def spend_on_text(self, length: int) -> None:
+        """Charge for a text that is about to be made, or refuse its size."""
+        data.check_size(length, "The text")
+        self.spend(length >> 4)
+
+    def text_of(self, value: Json) -> str:
+        """The value as it is written into text, paid for."""
+        if type(value) is str:
+            return value
+        self.spend(4)
+        self.spend_deep(value)
+        return data.to_text(value)
 
 
 Evaluate: TypeAlias = Callable[[Env], Json]

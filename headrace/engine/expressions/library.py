@@ -5,6 +5,7 @@ import types
 import typing
 from collections.abc import Callable
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import cache
 from typing import Any, Protocol, TypeVar
 
@@ -30,6 +31,20 @@ class Parameter:
     per_item: bool
     optional: bool
     repeats: bool
+
+    @property
+    def wanted(self) -> str:
+        words = {kind: data.name_of(kind) for kind in self.kinds if kind is not types.NoneType}
+        if int in words and Decimal not in words:
+            words[int] = "a whole number"
+        return " or ".join(dict.fromkeys(words.values()))
+
+
+def show(value: Json) -> str:
+    """A value in a message: a text or number by its start, anything else by its kind."""
+    if type(value) is str:
+        return f"the text {value[:40]!r}" + "..." * (len(value) > 40)
+    return f"the number {str(value)[:40]}" if data.is_number(value) else data.describe(value)
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,15 +72,15 @@ class Function:
     def call(self, env: Env, parameters: list[Parameter], arguments: list[Json]) -> Json:
         for parameter, argument in zip(parameters, arguments, strict=True):
             if parameter.kinds and type(argument) not in parameter.kinds:
-                wanted = " or ".join(dict.fromkeys(map(data.name_of, parameter.kinds)))
-                wanted = "a whole number" if parameter.kinds == (int,) else wanted
                 raise ExpressionError(
-                    f"{self.name}() needs {wanted} as '{parameter.name}', "
-                    f"not {data.describe(argument)}."
+                    f"{self.name}() needs {parameter.wanted} as '{parameter.name}', "
+                    f"not {show(argument)}."
                 )
         try:
             return self.body(env, *arguments)
-        except (ValueError, ArithmeticError) as error:
+        except ArithmeticError:
+            raise ExpressionError(f"{self.name}(): the result is out of range.") from None
+        except ValueError as error:
             raise ExpressionError(f"{self.name}(): {error}.") from None
 
 

@@ -19,13 +19,18 @@ EXACT = decimal.Context(prec=2 * MAX_DIGITS, Emax=MAX_DIGITS, Emin=-MAX_DIGITS)
 _QUOTIENT = decimal.Context(prec=28, Emax=MAX_DIGITS, Emin=-MAX_DIGITS)
 
 
-def tidy(number: Number) -> Number:
+def tidy(env: Env, number: Number) -> Number:
     """A computed number as users expect it: 3, not 3.0; 2.3, not 2.30."""
-    if not -_LARGEST < number < _LARGEST:
-        raise ExpressionError(f"The result has more digits than the limit of {MAX_DIGITS:,}.")
     if isinstance(number, int):
-        return number
-    return int(number) if number == number.to_integral_value() else number.normalize(EXACT)
+        fits = abs(number) < _LARGEST
+    else:
+        fits = not number or abs(number.adjusted()) < MAX_DIGITS
+    if not fits:
+        raise ExpressionError(f"The result has more digits than the limit of {MAX_DIGITS:,}.")
+    if not isinstance(number, int):
+        number = int(number) if number == number.to_integral_value() else number.normalize(EXACT)
+    env.spend_on(number)
+    return number
 
 
 def truth(value: Json, where: str) -> bool:
@@ -41,25 +46,32 @@ def _arithmetic(
         try:
             if type(a) is int and type(b) is int:
                 result = whole(a, b)
-                if type(result) is int and result.bit_length() < 64:
+                if type(result) is int and a.bit_length() + b.bit_length() < 128:
                     return result
-                env.spend(a.bit_length() + b.bit_length() >> 6)
-                return tidy(result)
+                _spend_on_both(env, a, b)
+                return tidy(env, result)
             if is_number(a) and is_number(b):
-                env.spend(4)
-                return tidy(exact(a, b))
+                _spend_on_both(env, a, b)
+                return tidy(env, exact(a, b))
         except ArithmeticError:
             cause = "Division by zero" if b == 0 else f"The result of {sign} is out of range"
             raise ExpressionError(f"{cause}.") from None
         if sign == "+" and type(a) is type(b) and type(a) in (str, list):
-            env.spend_on(a)
-            env.spend_on(b)
-            data.check_size(len(a) + len(b), "The result of +")
+            if type(a) is str:
+                env.spend_on_text(len(a) + len(b))
+            else:
+                env.spend(len(a) + len(b))
             return a + b
         hint = " Convert one with number() or text()." if str in (type(a), type(b)) else ""
         raise ExpressionError(f"{sign} cannot take {describe(a)} and {describe(b)}.{hint}")
 
     return calculate
+
+
+def _spend_on_both(env: Env, a: Number, b: Number) -> None:
+    env.spend(8)
+    env.spend_on(a)
+    env.spend_on(b)
 
 
 def _divide(a: int, b: int) -> Number:
@@ -75,11 +87,14 @@ def _modulo(a: Number, b: Number) -> Decimal:
 
 def equal(env: Env, a: Json, b: Json) -> bool:
     kind = type(a)
-    if kind is type(b):
-        if kind is list or kind is dict:
-            env.spend(min(data.weigh(a), data.weigh(b)) >> 3)
-        elif kind is str:
-            env.spend(min(len(a), len(b)) >> 10)
+    if kind is str:
+        env.spend(len(a) >> 10)
+        return bool(a == b)
+    if kind in (list, dict) and (kind is not type(b) or len(a) != len(b)):
+        return False
+    if kind is not type(b) or kind is not int:
+        env.spend_deep(a)
+        env.spend_on(b)
     return data.same(a, b)
 
 
@@ -91,7 +106,9 @@ def _ordering(sign: str, compare: Callable[[Json, Json], bool]) -> Operator:
     def order(env: Env, a: Json, b: Json) -> bool:
         if not comparable(a, b):
             raise ExpressionError(f"{sign} cannot compare {describe(a)} with {describe(b)}.")
-        env.spend_on(a)
+        if type(a) is not int or type(b) is not int:
+            env.spend_on(a)
+            env.spend_on(b)
         return compare(a, b)
 
     return order
@@ -100,10 +117,13 @@ def _ordering(sign: str, compare: Callable[[Json, Json], bool]) -> Operator:
 def within(env: Env, part: Json, whole: Json) -> bool:
     """Whether a list has the item, a text has the text, or an object has the key."""
     if type(whole) is list:
-        env.spend_on(whole)
+        if type(part) is str:
+            env.spend((len(whole) >> 2) * (1 + (len(part) >> 8)))
+            return part in whole
+        env.spend(len(whole) * 2)
         return any(equal(env, part, item) for item in whole)
     if type(part) is str and type(whole) in (str, dict):
-        env.spend(len(whole) >> 6)
+        env.spend_on(whole if type(whole) is str else part)
         return part in whole
     raise ExpressionError(f"Cannot look for {describe(part)} in {describe(whole)}.")
 

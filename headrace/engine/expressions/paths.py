@@ -10,6 +10,7 @@ from headrace.engine.expressions.env import Env, Evaluate, ExpressionError, Miss
 from headrace.engine.expressions.library import Each
 
 NOTHING = object()
+_COSTS = {s.Call: 5, s.ObjectOf: 4, s.ListOf: 2, s.Binary: 2, s.Segment: 4}
 
 
 def child(value: Json, key: Json) -> Json:
@@ -68,7 +69,7 @@ def _missing(text: str, holder: Json, key: str | int) -> Missing:
 
 def binder(name: str, body: Evaluate, tree: s.Node) -> Callable[[Env], Each]:
     """Makes `body` a function of the item that `name` stands for. Each call costs its size."""
-    cost = _size(tree) // 2 + 1
+    cost = cost_of(tree) + 2
 
     def bind(env: Env) -> Each:
         def each(item: Json) -> Json:
@@ -85,5 +86,12 @@ def binder(name: str, body: Evaluate, tree: s.Node) -> Callable[[Env], Each]:
     return bind
 
 
-def _size(tree: s.Node) -> int:
-    return 1 + sum(map(_size, tree.children()))
+def cost_of(tree: s.Node) -> int:
+    """The units for evaluating a tree once, whatever the data."""
+    if isinstance(tree, s.Segment) and tree.key is not None:
+        return 1 if type(tree.key) is int else 0
+    if isinstance(tree, s.Path):
+        own = len(tree.segments) // 4 + (0 if tree.singular else 20)
+    else:
+        own = _COSTS.get(type(tree), 1)
+    return own + sum(map(cost_of, tree.children()))

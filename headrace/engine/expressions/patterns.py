@@ -1,7 +1,9 @@
 """Users' regular expressions. RE2 matches in linear time, whatever the pattern."""
 
 import re
+from collections.abc import Iterator
 from functools import lru_cache
+from time import thread_time_ns
 from typing import Any
 
 import re2
@@ -12,6 +14,7 @@ from headrace.engine.expressions.env import Env
 _OPTIONS = re2.Options()
 _OPTIONS.log_errors = False
 _OPTIONS.max_mem = 1 << 20
+_NANOSECONDS_A_UNIT = 300
 _DOT = re.compile(r"\\.|\[(?:\\.|[^\]\\])*\]|(\.)", re.DOTALL)
 
 
@@ -20,22 +23,44 @@ def _compiled(pattern: str) -> Any:
     try:
         return re2.compile(pattern, _OPTIONS)
     except re2.error as error:
-        raise ValueError(f"the pattern is not valid: {error.args[0].decode()[:200]}") from None
+        raise ValueError(
+            f"the pattern is not valid: {error.args[0].decode(errors='replace')[:200]}"
+        ) from None
+
+
+def _spend_time(env: Env, since: int) -> None:
+    """Compiling and repeated searching have no size that tells their cost, so they pay by time."""
+    env.spend(10 + (thread_time_ns() - since) // _NANOSECONDS_A_UNIT)
 
 
 def pattern_for(env: Env, pattern: str, text: str) -> Any:
     """The compiled pattern, with one pass over `text` paid for."""
     if len(pattern) > 1000:
         raise ValueError("the pattern is longer than the limit of 1,000 characters")
-    compiled = _compiled(pattern)
-    env.spend(10 + (len(text) + 64) * max(compiled.programsize, 32) // 2048)
+    began = thread_time_ns()
+    try:
+        compiled = _compiled(pattern)
+    finally:
+        _spend_time(env, began)
+    env.spend(len(text) * max(compiled.programsize, 8) >> 7)
     return compiled
+
+
+def matches_in(env: Env, pattern: str, text: str) -> Iterator[Any]:
+    """Every match. Each search may read all the rest of the text, so each is charged."""
+    found = pattern_for(env, pattern, text).finditer(text)
+    began = thread_time_ns()
+    for match in found:
+        yield match
+        since, began = began, thread_time_ns()
+        _spend_time(env, since)
 
 
 def portable_test(env: Env, text: Json, pattern: Json, whole: bool) -> bool:
     """JSONPath's match() and search(): anything that is not text and a pattern is no match."""
     if type(text) is not str or type(pattern) is not str or len(pattern) > 1000:
         return False
+    env.spend(len(pattern) >> 1)
     # RFC 9485's dot leaves out the carriage return too.
     pattern = _DOT.sub(lambda found: r"[^\n\r]" if found[1] else found[0], pattern)
     try:

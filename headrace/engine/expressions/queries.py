@@ -31,7 +31,7 @@ class _Selection(JSONPath):
         found = []
         for select in self.selectors:
             values = list(select(self.env, data.value))
-            self.env.spend(len(values) + 2)
+            self.env.spend(len(values) * 3 + 6)
             found += [DatumInContext(value, _THIS) for value in values]
         return found
 

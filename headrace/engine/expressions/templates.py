@@ -1,16 +1,15 @@
 """Strings and structures that hold `{{ expressions }}`. What comes out is never read again."""
 
-import html
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Literal, TypeAlias
-from urllib.parse import quote
 
-from headrace.base import data
 from headrace.base.data import Json
 from headrace.engine.expressions import syntax as s
 from headrace.engine.expressions.compiler import compile_tree
 from headrace.engine.expressions.env import Env, Evaluate, ExpressionError
+from headrace.engine.expressions.functions.encodings import url_encode
 from headrace.engine.expressions.parser import parse
+from headrace.engine.expressions.paths import cost_of
 
 Mode: TypeAlias = Literal["text", "formula", "url", "html"]
 """How a string is read. A formula needs no braces; url and html escape what is written in."""
@@ -76,37 +75,60 @@ def compile_object(members: dict[str, Evaluate]) -> Evaluate:
 def _compile_text(found: list[str | s.Node], mode: Mode) -> Evaluate:
     if len(found) == 1 and isinstance(found[0], s.Node) and mode != "html":
         return compile_tree(found[0])
-    parts = [
-        compile_value(piece) if isinstance(piece, str) else _written(piece, _escape(mode, index))
-        for index, piece in enumerate(found)
-    ]
+    parts = [_written(piece, mode, index) for index, piece in enumerate(found)]
 
     def write(env: Env) -> str:
         texts = [part(env) for part in parts]
-        data.check_size(sum(map(len, texts)), "The text")
+        env.spend_on_text(sum(map(len, texts)))
         return "".join(texts)
 
     return write
 
 
-def _written(tree: s.Node, escape: Callable[[str], str]) -> Evaluate:
-    evaluate = compile_tree(tree)
-
-    def write(env: Env) -> str:
-        text = escape(data.to_text(evaluate(env)))
-        env.spend_on(text)
-        return text
-
-    return write
+def _written(piece: str | s.Node, mode: Mode, index: int) -> Evaluate:
+    if isinstance(piece, str):
+        return lambda env: piece
+    evaluate = compile_tree(_as_markup(piece) if mode == "html" else piece)
+    if mode == "url" and index > 0:
+        return lambda env: _url_part(env, env.text_of(evaluate(env)))
+    return lambda env: env.text_of(evaluate(env))
 
 
-def _escape(mode: Mode, index: int) -> Callable[[str], str]:
-    if mode == "html":
-        return html.escape
-    return _url_part if mode == "url" and index > 0 else str
+def _as_markup(tree: s.Node) -> s.Node:
+    """Escapes all but a call of table(). The template decides that, so no data can."""
+    match tree:
+        case s.Call("table" | "html_escape"):
+            return tree
+        case s.Choice(test, then, otherwise):
+            return s.Choice(test, _as_markup(then), _as_markup(otherwise))
+        case s.Binary("??", s.Call("table") as table, fallback):
+            return s.Binary("??", table, _as_markup(fallback))
+    return s.Call("html_escape", [tree])
 
 
-def _url_part(text: str) -> str:
+def _url_part(env: Env, text: str) -> str:
     if text in (".", ".."):
         raise ExpressionError(f"'{text}' cannot be written into a URL: it would change the path.")
-    return quote(text, safe="")
+    return url_encode(env, text)
+
+
+def compile_repeated(value: Json, mode: Mode = "text") -> Evaluate:
+    """For a value that is made once an item: each time costs its size."""
+    evaluate, cost = compile_value(value, mode), _cost(value, mode)
+
+    def repeat(env: Env) -> Json:
+        env.spend(cost)
+        return evaluate(env)
+
+    return repeat
+
+
+def _cost(value: Json, mode: Mode) -> int:
+    if is_template(value, mode):
+        found = pieces(value, mode)
+        written = 4 * len(found) if len(found) > 1 else 0
+        return written + sum(cost_of(piece) for piece in found if not isinstance(piece, str))
+    if type(value) not in (list, dict) or not any(templates_in(value, mode)):
+        return 0
+    members = value.values() if type(value) is dict else value
+    return 4 + sum(1 + _cost(member, inner_mode(mode)) for member in members)
