@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from headrace.base.data import Json
 from headrace.engine.declare import Raw, StepType, step_types
 from headrace.engine.expressions.env import Evaluate
-from headrace.engine.expressions.templates import compile_object, compile_value
+from headrace.engine.expressions.templates import compile_object, compile_repeated, compile_value
 from headrace.engine.flows.document import Document, Policy, Step
 from headrace.engine.flows.problems import dotted, explain
 from headrace.engine.flows.shape import EACH, Shape
@@ -25,8 +25,12 @@ class Action:
 
     def __init__(self, kind: StepType, raw: Raw) -> None:
         self.kind, self.raw = kind, raw
-        compiled = {key: compile_value(value, kind.hints[key].mode) for key, value in raw.items()}
-        self._later = {key: compiled.pop(key) for key in raw if kind.hints[key].later}
+        compiled, self._later = {}, {}
+        for key, value in raw.items():
+            if (hint := kind.hints[key]).later:
+                self._later[key] = compile_repeated(value, hint.mode)
+            else:
+                compiled[key] = compile_value(value, hint.mode)
         self.render: Evaluate = compile_object(compiled)
         """Gives the step's input: its config with the expressions evaluated."""
         kind.config.model_rebuild()
