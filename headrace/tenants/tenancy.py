@@ -53,5 +53,17 @@ async def put_solution(scope: Scope, slug: str, name: str) -> Named:
         return Named((await session.exec(upsert)).scalar_one(), slug, name)
 
 
+async def create_solution(scope: Scope, name: str) -> Named:
+    """With a slug made from the name."""
+    scope.require_whole_tenant()
+    name = checked_name(name)
+    taken = select(Solution.slug).where(Solution.tenant_id == scope.tenant.id)
+    async with scope.session() as session:
+        await session.get(Tenant, scope.tenant.id, with_for_update={"key_share": True})
+        slug = free_slug(name, await session.exec(taken), "solution")
+        session.add(solution := Solution(tenant_id=scope.tenant.id, slug=slug, name=name))
+    return _named(solution)
+
+
 def _named(row: Tenant | Solution) -> Named:
     return Named(row.id, row.slug, row.name)

@@ -4,13 +4,16 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 
 from litestar import Litestar, Router
+from litestar.datastructures import State
 from litestar.handlers import HTTPRouteHandler
 
 from headrace.base.data import MAX_BYTES
 from headrace.base.discover import modules_of
 from headrace.engine.runtime import Engine
+from headrace.web.assets import static_router
 from headrace.web.failures import on_failure
 from headrace.web.guard import API, guard
+from headrace.web.navigation import declared_by
 from headrace.web.request import Call
 
 
@@ -33,12 +36,15 @@ def create_app(open_engine: Callable[[], AbstractAsyncContextManager[Engine]]) -
         async with open_engine() as app.state["engine"]:
             yield
 
+    pages = handlers_of("pages")
     return Litestar(
         [
             Router(API, route_handlers=handlers_of("api")),
             Router("/", route_handlers=handlers_of("public"), include_in_schema=False),
-            Router("/", route_handlers=handlers_of("pages"), include_in_schema=False),
+            Router("/", route_handlers=pages, include_in_schema=False),
+            static_router(),
         ],
+        state=State({"entries": declared_by(pages)}),
         guards=[guard],  # type: ignore[list-item]
         request_class=Call,
         request_max_body_size=MAX_BYTES,

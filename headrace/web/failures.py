@@ -3,6 +3,7 @@
 import logging
 from http import HTTPStatus
 from typing import Any
+from urllib.parse import quote, urlsplit
 
 from litestar import Response
 from litestar.exceptions import HTTPException
@@ -10,6 +11,8 @@ from litestar.exceptions import HTTPException
 from headrace.base.errors import Refusal, TooLarge
 from headrace.tenants.database import UNAVAILABLE
 from headrace.web.answers import problem
+from headrace.web.guard import API
+from headrace.web.rendering import from_htmx, redirect, render
 from headrace.web.request import Call
 
 log = logging.getLogger(__name__)
@@ -34,5 +37,31 @@ def as_refusal(fault: Exception) -> Refusal:
     return refusal
 
 
+def _wants_page(request: Call) -> bool:
+    """The API and public addresses answer programs, whatever they accept."""
+    if request.scope["path"].startswith(API + "/"):
+        return False
+    handler = request.scope.get("route_handler")
+    if handler is None:
+        return "text/html" in request.headers.get("accept", "")
+    return bool(handler.opt["needs"] != "anyone")
+
+
+def _to_sign_in(request: Call) -> Response[Any]:
+    """And back afterwards: to the page asked for, or to the one that a form was on."""
+    opened = request.method == "GET" and not from_htmx(request)
+    back = urlsplit(str(request.url) if opened else request.headers.get("referer", "/"))
+    target = back.path + (f"?{back.query}" if back.query else "")
+    return redirect(request, "/sign-in" + (f"?next={quote(target)}" if target != "/" else ""))
+
+
 def on_failure(request: Call, fault: Exception) -> Response[Any]:
-    return problem(as_refusal(fault))
+    """htmx gets a problem document, which the page shows in the form that was sent."""
+    refusal = as_refusal(fault)
+    if not _wants_page(request):
+        return problem(refusal)
+    if refusal.code == "signed_out":
+        return _to_sign_in(request)
+    if from_htmx(request):
+        return problem(refusal)
+    return render(request, "error.html", refusal.status, refusal=refusal)

@@ -1,5 +1,6 @@
 """The request that every handler gets, with what the guard has established."""
 
+from collections import defaultdict
 from typing import Any, TypeVar
 
 from litestar import Request
@@ -33,6 +34,11 @@ class Call(Request[Any, Any, Any]):
     async def fields(self, model: type[M]) -> M:
         """The JSON body, checked against a model."""
         return checked(model, await self.payload())
+
+    async def typed(self) -> defaultdict[str, str]:
+        """The text fields of a form. One that was not sent is empty."""
+        form = await self.form()
+        return defaultdict(str, {k: v for k, v in form.multi_items() if isinstance(v, str)})
 
 
 def payload_of(body: bytes) -> Json:

@@ -1,0 +1,19 @@
+/** What every page does: times, copy buttons, the theme, failed requests and Ctrl-K. */
+import "./copy.js";
+import "./jump.js";
+import "./requests.js";
+import "./times.js";
+
+/** @param {string} name @param {string} value */
+function remember(name, value) {
+  document.cookie = `headrace_${name}=${value}; path=/; max-age=31536000; samesite=lax`;
+}
+
+const { tenant, solution } = document.body.dataset;
+if (solution) remember("place", `${tenant}/${solution}`);
+
+document.addEventListener("click", ({ target }) => {
+  const theme = target.closest("[data-set-theme]")?.dataset.setTheme;
+  if (theme) remember("theme", (document.documentElement.dataset.theme = theme));
+  target.closest("button.menu-item")?.closest("[popover]")?.hidePopover();
+});

@@ -1,0 +1,53 @@
+/** Around htmx's requests: asking first, and saying why one failed. */
+import { toast } from "./toast.js";
+
+/**
+ * @param {string} question The first sentence is the heading.
+ * @param {string} action The label of the button that goes ahead.
+ * @returns {Promise<boolean>}
+ */
+export function confirmed(question, action = "Confirm", dangerous = false) {
+  const dialog = document.getElementById("confirm");
+  const split = question.lastIndexOf("? ") + 1 || question.length;
+  dialog.querySelector("h2").textContent = question.slice(0, split);
+  dialog.querySelector("[data-question]").textContent = question.slice(split);
+  const button = dialog.querySelector("[value=yes]");
+  button.textContent = action;
+  button.classList.toggle("danger", dangerous);
+  dialog.returnValue = "";
+  dialog.showModal();
+  return new Promise((resolve) =>
+    dialog.addEventListener("close", () => resolve(dialog.returnValue === "yes"), { once: true }),
+  );
+}
+
+/** In the form that was sent if it has a place for it, or else as a toast. */
+function report(source, message) {
+  const place = source.closest("form")?.querySelector("[data-refusal]");
+  if (!place) return toast(message, "danger");
+  place.textContent = message;
+  place.hidden = false;
+  place.scrollIntoView({ block: "nearest" });
+}
+
+document.addEventListener("htmx:confirm", async (event) => {
+  event.preventDefault();
+  const { ctx, issueRequest, dropRequest } = event.detail;
+  const source = ctx.sourceElement;
+  const action = source.matches("button") ? source.textContent.trim() : "";
+  const yes = await confirmed(ctx.confirm, action || undefined, source.matches(".danger"));
+  (yes ? issueRequest : dropRequest)();
+});
+
+document.addEventListener("htmx:after:request", (event) => {
+  const { response, text, sourceElement } = event.detail.ctx;
+  if (response.status < 400) return;
+  const isProblem = response.headers.get("content-type")?.includes("problem+json");
+  if (!isProblem && response.status === 422) return; // a form that comes back with its messages
+  event.preventDefault();
+  report(sourceElement, isProblem ? JSON.parse(text).detail : `The server answered ${response.status}.`);
+});
+
+document.addEventListener("htmx:error", ({ detail: { ctx } }) => {
+  if (ctx && !ctx.response) report(ctx.sourceElement, "The server cannot be reached. Try again.");
+});

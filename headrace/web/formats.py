@@ -1,0 +1,63 @@
+"""How templates write times, durations, counts and JSON."""
+
+from collections.abc import Callable
+from datetime import datetime
+
+import msgspec
+from markupsafe import Markup
+
+from headrace.base import data, times
+from headrace.base.data import Json
+
+_SCRIPT_SAFE = {ord(c): f"\\u{ord(c):04x}" for c in "<>&"}
+
+
+def iso(moment: datetime | float | str) -> str:
+    """From a datetime, Unix seconds or ISO text."""
+    if isinstance(moment, str):
+        moment = datetime.fromisoformat(moment)
+    return times.iso(moment.timestamp() if isinstance(moment, datetime) else moment)
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return "–"
+    if seconds < 0.9995:
+        return f"{seconds * 1000:.0f} ms" if seconds >= 0.001 else "<1 ms"
+    if seconds < 59.95:
+        return f"{seconds:.1f}".removesuffix(".0") + " s"
+    minutes, rest = divmod(round(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    parts = [(hours // 24, "d"), (hours % 24, "h"), (minutes, "min"), (rest, "s")]
+    first = next(index for index, (amount, _) in enumerate(parts) if amount)
+    return " ".join(f"{amount} {unit}" for amount, unit in parts[first : first + 2] if amount)
+
+
+def number(value: float) -> str:
+    return f"{value:,}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def exact_json(value: Json, indent: int = 0) -> str:
+    """Every digit kept. Escaped like any other text."""
+    encoded = data.encode(value)
+    return (msgspec.json.format(encoded, indent=indent) if indent else encoded).decode()
+
+
+def script_json(value: Json) -> Markup:
+    """For the inside of `<script type="application/json">`."""
+    return Markup(exact_json(value).translate(_SCRIPT_SAFE))
+
+
+FILTERS: dict[str, Callable[..., str]] = {
+    "iso": iso,
+    "duration": duration,
+    "number": number,
+    "counted": counted,
+    "json": exact_json,
+    "script_json": script_json,
+    "text": data.to_text,
+}

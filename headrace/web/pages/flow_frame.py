@@ -1,0 +1,23 @@
+"""What the header of a flow's five tabs needs."""
+
+from typing import Any
+
+from headrace.base import data
+from headrace.engine.flows import drafts
+from headrace.engine.flows.tables import FlowVersion
+from headrace.web.request import Call
+
+
+async def flow_context(request: Call, slug: str) -> dict[str, Any]:
+    """For a template that extends flows/base.html."""
+    here = request.here
+    flow = await drafts.get_flow(here, slug)
+    async with here.session() as session:
+        deployed = await session.get(FlowVersion, flow.deployed_id) if flow.deployed_id else None
+    return {
+        "flow": flow,
+        "flow_path": f"{here.path}/flows/{flow.slug}",
+        "draft": data.decode(flow.draft),
+        "deployed": deployed,
+        "draft_differs": deployed is not None and deployed.document != flow.draft,
+    }

@@ -1,0 +1,68 @@
+"""Pages: templates, their security headers, and redirects that leave a message."""
+
+from pathlib import Path
+from typing import Any, TypeAlias
+from urllib.parse import quote, unquote
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from litestar import Response
+
+from headrace.web.assets import icon, static
+from headrace.web.formats import FILTERS
+from headrace.web.navigation import menu
+from headrace.web.request import Call
+
+Page: TypeAlias = Response[str]
+
+_TOAST = "headrace_toast"
+_HEADERS = {
+    "content-security-policy": (
+        "default-src 'self'; img-src 'self' data:; object-src 'none'; base-uri 'none'; "
+        "form-action 'self'; frame-ancestors 'none'"
+    ),
+    "x-content-type-options": "nosniff",
+    "referrer-policy": "same-origin",
+    "cross-origin-opener-policy": "same-origin",
+    "cache-control": "no-store",
+}
+
+templates = Environment(
+    loader=FileSystemLoader(Path(__file__).parents[1] / "templates"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+templates.filters.update(FILTERS)
+templates.globals.update(icon=icon, static=static)
+
+
+def from_htmx(request: Call) -> bool:
+    return "hx-request" in request.headers
+
+
+def render(request: Call, template: str, /, status_code: int = 200, **context: Any) -> Page:
+    """Every template also gets `request`, `here`, `person`, `menu` and the macros as `ui`."""
+    here, toast = getattr(request, "here", None), request.cookies.get(_TOAST, "")
+    shared = {
+        "request": request,
+        "here": here,
+        "person": getattr(request, "person", None),
+        "menu": menu(request.app.state["entries"], here, request.url.path) if here else {},
+        "ui": templates.get_template("components/ui.html").module,
+        "toast": unquote(toast),
+    }
+    html = templates.get_template(template).render(shared | context)
+    page = Response(html, status_code=status_code, media_type="text/html", headers=_HEADERS)
+    if toast and request.headers.get("sec-fetch-dest", "document") == "document":
+        page.delete_cookie(_TOAST)
+    return page
+
+
+def redirect(request: Call, to: str, toast: str = "") -> Page:
+    """After a form, plain or sent by htmx. The next page shows `toast`."""
+    status, header = (200, "hx-redirect") if from_htmx(request) else (303, "location")
+    page = Response("", status_code=status, media_type="text/html", headers={header: to})
+    if toast:
+        page.set_cookie(_TOAST, quote(toast[:250]), max_age=30, httponly=True)
+    return page
