@@ -10,8 +10,12 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import aclosing, asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 
+import asyncpg
+import uvloop
+
+from headrace.base.errors import Refusal
 from headrace.deploy.embedded import embedded
-from headrace.deploy.settings import Settings
+from headrace.deploy.settings import Settings, read_settings
 from headrace.engine import runtime
 from headrace.tenants.cipher import Cipher
 from headrace.tenants.database import Clock, open_database
@@ -29,19 +33,41 @@ def prepared(served_at: str | None = None, redis: bool = True) -> Iterator[Setti
     """The settings with every default filled in, and the embedded servers running."""
     set_up_logging()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    settings = Settings()
+    settings = read_settings()
     data = settings.data = settings.data.expanduser().resolve()
-    data.mkdir(mode=0o700, parents=True, exist_ok=True)
-    settings.secret_key = settings.secret_key or _generated_key(data / "secret.key")
     address = data / "address"
-    if served_at:
-        address.write_text(settings.base_url or served_at)
-    known = address.read_text() if address.exists() else "http://127.0.0.1:8000"
+    try:
+        data.mkdir(mode=0o700, parents=True, exist_ok=True)
+        settings.secret_key = settings.secret_key or _generated_key(data / "secret.key")
+        if served_at:
+            address.write_text(settings.base_url or served_at)
+        known = address.read_text() if address.exists() else "http://127.0.0.1:8000"
+    except OSError as fault:
+        raise Refusal(f"HEADRACE_DATA: cannot use {data}: {fault.strerror}.") from None
+    if settings.database_url:
+        uvloop.run(_try_database(settings.database_url))
     settings.base_url = (settings.base_url or known).rstrip("/")
     with embedded(data, not settings.database_url, redis and not settings.redis_url) as urls:
         settings.database_url = urls.get("postgres", settings.database_url)
         settings.redis_url = urls.get("redis", settings.redis_url if redis else "")
         yield settings
+
+
+async def _try_database(url: str) -> None:
+    try:
+        connection = await asyncpg.connect(url, timeout=10)
+    except (OSError, ValueError, asyncpg.PostgresError, asyncpg.InterfaceError) as fault:
+        cause = "no answer in 10 s" if isinstance(fault, TimeoutError) else fault
+        if isinstance(fault, ValueError):
+            cause = "the address cannot be read; percent-encode signs in its password"
+        raise Refusal(f"HEADRACE_DATABASE_URL: cannot connect to PostgreSQL: {cause}") from None
+    version, encoding = connection.get_server_version(), connection.get_settings().server_encoding
+    await connection.close()
+    if version.major < 14 or encoding != "UTF8":
+        raise Refusal(
+            "HEADRACE_DATABASE_URL: Headrace needs PostgreSQL 14 or newer and the encoding UTF8. "
+            f"This database has {version.major} and {encoding}."
+        )
 
 
 def _generated_key(path: Path) -> str:

@@ -146,6 +146,12 @@ class _Postgres(_Server):
         flags = ["--username=headrace", "--auth=trust", "--encoding=UTF8", "--locale=C"]
         if self._spawn([initdb, *flags], fresh, lock, options).wait():
             raise Refusal(f"PostgreSQL's initdb failed: see {self._log}.")
+        # lz4 packs large values several times faster than the default, but a build may lack it.
+        setting = "default_toast_compression"
+        probe = [initdb.with_name("postgres"), "-C", setting, "-c", f"{setting}=lz4"]
+        if self._spawn(probe, fresh, lock, options).wait() == 0:
+            with (fresh / "postgresql.conf").open("a") as configuration:
+                configuration.write(f"{setting} = lz4\n")
         fresh.rename(cluster)
 
     def _spawn(

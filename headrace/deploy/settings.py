@@ -1,12 +1,27 @@
 """Settings, from HEADRACE_* environment variables."""
 
+import logging
 import os
+import re
 import sys
 from pathlib import Path
 
 from platformdirs import user_data_path
-from pydantic import Field
+from pydantic import Field, ValidationError, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from headrace.base.errors import Refusal
+from headrace.base.names import suggest
+
+log = logging.getLogger(__name__)
+
+_PREFIX = "HEADRACE_"
+_FOR_CLIENTS = ("URL", "TOKEN")
+_ADDRESSES = {
+    "database_url": (r"postgres(ql)?://\S*", "postgresql://user:password@host:5432/database"),
+    "redis_url": (r"(rediss?|unix)://\S+", "redis://host:6379/0"),
+    "base_url": (r"https?://[^/\s]+/?", "https://flows.example.com, with no path"),
+}
 
 
 def _default_data() -> Path:
@@ -15,19 +30,40 @@ def _default_data() -> Path:
 
 
 class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="HEADRACE_", env_ignore_empty=True)
+    model_config = SettingsConfigDict(env_prefix=_PREFIX, env_ignore_empty=True)
 
     data: Path = Field(default_factory=_default_data)
     database_url: str = ""
     redis_url: str = ""
     secret_key: str = ""
-    base_url: str = Field("", pattern=r"^(https?://[^/\s]+/?)?$")
+    base_url: str = ""
     allow_hosts: str = ""
     slots: int = Field(256, ge=0)
     """How many runs a process executes at once."""
     database_connections: int = Field(10, ge=2)
     """For each process, on the run path."""
 
+    @field_validator(*_ADDRESSES)
+    @classmethod
+    def _address(cls, value: str, info: ValidationInfo) -> str:
+        pattern, example = _ADDRESSES[str(info.field_name)]
+        if value and not re.fullmatch(pattern, value):
+            raise ValueError(f"Write it like {example}")
+        return value
+
     def export(self) -> None:
         """Pass these settings on to the processes that this one starts."""
-        os.environ.update({f"HEADRACE_{k.upper()}": str(v) for k, v in self.model_dump().items()})
+        os.environ.update({_PREFIX + k.upper(): str(v) for k, v in self.model_dump().items()})
+
+
+def read_settings() -> Settings:
+    """Or a refusal that names the variable, but not its value: that may hold a password."""
+    known = [*map(str.upper, Settings.model_fields), *_FOR_CLIENTS]
+    for variable in os.environ:
+        if (name := variable.removeprefix(_PREFIX)) != variable and name not in known:
+            log.warning("%s is not a setting, so it is ignored.%s", variable, suggest(name, known))
+    try:
+        return Settings()
+    except ValidationError as invalid:
+        faults = [f"{_PREFIX}{str(f['loc'][0]).upper()}: {f['msg']}." for f in invalid.errors()]
+        raise Refusal("\n".join(faults).replace("Value error, ", "")) from None

@@ -1,5 +1,9 @@
 import gc
+import multiprocessing
+import os
+import signal
 import socket
+import threading
 
 import click
 import uvicorn
@@ -14,9 +18,17 @@ from headrace.tenants.invitations import set_up_link
 from headrace.web.app import create_app
 
 
+def _stop_with(parent: multiprocessing.process.BaseProcess) -> None:
+    """A process that outlived a killed parent would keep the port from the next server."""
+    parent.join()
+    os.kill(os.getpid(), signal.SIGTERM)
+
+
 def app() -> Litestar:
     """Called in each serving process."""
     set_up_logging()
+    if parent := multiprocessing.parent_process():
+        threading.Thread(target=_stop_with, args=[parent], daemon=True).start()
     made = create_app(lambda: open_engine(Settings()))
     gc.freeze()
     gc.set_threshold(20_000)
