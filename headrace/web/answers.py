@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from http import HTTPStatus
-from typing import Annotated, TypeAlias, TypeVar
+from typing import Annotated, Generic, TypeAlias, TypeVar
 
 from litestar import Response
 from litestar.params import QueryParameter
+from pydantic import Field
+from typing_extensions import TypedDict
 
 from headrace.base import data
 from headrace.base.data import Json
@@ -17,6 +19,22 @@ Answer: TypeAlias = Response[bytes]
 Cursor = Annotated[str, QueryParameter(description="The `next` of the page before.")]
 Limit = Annotated[int, QueryParameter(ge=1, le=1000, description="How many items at most.")]
 Wait = Annotated[float, QueryParameter(description="Seconds to wait for the end, up to 60.")]
+Moment = Annotated[str, Field(json_schema_extra={"format": "date-time"})]
+
+
+class Page(TypedDict, Generic[T]):
+    items: list[T]
+    next: str | None
+
+
+class ProblemDocument(TypedDict):
+    """RFC 9457. Some codes add members, such as `problems`, `fields` or `retry_after`."""
+
+    type: str
+    title: str
+    status: int
+    code: str
+    detail: str
 
 
 def answer(value: Json, status: int = 200, headers: dict[str, str] | None = None) -> Answer:

@@ -4,14 +4,17 @@ from dataclasses import asdict
 
 from litestar import Response, delete, get, post, put
 from litestar.params import FromPath
+from typing_extensions import TypedDict
 
 from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Invalid
 from headrace.engine.flows import drafts, publishing
+from headrace.engine.flows.document import Document
+from headrace.engine.flows.problems import Problem
 from headrace.engine.flows.source import read_document, write_yaml
 from headrace.engine.flows.tables import Flow, FlowVersion
-from headrace.web.answers import Answer, Cursor, Limit, answer, page
+from headrace.web.answers import Answer, Cursor, Limit, Moment, Page, answer, page
 from headrace.web.api.solutions import S
 from headrace.web.guard import needs
 from headrace.web.request import Call
@@ -19,9 +22,42 @@ from headrace.web.request import Call
 F = S + "/flows/{flow:str}"
 
 
+class FlowStatus(TypedDict):
+    slug: str
+    name: str
+    enabled: bool
+    version: int | None
+    revision: int
+    edited_at: Moment
+    edited_by: str
+
+
+class Saved(TypedDict):
+    problems: list[Problem]
+    revision: int
+
+
+class Published(TypedDict):
+    version: int
+    problems: list[Problem]
+
+
+class Version(TypedDict):
+    version: int
+    deployed: bool
+    published_at: Moment
+    published_by: str
+
+
+class Webhook(TypedDict):
+    url: str
+    secret: str
+
+
 def _summary(flow: Flow, versions: dict[str, int | None]) -> dict[str, Json]:
-    public = {"slug", "name", "enabled", "revision", "edited_at", "edited_by"}
-    return flow.model_dump(include=public) | {"version": versions.get(flow.id)}
+    return flow.model_dump(include=set(FlowStatus.__annotations__)) | {
+        "version": versions.get(flow.id)
+    }
 
 
 async def status_of(request: Call, flow: Flow) -> Answer:
@@ -53,7 +89,7 @@ def _number(text: str, what: str) -> int:
     return int(text)
 
 
-@get(S + "/flows", opt=needs("viewer"))
+@get(S + "/flows", opt=needs("viewer"), gives=Page[FlowStatus])
 async def list_flows(request: Call, cursor: Cursor = "", limit: Limit = 100) -> Answer:
     """List the flows, by slug."""
     found = await drafts.list_flows(request.here, cursor, limit + 1)
@@ -61,7 +97,7 @@ async def list_flows(request: Call, cursor: Cursor = "", limit: Limit = 100) -> 
     return page(found, limit, lambda flow: _summary(flow, versions), lambda flow: flow.slug)
 
 
-@put(F, opt=needs("builder"))
+@put(F, opt=needs("builder"), takes=Document, gives=Saved)
 async def save_flow(request: Call, flow: FromPath[str]) -> Answer:
     """Save the draft, from JSON or YAML. With If-Match, only over that revision."""
     document = read_document(await request.body())
@@ -70,14 +106,14 @@ async def save_flow(request: Call, flow: FromPath[str]) -> Answer:
     return answer(told, headers=_etag(saved))
 
 
-@get(F, opt=needs("viewer"))
+@get(F, opt=needs("viewer"), gives=Document)
 async def get_flow(request: Call, flow: FromPath[str]) -> Answer:
     """Read the draft, as JSON or (by Accept) YAML. The ETag is its revision."""
     found = await drafts.get_flow(request.here, flow)
     return _document(request, found.draft, _etag(found))
 
 
-@get(F + "/status", opt=needs("viewer"))
+@get(F + "/status", opt=needs("viewer"), gives=FlowStatus)
 async def get_flow_status(request: Call, flow: FromPath[str]) -> Answer:
     """Read the deployed version and the switches."""
     return await status_of(request, await drafts.get_flow(request.here, flow))
@@ -89,26 +125,26 @@ async def delete_flow(request: Call, flow: FromPath[str]) -> None:
     await drafts.delete_flow(request.here, flow)
 
 
-@post(F + "/publish", opt=needs("builder"))
+@post(F + "/publish", opt=needs("builder"), gives=Published)
 async def publish_flow(request: Call, flow: FromPath[str]) -> Answer:
     """Check the draft, freeze it as the next version and deploy that."""
     version, problems = await publishing.publish(request.here, flow, _revision(request))
     return answer({"version": version.number, "problems": [asdict(p) for p in problems]}, 201)
 
 
-@post(F + "/enable", opt=needs("builder"), status_code=200)
+@post(F + "/enable", opt=needs("builder"), status_code=200, gives=FlowStatus)
 async def enable_flow(request: Call, flow: FromPath[str]) -> Answer:
     """Let the trigger start runs."""
     return await status_of(request, await publishing.set_enabled(request.here, flow, True))
 
 
-@post(F + "/disable", opt=needs("builder"), status_code=200)
+@post(F + "/disable", opt=needs("builder"), status_code=200, gives=FlowStatus)
 async def disable_flow(request: Call, flow: FromPath[str]) -> Answer:
     """Stop the trigger from starting runs. Open runs go on."""
     return await status_of(request, await publishing.set_enabled(request.here, flow, False))
 
 
-@get(F + "/versions", opt=needs("viewer"))
+@get(F + "/versions", opt=needs("viewer"), gives=Page[Version])
 async def list_versions(
     request: Call, flow: FromPath[str], cursor: Cursor = "", limit: Limit = 100
 ) -> Answer:
@@ -128,26 +164,26 @@ async def list_versions(
     return page(versions, limit, shown, lambda version: str(version.number))
 
 
-@get(F + "/versions/{number:int}", opt=needs("viewer"))
+@get(F + "/versions/{number:int}", opt=needs("viewer"), gives=Document)
 async def get_version(request: Call, flow: FromPath[str], number: FromPath[int]) -> Answer:
     """Read a version's document."""
     found = await drafts.get_flow(request.here, flow)
     return _document(request, (await publishing.get_version(request.here, found, number)).document)
 
 
-@post(F + "/versions/{number:int}/deploy", opt=needs("builder"), status_code=200)
+@post(F + "/versions/{number:int}/deploy", opt=needs("builder"), status_code=200, gives=FlowStatus)
 async def deploy_version(request: Call, flow: FromPath[str], number: FromPath[int]) -> Answer:
     """Make new runs use this version. The draft stays as it is."""
     return await status_of(request, await publishing.deploy(request.here, flow, number))
 
 
-@post(F + "/webhook/reveal", opt=needs("builder"), status_code=200)
+@post(F + "/webhook/reveal", opt=needs("builder"), status_code=200, gives=Webhook)
 async def reveal_webhook(request: Call, flow: FromPath[str]) -> Answer:
     """Show the webhook's address and signing secret."""
     return answer(publishing.webhook_of(request.here, await drafts.get_flow(request.here, flow)))
 
 
-@post(F + "/webhook/rotate", opt=needs("builder"), status_code=200)
+@post(F + "/webhook/rotate", opt=needs("builder"), status_code=200, gives=Webhook)
 async def rotate_webhook(request: Call, flow: FromPath[str]) -> Answer:
     """Replace the signing secret. The old one stops working at once."""
     rotated = await publishing.rotate_webhook(request.here, flow)

@@ -5,13 +5,14 @@ from typing import Annotated
 from litestar import delete, get, post
 from litestar.params import FromPath
 from pydantic import Field
+from typing_extensions import TypedDict
 
 from headrace.base.data import Json
 from headrace.engine.fields import Config
 from headrace.tenants import tokens
 from headrace.tenants.scope import Role
 from headrace.tenants.tables import ApiToken
-from headrace.web.answers import Answer, Cursor, Limit, answer, page
+from headrace.web.answers import Answer, Cursor, Limit, Moment, Page, answer, page
 from headrace.web.guard import needs
 from headrace.web.request import Call
 
@@ -24,12 +25,26 @@ class TokenFields(Config):
     expires_in_days: Annotated[int, Field(ge=1, le=3650)] | None = None
 
 
+class Token(TypedDict):
+    id: str
+    name: str
+    role: Role
+    solution: str | None
+    created_at: Moment
+    expires_at: Moment | None
+    last_used_at: Moment | None
+
+
+class IssuedToken(Token):
+    token: str
+
+
 def _shown(token: ApiToken, solution: str | None) -> dict[str, Json]:
     public = {"id", "name", "role", "created_at", "expires_at", "last_used_at"}
     return token.model_dump(include=public) | {"solution": solution}
 
 
-@post("/tokens", opt=needs("admin"))
+@post("/tokens", opt=needs("admin"), takes=TokenFields, gives=IssuedToken)
 async def create_token(request: Call) -> Answer:
     """Issue a token. This is the only time that it is shown."""
     fields = await request.fields(TokenFields)
@@ -38,7 +53,7 @@ async def create_token(request: Call) -> Answer:
     return answer(_shown(row, fields.solution) | {"token": token}, 201)
 
 
-@get("/tokens", opt=needs("admin"))
+@get("/tokens", opt=needs("admin"), gives=Page[Token])
 async def list_tokens(request: Call, cursor: Cursor = "", limit: Limit = 100) -> Answer:
     """List the tokens, oldest first."""
     found = [each for each in await tokens.tokens_of(request.here) if each[0].id > cursor]

@@ -1,0 +1,78 @@
+"""The OpenAPI document. Litestar describes paths and parameters; routes declare their bodies.
+
+Handlers read and write bodies themselves, to keep every digit. So a route says what those are
+with `takes=` and `gives=` in its decorator: a model, a TypedDict, `Page[...]` or `Json`.
+"""
+
+from functools import cache
+from importlib.metadata import version
+from typing import Any
+
+from litestar import Litestar
+from litestar.handlers import HTTPRouteHandler
+from litestar.openapi import OpenAPIConfig
+from pydantic import TypeAdapter
+
+from headrace.base.data import Json
+from headrace.engine.flows.document import Document
+from headrace.web.answers import ProblemDocument
+from headrace.web.app import handlers_of
+from headrace.web.guard import API
+
+_ABOUT = (
+    "Send `Authorization: Bearer TOKEN`; the token names the tenant. Errors are problem documents "
+    "(RFC 9457) with a `code`. Lists are `{items, next}`, paged by `cursor` and `limit`."
+)
+
+
+@cache
+def document() -> dict[str, Json]:
+    handlers = [each for each in handlers_of("api") if each.include_in_schema is not False]
+    config = OpenAPIConfig(
+        "Headrace", version("headrace"), description=_ABOUT, use_handler_docstrings=True
+    )
+    app = Litestar(handlers, openapi_config=config, logging_config=None)
+    described: dict[str, Json] = app.openapi_schema.to_schema()
+
+    shapes = {each.opt.get(key, Json) for each in handlers for key in ("takes", "gives")}
+    schemas, shared = TypeAdapter.json_schemas(
+        [(shape, "validation", TypeAdapter(shape)) for shape in {ProblemDocument, *shapes}],
+        ref_template="#/components/schemas/{model}",
+    )
+    for route in app.routes:
+        for method, (handler, _) in getattr(route, "route_handler_map", {}).items():
+            if operation := described["paths"].get(route.path_format, {}).get(method.lower()):
+                _complete(operation, handler, schemas)
+    described["servers"] = [{"url": API}]
+    described["security"] = [{"token": []}]
+    described["components"] = {
+        "schemas": described["components"]["schemas"] | shared["$defs"],
+        "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
+    }
+    return described
+
+
+def _complete(operation: Json, handler: HTTPRouteHandler, schemas: dict[Any, Json]) -> None:
+    def content(shape: Any, kind: str = "application/json") -> Json:
+        kinds = [kind, "application/yaml"] if shape is Document else [kind]
+        return {each: {"schema": schemas[shape, "validation"]} for each in kinds}
+
+    operation["summary"] = handler.handler_name.replace("_", " ").capitalize()
+    operation["tags"] = [handler.fn.__module__.rpartition(".")[2].replace("_", " ").capitalize()]
+    operation["x-role"] = handler.opt["needs"]
+    if "takes" in handler.opt:
+        operation["requestBody"] = {"content": content(handler.opt["takes"])}
+    done: Json = {"description": "Done."}
+    if handler.status_code != 204:
+        kind = handler.opt.get("gives_as", "application/json")
+        done["content"] = content(handler.opt.get("gives", Json), kind)
+    operation["responses"] = {str(handler.status_code): done}
+    if handler.status_code == 202 and "wait" in handler.parsed_fn_signature.parameters:
+        operation["responses"] = {
+            "200": done | {"description": "The run ended within `wait`."},
+            "202": done | {"description": "The run is stored."},
+        }
+    operation["responses"]["default"] = {
+        "description": "Refused.",
+        "content": content(ProblemDocument, "application/problem+json"),
+    }
