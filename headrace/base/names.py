@@ -53,6 +53,17 @@ def new_id() -> str:
     return f"{when[:8]}-{when[8:]}-7{nanos // 245:03x}-8{noise[:3]}-{noise[4:]}"
 
 
+def time_of(made: str) -> float:
+    """When an id was made."""
+    return int(made[:8] + made[9:13], 16) / 1000
+
+
+def first_id_at(seconds: float) -> str:
+    """Sorts after every id made before this time, and before all the others."""
+    when = f"{max(0, round(seconds * 1000)):012x}"
+    return f"{when[:8]}-{when[8:]}-0000-0000-000000000000"
+
+
 def is_id(text: str) -> bool:
     return _ID.fullmatch(text) is not None
 

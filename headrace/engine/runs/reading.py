@@ -1,15 +1,12 @@
 """Reading runs, and waiting for them."""
 
 import time
-from dataclasses import dataclass
-from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from headrace.base import data
 from headrace.base.data import Json
-from headrace.base.errors import Invalid, NotFound
+from headrace.base.errors import NotFound
 from headrace.base.names import is_id
-from headrace.engine.outcomes import ENDED, OPEN
 from headrace.engine.runs.news import Watch
 from headrace.engine.runs.record import (
     Context,
@@ -27,16 +24,15 @@ if TYPE_CHECKING:
     from headrace.engine.runtime import Engine
 
 MAX_WAIT = 60
-_LISTED_OUTPUT = 64 * 1024
-_STATUS = """coalesce(r.status, CASE WHEN o.state IN ('running', 'waiting') THEN o.state
+STATUS = """coalesce(r.status, CASE WHEN o.state IN ('running', 'waiting') THEN o.state
                                      ELSE 'queued' END)"""
-_COLUMNS = f"""r.id, f.slug AS flow, v.number, r.version_id, r.trigger, {_STATUS} AS status,
+COLUMNS = f"""r.id, f.slug AS flow, v.number, r.version_id, r.trigger, {STATUS} AS status,
     r.queued_at, coalesce(o.started_at, r.started_at) AS started_at, r.ended_at, r.attempt,
     r.unresolved, r.error"""
-_FROM = """FROM runs r LEFT JOIN open_runs o ON o.id = r.id
+FROM = """FROM runs r LEFT JOIN open_runs o ON o.id = r.id
 JOIN flows f ON f.id = r.flow_id JOIN flow_versions v ON v.id = r.version_id"""
 _ONE = Sql(f"""
-SELECT {_COLUMNS}, r.response, coalesce(o.progress, r.progress) AS progress {_FROM}
+SELECT {COLUMNS}, r.response, coalesce(o.progress, r.progress) AS progress {FROM}
 WHERE r.id = :id AND r.solution_id = :solution_id
 """)
 _HOME = Sql("""
@@ -75,7 +71,7 @@ async def _row(scope: Scope, query: Sql, run_id: str) -> Row:
     return row
 
 
-def _run(scope: Scope, row: Row) -> Run:
+def run_of(scope: Scope, row: Row) -> Run:
     run_id, *summary, error, response, progress = row
     run = Run(run_id, scope.solution.slug, *summary)
     run.error = error and decode_failure(error)
@@ -85,7 +81,7 @@ def _run(scope: Scope, row: Row) -> Run:
 
 
 async def get_run(scope: Scope, run_id: str) -> Run:
-    return _run(scope, await _row(scope, _ONE, run_id))
+    return run_of(scope, await _row(scope, _ONE, run_id))
 
 
 async def get_start(scope: Scope, run_id: str) -> tuple[Json, Context]:
@@ -107,48 +103,3 @@ async def follow(scope: Scope, watch: Watch, run: Run, patience: Patience, deadl
             break
         run = await watch.next(left) or await get_run(scope, run.id)
     return run
-
-
-@dataclass(slots=True)
-class RunFilter:
-    flow_id: str | None = None
-    status: str | None = None
-    text: str | None = None
-    """Looked for in the payload, ignoring case."""
-    before: str | None = None
-    """The id of the last run on the page before."""
-
-
-_CONDITIONS = {
-    "flow_id": "r.flow_id = :flow_id",
-    "before": "r.id < :before",
-    "text": "strpos(lower(convert_from(r.payload, 'UTF8')), lower(:text)) > 0",
-}
-
-
-@cache
-def _listing(status: str | None, *given: str) -> Sql:
-    conditions = ["r.solution_id = :solution_id", *map(_CONDITIONS.__getitem__, given)]
-    if status in OPEN:
-        conditions += ["o.id IS NOT NULL", f"{_STATUS} = '{status}'"]
-    elif status:
-        conditions.append(f"r.status = '{status}'")
-    return Sql(f"""
-    SELECT {_COLUMNS}, CASE WHEN length(r.response) < {_LISTED_OUTPUT} THEN r.response END, NULL
-    {_FROM} WHERE {" AND ".join(conditions)} ORDER BY r.id DESC LIMIT :limit""")
-
-
-async def list_runs(scope: Scope, wanted: RunFilter, limit: int) -> list[Run]:
-    """Newest first. An output over 64 KB is left out."""
-    if wanted.status and wanted.status not in (*OPEN, *ENDED):
-        raise Invalid(f"A status is one of: {', '.join((*OPEN, *ENDED))}.", "invalid_status")
-    if wanted.before and not is_id(wanted.before):
-        raise Invalid("The cursor is not one that this list gave out.", "invalid_cursor")
-    values = {name: value for name in _CONDITIONS if (value := getattr(wanted, name))}
-    query = _listing(wanted.status or None, *values)
-    if wanted.text:
-        values["text"] = data.encode(wanted.text)[1:-1].decode()
-    rows = await query.all(
-        scope.platform.db.pool, solution_id=scope.solution.id, limit=limit, **values
-    )
-    return [_run(scope, row) for row in rows]

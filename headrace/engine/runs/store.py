@@ -23,6 +23,7 @@ _CREATE = """run AS (
 _OURS = "id = :id AND lease = :lease"
 _RESPONDED = """responded AS (
     UPDATE runs SET response = :response FROM run WHERE runs.id = run.id)"""
+_TO_COUNT = "to_count AS (INSERT INTO uncounted_runs SELECT id FROM run)"
 
 _HEADS: dict[Head, str] = {
     "create": _CREATE.format(columns="", values="")
@@ -68,6 +69,8 @@ _PARTS = {
 @cache
 def _statement(head: Head, responded: bool, *parts: str) -> Sql:
     clauses = [_HEADS[head], *map(_PARTS.__getitem__, parts)]
+    if head in ("create_ended", "end", "amend"):
+        clauses.append(_TO_COUNT)
     if responded and head in ("keep", "release"):
         clauses.append(_RESPONDED)
     return Sql(f"WITH {', '.join(clauses)} SELECT cancel FROM run")

@@ -6,18 +6,20 @@ from litestar.response import ServerSentEvent
 from pydantic import Field
 
 from headrace.base.data import Json
+from headrace.engine.analytics.report import flow_report
 from headrace.engine.fields import Config
 from headrace.engine.flows import drafts
-from headrace.engine.runs import controls, reading, starting, trail
-from headrace.engine.runs.reading import Patience, RunFilter
+from headrace.engine.runs import controls, listing, reading, starting, trail
+from headrace.engine.runs.reading import Patience
 from headrace.engine.runs.record import Run
 from headrace.engine.runs.starting import Launch, by_hand
 from headrace.web import run_events
-from headrace.web.answers import Answer, Cursor, Limit, Wait, answer, page
+from headrace.web.answers import Answer, Cursor, Limit, Wait, answer
 from headrace.web.api.flows import F
 from headrace.web.api.solutions import S
 from headrace.web.guard import needs
 from headrace.web.request import Call, wait_seconds
+from headrace.web.run_filter import FILTER, Wanted
 
 R = "/runs/{run_id:str}"
 
@@ -51,20 +53,22 @@ async def test_draft(request: Call, flow: FromPath[str], wait: Wait = 0) -> Answ
     return _started(await starting.run_draft(request.engine, here, found, launch, patience), wait)
 
 
-@get([F + "/runs", S + "/runs"], opt=needs("viewer"))
+@get([F + "/runs", S + "/runs"], opt=needs("viewer"), dependencies=FILTER)
 async def list_runs(
-    request: Call,
-    status: FromQuery[str | None] = None,
-    q: FromQuery[str | None] = None,
-    cursor: Cursor = "",
-    limit: Limit = 50,
+    request: Call, wanted: Wanted, cursor: Cursor = "", limit: Limit = 50
 ) -> Answer:
-    """List runs, newest first. `q` is looked for in the payload."""
-    wanted = RunFilter(status=status, text=q, before=cursor)
-    if slug := request.path_params.get("flow"):
-        wanted.flow_id = (await drafts.get_flow(request.here, slug)).id
-    found = await reading.list_runs(request.here, wanted, limit + 1)
-    return page(found, limit, Run.public, lambda run: run.id)
+    """List runs, newest first. A search may give a short page: go on until `next` is null."""
+    found = await listing.list_runs(request.here, wanted, limit, cursor, outputs=True)
+    return answer({"items": [run.public() for run in found.runs], "next": found.next})
+
+
+@get(F + "/analytics", opt=needs("viewer"))
+async def get_analytics(
+    request: Call, flow: FromPath[str], period: FromQuery[str] = "24h"
+) -> Answer:
+    """Read what a flow's ended runs add up to over `1h`, `24h`, `7d`, `30d` or `90d`."""
+    found = await drafts.get_flow(request.here, flow)
+    return answer(await flow_report(request.here, found.id, period))
 
 
 @get(R, opt=needs("viewer"))

@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from alembic import op
 
-revision = "7d6a17c48ced"
+revision = "ac7cca8c36a8"
 down_revision = None
 
 
@@ -132,6 +132,7 @@ def upgrade() -> None:
         sa.Column("entries", sa.LargeBinary(), nullable=False),
         sa.PrimaryKeyConstraint("run_id", "number", name=op.f("trail_pkey")),
     )
+    op.create_table("uncounted_runs", sa.Column("id", sa.Uuid(as_uuid=False), nullable=False))
     op.create_table(
         "users",
         sa.Column("id", sa.Uuid(as_uuid=False), nullable=False),
@@ -288,6 +289,17 @@ def upgrade() -> None:
         sa.UniqueConstraint("solution_id", "slug", name=op.f("flows_solution_id_slug_key")),
     )
     op.create_table(
+        "counted_runs",
+        sa.Column("id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("flow_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("ending", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["flow_id"], ["flows.id"], name=op.f("counted_runs_flow_id_fkey"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("counted_runs_pkey")),
+    )
+    op.create_index(op.f("counted_runs_flow_id_idx"), "counted_runs", ["flow_id"], unique=False)
+    op.create_table(
         "flow_versions",
         sa.Column("id", sa.Uuid(as_uuid=False), nullable=False),
         sa.Column("solution_id", sa.Uuid(as_uuid=False), nullable=False),
@@ -309,4 +321,36 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("id", name=op.f("flow_versions_pkey")),
         sa.UniqueConstraint("flow_id", "number", name=op.f("flow_versions_flow_id_number_key")),
+    )
+    op.create_table(
+        "roll_ups",
+        sa.Column("flow_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("width", sa.Integer(), nullable=False),
+        sa.Column("start", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("statuses", sa.ARRAY(sa.Integer()), nullable=False),
+        sa.Column("figures", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["flow_id"], ["flows.id"], name=op.f("roll_ups_flow_id_fkey"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("flow_id", "width", "start", name=op.f("roll_ups_pkey")),
+    )
+    op.create_table(
+        "run_spans",
+        sa.Column("flow_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("hour", sa.Integer(), nullable=False),
+        sa.Column("version_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("trigger", sa.String(), nullable=False),
+        sa.Column("status", sa.String(), nullable=False),
+        sa.Column("solution_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("first_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("last_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["flow_id"], ["flows.id"], name=op.f("run_spans_flow_id_fkey"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint(
+            "flow_id", "hour", "version_id", "trigger", "status", name=op.f("run_spans_pkey")
+        ),
+    )
+    op.create_index(
+        op.f("run_spans_solution_id_hour_idx"), "run_spans", ["solution_id", "hour"], unique=False
     )

@@ -1,0 +1,30 @@
+"""The filters of a list of runs. They are the same for the API, the pages and bulk actions."""
+
+from typing import Annotated
+
+from litestar.di import NamedDependency, Provide
+from litestar.params import QueryParameter, SkipValidation
+
+from headrace.engine.flows import drafts
+from headrace.engine.runs.listing import STATUSES, RunFilter
+from headrace.web.request import Call
+
+_TIME = "ISO 8601, or a duration back from now such as 24h."
+
+
+async def _wanted(
+    request: Call,
+    status: Annotated[str, QueryParameter(description=f"One of {', '.join(STATUSES)}.")] = "",
+    version: Annotated[str, QueryParameter(description="The version's number.")] = "",
+    trigger: Annotated[str, QueryParameter(description="What started it; `test` for tests.")] = "",
+    since: Annotated[str, QueryParameter(description=f"Queued at or after. {_TIME}")] = "",
+    until: Annotated[str, QueryParameter(description=f"Queued before. {_TIME}")] = "",
+    q: Annotated[str, QueryParameter(description="Text in the payload or title, or an id.")] = "",
+) -> RunFilter:
+    slug = request.path_params.get("flow")
+    flow_id = (await drafts.get_flow(request.here, slug)).id if slug else ""
+    return RunFilter(flow_id, status, version, trigger, since, until, q.strip())
+
+
+FILTER = {"wanted": Provide(_wanted)}
+Wanted = NamedDependency[SkipValidation[RunFilter]]
