@@ -46,6 +46,8 @@ class Declared:
     output: Any = Any
     """The output's type, usually a TypedDict. The checker refuses a field that it lacks."""
     check: Check = lambda raw: ()
+    preview: Callable[[Any], Iterable[str]] = lambda config: ()
+    """Sentences that the builder shows under the form, given a config that is valid as written."""
 
     @cached_property
     def hints(self) -> dict[str, Hint]:
