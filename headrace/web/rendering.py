@@ -7,6 +7,7 @@ from urllib.parse import quote, unquote
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from litestar import Response
 
+from headrace.engine.flows.catalogue import looks_of, schema_of
 from headrace.web.assets import icon, static
 from headrace.web.formats import FILTERS
 from headrace.web.navigation import menu
@@ -34,7 +35,7 @@ templates = Environment(
     lstrip_blocks=True,
 )
 templates.filters.update(FILTERS)
-templates.globals.update(icon=icon, static=static)
+templates.globals.update(icon=icon, static=static, looks_of=looks_of, schema_of=schema_of)
 
 
 def from_htmx(request: Call) -> bool:

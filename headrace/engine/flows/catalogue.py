@@ -1,0 +1,91 @@
+"""What a flow can be built from, as the palette, the forms and the reference show it."""
+
+from collections.abc import Iterator, Mapping
+from functools import cache
+
+from pydantic import BaseModel, ValidationError
+
+from headrace.base.data import Json
+from headrace.engine.declare import GROUPS, Declared, Raw, StepType, step_types, trigger_types
+from headrace.engine.expressions.library import functions
+from headrace.engine.flows.document import Policy
+
+_STRANGE = {"icon": "circle-question-mark", "group": "", "outlets": ["done"], "writes": False}
+
+
+@cache
+def schema_of(model: type[BaseModel]) -> dict[str, Json]:
+    return model.model_json_schema()
+
+
+def _look(kind: Declared, raw: Raw) -> dict[str, Json]:
+    look = {"title": kind.title, "icon": kind.icon}
+    if not isinstance(kind, StepType):
+        return look | {"group": "Triggers", "outlets": ["done"], "writes": False}
+    outlets = list(map(str, kind.outlets_for(raw)))
+    return look | {"group": kind.group, "outlets": outlets, "writes": kind.writes_with(raw)}
+
+
+def _entry(kind: Declared) -> dict[str, Json]:
+    return _look(kind, {}) | {
+        "type": kind.type,
+        "help": kind.help,
+        "schema": schema_of(kind.config),
+        "example": kind.example,
+        "output": kind.output_schema,
+        "calls_out": isinstance(kind, StepType) and kind.calls_out,
+    }
+
+
+@cache
+def catalogue() -> dict[str, Json]:
+    """Steps come in the palette's order. Outlets are those of a step with no config yet."""
+    steps = sorted(step_types().values(), key=lambda kind: (GROUPS.index(kind.group), kind.title))
+    told = ("name", "signature", "group", "help", "example")
+    return {
+        "steps": list(map(_entry, steps)),
+        "triggers": list(map(_entry, trigger_types().values())),
+        "functions": [{key: getattr(each, key) for key in told} for each in functions().values()],
+        "policy": schema_of(Policy),
+    }
+
+
+def object_or_empty(value: Json) -> dict[str, Json]:
+    return value if type(value) is dict else {}
+
+
+def boxes_in(document: Json) -> Iterator[tuple[str, Declared | None, dict[str, Json]]]:
+    """The id, declaration and content of the trigger and each step, however broken the draft."""
+    whole = object_or_empty(document)
+    for name, given in (
+        object_or_empty(whole.get("steps")) | {"trigger": whole.get("trigger")}
+    ).items():
+        kinds: Mapping[str, Declared] = trigger_types() if name == "trigger" else step_types()
+        box = object_or_empty(given)
+        yield name, kinds.get(str(box.get("type"))), box
+
+
+def config_of(box: dict[str, Json]) -> Raw:
+    return object_or_empty(box.get("config"))
+
+
+def looks_of(document: Json) -> dict[str, Json]:
+    """How to draw each box: its type's title and icon, its outlets, and whether it writes."""
+    return {
+        name: _look(kind, config_of(box))
+        if kind
+        else _STRANGE | {"title": str(box.get("type") or "No type")[:80]}
+        for name, kind, box in boxes_in(document)
+    }
+
+
+def previews_of(document: Json) -> dict[str, list[str]]:
+    """What each declaration has to say about its config, where that is valid."""
+    previews = {}
+    for name, kind, box in boxes_in(document):
+        try:
+            if kind and (lines := list(kind.preview(kind.config.model_validate(config_of(box))))):
+                previews[name] = lines
+        except ValidationError:
+            continue
+    return previews

@@ -1,0 +1,80 @@
+// One box of the graph: its card, its outlets and its mark.
+
+import { el, icon, replace, words } from "../dom.js";
+import { textOr } from "../json.js";
+import { CARD } from "./layout.js";
+import { FAULT_OUTLETS, gistOf, nextOf, titleOf, TRIGGER } from "./model.js";
+
+const OUTLET_WIDTH = 84;
+const MARK_ICONS = {
+  success: "check",
+  error: "x",
+  skipped: "circle-minus",
+  cancelled: "ban",
+  unknown: "circle-question-mark",
+  running: "loader-circle",
+  waiting: "clock",
+  added: "plus",
+  removed: "minus",
+  changed: "pencil",
+};
+
+export class Card {
+  /** @param {import("./model.js").Look} look */
+  constructor(id, box, look, editable) {
+    const next = nextOf(box);
+    const used = (outlet) => next.get(outlet)?.length > 0;
+    const all = [...new Set([...look.outlets, ...[...next.keys()].filter(used)])];
+    /** The outlets along the lower edge. Unused ones for faults only show beside it, to edit. */
+    this.outlets = all.filter((outlet) => used(outlet) || !FAULT_OUTLETS.includes(outlet));
+    this.width = Math.max(CARD.w, this.outlets.length * OUTLET_WIDTH);
+    Object.assign(this, { id, box, look });
+
+    const port = (outlet) => {
+      const named = outlet !== "done" || this.outlets.length > 1;
+      const kind = `outlet${named ? ".named" : ""}${used(outlet) ? "" : ".free"}`;
+      const label = named && el("span", {}, outlet);
+      if (!editable) return el(`span.${kind}`, { "data-outlet": outlet }, label);
+      const name = `Add a step after ${id}${named ? `, on ${outlet}` : ""}`;
+      const attributes = { type: "button", tabindex: -1, "data-outlet": outlet, "aria-label": name };
+      return el(`button.${kind}`, { ...attributes, title: "Click to add a step, or drag to connect" }, label, el("i", {}, icon("plus")));
+    };
+    const [off, gist, note] = [box.get("active") === false, gistOf(box), textOr(box.get("note"))];
+    this.button = el(
+      "button.step-card",
+      { type: "button", tabindex: -1, title: note || null },
+      el("span.tile", { "data-group": look.group }, icon(look.icon)),
+      el(
+        "span.step-words",
+        {},
+        el("strong", {}, titleOf(box, look)),
+        el("small", {}, off && "Off · ", el("code", {}, id), gist && ` · ${gist}`),
+      ),
+      note && icon("sticky-note"),
+      (this.badges = el("span.step-badges", {}, (this.markElement = el("span.step-mark", { hidden: true })))),
+    );
+    this.element = el(
+      `div.step${off ? ".off" : ""}${id === TRIGGER ? ".start" : ""}`,
+      { "data-step": id },
+      this.button,
+      el("div.outlets", {}, this.outlets.map((outlet) => el("div", {}, port(outlet)))),
+      editable && el("div.spare-outlets", {}, all.filter((outlet) => !this.outlets.includes(outlet)).map(port)),
+    );
+  }
+
+  /** How far along the lower edge an outlet is. */
+  offsetOf(outlet) {
+    const index = this.outlets.indexOf(outlet);
+    return index < 0 ? this.width : (this.width * (index + 0.5)) / this.outlets.length;
+  }
+
+  /** @param {{state?: string, label?: string}} mark */
+  mark({ state = "", label = "" } = {}) {
+    if (this.marked === `${state} ${label}`) return;
+    this.marked = `${state} ${label}`;
+    this.element.dataset.state = state;
+    this.markElement.hidden = !state && !label;
+    const word = state && el(label ? "span.visually-hidden" : "span", {}, words(state));
+    replace(this.markElement, MARK_ICONS[state] && icon(MARK_ICONS[state], state === "running" ? "spin" : ""), word, label);
+  }
+}

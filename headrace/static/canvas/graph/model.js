@@ -1,0 +1,66 @@
+// Reads the boxes and connections of a document, however broken it is.
+
+import { getIn, isObject, listOr, Num, objectOr, textOr } from "../json.js";
+
+/** @typedef {{from: string, outlet: string, to: string}} Link */
+/** @typedef {{title: string, icon: string, group: string, outlets: string[], writes: boolean}} Look */
+
+export const TRIGGER = "trigger";
+export const FAULT_OUTLETS = ["error", "unknown"];
+
+export const pathOf = (id) => (id === TRIGGER ? [TRIGGER] : ["steps", id]);
+export const boxOf = (flow, id) => objectOr(getIn(flow, pathOf(id)));
+
+/** The trigger and the steps, by id. */
+export function boxesOf(flow) {
+  const ids = new Set([TRIGGER, ...objectOr(getIn(flow, ["steps"])).keys()]);
+  return new Map([...ids].map((id) => [id, boxOf(flow, id)]));
+}
+
+/** A box's `next` in its long form. @returns {Map<string, string[]>} */
+export function nextOf(box) {
+  const next = box.get("next") ?? new Map();
+  const byOutlet = isObject(next) ? [...next] : [["done", next]];
+  return new Map(byOutlet.map(([outlet, to]) => [outlet, [to].flat().filter((id) => typeof id === "string")]));
+}
+
+/** @returns {Link[]} */
+export function linksOf(boxes) {
+  return [...boxes].flatMap(([from, box]) =>
+    [...nextOf(box)].flatMap(([outlet, following]) =>
+      [...new Set(following)].filter((to) => to !== TRIGGER && boxes.has(to)).map((to) => ({ from, outlet, to })),
+    ),
+  );
+}
+
+export const keyOf = ({ from, outlet, to }) => JSON.stringify([from, outlet, to]);
+
+/** `starts` and all that they lead to; with `backwards`, all that leads to them. */
+export function reach(links, starts, backwards = false) {
+  const [near, far] = backwards ? ["to", "from"] : ["from", "to"];
+  const leaving = Map.groupBy(links, (link) => link[near]);
+  const found = new Set(starts);
+  for (const id of found) for (const link of leaving.get(id) ?? []) found.add(link[far]);
+  return found;
+}
+
+/** The steps inside each Loop, innermost Loops first. @returns {Map<string, Set<string>>} */
+export function bodiesOf(boxes, links) {
+  const entries = links.filter(({ from, outlet }) => outlet === "each" && boxes.get(from).get("type") === "loop");
+  const bodies = [...Map.groupBy(entries, (link) => link.from)].map(([id, own]) => [id, reach(links, own.map((link) => link.to))]);
+  return new Map(bodies.filter(([id, body]) => !body.has(id)).sort((a, b) => a[1].size - b[1].size));
+}
+
+/** A `[x, y]` of the document as numbers, or undefined. */
+export function pointOf(value) {
+  const point = listOr(value).map((part) => (part instanceof Num ? Number(part.text) : NaN));
+  return point.length === 2 && point.every((part) => Math.abs(part) < 1e6) ? point : undefined;
+}
+
+export const titleOf = (box, look) => textOr(box.get("title")) || look.title;
+
+/** A few words of a box's config that tell it from others of its type. */
+export function gistOf(box) {
+  const texts = [...objectOr(box.get("config")).values()].filter((value) => typeof value === "string");
+  return texts.slice(0, 2).join(" ").slice(0, 120).replace(/\{\{\s*|\s*\}\}|\$\.|https?:\/\//g, "");
+}
