@@ -37,15 +37,12 @@ def iso(seconds: float) -> str:
 
 def spoken(seconds: float) -> str:
     """A length of time, short enough for a table's cell."""
-    if seconds < 0.001:
-        return "<1 ms"
     if seconds < 0.9995:
-        return f"{seconds * 1000:.0f} ms"
-    if seconds < 59.5:
-        return f"{seconds:.{1 if seconds < 9.95 else 0}f} s"
-    for size, unit, part, part_unit in ((60, "min", 1, "s"), (3600, "h", 60, "min")):
-        whole, rest = divmod(round(seconds / part), size // part)
-        if whole < (60 if unit == "min" else 24):
-            return f"{whole} {unit}" + (f" {rest} {part_unit}" if rest else "")
-    days, hours = divmod(round(seconds / 3600), 24)
-    return f"{days} d" + (f" {hours} h" if hours else "")
+        return f"{seconds * 1000:.0f} ms" if seconds >= 0.001 else "<1 ms"
+    if seconds < 59.95:
+        return f"{seconds:.1f}".removesuffix(".0") + " s"
+    minutes, rest = divmod(round(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    parts = [(hours // 24, "d"), (hours % 24, "h"), (minutes, "min"), (rest, "s")]
+    first = next(index for index, (amount, _) in enumerate(parts) if amount)
+    return " ".join(f"{amount} {unit}" for amount, unit in parts[first : first + 2] if amount)

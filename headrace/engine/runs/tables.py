@@ -11,6 +11,10 @@ from sqlmodel import Field, SQLModel
 
 from headrace.tenants.columns import MOMENT, bare_id, defaulted, moment
 
+LONG_TRAIL = 64
+NOTABLE = f"number >= {LONG_TRAIL} AND (has_top OR has_failure)"
+"""The pieces that a long run's page opens with. A short run adds nothing to their index."""
+
 
 class RunRow(SQLModel, table=True):
     __tablename__ = "runs"
@@ -72,6 +76,7 @@ class TrailPiece(SQLModel, table=True):
     """The journal entries of one commit."""
 
     __tablename__ = "trail"
+    __table_args__ = (Index(None, "run_id", "number", postgresql_where=text(NOTABLE)),)
 
     run_id: str = bare_id(primary_key=True)
     number: int = Field(primary_key=True)

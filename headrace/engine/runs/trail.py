@@ -12,22 +12,27 @@ from headrace.base.data import Json
 from headrace.base.errors import Invalid, NotFound
 from headrace.base.times import iso
 from headrace.engine.flows.graph import CLOSER
-from headrace.engine.outcomes import UNFINISHED, Entry
+from headrace.engine.outcomes import UNFINISHED, Entry, Iteration
 from headrace.engine.runs.large_values import decoder
 from headrace.engine.runs.record import Run
+from headrace.engine.runs.tables import LONG_TRAIL, NOTABLE
 from headrace.tenants.database import Sql
 from headrace.tenants.scope import Scope
 
-_PIECES = Sql("""
-SELECT number, entries FROM trail
+_WANTED = """SELECT number, entries FROM trail
 WHERE run_id = :id AND number >= :start AND number < :stop
   AND (has_top OR NOT :top) AND (has_failure OR NOT :failed)
-ORDER BY number LIMIT 20
+  AND (:needle = ''::bytea OR position(:needle IN entries) > 0)"""
+_FIRST = "ORDER BY number LIMIT :few"
+_PIECES = Sql(f"{_WANTED} {_FIRST}")
+_NOTABLE_PIECES = Sql(f"""
+({_WANTED} AND number < {LONG_TRAIL} {_FIRST}) UNION ALL ({_WANTED} AND {NOTABLE} {_FIRST}) {_FIRST}
 """)
 _LARGE = Sql("""
 SELECT value FROM large_values WHERE run_id = :id AND number = :number
 UNION ALL SELECT payload FROM runs WHERE id = :id AND :number = 0
 """)
+_READ_BYTES = 256 * 1024
 _PAGE_BYTES = 32 * 1024 * 1024
 
 
@@ -63,11 +68,22 @@ class TrailFilter:
     """Only the steps outside every Loop."""
     failed: bool = False
     step: str | None = None
+    iteration: Iteration | None = None
+    unfinished: bool = False
+    """Also claims, waits and the starts of Loops."""
+
+    @property
+    def needle(self) -> bytes:
+        """What a piece's JSON must hold, so that the database can pass over the others."""
+        if self.iteration:
+            return b'",' + data.encode(self.iteration)
+        return b"[" + data.encode(self.step)[:-1] if self.step else b""
 
     def admits(self, item: Entry | Any) -> bool:
         return (
             not (self.top and item.iteration)
             and (not self.failed or item.status in ("error", "unknown"))
+            and self.iteration in (None, item.iteration)
             and self.step in (None, item.step.removesuffix(CLOSER))
         )
 
@@ -83,15 +99,18 @@ async def entries(
     start, skip = Place.read(cursor)
     bounds = {"id": run.id, "stop": run.progress.pieces if run.progress else 0}
     pool, first = scope.platform.db.pool, start
-    while rows := await _PIECES.all(
-        pool, start=start, top=wanted.top, failed=wanted.failed, **bounds
-    ):
+    query, few = _NOTABLE_PIECES if wanted.top or wanted.failed else _PIECES, 1
+    values = {"top": wanted.top, "failed": wanted.failed, "needle": wanted.needle}
+    while rows := await query.all(pool, start=start, few=few, **values, **bounds):
         for number, piece in rows:
             for index, entry in enumerate(_decode_piece(piece)):
-                hidden = entry.status in UNFINISHED or (CLOSER in entry.step and not entry.error)
+                hidden = (entry.status in UNFINISHED and not wanted.unfinished) or (
+                    CLOSER in entry.step and not entry.error
+                )
                 if not hidden and (number > first or index >= skip) and wanted.admits(entry):
                     yield f"{number}.{index}", entry
         start = rows[-1]["number"] + 1
+        few = max(1, min(100, _READ_BYTES // max(len(row["entries"]) for row in rows)))
 
 
 def item_of(run: Run, entry: Entry) -> dict[str, Json]:

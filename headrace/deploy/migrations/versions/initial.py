@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from alembic import op
 
-revision = "ac7cca8c36a8"
+revision = "ee57b809050d"
 down_revision = None
 
 
@@ -131,6 +131,13 @@ def upgrade() -> None:
         sa.Column("has_failure", sa.Boolean(), nullable=False),
         sa.Column("entries", sa.LargeBinary(), nullable=False),
         sa.PrimaryKeyConstraint("run_id", "number", name=op.f("trail_pkey")),
+    )
+    op.create_index(
+        op.f("trail_run_id_number_idx"),
+        "trail",
+        ["run_id", "number"],
+        unique=False,
+        postgresql_where=sa.text("number >= 64 AND (has_top OR has_failure)"),
     )
     op.create_table("uncounted_runs", sa.Column("id", sa.Uuid(as_uuid=False), nullable=False))
     op.create_table(
