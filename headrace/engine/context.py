@@ -8,6 +8,9 @@ from headrace.engine.expressions.env import Env, Evaluate
 from headrace.engine.runs.frames import Task
 
 if TYPE_CHECKING:
+    from headrace.engine.runs.ledger import Ledger
+    from headrace.engine.runtime import Engine
+    from headrace.tenants.database import Transaction
     from headrace.tenants.platform import Platform
     from headrace.tenants.scope import Scope
 
@@ -15,7 +18,10 @@ if TYPE_CHECKING:
 class Setting:
     """The part that is the same for every step of a run."""
 
-    __slots__ = ("env", "mocks", "now", "platform", "queued_at", "run_id", "scope")
+    __slots__ = ("env", "ledger", "mocks", "now", "platform", "queued_at", "run_id", "scope")
+
+    ledger: "Ledger"
+    """Has the run's `version`, its `context` and, as last committed, the `run`."""
 
     def __init__(
         self,
@@ -47,6 +53,22 @@ class StepContext:
     @property
     def scope(self) -> "Scope":
         return self.setting.scope
+
+    @property
+    def engine(self) -> "Engine":
+        return self.setting.ledger.engine
+
+    @property
+    def tx(self) -> "Transaction":
+        """For a step that `commits`. The run's row is locked."""
+        assert self.setting.ledger.tx is not None
+        return self.setting.ledger.tx
+
+    @property
+    def memory(self) -> Json:
+        """What the step's last Wait asked to have remembered."""
+        memo = self.task.memo
+        return memo.pending.memory if memo and memo.pending else None
 
     @property
     def attempt(self) -> int:

@@ -2,10 +2,10 @@
 
 import builtins
 import inspect
-from collections.abc import Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cache, cached_property
-from typing import Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from pydantic import BaseModel, TypeAdapter
 
@@ -13,6 +13,9 @@ from headrace.base.data import Json
 from headrace.base.discover import modules_of
 from headrace.engine.fields import Hint, hints_of
 from headrace.engine.outcomes import Result
+
+if TYPE_CHECKING:
+    from headrace.engine.context import StepContext
 
 F = TypeVar("F", bound=Callable[..., Any])
 M = TypeVar("M", bound=type[BaseModel])
@@ -66,6 +69,11 @@ class StepType(Declared):
     outlets: tuple[str, ...] | Callable[[Raw], Iterable[str]] = ("done",)
     writes: bool | Callable[[Raw], bool] = False
     """Whether it changes the outside world, so that the runner must claim it first."""
+    commits: bool = False
+    """Whether it has an inside effect. It is then called in `run.tx`, which commits together
+    with its result, even a failure, so the effect happens once. It must not call out there."""
+    abandon: "Callable[[StepContext], Awaitable[None]] | None" = None
+    """Called in `run.tx` when the step is left waiting by a failure, a Terminate or a Cancel."""
     timeout_ms: int = 0
     pinned: Callable[[Raw, Json], Result] = lambda raw, output: Result(output)
     """What follows from an output that a test gives in the step's place."""

@@ -16,7 +16,9 @@ from pydantic import (
 
 from headrace.base.data import Json, is_number, to_text
 from headrace.base.times import parse_duration
-from headrace.engine.expressions.templates import Mode
+from headrace.engine.expressions.env import ExpressionError
+from headrace.engine.expressions.references import references
+from headrace.engine.expressions.templates import Mode, compile_value, pieces
 
 
 class Config(BaseModel):
@@ -71,6 +73,23 @@ def _not_boolean(value: Json) -> Json:
     if type(value) is bool:
         raise ValueError("This must be a whole number")
     return value
+
+
+def over_trigger(mode: Mode) -> tuple[AfterValidator, Hint]:
+    """For text that is evaluated before a run exists: `Annotated[str, *over_trigger(mode)]`."""
+
+    def check(text: str) -> str:
+        try:
+            compile_value(text, mode)
+        except ExpressionError as fault:
+            raise ValueError(fault.message) from None
+        trees = (piece for piece in pieces(text, mode) if not isinstance(piece, str))
+        for reference in (each for tree in trees for each in references(tree)):
+            if reference.keys[:1] not in (("trigger",), ("request",)):
+                raise ValueError(f"{reference.text}: only $.trigger and $.request exist by then")
+        return text
+
+    return AfterValidator(check), Hint(mode=mode)
 
 
 Text = Annotated[str, BeforeValidator(_as_text)]

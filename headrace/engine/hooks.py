@@ -15,9 +15,9 @@ from headrace.engine.triggers.webhook import Webhook
 from headrace.tenants.database import Sql
 from headrace.tenants.platform import Platform
 
-_HOOK = Sql(
-    "SELECT deployed_id, stamp, hook_secret FROM flows WHERE hook_address = :address AND enabled"
-)
+_HOOK = Sql("""
+SELECT deployed_id, stamp, paused, hook_secret FROM flows WHERE hook_address = :address AND enabled
+""")
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,6 +74,8 @@ class Hooks:
         if not row or not version or not isinstance(version.trigger, Webhook):
             raise NotFound("No enabled flow has this webhook address.")
         secret = self._platform.cipher.open(row["hook_secret"]).encode()
-        hook = Hook(address, Target(version, row["stamp"], True), version.trigger, secret)
+        hook = Hook(
+            address, Target(version, row["stamp"], True, row["paused"]), version.trigger, secret
+        )
         self._known[address] = hook
         return hook

@@ -62,11 +62,22 @@ class Result:
     changes: Changes | None = None
 
 
+Manner: TypeAlias = Literal["commit", "write", "read"]
+"""How an async step is called: in the transaction that commits its result, under a write's
+claim, or with neither."""
+
+
 @dataclass(slots=True)
 class Wait:
-    """Parks the step. At `until` it is called again, with the same config and `run.woken`."""
+    """Parks the step. It is called again, with the same config and `run.woken`, at `until` or
+    when the run has the `signal`, whichever is first."""
 
-    until: float
+    until: float | None
+    signal: str | None = None
+    memory: Json = None
+    """A small value that comes back as `run.memory`."""
+    then: Manner | None = None
+    """How it is called next, if not in its usual manner."""
 
 
 @dataclass
@@ -94,6 +105,9 @@ class Pending(Struct, omit_defaults=True):
     """The attempts that failed and were followed by another."""
     spent_ms: int = 0
     woken: bool = False
+    signal: str | None = None
+    memory: Json = None
+    then: Manner | None = None
 
 
 class Entry(Struct, array_like=True, omit_defaults=True, gc=False):
@@ -123,4 +137,6 @@ class Entry(Struct, array_like=True, omit_defaults=True, gc=False):
     pending: Pending | None = None
 
 
+SET_ASIDE = "set_aside"
+"""The status of the entry that notes a failed Loop item, which is its output."""
 UNFINISHED = frozenset({"sending", "waiting", "running"})

@@ -4,7 +4,6 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
 from functools import partial
 
 from headrace.base.discover import modules_of
@@ -12,8 +11,9 @@ from headrace.engine import worker
 from headrace.engine.duties import DUTIES
 from headrace.engine.flows.versions import Versions
 from headrace.engine.hooks import Hooks
+from headrace.engine.runs.admission import Admission
+from headrace.engine.runs.aftermath import Aftermath
 from headrace.engine.runs.news import News
-from headrace.engine.runs.resume import Resumer
 from headrace.engine.runs.slots import Slots
 from headrace.tenants.database import UNAVAILABLE
 from headrace.tenants.platform import Platform
@@ -21,19 +21,28 @@ from headrace.tenants.platform import Platform
 log = logging.getLogger(__name__)
 
 DRAIN_SECONDS = 35
+_Work = Callable[[], Awaitable[None]]
 
 
-@dataclass(slots=True)
 class Engine:
-    platform: Platform
-    versions: Versions
-    hooks: Hooks
-    news: News
-    slots: Slots
-    bell: worker.Bell
+    def __init__(self, platform: Platform, redis: worker.Redis | None, slots: int) -> None:
+        self.platform = platform
+        self.versions = Versions(platform)
+        self.hooks = Hooks(platform, self.versions)
+        self.news, self.bell = News(redis), worker.Bell(redis)
+        self.slots = Slots(self, slots)
+        self.admission = Admission(platform.db, self._call_workers)
+        self.aftermath = Aftermath(self)
+        self.news.listeners.update(cancel=self.slots.cancel, signal=self.slots.signal)
 
-    def call_workers(self, tenant_id: str) -> None:
-        """A run of this tenant has become ready."""
+    def queued(self, tenant_id: str, flow_id: str, state: str) -> None:
+        """A run has been committed to the queue in this state."""
+        if state == "ready":
+            self._call_workers(tenant_id)
+        else:
+            self.admission.nudge(flow_id)
+
+    def _call_workers(self, tenant_id: str) -> None:
         self.slots.wake()
         if not self.slots.has_room(tenant_id):
             self.bell.ring()
@@ -45,22 +54,18 @@ async def open_engine(
 ) -> AsyncIterator[Engine]:
     """Runs up to `slots` flows at once; with 0 it only starts and watches them."""
     redis = worker.connect(redis_url) if redis_url else None
-    versions, news, bell = Versions(platform), News(redis), worker.Bell(redis)
-    places = Slots(platform, Resumer(versions, news), slots)
-    engine = Engine(platform, versions, Hooks(platform, versions), news, places, bell)
-    news.listeners["cancel"] = engine.slots.cancel
-
-    loops: dict[Callable[[], Awaitable[None]], float] = dict.fromkeys(
-        [engine.slots.keep_working], 1
-    )
+    engine = Engine(platform, redis, slots)
+    modules_of("headrace.engine.upkeep")
+    loops: list[_Work] = [engine.slots.keep_working, engine.admission.keep_admitting]
     if redis:
-        loops |= dict.fromkeys([news.keep_sending, news.keep_listening, bell.keep_ringing], 1)
+        loops += [engine.news.keep_sending, engine.news.keep_listening, engine.bell.keep_ringing]
     if redis and slots:
-        loops[partial(bell.keep_answering, engine.slots.wake)] = 1
+        loops.append(partial(engine.bell.keep_answering, engine.slots.wake))
+    pauses = dict.fromkeys(loops, 1.0)
     if slots:
-        modules_of("headrace.engine.upkeep")
-        loops |= {partial(work, engine): every for work, every in DUTIES.items()}
-    tasks = [asyncio.create_task(_repeat(*loop)) for loop in loops.items()]
+        pauses[engine.aftermath.keep_following] = 1
+        pauses |= {partial(work, engine): every for work, every in DUTIES.items()}
+    tasks = [asyncio.create_task(_repeat(*loop)) for loop in pauses.items()]
     try:
         yield engine
     finally:
@@ -72,7 +77,7 @@ async def open_engine(
             await redis.connection_pool.disconnect()
 
 
-async def _repeat(work: Callable[[], Awaitable[None]], pause: float) -> None:
+async def _repeat(work: _Work, pause: float) -> None:
     while True:
         try:
             await work()

@@ -18,6 +18,8 @@ from headrace.base import data
 
 log = logging.getLogger(__name__)
 
+Redis = ArqRedis
+
 _QUEUE = "headrace:work"
 _POLL = 0.03
 

@@ -1,8 +1,9 @@
 """PostgreSQL: SQLModel sessions for ordinary work, and named SQL on asyncpg for the hot path."""
 
+import asyncio
 import re
 import time
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime, timedelta
 from typing import Any, TypeAlias
@@ -14,7 +15,7 @@ from sqlmodel.ext.asyncio.session import AsyncSession
 
 Row: TypeAlias = asyncpg.Record
 Executor: TypeAlias = Any
-"""A pool, or a connection in a transaction."""
+"""A pool or a Transaction."""
 
 UNAVAILABLE = (
     OSError,
@@ -79,9 +80,22 @@ def sessions_for(url: str, **options: Any) -> AsyncEngine:
     )
 
 
+class Transaction:
+    """An executor for Sql, with things to do once it has committed."""
+
+    def __init__(self, connection: Any) -> None:
+        self.fetch = connection.fetch
+        self.callbacks: list[Callable[[], object]] = []
+
+    def after(self, callback: Callable[[], object]) -> None:
+        self.callbacks.append(callback)
+
+
 class Database:
     def __init__(self, pool: "asyncpg.Pool[Row]", engine: AsyncEngine) -> None:
         self.pool, self._engine = pool, engine
+        # Work inside a transaction may read through the pool, so some connections stay free.
+        self._transactions = asyncio.Semaphore(max(1, pool.get_max_size() // 2))
 
     @asynccontextmanager
     async def session(self) -> AsyncIterator[AsyncSession]:
@@ -90,9 +104,12 @@ class Database:
             yield session
 
     @asynccontextmanager
-    async def transaction(self) -> AsyncIterator[Executor]:
-        async with self.pool.acquire() as connection, connection.transaction():
-            yield connection
+    async def transaction(self) -> AsyncIterator[Transaction]:
+        """Never open one inside another."""
+        async with self._transactions, self.pool.acquire() as connection, connection.transaction():
+            yield (tx := Transaction(connection))
+        for callback in tx.callbacks:
+            callback()
 
 
 async def _prepare(connection: "asyncpg.Connection[Row]") -> None:

@@ -21,6 +21,7 @@ from headrace.engine.flows.problems import has_errors
 from headrace.engine.flows.source import read_document
 from headrace.engine.outcomes import SUCCEEDED
 from headrace.engine.runs import reading, starting, trail
+from headrace.engine.runs.launch import Launch
 from headrace.engine.runs.record import Run
 from headrace.engine.runtime import Engine
 from headrace.tenants import tenancy
@@ -61,7 +62,7 @@ async def _run(settings: Settings, slug: str, document: dict[str, Json], payload
     async with scratch_engine(settings) as (engine, scope):
         await drafts.save_draft(scope, slug, document)
         await publishing.publish(scope, slug)
-        launch, patience = starting.Launch("manual", payload), reading.Patience(0.2)
+        launch, patience = Launch("manual", payload), reading.Patience(0.2)
         run = await starting.run_flow(engine, scope, slug, launch, patience)
         cursor = await _report(scope, run, "")
         while run.open:

@@ -90,3 +90,10 @@ class Document(Config):
     trigger: Trigger
     steps: Annotated[dict[str, Step], _Object] = Field({})
     notes: list[Note] = Field([])
+
+    @property
+    def limit(self) -> int | None:
+        """How many runs may execute at once."""
+        if self.settings.max_concurrent is not None:
+            return max(1, self.settings.max_concurrent)
+        return 1 if self.trigger.type in ("schedule", "file") else None

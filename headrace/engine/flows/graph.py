@@ -64,6 +64,7 @@ class Node(Origin):
     sources: tuple["Node", ...] = ()
     incoming: int = 0
     ancestors: frozenset[str] = frozenset()
+    loops: tuple[str, ...] = ()
     needs: int = 0
     """For a Join that does not wait for all: how many branches."""
     gated: bool = False
@@ -84,6 +85,9 @@ class Body:
 class Graph:
     def __init__(self, document: Document) -> None:
         self.document, self.settings = document, document.settings
+        key, title = self.settings.run_type.key, self.settings.run_title
+        self.run_key = compile_value(key, "formula") if key else None
+        self.run_title = compile_value(title) if title else None
         shape = Shape(document)
         self.nodes: dict[str, Node] = {}
         for name in shape.order[1:]:
@@ -111,6 +115,7 @@ class Graph:
             sources=tuple(before),
             incoming=len(sources),
             ancestors=shape.ancestors[name],
+            loops=shape.loops[name],
             needs=kind.needs(step.config) if kind.needs else 0,
             gated=len(sources) > 1 or kind.needs is not None,
             after_race=any(node.needs or node.after_race for node in before),

@@ -4,17 +4,24 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import asdict
 
-from sqlmodel import col, func, select
+from sqlmodel import col, func, select, text
 from sqlmodel.ext.asyncio.session import AsyncSession
 
 from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Conflict, Invalid, NotFound
 from headrace.engine.flows.checker import check
+from headrace.engine.flows.document import Document
 from headrace.engine.flows.drafts import get_flow, new_hook_secret
 from headrace.engine.flows.problems import Problem, has_errors
 from headrace.engine.flows.tables import Flow, FlowVersion
 from headrace.tenants.scope import Scope
+
+_HOLD = text("""
+UPDATE open_runs o SET gated = true, state = CASE WHEN state = 'ready' THEN 'held' ELSE state END
+FROM runs r WHERE r.id = o.id AND o.flow_id = :id AND r.trigger NOT IN ('test', :exempt)
+    AND (state = 'ready' OR NOT gated)
+""")
 
 
 @asynccontextmanager
@@ -57,7 +64,7 @@ async def publish(
         latest = select(func.max(FlowVersion.number)).where(FlowVersion.flow_id == flow.id)
         version = _freeze(scope, flow, flow.draft, ((await session.exec(latest)).one() or 0) + 1)
         session.add(version)
-        flow.deployed_id = version.id
+        await _deploy(session, flow, version)
     return version, problems
 
 
@@ -106,9 +113,29 @@ async def deployed_numbers(scope: Scope, flows: list[Flow]) -> dict[str, int | N
 
 async def deploy(scope: Scope, slug: str, number: int) -> Flow:
     version = await get_version(scope, await get_flow(scope, slug), number)
-    async with changing(scope, slug) as (_, flow):
-        flow.deployed_id = version.id
+    async with changing(scope, slug) as (session, flow):
+        await _deploy(session, flow, version)
     return flow
+
+
+async def _deploy(session: AsyncSession, flow: Flow, version: FlowVersion) -> None:
+    limit = Document.model_validate(data.decode(version.document)).limit
+    if limit is not None and limit != flow.max_concurrent:
+        await _hold_queued_runs(session, flow, exempt="gateway")
+    flow.deployed_id, flow.max_concurrent = version.id, limit
+
+
+async def set_paused(scope: Scope, slug: str, paused: bool) -> Flow:
+    async with changing(scope, slug) as (session, flow):
+        if paused:
+            await _hold_queued_runs(session, flow, exempt="test")
+        flow.paused = paused
+    return flow
+
+
+async def _hold_queued_runs(session: AsyncSession, flow: Flow, exempt: str) -> None:
+    """Make the flow's open runs subject to admission, which lets through those that may go."""
+    await (await session.connection()).execute(_HOLD, {"id": flow.id, "exempt": exempt})
 
 
 async def set_enabled(scope: Scope, slug: str, enabled: bool) -> Flow:

@@ -1,19 +1,65 @@
 """A flow's settings."""
 
-from typing import Literal, TypeAlias, get_args
+from typing import Annotated, Literal, Self, TypeAlias, get_args
 
-from pydantic import StrictBool
+from pydantic import BeforeValidator, Field, StrictBool, model_validator
 
-from headrace.engine.fields import Config
+from headrace.base.data import Json
+from headrace.engine.fields import WHOLE, Config, Seconds, over_trigger
 
 Priority: TypeAlias = Literal["highest", "high", "regular", "low", "lowest"]
 PRIORITIES: tuple[Priority, ...] = get_args(Priority)
+MAX_REPEATS = 1000
+
+
+class RunType(Config):
+    mode: Literal["parallel", "ordered", "debounce"] = "parallel"
+    """`ordered`: one run at a time for each key. `debounce`: one run once a key is quiet."""
+    key: Annotated[str, *over_trigger("formula")] | None = None
+    """An expression over `$.trigger`."""
+    wait: Annotated[Seconds, Field(gt=0)] | None = None
+    """For `debounce`: how long the key must be quiet."""
+    max_wait: Annotated[Seconds, Field(gt=0)] | None = None
+    """For `debounce`: the longest that a run is put off."""
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if (self.mode == "parallel") != (self.key is None):
+            raise ValueError("The modes 'ordered' and 'debounce' need a 'key', and only they")
+        if self.mode == "debounce" and not self.wait:
+            raise ValueError("The mode 'debounce' needs a 'wait'")
+        if self.mode != "debounce" and (self.wait or self.max_wait):
+            raise ValueError("'wait' and 'max_wait' go with the mode 'debounce'")
+        return self
+
+
+class AutoRetry(Config):
+    retries: Annotated[int, Field(ge=1, le=100), WHOLE] = 3
+    """How many more times the run is tried."""
+    wait: Seconds = 5
+    """How long to wait before each."""
+
+
+def _switch(value: Json) -> Json:
+    return {} if value is True else None if value is False or value == "off" else value
 
 
 class Settings(Config):
     priority: Priority = "regular"
     """Ranks this flow's queued runs among the tenant's."""
+    max_concurrent: Annotated[int, Field(le=1_000_000), WHOLE] | None = None
+    """How many runs execute at once. Without it: 1 for a schedule, else no limit."""
+    run_type: RunType = Field(default_factory=RunType)
+    """Whether runs go side by side, in order, or are gathered into one."""
     use_queued_time: StrictBool = True
     """Whether `now()` is the time the run was queued, not the present."""
     remove_failed_payloads: StrictBool = False
     """Set a failed Loop item aside and go on with the rest."""
+    auto_retry: Annotated[AutoRetry | None, BeforeValidator(_switch)] = None
+    """Try a run again after an error. No write is repeated."""
+    repeat_until_stopped: StrictBool = False
+    """Start a manual or scheduled run again until one ends duplicate, cancelled or error."""
+    continue_after_cancelled: StrictBool = False
+    """Go on, with a warning, when a Subflow's child is cancelled."""
+    run_title: Annotated[str, *over_trigger("text")] | None = None
+    """Names each run in lists and search. It can hold expressions over `$.trigger`."""

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from sqlalchemy import ForeignKeyConstraint, UniqueConstraint
+from sqlalchemy import ForeignKeyConstraint, Index, UniqueConstraint, text
 from sqlmodel import Field, SQLModel
 
 from headrace.tenants.columns import Resource, bare_id, created, own_id
@@ -14,6 +14,7 @@ class Flow(Resource, table=True):
         UniqueConstraint("solution_id", "slug"),
         UniqueConstraint("solution_id", "name_key"),
         UniqueConstraint("solution_id", "id"),
+        Index(None, "solution_id", "listens_to", postgresql_where=text("listens_to IS NOT NULL")),
     )
 
     name: str
@@ -26,6 +27,11 @@ class Flow(Resource, table=True):
     edited_by: str = ""
     deployed_id: str | None = bare_id(default=None)
     enabled: bool = False
+    paused: bool = False
+    max_concurrent: int | None = None
+    """The deployed version's limit."""
+    listens_to: str | None = None
+    """While it is enabled, what starts it: `flow:<slug>` or `event:<name>`."""
     stamp: int = 0
     """Counts changes to how runs start. A run is only stored if it saw the current one."""
     hook_address: str = Field(unique=True)

@@ -26,7 +26,8 @@ JOIN tenants t ON t.id = s.tenant_id
 WHERE v.id = :id
 """)
 _DEPLOYED = Sql("""
-SELECT deployed_id, stamp, enabled FROM flows WHERE solution_id = :solution_id AND slug = :slug
+SELECT deployed_id, stamp, enabled, paused FROM flows
+WHERE solution_id = :solution_id AND slug = :slug
 """)
 
 
@@ -52,6 +53,7 @@ class Target:
     stamp: int | None
     """None if no later change to the flow matters."""
     enabled: bool
+    paused: bool
 
 
 class Versions:
@@ -87,4 +89,10 @@ class Versions:
             raise NotFound(f"There is no flow {slug[:80]!r} in this Solution.")
         if row["deployed_id"] is None:
             raise Conflict(f"The flow '{slug}' has not been published.", "not_published")
-        return Target(await self.get(row["deployed_id"]), row["stamp"], row["enabled"])
+        return Target(await self.get(row["deployed_id"]), *row[1:])
+
+    async def like(self, version: Version) -> Target:
+        """Where another run like one of this version would start: a test stays on its draft."""
+        if version.number is None:
+            return Target(version, None, True, False)
+        return await self.deployed(version.scope, version.flow)

@@ -4,13 +4,15 @@ import asyncio
 import logging
 from typing import Any
 
+from msgspec.structs import replace
+
 from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Refusal
 from headrace.engine.context import Setting, StepContext
 from headrace.engine.expressions.env import FUEL
 from headrace.engine.flows.graph import CLOSER, Node
-from headrace.engine.outcomes import Entry, Failure, Pending, Result, StepError, Wait
+from headrace.engine.outcomes import Entry, Failure, Manner, Pending, Result, StepError, Wait
 from headrace.engine.runs.frames import Task
 
 log = logging.getLogger(__name__)
@@ -55,7 +57,15 @@ def _prepare(entry: Entry, task: Task) -> None:
         raise _unknown("Its worker stopped before an answer was recorded.")
     for value in entry.input.values():
         data.weigh(value, "The step's input")
-    entry.status, entry.doubtful = "sending", task.node.action.kind.writes_with(entry.input)
+    entry.status = "sending"
+    entry.doubtful = manner_of(task, entry) == "write"
+
+
+def manner_of(task: Task, claim: Entry) -> Manner:
+    kind = task.node.action.kind
+    if claim.pending and claim.pending.then:
+        return claim.pending.then
+    return "commit" if kind.commits else "write" if kind.writes_with(claim.input) else "read"
 
 
 async def call(setting: Setting, task: Task, claim: Entry, doubted: bool) -> Entry:
@@ -64,7 +74,7 @@ async def call(setting: Setting, task: Task, claim: Entry, doubted: bool) -> Ent
     entry = Entry(*task.key, "success", claim.started, claim.micros, None, claim.input)
     entry.attempts, began = claim.attempts, context.now()
     pending, fault = claim.pending or Pending(), None
-    limit = _time_limit(node, pending)
+    limit = None if manner_of(task, claim) == "commit" else _time_limit(node, pending)
     try:
         async with asyncio.timeout(limit):
             answer = await node.action.kind.run(node.action.config(claim.input), context)
@@ -92,7 +102,8 @@ async def call(setting: Setting, task: Task, claim: Entry, doubted: bool) -> Ent
     else:
         tries = [*pending.tries, Failure(fault.code, fault.message, node.id)]
         entry.status, entry.doubtful = "waiting", fault.doubtful
-        entry.pending = Pending(context.now() + wait, tries, spent + int(wait * 1000))
+        due, spent = context.now() + wait, spent + int(wait * 1000)
+        entry.pending = replace(pending, due=due, tries=tries, spent_ms=spent, signal=None)
     return entry
 
 
@@ -127,7 +138,17 @@ def _take(entry: Entry, task: Task, answer: Any) -> None:
         if answer.changes and answer.changes.repeat:
             entry.status = "running"
     elif kind is Wait:
-        entry.status, entry.pending = "waiting", Pending(answer.until, woken=True)
+        before = (task.memo and task.memo.pending) or Pending()
+        entry.status = "waiting"
+        entry.pending = Pending(
+            answer.until,
+            before.tries,
+            before.spent_ms,
+            True,
+            answer.signal,
+            answer.memory,
+            answer.then,
+        )
     else:
         entry.output = answer
 

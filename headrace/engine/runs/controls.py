@@ -1,17 +1,30 @@
-"""What a person can do to a run."""
+"""What a person can do to a run: Cancel, Retry and Rerun."""
 
+from dataclasses import replace
+
+from headrace.base import data
 from headrace.base.errors import Conflict
-from headrace.engine.runs import queue
-from headrace.engine.runs.reading import Patience, await_run, get_run
-from headrace.engine.runs.record import Run
+from headrace.engine.flows.versions import Version
+from headrace.engine.runs import queue, store
+from headrace.engine.runs.launch import Launch, by_hand, place_of
+from headrace.engine.runs.reading import Patience, await_run, get_run, get_start
+from headrace.engine.runs.record import Progress, Run
+from headrace.engine.runs.starting import run_flow, start_run
 from headrace.engine.runtime import Engine
-from headrace.tenants.database import Sql
+from headrace.tenants.database import Sql, Transaction
 from headrace.tenants.scope import Scope
 
-_CANCEL = Sql("UPDATE open_runs SET cancel = true WHERE id = :id")
+RETRIABLE = ("error", "cancelled", "partial_success")
+
+# Being due makes sure that the run ends even if this process gets no further.
+_CANCEL = Sql("""
+UPDATE open_runs
+SET cancel = true, due_at = CASE WHEN state = 'running' THEN due_at ELSE clock_now() END
+WHERE id = :id RETURNING state
+""")
 
 
-async def cancel(engine: Engine, scope: Scope, run_id: str) -> Run:
+async def cancel(engine: Engine, scope: Scope, run_id: str, wait: float = 2) -> Run:
     """Whoever holds the run ends it. If nobody does, this process takes it and ends it."""
     run, pool = await get_run(scope, run_id), engine.platform.db.pool
     if not run.open and run.status != "cancelled":
@@ -21,4 +34,84 @@ async def cancel(engine: Engine, scope: Scope, run_id: str) -> Run:
         engine.slots.take(row)
     else:
         engine.news.announce("cancel", run.id)
-    return await await_run(engine, scope, run.id, Patience(2))
+    return await await_run(engine, scope, run.id, Patience(wait))
+
+
+async def cancel_within(engine: Engine, tx: Transaction, run_id: str) -> None:
+    """Cancel a run, if it is open, as part of a transaction."""
+    if await _CANCEL.first(tx, id=run_id):
+        tx.after(lambda: engine.news.announce("cancel", run_id))
+        tx.after(lambda: engine.slots.expect(0))
+
+
+async def retry(engine: Engine, scope: Scope, run_id: str, current_version: bool = False) -> Run:
+    """Carry the run on under the same id. What it finished is kept, so no write is repeated."""
+    run = await get_run(scope, run_id)
+    async with engine.platform.db.transaction() as tx:
+        await retry_within(engine, tx, scope, run, current_version)
+    return await get_run(scope, run_id)
+
+
+async def retry_within(
+    engine: Engine, tx: Transaction, scope: Scope, run: Run, current_version: bool = False
+) -> None:
+    check_retriable(run)
+    if run.unresolved:
+        message = (
+            f"{run.unresolved} write(s) may or may not have happened. Say which with "
+            '{"resolution": "happened"} or {"resolution": "resend"}.'
+        )
+        raise Conflict(message, "outcome_unknown")
+    own = await engine.versions.get(run.version_id)
+    target = await engine.versions.like(own)
+    progress = run.progress or Progress()
+    if current_version and run.version:
+        _check_same_steps(own, target.version, progress)
+    else:
+        target = replace(target, version=own)
+    payload, context = await get_start(scope, run.id)
+    values = place_of(target, Launch(run.trigger, payload, context), run.queued_at)
+    values.update(id=run.id, attempt=run.attempt + 1, due_at=None, lease=None, started_at=None)
+    values["progress"] = data.encode(progress.next_attempt(afresh=False))
+    if await store.commit(tx, "reopen", values) is None:
+        raise Conflict("The run has just been retried by someone else.", "not_retriable")
+    tx.after(lambda: engine.queued(values["tenant_id"], values["flow_id"], values["state"]))
+    tx.after(lambda: engine.news.announce("changed", run.id))
+
+
+def check_retriable(run: Run) -> None:
+    if run.status not in RETRIABLE:
+        message = (
+            f"Only a run that ended {' or '.join(RETRIABLE)} can be retried; this is {run.status}."
+        )
+        raise Conflict(message, "not_retriable")
+
+
+def _check_same_steps(old: Version, new: Version, progress: Progress) -> None:
+    """A result is kept by its step's id and iteration, so those must still mean the same."""
+    for name, before in old.graph.nodes.items():
+        after = new.graph.nodes.get(name)
+        has_results = any(progress.tally.get(name, [])[:2]) or progress.first_piece
+        if (
+            after
+            and has_results
+            and (after.action.kind, after.loops) != (before.action.kind, before.loops)
+        ):
+            message = (
+                f"In version {new.number}, '{name}' has another type or is in another Loop, so its "
+                "results cannot be kept. Retry on the run's own version, or rerun."
+            )
+            raise Conflict(message, "version_differs")
+
+
+async def rerun(engine: Engine, scope: Scope, run_id: str) -> Run:
+    """A new run with the same payload, on the current version. A test is rerun as it was."""
+    run = await get_run(scope, run_id)
+    payload, before = await get_start(scope, run.id)
+    context = by_hand(scope, request=before.request, mocks=before.mocks)
+    if run.version:
+        return await run_flow(
+            engine, scope, run.flow, Launch("manual", payload, context), Patience()
+        )
+    target = await engine.versions.like(await engine.versions.get(run.version_id))
+    return await start_run(engine, target, Launch("test", payload, context), Patience())

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from headrace.base import data
 from headrace.engine.outcomes import Changes, Entry
 from headrace.engine.runs.large_values import Packer
+from headrace.engine.runs.record import Progress, Underway
 
 _MAX_ENTRIES = 2000
 _MAX_BULK = 1024 * 1024
@@ -15,13 +16,22 @@ _COLUMN = {"success": 0, "error": 1, "skipped": 2}
 
 
 class Journal:
-    def __init__(self) -> None:
+    def __init__(self, stored: Progress | None = None) -> None:
         self.unsaved: list[Entry] = []
         self.packer = Packer()
-        self.pieces = 0
         self.length = 0
-        """How many entries are stored."""
-        self.tally: dict[str, list[int]] = {}
+        """How many entries this journal has stored or replayed."""
+        self.go_on_from(stored or Progress())
+
+    def go_on_from(self, stored: Progress) -> None:
+        self._stored, self.tally, self.pieces = stored, stored.tally, stored.pieces
+        self.packer.count = stored.large_values
+
+    def progress(self, underway: list[Underway] | None = None) -> Progress:
+        stored, large = self._stored, self.packer.count
+        return Progress(
+            self.tally, underway or [], self.pieces, large, stored.first_piece, stored.kept_from
+        )
 
     def full(self) -> bool:
         return len(self.unsaved) >= _MAX_ENTRIES or self.packer.bulk >= _MAX_BULK
@@ -35,7 +45,7 @@ class Journal:
             changes = entry.changes and self._pack(entry.changes)
             entry = replace(entry, output=output, input=given, changes=changes)
         self.unsaved.append(entry)
-        self.count(entry)
+        self._count(entry)
         return entry
 
     def _pack(self, changes: Changes) -> Changes:
@@ -46,7 +56,7 @@ class Journal:
             changes = replace(changes, response=replace(response, body=body))
         return changes
 
-    def count(self, entry: Entry) -> None:
+    def _count(self, entry: Entry) -> None:
         column = _COLUMN.get(entry.status)
         if column is not None:
             counts = self.tally.get(entry.step)

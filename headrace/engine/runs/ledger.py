@@ -1,7 +1,9 @@
 """Writes one run to the store, and tells those who watch it."""
 
-from collections.abc import Iterable
-from typing import Any
+import math
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
@@ -9,9 +11,13 @@ from headrace.base import data
 from headrace.engine.flows.versions import Version
 from headrace.engine.outcomes import Entry
 from headrace.engine.runs import store
-from headrace.engine.runs.news import News
-from headrace.engine.runs.record import Run
+from headrace.engine.runs.aftermath import Ending, is_followed
+from headrace.engine.runs.record import Context, Progress, Run
 from headrace.engine.runs.state import RunState
+from headrace.tenants.database import Row, Transaction
+
+if TYPE_CHECKING:
+    from headrace.engine.runtime import Engine
 
 
 class NotOurs(Exception):
@@ -20,66 +26,119 @@ class NotOurs(Exception):
 
 class Ledger:
     def __init__(
-        self, news: News, version: Version, run: Run, lease: int, birth: dict[str, Any] | None
+        self, engine: "Engine", version: Version, run: Run, context: Context, lease: int
     ) -> None:
-        self.news, self.version, self.lease = news, version, lease
+        self.engine, self.version, self.context, self.lease = engine, version, context, lease
         self.run = run
         """As last committed."""
-        self.birth = birth
+        self.birth: dict[str, Any] | None = None
         """The values that only the first commit needs; None once the run is stored."""
         self.cancelled = False
-        self._platform = version.scope.platform
+        self.signals = 0
+        """How many signals the run is known to have been sent."""
+        self.chores: list[Callable[[], Awaitable[None]]] = []
+        """To be done in the transaction of the next commit."""
+        self.tx: Transaction | None = None
+
+    @asynccontextmanager
+    async def transaction(self) -> AsyncIterator[Transaction]:
+        """Locks the run. A commit within the block becomes part of the transaction."""
+        async with self.engine.platform.db.transaction() as tx:
+            if not await store.lock(tx, self.run.id, self.lease):
+                raise NotOurs
+            self.tx = tx
+            try:
+                yield tx
+            finally:
+                self.tx = None
+
+    async def enqueue(self, head: store.Head, due: float | None) -> str:
+        """Store a run that has not begun, in the state that its birth names. Gives its id, which
+        is that of an earlier run if it took that one's place."""
+        run = replace(self.run)
+        await self._commit(head, run, {"due_at": due, "progress": None, "response": None})
+        return run.id
 
     async def keep(self, state: RunState, calling: Iterable[Entry]) -> None:
         """Commit, and go on holding the run."""
-        expiry = self._platform.clock.now() + store.LEASE_SECONDS
-        values = {"state": "running", "due_at": expiry}
-        await self._commit("keep", state, calling, replace(self.run, status="running"), values)
+        expiry = self.engine.platform.clock.now() + store.LEASE_SECONDS
+        run = replace(self.run, status="running")
+        values = _taken(state, calling, run) | {"state": "running", "due_at": expiry}
+        await self._commit("create" if self.birth else "keep", run, values)
 
-    async def release(self, state: RunState | None, due: float | None) -> None:
-        """Commit and let go: until `due`, or else back into the queue."""
+    async def release(self, state: RunState, due: float | None, seen: int) -> None:
+        """Commit and let go: until `due` or a signal beyond those `seen`; with None, back into
+        the queue."""
         run = replace(self.run, status="queued" if due is None else "waiting")
-        values = {"state": "ready" if due is None else "waiting", "due_at": due}
-        await self._commit("release", state, (), run, values)
+        await self._release(run, _taken(state, (), run), due, seen)
+
+    async def release_for_retry(self, state: RunState, due: float, afresh: bool) -> None:
+        run = replace(self.run, status="waiting", attempt=self.run.attempt + 1)
+        values = _taken(state, (), run) | {"retried": True}
+        run.progress = (run.progress or Progress()).next_attempt(afresh)
+        await self._release(run, values | {"progress": data.encode(run.progress)}, due, None)
+
+    async def _release(
+        self, run: Run, values: dict[str, Any], due: float | None, seen: int | None
+    ) -> None:
+        values["state"] = "ready" if due is None else "waiting"
+        values.update(due_at=None if due == math.inf else due, seen=seen)
+        await self._commit("create" if self.birth else "release", run, values)
 
     async def end(self, state: RunState, calling: Iterable[Entry]) -> None:
         """Commit the end; after that, an answer to a write that was still under way."""
-        walk, now = state.walk, self._platform.clock.now()
+        walk, now = state.walk, self.engine.platform.clock.now()
         run = replace(self.run, status=walk.status, error=walk.error, unresolved=len(walk.doubts))
         run.ended_at = run.ended_at or max(now, run.started_at or now)
-        values = {
-            "status": run.status,
-            "error": run.error and data.encode(run.error),
-            "ended_at": run.ended_at,
-            "unresolved": run.unresolved,
-            "attempt": run.attempt,
-        }
-        await self._commit("end" if self.run.open else "amend", state, calling, run, values)
+        values = _taken(state, calling, run)
+        values.update(
+            status=run.status,
+            error=run.error and data.encode(run.error),
+            ended_at=run.ended_at,
+            unresolved=run.unresolved,
+            followed=is_followed(Ending(self.version, run, self.context)),
+            solution_id=self.version.scope.solution.id,
+            topic=f"flow:{run.flow}",
+        )
+        head: store.Head = "create_ended" if self.birth else "end" if self.run.open else "amend"
+        await self._commit(head, run, values)
 
-    async def _commit(
-        self,
-        head: store.Head,
-        state: RunState | None,
-        calling: Iterable[Entry],
-        run: Run,
-        values: dict[str, Any],
-    ) -> None:
-        values.update(id=run.id, lease=self.lease, started_at=run.started_at)
-        values["response"] = values["progress"] = None
-        if state:
-            values |= state.journal.take()
-            run.progress = state.progress(calling, not run.open)
-            values["progress"] = data.encode(run.progress)
-            if state.walk.response and not run.response:
-                run.response = state.walk.response
-                values["response"] = data.encode(run.response)
-        born = self.birth
-        if born:
-            values |= born
-            head = "create" if run.open else "create_ended"
-        row = await store.commit(self._platform.db.pool, head, values)
+    async def _commit(self, head: store.Head, run: Run, values: dict[str, Any]) -> None:
+        if self.chores and not self.tx:
+            async with self.transaction():
+                return await self._commit(head, run, values)
+        tx = self.tx
+        while tx and self.chores:
+            await self.chores.pop()()
+        values.update(id=run.id, lease=self.lease, started_at=run.started_at, attempt=run.attempt)
+        row = await store.commit(
+            tx or self.engine.platform.db.pool, head, (self.birth or {}) | values
+        )
         if row is None:
             raise NotOurs
+        run.id = row["id"]
+        if tx:
+            return tx.after(lambda: self._committed(run, row))
+        return self._committed(run, row)
+
+    def _committed(self, run: Run, row: Row) -> None:
+        engine, version = self.engine, self.version
+        engine.news.committed(run, known_elsewhere=not self.birth)
         self.run, self.birth = run, None
         self.cancelled |= row["cancel"]
-        self.news.committed(run, known_elsewhere=not born)
+        self.signals = max(self.signals, row["signals"])
+        if row["gated"] and run.status != "running":
+            engine.admission.nudge(version.flow_id)
+        if row["followed"]:
+            engine.aftermath.pulse.set()
+
+
+def _taken(state: RunState, calling: Iterable[Entry], run: Run) -> dict[str, Any]:
+    """What the state has that the store has not. Brings `run` up to date with it."""
+    values = state.journal.take()
+    run.progress = state.progress(calling, not run.open)
+    values["progress"], values["response"] = data.encode(run.progress), None
+    if state.walk.response and not run.response:
+        run.response = state.walk.response
+        values["response"] = data.encode(run.response)
+    return values

@@ -14,6 +14,7 @@ from redis.exceptions import RedisError
 
 from headrace.base import data
 from headrace.base.names import new_id
+from headrace.base.pulse import Pulse
 from headrace.engine.runs.record import Run
 
 _CHANNEL = "headrace:runs"
@@ -25,9 +26,8 @@ class Watch:
 
     def __init__(self, watches: dict[str, set["Watch"]], run_id: str) -> None:
         self._watches, self._run_id = watches, run_id
-        self._changed = False
+        self._pulse = Pulse()
         self._latest: Run | None = None
-        self._waiter: asyncio.Future[None] | None = None
 
     def __enter__(self) -> "Watch":
         self._watches.setdefault(self._run_id, set()).add(self)
@@ -40,22 +40,14 @@ class Watch:
             del self._watches[self._run_id]
 
     def tell(self, run: Run | None = None) -> None:
-        self._changed, self._latest = True, run
-        if self._waiter and not self._waiter.done():
-            self._waiter.set_result(None)
+        self._latest = run
+        self._pulse.set()
 
     async def next(self, seconds: float) -> Run | None:
         """The run, if this process committed it. None means: read it from the database."""
-        if not self._changed:
-            loop = asyncio.get_running_loop()
-            self._waiter = loop.create_future()
-            timer = loop.call_later(min(seconds, 1), self.tell)
-            try:
-                await self._waiter
-            finally:
-                timer.cancel()
-        self._changed = False
-        return self._latest
+        await self._pulse.wait(min(seconds, 1))
+        latest, self._latest = self._latest, None
+        return latest
 
 
 class News:

@@ -12,7 +12,8 @@ SET state = 'running', lease = :lease, due_at = {_EXPIRY},
     started_at = coalesce(o.started_at, clock_now())
 FROM picked, runs r WHERE o.id = picked.id AND r.id = o.id
 RETURNING o.id, o.tenant_id, o.priority, o.position, o.lease, o.crashes, o.cancel, o.started_at,
-          o.progress, r.version_id, r.trigger, r.queued_at, r.attempt,
+          o.progress, o.signals, r.title, r.parent_id,
+          r.version_id, r.trigger, r.queued_at, r.attempt,
           r.context, CASE WHEN o.progress IS NULL THEN r.payload END AS payload
 """
 # Skips through the index from tenant to tenant, so the cost is the same for any queue length.
@@ -45,18 +46,20 @@ WITH due AS MATERIALIZED (
     FROM open_runs WHERE due_at <= clock_now() ORDER BY due_at LIMIT 1000 FOR UPDATE SKIP LOCKED
 ), woken AS (
     UPDATE open_runs o
-    SET state = CASE WHEN suspect THEN 'waiting' ELSE 'ready' END,
+    SET state = CASE WHEN suspect THEN 'waiting'
+                     WHEN gated AND NOT crashed AND NOT cancel THEN 'held' ELSE 'ready' END,
         due_at = CASE WHEN suspect THEN clock_now() + random() * crashes * interval '5 s' END,
         crashes = crashes + crashed::int, lease = NULL
-    FROM due WHERE o.id = due.id RETURNING 1
+    FROM due WHERE o.id = due.id RETURNING flow_id, state
 )
 SELECT clock_now() AS now, (SELECT count(*) FROM woken) AS woken,
+       ARRAY(SELECT DISTINCT flow_id FROM woken WHERE state = 'held') AS holding,
        (SELECT min(due_at) FROM open_runs WHERE due_at > clock_now()) AS next_due,
        EXISTS (SELECT FROM open_runs WHERE state = 'ready') AS ready
 """)
 _RENEW = Sql(f"""
 WITH ours AS MATERIALIZED (
-    SELECT id, lease, cancel FROM open_runs
+    SELECT id, lease, cancel, signals FROM open_runs
     JOIN unnest(:ids::uuid[], :leases::bigint[]) AS held (id, lease) USING (id, lease)
 ), ageing AS MATERIALIZED (
     SELECT id FROM open_runs JOIN ours USING (id, lease)
@@ -65,7 +68,7 @@ WITH ours AS MATERIALIZED (
 ), renewed AS (
     UPDATE open_runs SET due_at = {_EXPIRY} WHERE id IN (SELECT id FROM ageing)
 )
-SELECT id FROM ours WHERE cancel
+SELECT id, cancel, signals FROM ours WHERE cancel OR signals > 0
 """)
 
 
@@ -88,7 +91,6 @@ async def wake_due(on: Executor) -> Row:
     return (await _WAKE.all(on))[0]
 
 
-async def renew(on: Executor, leases: dict[str, int]) -> list[str]:
-    """Keep these leases alive. Gives the runs among them that someone has cancelled."""
-    rows = await _RENEW.all(on, ids=list(leases), leases=list(leases.values()))
-    return [row["id"] for row in rows]
+async def renew(on: Executor, leases: dict[str, int]) -> list[Row]:
+    """Keep these leases alive. Gives the runs among them that were cancelled or sent signals."""
+    return await _RENEW.all(on, ids=list(leases), leases=list(leases.values()))

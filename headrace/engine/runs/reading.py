@@ -9,6 +9,7 @@ from headrace.base.errors import NotFound
 from headrace.base.names import is_id
 from headrace.engine.runs.news import Watch
 from headrace.engine.runs.record import (
+    WHY_QUEUED,
     Context,
     Run,
     decode_context,
@@ -28,7 +29,8 @@ STATUS = """coalesce(r.status, CASE WHEN o.state IN ('running', 'waiting') THEN 
                                      ELSE 'queued' END)"""
 COLUMNS = f"""r.id, f.slug AS flow, v.number, r.version_id, r.trigger, {STATUS} AS status,
     r.queued_at, coalesce(o.started_at, r.started_at) AS started_at, r.ended_at, r.attempt,
-    r.unresolved, r.error"""
+    r.unresolved, r.title, r.parent_id,
+    CASE WHEN o.state = 'held' AND f.paused THEN 'paused' ELSE o.state END, r.error"""
 FROM = """FROM runs r LEFT JOIN open_runs o ON o.id = r.id
 JOIN flows f ON f.id = r.flow_id JOIN flow_versions v ON v.id = r.version_id"""
 _ONE = Sql(f"""
@@ -74,6 +76,7 @@ async def _row(scope: Scope, query: Sql, run_id: str) -> Row:
 def run_of(scope: Scope, row: Row) -> Run:
     run_id, *summary, error, response, progress = row
     run = Run(run_id, scope.solution.slug, *summary)
+    run.reason = WHY_QUEUED.get(run.reason or "")
     run.error = error and decode_failure(error)
     run.response = response and decode_response(response)
     run.progress = progress and decode_progress(progress)

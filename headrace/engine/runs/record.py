@@ -16,6 +16,8 @@ class Context(Struct, omit_defaults=True):
     request: Json = None
     caller: Json = None
     mocks: dict[str, Json] = {}
+    repeats: int = 0
+    """How many runs went before it under `repeat_until_stopped`."""
 
 
 class Underway(Struct, array_like=True):
@@ -38,6 +40,23 @@ class Progress(Struct, omit_defaults=True):
     pieces: int = 0
     """How many pieces the trail has."""
     large_values: int = 0
+    first_piece: int = 0
+    """Where the current attempt's trail starts."""
+    kept_from: int = 0
+    """The results from this piece up to `first_piece` still stand."""
+
+    def next_attempt(self, afresh: bool) -> "Progress":
+        kept_from = self.pieces if afresh else self.kept_from
+        return Progress({}, [], self.pieces, self.large_values, self.pieces, kept_from)
+
+
+WHY_QUEUED = {
+    "ready": "It starts as soon as a worker is free.",
+    "held": "It starts when the flow's limit on runs at once allows.",
+    "paused": "The flow is paused. It starts when the flow is resumed.",
+    "blocked": "It starts when the earlier runs with the same key have ended.",
+    "settling": "It starts, with the latest payload, once its key has gone quiet.",
+}
 
 
 class Run(Struct):
@@ -54,6 +73,10 @@ class Run(Struct):
     ended_at: float | None = None
     attempt: int = 1
     unresolved: int = 0
+    title: str | None = None
+    parent_id: str | None = None
+    reason: str | None = None
+    """Why a queued run has not started."""
     response: Response | None = None
     error: Failure | None = None
     progress: Progress | None = None
@@ -71,7 +94,10 @@ class Run(Struct):
             "version": self.version,
             "test": self.version is None,
             "trigger": self.trigger,
+            "title": self.title,
+            "parent": self.parent_id,
             "status": self.status,
+            "message": self.reason if self.status == "queued" else None,
             "attempt": self.attempt,
             "unresolved": self.unresolved,
             "output": self.response and self.response.body,

@@ -7,16 +7,18 @@ that calls out does so in a task of its own and hands back an entry.
 """
 
 import asyncio
-import heapq
 import math
 from collections import deque
-from itertools import count
+from functools import partial
 
+from headrace.base.pulse import Pulse
+from headrace.engine.context import StepContext
 from headrace.engine.outcomes import Entry, Failure, Key
-from headrace.engine.runs import attempts
+from headrace.engine.runs import attempts, signals
 from headrace.engine.runs.frames import Task
 from headrace.engine.runs.ledger import Ledger
 from headrace.engine.runs.state import RunState
+from headrace.engine.runs.waits import Waits
 
 _SLICE = 0.004
 """Seconds of computing between yields to the event loop."""
@@ -30,6 +32,7 @@ class Runner:
     def __init__(self, ledger: Ledger, state: RunState, acknowledge: bool = False) -> None:
         """`acknowledge`: a caller waits to hear that the run is stored."""
         self.ledger, self.state = ledger, state
+        state.setting.ledger = ledger
         self.due: float | None = None
         """When the run wants to go on, once it is parked."""
         self._now = state.setting.platform.clock.now
@@ -38,26 +41,35 @@ class Runner:
         self._calling: dict[Key, Entry] = {}
         self._calls: dict[Key, asyncio.Task[Entry]] = {}
         self._answered: deque[Key] = deque()
-        self._timers: list[tuple[float, int, Task]] = []
-        self._order = count()
-        self._woken: asyncio.Future[None] | None = None
+        self._to_commit: deque[tuple[Task, Entry]] = deque()
+        self._waits = Waits(state.walk.open)
+        self._signals_seen = 0
+        self._pulse = Pulse()
         self._draining = False
 
     def cancel(self) -> None:
         self.ledger.cancelled = True
-        self._wake()
+        self._pulse.set()
+
+    def signal(self, count: int | None = None) -> None:
+        """The run has been sent a signal; `count` of them in all, if that is known."""
+        if count is None:
+            self._signals_seen = -1
+        else:
+            self.ledger.signals = max(self.ledger.signals, count)
+        self._pulse.set()
 
     def drain(self) -> None:
         """Start nothing new, and hand the run back once its calls have answered."""
         self._draining = True
-        self._wake()
+        self._pulse.set()
 
     def take_up(self, tasks: list[Task]) -> None:
         """Go on with the steps that a replay left open."""
         self.state.walk.ready.clear()
         for task in tasks:
             if task.memo and task.memo.status == "waiting":
-                self._set_timer(task, task.memo)
+                self._waits.add(task, task.memo)
             else:
                 self.state.walk.ready.append(task)
 
@@ -83,20 +95,31 @@ class Runner:
         """False once the run has been let go."""
         state, now = self.state, self._now()
         has_work = not self._draining and bool(state.walk.ready)
-        due = self._next_timer()
-        if not self._draining and self._to_call and len(self._calls) < _MAX_CALLS:
+        due = math.inf if self._draining else self._waits.next_due()
+        if self._signals_seen != self.ledger.signals:
+            await self._take_signals()
+        elif not self._draining and self._to_call and len(self._calls) < _MAX_CALLS:
             await self._launch()
-        elif not has_work and not self._calls and (self._draining or due - now > _SHORT_WAIT):
-            self.due = None if state.walk.ready or self._to_call else due
-            await self.ledger.release(state, self.due)
-            return False
+        elif not self._draining and self._to_commit:
+            await self._commit_step(*self._to_commit.popleft())
+        elif not has_work and not self._calls and due - now > _SHORT_WAIT:
+            return await self._release()
         elif self._must_flush(now) or (self.ledger.birth and not has_work):
             await self._flush()
         elif has_work:
             await asyncio.sleep(0)
         elif not self._answered:
-            await self._idle(min(math.inf if self._draining else due, self._flush_at) - now)
+            await self._pulse.wait(min(due, self._flush_at, now + 1) - now)
         return True
+
+    async def _release(self) -> bool:
+        has_work = self.state.walk.ready or self._to_call or self._to_commit
+        self.due = None if has_work else self._waits.next_due()
+        seen = self.ledger.signals
+        await self.ledger.release(self.state, self.due, seen)
+        if self.ledger.signals != seen:
+            self.due = 0
+        return False
 
     def _compute(self) -> None:
         """Take in answers and timers, then run what is ready, for one slice of time."""
@@ -108,8 +131,7 @@ class Runner:
             if not (call := self._calls.pop(key)).cancelled():
                 self._record(call.result())
         now = clock()
-        while self._next_timer() <= now:
-            walk.ready.append(heapq.heappop(self._timers)[2])
+        walk.ready += self._waits.take_due(now)
         if self._draining or self.ledger.cancelled:
             return
         ready, slice_ends = walk.ready, now + _SLICE
@@ -117,10 +139,14 @@ class Runner:
             task = ready.popleft()
             if walk.open.get(task.key) is not task:
                 continue
-            entry = attempts.begin(setting, task, now)
+            if state.kept and (kept := state.kept.pop(task.key, None)):
+                entry = kept
+            else:
+                entry = attempts.begin(setting, task, now)
             began, now = now, clock()
             if entry.status == "sending":
-                self._to_call.append((task, entry))
+                commits = attempts.manner_of(task, entry) == "commit"
+                (self._to_commit if commits else self._to_call).append((task, entry))
             else:
                 entry.micros += int((now - began) * 1e6)
                 self._record(entry)
@@ -133,20 +159,28 @@ class Runner:
         if self._flush_at == math.inf:
             self._flush_at = self._now() + _FLUSH
         if entry.status == "waiting" and (task := walk.open.get((entry.step, entry.iteration))):
-            self._set_timer(task, entry)
+            self._waits.add(task, entry)
+            if entry.pending and entry.pending.signal and self.ledger.signals:
+                self._signals_seen = -1
         if walk.abandoned:
             self._abandon(walk.abandoned)
             walk.abandoned.clear()
 
-    def _set_timer(self, task: Task, entry: Entry) -> None:
-        due = entry.pending.due if entry.pending else None
-        heapq.heappush(self._timers, (due or 0, next(self._order), task))
+    async def _take_signals(self) -> None:
+        self._signals_seen = self.ledger.signals
+        if awaited := list(self._waits.signals().values()):
+            pool, run_id = self.state.setting.platform.db.pool, self.ledger.run.id
+            arrived = await signals.arrived(pool, run_id, awaited)
+            self.state.walk.ready += self._waits.take_signalled(arrived)
 
-    def _next_timer(self) -> float:
-        timers, wanted = self._timers, self.state.walk.open
-        while timers and timers[0][2].key not in wanted:
-            heapq.heappop(timers)
-        return timers[0][0] if timers else math.inf
+    async def _commit_step(self, task: Task, claim: Entry) -> None:
+        """Call a step with an inside effect, in the transaction that commits its result."""
+        if self.ledger.birth:
+            await self._flush()
+        if task.key in self.state.walk.open and not self.ledger.cancelled:
+            async with self.ledger.transaction():
+                self._record(await attempts.call(self.state.setting, task, claim, False))
+                await self._flush()
 
     def _must_flush(self, now: float) -> bool:
         unanswered = self.state.walk.response and not self.ledger.run.response
@@ -183,41 +217,48 @@ class Runner:
 
     def _on_answer(self, key: Key) -> None:
         self._answered.append(key)
-        self._wake()
-
-    def _wake(self) -> None:
-        if self._woken and not self._woken.done():
-            self._woken.set_result(None)
-
-    async def _idle(self, seconds: float) -> None:
-        loop = asyncio.get_running_loop()
-        self._woken = loop.create_future()
-        timer = loop.call_later(min(seconds, 1), self._wake)
-        await self._woken
-        timer.cancel()
+        self._pulse.set()
 
     def _abandon(self, tasks: list[Task]) -> None:
         """Stop reads and close waits. A write that is under way is left to get its answer."""
         closed = []
         for task in tasks:
             claim = self._calling.get(task.key)
+            if task.memo and (close := task.node.action.kind.abandon):
+                self.ledger.chores.append(partial(close, StepContext(self.state.setting, task)))
             if claim and claim.doubtful:
                 continue
             if claim:
                 self._calls[task.key].cancel()
             begun = claim or task.memo
             if begun and begun.status not in ("error", "success"):
-                entry = Entry(*task.key, "cancelled", begun.started, input=begun.input or {})
-                entry.outlet, entry.derived, entry.doubtful = None, True, begun.doubtful
+                status = "unknown" if begun.doubtful else "cancelled"
+                entry = Entry(*task.key, status, begun.started, input=begun.input or {})
+                entry.outlet, entry.derived = None, True
                 closed.append(entry)
         self.state.note(self.state.blame(closed))
 
     async def _end(self) -> None:
-        self._abandon(list(self.state.walk.open.values()))
-        await self.ledger.end(self.state, self._calling.values())
-        while any(claim.doubtful for claim in self._calling.values()):
-            if not self._answered:
-                await self._idle(1)
-            self._compute()
-            if self.state.journal.unsaved:
-                await self.ledger.end(self.state, self._calling.values())
+        state, ledger = self.state, self.ledger
+        self._abandon(list(state.walk.open.values()))
+        again = ledger.version.graph.settings.auto_retry
+        if again and state.walk.status == "error" and ledger.run.attempt <= again.retries:
+            while self._is_writing():
+                await self._await_answer()
+            if not state.walk.doubts and not ledger.cancelled and ledger.run.version:
+                self.due = self._now() + again.wait
+                return await ledger.release_for_retry(state, self.due, not state.has_had_effect())
+        await ledger.end(state, self._calling.values())
+        while self._is_writing():
+            await self._await_answer()
+            if state.journal.unsaved:
+                await ledger.end(state, self._calling.values())
+        return None
+
+    def _is_writing(self) -> bool:
+        return any(claim.doubtful for claim in self._calling.values())
+
+    async def _await_answer(self) -> None:
+        if not self._answered:
+            await self._pulse.wait(1)
+        self._compute()

@@ -6,15 +6,17 @@ import math
 import time
 from collections import Counter
 from collections.abc import Coroutine
-from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from headrace.base.pulse import Pulse
 from headrace.engine.runs import queue
 from headrace.engine.runs.ledger import NotOurs
 from headrace.engine.runs.resume import Resumer
 from headrace.engine.runs.runner import Runner
 from headrace.tenants.database import UNAVAILABLE, Row
-from headrace.tenants.platform import Platform
+
+if TYPE_CHECKING:
+    from headrace.engine.runtime import Engine
 
 log = logging.getLogger(__name__)
 
@@ -24,9 +26,10 @@ _FIRST_TENANT = "00000000-0000-0000-0000-000000000000"
 
 
 class Slots:
-    def __init__(self, platform: Platform, resumer: Resumer, size: int) -> None:
+    def __init__(self, engine: "Engine", size: int) -> None:
         """With a `size` of 0 the process takes no run from the queue."""
-        self._platform, self._resumer, self._size = platform, resumer, size
+        self._engine, self._platform, self._size = engine, engine.platform, size
+        self._resumer = Resumer(engine)
         self._tenant_share = size - size // 4
         """One tenant never has every slot."""
         self._tasks: set[asyncio.Task[None]] = set()
@@ -36,7 +39,7 @@ class Slots:
         self._backlog = False
         self._last_served = _FIRST_TENANT
         self._next_due = math.inf
-        self._look = asyncio.Event()
+        self._look = Pulse()
 
     def has_room(self, tenant_id: str) -> bool:
         return len(self._tasks) < self._size and self._by_tenant[tenant_id] < self._tenant_share
@@ -52,6 +55,10 @@ class Slots:
     def cancel(self, run_id: str) -> None:
         if runner := self._runners.get(run_id):
             runner.cancel()
+
+    def signal(self, run_id: str, count: int | None = None) -> None:
+        if runner := self._runners.get(run_id):
+            runner.signal(count)
 
     def start(self, runner: Runner) -> asyncio.Task[None]:
         """Drive a new run. The task raises what keeps its first commit from being made."""
@@ -117,7 +124,6 @@ class Slots:
         """Each second, and when woken: renew leases, wake what is due, claim what is ready."""
         clock, next_tick = self._platform.clock, 0.0
         while True:
-            self._look.clear()
             try:
                 if time.monotonic() >= next_tick:
                     next_tick = time.monotonic() + TICK
@@ -131,19 +137,23 @@ class Slots:
                 log.warning("The database is not answering: %s", fault)
                 await asyncio.sleep(TICK)
             pause = min(next_tick - time.monotonic(), self._next_due - clock.now())
-            with suppress(TimeoutError):
-                async with asyncio.timeout(max(pause, 0.002)):
-                    await self._look.wait()
+            await self._look.wait(max(pause, 0.002))
 
     async def _renew(self) -> None:
         if self._leases:
-            for run_id in await queue.renew(self._platform.db.pool, self._leases):
-                self.cancel(run_id)
+            for run_id, cancelled, signals in await queue.renew(
+                self._platform.db.pool, self._leases
+            ):
+                self.signal(run_id, signals)
+                if cancelled:
+                    self.cancel(run_id)
 
     async def _wake_due(self) -> None:
         self._next_due, asked_at = math.inf, time.time()
         found = await queue.wake_due(self._platform.db.pool)
         self._platform.clock.observe(found["now"], asked_at)
+        for flow_id in found["holding"]:
+            self._engine.admission.nudge(flow_id)
         if self._size:
             more = found["now"] if found["woken"] else found["next_due"] or math.inf
             self._next_due = min(self._next_due, more)

@@ -1,8 +1,8 @@
-"""Starts a run: in place if this process has a slot free, and otherwise through the queue."""
+"""Starts a run: in place if nothing holds it back and a slot is free, else through the queue."""
 
 import asyncio
 import time
-from dataclasses import dataclass, field
+from contextlib import suppress
 from typing import Any
 
 import asyncpg
@@ -10,84 +10,109 @@ import asyncpg
 from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Invalid
-from headrace.base.names import digest, new_id, suggest
+from headrace.base.names import new_id, suggest
 from headrace.engine.flows import publishing
-from headrace.engine.flows.settings import PRIORITIES
 from headrace.engine.flows.tables import Flow
 from headrace.engine.flows.versions import Target
+from headrace.engine.runs.launch import Launch, birth_of
 from headrace.engine.runs.ledger import Ledger, NotOurs
 from headrace.engine.runs.news import Watch
 from headrace.engine.runs.queue import new_lease
 from headrace.engine.runs.reading import Patience, await_run, follow
-from headrace.engine.runs.record import Context, Run
+from headrace.engine.runs.record import WHY_QUEUED, Run
 from headrace.engine.runs.resume import blank_run
 from headrace.engine.runs.runner import Runner
 from headrace.engine.runs.state import RunState
 from headrace.engine.runtime import Engine
-from headrace.tenants.database import Sql
+from headrace.tenants.database import Sql, Transaction
 from headrace.tenants.scope import Scope
 
 _FIRST_USE = Sql("SELECT run_id, fingerprint FROM idempotency_keys WHERE digest = :key")
 _FORGET = Sql("DELETE FROM idempotency_keys WHERE digest = :key AND run_id = :run_id")
 _EXISTS = Sql("SELECT FROM runs WHERE id = :id")
+_LOCK_KEY = Sql("SELECT pg_advisory_xact_lock(hashtextextended(encode(:run_key, 'hex'), 0))")
 
 
 class StaleTarget(Exception):
     """The flow changed after it was looked up. Nothing was stored or sent: look again."""
 
 
-@dataclass(slots=True)
-class Launch:
-    trigger: str
-    payload: Json
-    context: Context = field(default_factory=Context)
-    key: str | None = None
-    """The sender's idempotency key."""
+def _conceive(engine: Engine, target: Target, launch: Launch) -> tuple[Ledger, dict[str, Any]]:
+    run = blank_run(target.version, new_id(), launch.trigger, engine.platform.clock.now())
+    run.parent_id = launch.parent_id
+    ledger = Ledger(engine, target.version, run, launch.context, new_lease())
+    birth = ledger.birth = birth_of(target, run, launch)
+    return ledger, birth
 
 
 async def start_run(engine: Engine, target: Target, launch: Launch, patience: Patience) -> Run:
-    """Gives the run once it is committed and, within `patience`, has got far enough."""
-    version = target.version
-    run = blank_run(version, new_id(), launch.trigger, engine.platform.clock.now())
-    ledger = Ledger(engine.news, version, run, new_lease(), birth := _birth(target, run, launch))
+    """Gives the run once it is committed and, within `patience`, has got far enough.
+    Nobody waits for a run that has a key."""
+    ledger, birth = _conceive(engine, target, launch)
+    run, scope = ledger.run, target.version.scope
+    patience = Patience() if birth["run_key"] else patience
     deadline = time.monotonic() + patience.seconds
     with engine.news.watch(run.id) as watch:
         try:
-            if engine.slots.may_start_in_place(birth["tenant_id"]):
+            if not birth["gated"] and engine.slots.may_start_in_place(birth["tenant_id"]):
                 run.started_at = run.queued_at
-                state = RunState(
-                    version, run, launch.context, launch.payload, len(birth["payload"])
-                )
+                state = RunState(ledger, launch.payload, len(birth["payload"]))
                 runner = Runner(ledger, state, acknowledge=not patience.seconds)
                 await _first_commit(engine.slots.start(runner), ledger, watch)
+            elif _is_debounced(birth):
+                async with engine.platform.db.transaction() as ledger.tx:
+                    await _enqueue(ledger, birth, target)
             else:
-                await ledger.release(None, None)
-                engine.call_workers(birth["tenant_id"])
+                await _enqueue(ledger, birth, target)
         except NotOurs:
             raise StaleTarget from None
         except asyncpg.UniqueViolationError:
-            first = await _first_use(engine, birth)
-            return await await_run(engine, version.scope, first, patience)
-        return await follow(version.scope, watch, ledger.run, patience, deadline)
+            return await await_run(engine, scope, await _first_use(engine, birth), patience)
+        return await follow(scope, watch, ledger.run, patience, deadline)
 
 
-def _birth(target: Target, run: Run, launch: Launch) -> dict[str, Any]:
-    version, payload = target.version, data.encode(launch.payload)
-    birth = {
-        "tenant_id": version.scope.tenant.id,
-        "flow_id": version.flow_id,
-        "version_id": version.id,
-        "stamp": target.stamp,
-        "priority": PRIORITIES.index(version.graph.settings.priority),
-        "trigger": launch.trigger,
-        "queued_at": run.queued_at,
-        "context": data.encode(launch.context),
-        "payload": payload,
-    }
-    if launch.key:
-        birth["key"] = digest(f"{version.flow_id}/{launch.trigger}/{launch.key}")
-        birth["fingerprint"] = digest(payload.decode())
-    return birth
+async def enqueue(engine: Engine, tx: Transaction, target: Target, launch: Launch) -> str:
+    """Queue a run as part of a transaction, on a target that was just looked up. Gives its id.
+    A refusal leaves the transaction as it was."""
+    data.weigh(launch.payload, "The payload")
+    ledger, birth = _conceive(engine, target, launch)
+    data.check_size(len(birth["payload"]), "The payload")
+    ledger.tx, birth["stamp"] = tx, None
+    try:
+        return await _enqueue(ledger, birth, target)
+    except NotOurs:
+        raise Invalid("The flow has been deleted.", "not_found") from None
+
+
+def _is_debounced(birth: dict[str, Any]) -> bool:
+    return birth["run_key"] is not None and birth["state"] != "blocked"
+
+
+async def _enqueue(ledger: Ledger, birth: dict[str, Any], target: Target) -> str:
+    engine, run, due = ledger.engine, ledger.run, None
+    if _is_debounced(birth):
+        rule = target.version.graph.settings.run_type
+        due = run.queued_at + min(filter(None, [rule.wait, rule.max_wait]))
+        birth.update(state="settling", max_wait=rule.max_wait)
+    run.reason = WHY_QUEUED["paused" if target.paused else birth["state"]]
+    run_id = None
+    if due:
+        await _LOCK_KEY.all(ledger.tx, run_key=birth["run_key"])
+        with suppress(NotOurs):
+            run_id = await ledger.enqueue("debounce", due)
+    run_id = run_id or await ledger.enqueue("create", due)
+
+    def announce() -> None:
+        if due:
+            engine.slots.expect(due)
+        else:
+            engine.queued(birth["tenant_id"], birth["flow_id"], birth["state"])
+
+    if ledger.tx:
+        ledger.tx.after(announce)
+    else:
+        announce()
+    return run_id
 
 
 async def _first_commit(driving: asyncio.Task[None], ledger: Ledger, watch: Watch) -> None:
@@ -111,25 +136,14 @@ async def _first_use(engine: Engine, birth: dict[str, Any]) -> str:
     return str(row["run_id"])
 
 
-def by_hand(scope: Scope, **more: Any) -> Context:
-    """The context of a run that a person or a token starts."""
-    caller = {"email": scope.person.email} if scope.person else {}
-    if scope.token:
-        caller["token"] = scope.token.name
-    return Context(caller=caller | {"tags": []}, **more)
-
-
 async def run_flow(
     engine: Engine, scope: Scope, slug: str, launch: Launch, patience: Patience
 ) -> Run:
     """Start the deployed version, enabled or not."""
     while True:
-        try:
-            return await start_run(
-                engine, await engine.versions.deployed(scope, slug), launch, patience
-            )
-        except StaleTarget:
-            continue
+        target = await engine.versions.deployed(scope, slug)
+        with suppress(StaleTarget):
+            return await start_run(engine, target, launch, patience)
 
 
 async def run_draft(
@@ -146,4 +160,4 @@ async def run_draft(
     steps = version.graph.document.steps
     for name in launch.context.mocks.keys() - steps.keys():
         raise Invalid(f"mocks: there is no step '{name}'.{suggest(name, steps)}", "unknown_step")
-    return await start_run(engine, Target(version, None, True), launch, patience)
+    return await start_run(engine, Target(version, None, True, False), launch, patience)

@@ -2,27 +2,33 @@
 
 from collections.abc import Iterable
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from headrace.base.data import Json
 from headrace.base.errors import Refusal
 from headrace.base.times import iso
 from headrace.engine.context import Setting
-from headrace.engine.flows.versions import Version
-from headrace.engine.outcomes import Entry, StepError
+from headrace.engine.outcomes import Entry, Key, StepError
 from headrace.engine.runs.attempts import fail
 from headrace.engine.runs.frames import Task
 from headrace.engine.runs.journal import Journal
 from headrace.engine.runs.large_values import LARGE
-from headrace.engine.runs.record import Context, Progress, Run, Underway
+from headrace.engine.runs.record import Progress, Underway
 from headrace.engine.runs.walk import Walk
+
+if TYPE_CHECKING:
+    from headrace.engine.runs.ledger import Ledger
 
 _MAX_UNDERWAY = 100
 
 
 class RunState:
-    def __init__(self, version: Version, run: Run, context: Context, payload: Json, size: int):
+    def __init__(self, ledger: "Ledger", payload: Json, size: int) -> None:
+        version, run, context = ledger.version, ledger.run, ledger.context
         scope, graph = version.scope, version.graph
         self.payload, self.attempt = payload, run.attempt
+        self.kept: dict[Key, Entry] = {}
+        """Results of earlier attempts, which stand in for running those steps again."""
         self.setting = Setting(
             scope, run.id, run.queued_at, graph.settings.use_queued_time, context.mocks
         )
@@ -88,10 +94,9 @@ class RunState:
         """Catch up with one stored piece of the journal."""
         walk, journal = self.walk, self.journal
         for entry in entries:
-            journal.count(entry)
             if not entry.derived:
+                self.kept.pop((entry.step, entry.iteration), None)
                 walk.advance(entry)
-        journal.pieces += 1
         journal.length += len(entries)
         for taken in (walk.derived, walk.abandoned, walk.ready):
             taken.clear()
@@ -117,5 +122,20 @@ class RunState:
             )
             for entry in islice(begun.values(), _MAX_UNDERWAY)
         ]
-        journal = self.journal
-        return Progress(journal.tally, underway, journal.pieces, journal.packer.count)
+        return self.journal.progress(underway)
+
+    def has_had_effect(self) -> bool:
+        """Whether starting over could do something twice."""
+        stored, walk = self.journal.progress(), self.walk
+        if walk.response or stored.kept_from < stored.first_piece:
+            return True
+        begun = {task.node.id for task in walk.open.values() if task.memo}
+        for name, node in walk.graph.nodes.items():
+            kind, (succeeded, failed, *_) = node.action.kind, stored.tally.get(name, [0, 0])
+            if kind.commits and (succeeded or failed or name in begun):
+                return True
+            if kind.writes_with(node.action.raw) and (
+                succeeded or (failed and "unknown" in node.connected)
+            ):
+                return True
+        return False

@@ -9,48 +9,94 @@ from typing import Any, Literal, TypeAlias
 
 from headrace.tenants.database import Executor, Row, Sql
 
-Head: TypeAlias = Literal["create", "create_ended", "keep", "release", "end", "amend"]
+Head: TypeAlias = Literal[
+    "create", "create_ended", "debounce", "keep", "release", "end", "amend", "reopen"
+]
 
 LEASE_SECONDS = 10
 
-_CREATE = """run AS (
-    INSERT INTO runs (id, solution_id, flow_id, version_id, trigger, queued_at, context, payload,
-                      response {columns})
-    SELECT :id, solution_id, id, :version_id, :trigger, :queued_at, :context, :payload,
-           :response {values}
-    FROM flows WHERE id = :flow_id AND stamp = coalesce(:stamp, stamp)
-    RETURNING id, false AS cancel)"""
 _OURS = "id = :id AND lease = :lease"
-_RESPONDED = """responded AS (
-    UPDATE runs SET response = :response FROM run WHERE runs.id = run.id)"""
+_FLAGS = "id, cancel, signals, gated"
+_NO_FLAGS = "id, false AS cancel, 0 AS signals, false AS gated"
+_CURRENT = "FROM flows WHERE id = :flow_id AND stamp = coalesce(:stamp, stamp)"
+
+
+def _create(*ended: str) -> str:
+    columns = ["id", "version_id", "parent_id", "trigger", "title", "queued_at", "attempt"]
+    columns += ["context", "payload", "response", *ended]
+    return f"""run AS (
+    INSERT INTO runs (solution_id, flow_id, {", ".join(columns)})
+    SELECT solution_id, id, :{", :".join(columns)} {_CURRENT} RETURNING {_NO_FLAGS})"""
+
+
+_OPEN = """opened AS (
+    INSERT INTO open_runs (id, tenant_id, flow_id, priority, gated, key, state, due_at, lease,
+                           started_at, progress)
+    SELECT id, :tenant_id, :flow_id, :priority, :gated, :run_key, :state, :due_at, :lease,
+           :started_at, :progress FROM run)"""
+_FOLLOWED = """followed AS (
+    INSERT INTO aftermaths (run_id, attempt) SELECT id, :attempt FROM run
+    WHERE :followed OR EXISTS (
+        SELECT FROM flows WHERE solution_id = :solution_id AND listens_to = :topic)
+    RETURNING run_id)"""
+
 _TO_COUNT = "to_count AS (INSERT INTO uncounted_runs SELECT id FROM run)"
 
-_HEADS: dict[Head, str] = {
-    "create": _CREATE.format(columns="", values="")
-    + """, opened AS (
-    INSERT INTO open_runs (id, tenant_id, flow_id, priority, state, due_at, lease, started_at,
-                           progress)
-    SELECT id, :tenant_id, :flow_id, :priority, :state, :due_at, :lease, :started_at, :progress
-    FROM run)""",
-    "create_ended": _CREATE.format(
-        columns=", started_at, ended_at, status, error, progress",
-        values=", :started_at, :ended_at, :status, :error, :progress",
-    ),
-    "keep": f"""run AS (
-    UPDATE open_runs SET progress = :progress, crashes = 0 WHERE {_OURS} RETURNING id, cancel)""",
-    "release": f"""run AS (
-    UPDATE open_runs SET progress = :progress, crashes = 0, state = :state,
-                         due_at = CASE WHEN cancel THEN clock_now() ELSE :due_at END
-    WHERE {_OURS} RETURNING id, cancel)""",
-    "end": f"""run AS (DELETE FROM open_runs WHERE {_OURS} RETURNING id, cancel), ended AS (
-    UPDATE runs SET started_at = :started_at, ended_at = :ended_at, status = :status,
-                    error = :error, progress = :progress, unresolved = :unresolved,
-                    response = coalesce(response, :response)
+_HEADS: dict[Head, list[str]] = {
+    "create": [_create(), _OPEN],
+    "create_ended": [
+        _create("started_at", "ended_at", "status", "error", "progress"),
+        _FOLLOWED,
+        _TO_COUNT,
+    ],
+    # A later delivery takes the place of the one that waits for its key to go quiet.
+    "debounce": [
+        f"""run AS (
+    UPDATE open_runs o SET due_at = least(:due_at, r.queued_at + make_interval(secs => :max_wait))
+    FROM runs r WHERE r.id = o.id AND o.flow_id = :flow_id AND key = :run_key AND state = 'settling'
+        AND EXISTS (SELECT {_CURRENT})
+    RETURNING o.{_NO_FLAGS})""",
+        """replaced AS (
+    UPDATE runs SET version_id = :version_id, title = :title, context = :context, payload = :payload
     FROM run WHERE runs.id = run.id)""",
-    # An answer to a write that arrives after the run has ended.
-    "amend": """run AS (
+    ],
+    "keep": [
+        f"""run AS (
+    UPDATE open_runs SET progress = :progress, crashes = 0 WHERE {_OURS} RETURNING {_FLAGS})"""
+    ],
+    "release": [
+        f"""run AS (
+    UPDATE open_runs SET progress = :progress, crashes = 0, state = :state,
+        due_at = CASE WHEN cancel OR signals <> :seen THEN clock_now() ELSE :due_at END
+    WHERE {_OURS} RETURNING {_FLAGS})"""
+    ],
+    "end": [
+        f"run AS (DELETE FROM open_runs WHERE {_OURS} RETURNING {_FLAGS}, flow_id, key)",
+        """ended AS (
+    UPDATE runs SET started_at = coalesce(started_at, :started_at), ended_at = :ended_at,
+                    status = :status, error = :error, progress = :progress,
+                    unresolved = :unresolved, response = coalesce(response, :response)
+    FROM run WHERE runs.id = run.id)""",
+        """freed AS (
+    INSERT INTO key_changes (flow_id, key) SELECT flow_id, key FROM run WHERE key IS NOT NULL)""",
+        _FOLLOWED,
+        _TO_COUNT,
+    ],
+    # What is learnt about a write after the run has ended.
+    "amend": [
+        f"""run AS (
     UPDATE runs SET progress = :progress, unresolved = :unresolved
-    WHERE id = :id AND attempt = :attempt AND status IS NOT NULL RETURNING id, false AS cancel)""",
+    WHERE id = :id AND attempt = :attempt AND status IS NOT NULL RETURNING {_NO_FLAGS})""",
+        _TO_COUNT,
+    ],
+    "reopen": [
+        f"""run AS (
+    UPDATE runs SET status = NULL, error = NULL, ended_at = NULL, progress = NULL,
+                    attempt = :attempt, version_id = :version_id
+    WHERE id = :id AND attempt = :attempt - 1 AND status IS NOT NULL AND unresolved = 0
+    RETURNING {_NO_FLAGS})""",
+        _OPEN,
+    ],
 }
 _PARTS = {
     "entries": """piece AS (
@@ -63,21 +109,32 @@ _PARTS = {
     "key": """keyed AS (
     INSERT INTO idempotency_keys (digest, fingerprint, run_id)
     SELECT :key, :fingerprint, id FROM run)""",
+    "ordered": """joined AS (
+    INSERT INTO key_changes (flow_id, key) SELECT :flow_id, :run_key FROM run)""",
 }
+_NOTED = """noted AS (
+    UPDATE runs SET response = coalesce(response, :response), attempt = :attempt
+    FROM run WHERE runs.id = run.id)"""
+_LOCK = Sql(f"SELECT FROM open_runs WHERE {_OURS} FOR UPDATE")
 
 
 @cache
-def _statement(head: Head, responded: bool, *parts: str) -> Sql:
-    clauses = [_HEADS[head], *map(_PARTS.__getitem__, parts)]
-    if head in ("create_ended", "end", "amend"):
-        clauses.append(_TO_COUNT)
-    if responded and head in ("keep", "release"):
-        clauses.append(_RESPONDED)
-    return Sql(f"WITH {', '.join(clauses)} SELECT cancel FROM run")
+def _statement(head: Head, noteworthy: bool, *parts: str) -> Sql:
+    clauses = [*_HEADS[head], *map(_PARTS.__getitem__, parts)]
+    if noteworthy and head in ("keep", "release"):
+        clauses.append(_NOTED)
+    followed = "EXISTS (TABLE followed)" if _FOLLOWED in clauses else "false"
+    return Sql(f"WITH {', '.join(clauses)} SELECT {_FLAGS}, {followed} AS followed FROM run")
 
 
 async def commit(on: Executor, head: Head, values: dict[str, Any]) -> Row | None:
     """None if nothing was written: the lease is lost, or the flow's stamp has moved on."""
-    parts = filter(values.__contains__, _PARTS)
-    rows = await _statement(head, values["response"] is not None, *parts).using(on, values)
+    noteworthy = values.get("response") is not None or "retried" in values
+    rows = await _statement(head, noteworthy, *filter(values.__contains__, _PARTS)).using(
+        on, values
+    )
     return rows[0] if rows else None
+
+
+async def lock(on: Executor, run_id: str, lease: int) -> bool:
+    return await _LOCK.first(on, id=run_id, lease=lease) is not None

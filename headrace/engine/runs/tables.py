@@ -1,15 +1,16 @@
 """Runs. The small table of open work is apart from the history.
 
-These tables have no foreign keys: each would lock its flow's row for every run.
+The tables that every run writes have no foreign keys: each would lock its flow's row for every run.
 JSON is stored as bytes, because `jsonb` reorders keys and refuses \\u0000.
 """
 
 from datetime import datetime
+from typing import Any
 
 from sqlalchemy import BigInteger, Column, Identity, Index, SmallInteger, text
 from sqlmodel import Field, SQLModel
 
-from headrace.tenants.columns import MOMENT, bare_id, defaulted, moment
+from headrace.tenants.columns import MOMENT, bare_id, belongs_to, defaulted, moment
 
 LONG_TRAIL = 64
 NOTABLE = f"number >= {LONG_TRAIL} AND (has_top OR has_failure)"
@@ -22,6 +23,7 @@ class RunRow(SQLModel, table=True):
         Index(None, "solution_id", "id"),
         Index(None, "flow_id", "id"),
         Index(None, "flow_id", "status", "id", postgresql_where=text("status <> 'success'")),
+        Index(None, "parent_id", "id", postgresql_where=text("parent_id IS NOT NULL")),
         Index("runs_unresolved_idx", "solution_id", "id", postgresql_where=text("unresolved > 0")),
     )
 
@@ -29,6 +31,7 @@ class RunRow(SQLModel, table=True):
     solution_id: str = bare_id()
     flow_id: str = bare_id()
     version_id: str = bare_id()
+    parent_id: str | None = bare_id()
     queued_at: datetime = moment()
     started_at: datetime | None = moment()
     ended_at: datetime | None = moment()
@@ -36,6 +39,7 @@ class RunRow(SQLModel, table=True):
     unresolved: int = defaulted("0")
     """How many writes have an unknown outcome."""
     trigger: str
+    title: str | None
     status: str | None
     """None while the run is open: its row in `open_runs` says more."""
     error: bytes | None
@@ -45,12 +49,20 @@ class RunRow(SQLModel, table=True):
     payload: bytes
 
 
+def _among(name: str, rows: str, *columns: Any) -> Index:
+    return Index(f"open_runs_{name}_idx", "flow_id", *columns, postgresql_where=text(rows))
+
+
 class OpenRun(SQLModel, table=True):
     __tablename__ = "open_runs"
     __table_args__ = (
         Index(None, "tenant_id", "priority", "position", postgresql_where=text("state = 'ready'")),
         Index(None, "due_at", postgresql_where=text("due_at IS NOT NULL")),
         Index(None, "flow_id", "id"),
+        _among("held", "state = 'held'", text("(started_at IS NULL)"), "position"),
+        _among("slot", "gated AND state IN ('ready', 'running')"),
+        _among("blocked", "state = 'blocked'", "key", "position"),
+        _among("key", "key IS NOT NULL AND state <> 'blocked'", "key"),
     )
 
     id: str = bare_id(primary_key=True)
@@ -60,7 +72,12 @@ class OpenRun(SQLModel, table=True):
     """The order of arrival."""
     priority: int = Field(sa_type=SmallInteger)
     state: str
-    """`ready` to be claimed, `running` under a lease, or `waiting`."""
+    """`ready` to be claimed, `running` under a lease, or `waiting`; or kept back: `settling`
+    until its key is quiet, `blocked` behind its key, `held` by its flow's limit or Pause."""
+    gated: bool = defaulted("false")
+    """Whether it becomes ready only through admission."""
+    key: bytes | None
+    signals: int = defaulted("0")
     due_at: datetime | None = moment()
     """When a lease runs out or a wait is over. Either makes the run ready."""
     lease: int | None = Field(sa_type=BigInteger)
@@ -104,3 +121,31 @@ class IdempotencyKey(SQLModel, table=True):
     fingerprint: bytes
     run_id: str = bare_id()
     created_at: datetime = defaulted("clock_now()", sa_type=MOMENT, index=True)
+
+
+class KeyChange(SQLModel, table=True):
+    """A run has joined or left an ordered key, and admission has yet to look at it."""
+
+    __tablename__ = "key_changes"
+
+    number: int = Field(sa_column=Column(BigInteger, Identity(), primary_key=True))
+    flow_id: str = bare_id(index=True)
+    key: bytes
+
+
+class Signal(SQLModel, table=True):
+    __tablename__ = "signals"
+
+    run_id: str = belongs_to("runs", primary_key=True)
+    name: str = Field(primary_key=True)
+    value: bytes
+
+
+class Aftermath(SQLModel, table=True):
+    """A run has ended, and what follows from that has yet to be done."""
+
+    __tablename__ = "aftermaths"
+
+    run_id: str = bare_id(primary_key=True)
+    attempt: int = Field(primary_key=True)
+    due_at: datetime = defaulted("clock_now()", sa_type=MOMENT, index=True)

@@ -12,7 +12,7 @@ from headrace.base.data import Json
 from headrace.base.errors import Invalid, NotFound
 from headrace.base.times import iso
 from headrace.engine.flows.graph import CLOSER
-from headrace.engine.outcomes import UNFINISHED, Entry, Iteration
+from headrace.engine.outcomes import SET_ASIDE, UNFINISHED, Entry, Iteration
 from headrace.engine.runs.large_values import decoder
 from headrace.engine.runs.record import Run
 from headrace.engine.runs.tables import LONG_TRAIL, NOTABLE
@@ -71,6 +71,8 @@ class TrailFilter:
     iteration: Iteration | None = None
     unfinished: bool = False
     """Also claims, waits and the starts of Loops."""
+    set_aside: bool = False
+    """The notes of Loop items that were set aside, in place of steps."""
 
     @property
     def needle(self) -> bytes:
@@ -81,7 +83,8 @@ class TrailFilter:
 
     def admits(self, item: Entry | Any) -> bool:
         return (
-            not (self.top and item.iteration)
+            self.set_aside == (item.status == SET_ASIDE)
+            and not (self.top and item.iteration)
             and (not self.failed or item.status in ("error", "unknown"))
             and self.iteration in (None, item.iteration)
             and self.step in (None, item.step.removesuffix(CLOSER))
@@ -95,12 +98,14 @@ _decode_value = decoder(Any, Large)
 async def entries(
     scope: Scope, run: Run, wanted: TrailFilter, cursor: str = ""
 ) -> AsyncGenerator[tuple[str, Entry]]:
-    """Finished entries in the order they were made, each with the cursor that starts at it."""
-    start, skip = Place.read(cursor)
+    """The current attempt's finished entries in the order they were made, each with the cursor
+    that starts at it. They include what it kept from earlier attempts."""
+    start, skip = max(Place.read(cursor), Place(run.progress.first_piece if run.progress else 0, 0))
     bounds = {"id": run.id, "stop": run.progress.pieces if run.progress else 0}
     pool, first = scope.platform.db.pool, start
-    query, few = _NOTABLE_PIECES if wanted.top or wanted.failed else _PIECES, 1
-    values = {"top": wanted.top, "failed": wanted.failed, "needle": wanted.needle}
+    failed = wanted.failed or wanted.set_aside
+    query, few = _NOTABLE_PIECES if wanted.top or failed else _PIECES, 1
+    values = {"top": wanted.top, "failed": failed, "needle": wanted.needle}
     while rows := await query.all(pool, start=start, few=few, **values, **bounds):
         for number, piece in rows:
             for index, entry in enumerate(_decode_piece(piece)):

@@ -10,8 +10,17 @@ from collections import deque
 from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Refusal
-from headrace.engine.flows.graph import Body, Graph, Node, Origin
-from headrace.engine.outcomes import ENDED, UNFINISHED, Ended, Entry, Failure, Key, Response
+from headrace.engine.flows.graph import CLOSER, Body, Graph, Node, Origin
+from headrace.engine.outcomes import (
+    ENDED,
+    SET_ASIDE,
+    UNFINISHED,
+    Ended,
+    Entry,
+    Failure,
+    Key,
+    Response,
+)
 from headrace.engine.runs.frames import Frame, Gate, Loop, Task, Vars, merge
 
 
@@ -206,6 +215,7 @@ class Walk:
         if loop and self.graph.settings.remove_failed_payloads:
             self._set_aside(loop, task.frame, failure)
         elif loop and not entry.doubtful and _is_caught(loop):
+            entry.outlet = "error"
             self._abandon(loop, None)
             loop.task.vars = loop.final_vars() if loop.plan.concurrency == 1 else loop.task.vars
             failed = self._loop_entry(loop, "error")
@@ -220,6 +230,10 @@ class Walk:
         self.mark("partial_success")
         item = frame.data[loop.task.node.id]["item"]
         loop.failed[index] = {"index": index, "item": item, "error": _public(failure, step=True)}
+        noted = Entry(
+            loop.task.node.id + CLOSER, frame.iteration, SET_ASIDE, output=item, outlet=None
+        )
+        self._derive(noted).error = failure
         self._close_pass(loop, frame, loop.vars)
 
     def _abandon(self, loop: Loop, only: Frame | None) -> None:

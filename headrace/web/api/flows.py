@@ -26,6 +26,7 @@ class FlowStatus(TypedDict):
     slug: str
     name: str
     enabled: bool
+    paused: bool
     version: int | None
     revision: int
     edited_at: Moment

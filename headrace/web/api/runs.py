@@ -10,9 +10,9 @@ from headrace.engine.analytics.report import flow_report
 from headrace.engine.fields import Config
 from headrace.engine.flows import drafts
 from headrace.engine.runs import controls, listing, reading, starting, trail
+from headrace.engine.runs.launch import Launch, by_hand
 from headrace.engine.runs.reading import Patience
 from headrace.engine.runs.record import Run
-from headrace.engine.runs.starting import Launch, by_hand
 from headrace.web import run_events
 from headrace.web.answers import Answer, Cursor, Limit, Wait, answer
 from headrace.web.api.flows import F

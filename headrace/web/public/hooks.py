@@ -6,12 +6,13 @@ from urllib.parse import parse_qsl
 
 from litestar import post
 
+from headrace.engine.runs.launch import Launch
 from headrace.engine.runs.reading import Patience
 from headrace.engine.runs.record import Context
-from headrace.engine.runs.starting import Launch, StaleTarget, start_run
-from headrace.web.answers import Answer, answer
+from headrace.engine.runs.starting import StaleTarget, start_run
+from headrace.web.answers import Answer
 from headrace.web.guard import needs
-from headrace.web.public.replies import reply
+from headrace.web.public.replies import accepted, reply
 from headrace.web.request import Call, payload_of, wait_seconds
 
 _CREDENTIAL = re.compile(
@@ -43,4 +44,4 @@ async def receive(request: Call) -> Answer:
         except StaleTarget:
             hook = await engine.hooks.recheck(address, headers, body)
         else:
-            return reply(run) if patience.seconds else answer({"run_id": run.id}, 202)
+            return reply(run) if patience.seconds else accepted(run)

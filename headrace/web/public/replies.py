@@ -23,11 +23,16 @@ _OURS = {
 _PROXY_COMMANDS = ("x-accel-", "x-sendfile", "access-control-")
 
 
+def accepted(run: Run) -> Answer:
+    why = {"message": run.reason} if run.status == "queued" and run.reason else {}
+    return answer({"run_id": run.id} | why, 202)
+
+
 def reply(run: Run) -> Answer:
     if run.response:
         told = _from_flow(run.response)
     elif run.open:
-        told = answer({"run_id": run.id}, 202)
+        told = accepted(run)
     elif status := _WITHOUT_RESPONSE.get(run.status):
         # A Terminate's message is meant for the caller; a failure's may hold the flow's data.
         meant = run.error.message if run.error and run.error.code == "terminated" else ""

@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from alembic import op
 
-revision = "ee57b809050d"
+revision = "4b780fecbd10"
 down_revision = None
 
 
@@ -12,6 +12,19 @@ def upgrade() -> None:
     op.execute(
         "CREATE FUNCTION clock_now() RETURNS timestamptz STABLE RETURN statement_timestamp()"
     )
+    op.create_table(
+        "aftermaths",
+        sa.Column("run_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("attempt", sa.Integer(), nullable=False),
+        sa.Column(
+            "due_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("clock_now()"),
+            nullable=False,
+        ),
+        sa.PrimaryKeyConstraint("run_id", "attempt", name=op.f("aftermaths_pkey")),
+    )
+    op.create_index(op.f("aftermaths_due_at_idx"), "aftermaths", ["due_at"], unique=False)
     op.create_table(
         "idempotency_keys",
         sa.Column("digest", sa.LargeBinary(), nullable=False),
@@ -29,6 +42,14 @@ def upgrade() -> None:
         op.f("idempotency_keys_created_at_idx"), "idempotency_keys", ["created_at"], unique=False
     )
     op.create_table(
+        "key_changes",
+        sa.Column("number", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("flow_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("key", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("number", name=op.f("key_changes_pkey")),
+    )
+    op.create_index(op.f("key_changes_flow_id_idx"), "key_changes", ["flow_id"], unique=False)
+    op.create_table(
         "large_values",
         sa.Column("run_id", sa.Uuid(as_uuid=False), nullable=False),
         sa.Column("number", sa.Integer(), nullable=False),
@@ -43,6 +64,9 @@ def upgrade() -> None:
         sa.Column("position", sa.BigInteger(), sa.Identity(always=False), nullable=False),
         sa.Column("priority", sa.SmallInteger(), nullable=False),
         sa.Column("state", sa.String(), nullable=False),
+        sa.Column("gated", sa.Boolean(), server_default=sa.text("false"), nullable=False),
+        sa.Column("key", sa.LargeBinary(), nullable=True),
+        sa.Column("signals", sa.Integer(), server_default=sa.text("0"), nullable=False),
         sa.Column("due_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("lease", sa.BigInteger(), nullable=True),
         sa.Column("started_at", sa.DateTime(timezone=True), nullable=True),
@@ -52,6 +76,13 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("open_runs_pkey")),
     )
     op.create_index(
+        "open_runs_blocked_idx",
+        "open_runs",
+        ["flow_id", "key", "position"],
+        unique=False,
+        postgresql_where=sa.text("state = 'blocked'"),
+    )
+    op.create_index(
         op.f("open_runs_due_at_idx"),
         "open_runs",
         ["due_at"],
@@ -59,6 +90,27 @@ def upgrade() -> None:
         postgresql_where=sa.text("due_at IS NOT NULL"),
     )
     op.create_index(op.f("open_runs_flow_id_id_idx"), "open_runs", ["flow_id", "id"], unique=False)
+    op.create_index(
+        "open_runs_held_idx",
+        "open_runs",
+        ["flow_id", sa.literal_column("(started_at IS NULL)"), "position"],
+        unique=False,
+        postgresql_where=sa.text("state = 'held'"),
+    )
+    op.create_index(
+        "open_runs_key_idx",
+        "open_runs",
+        ["flow_id", "key"],
+        unique=False,
+        postgresql_where=sa.text("key IS NOT NULL AND state <> 'blocked'"),
+    )
+    op.create_index(
+        "open_runs_slot_idx",
+        "open_runs",
+        ["flow_id"],
+        unique=False,
+        postgresql_where=sa.text("gated AND state IN ('ready', 'running')"),
+    )
     op.create_index(
         op.f("open_runs_tenant_id_priority_position_idx"),
         "open_runs",
@@ -79,12 +131,14 @@ def upgrade() -> None:
         sa.Column("solution_id", sa.Uuid(as_uuid=False), nullable=False),
         sa.Column("flow_id", sa.Uuid(as_uuid=False), nullable=False),
         sa.Column("version_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("parent_id", sa.Uuid(as_uuid=False), nullable=True),
         sa.Column("queued_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("started_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("ended_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("attempt", sa.Integer(), server_default=sa.text("1"), nullable=False),
         sa.Column("unresolved", sa.Integer(), server_default=sa.text("0"), nullable=False),
         sa.Column("trigger", sa.String(), nullable=False),
+        sa.Column("title", sa.String(), nullable=True),
         sa.Column("status", sa.String(), nullable=True),
         sa.Column("error", sa.LargeBinary(), nullable=True),
         sa.Column("response", sa.LargeBinary(), nullable=True),
@@ -100,6 +154,13 @@ def upgrade() -> None:
         ["flow_id", "status", "id"],
         unique=False,
         postgresql_where=sa.text("status <> 'success'"),
+    )
+    op.create_index(
+        op.f("runs_parent_id_id_idx"),
+        "runs",
+        ["parent_id", "id"],
+        unique=False,
+        postgresql_where=sa.text("parent_id IS NOT NULL"),
     )
     op.create_index(op.f("runs_solution_id_id_idx"), "runs", ["solution_id", "id"], unique=False)
     op.create_index(
@@ -203,6 +264,16 @@ def upgrade() -> None:
     )
     op.create_index(op.f("sign_ins_user_id_idx"), "sign_ins", ["user_id"], unique=False)
     op.create_table(
+        "signals",
+        sa.Column("run_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("value", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["run_id"], ["runs.id"], name=op.f("signals_run_id_fkey"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("run_id", "name", name=op.f("signals_pkey")),
+    )
+    op.create_table(
         "solutions",
         sa.Column("id", sa.Uuid(as_uuid=False), nullable=False),
         sa.Column("tenant_id", sa.Uuid(as_uuid=False), nullable=False),
@@ -280,6 +351,9 @@ def upgrade() -> None:
         sa.Column("edited_by", sa.String(), nullable=False),
         sa.Column("deployed_id", sa.Uuid(as_uuid=False), nullable=True),
         sa.Column("enabled", sa.Boolean(), nullable=False),
+        sa.Column("paused", sa.Boolean(), nullable=False),
+        sa.Column("max_concurrent", sa.Integer(), nullable=True),
+        sa.Column("listens_to", sa.String(), nullable=True),
         sa.Column("stamp", sa.Integer(), nullable=False),
         sa.Column("hook_address", sa.String(), nullable=False),
         sa.Column("hook_secret", sa.LargeBinary(), nullable=False),
@@ -294,6 +368,13 @@ def upgrade() -> None:
         sa.UniqueConstraint("solution_id", "id", name=op.f("flows_solution_id_id_key")),
         sa.UniqueConstraint("solution_id", "name_key", name=op.f("flows_solution_id_name_key_key")),
         sa.UniqueConstraint("solution_id", "slug", name=op.f("flows_solution_id_slug_key")),
+    )
+    op.create_index(
+        op.f("flows_solution_id_listens_to_idx"),
+        "flows",
+        ["solution_id", "listens_to"],
+        unique=False,
+        postgresql_where=sa.text("listens_to IS NOT NULL"),
     )
     op.create_table(
         "counted_runs",

@@ -1,0 +1,105 @@
+"""Writes with an unknown outcome, and a person's answer for each."""
+
+from typing import Literal, TypeAlias
+
+from msgspec.structs import replace
+
+from headrace.base import data
+from headrace.base.data import Json
+from headrace.base.errors import Conflict
+from headrace.engine.flows.graph import Graph
+from headrace.engine.outcomes import Entry, Iteration
+from headrace.engine.runs import controls, store
+from headrace.engine.runs.history import History
+from headrace.engine.runs.journal import Journal
+from headrace.engine.runs.reading import get_run, get_start
+from headrace.engine.runs.record import Progress, Run
+from headrace.engine.runtime import Engine
+from headrace.tenants.database import Sql
+from headrace.tenants.scope import Scope
+
+Resolution: TypeAlias = Literal["happened", "resend", "dropped"]
+"""`dropped`: it did not happen, and need not be sent now."""
+
+_LOCK = Sql("SELECT progress FROM runs WHERE id = :id AND unresolved > 0 FOR UPDATE")
+
+
+async def doubts_of(scope: Scope, run: Run) -> list[Entry]:
+    """The entry of each unresolved write. Its input is what was sent."""
+    if not run.unresolved or not run.progress:
+        return []
+    history = History(
+        scope.platform.db.pool, run.id, run.progress, (await get_start(scope, run.id))[0]
+    )
+    last = await history.last_words(run.progress.first_piece, run.progress.pieces)
+    return [e for e in last.values() if e.doubtful and (e.status != "error" or e.outlet is None)]
+
+
+async def resolve(
+    engine: Engine,
+    scope: Scope,
+    run_id: str,
+    resolution: Resolution,
+    output: Json = None,
+    step: str | None = None,
+    iteration: Iteration | None = None,
+) -> Run:
+    """Answer for the unresolved writes, or for those of one step or iteration."""
+    run = await get_run(scope, run_id)
+    doubts = await doubts_of(scope, run)
+    meant = [e for e in doubts if step in (None, e.step) and iteration in (None, e.iteration)]
+    if not meant or not run.progress:
+        raise Conflict("The run has no such unresolved write.", "nothing_to_resolve")
+    if resolution == "resend":
+        controls.check_retriable(run)
+    graph = (await engine.versions.get(run.version_id)).graph
+    journal = Journal(run.progress)
+    for doubt in meant:
+        journal.add(_answer(graph, doubt, resolution, output))
+    values = journal.take() | {"id": run.id, "attempt": run.attempt}
+    values["progress"] = data.encode(_after(run.progress, journal, meant))
+    values["unresolved"] = len(doubts) - len(meant)
+    async with engine.platform.db.transaction() as tx:
+        row = await _LOCK.first(tx, id=run.id)
+        if row is None or data.decode(row["progress"])["pieces"] != run.progress.pieces:
+            raise Conflict("The run has just changed. Look at it again.", "run_changed")
+        await store.commit(tx, "amend", values)
+    engine.news.announce("changed", run.id)
+    return await get_run(scope, run.id)
+
+
+async def resolve_and_go_on(
+    engine: Engine,
+    scope: Scope,
+    run_id: str,
+    resolution: Resolution,
+    output: Json = None,
+    step: str | None = None,
+    iteration: Iteration | None = None,
+) -> Run:
+    """After the last answer, a run that the doubt stopped is carried on; a cancelled one only
+    if the write is to be sent again."""
+    run = await resolve(engine, scope, run_id, resolution, output, step, iteration)
+    stopped = resolution == "happened" and run.status in ("error", "partial_success")
+    if not run.unresolved and (stopped or resolution == "resend"):
+        return await controls.retry(engine, scope, run.id)
+    return run
+
+
+def _answer(graph: Graph, doubt: Entry, resolution: Resolution, output: Json) -> Entry:
+    entry = Entry(doubt.step, doubt.iteration, "cancelled", doubt.started, input=doubt.input)
+    action = graph.nodes[doubt.step].action
+    # A step that goes on after its write, as a Form does, is not finished by that write.
+    if resolution == "happened" and not action.kind.commits:
+        result = action.kind.pinned(action.raw, {} if output is None else output)
+        entry.status, entry.output = "success", result.output
+        entry.outlet, entry.changes = result.outlet, result.changes
+    else:
+        entry.outlet = None
+    return entry
+
+
+def _after(progress: Progress, journal: Journal, answered: list[Entry]) -> Progress:
+    keys = {(entry.step, entry.iteration) for entry in answered}
+    left = [each for each in progress.underway if (each.step, each.iteration) not in keys]
+    return replace(journal.progress(), underway=left)

@@ -1,0 +1,98 @@
+"""What a run is started with, and where that puts it in the queue."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from headrace.base import data
+from headrace.base.data import Json
+from headrace.base.errors import Invalid, Refusal
+from headrace.base.names import digest
+from headrace.engine.expressions.env import Env
+from headrace.engine.flows.settings import PRIORITIES
+from headrace.engine.flows.versions import Target
+from headrace.engine.runs.record import Context, Run
+from headrace.tenants.scope import Scope
+
+_MAX_TITLE = 200
+
+
+@dataclass(slots=True)
+class Launch:
+    trigger: str
+    """How it was started: a trigger's type, `test`, `gateway` or `subflow`."""
+    payload: Json
+    context: Context = field(default_factory=Context)
+    key: str | None = None
+    """The sender's idempotency key."""
+    parent_id: str | None = None
+
+    def env(self, now: float) -> Env:
+        """For expressions that are evaluated before the run exists."""
+        return Env({"trigger": self.payload, "request": self.context.request}, lambda: now)
+
+
+def by_hand(scope: Scope, **more: Any) -> Context:
+    """The context of a run that a person or a token starts."""
+    caller = {"email": scope.person.email} if scope.person else {}
+    if scope.token:
+        caller["token"] = scope.token.name
+    return Context(caller=caller | {"tags": []}, **more)
+
+
+def place_of(target: Target, launch: Launch, now: float) -> dict[str, Any]:
+    """The values for a run's row of open work."""
+    version = target.version
+    graph, key = version.graph, None
+    if graph.run_key and version.number:
+        key = digest(data.to_text(_key_of(target, launch, now)))
+    limited = graph.document.limit is not None and launch.trigger != "gateway"
+    gated = version.number is not None and (target.paused or limited or key is not None)
+    place = {
+        "tenant_id": version.scope.tenant.id,
+        "flow_id": version.flow_id,
+        "version_id": version.id,
+        "priority": PRIORITIES.index(graph.settings.priority),
+        "gated": gated,
+        "run_key": key,
+        "state": "held" if gated else "ready",
+    }
+    if key and graph.settings.run_type.mode == "ordered":
+        place.update(state="blocked", ordered=True)
+    return place
+
+
+def _key_of(target: Target, launch: Launch, now: float) -> Json:
+    graph = target.version.graph
+    try:
+        key = graph.run_key and graph.run_key(launch.env(now))
+        cause = f"{graph.settings.run_type.key} is {'null' if key is None else 'empty'}."
+    except Refusal as refusal:
+        key, cause = None, refusal.message
+    if key is None or key == "":
+        raise Invalid(f"This flow needs a key in each payload. {cause}", "missing_key")
+    return key
+
+
+def birth_of(target: Target, run: Run, launch: Launch) -> dict[str, Any]:
+    """The values for a run's first commit."""
+    version, payload = target.version, data.encode(launch.payload)
+    birth = place_of(target, launch, run.queued_at)
+    birth.update(
+        stamp=target.stamp,
+        trigger=launch.trigger,
+        parent_id=launch.parent_id,
+        title=None,
+        queued_at=run.queued_at,
+        context=data.encode(launch.context),
+        payload=payload,
+    )
+    if version.graph.run_title:
+        # A run is not refused for want of a title.
+        with suppress(Refusal):
+            title = data.to_text(version.graph.run_title(launch.env(run.queued_at)))
+            birth["title"] = run.title = " ".join(title[:_MAX_TITLE].replace("\0", " ").split())
+    if launch.key:
+        birth["key"] = digest(f"{version.flow_id}/{launch.trigger}/{launch.key}")
+        birth["fingerprint"] = digest(payload.decode())
+    return birth

@@ -1,0 +1,61 @@
+"""Signals: how a form's answer, a callback or a child's result reaches a waiting step.
+
+A sender locks the run's row first, as does a step that commits, so a signal cannot be lost while
+the run is parking or cross a deadline unnoticed. The first signal under a name stands.
+"""
+
+from typing import TYPE_CHECKING, Literal
+
+from headrace.base import data
+from headrace.base.data import Json
+from headrace.tenants.database import Executor, Sql, Transaction
+
+if TYPE_CHECKING:
+    from headrace.engine.runtime import Engine
+
+NO_SIGNAL = object()
+
+_LOCK = Sql("SELECT FROM open_runs WHERE id = :id FOR UPDATE")
+_SEND = Sql("""
+WITH sent AS (
+    INSERT INTO signals (run_id, name, value) VALUES (:id, :name, :value)
+    ON CONFLICT DO NOTHING RETURNING run_id
+)
+UPDATE open_runs
+SET signals = signals + 1, due_at = CASE WHEN state <> 'waiting' THEN due_at END,
+    state = CASE WHEN state <> 'waiting' THEN state WHEN gated THEN 'held' ELSE 'ready' END
+FROM sent WHERE id = sent.run_id RETURNING tenant_id, flow_id, state
+""")
+_READ = Sql("SELECT value FROM signals WHERE run_id = :id AND name = :name")
+_ARRIVED = Sql("SELECT name FROM signals WHERE run_id = :id AND name = ANY(:names)")
+
+
+async def lock_run(tx: Transaction, run_id: str) -> bool:
+    """Whether the run is open. Take this lock before any other row of the run's."""
+    return await _LOCK.first(tx, id=run_id) is not None
+
+
+async def send(
+    engine: "Engine", tx: Transaction, run_id: str, name: str, value: Json
+) -> Literal["sent", "late", "ended"]:
+    """`late`: the run already has a signal of this name."""
+    if not await lock_run(tx, run_id):
+        return "ended"
+    row = await _SEND.first(tx, id=run_id, name=name, value=data.encode(value))
+    if row is None:
+        return "late"
+    if row["state"] == "running":
+        tx.after(lambda: engine.news.announce("signal", run_id))
+    else:
+        tx.after(lambda: engine.queued(*row))
+    return "sent"
+
+
+async def read(on: Executor, run_id: str, name: str) -> Json:
+    """The signal's value, or NO_SIGNAL."""
+    row = await _READ.first(on, id=run_id, name=name)
+    return NO_SIGNAL if row is None else data.decode(row["value"])
+
+
+async def arrived(on: Executor, run_id: str, names: list[str]) -> set[str]:
+    return {row["name"] for row in await _ARRIVED.all(on, id=run_id, names=names)}
