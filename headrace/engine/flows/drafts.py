@@ -42,7 +42,7 @@ async def save_draft(
 ) -> tuple[Flow, list[Problem]]:
     """Create or replace. With `revision`, only if nobody has saved since (0: not at all)."""
     checked_slug(slug)
-    problems, name, draft = check(document), _name_of(document, slug), data.encode(document)
+    problems, name, draft = check(document), name_of(document, slug), data.encode(document)
     try:
         async with scope.session() as session:
             flow = await scope.find(session, Flow, slug, lock=True) or Flow(
@@ -69,11 +69,11 @@ async def save_draft(
     return flow, problems
 
 
-def _name_of(document: dict[str, Json], slug: str) -> str:
+def name_of(document: dict[str, Json], fallback: str) -> str:
     try:
         return checked_name(data.to_text(document.get("name") or ""))
     except Invalid:
-        return slug
+        return fallback
 
 
 async def delete_flow(scope: Scope, slug: str) -> None:

@@ -1,6 +1,7 @@
 /** What every page does: times, copy buttons, the theme, failed requests and Ctrl-K. */
 import "./copy.js";
 import "./jump.js";
+import "./keys.js";
 import "./requests.js";
 import "./times.js";
 

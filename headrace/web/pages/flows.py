@@ -1,14 +1,107 @@
-"""The flow list."""
+"""The flow list, and making, copying, exporting and deleting flows."""
 
-from litestar import get
+from litestar import Response, get, post
+from litestar.datastructures import UploadFile
+from litestar.params import FromPath, FromQuery
 
-from headrace.engine.flows import drafts
+from headrace.base.errors import Invalid
+from headrace.base.names import suggest
+from headrace.engine.declare import step_types, trigger_types
+from headrace.engine.flows import copies, drafts, listing
+from headrace.engine.flows.examples import example, examples
+from headrace.engine.flows.problems import Problem, has_errors
+from headrace.engine.flows.source import read_document, write_yaml
+from headrace.engine.flows.tables import Flow
 from headrace.web.guard import needs
-from headrace.web.navigation import SOLUTION, nav
-from headrace.web.rendering import Page, render
+from headrace.web.navigation import FLOW, SOLUTION, nav
+from headrace.web.rendering import Page, redirect, render
 from headrace.web.request import Call
+
+_PAGE = 100
+
+
+def _to_new(request: Call, done: str, flow: Flow, problems: list[Problem]) -> Page:
+    more = " It has problems to fix before it can be published." if has_errors(problems) else ""
+    return redirect(request, f"{request.here.path}/flows/{flow.slug}", f"{done} {flow.name}.{more}")
 
 
 @get(SOLUTION + "/flows", opt=needs("viewer") | nav("Flows", "workflow", "Executors", 10))
-async def flow_list(request: Call) -> Page:
-    return render(request, "flows/list.html", flows=await drafts.list_flows(request.here))
+async def flow_list(
+    request: Call, q: FromQuery[str] = "", label: FromQuery[str] = "", page: FromQuery[int] = 1
+) -> Page:
+    every = await listing.glances(request.here)
+    found = [flow for flow in every if flow.matches(q, label)]
+    pages = max(1, -(-len(found) // _PAGE))
+    page = min(max(page, 1), pages)
+    shown = found[(page - 1) * _PAGE : page * _PAGE]
+    return render(
+        request,
+        "flows/list.html",
+        flows=shown,
+        results=await listing.last_results(request.here, shown),
+        labels=sorted({each for flow in every for each in flow.labels}, key=str.casefold),
+        wanted={"q": q, "label": label, "page": page},
+        counts={"every": len(every), "found": len(found), "pages": pages},
+        triggers=trigger_types(),
+        steps=step_types(),
+        examples=examples(),
+    )
+
+
+@post(SOLUTION + "/flows", opt=needs("builder"))
+async def create_flow(request: Call) -> Page:
+    typed, kinds = await request.typed(), trigger_types()
+    if (kind := kinds.get(typed["trigger"])) is None:
+        raise Invalid(f"Choose how the flow starts.{suggest(typed['trigger'], kinds)}")
+    trigger = {"type": kind.type} | ({"config": kind.example} if kind.example else {})
+    blank = {"trigger": trigger, "steps": {}}
+    flow, _ = await copies.create_flow(request.here, blank, typed["name"])
+    return redirect(request, f"{request.here.path}/flows/{flow.slug}/builder")
+
+
+@post(SOLUTION + "/imports", opt=needs("builder"))
+async def import_flow(request: Call) -> Page:
+    upload, pasted = (await request.form()).get("file"), (await request.typed())["text"]
+    source = await upload.read() if isinstance(upload, UploadFile) else b""
+    if bool(source) == bool(pasted.strip()):
+        raise Invalid("Either choose a file or paste a flow.")
+    document = read_document(source or pasted.encode())
+    if "trigger" not in document and "steps" not in document:
+        raise Invalid("This is not a Headrace flow: it has no 'trigger' and no 'steps'.")
+    return _to_new(request, "Imported", *await copies.create_flow(request.here, document))
+
+
+@get(SOLUTION + "/templates", opt=needs("builder"))
+async def templates(request: Call) -> Page:
+    kinds = {"triggers": trigger_types(), "steps": step_types()}
+    return render(request, "flows/templates.html", 200, examples=examples(), **kinds)
+
+
+@post(SOLUTION + "/templates/{slug:str}", opt=needs("builder"))
+async def use_template(request: Call, slug: FromPath[str]) -> Page:
+    return _to_new(request, "Created", *await copies.create_flow(request.here, example(slug)))
+
+
+@post(FLOW + "/duplicate", opt=needs("builder"))
+async def duplicate_flow(
+    request: Call, flow: FromPath[str], version: FromQuery[int | None] = None
+) -> Page:
+    return _to_new(request, "Created", *await copies.duplicate(request.here, flow, version))
+
+
+@get(FLOW + "/export", opt=needs("viewer"))
+async def export_flow(
+    request: Call, flow: FromPath[str], version: FromQuery[int | None] = None
+) -> Response[bytes]:
+    found = await drafts.get_flow(request.here, flow)
+    text = write_yaml(await copies.document_of(request.here, found, version))
+    name = found.slug + (f"-v{version}" if version else "")
+    headers = {"content-disposition": f'attachment; filename="{name}.yaml"'}
+    return Response(text.encode(), media_type="application/yaml", headers=headers)
+
+
+@post(FLOW + "/delete", opt=needs("builder"))
+async def delete_flow(request: Call, flow: FromPath[str]) -> Page:
+    name = (await drafts.get_flow(request.here, flow)).name
+    await drafts.delete_flow(request.here, flow)
+    return redirect(request, f"{request.here.path}/flows", f"Deleted {name}.")

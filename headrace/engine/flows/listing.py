@@ -1,0 +1,87 @@
+"""A Solution's flows at a glance, and finding some among them."""
+
+from dataclasses import dataclass
+
+import msgspec
+
+from headrace.base.data import Json
+from headrace.tenants.database import Row, Sql
+from headrace.tenants.scope import Scope
+
+_FLOWS = Sql("""
+SELECT f.*, v.number, v.document <> f.draft AS differs
+FROM flows f LEFT JOIN flow_versions v ON v.id = f.deployed_id
+WHERE f.solution_id = :solution_id ORDER BY f.name_key
+""")
+_LAST_RUNS = Sql("""
+SELECT flow_id, last.* FROM unnest(:flows::uuid[]) AS flow_id_of(flow_id), LATERAL (
+    SELECT id, status, queued_at FROM (
+        SELECT id, status, queued_at, trigger FROM runs r WHERE r.flow_id = flow_id_of.flow_id
+        ORDER BY id DESC LIMIT 200
+    ) AS newest WHERE status IS NOT NULL AND trigger <> 'test' LIMIT 1
+) AS last
+""")
+
+
+class _Head(msgspec.Struct):
+    """The top of a draft, read without its steps. A draft may hold anything anywhere."""
+
+    description: Json = None
+    labels: Json = None
+    trigger: Json = None
+
+
+_read_head = msgspec.json.Decoder(_Head, float_hook=str).decode
+
+
+@dataclass(frozen=True, slots=True)
+class Glance:
+    id: str
+    slug: str
+    name: str
+    description: str
+    labels: list[str]
+    trigger: str
+    enabled: bool
+    version: int | None
+    draft_differs: bool
+    edited_at: float
+
+    def matches(self, text: str, label: str) -> bool:
+        """Every word of `text` is in the name, slug, description or labels."""
+        known = " ".join([self.name, self.slug, self.description, *self.labels]).casefold()
+        found = all(word in known for word in text.casefold().split())
+        return found and (not label or label in self.labels)
+
+
+def _text(value: Json) -> str:
+    return str(value).strip() if type(value) in (str, int) else ""
+
+
+def _glance(row: Row) -> Glance:
+    head = _read_head(row["draft"])
+    labels = head.labels if type(head.labels) is list else [head.labels]
+    return Glance(
+        row["id"],
+        row["slug"],
+        row["name"],
+        _text(head.description),
+        list(dict.fromkeys(filter(None, map(_text, labels[:20])))),
+        _text(head.trigger.get("type")) if type(head.trigger) is dict else "",
+        row["enabled"],
+        row["number"],
+        bool(row["differs"]),
+        row["edited_at"],
+    )
+
+
+async def glances(scope: Scope) -> list[Glance]:
+    """By name."""
+    rows = await _FLOWS.all(scope.platform.db.pool, solution_id=scope.solution.id)
+    return list(map(_glance, rows))
+
+
+async def last_results(scope: Scope, flows: list[Glance]) -> dict[str, Row]:
+    """By flow id: the `id`, `status` and `queued_at` of its newest run that ended, tests apart."""
+    rows = await _LAST_RUNS.all(scope.platform.db.pool, flows=[flow.id for flow in flows])
+    return {row["flow_id"]: row for row in rows}

@@ -1,0 +1,104 @@
+"""A flow's Overview tab."""
+
+import hmac
+import re
+import shlex
+from typing import Any
+
+from litestar import get, post
+from litestar.params import FromPath, FromQuery
+
+from headrace.base import data
+from headrace.base.data import Json
+from headrace.engine.declare import trigger_types
+from headrace.engine.flows import publishing
+from headrace.engine.flows.catalogue import previews_of
+from headrace.engine.flows.changes import compare
+from headrace.engine.flows.checker import check, salvage
+from headrace.engine.runs import reading, starting
+from headrace.engine.runs.reading import Patience, RunFilter
+from headrace.engine.runs.starting import Launch, by_hand
+from headrace.web.guard import needs
+from headrace.web.navigation import FLOW
+from headrace.web.pages.flow_frame import flow_context
+from headrace.web.rendering import Page, redirect, render
+from headrace.web.request import Call
+
+_RECENT = 6
+_TRIGGER_PATH = re.compile(r"\$\.trigger((?:\.[^\W\d]\w*(?:-\w+)*){1,10})")
+
+
+def _sample(document: Json) -> Json:
+    """A payload to fill in: the fields that the flow reads, each null."""
+    sample: dict[str, Json] = {}
+    for path in _TRIGGER_PATH.findall(data.encode(document).decode())[:200]:
+        *above, last = path[1:].split(".")
+        place = sample
+        for key in above:
+            place[key] = place.get(key) or {}
+            place = place[key]
+        place.setdefault(last, None)
+    return sample
+
+
+async def _context(request: Call, slug: str) -> dict[str, Any]:
+    """The page is about what is deployed, and about the draft until something is."""
+    frame = await flow_context(request, slug)
+    raw = data.decode(frame["deployed"].document) if frame["deployed"] else frame["draft"]
+    return frame | {"raw": raw, "document": salvage(raw)[0], "sample": _sample(raw)}
+
+
+@get(FLOW, opt=needs("viewer"))
+async def flow_overview(request: Call, flow: FromPath[str]) -> Page:
+    context = await _context(request, flow)
+    raw, draft, wanted = context["raw"], context["draft"], RunFilter(flow_id=context["flow"].id)
+    unpublished = context["draft_differs"] or not context["deployed"]
+    return render(
+        request,
+        "flows/overview.html",
+        kind=trigger_types().get(context["document"].trigger.type),
+        preview=previews_of({"trigger": raw.get("trigger")}).get("trigger", []),
+        pending=compare(raw, draft) if context["draft_differs"] else None,
+        errors=[p for p in check(draft) if p.severity == "error"] if unpublished else [],
+        runs=await reading.list_runs(request.here, wanted, _RECENT),
+        **context,
+    )
+
+
+@post(FLOW + "/enabled", opt=needs("builder"))
+async def switch_flow(request: Call, flow: FromPath[str], on: FromQuery[bool]) -> Page:
+    await publishing.set_enabled(request.here, flow, on)
+    said = "Enabled: its trigger starts runs." if on else "Disabled: its trigger starts no runs."
+    return redirect(request, f"{request.here.path}/flows/{flow}", said)
+
+
+@post(FLOW + "/start", opt=needs("operator"))
+async def start_flow(request: Call, flow: FromPath[str]) -> Page:
+    here, typed = request.here, (await request.typed())["payload"]
+    launch = Launch("manual", data.parse(typed.strip() or "{}", "The payload"), by_hand(here))
+    run = await starting.run_flow(request.engine, here, flow, launch, Patience())
+    return redirect(request, f"{here.path}/runs/{run.id}")
+
+
+def _curl(hook: dict[str, str], scheme: Json, payload: Json) -> str | None:
+    """None where the sender signs in a way of its own."""
+    if scheme not in ("headrace", "none"):
+        return None
+    body, headers = data.encode(payload), ["Content-Type: application/json"]
+    if scheme == "headrace":
+        signature = hmac.digest(hook["secret"].encode(), body, "sha256").hex()
+        headers.append(f"X-Flow-Signature: sha256={signature}")
+    lines = [["curl", hook["url"]], *(["-H", each] for each in headers), ["-d", body.decode()]]
+    return " \\\n  ".join(map(shlex.join, lines))
+
+
+@post([FLOW + "/webhook/reveal", FLOW + "/webhook/rotate"], opt=needs("builder"), status_code=200)
+async def reveal_webhook(request: Call, flow: FromPath[str]) -> Page:
+    rotated = request.url.path.endswith("/rotate")
+    if rotated:
+        await publishing.rotate_webhook(request.here, flow)
+    context = await _context(request, flow)
+    hook = publishing.webhook_of(request.here, context["flow"])
+    scheme = context["document"].trigger.config.get("scheme", "headrace")
+    revealed = hook | {"curl": _curl(hook, scheme, context["sample"]), "rotated": rotated}
+    return render(request, "triggers/webhook.html", revealed=revealed, **context)

@@ -1,0 +1,89 @@
+"""A flow's Settings form. It is generated from the models, and edits the draft."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from litestar import get, post
+from litestar.params import FromPath
+
+from headrace.base import data
+from headrace.base.data import Json
+from headrace.base.errors import Conflict, Invalid
+from headrace.base.names import digest
+from headrace.engine.flows import drafts
+from headrace.engine.flows.checker import check
+from headrace.engine.flows.document import About
+from headrace.engine.flows.problems import Problem, has_errors
+from headrace.engine.flows.settings import Settings
+from headrace.engine.flows.source import read_document
+from headrace.web.guard import needs
+from headrace.web.navigation import FLOW
+from headrace.web.pages.flow_frame import flow_context
+from headrace.web.rendering import Page, redirect, render
+from headrace.web.request import Call
+
+_KEYS = (*About.model_fields, "settings")
+
+
+def _edited(document: dict[str, Json]) -> dict[str, Json]:
+    return {key: document[key] for key in _KEYS if document.get(key) not in (None, "", [], {})}
+
+
+def _fingerprint(document: dict[str, Json]) -> str:
+    """Of what this form edits, so that an edit of the steps meanwhile is no conflict."""
+    return digest(data.to_text(_edited(document))).hex()
+
+
+def _problems(document: dict[str, Json]) -> list[Problem]:
+    return [p for p in check(document) if not p.step and (p.field or "").split(".")[0] in _KEYS]
+
+
+def _form(
+    request: Call,
+    frame: dict[str, Any],
+    document: dict[str, Json],
+    problems: Sequence[Problem],
+    status: int = 200,
+) -> Page:
+    about = _edited(document)
+    settings = about.pop("settings", {})
+    inner = [
+        replace(each, field=each.field.partition(".")[2])
+        for each in problems
+        if each.field and each.field.startswith("settings")
+    ]
+    outer = [each for each in problems if not (each.field or "").startswith("settings")]
+    return render(
+        request,
+        "flows/settings.html",
+        status,
+        about=(About, about, "about", outer),
+        settings=(Settings, settings if type(settings) is dict else {}, "settings", inner),
+        seen=_fingerprint(frame["draft"]),
+        refused=status != 200,
+        **frame,
+    )
+
+
+@get(FLOW + "/settings", opt=needs("builder"))
+async def flow_settings(request: Call, flow: FromPath[str]) -> Page:
+    frame = await flow_context(request, flow)
+    return _form(request, frame, frame["draft"], _problems(frame["draft"]))
+
+
+@post(FLOW + "/settings", opt=needs("builder"))
+async def save_flow_settings(request: Call, flow: FromPath[str]) -> Page:
+    frame, typed = await flow_context(request, flow), await request.typed()
+    if typed["seen"] != _fingerprint(frame["draft"]):
+        message = f"{frame['flow'].edited_by} has changed these settings. Reload to see how."
+        raise Conflict(message, "stale_draft")
+    about, settings = (data.parse(typed[part], "The form") for part in ("about", "settings"))
+    if type(about) is not dict:
+        raise Invalid(f"The form must be an object, not {data.describe(about)}.")
+    others = {key: value for key, value in frame["draft"].items() if key not in _KEYS}
+    document = read_document(data.encode(_edited(about | {"settings": settings}) | others))
+    if has_errors(problems := _problems(document)):
+        return _form(request, frame, document, problems, 422)
+    await drafts.save_draft(request.here, flow, document, frame["flow"].revision)
+    return redirect(request, frame["flow_path"], "Saved to the draft.")

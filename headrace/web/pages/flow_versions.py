@@ -1,0 +1,86 @@
+"""A flow's Versions tab."""
+
+from litestar import get, post
+from litestar.params import FromPath, FromQuery
+
+from headrace.base import data
+from headrace.engine.flows import copies, publishing
+from headrace.engine.flows.changes import compare, overlay
+from headrace.engine.flows.checker import check
+from headrace.engine.flows.source import write_yaml
+from headrace.web.guard import needs
+from headrace.web.navigation import FLOW
+from headrace.web.pages.flow_frame import flow_context
+from headrace.web.rendering import Page, redirect, render
+from headrace.web.request import Call
+
+_PAGE = 20
+
+
+@get(FLOW + "/versions", opt=needs("viewer"))
+async def version_list(
+    request: Call, flow: FromPath[str], before: FromQuery[int | None] = None
+) -> Page:
+    frame = await flow_context(request, flow)
+    before = before and min(max(before, 1), 2**30)
+    found = await publishing.list_versions(request.here, frame["flow"], before, _PAGE + 1)
+    documents = [data.decode(version.document) for version in found]
+    rows = [
+        (version, compare(old, new))
+        for version, new, old in zip(found[:_PAGE], documents, [*documents[1:], None], strict=False)
+    ]
+    deployed = frame["deployed"] and data.decode(frame["deployed"].document)
+    return render(
+        request,
+        "flows/versions.html",
+        rows=rows,
+        older=found[_PAGE - 1].number if len(found) > _PAGE else None,
+        before=before,
+        pending=compare(deployed, frame["draft"]),
+        **frame,
+    )
+
+
+@get([FLOW + "/versions/{number:int}", FLOW + "/draft"], opt=needs("viewer"))
+async def version_page(
+    request: Call,
+    flow: FromPath[str],
+    against: FromQuery[int | None] = None,
+    view: FromQuery[str] = "",
+) -> Page:
+    """A version beside the one before it, or the draft beside what is deployed; 0 for neither."""
+    here, frame = request.here, await flow_context(request, flow)
+    found, number = frame["flow"], request.path_params.get("number")
+    version = None if number is None else await publishing.get_version(here, found, number)
+    new = data.decode(version.document) if version else frame["draft"]
+    if against is None:
+        against = number - 1 if number else frame["deployed"] and frame["deployed"].number
+    old = await copies.document_of(here, found, against) if against else None
+    changes = compare(old, new)
+    newest = await publishing.list_versions(here, found, limit=1)
+    return render(
+        request,
+        "flows/version.html",
+        version=version,
+        against=against or 0,
+        newest=newest[0].number if newest else 0,
+        drawn=overlay(old, new) if old else new,
+        difference=changes if old else None,
+        source=write_yaml(new) if view == "yaml" or not old else None,
+        problems=[] if version else check(new),
+        **frame,
+    )
+
+
+@post(FLOW + "/versions/{number:int}/deploy", opt=needs("builder"))
+async def deploy_version(request: Call, flow: FromPath[str], number: FromPath[int]) -> Page:
+    await publishing.deploy(request.here, flow, number)
+    to = f"{request.here.path}/flows/{flow}/versions"
+    return redirect(request, to, f"Version {number} is deployed.")
+
+
+@post(FLOW + "/draft/publish", opt=needs("builder"))
+async def publish_draft(request: Call, flow: FromPath[str], revision: FromQuery[int]) -> Page:
+    version, _ = await publishing.publish(request.here, flow, revision)
+    to = f"{request.here.path}/flows/{flow}"
+    return redirect(request, to, f"Published version {version.number}.")

@@ -1,0 +1,58 @@
+"""Settings: the Solution's name, and API tokens."""
+
+from litestar import get, post
+from litestar.params import FromPath
+
+from headrace.tenants import tenancy, tokens
+from headrace.tenants.scope import ROLES
+from headrace.web.api.tokens import TokenFields
+from headrace.web.guard import needs
+from headrace.web.navigation import SOLUTION, nav
+from headrace.web.rendering import Page, redirect, render
+from headrace.web.request import Call, checked
+
+SETTINGS = SOLUTION + "/settings"
+
+
+@get(SETTINGS, opt=needs("viewer") | nav("Solution", "box", "Settings", 10))
+async def solution_settings(request: Call) -> Page:
+    return render(request, "settings/solution.html")
+
+
+@post(SETTINGS, opt=needs("admin"))
+async def rename_solution(request: Call) -> Page:
+    here = request.here
+    await tenancy.put_solution(here, here.solution.slug, (await request.typed())["name"])
+    return redirect(request, f"{here.path}/settings", "Saved.")
+
+
+async def _token_page(request: Call, issued: str | None = None) -> Page:
+    here = request.here
+    return render(
+        request,
+        "settings/tokens.html",
+        tokens=await tokens.tokens_of(here),
+        solutions={each.slug: each.name for each in await tenancy.solutions_of(here)},
+        roles=list(filter(here.can, ROLES)),
+        now=here.platform.clock.after(),
+        issued=issued,
+    )
+
+
+@get(SETTINGS + "/tokens", opt=needs("admin") | nav("API tokens", "key-round", "Settings", 50))
+async def token_list(request: Call) -> Page:
+    return await _token_page(request)
+
+
+@post(SETTINGS + "/tokens", opt=needs("admin"), status_code=200)
+async def create_token(request: Call) -> Page:
+    fields = checked(TokenFields, {k: v for k, v in (await request.typed()).items() if v})
+    async with request.here.session() as session:
+        _, token = await tokens.issue(request.here, session, **fields.model_dump())
+    return await _token_page(request, token)
+
+
+@post(SETTINGS + "/tokens/{token_id:str}/revoke", opt=needs("admin"))
+async def revoke_token(request: Call, token_id: FromPath[str]) -> Page:
+    await tokens.revoke(request.here, token_id)
+    return redirect(request, f"{request.here.path}/settings/tokens", "The token is revoked.")
