@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, StringC
 from headrace.base import names
 from headrace.base.data import Json
 from headrace.base.errors import Invalid
-from headrace.engine.fields import WHOLE, Config, Identifier, OneOrMore, Text
+from headrace.engine.fields import MULTILINE, WHOLE, Config, Identifier, OneOrMore, Text
 from headrace.engine.flows.settings import Settings
 
 MAX_STEPS = 500
@@ -79,13 +79,19 @@ class Note(Config):
     size: Point | None = None
 
 
-class Document(Config):
+class About(Config):
     name: Name
-    description: Text = ""
+    """Unique in its Solution."""
+    description: Annotated[Text, MULTILINE] = ""
     labels: Annotated[list[Annotated[Name, StringConstraints(max_length=50)]], OneOrMore] = Field(
         [], max_length=20
     )
+    """For finding the flow in the list."""
     variables: Annotated[dict[Identifier, Json], _Object] = Field({})
+    """Steps read each as `$.vars.<name>`. They are frozen with the version."""
+
+
+class Document(About):
     settings: Annotated[Settings, _Object] = Field(default_factory=Settings)
     trigger: Trigger
     steps: Annotated[dict[str, Step], _Object] = Field({})
