@@ -1,6 +1,7 @@
 """People: passwords and sign-ins."""
 
 import asyncio
+import math
 import re
 import secrets
 from functools import cache
@@ -10,7 +11,7 @@ from argon2.exceptions import VerificationError
 from sqlmodel import col, delete, select
 from sqlmodel.ext.asyncio.session import AsyncSession
 
-from headrace.base.errors import Invalid, Unauthorized
+from headrace.base.errors import Invalid, TooMany, Unauthorized
 from headrace.base.names import digest
 from headrace.tenants.platform import Platform
 from headrace.tenants.tables import SignIn, User
@@ -41,7 +42,12 @@ async def find_user(session: AsyncSession, email: str) -> User | None:
 async def verify_password(platform: Platform, email: str, password: str) -> User:
     """Throttled for each address, and as slow for an unknown one as for a known one."""
     email = checked_email(email)
-    await platform.rates.spend(f"password/{email}", *_TRIES)
+    try:
+        await platform.rates.spend(f"password/{email}", *_TRIES)
+    except TooMany as refusal:
+        minutes = math.ceil(refusal.details["retry_after"] / 60)
+        message = f"Too many wrong passwords for this address. Try again in {minutes} min."
+        raise TooMany(message, **refusal.details) from None
     async with platform.db.session() as session:
         user = await find_user(session, email)
     matches = await asyncio.to_thread(_matches, user.password_hash if user else None, password)

@@ -17,3 +17,7 @@ def sign_in(page, email, password=PASSWORD):
     page.get_by_label("Password").fill(password)
     with page.expect_navigation():
         page.get_by_role("button", name="Sign in").click()
+
+
+def confirm(page, answer):
+    page.locator("#confirm").get_by_role("button", name=answer).click()

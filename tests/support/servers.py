@@ -124,9 +124,9 @@ class Site:
         process = self.start("worker", **settings)
         return process.wait_for(lambda: "ready" in process.output)
 
-    def tenant(self, name="Acme"):
+    def tenant(self, name="Acme", owner=None):
         """A new tenant, and a client with its owner's token."""
-        owner = f"owner-{secrets.token_hex(4)}@example.com"
+        owner = owner or f"owner-{secrets.token_hex(4)}@example.com"
         return Api(self.url, owner=owner, **block_on(found_tenant(self.settings, name, owner)))
 
     def sql(self, sql, *values):

@@ -15,8 +15,9 @@ from headrace.engine.flows import publishing
 from headrace.engine.flows.catalogue import previews_of
 from headrace.engine.flows.changes import compare
 from headrace.engine.flows.checker import check, salvage
-from headrace.engine.runs import reading, starting
-from headrace.engine.runs.reading import Patience, RunFilter
+from headrace.engine.runs import listing, starting
+from headrace.engine.runs.listing import RunFilter
+from headrace.engine.runs.reading import Patience
 from headrace.engine.runs.starting import Launch, by_hand
 from headrace.web.guard import needs
 from headrace.web.navigation import FLOW
@@ -60,7 +61,7 @@ async def flow_overview(request: Call, flow: FromPath[str]) -> Page:
         preview=previews_of({"trigger": raw.get("trigger")}).get("trigger", []),
         pending=compare(raw, draft) if context["draft_differs"] else None,
         errors=[p for p in check(draft) if p.severity == "error"] if unpublished else [],
-        runs=await reading.list_runs(request.here, wanted, _RECENT),
+        runs=(await listing.list_runs(request.here, wanted, "", _RECENT)).runs,
         **context,
     )
 
