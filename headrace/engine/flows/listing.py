@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import msgspec
 
 from headrace.base.data import Json
+from headrace.engine.runs.reading import STATUS
 from headrace.tenants.database import Row, Sql
 from headrace.tenants.scope import Scope
 
@@ -13,13 +14,11 @@ SELECT f.*, v.number, v.document <> f.draft AS differs
 FROM flows f LEFT JOIN flow_versions v ON v.id = f.deployed_id
 WHERE f.solution_id = :solution_id ORDER BY f.name_key
 """)
-_LAST_RUNS = Sql("""
-SELECT flow_id, last.* FROM unnest(:flows::uuid[]) AS flow_id_of(flow_id), LATERAL (
-    SELECT id, status, queued_at FROM (
-        SELECT id, status, queued_at, trigger FROM runs r WHERE r.flow_id = flow_id_of.flow_id
-        ORDER BY id DESC LIMIT 200
-    ) AS newest WHERE status IS NOT NULL AND trigger <> 'test' LIMIT 1
-) AS last
+_LAST_RUNS = Sql(f"""
+SELECT r.flow_id, r.id, {STATUS} AS status, r.queued_at
+FROM unnest(:flows::uuid[]) AS f(id), LATERAL (
+    SELECT * FROM runs WHERE flow_id = f.id AND trigger <> 'test' ORDER BY id DESC LIMIT 1
+) AS r LEFT JOIN open_runs o ON o.id = r.id
 """)
 
 
@@ -81,7 +80,7 @@ async def glances(scope: Scope) -> list[Glance]:
     return list(map(_glance, rows))
 
 
-async def last_results(scope: Scope, flows: list[Glance]) -> dict[str, Row]:
-    """By flow id: the `id`, `status` and `queued_at` of its newest run that ended, tests apart."""
+async def last_runs(scope: Scope, flows: list[Glance]) -> dict[str, Row]:
+    """By flow id: the `id`, `status` and `queued_at` of its newest run, tests apart."""
     rows = await _LAST_RUNS.all(scope.platform.db.pool, flows=[flow.id for flow in flows])
     return {row["flow_id"]: row for row in rows}

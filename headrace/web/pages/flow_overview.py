@@ -61,7 +61,7 @@ async def flow_overview(request: Call, flow: FromPath[str]) -> Page:
         preview=previews_of({"trigger": raw.get("trigger")}).get("trigger", []),
         pending=compare(raw, draft) if context["draft_differs"] else None,
         errors=[p for p in check(draft) if p.severity == "error"] if unpublished else [],
-        runs=(await listing.list_runs(request.here, wanted, "", _RECENT)).runs,
+        runs=(await listing.list_runs(request.here, wanted, _RECENT)).runs,
         **context,
     )
 

@@ -38,7 +38,7 @@ async def flow_list(
         request,
         "flows/list.html",
         flows=shown,
-        results=await listing.last_results(request.here, shown),
+        results=await listing.last_runs(request.here, shown),
         labels=sorted({each for flow in every for each in flow.labels}, key=str.casefold),
         wanted={"q": q, "label": label, "page": page},
         counts={"every": len(every), "found": len(found), "pages": pages},

@@ -3,7 +3,7 @@
 from litestar import get, post
 
 from headrace.base.errors import NotFound
-from headrace.engine.flows.drafts import list_flows
+from headrace.engine.flows.listing import glances
 from headrace.tenants import tenancy
 from headrace.web.guard import needs
 from headrace.web.navigation import SOLUTION, TENANT
@@ -46,7 +46,7 @@ async def places(request: Call) -> Page:
         "shell/jump.html" if jumping else "shell/switcher.html",
         tenants=await tenancy.tenants_of(here.platform, request.person),
         solutions=await tenancy.solutions_of(here),
-        flows=await list_flows(here) if jumping and here.within else [],
+        flows=await glances(here) if jumping and here.within else [],
     )
 
 
