@@ -10,7 +10,7 @@ from litestar.handlers import HTTPRouteHandler
 from headrace.base.data import MAX_BYTES
 from headrace.base.discover import modules_of
 from headrace.engine.runtime import Engine
-from headrace.web.assets import static_router
+from headrace.web.assets import static_file
 from headrace.web.failures import on_failure
 from headrace.web.guard import API, guard
 from headrace.web.navigation import declared_by
@@ -42,7 +42,7 @@ def create_app(open_engine: Callable[[], AbstractAsyncContextManager[Engine]]) -
             Router(API, route_handlers=handlers_of("api")),
             Router("/", route_handlers=handlers_of("public"), include_in_schema=False),
             Router("/", route_handlers=pages, include_in_schema=False),
-            static_router(),
+            static_file,
         ],
         state=State({"entries": declared_by(pages)}),
         guards=[guard],  # type: ignore[list-item]

@@ -1,53 +1,70 @@
 """Static files and icons."""
 
+import gzip
 import hashlib
 import json
+import mimetypes
 from functools import cache
 from pathlib import Path
 
-from litestar import Router
-from litestar.config.compression import CompressionConfig
-from litestar.middleware import DefineMiddleware
-from litestar.middleware.compression import CompressionMiddleware
-from litestar.static_files import create_static_files_router
+from litestar import Response, get
+from litestar.params import FromPath
 from markupsafe import Markup
 
+from headrace.base.errors import NotFound
 from headrace.web.guard import needs
+from headrace.web.request import Call
 
-STATIC = Path(__file__).parents[1] / "static"
+_STATIC = Path(__file__).parents[1] / "static"
+_TYPES = mimetypes.MimeTypes()
+"""Python's own table, whatever the machine's says."""
+_HEADERS = {
+    "cache-control": "public, max-age=31536000, immutable",
+    "vary": "accept-encoding",
+    "x-content-type-options": "nosniff",
+}
 _ICON = Markup('<svg class="icon {}" viewBox="0 0 24 24" aria-hidden="true">{}</svg>')
 
 
 @cache
-def _root() -> str:
-    """One fingerprint for all files, so that modules can import each other by relative path."""
-    fingerprint = hashlib.sha256()
-    for path in sorted(filter(Path.is_file, STATIC.rglob("*"))):
-        fingerprint.update(path.name.encode() + path.read_bytes())
-    return f"/static/{fingerprint.hexdigest()[:12]}"
+def _files() -> dict[str, bytes]:
+    found = sorted(filter(Path.is_file, _STATIC.rglob("*")))
+    return {path.relative_to(_STATIC).as_posix(): path.read_bytes() for path in found}
 
 
-def static(path: str) -> str:
-    return f"{_root()}/{path}"
+@cache
+def _fingerprint() -> str:
+    """One for all files, so that modules can import each other by relative path."""
+    named = (name.encode() + content for name, content in _files().items())
+    return hashlib.sha256(b"".join(named)).hexdigest()[:12]
 
 
-def static_router() -> Router:
-    files = create_static_files_router(_root(), [STATIC], opt=needs("anyone"))
-    gzip = CompressionConfig("gzip", gzip_compress_level=5, exclude=r"\.woff2$")
-    return Router(
-        "/",
-        route_handlers=[files],
-        middleware=[DefineMiddleware(CompressionMiddleware, config=gzip)],
-        response_headers={
-            "cache-control": "public, max-age=31536000, immutable",
-            "x-content-type-options": "nosniff",
-        },
-    )
+@cache
+def _compressed(name: str) -> bytes:
+    return gzip.compress(_files()[name], 6)
+
+
+def static(name: str) -> str:
+    return f"/static/{_fingerprint()}/{name}"
+
+
+@get("/static/{fingerprint:str}/{name:path}", opt=needs("anyone"), include_in_schema=False)
+async def static_file(
+    request: Call, fingerprint: FromPath[str], name: FromPath[str]
+) -> Response[bytes]:
+    name = name.removeprefix("/")
+    if fingerprint != _fingerprint() or name not in _files():
+        raise NotFound("There is no such file. If the server was upgraded, reload the page.")
+    kind = _TYPES.guess_type(name)[0] or "application/octet-stream"
+    if "gzip" not in request.headers.get("accept-encoding", ""):
+        return Response(_files()[name], media_type=kind, headers=_HEADERS)
+    headers = _HEADERS | {"content-encoding": "gzip"}
+    return Response(_compressed(name), media_type=kind, headers=headers)
 
 
 @cache
 def _shapes() -> dict[str, str]:
-    return dict(json.loads((STATIC / "vendor/lucide/icons.json").read_bytes()))
+    return dict(json.loads(_files()["vendor/lucide/icons.json"]))
 
 
 def icon(name: str, classes: str = "") -> Markup:

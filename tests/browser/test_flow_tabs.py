@@ -56,6 +56,17 @@ def test_the_run_button_keeps_every_digit_and_names_bad_json(page, api, axe):
     assert [api.ended(run["id"])["output"] for run in flow.runs()] == [9007199254740993]
 
 
+def test_a_paused_flow_holds_its_runs_until_it_is_resumed(page, api):
+    flow = api.publish("a: {type: respond}")
+    page.goto(f"flows/{flow.slug}")
+    page.get_by_role("button", name="Pause").click()
+    expect(page.get_by_text("This flow is paused.")).to_be_visible()
+    run = flow.start()
+    assert ok(api.get(f"/runs/{run}?wait=0.3"))["status"] == "queued"
+    page.get_by_role("button", name="Resume").click()
+    assert api.ended(run)["status"] == "success"
+
+
 def test_settings_are_checked_and_saved_beside_another_persons_steps(page, api, axe):
     flow = api.publish(ECHO, name="Before", variables={"big": 2**70})
     page.goto(f"flows/{flow.slug}/settings")

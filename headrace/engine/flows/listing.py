@@ -42,6 +42,7 @@ class Glance:
     labels: list[str]
     trigger: str
     enabled: bool
+    paused: bool
     version: int | None
     draft_differs: bool
     edited_at: float
@@ -68,6 +69,7 @@ def _glance(row: Row) -> Glance:
         list(dict.fromkeys(filter(None, map(_text, labels[:20])))),
         _text(head.trigger.get("type")) if type(head.trigger) is dict else "",
         row["enabled"],
+        row["paused"],
         row["number"],
         bool(row["differs"]),
         row["edited_at"],

@@ -16,9 +16,9 @@ from headrace.engine.flows.catalogue import previews_of
 from headrace.engine.flows.changes import compare
 from headrace.engine.flows.checker import check, salvage
 from headrace.engine.runs import listing, starting
+from headrace.engine.runs.launch import Launch, by_hand
 from headrace.engine.runs.listing import RunFilter
 from headrace.engine.runs.reading import Patience
-from headrace.engine.runs.starting import Launch, by_hand
 from headrace.web.guard import needs
 from headrace.web.navigation import FLOW
 from headrace.web.pages.flow_frame import flow_context
@@ -71,6 +71,12 @@ async def switch_flow(request: Call, flow: FromPath[str], on: FromQuery[bool]) -
     await publishing.set_enabled(request.here, flow, on)
     said = "Enabled: its trigger starts runs." if on else "Disabled: its trigger starts no runs."
     return redirect(request, f"{request.here.path}/flows/{flow}", said)
+
+
+@post(FLOW + "/paused", opt=needs("operator"))
+async def pause_flow(request: Call, flow: FromPath[str], on: FromQuery[bool]) -> Page:
+    request.engine.admission.nudge((await publishing.set_paused(request.here, flow, on)).id)
+    return redirect(request, f"{request.here.path}/flows/{flow}", "Paused." if on else "Resumed.")
 
 
 @post(FLOW + "/start", opt=needs("operator"))
