@@ -1,4 +1,4 @@
-"""New flows: blank, imported or duplicated. Each gets a slug, an address and a secret of its own."""
+"""New flows: blank, imported or duplicated. Each gets its own slug, address and secret."""
 
 from itertools import count
 
