@@ -1,0 +1,135 @@
+// Editors for lists, for objects with free keys, and for objects with declared ones.
+
+import { button, el, replace, tool } from "../dom.js";
+import { listOr, objectOr, parse, setIn, stringify } from "../json.js";
+import { blankOf, field, slot } from "./editors.js";
+import { select } from "./scalars.js";
+import { choicesOf, labelOf, memberOf } from "./schema.js";
+
+export const focusIn = (element) => (element.querySelector("input, textarea") ?? element.querySelector("select, button"))?.focus();
+
+/** Rows that can be added and removed. `makeRow(row, remove)` gives each row's element. */
+function rowsOf(rows, makeRow, newRow, changed, addLabel, context) {
+  const holder = el("div.rows");
+  const show = (row) => {
+    const remove = () => {
+      rows.splice(rows.indexOf(row), 1);
+      row.element.remove();
+      adder.focus();
+      changed();
+    };
+    return holder.appendChild((row.element = makeRow(row, remove)));
+  };
+  const add = () => {
+    rows.push(newRow());
+    const made = show(rows.at(-1));
+    changed();
+    focusIn(made);
+  };
+  const adder = button(addLabel, "plus", "ghost.small.adder", add, { "aria-label": `${addLabel} to ${context.label}` });
+  rows.forEach(show);
+  return el("div.collection", {}, holder, adder);
+}
+
+const inner = (context, label) => ({ ...context, label, blank: "", example: undefined, mode: context.mode === "formula" ? "text" : context.mode });
+
+export function list(schema, value, set, context) {
+  const item = context.resolve(schema.items ?? {});
+  const given = value ?? parse(stringify(schema.default ?? []));
+  const rows = (Array.isArray(given) ? given : [given]).map((each) => ({ value: each }));
+  const changed = () => {
+    rows.forEach((row, index) => (row.element.dataset.key = index));
+    set(rows.length || !context.optional || listOr(schema.default).length ? rows.map((row) => row.value) : undefined);
+  };
+  const makeRow = (row, remove) => {
+    const label = `${context.label} ${rows.indexOf(row) + 1}`;
+    const raise = ({ currentTarget }) => {
+      const at = rows.indexOf(row);
+      rows.splice(at - 1, 2, row, rows[at - 1]);
+      row.element.previousElementSibling.before(row.element);
+      currentTarget.focus();
+      changed();
+    };
+    const { body, switcher } = slot(item, row.value, (made) => ((row.value = made ?? ""), changed()), { ...inner(context, label), optional: false });
+    const up = item.type === "object" && tool("arrow-up", `Move ${label} up`, raise, { "data-raise": true });
+    const tools = el("div.entry-tools", {}, switcher, up, tool("x", `Remove ${label}`, remove));
+    return el("div.entry", { "data-key": rows.indexOf(row) }, body, tools, el("div.problems"));
+  };
+  return rowsOf(rows, makeRow, () => ({ value: blankOf(item) }), changed, context.itemWords ?? "Add item", context);
+}
+
+/** A row counts once it has a name that no earlier row has. */
+export function pairs(schema, value, set, context) {
+  const member = context.resolve(memberOf(schema));
+  const cases = schema["x-widget"] === "cases";
+  const rows = [...objectOr(value)].map(([key, each]) => ({ key, value: each, named: true }));
+  const changed = () => {
+    const made = new Map();
+    for (const row of rows) {
+      const repeated = row.named && made.has(row.key);
+      row.element.dataset.key = row.key;
+      row.warning.textContent = repeated ? `'${row.key}' is given twice. This row is left out.` : "";
+      if (row.named && !repeated) made.set(row.key, row.value);
+    }
+    set(made.size || !context.optional ? made : undefined);
+  };
+  const makeRow = (row, remove) => {
+    const label = `${context.label} ${rows.indexOf(row) + 1}`;
+    const oninput = ({ target }) => (Object.assign(row, { key: target.value, named: target.value !== "" }), changed());
+    const name = el("input.input.key", { value: row.key, placeholder: cases ? "Outlet" : "Name", spellcheck: "false", "aria-label": `Name of ${label}`, oninput });
+    const within = { ...inner(context, `Value of ${label}`), optional: false, example: "Value", itemWords: cases ? "Add value" : undefined, literal: cases };
+    const { body, switcher } = slot(member, row.value, (made) => ((row.value = made === undefined ? "" : made), changed()), within);
+    const tools = el("div.entry-tools", {}, switcher, tool("x", `Remove ${label}`, remove));
+    return el("div.entry.pair", { "data-key": row.key }, name, body, tools, el("div.problems"), (row.warning = el("p.field-error")));
+  };
+  const newRow = () => ({ key: "", value: cases ? [""] : blankOf(member), named: false });
+  return rowsOf(rows, makeRow, newRow, changed, cases ? "Add case" : "Add field", context);
+}
+
+/** Keys that are not declared are shown too, so that they can be removed. */
+export function record(schema, value, set, context) {
+  let current = objectOr(value);
+  const change = (key) => (made) => {
+    current = setIn(current, [key], made);
+    set(current.size || !context.optional || schema.nullable ? current : undefined);
+  };
+  const declared = Object.entries(schema.properties ?? {}).filter(([key]) => key !== context.tag);
+  const fields = declared.map(([key, each]) => {
+    const example = context.examples?.[key];
+    const optional = !schema.required?.includes(key);
+    return field(key, context.resolve(each), current.get(key), change(key), { ...context, example, examples: undefined, tag: undefined, itemWords: undefined, optional });
+  });
+  const strays = [...current].filter(([key]) => !Object.hasOwn(schema.properties ?? {}, key)).map(([key, given]) => {
+    const remove = tool("x", `Remove ${key}`, () => (change(key)(undefined), made.remove()));
+    const made = field(key, { title: key }, given, change(key), context, remove);
+    return made;
+  });
+  return el("div.record", {}, fields, strays);
+}
+
+/** An object that may be left out as a whole. */
+export function optionalRecord(schema, value, set, context) {
+  const holder = el("div.collection");
+  const show = (given) => {
+    const turn = (to) => () => (set(to), show(to), focusIn(holder));
+    const name = (verb) => ({ "aria-label": `${verb} ${context.label}` });
+    if (given == null) replace(holder, button("Set up", "plus", "ghost.small.adder", turn(new Map()), name("Set up")));
+    else replace(holder, (schema.variants ? variant : record)(schema, given, set, context), button("Remove", "x", "ghost.small.adder", turn(undefined), name("Remove")));
+  };
+  show(value);
+  return holder;
+}
+
+/** One of several objects, told apart by a key that is constant in each. */
+export function variant(schema, value, set, context) {
+  const constant = (key) => schema.variants.every((each) => choicesOf(each.properties[key] ?? {}));
+  const tag = schema.discriminator?.propertyName ?? Object.keys(schema.variants[0].properties).find(constant);
+  if (!tag) return pairs({}, value, set, context);
+  const byName = new Map(schema.variants.flatMap((each) => choicesOf(each.properties[tag]).map((name) => [name, each])));
+  const holder = el("div");
+  const show = (given) => replace(holder, record(byName.get(given.get(tag)) ?? {}, given, set, { ...context, tag }));
+  const start = new Map([[tag, schema.default?.[tag] ?? [...byName.keys()][0]], ...objectOr(value)]);
+  const choose = (name) => (set(new Map([[tag, name]])), show(new Map([[tag, name]])));
+  show(start);
+  return el("div.stack.tight", {}, select(context.label, [...byName.keys()].map((name) => [name, labelOf(name, {})]), start.get(tag), choose), holder);
+}

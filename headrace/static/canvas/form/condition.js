@@ -1,0 +1,122 @@
+// Field, operator and value rows for a test. They are only a way to write its expression.
+
+import { button, el, replace, tool } from "../dom.js";
+import { isNumeral, Num, stringify } from "../json.js";
+import { focusIn } from "./collections.js";
+import { anyValue } from "./editors.js";
+import { select } from "./scalars.js";
+import { isTemplate, textBox } from "./text.js";
+
+/** How each operator is written: A is the field and B the value. */
+const OPERATORS = {
+  "is equal to": "A == B",
+  "is not equal to": "A != B",
+  "is greater than": "A > B",
+  "is at least": "A >= B",
+  "is less than": "A < B",
+  "is at most": "A <= B",
+  contains: "contains(A, B)",
+  "does not contain": "not contains(A, B)",
+  "starts with": "starts_with(A, B)",
+  "ends with": "ends_with(A, B)",
+  "matches pattern": "matches(A, B)",
+  "is empty": "is_empty(A ?? null)",
+  "is not empty": "not is_empty(A ?? null)",
+};
+const OPERAND = "((?!not\\b)[^\\s()]*(?:\\(_*\\)[^\\s()]*)*)";
+const PATTERNS = Object.entries(OPERATORS).map(([operator, form]) => {
+  const pattern = form.replace(/[()?]/g, "\\$&").replace(/[AB]/g, OPERAND);
+  return [operator, new RegExp(`^${pattern}$`, "d"), form.indexOf("(")];
+});
+
+/** The text with `_` for what is quoted or in brackets, except the brackets opened at `open`. */
+function masked(text, open = -1) {
+  let depth = 0;
+  const unquoted = text.replace(/"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'/gs, (quoted) => "_".repeat(quoted.length));
+  return unquoted.replace(/[^]/g, (character, at) => {
+    if (at === open) return character;
+    if ("([{".includes(character)) return depth++ ? "_" : character;
+    if (")]}".includes(character) && depth) return --depth ? "_" : character;
+    return depth ? "_" : character;
+  });
+}
+
+const bare = (text) => text.trim().replace(/^\{\{(.*)\}\}$/s, "$1").trim();
+const ungrouped = (text) => (/^\(_*\)$/.test(masked(text)) ? text.slice(1, -1) : text);
+const grouped = (text) => (/[\s<>=!|&?]/.test(masked(text)) ? `(${text})` : text);
+
+function readValue(text) {
+  if (isNumeral(text)) return new Num(text);
+  if (/^'[^'\\]*'$/.test(text) && !isTemplate(text)) return text.slice(1, -1);
+  try {
+    const value = JSON.parse(text);
+    if (value === null || (typeof value !== "object" && !isTemplate(value))) return value;
+  } catch {
+    // It is an expression.
+  }
+  return `{{ ${ungrouped(text)} }}`;
+}
+
+function writeValue(value) {
+  if (!isTemplate(value)) return stringify(value ?? null);
+  const parts = value.split(/\{\{(.*?)\}\}/s).map((part, index) => (index % 2 ? grouped(part.trim()) : part && stringify(part))).filter(Boolean);
+  return parts.length > 1 ? `join([${parts.join(", ")}], "")` : parts[0];
+}
+
+function readRule(text) {
+  for (const [operator, pattern, open] of PATTERNS) {
+    const [, field, value] = pattern.exec(masked(text, open))?.indices.map((span) => text.slice(...span)) ?? [];
+    if (field && value !== "") return { field: ungrouped(field), operator, value: value === undefined ? "" : readValue(value) };
+  }
+}
+
+/** The rows that an expression stands for; undefined if rows cannot say it. */
+export function readRules(expression) {
+  if (typeof expression !== "string") return undefined;
+  const text = bare(expression);
+  const joints = [...masked(text).matchAll(/ (and|or) /g)];
+  const starts = [0, ...joints.map((joint) => joint.index + joint[0].length)];
+  const rules = starts.map((start, index) => readRule(text.slice(start, joints[index]?.index).trim()));
+  const [joint = "and", other] = new Set(joints.map(([, word]) => word));
+  return rules.every(Boolean) && !other ? { rules, joint } : undefined;
+}
+
+function writeRules({ rules, joint }) {
+  const write = ({ field, operator, value }) => OPERATORS[operator].replace(/[AB]/g, (part) => (part === "A" ? grouped(bare(field)) : writeValue(value)));
+  const written = rules.filter((rule) => bare(rule.field)).map(write);
+  return written.length ? `{{ ${written.join(` ${joint} `)} }}` : undefined;
+}
+
+export function conditionRows(schema, value, set, context) {
+  const blank = () => ({ field: "", operator: "is equal to", value: "" });
+  const test = readRules(value) ?? { rules: [blank()], joint: "and" };
+  const holder = el("div.collection");
+  const edit = (target, key) => (made) => ((target[key] = made), set(writeRules(test)));
+  const rearrange = (rules) => {
+    edit(test, "rules")(rules);
+    show();
+    focusIn([...holder.querySelectorAll(".rule")].at(-1));
+  };
+  const row = (rule, index) => {
+    const named = (name) => ({ ...context, label: `${name} ${index + 1}`, blank: "", example: "Value" });
+    const { body, switcher } = anyValue(rule.value, edit(rule, "value"), { ...named("Value"), mode: "text" }, ["text", "number", "boolean", "null"]);
+    const compared = el("div.entry", { hidden: !OPERATORS[rule.operator].includes("B") }, body, el("div.entry-tools", {}, switcher));
+    const choose = (operator) => (edit(rule, "operator")(operator), (compared.hidden = !OPERATORS[operator].includes("B")));
+    return el(
+      "div.rule",
+      {},
+      textBox(rule.field, edit(rule, "field"), named("Field"), { placeholder: "Field" }),
+      test.rules.length > 1 && tool("x", `Remove rule ${index + 1}`, () => rearrange(test.rules.toSpliced(index, 1))),
+      el("div.rule-test", {}, select(`Operator ${index + 1}`, Object.keys(OPERATORS).map((name) => [name, name]), rule.operator, choose), compared),
+    );
+  };
+  const show = () =>
+    replace(
+      holder,
+      test.rules.length > 1 && select("How the rules combine", [["and", "All of these"], ["or", "Any of these"]], test.joint, edit(test, "joint"), ".short"),
+      el("div.rows", {}, test.rules.map(row)),
+      button("Add rule", "plus", "ghost.small.adder", () => rearrange([...test.rules, blank()])),
+    );
+  show();
+  return holder;
+}

@@ -1,0 +1,162 @@
+// Chooses the editor for a value from its schema, and lets a person choose another.
+
+import { el, icon, newId, replace, tool } from "../dom.js";
+import { isNumeral, isObject, Num, parse, stringify, textOr } from "../json.js";
+import { focusIn, list, optionalRecord, pairs, record, variant } from "./collections.js";
+import { conditionRows, readRules } from "./condition.js";
+import * as scalars from "./scalars.js";
+import { choicesOf, labelOf } from "./schema.js";
+import { isTemplate, prose, textBox } from "./text.js";
+
+/**
+ * @typedef {object} Context What an editor is told about its place.
+ * @property {string} label Its accessible name.
+ * @property {(schema: object) => object} resolve
+ * @property {boolean} [optional] Whether an empty value is left out.
+ * @property {""} [blank] What an empty box gives: nothing in a field, empty text in a row.
+ * @property {boolean} [fixed] Whether expressions are refused.
+ * @property {boolean} [later] Whether it may read its own step's item.
+ * @property {string} [mode] How the server reads its text.
+ * @property {unknown} [example]
+ * @property {(box: HTMLElement, input: HTMLTextAreaElement, context: Context) => void} [assist]
+ */
+
+const KINDS = {
+  text: ["Text", "type", ""],
+  number: ["Number", "hash", new Num(0)],
+  boolean: ["True or false", "toggle-left", false],
+  object: ["Object", "braces", new Map()],
+  list: ["List", "brackets", []],
+  null: ["Null", "circle-slash", null],
+};
+
+function kindOf(value) {
+  if (value === null) return "null";
+  if (value instanceof Num) return "number";
+  return isObject(value) ? "object" : Array.isArray(value) ? "list" : typeof value === "boolean" ? "boolean" : "text";
+}
+
+/** What a new row starts with. */
+export function blankOf(schema) {
+  if (choicesOf(schema)) return parse(stringify(choicesOf(schema)[0]));
+  return { object: new Map(), array: [], boolean: false }[schema.type] ?? "";
+}
+
+/** The editor that a schema asks for and the kinds of value it can show; none for any JSON. */
+function editorOf(schema, context) {
+  const widget = schema["x-widget"];
+  if (widget === "duration") return [scalars.duration, (value) => scalars.DURATION.test(textOr(value))];
+  if (widget === "flow") return [scalars.flow, "text"];
+  if (choicesOf(schema)) return [scalars.choice, "text number"];
+  if (schema.type === "string") return [scalars.text, "text number"];
+  if (schema.type === "integer" || schema.type === "number") return [scalars.number, "number text"];
+  if (schema.type === "boolean") return context.mode === "formula" ? [conditionRows, readRules] : [scalars.toggle, "boolean"];
+  if (schema.type === "array") return choicesOf(context.resolve(schema.items ?? {})) ? [scalars.choices, "list"] : [list, "list text number boolean object"];
+  if (schema.type !== "object") return [];
+  if (!schema.properties && !schema.variants) return [pairs, "object"];
+  return [schema.nullable ? optionalRecord : schema.variants ? variant : record, "object"];
+}
+
+/** An editor (`body`), and the control that swaps it for another (`switcher`), if there is one. */
+export function slot(schema, value, set, context) {
+  const [editor, takes] = editorOf(schema, context);
+  const fits = (given) => given == null || (typeof takes === "string" ? takes.includes(kindOf(given)) : Boolean(takes(given)));
+  if (!editor || !(fits(value) || typeof value === "string")) return anyValue(value, set, context);
+  const body = el("div.slot");
+  const written = (given) => !fits(given) || (editor !== conditionRows && isTemplate(given));
+  if (editor === scalars.text || context.literal || (context.fixed && fits(value))) {
+    body.append(editor(schema, value, set, { ...context, literal: false }));
+    return { body };
+  }
+  // A list of anything nearly always comes from an earlier step.
+  const fromData = schema.type === "array" && !Object.keys(schema.items ?? {}).length;
+  let asExpression = value == null ? fromData : written(value);
+  const setAside = {};
+  const change = (made) => set((value = made));
+  const show = () => {
+    switcher.setAttribute("aria-pressed", asExpression);
+    const placeholder = isTemplate(context.example) ? context.example : "{{ expression }}";
+    replace(body, asExpression ? textBox(textOr(value), (typed) => change(typed || context.blank), context, { placeholder }) : editor(schema, value, change, context));
+  };
+  const swap = () => {
+    setAside[asExpression] = value;
+    asExpression = !asExpression;
+    const carried = editor === conditionRows && typeof value === "string" && (asExpression || fits(value));
+    if (!carried) change(setAside[asExpression] ?? (context.blank === undefined ? undefined : asExpression ? "" : blankOf(schema)));
+    show();
+    focusIn(body);
+  };
+  const switcher = tool("square-function", `Use an expression for ${context.label}`, swap, { "data-switcher": true });
+  show();
+  return { body, switcher };
+}
+
+const guessed = (typed) => (isNumeral(typed) ? new Num(typed) : typed === "true" || typed === "false" ? typed === "true" : typed);
+
+/** JSON of any shape. What is typed counts as a number or as true or false, unless Text is chosen. */
+export function anyValue(value, set, context, kinds = Object.keys(KINDS)) {
+  const [body, mark] = [el("div.slot"), el("span")];
+  let literally = context.mode === "formula" || (typeof value === "string" && guessed(value) !== value);
+  const kind = () => (value === undefined && context.optional && isObject(parse(stringify(context.example ?? null))) ? "object" : kindOf(value));
+  let shape = kind();
+  const change = (made) => {
+    set((value = made));
+    if (!["object", "list"].includes(shape)) chooser.value = kindOf(value);
+    replace(mark, icon(KINDS[chooser.value][1]));
+  };
+  const paste = (event) => {
+    const pasted = event.clipboardData.getData("text").trim();
+    if (event.target.value || !kinds.includes("object") || !/^(\[|\{\s*")/.test(pasted)) return;
+    try {
+      become(parse(pasted));
+      event.preventDefault();
+    } catch {
+      // It is pasted as text.
+    }
+  };
+  const show = () => {
+    const typed = (text) => change(text === "" ? context.blank : literally ? text : guessed(text));
+    const placeholder = typeof context.example === "string" ? context.example : "";
+    const editors = { object: () => pairs({}, value, change, context), list: () => list({}, value, change, context), null: () => el("code.null", {}, "null") };
+    const made = editors[shape]?.() ?? textBox(value === undefined ? "" : String(value), typed, context, { placeholder });
+    if (!editors[shape]) made.addEventListener("paste", paste);
+    replace(body, made);
+    chooser.value = shape;
+    replace(mark, icon(KINDS[shape][1]));
+  };
+  const become = (made) => {
+    shape = kindOf(made);
+    change(made);
+    show();
+  };
+  const setAside = {};
+  const choose = (chosen) => {
+    const text = ["text", "number", "boolean"].includes(kindOf(value)) ? String(value ?? "") : undefined;
+    setAside[kindOf(value)] = value;
+    literally = chosen === "text";
+    const same = text !== undefined && (literally ? text : kindOf(guessed(text)) === chosen && guessed(text));
+    become(same || (setAside[chosen] ?? KINDS[chosen][2]));
+  };
+  const chooser = scalars.select(`Type of ${context.label}`, kinds.map((each) => [each, KINDS[each][0]]), "text", choose);
+  chooser.title = "Type";
+  show();
+  return { body, switcher: context.mode !== "formula" && el("span.kind", {}, mark, icon("chevron-down"), chooser) };
+}
+
+/** A declared key: its label, editor, problems and help. */
+export function field(key, schema, value, set, outer, extra) {
+  const [label, id] = [labelOf(key, schema), newId()];
+  const context = {
+    ...outer,
+    label,
+    blank: undefined,
+    mode: schema["x-mode"] ?? (outer.mode === "formula" ? "text" : outer.mode),
+    fixed: outer.fixed || schema["x-fixed"],
+    later: outer.later || schema["x-later"],
+  };
+  const { body, switcher } = slot(schema, value, set, context);
+  const help = schema.description && el("p.field-help", { id }, prose(schema.description));
+  const name = el("span.field-name", { onclick: () => focusIn(body) }, label, outer.optional === false && el("span.muted", { "aria-hidden": "true", title: "Required" }, " *"));
+  if (help) body.querySelector("input, textarea, select")?.setAttribute("aria-describedby", id);
+  return el("div.field", { "data-key": key }, name, body, el("div.field-tools", {}, switcher, extra), el("div.problems"), help);
+}

@@ -1,0 +1,90 @@
+// Editors for single values. Each is `(schema, value, set, context)` and gives an element.
+
+import { get, SOLUTION } from "../api.js";
+import { el } from "../dom.js";
+import { isNumeral, Num, parse, plain, same, stringify, textOr } from "../json.js";
+import { choicesOf, labelOf } from "./schema.js";
+import { textBox } from "./text.js";
+
+const UNITS = { ms: "milliseconds", s: "seconds", m: "minutes", h: "hours", d: "days" };
+export const DURATION = /^(\d+(?:\.\d+)?) *(ms|s|m|h|d)?$/;
+
+/** @param {[string, string][]} options Pairs of value and label. */
+export function select(label, options, chosen, set, classes = "") {
+  const known = options.some(([value]) => value === chosen);
+  const all = known ? options : [[chosen, chosen || "Choose…"], ...options];
+  const choices = all.map(([value, shown]) => el("option", { value, selected: value === chosen }, shown));
+  return el(`select.input${classes}`, { "aria-label": label, onchange: ({ target }) => set(target.value) }, choices);
+}
+
+export function text(schema, value, set, context) {
+  const placeholder = schema.default || schema.examples?.[0] || context.example;
+  const options = { multiline: Boolean(schema["x-widget"]), placeholder: typeof placeholder === "string" ? placeholder : "" };
+  return textBox(textOr(value), (typed) => set(typed || context.blank), context, options);
+}
+
+/** What is not a number is kept as text, for the checker to point out. */
+export function number(schema, value, set, context) {
+  const oninput = ({ target }) => {
+    const typed = target.value.trim();
+    set(isNumeral(typed) ? new Num(typed) : typed || context.blank);
+  };
+  return el("input.input.short", { inputmode: "decimal", value: textOr(value), placeholder: schema.default, "aria-label": context.label, oninput });
+}
+
+export function toggle(schema, value, set, context) {
+  let on = value ?? schema.default ?? false;
+  const word = el("span");
+  const show = () => {
+    made.setAttribute("aria-checked", on);
+    word.textContent = on ? "Yes" : "No";
+  };
+  const onclick = () => (set((on = !on)), show());
+  const made = el("button.switch", { type: "button", role: "switch", "aria-label": context.label, onclick }, el("span.switch-track"), word);
+  show();
+  return made;
+}
+
+const shown = (choice) => (/^[a-z_]+$/.test(choice) ? labelOf(String(choice), {}) : String(choice));
+
+export function choice(schema, value, set, context) {
+  const options = choicesOf(schema).map((each) => [stringify(each), shown(each)]);
+  const current = value ?? schema.default;
+  const none = schema.nullable ? [["", "None"]] : [];
+  return select(context.label, [...none, ...options], current == null ? "" : stringify(current), (chosen) => set(chosen ? parse(chosen) : undefined));
+}
+
+export function choices(schema, value, set, context) {
+  let chosen = value ?? schema.default ?? [];
+  const boxes = choicesOf(context.resolve(schema.items)).map((each) => {
+    const item = parse(stringify(each));
+    const onchange = ({ target }) => set((chosen = [...chosen.filter((other) => !same(other, item)), ...(target.checked ? [item] : [])]));
+    return el("label.check", {}, el("input", { type: "checkbox", checked: chosen.some((other) => same(other, item)), onchange }), shown(each));
+  });
+  return el("div.checks", { role: "group", "aria-label": context.label }, boxes);
+}
+
+export function duration(schema, value, set, context) {
+  const [, given = "", usual] = DURATION.exec(textOr(value)) ?? [];
+  const [, hint, hinted] = DURATION.exec(schema.default || "") ?? [];
+  const oninput = () => set(amount.value.trim() ? amount.value.trim() + unit.value : context.blank);
+  const amount = el("input.input.short", { inputmode: "decimal", value: given, placeholder: hint, "aria-label": context.label, oninput });
+  const unit = select(`Unit of ${context.label}`, Object.entries(UNITS), (given ? usual : hinted) ?? "s", oninput, ".short");
+  return el("div.row", {}, amount, unit);
+}
+
+/** One of the Solution's flows, by its slug. */
+export function flow(schema, value, set, context) {
+  const made = select(context.label, [], textOr(value), (slug) => set(slug || context.blank));
+  (async () => {
+    for (let cursor = ""; cursor !== null; ) {
+      const { items, next } = plain(await get(`${SOLUTION}/flows?limit=1000&cursor=${cursor}`));
+      for (const { slug, name } of items) {
+        const option = slug === value ? made.options[0] : made.appendChild(el("option", { value: slug }));
+        option.textContent = name;
+      }
+      cursor = next;
+    }
+  })().catch((refusal) => made.append(el("option", { disabled: true }, refusal.message)));
+  return made;
+}
