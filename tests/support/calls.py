@@ -12,3 +12,17 @@ def respond(body):
 
 def paths(receiver):
     return [request.path for request in receiver.requests]
+
+
+def loop(over, each, done=None, **config):
+    following = {"each": each} | ({"done": done} if done else {})
+    return {"type": "loop", "config": {"over": over} | config, "next": following}
+
+
+def parallel(*following):
+    return {"type": "parallel", "next": list(following)}
+
+
+def failure(run):
+    """The run's status and error code, and how many of its writes have no known outcome."""
+    return run["status"], run["error"] and run["error"]["code"], run["unresolved"]

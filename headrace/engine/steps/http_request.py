@@ -163,8 +163,10 @@ def _request(config: HttpRequest, run: StepContext) -> tuple[dict[str, str], byt
 def _failure(answer: Answer, config: HttpRequest, run: StepContext) -> StepError | None:
     status, fault = answer.status, answer.fault
     if 200 <= status < 300:
+        if fault is None:
+            return None
         # A write that was accepted must not look like one that is safe to undo or send again.
-        return fault and StepError(fault.code, fault.message, retry=fault.passing, doubtful=True)
+        return StepError(fault.code, fault.message, retry=fault.passing, doubtful=True)
     repeatable = config.method in READS or run.task.node.policy.idempotent
     message = f"The server answered with status {status}."
     if 300 <= status < 400 and "location" in answer.headers:

@@ -6,6 +6,8 @@ from contextlib import suppress
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
 from typing import TypeAlias
 
+from headrace.base.errors import Refusal
+
 Address: TypeAlias = IPv4Address | IPv6Address
 
 _NAT64 = IPv6Network("64:ff9b::/96")
@@ -58,8 +60,8 @@ class Rules:
                 self._ranges.append(ip_network(entry, strict=False))
             except ValueError:
                 if any(mark in entry for mark in "/:* "):
-                    raise ValueError(
-                        f"'{entry}' is not a host name, an address or a CIDR range"
+                    raise Refusal(
+                        f"HEADRACE_ALLOW_HOSTS: '{entry}' is not a host name or a CIDR range."
                     ) from None
                 self._names.add(_plain(entry))
 

@@ -52,7 +52,8 @@ class Client:
         """`query` is added to the URL's own; header names are in lower case. Nothing has left
         until `connected` is called. Raises NetworkError if no status line comes back."""
         target = _parsed(url, query)
-        lines = [(k, v.encode()) for k, v in (_DEFAULTS | headers).items() if k not in _FRAMING]
+        given = (_DEFAULTS | headers).items()
+        lines = [(name.encode(), value.encode()) for name, value in given if name not in _FRAMING]
         request = httpx.Request(method, target, headers=lines, content=content)
         token = on_connected.set(connected)
         try:

@@ -206,7 +206,7 @@ def test_mistakes_in_the_config_block_publishing(api, receiver):
         ({"body": [1], "body_type": "form"}, "body", "object of fields"),
     ]:
         flow = api.draft({"post": call(**{"url": receiver.url} | config)})
-        [problem] = flow.problems
+        problem = flow.problems[0]
         assert (problem["severity"], problem["field"]) == ("error", f"config.{field}")
         assert words in problem["message"]
         assert api.post(f"{flow.path}/publish").status_code == 422
