@@ -54,7 +54,7 @@ def _prepare(entry: Entry, task: Task) -> None:
     entry.pending = memo.pending if memo else None
     entry.attempts = len(entry.pending.tries) + 1 if entry.pending else 1
     if memo and memo.status == "sending" and not task.node.policy.idempotent:
-        raise _unknown("Its worker stopped before an answer was recorded.")
+        raise _in_doubt(StepError("", "Its worker stopped before an answer was recorded."))
     for value in entry.input.values():
         data.weigh(value, "The step's input")
     entry.status = "sending"
@@ -92,13 +92,14 @@ async def call(setting: Setting, task: Task, claim: Entry, doubted: bool) -> Ent
     if fault is None:
         entry.pending = entry.pending or claim.pending
         return entry
-    settled = fault.response_code is not None and fault.response_code < 500 and not fault.retry
+    # To a repeated Idempotency-Key, 409 means that the first request is still being worked on.
+    settled = (fault.response_code or 500) < 500 and fault.response_code != 409 and not fault.retry
     fault.doubtful = claim.doubtful and (fault.doubtful or (doubted and not settled))
     spent = pending.spent_ms + int(elapsed * 1000)
     wait = _backoff(node, fault, entry.attempts, spent)
     if wait is None:
         entry.pending = claim.pending
-        fail(entry, _unknown(fault.message, fault.output) if fault.doubtful else fault)
+        fail(entry, _in_doubt(fault) if fault.doubtful else fault)
     else:
         tries = [*pending.tries, Failure(fault.code, fault.message, node.id)]
         entry.status, entry.doubtful = "waiting", fault.doubtful
@@ -159,9 +160,24 @@ def fail(entry: Entry, fault: StepError) -> None:
     entry.doubtful = fault.code == "outcome_unknown"
 
 
-def _unknown(cause: str, output: Json = None) -> StepError:
-    message = f"The write may or may not have happened, so it was not sent again. {cause}"
-    return StepError("outcome_unknown", message, output)
+def give_up(entry: Entry) -> None:
+    """For a step that is no longer wanted: a try that was to be followed by another is final."""
+    if entry.status == "waiting" and (pending := entry.pending) and not pending.woken:
+        *earlier, last = pending.tries
+        entry.pending, fault = Pending(tries=earlier), StepError(last.code, last.message)
+        fail(entry, _in_doubt(fault) if entry.doubtful else fault)
+
+
+def refuse(entry: Entry, refusal: Refusal, wrote: bool) -> None:
+    """Fail an entry that cannot be stored. A write that went out must not look undone."""
+    fault = StepError(refusal.code, refusal.message)
+    fail(entry, _in_doubt(fault) if wrote else fault)
+    entry.input = None
+
+
+def _in_doubt(cause: StepError) -> StepError:
+    message = f"The write may or may not have happened, so it was not sent again. {cause.message}"
+    return StepError("outcome_unknown", message, cause.output, cause.changes)
 
 
 def _as_step_error(fault: Exception, node: Node) -> StepError:

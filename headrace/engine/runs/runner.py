@@ -129,6 +129,8 @@ class Runner:
             key = self._answered.popleft()
             del self._calling[key]
             if not (call := self._calls.pop(key)).cancelled():
+                if walk.over or key not in walk.open:
+                    attempts.give_up(call.result())
                 self._record(call.result())
         now = clock()
         walk.ready += self._waits.take_due(now)

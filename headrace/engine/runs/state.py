@@ -8,8 +8,8 @@ from headrace.base.data import Json
 from headrace.base.errors import Refusal
 from headrace.base.times import iso
 from headrace.engine.context import Setting
-from headrace.engine.outcomes import Entry, Key, StepError
-from headrace.engine.runs.attempts import fail
+from headrace.engine.outcomes import Entry, Key
+from headrace.engine.runs.attempts import refuse
 from headrace.engine.runs.frames import Task
 from headrace.engine.runs.journal import Journal
 from headrace.engine.runs.large_values import LARGE
@@ -55,8 +55,8 @@ class RunState:
         try:
             stored = self.journal.add(entry)
         except Refusal as refusal:
-            fail(entry, StepError(refusal.code, refusal.message))
-            entry.input = None
+            claimed = (entry.step, entry.iteration) in walk.doubts
+            refuse(entry, refusal, claimed and (entry.status != "error" or entry.doubtful))
             stored = self.journal.add(entry)
         walk.advance(entry)
         stored.outlet = entry.outlet
