@@ -7,7 +7,6 @@ from typing import Any
 from msgspec.structs import replace
 
 from headrace.base import data
-from headrace.base.data import Json
 from headrace.base.errors import Refusal
 from headrace.engine.context import Setting, StepContext
 from headrace.engine.expressions.env import FUEL
