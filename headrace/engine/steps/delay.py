@@ -26,7 +26,7 @@ def _moment(value: Json) -> datetime:
 class Delay(Config):
     duration: Seconds = 0
     """How long to wait: 30s, 5m, 2h, 7d."""
-    until: Annotated[datetime, BeforeValidator(_moment)] | None = None
+    until: Annotated[datetime | None, BeforeValidator(_moment)] = None
     """Or the time to wait for, with its zone."""
 
 
@@ -37,8 +37,6 @@ class Output(TypedDict):
 def _check(raw: Raw) -> Iterator[tuple[str, str]]:
     if ("duration" in raw) == ("until" in raw):
         yield "duration", "Give either 'duration' or 'until'."
-    elif "until" in raw and raw["until"] is None:
-        yield "until", "Give the time to wait for."
 
 
 @step(
