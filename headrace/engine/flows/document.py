@@ -30,7 +30,10 @@ def _name(value: str) -> str:
 
 _Object = BeforeValidator(lambda value: {} if value is None else value)
 Name = Annotated[Text, AfterValidator(_name)]
-Next = Annotated[dict[str, Annotated[list[str], OneOrMore]], BeforeValidator(_by_outlet)]
+Next = Annotated[
+    dict[str, Annotated[list[str], OneOrMore]],
+    BeforeValidator(_by_outlet, str | list[str] | dict[str, str | list[str]] | None),
+]
 Point = tuple[float, float]
 
 

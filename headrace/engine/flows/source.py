@@ -10,16 +10,18 @@ from typing import Any, NoReturn
 
 from ruamel.yaml import YAML
 from ruamel.yaml import nodes as yaml_nodes
+from ruamel.yaml.composer import MaxDepthExceededError
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.representer import RoundTripRepresenter
 
 from headrace.base import data
 from headrace.base.data import Json
-from headrace.base.errors import Invalid, TooLarge
+from headrace.base.errors import Invalid, Refusal, TooLarge
 from headrace.engine.flows.problems import error
 
 MAX_DOCUMENT = 1024 * 1024
 _MAX_NODES = 200_000
+_TOO_DEEP = f"The document is nested deeper than the limit of {data.MAX_DEPTH} levels."
 _CONSTANTS = {"": None, "~": None} | {
     spelling: value
     for word, value in (("null", None), ("true", True), ("false", False))
@@ -48,8 +50,11 @@ def read_document(raw: bytes) -> dict[str, Json]:
     except UnicodeError as fault:
         raise Unreadable("invalid_text", f"The document is not UTF-8 text: {fault}.") from None
     except RecursionError:
-        cause = f"The document is nested deeper than the limit of {data.MAX_DEPTH} levels."
-        raise Unreadable("too_deep", cause) from None
+        raise Unreadable("too_deep", _TOO_DEEP) from None
+    except Refusal as refusal:
+        if refusal.code != "too_deep" or isinstance(refusal, Unreadable):
+            raise
+        raise Unreadable("too_deep", _TOO_DEEP) from None
     if type(document) is not dict:
         cause = f"A flow is an object with name, trigger and steps, not {data.describe(document)}."
         raise Unreadable("invalid_document", cause)
@@ -107,6 +112,8 @@ class _Reader:
     def read(self, text: str) -> Json:
         try:
             root = _compose(text)
+        except MaxDepthExceededError as fault:
+            _refuse("too_deep", _TOO_DEEP, fault.problem_mark)
         except MarkedYAMLError as fault:
             cause = " ".join(filter(None, [fault.context, fault.problem]))
             mark = fault.problem_mark or fault.context_mark
@@ -120,6 +127,9 @@ class _Reader:
         if self.budget < 0:
             cause = f"With its aliases the document has more than {_MAX_NODES:,} values."
             _refuse("too_large", cause, node.start_mark)
+        if node.ctag.handle:
+            cause = f"YAML tags such as {node.ctag.handle}{node.ctag.suffix} are not supported."
+            _refuse("invalid_yaml", f"{cause} Put text in quotes.", node.start_mark)
         if isinstance(node, yaml_nodes.ScalarNode):
             return node.value if node.style else _scalar(node.value)
         if isinstance(node, yaml_nodes.SequenceNode):
