@@ -8,7 +8,7 @@ from urllib.parse import quote, urlsplit
 from litestar import Response
 from litestar.exceptions import HTTPException
 
-from headrace.base.errors import Refusal, TooLarge
+from headrace.base.errors import Invalid, Refusal, TooLarge
 from headrace.tenants.database import UNAVAILABLE
 from headrace.web.answers import problem
 from headrace.web.guard import API
@@ -23,10 +23,12 @@ def as_refusal(fault: Exception) -> Refusal:
         return fault
     if isinstance(fault, HTTPException) and fault.status_code == 413:
         return TooLarge("The body is larger than the limit of 10 MB.")
+    if isinstance(fault, HTTPException) and isinstance(fault.extra, list):
+        causes = " ".join(f"{each.get('key')}: {each.get('message')}." for each in fault.extra)
+        return Invalid(causes, "invalid_request")
     if isinstance(fault, HTTPException):
-        status, faults = fault.status_code, fault.extra if isinstance(fault.extra, list) else []
-        causes = " ".join(f"{each.get('key')}: {each.get('message')}." for each in faults)
-        refusal = Refusal(causes or f"{fault.detail}.", HTTPStatus(status).name.lower())
+        status = fault.status_code
+        refusal = Refusal(f"{fault.detail}.", HTTPStatus(status).name.lower())
     elif isinstance(fault, UNAVAILABLE):
         status, message = 503, "The database is not answering. Try again."
         refusal = Refusal(message, "unavailable", retry_after=2)
