@@ -3,6 +3,8 @@
 import hmac
 import json
 import secrets
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 from ruamel.yaml import YAML
@@ -23,6 +25,27 @@ def ok(response, *statuses):
     return response.json() if response.content else None
 
 
+def refused(response, status, code=None):
+    """Gives the problem document's `detail`."""
+    assert response.status_code == status, response.text
+    assert response.headers["content-type"] == "application/problem+json"
+    problem = response.json()
+    assert (problem["status"], problem["code"]) == (status, code or problem["code"])
+    return problem["detail"]
+
+
+def at_once(count, call):
+    """Gives the results of `call(number)`, from threads that start together."""
+    barrier = threading.Barrier(count)
+
+    def together(number):
+        barrier.wait()
+        return call(number)
+
+    with ThreadPoolExecutor(count) as pool:
+        return list(pool.map(together, range(count)))
+
+
 class Api(httpx.Client):
     def __init__(self, url, token, tenant=None, solution="main", invite_url=None, owner=None):
         headers = {"authorization": f"Bearer {token}"}
@@ -30,6 +53,12 @@ class Api(httpx.Client):
         self.url, self.token, self.tenant, self.solution = url, token, tenant, solution
         self.invite_url, self.owner = invite_url, owner
         self.s = f"/solutions/{solution}"
+
+    def as_role(self, role, solution=None, **fields):
+        """A client with a new token. With `solution`, the token is limited to that one."""
+        wanted = {"name": role, "role": role, "solution": solution} | fields
+        token = ok(self.post("/tokens", json=wanted), 201)["token"]
+        return Api(self.url, token, self.tenant, solution or self.solution)
 
     def draft(self, steps, trigger="manual", slug=None, **more):
         flow = Flow(self, slug or f"flow-{secrets.token_hex(4)}")

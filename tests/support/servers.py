@@ -13,6 +13,7 @@ from pathlib import Path
 
 import asyncpg
 import httpx
+import psutil
 
 from headrace.deploy.cli.admin import found_tenant
 from headrace.deploy.schema import migrate
@@ -58,11 +59,11 @@ def clean_environment():
 
 
 class Process:
-    def __init__(self, arguments, environment, log):
+    def __init__(self, arguments, environment, log, **options):
         self.log = log
         with log.open("ab") as out:
             self.popen = subprocess.Popen(
-                [HEADRACE, *arguments], env=environment, stdout=out, stderr=out
+                [HEADRACE, *arguments], env=environment, stdout=out, stderr=out, **options
             )
 
     @property
@@ -80,6 +81,14 @@ class Process:
     def stop(self, how=signal.SIGTERM):
         self.popen.send_signal(how)
         return self.popen.wait(60)
+
+
+def is_alive(process):
+    """Takes a psutil process. One that has ended and is not yet reaped is not alive."""
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
 
 
 def is_healthy(url):

@@ -79,7 +79,7 @@ def _etag(flow: Flow) -> dict[str, str]:
 
 def _revision(request: Call) -> int | None:
     """The revision that the caller has seen, from If-Match."""
-    if "if-match" not in request.headers:
+    if request.headers.get("if-match", "*") == "*":
         return None
     return _number(request.headers["if-match"].removeprefix("W/").strip('"'), "If-Match")
 
@@ -102,6 +102,8 @@ async def list_flows(request: Call, cursor: Cursor = "", limit: Limit = 100) -> 
 async def save_flow(request: Call, flow: FromPath[str]) -> Answer:
     """Save the draft, from JSON or YAML. With If-Match, only over that revision."""
     document = read_document(await request.body())
+    if request.headers.get("if-match") == "*":
+        await drafts.get_flow(request.here, flow)
     saved, problems = await drafts.save_draft(request.here, flow, document, _revision(request))
     told = {"problems": [asdict(each) for each in problems], "revision": saved.revision}
     return answer(told, headers=_etag(saved))

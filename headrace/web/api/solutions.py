@@ -16,6 +16,7 @@ S = "/solutions/{solution:str}"
 
 class SolutionFields(Config):
     name: str | None = None
+    """Without it, a Solution keeps its name, and a new one is named after its slug."""
 
 
 class Solution(TypedDict):
@@ -44,4 +45,7 @@ async def get_solution(request: Call) -> Answer:
 async def put_solution(request: Call, solution: FromPath[str]) -> Answer:
     """Create or rename a Solution."""
     name = (await request.fields(SolutionFields)).name
-    return answer(_shown(await tenancy.put_solution(request.here, solution, name or solution)))
+    if name is None:
+        names = {each.slug: each.name for each in await tenancy.solutions_of(request.here)}
+        name = names.get(solution, solution)
+    return answer(_shown(await tenancy.put_solution(request.here, solution, name)))

@@ -1,0 +1,44 @@
+"""The migration and the table declarations say the same."""
+
+import pytest
+from sqlalchemy import NullPool, text
+
+from headrace.base.errors import Refusal
+from headrace.deploy.schema import migrate, tables
+from headrace.tenants.database import sessions_for
+from tests.support.servers import block_on, new_database, query
+
+CATALOGUE = """
+SELECT concat_ws(' ', table_name, column_name, data_type, is_nullable, column_default, is_identity)
+FROM information_schema.columns WHERE table_schema = 'public'
+UNION SELECT indexdef FROM pg_indexes WHERE schemaname = 'public'
+UNION SELECT concat_ws(' ', conrelid::regclass, conname, pg_get_constraintdef(oid))
+FROM pg_constraint WHERE connamespace = 'public'::regnamespace
+"""
+
+
+def described(url):
+    return {line for (line,) in query(url, CATALOGUE) if "alembic_version" not in line}
+
+
+async def declare(url):
+    async with sessions_for(url, poolclass=NullPool).begin() as connection:
+        await connection.execute(
+            text("CREATE FUNCTION clock_now() RETURNS timestamptz RETURN now()")
+        )
+        await connection.run_sync(tables().create_all)
+
+
+def test_the_migration_builds_exactly_the_declared_tables(servers):
+    migrated, declared = (new_database(servers["postgres"]) for _ in range(2))
+    block_on(migrate(migrated))
+    block_on(declare(declared))
+    assert described(migrated) == described(declared) != set(), "Run `make migration`."
+
+
+def test_a_database_from_another_version_is_refused(servers):
+    url = new_database(servers["postgres"])
+    block_on(migrate(url))
+    query(url, "UPDATE alembic_version SET version_num = 'later'")
+    with pytest.raises(Refusal, match="another version of Headrace"):
+        block_on(migrate(url))

@@ -1,0 +1,165 @@
+"""The embedded PostgreSQL and Redis, and a database of one's own."""
+
+import json
+import os
+import pwd
+import signal
+import subprocess
+import tempfile
+from pathlib import Path
+
+import psutil
+import pytest
+
+from headrace.deploy.embedded import find_program
+from tests.support.api import Api
+from tests.support.servers import (
+    HEADRACE,
+    Process,
+    clean_environment,
+    free_port,
+    is_alive,
+    is_healthy,
+    query,
+)
+from tests.support.waiting import until
+
+STEPS = """
+    pause: {type: delay, config: {duration: 1ms}, next: answer}
+    answer: {type: respond, config: {body: 42}}
+"""
+NOBODY = pwd.getpwnam("nobody")
+NOT_ROOT = (
+    {"user": NOBODY.pw_uid, "group": NOBODY.pw_gid, "extra_groups": [], "cwd": "/"}
+    if os.geteuid() == 0
+    else {}
+)
+
+
+class Installation:
+    """Commands that are given a data folder and little else."""
+
+    def __init__(self, data, logs, user=None, **settings):
+        self.data, self.logs, self.user, self.started = data, logs, user or {}, []
+        self.environment = clean_environment() | {"HEADRACE_DATA": str(data)} | settings
+        self.port = free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+
+    def start(self, *arguments):
+        log = self.logs / f"{len(self.started)}.log"
+        self.started.append(Process(arguments, self.environment, log, **self.user))
+        return self.started[-1]
+
+    def serve(self):
+        return self.start("serve", "--port", str(self.port)).wait_for(lambda: is_healthy(self.url))
+
+    def tenant(self):
+        command = self.start("admin", "create-tenant", "Acme", "--owner", "owner@example.com")
+        assert command.popen.wait(60) == 0, command.output
+        return Api(self.url, **json.loads(command.output))
+
+    def server(self, name):
+        return psutil.Process(int((self.data / f"{name}.lock").read_text()))
+
+
+@pytest.fixture
+def install(tmp_path):
+    made = []
+
+    def make(data, user=None, **settings):
+        made.append(Installation(data, tmp_path, user, **settings))
+        return made[-1]
+
+    yield make
+    for process in (process for each in made for process in each.started):
+        process.stop()
+
+
+@pytest.fixture
+def open_folder():
+    """A folder of a user who is not root."""
+    with tempfile.TemporaryDirectory() as folder:
+        if NOT_ROOT:
+            os.chown(folder, NOBODY.pw_uid, NOBODY.pw_gid)
+        yield Path(folder)
+
+
+def test_they_are_shared_come_back_after_any_kill_and_stop_with_the_last_command(install, tmp_path):
+    private = tmp_path / "a private home" / ("long-" * 25)
+    private.mkdir(mode=0o700, parents=True)
+    home = install(private / "data")
+    server = home.serve()
+    first = home.server("postgres")
+    api = home.tenant()
+    assert api.invite_url.startswith(home.url)
+    assert home.server("postgres") == first and is_alive(first)
+    flow = api.publish(STEPS, "webhook")
+    assert flow.deliver(wait=30).json() == 42
+
+    for name in ("postgres", "redis"):
+        killed = home.server(name)
+        killed.kill()
+        until(lambda killed=killed: not killed.is_running(), 60)
+    server.wait_for(lambda: is_healthy(home.url) and home.server("postgres") != first)
+    assert flow.deliver(wait=30).json() == 42
+
+    server.kill()
+    server = home.serve()
+    assert flow.deliver(wait=30).json() == 42
+    assert len(flow.runs(status="success")) == 3
+
+    running, sockets = [*map(home.server, ("postgres", "redis"))], home.data / "sockets"
+    assert sockets.stat().st_mode & 0o077 == (home.data / "secret.key").stat().st_mode & 0o077 == 0
+    assert [c for each in running for c in each.net_connections("tcp")] == []
+    worker = home.start("worker")
+    worker.wait_for(lambda: "ready" in worker.output)
+    assert server.stop() == 0
+    assert all(map(is_alive, running))
+    assert worker.stop(signal.SIGINT) == 0
+    assert not any(map(is_alive, running)) and not sockets.exists()
+
+
+def test_they_start_for_a_user_who_is_not_root(open_folder, install):
+    if NOT_ROOT and subprocess.run(["sh", "-c", '"$0" --version', HEADRACE], **NOT_ROOT).returncode:
+        pytest.skip("Only root can read this checkout.")
+    home = install(open_folder / "data", NOT_ROOT)
+    home.serve()
+    assert home.tenant().run(STEPS)["output"] == 42
+    assert home.server("postgres").uids().real != 0
+
+
+def test_the_embedded_database_syncs_and_uses_lz4_where_it_has_it(servers):
+    rows = query(servers["postgres"], "SELECT name, setting, enumvals FROM pg_settings")
+    settings = {name: setting for name, setting, _ in rows}
+    (choices,) = (values for name, _, values in rows if name == "default_toast_compression")
+    assert settings["default_toast_compression"] == ("lz4" if "lz4" in choices else "pglz")
+    assert (settings["fsync"], settings["synchronous_commit"]) == ("on", "on")
+
+
+@pytest.fixture
+def outside_database(open_folder):
+    """A server on TCP that asks for a password. Gives the URL of an ordinary user's database."""
+    programs, cluster = find_program("initdb").resolve().parent, open_folder / "cluster"
+    port = free_port()
+
+    def run(program, *flags):
+        command = [programs / program, "-D", cluster, *flags]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL, **NOT_ROOT)
+
+    run("initdb", "--no-sync", "-Uboss", "-EUTF8", "--locale=C", "-Atrust", "--auth-host=md5")
+    run("pg_ctl", "start", "-o", f"-p {port} -h 127.0.0.1 -k {open_folder}")
+    try:
+        boss = f"postgresql://boss@/postgres?host={open_folder}&port={port}"
+        query(boss, "CREATE USER flows PASSWORD 'p@ss/w:rd%'")
+        query(boss, "CREATE DATABASE flows OWNER flows")
+        yield f"postgres://flows:p%40ss%2Fw%3Ard%25@127.0.0.1:{port}/flows?sslmode=disable"
+    finally:
+        run("pg_ctl", "stop", "-m", "immediate")
+
+
+def test_an_outside_database_is_used_over_tcp(outside_database, install, tmp_path):
+    home = install(tmp_path / "data", HEADRACE_DATABASE_URL=outside_database)
+    home.serve()
+    assert home.tenant().run(STEPS)["output"] == 42
+    assert len(query(outside_database, "SELECT FROM runs")) == 1
+    assert not (home.data / "postgres").exists()

@@ -1,0 +1,160 @@
+"""Every route that the app has, tried by those whom it must keep out."""
+
+import re
+from types import SimpleNamespace
+from typing import NamedTuple
+
+import httpx
+import pytest
+
+from headrace.tenants.scope import ROLES
+from headrace.web.app import create_app
+from headrace.web.guard import API, TENANT_HEADER
+from tests.support.api import ok
+from tests.support.pages import PASSWORD
+
+CANARY = "only for the owner"
+VIEWERS_MAY_POST = ()
+"""Handlers that take a body and change nothing."""
+
+
+class Route(NamedTuple):
+    method: str
+    path: str
+    name: str
+    needs: str
+
+    def names(self, *parameters):
+        return any(f"{{{each}}}" in self.path for each in parameters)
+
+
+ROUTES = [
+    Route(method, route.path_format, handler.handler_name, handler.opt["needs"])
+    for route in create_app(None).routes
+    for method, (handler, _) in route.route_handler_map.items()
+    if method != "OPTIONS"
+]
+GUARDED = [route for route in ROUTES if route.needs in ROLES]
+OF_THE_API = [route for route in GUARDED if route.path.startswith(API)]
+
+
+def client(site, **headers):
+    return httpx.Client(base_url=site.url, headers=headers, verify=False, timeout=30)
+
+
+def bearer(site, api):
+    return client(site, authorization=f"Bearer {api.token}")
+
+
+def signed_in(site, api, tenant):
+    """The owner of `api`'s tenant, whose calls to the API name `tenant`."""
+    person = client(site, **{TENANT_HEADER: tenant})
+    assert person.post(api.invite_url, data={"password": PASSWORD}).status_code == 303
+    return person
+
+
+@pytest.fixture
+def home(api):
+    """A Solution with a flow and a run, all marked with the canary."""
+    ok(api.put("/solutions/private", json={"name": CANARY}))
+    inside = api.as_role("owner", "private", name=CANARY)
+    flow = inside.publish({"a": {"type": "respond", "config": {"body": CANARY}}}, "webhook")
+    ok(flow.deliver({"note": CANARY}, wait=30))
+    values = {
+        "tenant": api.tenant,
+        "solution": "private",
+        "flow": flow.slug,
+        "run_id": flow.runs()[0]["id"],
+        "token_id": api.every("/tokens")[0]["id"],
+    }
+
+    def call(caller, route, **other):
+        path = re.sub(r"{(\w+)}", lambda name: (values | other).get(name[1], "1"), route.path)
+        return caller.request(route.method, path)
+
+    def state():
+        paths = ("/solutions", "/solutions/private/flows", "/solutions/private/runs")
+        return [*map(api.every, paths), len(api.every("/tokens"))]
+
+    return SimpleNamespace(call=call, state=state, secret=flow.hook["secret"])
+
+
+def test_what_belongs_to_a_tenant_needs_a_role():
+    owned = [r for r in ROUTES if r.path.startswith(("/t/", f"{API}/solutions", f"{API}/runs"))]
+    assert len(owned) > 20
+    assert [route for route in owned if route not in GUARDED] == []
+
+
+def test_a_stranger_is_asked_to_sign_in(site, home):
+    stranger, guesser = client(site), client(site, authorization="Bearer hr_wrong")
+    for route in (route for route in ROUTES if route.needs not in ("anyone", "visitor")):
+        for answer in (home.call(stranger, route), home.call(guesser, route)):
+            if route.path.startswith(API):
+                assert answer.status_code == 401, route
+            else:
+                assert answer.headers.get("location", "").startswith("/sign-in"), route
+
+
+def test_another_tenants_owner_finds_nothing(site, api, home):
+    before, other = home.state(), site.tenant("Rival")
+    person, token = signed_in(site, other, api.tenant), bearer(site, other)
+    for route in GUARDED:
+        assert home.call(person, route).status_code == 404, route
+    for route in OF_THE_API:
+        if route.names("solution", "run_id", "token_id") and route.name != "put_solution":
+            assert home.call(token, route).status_code == 404, route
+
+    # Nor from a Solution of their own with the same slug.
+    ok(other.put("/solutions/private"))
+    person.headers[TENANT_HEADER] = other.tenant
+    for route in (route for route in GUARDED if route.method != "PUT"):
+        answer = home.call(person, route, tenant=other.tenant)
+        assert answer.status_code < 500 and CANARY not in answer.text, route
+        assert answer.is_client_error or not route.names("flow", "run_id", "token_id"), route
+    assert home.state() == before
+
+
+def test_a_token_of_a_neighbouring_solution_finds_nothing(site, api, home):
+    neighbour = bearer(site, api.as_role("owner", "main"))
+    before = home.state()
+    for route in OF_THE_API:
+        answer = home.call(neighbour, route)
+        assert answer.status_code < 500 and CANARY not in answer.text, route
+        if route.names("solution", "run_id") and route.name != "put_solution":
+            assert answer.status_code == 404, route
+    assert home.state() == before
+
+
+def test_a_viewer_changes_nothing_and_sees_no_secret(site, api, home):
+    token, person = bearer(site, api.as_role("viewer")), signed_in(site, api, api.tenant)
+    demote = "UPDATE members m SET role = 'viewer' FROM users u WHERE u.id = user_id AND email = $1"
+    site.sql(demote, api.owner)
+    before = home.state()
+    for caller, routes in ((token, OF_THE_API), (person, GUARDED)):
+        for route in routes:
+            answer = home.call(caller, route)
+            assert answer.status_code < 500 and home.secret not in answer.text, route
+            reads = route.method in ("GET", "HEAD") or route.name in VIEWERS_MAY_POST
+            assert (answer.status_code != 403) == (reads and route.needs == "viewer"), route
+    assert home.state() == before
+
+
+def test_another_site_cannot_act_for_someone_who_is_signed_in(site, api, home):
+    person = signed_in(site, api, api.tenant)
+    for header, value in (("sec-fetch-site", "same-site"), ("origin", "https://example.com")):
+        person.headers[header] = value
+        for route in ROUTES:
+            if route.method not in ("GET", "HEAD") and route.needs != "anyone":
+                assert home.call(person, route).status_code == 403, route
+        del person.headers[header]
+
+
+def test_odd_text_in_any_parameter_breaks_no_route(site, api, home):
+    person = signed_in(site, api, api.tenant)
+    for route in (route for route in ROUTES if route.method == "GET"):
+        for name in re.findall(r"{(\w+)}", route.path):
+            assert home.call(person, route, **{name: "a%00'%ff"}).status_code < 500, (route, name)
+        odd = "&".join(f"{name}=a%00'%ff" for name in ("cursor", "q", "step", "flow", "next"))
+        assert home.call(person, route._replace(path=f"{route.path}?{odd}")).status_code < 500, (
+            route
+        )

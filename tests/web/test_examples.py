@@ -1,0 +1,43 @@
+"""The flows in examples/ work as they are written."""
+
+from pathlib import Path
+
+import pytest
+
+from tests.support.api import Flow, ok
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+@pytest.mark.parametrize("file", sorted(EXAMPLES.glob("*.yaml")), ids=lambda file: file.name)
+def test_an_example_publishes_without_a_problem(api, file):
+    path = f"{api.s}/flows/{file.stem}"
+    ok(api.put(path, content=file.read_bytes()))
+    assert ok(api.post(f"{path}/publish"))["problems"] == []
+
+
+def test_github_events_posts_a_line_for_each_commit_and_for_other_events(api, receiver):
+    flow, text = Flow(api, "github"), (EXAMPLES / "github-events.yaml").read_text()
+    ok(api.put(flow.path, content=text.replace("https://chat.example.com", receiver.url)))
+    ok(api.post(f"{flow.path}/publish"))
+    ok(api.post(f"{flow.path}/enable"))
+    commits = [{"author": {"name": "Build bot"}, "message": f"Bump to {n}"} for n in (1, 2)]
+    deliveries = [
+        ("push", {"commits": commits}, 2),
+        ("push", {"commits": []}, 0),
+        ("issues", {"action": "opened", "issue": {"title": "Größe"}}, 1),
+        ("pull_request", {"action": "closed", "pull_request": {"title": "Tidy"}}, 1),
+        ("release", {"action": "published", "release": {"tag_name": "v2"}}, 1),
+        ("ping", {}, 1),
+    ]
+    for event, payload, posted in deliveries:
+        body = payload | {"repository": {"full_name": "acme/shop"}}
+        assert ok(flow.deliver(body, {"x-github-event": event}, wait=30)) == {"posted": posted}
+    assert [request.json["text"] for request in receiver.requests] == [
+        "[acme/shop] Build bot pushed: Bump to 1",
+        "[acme/shop] Build bot pushed: Bump to 2",
+        "[acme/shop] Größe: opened",
+        "[acme/shop] Tidy: closed",
+        "[acme/shop] Release v2: published",
+        "[acme/shop] Event: ping",
+    ]
