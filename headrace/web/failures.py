@@ -17,6 +17,9 @@ from headrace.web.request import Call
 
 log = logging.getLogger(__name__)
 
+_NOT_STORABLE = "22021"
+"""PostgreSQL's code for a character that its text cannot hold."""
+
 
 def as_refusal(fault: Exception) -> Refusal:
     if isinstance(fault, Refusal):
@@ -26,6 +29,8 @@ def as_refusal(fault: Exception) -> Refusal:
     if isinstance(fault, HTTPException) and isinstance(fault.extra, list):
         causes = " ".join(f"{each.get('key')}: {each.get('message')}." for each in fault.extra)
         return Invalid(causes, "invalid_request")
+    if getattr(getattr(fault, "orig", fault), "sqlstate", None) == _NOT_STORABLE:
+        return Invalid("A name or a parameter cannot hold the character U+0000.", "invalid_text")
     if isinstance(fault, HTTPException):
         status = fault.status_code
         refusal = Refusal(f"{fault.detail}.", HTTPStatus(status).name.lower())
