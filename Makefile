@@ -1,6 +1,6 @@
 BIN := .venv/bin
 
-.PHONY: run test lint bench setup lock migration
+.PHONY: run test lint bench setup lock migration docs
 
 run: setup
 	$(BIN)/headrace serve
@@ -40,6 +40,10 @@ $(BIN)/uv:
 lock: | $(BIN)/uv
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
 		--group dev pyproject.toml -o requirements.lock
+
+# After a change to a step, a trigger or a function: writes the reference pages again.
+docs: setup
+	for script in scripts/write_*_reference.py; do $(BIN)/python $$script || exit; done
 
 # After a change to the tables: writes the initial migration again.
 migration: setup

@@ -53,7 +53,7 @@ steps:
     type: loop
     title: For each line
     config:
-      over: "{{ $.commits ?? $.topic ?? $.released ?? $.other }}"
+      over: "{{ $.commits ?? $.topic ?? $.released ?? $.other ?? [] }}"
       limit: 5000
     next: {each: post, done: answer}
 

@@ -82,10 +82,9 @@ def _generated_key(path: Path) -> str:
 
 @asynccontextmanager
 async def open_platform(settings: Settings) -> AsyncIterator[Platform]:
-    allowed = [host.strip() for host in settings.allow_hosts.split(",") if host.strip()]
     async with (
         open_database(settings.database_url, settings.database_connections) as db,
-        aclosing(Network(allowed)) as network,
+        aclosing(Network(settings.allowed_hosts)) as network,
     ):
         clock, cipher = Clock(), Cipher(settings.secret_key)
         await clock.set_by(db)

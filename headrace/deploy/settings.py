@@ -12,6 +12,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from headrace.base.errors import Refusal
 from headrace.base.names import suggest
+from headrace.tenants.network.addresses import Rules
 
 log = logging.getLogger(__name__)
 
@@ -27,6 +28,10 @@ _ADDRESSES = {
 def _default_data() -> Path:
     as_root = os.geteuid() == 0 and sys.platform == "linux"
     return Path("/var/lib/headrace") if as_root else user_data_path("headrace")
+
+
+def _entries(listed: str) -> list[str]:
+    return [entry.strip() for entry in listed.split(",") if entry.strip()]
 
 
 class Settings(BaseSettings):
@@ -49,6 +54,16 @@ class Settings(BaseSettings):
         pattern, example = _ADDRESSES[str(info.field_name)]
         if value and not re.fullmatch(pattern, value):
             raise ValueError(f"Write it like {example}")
+        return value
+
+    @property
+    def allowed_hosts(self) -> list[str]:
+        return _entries(self.allow_hosts)
+
+    @field_validator("allow_hosts")
+    @classmethod
+    def _hosts(cls, value: str) -> str:
+        Rules(_entries(value))
         return value
 
     def export(self) -> None:

@@ -5,6 +5,7 @@ import os
 import pwd
 import signal
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -14,7 +15,6 @@ import pytest
 from headrace.deploy.embedded import find_program
 from tests.support.api import Api
 from tests.support.servers import (
-    HEADRACE,
     Process,
     clean_environment,
     free_port,
@@ -39,15 +39,15 @@ NOT_ROOT = (
 class Installation:
     """Commands that are given a data folder and little else."""
 
-    def __init__(self, data, logs, user=None, **settings):
-        self.data, self.logs, self.user, self.started = data, logs, user or {}, []
+    def __init__(self, data, logs, **settings):
+        self.data, self.logs, self.started = data, logs, []
         self.environment = clean_environment() | {"HEADRACE_DATA": str(data)} | settings
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
 
     def start(self, *arguments):
         log = self.logs / f"{len(self.started)}.log"
-        self.started.append(Process(arguments, self.environment, log, **self.user))
+        self.started.append(Process(arguments, self.environment, log))
         return self.started[-1]
 
     def serve(self):
@@ -66,8 +66,8 @@ class Installation:
 def install(tmp_path):
     made = []
 
-    def make(data, user=None, **settings):
-        made.append(Installation(data, tmp_path, user, **settings))
+    def make(data, **settings):
+        made.append(Installation(data, tmp_path, **settings))
         return made[-1]
 
     yield make
@@ -119,13 +119,25 @@ def test_they_are_shared_come_back_after_any_kill_and_stop_with_the_last_command
     assert not any(map(is_alive, running)) and not sockets.exists()
 
 
-def test_they_start_for_a_user_who_is_not_root(open_folder, install):
-    if NOT_ROOT and subprocess.run(["sh", "-c", '"$0" --version', HEADRACE], **NOT_ROOT).returncode:
-        pytest.skip("Only root can read this checkout.")
-    home = install(open_folder / "data", NOT_ROOT)
-    home.serve()
-    assert home.tenant().run(STEPS)["output"] == 42
-    assert home.server("postgres").uids().real != 0
+def test_they_start_for_a_user_who_is_not_root(open_folder):
+    # Root is given up after the imports, because that user may be unable to read the checkout.
+    script = """if True:
+        import os, pathlib, sys
+        from headrace.deploy.embedded import embedded
+        data = pathlib.Path(sys.argv[1])
+        os.setgid(data.stat().st_gid) if os.geteuid() == 0 else None
+        os.setuid(data.stat().st_uid)
+        with embedded(data, postgres=True, redis=True) as urls:
+            print(urls["postgres"], flush=True)
+            sys.stdin.read()
+    """
+    command, pipe = [sys.executable, "-c", script, open_folder], subprocess.PIPE
+    with subprocess.Popen(
+        command, stdin=pipe, stdout=pipe, text=True, env={"PATH": os.environ["PATH"]}
+    ) as process:
+        assert query(process.stdout.readline().strip(), "SELECT 42")[0][0] == 42
+    assert process.returncode == 0
+    assert (open_folder / "postgres").stat().st_uid == open_folder.stat().st_uid != 0
 
 
 def test_the_embedded_database_syncs_and_uses_lz4_where_it_has_it(servers):

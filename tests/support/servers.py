@@ -59,11 +59,11 @@ def clean_environment():
 
 
 class Process:
-    def __init__(self, arguments, environment, log, **options):
+    def __init__(self, arguments, environment, log):
         self.log = log
         with log.open("ab") as out:
             self.popen = subprocess.Popen(
-                [HEADRACE, *arguments], env=environment, stdout=out, stderr=out, **options
+                [HEADRACE, *arguments], env=environment, stdout=out, stderr=out
             )
 
     @property

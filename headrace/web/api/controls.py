@@ -10,6 +10,7 @@ from headrace.engine.runs import controls, doubts, reading, set_aside, trail
 from headrace.engine.runs.doubts import Resolution
 from headrace.web.answers import Answer, Cursor, Limit, Wait, answer
 from headrace.web.api.flows import F, FlowStatus, status_of
+from headrace.web.api.run_shapes import RunSummary
 from headrace.web.api.runs import R
 from headrace.web.guard import needs
 from headrace.web.request import Call, wait_seconds
@@ -38,7 +39,7 @@ async def _after_waiting(request: Call, run_id: str, wait: float) -> Answer:
     )
 
 
-@post(R + "/retry", opt=needs("operator"), status_code=200, takes=RetryFields)
+@post(R + "/retry", opt=needs("operator"), status_code=200, takes=RetryFields, gives=RunSummary)
 async def retry_run(request: Call, run_id: FromPath[str], wait: Wait = 0) -> Answer:
     """Carry a failed run on from where it failed. What it finished is kept."""
     fields, run = await request.fields(RetryFields), await reading.get_run(request.here, run_id)
@@ -49,7 +50,7 @@ async def retry_run(request: Call, run_id: FromPath[str], wait: Wait = 0) -> Ans
     return await _after_waiting(request, run_id, wait)
 
 
-@post(R + "/rerun", opt=needs("operator"), status_code=200)
+@post(R + "/rerun", opt=needs("operator"), status_code=200, gives=RunSummary)
 async def rerun_run(request: Call, run_id: FromPath[str], wait: Wait = 0) -> Answer:
     """Start a new run with the same payload, on the current version."""
     run = await controls.rerun(request.engine, request.here, run_id)
@@ -66,7 +67,7 @@ async def list_unresolved(request: Call, run_id: FromPath[str]) -> Answer:
     )
 
 
-@post(R + "/resolve", opt=needs("operator"), status_code=200, takes=ResolveFields)
+@post(R + "/resolve", opt=needs("operator"), status_code=200, takes=ResolveFields, gives=RunSummary)
 async def resolve_run(request: Call, run_id: FromPath[str], wait: Wait = 0) -> Answer:
     """Say what became of a write. After the last answer the run goes on."""
     fields = dict(await request.fields(ResolveFields))

@@ -2,11 +2,25 @@
 
 from litestar import get
 
+from headrace.base import schemas
+from headrace.base.data import Json
 from headrace.web import openapi
 from headrace.web.answers import Answer, answer
 from headrace.web.guard import needs
+from headrace.web.rendering import Page, render
+from headrace.web.request import Call
 
 
 @get("/openapi.json", opt=needs("anyone"), include_in_schema=False)
 async def get_openapi() -> Answer:
     return answer(openapi.document())
+
+
+@get("/docs", opt=needs("anyone"), include_in_schema=False)
+async def show_reference(request: Call) -> Page:
+    document = openapi.document()
+    groups: dict[str, list[Json]] = {}
+    for path, operations in sorted(document["paths"].items()):
+        for method, operation in operations.items():
+            groups.setdefault(operation["tags"][0], []).append((method, path, operation))
+    return render(request, "api_reference.html", document=document, groups=groups, schemas=schemas)

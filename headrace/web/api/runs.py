@@ -14,8 +14,9 @@ from headrace.engine.runs.launch import Launch, by_hand
 from headrace.engine.runs.reading import Patience
 from headrace.engine.runs.record import Run
 from headrace.web import run_events
-from headrace.web.answers import Answer, Cursor, Limit, Wait, answer
+from headrace.web.answers import Answer, Cursor, Limit, Page, Wait, answer
 from headrace.web.api.flows import F
+from headrace.web.api.run_shapes import RunSummary, TrailItem
 from headrace.web.api.solutions import S
 from headrace.web.guard import needs
 from headrace.web.request import Call, wait_seconds
@@ -34,7 +35,7 @@ def _started(run: Run, wait: float) -> Answer:
     return answer(run.public(), 200 if wait and not run.open else 202)
 
 
-@post(F + "/runs", opt=needs("operator"), status_code=202)
+@post(F + "/runs", opt=needs("operator"), status_code=202, takes=Json, gives=RunSummary)
 async def start_run(request: Call, flow: FromPath[str], wait: Wait = 0) -> Answer:
     """Run the deployed version with the body as its payload. Honours Idempotency-Key."""
     key, patience = request.headers.get("idempotency-key"), Patience(wait_seconds(wait))
@@ -44,7 +45,7 @@ async def start_run(request: Call, flow: FromPath[str], wait: Wait = 0) -> Answe
     )
 
 
-@post(F + "/test", opt=needs("builder"), status_code=202)
+@post(F + "/test", opt=needs("builder"), status_code=202, takes=TestFields, gives=RunSummary)
 async def test_draft(request: Call, flow: FromPath[str], wait: Wait = 0) -> Answer:
     """Run the draft. Steps that are not mocked really run."""
     fields, here = await request.fields(TestFields), request.here
@@ -53,7 +54,7 @@ async def test_draft(request: Call, flow: FromPath[str], wait: Wait = 0) -> Answ
     return _started(await starting.run_draft(request.engine, here, found, launch, patience), wait)
 
 
-@get([F + "/runs", S + "/runs"], opt=needs("viewer"), dependencies=FILTER)
+@get([F + "/runs", S + "/runs"], opt=needs("viewer"), dependencies=FILTER, gives=Page[RunSummary])
 async def list_runs(
     request: Call, wanted: Wanted, cursor: Cursor = "", limit: Limit = 50
 ) -> Answer:
@@ -71,7 +72,7 @@ async def get_analytics(
     return answer(await flow_report(request.here, found.id, period))
 
 
-@get(R, opt=needs("viewer"))
+@get(R, opt=needs("viewer"), gives=RunSummary)
 async def get_run(request: Call, run_id: FromPath[str], wait: Wait = 0) -> Answer:
     """Read a run, after waiting for its end if asked to."""
     patience = Patience(wait_seconds(wait))
@@ -86,7 +87,7 @@ async def get_payload(request: Call, run_id: FromPath[str]) -> Answer:
     return answer((await reading.get_start(request.here, run_id))[0])
 
 
-@get(R + "/steps", opt=needs("viewer"))
+@get(R + "/steps", opt=needs("viewer"), gives=Page[TrailItem])
 async def list_steps(
     request: Call,
     run_id: FromPath[str],
@@ -104,7 +105,7 @@ async def list_steps(
     return answer({"items": items, "next": following})
 
 
-@get(R + "/events", opt=needs("viewer"))
+@get(R + "/events", opt=needs("viewer"), gives_as="text/event-stream")
 async def follow_run(
     request: Call, run_id: FromPath[str], steps: FromQuery[bool] = True
 ) -> ServerSentEvent:
@@ -113,7 +114,7 @@ async def follow_run(
     return await run_events.stream(request, run_id, steps)
 
 
-@post(R + "/cancel", opt=needs("operator"), status_code=200)
+@post(R + "/cancel", opt=needs("operator"), status_code=200, gives=RunSummary)
 async def cancel_run(request: Call, run_id: FromPath[str]) -> Answer:
     """Stop an open run."""
     return answer((await controls.cancel(request.engine, request.here, run_id)).public())

@@ -6,6 +6,7 @@ import pytest
 
 from headrace.engine.declare import GROUPS, StepType, step_types, trigger_types
 from headrace.engine.flows.checker import check
+from scripts.write_step_reference import PAGE, reference
 from tests.support.api import document
 
 DECLARED = {f"step {name}": each for name, each in step_types().items()} | {
@@ -46,3 +47,7 @@ def test_any_value_in_any_field_gives_problems_and_never_breaks_the_checker(decl
             assert all(problem.message for problem in problems)
     (problem,) = check(flow_around(declared, declared.example | {"no_such_field": 1}))
     assert problem.field == "config.no_such_field"
+
+
+def test_the_reference_is_current():
+    assert PAGE.read_text() == reference(), "Run `make docs`."
