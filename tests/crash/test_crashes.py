@@ -35,7 +35,7 @@ def outlive_leases(site):
 
 
 def test_a_server_killed_amid_many_runs_finishes_them_all_and_repeats_no_write(site, api, receiver):
-    """Where the kills fall is left to chance: the ledger must be right wherever they do."""
+    """Each kill finds some writes unanswered, some answered and some not yet sent."""
     server = site.serve()
     post = call(
         receiver.url + "/{{ $.run.id }}/{{ $.outer.index }}/{{ $.inner.index }}",
@@ -51,15 +51,15 @@ def test_a_server_killed_amid_many_runs_finishes_them_all_and_repeats_no_write(s
             "say": respond("finished"),
         }
     )
-    receiver.hold()
+    answered = 0
+    receiver.hold(lambda sent: len(receiver.requests) >= answered)
     started = [flow.start() for _ in range(30)]
-    for seen in (150, 350):
+    for answered in (150, 400):
         receiver.released.set()
-        receiver.has(seen)
-        server.kill()
-        assert site.sql("SELECT FROM open_runs")
-        site.move_clock(60)
         receiver.released.clear()
+        receiver.has(answered)
+        server.kill()
+        site.move_clock(60)
         server = site.serve()
     receiver.released.set()
     until(lambda: site.move_clock(1) or not site.sql("SELECT FROM open_runs WHERE lease IS NULL"))
@@ -193,3 +193,17 @@ def test_runs_start_end_and_are_cancelled_after_redis_is_lost(new_site, receiver
         finally:
             redis.kill()
     assert len(set(paths(receiver))) == len(receiver.requests) == 5
+
+
+def test_a_write_is_not_repeated_when_the_database_drops_every_connection(site, api, receiver):
+    site.serve()
+    receiver.hold()
+    run_id = api.publish(two_writes(receiver.url)).start()
+    receiver.has(1)
+    site.sql(
+        "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity "
+        "WHERE datname = current_database() AND pid <> pg_backend_pid()"
+    )
+    receiver.released.set()
+    assert failure(api.ended(run_id)) == SUCCESS
+    assert paths(receiver) == [f"/first/{run_id}", f"/second/{run_id}"]
