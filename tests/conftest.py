@@ -6,6 +6,7 @@ import pytest
 from hypothesis import settings
 
 from headrace.deploy.embedded import embedded
+from tests.support.mailbox import Mailbox
 from tests.support.receiver import Receiver
 from tests.support.servers import Site
 
@@ -20,9 +21,23 @@ def servers(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def site(servers, tmp_path_factory):
+def smtp():
+    with closing(Mailbox()) as server:
+        yield server
+
+
+@pytest.fixture
+def mailbox(smtp):
+    """The mail server of `site`, emptied. A new site uses it with `smtp_url=mailbox.url`."""
+    for kept in (smtp.received, smtp.refuse, smtp.after_data):
+        kept.clear()
+    return smtp
+
+
+@pytest.fixture(scope="session")
+def site(servers, smtp, tmp_path_factory):
     """A server that most tests share. Each keeps to a tenant of its own."""
-    with closing(Site(servers, tmp_path_factory.mktemp("site"))) as shared:
+    with closing(Site(servers, tmp_path_factory.mktemp("site"), smtp_url=smtp.url)) as shared:
         shared.serve()
         yield shared
 

@@ -19,6 +19,7 @@ from headrace.deploy.settings import Settings, read_settings
 from headrace.engine import runtime
 from headrace.tenants.cipher import Cipher
 from headrace.tenants.database import Clock, open_database
+from headrace.tenants.mail.mailer import Mailer
 from headrace.tenants.network import Network
 from headrace.tenants.platform import Platform
 from headrace.tenants.rates import Rates
@@ -88,7 +89,8 @@ async def open_platform(settings: Settings) -> AsyncIterator[Platform]:
     ):
         clock, cipher = Clock(), Cipher(settings.secret_key)
         await clock.set_by(db)
-        yield Platform(db, clock, cipher, network, Rates(db, clock), settings.base_url)
+        mail = Mailer(settings.smtp_url, settings.mail_from, settings.base_url)
+        yield Platform(db, clock, cipher, network, Rates(db, clock), settings.base_url, mail)
 
 
 @asynccontextmanager

@@ -10,8 +10,10 @@ from platformdirs import user_data_path
 from pydantic import Field, ValidationError, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from headrace.base.emails import split_mailbox
 from headrace.base.errors import Refusal
 from headrace.base.names import suggest
+from headrace.tenants.mail.smtp import Relay
 from headrace.tenants.network.addresses import Rules
 
 log = logging.getLogger(__name__)
@@ -43,6 +45,8 @@ class Settings(BaseSettings):
     secret_key: str = ""
     base_url: str = ""
     allow_hosts: str = ""
+    smtp_url: str = ""
+    mail_from: str = ""
     slots: int = Field(256, ge=0)
     """How many runs a process executes at once."""
     database_connections: int = Field(10, ge=2)
@@ -64,6 +68,20 @@ class Settings(BaseSettings):
     @classmethod
     def _hosts(cls, value: str) -> str:
         Rules(_entries(value))
+        return value
+
+    @field_validator("smtp_url")
+    @classmethod
+    def _relay(cls, value: str) -> str:
+        if value:
+            Relay.at(value)
+        return value
+
+    @field_validator("mail_from")
+    @classmethod
+    def _sender(cls, value: str) -> str:
+        if value and not split_mailbox(value)[1].isascii():
+            raise ValueError("Write the sender's address in ASCII")
         return value
 
     def export(self) -> None:

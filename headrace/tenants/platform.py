@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from headrace.tenants.cipher import Cipher
 from headrace.tenants.database import Clock, Database
+from headrace.tenants.mail.mailer import Mailer
 from headrace.tenants.network import Network
 from headrace.tenants.rates import Rates
 
@@ -16,3 +17,4 @@ class Platform:
     network: Network
     rates: Rates
     base_url: str
+    mail: Mailer

@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from alembic import op
 
-revision = "4b780fecbd10"
+revision = "fdebd1b4de2c"
 down_revision = None
 
 
@@ -375,6 +375,42 @@ def upgrade() -> None:
         ["solution_id", "listens_to"],
         unique=False,
         postgresql_where=sa.text("listens_to IS NOT NULL"),
+    )
+    op.create_table(
+        "unsent_mail",
+        sa.Column("id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("solution_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("run_id", sa.Uuid(as_uuid=False), nullable=True),
+        sa.Column("state", sa.String(), nullable=False),
+        sa.Column("reason", sa.String(), nullable=True),
+        sa.Column("tries", sa.Integer(), server_default=sa.text("0"), nullable=False),
+        sa.Column("due_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column(
+            "created_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("clock_now()"),
+            nullable=False,
+        ),
+        sa.Column("recipients", sa.String(), nullable=False),
+        sa.Column("subject", sa.String(), nullable=False),
+        sa.Column("sealed", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["solution_id"],
+            ["solutions.id"],
+            name=op.f("unsent_mail_solution_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("unsent_mail_pkey")),
+    )
+    op.create_index(
+        op.f("unsent_mail_due_at_idx"),
+        "unsent_mail",
+        ["due_at"],
+        unique=False,
+        postgresql_where=sa.text("due_at IS NOT NULL"),
+    )
+    op.create_index(
+        op.f("unsent_mail_solution_id_id_idx"), "unsent_mail", ["solution_id", "id"], unique=False
     )
     op.create_table(
         "counted_runs",

@@ -1,0 +1,86 @@
+"""One email, and how it is written on the wire."""
+
+from email import policy
+from email.header import Header
+from email.message import EmailMessage
+from email.utils import formatdate, quote
+
+from msgspec import Struct
+
+from headrace.base.emails import one_line, split_mailbox
+
+_MAX_SUBJECT = 500
+
+
+class Mail(Struct, omit_defaults=True):
+    """Its addresses are checked already, and may be written `Name <address>`."""
+
+    key: str
+    """Makes its Message-ID, so it must be the same when the mail is sent again."""
+    to: list[str]
+    subject: str
+    text: str
+    html: str | None = None
+    cc: list[str] = []
+    bcc: list[str] = []
+    reply_to: list[str] = []
+    only: list[str] | None = None
+    """The addresses that have yet to get it, once others have."""
+
+    @property
+    def recipients(self) -> list[str]:
+        everyone = (split_mailbox(each)[1] for each in (*self.to, *self.cc, *self.bcc))
+        return self.only or list({address.lower(): address for address in everyone}.values())
+
+    def message_id(self, sender: str) -> str:
+        return f"<{self.key}@{split_mailbox(sender)[1].rpartition('@')[2]}>"
+
+    def needs_utf8(self) -> bool:
+        everyone = (*self.to, *self.cc, *self.bcc, *self.reply_to)
+        return not all(split_mailbox(each)[1].isascii() for each in everyone)
+
+    def as_bytes(self, sender: str, sender_name: str, now: float) -> bytes:
+        """`sender_name` is used if `sender` has none."""
+        # Headers are set raw: otherwise Python decodes what looks like an encoded word in them.
+        rules = policy.SMTP.clone(refold_source="none", utf8=self.needs_utf8())
+        message = EmailMessage(rules)
+        name, address = split_mailbox(sender)
+        headers = {
+            "From": _mailbox(name or one_line(sender_name), address),
+            "To": _mailboxes(self.to) or ("" if self.cc else "undisclosed-recipients:;"),
+            "Cc": _mailboxes(self.cc),
+            "Reply-To": _mailboxes(self.reply_to),
+            "Subject": _words(one_line(self.subject)[:_MAX_SUBJECT]),
+            "Date": formatdate(now, usegmt=True),
+            "Message-ID": self.message_id(sender),
+            "Auto-Submitted": "auto-generated",
+        }
+        for header, value in headers.items():
+            if value:
+                message.set_raw(header, value)
+        message.set_content(self.text, cte=_encoding_for(self.text))
+        if self.html is not None:
+            message.add_alternative(self.html, "html", cte=_encoding_for(self.html))
+        return message.as_bytes()
+
+
+def _encoding_for(body: str) -> str:
+    """Python's quoted-printable is slow, but leaves a short mail readable."""
+    return "quoted-printable" if len(body) < 20_000 else "base64"
+
+
+def _is_plain(text: str) -> bool:
+    return text.isascii() and "=?" not in text
+
+
+def _words(text: str) -> str:
+    return text if _is_plain(text) else Header(text, "utf-8", header_name="Reply-To").encode()
+
+
+def _mailbox(name: str, address: str) -> str:
+    shown = f'"{quote(name)}"' if _is_plain(name) else _words(name)
+    return f"{shown} <{address}>" if name else address
+
+
+def _mailboxes(written: list[str]) -> str:
+    return ",\n ".join(_mailbox(*split_mailbox(each)) for each in written)

@@ -1,0 +1,62 @@
+"""A real SMTP server on loopback that keeps what it gets."""
+
+import re
+from email import message_from_bytes, policy
+
+from aiosmtpd.controller import Controller
+
+from tests.support.servers import free_port
+from tests.support.waiting import until
+
+
+class Received:
+    def __init__(self, envelope, secure):
+        self.raw, self.recipients, self.secure = envelope.content, envelope.rcpt_tos, secure
+        self.message = message_from_bytes(self.raw, policy=policy.default)
+        self.subject = self.message["subject"]
+
+    def body(self, kind):
+        return self.message.get_body([kind]).get_content().replace("\r\n", "\n")
+
+    @property
+    def link(self):
+        """The first address in the text that is a form's or a ViewPort's."""
+        return re.search(r"http\S+/(forms|view)/[\w-]+", self.body("plain"))[0]
+
+
+class Mailbox:
+    """`refuse[address]` is the reply to that recipient. `after_data[address]` is the reply to a
+    message for them, or "hang up" to keep the message and say nothing."""
+
+    def __init__(self, **options):
+        self.received, self.refuse, self.after_data = [], {}, {}
+        self.port = free_port()
+        self.url = f"smtp://127.0.0.1:{self.port}"
+        self._server = Controller(
+            self, "127.0.0.1", self.port, server_hostname="localhost", ready_timeout=30, **options
+        )
+        self._server.start()
+
+    async def handle_RCPT(self, server, session, envelope, address, options):
+        if address not in self.refuse:
+            envelope.rcpt_tos.append(address)
+        return self.refuse.get(address, "250 OK")
+
+    async def handle_DATA(self, server, session, envelope):
+        reply = self.after_data.get(envelope.rcpt_tos[0], "250 OK")
+        if reply[0] not in "45":
+            secure = server.transport.get_extra_info("ssl_object") is not None
+            self.received.append(Received(envelope, secure))
+        if reply == "hang up":
+            server.transport.abort()
+        return reply
+
+    def to(self, address):
+        return [mail for mail in self.received if address in mail.recipients]
+
+    def wait_for(self, address, count=1):
+        """The `count`th mail to this address."""
+        return until(lambda: self.to(address)[count - 1 : count])[0]
+
+    def close(self):
+        self._server.stop()
