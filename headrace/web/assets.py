@@ -44,6 +44,11 @@ def _compressed(name: str) -> bytes:
     return gzip.compress(_files()[name], 6)
 
 
+def modules_in(folder: str) -> list[str]:
+    """For preloading, so that the browser need not find them one import after another."""
+    return [name for name in _files() if name.startswith(f"{folder}/") and name.endswith(".js")]
+
+
 def static(name: str) -> str:
     return f"/static/{_fingerprint()}/{name}"
 

@@ -22,7 +22,7 @@ def _object(*keys: str) -> dict[str, Json]:
 
 
 _PASS = _object("item", "index")
-_FIXED_ROOTS = {
+FIXED_ROOTS = {
     "run": _object("id", "flow", "version", "attempt", "queued_at", "url", "caller"),
     "request": _object("method", "headers", "query", "params"),
 }
@@ -69,7 +69,7 @@ class ReferenceCheck:
             )
             yield warning("shared_variable", name, field, message)
         if root in RESERVED:
-            schema = _FIXED_ROOTS.get(root, {})
+            schema = FIXED_ROOTS.get(root, {})
         elif root in around:
             schema = _PASS
         elif cause := self._why_unseen(name, around, root):
