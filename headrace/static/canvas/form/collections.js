@@ -6,6 +6,9 @@ import { blankOf, field, slot } from "./editors.js";
 import { select } from "./scalars.js";
 import { choicesOf, labelOf, memberOf } from "./schema.js";
 
+/** How many fields of an object in a list show before the rest are folded away. */
+const USUAL = 3;
+
 export const focusIn = (element) => (element.querySelector("input, textarea") ?? element.querySelector("select, button"))?.focus();
 
 /** Rows that can be added and removed. `makeRow(row, remove)` gives each row's element. */
@@ -50,7 +53,7 @@ export function list(schema, value, set, context) {
       currentTarget.focus();
       changed();
     };
-    const { body, switcher } = slot(item, row.value, (made) => ((row.value = made ?? ""), changed()), { ...inner(context, label), optional: false });
+    const { body, switcher } = slot(item, row.value, (made) => ((row.value = made ?? ""), changed()), { ...inner(context, label), optional: false, brief: true });
     const up = item.type === "object" && tool("arrow-up", `Move ${label} up`, raise, { "data-raise": true });
     const tools = el("div.entry-tools", {}, switcher, up, tool("x", `Remove ${label}`, remove));
     return el("div.entry", { "data-key": rows.indexOf(row) }, body, tools, el("div.problems"));
@@ -97,14 +100,16 @@ export function record(schema, value, set, context) {
   const fields = declared.map(([key, each]) => {
     const example = context.examples?.[key];
     const optional = !schema.required?.includes(key);
-    return field(key, context.resolve(each), current.get(key), change(key), { ...context, example, examples: undefined, tag: undefined, itemWords: undefined, optional });
+    return field(key, context.resolve(each), current.get(key), change(key), { ...context, example, examples: undefined, tag: undefined, itemWords: undefined, brief: false, optional });
   });
   const strays = [...current].filter(([key]) => !Object.hasOwn(schema.properties ?? {}, key)).map(([key, given]) => {
     const remove = tool("x", `Remove ${key}`, () => (change(key)(undefined), made.remove()));
     const made = field(key, { title: key }, given, change(key), context, remove);
     return made;
   });
-  return el("div.record", {}, fields, strays);
+  const isRare = ([key], index) => context.brief && declared.length > USUAL + 1 && index >= USUAL && !current.has(key) && !schema.required?.includes(key);
+  const [rare, usual] = [true, false].map((wanted) => fields.filter((_, index) => Boolean(isRare(declared[index], index)) === wanted));
+  return el("div.record", {}, usual, strays, rare.length > 0 && el("details.more", {}, el("summary", {}, "More options"), el("div.record", {}, rare)));
 }
 
 /** An object that may be left out as a whole. */

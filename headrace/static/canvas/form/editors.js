@@ -14,6 +14,7 @@ import { isTemplate, prose, textBox } from "./text.js";
  * @property {(schema: object) => object} resolve
  * @property {boolean} [optional] Whether an empty value is left out.
  * @property {""} [blank] What an empty box gives: nothing in a field, empty text in a row.
+ * @property {boolean} [brief] Whether it is one of many, and folds its rarer fields away.
  * @property {boolean} [fixed] Whether expressions are refused.
  * @property {boolean} [later] Whether it may read its own step's item.
  * @property {string} [mode] How the server reads its text.
@@ -25,7 +26,7 @@ const KINDS = {
   text: ["Text", "type", ""],
   number: ["Number", "hash", new Num(0)],
   boolean: ["True or false", "toggle-left", false],
-  object: ["Object", "braces", new Map()],
+  object: ["Object", "list-tree", new Map()],
   list: ["List", "brackets", []],
   null: ["Null", "circle-slash", null],
 };

@@ -75,7 +75,7 @@ class FlowGraph extends HTMLElement {
 
   /** Draws a document, keeping the cards that have not changed. */
   show(flow, lookOf) {
-    const [boxes, first] = [boxesOf(flow), !this.cards.size];
+    const [boxes, before] = [boxesOf(flow), this.cards.size];
     for (const [id, card] of this.cards) if (!boxes.has(id)) card.element.remove();
     this.cards = new Map([...boxes].map(([id, box]) => [id, this.#card(id, box, lookOf(id))]));
     const order = ({ from, outlet }) => this.cards.get(from).offsetOf(outlet);
@@ -87,7 +87,7 @@ class FlowGraph extends HTMLElement {
     this.redraw();
     this.marks = this.#marks;
     this.selected = this.#selected;
-    if (first) this.#frame();
+    if (before !== boxes.size && !this.view.chosen) this.#frame();
   }
 
   #card(id, box, look) {

@@ -70,18 +70,20 @@ export class Viewport {
     const [across, down] = [(w - 2 * margin) / area.w, (h - 2 * margin) / area.h];
     const scale = Math.max(least, Math.min(1, across, down));
     const shown = scale > across ? start : area;
-    const y = scale > down ? start.y + (h / 2 - margin) / scale : area.y + area.h / 2;
+    const top = scale > down ? start.y : least && this.frame.hasAttribute("editable") ? area.y : undefined;
+    const y = top === undefined ? area.y + area.h / 2 : top + (h / 2 - margin) / scale;
     this.centre([shown.x + shown.w / 2, y], scale);
   }
 
   /** Pans as little as will bring a rect into view. */
   reveal(rect) {
     const view = this.visible;
-    const margin = (1.6 * MARGIN) / this.scale;
+    const margin = (MARGIN - 8) / this.scale;
     const short = (at, size) => {
       const [before, after] = [rect[at] - margin - view[at], rect[at] + rect[size] + margin - view[at] - view[size]];
       return before < 0 && after > 0 ? (before + after) / 2 : Math.min(before, 0) + Math.max(after, 0);
     };
-    this.set(this.x - short("x", "w") * this.scale, this.y - short("y", "h") * this.scale);
+    const [dx, dy] = [short("x", "w"), short("y", "h")];
+    if (dx || dy) this.panBy(-dx * this.scale, -dy * this.scale);
   }
 }

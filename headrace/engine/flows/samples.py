@@ -1,0 +1,209 @@
+"""The data that a step would see, taken from earlier runs and pinned outputs."""
+
+from contextlib import aclosing, suppress
+from dataclasses import dataclass, field
+from graphlib import CycleError
+from itertools import islice
+
+from pydantic import Field
+
+from headrace.base.data import Json
+from headrace.base.errors import NotFound, Refusal
+from headrace.engine.declare import step_types
+from headrace.engine.expressions.env import Env
+from headrace.engine.expressions.templates import Mode, compile_value
+from headrace.engine.fields import Config
+from headrace.engine.flows.check_references import FIXED_ROOTS
+from headrace.engine.flows.checker import salvage
+from headrace.engine.flows.document import RESERVED, Document
+from headrace.engine.flows.renaming import references_in
+from headrace.engine.flows.shape import Shape
+from headrace.engine.outcomes import Changes, Entry
+from headrace.engine.runs import listing, reading, trail
+from headrace.engine.runs.record import Run
+from headrace.tenants.scope import Scope
+
+_SCANNED = 2000
+"""Steps inside Loops are looked for among this many of a run's first entries."""
+_SHOWN = {"items": 20, "keys": 200, "characters": 500, "values": 5000}
+
+
+class Trial(Config):
+    """A draft as it stands in the builder, with the data to try it on."""
+
+    document: dict[str, Json]
+    step: str | None = None
+    run: str | None = None
+    """The run whose payload and outputs stand in."""
+    payload: Json = None
+    """Given, it takes the place of the run's."""
+    mocks: dict[str, Json] = Field({})
+    """For a step's id, the output to use in its place."""
+    results: dict[str, tuple[str, str]] = Field({})
+    """For a step whose result is elsewhere: that run, and the step's id in it."""
+
+
+@dataclass(slots=True)
+class Sample:
+    document: Document
+    data: dict[str, Json]
+    """What `$` holds, as far as is known."""
+    readable: list[str] = field(default_factory=list)
+    """The steps that the step may read, nearest first."""
+    later: list[str] = field(default_factory=list)
+    """Those that only its `later` fields may read."""
+    repeating: tuple[str, ...] = ()
+    """Those that stand for an item and not for an output."""
+    sources: list[str] = field(default_factory=list)
+    entry: Entry | None = None
+    """The step's own last result."""
+
+
+async def latest_run(scope: Scope, flow_id: str) -> Run | None:
+    """The last test of the whole flow among its recent runs, or else its last real run."""
+    recent = (await listing.list_runs(scope, listing.RunFilter(flow_id), 50)).runs
+    tests = (run for run in recent if run.trigger == "test")
+    return next(tests, None) or next((run for run in recent if run.version), None)
+
+
+async def start_of(scope: Scope, trial: Trial) -> dict[str, Json]:
+    """`$.trigger` and `$.request`, where they are known."""
+    roots = {}
+    if trial.run:
+        with suppress(NotFound):
+            roots["trigger"], context = await reading.get_start(scope, trial.run)
+            roots |= {"request": context.request} if context.request else {}
+    return roots | ({"trigger": trial.payload} if "payload" in trial.model_fields_set else {})
+
+
+async def _entries(scope: Scope, run_id: str, steps: set[str]) -> dict[str, Entry]:
+    """The first result of each of these steps."""
+    try:
+        run = await reading.get_run(scope, run_id)
+    except NotFound:
+        return {}
+    found: dict[str, Entry] = {}
+    large, left = trail.LargeValues(scope, run), _SCANNED
+    for top in (False, True):
+        async with aclosing(trail.entries(scope, run, trail.TrailFilter(top))) as entries:
+            async for _, entry in entries:
+                if entry.step in steps and entry.status != "skipped" and entry.step not in found:
+                    entry.output = await large.fill(entry.output)
+                    entry.input = await large.fill(entry.input)
+                    found[entry.step] = entry
+                if len(found) == len(steps):
+                    return found
+                if not (left := left - 1):
+                    break
+        if left:
+            break
+    return found
+
+
+async def _results(scope: Scope, trial: Trial, steps: list[str]) -> dict[str, Entry]:
+    by_run: dict[str, dict[str, str]] = {}
+    for name in steps:
+        run_id, there = trial.results.get(name, (trial.run, name))
+        if run_id:
+            by_run.setdefault(run_id, {})[there] = name
+    return {
+        names[there]: entry
+        for run_id, names in by_run.items()
+        for there, entry in (await _entries(scope, run_id, set(names))).items()
+    }
+
+
+async def sample_for(scope: Scope, trial: Trial) -> Sample:
+    document, name = salvage(trial.document)[0], trial.step or "trigger"
+    sample = Sample(document, await start_of(scope, trial) | {"vars": dict(document.variables)})
+    _find_readable(sample, name)
+    results = await _results(scope, trial, [*sample.readable, name])
+    sample.entry = results.get(name)
+    for other in reversed(sample.readable):
+        kind, config = step_types().get(document.steps[other].type), document.steps[other].config
+        changes: Changes | None = None
+        if other in sample.repeating:
+            _first_item(sample.data, other, config)
+        elif other in trial.mocks and kind:
+            sample.data[other] = trial.mocks[other]
+            changes = kind.pinned(config, trial.mocks[other]).changes
+        elif other in results:
+            sample.data[other], changes = results[other].output, results[other].changes
+        if changes and changes.vars:
+            sample.data["vars"] |= changes.vars
+    return sample
+
+
+def _find_readable(sample: Sample, name: str) -> None:
+    try:
+        shape = Shape(sample.document)
+    except CycleError:
+        return
+    if name not in shape.sources or name == "trigger":
+        return
+    kind, around = step_types().get(shape.boxes[name].type), shape.loops[name]
+    if kind and any(hint.later for hint in kind.hints.values()):
+        sample.later = [name, *shape.body(name)]
+    sample.readable = [
+        other
+        for other in reversed(shape.order[1:])
+        if other in sample.later
+        or (
+            other in shape.ancestors[name]
+            and around[: len(shape.loops[other])] == shape.loops[other]
+        )
+    ]
+    sample.sources, sample.repeating = shape.sources[name], (*around, name)
+
+
+def _first_item(data: dict[str, Json], name: str, config: dict[str, Json]) -> None:
+    with suppress(Refusal):
+        items, size = compile_value(config.get("over"))(Env(data)), config.get("batch_size")
+        if type(items) is list and items:
+            data[name] = {"item": items[:size] if type(size) is int else items[0], "index": 0}
+
+
+def expected(sample: Sample, name: str) -> Json:
+    """The fields that a source without data will have, each as null."""
+    if name in RESERVED:
+        return dict.fromkeys(FIXED_ROOTS.get(name, {}).get("properties", ()))
+    kind = step_types().get(sample.document.steps[name].type)
+    known = kind.output_schema.get("properties", ()) if kind else ()
+    return dict.fromkeys(("item", "index") if name in sample.repeating else known)
+
+
+def preview(sample: Sample, text: str, mode: Mode) -> dict[str, Json]:
+    """The `value` of a field's text, its `error`, or the source that it `needs` data from."""
+    try:
+        evaluate = compile_value(text, mode)
+        for found in references_in(text, mode):
+            root = found.keys[0]
+            if root not in sample.data and root in (*RESERVED, *sample.readable):
+                return {"needs": root}
+        return {"value": abridged(evaluate(Env(sample.data)))}
+    except Refusal as refusal:
+        return {"error": refusal.message}
+
+
+def abridged(value: Json) -> Json:
+    """The beginning of a value, enough to show. `…` stands where something is left out."""
+    left = _SHOWN["values"]
+
+    def cut(part: Json) -> Json:
+        nonlocal left
+        left -= 1
+        if type(part) is str:
+            return part[: _SHOWN["characters"]] + "…" * (len(part) > _SHOWN["characters"])
+        if type(part) not in (dict, list):
+            return part
+        if left < 0:
+            return "…"
+        if type(part) is dict:
+            kept = {key: cut(item) for key, item in islice(part.items(), _SHOWN["keys"])}
+            return kept | (
+                {"…": f"{len(part) - len(kept):,} more"} if len(part) > len(kept) else {}
+            )
+        items = [cut(item) for item in part[: _SHOWN["items"]] if left >= 0]
+        return items + [f"… {len(part) - len(items):,} more"] * (len(part) > len(items))
+
+    return cut(value)

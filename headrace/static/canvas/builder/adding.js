@@ -1,0 +1,146 @@
+// Adding steps: from the palette, from a + or from the keyboard.
+
+import { drag, el, icon, replace } from "../dom.js";
+import { CARD, GAP } from "../graph/layout.js";
+import { boxesOf, boxOf, nextOf, pathOf, titleOf, TRIGGER } from "../graph/model.js";
+import { setIn } from "../json.js";
+import { connect, freeId, insert, isPlaced, mainOutlets, pushedDown, withPositions } from "./edits.js";
+import { choose } from "./popup.js";
+
+/** @typedef {{from?: string, outlet?: string, to?: string, at?: [number, number]}} Spot Where a step goes. */
+
+const NEAR = 220;
+
+export const tileOf = (look) => el("span.tile", { "data-group": look.group }, icon(look.icon));
+
+export class Adding {
+  constructor(draft, graph, panel) {
+    Object.assign(this, { draft, graph, panel });
+  }
+
+  /** Those whose title matches come first. */
+  #kinds(query) {
+    const has = (text) => query.split(/\s+/).every((word) => text.toLowerCase().includes(word));
+    const rank = ({ title }) => Number(title.toLowerCase().startsWith(query)) + Number(has(title));
+    const found = this.draft.catalogue.steps.filter((kind) => has(`${kind.title} ${kind.type} ${kind.group} ${kind.help}`));
+    return found.sort((a, b) => rank(b) - rank(a));
+  }
+
+  #freeOutlet(id) {
+    const next = nextOf(boxOf(this.draft.flow, id));
+    return mainOutlets(this.draft.lookOf(id)).find((outlet) => !next.get(outlet)?.length);
+  }
+
+  /** After the selected step, or else after the lowest one that has an outlet free. @returns {Spot} */
+  get usualSpot() {
+    const [chosen] = this.draft.selection;
+    const lowestFirst = [...this.graph.rects].sort(([, a], [, b]) => b.y - a.y).map(([id]) => id);
+    const from = chosen ?? lowestFirst.find((id) => this.#freeOutlet(id));
+    if (from === undefined) return {};
+    const [free, [first]] = [this.#freeOutlet(from), mainOutlets(this.draft.lookOf(from))];
+    if (free) return { from, outlet: free };
+    return this.graph.links.find((link) => link.from === from && link.outlet === first) ?? (first ? { from, outlet: first } : {});
+  }
+
+  /** @param {Spot} spot */
+  add(kind, { from, outlet, to, at }, config) {
+    const { draft, graph } = this;
+    const id = freeId(kind.type, boxesOf(draft.flow));
+    const step = new Map([["type", kind.type], ...(config ? [["config", config]] : [])]);
+    let flow = setIn(draft.flow, pathOf(id), step);
+    if (to) {
+      const outlets = mainOutlets(kind);
+      flow = insert(flow, { from, outlet, to }, id, outlets.includes("done") ? "done" : outlets[0]);
+      if (isPlaced(flow)) flow = withPositions(flow, [...pushedDown(graph.rects, graph.links, to, CARD.h + GAP.y), [id, graph.rects.get(to)]]);
+    } else if (from) {
+      flow = connect(flow, { from, outlet, to: id });
+    }
+    // A flow that is laid out automatically stays so, unless the step would then leave where it was put.
+    if (at && (!from || isPlaced(flow))) flow = withPositions(flow, [...graph.rects, [id, { x: at[0] - CARD.w / 2, y: at[1] - CARD.h / 2 }]]);
+    draft.change(flow);
+    draft.select([id]);
+    graph.focusStep(id);
+    this.panel.focus();
+  }
+
+  /** Asks which step to put at a spot. From an outlet, it may also be one that is there already. */
+  offer(spot, x, y) {
+    const { draft } = this;
+    const connectable = spot.from && !spot.to ? [...boxesOf(draft.flow)].filter(([id]) => id !== TRIGGER && id !== spot.from) : [];
+    const row = (look, title, more) => [tileOf(look), el("span.step-words", {}, el("strong", {}, title), el("small", {}, more))];
+    choose({ label: "Search steps", x, y }, (query) => [
+      ...this.#kinds(query).map((kind) => ({ group: query ? "" : kind.group, content: row(kind, kind.title, kind.help.replaceAll("`", "")), pick: () => this.add(kind, spot) })),
+      ...connectable.flatMap(([id, box]) => {
+        const title = `Connect to ${id}`;
+        const pick = () => (draft.change(connect(draft.flow, { ...spot, to: id })), this.graph.focusStep(spot.from));
+        const more = titleOf(box, draft.lookOf(id));
+        return `${title} ${more}`.toLowerCase().includes(query) ? [{ group: "In this flow", content: row(draft.lookOf(id), title, more), pick }] : [];
+      }),
+    ]);
+  }
+
+  offerUsual = () => {
+    const spot = this.usualSpot;
+    const { left, bottom } = this.graph.cards.get(spot.from ?? TRIGGER).element.getBoundingClientRect();
+    this.offer(spot, left, bottom + 16);
+  };
+
+  /** The spot under a pointer: on a connection, an outlet or a step, or below a free outlet. */
+  #spotAt(event) {
+    const { graph } = this;
+    const under = document.elementFromPoint(event.clientX, event.clientY);
+    if (!graph.contains(under)) return undefined;
+    const line = graph.lines.get(under.closest("[data-link]")?.dataset.link);
+    if (line) return { ...line.link, element: line.element };
+    const [x, y] = graph.view.pointAt(event);
+    const over = under.closest("[data-step]")?.dataset.step;
+    const distance = ([, rect]) => Math.hypot(x - rect.x - rect.w / 2, y - rect.y - rect.h);
+    const above = [...graph.rects].filter((each) => each[1].y < y && (distance(each) < NEAR || graph.rects.size === 1) && this.#freeOutlet(each[0]));
+    const from = over ?? above.sort((a, b) => distance(a) - distance(b))[0]?.[0];
+    const outlet = from && (under.closest(".outlet")?.dataset.outlet ?? this.#freeOutlet(from) ?? mainOutlets(this.draft.lookOf(from))[0]);
+    return outlet ? { from, outlet, at: over ? undefined : [x, y], element: graph.cards.get(from).element } : { at: [x, y] };
+  }
+
+  #dragFrom(press, kind) {
+    const ghost = el("div.step-ghost", {}, tileOf(kind), kind.title);
+    let spot;
+    const aim = (event) => {
+      spot?.element?.classList.remove("aimed");
+      spot = event && this.#spotAt(event);
+      spot?.element?.classList.add("aimed");
+    };
+    const move = (event) => {
+      if (!ghost.isConnected) document.body.append(ghost);
+      ghost.style.translate = `${event.clientX - 20}px ${event.clientY - 20}px`;
+      aim(event);
+    };
+    drag(press, move, () => {
+      const dropped = spot;
+      aim();
+      ghost.remove();
+      if (dropped) this.add(kind, dropped);
+    });
+  }
+
+  /** Fills the palette that stands beside the canvas. */
+  dock(palette) {
+    const [search, list] = [palette.querySelector("input"), palette.querySelector(".palette-list")];
+    const item = (kind) => {
+      const events = { onclick: () => this.add(kind, this.usualSpot), onpointerdown: (press) => press.button || this.#dragFrom(press, kind) };
+      return el("button.palette-item", { type: "button", title: kind.help, ...events }, tileOf(kind), el("span.truncate", {}, kind.title));
+    };
+    const fill = () => {
+      const query = search.value.trim().toLowerCase();
+      const groups = Map.groupBy(this.#kinds(query), (kind) => (query ? "Matches" : kind.group));
+      const sections = [...groups].map(([group, kinds]) => [el("h2.menu-heading", {}, group), kinds.map(item)]);
+      replace(list, sections.length ? sections : el("p.no-options", {}, "No step matches."));
+    };
+    search.addEventListener("input", fill);
+    search.addEventListener("keydown", (event) => {
+      if (event.key !== "Enter") return;
+      event.preventDefault();
+      list.querySelector("button")?.click();
+    });
+    fill();
+  }
+}

@@ -1,0 +1,85 @@
+// Changes to a document's graph. Each gives a new document.
+
+import { boxesOf, boxOf, FAULT_OUTLETS, linksOf, nextOf, pathOf, pointOf, reach, TRIGGER } from "../graph/model.js";
+import { Num, renameKey, setIn } from "../json.js";
+
+export const pointFrom = (...parts) => parts.map((part) => new Num(Math.round(part)));
+export const mainOutlets = (look) => look.outlets.filter((outlet) => !FAULT_OUTLETS.includes(outlet));
+
+/** `next` in its shortest form; undefined if it leads nowhere. */
+export function shortNext(next) {
+  const kept = new Map([...next].filter(([, to]) => to.length).map(([outlet, to]) => [outlet, to.length > 1 ? to : to[0]]));
+  return kept.size > 1 || (kept.size && !kept.has("done")) ? kept : kept.get("done");
+}
+
+const withNext = (flow, id, next) => setIn(flow, [...pathOf(id), "next"], shortNext(next));
+
+function relink(flow, from, outlet, change) {
+  const next = nextOf(boxOf(flow, from));
+  return withNext(flow, from, next.set(outlet, [...new Set(change(next.get(outlet) ?? []))]));
+}
+
+export const connect = (flow, { from, outlet, to }) => relink(flow, from, outlet, (following) => [...following, to]);
+export const disconnect = (flow, { from, outlet, to }) => relink(flow, from, outlet, (following) => following.filter((id) => id !== to));
+
+export function freeId(stem, taken) {
+  let id = stem;
+  for (let number = 2; taken.has(id); number++) id = `${stem}_${number}`;
+  return id;
+}
+
+/** Puts `id` in the middle of a connection. `onward` is its outlet that carries the connection on. */
+export function insert(flow, { from, outlet, to }, id, onward) {
+  const entered = relink(flow, from, outlet, (following) => following.map((each) => (each === to ? id : each)));
+  return onward ? connect(entered, { from: id, outlet: onward, to }) : entered;
+}
+
+/** Where a removed step led to just one other, what led to it now leads there. */
+export function remove(flow, ids) {
+  for (const id of ids.filter((each) => each !== TRIGGER)) {
+    const links = linksOf(boxesOf(flow));
+    const onward = new Set(links.filter((link) => link.from === id && link.to !== id && !FAULT_OUTLETS.includes(link.outlet)).map((link) => link.to));
+    for (const { from, outlet } of links.filter((link) => link.to === id)) {
+      const bridge = onward.size === 1 && !onward.has(from) ? [...onward] : [];
+      flow = relink(flow, from, outlet, (following) => following.flatMap((each) => (each === id ? bridge : each)));
+    }
+    flow = setIn(flow, pathOf(id), undefined);
+  }
+  return flow;
+}
+
+/** A flow in which nothing has a position is laid out afresh after each change. */
+export const isPlaced = (flow) => [...boxesOf(flow).values()].some((box) => pointOf(box.get("position")));
+
+/** @param {Iterable<[string, {x: number, y: number}]>} rects */
+export function withPositions(flow, rects) {
+  for (const [id, { x, y }] of rects) {
+    const point = pointFrom(x, y);
+    if (String(boxOf(flow, id).get("position")) !== String(point)) flow = setIn(flow, [...pathOf(id), "position"], point);
+  }
+  return flow;
+}
+
+/** `rects`, with a step and all that it leads to moved down. */
+export function pushedDown(rects, links, id, by) {
+  const moved = reach(links, [id]);
+  return [...rects].map(([each, rect]) => [each, { x: rect.x, y: rect.y + (moved.has(each) ? by : 0) }]);
+}
+
+export function tidy(flow) {
+  const placed = [...boxesOf(flow)].filter(([, box]) => box.has("position"));
+  return placed.reduce((made, [id]) => setIn(made, [...pathOf(id), "position"], undefined), flow);
+}
+
+/** When editing a config has renamed one outlet, such as a Switch's case, its connections follow. */
+export function followOutlets(flow, before, after) {
+  for (const [id, { outlets }] of Object.entries(after)) {
+    const old = Object.hasOwn(before, id) ? before[id].outlets : [];
+    const [gone, come] = [old.filter((name) => !outlets.includes(name)), outlets.filter((name) => !old.includes(name))];
+    const next = nextOf(boxOf(flow, id));
+    if (gone.length === 1 && come.length === 1 && next.has(gone[0]) && !next.has(come[0]) && old.indexOf(gone[0]) === outlets.indexOf(come[0])) {
+      flow = withNext(flow, id, renameKey(next, gone[0], come[0]));
+    }
+  }
+  return flow;
+}

@@ -1,0 +1,55 @@
+// The draft's problems as a list, as badges on steps, and as a count in the toolbar.
+
+import { el, icon, replace } from "../dom.js";
+import { choose } from "./popup.js";
+
+const TONES = { error: ["danger", "circle-alert"], warning: ["warn", "triangle-alert"] };
+
+const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+
+function row({ severity, step, field, message }) {
+  const [tone, name] = TONES[severity];
+  const where = [step ?? "The flow", field?.replace(/^config\./, "")].filter(Boolean).join(" · ");
+  return el(`span.problem.tone-${tone}`, {}, icon(name), el("span", {}, el("strong", {}, where), el("span", {}, message)));
+}
+
+/** The errors, each a button that goes to its field. */
+export function problemList(draft, panel, heading, leave) {
+  const item = (problem) => el("button.option", { type: "button", onclick: () => (leave(), panel.showProblem(problem)) }, row(problem));
+  return el("div.problem-list", {}, el("p.strong", {}, heading), draft.errors.map(item));
+}
+
+export function showProblemsOn(draft, graph, samples, panel, counter) {
+  const badge = () => {
+    const byStep = Map.groupBy(draft.findings.problems, (problem) => problem.step);
+    for (const [id, card] of graph.cards) {
+      const [own, pinned] = [byStep.get(id) ?? [], samples.pins.has(id)];
+      const told = own.map((problem) => problem.message).join("\n");
+      if ((card.badged ?? "false") === pinned + told) continue;
+      card.badged = pinned + told;
+      const [tone, name] = TONES[own[0]?.severity] ?? [];
+      const count = tone && el(`span.tone-${tone}`, { title: told, "data-problems": true }, icon(name), own.length, el("span.visually-hidden", {}, own.length > 1 ? " problems" : " problem"));
+      replace(card.badges, pinned && el("span.tone-accent", {}, icon("pin"), "Pinned"), count, card.markElement);
+    }
+  };
+  const count = () => {
+    const { errors, findings: { problems } } = draft;
+    const [tone, name] = TONES[problems[0]?.severity] ?? ["ok", "circle-check"];
+    counter.className = `button ghost small problem-count tone-${tone}`;
+    counter.disabled = !problems.length;
+    replace(counter, icon(name), errors.length ? counted(errors.length, "problem") : problems.length ? counted(problems.length, "warning") : "No problems");
+  };
+  counter.addEventListener("click", () => {
+    const { right, bottom } = counter.getBoundingClientRect();
+    choose({ label: "Search problems", x: right - 340, y: bottom + 4 }, (query) =>
+      draft.findings.problems
+        .filter(({ step, message }) => `${step} ${message}`.toLowerCase().includes(query))
+        .map((problem) => ({ content: row(problem), pick: () => panel.showProblem(problem) })),
+    );
+  });
+  graph.addEventListener("drawn", badge);
+  samples.addEventListener("change", badge);
+  draft.on("findings", count);
+  badge();
+  count();
+}

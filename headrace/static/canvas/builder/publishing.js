@@ -1,0 +1,37 @@
+// The Publish dialog: what stands in the way, or else what would change.
+
+import { toast } from "../../js/toast.js";
+import { call, post, Refused } from "../api.js";
+import { button, el, replace } from "../dom.js";
+import { telling } from "./commands.js";
+import { problemList } from "./problems.js";
+
+/** A part of the page, as the server renders it now. */
+async function fragment(address) {
+  const response = await fetch(address).catch(() => undefined);
+  if (!response?.ok || response.redirected) throw new Refused("The server did not answer. Try again.", 0);
+  return document.createRange().createContextualFragment(await response.text());
+}
+
+export function publisher(draft, saver, panel, api) {
+  const dialog = document.getElementById("publish");
+  const publish = telling(async (event) => {
+    event.preventDefault();
+    const enabling = event.target.elements.enable?.checked;
+    dialog.close();
+    const version = (await call("POST", `${api}/publish`, undefined, saver.revision)).value.get("version");
+    toast(`Published version ${version}.`);
+    if (enabling) await telling(post)(`${api}/enable`);
+    replace(document.getElementById("flow-state"), await fragment(`${location.pathname}/state`));
+  });
+  return telling(async () => {
+    const [saved] = await Promise.all([saver.flush(), draft.check()]);
+    if (!saved) return toast("The draft is not saved yet, so it cannot be published.", "danger");
+    const blocked = draft.errors.length > 0;
+    const body = blocked ? problemList(draft, panel, "Fix these before you publish.", () => dialog.close()) : await fragment(`${location.pathname}/changes`);
+    const go = button("Publish", null, "primary", null, { type: "submit", disabled: blocked || Boolean(body.querySelector("[data-unchanged]")) });
+    replace(dialog.querySelector("[data-body]"), el("form.stack", { onsubmit: publish }, body, el("div.form-actions", {}, button("Cancel", null, "plain", () => dialog.close()), go)));
+    dialog.showModal();
+    go.focus();
+  });
+}

@@ -1,0 +1,47 @@
+// The panel's Output tab: what a step last gave, and the output that is pinned in its place.
+
+import { get } from "../api.js";
+import { button, el, icon, replace, words } from "../dom.js";
+import { formOf } from "../form/form.js";
+import { parse, stringify } from "../json.js";
+import { telling } from "./commands.js";
+import { tree } from "./values.js";
+
+const PIN = { properties: { output: { title: "Pinned output" } }, required: ["output"] };
+
+/** The whole output: the one that is shown may be abridged. */
+async function wholeOutput(samples, id) {
+  const [run, step] = samples.results.get(id) ?? [samples.run, id];
+  const items = (await get(`/runs/${run}/steps?step=${encodeURIComponent(step)}`)).get("items");
+  return items.find((item) => item.get("status") !== "skipped").get("output");
+}
+
+function pinned(id, samples) {
+  const set = (made) => samples.pin(id, made?.get("output") ?? null);
+  const note = el("div.notice.tone-accent", {}, icon("pin"), el("p.grow", {}, "Tests use this output and do not run the step. Real runs are not affected."), button("Unpin", null, "small", () => samples.pin(id, undefined)));
+  return el("div.stack.pinned", {}, note, formOf(PIN, new Map([["output", samples.pins.get(id)]]), set, { fixed: true }));
+}
+
+export function resultOf(id, { draft, samples }) {
+  if (samples.pins.has(id)) return pinned(id, samples);
+  const holder = el("div.stack");
+  const fields = Object.keys(draft.kindOf(id)?.output.properties ?? {});
+  const pinBlank = () => samples.pin(id, parse(stringify(Object.fromEntries(fields.map((key) => [key, ""])))));
+  const show = ({ result }) => {
+    if (!result) {
+      const words = [el("p.strong", {}, "No output yet"), el("p.muted", {}, "Test the step or the flow to see it. Or pin an output, so that tests do not run this step.")];
+      return replace(holder, el("div.empty", {}, el("span.tile.large", {}, icon("flask-conical")), words, draft.editable && button("Pin an output", "pin", "small", pinBlank)));
+    }
+    const { status, outlet, error, input, output } = result;
+    const pin = draft.editable && button("Pin", "pin", "small", telling(async () => samples.pin(id, await wholeOutput(samples, id))), { title: "Use this output in later tests" });
+    replace(
+      holder,
+      el("div.row.spread", {}, el(`span.badge.tone-${error ? "danger" : "ok"}`, {}, icon(error ? "x" : "check"), words(status), outlet && outlet !== "done" && !error && ` · ${outlet}`), pin),
+      error && el("p.notice.tone-danger", {}, error.get("message")),
+      el("div.stack.tight", {}, el("h3", {}, "Output"), tree(output)),
+      input !== null && el("div.stack.tight", {}, el("h3", {}, "Input"), tree(input)),
+    );
+  };
+  samples.of(id).then(show, (refusal) => replace(holder, el("p.field-error", {}, refusal.message)));
+  return holder;
+}

@@ -1,0 +1,67 @@
+// The data that the draft is tried on: a run, a typed payload and pinned outputs. The last two
+// stay in this browser and are no part of the flow. Fires `change`.
+
+import { DOCUMENTS, post } from "../api.js";
+import { boxesOf } from "../graph/model.js";
+import { objectOr, parse, renameKey, setIn, stringify } from "../json.js";
+
+export class Samples extends EventTarget {
+  /** For a step whose last result is not in `run`: that run, and the step's id there. */
+  results = new Map();
+  #asked = {};
+
+  /** With `chosen`, the run's own payload counts, not one typed earlier. */
+  constructor(draft, run, chosen) {
+    super();
+    this.key = `headrace:samples:${location.pathname}`;
+    const kept = objectOr(parse(localStorage.getItem(this.key) ?? "{}"));
+    Object.assign(this, { draft, run, payload: chosen ? undefined : kept.get("payload"), pins: objectOr(kept.get("pins")) });
+  }
+
+  update(changes) {
+    Object.assign(this, changes);
+    this.#asked = {};
+    try {
+      localStorage.setItem(this.key, stringify({ payload: this.payload, pins: this.pins }));
+    } catch {
+      // Past the browser's quota they last until the page is left.
+    }
+    this.dispatchEvent(new Event("change"));
+  }
+
+  /** Undefined takes the pin away. */
+  pin(id, output) {
+    this.update({ pins: setIn(this.pins, [id], output) });
+  }
+
+  renamed(old, id) {
+    const result = this.results.get(old) ?? (this.run ? [this.run, old] : undefined);
+    this.update({ pins: renameKey(this.pins, old, id), results: setIn(this.results, [id], result) });
+  }
+
+  /** The body of a request about one step, or about the whole draft. */
+  trial(step) {
+    const boxes = boxesOf(this.draft.flow);
+    const { run, payload, results } = this;
+    return { document: this.draft.flow, step, run, payload, results, mocks: new Map([...this.pins].filter(([id]) => boxes.has(id))) };
+  }
+
+  /** What a step can read (`sources`), and its own last `result`. */
+  of(step) {
+    const key = stringify([step, [...boxesOf(this.draft.flow)].map(([id, box]) => id === step || box), this.draft.flow.get("variables") ?? null]);
+    if (this.#asked.key !== key) {
+      const answer = post(`${DOCUMENTS}/sample`, this.trial(step)).then((found) => ({
+        sources: found.get("sources").map(Object.fromEntries),
+        result: found.get("result") && Object.fromEntries(found.get("result")),
+      }));
+      answer.catch(() => (this.#asked = {}));
+      this.#asked = { key, answer };
+    }
+    return this.#asked.answer;
+  }
+
+  /** A field's `value`, its `error`, or the source that it `needs` data from. */
+  async preview(step, text, mode) {
+    return Object.fromEntries(await post(`${DOCUMENTS}/preview`, { ...this.trial(step), text, mode }));
+  }
+}

@@ -1,0 +1,119 @@
+// The panel's Settings tab, for a step or the trigger.
+
+import { DOCUMENTS, post } from "../api.js";
+import { button, el, icon, newId, tool, words } from "../dom.js";
+import { formOf } from "../form/form.js";
+import { select } from "../form/scalars.js";
+import { prose } from "../form/text.js";
+import { boxOf, nextOf, TRIGGER } from "../graph/model.js";
+import { objectOr, setIn, textOr } from "../json.js";
+import { disconnect } from "./edits.js";
+import { payloadBox } from "./payload.js";
+
+const folded = (key, title, ...content) =>
+  el("details.folded", { "data-key": key }, el("summary", {}, icon("chevron-right"), title), el("div.problems"), ...content);
+
+function labelled(label, input, ...below) {
+  input.id = newId();
+  return el("div.field", {}, el("label", { for: input.id }, label), input, below);
+}
+
+export function settingsOf(id, tools) {
+  const { draft, panel, assist, samples } = tools;
+  const [box, kind] = [boxOf(draft.flow, id), draft.kindOf(id)];
+  const section = (key, schema, options) => formOf(schema, box.get(key), (value) => draft.edit(id, key, value, panel), options);
+  const reference = kind && el("a", { href: `${tools.reference}#${id === TRIGGER ? "trigger" : "step"}-${kind.type}`, target: "_blank" }, "Reference");
+  const options = id === TRIGGER ? { fixed: true } : { assist: draft.editable ? assist.for(id) : undefined };
+  const note = el("textarea.input", { rows: 2, oninput: ({ target }) => draft.edit(id, "note", target.value || undefined, panel) }, textOr(box.get("note")));
+  return [
+    id === TRIGGER && triggerType(draft, box),
+    kind && el("p.field-help", {}, prose(kind.help.split("\n\n")[0]), " ", reference),
+    kind?.type === "http_request" && curlImport(id, tools),
+    el("div", { "data-key": "config" }, el("div.problems"), section("config", kind?.schema ?? {}, { ...options, examples: kind?.example })),
+    el("ul.declared"),
+    id === TRIGGER && payloadBox(samples).element,
+    el(
+      "div.folds",
+      {},
+      id !== TRIGGER && folded("policy", "Retry & error handling", section("policy", policyOf(draft, id), { fixed: true })),
+      folded("next", "Next steps", el("div.links")),
+      folded("note", id === TRIGGER ? "Note" : "Id and note", el("div.stack", {}, id !== TRIGGER && renaming(id, tools), labelled("Note", note))),
+    ),
+  ];
+}
+
+/** A step that only computes is tried once, so only what happens on failure applies to it. */
+function policyOf(draft, id) {
+  const { policy } = draft.catalogue;
+  const given = objectOr(boxOf(draft.flow, id).get("policy"));
+  const applies = ([key]) => draft.kindOf(id)?.calls_out || key === "on_failure" || given.has(key);
+  return { ...policy, properties: Object.fromEntries(Object.entries(policy.properties).filter(applies)) };
+}
+
+function triggerType(draft, box) {
+  const options = draft.catalogue.triggers.map(({ type, title }) => [type, title]);
+  const choose = (type) => {
+    draft.change(setIn(draft.flow, [TRIGGER], setIn(setIn(box, ["config"], undefined), ["type"], type)));
+    document.querySelector(".panel [data-key=type] select").focus();
+  };
+  const made = labelled("Starts on", select("Starts on", options, textOr(box.get("type")), choose), el("div.problems"));
+  made.dataset.key = "type";
+  return made;
+}
+
+function renaming(id, { draft, samples, graph }) {
+  const fault = el("p.field-error", { "aria-live": "polite" });
+  const onchange = async ({ target }) => {
+    const [{ flow }, wanted] = [draft, target.value.trim()];
+    try {
+      const renamed = await post(`${DOCUMENTS}/rename`, { document: flow, old: id, new: wanted });
+      if (flow !== draft.flow) return onchange({ target });
+      const [selected, focused] = [draft.selection.includes(id), document.activeElement === target];
+      samples.renamed(id, wanted);
+      draft.change(renamed);
+      if (selected) draft.select([wanted]);
+      if (focused) graph.focusStep(wanted);
+    } catch (refusal) {
+      fault.textContent = refusal.message;
+    }
+  };
+  const help = el("p.field-help", {}, prose(`Later steps read its output as \`$.${id}\`. Renaming rewrites those references.`));
+  return labelled("Id", el("input.input.mono", { value: id, spellcheck: "false", onchange }), fault, help);
+}
+
+function curlImport(id, { draft, panel }) {
+  const fault = el("p.field-error", { "aria-live": "polite" });
+  const command = el("textarea.input.mono", { rows: 4, spellcheck: "false", "aria-label": "curl command", placeholder: "curl https://api.example.com/orders -d item=tea" });
+  const fill = async () => {
+    try {
+      const read = await post(`${DOCUMENTS}/curl`, { command: command.value });
+      const kept = [...objectOr(boxOf(draft.flow, id).get("config"))].filter(([key]) => !["query", "headers", "body", "body_type"].includes(key));
+      draft.edit(id, "config", new Map([...kept, ...read.get("config")]));
+      panel.tell(read.get("notes"));
+    } catch (refusal) {
+      fault.textContent = refusal.message;
+    }
+  };
+  return el("details.curl", {}, el("summary", {}, icon("terminal"), "Import a curl command"), el("div.stack.tight", {}, command, fault, el("div", {}, button("Fill in the step", null, "small", fill))));
+}
+
+/** Each outlet with the steps that follow it: connections for those who use no pointer. */
+export function linksOfStep(id, { draft, adding, graph }) {
+  const next = nextOf(boxOf(draft.flow, id));
+  return [...new Set([...draft.lookOf(id).outlets, ...next.keys()])].map((outlet) => {
+    const link = (to) => ({ from: id, outlet, to });
+    const offer = (spot) => ({ currentTarget }) => {
+      const { left, bottom } = currentTarget.getBoundingClientRect();
+      adding.offer(spot, left - 300, bottom + 4);
+    };
+    const chip = (to) => el(
+      "span.chip",
+      {},
+      el("code", {}, to),
+      graph.cards.has(to) && tool("between-horizontal-start", `Insert a step before ${to}`, offer(link(to))),
+      tool("x", `Disconnect ${to}`, () => (draft.change(disconnect(draft.flow, link(to))), graph.focusStep(id))),
+    );
+    const chips = el("div.row.wrap", {}, (next.get(outlet) ?? []).map(chip), tool("plus", `Add or connect a step on ${outlet}`, offer({ from: id, outlet })));
+    return el("div.link-row", {}, el("span.truncate", {}, words(outlet)), chips);
+  });
+}

@@ -1,0 +1,131 @@
+"""What the builder asks while a draft is edited. Only `trials` changes anything."""
+
+from dataclasses import asdict
+
+from litestar import get, post
+from litestar.params import FromPath
+
+from headrace.base.data import Json
+from headrace.engine.expressions.templates import Mode
+from headrace.engine.fields import Config
+from headrace.engine.flows import drafts, renaming, samples
+from headrace.engine.flows.catalogue import catalogue, looks_of, previews_of
+from headrace.engine.flows.checker import check
+from headrace.engine.flows.curl import read_curl
+from headrace.engine.flows.samples import Trial, abridged
+from headrace.engine.flows.source import read_document, write_yaml
+from headrace.engine.flows.trials import start_trial
+from headrace.web.answers import Answer, answer
+from headrace.web.api.flows import F
+from headrace.web.api.solutions import S
+from headrace.web.guard import needs
+from headrace.web.request import Call
+
+D = S + "/documents"
+
+
+class Renaming(Config):
+    document: dict[str, Json]
+    old: str
+    new: str
+
+
+class Pasting(Config):
+    text: str
+    taken: list[str]
+    """The ids that the flow already has."""
+
+
+class Command(Config):
+    command: str
+
+
+class Previewing(Trial):
+    text: str
+    mode: Mode = "text"
+
+
+def findings(document: dict[str, Json]) -> dict[str, Json]:
+    problems = [asdict(each) for each in check(document)]
+    return {"problems": problems, "looks": looks_of(document), "previews": previews_of(document)}
+
+
+@get("/catalogue", opt=needs("viewer"))
+async def get_catalogue() -> Answer:
+    """List the steps, triggers and functions, with their schemas and examples."""
+    return answer(catalogue())
+
+
+@post(D + "/check", opt=needs("viewer"), status_code=200)
+async def check_document(request: Call) -> Answer:
+    """Find a document's problems and each step's outlets, without saving it."""
+    return answer(findings(read_document(await request.body())))
+
+
+@post(D + "/convert", opt=needs("viewer"), status_code=200)
+async def convert_document(request: Call) -> Answer:
+    """Read JSON or YAML, and give it as a value (`document`) and as `yaml`."""
+    document = read_document(await request.body())
+    return answer({"document": document, "yaml": write_yaml(document)})
+
+
+@post(D + "/rename", opt=needs("builder"), status_code=200)
+async def rename_step(request: Call) -> Answer:
+    """Give the document with a step's id changed, in connections and expressions too."""
+    fields = await request.fields(Renaming)
+    return answer(renaming.rename_step(fields.document, fields.old, fields.new))
+
+
+@post(D + "/paste", opt=needs("builder"), status_code=200)
+async def paste_steps(request: Call) -> Answer:
+    """Give the steps of copied YAML, under ids that are not taken."""
+    fields = await request.fields(Pasting)
+    return answer(renaming.for_pasting(read_document(fields.text.encode()), fields.taken))
+
+
+@post(D + "/curl", opt=needs("builder"), status_code=200)
+async def import_curl(request: Call) -> Answer:
+    """Give the config of an HTTP request step that does what a curl command does."""
+    config, notes = read_curl((await request.fields(Command)).command)
+    return answer({"config": config, "notes": notes})
+
+
+@post(D + "/sample", opt=needs("viewer"), status_code=200)
+async def get_sample(request: Call) -> Answer:
+    """Show, abridged, the data that a step can read, and the step's own last result."""
+    sample = await samples.sample_for(request.here, await request.fields(Trial))
+    sources = [
+        {
+            "id": name,
+            "known": name in sample.data,
+            "later": name in sample.later,
+            "value": abridged(sample.data[name])
+            if name in sample.data
+            else samples.expected(sample, name),
+        }
+        for name in (*sample.readable, "trigger", "request", "vars", "run")
+    ]
+    entry = sample.entry
+    result = entry and {
+        "status": entry.status,
+        "outlet": entry.outlet,
+        "error": entry.error,
+        "input": abridged(entry.input),
+        "output": abridged(entry.output),
+    }
+    return answer({"sources": sources, "result": result})
+
+
+@post(D + "/preview", opt=needs("viewer"), status_code=200)
+async def preview_expression(request: Call) -> Answer:
+    """Evaluate a field's text on the data that its step can read."""
+    fields = await request.fields(Previewing)
+    sample = await samples.sample_for(request.here, fields)
+    return answer(samples.preview(sample, fields.text, fields.mode))
+
+
+@post(F + "/trials", opt=needs("builder"), status_code=202)
+async def try_document(request: Call, flow: FromPath[str]) -> Answer:
+    """Run a document as a test of this flow; with `step`, that step alone. It really runs."""
+    found, trial = await drafts.get_flow(request.here, flow), await request.fields(Trial)
+    return answer((await start_trial(request.engine, request.here, found, trial)).public(), 202)

@@ -1,0 +1,50 @@
+"""A flow's Builder tab."""
+
+from litestar import get
+from litestar.params import FromPath, FromQuery
+
+from headrace.base import data
+from headrace.engine.flows.catalogue import catalogue
+from headrace.engine.flows.changes import compare
+from headrace.engine.flows.samples import latest_run
+from headrace.engine.runs.reading import get_run
+from headrace.web.api.builder import findings
+from headrace.web.assets import modules_in
+from headrace.web.guard import needs
+from headrace.web.navigation import FLOW
+from headrace.web.pages.flow_frame import flow_context
+from headrace.web.rendering import Page, render
+from headrace.web.request import Call
+
+BUILDER = FLOW + "/builder"
+
+
+@get(BUILDER, opt=needs("viewer"))
+async def builder(request: Call, flow: FromPath[str], run: FromQuery[str | None] = None) -> Page:
+    """With `run`, the builder opens on that run's data."""
+    here, context = request.here, await flow_context(request, flow)
+    sample = await (get_run(here, run) if run else latest_run(here, context["flow"].id))
+    start = {
+        "slug": flow,
+        "home": here.path,
+        "revision": context["flow"].revision,
+        "editable": here.can("builder"),
+        "run": sample and sample.id,
+        "findings": findings(context["draft"]),
+        "catalogue": catalogue(),
+    }
+    modules = [*modules_in("canvas"), *modules_in("vendor/dagre")]
+    return render(request, "flows/builder.html", start=start, modules=modules, **context)
+
+
+@get(BUILDER + "/changes", opt=needs("builder"))
+async def changes_to_publish(request: Call, flow: FromPath[str]) -> Page:
+    context = await flow_context(request, flow)
+    deployed = context["deployed"] and data.decode(context["deployed"].document)
+    found = compare(deployed, context["draft"])
+    return render(request, "flows/publishing.html", found=found, **context)
+
+
+@get(BUILDER + "/state", opt=needs("viewer"))
+async def flow_state(request: Call, flow: FromPath[str]) -> Page:
+    return render(request, "flows/state.html", **await flow_context(request, flow))

@@ -1,0 +1,16 @@
+"""The reference of steps, triggers and functions, generated from their declarations."""
+
+from litestar import get
+
+from headrace.engine.flows.catalogue import catalogue
+from headrace.engine.flows.reference import rows_of
+from headrace.engine.flows.source import write_yaml
+from headrace.web.guard import needs
+from headrace.web.navigation import SOLUTION, nav
+from headrace.web.rendering import Page, render
+from headrace.web.request import Call
+
+
+@get(SOLUTION + "/reference", opt=needs("viewer") | nav("Reference", "book-open", "Manage", 90))
+async def reference(request: Call) -> Page:
+    return render(request, "reference.html", rows_of=rows_of, yaml=write_yaml, **catalogue())
