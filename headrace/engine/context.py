@@ -1,9 +1,11 @@
 """What a step can ask of the run that it is part of."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 from headrace.base.data import Json
 from headrace.base.names import digest
+from headrace.engine import callbacks
 from headrace.engine.expressions.env import Env, Evaluate
 from headrace.engine.runs.frames import Task
 
@@ -35,6 +37,7 @@ class Setting:
         self.queued_at, self.mocks = queued_at, mocks
         self.now = queued_at if use_queued_time else None
         self.env = Env({}, scope.platform.clock.now)
+        self.env.callback = partial(callbacks.address, scope.platform, run_id)
 
 
 class StepContext:

@@ -37,6 +37,8 @@ class Hint:
     fixed: bool = False
     """Takes no expression, because it is needed before any run."""
     widget: str = ""
+    names: str = ""
+    """The kind of resource whose slug this is. It must be in the flow's Solution."""
 
     def __get_pydantic_json_schema__(self, core: Any, handler: GetJsonSchemaHandler) -> Any:
         given = {f"x-{key}": v for key, v in vars(self).items() if v != getattr(PLAIN, key)}
@@ -97,6 +99,7 @@ WHOLE = BeforeValidator(_not_boolean)
 """Goes last: `Annotated[int, Field(ge=1), WHOLE]`."""
 OneOrMore = BeforeValidator(_as_list)
 Identifier = Annotated[str, StringConstraints(pattern=r"^[^\W\d][\w-]*$", max_length=100)]
+FlowSlug = Annotated[str, Hint(fixed=True, widget="flow", names="flow")]
 Test = Annotated[StrictBool, Hint(mode="formula")]
 Formula = Annotated[Json, Hint(mode="formula")]
 Seconds = Annotated[

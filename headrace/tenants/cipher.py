@@ -11,7 +11,12 @@ from headrace.base.errors import Conflict
 class Cipher:
     def __init__(self, secret_key: str) -> None:
         key = hmac.digest(secret_key.encode(), b"encryption", "sha256")
+        self._signing_key = hmac.digest(secret_key.encode(), b"signing", "sha256")
         self._fernet = Fernet(base64.urlsafe_b64encode(key))
+
+    def sign(self, statement: str) -> str:
+        """Proof that this server made the statement. Start it with what it is for."""
+        return hmac.digest(self._signing_key, statement.encode(), "sha256").hex()[:40]
 
     def seal(self, secret: str) -> bytes:
         return self._fernet.encrypt(secret.encode())

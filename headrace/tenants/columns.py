@@ -1,5 +1,6 @@
 """Column types that the tables share. A Solution's resource extends Resource."""
 
+import re
 from datetime import datetime
 from typing import Any
 
@@ -54,3 +55,12 @@ class Resource(SQLModel):
     solution_id: str = belongs_to("solutions")
     slug: str
     created_at: datetime = created()
+
+    @classmethod
+    def kind(cls) -> str:
+        """As in messages and in a config's `Hint(names=...)`: `flow`, `file store`."""
+        return re.sub("(?<=.)(?=[A-Z])", " ", cls.__name__).lower()
+
+    @staticmethod
+    def of_kind(kind: str) -> type["Resource"]:
+        return next(table for table in Resource.__subclasses__() if table.kind() == kind)

@@ -93,5 +93,5 @@ class Scope:
     async def load(self, session: AsyncSession, kind: type[R], slug: str, lock: bool = False) -> R:
         found = await self.find(session, kind, slug, lock)
         if found is None:
-            raise NotFound(f"There is no {kind.__name__.lower()} {slug[:80]!r} in this Solution.")
+            raise NotFound(f"There is no {kind.kind()} {slug[:80]!r} in this Solution.")
         return found

@@ -32,7 +32,7 @@ class Missing(ExpressionError):
 
 
 class Env:
-    __slots__ = ("clock", "data", "fuel", "names", "now")
+    __slots__ = ("callback", "clock", "data", "fuel", "names", "now")
 
     def __init__(
         self,
@@ -45,6 +45,8 @@ class Env:
         self.clock = clock
         self.now = now
         """What `now()` answers; None for the present."""
+        self.callback: Callable[[str], str] = lambda key: "https://headrace.example/callbacks/..."
+        """Gives a key's callback address. Outside a run it is only a likeness of one."""
         self.fuel = FUEL
         self.names: dict[str, Json] = {}
         """`@` and the names that `item => ...` has bound."""

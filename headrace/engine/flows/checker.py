@@ -27,6 +27,11 @@ def check(raw: dict[str, Json]) -> list[Problem]:
     document, problems = salvage(raw)
     for name, box in [("trigger", document.trigger), *document.steps.items()]:
         problems += _check_box(document, name, box)
+    if document.settings.continue_after_cancelled and document.settings.repeat_until_stopped:
+        message = "With 'repeat_until_stopped', a cancelled child then no longer stops the repeats."
+        problems.append(
+            warning("endless_repeat", None, "settings.continue_after_cancelled", message)
+        )
     try:
         shape = Shape(document)
     except CycleError as cycle:

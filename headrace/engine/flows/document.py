@@ -11,6 +11,7 @@ from headrace.engine.fields import MULTILINE, WHOLE, Config, Identifier, OneOrMo
 from headrace.engine.flows.settings import Settings
 
 MAX_STEPS = 500
+MAX_SUBFLOW_DEPTH = 5
 STEP_ID = r"[a-z][a-z0-9_]{0,62}"
 RESERVED = ("trigger", "vars", "run", "request")
 

@@ -9,7 +9,7 @@ from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Conflict, Invalid
 from headrace.base.names import checked_name, checked_slug
-from headrace.engine.flows.checker import check
+from headrace.engine.flows.links import check_within, refuse_if_used
 from headrace.engine.flows.problems import Problem
 from headrace.engine.flows.tables import Flow
 from headrace.tenants.scope import Scope
@@ -42,9 +42,10 @@ async def save_draft(
 ) -> tuple[Flow, list[Problem]]:
     """Create or replace. With `revision`, only if nobody has saved since (0: not at all)."""
     checked_slug(slug)
-    problems, name, draft = check(document), name_of(document, slug), data.encode(document)
+    name, draft = name_of(document, slug), data.encode(document)
     try:
         async with scope.session() as session:
+            problems = await check_within(scope, session, slug, document)
             flow = await scope.find(session, Flow, slug, lock=True) or Flow(
                 solution_id=scope.solution.id,
                 slug=slug,
@@ -80,6 +81,7 @@ async def delete_flow(scope: Scope, slug: str) -> None:
     """With its versions and runs. Refused while any run is open."""
     async with scope.session() as session:
         flow = await scope.load(session, Flow, slug, lock=True)
+        await refuse_if_used(scope, session, flow)
         connection = await session.connection()
         if count := await connection.scalar(_OPEN_RUNS, {"id": flow.id}):
             message = f"The flow has {count} open run(s). Let them end, or cancel them."

@@ -10,9 +10,9 @@ from sqlmodel.ext.asyncio.session import AsyncSession
 from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Conflict, Invalid, NotFound
-from headrace.engine.flows.checker import check
 from headrace.engine.flows.document import Document
 from headrace.engine.flows.drafts import get_flow, new_hook_secret
+from headrace.engine.flows.links import check_within, record_links
 from headrace.engine.flows.problems import Problem, has_errors
 from headrace.engine.flows.tables import Flow, FlowVersion
 from headrace.tenants.scope import Scope
@@ -33,8 +33,10 @@ async def changing(scope: Scope, slug: str) -> AsyncIterator[tuple[AsyncSession,
         yield session, flow
 
 
-def _sound(document: dict[str, Json], action: str) -> list[Problem]:
-    problems = check(document)
+async def _sound(
+    scope: Scope, session: AsyncSession, flow: Flow, document: dict[str, Json], action: str
+) -> list[Problem]:
+    problems = await check_within(scope, session, flow.slug, document)
     if has_errors(problems):
         first = problems[0]
         place = ".".join(filter(None, [first.step, first.field]))
@@ -60,7 +62,7 @@ async def publish(
     async with changing(scope, slug) as (session, flow):
         if revision not in (None, flow.revision):
             raise Conflict("The draft has changed since you looked at it.", "stale_draft")
-        problems = _sound(data.decode(flow.draft), "published")
+        problems = await _sound(scope, session, flow, data.decode(flow.draft), "published")
         latest = select(func.max(FlowVersion.number)).where(FlowVersion.flow_id == flow.id)
         version = _freeze(scope, flow, flow.draft, ((await session.exec(latest)).one() or 0) + 1)
         session.add(version)
@@ -70,7 +72,6 @@ async def publish(
 
 async def freeze_for_test(scope: Scope, flow: Flow, document: dict[str, Json]) -> str:
     """Gives the id of an unnumbered version with this content."""
-    _sound(document, "tested")
     encoded = data.encode(document)
     same = select(FlowVersion.id).where(
         FlowVersion.flow_id == flow.id,
@@ -78,6 +79,7 @@ async def freeze_for_test(scope: Scope, flow: Flow, document: dict[str, Json]) -
         FlowVersion.document == encoded,
     )
     async with scope.session() as session:
+        await _sound(scope, session, flow, document, "tested")
         if found := (await session.exec(same)).first():
             return found
         session.add(version := _freeze(scope, flow, encoded, None))
@@ -114,12 +116,15 @@ async def deployed_numbers(scope: Scope, flows: list[Flow]) -> dict[str, int | N
 async def deploy(scope: Scope, slug: str, number: int) -> Flow:
     version = await get_version(scope, await get_flow(scope, slug), number)
     async with changing(scope, slug) as (session, flow):
+        await _sound(scope, session, flow, data.decode(version.document), "deployed")
         await _deploy(session, flow, version)
     return flow
 
 
 async def _deploy(session: AsyncSession, flow: Flow, version: FlowVersion) -> None:
-    limit = Document.model_validate(data.decode(version.document)).limit
+    document = Document.model_validate(data.decode(version.document))
+    await record_links(session, flow, document)
+    limit = document.limit
     if limit is not None and limit != flow.max_concurrent:
         await _hold_queued_runs(session, flow, exempt="gateway")
     flow.deployed_id, flow.max_concurrent = version.id, limit

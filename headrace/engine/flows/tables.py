@@ -5,7 +5,7 @@ from datetime import datetime
 from sqlalchemy import ForeignKeyConstraint, Index, UniqueConstraint, text
 from sqlmodel import Field, SQLModel
 
-from headrace.tenants.columns import Resource, bare_id, created, own_id
+from headrace.tenants.columns import Resource, bare_id, belongs_to, created, own_id
 
 
 class Flow(Resource, table=True):
@@ -56,3 +56,14 @@ class FlowVersion(SQLModel, table=True):
     document: bytes
     created_at: datetime = created()
     created_by: str = ""
+
+
+class FlowLink(SQLModel, table=True):
+    """A resource that a flow's deployed version names."""
+
+    __tablename__ = "flow_links"
+
+    flow_id: str = belongs_to("flows", primary_key=True)
+    kind: str = Field(primary_key=True)
+    slug: str = Field(primary_key=True)
+    calls: bool = Field(primary_key=True)

@@ -156,7 +156,7 @@ def _take(entry: Entry, task: Task, answer: Any) -> None:
 def fail(entry: Entry, fault: StepError) -> None:
     entry.status, entry.output, entry.changes = "error", fault.output, fault.changes
     entry.error = Failure(fault.code, fault.message[:2000], entry.step.removesuffix(CLOSER))
-    entry.doubtful = fault.code == "outcome_unknown"
+    entry.doubtful = fault.doubtful
 
 
 def give_up(entry: Entry) -> None:
@@ -176,7 +176,7 @@ def refuse(entry: Entry, refusal: Refusal, wrote: bool) -> None:
 
 def _in_doubt(cause: StepError) -> StepError:
     message = f"The write may or may not have happened, so it was not sent again. {cause.message}"
-    return StepError("outcome_unknown", message, cause.output, cause.changes)
+    return StepError("outcome_unknown", message, cause.output, cause.changes, doubtful=True)
 
 
 def _as_step_error(fault: Exception, node: Node) -> StepError:

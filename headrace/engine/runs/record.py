@@ -16,6 +16,10 @@ class Context(Struct, omit_defaults=True):
     request: Json = None
     caller: Json = None
     mocks: dict[str, Json] = {}
+    subflows: int = 0
+    """How many Subflow steps lie between it and the run that began the chain."""
+    awaited: bool = False
+    """Whether its parent's Subflow step waits for it."""
     repeats: int = 0
     """How many runs went before it under `repeat_until_stopped`."""
 

@@ -26,6 +26,10 @@ SET signals = signals + 1, due_at = CASE WHEN state <> 'waiting' THEN due_at END
     state = CASE WHEN state <> 'waiting' THEN state WHEN gated THEN 'held' ELSE 'ready' END
 FROM sent WHERE id = sent.run_id RETURNING tenant_id, flow_id, state
 """)
+_PUT = Sql("""
+INSERT INTO signals (run_id, name, value) VALUES (:id, :name, :value) ON CONFLICT DO NOTHING
+""")
+_WITHDRAW = Sql("DELETE FROM signals WHERE run_id = :id AND name = :name")
 _READ = Sql("SELECT value FROM signals WHERE run_id = :id AND name = :name")
 _ARRIVED = Sql("SELECT name FROM signals WHERE run_id = :id AND name = ANY(:names)")
 
@@ -49,6 +53,15 @@ async def send(
     else:
         tx.after(lambda: engine.queued(*row))
     return "sent"
+
+
+async def put(tx: Transaction, run_id: str, name: str, value: Json) -> None:
+    """For a run's own step: take the name unless it is taken, and wake nobody."""
+    await _PUT.all(tx, id=run_id, name=name, value=data.encode(value))
+
+
+async def withdraw(tx: Transaction, run_id: str, name: str) -> None:
+    await _WITHDRAW.all(tx, id=run_id, name=name)
 
 
 async def read(on: Executor, run_id: str, name: str) -> Json:

@@ -202,7 +202,8 @@ class Walk:
     def _fail(self, task: Task, entry: Entry) -> None:
         node, failure = task.node, entry.error
         assert failure is not None
-        entry.outlet = _way_on(node, entry.doubtful)
+        unknown = failure.code == "outcome_unknown"
+        entry.outlet = _way_on(node, unknown)
         if entry.outlet:
             self.doubts.discard(task.key)
             if entry.outlet == "done":
@@ -214,7 +215,7 @@ class Walk:
         loop = task.frame.loop
         if loop and self.graph.settings.remove_failed_payloads:
             self._set_aside(loop, task.frame, failure)
-        elif loop and not entry.doubtful and _is_caught(loop):
+        elif loop and not unknown and _is_caught(loop):
             entry.outlet = "error"
             self._abandon(loop, None)
             loop.task.vars = loop.final_vars() if loop.plan.concurrency == 1 else loop.task.vars
@@ -250,10 +251,10 @@ def _body(loop: Loop) -> Body:
     return loop.task.node.body  # type: ignore[return-value]
 
 
-def _way_on(node: Node, doubtful: bool) -> str | None:
+def _way_on(node: Node, unknown: bool) -> str | None:
     """The outlet that a failure takes. An unknown outcome never takes `error`, which might
     undo a write that happened."""
-    if doubtful:
+    if unknown:
         return "unknown" if "unknown" in node.connected else None
     if "error" in node.connected:
         return "error"

@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from alembic import op
 
-revision = "fdebd1b4de2c"
+revision = "875482d7a8f8"
 down_revision = None
 
 
@@ -423,6 +423,17 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("counted_runs_pkey")),
     )
     op.create_index(op.f("counted_runs_flow_id_idx"), "counted_runs", ["flow_id"], unique=False)
+    op.create_table(
+        "flow_links",
+        sa.Column("flow_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("kind", sa.String(), nullable=False),
+        sa.Column("slug", sa.String(), nullable=False),
+        sa.Column("calls", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["flow_id"], ["flows.id"], name=op.f("flow_links_flow_id_fkey"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("flow_id", "kind", "slug", "calls", name=op.f("flow_links_pkey")),
+    )
     op.create_table(
         "flow_versions",
         sa.Column("id", sa.Uuid(as_uuid=False), nullable=False),

@@ -1,0 +1,129 @@
+"""What a flow names in its Solution: checked against the Solution, and kept for "used by"."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+
+from sqlmodel import col, delete, select
+from sqlmodel.ext.asyncio.session import AsyncSession
+
+from headrace.base import data
+from headrace.base.data import Json
+from headrace.base.errors import Conflict
+from headrace.base.names import suggest
+from headrace.engine.declare import step_types, trigger_types
+from headrace.engine.flows.checker import check, salvage
+from headrace.engine.flows.document import MAX_STEPS, MAX_SUBFLOW_DEPTH, Document
+from headrace.engine.flows.problems import Problem, error, warning
+from headrace.engine.flows.tables import Flow, FlowLink, FlowVersion
+from headrace.tenants.columns import Resource
+from headrace.tenants.scope import Scope
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    kind: str
+    """A Resource's `kind`."""
+    slug: str
+    step: str
+    field: str
+    calls: bool = False
+    """Whether it starts the flow that it names, as a Subflow."""
+
+
+def links_of(document: Document) -> Iterator[Link]:
+    for name, box in [("trigger", document.trigger), *document.steps.items()]:
+        declared = (trigger_types() if name == "trigger" else step_types()).get(box.type)
+        if declared is None or not getattr(box, "active", True):
+            continue
+        for field, hint in declared.hints.items():
+            if hint.names and type(slug := box.config.get(field)) is str and "{{" not in slug:
+                yield Link(hint.names, slug, name, f"config.{field}", box.type == "subflow")
+
+
+async def check_within(
+    scope: Scope, session: AsyncSession, slug: str, raw: dict[str, Json]
+) -> list[Problem]:
+    """The checker's problems, and those that only the Solution can reveal. Errors first."""
+    problems = check(raw)
+    if type(steps := raw.get("steps")) is dict and len(steps) > MAX_STEPS:
+        return problems
+    document = salvage(raw)[0]
+    links, known = list(links_of(document)), {}
+    for kind in {link.kind for link in links}:
+        table = Resource.of_kind(kind)
+        slugs = select(table.slug).where(table.solution_id == scope.solution.id)
+        known[kind] = set(await session.exec(slugs))
+    for link in links:
+        if link.slug not in known[link.kind]:
+            hint = suggest(link.slug, known[link.kind])
+            message = f"This Solution has no {link.kind} {link.slug[:80]!r}.{hint}"
+            problems.append(error("boundary", link.step, link.field, message))
+    if calls := [link for link in links if link.calls and link.slug in known[link.kind]]:
+        problems += await _check_calls(scope, session, slug, document, calls)
+    return sorted(problems, key=lambda problem: problem.severity)
+
+
+async def _check_calls(
+    scope: Scope, session: AsyncSession, slug: str, document: Document, calls: list[Link]
+) -> list[Problem]:
+    query = select(Flow.slug, FlowLink.slug).join(FlowLink).where(col(FlowLink.calls))
+    edges = await session.exec(query.where(Flow.solution_id == scope.solution.id))
+    others = [(caller, called) for caller, called in edges if caller != slug]
+    deployed = select(Flow.slug, FlowVersion.document).where(
+        Flow.solution_id == scope.solution.id,
+        col(Flow.slug).in_({link.slug for link in calls}),
+        Flow.deployed_id == FlowVersion.id,
+    )
+    children = {name: data.decode(encoded) for name, encoded in await session.exec(deployed)}
+
+    @cache
+    def reach(name: str, upward: bool, left: int = MAX_SUBFLOW_DEPTH + 1) -> list[str]:
+        """The longest chain of calls from, or to, a flow; one that meets this flow comes first."""
+        following = [a if upward else b for a, b in others if (b if upward else a) == name]
+        chains = [reach(each, upward, left - 1) for each in following] if left else []
+        return [name, *max(chains, key=lambda chain: (slug in chain, len(chain)), default=[])]
+
+    problems = []
+    for link in calls:
+        below, place = reach(link.slug, False), (link.step, link.field)
+        chain = [*reversed(reach(slug, True)), *below]
+        if slug in below:
+            message = f"The flow would call itself: {' → '.join([slug, *below])}."
+            problems.append(error("recursive_subflow", *place, message))
+        elif len(chain) - 1 > MAX_SUBFLOW_DEPTH:
+            message = (
+                f"Subflows go deeper than the limit of {MAX_SUBFLOW_DEPTH}: {' → '.join(chain)}."
+            )
+            problems.append(error("subflow_too_deep", *place, message))
+        elif link.slug not in children:
+            message = f"'{link.slug}' has not been published, so this step would fail."
+            problems.append(warning("not_published", *place, message))
+        elif document.steps[link.step].config.get("wait", True) is True and (
+            Document.model_validate(children[link.slug]).settings.run_type.key
+        ):
+            message = f"'{link.slug}' is ordered or debounced, so it cannot be waited for."
+            problems.append(error("keyed_flow", *place, message))
+    return problems
+
+
+async def record_links(session: AsyncSession, flow: Flow, document: Document) -> None:
+    """Note what the version that is being deployed uses."""
+    await session.exec(delete(FlowLink).where(col(FlowLink.flow_id) == flow.id))
+    used = {(link.kind, link.slug, link.calls) for link in links_of(document)}
+    session.add_all(FlowLink(flow_id=flow.id, kind=k, slug=s, calls=calls) for k, s, calls in used)
+
+
+async def used_by(scope: Scope, session: AsyncSession, resource: Resource) -> list[Flow]:
+    """The flows whose deployed version names the resource."""
+    users = select(FlowLink.flow_id).where(
+        FlowLink.kind == resource.kind(), FlowLink.slug == resource.slug
+    )
+    query = scope.select(Flow).where(col(Flow.id).in_(users), Flow.id != resource.id)
+    return list(await session.exec(query.order_by(Flow.slug)))
+
+
+async def refuse_if_used(scope: Scope, session: AsyncSession, resource: Resource) -> None:
+    if slugs := [flow.slug for flow in await used_by(scope, session, resource)]:
+        message = f"The {resource.kind()} '{resource.slug}' is used by: {', '.join(slugs)}."
+        raise Conflict(message, "in_use", flows=slugs)

@@ -1,0 +1,98 @@
+"""The run that a Subflow step has started, as seen from within that step's transaction."""
+
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from headrace.base import data
+from headrace.base.data import Json
+from headrace.base.errors import NotFound
+from headrace.engine.context import StepContext
+from headrace.engine.flows import drafts, publishing
+from headrace.engine.flows.document import MAX_SUBFLOW_DEPTH
+from headrace.engine.flows.versions import Target
+from headrace.engine.outcomes import OPEN, StepError
+from headrace.engine.runs import controls, signals
+from headrace.engine.runs.launch import Launch
+from headrace.engine.runs.reading import get_run
+from headrace.engine.runs.starting import enqueue
+
+
+def ended_signal(child_id: str) -> str:
+    return f"ended:{child_id}"
+
+
+def _note(run: StepContext) -> str:
+    return f"child:{run.idempotency_key}"
+
+
+@dataclass(slots=True)
+class Child:
+    step: StepContext
+    id: str
+    status: str = "queued"
+    output: Json = None
+    cause: str = ""
+    unresolved: int = 0
+
+    @property
+    def open(self) -> bool:
+        return self.status in OPEN
+
+    @classmethod
+    async def find(cls, step: StepContext) -> "Child | None":
+        child_id = await signals.read(step.tx, step.setting.run_id, _note(step))
+        if child_id is signals.NO_SIGNAL:
+            return None
+        run = await get_run(step.scope, child_id)
+        cause = ": ".join(filter(None, [run.error.step, run.error.message])) if run.error else ""
+        return cls(
+            step, run.id, run.status, run.response and run.response.body, cause, run.unresolved
+        )
+
+    @classmethod
+    async def start(cls, step: StepContext, slug: str, payload: Json, awaited: bool) -> "Child":
+        parent = step.setting.ledger
+        if parent.context.subflows >= MAX_SUBFLOW_DEPTH:
+            message = f"Subflows go deeper than the limit of {MAX_SUBFLOW_DEPTH}."
+            raise StepError("subflow_too_deep", message)
+        target = await _target(step, slug)
+        if awaited and target.version.graph.run_key:
+            message = f"'{slug}' is ordered or debounced, so it cannot be waited for."
+            raise StepError("keyed_flow", message)
+        depth = parent.context.subflows + 1
+        context = replace(parent.context, request=None, mocks={}, subflows=depth, awaited=awaited)
+        launch = Launch("subflow", payload, context, parent_id=parent.run.id)
+        child_id = await enqueue(step.engine, step.tx, target, launch)
+        await signals.put(step.tx, parent.run.id, _note(step), child_id)
+        return cls(step, child_id)
+
+    async def listen(self) -> str:
+        """The name of the signal that will say that the child has ended."""
+        await signals.withdraw(self.step.tx, self.step.setting.run_id, ended_signal(self.id))
+        return ended_signal(self.id)
+
+    async def revive(self) -> None:
+        step = self.step
+        await controls.retry_within(
+            step.engine, step.tx, step.scope, await get_run(step.scope, self.id)
+        )
+        self.status = "queued"
+
+    async def cancel(self) -> None:
+        await controls.cancel_within(self.step.engine, self.step.tx, self.id)
+
+
+async def _target(step: StepContext, slug: str) -> Target:
+    scope, versions = step.scope, step.engine.versions
+    try:
+        target = await versions.deployed(scope, slug)
+    except NotFound as absent:
+        raise StepError("boundary", absent.message) from None
+    if step.setting.ledger.version.number or not target.version.number:
+        return target
+    # The child of a test is a test too.
+    flow = await drafts.get_flow(scope, slug)
+    version = await publishing.get_version(scope, flow, target.version.number)
+    frozen = await publishing.freeze_for_test(scope, flow, data.decode(version.document))
+    return await versions.like(await versions.get(frozen))

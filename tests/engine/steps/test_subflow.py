@@ -1,0 +1,145 @@
+import pytest
+
+from tests.support.api import Api, ok
+from tests.support.receiver import DROP
+from tests.support.waiting import until
+
+DOUBLE = 'answer: {type: respond, config: {body: "{{ $.trigger.n * 2 }}"}}'
+LONG = "pause: {type: delay, config: {duration: 1h}}"
+
+
+def calls(child, config=None, **more):
+    given = {"flow": getattr(child, "slug", child), "input": "{{ $.trigger }}"} | (config or {})
+    return {
+        "call": {"type": "subflow", "config": given, "next": "answer"} | more,
+        "answer": {"type": "respond", "config": {"body": "{{ $.call.output }}"}},
+    }
+
+
+def codes(flow):
+    return [problem["code"] for problem in flow.problems]
+
+
+def writes(receiver):
+    def post(path, **more):
+        return {
+            "type": "http_request",
+            "config": {"method": "POST", "url": receiver.url + path},
+        } | more
+
+    return {"first": post("/first", next="second"), "second": post("/second")}
+
+
+def test_the_parent_gets_the_output_of_a_child_that_parks(api):
+    child = api.publish("pause: {type: delay, config: {duration: 300ms}, next: answer}\n" + DOUBLE)
+    run = api.run(calls(child), {"n": 21})
+    assert (run["status"], run["output"]) == ("success", 42)
+    assert [(each["parent"], each["trigger"]) for each in child.runs()] == [(run["id"], "subflow")]
+
+
+@pytest.mark.parametrize(
+    ("ends", "settings", "expected"),
+    [
+        ("business_issue", {}, "warning"),
+        ("error", {}, "error"),
+        ("cancelled", {}, "cancelled"),
+        ("cancelled", {"continue_after_cancelled": True}, "warning"),
+    ],
+)
+def test_the_childs_status_marks_the_parent(api, ends, settings, expected):
+    child = api.publish({"stop": {"type": "terminate", "config": {"status": ends}}})
+    assert api.run(calls(child), settings=settings)["status"] == expected
+
+
+def test_five_deep_runs_and_six_deep_or_a_ring_is_refused(api):
+    flows = [api.publish(DOUBLE, name="Leaf")]
+    for _ in range(5):
+        flows.append(api.publish(calls(flows[-1])))
+    assert flows[-1].run({"n": 2})["output"] == 4
+    assert codes(api.draft(calls(flows[-1]))) == ["subflow_too_deep"]
+    leaf = {"slug": flows[0].slug, "name": "Leaf"}
+    assert codes(api.draft(calls(api.publish(DOUBLE)), **leaf)) == ["subflow_too_deep"]
+    assert codes(api.draft(calls(flows[2]), **leaf)) == ["recursive_subflow"]
+
+
+def test_a_flow_of_another_solution_is_refused_at_publish_and_at_run_time(api, site):
+    ok(api.put("/solutions/other", json={"name": "Other"}))
+    with Api(api.url, api.token, solution="other") as other:
+        parent = api.draft(calls(other.publish(DOUBLE)))
+    assert codes(parent) == ["boundary"]
+    assert api.post(f"{parent.path}/publish").status_code == 422
+    child = api.publish(DOUBLE)
+    parent = api.publish(calls(child))
+    assert ok(api.delete(child.path), 409)["flows"] == [parent.slug]
+    site.sql("UPDATE flows SET slug = 'moved' WHERE slug = $1", child.slug)
+    assert parent.run({"n": 1})["error"]["code"] == "boundary"
+
+
+def test_an_ordered_flow_can_be_started_but_not_waited_for(api):
+    child = api.publish(DOUBLE, settings={"run_type": {"mode": "ordered", "key": "$.trigger.n"}})
+    assert codes(api.draft(calls(child))) == ["keyed_flow"]
+    run = api.run(calls(child, {"wait": False}), {"n": 1})
+    assert api.ended(api.steps(run)["call"]["output"]["run_id"])["output"] == 2
+
+
+def test_a_deadline_cancels_the_child_and_fails_the_step(api):
+    child = api.publish(LONG)
+    assert api.run(calls(child, {"deadline": "300ms"}))["error"]["code"] == "subflow_deadline"
+    assert api.ended(child.runs()[0]["id"])["status"] == "cancelled"
+
+
+def test_cancel_reaches_every_descendant_and_retry_resumes_them(api):
+    leaf = api.publish(LONG)
+    run_id = api.publish(calls(api.publish(calls(leaf)))).start()
+    (parked,) = until(lambda: leaf.runs(status="waiting"))
+    ok(api.post(f"/runs/{run_id}/cancel"))
+    assert api.ended(parked["id"])["status"] == "cancelled"
+    ok(api.post(f"/runs/{run_id}/retry"))
+    assert api.reaches(parked["id"], "waiting")["attempt"] == 2
+    assert len(leaf.runs()) == 1
+
+
+def test_another_attempt_carries_the_same_child_on(api, receiver):
+    receiver.script((200, {}), (400, {}), (200, {}))
+    child = api.publish(writes(receiver))
+    assert api.run(calls(child, policy={"attempts": 2, "backoff_ms": 0}))["status"] == "success"
+    assert [request.path for request in receiver.requests] == ["/first", "/second", "/second"]
+
+
+def test_a_childs_unknown_outcome_never_takes_the_parents_error_outlet(api, receiver):
+    receiver.script(DROP, (200, {}))
+    child = api.publish(writes(receiver))
+    run = api.run(calls(child, next={"done": "answer", "error": "answer"}))
+    assert (run["error"]["code"], run["unresolved"]) == ("outcome_unknown", 0)
+    ok(api.post(f"/runs/{child.runs()[0]['id']}/resolve?wait=30", json={"resolution": "happened"}))
+    assert ok(api.post(f"/runs/{run['id']}/retry?wait=30"))["status"] == "success"
+    assert [request.path for request in receiver.requests] == ["/first", "/second"]
+
+
+def test_the_child_of_a_test_is_a_test(api):
+    child = api.publish(DOUBLE)
+    run = ok(api.post(f"{api.draft(calls(child)).path}/test?wait=30", json={"payload": {"n": 4}}))
+    assert (run["output"], [each["test"] for each in child.runs()]) == (8, [True])
+
+
+def test_children_that_end_while_their_parent_is_busy_or_parking_are_all_heard(api):
+    loop = {"over": "{{ range(60) }}", "concurrency": 20, "collect": "{{ $.call.output }}"}
+    call = {"flow": api.publish(DOUBLE).slug, "input": {"n": "{{ $.each.item }}"}}
+    steps = {
+        "each": {"type": "loop", "config": loop, "next": {"each": "call", "done": "answer"}},
+        "call": {"type": "subflow", "config": call},
+        "answer": {"type": "respond", "config": {"body": "{{ $.each.results }}"}},
+    }
+    assert api.run(steps)["output"] == list(range(0, 120, 2))
+
+
+def test_many_parents_on_one_slot_all_finish(new_site):
+    site = new_site()
+    site.serve("--web-only")
+    api = site.tenant()
+    parent = api.publish(calls(api.publish(DOUBLE)))
+    runs = [parent.start({"n": n}) for n in range(100)]
+    site.worker(slots=1)
+    api.ended(runs[-1])
+    until(lambda: not site.sql("SELECT FROM open_runs"), 60)
+    assert sorted(run["output"] for run in parent.runs()) == list(range(0, 200, 2))
