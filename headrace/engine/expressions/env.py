@@ -91,6 +91,13 @@ class Env:
         data.check_size(length, "The text")
         self.spend(length >> 4)
 
+    def spend_time(self, since: int) -> int:
+        """Charge for the CPU time since a `time.thread_time_ns()`, and give the present one.
+        For work whose size does not tell its cost, such as compiling a pattern."""
+        now = time.thread_time_ns()
+        self.spend(4 + (now - since) // 500)
+        return now
+
     def text_of(self, value: Json) -> str:
         """The value as it is written into text, paid for."""
         if type(value) is str:

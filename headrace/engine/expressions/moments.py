@@ -19,6 +19,7 @@ _TOKENS = {
 }  # fmt: skip
 _TOKEN = re.compile(r"\[([^]]*)\]|'([^']*)'|([A-Za-z])\3*")
 _DIRECTIVE = re.compile(r"%[-:]?.?", re.DOTALL)
+_NOT_IN_STRFTIME = re.compile("%%|%L|%:z")
 _DIRECTIVES = {*_TOKENS.values(), "%%", "%f", "%j", "%G", "%V", "%u"}
 
 
@@ -104,20 +105,29 @@ def _directive(token: re.Match[str]) -> str:
 
 
 def formatted(moment: datetime, format_: str) -> str:
-    offset = f"{moment:%z}"
-    own = {"%L": f"{moment.microsecond // 1000:03}", "%:z": f"{offset[:3]}:{offset[3:5]}"}
-    return _DIRECTIVE.sub(lambda f: own.get(f[0]) or moment.strftime(f[0]), directives(format_))
+    def own(directive: re.Match[str]) -> str:
+        if directive[0] == "%L":
+            return f"{moment.microsecond // 1000:03}"
+        return f"{moment:%z}"[:3] + ":" + f"{moment:%z}"[3:5] if directive[0] == "%:z" else "%%"
+
+    return moment.strftime(_NOT_IN_STRFTIME.sub(own, directives(format_)))
 
 
-def parsed(text: str, format_: str) -> tuple[datetime, bool]:
-    """The moment, and whether the format has a time of day."""
+@lru_cache(maxsize=256)
+def _for_reading(format_: str) -> tuple[str, bool]:
     plain = _DIRECTIVE.sub(lambda f: "%f" if f[0] == "%L" else "%" + f[0][-1], directives(format_))
     used = {found[1] for found in _DIRECTIVE.findall(plain)}
     if not used & set("YyG") or not used & set("mbBjV"):
         raise ValueError("the format needs a year and a month (MM; mm is the minutes)")
     if "I" in used and "p" not in used:
         raise ValueError("the format has a 12-hour clock without AM or PM (A). For 24 hours use HH")
+    return plain, bool(used & set("HIz"))
+
+
+def parsed(text: str, format_: str) -> tuple[datetime, bool]:
+    """The moment, and whether the format has a time of day."""
+    plain, timed = _for_reading(format_)
     try:
-        return datetime.strptime(text, plain), bool(used & set("HIz"))  # noqa: DTZ007
+        return datetime.strptime(text, plain), timed  # noqa: DTZ007
     except (ValueError, re.error):
         raise ValueError(f"{show(text)} is not a date in the format {format_!r}") from None

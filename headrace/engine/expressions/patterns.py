@@ -14,7 +14,6 @@ from headrace.engine.expressions.env import Env
 _OPTIONS = re2.Options()
 _OPTIONS.log_errors = False
 _OPTIONS.max_mem = 1 << 20
-_NANOSECONDS_A_UNIT = 300
 _DOT = re.compile(r"\\.|\[(?:\\.|[^\]\\])*\]|(\.)", re.DOTALL)
 
 
@@ -28,11 +27,6 @@ def _compiled(pattern: str) -> Any:
         ) from None
 
 
-def _spend_time(env: Env, since: int) -> None:
-    """Compiling and repeated searching have no size that tells their cost, so they pay by time."""
-    env.spend(10 + (thread_time_ns() - since) // _NANOSECONDS_A_UNIT)
-
-
 def pattern_for(env: Env, pattern: str, text: str) -> Any:
     """The compiled pattern, with one pass over `text` paid for."""
     if len(pattern) > 1000:
@@ -41,7 +35,7 @@ def pattern_for(env: Env, pattern: str, text: str) -> Any:
     try:
         compiled = _compiled(pattern)
     finally:
-        _spend_time(env, began)
+        env.spend_time(began)
     env.spend(len(text) * max(compiled.programsize, 8) >> 7)
     return compiled
 
@@ -52,8 +46,7 @@ def matches_in(env: Env, pattern: str, text: str) -> Iterator[Any]:
     began = thread_time_ns()
     for match in found:
         yield match
-        since, began = began, thread_time_ns()
-        _spend_time(env, since)
+        began = env.spend_time(began)
 
 
 def portable_test(env: Env, text: Json, pattern: Json, whole: bool) -> bool:

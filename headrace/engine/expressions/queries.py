@@ -1,13 +1,13 @@
 """Paths that give a list, answered as RFC 9535 says.
 
-jsonpath-ng walks the data. The selectors are ours, because each must charge for its work
+jsonpath-ng chains the segments. The selectors are ours, because each must charge for its work
 and a filter must be evaluated by our own bounded code.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeAlias
 
-from jsonpath_ng.jsonpath import Child, DatumInContext, Descendants, JSONPath, This
+from jsonpath_ng.jsonpath import Child, DatumInContext, JSONPath, This
 
 from headrace.base.data import Json
 from headrace.engine.expressions import patterns
@@ -24,32 +24,39 @@ _THIS = This()
 
 
 class _Selection(JSONPath):
-    def __init__(self, env: Env, selectors: list[Select]) -> None:
-        self.env, self.selectors = env, selectors
+    def __init__(self, env: Env, descends: bool, selectors: list[Select]) -> None:
+        self.env, self.descends, self.selectors = env, descends, selectors
 
     def find(self, data: Any) -> list[DatumInContext]:
         found = []
-        for select in self.selectors:
-            values = list(select(self.env, data.value))
-            self.env.spend(len(values) * 3 + 6)
-            found += [DatumInContext(value, _THIS) for value in values]
+        for holder in _holders(self.env, data.value) if self.descends else (data.value,):
+            for select in self.selectors:
+                values = list(select(self.env, holder))
+                self.env.spend(len(values) * 4 + 4)
+                found += [DatumInContext(value, _THIS) for value in values]
         return found
+
+
+def _holders(env: Env, value: Json) -> Iterator[Json]:
+    """The value and every list and object inside it, in the order they are written."""
+    left = [value]
+    while left:
+        yield (holder := left.pop())
+        env.spend_on(holder)
+        left += reversed([each for each in _members(holder) if type(each) in (list, dict)])
 
 
 def many_values(path: s.Path, names: frozenset[str], compile_tree: Compile) -> Evaluate:
     base = compile_tree(path.base, names)
     segments = [
-        (
-            Descendants if segment.descends else Child,
-            [_selector(node, names, compile_tree) for node in segment.selectors],
-        )
+        (segment.descends, [_selector(node, names, compile_tree) for node in segment.selectors])
         for segment in path.segments
     ]
 
     def find(env: Env) -> list[Json]:
         query: JSONPath = _THIS
-        for combine, selectors in segments:
-            query = combine(query, _Selection(env, selectors))
+        for descends, selectors in segments:
+            query = Child(query, _Selection(env, descends, selectors))
         return [datum.value for datum in query.find(base(env))]
 
     return find

@@ -39,6 +39,7 @@ class ReferenceCheck:
         self.bits = {name: 1 << index for index, name in enumerate(shape.order)}
         self.certain = self._certain()
         self.raced = cache(self._raced)
+        self.suggest = cache(lambda name: suggest(name, [*self.steps, *RESERVED]))
 
     def problems(self) -> Iterator[Problem]:
         for name, kind in self.kinds.items():
@@ -71,7 +72,10 @@ class ReferenceCheck:
         if root in RESERVED:
             schema = FIXED_ROOTS.get(root, {})
         elif root in around:
-            schema = _PASS
+            schema, kind = _PASS, self.kinds[root]
+            if "over" in kind.hints and not kind.closer and "over" not in self.steps[root].config:
+                message = f"{ref.text}: there is an item only when 'over' gives a list."
+                yield error("bad_reference", name, field, message)
         elif cause := self._why_unseen(name, around, root):
             yield error("bad_reference", name, field, f"{ref.text}: {cause}")
         else:
@@ -88,7 +92,7 @@ class ReferenceCheck:
 
     def _why_unseen(self, name: str, around: tuple[str, ...], root: str) -> str | None:
         if root not in self.steps:
-            return f"there is no step '{root}'.{suggest(root, [*self.steps, *RESERVED])}"
+            return f"there is no step '{root}'.{self.suggest(root)}"
         inside = self.shape.loops.get(root, ())
         if inside != around[: len(inside)]:
             return f"'{root}' is inside the Loop '{inside[-1]}'. Use the Loop's collect."

@@ -12,6 +12,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml import nodes as yaml_nodes
 from ruamel.yaml.composer import MaxDepthExceededError
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.reader import ReaderError
 from ruamel.yaml.representer import RoundTripRepresenter
 
 from headrace.base import data
@@ -44,6 +45,8 @@ def read_document(raw: bytes) -> dict[str, Json]:
         raise TooLarge("The flow document is larger than the limit of 1 MB.")
     try:
         text = raw.decode("utf-8-sig")
+        if not text.strip():
+            raise Unreadable("invalid_document", "The document is empty.")
         document = _read_json(text) if _JSON_START.match(text) else _Reader().read(text)
         data.weigh(document, "The flow document")
         data.check_size(len(data.encode(document)), "The flow document")
@@ -61,7 +64,27 @@ def read_document(raw: bytes) -> dict[str, Json]:
     return document
 
 
-_JSON_START = re.compile(r'\s*\{\s*"')
+_JSON_START = re.compile(r'\s*\{\s*("|//|/\*)')
+_BRACES = 'A value that starts with {{ needs quotes, as in "{{ $.trigger.id }}".'
+_SLIPS = {
+    r"^\s*```": "Remove the ``` lines around the document.",
+    r"^ *\t": "Indent with spaces, not tabs.",
+    "[:-]\xa0|^ *\xa0": "The line has a no-break space: type an ordinary one.",
+    r"[:-] +\{\{": _BRACES,
+    r"^\s*(//|/\*)|, *(//|/\*)": "JSON has no comments; in YAML they start with #.",
+    r': +"[^"]*\\[^"\\ntu]': "Put text with a backslash in single quotes.",
+    r"""^[^:{]*: +([^'"{[\s].*: |[@`%*])""": "Put this value in quotes.",
+}
+"""Common slips, by how the line that a reader stops at looks."""
+
+
+def _slip_in(text: str, line: int) -> str:
+    """A reader often notices a slip only on the line after it."""
+    for written in reversed(text.split("\n")[max(line - 2, 0) : line]):
+        for slip, hint in _SLIPS.items():
+            if re.search(slip, written[:500]):
+                return f" {hint}"
+    return ""
 
 
 def _read_json(text: str) -> Json:
@@ -69,7 +92,7 @@ def _read_json(text: str) -> Json:
         found: dict[str, Json] = {}
         for key, value in pairs:
             if key in found:
-                raise Unreadable("repeated_key", f"The key '{key}' is given twice in one object.")
+                _refuse_repeat(text, key)
             found[key] = value
         return found
 
@@ -81,16 +104,34 @@ def _read_json(text: str) -> Json:
             text, object_pairs_hook=members, parse_float=Decimal, parse_constant=not_a_number
         )
     except json.JSONDecodeError as fault:
-        cause = f"The JSON is not valid: {fault.msg}."
+        hint = _slip_in(text, fault.lineno)
+        if text[: fault.pos].rstrip().endswith(",") and text[fault.pos :][:1] in ("}", "]"):
+            hint = " Remove the comma before this bracket."
+        cause = f"The JSON is not valid: {fault.msg}.{hint}"
         raise Unreadable("invalid_json", cause, fault.lineno, fault.colno) from None
     except (ValueError, ArithmeticError) as fault:
         raise Unreadable("invalid_json", f"The JSON is not valid: {fault}.") from None
 
 
+def _refuse_repeat(text: str, key: str) -> NoReturn:
+    """The JSON reader tells no place, but the YAML reader, which also reads JSON, does."""
+    try:
+        _Reader().read(text.replace("\t", " "))
+    except Unreadable as unreadable:
+        if unreadable.code == "repeated_key":
+            raise
+    raise Unreadable("repeated_key", f"The key '{key}' is given twice.")
+
+
 def _compose(text: str) -> Any:
     yaml = YAML(typ="base", pure=True)
     yaml.max_depth = data.MAX_DEPTH + 1
-    return yaml.compose(text)
+    yaml.composer.warn_double_anchors = False
+    try:
+        return yaml.compose(text)
+    except (AssertionError, ValueError, OverflowError) as fault:
+        # How the library meets an unknown %YAML version, or an escape beyond Unicode.
+        raise YAMLError(str(fault)) from None
 
 
 def _refuse(code: str, cause: str, mark: Any) -> NoReturn:
@@ -117,7 +158,12 @@ class _Reader:
         except MarkedYAMLError as fault:
             cause = " ".join(filter(None, [fault.context, fault.problem]))
             mark = fault.problem_mark or fault.context_mark
-            _refuse("invalid_yaml", f"The YAML is not valid: {cause}.", mark)
+            hint = _slip_in(text, mark.line + 1)
+            _refuse("invalid_yaml", f"The YAML is not valid: {cause}.{hint}", mark)
+        except ReaderError as fault:
+            before = text[: fault.position].split("\n")
+            cause = f"The control character U+{fault.character:04X} cannot stand in YAML."
+            raise Unreadable("invalid_yaml", cause, len(before), len(before[-1]) + 1) from None
         except YAMLError as fault:
             raise Unreadable("invalid_yaml", f"The YAML is not valid: {fault}") from None
         return None if root is None else self.value(root)
@@ -127,8 +173,9 @@ class _Reader:
         if self.budget < 0:
             cause = f"With its aliases the document has more than {_MAX_NODES:,} values."
             _refuse("too_large", cause, node.start_mark)
-        if node.ctag.handle:
-            cause = f"YAML tags such as {node.ctag.handle}{node.ctag.suffix} are not supported."
+        if node.ctag.handle or str(node.tag).startswith("!"):
+            tag = f"{node.ctag.handle or ''}{node.ctag.suffix}"
+            cause = f"YAML tags such as {tag} are not supported."
             _refuse("invalid_yaml", f"{cause} Put text in quotes.", node.start_mark)
         if isinstance(node, yaml_nodes.ScalarNode):
             return node.value if node.style else _scalar(node.value)
@@ -138,13 +185,14 @@ class _Reader:
         own: dict[str, Json] = {}
         for key, item in node.value:
             if not isinstance(key, yaml_nodes.ScalarNode):
-                cause = 'A value that starts with {{ needs quotes, as in "{{ $.trigger.id }}".'
-                _refuse("invalid_yaml", cause, node.start_mark)
+                _refuse("invalid_yaml", _BRACES, node.start_mark)
             if key.value in own:
                 _refuse("repeated_key", f"The key '{key.value}' is given twice.", key.start_mark)
             value = self.value(item)
-            if key.value == "<<" and not key.style and type(value) is dict:
-                merged |= value
+            shared = value if type(value) is list else [value]
+            if key.value == "<<" and not key.style and all(type(each) is dict for each in shared):
+                for each in shared:
+                    merged = each | merged
             else:
                 own[key.value] = value
         return merged | own
@@ -161,17 +209,19 @@ class Lines:
 
     def of(self, place: Sequence[str]) -> int:
         """The line of the place, or of the nearest thing above it that is written."""
-        node, line = self._root, 0
-        for key in place:
+        node, line, key = self._root, 0, ""
+        for part in place:
+            key += part
             if isinstance(node, yaml_nodes.MappingNode):
                 found = next((pair for pair in node.value if pair[0].value == key), None)
-            elif isinstance(node, yaml_nodes.SequenceNode) and key.isdigit():
+            elif isinstance(node, yaml_nodes.SequenceNode) and key.isdecimal() and len(key) < 9:
                 found = next(((item, item) for item in node.value[int(key) :]), None)
             else:
                 found = None
             if found is None:
-                break
-            line, node = found[0].start_mark.line, found[1]
+                key += "."  # A key may hold dots itself.
+            else:
+                line, node, key = found[0].start_mark.line, found[1], ""
         return line + 1
 
 
@@ -181,7 +231,7 @@ class _Writer(RoundTripRepresenter):
 
     def text(self, value: str) -> Any:
         style = "|" if "\n" in value and value.replace("\n", "").isprintable() else None
-        if _scalar(value) is not value or (not style and not value.isprintable()):
+        if _scalar(value) is not value or value == "<<" or (not style and not value.isprintable()):
             style = '"'
         return self.represent_scalar("tag:yaml.org,2002:str", value, style)
 

@@ -5,6 +5,7 @@ import re
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
+from time import thread_time_ns
 
 from headrace.base.data import Json
 from headrace.base.times import iso
@@ -25,8 +26,8 @@ _MONTHS = {"month": 1, "quarter": 3, "year": 12}
 _SHORT = {"ms": "millisecond", "s": "second", "m": "minute", "h": "hour", "d": "day"}
 _AMOUNT = re.compile(r"([-+]?[0-9]{1,15}) ?([a-z]{1,20})")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_NAMED_MONTH = ("D MMMM YYYY", "D MMM YYYY", "MMMM D, YYYY", "MMM D, YYYY")
-_MAIL = ("ddd, D MMM YYYY HH:mm:ss Z", "D MMM YYYY HH:mm:ss Z")
+_PLAIN_FORMATS = ("D MMM YYYY HH:mm:ss Z", "D MMMM YYYY", "D MMM YYYY", "MMMM D YYYY", "MMM D YYYY")
+_TRIMMINGS = re.compile(r"^[A-Za-z]{3,9}, |,| \([A-Z]+\)$")
 
 
 def _unit(name: str) -> str:
@@ -81,14 +82,14 @@ def today(env: Env, zone: str | None = None) -> str:
     return _read(env, now(env), zone).date().isoformat()
 
 
-def _recognised(env: Env, text: str) -> tuple[datetime, bool]:
+def _recognised(text: str) -> tuple[datetime, bool]:
     with suppress(ValueError):
         if text[4:5] == "-" or "T" in text:
             return datetime.fromisoformat(text), not moments.is_day(text)
-    for format_ in (*_MAIL, *_NAMED_MONTH):
-        env.spend(100)
+    plain = re.sub(" (GMT|UTC)$", " +0000", _TRIMMINGS.sub("", text))
+    for format_ in _PLAIN_FORMATS:
         with suppress(ValueError):
-            return moments.parsed(re.sub(" (GMT|UTC)$", " +0000", text), format_)
+            return moments.parsed(plain, format_)
     raise ValueError(
         f"{show(text)} is not a date that can be read in only one way. Give its format, as in "
         "parse_date(text, 'DD/MM/YYYY'), or use from_unix() for a Unix time"
@@ -99,9 +100,11 @@ def _recognised(env: Env, text: str) -> tuple[datetime, bool]:
 def parse_date(env: Env, text: str, format_: str | None = None, zone: str | None = None) -> str:
     """A day or time from text. ISO 8601, mail headers' dates and English month names need no
     format. A time with no offset needs its zone."""
-    env.spend(30 + len(text) + len(format_ or ""))
-    text = text.strip()
-    moment, timed = _recognised(env, text) if format_ is None else moments.parsed(text, format_)
+    if len(text) > 200:
+        raise ValueError(f"{show(text)} is too long for a date")
+    text, began = text.strip(), thread_time_ns()
+    moment, timed = _recognised(text) if format_ is None else moments.parsed(text, format_)
+    env.spend_time(began)
     if not timed:
         return moment.date().isoformat()
     return moments.written(moment if moment.tzinfo else moments.placed(moment, zone, text))
@@ -110,7 +113,7 @@ def parse_date(env: Env, text: str, format_: str | None = None, zone: str | None
 @function("format_date('2027-01-05T23:30:00Z', 'D MMM YYYY, HH:mm', 'Europe/Paris')")
 def format_date(env: Env, date: str, format_: str, zone: str | None = None) -> str:
     """As text in that format, in the zone or else with the date's own offset."""
-    env.spend(len(format_))
+    env.spend(len(format_) >> 1)
     return moments.formatted(_read(env, date, zone), format_)
 
 

@@ -172,7 +172,7 @@ def extract_all(env: Env, text: str, pattern: str) -> list[Json]:
 def replace_pattern(env: Env, text: str, pattern: str, new: str) -> str:
     """With every match replaced. In `new`, `$1` to `$9` are the groups, `$0` is the whole match
     and `$$` is a dollar sign."""
-    env.spend(len(new))
+    env.spend(len(new) >> 2)
     template, parts, at = _GROUP.split(new), [], 0
     for match in matches_in(env, pattern, text):
         env.spend(len(template))
