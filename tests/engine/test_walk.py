@@ -49,6 +49,12 @@ def test_where_branches_meet_the_greater_id_wins_but_not_over_a_step_after_it(ch
     assert run.output("c") == {"x": "b", "y": "a"}
 
 
+@either_order
+def test_the_order_of_merged_variables_does_not_tell_which_branch_came_first(choose):
+    run = walked(flow(["a", "b"], a=set_("c", x=1), b=set_("c", y=2), c=VARS), choose=choose)
+    assert list(run.output("c")) == ["x", "y"]
+
+
 def test_a_join_on_any_sees_only_the_first_branch_and_the_other_runs_to_its_end():
     document = flow(
         ["a", "b"],

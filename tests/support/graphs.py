@@ -77,7 +77,7 @@ def random_flow(pick, size, races=False):
 
 
 def _random_step(pick, name, turn, branches, races, depth):
-    kind = pick.choice(["set", "set", "set", "condition", "switch", "join", "loop", "fail", "off"])
+    kind = pick.choice(["set"] * 4 + ["condition", "switch", "join", "loop", "fail", "off", "show"])
     sometimes = value(f"{{{{ 1 / (({turn}) % 2) }}}}")
     if kind == "condition":
         return condition(f"({turn} + length($.vars.x)) % 2 == 0"), ["then", "else"]
@@ -98,5 +98,7 @@ def _random_step(pick, name, turn, branches, races, depth):
         return sometimes | {"policy": {"on_failure": "continue"}}, ["done"]
     if kind == "fail":
         return sometimes, ["done", "error"]
+    if kind == "show":
+        return value("{{ $.vars }}"), ["done"]
     written = f"{{{{ slice($.vars.{pick.choice('xy')}, -30) }}}} {name}:{{{{ {turn} }}}}"
-    return set_(**{pick.choice("xy"): written}) | {"active": kind != "off"}, ["done"]
+    return set_(**{pick.choice("xyxyvw"): written}) | {"active": kind != "off"}, ["done"]

@@ -34,8 +34,9 @@ def merge(branches: Sequence[Vars]) -> Vars:
     for branch in dict.fromkeys(branches):
         for name, setter in branch.setters.items():
             offers.setdefault(name, {})[setter] = branch.values[name]
-    values, setters = dict(first.values), {}
-    for name, offered in offers.items():
+    # Sorted, so that not even the order of the names tells which branch came first.
+    values, setters = {k: value for k, value in first.values.items() if k not in offers}, {}
+    for name, offered in sorted(offers.items()):
         latest = (n for n in offered if not any(n.id in other.ancestors for other in offered))
         setters[name] = max(latest, key=lambda node: node.id)
         values[name] = offered[setters[name]]
