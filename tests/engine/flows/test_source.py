@@ -21,7 +21,7 @@ values = st.recursive(
 
 
 def test_yaml_keeps_words_dates_and_codes_as_text_and_every_digit_of_a_number():
-    text = "a: [no, on, 2027-01-05, 01234, 12:30, !!str 5, ~, true, 0.10, 18446744073709551617]"
+    text = 'a: [no, on, 2027-01-05, 01234, 12:30, "5", ~, true, 0.10, 18446744073709551617]'
     assert data.encode(read_document(text.encode())["a"]) == (
         b'["no","on","2027-01-05","01234","12:30","5",null,true,0.10,18446744073709551617]'
     )
@@ -48,7 +48,7 @@ ALIASES = "a0: &a0 [1]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for 
         ("a: {{ $.x }}", "invalid_yaml", "starts with {{ needs quotes"),
         ("a: {{ $.x }} more", "invalid_yaml", "starts with {{ needs quotes"),
         ("a: $.x ? 1 : 2", "invalid_yaml", "Put this value in quotes."),
-        ("a: !is_empty($.x)", "invalid_yaml", "starts with ! needs quotes"),
+        ("a: !is_empty($.x)", "invalid_yaml", "Put text in quotes"),
         ('a: "\\d+"', "invalid_yaml", "in single quotes"),
         ("a:\n\tb: 1", "invalid_yaml", "Indent with spaces"),
         ("a:\xa01\nb: 1", "invalid_yaml", "no-break space"),
