@@ -61,7 +61,7 @@ async def static_file(
     if fingerprint != _fingerprint() or name not in _files():
         raise NotFound("There is no such file. If the server was upgraded, reload the page.")
     kind = _TYPES.guess_type(name)[0] or "application/octet-stream"
-    if "gzip" not in request.headers.get("accept-encoding", ""):
+    if not request.takes_gzip:
         return Response(_files()[name], media_type=kind, headers=_HEADERS)
     headers = _HEADERS | {"content-encoding": "gzip"}
     return Response(_compressed(name), media_type=kind, headers=headers)

@@ -1,5 +1,6 @@
 """How templates write times, durations, counts and JSON."""
 
+import shlex
 from collections.abc import Callable
 from datetime import datetime
 
@@ -49,5 +50,6 @@ FILTERS: dict[str, Callable[..., str]] = {
     "counted": counted,
     "json": exact_json,
     "script_json": script_json,
+    "shell": shlex.quote,
     "text": data.to_text,
 }

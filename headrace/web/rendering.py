@@ -1,5 +1,6 @@
 """Pages: templates, their security headers, and redirects that leave a message."""
 
+import gzip
 from pathlib import Path
 from typing import Any, TypeAlias
 from urllib.parse import quote, unquote
@@ -13,7 +14,7 @@ from headrace.web.formats import FILTERS
 from headrace.web.navigation import menu
 from headrace.web.request import Call
 
-Page: TypeAlias = Response[str]
+Page: TypeAlias = Response[str | bytes]
 
 _TOAST = "headrace_toast"
 _HEADERS = {
@@ -54,7 +55,11 @@ def render(request: Call, template: str, /, status_code: int = 200, **context: A
         "toast": unquote(toast),
     }
     html = templates.get_template(template).render(shared | context)
-    page = Response(html, status_code=status_code, media_type="text/html", headers=_HEADERS)
+    page = Page(html, status_code=status_code, media_type="text/html", headers=_HEADERS)
+    # Secrets are shown in answers to POST, whose compressed size could give them away.
+    if request.method == "GET" and request.takes_gzip:
+        page.content = gzip.compress(html.encode(), 3)
+        page.set_header("content-encoding", "gzip")
     if toast and request.headers.get("sec-fetch-dest", "document") == "document":
         page.delete_cookie(_TOAST)
     return page
@@ -63,7 +68,7 @@ def render(request: Call, template: str, /, status_code: int = 200, **context: A
 def redirect(request: Call, to: str, toast: str = "") -> Page:
     """After a form, plain or sent by htmx. The next page shows `toast`."""
     status, header = (200, "hx-redirect") if from_htmx(request) else (303, "location")
-    page = Response("", status_code=status, media_type="text/html", headers={header: to})
+    page = Page("", status_code=status, media_type="text/html", headers={header: to})
     if toast:
         page.set_cookie(_TOAST, quote(toast[:250]), max_age=30, httponly=True)
     return page

@@ -28,6 +28,10 @@ class Call(Request[Any, Any, Any]):
         engine: Engine = self.app.state["engine"]
         return engine
 
+    @property
+    def takes_gzip(self) -> bool:
+        return "gzip" in self.headers.get("accept-encoding", "")
+
     async def payload(self) -> Json:
         return payload_of(await self.body())
 

@@ -14,7 +14,7 @@ def send(curl):
     _, url, *options = shlex.split(curl.replace("\\\n", ""))
     pairs = list(zip(options[::2], options[1::2], strict=True))
     headers = [value.split(": ") for flag, value in pairs if flag == "-H"]
-    return httpx.post(url, headers=headers, content=dict(pairs)["-d"], verify=False)
+    return httpx.post(url, headers=headers, content=dict(pairs)["--data-raw"], verify=False)
 
 
 def test_the_curl_line_starts_a_run_until_the_secret_is_rotated(page, api, axe):
@@ -29,9 +29,11 @@ def test_the_curl_line_starts_a_run_until_the_secret_is_rotated(page, api, axe):
     page.get_by_role("button", name="Reveal").click()
     expect(page.locator("#secret")).to_have_text(secret)
     axe(page)
+    page.get_by_label("Try it with this body").fill('{"order":\n{"id": "it\'s  $größe"}}')
+    expect(page.locator("#curl")).to_contain_text("größe")
     curl = page.locator("#curl").inner_text()
     run = api.ended(ok(send(curl), 202)["run_id"])
-    assert run["status"] == "success"
+    assert run["output"] == "it's  $größe"
 
     page.get_by_role("button", name="Rotate").click()
     confirm(page, "Rotate")
@@ -73,10 +75,11 @@ def test_settings_are_checked_and_saved_beside_another_persons_steps(page, api, 
     axe(page)
     theirs = ok(api.get(flow.path)) | {"steps": {"a": {"type": "parallel"}}}
     ok(api.put(flow.path, json=theirs))
-    page.get_by_label("Priority").select_option("high")
+    page.get_by_label("Priority").select_option("High")
     page.get_by_role("textbox", name="Name", exact=True).first.fill("x" * 201)
     page.get_by_role("button", name="Save").click()
     expect(page.get_by_text("A name is one line")).to_be_visible()
+    expect(page.get_by_role("textbox", name="Name", exact=True).first).to_be_focused()
     assert ok(api.get(flow.path)) == theirs
 
     page.get_by_role("textbox", name="Name", exact=True).first.fill("After")

@@ -56,6 +56,8 @@ def compare(old: Raw | None, new: Raw) -> Changes:
     before, after = _boxes(old) if old else {}, _boxes(new)
     steps = []
     for name in after | before:
+        if data.encode(before.get(name)) == data.encode(after.get(name)):
+            continue
         was, now = (_behaviour(side.get(name, {})) for side in (before, after))
         fields = list(_differences(was, now, ()))
         if name not in before or name not in after:

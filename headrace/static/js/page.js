@@ -13,6 +13,9 @@ function remember(name, value) {
 const { tenant, solution } = document.body.dataset;
 if (solution) remember("place", `${tenant}/${solution}`);
 
+// A page that Back brings out of memory shows old state, with its buttons still switched off.
+addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
+
 document.addEventListener("click", ({ target }) => {
   const theme = target.closest("[data-set-theme]")?.dataset.setTheme;
   if (theme) remember("theme", (document.documentElement.dataset.theme = theme));

@@ -48,6 +48,10 @@ document.addEventListener("htmx:after:request", (event) => {
   report(sourceElement, isProblem ? JSON.parse(text).detail : `The server answered ${response.status}.`);
 });
 
+document.addEventListener("htmx:after:swap", ({ detail: { ctx } }) => {
+  if (ctx.response?.status === 422) document.querySelector("[aria-invalid=true]")?.focus();
+});
+
 document.addEventListener("htmx:error", ({ detail: { ctx } }) => {
   if (ctx && !ctx.response) report(ctx.sourceElement, "The server cannot be reached. Try again.");
 });

@@ -87,15 +87,15 @@ async def start_flow(request: Call, flow: FromPath[str]) -> Page:
     return redirect(request, f"{here.path}/runs/{run.id}")
 
 
-def _curl(hook: dict[str, str], scheme: Json, payload: Json) -> str | None:
+def _curl(hook: dict[str, str], scheme: Json, body: str) -> str | None:
     """None where the sender signs in a way of its own."""
     if scheme not in ("headrace", "none"):
         return None
-    body, headers = data.encode(payload), ["Content-Type: application/json"]
+    headers = ["Content-Type: application/json"]
     if scheme == "headrace":
-        signature = hmac.digest(hook["secret"].encode(), body, "sha256").hex()
+        signature = hmac.digest(hook["secret"].encode(), body.encode(), "sha256").hex()
         headers.append(f"X-Flow-Signature: sha256={signature}")
-    lines = [["curl", hook["url"]], *(["-H", each] for each in headers), ["-d", body.decode()]]
+    lines = [["curl", hook["url"]], *(["-H", each] for each in headers), ["--data-raw", body]]
     return " \\\n  ".join(map(shlex.join, lines))
 
 
@@ -107,5 +107,7 @@ async def reveal_webhook(request: Call, flow: FromPath[str]) -> Page:
     context = await _context(request, flow)
     hook = publishing.webhook_of(request.here, context["flow"])
     scheme = context["document"].trigger.config.get("scheme", "headrace")
-    revealed = hook | {"curl": _curl(hook, scheme, context["sample"]), "rotated": rotated}
+    # On one line, so that no page or terminal can change the bytes that are signed.
+    body = " ".join((await request.typed())["body"].splitlines()) or data.to_text(context["sample"])
+    revealed = hook | {"body": body, "curl": _curl(hook, scheme, body), "rotated": rotated}
     return render(request, "triggers/webhook.html", revealed=revealed, **context)

@@ -1,5 +1,7 @@
 """A flow's Versions tab."""
 
+import asyncio
+
 from litestar import get, post
 from litestar.params import FromPath, FromQuery
 
@@ -66,7 +68,7 @@ async def version_page(
         newest=newest[0].number if newest else 0,
         drawn=overlay(old, new) if old else new,
         difference=changes if old else None,
-        source=write_yaml(new) if view == "yaml" or not old else None,
+        source=await asyncio.to_thread(write_yaml, new) if view == "yaml" else None,
         problems=[] if version else check(new),
         **frame,
     )

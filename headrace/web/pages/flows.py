@@ -1,5 +1,7 @@
 """The flow list, and making, copying, exporting and deleting flows."""
 
+import asyncio
+
 from litestar import Response, get, post
 from litestar.datastructures import UploadFile
 from litestar.params import FromPath, FromQuery
@@ -94,7 +96,8 @@ async def export_flow(
     request: Call, flow: FromPath[str], version: FromQuery[int | None] = None
 ) -> Response[bytes]:
     found = await drafts.get_flow(request.here, flow)
-    text = write_yaml(await copies.document_of(request.here, found, version))
+    document = await copies.document_of(request.here, found, version)
+    text = await asyncio.to_thread(write_yaml, document)
     name = found.slug + (f"-v{version}" if version else "")
     headers = {"content-disposition": f'attachment; filename="{name}.yaml"'}
     return Response(text.encode(), media_type="application/yaml", headers=headers)
