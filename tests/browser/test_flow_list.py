@@ -108,7 +108,7 @@ def test_html_in_names_is_shown_as_text(page, api):
         page.goto(f"flows{path}")
         page.keyboard.press("Control+k")
         expect(page.get_by_role("dialog").get_by_role("option", name=html)).to_be_visible()
-        expect(page.locator("main").get_by_text(html).first).to_be_visible()
+        expect(page.locator("main").get_by_text(html).filter(visible=True).first).to_be_visible()
         expect(page.locator("img")).to_have_count(0)
 
 
