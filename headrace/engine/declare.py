@@ -5,13 +5,13 @@ import inspect
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cache, cached_property
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias, TypeVar
 
-from pydantic import BaseModel, TypeAdapter
+from pydantic import BaseModel, Field, TypeAdapter, create_model
 
 from headrace.base.data import Json
 from headrace.base.discover import modules_of
-from headrace.engine.fields import Hint, hints_of
+from headrace.engine.fields import Hint, hints_of, over_trigger
 from headrace.engine.outcomes import Result
 
 if TYPE_CHECKING:
@@ -96,6 +96,10 @@ class StepType(Declared):
         return (*own, "error", *(["unknown"] if self.writes_with(raw) else []))
 
 
+_WHEN: Any = (
+    Annotated[str | None, *over_trigger("formula")],
+    Field(None, description="A test of `$.trigger` and `$.request`. If false, no run is made."),
+)
 _STEPS: dict[str, StepType] = {}
 _TRIGGERS: dict[str, Declared] = {}
 
@@ -122,10 +126,11 @@ def step(**options: Any) -> Callable[[F], F]:
 
 
 def trigger(name: str, **options: Any) -> Callable[[M], M]:
-    """Declare a trigger on its config class; see Declared."""
+    """Declare a trigger on its config class; see Declared. Every trigger also gets `when`."""
 
     def declare(config: M) -> M:
-        _TRIGGERS[name] = Declared(config=config, **_named(name, config) | options)
+        full = create_model(config.__name__, __base__=config, __doc__=config.__doc__, when=_WHEN)
+        _TRIGGERS[name] = Declared(config=full, **_named(name, config) | options)
         return config
 
     return declare

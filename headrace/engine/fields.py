@@ -80,7 +80,9 @@ def _not_boolean(value: Json) -> Json:
 def over_trigger(mode: Mode) -> tuple[AfterValidator, Hint]:
     """For text that is evaluated before a run exists: `Annotated[str, *over_trigger(mode)]`."""
 
-    def check(text: str) -> str:
+    def check(text: str | None) -> str | None:
+        if text is None:
+            return None
         try:
             compile_value(text, mode)
         except ExpressionError as fault:

@@ -4,13 +4,13 @@ An address is remembered between deliveries. That is safe because no run is stor
 outdated stamp, and nothing is refused without a fresh look.
 """
 
-import hmac
 from dataclasses import dataclass
 
 from cachetools import LRUCache
 
 from headrace.base.errors import NotFound, TooMany, Unauthorized
 from headrace.engine.flows.versions import Target, Versions
+from headrace.engine.signatures import SCHEMES, Scheme
 from headrace.engine.triggers.webhook import Webhook
 from headrace.tenants.database import Sql
 from headrace.tenants.platform import Platform
@@ -26,12 +26,10 @@ class Hook:
     target: Target
     config: Webhook
     secret: bytes
+    scheme: Scheme
 
-    def accepts(self, headers: dict[str, str], body: bytes) -> bool:
-        if self.config.scheme == "none":
-            return True
-        expected = b"sha256=" + hmac.digest(self.secret, body, "sha256").hex().encode()
-        return hmac.compare_digest(expected, headers.get("x-flow-signature", "").lower().encode())
+    def accepts(self, headers: dict[str, str], body: bytes, now: float) -> bool:
+        return self.scheme.verify(self.secret, headers, body, now)
 
 
 class Hooks:
@@ -44,7 +42,7 @@ class Hooks:
 
     async def admit(self, hook: Hook, headers: dict[str, str], body: bytes) -> Hook:
         """Check the signature, then the rate: unsigned calls use up nobody's allowance."""
-        if not hook.accepts(headers, body):
+        if not hook.accepts(headers, body, self._platform.clock.now()):
             hook = await self.recheck(hook.address, headers, body)
         try:
             rate = hook.config.rate_limit
@@ -58,11 +56,8 @@ class Hooks:
 
     async def recheck(self, address: str, headers: dict[str, str], body: bytes) -> Hook:
         hook = await self._load(address)
-        if not hook.accepts(headers, body):
-            message = (
-                "The signature is missing or wrong. X-Flow-Signature must be 'sha256=' and the hex "
-                "HMAC-SHA256 of the exact body under the signing secret."
-            )
+        if not hook.accepts(headers, body, self._platform.clock.now()):
+            message = f"The signature is missing or wrong. {hook.scheme.rule}"
             raise Unauthorized(message, "bad_signature")
         return hook
 
@@ -74,8 +69,7 @@ class Hooks:
         if not row or not version or not isinstance(version.trigger, Webhook):
             raise NotFound("No enabled flow has this webhook address.")
         secret = self._platform.cipher.open(row["hook_secret"]).encode()
-        hook = Hook(
-            address, Target(version, row["stamp"], True, row["paused"]), version.trigger, secret
-        )
+        target, config = Target(version, row["stamp"], True, row["paused"]), version.trigger
+        hook = Hook(address, target, config, secret, SCHEMES[config.scheme])
         self._known[address] = hook
         return hook

@@ -10,6 +10,7 @@ from headrace.base.discover import modules_of
 from headrace.engine import worker
 from headrace.engine.duties import DUTIES
 from headrace.engine.flows.versions import Versions
+from headrace.engine.gateway.doors import Gateway
 from headrace.engine.hooks import Hooks
 from headrace.engine.runs.admission import Admission
 from headrace.engine.runs.aftermath import Aftermath
@@ -29,6 +30,7 @@ class Engine:
         self.platform = platform
         self.versions = Versions(platform)
         self.hooks = Hooks(platform, self.versions)
+        self.gateway = Gateway(platform, self.versions)
         self.news, self.bell = News(redis), worker.Bell(redis)
         self.slots = Slots(self, slots)
         self.admission = Admission(platform.db, self._call_workers)

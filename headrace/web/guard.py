@@ -32,7 +32,7 @@ async def guard(request: Call, handler: BaseRouteHandler) -> None:
         return
     is_api = request.scope["path"].startswith(API + "/")
     if is_api and TENANT_HEADER not in request.headers:
-        scope = await _by_token(request)
+        scope = await by_token(request)
     else:
         _refuse_other_sites(request)
         if who == "visitor":
@@ -54,7 +54,7 @@ async def guard(request: Call, handler: BaseRouteHandler) -> None:
     request.here = scope
 
 
-async def _by_token(request: Call) -> Scope:
+async def by_token(request: Call) -> Scope:
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
     if scheme.lower() != "bearer":
         raise Unauthorized("Send an API token as 'Authorization: Bearer TOKEN'.")

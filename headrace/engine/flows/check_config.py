@@ -24,6 +24,8 @@ def check_config(name: str, kind: Declared, raw: Raw) -> Iterator[Problem]:
     open_places = set()
     for place, text, mode in templates_of(kind, raw):
         field = dotted(("config", *place))
+        if name == "trigger" and place == ("when",):
+            continue  # Its declaration checks it.
         open_places.add(place)
         if kind.hints.get(str(place[0]), PLAIN).fixed or not isinstance(kind, StepType):
             yield error("bad_config", name, field, "This is fixed: it cannot hold an expression.")

@@ -2,7 +2,14 @@
 
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, StringConstraints
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    StrictBool,
+    StringConstraints,
+    model_validator,
+)
 
 from headrace.base import names
 from headrace.base.data import Json
@@ -69,7 +76,15 @@ class Box(Config):
 
 
 class Trigger(Box):
-    pass
+    @model_validator(mode="before")
+    @classmethod
+    def _when_is_config(cls, given: Json) -> Json:
+        """`when` may stand beside `type`, as well as in `config`."""
+        config = given.get("config") or {} if type(given) is dict and "when" in given else None
+        if type(config) is not dict or "when" in config:
+            return given
+        rest = {key: value for key, value in given.items() if key != "when"}
+        return rest | {"config": config | {"when": given["when"]}}
 
 
 class Step(Box):

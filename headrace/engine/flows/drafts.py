@@ -12,6 +12,7 @@ from headrace.base.names import checked_name, checked_slug
 from headrace.engine.flows.links import check_within, refuse_if_used
 from headrace.engine.flows.problems import Problem
 from headrace.engine.flows.tables import Flow
+from headrace.engine.gateway.fitness import refuse_deletion
 from headrace.tenants.scope import Scope
 
 _OPEN_RUNS = text("SELECT count(*) FROM open_runs WHERE flow_id = :id")
@@ -82,6 +83,7 @@ async def delete_flow(scope: Scope, slug: str) -> None:
     async with scope.session() as session:
         flow = await scope.load(session, Flow, slug, lock=True)
         await refuse_if_used(scope, session, flow)
+        await refuse_deletion(session, flow)
         connection = await session.connection()
         if count := await connection.scalar(_OPEN_RUNS, {"id": flow.id}):
             message = f"The flow has {count} open run(s). Let them end, or cancel them."

@@ -88,6 +88,8 @@ class Graph:
         key, title = self.settings.run_type.key, self.settings.run_title
         self.run_key = compile_value(key, "formula") if key else None
         self.run_title = compile_value(title) if title else None
+        when = document.trigger.config.get("when")
+        self.when = compile_value(when, "formula") if when else None
         shape = Shape(document)
         self.nodes: dict[str, Node] = {}
         for name in shape.order[1:]:

@@ -59,9 +59,21 @@ async def check_within(
             hint = suggest(link.slug, known[link.kind])
             message = f"This Solution has no {link.kind} {link.slug[:80]!r}.{hint}"
             problems.append(error("boundary", link.step, link.field, message))
+    problems += _own_gateway_calls(scope, document)
     if calls := [link for link in links if link.calls and link.slug in known[link.kind]]:
         problems += await _check_calls(scope, session, slug, document, calls)
     return sorted(problems, key=lambda problem: problem.severity)
+
+
+def _own_gateway_calls(scope: Scope, document: Document) -> Iterator[Problem]:
+    gateway = f"{scope.platform.base_url}/gateway/".lower()
+    for name, step in document.steps.items():
+        if step.active and str(step.config.get("url")).strip().lower().startswith(gateway):
+            message = (
+                "This calls Headrace's own gateway by its full address. Use a Subflow: it needs "
+                "no token, holds no worker while it waits, and links the two runs."
+            )
+            yield warning("own_gateway", name, "config.url", message)
 
 
 async def _check_calls(

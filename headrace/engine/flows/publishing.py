@@ -10,11 +10,15 @@ from sqlmodel.ext.asyncio.session import AsyncSession
 from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Conflict, Invalid, NotFound
+from headrace.engine.firing import arming
+from headrace.engine.flows.checker import salvage
 from headrace.engine.flows.document import Document
 from headrace.engine.flows.drafts import get_flow, new_hook_secret
 from headrace.engine.flows.links import check_within, record_links
 from headrace.engine.flows.problems import Problem, has_errors
 from headrace.engine.flows.tables import Flow, FlowVersion
+from headrace.engine.gateway.fitness import refuse_if_called
+from headrace.engine.signatures import standard_key
 from headrace.tenants.scope import Scope
 
 _HOLD = text("""
@@ -31,6 +35,7 @@ async def changing(scope: Scope, slug: str) -> AsyncIterator[tuple[AsyncSession,
         flow = await scope.load(session, Flow, slug, lock=True)
         flow.stamp += 1
         yield session, flow
+        await arming.arm(session, flow)
 
 
 async def _sound(
@@ -66,7 +71,7 @@ async def publish(
         latest = select(func.max(FlowVersion.number)).where(FlowVersion.flow_id == flow.id)
         version = _freeze(scope, flow, flow.draft, ((await session.exec(latest)).one() or 0) + 1)
         session.add(version)
-        await _deploy(session, flow, version)
+        await _deploy(scope, session, flow, version)
     return version, problems
 
 
@@ -117,17 +122,19 @@ async def deploy(scope: Scope, slug: str, number: int) -> Flow:
     version = await get_version(scope, await get_flow(scope, slug), number)
     async with changing(scope, slug) as (session, flow):
         await _sound(scope, session, flow, data.decode(version.document), "deployed")
-        await _deploy(session, flow, version)
+        await _deploy(scope, session, flow, version)
     return flow
 
 
-async def _deploy(session: AsyncSession, flow: Flow, version: FlowVersion) -> None:
+async def _deploy(scope: Scope, session: AsyncSession, flow: Flow, version: FlowVersion) -> None:
     document = Document.model_validate(data.decode(version.document))
+    await refuse_if_called(session, flow, document)
     await record_links(session, flow, document)
     limit = document.limit
     if limit is not None and limit != flow.max_concurrent:
         await _hold_queued_runs(session, flow, exempt="gateway")
     flow.deployed_id, flow.max_concurrent = version.id, limit
+    await arming.refuse_ring(scope, session, flow)
 
 
 async def set_paused(scope: Scope, slug: str, paused: bool) -> Flow:
@@ -161,3 +168,15 @@ async def rotate_webhook(scope: Scope, slug: str) -> Flow:
     async with changing(scope, slug) as (_, flow):
         flow.hook_secret = new_hook_secret(scope)
     return flow
+
+
+async def set_webhook_secret(scope: Scope, slug: str, secret: str) -> None:
+    """The secret that a sender such as Stripe has chosen."""
+    secret = secret.strip()
+    if not (8 <= len(secret) <= 1000 and secret.isprintable()):
+        raise Invalid("A signing secret is one line of 8 to 1,000 characters.", "invalid_secret")
+    async with changing(scope, slug) as (_, flow):
+        scheme = salvage(data.decode(flow.draft))[0].trigger.config.get("scheme")
+        if scheme == "standard" and not standard_key(secret.encode()):
+            raise Invalid("A Standard Webhooks secret is 'whsec_' and base64.", "invalid_secret")
+        flow.hook_secret = scope.platform.cipher.seal(secret)

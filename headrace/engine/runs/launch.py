@@ -26,6 +26,8 @@ class Launch:
     key: str | None = None
     """The sender's idempotency key."""
     parent_id: str | None = None
+    key_only: bool = False
+    """Whether a repeated key is a repeat even with another payload."""
 
     def env(self, now: float) -> Env:
         """For expressions that are evaluated before the run exists."""
@@ -44,7 +46,7 @@ def place_of(target: Target, launch: Launch, now: float) -> dict[str, Any]:
     """The values for a run's row of open work."""
     version = target.version
     graph, key = version.graph, None
-    if graph.run_key and version.number:
+    if graph.run_key and version.number and not launch.context.refusal:
         key = digest(data.to_text(_key_of(target, launch, now)))
     limited = graph.document.limit is not None and launch.trigger != "gateway"
     gated = version.number is not None and (target.paused or limited or key is not None)
@@ -94,5 +96,5 @@ def birth_of(target: Target, run: Run, launch: Launch) -> dict[str, Any]:
             birth["title"] = run.title = " ".join(title[:_MAX_TITLE].replace("\0", " ").split())
     if launch.key:
         birth["key"] = digest(f"{version.flow_id}/{launch.trigger}/{launch.key}")
-        birth["fingerprint"] = digest(payload.decode())
+        birth["fingerprint"] = b"" if launch.key_only else digest(payload.decode())
     return birth

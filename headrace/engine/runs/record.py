@@ -22,6 +22,12 @@ class Context(Struct, omit_defaults=True):
     """Whether its parent's Subflow step waits for it."""
     repeats: int = 0
     """How many runs went before it under `repeat_until_stopped`."""
+    test: bool = False
+    """Whether it is a test or a Subflow of one, and so sets off no other flow."""
+    chain: list[str] = []
+    """The events and linked flows that led to it, as `event:<name>` and `flow:<slug>`."""
+    refusal: Failure | None = None
+    """Why its trigger could not start it. It fails before its first step."""
 
 
 class Underway(Struct, array_like=True):

@@ -11,6 +11,7 @@ from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Invalid
 from headrace.base.names import new_id, suggest
+from headrace.engine.firing.screening import Filtered, pass_over, screen
 from headrace.engine.flows import publishing
 from headrace.engine.flows.tables import Flow
 from headrace.engine.flows.versions import Target
@@ -24,7 +25,7 @@ from headrace.engine.runs.resume import blank_run
 from headrace.engine.runs.runner import Runner
 from headrace.engine.runs.state import RunState
 from headrace.engine.runtime import Engine
-from headrace.tenants.database import Sql, Transaction
+from headrace.tenants.database import Executor, Sql, Transaction
 from headrace.tenants.scope import Scope
 
 _FIRST_USE = Sql("SELECT run_id, fingerprint FROM idempotency_keys WHERE digest = :key")
@@ -40,6 +41,7 @@ class StaleTarget(Exception):
 def _conceive(engine: Engine, target: Target, launch: Launch) -> tuple[Ledger, dict[str, Any]]:
     run = blank_run(target.version, new_id(), launch.trigger, engine.platform.clock.now())
     run.parent_id = launch.parent_id
+    launch.context.test |= target.version.number is None
     ledger = Ledger(engine, target.version, run, launch.context, new_lease())
     birth = ledger.birth = birth_of(target, run, launch)
     return ledger, birth
@@ -48,6 +50,10 @@ def _conceive(engine: Engine, target: Target, launch: Launch) -> tuple[Ledger, d
 async def start_run(engine: Engine, target: Target, launch: Launch, patience: Patience) -> Run:
     """Gives the run once it is committed and, within `patience`, has got far enough.
     Nobody waits for a run that has a key."""
+    if (screened := screen(target, launch, engine.platform.clock)) is None:
+        counted = await pass_over(engine.platform.db.pool, target, "filtered")
+        raise Filtered if counted else StaleTarget
+    launch = screened
     ledger, birth = _conceive(engine, target, launch)
     run, scope = ledger.run, target.version.scope
     patience = Patience() if birth["run_key"] else patience
@@ -67,7 +73,8 @@ async def start_run(engine: Engine, target: Target, launch: Launch, patience: Pa
         except NotOurs:
             raise StaleTarget from None
         except asyncpg.UniqueViolationError:
-            return await await_run(engine, scope, await _first_use(engine, birth), patience)
+            first = await _first_use(engine.platform.db.pool, birth)
+            return await await_run(engine, scope, first, patience)
         return await follow(scope, watch, ledger.run, patience, deadline)
 
 
@@ -75,8 +82,15 @@ async def enqueue(engine: Engine, tx: Transaction, target: Target, launch: Launc
     """Queue a run as part of a transaction, on a target that was just looked up. Gives its id.
     A refusal leaves the transaction as it was."""
     data.weigh(launch.payload, "The payload")
-    ledger, birth = _conceive(engine, target, launch)
+    if (screened := screen(target, launch, engine.platform.clock)) is None:
+        await pass_over(tx, target, "filtered")
+        raise Filtered
+    ledger, birth = _conceive(engine, target, screened)
     data.check_size(len(birth["payload"]), "The payload")
+    if launch.key:
+        await _LOCK_KEY.all(tx, run_key=birth["key"])
+        with suppress(StaleTarget):
+            return await _first_use(tx, birth)
     ledger.tx, birth["stamp"] = tx, None
     try:
         return await _enqueue(ledger, birth, target)
@@ -123,12 +137,11 @@ async def _first_commit(driving: asyncio.Task[None], ledger: Ledger, watch: Watc
         await watch.next(1)
 
 
-async def _first_use(engine: Engine, birth: dict[str, Any]) -> str:
+async def _first_use(on: Executor, birth: dict[str, Any]) -> str:
     """The run that an idempotency key started."""
-    pool = engine.platform.db.pool
-    row = await _FIRST_USE.first(pool, key=birth["key"])
-    if row is None or await _EXISTS.first(pool, id=row["run_id"]) is None:
-        await _FORGET.all(pool, key=birth["key"], run_id=row["run_id"] if row else None)
+    row = await _FIRST_USE.first(on, key=birth["key"])
+    if row is None or await _EXISTS.first(on, id=row["run_id"]) is None:
+        await _FORGET.all(on, key=birth["key"], run_id=row["run_id"] if row else None)
         raise StaleTarget
     if row["fingerprint"] != birth["fingerprint"]:
         message = "This Idempotency-Key was already used with a different body."

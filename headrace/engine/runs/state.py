@@ -45,6 +45,8 @@ class RunState:
         if context.request is not None:
             roots["request"] = context.request
         self.walk = Walk(graph, roots)
+        if context.refusal:
+            self.walk.end("error", context.refusal)
         self.journal = Journal()
         if size >= LARGE:
             self.journal.packer.remember(0, payload, size)

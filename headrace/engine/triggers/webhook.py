@@ -25,7 +25,9 @@ Rate = Annotated[RateLimit, BeforeValidator(_per_minute)]
 class Webhook(Config):
     """Starts when a signed POST reaches the flow's own address."""
 
-    scheme: Literal["headrace", "none"] = "headrace"
+    scheme: Literal["headrace", "github", "stripe", "shopify", "slack", "standard", "none"] = (
+        "headrace"
+    )
     """How the sender signs. With `none`, whoever knows the address can start the flow."""
     rate_limit: Rate = Field(default_factory=RateLimit)
     """Calls past this get 429. A plain number is calls a minute."""

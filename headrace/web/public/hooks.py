@@ -1,47 +1,81 @@
 """Webhooks."""
 
-import re
-from functools import lru_cache
-from urllib.parse import parse_qsl
-
 from litestar import post
 
+from headrace.base import data
+from headrace.base.data import Json
+from headrace.base.errors import Refusal
+from headrace.engine.firing.screening import Filtered
+from headrace.engine.hooks import Hook
 from headrace.engine.runs.launch import Launch
 from headrace.engine.runs.reading import Patience
 from headrace.engine.runs.record import Context
 from headrace.engine.runs.starting import StaleTarget, start_run
-from headrace.web.answers import Answer
+from headrace.engine.runtime import Engine
+from headrace.web.answers import Answer, answer
 from headrace.web.guard import needs
+from headrace.web.public.deliveries import FORM, as_seen, headers_of, query_of, read_body
 from headrace.web.public.replies import accepted, reply
-from headrace.web.request import Call, payload_of, wait_seconds
-
-_CREDENTIAL = re.compile(
-    "authoriz|authentic|cookie|signature|hmac|secret|token|password|api-?_?key"
-)
-
-
-@lru_cache(maxsize=1024)
-def is_credential(name: str) -> bool:
-    return _CREDENTIAL.search(name) is not None
+from headrace.web.request import Call, wait_seconds
 
 
 @post("/hooks/{address:str}", opt=needs("anyone"), status_code=202)
 async def receive(request: Call) -> Answer:
-    engine, asgi = request.engine, request.scope
-    headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in asgi["headers"]}
-    query = dict(parse_qsl(asgi["query_string"].decode("latin-1"), keep_blank_values=True))
-    address = asgi["path_params"]["address"]
-    hook = await engine.hooks.find(address)
+    engine, headers, query = request.engine, headers_of(request), dict(query_of(request))
+    hook = await engine.hooks.find(request.scope["path_params"]["address"])
     body = await request.body()
     hook = await engine.hooks.admit(hook, headers, body)
     patience = Patience(wait_seconds(query.pop("wait", None)), for_response=True)
-    shown = {name: value for name, value in headers.items() if not is_credential(name)}
-    context = Context({"method": "POST", "headers": shown, "query": query})
-    launch = Launch("webhook", payload_of(body), context, headers.get("idempotency-key"))
+    context = Context(as_seen("POST", headers, query))
     while True:
         try:
-            run = await start_run(engine, hook.target, launch, patience)
-        except StaleTarget:
-            hook = await engine.hooks.recheck(address, headers, body)
-        else:
-            return reply(run) if patience.seconds else accepted(run)
+            return await _deliver(engine, hook, headers, body, context, patience)
+        except Filtered as filtered:
+            return answer({"run_id": None, "filtered": True, "message": filtered.message}, 202)
+        except (StaleTarget, Refusal) as fault:
+            known, hook = hook, await engine.hooks.recheck(hook.address, headers, body)
+            if isinstance(fault, Refusal) and hook.target.stamp == known.target.stamp:
+                raise
+
+
+async def _deliver(
+    engine: Engine,
+    hook: Hook,
+    headers: dict[str, str],
+    body: bytes,
+    context: Context,
+    patience: Patience,
+) -> Answer:
+    launch = Launch("webhook", None, context, headers.get("idempotency-key"))
+    if not hook.scheme.foreign:
+        launch.payload = read_body(headers, body)
+    else:
+        launch.payload = _foreign_payload(headers, body)
+        fields = launch.payload if type(launch.payload) is dict else {}
+        if hook.config.scheme == "slack" and fields.get("type") == "url_verification":
+            await engine.hooks.recheck(hook.address, headers, body)
+            return answer({"challenge": fields.get("challenge")})
+        named = hook.scheme.id_field and fields.get(hook.scheme.id_field)
+        if named := named or headers.get(hook.scheme.id_header):
+            # A sender may change the body as it tries again: Stripe counts `pending_webhooks`.
+            launch.key, launch.key_only = f"delivery {data.to_text(named)}", True
+    run = await start_run(engine, hook.target, launch, patience)
+    return reply(engine.platform, run) if patience.seconds else accepted(run)
+
+
+def _foreign_payload(headers: dict[str, str], body: bytes) -> Json:
+    """What another product has signed is not refused for its form: it cannot send it otherwise.
+    GitHub and Slack put JSON in a form's only field, `payload`."""
+    try:
+        payload = read_body(headers, body)
+        is_form = headers.get("content-type", "").startswith(FORM) and body.startswith(b"payload=")
+        if is_form and len(payload) == 1 and type(payload["payload"]) is str:
+            return data.parse(payload["payload"])
+    except Refusal as refusal:
+        if refusal.code != "invalid_json":
+            raise
+        try:
+            return body.decode()
+        except UnicodeDecodeError:
+            raise refusal from None
+    return payload

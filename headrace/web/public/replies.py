@@ -6,6 +6,7 @@ from headrace.base import data
 from headrace.base.errors import Refusal
 from headrace.engine import outcomes
 from headrace.engine.runs.record import Run
+from headrace.tenants.platform import Platform
 from headrace.web.answers import Answer, answer, problem
 
 _WITHOUT_RESPONSE = {"business_issue": 422, "duplicate": 409, "cancelled": 409, "error": 500}
@@ -23,16 +24,23 @@ _OURS = {
 _PROXY_COMMANDS = ("x-accel-", "x-sendfile", "access-control-")
 
 
-def accepted(run: Run) -> Answer:
+def accepted(run: Run, **more: str) -> Answer:
     why = {"message": run.reason} if run.status == "queued" and run.reason else {}
-    return answer({"run_id": run.id} | why, 202)
+    return answer({"run_id": run.id} | more | why, 202)
 
 
-def reply(run: Run) -> Answer:
+def proof_of(platform: Platform, run_id: str, caller: str) -> str:
+    return platform.cipher.sign(f"result/{run_id}/{caller}")
+
+
+def reply(platform: Platform, run: Run, caller: str = "") -> Answer:
+    """`caller` is the id of the token, if any, that polling then needs as well."""
     if run.response:
         told = _from_flow(run.response)
     elif run.open:
-        told = accepted(run)
+        poll = f"{platform.base_url}/results/{run.id}/{proof_of(platform, run.id, caller)}"
+        told = accepted(run, status=run.status, poll=poll)
+        told.headers.update({"location": poll, "retry-after": "1"})
     elif status := _WITHOUT_RESPONSE.get(run.status):
         # A Terminate's message is meant for the caller; a failure's may hold the flow's data.
         meant = run.error.message if run.error and run.error.code == "terminated" else ""

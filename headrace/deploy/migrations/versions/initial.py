@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from alembic import op
 
-revision = "875482d7a8f8"
+revision = "6724b2126e2f"
 down_revision = None
 
 
@@ -233,6 +233,21 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("digest", name=op.f("invitations_pkey")),
     )
     op.create_table(
+        "linked_turns",
+        sa.Column("run_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("parent_run_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("position", sa.Integer(), nullable=False),
+        sa.Column("payload", sa.LargeBinary(), nullable=False),
+        sa.Column("context", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["run_id"], ["runs.id"], name=op.f("linked_turns_run_id_fkey"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("run_id", "parent_run_id", name=op.f("linked_turns_pkey")),
+    )
+    op.create_index(
+        op.f("linked_turns_parent_run_id_idx"), "linked_turns", ["parent_run_id"], unique=False
+    )
+    op.create_table(
         "members",
         sa.Column("tenant_id", sa.Uuid(as_uuid=False), nullable=False),
         sa.Column("user_id", sa.Uuid(as_uuid=False), nullable=False),
@@ -424,6 +439,35 @@ def upgrade() -> None:
     )
     op.create_index(op.f("counted_runs_flow_id_idx"), "counted_runs", ["flow_id"], unique=False)
     op.create_table(
+        "endpoints",
+        sa.Column("id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("solution_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("slug", sa.String(), nullable=False),
+        sa.Column(
+            "created_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("clock_now()"),
+            nullable=False,
+        ),
+        sa.Column("flow_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("definition", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["solution_id", "flow_id"],
+            ["flows.solution_id", "flows.id"],
+            name=op.f("endpoints_solution_id_flow_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["solution_id"],
+            ["solutions.id"],
+            name=op.f("endpoints_solution_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("endpoints_pkey")),
+        sa.UniqueConstraint("solution_id", "slug", name=op.f("endpoints_solution_id_slug_key")),
+    )
+    op.create_index(op.f("endpoints_flow_id_idx"), "endpoints", ["flow_id"], unique=False)
+    op.create_table(
         "flow_links",
         sa.Column("flow_id", sa.Uuid(as_uuid=False), nullable=False),
         sa.Column("kind", sa.String(), nullable=False),
@@ -457,6 +501,27 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("flow_versions_pkey")),
         sa.UniqueConstraint("flow_id", "number", name=op.f("flow_versions_flow_id_number_key")),
     )
+    op.create_table(
+        "passed_over",
+        sa.Column("flow_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("reason", sa.String(), nullable=False),
+        sa.Column("count", sa.BigInteger(), nullable=False),
+        sa.Column("last_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["flow_id"], ["flows.id"], name=op.f("passed_over_flow_id_fkey"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("flow_id", "reason", name=op.f("passed_over_pkey")),
+    )
+    op.create_table(
+        "planned_times",
+        sa.Column("flow_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("due_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["flow_id"], ["flows.id"], name=op.f("planned_times_flow_id_fkey"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("flow_id", name=op.f("planned_times_pkey")),
+    )
+    op.create_index(op.f("planned_times_due_at_idx"), "planned_times", ["due_at"], unique=False)
     op.create_table(
         "roll_ups",
         sa.Column("flow_id", sa.Uuid(as_uuid=False), nullable=False),

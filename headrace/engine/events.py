@@ -1,0 +1,33 @@
+"""Events: a name and a payload that start the enabled flows of one Solution that listen."""
+
+from headrace.base import data
+from headrace.base.data import Json
+from headrace.engine.firing.listeners import listeners, set_off
+from headrace.engine.runs.launch import Launch
+from headrace.engine.runs.record import Context
+from headrace.engine.runtime import Engine
+from headrace.tenants.database import Transaction
+from headrace.tenants.scope import Scope
+
+
+async def raise_event(
+    engine: Engine,
+    tx: Transaction,
+    scope: Scope,
+    name: str,
+    payload: Json,
+    cause: Context | None = None,
+    key: str | None = None,
+) -> list[str]:
+    """Queue the listeners' runs as part of `tx`, and give their ids. `cause` is the context of
+    the run or caller that raises it; a test's starts nothing. A repeated `key` gives the runs
+    that it started the first time."""
+    data.weigh(payload, "The event's payload")
+    data.check_size(len(data.encode(payload)), "The event's payload")
+    topic, cause = f"event:{name}", cause or Context()
+    if cause.test:
+        return []
+    context = Context(caller=cause.caller, chain=[*cause.chain, topic])
+    launch = Launch("event", payload, context, key and f"{name}/{key}")
+    targets = await listeners(engine, tx, scope, topic)
+    return [run for target in targets if (run := await set_off(engine, tx, target, launch))]

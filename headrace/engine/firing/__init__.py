@@ -1,0 +1,1 @@
+"""How triggers fire: what listens, what is due, and what is filtered out."""

@@ -1,0 +1,46 @@
+"""Starts the flows that nobody calls: those that listen to a topic or to the clock."""
+
+from headrace.base.errors import Invalid
+from headrace.engine.firing.screening import Filtered, doomed
+from headrace.engine.flows.versions import Target
+from headrace.engine.runs.launch import Launch
+from headrace.engine.runs.starting import enqueue
+from headrace.engine.runtime import Engine
+from headrace.tenants.database import Row, Sql, Transaction
+from headrace.tenants.scope import Scope
+
+MAX_CHAIN = 10
+FAILURE = "event:run.failed"
+
+_LISTENERS = Sql("""
+SELECT deployed_id, paused FROM flows
+WHERE solution_id = :solution_id AND listens_to = :topic ORDER BY slug
+""")
+
+
+async def target_of(engine: Engine, flow: Row) -> Target:
+    return Target(await engine.versions.get(flow["deployed_id"]), None, True, flow["paused"])
+
+
+async def listeners(engine: Engine, tx: Transaction, scope: Scope, topic: str) -> list[Target]:
+    rows = await _LISTENERS.all(tx, solution_id=scope.solution.id, topic=topic)
+    return [await target_of(engine, row) for row in rows]
+
+
+async def set_off(engine: Engine, tx: Transaction, target: Target, launch: Launch) -> str | None:
+    """Gives the run's id, or None if `when` is false. What cannot start is a failed run."""
+    chain = launch.context.chain
+    if len(chain) > MAX_CHAIN and chain[-1] != FAILURE:
+        links = " → ".join(topic.partition(":")[2] for topic in chain)
+        cause = f"Events and linked flows can set each other off {MAX_CHAIN} deep: {links}."
+        launch = doomed(launch, "chain_too_deep", cause)
+    try:
+        return await enqueue(engine, tx, target, launch)
+    except Filtered:
+        return None
+    except Invalid as refusal:
+        if refusal.code == "not_found":
+            return None
+        if refusal.code != "missing_key":
+            raise
+        return await enqueue(engine, tx, target, doomed(launch, refusal.code, refusal.message))

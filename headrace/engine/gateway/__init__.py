@@ -1,0 +1,1 @@
+"""Gateway endpoints: stable addresses that start a published flow and answer with its result."""

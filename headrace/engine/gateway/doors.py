@@ -1,0 +1,72 @@
+"""Endpoints as calls meet them.
+
+One is remembered between calls. That is safe because no run is stored under an outdated stamp,
+and nothing is refused without a fresh look.
+"""
+
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from cachetools import LRUCache
+
+from headrace.base.errors import Conflict
+from headrace.base.names import is_slug
+from headrace.engine.flows.versions import Target, Versions
+from headrace.engine.gateway.definition import Definition
+from headrace.engine.gateway.fitness import why_unfit
+from headrace.tenants.database import Sql
+from headrace.tenants.platform import Platform
+from headrace.tenants.scope import Named
+
+Address: TypeAlias = tuple[str, str, str]
+"""The slugs of a tenant, a Solution and an endpoint."""
+
+_DOOR = Sql("""
+SELECT e.id, e.definition, s.tenant_id, s.id AS solution_id, s.name, f.deployed_id, f.stamp,
+       f.enabled, f.paused
+FROM tenants t JOIN solutions s ON s.tenant_id = t.id JOIN endpoints e ON e.solution_id = s.id
+JOIN flows f ON f.id = e.flow_id
+WHERE t.slug = :tenant AND s.slug = :solution AND e.slug = :slug
+""")
+
+
+@dataclass(frozen=True, slots=True)
+class Door:
+    id: str
+    tenant_id: str
+    solution: Named
+    definition: Definition
+    deployed: Target | None
+
+    @property
+    def target(self) -> Target:
+        if self.deployed is None:
+            message = f"The flow '{self.definition.flow}' has not been published."
+            raise Conflict(message, "not_published")
+        if cause := why_unfit(self.deployed.version.graph.document):
+            raise Conflict(cause, "unfit_for_gateway")
+        return self.deployed
+
+
+class Gateway:
+    def __init__(self, platform: Platform, versions: Versions) -> None:
+        self._platform, self._versions = platform, versions
+        self.known: LRUCache[Address, Door] = LRUCache(2000)
+
+    async def load(self, address: Address) -> Door | None:
+        self.known.pop(address, None)
+        if not all(map(is_slug, address)):
+            return None
+        tenant, solution, slug = address
+        row = await _DOOR.first(self._platform.db.pool, tenant=tenant, solution=solution, slug=slug)
+        if row is None:
+            return None
+        version = await self._versions.get(row["deployed_id"]) if row["deployed_id"] else None
+        door = self.known[address] = Door(
+            row["id"],
+            row["tenant_id"],
+            Named(row["solution_id"], solution, row["name"]),
+            Definition.stored(row["definition"]),
+            Target(version, row["stamp"], row["enabled"], row["paused"]) if version else None,
+        )
+        return door

@@ -1,0 +1,34 @@
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from headrace.base.data import Json
+from headrace.engine.context import StepContext
+from headrace.engine.declare import step
+from headrace.engine.fields import Config
+from headrace.engine.triggers.event import OwnEventName
+
+
+class EmitEvent(Config):
+    name: OwnEventName
+    """The event's name, such as order.paid."""
+    payload: Json = Field(default_factory=dict)
+    """What the listening flows get as `$.trigger`."""
+
+
+class Emitted(TypedDict):
+    runs: list[str]
+
+
+@step(
+    group="Utilities",
+    icon="radio",
+    output=Emitted,
+    commits=True,
+    example={"name": "order.paid", "payload": {"id": 1}},
+)
+async def emit_event(config: EmitEvent, run: StepContext) -> Emitted:
+    """Start the enabled flows of this Solution that listen to an event. A test starts none."""
+    from headrace.engine.events import raise_event
+
+    name, payload, cause = config.name, config.payload, run.setting.ledger.context
+    return Emitted(runs=await raise_event(run.engine, run.tx, run.scope, name, payload, cause))

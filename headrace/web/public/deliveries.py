@@ -1,0 +1,93 @@
+"""Reads what an outsider sent: headers, query and body."""
+
+import base64
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from io import BytesIO
+from urllib.parse import parse_qsl
+
+from multipart import MultipartError, MultipartParser, MultipartPart, parse_options_header
+
+from headrace.base import data
+from headrace.base.data import Json
+from headrace.base.errors import Refusal
+from headrace.web.request import Call, payload_of
+
+FORM = "application/x-www-form-urlencoded"
+_MAX_FIELDS = 10_000
+_CREDENTIAL = re.compile(
+    "authoriz|authentic|cookie|signature|hmac|secret|token|password|api-?_?key"
+)
+_JSON_START = re.compile(rb'(\xef\xbb\xbf)?\s*[{\["]')
+
+
+@lru_cache(maxsize=1024)
+def _is_credential(name: str) -> bool:
+    return _CREDENTIAL.search(name) is not None
+
+
+def headers_of(request: Call) -> dict[str, str]:
+    sent = request.scope["headers"]
+    return {name.decode("latin-1"): value.decode("latin-1") for name, value in sent}
+
+
+def query_of(request: Call) -> list[tuple[str, str]]:
+    return parse_qsl(request.scope["query_string"].decode("latin-1"), keep_blank_values=True)
+
+
+def as_seen(method: str, headers: dict[str, str], query: dict[str, str]) -> dict[str, Json]:
+    """What a flow gets as `$.request`."""
+    shown = {name: value for name, value in headers.items() if not _is_credential(name)}
+    return {"method": method, "headers": shown, "query": query}
+
+
+def gathered(pairs: Iterable[tuple[str, Json]]) -> dict[str, Json]:
+    """A name that is repeated, or ends in [], holds a list."""
+    found: dict[str, list[Json]] = {}
+    for name, value in pairs:
+        found.setdefault(name, []).append(value)
+    return {k: v if len(v) > 1 or k.endswith("[]") else v[0] for k, v in found.items()}
+
+
+def read_body(headers: dict[str, str], body: bytes) -> Json:
+    """`curl -d` calls JSON a form, so a body that starts as JSON is read as JSON."""
+    kind = headers.get("content-type", "")
+    if kind == "application/json" or _JSON_START.match(body):
+        return payload_of(body)
+    kind, options = parse_options_header(kind)
+    try:
+        if kind == FORM and b"=" in body:
+            pairs: Iterable[tuple[str, Json]] = _form(body, options.get("charset", "utf-8"))
+        elif kind == "multipart/form-data" and body:
+            pairs = _multipart(body, options.get("boundary", ""))
+        else:
+            return payload_of(body)
+        payload = gathered(pairs)
+        size = len(data.encode(payload))
+    except (MultipartError, ValueError, LookupError) as fault:
+        raise Refusal(f"The body is not valid {kind}: {fault}.", "invalid_form") from None
+    data.check_size(size, "The form, written as JSON,")
+    return payload
+
+
+def _form(body: bytes, charset: str) -> list[tuple[str, str]]:
+    return parse_qsl(
+        body.decode(charset), True, encoding=charset, errors="strict", max_num_fields=_MAX_FIELDS
+    )
+
+
+def _multipart(body: bytes, boundary: str) -> list[tuple[str, Json]]:
+    room = data.MAX_BYTES
+    parts = MultipartParser(
+        BytesIO(body), boundary, part_limit=_MAX_FIELDS, spool_limit=room, memory_limit=room
+    )
+    return [(part.name, _part(part)) for part in parts]
+
+
+def _part(part: MultipartPart) -> Json:
+    if part.filename is None:
+        return part.value
+    content = base64.b64encode(part.raw).decode()
+    about = {"filename": part.filename, "content_type": part.content_type, "size": part.size}
+    return about | {"base64": content}

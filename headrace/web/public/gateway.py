@@ -1,0 +1,113 @@
+"""Calls to gateway endpoints."""
+
+from urllib.parse import unquote
+
+from litestar import Response, route
+
+from headrace.base.errors import NotFound, Refusal
+from headrace.engine.gateway.doors import Address, Door
+from headrace.engine.runs.launch import Launch, by_hand
+from headrace.engine.runs.reading import Patience
+from headrace.engine.runs.starting import StaleTarget, start_run
+from headrace.tenants.access import narrow
+from headrace.tenants.scope import Scope
+from headrace.web.answers import Answer, problem
+from headrace.web.failures import as_refusal
+from headrace.web.guard import by_token, needs
+from headrace.web.public import cors
+from headrace.web.public.deliveries import as_seen, gathered, headers_of, query_of, read_body
+from headrace.web.public.replies import reply
+from headrace.web.request import Call, wait_seconds
+
+WAIT = 30
+_ENDPOINT = "/gateway/{tenant:str}/{solution:str}/{endpoint:str}"
+
+
+@route(
+    [_ENDPOINT, _ENDPOINT + "/{rest:path}"],
+    http_method=["GET", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"],
+    opt=needs("anyone"),
+)
+async def call_endpoint(request: Call) -> Answer:
+    call = _Exchange(request)
+    origin = call.headers.get("origin")
+    try:
+        told = await (call.preflight() if request.method == "OPTIONS" else call.serve())
+    except Exception as fault:
+        told = problem(refusal := as_refusal(fault))
+        if "allow" in refusal.details:
+            told.headers["allow"] = refusal.details["allow"]
+    told.headers["cache-control"] = told.headers.get("cache-control", "no-store")
+    if origin and call.door and call.door.definition.allows(origin):
+        cors.allow(told, call.headers, call.door.definition.method)
+    return told
+
+
+class _Exchange:
+    def __init__(self, request: Call) -> None:
+        self.request, self.engine, self.headers = request, request.engine, headers_of(request)
+        given = request.scope["path_params"]
+        self.address: Address = (given["tenant"], given["solution"], given["endpoint"])
+        self.door = self.engine.gateway.known.get(self.address)
+        self._counted: object = None
+
+    async def preflight(self) -> Answer:
+        self.door = await self.engine.gateway.load(self.address)
+        return Response(b"", status_code=204)
+
+    async def serve(self) -> Answer:
+        """What is remembered of the endpoint may be old: a refusal stands after a fresh look."""
+        fresh = self.door is None
+        while True:
+            if fresh:
+                self.door = await self.engine.gateway.load(self.address)
+            try:
+                return await self._call()
+            except StaleTarget:
+                fresh = True
+            except Refusal:
+                if fresh:
+                    raise
+                fresh = True
+
+    async def _call(self) -> Answer:
+        request, headers, platform = self.request, self.headers, self.engine.platform
+        door, caller = self._admitted(await by_token(request))
+        params, target, rate = self._params(door), door.target, door.definition.rate_limit
+        if self._counted != (door.id, rate):
+            await platform.rates.spend(door.id, rate.calls, rate.per)
+            self._counted = (door.id, rate)
+        pairs = query_of(request)
+        query = dict(pairs)
+        patience = Patience(wait_seconds(query.pop("wait", WAIT)), for_response=True)
+        if request.method == "GET":
+            payload = gathered(pair for pair in pairs if pair[0] != "wait")
+        else:
+            payload = read_body(headers, await request.body())
+        seen = as_seen(request.method, headers, query) | {"params": params}
+        token = caller.token.id if caller.token else ""
+        launch = Launch("gateway", payload, by_hand(caller, request=seen))
+        if key := headers.get("idempotency-key"):
+            launch.key = f"{door.id}/{token}/{params!r}/{key}"
+        return reply(platform, await start_run(self.engine, target, launch, patience), token)
+
+    def _admitted(self, scope: Scope) -> tuple[Door, Scope]:
+        door = self.door
+        caller = door and door.tenant_id == scope.tenant.id and narrow(scope, door.solution)
+        if not door or not caller:
+            raise NotFound("There is no such gateway endpoint.")
+        caller.require("operator")
+        return door, caller
+
+    def _params(self, door: Door) -> dict[str, str]:
+        """Read from the path as it was sent, so that a parameter can hold an encoded /."""
+        definition, sent = door.definition, self.request.scope["raw_path"].decode("latin-1")
+        params = definition.match([unquote(part) for part in sent.rstrip("/").split("/")[5:]])
+        if params is None:
+            raise NotFound(f"This endpoint's path is /{self.address[2]}{definition.path}.")
+        if self.request.method != definition.method:
+            message = f"This endpoint takes {definition.method}."
+            refusal = Refusal(message, "method_not_allowed", allow=definition.method)
+            refusal.status = 405
+            raise refusal
+        return params
