@@ -20,12 +20,14 @@ def choose(page, flow, action):
 def test_a_template_is_published_and_run_without_the_builder(page, api, axe):
     page.goto("flows")
     axe(page)
-    page.get_by_role("button", name="Total an order").click()
+    page.get_by_role("button", name="Order total").click()
     page.get_by_role("button", name="Publish").click()
     page.get_by_role("button", name="Run", exact=True).click()
+    expect(page.get_by_label("Payload")).to_have_value('{\n  "lines": null\n}')
+    page.get_by_label("Payload").fill('{"lines": [{"price": 0.1}, {"price": 0.2}]}')
     page.get_by_role("button", name="Start run").click()
     page.wait_for_url("runs/*")
-    assert api.ended(page.url.rpartition("/")[2])["output"] == {"net": 26.8, "total": 32.16}
+    assert api.ended(page.url.rpartition("/")[2])["output"]["total"] == 0.3
 
 
 def test_search_and_labels_narrow_the_list_and_stay_in_the_address(page, api, axe):

@@ -14,7 +14,7 @@ from tests.support.api import Api, document, ok
 from tests.support.servers import HEADRACE, is_alive, is_healthy, query
 from tests.support.waiting import until
 
-EXAMPLE = Path(__file__).parents[2] / "examples" / "order-total.yaml"
+EXAMPLE = Path(__file__).parents[2] / "headrace/examples" / "order-total.yaml"
 ANSWER = "answer: {type: respond, config: {body: 42}}"
 
 

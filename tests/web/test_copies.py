@@ -1,7 +1,6 @@
 import pytest
 
 from headrace.engine.declare import step_types, trigger_types
-from headrace.engine.flows.examples import examples
 from headrace.web.assets import icon
 from tests.support.api import Flow, document, ok
 
@@ -48,8 +47,8 @@ def test_the_api_says_what_changed(api):
     }
 
 
-@pytest.mark.parametrize("slug", examples())
-def test_a_template_has_no_problem_and_runs_as_it_comes(api, slug):
+@pytest.mark.parametrize("slug", ["check-refund", "order-total", "route-ticket"])
+def test_a_template_that_calls_nobody_runs_as_it_comes(api, slug):
     (template,) = [each for each in api.every("/templates") if each["slug"] == slug]
     made = ok(api.post(f"{api.s}/flows", json=template["document"]), 201)
     assert made["problems"] == []

@@ -1,4 +1,4 @@
-"""The flows in examples/ work as they are written."""
+"""The flows in headrace/examples work as they are written."""
 
 from pathlib import Path
 
@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.api import Flow, ok
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
+EXAMPLES = Path(__file__).parents[2] / "headrace/examples"
 
 
 @pytest.mark.parametrize("file", sorted(EXAMPLES.glob("*.yaml")), ids=lambda file: file.name)

@@ -7,12 +7,12 @@ from headrace.base.data import Json
 from headrace.base.errors import NotFound
 from headrace.engine.flows.source import read_document
 
-FOLDER = Path(__file__).parents[2] / "examples"
+_FOLDER = Path(__file__).parents[2] / "examples"
 
 
 @cache
 def examples() -> dict[str, dict[str, Json]]:
-    return {path.stem: read_document(path.read_bytes()) for path in sorted(FOLDER.glob("*.yaml"))}
+    return {path.stem: read_document(path.read_bytes()) for path in sorted(_FOLDER.glob("*.yaml"))}
 
 
 def example(slug: str) -> dict[str, Json]:

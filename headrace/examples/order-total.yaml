@@ -1,4 +1,5 @@
 name: Order total
+description: Adds up the prices of an order's lines, exactly, and says whether shipping is free.
 trigger: {type: manual, next: total}
 steps:
   total:

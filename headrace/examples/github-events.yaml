@@ -1,5 +1,5 @@
 name: GitHub events
-description: Posts a line to a chat for each commit that is pushed, and for issues, pull requests and releases.
+description: Posts commits, issues, pull requests and releases to the chat address in its variable chat_url.
 variables:
   chat_url: https://chat.example.com/hooks/engineering
 
