@@ -21,7 +21,7 @@ from headrace.tenants.platform import Platform
 
 log = logging.getLogger(__name__)
 
-DRAIN_SECONDS = 35
+DRAIN_SECONDS = 65
 _Work = Callable[[], Awaitable[None]]
 
 

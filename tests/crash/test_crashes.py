@@ -11,7 +11,7 @@ from headrace.deploy.embedded import find_program
 from headrace.engine.runs.store import LEASE_SECONDS
 from tests.support.api import ok
 from tests.support.calls import call, failure, loop, parallel, paths, respond
-from tests.support.servers import is_healthy
+from tests.support.servers import is_healthy, query
 from tests.support.waiting import until
 
 SUCCESS = ("success", None, 0)
@@ -195,15 +195,19 @@ def test_runs_start_end_and_are_cancelled_after_redis_is_lost(new_site, receiver
     assert len(set(paths(receiver))) == len(receiver.requests) == 5
 
 
-def test_a_write_is_not_repeated_when_the_database_drops_every_connection(site, api, receiver):
-    site.serve()
+def test_a_writes_answer_outlasts_a_database_outage(servers, site, api, receiver):
+    server = site.serve()
     receiver.hold()
     run_id = api.publish(two_writes(receiver.url)).start()
     receiver.has(1)
-    site.sql(
-        "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity "
-        "WHERE datname = current_database() AND pid <> pg_backend_pid()"
-    )
+    name = site.sql("SELECT current_database()")[0][0]
+    query(servers["postgres"], f"ALTER DATABASE {name} ALLOW_CONNECTIONS false")
+    drop = "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = $1"
+    query(servers["postgres"], drop, name)
     receiver.released.set()
+    until(lambda: "The database is not answering" in server.output)
+    refused = api.get(f"/runs/{run_id}")
+    assert (refused.status_code, refused.headers["retry-after"]) == (503, "2")
+    query(servers["postgres"], f"ALTER DATABASE {name} ALLOW_CONNECTIONS true")
     assert failure(api.ended(run_id)) == SUCCESS
     assert paths(receiver) == [f"/first/{run_id}", f"/second/{run_id}"]

@@ -4,16 +4,21 @@ A statement is put together from a head, which finds or makes the run and yields
 from the parts whose values are present.
 """
 
+import asyncio
+import time
 from functools import cache
 from typing import Any, Literal, TypeAlias
 
-from headrace.tenants.database import Executor, Row, Sql
+import asyncpg
+
+from headrace.tenants.database import UNAVAILABLE, Executor, Row, Sql
 
 Head: TypeAlias = Literal[
     "create", "create_ended", "debounce", "keep", "release", "end", "amend", "reopen"
 ]
 
 LEASE_SECONDS = 10
+_OUTAGE_SECONDS = 60
 
 _OURS = "id = :id AND lease = :lease"
 _FLAGS = "id, cancel, signals, gated"
@@ -134,6 +139,25 @@ async def commit(on: Executor, head: Head, values: dict[str, Any]) -> Row | None
         on, values
     )
     return rows[0] if rows else None
+
+
+async def insist(pool: Executor, head: Head, values: dict[str, Any]) -> Row | None:
+    """Commit to a stored run, sitting out a short outage: giving up would lose the answers of
+    writes, and leave their outcomes unknown."""
+    deadline = None
+    while True:
+        try:
+            return await commit(pool, head, values)
+        except asyncpg.UniqueViolationError:
+            if deadline is None:
+                raise
+            # An earlier try was committed, and only its reply was lost.
+            return await commit(pool, head, {k: v for k, v in values.items() if k not in _PARTS})
+        except UNAVAILABLE:
+            deadline = deadline or time.monotonic() + _OUTAGE_SECONDS
+            if time.monotonic() > deadline:
+                raise
+            await asyncio.sleep(0.2)
 
 
 async def lock(on: Executor, run_id: str, lease: int) -> bool:
