@@ -42,6 +42,12 @@ def answer(value: Json, status: int = 200, headers: dict[str, str] | None = None
     return Response(body, status_code=status, headers=headers, media_type="application/json")
 
 
+def download(text: str, name: str, media_type: str) -> Answer:
+    """`name` is written into a header as it is."""
+    headers = {"content-disposition": f'attachment; filename="{name}"'}
+    return Response(text.encode(), media_type=media_type, headers=headers)
+
+
 def page(
     found: Sequence[T], limit: int, shown: Callable[[T], Json], cursor: Callable[[T], str]
 ) -> Answer:

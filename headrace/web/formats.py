@@ -1,7 +1,7 @@
 """How templates write times, durations, counts and JSON."""
 
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import datetime
 
 import msgspec
@@ -32,6 +32,18 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def percent(share: float) -> str:
+    """Only none is 0%, and only all is 100%."""
+    if 0 < share < 0.001:
+        return "<0.1%"
+    return f"{min(share * 100, 100 if share == 1 else 99.9):.1f}".removesuffix(".0") + "%"
+
+
+def labelled(names: Iterable[object], prefix: str = "") -> list[tuple[object, str]]:
+    """Each name with its words, as options."""
+    return [(name, f"{prefix}{name}".replace("_", " ").capitalize()) for name in names]
+
+
 def exact_json(value: Json, indent: int = 0) -> str:
     """Every digit kept. Escaped like any other text."""
     encoded = data.encode(value)
@@ -43,11 +55,13 @@ def script_json(value: Json) -> Markup:
     return Markup(exact_json(value).translate(_SCRIPT_SAFE))
 
 
-FILTERS: dict[str, Callable[..., str]] = {
+FILTERS: dict[str, Callable[..., object]] = {
     "iso": iso,
     "duration": duration,
     "number": number,
     "counted": counted,
+    "percent": percent,
+    "labelled": labelled,
     "json": exact_json,
     "script_json": script_json,
     "shell": shlex.quote,

@@ -12,6 +12,12 @@ from headrace.web.request import Call
 _TIME = "ISO 8601, or a duration back from now such as 24h."
 
 
+async def flow_id_of(request: Call) -> str:
+    """Empty if the path names no flow."""
+    slug = request.path_params.get("flow")
+    return (await drafts.get_flow(request.here, slug)).id if slug else ""
+
+
 async def _wanted(
     request: Call,
     status: Annotated[str, QueryParameter(description=f"One of {', '.join(STATUSES)}.")] = "",
@@ -20,10 +26,11 @@ async def _wanted(
     since: Annotated[str, QueryParameter(description=f"Queued at or after. {_TIME}")] = "",
     until: Annotated[str, QueryParameter(description=f"Queued before. {_TIME}")] = "",
     q: Annotated[str, QueryParameter(description="Text in the payload or title, or an id.")] = "",
+    parent: Annotated[str, QueryParameter(description="The run that started it.")] = "",
 ) -> RunFilter:
-    slug = request.path_params.get("flow")
-    flow_id = (await drafts.get_flow(request.here, slug)).id if slug else ""
-    return RunFilter(flow_id, status, version, trigger, since, until, q.strip())
+    return RunFilter(
+        await flow_id_of(request), status, version, trigger, since, until, q.strip(), parent
+    )
 
 
 FILTER = {"wanted": Provide(_wanted)}

@@ -8,7 +8,7 @@ what it has and a cursor to go on from.
 
 import re
 import time
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from datetime import UTC, datetime
 from functools import cache
 from typing import Any, NamedTuple
@@ -18,6 +18,7 @@ from headrace.base import data
 from headrace.base.errors import Invalid
 from headrace.base.names import first_id_at, is_id, time_of
 from headrace.base.times import parse_duration
+from headrace.engine.declare import trigger_types
 from headrace.engine.outcomes import ENDED, OPEN
 from headrace.engine.runs.reading import COLUMNS, FROM, STATUS, run_of
 from headrace.engine.runs.record import Run
@@ -25,7 +26,10 @@ from headrace.engine.runs.store import LEASE_SECONDS
 from headrace.tenants.database import Sql
 from headrace.tenants.scope import Scope
 
-STATUSES = ("open", *OPEN, *ENDED)
+STATUSES = ("open", *OPEN, *ENDED, "needs_attention")
+LEASED = f"""SELECT id, flow_id FROM open_runs WHERE state = 'running'
+AND due_at <= clock_now() + interval '{2 * LEASE_SECONDS} s' OFFSET 0"""
+"""The runs that are running. They are few, and the index of due times has them first."""
 _LISTED_OUTPUT = 64 * 1024
 _CHUNK, _CHUNK_BYTES = 400, 1024 * 1024
 _SEARCH_SECONDS = 0.04
@@ -45,6 +49,21 @@ class RunFilter:
     until: str = ""
     q: str = ""
     """Looked for in the payload and the title, ignoring case; or a run's id."""
+    parent: str = ""
+
+    def check(self) -> None:
+        if self.status and self.status not in STATUSES:
+            raise Invalid(f"A status is one of: {', '.join(STATUSES)}.", "invalid_status")
+        if self.version and not re.fullmatch("[0-9]{1,9}", self.version):
+            raise Invalid("A version is a whole number.", "invalid_version")
+        if not re.fullmatch("[a-z_]{0,63}", self.trigger):
+            raise Invalid("A trigger is a type's name, such as webhook.", "invalid_trigger")
+        if len(self.q) > _MAX_TEXT:
+            raise Invalid(
+                f"The text to look for is at most {_MAX_TEXT} characters.", "invalid_text"
+            )
+        if self.parent and not is_id(self.parent):
+            raise Invalid("'parent' is a run's id.", "invalid_parent")
 
     def given(self) -> dict[str, str]:
         """As a query string."""
@@ -71,14 +90,7 @@ def _moment(name: str, text: str, now: float) -> float:
 
 
 def _values(scope: Scope, wanted: RunFilter, cursor: str) -> dict[str, Any]:
-    if wanted.status and wanted.status not in STATUSES:
-        raise Invalid(f"A status is one of: {', '.join(STATUSES)}.", "invalid_status")
-    if wanted.version and not re.fullmatch("[0-9]{1,9}", wanted.version):
-        raise Invalid("A version is a whole number.", "invalid_version")
-    if not re.fullmatch("[a-z_]{0,63}", wanted.trigger):
-        raise Invalid("A trigger is a type's name, such as webhook.", "invalid_trigger")
-    if len(wanted.q) > _MAX_TEXT:
-        raise Invalid(f"The text to look for is at most {_MAX_TEXT} characters.", "invalid_text")
+    wanted.check()
     if cursor and not is_id(cursor):
         raise Invalid("The cursor is not one that this list gave out.", "invalid_cursor")
     now, before = time.time(), cursor or _LAST_ID
@@ -94,6 +106,7 @@ def _values(scope: Scope, wanted: RunFilter, cursor: str) -> dict[str, Any]:
         "in_payload": _pattern(data.encode(wanted.q)[1:-1].decode()),
         "in_title": _pattern(wanted.q.replace("\0", "\ufffd")),
         "id": wanted.q,
+        "parent": wanted.parent,
     }
 
 
@@ -111,6 +124,7 @@ class _Shape(NamedTuple):
     version: bool
     trigger: bool
     text: bool
+    parent: bool
 
     @property
     def owner(self) -> str:
@@ -122,7 +136,7 @@ class _Shape(NamedTuple):
 
     @property
     def leaps(self) -> bool:
-        return self.status not in ("open", *OPEN) and bool(self.kinds)
+        return self.status in ("", *ENDED) and not self.parent and bool(self.kinds)
 
     @property
     def kinds(self) -> list[str]:
@@ -138,12 +152,15 @@ class _Shape(NamedTuple):
 
 def _candidates(shape: _Shape) -> str:
     bounds, newest = "id < :before AND id >= :floor", "ORDER BY id DESC LIMIT :chunk"
+    if shape.parent:
+        return f"SELECT id FROM runs WHERE parent_id = :parent AND {bounds} {newest}"
+    if shape.status == "needs_attention":
+        unresolved = "solution_id = :solution_id AND unresolved > 0"
+        return f"SELECT id FROM runs WHERE {unresolved} AND {bounds} {newest}"
     if shape.status in ("", "success"):
         return f"SELECT id FROM runs WHERE {shape.owner} AND {bounds} {newest}"
-    if shape.status == "running":  # Few, and the index of due times has them first.
-        return f"""SELECT id FROM (
-            SELECT id, flow_id FROM open_runs WHERE state = 'running'
-            AND due_at <= clock_now() + interval '{2 * LEASE_SECONDS} s' OFFSET 0) leased
+    if shape.status == "running":
+        return f"""SELECT id FROM ({LEASED}) leased
         WHERE flow_id IN (SELECT id FROM flows f WHERE {shape.flows}) AND {bounds} {newest}"""
     source = f"runs WHERE status = '{shape.status}' AND" if shape.status in ENDED else ""
     return f"""SELECT c.id FROM flows f, LATERAL (
@@ -151,23 +168,32 @@ def _candidates(shape: _Shape) -> str:
     WHERE {shape.flows} {newest}"""
 
 
+_IS = {
+    "": "true",
+    "open": "r.status IS NULL",
+    "success": "true",
+    "needs_attention": "unresolved > 0",
+}
+
+
 @cache
 def _scan(shape: _Shape) -> Sql:
     """The ids of one chunk that match, how many it held, and the last that was looked at."""
-    conditions, size, joins = shape.kinds, "0", ""
-    if shape.status in OPEN:
-        conditions.append(f"{STATUS} = '{shape.status}'")
-        joins = "LEFT JOIN open_runs o USING (id)"
-    holds = "true"
+    conditions = [
+        f"r.{shape.owner}",
+        *shape.kinds,
+        _IS.get(shape.status, f"{STATUS} = '{shape.status}'"),
+    ]
+    size, holds = "0", "true"
     if shape.text:
         size = "CASE WHEN admitted THEN octet_length(payload) ELSE 0 END"
-        holds = "convert_from(payload, 'UTF8') ~ :in_payload"
+        holds = "title ~ :in_title OR convert_from(payload, 'UTF8') ~ :in_payload"
     return Sql(f"""
     WITH chunk AS MATERIALIZED ({_candidates(shape)}), tried AS (
         SELECT *, sum({size}) OVER (ORDER BY id DESC ROWS UNBOUNDED PRECEDING) - {size} AS spent
         FROM chunk, LATERAL (
-            SELECT {" AND ".join(conditions) or "true"} AS admitted, r.payload
-            FROM runs r {joins} WHERE r.id = chunk.id AND r.solution_id = :solution_id OFFSET 0) r
+            SELECT {" AND ".join(conditions)} AS admitted, r.payload, r.title
+            FROM runs r LEFT JOIN open_runs o USING (id) WHERE r.id = chunk.id OFFSET 0) r
     )
     SELECT array_agg(id::text ORDER BY id DESC)
                FILTER (WHERE CASE WHEN admitted THEN {holds} END) AS ids,
@@ -209,10 +235,14 @@ async def find_ids(
 ) -> tuple[list[str], str | None]:
     """Up to `limit` ids, and the cursor to go on from."""
     values, pool = _values(scope, wanted, cursor), scope.platform.db.pool
-    if is_id(wanted.q) and not cursor and await _NAMED.using(pool, values):
-        return [wanted.q], None
+    if is_id(wanted.q) and await _NAMED.using(pool, values):
+        values["floor"] = max(values["floor"], wanted.q)
+        values["before"] = min(values["before"], _just_after(wanted.q))
+        wanted = replace(wanted, q="")
     shape = _Shape(
-        bool(wanted.flow_id), wanted.status, *map(bool, (wanted.version, wanted.trigger, wanted.q))
+        bool(wanted.flow_id),
+        wanted.status,
+        *map(bool, (wanted.version, wanted.trigger, wanted.q, wanted.parent)),
     )
     ids: list[str] = []
     deadline, values["chunk"] = time.monotonic() + _SEARCH_SECONDS, limit + 1
@@ -239,6 +269,8 @@ async def list_runs(
 ) -> Found:
     """With `outputs`, each run has its output unless that is over 64 KB."""
     ids, following = await find_ids(scope, wanted, limit, cursor)
+    if not ids:
+        return Found([], following)
     rows = await _RUNS.all(
         scope.platform.db.pool,
         ids=ids,
@@ -246,3 +278,26 @@ async def list_runs(
         output=_LISTED_OUTPUT if outputs else 0,
     )
     return Found([run_of(scope, row) for row in rows], following)
+
+
+_NAMES = Sql("SELECT slug, name FROM flows WHERE solution_id = :solution_id")
+_VERSIONS = Sql("SELECT max(number) FROM flow_versions WHERE flow_id = :flow_id")
+
+
+class Choices(NamedTuple):
+    """What a page offers to filter by."""
+
+    versions: range
+    triggers: list[str]
+
+
+async def choices(scope: Scope, flow_id: str) -> Choices:
+    row = await _VERSIONS.first(scope.platform.db.pool, flow_id=flow_id) if flow_id else None
+    latest = (row and row[0]) or 0
+    return Choices(range(latest, 0, -1), sorted({*trigger_types(), "subflow", "test"}))
+
+
+async def flow_names(scope: Scope) -> dict[str, str]:
+    """By slug."""
+    rows = await _NAMES.all(scope.platform.db.pool, solution_id=scope.solution.id)
+    return {row["slug"]: row["name"] for row in rows}

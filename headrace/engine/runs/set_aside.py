@@ -1,6 +1,6 @@
 """The Loop items that failed and were set aside."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator
 
 from headrace.base.data import Json
 from headrace.engine.flows.graph import CLOSER
@@ -11,7 +11,7 @@ from headrace.tenants.scope import Scope
 
 async def failed_payloads(
     scope: Scope, run: Run, cursor: str = ""
-) -> AsyncIterator[tuple[str, dict[str, Json]]]:
+) -> AsyncGenerator[tuple[str, dict[str, Json]]]:
     """Each with the cursor that starts at it. A Retry of the run takes them up again."""
     large = trail.LargeValues(scope, run)
     async for place, entry in trail.entries(scope, run, trail.TrailFilter(set_aside=True), cursor):

@@ -6,7 +6,6 @@ from litestar.response import ServerSentEvent
 from pydantic import Field
 
 from headrace.base.data import Json
-from headrace.engine.analytics.report import flow_report
 from headrace.engine.fields import Config
 from headrace.engine.flows import drafts
 from headrace.engine.runs import controls, listing, reading, starting, trail
@@ -61,15 +60,6 @@ async def list_runs(
     """List runs, newest first. A search may give a short page: go on until `next` is null."""
     found = await listing.list_runs(request.here, wanted, limit, cursor, outputs=True)
     return answer({"items": [run.public() for run in found.runs], "next": found.next})
-
-
-@get(F + "/analytics", opt=needs("viewer"))
-async def get_analytics(
-    request: Call, flow: FromPath[str], period: FromQuery[str] = "24h"
-) -> Answer:
-    """Read what a flow's ended runs add up to over `1h`, `24h`, `7d`, `30d` or `90d`."""
-    found = await drafts.get_flow(request.here, flow)
-    return answer(await flow_report(request.here, found.id, period))
 
 
 @get(R, opt=needs("viewer"), gives=RunSummary)

@@ -14,6 +14,7 @@ from headrace.engine.flows.examples import example, examples
 from headrace.engine.flows.problems import Problem, has_errors
 from headrace.engine.flows.source import read_document, write_yaml
 from headrace.engine.flows.tables import Flow
+from headrace.web.answers import download
 from headrace.web.guard import needs
 from headrace.web.navigation import FLOW, SOLUTION, nav
 from headrace.web.rendering import Page, redirect, render
@@ -99,8 +100,7 @@ async def export_flow(
     document = await copies.document_of(request.here, found, version)
     text = await asyncio.to_thread(write_yaml, document)
     name = found.slug + (f"-v{version}" if version else "")
-    headers = {"content-disposition": f'attachment; filename="{name}.yaml"'}
-    return Response(text.encode(), media_type="application/yaml", headers=headers)
+    return download(text, f"{name}.yaml", "application/yaml")
 
 
 @post(FLOW + "/delete", opt=needs("builder"))

@@ -1,14 +1,105 @@
-"""The page of one run."""
+"""The page of one run, and the parts of it that load when they are opened."""
 
-from litestar import get
-from litestar.params import FromPath, FromQuery
+from contextlib import aclosing
+from functools import partial
+from typing import Annotated, Any, Literal
+
+from litestar import Response, get
+from litestar.params import FromPath, FromQuery, QueryParameter
 from litestar.response import ServerSentEvent
 
+from headrace.base.data import Json
+from headrace.engine.declare import step_types, trigger_types
+from headrace.engine.flows.graph import CLOSER
+from headrace.engine.runs import controls, listing, reading, set_aside, timeline, values
+from headrace.engine.runs.listing import RunFilter
+from headrace.engine.runs.record import Run
+from headrace.engine.runs.timeline import Focus, Timeline
+from headrace.tenants.scope import Scope
 from headrace.web import run_events
+from headrace.web.answers import download
+from headrace.web.formats import exact_json
 from headrace.web.guard import needs
+from headrace.web.navigation import SOLUTION
+from headrace.web.rendering import Page, render
 from headrace.web.request import Call
+from headrace.web.value_view import MEMBERS, Keys, Part, read_path, visible
 
-RUN = "/t/{tenant:str}/s/{solution:str}/runs/{run_id:str}"
+RUN = SOLUTION + "/runs/{run_id:str}"
+_FEW = 10
+
+
+def run_context(request: Call, run: Run) -> dict[str, Any]:
+    """What every template about one run gets."""
+    path = f"{request.here.path}/runs/{run.id}"
+
+    def part(value: Json, source: str, reference: str = "", keys: Keys = ()) -> Part:
+        return Part(value, f"{path}/value", source, reference, keys)
+
+    return {
+        "run": run,
+        "run_path": path,
+        "part": part,
+        "visible": visible,
+        "state_of": timeline.state_of,
+        "MEMBERS": MEMBERS,
+    }
+
+
+async def _deployed(request: Call, run: Run) -> int | None:
+    """The version that a failed run could be retried on."""
+    if run.status not in controls.RETRIABLE or not run.version:
+        return None
+    return (await request.engine.versions.deployed(request.here, run.flow)).version.number
+
+
+async def _first_set_aside(here: Scope, run: Run) -> list[dict[str, Json]]:
+    """One more than are shown, if there are more."""
+    first = []
+    async with aclosing(set_aside.failed_payloads(here, run)) as found:
+        async for _, failed in found:
+            first.append(failed)
+            if len(first) > _FEW:
+                break
+    return first
+
+
+@get(RUN, opt=needs("viewer"))
+async def run_page(
+    request: Call,
+    run_id: FromPath[str],
+    step: FromQuery[str] = "",
+    in_pass: Annotated[str, QueryParameter(name="pass")] = "",
+) -> Page:
+    here = request.here
+    run = await reading.get_run(here, run_id)
+    version = await request.engine.versions.get(run.version_id)
+    line = Timeline(run, version.graph, Focus.read(in_pass) if in_pass else None)
+    document = version.graph.document
+    children = await listing.list_runs(here, RunFilter(parent=run.id), _FEW)
+    return render(
+        request,
+        "runs/run.html",
+        **run_context(request, run),
+        rows=await line.read(here),
+        marks=line.marks,
+        focus=line.focus,
+        document=document,
+        drawing=partial(document.model_dump, mode="json", exclude_defaults=True),
+        kinds={name: step_types()[each.type] for name, each in document.steps.items()},
+        trigger_kind=trigger_types()[document.trigger.type],
+        opened=step or (run.error and run.error.step),
+        chosen=step,
+        retriable=run.status in controls.RETRIABLE,
+        deployed=await _deployed(request, run),
+        set_aside=await _first_set_aside(here, run)
+        if document.settings.remove_failed_payloads
+        else [],
+        children=children,
+        names=children.runs and await listing.flow_names(here),
+        FEW=_FEW,
+        now=here.platform.clock.now(),
+    )
 
 
 @get(RUN + "/events", opt=needs("viewer"))
@@ -17,3 +108,64 @@ async def follow_run(
 ) -> ServerSentEvent:
     """For EventSource, which cannot send the header that the API asks of a page."""
     return await run_events.stream(request, run_id, steps)
+
+
+@get(RUN + "/start", opt=needs("viewer"))
+async def start_detail(request: Call, run_id: FromPath[str]) -> Page:
+    run = await reading.get_run(request.here, run_id)
+    payload, context = await reading.get_start(request.here, run_id)
+    shared = run_context(request, run)
+    return render(request, "runs/start.html", **shared, payload=payload, context=context)
+
+
+@get(RUN + "/entries/{place:str}", opt=needs("viewer"))
+async def entry_detail(
+    request: Call, run_id: FromPath[str], place: FromPath[str], loop: FromQuery[str] = ""
+) -> Page:
+    """With `loop`, it links to the whole pass."""
+    run = await reading.get_run(request.here, run_id)
+    entry = await values.entry_at(request.here, run, place)
+    return render(
+        request,
+        "runs/entry.html",
+        **run_context(request, run),
+        entry=entry,
+        step=entry.step.removesuffix(CLOSER),
+        place=place,
+        whole_pass=loop and Focus(loop, entry.iteration),
+    )
+
+
+@get(RUN + "/passes/{loop:str}/{step:str}", opt=needs("viewer"))
+async def step_passes(
+    request: Call,
+    run_id: FromPath[str],
+    loop: FromPath[str],
+    step: FromPath[str],
+    cursor: FromQuery[str] = "",
+) -> Page:
+    run = await reading.get_run(request.here, run_id)
+    found, following = await timeline.passes_of(request.here, run, step, cursor)
+    shown = {"loop": loop, "step": step, "passes": found, "cursor": cursor, "following": following}
+    return render(request, "runs/passes.html", **run_context(request, run), **shown)
+
+
+@get(RUN + "/value", opt=needs("viewer"))
+async def value_detail(
+    request: Call,
+    run_id: FromPath[str],
+    source: FromQuery[str],
+    view: FromQuery[Literal["tree", "table", "json", "members", "rows", "text", "file"]] = "tree",
+    path: FromQuery[str] = "[]",
+    reference: FromQuery[str] = "",
+    start: Annotated[int, QueryParameter(ge=0, le=10**9)] = 0,
+) -> Response[Any]:
+    run, keys = await reading.get_run(request.here, run_id), read_path(path)
+    value = await values.value_at(request.here, run, source, keys)
+    if view == "file":
+        return download(
+            exact_json(value, 2), f"{source.rpartition('.')[2]}.json", "application/json"
+        )
+    shared = run_context(request, run)
+    shown = shared["part"](value, source, reference, tuple(keys))
+    return render(request, "runs/value_part.html", **shared, shown=shown, view=view, start=start)

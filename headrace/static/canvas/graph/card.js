@@ -17,6 +17,7 @@ const MARK_ICONS = {
   added: "plus",
   removed: "minus",
   changed: "pencil",
+  slow: "timer",
 };
 
 export class Card {

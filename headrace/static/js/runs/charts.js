@@ -1,0 +1,89 @@
+/** The charts of the Analytics tab. Colours come from each chart's legend, and so from the CSS. */
+import uPlot from "../../vendor/uplot/uPlot.esm.js";
+
+const HEIGHT = 190;
+const DAY = 86400;
+const report = JSON.parse(document.getElementById("report")?.textContent ?? "null");
+const format = (options) => new Intl.DateTimeFormat(undefined, options).format;
+
+/** @param {number | null} ms */
+function spoken(ms) {
+  if (ms === null) return "–";
+  const [size, unit] = [[3_600_000, "h"], [60_000, "min"], [1000, "s"]].find(([least]) => ms >= least) ?? [1, "ms"];
+  return `${Number((ms / size).toPrecision(3))} ${unit}`;
+}
+
+/** Days are counted in UTC; shorter buckets are shown in the viewer's zone. */
+function timeFormats() {
+  const day = { month: "short", day: "numeric" };
+  const clock = { hour: "numeric", minute: "2-digit" };
+  if (report.width === DAY) return Array(2).fill(format({ ...day, timeZone: "UTC" }));
+  const overDays = report.width * report.series.length > DAY;
+  return [format(overDays ? day : clock), format({ ...day, ...clock })];
+}
+
+function draw(place) {
+  const kind = place.dataset.chart;
+  const stacked = kind === "statuses";
+  const legend = [...place.parentElement.querySelectorAll("[data-series]")];
+  const starts = report.series.map((bucket) => Date.parse(bucket.start) / 1000);
+  const own = legend.map(({ dataset }) => report.series.map((bucket) => bucket[kind][dataset.series] ?? (stacked ? 0 : null)));
+  const summed = own.map((_, index) => starts.map((_, at) => own.slice(0, index + 1).reduce((sum, row) => sum + row[at], 0) || null));
+  const words = stacked ? (count) => count.toLocaleString("en") : spoken;
+  const [tick, moment] = timeFormats();
+  const colour = (element, pseudo, property) => () => getComputedStyle(element, pseudo)[property];
+  const axis = { stroke: colour(place, null, "color"), font: "11px Inter, sans-serif", ticks: { show: false } };
+  const tip = Object.assign(document.createElement("div"), { className: "chart-tip", hidden: true });
+
+  function point({ cursor: { idx, left }, over }) {
+    tip.hidden = idx === null || left < 0;
+    if (tip.hidden) return;
+    const lines = legend.map((entry, index) => {
+      const line = entry.cloneNode(true);
+      line.append(Object.assign(document.createElement("b"), { textContent: words(own[index][idx]) }));
+      return line;
+    });
+    tip.replaceChildren(moment(starts[idx] * 1000), ...lines);
+    tip.style.translate = left > over.clientWidth / 2 ? `calc(${left - 12}px - 100%)` : `${left + 12}px`;
+  }
+
+  // Stacked bars are running totals, drawn tallest first.
+  const series = legend.toReversed().map((entry) => {
+    const paint = colour(entry, "::before", "backgroundColor");
+    if (stacked) return { fill: paint, width: 0, points: { show: false }, paths: uPlot.paths.bars({ size: [0.72, 40] }) };
+    return { stroke: paint, width: 1.5, points: { show: true, size: 3, fill: paint } };
+  });
+  const chart = new uPlot(
+    {
+      width: place.clientWidth,
+      height: HEIGHT,
+      padding: [14, 24, 0, 4],
+      legend: { show: false },
+      cursor: { y: false, drag: { x: false }, points: { show: false } },
+      tzDate: report.width === DAY ? (seconds) => uPlot.tzDate(new Date(seconds * 1000), "UTC") : undefined,
+      scales: {
+        x: { range: (_, first, last) => [first - report.width / 2, last + report.width / 2] },
+        y: { range: (_, __, most) => [0, Math.max(1, most * 1.1)] },
+      },
+      axes: [
+        { ...axis, size: 32, space: 80, grid: { show: false }, ...(tick === moment || starts.length > 100 ? { incrs: [1, 2, 4, 7, 14, 28].map((days) => days * DAY) } : {}), values: (_, ticks) => ticks.map((each) => tick(each * 1000)) },
+        { ...axis, size: 60, space: 36, grid: { stroke: colour(place, null, "borderTopColor"), width: 1 }, values: (_, ticks) => ticks.map((each) => (stacked && each % 1 ? "" : words(each))) },
+      ],
+      series: [{}, ...series],
+      hooks: { setCursor: [point] },
+    },
+    [starts, ...(stacked ? summed : own).toReversed()],
+    place,
+  );
+  chart.over.append(tip);
+  chart.over.addEventListener("click", () => {
+    const [since, until] = [0, report.width].map((after) => new Date((starts[chart.cursor.idx] + after) * 1000).toISOString());
+    location.assign(`${report.runs}?${new URLSearchParams({ since, until })}`);
+  });
+  new ResizeObserver(() => chart.setSize({ width: place.clientWidth, height: HEIGHT })).observe(place);
+  new MutationObserver(() => chart.redraw()).observe(document.documentElement, { attributeFilter: ["data-theme"] });
+  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => chart.redraw());
+}
+
+await document.fonts.ready;
+document.querySelectorAll("[data-chart]").forEach(draw);

@@ -1,0 +1,54 @@
+"""Retry, Rerun and Cancel for a selection of runs."""
+
+from litestar import post
+from pydantic import Field
+
+from headrace.base.errors import Invalid
+from headrace.engine.fields import Config, Text
+from headrace.engine.runs import bulk
+from headrace.engine.runs.listing import RunFilter
+from headrace.web.answers import Answer, answer
+from headrace.web.api.flows import F
+from headrace.web.api.solutions import S
+from headrace.web.guard import needs
+from headrace.web.request import Call
+from headrace.web.run_filter import flow_id_of
+
+
+class FilterFields(Config):
+    """As for listing runs. They are in the body, so that a mistyped name is refused."""
+
+    status: str = ""
+    version: Text = ""
+    trigger: str = ""
+    since: Text = ""
+    until: Text = ""
+    q: Text = ""
+    parent: str = ""
+
+
+class BulkFields(Config):
+    action: bulk.Action
+    ids: list[str] | None = Field(None, max_length=bulk.MAX_RUNS)
+    filter: FilterFields | None = None
+    """Selects the runs that match and that the action applies to. `{}` matches all."""
+    dry_run: bool = False
+    """Do nothing, and give the selection as `remaining`."""
+
+
+@post(
+    [F + "/runs/bulk", S + "/runs/bulk"],
+    opt=needs("operator"),
+    status_code=200,
+    takes=BulkFields,
+    gives=bulk.Outcome,
+)
+async def act_on_runs(request: Call) -> Answer:
+    """Retry, rerun or cancel many runs, oldest first, for up to 30 seconds."""
+    fields, here = await request.fields(BulkFields), request.here
+    if (fields.ids is None) == (fields.filter is None):
+        raise Invalid("Select the runs with either 'ids' or 'filter'.", "invalid_request")
+    ids, flow_id = fields.ids or [], await flow_id_of(request)
+    if fields.filter:
+        ids = await bulk.select(here, fields.action, RunFilter(flow_id, **dict(fields.filter)))
+    return answer(await bulk.apply(request.engine, here, fields.action, ids, fields.dry_run))

@@ -1,0 +1,48 @@
+"""A flow's Analytics tab."""
+
+from litestar import get
+from litestar.params import FromPath, FromQuery
+
+from headrace.base import data
+from headrace.base.data import Json
+from headrace.base.times import spoken
+from headrace.engine.analytics.report import PERIODS, flow_report
+from headrace.engine.outcomes import SUCCEEDED
+from headrace.web.formats import percent
+from headrace.web.guard import needs
+from headrace.web.navigation import FLOW
+from headrace.web.pages.flow_frame import flow_context
+from headrace.web.rendering import Page, render
+from headrace.web.request import Call
+
+_SLOWEST = 3
+
+
+def _marks(steps: list[dict[str, Json]]) -> dict[str, Json]:
+    """Every step's mean time. Those that fail and the slowest stand out."""
+    marks = {}
+    for rank, step in enumerate(steps):
+        mark = {"label": spoken(step["mean_ms"] / 1000)}
+        if step["failed"]:
+            share = percent(step["failed"] / (step["failed"] + step["succeeded"]))
+            mark = {"state": "error", "label": f"{share} fail · {mark['label']}"}
+        elif rank < _SLOWEST and step["mean_ms"] >= max(1, steps[0]["mean_ms"] / 4):
+            mark["state"] = "slow"
+        marks[step["step"]] = mark
+    return marks
+
+
+@get(FLOW + "/analytics", opt=needs("viewer"))
+async def analytics(request: Call, flow: FromPath[str], period: FromQuery[str] = "24h") -> Page:
+    frame = await flow_context(request, flow)
+    report = await flow_report(request.here, frame["flow"].id, period)
+    return render(
+        request,
+        "runs/analytics.html",
+        **frame,
+        report=report,
+        periods=PERIODS,
+        succeeded=sum(report["statuses"].get(status, 0) for status in SUCCEEDED),
+        document=frame["deployed"] and data.decode(frame["deployed"].document),
+        marks=_marks(report["steps"]),
+    )

@@ -1,0 +1,28 @@
+"""The Solution's overview: what is running, queued, waiting and failing."""
+
+from litestar import get
+
+from headrace.engine.analytics.overview import overview
+from headrace.engine.runs import listing
+from headrace.engine.runs.listing import RunFilter
+from headrace.web.guard import needs
+from headrace.web.navigation import SOLUTION, nav
+from headrace.web.rendering import Page, render
+from headrace.web.request import Call
+
+_RECENT = 6
+
+
+@get(SOLUTION, opt=needs("viewer") | nav("Overview", "layout-dashboard", order=10))
+async def solution_overview(request: Call) -> Page:
+    here = request.here
+    return render(
+        request,
+        "runs/overview.html",
+        overview=await overview(here),
+        names=await listing.flow_names(here),
+        failures=(
+            await listing.list_runs(here, RunFilter(status="error", since="24h"), _RECENT)
+        ).runs,
+        latest=(await listing.list_runs(here, RunFilter(), _RECENT)).runs,
+    )

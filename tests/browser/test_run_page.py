@@ -1,0 +1,188 @@
+"""The page of one run."""
+
+import json
+import re
+
+from playwright.sync_api import expect
+
+from tests.support.api import ok
+from tests.support.pages import join
+from tests.support.receiver import DROP
+
+HTML = "<img src=x onerror=alert(1)><b>bold</b>"
+
+
+def post(url, body, **more):
+    return {"type": "http_request", "config": {"method": "POST", "url": url, "body": body}} | more
+
+
+def orders(url):
+    cases = {"value": "{{ $.trigger.kind }}", "cases": {"sale": ["new"]}}
+    each = {"over": "{{ $.trigger.lines }}"}
+    return {
+        "kind": {"type": "switch", "config": cases, "next": {"sale": "lines", "default": "stop"}},
+        "lines": {"type": "loop", "config": each, "next": {"each": "ship"}},
+        "ship": post(url, "{{ $.lines.item }}"),
+        "stop": {"type": "terminate", "config": {"status": "business_issue"}},
+    }
+
+
+def row(page, step):
+    return page.locator(f"#step-{step}")
+
+
+def opened(page, step):
+    row(page, step).locator("summary").first.click()
+    return row(page, step)
+
+
+def drawn(page, step):
+    return page.locator(f"flow-graph [data-step={step}]")
+
+
+def test_a_signed_delivery_shows_its_trail(page, api, receiver, axe):
+    receiver.answer = lambda received: (200, {"label": f"L-{received.json['sku']}"})
+    flow = api.publish(orders(receiver.url), "webhook")
+    api.ended(flow.deliver({"kind": "new", "lines": [{"sku": "A"}, {"sku": "B"}]}).json()["run_id"])
+    page.goto(f"flows/{flow.slug}/runs")
+    page.get_by_role("link", name=re.compile("^Run [0-9a-f]")).click()
+    expect(page.locator("#run-status")).to_have_text("Success")
+    for step, state in {"kind": "success", "ship": "success", "stop": "skipped"}.items():
+        expect(row(page, step)).to_have_attribute("data-state", state)
+        expect(drawn(page, step)).to_have_attribute("data-state", state)
+    drawn(page, "ship").get_by_role("button").first.click()
+    row(page, "ship").get_by_text("Pass 1").click()
+    expect(row(page, "ship")).to_contain_text("L-B")
+    row(page, "ship").get_by_role("button", name="Copy $.ship.body.label").click()
+    assert page.evaluate("navigator.clipboard.readText()") == "$.ship.body.label"
+    axe(page)
+    page.get_by_role("link", name="See the whole pass").click()
+    page.get_by_role("link", name="Previous pass").click()
+    expect(opened(page, "ship")).to_contain_text("L-A")
+    page.locator("#item-lines summary").click()
+    expect(page.locator("#item-lines")).to_contain_text("sku A")
+
+
+def test_a_payload_is_shown_exactly_and_as_text(page, api):
+    flow = api.publish("echo: {type: respond, config: {body: '{{ $.trigger }}'}}", "webhook")
+    body = json.dumps({HTML: HTML, "id": 9007199254740993, "nul": "a\0b", "rows": [{"x": HTML}]})
+    body = body[:-1] + ', "exact": 0.10000000000000000001}'
+    run = api.ended(flow.deliver(body.encode()).json()["run_id"])
+    page.goto(f"runs/{run['id']}?step=trigger")
+    payload = row(page, "trigger").locator(".value").first
+    for view in ("JSON", "Tree"):
+        payload.get_by_role("button", name=view, exact=True).click()
+        expect(payload.get_by_role("button", name=view, pressed=True)).to_be_visible()
+        for text in (HTML, "9007199254740993", r"a\u0000b", "0.10000000000000000001"):
+            expect(payload).to_contain_text(text)
+    payload.get_by_role("button", name="Table").click()
+    expect(payload.get_by_role("cell")).to_have_text(HTML)
+    expect(page.locator("#run :is(img, b)")).to_have_count(0)
+
+
+def test_a_large_output_loads_on_demand_a_page_at_a_time(page, api):
+    run = api.run("many: {type: eval, config: {expression: 'range(70000, 75000)'}}")
+    page.goto(f"runs/{run['id']}?step=many")
+    page.get_by_role("button", name="Load this large value").click()
+    expect(row(page, "many")).to_contain_text("70049")
+    expect(row(page, "many")).not_to_contain_text("70050")
+    page.get_by_role("button", name="Show more of 5,000").click()
+    expect(row(page, "many")).to_contain_text("70099")
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download as JSON").last.click()
+    assert json.loads(download.value.path().read_text()) == list(range(70000, 75000))
+
+
+def test_a_run_is_coloured_live_and_can_be_cancelled(page, api, receiver):
+    receiver.hold()
+    pause = {"type": "delay", "config": {"duration": "1h"}}
+    flow = api.publish({"call": post(receiver.url, {}, next="pause"), "pause": pause})
+    page.goto(f"runs/{flow.start({'who': 'kept open'})}?step=trigger")
+    expect(drawn(page, "call")).to_have_attribute("data-state", "running")
+    receiver.released.set()
+    expect(drawn(page, "call")).to_have_attribute("data-state", "success")
+    expect(row(page, "pause")).to_have_attribute("data-state", "waiting")
+    expect(page.get_by_text("kept open")).to_be_visible()
+    page.get_by_role("button", name="Cancel run").click()
+    page.get_by_role("dialog").get_by_role("button", name="Cancel run").click()
+    expect(page.locator("#run-status")).to_have_text("Cancelled")
+
+
+def test_the_page_catches_up_after_a_dropped_connection(new_site, new_page, faults):
+    site = new_site()
+    server = site.serve()
+    with site.tenant() as api:
+        page = join(new_page(), api.invite_url)
+        run_id = api.publish("pause: {type: delay, config: {duration: 1h}}").start()
+        api.reaches(run_id, "waiting")
+        with page.expect_response("**/events*"):
+            page.goto(f"{site.url}/t/{api.tenant}/s/main/runs/{run_id}")
+        server.kill()
+        expect(page.get_by_text("Reconnecting")).to_be_visible()
+        site.move_clock(3601)
+        site.serve()
+        expect(drawn(page, "pause")).to_have_attribute("data-state", "success")
+        expect(page.locator("#run-status")).to_have_text("Success")
+        expect(page.get_by_text("Reconnecting")).to_be_hidden()
+    faults[:] = [fault for fault in faults if "net::ERR_" not in fault]
+
+
+def test_failed_passes_come_first_and_their_payloads_run_again(page, api, receiver, axe):
+    receiver.answer = lambda received: (500 if received.json["n"] in (24, 27) else 200, {})
+    flow = api.publish(orders(receiver.url), settings={"remove_failed_payloads": True})
+    run = flow.run({"kind": "new", "lines": [{"n": n} for n in range(30)]})
+    page.goto(f"runs/{run['id']}?step=ship")
+    page.get_by_role("button", name="Show more passes").click()
+    order = [24, 27, *(n for n in range(30) if n not in (24, 27))]
+    expect(page.locator(".pass > summary .status")).to_have_text([f"Pass {n}" for n in order])
+    axe(page)
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download", exact=True).click()
+    failed = json.loads(download.value.path().read_text())
+    assert [each["item"] for each in failed] == [{"n": 24}, {"n": 27}]
+    receiver.script((200, {}))
+    page.get_by_role("button", name="Run these again").click()
+    expect(page.locator("#run-status")).to_have_text("Success")
+    assert [each.json["n"] for each in receiver.requests] == [*range(30), 24, 27]
+
+
+def test_a_failure_says_what_to_do_and_is_retried_on_the_fix(page, api, axe):
+    flow = api.publish("total: {type: eval, config: {expression: '$.trigger.amont'}}")
+    run = flow.run({"amount": 5})
+    api.draft("total: {type: eval, config: {expression: '$.trigger.amount'}}", slug=flow.slug)
+    ok(api.post(f"{flow.path}/publish"))
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.goto(f"runs/{run['id']}")
+    expect(page.locator("#outcome")).to_contain_text(re.compile("amont.*Correct the path", re.S))
+    assert page.evaluate("document.querySelector('.run').scrollWidth") <= 390
+    axe(page)
+    page.get_by_role("button", name="Retry on version 2").click()
+    expect(page.locator("#run-status")).to_have_text("Success")
+    page.get_by_role("button", name="Rerun").click()
+    page.get_by_role("dialog").get_by_role("button", name="Rerun").click()
+    expect(page).not_to_have_url(re.compile(run["id"]))
+    assert len(flow.runs()) == 2
+
+
+def test_unknown_outcomes_are_answered_under_needs_attention(page, api, receiver, axe):
+    receiver.script(DROP, DROP, (200, {"id": "sent again"}))
+    respond = {"type": "respond", "config": {"body": "{{ $.pay.body.id }}"}}
+    flow = api.publish({"pay": post(receiver.url, "{{ $.trigger }}", next="tell"), "tell": respond})
+    happened, lost = flow.run({"cents": 9007199254740993}), flow.run({"cents": 2})
+    page.goto("attention")
+    card = page.locator(f"#run-{happened['id']}")
+    card.scroll_into_view_if_needed()
+    expect(card).to_contain_text("9007199254740993")
+    axe(page)
+    card.get_by_text("Give it an output").click()
+    card.get_by_label("Output, as JSON").fill("{oops")
+    card.get_by_role("button", name="It happened").click()
+    expect(card.get_by_role("alert")).to_contain_text("The output is not valid JSON")
+    card.get_by_label("Output, as JSON").fill('{"body": {"id": "by hand"}}')
+    card.get_by_role("button", name="It happened").click()
+    expect(card).to_have_count(0)
+    page.get_by_role("button", name="Send again").click()
+    page.get_by_role("dialog").get_by_role("button", name="Send again").click()
+    expect(page.get_by_text("Nothing needs attention")).to_be_visible()
+    assert [api.ended(run["id"])["output"] for run in (happened, lost)] == ["by hand", "sent again"]
+    assert [each.json["cents"] for each in receiver.requests] == [9007199254740993, 2, 2]
