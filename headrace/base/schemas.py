@@ -29,7 +29,7 @@ def in_words(schema: Json) -> str:
         return "time"
     kind = schema.get("type", "any")
     if type(kind) is list:
-        return " or ".join(_WORDS.get(each, each) for each in kind)
+        return " or ".join(_WORDS.get(each, str(each)) for each in kind)
     if kind in ("array", "object"):
         inner = schema.get("items") or schema.get("additionalProperties")
         outer = "list" if kind == "array" else "object"

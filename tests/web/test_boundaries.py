@@ -14,7 +14,7 @@ from tests.support.api import ok
 from tests.support.pages import PASSWORD
 
 CANARY = "only for the owner"
-VIEWERS_MAY_POST = ()
+VIEWERS_MAY_POST = ("check_document", "convert_document", "get_sample", "preview_expression")
 """Handlers that take a body and change nothing."""
 
 

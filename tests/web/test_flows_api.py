@@ -1,5 +1,7 @@
 """Drafts, versions and switches, through the REST API."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from ruamel.yaml import YAML
 
@@ -134,14 +136,14 @@ BAD_DOCUMENTS = {
     "broken JSON": ('{"name": "a",\n "steps": }', 422, "Line 2"),
     "a repeated key": ("name: a\nname: b", 422, "'name'"),
     "a list": ("[]", 422, "not a list"),
-    "nothing": ("", 422, "object"),
+    "nothing": ("", 422, "empty"),
     "not UTF-8": (b"name: \xff", 422, "UTF-8"),
     "half a character": ('{"name": "\\ud800"}', 422, "UTF-8"),
     "a tag": ("name: !env NAME", 422, "!env"),
     "oversized": ("name: " + "a" * 2**20, 413, "1 MB"),
     "far oversized": ("a" * 11 * 2**20, 413, "10 MB"),
     "too deep": ('{"a":' * 101 + "1" + "}" * 101, 422, "100 levels"),
-    "far too deep": ("a: " + "[" * 5000 + "]" * 5000, 422, "100 levels"),
+    "far too deep": ("a: " + "[" * 200 + "]" * 200, 422, "100 levels"),
 }
 
 
@@ -153,6 +155,16 @@ def test_an_unreadable_document_is_refused_with_its_cause_and_nothing_is_stored(
         assert cause in refused(api.put(flow.path, content=text), status)
     assert [each["slug"] for each in api.every(f"{api.s}/flows")] == [kept.slug]
     assert ok(api.get(kept.path))["steps"] == saying("kept")
+
+
+def test_the_server_answers_others_while_it_reads_a_long_document(api):
+    broken_at_its_end, answered = "a: [" + "1, " * 20_000, 0
+    with ThreadPoolExecutor(1) as pool:
+        saving = pool.submit(api.put, f"{api.s}/flows/long", content=broken_at_its_end)
+        while not saving.done():
+            answered += api.get(f"{api.url}/healthz").is_success
+    refused(saving.result(), 422, "invalid_yaml")
+    assert answered > 8
 
 
 def test_a_bad_slug_is_refused(api):

@@ -12,12 +12,14 @@ from headrace.engine.flows import drafts, renaming, samples
 from headrace.engine.flows.catalogue import catalogue, looks_of, previews_of
 from headrace.engine.flows.checker import check
 from headrace.engine.flows.curl import read_curl
+from headrace.engine.flows.document import Document
 from headrace.engine.flows.samples import Trial, abridged
-from headrace.engine.flows.source import read_document, write_yaml
 from headrace.engine.flows.trials import start_trial
 from headrace.web.answers import Answer, answer
 from headrace.web.api.flows import F
+from headrace.web.api.run_shapes import RunSummary
 from headrace.web.api.solutions import S
+from headrace.web.documents import read_document_aside, write_yaml_aside
 from headrace.web.guard import needs
 from headrace.web.request import Call
 
@@ -56,41 +58,42 @@ async def get_catalogue() -> Answer:
     return answer(catalogue())
 
 
-@post(D + "/check", opt=needs("viewer"), status_code=200)
+@post(D + "/check", opt=needs("viewer"), status_code=200, takes=Document)
 async def check_document(request: Call) -> Answer:
     """Find a document's problems and each step's outlets, without saving it."""
-    return answer(findings(read_document(await request.body())))
+    return answer(findings(await read_document_aside(await request.body())))
 
 
-@post(D + "/convert", opt=needs("viewer"), status_code=200)
+@post(D + "/convert", opt=needs("viewer"), status_code=200, takes=Document)
 async def convert_document(request: Call) -> Answer:
     """Read JSON or YAML, and give it as a value (`document`) and as `yaml`."""
-    document = read_document(await request.body())
-    return answer({"document": document, "yaml": write_yaml(document)})
+    document = await read_document_aside(await request.body())
+    return answer({"document": document, "yaml": await write_yaml_aside(document)})
 
 
-@post(D + "/rename", opt=needs("builder"), status_code=200)
+@post(D + "/rename", opt=needs("builder"), status_code=200, takes=Renaming)
 async def rename_step(request: Call) -> Answer:
     """Give the document with a step's id changed, in connections and expressions too."""
     fields = await request.fields(Renaming)
     return answer(renaming.rename_step(fields.document, fields.old, fields.new))
 
 
-@post(D + "/paste", opt=needs("builder"), status_code=200)
+@post(D + "/paste", opt=needs("builder"), status_code=200, takes=Pasting)
 async def paste_steps(request: Call) -> Answer:
     """Give the steps of copied YAML, under ids that are not taken."""
     fields = await request.fields(Pasting)
-    return answer(renaming.for_pasting(read_document(fields.text.encode()), fields.taken))
+    copied = await read_document_aside(fields.text.encode())
+    return answer(renaming.for_pasting(copied, fields.taken))
 
 
-@post(D + "/curl", opt=needs("builder"), status_code=200)
+@post(D + "/curl", opt=needs("builder"), status_code=200, takes=Command)
 async def import_curl(request: Call) -> Answer:
     """Give the config of an HTTP request step that does what a curl command does."""
     config, notes = read_curl((await request.fields(Command)).command)
     return answer({"config": config, "notes": notes})
 
 
-@post(D + "/sample", opt=needs("viewer"), status_code=200)
+@post(D + "/sample", opt=needs("viewer"), status_code=200, takes=Trial)
 async def get_sample(request: Call) -> Answer:
     """Show, abridged, the data that a step can read, and the step's own last result."""
     sample = await samples.sample_for(request.here, await request.fields(Trial))
@@ -116,7 +119,7 @@ async def get_sample(request: Call) -> Answer:
     return answer({"sources": sources, "result": result})
 
 
-@post(D + "/preview", opt=needs("viewer"), status_code=200)
+@post(D + "/preview", opt=needs("viewer"), status_code=200, takes=Previewing)
 async def preview_expression(request: Call) -> Answer:
     """Evaluate a field's text on the data that its step can read."""
     fields = await request.fields(Previewing)
@@ -124,7 +127,7 @@ async def preview_expression(request: Call) -> Answer:
     return answer(samples.preview(sample, fields.text, fields.mode))
 
 
-@post(F + "/trials", opt=needs("builder"), status_code=202)
+@post(F + "/trials", opt=needs("builder"), status_code=202, takes=Trial, gives=RunSummary)
 async def try_document(request: Call, flow: FromPath[str]) -> Answer:
     """Run a document as a test of this flow; with `step`, that step alone. It really runs."""
     found, trial = await drafts.get_flow(request.here, flow), await request.fields(Trial)

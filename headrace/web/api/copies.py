@@ -13,11 +13,11 @@ from headrace.engine.flows.changes import Changes, compare
 from headrace.engine.flows.document import Document
 from headrace.engine.flows.examples import examples
 from headrace.engine.flows.problems import Problem
-from headrace.engine.flows.source import read_document
 from headrace.engine.flows.tables import Flow
 from headrace.web.answers import Answer, Page, answer
 from headrace.web.api.flows import F
 from headrace.web.api.solutions import S
+from headrace.web.documents import read_document_aside
 from headrace.web.guard import needs
 from headrace.web.request import Call
 
@@ -47,7 +47,8 @@ def _created(flow: Flow, problems: list[Problem]) -> Answer:
 @post(S + "/flows", opt=needs("builder"), takes=Document, gives=Created)
 async def import_flow(request: Call) -> Answer:
     """Make a new flow from JSON or YAML. It replaces none: a name that is taken gets a number."""
-    return _created(*await copies.create_flow(request.here, read_document(await request.body())))
+    document = await read_document_aside(await request.body())
+    return _created(*await copies.create_flow(request.here, document))
 
 
 @post(F + "/duplicate", opt=needs("builder"), takes=CopyFields, gives=Created)

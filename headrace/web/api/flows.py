@@ -12,10 +12,10 @@ from headrace.base.errors import Invalid
 from headrace.engine.flows import drafts, publishing
 from headrace.engine.flows.document import Document
 from headrace.engine.flows.problems import Problem
-from headrace.engine.flows.source import read_document, write_yaml
 from headrace.engine.flows.tables import Flow, FlowVersion
 from headrace.web.answers import Answer, Cursor, Limit, Moment, Page, answer, page
 from headrace.web.api.solutions import S
+from headrace.web.documents import read_document_aside, write_yaml_aside
 from headrace.web.guard import needs
 from headrace.web.request import Call
 
@@ -65,10 +65,10 @@ async def status_of(request: Call, flow: Flow) -> Answer:
     return answer(_summary(flow, await publishing.deployed_numbers(request.here, [flow])))
 
 
-def _document(request: Call, encoded: bytes, headers: dict[str, str] | None = None) -> Answer:
+async def _document(request: Call, encoded: bytes, headers: dict[str, str] | None = None) -> Answer:
     document = data.decode(encoded)
     if "yaml" in request.headers.get("accept", ""):
-        text = write_yaml(document).encode()
+        text = (await write_yaml_aside(document)).encode()
         return Response(text, media_type="application/yaml", headers=headers)
     return answer(document, headers=headers)
 
@@ -101,7 +101,7 @@ async def list_flows(request: Call, cursor: Cursor = "", limit: Limit = 100) -> 
 @put(F, opt=needs("builder"), takes=Document, gives=Saved)
 async def save_flow(request: Call, flow: FromPath[str]) -> Answer:
     """Save the draft, from JSON or YAML. With If-Match, only over that revision."""
-    document = read_document(await request.body())
+    document = await read_document_aside(await request.body())
     if request.headers.get("if-match") == "*":
         await drafts.get_flow(request.here, flow)
     saved, problems = await drafts.save_draft(request.here, flow, document, _revision(request))
@@ -113,7 +113,7 @@ async def save_flow(request: Call, flow: FromPath[str]) -> Answer:
 async def get_flow(request: Call, flow: FromPath[str]) -> Answer:
     """Read the draft, as JSON or (by Accept) YAML. The ETag is its revision."""
     found = await drafts.get_flow(request.here, flow)
-    return _document(request, found.draft, _etag(found))
+    return await _document(request, found.draft, _etag(found))
 
 
 @get(F + "/status", opt=needs("viewer"), gives=FlowStatus)
@@ -171,7 +171,9 @@ async def list_versions(
 async def get_version(request: Call, flow: FromPath[str], number: FromPath[int]) -> Answer:
     """Read a version's document."""
     found = await drafts.get_flow(request.here, flow)
-    return _document(request, (await publishing.get_version(request.here, found, number)).document)
+    return await _document(
+        request, (await publishing.get_version(request.here, found, number)).document
+    )
 
 
 @post(F + "/versions/{number:int}/deploy", opt=needs("builder"), status_code=200, gives=FlowStatus)

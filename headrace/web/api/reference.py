@@ -23,4 +23,5 @@ async def show_reference(request: Call) -> Page:
     for path, operations in sorted(document["paths"].items()):
         for method, operation in operations.items():
             groups.setdefault(operation["tags"][0], []).append((method, path, operation))
-    return render(request, "api_reference.html", document=document, groups=groups, schemas=schemas)
+    shown = {"document": document, "groups": dict(sorted(groups.items())), "schemas": schemas}
+    return render(request, "api_reference.html", 200, **shown)

@@ -1,7 +1,5 @@
 """A flow's Versions tab."""
 
-import asyncio
-
 from litestar import get, post
 from litestar.params import FromPath, FromQuery
 
@@ -9,7 +7,7 @@ from headrace.base import data
 from headrace.engine.flows import copies, publishing
 from headrace.engine.flows.changes import compare, overlay
 from headrace.engine.flows.checker import check
-from headrace.engine.flows.source import write_yaml
+from headrace.web.documents import write_yaml_aside
 from headrace.web.guard import needs
 from headrace.web.navigation import FLOW
 from headrace.web.pages.flow_frame import flow_context
@@ -68,7 +66,7 @@ async def version_page(
         newest=newest[0].number if newest else 0,
         drawn=overlay(old, new) if old else new,
         difference=changes if old else None,
-        source=await asyncio.to_thread(write_yaml, new) if view == "yaml" else None,
+        source=await write_yaml_aside(new) if view == "yaml" else None,
         problems=[] if version else check(new),
         **frame,
     )

@@ -1,7 +1,5 @@
 """The flow list, and making, copying, exporting and deleting flows."""
 
-import asyncio
-
 from litestar import Response, get, post
 from litestar.datastructures import UploadFile
 from litestar.params import FromPath, FromQuery
@@ -12,9 +10,9 @@ from headrace.engine.declare import step_types, trigger_types
 from headrace.engine.flows import copies, drafts, listing
 from headrace.engine.flows.examples import example, examples
 from headrace.engine.flows.problems import Problem, has_errors
-from headrace.engine.flows.source import read_document, write_yaml
 from headrace.engine.flows.tables import Flow
 from headrace.web.answers import download
+from headrace.web.documents import read_document_aside, write_yaml_aside
 from headrace.web.guard import needs
 from headrace.web.navigation import FLOW, SOLUTION, nav
 from headrace.web.rendering import Page, redirect, render
@@ -68,7 +66,7 @@ async def import_flow(request: Call) -> Page:
     source = await upload.read() if isinstance(upload, UploadFile) else b""
     if bool(source) == bool(pasted.strip()):
         raise Invalid("Either choose a file or paste a flow.")
-    document = read_document(source or pasted.encode())
+    document = await read_document_aside(source or pasted.encode())
     if "trigger" not in document and "steps" not in document:
         raise Invalid("This is not a Headrace flow: it has no 'trigger' and no 'steps'.")
     return _to_new(request, "Imported", *await copies.create_flow(request.here, document))
@@ -98,7 +96,7 @@ async def export_flow(
 ) -> Response[bytes]:
     found = await drafts.get_flow(request.here, flow)
     document = await copies.document_of(request.here, found, version)
-    text = await asyncio.to_thread(write_yaml, document)
+    text = await write_yaml_aside(document)
     name = found.slug + (f"-v{version}" if version else "")
     return download(text, f"{name}.yaml", "application/yaml")
 

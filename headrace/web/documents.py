@@ -1,0 +1,17 @@
+"""Reads and writes flow documents in a thread.
+
+The largest YAML takes longer than a lease lasts, so it must not hold up the process's runs.
+"""
+
+import asyncio
+
+from headrace.base.data import Json
+from headrace.engine.flows.source import read_document, write_yaml
+
+
+async def read_document_aside(raw: bytes) -> dict[str, Json]:
+    return await asyncio.to_thread(read_document, raw)
+
+
+async def write_yaml_aside(document: Json) -> str:
+    return await asyncio.to_thread(write_yaml, document)
