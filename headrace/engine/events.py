@@ -17,17 +17,18 @@ async def raise_event(
     name: str,
     payload: Json,
     cause: Context | None = None,
+    caller: Json = None,
     key: str | None = None,
 ) -> list[str]:
     """Queue the listeners' runs as part of `tx`, and give their ids. `cause` is the context of
-    the run or caller that raises it; a test's starts nothing. A repeated `key` gives the runs
+    the run that raises it; a test's starts nothing. A repeated `key` gives the runs
     that it started the first time."""
     data.weigh(payload, "The event's payload")
     data.check_size(len(data.encode(payload)), "The event's payload")
     topic, cause = f"event:{name}", cause or Context()
     if cause.test:
         return []
-    context = Context(caller=cause.caller, chain=[*cause.chain, topic])
+    context = Context(caller=caller, chain=[*cause.chain, topic])
     launch = Launch("event", payload, context, key and f"{name}/{key}")
     targets = await listeners(engine, tx, scope, topic)
     return [run for target in targets if (run := await set_off(engine, tx, target, launch))]

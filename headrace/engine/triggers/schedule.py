@@ -45,7 +45,7 @@ class Planned(TypedDict):
 
 def _preview(schedule: "Schedule") -> Iterator[str]:
     words = CronSim(schedule.cron, datetime.now(UTC)).explain()
-    yield f"{words}, in {schedule.timezone.replace('_', ' ')}."
+    yield f"{words}, {schedule.timezone.replace('_', ' ')} time. The next five:"
     clock = "%H:%M:%S" if len(schedule.cron.split()) == 6 else "%H:%M"
     for planned in islice(schedule.times_after(time.time()), 5):
         local = datetime.fromtimestamp(planned, zone_named(schedule.timezone))

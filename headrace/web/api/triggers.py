@@ -32,9 +32,9 @@ async def raise_event(request: Call, name: FromPath[str]) -> Answer:
     payload. Honours Idempotency-Key."""
     checked(_Event, {"name": name})
     engine, here, payload = request.engine, request.here, await request.payload()
-    key = request.headers.get("idempotency-key")
+    caller, key = by_hand(here).caller, request.headers.get("idempotency-key")
     async with engine.platform.db.transaction() as tx:
-        runs = await events.raise_event(engine, tx, here, name, payload, by_hand(here), key)
+        runs = await events.raise_event(engine, tx, here, name, payload, caller=caller, key=key)
     return answer({"runs": runs}, 202)
 
 

@@ -11,14 +11,19 @@ from litestar.params import FromPath, FromQuery
 from headrace.base import data
 from headrace.base.data import Json
 from headrace.engine.declare import trigger_types
+from headrace.engine.firing.screening import Filtered
+from headrace.engine.firing.status import trigger_status
 from headrace.engine.flows import publishing
 from headrace.engine.flows.catalogue import previews_of
 from headrace.engine.flows.changes import compare
 from headrace.engine.flows.checker import check, salvage
+from headrace.engine.inputs import BadInputs, Input, from_form, typed_in
 from headrace.engine.runs import listing, starting
 from headrace.engine.runs.launch import Launch, by_hand
 from headrace.engine.runs.listing import RunFilter
 from headrace.engine.runs.reading import Patience
+from headrace.engine.triggers.event import PLATFORM_EVENTS
+from headrace.engine.triggers.manual import inputs_of
 from headrace.web.guard import needs
 from headrace.web.navigation import FLOW
 from headrace.web.pages.flow_frame import flow_context
@@ -49,6 +54,10 @@ async def _context(request: Call, slug: str) -> dict[str, Any]:
     return frame | {"raw": raw, "document": salvage(raw)[0], "sample": _sample(raw)}
 
 
+async def _inputs(request: Call, slug: str) -> list[Input]:
+    return inputs_of((await request.engine.versions.deployed(request.here, slug)).version.trigger)
+
+
 @get(FLOW, opt=needs("viewer"))
 async def flow_overview(request: Call, flow: FromPath[str]) -> Page:
     context = await _context(request, flow)
@@ -62,6 +71,9 @@ async def flow_overview(request: Call, flow: FromPath[str]) -> Page:
         pending=compare(raw, draft) if context["draft_differs"] else None,
         errors=[p for p in check(draft) if p.severity == "error"] if unpublished else [],
         runs=(await listing.list_runs(request.here, wanted, _RECENT)).runs,
+        status=await trigger_status(request.engine.versions, request.here, context["flow"]),
+        inputs=await _inputs(request, flow) if context["deployed"] else [],
+        platform_events=PLATFORM_EVENTS,
         **context,
     )
 
@@ -81,9 +93,18 @@ async def pause_flow(request: Call, flow: FromPath[str], on: FromQuery[bool]) ->
 
 @post(FLOW + "/start", opt=needs("operator"))
 async def start_flow(request: Call, flow: FromPath[str]) -> Page:
-    here, typed = request.here, (await request.typed())["payload"]
-    launch = Launch("manual", data.parse(typed.strip() or "{}", "The payload"), by_hand(here))
-    run = await starting.run_flow(request.engine, here, flow, launch, Patience())
+    here, inputs = request.here, await _inputs(request, flow)
+    typed = typed_in((await request.form()).multi_items())
+    try:
+        text = "".join(typed.get("payload", ())).strip() or "{}"
+        payload = from_form(inputs, typed) if inputs else data.parse(text, "The payload")
+        launch = Launch("manual", payload, by_hand(here))
+        run = await starting.run_flow(request.engine, here, flow, launch, Patience())
+    except BadInputs as bad:
+        shown = {"inputs": inputs, "typed": typed, "errors": bad.fields}
+        return render(request, "triggers/inputs.html", 422, **shown)
+    except Filtered as filtered:
+        return redirect(request, f"{here.path}/flows/{flow}", filtered.message)
     return redirect(request, f"{here.path}/runs/{run.id}")
 
 
@@ -111,3 +132,9 @@ async def reveal_webhook(request: Call, flow: FromPath[str]) -> Page:
     body = " ".join((await request.typed())["body"].splitlines()) or data.to_text(context["sample"])
     revealed = hook | {"body": body, "curl": _curl(hook, scheme, body), "rotated": rotated}
     return render(request, "triggers/webhook.html", revealed=revealed, **context)
+
+
+@post(FLOW + "/webhook/secret", opt=needs("builder"))
+async def save_webhook_secret(request: Call, flow: FromPath[str]) -> Page:
+    await publishing.set_webhook_secret(request.here, flow, (await request.typed())["secret"])
+    return redirect(request, f"{request.here.path}/flows/{flow}", "The sender's secret is in use.")

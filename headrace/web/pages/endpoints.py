@@ -1,0 +1,105 @@
+"""Gateway endpoints."""
+
+import shlex
+from typing import Any, get_args
+from urllib.parse import urlencode
+
+from litestar import get, post
+from litestar.params import FromPath
+
+from headrace.base import data
+from headrace.engine.flows import drafts
+from headrace.engine.gateway import endpoints
+from headrace.engine.gateway.definition import Definition, Method
+from headrace.engine.gateway.description import describe
+from headrace.engine.inputs import Input
+from headrace.engine.triggers.manual import inputs_of
+from headrace.web.answers import Answer, answer
+from headrace.web.guard import needs
+from headrace.web.navigation import SOLUTION, nav
+from headrace.web.rendering import Page, redirect, render
+from headrace.web.request import Call, checked
+
+ENDPOINT = SOLUTION + "/endpoints/{slug:str}"
+
+
+async def _choices(request: Call) -> dict[str, Any]:
+    flows = await drafts.list_flows(request.here)
+    names = {flow.slug: flow.name for flow in flows}
+    return {
+        "names": names,
+        "published": {flow.slug for flow in flows if flow.deployed_id},
+        "flows": sorted(names.items(), key=lambda pair: pair[1].casefold()),
+        "methods": [(method, method) for method in get_args(Method)],
+    }
+
+
+async def _save(request: Call, slug: str, new: bool) -> Page:
+    typed = await request.typed()
+    given = {key: typed[key] for key in ("flow", "method", "path", "description")}
+    more = {
+        "cors_origins": typed["cors_origins"].replace(",", " ").split(),
+        "rate_limit": {"calls": typed["calls"], "per": typed["per"]},
+    }
+    await endpoints.save_endpoint(request.here, slug, checked(Definition, given | more), new)
+    said = f"Created {slug}." if new else "Saved."
+    return redirect(request, f"{request.here.path}/endpoints/{slug}", said)
+
+
+def _curl(url: str, method: str, inputs: list[Input]) -> str:
+    sample = {each.name: each.default for each in inputs}
+    if method == "GET" and inputs:
+        url += "?" + urlencode(
+            [(each.name, v) for each in inputs for v in each.shown(None) or [""]]
+        )
+    lines = [shlex.join(["curl", "-X", method, url]), '-H "Authorization: Bearer $HEADRACE_TOKEN"']
+    if method != "GET":
+        lines.append(shlex.join(["--json", data.to_text(sample)]))
+    return " \\\n  ".join(lines)
+
+
+@get(SOLUTION + "/endpoints", opt=needs("viewer") | nav("Endpoints", "plug-zap", "Gateway", 10))
+async def endpoint_list(request: Call) -> Page:
+    return render(
+        request,
+        "endpoints/list.html",
+        endpoints=await endpoints.list_endpoints(request.here),
+        gateway_url=endpoints.gateway_url(request.here),
+        **await _choices(request),
+    )
+
+
+@post(SOLUTION + "/endpoints", opt=needs("builder"))
+async def create_endpoint(request: Call) -> Page:
+    return await _save(request, (await request.typed())["slug"].strip(), new=True)
+
+
+@get(ENDPOINT, opt=needs("viewer"))
+async def endpoint_page(request: Call, slug: FromPath[str]) -> Page:
+    here = request.here
+    definition, choices = await endpoints.get_endpoint(here, slug), await _choices(request)
+    url, inputs = endpoints.url_of(here, slug, definition), []
+    if definition.flow in choices["published"]:
+        deployed = await request.engine.versions.deployed(here, definition.flow)
+        inputs = inputs_of(deployed.version.trigger)
+    shown = {"url": url, "curl": _curl(url, definition.method, inputs), "inputs": inputs}
+    return render(
+        request, "endpoints/endpoint.html", slug=slug, definition=definition, **shown | choices
+    )
+
+
+@post(ENDPOINT, opt=needs("builder"))
+async def change_endpoint(request: Call, slug: FromPath[str]) -> Page:
+    return await _save(request, slug, new=False)
+
+
+@post(ENDPOINT + "/delete", opt=needs("builder"))
+async def remove_endpoint(request: Call, slug: FromPath[str]) -> Page:
+    await endpoints.delete_endpoint(request.here, slug)
+    return redirect(request, f"{request.here.path}/endpoints", f"Deleted {slug}.")
+
+
+@get(SOLUTION + "/gateway/openapi.json", opt=needs("viewer"))
+async def download_description(request: Call) -> Answer:
+    described = await describe(request.engine.versions, request.here)
+    return answer(described, headers={"content-disposition": 'attachment; filename="openapi.json"'})
