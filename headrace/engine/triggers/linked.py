@@ -6,7 +6,7 @@ from headrace.engine.declare import trigger
 from headrace.engine.fields import WHOLE, Config, FlowSlug
 
 
-@trigger("linked", icon="link", title="Linked flow")
+@trigger("linked", icon="link", title="Linked flow", example={"parent": "import-orders"})
 class Linked(Config):
     """Starts after another flow has succeeded, with that flow's output."""
 
