@@ -31,6 +31,7 @@ def mailbox(smtp):
     """The mail server of `site`, emptied. A new site uses it with `smtp_url=mailbox.url`."""
     for kept in (smtp.received, smtp.refuse, smtp.after_data):
         kept.clear()
+    smtp.replying.set()
     return smtp
 
 

@@ -35,6 +35,12 @@ def checked_name(text: str) -> str:
     return name
 
 
+def in_words(name: str) -> str:
+    """`cost_centre` as `Cost centre`."""
+    words = re.sub(r"[_-]+", " ", name).strip()
+    return words[:1].upper() + words[1:]
+
+
 def free_slug(name: str, taken: Iterable[str], fallback: str) -> str:
     """A slug made from a name, numbered if it is taken."""
     plain = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode().lower()

@@ -49,6 +49,8 @@ class Declared:
     output: Any = Any
     """The output's type, usually a TypedDict. The checker refuses a field that it lacks."""
     check: Check = lambda raw: ()
+    uses: Callable[[Raw], Iterable[tuple[str, str, str]]] = lambda raw: ()
+    """Resources that no `Hint(names=...)` can point at: the kind, slug and field of each."""
     preview: Callable[[Any], Iterable[str]] = lambda config: ()
     """Sentences that the builder shows under the form, given a config that is valid as written."""
 
@@ -73,7 +75,8 @@ class StepType(Declared):
     """Whether it has an inside effect. It is then called in `run.tx`, which commits together
     with its result, even a failure, so the effect happens once. It must not call out there."""
     abandon: "Callable[[StepContext], Awaitable[None]] | None" = None
-    """Called in `run.tx` when the step is left waiting by a failure, a Terminate or a Cancel."""
+    """Called in `run.tx` when a step that has waited fails, or is left waiting by a failure, a
+    Terminate or a Cancel."""
     timeout_ms: int = 0
     pinned: Callable[[Raw, Json], Result] = lambda raw, output: Result(output)
     """What follows from an output that a test gives in the step's place."""

@@ -13,6 +13,7 @@ from pydantic.json_schema import WithJsonSchema
 from headrace.base.data import Json, describe, is_number, to_text
 from headrace.base.emails import is_email
 from headrace.base.errors import Invalid
+from headrace.base.names import in_words
 from headrace.engine.fields import Config, Identifier, Text
 
 Kind: TypeAlias = Literal[
@@ -57,8 +58,7 @@ class Input(Config):
 
     @property
     def title(self) -> str:
-        words = re.sub(r"[_-]+", " ", self.name).strip()
-        return self.label or words[:1].upper() + words[1:]
+        return self.label or in_words(self.name)
 
     @field_validator("options")
     @classmethod
@@ -82,12 +82,10 @@ class Input(Config):
     @field_validator("default")
     @classmethod
     def _default_fits(cls, default: Json, info: ValidationInfo) -> Json:
-        rest_is_valid = len(info.data) == len(cls.model_fields) - 1
-        return (
-            cls.model_construct(**info.data | {"required": False}).clean(default)
-            if rest_is_valid
-            else default
-        )
+        if len(info.data) < len(cls.model_fields) - 1:  # Another key is at fault.
+            return default
+        rest: Json = info.data | {"required": False}
+        return cls.model_construct(**rest).clean(default)
 
     def clean(self, given: Json) -> Json:
         """The value in its proper type, or a ValueError that tells the person what to do."""

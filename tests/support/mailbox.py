@@ -1,6 +1,8 @@
 """A real SMTP server on loopback that keeps what it gets."""
 
+import asyncio
 import re
+import threading
 from email import message_from_bytes, policy
 
 from aiosmtpd.controller import Controller
@@ -26,10 +28,13 @@ class Received:
 
 class Mailbox:
     """`refuse[address]` is the reply to that recipient. `after_data[address]` is the reply to a
-    message for them, or "hang up" to keep the message and say nothing."""
+    message for them, or "hang up" to keep the message and say nothing. While `replying` is
+    cleared, a message is kept and its reply waits."""
 
     def __init__(self, **options):
         self.received, self.refuse, self.after_data = [], {}, {}
+        self.replying = threading.Event()
+        self.replying.set()
         self.port = free_port()
         self.url = f"smtp://127.0.0.1:{self.port}"
         self._server = Controller(
@@ -47,6 +52,7 @@ class Mailbox:
         if reply[0] not in "45":
             secure = server.transport.get_extra_info("ssl_object") is not None
             self.received.append(Received(envelope, secure))
+        await asyncio.to_thread(self.replying.wait, 30)
         if reply == "hang up":
             server.transport.abort()
         return reply

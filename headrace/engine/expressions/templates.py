@@ -11,9 +11,11 @@ from headrace.engine.expressions.functions.encodings import url_encode
 from headrace.engine.expressions.parser import parse
 from headrace.engine.expressions.paths import cost_of
 
-Mode: TypeAlias = Literal["text", "formula", "url", "html"]
-"""How a string is read. A formula needs no braces; url and html escape what is written in."""
+Mode: TypeAlias = Literal["text", "formula", "url", "html", "markdown"]
+"""How a string is read. A formula needs no braces; the last three escape what is written in."""
 Place: TypeAlias = tuple[str | int, ...]
+
+_MARKUPS = ("html", "markdown")
 
 
 def is_template(value: Json, mode: Mode = "text") -> bool:
@@ -73,7 +75,7 @@ def compile_object(members: dict[str, Evaluate]) -> Evaluate:
 
 
 def _compile_text(found: list[str | s.Node], mode: Mode) -> Evaluate:
-    if len(found) == 1 and isinstance(found[0], s.Node) and mode != "html":
+    if len(found) == 1 and isinstance(found[0], s.Node) and mode not in _MARKUPS:
         return compile_tree(found[0])
     parts = [_written(piece, mode, index) for index, piece in enumerate(found)]
 
@@ -88,22 +90,28 @@ def _compile_text(found: list[str | s.Node], mode: Mode) -> Evaluate:
 def _written(piece: str | s.Node, mode: Mode, index: int) -> Evaluate:
     if isinstance(piece, str):
         return lambda env: piece
-    evaluate = compile_tree(_as_markup(piece) if mode == "html" else piece)
+    evaluate = compile_tree(_as_markup(piece, mode) if mode in _MARKUPS else piece)
     if mode == "url" and index > 0:
         return lambda env: _url_part(env, env.text_of(evaluate(env)))
     return lambda env: env.text_of(evaluate(env))
 
 
-def _as_markup(tree: s.Node) -> s.Node:
-    """Escapes all but a call of table(). The template decides that, so no data can."""
-    match tree:
-        case s.Call("table" | "html_escape"):
+def _as_markup(tree: s.Node, mode: Mode) -> s.Node:
+    """Escapes all but a call of table() or markdown(). The template decides that, so no data
+    can."""
+    match mode, tree:
+        case ("html", s.Call("table" | "html_escape")) | (
+            "markdown",
+            s.Call("markdown" | "markdown_escape"),
+        ):
             return tree
-        case s.Choice(test, then, otherwise):
-            return s.Choice(test, _as_markup(then), _as_markup(otherwise))
-        case s.Binary("??", s.Call("table") as table, fallback):
-            return s.Binary("??", table, _as_markup(fallback))
-    return s.Call("html_escape", [tree])
+        case "markdown", s.Call("table"):
+            return s.Call("markdown_escape", [tree, s.Literal(True)])
+        case _, s.Choice(test, then, otherwise):
+            return s.Choice(test, _as_markup(then, mode), _as_markup(otherwise, mode))
+        case _, s.Binary("??", s.Call("table" | "markdown") as made, fallback):
+            return s.Binary("??", _as_markup(made, mode), _as_markup(fallback, mode))
+    return s.Call(f"{mode}_escape", [tree])
 
 
 def _url_part(env: Env, text: str) -> str:

@@ -39,6 +39,8 @@ def links_of(document: Document) -> Iterator[Link]:
         for field, hint in declared.hints.items():
             if hint.names and type(slug := box.config.get(field)) is str and "{{" not in slug:
                 yield Link(hint.names, slug, name, f"config.{field}", box.type == "subflow")
+        for kind, slug, field in declared.uses(box.config):
+            yield Link(kind, slug, name, f"config.{field}")
 
 
 async def check_within(

@@ -157,7 +157,10 @@ class Runner:
 
     def _record(self, entry: Entry) -> None:
         walk = self.state.walk
+        failing = walk.open.get((entry.step, entry.iteration)) if entry.status == "error" else None
         self.state.record(entry)
+        if failing and failing.key not in walk.open and failing not in walk.abandoned:
+            self._close_wait(failing)
         if self._flush_at == math.inf:
             self._flush_at = self._now() + _FLUSH
         if entry.status == "waiting" and (task := walk.open.get((entry.step, entry.iteration))):
@@ -226,8 +229,7 @@ class Runner:
         closed = []
         for task in tasks:
             claim = self._calling.get(task.key)
-            if task.memo and (close := task.node.action.kind.abandon):
-                self.ledger.chores.append(partial(close, StepContext(self.state.setting, task)))
+            self._close_wait(task)
             if claim and claim.doubtful:
                 continue
             if claim:
@@ -239,6 +241,10 @@ class Runner:
                 entry.outlet, entry.derived = None, True
                 closed.append(entry)
         self.state.note(self.state.blame(closed))
+
+    def _close_wait(self, task: Task) -> None:
+        if task.memo and (close := task.node.action.kind.abandon):
+            self.ledger.chores.append(partial(close, StepContext(self.state.setting, task)))
 
     async def _end(self) -> None:
         state, ledger = self.state, self.ledger

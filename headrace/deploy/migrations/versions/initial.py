@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from alembic import op
 
-revision = "6724b2126e2f"
+revision = "18156fc935d8"
 down_revision = None
 
 
@@ -218,6 +218,39 @@ def upgrade() -> None:
         sa.UniqueConstraint("email", name=op.f("users_email_key")),
     )
     op.create_table(
+        "forms",
+        sa.Column("id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("run_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("key", sa.String(), nullable=False),
+        sa.Column("step", sa.String(), nullable=False),
+        sa.Column("state", sa.String(), nullable=False),
+        sa.Column("sheet", sa.LargeBinary(), nullable=False),
+        sa.Column("addressees", sa.ARRAY(sa.Text()), nullable=False),
+        sa.Column("opened_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("expires_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("answer", sa.LargeBinary(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["run_id"], ["runs.id"], name=op.f("forms_run_id_fkey"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("forms_pkey")),
+    )
+    op.create_index(
+        op.f("forms_addressees_idx"),
+        "forms",
+        ["addressees"],
+        unique=False,
+        postgresql_using="gin",
+        postgresql_where=sa.text("state = 'open'"),
+    )
+    op.create_index(
+        op.f("forms_run_id_id_idx"),
+        "forms",
+        ["run_id", "id"],
+        unique=False,
+        postgresql_where=sa.text("state IN ('queued', 'next', 'open')"),
+    )
+    op.create_index(op.f("forms_run_id_key_idx"), "forms", ["run_id", "key"], unique=False)
+    op.create_table(
         "invitations",
         sa.Column("digest", sa.LargeBinary(), nullable=False),
         sa.Column("tenant_id", sa.Uuid(as_uuid=False), nullable=True),
@@ -392,6 +425,93 @@ def upgrade() -> None:
         postgresql_where=sa.text("listens_to IS NOT NULL"),
     )
     op.create_table(
+        "form_links",
+        sa.Column("digest", sa.LargeBinary(), nullable=False),
+        sa.Column("form_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("email", sa.String(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["form_id"], ["forms.id"], name=op.f("form_links_form_id_fkey"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("digest", name=op.f("form_links_pkey")),
+    )
+    op.create_index(op.f("form_links_form_id_idx"), "form_links", ["form_id"], unique=False)
+    op.create_table(
+        "notice_preferences",
+        sa.Column("user_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("solution_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("email", sa.String(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["solution_id"],
+            ["solutions.id"],
+            name=op.f("notice_preferences_solution_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["user_id"],
+            ["users.id"],
+            name=op.f("notice_preferences_user_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("user_id", "solution_id", name=op.f("notice_preferences_pkey")),
+    )
+    op.create_table(
+        "notices",
+        sa.Column("id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("user_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("solution_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("run_id", sa.Uuid(as_uuid=False), nullable=True),
+        sa.Column("source", sa.String(), nullable=False),
+        sa.Column("level", sa.String(), nullable=False),
+        sa.Column("message", sa.String(), nullable=False),
+        sa.Column(
+            "created_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("clock_now()"),
+            nullable=False,
+        ),
+        sa.Column("read_at", sa.DateTime(timezone=True), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["solution_id"],
+            ["solutions.id"],
+            name=op.f("notices_solution_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["user_id"], ["users.id"], name=op.f("notices_user_id_fkey"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("notices_pkey")),
+    )
+    op.create_index(op.f("notices_created_at_idx"), "notices", ["created_at"], unique=False)
+    op.create_index(
+        op.f("notices_user_id_solution_id_id_idx"),
+        "notices",
+        ["user_id", "solution_id", "id"],
+        unique=False,
+    )
+    op.create_table(
+        "notification_groups",
+        sa.Column("id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("solution_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("slug", sa.String(), nullable=False),
+        sa.Column(
+            "created_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("clock_now()"),
+            nullable=False,
+        ),
+        sa.Column("recipients", sa.ARRAY(sa.Text()), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["solution_id"],
+            ["solutions.id"],
+            name=op.f("notification_groups_solution_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("notification_groups_pkey")),
+        sa.UniqueConstraint(
+            "solution_id", "slug", name=op.f("notification_groups_solution_id_slug_key")
+        ),
+    )
+    op.create_table(
         "unsent_mail",
         sa.Column("id", sa.Uuid(as_uuid=False), nullable=False),
         sa.Column("solution_id", sa.Uuid(as_uuid=False), nullable=False),
@@ -554,3 +674,17 @@ def upgrade() -> None:
     op.create_index(
         op.f("run_spans_solution_id_hour_idx"), "run_spans", ["solution_id", "hour"], unique=False
     )
+    op.create_table(
+        "viewports",
+        sa.Column("digest", sa.LargeBinary(), nullable=False),
+        sa.Column("flow_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("title", sa.String(), nullable=False),
+        sa.Column("html", sa.LargeBinary(), nullable=False),
+        sa.Column("expires_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["flow_id"], ["flows.id"], name=op.f("viewports_flow_id_fkey"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("digest", name=op.f("viewports_pkey")),
+    )
+    op.create_index(op.f("viewports_expires_at_idx"), "viewports", ["expires_at"], unique=False)
+    op.create_index(op.f("viewports_flow_id_idx"), "viewports", ["flow_id"], unique=False)

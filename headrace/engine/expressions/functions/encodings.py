@@ -4,6 +4,7 @@ import base64
 import hashlib
 import hmac
 import html
+import re
 import uuid
 from urllib.parse import quote, unquote
 
@@ -15,6 +16,10 @@ from headrace.engine.expressions.functions.lists import objects_in
 from headrace.engine.expressions.library import function, show
 
 _ALGORITHMS = ("sha256", "sha512", "sha384", "sha1", "md5")
+_INLINE = {ord(c): f"&#{ord(c)};" for c in "\\`*_[]|~\n\t"} | {13: ""}
+_MARKDOWN = _INLINE | {ord(c): f"&#{ord(c)};" for c in "<>&\"'()"}
+_EDGES = re.compile(r"\A[-+=#:! ]|[#! ]\Z")
+_NUMBERED = re.compile(r"\A(\d{1,9})\.(?= |\Z)")
 
 
 def _bytes(env: Env, text: str) -> bytes:
@@ -89,6 +94,23 @@ def html_escape(env: Env, value: Json) -> str:
     text = env.text_of(value)
     env.spend_on(text)
     return _made(env, html.escape(text))
+
+
+@function("markdown_escape('*not bold*')")
+def markdown_escape(env: Env, value: Json, keep_html: bool = False) -> str:
+    """As text that is safe in Markdown. A Markdown field does this by itself."""
+    text = env.text_of(value)
+    env.spend_on(text)
+    if keep_html:
+        return _made(env, text.translate(_INLINE))
+    text = _EDGES.sub(lambda edge: f"&#{ord(edge[0])};", text.translate(_MARKDOWN))
+    return _made(env, _NUMBERED.sub(r"\1&#46;", text))
+
+
+@function("markdown('**bold**')")
+def markdown(env: Env, text: str) -> str:
+    """The same text. A Markdown field reads it as Markdown, where other values stay text."""
+    return text
 
 
 def _known(algorithm: str) -> str:

@@ -1,0 +1,1 @@
+"""Steps that reach people: email, forms, ViewPorts and notices."""

@@ -1,0 +1,58 @@
+"""Mail that a step sends under its claim."""
+
+import asyncio
+
+from headrace.engine.context import StepContext
+from headrace.engine.outcomes import StepError
+from headrace.tenants.mail.mailer import State, keep, keep_rest
+from headrace.tenants.mail.message import Mail
+from headrace.tenants.mail.smtp import MailError, Receipt
+
+
+async def _send(run: StepContext, mail: Mail) -> Receipt | MailError:
+    async def leaves() -> None:
+        run.unsent = False
+
+    platform, run_id = run.platform, run.setting.run_id
+    if platform.mail.relay is None:
+        await leaves()
+        await keep(platform.db.pool, run.scope, mail, run_id, "held")
+        return Receipt()
+    try:
+        receipt = await platform.mail.send(mail, run.scope.tenant.name, run.now(), leaves)
+    except MailError as fault:
+        return fault
+    await keep_rest(platform.db.pool, run.scope, mail, run_id, receipt)
+    return receipt
+
+
+async def send_claimed(run: StepContext, mails: list[Mail]) -> Receipt:
+    """Fails the attempt only if nobody got any, since another would repeat those that went out.
+    Otherwise what was put off is queued, and what was refused is shown in the Outbox. The step
+    must have set `run.unsent`."""
+    outcomes = await asyncio.gather(*(_send(run, mail) for mail in mails))
+    faults = [each for each in outcomes if isinstance(each, MailError)]
+    if len(faults) == len(mails):
+        fault = max(faults, key=lambda each: (each.doubtful, each.temporary))
+        raise StepError(
+            fault.code,
+            fault.message,
+            retry=fault.temporary,
+            response_code=fault.reply,
+            doubtful=fault.doubtful,
+        )
+    total = Receipt()
+    for mail, outcome in zip(mails, outcomes, strict=True):
+        if isinstance(outcome, MailError):
+            outcome = await _set_aside(run, mail, outcome)
+        total.accepted += outcome.accepted
+        total.refused |= outcome.refused
+        total.deferred |= outcome.deferred
+    return total
+
+
+async def _set_aside(run: StepContext, mail: Mail, fault: MailError) -> Receipt:
+    state: State = "unknown" if fault.doubtful else "queued" if fault.temporary else "failed"
+    await keep(run.platform.db.pool, run.scope, mail, run.setting.run_id, state, fault.message)
+    reasons = dict.fromkeys(mail.recipients, fault.message)
+    return Receipt(deferred=reasons) if state == "queued" else Receipt(refused=reasons)

@@ -1,0 +1,37 @@
+"""Standing forms: the `form` trigger."""
+
+from contextlib import suppress
+
+from headrace.base import data
+from headrace.base.data import Json
+from headrace.base.errors import NotFound
+from headrace.base.names import digest
+from headrace.engine.firing.screening import Filtered
+from headrace.engine.flows.versions import Target
+from headrace.engine.runs.launch import Launch
+from headrace.engine.runs.reading import Patience
+from headrace.engine.runs.starting import start_run
+from headrace.engine.runtime import Engine
+from headrace.engine.triggers.form import StandingForm
+from headrace.tenants.database import Sql
+
+_FLOW = Sql(
+    "SELECT deployed_id, stamp, paused FROM flows WHERE hook_address = :address AND enabled"
+)
+
+
+async def standing_form(engine: Engine, address: str) -> Target:
+    row = await _FLOW.first(engine.platform.db.pool, address=address)
+    version = row and await engine.versions.get(row["deployed_id"])
+    if not row or not version or not isinstance(version.trigger, StandingForm):
+        raise NotFound("There is no form at this address. It may have been closed.")
+    return Target(version, row["stamp"], True, row["paused"])
+
+
+async def start(engine: Engine, target: Target, values: dict[str, Json], visit: str) -> None:
+    """`visit` names the page that was filled in, so that sending it twice starts one run."""
+    rate = target.version.trigger.rate_limit
+    await engine.platform.rates.spend(f"form/{target.version.flow_id}", rate.calls, rate.per)
+    key = digest(visit + data.encode(values).decode()).hex() if visit else None
+    with suppress(Filtered):
+        await start_run(engine, target, Launch("form", values, key=key), Patience())

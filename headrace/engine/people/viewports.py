@@ -1,0 +1,58 @@
+"""Documents that a flow presents at an address of their own."""
+
+import asyncio
+import secrets
+
+from headrace.base.errors import NotFound
+from headrace.base.markup import markdown_to_html
+from headrace.base.names import digest
+from headrace.base.times import iso
+from headrace.engine.context import StepContext
+from headrace.engine.outcomes import Changes, Result
+from headrace.engine.people.groups import addresses_of
+from headrace.engine.people.letters import Letter, in_utc
+from headrace.engine.people.sending import send_claimed
+from headrace.tenants.database import Executor, Row, Sql
+
+LIFETIME = 7 * 86400
+
+_ADD = Sql("""
+INSERT INTO viewports (digest, flow_id, title, html, expires_at)
+VALUES (:digest, :flow_id, :title, :html, :until)
+""")
+_FIND = Sql("""
+SELECT v.title, v.html, v.expires_at, t.name AS tenant_name
+FROM viewports v JOIN flows f ON f.id = v.flow_id JOIN solutions s ON s.id = f.solution_id
+JOIN tenants t ON t.id = s.tenant_id WHERE v.digest = :digest AND v.expires_at > clock_now()
+""")
+_SWEEP = Sql("DELETE FROM viewports WHERE expires_at < clock_now()")
+
+
+async def present(run: StepContext, title: str, markdown: str, to: list[str]) -> Result:
+    """An attempt that fails leaves a document that nobody has the address of."""
+    run.unsent, pool = True, run.platform.db.pool
+    addresses = await addresses_of(pool, run.scope, to)
+    token, until = secrets.token_urlsafe(24), run.now() + LIFETIME
+    html = (await asyncio.to_thread(markdown_to_html, markdown)).encode()
+    flow_id, url = run.setting.ledger.version.flow_id, f"{run.platform.base_url}/view/{token}"
+    await _ADD.all(pool, digest=digest(token), flow_id=flow_id, title=title, html=html, until=until)
+    letter = Letter(
+        sender=run.scope.tenant.name,
+        heading=title,
+        action="Read the document",
+        footer=f"The link works until {in_utc(until)}.",
+    )
+    mails = [letter.to(address, title, run.idempotency_key, url) for address in addresses]
+    unreached = list((await send_claimed(run, mails)).refused) if mails else []
+    output = {"url": url, "expires_at": iso(until), "unreached": unreached}
+    return Result(output, changes=Changes(mark="warning") if unreached else None)
+
+
+async def find(on: Executor, token: str) -> Row:
+    if (row := await _FIND.first(on, digest=digest(token))) is None:
+        raise NotFound("There is no document at this address. A link works for 7 days.")
+    return row
+
+
+async def sweep(on: Executor) -> None:
+    await _SWEEP.all(on)

@@ -1,0 +1,101 @@
+import asyncio
+from collections.abc import Iterator
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+from typing_extensions import TypedDict
+
+from headrace.engine.context import StepContext
+from headrace.engine.declare import Raw, step
+from headrace.engine.fields import MULTILINE, Config, Hint, Text
+from headrace.engine.outcomes import Changes, Result, StepError
+from headrace.engine.people.fields import MARKDOWN, MAX_RECIPIENTS, Body, Mailboxes
+
+_HELD = "This server has no mail server (HEADRACE_SMTP_URL), so the mail is held in the Outbox."
+
+
+def _unbroken(subject: str) -> str:
+    if len(subject.strip().splitlines()) > 1:
+        raise ValueError("A subject cannot hold a line break")
+    return subject
+
+
+class SendEmail(Config):
+    to: Mailboxes = Field([])
+    """Each is an address, or `Name <address>`."""
+    cc: Mailboxes = Field([])
+    """Get a copy."""
+    bcc: Mailboxes = Field([])
+    """Get a copy that the others do not see."""
+    reply_to: Mailboxes = Field([])
+    """Where replies go."""
+    subject: Annotated[Text, Field(max_length=500), AfterValidator(_unbroken)]
+    """One line."""
+    markdown: Annotated[Body, MARKDOWN] = ""
+    """The body in Markdown. Values stay text; `table(list)` makes a table."""
+    text: Annotated[Body, MULTILINE] = ""
+    """The body as plain text. By default it is made from the Markdown or HTML."""
+    html: Annotated[Body, Hint(mode="html", widget="multiline")] = ""
+    """The body in HTML, in place of Markdown. Values stay text."""
+
+
+class Output(TypedDict):
+    message_id: str
+    accepted: list[str]
+    refused: list[str]
+    deferred: list[str]
+    held: bool
+    note: str | None
+
+
+def _check(raw: Raw) -> Iterator[tuple[str, str]]:
+    if not any(map(raw.get, ("to", "cc", "bcc"))):
+        yield "to", "Say whom it goes to."
+    if raw.get("markdown") and raw.get("html"):
+        yield "html", "Give either 'markdown' or 'html'."
+
+
+def _bodies(config: SendEmail) -> tuple[str, str | None]:
+    from headrace.base.markup import html_to_text, markdown_to_html
+    from headrace.engine.people.letters import Letter
+
+    html = markdown_to_html(config.markdown) if config.markdown else config.html
+    text = config.text or html_to_text(html)
+    return text, Letter(html=html).as_html() if config.markdown else html or None
+
+
+@step(
+    group="Connections",
+    icon="mail",
+    output=Output,
+    example={
+        "to": ["{{ $.trigger.email }}"],
+        "subject": "Order {{ $.trigger.id }}",
+        "markdown": "Thank you, **{{ $.trigger.name }}**.",
+    },
+    check=_check,
+    writes=True,
+)
+async def send_email(config: SendEmail, run: StepContext) -> Result:
+    """Send an email through the platform's mail server."""
+    from headrace.engine.people.sending import send_claimed
+    from headrace.tenants.mail.message import Mail
+
+    run.unsent, mailer = True, run.platform.mail
+    text, html = await asyncio.to_thread(_bodies, config)
+    copies = config.cc, config.bcc, config.reply_to
+    mail = Mail(run.idempotency_key, config.to, config.subject, text, html, *copies)
+    if not 0 < (count := len(mail.recipients)) <= MAX_RECIPIENTS:
+        message = f"An email goes to 1 to {MAX_RECIPIENTS} addresses; this one has {count}."
+        raise StepError("invalid_input", message)
+    receipt = await send_claimed(run, [mail])
+    said = " ".join(f"{a}: {reply}." for a, reply in (receipt.refused | receipt.deferred).items())
+    output = Output(
+        message_id=mail.message_id(mailer.sender),
+        accepted=receipt.accepted,
+        refused=list(receipt.refused),
+        deferred=list(receipt.deferred),
+        held=mailer.relay is None,
+        note=(said or None) if mailer.relay else _HELD,
+    )
+    return Result(output, changes=Changes(mark="warning") if receipt.refused else None)

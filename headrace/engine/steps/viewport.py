@@ -1,0 +1,41 @@
+from typing import Annotated
+
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from headrace.engine.context import StepContext
+from headrace.engine.declare import step
+from headrace.engine.fields import Config
+from headrace.engine.outcomes import Result
+from headrace.engine.people.fields import MARKDOWN, Body, Recipients, Title, groups_in
+
+
+class ViewPort(Config):
+    title: Title
+    """The document's heading."""
+    content: Annotated[Body, MARKDOWN]
+    """In Markdown. Values stay text; `table(list)` makes a table."""
+    to: Recipients = Field([])
+    """Email addresses and notification groups that are sent its address."""
+
+
+class Output(TypedDict):
+    url: str
+    expires_at: str
+    unreached: list[str]
+
+
+@step(
+    group="Interactions",
+    title="ViewPort",
+    icon="file-text",
+    output=Output,
+    example={"title": "Open orders", "content": "{{ table($.trigger.orders) }}"},
+    uses=groups_in,
+    writes=lambda raw: bool(raw.get("to")),
+)
+async def viewport(config: ViewPort, run: StepContext) -> Result:
+    """Present a document at an address that works for 7 days, and carry on."""
+    from headrace.engine.people import viewports
+
+    return await viewports.present(run, config.title, config.content, config.to)

@@ -1,0 +1,41 @@
+"""A form's page, whoever opens it: by a link, as a member, or at a flow's standing address."""
+
+from typing import Any
+
+from headrace.base.errors import Invalid, Refusal, TooLarge
+from headrace.engine.inputs import BadInputs, Typed, typed_in
+from headrace.engine.people import answering
+from headrace.engine.people.answering import Asked, Closed
+from headrace.web.rendering import Page, render
+from headrace.web.request import Call
+
+
+async def typed_by(request: Call) -> Typed:
+    return typed_in((await request.form()).multi_items())
+
+
+def form_page(
+    request: Call, typed: Typed | None = None, refusal: Refusal | None = None, **shown: Any
+) -> Page:
+    """`shown` has the `sheet`, its `sender`, and the `form` unless it is a standing one."""
+    errors = refusal.fields if isinstance(refusal, BadInputs) else {}
+    status = refusal.status if refusal else 200
+    return render(
+        request, "forms/open.html", status, typed=typed, refusal=refusal, errors=errors, **shown
+    )
+
+
+async def show_or_answer(request: Call, form: Asked, who: str, back: str = "") -> Page:
+    """Only a POST changes anything. `back` is where a member goes next."""
+    shown: Any = {"sheet": form.sheet, "sender": form.tenant_name, "who": who, "back": back}
+    typed = await typed_by(request) if request.method == "POST" else None
+    try:
+        form.require_open()
+        if typed is None:
+            return form_page(request, form=form, **shown)
+        answer = await answering.submit(request.engine, form, who, form.sheet.typed_answer(typed))
+    except Closed as closed:
+        return render(request, "forms/closed.html", 410, closed=closed, **shown)
+    except (Invalid, TooLarge) as refusal:
+        return form_page(request, typed, refusal, form=form, **shown)
+    return render(request, "forms/thanks.html", answer=answer, thanks="", **shown)

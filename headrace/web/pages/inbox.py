@@ -1,0 +1,47 @@
+"""A member's Inbox, and the forms that are addressed to them."""
+
+from litestar import HttpMethod, get, post, route
+from litestar.params import FromPath
+
+from headrace.engine.people import answering, notices
+from headrace.web.answers import Cursor
+from headrace.web.api.inbox import PreferenceFields
+from headrace.web.form_pages import show_or_answer
+from headrace.web.guard import needs
+from headrace.web.navigation import SOLUTION, nav
+from headrace.web.rendering import Page, redirect, render
+from headrace.web.request import Call, checked
+
+_PAGE = 50
+_FORM = SOLUTION + "/runs/{run_id:str}/forms/{form_id:str}"
+
+
+@get(SOLUTION + "/inbox", opt=needs("viewer") | nav("Inbox", "inbox", "Monitoring", 30))
+async def inbox(request: Call, after: Cursor = "", before: Cursor = "") -> Page:
+    here = request.here
+    return render(
+        request,
+        "inbox/inbox.html",
+        forms=await answering.waiting_for(here, after, _PAGE + 1),
+        notices=await notices.list_notices(here, before, _PAGE + 1),
+        preference=await notices.preference_of(here),
+        size=_PAGE,
+    )
+
+
+@post(SOLUTION + "/inbox/read", opt=needs("viewer"))
+async def read_notices(request: Call, up_to: Cursor = "") -> Page:
+    await notices.mark_read(request.here, up_to)
+    return redirect(request, f"{request.here.path}/inbox")
+
+
+@post(SOLUTION + "/inbox/preference", opt=needs("viewer"))
+async def choose_emails(request: Call) -> Page:
+    await notices.prefer(request.here, checked(PreferenceFields, dict(await request.typed())).email)
+    return redirect(request, f"{request.here.path}/inbox", "Saved.")
+
+
+@route(_FORM, http_method=[HttpMethod.GET, HttpMethod.POST], opt=needs("viewer"), status_code=200)
+async def own_form(request: Call, run_id: FromPath[str], form_id: FromPath[str]) -> Page:
+    form, who = await answering.addressed(request.here, run_id, form_id)
+    return await show_or_answer(request, form, who, f"{request.here.path}/runs/{run_id}")

@@ -1,0 +1,56 @@
+"""Forms and ViewPorts. The address is the credential."""
+
+import secrets
+from typing import Any
+
+from litestar import HttpMethod, get, route
+from litestar.params import FromPath
+
+from headrace.base.errors import Invalid, TooLarge, TooMany
+from headrace.engine.people import answering, standing, viewports
+from headrace.engine.people.sheets import Sheet
+from headrace.engine.runs.starting import StaleTarget
+from headrace.web.form_pages import form_page, show_or_answer, typed_by
+from headrace.web.guard import needs
+from headrace.web.rendering import Page, render
+from headrace.web.request import Call
+
+_METHODS = [HttpMethod.GET, HttpMethod.HEAD, HttpMethod.POST]
+
+
+@route("/forms/{token:str}", http_method=_METHODS, opt=needs("visitor"), status_code=200)
+async def form_at(request: Call, token: FromPath[str]) -> Page:
+    if found := await answering.by_link(request.engine.platform.db.pool, token):
+        return await show_or_answer(request, *found)
+    while True:
+        try:
+            return await _standing_form(request, token)
+        except StaleTarget:
+            continue
+
+
+async def _standing_form(request: Call, address: str) -> Page:
+    target = await standing.standing_form(request.engine, address)
+    config, visit = target.version.trigger, secrets.token_urlsafe(12)
+    sheet = Sheet.of(config, [])
+    shown: Any = {"sheet": sheet, "sender": target.version.scope.tenant.name, "back": ""}
+    if request.method != "POST":
+        return form_page(request, form=None, visit=visit, **shown)
+    typed = await typed_by(request)
+    try:
+        answer = sheet.typed_answer(typed)
+        await standing.start(
+            request.engine, target, answer["values"], "".join(typed.get("$visit", ()))
+        )
+    except (Invalid, TooLarge, TooMany) as refusal:
+        page = form_page(request, typed, refusal, form=None, visit=visit, **shown)
+        if isinstance(refusal, TooMany):
+            page.set_header("retry-after", str(refusal.details["retry_after"]))
+        return page
+    return render(request, "forms/thanks.html", answer=answer, thanks=config.thanks, **shown)
+
+
+@get("/view/{token:str}", opt=needs("visitor"))
+async def viewport_at(request: Call, token: FromPath[str]) -> Page:
+    found = await viewports.find(request.engine.platform.db.pool, token)
+    return render(request, "forms/viewport.html", viewport=found, sender=found["tenant_name"])
