@@ -6,7 +6,7 @@ from headrace.base.errors import Invalid, Refusal, TooLarge
 from headrace.engine.inputs import BadInputs, Typed, typed_in
 from headrace.engine.people import answering
 from headrace.engine.people.answering import Asked, Closed
-from headrace.web.rendering import Page, render
+from headrace.web.rendering import Page, redirect, render
 from headrace.web.request import Call
 
 
@@ -38,4 +38,6 @@ async def show_or_answer(request: Call, form: Asked, who: str, back: str = "") -
         return render(request, "forms/closed.html", 410, closed=closed, **shown)
     except (Invalid, TooLarge) as refusal:
         return form_page(request, typed, refusal, form=form, **shown)
+    if back:
+        return redirect(request, back, "Your answer has been recorded.")
     return render(request, "forms/thanks.html", answer=answer, thanks="", **shown)

@@ -16,6 +16,8 @@ from tests.support.pages import PASSWORD
 CANARY = "only for the owner"
 VIEWERS_MAY_POST = ("check_document", "convert_document", "get_sample", "preview_expression")
 """Handlers that take a body and change nothing."""
+PERSONAL = re.compile(r"/inbox/(notices|read|preference)|/forms/{form_id}")
+"""Routes on which any member acts for themselves alone."""
 
 
 class Route(NamedTuple):
@@ -134,6 +136,8 @@ def test_a_viewer_changes_nothing_and_sees_no_secret(site, api, home):
         for route in routes:
             answer = home.call(caller, route)
             assert answer.status_code < 500 and home.secret not in answer.text, route
+            if PERSONAL.search(route.path):
+                continue
             reads = route.method in ("GET", "HEAD") or route.name in VIEWERS_MAY_POST
             assert (answer.status_code != 403) == (reads and route.needs == "viewer"), route
     assert home.state() == before

@@ -28,6 +28,7 @@ JOIN flows w ON w.id = r.flow_id JOIN solutions s ON s.id = r.solution_id
 JOIN tenants t ON t.id = s.tenant_id
 """
 _ONE = Sql(_FORMS + "WHERE f.id = :id")
+_WITHIN = Sql(_FORMS + "WHERE f.id = :id AND r.solution_id = :within")
 _OF_RUN = Sql(_FORMS + "WHERE f.run_id = :run_id AND f.id > :after ORDER BY f.id LIMIT :limit")
 _OPEN_IN = Sql(_FORMS + "WHERE f.run_id = :run_id AND f.state = 'open'")
 _FOR = Sql(f"""{_FORMS}
@@ -100,8 +101,9 @@ async def by_link(on: Executor, token: str) -> tuple[Asked, str] | None:
 
 
 async def addressed(scope: Scope, run_id: str, form_id: str) -> tuple[Asked, str]:
-    """A form of a run that the Scope was entered by, with what it calls the caller."""
-    row = await _ONE.first(scope.platform.db.pool, id=form_id) if is_id(form_id) else None
+    """With what the form calls the caller."""
+    pool, within = scope.platform.db.pool, scope.solution.id
+    row = await _WITHIN.first(pool, id=form_id, within=within) if is_id(form_id) else None
     if row is None or row["run_id"] != run_id:
         raise NotFound("This run has no such form.")
     if (who := who_is(scope)) is None or who not in row["addressees"]:

@@ -11,6 +11,7 @@ from litestar.response import ServerSentEvent
 from headrace.base.data import Json
 from headrace.engine.declare import step_types, trigger_types
 from headrace.engine.flows.graph import CLOSER
+from headrace.engine.people import answering
 from headrace.engine.runs import controls, listing, reading, set_aside, timeline, values
 from headrace.engine.runs.listing import RunFilter
 from headrace.engine.runs.record import Run
@@ -96,6 +97,7 @@ async def run_page(
         if document.settings.remove_failed_payloads
         else [],
         children=children,
+        open_form=await answering.open_form_of(here, run.id) if run.open else None,
         names=children.runs and await listing.flow_names(here),
         FEW=_FEW,
         now=here.platform.clock.now(),
