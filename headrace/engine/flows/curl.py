@@ -101,6 +101,8 @@ def read_curl(line: str) -> tuple[Raw, list[str]]:
         _refuse("The command names no URL.")
     url = given["url"] if "://" in given["url"] else f"http://{given['url']}"
     url, _, query = url.partition("#")[0].partition("?")
+    if (bare := re.sub(r"^(\w+://)[^/]*@", r"\1", url)) != url:
+        url, headers["Authorization"] = bare, "Basic …"
     if "get" in given:
         query, sent = "&".join(filter(None, [query, *sent])), []
     usual = "HEAD" if "head" in given else "POST" if sent or parts else "GET"

@@ -19,6 +19,8 @@ export class Draft extends EventTarget {
   future = [];
   #last = {};
   #checked;
+  /** The steps whose config a form has changed since the last check. */
+  #configured = new Set();
 
   constructor(flow, findings, catalogue, editable) {
     super();
@@ -61,6 +63,7 @@ export class Draft extends EventTarget {
 
   /** Sets one key of a box. */
   edit(id, key, value, origin) {
+    if (key === "config") this.#configured.add(id);
     this.change(setIn(this.flow, [...pathOf(id), key], value), origin);
   }
 
@@ -101,7 +104,9 @@ export class Draft extends EventTarget {
     if (flow === this.#checked) return;
     const findings = plain(await post(`${DOCUMENTS}/check`, flow));
     if (flow !== this.flow) return;
-    const followed = followOutlets(flow, this.findings.looks, findings.looks);
+    const follow = (made, id) => followOutlets(made, id, this.lookOf(id).outlets, findings.looks[id].outlets);
+    const followed = [...this.#configured].filter((id) => Object.hasOwn(findings.looks, id)).reduce(follow, flow);
+    this.#configured.clear();
     [this.findings, this.#checked] = [findings, flow];
     if (followed === flow) return void this.dispatchEvent(new Event("findings"));
     const last = this.#last;

@@ -71,15 +71,13 @@ export function tidy(flow) {
   return placed.reduce((made, [id]) => setIn(made, [...pathOf(id), "position"], undefined), flow);
 }
 
-/** When editing a config has renamed one outlet, such as a Switch's case, its connections follow. */
-export function followOutlets(flow, before, after) {
-  for (const [id, { outlets }] of Object.entries(after)) {
-    const old = Object.hasOwn(before, id) ? before[id].outlets : [];
-    const [gone, come] = [old.filter((name) => !outlets.includes(name)), outlets.filter((name) => !old.includes(name))];
-    const next = nextOf(boxOf(flow, id));
-    if (gone.length === 1 && come.length === 1 && next.has(gone[0]) && !next.has(come[0]) && old.indexOf(gone[0]) === outlets.indexOf(come[0])) {
-      flow = withNext(flow, id, renameKey(next, gone[0], come[0]));
-    }
-  }
-  return flow;
+/**
+ * When editing a config renames an outlet, such as a Switch's case, its connections follow: one
+ * connected outlet is no more, and one unconnected outlet is new.
+ */
+export function followOutlets(flow, id, before, after) {
+  const next = nextOf(boxOf(flow, id));
+  const gone = [...next.keys()].filter((name) => !after.includes(name));
+  const come = after.filter((name) => !before.includes(name) && !next.has(name) && !FAULT_OUTLETS.includes(name));
+  return gone.length === 1 && come.length === 1 ? withNext(flow, id, renameKey(next, gone[0], come[0])) : flow;
 }

@@ -23,7 +23,7 @@ const OPERATORS = {
   "is empty": "is_empty(A ?? null)",
   "is not empty": "not is_empty(A ?? null)",
 };
-const OPERAND = "((?!not\\b)[^\\s()]*(?:\\(_*\\)[^\\s()]*)*)";
+const OPERAND = "((?!not\\b)[^\\s()<>=!|&?]*(?:\\(_*\\)[^\\s()<>=!|&?]*)*)";
 const PATTERNS = Object.entries(OPERATORS).map(([operator, form]) => {
   const pattern = form.replace(/[()?]/g, "\\$&").replace(/[AB]/g, OPERAND);
   return [operator, new RegExp(`^${pattern}$`, "d"), form.indexOf("(")];
@@ -47,10 +47,10 @@ const grouped = (text) => (/[\s<>=!|&?]/.test(masked(text)) ? `(${text})` : text
 
 function readValue(text) {
   if (isNumeral(text)) return new Num(text);
-  if (/^'[^'\\]*'$/.test(text) && !isTemplate(text)) return text.slice(1, -1);
+  if (/^'[^'\\]*'$/.test(text)) return text.slice(1, -1);
   try {
     const value = JSON.parse(text);
-    if (value === null || (typeof value !== "object" && !isTemplate(value))) return value;
+    if (value === null || typeof value !== "object") return value;
   } catch {
     // It is an expression.
   }
@@ -78,10 +78,11 @@ export function readRules(expression) {
   const starts = [0, ...joints.map((joint) => joint.index + joint[0].length)];
   const rules = starts.map((start, index) => readRule(text.slice(start, joints[index]?.index).trim()));
   const [joint = "and", other] = new Set(joints.map(([, word]) => word));
-  return rules.every(Boolean) && !other ? { rules, joint } : undefined;
+  // Braces in a quoted value would be read as an expression once they stood in a row.
+  return rules.every(Boolean) && !other && !/\{\{|\}\}/.test(text) ? { rules, joint } : undefined;
 }
 
-function writeRules({ rules, joint }) {
+export function writeRules({ rules, joint }) {
   const write = ({ field, operator, value }) => OPERATORS[operator].replace(/[AB]/g, (part) => (part === "A" ? grouped(bare(field)) : writeValue(value)));
   const written = rules.filter((rule) => bare(rule.field)).map(write);
   return written.length ? `{{ ${written.join(` ${joint} `)} }}` : undefined;

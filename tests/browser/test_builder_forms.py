@@ -1,0 +1,75 @@
+"""Forms and reference entries come from the declarations."""
+
+from playwright.sync_api import expect
+
+from tests.support.api import ok
+from tests.support.builder import Builder
+
+ROUND_TRIP = """async (texts) => {
+  const { readRules, writeRules } = await import(
+    document.querySelector("link[href$='condition.js']").href);
+  return texts.map((text) => (readRules(text) ? writeRules(readRules(text)) : null));
+}"""
+
+
+def test_every_declared_step_has_a_palette_entry_a_form_and_a_reference(page, api, axe):
+    kinds = ok(api.get("/catalogue"))["steps"]
+    steps = {f"s_{each['type']}": {"type": each["type"], "config": each["example"]} for each in kinds}
+    builder = Builder(page, api.draft(steps))
+    expect(page.locator(".palette-item")).to_have_text([each["title"] for each in kinds])
+    for name, kind in zip(steps, kinds, strict=True):
+        builder.step(name).locator(".step-card").press("Enter")
+        fields = builder.panel.locator("[data-key=config] > .record > .field")
+        assert fields.evaluate_all("all => all.map(each => each.dataset.key)") == list(
+            kind["schema"]["properties"]
+        )
+    expect(builder.button("Undo")).to_be_disabled()
+    page.goto("reference")
+    ids = page.locator("section[id^=step-]").evaluate_all("all => all.map(each => each.id)")
+    assert ids == [f"step-{each['type']}" for each in kinds]
+
+
+def test_nested_json_is_built_by_fields_and_any_field_takes_an_expression(page, api):
+    builder = Builder(page, api.draft("r: {type: respond}"), "?step=r")
+    builder.button("Add field to Body").click()
+    page.keyboard.type("lines")
+    builder.field("Type of Value of Body 1").select_option("List")
+    for typed in ("true", "12", "12"):
+        builder.button("Add item to Value of Body 1").click()
+        page.keyboard.type(typed)
+    builder.field("Type of Value of Body 1 3").select_option("Text")
+    builder.button("Add field to Body").click()
+    page.keyboard.type("lines")
+    expect(builder.panel).to_contain_text("'lines' is given twice")
+    page.keyboard.type("_2\t")
+    page.evaluate("""navigator.clipboard.writeText('{"a": [null]}')""")
+    builder.press("Control+v")
+    builder.button("Use an expression for Status").click()
+    page.keyboard.type("{{ lengt")
+    page.get_by_role("option", name="length(").click()
+    page.keyboard.type("range(201)")
+    expect(builder.panel.locator("[data-key=status] .preview")).to_have_text("= 201")
+    assert builder.saved()["steps"]["r"]["config"] == {
+        "body": {"lines": [True, 12, "12"], "lines_2": {"a": [None]}},
+        "status": "{{ length(range(201)) }}",
+    }
+
+
+def test_rows_say_exactly_what_a_condition_said_or_are_not_offered(page, api):
+    Builder(page, api.draft("a: {type: parallel}"))
+    as_rows = [
+        '{{ $.a.b > 9007199254740993 and $.a["x and y"] != "100" }}',
+        '{{ not contains($.a, "b, c)") or is_empty($.a.b ?? null) or $.a == null }}',
+        "{{ length($.a[?@.n > 1]) >= ($.b + 1) }}",
+        '{{ ($.a ?? 0) < 0.10 and starts_with(lower($.b), "A") }}',
+    ]
+    as_text = [
+        '{{ $.a == "{{ b }}" }}',
+        "{{ $.a > 1 and $.b > 1 or $.c > 1 }}",
+        "{{ not $.a == 1 }}",
+        "{{ $.a > 1 ? true : false }}",
+        "{{ $.a == 1||$.b }}",
+        "{{ !$.a == true }}",
+        "{{ $.a }} == {{ $.b }}",
+    ]
+    assert page.evaluate(ROUND_TRIP, as_rows + as_text) == as_rows + [None] * len(as_text)
