@@ -20,7 +20,7 @@ def charging(receiver):
 
 
 def test_a_first_flow_is_built_tested_published_and_watched(page, api, receiver, axe):
-    receiver.answer = lambda received: (201, {"id": f"refund-{received.json()['amount']}"})
+    receiver.answer = lambda received: (201, {"id": f"refund-{received.json['amount']}"})
     page.context.clear_cookies()
     page.goto("flows")
     sign_in(page, api.owner)
@@ -110,7 +110,7 @@ def test_a_step_is_tested_alone_and_once_pinned_calls_out_no_more(page, api, rec
     builder.button("Run test").click()
     expect(page.locator("#test-result")).to_contain_text("Test: Success")
     assert builder.flow.runs()[0]["output"] == 7
-    assert [each.json() for each in receiver.requests] == [{"total": 42}]
+    assert [each.json for each in receiver.requests] == [{"total": 42}]
 
 
 def test_a_failed_run_opens_with_its_data_and_html_stays_text(page, api):

@@ -14,7 +14,9 @@ ROUND_TRIP = """async (texts) => {
 
 def test_every_declared_step_has_a_palette_entry_a_form_and_a_reference(page, api, axe):
     kinds = ok(api.get("/catalogue"))["steps"]
-    steps = {f"s_{each['type']}": {"type": each["type"], "config": each["example"]} for each in kinds}
+    steps = {
+        f"s_{each['type']}": {"type": each["type"], "config": each["example"]} for each in kinds
+    }
     builder = Builder(page, api.draft(steps))
     expect(page.locator(".palette-item")).to_have_text([each["title"] for each in kinds])
     for name, kind in zip(steps, kinds, strict=True):
@@ -41,7 +43,8 @@ def test_nested_json_is_built_by_fields_and_any_field_takes_an_expression(page, 
     builder.button("Add field to Body").click()
     page.keyboard.type("lines")
     expect(builder.panel).to_contain_text("'lines' is given twice")
-    page.keyboard.type("_2\t")
+    page.keyboard.type("_2")
+    builder.press("Tab")
     page.evaluate("""navigator.clipboard.writeText('{"a": [null]}')""")
     builder.press("Control+v")
     builder.button("Use an expression for Status").click()

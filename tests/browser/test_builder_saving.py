@@ -8,7 +8,9 @@ from tests.support.builder import Builder
 from tests.support.pages import confirm
 
 STEPS = "a: {type: eval, config: {expression: '1'}}"
-EXACT = b'{"10":9007199254740993,"2":0.10000000000000000001,"b":1.50,"a":"007","__proto__":"\\u0000"}'
+EXACT = (
+    b'{"10":9007199254740993,"2":0.10000000000000000001,"b":1.50,"a":"007","__proto__":"\\u0000"}'
+)
 
 
 @pytest.fixture
@@ -71,7 +73,8 @@ def test_digits_and_key_order_survive_the_form_and_the_yaml_view(page, api, axe)
     ok(api.put(flow.path, content=b'{"name":"N","trigger":{"type":"manual"},%s}' % steps))
     builder = Builder(page, flow, "?step=a")
     builder.button("Add field to Value").click()
-    page.keyboard.type("1\t123456789012345678901234567890")
+    builder.press("1", "Tab")
+    page.keyboard.type("123456789012345678901234567890")
     builder.button("YAML").click()
     expect(page.locator(".CodeMirror-focused")).to_contain_text("9007199254740993")
     builder.press("Control+End")

@@ -12,7 +12,10 @@ GET, POST = {"method": "GET", "url": URL}, {"method": "POST", "url": URL}
 @pytest.mark.parametrize(
     ("line", "config"),
     [
-        (f"curl -sSL '{URL}?x=1&x=2&y=a+b#top' | jq", GET | {"query": {"x": ["1", "2"], "y": "a b"}}),
+        (
+            f"curl -sSL '{URL}?x=1&x=2&y=a+b#top' | jq",
+            GET | {"query": {"x": ["1", "2"], "y": "a b"}},
+        ),
         (f"curl '{URL}?flag'", GET | {"url": f"{URL}?flag"}),
         (f"curl -G {URL} --data-urlencode 'q=a&b'", GET | {"query": {"q": "a&b"}}),
         (f"curl {URL} -d a=1 -d b=", POST | {"body": {"a": "1", "b": ""}, "body_type": "form"}),

@@ -14,8 +14,8 @@ const NEAR = 220;
 export const tileOf = (look) => el("span.tile", { "data-group": look.group }, icon(look.icon));
 
 export class Adding {
-  constructor(draft, graph, panel) {
-    Object.assign(this, { draft, graph, panel });
+  constructor(draft, graph, panel, samples) {
+    Object.assign(this, { draft, graph, panel, samples });
   }
 
   /** Those whose title matches come first. */
@@ -57,6 +57,7 @@ export class Adding {
     }
     // A flow that is laid out automatically stays so, unless the step would then leave where it was put.
     if (at && (!from || isPlaced(flow))) flow = withPositions(flow, [...graph.rects, [id, { x: at[0] - CARD.w / 2, y: at[1] - CARD.h / 2 }]]);
+    if (this.samples.pins.has(id)) this.samples.pin(id, undefined); // That was a deleted step's.
     draft.change(flow);
     draft.select([id]);
     graph.focusStep(id);

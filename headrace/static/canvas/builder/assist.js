@@ -10,6 +10,7 @@ import { brief, isEllipsis, KEY, membersOf, segmentOf } from "./values.js";
 const SHOWN = 300;
 const PATH = new RegExp(String.raw`\$((?:\.${KEY}|\[\d+\])*)\.([\p{L}\p{N}_-]*)$`, "u");
 const WORD = /(?<![\w.$@"'-])[a-z_]\w+$/;
+const WANTED = new Map([["trigger", "No sample payload yet."], ["run", "Known once it runs."], ["request", "Known once a call has come in."]]);
 const SOURCES = { trigger: "Trigger", request: "Request", vars: "Variables", run: "This run" };
 
 export class Assist {
@@ -42,7 +43,7 @@ export class Assist {
       const evaluated = box.isConnected && text && (context.mode === "formula" || isTemplate(text));
       const { value, error, needs } = evaluated ? await this.samples.preview(step, text, context.mode).catch(() => ({})) : {};
       if (text !== input.value) return;
-      const wanted = needs && (needs === "trigger" ? "No sample payload yet." : `Test the flow to see this: it reads ${needs}.`);
+      const wanted = needs && (WANTED.get(needs) ?? `Test the flow to see this: it reads ${needs}.`);
       replace(line, value !== undefined && ["= ", brief(value)], error && el("span.preview-error", {}, error), wanted);
       line.hidden = !line.childNodes.length;
     }, 200);

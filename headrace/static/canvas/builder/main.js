@@ -35,7 +35,7 @@ const samples = new Samples(draft, start.run, asked.has("run"));
 const yaml = new YamlView(draft, find(".yaml-view"));
 const tools = { draft, graph, samples, showView, reference: `${start.home}/reference` };
 const panel = (tools.panel = new Panel(draft, find(".panel"), tools));
-const adding = (tools.adding = new Adding(draft, graph, panel));
+const adding = (tools.adding = new Adding(draft, graph, panel, samples));
 const commands = (tools.commands = new Commands(draft, graph, adding, panel));
 const testing = (tools.testing = new Testing(draft, graph, samples, panel, { api, runs: `${start.home}/runs` }));
 tools.assist = new Assist(draft, samples, testing.open);

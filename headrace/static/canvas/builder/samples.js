@@ -3,7 +3,7 @@
 
 import { DOCUMENTS, post } from "../api.js";
 import { boxesOf } from "../graph/model.js";
-import { objectOr, parse, renameKey, setIn, stringify } from "../json.js";
+import { objectOr, parse, setIn, stringify } from "../json.js";
 
 export class Samples extends EventTarget {
   /** For a step whose last result is not in `run`: that run, and the step's id there. */
@@ -34,9 +34,10 @@ export class Samples extends EventTarget {
     this.update({ pins: setIn(this.pins, [id], output) });
   }
 
+  /** The old id keeps its pin too, in case the renaming is undone. */
   renamed(old, id) {
     const result = this.results.get(old) ?? (this.run ? [this.run, old] : undefined);
-    this.update({ pins: renameKey(this.pins, old, id), results: setIn(this.results, [id], result) });
+    this.update({ pins: setIn(this.pins, [id], this.pins.get(old)), results: setIn(this.results, [id], result) });
   }
 
   /** The body of a request about one step, or about the whole draft. */
