@@ -58,6 +58,38 @@ def test_nested_json_is_built_by_fields_and_any_field_takes_an_expression(page, 
     }
 
 
+def test_triggers_lists_of_objects_and_flows_are_edited_from_their_schemas(page, api):
+    child = api.publish("a: {type: parallel}", name="The child")
+    builder = Builder(page, api.draft("call: {type: subflow}"), "?step=call")
+    builder.field("Flow").select_option(label="The child")
+    builder.select("trigger")
+    builder.field("Starts on").select_option("Schedule")
+    builder.field("Cron").fill("0 9 * * MON")
+    expect(builder.panel.get_by_role("listitem").filter(has_text="at 09:00 UTC")).to_have_count(5)
+
+    builder.field("Starts on").select_option("Manual")
+    for name in ("size", "colour"):
+        builder.button("Add item to Inputs").click()
+        page.keyboard.type(name)
+    builder.field("Type").last.select_option("Select")
+    builder.button("Move Inputs 2 up").click()
+    first = builder.panel.locator("[data-key=inputs] [data-key='0']")
+    expect(first.locator("[data-key=options] .field-error")).to_have_text(
+        "A select field needs options."
+    )
+    first.get_by_role("button", name="Add item to Options").click()
+    page.keyboard.type("red")
+    draft = builder.saved()
+    assert draft["steps"]["call"]["config"] == {"flow": child.slug}
+    assert draft["trigger"]["config"] == {
+        "inputs": [{"name": "colour", "type": "select", "options": ["red"]}, {"name": "size"}]
+    }
+    builder.button("Test").click()
+    expect(page.get_by_role("dialog").get_by_label("Sample payload")).to_have_value(
+        '{\n  "colour": null,\n  "size": null\n}'
+    )
+
+
 def test_rows_say_exactly_what_a_condition_said_or_are_not_offered(page, api):
     Builder(page, api.draft("a: {type: parallel}"))
     as_rows = [

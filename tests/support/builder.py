@@ -14,7 +14,7 @@ class Builder:
         expect(self.step("trigger")).to_be_attached()
 
     def step(self, name):
-        return self.page.locator(f"[data-step='{name}']")
+        return self.page.locator(f".step[data-step='{name}']")
 
     def select(self, name, **options):
         self.step(name).locator(".step-card").click(**options)

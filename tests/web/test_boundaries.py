@@ -14,7 +14,7 @@ from tests.support.api import ok
 from tests.support.pages import PASSWORD
 
 CANARY = "only for the owner"
-VIEWERS_MAY_POST = ("check_document", "convert_document", "get_sample", "preview_expression")
+VIEWERS_MAY_POST = ("check_document", "convert_document", "get_sample")
 """Handlers that take a body and change nothing."""
 PERSONAL = re.compile(r"/inbox/(notices|read|preference)|/forms/{form_id}")
 """Routes on which any member acts for themselves alone."""

@@ -17,10 +17,13 @@ def ask(api, what, status=200, **body):
 
 def test_checking_gives_problems_and_outlets_and_saves_nothing(api):
     draft = document("s: {type: switch, config: {cases: {a: 1}}}\nx: {type: nope}")
-    found = ask(api, "check", **draft)
+    flow = api.draft("a: {type: parallel}")
+    draft["steps"]["sub"] = {"type": "subflow", "config": {"flow": "gone"}}
+    found = ok(api.post(f"{flow.path}/check", json=draft))
     assert found["looks"]["s"]["outlets"] == ["a", "default", "error"]
-    assert ("s", "config.value") in [(p["step"], p["field"]) for p in found["problems"]]
-    assert ok(api.get(f"{api.s}/flows"))["items"] == []
+    places = {(each["step"], each["field"]) for each in found["problems"]}
+    assert {("s", "config.value"), ("x", "type"), ("sub", "config.flow")} <= places
+    assert list(ok(api.get(flow.path))["steps"]) == ["a"]
 
 
 def test_renaming_rewrites_references_and_nothing_that_only_looks_like_one(api):

@@ -5,22 +5,23 @@ from dataclasses import dataclass, field
 from graphlib import CycleError
 from itertools import islice
 
-from pydantic import Field
+from pydantic import Field, ValidationError
 
 from headrace.base.data import Json
 from headrace.base.errors import NotFound, Refusal
-from headrace.engine.declare import step_types
+from headrace.engine.declare import step_types, trigger_types
 from headrace.engine.expressions.env import Env
 from headrace.engine.expressions.templates import Mode, compile_value
 from headrace.engine.fields import Config
 from headrace.engine.flows.check_references import FIXED_ROOTS
 from headrace.engine.flows.checker import salvage
-from headrace.engine.flows.document import RESERVED, Document
+from headrace.engine.flows.document import RESERVED, Document, Trigger
 from headrace.engine.flows.renaming import references_in
 from headrace.engine.flows.shape import Shape
 from headrace.engine.outcomes import Changes, Entry
 from headrace.engine.runs import listing, reading, trail
 from headrace.engine.runs.record import Run
+from headrace.engine.triggers.manual import inputs_of
 from headrace.tenants.scope import Scope
 
 _SCANNED = 2000
@@ -165,11 +166,24 @@ def _first_item(data: dict[str, Json], name: str, config: dict[str, Json]) -> No
 
 def expected(sample: Sample, name: str) -> Json:
     """The fields that a source without data will have, each as null."""
+    if name == "trigger":
+        return _expected_payload(sample.document.trigger)
     if name in RESERVED:
         return dict.fromkeys(FIXED_ROOTS.get(name, {}).get("properties", ()))
     kind = step_types().get(sample.document.steps[name].type)
     known = kind.output_schema.get("properties", ()) if kind else ()
     return dict.fromkeys(("item", "index") if name in sample.repeating else known)
+
+
+def _expected_payload(trigger: Trigger) -> Json:
+    if not (kind := trigger_types().get(trigger.type)):
+        return {}
+    try:
+        inputs = inputs_of(kind.config.model_validate(trigger.config))
+    except ValidationError:
+        inputs = []
+    declared = dict.fromkeys(kind.output_schema.get("properties", ()))
+    return declared | {each.name: each.default for each in inputs}
 
 
 def preview(sample: Sample, text: str, mode: Mode) -> dict[str, Json]:

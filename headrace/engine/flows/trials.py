@@ -3,6 +3,7 @@
 from headrace.base.data import Json
 from headrace.base.errors import Invalid
 from headrace.engine.declare import step_types
+from headrace.engine.flows.catalogue import object_or_empty
 from headrace.engine.flows.check_config import templates_of
 from headrace.engine.flows.renaming import references_in
 from headrace.engine.flows.samples import Sample, Trial, sample_for, start_of
@@ -14,7 +15,8 @@ from headrace.engine.runs.starting import run_draft
 from headrace.engine.runtime import Engine
 from headrace.tenants.scope import Scope
 
-_NO_REQUEST = {"method": "POST", "headers": {}, "query": {}}
+_CALL = {"method": "POST", "headers": {}, "query": {}}
+"""What a webhook's test reads as `$.request` until a real call lends its own."""
 
 
 async def start_trial(engine: Engine, scope: Scope, flow: Flow, trial: Trial) -> Run:
@@ -25,7 +27,8 @@ async def start_trial(engine: Engine, scope: Scope, flow: Flow, trial: Trial) ->
         sample = await sample_for(scope, trial)
         trigger, roots = "step_test", sample.data
         document, mocks = _alone(trial.document, trial.step, sample)
-    context = by_hand(scope, mocks=mocks, request=roots.get("request", _NO_REQUEST))
+    is_hook = object_or_empty(trial.document.get("trigger")).get("type") == "webhook"
+    context = by_hand(scope, mocks=mocks, request=roots.get("request", _CALL if is_hook else None))
     launch = Launch(trigger, roots.get("trigger", {}), context)
     return await run_draft(engine, scope, flow, launch, Patience(), document)
 

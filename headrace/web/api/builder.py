@@ -3,18 +3,20 @@
 from dataclasses import asdict
 
 from litestar import get, post
-from litestar.params import FromPath
+from litestar.params import FromPath, FromQuery
 
 from headrace.base.data import Json
 from headrace.engine.expressions.templates import Mode
 from headrace.engine.fields import Config
 from headrace.engine.flows import drafts, renaming, samples
 from headrace.engine.flows.catalogue import catalogue, looks_of, previews_of
-from headrace.engine.flows.checker import check
+from headrace.engine.flows.choices import choices_of
 from headrace.engine.flows.curl import read_curl
 from headrace.engine.flows.document import Document
+from headrace.engine.flows.links import check_within
 from headrace.engine.flows.samples import Trial, abridged
 from headrace.engine.flows.trials import start_trial
+from headrace.tenants.scope import Scope
 from headrace.web.answers import Answer, answer
 from headrace.web.api.flows import F
 from headrace.web.api.run_shapes import RunSummary
@@ -47,8 +49,9 @@ class Previewing(Trial):
     mode: Mode = "text"
 
 
-def findings(document: dict[str, Json]) -> dict[str, Json]:
-    problems = [asdict(each) for each in check(document)]
+async def findings(scope: Scope, slug: str, document: dict[str, Json]) -> dict[str, Json]:
+    async with scope.session() as session:
+        problems = [asdict(each) for each in await check_within(scope, session, slug, document)]
     return {"problems": problems, "looks": looks_of(document), "previews": previews_of(document)}
 
 
@@ -58,10 +61,18 @@ async def get_catalogue() -> Answer:
     return answer(catalogue())
 
 
-@post(D + "/check", opt=needs("viewer"), status_code=200, takes=Document)
-async def check_document(request: Call) -> Answer:
-    """Find a document's problems and each step's outlets, without saving it."""
-    return answer(findings(await read_document_aside(await request.body())))
+@get(D + "/choices", opt=needs("viewer"))
+async def list_choices(request: Call, kind: FromQuery[str] = "flow") -> Answer:
+    """List the resources that a field with this `x-names` in its schema can name."""
+    return answer({"items": await choices_of(request.here, kind)})
+
+
+@post(F + "/check", opt=needs("viewer"), status_code=200, takes=Document)
+async def check_document(request: Call, flow: FromPath[str]) -> Answer:
+    """Find the problems and outlets that a document would have as this flow's draft."""
+    found = await drafts.get_flow(request.here, flow)
+    document = await read_document_aside(await request.body())
+    return answer(await findings(request.here, found.slug, document))
 
 
 @post(D + "/convert", opt=needs("viewer"), status_code=200, takes=Document)
@@ -119,7 +130,7 @@ async def get_sample(request: Call) -> Answer:
     return answer({"sources": sources, "result": result})
 
 
-@post(D + "/preview", opt=needs("viewer"), status_code=200, takes=Previewing)
+@post(D + "/preview", opt=needs("builder"), status_code=200, takes=Previewing)
 async def preview_expression(request: Call) -> Answer:
     """Evaluate a field's text on the data that its step can read."""
     fields = await request.fields(Previewing)

@@ -30,7 +30,7 @@ async def builder(request: Call, flow: FromPath[str], run: FromQuery[str | None]
         "revision": context["flow"].revision,
         "editable": here.can("builder"),
         "run": sample and sample.id,
-        "findings": findings(context["draft"]),
+        "findings": await findings(here, flow, context["draft"]),
         "catalogue": catalogue(),
     }
     modules = [*modules_in("canvas"), *modules_in("vendor/dagre")]

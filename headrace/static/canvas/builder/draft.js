@@ -1,7 +1,7 @@
 // The draft being edited: its history, what is selected, and what the server finds in it.
 // Fires `change` (with `origin`), `select` and `findings`.
 
-import { DOCUMENTS, post } from "../api.js";
+import { post } from "../api.js";
 import { debounce } from "../dom.js";
 import { boxesOf, boxOf, pathOf, TRIGGER } from "../graph/model.js";
 import { getIn, plain, same, setIn, textOr } from "../json.js";
@@ -22,9 +22,9 @@ export class Draft extends EventTarget {
   /** The steps whose config a form has changed since the last check. */
   #configured = new Set();
 
-  constructor(flow, findings, catalogue, editable) {
+  constructor(flow, api, { findings, catalogue, editable }) {
     super();
-    Object.assign(this, { flow, findings, catalogue, editable });
+    Object.assign(this, { flow, api, findings, catalogue, editable });
     this.#checked = flow;
   }
 
@@ -102,7 +102,7 @@ export class Draft extends EventTarget {
   async check() {
     const { flow } = this;
     if (flow === this.#checked) return;
-    const findings = plain(await post(`${DOCUMENTS}/check`, flow));
+    const findings = plain(await post(`${this.api}/check`, flow));
     if (flow !== this.flow) return;
     const follow = (made, id) => followOutlets(made, id, this.lookOf(id).outlets, findings.looks[id].outlets);
     const followed = [...this.#configured].filter((id) => Object.hasOwn(findings.looks, id)).reduce(follow, flow);

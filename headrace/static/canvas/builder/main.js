@@ -23,7 +23,7 @@ const start = JSON.parse(find("#builder-start").textContent);
 const [api, asked] = [`${SOLUTION}/flows/${start.slug}`, new URLSearchParams(location.search)];
 
 const graph = find(".builder flow-graph");
-const draft = new Draft(parse(find("#builder-draft").textContent), start.findings, start.catalogue, start.editable);
+const draft = new Draft(parse(find("#builder-draft").textContent), api, start);
 const draw = () => {
   graph.show(draft.flow, draft.lookOf);
   find("#first-step").hidden = graph.cards.size > 1 || !draft.editable;
@@ -37,7 +37,7 @@ const tools = { draft, graph, samples, showView, reference: `${start.home}/refer
 const panel = (tools.panel = new Panel(draft, find(".panel"), tools));
 const adding = (tools.adding = new Adding(draft, graph, panel, samples));
 const commands = (tools.commands = new Commands(draft, graph, adding, panel));
-const testing = (tools.testing = new Testing(draft, graph, samples, panel, { api, runs: `${start.home}/runs` }));
+const testing = (tools.testing = new Testing(draft, graph, samples, panel, `${start.home}/runs`));
 tools.assist = new Assist(draft, samples, testing.open);
 showProblemsOn(draft, graph, samples, panel, find("#problem-count"));
 addMinimap(graph);
@@ -74,9 +74,9 @@ graph.addEventListener("step-select", ({ detail: id, adds, byKey }) => {
 
 const actions = { variables: () => draft.select([], "variables"), canvas: () => showView("canvas"), yaml: telling(() => showView("yaml")) };
 if (draft.editable) {
-  const saver = new Saver(draft, api, start.revision);
+  const saver = new Saver(draft, start.revision);
   const onceRead = (command) => async () => (await yaml.read()) && command();
-  const [test, publish] = [testing.open, publisher(draft, saver, panel, api)].map(onceRead);
+  const [test, publish] = [testing.open, publisher(draft, saver, panel)].map(onceRead);
   Object.assign(actions, { add: adding.offerUsual, undo: draft.undo, redo: draft.redo, tidy: commands.tidy, note: commands.addNote, test, publish });
   new Gestures(draft, graph, adding);
   adding.dock(find(".palette"));

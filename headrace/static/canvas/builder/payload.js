@@ -2,17 +2,21 @@
 
 import { get } from "../api.js";
 import { debounce, el, newId } from "../dom.js";
+import { TRIGGER } from "../graph/model.js";
 import { parse, stringify } from "../json.js";
 
 const LONGEST = 200_000;
 
-/** Its `commit()` takes up what was typed, and says whether that is JSON. */
+/**
+ * Its `commit()` takes up what was typed, and says whether that is JSON. With no payload yet, it
+ * suggests the trigger's fields, which count once a test starts.
+ */
 export function payloadBox(samples) {
   const [id, fault] = [newId(), el("p.field-error", { "aria-live": "polite" })];
   const input = el("textarea.input.mono.payload", { id, spellcheck: "false", placeholder: '{ "amount": 120 }' });
-  let typed = false;
-  const commit = () => {
-    if (!typed) return true;
+  let [typed, suggested] = [false, false];
+  const commit = (starting = false) => {
+    if (!typed && !(starting && suggested)) return true;
     try {
       const payload = parse(input.value.trim() || "{}");
       [fault.textContent, typed] = ["", false];
@@ -25,15 +29,17 @@ export function payloadBox(samples) {
   };
   const load = async () => {
     const { payload, run } = samples;
-    const value = payload !== undefined ? payload : run ? await get(`/runs/${run}/payload`).catch(() => undefined) : undefined;
+    const expected = async () => (await samples.of(TRIGGER)).sources.find((source) => source.id === TRIGGER && source.value?.size)?.value;
+    const value = payload !== undefined ? payload : await (run ? get(`/runs/${run}/payload`) : expected()).catch(() => undefined);
     const text = value === undefined ? "" : stringify(value, "  ");
     if (typed || run !== samples.run) return;
     input.value = text.length > LONGEST ? "" : text;
+    suggested = payload === undefined && !run && text !== "";
     if (text.length > LONGEST) input.placeholder = "The run's payload is used. It is too large to show here.";
   };
   const soon = debounce(commit, 400);
   input.addEventListener("input", () => ((typed = true), soon()));
-  input.addEventListener("blur", commit);
+  input.addEventListener("blur", () => commit());
   load();
   const element = el("div.field", {}, el("label", { for: id }, "Sample payload"), input, fault, el("p.field-help", {}, "JSON that tests start with. Steps read it as ", el("code", {}, "$.trigger"), "."));
   return { element, input, commit, reload: () => ((typed = false), (fault.textContent = ""), load()) };

@@ -13,7 +13,8 @@ async function fragment(address) {
   return document.createRange().createContextualFragment(await response.text());
 }
 
-export function publisher(draft, saver, panel, api) {
+export function publisher(draft, saver, panel) {
+  const { api } = draft;
   const dialog = document.getElementById("publish");
   const publish = telling(async (event) => {
     event.preventDefault();

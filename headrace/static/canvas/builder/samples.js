@@ -2,8 +2,8 @@
 // stay in this browser and are no part of the flow. Fires `change`.
 
 import { DOCUMENTS, post } from "../api.js";
-import { boxesOf } from "../graph/model.js";
-import { objectOr, parse, setIn, stringify } from "../json.js";
+import { boxesOf, TRIGGER } from "../graph/model.js";
+import { getIn, objectOr, parse, setIn, stringify } from "../json.js";
 
 export class Samples extends EventTarget {
   /** For a step whose last result is not in `run`: that run, and the step's id there. */
@@ -49,7 +49,9 @@ export class Samples extends EventTarget {
 
   /** What a step can read (`sources`), and its own last `result`. */
   of(step) {
-    const key = stringify([step, [...boxesOf(this.draft.flow)].map(([id, box]) => id === step || box), this.draft.flow.get("variables") ?? null]);
+    // Typing in a step changes nothing that it can read, except the list that it goes over.
+    const bearing = ([id, box]) => [id, id === step && id !== TRIGGER ? (getIn(box, ["config", "over"]) ?? null) : box];
+    const key = stringify([step, [...boxesOf(this.draft.flow)].map(bearing), this.draft.flow.get("variables") ?? null]);
     if (this.#asked.key !== key) {
       const answer = post(`${DOCUMENTS}/sample`, this.trial(step)).then((found) => ({
         sources: found.get("sources").map(Object.fromEntries),

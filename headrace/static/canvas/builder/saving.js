@@ -14,8 +14,8 @@ export class Saver {
   /** Drafts that were sent with no answer: the server may hold one of them. */
   #unanswered = [];
 
-  constructor(draft, path, revision) {
-    Object.assign(this, { draft, path, revision, saved: draft.flow });
+  constructor(draft, revision) {
+    Object.assign(this, { draft, path: draft.api, revision, saved: draft.flow });
     [this.status, this.banner] = ["save-state", "save-banner"].map((id) => document.getElementById(id));
     const soon = debounce(() => this.flush(), 600);
     draft.on("change", () => (this.banner.hidden && this.#show(this.dirty ? "saving" : "saved"), soon()));

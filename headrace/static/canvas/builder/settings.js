@@ -20,13 +20,17 @@ function labelled(label, input, ...below) {
 
 export function settingsOf(id, tools) {
   const { draft, panel, assist, samples } = tools;
-  const [box, kind] = [boxOf(draft.flow, id), draft.kindOf(id)];
-  const section = (key, schema, options) => formOf(schema, box.get(key), (value) => draft.edit(id, key, value, panel), options);
+  const [written, kind] = [boxOf(draft.flow, id), draft.kindOf(id)];
+  // A trigger's `when` may be written beside its type. The form has it in the config.
+  const beside = id === TRIGGER && written.has("when");
+  const box = beside ? setIn(written, ["config", "when"], written.get("when")) : written;
+  const set = (key, value) => (beside && key === "config" && draft.edit(id, "when", undefined, panel), draft.edit(id, key, value, panel));
+  const section = (key, schema, options) => formOf(schema, box.get(key), (value) => set(key, value), options);
   const reference = kind && el("a", { href: `${tools.reference}#${id === TRIGGER ? "trigger" : "step"}-${kind.type}`, target: "_blank" }, "Reference");
   const options = id === TRIGGER ? { fixed: true } : { assist: draft.editable ? assist.for(id) : undefined };
   const note = el("textarea.input", { rows: 2, oninput: ({ target }) => draft.edit(id, "note", target.value || undefined, panel) }, textOr(box.get("note")));
   return [
-    id === TRIGGER && triggerType(draft, box),
+    id === TRIGGER && triggerType(draft, written),
     kind && el("p.field-help", {}, prose(kind.help.split("\n\n")[0]), " ", reference),
     kind?.type === "http_request" && curlImport(id, tools),
     el("div", { "data-key": "config" }, el("div.problems"), section("config", kind?.schema ?? {}, { ...options, examples: kind?.example })),

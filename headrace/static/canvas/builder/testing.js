@@ -15,8 +15,8 @@ const TONES = { success: "ok", error: "danger", queued: "info", running: "info",
 export class Testing {
   #stream;
 
-  constructor(draft, graph, samples, panel, { api, runs }) {
-    Object.assign(this, { draft, graph, samples, panel, api, runs });
+  constructor(draft, graph, samples, panel, runs) {
+    Object.assign(this, { draft, graph, samples, panel, runs });
     [this.dialog, this.bar] = ["test", "test-result"].map((id) => document.getElementById(id));
   }
 
@@ -42,7 +42,7 @@ export class Testing {
 
   open = telling(async () => {
     const { draft, samples, dialog } = this;
-    const [, listed] = await Promise.all([draft.check(), get(`${this.api}/runs?limit=20`)]);
+    const [, listed] = await Promise.all([draft.check(), get(`${this.draft.api}/runs?limit=20`)]);
     const past = plain(listed).items.filter((run) => run.trigger !== "step_test");
     const payload = payloadBox(samples);
     const when = (run) => new Date(run.queued_at).toLocaleString([], { dateStyle: "medium", timeStyle: "medium" });
@@ -50,7 +50,7 @@ export class Testing {
     const borrow = (run) => run && (samples.update({ run, payload: undefined, results: new Map() }), payload.reload());
     const start = telling(async (event) => {
       event.preventDefault();
-      if (!payload.commit() || draft.errors.length) return;
+      if (!payload.commit(true) || draft.errors.length) return;
       dialog.close();
       await this.#run();
     });
@@ -79,7 +79,7 @@ export class Testing {
 
   async #run(step) {
     const { samples, graph } = this;
-    const run = (await post(`${this.api}/trials`, samples.trial(step))).get("id");
+    const run = (await post(`${this.draft.api}/trials`, samples.trial(step))).get("id");
     const others = step ? graph.marks : {};
     this.follow(run, step ? "Step test" : "Test", (marks) => (step ? { ...others, [step]: marks[step] } : marks), (ended) => {
       samples.update(step ? { results: new Map(samples.results).set(step, [run, step]) } : { run, results: new Map() });

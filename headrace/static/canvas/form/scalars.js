@@ -1,6 +1,6 @@
 // Editors for single values. Each is `(schema, value, set, context)` and gives an element.
 
-import { get, SOLUTION } from "../api.js";
+import { DOCUMENTS, get } from "../api.js";
 import { el } from "../dom.js";
 import { isNumeral, Num, parse, plain, same, stringify, textOr } from "../json.js";
 import { choicesOf, labelOf } from "./schema.js";
@@ -73,18 +73,16 @@ export function duration(schema, value, set, context) {
   return el("div.row", {}, amount, unit);
 }
 
-/** One of the Solution's flows, by its slug. */
-export function flow(schema, value, set, context) {
+/** One of the Solution's flows, or of its resources of another kind, by its slug. */
+export function resource(schema, value, set, context) {
   const made = select(context.label, [], textOr(value), (slug) => set(slug || context.blank));
-  (async () => {
-    for (let cursor = ""; cursor !== null; ) {
-      const { items, next } = plain(await get(`${SOLUTION}/flows?limit=1000&cursor=${cursor}`));
-      for (const { slug, name } of items) {
-        const option = slug === value ? made.options[0] : made.appendChild(el("option", { value: slug }));
-        option.textContent = name;
-      }
-      cursor = next;
+  if (value && context.optional) made.append(el("option", { value: "" }, "None"));
+  const fill = (found) => {
+    for (const { slug, name } of plain(found).items) {
+      const option = slug === value ? made.options[0] : made.appendChild(el("option", { value: slug }));
+      option.textContent = name;
     }
-  })().catch((refusal) => made.append(el("option", { disabled: true }, refusal.message)));
+  };
+  get(`${DOCUMENTS}/choices?kind=${schema["x-names"] ?? "flow"}`).then(fill, (refusal) => made.append(el("option", { disabled: true }, refusal.message)));
   return made;
 }
