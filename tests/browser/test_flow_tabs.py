@@ -40,7 +40,6 @@ def test_the_curl_line_starts_a_run_until_the_secret_is_rotated(page, api, axe):
     expect(page.locator("#secret")).not_to_have_text(secret)
     assert send(curl).status_code == 401
     assert send(page.locator("#curl").inner_text()).status_code == 202
-    page.reload()
     expect(page.locator(f"a[href$='{run['id']}']").first).to_be_visible()
 
 
