@@ -7,8 +7,8 @@ from headrace.base.data import Json
 from headrace.base.times import iso
 from headrace.engine.analytics.report import PERIODS
 from headrace.engine.outcomes import ENDED, OPEN
-from headrace.engine.runs.listing import LEASED
 from headrace.engine.runs.record import WHY_QUEUED
+from headrace.engine.runs.scans import LEASED
 from headrace.tenants.database import Sql
 from headrace.tenants.scope import Scope
 
@@ -74,7 +74,7 @@ async def overview(scope: Scope) -> dict[str, Json]:
             flow.statuses["queued" if why else state] += count
             flow.why_queued.update({why: count} if why else {})
     for flow_id, *counts in await _ENDED.all(
-        pool, solution_id=within, width=day.width, since=since
+        pool, solution_id=within, width=day.roll_up, since=since
     ):
         if flow := flows.get(flow_id):
             flow.statuses.update(dict(zip(ENDED, counts, strict=True)))

@@ -1,5 +1,6 @@
 """A flow's analytics over a period, read from its roll-ups."""
 
+from collections import defaultdict
 from typing import NamedTuple
 
 from headrace.base.data import Json
@@ -17,6 +18,8 @@ class Period(NamedTuple):
     words: str
     width: int
     buckets: int
+    roll_up: int
+    """The width of the roll-ups that its buckets are made of."""
 
     def starts(self, now: float) -> range:
         """The last bucket is the one that is still filling."""
@@ -25,11 +28,11 @@ class Period(NamedTuple):
 
 
 PERIODS = {
-    "1h": Period("hour", MINUTE, 60),
-    "24h": Period("24 hours", HOUR, 24),
-    "7d": Period("7 days", HOUR, 168),
-    "30d": Period("30 days", DAY, 30),
-    "90d": Period("90 days", DAY, 90),
+    "1h": Period("hour", MINUTE, 60, MINUTE),
+    "24h": Period("24 hours", HOUR, 24, HOUR),
+    "7d": Period("7 days", 4 * HOUR, 42, HOUR),
+    "30d": Period("30 days", DAY, 30, DAY),
+    "90d": Period("90 days", DAY, 90, DAY),
 }
 _COMMONEST = 10
 
@@ -95,13 +98,15 @@ async def flow_report(scope: Scope, flow_id: str, name: str) -> dict[str, Json]:
         scope.platform.db.pool,
         solution_id=scope.solution.id,
         flow_id=flow_id,
-        width=period.width,
+        width=period.roll_up,
         since=starts[0],
     )
-    stored = {round(start): decode_figures(figures) for start, figures in rows}
+    buckets: defaultdict[int, Figures] = defaultdict(Figures)
+    for start, stored in rows:
+        buckets[round(start) // period.width * period.width].add(decode_figures(stored))
     total, series = Figures(), []
     for start in starts:
-        figures = stored.get(start) or Figures()
+        figures = buckets[start]
         total.add(figures)
         series.append({"start": iso(start)} | _summary(figures))
     return {

@@ -105,7 +105,7 @@ class Timeline:
         row.place, row.entry, row.state = place, entry, state_of(entry)
         if entry.status in UNFINISHED and self.run.open:
             row.state = "waiting" if entry.status == "waiting" else "running"
-        row.label = spoken(entry.micros / 1e6) if entry.status in ("success", "error") else ""
+        row.label = spoken(entry.micros / 1e6) if row.state in ("success", "error") else ""
         if entry.changes and entry.changes.repeat:
             row.start = (place, entry)
 
@@ -115,10 +115,10 @@ class Timeline:
             self.marks[step] = Mark(state=row.state, label=row.label)
             if self.focus and step in self._around:
                 row.shown_pass = self.focus.iteration[self._around.index(step)]
-        elif self._iteration_of(step) is not None:
+        elif self._iteration_of(step):
             self.marks.pop(step, None)
         elif mark := self.marks.get(step):
-            self._rows[step] = Row(step, mark["state"], mark["label"], many=True)
+            self._rows[step] = Row(step, **mark, many=bool(self._loops[step]))
 
     def _body(self, loops: tuple[str, ...]) -> list[Row]:
         """In the order they began, and then what was skipped."""

@@ -4,6 +4,7 @@ import uPlot from "../../vendor/uplot/uPlot.esm.js";
 const HEIGHT = 190;
 const DAY = 86400;
 const report = JSON.parse(document.getElementById("report")?.textContent ?? "null");
+const overDays = report && report.width * report.series.length > DAY;
 const format = (options) => new Intl.DateTimeFormat(undefined, options).format;
 
 /** @param {number | null} ms */
@@ -18,7 +19,6 @@ function timeFormats() {
   const day = { month: "short", day: "numeric" };
   const clock = { hour: "numeric", minute: "2-digit" };
   if (report.width === DAY) return Array(2).fill(format({ ...day, timeZone: "UTC" }));
-  const overDays = report.width * report.series.length > DAY;
   return [format(overDays ? day : clock), format({ ...day, ...clock })];
 }
 
@@ -33,6 +33,7 @@ function draw(place) {
   const [tick, moment] = timeFormats();
   const colour = (element, pseudo, property) => () => getComputedStyle(element, pseudo)[property];
   const axis = { stroke: colour(place, null, "color"), font: "11px Inter, sans-serif", ticks: { show: false } };
+  const wholeDays = overDays && { incrs: [1, 2, 4, 7, 14, 28].map((days) => days * DAY) };
   const tip = Object.assign(document.createElement("div"), { className: "chart-tip", hidden: true });
 
   function point({ cursor: { idx, left }, over }) {
@@ -66,7 +67,7 @@ function draw(place) {
         y: { range: (_, __, most) => [0, Math.max(1, most * 1.1)] },
       },
       axes: [
-        { ...axis, size: 32, space: 80, grid: { show: false }, ...(tick === moment || starts.length > 100 ? { incrs: [1, 2, 4, 7, 14, 28].map((days) => days * DAY) } : {}), values: (_, ticks) => ticks.map((each) => tick(each * 1000)) },
+        { ...axis, size: 32, space: 80, grid: { show: false }, ...wholeDays, values: (_, ticks) => ticks.map((each) => tick(each * 1000)) },
         { ...axis, size: 60, space: 36, grid: { stroke: colour(place, null, "borderTopColor"), width: 1 }, values: (_, ticks) => ticks.map((each) => (stacked && each % 1 ? "" : words(each))) },
       ],
       series: [{}, ...series],

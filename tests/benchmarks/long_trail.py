@@ -1,0 +1,34 @@
+"""The page of a run of 10,000 iterations is to open as fast as that of a run of ten."""
+
+from contextlib import closing
+
+from tests.benchmarks.harness import flows
+from tests.benchmarks.harness.bench import print_table
+from tests.benchmarks.harness.pages import COLUMNS, signed_in, time_page
+from tests.support.receiver import Receiver
+from tests.support.waiting import until
+
+SIZES = (10, 10_000)
+
+
+def main(bench):
+    rows = []
+    with bench.site() as site, site.tenant() as api, closing(Receiver()) as receiver:
+        site.serve()
+        write = {"type": "http_request", "config": {"method": "POST", "url": receiver.url}}
+        bodies = {"sums": flows.loop(max(SIZES)), "writes": flows.loop(max(SIZES)) | {"add": write}}
+        with signed_in(api) as person:
+            for name, steps in bodies.items():
+                flow = api.publish(steps)
+                for size in SIZES:
+                    path = f"runs/{flow.start({'items': list(range(size))})}"
+                    until(lambda at=path: api.get(f"/{at}?wait=60").json()["ended_at"], 600)
+                    views = {
+                        "the page": "",
+                        "a step's passes": "/passes/items/add",
+                        "the last pass": f"?pass=items.{size - 1}",
+                    }
+                    for view, rest in views.items():
+                        figures = time_page(person, path + rest, bench.pids(site))
+                        rows.append([f"{size:,} {name}: {view}", *figures])
+    print_table(["Run", *COLUMNS], rows)
