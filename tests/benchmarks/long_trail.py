@@ -4,7 +4,8 @@ from contextlib import closing
 
 from tests.benchmarks.harness import flows
 from tests.benchmarks.harness.bench import print_table
-from tests.benchmarks.harness.pages import COLUMNS, signed_in, time_page
+from tests.benchmarks.harness.pages import COLUMNS, time_page
+from tests.support.pages import page_client
 from tests.support.receiver import Receiver
 from tests.support.waiting import until
 
@@ -17,7 +18,7 @@ def main(bench):
         site.serve()
         write = {"type": "http_request", "config": {"method": "POST", "url": receiver.url}}
         bodies = {"sums": flows.loop(max(SIZES)), "writes": flows.loop(max(SIZES)) | {"add": write}}
-        with signed_in(api) as person:
+        with page_client(api) as person:
             for name, steps in bodies.items():
                 flow = api.publish(steps)
                 for size in SIZES:

@@ -2,10 +2,11 @@
 
 from tests.benchmarks.harness import flows
 from tests.benchmarks.harness.bench import figure, print_table
-from tests.benchmarks.harness.pages import COLUMNS, signed_in, time_page
+from tests.benchmarks.harness.pages import COLUMNS, time_page
 from tests.benchmarks.harness.usage import cpu_seconds
 from tests.support.api import ok
 from tests.support.history import add_history, counted
+from tests.support.pages import page_client
 
 RUNS = 1_000_000
 FILTERS = [
@@ -49,6 +50,6 @@ def main(bench):
         print(
             f"Counting a run of 11 steps in the roll-ups: {figure(spent / RUNS * 1e6)} µs of CPU\n"
         )
-        with signed_in(api) as person:
+        with page_client(api) as person:
             rows = [[path or "overview", *time_page(person, path, pids)] for path in PAGES]
     print_table(["Page", *COLUMNS], rows)

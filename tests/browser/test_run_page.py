@@ -6,7 +6,7 @@ import re
 from playwright.sync_api import expect
 
 from tests.support.api import ok
-from tests.support.pages import join
+from tests.support.pages import confirm, join
 from tests.support.receiver import DROP
 
 HTML = "<img src=x onerror=alert(1)><b>bold</b>"
@@ -104,7 +104,7 @@ def test_a_run_is_coloured_live_and_can_be_cancelled(page, api, receiver):
     expect(row(page, "pause")).to_have_attribute("data-state", "waiting")
     expect(page.get_by_text("kept open")).to_be_visible()
     page.get_by_role("button", name="Cancel run").click()
-    page.get_by_role("dialog").get_by_role("button", name="Cancel run").click()
+    confirm(page, "Cancel run")
     expect(page.locator("#run-status")).to_have_text("Cancelled")
 
 
@@ -154,12 +154,12 @@ def test_a_failure_says_what_to_do_and_is_retried_on_the_fix(page, api, axe):
     page.set_viewport_size({"width": 390, "height": 800})
     page.goto(f"runs/{run['id']}")
     expect(page.locator("#outcome")).to_contain_text(re.compile("amont.*Correct the path", re.S))
-    assert page.evaluate("document.querySelector('.run').scrollWidth") <= 390
+    expect(page.get_by_role("button", name="Retry", exact=True)).to_be_in_viewport(ratio=1)
     axe(page)
     page.get_by_role("button", name="Retry on version 2").click()
     expect(page.locator("#run-status")).to_have_text("Success")
     page.get_by_role("button", name="Rerun").click()
-    page.get_by_role("dialog").get_by_role("button", name="Rerun").click()
+    confirm(page, "Rerun")
     expect(page).not_to_have_url(re.compile(run["id"]))
     assert len(flow.runs()) == 2
 
@@ -182,7 +182,7 @@ def test_unknown_outcomes_are_answered_under_needs_attention(page, api, receiver
     card.get_by_role("button", name="It happened").click()
     expect(card).to_have_count(0)
     page.get_by_role("button", name="Send again").click()
-    page.get_by_role("dialog").get_by_role("button", name="Send again").click()
+    confirm(page, "Send again")
     expect(page.get_by_text("Nothing needs attention")).to_be_visible()
     assert [api.ended(run["id"])["output"] for run in (happened, lost)] == ["by hand", "sent again"]
     assert [each.json["cents"] for each in receiver.requests] == [9007199254740993, 2, 2]

@@ -1,5 +1,9 @@
 """Getting in through the pages."""
 
+from contextlib import contextmanager
+
+import httpx
+
 PASSWORD = "a long enough password"
 
 
@@ -9,6 +13,14 @@ def join(page, invite_url):
     page.get_by_role("button", name="Join").click()
     page.wait_for_url("**/t/*/s/**")
     return page
+
+
+@contextmanager
+def page_client(api):
+    """The owner, signed in with no browser. Addresses are within the Solution."""
+    with httpx.Client(base_url=f"{api.url}/t/{api.tenant}/s/{api.solution}/") as person:
+        assert person.post(api.invite_url, data={"password": PASSWORD}).status_code == 303
+        yield person
 
 
 def sign_in(page, email, password=PASSWORD):

@@ -64,6 +64,8 @@ async def follow(
         while time.monotonic() < began + _LONGEST:
             pieces = run.progress.pieces if run.progress else 0
             summary = run.public() | {"marks": marks_of(run)}
+            if run.open:
+                summary["output"] = None  # It may be large, and would go with every change.
             if (summary, pieces) != told:
                 told, spoke = (summary, pieces), time.monotonic()
                 if with_steps:

@@ -16,10 +16,10 @@ from headrace.tenants.scope import Scope
 async def entry_at(scope: Scope, run: Run, place: str) -> Entry:
     found = trail.entries(scope, run, trail.TrailFilter(unfinished=True), place)
     async with aclosing(found):
-        at, entry = await anext(found, ("", None))
-    if entry is None or at != place:
+        first = await anext(found, None)
+    if first is None or first[0] != place:
         raise NotFound("The run's trail has no such entry.")
-    return entry
+    return first[1]
 
 
 async def _sent(scope: Scope, run: Run, write: Focus) -> Entry | None:

@@ -148,8 +148,15 @@ async def step_passes(
 ) -> Page:
     run = await reading.get_run(request.here, run_id)
     found, following = await timeline.passes_of(request.here, run, step, cursor)
-    shown = {"loop": loop, "step": step, "passes": found, "cursor": cursor, "following": following}
-    return render(request, "runs/passes.html", **run_context(request, run), **shown)
+    return render(
+        request,
+        "runs/passes.html",
+        **run_context(request, run),
+        loop_id=loop,
+        passes=found,
+        cursor=cursor,
+        following=following,
+    )
 
 
 @get(RUN + "/value", opt=needs("viewer"))
