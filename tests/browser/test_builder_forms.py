@@ -36,10 +36,11 @@ def test_nested_json_is_built_by_fields_and_any_field_takes_an_expression(page, 
     builder.button("Add field to Body").click()
     page.keyboard.type("lines")
     builder.field("Type of Value of Body 1").select_option("List")
-    for typed in ("true", "12", "12"):
+    for typed in ("true", "12", "12", ""):
         builder.button("Add item to Value of Body 1").click()
         page.keyboard.type(typed)
-    builder.field("Type of Value of Body 1 3").select_option("Text")
+    builder.field("Type of Value of Body 1 3").select_option("Text or expression")
+    builder.field("Type of Value of Body 1 4").select_option("Null")
     builder.button("Add field to Body").click()
     page.keyboard.type("lines")
     expect(builder.panel).to_contain_text("'lines' is given twice")
@@ -53,7 +54,7 @@ def test_nested_json_is_built_by_fields_and_any_field_takes_an_expression(page, 
     page.keyboard.type("range(201)")
     expect(builder.panel.locator("[data-key=status] .preview")).to_have_text("= 201")
     assert builder.saved()["steps"]["r"]["config"] == {
-        "body": {"lines": [True, 12, "12"], "lines_2": {"a": [None]}},
+        "body": {"lines": [True, 12, "12", None], "lines_2": {"a": [None]}},
         "status": "{{ length(range(201)) }}",
     }
 

@@ -68,7 +68,7 @@ draft.on("select", () => {
 graph.addEventListener("step-select", ({ detail: id, adds, byKey }) => {
   const others = draft.selection.filter((each) => each !== id);
   draft.select(!adds ? [id] : others.length < draft.selection.length ? others : [...others, id]);
-  graph.view.reveal(graph.rects.get(id));
+  graph.reveal(id);
   if (byKey && !adds) panel.focus();
 });
 

@@ -126,7 +126,7 @@ export class Panel {
   #open(id, tab) {
     this.#tab = tab;
     this.draft.select([id]);
-    this.tools.graph.view.reveal(this.tools.graph.rects.get(id));
+    this.tools.graph.reveal(id);
   }
 
   /** Gives the keyboard to the first thing to fill in. */

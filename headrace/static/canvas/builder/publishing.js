@@ -16,11 +16,11 @@ async function fragment(address) {
 export function publisher(draft, saver, panel) {
   const { api } = draft;
   const dialog = document.getElementById("publish");
-  const publish = telling(async (event) => {
+  const publish = telling(async (event, revision) => {
     event.preventDefault();
     const enabling = event.target.elements.enable?.checked;
     dialog.close();
-    const version = (await call("POST", `${api}/publish`, undefined, saver.revision)).value.get("version");
+    const version = (await call("POST", `${api}/publish`, undefined, revision)).value.get("version");
     toast(`Published version ${version}.`);
     if (enabling) await telling(post)(`${api}/enable`);
     replace(document.getElementById("flow-state"), await fragment(`${location.pathname}/state`));
@@ -28,10 +28,11 @@ export function publisher(draft, saver, panel) {
   return telling(async () => {
     const [saved] = await Promise.all([saver.flush(), draft.check()]);
     if (!saved) return toast("The draft is not saved yet, so it cannot be published.", "danger");
+    const { revision } = saver;
     const blocked = draft.errors.length > 0;
     const body = blocked ? problemList(draft, panel, "Fix these before you publish.", () => dialog.close()) : await fragment(`${location.pathname}/changes`);
     const go = button("Publish", null, "primary", null, { type: "submit", disabled: blocked || Boolean(body.querySelector("[data-unchanged]")) });
-    replace(dialog.querySelector("[data-body]"), el("form.stack", { onsubmit: publish }, body, el("div.form-actions", {}, button("Cancel", null, "plain", () => dialog.close()), go)));
+    replace(dialog.querySelector("[data-body]"), el("form.stack", { onsubmit: (event) => publish(event, revision) }, body, el("div.form-actions", {}, button("Cancel", null, "plain", () => dialog.close()), go)));
     dialog.showModal();
     go.focus();
   });

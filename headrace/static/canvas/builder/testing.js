@@ -18,6 +18,7 @@ export class Testing {
   constructor(draft, graph, samples, panel, runs) {
     Object.assign(this, { draft, graph, samples, panel, runs });
     [this.dialog, this.bar] = ["test", "test-result"].map((id) => document.getElementById(id));
+    draft.on("change", () => this.bar.classList.add("stale"));
   }
 
   #named(ids) {
@@ -55,12 +56,11 @@ export class Testing {
       await this.#run();
     });
     const blocked = draft.errors.length > 0;
-    const onkeydown = (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && start(event);
     replace(
       dialog.querySelector("[data-body]"),
       el(
         "form.stack",
-        { onsubmit: start, onkeydown },
+        { onsubmit: start },
         payload.element,
         past.length > 0 && select("Take the payload of a past run", [["", "Take the payload of a past run…"], ...options], "", borrow),
         blocked ? problemList(draft, this.panel, "Fix these before a test.", () => dialog.close()) : el("div.stack.tight", {}, this.#effects()),
@@ -101,6 +101,7 @@ export class Testing {
         this.bar,
         ended ? icon({ ok: "circle-check", danger: "circle-x" }[tone] ?? "info") : icon("loader-circle", "spin"),
         el("strong", {}, `${what}: ${words(status)}`),
+        el("span.stale-only.muted.truncate", {}, "before your last edit"),
         error && el("span.truncate", { title: error.message }, error.message),
         el("a.link", { href: `${this.runs}/${id}` }, "Open run"),
         !ended && button("Cancel", null, "small", telling(() => post(`/runs/${id}/cancel`))),

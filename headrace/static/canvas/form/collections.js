@@ -34,6 +34,7 @@ function rowsOf(rows, makeRow, newRow, changed, addLabel, context) {
   return el("div.collection", {}, holder, adder);
 }
 
+const orBlank = (value) => (value === undefined ? "" : value);
 const inner = (context, label) => ({ ...context, label, blank: "", example: undefined, mode: context.mode === "formula" ? "text" : context.mode });
 
 export function list(schema, value, set, context) {
@@ -53,7 +54,7 @@ export function list(schema, value, set, context) {
       currentTarget.focus();
       changed();
     };
-    const { body, switcher } = slot(item, row.value, (made) => ((row.value = made ?? ""), changed()), { ...inner(context, label), optional: false, brief: true });
+    const { body, switcher } = slot(item, row.value, (made) => ((row.value = orBlank(made)), changed()), { ...inner(context, label), optional: false, brief: true });
     const up = item.type === "object" && tool("arrow-up", `Move ${label} up`, raise, { "data-raise": true });
     const tools = el("div.entry-tools", {}, switcher, up, tool("x", `Remove ${label}`, remove));
     return el("div.entry", { "data-key": rows.indexOf(row) }, body, tools, el("div.problems"));
@@ -81,7 +82,7 @@ export function pairs(schema, value, set, context) {
     const oninput = ({ target }) => (Object.assign(row, { key: target.value, named: target.value !== "" }), changed());
     const name = el("input.input.key", { value: row.key, placeholder: cases ? "Outlet" : "Name", spellcheck: "false", "aria-label": `Name of ${label}`, oninput });
     const within = { ...inner(context, `Value of ${label}`), optional: false, example: "Value", itemWords: cases ? "Add value" : undefined, literal: cases };
-    const { body, switcher } = slot(member, row.value, (made) => ((row.value = made === undefined ? "" : made), changed()), within);
+    const { body, switcher } = slot(member, row.value, (made) => ((row.value = orBlank(made)), changed()), within);
     const tools = el("div.entry-tools", {}, switcher, tool("x", `Remove ${label}`, remove));
     return el("div.entry.pair", { "data-key": row.key }, name, body, tools, el("div.problems"), (row.warning = el("p.field-error")));
   };

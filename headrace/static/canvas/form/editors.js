@@ -138,7 +138,7 @@ export function anyValue(value, set, context, kinds = Object.keys(KINDS)) {
     const same = text !== undefined && (literally ? text : kindOf(guessed(text)) === chosen && guessed(text));
     become(same || (setAside[chosen] ?? KINDS[chosen][2]));
   };
-  const chooser = scalars.select(`Type of ${context.label}`, kinds.map((each) => [each, KINDS[each][0]]), "text", choose);
+  const chooser = scalars.select(`Type of ${context.label}`, kinds.map((each) => [each, KINDS[each][0] + (each === "text" && !context.fixed ? " or expression" : "")]), "text", choose);
   chooser.title = "Type";
   show();
   return { body, switcher: context.mode !== "formula" && el("span.kind", {}, mark, icon("chevron-down"), chooser) };

@@ -9,7 +9,7 @@ import { arrange, bounds, CARD, enclose, route } from "./layout.js";
 import { bodiesOf, boxesOf, keyOf, linksOf, pointOf, TRIGGER } from "./model.js";
 import { Viewport } from "./viewport.js";
 
-const READABLE = 0.6;
+const READABLE = 0.72;
 const NOTE = [220, 120];
 const ARROWS = { ArrowUp: [0, -1], ArrowDown: [0, 1], ArrowLeft: [-1, 0], ArrowRight: [1, 0] };
 
@@ -24,6 +24,7 @@ class FlowGraph extends HTMLElement {
   #marks = {};
   #selected = new Set();
   #arranged = {};
+  #size = [0, 0];
 
   connectedCallback() {
     if (this.world) return;
@@ -38,7 +39,7 @@ class FlowGraph extends HTMLElement {
     for (const [name] of early) delete this[name];
     for (const name of FlowGraph.observedAttributes) this.attributeChangedCallback(name);
     Object.assign(this, Object.fromEntries(early));
-    new ResizeObserver(() => this.cards.size && (this.view.chosen || this.#frame())).observe(this);
+    new ResizeObserver(() => this.#adapt()).observe(this);
   }
 
   attributeChangedCallback(name) {
@@ -181,8 +182,25 @@ class FlowGraph extends HTMLElement {
   /** The first view: all of the flow if that can be read, or else its start. */
   #frame() {
     this.view.fit(this.bounds, this.hasAttribute("thumbnail") ? 0.3 : READABLE, this.rects.get(TRIGGER));
-    const [chosen] = this.#selected;
-    if (this.rects.has(chosen)) this.view.reveal(this.rects.get(chosen));
+    const [first] = this.#selected;
+    if (this.rects.has(first)) this.view.reveal(this.rects.get(first));
+    this.view.chosen = false;
+    this.#size = [this.clientWidth, this.clientHeight];
+  }
+
+  /** After a change of size, a view that the person chose keeps its middle; any other fits again. */
+  #adapt() {
+    const [[was, tall], { view, clientWidth: now }] = [this.#size, this];
+    if (!this.cards.size || !now || (now === was && this.clientHeight === tall)) return;
+    if (!view.chosen) return this.#frame();
+    view.panBy((now - was) / 2, 0);
+    this.#size = [now, this.clientHeight];
+  }
+
+  /** Brings a step into view. */
+  reveal(id) {
+    this.#adapt();
+    if (this.rects.has(id)) this.view.reveal(this.rects.get(id));
   }
 
   fit() {
@@ -193,7 +211,7 @@ class FlowGraph extends HTMLElement {
   /** Brings a step into view and gives it the keyboard. */
   focusStep(id) {
     this.cards.get(id)?.button.focus({ preventScroll: true });
-    if (this.rects.has(id)) this.view.reveal(this.rects.get(id));
+    this.reveal(id);
   }
 
   #listen() {
@@ -226,8 +244,7 @@ class FlowGraph extends HTMLElement {
       this.focusStep(this.#neighbour(id, ARROWS[event.key]));
     });
     this.addEventListener("focusin", ({ target }) => {
-      const rect = this.rects.get(target.closest("[data-step]")?.dataset.step);
-      if (rect && target.matches(":focus-visible")) view.reveal(rect);
+      if (target.matches(":focus-visible")) this.reveal(target.closest("[data-step]")?.dataset.step);
     });
   }
 
