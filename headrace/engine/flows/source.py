@@ -47,7 +47,7 @@ def read_document(raw: bytes) -> dict[str, Json]:
         text = raw.decode("utf-8-sig")
         if not text.strip():
             raise Unreadable("invalid_document", "The document is empty.")
-        document = _read_json(text) if _JSON_START.match(text) else _Reader().read(text)
+        document = _read_json(text) if _JSON_START.match(text) else read_yaml(text)
         data.weigh(document, "The flow document")
         data.check_size(len(data.encode(document)), "The flow document")
     except UnicodeError as fault:
@@ -116,7 +116,7 @@ def _read_json(text: str) -> Json:
 def _refuse_repeat(text: str, key: str) -> NoReturn:
     """The JSON reader tells no place, but the YAML reader, which also reads JSON, does."""
     try:
-        _Reader().read(text.replace("\t", " "))
+        read_yaml(text.replace("\t", " "))
     except Unreadable as unreadable:
         if unreadable.code == "repeated_key":
             raise
@@ -196,6 +196,10 @@ class _Reader:
             else:
                 own[key.value] = value
         return merged | own
+
+
+def read_yaml(text: str) -> Json:
+    return _Reader().read(text)
 
 
 class Lines:

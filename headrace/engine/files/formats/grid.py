@@ -1,0 +1,80 @@
+"""Between rows of cells and a list of objects: what CSV and xlsx have in common."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from headrace.base import data
+from headrace.base.data import Json
+from headrace.base.errors import Invalid, TooLarge
+from headrace.engine.files.formats.options import BadFile, Reading
+
+Row: TypeAlias = dict[str, Json]
+Cells: TypeAlias = Iterator[tuple[int, list[Json]]]
+"""The rows that are not blank, each with its number in the file."""
+
+MAX_COLUMNS = 16_384
+TITLE = "If a title stands above the header, set 'skip_rows'"
+
+
+@dataclass(slots=True)
+class Table:
+    columns: list[str]
+    """Empty for JSON Lines, whose rows each have their own."""
+    rows: Iterator[Row]
+
+
+def table_of(cells: Cells, how: Reading, empty: Json, pad: bool) -> Table:
+    """`empty` is the value of an empty cell; `pad` lets a row end early."""
+    names = how.columns or [data.to_text(cell or "").strip() for cell in _header(cells)]
+    if len(names) > MAX_COLUMNS:
+        raise TooLarge(f"It has more columns than the limit of {MAX_COLUMNS:,}.")
+    columns = [name for name in names if name]
+    if repeated := [name for name, count in Counter(columns).items() if count > 1]:
+        raise BadFile(f"The header names the column {repeated[0][:80]!r} twice. {TITLE}.")
+    places = [place for place, name in enumerate(names) if name]
+    unbroken = columns == names
+
+    def rows() -> Iterator[Row]:
+        for number, row in cells:
+            if not unbroken or len(row) != len(names):
+                row = _fitted(number, row, places, empty, pad)
+            yield dict(zip(columns, row, strict=True))
+
+    return Table(columns, rows())
+
+
+def _header(cells: Cells) -> list[Json]:
+    return [cell if cell is None else data.to_text(cell) for cell in next(cells, (0, []))[1]]
+
+
+def _fitted(number: int, row: list[Json], places: list[int], empty: Json, pad: bool) -> list[Json]:
+    if len(row) <= places[-1] and not pad:
+        raise BadFile(
+            f"Row {number} has {len(row)} of the header's {places[-1] + 1} cells. The file may be "
+            "cut off, or end in a note. If empty cells are left out, set 'short_rows'."
+        )
+    fitted = [row[place] if place < len(row) else empty for place in places]
+    if len(fitted) - fitted.count(empty) < len(row) - row.count(empty):
+        named = set(places)
+        for place, cell in enumerate(row):
+            if place not in named and cell is not None and str(cell).strip():
+                raise BadFile(
+                    f"Row {number} has {str(cell)[:40]!r} in column {place + 1}, which has no "
+                    f"name in the header. {TITLE}; a CSV cell with the delimiter needs quotes."
+                )
+    return fitted
+
+
+def checked_rows(rows: Iterable[Json]) -> Iterator[Row]:
+    for number, row in enumerate(rows, 1):
+        if type(row) is not dict:
+            message = f"A table is a list of objects, but row {number} is {data.describe(row)}."
+            raise Invalid(message, "invalid_input")
+        yield row
+
+
+def columns_of(rows: Iterable[Json]) -> list[str]:
+    """Every key, in the order met."""
+    return list({key: None for row in checked_rows(rows) for key in row})
