@@ -28,6 +28,11 @@ def checked_slug(text: str) -> str:
     return text
 
 
+def plural_path(kind: str) -> str:
+    """A kind of resource as it is written in addresses: `file-stores`, `identities`."""
+    return re.sub("y$", "ie", kind.replace(" ", "-")) + "s"
+
+
 def checked_name(text: str) -> str:
     name = text.strip()
     if not 0 < len(name) <= 200 or any(unicodedata.category(c) in ("Cc", "Cs") for c in name):

@@ -1,10 +1,13 @@
 """What a step can ask of the run that it is part of."""
 
+import asyncio
 from functools import partial
 from typing import TYPE_CHECKING
 
 from headrace.base.data import Json
+from headrace.base.errors import Invalid, NotFound
 from headrace.base.names import digest
+from headrace.base.scrubbing import Scrubber
 from headrace.engine import callbacks
 from headrace.engine.expressions.env import Env, Evaluate
 from headrace.engine.runs.frames import Task
@@ -12,9 +15,10 @@ from headrace.engine.runs.frames import Task
 if TYPE_CHECKING:
     from headrace.engine.runs.ledger import Ledger
     from headrace.engine.runtime import Engine
+    from headrace.tenants.connections.declare import Lent, S
     from headrace.tenants.database import Transaction
     from headrace.tenants.platform import Platform
-    from headrace.tenants.scope import Scope
+    from headrace.tenants.scope import R, Scope
 
 
 class Setting:
@@ -41,13 +45,53 @@ class Setting:
 
 
 class StepContext:
-    __slots__ = ("setting", "task", "unsent")
+    __slots__ = ("_scrubber", "requests", "setting", "task", "timer", "unsent")
+
+    timer: asyncio.Timeout
+    """The time limit of a step that calls out."""
 
     def __init__(self, setting: Setting, task: Task) -> None:
         self.setting, self.task = setting, task
         self.unsent = False
         """A write sets this while it is sure that nothing has left, so that a time-out then
         is a plain failure and not an unknown outcome."""
+        self.requests = 0
+        """How many HTTP requests this attempt has made."""
+        self._scrubber: Scrubber | None = None
+
+    @property
+    def scrubber(self) -> Scrubber:
+        """The secrets that this attempt has opened. They are masked in its result or error."""
+        self._scrubber = self._scrubber or Scrubber()
+        return self._scrubber
+
+    async def load(self, kind: "type[R]", slug: str) -> "R":
+        """A resource of the run's Solution. Any other fails the step with `boundary`."""
+        try:
+            return await self.scope.read(kind, slug)
+        except NotFound as missing:
+            raise Invalid(missing.message, "boundary") from None
+
+    async def connection(self, kind: "type[S]", slug: str) -> "Lent[S]":
+        """A Connection of this kind, or of one that extends it, with its credentials."""
+        from headrace.tenants.connections.store import lend
+        from headrace.tenants.connections.tables import Connection
+
+        row = await self.load(Connection, slug)
+        lent = lend(self.scope, row, self.scrubber)
+        if not isinstance(lent.settings, kind):
+            message = f"The Connection '{slug}' is of the kind {row.type}, which this cannot use."
+            raise Invalid(message, "wrong_kind")
+        return lent
+
+    async def rest(self, seconds: float) -> None:
+        """Wait in place, then start the time limit afresh. A budget is only put off."""
+        timer, loop, node = self.timer, asyncio.get_running_loop(), self.task.node
+        if (ends := timer.when()) is None or timer.expired():
+            return await asyncio.sleep(seconds)
+        own = node.policy.timeout_ms or node.action.kind.timeout_ms
+        timer.reschedule((ends if node.policy.budget_ms else loop.time() + own / 1000) + seconds)
+        return await asyncio.sleep(seconds)
 
     @property
     def platform(self) -> "Platform":

@@ -19,6 +19,7 @@ from headrace.base.times import parse_duration
 from headrace.engine.expressions.env import ExpressionError
 from headrace.engine.expressions.references import references
 from headrace.engine.expressions.templates import Mode, compile_value, pieces
+from headrace.tenants.network.messages import HEADER_NAME
 
 
 class Config(BaseModel):
@@ -39,6 +40,8 @@ class Hint:
     widget: str = ""
     names: str = ""
     """The kind of resource whose slug this is. It must be in the flow's Solution."""
+    types: tuple[str, ...] = ()
+    """With `names`: the values that the resource's `type` may have, such as a Connection's kind."""
 
     def __get_pydantic_json_schema__(self, core: Any, handler: GetJsonSchemaHandler) -> Any:
         given = {f"x-{key}": v for key, v in vars(self).items() if v != getattr(PLAIN, key)}
@@ -47,6 +50,7 @@ class Hint:
 
 PLAIN = Hint()
 FIXED = Hint(fixed=True)
+HTTP_CONNECTION = Hint(fixed=True, names="connection", types=("http",))
 MULTILINE = Hint(widget="multiline")
 
 
@@ -101,7 +105,7 @@ WHOLE = BeforeValidator(_not_boolean)
 """Goes last: `Annotated[int, Field(ge=1), WHOLE]`."""
 OneOrMore = BeforeValidator(_as_list)
 Identifier = Annotated[str, StringConstraints(pattern=r"^[^\W\d][\w-]*$", max_length=100)]
-FlowSlug = Annotated[str, Hint(fixed=True, widget="flow", names="flow")]
+FlowSlug = Annotated[str, Hint(fixed=True, names="flow")]
 Test = Annotated[StrictBool, Hint(mode="formula")]
 Formula = Annotated[Json, Hint(mode="formula")]
 Seconds = Annotated[
@@ -109,5 +113,5 @@ Seconds = Annotated[
     BeforeValidator(parse_duration),
     WithJsonSchema({"type": ["string", "number"], "x-widget": "duration"}),
 ]
-HeaderName = Annotated[str, StringConstraints(pattern=r"^[!#$%&'*+.^_`|~0-9A-Za-z-]+$")]
+HeaderName = Annotated[str, StringConstraints(pattern=HEADER_NAME)]
 Headers = dict[HeaderName, Annotated[Text, AfterValidator(_one_line)]]

@@ -81,6 +81,13 @@ class Wait:
 
 
 @dataclass
+class Postponed(Exception):
+    """A Wait that is raised from deep within a step. It uses no attempt."""
+
+    wait: Wait
+
+
+@dataclass
 class StepError(Exception):
     """Fails the attempt. The step's policy decides what follows."""
 

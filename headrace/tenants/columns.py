@@ -2,12 +2,12 @@
 
 import re
 from datetime import datetime
-from typing import Any
+from typing import Any, ClassVar
 
 from sqlalchemy import DateTime, Uuid, text
 from sqlmodel import Field, SQLModel
 
-from headrace.base.names import new_id
+from headrace.base.names import is_slug, new_id
 
 SQLModel.metadata.naming_convention = {
     "ix": "%(table_name)s_%(column_0_N_name)s_idx",
@@ -51,6 +51,9 @@ def created() -> Any:
 class Resource(SQLModel):
     """Named by its slug within a Solution, and loaded only through a Scope."""
 
+    names: ClassVar[dict[str, str]] = {}
+    """For "used by": each kind of resource that this one names, and the column with the slug."""
+
     id: str = own_id()
     solution_id: str = belongs_to("solutions")
     slug: str
@@ -60,6 +63,10 @@ class Resource(SQLModel):
     def kind(cls) -> str:
         """As in messages and in a config's `Hint(names=...)`: `flow`, `file store`."""
         return re.sub("(?<=.)(?=[A-Z])", " ", cls.__name__).lower()
+
+    @staticmethod
+    def can_be_named(slug: str) -> bool:
+        return is_slug(slug)
 
     @staticmethod
     def of_kind(kind: str) -> type["Resource"]:

@@ -2,15 +2,17 @@
 
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
-from typing import Literal, TypeAlias, TypeVar, get_args
+from datetime import UTC, datetime
+from functools import cache
+from typing import Any, Literal, TypeAlias, TypeVar, get_args
 
-from sqlmodel import select
+from sqlmodel import select, text
 from sqlmodel.ext.asyncio.session import AsyncSession
 from sqlmodel.sql.expression import SelectOfScalar
 
 from headrace.base.errors import Forbidden, NotFound
-from headrace.base.names import is_slug
-from headrace.tenants.columns import Resource
+from headrace.tenants.columns import MOMENT, Resource
+from headrace.tenants.database import Sql
 from headrace.tenants.platform import Platform
 
 Role: TypeAlias = Literal["viewer", "operator", "builder", "admin", "owner"]
@@ -18,6 +20,20 @@ ROLES: tuple[Role, ...] = get_args(Role)
 """Each can do all that those before it can."""
 
 R = TypeVar("R", bound=Resource)
+
+_TAKE_TURN = text("SELECT pg_advisory_xact_lock(hashtextextended(:name, 0))")
+
+
+@cache
+def _reader(kind: Any) -> tuple[Sql, list[str]]:
+    """The statement that reads one resource, and its columns that hold times."""
+    table = kind.__table__
+    statement = Sql(f"SELECT * FROM {table.name} WHERE solution_id = :within AND slug = :slug")
+    return statement, [column.name for column in table.columns if column.type is MOMENT]
+
+
+def _missing(kind: type[Resource], slug: str) -> NotFound:
+    return NotFound(f"There is no {kind.kind()} {slug[:80]!r} in this Solution.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,7 +99,7 @@ class Scope:
     async def find(
         self, session: AsyncSession, kind: type[R], slug: str, lock: bool = False
     ) -> R | None:
-        if not is_slug(slug):
+        if not kind.can_be_named(slug):
             return None
         query = self.select(kind).where(kind.slug == slug)
         return (
@@ -93,5 +109,21 @@ class Scope:
     async def load(self, session: AsyncSession, kind: type[R], slug: str, lock: bool = False) -> R:
         found = await self.find(session, kind, slug, lock)
         if found is None:
-            raise NotFound(f"There is no {kind.kind()} {slug[:80]!r} in this Solution.")
+            raise _missing(kind, slug)
         return found
+
+    async def read(self, kind: type[R], slug: str) -> R:
+        """As `load`, in one round trip and no session. Changes to it are not stored."""
+        (statement, times), pool = _reader(kind), self.platform.db.pool
+        row = kind.can_be_named(slug) and await statement.first(
+            pool, within=self.solution.id, slug=slug
+        )
+        if not row:
+            raise _missing(kind, slug)
+        moments = {name: row[name] and datetime.fromtimestamp(row[name], UTC) for name in times}
+        return kind(**dict(row) | moments)
+
+    async def take_turn(self, session: AsyncSession, kind: type[Resource]) -> None:
+        """Until the session ends, keep others from saving this kind in this Solution."""
+        name = f"{kind.kind()} {self.solution.id}"
+        await (await session.connection()).execute(_TAKE_TURN, {"name": name})

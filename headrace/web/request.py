@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Invalid
-from headrace.engine.flows.problems import dotted, explain
+from headrace.engine.flows.problems import dotted, explain, place_of
 from headrace.engine.runs.reading import MAX_WAIT
 from headrace.engine.runtime import Engine
 from headrace.tenants.scope import Person, Scope
@@ -54,7 +54,8 @@ def checked(model: type[M], value: Json) -> M:
         return model.model_validate(value)
     except ValidationError as invalid:
         faults = [
-            {"field": dotted(f["loc"]), "message": explain(model, f)} for f in invalid.errors()
+            {"field": dotted(place_of(model, f["loc"])), "message": explain(model, f)}
+            for f in invalid.errors()
         ]
     message = " ".join(f"{f['field'] or 'The body'}: {f['message']}" for f in faults[:5])
     raise Invalid(message, "invalid_request", fields=faults[:100])

@@ -9,8 +9,9 @@ from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Conflict, Invalid
 from headrace.base.names import checked_name, checked_slug
-from headrace.engine.flows.links import check_within, refuse_if_used
+from headrace.engine.flows.links import check_within
 from headrace.engine.flows.problems import Problem
+from headrace.engine.flows.resources import refuse_if_used
 from headrace.engine.flows.tables import Flow
 from headrace.engine.gateway.fitness import refuse_deletion
 from headrace.tenants.scope import Scope

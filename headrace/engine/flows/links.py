@@ -9,7 +9,6 @@ from sqlmodel.ext.asyncio.session import AsyncSession
 
 from headrace.base import data
 from headrace.base.data import Json
-from headrace.base.errors import Conflict
 from headrace.base.names import suggest
 from headrace.engine.declare import step_types, trigger_types
 from headrace.engine.flows.checker import check, salvage
@@ -29,6 +28,7 @@ class Link:
     field: str
     calls: bool = False
     """Whether it starts the flow that it names, as a Subflow."""
+    types: tuple[str, ...] = ()
 
 
 def links_of(document: Document) -> Iterator[Link]:
@@ -38,7 +38,8 @@ def links_of(document: Document) -> Iterator[Link]:
             continue
         for field, hint in declared.hints.items():
             if hint.names and type(slug := box.config.get(field)) is str and "{{" not in slug:
-                yield Link(hint.names, slug, name, f"config.{field}", box.type == "subflow")
+                calls = box.type == "subflow"
+                yield Link(hint.names, slug, name, f"config.{field}", calls, hint.types)
         for kind, slug, field in declared.uses(box.config):
             yield Link(kind, slug, name, f"config.{field}")
 
@@ -54,13 +55,19 @@ async def check_within(
     links, known = list(links_of(document)), {}
     for kind in {link.kind for link in links}:
         table = Resource.of_kind(kind)
-        slugs = select(table.slug).where(table.solution_id == scope.solution.id)
-        known[kind] = set(await session.exec(slugs))
+        slugs = select(table.slug, getattr(table, "type", table.slug))
+        found = await session.exec(slugs.where(table.solution_id == scope.solution.id))
+        known[kind] = dict(found.all())
     for link in links:
         if link.slug not in known[link.kind]:
             hint = suggest(link.slug, known[link.kind])
             message = f"This Solution has no {link.kind} {link.slug[:80]!r}.{hint}"
             problems.append(error("boundary", link.step, link.field, message))
+        elif link.types and (actual := known[link.kind][link.slug]) not in link.types:
+            message = (
+                f"'{link.slug}' is of the kind {actual}; this needs {' or '.join(link.types)}."
+            )
+            problems.append(error("wrong_kind", link.step, link.field, message))
     problems += _own_gateway_calls(scope, document)
     if calls := [link for link in links if link.calls and link.slug in known[link.kind]]:
         problems += await _check_calls(scope, session, slug, document, calls)
@@ -126,18 +133,3 @@ async def record_links(session: AsyncSession, flow: Flow, document: Document) ->
     await session.exec(delete(FlowLink).where(col(FlowLink.flow_id) == flow.id))
     used = {(link.kind, link.slug, link.calls) for link in links_of(document)}
     session.add_all(FlowLink(flow_id=flow.id, kind=k, slug=s, calls=calls) for k, s, calls in used)
-
-
-async def used_by(scope: Scope, session: AsyncSession, resource: Resource) -> list[Flow]:
-    """The flows whose deployed version names the resource."""
-    users = select(FlowLink.flow_id).where(
-        FlowLink.kind == resource.kind(), FlowLink.slug == resource.slug
-    )
-    query = scope.select(Flow).where(col(Flow.id).in_(users), Flow.id != resource.id)
-    return list(await session.exec(query.order_by(Flow.slug)))
-
-
-async def refuse_if_used(scope: Scope, session: AsyncSession, resource: Resource) -> None:
-    if slugs := [flow.slug for flow in await used_by(scope, session, resource)]:
-        message = f"The {resource.kind()} '{resource.slug}' is used by: {', '.join(slugs)}."
-        raise Conflict(message, "in_use", flows=slugs)

@@ -55,6 +55,10 @@ _WANTED = {
 def explain(model: type[BaseModel], fault: ErrorDetails) -> str:
     """One of pydantic's findings, in our words."""
     kind, place = fault["type"], fault["loc"]
+    if kind == "union_tag_not_found":
+        return f"{fault['ctx']['discriminator']} is required."
+    if kind == "union_tag_invalid":
+        return f"{fault['ctx']['discriminator']} must be one of {fault['ctx']['expected_tags']}."
     if kind == "extra_forbidden":
         known = list(hints_of(_model_at(model, place[:-1])))
         hint = suggest(str(place[-1]), known) or (known and f" Known keys: {', '.join(known)}.")
@@ -70,16 +74,30 @@ def explain(model: type[BaseModel], fault: ErrorDetails) -> str:
     return message.rstrip(".") + "."
 
 
+def place_of(model: type[BaseModel], place: Sequence[str | int]) -> list[str | int]:
+    """Without the name of a tagged union's variant, which pydantic puts after its field."""
+    field = model.model_fields.get(str(place[0])) if place else None
+    return [*place[:1], *place[2:]] if field and field.discriminator else list(place)
+
+
 def problem_from(
     model: type[BaseModel], fault: ErrorDetails, code: str, step: str | None, *under: str
 ) -> Problem:
     code = "unknown_key" if fault["type"] == "extra_forbidden" else code
-    return error(code, step, dotted((*under, *fault["loc"])) or None, explain(model, fault))
+    return error(
+        code, step, dotted((*under, *place_of(model, fault["loc"]))) or None, explain(model, fault)
+    )
 
 
 def _model_at(model: type[BaseModel], place: Sequence[str | int]) -> type[BaseModel]:
-    for key in place:
-        if key in model.model_fields:
+    for key, following in zip(place, [*place[1:], None], strict=False):
+        if (field := model.model_fields.get(str(key))) and field.discriminator:
+            tag, variants = str(field.discriminator), get_args(field.annotation)
+            tagged = (v for v in variants if v is not type(None))
+            model = next(
+                (v for v in tagged if following in get_args(v.model_fields[tag].annotation)), model
+            )
+        elif field:
             model = _model_in(model.model_fields[str(key)].annotation) or model
     return model
 

@@ -2,16 +2,28 @@
 
 import asyncio
 import logging
+import traceback
+from dataclasses import replace as replace_field
 from typing import Any
 
 from msgspec.structs import replace
 
 from headrace.base import data
 from headrace.base.errors import Refusal
+from headrace.base.scrubbing import Scrubber
 from headrace.engine.context import Setting, StepContext
 from headrace.engine.expressions.env import FUEL
 from headrace.engine.flows.graph import CLOSER, Node
-from headrace.engine.outcomes import Entry, Failure, Manner, Pending, Result, StepError, Wait
+from headrace.engine.outcomes import (
+    Entry,
+    Failure,
+    Manner,
+    Pending,
+    Postponed,
+    Result,
+    StepError,
+    Wait,
+)
 from headrace.engine.runs.frames import Task
 
 log = logging.getLogger(__name__)
@@ -75,17 +87,22 @@ async def call(setting: Setting, task: Task, claim: Entry, doubted: bool) -> Ent
     pending, fault = claim.pending or Pending(), None
     limit = None if manner_of(task, claim) == "commit" else _time_limit(node, pending)
     try:
-        async with asyncio.timeout(limit):
+        async with asyncio.timeout(limit) as context.timer:
             answer = await node.action.kind.run(node.action.config(claim.input), context)
         _take(entry, task, answer)
+    except Postponed as postponed:
+        _take(entry, task, replace_field(postponed.wait, then=pending.then))
+        entry.doubtful = doubted
     except StepError as raised:
         fault = raised
     except TimeoutError:
         message = f"There was no answer within {limit or 0:g} s."
         fault = StepError("timeout", message, retry=True, doubtful=not context.unsent)
     except Exception as raised:
-        fault = _as_step_error(raised, node)
+        fault = _as_step_error(raised, node, context.scrubber)
         fault.doubtful = not context.unsent and not isinstance(raised, Refusal)
+    if context.scrubber.secrets:
+        _scrub(context.scrubber, fault or entry)
     elapsed = max(0, context.now() - began)
     entry.micros += int(elapsed * 1e6)
     if fault is None:
@@ -105,6 +122,18 @@ async def call(setting: Setting, task: Task, claim: Entry, doubted: bool) -> Ent
         due, spent = context.now() + wait, spent + int(wait * 1000)
         entry.pending = replace(pending, due=due, tries=tries, spent_ms=spent, signal=None)
     return entry
+
+
+def _scrub(scrubber: Scrubber, outcome: Entry | StepError) -> None:
+    """The output's own keys are the step's words, and stay."""
+    if type(output := outcome.output) is dict:
+        outcome.output = {key: scrubber.value(value) for key, value in output.items()}
+    else:
+        outcome.output = scrubber.value(output)
+    if outcome.changes and (variables := outcome.changes.vars):
+        outcome.changes.vars = {key: scrubber.value(value) for key, value in variables.items()}
+    if isinstance(outcome, StepError):
+        outcome.message = scrubber.text(outcome.message)
 
 
 def _time_limit(node: Node, pending: Pending) -> float | None:
@@ -179,11 +208,12 @@ def _in_doubt(cause: StepError) -> StepError:
     return StepError("outcome_unknown", message, cause.output, cause.changes, doubtful=True)
 
 
-def _as_step_error(fault: Exception, node: Node) -> StepError:
+def _as_step_error(fault: Exception, node: Node, scrubber: Scrubber | None = None) -> StepError:
     if isinstance(fault, StepError):
         return fault
     if isinstance(fault, Refusal):
         return StepError(fault.code, fault.message)
-    log.error("A %s step broke", node.action.kind.type, exc_info=fault)
+    told = (scrubber or Scrubber()).text("".join(traceback.format_exception(fault)))
+    log.error("A %s step broke\n%s", node.action.kind.type, told)
     message = f"The step met a fault in Headrace ({type(fault).__name__}). The log has more."
     return StepError("internal_error", message)

@@ -8,6 +8,7 @@ from typing_extensions import TypedDict
 
 from headrace.base import data
 from headrace.base.data import Json
+from headrace.engine.calls import send
 from headrace.engine.context import StepContext
 from headrace.engine.declare import Raw, step
 from headrace.engine.expressions import syntax
@@ -15,14 +16,10 @@ from headrace.engine.expressions.compiler import compile_tree
 from headrace.engine.expressions.env import Env, Evaluate, ExpressionError, Missing
 from headrace.engine.expressions.parser import parse
 from headrace.engine.expressions.templates import is_template
-from headrace.engine.fields import FIXED, Config, Headers, Hint, Identifier
-from headrace.engine.outcomes import Changes, Result, StepError
-from headrace.tenants.network.guard import NetworkError
-from headrace.tenants.network.messages import READS, Answer, BodyType, encode_body, query_string
-
-_NOT_ACTED_ON = (408, 425, 429, 503)
-_FROM_A_PROXY = (502, 504)
-"""The server behind the proxy may have done the work all the same."""
+from headrace.engine.fields import FIXED, HTTP_CONNECTION, Config, Headers, Hint, Identifier
+from headrace.engine.outcomes import Changes, Result
+from headrace.tenants.connections.kinds.http import Http
+from headrace.tenants.network.messages import READS, BodyType, Request
 
 Method = Annotated[
     Literal["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"],
@@ -31,10 +28,13 @@ Method = Annotated[
 
 
 class HttpRequest(Config):
+    connection: Annotated[str | None, HTTP_CONNECTION] = None
+    """Gives the base address, the credentials and the rate limit."""
     method: Method = "GET"
     """Any but GET, HEAD and OPTIONS is a write, which is never repeated by accident."""
     url: Annotated[str, Hint(mode="url")]
-    """Values written into it are percent-encoded, except one that begins it."""
+    """Values written into it are percent-encoded, except one that begins it. With a
+    Connection it may be a path, such as /orders."""
     query: dict[str, Json] = Field(default_factory=dict)
     """Added to the URL's query. A list repeats the name; null is left out."""
     headers: Headers = Field(default_factory=dict)
@@ -75,13 +75,16 @@ def _paths(raw: Raw) -> dict[str, Json]:
 
 def _check(raw: Raw) -> Iterator[tuple[str, str]]:
     url, body = raw.get("url"), raw.get("body")
-    if type(url) is str:
+    if type(url) is str and not raw.get("connection"):
         start = url.partition("{{")[0].lstrip().lower()
         schemes = ("http://", "https://")
         if not start.startswith(schemes) and not (
             is_template(url) and any(scheme.startswith(start) for scheme in schemes)
         ):
-            yield "url", "The URL must begin with http:// or https://."
+            yield (
+                "url",
+                "The URL must begin with http:// or https://, or the step needs a Connection.",
+            )
     is_form = raw.get("body_type") in ("form", "multipart")
     if is_form and body is not None and type(body) is not dict and not is_template(body):
         yield "body", f"A form needs an object of fields, not {data.describe(body)}."
@@ -119,63 +122,24 @@ def _writes(raw: Raw) -> bool:
 async def http_request(config: HttpRequest, run: StepContext) -> Result:
     """Call a web address. A status from 200 to 299 is a success; any other is an error."""
     run.unsent = True
-    client, began = run.platform.network.http, run.now()
-    headers, content = _request(config, run)
-    query = query_string(config.query) if config.query else ""
-
-    def connected() -> None:
-        run.unsent = False
-
-    try:
-        answer = await client.send(config.method, config.url, query, headers, content, connected)
-    except NetworkError as fault:
-        raise StepError(
-            fault.code, fault.message, retry=fault.passing, doubtful=not run.unsent
-        ) from None
-    body, body_type = answer.body()
+    through = await run.connection(Http, config.connection) if config.connection else None
+    headers, began = {name.lower(): value for name, value in config.headers.items()}, run.now()
+    if config.method not in READS and not headers.get("idempotency-key"):
+        headers["idempotency-key"] = run.idempotency_key
+    request = Request(
+        config.method, config.url, config.query, headers, config.body, config.body_type
+    )
+    reply = await send(run, request, through)
     output = Output(
-        status_code=answer.status,
-        headers=answer.headers,
-        body=body,
-        body_type=body_type,
+        status_code=reply.status,
+        headers=reply.headers,
+        body=reply.body,
+        body_type=reply.body_type,
         duration_ms=max(0, round((run.now() - began) * 1000)),
         attempts=run.attempt,
     )
     changes = _saved(config.save, output)
-    if failure := _failure(answer, config, run):
+    if failure := reply.failure:
         failure.output, failure.changes = output, changes
         raise failure
     return Result(output, changes=changes)
-
-
-def _request(config: HttpRequest, run: StepContext) -> tuple[dict[str, str], bytes | None]:
-    headers = {name.lower(): value for name, value in config.headers.items()}
-    if config.method not in READS and not headers.get("idempotency-key"):
-        headers["idempotency-key"] = run.idempotency_key
-    if config.body is None:
-        return headers, None
-    content, content_type = encode_body(config.body, config.body_type)
-    if config.body_type == "multipart" or "content-type" not in headers:
-        headers["content-type"] = content_type
-    return headers, content
-
-
-def _failure(answer: Answer, config: HttpRequest, run: StepContext) -> StepError | None:
-    status, fault = answer.status, answer.fault
-    if 200 <= status < 300:
-        if fault is None:
-            return None
-        # A write that was accepted must not look like one that is safe to undo or send again.
-        return StepError(fault.code, fault.message, retry=fault.passing, doubtful=True)
-    repeatable = config.method in READS or run.task.node.policy.idempotent
-    message = f"The server answered with status {status}."
-    if 300 <= status < 400 and "location" in answer.headers:
-        message += " Redirects are not followed: the address is in the output's headers.location."
-    return StepError(
-        "http_status",
-        f"{message} {fault.message}" if fault else message,
-        retry=status in _NOT_ACTED_ON or (status >= 500 and repeatable),
-        retry_after=answer.retry_after(run.now()),
-        response_code=status,
-        doubtful=status in _FROM_A_PROXY,
-    )

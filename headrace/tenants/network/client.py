@@ -9,7 +9,7 @@ import httpx
 from headrace.base import data
 from headrace.base.errors import Refusal
 from headrace.tenants.network.guard import Guard, NetworkError
-from headrace.tenants.network.messages import Answer, decompress
+from headrace.tenants.network.messages import Answer, Request, decompress, query_string
 from headrace.tenants.network.transport import guarded_transport, on_connected
 
 _DEFAULTS = {"user-agent": "Headrace", "accept": "*/*", "accept-encoding": "gzip"}
@@ -39,6 +39,12 @@ class Client:
 
     def __init__(self, guard: Guard) -> None:
         self.transport = guarded_transport(guard)
+
+    async def exchange(
+        self, request: Request, connected: Callable[[], None] = lambda: None
+    ) -> Answer:
+        query = query_string(request.query) if request.query else ""
+        return await self.send(request.method, request.url, query, *request.encoded(), connected)
 
     async def send(
         self,

@@ -7,12 +7,13 @@ import io
 import re
 import secrets
 import zlib
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import UTC
 from email.utils import parsedate_to_datetime
 from typing import Literal, TypeAlias
-from urllib.parse import urlencode
+from urllib.parse import unquote_plus, urlencode, urlsplit
 
 from headrace.base import data
 from headrace.base.data import Json
@@ -21,8 +22,10 @@ from headrace.tenants.network.guard import NetworkError
 
 READS = ("GET", "HEAD", "OPTIONS")
 BodyType: TypeAlias = Literal["json", "form", "multipart", "text"]
+HEADER_NAME = r"^[!#$%&'*+.^_`|~0-9A-Za-z-]+$"
 
 _CHARSET = re.compile(r"""charset=["']?([\w-]{1,30})""", re.ASCII)
+_PLAIN_START = re.compile(r"(?i)https?://([\w.-]+|\[[0-9a-f:.]+\])(:[0-9]+)?([/?#]|$)")
 _NOT_CHARSETS = ("idna", "punycode", "unicode-escape", "raw-unicode-escape", "utf-7")
 _NAME_ESCAPES = str.maketrans({'"': "%22", "\r": "%0D", "\n": "%0A"})
 
@@ -59,6 +62,48 @@ def encode_body(body: Json, kind: BodyType) -> tuple[bytes, str]:
         for name, text in _fields(body)
     )
     return f"{parts}--{boundary}--\r\n".encode(), f"multipart/form-data; boundary={boundary}"
+
+
+def origin_of(url: str) -> tuple[str, str, int] | None:
+    """Scheme, host and port. None unless every parser would read the same ones."""
+    if not _PLAIN_START.match(url) or not url.isprintable():
+        return None
+    try:
+        parts = urlsplit(url)
+        usual = 443 if parts.scheme == "https" else 80
+        return parts.scheme, parts.hostname or "", usual if parts.port is None else parts.port
+    except ValueError:
+        return None
+
+
+@dataclass(slots=True)
+class Request:
+    method: str
+    url: str
+    query: dict[str, Json] = field(default_factory=dict)
+    """Added to the URL's own."""
+    headers: dict[str, str] = field(default_factory=dict)
+    """Names are in lower case."""
+    body: Json = None
+    """A value, or bytes to send as they are."""
+    body_type: BodyType = "json"
+
+    def with_query(self, values: dict[str, Json]) -> "Request":
+        """These take the place of any of the same name, in the URL too."""
+        address, _, query = self.url.partition("#")[0].partition("?")
+        pairs = query.split("&")
+        kept = "&".join(p for p in pairs if unquote_plus(p.partition("=")[0]) not in values)
+        url = f"{address}?{kept}" if kept else address
+        return replace(self, url=url, query=self.query | values)
+
+    def encoded(self) -> tuple[dict[str, str], bytes | None]:
+        """The headers, with the body's content type, and the body."""
+        if self.body is None or type(self.body) is bytes:
+            return self.headers, self.body
+        content, content_type = encode_body(self.body, self.body_type)
+        if self.body_type == "multipart" or "content-type" not in self.headers:
+            return self.headers | {"content-type": content_type}, content
+        return self.headers, content
 
 
 def decompress(raw: bytes, encoding: str) -> bytes:
@@ -100,14 +145,16 @@ class Answer:
     fault: NetworkError | None = None
     """Why the content could not be had, although the status was."""
 
-    def body(self) -> tuple[Json, Literal["json", "text", "base64", "empty"]]:
-        """The content as a value, and how it was read."""
+    def body(
+        self, scrub: Callable[[bytes], bytes] = bytes
+    ) -> tuple[Json, Literal["json", "text", "base64", "empty"]]:
+        """The content as a value, and how it was read. `scrub` is for one that is not text."""
         if not self.content:
             return None, "empty"
         content_type = self.headers.get("content-type", "").lower()
         text = _text(self.content, content_type)
         if text is None:
-            return base64.b64encode(self.content).decode(), "base64"
+            return base64.b64encode(scrub(self.content)).decode(), "base64"
         if "json" in content_type or (not content_type and text.startswith(("{", "["))):
             with suppress(Refusal):
                 return data.parse(text), "json"

@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from alembic import op
 
-revision = "18156fc935d8"
+revision = "54806c974e6c"
 down_revision = None
 
 
@@ -376,6 +376,40 @@ def upgrade() -> None:
     )
     op.create_index(op.f("api_tokens_tenant_id_idx"), "api_tokens", ["tenant_id"], unique=False)
     op.create_table(
+        "connections",
+        sa.Column("id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("solution_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("slug", sa.String(), nullable=False),
+        sa.Column(
+            "created_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("clock_now()"),
+            nullable=False,
+        ),
+        sa.Column("type", sa.String(), nullable=False),
+        sa.Column("settings", sa.LargeBinary(), nullable=False),
+        sa.Column("sealed", sa.LargeBinary(), nullable=False),
+        sa.Column("token", sa.LargeBinary(), nullable=True),
+        sa.Column("refreshing_until", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("turns", sa.BigInteger(), nullable=False),
+        sa.Column("queue_ends_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column(
+            "edited_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("clock_now()"),
+            nullable=False,
+        ),
+        sa.Column("edited_by", sa.String(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["solution_id"],
+            ["solutions.id"],
+            name=op.f("connections_solution_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("connections_pkey")),
+        sa.UniqueConstraint("solution_id", "slug", name=op.f("connections_solution_id_slug_key")),
+    )
+    op.create_table(
         "flows",
         sa.Column("id", sa.Uuid(as_uuid=False), nullable=False),
         sa.Column("solution_id", sa.Uuid(as_uuid=False), nullable=False),
@@ -546,6 +580,19 @@ def upgrade() -> None:
     )
     op.create_index(
         op.f("unsent_mail_solution_id_id_idx"), "unsent_mail", ["solution_id", "id"], unique=False
+    )
+    op.create_table(
+        "connection_turns",
+        sa.Column("connection_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("place", sa.Integer(), nullable=False),
+        sa.Column("free_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["connection_id"],
+            ["connections.id"],
+            name=op.f("connection_turns_connection_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("connection_id", "place", name=op.f("connection_turns_pkey")),
     )
     op.create_table(
         "counted_runs",

@@ -73,16 +73,28 @@ export function duration(schema, value, set, context) {
   return el("div.row", {}, amount, unit);
 }
 
-/** One of the Solution's flows, or of its resources of another kind, by its slug. */
+/** A credential. The server never sends one back, and keeps the stored one if this stays empty. */
+export function password(schema, value, set, context) {
+  const oninput = ({ target }) => set(target.value || context.blank);
+  const shared = { autocomplete: "new-password", spellcheck: "false", "aria-label": context.label, oninput };
+  return schema["x-widget"] ? el("textarea.input.mono", { ...shared, rows: 4 }) : el("input.input", { ...shared, type: "password" });
+}
+
+/** One of the Solution's resources of the kind in `x-names`, by its slug. */
 export function resource(schema, value, set, context) {
-  const made = select(context.label, [], textOr(value), (slug) => set(slug || context.blank));
-  if (value && context.optional) made.append(el("option", { value: "" }, "None"));
-  const fill = (found) => {
-    for (const { slug, name } of plain(found).items) {
-      const option = slug === value ? made.options[0] : made.appendChild(el("option", { value: slug }));
-      option.textContent = name;
+  const path = `${schema["x-names"].replaceAll(" ", "-").replace(/y$/, "ie")}s`;
+  const none = schema.nullable || context.optional ? [["", "None"]] : [];
+  const made = select(context.label, none, textOr(value), (slug) => set(slug || context.blank));
+  (async () => {
+    for (let cursor = ""; cursor !== null; ) {
+      const { items, next } = plain(await get(`${SOLUTION}/${path}?limit=1000&cursor=${cursor}`));
+      for (const { slug, name } of items.filter(({ kind }) => schema["x-types"]?.includes(kind) ?? true)) {
+        const option = slug === value ? made.options[0] : made.appendChild(el("option", { value: slug }));
+        option.textContent = name ?? slug;
+      }
+      cursor = next;
     }
-  };
-  get(`${DOCUMENTS}/choices?kind=${schema["x-names"] ?? "flow"}`).then(fill, (refusal) => made.append(el("option", { disabled: true }, refusal.message)));
+    if (made.options.length === 1 && !value) made.append(el("option", { disabled: true }, `This Solution has no such ${schema["x-names"]} yet`));
+  })().catch((refusal) => made.append(el("option", { disabled: true }, refusal.message)));
   return made;
 }

@@ -28,5 +28,5 @@ export const memberOf = (schema) => Object.values(schema.patternProperties ?? {}
 export function labelOf(key, { title }) {
   if (title && title.toLowerCase() !== key.replaceAll("_", " ")) return title;
   const label = words(key.replace(/_ms$/, " (ms)"));
-  return label.replace(ABBREVIATIONS, (word) => word.toUpperCase());
+  return label.replace(ABBREVIATIONS, (word) => word.toUpperCase()).replace(/^oauth2/i, "OAuth 2");
 }

@@ -1,0 +1,106 @@
+"""Takes secrets out of what comes back from outside, in the spellings that an echo gives them."""
+
+import base64
+from collections.abc import Iterator
+from functools import lru_cache
+from html.entities import codepoint2name
+from typing import Any
+from urllib.parse import quote, quote_plus
+
+import re2
+
+from headrace.base import data
+from headrace.base.data import Json
+
+MASK = "[secret]"
+_SHORT = 6
+"""A shorter secret is masked only where it is a whole word, or it would spoil ordinary text."""
+_ALSO = {
+    " ": r"\+",
+    "+": "-",
+    "/": "_",
+    "'": "&apos;",
+    "\n": r"\\+n",
+    "\r": r"\\+r",
+    "\t": r"\\+t",
+}
+_OPTIONS = re2.Options()
+_OPTIONS.log_errors, _OPTIONS.longest_match, _OPTIONS.max_mem = False, True, 256 << 20
+
+
+def _spellings(char: str) -> str:
+    """As itself, behind backslashes, percent-encoded, and as a JSON or HTML escape."""
+    if char.isascii() and char.isalnum():
+        return char
+    code, units = ord(char), char.encode("utf-16-be").hex(" ", 2).split()
+    ways = [
+        rf"\\*\x{{{code:x}}}",
+        "".join(f"%(?:25)*{byte:02x}" for byte in char.encode()),
+        "".join(rf"\\+u{unit}" for unit in units),
+        "".join(rf"\x{{{byte:x}}}" for byte in char.encode()),
+        f"&#0*{code};|&#x0*{code:x};",
+        code in codepoint2name and f"&{codepoint2name[code]};",
+        _ALSO.get(char),
+    ]
+    return f"(?i:{'|'.join(way for way in ways if way)})"
+
+
+def _in_base64(raw: bytes) -> Iterator[str]:
+    """Alone, and at each of the three places where it can start within something longer."""
+    yield base64.b64encode(raw).decode().rstrip("=")
+    for shift in range(3 if len(raw) >= _SHORT else 0):
+        encoded = base64.b64encode(bytes(shift) + raw).decode()
+        yield encoded[-(-shift * 4 // 3) : (shift + len(raw)) * 4 // 3]
+
+
+@lru_cache(256)
+def _pattern(secret: str) -> Any:
+    written = {secret, quote(secret, ""), quote_plus(secret), data.encode(secret).decode()[1:-1]}
+    forms = {secret, *(form for text in written for form in _in_base64(text.encode()))}
+    if len(secret) >= _SHORT:
+        forms |= {secret.encode().hex(), secret.lower()}
+    return re2.compile("|".join("".join(map(_spellings, form)) for form in forms), _OPTIONS)
+
+
+def _mask(found: Any) -> str:
+    text, (start, end) = found.string, found.span()
+    beside = text[max(0, start - 1) : start] + text[end : end + 1]
+    return found[0] if end - start < _SHORT and any(map(str.isalnum, beside)) else MASK
+
+
+class Scrubber:
+    __slots__ = ("secrets",)
+
+    def __init__(self) -> None:
+        self.secrets: list[str] = []
+
+    def add(self, *secrets: str) -> None:
+        known = {*self.secrets, *map(str.strip, secrets)} - {""}
+        self.secrets = sorted(known, key=len, reverse=True)
+
+    def text(self, text: str) -> str:
+        for secret in self.secrets:
+            text = _pattern(secret).sub(_mask, text)
+        return text
+
+    def binary(self, content: bytes) -> bytes:
+        return self.text(content.decode("latin-1")).encode("latin-1")
+
+    def value(self, value: Json) -> Json:
+        """The same object if it holds no secret."""
+        if not self.secrets:
+            return value
+        encoded = data.encode(value)
+        found = any(_pattern(secret).search(encoded) for secret in self.secrets)
+        return self._walk(value) if found else value
+
+    def _walk(self, value: Json) -> Json:
+        if type(value) is str:
+            return self.text(value)
+        if type(value) is list:
+            return list(map(self.value, value))
+        if type(value) is dict:
+            return {self.text(key): self.value(item) for key, item in value.items()}
+        if data.is_number(value) and (text := data.to_text(value)) != self.text(text):
+            return self.text(text)
+        return value

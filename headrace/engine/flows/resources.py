@@ -1,0 +1,76 @@
+"""What every kind of resource has: a list, "used by", and a delete that is refused while in use."""
+
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from typing import TypeAlias
+
+from sqlmodel import col, select
+from sqlmodel.ext.asyncio.session import AsyncSession
+from typing_extensions import TypedDict
+
+from headrace.base.errors import Conflict
+from headrace.engine.flows.tables import Flow, FlowLink
+from headrace.tenants.columns import Resource
+from headrace.tenants.scope import R, Scope
+
+
+class UsedBy(TypedDict):
+    kind: str
+    slug: str
+
+
+Used: TypeAlias = tuple[R, list[UsedBy]]
+
+
+async def with_users(scope: Scope, session: AsyncSession, found: Sequence[R]) -> list[Used[R]]:
+    """Each with the flows whose deployed version names it, and the resources that do."""
+    if not found:
+        return []
+    kind = found[0].kind()
+    users: dict[str, list[UsedBy]] = {resource.slug: [] for resource in found}
+    links = select(FlowLink.slug, Flow.slug).join(Flow).where(FlowLink.kind == kind).distinct()
+    queries = {"flow": links.where(Flow.solution_id == scope.solution.id)}
+    for table in Resource.__subclasses__():
+        if column := table.names.get(kind):
+            named = select(getattr(table, column), table.slug)
+            queries[table.kind()] = named.where(table.solution_id == scope.solution.id)
+    for user, query in queries.items():
+        for named_slug, slug in sorted(await session.exec(query), key=lambda row: row[1]):
+            if named_slug in users and (user, slug) != (kind, named_slug):
+                users[named_slug].append(UsedBy(kind=user, slug=slug))
+    return [(resource, users[resource.slug]) for resource in found]
+
+
+async def list_resources(
+    scope: Scope, table: type[R], after: str = "", limit: int | None = None
+) -> list[Used[R]]:
+    query = scope.select(table).where(table.slug > after).order_by(col(table.slug)).limit(limit)
+    async with scope.session() as session:
+        return await with_users(scope, session, list(await session.exec(query)))
+
+
+async def get_resource(scope: Scope, table: type[R], slug: str) -> Used[R]:
+    async with scope.session() as session:
+        return (await with_users(scope, session, [await scope.load(session, table, slug)]))[0]
+
+
+async def refuse_if_used(scope: Scope, session: AsyncSession, resource: Resource) -> None:
+    if users := (await with_users(scope, session, [resource]))[0][1]:
+        flows = [user["slug"] for user in users if user["kind"] == "flow"]
+        others = [f"the {u['kind']} {u['slug']}" for u in users if u["kind"] != "flow"]
+        message = (
+            f"The {resource.kind()} '{resource.slug}' is used by: {', '.join(flows + others)}."
+        )
+        raise Conflict(message, "in_use", flows=flows, used_by=users)
+
+
+@asynccontextmanager
+async def deleting(
+    scope: Scope, table: type[R], slug: str
+) -> AsyncIterator[tuple[AsyncSession, R]]:
+    """The block clears away what goes with the resource. If it raises, nothing is deleted."""
+    async with scope.session() as session:
+        resource = await scope.load(session, table, slug, lock=True)
+        await refuse_if_used(scope, session, resource)
+        yield session, resource
+        await session.delete(resource)

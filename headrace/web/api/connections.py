@@ -1,0 +1,89 @@
+"""Connections."""
+
+from datetime import datetime
+
+from litestar import post, put
+from litestar.params import FromPath
+from pydantic import BaseModel, ConfigDict
+from typing_extensions import TypedDict
+
+from headrace.base import data
+from headrace.base.data import Json
+from headrace.base.scrubbing import Scrubber
+from headrace.tenants.connections import oauth, store, tables
+from headrace.tenants.scope import Scope
+from headrace.web.answers import Answer, answer
+from headrace.web.guard import needs
+from headrace.web.request import Call, checked
+from headrace.web.resources import ResourceApi, ResourceShape
+
+_READ_ONLY = ("slug", "credentials", "connected", "edited_at", "edited_by", "used_by")
+
+
+class ConnectionFields(BaseModel):
+    """With the other settings of its kind, such as `auth` and `rate_limit`."""
+
+    model_config = ConfigDict(extra="allow")
+
+    kind: str
+    url: str = ""
+
+
+class Connection(ResourceShape):
+    """With the other settings of its kind. `credentials` names those that are stored."""
+
+    kind: str
+    url: str
+    credentials: list[str]
+    connected: bool | None
+    edited_at: datetime
+    edited_by: str
+
+
+class Tested(TypedDict):
+    ok: bool
+    message: str
+
+
+class Consent(TypedDict):
+    url: str
+
+
+def _shown(scope: Scope, row: tables.Connection) -> dict[str, Json]:
+    lent = store.lend(scope, row, Scrubber())
+    unconnected = oauth.needs_consent(lent)
+    return {
+        "kind": row.type,
+        **data.decode(row.settings),
+        "credentials": [".".join(place) for place, _ in lent.settings.credentials()],
+        "connected": None if unconnected is None else not unconnected,
+        "edited_at": row.edited_at,
+        "edited_by": row.edited_by,
+    }
+
+
+CONNECTIONS = ResourceApi(tables.Connection, _shown, Connection, deletes="admin")
+list_connections, get_connection, delete_connection = CONNECTIONS.routes()
+
+
+@put(CONNECTIONS.one, opt=needs("admin"), takes=ConnectionFields, gives=Connection)
+async def save_connection(request: Call, slug: FromPath[str]) -> Answer:
+    """Create or replace a Connection. A credential that is left out is kept, unless the address
+    or login has changed."""
+    fields = (await request.fields(ConnectionFields)).model_dump(exclude_unset=True)
+    given = {key: value for key, value in fields.items() if key not in _READ_ONLY}
+    await store.save_connection(request.here, slug, given, checked)
+    return answer(await CONNECTIONS.read(request.here, slug))
+
+
+@post(CONNECTIONS.one + "/test", opt=needs("builder"), gives=Tested, status_code=200)
+async def test_connection(request: Call, slug: FromPath[str]) -> Answer:
+    """Try a Connection's address and credentials, changing nothing there."""
+    works, message = await store.try_connection(request.here, slug)
+    return answer(Tested(ok=works, message=message))
+
+
+@post(CONNECTIONS.one + "/authorize", opt=needs("admin"), gives=Consent, status_code=200)
+async def authorize_connection(request: Call, slug: FromPath[str]) -> Answer:
+    """Get the address at which a signed-in admin gives their OAuth 2 consent."""
+    return answer(Consent(url=await oauth.consent_url(request.here, slug)))
