@@ -120,8 +120,10 @@ class Scope:
         )
         if not row:
             raise _missing(kind, slug)
-        moments = {name: row[name] and datetime.fromtimestamp(row[name], UTC) for name in times}
-        return kind(**dict(row) | moments)
+        values = dict(row)
+        for name in times:
+            values[name] = row[name] and datetime.fromtimestamp(row[name], UTC)
+        return kind(**values)
 
     async def take_turn(self, session: AsyncSession, kind: type[Resource]) -> None:
         """Until the session ends, keep others from saving this kind in this Solution."""

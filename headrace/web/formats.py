@@ -9,6 +9,7 @@ from markupsafe import Markup
 
 from headrace.base import data, times
 from headrace.base.data import Json
+from headrace.base.names import plural_path
 
 _SCRIPT_SAFE = {ord(c): f"\\u{ord(c):04x}" for c in "<>&"}
 
@@ -57,6 +58,7 @@ def script_json(value: Json) -> Markup:
 
 FILTERS: dict[str, Callable[..., object]] = {
     "iso": iso,
+    "plural_path": plural_path,
     "duration": duration,
     "number": number,
     "counted": counted,

@@ -4,7 +4,7 @@ from sqlmodel import col
 
 from headrace.base.errors import Invalid
 from headrace.base.names import checked_slug, new_id
-from headrace.engine.flows.links import refuse_if_used
+from headrace.engine.flows.resources import refuse_if_used
 from headrace.engine.people.fields import MAX_RECIPIENTS
 from headrace.engine.people.tables import NotificationGroup
 from headrace.tenants.database import Executor, Sql

@@ -38,7 +38,8 @@ def _fill(
     Gives their names."""
     filled = []
     for (*path, name), secret in credentials:
-        part, old = given, before
+        part: Json = given
+        old = before
         for key in path:
             part, old = (part.get(key) if type(part) is dict else None), old[key]
         if type(part) is dict and name not in part and part.get("type") == old.get("type"):
@@ -79,7 +80,9 @@ async def save_connection(
         moved = _reach(kind, public) != _reach(kind, before)
         if moved and kept:
             raise _needed_again(kept)
-        row = row or Connection(solution_id=scope.solution.id, slug=slug, type=kind.kind)
+        row = row or Connection(
+            solution_id=scope.solution.id, slug=slug, type=kind.kind, settings=b"", sealed=b""
+        )
         if moved or sealed != data.encode(credentials):
             row.token = row.refreshing_until = None
             row.sealed = scope.platform.cipher.seal(sealed.decode())

@@ -19,7 +19,8 @@ taken AS (
     WHERE t.free_at <= clock_now() RETURNING place),
 outcome AS (SELECT count(*) AS took FROM taken)
 UPDATE connections SET turns = turns + took, queue_ends_at = CASE
-    WHEN took = 0 AND :queues THEN greatest(queue_ends_at, clock_now()) + make_interval(secs => :gap)
+    WHEN took = 0 AND :queues
+    THEN greatest(queue_ends_at, clock_now()) + make_interval(secs => :gap)
     ELSE queue_ends_at END
 FROM outcome WHERE id = :id
 RETURNING took, queue_ends_at, (

@@ -47,7 +47,8 @@ export function blankOf(schema) {
 function editorOf(schema, context) {
   const widget = schema["x-widget"];
   if (widget === "duration") return [scalars.duration, (value) => scalars.DURATION.test(textOr(value))];
-  if (widget === "flow" || schema["x-names"]) return [scalars.resource, "text"];
+  if (schema["x-names"]) return [scalars.resource, "text"];
+  if (schema.format === "password") return [scalars.password, "text"];
   if (choicesOf(schema)) return [scalars.choice, "text number"];
   if (schema.type === "string") return [scalars.text, "text number"];
   if (schema.type === "integer" || schema.type === "number") return [scalars.number, "number text"];
