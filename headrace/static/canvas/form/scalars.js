@@ -82,19 +82,16 @@ export function password(schema, value, set, context) {
 
 /** One of the Solution's resources of the kind in `x-names`, by its slug. */
 export function resource(schema, value, set, context) {
-  const path = `${schema["x-names"].replaceAll(" ", "-").replace(/y$/, "ie")}s`;
-  const none = schema.nullable || context.optional ? [["", "None"]] : [];
-  const made = select(context.label, none, textOr(value), (slug) => set(slug || context.blank));
-  (async () => {
-    for (let cursor = ""; cursor !== null; ) {
-      const { items, next } = plain(await get(`${SOLUTION}/${path}?limit=1000&cursor=${cursor}`));
-      for (const { slug, name } of items.filter(({ kind }) => schema["x-types"]?.includes(kind) ?? true)) {
-        const option = slug === value ? made.options[0] : made.appendChild(el("option", { value: slug }));
-        option.textContent = name ?? slug;
-      }
-      cursor = next;
+  const made = select(context.label, [], textOr(value), (slug) => set(slug || context.blank));
+  if (value && context.optional) made.append(el("option", { value: "" }, "None"));
+  const fill = (found) => {
+    const items = plain(found).items.filter(({ type }) => schema["x-types"]?.includes(type) ?? true);
+    for (const { slug, name } of items) {
+      const option = slug === value ? made.options[0] : made.appendChild(el("option", { value: slug }));
+      option.textContent = name;
     }
-    if (made.options.length === 1 && !value) made.append(el("option", { disabled: true }, `This Solution has no such ${schema["x-names"]} yet`));
-  })().catch((refusal) => made.append(el("option", { disabled: true }, refusal.message)));
+    if (!items.length) made.append(el("option", { disabled: true }, `This Solution has no such ${schema["x-names"]} yet`));
+  };
+  get(`${DOCUMENTS}/choices?kind=${schema["x-names"]}`).then(fill, (refusal) => made.append(el("option", { disabled: true }, refusal.message)));
   return made;
 }
