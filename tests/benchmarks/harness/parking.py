@@ -1,0 +1,51 @@
+"""Many runs that wait, and what a site costs while nothing happens."""
+
+import asyncio
+import time
+
+import aiohttp
+import uvloop
+
+from tests.benchmarks.harness.usage import cpu_seconds, settle
+
+
+def count(site, rows):
+    return site.sql(f"SELECT count(*) FROM {rows}")[0][0]
+
+
+def wait_for(site, rows, wanted):
+    """Looks seldom, so that looking is not what is measured."""
+    deadline = time.monotonic() + 600
+    while (found := count(site, rows)) != wanted:
+        if time.monotonic() > deadline:
+            raise SystemExit(f"There are {found:,} {rows}, not {wanted:,}.")
+        time.sleep(0.25)
+
+
+def park(site, flow, runs, body=b"{}"):
+    """Start this many runs by webhook, and wait until each is parked."""
+    before, left = count(site, "open_runs"), iter(range(runs))
+
+    async def client(session):
+        for _ in left:
+            async with session.post(flow.hook["url"], data=body) as response:
+                await response.read()
+
+    async def load():
+        async with aiohttp.ClientSession(
+            headers=flow.signature(body), raise_for_status=True
+        ) as session:
+            await asyncio.gather(*(client(session) for _ in range(32)))
+
+    uvloop.run(load())
+    wait_for(site, "open_runs WHERE state = 'waiting'", before + runs)
+
+
+def idle_cpu_ms(site, pids, seconds):
+    """CPU time a second, after PostgreSQL has tidied up behind what came before."""
+    site.sql("VACUUM ANALYZE")
+    site.sql("CHECKPOINT")
+    settle(*pids)
+    before = cpu_seconds(*pids)
+    time.sleep(seconds)
+    return (cpu_seconds(*pids) - before) * 1000 / seconds
