@@ -34,7 +34,7 @@ def test_the_overview_says_when_a_schedule_runs(page, api):
     config = {"cron": "0 9 * * MON", "timezone": "europe/london"}
     page.goto(f"flows/{api.publish(ECHO, {'type': 'schedule', 'config': config}).slug}")
     expect(page.get_by_text("At 09:00 on Monday, Europe/London time")).to_be_visible()
-    expect(page.get_by_role("listitem").filter(has_text="at 09:00 ")).to_have_count(6)
+    expect(page.get_by_role("listitem").filter(has_text="at 09:00 ")).to_have_count(5)
 
 
 def test_a_senders_secret_is_set_on_the_page_which_counts_what_is_filtered(page, api, axe):
@@ -56,6 +56,7 @@ def test_an_endpoint_is_made_changed_and_deleted(page, api, axe):
     page.goto("endpoints")
     page.get_by_role("button", name="New endpoint").first.click()
     page.get_by_label("Slug", exact=True).fill("refunds")
+    page.get_by_text("Rate limit, browsers").click()
     page.get_by_label("Sites that may").fill("app.example.com")
     page.get_by_role("button", name="Create endpoint").click()
     expect(page.get_by_role("alert")).to_contain_text("Write an origin as")

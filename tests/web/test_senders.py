@@ -111,6 +111,11 @@ def test_a_form_becomes_an_object(api):
     assert ok(told) == {"name": "Jürgen K", "tag": ["a", "b"], "id[]": ["1"], "empty": ""}
     assert ok(flow.deliver(b'{"a": "b=c"}', FORM, wait=30)) == {"a": "b=c"}
     assert ok(flow.deliver(b"name=%FF", FORM), 400)["code"] == "invalid_form"
+    latin, odd = (
+        {"content-type": f"{FORM['content-type']}; charset={c}"} for c in ("ISO-8859-1", "punycode")
+    )
+    assert ok(flow.deliver(b"name=J%FCrgen", latin, wait=30)) == {"name": "Jürgen"}
+    assert "charset" in ok(flow.deliver(b"a=b", odd), 400)["detail"]
 
 
 def test_a_multipart_body_becomes_an_object_with_its_files(api):

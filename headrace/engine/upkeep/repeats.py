@@ -5,6 +5,7 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from headrace.base.errors import Invalid
+from headrace.engine.firing.screening import Filtered
 from headrace.engine.flows.settings import MAX_REPEATS
 from headrace.engine.runs.aftermath import Ending, after_run
 from headrace.engine.runs.launch import Launch
@@ -31,5 +32,6 @@ async def start_again(engine: Engine, tx: Transaction, ending: Ending) -> None:
     ):
         payload, context = await get_start(ending.version.scope, run.id)
         launch = Launch(run.trigger, payload, replace(context, repeats=context.repeats + 1))
-        with suppress(Invalid):  # The payload lacks a key that a newer version needs.
+        # The payload may lack a key that a newer version needs, or `when` be false by now.
+        with suppress(Invalid, Filtered):
             await enqueue(engine, tx, target, launch)

@@ -54,7 +54,7 @@ def _curl(url: str, method: str, inputs: list[Input]) -> str:
         )
     lines = [shlex.join(["curl", "-X", method, url]), '-H "Authorization: Bearer $HEADRACE_TOKEN"']
     if method != "GET":
-        lines.append(shlex.join(["--json", data.to_text(sample)]))
+        lines.append(shlex.join(["--data-raw", data.to_text(sample)]))
     return " \\\n  ".join(lines)
 
 

@@ -1,5 +1,6 @@
 """Reads what an outsider sent: headers, query and body."""
 
+import asyncio
 import base64
 import re
 from collections.abc import Iterable
@@ -18,6 +19,9 @@ FORM = "application/x-www-form-urlencoded"
 _MAX_FIELDS = 10_000
 _CREDENTIAL = re.compile(
     "authoriz|authentic|cookie|signature|hmac|secret|token|password|api-?_?key"
+)
+_CHARSET = re.compile(
+    r"utf-?8|(us-)?ascii|iso-8859-\d+|latin-?1|windows-125\d|shift_jis|euc-(jp|kr)|gb\w+|big5"
 )
 _JSON_START = re.compile(rb'(\xef\xbb\xbf)?\s*[{\["]')
 
@@ -50,28 +54,36 @@ def gathered(pairs: Iterable[tuple[str, Json]]) -> dict[str, Json]:
     return {k: v if len(v) > 1 or k.endswith("[]") else v[0] for k, v in found.items()}
 
 
-def read_body(headers: dict[str, str], body: bytes) -> Json:
+async def read_body(headers: dict[str, str], body: bytes) -> Json:
     """`curl -d` calls JSON a form, so a body that starts as JSON is read as JSON."""
-    kind = headers.get("content-type", "")
-    if kind == "application/json" or _JSON_START.match(body):
-        return payload_of(body)
-    kind, options = parse_options_header(kind)
+    given = headers.get("content-type", "")
+    if given != "application/json" and not _JSON_START.match(body):
+        kind, options = parse_options_header(given)
+        if (kind == FORM and b"=" in body) or (kind == "multipart/form-data" and body):
+            return await asyncio.to_thread(_read_form, kind, options, body)
+    return payload_of(body)
+
+
+def _read_form(kind: str, options: dict[str, str], body: bytes) -> Json:
     try:
-        if kind == FORM and b"=" in body:
-            pairs: Iterable[tuple[str, Json]] = _form(body, options.get("charset", "utf-8"))
-        elif kind == "multipart/form-data" and body:
-            pairs = _multipart(body, options.get("boundary", ""))
+        if kind == FORM:
+            payload = gathered(_url_encoded(body, _known(options.get("charset", "utf-8"))))
         else:
-            return payload_of(body)
-        payload = gathered(pairs)
-        size = len(data.encode(payload))
+            payload = gathered(_multipart(body, options.get("boundary", "")))
     except (MultipartError, ValueError, LookupError) as fault:
         raise Refusal(f"The body is not valid {kind}: {fault}.", "invalid_form") from None
-    data.check_size(size, "The form, written as JSON,")
+    data.check_size(len(data.encode(payload)), "The form, written as JSON,")
     return payload
 
 
-def _form(body: bytes, charset: str) -> list[tuple[str, str]]:
+def _known(charset: str) -> str:
+    """Python also has codecs that are no character sets, some of them very slow."""
+    if not _CHARSET.fullmatch(charset.lower()):
+        raise ValueError(f"the charset {charset[:40]!r} is not supported")
+    return charset
+
+
+def _url_encoded(body: bytes, charset: str) -> list[tuple[str, str]]:
     return parse_qsl(
         body.decode(charset), True, encoding=charset, errors="strict", max_num_fields=_MAX_FIELDS
     )
@@ -87,7 +99,7 @@ def _multipart(body: bytes, boundary: str) -> list[tuple[str, Json]]:
 
 def _part(part: MultipartPart) -> Json:
     if part.filename is None:
-        return part.value
+        return part.raw.decode(_known(part.charset))
     content = base64.b64encode(part.raw).decode()
     about = {"filename": part.filename, "content_type": part.content_type, "size": part.size}
     return about | {"base64": content}

@@ -83,7 +83,7 @@ class _Exchange:
         if request.method == "GET":
             payload = gathered(pair for pair in pairs if pair[0] != "wait")
         else:
-            payload = read_body(headers, await request.body())
+            payload = await read_body(headers, await request.body())
         seen = as_seen(request.method, headers, query) | {"params": params}
         token = caller.token.id if caller.token else ""
         launch = Launch("gateway", payload, by_hand(caller, request=seen))
