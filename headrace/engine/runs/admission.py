@@ -80,15 +80,20 @@ class Admission:
         while True:
             if monotonic() >= next_look:
                 next_look = monotonic() + 1
-                self._nudged |= {row[0]: None for row in await _WITH_HELD_RUNS.all(self._db.pool)}
+                await self.look()
             if self._nudged:
-                await self._admit(sorted(islice(self._nudged, _FLOWS_AT_ONCE)))
+                await self.admit(sorted(islice(self._nudged, _FLOWS_AT_ONCE)))
             else:
                 await self._pulse.wait(next_look - monotonic())
 
-    async def _admit(self, flows: list[str]) -> None:
+    async def look(self) -> None:
+        """Nudge every flow that holds runs back."""
+        for (flow_id,) in await _WITH_HELD_RUNS.all(self._db.pool):
+            self._nudged[flow_id] = None
+
+    async def admit(self, flows: list[str]) -> None:
         for flow_id in flows:
-            del self._nudged[flow_id]
+            self._nudged.pop(flow_id, None)
         async with self._db.transaction() as tx:
             await _LOCK.all(tx, flows=flows)
             await _PASS_KEYS.all(tx, flows=flows)
