@@ -5,7 +5,7 @@ import inspect
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cache, cached_property
-from typing import TYPE_CHECKING, Annotated, Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias, TypeVar
 
 from pydantic import BaseModel, Field, TypeAdapter, create_model
 
@@ -24,6 +24,7 @@ Raw: TypeAlias = dict[str, Json]
 """A config as written. Hooks that take one must bear any content: drafts are checked too."""
 Check: TypeAlias = Callable[[Raw], Iterable[tuple[str, str]]]
 """Rules across fields: gives a field and a message for each that is broken."""
+Detail: TypeAlias = Literal["sql", "http", "transport", "file_data"]
 
 GROUPS = (
     "Logic",
@@ -84,6 +85,8 @@ class StepType(Declared):
     """For a step that gathers branches: how many it waits for; 0 for all."""
     closer: "Callable[[Raw], tuple[StepType, Raw] | None] | None" = None
     """For a step with an `each` outlet: the hidden step, if any, that ends each pass."""
+    detail: dict[Detail, tuple[str, ...]] = field(default_factory=dict)
+    """The fields that each switch of a flow's `log` covers, as `input.body` or `output.rows`."""
     live_now: bool = False
     """Whether `now()` is the present, whatever the flow's settings."""
 

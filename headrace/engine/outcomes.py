@@ -13,6 +13,7 @@ Ended: TypeAlias = Literal[
 ENDED: tuple[Ended, ...] = get_args(Ended)
 """Mildest first."""
 SUCCEEDED = ENDED[:3]
+RETRIABLE = ("error", "cancelled", "partial_success")
 OPEN = ("queued", "running", "waiting")
 
 Iteration: TypeAlias = tuple[int, ...]

@@ -16,7 +16,7 @@ WHERE k.digest = :digest AND (k.expires_at IS NULL OR k.expires_at > clock_now()
 """)
 _TOUCH = Sql("UPDATE api_tokens SET last_used_at = clock_now() WHERE id = :id")
 _PERSON = Sql("""
-SELECT u.id, u.email, u.name FROM sign_ins s JOIN users u ON u.id = s.user_id
+SELECT u.id, u.email, u.name, u.platform_admin FROM sign_ins s JOIN users u ON u.id = s.user_id
 WHERE s.digest = :digest AND s.expires_at > clock_now()
 """)
 _MEMBER = Sql("""

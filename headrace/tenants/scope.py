@@ -48,6 +48,7 @@ class Person:
     id: str
     email: str
     name: str
+    platform_admin: bool = False
 
 
 @dataclass(frozen=True, slots=True)

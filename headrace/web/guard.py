@@ -18,11 +18,13 @@ API = "/api/v1"
 COOKIE = "headrace_sign_in"
 TENANT_HEADER = "x-headrace-tenant"
 """Lets the pages' own scripts call the API as the person who is signed in."""
+_ONLY_PLATFORM_ADMIN = "This is for a platform admin who is signed in."
 
 
-def needs(who: Role | Literal["person", "visitor", "anyone"]) -> dict[str, Any]:
+def needs(who: Role | Literal["platform_admin", "person", "visitor", "anyone"]) -> dict[str, Any]:
     """A role; `person` for anyone signed in; `visitor` for a page of ours that needs no sign-in;
-    `anyone` for an address that outsiders call and that checks its own credentials."""
+    `anyone` for an address that outsiders call and that checks its own credentials;
+    `platform_admin` for what crosses tenants, which no token opens."""
     return {"needs": who}
 
 
@@ -33,6 +35,8 @@ async def guard(request: Call, handler: BaseRouteHandler) -> None:
     is_api = request.scope["path"].startswith(API + "/")
     if is_api and TENANT_HEADER not in request.headers:
         scope = await by_token(request)
+        if who == "platform_admin":
+            raise Forbidden(_ONLY_PLATFORM_ADMIN)
     else:
         _refuse_other_sites(request)
         if who == "visitor":
@@ -42,7 +46,9 @@ async def guard(request: Call, handler: BaseRouteHandler) -> None:
         if person is None:
             raise Unauthorized("Sign in first.", "signed_out")
         request.person = person
-        if who == "person":
+        if who == "platform_admin" and not person.platform_admin:
+            raise Forbidden(_ONLY_PLATFORM_ADMIN)
+        if who in ("person", "platform_admin"):
             return
         tenant = request.headers[TENANT_HEADER] if is_api else request.path_params["tenant"]
         scope = await access.member_scope(platform, person, tenant)

@@ -10,6 +10,8 @@ from headrace.base.data import Json
 from headrace.base.errors import Conflict, Invalid
 from headrace.base.names import checked_name, checked_slug
 from headrace.engine.flows.links import check_within
+from headrace.engine.flows.links import check_within, refuse_if_used
+from headrace.engine.flows.listing import glances
 from headrace.engine.flows.problems import Problem
 from headrace.engine.flows.resources import refuse_if_used
 from headrace.engine.flows.tables import Flow
@@ -33,8 +35,13 @@ async def get_flow(scope: Scope, slug: str) -> Flow:
         return await scope.load(session, Flow, slug)
 
 
-async def list_flows(scope: Scope, after: str = "", limit: int | None = None) -> list[Flow]:
+async def list_flows(
+    scope: Scope, after: str = "", limit: int | None = None, label: str = ""
+) -> list[Flow]:
     query = scope.select(Flow).where(Flow.slug > after).order_by(col(Flow.slug)).limit(limit)
+    if label:
+        labelled = [each.id for each in await glances(scope) if label in each.labels]
+        query = query.where(col(Flow.id).in_(labelled))
     async with scope.session() as session:
         return list(await session.exec(query))
 

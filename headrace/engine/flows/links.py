@@ -24,7 +24,7 @@ class Link:
     kind: str
     """A Resource's `kind`."""
     slug: str
-    step: str
+    step: str | None
     field: str
     calls: bool = False
     """Whether it starts the flow that it names, as a Subflow."""
@@ -32,6 +32,8 @@ class Link:
 
 
 def links_of(document: Document) -> Iterator[Link]:
+    for group in document.settings.notify.groups:
+        yield Link("notification group", group, None, "settings.notify.groups")
     for name, box in [("trigger", document.trigger), *document.steps.items()]:
         declared = (trigger_types() if name == "trigger" else step_types()).get(box.type)
         if declared is None or not getattr(box, "active", True):
@@ -120,7 +122,7 @@ async def _check_calls(
         elif link.slug not in children:
             message = f"'{link.slug}' has not been published, so this step would fail."
             problems.append(warning("not_published", *place, message))
-        elif document.steps[link.step].config.get("wait", True) is True and (
+        elif document.steps[str(link.step)].config.get("wait", True) is True and (
             Document.model_validate(children[link.slug]).settings.run_type.key
         ):
             message = f"'{link.slug}' is ordered or debounced, so it cannot be waited for."

@@ -10,6 +10,7 @@ from sqlmodel.ext.asyncio.session import AsyncSession
 from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Conflict, Invalid, NotFound
+from headrace.engine.alerts import silences
 from headrace.engine.firing import arming
 from headrace.engine.flows.checker import salvage
 from headrace.engine.flows.document import Document
@@ -36,6 +37,7 @@ async def changing(scope: Scope, slug: str) -> AsyncIterator[tuple[AsyncSession,
         flow.stamp += 1
         yield session, flow
         await arming.arm(session, flow)
+        await silences.keep_watch(session, flow)
 
 
 async def _sound(

@@ -5,7 +5,9 @@ from typing import Annotated, Literal, Self, TypeAlias, get_args
 from pydantic import BeforeValidator, Field, StrictBool, model_validator
 
 from headrace.base.data import Json
-from headrace.engine.fields import WHOLE, Config, Seconds, over_trigger
+from headrace.engine.fields import WHOLE, Config, OneOrMore, Seconds, over_trigger
+from headrace.engine.outcomes import ENDED, Ended
+from headrace.engine.people.fields import Addresses
 
 Priority: TypeAlias = Literal["highest", "high", "regular", "low", "lowest"]
 PRIORITIES: tuple[Priority, ...] = get_args(Priority)
@@ -40,6 +42,27 @@ class AutoRetry(Config):
     """How long to wait before each."""
 
 
+class Log(Config):
+    sql: StrictBool = True
+    """Queries, their parameters and their rows."""
+    http: StrictBool = True
+    """The queries, headers and bodies of HTTP requests and answers."""
+    transport: StrictBool = True
+    """The content of messages that are sent."""
+    file_data: StrictBool = False
+    """What is read from files and written to them."""
+
+
+class Notify(Config):
+    groups: Annotated[list[str], OneOrMore] = Field([], max_length=20)
+    """Notification groups of this Solution."""
+    emails: Addresses = Field([])
+    """Addresses, of members or of anyone else."""
+
+
+Statuses = Annotated[list[Ended], OneOrMore]
+
+
 def _switch(value: Json) -> Json:
     return {} if value is True else None if value is False or value == "off" else value
 
@@ -63,3 +86,15 @@ class Settings(Config):
     """Go on, with a warning, when a Subflow's child is cancelled."""
     run_title: Annotated[str, *over_trigger("text")] | None = None
     """Names each run in lists and search. It can hold expressions over `$.trigger`."""
+    notify_on: Statuses = Field([each for each in ENDED if each not in ("success", "cancelled")])
+    """The statuses that alert. A write with an unknown outcome always does."""
+    notify: Notify = Field(default_factory=Notify)
+    """Who is alerted. With nobody here, the Solution's alert addresses are."""
+    expect_success_every: Annotated[Seconds, Field(gt=0)] | None = None
+    """Alert when no run has succeeded for this long."""
+    production: StrictBool = False
+    """Show this flow's failures, with their causes, to the platform admin too."""
+    save_on: Statuses = Field(list(ENDED))
+    """The statuses whose trail is kept. A run that can be retried always keeps it."""
+    log: Log = Field(default_factory=Log)
+    """The detail that the trail shows and keeps."""

@@ -8,6 +8,7 @@ from typing_extensions import TypedDict
 
 from headrace.base.errors import Refusal, TooLarge
 from headrace.engine.outcomes import OPEN
+from headrace.engine.outcomes import RETRIABLE
 from headrace.engine.runs import controls, listing
 from headrace.engine.runs.listing import RunFilter
 from headrace.engine.runtime import Engine
@@ -39,7 +40,7 @@ def _statuses(action: Action, wanted: str) -> list[str]:
         return [wanted]
     if action == "cancel":
         return [wanted or "open"] if wanted in ("", "open", *OPEN) else []
-    return [status for status in controls.RETRIABLE if wanted in ("", status)]
+    return [status for status in RETRIABLE if wanted in ("", status)]
 
 
 async def select(scope: Scope, action: Action, wanted: RunFilter) -> list[str]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from headrace.base import data
 from headrace.base.errors import Conflict
 from headrace.engine.flows.versions import Version
+from headrace.engine.outcomes import RETRIABLE
 from headrace.engine.runs import queue, store
 from headrace.engine.runs.launch import Launch, by_hand, place_of
 from headrace.engine.runs.reading import Patience, await_run, get_run, get_start
@@ -13,8 +14,6 @@ from headrace.engine.runs.starting import run_flow, start_run
 from headrace.engine.runtime import Engine
 from headrace.tenants.database import Sql, Transaction
 from headrace.tenants.scope import Scope
-
-RETRIABLE = ("error", "cancelled", "partial_success")
 
 # Being due makes sure that the run ends even if this process gets no further.
 _CANCEL = Sql("""

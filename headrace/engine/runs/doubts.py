@@ -9,9 +9,10 @@ from headrace.base.data import Json
 from headrace.base.errors import Conflict
 from headrace.engine.flows.graph import Graph
 from headrace.engine.outcomes import Entry, Iteration
-from headrace.engine.runs import controls, store
+from headrace.engine.runs import controls, pruning, store
 from headrace.engine.runs.history import History
 from headrace.engine.runs.journal import Journal
+from headrace.engine.runs.keeping import keeping_of
 from headrace.engine.runs.reading import get_run, get_start
 from headrace.engine.runs.record import Progress, Run
 from headrace.engine.runtime import Engine
@@ -32,7 +33,11 @@ async def doubts_of(scope: Scope, run: Run) -> list[Entry]:
         scope.platform.db.pool, run.id, run.progress, (await get_start(scope, run.id))[0]
     )
     last = await history.last_words(run.progress.first_piece, run.progress.pieces)
-    return [e for e in last.values() if e.doubtful and (e.status != "error" or e.outlet is None)]
+    doubts = [e for e in last.values() if e.doubtful and (e.status != "error" or e.outlet is None)]
+    keeping = await keeping_of(scope.platform.db.pool, run)
+    for doubt in doubts:
+        await keeping.withhold(doubt)
+    return doubts
 
 
 async def resolve(
@@ -64,6 +69,9 @@ async def resolve(
         if row is None or data.decode(row["progress"])["pieces"] != run.progress.pieces:
             raise Conflict("The run has just changed. Look at it again.", "run_changed")
         await store.commit(tx, "amend", values)
+        keeping, run.unresolved = await keeping_of(tx, run), values["unresolved"]
+        if pruning.is_due(keeping, run):
+            await pruning.prune(tx, keeping, replace(run, progress=journal.progress()))
     engine.news.announce("changed", run.id)
     return await get_run(scope, run.id)
 

@@ -13,6 +13,7 @@ from headrace.base.errors import Invalid, NotFound
 from headrace.base.times import iso
 from headrace.engine.flows.graph import CLOSER
 from headrace.engine.outcomes import SET_ASIDE, UNFINISHED, Entry, Iteration
+from headrace.engine.runs.keeping import keeping_of
 from headrace.engine.runs.large_values import decoder
 from headrace.engine.runs.record import Run
 from headrace.engine.runs.tables import LONG_TRAIL, NOTABLE
@@ -103,6 +104,9 @@ async def entries(
     start, skip = max(Place.read(cursor), Place(run.progress.first_piece if run.progress else 0, 0))
     bounds = {"id": run.id, "stop": run.progress.pieces if run.progress else 0}
     pool, first = scope.platform.db.pool, start
+    keeping = await keeping_of(pool, run)
+    if keeping.drops_trail(run) and not wanted.set_aside:
+        return
     failed = wanted.failed or wanted.set_aside
     query, few = _NOTABLE_PIECES if wanted.top or failed else _PIECES, 1
     values = {"top": wanted.top, "failed": failed, "needle": wanted.needle}
@@ -113,6 +117,7 @@ async def entries(
                     CLOSER in entry.step and not entry.error
                 )
                 if not hidden and (number > first or index >= skip) and wanted.admits(entry):
+                    await keeping.withhold(entry, LargeValues(scope, run).opened)
                     yield f"{number}.{index}", entry
         start = rows[-1]["number"] + 1
         few = max(1, min(100, _READ_BYTES // max(len(row["entries"]) for row in rows)))
@@ -165,6 +170,9 @@ class LargeValues:
         value, size = self._loaded[number]
         self.size += size
         return value
+
+    async def opened(self, value: Json) -> Json:
+        return await self.get(value.number) if type(value) is Large else value
 
     async def fill(self, value: Json, depth: int = 0) -> Json:
         if type(value) is Large:

@@ -3,7 +3,7 @@
 from dataclasses import asdict
 
 from litestar import Response, delete, get, post, put
-from litestar.params import FromPath
+from litestar.params import FromPath, FromQuery
 from typing_extensions import TypedDict
 
 from headrace.base import data
@@ -91,9 +91,11 @@ def _number(text: str, what: str) -> int:
 
 
 @get(S + "/flows", opt=needs("viewer"), gives=Page[FlowStatus])
-async def list_flows(request: Call, cursor: Cursor = "", limit: Limit = 100) -> Answer:
-    """List the flows, by slug."""
-    found = await drafts.list_flows(request.here, cursor, limit + 1)
+async def list_flows(
+    request: Call, label: FromQuery[str] = "", cursor: Cursor = "", limit: Limit = 100
+) -> Answer:
+    """List the flows by slug; with `label`, those whose draft has it."""
+    found = await drafts.list_flows(request.here, cursor, limit + 1, label)
     versions = await publishing.deployed_numbers(request.here, found)
     return page(found, limit, lambda flow: _summary(flow, versions), lambda flow: flow.slug)
 

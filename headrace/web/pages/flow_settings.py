@@ -12,8 +12,8 @@ from headrace.base.data import Json
 from headrace.base.errors import Conflict, Invalid
 from headrace.base.names import digest
 from headrace.engine.flows import drafts
-from headrace.engine.flows.checker import check
 from headrace.engine.flows.document import About
+from headrace.engine.flows.links import check_within
 from headrace.engine.flows.problems import Problem, has_errors
 from headrace.engine.flows.settings import Settings
 from headrace.engine.flows.source import read_document
@@ -35,8 +35,10 @@ def _fingerprint(document: dict[str, Json]) -> str:
     return digest(data.to_text(_edited(document))).hex()
 
 
-def _problems(document: dict[str, Json]) -> list[Problem]:
-    return [p for p in check(document) if not p.step and (p.field or "").split(".")[0] in _KEYS]
+async def _problems(request: Call, flow: str, document: dict[str, Json]) -> list[Problem]:
+    async with request.here.session() as session:
+        found = await check_within(request.here, session, flow, document)
+    return [p for p in found if not p.step and (p.field or "").split(".")[0] in _KEYS]
 
 
 def _form(
@@ -69,7 +71,7 @@ def _form(
 @get(FLOW + "/settings", opt=needs("builder"))
 async def flow_settings(request: Call, flow: FromPath[str]) -> Page:
     frame = await flow_context(request, flow)
-    return _form(request, frame, frame["draft"], _problems(frame["draft"]))
+    return _form(request, frame, frame["draft"], await _problems(request, flow, frame["draft"]))
 
 
 @post(FLOW + "/settings", opt=needs("builder"))
@@ -83,7 +85,7 @@ async def save_flow_settings(request: Call, flow: FromPath[str]) -> Page:
         raise Invalid(f"The form must be an object, not {data.describe(about)}.")
     others = {key: value for key, value in frame["draft"].items() if key not in _KEYS}
     document = read_document(data.encode(_edited(about | {"settings": settings}) | others))
-    if has_errors(problems := _problems(document)):
+    if has_errors(problems := await _problems(request, flow, document)):
         return _form(request, frame, document, problems, 422)
     await drafts.save_draft(request.here, flow, document, frame["flow"].revision)
     return redirect(request, frame["flow_path"], "Saved to the draft.")

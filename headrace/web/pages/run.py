@@ -12,6 +12,7 @@ from headrace.base.data import Json
 from headrace.engine.declare import step_types, trigger_types
 from headrace.engine.flows.graph import CLOSER
 from headrace.engine.people import answering
+from headrace.engine.outcomes import RETRIABLE
 from headrace.engine.runs import controls, listing, reading, set_aside, timeline, values
 from headrace.engine.runs.listing import RunFilter
 from headrace.engine.runs.record import Run
@@ -49,7 +50,7 @@ def run_context(request: Call, run: Run) -> dict[str, Any]:
 
 async def _deployed(request: Call, run: Run) -> int | None:
     """The version that a failed run could be retried on."""
-    if run.status not in controls.RETRIABLE or not run.version:
+    if run.status not in RETRIABLE or not run.version:
         return None
     return (await request.engine.versions.deployed(request.here, run.flow)).version.number
 
@@ -91,7 +92,7 @@ async def run_page(
         trigger_kind=trigger_types()[document.trigger.type],
         opened=step or (run.error and run.error.step),
         chosen=step,
-        retriable=run.status in controls.RETRIABLE,
+        retriable=run.status in RETRIABLE,
         deployed=await _deployed(request, run),
         set_aside=await _first_set_aside(here, run)
         if document.settings.remove_failed_payloads

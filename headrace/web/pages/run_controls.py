@@ -6,6 +6,7 @@ from litestar import Response, get, post
 from litestar.params import FromPath, FromQuery
 
 from headrace.base import data
+from headrace.engine.outcomes import RETRIABLE
 from headrace.engine.runs import controls, doubts, listing, reading, set_aside
 from headrace.engine.runs.doubts import Resolution
 from headrace.engine.runs.listing import RunFilter
@@ -75,7 +76,7 @@ async def unresolved_writes(
         **run_context(request, run),
         writes={str(Focus(each.step, each.iteration)): each for each in found[:_PAGE]},
         more=len(found[_PAGE:]),
-        may_resend=run.status in controls.RETRIABLE,
+        may_resend=run.status in RETRIABLE,
         back=back,
     )
 

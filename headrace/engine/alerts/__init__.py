@@ -1,0 +1,1 @@
+"""Telling people that a flow has failed or gone silent."""

@@ -1,0 +1,47 @@
+"""The watch that `expect_success_every` keeps on a flow."""
+
+from sqlmodel import text
+from sqlmodel.ext.asyncio.session import AsyncSession
+
+from headrace.engine.firing.arming import deployed_document
+from headrace.engine.flows.tables import Flow
+from headrace.tenants.database import Executor, Row, Sql
+
+_WATCH = text("""
+INSERT INTO expected_successes AS e (flow_id, seconds, since, due_at)
+VALUES (:id, :seconds, clock_now(), clock_now() + make_interval(secs => :seconds))
+ON CONFLICT (flow_id) DO UPDATE SET seconds = excluded.seconds,
+    due_at = CASE WHEN e.due_at IS NOT NULL THEN e.since + excluded.seconds * interval '1 s' END
+""")
+_UNWATCH = text("DELETE FROM expected_successes WHERE flow_id = :id")
+_SUCCEEDED = Sql("""
+UPDATE expected_successes SET since = :at, due_at = :at + seconds * interval '1 s'
+WHERE flow_id = :flow_id AND since < :at
+""")
+_TAKE = Sql("""
+WITH due AS MATERIALIZED (
+    SELECT flow_id FROM expected_successes WHERE due_at <= clock_now()
+    ORDER BY due_at LIMIT 100 FOR UPDATE SKIP LOCKED
+)
+UPDATE expected_successes e SET due_at = NULL FROM due JOIN flows f ON f.id = due.flow_id
+WHERE e.flow_id = due.flow_id RETURNING f.deployed_id, f.paused, e.seconds, e.since
+""")
+
+
+async def keep_watch(session: AsyncSession, flow: Flow) -> None:
+    """Start, change or end the watch, after a change to the flow's version or switches."""
+    document, connection = await deployed_document(session, flow), await session.connection()
+    can_start = document and (flow.enabled or document.trigger.type == "manual")
+    if document and can_start and (seconds := document.settings.expect_success_every):
+        await connection.execute(_WATCH, {"id": flow.id, "seconds": seconds})
+    else:
+        await connection.execute(_UNWATCH, {"id": flow.id})
+
+
+async def note_success(on: Executor, flow_id: str, at: float | None) -> None:
+    await _SUCCEEDED.all(on, flow_id=flow_id, at=at)
+
+
+async def take_overdue(on: Executor) -> list[Row]:
+    """Each silence is given once."""
+    return await _TAKE.all(on)

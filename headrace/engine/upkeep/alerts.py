@@ -1,0 +1,83 @@
+"""Raises alerts: as runs end, as digests fall due, and when a flow has gone silent."""
+
+from headrace.engine.alerts import bursts, mails, production, silences
+from headrace.engine.duties import duty
+from headrace.engine.firing.listeners import target_of
+from headrace.engine.outcomes import SUCCEEDED
+from headrace.engine.runs.aftermath import Ending, after_run
+from headrace.engine.runs.reading import get_run
+from headrace.engine.runtime import Engine
+from headrace.tenants.database import Sql, Transaction
+
+_AWAIT_ANSWER = Sql("""
+INSERT INTO late_writes (run_id, due_at) VALUES (:id, clock_now() + interval '65 seconds')
+ON CONFLICT (run_id) DO UPDATE SET due_at = excluded.due_at
+""")
+_NEVER_ANSWERED = Sql("""
+WITH due AS (
+    DELETE FROM late_writes WHERE run_id = ANY(ARRAY(
+        SELECT run_id FROM late_writes WHERE due_at <= clock_now() LIMIT 100 FOR UPDATE SKIP LOCKED
+    )) RETURNING run_id
+)
+SELECT id, version_id FROM runs JOIN due ON id = run_id WHERE unresolved > 0
+""")
+_ANY_DUE = Sql("""
+SELECT FROM alert_bursts WHERE due_at <= clock_now()
+UNION ALL SELECT FROM expected_successes WHERE due_at <= clock_now()
+UNION ALL SELECT FROM late_writes WHERE due_at <= clock_now() LIMIT 1
+""")
+
+
+def _is_wanted(ending: Ending) -> bool:
+    return ending.run.status in ending.version.graph.settings.notify_on
+
+
+@after_run(lambda end: (_is_wanted(end) or end.run.unresolved > 0) and not end.context.test)
+async def raise_alert(engine: Engine, tx: Transaction, ending: Ending) -> None:
+    run = ending.run
+    if not _is_wanted(ending) and run.progress and run.progress.underway:
+        await _AWAIT_ANSWER.all(tx, id=run.id)
+    else:
+        await bursts.alert(engine, tx, ending.version, run)
+
+
+def _fails_in_production(ending: Ending) -> bool:
+    return (
+        ending.version.graph.settings.production
+        and (ending.run.status == "error" or ending.run.unresolved > 0)
+        and not ending.context.test
+    )
+
+
+@after_run(_fails_in_production)
+async def show_platform_admin(engine: Engine, tx: Transaction, ending: Ending) -> None:
+    await production.note_failure(tx, ending.run)
+
+
+def _was_expected(ending: Ending) -> bool:
+    return (
+        ending.version.graph.settings.expect_success_every is not None
+        and ending.run.status in SUCCEEDED
+        and not ending.context.test
+    )
+
+
+@after_run(_was_expected)
+async def end_silence(engine: Engine, tx: Transaction, ending: Ending) -> None:
+    await silences.note_success(tx, ending.version.flow_id, ending.run.ended_at)
+
+
+@duty(every=2)
+async def post_due_alerts(engine: Engine) -> None:
+    db = engine.platform.db
+    if not await _ANY_DUE.all(db.pool):
+        return
+    async with db.transaction() as tx:
+        await bursts.post_digests(engine, tx)
+    async with db.transaction() as tx:
+        for row in await silences.take_overdue(tx):
+            await mails.post_silence(tx, await target_of(engine, row), row["seconds"], row["since"])
+    async with db.transaction() as tx:
+        for run_id, version_id in await _NEVER_ANSWERED.all(tx):
+            version = await engine.versions.get(version_id)
+            await bursts.alert(engine, tx, version, await get_run(version.scope, run_id))
