@@ -79,4 +79,6 @@ def main(bench):
             claim, tick, big_claim, big_tick = asyncio.run(_measure(site, held, probe, copies))
         bench.clear()
         rows.append([way, *map(figure, (claim, big_claim, tick, big_tick))])
-    print_table(["Held back by", "Claim ms, 1,000", "1,000,000", "Look ms, 1,000", "1,000,000"], rows)
+    print_table(
+        ["Held back by", "Claim ms, 1,000", "1,000,000", "Look ms, 1,000", "1,000,000"], rows
+    )

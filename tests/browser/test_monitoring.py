@@ -35,14 +35,22 @@ def test_a_list_is_live_and_each_filter_has_its_address(page, api, axe):
     expect(page.get_by_text("No run matches")).to_be_visible()
 
 
-def test_a_bulk_retry_repeats_no_earlier_write(page, api, receiver, axe):
+def test_an_outage_alerts_and_a_bulk_retry_repeats_no_write(page, api, receiver, mailbox, axe):
     def post(path):
         url = f"{receiver.url}/{path}/{{{{ $.trigger.n }}}}"
         return {"type": "http_request", "config": {"method": "POST", "url": url}}
 
+    page.goto("settings/alerts")
+    page.get_by_label("Addresses").fill("on-call@example.com")
+    axe(page)
+    page.get_by_role("button", name="Save").click()
+    expect(page.get_by_text("Saved.")).to_be_visible()
     receiver.answer = lambda received: (503 if "ship" in received.path else 200, {})
     flow = api.publish({"charge": post("charge") | {"next": "ship"}, "ship": post("ship")})
     runs = [flow.run({"n": n}) for n in range(55)]
+    (alert,) = mailbox.alerts_to("on-call@example.com")
+    page.goto(re.search(r"http\S+", alert.body("plain"))[0])
+    expect(page.locator("#outcome")).to_contain_text("status 503")
     receiver.script((200, {}))
     page.goto("runs?status=error")
     page.get_by_label("Select the runs on this page").check()

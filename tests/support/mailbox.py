@@ -10,6 +10,8 @@ from aiosmtpd.controller import Controller
 from tests.support.servers import free_port
 from tests.support.waiting import until
 
+_ALERT = "Who gets alerts is set"
+
 
 class Received:
     def __init__(self, envelope, secure):
@@ -35,6 +37,8 @@ class Mailbox:
         self.received, self.refuse, self.after_data = [], {}, {}
         self.replying = threading.Event()
         self.replying.set()
+        self.alerts = []
+        """Kept apart, because any test's failed run may send one at any time."""
         self.port = free_port()
         self.url = f"smtp://127.0.0.1:{self.port}"
         self._server = Controller(
@@ -51,7 +55,8 @@ class Mailbox:
         reply = self.after_data.get(envelope.rcpt_tos[0], "250 OK")
         if reply[0] not in "45":
             secure = server.transport.get_extra_info("ssl_object") is not None
-            self.received.append(Received(envelope, secure))
+            mail = Received(envelope, secure)
+            (self.alerts if _ALERT in mail.body("plain") else self.received).append(mail)
         await asyncio.to_thread(self.replying.wait, 30)
         if reply == "hang up":
             server.transport.abort()
@@ -63,6 +68,15 @@ class Mailbox:
     def wait_for(self, address, count=1):
         """The `count`th mail to this address."""
         return until(lambda: self.to(address)[count - 1 : count])[0]
+
+    def alerts_to(self, address, count=1):
+        """All of them, once there are `count`."""
+
+        def found():
+            return [mail for mail in self.alerts if address in mail.recipients]
+
+        until(lambda: len(found()) >= count)
+        return found()
 
     def close(self):
         self._server.stop()

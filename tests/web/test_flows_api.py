@@ -171,3 +171,10 @@ def test_a_bad_slug_is_refused(api):
     for slug in ("Capital", "a%20b", "a%00", "x" * 64):
         refused(api.put(f"{api.s}/flows/{slug}", json=document(saying(1))), 422, "invalid_slug")
         refused(api.put(f"/solutions/{slug}", json={}), 422, "invalid_slug")
+
+
+def test_flows_are_listed_by_label(api):
+    for slug, labels in {"a": ["finance"], "b": ["sales"], "c": ["sales", "finance"]}.items():
+        api.draft({"only": {"type": "respond"}}, slug=slug, labels=labels)
+    found = api.every(f"{api.s}/flows", label="finance", limit=1)
+    assert [flow["slug"] for flow in found] == ["a", "c"]

@@ -10,7 +10,6 @@ from headrace.base.data import Json
 from headrace.base.errors import Conflict, Invalid
 from headrace.base.names import checked_name, checked_slug
 from headrace.engine.flows.links import check_within
-from headrace.engine.flows.links import check_within, refuse_if_used
 from headrace.engine.flows.listing import glances
 from headrace.engine.flows.problems import Problem
 from headrace.engine.flows.resources import refuse_if_used

@@ -7,8 +7,7 @@ from typing import Literal, TypeAlias
 from typing_extensions import TypedDict
 
 from headrace.base.errors import Refusal, TooLarge
-from headrace.engine.outcomes import OPEN
-from headrace.engine.outcomes import RETRIABLE
+from headrace.engine.outcomes import OPEN, RETRIABLE
 from headrace.engine.runs import controls, listing
 from headrace.engine.runs.listing import RunFilter
 from headrace.engine.runtime import Engine

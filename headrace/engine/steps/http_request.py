@@ -117,7 +117,9 @@ def _writes(raw: Raw) -> bool:
     check=_check,
     writes=_writes,
     timeout_ms=30_000,
-    detail={"http": ("input.query", "input.headers", "input.body", "output.headers", "output.body")},
+    detail={
+        "http": ("input.query", "input.headers", "input.body", "output.headers", "output.body")
+    },
     pinned=lambda raw, output: Result(output, changes=_saved(_paths(raw), output)),
 )
 async def http_request(config: HttpRequest, run: StepContext) -> Result:

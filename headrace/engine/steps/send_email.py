@@ -67,6 +67,7 @@ def _bodies(config: SendEmail) -> tuple[str, str | None]:
 @step(
     group="Connections",
     icon="mail",
+    detail={"transport": ("input.markdown", "input.text", "input.html")},
     output=Output,
     example={
         "to": ["{{ $.trigger.email }}"],

@@ -9,6 +9,7 @@ from headrace.base.data import Json
 from headrace.engine.fields import Config
 from headrace.engine.flows import drafts
 from headrace.engine.runs import controls, listing, reading, starting, trail
+from headrace.engine.runs.keeping import keeping_of
 from headrace.engine.runs.launch import Launch, by_hand
 from headrace.engine.runs.reading import Patience
 from headrace.engine.runs.record import Run
@@ -86,13 +87,15 @@ async def list_steps(
     cursor: Cursor = "",
     limit: Limit = 100,
 ) -> Answer:
-    """Read the trail: an item for each step and iteration, in the order they finished."""
+    """Read the trail: an item for each step and iteration, in the order they finished.
+    If the flow's `save_on` or `log` keeps something back, `left_out` says what."""
     run, wanted = (
         await reading.get_run(request.here, run_id),
         trail.TrailFilter(False, failed, step),
     )
     items, following = await trail.read_trail(request.here, run, wanted, cursor, limit)
-    return answer({"items": items, "next": following})
+    notice = (await keeping_of(request.here.platform.db.pool, run)).notice(run)
+    return answer({"items": items, "next": following} | ({"left_out": notice} if notice else {}))
 
 
 @get(R + "/events", opt=needs("viewer"), gives_as="text/event-stream")

@@ -11,9 +11,10 @@ from litestar.response import ServerSentEvent
 from headrace.base.data import Json
 from headrace.engine.declare import step_types, trigger_types
 from headrace.engine.flows.graph import CLOSER
-from headrace.engine.people import answering
 from headrace.engine.outcomes import RETRIABLE
-from headrace.engine.runs import controls, listing, reading, set_aside, timeline, values
+from headrace.engine.people import answering
+from headrace.engine.runs import listing, reading, set_aside, timeline, values
+from headrace.engine.runs.keeping import keeping_in
 from headrace.engine.runs.listing import RunFilter
 from headrace.engine.runs.record import Run
 from headrace.engine.runs.timeline import Focus, Timeline
@@ -84,6 +85,7 @@ async def run_page(
         "runs/run.html",
         **run_context(request, run),
         rows=await line.read(here),
+        left_out=keeping_in(document, run).notice(run),
         marks=line.marks,
         focus=line.focus,
         document=document,

@@ -27,6 +27,13 @@ def test_it_has_help_for_itself_and_for_each_field_and_its_schemas_build(declare
     assert json.loads(json.dumps(declared.output_schema)) == declared.output_schema
 
 
+def test_the_detail_that_a_step_declares_is_among_its_fields():
+    for kind in step_types().values():
+        own = {f"input.{name}" for name in kind.hints}
+        own |= {f"output.{name}" for name in kind.output_schema.get("properties", ())}
+        assert own.issuperset(name for names in kind.detail.values() for name in names), kind.type
+
+
 def flow_around(declared, config):
     box, last = {"type": declared.type, "config": config}, {"last": {"type": "respond"}}
     if not isinstance(declared, StepType):

@@ -123,7 +123,7 @@ def test_a_form_goes_on_with_a_warning_if_it_reached_only_some(api, mailbox):
     outsider.post(mailbox.wait_for(MANAGER).link)
     run = api.ended(run_id)
     assert (run["status"], run["output"]["unreached"]) == ("warning", [DEPUTY])
-    assert [mail["state"] for mail in api.every(f"{api.s}/outbox")] == ["failed"]
+    until(lambda: [mail["state"] for mail in api.every(f"{api.s}/outbox")] == ["failed"])
 
 
 def test_with_no_addressee_only_whoever_started_the_run_can_answer(api, mailbox):

@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from alembic import op
 
-revision = "54806c974e6c"
+revision = "f7cd19bf3e3f"
 down_revision = None
 
 
@@ -266,6 +266,16 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("digest", name=op.f("invitations_pkey")),
     )
     op.create_table(
+        "late_writes",
+        sa.Column("run_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("due_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["run_id"], ["runs.id"], name=op.f("late_writes_run_id_fkey"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("run_id", name=op.f("late_writes_pkey")),
+    )
+    op.create_index(op.f("late_writes_due_at_idx"), "late_writes", ["due_at"], unique=False)
+    op.create_table(
         "linked_turns",
         sa.Column("run_id", sa.Uuid(as_uuid=False), nullable=False),
         sa.Column("parent_run_id", sa.Uuid(as_uuid=False), nullable=False),
@@ -300,6 +310,23 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("tenant_id", "user_id", name=op.f("members_pkey")),
     )
     op.create_index(op.f("members_user_id_idx"), "members", ["user_id"], unique=False)
+    op.create_table(
+        "production_failures",
+        sa.Column("id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("run_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("failed_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("error", sa.LargeBinary(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["run_id"],
+            ["runs.id"],
+            name=op.f("production_failures_run_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("production_failures_pkey")),
+    )
+    op.create_index(
+        op.f("production_failures_run_id_idx"), "production_failures", ["run_id"], unique=False
+    )
     op.create_table(
         "sign_ins",
         sa.Column("digest", sa.LargeBinary(), nullable=False),
@@ -338,6 +365,18 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("id", name=op.f("solutions_pkey")),
         sa.UniqueConstraint("tenant_id", "slug", name=op.f("solutions_tenant_id_slug_key")),
+    )
+    op.create_table(
+        "alert_addresses",
+        sa.Column("solution_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("emails", sa.ARRAY(sa.Text()), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["solution_id"],
+            ["solutions.id"],
+            name=op.f("alert_addresses_solution_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("solution_id", name=op.f("alert_addresses_pkey")),
     )
     op.create_table(
         "api_tokens",
@@ -582,6 +621,20 @@ def upgrade() -> None:
         op.f("unsent_mail_solution_id_id_idx"), "unsent_mail", ["solution_id", "id"], unique=False
     )
     op.create_table(
+        "alert_bursts",
+        sa.Column("flow_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("kind", sa.String(), nullable=False),
+        sa.Column("due_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("seconds", sa.Integer(), nullable=False),
+        sa.Column("count", sa.Integer(), nullable=False),
+        sa.Column("samples", sa.ARRAY(sa.Text()), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["flow_id"], ["flows.id"], name=op.f("alert_bursts_flow_id_fkey"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("flow_id", "kind", name=op.f("alert_bursts_pkey")),
+    )
+    op.create_index(op.f("alert_bursts_due_at_idx"), "alert_bursts", ["due_at"], unique=False)
+    op.create_table(
         "connection_turns",
         sa.Column("connection_id", sa.Uuid(as_uuid=False), nullable=False),
         sa.Column("place", sa.Integer(), nullable=False),
@@ -634,6 +687,23 @@ def upgrade() -> None:
         sa.UniqueConstraint("solution_id", "slug", name=op.f("endpoints_solution_id_slug_key")),
     )
     op.create_index(op.f("endpoints_flow_id_idx"), "endpoints", ["flow_id"], unique=False)
+    op.create_table(
+        "expected_successes",
+        sa.Column("flow_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("seconds", sa.Float(), nullable=False),
+        sa.Column("since", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("due_at", sa.DateTime(timezone=True), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["flow_id"],
+            ["flows.id"],
+            name=op.f("expected_successes_flow_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("flow_id", name=op.f("expected_successes_pkey")),
+    )
+    op.create_index(
+        op.f("expected_successes_due_at_idx"), "expected_successes", ["due_at"], unique=False
+    )
     op.create_table(
         "flow_links",
         sa.Column("flow_id", sa.Uuid(as_uuid=False), nullable=False),
