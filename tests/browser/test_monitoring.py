@@ -49,7 +49,7 @@ def test_an_outage_alerts_and_a_bulk_retry_repeats_no_write(page, api, receiver,
     flow = api.publish({"charge": post("charge") | {"next": "ship"}, "ship": post("ship")})
     runs = [flow.run({"n": n}) for n in range(55)]
     (alert,) = mailbox.alerts_to("on-call@example.com")
-    page.goto(re.search(r"http\S+", alert.body("plain"))[0])
+    page.goto(re.search(r"http://\S+", alert.body("plain"))[0])
     expect(page.locator("#outcome")).to_contain_text("status 503")
     receiver.script((200, {}))
     page.goto("runs?status=error")

@@ -63,14 +63,13 @@ async def resolve(
         journal.add(_answer(graph, doubt, resolution, output))
     values = journal.take() | {"id": run.id, "attempt": run.attempt}
     values["progress"] = data.encode(_after(run.progress, journal, meant))
-    values["unresolved"] = len(doubts) - len(meant)
+    values["unresolved"] = run.unresolved = len(doubts) - len(meant)
     async with engine.platform.db.transaction() as tx:
         row = await _LOCK.first(tx, id=run.id)
         if row is None or data.decode(row["progress"])["pieces"] != run.progress.pieces:
             raise Conflict("The run has just changed. Look at it again.", "run_changed")
         await store.commit(tx, "amend", values)
-        keeping, run.unresolved = await keeping_of(tx, run), values["unresolved"]
-        if pruning.is_due(keeping, run):
+        if pruning.is_due(keeping := await keeping_of(tx, run), run):
             await pruning.prune(tx, keeping, replace(run, progress=journal.progress()))
     engine.news.announce("changed", run.id)
     return await get_run(scope, run.id)
