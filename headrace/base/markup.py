@@ -1,6 +1,7 @@
 """Markdown as safe HTML, and HTML as plain text."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from functools import cache
 from html import escape
@@ -9,11 +10,19 @@ from typing import Any
 
 import nh3
 from markdown_it import MarkdownIt
+from markdown_it.rules_core import StateCore
 from markdown_it.token import Token
+
+from headrace.base.errors import TooLarge
+
+MAX_PROSE = 250_000
+MAX_OPEN_TAGS = 200
 
 _BREAKS = {"br": "\n", "tr": "\n", "div": "\n", "li": "\n- ", "hr": "\n\n"} | dict.fromkeys(
     ("p", "pre", "table", "ul", "ol", "blockquote", "h1", "h2", "h3", "h4", "h5", "h6"), "\n\n"
 )
+_TAG = re.compile(r"<(/?)(?!(?:br|hr|img|col|p|li|tr|td|th)[\s/>])([a-z][^\s/>]*)", re.I)
+"""Those left out need no end tag."""
 _UNSEEN = ("script", "style", "title")
 
 
@@ -22,10 +31,27 @@ def _text(_: Any, tokens: Sequence[Token], index: int, *__: Any) -> str:
     return escape(tokens[index].content).replace("\n", "<br>")
 
 
+def _limit_prose(state: StateCore) -> None:
+    """Prose is the slow part to read. A block of HTML, as table() makes, is passed through."""
+    if sum(len(token.content) for token in state.tokens if token.type == "inline") > MAX_PROSE:
+        raise TooLarge(f"The Markdown has more prose than the limit of {MAX_PROSE:,} characters.")
+
+
+def _limit_nesting(html: str) -> None:
+    """The sanitiser's time grows with the square of the depth."""
+    unclosed, depth = Counter[str](), 0
+    for closes, name in _TAG.findall(html):
+        change = -min(1, unclosed[name.lower()]) if closes else 1
+        unclosed[name.lower()] += change
+        if (depth := depth + change) > MAX_OPEN_TAGS:
+            raise TooLarge(f"The Markdown's HTML is nested deeper than {MAX_OPEN_TAGS} tags.")
+
+
 @cache
 def _parser() -> MarkdownIt:
     parser = MarkdownIt("commonmark", {"breaks": True}).enable(["table", "strikethrough"])
     parser.add_render_rule("text", _text)
+    parser.core.ruler.before("inline", "limit_prose", _limit_prose)
     return parser
 
 
@@ -43,7 +69,9 @@ def markdown_to_html(markdown: str) -> str:
             token.content = re.sub(r"&#(\d{1,4});", _character, token.content)
         elif style := token.attrs.pop("style", None):
             token.attrs["align"] = str(style).removeprefix("text-align:")
-    return nh3.clean(parser.renderer.render(tokens, parser.options, {}))
+    html = parser.renderer.render(tokens, parser.options, {})
+    _limit_nesting(html)
+    return nh3.clean(html)
 
 
 class _Reader(HTMLParser):

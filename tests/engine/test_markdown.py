@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from headrace.base.errors import TooLarge
 from headrace.base.markup import html_to_text, markdown_to_html
 from headrace.engine.expressions.env import Env
 from headrace.engine.expressions.templates import compile_value
@@ -58,3 +59,9 @@ def test_the_text_of_a_page_keeps_its_lists_links_and_tables():
     page = rendered("# T\n\n- a\n- [b](https://example.com)\n\n|x|y|\n|-|-:|\n|1|2|")
     assert '<td align="right">2</td>' in page
     assert html_to_text(page) == "T\n\n- a\n- b (https://example.com)\n\nx | y\n1 | 2"
+
+
+@pytest.mark.parametrize("part", ["[", "<div>", "<div></x>"])
+def test_markdown_that_would_take_minutes_is_refused(part):
+    with pytest.raises(TooLarge):
+        markdown_to_html(part * 260_000)

@@ -70,16 +70,17 @@ async def advance(config: "Form", run: StepContext) -> Result | Wait:
         await _OPEN.all(run.tx, id=form["id"], now=now, until=now + config.timeout)
         return Wait(now, memory=memory | {"invite": True}, then="write")
     changes = Changes(mark="warning") if memory["unreached"] else None
+    mailing = {"unreached": memory["unreached"], "held": run.platform.mail.relay is None}
     if form["state"] == "answered":
-        answer = data.decode(form["answer"]) | {"unreached": memory["unreached"]}
+        answer = data.decode(form["answer"])
         await _pass_turn(run)
         await _announce(run, config, answer)
-        return Result(answer, answer["button"] or "done", changes)
+        return Result(answer | mailing, answer["button"] or "done", changes)
     if now < form["expires_at"]:
         return await _remind(config, run, form, memory)
     await close(run, "expired")
     nothing: Json = dict.fromkeys(("button", "submitted_by", "submitted_at"))
-    nothing = {"values": {}, **nothing, "unreached": memory["unreached"]}
+    nothing = {"values": {}, **nothing, **mailing}
     if "timeout" not in run.task.node.connected:
         raise StepError(
             "form_timeout", f"Nobody answered by {in_utc(form['expires_at'])}.", nothing
@@ -97,7 +98,7 @@ async def _begin(config: "Form", run: StepContext) -> Row:
     addressees = await addresses_of(run.tx, run.scope, config.to) or _starter(run)
     for reminder in config.remind:
         await addresses_of(run.tx, run.scope, reminder.to)
-    sheet = data.encode(Sheet.of(config, config.buttons).public())
+    sheet = data.encode((await Sheet.of(config, config.buttons)).public())
     values = {"step": run.task.node.id, "sheet": sheet, "addressees": addressees}
     return (await _ADD.all(run.tx, id=new_id(), **own, **values))[0]
 

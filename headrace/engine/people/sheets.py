@@ -1,6 +1,8 @@
 """What a form shows, and how an answer to it is read."""
 
+import asyncio
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Self
 
 from headrace.base import data
@@ -14,6 +16,8 @@ from headrace.engine.people.fields import Button, Question
 BUTTON = "$button"
 """The name that the pressed button is sent under. No field can have it."""
 
+_as_html = lru_cache(64)(markdown_to_html)
+
 
 @dataclass(frozen=True)
 class Sheet:
@@ -23,9 +27,9 @@ class Sheet:
     buttons: list[Button]
 
     @classmethod
-    def of(cls, question: Question, buttons: list[Button]) -> Self:
+    async def of(cls, question: Question, buttons: list[Button]) -> Self:
         labelled = [b.model_copy(update={"label": b.label or in_words(b.name)}) for b in buttons]
-        html = markdown_to_html(question.description)
+        html = question.description and await asyncio.to_thread(_as_html, question.description)
         return cls(question.title, html, question.fields, labelled)
 
     @classmethod

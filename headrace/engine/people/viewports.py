@@ -44,7 +44,8 @@ async def present(run: StepContext, title: str, markdown: str, to: list[str]) ->
     )
     mails = [letter.to(address, title, run.idempotency_key, url) for address in addresses]
     unreached = list((await send_claimed(run, mails)).refused) if mails else []
-    output = {"url": url, "expires_at": iso(until), "unreached": unreached}
+    held = bool(mails) and run.platform.mail.relay is None
+    output = {"url": url, "expires_at": iso(until), "unreached": unreached, "held": held}
     return Result(output, changes=Changes(mark="warning") if unreached else None)
 
 

@@ -50,6 +50,7 @@ class Output(TypedDict):
     submitted_by: str | None
     submitted_at: str | None
     unreached: list[str]
+    held: bool
 
 
 def _listed(raw: Raw, key: str) -> list[Json]:

@@ -23,6 +23,7 @@ class Notify(Config):
 class Output(TypedDict):
     notified: list[str]
     emailed: list[str]
+    held: bool
 
 
 @step(
@@ -46,4 +47,5 @@ async def notify(config: Notify, run: StepContext) -> Result:
     )
     emailed = await notices.tell(run.tx, run.scope, addresses, notice)
     changes = None if config.level == "info" else Changes(mark="warning")
-    return Result(Output(notified=addresses, emailed=emailed), changes=changes)
+    held = bool(emailed) and run.platform.mail.relay is None
+    return Result(Output(notified=addresses, emailed=emailed, held=held), changes=changes)

@@ -23,6 +23,7 @@ class Output(TypedDict):
     url: str
     expires_at: str
     unreached: list[str]
+    held: bool
 
 
 @step(

@@ -14,7 +14,7 @@ from headrace.engine.triggers.webhook import Rate, RateLimit
     example={"title": "Ask for a quote", "fields": [{"name": "email", "type": "email"}]},
 )
 class StandingForm(Question):
-    """Starts each time someone sends the flow's own form. `$.trigger` holds its values."""
+    """Starts each time someone sends the flow's own form. Its values are the payload."""
 
     thanks: Annotated[Text, Field(max_length=2000)] = ""
     """Shown once the form is sent."""

@@ -3,6 +3,7 @@ from pydantic import Field
 from headrace.engine.declare import trigger
 from headrace.engine.fields import Config
 from headrace.engine.inputs import Input, Inputs
+from headrace.engine.people.fields import Question
 
 
 @trigger("manual", icon="play")
@@ -15,4 +16,6 @@ class Manual(Config):
 
 def inputs_of(config: object) -> list[Input]:
     """The typed fields of any trigger's config."""
+    if isinstance(config, Question):
+        return config.fields
     return config.inputs if isinstance(config, Manual) else []

@@ -32,7 +32,7 @@ async def form_at(request: Call, token: FromPath[str]) -> Page:
 async def _standing_form(request: Call, address: str) -> Page:
     target = await standing.standing_form(request.engine, address)
     config, visit = target.version.trigger, secrets.token_urlsafe(12)
-    sheet = Sheet.of(config, [])
+    sheet = await Sheet.of(config, [])
     shown: Any = {"sheet": sheet, "sender": target.version.scope.tenant.name, "back": ""}
     if request.method != "POST":
         return form_page(request, form=None, visit=visit, **shown)
