@@ -198,7 +198,8 @@ class BadInputs(Invalid):
 
     def __init__(self, fields: dict[str, str]) -> None:
         said = " ".join(f"{name}: {message}" for name, message in fields.items())
-        super().__init__(said, "invalid_input", fields=fields)
+        listed = [{"field": name, "message": message} for name, message in fields.items()]
+        super().__init__(said, "invalid_input", fields=listed)
         self.fields = fields
 
 

@@ -14,8 +14,8 @@ STEPS = {"answer": {"type": "respond"}}
 COPY = """
 WITH copy AS MATERIALIZED (
     SELECT f, v, due_at, gen_random_uuid() AS id, gen_random_uuid() AS version, 'c' || n AS name
-    FROM flows f JOIN flow_versions v ON v.id = deployed_id JOIN planned_times p ON p.flow_id = f.id,
-         generate_series(2, $1) n
+    FROM flows f JOIN flow_versions v ON v.id = deployed_id
+    JOIN planned_times p ON p.flow_id = f.id, generate_series(2, $1) n
 ), flows AS (
     INSERT INTO flows SELECT made.* FROM copy, jsonb_populate_record(f, jsonb_build_object(
         'id', id, 'deployed_id', version, 'slug', name, 'name_key', name, 'hook_address', name

@@ -134,6 +134,25 @@ def test_linked_flows_wait_for_all_those_before_them_in_the_order(api, site):
     assert only_run(last)["output"] == {"n": 1}
 
 
+def test_a_parent_that_is_retried_starts_no_child_twice(api, site):
+    each = {"type": "loop", "config": {"over": [1]}, "next": {"each": "divide"}}
+    parent = api.publish({"items": each} | FAIL, settings={"remove_failed_payloads": True})
+    child, run = api.publish(ECHO, after(parent)), parent.run()
+    first = only_run(child)
+    assert ok(api.post(f"/runs/{run['id']}/retry?wait=30", json={}))["status"] == "partial_success"
+    settled(site)
+    assert only_run(child) == first
+
+
+def test_a_ring_through_a_subflow_is_cut_at_the_same_depth(api):
+    parent = api.publish(ECHO)
+    call = {"call": {"type": "subflow", "config": {"flow": parent.slug}}}
+    child = api.publish(call, after(parent))
+    parent.run()
+    (failed,) = until(lambda: child.runs(status="error"))
+    assert (failed["error"]["code"], len(child.runs())) == ("chain_too_deep", 11)
+
+
 def test_a_ring_of_linked_flows_cannot_be_published(api):
     first = api.publish(ECHO, slug="first")
     second = api.publish(ECHO, after(first), "second")
@@ -183,6 +202,6 @@ def test_typed_inputs_are_checked_before_a_run_exists(api):
     ]
     flow = api.publish(ECHO, {"type": "manual", "config": {"inputs": inputs}})
     refused = ok(api.post(f"{flow.path}/runs", json={"amount": 0, "currency": "X"}), 422)
-    assert "amount" in str(refused["fields"]) and "currency" in str(refused["fields"])
+    assert [each["field"] for each in refused["fields"]] == ["amount", "currency"]
     assert flow.runs() == []
     assert flow.run({"amount": 5})["output"] == {"amount": 5, "currency": "EUR"}

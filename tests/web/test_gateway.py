@@ -76,7 +76,8 @@ def test_the_flow_gets_the_path_parameters_and_the_query_of_a_get(api):
 
 def test_inputs_are_checked_before_a_run_exists(api):
     flow = api.publish(ECHO, TYPED)
-    assert "amount" in str(ok(api.post(expose(api, flow), json={"amount": 10}), 422)["fields"])
+    refused = ok(api.post(expose(api, flow), json={"amount": 10}), 422)
+    assert refused["fields"] == [{"field": "amount", "message": "Enter 9 or less."}]
     assert flow.runs() == []
 
 

@@ -99,6 +99,13 @@ def test_slacks_challenge_is_answered_if_signed_and_starts_no_run(api):
     assert flow.runs() == []
 
 
+def test_slacks_bots_can_be_filtered_out(api):
+    config = {"scheme": "none", "when": "($.trigger.event.bot_id ?? null) == null"}
+    flow = api.publish(ECHO, {"type": "webhook", "config": config})
+    assert ok(flow.deliver({"event": {"bot_id": "B1"}}, wait=30), 202)["filtered"]
+    assert ok(flow.deliver({"event": {}}, wait=30), 200) == {"event": {}}
+
+
 def test_a_secret_that_could_sign_nothing_is_refused(api):
     flow = receiving(api, "standard")
     for secret in ("", "whsec_not base64!"):

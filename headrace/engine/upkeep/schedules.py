@@ -15,10 +15,14 @@ from headrace.tenants.database import Row, Sql, Transaction
 GRACE = 60
 """Seconds after which a planned time counts as missed."""
 
-_WAIT = Sql("SELECT extract(epoch FROM min(due_at) - clock_now())::float FROM planned_times")
-_TAKE = Sql("""
+_BATCH = 100
+
+_WAIT = Sql("""
+SELECT clock_now(), extract(epoch FROM min(due_at) - clock_now())::float FROM planned_times
+""")
+_TAKE = Sql(f"""
 SELECT flow_id, due_at, clock_now() AS now FROM planned_times
-WHERE due_at <= clock_now() ORDER BY due_at LIMIT 100 FOR UPDATE SKIP LOCKED
+WHERE due_at <= clock_now() ORDER BY due_at LIMIT {_BATCH} FOR UPDATE SKIP LOCKED
 """)
 # Read after the times are locked, so that a publish just before is seen.
 _FLOWS = Sql("SELECT id, deployed_id, paused FROM flows WHERE id = ANY(:ids::uuid[])")
@@ -33,30 +37,35 @@ FROM next WHERE p.flow_id = next.flow_id AND due IS NOT NULL
 @duty(every=0.002)
 async def fire_schedules(engine: Engine) -> None:
     """One look a second, however many schedules there are, and one at each planned time."""
-    ((wait,),) = await _WAIT.all(engine.platform.db.pool)
+    ((began, wait),) = await _WAIT.all(engine.platform.db.pool)
     if wait is None or wait > 0:
         await asyncio.sleep(min(wait or 1, 1))
-    elif not await _fire_some(engine):
+        return
+    while (fired := await _fire_some(engine, began)) == _BATCH:
+        pass
+    if not fired:  # Another worker has them.
         await asyncio.sleep(0.1)
 
 
-async def _fire_some(engine: Engine) -> bool:
+async def _fire_some(engine: Engine, began: float) -> int:
+    """Lateness counts up to when this worker `began`: standing in a long line is no downtime."""
     async with engine.platform.db.transaction() as tx:
         due = await _TAKE.all(tx)
         ids = [row["flow_id"] for row in due]
         flows = {flow["id"]: flow for flow in await _FLOWS.all(tx, ids=ids)}
-        times = [await _fire(engine, tx, flows[flow_id], at, now) for flow_id, at, now in due]
+        times = [await _fire(engine, tx, flows[row["flow_id"]], row, began) for row in due]
         await _MOVE_ON.all(tx, ids=ids, times=times)
-    return bool(due)
+    return len(due)
 
 
-async def _fire(engine: Engine, tx: Transaction, flow: Row, due: float, now: float) -> float | None:
+async def _fire(engine: Engine, tx: Transaction, flow: Row, row: Row, began: float) -> float | None:
     """At most one run, however many times have passed. Gives the next planned time."""
+    due, now = row["due_at"], row["now"]
     target = await target_of(engine, flow)
     schedule: Schedule = target.version.trigger
-    since = schedule.times_after(max(due, now - GRACE))
+    since = schedule.times_after(max(due, began - GRACE))
     planned = max(takewhile(lambda time: time <= now, since), default=due)
-    late = now - planned > GRACE
+    late = began - planned > GRACE
     if late and schedule.missed == "skip":
         await pass_over(tx, target, "missed")
     else:

@@ -84,7 +84,7 @@ async def endpoint_page(request: Call, slug: FromPath[str]) -> Page:
         inputs = inputs_of(deployed.version.trigger)
     shown = {"url": url, "curl": _curl(url, definition.method, inputs), "inputs": inputs}
     return render(
-        request, "endpoints/endpoint.html", slug=slug, definition=definition, **shown | choices
+        request, "endpoints/endpoint.html", 200, slug=slug, definition=definition, **shown | choices
     )
 
 

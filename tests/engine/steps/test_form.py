@@ -134,7 +134,9 @@ def test_with_no_addressee_only_whoever_started_the_run_can_answer(api, mailbox)
     as_other = {"authorization": f"Bearer {other}"}
     assert ok(api.get(f"{api.s}/inbox/forms", headers=as_other))["items"] == []
     ok(api.post(path, json={"values": {"amount": 1}}, headers=as_other), 403)
-    assert ok(api.post(path, json={}), 422)["fields"] == {"amount": "Fill this in."}
+    assert ok(api.post(path, json={}), 422)["fields"] == [
+        {"field": "amount", "message": "Fill this in."}
+    ]
     ok(api.post(path, json={"values": {"amount": 1}}), 201)
     assert ok(api.post(path, json={}), 410)["code"] == "form_answered"
     assert (api.ended(run_id)["output"]["values"], mailbox.received) == ({"amount": 1}, [])
