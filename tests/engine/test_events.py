@@ -183,7 +183,7 @@ def test_a_when_that_gives_no_verdict_is_a_failed_run_that_can_be_rerun(api):
     for payload, code in (({"n": 1}, "missing_value"), ({"large": "yes"}, "expression_error")):
         run = api.ended(*raised(api, "paid", payload))
         assert (run["status"], run["error"]["code"], api.trail(run)) == ("error", code, [])
-    assert ok(api.post(f"/runs/{run['id']}/retry?wait=30", json={}))["status"] == "error"
+    assert ok(api.post(f"/runs/{run['id']}/retry", json={}), 409)["code"] == "not_retriable"
     assert ok(api.post(f"/runs/{run['id']}/rerun?wait=30"))["output"] == {"large": "yes"}
     assert ok(api.get(f"{flow.path}/trigger"))["filtered"] is None
 

@@ -84,6 +84,8 @@ def check_retriable(run: Run) -> None:
             f"Only a run that ended {' or '.join(RETRIABLE)} can be retried; this is {run.status}."
         )
         raise Conflict(message, "not_retriable")
+    if run.refused:
+        raise Conflict("This run failed at its trigger. Rerun it instead.", "not_retriable")
 
 
 def _check_same_steps(old: Version, new: Version, progress: Progress) -> None:

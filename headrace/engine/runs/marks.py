@@ -22,7 +22,7 @@ def _finished(done: int, failed: int, skipped: int, micros: int) -> Mark:
 
 def marks_of(run: Run) -> dict[str, Mark]:
     progress = run.progress or Progress()
-    marks = {"trigger": Mark(state="success", label="")}
+    marks = {"trigger": Mark(state="error" if run.refused else "success", label="")}
     for step, counts in progress.tally.items():
         if CLOSER not in step and any(counts):
             marks[step] = _finished(*counts)

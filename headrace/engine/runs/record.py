@@ -96,6 +96,11 @@ class Run(Struct):
     def open(self) -> bool:
         return self.status in OPEN
 
+    @property
+    def refused(self) -> bool:
+        """Whether its trigger could not start it, so that there is nothing to carry on."""
+        return self.error is not None and self.error.step == "trigger"
+
     def public(self) -> dict[str, Json]:
         return {
             "id": self.id,

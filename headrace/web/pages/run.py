@@ -94,7 +94,7 @@ async def run_page(
         trigger_kind=trigger_types()[document.trigger.type],
         opened=step or (run.error and run.error.step),
         chosen=step,
-        retriable=run.status in RETRIABLE,
+        retriable=run.status in RETRIABLE and not run.refused,
         deployed=await _deployed(request, run),
         set_aside=await _first_set_aside(here, run)
         if document.settings.remove_failed_payloads
