@@ -11,17 +11,18 @@ from headrace.engine.analytics.figures import (
     Figures,
     decode_ending,
     decode_figures,
+    decode_tallied,
     figures_of,
 )
 from headrace.engine.outcomes import ENDED
-from headrace.engine.runs.record import decode_failure, decode_progress
+from headrace.engine.runs.record import decode_failure
 from headrace.tenants.database import Executor, Row, Sql
 from headrace.tenants.platform import Platform
 
 MINUTE, HOUR, DAY = 60, 3600, 86400
 KEPT = {MINUTE: 3 * HOUR, HOUR: 8 * DAY, DAY: 400 * DAY}
 """For each width of roll-up, how long it is kept."""
-BATCH = 500
+BATCH = 1000
 
 Changes: TypeAlias = dict[tuple[str, int, int], Figures]
 """By flow, width and start."""
@@ -102,7 +103,7 @@ async def _changes(on: Executor, rows: list[Row], versions: dict[str, Row], now:
         if may_change:
             again.append(run_id)
         if status and number is not None:
-            tally = decode_progress(progress).tally if progress else {}
+            tally = decode_tallied(progress).tally if progress else {}
             failure = error and decode_failure(error)
             ending = Ending(run_id, queued_at, wait or 0, duration or 0, status, failure, tally)
             endings.append((flow_id, ending))

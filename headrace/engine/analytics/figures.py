@@ -3,6 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from operator import add, sub
 from typing import TypeAlias, TypeVar
 
 from msgspec import Struct
@@ -12,6 +13,7 @@ from headrace.engine.outcomes import Failure
 
 K = TypeVar("K")
 
+Counts: TypeAlias = tuple[int, int, int, int]
 Histogram: TypeAlias = dict[int, int]
 """How many times fall in each bucket. Each is 4% wider than the last, so its middle is within
 2% of any time in it."""
@@ -28,7 +30,13 @@ class Ending(Struct, array_like=True, gc=False):
     duration: float
     status: str
     error: Failure | None
-    tally: dict[str, list[int]]
+    tally: dict[str, Counts]
+
+
+class _Tallied(Struct, gc=False):
+    """All that is read of a run's progress."""
+
+    tally: dict[str, Counts] = {}
 
 
 class CommonError(Struct, array_like=True):
@@ -50,14 +58,14 @@ class Figures(Struct, array_like=True):
         _add_counts(self.statuses, other.statuses, sign)
         _add_counts(self.durations, other.durations, sign)
         _add_counts(self.waits, other.waits, sign)
-        for step, (done, failed, skipped, micros) in other.steps.items():
-            counts = self.steps.setdefault(step, [0, 0, 0, 0])
-            counts[0] += sign * done
-            counts[1] += sign * failed
-            counts[2] += sign * skipped
-            counts[3] += sign * micros
+        for step, counts in other.steps.items():
+            self.count_step(step, counts, sign)
         for key, error in other.errors.items():
             self.note_error(key, error, sign)
+
+    def count_step(self, step: str, counts: Iterable[int], sign: int = 1) -> None:
+        before = self.steps.get(step, (0, 0, 0, 0))
+        self.steps[step] = list(map(add if sign > 0 else sub, before, counts))
 
     def note_error(self, key: str, error: CommonError, sign: int = 1) -> None:
         known = self.errors.setdefault(key, CommonError(0, error.latest, error.run_id))
@@ -77,22 +85,24 @@ def _add_counts(total: dict[K, int], more: dict[K, int], sign: int) -> None:
 
 
 def _histogram(times: Iterable[float]) -> Histogram:
-    return Counter(int(math.log(t / _SHORTEST) / _GROWTH) if t > _SHORTEST else 0 for t in times)
+    return Counter([int(math.log(t / _SHORTEST) / _GROWTH) if t > _SHORTEST else 0 for t in times])
 
 
 def figures_of(endings: Sequence[Ending]) -> Figures:
     """A cancelled run's times say nothing about the flow, so they are left out."""
-    tallies: defaultdict[str, list[list[int]]] = defaultdict(list)
-    for ending in endings:
-        for step, counts in ending.tally.items():
-            tallies[step].append(counts)
     timed = [ending for ending in endings if ending.status != "cancelled"]
     figures = Figures(
         Counter(ending.status for ending in endings),
         _histogram(ending.duration for ending in timed),
         _histogram(ending.wait for ending in timed),
-        {step: list(map(sum, zip(*rows, strict=True))) for step, rows in tallies.items()},
     )
+    # Most runs take the same steps, and their tallies are added a column at a time.
+    alike: defaultdict[tuple[str, ...], list[Counts]] = defaultdict(list)
+    for ending in endings:
+        alike[tuple(ending.tally)] += ending.tally.values()
+    for steps, rows in alike.items():
+        for index, step in enumerate(steps):
+            figures.count_step(step, map(sum, zip(*rows[index :: len(steps)], strict=True)))
     for ending in timed:
         if (error := ending.error) and ending.status == "error":
             figures.note_error(f"{error.step} {error.code}", CommonError(1, error, ending.id))
@@ -109,5 +119,6 @@ def percentile(histogram: Histogram, share: float) -> float | None:
     return None
 
 
+decode_tallied = Decoder(_Tallied).decode
 decode_figures = Decoder(Figures).decode
 decode_ending = Decoder(Ending).decode
