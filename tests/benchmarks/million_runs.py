@@ -29,6 +29,8 @@ PAGES = [
     *(f"flows/big/runs?{each}" for each in FILTERS),
     *(f"runs?{each}" for each in ("", "status=error", "trigger=schedule", "q=nowhere")),
     *(f"flows/big/analytics?period={each}" for each in ("1h", "24h", "7d", "90d")),
+    "flows/quiet/runs",
+    "flows",
     "",
 ]
 
@@ -42,6 +44,7 @@ def main(bench):
         api.draft(flows.chain(9, flows.add_one), slug="big")
         ok(api.post(f"{flow.path}/publish"))
         flow.run({"n": 0})
+        api.publish(flows.chain(1, flows.add_one), slug="quiet")
         add_history(site, first, RUNS, days=30)
         pids = bench.pids(site)
         before = cpu_seconds(*pids)
@@ -50,6 +53,7 @@ def main(bench):
         print(
             f"Counting a run of 11 steps in the roll-ups: {figure(spent / RUNS * 1e6)} µs of CPU\n"
         )
+        site.sql("VACUUM ANALYZE")
         with page_client(api) as person:
             rows = [[path or "overview", *time_page(person, path, pids)] for path in PAGES]
     print_table(["Page", *COLUMNS], rows)

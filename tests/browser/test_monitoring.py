@@ -35,6 +35,15 @@ def test_a_list_is_live_and_each_filter_has_its_address(page, api, axe):
     expect(page.get_by_text("No run matches")).to_be_visible()
 
 
+def test_a_search_goes_on_into_older_runs_until_it_finds_one(page, api, site):
+    flow = api.publish(DIVIDE)
+    add_history(site, flow.run({"n": 1}), 30_000, days=30)
+    page.goto(f"flows/{flow.slug}/runs?q=order-29999-")
+    expect(page.get_by_text("Searched back to")).to_be_visible()
+    page.get_by_role("link", name="Search older").click()
+    expect(page.locator("#runs .row-link")).to_have_count(1, timeout=60_000)
+
+
 def test_an_outage_alerts_and_a_bulk_retry_repeats_no_write(page, api, receiver, mailbox, axe):
     def post(path):
         url = f"{receiver.url}/{path}/{{{{ $.trigger.n }}}}"

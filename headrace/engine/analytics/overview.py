@@ -8,7 +8,7 @@ from headrace.base.times import iso
 from headrace.engine.analytics.report import PERIODS
 from headrace.engine.outcomes import ENDED, OPEN
 from headrace.engine.runs.record import WHY_QUEUED
-from headrace.engine.runs.scans import LEASED
+from headrace.engine.runs.scans import LEASED, newest_of
 from headrace.tenants.database import Sql
 from headrace.tenants.scope import Scope
 
@@ -19,10 +19,10 @@ _FLOWS = Sql("SELECT id, slug, name, paused FROM flows WHERE solution_id = :solu
 _OPEN = Sql(f"""
 SELECT flow_id, state, count(*) FROM (
     SELECT o.* FROM flows f, LATERAL (
-        (SELECT flow_id, id, state FROM open_runs WHERE flow_id = f.id ORDER BY id LIMIT {_OLDEST})
+        (SELECT flow_id, id, state FROM open_runs
+         WHERE {newest_of("flow_id", "f.id", _OLDEST, "ASC")})
         UNION ALL
-        (SELECT flow_id, id, state FROM open_runs WHERE flow_id = f.id
-         ORDER BY id DESC LIMIT {_NEWEST})
+        (SELECT flow_id, id, state FROM open_runs WHERE {newest_of("flow_id", "f.id", _NEWEST)})
     ) o WHERE f.solution_id = :solution_id
     UNION
     SELECT flow_id, id, 'running' FROM ({LEASED}) leased

@@ -6,6 +6,7 @@ import msgspec
 
 from headrace.base.data import Json
 from headrace.engine.runs.reading import STATUS
+from headrace.engine.runs.scans import newest_of
 from headrace.tenants.database import Row, Sql
 from headrace.tenants.scope import Scope
 
@@ -17,7 +18,7 @@ WHERE f.solution_id = :solution_id ORDER BY f.name_key
 _LAST_RUNS = Sql(f"""
 SELECT r.flow_id, r.id, {STATUS} AS status, r.queued_at
 FROM unnest(:flows::uuid[]) AS f(id), LATERAL (
-    SELECT * FROM runs WHERE flow_id = f.id AND trigger <> 'test' ORDER BY id DESC LIMIT 1
+    SELECT * FROM runs WHERE trigger <> 'test' AND {newest_of("flow_id", "f.id", 1)}
 ) AS r LEFT JOIN open_runs o ON o.id = r.id
 """)
 

@@ -14,6 +14,17 @@ AND due_at <= clock_now() + interval '{2 * LEASE_SECONDS} s' OFFSET 0"""
 _CHUNK_BYTES = 1024 * 1024
 
 
+def newest_of(column: str, owner: str, limit: int | str, order: str = "DESC") -> str:
+    """Ends a WHERE clause so that only the index on `(column, id)` can serve it.
+
+    With a plain `=`, once one owner has most of the rows, PostgreSQL walks the primary key
+    instead, and a quiet owner's list reads all the rows of the busy one.
+    """
+    return (
+        f"{column} = ANY(ARRAY[{owner}::uuid]) ORDER BY {column} {order}, id {order} LIMIT {limit}"
+    )
+
+
 class Shape(NamedTuple):
     """Which filters are given. Each shape has statements, and so plans, of its own."""
 
@@ -50,20 +61,21 @@ class Shape(NamedTuple):
 
 def _candidates(shape: Shape) -> str:
     bounds, newest = "id < :before AND id >= :floor", "ORDER BY id DESC LIMIT :chunk"
+    runs = f"SELECT id FROM runs WHERE {bounds} AND"
+    in_solution = newest_of("solution_id", ":solution_id", ":chunk")
     if shape.parent:
-        return f"SELECT id FROM runs WHERE parent_id = :parent AND {bounds} {newest}"
+        return f"{runs} {newest_of('parent_id', ':parent', ':chunk')}"
     if shape.status == "needs_attention":
-        unresolved = "solution_id = :solution_id AND unresolved > 0"
-        return f"SELECT id FROM runs WHERE {unresolved} AND {bounds} {newest}"
+        return f"{runs} unresolved > 0 AND {in_solution}"
     if shape.status in ("", "success"):
-        return f"SELECT id FROM runs WHERE {shape.owner} AND {bounds} {newest}"
+        return f"{runs} {newest_of('flow_id', ':flow_id', ':chunk') if shape.flow else in_solution}"
     if shape.status == "running":
         return f"""SELECT id FROM ({LEASED}) leased
         WHERE flow_id IN (SELECT id FROM flows f WHERE {shape.flows}) AND {bounds} {newest}"""
-    source = f"runs WHERE status = '{shape.status}' AND" if shape.status in ENDED else ""
-    return f"""SELECT c.id FROM flows f, LATERAL (
-        SELECT id FROM {source or "open_runs WHERE"} flow_id = f.id AND {bounds} {newest}) c
-    WHERE {shape.flows} {newest}"""
+    ended = f"{runs} status = '{shape.status}' AND"
+    source = ended if shape.status in ENDED else f"SELECT id FROM open_runs WHERE {bounds} AND"
+    each = f"{source} {newest_of('flow_id', 'f.id', ':chunk')}"
+    return f"SELECT c.id FROM flows f, LATERAL ({each}) c WHERE {shape.flows} {newest}"
 
 
 _IS = {
@@ -111,5 +123,5 @@ def leap(shape: Shape) -> Sql:
          ORDER BY hour DESC, last_id DESC LIMIT 1),
         (SELECT id FROM uncounted_runs WHERE id < :before ORDER BY id DESC LIMIT 1),
         (SELECT o.id FROM flows f, LATERAL (
-            SELECT id FROM open_runs WHERE flow_id = f.id AND id < :before ORDER BY id DESC LIMIT 1
+            SELECT id FROM open_runs WHERE id < :before AND {newest_of("flow_id", "f.id", 1)}
          ) o WHERE {shape.flows} ORDER BY o.id DESC LIMIT 1))""")

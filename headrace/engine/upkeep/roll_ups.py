@@ -5,7 +5,7 @@ from headrace.engine.duties import duty
 from headrace.engine.runtime import Engine
 
 
-@duty(every=1)
+@duty(every=2)
 async def count_ended_runs(engine: Engine) -> None:
     while await counting.count_some(engine.platform):
         pass

@@ -5,6 +5,7 @@ import { selectNone } from "./selection.js";
 
 const TYPING = 250;
 const form = document.getElementById("filters");
+const list = document.getElementById("runs");
 const range = form.querySelector("[data-range]");
 
 for (const input of range.children) {
@@ -22,6 +23,7 @@ function query() {
 
 let timer;
 let typed = false;
+let searching = null;
 
 /** One search makes one step of history, however many keys it took. */
 async function apply(typing = false) {
@@ -31,10 +33,33 @@ async function apply(typing = false) {
   if (search === location.search) return;
   history[typing && typed ? "replaceState" : "pushState"](null, "", location.pathname + search);
   typed = typing;
+  searching = null;
   selectNone();
   if (!(await refresh())) toast("The server cannot be reached. Try again.", "danger");
 }
 
+
+/** Each request searches a stretch. This goes on until one finds something, or is pressed again. */
+async function searchOlder(link) {
+  const mine = (searching = searching ? null : Symbol());
+  if (!mine) return;
+  history.pushState(null, "", link.href);
+  while ((await refresh()) && searching === mine && !list.querySelector("table")) {
+    const older = list.querySelector("[data-search-older]");
+    if (!older) break;
+    history.replaceState(null, "", older.href);
+    list.querySelector(".empty .strong").textContent = "Searching…";
+    older.lastChild.textContent = "Stop";
+  }
+  if (searching === mine) searching = null;
+}
+
+list.addEventListener("click", (event) => {
+  const link = event.target.closest("[data-search-older]");
+  if (!link) return;
+  event.preventDefault();
+  searchOlder(link);
+});
 form.addEventListener("input", ({ target }) => {
   clearTimeout(timer);
   if (target.name === "q") timer = setTimeout(apply, TYPING, true);
