@@ -15,6 +15,7 @@ from headrace.web.failures import on_failure
 from headrace.web.guard import API, guard
 from headrace.web.navigation import declared_by
 from headrace.web.request import Call
+from headrace.web.run_events import stop_notice
 
 
 def handlers_of(package: str) -> list[HTTPRouteHandler]:
@@ -33,6 +34,7 @@ def handlers_of(package: str) -> list[HTTPRouteHandler]:
 def create_app(open_engine: Callable[[], AbstractAsyncContextManager[Engine]]) -> Litestar:
     @asynccontextmanager
     async def lifespan(app: Litestar) -> AsyncIterator[None]:
+        app.state["stopping"] = stop_notice()
         async with open_engine() as app.state["engine"]:
             yield
 

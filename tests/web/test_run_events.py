@@ -64,3 +64,14 @@ def test_a_made_up_event_id_is_refused(api):
     run = api.run(STEPS, {"n": 0})
     answer = api.get(f"/runs/{run['id']}/events", headers={"last-event-id": "x"})
     assert (answer.status_code, answer.json()["code"]) == (422, "invalid_cursor")
+
+
+def test_a_server_that_stops_closes_its_streams(new_site):
+    site = new_site()
+    server = site.serve()
+    with site.tenant() as api:
+        events = listen(api, api.publish("pause: {type: delay, config: {duration: 1h}}").start())
+        next(events)
+        server.stop()
+        assert "end" not in [event["event"] for event in events]
+    assert "ERROR" not in server.output

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import aclosing
 from typing import NamedTuple
 
@@ -54,14 +54,19 @@ class _Steps:
 
 
 async def follow(
-    engine: Engine, scope: Scope, run_id: str, after: str, with_steps: bool
+    engine: Engine,
+    scope: Scope,
+    run_id: str,
+    after: str,
+    with_steps: bool,
+    stopping: Callable[[], bool],
 ) -> AsyncIterator[Event]:
     """`after` is the id of the last event heard."""
     steps, told = _Steps(scope, after), None
     began = spoke = time.monotonic()
     with engine.news.watch(run_id) as watch:
         run = await get_run(scope, run_id)
-        while time.monotonic() < began + _LONGEST:
+        while time.monotonic() < began + _LONGEST and not stopping():
             pieces = run.progress.pieces if run.progress else 0
             summary = run.public() | {"marks": marks_of(run)}
             if run.open:
