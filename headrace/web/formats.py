@@ -45,6 +45,17 @@ def labelled(names: Iterable[object], prefix: str = "") -> list[tuple[object, st
     return [(name, f"{prefix}{name}".replace("_", " ").capitalize()) for name in names]
 
 
+def setting(value: Json) -> str:
+    """A flow's setting in words. Its only floats are durations."""
+    if type(value) is bool or value == {}:
+        return "off" if value is False else "on"
+    if type(value) is dict:
+        return "; ".join(f"{key.replace('_', ' ')}: {setting(v)}" for key, v in value.items())
+    if type(value) is list:
+        return ", ".join(map(setting, value)) or "none"
+    return times.spoken(value) if type(value) is float and value else data.to_text(value or 0)
+
+
 def exact_json(value: Json, indent: int = 0) -> str:
     """Every digit kept. Escaped like any other text."""
     encoded = data.encode(value)
@@ -64,6 +75,7 @@ FILTERS: dict[str, Callable[..., object]] = {
     "counted": counted,
     "percent": percent,
     "labelled": labelled,
+    "setting": setting,
     "json": exact_json,
     "script_json": script_json,
     "shell": shlex.quote,

@@ -67,7 +67,7 @@ def _switch(value: Json) -> Json:
     return {} if value is True else None if value is False or value == "off" else value
 
 
-class Settings(Config):
+class Running(Config):
     priority: Priority = "regular"
     """Ranks this flow's queued runs among the tenant's."""
     max_concurrent: Annotated[int, Field(le=1_000_000), WHOLE] | None = None
@@ -86,6 +86,9 @@ class Settings(Config):
     """Go on, with a warning, when a Subflow's child is cancelled."""
     run_title: Annotated[str, *over_trigger("text")] | None = None
     """Names each run in lists and search. It can hold expressions over `$.trigger`."""
+
+
+class Alerting(Config):
     notify_on: Statuses = Field([each for each in ENDED if each not in ("success", "cancelled")])
     """The statuses that alert. A write with an unknown outcome always does."""
     notify: Notify = Field(default_factory=Notify)
@@ -94,7 +97,14 @@ class Settings(Config):
     """Alert when no run has succeeded for this long."""
     production: StrictBool = False
     """Show this flow's failures, with their causes, to the platform admin too."""
+
+
+class Saving(Config):
     save_on: Statuses = Field(list(ENDED))
     """The statuses whose trail is kept. A run that can be retried always keeps it."""
     log: Log = Field(default_factory=Log)
     """The detail that the trail shows and keeps."""
+
+
+class Settings(Saving, Alerting, Running):
+    pass

@@ -11,11 +11,12 @@ from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Conflict, Invalid
 from headrace.base.names import digest
+from headrace.engine.fields import Config
 from headrace.engine.flows import drafts
 from headrace.engine.flows.document import About
 from headrace.engine.flows.links import check_within
 from headrace.engine.flows.problems import Problem, has_errors
-from headrace.engine.flows.settings import Settings
+from headrace.engine.flows.settings import Alerting, Running, Saving
 from headrace.engine.flows.source import read_document
 from headrace.web.guard import needs
 from headrace.web.navigation import FLOW
@@ -24,6 +25,16 @@ from headrace.web.rendering import Page, redirect, render
 from headrace.web.request import Call
 
 _KEYS = (*About.model_fields, "settings")
+_SECTIONS: dict[str, type[Config]] = {"running": Running, "alerting": Alerting, "saving": Saving}
+
+
+def _section(key: str) -> str:
+    """A key that is no setting is shown in the first, so that it can be removed."""
+    return next((name for name, model in _SECTIONS.items() if key in model.model_fields), "running")
+
+
+def _path(problem: Problem) -> list[str]:
+    return (problem.field or "").split(".")
 
 
 def _edited(document: dict[str, Json]) -> dict[str, Json]:
@@ -38,7 +49,7 @@ def _fingerprint(document: dict[str, Json]) -> str:
 async def _problems(request: Call, flow: str, document: dict[str, Json]) -> list[Problem]:
     async with request.here.session() as session:
         found = await check_within(request.here, session, flow, document)
-    return [p for p in found if not p.step and (p.field or "").split(".")[0] in _KEYS]
+    return [p for p in found if not p.step and _path(p)[0] in _KEYS]
 
 
 def _form(
@@ -50,18 +61,20 @@ def _form(
 ) -> Page:
     about = _edited(document)
     settings = about.pop("settings", {})
-    inner = [
-        replace(each, field=each.field.partition(".")[2])
-        for each in problems
-        if each.field and each.field.startswith("settings")
-    ]
-    outer = [each for each in problems if not (each.field or "").startswith("settings")]
+    forms = {"about": (About, about, [p for p in problems if _path(p)[0] != "settings"])}
+    for name, model in _SECTIONS.items():
+        given = settings.items() if type(settings) is dict else ()
+        inner = [
+            replace(each, field=".".join(path[1:]))
+            for each in problems
+            if (path := _path(each))[0] == "settings" and _section("".join(path[1:2])) == name
+        ]
+        forms[name] = (model, {key: v for key, v in given if _section(key) == name}, inner)
     return render(
         request,
         "flows/settings.html",
         status,
-        about=(About, about, "about", outer),
-        settings=(Settings, settings if type(settings) is dict else {}, "settings", inner),
+        forms=forms,
         seen=_fingerprint(frame["draft"]),
         refused=status != 200,
         **frame,
@@ -80,9 +93,11 @@ async def save_flow_settings(request: Call, flow: FromPath[str]) -> Page:
     if typed["seen"] != _fingerprint(frame["draft"]):
         message = f"{frame['flow'].edited_by} has changed these settings. Reload to see how."
         raise Conflict(message, "stale_draft")
-    about, settings = (data.parse(typed[part], "The form") for part in ("about", "settings"))
-    if type(about) is not dict:
-        raise Invalid(f"The form must be an object, not {data.describe(about)}.")
+    about, *sections = (data.parse(typed[part], "The form") for part in ("about", *_SECTIONS))
+    for part in (about, *sections):
+        if type(part) is not dict:
+            raise Invalid(f"The form must be an object, not {data.describe(part)}.")
+    settings = {key: value for section in sections for key, value in section.items()}
     others = {key: value for key, value in frame["draft"].items() if key not in _KEYS}
     document = read_document(data.encode(_edited(about | {"settings": settings}) | others))
     if has_errors(problems := await _problems(request, flow, document)):
