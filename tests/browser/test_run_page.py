@@ -61,6 +61,9 @@ def test_a_signed_delivery_shows_its_trail(page, api, receiver, axe):
     expect(opened(page, "ship")).to_contain_text("L-A")
     page.locator("#item-lines summary").click()
     expect(page.locator("#item-lines")).to_contain_text("sku A")
+    page.get_by_role("link", name="Open in builder with this data").click()
+    expect(page).to_have_url(re.compile(rf"/builder\?run={flow.runs()[0]['id']}"))
+    expect(drawn(page, "ship")).to_be_visible()
 
 
 def test_a_payload_is_shown_exactly_and_as_text(page, api):
@@ -130,8 +133,14 @@ def test_the_page_catches_up_after_a_dropped_connection(new_site, new_page, faul
 def test_failed_passes_come_first_and_their_payloads_run_again(page, api, receiver, axe):
     receiver.answer = lambda received: (500 if received.json["n"] in (24, 27) else 200, {})
     flow = api.publish(orders(receiver.url), settings={"remove_failed_payloads": True})
-    run = flow.run({"kind": "new", "lines": [{"n": n} for n in range(30)]})
-    page.goto(f"runs/{run['id']}?step=ship")
+    receiver.hold(lambda received: received.json["n"] == 26)
+    page.goto(f"runs/{flow.start({'kind': 'new', 'lines': [{'n': n} for n in range(30)]})}")
+    expect(page.locator("#set-aside code")).to_have_text(['{"n":24}'])
+    expect(page.locator("#run-status")).to_have_text("Running")
+    receiver.released.set()
+    expect(page.locator("#run-status")).to_have_text("Partial success")
+    expect(page.locator("#set-aside code")).to_have_text(['{"n":24}', '{"n":27}'])
+    opened(page, "ship")
     page.get_by_role("button", name="Show more passes").click()
     order = [24, 27, *(n for n in range(30) if n not in (24, 27))]
     expect(page.locator(".pass > summary .status")).to_have_text([f"Pass {n}" for n in order])
