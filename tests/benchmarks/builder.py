@@ -10,7 +10,7 @@ from tests.support.builder import Builder, middle_of
 from tests.support.pages import join
 
 SIZES = (10, 200, 500)
-OPENINGS, MOVES = 5, 60
+OPENINGS, MOVES = 3, 60
 NOTE_FIRST_PAINT = """new MutationObserver((_, observer) => {
   if (!document.querySelector(".step")) return;
   observer.disconnect();

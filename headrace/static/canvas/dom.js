@@ -23,11 +23,13 @@ export const svg = (tag, attributes = {}, ...children) =>
 export const replace = (element, ...children) => element.replaceChildren(...present(children));
 
 const shapes = fetch(new URL("../vendor/lucide/icons.json", import.meta.url)).then((answer) => answer.json());
+const drawn = new Map();
 
 /** Any Lucide icon. Its shapes follow as soon as they have loaded. */
 export function icon(name, classes = "") {
   const made = svg("svg", { class: `icon ${classes}`, viewBox: "0 0 24 24", "aria-hidden": "true" });
-  shapes.then((all) => (made.innerHTML = all[name] ?? ""), () => {});
+  if (!drawn.has(name)) drawn.set(name, shapes.then((all) => Object.assign(svg("g"), { innerHTML: all[name] ?? "" })));
+  drawn.get(name).then((shape) => made.append(shape.cloneNode(true)), () => {});
   return made;
 }
 

@@ -55,7 +55,13 @@ export function stringify(value, indent = "", margin = "\n") {
 /** For the server's own answers, which hold no user's numbers or keys: ordinary objects. */
 export const plain = (value) => JSON.parse(stringify(value));
 
-export const same = (a, b) => a === b || stringify(a) === stringify(b);
+/** Digit for digit and in the same order. Parts that two values share are not looked into. */
+export function same(a, b) {
+  if (a === b) return true;
+  if (a instanceof Num) return b instanceof Num && a.text === b.text;
+  if (isObject(a)) return isObject(b) && same([...a], [...b]);
+  return Array.isArray(a) && Array.isArray(b) && a.length === b.length && a.every((item, index) => same(item, b[index]));
+}
 
 /** @param {Path} path */
 export function getIn(value, path) {

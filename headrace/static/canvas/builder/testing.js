@@ -56,11 +56,12 @@ export class Testing {
       await this.#run();
     });
     const blocked = draft.errors.length > 0;
+    const onkeydown = (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && start(event);
     replace(
       dialog.querySelector("[data-body]"),
       el(
         "form.stack",
-        { onsubmit: start },
+        { onsubmit: start, onkeydown },
         payload.element,
         past.length > 0 && select("Take the payload of a past run", [["", "Take the payload of a past run…"], ...options], "", borrow),
         blocked ? problemList(draft, this.panel, "Fix these before a test.", () => dialog.close()) : el("div.stack.tight", {}, this.#effects()),

@@ -20,12 +20,17 @@ const MARK_ICONS = {
   slow: "timer",
 };
 
+const usedOutlets = (box) => [...nextOf(box)].filter(([, following]) => following.length).map(([outlet]) => outlet);
+
+/** All that a card shows of a box. */
+const faceOf = (box, look) => JSON.stringify([look, titleOf(box, look), gistOf(box), textOr(box.get("note")), box.get("active"), usedOutlets(box)]);
+
 export class Card {
   /** @param {import("./model.js").Look} look */
   constructor(id, box, look, editable) {
-    const next = nextOf(box);
-    const used = (outlet) => next.get(outlet)?.length > 0;
-    const all = [...new Set([...look.outlets, ...[...next.keys()].filter(used)])];
+    const connected = usedOutlets(box);
+    const used = (outlet) => connected.includes(outlet);
+    const all = [...new Set([...look.outlets, ...connected])];
     /** The outlets along the lower edge. Unused ones for faults only show beside it, to edit. */
     this.outlets = all.filter((outlet) => used(outlet) || !FAULT_OUTLETS.includes(outlet));
     this.width = Math.max(CARD.w, this.outlets.length * OUTLET_WIDTH);
@@ -38,7 +43,7 @@ export class Card {
       if (!editable) return el(`span.${kind}`, { "data-outlet": outlet }, label);
       const name = `Add a step after ${id}${named ? `, on ${outlet}` : ""}`;
       const attributes = { type: "button", tabindex: -1, "data-outlet": outlet, "aria-label": name };
-      return el(`button.${kind}`, { ...attributes, title: "Click to add a step, or drag to connect" }, label, el("i", {}, icon("plus")));
+      return el(`button.${kind}`, { ...attributes, title: "Click to add a step, or drag to connect" }, label, !used(outlet) && this.outlets.includes(outlet) && el("i", {}, icon("plus")));
     };
     const [off, gist, note] = [box.get("active") === false, gistOf(box), textOr(box.get("note"))];
     this.button = el(
@@ -61,6 +66,22 @@ export class Card {
       el("div.outlets", {}, this.outlets.map((outlet) => el("div", {}, port(outlet)))),
       editable && el("div.spare-outlets", {}, all.filter((outlet) => !this.outlets.includes(outlet)).map(port)),
     );
+  }
+
+  /** Takes up another box if it would look the same, and says whether it does. */
+  adopt(box, look) {
+    const alike = box === this.box ? JSON.stringify(look) === JSON.stringify(this.look) : faceOf(box, look) === faceOf(this.box, this.look);
+    if (alike) this.box = box;
+    return alike;
+  }
+
+  /** Only one card, the `entry`, is reached by Tab. */
+  select(selected, entry) {
+    if (this.picked === `${selected} ${entry}`) return;
+    this.picked = `${selected} ${entry}`;
+    this.element.classList.toggle("selected", selected);
+    this.button.setAttribute("aria-pressed", selected);
+    for (const control of this.element.querySelectorAll("button")) control.tabIndex = entry ? 0 : -1;
   }
 
   /** How far along the lower edge an outlet is. */

@@ -23,7 +23,7 @@ class FlowGraph extends HTMLElement {
   notes = [];
   #marks = {};
   #selected = new Set();
-  #arranged = {};
+  #arranged;
   #size = [0, 0];
 
   connectedCallback() {
@@ -67,11 +67,7 @@ class FlowGraph extends HTMLElement {
   set selected(ids) {
     this.#selected = new Set(typeof ids === "string" ? [ids] : ids);
     const entry = [...this.#selected].find((id) => this.cards.has(id)) ?? TRIGGER;
-    for (const [id, { element, button }] of this.cards) {
-      element.classList.toggle("selected", this.#selected.has(id));
-      button.setAttribute("aria-pressed", this.#selected.has(id));
-      for (const control of element.querySelectorAll("button")) control.tabIndex = id === entry ? 0 : -1;
-    }
+    for (const [id, card] of this.cards) card.select(this.#selected.has(id), id === entry);
   }
 
   /** Draws a document, keeping the cards that have not changed. */
@@ -81,11 +77,12 @@ class FlowGraph extends HTMLElement {
     this.cards = new Map([...boxes].map(([id, box]) => [id, this.#card(id, box, lookOf(id))]));
     const order = ({ from, outlet }) => this.cards.get(from).offsetOf(outlet);
     this.links = linksOf(boxes).sort((a, b) => order(a) - order(b));
-    this.bodies = bodiesOf(boxes, this.links);
-    this.#arrange();
+    if (this.#arrange(boxes)) {
+      this.#makeLines();
+      this.redraw();
+    }
     this.#drawNotes(listOr(getIn(flow, ["notes"])).map(objectOr));
-    this.#makeLines();
-    this.redraw();
+    this.dispatchEvent(new Event("drawn"));
     this.marks = this.#marks;
     this.selected = this.#selected;
     if (before !== boxes.size && !this.view.chosen) this.#frame();
@@ -93,26 +90,29 @@ class FlowGraph extends HTMLElement {
 
   #card(id, box, look) {
     const old = this.cards.get(id);
-    if (old?.box === box && JSON.stringify(old.look) === JSON.stringify(look)) return old;
+    if (old?.adopt(box, look)) return old;
     const card = new Card(id, box, look, this.hasAttribute("editable"));
     const focused = old?.element.contains(document.activeElement);
+    if (old) place(card.element, this.rects.get(id));
     if (old) old.element.replaceWith(card.element);
     else this.layers.cards.append(card.element);
     if (focused) card.button.focus({ preventScroll: true });
     return card;
   }
 
-  #arrange() {
+  /** Gives whether anything stands or runs differently. */
+  #arrange(boxes) {
     const given = [...this.cards].map(([id, { box, width }]) => {
       const [x, y] = pointOf(box.get("position")) ?? [];
       return [id, { x, y, w: width, h: CARD.h }];
     });
-    const key = JSON.stringify([given, this.links]);
-    if (key !== this.#arranged.key) {
-      arrange(new Map(given), this.links, this.bodies);
-      this.#arranged = { key, rects: given };
-    }
-    this.rects = new Map(this.#arranged.rects.map(([id, rect]) => [id, { ...rect }]));
+    const key = JSON.stringify([given, this.links, [...this.cards.values()].map((card) => card.outlets)]);
+    if (key === this.#arranged) return false;
+    [this.#arranged, this.rects, this.bodies] = [key, new Map(given), bodiesOf(boxes, this.links)];
+    arrange(this.rects, this.links, this.bodies);
+    const frame = (id) => el("div.loop-frame", { "data-loop": id }, el("span", {}, icon("repeat"), id));
+    replace(this.layers.frames, [...this.bodies.keys()].reverse().map(frame));
+    return true;
   }
 
   #drawNotes(notes) {
@@ -146,12 +146,7 @@ class FlowGraph extends HTMLElement {
   redraw(moved) {
     for (const id of moved ?? this.cards.keys()) place(this.cards.get(id).element, this.rects.get(id));
     this.frames = enclose(this.bodies, this.rects);
-    const frames = [...this.frames].reverse().map(([id, rect]) => {
-      const frame = el("div.loop-frame", { "data-loop": id }, el("span", {}, icon("repeat"), id));
-      place(frame, rect);
-      return frame;
-    });
-    replace(this.layers.frames, frames);
+    for (const frame of this.layers.frames.children) place(frame, this.frames.get(frame.dataset.loop));
     const cards = [...this.rects.values()];
     for (const line of this.lines.values()) {
       const { from, to, outlet } = line.link;
@@ -166,7 +161,6 @@ class FlowGraph extends HTMLElement {
       head.setAttribute("d", `M${x - 4.5},${y - 7} h9 l-4.5,7 z`);
       Object.assign(line, { d, middle });
     }
-    if (!moved) this.dispatchEvent(new Event("drawn"));
   }
 
   outletAt(id, outlet) {
