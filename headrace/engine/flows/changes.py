@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias
 
 from headrace.base import data
 from headrace.base.data import Json
+from headrace.engine.flows.catalogue import object_or_empty
 from headrace.engine.flows.problems import dotted
 
 State: TypeAlias = Literal["added", "removed", "changed"]
@@ -84,13 +85,9 @@ def overlay(old: Raw, new: Raw) -> Raw:
     return new | {"trigger": boxes.pop("trigger"), "steps": boxes}
 
 
-def _object(value: Json) -> Raw:
-    return value if type(value) is dict else {}
-
-
 def _boxes(document: Raw) -> dict[str, Raw]:
-    boxes = {"trigger": document.get("trigger")} | _object(document.get("steps"))
-    return {name: _object(box) for name, box in boxes.items()}
+    boxes = {"trigger": document.get("trigger")} | object_or_empty(document.get("steps"))
+    return {name: object_or_empty(box) for name, box in boxes.items()}
 
 
 def _outlets(box: Raw) -> dict[str, list[str]]:
@@ -120,7 +117,7 @@ def _behaviour(box: Raw) -> Raw:
 
 def _notes(document: Raw) -> list[Raw]:
     notes = document.get("notes")
-    return list(map(_object, notes)) if type(notes) is list else []
+    return list(map(object_or_empty, notes)) if type(notes) is list else []
 
 
 def _about(document: Raw) -> Raw:
@@ -136,7 +133,7 @@ def _layout(document: Raw, boxes: dict[str, Raw], names: list[str]) -> list[Json
 def _differences(old: Json, new: Json, place: tuple[str, ...]) -> Iterator[FieldChange]:
     field = dotted(place)
     if len(place) == 1 and {type(old), type(new)} == {dict, object} and {} not in (old, new):
-        old, new = _object(old), _object(new)
+        old, new = object_or_empty(old), object_or_empty(new)
     if type(old) is dict and type(new) is dict:
         for key in old | new:
             yield from _differences(old.get(key, _ABSENT), new.get(key, _ABSENT), (*place, key))
