@@ -103,13 +103,16 @@ def test_a_step_is_tested_alone_and_once_pinned_calls_out_no_more(page, api, rec
     confirm(page, "Run the step")
     builder.button("Pin").click()
     expect(builder.step("pay")).to_contain_text("Pinned")
+    builder.panel.locator("[data-key=body] [data-key=id] textarea").fill("8")
+    builder.button("Add field to Pinned output").click()
+    expect(builder.panel.get_by_placeholder("Name").last).to_be_focused()
 
     page.reload()
     builder.button("Test").click()
     expect(page.get_by_role("dialog")).to_contain_text("No step will write")
     builder.button("Run test").click()
     expect(page.locator("#test-result")).to_contain_text("Test: Success")
-    assert builder.flow.runs()[0]["output"] == 7
+    assert builder.flow.runs()[0]["output"] == 8
     assert [each.json for each in receiver.requests] == [{"total": 42}]
 
 

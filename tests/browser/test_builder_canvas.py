@@ -4,6 +4,7 @@ from playwright.sync_api import expect
 
 from tests.support.api import ok
 from tests.support.builder import Builder, middle_of
+from tests.support.waiting import until
 
 CHAIN = """
 a: {type: eval, config: {expression: "1"}, next: b}
@@ -53,22 +54,21 @@ def test_the_mouse_connects_moves_inserts_and_cuts(page, api):
     builder.button("Tidy the layout").click()
     builder.button("Add a note").click()
     page.keyboard.type("Ask finance")
+    builder.drag(page.locator(".note-grip"), (-60, -40))
     builder.select("b")
     builder.press("d")
     draft = builder.saved()
     assert not any("position" in step for step in draft["steps"].values())
     assert (draft["notes"][0]["text"], draft["steps"]["b"]["active"]) == ("Ask finance", False)
+    assert draft["notes"][0]["size"] == [160, 80]
 
 
 def test_copied_steps_paste_into_another_flow_with_their_references(page, api):
     builder = Builder(page, api.draft(CHAIN))
     builder.select("a")
     builder.select("b", modifiers=["Shift"])
-    with page.expect_response("**/convert"):
-        builder.press("Control+c")
-    clipboard = "navigator.clipboard.readText()"
-    while not page.evaluate(clipboard).startswith("steps:\n  a:\n"):
-        assert page.evaluate(clipboard).startswith(('{"steps"', "steps:"))
+    builder.press("Control+c")
+    until(lambda: page.evaluate("navigator.clipboard.readText()").startswith("steps:\n  a:\n"))
 
     builder = Builder(page, api.draft("a: {type: parallel}"))
     builder.press("Control+v")

@@ -10,7 +10,7 @@ import { brief, isEllipsis, KEY, membersOf, segmentOf } from "./values.js";
 const SHOWN = 300;
 const PATH = new RegExp(String.raw`\$((?:\.${KEY}|\[\d+\])*)\.([\p{L}\p{N}_-]*)$`, "u");
 const WORD = /(?<![\w.$@"'-])[a-z_]\w+$/;
-const WANTED = new Map([["trigger", "No sample payload yet."], ["run", "Known once it runs."], ["request", "Known once a call has come in."]]);
+const WANTED = new Map([["trigger", "no sample payload yet"], ["run", "known once it runs"], ["request", "known once a call has come in"]]);
 const SOURCES = { trigger: "Trigger", request: "Request", vars: "Variables", run: "This run" };
 
 export class Assist {
@@ -43,8 +43,8 @@ export class Assist {
       const evaluated = box.isConnected && text && (context.mode === "formula" || isTemplate(text));
       const { value, error, needs } = evaluated ? await this.samples.preview(step, text, context.mode).catch(() => ({})) : {};
       if (text !== input.value) return;
-      const wanted = needs && (WANTED.get(needs) ?? `Test the flow to see this: it reads ${needs}.`);
-      replace(line, value !== undefined && ["= ", brief(value)], error && el("span.preview-error", {}, error), wanted);
+      const wanted = needs && (WANTED.get(needs) ?? `known once ${needs} has been tested`);
+      replace(line, value !== undefined && ["= ", brief(value)], error && el("span.preview-error", {}, error), wanted && ["= ", el("i", {}, wanted)]);
       line.hidden = !line.childNodes.length;
     }, 200);
     input.addEventListener("input", refresh);
@@ -55,7 +55,7 @@ export class Assist {
   async #pick(field) {
     const { input } = field;
     const sources = await field.sources();
-    const rows = sources.flatMap(({ id, known, value }) => {
+    const rows = sources.toSorted((a, b) => b.known - a.known).flatMap(({ id, known, value }) => {
       const group = (SOURCES[id] ?? `${this.draft.lookOf(id).title} · ${id}`) + (known || id === "run" ? "" : " · no data yet");
       const below = (name, path, item, depth) => [
         { group, name, path, depth, shown: known && (depth || !membersOf(item).length) && brief(item) },

@@ -21,7 +21,8 @@ export class Panel {
     draft.on("select", () => this.#render());
     draft.on("change", ({ origin }) => (origin === this || same(this.#subject(), this.#shown.subject) ? this.#refresh() : this.#render(true)));
     draft.on("findings", () => this.#refresh());
-    tools.samples.addEventListener("change", () => this.#tab === "Output" && !this.element.querySelector(".pinned:focus-within .input:focus") && this.#render(true));
+    const editsPin = () => tools.samples.pins.has(this.id) && element.querySelector(".pinned");
+    tools.samples.addEventListener("change", () => element.querySelector(".output") && !editsPin() && this.#render(true));
     element.addEventListener("keydown", (event) => {
       if (event.key !== "Escape") return;
       event.stopPropagation();
@@ -101,7 +102,7 @@ export class Panel {
       heading,
       this.#stepActions(box.get("active") === false),
       el("div.panel-tabs", {}, el("div.tabs", {}, tab("Settings"), tab("Output")), alone),
-      this.#tab === "Settings" ? settings() : el("div.panel-body", { tabindex: 0 }, resultOf(id, tools)),
+      this.#tab === "Settings" ? settings() : el("div.panel-body.output", { tabindex: 0 }, resultOf(id, tools)),
     );
   }
 

@@ -7,6 +7,7 @@ import { parse, stringify } from "../json.js";
 import { telling } from "./commands.js";
 import { tree } from "./values.js";
 
+const EDITABLE = 20_000;
 const PIN = { properties: { output: { title: "Pinned output" } }, required: ["output"] };
 
 /** The whole output: the one that is shown may be abridged. */
@@ -19,7 +20,9 @@ async function wholeOutput(samples, id) {
 function pinned(id, samples) {
   const set = (made) => samples.pin(id, made?.get("output") ?? null);
   const note = el("div.notice.tone-accent", {}, icon("pin"), el("p.grow", {}, "Tests use this output and do not run the step. Real runs are not affected."), button("Unpin", null, "small", () => samples.pin(id, undefined)));
-  return el("div.stack.pinned", {}, note, formOf(PIN, new Map([["output", samples.pins.get(id)]]), set, { fixed: true }));
+  const output = samples.pins.get(id);
+  const editor = stringify(output).length > EDITABLE ? el("p.muted", {}, "The pinned output is too large to edit here.") : formOf(PIN, new Map([["output", output]]), set, { fixed: true });
+  return el("div.stack.pinned", {}, note, editor);
 }
 
 export function resultOf(id, { draft, samples }) {

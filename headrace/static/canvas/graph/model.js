@@ -62,5 +62,6 @@ export const titleOf = (box, look) => textOr(box.get("title")) || look.title;
 /** A few words of a box's config that tell it from others of its type. */
 export function gistOf(box) {
   const texts = [...objectOr(box.get("config")).values()].filter((value) => typeof value === "string");
-  return texts.slice(0, 2).join(" ").slice(0, 120).replace(/\{\{\s*|\s*\}\}|\$\.|https?:\/\//g, "");
+  const isVerb = (text) => /^[A-Z]+$/.test(text);
+  return texts.sort((a, b) => isVerb(b) - isVerb(a)).slice(0, 2).join(" ").slice(0, 120).replace(/\{\{\s*|\s*\}\}|\$\.|https?:\/\//g, "");
 }
