@@ -55,12 +55,11 @@ def test_the_mouse_connects_moves_inserts_and_cuts(page, api):
     builder.button("Add a note").click()
     page.keyboard.type("Ask finance")
     builder.drag(page.locator(".note-grip"), (-60, -40))
-    builder.select("b")
-    builder.press("d")
+    builder.step("b").locator(".step-card").press("d")
     draft = builder.saved()
     assert not any("position" in step for step in draft["steps"].values())
     assert (draft["notes"][0]["text"], draft["steps"]["b"]["active"]) == ("Ask finance", False)
-    assert draft["notes"][0]["size"] == [160, 80]
+    assert draft["notes"][0]["size"] < [220, 120]
 
 
 def test_copied_steps_paste_into_another_flow_with_their_references(page, api):

@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 from tests.support.api import ok
 from tests.support.builder import Builder
 from tests.support.pages import confirm
+from tests.support.waiting import until
 
 STEPS = "a: {type: eval, config: {expression: '1'}}"
 EXACT = (
@@ -79,7 +80,7 @@ def test_digits_and_key_order_survive_the_form_and_the_yaml_view(page, api, axe)
     expect(page.locator(".CodeMirror-focused")).to_contain_text("9007199254740993")
     builder.press("Control+End")
     page.keyboard.insert_text("description: Exact\n")
-    expect(page.locator("#save-state")).to_have_text("Saving…")
+    until(lambda: b"Exact" in api.get(flow.path).content)
     page.keyboard.insert_text("labels: [")
     expect(page.get_by_role("alert")).to_contain_text("Not saved. Line")
     axe(page)

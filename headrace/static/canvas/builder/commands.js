@@ -2,6 +2,7 @@
 
 import { toast } from "../../js/toast.js";
 import { DOCUMENTS, post } from "../api.js";
+import { NOTE, overlap } from "../graph/layout.js";
 import { boxesOf, boxOf, pathOf, pointOf, TRIGGER } from "../graph/model.js";
 import { listOr, setIn, stringify } from "../json.js";
 import * as edits from "./edits.js";
@@ -53,9 +54,12 @@ export class Commands {
     const { draft, graph } = this;
     const notes = listOr(draft.flow.get("notes"));
     const { x, y } = graph.view.visible;
-    const note = new Map([["text", ""], ["position", edits.pointFrom(x + 32 + notes.length * 16, y + 32 + notes.length * 16)]]);
+    const [rect, taken] = [{ x: x + 32, y: y + 40, ...NOTE }, [...graph.rects.values(), ...graph.notes.map((each) => each.rect)]];
+    while (taken.some((other) => overlap(other, { ...rect, w: rect.w + 32 }))) rect.x -= 32;
+    const note = new Map([["text", ""], ["position", edits.pointFrom(rect.x, rect.y)]]);
     draft.change(setIn(draft.flow, ["notes"], [...notes, note]));
     draft.select([], notes.length);
+    graph.revealArea(rect);
     this.panel.focus();
   };
 

@@ -5,12 +5,11 @@
 import { el, icon, place, replace, svg, tool } from "../dom.js";
 import { getIn, listOr, objectOr, parse, textOr } from "../json.js";
 import { Card } from "./card.js";
-import { arrange, bounds, CARD, enclose, route } from "./layout.js";
+import { arrange, bounds, CARD, enclose, NOTE, route } from "./layout.js";
 import { bodiesOf, boxesOf, keyOf, linksOf, pointOf, TRIGGER } from "./model.js";
 import { Viewport } from "./viewport.js";
 
 const READABLE = 0.72;
-const NOTE = [220, 120];
 const ARROWS = { ArrowUp: [0, -1], ArrowDown: [0, 1], ArrowLeft: [-1, 0], ArrowRight: [1, 0] };
 
 class FlowGraph extends HTMLElement {
@@ -117,7 +116,7 @@ class FlowGraph extends HTMLElement {
 
   #drawNotes(notes) {
     this.notes = notes.map((note, index) => {
-      const [[x, y], [w, h]] = [pointOf(note.get("position")) ?? [0, 0], pointOf(note.get("size")) ?? NOTE];
+      const [[x, y], [w, h]] = [pointOf(note.get("position")) ?? [0, 0], pointOf(note.get("size")) ?? [NOTE.w, NOTE.h]];
       const editing = this.hasAttribute("editable") && { role: "button", tabindex: 0, "aria-label": `Note: ${textOr(note.get("text"))}` };
       const element = this.notes[index]?.element ?? el("div.note", { "data-note": index });
       for (const [name, value] of Object.entries(editing)) element.setAttribute(name, value);
@@ -193,8 +192,12 @@ class FlowGraph extends HTMLElement {
 
   /** Brings a step into view. */
   reveal(id) {
+    if (this.rects.has(id)) this.revealArea(this.rects.get(id));
+  }
+
+  revealArea(rect) {
     this.#adapt();
-    if (this.rects.has(id)) this.view.reveal(this.rects.get(id));
+    this.view.reveal(rect);
   }
 
   fit() {

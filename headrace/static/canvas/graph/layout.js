@@ -5,6 +5,7 @@ import { Graph, layout } from "../../vendor/dagre/dagre.esm.js";
 /** @typedef {{x: number, y: number, w: number, h: number}} Rect */
 
 export const CARD = { w: 232, h: 56 };
+export const NOTE = { w: 220, h: 120 };
 export const GAP = { x: 56, y: 72 };
 const MARGIN = 16;
 
