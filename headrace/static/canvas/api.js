@@ -16,7 +16,10 @@ export class Refused extends Error {
 
 /** A `body` that is text is sent as it is. @returns {Promise<{value: any, revision: number}>} */
 export async function call(method, path, body, revision) {
-  const headers = { "x-headrace-tenant": tenant, ...(revision !== undefined && { "if-match": `"${revision}"` }) };
+  const headers = {
+    "x-headrace-tenant": tenant,
+    ...(revision !== undefined && { "if-match": `"${revision}"` }),
+  };
   let [response, value] = [];
   try {
     const sent = body === undefined || typeof body === "string" ? body : stringify(body);
@@ -27,7 +30,11 @@ export async function call(method, path, body, revision) {
   }
   if (response.ok) return { value, revision: Number(response.headers.get("etag")?.match(/\d+/)) };
   const told = isObject(value) ? value : new Map();
-  throw new Refused(told.get("detail") ?? `The server answered ${response.status}.`, response.status, told.get("code"));
+  throw new Refused(
+    told.get("detail") ?? `The server answered ${response.status}.`,
+    response.status,
+    told.get("code"),
+  );
 }
 
 export const get = async (path) => (await call("GET", path)).value;

@@ -28,8 +28,15 @@ const drawn = new Map();
 /** Any Lucide icon. Its shapes follow as soon as they have loaded. */
 export function icon(name, classes = "") {
   const made = svg("svg", { class: `icon ${classes}`, viewBox: "0 0 24 24", "aria-hidden": "true" });
-  if (!drawn.has(name)) drawn.set(name, shapes.then((all) => Object.assign(svg("g"), { innerHTML: all[name] ?? "" })));
-  drawn.get(name).then((shape) => made.append(shape.cloneNode(true)), () => {});
+  if (!drawn.has(name))
+    drawn.set(
+      name,
+      shapes.then((all) => Object.assign(svg("g"), { innerHTML: all[name] ?? "" })),
+    );
+  drawn.get(name).then(
+    (shape) => made.append(shape.cloneNode(true)),
+    () => {},
+  );
   return made;
 }
 

@@ -46,10 +46,17 @@ export function stringify(value, indent = "", margin = "\n") {
   if (value === null || typeof value !== "object") return JSON.stringify(value);
   const [inner, outer] = indent ? [margin + indent, margin] : ["", ""];
   const write = (item) => stringify(item, indent, inner);
-  const wrap = (open, parts, close) => open + (parts.length ? inner + parts.join(`,${inner}`) + outer : "") + close;
+  const wrap = (open, parts, close) =>
+    open + (parts.length ? inner + parts.join(`,${inner}`) + outer : "") + close;
   if (Array.isArray(value)) return wrap("[", value.map(write), "]");
-  const members = [...(isObject(value) ? value : Object.entries(value))].filter(([, item]) => item !== undefined);
-  return wrap("{", members.map(([key, item]) => `${JSON.stringify(key)}:${indent && " "}${write(item)}`), "}");
+  const members = [...(isObject(value) ? value : Object.entries(value))].filter(
+    ([, item]) => item !== undefined,
+  );
+  return wrap(
+    "{",
+    members.map(([key, item]) => `${JSON.stringify(key)}:${indent && " "}${write(item)}`),
+    "}",
+  );
 }
 
 /** For the server's own answers, which hold no user's numbers or keys: ordinary objects. */
@@ -60,12 +67,20 @@ export function same(a, b) {
   if (a === b) return true;
   if (a instanceof Num) return b instanceof Num && a.text === b.text;
   if (isObject(a)) return isObject(b) && same([...a], [...b]);
-  return Array.isArray(a) && Array.isArray(b) && a.length === b.length && a.every((item, index) => same(item, b[index]));
+  return (
+    Array.isArray(a) &&
+    Array.isArray(b) &&
+    a.length === b.length &&
+    a.every((item, index) => same(item, b[index]))
+  );
 }
 
 /** @param {Path} path */
 export function getIn(value, path) {
-  return path.reduce((at, key) => (isObject(at) ? at.get(key) : Array.isArray(at) ? at[key] : undefined), value);
+  return path.reduce(
+    (at, key) => (isObject(at) ? at.get(key) : Array.isArray(at) ? at[key] : undefined),
+    value,
+  );
 }
 
 /** A copy with `item` at `path`; undefined removes what is there. @param {Path} path */
@@ -80,4 +95,5 @@ export function setIn(value, [key, ...deeper], item) {
 }
 
 /** A copy in which a key has another name and the same place. */
-export const renameKey = (object, from, to) => new Map([...object].map(([key, item]) => [key === from ? to : key, item]));
+export const renameKey = (object, from, to) =>
+  new Map([...object].map(([key, item]) => [key === from ? to : key, item]));

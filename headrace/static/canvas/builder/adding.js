@@ -22,7 +22,9 @@ export class Adding {
   #kinds(query) {
     const has = (text) => query.split(/\s+/).every((word) => text.toLowerCase().includes(word));
     const rank = ({ title }) => Number(title.toLowerCase().startsWith(query)) + Number(has(title));
-    const found = this.draft.catalogue.steps.filter((kind) => has(`${kind.title} ${kind.type} ${kind.group} ${kind.help}`));
+    const found = this.draft.catalogue.steps.filter((kind) =>
+      has(`${kind.title} ${kind.type} ${kind.group} ${kind.help}`),
+    );
     return found.sort((a, b) => rank(b) - rank(a));
   }
 
@@ -39,7 +41,10 @@ export class Adding {
     if (from === undefined) return {};
     const [free, [first]] = [this.#freeOutlet(from), mainOutlets(this.draft.lookOf(from))];
     if (free) return { from, outlet: free };
-    return this.graph.links.find((link) => link.from === from && link.outlet === first) ?? (first ? { from, outlet: first } : {});
+    return (
+      this.graph.links.find((link) => link.from === from && link.outlet === first) ??
+      (first ? { from, outlet: first } : {})
+    );
   }
 
   /** @param {Spot} spot */
@@ -51,12 +56,17 @@ export class Adding {
     if (to) {
       const outlets = mainOutlets(kind);
       flow = insert(flow, { from, outlet, to }, id, outlets.includes("done") ? "done" : outlets[0]);
-      if (isPlaced(flow)) flow = withPositions(flow, [...pushedDown(graph.rects, graph.links, to, CARD.h + GAP.y), [id, graph.rects.get(to)]]);
+      if (isPlaced(flow))
+        flow = withPositions(flow, [
+          ...pushedDown(graph.rects, graph.links, to, CARD.h + GAP.y),
+          [id, graph.rects.get(to)],
+        ]);
     } else if (from) {
       flow = connect(flow, { from, outlet, to: id });
     }
     // A flow that is laid out automatically stays so, unless the step would then leave where it was put.
-    if (at && (!from || isPlaced(flow))) flow = withPositions(flow, [...graph.rects, [id, { x: at[0] - CARD.w / 2, y: at[1] - CARD.h / 2 }]]);
+    if (at && (!from || isPlaced(flow)))
+      flow = withPositions(flow, [...graph.rects, [id, { x: at[0] - CARD.w / 2, y: at[1] - CARD.h / 2 }]]);
     if (this.samples.pins.has(id)) this.samples.pin(id, undefined); // That was a deleted step's.
     draft.change(flow);
     draft.select([id]);
@@ -67,15 +77,30 @@ export class Adding {
   /** Asks which step to put at a spot. From an outlet, it may also be one that is there already. */
   offer(spot, x, y) {
     const { draft } = this;
-    const connectable = spot.from && !spot.to ? [...boxesOf(draft.flow)].filter(([id]) => id !== TRIGGER && id !== spot.from) : [];
-    const row = (look, title, more) => [tileOf(look), el("span.step-words", {}, el("strong", {}, title), el("small", {}, more))];
+    const connectable =
+      spot.from && !spot.to
+        ? [...boxesOf(draft.flow)].filter(([id]) => id !== TRIGGER && id !== spot.from)
+        : [];
+    const row = (look, title, more) => [
+      tileOf(look),
+      el("span.step-words", {}, el("strong", {}, title), el("small", {}, more)),
+    ];
     choose({ label: "Search steps", x, y }, (query) => [
-      ...this.#kinds(query).map((kind) => ({ group: query ? "" : kind.group, content: row(kind, kind.title, kind.help.replaceAll("`", "")), pick: () => this.add(kind, spot) })),
+      ...this.#kinds(query).map((kind) => ({
+        group: query ? "" : kind.group,
+        content: row(kind, kind.title, kind.help.replaceAll("`", "")),
+        pick: () => this.add(kind, spot),
+      })),
       ...connectable.flatMap(([id, box]) => {
         const title = `Connect to ${id}`;
-        const pick = () => (draft.change(connect(draft.flow, { ...spot, to: id })), this.graph.focusStep(spot.from));
+        const pick = () => (
+          draft.change(connect(draft.flow, { ...spot, to: id })),
+          this.graph.focusStep(spot.from)
+        );
         const more = titleOf(box, draft.lookOf(id));
-        return `${title} ${more}`.toLowerCase().includes(query) ? [{ group: "In this flow", content: row(draft.lookOf(id), title, more), pick }] : [];
+        return `${title} ${more}`.toLowerCase().includes(query)
+          ? [{ group: "In this flow", content: row(draft.lookOf(id), title, more), pick }]
+          : [];
       }),
     ]);
   }
@@ -96,10 +121,19 @@ export class Adding {
     const [x, y] = graph.view.pointAt(event);
     const over = under.closest("[data-step]")?.dataset.step;
     const distance = ([, rect]) => Math.hypot(x - rect.x - rect.w / 2, y - rect.y - rect.h);
-    const above = [...graph.rects].filter((each) => each[1].y < y && (distance(each) < NEAR || graph.rects.size === 1) && this.#freeOutlet(each[0]));
+    const above = [...graph.rects].filter(
+      (each) =>
+        each[1].y < y && (distance(each) < NEAR || graph.rects.size === 1) && this.#freeOutlet(each[0]),
+    );
     const from = over ?? above.sort((a, b) => distance(a) - distance(b))[0]?.[0];
-    const outlet = from && (under.closest(".outlet")?.dataset.outlet ?? this.#freeOutlet(from) ?? mainOutlets(this.draft.lookOf(from))[0]);
-    return outlet ? { from, outlet, at: over ? undefined : [x, y], element: graph.cards.get(from).element } : { at: [x, y] };
+    const outlet =
+      from &&
+      (under.closest(".outlet")?.dataset.outlet ??
+        this.#freeOutlet(from) ??
+        mainOutlets(this.draft.lookOf(from))[0]);
+    return outlet
+      ? { from, outlet, at: over ? undefined : [x, y], element: graph.cards.get(from).element }
+      : { at: [x, y] };
   }
 
   #dragFrom(press, kind) {
@@ -127,13 +161,24 @@ export class Adding {
   dock(palette) {
     const [search, list] = [palette.querySelector("input"), palette.querySelector(".palette-list")];
     const item = (kind) => {
-      const events = { onclick: () => this.add(kind, this.usualSpot), onpointerdown: (press) => press.button || this.#dragFrom(press, kind) };
-      return el("button.palette-item", { type: "button", title: kind.help, ...events }, tileOf(kind), el("span.truncate", {}, kind.title));
+      const events = {
+        onclick: () => this.add(kind, this.usualSpot),
+        onpointerdown: (press) => press.button || this.#dragFrom(press, kind),
+      };
+      return el(
+        "button.palette-item",
+        { type: "button", title: kind.help, ...events },
+        tileOf(kind),
+        el("span.truncate", {}, kind.title),
+      );
     };
     const fill = () => {
       const query = search.value.trim().toLowerCase();
       const groups = Map.groupBy(this.#kinds(query), (kind) => (query ? "Matches" : kind.group));
-      const sections = [...groups].map(([group, kinds]) => [el("h2.menu-heading", {}, group), kinds.map(item)]);
+      const sections = [...groups].map(([group, kinds]) => [
+        el("h2.menu-heading", {}, group),
+        kinds.map(item),
+      ]);
       replace(list, sections.length ? sections : el("p.no-options", {}, "No step matches."));
     };
     search.addEventListener("input", fill);

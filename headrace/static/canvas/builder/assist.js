@@ -10,7 +10,11 @@ import { brief, isEllipsis, KEY, membersOf, segmentOf } from "./values.js";
 const SHOWN = 300;
 const PATH = new RegExp(String.raw`\$((?:\.${KEY}|\[\d+\])*)\.([\p{L}\p{N}_-]*)$`, "u");
 const WORD = /(?<![\w.$@"'-])[a-z_]\w+$/;
-const WANTED = new Map([["trigger", "no sample payload yet"], ["run", "known once it runs"], ["request", "known once a call has come in"]]);
+const WANTED = new Map([
+  ["trigger", "no sample payload yet"],
+  ["run", "known once it runs"],
+  ["request", "known once a call has come in"],
+]);
 const SOURCES = { trigger: "Trigger", request: "Request", vars: "Variables", run: "This run" };
 
 export class Assist {
@@ -19,18 +23,25 @@ export class Assist {
 
   constructor(draft, samples, askForPayload) {
     Object.assign(this, { draft, samples, askForPayload });
-    samples.addEventListener("change", () => this.#refreshers.forEach((refresh, box) => (box.isConnected ? refresh() : this.#refreshers.delete(box))));
+    samples.addEventListener("change", () =>
+      this.#refreshers.forEach((refresh, box) =>
+        box.isConnected ? refresh() : this.#refreshers.delete(box),
+      ),
+    );
   }
 
   /** Gives what a form calls for each text box of this step. */
   for(step) {
     this.#refreshers.clear();
     return (box, input, context) => {
-      const sources = async () => (await this.samples.of(step)).sources.filter((source) => context.later || !source.later);
+      const sources = async () =>
+        (await this.samples.of(step)).sources.filter((source) => context.later || !source.later);
       const field = { step, input, context, sources };
       const open = telling(() => this.#pick(field));
       box.classList.add("assisted");
-      box.firstChild.append(tool("braces", `Insert data into ${context.label}`, open, { "data-picker": true }));
+      box.firstChild.append(
+        tool("braces", `Insert data into ${context.label}`, open, { "data-picker": true }),
+      );
       this.#complete(field);
       this.#preview(field, box);
     };
@@ -41,10 +52,17 @@ export class Assist {
     const refresh = debounce(async () => {
       const text = input.value;
       const evaluated = box.isConnected && text && (context.mode === "formula" || isTemplate(text));
-      const { value, error, needs } = evaluated ? await this.samples.preview(step, text, context.mode).catch(() => ({})) : {};
+      const { value, error, needs } = evaluated
+        ? await this.samples.preview(step, text, context.mode).catch(() => ({}))
+        : {};
       if (text !== input.value) return;
       const wanted = needs && (WANTED.get(needs) ?? `known once ${needs} has been tested`);
-      replace(line, value !== undefined && ["= ", brief(value)], error && el("span.preview-error", {}, error), wanted && ["= ", el("i", {}, wanted)]);
+      replace(
+        line,
+        value !== undefined && ["= ", brief(value)],
+        error && el("span.preview-error", {}, error),
+        wanted && ["= ", el("i", {}, wanted)],
+      );
       line.hidden = !line.childNodes.length;
     }, 200);
     input.addEventListener("input", refresh);
@@ -55,34 +73,67 @@ export class Assist {
   async #pick(field) {
     const { input } = field;
     const sources = await field.sources();
-    const rows = sources.toSorted((a, b) => b.known - a.known).flatMap(({ id, known, value }) => {
-      const group = (SOURCES[id] ?? `${this.draft.lookOf(id).title} · ${id}`) + (known || id === "run" ? "" : " · no data yet");
-      const below = (name, path, item, depth) => [
-        { group, name, path, depth, shown: known && (depth || !membersOf(item).length) && brief(item) },
-        ...membersOf(item)
-          .filter((member) => !isEllipsis(member) && !(typeof member[0] === "number" && member[0] > 0))
-          .flatMap(([key, member]) => below(typeof key === "number" ? `[${key}]` : key, path + (typeof key === "number" ? `[${key}]` : segmentOf(key)), member, depth + 1)),
-      ];
-      const idle = (id === "vars" && !membersOf(value).length) || (id === "request" && !known && this.draft.kindOf("trigger")?.type !== "webhook");
-      return idle ? [] : below(`$.${id}`, `$.${id}`, value, 0);
-    });
+    const rows = sources
+      .toSorted((a, b) => b.known - a.known)
+      .flatMap(({ id, known, value }) => {
+        const group =
+          (SOURCES[id] ?? `${this.draft.lookOf(id).title} · ${id}`) +
+          (known || id === "run" ? "" : " · no data yet");
+        const below = (name, path, item, depth) => [
+          { group, name, path, depth, shown: known && (depth || !membersOf(item).length) && brief(item) },
+          ...membersOf(item)
+            .filter((member) => !isEllipsis(member) && !(typeof member[0] === "number" && member[0] > 0))
+            .flatMap(([key, member]) =>
+              below(
+                typeof key === "number" ? `[${key}]` : key,
+                path + (typeof key === "number" ? `[${key}]` : segmentOf(key)),
+                member,
+                depth + 1,
+              ),
+            ),
+        ];
+        const idle =
+          (id === "vars" && !membersOf(value).length) ||
+          (id === "request" && !known && this.draft.kindOf("trigger")?.type !== "webhook");
+        return idle ? [] : below(`$.${id}`, `$.${id}`, value, 0);
+      });
     const functions = this.draft.catalogue.functions;
     const blank = !sources.find(({ id }) => id === "trigger").known;
-    const footer = blank && el("div.popup-footer", {}, "Real values show here after a test.", button("Add sample data", null, "small", () => (popup.hidePopover(), this.askForPayload())));
+    const footer =
+      blank &&
+      el(
+        "div.popup-footer",
+        {},
+        "Real values show here after a test.",
+        button("Add sample data", null, "small", () => (popup.hidePopover(), this.askForPayload())),
+      );
     const { top } = input.getBoundingClientRect();
-    const popup = choose({ label: "Search data and functions", x: input.closest(".panel").getBoundingClientRect().left - 348, y: top - 48, footer }, (query) => [
-      ...rows.filter(({ path }) => path.toLowerCase().includes(query)).slice(0, SHOWN).map(({ group, name, path, depth, shown }) => ({
-        group,
-        depth: query ? 0 : depth,
-        content: [el("code", {}, query ? path : name), shown],
-        pick: () => write(field, path),
-      })),
-      ...functions.filter(({ name, help }) => query && `${name} ${help}`.toLowerCase().includes(query)).map((each) => ({
-        group: "Functions",
-        content: described(each),
-        pick: () => write(field, `${each.name}()`, 0, 1),
-      })),
-    ]);
+    const popup = choose(
+      {
+        label: "Search data and functions",
+        x: input.closest(".panel").getBoundingClientRect().left - 348,
+        y: top - 48,
+        footer,
+      },
+      (query) => [
+        ...rows
+          .filter(({ path }) => path.toLowerCase().includes(query))
+          .slice(0, SHOWN)
+          .map(({ group, name, path, depth, shown }) => ({
+            group,
+            depth: query ? 0 : depth,
+            content: [el("code", {}, query ? path : name), shown],
+            pick: () => write(field, path),
+          })),
+        ...functions
+          .filter(({ name, help }) => query && `${name} ${help}`.toLowerCase().includes(query))
+          .map((each) => ({
+            group: "Functions",
+            content: described(each),
+            pick: () => write(field, `${each.name}()`, 0, 1),
+          })),
+      ],
+    );
   }
 
   #complete(field) {
@@ -94,7 +145,8 @@ export class Assist {
     input.addEventListener("blur", close);
     input.addEventListener("input", async ({ inputType }) => {
       const before = input.value.slice(0, input.selectionStart);
-      const options = inputType && isInside(field) ? await this.#completions(field, before).catch(() => []) : [];
+      const options =
+        inputType && isInside(field) ? await this.#completions(field, before).catch(() => []) : [];
       if (before !== input.value.slice(0, input.selectionStart)) return;
       close();
       if (!options.length || document.activeElement !== input) return;
@@ -115,29 +167,51 @@ export class Assist {
     const opening = /(\{\{\s*|(?<!\w)\$)$/.exec(before)?.[0];
     if (path === undefined && !opening) {
       const named = this.draft.catalogue.functions.filter(({ name }) => begun && name.startsWith(begun));
-      return named.map((each) => ({ content: described(each), pick: () => write(field, `${each.name}()`, begun.length, 1) }));
+      return named.map((each) => ({
+        content: described(each),
+        pick: () => write(field, `${each.name}()`, begun.length, 1),
+      }));
     }
     const sources = await field.sources();
-    const keys = [...(path ?? "").matchAll(/\.([^.[]+)|\[(\d+)\]/g)].map(([, key, index]) => key ?? Number(index));
+    const keys = [...(path ?? "").matchAll(/\.([^.[]+)|\[(\d+)\]/g)].map(
+      ([, key, index]) => key ?? Number(index),
+    );
     const known = (key) => sources.find(({ id }) => id === (keys[0] ?? key))?.known;
     const holder = getIn(new Map(sources.map(({ id, value }) => [id, value])), keys);
     const typed = opening ? "" : begun;
-    const members = isObject(holder) ? membersOf(holder).filter((member) => !isEllipsis(member) && member[0].startsWith(typed) && member[0] !== typed) : [];
+    const members = isObject(holder)
+      ? membersOf(holder).filter(
+          (member) => !isEllipsis(member) && member[0].startsWith(typed) && member[0] !== typed,
+        )
+      : [];
     return members.map(([key, value]) => {
       const lead = opening?.startsWith("{{") ? (opening === "{{" ? " $" : "$") : "";
       const deeper = isObject(value) && value.size > 0;
-      const pick = () => write(field, `${lead}${segmentOf(key)}${deeper ? "." : ""}`, opening ? 0 : typed.length + 1, 0, deeper);
+      const pick = () =>
+        write(
+          field,
+          `${lead}${segmentOf(key)}${deeper ? "." : ""}`,
+          opening ? 0 : typed.length + 1,
+          0,
+          deeper,
+        );
       return { content: [el("code", {}, key), known(key) && brief(value)], pick };
     });
   }
 }
 
-const described = ({ signature, help }) => [el("code", {}, signature), el("span.value", {}, help.replaceAll("`", ""))];
+const described = ({ signature, help }) => [
+  el("code", {}, signature),
+  el("span.value", {}, help.replaceAll("`", "")),
+];
 
 /** Whether the caret is in an expression. */
 function isInside({ input, context }) {
   const before = input.value.slice(0, input.selectionStart);
-  return (context.mode === "formula" && !isTemplate(input.value)) || before.lastIndexOf("{{") > before.lastIndexOf("}}");
+  return (
+    (context.mode === "formula" && !isTemplate(input.value)) ||
+    before.lastIndexOf("{{") > before.lastIndexOf("}}")
+  );
 }
 
 /**

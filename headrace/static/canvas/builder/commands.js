@@ -11,14 +11,16 @@ const NUDGES = { ArrowUp: [0, -16], ArrowDown: [0, 16], ArrowLeft: [-16, 0], Arr
 const isTyping = (target) => target.closest?.("input:not([type=checkbox], [type=radio]), textarea, select");
 
 /** Runs `work`, and says why if the server refuses. */
-export const telling = (work) => async (...given) => {
-  try {
-    return await work(...given);
-  } catch (refusal) {
-    if (refusal.status === undefined) throw refusal;
-    toast(refusal.message, "danger");
-  }
-};
+export const telling =
+  (work) =>
+  async (...given) => {
+    try {
+      return await work(...given);
+    } catch (refusal) {
+      if (refusal.status === undefined) throw refusal;
+      toast(refusal.message, "danger");
+    }
+  };
 
 export class Commands {
   constructor(draft, graph, adding, panel) {
@@ -31,9 +33,12 @@ export class Commands {
 
   remove = () => {
     const { draft, graph } = this;
-    const before = graph.links.find(({ from, to }) => this.#steps.includes(to) && !this.#steps.includes(from))?.from;
+    const before = graph.links.find(
+      ({ from, to }) => this.#steps.includes(to) && !this.#steps.includes(from),
+    )?.from;
     const note = typeof draft.aside === "number" && draft.aside;
-    const flow = note === false ? edits.remove(draft.flow, this.#steps) : setIn(draft.flow, ["notes", note], undefined);
+    const flow =
+      note === false ? edits.remove(draft.flow, this.#steps) : setIn(draft.flow, ["notes", note], undefined);
     draft.select([]);
     draft.change(flow);
     graph.cards.get(before ?? TRIGGER).button.focus({ preventScroll: true });
@@ -42,7 +47,12 @@ export class Commands {
   switchOff = () => {
     const { flow } = this.draft;
     const anyOn = this.#steps.some((id) => boxOf(flow, id).get("active") !== false);
-    this.draft.change(this.#steps.reduce((made, id) => setIn(made, [...pathOf(id), "active"], anyOn ? false : undefined), flow));
+    this.draft.change(
+      this.#steps.reduce(
+        (made, id) => setIn(made, [...pathOf(id), "active"], anyOn ? false : undefined),
+        flow,
+      ),
+    );
   };
 
   tidy = () => {
@@ -54,9 +64,15 @@ export class Commands {
     const { draft, graph } = this;
     const notes = listOr(draft.flow.get("notes"));
     const { x, y } = graph.view.visible;
-    const [rect, taken] = [{ x: x + 32, y: y + 40, ...NOTE }, [...graph.rects.values(), ...graph.notes.map((each) => each.rect)]];
+    const [rect, taken] = [
+      { x: x + 32, y: y + 40, ...NOTE },
+      [...graph.rects.values(), ...graph.notes.map((each) => each.rect)],
+    ];
     while (taken.some((other) => overlap(other, { ...rect, w: rect.w + 32 }))) rect.x -= 32;
-    const note = new Map([["text", ""], ["position", edits.pointFrom(rect.x, rect.y)]]);
+    const note = new Map([
+      ["text", ""],
+      ["position", edits.pointFrom(rect.x, rect.y)],
+    ]);
     draft.change(setIn(draft.flow, ["notes"], [...notes, note]));
     draft.select([], notes.length);
     graph.revealArea(rect);
@@ -74,14 +90,20 @@ export class Commands {
     const text = this.#copied;
     event.clipboardData.setData("text/plain", text);
     event.preventDefault();
-    post(`${DOCUMENTS}/convert`, text).then((made) => navigator.clipboard.writeText(made.get("yaml"))).catch(() => {});
+    post(`${DOCUMENTS}/convert`, text)
+      .then((made) => navigator.clipboard.writeText(made.get("yaml")))
+      .catch(() => {});
   }
 
   #paste = telling(async (text) => {
     const { draft, graph, adding } = this;
     if (/^\s*(\$ )?curl\s/.test(text)) {
       const read = await post(`${DOCUMENTS}/curl`, { command: text });
-      adding.add(draft.catalogue.steps.find((kind) => kind.type === "http_request"), adding.usualSpot, read.get("config"));
+      adding.add(
+        draft.catalogue.steps.find((kind) => kind.type === "http_request"),
+        adding.usualSpot,
+        read.get("config"),
+      );
       return this.panel.tell(read.get("notes"));
     }
     const steps = await post(`${DOCUMENTS}/paste`, { text, taken: [...boxesOf(draft.flow).keys()] });
@@ -91,7 +113,9 @@ export class Commands {
     const [x, y] = graph.view.middle;
     let { flow } = draft;
     [...steps].forEach(([id, step], index) => {
-      const position = placed ? edits.pointFrom(x + points[index][0] - corner[0], y + points[index][1] - corner[1]) : undefined;
+      const position = placed
+        ? edits.pointFrom(x + points[index][0] - corner[0], y + points[index][1] - corner[1])
+        : undefined;
       flow = setIn(flow, pathOf(id), setIn(step, ["position"], position));
     });
     draft.change(flow);
@@ -101,7 +125,10 @@ export class Commands {
 
   #nudge([dx, dy]) {
     const { draft, graph } = this;
-    const moved = [...graph.rects].map(([id, { x, y }]) => [id, draft.selection.includes(id) ? { x: x + dx, y: y + dy } : { x, y }]);
+    const moved = [...graph.rects].map(([id, { x, y }]) => [
+      id,
+      draft.selection.includes(id) ? { x: x + dx, y: y + dy } : { x, y },
+    ]);
     draft.change(edits.withPositions(draft.flow, moved), this);
   }
 
@@ -130,7 +157,12 @@ export class Commands {
     };
     const onCanvas = {
       ...onPage,
-      ...Object.fromEntries(Object.entries(NUDGES).map(([key, by]) => [`Alt+${key.toLowerCase()}`, onSelection(() => this.#nudge(by))])),
+      ...Object.fromEntries(
+        Object.entries(NUDGES).map(([key, by]) => [
+          `Alt+${key.toLowerCase()}`,
+          onSelection(() => this.#nudge(by)),
+        ]),
+      ),
       delete: onSelection(this.remove),
       backspace: onSelection(this.remove),
       d: onSelection(this.switchOff),
@@ -141,14 +173,24 @@ export class Commands {
     const covered = () => document.querySelector("dialog[open]") || graph.hidden;
     document.addEventListener("keydown", (event) => {
       const { target } = event;
-      if (event.key === "Enter" && target.matches("[data-note]")) return void (event.preventDefault(), target.click(), this.panel.focus());
+      if (event.key === "Enter" && target.matches("[data-note]"))
+        return void (event.preventDefault(), target.click(), this.panel.focus());
       const control = event.ctrlKey || event.metaKey;
       const key = `${control ? "Ctrl+" : ""}${event.altKey ? "Alt+" : ""}${control && event.shiftKey ? "Shift+" : ""}${event.key?.toLowerCase()}`;
-      const keys = isTyping(target) || covered() ? {} : graph.contains(target) || target.matches("body, #content") ? onCanvas : onPage;
+      const keys =
+        isTyping(target) || covered()
+          ? {}
+          : graph.contains(target) || target.matches("body, #content")
+            ? onCanvas
+            : onPage;
       const command = (document.querySelector("dialog[open]") ? undefined : anywhere[key]) ?? keys[key];
       if (command && !event.defaultPrevented) (event.preventDefault(), command());
     });
-    const onClipboard = (type, work) => document.addEventListener(type, (event) => isTyping(document.activeElement) || covered() || work(event));
+    const onClipboard = (type, work) =>
+      document.addEventListener(
+        type,
+        (event) => isTyping(document.activeElement) || covered() || work(event),
+      );
     const copies = () => getSelection().isCollapsed && (this.#takeFocused(), this.#steps.length);
     onClipboard("copy", (event) => copies() && this.#copy(event));
     onClipboard("cut", (event) => copies() && (this.#copy(event), this.remove()));

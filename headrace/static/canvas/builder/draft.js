@@ -41,8 +41,15 @@ export class Draft extends EventTarget {
   /** The server's word on a box; until that comes, the catalogue's on its type. */
   lookOf = (id) => {
     const type = textOr(boxOf(this.flow, id).get("type"));
-    const known = Object.hasOwn(this.findings.looks, id) && textOr(boxOf(this.#checked, id).get("type")) === type;
-    const { title = type, icon = "circle-question-mark", group = "", outlets = ["done"], writes = false } = (known ? this.findings.looks[id] : this.kindOf(id)) ?? {};
+    const known =
+      Object.hasOwn(this.findings.looks, id) && textOr(boxOf(this.#checked, id).get("type")) === type;
+    const {
+      title = type,
+      icon = "circle-question-mark",
+      group = "",
+      outlets = ["done"],
+      writes = false,
+    } = (known ? this.findings.looks[id] : this.kindOf(id)) ?? {};
     return { title, icon, group, outlets, writes };
   };
 
@@ -54,7 +61,11 @@ export class Draft extends EventTarget {
   change(flow, origin) {
     if (!this.editable || same(flow, this.flow)) return;
     const now = { origin, focus: document.activeElement, at: performance.now() };
-    const goesOn = origin && origin === this.#last.origin && now.focus === this.#last.focus && now.at - this.#last.at < TYPING_MS;
+    const goesOn =
+      origin &&
+      origin === this.#last.origin &&
+      now.focus === this.#last.focus &&
+      now.at - this.#last.at < TYPING_MS;
     if (!goesOn) this.past = [...this.past.slice(-HISTORY), this.flow];
     this.future = [];
     this.#become(flow, origin);
@@ -85,7 +96,9 @@ export class Draft extends EventTarget {
   #become(flow, origin) {
     [this.flow, this.#last] = [flow, {}];
     const boxes = boxesOf(flow);
-    const gone = this.selection.some((id) => !boxes.has(id)) || (typeof this.aside === "number" && !getIn(flow, ["notes", this.aside]));
+    const gone =
+      this.selection.some((id) => !boxes.has(id)) ||
+      (typeof this.aside === "number" && !getIn(flow, ["notes", this.aside]));
     if (gone) this.select(this.selection.filter((id) => boxes.has(id)));
     this.dispatchEvent(Object.assign(new Event("change"), { origin }));
     this.#checkSoon();
@@ -105,7 +118,9 @@ export class Draft extends EventTarget {
     const findings = plain(await post(`${this.api}/check`, flow));
     if (flow !== this.flow) return;
     const follow = (made, id) => followOutlets(made, id, this.lookOf(id).outlets, findings.looks[id].outlets);
-    const followed = [...this.#configured].filter((id) => Object.hasOwn(findings.looks, id)).reduce(follow, flow);
+    const followed = [...this.#configured]
+      .filter((id) => Object.hasOwn(findings.looks, id))
+      .reduce(follow, flow);
     this.#configured.clear();
     [this.findings, this.#checked] = [findings, flow];
     if (followed === flow) return void this.dispatchEvent(new Event("findings"));

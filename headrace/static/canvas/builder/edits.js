@@ -1,6 +1,16 @@
 // Changes to a document's graph. Each gives a new document.
 
-import { boxesOf, boxOf, FAULT_OUTLETS, linksOf, nextOf, pathOf, pointOf, reach, TRIGGER } from "../graph/model.js";
+import {
+  boxesOf,
+  boxOf,
+  FAULT_OUTLETS,
+  linksOf,
+  nextOf,
+  pathOf,
+  pointOf,
+  reach,
+  TRIGGER,
+} from "../graph/model.js";
 import { Num, renameKey, setIn } from "../json.js";
 
 export const pointFrom = (...parts) => parts.map((part) => new Num(Math.round(part)));
@@ -8,7 +18,9 @@ export const mainOutlets = (look) => look.outlets.filter((outlet) => !FAULT_OUTL
 
 /** `next` in its shortest form; undefined if it leads nowhere. */
 export function shortNext(next) {
-  const kept = new Map([...next].filter(([, to]) => to.length).map(([outlet, to]) => [outlet, to.length > 1 ? to : to[0]]));
+  const kept = new Map(
+    [...next].filter(([, to]) => to.length).map(([outlet, to]) => [outlet, to.length > 1 ? to : to[0]]),
+  );
   return kept.size > 1 || (kept.size && !kept.has("done")) ? kept : kept.get("done");
 }
 
@@ -19,8 +31,10 @@ function relink(flow, from, outlet, change) {
   return withNext(flow, from, next.set(outlet, [...new Set(change(next.get(outlet) ?? []))]));
 }
 
-export const connect = (flow, { from, outlet, to }) => relink(flow, from, outlet, (following) => [...following, to]);
-export const disconnect = (flow, { from, outlet, to }) => relink(flow, from, outlet, (following) => following.filter((id) => id !== to));
+export const connect = (flow, { from, outlet, to }) =>
+  relink(flow, from, outlet, (following) => [...following, to]);
+export const disconnect = (flow, { from, outlet, to }) =>
+  relink(flow, from, outlet, (following) => following.filter((id) => id !== to));
 
 export function freeId(stem, taken) {
   let id = stem;
@@ -30,7 +44,9 @@ export function freeId(stem, taken) {
 
 /** Puts `id` in the middle of a connection. `onward` is its outlet that carries the connection on. */
 export function insert(flow, { from, outlet, to }, id, onward) {
-  const entered = relink(flow, from, outlet, (following) => following.map((each) => (each === to ? id : each)));
+  const entered = relink(flow, from, outlet, (following) =>
+    following.map((each) => (each === to ? id : each)),
+  );
   return onward ? connect(entered, { from: id, outlet: onward, to }) : entered;
 }
 
@@ -38,10 +54,16 @@ export function insert(flow, { from, outlet, to }, id, onward) {
 export function remove(flow, ids) {
   for (const id of ids.filter((each) => each !== TRIGGER)) {
     const links = linksOf(boxesOf(flow));
-    const onward = new Set(links.filter((link) => link.from === id && link.to !== id && !FAULT_OUTLETS.includes(link.outlet)).map((link) => link.to));
+    const onward = new Set(
+      links
+        .filter((link) => link.from === id && link.to !== id && !FAULT_OUTLETS.includes(link.outlet))
+        .map((link) => link.to),
+    );
     for (const { from, outlet } of links.filter((link) => link.to === id)) {
       const bridge = onward.size === 1 && !onward.has(from) ? [...onward] : [];
-      flow = relink(flow, from, outlet, (following) => following.flatMap((each) => (each === id ? bridge : each)));
+      flow = relink(flow, from, outlet, (following) =>
+        following.flatMap((each) => (each === id ? bridge : each)),
+      );
     }
     flow = setIn(flow, pathOf(id), undefined);
   }
@@ -55,7 +77,8 @@ export const isPlaced = (flow) => [...boxesOf(flow).values()].some((box) => poin
 export function withPositions(flow, rects) {
   for (const [id, { x, y }] of rects) {
     const point = pointFrom(x, y);
-    if (String(boxOf(flow, id).get("position")) !== String(point)) flow = setIn(flow, [...pathOf(id), "position"], point);
+    if (String(boxOf(flow, id).get("position")) !== String(point))
+      flow = setIn(flow, [...pathOf(id), "position"], point);
   }
   return flow;
 }
@@ -78,6 +101,10 @@ export function tidy(flow) {
 export function followOutlets(flow, id, before, after) {
   const next = nextOf(boxOf(flow, id));
   const gone = [...next.keys()].filter((name) => !after.includes(name));
-  const come = after.filter((name) => !before.includes(name) && !next.has(name) && !FAULT_OUTLETS.includes(name));
-  return gone.length === 1 && come.length === 1 ? withNext(flow, id, renameKey(next, gone[0], come[0])) : flow;
+  const come = after.filter(
+    (name) => !before.includes(name) && !next.has(name) && !FAULT_OUTLETS.includes(name),
+  );
+  return gone.length === 1 && come.length === 1
+    ? withNext(flow, id, renameKey(next, gone[0], come[0]))
+    : flow;
 }

@@ -19,7 +19,12 @@ export class Gestures {
       const { left, bottom } = outlet.getBoundingClientRect();
       adding.offer(this.#spotOf(outlet), left - 24, bottom + 12);
     });
-    graph.addEventListener("dblclick", (event) => event.target === graph && adding.offer({ at: graph.view.pointAt(event) }, event.clientX, event.clientY));
+    graph.addEventListener(
+      "dblclick",
+      (event) =>
+        event.target === graph &&
+        adding.offer({ at: graph.view.pointAt(event) }, event.clientX, event.clientY),
+    );
     this.#lineTools();
   }
 
@@ -32,7 +37,8 @@ export class Gestures {
     if (press.button || target.closest(".graph-controls, .line-tools, .minimap")) return;
     if (target.closest(".outlet")) return this.#connect(press, this.#spotOf(target.closest(".outlet")));
     if (target.closest("[data-step]")) return this.#move(press, target.closest("[data-step]").dataset.step);
-    if (target.closest("[data-note]")) return this.#moveNote(press, Number(target.closest("[data-note]").dataset.note));
+    if (target.closest("[data-note]"))
+      return this.#moveNote(press, Number(target.closest("[data-note]").dataset.note));
     if (press.shiftKey || press.ctrlKey || press.metaKey) return this.#lasso(press);
     graph.view.follow(press, (_, moved) => moved || target !== graph || draft.select([]));
   }
@@ -43,9 +49,13 @@ export class Gestures {
     const starts = new Map([...moved].map((each) => [each, { ...graph.rects.get(each) }]));
     const others = [...graph.rects].filter(([each]) => !moved.has(each)).map(([, rect]) => rect);
     /** How far to go so as to line up with another step, if one is that near. */
-    const lined = (by, edge) => others.map((rect) => edge(rect) - edge(starts.get(id))).find((gap) => Math.abs(gap - by) < SNAP) ?? by;
+    const lined = (by, edge) =>
+      others.map((rect) => edge(rect) - edge(starts.get(id))).find((gap) => Math.abs(gap - by) < SNAP) ?? by;
     const move = (_, dx, dy) => {
-      const [x, y] = [lined(dx / graph.view.scale, (rect) => rect.x + rect.w / 2), lined(dy / graph.view.scale, (rect) => rect.y)];
+      const [x, y] = [
+        lined(dx / graph.view.scale, (rect) => rect.x + rect.w / 2),
+        lined(dy / graph.view.scale, (rect) => rect.y),
+      ];
       for (const [each, start] of starts) graph.rects.set(each, { ...start, x: start.x + x, y: start.y + y });
       graph.view.chosen = true;
       graph.redraw(moved);
@@ -60,10 +70,18 @@ export class Gestures {
     let now = rect;
     const move = (_, ...by) => {
       const [dx, dy] = by.map((part) => part / graph.view.scale);
-      now = { ...rect, ...(sizing ? { w: Math.max(100, rect.w + dx), h: Math.max(44, rect.h + dy) } : { x: rect.x + dx, y: rect.y + dy }) };
+      now = {
+        ...rect,
+        ...(sizing
+          ? { w: Math.max(100, rect.w + dx), h: Math.max(44, rect.h + dy) }
+          : { x: rect.x + dx, y: rect.y + dy }),
+      };
       place(element, now);
     };
-    const edit = () => (sizing ? [["notes", index, "size"], pointFrom(now.w, now.h)] : [["notes", index, "position"], pointFrom(now.x, now.y)]);
+    const edit = () =>
+      sizing
+        ? [["notes", index, "size"], pointFrom(now.w, now.h)]
+        : [["notes", index, "position"], pointFrom(now.x, now.y)];
     drag(press, move, (_, went) => went && draft.change(setIn(draft.flow, ...edit())));
   }
 
@@ -82,8 +100,12 @@ export class Gestures {
     };
     drag(press, move, (event, went) => {
       line.remove();
-      if (aimed?.classList.contains("aimed")) draft.change(connect(draft.flow, { ...spot, to: aimed.dataset.step }));
-      else if (went && event.target === graph) setTimeout(() => this.adding.offer({ ...spot, at: graph.view.pointAt(event) }, event.clientX, event.clientY));
+      if (aimed?.classList.contains("aimed"))
+        draft.change(connect(draft.flow, { ...spot, to: aimed.dataset.step }));
+      else if (went && event.target === graph)
+        setTimeout(() =>
+          this.adding.offer({ ...spot, at: graph.view.pointAt(event) }, event.clientX, event.clientY),
+        );
       aimed?.classList.remove("aimed");
     });
   }
@@ -112,8 +134,12 @@ export class Gestures {
       line.element.classList.add("aimed");
       tools.style.transform = `translate(${line.middle[0]}px, ${line.middle[1]}px)`;
     };
-    const insert = tool("plus", "Insert a step here", ({ clientX, clientY }) => this.adding.offer(line.link, clientX - 24, clientY + 16));
-    const cut = tool("trash-2", "Remove this connection", () => draft.change(disconnect(draft.flow, line.link)));
+    const insert = tool("plus", "Insert a step here", ({ clientX, clientY }) =>
+      this.adding.offer(line.link, clientX - 24, clientY + 16),
+    );
+    const cut = tool("trash-2", "Remove this connection", () =>
+      draft.change(disconnect(draft.flow, line.link)),
+    );
     const tools = graph.world.appendChild(el("div.line-tools", { hidden: true }, insert, cut));
     graph.addEventListener("pointerover", ({ target, buttons, pointerType }) => {
       if ((buttons && pointerType === "mouse") || tools.contains(target)) return;

@@ -54,7 +54,8 @@ async function showView(view) {
   if (view === "canvas" && !yaml.element.hidden && !(await yaml.close())) return false;
   graph.hidden = view === "yaml";
   find(".builder").dataset.showing = view;
-  for (const each of document.querySelectorAll("[data-view]")) each.setAttribute("aria-pressed", each.dataset.view === view);
+  for (const each of document.querySelectorAll("[data-view]"))
+    each.setAttribute("aria-pressed", each.dataset.view === view);
   remember("view", view === "yaml" && view);
   if (view === "yaml" && yaml.element.hidden) await yaml.open();
   return true;
@@ -72,12 +73,24 @@ graph.addEventListener("step-select", ({ detail: id, adds, byKey }) => {
   if (byKey && !adds) panel.focus();
 });
 
-const actions = { variables: () => draft.select([], "variables"), canvas: () => showView("canvas"), yaml: telling(() => showView("yaml")) };
+const actions = {
+  variables: () => draft.select([], "variables"),
+  canvas: () => showView("canvas"),
+  yaml: telling(() => showView("yaml")),
+};
 if (draft.editable) {
   const saver = new Saver(draft, start.revision);
   const onceRead = (command) => async () => (await yaml.read()) && command();
   const [test, publish] = [testing.open, publisher(draft, saver, panel)].map(onceRead);
-  Object.assign(actions, { add: adding.offerUsual, undo: draft.undo, redo: draft.redo, tidy: commands.tidy, note: commands.addNote, test, publish });
+  Object.assign(actions, {
+    add: adding.offerUsual,
+    undo: draft.undo,
+    redo: draft.redo,
+    tidy: commands.tidy,
+    note: commands.addNote,
+    test,
+    publish,
+  });
   new Gestures(draft, graph, adding);
   adding.dock(find(".palette"));
   commands.listen({ "Ctrl+enter": test, "Ctrl+s": () => saver.flush() });
@@ -86,9 +99,11 @@ if (draft.editable) {
     find("[data-do=redo]").disabled = !draft.future.length;
   });
 }
-for (const each of document.querySelectorAll("[data-do]")) each.addEventListener("click", () => actions[each.dataset.do]());
+for (const each of document.querySelectorAll("[data-do]"))
+  each.addEventListener("click", () => actions[each.dataset.do]());
 
 if (boxesOf(draft.flow).has(asked.get("step"))) draft.select([asked.get("step")]);
 else if (graph.cards.size === 1) draft.select([TRIGGER]);
-if (asked.has("run")) testing.follow(start.run, "Data of a run", undefined, ({ error }) => panel.showResult(error?.step));
+if (asked.has("run"))
+  testing.follow(start.run, "Data of a run", undefined, ({ error }) => panel.showResult(error?.step));
 if (asked.get("view") === "yaml") actions.yaml();

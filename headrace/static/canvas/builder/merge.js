@@ -8,15 +8,27 @@ import { shortNext } from "./edits.js";
 
 /** Their items, without those that I took out, and with those that I put in. */
 function mergeItems(base, mine, theirs) {
-  const [was, my, their] = [base, mine, theirs].map((items) => new Set(listOr(items).map((item) => stringify(item))));
+  const [was, my, their] = [base, mine, theirs].map(
+    (items) => new Set(listOr(items).map((item) => stringify(item))),
+  );
   const kept = listOr(theirs).filter((item) => my.has(stringify(item)) || !was.has(stringify(item)));
-  return [...kept, ...listOr(mine).filter((item) => !was.has(stringify(item)) && !their.has(stringify(item)))];
+  return [
+    ...kept,
+    ...listOr(mine).filter((item) => !was.has(stringify(item)) && !their.has(stringify(item))),
+  ];
 }
 
 function mergeNext(...sides) {
   const [base, mine, theirs] = sides.map((next) => nextOf(new Map([["next", next]])));
   const outlets = new Set([...theirs.keys(), ...mine.keys()]);
-  return shortNext(new Map([...outlets].map((outlet) => [outlet, mergeItems(base.get(outlet), mine.get(outlet), theirs.get(outlet))])));
+  return shortNext(
+    new Map(
+      [...outlets].map((outlet) => [
+        outlet,
+        mergeItems(base.get(outlet), mine.get(outlet), theirs.get(outlet)),
+      ]),
+    ),
+  );
 }
 
 /** @param {(clash: Clash) => any} settle Gives the value for a place that both changed. */
@@ -29,6 +41,9 @@ export function merge(base, mine, theirs, settle, path = []) {
   if (String(path) === "notes") return mergeItems(base, mine, theirs);
   if (!isObject(mine) || !isObject(theirs)) return settle({ path, mine, theirs });
   const keys = [...new Set([...theirs.keys(), ...mine.keys()])];
-  const merged = keys.map((key) => [key, merge(objectOr(base).get(key), mine.get(key), theirs.get(key), settle, [...path, key])]);
+  const merged = keys.map((key) => [
+    key,
+    merge(objectOr(base).get(key), mine.get(key), theirs.get(key), settle, [...path, key]),
+  ]);
   return new Map(merged.filter(([, value]) => value !== undefined));
 }

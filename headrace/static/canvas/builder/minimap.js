@@ -8,13 +8,22 @@ export function addMinimap(graph) {
   let area;
   const follow = () => {
     const { x, y, w, h } = graph.view.visible;
-    for (const [name, value] of Object.entries({ x, y, width: w, height: h })) window.setAttribute(name, value);
-    map.classList.toggle("idle", x <= area.x && y <= area.y && x + w >= area.x + area.w && y + h >= area.y + area.h);
+    for (const [name, value] of Object.entries({ x, y, width: w, height: h }))
+      window.setAttribute(name, value);
+    map.classList.toggle(
+      "idle",
+      x <= area.x && y <= area.y && x + w >= area.x + area.w && y + h >= area.y + area.h,
+    );
   };
   const draw = () => {
     area = graph.bounds;
     map.setAttribute("viewBox", [area.x - 40, area.y - 40, area.w + 80, area.h + 80].join(" "));
-    replace(cards, svg("path", { d: [...graph.rects.values()].map(({ x, y, w, h }) => `M${x},${y}h${w}v${h}h${-w}z`).join("") }));
+    replace(
+      cards,
+      svg("path", {
+        d: [...graph.rects.values()].map(({ x, y, w, h }) => `M${x},${y}h${w}v${h}h${-w}z`).join(""),
+      }),
+    );
     follow();
   };
   const go = ({ clientX, clientY }) => {

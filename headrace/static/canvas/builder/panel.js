@@ -9,7 +9,14 @@ import { tileOf } from "./adding.js";
 import { resultOf } from "./result.js";
 import { linksOfStep, settingsOf } from "./settings.js";
 
-const VARIABLES = { properties: { variables: { type: "object", description: "Values for this flow, frozen with each version. Steps read them as `$.vars.name`." } } };
+const VARIABLES = {
+  properties: {
+    variables: {
+      type: "object",
+      description: "Values for this flow, frozen with each version. Steps read them as `$.vars.name`.",
+    },
+  },
+};
 
 export class Panel {
   #tab = "Settings";
@@ -19,10 +26,15 @@ export class Panel {
   constructor(draft, element, tools) {
     Object.assign(this, { draft, element, tools });
     draft.on("select", () => this.#render());
-    draft.on("change", ({ origin }) => (origin === this || same(this.#subject(), this.#shown.subject) ? this.#refresh() : this.#render(true)));
+    draft.on("change", ({ origin }) =>
+      origin === this || same(this.#subject(), this.#shown.subject) ? this.#refresh() : this.#render(true),
+    );
     draft.on("findings", () => this.#refresh());
     const editsPin = () => tools.samples.pins.has(this.id) && element.querySelector(".pinned");
-    tools.samples.addEventListener("change", () => element.querySelector(".output") && !editsPin() && this.#render(true));
+    tools.samples.addEventListener(
+      "change",
+      () => element.querySelector(".output") && !editsPin() && this.#render(true),
+    );
     element.addEventListener("keydown", (event) => {
       if (event.key !== "Escape") return;
       event.stopPropagation();
@@ -50,7 +62,16 @@ export class Panel {
     const hadFocus = element.contains(document.activeElement);
     this.#shown = { key };
     element.hidden = !draft.selection.length && draft.aside === undefined;
-    replace(element, element.hidden ? [] : id ? this.#box(id) : draft.selection.length ? this.#several() : this.#aside(draft.aside));
+    replace(
+      element,
+      element.hidden
+        ? []
+        : id
+          ? this.#box(id)
+          : draft.selection.length
+            ? this.#several()
+            : this.#aside(draft.aside),
+    );
     element.querySelector(".panel-body")?.scrollTo(0, scrolled ?? 0);
     if (hadFocus && !element.hidden) (element.querySelector(".tabs [aria-current]") ?? element).focus();
     this.#refresh();
@@ -59,24 +80,48 @@ export class Panel {
   #refresh() {
     const { draft, element, id } = this;
     this.#shown.subject = this.#subject();
-    const [body, links, lines] = [".settings", ".links", ".declared"].map((name) => element.querySelector(name));
+    const [body, links, lines] = [".settings", ".links", ".declared"].map((name) =>
+      element.querySelector(name),
+    );
     if (!body) return;
-    const linked = id && JSON.stringify([draft.lookOf(id).outlets, this.tools.graph.links.filter((link) => link.from === id), String(boxOf(draft.flow, id).get("next"))]);
+    const linked =
+      id &&
+      JSON.stringify([
+        draft.lookOf(id).outlets,
+        this.tools.graph.links.filter((link) => link.from === id),
+        String(boxOf(draft.flow, id).get("next")),
+      ]);
     if (links && linked !== this.#shown.linked) replace(links, linksOfStep(id, this.tools));
     this.#shown.linked = linked;
-    if (lines) replace(lines, (Object.hasOwn(draft.findings.previews, id) ? draft.findings.previews[id] : []).map((line) => el("li", {}, line)));
-    const own = draft.findings.problems.filter(({ step, field }) => (id ? step === id : !step && field?.startsWith("variables")));
+    if (lines)
+      replace(
+        lines,
+        (Object.hasOwn(draft.findings.previews, id) ? draft.findings.previews[id] : []).map((line) =>
+          el("li", {}, line),
+        ),
+      );
+    const own = draft.findings.problems.filter(({ step, field }) =>
+      id ? step === id : !step && field?.startsWith("variables"),
+    );
     showProblems(body, own);
     for (const folded of body.querySelectorAll("details:has(.field-error:not(:empty))")) folded.open = true;
   }
 
   #frame(heading, actions, ...content) {
-    const close = tool("x", "Close the panel", () => (this.tools.graph.focusStep(this.id ?? TRIGGER), this.draft.select([])));
+    const close = tool(
+      "x",
+      "Close the panel",
+      () => (this.tools.graph.focusStep(this.id ?? TRIGGER), this.draft.select([])),
+    );
     return [el("div.panel-head", {}, heading, this.draft.editable && actions, close), ...content];
   }
 
   #body(...content) {
-    return el("div.panel-body", {}, el("fieldset.settings", { disabled: !this.draft.editable }, el("div.problems"), content));
+    return el(
+      "div.panel-body",
+      {},
+      el("fieldset.settings", { disabled: !this.draft.editable }, el("div.problems"), content),
+    );
   }
 
   #stepActions(off) {
@@ -92,17 +137,37 @@ export class Panel {
     const { draft, tools } = this;
     const [box, look] = [boxOf(draft.flow, id), draft.lookOf(id)];
     const oninput = ({ target }) => draft.edit(id, "title", target.value || undefined, this);
-    const title = el("input.panel-title", { value: textOr(box.get("title")), placeholder: look.title, "aria-label": "Title", disabled: !draft.editable, oninput });
+    const title = el("input.panel-title", {
+      value: textOr(box.get("title")),
+      placeholder: look.title,
+      "aria-label": "Title",
+      disabled: !draft.editable,
+      oninput,
+    });
     const heading = [tileOf(look), title];
     const settings = () => this.#body(settingsOf(id, tools));
     if (id === TRIGGER) return this.#frame(heading, [], settings());
-    const tab = (name) => el("button", { type: "button", "aria-current": name === this.#tab && "true", onclick: () => ((this.#tab = name), this.#render()) }, name);
-    const alone = draft.editable && !look.outlets.includes("each") && button("Test step", "play", "small", () => tools.testing.step(id));
+    const tab = (name) =>
+      el(
+        "button",
+        {
+          type: "button",
+          "aria-current": name === this.#tab && "true",
+          onclick: () => ((this.#tab = name), this.#render()),
+        },
+        name,
+      );
+    const alone =
+      draft.editable &&
+      !look.outlets.includes("each") &&
+      button("Test step", "play", "small", () => tools.testing.step(id));
     return this.#frame(
       heading,
       this.#stepActions(box.get("active") === false),
       el("div.panel-tabs", {}, el("div.tabs", {}, tab("Settings"), tab("Output")), alone),
-      this.#tab === "Settings" ? settings() : el("div.panel-body.output", { tabindex: 0 }, resultOf(id, tools)),
+      this.#tab === "Settings"
+        ? settings()
+        : el("div.panel-body.output", { tabindex: 0 }, resultOf(id, tools)),
     );
   }
 
@@ -116,12 +181,24 @@ export class Panel {
     const { draft } = this;
     if (what === "variables") {
       const set = (made) => draft.change(setIn(draft.flow, [what], made?.get(what)), this);
-      return this.#frame(el("h2.grow", {}, "Flow variables"), [], this.#body(formOf(VARIABLES, setIn(new Map(), [what], draft.flow.get(what)), set, { fixed: true })));
+      return this.#frame(
+        el("h2.grow", {}, "Flow variables"),
+        [],
+        this.#body(formOf(VARIABLES, setIn(new Map(), [what], draft.flow.get(what)), set, { fixed: true })),
+      );
     }
     const path = ["notes", what, "text"];
     const oninput = ({ target }) => draft.change(setIn(draft.flow, path, target.value), this);
-    const text = el("textarea.input", { rows: 8, "aria-label": "Text of the note", oninput }, textOr(getIn(draft.flow, path)));
-    return this.#frame(el("h2.grow", {}, "Note"), tool("trash-2", "Delete", this.tools.commands.remove), this.#body(text));
+    const text = el(
+      "textarea.input",
+      { rows: 8, "aria-label": "Text of the note", oninput },
+      textOr(getIn(draft.flow, path)),
+    );
+    return this.#frame(
+      el("h2.grow", {}, "Note"),
+      tool("trash-2", "Delete", this.tools.commands.remove),
+      this.#body(text),
+    );
   }
 
   #open(id, tab) {
@@ -133,7 +210,9 @@ export class Panel {
   /** Gives the keyboard to the first thing to fill in. */
   focus() {
     if (this.id) this.#open(this.id, "Settings");
-    const body = this.element.querySelector("[data-key=config]:has(.input, button)") ?? this.element.querySelector(".panel-body");
+    const body =
+      this.element.querySelector("[data-key=config]:has(.input, button)") ??
+      this.element.querySelector(".panel-body");
     if (body) focusIn(body);
   }
 
@@ -142,7 +221,10 @@ export class Panel {
   }
 
   async showProblem({ step, field }) {
-    if (!step) return field?.startsWith("variables") ? this.draft.select([], "variables") : this.tools.showView("yaml");
+    if (!step)
+      return field?.startsWith("variables")
+        ? this.draft.select([], "variables")
+        : this.tools.showView("yaml");
     if (!(await this.tools.showView("canvas"))) return;
     this.#open(step, "Settings");
     const place = elementFor(this.element.querySelector(".settings"), field);
@@ -151,6 +233,18 @@ export class Panel {
 
   /** Shows remarks above the form until it is built again. */
   tell(remarks) {
-    if (remarks.length) this.element.querySelector(".settings").prepend(el("div.notice.tone-info", { role: "status" }, icon("info"), el("div", {}, remarks.map((text) => el("p", {}, text)))));
+    if (remarks.length)
+      this.element.querySelector(".settings").prepend(
+        el(
+          "div.notice.tone-info",
+          { role: "status" },
+          icon("info"),
+          el(
+            "div",
+            {},
+            remarks.map((text) => el("p", {}, text)),
+          ),
+        ),
+      );
   }
 }

@@ -13,7 +13,11 @@ const LONGEST = 200_000;
  */
 export function payloadBox(samples) {
   const [id, fault] = [newId(), el("p.field-error", { "aria-live": "polite" })];
-  const input = el("textarea.input.mono.payload", { id, spellcheck: "false", placeholder: '{ "amount": 120 }' });
+  const input = el("textarea.input.mono.payload", {
+    id,
+    spellcheck: "false",
+    placeholder: '{ "amount": 120 }',
+  });
   let [typed, suggested] = [false, false];
   const commit = (starting = false) => {
     if (!typed && !(starting && suggested)) return true;
@@ -29,8 +33,13 @@ export function payloadBox(samples) {
   };
   const load = async () => {
     const { payload, run } = samples;
-    const expected = async () => (await samples.of(TRIGGER)).sources.find((source) => source.id === TRIGGER && source.value?.size)?.value;
-    const value = payload !== undefined ? payload : await (run ? get(`/runs/${run}/payload`) : expected()).catch(() => undefined);
+    const expected = async () =>
+      (await samples.of(TRIGGER)).sources.find((source) => source.id === TRIGGER && source.value?.size)
+        ?.value;
+    const value =
+      payload !== undefined
+        ? payload
+        : await (run ? get(`/runs/${run}/payload`) : expected()).catch(() => undefined);
     const text = value === undefined ? "" : stringify(value, "  ");
     if (typed || run !== samples.run) return;
     input.value = text.length > LONGEST ? "" : text;
@@ -41,6 +50,13 @@ export function payloadBox(samples) {
   input.addEventListener("input", () => ((typed = true), soon()));
   input.addEventListener("blur", () => commit());
   load();
-  const element = el("div.field", {}, el("label", { for: id }, "Sample payload"), input, fault, el("p.field-help", {}, "JSON that tests start with. Steps read it as ", el("code", {}, "$.trigger"), "."));
+  const element = el(
+    "div.field",
+    {},
+    el("label", { for: id }, "Sample payload"),
+    input,
+    fault,
+    el("p.field-help", {}, "JSON that tests start with. Steps read it as ", el("code", {}, "$.trigger"), "."),
+  );
   return { element, input, commit, reload: () => ((typed = false), (fault.textContent = ""), load()) };
 }

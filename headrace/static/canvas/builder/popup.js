@@ -6,7 +6,13 @@ import { el, icon, newId, replace } from "../dom.js";
 
 /** A list that `input` steers. `steer(event)` says whether it used the key. */
 export function listFor(input, label) {
-  const element = el("div.options", { role: "listbox", id: newId(), "aria-label": label, tabindex: 0, onpointerdown: (event) => event.preventDefault() });
+  const element = el("div.options", {
+    role: "listbox",
+    id: newId(),
+    "aria-label": label,
+    tabindex: 0,
+    onpointerdown: (event) => event.preventDefault(),
+  });
   let [rows, active] = [[], 0];
   const activate = (index, scroll = true) => {
     rows[active]?.setAttribute("aria-selected", false);
@@ -21,12 +27,22 @@ export function listFor(input, label) {
     /** @param {Option[]} options */
     show(options) {
       rows = options.map(({ content, pick, depth = 0 }, index) => {
-        const row = el("div.option", { role: "option", id: newId(), onclick: pick, onpointermove: () => activate(index, false) }, content);
+        const row = el(
+          "div.option",
+          { role: "option", id: newId(), onclick: pick, onpointermove: () => activate(index, false) },
+          content,
+        );
         row.style.setProperty("--depth", depth);
         return row;
       });
-      const heading = (group, index) => group && group !== options[index - 1]?.group && el("div.menu-heading", { "aria-hidden": "true" }, group);
-      replace(element, options.map(({ group }, index) => [heading(group, index), rows[index]]));
+      const heading = (group, index) =>
+        group &&
+        group !== options[index - 1]?.group &&
+        el("div.menu-heading", { "aria-hidden": "true" }, group);
+      replace(
+        element,
+        options.map(({ group }, index) => [heading(group, index), rows[index]]),
+      );
       element.hidden = !rows.length;
       element.scrollTop = 0;
       activate(0, false);
@@ -55,10 +71,24 @@ export function float(popover, x, y) {
  * @param {(query: string) => Option[]} optionsFor
  */
 export function choose({ label, x, y, footer }, optionsFor) {
-  const input = el("input", { role: "combobox", "aria-expanded": "true", "aria-label": label, placeholder: `${label}…`, autofocus: true, autocomplete: "off" });
+  const input = el("input", {
+    role: "combobox",
+    "aria-expanded": "true",
+    "aria-label": label,
+    placeholder: `${label}…`,
+    autofocus: true,
+    autocomplete: "off",
+  });
   const list = listFor(input, label);
   const none = el("p.no-options", {}, "Nothing matches.");
-  const popup = el("div.popup", { popover: "auto" }, el("div.popup-search", {}, icon("search"), input), list.element, none, footer);
+  const popup = el(
+    "div.popup",
+    { popover: "auto" },
+    el("div.popup-search", {}, icon("search"), input),
+    list.element,
+    none,
+    footer,
+  );
   const narrow = () => {
     const options = optionsFor(input.value.trim().toLowerCase());
     list.show(options.map((option) => ({ ...option, pick: () => (popup.hidePopover(), option.pick()) })));

@@ -10,12 +10,22 @@ const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 function row({ severity, step, field, message }) {
   const [tone, name] = TONES[severity];
   const where = [step ?? "The flow", field?.replace(/^config\./, "")].filter(Boolean).join(" · ");
-  return el(`span.problem.tone-${tone}`, {}, icon(name), el("span", {}, el("strong", {}, where), el("span", {}, message)));
+  return el(
+    `span.problem.tone-${tone}`,
+    {},
+    icon(name),
+    el("span", {}, el("strong", {}, where), el("span", {}, message)),
+  );
 }
 
 /** The errors, each a button that goes to its field. */
 export function problemList(draft, panel, heading, leave) {
-  const item = (problem) => el("button.option", { type: "button", onclick: () => (leave(), panel.showProblem(problem)) }, row(problem));
+  const item = (problem) =>
+    el(
+      "button.option",
+      { type: "button", onclick: () => (leave(), panel.showProblem(problem)) },
+      row(problem),
+    );
   return el("div.problem-list", {}, el("p.strong", {}, heading), draft.errors.map(item));
 }
 
@@ -28,16 +38,40 @@ export function showProblemsOn(draft, graph, samples, panel, counter) {
       if ((card.badged ?? "false") === pinned + told) continue;
       card.badged = pinned + told;
       const [tone, name] = TONES[own[0]?.severity] ?? [];
-      const count = tone && el(`span.tone-${tone}`, { title: told, "data-problems": true }, icon(name), own.length, el("span.visually-hidden", {}, own.length > 1 ? " problems" : " problem"));
-      replace(card.badges, pinned && el("span.tone-accent", {}, icon("pin"), "Pinned"), count, card.markElement);
+      const count =
+        tone &&
+        el(
+          `span.tone-${tone}`,
+          { title: told, "data-problems": true },
+          icon(name),
+          own.length,
+          el("span.visually-hidden", {}, own.length > 1 ? " problems" : " problem"),
+        );
+      replace(
+        card.badges,
+        pinned && el("span.tone-accent", {}, icon("pin"), "Pinned"),
+        count,
+        card.markElement,
+      );
     }
   };
   const count = () => {
-    const { errors, findings: { problems } } = draft;
+    const {
+      errors,
+      findings: { problems },
+    } = draft;
     const [tone, name] = TONES[problems[0]?.severity] ?? ["ok", "circle-check"];
     counter.className = `button ghost small problem-count tone-${tone}`;
     counter.disabled = !problems.length;
-    replace(counter, icon(name), errors.length ? counted(errors.length, "problem") : problems.length ? counted(problems.length, "warning") : "No problems");
+    replace(
+      counter,
+      icon(name),
+      errors.length
+        ? counted(errors.length, "problem")
+        : problems.length
+          ? counted(problems.length, "warning")
+          : "No problems",
+    );
   };
   counter.addEventListener("click", () => {
     const { right, bottom } = counter.getBoundingClientRect();

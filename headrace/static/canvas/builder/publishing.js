@@ -30,9 +30,27 @@ export function publisher(draft, saver, panel) {
     if (!saved) return toast("The draft is not saved yet, so it cannot be published.", "danger");
     const { revision } = saver;
     const blocked = draft.errors.length > 0;
-    const body = blocked ? problemList(draft, panel, "Fix these before you publish.", () => dialog.close()) : await fragment(`${location.pathname}/changes`);
-    const go = button("Publish", null, "primary", null, { type: "submit", disabled: blocked || Boolean(body.querySelector("[data-unchanged]")) });
-    replace(dialog.querySelector("[data-body]"), el("form.stack", { onsubmit: (event) => publish(event, revision) }, body, el("div.form-actions", {}, button("Cancel", null, "plain", () => dialog.close()), go)));
+    const body = blocked
+      ? problemList(draft, panel, "Fix these before you publish.", () => dialog.close())
+      : await fragment(`${location.pathname}/changes`);
+    const go = button("Publish", null, "primary", null, {
+      type: "submit",
+      disabled: blocked || Boolean(body.querySelector("[data-unchanged]")),
+    });
+    replace(
+      dialog.querySelector("[data-body]"),
+      el(
+        "form.stack",
+        { onsubmit: (event) => publish(event, revision) },
+        body,
+        el(
+          "div.form-actions",
+          {},
+          button("Cancel", null, "plain", () => dialog.close()),
+          go,
+        ),
+      ),
+    );
     dialog.showModal();
     go.focus();
   });

@@ -19,9 +19,18 @@ async function wholeOutput(samples, id) {
 
 function pinned(id, samples) {
   const set = (made) => samples.pin(id, made?.get("output") ?? null);
-  const note = el("div.notice.tone-accent", {}, icon("pin"), el("p.grow", {}, "Tests use this output and do not run the step. Real runs are not affected."), button("Unpin", null, "small", () => samples.pin(id, undefined)));
+  const note = el(
+    "div.notice.tone-accent",
+    {},
+    icon("pin"),
+    el("p.grow", {}, "Tests use this output and do not run the step. Real runs are not affected."),
+    button("Unpin", null, "small", () => samples.pin(id, undefined)),
+  );
   const output = samples.pins.get(id);
-  const editor = stringify(output).length > EDITABLE ? el("p.muted", {}, "The pinned output is too large to edit here.") : formOf(PIN, new Map([["output", output]]), set, { fixed: true });
+  const editor =
+    stringify(output).length > EDITABLE
+      ? el("p.muted", {}, "The pinned output is too large to edit here.")
+      : formOf(PIN, new Map([["output", output]]), set, { fixed: true });
   return el("div.stack.pinned", {}, note, editor);
 }
 
@@ -29,17 +38,53 @@ export function resultOf(id, { draft, samples }) {
   if (samples.pins.has(id)) return pinned(id, samples);
   const holder = el("div.stack");
   const fields = Object.keys(draft.kindOf(id)?.output.properties ?? {});
-  const pinBlank = () => samples.pin(id, parse(stringify(Object.fromEntries(fields.map((key) => [key, ""])))));
+  const pinBlank = () =>
+    samples.pin(id, parse(stringify(Object.fromEntries(fields.map((key) => [key, ""])))));
   const show = ({ result }) => {
     if (!result) {
-      const words = [el("p.strong", {}, "No output yet"), el("p.muted", {}, "Test the step or the flow to see it. Or pin an output, so that tests do not run this step.")];
-      return replace(holder, el("div.empty", {}, el("span.tile.large", {}, icon("flask-conical")), words, draft.editable && button("Pin an output", "pin", "small", pinBlank)));
+      const words = [
+        el("p.strong", {}, "No output yet"),
+        el(
+          "p.muted",
+          {},
+          "Test the step or the flow to see it. Or pin an output, so that tests do not run this step.",
+        ),
+      ];
+      return replace(
+        holder,
+        el(
+          "div.empty",
+          {},
+          el("span.tile.large", {}, icon("flask-conical")),
+          words,
+          draft.editable && button("Pin an output", "pin", "small", pinBlank),
+        ),
+      );
     }
     const { status, outlet, error, input, output } = result;
-    const pin = draft.editable && button("Pin", "pin", "small", telling(async () => samples.pin(id, await wholeOutput(samples, id))), { title: "Use this output in later tests" });
+    const pin =
+      draft.editable &&
+      button(
+        "Pin",
+        "pin",
+        "small",
+        telling(async () => samples.pin(id, await wholeOutput(samples, id))),
+        { title: "Use this output in later tests" },
+      );
     replace(
       holder,
-      el("div.row.spread", {}, el(`span.badge.tone-${error ? "danger" : "ok"}`, {}, icon(error ? "x" : "check"), words(status), outlet && outlet !== "done" && !error && ` · ${outlet}`), pin),
+      el(
+        "div.row.spread",
+        {},
+        el(
+          `span.badge.tone-${error ? "danger" : "ok"}`,
+          {},
+          icon(error ? "x" : "check"),
+          words(status),
+          outlet && outlet !== "done" && !error && ` · ${outlet}`,
+        ),
+        pin,
+      ),
       error && el("p.notice.tone-danger", {}, error.get("message")),
       el("div.stack.tight", {}, el("h3", {}, "Output"), tree(output)),
       input !== null && el("div.stack.tight", {}, el("h3", {}, "Input"), tree(input)),

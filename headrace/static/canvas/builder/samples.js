@@ -15,7 +15,12 @@ export class Samples extends EventTarget {
     super();
     this.key = `headrace:samples:${location.pathname}`;
     const kept = objectOr(parse(localStorage.getItem(this.key) ?? "{}"));
-    Object.assign(this, { draft, run, payload: chosen ? undefined : kept.get("payload"), pins: objectOr(kept.get("pins")) });
+    Object.assign(this, {
+      draft,
+      run,
+      payload: chosen ? undefined : kept.get("payload"),
+      pins: objectOr(kept.get("pins")),
+    });
   }
 
   update(changes) {
@@ -37,21 +42,38 @@ export class Samples extends EventTarget {
   /** The old id keeps its pin too, in case the renaming is undone. */
   renamed(old, id) {
     const result = this.results.get(old) ?? (this.run ? [this.run, old] : undefined);
-    this.update({ pins: setIn(this.pins, [id], this.pins.get(old)), results: setIn(this.results, [id], result) });
+    this.update({
+      pins: setIn(this.pins, [id], this.pins.get(old)),
+      results: setIn(this.results, [id], result),
+    });
   }
 
   /** The body of a request about one step, or about the whole draft. */
   trial(step) {
     const boxes = boxesOf(this.draft.flow);
     const { run, payload, results } = this;
-    return { document: this.draft.flow, step, run, payload, results, mocks: new Map([...this.pins].filter(([id]) => boxes.has(id))) };
+    return {
+      document: this.draft.flow,
+      step,
+      run,
+      payload,
+      results,
+      mocks: new Map([...this.pins].filter(([id]) => boxes.has(id))),
+    };
   }
 
   /** What a step can read (`sources`), and its own last `result`. */
   of(step) {
     // Typing in a step changes nothing that it can read, except the list that it goes over.
-    const bearing = ([id, box]) => [id, id === step && id !== TRIGGER ? (getIn(box, ["config", "over"]) ?? null) : box];
-    const key = stringify([step, [...boxesOf(this.draft.flow)].map(bearing), this.draft.flow.get("variables") ?? null]);
+    const bearing = ([id, box]) => [
+      id,
+      id === step && id !== TRIGGER ? (getIn(box, ["config", "over"]) ?? null) : box,
+    ];
+    const key = stringify([
+      step,
+      [...boxesOf(this.draft.flow)].map(bearing),
+      this.draft.flow.get("variables") ?? null,
+    ]);
     if (this.#asked.key !== key) {
       const answer = post(`${DOCUMENTS}/sample`, this.trial(step)).then((found) => ({
         sources: found.get("sources").map(Object.fromEntries),

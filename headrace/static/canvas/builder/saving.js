@@ -7,7 +7,11 @@ import { freeId } from "./edits.js";
 import { merge } from "./merge.js";
 
 const RETRY_MS = 3000;
-const STATES = { saved: ["check", "Saved"], saving: ["loader-circle", "Saving…"], failed: ["circle-alert", "Not saved"] };
+const STATES = {
+  saved: ["check", "Saved"],
+  saving: ["loader-circle", "Saving…"],
+  failed: ["circle-alert", "Not saved"],
+};
 
 export class Saver {
   #underWay;
@@ -48,9 +52,22 @@ export class Saver {
     } catch (refusal) {
       const passing = !refusal.status || refusal.status >= 500;
       if (passing) setTimeout(() => this.flush(), RETRY_MS);
-      const advice = passing ? "Your changes are kept here, and saved as soon as it answers." : "Your changes are kept here.";
-      const signIn = refusal.code === "signed_out" && el("a.button.small", { href: "/sign-in", target: "_blank" }, "Sign in");
-      this.#show("failed", el("p", {}, `${refusal.message} ${advice}`), el("div.row", {}, signIn, button("Try again", null, "small", () => this.flush())));
+      const advice = passing
+        ? "Your changes are kept here, and saved as soon as it answers."
+        : "Your changes are kept here.";
+      const signIn =
+        refusal.code === "signed_out" &&
+        el("a.button.small", { href: "/sign-in", target: "_blank" }, "Sign in");
+      this.#show(
+        "failed",
+        el("p", {}, `${refusal.message} ${advice}`),
+        el(
+          "div.row",
+          {},
+          signIn,
+          button("Try again", null, "small", () => this.flush()),
+        ),
+      );
       return false;
     }
   }
@@ -61,7 +78,8 @@ export class Saver {
       this.#settle(flow, revision);
       return true;
     } catch (refusal) {
-      if (!refusal.status || refusal.status >= 500) this.#unanswered = [...new Set([...this.#unanswered, flow])];
+      if (!refusal.status || refusal.status >= 500)
+        this.#unanswered = [...new Set([...this.#unanswered, flow])];
       if (refusal.code !== "stale_draft") throw refusal;
     }
     const { value: theirs, revision } = await call("GET", this.path);
@@ -113,21 +131,44 @@ export class Saver {
       const option = (side, label) => {
         const onchange = () => yielded[side === "mine" ? "delete" : "add"](String(clash.path));
         const value = clash[side] === undefined ? "removed" : stringify(clash[side]);
-        return el("label.check", {}, el("input", { type: "radio", name: `clash-${index}`, checked: side === "mine", onchange }), label, el("code.truncate", {}, value));
+        return el(
+          "label.check",
+          {},
+          el("input", { type: "radio", name: `clash-${index}`, checked: side === "mine", onchange }),
+          label,
+          el("code.truncate", {}, value),
+        );
       };
-      return el("fieldset", {}, el("legend", {}, `You both changed ${clash.path.join(".").replace(/^steps\./, "")}`), option("mine", "Yours"), option("theirs", "Theirs"));
+      return el(
+        "fieldset",
+        {},
+        el("legend", {}, `You both changed ${clash.path.join(".").replace(/^steps\./, "")}`),
+        option("mine", "Yours"),
+        option("theirs", "Theirs"),
+      );
     });
     this.#show(
       "failed",
-      el("p", {}, el("strong", {}, `${who} saved this flow while you were editing. `), clashes.length ? "Choose what to keep." : "Your changes do not clash with theirs."),
+      el(
+        "p",
+        {},
+        el("strong", {}, `${who} saved this flow while you were editing. `),
+        clashes.length ? "Choose what to keep." : "Your changes do not clash with theirs.",
+      ),
       choices,
-      el("div.row", {}, button("Merge both", null, "primary.small", resolve(true)), button("Load theirs", null, "small", resolve(false), { title: "Undo brings your changes back" })),
+      el(
+        "div.row",
+        {},
+        button("Merge both", null, "primary.small", resolve(true)),
+        button("Load theirs", null, "small", resolve(false), { title: "Undo brings your changes back" }),
+      ),
     );
   }
 
   #show(state, ...told) {
     const [name, word] = STATES[state];
-    if (this.status.dataset.state !== state) replace(this.status, icon(name, state === "saving" ? "spin" : ""), word);
+    if (this.status.dataset.state !== state)
+      replace(this.status, icon(name, state === "saving" ? "spin" : ""), word);
     this.status.dataset.state = state;
     this.banner.hidden = !told.length;
     replace(this.banner, told);

@@ -11,7 +11,13 @@ import { disconnect } from "./edits.js";
 import { payloadBox } from "./payload.js";
 
 const folded = (key, title, ...content) =>
-  el("details.folded", { "data-key": key }, el("summary", {}, icon("chevron-right"), title), el("div.problems"), ...content);
+  el(
+    "details.folded",
+    { "data-key": key },
+    el("summary", {}, icon("chevron-right"), title),
+    el("div.problems"),
+    ...content,
+  );
 
 function labelled(label, input, ...below) {
   input.id = newId();
@@ -24,24 +30,47 @@ export function settingsOf(id, tools) {
   // A trigger's `when` may be written beside its type. The form has it in the config.
   const beside = id === TRIGGER && written.has("when");
   const box = beside ? setIn(written, ["config", "when"], written.get("when")) : written;
-  const set = (key, value) => (beside && key === "config" && draft.edit(id, "when", undefined, panel), draft.edit(id, key, value, panel));
+  const set = (key, value) => (
+    beside && key === "config" && draft.edit(id, "when", undefined, panel),
+    draft.edit(id, key, value, panel)
+  );
   const section = (key, schema, options) => formOf(schema, box.get(key), (value) => set(key, value), options);
-  const reference = kind && el("a", { href: `${tools.reference}#${id === TRIGGER ? "trigger" : "step"}-${kind.type}`, target: "_blank" }, "Reference");
+  const reference =
+    kind &&
+    el(
+      "a",
+      { href: `${tools.reference}#${id === TRIGGER ? "trigger" : "step"}-${kind.type}`, target: "_blank" },
+      "Reference",
+    );
   const options = id === TRIGGER ? { fixed: true } : { assist: draft.editable ? assist.for(id) : undefined };
-  const note = el("textarea.input", { rows: 2, oninput: ({ target }) => draft.edit(id, "note", target.value || undefined, panel) }, textOr(box.get("note")));
+  const note = el(
+    "textarea.input",
+    { rows: 2, oninput: ({ target }) => draft.edit(id, "note", target.value || undefined, panel) },
+    textOr(box.get("note")),
+  );
   return [
     id === TRIGGER && triggerType(draft, written),
     kind && el("p.field-help", {}, prose(kind.help.split("\n\n")[0]), " ", reference),
     kind?.type === "http_request" && curlImport(id, tools),
-    el("div", { "data-key": "config" }, el("div.problems"), section("config", kind?.schema ?? {}, { ...options, examples: kind?.example })),
+    el(
+      "div",
+      { "data-key": "config" },
+      el("div.problems"),
+      section("config", kind?.schema ?? {}, { ...options, examples: kind?.example }),
+    ),
     el("ul.declared"),
     id === TRIGGER && payloadBox(samples).element,
     el(
       "div.folds",
       {},
-      id !== TRIGGER && folded("policy", "Retry & error handling", section("policy", policyOf(draft, id), { fixed: true })),
+      id !== TRIGGER &&
+        folded("policy", "Retry & error handling", section("policy", policyOf(draft, id), { fixed: true })),
       folded("next", "Next steps", el("div.links")),
-      folded("note", id === TRIGGER ? "Note" : "Id and note", el("div.stack", {}, id !== TRIGGER && renaming(id, tools), labelled("Note", note))),
+      folded(
+        "note",
+        id === TRIGGER ? "Note" : "Id and note",
+        el("div.stack", {}, id !== TRIGGER && renaming(id, tools), labelled("Note", note)),
+      ),
     ),
   ];
 }
@@ -60,7 +89,11 @@ function triggerType(draft, box) {
     draft.change(setIn(draft.flow, [TRIGGER], setIn(setIn(box, ["config"], undefined), ["type"], type)));
     document.querySelector(".panel [data-key=type] select").focus();
   };
-  const made = labelled("Starts on", select("Starts on", options, textOr(box.get("type")), choose), el("div.problems"));
+  const made = labelled(
+    "Starts on",
+    select("Starts on", options, textOr(box.get("type")), choose),
+    el("div.problems"),
+  );
   made.dataset.key = "type";
   return made;
 }
@@ -81,24 +114,40 @@ function renaming(id, { draft, samples, graph }) {
       fault.textContent = refusal.message;
     }
   };
-  const help = el("p.field-help", {}, prose(`Later steps read its output as \`$.${id}\`. Renaming rewrites those references.`));
+  const help = el(
+    "p.field-help",
+    {},
+    prose(`Later steps read its output as \`$.${id}\`. Renaming rewrites those references.`),
+  );
   return labelled("Id", el("input.input.mono", { value: id, spellcheck: "false", onchange }), fault, help);
 }
 
 function curlImport(id, { draft, panel }) {
   const fault = el("p.field-error", { "aria-live": "polite" });
-  const command = el("textarea.input.mono", { rows: 4, spellcheck: "false", "aria-label": "curl command", placeholder: "curl https://api.example.com/orders -d item=tea" });
+  const command = el("textarea.input.mono", {
+    rows: 4,
+    spellcheck: "false",
+    "aria-label": "curl command",
+    placeholder: "curl https://api.example.com/orders -d item=tea",
+  });
   const fill = async () => {
     try {
       const read = await post(`${DOCUMENTS}/curl`, { command: command.value });
-      const kept = [...objectOr(boxOf(draft.flow, id).get("config"))].filter(([key]) => !["query", "headers", "body", "body_type"].includes(key));
+      const kept = [...objectOr(boxOf(draft.flow, id).get("config"))].filter(
+        ([key]) => !["query", "headers", "body", "body_type"].includes(key),
+      );
       draft.edit(id, "config", new Map([...kept, ...read.get("config")]));
       panel.tell(read.get("notes"));
     } catch (refusal) {
       fault.textContent = refusal.message;
     }
   };
-  return el("details.curl", {}, el("summary", {}, icon("terminal"), "Import a curl command"), el("div.stack.tight", {}, command, fault, el("div", {}, button("Fill in the step", null, "small", fill))));
+  return el(
+    "details.curl",
+    {},
+    el("summary", {}, icon("terminal"), "Import a curl command"),
+    el("div.stack.tight", {}, command, fault, el("div", {}, button("Fill in the step", null, "small", fill))),
+  );
 }
 
 /** Each outlet with the steps that follow it: connections for those who use no pointer. */
@@ -106,18 +155,31 @@ export function linksOfStep(id, { draft, adding, graph }) {
   const next = nextOf(boxOf(draft.flow, id));
   return [...new Set([...draft.lookOf(id).outlets, ...next.keys()])].map((outlet) => {
     const link = (to) => ({ from: id, outlet, to });
-    const offer = (spot) => ({ currentTarget }) => {
-      const { left, bottom } = currentTarget.getBoundingClientRect();
-      adding.offer(spot, left - 300, bottom + 4);
-    };
-    const chip = (to) => el(
-      "span.chip",
+    const offer =
+      (spot) =>
+      ({ currentTarget }) => {
+        const { left, bottom } = currentTarget.getBoundingClientRect();
+        adding.offer(spot, left - 300, bottom + 4);
+      };
+    const chip = (to) =>
+      el(
+        "span.chip",
+        {},
+        el("code", {}, to),
+        graph.cards.has(to) &&
+          tool("between-horizontal-start", `Insert a step before ${to}`, offer(link(to))),
+        tool(
+          "x",
+          `Disconnect ${to}`,
+          () => (draft.change(disconnect(draft.flow, link(to))), graph.focusStep(id)),
+        ),
+      );
+    const chips = el(
+      "div.row.wrap",
       {},
-      el("code", {}, to),
-      graph.cards.has(to) && tool("between-horizontal-start", `Insert a step before ${to}`, offer(link(to))),
-      tool("x", `Disconnect ${to}`, () => (draft.change(disconnect(draft.flow, link(to))), graph.focusStep(id))),
+      (next.get(outlet) ?? []).map(chip),
+      tool("plus", `Add or connect a step on ${outlet}`, offer({ from: id, outlet })),
     );
-    const chips = el("div.row.wrap", {}, (next.get(outlet) ?? []).map(chip), tool("plus", `Add or connect a step on ${outlet}`, offer({ from: id, outlet })));
     return el("div.link-row", {}, el("span.truncate", {}, words(outlet)), chips);
   });
 }

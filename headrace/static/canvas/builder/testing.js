@@ -10,7 +10,14 @@ import { telling } from "./commands.js";
 import { payloadBox } from "./payload.js";
 import { problemList } from "./problems.js";
 
-const TONES = { success: "ok", error: "danger", queued: "info", running: "info", waiting: "info", cancelled: "neutral" };
+const TONES = {
+  success: "ok",
+  error: "danger",
+  queued: "info",
+  running: "info",
+  waiting: "info",
+  cancelled: "neutral",
+};
 
 export class Testing {
   #stream;
@@ -22,22 +29,42 @@ export class Testing {
   }
 
   #named(ids) {
-    return el("ul", {}, ids.map((id) => el("li", {}, `${titleOf(boxOf(this.draft.flow, id), this.draft.lookOf(id))} `, el("code", {}, id))));
+    return el(
+      "ul",
+      {},
+      ids.map((id) =>
+        el("li", {}, `${titleOf(boxOf(this.draft.flow, id), this.draft.lookOf(id))} `, el("code", {}, id)),
+      ),
+    );
   }
 
   /** What a test will do outside Headrace. */
   #effects() {
     const { draft, samples } = this;
-    const live = [...reach(this.graph.links, [TRIGGER])].filter((id) => boxOf(draft.flow, id).get("active") !== false);
-    const [pinned, real] = [true, false].map((wanted) => live.filter((id) => samples.pins.has(id) === wanted));
+    const live = [...reach(this.graph.links, [TRIGGER])].filter(
+      (id) => boxOf(draft.flow, id).get("active") !== false,
+    );
+    const [pinned, real] = [true, false].map((wanted) =>
+      live.filter((id) => samples.pins.has(id) === wanted),
+    );
     const writing = real.filter((id) => draft.lookOf(id).writes);
     const calling = real.filter((id) => draft.kindOf(id)?.calls_out && !writing.includes(id));
-    const notice = (tone, name, text, ids) => el(`div.notice.tone-${tone}`, {}, icon(name), el("div.grow", {}, text, ids && this.#named(ids)));
+    const notice = (tone, name, text, ids) =>
+      el(`div.notice.tone-${tone}`, {}, icon(name), el("div.grow", {}, text, ids && this.#named(ids)));
     return [
-      writing.length > 0 && notice("warn", "triangle-alert", "These steps will really write if the test reaches them. Pin a step's output to spare it.", writing),
+      writing.length > 0 &&
+        notice(
+          "warn",
+          "triangle-alert",
+          "These steps will really write if the test reaches them. Pin a step's output to spare it.",
+          writing,
+        ),
       calling.length > 0 && notice("info", "info", "These steps will really be carried out:", calling),
-      !writing.length && !calling.length && notice("ok", "shield-check", "No step will write to the outside."),
-      pinned.length > 0 && notice("neutral", "pin", "These steps give their pinned output and do not run:", pinned),
+      !writing.length &&
+        !calling.length &&
+        notice("ok", "shield-check", "No step will write to the outside."),
+      pinned.length > 0 &&
+        notice("neutral", "pin", "These steps give their pinned output and do not run:", pinned),
     ];
   }
 
@@ -46,9 +73,14 @@ export class Testing {
     const [, listed] = await Promise.all([draft.check(), get(`${this.draft.api}/runs?limit=20`)]);
     const past = plain(listed).items.filter((run) => run.trigger !== "step_test");
     const payload = payloadBox(samples);
-    const when = (run) => new Date(run.queued_at).toLocaleString([], { dateStyle: "medium", timeStyle: "medium" });
-    const options = past.map((run) => [run.id, `${run.test ? "Test" : "Run"} of ${when(run)} · ${words(run.status)}`]);
-    const borrow = (run) => run && (samples.update({ run, payload: undefined, results: new Map() }), payload.reload());
+    const when = (run) =>
+      new Date(run.queued_at).toLocaleString([], { dateStyle: "medium", timeStyle: "medium" });
+    const options = past.map((run) => [
+      run.id,
+      `${run.test ? "Test" : "Run"} of ${when(run)} · ${words(run.status)}`,
+    ]);
+    const borrow = (run) =>
+      run && (samples.update({ run, payload: undefined, results: new Map() }), payload.reload());
     const start = telling(async (event) => {
       event.preventDefault();
       if (!payload.commit(true) || draft.errors.length) return;
@@ -63,9 +95,22 @@ export class Testing {
         "form.stack",
         { onsubmit: start, onkeydown },
         payload.element,
-        past.length > 0 && select("Take the payload of a past run", [["", "Take the payload of a past run…"], ...options], "", borrow),
-        blocked ? problemList(draft, this.panel, "Fix these before a test.", () => dialog.close()) : el("div.stack.tight", {}, this.#effects()),
-        el("div.form-actions", {}, button("Close", null, "plain", () => payload.commit() && dialog.close()), button("Run test", "play", "primary", null, { type: "submit", disabled: blocked })),
+        past.length > 0 &&
+          select(
+            "Take the payload of a past run",
+            [["", "Take the payload of a past run…"], ...options],
+            "",
+            borrow,
+          ),
+        blocked
+          ? problemList(draft, this.panel, "Fix these before a test.", () => dialog.close())
+          : el("div.stack.tight", {}, this.#effects()),
+        el(
+          "div.form-actions",
+          {},
+          button("Close", null, "plain", () => payload.commit() && dialog.close()),
+          button("Run test", "play", "primary", null, { type: "submit", disabled: blocked }),
+        ),
       ),
     );
     dialog.showModal();
@@ -82,11 +127,18 @@ export class Testing {
     const { samples, graph } = this;
     const run = (await post(`${this.draft.api}/trials`, samples.trial(step))).get("id");
     const others = step ? graph.marks : {};
-    this.follow(run, step ? "Step test" : "Test", (marks) => (step ? { ...others, [step]: marks[step] } : marks), (ended) => {
-      samples.update(step ? { results: new Map(samples.results).set(step, [run, step]) } : { run, results: new Map() });
-      const failed = ended.error?.step;
-      if (step || graph.cards.has(failed)) this.panel.showResult(step ?? failed);
-    });
+    this.follow(
+      run,
+      step ? "Step test" : "Test",
+      (marks) => (step ? { ...others, [step]: marks[step] } : marks),
+      (ended) => {
+        samples.update(
+          step ? { results: new Map(samples.results).set(step, [run, step]) } : { run, results: new Map() },
+        );
+        const failed = ended.error?.step;
+        if (step || graph.cards.has(failed)) this.panel.showResult(step ?? failed);
+      },
+    );
   }
 
   /** Colours the graph by a run until that ends. */
@@ -100,12 +152,20 @@ export class Testing {
       this.bar.hidden = false;
       replace(
         this.bar,
-        ended ? icon({ ok: "circle-check", danger: "circle-x" }[tone] ?? "info") : icon("loader-circle", "spin"),
+        ended
+          ? icon({ ok: "circle-check", danger: "circle-x" }[tone] ?? "info")
+          : icon("loader-circle", "spin"),
         el("strong", {}, `${what}: ${words(status)}`),
         el("span.stale-only.muted.truncate", {}, "before your last edit"),
         error && el("span.truncate", { title: error.message }, error.message),
         el("a.link", { href: `${this.runs}/${id}` }, "Open run"),
-        !ended && button("Cancel", null, "small", telling(() => post(`/runs/${id}/cancel`))),
+        !ended &&
+          button(
+            "Cancel",
+            null,
+            "small",
+            telling(() => post(`/runs/${id}/cancel`)),
+          ),
         tool("x", "Dismiss", dismiss),
       );
     };

@@ -12,7 +12,8 @@ export const segmentOf = (key) => (PLAIN_KEY.test(key) ? `.${key}` : `[${JSON.st
 export const membersOf = (value) => (isObject(value) || Array.isArray(value) ? [...value.entries()] : []);
 
 /** The server ends a shortened list or object with a member that says so. */
-export const isEllipsis = ([key, item]) => key === "…" || (typeof key === "number" && /^… [\d,]+ more$/.test(item));
+export const isEllipsis = ([key, item]) =>
+  key === "…" || (typeof key === "number" && /^… [\d,]+ more$/.test(item));
 
 export function brief(value) {
   const kind = value instanceof Num ? "number" : typeof value === "string" ? "text" : "other";
@@ -23,9 +24,20 @@ export function tree(value, depth = 0) {
   if (!membersOf(value).length) return el("div.tree", {}, el("div.tree-row", {}, brief(value)));
   const row = ([key, item]) => {
     const name = el("span.tree-key", {}, String(key));
-    if (!membersOf(item).length) return el("div.tree-row", {}, name, typeof item === "string" ? el("span.value.text", {}, stringify(item)) : brief(item));
+    if (!membersOf(item).length)
+      return el(
+        "div.tree-row",
+        {},
+        name,
+        typeof item === "string" ? el("span.value.text", {}, stringify(item)) : brief(item),
+      );
     const open = depth < 2 && key !== "headers" && !(key > 0);
-    return el("details", { open }, el("summary", {}, name, el("span.muted", {}, isObject(item) ? "{…}" : "[…]")), tree(item, depth + 1));
+    return el(
+      "details",
+      { open },
+      el("summary", {}, name, el("span.muted", {}, isObject(item) ? "{…}" : "[…]")),
+      tree(item, depth + 1),
+    );
   };
   return el("div.tree", {}, membersOf(value).map(row));
 }

@@ -6,7 +6,9 @@ import { debounce, el } from "../dom.js";
 
 async function loadEditor() {
   const vendored = (file) => new URL(`../../vendor/codemirror/${file}`, import.meta.url).href;
-  const styled = new Promise((onload) => document.head.prepend(el("link", { rel: "stylesheet", href: vendored("codemirror.css"), onload })));
+  const styled = new Promise((onload) =>
+    document.head.prepend(el("link", { rel: "stylesheet", href: vendored("codemirror.css"), onload })),
+  );
   await import(vendored("codemirror.js"));
   await Promise.all([import(vendored("yaml.js")), styled]);
   return globalThis.CodeMirror;
@@ -31,15 +33,34 @@ export class YamlView {
 
   /** Gives whether it closed: the person may choose to mend the text first. */
   async close() {
-    if (!(await this.read()) && !(await confirmed("Leave the YAML? It cannot be read, so your last edits to it would be lost.", "Leave", true))) return false;
+    if (
+      !(await this.read()) &&
+      !(await confirmed(
+        "Leave the YAML? It cannot be read, so your last edits to it would be lost.",
+        "Leave",
+        true,
+      ))
+    )
+      return false;
     this.#tell();
     this.#unread = false;
     return (this.element.hidden = true);
   }
 
   #start(create) {
-    const extraKeys = { Tab: "indentMore", "Shift-Tab": "indentLess", Esc: () => document.querySelector("[data-view=yaml]").focus() };
-    this.editor = create(this.element, { mode: "yaml", lineNumbers: true, lineWrapping: true, extraKeys, readOnly: !this.draft.editable, screenReaderLabel: "The flow as YAML" });
+    const extraKeys = {
+      Tab: "indentMore",
+      "Shift-Tab": "indentLess",
+      Esc: () => document.querySelector("[data-view=yaml]").focus(),
+    };
+    this.editor = create(this.element, {
+      mode: "yaml",
+      lineNumbers: true,
+      lineWrapping: true,
+      extraKeys,
+      readOnly: !this.draft.editable,
+      screenReaderLabel: "The flow as YAML",
+    });
     const soon = debounce(() => this.read(), 300);
     this.editor.on("change", (_, { origin }) => origin !== "setValue" && ((this.#unread = true), soon()));
   }

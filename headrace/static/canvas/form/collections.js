@@ -9,7 +9,8 @@ import { choicesOf, labelOf, memberOf } from "./schema.js";
 /** How many fields of an object in a list show before the rest are folded away. */
 const USUAL = 3;
 
-export const focusIn = (element) => (element.querySelector("input, textarea") ?? element.querySelector("select, button"))?.focus();
+export const focusIn = (element) =>
+  (element.querySelector("input, textarea") ?? element.querySelector("select, button"))?.focus();
 
 /** Rows that can be added and removed. `makeRow(row, remove)` gives each row's element. */
 function rowsOf(rows, makeRow, newRow, changed, addLabel, context) {
@@ -29,13 +30,21 @@ function rowsOf(rows, makeRow, newRow, changed, addLabel, context) {
     changed();
     focusIn(made);
   };
-  const adder = button(addLabel, "plus", "ghost.small.adder", add, { "aria-label": `${addLabel} to ${context.label}` });
+  const adder = button(addLabel, "plus", "ghost.small.adder", add, {
+    "aria-label": `${addLabel} to ${context.label}`,
+  });
   rows.forEach(show);
   return el("div.collection", {}, holder, adder);
 }
 
 const orBlank = (value) => (value === undefined ? "" : value);
-const inner = (context, label) => ({ ...context, label, blank: "", example: undefined, mode: context.mode === "formula" ? "text" : context.mode });
+const inner = (context, label) => ({
+  ...context,
+  label,
+  blank: "",
+  example: undefined,
+  mode: context.mode === "formula" ? "text" : context.mode,
+});
 
 export function list(schema, value, set, context) {
   const item = context.resolve(schema.items ?? {});
@@ -43,7 +52,11 @@ export function list(schema, value, set, context) {
   const rows = (Array.isArray(given) ? given : [given]).map((each) => ({ value: each }));
   const changed = () => {
     rows.forEach((row, index) => (row.element.dataset.key = index));
-    set(rows.length || !context.optional || listOr(schema.default).length ? rows.map((row) => row.value) : undefined);
+    set(
+      rows.length || !context.optional || listOr(schema.default).length
+        ? rows.map((row) => row.value)
+        : undefined,
+    );
   };
   const makeRow = (row, remove) => {
     const label = `${context.label} ${rows.indexOf(row) + 1}`;
@@ -54,12 +67,23 @@ export function list(schema, value, set, context) {
       currentTarget.focus();
       changed();
     };
-    const { body, switcher } = slot(item, row.value, (made) => ((row.value = orBlank(made)), changed()), { ...inner(context, label), optional: false, brief: true });
+    const { body, switcher } = slot(item, row.value, (made) => ((row.value = orBlank(made)), changed()), {
+      ...inner(context, label),
+      optional: false,
+      brief: true,
+    });
     const up = item.type === "object" && tool("arrow-up", `Move ${label} up`, raise, { "data-raise": true });
     const tools = el("div.entry-tools", {}, switcher, up, tool("x", `Remove ${label}`, remove));
     return el("div.entry", { "data-key": rows.indexOf(row) }, body, tools, el("div.problems"));
   };
-  return rowsOf(rows, makeRow, () => ({ value: blankOf(item) }), changed, context.itemWords ?? "Add item", context);
+  return rowsOf(
+    rows,
+    makeRow,
+    () => ({ value: blankOf(item) }),
+    changed,
+    context.itemWords ?? "Add item",
+    context,
+  );
 }
 
 /** A row counts once it has a name that no earlier row has. */
@@ -79,12 +103,40 @@ export function pairs(schema, value, set, context) {
   };
   const makeRow = (row, remove) => {
     const label = `${context.label} ${rows.indexOf(row) + 1}`;
-    const oninput = ({ target }) => (Object.assign(row, { key: target.value, named: target.value !== "" }), changed());
-    const name = el("input.input.key", { value: row.key, placeholder: cases ? "Outlet" : "Name", spellcheck: "false", "aria-label": `Name of ${label}`, oninput });
-    const within = { ...inner(context, `Value of ${label}`), optional: false, example: "Value", itemWords: cases ? "Add value" : undefined, literal: cases };
-    const { body, switcher } = slot(member, row.value, (made) => ((row.value = orBlank(made)), changed()), within);
+    const oninput = ({ target }) => (
+      Object.assign(row, { key: target.value, named: target.value !== "" }),
+      changed()
+    );
+    const name = el("input.input.key", {
+      value: row.key,
+      placeholder: cases ? "Outlet" : "Name",
+      spellcheck: "false",
+      "aria-label": `Name of ${label}`,
+      oninput,
+    });
+    const within = {
+      ...inner(context, `Value of ${label}`),
+      optional: false,
+      example: "Value",
+      itemWords: cases ? "Add value" : undefined,
+      literal: cases,
+    };
+    const { body, switcher } = slot(
+      member,
+      row.value,
+      (made) => ((row.value = orBlank(made)), changed()),
+      within,
+    );
     const tools = el("div.entry-tools", {}, switcher, tool("x", `Remove ${label}`, remove));
-    return el("div.entry.pair", { "data-key": row.key }, name, body, tools, el("div.problems"), (row.warning = el("p.field-error")));
+    return el(
+      "div.entry.pair",
+      { "data-key": row.key },
+      name,
+      body,
+      tools,
+      el("div.problems"),
+      (row.warning = el("p.field-error")),
+    );
   };
   const newRow = () => ({ key: "", value: cases ? [""] : blankOf(member), named: false });
   return rowsOf(rows, makeRow, newRow, changed, cases ? "Add case" : "Add field", context);
@@ -101,16 +153,39 @@ export function record(schema, value, set, context) {
   const fields = declared.map(([key, each]) => {
     const example = context.examples?.[key];
     const optional = !schema.required?.includes(key);
-    return field(key, context.resolve(each), current.get(key), change(key), { ...context, example, examples: undefined, tag: undefined, itemWords: undefined, brief: false, optional });
+    return field(key, context.resolve(each), current.get(key), change(key), {
+      ...context,
+      example,
+      examples: undefined,
+      tag: undefined,
+      itemWords: undefined,
+      brief: false,
+      optional,
+    });
   });
-  const strays = [...current].filter(([key]) => !Object.hasOwn(schema.properties ?? {}, key)).map(([key, given]) => {
-    const remove = tool("x", `Remove ${key}`, () => (change(key)(undefined), made.remove()));
-    const made = field(key, { title: key }, given, change(key), context, remove);
-    return made;
-  });
-  const isRare = ([key], index) => context.brief && declared.length > USUAL + 1 && index >= USUAL && !current.has(key) && !schema.required?.includes(key);
-  const [rare, usual] = [true, false].map((wanted) => fields.filter((_, index) => Boolean(isRare(declared[index], index)) === wanted));
-  return el("div.record", {}, usual, strays, rare.length > 0 && el("details.more", {}, el("summary", {}, "More options"), el("div.record", {}, rare)));
+  const strays = [...current]
+    .filter(([key]) => !Object.hasOwn(schema.properties ?? {}, key))
+    .map(([key, given]) => {
+      const remove = tool("x", `Remove ${key}`, () => (change(key)(undefined), made.remove()));
+      const made = field(key, { title: key }, given, change(key), context, remove);
+      return made;
+    });
+  const isRare = ([key], index) =>
+    context.brief &&
+    declared.length > USUAL + 1 &&
+    index >= USUAL &&
+    !current.has(key) &&
+    !schema.required?.includes(key);
+  const [rare, usual] = [true, false].map((wanted) =>
+    fields.filter((_, index) => Boolean(isRare(declared[index], index)) === wanted),
+  );
+  return el(
+    "div.record",
+    {},
+    usual,
+    strays,
+    rare.length > 0 && el("details.more", {}, el("summary", {}, "More options"), el("div.record", {}, rare)),
+  );
 }
 
 /** An object that may be left out as a whole. */
@@ -119,8 +194,14 @@ export function optionalRecord(schema, value, set, context) {
   const show = (given) => {
     const turn = (to) => () => (set(to), show(to), focusIn(holder));
     const name = (verb) => ({ "aria-label": `${verb} ${context.label}` });
-    if (given == null) replace(holder, button("Set up", "plus", "ghost.small.adder", turn(new Map()), name("Set up")));
-    else replace(holder, (schema.variants ? variant : record)(schema, given, set, context), button("Remove", "x", "ghost.small.adder", turn(undefined), name("Remove")));
+    if (given == null)
+      replace(holder, button("Set up", "plus", "ghost.small.adder", turn(new Map()), name("Set up")));
+    else
+      replace(
+        holder,
+        (schema.variants ? variant : record)(schema, given, set, context),
+        button("Remove", "x", "ghost.small.adder", turn(undefined), name("Remove")),
+      );
   };
   show(value);
   return holder;
@@ -131,11 +212,24 @@ export function variant(schema, value, set, context) {
   const constant = (key) => schema.variants.every((each) => choicesOf(each.properties[key] ?? {}));
   const tag = schema.discriminator?.propertyName ?? Object.keys(schema.variants[0].properties).find(constant);
   if (!tag) return pairs({}, value, set, context);
-  const byName = new Map(schema.variants.flatMap((each) => choicesOf(each.properties[tag]).map((name) => [name, each])));
+  const byName = new Map(
+    schema.variants.flatMap((each) => choicesOf(each.properties[tag]).map((name) => [name, each])),
+  );
   const holder = el("div");
-  const show = (given) => replace(holder, record(byName.get(given.get(tag)) ?? {}, given, set, { ...context, tag }));
+  const show = (given) =>
+    replace(holder, record(byName.get(given.get(tag)) ?? {}, given, set, { ...context, tag }));
   const start = new Map([[tag, schema.default?.[tag] ?? [...byName.keys()][0]], ...objectOr(value)]);
   const choose = (name) => (set(new Map([[tag, name]])), show(new Map([[tag, name]])));
   show(start);
-  return el("div.stack.tight", {}, select(context.label, [...byName.keys()].map((name) => [name, labelOf(name, {})]), start.get(tag), choose), holder);
+  return el(
+    "div.stack.tight",
+    {},
+    select(
+      context.label,
+      [...byName.keys()].map((name) => [name, labelOf(name, {})]),
+      start.get(tag),
+      choose,
+    ),
+    holder,
+  );
 }

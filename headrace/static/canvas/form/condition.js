@@ -32,7 +32,9 @@ const PATTERNS = Object.entries(OPERATORS).map(([operator, form]) => {
 /** The text with `_` for what is quoted or in brackets, except the brackets opened at `open`. */
 function masked(text, open = -1) {
   let depth = 0;
-  const unquoted = text.replace(/"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'/gs, (quoted) => "_".repeat(quoted.length));
+  const unquoted = text.replace(/"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'/gs, (quoted) =>
+    "_".repeat(quoted.length),
+  );
   return unquoted.replace(/[^]/g, (character, at) => {
     if (at === open) return character;
     if ("([{".includes(character)) return depth++ ? "_" : character;
@@ -41,7 +43,11 @@ function masked(text, open = -1) {
   });
 }
 
-const bare = (text) => text.trim().replace(/^\{\{(.*)\}\}$/s, "$1").trim();
+const bare = (text) =>
+  text
+    .trim()
+    .replace(/^\{\{(.*)\}\}$/s, "$1")
+    .trim();
 const ungrouped = (text) => (/^\(_*\)$/.test(masked(text)) ? text.slice(1, -1) : text);
 const grouped = (text) => (/[\s<>=!|&?]/.test(masked(text)) ? `(${text})` : text);
 
@@ -59,14 +65,19 @@ function readValue(text) {
 
 function writeValue(value) {
   if (!isTemplate(value)) return stringify(value ?? null);
-  const parts = value.split(/\{\{(.*?)\}\}/s).map((part, index) => (index % 2 ? grouped(part.trim()) : part && stringify(part))).filter(Boolean);
+  const parts = value
+    .split(/\{\{(.*?)\}\}/s)
+    .map((part, index) => (index % 2 ? grouped(part.trim()) : part && stringify(part)))
+    .filter(Boolean);
   return parts.length > 1 ? `join([${parts.join(", ")}], "")` : parts[0];
 }
 
 function readRule(text) {
   for (const [operator, pattern, open] of PATTERNS) {
-    const [, field, value] = pattern.exec(masked(text, open))?.indices.map((span) => text.slice(...span)) ?? [];
-    if (field && value !== "") return { field: ungrouped(field), operator, value: value === undefined ? "" : readValue(value) };
+    const [, field, value] =
+      pattern.exec(masked(text, open))?.indices.map((span) => text.slice(...span)) ?? [];
+    if (field && value !== "")
+      return { field: ungrouped(field), operator, value: value === undefined ? "" : readValue(value) };
   }
 }
 
@@ -83,7 +94,8 @@ export function readRules(expression) {
 }
 
 export function writeRules({ rules, joint }) {
-  const write = ({ field, operator, value }) => OPERATORS[operator].replace(/[AB]/g, (part) => (part === "A" ? grouped(bare(field)) : writeValue(value)));
+  const write = ({ field, operator, value }) =>
+    OPERATORS[operator].replace(/[AB]/g, (part) => (part === "A" ? grouped(bare(field)) : writeValue(value)));
   const written = rules.filter((rule) => bare(rule.field)).map(write);
   return written.length ? `{{ ${written.join(` ${joint} `)} }}` : undefined;
 }
@@ -100,21 +112,55 @@ export function conditionRows(schema, value, set, context) {
   };
   const row = (rule, index) => {
     const named = (name) => ({ ...context, label: `${name} ${index + 1}`, blank: "", example: "Value" });
-    const { body, switcher } = anyValue(rule.value, edit(rule, "value"), { ...named("Value"), mode: "text" }, ["text", "number", "boolean", "null"]);
-    const compared = el("div.entry", { hidden: !OPERATORS[rule.operator].includes("B") }, body, el("div.entry-tools", {}, switcher));
-    const choose = (operator) => (edit(rule, "operator")(operator), (compared.hidden = !OPERATORS[operator].includes("B")));
+    const { body, switcher } = anyValue(
+      rule.value,
+      edit(rule, "value"),
+      { ...named("Value"), mode: "text" },
+      ["text", "number", "boolean", "null"],
+    );
+    const compared = el(
+      "div.entry",
+      { hidden: !OPERATORS[rule.operator].includes("B") },
+      body,
+      el("div.entry-tools", {}, switcher),
+    );
+    const choose = (operator) => (
+      edit(rule, "operator")(operator),
+      (compared.hidden = !OPERATORS[operator].includes("B"))
+    );
     return el(
       "div.rule",
       {},
       textBox(rule.field, edit(rule, "field"), named("Field"), { placeholder: "Field" }),
-      test.rules.length > 1 && tool("x", `Remove rule ${index + 1}`, () => rearrange(test.rules.toSpliced(index, 1))),
-      el("div.rule-test", {}, select(`Operator ${index + 1}`, Object.keys(OPERATORS).map((name) => [name, name]), rule.operator, choose), compared),
+      test.rules.length > 1 &&
+        tool("x", `Remove rule ${index + 1}`, () => rearrange(test.rules.toSpliced(index, 1))),
+      el(
+        "div.rule-test",
+        {},
+        select(
+          `Operator ${index + 1}`,
+          Object.keys(OPERATORS).map((name) => [name, name]),
+          rule.operator,
+          choose,
+        ),
+        compared,
+      ),
     );
   };
   const show = () =>
     replace(
       holder,
-      test.rules.length > 1 && select("How the rules combine", [["and", "All of these"], ["or", "Any of these"]], test.joint, edit(test, "joint"), ".short"),
+      test.rules.length > 1 &&
+        select(
+          "How the rules combine",
+          [
+            ["and", "All of these"],
+            ["or", "Any of these"],
+          ],
+          test.joint,
+          edit(test, "joint"),
+          ".short",
+        ),
       el("div.rows", {}, test.rules.map(row)),
       button("Add rule", "plus", "ghost.small.adder", () => rearrange([...test.rules, blank()])),
     );

@@ -11,7 +11,10 @@ class ConfigForm extends HTMLElement {
     const input = this.querySelector("input[type=hidden]");
     const set = (value) => (input.value = stringify(value ?? {}));
     const options = { fixed: !this.hasAttribute("expressions") };
-    this.append(el("div.problems"), formOf(JSON.parse(this.getAttribute("schema")), parse(input.value), set, options));
+    this.append(
+      el("div.problems"),
+      formOf(JSON.parse(this.getAttribute("schema")), parse(input.value), set, options),
+    );
     showProblems(this, JSON.parse(this.getAttribute("problems")));
   }
 }

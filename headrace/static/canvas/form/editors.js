@@ -34,7 +34,13 @@ const KINDS = {
 function kindOf(value) {
   if (value === null) return "null";
   if (value instanceof Num) return "number";
-  return isObject(value) ? "object" : Array.isArray(value) ? "list" : typeof value === "boolean" ? "boolean" : "text";
+  return isObject(value)
+    ? "object"
+    : Array.isArray(value)
+      ? "list"
+      : typeof value === "boolean"
+        ? "boolean"
+        : "text";
 }
 
 /** What a new row starts with. */
@@ -52,8 +58,12 @@ function editorOf(schema, context) {
   if (choicesOf(schema)) return [scalars.choice, "text number"];
   if (schema.type === "string") return [scalars.text, "text number"];
   if (schema.type === "integer" || schema.type === "number") return [scalars.number, "number text"];
-  if (schema.type === "boolean") return context.mode === "formula" ? [conditionRows, readRules] : [scalars.toggle, "boolean"];
-  if (schema.type === "array") return choicesOf(context.resolve(schema.items ?? {})) ? [scalars.choices, "list"] : [list, "list text number boolean object"];
+  if (schema.type === "boolean")
+    return context.mode === "formula" ? [conditionRows, readRules] : [scalars.toggle, "boolean"];
+  if (schema.type === "array")
+    return choicesOf(context.resolve(schema.items ?? {}))
+      ? [scalars.choices, "list"]
+      : [list, "list text number boolean object"];
   if (schema.type !== "object") return [];
   if (!schema.properties && !schema.variants) return [pairs, "object"];
   return [schema.nullable ? optionalRecord : schema.variants ? variant : record, "object"];
@@ -62,7 +72,8 @@ function editorOf(schema, context) {
 /** An editor (`body`), and the control that swaps it for another (`switcher`), if there is one. */
 export function slot(schema, value, set, context) {
   const [editor, takes] = editorOf(schema, context);
-  const fits = (given) => given == null || (typeof takes === "string" ? takes.includes(kindOf(given)) : Boolean(takes(given)));
+  const fits = (given) =>
+    given == null || (typeof takes === "string" ? takes.includes(kindOf(given)) : Boolean(takes(given)));
   if (!editor || !(fits(value) || typeof value === "string")) return anyValue(value, set, context);
   const body = el("div.slot");
   const written = (given) => !fits(given) || (editor !== conditionRows && isTemplate(given));
@@ -78,28 +89,43 @@ export function slot(schema, value, set, context) {
   const show = () => {
     switcher.setAttribute("aria-pressed", asExpression);
     const placeholder = isTemplate(context.example) ? context.example : "{{ expression }}";
-    replace(body, asExpression ? textBox(textOr(value), (typed) => change(typed || context.blank), context, { placeholder }) : editor(schema, value, change, context));
+    replace(
+      body,
+      asExpression
+        ? textBox(textOr(value), (typed) => change(typed || context.blank), context, { placeholder })
+        : editor(schema, value, change, context),
+    );
   };
   const swap = () => {
     setAside[asExpression] = value;
     asExpression = !asExpression;
     const carried = editor === conditionRows && typeof value === "string" && (asExpression || fits(value));
-    if (!carried) change(setAside[asExpression] ?? (context.blank === undefined ? undefined : asExpression ? "" : blankOf(schema)));
+    if (!carried)
+      change(
+        setAside[asExpression] ??
+          (context.blank === undefined ? undefined : asExpression ? "" : blankOf(schema)),
+      );
     show();
     focusIn(body);
   };
-  const switcher = tool("square-function", `Use an expression for ${context.label}`, swap, { "data-switcher": true });
+  const switcher = tool("square-function", `Use an expression for ${context.label}`, swap, {
+    "data-switcher": true,
+  });
   show();
   return { body, switcher };
 }
 
-const guessed = (typed) => (isNumeral(typed) ? new Num(typed) : typed === "true" || typed === "false" ? typed === "true" : typed);
+const guessed = (typed) =>
+  isNumeral(typed) ? new Num(typed) : typed === "true" || typed === "false" ? typed === "true" : typed;
 
 /** JSON of any shape. What is typed counts as a number or as true or false, unless Text is chosen. */
 export function anyValue(value, set, context, kinds = Object.keys(KINDS)) {
   const [body, mark] = [el("div.slot"), el("span")];
   let literally = context.mode === "formula" || (typeof value === "string" && guessed(value) !== value);
-  const kind = () => (value === undefined && context.optional && isObject(parse(stringify(context.example ?? null))) ? "object" : kindOf(value));
+  const kind = () =>
+    value === undefined && context.optional && isObject(parse(stringify(context.example ?? null)))
+      ? "object"
+      : kindOf(value);
   let shape = kind();
   const change = (made) => {
     set((value = made));
@@ -119,8 +145,14 @@ export function anyValue(value, set, context, kinds = Object.keys(KINDS)) {
   const show = () => {
     const typed = (text) => change(text === "" ? context.blank : literally ? text : guessed(text));
     const placeholder = typeof context.example === "string" ? context.example : "";
-    const editors = { object: () => pairs({}, value, change, context), list: () => list({}, value, change, context), null: () => el("code.null", {}, "null") };
-    const made = editors[shape]?.() ?? textBox(value === undefined ? "" : String(value), typed, context, { placeholder });
+    const editors = {
+      object: () => pairs({}, value, change, context),
+      list: () => list({}, value, change, context),
+      null: () => el("code.null", {}, "null"),
+    };
+    const made =
+      editors[shape]?.() ??
+      textBox(value === undefined ? "" : String(value), typed, context, { placeholder });
     if (!editors[shape]) made.addEventListener("paste", paste);
     replace(body, made);
     chooser.value = shape;
@@ -139,10 +171,18 @@ export function anyValue(value, set, context, kinds = Object.keys(KINDS)) {
     const same = text !== undefined && (literally ? text : kindOf(guessed(text)) === chosen && guessed(text));
     become(same || (setAside[chosen] ?? KINDS[chosen][2]));
   };
-  const chooser = scalars.select(`Type of ${context.label}`, kinds.map((each) => [each, KINDS[each][0] + (each === "text" && !context.fixed ? " or expression" : "")]), "text", choose);
+  const chooser = scalars.select(
+    `Type of ${context.label}`,
+    kinds.map((each) => [each, KINDS[each][0] + (each === "text" && !context.fixed ? " or expression" : "")]),
+    "text",
+    choose,
+  );
   chooser.title = "Type";
   show();
-  return { body, switcher: context.mode !== "formula" && el("span.kind", {}, mark, icon("chevron-down"), chooser) };
+  return {
+    body,
+    switcher: context.mode !== "formula" && el("span.kind", {}, mark, icon("chevron-down"), chooser),
+  };
 }
 
 /** A declared key: its label, editor, problems and help. */
@@ -158,7 +198,20 @@ export function field(key, schema, value, set, outer, extra) {
   };
   const { body, switcher } = slot(schema, value, set, context);
   const help = schema.description && el("p.field-help", { id }, prose(schema.description));
-  const name = el("span.field-name", { onclick: () => focusIn(body) }, label, outer.optional === false && el("span.muted", { "aria-hidden": "true", title: "Required" }, " *"));
+  const name = el(
+    "span.field-name",
+    { onclick: () => focusIn(body) },
+    label,
+    outer.optional === false && el("span.muted", { "aria-hidden": "true", title: "Required" }, " *"),
+  );
   if (help) body.querySelector("input, textarea, select")?.setAttribute("aria-describedby", id);
-  return el("div.field", { "data-key": key }, name, body, el("div.field-tools", {}, switcher, extra), el("div.problems"), help);
+  return el(
+    "div.field",
+    { "data-key": key },
+    name,
+    body,
+    el("div.field-tools", {}, switcher, extra),
+    el("div.problems"),
+    help,
+  );
 }

@@ -16,7 +16,9 @@ export function formOf(schema, value, set, options = {}) {
 /** The dotted keys from `root` down to an element. */
 function keysOf(element, root) {
   const above = element.parentElement.closest("[data-key]");
-  return above && root.contains(above) ? `${keysOf(above, root)}.${element.dataset.key}` : element.dataset.key;
+  return above && root.contains(above)
+    ? `${keysOf(above, root)}.${element.dataset.key}`
+    : element.dataset.key;
 }
 
 /** The innermost element under `root` that stands for a dotted field, or for what holds it. */
@@ -35,8 +37,16 @@ export function showProblems(root, problems) {
     const own = found.get(list.parentElement) ?? [];
     if (list.textContent === own.map((each) => each.message).join("")) continue;
     list.setAttribute("aria-live", "polite");
-    replace(list, own.map(({ message, severity }) => el(`p.field-error.${severity ?? "error"}`, {}, message)));
-    const input = list.parentElement.querySelector(":scope > .slot > .input, :scope > .slot > .text-box .input");
-    input?.setAttribute("aria-invalid", own.some((each) => each.severity !== "warning"));
+    replace(
+      list,
+      own.map(({ message, severity }) => el(`p.field-error.${severity ?? "error"}`, {}, message)),
+    );
+    const input = list.parentElement.querySelector(
+      ":scope > .slot > .input, :scope > .slot > .text-box .input",
+    );
+    input?.setAttribute(
+      "aria-invalid",
+      own.some((each) => each.severity !== "warning"),
+    );
   }
 }

@@ -14,12 +14,19 @@ export function select(label, options, chosen, set, classes = "") {
   const known = options.some(([value]) => value === chosen);
   const all = known ? options : [[chosen, chosen || "Choose…"], ...options];
   const choices = all.map(([value, shown]) => el("option", { value, selected: value === chosen }, shown));
-  return el(`select.input${classes}`, { "aria-label": label, onchange: ({ target }) => set(target.value) }, choices);
+  return el(
+    `select.input${classes}`,
+    { "aria-label": label, onchange: ({ target }) => set(target.value) },
+    choices,
+  );
 }
 
 export function text(schema, value, set, context) {
   const placeholder = schema.default || schema.examples?.[0] || context.example;
-  const options = { multiline: Boolean(schema["x-widget"]), placeholder: typeof placeholder === "string" ? placeholder : "" };
+  const options = {
+    multiline: Boolean(schema["x-widget"]),
+    placeholder: typeof placeholder === "string" ? placeholder : "",
+  };
   return textBox(textOr(value), (typed) => set(typed || context.blank), context, options);
 }
 
@@ -29,7 +36,13 @@ export function number(schema, value, set, context) {
     const typed = target.value.trim();
     set(isNumeral(typed) ? new Num(typed) : typed || context.blank);
   };
-  return el("input.input.short", { inputmode: "decimal", value: textOr(value), placeholder: schema.default, "aria-label": context.label, oninput });
+  return el("input.input.short", {
+    inputmode: "decimal",
+    value: textOr(value),
+    placeholder: schema.default,
+    "aria-label": context.label,
+    oninput,
+  });
 }
 
 export function toggle(schema, value, set, context) {
@@ -40,7 +53,12 @@ export function toggle(schema, value, set, context) {
     word.textContent = on ? "Yes" : "No";
   };
   const onclick = () => (set((on = !on)), show());
-  const made = el("button.switch", { type: "button", role: "switch", "aria-label": context.label, onclick }, el("span.switch-track"), word);
+  const made = el(
+    "button.switch",
+    { type: "button", role: "switch", "aria-label": context.label, onclick },
+    el("span.switch-track"),
+    word,
+  );
   show();
   return made;
 }
@@ -51,15 +69,23 @@ export function choice(schema, value, set, context) {
   const options = choicesOf(schema).map((each) => [stringify(each), shown(each)]);
   const current = value ?? schema.default;
   const none = schema.nullable ? [["", "None"]] : [];
-  return select(context.label, [...none, ...options], current == null ? "" : stringify(current), (chosen) => set(chosen ? parse(chosen) : undefined));
+  return select(context.label, [...none, ...options], current == null ? "" : stringify(current), (chosen) =>
+    set(chosen ? parse(chosen) : undefined),
+  );
 }
 
 export function choices(schema, value, set, context) {
   let chosen = value ?? schema.default ?? [];
   const boxes = choicesOf(context.resolve(schema.items)).map((each) => {
     const item = parse(stringify(each));
-    const onchange = ({ target }) => set((chosen = [...chosen.filter((other) => !same(other, item)), ...(target.checked ? [item] : [])]));
-    return el("label.check", {}, el("input", { type: "checkbox", checked: chosen.some((other) => same(other, item)), onchange }), shown(each));
+    const onchange = ({ target }) =>
+      set((chosen = [...chosen.filter((other) => !same(other, item)), ...(target.checked ? [item] : [])]));
+    return el(
+      "label.check",
+      {},
+      el("input", { type: "checkbox", checked: chosen.some((other) => same(other, item)), onchange }),
+      shown(each),
+    );
   });
   return el("div.checks", { role: "group", "aria-label": context.label }, boxes);
 }
@@ -68,8 +94,20 @@ export function duration(schema, value, set, context) {
   const [, given = "", usual] = DURATION.exec(textOr(value)) ?? [];
   const [, hint, hinted] = DURATION.exec(schema.default || "") ?? [];
   const oninput = () => set(amount.value.trim() ? amount.value.trim() + unit.value : context.blank);
-  const amount = el("input.input.short", { inputmode: "decimal", value: given, placeholder: hint, "aria-label": context.label, oninput });
-  const unit = select(`Unit of ${context.label}`, Object.entries(UNITS), (given ? usual : hinted) ?? "s", oninput, ".short");
+  const amount = el("input.input.short", {
+    inputmode: "decimal",
+    value: given,
+    placeholder: hint,
+    "aria-label": context.label,
+    oninput,
+  });
+  const unit = select(
+    `Unit of ${context.label}`,
+    Object.entries(UNITS),
+    (given ? usual : hinted) ?? "s",
+    oninput,
+    ".short",
+  );
   return el("div.row", {}, amount, unit);
 }
 
@@ -77,7 +115,9 @@ export function duration(schema, value, set, context) {
 export function password(schema, value, set, context) {
   const oninput = ({ target }) => set(target.value || context.blank);
   const shared = { autocomplete: "new-password", spellcheck: "false", "aria-label": context.label, oninput };
-  return schema["x-widget"] ? el("textarea.input.mono", { ...shared, rows: 4 }) : el("input.input", { ...shared, type: "password" });
+  return schema["x-widget"]
+    ? el("textarea.input.mono", { ...shared, rows: 4 })
+    : el("input.input", { ...shared, type: "password" });
 }
 
 /** One of the Solution's resources of the kind in `x-names`, by its slug. */
@@ -90,8 +130,11 @@ export function resource(schema, value, set, context) {
       const option = slug === value ? made.options[0] : made.appendChild(el("option", { value: slug }));
       option.textContent = name;
     }
-    if (!items.length) made.append(el("option", { disabled: true }, `This Solution has no such ${schema["x-names"]} yet`));
+    if (!items.length)
+      made.append(el("option", { disabled: true }, `This Solution has no such ${schema["x-names"]} yet`));
   };
-  get(`${DOCUMENTS}/choices?kind=${schema["x-names"]}`).then(fill, (refusal) => made.append(el("option", { disabled: true }, refusal.message)));
+  get(`${DOCUMENTS}/choices?kind=${schema["x-names"]}`).then(fill, (refusal) =>
+    made.append(el("option", { disabled: true }, refusal.message)),
+  );
   return made;
 }

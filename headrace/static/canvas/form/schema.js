@@ -15,14 +15,16 @@ export function resolved(schema, definitions) {
   const nullable = real.length < options.length;
   if (real.length === 1) return { ...real[0], ...own, nullable };
   if (real.every((option) => option.properties)) return { ...own, nullable, type: "object", variants: real };
-  if (real.every((option) => option.enum || "const" in option)) return { ...own, nullable, enum: real.flatMap(choicesOf) };
+  if (real.every((option) => option.enum || "const" in option))
+    return { ...own, nullable, enum: real.flatMap(choicesOf) };
   return { ...own, nullable };
 }
 
 export const choicesOf = (schema) => schema.enum ?? ("const" in schema ? [schema.const] : undefined);
 
 /** The schema of the values of an object whose keys are free. */
-export const memberOf = (schema) => Object.values(schema.patternProperties ?? {})[0] ?? schema.additionalProperties ?? {};
+export const memberOf = (schema) =>
+  Object.values(schema.patternProperties ?? {})[0] ?? schema.additionalProperties ?? {};
 
 /** A title that was declared, or else one made from the key. */
 export function labelOf(key, { title }) {

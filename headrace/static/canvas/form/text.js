@@ -13,12 +13,20 @@ export const isTemplate = (value) => typeof value === "string" && value.includes
  */
 export function textBox(text, set, context, { multiline = false, placeholder = "" } = {}) {
   const formula = context.mode === "formula";
-  const input = el("textarea.input", { rows: 1, placeholder, spellcheck: "false", "aria-label": context.label });
+  const input = el("textarea.input", {
+    rows: 1,
+    placeholder,
+    spellcheck: "false",
+    "aria-label": context.label,
+  });
   const shadow = el("div.text-shadow", { "aria-hidden": "true" });
   const box = el(`div.text-box${multiline ? ".multiline" : ""}`, {}, el("div.text-frame", {}, shadow, input));
   const paint = () => {
     box.classList.toggle("code", formula || (!multiline && isTemplate(input.value)));
-    replace(shadow, input.value.split(EXPRESSION).map((part, index) => (index % 2 ? el("mark", {}, part) : part)));
+    replace(
+      shadow,
+      input.value.split(EXPRESSION).map((part, index) => (index % 2 ? el("mark", {}, part) : part)),
+    );
   };
   input.value = text;
   input.addEventListener("input", () => (paint(), set(input.value)));
@@ -31,4 +39,5 @@ export function textBox(text, set, context, { multiline = false, placeholder = "
 }
 
 /** Help text, in which `this` is code. */
-export const prose = (text) => text.split("`").map((part, index) => (index % 2 ? el("code", {}, part) : part));
+export const prose = (text) =>
+  text.split("`").map((part, index) => (index % 2 ? el("code", {}, part) : part));

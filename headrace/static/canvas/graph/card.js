@@ -20,10 +20,19 @@ const MARK_ICONS = {
   slow: "timer",
 };
 
-const usedOutlets = (box) => [...nextOf(box)].filter(([, following]) => following.length).map(([outlet]) => outlet);
+const usedOutlets = (box) =>
+  [...nextOf(box)].filter(([, following]) => following.length).map(([outlet]) => outlet);
 
 /** All that a card shows of a box. */
-const faceOf = (box, look) => JSON.stringify([look, titleOf(box, look), gistOf(box), textOr(box.get("note")), box.get("active"), usedOutlets(box)]);
+const faceOf = (box, look) =>
+  JSON.stringify([
+    look,
+    titleOf(box, look),
+    gistOf(box),
+    textOr(box.get("note")),
+    box.get("active"),
+    usedOutlets(box),
+  ]);
 
 export class Card {
   /** @param {import("./model.js").Look} look */
@@ -43,7 +52,12 @@ export class Card {
       if (!editable) return el(`span.${kind}`, { "data-outlet": outlet }, label);
       const name = `Add a step after ${id}${named ? `, on ${outlet}` : ""}`;
       const attributes = { type: "button", tabindex: -1, "data-outlet": outlet, "aria-label": name };
-      return el(`button.${kind}`, { ...attributes, title: "Click to add a step, or drag to connect" }, label, !used(outlet) && this.outlets.includes(outlet) && el("i", {}, icon("plus")));
+      return el(
+        `button.${kind}`,
+        { ...attributes, title: "Click to add a step, or drag to connect" },
+        label,
+        !used(outlet) && this.outlets.includes(outlet) && el("i", {}, icon("plus")),
+      );
     };
     const [off, gist, note] = [box.get("active") === false, gistOf(box), textOr(box.get("note"))];
     this.button = el(
@@ -63,14 +77,22 @@ export class Card {
       `div.step${off ? ".off" : ""}${id === TRIGGER ? ".start" : ""}`,
       { "data-step": id },
       this.button,
-      el("div.outlets", {}, this.outlets.map((outlet) => el("div", {}, port(outlet)))),
-      editable && el("div.spare-outlets", {}, all.filter((outlet) => !this.outlets.includes(outlet)).map(port)),
+      el(
+        "div.outlets",
+        {},
+        this.outlets.map((outlet) => el("div", {}, port(outlet))),
+      ),
+      editable &&
+        el("div.spare-outlets", {}, all.filter((outlet) => !this.outlets.includes(outlet)).map(port)),
     );
   }
 
   /** Takes up another box if it would look the same, and says whether it does. */
   adopt(box, look) {
-    const alike = box === this.box ? JSON.stringify(look) === JSON.stringify(this.look) : faceOf(box, look) === faceOf(this.box, this.look);
+    const alike =
+      box === this.box
+        ? JSON.stringify(look) === JSON.stringify(this.look)
+        : faceOf(box, look) === faceOf(this.box, this.look);
     if (alike) this.box = box;
     return alike;
   }
@@ -97,6 +119,11 @@ export class Card {
     this.element.dataset.state = state;
     this.markElement.hidden = !state && !label;
     const word = state && el(label ? "span.visually-hidden" : "span", {}, words(state));
-    replace(this.markElement, MARK_ICONS[state] && icon(MARK_ICONS[state], state === "running" ? "spin" : ""), word, label);
+    replace(
+      this.markElement,
+      MARK_ICONS[state] && icon(MARK_ICONS[state], state === "running" ? "spin" : ""),
+      word,
+      label,
+    );
   }
 }

@@ -27,7 +27,12 @@ class FlowGraph extends HTMLElement {
 
   connectedCallback() {
     if (this.world) return;
-    this.layers = { notes: el("div"), frames: el("div"), lines: svg("svg", { class: "lines", "aria-hidden": "true" }), cards: el("div") };
+    this.layers = {
+      notes: el("div"),
+      frames: el("div"),
+      lines: svg("svg", { class: "lines", "aria-hidden": "true" }),
+      cards: el("div"),
+    };
     this.world = el("div.world", {}, Object.values(this.layers));
     this.view = new Viewport(this, this.world);
     replace(this, this.world);
@@ -116,8 +121,15 @@ class FlowGraph extends HTMLElement {
 
   #drawNotes(notes) {
     this.notes = notes.map((note, index) => {
-      const [[x, y], [w, h]] = [pointOf(note.get("position")) ?? [0, 0], pointOf(note.get("size")) ?? [NOTE.w, NOTE.h]];
-      const editing = this.hasAttribute("editable") && { role: "button", tabindex: 0, "aria-label": `Note: ${textOr(note.get("text"))}` };
+      const [[x, y], [w, h]] = [
+        pointOf(note.get("position")) ?? [0, 0],
+        pointOf(note.get("size")) ?? [NOTE.w, NOTE.h],
+      ];
+      const editing = this.hasAttribute("editable") && {
+        role: "button",
+        tabindex: 0,
+        "aria-label": `Note: ${textOr(note.get("text"))}`,
+      };
       const element = this.notes[index]?.element ?? el("div.note", { "data-note": index });
       for (const [name, value] of Object.entries(editing)) element.setAttribute(name, value);
       replace(element, textOr(note.get("text")), editing && el("span.note-grip"));
@@ -134,7 +146,8 @@ class FlowGraph extends HTMLElement {
     for (const link of this.links) {
       const key = keyOf(link);
       const paths = () => ["line-reach", "line", "line-head"].map((name) => svg("path", { class: name }));
-      const element = () => this.layers.lines.appendChild(svg("g", { "data-link": key, "data-outlet": link.outlet }, paths()));
+      const element = () =>
+        this.layers.lines.appendChild(svg("g", { "data-link": key, "data-outlet": link.outlet }, paths()));
       this.lines.set(key, old.get(key) ?? { link, element: element() });
       old.delete(key);
     }
@@ -150,10 +163,16 @@ class FlowGraph extends HTMLElement {
     for (const line of this.lines.values()) {
       const { from, to, outlet } = line.link;
       if (moved && !moved.has(from) && !moved.has(to)) continue;
-      const apart = [...this.frames].filter(([id]) => !this.bodies.get(id).has(from) && !this.bodies.get(id).has(to));
+      const apart = [...this.frames].filter(
+        ([id]) => !this.bodies.get(id).has(from) && !this.bodies.get(id).has(to),
+      );
       const target = this.rects.get(to);
       const [x, y] = [target.x + target.w / 2, target.y - 1];
-      const { d, middle } = route(this.outletAt(from, outlet), [x, y - 6], [...cards, ...apart.map(([, rect]) => rect)]);
+      const { d, middle } = route(
+        this.outletAt(from, outlet),
+        [x, y - 6],
+        [...cards, ...apart.map(([, rect]) => rect)],
+      );
       if (d === line.d) continue;
       const [reach, stroke, head] = line.element.children;
       for (const path of [reach, stroke]) path.setAttribute("d", d);
@@ -168,7 +187,11 @@ class FlowGraph extends HTMLElement {
   }
 
   get bounds() {
-    const area = bounds([...this.rects.values(), ...this.frames.values(), ...this.notes.map((note) => note.rect)]);
+    const area = bounds([
+      ...this.rects.values(),
+      ...this.frames.values(),
+      ...this.notes.map((note) => note.rect),
+    ]);
     return { ...area, h: area.h + (this.hasAttribute("editable") ? 48 : 12) };
   }
 
@@ -219,20 +242,29 @@ class FlowGraph extends HTMLElement {
       tool("maximize", "Fit to view", () => this.fit()),
     ];
     this.append(el("div.graph-controls", {}, controls));
-    this.addEventListener("wheel", (event) => {
-      const zooms = event.ctrlKey || event.metaKey;
-      if (!zooms && !editable) return;
-      event.preventDefault();
-      if (zooms) view.zoomBy(Math.exp(-Math.max(-25, Math.min(25, event.deltaY)) / 100), event);
-      else view.panBy(-event.deltaX, -event.deltaY);
-    }, { passive: false });
+    this.addEventListener(
+      "wheel",
+      (event) => {
+        const zooms = event.ctrlKey || event.metaKey;
+        if (!zooms && !editable) return;
+        event.preventDefault();
+        if (zooms) view.zoomBy(Math.exp(-Math.max(-25, Math.min(25, event.deltaY)) / 100), event);
+        else view.panBy(-event.deltaX, -event.deltaY);
+      },
+      { passive: false },
+    );
     if (!editable) this.addEventListener("pointerdown", (event) => event.button < 2 && view.follow(event));
     this.addEventListener("click", (event) => {
       const id = event.target.closest(".step-card")?.parentElement.dataset.step;
       if (id === undefined) return;
       if (!editable) this.selected = id;
       const adds = event.shiftKey || event.ctrlKey || event.metaKey;
-      this.dispatchEvent(Object.assign(new CustomEvent("step-select", { detail: id, bubbles: true }), { adds, byKey: !event.detail }));
+      this.dispatchEvent(
+        Object.assign(new CustomEvent("step-select", { detail: id, bubbles: true }), {
+          adds,
+          byKey: !event.detail,
+        }),
+      );
     });
     this.addEventListener("keydown", (event) => {
       const id = event.target.closest("[data-step]")?.dataset.step;
@@ -249,7 +281,10 @@ class FlowGraph extends HTMLElement {
   #neighbour(id, [dx, dy]) {
     const from = this.rects.get(id);
     const scored = [...this.rects].map(([other, { x, y }]) => {
-      const [ahead, aside] = [(x - from.x) * dx + (y - from.y) * dy, Math.abs((x - from.x) * dy + (y - from.y) * dx)];
+      const [ahead, aside] = [
+        (x - from.x) * dx + (y - from.y) * dy,
+        Math.abs((x - from.x) * dy + (y - from.y) * dx),
+      ];
       return [other, ahead > 8 ? ahead + aside * (dx ? 4 : 0.3) : Infinity];
     });
     return scored.reduce((best, each) => (each[1] < best[1] ? each : best), [id, Infinity])[0];

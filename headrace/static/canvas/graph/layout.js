@@ -15,7 +15,12 @@ const grown = ({ x, y, w, h }, by) => ({ x: x - by, y: y - by, w: w + 2 * by, h:
 /** @param {Rect[]} rects */
 export function bounds(rects) {
   const [x, y] = [Math.min(...rects.map((r) => r.x)), Math.min(...rects.map((r) => r.y))];
-  return { x, y, w: Math.max(...rects.map((r) => r.x + r.w)) - x, h: Math.max(...rects.map((r) => r.y + r.h)) - y };
+  return {
+    x,
+    y,
+    w: Math.max(...rects.map((r) => r.x + r.w)) - x,
+    h: Math.max(...rects.map((r) => r.y + r.h)) - y,
+  };
 }
 
 /**
@@ -28,7 +33,9 @@ export function arrange(rects, links, bodies) {
   if (loose.length === rects.size) return arrangeAll(rects, links, bodies);
   for (const [id, rect] of loose) {
     const placed = [...rects.values()].filter((other) => other.x !== undefined);
-    const source = links.map((link) => link.to === id && rects.get(link.from)).find((from) => from && from.x !== undefined);
+    const source = links
+      .map((link) => link.to === id && rects.get(link.from))
+      .find((from) => from && from.x !== undefined);
     const above = source ?? bounds(placed);
     Object.assign(rect, { x: above.x + (above.w - rect.w) / 2, y: above.y + above.h + GAP.y });
     while (placed.some((other) => overlap(grown(other, MARGIN), rect))) rect.x += CARD.w + GAP.x;
@@ -72,7 +79,10 @@ export function route([x1, y1], [x2, y2], obstacles = []) {
   const [left, right] = [Math.min(x1, x2), Math.max(x1, x2)];
   if (y2 < y1 + 16) {
     const swing = 60 + Math.min((y1 - y2) / 3, 120);
-    return { d: `M${x1},${y1} C${x1},${y1 + swing} ${x2},${y2 - swing} ${x2},${y2}`, middle: [(x1 + x2) / 2, (y1 + y2) / 2] };
+    return {
+      d: `M${x1},${y1} C${x1},${y1 + swing} ${x2},${y2 - swing} ${x2},${y2}`,
+      middle: [(x1 + x2) / 2, (y1 + y2) / 2],
+    };
   }
   if (bottom <= top || !between.some((rect) => rect.x - 8 < right && rect.x + rect.w + 8 > left)) {
     return { d: `M${x1},${y1} ${bend(x1, y1, x2, y2)}`, middle: [(x1 + x2) / 2, (y1 + y2) / 2] };

@@ -21,14 +21,18 @@ export function boxesOf(flow) {
 export function nextOf(box) {
   const next = box.get("next") ?? new Map();
   const byOutlet = isObject(next) ? [...next] : [["done", next]];
-  return new Map(byOutlet.map(([outlet, to]) => [outlet, [to].flat().filter((id) => typeof id === "string")]));
+  return new Map(
+    byOutlet.map(([outlet, to]) => [outlet, [to].flat().filter((id) => typeof id === "string")]),
+  );
 }
 
 /** @returns {Link[]} */
 export function linksOf(boxes) {
   return [...boxes].flatMap(([from, box]) =>
     [...nextOf(box)].flatMap(([outlet, following]) =>
-      [...new Set(following)].filter((to) => to !== TRIGGER && boxes.has(to)).map((to) => ({ from, outlet, to })),
+      [...new Set(following)]
+        .filter((to) => to !== TRIGGER && boxes.has(to))
+        .map((to) => ({ from, outlet, to })),
     ),
   );
 }
@@ -46,8 +50,16 @@ export function reach(links, starts, backwards = false) {
 
 /** The steps inside each Loop, innermost Loops first. @returns {Map<string, Set<string>>} */
 export function bodiesOf(boxes, links) {
-  const entries = links.filter(({ from, outlet }) => outlet === "each" && boxes.get(from).get("type") === "loop");
-  const bodies = [...Map.groupBy(entries, (link) => link.from)].map(([id, own]) => [id, reach(links, own.map((link) => link.to))]);
+  const entries = links.filter(
+    ({ from, outlet }) => outlet === "each" && boxes.get(from).get("type") === "loop",
+  );
+  const bodies = [...Map.groupBy(entries, (link) => link.from)].map(([id, own]) => [
+    id,
+    reach(
+      links,
+      own.map((link) => link.to),
+    ),
+  ]);
   return new Map(bodies.filter(([id, body]) => !body.has(id)).sort((a, b) => a[1].size - b[1].size));
 }
 
@@ -63,5 +75,10 @@ export const titleOf = (box, look) => textOr(box.get("title")) || look.title;
 export function gistOf(box) {
   const texts = [...objectOr(box.get("config")).values()].filter((value) => typeof value === "string");
   const isVerb = (text) => /^[A-Z]+$/.test(text);
-  return texts.sort((a, b) => isVerb(b) - isVerb(a)).slice(0, 2).join(" ").slice(0, 120).replace(/\{\{\s*|\s*\}\}|\$\.|https?:\/\//g, "");
+  return texts
+    .sort((a, b) => isVerb(b) - isVerb(a))
+    .slice(0, 2)
+    .join(" ")
+    .slice(0, 120)
+    .replace(/\{\{\s*|\s*\}\}|\$\.|https?:\/\//g, "");
 }

@@ -80,7 +80,10 @@ export class Viewport {
     const view = this.visible;
     const margin = (MARGIN - 8) / this.scale;
     const short = (at, size) => {
-      const [before, after] = [rect[at] - margin - view[at], rect[at] + rect[size] + margin - view[at] - view[size]];
+      const [before, after] = [
+        rect[at] - margin - view[at],
+        rect[at] + rect[size] + margin - view[at] - view[size],
+      ];
       return before < 0 && after > 0 ? (before + after) / 2 : Math.min(before, 0) + Math.max(after, 0);
     };
     const [dx, dy] = [short("x", "w"), short("y", "h")];
