@@ -6,10 +6,11 @@ from typing import Literal
 from headrace.base.data import Json
 from headrace.engine.context import StepContext
 from headrace.engine.outcomes import Postponed, StepError, Wait
-from headrace.tenants.connections.declare import Lent
+from headrace.tenants.connections.declare import Lent, RateLimit, Settings
 from headrace.tenants.connections.kinds.http import Http, OAuth
 from headrace.tenants.network.guard import NetworkError
-from headrace.tenants.network.messages import READS, Answer, Request
+from headrace.tenants.network.messages import READS, Answer, Request, origin_of
+from headrace.tenants.variables.naming import is_among
 
 _NOT_ACTED_ON = (408, 425, 429, 503)
 _FROM_A_PROXY = (502, 504)
@@ -70,16 +71,29 @@ async def prepare(
         await run.rest(0)
     if through:
         signed = await through.settings.signed(through, request, rejected)
-        if await _wait_turn(run, through, resume):
+        _check_ties(run, signed.url)
+        if await wait_turn(run, through, through.settings.rate_limit, resume):
             signed = await through.settings.signed(through, request)
         request = signed
+    else:
+        _check_ties(run, request.url)
     run.requests += 1
     return request
 
 
-async def _wait_turn(run: StepContext, through: Lent[Http], resume: Json) -> bool:
-    """Whether it had to wait."""
-    if not (limit := through.settings.rate_limit):
+def _check_ties(run: StepContext, url: str) -> None:
+    for name, hosts in run.ties.items():
+        origin = origin_of(url.strip())
+        if not (origin and is_among(origin[1], hosts)):
+            message = f"The secret '{name}' may be sent only to {', '.join(hosts)}."
+            raise NetworkError("secret_host", message)
+
+
+async def wait_turn(
+    run: StepContext, through: Lent[Settings], limit: RateLimit | None, resume: Json = None
+) -> bool:
+    """Count one call against a Connection's rate limit. Gives whether it had to wait."""
+    if limit is None:
         return False
     from headrace.tenants.connections.turns import take_turn
 

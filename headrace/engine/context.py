@@ -45,7 +45,7 @@ class Setting:
 
 
 class StepContext:
-    __slots__ = ("_scrubber", "requests", "setting", "task", "timer", "unsent")
+    __slots__ = ("_scrubber", "requests", "setting", "task", "ties", "timer", "unsent")
 
     timer: asyncio.Timeout
     """The time limit of a step that calls out."""
@@ -57,6 +57,8 @@ class StepContext:
         is a plain failure and not an unknown outcome."""
         self.requests = 0
         """How many HTTP requests this attempt has made."""
+        self.ties: dict[str, list[str]] = {}
+        """The hosts of each secret that it has opened and that is tied to some."""
         self._scrubber: Scrubber | None = None
 
     @property

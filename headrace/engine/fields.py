@@ -42,6 +42,8 @@ class Hint:
     """The kind of resource whose slug this is. It must be in the flow's Solution."""
     types: tuple[str, ...] = ()
     """With `names`: the values that the resource's `type` may have, such as a Connection's kind."""
+    secrets: bool = False
+    """May hold `SECRET::name::`. The step gets the values, and must send through `calls`."""
 
     def __get_pydantic_json_schema__(self, core: Any, handler: GetJsonSchemaHandler) -> Any:
         given = {f"x-{key}": v for key, v in vars(self).items() if v != getattr(PLAIN, key)}
@@ -51,6 +53,7 @@ class Hint:
 PLAIN = Hint()
 FIXED = Hint(fixed=True)
 HTTP_CONNECTION = Hint(fixed=True, names="connection", types=("http",))
+WITH_SECRETS = Hint(secrets=True)
 MULTILINE = Hint(widget="multiline")
 
 

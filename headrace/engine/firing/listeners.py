@@ -13,13 +13,15 @@ MAX_CHAIN = 10
 FAILURE = "event:run.failed"
 
 _LISTENERS = Sql("""
-SELECT deployed_id, paused FROM flows
+SELECT deployed_id, stamp, paused FROM flows
 WHERE solution_id = :solution_id AND listens_to = :topic ORDER BY slug
 """)
 
 
 async def target_of(engine: Engine, flow: Row) -> Target:
-    return Target(await engine.versions.get(flow["deployed_id"]), None, True, flow["paused"])
+    return Target(
+        await engine.versions.get(flow["deployed_id"]), flow["stamp"], True, flow["paused"]
+    )
 
 
 async def listeners(engine: Engine, tx: Transaction, scope: Scope, topic: str) -> list[Target]:

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 
 from pydantic import ValidationError
 
-from headrace.base.data import Json
 from headrace.engine.declare import Declared, Raw, StepType
 from headrace.engine.expressions.env import ExpressionError
 from headrace.engine.expressions.templates import Mode, Place, compile_value, templates_in
 from headrace.engine.fields import PLAIN
+from headrace.engine.flows.check_secrets import check_secrets
 from headrace.engine.flows.problems import Problem, dotted, error, problem_from
 
 
@@ -42,9 +42,7 @@ def check_config(name: str, kind: Declared, raw: Raw) -> Iterator[Problem]:
                 yield problem_from(kind.config, found, "bad_config", name, "config")
     for key, message in kind.check(raw):
         yield error("bad_config", name, f"config.{key}", message)
-    for place in _secrets_in(raw, ("config",)):
-        message = "A secret cannot be used here."
-        yield error("secret_not_allowed", name, dotted(place), message)
+    yield from check_secrets(name, kind, raw)
 
 
 def _is_open(place: Sequence[str | int], open_places: set[Place]) -> bool:
@@ -52,11 +50,3 @@ def _is_open(place: Sequence[str | int], open_places: set[Place]) -> bool:
     if "[key]" in place:
         return False
     return any(tuple(place[:end]) in open_places for end in range(1, len(place) + 1))
-
-
-def _secrets_in(value: Json, place: Place) -> Iterator[Place]:
-    if type(value) is str and "SECRET::" in value:
-        yield place
-    elif type(value) in (dict, list):
-        for key, item in value.items() if type(value) is dict else enumerate(value):
-            yield from _secrets_in(item, (*place, key))

@@ -9,13 +9,15 @@ from headrace.tenants.scope import Scope
 
 
 async def choices_of(scope: Scope, kind: str) -> list[dict[str, str]]:
-    """The slug and name of each, by name. One that has no name goes by its slug."""
+    """The slug, name and type of each, by name. The slug stands in for what it has not."""
     declared = [*step_types().values(), *trigger_types().values()]
     if not kind or not any(hint.names == kind for each in declared for hint in each.hints.values()):
         raise Invalid(f"No field names a {kind[:80]!r}.", "unknown_kind")
     table = Resource.of_kind(kind)
-    query = select(table.slug, getattr(table, "name", table.slug))
+    query = select(
+        table.slug, getattr(table, "name", table.slug), getattr(table, "type", table.slug)
+    )
     async with scope.session() as session:
         rows = await session.exec(query.where(table.solution_id == scope.solution.id))
-    found = [{"slug": slug, "name": name or slug} for slug, name in rows]
+    found = [{"slug": slug, "name": name or slug, "type": its} for slug, name, its in rows]
     return sorted(found, key=lambda each: each["name"].casefold())

@@ -12,6 +12,7 @@ from headrace.engine.expressions.templates import compile_object, compile_repeat
 from headrace.engine.flows.document import Document, Policy, Step
 from headrace.engine.flows.problems import dotted, explain
 from headrace.engine.flows.shape import EACH, Shape
+from headrace.engine.markers import Markers
 from headrace.engine.outcomes import StepError
 
 CLOSER = ":pass"
@@ -21,12 +22,13 @@ CLOSER = ":pass"
 class Action:
     """A step's function with its compiled config."""
 
-    __slots__ = ("_later", "_validate", "kind", "raw", "render")
+    __slots__ = ("_later", "_validate", "kind", "markers", "raw", "render")
 
     def __init__(self, kind: StepType, raw: Raw) -> None:
         self.kind, self.raw = kind, raw
         compiled, self._later = {}, {}
-        for key, value in raw.items():
+        self.markers = Markers(raw)
+        for key, value in self.markers.apart(raw).items():
             if (hint := kind.hints[key]).later:
                 self._later[key] = compile_repeated(value, hint.mode)
             else:
@@ -36,7 +38,9 @@ class Action:
         kind.config.model_rebuild()
         self._validate = kind.config.__pydantic_validator__.validate_python
 
-    def config(self, rendered: dict[str, Json]) -> Any:
+    def config(self, rendered: dict[str, Json], secrets: dict[str, str] | None = None) -> Any:
+        if self.markers.names:
+            rendered = self.markers.together(rendered, secrets)
         try:
             return self._validate(rendered | self._later if self._later else rendered)
         except ValidationError as invalid:

@@ -15,6 +15,7 @@ from headrace.engine.flows.checker import check, salvage
 from headrace.engine.flows.document import MAX_STEPS, MAX_SUBFLOW_DEPTH, Document
 from headrace.engine.flows.problems import Problem, error, warning
 from headrace.engine.flows.tables import Flow, FlowLink, FlowVersion
+from headrace.engine.flows.variable_links import check_variables, variables_of
 from headrace.tenants.columns import Resource
 from headrace.tenants.scope import Scope
 
@@ -70,6 +71,7 @@ async def check_within(
                 f"'{link.slug}' is of the kind {actual}; this needs {' or '.join(link.types)}."
             )
             problems.append(error("wrong_kind", link.step, link.field, message))
+    problems += await check_variables(scope, session, document)
     problems += _own_gateway_calls(scope, document)
     if calls := [link for link in links if link.calls and link.slug in known[link.kind]]:
         problems += await _check_calls(scope, session, slug, document, calls)
@@ -134,4 +136,5 @@ async def record_links(session: AsyncSession, flow: Flow, document: Document) ->
     """Note what the version that is being deployed uses."""
     await session.exec(delete(FlowLink).where(col(FlowLink.flow_id) == flow.id))
     used = {(link.kind, link.slug, link.calls) for link in links_of(document)}
+    used |= {("variable", name, False) for name, *_ in variables_of(document)}
     session.add_all(FlowLink(flow_id=flow.id, kind=k, slug=s, calls=calls) for k, s, calls in used)

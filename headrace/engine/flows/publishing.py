@@ -21,6 +21,7 @@ from headrace.engine.flows.tables import Flow, FlowVersion
 from headrace.engine.gateway.fitness import refuse_if_called
 from headrace.engine.signatures import standard_key
 from headrace.tenants.scope import Scope
+from headrace.tenants.variables.store import refuse_if_unset
 
 _HOLD = text("""
 UPDATE open_runs o SET gated = true, state = CASE WHEN state = 'ready' THEN 'held' ELSE state END
@@ -153,9 +154,11 @@ async def _hold_queued_runs(session: AsyncSession, flow: Flow, exempt: str) -> N
 
 
 async def set_enabled(scope: Scope, slug: str, enabled: bool) -> Flow:
-    async with changing(scope, slug) as (_, flow):
+    async with changing(scope, slug) as (session, flow):
         if enabled and flow.deployed_id is None:
             raise Conflict("Publish the flow before you enable it.", "not_published")
+        if enabled:
+            await refuse_if_unset(scope, session)
         flow.enabled = enabled
     return flow
 

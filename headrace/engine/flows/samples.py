@@ -23,6 +23,7 @@ from headrace.engine.runs import listing, reading, trail
 from headrace.engine.runs.record import Run
 from headrace.engine.triggers.manual import inputs_of
 from headrace.tenants.scope import Scope
+from headrace.tenants.variables.store import values_of
 
 _SCANNED = 2000
 """Steps inside Loops are looked for among this many of a run's first entries."""
@@ -116,7 +117,8 @@ async def _results(scope: Scope, trial: Trial, steps: list[str]) -> dict[str, En
 
 async def sample_for(scope: Scope, trial: Trial) -> Sample:
     document, name = salvage(trial.document)[0], trial.step or "trigger"
-    sample = Sample(document, await start_of(scope, trial) | {"vars": dict(document.variables)})
+    variables = await values_of(scope) | document.variables
+    sample = Sample(document, await start_of(scope, trial) | {"vars": variables})
     _find_readable(sample, name)
     results = await _results(scope, trial, [*sample.readable, name])
     sample.entry = results.get(name)

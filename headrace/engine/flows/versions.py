@@ -6,6 +6,7 @@ from typing import Any
 from cachetools import LRUCache
 
 from headrace.base import data
+from headrace.base.data import Json
 from headrace.base.errors import Conflict, NotFound
 from headrace.base.names import is_slug
 from headrace.engine.declare import trigger_types
@@ -15,6 +16,7 @@ from headrace.tenants.access import tenant_of
 from headrace.tenants.database import Sql
 from headrace.tenants.platform import Platform
 from headrace.tenants.scope import Named, Scope
+from headrace.tenants.variables.store import values_of
 
 _VERSION = Sql("""
 SELECT v.number, v.document, f.id AS flow_id, f.slug AS flow, s.id, s.slug, s.name,
@@ -62,6 +64,18 @@ class Versions:
         self._compiled: LRUCache[str, Version] = LRUCache(
             20_000, getsizeof=lambda version: len(version.graph.nodes) + 5
         )
+        self._variables: LRUCache[tuple[str, int], dict[str, Json]] = LRUCache(
+            32 << 20, getsizeof=lambda values: data.weigh(values) + 500
+        )
+
+    async def variables(self, target: Target) -> dict[str, Json]:
+        """The Solution's. Changing one moves the stamp of all its flows."""
+        if target.stamp is None:
+            return await values_of(target.version.scope)
+        key = target.version.flow_id, target.stamp
+        if (values := self._variables.get(key)) is None:
+            values = self._variables[key] = await values_of(target.version.scope)
+        return values
 
     async def get(self, version_id: str) -> Version:
         if version := self._compiled.get(version_id):

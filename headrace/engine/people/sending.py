@@ -1,19 +1,48 @@
 """Mail that a step sends under its claim."""
 
 import asyncio
+from functools import partial
 
+from headrace.engine.calls import wait_turn
 from headrace.engine.context import StepContext
 from headrace.engine.outcomes import StepError
-from headrace.tenants.mail.mailer import State, keep, keep_rest
+from headrace.tenants.connections.declare import Lent
+from headrace.tenants.connections.kinds.smtp import Smtp
+from headrace.tenants.mail.mailer import State, keep, keep_rest, send_by
 from headrace.tenants.mail.message import Mail
 from headrace.tenants.mail.smtp import MailError, Receipt
 
 
-async def _send(run: StepContext, mail: Mail) -> Receipt | MailError:
-    async def leaves() -> None:
-        run.unsent = False
+async def _leaves(run: StepContext) -> None:
+    run.unsent = False
 
-    platform, run_id = run.platform, run.setting.run_id
+
+def _failure(fault: MailError) -> StepError:
+    return StepError(
+        fault.code,
+        fault.message,
+        retry=fault.temporary,
+        response_code=fault.reply,
+        doubtful=fault.doubtful,
+    )
+
+
+async def send_through(run: StepContext, mail: Mail, through: Lent[Smtp]) -> Receipt:
+    """By a Connection's server. The platform's queue is not for its mail, so a recipient who is
+    put off counts as refused."""
+    server, tenant = through.settings, run.scope.tenant.name
+    await wait_turn(run, through, server.rate_limit)
+    try:
+        receipt = await send_by(
+            server.relay(through), server.sender, mail, tenant, run.now(), partial(_leaves, run)
+        )
+    except MailError as fault:
+        raise _failure(fault) from None
+    return Receipt(receipt.accepted, receipt.refused | receipt.deferred)
+
+
+async def _send(run: StepContext, mail: Mail) -> Receipt | MailError:
+    platform, run_id, leaves = run.platform, run.setting.run_id, partial(_leaves, run)
     if platform.mail.relay is None:
         await leaves()
         await keep(platform.db.pool, run.scope, mail, run_id, "held")
@@ -33,14 +62,7 @@ async def send_claimed(run: StepContext, mails: list[Mail]) -> Receipt:
     outcomes = await asyncio.gather(*(_send(run, mail) for mail in mails))
     faults = [each for each in outcomes if isinstance(each, MailError)]
     if len(faults) == len(mails):
-        fault = max(faults, key=lambda each: (each.doubtful, each.temporary))
-        raise StepError(
-            fault.code,
-            fault.message,
-            retry=fault.temporary,
-            response_code=fault.reply,
-            doubtful=fault.doubtful,
-        )
+        raise _failure(max(faults, key=lambda each: (each.doubtful, each.temporary)))
     total = Receipt()
     for mail, outcome in zip(mails, outcomes, strict=True):
         if isinstance(outcome, MailError):

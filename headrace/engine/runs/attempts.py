@@ -25,6 +25,7 @@ from headrace.engine.outcomes import (
     Wait,
 )
 from headrace.engine.runs.frames import Task
+from headrace.engine.runs.secrets import open_secrets
 
 log = logging.getLogger(__name__)
 
@@ -88,7 +89,9 @@ async def call(setting: Setting, task: Task, claim: Entry, doubted: bool) -> Ent
     limit = None if manner_of(task, claim) == "commit" else _time_limit(node, pending)
     try:
         async with asyncio.timeout(limit) as context.timer:
-            answer = await node.action.kind.run(node.action.config(claim.input), context)
+            names = node.action.markers.names
+            secrets = await open_secrets(context, names) if names else None
+            answer = await node.action.kind.run(node.action.config(claim.input, secrets), context)
         _take(entry, task, answer)
     except Postponed as postponed:
         _take(entry, task, replace_field(postponed.wait, then=pending.then))

@@ -7,7 +7,7 @@ from headrace.base.errors import Conflict
 from headrace.engine.flows.versions import Version
 from headrace.engine.outcomes import RETRIABLE
 from headrace.engine.runs import queue, store
-from headrace.engine.runs.launch import Launch, by_hand, place_of
+from headrace.engine.runs.launch import Launch, by_hand, person_of, place_of
 from headrace.engine.runs.reading import Patience, await_run, get_run, get_start
 from headrace.engine.runs.record import Progress, Run
 from headrace.engine.runs.starting import run_flow, start_run
@@ -15,6 +15,7 @@ from headrace.engine.runtime import Engine
 from headrace.tenants.database import Sql, Transaction
 from headrace.tenants.scope import Scope
 
+_HAND_OVER = Sql("UPDATE runs SET context = :context WHERE id = :id")
 # Being due makes sure that the run ends even if this process gets no further.
 _CANCEL = Sql("""
 UPDATE open_runs
@@ -74,6 +75,9 @@ async def retry_within(
     values["progress"] = data.encode(progress.next_attempt(afresh=False))
     if await store.commit(tx, "reopen", values) is None:
         raise Conflict("The run has just been retried by someone else.", "not_retriable")
+    if context.person != (person := person_of(scope)):
+        context.person = person
+        await _HAND_OVER.all(tx, id=run.id, context=data.encode(context))
     tx.after(lambda: engine.queued(values["tenant_id"], values["flow_id"], values["state"]))
     tx.after(lambda: engine.news.announce("changed", run.id))
 

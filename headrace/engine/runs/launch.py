@@ -34,12 +34,16 @@ class Launch:
         return Env({"trigger": self.payload, "request": self.context.request}, lambda: now)
 
 
+def person_of(scope: Scope) -> str | None:
+    return scope.person.id if scope.person and not scope.token else None
+
+
 def by_hand(scope: Scope, **more: Any) -> Context:
     """The context of a run that a person or a token starts."""
     caller = {"email": scope.person.email} if scope.person else {}
     if scope.token:
         caller["token"] = scope.token.name
-    return Context(caller=caller | {"tags": []}, **more)
+    return Context(caller=caller | {"tags": []}, person=person_of(scope), **more)
 
 
 def place_of(target: Target, launch: Launch, now: float) -> dict[str, Any]:

@@ -26,6 +26,10 @@ class Context(Struct, omit_defaults=True):
     """Whether it is a test or a Subflow of one, and so sets off no other flow."""
     chain: list[str] = []
     """The events and linked flows that led to it, as `event:<name>` and `flow:<slug>`."""
+    vars: dict[str, Json] = {}
+    """The Solution's Variables when it was created, without the secrets."""
+    person: str | None = None
+    """The id of who started or last retried it by hand, whose personal secrets it may use."""
     refusal: Failure | None = None
     """Why its trigger could not start it. It fails before its first step."""
 

@@ -38,7 +38,10 @@ class StaleTarget(Exception):
     """The flow changed after it was looked up. Nothing was stored or sent: look again."""
 
 
-def _conceive(engine: Engine, target: Target, launch: Launch) -> tuple[Ledger, dict[str, Any]]:
+async def _conceive(
+    engine: Engine, target: Target, launch: Launch
+) -> tuple[Ledger, dict[str, Any]]:
+    launch.context.vars = await engine.versions.variables(target)
     run = blank_run(target.version, new_id(), launch.trigger, engine.platform.clock.now())
     run.parent_id = launch.parent_id
     launch.context.test |= target.version.number is None
@@ -54,7 +57,7 @@ async def start_run(engine: Engine, target: Target, launch: Launch, patience: Pa
         counted = await pass_over(engine.platform.db.pool, target, "filtered")
         raise Filtered if counted else StaleTarget
     launch = screened
-    ledger, birth = _conceive(engine, target, launch)
+    ledger, birth = await _conceive(engine, target, launch)
     run, scope = ledger.run, target.version.scope
     patience = Patience() if birth["run_key"] else patience
     deadline = time.monotonic() + patience.seconds
@@ -85,7 +88,7 @@ async def enqueue(engine: Engine, tx: Transaction, target: Target, launch: Launc
     if (screened := screen(target, launch, engine.platform.clock)) is None:
         await pass_over(tx, target, "filtered")
         raise Filtered
-    ledger, birth = _conceive(engine, target, screened)
+    ledger, birth = await _conceive(engine, target, screened)
     data.check_size(len(birth["payload"]), "The payload")
     if launch.key:
         await _LOCK_KEY.all(tx, run_key=birth["key"])

@@ -41,7 +41,7 @@ class RunState:
             "url": f"{scope.platform.base_url}{scope.path}/runs/{run.id}",
             "caller": context.caller,
         }
-        roots = {"trigger": payload, "run": about, "vars": graph.document.variables}
+        roots = {"trigger": payload, "run": about, "vars": context.vars | graph.document.variables}
         if context.request is not None:
             roots["request"] = context.request
         self.walk = Walk(graph, roots)

@@ -1,23 +1,31 @@
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import lru_cache
-from typing import Annotated, Literal
+from dataclasses import replace
+from typing import Annotated, Literal, NotRequired
 
 from pydantic import BeforeValidator, Field
 from typing_extensions import TypedDict
 
 from headrace.base import data
 from headrace.base.data import Json
-from headrace.engine.calls import send
+from headrace.engine.calls import Reply, send
 from headrace.engine.context import StepContext
 from headrace.engine.declare import Raw, step
-from headrace.engine.expressions import syntax
-from headrace.engine.expressions.compiler import compile_tree
-from headrace.engine.expressions.env import Env, Evaluate, ExpressionError, Missing
-from headrace.engine.expressions.parser import parse
+from headrace.engine.expressions.env import Env, ExpressionError, Missing
 from headrace.engine.expressions.templates import is_template
-from headrace.engine.fields import FIXED, HTTP_CONNECTION, Config, Headers, Hint, Identifier
-from headrace.engine.outcomes import Changes, Result
+from headrace.engine.fields import (
+    FIXED,
+    HTTP_CONNECTION,
+    WITH_SECRETS,
+    Config,
+    Headers,
+    Hint,
+    Identifier,
+)
+from headrace.engine.outcomes import Changes, Result, StepError
+from headrace.engine.output_paths import reader
+from headrace.engine.paging import Pager, Paginate
+from headrace.tenants.connections.declare import Lent
 from headrace.tenants.connections.kinds.http import Http
 from headrace.tenants.network.messages import READS, BodyType, Request
 
@@ -37,8 +45,8 @@ class HttpRequest(Config):
     Connection it may be a path, such as /orders."""
     query: dict[str, Json] = Field(default_factory=dict)
     """Added to the URL's query. A list repeats the name; null is left out."""
-    headers: Headers = Field(default_factory=dict)
-    """Request headers."""
+    headers: Annotated[Headers, WITH_SECRETS] = Field(default_factory=dict)
+    """Request headers. They may hold a secret Variable, as `SECRET::name::`."""
     body: Json = None
     """What to send. For a form or multipart, an object of fields."""
     body_type: BodyType = "json"
@@ -46,6 +54,8 @@ class HttpRequest(Config):
     save: Annotated[dict[Identifier, str], FIXED] = Field(default_factory=dict)
     """Variables to set from the output, each by a path such as `$.body.id`. They are saved on
     failure too; what is absent is skipped."""
+    paginate: Annotated[Paginate | None, Field(discriminator="type"), FIXED] = None
+    """Ask for page after page. The output's body is then the list of all their rows."""
 
 
 class Output(TypedDict):
@@ -55,17 +65,7 @@ class Output(TypedDict):
     body_type: Literal["json", "text", "base64", "empty"]
     duration_ms: int
     attempts: int
-
-
-@lru_cache(1024)
-def _reader(path: str) -> Evaluate:
-    tree = parse(path)[0]
-    if not isinstance(tree, syntax.Path) or not isinstance(tree.base, syntax.Root):
-        raise ExpressionError("This must be a path into the output, such as $.body.id.")
-    first = tree.segments[0].key if tree.segments else None
-    if first is not None and first not in Output.__annotations__:
-        raise ExpressionError(f"The output has no '{first}'. Did you mean $.body.{first}?")
-    return compile_tree(tree)
+    pages: NotRequired[int]
 
 
 def _paths(raw: Raw) -> dict[str, Json]:
@@ -91,7 +91,7 @@ def _check(raw: Raw) -> Iterator[tuple[str, str]]:
     for name, path in _paths(raw).items():
         if type(path) is str and not is_template(path):
             try:
-                _reader(path)
+                reader(path)
             except ExpressionError as fault:
                 yield f"save.{name}", fault.message
 
@@ -100,7 +100,7 @@ def _saved(paths: dict[str, str], output: Json) -> Changes | None:
     found = {}
     for name, path in paths.items():
         with suppress(Missing):
-            found[name] = _reader(path)(Env(output))
+            found[name] = reader(path)(Env(output))
     return Changes(vars=found) if found else None
 
 
@@ -132,7 +132,10 @@ async def http_request(config: HttpRequest, run: StepContext) -> Result:
     request = Request(
         config.method, config.url, config.query, headers, config.body, config.body_type
     )
-    reply = await send(run, request, through)
+    if config.paginate:
+        reply, pages = await _all_pages(run, request, through, config.paginate)
+    else:
+        reply, pages = await send(run, request, through), None
     output = Output(
         status_code=reply.status,
         headers=reply.headers,
@@ -141,8 +144,38 @@ async def http_request(config: HttpRequest, run: StepContext) -> Result:
         duration_ms=max(0, round((run.now() - began) * 1000)),
         attempts=run.attempt,
     )
+    if pages is not None:
+        output["pages"] = pages
     changes = _saved(config.save, output)
     if failure := reply.failure:
         failure.output, failure.changes = output, changes
         raise failure
     return Result(output, changes=changes)
+
+
+async def _all_pages(
+    run: StepContext, first: Request, through: Lent[Http] | None, paging: Paginate
+) -> tuple[Reply, int]:
+    """The last answer with every page's rows as its body, or the answer that failed; and how
+    many pages were read."""
+    state, kept = run.memory or (None, [])
+    pager, rows, size = Pager(paging, state), list(kept), data.weigh(kept)
+    while True:
+        request = paging.asking(first, pager.position)
+        if pager.count and (key := request.headers.get("idempotency-key")):
+            headers = request.headers | {"idempotency-key": f"{key}-{pager.count + 1}"}
+            request = replace(request, headers=headers)
+        reply = await send(run, request, through, resume=[pager.state, rows])
+        if reply.failure:
+            reply.failure.message = f"Page {pager.count + 1}: {reply.failure.message}"
+            return reply, pager.count
+        run.unsent = True
+        url = through.settings.address(request.url) if through else request.url
+        page = {"status_code": reply.status, "headers": reply.headers, "body": reply.body}
+        try:
+            rows += (found := pager.take(url, page))
+        except StepError as fault:
+            return replace(reply, failure=fault), pager.count
+        data.check_size(size := size + data.weigh(found), "The list of all pages' rows")
+        if pager.done:
+            return replace(reply, body=rows, body_type="json"), pager.count

@@ -10,6 +10,7 @@ from headrace.engine.declare import Raw, step
 from headrace.engine.fields import MULTILINE, Config, Hint, Text
 from headrace.engine.outcomes import Changes, Result, StepError
 from headrace.engine.people.fields import MARKDOWN, MAX_RECIPIENTS, Body, Mailboxes
+from headrace.tenants.connections.kinds.smtp import Smtp
 
 _HELD = "This server has no mail server (HEADRACE_SMTP_URL), so the mail is held in the Outbox."
 
@@ -21,6 +22,8 @@ def _unbroken(subject: str) -> str:
 
 
 class SendEmail(Config):
+    connection: Annotated[str | None, Hint(fixed=True, names="connection", types=("smtp",))] = None
+    """A mail server of your own. Without one, the platform's is used."""
     to: Mailboxes = Field([])
     """Each is an address, or `Name <address>`."""
     cc: Mailboxes = Field([])
@@ -78,8 +81,8 @@ def _bodies(config: SendEmail) -> tuple[str, str | None]:
     writes=True,
 )
 async def send_email(config: SendEmail, run: StepContext) -> Result:
-    """Send an email through the platform's mail server."""
-    from headrace.engine.people.sending import send_claimed
+    """Send an email, through the platform's mail server or your own."""
+    from headrace.engine.people.sending import send_claimed, send_through
     from headrace.tenants.mail.message import Mail
 
     run.unsent, mailer = True, run.platform.mail
@@ -89,14 +92,19 @@ async def send_email(config: SendEmail, run: StepContext) -> Result:
     if not 0 < (count := len(mail.recipients)) <= MAX_RECIPIENTS:
         message = f"An email goes to 1 to {MAX_RECIPIENTS} addresses; this one has {count}."
         raise StepError("invalid_input", message)
-    receipt = await send_claimed(run, [mail])
+    if config.connection:
+        through = await run.connection(Smtp, config.connection)
+        receipt, sender = await send_through(run, mail, through), through.settings.sender
+    else:
+        receipt, sender = await send_claimed(run, [mail]), mailer.sender
+    held = not config.connection and mailer.relay is None
     said = " ".join(f"{a}: {reply}." for a, reply in (receipt.refused | receipt.deferred).items())
     output = Output(
-        message_id=mail.message_id(mailer.sender),
+        message_id=mail.message_id(sender),
         accepted=receipt.accepted,
         refused=list(receipt.refused),
         deferred=list(receipt.deferred),
-        held=mailer.relay is None,
-        note=(said or None) if mailer.relay else _HELD,
+        held=held,
+        note=_HELD if held else said or None,
     )
     return Result(output, changes=Changes(mark="warning") if receipt.refused else None)

@@ -25,7 +25,7 @@ SELECT flow_id, due_at, clock_now() AS now FROM planned_times
 WHERE due_at <= clock_now() ORDER BY due_at LIMIT {_BATCH} FOR UPDATE SKIP LOCKED
 """)
 # Read after the times are locked, so that a publish just before is seen.
-_FLOWS = Sql("SELECT id, deployed_id, paused FROM flows WHERE id = ANY(:ids::uuid[])")
+_FLOWS = Sql("SELECT id, deployed_id, stamp, paused FROM flows WHERE id = ANY(:ids::uuid[])")
 _MOVE_ON = Sql("""
 WITH next AS (SELECT * FROM unnest(:ids::uuid[], :times::float[]) AS next (flow_id, due)),
      over AS (DELETE FROM planned_times p USING next WHERE p.flow_id = next.flow_id AND due IS NULL)

@@ -39,9 +39,15 @@ class Mailer:
         """At once, or a MailError. There must be a relay. `tenant` is its name."""
         assert self.relay is not None
         async with self._connections:
-            message = await asyncio.to_thread(mail.as_bytes, self.sender, tenant, now)
-            sender, utf8 = split_mailbox(self.sender)[1], mail.needs_utf8()
-            return await deliver(self.relay, sender, mail.recipients, message, utf8, before_data)
+            return await send_by(self.relay, self.sender, mail, tenant, now, before_data)
+
+
+async def send_by(
+    relay: Relay, sender: str, mail: Mail, tenant: str, now: float, before_data: BeforeData
+) -> Receipt:
+    message = await asyncio.to_thread(mail.as_bytes, sender, tenant, now)
+    address, utf8 = split_mailbox(sender)[1], mail.needs_utf8()
+    return await deliver(relay, address, mail.recipients, message, utf8, before_data)
 
 
 def _domain_of(base_url: str) -> str:

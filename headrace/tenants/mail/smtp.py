@@ -1,8 +1,8 @@
 """Hands one message to an SMTP server, and says exactly what is known of the outcome."""
 
 import ssl
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache
 from ipaddress import ip_address
@@ -12,6 +12,7 @@ from urllib.parse import unquote, urlsplit
 import aiosmtplib
 
 from headrace.base.emails import one_line
+from headrace.tenants.network.guard import Guard, NetworkError
 
 BeforeData: TypeAlias = Callable[[], Awaitable[None]]
 """Awaited at the last moment when it is certain that nothing has been sent."""
@@ -28,6 +29,8 @@ class Relay:
     tls: Literal["implicit", "required", "offered", "off"]
     username: str | None
     password: str | None = field(repr=False)
+    guard: Guard | None = None
+    """For a server that a tenant named."""
 
     @classmethod
     def at(cls, url: str) -> Self:
@@ -82,17 +85,18 @@ def _verifying() -> ssl.SSLContext:
     return ssl.create_default_context()
 
 
-async def deliver(
-    relay: Relay,
-    sender: str,
-    recipients: list[str],
-    message: bytes,
-    utf8: bool,
-    before_data: BeforeData,
-) -> Receipt:
+@asynccontextmanager
+async def session(relay: Relay, sender: str) -> AsyncIterator[aiosmtplib.SMTP]:
+    """Connected and signed in, or a MailError."""
+    try:
+        guard = relay.guard
+        guarded = await guard.connect(relay.host, relay.port, REPLY_SECONDS) if guard else None
+    except NetworkError as fault:
+        raise MailError(fault.code, fault.message, fault.passing) from None
     client = aiosmtplib.SMTP(
         hostname=relay.host,
-        port=relay.port,
+        port=None if guarded else relay.port,
+        sock=guarded,
         username=relay.username or None,
         password=relay.password,
         local_hostname=sender.rpartition("@")[2],
@@ -102,18 +106,37 @@ async def deliver(
         tls_context=_verifying(),
     )
     try:
-        try:
+        with _before_sending():
             await client.connect()
-            receipt = await _address(client, sender, recipients, utf8)
-        except (aiosmtplib.SMTPException, OSError) as fault:
-            raise _not_sent(fault) from None
-        await before_data()
-        await _hand_over(client, message)
+        yield client
         with suppress(aiosmtplib.SMTPException, OSError):
             await client.quit(timeout=1)
-        return receipt
     finally:
         client.close()
+
+
+@contextmanager
+def _before_sending() -> Iterator[None]:
+    try:
+        yield
+    except (aiosmtplib.SMTPException, OSError) as fault:
+        raise _not_sent(fault) from None
+
+
+async def deliver(
+    relay: Relay,
+    sender: str,
+    recipients: list[str],
+    message: bytes,
+    utf8: bool,
+    before_data: BeforeData,
+) -> Receipt:
+    async with session(relay, sender) as client:
+        with _before_sending():
+            receipt = await _address(client, sender, recipients, utf8)
+        await before_data()
+        await _hand_over(client, message)
+    return receipt
 
 
 async def _address(

@@ -4,6 +4,7 @@ import asyncio
 import socket
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from ipaddress import ip_address
 
@@ -37,6 +38,20 @@ class Guard:
         """Connect to one of these, never to the name: a second look-up may answer otherwise."""
         spelled = literal(host)
         return self.permitted(host, [spelled] if spelled else await self._look_up(host))
+
+    async def connect(self, host: str, port: int, seconds: float) -> socket.socket:
+        """A TCP connection to the first allowed address that answers within `seconds`."""
+        for address in await self.resolve(host):
+            made = socket.socket(socket.AF_INET if address.version == 4 else socket.AF_INET6)
+            made.setblocking(False)
+            with suppress(OSError), ExitStack() as unless_connected:
+                unless_connected.enter_context(made)
+                async with asyncio.timeout(seconds):
+                    await asyncio.get_running_loop().sock_connect(made, (str(address), port))
+                unless_connected.pop_all()
+                return made
+        message = f"Could not connect to {host} on port {port}."
+        raise NetworkError("connection_failed", message, passing=True)
 
     def permitted(self, host: str, found: list[Address]) -> list[Address]:
         allowed = [address for address in found if self._rules.allow(host, address)]

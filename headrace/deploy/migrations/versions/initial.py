@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from alembic import op
 
-revision = "f7cd19bf3e3f"
+revision = "ff6463897c47"
 down_revision = None
 
 
@@ -585,6 +585,27 @@ def upgrade() -> None:
         ),
     )
     op.create_table(
+        "personal_secrets",
+        sa.Column("tenant_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("user_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("value", sa.LargeBinary(), nullable=False),
+        sa.Column("hosts", sa.ARRAY(sa.String()), nullable=False),
+        sa.Column(
+            "edited_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("clock_now()"),
+            nullable=False,
+        ),
+        sa.ForeignKeyConstraint(
+            ["tenant_id", "user_id"],
+            ["members.tenant_id", "members.user_id"],
+            name=op.f("personal_secrets_tenant_id_user_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("tenant_id", "user_id", "name", name=op.f("personal_secrets_pkey")),
+    )
+    op.create_table(
         "unsent_mail",
         sa.Column("id", sa.Uuid(as_uuid=False), nullable=False),
         sa.Column("solution_id", sa.Uuid(as_uuid=False), nullable=False),
@@ -619,6 +640,39 @@ def upgrade() -> None:
     )
     op.create_index(
         op.f("unsent_mail_solution_id_id_idx"), "unsent_mail", ["solution_id", "id"], unique=False
+    )
+    op.create_table(
+        "variables",
+        sa.Column("id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("solution_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("slug", sa.String(), nullable=False),
+        sa.Column(
+            "created_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("clock_now()"),
+            nullable=False,
+        ),
+        sa.Column("type", sa.String(), nullable=False),
+        sa.Column("value", sa.LargeBinary(), nullable=True),
+        sa.Column("secret", sa.Boolean(), nullable=False),
+        sa.Column("required", sa.Boolean(), nullable=False),
+        sa.Column("hosts", sa.ARRAY(sa.String()), nullable=False),
+        sa.Column("description", sa.String(), nullable=False),
+        sa.Column(
+            "edited_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("clock_now()"),
+            nullable=False,
+        ),
+        sa.Column("edited_by", sa.String(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["solution_id"],
+            ["solutions.id"],
+            name=op.f("variables_solution_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("variables_pkey")),
+        sa.UniqueConstraint("solution_id", "slug", name=op.f("variables_solution_id_slug_key")),
     )
     op.create_table(
         "alert_bursts",

@@ -1,0 +1,29 @@
+"""Paths into an HTTP step's output, such as `$.body.id`."""
+
+from functools import lru_cache
+
+from headrace.engine.expressions import syntax
+from headrace.engine.expressions.compiler import compile_tree
+from headrace.engine.expressions.env import Evaluate, ExpressionError
+from headrace.engine.expressions.parser import parse
+
+_KEYS = ("status_code", "headers", "body", "body_type", "duration_ms", "attempts", "pages")
+
+
+@lru_cache(1024)
+def reader(path: str) -> Evaluate:
+    tree = parse(path)[0]
+    if not isinstance(tree, syntax.Path) or not isinstance(tree.base, syntax.Root):
+        raise ExpressionError("This must be a path into the output, such as $.body.id.")
+    first = tree.segments[0].key if tree.segments else None
+    if first is not None and first not in _KEYS:
+        raise ExpressionError(f"The output has no '{first}'. Did you mean $.body.{first}?")
+    return compile_tree(tree)
+
+
+def checked_path(path: str) -> str:
+    try:
+        reader(path)
+    except ExpressionError as fault:
+        raise ValueError(fault.message) from None
+    return path

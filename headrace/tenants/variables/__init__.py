@@ -1,0 +1,1 @@
+"""Variables of a Solution, and the personal secrets of members."""

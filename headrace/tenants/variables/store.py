@@ -1,0 +1,129 @@
+"""Saving a Solution's Variables, and reading them for a run."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from decimal import Decimal
+from typing import Annotated, Literal, TypeAlias
+
+from pydantic import AfterValidator, Field, StrictBool
+from sqlmodel import col, func, select, text
+from sqlmodel.ext.asyncio.session import AsyncSession
+
+from headrace.base import data
+from headrace.base.data import Json
+from headrace.base.errors import Conflict, Invalid, TooLarge
+from headrace.tenants.connections.declare import Part
+from headrace.tenants.database import Sql
+from headrace.tenants.scope import Scope
+from headrace.tenants.variables.naming import checked_host, checked_variable_name
+from headrace.tenants.variables.tables import Variable
+
+Type: TypeAlias = Literal["text", "number", "boolean", "list", "object", "any"]
+Hosts: TypeAlias = list[Annotated[str, AfterValidator(checked_host)]]
+
+MAX_SECRET = 10_000
+_MAX_TOTAL = 256 * 1024
+"""Every run keeps a copy."""
+_HOLDS: dict[str, tuple[type, ...]] = {
+    "text": (str,),
+    "number": (int, Decimal),
+    "boolean": (bool,),
+    "list": (list,),
+    "object": (dict,),
+}
+
+_VALUES = Sql("""
+SELECT slug, value FROM variables
+WHERE solution_id = :within AND NOT secret AND value IS NOT NULL ORDER BY slug
+""")
+_RESTAMP = text("""
+UPDATE flows SET stamp = stamp + 1
+WHERE id IN (SELECT id FROM flows WHERE solution_id = :within ORDER BY id FOR NO KEY UPDATE)
+""")
+
+
+class VariableFields(Part):
+    """What is left out stays as it is."""
+
+    value: Json = None
+    """Null takes the value away."""
+    type: Type = "any"
+    secret: StrictBool = False
+    """Encrypted, never shown again, and used as `SECRET::name::`."""
+    required: StrictBool = False
+    """No flow can be enabled while it has no value."""
+    hosts: Annotated[Hosts, Field(max_length=50)] = Field([])
+    """The only hosts that a secret may be sent to, such as `*.example.com`."""
+    description: Annotated[str, Field(max_length=500)] = ""
+
+
+async def values_of(scope: Scope) -> dict[str, Json]:
+    """What a run that is created now has in `$.vars`."""
+    rows = await _VALUES.all(scope.platform.db.pool, within=scope.solution.id)
+    return {name: data.decode(value) for name, value in rows}
+
+
+@asynccontextmanager
+async def changing(scope: Scope) -> AsyncIterator[AsyncSession]:
+    """Moves the stamp of every flow, so that no process starts a run with the old values."""
+    async with scope.session() as session:
+        await scope.take_turn(session, Variable)
+        yield session
+        await (await session.connection()).execute(_RESTAMP, {"within": scope.solution.id})
+
+
+async def save_variable(scope: Scope, name: str, fields: VariableFields, new: bool = False) -> None:
+    """Create or change; with `new`, only create."""
+    async with changing(scope) as session:
+        row = await scope.find(session, Variable, checked_variable_name(name))
+        if row and new:
+            raise Conflict(f"There is already a Variable '{name}'.", "name_taken")
+        row = row or Variable(solution_id=scope.solution.id, slug=name)
+        if row.secret or fields.secret:
+            scope.require("admin")
+        given = {key: getattr(fields, key) for key in fields.model_fields_set}
+        value = given.pop("value") if "value" in given else _kept(scope, row, given)
+        row.sqlmodel_update(given)
+        if row.hosts and not row.secret:
+            if "hosts" in given:
+                raise Invalid("hosts: Only a secret can be tied to hosts.", "invalid_value")
+            row.hosts = []
+        row.value = None if value is None else _stored(scope, row, value)
+        row.edited_at, row.edited_by = scope.platform.clock.after(), scope.actor
+        session.add(row)
+        size = select(func.sum(func.length(Variable.value))).where(~col(Variable.secret))
+        total = (await session.exec(size.where(Variable.solution_id == row.solution_id))).one()
+        if (total or 0) > _MAX_TOTAL:
+            raise TooLarge("A Solution's Variables would pass their limit of 256 KB together.")
+
+
+def _kept(scope: Scope, row: Variable, given: dict[str, Json]) -> Json:
+    if row.value is None or not row.secret:
+        return row.value and data.decode(row.value)
+    hosts = set(given.get("hosts", row.hosts))
+    if given.get("secret") is False or (row.hosts and not (hosts and hosts <= set(row.hosts))):
+        message = "value: Enter it again. A stored secret is not shown, or sent to more hosts."
+        raise Invalid(message, "value_needed")
+    return scope.platform.cipher.open(row.value)
+
+
+def _stored(scope: Scope, row: Variable, value: Json) -> bytes:
+    kinds = _HOLDS.get(row.type)
+    if kinds and type(value) not in kinds:
+        message = f"value: This must be {data.name_of(kinds[0])}, not {data.describe(value)}."
+        raise Invalid(message, "invalid_value")
+    return sealed_secret(scope, value) if row.secret else data.encode(value)
+
+
+def sealed_secret(scope: Scope, value: Json) -> bytes:
+    if type(value) is not str or not value.strip() or len(value) > MAX_SECRET:
+        message = f"value: A secret is text of 1 to {MAX_SECRET:,} characters."
+        raise Invalid(message, "invalid_value")
+    return scope.platform.cipher.seal(value)
+
+
+async def refuse_if_unset(scope: Scope, session: AsyncSession) -> None:
+    query = scope.select(Variable).where(col(Variable.required), col(Variable.value).is_(None))
+    if names := sorted(variable.slug for variable in await session.exec(query)):
+        message = f"Give these required Variables a value first: {', '.join(names)}."
+        raise Conflict(message, "variable_required", variables=names)

@@ -1,0 +1,50 @@
+"""Variables and personal secrets."""
+
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import ARRAY, ForeignKeyConstraint, String, UniqueConstraint
+from sqlmodel import Field, SQLModel
+
+from headrace.tenants.columns import Resource, bare_id, created
+from headrace.tenants.variables.naming import is_name
+
+_HOSTS: Any = ARRAY(String)
+
+
+class Variable(Resource, table=True):
+    __tablename__ = "variables"
+    __table_args__ = (UniqueConstraint("solution_id", "slug"),)
+
+    type: str = "any"
+    value: bytes | None = None
+    """JSON; for a secret, its sealed text."""
+    secret: bool = False
+    required: bool = False
+    hosts: list[str] = Field(default_factory=list, sa_type=_HOSTS)
+    """Where a secret may be sent; anywhere if empty."""
+    description: str = ""
+    edited_at: datetime = created()
+    edited_by: str = ""
+
+    @staticmethod
+    def can_be_named(slug: str) -> bool:
+        return is_name(slug)
+
+
+class PersonalSecret(SQLModel, table=True):
+    """Goes when its owner leaves the tenant."""
+
+    __tablename__ = "personal_secrets"
+    __table_args__ = (
+        ForeignKeyConstraint(
+            ["tenant_id", "user_id"], ["members.tenant_id", "members.user_id"], ondelete="CASCADE"
+        ),
+    )
+
+    tenant_id: str = bare_id(primary_key=True)
+    user_id: str = bare_id(primary_key=True)
+    name: str = Field(primary_key=True)
+    value: bytes
+    hosts: list[str] = Field(sa_type=_HOSTS)
+    edited_at: datetime = created()
