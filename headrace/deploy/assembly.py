@@ -90,7 +90,8 @@ async def open_platform(settings: Settings) -> AsyncIterator[Platform]:
         clock, cipher = Clock(), Cipher(settings.secret_key)
         await clock.set_by(db)
         mail = Mailer(settings.smtp_url, settings.mail_from, settings.base_url)
-        yield Platform(db, clock, cipher, network, Rates(db, clock), settings.base_url, mail)
+        rates, files = Rates(db, clock), settings.data / "files"
+        yield Platform(db, clock, cipher, network, rates, settings.base_url, mail, files)
 
 
 @asynccontextmanager

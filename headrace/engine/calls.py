@@ -42,7 +42,7 @@ async def send(
     unsent = run.unsent
 
     def connected() -> None:
-        run.unsent = False
+        run.unsent = run.unsent and request.sink is not None  # A download changes nothing yet.
 
     try:
         for rejected in (False, True):

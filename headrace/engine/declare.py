@@ -87,6 +87,8 @@ class StepType(Declared):
     """For a step with an `each` outlet: the hidden step, if any, that ends each pass."""
     detail: dict[Detail, tuple[str, ...]] = field(default_factory=dict)
     """The fields that each switch of a flow's `log` covers, as `input.body` or `output.rows`."""
+    reads: Callable[[Any], bool] | None = None
+    """For a step that mostly only computes: whether, given this config, it gives a coroutine."""
     live_now: bool = False
     """Whether `now()` is the present, whatever the flow's settings."""
 

@@ -33,13 +33,15 @@ class Response(Struct):
     body: Json
 
 
-class Repeat(Struct):
+class Repeat(Struct, omit_defaults=True):
     """Asks for the step's body to be run for each item of its output."""
 
     passes: int
     concurrency: int
     polls: bool
     """There are no items: running out of passes is a failure."""
+    frozen: list[Json] | None = None
+    """A file's items, in place of the output: pieces of text with one item a line."""
 
 
 class Changes(Struct, omit_defaults=True):

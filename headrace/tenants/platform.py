@@ -1,6 +1,7 @@
 """What one process shares between all tenants."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from headrace.tenants.cipher import Cipher
 from headrace.tenants.database import Clock, Database
@@ -18,3 +19,5 @@ class Platform:
     rates: Rates
     base_url: str
     mail: Mailer
+    files: Path
+    """Holds the File Stores that are on disk."""

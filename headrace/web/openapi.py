@@ -61,7 +61,8 @@ def _complete(operation: Json, handler: HTTPRouteHandler, schemas: dict[Any, Jso
     operation["tags"] = [handler.fn.__module__.rpartition(".")[2].replace("_", " ").capitalize()]
     operation["x-role"] = handler.opt["needs"]
     if "takes" in handler.opt:
-        operation["requestBody"] = {"content": content(handler.opt["takes"])}
+        kind = handler.opt.get("takes_as", "application/json")
+        operation["requestBody"] = {"content": content(handler.opt["takes"], kind)}
     done: Json = {"description": "Done."}
     if handler.status_code != 204:
         kind = handler.opt.get("gives_as", "application/json")

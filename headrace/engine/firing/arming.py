@@ -2,16 +2,18 @@
 
 from datetime import UTC, datetime
 
-from sqlmodel import func, select
+from sqlmodel import col, delete, func, select
 from sqlmodel.ext.asyncio.session import AsyncSession
 
 from headrace.base import data
 from headrace.base.errors import Invalid
 from headrace.engine.declare import trigger_types
+from headrace.engine.files.tables import FileWatch
 from headrace.engine.firing.tables import PlannedTime
 from headrace.engine.flows.document import Document
 from headrace.engine.flows.tables import Flow, FlowVersion
 from headrace.engine.triggers.event import Event
+from headrace.engine.triggers.file import FileArrives
 from headrace.engine.triggers.linked import Linked
 from headrace.engine.triggers.schedule import Schedule
 from headrace.tenants.scope import Scope
@@ -32,6 +34,9 @@ async def _trigger_of(session: AsyncSession, flow: Flow | None) -> object:
 async def arm(session: AsyncSession, flow: Flow) -> None:
     trigger = await _trigger_of(session, flow) if flow.enabled else None
     flow.listens_to = trigger.topic if isinstance(trigger, Event | Linked) else None
+    await session.exec(delete(FileWatch).where(col(FileWatch.flow_id) == flow.id))
+    if isinstance(trigger, FileArrives):
+        session.add(FileWatch(flow_id=flow.id))
     # The clock is read under the lock, so a time that has just fired is not planned again.
     planned = await session.get(PlannedTime, flow.id, with_for_update=True)
     due = None

@@ -52,7 +52,7 @@ def begin(setting: Setting, task: Task, now: float) -> Entry:
             else:
                 entry.input, entry.started, entry.micros = memo.input, memo.started, memo.micros
             config = node.action.config(entry.input)
-            if kind.calls_out:
+            if kind.calls_out or (kind.reads and kind.reads(config)):
                 _prepare(entry, task)
             else:
                 _take(entry, task, kind.run(config, StepContext(setting, task)))

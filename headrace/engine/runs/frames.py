@@ -1,8 +1,8 @@
 """The state of a walk: one frame for the flow itself, and one for each open pass of a Loop."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from headrace.base.data import Json
+from headrace.base.data import Json, decode
 from headrace.engine.flows.graph import Node
 from headrace.engine.outcomes import Entry, Iteration, Repeat
 
@@ -132,7 +132,9 @@ class Loop:
     )  # fmt: skip
 
     def __init__(self, task: Task, items: list[Json], plan: Repeat) -> None:
-        self.task, self.items, self.plan = task, items, plan
+        self.task, self.plan = task, plan
+        lines = (line for piece in plan.frozen or () for line in piece.split("\n"))
+        self.items: Iterator[Json] = map(decode, lines) if plan.frozen else iter(items)
         self.data = dict(task.visible())
         self.vars = task.vars
         """What the next pass starts with."""

@@ -54,6 +54,9 @@ class Journal:
         if response := changes.response:
             body = self.packer.pack(response.body, "The response")
             changes = replace(changes, response=replace(response, body=body))
+        if (repeat := changes.repeat) and repeat.frozen:
+            frozen = [self.packer.pack(piece, "An item") for piece in repeat.frozen]
+            changes = replace(changes, repeat=replace(repeat, frozen=frozen))
         return changes
 
     def _count(self, entry: Entry) -> None:

@@ -169,7 +169,7 @@ class Walk:
             loop.started += 1
             loop.active += 1
             seen = loop.data.copy()
-            seen[task.node.id] = {"item": None if plan.polls else loop.items[index], "index": index}
+            seen[task.node.id] = {"item": None if plan.polls else next(loop.items), "index": index}
             frame = Frame((*task.frame.iteration, index), loop, seen, body.size)
             self._settle(frame, body.origin, "each", loop.vars)
         if not loop.active:

@@ -73,8 +73,8 @@ def _paths(raw: Raw) -> dict[str, Json]:
     return save if type(save) is dict else {}
 
 
-def _check(raw: Raw) -> Iterator[tuple[str, str]]:
-    url, body = raw.get("url"), raw.get("body")
+def check_url(raw: Raw) -> Iterator[tuple[str, str]]:
+    url = raw.get("url")
     if type(url) is str and not raw.get("connection"):
         start = url.partition("{{")[0].lstrip().lower()
         schemes = ("http://", "https://")
@@ -85,6 +85,11 @@ def _check(raw: Raw) -> Iterator[tuple[str, str]]:
                 "url",
                 "The URL must begin with http:// or https://, or the step needs a Connection.",
             )
+
+
+def _check(raw: Raw) -> Iterator[tuple[str, str]]:
+    yield from check_url(raw)
+    body = raw.get("body")
     is_form = raw.get("body_type") in ("form", "multipart")
     if is_form and body is not None and type(body) is not dict and not is_template(body):
         yield "body", f"A form needs an object of fields, not {data.describe(body)}."

@@ -1,21 +1,28 @@
-from collections.abc import Iterator
+from collections.abc import Awaitable, Iterator
 from typing import Annotated
 
-from pydantic import Field, StrictBool
+from pydantic import Field, StrictBool, ValidatorFunctionWrapHandler, WrapValidator
 from typing_extensions import TypedDict
 
 from headrace.base.data import Json
 from headrace.engine.context import StepContext
 from headrace.engine.declare import Raw, StepType, step, step_type
 from headrace.engine.fields import WHOLE, Config, Hint, Seconds
+from headrace.engine.files.formats.options import Reading
+from headrace.engine.files.references import is_reference
 from headrace.engine.outcomes import Changes, Repeat, Result, StepError, Wait
 
 MAX_ITEMS = 100_000
 
 
+def _or_a_file(value: Json, as_list: ValidatorFunctionWrapHandler) -> Json:
+    return value if is_reference(value) else as_list(value)
+
+
 class Loop(Config):
-    over: list[Json] = Field([])
-    """The list to go through. In the body, `$.<id>.item` is the item and `.index` its place."""
+    over: Annotated[list[Json], WrapValidator(_or_a_file)] = Field([])
+    """The list to go through, or a table file. In the body, `$.<id>.item` is the item and
+    `.index` its place."""
     collect: Annotated[Json, Hint(later=True)] = None
     """What to keep from each pass, in `results`."""
     limit: Annotated[int, Field(ge=1, le=MAX_ITEMS), WHOLE] = 1000
@@ -28,6 +35,8 @@ class Loop(Config):
     """Tested after each pass: true ends the Loop. With this, no list is needed."""
     interval: Annotated[Seconds, Hint(widget="duration")] = 0
     """The wait between passes."""
+    read: Reading | None = None
+    """For a file: how it is laid out, as in Read file."""
 
 
 class Output(TypedDict):
@@ -74,20 +83,35 @@ def _check(raw: Raw) -> Iterator[tuple[str, str]]:
     example={"over": "{{ $.trigger.items }}"},
     closer=_closer,
     check=_check,
+    reads=lambda config: is_reference(config.over),
 )
-def loop(config: Loop, run: StepContext) -> Result:
+def loop(config: Loop, run: StepContext) -> Result | Awaitable[Result]:
     """Run the steps after `each` once for every item of a list, or until a test passes."""
     if "over" not in config.model_fields_set:
         return Result([], changes=Changes(repeat=Repeat(config.limit, 1, polls=True)))
     items = config.over
+    if is_reference(items):
+        return _over_file(config, run)
     if len(items) > config.limit:
-        raise StepError(
-            "loop_limit",
-            f"The list has {len(items):,} items and the Loop's limit is {config.limit:,}. "
-            f"'limit' can be raised to {MAX_ITEMS:,}.",
-        )
+        raise _over_limit(f"The list has {len(items):,} items", config)
     if size := config.batch_size:
         items = [items[start : start + size] for start in range(0, len(items), size)]
     return Result(
         items, changes=Changes(repeat=Repeat(len(items), config.concurrency, polls=False))
     )
+
+
+async def _over_file(config: Loop, run: StepContext) -> Result:
+    from headrace.engine.files.looping import freeze
+
+    how, size = config.read or Reading(), config.batch_size
+    rows, passes, frozen = await freeze(run, config.over, how, config.limit, size)
+    if rows > config.limit:
+        raise _over_limit(f"The file has more than {config.limit:,} rows", config)
+    repeat = Repeat(passes, config.concurrency, polls=False, frozen=frozen)
+    return Result(config.over, changes=Changes(repeat=repeat))
+
+
+def _over_limit(found: str, config: Loop) -> StepError:
+    limits = f"the Loop's limit is {config.limit:,}. 'limit' can be raised to {MAX_ITEMS:,}."
+    return StepError("loop_limit", f"{found} and {limits}")

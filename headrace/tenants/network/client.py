@@ -1,6 +1,8 @@
 """One HTTP exchange, with an answer of bounded size."""
 
-from collections.abc import Callable
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import suppress
 from functools import lru_cache
 
 import aiohttp
@@ -9,13 +11,22 @@ import httpx
 from headrace.base import data
 from headrace.base.errors import Refusal
 from headrace.tenants.network.guard import Guard, NetworkError
-from headrace.tenants.network.messages import Answer, Request, decompress, query_string
+from headrace.tenants.network.messages import (
+    Answer,
+    Request,
+    Sink,
+    Upload,
+    decompress,
+    query_string,
+)
 from headrace.tenants.network.transport import guarded_transport, on_connected
 
 _DEFAULTS = {"user-agent": "Headrace", "accept": "*/*", "accept-encoding": "gzip"}
 _FRAMING = frozenset({"content-length", "transfer-encoding", "connection", "upgrade", "expect"})
 """Never the caller's to set: connections are shared, and these say where a request ends."""
 _BROKEN = (httpx.TransportError, aiohttp.ClientError, aiohttp.http.HttpProcessingError)
+_STALL = 120
+"""Seconds that a streamed exchange may stand still."""
 
 
 @lru_cache(256)
@@ -44,7 +55,31 @@ class Client:
         self, request: Request, connected: Callable[[], None] = lambda: None
     ) -> Answer:
         query = query_string(request.query) if request.query else ""
-        return await self.send(request.method, request.url, query, *request.encoded(), connected)
+        headers, content = request.encoded()
+        if request.sink or isinstance(content, Upload):
+            return await self._stream(request, query, connected)
+        return await self.send(request.method, request.url, query, headers, content, connected)
+
+    async def _stream(self, request: Request, query: str, connected: Callable[[], None]) -> Answer:
+        timer, loop, upload = asyncio.timeout(_STALL), asyncio.get_running_loop(), request.body
+
+        async def watched(chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
+            async for chunk in chunks:
+                with suppress(RuntimeError):  # An early answer can end the exchange first.
+                    timer.reschedule(loop.time() + _STALL)
+                yield chunk
+
+        async def sink(answer: Answer, chunks: AsyncIterator[bytes]) -> bool:
+            return bool(request.sink and await request.sink(answer, watched(chunks)))
+
+        body = upload and Upload(upload.size, lambda: watched(upload.chunks()))
+        headers = {"accept-encoding": "identity"} | request.headers
+        try:
+            async with timer:
+                method, url = request.method, request.url
+                return await self.send(method, url, query, headers, body, connected, sink)
+        except TimeoutError:
+            raise NetworkError("timeout", f"Nothing moved for {_STALL} s.", passing=True) from None
 
     async def send(
         self,
@@ -52,15 +87,19 @@ class Client:
         url: str,
         query: str,
         headers: dict[str, str],
-        content: bytes | None,
+        content: bytes | Upload | None,
         connected: Callable[[], None],
+        sink: Sink | None = None,
     ) -> Answer:
         """`query` is added to the URL's own; header names are in lower case. Nothing has left
         until `connected` is called. Raises NetworkError if no status line comes back."""
         target = _parsed(url, query)
         given = (_DEFAULTS | headers).items()
         lines = [(name.encode(), value.encode()) for name, value in given if name not in _FRAMING]
-        request = httpx.Request(method, target, headers=lines, content=content)
+        if isinstance(content, Upload):
+            lines.append((b"content-length", b"%d" % content.size))
+        body = content.chunks() if isinstance(content, Upload) else content
+        request = httpx.Request(method, target, headers=lines, content=body)
         token = on_connected.set(connected)
         try:
             response = await self.transport.handle_async_request(request)
@@ -73,7 +112,7 @@ class Client:
             on_connected.reset(token)
         answer = Answer(response.status_code, dict(response.headers.items()))
         try:
-            raw = await _read(response)
+            raw = await _read(response, answer, sink)
             answer.content = decompress(raw, answer.headers.get("content-encoding", ""))
         except Refusal as refusal:
             answer.fault = NetworkError(refusal.code, refusal.message)
@@ -82,9 +121,11 @@ class Client:
         return answer
 
 
-async def _read(response: httpx.Response) -> bytes:
+async def _read(response: httpx.Response, answer: Answer, sink: Sink | None) -> bytes:
     chunks, size = [], 0
     try:
+        if sink and await sink(answer, response.aiter_raw()):
+            return b""
         async for chunk in response.aiter_raw():
             size += len(chunk)
             data.check_size(size, "The response")

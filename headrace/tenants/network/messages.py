@@ -7,7 +7,7 @@ import io
 import re
 import secrets
 import zlib
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC
@@ -55,13 +55,26 @@ def encode_body(body: Json, kind: BodyType) -> tuple[bytes, str]:
         return data.to_text(body).encode(), "text/plain; charset=utf-8"
     if kind == "form":
         return urlencode(_fields(body)).encode(), "application/x-www-form-urlencoded"
+    boundary, parts, content_type = _multipart(body)
+    return f"{parts}--{boundary}--\r\n".encode(), content_type
+
+
+def _part(boundary: str, name: str) -> str:
+    return f'--{boundary}\r\nContent-Disposition: form-data; name="{name.translate(_NAME_ESCAPES)}"'
+
+
+def _multipart(body: Json) -> tuple[str, str, str]:
     boundary = secrets.token_hex(16)
-    parts = "".join(
-        f'--{boundary}\r\nContent-Disposition: form-data; name="{name.translate(_NAME_ESCAPES)}"'
-        f"\r\n\r\n{text}\r\n"
-        for name, text in _fields(body)
-    )
-    return f"{parts}--{boundary}--\r\n".encode(), f"multipart/form-data; boundary={boundary}"
+    parts = "".join(f"{_part(boundary, name)}\r\n\r\n{text}\r\n" for name, text in _fields(body))
+    return boundary, parts, f"multipart/form-data; boundary={boundary}"
+
+
+def around_file(fields: Json, name: str, file_name: str, kind: str) -> tuple[bytes, bytes, str]:
+    """What comes before and after a file in a multipart body, and the body's content type."""
+    boundary, parts, content_type = _multipart(fields)
+    about = f'filename="{file_name.translate(_NAME_ESCAPES)}"\r\nContent-Type: {kind}'
+    before = f"{parts}{_part(boundary, name)}; {about}\r\n\r\n"
+    return before.encode(), f"\r\n--{boundary}--\r\n".encode(), content_type
 
 
 def origin_of(url: str) -> tuple[str, str, int] | None:
@@ -77,6 +90,18 @@ def origin_of(url: str) -> tuple[str, str, int] | None:
 
 
 @dataclass(slots=True)
+class Upload:
+    """A body that is streamed. `chunks` starts afresh each time."""
+
+    size: int
+    chunks: Callable[[], AsyncIterator[bytes]]
+
+
+Sink: TypeAlias = Callable[["Answer", AsyncIterator[bytes]], Awaitable[bool]]
+"""Is offered an answer's bytes as they come, and says whether it took them."""
+
+
+@dataclass(slots=True)
 class Request:
     method: str
     url: str
@@ -85,8 +110,9 @@ class Request:
     headers: dict[str, str] = field(default_factory=dict)
     """Names are in lower case."""
     body: Json = None
-    """A value, or bytes to send as they are."""
+    """A value, an Upload, or bytes to send as they are."""
     body_type: BodyType = "json"
+    sink: Sink | None = None
 
     def with_query(self, values: dict[str, Json]) -> "Request":
         """These take the place of any of the same name, in the URL too."""
@@ -96,9 +122,9 @@ class Request:
         url = f"{address}?{kept}" if kept else address
         return replace(self, url=url, query=self.query | values)
 
-    def encoded(self) -> tuple[dict[str, str], bytes | None]:
+    def encoded(self) -> tuple[dict[str, str], bytes | Upload | None]:
         """The headers, with the body's content type, and the body."""
-        if self.body is None or type(self.body) is bytes:
+        if self.body is None or type(self.body) in (bytes, Upload):
             return self.headers, self.body
         content, content_type = encode_body(self.body, self.body_type)
         if self.body_type == "multipart" or "content-type" not in self.headers:

@@ -71,6 +71,7 @@ def test_a_csv_file_reads_the_same_however_it_was_saved(raw):
     [
         ('Staff\nid,name\n007,Zoë\n0,"a, b"', "skip_rows", {"skip_rows": 1}),
         ('Staff,\n,\nid,name\n007,Zoë\n0,"a, b"', "skip_rows", {"skip_rows": 2}),
+        ('id,name\n007,Zoë\n0,"a, b"\n2 rows', "skip_last", {"skip_last": 1}),
         ("Staff\nid;name\n007;Zoë\n0;a, b", "skip_rows", {"skip_rows": 1}),
         ('id,name\n007,Zoë\n0,"a, b"'.encode("cp1252"), "'encoding'", {"encoding": "windows-1252"}),
     ],
@@ -86,6 +87,7 @@ def test_an_unclear_csv_file_is_refused_with_the_setting_that_reads_it(raw, caus
         ("a,b\n1,2\n3", "a.csv", "Row 3 has 1 of the header's 2 cells"),
         ("a,b\n1,2,3", "a.csv", "Row 2 has '3' in column 3"),
         ('a,b\n1,"2\n3,4', "a.csv", "Row 2 has a quote that is not closed"),
+        ("", "a.csv", "empty"),
         ("a,a\n1,2", "a.csv", "'a' twice"),
         ("a,b\n1,2", "a.xlsx", "not a sound xlsx"),
         (workbook(["a"]), "a.csv", "zip or xlsx"),
@@ -113,6 +115,11 @@ def test_a_table_may_lack_its_header_or_the_ends_of_its_rows():
 def test_a_header_with_a_quote_and_a_comma_and_a_cell_0_survive_a_round_trip():
     rows = [{'size, in "': "0", "b": ""}]
     assert read(written(rows)) == rows
+
+
+def test_no_rows_and_line_breaks_in_a_cell_survive_a_round_trip():
+    assert read(written([])) == []
+    assert read('a,b\r\n"1\r\n2","3\n4"\r\n') == [{"a": "1\r\n2", "b": "3\n4"}]
 
 
 def test_text_never_becomes_a_formula():

@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from alembic import op
 
-revision = "ff6463897c47"
+revision = "c05f47e2d049"
 down_revision = None
 
 
@@ -449,6 +449,28 @@ def upgrade() -> None:
         sa.UniqueConstraint("solution_id", "slug", name=op.f("connections_solution_id_slug_key")),
     )
     op.create_table(
+        "file_stores",
+        sa.Column("id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("solution_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("slug", sa.String(), nullable=False),
+        sa.Column(
+            "created_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("clock_now()"),
+            nullable=False,
+        ),
+        sa.Column("connection", sa.String(), nullable=True),
+        sa.Column("prefix", sa.String(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["solution_id"],
+            ["solutions.id"],
+            name=op.f("file_stores_solution_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("file_stores_pkey")),
+        sa.UniqueConstraint("solution_id", "slug", name=op.f("file_stores_solution_id_slug_key")),
+    )
+    op.create_table(
         "flows",
         sa.Column("id", sa.Uuid(as_uuid=False), nullable=False),
         sa.Column("solution_id", sa.Uuid(as_uuid=False), nullable=False),
@@ -757,6 +779,79 @@ def upgrade() -> None:
     )
     op.create_index(
         op.f("expected_successes_due_at_idx"), "expected_successes", ["due_at"], unique=False
+    )
+    op.create_table(
+        "file_moves",
+        sa.Column("run_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("path", sa.String(), nullable=False),
+        sa.Column("store_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("version", sa.String(), nullable=False),
+        sa.Column("now_path", sa.String(), nullable=False),
+        sa.Column("now_version", sa.String(), nullable=False),
+        sa.Column("next_path", sa.String(), nullable=True),
+        sa.Column("due_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("failures", sa.Integer(), server_default=sa.text("0"), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["run_id"], ["runs.id"], name=op.f("file_moves_run_id_fkey"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["store_id"],
+            ["file_stores.id"],
+            name=op.f("file_moves_store_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("run_id", "path", name=op.f("file_moves_pkey")),
+    )
+    op.create_index(op.f("file_moves_due_at_idx"), "file_moves", ["due_at"], unique=False)
+    op.create_index(
+        op.f("file_moves_store_id_path_idx"), "file_moves", ["store_id", "path"], unique=False
+    )
+    op.create_table(
+        "file_origins",
+        sa.Column("store_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("path", sa.String(), nullable=False),
+        sa.Column("version", sa.String(), nullable=False),
+        sa.Column("context", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["store_id"],
+            ["file_stores.id"],
+            name=op.f("file_origins_store_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("store_id", "path", name=op.f("file_origins_pkey")),
+    )
+    op.create_table(
+        "file_sightings",
+        sa.Column("flow_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("store_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("path", sa.String(), nullable=False),
+        sa.Column("version", sa.String(), nullable=False),
+        sa.Column("since", sa.DateTime(timezone=True), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["flow_id"], ["flows.id"], name=op.f("file_sightings_flow_id_fkey"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["store_id"],
+            ["file_stores.id"],
+            name=op.f("file_sightings_store_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("flow_id", "store_id", "path", name=op.f("file_sightings_pkey")),
+    )
+    op.create_table(
+        "file_watches",
+        sa.Column("flow_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column(
+            "due_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("clock_now()"),
+            nullable=False,
+        ),
+        sa.Column("failures", sa.Integer(), server_default=sa.text("0"), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["flow_id"], ["flows.id"], name=op.f("file_watches_flow_id_fkey"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("flow_id", name=op.f("file_watches_pkey")),
     )
     op.create_table(
         "flow_links",

@@ -29,8 +29,10 @@ def read_csv(text: IO[str], how: Reading) -> Table:
     source = Lines(text)
     lines = iter(source)
     start = list(islice(lines, how.skip_rows + _SAMPLE))
+    if not start:
+        raise BadFile("It is empty, as a failed export leaves it: there is not even a header.")
     delimiter, skipped = how.delimiter, how.skip_rows
-    if start and (declared := _DECLARED.fullmatch(start[0])):
+    if declared := _DECLARED.fullmatch(start[0]):
         delimiter, skipped = delimiter or declared[1], skipped + 1
     start = start[skipped:]
     shapes = _QUOTED.sub("_", "".join(start)).splitlines()
@@ -92,12 +94,11 @@ def write_csv(text: IO[str], columns: list[str], rows: Iterable[Row], delimiter:
             yield [_cell(row.get(column)) for column in columns]
 
     def writer(quoted: bool) -> Any:
-        quoting = csv.QUOTE_ALL if quoted else csv.QUOTE_MINIMAL
+        quoting: Any = csv.QUOTE_ALL if quoted else csv.QUOTE_MINIMAL
         return csv.writer(text, delimiter=delimiter, quoting=quoting)
 
     # Quotes keep a reader from taking some other sign for the delimiter.
     alone = len(columns) == 1
-    if columns:
-        unclear = any(sign in name or name[:1] == " " for name in columns for sign in _DELIMITERS)
-        writer(alone or unclear).writerow(map(_cell, columns))
-        writer(alone).writerows(lines())
+    unclear = any(sign in name or name[:1] == " " for name in columns for sign in _DELIMITERS)
+    writer(alone or unclear).writerow(map(_cell, columns))
+    writer(alone).writerows(lines())

@@ -1,8 +1,9 @@
 """Between rows of cells and a list of objects: what CSV and xlsx have in common."""
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import TypeAlias
 
 from headrace.base import data
@@ -37,7 +38,7 @@ def table_of(cells: Cells, how: Reading, empty: Json, pad: bool) -> Table:
     unbroken = columns == names
 
     def rows() -> Iterator[Row]:
-        for number, row in cells:
+        for number, row in _but_last(cells, how.skip_last) if how.skip_last else cells:
             if not unbroken or len(row) != len(names):
                 row = _fitted(number, row, places, empty, pad)
             yield dict(zip(columns, row, strict=True))
@@ -45,15 +46,23 @@ def table_of(cells: Cells, how: Reading, empty: Json, pad: bool) -> Table:
     return Table(columns, rows())
 
 
+def _but_last(cells: Cells, count: int) -> Cells:
+    held = deque(islice(cells, count))
+    for each in cells:
+        held.append(each)
+        yield held.popleft()
+
+
 def _header(cells: Cells) -> list[Json]:
     return [cell if cell is None else data.to_text(cell) for cell in next(cells, (0, []))[1]]
 
 
 def _fitted(number: int, row: list[Json], places: list[int], empty: Json, pad: bool) -> list[Json]:
-    if len(row) <= places[-1] and not pad:
+    if places and len(row) <= places[-1] and not pad:
         raise BadFile(
             f"Row {number} has {len(row)} of the header's {places[-1] + 1} cells. The file may be "
-            "cut off, or end in a note. If empty cells are left out, set 'short_rows'."
+            "cut off, or end in a note ('skip_last'). "
+            "If empty cells are left out, set 'short_rows'."
         )
     fitted = [row[place] if place < len(row) else empty for place in places]
     if len(fitted) - fitted.count(empty) < len(row) - row.count(empty):

@@ -62,7 +62,7 @@ def _refuse_bomb(file: IO[bytes]) -> None:
 def _sheet(file: IO[bytes], name: str | None, results: bool) -> Any:
     book = openpyxl.load_workbook(file, read_only=True, data_only=results, keep_links=False)
     for sheet in book.worksheets:
-        sheet.reset_dimensions()  # type: ignore[union-attr]
+        sheet.reset_dimensions()
     if name is None:
         found = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
         if len(found) > 1:

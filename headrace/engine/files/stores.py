@@ -1,0 +1,154 @@
+"""A File Store at work, wherever its files are."""
+
+import asyncio
+import shutil
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, TYPE_CHECKING
+
+from pydantic import BaseModel, ConfigDict
+
+from headrace.base import data
+from headrace.base.errors import Conflict, Invalid, TooLarge
+from headrace.base.names import checked_slug
+from headrace.base.scrubbing import Scrubber
+from headrace.engine.events import raise_event
+from headrace.engine.files.disk import Disk
+from headrace.engine.files.paths import FolderPath, Glob
+from headrace.engine.files.references import Reference, reference_to
+from headrace.engine.files.shelf import Shelf, Stat, StoreFailed, check_file_size, missing
+from headrace.engine.files.tables import FileStore
+from headrace.engine.flows.resources import deleting
+from headrace.engine.runs.record import Context
+from headrace.tenants.connections.store import lend
+from headrace.tenants.connections.tables import Connection
+from headrace.tenants.database import Sql
+from headrace.tenants.network.guard import NetworkError
+from headrace.tenants.scope import Scope
+
+if TYPE_CHECKING:
+    from headrace.engine.runtime import Engine
+
+MAX_MATCHES = 25_000
+
+_NOTE_ORIGIN = Sql("""
+INSERT INTO file_origins VALUES (:store_id, :path, :version, :context)
+ON CONFLICT (store_id, path) DO UPDATE SET version = excluded.version, context = excluded.context
+""")
+_FORGET_ORIGIN = Sql("DELETE FROM file_origins WHERE store_id = :store_id AND path = :path")
+
+
+class Place(BaseModel):
+    """With neither field, the files are on the server's disk."""
+
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
+
+    connection: str | None = None
+    """An S3 Connection."""
+    prefix: FolderPath = ""
+    """The folder of the bucket that the store keeps to."""
+
+
+async def save_store(scope: Scope, slug: str, place: Place, new: bool = False) -> None:
+    async with scope.session() as session:
+        await scope.take_turn(session, FileStore)
+        if place.connection is not None:
+            connection = await scope.find(session, Connection, place.connection, lock=True)
+            if connection is None or connection.type != "s3":
+                message = f"This Solution has no S3 Connection {place.connection[:80]!r}."
+                raise Invalid(message, "boundary")
+        elif place.prefix:
+            raise Invalid("Only a store in S3 has a prefix.", "invalid_request")
+        row = await scope.find(session, FileStore, checked_slug(slug), lock=True)
+        if row and new:
+            raise Conflict(f"There is already a File Store '{slug}'.", "slug_taken")
+        if row and (row.connection is None) != (place.connection is None):
+            message = f"'{slug}' cannot change between disk and S3: its files would be left behind."
+            raise Conflict(message, "kind_differs")
+        row = row or FileStore(solution_id=scope.solution.id, slug=slug)
+        row.connection, row.prefix = place.connection, place.prefix
+        session.add(row)
+
+
+async def delete_store(scope: Scope, slug: str) -> None:
+    """Files on disk go with it. Those in S3 stay."""
+    async with deleting(scope, FileStore, slug) as (_, row):
+        root = _root(scope, row)
+    await asyncio.to_thread(shutil.rmtree, root, ignore_errors=True)
+
+
+def _root(scope: Scope, row: FileStore) -> Path:
+    return scope.platform.files / scope.tenant.id / scope.solution.id / row.id
+
+
+@dataclass(slots=True)
+class Store:
+    scope: Scope
+    row: FileStore
+    shelf: Shelf
+
+    def reference(self, found: Stat) -> Reference:
+        return reference_to(self.scope.platform.cipher, self.row.id, self.row.slug, found)
+
+    async def matching(self, pattern: str, outside: tuple[str, ...] = ()) -> list[Stat]:
+        """By path, leaving out the folders in `outside`."""
+        glob, found = Glob.of(pattern), list[Stat]()
+
+        def take(files: list[Stat]) -> None:
+            found.extend(
+                f for f in files if not f.path.startswith(outside) and glob.matches(f.path)
+            )
+            if len(found) > MAX_MATCHES:
+                raise TooLarge(f"More files match {pattern!r} than the limit of {MAX_MATCHES:,}.")
+
+        if glob.deep:
+            async for files in self.shelf.walk(glob.folder):
+                await asyncio.to_thread(take, files)
+        else:
+            await asyncio.to_thread(take, (await self.shelf.children(glob.folder))[1])
+        return sorted(found, key=lambda file: file.path)
+
+    async def put(
+        self,
+        engine: "Engine",
+        path: str,
+        draft: IO[bytes],
+        overwrite: bool,
+        cause: Context | None = None,
+    ) -> Reference:
+        """Also raises `file.created`. `cause` is the context of the run that writes."""
+        check_file_size(draft.seek(0, 2))
+        found = await self.shelf.put(path, draft, overwrite)
+        file = self.reference(found)
+        async with self.scope.platform.db.transaction() as tx:
+            if cause and (cause.test or cause.chain):
+                context = data.encode(Context(test=cause.test, chain=cause.chain))
+                await _NOTE_ORIGIN.all(
+                    tx, store_id=self.row.id, path=path, version=found.version, context=context
+                )
+            await raise_event(engine, tx, self.scope, "file.created", file, cause)
+        return file
+
+    async def delete(self, path: str) -> None:
+        if not await self.shelf.stat(path):
+            raise missing(path)
+        await self.shelf.delete(path)
+        await _FORGET_ORIGIN.all(self.scope.platform.db.pool, store_id=self.row.id, path=path)
+
+
+@asynccontextmanager
+async def open_store(scope: Scope, row: FileStore) -> AsyncIterator[Store]:
+    if row.connection is None:
+        yield Store(scope, row, Disk(_root(scope, row)))
+        return
+    from headrace.engine.files.bucket import Bucket
+
+    lent = lend(scope, await scope.read(Connection, row.connection), Scrubber())
+    try:
+        async with lent.settings.opened(scope.platform.network.guard) as bucket:
+            yield Store(scope, row, Bucket(bucket, row.prefix, scope.platform.files))
+    except NetworkError as fault:
+        message = f"The File Store '{row.slug}' failed. {lent.scrubber.text(fault.message)}"
+        raise StoreFailed(message, fault.code, passing=fault.passing) from None

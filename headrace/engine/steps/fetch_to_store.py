@@ -1,0 +1,49 @@
+from typing import Annotated
+
+from pydantic import Field
+
+from headrace.base.data import Json
+from headrace.engine.context import StepContext
+from headrace.engine.declare import step
+from headrace.engine.fields import HTTP_CONNECTION, Config, Headers, Hint
+from headrace.engine.files.references import Reference
+from headrace.engine.files.stepping import TRANSFER_MS, ToFile, new_file
+from headrace.engine.steps.http_request import check_url
+from headrace.tenants.connections.kinds.http import Http
+from headrace.tenants.network.messages import Request
+
+
+class Address(Config):
+    connection: Annotated[str | None, HTTP_CONNECTION] = None
+    """Gives the base address, the credentials and the rate limit."""
+    url: Annotated[str, Hint(mode="url")]
+    """With a Connection it may be a path, such as /exports/latest."""
+    query: dict[str, Json] = Field(default_factory=dict)
+    """Added to the URL's query."""
+    headers: Headers = Field(default_factory=dict)
+    """Request headers. They do not follow a redirect to another host."""
+
+
+class FetchToStore(ToFile, Address):
+    pass
+
+
+@step(
+    group="File Stores",
+    icon="file-down",
+    output=Reference,
+    example={"url": "https://example.com/prices.csv", "store": "files", "path": "prices.csv"},
+    check=check_url,
+    writes=True,
+    timeout_ms=TRANSFER_MS,
+)
+async def fetch_to_store(config: FetchToStore, run: StepContext) -> Reference:
+    """Download a file of up to 5 GB into a store, following redirects."""
+    from headrace.engine.files.fetching import fetch
+
+    run.unsent = True
+    through = await run.connection(Http, config.connection) if config.connection else None
+    headers = {name.lower(): value for name, value in config.headers.items()}
+    async with new_file(run, config) as new:
+        await fetch(run, Request("GET", config.url, config.query, headers), through, new)
+        return await new.keep()

@@ -1,0 +1,33 @@
+import asyncio
+
+from typing_extensions import TypedDict
+
+from headrace.base.data import Json
+from headrace.engine.context import StepContext
+from headrace.engine.declare import step
+from headrace.engine.files.formats.options import Reading
+from headrace.engine.files.stepping import FromFile, check_source, source_of
+
+
+class ReadFile(Reading, FromFile):
+    pass
+
+
+class Output(TypedDict):
+    content: Json
+
+
+@step(
+    group="File Stores",
+    icon="file-input",
+    output=Output,
+    example={"store": "files", "path": "prices.csv"},
+    check=check_source,
+    timeout_ms=60_000,
+)
+async def read_file(config: ReadFile, run: StepContext) -> Output:
+    """Read a file of up to 10 MB. A table gives a list of objects; CSV cells stay text."""
+    from headrace.engine.files.formats.reading import read_content
+
+    async with source_of(run, config) as source, source.open() as file:
+        return Output(content=await asyncio.to_thread(read_content, file, source.name, config))

@@ -1,0 +1,45 @@
+"""Files in and out over HTTP, streamed."""
+
+from collections.abc import AsyncIterator
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from urllib.parse import quote
+
+from litestar.response import Stream
+
+from headrace.engine.files.paths import checked_path, content_type_of, name_of
+from headrace.engine.files.stores import Store, open_store
+from headrace.engine.files.tables import FileStore
+from headrace.tenants.scope import Scope
+
+_NEVER_A_PAGE = {
+    "content-security-policy": "sandbox; default-src 'none'",
+    "x-content-type-options": "nosniff",
+    "cross-origin-resource-policy": "same-origin",
+    "cache-control": "private, no-store",
+}
+_ACTIVE = ("html", "xml", "script", "css")
+"""A page of the platform would take a file of such a type for one of its own."""
+
+
+@asynccontextmanager
+async def store_named(scope: Scope, slug: str) -> AsyncIterator[Store]:
+    async with open_store(scope, await scope.read(FileStore, slug)) as store:
+        yield store
+
+
+async def attachment(opening: AbstractAsyncContextManager[Store], path: str) -> Stream:
+    """The file as a download. It is opened before the answer begins, so it can be refused."""
+    headers = dict(_NEVER_A_PAGE)
+
+    async def body() -> AsyncIterator[bytes]:
+        async with opening as store, store.shelf.read(checked_path(path)) as (found, chunks):
+            headers["content-length"] = str(found.size)
+            yield b""
+            async for chunk in chunks:
+                yield chunk
+
+    await anext(chunks := body())
+    headers["content-disposition"] = f"attachment; filename*=UTF-8''{quote(name_of(path), '')}"
+    kind = content_type_of(path)
+    headers["content-type"] = "application/octet-stream" if kind.endswith(_ACTIVE) else kind
+    return Stream(chunks, headers=headers, media_type=headers["content-type"])

@@ -1,0 +1,86 @@
+"""File Stores: the list, and a store's folders."""
+
+from typing import Annotated
+from urllib.parse import quote
+
+from litestar import get, post
+from litestar.params import FromPath, FromQuery, QueryParameter
+from litestar.response import Stream
+from sqlmodel import col
+
+from headrace.engine.files import stores
+from headrace.engine.files.paths import checked_folder, checked_path, name_of
+from headrace.engine.files.shelf import Stat, StoreFailed
+from headrace.tenants.connections.tables import Connection
+from headrace.web.api.file_stores import STORES
+from headrace.web.files import attachment, store_named
+from headrace.web.guard import needs
+from headrace.web.navigation import SOLUTION, nav
+from headrace.web.rendering import Page, redirect, render
+from headrace.web.request import Call, checked
+
+ALL = SOLUTION + "/file-stores"
+ONE = ALL + "/{slug:str}"
+_PAGE = 200
+
+
+@get(ALL, opt=needs("viewer") | nav("File Stores", "folder", "Resources", 50))
+async def file_stores(request: Call) -> Page:
+    here = request.here
+    async with here.session() as session:
+        query = here.select(Connection).where(Connection.type == "s3")
+        buckets = [row.slug for row in await session.exec(query.order_by(col(Connection.slug)))]
+    return render(request, "files/stores.html", items=await STORES.list(here), buckets=buckets)
+
+
+@post(ALL, opt=needs("builder"))
+async def create_file_store(request: Call) -> Page:
+    typed = await request.typed()
+    given = {"connection": typed["connection"] or None, "prefix": typed["prefix"].strip()}
+    slug = typed["slug"].strip()
+    await stores.save_store(request.here, slug, checked(stores.Place, given), new=True)
+    return redirect(request, f"{request.here.path}/file-stores/{slug}")
+
+
+@post(ONE + "/delete", opt=needs("builder"))
+async def delete_file_store(request: Call, slug: FromPath[str]) -> Page:
+    await STORES.delete(request.here, slug)
+    return redirect(request, f"{request.here.path}/file-stores", f"Deleted {slug}.")
+
+
+@get(ONE, opt=needs("viewer"))
+async def file_store(
+    request: Call,
+    slug: FromPath[str],
+    folder: FromQuery[str] = "",
+    q: FromQuery[str] = "",
+    start: Annotated[int, QueryParameter(ge=0)] = 0,
+) -> Page:
+    item, folder, fault = await STORES.read(request.here, slug), checked_folder(folder), ""
+    folders, files = list[str](), list[Stat]()
+    try:
+        async with store_named(request.here, slug) as store:
+            folders, files = await store.shelf.children(folder)
+    except StoreFailed as failed:
+        fault = failed.message
+    entries: list[tuple[str, Stat | None]] = [(name_of(each[:-1]), None) for each in folders]
+    entries += [(name_of(file.path), file) for file in files]
+    entries = [entry for entry in entries if q.casefold() in entry[0].casefold()]
+    entries.sort(key=lambda entry: (entry[1] is not None, entry[0].casefold()))
+    shown = {"entries": entries[start : start + _PAGE], "total": len(entries), "start": start}
+    return render(
+        request, "files/store.html", 200, item=item, folder=folder, q=q, fault=fault, **shown
+    )
+
+
+@get(ONE + "/download", opt=needs("viewer"))
+async def download(request: Call, slug: FromPath[str], path: FromQuery[str]) -> Stream:
+    return await attachment(store_named(request.here, slug), path)
+
+
+@post(ONE + "/delete-file", opt=needs("operator"))
+async def delete_file(request: Call, slug: FromPath[str], path: FromQuery[str]) -> Page:
+    async with store_named(request.here, slug) as store:
+        await store.delete(checked_path(path))
+    back = f"{request.here.path}/file-stores/{slug}?folder={quote(path.rpartition('/')[0])}"
+    return redirect(request, back, f"Deleted {name_of(path)}.")
