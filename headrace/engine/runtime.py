@@ -14,6 +14,7 @@ from headrace.engine.gateway.doors import Gateway
 from headrace.engine.hooks import Hooks
 from headrace.engine.runs.admission import Admission
 from headrace.engine.runs.aftermath import Aftermath
+from headrace.engine.runs.gathering import Gatherer
 from headrace.engine.runs.news import News
 from headrace.engine.runs.slots import Slots
 from headrace.tenants.database import UNAVAILABLE
@@ -32,6 +33,7 @@ class Engine:
         self.hooks = Hooks(platform, self.versions)
         self.gateway = Gateway(platform, self.versions)
         self.news, self.bell = News(redis), worker.Bell(redis)
+        self.gatherer = Gatherer(platform.db)
         self.slots = Slots(self, slots)
         self.admission = Admission(platform.db, self._call_workers)
         self.aftermath = Aftermath(self)

@@ -3,9 +3,10 @@
 import asyncio
 import re
 import time
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from typing import Any, TypeAlias
 
 import asyncpg
@@ -51,6 +52,12 @@ class Sql:
         rows: list[Row] = await on.fetch(self._text, *map(values.__getitem__, self._names))
         return rows
 
+    async def many(self, on: Executor, each: Iterable[Mapping[str, Any]]) -> list[Row]:
+        """Once for each set of values, all in one round trip and one transaction."""
+        arguments = [tuple(map(values.__getitem__, self._names)) for values in each]
+        rows: list[Row] = await on.fetchmany(self._text, arguments)
+        return rows
+
 
 class Clock:
     """The database's `clock_now()`, followed locally. Every due time comes from it."""
@@ -93,8 +100,12 @@ class Transaction:
 
 
 class Database:
-    def __init__(self, pool: "asyncpg.Pool[Row]", engine: AsyncEngine) -> None:
+    def __init__(
+        self, pool: "asyncpg.Pool[Row]", hasty: "asyncpg.Pool[Row]", engine: AsyncEngine
+    ) -> None:
         self.pool, self._engine = pool, engine
+        self.hasty = hasty
+        """Its statements fail rather than wait long for a lock."""
         # Work inside a transaction may read through the pool, so some connections stay free.
         self._transactions = asyncio.Semaphore(max(1, pool.get_max_size() // 2))
 
@@ -133,10 +144,12 @@ async def open_database(url: str, size: int) -> AsyncIterator[Database]:
     # The queue swings between empty and huge; a plan made while it was empty must still index.
     settings = {"jit": "off", "enable_seqscan": "off", "synchronous_commit": "on"}
     engine = sessions_for(url, pool_size=3, max_overflow=5, pool_pre_ping=True)
-    async with asyncpg.create_pool(
-        url, min_size=1, max_size=size, init=_prepare, reset=_no_reset, server_settings=settings
-    ) as pool:
+    create = partial(asyncpg.create_pool, url, init=_prepare, reset=_no_reset)
+    async with (
+        create(min_size=1, max_size=size, server_settings=settings) as pool,
+        create(min_size=0, max_size=3, server_settings=settings | {"lock_timeout": "100"}) as hasty,
+    ):
         try:
-            yield Database(pool, engine)
+            yield Database(pool, hasty, engine)
         finally:
             await engine.dispose()

@@ -111,11 +111,11 @@ class Ledger:
         while tx and self.chores:
             await self.chores.pop()()
         values.update(id=run.id, lease=self.lease, started_at=run.started_at, attempt=run.attempt)
-        pool = self.engine.platform.db.pool
+        gatherer = self.engine.gatherer
         if tx or self.birth:
-            row = await store.commit(tx or pool, head, (self.birth or {}) | values)
+            row = await store.commit(tx or gatherer, head, (self.birth or {}) | values)
         else:
-            row = await store.insist(pool, head, values)
+            row = await store.insist(gatherer, head, values)
         if row is None:
             raise NotOurs
         run.id = row["id"]

@@ -11,7 +11,8 @@ from typing import Any, Literal, TypeAlias
 
 import asyncpg
 
-from headrace.tenants.database import UNAVAILABLE, Executor, Row, Sql
+from headrace.engine.runs.gathering import Gatherer
+from headrace.tenants.database import UNAVAILABLE, Executor, Row, Sql, Transaction
 
 Head: TypeAlias = Literal[
     "create", "create_ended", "debounce", "keep", "release", "end", "amend", "reopen"
@@ -132,27 +133,27 @@ def _statement(head: Head, noteworthy: bool, *parts: str) -> Sql:
     return Sql(f"WITH {', '.join(clauses)} SELECT {_FLAGS}, {followed} AS followed FROM run")
 
 
-async def commit(on: Executor, head: Head, values: dict[str, Any]) -> Row | None:
+async def commit(on: Transaction | Gatherer, head: Head, values: dict[str, Any]) -> Row | None:
     """None if nothing was written: the lease is lost, or the flow's stamp has moved on."""
     noteworthy = values.get("response") is not None or "retried" in values
-    rows = await _statement(head, noteworthy, *filter(values.__contains__, _PARTS)).using(
-        on, values
-    )
-    return rows[0] if rows else None
+    statement = _statement(head, noteworthy, *filter(values.__contains__, _PARTS))
+    if isinstance(on, Gatherer):
+        return await on.commit(statement, values)
+    return next(iter(await statement.using(on, values)), None)
 
 
-async def insist(pool: Executor, head: Head, values: dict[str, Any]) -> Row | None:
+async def insist(on: Gatherer, head: Head, values: dict[str, Any]) -> Row | None:
     """Commit to a stored run, sitting out a short outage: giving up would lose the answers of
     writes, and leave their outcomes unknown."""
     deadline = None
     while True:
         try:
-            return await commit(pool, head, values)
+            return await commit(on, head, values)
         except asyncpg.UniqueViolationError:
             if deadline is None:
                 raise
             # An earlier try was committed, and only its reply was lost.
-            return await commit(pool, head, {k: v for k, v in values.items() if k not in _PARTS})
+            return await commit(on, head, {k: v for k, v in values.items() if k not in _PARTS})
         except UNAVAILABLE:
             deadline = deadline or time.monotonic() + _OUTAGE_SECONDS
             if time.monotonic() > deadline:
