@@ -45,7 +45,7 @@ class Setting:
 
 
 class StepContext:
-    __slots__ = ("_scrubber", "requests", "setting", "task", "ties", "timer", "unsent")
+    __slots__ = ("_scrubber", "printed", "requests", "setting", "task", "ties", "timer", "unsent")
 
     timer: asyncio.Timeout
     """The time limit of a step that calls out."""
@@ -59,6 +59,8 @@ class StepContext:
         """How many HTTP requests this attempt has made."""
         self.ties: dict[str, list[str]] = {}
         """The hosts of each secret that it has opened and that is tied to some."""
+        self.printed = ""
+        """Shown in the trail, however the attempt ends."""
         self._scrubber: Scrubber | None = None
 
     @property

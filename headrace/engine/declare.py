@@ -16,6 +16,7 @@ from headrace.engine.outcomes import Result
 
 if TYPE_CHECKING:
     from headrace.engine.context import StepContext
+    from headrace.tenants.database import Transaction
 
 F = TypeVar("F", bound=Callable[..., Any])
 M = TypeVar("M", bound=type[BaseModel])
@@ -78,6 +79,11 @@ class StepType(Declared):
     abandon: "Callable[[StepContext], Awaitable[None]] | None" = None
     """Called in `run.tx` when a step that has waited fails, or is left waiting by a failure, a
     Terminate or a Cancel."""
+    harmless: Callable[[Raw], bool] = lambda raw: False
+    """For a step that commits: whether it changes nothing that a second run must not repeat."""
+    free: "Callable[[Transaction, str, list[Json]], Awaitable[None]] | None" = None
+    """For a step that holds something once it takes `done`. Given the run's id and the step's
+    outputs, gives up what they hold: the run or Loop item failed before any later write."""
     timeout_ms: int = 0
     pinned: Callable[[Raw, Json], Result] = lambda raw, output: Result(output)
     """What follows from an output that a test gives in the step's place."""

@@ -54,6 +54,8 @@ class Changes(Struct, omit_defaults=True):
     """Ends the run at once, with this message."""
     response: Response | None = None
     repeat: Repeat | None = None
+    drop: bool = False
+    """Leaves this pass of its Loop out of what the Loop collects."""
 
 
 @dataclass(slots=True)
@@ -145,8 +147,12 @@ class Entry(Struct, array_like=True, omit_defaults=True, gc=False):
     doubtful: bool = False
     """A write may have gone out, and no answer is recorded."""
     pending: Pending | None = None
+    printed: str | None = None
+    """What a Function's code printed."""
 
 
 SET_ASIDE = "set_aside"
 """The status of the entry that notes a failed Loop item, which is its output."""
+FREED = "freed"
+"""The status of the entry that takes back a step's hold, so that a Retry runs the step again."""
 UNFINISHED = frozenset({"sending", "waiting", "running"})

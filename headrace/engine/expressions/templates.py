@@ -11,15 +11,16 @@ from headrace.engine.expressions.functions.encodings import url_encode
 from headrace.engine.expressions.parser import parse
 from headrace.engine.expressions.paths import cost_of
 
-Mode: TypeAlias = Literal["text", "formula", "url", "html", "markdown"]
-"""How a string is read. A formula needs no braces; the last three escape what is written in."""
+Mode: TypeAlias = Literal["literal", "text", "formula", "url", "html", "markdown"]
+"""How a string is read. A literal holds no expression, and a formula needs no braces; the last
+three escape what is written in."""
 Place: TypeAlias = tuple[str | int, ...]
 
 _MARKUPS = ("html", "markdown")
 
 
 def is_template(value: Json, mode: Mode = "text") -> bool:
-    return type(value) is str and (mode == "formula" or "{{" in value)
+    return type(value) is str and mode != "literal" and (mode == "formula" or "{{" in value)
 
 
 def templates_in(value: Json, mode: Mode, place: Place = ()) -> Iterator[tuple[Place, str]]:

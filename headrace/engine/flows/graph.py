@@ -107,6 +107,7 @@ class Graph:
                     node.body.closer = Node(name + CLOSER, action=Action(*closing), policy=Policy())
         size = sum(not shape.loops[name] for name in self.nodes)
         self.body = Body(self._connect(shape, Origin("trigger")), size)
+        self.holders = [node for node in self.nodes.values() if node.action.kind.free]
         self.idle = not any(node.active for node in self.nodes.values())
 
     def _node(self, shape: Shape, name: str, step: Step) -> Node:

@@ -106,6 +106,7 @@ async def call(setting: Setting, task: Task, claim: Entry, doubted: bool) -> Ent
         fault.doubtful = not context.unsent and not isinstance(raised, Refusal)
     if context.scrubber.secrets:
         _scrub(context.scrubber, fault or entry)
+    entry.printed = context.printed or None
     elapsed = max(0, context.now() - began)
     entry.micros += int(elapsed * 1e6)
     if fault is None:

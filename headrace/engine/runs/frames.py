@@ -73,7 +73,7 @@ class Gate:
 
 
 class Frame:
-    __slots__ = ("data", "ends", "gates", "iteration", "loop", "unsettled")
+    __slots__ = ("data", "dropped", "ends", "gates", "iteration", "loop", "unsettled")
 
     def __init__(
         self, iteration: Iteration, loop: "Loop | None", data: dict[str, Json], size: int
@@ -83,6 +83,7 @@ class Frame:
         """Steps that have neither finished nor been skipped; the origin counts as one."""
         self.gates: dict[Node, Gate] = {}
         self.ends: list[Vars] = []
+        self.dropped = False
 
 
 class Task:

@@ -70,6 +70,8 @@ class Resumer:
             state = RunState(ledger, data.decode(payload), len(payload))
             history, start = History(pool, run.id, stored, state.payload), stored.first_piece
             state.kept = await history.kept(ledger.version.graph)
+            if state.holds:
+                state.holds.see_kept(state.kept.values())
         async for entries in history.pieces(start, stored.pieces):
             state.replay(entries)
         state.journal.go_on_from(stored)

@@ -256,6 +256,8 @@ class Runner:
             if not state.walk.doubts and not ledger.cancelled and ledger.run.version:
                 self.due = self._now() + again.wait
                 return await ledger.release_for_retry(state, self.due, not state.has_had_effect())
+        if state.holds and state.walk.status in ("error", "cancelled"):
+            state.note(state.holds.free_all())
         await ledger.end(state, self._calling.values())
         while self._is_writing():
             await self._await_answer()

@@ -11,6 +11,7 @@ from headrace.engine.context import Setting
 from headrace.engine.outcomes import Entry, Key
 from headrace.engine.runs.attempts import refuse
 from headrace.engine.runs.frames import Task
+from headrace.engine.runs.holds import Holds
 from headrace.engine.runs.journal import Journal
 from headrace.engine.runs.large_values import LARGE
 from headrace.engine.runs.record import Progress, Underway
@@ -48,6 +49,7 @@ class RunState:
         if context.refusal:
             self.walk.end("error", context.refusal)
         self.journal = Journal()
+        self.holds = Holds(graph, self.setting) if graph.holders else None
         if size >= LARGE:
             self.journal.packer.remember(0, payload, size)
 
@@ -62,6 +64,9 @@ class RunState:
             stored = self.journal.add(entry)
         walk.advance(entry)
         stored.outlet = entry.outlet
+        if self.holds:
+            self.holds.see(entry)
+            walk.derived += self.holds.free_items(walk.derived)
         if walk.derived:
             self.note(walk.derived)
             walk.derived.clear()
@@ -99,6 +104,8 @@ class RunState:
             if not entry.derived:
                 self.kept.pop((entry.step, entry.iteration), None)
                 walk.advance(entry)
+                if self.holds:
+                    self.holds.see(entry)
         journal.length += len(entries)
         for taken in (walk.derived, walk.abandoned, walk.ready):
             taken.clear()

@@ -12,7 +12,7 @@ from headrace.base.data import Json
 from headrace.base.errors import Invalid, NotFound
 from headrace.base.times import iso
 from headrace.engine.flows.graph import CLOSER
-from headrace.engine.outcomes import SET_ASIDE, UNFINISHED, Entry, Iteration
+from headrace.engine.outcomes import FREED, SET_ASIDE, UNFINISHED, Entry, Iteration
 from headrace.engine.runs.keeping import keeping_of
 from headrace.engine.runs.large_values import decoder
 from headrace.engine.runs.record import Run
@@ -116,6 +116,7 @@ async def entries(
                 hidden = (entry.status in UNFINISHED and not wanted.unfinished) or (
                     CLOSER in entry.step and not entry.error
                 )
+                hidden |= entry.status == FREED
                 if not hidden and (number > first or index >= skip) and wanted.admits(entry):
                     await keeping.withhold(entry, LargeValues(scope, run).opened)
                     yield f"{number}.{index}", entry
@@ -135,6 +136,7 @@ def item_of(run: Run, entry: Entry) -> dict[str, Json]:
         "input": entry.input,
         "output": entry.output,
         "error": entry.error,
+        "printed": entry.printed,
         "started_at": iso(run.queued_at + entry.started / 1000) if began else None,
         "duration_ms": entry.micros / 1000,
     }

@@ -88,6 +88,7 @@ class Walk:
             if changes.vars:
                 variables = variables.set_by(node, changes.vars)
             self.response = self.response or changes.response
+            frame.dropped |= changes.drop
         del self.open[task.key]
         if frame.unsettled:
             if node.active:
@@ -141,7 +142,7 @@ class Walk:
         loop = frame.loop
         if loop is None:
             self.over = True
-        elif closer := _body(loop).closer:
+        elif (closer := _body(loop).closer) and (loop.plan.polls or not frame.dropped):
             self._start(closer, frame, merge(frame.ends))
         else:
             self._close_pass(loop, frame, merge(frame.ends))

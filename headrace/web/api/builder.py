@@ -124,6 +124,7 @@ async def get_sample(request: Call) -> Answer:
         "status": entry.status,
         "outlet": entry.outlet,
         "error": entry.error,
+        "printed": entry.printed,
         "input": abridged(entry.input),
         "output": abridged(entry.output),
     }

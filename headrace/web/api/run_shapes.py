@@ -49,5 +49,6 @@ class TrailItem(TypedDict):
     input: Json
     output: Json
     error: Failure | None
+    printed: str | None
     started_at: Moment | None
     duration_ms: float

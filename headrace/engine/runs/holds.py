@@ -1,0 +1,89 @@
+"""What a run's steps hold, such as Dedupe keys, and whether a write has followed each.
+
+A hold that no write has followed is given up in the commit that fails its run or Loop item.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import partial
+
+from headrace.base.data import Json
+from headrace.engine.context import Setting
+from headrace.engine.flows.graph import CLOSER, Graph, Node
+from headrace.engine.outcomes import FREED, SET_ASIDE, Entry, Key
+
+_WHOLE_RUN: Key = ("", ())
+
+
+class Holds:
+    def __init__(self, graph: Graph, setting: Setting) -> None:
+        self._graph, self._setting = graph, setting
+        self._held: dict[Key, Json] = {}
+        """The output of each step that holds something."""
+        self._within: defaultdict[Key, list[Key]] = defaultdict(list)
+        """The holds made in each Loop, in each of its passes, and in the whole run."""
+        self._writes: defaultdict[Key, set[Key]] = defaultdict(set)
+        """The writes after a holding step, by as much of the iteration as the two share."""
+
+    def see(self, entry: Entry) -> None:
+        node, key = self._graph.nodes.get(entry.step), (entry.step, entry.iteration)
+        if node is None or node.id in self._setting.mocks:
+            return
+        kind = node.action.kind
+        if entry.status == FREED:
+            self._held.pop(key, None)
+        elif kind.free and (entry.status, entry.outlet) == ("success", "done"):
+            self._held[key] = entry.output
+            self._within[_WHOLE_RUN].append(key)
+            for depth, loop in enumerate(node.loops):
+                self._within[loop, entry.iteration[:depth]].append(key)
+                self._within[loop, entry.iteration[: depth + 1]].append(key)
+        elif kind.commits:
+            acted = entry.doubtful or entry.status in ("success", "waiting")
+            if acted and not kind.harmless(node.action.raw):
+                for writes in self._writes_of(node, entry):
+                    writes.add(key)
+        elif kind.writes_with(entry.input or node.action.raw):
+            for writes in self._writes_of(node, entry):
+                (writes.add if entry.doubtful or entry.status == "success" else writes.discard)(key)
+
+    def see_kept(self, entries: Iterable[Entry]) -> None:
+        """What earlier attempts wrote counts even before this one has come to it."""
+        for entry in entries:
+            self.see(entry)
+
+    def _writes_of(self, node: Node, entry: Entry) -> Iterator[set[Key]]:
+        for holder in self._graph.holders:
+            if not node.ancestors.isdisjoint({holder.id, *holder.loops} - set(node.loops)):
+                shared = len(set(holder.loops) & set(node.loops))
+                yield self._writes[holder.id, entry.iteration[:shared]]
+
+    def free_items(self, derived: list[Entry]) -> list[Entry]:
+        """For the items that were set aside and the Loops that failed. Gives entries to journal."""
+        return [
+            freed
+            for entry in derived
+            if entry.status in (SET_ASIDE, "error")
+            for freed in self._free((entry.step.removesuffix(CLOSER), entry.iteration))
+        ]
+
+    def free_all(self) -> list[Entry]:
+        return self._free(_WHOLE_RUN)
+
+    def _free(self, failed: Key) -> list[Entry]:
+        freed: list[Entry] = []
+        outputs: defaultdict[str, list[Json]] = defaultdict(list)
+        for step, iteration in self._within.pop(failed, ()):
+            depths = range(len(failed[1]), len(iteration) + 1)
+            written = any(self._writes.get((step, iteration[:depth])) for depth in depths)
+            if not written and (step, iteration) in self._held:
+                outputs[step].append(self._held.pop((step, iteration)))
+                freed.append(Entry(step, iteration, FREED, outlet=None))
+        for step, given in outputs.items():
+            self._setting.ledger.chores.append(partial(self._give_up, step, given))
+        return freed
+
+    async def _give_up(self, step: str, outputs: list[Json]) -> None:
+        free, tx = self._graph.nodes[step].action.kind.free, self._setting.ledger.tx
+        assert free and tx
+        await free(tx, self._setting.run_id, outputs)
