@@ -61,7 +61,7 @@ export function resultOf(id, { draft, samples }) {
         ),
       );
     }
-    const { status, outlet, error, input, output } = result;
+    const { status, outlet, error, printed, input, output } = result;
     const pin =
       draft.editable &&
       button(
@@ -86,6 +86,13 @@ export function resultOf(id, { draft, samples }) {
         pin,
       ),
       error && el("p.notice.tone-danger", {}, error.get("message")),
+      printed &&
+        el(
+          "div.stack.tight",
+          {},
+          el("h3", {}, "Printed"),
+          el("div.snippet", {}, el("pre", { tabindex: 0 }, printed)),
+        ),
       el("div.stack.tight", {}, el("h3", {}, "Output"), tree(output)),
       input !== null && el("div.stack.tight", {}, el("h3", {}, "Input"), tree(input)),
     );

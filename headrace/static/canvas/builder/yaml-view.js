@@ -2,17 +2,8 @@
 
 import { confirmed } from "../../js/requests.js";
 import { DOCUMENTS, post } from "../api.js";
-import { debounce, el } from "../dom.js";
-
-async function loadEditor() {
-  const vendored = (file) => new URL(`../../vendor/codemirror/${file}`, import.meta.url).href;
-  const styled = new Promise((onload) =>
-    document.head.prepend(el("link", { rel: "stylesheet", href: vendored("codemirror.css"), onload })),
-  );
-  await import(vendored("codemirror.js"));
-  await Promise.all([import(vendored("yaml.js")), styled]);
-  return globalThis.CodeMirror;
-}
+import { loadEditor } from "../codemirror.js";
+import { debounce } from "../dom.js";
 
 export class YamlView {
   #editor;
@@ -26,7 +17,7 @@ export class YamlView {
 
   async open() {
     this.element.hidden = false;
-    await (this.#editor ??= loadEditor().then((create) => this.#start(create)));
+    await (this.#editor ??= loadEditor("yaml").then((create) => this.#start(create)));
     await this.#load();
     this.editor.focus();
   }

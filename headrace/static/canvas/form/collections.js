@@ -160,6 +160,7 @@ export function record(schema, value, set, context) {
       tag: undefined,
       itemWords: undefined,
       brief: false,
+      siblings: () => current,
       optional,
     });
   });

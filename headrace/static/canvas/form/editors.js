@@ -2,8 +2,10 @@
 
 import { el, icon, newId, replace, tool } from "../dom.js";
 import { isNumeral, isObject, Num, parse, stringify, textOr } from "../json.js";
+import { json, python } from "./code.js";
 import { focusIn, list, optionalRecord, pairs, record, variant } from "./collections.js";
 import { conditionRows, readRules } from "./condition.js";
+import { decisions } from "./decisions.js";
 import * as scalars from "./scalars.js";
 import { choicesOf, labelOf } from "./schema.js";
 import { isTemplate, prose, textBox } from "./text.js";
@@ -19,6 +21,7 @@ import { isTemplate, prose, textBox } from "./text.js";
  * @property {boolean} [later] Whether it may read its own step's item.
  * @property {string} [mode] How the server reads its text.
  * @property {unknown} [example]
+ * @property {() => Map<string, unknown>} [siblings] The object that its field is in, as it is now.
  * @property {(box: HTMLElement, input: HTMLTextAreaElement, context: Context) => void} [assist]
  */
 
@@ -71,6 +74,8 @@ function editorOf(schema, context) {
 
 /** An editor (`body`), and the control that swaps it for another (`switcher`), if there is one. */
 export function slot(schema, value, set, context) {
+  const whole = { decisions, json, python }[schema["x-widget"]];
+  if (whole) return { body: el("div.slot", {}, whole(schema, value, set, context)) };
   const [editor, takes] = editorOf(schema, context);
   const fits = (given) =>
     given == null || (typeof takes === "string" ? takes.includes(kindOf(given)) : Boolean(takes(given)));
