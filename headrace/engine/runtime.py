@@ -17,6 +17,7 @@ from headrace.engine.runs.aftermath import Aftermath
 from headrace.engine.runs.gathering import Gatherer
 from headrace.engine.runs.news import News
 from headrace.engine.runs.slots import Slots
+from headrace.engine.sandbox.pool import Sandboxes
 from headrace.tenants.database import UNAVAILABLE
 from headrace.tenants.platform import Platform
 
@@ -37,6 +38,7 @@ class Engine:
         self.slots = Slots(self, slots)
         self.admission = Admission(platform.db, self._call_workers)
         self.aftermath = Aftermath(self)
+        self.sandboxes = Sandboxes()
         self.news.listeners.update(cancel=self.slots.cancel, signal=self.slots.signal)
 
     def queued(self, tenant_id: str, flow_id: str, state: str) -> None:
@@ -77,6 +79,7 @@ async def open_engine(
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
+        await engine.sandboxes.aclose()
         if redis:
             await redis.connection_pool.disconnect()
 

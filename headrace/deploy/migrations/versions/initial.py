@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from alembic import op
 
-revision = "c05f47e2d049"
+revision = "10e243d5085d"
 down_revision = None
 
 
@@ -25,6 +25,15 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("run_id", "attempt", name=op.f("aftermaths_pkey")),
     )
     op.create_index(op.f("aftermaths_due_at_idx"), "aftermaths", ["due_at"], unique=False)
+    op.create_table(
+        "dedupe_keys",
+        sa.Column("digest", sa.LargeBinary(), nullable=False),
+        sa.Column("run_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("holder", sa.String(), nullable=False),
+        sa.Column("expires_at", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("digest", name=op.f("dedupe_keys_pkey")),
+    )
+    op.create_index(op.f("dedupe_keys_expires_at_idx"), "dedupe_keys", ["expires_at"], unique=False)
     op.create_table(
         "idempotency_keys",
         sa.Column("digest", sa.LargeBinary(), nullable=False),
@@ -940,6 +949,30 @@ def upgrade() -> None:
     op.create_index(
         op.f("run_spans_solution_id_hour_idx"), "run_spans", ["solution_id", "hour"], unique=False
     )
+    op.create_table(
+        "state_values",
+        sa.Column("solution_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("test", sa.Boolean(), nullable=False),
+        sa.Column("owner_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("key", sa.String(), nullable=False),
+        sa.Column("flow_id", sa.Uuid(as_uuid=False), nullable=True),
+        sa.Column("value", sa.LargeBinary(), nullable=False),
+        sa.Column("updated_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("run_id", sa.Uuid(as_uuid=False), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["flow_id"], ["flows.id"], name=op.f("state_values_flow_id_fkey"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["solution_id"],
+            ["solutions.id"],
+            name=op.f("state_values_solution_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint(
+            "solution_id", "test", "owner_id", "key", name=op.f("state_values_pkey")
+        ),
+    )
+    op.create_index(op.f("state_values_flow_id_idx"), "state_values", ["flow_id"], unique=False)
     op.create_table(
         "viewports",
         sa.Column("digest", sa.LargeBinary(), nullable=False),

@@ -1,0 +1,1 @@
+"""What flows keep between runs: State values and Dedupe keys."""

@@ -1,0 +1,35 @@
+"""Dedupe keys. Each has one holder until it expires or is freed."""
+
+from headrace.tenants.database import Executor, Row, Sql, Transaction
+
+_TAKE = Sql("""
+INSERT INTO dedupe_keys AS k (digest, run_id, holder, expires_at)
+VALUES (:digest, :run_id, :holder, clock_now() + make_interval(secs => :seconds))
+ON CONFLICT (digest) DO UPDATE
+SET run_id = excluded.run_id, holder = excluded.holder, expires_at = excluded.expires_at
+WHERE k.expires_at <= clock_now()
+RETURNING run_id, holder, expires_at
+""")
+_HOLDER = Sql("SELECT run_id, holder, expires_at FROM dedupe_keys WHERE digest = :digest")
+_FREE = Sql("DELETE FROM dedupe_keys WHERE digest = ANY(:digests) AND run_id = :run_id")
+_SWEEP = Sql("""
+DELETE FROM dedupe_keys WHERE digest = ANY(ARRAY(
+    SELECT digest FROM dedupe_keys WHERE expires_at <= clock_now()
+    LIMIT 5000 FOR UPDATE SKIP LOCKED
+)) RETURNING true
+""")
+
+
+async def take(tx: Transaction, digest: bytes, run_id: str, holder: str, seconds: float) -> Row:
+    """Gives whoever holds the key afterwards. A conflict locks the row, so it is still there."""
+    taken = await _TAKE.first(tx, digest=digest, run_id=run_id, holder=holder, seconds=seconds)
+    return taken or (await _HOLDER.all(tx, digest=digest))[0]
+
+
+async def free(tx: Transaction, run_id: str, digests: list[bytes]) -> None:
+    await _FREE.all(tx, run_id=run_id, digests=digests)
+
+
+async def sweep(on: Executor) -> None:
+    while await _SWEEP.all(on):
+        pass

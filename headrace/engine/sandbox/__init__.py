@@ -1,0 +1,1 @@
+"""Runs the Python of Function steps, apart from the server."""

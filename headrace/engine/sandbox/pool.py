@@ -1,0 +1,58 @@
+"""The sandbox processes of one server process, and who may use how many."""
+
+import asyncio
+import os
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from typing import TYPE_CHECKING
+from weakref import WeakValueDictionary
+
+if TYPE_CHECKING:
+    from pydantic_monty import AsyncMonty, AsyncMontySession
+
+PER_FLOW = min(8, max(2, os.cpu_count() or 1))
+PER_TENANT = 2 * PER_FLOW
+IN_ALL = 2 * PER_TENANT
+MAX_MEMORY_MB = 256
+_NICENESS = 10
+
+
+class Sandboxes:
+    def __init__(self) -> None:
+        self._shares: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
+        self._stack, self._opening = AsyncExitStack(), asyncio.Lock()
+        self._pool: AsyncMonty | None = None
+
+    @asynccontextmanager
+    async def session(
+        self, tenant_id: str, flow_id: str, seconds: float
+    ) -> AsyncIterator["AsyncMontySession"]:
+        """A fresh interpreter, once the flow and its tenant are within their shares."""
+        flow = self._shares.setdefault(flow_id, asyncio.Semaphore(PER_FLOW))
+        tenant = self._shares.setdefault(tenant_id, asyncio.Semaphore(PER_TENANT))
+        pool = await self._opened()
+        checkout = pool.checkout(
+            limits={
+                "max_memory": MAX_MEMORY_MB << 20,
+                "max_feed_duration_secs": seconds,
+                "max_total_sleep_secs": seconds,
+            }
+        )
+        async with flow, tenant, checkout as session:
+            assert session.worker_pid
+            # The server and its database come first when the cores are busy.
+            niceness = os.getpriority(os.PRIO_PROCESS, 0) + _NICENESS
+            os.setpriority(os.PRIO_PROCESS, session.worker_pid, niceness)
+            yield session
+
+    async def _opened(self) -> "AsyncMonty":
+        async with self._opening:
+            if self._pool is None:
+                from pydantic_monty import AsyncMonty
+
+                pool = AsyncMonty(min_processes=0, max_processes=IN_ALL)
+                self._pool = await self._stack.enter_async_context(pool)
+            return self._pool
+
+    async def aclose(self) -> None:
+        await self._stack.aclose()

@@ -1,0 +1,63 @@
+"""A Function's code: what is wrong with it, and how it is made to keep its result."""
+
+import ast
+import warnings
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import accumulate
+
+MAX_LENGTH = 100_000
+RESULT = "_headrace_result"
+
+
+def _parse(code: str) -> ast.Module:
+    """The code is compiled as a function's body, so it may `return`. It is never run here."""
+    with warnings.catch_warnings(action="ignore"):
+        tree, wrapper = ast.parse(code), ast.parse("async def function(): pass")
+        wrapper.body[0].body += tree.body  # type: ignore[attr-defined]
+        compile(wrapper, "code", "exec")
+    return tree
+
+
+def _returns(node: ast.AST) -> Iterator[ast.expr]:
+    for child in ast.iter_child_nodes(node):
+        if isinstance(child, ast.Return) and child.value:
+            yield child.value
+        elif not isinstance(child, ast.FunctionDef | ast.AsyncFunctionDef | ast.expr):
+            yield from _returns(child)
+
+
+def _results(tree: ast.Module) -> list[ast.expr]:
+    """The expressions that can give the code's result, in order."""
+    return [*_returns(tree), *(last.value for last in tree.body[-1:] if isinstance(last, ast.Expr))]
+
+
+def problem_with(code: str) -> str | None:
+    try:
+        tree = _parse(code)
+    except SyntaxError as fault:
+        return f"Line {fault.lineno or 1}: {fault.msg}."
+    except (ValueError, RecursionError, MemoryError):
+        return "The code is nested too deeply, or holds a null character."
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Yield | ast.YieldFrom):
+            return f"Line {node.lineno}: 'yield' is not supported. Build a list."
+    if not _results(tree):
+        line = tree.body[-1].lineno if tree.body else 1
+        return f"Line {line}: the code gives no result. End it with an expression, or use 'return'."
+    return None
+
+
+@lru_cache(maxsize=128)
+def keeping_result(code: str) -> str:
+    """The same lines, with the result left in RESULT: only its JSON is to leave the sandbox."""
+    source = code.encode()
+    starts = [0, *accumulate(map(len, source.splitlines(keepends=True)))]
+    pieces, at = [], 0
+    for node in _results(_parse(code)):
+        assert node.end_lineno and node.end_col_offset is not None
+        start = starts[node.lineno - 1] + node.col_offset
+        end = starts[node.end_lineno - 1] + node.end_col_offset
+        pieces += [source[at:start], f"(({RESULT} := (".encode(), source[start:end], b")) is None)"]
+        at = end
+    return b"".join([*pieces, source[at:]]).decode()

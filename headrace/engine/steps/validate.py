@@ -1,0 +1,59 @@
+from collections.abc import Iterator
+from typing import Annotated
+
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from headrace.base.data import Json
+from headrace.engine.context import StepContext
+from headrace.engine.declare import Raw, step
+from headrace.engine.fields import Config, Hint
+from headrace.engine.outcomes import Result, StepError
+
+
+class Validate(Config):
+    value: Json
+    """What is checked."""
+    json_schema: Annotated[Json, Hint(mode="literal", widget="json"), Field(alias="schema")]
+    """A JSON Schema: draft 2020-12, unless `$schema` names another. It holds no expressions."""
+
+
+class Fault(TypedDict):
+    path: str
+    keyword: str
+    message: str
+
+
+class Output(TypedDict):
+    errors: list[Fault]
+
+
+def _check(raw: Raw) -> Iterator[tuple[str, str]]:
+    from headrace.engine.validation.schemas import problem_with
+
+    if "schema" in raw and (problem := problem_with(raw["schema"])):
+        yield "schema", problem
+
+
+def _pinned(raw: Raw, output: Json) -> Result:
+    return Result(output, "invalid" if type(output) is dict and output.get("errors") else "done")
+
+
+@step(
+    group="Logic",
+    icon="shield-check",
+    outlets=("done", "invalid"),
+    output=Output,
+    example={"value": "{{ $.trigger }}", "schema": {"type": "object", "required": ["id"]}},
+    check=_check,
+    pinned=_pinned,
+)
+def validate(config: Validate, run: StepContext) -> Json:
+    """Check a value against a JSON Schema. If it does not fit, take `invalid`, or else fail."""
+    from headrace.engine.validation.validator import faults_in
+
+    errors = faults_in(run.setting.env, config.value, config.json_schema)
+    if errors and "invalid" not in run.task.node.connected:
+        told = " ".join(f"{each['path'] or 'The value'}: {each['message']}" for each in errors[:5])
+        raise StepError("validation_failed", told, {"errors": errors})
+    return Result({"errors": errors}, "invalid" if errors else "done")

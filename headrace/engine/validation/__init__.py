@@ -1,0 +1,1 @@
+"""Users' JSON Schemas: whether one is sound, and whether a value fits it."""
