@@ -48,7 +48,7 @@ def labelled(names: Iterable[object], prefix: str = "") -> list[tuple[object, st
 def setting(value: Json) -> str:
     """A flow's setting in words. Its only floats are durations."""
     if type(value) is bool or value == {}:
-        return "off" if value is False else "on"
+        return "Off" if value is False else "On"
     if type(value) is dict:
         return "; ".join(f"{key.replace('_', ' ')}: {setting(v)}" for key, v in value.items())
     if type(value) is list:

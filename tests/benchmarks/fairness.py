@@ -5,8 +5,8 @@ import time
 from contextlib import closing
 
 from tests.benchmarks.harness import flows
-from tests.benchmarks.harness.backlog import copy_run
 from tests.benchmarks.harness.bench import figure, print_table
+from tests.support.backlog import copy_run
 from tests.support.receiver import Receiver
 from tests.support.waiting import until
 
@@ -26,6 +26,7 @@ def _measure(bench, steps):
         quiet = site.tenant("Quiet").publish(flows.chain(1, flows.add_one))
         copy_run(site, busy.start({"n": 1}), 1, QUEUED)
         front.stop()
+        site.sql("ANALYZE")
         site.serve()
         until(lambda: site.sql("SELECT FROM runs WHERE status IS NOT NULL LIMIT 1"), 60)
         quiet.run({"n": 1})

@@ -8,9 +8,9 @@ from headrace.engine.runs import queue
 from headrace.engine.runs.admission import Admission
 from headrace.tenants.database import open_database
 from tests.benchmarks.harness import flows
-from tests.benchmarks.harness.backlog import copy_run
 from tests.benchmarks.harness.bench import figure, print_table
 from tests.support.api import ok
+from tests.support.backlog import copy_run
 
 SIZES = (1000, 1_000_000)
 _ROUNDS = 100
@@ -40,7 +40,7 @@ async def _median_ms(work, prepare):
 
 
 async def _measure(site, held, probe, copies):
-    """One connection serves both sizes, so it keeps the plans that it made for the small one."""
+    """At each size, the worse of two: with plans made for a smaller table, and after ANALYZE."""
     async with open_database(site.settings.database_url, 1) as db:
         pool, admission, costs = db.pool, Admission(db, lambda tenant: None), []
         flow_id, tenant_id = await pool.fetchrow(
@@ -54,14 +54,20 @@ async def _measure(site, held, probe, copies):
             assert [row["id"] for row in await queue.claim(pool, 1, [], tenant_id)] == [probe]
 
         async def tick():
+            await queue.renew(pool, {probe: 1})
             await queue.wake_due(pool)
             await admission.look()
             await admission.admit([flow_id])
 
+        async def both():
+            claiming = await _median_ms(claim, put_back)
+            return claiming, await _median_ms(tick, lambda: pool.execute(_CHANGE_KEY, held))
+
         for first, last in zip((0, *SIZES), SIZES, strict=False):
             copy_run(site, held, first + 1, last, runnable=False, **copies)
-            costs.append(await _median_ms(claim, put_back))
-            costs.append(await _median_ms(tick, lambda: pool.execute(_CHANGE_KEY, held)))
+            stale = await both()
+            await pool.execute("ANALYZE")
+            costs += map(max, stale, await both())
         return costs
 
 

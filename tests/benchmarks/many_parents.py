@@ -3,9 +3,9 @@
 import time
 
 from tests.benchmarks.harness import flows
-from tests.benchmarks.harness.backlog import copy_run
 from tests.benchmarks.harness.bench import figure, print_table
 from tests.benchmarks.harness.usage import cpu_seconds
+from tests.support.backlog import copy_run
 
 SIZES = (100, 1000)
 

@@ -4,7 +4,12 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
 
+from headrace.base.names import new_id
+from headrace.engine.runs import queue
+from headrace.tenants.database import open_database
 from tests.support.api import ok
+from tests.support.backlog import copy_run
+from tests.support.servers import block_on
 from tests.support.waiting import until
 
 ORDERED = {"run_type": {"mode": "ordered", "key": "{{ $.trigger.key }}"}}
@@ -168,3 +173,21 @@ def test_bad_settings_are_flagged_under_their_field(api):
     settings = {"run_type": {"mode": "ordered"}, "run_title": "{{ $.a.b }}"}
     problems = api.draft("a: {type: parallel}", settings=settings).problems
     assert [problem["field"] for problem in problems] == ["settings.run_type", "settings.run_title"]
+
+
+def test_a_claim_reads_as_little_of_a_long_queue_after_analyze(new_site):
+    site = new_site()
+    front = site.serve(slots=0)
+    copy_run(site, site.tenant().publish({"a": {"type": "respond"}}).start(), 1, 10_000)
+    front.stop()
+    site.sql("ANALYZE")
+
+    async def rows_read():
+        async with open_database(site.settings.database_url, 1) as db, db.transaction() as tx:
+            claimed = await queue.claim(tx, 32, [], new_id())
+            await queue.renew(tx, {row["id"]: row["lease"] for row in claimed})
+            counts = "SELECT sum(seq_tup_read + idx_tup_fetch) FROM pg_stat_xact_user_tables"
+            return len(claimed), (await tx.fetch(counts))[0][0]
+
+    claimed, read = block_on(rows_read())
+    assert claimed == 32 and read < 500

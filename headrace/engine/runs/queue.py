@@ -6,11 +6,14 @@ from headrace.engine.runs.store import LEASE_SECONDS
 from headrace.tenants.database import Executor, Row, Sql
 
 _EXPIRY = f"clock_now() + interval '{LEASE_SECONDS} seconds'"
+# Rows are reached by arrays of ids, and the history by a subquery that cannot be flattened. With
+# plain joins, the planner reads whole tables whenever its statistics are far from the queue's size.
 _LEASE = f"""
 UPDATE open_runs o
 SET state = 'running', lease = :lease, due_at = {_EXPIRY},
     started_at = coalesce(o.started_at, clock_now())
-FROM picked, runs r WHERE o.id = picked.id AND r.id = o.id
+FROM picked, LATERAL (SELECT * FROM runs WHERE id = picked.id OFFSET 0) r
+WHERE o.id = ANY(ARRAY(TABLE picked)) AND o.id = picked.id
 RETURNING o.id, o.tenant_id, o.priority, o.position, o.lease, o.crashes, o.cancel, o.started_at,
           o.progress, o.signals, r.title, r.parent_id,
           r.version_id, r.trigger, r.queued_at, r.attempt,
@@ -50,25 +53,24 @@ WITH due AS MATERIALIZED (
                      WHEN gated AND NOT crashed AND NOT cancel THEN 'held' ELSE 'ready' END,
         due_at = CASE WHEN suspect THEN clock_now() + random() * crashes * interval '5 s' END,
         crashes = crashes + crashed::int, lease = NULL
-    FROM due WHERE o.id = due.id RETURNING flow_id, state
+    FROM due WHERE o.id = ANY(ARRAY(SELECT id FROM due)) AND o.id = due.id
+    RETURNING flow_id, state
 )
 SELECT clock_now() AS now, (SELECT count(*) FROM woken) AS woken,
        ARRAY(SELECT DISTINCT flow_id FROM woken WHERE state = 'held') AS holding,
        (SELECT min(due_at) FROM open_runs WHERE due_at > clock_now()) AS next_due,
        EXISTS (SELECT FROM open_runs WHERE state = 'ready') AS ready
 """)
+_HELD = "id = ANY(:ids::uuid[]) AND lease = (:leases::bigint[])[array_position(:ids::uuid[], id)]"
 _RENEW = Sql(f"""
-WITH ours AS MATERIALIZED (
-    SELECT id, lease, cancel, signals FROM open_runs
-    JOIN unnest(:ids::uuid[], :leases::bigint[]) AS held (id, lease) USING (id, lease)
-), ageing AS MATERIALIZED (
-    SELECT id FROM open_runs JOIN ours USING (id, lease)
-    WHERE state = 'running' AND due_at < {_EXPIRY} - interval '2 seconds'
-    FOR UPDATE OF open_runs SKIP LOCKED
+WITH ageing AS MATERIALIZED (
+    SELECT id FROM open_runs
+    WHERE {_HELD} AND CASE WHEN state = 'running' THEN due_at END < {_EXPIRY} - interval '2 seconds'
+    FOR UPDATE SKIP LOCKED
 ), renewed AS (
-    UPDATE open_runs SET due_at = {_EXPIRY} WHERE id IN (SELECT id FROM ageing)
+    UPDATE open_runs SET due_at = {_EXPIRY} WHERE id = ANY(ARRAY(TABLE ageing))
 )
-SELECT id, cancel, signals FROM ours WHERE cancel OR signals > 0
+SELECT id, cancel, signals FROM open_runs WHERE {_HELD} AND (cancel OR signals > 0)
 """)
 
 

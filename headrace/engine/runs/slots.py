@@ -37,6 +37,8 @@ class Slots:
         self._leases: dict[str, int] = {}
         self._by_tenant: Counter[str] = Counter()
         self._backlog = False
+        self._queueing: set[str] = set()
+        """The tenants that may have more runs queued, even while a claim is under way."""
         self._last_served = _FIRST_TENANT
         self._next_due = math.inf
         self._look = Pulse()
@@ -45,7 +47,7 @@ class Slots:
         return len(self._tasks) < self._size and self._by_tenant[tenant_id] < self._tenant_share
 
     def may_start_in_place(self, tenant_id: str) -> bool:
-        return not self._backlog and self.has_room(tenant_id)
+        return not self._backlog and tenant_id not in self._queueing and self.has_room(tenant_id)
 
     def wake(self) -> None:
         """There is work in the queue."""
@@ -166,6 +168,7 @@ class Slots:
         busy = [tenant for tenant, held in self._by_tenant.items() if held >= self._tenant_share]
         self._backlog = False
         rows = await queue.claim(self._platform.db.pool, room, busy, self._last_served)
+        self._queueing = {*busy, *(row["tenant_id"] for row in rows)}
         for row in rows:
             self.take(row)
         if rows:
