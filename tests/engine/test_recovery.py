@@ -45,6 +45,30 @@ def test_retry_goes_on_from_the_failed_step(api, receiver):
     assert api.post(f"/runs/{run['id']}/retry").status_code == 409
 
 
+def test_retry_keeps_the_winner_of_a_race(api, receiver):
+    failing(receiver, (400, {}), times=2)
+
+    def claims(name):
+        return {"type": "set_variable", "config": {"values": {"won": name}}, "next": "race"}
+
+    steps = {
+        "fork": {"type": "parallel", "next": ["rest", "one"]},
+        "rest": {"type": "delay", "config": {"duration": "50ms"}, "next": "slow"},
+        "slow": claims("slow"),
+        "one": {"type": "map", "config": {"value": 1}, "next": "two"},
+        "two": {"type": "map", "config": {"value": 2}, "next": "fast"},
+        "fast": claims("fast"),
+        "race": {"type": "join", "config": {"mode": "any"}, "next": "both"},
+        "both": {"type": "delay", "config": {"duration": "300ms"}, "next": "send"},
+        "send": post(receiver, "/second", "{{ [$.vars.won, $.one ?? 0, keys($.race)] }}"),
+    }
+    failed = api.run(steps)
+    retry(api, failed)
+    assert retry(api, failed)["status"] == "success"
+    first, *later = (request.json for request in receiver.requests)
+    assert later == [first, first]
+
+
 def test_retry_in_a_loop_repeats_no_earlier_item_and_survives_parking(api, receiver):
     failing(receiver, (400, {}), lambda received: received.json == 2)
     steps = {

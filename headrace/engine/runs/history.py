@@ -35,16 +35,22 @@ class History:
                 await asyncio.sleep(0)
 
     async def last_words(self, start: int, stop: int) -> dict[Key, Entry]:
-        """The last entry of each step and iteration."""
+        """The last entry of each step and iteration, in the order in which they came to that."""
         last: dict[Key, Entry] = {}
         async for entries in self.pieces(start, stop):
-            last |= {(entry.step, entry.iteration): entry for entry in entries if not entry.derived}
+            for entry in entries:
+                if not entry.derived:
+                    key = (entry.step, entry.iteration)
+                    if (before := last.get(key)) and before.status != entry.status:
+                        del last[key]
+                    last[key] = entry
         return last
 
-    async def kept(self, graph: Graph) -> dict[Key, Entry]:
+    async def kept(self, graph: Graph) -> dict[Key, tuple[int, Entry]]:
         """What earlier attempts of the run finished, and this one must not do again."""
         earlier = await self.last_words(self._progress.kept_from, self._progress.first_piece)
-        return {key: entry for key, entry in earlier.items() if _stands(entry, graph)}
+        turns = enumerate(earlier.items())
+        return {key: (turn, entry) for turn, (key, entry) in turns if _stands(entry, graph)}
 
 
 def _stands(entry: Entry, graph: Graph) -> bool:

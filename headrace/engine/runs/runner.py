@@ -7,6 +7,7 @@ that calls out does so in a task of its own and hands back an entry.
 """
 
 import asyncio
+import heapq
 import math
 from collections import deque
 from functools import partial
@@ -137,14 +138,14 @@ class Runner:
         if self._draining or self.ledger.cancelled:
             return
         ready, slice_ends = walk.ready, now + _SLICE
-        while ready and not walk.over:
+        if state.kept:
+            self._restore(slice_ends)
+            now = clock()
+        while ready and not walk.over and not (state.kept and ready[0].key in state.kept):
             task = ready.popleft()
             if walk.open.get(task.key) is not task:
                 continue
-            if state.kept and (kept := state.kept.pop(task.key, None)):
-                entry = kept
-            else:
-                entry = attempts.begin(setting, task, now)
+            entry = attempts.begin(setting, task, now)
             began, now = now, clock()
             if entry.status == "sending":
                 commits = attempts.manner_of(task, entry) == "commit"
@@ -154,6 +155,28 @@ class Runner:
                 self._record(entry)
             if now > slice_ends or journal.full():
                 break
+
+    def _restore(self, slice_ends: float) -> None:
+        """Take the kept results of the ready steps, before any other step begins and in their
+        first order, so that a race ends as it did before."""
+        state, walk = self.state, self.state.walk
+        turns: list[tuple[int, Task]] = []
+        others: list[Task] = []
+        slice_is_over = False
+        while True:
+            for task in walk.ready:
+                if kept := state.kept.get(task.key):
+                    heapq.heappush(turns, (kept[0], task))
+                else:
+                    others.append(task)
+            walk.ready.clear()
+            if not turns or walk.over or slice_is_over:
+                break
+            task = heapq.heappop(turns)[1]
+            if task.key in walk.open:
+                self._record(state.kept.pop(task.key)[1])
+            slice_is_over = self._now() > slice_ends or state.journal.full()
+        walk.ready += [task for _, task in turns] + others
 
     def _record(self, entry: Entry) -> None:
         walk = self.state.walk

@@ -28,8 +28,9 @@ class RunState:
         version, run, context = ledger.version, ledger.run, ledger.context
         scope, graph = version.scope, version.graph
         self.payload, self.attempt = payload, run.attempt
-        self.kept: dict[Key, Entry] = {}
-        """Results of earlier attempts, which stand in for running those steps again."""
+        self.kept: dict[Key, tuple[int, Entry]] = {}
+        """Results of earlier attempts, which stand in for running those steps again, each with
+        its turn among them."""
         self.setting = Setting(
             scope, run.id, run.queued_at, graph.settings.use_queued_time, context.mocks
         )
