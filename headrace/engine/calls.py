@@ -42,7 +42,7 @@ async def send(
     unsent = run.unsent
 
     def connected() -> None:
-        run.unsent = run.unsent and request.sink is not None  # A download changes nothing yet.
+        run.unsent = run.unsent and request.method in READS
 
     try:
         for rejected in (False, True):
@@ -118,7 +118,7 @@ def failure_of(answer: Answer, request: Request, run: StepContext) -> StepError 
         if fault is None:
             return None
         # A write that was accepted must not look like one that is safe to undo or send again.
-        return StepError(fault.code, fault.message, retry=fault.passing, doubtful=True)
+        return StepError(fault.code, fault.message, retry=fault.passing, doubtful=not run.unsent)
     repeatable = request.method in READS or run.task.node.policy.idempotent
     message = f"The server answered with status {status}."
     if 300 <= status < 400 and "location" in answer.headers:
@@ -129,5 +129,5 @@ def failure_of(answer: Answer, request: Request, run: StepContext) -> StepError 
         retry=status in _NOT_ACTED_ON or (status >= 500 and repeatable),
         retry_after=answer.retry_after(run.now()),
         response_code=status,
-        doubtful=status in _FROM_A_PROXY,
+        doubtful=status in _FROM_A_PROXY and not run.unsent,
     )

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
 from typing import Annotated, Literal, TypeAlias
@@ -15,12 +16,23 @@ from headrace.base.emails import is_email
 from headrace.base.errors import Invalid
 from headrace.base.names import in_words
 from headrace.engine.fields import Config, Identifier, Text
+from headrace.engine.files.references import is_reference
 
 Kind: TypeAlias = Literal[
-    "text", "textarea", "number", "boolean", "date", "email", "select", "multiselect"
+    "text", "textarea", "number", "boolean", "date", "email", "select", "multiselect", "file"
 ]
-Typed: TypeAlias = Mapping[str, Sequence[str]]
-"""What a browser sent: each name's values."""
+
+
+@dataclass(frozen=True, slots=True)
+class Chosen:
+    """A file that a browser sent, before it is in a store."""
+
+    name: str
+    content: bytes
+
+
+Typed: TypeAlias = Mapping[str, Sequence[Json]]
+"""What a browser sent: each name's values, as text or Chosen."""
 
 _CHOICES = ("select", "multiselect")
 _NUMBER = re.compile(r"[-+]?([0-9]{1,100}(\.[0-9]{0,100})?|\.[0-9]{1,100})([eE][-+]?[0-9]{1,2})?")
@@ -72,7 +84,7 @@ class Input(Config):
     def _limit_fits(cls, limit: Json, info: ValidationInfo) -> Json:
         if limit is None or not (kind := info.data.get("type")):
             return limit
-        if kind in ("boolean", "select"):
+        if kind in ("boolean", "select", "file"):
             raise ValueError(f"A {kind} field has no {info.field_name}")
         limit = _date(limit) if kind == "date" else _number(limit)
         if (least := info.data.get("min")) is not None and limit < least:
@@ -100,7 +112,7 @@ class Input(Config):
             self._within(value, "Enter {} or more", "Enter {} or less")
         elif self.type == "date":
             self._within(value, "Choose {} or later", "Choose {} or earlier")
-        elif self.type != "boolean":
+        elif self.type not in ("boolean", "file"):
             self._within(len(value), "Use at least {} characters", "Use at most {} characters")
         return value
 
@@ -123,7 +135,7 @@ class Input(Config):
     def shown(self, typed: Typed | None) -> Sequence[str]:
         """What the field holds on a page: what was typed, or else its default."""
         if typed is not None:
-            return typed.get(self.name, ())
+            return [value for value in typed.get(self.name, ()) if type(value) is str]
         values = self.default if type(self.default) is list else [self.default]
         return [to_text(value) for value in values if value is not None and value is not False]
 
@@ -171,6 +183,12 @@ def _email(given: Json) -> str:
     return given.strip()
 
 
+def _file(given: Json) -> Json:
+    if type(given) is not Chosen and not is_reference(given):
+        raise ValueError("Choose a file")
+    return given
+
+
 _READERS: dict[str, Callable[[Json], Json]] = {
     "text": _text,
     "textarea": _text,
@@ -178,8 +196,9 @@ _READERS: dict[str, Callable[[Json], Json]] = {
     "boolean": _boolean,
     "date": _date,
     "email": _email,
+    "file": _file,
 }
-_MISSING = {"select": "Choose one", "multiselect": "Choose at least one"}
+_MISSING = {"select": "Choose one", "multiselect": "Choose at least one", "file": "Choose a file"}
 
 
 def _distinct(inputs: list[Input]) -> list[Input]:
@@ -226,10 +245,12 @@ def from_json(inputs: Sequence[Input], payload: Json) -> Json:
 
 def typed_in(pairs: Iterable[tuple[str, Json]]) -> Typed:
     """From a form body's names and values."""
-    typed: dict[str, list[str]] = {}
+    typed: dict[str, list[Json]] = {}
     for name, value in pairs:
         if type(value) is str:
             typed.setdefault(name, []).append(value.replace("\r\n", "\n"))
+        elif type(value) is Chosen and not name.startswith("$"):
+            typed.setdefault(name, []).append(value)
     return typed
 
 

@@ -13,6 +13,7 @@ from headrace.base.data import Json
 from headrace.base.names import digest
 from headrace.engine.expressions.env import Env, Missing
 from headrace.engine.fields import WHOLE, Config
+from headrace.engine.files.stepping import ToTable
 from headrace.engine.outcomes import StepError
 from headrace.engine.output_paths import checked_path, reader
 from headrace.tenants.network.messages import Request, origin_of
@@ -39,6 +40,8 @@ class Paging(Config):
     """A path that is true while there are more pages, if the API has one."""
     max_pages: Annotated[int, Field(ge=1, le=10_000), WHOLE] = 100
     """With more pages than this the step fails, rather than give a part."""
+    to_file: ToTable | None = None
+    """Puts the rows in a csv, xlsx or jsonl file, of any size. The body is then that file."""
 
     def asking(self, request: Request, position: Json) -> Request:
         raise NotImplementedError

@@ -6,7 +6,8 @@ from urllib.parse import quote
 
 from litestar.response import Stream
 
-from headrace.engine.files.paths import checked_path, content_type_of, name_of
+from headrace.engine.files.paths import content_type_of
+from headrace.engine.files.sources import Source
 from headrace.engine.files.stores import Store, open_store
 from headrace.engine.files.tables import FileStore
 from headrace.tenants.scope import Scope
@@ -27,19 +28,19 @@ async def store_named(scope: Scope, slug: str) -> AsyncIterator[Store]:
         yield store
 
 
-async def attachment(opening: AbstractAsyncContextManager[Store], path: str) -> Stream:
+async def attachment(finding: AbstractAsyncContextManager[Source]) -> Stream:
     """The file as a download. It is opened before the answer begins, so it can be refused."""
     headers = dict(_NEVER_A_PAGE)
 
     async def body() -> AsyncIterator[bytes]:
-        async with opening as store, store.shelf.read(checked_path(path)) as (found, chunks):
-            headers["content-length"] = str(found.size)
+        async with finding as source, source.read() as chunks:
+            kind, name = content_type_of(source.name), quote(source.name, "")
+            headers["content-type"] = "application/octet-stream" if kind.endswith(_ACTIVE) else kind
+            headers["content-disposition"] = f"attachment; filename*=UTF-8''{name}"
+            headers["content-length"] = str(source.found.size)
             yield b""
             async for chunk in chunks:
                 yield chunk
 
     await anext(chunks := body())
-    headers["content-disposition"] = f"attachment; filename*=UTF-8''{quote(name_of(path), '')}"
-    kind = content_type_of(path)
-    headers["content-type"] = "application/octet-stream" if kind.endswith(_ACTIVE) else kind
     return Stream(chunks, headers=headers, media_type=headers["content-type"])

@@ -2,8 +2,10 @@
 
 from typing import Any
 
+from litestar.datastructures import UploadFile
+
 from headrace.base.errors import Invalid, Refusal, TooLarge
-from headrace.engine.inputs import BadInputs, Typed, typed_in
+from headrace.engine.inputs import BadInputs, Chosen, Typed, typed_in
 from headrace.engine.people import answering
 from headrace.engine.people.answering import Asked, Closed
 from headrace.web.rendering import Page, redirect, render
@@ -11,7 +13,11 @@ from headrace.web.request import Call
 
 
 async def typed_by(request: Call) -> Typed:
-    return typed_in((await request.form()).multi_items())
+    pairs = []
+    for name, value in (await request.form()).multi_items():
+        is_file = isinstance(value, UploadFile) and value.filename
+        pairs.append((name, Chosen(value.filename, await value.read()) if is_file else value))
+    return typed_in(pairs)
 
 
 def form_page(

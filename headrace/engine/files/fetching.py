@@ -52,7 +52,6 @@ async def fetch(
             return
         if location is None:
             reply.failure.output = {"status_code": reply.status, "body": reply.body}
-            reply.failure.doubtful = False
             raise reply.failure
         before = through.settings.address(request.url) if through else request.url.strip()
         try:

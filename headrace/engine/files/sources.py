@@ -5,11 +5,10 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import IO
 
-from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Conflict, Invalid, NotFound
-from headrace.engine.files.paths import name_of
-from headrace.engine.files.references import is_reference, version_in
+from headrace.engine.files.paths import checked_path, name_of
+from headrace.engine.files.references import version_in
 from headrace.engine.files.shelf import Stat, missing
 from headrace.engine.files.stores import Store, open_store
 from headrace.engine.files.tables import FileStore
@@ -39,9 +38,14 @@ class Source:
             self._same(opened)
             yield file
 
-    async def chunks(self) -> AsyncIterator[bytes]:
+    @asynccontextmanager
+    async def read(self) -> AsyncIterator[AsyncIterator[bytes]]:
         async with self.store.shelf.read(self.found.path) as (opened, chunks):
             self._same(opened)
+            yield chunks
+
+    async def chunks(self) -> AsyncIterator[bytes]:
+        async with self.read() as chunks:
             async for chunk in chunks:
                 yield chunk
 
@@ -62,9 +66,9 @@ async def store_row(scope: Scope, slug: str) -> FileStore:
 
 
 @asynccontextmanager
-async def at_path(scope: Scope, slug: str, path: str) -> AsyncIterator[Source]:
-    async with open_store(scope, await store_row(scope, slug)) as store:
-        if not (found := await store.shelf.stat(path)):
+async def at_path(scope: Scope, row: FileStore, path: str) -> AsyncIterator[Source]:
+    async with open_store(scope, row) as store:
+        if not (found := await store.shelf.stat(checked_path(path))):
             raise missing(path)
         yield Source(store, found, name_of(path))
 
@@ -72,9 +76,6 @@ async def at_path(scope: Scope, slug: str, path: str) -> AsyncIterator[Source]:
 @asynccontextmanager
 async def referred_to(scope: Scope, file: Json) -> AsyncIterator[Source]:
     """Follows a file that its trigger has moved, so that Retry and Rerun still find it."""
-    if not is_reference(file):
-        message = "A file is the reference that a step or trigger gave, not"
-        raise Invalid(f"{message} {data.describe(file)} of another kind.", "invalid_input")
     row, path = await store_row(scope, file["store"]), file["path"]
     version = version_in(scope.platform.cipher, row.id, file)
     async with open_store(scope, row) as store:

@@ -13,6 +13,7 @@ from headrace.engine.context import StepContext
 from headrace.engine.declare import Raw
 from headrace.engine.fields import Config, Hint
 from headrace.engine.files.disk import drafting
+from headrace.engine.files.formats.options import Layout
 from headrace.engine.files.paths import FilePath
 from headrace.engine.files.references import Reference, is_reference
 from headrace.engine.files.shelf import StoreFailed, taken
@@ -57,6 +58,10 @@ class ToFile(Config):
     """Whether it may replace a file that is already there."""
 
 
+class ToTable(Layout, ToFile):
+    pass
+
+
 def check_source(raw: Raw) -> Iterator[tuple[str, str]]:
     given = [key for key in FromFile.model_fields if raw.get(key) is not None]
     if given not in (["file"], ["store", "path"]):
@@ -86,10 +91,10 @@ async def store_of(run: StepContext, slug: str) -> AsyncIterator["Store"]:
 @asynccontextmanager
 async def source_of(run: StepContext, file: Json) -> AsyncIterator["Source"]:
     """`file` is a reference, or a config that extends FromFile."""
-    from headrace.engine.files.sources import at_path, referred_to
+    from headrace.engine.files.sources import at_path, referred_to, store_row
 
     if isinstance(file, FromFile) and file.store and file.path:
-        finding = at_path(run.scope, file.store, file.path)
+        finding = at_path(run.scope, await store_row(run.scope, file.store), file.path)
     else:
         finding = referred_to(run.scope, file.file if isinstance(file, FromFile) else file)
     with _tried_again(run):
@@ -106,6 +111,7 @@ class NewFile:
 
     async def keep(self) -> Reference:
         run, to = self.run, self.to
+        await run.rest(0)
         run.unsent = False
         cause = run.setting.ledger.context
         return await self.store.put(run.engine, to.path, self.draft, to.overwrite, cause)

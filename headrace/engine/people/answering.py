@@ -7,10 +7,12 @@ from headrace.base.data import Json
 from headrace.base.errors import Forbidden, NotFound, Refusal, TooLarge
 from headrace.base.names import digest, is_id
 from headrace.base.times import iso
+from headrace.engine.files.uploads import keep_uploads
 from headrace.engine.people.asking import addressee
 from headrace.engine.people.sheets import Sheet
 from headrace.engine.runs import signals
 from headrace.engine.runs.launch import by_hand
+from headrace.engine.runs.record import decode_context
 from headrace.engine.runtime import Engine
 from headrace.tenants.database import Executor, Row, Sql
 from headrace.tenants.scope import Scope
@@ -37,6 +39,7 @@ WHERE f.state = 'open' AND f.addressees @> ARRAY[:who::text] AND r.solution_id =
 ORDER BY f.id LIMIT :limit
 """)
 _LINK = Sql("SELECT form_id, email FROM form_links WHERE digest = :digest")
+_RUN = Sql("SELECT version_id, context FROM runs WHERE id = :id")
 _ANSWER = Sql("UPDATE forms SET state = 'answered', answer = :answer WHERE id = :id")
 
 _WHY = {
@@ -129,8 +132,16 @@ async def waiting_for(scope: Scope, after: str, limit: int) -> list[Asked]:
     return list(map(_asked, await _FOR.all(scope.platform.db.pool, limit=limit, **values)))
 
 
+async def _with_files(engine: Engine, form: Asked, values: Json) -> Json:
+    if (run := await _RUN.first(engine.platform.db.pool, id=form.run_id)) is None:
+        raise NotFound("This form has been deleted.")
+    scope = (await engine.versions.get(run["version_id"])).scope
+    return await keep_uploads(engine, scope, values, form.id, decode_context(run["context"]))
+
+
 async def submit(engine: Engine, form: Asked, who: str, given: dict[str, Json]) -> Json:
     """The first answer wins. `given` is what the form's Sheet made of it."""
+    given = given | {"values": await _with_files(engine, form, given["values"])}
     if len(data.encode(given)) > MAX_ANSWER:
         raise TooLarge("An answer is at most 1 MB.")
     async with engine.platform.db.transaction() as tx:

@@ -48,7 +48,8 @@ def _title(text: str) -> str:
     return title
 
 
-_SOME = (Field(max_length=MAX_RECIPIENTS), BeforeValidator(_listed))
+LISTED = BeforeValidator(_listed)
+_SOME = (Field(max_length=MAX_RECIPIENTS), LISTED)
 Mailboxes = Annotated[list[Annotated[str, AfterValidator(_mailbox)]], *_SOME]
 Addresses = Annotated[list[Annotated[str, AfterValidator(_address)]], *_SOME]
 Recipients = Annotated[list[Annotated[str, AfterValidator(_recipient)]], *_SOME]

@@ -5,7 +5,8 @@ from contextlib import suppress
 from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import NotFound
-from headrace.base.names import digest
+from headrace.base.names import digest, new_id
+from headrace.engine.files.uploads import keep_uploads
 from headrace.engine.firing.screening import Filtered
 from headrace.engine.flows.versions import Target
 from headrace.engine.runs.launch import Launch
@@ -32,6 +33,7 @@ async def start(engine: Engine, target: Target, values: dict[str, Json], visit: 
     """`visit` names the page that was filled in, so that sending it twice starts one run."""
     rate = target.version.trigger.rate_limit
     await engine.platform.rates.spend(f"form/{target.version.flow_id}", rate.calls, rate.per)
+    values = await keep_uploads(engine, target.version.scope, values, visit or new_id())
     key = digest(visit + data.encode(values).decode()).hex() if visit else None
     with suppress(Filtered):
         await start_run(engine, target, Launch("form", values, key=key), Patience())

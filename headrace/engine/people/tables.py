@@ -51,6 +51,9 @@ class ViewPortRow(SQLModel, table=True):
     flow_id: str = belongs_to("flows", index=True)
     title: str
     html: bytes
+    file: bytes | None
+    """A file's reference."""
+    version_id: str = bare_id()
     expires_at: datetime = moment(index=True)
 
 

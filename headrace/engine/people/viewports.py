@@ -3,11 +3,14 @@
 import asyncio
 import secrets
 
+from headrace.base import data
+from headrace.base.data import Json
 from headrace.base.errors import NotFound
 from headrace.base.markup import markdown_to_html
 from headrace.base.names import digest
 from headrace.base.times import iso
 from headrace.engine.context import StepContext
+from headrace.engine.files.stepping import source_of
 from headrace.engine.outcomes import Changes, Result
 from headrace.engine.people.groups import addresses_of
 from headrace.engine.people.letters import Letter, in_utc
@@ -17,25 +20,29 @@ from headrace.tenants.database import Executor, Row, Sql
 LIFETIME = 7 * 86400
 
 _ADD = Sql("""
-INSERT INTO viewports (digest, flow_id, title, html, expires_at)
-VALUES (:digest, :flow_id, :title, :html, :until)
+INSERT INTO viewports (digest, flow_id, title, html, file, version_id, expires_at)
+VALUES (:digest, :flow_id, :title, :html, :file, :version_id, :until)
 """)
 _FIND = Sql("""
-SELECT v.title, v.html, v.expires_at, t.name AS tenant_name
+SELECT v.title, v.html, v.file, v.version_id, v.expires_at, t.name AS tenant_name
 FROM viewports v JOIN flows f ON f.id = v.flow_id JOIN solutions s ON s.id = f.solution_id
 JOIN tenants t ON t.id = s.tenant_id WHERE v.digest = :digest AND v.expires_at > clock_now()
 """)
 _SWEEP = Sql("DELETE FROM viewports WHERE expires_at < clock_now()")
 
 
-async def present(run: StepContext, title: str, markdown: str, to: list[str]) -> Result:
+async def present(run: StepContext, title: str, markdown: str, file: Json, to: list[str]) -> Result:
     """An attempt that fails leaves a document that nobody has the address of."""
     run.unsent, pool = True, run.platform.db.pool
     addresses = await addresses_of(pool, run.scope, to)
+    if file:
+        async with source_of(run, file) as source:
+            file = data.encode(file | {"name": source.name})
     token, until = secrets.token_urlsafe(24), run.now() + LIFETIME
     html = (await asyncio.to_thread(markdown_to_html, markdown)).encode()
-    flow_id, url = run.setting.ledger.version.flow_id, f"{run.platform.base_url}/view/{token}"
-    await _ADD.all(pool, digest=digest(token), flow_id=flow_id, title=title, html=html, until=until)
+    version, url = run.setting.ledger.version, f"{run.platform.base_url}/view/{token}"
+    owner = {"digest": digest(token), "flow_id": version.flow_id, "version_id": version.id}
+    await _ADD.all(pool, title=title, html=html, file=file, until=until, **owner)
     letter = Letter(
         sender=run.scope.tenant.name,
         heading=title,

@@ -5,7 +5,7 @@ from pydantic import Field
 from headrace.base.data import Json
 from headrace.engine.context import StepContext
 from headrace.engine.declare import step
-from headrace.engine.fields import HTTP_CONNECTION, Config, Headers, Hint
+from headrace.engine.fields import HTTP_CONNECTION, WITH_SECRETS, Config, Headers, Hint
 from headrace.engine.files.references import Reference
 from headrace.engine.files.stepping import TRANSFER_MS, ToFile, new_file
 from headrace.engine.steps.http_request import check_url
@@ -20,7 +20,7 @@ class Address(Config):
     """With a Connection it may be a path, such as /exports/latest."""
     query: dict[str, Json] = Field(default_factory=dict)
     """Added to the URL's query."""
-    headers: Headers = Field(default_factory=dict)
+    headers: Annotated[Headers, WITH_SECRETS] = Field(default_factory=dict)
     """Request headers. They do not follow a redirect to another host."""
 
 
@@ -35,6 +35,7 @@ class FetchToStore(ToFile, Address):
     example={"url": "https://example.com/prices.csv", "store": "files", "path": "prices.csv"},
     check=check_url,
     writes=True,
+    detail={"http": ("input.query", "input.headers")},
     timeout_ms=TRANSFER_MS,
 )
 async def fetch_to_store(config: FetchToStore, run: StepContext) -> Reference:

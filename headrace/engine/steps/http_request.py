@@ -1,4 +1,4 @@
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from typing import Annotated, Literal, NotRequired
@@ -12,7 +12,7 @@ from headrace.engine.calls import Reply, send
 from headrace.engine.context import StepContext
 from headrace.engine.declare import Raw, step
 from headrace.engine.expressions.env import Env, ExpressionError, Missing
-from headrace.engine.expressions.templates import is_template
+from headrace.engine.expressions.templates import is_template, templates_in
 from headrace.engine.fields import (
     FIXED,
     HTTP_CONNECTION,
@@ -54,7 +54,7 @@ class HttpRequest(Config):
     save: Annotated[dict[Identifier, str], FIXED] = Field(default_factory=dict)
     """Variables to set from the output, each by a path such as `$.body.id`. They are saved on
     failure too; what is absent is skipped."""
-    paginate: Annotated[Paginate | None, Field(discriminator="type"), FIXED] = None
+    paginate: Annotated[Paginate | None, Field(discriminator="type")] = None
     """Ask for page after page. The output's body is then the list of all their rows."""
 
 
@@ -93,6 +93,9 @@ def _check(raw: Raw) -> Iterator[tuple[str, str]]:
     is_form = raw.get("body_type") in ("form", "multipart")
     if is_form and body is not None and type(body) is not dict and not is_template(body):
         yield "body", f"A form needs an object of fields, not {data.describe(body)}."
+    for place, _ in templates_in(raw.get("paginate"), "text", ("paginate",)):
+        if place[1:3] != ("to_file", "path"):
+            yield ".".join(map(str, place)), "This is fixed: it cannot hold an expression."
     for name, path in _paths(raw).items():
         if type(path) is str and not is_template(path):
             try:
@@ -109,8 +112,17 @@ def _saved(paths: dict[str, str], output: Json) -> Changes | None:
     return Changes(vars=found) if found else None
 
 
+def _to_file(raw: Raw) -> Json:
+    return paging.get("to_file") if type(paging := raw.get("paginate")) is dict else None
+
+
+def _store(raw: Raw) -> Iterator[tuple[str, str, str]]:
+    if type(to := _to_file(raw)) is dict and type(to.get("store")) is str:
+        yield "file store", to["store"], "paginate.to_file.store"
+
+
 def _writes(raw: Raw) -> bool:
-    return str(raw.get("method", "GET")).upper() not in READS
+    return str(raw.get("method", "GET")).upper() not in READS or bool(_to_file(raw))
 
 
 @step(
@@ -120,6 +132,7 @@ def _writes(raw: Raw) -> bool:
     output=Output,
     example={"method": "POST", "url": "https://api.example.com/orders", "body": {"item": "tea"}},
     check=_check,
+    uses=_store,
     writes=_writes,
     timeout_ms=30_000,
     detail={
@@ -165,22 +178,47 @@ async def _all_pages(
     many pages were read."""
     state, kept = run.memory or (None, [])
     pager, rows, size = Pager(paging, state), list(kept), data.weigh(kept)
+    if paging.to_file:
+        from headrace.engine.files.rows import collecting
+
+        async with collecting(run, paging.to_file) as file:
+            reply = await _turn_pages(run, first, through, pager, file.add, None)
+            body = reply.body if reply.failure else await file.keep()
+        return replace(reply, body=body), pager.count
+
+    async def gather(found: list[Json]) -> None:
+        nonlocal size
+        data.check_size(size := size + data.weigh(found), "The list of all pages' rows")
+        rows.extend(found)
+
+    reply = await _turn_pages(run, first, through, pager, gather, rows)
+    return reply if reply.failure else replace(reply, body=rows), pager.count
+
+
+async def _turn_pages(
+    run: StepContext,
+    first: Request,
+    through: Lent[Http] | None,
+    pager: Pager,
+    take: Callable[[list[Json]], Awaitable[None]],
+    kept: list[Json] | None,
+) -> Reply:
+    """`kept` has the rows so far, if the step may be parked with them."""
     while True:
-        request = paging.asking(first, pager.position)
+        request = pager.paging.asking(first, pager.position)
         if pager.count and (key := request.headers.get("idempotency-key")):
             headers = request.headers | {"idempotency-key": f"{key}-{pager.count + 1}"}
             request = replace(request, headers=headers)
-        reply = await send(run, request, through, resume=[pager.state, rows])
+        reply = await send(run, request, through, None if kept is None else [pager.state, kept])
         if reply.failure:
             reply.failure.message = f"Page {pager.count + 1}: {reply.failure.message}"
-            return reply, pager.count
+            return reply
         run.unsent = True
         url = through.settings.address(request.url) if through else request.url
         page = {"status_code": reply.status, "headers": reply.headers, "body": reply.body}
         try:
-            rows += (found := pager.take(url, page))
+            await take(pager.take(url, page))
         except StepError as fault:
-            return replace(reply, failure=fault), pager.count
-        data.check_size(size := size + data.weigh(found), "The list of all pages' rows")
+            return replace(reply, failure=fault)
         if pager.done:
-            return replace(reply, body=rows, body_type="json"), pager.count
+            return replace(reply, body_type="json")

@@ -23,6 +23,7 @@ class Output(TypedDict):
     output=Output,
     example={"store": "files", "path": "prices.csv"},
     check=check_source,
+    detail={"file_data": ("output.content",)},
     timeout_ms=60_000,
 )
 async def read_file(config: ReadFile, run: StepContext) -> Output:

@@ -5,12 +5,15 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 from typing_extensions import TypedDict
 
+from headrace.base.data import MAX_BYTES, Json
 from headrace.engine.context import StepContext
 from headrace.engine.declare import Raw, step
 from headrace.engine.fields import MULTILINE, Config, Hint, Text
+from headrace.engine.files.stepping import File, source_of
 from headrace.engine.outcomes import Changes, Result, StepError
-from headrace.engine.people.fields import MARKDOWN, MAX_RECIPIENTS, Body, Mailboxes
+from headrace.engine.people.fields import LISTED, MARKDOWN, MAX_RECIPIENTS, Body, Mailboxes
 from headrace.tenants.connections.kinds.smtp import Smtp
+from headrace.tenants.mail.message import Attachment, Mail
 
 _HELD = "This server has no mail server (HEADRACE_SMTP_URL), so the mail is held in the Outbox."
 
@@ -40,6 +43,8 @@ class SendEmail(Config):
     """The body as plain text. By default it is made from the Markdown or HTML."""
     html: Annotated[Body, Hint(mode="html", widget="multiline")] = ""
     """The body in HTML, in place of Markdown. Values stay text."""
+    attachments: Annotated[list[File], Field(max_length=10), LISTED] = Field([])
+    """Files that steps or the trigger gave: at most 10, of 10 MB together."""
 
 
 class Output(TypedDict):
@@ -67,6 +72,17 @@ def _bodies(config: SendEmail) -> tuple[str, str | None]:
     return text, Letter(html=html).as_html() if config.markdown else html or None
 
 
+async def _attachments(files: list[Json], run: StepContext) -> list[Attachment]:
+    attached, size = [], 0
+    for file in files:
+        async with source_of(run, file) as source:
+            if (size := size + source.found.size) > MAX_BYTES:
+                raise StepError("too_large", "The attachments are larger than the limit of 10 MB.")
+            content = b"".join([chunk async for chunk in source.chunks()])
+        attached.append(Attachment(source.name, file["content_type"], content))
+    return attached
+
+
 @step(
     group="Connections",
     icon="mail",
@@ -83,12 +99,12 @@ def _bodies(config: SendEmail) -> tuple[str, str | None]:
 async def send_email(config: SendEmail, run: StepContext) -> Result:
     """Send an email, through the platform's mail server or your own."""
     from headrace.engine.people.sending import send_claimed, send_through
-    from headrace.tenants.mail.message import Mail
 
     run.unsent, mailer = True, run.platform.mail
     text, html = await asyncio.to_thread(_bodies, config)
     copies = config.cc, config.bcc, config.reply_to
     mail = Mail(run.idempotency_key, config.to, config.subject, text, html, *copies)
+    mail.attachments = await _attachments(config.attachments, run)
     if not 0 < (count := len(mail.recipients)) <= MAX_RECIPIENTS:
         message = f"An email goes to 1 to {MAX_RECIPIENTS} addresses; this one has {count}."
         raise StepError("invalid_input", message)

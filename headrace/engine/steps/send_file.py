@@ -7,7 +7,7 @@ from typing_extensions import TypedDict
 from headrace.base.data import Json
 from headrace.engine.context import StepContext
 from headrace.engine.declare import Raw, step
-from headrace.engine.fields import Config, Headers, Hint, Text
+from headrace.engine.fields import WITH_SECRETS, Config, Headers, Hint, Text
 from headrace.engine.files.paths import FilePath
 from headrace.engine.files.stepping import TRANSFER_MS, File, source_of
 from headrace.engine.steps.http_request import check_url
@@ -24,7 +24,7 @@ class SendFile(Config):
     """HTTP: where it goes. With a Connection it may be a path, such as /uploads."""
     method: Literal["POST", "PUT", "PATCH"] = "POST"
     """HTTP: the method."""
-    headers: Headers = Field(default_factory=dict)
+    headers: Annotated[Headers, WITH_SECRETS] = Field(default_factory=dict)
     """HTTP: request headers."""
     body_type: Literal["raw", "multipart"] = "raw"
     """HTTP: whether the file is the whole body, or a field of a form."""
@@ -63,6 +63,7 @@ def _check(raw: Raw) -> Iterator[tuple[str, str]]:
     example={"file": "{{ $.trigger }}", "url": "https://api.example.com/uploads"},
     check=_check,
     writes=True,
+    detail={"http": ("input.headers", "input.fields", "output.headers", "output.body")},
     timeout_ms=TRANSFER_MS,
 )
 async def send_file(config: SendFile, run: StepContext) -> Output:

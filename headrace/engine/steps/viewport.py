@@ -1,11 +1,13 @@
+from collections.abc import Iterator
 from typing import Annotated
 
 from pydantic import Field
 from typing_extensions import TypedDict
 
 from headrace.engine.context import StepContext
-from headrace.engine.declare import step
+from headrace.engine.declare import Raw, step
 from headrace.engine.fields import Config
+from headrace.engine.files.stepping import File
 from headrace.engine.outcomes import Result
 from headrace.engine.people.fields import MARKDOWN, Body, Recipients, Title, groups_in
 
@@ -13,8 +15,10 @@ from headrace.engine.people.fields import MARKDOWN, Body, Recipients, Title, gro
 class ViewPort(Config):
     title: Title
     """The document's heading."""
-    content: Annotated[Body, MARKDOWN]
+    content: Annotated[Body, MARKDOWN] = ""
     """In Markdown. Values stay text; `table(list)` makes a table."""
+    file: File | None = None
+    """A file that a step or trigger gave, offered for download."""
     to: Recipients = Field([])
     """Email addresses and notification groups that are sent its address."""
 
@@ -26,12 +30,18 @@ class Output(TypedDict):
     held: bool
 
 
+def _check(raw: Raw) -> Iterator[tuple[str, str]]:
+    if "content" not in raw and raw.get("file") is None:
+        yield "content", "Give 'content', a 'file', or both."
+
+
 @step(
     group="Interactions",
     title="ViewPort",
     icon="file-text",
     output=Output,
     example={"title": "Open orders", "content": "{{ table($.trigger.orders) }}"},
+    check=_check,
     uses=groups_in,
     writes=lambda raw: bool(raw.get("to")),
 )
@@ -39,4 +49,4 @@ async def viewport(config: ViewPort, run: StepContext) -> Result:
     """Present a document at an address that works for 7 days, and carry on."""
     from headrace.engine.people import viewports
 
-    return await viewports.present(run, config.title, config.content, config.to)
+    return await viewports.present(run, config.title, config.content, config.file, config.to)

@@ -23,6 +23,7 @@ class WriteFile(Layout, Content):
     output=Reference,
     example={"store": "files", "path": "orders.csv", "content": "{{ $.trigger.orders }}"},
     writes=True,
+    detail={"file_data": ("input.content",)},
     timeout_ms=60_000,
 )
 async def write_file(config: WriteFile, run: StepContext) -> Reference:

@@ -12,6 +12,12 @@ from headrace.base.emails import one_line, split_mailbox
 _MAX_SUBJECT = 500
 
 
+class Attachment(Struct):
+    name: str
+    content_type: str
+    content: bytes
+
+
 class Mail(Struct, omit_defaults=True):
     """Its addresses are checked already, and may be written `Name <address>`."""
 
@@ -26,6 +32,7 @@ class Mail(Struct, omit_defaults=True):
     reply_to: list[str] = []
     only: list[str] | None = None
     """The addresses that have yet to get it, once others have."""
+    attachments: list[Attachment] = []
 
     @property
     def recipients(self) -> list[str]:
@@ -61,6 +68,11 @@ class Mail(Struct, omit_defaults=True):
         message.set_content(self.text, cte=_encoding_for(self.text))
         if self.html is not None:
             message.add_alternative(self.html, "html", cte=_encoding_for(self.html))
+        for each in self.attachments:
+            # A part of the type message must not be in base64.
+            plain = each.content_type.startswith("message/")
+            kind = "application/octet-stream" if plain else each.content_type
+            message.add_attachment(each.content, *kind.split("/"), filename=one_line(each.name))
         return message.as_bytes()
 
 

@@ -12,6 +12,7 @@ from headrace.engine.files.disk import drafting, fill
 from headrace.engine.files.paths import checked_path
 from headrace.engine.files.references import Reference
 from headrace.engine.files.shelf import check_file_size, taken
+from headrace.engine.files.sources import at_path
 from headrace.tenants.scope import Scope
 from headrace.web.answers import Answer, Cursor, Limit, Page, answer, page
 from headrace.web.files import attachment, store_named
@@ -83,7 +84,8 @@ async def upload_file(
 @get(FILE, opt=needs("viewer"), gives=bytes, gives_as=_BYTES)
 async def download_file(request: Call, slug: FromPath[str], path: FromPath[str]) -> Stream:
     """Read a file's bytes."""
-    return await attachment(store_named(request.here, slug), path[1:])
+    row = await request.here.read(tables.FileStore, slug)
+    return await attachment(at_path(request.here, row, path[1:]))
 
 
 @delete(FILE, opt=needs("operator"))

@@ -11,6 +11,8 @@ from sqlmodel import col
 from headrace.engine.files import stores
 from headrace.engine.files.paths import checked_folder, checked_path, name_of
 from headrace.engine.files.shelf import Stat, StoreFailed
+from headrace.engine.files.sources import at_path
+from headrace.engine.files.tables import FileStore
 from headrace.tenants.connections.tables import Connection
 from headrace.web.api.file_stores import STORES
 from headrace.web.files import attachment, store_named
@@ -75,7 +77,7 @@ async def file_store(
 
 @get(ONE + "/download", opt=needs("viewer"))
 async def download(request: Call, slug: FromPath[str], path: FromQuery[str]) -> Stream:
-    return await attachment(store_named(request.here, slug), path)
+    return await attachment(at_path(request.here, await request.here.read(FileStore, slug), path))
 
 
 @post(ONE + "/delete-file", opt=needs("operator"))

@@ -10,20 +10,23 @@ from litestar.params import FromPath, FromQuery
 
 from headrace.base import data
 from headrace.base.data import Json
+from headrace.base.names import new_id
 from headrace.engine.declare import trigger_types
+from headrace.engine.files.uploads import keep_uploads
 from headrace.engine.firing.screening import Filtered
 from headrace.engine.firing.status import trigger_status
 from headrace.engine.flows import publishing
 from headrace.engine.flows.catalogue import previews_of
 from headrace.engine.flows.changes import compare
 from headrace.engine.flows.checker import check, salvage
-from headrace.engine.inputs import BadInputs, Input, from_form, typed_in
+from headrace.engine.inputs import BadInputs, Input, from_form
 from headrace.engine.runs import listing, starting
 from headrace.engine.runs.launch import Launch, by_hand
 from headrace.engine.runs.listing import RunFilter
 from headrace.engine.runs.reading import Patience
 from headrace.engine.triggers.event import PLATFORM_EVENTS
 from headrace.engine.triggers.manual import inputs_of
+from headrace.web.form_pages import typed_by
 from headrace.web.guard import needs
 from headrace.web.navigation import FLOW
 from headrace.web.pages.flow_frame import flow_context
@@ -94,10 +97,11 @@ async def pause_flow(request: Call, flow: FromPath[str], on: FromQuery[bool]) ->
 @post(FLOW + "/start", opt=needs("operator"))
 async def start_flow(request: Call, flow: FromPath[str]) -> Page:
     here, inputs = request.here, await _inputs(request, flow)
-    typed = typed_in((await request.form()).multi_items())
+    typed = await typed_by(request)
     try:
-        text = "".join(typed.get("payload", ())).strip() or "{}"
+        text = "".join(map(str, typed.get("payload", ()))).strip() or "{}"
         payload = from_form(inputs, typed) if inputs else data.parse(text, "The payload")
+        payload = await keep_uploads(request.engine, here, payload, new_id())
         launch = Launch("manual", payload, by_hand(here))
         run = await starting.run_flow(request.engine, here, flow, launch, Patience())
     except BadInputs as bad:

@@ -5,11 +5,15 @@ from typing import Any
 
 from litestar import HttpMethod, get, route
 from litestar.params import FromPath
+from litestar.response import Stream
 
-from headrace.base.errors import Invalid, TooLarge, TooMany
+from headrace.base import data
+from headrace.base.errors import Invalid, NotFound, TooLarge, TooMany
+from headrace.engine.files.sources import referred_to
 from headrace.engine.people import answering, standing, viewports
 from headrace.engine.people.sheets import Sheet
 from headrace.engine.runs.starting import StaleTarget
+from headrace.web.files import attachment
 from headrace.web.form_pages import form_page, show_or_answer, typed_by
 from headrace.web.guard import needs
 from headrace.web.rendering import Page, render
@@ -53,4 +57,14 @@ async def _standing_form(request: Call, address: str) -> Page:
 @get("/view/{token:str}", opt=needs("visitor"))
 async def viewport_at(request: Call, token: FromPath[str]) -> Page:
     found = await viewports.find(request.engine.platform.db.pool, token)
-    return render(request, "forms/viewport.html", viewport=found, sender=found["tenant_name"])
+    file, sender = found["file"] and data.decode(found["file"]), found["tenant_name"]
+    return render(request, "forms/viewport.html", viewport=found, file=file, sender=sender)
+
+
+@get("/view/{token:str}/file", opt=needs("visitor"))
+async def viewport_file(request: Call, token: FromPath[str]) -> Stream:
+    found = await viewports.find(request.engine.platform.db.pool, token)
+    if not found["file"]:
+        raise NotFound("This document has no file.")
+    version = await request.engine.versions.get(found["version_id"])
+    return await attachment(referred_to(version.scope, data.decode(found["file"])))

@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from alembic import op
 
-revision = "10e243d5085d"
+revision = "51f33911cace"
 down_revision = None
 
 
@@ -979,6 +979,8 @@ def upgrade() -> None:
         sa.Column("flow_id", sa.Uuid(as_uuid=False), nullable=False),
         sa.Column("title", sa.String(), nullable=False),
         sa.Column("html", sa.LargeBinary(), nullable=False),
+        sa.Column("file", sa.LargeBinary(), nullable=True),
+        sa.Column("version_id", sa.Uuid(as_uuid=False), nullable=False),
         sa.Column("expires_at", sa.DateTime(timezone=True), nullable=False),
         sa.ForeignKeyConstraint(
             ["flow_id"], ["flows.id"], name=op.f("viewports_flow_id_fkey"), ondelete="CASCADE"

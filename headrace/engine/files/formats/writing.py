@@ -10,7 +10,7 @@ from headrace.base.data import Json
 from headrace.base.errors import Invalid
 from headrace.engine.files.formats.delimited import write_csv
 from headrace.engine.files.formats.grid import checked_rows, columns_of
-from headrace.engine.files.formats.options import TABLES, Layout, format_of
+from headrace.engine.files.formats.options import TABLES, Format, Layout, format_of
 from headrace.engine.flows.source import write_yaml
 
 
@@ -26,12 +26,17 @@ def _text_into(file: IO[bytes], encoding: str | None) -> Iterator[IO[str]]:
         text.detach()
 
 
-def write_rows(file: IO[bytes], name: str, rows: Callable[[], Iterable[Json]], how: Layout) -> None:
-    """A table of any size. `rows` is called twice when the columns must be found first."""
+def table_format(name: str, how: Layout) -> Format:
     format = format_of(name, how.format)
     if format not in TABLES:
         message = f"Rows are written as csv, xlsx or jsonl, not as {format}."
         raise Invalid(message, "invalid_input")
+    return format
+
+
+def write_rows(file: IO[bytes], name: str, rows: Callable[[], Iterable[Json]], how: Layout) -> None:
+    """A table of any size. `rows` is called twice when the columns must be found first."""
+    format = table_format(name, how)
     if format == "jsonl":
         with _text_into(file, how.encoding) as text:
             text.writelines(f"{data.encode(row).decode()}\n" for row in rows())
