@@ -1,6 +1,9 @@
 """Takes secrets out of what comes back from outside, in the spellings that an echo gives them."""
 
 import base64
+import html
+import json
+import string
 from collections.abc import Iterator
 from functools import lru_cache
 from html.entities import codepoint2name
@@ -13,6 +16,8 @@ from headrace.base import data
 from headrace.base.data import Json
 
 MASK = "[secret]"
+LIMIT = "at most 10,000 characters, of which 500 are not ASCII letters or digits"
+_ALPHANUMERIC = (string.ascii_letters + string.digits).encode()
 _SHORT = 6
 """A shorter secret is masked only where it is a whole word, or it would spoil ordinary text."""
 _ALSO = {
@@ -20,12 +25,20 @@ _ALSO = {
     "+": "-",
     "/": "_",
     "'": "&apos;",
+    "\b": r"\\+b",
+    "\f": r"\\+f",
     "\n": r"\\+n",
     "\r": r"\\+r",
     "\t": r"\\+t",
 }
 _OPTIONS = re2.Options()
 _OPTIONS.log_errors, _OPTIONS.longest_match, _OPTIONS.max_mem = False, True, 256 << 20
+
+
+def can_mask(secret: str) -> bool:
+    """Each sign has many spellings, so a pattern for very many would take too long to build."""
+    signs = len(secret.encode().translate(None, _ALPHANUMERIC))
+    return len(secret) <= 10_000 and signs <= 500
 
 
 def _spellings(char: str) -> str:
@@ -55,10 +68,12 @@ def _in_base64(raw: bytes) -> Iterator[str]:
 
 @lru_cache(256)
 def _pattern(secret: str) -> Any:
-    written = {secret, quote(secret, ""), quote_plus(secret), data.encode(secret).decode()[1:-1]}
-    forms = {secret, *(form for text in written for form in _in_base64(text.encode()))}
+    """Finds it under two layers of escaping, or under one and then base64 or hex."""
+    written = {secret, quote(secret), quote(secret, ""), quote_plus(secret), html.escape(secret)}
+    written |= {json.dumps(secret, ensure_ascii=plain)[1:-1] for plain in (True, False)}
+    forms = written | {form for text in written for form in _in_base64(text.encode())}
     if len(secret) >= _SHORT:
-        forms |= {secret.encode().hex(), secret.lower()}
+        forms |= {secret.lower(), *(text.encode().hex() for text in written)}
     return re2.compile("|".join("".join(map(_spellings, form)) for form in forms), _OPTIONS)
 
 

@@ -72,6 +72,7 @@ def test_a_secret_is_write_only_stays_secret_and_needs_an_admin(api):
         refused(api.put(path, json=wider), 422, "value_needed")
     assert variable(api, "key", hosts=["A.example.com"])["hosts"] == ["a.example.com"]
     refused(builder.put(path, json={"value": "x", "secret": False}), 403)
+    assert "500" in refused(api.put(path, json={"value": "/" * 501}), 422)
     refused(builder.delete(path), 403)
     assert variable(builder, "plain", 1)["value"] == 1
 

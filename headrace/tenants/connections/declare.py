@@ -9,13 +9,20 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from headrace.base.data import Json
 from headrace.base.discover import modules_of
-from headrace.base.scrubbing import Scrubber
+from headrace.base.scrubbing import LIMIT, Scrubber, can_mask
 from headrace.base.times import parse_duration
 
 if TYPE_CHECKING:
     from headrace.tenants.scope import Scope
 
-Secret = Annotated[SecretStr, Field(min_length=1, max_length=10_000)]
+
+def _maskable(secret: SecretStr) -> SecretStr:
+    if not can_mask(secret.get_secret_value()):
+        raise ValueError(f"A credential has {LIMIT}")
+    return secret
+
+
+Secret = Annotated[SecretStr, Field(min_length=1), AfterValidator(_maskable)]
 """A credential: encrypted, never shown again, and masked in what a step gives."""
 
 

@@ -17,7 +17,7 @@ from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Conflict, Invalid, Refusal
 from headrace.base.names import digest
-from headrace.base.scrubbing import Scrubber
+from headrace.base.scrubbing import LIMIT, Scrubber, can_mask
 from headrace.tenants.connections.declare import Lent
 from headrace.tenants.connections.kinds.http import AuthorizationCode, OAuth
 from headrace.tenants.connections.store import lend
@@ -141,6 +141,8 @@ async def _fetch(lent: Lent[Any], auth: OAuth, /, **asked: Any) -> dict[str, Jso
     access, refresh = said.get("access_token"), said.get("refresh_token")
     if type(access) is not str or not access or not access.isprintable():
         raise _refused(lent, answer.status, said, asked["grant_type"] == "refresh_token")
+    if not can_mask(access) or not can_mask(str(refresh)):
+        raise NetworkError("oauth_failed", f"The token is too long: one has {LIMIT}.")
     life = str(said.get("expires_in")).partition(".")[0]
     seconds = int(life) if life.isdecimal() and len(life) < 12 else 0
     until = int(began + seconds - min(60, seconds / 10)) if seconds else None

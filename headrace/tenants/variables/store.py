@@ -12,6 +12,7 @@ from sqlmodel.ext.asyncio.session import AsyncSession
 from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Conflict, Invalid, TooLarge
+from headrace.base.scrubbing import LIMIT, can_mask
 from headrace.tenants.connections.declare import Part
 from headrace.tenants.database import Sql
 from headrace.tenants.scope import Scope
@@ -21,7 +22,6 @@ from headrace.tenants.variables.tables import Variable
 Type: TypeAlias = Literal["text", "number", "boolean", "list", "object", "any"]
 Hosts: TypeAlias = list[Annotated[str, AfterValidator(checked_host)]]
 
-MAX_SECRET = 10_000
 _MAX_TOTAL = 256 * 1024
 """Every run keeps a copy."""
 _HOLDS: dict[str, tuple[type, ...]] = {
@@ -116,8 +116,8 @@ def _stored(scope: Scope, row: Variable, value: Json) -> bytes:
 
 
 def sealed_secret(scope: Scope, value: Json) -> bytes:
-    if type(value) is not str or not value.strip() or len(value) > MAX_SECRET:
-        message = f"value: A secret is text of 1 to {MAX_SECRET:,} characters."
+    if type(value) is not str or not value.strip() or not can_mask(value):
+        message = f"value: A secret is text of {LIMIT}."
         raise Invalid(message, "invalid_value")
     return scope.platform.cipher.seal(value)
 
