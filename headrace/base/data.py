@@ -31,8 +31,11 @@ def parse(raw: bytes | str, what: str = "The body") -> Json:
         value = decode(raw.removeprefix(b"\xef\xbb\xbf"))
     except RecursionError:
         raise Refusal(f"{what} {_OVER_DEPTH}.", "too_deep") from None
-    except (msgspec.DecodeError, UnicodeDecodeError, ArithmeticError) as error:
-        raise Refusal(f"{what} is not valid JSON: {error}.", "invalid_json") from None
+    except ArithmeticError:
+        raise Refusal(f"{what} holds a number that is out of range.", "invalid_json") from None
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        cause = str(error).removeprefix("JSON is malformed: ")
+        raise Refusal(f"{what} is not valid JSON: {cause}.", "invalid_json") from None
     if raw.count(b"[") + raw.count(b"{") > MAX_DEPTH:
         weigh(value, what)
     return value
@@ -49,7 +52,9 @@ def weigh(value: Json, what: str = "The value") -> int:
     It stops at the limit, so it is safe on a value that holds one large part many times.
     """
     size, level = 0, [value]
-    for _ in range(MAX_DEPTH + 1):
+    for depth in range(MAX_DEPTH + 1):
+        if depth == MAX_DEPTH and any(type(item) in (dict, list) for item in level):
+            break
         deeper: list[Json] = []
         for item in level:
             kind = type(item)

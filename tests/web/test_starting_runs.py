@@ -82,7 +82,8 @@ BAD_PAYLOADS = {
     "not a number": (b'{"a": NaN}', 400, "invalid_json"),
     "not UTF-8": (b'"\xff"', 400, "invalid_json"),
     "half a character": (b'"\\ud800"', 400, "invalid_json"),
-    "too deep": (b"[" * 102 + b"]" * 102, 400, "too_deep"),
+    "a vast exponent": (b"1e" + b"9" * 30, 400, "invalid_json"),
+    "too deep": (b"[" * 101 + b"]" * 101, 400, "too_deep"),
     "far too deep": (b"[" * 100_000, 400, "too_deep"),
     "oversized": (b'"' + b"a" * 10 * 2**20 + b'"', 413, "too_large"),
 }
@@ -95,6 +96,12 @@ def test_a_bad_payload_is_refused_and_makes_no_run(api, case):
     refused(api.post(f"{flow.path}/runs", content=body), status, code)
     refused(flow.deliver(body), status, code)
     assert flow.runs() == []
+
+
+def test_a_payload_nested_right_to_the_limit_passes(api):
+    body = b"[" * 100 + b"1" + b"]" * 100
+    run = ok(api.post(f"{api.publish(ECHO).path}/runs?wait=30", content=body), 200)
+    assert run["status"] == "success"
 
 
 def test_an_oversized_body_of_undeclared_length_is_refused(api):
