@@ -58,6 +58,13 @@ def test_a_test_runs_the_draft_and_a_mocked_step_sends_nothing(api, receiver):
     assert "'mocks'" in refused(api.post(f"{flow.path}/test", json={"mock": {}}), 422)
 
 
+def test_a_test_can_be_given_the_request_of_a_delivery(api):
+    flow = api.draft("answer: {type: respond, config: {body: '{{ $.request }}'}}", "webhook")
+    request = {"headers": {"X-Event": "push", "Authorization": "Bearer x"}, "query": {"a": "1"}}
+    run = ok(api.post(f"{flow.path}/test?wait=30", json={"request": request}), 200)
+    assert run["output"] == {"method": "POST", "headers": {"x-event": "push"}, "query": {"a": "1"}}
+
+
 def test_a_draft_with_errors_cannot_be_tested(api):
     flow = api.draft("a: {type: eval, config: {expression: '{{ 1 + }}'}}")
     assert "a.config.expression" in refused(api.post(f"{flow.path}/test"), 422, "invalid_flow")

@@ -19,14 +19,27 @@ from headrace.web.api.flows import F
 from headrace.web.api.run_shapes import RunSummary, TrailItem
 from headrace.web.api.solutions import S
 from headrace.web.guard import needs
+from headrace.web.public.deliveries import as_seen
 from headrace.web.request import Call, wait_seconds
 from headrace.web.run_filter import FILTER, Wanted
 
 R = "/runs/{run_id:str}"
 
 
+class TestRequest(Config):
+    method: str = "POST"
+    headers: dict[str, str] = Field(default_factory=dict)
+    query: dict[str, str] = Field(default_factory=dict)
+
+    def seen(self) -> dict[str, Json]:
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        return as_seen(self.method, headers, self.query)
+
+
 class TestFields(Config):
     payload: Json = Field(default_factory=dict)
+    request: TestRequest | None = None
+    """What the flow sees as `$.request`."""
     mocks: dict[str, Json] = Field(default_factory=dict)
     """For a step's id, the output to use in its place."""
 
@@ -49,7 +62,8 @@ async def start_run(request: Call, flow: FromPath[str], wait: Wait = 0) -> Answe
 async def test_draft(request: Call, flow: FromPath[str], wait: Wait = 0) -> Answer:
     """Run the draft. Steps that are not mocked really run."""
     fields, here = await request.fields(TestFields), request.here
-    launch = Launch("test", fields.payload, by_hand(here, mocks=fields.mocks))
+    context = by_hand(here, mocks=fields.mocks, request=fields.request and fields.request.seen())
+    launch = Launch("test", fields.payload, context)
     found, patience = await drafts.get_flow(here, flow), Patience(wait_seconds(wait))
     return _started(await starting.run_draft(request.engine, here, found, launch, patience), wait)
 
