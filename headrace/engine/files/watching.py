@@ -26,7 +26,7 @@ WITH due AS MATERIALIZED (
 )
 UPDATE file_watches w SET due_at = date_trunc('second', clock_now()) + interval '60 seconds'
 FROM due JOIN flows f ON f.id = due.flow_id WHERE w.flow_id = due.flow_id
-RETURNING w.flow_id, w.due_at, f.deployed_id, f.paused
+RETURNING w.flow_id, w.due_at, f.deployed_id, f.stamp, f.paused
 """)
 # Finds no row if the flow was switched off or published, or another worker has looked since.
 _HAND_BACK = Sql("""
