@@ -71,7 +71,7 @@ class Resumer:
             history, start = History(pool, run.id, stored, state.payload), stored.first_piece
             state.kept = await history.kept(ledger.version.graph)
             if state.holds:
-                state.holds.see_kept(state.kept.values())
+                state.holds.see_kept(entry for _, entry in state.kept.values())
         async for entries in history.pieces(start, stored.pieces):
             state.replay(entries)
         state.journal.go_on_from(stored)
