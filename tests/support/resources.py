@@ -3,6 +3,8 @@
 Both follow from the declarations. A kind or step that needs more than they say gets a line here.
 """
 
+import secrets
+
 from headrace.base.names import plural_path
 from headrace.engine.expressions.templates import templates_in
 from tests.support.api import ok
@@ -48,7 +50,7 @@ def config_for(api, declared, url, secret):
         for key, value in declared.example.items()
     } | CONFIGS.get(declared.type, {})
     if "file" in config:
-        config["file"] = stocked(api, "own-file")
+        config["file"] = stocked(api, f"own-{secrets.token_hex(4)}")
     for field, hint in declared.hints.items():
         if field in config and hint.mode == "url":
             config[field] = f"{url}/x"

@@ -85,7 +85,7 @@ def test_a_planted_secret_is_in_no_table_page_export_or_log(site, api, receiver)
         for name, flow in flows.items():
             receiver.requests.clear()
             runs.append((flow.slug, name, flow.run()))
-            assert any(leaks(heard(sent)) for sent in receiver.requests), (steps[name], runs[-1])
+            assert any(leaks(heard(sent)) for sent in receiver.requests), str(runs[-1])
     assert {run["status"] for *_, run in runs} >= {"success", "error"}
 
     found = {f"log {number}": process.output for number, process in enumerate(site.processes)}
