@@ -61,7 +61,9 @@ def _form(
 ) -> Page:
     about = _edited(document)
     settings = about.pop("settings", {})
-    forms = {"about": (About, about, [p for p in problems if _path(p)[0] != "settings"])}
+    forms: dict[str, tuple[type[Config], dict[str, Json], list[Problem]]] = {
+        "about": (About, about, [p for p in problems if _path(p)[0] != "settings"])
+    }
     for name, model in _SECTIONS.items():
         given = settings.items() if type(settings) is dict else ()
         inner = [
