@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 
 from tests.support.api import Flow, ok
+from tests.support.connections import connect
+from tests.support.files import Store
 
 EXAMPLES = Path(__file__).parents[2] / "headrace/examples"
 
@@ -12,6 +14,8 @@ EXAMPLES = Path(__file__).parents[2] / "headrace/examples"
 @pytest.mark.parametrize("file", sorted(EXAMPLES.glob("*.yaml")), ids=lambda file: file.name)
 def test_an_example_publishes_without_a_problem(api, file):
     path = f"{api.s}/flows/{file.stem}"
+    Store(api, "supplier")
+    connect(api, "https://purchasing.example.com", slug="purchasing")
     ok(api.put(path, content=file.read_bytes()))
     assert ok(api.post(f"{path}/publish"))["problems"] == []
 

@@ -1,7 +1,9 @@
 """Files on the server's disk. Writes are synced before they count, as the run's record is."""
 
 import asyncio
+import errno
 import os
+import re
 import stat
 import tempfile
 from collections.abc import AsyncIterable, AsyncIterator, Iterator
@@ -22,6 +24,8 @@ from headrace.engine.files.shelf import (
 )
 
 DRAFTS = "drafts"
+_OF_THE_DISK = ("ENOSPC", "EDQUOT", "EIO", "EROFS", "EACCES", "EPERM", "EMFILE", "ENAMETOOLONG")
+_NOT_UTF8 = re.compile(r"[\ud800-\udfff]")
 _ABSENT = (FileNotFoundError, NotADirectoryError, IsADirectoryError)
 
 
@@ -31,7 +35,7 @@ def disk_faults() -> Iterator[None]:
     try:
         yield
     except OSError as fault:
-        if fault.errno is None or isinstance(fault, ConnectionError):
+        if errno.errorcode.get(fault.errno or 0) not in _OF_THE_DISK:
             raise
         raise StoreFailed(f"The server's disk failed: {fault.strerror}.", passing=False) from None
 
@@ -90,6 +94,8 @@ class Disk:
         folders, files = [], []
         with disk_faults(), suppress(*_ABSENT), os.scandir(self._root / folder) as entries:
             for entry in entries:
+                if _NOT_UTF8.search(entry.name):
+                    continue
                 if entry.is_dir(follow_symlinks=False):
                     folders.append(f"{folder}{entry.name}/")
                 elif entry.is_file(follow_symlinks=False):

@@ -3,7 +3,7 @@
 import asyncio
 import shutil
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
@@ -11,7 +11,7 @@ from typing import IO, TYPE_CHECKING
 from pydantic import BaseModel, ConfigDict
 
 from headrace.base import data
-from headrace.base.errors import Conflict, Invalid, TooLarge
+from headrace.base.errors import Conflict, Invalid, NotFound, TooLarge
 from headrace.base.names import checked_slug
 from headrace.base.scrubbing import Scrubber
 from headrace.engine.events import raise_event
@@ -70,6 +70,14 @@ async def save_store(scope: Scope, slug: str, place: Place, new: bool = False) -
         row = row or FileStore(solution_id=scope.solution.id, slug=slug)
         row.connection, row.prefix = place.connection, place.prefix
         session.add(row)
+
+
+async def found_or_made(scope: Scope, slug: str) -> FileStore:
+    with suppress(NotFound):
+        return await scope.read(FileStore, slug)
+    with suppress(Conflict):
+        await save_store(scope, slug, Place(), new=True)
+    return await scope.read(FileStore, slug)
 
 
 async def delete_store(scope: Scope, slug: str) -> None:

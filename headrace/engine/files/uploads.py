@@ -2,16 +2,14 @@
 
 import asyncio
 import hashlib
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from headrace.base.data import Json
-from headrace.base.errors import Conflict, NotFound
+from headrace.base.errors import Conflict
 from headrace.engine.files.disk import drafting
 from headrace.engine.files.paths import safe_name
 from headrace.engine.files.references import Reference
-from headrace.engine.files.stores import Place, Store, open_store, save_store
-from headrace.engine.files.tables import FileStore
+from headrace.engine.files.stores import Store, found_or_made, open_store
 from headrace.engine.inputs import Chosen
 from headrace.engine.runs.record import Context
 from headrace.tenants.scope import Scope
@@ -29,21 +27,13 @@ async def keep_uploads(
     same reference, so a form that is sent twice is still one answer."""
     if type(values) is not dict or Chosen not in map(type, values.values()):
         return values
-    async with open_store(scope, await _store(scope)) as store:
+    async with open_store(scope, await found_or_made(scope, STORE)) as store:
         return {
             name: await _keep(engine, store, value, visit, cause)
             if type(value) is Chosen
             else value
             for name, value in values.items()
         }
-
-
-async def _store(scope: Scope) -> FileStore:
-    with suppress(NotFound):
-        return await scope.read(FileStore, STORE)
-    with suppress(Conflict):
-        await save_store(scope, STORE, Place(), new=True)
-    return await scope.read(FileStore, STORE)
 
 
 async def _keep(

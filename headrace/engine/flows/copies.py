@@ -7,7 +7,11 @@ from sqlmodel import select
 from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.names import checked_name, free_slug
+from headrace.engine.files.stores import found_or_made
 from headrace.engine.flows import drafts, publishing
+from headrace.engine.flows.document import Document
+from headrace.engine.flows.examples import example
+from headrace.engine.flows.links import links_of
 from headrace.engine.flows.problems import Problem
 from headrace.engine.flows.tables import Flow
 from headrace.tenants.scope import Scope
@@ -28,6 +32,15 @@ async def create_flow(
     name = checked_name(name)
     named = {"name": name} | document | {"name": name}
     return await drafts.save_draft(scope, free_slug(name, taken, "flow"), named, revision=0)
+
+
+async def from_template(scope: Scope, slug: str) -> tuple[Flow, list[Problem]]:
+    """Makes the File Stores that it names. A Connection needs someone's credentials, so it is
+    left as a problem of the draft."""
+    for link in links_of(Document.model_validate(document := example(slug))):
+        if link.kind == "file store":
+            await found_or_made(scope, link.slug)
+    return await create_flow(scope, document)
 
 
 def _free_name(name: str, taken: set[str]) -> str:

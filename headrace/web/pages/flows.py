@@ -8,7 +8,7 @@ from headrace.base.errors import Invalid
 from headrace.base.names import suggest
 from headrace.engine.declare import step_types, trigger_types
 from headrace.engine.flows import copies, drafts, listing
-from headrace.engine.flows.examples import example, examples
+from headrace.engine.flows.examples import examples
 from headrace.engine.flows.problems import Problem, has_errors
 from headrace.engine.flows.tables import Flow
 from headrace.web.answers import download
@@ -80,7 +80,7 @@ async def templates(request: Call) -> Page:
 
 @post(SOLUTION + "/templates/{slug:str}", opt=needs("builder"))
 async def use_template(request: Call, slug: FromPath[str]) -> Page:
-    return _to_new(request, "Created", *await copies.create_flow(request.here, example(slug)))
+    return _to_new(request, "Created", *await copies.from_template(request.here, slug))
 
 
 @post(FLOW + "/duplicate", opt=needs("builder"))

@@ -1,12 +1,16 @@
 import os
 import socket
+import ssl
+from contextlib import closing
 
 import httpx
 import pytest
+import trustme
 
 from tests.support.api import at_once, ok, refused
 from tests.support.connections import connect
 from tests.support.files import Store
+from tests.support.receiver import Receiver
 from tests.support.waiting import until
 
 
@@ -109,6 +113,22 @@ def test_a_redirect_from_s3_reaches_no_other_address(api, receiver):
         assert "Credential=tests/" in receiver.requests[0].headers["authorization"]
         with pytest.raises(BlockingIOError):
             other.accept()
+
+
+def test_s3_over_tls_needs_a_trusted_certificate(api, new_site, tmp_path):
+    authority, tls = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("127.0.0.1").configure_cert(tls)
+    authority.cert_pem.write_to_path(bundle := tmp_path / "authority.pem")
+    with closing(Receiver(tls)) as server:
+        modified = "Tue, 05 Jan 2027 09:00:00 GMT"
+        server.script((200, b"content", {"etag": '"1"', "last-modified": modified}))
+        refused(api.get(bucket_at(api, server.url).at("a")), 502, "invalid_certificate")
+        site = new_site()
+        with pytest.MonkeyPatch.context() as environment:
+            environment.setenv("SSL_CERT_FILE", str(bundle))
+            site.serve("--web-only")
+        with site.tenant() as trusting:
+            assert bucket_at(trusting, server.url).get("a") == b"content"
 
 
 def test_private_s3_and_sftp_servers_are_blocked(new_site, receiver, sftp):
