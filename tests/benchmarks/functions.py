@@ -13,7 +13,9 @@ AT_ONCE = 8
 NEIGHBOURS = {
     "none": None,
     "loop forever": "while True:\n    pass\n1",
+    "none, again": None,
     "eat memory": "kept = []\nwhile True:\n    kept.append('x' * 100_000)\n1",
+    "none, at last": None,
 }
 SUM = "rows = [row | {'sum': row['price'] * 2} for row in rows]\nrows"
 
@@ -58,7 +60,7 @@ def main(bench):
         for name, code in NEIGHBOURS.items():
             steps = code and {"it": function(code) | {"policy": {"timeout_ms": 3000}}}
             rows.append([name, *beside(steps and other.publish(steps), posts, seconds, pids)])
-        header = ["Beside Functions that", "Ten steps, ms", "One Function, ms", "Server, MB"]
+        header = ["Beside Functions that", "Ten steps, ms", "One Function, ms", "Memory, MB"]
         print_table([*header, "They ended"], rows)
 
         large = flows.chain(1, lambda path: function(SUM, rows="{{ $.trigger.rows }}"), "[-1].id")

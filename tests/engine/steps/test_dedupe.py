@@ -107,6 +107,20 @@ def test_a_write_after_a_loop_keeps_the_keys_of_all_its_items(api, receiver):
     assert passed == [[1, 2], [1, 2], []]
 
 
+def test_a_caught_loop_frees_its_keys_and_so_does_the_last_automatic_retry(api, receiver):
+    steps = guarded(receiver)
+    caught = {"type": "loop", "config": {"over": [1]}, "policy": {"on_failure": "continue"}}
+    looped = api.publish({"all": caught | {"next": {"each": "once"}}} | steps)
+    retried = api.publish(steps, settings={"auto_retry": {"retries": 1, "wait": "10ms"}})
+    receiver.failing = {"/before/1", "/before/2"}
+    assert looped.run({"id": 1})["status"] == "warning"
+    failed = retried.run({"id": 2})
+    assert (failed["status"], failed["attempt"]) == ("error", 2)
+    receiver.failing = set()
+    assert (looped.run({"id": 1})["status"], retried.run({"id": 2})["status"]) == ("success",) * 2
+    assert writes(receiver) == ["1", "2"]
+
+
 def test_an_expired_key_is_taken_again_and_swept(new_site):
     site = new_site()
     site.serve()
