@@ -139,7 +139,8 @@ def each_item(receiver):
         },
         "first": post(receiver, "/first", "{{ $.each.item }}", next="second"),
         "second": post(receiver, "/second", "{{ $.each.item }}"),
-        "report": post(receiver, "/report", "{{ $.each.failed }}"),
+        "report": post(receiver, "/report", "{{ $.each.failed }}", next="answer"),
+        "answer": {"type": "respond", "config": {"body": "{{ length($.each.failed) }}"}},
     }
 
 
@@ -152,7 +153,8 @@ def test_failed_items_are_set_aside_and_run_again(api, receiver):
     assert (failed["item"], failed["index"], failed["error"]["step"]) == ("b", 1, "second")
     assert receiver.requests[-1].json[0]["item"] == "b"
     receiver.requests.clear()
-    assert retry(api, run)["status"] == "success"
+    again = retry(api, run)
+    assert (run["output"], again["status"], again["output"]) == (1, "success", 0)
     assert [(request.path, request.json) for request in receiver.requests] == [("/second", "b")]
     assert api.every(f"/runs/{run['id']}/failed-payloads") == []
 
@@ -184,6 +186,18 @@ def test_auto_retry_starts_over_before_any_effect_and_gives_up(api, receiver):
     }
     run = api.run(steps, settings={"auto_retry": {"retries": 2, "wait": 0}})
     assert (run["status"], run["attempt"], len(receiver.requests)) == ("error", 3, 3)
+
+
+def test_a_run_that_cannot_be_taken_up_ends_and_its_retry_repeats_no_write(api, site, receiver):
+    receiver.hold(lambda received: received.path == "/second")
+    run_id = api.publish(two_writes(receiver)).start()
+    receiver.has(2)
+    site.sql("UPDATE open_runs SET lease = 0, crashes = 6, state = 'ready' WHERE id = $1", run_id)
+    failed = api.ended(run_id)
+    assert failed["error"]["code"] == "not_resumable"
+    run = retry(api, failed)
+    assert (run["error"]["code"], run["unresolved"]) == ("outcome_unknown", 1)
+    assert paths(receiver) == ["/first", "/second"]
 
 
 def test_rerun_starts_a_new_run_on_the_current_version(api):

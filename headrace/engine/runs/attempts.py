@@ -30,6 +30,7 @@ from headrace.engine.runs.secrets import open_secrets
 log = logging.getLogger(__name__)
 
 _MAX_RETRY_AFTER = 24 * 3600
+_UNANSWERED = StepError("", "Its worker stopped before an answer was recorded.")
 
 
 def begin(setting: Setting, task: Task, now: float) -> Entry:
@@ -66,7 +67,7 @@ def _prepare(entry: Entry, task: Task) -> None:
     entry.pending = memo.pending if memo else None
     entry.attempts = len(entry.pending.tries) + 1 if entry.pending else 1
     if memo and memo.status == "sending" and not task.node.policy.idempotent:
-        raise _in_doubt(StepError("", "Its worker stopped before an answer was recorded."))
+        raise _in_doubt(_UNANSWERED)
     for value in entry.input.values():
         data.weigh(value, "The step's input")
     entry.status = "sending"
@@ -198,6 +199,10 @@ def give_up(entry: Entry) -> None:
         *earlier, last = pending.tries
         entry.pending, fault = Pending(tries=earlier), StepError(last.code, last.message)
         fail(entry, _in_doubt(fault) if entry.doubtful else fault)
+
+
+def leave_in_doubt(claim: Entry) -> None:
+    fail(claim, _in_doubt(_UNANSWERED))
 
 
 def refuse(entry: Entry, refusal: Refusal, wrote: bool) -> None:

@@ -4,8 +4,9 @@ import asyncio
 from collections.abc import AsyncIterator
 
 from headrace.base.data import Json
-from headrace.engine.flows.graph import Graph
-from headrace.engine.outcomes import Entry, Key
+from headrace.engine.flows.graph import CLOSER, Graph
+from headrace.engine.outcomes import SET_ASIDE, Entry, Key
+from headrace.engine.runs.attempts import leave_in_doubt
 from headrace.engine.runs.large_values import Unpacker, decoder
 from headrace.engine.runs.record import Progress
 from headrace.tenants.database import Executor, Sql
@@ -20,6 +21,8 @@ class History:
     def __init__(self, on: Executor, run_id: str, progress: Progress, payload: Json) -> None:
         self._on, self._run_id, self._progress, self._payload = on, run_id, progress, payload
         self._unpacker: Unpacker | None = None
+        self._short_loops: set[str] = set()
+        """The Loops that were seen to set an item aside."""
 
     async def pieces(self, start: int, stop: int) -> AsyncIterator[list[Entry]]:
         if start >= stop:
@@ -44,13 +47,41 @@ class History:
                     if (before := last.get(key)) and before.status != entry.status:
                         del last[key]
                     last[key] = entry
+                elif entry.status == SET_ASIDE:
+                    self._short_loops.add(entry.step.removesuffix(CLOSER))
         return last
 
     async def kept(self, graph: Graph) -> dict[Key, tuple[int, Entry]]:
         """What earlier attempts of the run finished, and this one must not do again."""
         earlier = await self.last_words(self._progress.kept_from, self._progress.first_piece)
-        turns = enumerate(earlier.items())
-        return {key: (turn, entry) for turn, (key, entry) in turns if _stands(entry, graph)}
+        for entry in earlier.values():
+            if entry.doubtful and entry.status != "error":
+                leave_in_doubt(entry)
+        standing = {key: entry for key, entry in earlier.items() if _stands(entry, graph)}
+        outdated = _outdated(graph, self._short_loops, {step for step, _ in standing})
+        return {
+            key: (turn, entry)
+            for turn, (key, entry) in enumerate(standing.items())
+            if entry.step.removesuffix(CLOSER) not in outdated
+        }
+
+
+def _outdated(graph: Graph, loops: set[str], finished: set[str]) -> set[str]:
+    """The steps after these Loops that can be done again, now with every item. One that had an
+    effect or waited cannot, and neither can what led to it."""
+    after = [
+        node
+        for node in graph.nodes.values()
+        if any(loop in node.ancestors and loop not in node.loops for loop in loops)
+    ]
+    outdated = {node.id for node in after}
+    for node in after:
+        kind = node.action.kind
+        if node.id in finished and (
+            kind.commits or kind.live_now or kind.writes_with(node.action.raw)
+        ):
+            outdated -= node.ancestors | {node.id}
+    return outdated
 
 
 def _stands(entry: Entry, graph: Graph) -> bool:
@@ -61,6 +92,6 @@ def _stands(entry: Entry, graph: Graph) -> bool:
             node and node.action.kind.calls_out
         )
     if entry.status == "error":
-        return entry.outlet is not None
+        return entry.outlet is not None or entry.doubtful
     terminates = entry.changes is not None and entry.changes.end is not None
     return entry.status in ("success", "running") and not terminates

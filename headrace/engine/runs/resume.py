@@ -7,6 +7,7 @@ from cachetools import LRUCache
 from headrace.base import data
 from headrace.engine.flows.versions import Version
 from headrace.engine.outcomes import Failure
+from headrace.engine.runs import store
 from headrace.engine.runs.history import History
 from headrace.engine.runs.ledger import Ledger
 from headrace.engine.runs.record import Progress, Run, decode_context, decode_progress
@@ -58,6 +59,17 @@ class Resumer:
             message = f"The run's worker died {MAX_CRASHES} times in a row while working on it."
             state.walk.end("error", Failure("worker_crashed", message))
         return runner
+
+    async def write_off(self, row: Row) -> None:
+        """End a run without reading its journal, when reading it is what fails."""
+        failure = Failure("not_resumable", "The run could not be taken up again. The log says why.")
+        values = {key: row[key] for key in ("id", "lease", "attempt", "started_at", "progress")}
+        values.update(status="error", error=data.encode(failure), response=None, unresolved=0)
+        values.update(ended_at=self._engine.platform.clock.now(), followed=True)
+        await store.commit(
+            self._engine.gatherer, "end", values | {"solution_id": None, "topic": None}
+        )
+        self._engine.news.announce("changed", row["id"])
 
     async def _state(self, ledger: Ledger, row: Row) -> RunState:
         run, pool = ledger.run, self._engine.platform.db.pool

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from headrace.base.pulse import Pulse
 from headrace.engine.runs import queue
 from headrace.engine.runs.ledger import NotOurs
-from headrace.engine.runs.resume import Resumer
+from headrace.engine.runs.resume import MAX_CRASHES, Resumer
 from headrace.engine.runs.runner import Runner
 from headrace.tenants.database import UNAVAILABLE, Row
 
@@ -88,13 +88,18 @@ class Slots:
         return task
 
     async def _resume(self, row: Row) -> None:
+        runner = None
         try:
-            runner = await self._resumer.resume(row)
+            if row["crashes"] > MAX_CRASHES:
+                await self._resumer.write_off(row)
+            else:
+                runner = await self._resumer.resume(row)
         except Exception:
-            del self._leases[row["id"]]
             log.exception("Run %s could not be taken up; its lease will run out", row["id"])
-        else:
+        if runner:
             await self._drive(runner)
+        else:
+            del self._leases[row["id"]]
 
     async def _drive(self, runner: Runner) -> None:
         ledger, run_id = runner.ledger, runner.ledger.run.id

@@ -97,7 +97,7 @@ _HEADS: dict[Head, list[str]] = {
     ],
     "reopen": [
         f"""run AS (
-    UPDATE runs SET status = NULL, error = NULL, ended_at = NULL, progress = NULL,
+    UPDATE runs SET status = NULL, error = NULL, ended_at = NULL, progress = NULL, response = NULL,
                     attempt = :attempt, version_id = :version_id
     WHERE id = :id AND attempt = :attempt - 1 AND status IS NOT NULL AND unresolved = 0
     RETURNING {_NO_FLAGS})""",
