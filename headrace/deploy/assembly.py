@@ -19,6 +19,7 @@ from headrace.deploy.settings import Settings, read_settings
 from headrace.engine import runtime
 from headrace.tenants.cipher import Cipher
 from headrace.tenants.database import Clock, open_database
+from headrace.tenants.facts.server import FactServer
 from headrace.tenants.mail.mailer import Mailer
 from headrace.tenants.network import Network
 from headrace.tenants.platform import Platform
@@ -45,8 +46,9 @@ def prepared(served_at: str | None = None, redis: bool = True) -> Iterator[Setti
         known = address.read_text() if address.exists() else "http://127.0.0.1:8000"
     except OSError as fault:
         raise Refusal(f"HEADRACE_DATA: cannot use {data}: {fault.strerror}.") from None
-    if settings.database_url:
-        uvloop.run(_try_database(settings.database_url))
+    for name, url in (("DATABASE", settings.database_url), ("FACTS", settings.facts_url)):
+        if url:
+            uvloop.run(_try_database(f"HEADRACE_{name}_URL", url))
     settings.base_url = (settings.base_url or known).rstrip("/")
     with embedded(data, not settings.database_url, redis and not settings.redis_url) as urls:
         settings.database_url = urls.get("postgres", settings.database_url)
@@ -54,19 +56,19 @@ def prepared(served_at: str | None = None, redis: bool = True) -> Iterator[Setti
         yield settings
 
 
-async def _try_database(url: str) -> None:
+async def _try_database(setting: str, url: str) -> None:
     try:
         connection = await asyncpg.connect(url, timeout=10)
     except (OSError, ValueError, asyncpg.PostgresError, asyncpg.InterfaceError) as fault:
         cause = "no answer in 10 s" if isinstance(fault, TimeoutError) else fault
         if isinstance(fault, ValueError):
             cause = "the address cannot be read; percent-encode signs in its password"
-        raise Refusal(f"HEADRACE_DATABASE_URL: cannot connect to PostgreSQL: {cause}") from None
+        raise Refusal(f"{setting}: cannot connect to PostgreSQL: {cause}") from None
     version, encoding = connection.get_server_version(), connection.get_settings().server_encoding
     await connection.close()
     if version.major < 14 or encoding != "UTF8":
         raise Refusal(
-            "HEADRACE_DATABASE_URL: Headrace needs PostgreSQL 14 or newer and the encoding UTF8. "
+            f"{setting}: Headrace needs PostgreSQL 14 or newer and the encoding UTF8. "
             f"This database has {version.major} and {encoding}."
         )
 
@@ -83,15 +85,17 @@ def _generated_key(path: Path) -> str:
 
 @asynccontextmanager
 async def open_platform(settings: Settings) -> AsyncIterator[Platform]:
+    facts = FactServer(settings.facts_url, settings.database_url)
     async with (
         open_database(settings.database_url, settings.database_connections) as db,
         aclosing(Network(settings.allowed_hosts)) as network,
+        aclosing(facts.sessions),
     ):
         clock, cipher = Clock(), Cipher(settings.secret_key)
         await clock.set_by(db)
         mail = Mailer(settings.smtp_url, settings.mail_from, settings.base_url)
         rates, files = Rates(db, clock), settings.data / "files"
-        yield Platform(db, clock, cipher, network, rates, settings.base_url, mail, files)
+        yield Platform(db, clock, cipher, network, rates, settings.base_url, mail, facts, files)
 
 
 @asynccontextmanager

@@ -22,6 +22,7 @@ _PREFIX = "HEADRACE_"
 _FOR_CLIENTS = ("URL", "TOKEN")
 _ADDRESSES = {
     "database_url": (r"postgres(ql)?://\S*", "postgresql://user:password@host:5432/database"),
+    "facts_url": (r"postgres(ql)?://\S*", "postgresql://user:password@host:5432/database"),
     "redis_url": (r"(rediss?|unix)://\S+", "redis://host:6379/0"),
     "base_url": (r"https?://[^/\s]+/?", "https://flows.example.com, with no path"),
 }
@@ -41,6 +42,7 @@ class Settings(BaseSettings):
 
     data: Path = Field(default_factory=_default_data)
     database_url: str = ""
+    facts_url: str = ""
     redis_url: str = ""
     secret_key: str = ""
     base_url: str = ""

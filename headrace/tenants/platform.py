@@ -5,6 +5,7 @@ from pathlib import Path
 
 from headrace.tenants.cipher import Cipher
 from headrace.tenants.database import Clock, Database
+from headrace.tenants.facts.server import FactServer
 from headrace.tenants.mail.mailer import Mailer
 from headrace.tenants.network import Network
 from headrace.tenants.rates import Rates
@@ -19,5 +20,6 @@ class Platform:
     rates: Rates
     base_url: str
     mail: Mailer
+    facts: FactServer
     files: Path
     """Holds the File Stores that are on disk."""

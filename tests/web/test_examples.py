@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.api import Flow, ok
 from tests.support.connections import connect
+from tests.support.facts import Facts
 from tests.support.files import Store
 
 EXAMPLES = Path(__file__).parents[2] / "headrace/examples"
@@ -15,6 +16,8 @@ EXAMPLES = Path(__file__).parents[2] / "headrace/examples"
 def test_an_example_publishes_without_a_problem(api, file):
     path = f"{api.s}/flows/{file.stem}"
     Store(api, "supplier")
+    if "fact_base" in file.read_text():
+        Facts(api, "crm")
     connect(api, "https://purchasing.example.com", slug="purchasing")
     ok(api.put(path, content=file.read_bytes()))
     assert ok(api.post(f"{path}/publish"))["problems"] == []

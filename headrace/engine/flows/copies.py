@@ -14,6 +14,7 @@ from headrace.engine.flows.examples import example
 from headrace.engine.flows.links import links_of
 from headrace.engine.flows.problems import Problem
 from headrace.engine.flows.tables import Flow
+from headrace.tenants.facts.bases import create_fact_base
 from headrace.tenants.scope import Scope
 
 _STEM = 180
@@ -35,11 +36,13 @@ async def create_flow(
 
 
 async def from_template(scope: Scope, slug: str) -> tuple[Flow, list[Problem]]:
-    """Makes the File Stores that it names. A Connection needs someone's credentials, so it is
-    left as a problem of the draft."""
+    """Makes the File Stores and Fact Bases that it names. A Connection needs someone's
+    credentials, so it is left as a problem of the draft."""
     for link in links_of(Document.model_validate(document := example(slug))):
         if link.kind == "file store":
             await found_or_made(scope, link.slug)
+        elif link.kind == "fact base":
+            await create_fact_base(scope, link.slug)
     return await create_flow(scope, document)
 
 

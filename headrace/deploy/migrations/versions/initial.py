@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from alembic import op
 
-revision = "51f33911cace"
+revision = "c8536a43bde6"
 down_revision = None
 
 
@@ -34,6 +34,17 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("digest", name=op.f("dedupe_keys_pkey")),
     )
     op.create_index(op.f("dedupe_keys_expires_at_idx"), "dedupe_keys", ["expires_at"], unique=False)
+    op.create_table(
+        "fact_databases",
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column(
+            "created_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("clock_now()"),
+            nullable=False,
+        ),
+        sa.PrimaryKeyConstraint("name", name=op.f("fact_databases_pkey")),
+    )
     op.create_table(
         "idempotency_keys",
         sa.Column("digest", sa.LargeBinary(), nullable=False),
@@ -456,6 +467,33 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("id", name=op.f("connections_pkey")),
         sa.UniqueConstraint("solution_id", "slug", name=op.f("connections_solution_id_slug_key")),
+    )
+    op.create_table(
+        "fact_bases",
+        sa.Column("id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("solution_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("slug", sa.String(), nullable=False),
+        sa.Column(
+            "created_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("clock_now()"),
+            nullable=False,
+        ),
+        sa.Column("database", sa.String(), nullable=False),
+        sa.Column("sealed_reader", sa.LargeBinary(), nullable=False),
+        sa.Column("sealed_writer", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["database"], ["fact_databases.name"], name=op.f("fact_bases_database_fkey")
+        ),
+        sa.ForeignKeyConstraint(
+            ["solution_id"],
+            ["solutions.id"],
+            name=op.f("fact_bases_solution_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("fact_bases_pkey")),
+        sa.UniqueConstraint("database", name=op.f("fact_bases_database_key")),
+        sa.UniqueConstraint("solution_id", "slug", name=op.f("fact_bases_solution_id_slug_key")),
     )
     op.create_table(
         "file_stores",
@@ -948,6 +986,46 @@ def upgrade() -> None:
     )
     op.create_index(
         op.f("run_spans_solution_id_hour_idx"), "run_spans", ["solution_id", "hour"], unique=False
+    )
+    op.create_table(
+        "saved_queries",
+        sa.Column("id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("solution_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("slug", sa.String(), nullable=False),
+        sa.Column(
+            "created_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("clock_now()"),
+            nullable=False,
+        ),
+        sa.Column("fact_base_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("sql", sa.String(), nullable=False),
+        sa.Column("role", sa.String(), nullable=False),
+        sa.Column("description", sa.String(), nullable=False),
+        sa.Column(
+            "edited_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("clock_now()"),
+            nullable=False,
+        ),
+        sa.Column("edited_by", sa.String(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["fact_base_id"],
+            ["fact_bases.id"],
+            name=op.f("saved_queries_fact_base_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["solution_id"],
+            ["solutions.id"],
+            name=op.f("saved_queries_solution_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("saved_queries_pkey")),
+        sa.UniqueConstraint("solution_id", "slug", name=op.f("saved_queries_solution_id_slug_key")),
+    )
+    op.create_index(
+        op.f("saved_queries_fact_base_id_idx"), "saved_queries", ["fact_base_id"], unique=False
     )
     op.create_table(
         "state_values",

@@ -1,4 +1,4 @@
-// Code editors: the `python` and `json` widgets.
+// Code editors: the `python`, `sql` and `json` widgets.
 
 import { loadEditor } from "../codemirror.js";
 import { button, el } from "../dom.js";
@@ -47,6 +47,10 @@ export function python(schema, value, set, context) {
     (typed) => set(typed || undefined),
     context,
   );
+}
+
+export function sql(schema, value, set, context) {
+  return codeBox("sql", { mode: "text/x-pgsql" }, textOr(value), (typed) => set(typed || undefined), context);
 }
 
 /** Text that is not JSON yet is kept in the draft as text, so that the checker stops it. */

@@ -1,0 +1,50 @@
+name: Nightly customer sync
+description: Copies every page of an API into a Fact Base, sets bad rows aside, and mails a summary.
+trigger:
+  type: schedule
+  config: {cron: "0 2 * * *", timezone: UTC}
+  next: fetch
+steps:
+  fetch:
+    type: http_request
+    note: Put your API's address here, and its credentials in a Connection.
+    config:
+      url: https://crm.example.com/customers
+      paginate: {type: link}
+    policy: {attempts: 3}
+    next: store
+  store:
+    type: upsert_rows
+    config:
+      fact_base: crm
+      table: customers
+      key: [id]
+      rows: "{{ $.fetch.rows }}"
+      extra_columns: ignore
+      create: {id: bigint, name: text, balance: numeric, joined: date}
+    next: set_aside
+  set_aside:
+    type: upsert_rows
+    config:
+      fact_base: crm
+      table: rejected_customers
+      key: [night, number]
+      rows: "{{ map($.store.rejected, bad => merge(bad, {night: $.run.queued_at})) }}"
+      create: {night: timestamptz, number: bigint, cause: text, row: jsonb}
+    next: count
+  count:
+    type: run_query
+    config:
+      fact_base: crm
+      sql: SELECT count(*) AS customers FROM customers
+    next: summary
+  summary:
+    type: send_email
+    config:
+      to: [data-team@example.com]
+      subject: "Customer sync: {{ $.store.written }} written, {{ length($.store.rejected) }} set aside"
+      markdown: |
+        The Fact Base now holds {{ $.count.rows[0].customers }} customers.
+        Rows that it refused are in the table `rejected_customers`.
+
+        {{ table(map($.store.rejected[:20], bad => pick(bad, ["number", "cause"]))) }}

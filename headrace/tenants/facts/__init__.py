@@ -1,0 +1,1 @@
+"""Fact Bases: PostgreSQL databases that tenants query, and what runs their SQL."""

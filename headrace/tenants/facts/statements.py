@@ -1,0 +1,130 @@
+"""Finds the statements and `:name` parameters in SQL, past its strings and comments."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, TypeAlias
+
+from headrace.base.errors import Invalid
+
+SqlRole: TypeAlias = Literal["reader", "writer"]
+
+MAX_LENGTH = 200_000
+_MAX_NAME_BYTES = 63
+_TOKEN = re.compile(
+    r"""(?P<blank>\s+|--[^\r\n]*)
+    | (?P<comment>/\*)
+    | [eE]'(?:[^'\\]|\\.|'')*+'
+    | (?P<escaped>[eE]')
+    | '[^']*' | "[^"]*"
+    | (?P<tag>\$(?:[^\W\d]\w*)?\$).*?(?P=tag)
+    | (?P<open>['"]|\$(?:[^\W\d]\w*)?\$)
+    | (?P<numbered>\$\d+)
+    | ::
+    | (?<![\w\])]):(?P<name>[^\W\d]\w*)
+    | \w[\w$]*
+    | .""",
+    re.VERBOSE | re.DOTALL,
+)
+_COMMENT_MARK = re.compile(r"/\*|\*/")
+_NULL_TEST = re.compile(r"\s+is\s+(not\s+)?null\b", re.IGNORECASE)
+_REFUSED = {
+    r"(begin|start|commit|end|rollback|abort|savepoint|release|prepare transaction)\b": (
+        "Leave out BEGIN, COMMIT and the like: the SQL runs as one transaction."
+    ),
+    r"copy\b": "COPY cannot be used here. Import a file, or use Upsert rows.",
+    r"alter (role|user)\b": "The logins are managed by Headrace, and cannot be altered.",
+}
+
+
+class BadSql(Invalid):
+    code = "invalid_sql"
+
+
+class Parameter(NamedTuple):
+    name: str
+    null_test: bool
+    """`:name IS NULL` says nothing of its type, so it is bound apart from the other uses."""
+
+
+@dataclass(frozen=True, slots=True)
+class Statement:
+    pieces: list[str | Parameter]
+
+    @property
+    def parameters(self) -> list[Parameter]:
+        return list(dict.fromkeys(p for p in self.pieces if isinstance(p, Parameter)))
+
+    def text(self, casts: dict[Parameter, str | None]) -> str:
+        """With `$1`, `$2`... in the order of `casts`. One with a type is sent as text."""
+        written = {
+            parameter: f"(${number}::text::{cast})" if cast else f" ${number}"
+            for number, (parameter, cast) in enumerate(casts.items(), 1)
+        }
+        return "".join(written[p] if isinstance(p, Parameter) else p for p in self.pieces)
+
+
+def _tokens(sql: str) -> Iterator[str | Parameter]:
+    """Comments come as one space."""
+    at = 0
+    while found := _TOKEN.match(sql, at):
+        at = found.end()
+        if found["open"] or found["escaped"]:
+            line = sql.count("\n", 0, at) + 1
+            raise BadSql(f"The quote {found[0]} on line {line} is not closed.")
+        if found["numbered"]:
+            raise BadSql(f"Write a parameter as :name, not as {found[0]}.")
+        if found["comment"]:
+            at = _end_of_comment(sql, found.start())
+            yield " "
+        elif found["name"]:
+            yield Parameter(found["name"], bool(_NULL_TEST.match(sql, at)))
+        else:
+            yield " " if found[0].startswith("--") else found[0]
+
+
+def _end_of_comment(sql: str, start: int) -> int:
+    depth = 0
+    for mark in _COMMENT_MARK.finditer(sql, start):
+        depth += 1 if mark[0] == "/*" else -1
+        if not depth:
+            return mark.end()
+    raise BadSql("A comment that begins with /* is not closed.")
+
+
+def statements_in(sql: str, role: SqlRole) -> list[Statement]:
+    """What is refused here spares people mistakes. The logins' privileges are the boundary."""
+    if len(sql) > MAX_LENGTH:
+        raise BadSql(f"The SQL is longer than the limit of {MAX_LENGTH:,} characters.")
+    if "\0" in sql:
+        raise BadSql("The SQL holds a NUL character.")
+    groups: list[list[str | Parameter]] = [[]]
+    for token in _tokens(sql):
+        if token == ";":
+            groups.append([])
+        else:
+            groups[-1].append(token)
+    found = []
+    for pieces in groups:
+        if words := [word for piece in pieces if (word := str(piece).strip())]:
+            for start, message in _REFUSED.items():
+                if re.match(start, " ".join(words[:2]), re.IGNORECASE):
+                    raise BadSql(message)
+            found.append(Statement(pieces))
+    if not found:
+        raise BadSql("There is no statement in the SQL.")
+    if role == "reader" and len(found) > 1:
+        raise BadSql(f"The reader runs one statement, and this SQL has {len(found)}.")
+    return found
+
+
+def names_in(statements: list[Statement]) -> list[str]:
+    return list(dict.fromkeys(p.name for each in statements for p in each.parameters))
+
+
+def quoted(name: str) -> str:
+    """A table's or column's name as SQL. PostgreSQL would cut a long one short."""
+    if not 0 < len(name.encode()) <= _MAX_NAME_BYTES or "\0" in name:
+        message = f"{name[:80]!r} cannot name a table or column: use 1 to {_MAX_NAME_BYTES} bytes."
+        raise Invalid(message, "invalid_name")
+    return '"' + name.replace('"', '""') + '"'
