@@ -19,7 +19,7 @@ steps:
       fact_base: crm
       table: customers
       key: [id]
-      rows: "{{ $.fetch.rows }}"
+      rows: "{{ $.fetch.body }}"
       extra_columns: ignore
       create: {id: bigint, name: text, balance: numeric, joined: date}
     next: set_aside
@@ -29,7 +29,7 @@ steps:
       fact_base: crm
       table: rejected_customers
       key: [night, number]
-      rows: "{{ map($.store.rejected, bad => merge(bad, {night: $.run.queued_at})) }}"
+      rows: "{{ map($.store.rejected, merge(@, {night: $.run.queued_at})) }}"
       create: {night: timestamptz, number: bigint, cause: text, row: jsonb}
     next: count
   count:
@@ -47,4 +47,4 @@ steps:
         The Fact Base now holds {{ $.count.rows[0].customers }} customers.
         Rows that it refused are in the table `rejected_customers`.
 
-        {{ table(map($.store.rejected[:20], bad => pick(bad, ["number", "cause"]))) }}
+        {{ table(map($.store.rejected[:20], pick(@, 'number', 'cause'))) }}

@@ -16,6 +16,7 @@ def connection_settings(kind, url, secret):
     place, login = url.removeprefix("http://"), {"username": "ann", "password": secret}
     special = {
         "http": {"auth": {"type": "bearer", "token": secret}},
+        "postgres": {"url": f"postgresql://{place}/shop", "auth": login},
         "smtp": {"url": f"smtp://{place}", "sender": "a@example.com", "auth": login},
     }
     return {"kind": kind, "url": url} | special.get(kind, {"auth": {"type": "basic"} | login})

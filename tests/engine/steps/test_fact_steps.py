@@ -1,9 +1,13 @@
 """Run query and Upsert rows."""
 
 import json
+from contextlib import closing
 from pathlib import Path
 
 import pytest
+import trustme
+from tests.support.connections import connect
+from tests.support.postgres import OwnDatabase
 
 from tests.support.api import Flow, ok, refused
 from tests.support.facts import Facts
