@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 import trustme
-from tests.support.connections import connect
-from tests.support.postgres import OwnDatabase
 
 from tests.support.api import Flow, ok, refused
+from tests.support.connections import connect
 from tests.support.facts import Facts
+from tests.support.postgres import OwnDatabase
 from tests.support.waiting import until
 
 SYNC = Path(__file__).parents[3] / "headrace/examples/nightly-sync.yaml"
