@@ -70,6 +70,8 @@ class StepType(Declared):
     run: Callable[..., Any]
     """`(config, run)`, giving an output, a Result or a Wait. Async if it calls out."""
     group: str
+    also: str = ""
+    """Other words that people search the palette for, such as `if` for Condition."""
     outlets: tuple[str, ...] | Callable[[Raw], Iterable[str]] = ("done",)
     writes: bool | Callable[[Raw], bool] = False
     """Whether it changes the outside world, so that the runner must claim it first."""

@@ -32,15 +32,29 @@ def test_the_curl_line_starts_a_run_until_the_secret_is_rotated(page, api, axe):
     page.get_by_label("Try it with this body").fill('{"order":\n{"id": "it\'s  $größe"}}')
     expect(page.locator("#curl")).to_contain_text("größe")
     curl = page.locator("#curl").inner_text()
-    run = api.ended(ok(send(curl), 202)["run_id"])
-    assert run["output"] == "it's  $größe"
+    answer = send(curl)
+    assert ok(answer) == "it's  $größe"
 
     page.get_by_role("button", name="Rotate").click()
     confirm(page, "Rotate")
     expect(page.locator("#secret")).not_to_have_text(secret)
     assert send(curl).status_code == 401
-    assert send(page.locator("#curl").inner_text()).status_code == 202
-    expect(page.locator(f"a[href$='{run['id']}']").first).to_be_visible()
+    assert send(page.locator("#curl").inner_text()).status_code == 200
+    expect(page.locator(f"a[href$='{answer.headers['x-run-id']}']").first).to_be_visible()
+
+
+def test_the_ready_call_sends_the_last_tests_payload_and_never_a_real_one(page, api):
+    flow = api.publish(ECHO, "webhook")
+
+    def offered():
+        page.goto(f"flows/{flow.slug}")
+        page.get_by_role("button", name="Reveal").click()
+        return ok(send(page.locator("#curl").inner_text()))
+
+    flow.run({"order": {"id": "real"}})
+    assert offered() is None
+    ok(api.post(f"{flow.path}/test?wait=30", json={"payload": {"order": {"id": "tried"}}}))
+    assert offered() == "tried"
 
 
 def test_the_run_button_keeps_every_digit_and_names_bad_json(page, api, axe):

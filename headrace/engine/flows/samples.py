@@ -7,7 +7,7 @@ from itertools import islice
 
 from pydantic import Field, ValidationError
 
-from headrace.base.data import Json
+from headrace.base.data import Json, decode
 from headrace.base.errors import NotFound, Refusal
 from headrace.engine.declare import step_types, trigger_types
 from headrace.engine.expressions.env import Env
@@ -22,12 +22,14 @@ from headrace.engine.outcomes import Changes, Entry
 from headrace.engine.runs import listing, reading, trail
 from headrace.engine.runs.record import Run
 from headrace.engine.triggers.manual import inputs_of
+from headrace.tenants.database import Sql
 from headrace.tenants.scope import Scope
 from headrace.tenants.variables.store import values_of
 
 _SCANNED = 2000
 """Steps inside Loops are looked for among this many of a run's first entries."""
 _SHOWN = {"items": 20, "keys": 200, "characters": 500, "values": 5000}
+_SHORT_PAYLOAD = Sql("SELECT payload FROM runs WHERE id = :id AND octet_length(payload) <= 4000")
 
 
 class Trial(Config):
@@ -66,6 +68,16 @@ async def latest_run(scope: Scope, flow_id: str) -> Run | None:
     recent = (await listing.list_runs(scope, listing.RunFilter(flow_id), 50)).runs
     tests = (run for run in recent if run.trigger == "test")
     return next(tests, None) or next((run for run in recent if run.version), None)
+
+
+async def tested_payload(scope: Scope, flow_id: str) -> Json:
+    """What the last test began with, if that is short enough to offer as an example. A real
+    run's is never offered: sending it again would repeat someone's order."""
+    run = await latest_run(scope, flow_id)
+    if not run or run.version:
+        return None
+    found = await _SHORT_PAYLOAD.first(scope.platform.db.pool, id=run.id)
+    return found and decode(found["payload"])
 
 
 async def start_of(scope: Scope, trial: Trial) -> dict[str, Json]:

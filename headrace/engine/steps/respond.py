@@ -24,10 +24,12 @@ def _answer(body: Json, status: int, headers: dict[str, str]) -> Result:
 
 @step(
     group="Utilities",
+    also="reply response return webhook",
     icon="reply",
     example={"body": {"ok": True}},
     pinned=lambda raw, output: _answer(output, 200, {}),
 )
 def respond(config: Respond, run: StepContext) -> Result:
-    """Give the run its output and answer a waiting caller. The run goes on; the first stands."""
+    """Give the run its output and answer a waiting caller, such as a webhook's with `?wait=30`.
+    The run goes on; only its first answer counts."""
     return _answer(config.body, config.status, config.headers)

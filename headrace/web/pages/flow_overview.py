@@ -19,6 +19,7 @@ from headrace.engine.flows import publishing
 from headrace.engine.flows.catalogue import previews_of
 from headrace.engine.flows.changes import compare
 from headrace.engine.flows.checker import check, salvage
+from headrace.engine.flows.samples import tested_payload
 from headrace.engine.inputs import BadInputs, Input, from_form
 from headrace.engine.runs import listing, starting
 from headrace.engine.runs.launch import Launch, by_hand
@@ -54,7 +55,8 @@ async def _context(request: Call, slug: str) -> dict[str, Any]:
     """The page is about what is deployed, and about the draft until something is."""
     frame = await flow_context(request, slug)
     raw = data.decode(frame["deployed"].document) if frame["deployed"] else frame["draft"]
-    return frame | {"raw": raw, "document": salvage(raw)[0], "sample": _sample(raw)}
+    sample = await tested_payload(request.here, frame["flow"].id) or _sample(raw)
+    return frame | {"raw": raw, "document": salvage(raw)[0], "sample": sample}
 
 
 async def _inputs(request: Call, slug: str) -> list[Input]:
@@ -131,6 +133,8 @@ async def reveal_webhook(request: Call, flow: FromPath[str]) -> Page:
         await publishing.rotate_webhook(request.here, flow)
     context = await _context(request, flow)
     hook = publishing.webhook_of(request.here, context["flow"])
+    if any(step.type == "respond" for step in context["document"].steps.values()):
+        hook["url"] += "?wait=30"
     scheme = context["document"].trigger.config.get("scheme", "headrace")
     # On one line, so that no page or terminal can change the bytes that are signed.
     body = " ".join((await request.typed())["body"].splitlines()) or data.to_text(context["sample"])
