@@ -13,7 +13,7 @@ from headrace.engine.runtime import Engine
 from headrace.web.assets import static_file
 from headrace.web.failures import on_failure
 from headrace.web.guard import API, guard
-from headrace.web.navigation import declared_by
+from headrace.web.navigation import count_for_sidebar, declared_by
 from headrace.web.request import Call
 from headrace.web.run_events import stop_notice
 
@@ -43,7 +43,9 @@ def create_app(open_engine: Callable[[], AbstractAsyncContextManager[Engine]]) -
         [
             Router(API, route_handlers=handlers_of("api")),
             Router("/", route_handlers=handlers_of("public"), include_in_schema=False),
-            Router("/", route_handlers=pages, include_in_schema=False),
+            Router(
+                "/", route_handlers=pages, before_request=count_for_sidebar, include_in_schema=False
+            ),
             static_file,
         ],
         state=State({"entries": declared_by(pages)}),

@@ -7,7 +7,9 @@ from typing import Any, Literal, TypeAlias, get_args
 
 from litestar.handlers import HTTPRouteHandler
 
+from headrace.engine.analytics.overview import needing_attention
 from headrace.tenants.scope import ROLES, Role, Scope
+from headrace.web.request import Call
 
 TENANT = "/t/{tenant:str}"
 SOLUTION = TENANT + "/s/{solution:str}"
@@ -64,3 +66,9 @@ def menu(declared: list[Entry], here: Scope, path: str) -> dict[Group, list[Entr
         current = entry.href == nearest and (nearest != here.path or path == nearest)
         groups.setdefault(entry.group, []).append(replace(entry, current=current))
     return groups
+
+
+async def count_for_sidebar(request: Call) -> None:
+    """Runs between the guard and a page's handler, because rendering cannot wait for a query."""
+    if request.method == "GET" and {"tenant", "solution"} <= request.path_params.keys():
+        request.needing_attention = await needing_attention(request.here)

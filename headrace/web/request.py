@@ -22,6 +22,8 @@ class Call(Request[Any, Any, Any]):
     """Set on every route that needs a role."""
     person: Person
     """Set on every route that a sign-in has opened."""
+    needing_attention = 0
+    """For the sidebar of a Solution's pages."""
 
     @property
     def engine(self) -> Engine:

@@ -182,6 +182,7 @@ def test_unknown_outcomes_are_answered_under_needs_attention(page, api, receiver
     card = page.locator(f"#run-{happened['id']}")
     card.scroll_into_view_if_needed()
     expect(card).to_contain_text("9007199254740993")
+    expect(page.locator("#attention-count")).to_have_text("2")
     axe(page)
     card.get_by_text("Give it an output").click()
     card.get_by_label("Output, as JSON").fill("{oops")
@@ -193,5 +194,6 @@ def test_unknown_outcomes_are_answered_under_needs_attention(page, api, receiver
     page.get_by_role("button", name="Send again").click()
     confirm(page, "Send again")
     expect(page.get_by_text("Nothing needs attention")).to_be_visible()
+    expect(page.locator("#attention-count")).to_be_empty()
     assert [api.ended(run["id"])["output"] for run in (happened, lost)] == ["by hand", "sent again"]
     assert [each.json["cents"] for each in receiver.requests] == [9007199254740993, 2, 2]

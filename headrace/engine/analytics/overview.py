@@ -63,6 +63,11 @@ class Activity:
         }
 
 
+async def needing_attention(scope: Scope) -> int:
+    """How many runs have a write whose outcome is unknown."""
+    return int((await _UNRESOLVED.all(scope.platform.db.pool, solution_id=scope.solution.id))[0][0])
+
+
 async def overview(scope: Scope) -> dict[str, Json]:
     """Flows with no run in the last day are left out. Failing ones come first, then busy ones."""
     pool, within, day = scope.platform.db.pool, scope.solution.id, PERIODS["24h"]
@@ -84,6 +89,6 @@ async def overview(scope: Scope) -> dict[str, Json]:
         "since": iso(since),
         "statuses": dict(sum((flow.statuses for flow in active), Counter[str]())),
         "ended": sum(flow.statuses.total() - flow.open for flow in active),
-        "needs_attention": (await _UNRESOLVED.all(pool, solution_id=within))[0][0],
+        "needs_attention": await needing_attention(scope),
         "flows": [flow.public() for flow in active],
     }
