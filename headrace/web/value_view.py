@@ -77,6 +77,7 @@ class Part:
     def unfolds(self, depth: int, siblings: int) -> bool:
         return (
             depth < 2
+            and self.path[-1] != "headers"
             and self.size <= _UNFOLDED
             and (siblings <= _UNFOLDED and (not depth or self.size * siblings <= MEMBERS))
         )

@@ -32,7 +32,7 @@ def test_a_first_flow_is_built_tested_published_and_watched(page, api, receiver,
     builder.field("Sample payload").fill('{"amount": 250}')
 
     builder.outlet("trigger").click()
-    builder.choose("cond")
+    builder.choose("if")
     builder.pick("Field 1", "amount")
     expect(builder.panel.locator(".preview").first).to_have_text("= 250")
     builder.field("Operator 1").select_option("is greater than")
@@ -111,7 +111,7 @@ def test_a_step_is_tested_alone_and_once_pinned_calls_out_no_more(page, api, rec
     builder.button("Test").click()
     expect(page.get_by_role("dialog")).to_contain_text("No step will write")
     builder.button("Run test").click()
-    expect(page.locator("#test-result")).to_contain_text("Test: Success")
+    expect(page.locator("#test-result")).to_contain_text(re.compile(r"Test: Success.*8Open run"))
     assert builder.flow.runs()[0]["output"] == 8
     assert [each.json for each in receiver.requests] == [{"total": 42}]
 
@@ -138,6 +138,30 @@ def test_a_failed_run_opens_with_its_data_and_html_stays_text(page, api):
     expect(builder.panel.locator(".tree").first).to_have_text(html + json.dumps(html))
     expect(page.locator(".note")).to_have_text(html)
     expect(page.locator("img")).to_have_count(0)
+
+
+def test_a_triggers_when_picks_from_the_payload_and_a_step_from_variables_too(page, api):
+    ok(api.put(f"{api.s}/variables/limit", json={"value": 100}))
+    flow = api.draft({"a": {"type": "eval"}}, "webhook")
+    builder = Builder(page, flow, "?step=trigger")
+    builder.field("Sample payload").fill('{"paid": true}')
+    builder.field("When").focus()
+    expect(builder.panel.locator("[data-picker]")).to_have_count(1)
+    builder.button("Insert data into When").click()
+    expect(page.locator(".popup code").filter(has_text="$")).to_have_text(
+        ["$.trigger", "$.request"]
+    )
+    builder.choose("paid")
+    expect(builder.panel.locator(".preview")).to_have_text("= true")
+
+    builder.select("a")
+    builder.pick("Expression", "limit")
+    expect(builder.panel.locator(".preview")).to_have_text("= 100")
+    builder.save()
+    assert ok(api.post(f"{flow.path}/publish"), 201)["version"] == 1
+    builder.select("trigger")
+    builder.panel.get_by_role("link", name="Overview tab").click()
+    expect(page.locator("#webhook")).to_contain_text("/hooks/")
 
 
 def test_a_viewer_looks_and_changes_nothing(page, api, site, receiver):

@@ -84,7 +84,7 @@ def test_a_flow_is_exported_imported_duplicated_and_deleted(page, api):
     page.wait_for_url("flows/original-2-copy")
     page.goto("flows")
     choose(page, "Original", "Delete")
-    confirm(page, "Go back")
+    confirm(page, "Cancel")
     choose(page, "Original 2", "Delete")
     confirm(page, "Delete")
     expect(names(page)).to_have_text(["Original", "Original 2 (copy)"])

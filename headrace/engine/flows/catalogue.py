@@ -30,6 +30,7 @@ def _entry(kind: Declared) -> dict[str, Json]:
     return _look(kind, {}) | {
         "type": kind.type,
         "help": kind.help,
+        "also": kind.also if isinstance(kind, StepType) else "",
         "schema": schema_of(kind.config),
         "example": kind.example,
         "output": kind.output_schema,

@@ -22,6 +22,7 @@ def _route(output: Json) -> Result:
 
 @step(
     group="Logic",
+    also="if else filter branch",
     icon="git-branch",
     outlets=("then", "else"),
     output=Output,

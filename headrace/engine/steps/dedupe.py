@@ -49,6 +49,7 @@ async def _free(tx: "Transaction", run_id: str, outputs: list[Json]) -> None:
 
 @step(
     group="Utilities",
+    also="remove duplicates",
     icon="copy-slash",
     outlets=("done", "duplicate"),
     output=Output,

@@ -41,6 +41,7 @@ def _check(raw: Raw) -> Iterator[tuple[str, str]]:
 
 @step(
     group="Logic",
+    also="sleep pause",
     icon="clock",
     output=Output,
     example={"duration": "5m"},

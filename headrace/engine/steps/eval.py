@@ -9,7 +9,12 @@ class Eval(Config):
     """Its value is the step's output."""
 
 
-@step(group="Utilities", icon="calculator", example={"expression": "{{ $.trigger.amount * 1.2 }}"})
+@step(
+    group="Utilities",
+    also="calculate formula",
+    icon="calculator",
+    example={"expression": "{{ $.trigger.amount * 1.2 }}"},
+)
 def eval_(config: Eval, run: StepContext) -> Json:
     """Compute a value."""
     return config.expression

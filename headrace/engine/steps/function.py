@@ -34,6 +34,7 @@ def _check(raw: Raw) -> Iterator[tuple[str, str]]:
 
 @step(
     group="Utilities",
+    also="code script python",
     icon="code",
     example={
         "inputs": {"lines": "{{ $.trigger.lines }}"},

@@ -128,6 +128,7 @@ def _writes(raw: Raw) -> bool:
 @step(
     title="HTTP request",
     group="Connections",
+    also="api rest url get post fetch curl",
     icon="globe",
     output=Output,
     example={"method": "POST", "url": "https://api.example.com/orders", "body": {"item": "tea"}},

@@ -30,6 +30,7 @@ def _check(raw: Raw) -> Iterator[tuple[str, str]]:
 
 @step(
     group="Logic",
+    also="merge",
     icon="merge",
     output=dict[str, Json],
     example={"mode": "all"},

@@ -77,6 +77,7 @@ def _check(raw: Raw) -> Iterator[tuple[str, str]]:
 
 @step(
     group="Logic",
+    also="for each split iterate batch repeat",
     icon="repeat",
     outlets=("each", "done"),
     output=Output,

@@ -26,6 +26,7 @@ def _check(raw: Raw) -> Iterator[tuple[str, str]]:
 
 @step(
     group="Utilities",
+    also="set edit fields transform",
     icon="shuffle",
     example={"value": {"id": "{{ $.trigger.id }}"}},
     check=_check,

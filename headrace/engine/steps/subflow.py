@@ -43,6 +43,7 @@ async def _cancel_child(run: StepContext) -> None:
 
 @step(
     group="Flows, agents and bots",
+    also="execute call workflow",
     icon="workflow",
     output=Output,
     example={"flow": "send-invoice", "input": {"order": "{{ $.trigger.id }}"}},

@@ -43,6 +43,7 @@ def _pinned(raw: Raw, output: Json) -> Result:
 
 @step(
     group="Logic",
+    also="route case",
     icon="split",
     outlets=_outlets,
     output=Output,

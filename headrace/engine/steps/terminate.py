@@ -13,6 +13,7 @@ class Terminate(Config):
 
 @step(
     group="Logic",
+    also="stop end",
     icon="octagon-x",
     outlets=(),
     example={"status": "business_issue", "message": "Nobody answered"},

@@ -13,6 +13,7 @@ export function confirmed(question, action = "Confirm", dangerous = false) {
   dialog.querySelector("[data-question]").textContent = question.slice(split);
   const button = dialog.querySelector("[value=yes]");
   button.textContent = action;
+  dialog.querySelector("[autofocus]").textContent = action.startsWith("Cancel") ? "Go back" : "Cancel";
   button.classList.toggle("danger", dangerous);
   dialog.returnValue = "";
   dialog.showModal();

@@ -18,12 +18,14 @@ export class Adding {
     Object.assign(this, { draft, graph, panel, samples });
   }
 
-  /** Those whose title matches come first. */
+  /** Those whose title begins so come first, then those also known by such a word. */
   #kinds(query) {
     const has = (text) => query.split(/\s+/).every((word) => text.toLowerCase().includes(word));
-    const rank = ({ title }) => Number(title.toLowerCase().startsWith(query)) + Number(has(title));
+    const begins = (text) => ` ${text.toLowerCase()}`.includes(` ${query}`);
+    const rank = ({ title, also }) =>
+      4 * title.toLowerCase().startsWith(query) + 2 * begins(`${title} ${also}`) + has(title);
     const found = this.draft.catalogue.steps.filter((kind) =>
-      has(`${kind.title} ${kind.type} ${kind.group} ${kind.help}`),
+      has(`${kind.title} ${kind.type} ${kind.also} ${kind.group} ${kind.help}`),
     );
     return found.sort((a, b) => rank(b) - rank(a));
   }

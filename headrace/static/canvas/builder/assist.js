@@ -2,6 +2,7 @@
 
 import { button, debounce, el, replace, tool } from "../dom.js";
 import { isTemplate } from "../form/text.js";
+import { TRIGGER } from "../graph/model.js";
 import { getIn, isObject } from "../json.js";
 import { telling } from "./commands.js";
 import { choose, float, listFor } from "./popup.js";
@@ -34,8 +35,9 @@ export class Assist {
   for(step) {
     this.#refreshers.clear();
     return (box, input, context) => {
-      const sources = async () =>
-        (await this.samples.of(step)).sources.filter((source) => context.later || !source.later);
+      const readable = ({ id, later }) =>
+        step === TRIGGER ? id === TRIGGER || id === "request" : context.later || !later;
+      const sources = async () => (await this.samples.of(step)).sources.filter(readable);
       const field = { step, input, context, sources };
       const open = telling(() => this.#pick(field));
       box.classList.add("assisted");

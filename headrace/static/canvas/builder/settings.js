@@ -42,7 +42,8 @@ export function settingsOf(id, tools) {
       { href: `${tools.reference}#${id === TRIGGER ? "trigger" : "step"}-${kind.type}`, target: "_blank" },
       "Reference",
     );
-  const options = id === TRIGGER ? { fixed: true } : { assist: draft.editable ? assist.for(id) : undefined };
+  const schema = kind && id === TRIGGER ? fixedButWhen(kind.schema) : (kind?.schema ?? {});
+  const options = { assist: draft.editable ? assist.for(id) : undefined, examples: kind?.example };
   const note = el(
     "textarea.input",
     { rows: 2, oninput: ({ target }) => draft.edit(id, "note", target.value || undefined, panel) },
@@ -51,12 +52,20 @@ export function settingsOf(id, tools) {
   return [
     id === TRIGGER && triggerType(draft, written),
     kind && el("p.field-help", {}, prose(kind.help.split("\n\n")[0]), " ", reference),
+    kind?.type === "webhook" &&
+      el(
+        "p.field-help",
+        {},
+        "Its address and a ready call are on the ",
+        el("a", { href: "." }, "Overview tab"),
+        ".",
+      ),
     kind?.type === "http_request" && curlImport(id, tools),
     el(
       "div",
       { "data-key": "config" },
       el("div.problems"),
-      section("config", kind?.schema ?? {}, { ...options, examples: kind?.example }),
+      section("config", schema, options),
     ),
     el("ul.declared"),
     id === TRIGGER && payloadBox(samples).element,
@@ -73,6 +82,12 @@ export function settingsOf(id, tools) {
       ),
     ),
   ];
+}
+
+/** A trigger's config is read before there is any data, except for its `when`. */
+function fixedButWhen(schema) {
+  const fixed = ([key, part]) => [key, { ...part, "x-fixed": key !== "when" }];
+  return { ...schema, properties: Object.fromEntries(Object.entries(schema.properties).map(fixed)) };
 }
 
 /** A step that only computes is tried once, so only what happens on failure applies to it. */

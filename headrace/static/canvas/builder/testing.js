@@ -5,10 +5,11 @@ import { get, post } from "../api.js";
 import { button, el, icon, replace, tool, words } from "../dom.js";
 import { select } from "../form/scalars.js";
 import { boxOf, reach, titleOf, TRIGGER } from "../graph/model.js";
-import { plain } from "../json.js";
+import { parse, plain } from "../json.js";
 import { telling } from "./commands.js";
 import { payloadBox } from "./payload.js";
 import { problemList } from "./problems.js";
+import { brief } from "./values.js";
 
 const TONES = {
   success: "ok",
@@ -146,7 +147,7 @@ export class Testing {
     this.#stream?.close();
     const stream = (this.#stream = new EventSource(`${this.runs}/${id}/events?steps=false`));
     const dismiss = () => (stream.close(), (this.graph.marks = {}), (this.bar.hidden = true));
-    const show = ({ status, error, ended_at: ended }) => {
+    const show = ({ status, error, ended_at: ended }, output) => {
       const tone = TONES[status] ?? "warn";
       this.bar.className = `test-result tone-${tone}`;
       this.bar.hidden = false;
@@ -158,6 +159,7 @@ export class Testing {
         el("strong", {}, `${what}: ${words(status)}`),
         el("span.stale-only.muted.truncate", {}, "before your last edit"),
         error && el("span.truncate", { title: error.message }, error.message),
+        !error && output !== null && el("span.truncate.mono", { title: "The answer" }, brief(output)),
         el("a.link", { href: `${this.runs}/${id}` }, "Open run"),
         !ended &&
           button(
@@ -172,7 +174,7 @@ export class Testing {
     stream.addEventListener("run", ({ data }) => {
       const run = JSON.parse(data);
       this.graph.marks = marksOf(run.marks);
-      show(run);
+      show(run, parse(data).get("output"));
     });
     stream.addEventListener("end", ({ data }) => (stream.close(), onEnd(JSON.parse(data))));
   }

@@ -124,6 +124,7 @@ export function password(schema, value, set, context) {
 export function resource(schema, value, set, context) {
   const made = select(context.label, [], textOr(value), (slug) => set(slug || context.blank));
   if (value && context.optional) made.append(el("option", { value: "" }, "None"));
+  else if (context.optional) made.options[0].textContent = "None";
   const fill = (found) => {
     const items = plain(found).items.filter(({ type }) => schema["x-types"]?.includes(type) ?? true);
     for (const { slug, name } of items) {

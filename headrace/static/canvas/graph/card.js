@@ -60,6 +60,7 @@ export class Card {
       );
     };
     const [off, gist, note] = [box.get("active") === false, gistOf(box), textOr(box.get("note"))];
+    const saysNothing = gist && id === box.get("type");
     this.button = el(
       "button.step-card",
       { type: "button", tabindex: -1, title: note || null },
@@ -68,7 +69,7 @@ export class Card {
         "span.step-words",
         {},
         el("strong", {}, titleOf(box, look)),
-        el("small", {}, off && "Off · ", el("code", {}, id), gist && ` · ${gist}`),
+        el("small", {}, off && "Off · ", saysNothing ? gist : [el("code", {}, id), gist && ` · ${gist}`]),
       ),
       note && icon("sticky-note"),
       (this.badges = el("span.step-badges", {}, (this.markElement = el("span.step-mark", { hidden: true })))),

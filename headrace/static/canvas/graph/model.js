@@ -73,7 +73,9 @@ export const titleOf = (box, look) => textOr(box.get("title")) || look.title;
 
 /** A few words of a box's config that tell it from others of its type. */
 export function gistOf(box) {
-  const texts = [...objectOr(box.get("config")).values()].filter((value) => typeof value === "string");
+  const values = [...objectOr(box.get("config")).values()];
+  const texts = values.filter((value) => typeof value === "string");
+  if (!texts.length && values.length === 1) return [...objectOr(values[0]).keys()].join(", ").slice(0, 120);
   const isVerb = (text) => /^[A-Z]+$/.test(text);
   return texts
     .sort((a, b) => isVerb(b) - isVerb(a))
