@@ -38,14 +38,14 @@ def check_config(name: str, kind: Declared, raw: Raw) -> Iterator[Problem]:
         kind.config.model_validate(raw)
     except ValidationError as invalid:
         for found in invalid.errors():
-            if found["type"] == "extra_forbidden" or not _is_open(found["loc"], open_places):
+            if found["type"] == "extra_forbidden" or not is_open(found["loc"], open_places):
                 yield problem_from(kind.config, found, "bad_config", name, "config")
     for key, message in kind.check(raw):
         yield error("bad_config", name, f"config.{key}", message)
     yield from check_secrets(name, kind, raw)
 
 
-def _is_open(place: Sequence[str | int], open_places: set[Place]) -> bool:
+def is_open(place: Sequence[str | int], open_places: set[Place]) -> bool:
     """Whether the value at this place is, or is part of, one that an expression gives."""
     if "[key]" in place:
         return False

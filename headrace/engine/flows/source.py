@@ -138,7 +138,7 @@ def _refuse(code: str, cause: str, mark: Any) -> NoReturn:
     raise Unreadable(code, cause, mark.line + 1, mark.column + 1) from None
 
 
-def _scalar(text: str) -> Json:
+def plain_scalar(text: str) -> Json:
     if _WHOLE.fullmatch(text):
         return int(text, 0)
     return Decimal(text) if _DECIMAL.fullmatch(text) else _CONSTANTS.get(text, text)
@@ -178,7 +178,7 @@ class _Reader:
             cause = f"YAML tags such as {tag} are not supported."
             _refuse("invalid_yaml", f"{cause} Put text in quotes.", node.start_mark)
         if isinstance(node, yaml_nodes.ScalarNode):
-            return node.value if node.style else _scalar(node.value)
+            return node.value if node.style else plain_scalar(node.value)
         if isinstance(node, yaml_nodes.SequenceNode):
             return [self.value(item) for item in node.value]
         merged: dict[str, Json] = {}
@@ -235,7 +235,11 @@ class _Writer(RoundTripRepresenter):
 
     def text(self, value: str) -> Any:
         style = "|" if "\n" in value and value.replace("\n", "").isprintable() else None
-        if _scalar(value) is not value or value == "<<" or (not style and not value.isprintable()):
+        if (
+            plain_scalar(value) is not value
+            or value == "<<"
+            or (not style and not value.isprintable())
+        ):
             style = '"'
         return self.represent_scalar("tag:yaml.org,2002:str", value, style)
 

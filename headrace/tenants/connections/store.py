@@ -1,7 +1,7 @@
 """Saving, lending and testing Connections."""
 
 import asyncio
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from typing import Any
 
 from sqlmodel import col, delete
@@ -79,7 +79,7 @@ async def save_connection(
         public, sealed = settings.public(), data.encode(list(settings.credentials()))
         moved = _reach(kind, public) != _reach(kind, before)
         if moved and kept:
-            raise _needed_again(kept)
+            raise needed_again(kept)
         row = row or Connection(
             solution_id=scope.solution.id, slug=slug, type=kind.kind, settings=b"", sealed=b""
         )
@@ -95,7 +95,7 @@ async def save_connection(
         session.add(row)
 
 
-def _needed_again(names: Sequence[str]) -> Invalid:
+def needed_again(names: Sequence[str]) -> Invalid:
     message = "Enter this again: stored credentials are not sent to a changed address or login."
     fields = [{"field": name, "message": message} for name in names]
     return Invalid(f"{', '.join(names)}: {message}", "credentials_needed", fields=fields)
@@ -112,10 +112,14 @@ def lend(scope: Scope, row: Connection, scrubber: Scrubber) -> Lent[Any]:
 async def try_connection(scope: Scope, slug: str) -> tuple[bool, str]:
     """Whether it works, and what was found."""
     lent = lend(scope, await scope.read(Connection, slug), Scrubber())
+    return await tried(lent.settings.test(lent), lent.scrubber)
+
+
+async def tried(test: Awaitable[str], scrubber: Scrubber) -> tuple[bool, str]:
     try:
         async with asyncio.timeout(_TEST_SECONDS):
-            return True, lent.scrubber.text(await lent.settings.test(lent))
+            return True, scrubber.text(await test)
     except (NetworkError, Refusal) as fault:
-        return False, lent.scrubber.text(fault.message)
+        return False, scrubber.text(fault.message)
     except TimeoutError:
         return False, f"There was no answer within {_TEST_SECONDS} s."
