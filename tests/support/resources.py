@@ -35,13 +35,17 @@ def make(api, hint, slug, url, secret):
         return api.publish({"say": respond(1)}, slug=slug)
     if hint.names == "file store":
         return stocked(api, slug)
-    settings = {}
+    settings = {"kind": "slack", "token": secret, "url": url} if hint.names == "bot" else {}
     if hint.names == "connection":
         settings = connection_settings((*hint.types, "http")[0], url, secret)
     return ok(api.put(f"{api.s}/{plural_path(hint.names)}/{slug}", json=settings))
 
 
 CONFIGS = {"send_email": {"to": ["a@example.com"]}, "fetch_to_store": {"overwrite": True}}
+CONFIGS["integration"] = {
+    "action": "servicenow.comment",
+    "inputs": {"table": "incident", "sys_id": "a1", "text": "Seen"},
+}
 
 
 def config_for(api, declared, url, secret):

@@ -1,10 +1,13 @@
 """The flows in headrace/examples work as they are written."""
 
+import hmac
+import json
 from pathlib import Path
 
 import pytest
 
 from tests.support.api import Flow, ok
+from tests.support.apps import Instance, add_bot, add_instance
 from tests.support.connections import connect
 from tests.support.facts import Facts
 from tests.support.files import Store
@@ -13,12 +16,14 @@ EXAMPLES = Path(__file__).parents[2] / "headrace/examples"
 
 
 @pytest.mark.parametrize("file", sorted(EXAMPLES.glob("*.yaml")), ids=lambda file: file.name)
-def test_an_example_publishes_without_a_problem(api, file):
+def test_an_example_publishes_without_a_problem(api, receiver, file):
     path = f"{api.s}/flows/{file.stem}"
     Store(api, "supplier")
     if "fact_base" in file.read_text():
         Facts(api, "crm")
     connect(api, "https://purchasing.example.com", slug="purchasing")
+    add_instance(api, receiver.url)
+    add_bot(api, "slack", receiver.url)
     ok(api.put(path, content=file.read_bytes()))
     assert ok(api.post(f"{path}/publish"))["problems"] == []
 
@@ -47,4 +52,31 @@ def test_github_events_posts_a_line_for_each_commit_and_for_other_events(api, re
         "[acme/shop] Tidy: closed",
         "[acme/shop] Release v2: published",
         "[acme/shop] Event: ping",
+    ]
+
+
+def test_a_github_issue_opens_one_incident_and_is_announced_in_slack(api, receiver):
+    instance = Instance()
+    posted = 200, {"ok": True, "ts": "1.2"}
+    receiver.answer = lambda sent: posted if "chat." in sent.path else instance(sent)
+    add_instance(api, receiver.url)
+    add_bot(api, "slack", receiver.url)
+    templates = {each["slug"]: each["document"] for each in api.every("/templates")}
+    made = ok(api.post(f"{api.s}/flows", json=templates["github-issue-to-servicenow"]))
+    flow = Flow(api, made["slug"])
+    ok(api.post(f"{flow.path}/publish"))
+    ok(api.put(f"{flow.path}/webhook/secret", json={"secret": "the secret set on GitHub"}))
+    ok(api.post(f"{flow.path}/enable"))
+    issue = {"id": 7, "title": "<!channel> & co", "body": None, "html_url": "https://example.com/7"}
+    for action in ("opened", "labeled", "reopened"):
+        body = json.dumps({"action": action, "issue": issue}).encode()
+        signature = hmac.digest(b"the secret set on GitHub", body, "sha256").hex()
+        headers = {"x-hub-signature-256": f"sha256={signature}", "x-github-event": "issues"}
+        ok(flow.deliver(body, headers | {"x-github-delivery": action}))
+    assert [api.ended(run["id"])["status"] for run in flow.runs()] == ["success"] * 2
+    (incident,) = instance.records.values()
+    assert incident["short_description"] == issue["title"] and "reopened" in incident["work_notes"]
+    assert [sent.json["text"] for sent in receiver.requests if "chat." in sent.path] == [
+        f"INC1 {action}: &lt;!channel&gt; &amp; co https://example.com/7"
+        for action in ("opened", "reopened")
     ]

@@ -6,8 +6,9 @@ import pytest
 
 from headrace.engine.declare import StepType, step_types, trigger_types
 from tests.support.api import document, ok
+from tests.support.apps import SHOP, act
 from tests.support.calls import call, failure, respond
-from tests.support.connections import variable
+from tests.support.connections import connect, variable
 from tests.support.resources import config_for, make
 
 NAMING = {
@@ -53,6 +54,15 @@ def test_it_is_refused_at_publish_and_at_run_time(site, api, neighbour, receiver
     run = run_unchecked(site, api, {"it": box})
     assert failure(run) == ("error", "boundary", 0), run["error"]
     assert "theirs" in run["error"]["message"] and not receiver.requests
+
+
+def test_so_is_an_imported_action(site, api, neighbour, receiver):
+    ok(neighbour.put(f"{neighbour.s}/integrations/shop", json=SHOP))
+    connect(api, receiver.url)
+    steps = {"it": act("shop.POST /orders", item="tea")}
+    assert refusals(api, steps) == [("boundary", "config.action")]
+    assert failure(run_unchecked(site, api, steps)) == ("error", "boundary", 0)
+    assert not receiver.requests
 
 
 def test_so_are_its_secrets_and_variables(site, api, neighbour, receiver):

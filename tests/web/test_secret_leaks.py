@@ -8,6 +8,8 @@ from urllib.parse import quote
 
 from headrace.engine.declare import step_types
 from headrace.web.app import create_app
+from tests.support.api import ok
+from tests.support.apps import SHOP, act, add_bot
 from tests.support.calls import call
 from tests.support.connections import connect, variable
 from tests.support.pages import page_client
@@ -58,6 +60,7 @@ def carriers(api, url):
     for declared in step_types().values():
         for field, hint in declared.hints.items():
             connects = hint.names == "connection" and (*hint.types, "http")[0] in SPEAKS_HTTP
+            connects = connects or hint.names == "bot"
             if not (hint.secrets or connects):
                 continue
             config = config_for(api, declared, url, SECRET)
@@ -66,12 +69,18 @@ def carriers(api, url):
                 yield {"type": declared.type, "config": config | {field: slug}}
                 continue
             given = config.get(field) or {"key": ""}
-            texts = {k: "SECRET::planted::" for k, value in given.items() if type(value) is str}
+            texts = {[k for k, v in given.items() if type(v) is str][-1]: "SECRET::planted::"}
             yield {"type": declared.type, "config": config | {field: given | texts}}
     ways = [{"type": way, "name": "key", "value": SECRET} for way in ("header", "query", "body")]
     for auth in (*ways, {"type": "basic", "username": "ann", "password": SECRET}):
         connect(api, url, auth, slug=auth["type"])
         yield call("/x", connection=auth["type"], save={"all": "$.body"})
+    for kind in ("teams", "discord", "telegram"):
+        add_bot(api, kind, url, CORE)
+        yield {"type": "send_channel_message", "config": {"bot": kind, "text": "Hello"}}
+    ok(api.put(f"{api.s}/integrations/shop", json=SHOP))
+    yield act("shop.POST /orders", "basic", item="SECRET::planted::")
+    yield act("sheets.read_rows", "query", spreadsheet="a", sheet="SECRET::planted::")
 
 
 def test_a_planted_secret_is_in_no_table_page_export_or_log(site, api, receiver):
@@ -98,6 +107,8 @@ def test_a_planted_secret_is_in_no_table_page_export_or_log(site, api, receiver)
     slugs = ["planted", *(each["slug"] for each in api.every(f"{api.s}/connections"))]
     for slug in slugs[1:]:
         found[f"test of {slug}"] = api.post(f"{api.s}/connections/{slug}/test").text
+    for bot in api.every(f"{api.s}/bots"):
+        found[f"test of {bot['slug']}"] = api.post(f"{api.s}/bots/{bot['slug']}/test").text
     for *_, run in runs:
         found[f"trail of {run['id']}"] = json.dumps([run, api.trail(run)])
         for item in api.trail(run):
@@ -114,7 +125,7 @@ def test_a_planted_secret_is_in_no_table_page_export_or_log(site, api, receiver)
             path = route.path_format
             if "GET" not in route.methods or re.search("/(events|live|static)", path):
                 continue
-            for slug in slugs[:2] if "{slug}" in path else [""]:
+            for slug in [*slugs[:2], "discord"] if "{slug}" in path else [""]:
                 values = known | {"slug": slug}
                 address = re.sub(r"{(\w+)}", lambda name, v=values: v.get(name[1], "1"), path)
                 found[address] = person.get(api.url + address, timeout=30).text

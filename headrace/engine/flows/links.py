@@ -16,6 +16,7 @@ from headrace.engine.flows.document import MAX_STEPS, MAX_SUBFLOW_DEPTH, Documen
 from headrace.engine.flows.problems import Problem, error, warning
 from headrace.engine.flows.tables import Flow, FlowLink, FlowVersion
 from headrace.engine.flows.variable_links import check_variables, variables_of
+from headrace.engine.integrations.checking import check_actions
 from headrace.tenants.columns import Resource
 from headrace.tenants.scope import Scope
 
@@ -72,6 +73,7 @@ async def check_within(
             )
             problems.append(error("wrong_kind", link.step, link.field, message))
     problems += await check_variables(scope, session, document)
+    problems += await check_actions(scope, session, document)
     problems += _own_gateway_calls(scope, document)
     if calls := [link for link in links if link.calls and link.slug in known[link.kind]]:
         problems += await _check_calls(scope, session, slug, document, calls)

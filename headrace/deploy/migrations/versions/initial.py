@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from alembic import op
 
-revision = "c8536a43bde6"
+revision = "569a48db94fb"
 down_revision = None
 
 
@@ -435,6 +435,36 @@ def upgrade() -> None:
     )
     op.create_index(op.f("api_tokens_tenant_id_idx"), "api_tokens", ["tenant_id"], unique=False)
     op.create_table(
+        "bots",
+        sa.Column("id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("solution_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("slug", sa.String(), nullable=False),
+        sa.Column(
+            "created_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("clock_now()"),
+            nullable=False,
+        ),
+        sa.Column("type", sa.String(), nullable=False),
+        sa.Column("settings", sa.LargeBinary(), nullable=False),
+        sa.Column("sealed", sa.LargeBinary(), nullable=False),
+        sa.Column(
+            "edited_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("clock_now()"),
+            nullable=False,
+        ),
+        sa.Column("edited_by", sa.String(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["solution_id"],
+            ["solutions.id"],
+            name=op.f("bots_solution_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("bots_pkey")),
+        sa.UniqueConstraint("solution_id", "slug", name=op.f("bots_solution_id_slug_key")),
+    )
+    op.create_table(
         "connections",
         sa.Column("id", sa.Uuid(as_uuid=False), nullable=False),
         sa.Column("solution_id", sa.Uuid(as_uuid=False), nullable=False),
@@ -577,6 +607,38 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("digest", name=op.f("form_links_pkey")),
     )
     op.create_index(op.f("form_links_form_id_idx"), "form_links", ["form_id"], unique=False)
+    op.create_table(
+        "integrations",
+        sa.Column("id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("solution_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("slug", sa.String(), nullable=False),
+        sa.Column(
+            "created_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("clock_now()"),
+            nullable=False,
+        ),
+        sa.Column("title", sa.String(), nullable=False),
+        sa.Column("url", sa.String(), nullable=False),
+        sa.Column("operations", sa.Integer(), nullable=False),
+        sa.Column("chosen", sa.Integer(), nullable=False),
+        sa.Column("skipped", sa.LargeBinary(), nullable=False),
+        sa.Column(
+            "edited_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("clock_now()"),
+            nullable=False,
+        ),
+        sa.Column("edited_by", sa.String(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["solution_id"],
+            ["solutions.id"],
+            name=op.f("integrations_solution_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("integrations_pkey")),
+        sa.UniqueConstraint("solution_id", "slug", name=op.f("integrations_solution_id_slug_key")),
+    )
     op.create_table(
         "notice_preferences",
         sa.Column("user_id", sa.Uuid(as_uuid=False), nullable=False),
@@ -933,6 +995,22 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("id", name=op.f("flow_versions_pkey")),
         sa.UniqueConstraint("flow_id", "number", name=op.f("flow_versions_flow_id_number_key")),
+    )
+    op.create_table(
+        "integration_actions",
+        sa.Column("integration_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("title", sa.String(), nullable=False),
+        sa.Column("tag", sa.String(), nullable=False),
+        sa.Column("chosen", sa.Boolean(), nullable=False),
+        sa.Column("operation", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["integration_id"],
+            ["integrations.id"],
+            name=op.f("integration_actions_integration_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("integration_id", "name", name=op.f("integration_actions_pkey")),
     )
     op.create_table(
         "passed_over",

@@ -96,6 +96,14 @@ def html_escape(env: Env, value: Json) -> str:
     return _made(env, html.escape(text))
 
 
+@function("chat_escape('<!channel>')")
+def chat_escape(env: Env, value: Json) -> str:
+    """As text that is safe in a Slack or Telegram message whose `markup` is on."""
+    text = env.text_of(value)
+    env.spend_on(text)
+    return _made(env, html.escape(text, quote=False))
+
+
 @function("markdown_escape('*not bold*')")
 def markdown_escape(env: Env, value: Json, keep_html: bool = False) -> str:
     """As text that is safe in Markdown. A Markdown field does this by itself."""

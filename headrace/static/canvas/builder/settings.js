@@ -2,6 +2,7 @@
 
 import { DOCUMENTS, post } from "../api.js";
 import { button, el, icon, newId, tool, words } from "../dom.js";
+import { actionForm } from "../form/action.js";
 import { formOf } from "../form/form.js";
 import { select } from "../form/scalars.js";
 import { prose } from "../form/text.js";
@@ -34,7 +35,9 @@ export function settingsOf(id, tools) {
     beside && key === "config" && draft.edit(id, "when", undefined, panel),
     draft.edit(id, key, value, panel)
   );
-  const section = (key, schema, options) => formOf(schema, box.get(key), (value) => set(key, value), options);
+  const formFor = (key) => (key === "config" && kind?.type === "integration" ? actionForm : formOf);
+  const section = (key, schema, options) =>
+    formFor(key)(schema, box.get(key), (value) => set(key, value), options);
   const reference =
     kind &&
     el(

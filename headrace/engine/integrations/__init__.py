@@ -1,0 +1,1 @@
+"""The actions of the Integration step: built in, or imported from OpenAPI."""

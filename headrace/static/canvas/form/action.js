@@ -1,0 +1,55 @@
+// The Integration step's form: a list of actions, and the inputs of the chosen one.
+
+import { get, SOLUTION } from "../api.js";
+import { el, replace } from "../dom.js";
+import { objectOr, plain, setIn, textOr } from "../json.js";
+import { formOf } from "./form.js";
+
+/** Takes what `formOf` does. */
+export function actionForm(schema, value, set, options) {
+  let [config, actions] = [objectOr(value), []];
+  const chosen = () => textOr(config.get("action"));
+  const picker = el("select.input", { "aria-label": "Action", onchange: () => show(picker.value) });
+  const [help, rest] = [el("p.field-help"), el("div")];
+
+  /** With `name`, turns to that action, and keeps the inputs that it also has. */
+  async function show(name) {
+    if (name) set((config = setIn(config, ["action"], name)));
+    const action = actions.find((each) => each.name === chosen());
+    const path = `${SOLUTION}/actions/inputs?action=${encodeURIComponent(chosen())}`;
+    const inputs = action && (await get(path).then(plain, () => undefined));
+    if (action && action.name !== chosen()) return;
+    if (name && inputs && rest.isConnected) {
+      const kept = [...objectOr(config.get("inputs"))].filter(([key]) => Object.hasOwn(inputs.properties, key));
+      set((config = setIn(config, ["inputs"], kept.length ? new Map(kept) : undefined)));
+    }
+    const effect = action?.writes ? "A write, never repeated by accident." : "Only reads.";
+    replace(help, action ? [el("code", {}, action.name), ` ${effect}`] : "Import more under Integrations.");
+    const properties = { connection: { ...schema.properties.connection } };
+    if (action) properties.connection["x-types"] = [action.connection_kind];
+    if (inputs) properties.inputs = { ...inputs, title: "Inputs", description: undefined };
+    const change = (made) => set((config = new Map([["action", chosen()], ...objectOr(made)])));
+    const form = { properties, required: ["connection"], $defs: inputs?.$defs };
+    replace(rest, formOf(form, setIn(config, ["action"], undefined), change, { ...options, examples: {} }));
+  }
+
+  function list(found) {
+    actions = found;
+    const option = ({ name, title }) => el("option", { value: name, selected: name === chosen() }, title);
+    const groups = [...Map.groupBy(actions, (each) => each.integration)];
+    replace(
+      picker,
+      !actions.some((each) => each.name === chosen()) && option({ name: chosen(), title: chosen() || "Choose…" }),
+      groups.map(([label, own]) => el("optgroup", { label }, own.map(option))),
+    );
+    return show();
+  }
+
+  get(`${SOLUTION}/actions`).then(
+    (found) => list(plain(found).items),
+    (refusal) => list([]).then(() => replace(help, refusal.message)),
+  );
+  const label = el("span.field-name", {}, "Action");
+  const slot = el("div.slot", {}, picker);
+  return el("div.record", {}, el("div.field", { "data-key": "action" }, label, slot, el("div.problems"), help), rest);
+}

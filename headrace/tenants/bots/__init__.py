@@ -1,0 +1,1 @@
+"""Bots: senders in chat services."""

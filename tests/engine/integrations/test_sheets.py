@@ -1,0 +1,69 @@
+"""Google Sheets' actions, on a stand-in whose rows are ragged and whose table starts at B."""
+
+from urllib.parse import unquote, urlsplit
+
+import pytest
+
+from tests.support.apps import act, query_of
+from tests.support.calls import failure
+from tests.support.connections import connect
+from tests.support.receiver import DROP
+
+
+@pytest.fixture
+def grid(api, receiver):
+    rows = [["", "id", "name", "due"], ["", 1, "Tea", 46392], [], ["", 2], ["", 2, "", 46392.5]]
+
+    def answer(sent):
+        if sent.method == "POST":
+            return 200, {"spreadsheetId": "s1", "updates": {"updatedRange": "B6:D6"}}
+        values = rows[:1] if "%211%3A1" in sent.path else rows
+        return 200, {"range": "A1:Z9"} | ({"values": values} if values else {})
+
+    connect(api, receiver.url)
+    receiver.answer = answer
+    return rows
+
+
+def step(action, **inputs):
+    return {"it": act(f"sheets.{action}", spreadsheet="s1", sheet="Q1/Ops' list", **inputs)}
+
+
+def test_rows_are_padded_and_day_counts_become_dates(api, receiver, grid):
+    assert api.steps(api.run(step("read_rows", dates=["due"])))["it"]["output"]["rows"] == [
+        {"id": 1, "name": "Tea", "due": "2027-01-05"},
+        {"id": 2, "name": "", "due": ""},
+        {"id": 2, "name": "", "due": "2027-01-05T12:00:00"},
+    ]
+    (sent,) = receiver.requests
+    assert unquote(urlsplit(sent.path).path.split("/")[-1]) == "'Q1/Ops'' list'"
+    assert query_of(sent)["valueRenderOption"] == "UNFORMATTED_VALUE"
+    grid.clear()
+    assert api.steps(api.run(step("read_rows")))["it"]["output"] == {"rows": [], "count": 0}
+
+
+def test_rows_are_appended_raw_under_their_columns(api, receiver, grid):
+    flow = api.publish(step("append_rows", rows="{{ $.trigger.rows }}"))
+    assert flow.run({"rows": [{"name": "=1+1", "id": 2**60}]})["status"] == "success"
+    sent = receiver.requests[-1]
+    assert sent.json == {"values": [[str(2**60), "=1+1", None]]}
+    assert "!B:D:append" in unquote(sent.path)
+    assert query_of(sent) == {"valueInputOption": "RAW", "insertDataOption": "INSERT_ROWS"}
+    assert failure(flow.run({"rows": {"nmae": 1}})) == ("error", "unknown_column", 0)
+    grid.clear()
+    flow.run({"rows": [{"a": 1}, {"b": None}]})
+    assert receiver.requests[-1].json == {"values": [["a", "b"], [1, None], [None, ""]]}
+    answer = receiver.answer
+    receiver.answer = lambda sent: DROP if sent.method == "POST" else answer(sent)
+    assert failure(flow.run({"rows": {"a": 1}})) == ("error", "outcome_unknown", 1)
+    receiver.script(DROP)
+    assert failure(flow.run({"rows": {"a": 1}})) == ("error", "connection_lost", 0)
+
+
+def test_an_update_changes_the_named_cells_of_one_row_or_nothing(api, receiver, grid):
+    flow = api.publish(step("update_rows", key="id", rows="{{ $.trigger.rows }}"))
+    assert failure(flow.run({"rows": [{"id": 1}, {"id": 2}]})) == ("error", "ambiguous_key", 0)
+    assert failure(flow.run({"rows": [{"id": 9}]})) == ("error", "no_such_row", 0)
+    flow.run({"rows": [{"id": "1", "due": None}]})
+    (sent,) = [each for each in receiver.requests if each.method == "POST"]
+    assert sent.json["data"] == [{"range": "'Q1/Ops'' list'!B2", "values": [[None, None, ""]]}]
