@@ -44,12 +44,18 @@ def test_a_template_makes_a_fact_base_that_takes_a_file_and_queries(page, api, a
     page.keyboard.press("Control+Enter")
     expect(page.get_by_role("cell", name="9007199254740993")).to_be_visible()
     axe(page)
+    press("Tables", "link")
+    expect(page.get_by_role("row", name="orders_2027")).to_contain_text("id, zip, total, day")
+    axe(page)
     press("Saved queries", "link")
     press("New query", "link")
     page.locator("#content").get_by_label("Name").fill("by-zip")
     write("SELECT total FROM orders_2027 WHERE zip = :zip")
     press("Save")
     expect(page.get_by_role("heading", name="by-zip")).to_be_visible()
+    axe(page)
+    press("Saved queries", "link")
+    expect(page.get_by_role("row", name="by-zip")).to_contain_text("Reader")
     axe(page)
     found = api.post(
         f"{api.s}/fact-bases/shop/queries/by-zip/run", json={"params": {"zip": "01234"}}

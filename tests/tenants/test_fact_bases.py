@@ -9,7 +9,7 @@ import asyncpg
 import openpyxl
 import pytest
 
-from tests.support.api import ok, refused
+from tests.support.api import at_once, ok, refused
 from tests.support.connections import connect
 from tests.support.facts import Facts
 from tests.support.servers import query
@@ -127,9 +127,16 @@ def test_sql_that_ignores_a_cancel_does_not_outlast_its_time_out(site, facts):
         BEGIN PERFORM pg_sleep(600); EXCEPTION WHEN query_canceled THEN NULL; END;
         END LOOP; END $$"""
     ok(facts.save("stubborn", f"SET statement_timeout = 0; {stubborn}", "writer"))
-    run = facts.api.run(facts.step(query="stubborn", policy={"timeout_ms": 1500}))
-    assert run["error"]["code"] == "timeout"
-    until(lambda: not site.sql("SELECT FROM pg_stat_activity WHERE query ~ '^ *DO.*pg_sleep'"))
+    running = "SELECT FROM pg_stat_activity WHERE query ~ '^ *DO.*pg_sleep'"
+    run_id = facts.api.publish(facts.step(query="stubborn", policy={"timeout_ms": 3000})).start()
+    until(lambda: site.sql(running))
+    assert facts.api.ended(run_id)["error"]["code"] == "timeout"
+    until(lambda: not site.sql(running))
+
+
+def test_many_queries_at_once_share_a_few_connections(facts):
+    pids = at_once(24, lambda _: facts.value("SELECT pg_backend_pid() FROM pg_sleep(0.05)"))
+    assert 1 < len(set(pids)) <= 8
 
 
 def test_an_import_infers_only_sure_types_and_reports_bad_rows(facts):
@@ -160,6 +167,7 @@ def test_an_import_infers_only_sure_types_and_reports_bad_rows(facts):
     (bad,) = ok(facts.load("orders", again, key="id"))["rejected"]
     assert (bad["number"], bad["cause"][:6]) == (2, "price:")
     refused(facts.load("orders", again, mode="replace"), 422, "rows_rejected")
+    refused(facts.load("orders", "", mode="replace"), 422, "invalid_file")
     assert "'price'" in refused(facts.load("orders", "id,prize\n4,1\n"), 422, "unknown_column")
     assert facts.rows("SELECT zip, price FROM orders ORDER BY id") == [
         {"zip": "01234", "price": Decimal("19.99")},
@@ -177,14 +185,21 @@ def test_an_import_infers_only_sure_types_and_reports_bad_rows(facts):
 
 
 @pytest.fixture
-def unprivileged(servers, new_site):
-    """A site that allows no private host, and the user that it makes Fact Bases as."""
+def unprivileged(servers, new_site, tmp_path_factory):
+    """A site that allows no private host, and the user that it makes Fact Bases as. Their
+    logins must give their passwords."""
     url, user = servers["postgres"], f"manager_{secrets.token_hex(4)}"
     query(url, f"CREATE ROLE {user} LOGIN")
     query(url, f"CREATE DATABASE {user} OWNER {user}")
     site = new_site(facts_url=url.replace("headrace@/postgres", f"{user}@/{user}"), allow_hosts="")
     site.serve()
-    return site, user
+    rules = tmp_path_factory.getbasetemp() / "servers0/postgres/pg_hba.conf"
+    usual = rules.read_text()
+    rules.write_text(f"local all headrace,{user} trust\nlocal all all scram-sha-256\n")
+    query(url, "SELECT pg_reload_conf()")
+    yield site, user
+    rules.write_text(usual)
+    query(url, "SELECT pg_reload_conf()")
 
 
 def test_a_database_user_needs_three_rights_and_a_refusal_leaves_nothing(servers, unprivileged):
@@ -206,6 +221,14 @@ def test_a_database_user_needs_three_rights_and_a_refusal_leaves_nothing(servers
     assert facts.value("SELECT n FROM t") == 1
     ok(api.delete(facts.path))
     assert query(url, everything) == before
+
+    # As after a crash: the database is there, and no Fact Base owns it.
+    at_once(3, lambda _: Facts(api))
+    assert len(site.sql("SELECT FROM fact_databases")) == 1
+    site.sql("DELETE FROM fact_bases")
+    site.sql("UPDATE fact_databases SET created_at = created_at - interval '1 hour'")
+    site.worker()
+    until(lambda: query(url, everything) == before)
 
 
 def test_a_postgres_connection_passes_the_network_guard(unprivileged, receiver):

@@ -50,4 +50,6 @@ async def import_table(
         if how.mode == "replace" and (rejected := written["rejected"]):
             message = f"Nothing was replaced. Row {rejected[0]['number']}: {rejected[0]['cause']}"
             raise Invalid(message, "rows_rejected", rejected=rejected)
+        if how.mode == "replace" and not written["written"]:
+            raise Invalid(f"{name} has no rows, so nothing was replaced.", "invalid_file")
         return written

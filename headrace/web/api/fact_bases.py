@@ -155,6 +155,7 @@ async def import_fact_base_table(
         name: each if name in ("key", "columns") else each[0] for name, each in given.items()
     }
     how = checked(Import, {"format": "csv"} | options)
+    await request.here.read(tables.FactBase, slug)
     async with drafting(request.here.platform.files) as file:
         async for chunk in request.stream():
             await asyncio.to_thread(file.write, chunk)
