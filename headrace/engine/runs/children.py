@@ -16,6 +16,9 @@ from headrace.engine.runs import controls, signals
 from headrace.engine.runs.launch import Launch
 from headrace.engine.runs.reading import get_run
 from headrace.engine.runs.starting import enqueue
+from headrace.tenants.database import Sql
+
+_GOES_ON = Sql("SELECT FROM open_runs WHERE id = :id AND NOT cancel")
 
 
 def ended_signal(child_id: str) -> str:
@@ -66,6 +69,10 @@ class Child:
         child_id = await enqueue(step.engine, step.tx, target, launch)
         await signals.put(step.tx, parent.run.id, _note(step), child_id)
         return cls(step, child_id)
+
+    async def has_stopped(self) -> bool:
+        """Whether it has ended, or is being cancelled."""
+        return not self.open or await _GOES_ON.first(self.step.tx, id=self.id) is None
 
     async def listen(self) -> str:
         """The name of the signal that will say that the child has ended."""

@@ -57,7 +57,8 @@ async def subflow(config: Subflow, run: StepContext) -> Output | Result | Wait:
     child, memory = await Child.find(run), run.memory
     if memory is None or memory["attempt"] != run.attempt:
         deadline = config.deadline and run.now() + config.deadline
-        memory = _Memory(attempt=run.attempt, deadline=deadline, revive=child is not None)
+        revive = child is not None and await child.has_stopped()
+        memory = _Memory(attempt=run.attempt, deadline=deadline, revive=revive)
     child = child or await Child.start(run, config.flow, config.input, config.wait)
     if (
         config.wait

@@ -116,6 +116,19 @@ def test_a_childs_unknown_outcome_never_takes_the_parents_error_outlet(api, rece
     assert [request.path for request in receiver.requests] == ["/first", "/second"]
 
 
+def test_a_child_that_was_retried_before_its_parent_can_still_be_cancelled(api):
+    child = api.publish(LONG)
+    parent_id = api.reaches(api.publish(calls(child)).start(), "waiting")["id"]
+    child_id = child.runs()[0]["id"]
+    ok(api.post(f"/runs/{child_id}/cancel"))
+    api.ended(parent_id)
+    for run_id in (child_id, parent_id):
+        ok(api.post(f"/runs/{run_id}/retry"))
+        api.reaches(run_id, "waiting")
+    ok(api.post(f"/runs/{child_id}/cancel"))
+    assert [api.ended(each)["status"] for each in (parent_id, child_id)] == ["cancelled"] * 2
+
+
 def test_the_child_of_a_test_is_a_test(api):
     child = api.publish(DOUBLE)
     run = ok(api.post(f"{api.draft(calls(child)).path}/test?wait=30", json={"payload": {"n": 4}}))
