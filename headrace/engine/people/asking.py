@@ -53,16 +53,25 @@ _LINK = Sql("""
 INSERT INTO form_links (digest, form_id, email)
 SELECT digest, :form_id, email FROM unnest(:digests::bytea[], :emails::text[]) AS l (digest, email)
 """)
+_RELINK = Sql("""
+UPDATE form_links SET form_id = :id WHERE email = ANY(:addressees) AND form_id = (
+    SELECT id FROM forms WHERE run_id = :run_id AND key = :key AND opened_at IS NOT NULL
+    ORDER BY opened_at DESC LIMIT 1
+) RETURNING email
+""")
 
 
 async def advance(config: "Form", run: StepContext) -> Result | Wait:
     """`run.memory` has the `form`'s id, whether to `invite` next, how many reminders have
-    passed (`reminded`) and whom an invitation did not reach (`unreached`)."""
+    passed (`reminded`), who has a link already (`linked`) and whom an invitation did not reach
+    (`unreached`)."""
     memory = run.memory
     if memory and memory["invite"]:
         return await _invite(config, run)
     form = (await _GET.all(run.tx, id=memory["form"]))[0] if memory else await _begin(config, run)
-    memory = memory or {"form": form["id"], "invite": False, "reminded": 0, "unreached": []}
+    if not memory:
+        memory = {"form": form["id"], "invite": False, "reminded": 0, "unreached": []}
+        memory["linked"] = await _take_over_links(run, form)
     now = run.now()
     if form["state"] == "queued":
         return Wait(None, f"turn/{form['id']}", memory)
@@ -103,6 +112,16 @@ async def _begin(config: "Form", run: StepContext) -> Row:
     return (await _ADD.all(run.tx, id=new_id(), **own, **values))[0]
 
 
+async def _take_over_links(run: StepContext, form: Row) -> list[str]:
+    """Invitations that a person says went out are not sent again: their links open this form."""
+    said, run_id = signals.happened(run.task.key), run.setting.run_id
+    if await signals.read(run.tx, run_id, said) is signals.NO_SIGNAL:
+        return []
+    await signals.withdraw(run.tx, run_id, said)
+    own = {name: form[name] for name in ("id", "run_id", "key", "addressees")}
+    return [row["email"] for row in await _RELINK.all(run.tx, **own)]
+
+
 def addressee(caller: Json) -> str | None:
     """What a form's addressees call the person or the API token."""
     if caller and caller.get("email"):
@@ -122,7 +141,8 @@ async def _invite(config: "Form", run: StepContext) -> Wait:
     run.unsent, pool, memory = True, run.platform.db.pool, run.memory | {"invite": False}
     (form,) = await _GET.all(pool, id=memory["form"])
     if form["state"] == "open" and run.now() < form["expires_at"]:
-        mails = await _invitations(pool, run, form, form["addressees"], "")
+        unlinked = [each for each in form["addressees"] if each not in memory["linked"]]
+        mails = await _invitations(pool, run, form, unlinked, "")
         if mails:
             memory["unreached"] = list((await send_claimed(run, mails)).refused)
     return _waiting(config, form, memory)

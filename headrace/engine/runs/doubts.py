@@ -9,7 +9,7 @@ from headrace.base.data import Json
 from headrace.base.errors import Conflict
 from headrace.engine.flows.graph import Graph
 from headrace.engine.outcomes import Entry, Iteration
-from headrace.engine.runs import controls, pruning, store
+from headrace.engine.runs import controls, pruning, signals, store
 from headrace.engine.runs.history import History
 from headrace.engine.runs.journal import Journal
 from headrace.engine.runs.keeping import keeping_of
@@ -69,6 +69,9 @@ async def resolve(
         if row is None or data.decode(row["progress"])["pieces"] != run.progress.pieces:
             raise Conflict("The run has just changed. Look at it again.", "run_changed")
         await store.commit(tx, "amend", values)
+        for doubt in meant:
+            if resolution == "happened" and graph.nodes[doubt.step].action.kind.commits:
+                await signals.put(tx, run.id, signals.happened((doubt.step, doubt.iteration)), None)
         if pruning.is_due(keeping := await keeping_of(tx, run), run):
             await pruning.prune(tx, keeping, replace(run, progress=journal.progress()))
     engine.news.announce("changed", run.id)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Literal
 
 from headrace.base import data
 from headrace.base.data import Json
+from headrace.engine.outcomes import Key
 from headrace.tenants.database import Executor, Sql, Transaction
 
 if TYPE_CHECKING:
@@ -32,6 +33,11 @@ INSERT INTO signals (run_id, name, value) VALUES (:id, :name, :value) ON CONFLIC
 _WITHDRAW = Sql("DELETE FROM signals WHERE run_id = :id AND name = :name")
 _READ = Sql("SELECT value FROM signals WHERE run_id = :id AND name = :name")
 _ARRIVED = Sql("SELECT name FROM signals WHERE run_id = :id AND name = ANY(:names)")
+
+
+def happened(key: Key) -> str:
+    """Tells a step that goes on after its write that a person has said "It happened"."""
+    return f"happened:{key}"
 
 
 async def lock_run(tx: Transaction, run_id: str) -> bool:

@@ -117,6 +117,18 @@ def test_a_form_whose_mail_fails_is_closed_and_lets_the_next_one_open(api, mailb
     assert [f["state"] for f in api.every(f"/runs/{run_id}/forms")] == ["cancelled", "answered"]
 
 
+@pytest.mark.parametrize(("resolution", "mails"), [("happened", 1), ("resend", 2)])
+def test_an_invitation_in_doubt_is_mailed_again_only_when_asked(api, mailbox, resolution, mails):
+    mailbox.after_data[MANAGER] = "hang up"
+    run = api.run(asking())
+    assert run["error"]["code"] == "outcome_unknown"
+    mailbox.after_data.clear()
+    ok(api.post(f"/runs/{run['id']}/retry", json={"resolution": resolution}))
+    api.reaches(run["id"], "waiting")
+    assert outsider.post(mailbox.wait_for(MANAGER, mails).link).status_code == 200
+    assert (api.ended(run["id"])["status"], len(mailbox.received)) == ("success", mails)
+
+
 def test_a_form_goes_on_with_a_warning_if_it_reached_only_some(api, mailbox):
     mailbox.refuse[DEPUTY] = "550 No such user"
     run_id = parked(api, asking(to=[MANAGER, DEPUTY]))
