@@ -49,8 +49,10 @@ async def wait(config: WaitFor, run: StepContext) -> Output | Result | Wait:
     deadline = run.memory or run.now() + config.timeout
     if run.now() < deadline:
         return Wait(deadline, name, deadline)
-    if "timeout" not in run.task.node.connected:
+    node = run.task.node
+    if {"timeout", "error"} & set(node.connected) or node.policy.on_failure == "continue":
+        # The run goes on. This takes the call's place, so a late caller is told that it is late.
+        await signals.put(run.tx, run_id, name, None)
+    if "timeout" not in node.connected:
         raise StepError("wait_timeout", f"Nobody called within {config.timeout:g} s.")
-    # Takes the call's place, so that a late caller is told that it is too late.
-    await signals.put(run.tx, run_id, name, None)
     return Result(Output(body=None, received_at=None), "timeout")

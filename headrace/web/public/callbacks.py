@@ -11,6 +11,7 @@ from headrace.engine import callbacks
 from headrace.engine.runs import signals
 from headrace.web.answers import Answer, answer
 from headrace.web.guard import needs
+from headrace.web.public.deliveries import headers_of, read_body
 from headrace.web.request import Call
 
 
@@ -24,7 +25,8 @@ async def call_back(
     ):
         raise NotFound("There is no such callback address.")
     name = callbacks.signal_for(tag)
-    call = {"body": await request.payload(), "received_at": iso(platform.clock.now())}
+    body = await read_body(headers_of(request), await request.body())
+    call = {"body": body, "received_at": iso(platform.clock.now())}
     async with platform.db.transaction() as tx:
         outcome = await signals.send(engine, tx, run, name, call)
         first = call if outcome == "sent" else await signals.read(tx, run, name)

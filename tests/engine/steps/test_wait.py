@@ -1,4 +1,5 @@
 import httpx
+import pytest
 
 from tests.support.api import ok
 from tests.support.waiting import until
@@ -34,6 +35,13 @@ def test_a_callback_ends_the_wait_and_the_first_call_stands(api, receiver):
     assert ok(call(receiver, {"id": 9007199254740993}), 202)["first"] is True
     assert ok(call(receiver, {"id": 2}), 202)["first"] is False
     assert api.ended(run_id)["output"] == {"id": 9007199254740993}
+
+
+def test_a_form_encoded_callback_becomes_an_object(api, receiver):
+    run_id = api.publish(job(receiver)).start()
+    receiver.has(1)
+    ok(httpx.post(receiver.requests[0].json["callback"], data={"to": "Köln"}, verify=False), 202)
+    assert api.ended(run_id)["output"] == {"to": "Köln"}
 
 
 def test_an_early_call_is_kept(api, receiver):
@@ -74,11 +82,12 @@ def test_a_call_that_arrives_while_the_run_is_parking_is_not_lost(new_site, rece
     assert api.run(job(receiver))["output"] == "just in time"
 
 
-def test_the_timeout_outlet_is_taken_and_a_late_call_is_told_so(api, receiver):
-    run_id = api.publish(job(receiver, "100ms", timeout="linger")).start()
+@pytest.mark.parametrize("outlet", ["timeout", "error"])
+def test_a_run_goes_on_after_the_timeout_and_a_late_call_is_told_so(api, receiver, outlet):
+    run_id = api.publish(job(receiver, "100ms", **{outlet: "linger"})).start()
     api.reaches(run_id, "waiting")
     assert ok(call(receiver, {}), 410)["code"] == "timed_out"
-    assert api.steps({"id": run_id})["finished"]["outlet"] == "timeout"
+    assert api.steps({"id": run_id})["finished"]["outlet"] == outlet
 
 
 def test_without_the_outlet_a_timeout_fails_and_retry_waits_again(api, receiver):
