@@ -11,6 +11,7 @@ from tests.support.apps import Instance, add_bot, add_instance
 from tests.support.connections import connect
 from tests.support.facts import Facts
 from tests.support.files import Store
+from tests.support.forms import outsider
 
 EXAMPLES = Path(__file__).parents[2] / "headrace/examples"
 
@@ -26,6 +27,29 @@ def test_an_example_publishes_without_a_problem(api, receiver, file):
     add_bot(api, "slack", receiver.url)
     ok(api.put(path, content=file.read_bytes()))
     assert ok(api.post(f"{path}/publish"))["problems"] == []
+
+
+@pytest.mark.parametrize(
+    ("call", "output", "code"),
+    [
+        ({"status": "done", "url": "/sales.csv"}, {"job": 7, "url": "/sales.csv"}, None),
+        ({"status": "failed", "reason": "No rows"}, None, "export_failed"),
+        (None, None, "export_silent"),
+    ],
+)
+def test_start_a_job_then_wait_ends_as_the_job_does(api, receiver, call, output, code):
+    flow, text = Flow(api, "export"), (EXAMPLES / "start-job-then-wait.yaml").read_text()
+    text = text.replace("https://exports.example.com", receiver.url)
+    ok(api.put(flow.path, content=text if call else text.replace("2h", "100ms")))
+    ok(api.post(f"{flow.path}/publish"))
+    receiver.script((202, {"id": 7}))
+    run_id = flow.start({"report": "sales"})
+    if call:
+        api.reaches(run_id, "waiting")
+        ok(outsider.post(receiver.requests[0].json["callback_url"], json=call), 202)
+    run = api.ended(run_id)
+    assert (run["output"], run["error"] and run["error"]["code"]) == (output, code)
+    assert [request.json["report"] for request in receiver.requests] == ["sales"]
 
 
 def test_github_events_posts_a_line_for_each_commit_and_for_other_events(api, receiver):
