@@ -50,6 +50,8 @@ def test_rows_are_appended_raw_under_their_columns(api, receiver, grid):
     assert "!B:D:append" in unquote(sent.path)
     assert query_of(sent) == {"valueInputOption": "RAW", "insertDataOption": "INSERT_ROWS"}
     assert failure(flow.run({"rows": {"nmae": 1}})) == ("error", "unknown_column", 0)
+    grid.insert(0, [])
+    assert failure(flow.run({"rows": {"id": 1}})) == ("error", "bad_header", 0)
     grid.clear()
     flow.run({"rows": [{"a": 1}, {"b": None}]})
     assert receiver.requests[-1].json == {"values": [["a", "b"], [1, None], [None, ""]]}

@@ -84,12 +84,15 @@ async def _cells(run: StepContext, through: Lent[Http], path: str, serial: bool 
         "dateTimeRenderOption": "SERIAL_NUMBER" if serial else "FORMATTED_STRING",
     }
     try:
-        return (await _ask(run, through, Request("GET", path, asked))).get("values") or [[]]
+        lines = (await _ask(run, through, Request("GET", path, asked))).get("values") or [[]]
     except StepError as fault:
         fault.doubtful = False
         raise
     finally:
         run.unsent = True
+    if lines[1:] and not lines[0]:
+        raise StepError("bad_header", "The sheet's first row is empty. It must name the columns.")
+    return lines
 
 
 def _letters(index: int) -> str:
@@ -136,8 +139,6 @@ def _date(value: Json) -> Json:
 async def read_rows(inputs: Read, run: StepContext, through: Lent[Http]) -> Json:
     """Read rows."""
     header, *lines = await _cells(run, through, inputs.path(), bool(inputs.dates))
-    if lines and not header:
-        raise StepError("bad_header", "The sheet's first row is empty. It must name the columns.")
     columns = _columns(header, inputs.dates)
     filled = {at for line in lines for at, cell in enumerate(line) if cell != ""}
     columns |= {f"({_letters(at)})": at for at in sorted(filled - {*columns.values()})}
@@ -157,6 +158,7 @@ async def append_rows(inputs: Append, run: StepContext, through: Lent[Http]) -> 
     if not (names := list({name: None for row in inputs.rows for name in row})):
         return {"count": 0, "range": None}
     header = (await _cells(run, through, inputs.path("1:1")))[0]
+    header = header or (await _cells(run, through, inputs.path()))[0]
     columns = _columns(header or names, names)
     values = [*([] if header else [names]), *(_line(row, columns) for row in inputs.rows)]
     # Google writes from the first column of the table that it finds in this range.

@@ -23,7 +23,7 @@ export function actionForm(schema, value, set, options) {
       const kept = [...objectOr(config.get("inputs"))].filter(([key]) => Object.hasOwn(inputs.properties, key));
       set((config = setIn(config, ["inputs"], kept.length ? new Map(kept) : undefined)));
     }
-    const effect = action?.writes ? "A write, never repeated by accident." : "Only reads.";
+    const effect = action?.writes ? "writes, and is never repeated by accident." : "only reads.";
     replace(help, action ? [el("code", {}, action.name), ` ${effect}`] : "Import more under Integrations.");
     const properties = { connection: { ...schema.properties.connection } };
     if (action) properties.connection["x-types"] = [action.connection_kind];
