@@ -44,7 +44,10 @@ def create_app(open_engine: Callable[[], AbstractAsyncContextManager[Engine]]) -
             Router(API, route_handlers=handlers_of("api")),
             Router("/", route_handlers=handlers_of("public"), include_in_schema=False),
             Router(
-                "/", route_handlers=pages, before_request=count_for_sidebar,  # type: ignore[arg-type] include_in_schema=False
+                "/",
+                route_handlers=pages,
+                before_request=count_for_sidebar,  # type: ignore[arg-type]
+                include_in_schema=False,
             ),
             static_file,
         ],
