@@ -47,6 +47,8 @@ export function settingsOf(id, tools) {
     );
   const schema = kind && id === TRIGGER ? fixedButWhen(kind.schema) : (kind?.schema ?? {});
   const options = { assist: draft.editable ? assist.for(id) : undefined, examples: kind?.example };
+  // A webhook works as it comes, so the first thing to give it is a payload.
+  const [isWebhook, payload] = [kind?.type === "webhook", id === TRIGGER && payloadBox(samples).element];
   const note = el(
     "textarea.input",
     { rows: 2, oninput: ({ target }) => draft.edit(id, "note", target.value || undefined, panel) },
@@ -55,7 +57,7 @@ export function settingsOf(id, tools) {
   return [
     id === TRIGGER && triggerType(draft, written),
     kind && el("p.field-help", {}, prose(kind.help.split("\n\n")[0]), " ", reference),
-    kind?.type === "webhook" &&
+    isWebhook &&
       el(
         "p.field-help",
         {},
@@ -63,6 +65,7 @@ export function settingsOf(id, tools) {
         el("a", { href: "." }, "Overview tab"),
         ".",
       ),
+    isWebhook && payload,
     kind?.type === "http_request" && curlImport(id, tools),
     el(
       "div",
@@ -71,7 +74,7 @@ export function settingsOf(id, tools) {
       section("config", schema, options),
     ),
     el("ul.declared"),
-    id === TRIGGER && payloadBox(samples).element,
+    !isWebhook && payload,
     el(
       "div.folds",
       {},

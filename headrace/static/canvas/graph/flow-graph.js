@@ -197,7 +197,11 @@ class FlowGraph extends HTMLElement {
 
   /** The first view: all of the flow if that can be read, or else its start. */
   #frame() {
-    this.view.fit(this.bounds, this.hasAttribute("thumbnail") ? 0.3 : READABLE, this.rects.get(TRIGGER));
+    const least = this.hasAttribute("thumbnail") ? 0.3 : READABLE;
+    this.view.fit(this.bounds);
+    // One that is only looked at may be a little smaller, if all of it shows then.
+    if (this.hasAttribute("editable") || this.view.scale < 0.75 * least)
+      this.view.fit(this.bounds, least, this.rects.get(TRIGGER));
     const [first] = this.#selected;
     if (this.rects.has(first)) this.view.reveal(this.rects.get(first));
     this.view.chosen = false;

@@ -66,7 +66,7 @@ export class Viewport {
   fit(area, least = 0, start = area) {
     const { clientWidth: w, clientHeight: h } = this.frame;
     if (!w || !h) return;
-    const margin = Math.min(MARGIN, h / 12);
+    const margin = Math.min(MARGIN, h / 12, this.frame.hasAttribute("editable") ? MARGIN : w / 24);
     const [across, down] = [(w - 2 * margin) / area.w, (h - 2 * margin) / area.h];
     const scale = Math.max(least, Math.min(1, across, down));
     const shown = scale > across ? start : area;

@@ -52,7 +52,7 @@ function draw(place) {
   const series = legend.toReversed().map((entry) => {
     const paint = colour(entry, "::before", "backgroundColor");
     if (stacked) return { fill: paint, width: 0, points: { show: false }, paths: uPlot.paths.bars({ size: [0.72, 40] }) };
-    return { stroke: paint, width: 1.5, points: { show: true, size: 3, fill: paint } };
+    return { stroke: paint, width: 1.5, points: { show: true, size: 5, fill: paint } };
   });
   const chart = new uPlot(
     {
