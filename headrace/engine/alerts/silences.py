@@ -24,7 +24,8 @@ WITH due AS MATERIALIZED (
     ORDER BY due_at LIMIT 100 FOR UPDATE SKIP LOCKED
 )
 UPDATE expected_successes e SET due_at = NULL FROM due JOIN flows f ON f.id = due.flow_id
-WHERE e.flow_id = due.flow_id RETURNING f.deployed_id, f.paused, e.seconds, e.since
+WHERE e.flow_id = due.flow_id
+RETURNING f.deployed_id, f.stamp, f.paused, e.seconds, e.since
 """)
 
 
