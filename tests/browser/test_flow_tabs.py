@@ -1,6 +1,8 @@
+import json
 import shlex
 
 import httpx
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.api import ok
@@ -154,3 +156,12 @@ def test_only_the_draft_that_was_reviewed_is_published(page, api):
     page.get_by_role("button", name="Publish as version 2").click()
     expect(page.locator("#toasts")).to_have_text("Published version 2.")
     assert list(ok(api.get(f"{flow.path}/versions/2"))["steps"]) == ["c"]
+
+
+@pytest.mark.parametrize("trigger", ["manual", {"type": "event", "config": {"name": "paid"}}])
+def test_a_tested_payload_stays_text_in_a_ready_call(page, api, trigger):
+    flow, payload = api.publish(ECHO, trigger), {"order": {"id": "it's <b>$HOME</b> &amp;"}}
+    ok(api.post(f"{flow.path}/test?wait=30", json={"payload": payload}))
+    page.goto(f"flows/{flow.slug}")
+    command = page.get_by_text("--data-raw").inner_text()
+    assert json.loads(shlex.split(command)[-1]) == payload
