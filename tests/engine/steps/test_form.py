@@ -129,6 +129,17 @@ def test_an_invitation_in_doubt_is_mailed_again_only_when_asked(api, mailbox, re
     assert (api.ended(run["id"])["status"], len(mailbox.received)) == ("success", mails)
 
 
+def test_an_answer_to_an_invitation_in_doubt_is_kept(api, mailbox):
+    mailbox.after_data[MANAGER] = "hang up"
+    mailbox.replying.clear()
+    run_id = api.publish(asking()).start()
+    assert outsider.post(mailbox.wait_for(MANAGER).link).status_code == 200
+    mailbox.replying.set()
+    assert api.ended(run_id)["error"]["code"] == "outcome_unknown"
+    ok(api.post(f"/runs/{run_id}/retry", json={"resolution": "happened"}))
+    assert (api.ended(run_id)["output"]["submitted_by"], len(mailbox.received)) == (MANAGER, 1)
+
+
 def test_a_form_goes_on_with_a_warning_if_it_reached_only_some(api, mailbox):
     mailbox.refuse[DEPUTY] = "550 No such user"
     run_id = parked(api, asking(to=[MANAGER, DEPUTY]))
