@@ -218,3 +218,19 @@ def test_a_run_repeats_until_one_stops_it(api, receiver):
     flow.start()
     until(lambda: flow.runs(status="error"))
     assert [run["status"] for run in flow.runs()] == ["error", "success", "success"]
+
+
+def test_retrying_a_run_that_was_repeated_starts_no_second_chain(api, site, receiver):
+    receiver.script((200, {}), (400, {}), (400, {}), (200, {}))
+    steps = {
+        "page": post(receiver, "/page", next="each"),
+        "each": {"type": "loop", "config": {"over": [1]}, "next": {"each": "item"}},
+        "item": post(receiver, "/item"),
+    }
+    settings = {"repeat_until_stopped": True, "remove_failed_payloads": True}
+    flow = api.publish(steps, settings=settings)
+    first = flow.start()
+    until(lambda: flow.runs(status="error"))
+    assert ok(api.post(f"/runs/{first}/retry?wait=30"))["status"] == "success"
+    until(lambda: not site.sql("SELECT FROM aftermaths WHERE run_id = $1", first))
+    assert [run["status"] for run in flow.runs()] == ["error", "success"]

@@ -31,7 +31,9 @@ async def start_again(engine: Engine, tx: Transaction, ending: Ending) -> None:
         target.enabled or run.trigger == "manual"
     ):
         payload, context = await get_start(ending.version.scope, run.id)
-        launch = Launch(run.trigger, payload, replace(context, repeats=context.repeats + 1))
+        context = replace(context, repeats=context.repeats + 1)
+        # A run that is retried and ends again must not start a second chain.
+        launch = Launch(run.trigger, payload, context, f"after {run.id}", key_only=True)
         # The payload may lack a key that a newer version needs, or `when` be false by now.
         with suppress(Invalid, Filtered):
             await enqueue(engine, tx, target, launch)
