@@ -4,6 +4,8 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
 
+import pytest
+
 from headrace.base.names import new_id
 from headrace.engine.runs import queue
 from headrace.tenants.database import open_database
@@ -191,3 +193,25 @@ def test_a_claim_reads_as_little_of_a_long_queue_after_analyze(new_site):
 
     claimed, read = block_on(rows_read())
     assert claimed == 32 and read < 500
+
+
+@pytest.mark.parametrize(
+    ("settings", "reason"),
+    [
+        ({"max_concurrent": 1}, "limit"),
+        (ORDERED, "same key"),
+        ({"max_concurrent": 1, "run_type": {"mode": "ordered", "key": "$.trigger.new"}}, "limit"),
+    ],
+)
+def test_a_retry_obeys_a_limit_or_key_published_since(api, receiver, settings, reason):
+    receiver.script((400, {}), (400, {}), (200, {}))
+    flow = api.publish(post(receiver), name="Limited")
+    first, second = (flow.run({"key": "a"})["id"] for _ in range(2))
+    api.publish(post(receiver), slug=flow.slug, name="Limited", settings=settings)
+    receiver.hold()
+    ok(api.post(f"/runs/{first}/retry"))
+    receiver.has(3)
+    assert reason in ok(api.post(f"/runs/{second}/retry"))["message"]
+    receiver.released.set()
+    ended = [api.ended(run) for run in (first, second)]
+    assert [(run["status"], run["version"]) for run in ended] == [("success", 1)] * 2

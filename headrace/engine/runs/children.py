@@ -37,6 +37,8 @@ class Child:
     output: Json = None
     cause: str = ""
     unresolved: int = 0
+    in_doubt: bool = False
+    """Whether it has an unresolved write, or was stopped by one of its own child's."""
 
     @property
     def open(self) -> bool:
@@ -49,9 +51,9 @@ class Child:
             return None
         run = await get_run(step.scope, child_id)
         cause = ": ".join(filter(None, [run.error.step, run.error.message])) if run.error else ""
-        return cls(
-            step, run.id, run.status, run.response and run.response.body, cause, run.unresolved
-        )
+        in_doubt = bool(run.unresolved or (run.error and run.error.code == "outcome_unknown"))
+        output = run.response and run.response.body
+        return cls(step, run.id, run.status, output, cause, run.unresolved, in_doubt)
 
     @classmethod
     async def start(cls, step: StepContext, slug: str, payload: Json, awaited: bool) -> "Child":

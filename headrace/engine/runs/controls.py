@@ -1,20 +1,21 @@
 """What a person can do to a run: Cancel, Retry and Rerun."""
 
-from dataclasses import replace
-
 from headrace.base import data
 from headrace.base.errors import Conflict
 from headrace.engine.flows.versions import Version
 from headrace.engine.outcomes import RETRIABLE
 from headrace.engine.runs import queue, store
-from headrace.engine.runs.launch import Launch, by_hand, person_of, place_of
+from headrace.engine.runs.launch import Launch, by_hand, person_of, place_again
 from headrace.engine.runs.reading import Patience, await_run, get_run, get_start
-from headrace.engine.runs.record import Progress, Run
+from headrace.engine.runs.record import Progress, Run, decode_context
 from headrace.engine.runs.starting import run_flow, start_run
 from headrace.engine.runtime import Engine
 from headrace.tenants.database import Sql, Transaction
 from headrace.tenants.scope import Scope
 
+_FAILED_CHILDREN = Sql("""
+SELECT id, unresolved, context FROM runs WHERE parent_id = ANY(:ids::uuid[]) AND status = 'error'
+""")
 _HAND_OVER = Sql("UPDATE runs SET context = :context WHERE id = :id")
 # Being due makes sure that the run ends even if this process gets no further.
 _CANCEL = Sql("""
@@ -47,6 +48,8 @@ async def cancel_within(engine: Engine, tx: Transaction, run_id: str) -> None:
 async def retry(engine: Engine, scope: Scope, run_id: str, current_version: bool = False) -> Run:
     """Carry the run on under the same id. What it finished is kept, so no write is repeated."""
     run = await get_run(scope, run_id)
+    check_retriable(run)
+    _refuse_doubts(sum((await children_in_doubt(scope, run)).values()))
     async with engine.platform.db.transaction() as tx:
         await retry_within(engine, tx, scope, run, current_version)
     return await get_run(scope, run_id)
@@ -56,21 +59,15 @@ async def retry_within(
     engine: Engine, tx: Transaction, scope: Scope, run: Run, current_version: bool = False
 ) -> None:
     check_retriable(run)
-    if run.unresolved:
-        message = (
-            f"{run.unresolved} write(s) may or may not have happened. Say which with "
-            '{"resolution": "happened"} or {"resolution": "resend"}.'
-        )
-        raise Conflict(message, "outcome_unknown")
+    _refuse_doubts(run.unresolved)
     own = await engine.versions.get(run.version_id)
     target = await engine.versions.like(own)
     progress = run.progress or Progress()
     if current_version and run.version:
         _check_same_steps(own, target.version, progress)
-    else:
-        target = replace(target, version=own)
+        own = target.version
     payload, context = await get_start(scope, run.id)
-    values = place_of(target, Launch(run.trigger, payload, context), run.queued_at)
+    values = place_again(target, own, Launch(run.trigger, payload, context), run.queued_at)
     values.update(id=run.id, attempt=run.attempt + 1, due_at=None, lease=None, started_at=None)
     values["progress"] = data.encode(progress.next_attempt(afresh=False))
     if await store.commit(tx, "reopen", values) is None:
@@ -80,6 +77,27 @@ async def retry_within(
         await _HAND_OVER.all(tx, id=run.id, context=data.encode(context))
     tx.after(lambda: engine.queued(values["tenant_id"], values["flow_id"], values["state"]))
     tx.after(lambda: engine.news.announce("changed", run.id))
+
+
+async def children_in_doubt(scope: Scope, run: Run) -> dict[str, int]:
+    """The runs, at any depth, whose unresolved writes stopped this one, with how many each has."""
+    found: dict[str, int] = {}
+    parents = [run.id]
+    while parents:
+        rows = await _FAILED_CHILDREN.all(scope.platform.db.pool, ids=parents)
+        awaited = [row for row in rows if decode_context(row["context"]).awaited]
+        found |= {row["id"]: row["unresolved"] for row in awaited if row["unresolved"]}
+        parents = [row["id"] for row in awaited]
+    return found
+
+
+def _refuse_doubts(count: int) -> None:
+    if count:
+        message = (
+            f"{count} write(s) may or may not have happened. Say which with "
+            '{"resolution": "happened"} or {"resolution": "resend"}, or under Needs attention.'
+        )
+        raise Conflict(message, "outcome_unknown")
 
 
 def check_retriable(run: Run) -> None:

@@ -78,6 +78,16 @@ async def resolve(
     return await get_run(scope, run.id)
 
 
+async def resolve_all(
+    engine: Engine, scope: Scope, run: Run, resolution: Resolution, output: Json
+) -> None:
+    """One answer for every unresolved write that stands in the way of the run's Retry."""
+    counts = {run.id: run.unresolved} | await controls.children_in_doubt(scope, run)
+    for run_id, count in counts.items():
+        if count:
+            await resolve(engine, scope, run_id, resolution, output)
+
+
 async def resolve_and_go_on(
     engine: Engine,
     scope: Scope,
@@ -91,7 +101,8 @@ async def resolve_and_go_on(
     if the write is to be sent again."""
     run = await resolve(engine, scope, run_id, resolution, output, step, iteration)
     stopped = resolution == "happened" and run.status in ("error", "partial_success")
-    if not run.unresolved and (stopped or resolution == "resend"):
+    goes_on = not run.unresolved and (stopped or resolution == "resend")
+    if goes_on and not await controls.children_in_doubt(scope, run):
         return await controls.retry(engine, scope, run.id)
     return run
 

@@ -9,8 +9,9 @@ from headrace.base.data import Json
 from headrace.base.errors import Invalid, Refusal
 from headrace.base.names import digest
 from headrace.engine.expressions.env import Env
+from headrace.engine.flows.graph import Graph
 from headrace.engine.flows.settings import PRIORITIES
-from headrace.engine.flows.versions import Target
+from headrace.engine.flows.versions import Target, Version
 from headrace.engine.runs.record import Context, Run
 from headrace.tenants.scope import Scope
 
@@ -46,12 +47,21 @@ def by_hand(scope: Scope, **more: Any) -> Context:
     return Context(caller=caller | {"tags": []}, person=person_of(scope), **more)
 
 
-def place_of(target: Target, launch: Launch, now: float) -> dict[str, Any]:
+def place_again(target: Target, own: Version, launch: Launch, now: float) -> dict[str, Any]:
+    """For a retry on the version `own`. It queues by today's settings, and by its own version's
+    key only if today's orders nothing or its payload lacks that key."""
+    if target.version.graph.settings.run_type.mode == "ordered":
+        with suppress(Invalid):
+            return _place_of(target, target.version.graph, launch, now) | {"version_id": own.id}
+    return _place_of(target, own.graph, launch, now) | {"version_id": own.id}
+
+
+def _place_of(target: Target, keyed: Graph, launch: Launch, now: float) -> dict[str, Any]:
     """The values for a run's row of open work."""
     version = target.version
     graph, key = version.graph, None
-    if graph.run_key and version.number and not launch.context.refusal:
-        key = digest(data.to_text(_key_of(target, launch, now)))
+    if keyed.run_key and version.number and not launch.context.refusal:
+        key = digest(data.to_text(_key_of(keyed, launch, now)))
     limited = graph.document.limit is not None and launch.trigger != "gateway"
     gated = version.number is not None and (target.paused or limited or key is not None)
     place = {
@@ -63,13 +73,12 @@ def place_of(target: Target, launch: Launch, now: float) -> dict[str, Any]:
         "run_key": key,
         "state": "held" if gated else "ready",
     }
-    if key and graph.settings.run_type.mode == "ordered":
+    if key and keyed.settings.run_type.mode == "ordered":
         place.update(state="blocked", ordered=True)
     return place
 
 
-def _key_of(target: Target, launch: Launch, now: float) -> Json:
-    graph = target.version.graph
+def _key_of(graph: Graph, launch: Launch, now: float) -> Json:
     try:
         key = graph.run_key and graph.run_key(launch.env(now))
         cause = f"{graph.settings.run_type.key} is {'null' if key is None else 'empty'}."
@@ -83,7 +92,7 @@ def _key_of(target: Target, launch: Launch, now: float) -> Json:
 def birth_of(target: Target, run: Run, launch: Launch) -> dict[str, Any]:
     """The values for a run's first commit."""
     version, payload = target.version, data.encode(launch.payload)
-    birth = place_of(target, launch, run.queued_at)
+    birth = _place_of(target, version.graph, launch, run.queued_at)
     birth.update(
         stamp=target.stamp,
         trigger=launch.trigger,

@@ -272,11 +272,12 @@ class Runner:
     async def _end(self) -> None:
         state, ledger = self.state, self.ledger
         self._abandon(list(state.walk.open.values()))
-        again = ledger.version.graph.settings.auto_retry
+        again, error = ledger.version.graph.settings.auto_retry, state.walk.error
         if again and state.walk.status == "error" and ledger.run.attempt <= again.retries:
             while self._is_writing():
                 await self._await_answer()
-            if not state.walk.doubts and not ledger.cancelled and ledger.run.version:
+            unknown = state.walk.doubts or (error and error.code == "outcome_unknown")
+            if not unknown and not ledger.cancelled and ledger.run.version:
                 self.due = self._now() + again.wait
                 return await ledger.release_for_retry(state, self.due, not state.has_had_effect())
         if state.holds and state.walk.status in ("error", "cancelled"):

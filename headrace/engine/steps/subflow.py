@@ -72,7 +72,7 @@ async def subflow(config: Subflow, run: StepContext) -> Output | Result | Wait:
     if not config.wait:
         return output
     if not child.open:
-        return _conclude(run, output, child.cause, child.unresolved)
+        return _conclude(run, output, child.cause, child.in_doubt)
     if memory["deadline"] and run.now() >= memory["deadline"]:
         await child.cancel()
         message = f"'{config.flow}' had not ended after {config.deadline:g} s, and was cancelled."
@@ -80,9 +80,9 @@ async def subflow(config: Subflow, run: StepContext) -> Output | Result | Wait:
     return Wait(memory["deadline"], await child.listen(), memory)
 
 
-def _conclude(run: StepContext, output: Output, cause: str, unresolved: int) -> Output | Result:
+def _conclude(run: StepContext, output: Output, cause: str, in_doubt: bool) -> Output | Result:
     status, settings = output["status"], run.setting.ledger.version.graph.settings
-    if status == "error" and unresolved:
+    if status == "error" and in_doubt:
         message = f"The child run needs attention. Resolve it there, then retry this run. {cause}"
         raise StepError("outcome_unknown", message, output)
     if status == "error":

@@ -20,7 +20,7 @@ class RetryFields(Config):
     current_version: bool = False
     """Carry on with the deployed version, not the run's own."""
     resolution: Resolution | None = None
-    """For every write whose outcome is unknown."""
+    """For every write whose outcome is unknown, in the run or in a child that stopped it."""
     output: Json = None
     """With `happened`: the step's output."""
 
@@ -44,8 +44,10 @@ async def retry_run(request: Call, run_id: FromPath[str], wait: Wait = 0) -> Ans
     """Carry a failed run on from where it failed. What it finished is kept."""
     fields, run = await request.fields(RetryFields), await reading.get_run(request.here, run_id)
     controls.check_retriable(run)
-    if fields.resolution and run.unresolved:
-        await doubts.resolve(request.engine, request.here, run_id, fields.resolution, fields.output)
+    if fields.resolution:
+        await doubts.resolve_all(
+            request.engine, request.here, run, fields.resolution, fields.output
+        )
     await controls.retry(request.engine, request.here, run_id, fields.current_version)
     return await _after_waiting(request, run_id, wait)
 

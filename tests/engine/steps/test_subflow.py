@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.api import Api, ok
+from tests.support.api import Api, ok, refused
 from tests.support.receiver import DROP
 from tests.support.waiting import until
 
@@ -127,6 +127,21 @@ def test_a_child_that_was_retried_before_its_parent_can_still_be_cancelled(api):
         api.reaches(run_id, "waiting")
     ok(api.post(f"/runs/{child_id}/cancel"))
     assert [api.ended(each)["status"] for each in (parent_id, child_id)] == ["cancelled"] * 2
+
+
+@pytest.mark.parametrize(("resolution", "sent"), [("happened", 1), ("resend", 2)])
+def test_an_unknown_outcome_stops_every_run_above_it_until_a_retry_answers_for_it(
+    api, receiver, resolution, sent
+):
+    receiver.script(DROP, (200, {}))
+    middle = api.publish(calls(api.publish(writes(receiver))))
+    steps = calls(middle, next={"done": "answer", "error": "answer"})
+    run = api.run(steps, settings={"auto_retry": {"wait": 0}})
+    assert (run["status"], run["attempt"], run["error"]["code"]) == ("error", 1, "outcome_unknown")
+    retry = f"/runs/{run['id']}/retry?wait=30"
+    refused(api.post(retry), 409, "outcome_unknown")
+    assert ok(api.post(retry, json={"resolution": resolution}))["status"] == "success"
+    assert [request.path for request in receiver.requests] == ["/first"] * sent + ["/second"]
 
 
 def test_the_child_of_a_test_is_a_test(api):
