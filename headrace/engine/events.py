@@ -6,8 +6,10 @@ from headrace.engine.firing.listeners import listeners, set_off
 from headrace.engine.runs.launch import Launch
 from headrace.engine.runs.record import Context
 from headrace.engine.runtime import Engine
+from headrace.tenants.access import member_scope, narrow
 from headrace.tenants.database import Transaction
-from headrace.tenants.scope import Scope
+from headrace.tenants.scope import Person, Scope
+from headrace.tenants.tenancy import solutions_of
 
 
 async def raise_event(
@@ -32,3 +34,13 @@ async def raise_event(
     launch = Launch("event", payload, context, key and f"{name}/{key}")
     targets = await listeners(engine, tx, scope, topic)
     return [run for target in targets if (run := await set_off(engine, tx, target, launch))]
+
+
+async def announce_member(engine: Engine, person: Person, tenant: str) -> None:
+    """Raise `member.joined` in each Solution that is open to the new member."""
+    member = await member_scope(engine.platform, person, tenant)
+    payload = {"email": person.email, "name": person.name, "role": member.role}
+    scopes = [narrow(member, solution) for solution in await solutions_of(member)]
+    async with engine.platform.db.transaction() as tx:
+        for scope in filter(None, scopes):
+            await raise_event(engine, tx, scope, "member.joined", payload)

@@ -2,6 +2,8 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+import httpx
+
 from tests.support.api import Api, ok
 from tests.support.waiting import until
 
@@ -205,3 +207,12 @@ def test_typed_inputs_are_checked_before_a_run_exists(api):
     assert [each["field"] for each in refused["fields"]] == ["amount", "currency"]
     assert flow.runs() == []
     assert flow.run({"amount": 5})["output"] == {"amount": 5, "currency": "EUR"}
+
+
+def test_accepting_an_invitation_raises_member_joined(api):
+    trigger = {"type": "event", "config": {"name": "member.joined"}}
+    flow = api.publish('greet: {type: respond, config: {body: "{{ $.trigger }}"}}', trigger)
+    joined = httpx.post(api.invite_url, data={"name": "Owner", "password": "a long password"})
+    assert joined.status_code == 303
+    (run,) = flow.runs()
+    assert api.ended(run["id"])["output"] == {"email": api.owner, "name": "Owner", "role": "owner"}

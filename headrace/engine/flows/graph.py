@@ -108,6 +108,11 @@ class Graph:
         size = sum(not shape.loops[name] for name in self.nodes)
         self.body = Body(self._connect(shape, Origin("trigger")), size)
         self.holders = [node for node in self.nodes.values() if node.action.kind.free]
+        self.detaches = any(
+            step.type == "subflow" and step.config.get("wait", True) is not True
+            for step in document.steps.values()
+        )
+        """Whether it may start a child and not wait for it."""
         self.idle = not any(node.active for node in self.nodes.values())
 
     def _node(self, shape: Shape, name: str, step: Step) -> Node:

@@ -23,6 +23,11 @@ UPDATE open_runs
 SET cancel = true, due_at = CASE WHEN state = 'running' THEN due_at ELSE clock_now() END
 WHERE id = :id RETURNING state
 """)
+_CHILDREN = Sql("""
+SELECT id, context FROM runs
+WHERE parent_id = :id AND trigger = 'subflow' AND status IS NOT DISTINCT FROM :status
+    AND unresolved = 0
+""")
 
 
 async def cancel(engine: Engine, scope: Scope, run_id: str, wait: float = 2) -> Run:
@@ -43,6 +48,12 @@ async def cancel_within(engine: Engine, tx: Transaction, run_id: str) -> None:
     if await _CANCEL.first(tx, id=run_id):
         tx.after(lambda: engine.news.announce("cancel", run_id))
         tx.after(lambda: engine.slots.expect(0))
+
+
+async def detached_children(tx: Transaction, run_id: str, status: str | None) -> list[str]:
+    """Those that a run started and does not wait for. A status of None means open."""
+    rows = await _CHILDREN.all(tx, id=run_id, status=status)
+    return [row["id"] for row in rows if not decode_context(row["context"]).awaited]
 
 
 async def retry(engine: Engine, scope: Scope, run_id: str, current_version: bool = False) -> Run:
@@ -75,6 +86,9 @@ async def retry_within(
     if context.person != (person := person_of(scope)):
         context.person = person
         await _HAND_OVER.all(tx, id=run.id, context=data.encode(context))
+    if own.graph.detaches:
+        for child_id in await detached_children(tx, run.id, "cancelled"):
+            await retry_within(engine, tx, scope, await get_run(scope, child_id))
     tx.after(lambda: engine.queued(values["tenant_id"], values["flow_id"], values["state"]))
     tx.after(lambda: engine.news.announce("changed", run.id))
 

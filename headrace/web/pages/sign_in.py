@@ -6,7 +6,9 @@ from litestar import HttpMethod, post, route
 from litestar.params import FromPath
 
 from headrace.base.errors import Invalid, TooMany, Unauthorized
+from headrace.engine.events import announce_member
 from headrace.tenants import accounts, invitations
+from headrace.tenants.scope import Person
 from headrace.tenants.tables import User
 from headrace.web.guard import COOKIE, needs
 from headrace.web.rendering import Page, redirect, render
@@ -84,4 +86,5 @@ async def accept_invitation(request: Call, token: FromPath[str]) -> Page:
         user, slug = await invitations.accept(platform, token, typed["name"], typed["password"])
     except _MISTAKES as mistake:
         return await _ask(request, "invitation", mistake, **about)
+    await announce_member(request.engine, Person(user.id, user.email, user.name), slug)
     return await admit(request, user, f"/t/{slug}")

@@ -82,6 +82,19 @@ def test_an_ordered_flow_can_be_started_but_not_waited_for(api):
     assert api.ended(api.steps(run)["call"]["output"]["run_id"])["output"] == 2
 
 
+def test_a_child_that_is_not_waited_for_is_cancelled_and_retried_with_its_parent(api):
+    child = api.publish(LONG)
+    steps = calls(child, {"wait": False}) | {
+        "answer": {"type": "delay", "config": {"duration": "1h"}}
+    }
+    run_id = api.publish(steps).start()
+    (parked,) = until(lambda: child.runs(status="waiting"))
+    ok(api.post(f"/runs/{run_id}/cancel"))
+    assert api.ended(parked["id"])["status"] == "cancelled"
+    ok(api.post(f"/runs/{run_id}/retry"))
+    assert api.reaches(parked["id"], "waiting")["attempt"] == 2
+
+
 def test_a_deadline_cancels_the_child_and_fails_the_step(api):
     child = api.publish(LONG)
     assert api.run(calls(child, {"deadline": "300ms"}))["error"]["code"] == "subflow_deadline"
