@@ -1,5 +1,7 @@
 """Gateway endpoints."""
 
+from typing import ClassVar
+
 from sqlalchemy import ForeignKeyConstraint, UniqueConstraint
 
 from headrace.tenants.columns import Resource, bare_id
@@ -13,6 +15,9 @@ class Endpoint(Resource, table=True):
             ["solution_id", "flow_id"], ["flows.solution_id", "flows.id"], ondelete="CASCADE"
         ),
     )
+    names: ClassVar[dict[str, str]] = {"identity": "identity"}
 
     flow_id: str = bare_id(index=True)
+    identity: str | None = None
+    """As in the definition."""
     definition: bytes

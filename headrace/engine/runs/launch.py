@@ -97,6 +97,7 @@ def birth_of(target: Target, run: Run, launch: Launch) -> dict[str, Any]:
         stamp=target.stamp,
         trigger=launch.trigger,
         parent_id=launch.parent_id,
+        launchpad_id=launch.context.launchpad,
         title=None,
         queued_at=run.queued_at,
         context=data.encode(launch.context),

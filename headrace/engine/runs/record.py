@@ -30,6 +30,12 @@ class Context(Struct, omit_defaults=True):
     """The Solution's Variables when it was created, without the secrets."""
     person: str | None = None
     """The id of who started or last retried it by hand, whose personal secrets it may use."""
+    launchpad: str | None = None
+    """The id of the LaunchPad that it, or the run that began its chain, was started through."""
+    endpoint: str | None = None
+    """The slug of the gateway endpoint that an end user or a LaunchPad's key called."""
+    sign_in: str | None = None
+    """The id of the sign-in to an Identity that waits for it."""
     refusal: Failure | None = None
     """Why its trigger could not start it. It fails before its first step."""
 

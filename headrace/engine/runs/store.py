@@ -29,7 +29,7 @@ _CURRENT = "FROM flows WHERE id = :flow_id AND stamp = coalesce(:stamp, stamp)"
 
 def _create(*ended: str) -> str:
     columns = ["id", "version_id", "parent_id", "trigger", "title", "queued_at", "attempt"]
-    columns += ["context", "payload", "response", *ended]
+    columns += ["context", "payload", "response", "launchpad_id", *ended]
     return f"""run AS (
     INSERT INTO runs (solution_id, flow_id, {", ".join(columns)})
     SELECT solution_id, id, :{", :".join(columns)} {_CURRENT} RETURNING {_NO_FLAGS})"""

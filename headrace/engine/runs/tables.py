@@ -24,6 +24,7 @@ class RunRow(SQLModel, table=True):
         Index(None, "flow_id", "id"),
         Index(None, "flow_id", "status", "id", postgresql_where=text("status <> 'success'")),
         Index(None, "parent_id", "id", postgresql_where=text("parent_id IS NOT NULL")),
+        Index(None, "launchpad_id", "id", postgresql_where=text("launchpad_id IS NOT NULL")),
         Index("runs_unresolved_idx", "solution_id", "id", postgresql_where=text("unresolved > 0")),
     )
 
@@ -32,6 +33,7 @@ class RunRow(SQLModel, table=True):
     flow_id: str = bare_id()
     version_id: str = bare_id()
     parent_id: str | None = bare_id()
+    launchpad_id: str | None = bare_id()
     queued_at: datetime = moment()
     started_at: datetime | None = moment()
     ended_at: datetime | None = moment()

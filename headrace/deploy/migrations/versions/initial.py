@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from alembic import op
 
-revision = "569a48db94fb"
+revision = "a99e9f35ef65"
 down_revision = None
 
 
@@ -152,6 +152,7 @@ def upgrade() -> None:
         sa.Column("flow_id", sa.Uuid(as_uuid=False), nullable=False),
         sa.Column("version_id", sa.Uuid(as_uuid=False), nullable=False),
         sa.Column("parent_id", sa.Uuid(as_uuid=False), nullable=True),
+        sa.Column("launchpad_id", sa.Uuid(as_uuid=False), nullable=True),
         sa.Column("queued_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("started_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("ended_at", sa.DateTime(timezone=True), nullable=True),
@@ -174,6 +175,13 @@ def upgrade() -> None:
         ["flow_id", "status", "id"],
         unique=False,
         postgresql_where=sa.text("status <> 'success'"),
+    )
+    op.create_index(
+        op.f("runs_launchpad_id_id_idx"),
+        "runs",
+        ["launchpad_id", "id"],
+        unique=False,
+        postgresql_where=sa.text("launchpad_id IS NOT NULL"),
     )
     op.create_index(
         op.f("runs_parent_id_id_idx"),
@@ -608,6 +616,36 @@ def upgrade() -> None:
     )
     op.create_index(op.f("form_links_form_id_idx"), "form_links", ["form_id"], unique=False)
     op.create_table(
+        "identities",
+        sa.Column("id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("solution_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("slug", sa.String(), nullable=False),
+        sa.Column(
+            "created_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("clock_now()"),
+            nullable=False,
+        ),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("sign_in_flow", sa.String(), nullable=True),
+        sa.Column("email_links", sa.Boolean(), nullable=False),
+        sa.Column("return_urls", sa.ARRAY(sa.Text()), nullable=False),
+        sa.Column("issuer", sa.String(), nullable=True),
+        sa.Column("client_id", sa.String(), nullable=False),
+        sa.Column("client_secret", sa.LargeBinary(), nullable=True),
+        sa.Column("trouble", sa.String(), nullable=True),
+        sa.Column("trouble_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("trouble_run", sa.Uuid(as_uuid=False), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["solution_id"],
+            ["solutions.id"],
+            name=op.f("identities_solution_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("identities_pkey")),
+        sa.UniqueConstraint("solution_id", "slug", name=op.f("identities_solution_id_slug_key")),
+    )
+    op.create_table(
         "integrations",
         sa.Column("id", sa.Uuid(as_uuid=False), nullable=False),
         sa.Column("solution_id", sa.Uuid(as_uuid=False), nullable=False),
@@ -638,6 +676,37 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("id", name=op.f("integrations_pkey")),
         sa.UniqueConstraint("solution_id", "slug", name=op.f("integrations_solution_id_slug_key")),
+    )
+    op.create_table(
+        "launchpads",
+        sa.Column("id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("solution_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("slug", sa.String(), nullable=False),
+        sa.Column(
+            "created_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("clock_now()"),
+            nullable=False,
+        ),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("description", sa.String(), nullable=False),
+        sa.Column("identity", sa.String(), nullable=True),
+        sa.Column("key_digest", sa.LargeBinary(), nullable=False),
+        sa.Column(
+            "key_made_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("clock_now()"),
+            nullable=False,
+        ),
+        sa.ForeignKeyConstraint(
+            ["solution_id"],
+            ["solutions.id"],
+            name=op.f("launchpads_solution_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("launchpads_pkey")),
+        sa.UniqueConstraint("key_digest", name=op.f("launchpads_key_digest_key")),
+        sa.UniqueConstraint("solution_id", "slug", name=op.f("launchpads_solution_id_slug_key")),
     )
     op.create_table(
         "notice_preferences",
@@ -855,6 +924,7 @@ def upgrade() -> None:
             nullable=False,
         ),
         sa.Column("flow_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("identity", sa.String(), nullable=True),
         sa.Column("definition", sa.LargeBinary(), nullable=False),
         sa.ForeignKeyConstraint(
             ["solution_id", "flow_id"],
@@ -995,6 +1065,90 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("id", name=op.f("flow_versions_pkey")),
         sa.UniqueConstraint("flow_id", "number", name=op.f("flow_versions_flow_id_number_key")),
+    )
+    op.create_table(
+        "identity_domains",
+        sa.Column("identity_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("domain", sa.String(), nullable=False),
+        sa.Column("challenge", sa.String(), nullable=False),
+        sa.Column("verified_at", sa.DateTime(timezone=True), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["identity_id"],
+            ["identities.id"],
+            name=op.f("identity_domains_identity_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("identity_id", "domain", name=op.f("identity_domains_pkey")),
+    )
+    op.create_table(
+        "identity_links",
+        sa.Column("digest", sa.LargeBinary(), nullable=False),
+        sa.Column("identity_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("email", sa.String(), nullable=False),
+        sa.Column("onward", sa.String(), nullable=False),
+        sa.Column("expires_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["identity_id"],
+            ["identities.id"],
+            name=op.f("identity_links_identity_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("digest", name=op.f("identity_links_pkey")),
+    )
+    op.create_index(
+        op.f("identity_links_identity_id_idx"), "identity_links", ["identity_id"], unique=False
+    )
+    op.create_table(
+        "identity_members",
+        sa.Column("id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("identity_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("email", sa.String(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("tags", sa.ARRAY(sa.Text()), nullable=False),
+        sa.Column("issuer", sa.String(), nullable=True),
+        sa.Column("subject", sa.String(), nullable=True),
+        sa.Column(
+            "created_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("clock_now()"),
+            nullable=False,
+        ),
+        sa.Column("signed_in_at", sa.DateTime(timezone=True), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["identity_id"],
+            ["identities.id"],
+            name=op.f("identity_members_identity_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("identity_members_pkey")),
+        sa.UniqueConstraint(
+            "identity_id", "email", name=op.f("identity_members_identity_id_email_key")
+        ),
+        sa.UniqueConstraint(
+            "identity_id",
+            "issuer",
+            "subject",
+            name=op.f("identity_members_identity_id_issuer_subject_key"),
+        ),
+    )
+    op.create_index(
+        op.f("identity_members_tags_idx"),
+        "identity_members",
+        ["tags"],
+        unique=False,
+        postgresql_using="gin",
+    )
+    op.create_table(
+        "identity_removals",
+        sa.Column("identity_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("digest", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["identity_id"],
+            ["identities.id"],
+            name=op.f("identity_removals_identity_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("identity_id", "digest", name=op.f("identity_removals_pkey")),
     )
     op.create_table(
         "integration_actions",
@@ -1145,3 +1299,83 @@ def upgrade() -> None:
     )
     op.create_index(op.f("viewports_expires_at_idx"), "viewports", ["expires_at"], unique=False)
     op.create_index(op.f("viewports_flow_id_idx"), "viewports", ["flow_id"], unique=False)
+    op.create_table(
+        "identity_sign_ins",
+        sa.Column("id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("digest", sa.LargeBinary(), nullable=True),
+        sa.Column("member_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("proposed", sa.ARRAY(sa.Text()), nullable=True),
+        sa.Column("tagged", sa.Boolean(), nullable=False),
+        sa.Column("expires_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["member_id"],
+            ["identity_members.id"],
+            name=op.f("identity_sign_ins_member_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("identity_sign_ins_pkey")),
+        sa.UniqueConstraint("digest", name=op.f("identity_sign_ins_digest_key")),
+    )
+    op.create_index(
+        op.f("identity_sign_ins_expires_at_idx"), "identity_sign_ins", ["expires_at"], unique=False
+    )
+    op.create_index(
+        op.f("identity_sign_ins_member_id_idx"), "identity_sign_ins", ["member_id"], unique=False
+    )
+    op.create_table(
+        "launchpad_endpoints",
+        sa.Column("launchpad_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("endpoint_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["endpoint_id"],
+            ["endpoints.id"],
+            name=op.f("launchpad_endpoints_endpoint_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["launchpad_id"],
+            ["launchpads.id"],
+            name=op.f("launchpad_endpoints_launchpad_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint(
+            "launchpad_id", "endpoint_id", name=op.f("launchpad_endpoints_pkey")
+        ),
+    )
+    op.create_index(
+        op.f("launchpad_endpoints_endpoint_id_idx"),
+        "launchpad_endpoints",
+        ["endpoint_id"],
+        unique=False,
+    )
+    op.create_table(
+        "launchpad_starts",
+        sa.Column("run_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("member_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("endpoint_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["endpoint_id"],
+            ["endpoints.id"],
+            name=op.f("launchpad_starts_endpoint_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["member_id"],
+            ["identity_members.id"],
+            name=op.f("launchpad_starts_member_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["run_id"], ["runs.id"], name=op.f("launchpad_starts_run_id_fkey"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("run_id", name=op.f("launchpad_starts_pkey")),
+    )
+    op.create_index(
+        op.f("launchpad_starts_endpoint_id_idx"), "launchpad_starts", ["endpoint_id"], unique=False
+    )
+    op.create_index(
+        op.f("launchpad_starts_member_id_run_id_idx"),
+        "launchpad_starts",
+        ["member_id", "run_id"],
+        unique=False,
+    )
