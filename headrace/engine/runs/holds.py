@@ -44,8 +44,10 @@ class Holds:
                 for writes in self._writes_of(node, entry):
                     writes.add(key)
         elif kind.writes_with(entry.input or node.action.raw):
+            only_read = entry.pending and entry.pending.then == "read"
+            wrote = entry.doubtful or (entry.status == "success" and not only_read)
             for writes in self._writes_of(node, entry):
-                (writes.add if entry.doubtful or entry.status == "success" else writes.discard)(key)
+                (writes.add if wrote else writes.discard)(key)
 
     def see_kept(self, entries: Iterable[Entry]) -> None:
         """What earlier attempts wrote counts even before this one has come to it."""

@@ -1,4 +1,5 @@
 from tests.support.api import at_once, ok
+from tests.support.facts import Facts
 from tests.support.waiting import until
 
 
@@ -131,3 +132,15 @@ def test_an_expired_key_is_taken_again_and_swept(new_site):
         assert [flow.run({"id": 1})["status"] for _ in "ab"] == ["success", "duplicate"]
     site.worker()
     until(lambda: len(site.sql("SELECT 1 FROM dedupe_keys")) == 1)
+
+
+def test_a_saved_query_keeps_the_key_only_if_it_may_write(api):
+    facts = Facts(api)
+    for role, second in (("reader", "error"), ("writer", "duplicate")):
+        ok(facts.save(role, "SELECT 1", role))
+        flow = api.publish(f"""
+            once: {{type: dedupe, config: {{key: 1}}, next: ask}}
+            ask: {{type: run_query, config: {{fact_base: shop, query: {role}}}, next: stop}}
+            stop: {{type: fail, config: {{code: later, message: It failed later}}}}
+        """)
+        assert [flow.run()["status"] for _ in range(2)] == ["error", second]
