@@ -1,4 +1,4 @@
-"""Paths into an HTTP step's output, such as `$.body.id`."""
+"""Paths into an HTTP step's output, such as `$.body.id`, with or without a `??` fallback."""
 
 from functools import lru_cache
 
@@ -12,13 +12,15 @@ _KEYS = ("status_code", "headers", "body", "body_type", "duration_ms", "attempts
 
 @lru_cache(1024)
 def reader(path: str) -> Evaluate:
-    tree = parse(path)[0]
+    whole = tree = parse(path)[0]
+    while isinstance(tree, syntax.Binary) and tree.operator == "??":
+        tree = tree.left
     if not isinstance(tree, syntax.Path) or not isinstance(tree.base, syntax.Root):
         raise ExpressionError("This must be a path into the output, such as $.body.id.")
     first = tree.segments[0].key if tree.segments else None
     if first is not None and first not in _KEYS:
         raise ExpressionError(f"The output has no '{first}'. Did you mean $.body.{first}?")
-    return compile_tree(tree)
+    return compile_tree(whole)
 
 
 def checked_path(path: str) -> str:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from difflib import get_close_matches
 from typing import Annotated, Literal, TypeAlias
 from urllib.parse import urljoin
 
@@ -20,15 +21,32 @@ from headrace.tenants.network.messages import Request, origin_of
 
 _LINK = re.compile(r'<([^<>]*)>((?:[^,<"]|"[^"]*")*)')
 _REL = re.compile(r'(?:[^"]|"[^"]*")*?;\s*rel\s*=\s*(?:"([^"]*)"|([^\s;]+))', re.IGNORECASE)
+_WORD = re.compile("[A-Z]?[a-z]+|[A-Z]+")
+_ONWARD = {"next", "cursor", "after", "continuation", "more"}
+_NOT_ONWARD = {"prev", "previous", "before", "start", "current", "sync", "retry", "reset"}
 
 Path = Annotated[str, AfterValidator(checked_path)]
 
 
-def _found(path: str, page: Json) -> Json:
-    try:
-        return reader(path)(Env(page))
-    except Missing:
-        return None
+def _members(value: Json, path: str) -> Iterator[tuple[str, str]]:
+    """The key and path of each filled text, number or flag that is not within a list."""
+    for key, member in value.items() if type(value) is dict else ():
+        if type(member) is dict:
+            yield from _members(member, f"{path}.{key}")
+        elif member and type(member) is not list:
+            yield key, f"{path}.{key}"
+
+
+def _sign_of_more(page: Json, path: str) -> str | None:
+    """Where a page seems to point to another, although `path` finds nothing in it."""
+    part = "headers" if path.lstrip("$.['\" ").startswith("headers") else "body"
+    wanted = re.split(r"[^\w-]+", path.strip("]'\" ").lower())[-1]
+    for key, found in _members(page[part], f"$.{part}"):
+        words = {word.lower() for word in _WORD.findall(key)}
+        is_alike = get_close_matches(wanted[:100], [key[:100].lower()], cutoff=0.8)
+        if (is_alike or words & _ONWARD) and not words & _NOT_ONWARD:
+            return found
+    return None
 
 
 class Paging(Config):
@@ -54,6 +72,19 @@ class Paging(Config):
         """What comes twice if the pages go round in a circle."""
         return following
 
+    def _next_at(self, path: str, page: Json, position: Json) -> Json:
+        """Many APIs leave it out of the last page, so absence alone does not show a wrong path."""
+        try:
+            return reader(path)(Env(page))
+        except Missing:
+            if position is None and not self.more and (sign := _sign_of_more(page, path)):
+                message = (
+                    f"The first page has no {path}, but it has {sign[:200]}. Correct "
+                    "paginate.next, or add ?? null to it if that is no sign of another page."
+                )
+                raise StepError("paging_failed", message) from None
+            return None
+
 
 class ByLink(Paging):
     type: Literal["link"]
@@ -64,7 +95,10 @@ class ByLink(Paging):
         return replace(request, url=position, query={}) if position else request
 
     def following(self, url: str, page: Json, rows: list[Json], position: Json) -> Json:
-        link = _found(self.next, page) if self.next else next(_next_links(page["headers"]), None)
+        if self.next:
+            link = self._next_at(self.next, page, position)
+        else:
+            link = next(_next_links(page["headers"]), None)
         if not link:
             return None
         try:
@@ -113,7 +147,7 @@ class ByCursor(_ByParameter):
     """Where the next cursor is. The last page has none, or an empty one."""
 
     def following(self, url: str, page: Json, rows: list[Json], position: Json) -> Json:
-        return _found(self.next, page) or None
+        return self._next_at(self.next, page, position) or None
 
 
 class _ByCount(_ByParameter):

@@ -89,3 +89,23 @@ def test_a_link_to_another_origin_is_not_followed(api, receiver):
     elsewhere = receiver.url.replace("http:", "https:")
     receiver.script((200, [1], {"link": f"<{elsewhere}/2>; rel=next"}))
     assert failure(fetch(api, receiver.url, {"type": "link"})) == ("error", "paging_failed", 0)
+
+
+@pytest.mark.parametrize(
+    ("kind", "path", "rest", "sign"),
+    [
+        ("cursor", "$.body.cursor", {"meta": {"nextPageToken": "a"}}, "$.body.meta.nextPageToken"),
+        ("cursor", "$.body.ofset", {"offset": "a"}, "$.body.offset"),
+        ("link", "$.body.links.nxt", {"links": {"next": "/2"}}, "$.body.links.next"),
+        ("cursor", "$.body.next", {"text": "a", "has_more": False, "prev_cursor": "a"}, None),
+        ("cursor", "$.body.nextPageToken", {"nextSyncToken": "a"}, None),
+        ("cursor", "$.body.next ?? null", {"next_billing": "2027-02-01"}, None),
+    ],
+)
+def test_a_mistyped_next_is_told_from_an_only_page(api, receiver, kind, path, rest, sign):
+    receiver.script((200, {"rows": [{"next": 1}]} | rest))
+    run = fetch(api, receiver.url, {"type": kind, "rows": "$.body.rows", "next": path})
+    if sign:
+        assert run["error"]["code"] == "paging_failed" and sign in run["error"]["message"]
+    else:
+        assert run["output"] == [[{"next": 1}], 1]
