@@ -3,6 +3,9 @@
 import pytest
 
 from tests.support.api import ok
+from tests.support.apps import add_bot
+from tests.support.connections import connect
+from tests.support.files import Store
 from tests.support.receiver import DROP
 from tests.support.waiting import until
 
@@ -76,3 +79,22 @@ def test_detail_is_kept_back_from_needs_attention_and_removed_after_the_answer(s
     ok(api.post(f"/runs/{run['id']}/retry", json={"resolution": "happened"}))
     until(lambda: PRIVATE not in stored(site, run))
     assert PRIVATE not in str(api.trail(ok(api.post(f"{flow.path}/test?wait=20", json={}))))
+
+
+def test_the_switches_cover_bots_integrations_and_downloads(api, receiver):
+    add_bot(api, "slack", receiver.url)
+    connect(api, receiver.url, {"type": "bearer", "token": "a-long-token"}, kind="servicenow")
+    Store(api)
+    steps = f"""
+    tell: {{type: send_channel_message, config: {{bot: slack, text: {PRIVATE}}}, next: get}}
+    get:
+      type: integration
+      config: {{action: servicenow.get, connection: crm, inputs: {{table: a, sys_id: b}}}}
+      next: fetch
+    fetch: {{type: fetch_to_store, config: {{url: "{receiver.url}", store: files, path: a}}}}
+    """
+    said = {"ok": True, "result": {"note": PRIVATE}}
+    for on in (True, False):
+        receiver.script((200, said), (200, said), (404, said))
+        trail = api.trail(api.run(steps, settings={"log": {"http": on, "transport": on}}))
+        assert [PRIVATE in str(item) for item in trail] == [on] * 3

@@ -35,7 +35,7 @@ class FetchToStore(ToFile, Address):
     example={"url": "https://example.com/prices.csv", "store": "files", "path": "prices.csv"},
     check=check_url,
     writes=True,
-    detail={"http": ("input.query", "input.headers")},
+    detail={"http": ("input.query", "input.headers", "output.body")},
     timeout_ms=TRANSFER_MS,
 )
 async def fetch_to_store(config: FetchToStore, run: StepContext) -> Reference:

@@ -17,6 +17,9 @@ from headrace.engine.markers import marked_in
 from headrace.engine.outcomes import StepError
 from headrace.tenants.connections.kinds.http import Http
 
+_ANSWERED = ("headers", "body", "record", "records", "attachment", "rows")
+"""The keys under which an action gives what the service said."""
+
 
 class Integration(Config):
     action: Annotated[str, FIXED]
@@ -72,7 +75,7 @@ def _uses(raw: Raw) -> Iterator[tuple[str, str, str]]:
     uses=_uses,
     writes=lambda raw: is_write(raw.get("action")),
     timeout_ms=30_000,
-    detail={"http": ("input.inputs",)},
+    detail={"http": ("input.inputs", *(f"output.{key}" for key in _ANSWERED))},
 )
 async def integration(config: Integration, run: StepContext) -> Json:
     """Do something in ServiceNow, Google Sheets or an API imported from its OpenAPI description."""

@@ -36,6 +36,7 @@ class Output(TypedDict):
     output=Output,
     example={"bot": "slack", "channel": "#alerts", "text": "The nightly sync is done."},
     writes=True,
+    detail={"transport": ("input.text",)},
     timeout_ms=30_000,
 )
 async def send_channel_message(config: SendChannelMessage, run: StepContext) -> Json:
