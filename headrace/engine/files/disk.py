@@ -103,6 +103,15 @@ class Disk:
                         files.append(_stat(folder + entry.name, entry.stat()))
         return folders, files
 
+    def sizes(self) -> list[int]:
+        """Of every file. It blocks."""
+        left, sizes = [""], list[int]()
+        while left:
+            folders, files = self._children(left.pop())
+            left += folders
+            sizes += (file.size for file in files)
+        return sizes
+
     async def walk(self, folder: str) -> AsyncIterator[list[Stat]]:
         left = [folder]
         while left:

@@ -4,9 +4,11 @@ import asyncio
 import hashlib
 from typing import TYPE_CHECKING
 
+from cachetools import TTLCache
+
 from headrace.base.data import Json
-from headrace.base.errors import Conflict
-from headrace.engine.files.disk import drafting
+from headrace.base.errors import Conflict, TooLarge
+from headrace.engine.files.disk import Disk, drafting
 from headrace.engine.files.paths import safe_name
 from headrace.engine.files.references import Reference
 from headrace.engine.files.stores import Store, found_or_made, open_store
@@ -18,6 +20,13 @@ if TYPE_CHECKING:
     from headrace.engine.runtime import Engine
 
 STORE = "uploads"
+MAX_BYTES, MAX_FILES = 5 * 1024**3, 25_000
+_FULL = (
+    "No more files can be taken: the File Store 'uploads' is at its limit of 5 GB or 25,000 files. "
+    "Please tell whoever runs this form."
+)
+_SIZES: TTLCache[str, list[int]] = TTLCache(100, ttl=10)
+"""Of each file, by store. What other processes add or delete is seen when this expires."""
 
 
 async def keep_uploads(
@@ -28,12 +37,24 @@ async def keep_uploads(
     if type(values) is not dict or Chosen not in map(type, values.values()):
         return values
     async with open_store(scope, await found_or_made(scope, STORE)) as store:
+        await _claim_room(store, [len(v.content) for v in values.values() if type(v) is Chosen])
         return {
             name: await _keep(engine, store, value, visit, cause)
             if type(value) is Chosen
             else value
             for name, value in values.items()
         }
+
+
+async def _claim_room(store: Store, wanted: list[int]) -> None:
+    """Anyone can send a public form, and must not be able to fill the server's disk."""
+    if not isinstance(store.shelf, Disk):
+        return
+    if (sizes := _SIZES.get(store.row.id)) is None:
+        sizes = _SIZES.setdefault(store.row.id, await asyncio.to_thread(store.shelf.sizes))
+    if len(sizes) + len(wanted) > MAX_FILES or sum(sizes) + sum(wanted) > MAX_BYTES:
+        raise TooLarge(_FULL, "store_full")
+    sizes += wanted
 
 
 async def _keep(

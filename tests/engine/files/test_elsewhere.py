@@ -83,3 +83,16 @@ def test_pages_go_into_a_file_whole_or_not_at_all(api, store, receiver):
     receiver.script((200, [{"a": 1}]), (200, [{"a": 2, "b": "=x"}]), (200, []))
     assert api.steps(flow.run({"name": "rows"}))["all"]["output"]["body"]["path"] == "rows.csv"
     assert store.get("rows.csv") == b"a,b\r\n1,\r\n2,'=x\r\n"
+
+
+def test_a_public_form_cannot_fill_the_disk(site, api):
+    store, name = Store(api, "uploads"), f"{api.tenant}.bin"
+    store.put(f"earlier/{name}", b"")
+    (earlier,) = site.folder.glob(f"files/**/{name}")
+    os.truncate(earlier, 5 * 1024**3 - 5)
+    trigger = {"type": "form", "config": {"title": "Apply", "fields": FIELDS}}
+    flow = api.publish({"out": {"type": "respond"}}, trigger)
+    url = ok(api.get(f"{flow.path}/form"))["url"]
+    first, second = (httpx.post(url, files={"doc": ("a.pdf", b"%PDF")}) for _ in range(2))
+    assert (first.status_code, second.status_code) == (200, 413) and "5 GB" in second.text
+    assert (len(flow.runs()), len(store.paths())) == (1, 2)
