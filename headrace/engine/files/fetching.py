@@ -5,10 +5,8 @@ import zlib
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from dataclasses import replace
-from typing import IO
 from urllib.parse import urljoin
 
-from headrace.base import data
 from headrace.base.scrubbing import Scrubber
 from headrace.engine.calls import send
 from headrace.engine.context import StepContext
@@ -23,6 +21,7 @@ from headrace.tenants.network.messages import Answer, Request, origin_of
 
 _REDIRECTS = (301, 302, 303, 307, 308)
 _MAX_REDIRECTS = 10
+_LONGEST_ECHO = 64 * 1024
 
 
 async def fetch(
@@ -38,17 +37,20 @@ async def fetch(
             return False
         if (length := answer.headers.get("content-length", "")).isdecimal():
             check_file_size(int(length))
-        packed = answer.headers.get("content-encoding", "").lower() in ("gzip", "x-gzip")
+        encoding = answer.headers.get("content-encoding", "").lower()
+        if encoding in ("deflate", "br", "zstd", "compress"):
+            message = f"The server sent the file compressed as {encoding}. Only gzip is unpacked."
+            raise StepError("invalid_response", message)
+        packed = encoding in ("gzip", "x-gzip")
         wanted_so = new.to.path.lower().endswith((".gz", ".tgz"))
-        await fill(new.draft, _unpacked(chunks) if packed and not wanted_so else chunks)
+        chunks = _unpacked(chunks) if packed and not wanted_so else chunks
+        await fill(new.draft, _masked(chunks, run.scrubber) if run.scrubber.secrets else chunks)
         return True
 
     request = replace(request, sink=sink)
     for _ in range(_MAX_REDIRECTS + 1):
         reply = await send(run, request, through)
         if reply.failure is None:
-            if run.scrubber.secrets:
-                await asyncio.to_thread(_mask_echoes, new.draft, run.scrubber)
             return
         if location is None:
             reply.failure.output = {"status_code": reply.status, "body": reply.body}
@@ -60,6 +62,7 @@ async def fetch(
             raise StepError("invalid_url", "The server redirected to no valid URL.") from None
         same = origin_of(url) is not None and origin_of(url) == origin_of(before)
         request = Request("GET", url, headers=request.headers if same else {}, sink=sink)
+        run.ties = run.ties if same else {}
         through = through if same and through and _is_below(through, url) else None
     raise StepError("too_many_redirects", f"There were more than {_MAX_REDIRECTS} redirects.")
 
@@ -85,12 +88,22 @@ async def _unpacked(chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
     raise StepError("invalid_response", "The response is not valid gzip.")
 
 
-def _mask_echoes(draft: IO[bytes], scrubber: Scrubber) -> None:
-    """In text that a step could read back. Any other file is kept as it came."""
-    if draft.seek(0, 2) <= data.MAX_BYTES:
-        draft.seek(0)
-        with suppress(UnicodeError):
-            masked = scrubber.text(draft.read().decode()).encode()
-            draft.seek(0)
-            draft.truncate()
-            draft.write(masked)
+async def _masked(chunks: AsyncIterator[bytes], scrubber: Scrubber) -> AsyncIterator[bytes]:
+    """Text of any size. A NUL byte shows a binary format, which a mask would break."""
+    held, is_text = bytearray(), True
+    async for chunk in chunks:
+        if not is_text:
+            yield chunk
+            continue
+        held += chunk
+        if b"\0" in chunk:
+            is_text = False
+            yield bytes(held)
+        elif len(held) >= CHUNK:
+            masked = await asyncio.to_thread(scrubber.binary, bytes(held))
+            cut = max(0, len(masked) - _LONGEST_ECHO)
+            cut = masked.rfind(b"\n", 0, cut) + 1 or cut
+            held = bytearray(masked[cut:])
+            yield masked[:cut]
+    if is_text:
+        yield await asyncio.to_thread(scrubber.binary, bytes(held))

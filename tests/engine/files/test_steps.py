@@ -6,7 +6,7 @@ from contextlib import closing
 import multipart
 
 from tests.support.api import Api, ok, refused
-from tests.support.connections import connect
+from tests.support.connections import connect, variable
 from tests.support.files import Store
 from tests.support.receiver import DROP, Receiver
 
@@ -101,6 +101,7 @@ def test_a_fetch_that_breaks_off_is_tried_again_and_never_half_kept(api, store, 
         ((502, b""), "http_status"),
         ((302, b"", {"location": "/"}), "too_many_redirects"),
         ((200, gzip.compress(b"x")[:-3], {"content-encoding": "gzip"}), "invalid_response"),
+        ((200, b"packed", {"content-encoding": "br"}), "invalid_response"),
     ]:
         receiver.script(answer)
         assert (code(flow.run()), store.paths()) == (expected, [])
@@ -119,6 +120,31 @@ def test_an_echoed_credential_is_masked_in_a_fetched_file(api, store, receiver):
     receiver.answer = lambda received: (200, received.headers["authorization"].encode())
     api.run(only("fetch_to_store", connection="crm", url="/", store="files", path="a"))
     assert store.get("a") == b"Bearer [secret]"
+    config = {"connection": "crm", "url": "/", "store": "files", "path": "a", "overwrite": True}
+    flow = api.publish(only("fetch_to_store", **config))
+    large, binary = b"\xe4a-long-token" * 900_000, b"PK\0a-long-token"
+    for sent, kept in ((large, b"\xe4[secret]" * 900_000), (binary, binary)):
+        receiver.script((200, sent))
+        assert (code(flow.run()), store.get("a") == kept) == (None, True)
+
+
+def test_an_echoed_credential_is_masked_in_a_file_of_pages(api, store, receiver):
+    connect(api, receiver.url, {"type": "bearer", "token": "a-long-token"})
+    receiver.answer = lambda received: (200, [{"heard": received.headers["authorization"]}])
+    paginate = {"type": "link", "to_file": {"store": "files", "path": "a.csv"}}
+    api.run(only("http_request", connection="crm", url="/", paginate=paginate))
+    assert store.get("a.csv") == b'"heard"\r\n"Bearer [secret]"\r\n'
+
+
+def test_a_tied_secret_does_not_stop_a_redirect_that_leaves_it_behind(api, store, receiver):
+    with closing(Receiver()) as cdn:
+        variable(api, "key", "a-long-token", secret=True, hosts=["localhost"])
+        receiver.script((302, b"", {"location": cdn.url}))
+        cdn.script((200, b"content"))
+        url, headers = f"http://localhost:{receiver.server_port}/", {"key": "SECRET::key::"}
+        run = api.run(only("fetch_to_store", url=url, headers=headers, store="files", path="a"))
+        assert (code(run), store.get("a")) == (None, b"content")
+        assert "key" not in cdn.requests[0].headers
 
 
 def test_a_file_is_sent_raw_or_as_a_form(api, any_store, receiver):
