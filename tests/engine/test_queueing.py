@@ -215,3 +215,11 @@ def test_a_retry_obeys_a_limit_or_key_published_since(api, receiver, settings, r
     receiver.released.set()
     ended = [api.ended(run) for run in (first, second)]
     assert [(run["status"], run["version"]) for run in ended] == [("success", 1)] * 2
+
+
+def test_a_delivery_is_not_lost_in_a_debounced_run_that_is_being_cancelled(api, site, receiver):
+    rule = {"mode": "debounce", "key": "$.trigger.key", "wait": "1h"}
+    flow = api.publish(post(receiver), settings={"run_type": rule})
+    first = flow.start({"key": "a"})
+    site.sql("UPDATE open_runs SET cancel = true WHERE id = $1", first)
+    assert flow.start({"key": "a"}) != first

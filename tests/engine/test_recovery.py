@@ -234,3 +234,11 @@ def test_retrying_a_run_that_was_repeated_starts_no_second_chain(api, site, rece
     assert ok(api.post(f"/runs/{first}/retry?wait=30"))["status"] == "success"
     until(lambda: not site.sql("SELECT FROM aftermaths WHERE run_id = $1", first))
     assert [run["status"] for run in flow.runs()] == ["error", "success"]
+
+
+def test_a_run_that_waits_for_its_automatic_retry_says_what_failed(api, receiver):
+    failing(receiver, (400, {}))
+    run_id = api.publish(two_writes(receiver), settings={"auto_retry": {"wait": "1h"}}).start()
+    message = api.reaches(run_id, "waiting")["message"]
+    assert "failed at 'second'" in message and "status 400" in message
+    assert ok(api.post(f"/runs/{run_id}/cancel"))["message"] is None

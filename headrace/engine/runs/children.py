@@ -86,7 +86,7 @@ class Child:
         await controls.retry_within(
             step.engine, step.tx, step.scope, await get_run(step.scope, self.id)
         )
-        self.status = "queued"
+        self.status, self.in_doubt = "queued", False
 
     async def cancel(self) -> None:
         await controls.cancel_within(self.step.engine, self.step.tx, self.id)

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 from msgspec.structs import replace
 
 from headrace.base import data
+from headrace.base.times import iso
 from headrace.engine.flows.versions import Version
-from headrace.engine.outcomes import Entry
+from headrace.engine.outcomes import Entry, Failure
 from headrace.engine.runs import store
 from headrace.engine.runs.aftermath import Ending, is_followed
 from headrace.engine.runs.record import Context, Progress, Run
@@ -76,6 +77,7 @@ class Ledger:
         run = replace(self.run, status="waiting", attempt=self.run.attempt + 1)
         values = _taken(state, (), run) | {"retried": True}
         run.progress = (run.progress or Progress()).next_attempt(afresh)
+        run.reason = run.progress.retry_note = _retry_note(state.walk.error, due)
         await self._release(run, values | {"progress": data.encode(run.progress)}, due, None)
 
     async def _release(
@@ -133,6 +135,12 @@ class Ledger:
             engine.admission.nudge(version.flow_id)
         if row["followed"]:
             engine.aftermath.pulse.set()
+
+
+def _retry_note(error: Failure | None, due: float) -> str:
+    place = f" at '{error.step}'" if error and error.step else ""
+    cause = f" {error.message}" if error else ""
+    return f"It failed{place}, and is tried again at {iso(due)}.{cause}"
 
 
 def _taken(state: RunState, calling: Iterable[Entry], run: Run) -> dict[str, Any]:

@@ -80,6 +80,8 @@ def run_of(scope: Scope, row: Row) -> Run:
     run.error = error and decode_failure(error)
     run.response = response and decode_response(response)
     run.progress = progress and decode_progress(progress)
+    if run.status == "waiting" and run.progress:
+        run.reason = run.progress.retry_note
     return run
 
 

@@ -64,6 +64,8 @@ class Progress(Struct, omit_defaults=True):
     """Where the current attempt's trail starts."""
     kept_from: int = 0
     """The results from this piece up to `first_piece` still stand."""
+    retry_note: str | None = None
+    """While the run waits for an automatic retry: what failed, and when it goes on."""
 
     def next_attempt(self, afresh: bool) -> "Progress":
         kept_from = self.pieces if afresh else self.kept_from
@@ -96,7 +98,7 @@ class Run(Struct):
     title: str | None = None
     parent_id: str | None = None
     reason: str | None = None
-    """Why a queued run has not started."""
+    """Why a queued run has not started, or why a failed one waits."""
     response: Response | None = None
     error: Failure | None = None
     progress: Progress | None = None
@@ -122,7 +124,7 @@ class Run(Struct):
             "title": self.title,
             "parent": self.parent_id,
             "status": self.status,
-            "message": self.reason if self.status == "queued" else None,
+            "message": self.reason if self.status in ("queued", "waiting") else None,
             "attempt": self.attempt,
             "unresolved": self.unresolved,
             "output": self.response and self.response.body,

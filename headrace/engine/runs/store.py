@@ -60,7 +60,7 @@ _HEADS: dict[Head, list[str]] = {
         f"""run AS (
     UPDATE open_runs o SET due_at = least(:due_at, r.queued_at + make_interval(secs => :max_wait))
     FROM runs r WHERE r.id = o.id AND o.flow_id = :flow_id AND key = :run_key AND state = 'settling'
-        AND EXISTS (SELECT {_CURRENT})
+        AND NOT cancel AND EXISTS (SELECT {_CURRENT})
     RETURNING o.{_NO_FLAGS})""",
         """replaced AS (
     UPDATE runs SET version_id = :version_id, title = :title, context = :context, payload = :payload

@@ -60,19 +60,18 @@ async def subflow(config: Subflow, run: StepContext) -> Output | Result | Wait:
         revive = child is not None and await child.has_stopped()
         memory = _Memory(attempt=run.attempt, deadline=deadline, revive=revive)
     child = child or await Child.start(run, config.flow, config.input, config.wait)
-    if (
-        config.wait
-        and memory["revive"]
-        and child.status in ("error", "cancelled")
-        and not child.unresolved
-    ):
+    stopped = child.status in ("error", "cancelled")
+    if config.wait and memory["revive"] and stopped and not child.unresolved:
         await child.revive()
         memory = memory | {"revive": False}
     output = Output(run_id=child.id, status=child.status, output=child.output)
     if not config.wait:
         return output
+    if child.in_doubt and (child.status == "error" or (stopped and memory["revive"])):
+        message = "The child run needs attention. Resolve it there, then retry this run."
+        raise StepError("outcome_unknown", f"{message} {child.cause}", output)
     if not child.open:
-        return _conclude(run, output, child.cause, child.in_doubt)
+        return _conclude(run, output, child.cause)
     if memory["deadline"] and run.now() >= memory["deadline"]:
         await child.cancel()
         message = f"'{config.flow}' had not ended after {config.deadline:g} s, and was cancelled."
@@ -80,11 +79,8 @@ async def subflow(config: Subflow, run: StepContext) -> Output | Result | Wait:
     return Wait(memory["deadline"], await child.listen(), memory)
 
 
-def _conclude(run: StepContext, output: Output, cause: str, in_doubt: bool) -> Output | Result:
+def _conclude(run: StepContext, output: Output, cause: str) -> Output | Result:
     status, settings = output["status"], run.setting.ledger.version.graph.settings
-    if status == "error" and in_doubt:
-        message = f"The child run needs attention. Resolve it there, then retry this run. {cause}"
-        raise StepError("outcome_unknown", message, output)
     if status == "error":
         raise StepError("subflow_failed", f"The child run failed. {cause}", output, retry=True)
     if status == "cancelled" and not settings.continue_after_cancelled:

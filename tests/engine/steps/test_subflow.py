@@ -157,6 +157,20 @@ def test_an_unknown_outcome_stops_every_run_above_it_until_a_retry_answers_for_i
     assert [request.path for request in receiver.requests] == ["/first"] * sent + ["/second"]
 
 
+def test_a_retry_does_not_pass_over_a_child_that_was_cancelled_amid_a_write(api, receiver):
+    receiver.hold()
+    child = api.publish(writes(receiver))
+    run_id = api.publish(calls(child), settings={"continue_after_cancelled": True}).start()
+    receiver.has(1)
+    ok(api.post(f"/runs/{run_id}/cancel"))
+    until(lambda: child.runs(status="cancelled"))
+    assert ok(api.post(f"/runs/{run_id}/retry?wait=30"))["error"]["code"] == "outcome_unknown"
+    receiver.released.set()
+    until(lambda: not child.runs()[0]["unresolved"])
+    assert ok(api.post(f"/runs/{run_id}/retry?wait=30"))["status"] == "success"
+    assert [request.path for request in receiver.requests] == ["/first", "/second"]
+
+
 def test_the_child_of_a_test_is_a_test(api):
     child = api.publish(DOUBLE)
     run = ok(api.post(f"{api.draft(calls(child)).path}/test?wait=30", json={"payload": {"n": 4}}))
