@@ -122,8 +122,8 @@ def test_an_echoed_credential_is_masked_in_a_fetched_file(api, store, receiver):
     assert store.get("a") == b"Bearer [secret]"
     config = {"connection": "crm", "url": "/", "store": "files", "path": "a", "overwrite": True}
     flow = api.publish(only("fetch_to_store", **config))
-    large, binary = b"\xe4a-long-token" * 900_000, b"PK\0a-long-token"
-    for sent, kept in ((large, b"\xe4[secret]" * 900_000), (binary, binary)):
+    large, binary = (b"\xe4" * 4090 + b"a-long-token") * 2600, b"PK\0a-long-token"
+    for sent, kept in ((large, large.replace(b"a-long-token", b"[secret]")), (binary, binary)):
         receiver.script((200, sent))
         assert (code(flow.run()), store.get("a") == kept) == (None, True)
 
