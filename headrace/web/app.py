@@ -11,6 +11,7 @@ from headrace.base.data import MAX_BYTES
 from headrace.base.discover import modules_of
 from headrace.engine.runtime import Engine
 from headrace.web.assets import static_file
+from headrace.web.auditing import begin_entry, end_entry
 from headrace.web.failures import on_failure
 from headrace.web.guard import API, guard
 from headrace.web.navigation import count_for_sidebar, declared_by
@@ -52,7 +53,8 @@ def create_app(open_engine: Callable[[], AbstractAsyncContextManager[Engine]]) -
             static_file,
         ],
         state=State({"entries": declared_by(pages)}),
-        guards=[guard],  # type: ignore[list-item]
+        guards=[guard, begin_entry],  # type: ignore[list-item]
+        before_send=[end_entry],
         request_class=Call,
         request_max_body_size=MAX_BYTES,
         exception_handlers={Exception: on_failure},  # type: ignore[dict-item]

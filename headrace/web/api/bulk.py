@@ -7,12 +7,15 @@ from headrace.base.errors import Invalid
 from headrace.engine.fields import Config, Text
 from headrace.engine.runs import bulk
 from headrace.engine.runs.listing import RunFilter
+from headrace.tenants import audit
 from headrace.web.answers import Answer, answer
 from headrace.web.api.flows import F
 from headrace.web.api.solutions import S
 from headrace.web.guard import needs
 from headrace.web.request import Call
 from headrace.web.run_filter import flow_id_of
+
+_NAMED_IN_AUDIT = 100
 
 
 class FilterFields(Config):
@@ -51,4 +54,9 @@ async def act_on_runs(request: Call) -> Answer:
     ids, flow_id = fields.ids or [], await flow_id_of(request)
     if fields.filter:
         ids = await bulk.select(here, fields.action, RunFilter(flow_id, **dict(fields.filter)))
-    return answer(await bulk.apply(request.engine, here, fields.action, ids, fields.dry_run))
+    outcome = await bulk.apply(request.engine, here, fields.action, ids, fields.dry_run)
+    if not fields.dry_run:
+        left = {*outcome["remaining"], *(each["id"] for each in outcome["refused"])}
+        action, done = fields.action.removesuffix("_current"), sorted(set(ids) - left)
+        await audit.record(here, f"{action}_runs", count=len(done), runs=done[:_NAMED_IN_AUDIT])
+    return answer(outcome)

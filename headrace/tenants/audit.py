@@ -1,0 +1,158 @@
+"""The audit log: who did what in a tenant, and when.
+
+`web/auditing.py` enters each request that changes something. Code that knows better, or that no
+route with a role leads to, calls `record`.
+"""
+
+from contextlib import nullcontext
+from contextvars import ContextVar
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time
+
+from sqlmodel import col, or_, select
+from sqlmodel.ext.asyncio.session import AsyncSession
+
+from headrace.base import data
+from headrace.base.data import Json
+from headrace.base.errors import Invalid
+from headrace.base.names import is_id, new_id
+from headrace.tenants.database import Sql
+from headrace.tenants.oversight.tables import AuditEntry
+from headrace.tenants.scope import Scope
+
+_BEGIN = Sql("""
+INSERT INTO audit_entries (id, tenant_id, actor, action, solution, target, details, confirmed)
+SELECT :id, id, :actor, :action, :solution, :target, '{}', false FROM tenants WHERE id = :tenant_id
+""")
+_CONFIRM = Sql("""
+UPDATE audit_entries SET confirmed = true, action = :action, target = :target, details = :details
+WHERE id = :id
+""")
+_WITHDRAW = Sql("DELETE FROM audit_entries WHERE id = :id")
+_REPEATS = Sql("""
+SELECT FROM (
+    SELECT actor, action, solution, target, at, confirmed FROM audit_entries
+    WHERE tenant_id = :tenant_id AND id < :id ORDER BY id DESC LIMIT 20
+) recent
+WHERE (actor, action, solution, target) = (:actor, :action, :solution, :target)
+  AND confirmed AND at > clock_now() - interval '10 minutes'
+""")
+_ACTIONS = Sql("""
+WITH RECURSIVE found AS (
+    SELECT min(action) AS action FROM audit_entries WHERE tenant_id = :tenant_id
+    UNION ALL
+    SELECT (SELECT min(action) FROM audit_entries
+            WHERE tenant_id = :tenant_id AND action > found.action)
+    FROM found WHERE action IS NOT NULL
+)
+SELECT action FROM found WHERE action IS NOT NULL
+""")
+
+
+def _storable(text: str) -> str:
+    return text[:300].replace("\0", "").encode(errors="replace").decode()
+
+
+def _encoded(details: dict[str, Json]) -> bytes:
+    return data.encode({k: _storable(v) if isinstance(v, str) else v for k, v in details.items()})
+
+
+def _entry(scope: Scope, action: str, target: str) -> dict[str, str]:
+    return {
+        "id": new_id(),
+        "tenant_id": scope.tenant.id,
+        "actor": scope.actor,
+        "action": action,
+        "solution": scope.within.slug if scope.within else "",
+        "target": _storable(target),
+    }
+
+
+class Attempt:
+    """An entry that is stored before the work, so that a crash cannot hide what was done."""
+
+    def __init__(self, scope: Scope, action: str, target: str) -> None:
+        self._pool, self._entry = scope.platform.db.pool, _entry(scope, action, target)
+        self.superseded = False
+
+    async def begin(self) -> None:
+        await _BEGIN.using(self._pool, self._entry)
+        _attempt.set(self)
+
+    async def confirm(self, action: str, target: str, details: dict[str, Json]) -> None:
+        told = _encoded(details)
+        await _CONFIRM.all(
+            self._pool, id=self._entry["id"], action=action, target=_storable(target), details=told
+        )
+
+    async def withdraw(self) -> None:
+        await _WITHDRAW.using(self._pool, self._entry)
+
+    async def repeats(self) -> bool:
+        """Whether the same person did the same a few minutes ago."""
+        return bool(await _REPEATS.using(self._pool, self._entry))
+
+
+_attempt: ContextVar[Attempt | None] = ContextVar("attempt", default=None)
+
+
+async def record(
+    scope: Scope,
+    action: str,
+    target: str = "",
+    session: AsyncSession | None = None,
+    /,
+    **details: Json,
+) -> None:
+    """`action` is a verb and a noun, such as `remove_member`. No detail may be a secret.
+
+    With `session`, the entry commits with the change. It replaces the entry that the request
+    would have got.
+    """
+    async with nullcontext(session) if session else scope.session() as within:
+        within.add(AuditEntry(**_entry(scope, action, target), details=_encoded(details)))
+    if attempt := _attempt.get():
+        attempt.superseded = True
+
+
+@dataclass(frozen=True, slots=True)
+class Wanted:
+    action: str = ""
+    solution: str = ""
+    q: str = ""
+    """Part of the actor or of the target."""
+    since: date | None = None
+    until: date | None = None
+    """Days in UTC, both included."""
+
+
+async def entries(scope: Scope, wanted: Wanted, before: str, limit: int) -> list[AuditEntry]:
+    """Newest first. A Scope within a Solution gets only that Solution's."""
+    query = select(AuditEntry).where(AuditEntry.tenant_id == scope.tenant.id)
+    if scope.within:
+        query = query.where(AuditEntry.solution == scope.within.slug)
+    else:
+        scope.require_whole_tenant()
+    if before:
+        if not is_id(before):
+            raise Invalid("'cursor' is not the 'next' of an earlier page.", "invalid_cursor")
+        query = query.where(AuditEntry.id < before)
+    if wanted.action:
+        query = query.where(AuditEntry.action == wanted.action)
+    if wanted.solution:
+        query = query.where(AuditEntry.solution == wanted.solution)
+    if wanted.q:
+        searched = col(AuditEntry.actor), col(AuditEntry.target)
+        query = query.where(or_(*(each.icontains(wanted.q, autoescape=True) for each in searched)))
+    if wanted.since:
+        query = query.where(AuditEntry.at >= datetime.combine(wanted.since, time.min, UTC))
+    if wanted.until:
+        query = query.where(AuditEntry.at <= datetime.combine(wanted.until, time.max, UTC))
+    async with scope.session() as session:
+        return list(await session.exec(query.order_by(col(AuditEntry.id).desc()).limit(limit)))
+
+
+async def actions_of(scope: Scope) -> list[str]:
+    """Those that the tenant's log holds."""
+    rows = await _ACTIONS.all(scope.platform.db.pool, tenant_id=scope.tenant.id)
+    return [row["action"] for row in rows]
