@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from alembic import op
 
-revision = "a99e9f35ef65"
+revision = "d95f7bb293d9"
 down_revision = None
 
 
@@ -244,6 +244,36 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("id", name=op.f("users_pkey")),
         sa.UniqueConstraint("email", name=op.f("users_email_key")),
+    )
+    op.create_table(
+        "audit_entries",
+        sa.Column("id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("tenant_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column(
+            "at", sa.DateTime(timezone=True), server_default=sa.text("clock_now()"), nullable=False
+        ),
+        sa.Column("actor", sa.String(), nullable=False),
+        sa.Column("action", sa.String(), nullable=False),
+        sa.Column("solution", sa.String(), nullable=False),
+        sa.Column("target", sa.String(), nullable=False),
+        sa.Column("details", sa.LargeBinary(), nullable=False),
+        sa.Column("confirmed", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["tenant_id"],
+            ["tenants.id"],
+            name=op.f("audit_entries_tenant_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("audit_entries_pkey")),
+    )
+    op.create_index(
+        op.f("audit_entries_tenant_id_action_id_idx"),
+        "audit_entries",
+        ["tenant_id", "action", "id"],
+        unique=False,
+    )
+    op.create_index(
+        op.f("audit_entries_tenant_id_id_idx"), "audit_entries", ["tenant_id", "id"], unique=False
     )
     op.create_table(
         "forms",
