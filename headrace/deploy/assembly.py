@@ -1,8 +1,6 @@
 """From settings to a running engine."""
 
-import logging
 import os
-import secrets
 import signal
 import sys
 import tempfile
@@ -15,19 +13,16 @@ import uvloop
 
 from headrace.base.errors import Refusal
 from headrace.deploy.embedded import embedded
+from headrace.deploy.logs import set_up_logging
 from headrace.deploy.settings import Settings, read_settings
 from headrace.engine import runtime
-from headrace.tenants.cipher import Cipher
 from headrace.tenants.database import Clock, open_database
 from headrace.tenants.facts.server import FactServer
+from headrace.tenants.keys.current import cipher_for, new_key
 from headrace.tenants.mail.mailer import Mailer
 from headrace.tenants.network import Network
 from headrace.tenants.platform import Platform
 from headrace.tenants.rates import Rates
-
-
-def set_up_logging() -> None:
-    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
 
 
 @contextmanager
@@ -53,6 +48,7 @@ def prepared(served_at: str | None = None, redis: bool = True) -> Iterator[Setti
     with embedded(data, not settings.database_url, redis and not settings.redis_url) as urls:
         settings.database_url = urls.get("postgres", settings.database_url)
         settings.redis_url = urls.get("redis", settings.redis_url if redis else "")
+        set_up_logging(settings)
         yield settings
 
 
@@ -76,7 +72,7 @@ async def _try_database(setting: str, url: str) -> None:
 def _generated_key(path: Path) -> str:
     if not path.exists():
         with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft, suppress(FileExistsError):
-            draft.write(secrets.token_urlsafe(32))
+            draft.write(new_key())
             draft.flush()
             os.fsync(draft.fileno())
             os.link(draft.name, path)
@@ -91,7 +87,7 @@ async def open_platform(settings: Settings) -> AsyncIterator[Platform]:
         aclosing(Network(settings.allowed_hosts)) as network,
         aclosing(facts.sessions),
     ):
-        clock, cipher = Clock(), Cipher(settings.secret_key)
+        clock, cipher = Clock(), await cipher_for(db.pool, settings.secret_key)
         await clock.set_by(db)
         mail = Mailer(settings.smtp_url, settings.mail_from, settings.base_url)
         rates, files = Rates(db, clock), settings.data / "files"

@@ -1,11 +1,10 @@
 """The database's schema: every table, and the migrations that build them."""
 
 import importlib
+import re
 from pathlib import Path
 
-from alembic import command
-from alembic.config import Config
-from alembic.util import CommandError
+import asyncpg
 from sqlalchemy import Connection, MetaData, NullPool, text
 from sqlmodel import SQLModel
 
@@ -14,6 +13,8 @@ from headrace.tenants.database import sessions_for
 
 _PACKAGE = Path(__file__).parent.parent
 MIGRATIONS = _PACKAGE / "deploy" / "migrations"
+RESTORING = "restore_under_way"
+"""A table that exists from the start of a restore to its end."""
 
 
 def tables() -> MetaData:
@@ -24,6 +25,10 @@ def tables() -> MetaData:
 
 
 def _upgrade(connection: Connection) -> None:
+    from alembic import command
+    from alembic.config import Config
+    from alembic.util import CommandError
+
     connection.execute(text("SELECT pg_advisory_xact_lock(hashtext('headrace migration'))"))
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(MIGRATIONS))
@@ -33,6 +38,35 @@ def _upgrade(connection: Connection) -> None:
         raise Refusal(f"The database was made by another version of Headrace: {fault}") from None
 
 
-async def migrate(url: str) -> None:
+def revisions(field: str = "revision") -> set[str]:
+    """Read from the files, because Alembic is slow to load and large."""
+    texts = "".join(path.read_text() for path in (MIGRATIONS / "versions").glob("*.py"))
+    return set(re.findall(rf'^{field} = "(\w+)"', texts, re.MULTILINE))
+
+
+async def has_table(connection: "asyncpg.Connection[asyncpg.Record]", name: str) -> bool:
+    return bool(await connection.fetchval("SELECT to_regclass($1) IS NOT NULL", name))
+
+
+async def _is_current(url: str) -> bool:
+    connection = await asyncpg.connect(url)
+    try:
+        if await has_table(connection, RESTORING):
+            message = "A restore into this database has not finished."
+            raise Refusal(f"{message} If it was interrupted, run `headrace admin restore` again.")
+        if not await has_table(connection, "alembic_version"):
+            return False
+        stored = await connection.fetchval("SELECT version_num FROM alembic_version")
+        return stored in revisions() - revisions("down_revision")
+    finally:
+        await connection.close()
+
+
+async def upgrade(url: str) -> None:
     async with sessions_for(url, poolclass=NullPool).begin() as connection:
         await connection.run_sync(_upgrade)
+
+
+async def migrate(url: str) -> None:
+    if not await _is_current(url):
+        await upgrade(url)

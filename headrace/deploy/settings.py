@@ -4,7 +4,9 @@ import logging
 import os
 import re
 import sys
+from ipaddress import ip_network
 from pathlib import Path
+from typing import Literal
 
 from platformdirs import user_data_path
 from pydantic import Field, ValidationError, ValidationInfo, field_validator
@@ -53,6 +55,10 @@ class Settings(BaseSettings):
     """How many runs a process executes at once."""
     database_connections: int = Field(10, ge=2)
     """For each process, on the run path."""
+    trusted_proxies: str = ""
+    metrics_token: str = ""
+    log_format: Literal["text", "json"] = "text"
+    log_level: Literal["error", "warning", "info"] = "warning"
 
     @field_validator(*_ADDRESSES)
     @classmethod
@@ -70,6 +76,29 @@ class Settings(BaseSettings):
     @classmethod
     def _hosts(cls, value: str) -> str:
         Rules(_entries(value))
+        return value
+
+    @property
+    def proxies(self) -> list[str]:
+        return _entries(self.trusted_proxies)
+
+    @field_validator("trusted_proxies")
+    @classmethod
+    def _proxies(cls, value: str) -> str:
+        for entry in _entries(value):
+            try:
+                ip_network(entry)
+            except ValueError:
+                raise ValueError(
+                    f"'{entry}' is not an address or a range like 10.0.0.0/24"
+                ) from None
+        return value
+
+    @field_validator("metrics_token")
+    @classmethod
+    def _token(cls, value: str) -> str:
+        if value and not re.fullmatch(r"[!-~]{16,}", value):
+            raise ValueError("Use 16 or more ASCII characters, with no space")
         return value
 
     @field_validator("smtp_url")

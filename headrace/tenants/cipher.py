@@ -1,4 +1,4 @@
-"""Encryption of secrets at rest."""
+"""Encryption of secrets at rest. Declare a column that holds them with `sealed_column`."""
 
 import base64
 import hmac
@@ -9,9 +9,9 @@ from headrace.base.errors import Conflict
 
 
 class Cipher:
-    def __init__(self, secret_key: str) -> None:
+    def __init__(self, secret_key: str, signing_key: str | None = None) -> None:
         key = hmac.digest(secret_key.encode(), b"encryption", "sha256")
-        self._signing_key = hmac.digest(secret_key.encode(), b"signing", "sha256")
+        self._signing_key = hmac.digest((signing_key or secret_key).encode(), b"signing", "sha256")
         self._fernet = Fernet(base64.urlsafe_b64encode(key))
 
     def sign(self, statement: str) -> str:
@@ -27,3 +27,10 @@ class Cipher:
         except InvalidToken:
             message = "A stored secret was encrypted under another HEADRACE_SECRET_KEY."
             raise Conflict(message, "wrong_key") from None
+
+    def opens(self, sealed: bytes) -> bool:
+        try:
+            self._fernet.decrypt(sealed)
+        except InvalidToken:
+            return False
+        return True

@@ -44,6 +44,11 @@ def defaulted(sql: str, **options: Any) -> Any:
     return Field(default=None, nullable=False, sa_column_kwargs=default, **options)
 
 
+def sealed_column(where: str = "true", **options: Any) -> Any:
+    """Bytes from `Cipher.seal`, in the rows that match `where`. A change of key reseals them."""
+    return Field(sa_column_kwargs={"info": {"sealed": where}}, **options)
+
+
 def created() -> Any:
     return defaulted("clock_now()", sa_type=MOMENT)
 

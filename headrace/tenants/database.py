@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import secrets
 import time
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 from contextlib import asynccontextmanager
@@ -30,6 +31,8 @@ UNAVAILABLE = (
 )
 """What is raised while the database is down, restarting or full."""
 
+PROCESS = f"headrace {secrets.token_hex(4)}"
+"""How PostgreSQL lists this process's connections."""
 _POSTGRES_EPOCH = 946_684_800
 
 
@@ -143,7 +146,10 @@ async def _no_reset(connection: object) -> None:
 async def open_database(url: str, size: int) -> AsyncIterator[Database]:
     # The queue swings between empty and huge; a plan made while it was empty must still index.
     settings = {"jit": "off", "enable_seqscan": "off", "synchronous_commit": "on"}
-    engine = sessions_for(url, pool_size=3, max_overflow=5, pool_pre_ping=True)
+    settings["application_name"] = PROCESS
+    engine = sessions_for(
+        url, pool_size=3, max_overflow=5, pool_pre_ping=True, hide_parameters=True
+    )
     create = partial(asyncpg.create_pool, url, init=_prepare, reset=_no_reset)
     async with (
         create(min_size=1, max_size=size, server_settings=settings) as pool,

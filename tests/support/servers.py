@@ -19,6 +19,7 @@ from headrace.deploy.cli.admin import found_tenant
 from headrace.deploy.schema import migrate
 from headrace.deploy.settings import Settings
 from tests.support.api import Api
+from tests.support.sealed import undeclared
 from tests.support.waiting import until
 
 HEADRACE = str(Path(sys.executable).with_name("headrace"))
@@ -150,10 +151,12 @@ class Site:
         )
 
     def close(self):
-        """Fails if a process logged a fault of its own."""
+        """Fails if a process logged a fault of its own, or an undeclared column is sealed."""
         for process in self.processes:
             process.popen.terminate()
         for process in self.processes:
             process.popen.wait(60)
         for process in self.processes:
             assert " broke" not in process.output, process.output
+        missed = undeclared(self.sql, self.settings.secret_key)
+        assert not missed, f"Declare these with sealed_column(), or a new key loses them: {missed}"

@@ -11,7 +11,8 @@ import uvloop
 from litestar import Litestar
 
 from headrace.base.errors import Refusal
-from headrace.deploy.assembly import open_engine, open_platform, prepared, set_up_logging
+from headrace.deploy.assembly import open_engine, open_platform, prepared
+from headrace.deploy.logs import set_up_logging
 from headrace.deploy.schema import migrate
 from headrace.deploy.settings import Settings
 from headrace.tenants.invitations import set_up_link
@@ -26,10 +27,11 @@ def _stop_with(parent: multiprocessing.process.BaseProcess) -> None:
 
 def app() -> Litestar:
     """Called in each serving process."""
-    set_up_logging()
+    set_up_logging(settings := Settings())
     if parent := multiprocessing.parent_process():
         threading.Thread(target=_stop_with, args=[parent], daemon=True).start()
-    made = create_app(lambda: open_engine(Settings()))
+    made = create_app(lambda: open_engine(settings))
+    made.state["metrics_token"] = settings.metrics_token
     gc.freeze()
     gc.set_threshold(20_000)
     return made
@@ -72,5 +74,7 @@ def serve(host: str, port: int, processes: int, web_only: bool) -> None:
             log_config=None,
             access_log=False,
             server_header=False,
+            proxy_headers=bool(settings.proxies),
+            forwarded_allow_ips=settings.proxies,
             timeout_graceful_shutdown=5,
         )

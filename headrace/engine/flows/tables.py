@@ -5,7 +5,7 @@ from datetime import datetime
 from sqlalchemy import ForeignKeyConstraint, Index, UniqueConstraint, text
 from sqlmodel import Field, SQLModel
 
-from headrace.tenants.columns import Resource, bare_id, belongs_to, created, own_id
+from headrace.tenants.columns import Resource, bare_id, belongs_to, created, own_id, sealed_column
 
 
 class Flow(Resource, table=True):
@@ -35,7 +35,7 @@ class Flow(Resource, table=True):
     stamp: int = 0
     """Counts changes to how runs start. A run is only stored if it saw the current one."""
     hook_address: str = Field(unique=True)
-    hook_secret: bytes
+    hook_secret: bytes = sealed_column()
 
 
 class FlowVersion(SQLModel, table=True):

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Coroutine
 from typing import TYPE_CHECKING, Any
 
+from headrace.base.logged import RUN_ID
 from headrace.base.pulse import Pulse
 from headrace.engine.runs import queue
 from headrace.engine.runs.ledger import NotOurs
@@ -89,6 +90,7 @@ class Slots:
 
     async def _resume(self, row: Row) -> None:
         runner = None
+        RUN_ID.set(row["id"])
         try:
             if row["crashes"] > MAX_CRASHES:
                 await self._resumer.write_off(row)
@@ -104,8 +106,10 @@ class Slots:
     async def _drive(self, runner: Runner) -> None:
         ledger, run_id = runner.ledger, runner.ledger.run.id
         self._runners[run_id], self._leases[run_id] = runner, ledger.lease
+        RUN_ID.set(run_id)
         try:
             await runner.drive()
+            log.info("A run of %s is %s", ledger.run.flow, ledger.run.status)
         except Exception as fault:
             if ledger.birth:
                 raise

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from sqlalchemy import UniqueConstraint
 
-from headrace.tenants.columns import Resource, created
+from headrace.tenants.columns import Resource, created, sealed_column
 
 
 class Bot(Resource, table=True):
@@ -15,7 +15,7 @@ class Bot(Resource, table=True):
     """Its service."""
     settings: bytes = b""
     """JSON, without the credentials."""
-    sealed: bytes = b""
+    sealed: bytes = sealed_column(default=b"")
     """The credentials, as a JSON object."""
     edited_at: datetime = created()
     edited_by: str = ""

@@ -5,7 +5,7 @@ from datetime import datetime
 from sqlalchemy import BigInteger, UniqueConstraint
 from sqlmodel import Field, SQLModel
 
-from headrace.tenants.columns import Resource, belongs_to, created, moment
+from headrace.tenants.columns import Resource, belongs_to, created, moment, sealed_column
 
 
 class Connection(Resource, table=True):
@@ -16,9 +16,9 @@ class Connection(Resource, table=True):
     """Its kind."""
     settings: bytes
     """JSON, without the credentials."""
-    sealed: bytes
+    sealed: bytes = sealed_column()
     """The credentials: a JSON list of place and value."""
-    token: bytes | None = None
+    token: bytes | None = sealed_column(default=None)
     """The sealed OAuth 2 token."""
     refreshing_until: datetime | None = moment(default=None)
     """While one worker has the right to fetch a token."""

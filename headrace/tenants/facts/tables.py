@@ -6,7 +6,7 @@ from sqlalchemy import UniqueConstraint
 from sqlmodel import Field, SQLModel
 
 from headrace.base.names import is_slug
-from headrace.tenants.columns import Resource, belongs_to, created
+from headrace.tenants.columns import Resource, belongs_to, created, sealed_column
 
 
 class FactDatabase(SQLModel, table=True):
@@ -23,9 +23,9 @@ class FactBase(Resource, table=True):
     __table_args__ = (UniqueConstraint("solution_id", "slug"),)
 
     database: str = Field(foreign_key="fact_databases.name", unique=True)
-    sealed_reader: bytes
+    sealed_reader: bytes = sealed_column()
     """The reader's password."""
-    sealed_writer: bytes
+    sealed_writer: bytes = sealed_column()
 
 
 class SavedQuery(Resource, table=True):

@@ -5,7 +5,15 @@ from datetime import datetime
 from sqlalchemy import Index, text
 from sqlmodel import SQLModel
 
-from headrace.tenants.columns import bare_id, belongs_to, created, defaulted, moment, own_id
+from headrace.tenants.columns import (
+    bare_id,
+    belongs_to,
+    created,
+    defaulted,
+    moment,
+    own_id,
+    sealed_column,
+)
 
 
 class UnsentMail(SQLModel, table=True):
@@ -26,5 +34,5 @@ class UnsentMail(SQLModel, table=True):
     created_at: datetime = created()
     recipients: str
     subject: str
-    sealed: bytes
+    sealed: bytes = sealed_column()
     """The whole mail, encrypted: it may hold a form's link."""

@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import ARRAY, ForeignKeyConstraint, String, UniqueConstraint
 from sqlmodel import Field, SQLModel
 
-from headrace.tenants.columns import Resource, bare_id, created
+from headrace.tenants.columns import Resource, bare_id, created, sealed_column
 from headrace.tenants.variables.naming import is_name
 
 _HOSTS: Any = ARRAY(String)
@@ -17,7 +17,7 @@ class Variable(Resource, table=True):
     __table_args__ = (UniqueConstraint("solution_id", "slug"),)
 
     type: str = "any"
-    value: bytes | None = None
+    value: bytes | None = sealed_column("secret", default=None)
     """JSON; for a secret, its sealed text."""
     secret: bool = False
     required: bool = False
@@ -45,6 +45,6 @@ class PersonalSecret(SQLModel, table=True):
     tenant_id: str = bare_id(primary_key=True)
     user_id: str = bare_id(primary_key=True)
     name: str = Field(primary_key=True)
-    value: bytes
+    value: bytes = sealed_column()
     hosts: list[str] = Field(sa_type=_HOSTS)
     edited_at: datetime = created()

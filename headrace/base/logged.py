@@ -1,0 +1,6 @@
+"""What a log line says besides its message."""
+
+from contextvars import ContextVar
+
+RUN_ID: ContextVar[str | None] = ContextVar("run_id", default=None)
+"""The run that the current task works on."""

@@ -1,0 +1,1 @@
+"""Which key an installation's secrets are sealed under, and changing it."""

@@ -1,0 +1,32 @@
+"""Finds sealed values that `headrace admin rotate-key` would miss."""
+
+import re
+
+from sqlalchemy import LargeBinary
+
+from headrace.deploy.schema import tables
+from headrace.tenants.cipher import Cipher
+
+_TOKEN = re.compile(r"gAAAAA[\w=-]{90,}")
+
+
+def undeclared(sql, secret_key):
+    """The columns that hold something sealed, and that `sealed_column` does not cover there."""
+    searches = []
+    for table in tables().tables.values():
+        for column in table.columns:
+            name = f'"{column.name}"'
+            binary = isinstance(column.type, LargeBinary)
+            raw = name if binary else f"convert_to({name}::text, 'UTF8')"
+            start = f"position('gAAAAA' in {raw})"
+            covered = f"{start} = 1 AND ({column.info.get('sealed', 'false')})"
+            searches.append(
+                f"SELECT '{column}', encode(substring({raw} from {start}), 'escape') "
+                f'FROM "{table.name}" WHERE {start} > 0 AND NOT ({covered})'
+            )
+    cipher = Cipher(secret_key)
+    return {
+        place
+        for place, text in sql(" UNION ALL ".join(searches))
+        if any(cipher.opens(token.encode()) for token in _TOKEN.findall(text))
+    }
