@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from alembic import op
 
-revision = "d95f7bb293d9"
+revision = "a475e8c2d597"
 down_revision = None
 
 
@@ -197,6 +197,12 @@ def upgrade() -> None:
         ["solution_id", "id"],
         unique=False,
         postgresql_where=sa.text("unresolved > 0"),
+    )
+    op.create_table(
+        "signing_key",
+        sa.Column("single", sa.Boolean(), nullable=False),
+        sa.Column("sealed", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("single", name=op.f("signing_key_pkey")),
     )
     op.create_table(
         "tenants",
