@@ -7,6 +7,7 @@ from hypothesis import settings
 
 from headrace.deploy.embedded import embedded
 from tests.support.mailbox import Mailbox
+from tests.support.models import Models
 from tests.support.receiver import Receiver
 from tests.support.servers import Site
 
@@ -61,4 +62,10 @@ def api(site):
 @pytest.fixture
 def receiver():
     with closing(Receiver()) as server:
+        yield server
+
+
+@pytest.fixture
+def models():
+    with closing(Models()) as server:
         yield server

@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from alembic import op
 
-revision = "a475e8c2d597"
+revision = "c73703a22698"
 down_revision = None
 
 
@@ -250,6 +250,30 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("id", name=op.f("users_pkey")),
         sa.UniqueConstraint("email", name=op.f("users_email_key")),
+    )
+    op.create_table(
+        "ai_usage",
+        sa.Column("solution_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("day", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("subject", sa.String(), nullable=False),
+        sa.Column("launchpad", sa.String(), nullable=False),
+        sa.Column("tenant_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("model", sa.String(), nullable=False),
+        sa.Column("calls", sa.BigInteger(), nullable=False),
+        sa.Column("uncounted", sa.BigInteger(), nullable=False),
+        sa.Column("unpriced", sa.BigInteger(), nullable=False),
+        sa.Column("input_tokens", sa.BigInteger(), nullable=False),
+        sa.Column("output_tokens", sa.BigInteger(), nullable=False),
+        sa.Column("cost", sa.Numeric(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["tenant_id"], ["tenants.id"], name=op.f("ai_usage_tenant_id_fkey"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint(
+            "solution_id", "day", "subject", "launchpad", "model", name=op.f("ai_usage_pkey")
+        ),
+    )
+    op.create_index(
+        op.f("ai_usage_tenant_id_day_idx"), "ai_usage", ["tenant_id", "day"], unique=False
     )
     op.create_table(
         "audit_entries",

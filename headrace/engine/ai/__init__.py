@@ -1,0 +1,1 @@
+"""Calls to language models. `asking.ask` makes one, and accounts for it."""

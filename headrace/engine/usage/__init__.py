@@ -1,0 +1,1 @@
+"""What has been used: runs, steps, AI tokens and their cost."""
