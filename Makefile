@@ -5,7 +5,7 @@ BIN := .venv/bin
 run: setup
 	$(BIN)/headrace serve
 
-test: setup
+test: setup .venv-oidc/installed
 	scripts/install-programs chromium
 	$(BIN)/pytest -n 2 $(ARGS)
 
@@ -28,6 +28,12 @@ $(BIN)/uv:
 
 .venv/installed: requirements.lock pyproject.toml | $(BIN)/uv
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python -r requirements.lock -e .
+	touch $@
+
+# The OpenID Connect provider of the tests, which needs an older Authlib than Headrace.
+.venv-oidc/installed: tests/support/oidc-requirements.txt | $(BIN)/uv
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python .venv-oidc
+	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv-oidc/bin/python -r $<
 	touch $@
 
 # What the benchmarks compare Headrace with.

@@ -8,6 +8,7 @@ from hypothesis import settings
 from headrace.deploy.embedded import embedded
 from tests.support.mailbox import Mailbox
 from tests.support.models import Models
+from tests.support.oidc import OidcProvider
 from tests.support.receiver import Receiver
 from tests.support.servers import Site
 
@@ -69,3 +70,9 @@ def receiver():
 def models():
     with closing(Models()) as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def oidc():
+    with closing(OidcProvider()) as provider:
+        yield provider

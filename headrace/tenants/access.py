@@ -26,6 +26,11 @@ FROM tenants t JOIN members m ON m.tenant_id = t.id WHERE t.slug = :slug AND m.u
 _SOLUTION = Sql(
     "SELECT id, slug, name FROM solutions WHERE tenant_id = :tenant_id AND slug = :slug"
 )
+_EVERYWHERE = Sql("""
+SELECT m.role, t.id AS tenant_id, t.slug AS tenant_slug, t.name AS tenant_name, s.id, s.slug, s.name
+FROM members m JOIN tenants t ON t.id = m.tenant_id JOIN solutions s ON s.tenant_id = t.id
+WHERE m.user_id = :user_id ORDER BY t.name, t.id, s.id
+""")
 
 
 def tenant_of(row: Row) -> Named:
@@ -69,3 +74,15 @@ async def enter_solution(scope: Scope, slug: str) -> Scope:
 def narrow(scope: Scope, solution: Named) -> Scope | None:
     """The caller's Scope in one of their tenant's Solutions; None if it is closed to them."""
     return replace(scope, within=solution) if scope.only_solution in (None, solution.id) else None
+
+
+async def scopes_of(platform: Platform, person: Person) -> list[Scope]:
+    """The person's Scope in every Solution that this sign-in opens, by tenant."""
+    entered = (
+        narrow(
+            Scope(platform, tenant_of(row), row["role"], person=person),
+            Named(row["id"], row["slug"], row["name"]),
+        )
+        for row in await _EVERYWHERE.all(platform.db.pool, user_id=person.id)
+    )
+    return [scope for scope in entered if scope]

@@ -1,0 +1,235 @@
+"""An OpenID Connect client: the code flow with PKCE. It knows nothing of who uses it.
+
+    url, pending = await begin(platform, provider, note)  # Redirect; keep `pending` in a cookie.
+    proof = await finish(platform, provider, pending, query)  # At the provider's redirect_uri.
+
+Authlib writes the requests and checks the ID token; the guarded client sends everything.
+Start from a link: the pages' Content-Security-Policy keeps a form from leading to another site.
+"""
+
+import asyncio
+import secrets
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any, cast
+
+from headrace.base import data
+from headrace.base.data import Json
+from headrace.base.errors import Invalid, Refusal
+from headrace.base.names import digest
+from headrace.tenants.network.guard import NetworkError
+from headrace.tenants.network.messages import Request, origin_of
+from headrace.tenants.platform import Platform
+
+PENDING_SECONDS = 900
+"""How long a person may take at the provider."""
+_ANSWER_SECONDS = 15
+_LEEWAY_SECONDS = 120
+_DISCOVERY = "/.well-known/openid-configuration"
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+_ALGORITHMS = [f"{kind}{bits}" for kind in ("RS", "PS", "ES") for bits in (256, 384, 512)]
+
+
+@dataclass(frozen=True, slots=True)
+class Provider:
+    issuer: str
+    """As `discover` gave it."""
+    client_id: str
+    client_secret: str = field(repr=False)
+    redirect_uri: str
+    """One for each provider, so that no provider can be handed another's code."""
+    scope: str = "openid email profile"
+
+
+@dataclass(frozen=True, slots=True)
+class Proof:
+    """Who signed in. Only the issuer and the subject together identify a person for good."""
+
+    issuer: str
+    subject: str
+    email: str
+    """In lower case; empty if the provider gave none."""
+    email_verified: bool
+    name: str
+    claims: dict[str, Json]
+    note: Json
+    """What `begin` was given."""
+
+
+def _failed(message: str) -> Invalid:
+    return Invalid(message, "oidc_failed")
+
+
+def _checked_url(url: Json, what: str) -> str:
+    origin = origin_of(url) if type(url) is str else None
+    if origin is None or (origin[0] != "https" and origin[1] not in _LOOPBACK):
+        raise _failed(f"The provider's {what} must be an https:// address.")
+    return cast(str, url)
+
+
+async def _ask(platform: Platform, request: Request, what: str) -> dict[str, Json]:
+    request.headers["accept"] = "application/json"
+    try:
+        async with asyncio.timeout(_ANSWER_SECONDS):
+            answer = await platform.network.http.exchange(request)
+    except TimeoutError:
+        raise _failed(f"The provider gave no {what} within {_ANSWER_SECONDS} s.") from None
+    except NetworkError as fault:
+        raise _failed(f"The provider gave no {what}. {fault.message}") from None
+    said: Json = None
+    with suppress(Refusal):
+        said = data.parse(answer.content)
+    if type(said) is not dict:
+        raise _failed(f"The provider gave no {what} (status {answer.status}, and no JSON object).")
+    if answer.status != 200:
+        raise _failed(f"The provider gave no {what} ({_told(said) or f'status {answer.status}'}).")
+    return said
+
+
+def _told(said: Mapping[str, Json]) -> str:
+    words = ": ".join(str(said[key]) for key in ("error", "error_description") if said.get(key))
+    return words[:300].rstrip(".")
+
+
+async def discover(platform: Platform, issuer: str) -> dict[str, Json]:
+    """The provider's description. Call it when settings are saved, and keep its `issuer`."""
+    base = _checked_url(issuer.strip(), "issuer").removesuffix(_DISCOVERY).rstrip("/")
+    found = await _ask(platform, Request("GET", base + _DISCOVERY), "description")
+    if (named := found.get("issuer")) not in (base, base + "/"):
+        if "{tenantid}" in str(named):
+            raise _failed("Give the issuer of your own Entra tenant, with its id in the address.")
+        raise _failed(f"The provider calls itself {str(named)[:200]!r}. Give that as the issuer.")
+    for key in ("authorization_endpoint", "token_endpoint", "jwks_uri"):
+        _checked_url(found.get(key), key)
+    return found
+
+
+def _fingerprint(provider: Provider) -> str:
+    return digest(data.to_text([provider.issuer, provider.client_id, provider.redirect_uri])).hex()
+
+
+async def begin(platform: Platform, provider: Provider, note: Json = None) -> tuple[str, str]:
+    """Where to send the browser, and a sealed text that only this browser may bring back."""
+    from authlib.oauth2.rfc6749.parameters import prepare_grant_uri
+    from authlib.oauth2.rfc7636 import create_s256_code_challenge
+
+    described = await discover(platform, provider.issuer)
+    state, nonce, verifier = (secrets.token_urlsafe(32) for _ in range(3))
+    url = prepare_grant_uri(
+        described["authorization_endpoint"],
+        provider.client_id,
+        "code",
+        provider.redirect_uri,
+        provider.scope,
+        state,
+        nonce=nonce,
+        code_challenge=create_s256_code_challenge(verifier),
+        code_challenge_method="S256",
+    )
+    pending = {
+        "oidc": _fingerprint(provider),
+        "state": state,
+        "nonce": nonce,
+        "verifier": verifier,
+        "until": int(platform.clock.now()) + PENDING_SECONDS,
+        "note": note,
+    }
+    return url, platform.cipher.seal(data.to_text(pending)).decode()
+
+
+def _resumed(platform: Platform, provider: Provider, pending: str, state: str) -> dict[str, Json]:
+    with suppress(Refusal):
+        began = data.parse(platform.cipher.open(pending.encode()))
+        if (
+            type(began) is dict
+            and began.get("oidc") == _fingerprint(provider)
+            and secrets.compare_digest(began["state"].encode(), state.encode())
+            and platform.clock.now() < began["until"]
+        ):
+            return began
+    message = "This sign-in took too long or began in another browser. Start again."
+    raise Invalid(message, "invalid_state")
+
+
+async def finish(
+    platform: Platform, provider: Provider, pending: str, query: Mapping[str, str]
+) -> Proof:
+    """`query` is what the provider sent the browser back with. Raises Invalid with the cause."""
+    if not query.get("code"):
+        raise _failed(f"The provider did not sign you in ({_told(query) or 'it sent no code'}).")
+    began = _resumed(platform, provider, pending, query.get("state", ""))
+    described = await discover(platform, provider.issuer)
+    tokens = await _redeem(platform, provider, described, query["code"], began["verifier"])
+    keys = await _ask(platform, Request("GET", described["jwks_uri"]), "keys")
+    claims = _verified(provider, tokens, keys, began["nonce"], platform.clock.now())
+    if "email" not in claims and "userinfo_endpoint" in described:
+        more = await _user_info(platform, described, tokens)
+        claims = more | claims if more.get("sub") == claims["sub"] else claims
+    email, name = (_printable(claims.get(key)) for key in ("email", "name"))
+    # Entra sends xms_edov in place of email_verified.
+    verified = any(claims.get(key) in (True, "true") for key in ("email_verified", "xms_edov"))
+    verified = verified and bool(email)
+    who = (provider.issuer, claims["sub"], email.lower(), verified, name[:200])
+    return Proof(*who, claims, began["note"])
+
+
+def _printable(claim: Json) -> str:
+    return claim.strip() if type(claim) is str and claim.isprintable() else ""
+
+
+async def _redeem(
+    platform: Platform, provider: Provider, described: dict[str, Json], code: str, verifier: str
+) -> dict[str, Json]:
+    from authlib.oauth2.auth import ClientAuth
+    from authlib.oauth2.rfc6749.parameters import prepare_token_request
+
+    offered = str(described.get("token_endpoint_auth_methods_supported", "client_secret_basic"))
+    way = "client_secret_basic" if "client_secret_basic" in offered else "client_secret_post"
+    client = ClientAuth(provider.client_id, provider.client_secret, cast(Any, way))
+    asked = prepare_token_request(
+        "authorization_code", "", provider.redirect_uri, code=code, code_verifier=verifier
+    )
+    plain = {"content-type": "application/x-www-form-urlencoded"}
+    url, given, form = client.prepare("POST", described["token_endpoint"], plain, asked)
+    headers = {name.lower(): value for name, value in given.items()}
+    request = Request("POST", url, headers=headers, body=form, body_type="text")
+    return await _ask(platform, request, "token")
+
+
+def _verified(
+    provider: Provider, tokens: dict[str, Json], keys: Json, nonce: str, now: float
+) -> dict[str, Json]:
+    from authlib.oidc.core import CodeIDToken
+    from joserfc import jws, jwt
+    from joserfc.errors import JoseError
+    from joserfc.jwk import KeySet
+
+    options: Any = {
+        "iss": {"essential": True, "value": provider.issuer},
+        "aud": {"essential": True, "value": provider.client_id},
+    }
+    expected = {
+        "nonce": nonce,
+        "client_id": provider.client_id,
+        "access_token": tokens.get("access_token"),
+    }
+    registry = jws.JWSRegistry(algorithms=_ALGORITHMS, strict_check_header=False)
+    try:
+        token = jwt.decode(tokens["id_token"], KeySet.import_key_set(keys), registry=registry)
+        claims = CodeIDToken(token.claims, token.header, options, expected)
+        claims.validate(int(now), _LEEWAY_SECONDS)
+    except (JoseError, ValueError, TypeError, KeyError, AttributeError) as fault:
+        raise _failed(f"The provider's ID token is not valid ({str(fault)[:200]}).") from None
+    if not 0 < len(_printable(claims["sub"])) <= 255:
+        raise _failed("The provider's ID token is not valid (its 'sub' is not a short text).")
+    return dict(claims)
+
+
+async def _user_info(
+    platform: Platform, described: dict[str, Json], tokens: dict[str, Json]
+) -> dict[str, Json]:
+    """Some providers keep the email address out of the ID token."""
+    url = _checked_url(described["userinfo_endpoint"], "userinfo_endpoint")
+    headers = {"authorization": f"Bearer {_printable(tokens.get('access_token'))}"}
+    return await _ask(platform, Request("GET", url, headers=headers), "user info")
