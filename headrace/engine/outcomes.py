@@ -120,6 +120,8 @@ class Pending(Struct, omit_defaults=True):
     signal: str | None = None
     memory: Json = None
     then: Manner | None = None
+    outages: int = 0
+    """How often in a row it was put off because the database did not answer."""
 
 
 class Entry(Struct, array_like=True, omit_defaults=True, gc=False):

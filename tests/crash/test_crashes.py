@@ -11,6 +11,7 @@ from headrace.deploy.embedded import find_program
 from headrace.engine.runs.store import LEASE_SECONDS
 from tests.support.api import ok
 from tests.support.calls import call, failure, loop, parallel, paths, respond
+from tests.support.connections import connect
 from tests.support.servers import is_healthy, query
 from tests.support.waiting import until
 
@@ -195,19 +196,27 @@ def test_runs_start_end_and_are_cancelled_after_redis_is_lost(new_site, receiver
     assert len(set(paths(receiver))) == len(receiver.requests) == 5
 
 
-def test_a_writes_answer_outlasts_a_database_outage(servers, site, api, receiver):
+def test_a_writes_answer_and_a_read_outlast_a_database_outage(servers, site, api, receiver):
     server = site.serve()
     receiver.hold()
     run_id = api.publish(two_writes(receiver.url)).start()
     receiver.has(1)
+    connect(api, receiver.url)
+    reads = f"""
+    first: {{type: http_request, config: {{url: "{receiver.url}/read"}}, next: second}}
+    second: {{type: http_request, config: {{connection: crm, url: /lent}}}}
+    """
+    reading = api.publish(reads).start()
+    receiver.has(2)
     name = site.sql("SELECT current_database()")[0][0]
     query(servers["postgres"], f"ALTER DATABASE {name} ALLOW_CONNECTIONS false")
     drop = "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = $1"
     query(servers["postgres"], drop, name)
     receiver.released.set()
     until(lambda: "The database is not answering" in server.output)
+    until(lambda: "puts a step off" in server.output)
     refused = api.get(f"/runs/{run_id}")
     assert (refused.status_code, refused.headers["retry-after"]) == (503, "2")
     query(servers["postgres"], f"ALTER DATABASE {name} ALLOW_CONNECTIONS true")
-    assert failure(api.ended(run_id)) == SUCCESS
-    assert paths(receiver) == [f"/first/{run_id}", f"/second/{run_id}"]
+    assert failure(api.ended(run_id)) == failure(api.ended(reading)) == SUCCESS
+    assert sorted(paths(receiver)) == [f"/first/{run_id}", "/lent", "/read", f"/second/{run_id}"]

@@ -26,10 +26,13 @@ from headrace.engine.outcomes import (
 )
 from headrace.engine.runs.frames import Task
 from headrace.engine.runs.secrets import open_secrets
+from headrace.tenants.database import UNAVAILABLE
 
 log = logging.getLogger(__name__)
 
 _MAX_RETRY_AFTER = 24 * 3600
+_MAX_OUTAGES = 5
+"""An OSError that comes again and again is not the database's."""
 _UNANSWERED = StepError("", "Its worker stopped before an answer was recorded.")
 
 
@@ -103,8 +106,15 @@ async def call(setting: Setting, task: Task, claim: Entry, doubted: bool) -> Ent
         message = f"There was no answer within {limit or 0:g} s."
         fault = StepError("timeout", message, retry=True, doubtful=not context.unsent)
     except Exception as raised:
-        fault = _as_step_error(raised, node, context.scrubber)
-        fault.doubtful = not context.unsent and not isinstance(raised, Refusal)
+        outage = isinstance(raised, UNAVAILABLE) and pending.outages < _MAX_OUTAGES
+        if outage and manner_of(task, claim) == "commit":
+            raise
+        if outage and (context.unsent or not claim.doubtful):
+            _put_off(entry, context, pending, raised)
+            entry.doubtful = doubted
+        else:
+            fault = _as_step_error(raised, node, context.scrubber)
+            fault.doubtful = not context.unsent and not isinstance(raised, Refusal)
     if context.scrubber.secrets:
         _scrub(context.scrubber, fault or entry)
     entry.printed = context.printed or None
@@ -127,6 +137,14 @@ async def call(setting: Setting, task: Task, claim: Entry, doubted: bool) -> Ent
         due, spent = context.now() + wait, spent + int(wait * 1000)
         entry.pending = replace(pending, due=due, tries=tries, spent_ms=spent, signal=None)
     return entry
+
+
+def _put_off(entry: Entry, context: StepContext, pending: Pending, cause: Exception) -> None:
+    """The database failed a step that has changed nothing. Parking outlasts the outage."""
+    log.warning("Run %s puts a step off after %s", context.setting.run_id, type(cause).__name__)
+    due, outages = context.now() + 1, pending.outages + 1
+    entry.status = "waiting"
+    entry.pending = replace(pending, due=due, woken=True, signal=None, outages=outages)
 
 
 def _scrub(scrubber: Scrubber, outcome: Entry | StepError) -> None:
