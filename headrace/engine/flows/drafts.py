@@ -17,7 +17,11 @@ from headrace.engine.flows.tables import Flow
 from headrace.engine.gateway.fitness import refuse_deletion
 from headrace.tenants.scope import Scope
 
-_OPEN_RUNS = text("SELECT count(*) FROM open_runs WHERE flow_id = :id")
+_OPEN_RUNS = text("""
+SELECT (SELECT count(*) FROM open_runs WHERE flow_id = :id), (
+    SELECT o.id::text FROM runs JOIN open_runs o ON o.id = runs.parent_id
+    WHERE runs.flow_id = :id AND trigger = 'subflow' LIMIT 1)
+""")
 _DELETE_RUNS = text("""
 WITH gone AS (DELETE FROM runs WHERE flow_id = :id RETURNING id),
      trails AS (DELETE FROM trail WHERE run_id IN (SELECT id FROM gone))
@@ -86,14 +90,18 @@ def name_of(document: dict[str, Json], fallback: str) -> str:
 
 
 async def delete_flow(scope: Scope, slug: str) -> None:
-    """With its versions and runs. Refused while any run is open."""
+    """With its versions and runs. Refused while any is open, or is the child of an open run."""
     async with scope.session() as session:
         flow = await scope.load(session, Flow, slug, lock=True)
         await refuse_if_used(scope, session, flow)
         await refuse_deletion(session, flow)
         connection = await session.connection()
-        if count := await connection.scalar(_OPEN_RUNS, {"id": flow.id}):
+        count, parent = (await connection.execute(_OPEN_RUNS, {"id": flow.id})).one()
+        if count:
             message = f"The flow has {count} open run(s). Let them end, or cancel them."
+            raise Conflict(message, "open_runs")
+        if parent:
+            message = f"The open run {parent} has called this flow. Let it end, or cancel it."
             raise Conflict(message, "open_runs")
         await connection.execute(_DELETE_RUNS, {"id": flow.id})
         await session.delete(flow)

@@ -29,6 +29,13 @@ def _note(run: StepContext) -> str:
     return f"child:{run.idempotency_key}"
 
 
+async def cancel_child(step: StepContext) -> None:
+    """If the step has started one, and that is still open."""
+    child_id = await signals.read(step.tx, step.setting.run_id, _note(step))
+    if child_id is not signals.NO_SIGNAL:
+        await controls.cancel_within(step.engine, step.tx, child_id)
+
+
 @dataclass(slots=True)
 class Child:
     step: StepContext
@@ -49,7 +56,11 @@ class Child:
         child_id = await signals.read(step.tx, step.setting.run_id, _note(step))
         if child_id is signals.NO_SIGNAL:
             return None
-        run = await get_run(step.scope, child_id)
+        try:
+            run = await get_run(step.scope, child_id)
+        except NotFound:
+            message = "The child run has been deleted, so it cannot be carried on. Rerun this run."
+            raise StepError("child_deleted", message) from None
         cause = ": ".join(filter(None, [run.error.step, run.error.message])) if run.error else ""
         in_doubt = bool(run.unresolved or (run.error and run.error.code == "outcome_unknown"))
         output = run.response and run.response.body

@@ -35,10 +35,9 @@ class _Memory(TypedDict):
 
 
 async def _cancel_child(run: StepContext) -> None:
-    from headrace.engine.runs.children import Child
+    from headrace.engine.runs.children import cancel_child
 
-    if child := await Child.find(run):
-        await child.cancel()
+    await cancel_child(run)
 
 
 @step(

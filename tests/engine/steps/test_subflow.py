@@ -198,3 +198,18 @@ def test_many_parents_on_one_slot_all_finish(new_site):
     api.ended(runs[-1])
     until(lambda: not site.sql("SELECT FROM open_runs"), 60)
     assert sorted(run["output"] for run in parent.runs()) == list(range(0, 200, 2))
+
+
+def test_a_childs_flow_outlives_a_parent_that_has_yet_to_hear_from_it(api, site):
+    child = api.publish(LONG)
+    parent = api.publish(calls(child))
+    run_id = parent.start()
+    child_id = api.reaches(until(child.runs)[0]["id"], "waiting")["id"]
+    api.reaches(run_id, "waiting")
+    api.publish(DOUBLE, slug=parent.slug)
+    site.sql("UPDATE runs SET status = 'success' WHERE id = $1", child_id)
+    site.sql("DELETE FROM open_runs WHERE id = $1", child_id)
+    assert run_id in refused(api.delete(child.path), 409, "open_runs")
+    ok(api.post(f"/runs/{run_id}/cancel"))
+    ok(api.delete(child.path))
+    assert ok(api.post(f"/runs/{run_id}/retry?wait=30"))["error"]["code"] == "child_deleted"
