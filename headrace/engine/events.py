@@ -21,17 +21,18 @@ async def raise_event(
     cause: Context | None = None,
     caller: Json = None,
     key: str | None = None,
+    key_only: bool = False,
 ) -> list[str]:
     """Queue the listeners' runs as part of `tx`, and give their ids. `cause` is the context of
     the run that raises it; a test's starts nothing. A repeated `key` gives the runs
-    that it started the first time."""
+    that it started the first time; with `key_only`, even for another payload."""
     data.weigh(payload, "The event's payload")
     data.check_size(len(data.encode(payload)), "The event's payload")
     topic, cause = f"event:{name}", cause or Context()
     if cause.test:
         return []
     context = Context(caller=caller, chain=[*cause.chain, topic])
-    launch = Launch("event", payload, context, key and f"{name}/{key}")
+    launch = Launch("event", payload, context, key and f"{name}/{key}", key_only=key_only)
     targets = await listeners(engine, tx, scope, topic)
     return [run for target in targets if (run := await set_off(engine, tx, target, launch))]
 

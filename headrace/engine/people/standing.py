@@ -6,12 +6,13 @@ from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import NotFound
 from headrace.base.names import digest, new_id
+from headrace.base.times import iso
+from headrace.engine.events import raise_event
 from headrace.engine.files.uploads import keep_uploads
 from headrace.engine.firing.screening import Filtered
 from headrace.engine.flows.versions import Target
 from headrace.engine.runs.launch import Launch
-from headrace.engine.runs.reading import Patience
-from headrace.engine.runs.starting import start_run
+from headrace.engine.runs.starting import enqueue
 from headrace.engine.runtime import Engine
 from headrace.engine.triggers.form import StandingForm
 from headrace.tenants.database import Sql
@@ -31,9 +32,23 @@ async def standing_form(engine: Engine, address: str) -> Target:
 
 async def start(engine: Engine, target: Target, values: dict[str, Json], visit: str) -> None:
     """`visit` names the page that was filled in, so that sending it twice starts one run."""
-    rate = target.version.trigger.rate_limit
-    await engine.platform.rates.spend(f"form/{target.version.flow_id}", rate.calls, rate.per)
-    values = await keep_uploads(engine, target.version.scope, values, visit or new_id())
-    key = digest(visit + data.encode(values).decode()).hex() if visit else None
-    with suppress(Filtered):
-        await start_run(engine, target, Launch("form", values, key=key), Patience())
+    version = target.version
+    rate = version.trigger.rate_limit
+    await engine.platform.rates.spend(f"form/{version.flow_id}", rate.calls, rate.per)
+    values = await keep_uploads(engine, version.scope, values, visit or new_id())
+    key = digest(version.flow_id + visit + data.encode(values).decode()).hex() if visit else None
+    async with engine.platform.db.transaction() as tx:
+        with suppress(Filtered):
+            run_id = await enqueue(engine, tx, target, Launch("form", values, key=key))
+            event = {
+                "flow": version.flow,
+                "run_id": run_id,
+                "step": "trigger",
+                "title": version.trigger.title,
+                "values": values,
+                "submitted_by": None,
+                "submitted_at": iso(engine.platform.clock.now()),
+            }
+            await raise_event(
+                engine, tx, version.scope, "form.submitted", event, key=key, key_only=True
+            )

@@ -12,7 +12,6 @@ from headrace.base.errors import Invalid, NotFound, TooLarge, TooMany
 from headrace.engine.files.sources import referred_to
 from headrace.engine.people import answering, standing, viewports
 from headrace.engine.people.sheets import Sheet
-from headrace.engine.runs.starting import StaleTarget
 from headrace.web.files import attachment
 from headrace.web.form_pages import form_page, show_or_answer, typed_by
 from headrace.web.guard import needs
@@ -26,11 +25,7 @@ _METHODS = [HttpMethod.GET, HttpMethod.HEAD, HttpMethod.POST]
 async def form_at(request: Call, token: FromPath[str]) -> Page:
     if found := await answering.by_link(request.engine.platform.db.pool, token):
         return await show_or_answer(request, *found)
-    while True:
-        try:
-            return await _standing_form(request, token)
-        except StaleTarget:
-            continue
+    return await _standing_form(request, token)
 
 
 async def _standing_form(request: Call, address: str) -> Page:

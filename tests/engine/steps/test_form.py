@@ -203,11 +203,16 @@ def test_a_standing_form_starts_one_run_for_each_valid_answer_while_enabled(api)
     config = {"title": "Quote", "fields": [AMOUNT], "rate_limit": 4, "when": "$.trigger.amount > 0"}
     echo = {"answer": {"type": "respond", "config": {"body": "{{ $.trigger }}"}}}
     flow = api.publish(echo, {"type": "form", "config": config})
+    listener = api.publish(echo, {"type": "event", "config": {"name": "form.submitted"}})
     address = ok(api.get(f"{flow.path}/form"))["url"]
     assert outsider.post(address.replace("/forms/", "/hooks/")).status_code == 404
     sent = [outsider.post(address, data={"amount": n, "$visit": "v"}) for n in ("x", 1, 1, 2, 0, 3)]
     assert [page.status_code for page in sent] == [422, 200, 200, 200, 200, 429]
     assert ('value="3"' in sent[-1].text, "retry-after" in sent[-1].headers) == (True, True)
     assert [api.ended(run["id"])["output"] for run in flow.runs()] == [{"amount": 2}, {"amount": 1}]
+    events = [api.ended(run["id"])["output"] for run in listener.runs()]
+    assert [(event["run_id"], event["step"], event["values"]) for event in events] == [
+        (run["id"], "trigger", {"amount": n}) for run, n in zip(flow.runs(), (2, 1), strict=True)
+    ]
     ok(api.post(f"{flow.path}/disable"))
     assert outsider.get(address).status_code == 404
