@@ -42,6 +42,12 @@ $(BIN)/uv:
 	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv-peers/bin/python -r $<
 	touch $@
 
+.venv-n8n/installed:
+	npm install --silent --prefix .venv-n8n/node node@24.24.0
+	PATH=$$PWD/.venv-n8n/node/node_modules/.bin:$$PATH \
+		npm install --silent --prefix .venv-n8n/n8n --ignore-scripts n8n@2.41.1
+	touch $@
+
 # After a change to the dependencies in pyproject.toml.
 lock: | $(BIN)/uv
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \

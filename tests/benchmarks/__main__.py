@@ -13,7 +13,7 @@ NAMES = [m.name for m in pkgutil.iter_modules([str(Path(__file__).parent)]) if m
 parser = argparse.ArgumentParser(prog="python -m tests.benchmarks", description=__doc__)
 parser.add_argument("names", nargs="*", metavar="NAME", help=f"from: {', '.join(NAMES)}")
 parser.add_argument("--seconds", type=float, default=5, help="for each measurement (default: 5)")
-parser.add_argument("--systems", nargs="+", choices=SYSTEMS, default=list(SYSTEMS))
+parser.add_argument("--systems", nargs="+", choices=SYSTEMS, default=["floor", "dbos", "headrace"])
 parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
 options = parser.parse_args()
 if unknown := set(options.names) - set(NAMES):

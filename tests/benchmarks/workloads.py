@@ -1,4 +1,4 @@
-"""Four workloads, each one POST that waits for its answer, beside the floor and DBOS."""
+"""Four workloads, each one POST that waits for its answer, beside the floor and the peers."""
 
 import json
 import sys
@@ -7,12 +7,15 @@ from contextlib import contextmanager
 from functools import partial
 from typing import NamedTuple
 
+import httpx
+
 from tests.benchmarks.harness import flows
 from tests.benchmarks.harness.bench import figure, print_table
 from tests.benchmarks.harness.load import Measured, Post, delivery, measure
-from tests.benchmarks.harness.outside import peers_python, started
+from tests.benchmarks.harness.outside import installed, started
 from tests.benchmarks.harness.usage import memory_mb
 from tests.support.servers import new_database
+from tests.support.waiting import until
 
 CLIENTS = 32
 
@@ -50,20 +53,40 @@ def headrace(bench, service):
         yield post, bench.pids(site)
 
 
+def _unsigned(url, name):
+    workload = WORKLOADS[name]
+    return Post(f"{url}/{name}", json.dumps(workload.payload).encode(), {"n": workload.answer})
+
+
 @contextmanager
 def peer(module, bench, service):
-    database = new_database(bench.urls["postgres"])
-    with started(module, database, service, python=peers_python()) as (url, pid):
+    database, python = new_database(bench.urls["postgres"]), installed(".venv-peers") / "bin/python"
+    with started(module, database, service, python=python) as (url, pid):
+        yield partial(_unsigned, url), [pid, bench.postgres]
+
+
+@contextmanager
+def n8n(bench, service):
+    installed(".venv-n8n")
+    with started("n8n", new_database(bench.urls["postgres"]), service, bench.folder) as (url, pid):
 
         def post(name):
-            workload = WORKLOADS[name]
-            body = json.dumps(workload.payload).encode()
-            return Post(f"{url}/{name}", body, {"n": workload.answer})
+            """n8n listens before its webhooks are there, and its compiler needs a while."""
+            call = _unsigned(f"{url}/webhook", name)
+            ask = partial(httpx.post, call.url, json=WORKLOADS[name].payload, timeout=60)
+            until(lambda: ask().content.startswith(b'{"n"'), 120)
+            measure(call, 4, 5, [])
+            return call
 
         yield post, [pid, bench.postgres]
 
 
-SYSTEMS = {"floor": partial(peer, "floor"), "dbos": partial(peer, "dbos"), "headrace": headrace}
+SYSTEMS = {
+    "floor": partial(peer, "floor"),
+    "dbos": partial(peer, "dbos"),
+    "n8n": n8n,
+    "headrace": headrace,
+}
 
 
 class Result(NamedTuple):
@@ -105,7 +128,7 @@ def _rows(results, postgres):
         values = {system: list(map(read, found)) for system, found in results.items()}
         yield [f"**{title}**", *[""] * len(next(iter(values.values())))]
         yield from ([system, *map(figure, row)] for system, row in values.items())
-        for over, under in (("dbos", "headrace"), ("headrace", "floor")):
+        for over, under in (("dbos", "headrace"), ("n8n", "headrace"), ("headrace", "floor")):
             if compared and over in values and under in values:
                 pairs = zip(values[over], values[under], strict=True)
                 yield [f"{over} / {under}", *(f"{a / b:.1f}x" for a, b in pairs)]

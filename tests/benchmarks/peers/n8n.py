@@ -1,0 +1,98 @@
+"""n8n, as one main process on PostgreSQL: a webhook, then nodes in a line; the last one answers.
+
+It is tuned: its expression isolation is off, and its pool has ten connections.
+"""
+
+import json
+import os
+import subprocess
+import sys
+from itertools import pairwise
+from pathlib import Path
+from urllib.parse import parse_qsl, urlsplit
+
+from tests.support.servers import free_port
+
+PORT, DATABASE, SERVICE, HOME = sys.argv[1:]
+INSTALLED = Path(".venv-n8n").resolve()
+CALLS_OUT = (
+    "DIAGNOSTICS_ENABLED",
+    "VERSION_NOTIFICATIONS_ENABLED",
+    "VERSION_NOTIFICATIONS_WHATS_NEW_ENABLED",
+    "TEMPLATES_ENABLED",
+    "DYNAMIC_BANNERS_ENABLED",
+    "PERSONALIZATION_ENABLED",
+    "LICENSE_AUTO_RENEW_ENABLED",
+    "COMMUNITY_PACKAGES_ENABLED",
+)
+
+
+def node(kind, version, **parameters):
+    return {"type": f"n8n-nodes-base.{kind}", "typeVersion": version, "parameters": parameters}
+
+
+def set_n(expression):
+    field = {"id": "n", "name": "n", "type": "number", "value": f"={{{{ {expression} }}}}"}
+    return node("set", 3.4, assignments={"assignments": [field]}, options={})
+
+
+def post(source):
+    body = {"parameters": [{"name": "n", "value": f"={{{{ {source} }}}}"}]}
+    return node("httpRequest", 4.2, method="POST", url=SERVICE, sendBody=True, bodyParameters=body)
+
+
+def workflow(name, steps):
+    hook = node("webhook", 2, httpMethod="POST", path=name, responseMode="lastNode", options={})
+    nodes = [
+        each | {"id": f"{name}-{number}", "name": f"step{number}", "position": [200 * number, 0]}
+        for number, each in enumerate([hook | {"webhookId": name}, *steps])
+    ]
+    connections = {
+        one["name"]: {"main": [[{"node": following["name"], "type": "main", "index": 0}]]}
+        for one, following in pairwise(nodes)
+    }
+    rest = {"active": False, "settings": {"executionOrder": "v1"}}
+    return {"id": name, "name": name, "nodes": nodes, "connections": connections} | rest
+
+
+WORKLOADS = {
+    "respond": [set_n("$json.body.n")],
+    "chain10": [set_n("$json.body.n + 1"), *[set_n("$json.n + 1")] * 9],
+    "effects3": [post("$json.body.n"), *[post("$json.n")] * 2],
+    "loop1000": [
+        node("splitOut", 1, fieldToSplitOut="body.items", options={"destinationFieldName": "n"}),
+        set_n("$json.n + 1"),
+        node(
+            "summarize",
+            1.1,
+            fieldsToSummarize={"values": [{"aggregation": "count", "field": "n"}]},
+            options={},
+        ),
+        set_n("$json.count_n"),
+    ],
+}
+
+database = urlsplit(DATABASE)
+os.environ.update(
+    {f"N8N_{name}": "false" for name in CALLS_OUT},
+    PATH=f"{INSTALLED}/node/node_modules/.bin:{INSTALLED}/n8n/node_modules/.bin:{os.defpath}",
+    NODE_ENV="production",
+    N8N_DISABLED_MODULES="mcp-registry,community-packages",  # They fetch catalogues.
+    N8N_EXPRESSION_ENGINE="legacy",
+    N8N_LOG_LEVEL="error",
+    N8N_USER_FOLDER=HOME,
+    N8N_LISTEN_ADDRESS="127.0.0.1",
+    N8N_PORT=PORT,
+    N8N_RUNNERS_BROKER_PORT=str(free_port()),
+    DB_TYPE="postgresdb",
+    DB_POSTGRESDB_HOST=dict(parse_qsl(database.query))["host"],
+    DB_POSTGRESDB_DATABASE=database.path.lstrip("/"),
+    DB_POSTGRESDB_USER=database.username,
+    DB_POSTGRESDB_POOL_SIZE="10",
+)
+file = Path(HOME, "workflows.json")
+file.write_text(json.dumps([workflow(*each) for each in WORKLOADS.items()]))
+subprocess.run(["n8n", "import:workflow", f"--input={file}"], check=True)
+for name in WORKLOADS:
+    subprocess.run(["n8n", "publish:workflow", f"--id={name}"], check=True)
+os.execvp("n8n", ["n8n", "start"])
