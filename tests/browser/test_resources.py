@@ -73,7 +73,7 @@ def test_the_builder_offers_only_the_connections_that_fit(page, api, receiver):
     flow = api.draft({"call": call(receiver.url)})
     page.goto(f"flows/{flow.slug}/builder?step=call")
     chooser = page.get_by_role("combobox", name="Connection")
-    expect(chooser.get_by_role("option")).to_have_text(["Choose…", "crm"])
+    expect(chooser.get_by_role("option")).to_have_text(["None", "crm"])
     with page.expect_response(lambda answer: answer.request.method == "PUT"):
         chooser.select_option("crm")
     assert '"connection":"crm"' in api.get(flow.path).text

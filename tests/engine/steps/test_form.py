@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support.api import ok
+from tests.support.calls import call
 from tests.support.forms import DEPUTY, MANAGER, asking, is_gone, outsider, parked
 from tests.support.waiting import until
 
@@ -83,13 +84,18 @@ def test_a_cancel_closes_the_form_and_a_retry_issues_a_new_one(api, mailbox):
     assert api.ended(run_id)["status"] == "success"
 
 
-def test_an_answer_that_a_cancel_overtook_is_used_by_the_retry(api, mailbox):
-    flow = api.publish(asking())
+def test_an_answer_that_a_cancel_overtook_is_used_by_the_retry(api, mailbox, receiver):
+    """The answered run cannot go on, because a second run has the flow's only slot."""
+    steps = {"first": call(receiver.url, then="ask")} | asking()
+    flow = api.publish(steps, settings={"max_concurrent": 1})
     run_id = api.reaches(flow.start(), "waiting")["id"]
-    ok(api.post(f"{flow.path}/pause"))
+    receiver.hold()
+    second = flow.start()
+    receiver.has(2)
     assert outsider.post(mailbox.wait_for(MANAGER).link).status_code == 200
     assert ok(api.post(f"/runs/{run_id}/cancel"))["status"] == "cancelled"
-    ok(api.post(f"{flow.path}/resume"))
+    ok(api.post(f"/runs/{second}/cancel"))
+    receiver.released.set()
     ok(api.post(f"/runs/{run_id}/retry"))
     assert (api.ended(run_id)["output"]["submitted_by"], len(mailbox.received)) == (MANAGER, 1)
 
