@@ -116,9 +116,7 @@ def _refuse_doubts(count: int) -> None:
 
 def check_retriable(run: Run) -> None:
     if run.status not in RETRIABLE:
-        message = (
-            f"Only a run that ended {' or '.join(RETRIABLE)} can be retried; this is {run.status}."
-        )
+        message = f"This run is {run.status}. Retry is for one that ended: {', '.join(RETRIABLE)}."
         raise Conflict(message, "not_retriable")
     if run.refused:
         raise Conflict("This run failed at its trigger. Rerun it instead.", "not_retriable")

@@ -6,7 +6,10 @@ from msgspec.structs import replace
 
 from headrace.base import data
 from headrace.base.data import Json
-from headrace.base.errors import Conflict
+from headrace.base.errors import Conflict, Invalid
+from headrace.engine.expressions.references import references
+from headrace.engine.expressions.templates import pieces
+from headrace.engine.flows.check_config import templates_of
 from headrace.engine.flows.graph import Graph
 from headrace.engine.outcomes import Entry, Iteration
 from headrace.engine.runs import controls, pruning, signals, store
@@ -58,6 +61,8 @@ async def resolve(
     if resolution == "resend":
         controls.check_retriable(run)
     graph = (await engine.versions.get(run.version_id)).graph
+    if resolution == "happened" and output is None:
+        _refuse_if_read(graph, {doubt.step for doubt in meant})
     journal = Journal(run.progress)
     for doubt in meant:
         journal.add(_answer(graph, doubt, resolution, output))
@@ -105,6 +110,22 @@ async def resolve_and_go_on(
     if goes_on and not await controls.children_in_doubt(scope, run):
         return await controls.retry(engine, scope, run.id)
     return run
+
+
+def _refuse_if_read(graph: Graph, steps: set[str]) -> None:
+    """An answer is final, so a run that went on without an output it needs could not be mended."""
+    finished = {step for step in steps if not graph.nodes[step].action.kind.commits}
+    for node in graph.nodes.values():
+        templates = templates_of(node.action.kind, node.action.raw) if node.active else ()
+        parts = (part for _, text, mode in templates for part in pieces(text, mode))
+        for read in (r for part in parts if not isinstance(part, str) for r in references(part)):
+            step, key = (*read.keys, None, None)[:2]
+            if step in finished and key not in (None, "error") and not read.guarded:
+                message = (
+                    f"A later step reads {read.text}. Give the write an output that has it, "
+                    "or {} to go on without."
+                )
+                raise Invalid(message, "output_needed")
 
 
 def _answer(graph: Graph, doubt: Entry, resolution: Resolution, output: Json) -> Entry:
