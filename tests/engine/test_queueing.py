@@ -169,6 +169,8 @@ def test_a_run_is_named_by_its_title(api):
     assert flow.run({"id": 7})["title"] == "Order 7"
     assert flow.run({})["title"] is None
     assert [run["title"] for run in flow.runs()] == [None, "Order 7"]
+    bare = api.run("a: {type: parallel}", {"id": 7}, settings={"run_title": "$.trigger.id"})
+    assert bare["title"] == "7"
 
 
 def test_bad_settings_are_flagged_under_their_field(api):

@@ -1,5 +1,6 @@
 """A flow's settings."""
 
+import re
 from typing import Annotated, Literal, Self, TypeAlias, get_args
 
 from pydantic import BeforeValidator, Field, StrictBool, model_validator
@@ -12,6 +13,14 @@ from headrace.engine.people.fields import Addresses
 Priority: TypeAlias = Literal["highest", "high", "regular", "low", "lowest"]
 PRIORITIES: tuple[Priority, ...] = get_args(Priority)
 MAX_REPEATS = 1000
+
+
+def _as_template(title: Json) -> Json:
+    """A bare expression, written as a key is, would otherwise name every run by its own text."""
+    is_bare = (
+        type(title) is str and "{{" not in title and re.search(r"\$\.(trigger|request)", title)
+    )
+    return f"{{{{ {title} }}}}" if is_bare else title
 
 
 class RunType(Config):
@@ -84,7 +93,7 @@ class Running(Config):
     """Start a manual or scheduled run again until one ends duplicate, cancelled or error."""
     continue_after_cancelled: StrictBool = False
     """Go on, with a warning, when a Subflow's child is cancelled."""
-    run_title: Annotated[str, *over_trigger("text")] | None = None
+    run_title: Annotated[str, BeforeValidator(_as_template), *over_trigger("text")] | None = None
     """Names each run in lists and search. It can hold expressions over `$.trigger`."""
 
 
