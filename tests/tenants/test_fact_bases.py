@@ -42,13 +42,16 @@ def test_parameters_are_bound_and_read_as_their_place_needs(facts):
         ("tags && :x", ["a,b", 'q"\\', None]),
         ("(:x IS NULL OR day = :x)", None),
         ("(:x IS NULL OR day = :x)", "2027-01-05"),
+        ("position(code in :x) = 2", "a7"),
         ("concat(:x, code) = 'a7'", "a"),
         ("':y' <> $q$:y;$q$ /* :y /* ; */ :y */ AND E'\\':y' <> :x -- :y", "a"),
     ]:
         assert facts.value(f"SELECT price FROM items WHERE {test}", x=value) == Decimal("19.99")
     for test, value, cause in [
         ("id = :x", "five", 'type integer: "five"'),
-        ("day = :x", "01/02/2027", "out of range"),
+        ("day = :x", "01/02/2027", "Write a date as 2027-01-05"),
+        ("code LIKE '%:x%'", "7", "within quotes"),
+        ("code in :x AND true", ["7"], "= ANY(:x)"),
         ("code IN (:x)", ["7"], "= ANY(:x)"),
         ("id = :xx", 5, "Did you mean 'x'"),
         ("id = $1", 5, "as :name"),

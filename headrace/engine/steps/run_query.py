@@ -11,7 +11,7 @@ from headrace.engine.facts import InDatabase, check_database, transaction
 from headrace.engine.fields import FIXED, Hint
 from headrace.engine.outcomes import Wait
 from headrace.tenants.facts.shapes import Rows
-from headrace.tenants.facts.statements import BadSql, SqlRole, names_in, statements_in
+from headrace.tenants.facts.statements import BadSql, SqlRole, misquoted, names_in, statements_in
 
 
 class RunQuery(InDatabase):
@@ -34,11 +34,14 @@ def _check(raw: Raw) -> Iterator[tuple[str, str]]:
         yield "sql", "SQL takes no {{ }}. Write :name, and give the value in params."
     elif type(sql) is str and sql:
         try:
-            names = names_in(statements_in(sql, "reader"))
+            statements = statements_in(sql, "reader")
         except BadSql as bad:
             yield "sql", bad.message
             return
-        for name in names if type(params) is dict else ():
+        if type(params) is not dict:
+            return
+        yield from (("sql", message) for message in misquoted(statements, params))
+        for name in names_in(statements):
             if name not in params:
                 yield "params", f"The parameter :{name} has no value.{suggest(name, params)}"
 

@@ -12,7 +12,14 @@ from headrace.base.errors import Invalid, TooLarge
 from headrace.base.names import suggest
 from headrace.tenants.facts.sessions import SqlError
 from headrace.tenants.facts.shapes import Rows
-from headrace.tenants.facts.statements import Parameter, Statement, names_in, quoted
+from headrace.tenants.facts.statements import (
+    BadSql,
+    Parameter,
+    Statement,
+    misquoted,
+    names_in,
+    quoted,
+)
 from headrace.tenants.facts.values import as_array, as_text, from_sql
 
 MAX_ROWS = 100_000
@@ -33,6 +40,8 @@ async def run_statements(
         if name not in params:
             message = f"The parameter :{name} has no value.{suggest(name, params)}"
             raise Invalid(message, "missing_parameter")
+    for message in misquoted(statements, params):
+        raise BadSql(message)
     for statement in statements:
         result = await _run(connection, statement, params)
     return result

@@ -72,7 +72,8 @@ class _Session:
 
 
 def explain(fault: Any) -> str:
-    parts = (fault.message or str(fault), fault.detail, fault.hint)
+    hint = "Write a date as 2027-01-05" if "datestyle" in (fault.hint or "").lower() else fault.hint
+    parts = (fault.message or str(fault), fault.detail, hint)
     return " ".join(part[:500].rstrip(".") + "." for part in parts if part)
 
 

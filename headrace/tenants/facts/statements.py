@@ -1,7 +1,7 @@
 """Finds the statements and `:name` parameters in SQL, past its strings and comments."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -20,6 +20,7 @@ _TOKEN = re.compile(
     | (?P<tag>\$(?:[^\W\d]\w*)?\$).*?(?P=tag)
     | (?P<open>['"]|\$(?:[^\W\d]\w*)?\$)
     | (?P<numbered>\$\d+)
+    | (?i:in)\s+(?P<in_list>:[^\W\d]\w*)(?=\s*(?:;|\Z|\b(?i:and|or|order|group|limit)\b))
     | ::
     | (?<![\w\])]):(?P<name>[^\W\d]\w*)
     | \w[\w$]*
@@ -77,6 +78,8 @@ def _tokens(sql: str) -> Iterator[str | Parameter]:
         if found["comment"]:
             at = _end_of_comment(sql, found.start())
             yield " "
+        elif found["in_list"]:
+            raise BadSql(f"To match any of a list, write = ANY({found['in_list']}) in place of IN.")
         elif found["name"]:
             yield Parameter(found["name"], bool(_NULL_TEST.match(sql, at)))
         else:
@@ -120,6 +123,17 @@ def statements_in(sql: str, role: SqlRole) -> list[Statement]:
 
 def names_in(statements: list[Statement]) -> list[str]:
     return list(dict.fromkeys(p.name for each in statements for p in each.parameters))
+
+
+def misquoted(statements: list[Statement], given: Iterable[str]) -> Iterator[str]:
+    """A message for each given value whose `:name` stands only in a string, as in '%:name%'."""
+    texts = [p for each in statements for p in each.pieces if type(p) is str and p.endswith("'")]
+    written = set(re.findall(r"(?<![\w:]):([^\W\d]\w*)", " ".join(texts)))
+    for name in sorted(written.intersection(given).difference(names_in(statements))):
+        yield (
+            f":{name} stands within quotes, so its value is not used. Write it outside them, "
+            f"as in '%' || :{name} || '%'."
+        )
 
 
 def quoted(name: str) -> str:

@@ -40,6 +40,7 @@ def test_only_a_saved_query_writes_and_what_is_used_cannot_be_deleted(facts):
         ({"sql": "SELECT {{ $.trigger.id }}"}, "config.sql"),
         ({"sql": "SELECT 1; SELECT 2"}, "config.sql"),
         ({"sql": "SELECT :id"}, "config.params"),
+        ({"sql": "SELECT ':id'", "params": {"id": 1}}, "config.sql"),
         ({"query": "absent"}, "config.query"),
     ]:
         assert {each["field"] for each in api.draft(facts.step(**config)).problems} == {field}
