@@ -29,7 +29,7 @@ def _path(path: str) -> str:
     if _FORBIDDEN.search(path):
         raise ValueError("A path cannot hold a backslash or a control character")
     if any(part in ("", ".", "..") for part in parts):
-        raise ValueError("A path is names with / between them, none of them empty, . or ..")
+        raise ValueError("A path is names with / between them, none of them empty, '.' or '..'")
     if len(path.encode()) > 900 or any(len(part.encode()) > 255 for part in parts):
         raise ValueError("A path is at most 900 bytes, and a name in it 255")
     return path

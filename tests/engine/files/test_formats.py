@@ -208,3 +208,9 @@ def test_a_table_too_large_for_an_output_comes_in_batches():
     found = asyncio.run(sizes())
     assert sum(found) == 6000
     assert max(found) < 2000
+
+
+@pytest.mark.parametrize("name", ["a.xls", "a.xlsm"])
+def test_a_workbook_is_not_written_under_the_name_of_another_format(name):
+    with pytest.raises(Refusal, match="End the name with"):
+        written(PEOPLE, name)

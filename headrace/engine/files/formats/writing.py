@@ -45,6 +45,9 @@ def write_rows(file: IO[bytes], name: str, rows: Callable[[], Iterable[Json]], h
     if format == "xlsx":
         from headrace.engine.files.formats.workbook import write_xlsx
 
+        if not how.format and not name.lower().endswith(".xlsx"):
+            message = f"A workbook is written as xlsx, which Excel would not expect in {name!r}."
+            raise Invalid(f"{message} End the name with .xlsx.", "invalid_input")
         write_xlsx(file, columns, checked_rows(rows()), how.sheet or "Sheet1")
     else:
         delimiter = how.delimiter or ("\t" if name.lower().endswith(".tsv") else ",")
@@ -57,7 +60,7 @@ def write_content(file: IO[bytes], name: str, content: Json, how: Layout) -> Non
     if format in TABLES:
         if type(content) is not list:
             raise Invalid(
-                f"A {format} file is written from a list, not {data.describe(content)}. "
+                f"The format {format} is written from a list, not {data.describe(content)}. "
                 "For text that is ready as it is, set 'format' to text.",
                 "invalid_input",
             )
