@@ -1,5 +1,7 @@
 name: Nightly customer sync
-description: Copies every page of an API into a Fact Base, sets bad rows aside, and mails a summary.
+description: >-
+  Copies every page of an API into the Fact Base crm, sets bad rows aside, and mails a summary. It
+  needs your API's address in its first step, and your email address in its last.
 trigger:
   type: schedule
   config: {cron: "0 2 * * *", timezone: UTC}
@@ -7,6 +9,7 @@ trigger:
 steps:
   fetch:
     type: http_request
+    title: Fetch every page
     note: Put your API's address here, and its credentials in a Connection.
     config:
       url: https://crm.example.com/customers
@@ -15,6 +18,7 @@ steps:
     next: store
   store:
     type: upsert_rows
+    title: Store the customers
     config:
       fact_base: crm
       table: customers
@@ -25,6 +29,7 @@ steps:
     next: set_aside
   set_aside:
     type: upsert_rows
+    title: Set bad rows aside
     config:
       fact_base: crm
       table: rejected_customers
@@ -34,12 +39,14 @@ steps:
     next: count
   count:
     type: run_query
+    title: Count them
     config:
       fact_base: crm
       sql: SELECT count(*) AS customers FROM customers
     next: summary
   summary:
     type: send_email
+    title: Mail a summary
     config:
       to: [data-team@example.com]
       subject: "Customer sync: {{ $.store.written }} written, {{ length($.store.rejected) }} set aside"

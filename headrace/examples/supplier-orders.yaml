@@ -1,5 +1,7 @@
 name: Supplier orders
-description: Reads each CSV file that a supplier drops, and posts one order for each order number.
+description: >-
+  Reads each CSV file dropped in the File Store supplier, and posts one order for each order number.
+  It needs an HTTP Connection named purchasing, with the API's rate limit.
 labels: [purchasing]
 settings:
   remove_failed_payloads: true
