@@ -13,6 +13,7 @@ from headrace.engine.people.fields import Addresses
 Priority: TypeAlias = Literal["highest", "high", "regular", "low", "lowest"]
 PRIORITIES: tuple[Priority, ...] = get_args(Priority)
 MAX_REPEATS = 1000
+_PATH = re.compile(r"\$\.(trigger|request)")
 
 
 def _as_template(title: Json) -> Json:
