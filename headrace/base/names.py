@@ -13,6 +13,8 @@ from headrace.base.errors import Invalid
 
 _SLUG = re.compile(r"[a-z0-9][a-z0-9_-]{0,62}")
 _ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+AGENT = "agent:"
+"""Begins the slug of the flow that an Agent is compiled to. No other slug has a colon."""
 
 
 def is_slug(text: str) -> bool:
@@ -31,6 +33,11 @@ def checked_slug(text: str) -> str:
 def plural_path(kind: str) -> str:
     """A kind of resource as it is written in addresses: `file-stores`, `identities`."""
     return re.sub("y$", "ie", kind.replace(" ", "-")) + "s"
+
+
+def flow_place(slug: str) -> str:
+    """Where the pages of a run's flow are in its Solution: `flows/sync` or `agents/support`."""
+    return f"agents/{slug.removeprefix(AGENT)}" if slug.startswith(AGENT) else f"flows/{slug}"
 
 
 def checked_name(text: str) -> str:

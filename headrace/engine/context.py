@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from headrace.base.data import Json
 from headrace.base.errors import Invalid, NotFound
-from headrace.base.names import digest
+from headrace.base.names import AGENT, digest
 from headrace.base.scrubbing import Scrubber
 from headrace.engine import callbacks
 from headrace.engine.expressions.env import Env, Evaluate
@@ -114,6 +114,13 @@ class StepContext:
         """For a step that `commits`. The run's row is locked."""
         assert self.setting.ledger.tx is not None
         return self.setting.ledger.tx
+
+    @property
+    def agents(self) -> tuple[str, ...]:
+        """The runs of the Agents that it works for, with its own if that is one."""
+        ledger = self.setting.ledger
+        own = (ledger.run.id,) if ledger.version.flow.startswith(AGENT) else ()
+        return ledger.context.agents + own
 
     @property
     def memory(self) -> Json:

@@ -99,6 +99,8 @@ class StepType(Declared):
     """For a step that mostly only computes: whether, given this config, it gives a coroutine."""
     live_now: bool = False
     """Whether `now()` is the present, whatever the flow's settings."""
+    hidden: bool = False
+    """Only for flows that Headrace writes itself: it is not listed, and the checker refuses it."""
 
     @cached_property
     def calls_out(self) -> bool:
@@ -116,7 +118,17 @@ _WHEN: Any = (
     Annotated[str | None, *over_trigger("formula")],
     Field(None, description="A test of `$.trigger` and `$.request`. If false, no run is made."),
 )
-_STEPS: dict[str, StepType] = {}
+HIDDEN_STEPS: dict[str, StepType] = {}
+
+
+class _Listed(dict[str, StepType]):
+    """Indexing also finds the hidden steps, so that a run of any flow can be read."""
+
+    def __missing__(self, name: str) -> StepType:
+        return HIDDEN_STEPS[name]
+
+
+_STEPS = _Listed()
 _TRIGGERS: dict[str, Declared] = {}
 
 
@@ -135,7 +147,7 @@ def step(**options: Any) -> Callable[[F], F]:
 
     def declare(run: F) -> F:
         declared = step_type(run, **options)
-        _STEPS[declared.type] = declared
+        (HIDDEN_STEPS if declared.hidden else _STEPS)[declared.type] = declared
         return run
 
     return declare

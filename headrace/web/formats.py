@@ -9,7 +9,8 @@ from markupsafe import Markup
 
 from headrace.base import data, times
 from headrace.base.data import Json
-from headrace.base.names import plural_path
+from headrace.base.names import flow_place, plural_path
+from headrace.engine.usage.amounts import dollars
 
 _SCRIPT_SAFE = {ord(c): f"\\u{ord(c):04x}" for c in "<>&"}
 
@@ -70,6 +71,8 @@ def script_json(value: Json) -> Markup:
 FILTERS: dict[str, Callable[..., object]] = {
     "iso": iso,
     "plural_path": plural_path,
+    "flow_place": flow_place,
+    "dollars": dollars,
     "duration": duration,
     "number": number,
     "counted": counted,

@@ -5,6 +5,7 @@ from typing import Annotated
 from litestar.di import NamedDependency, Provide
 from litestar.params import QueryParameter, SkipValidation
 
+from headrace.engine.agents.tables import Agent
 from headrace.engine.flows import drafts
 from headrace.engine.runs.listing import STATUSES, RunFilter
 from headrace.web.request import Call
@@ -13,7 +14,9 @@ _TIME = "ISO 8601, or a duration back from now such as 24h."
 
 
 async def flow_id_of(request: Call) -> str:
-    """Empty if the path names no flow."""
+    """Empty if the path names no flow or Agent."""
+    if agent := request.path_params.get("slug"):
+        return (await request.here.read(Agent, agent)).flow_id
     slug = request.path_params.get("flow")
     return (await drafts.get_flow(request.here, slug)).id if slug else ""
 

@@ -9,12 +9,14 @@ from headrace.base.names import plural_path
 from headrace.engine.expressions.templates import templates_in
 from tests.support.api import ok
 from tests.support.calls import respond
+from tests.support.connections import connect
 
 
 def connection_settings(kind, url, secret):
     """`url` is a receiver's. Only the kinds that speak HTTP get an answer from it."""
     place, login = url.removeprefix("http://"), {"username": "ann", "password": secret}
     special = {
+        "ai": {"api_key": secret, "model": "small"},
         "http": {"auth": {"type": "bearer", "token": secret}},
         "postgres": {"url": f"postgresql://{place}/shop", "auth": login},
         "smtp": {"url": f"smtp://{place}", "sender": "a@example.com", "auth": login},
@@ -33,6 +35,10 @@ def make(api, hint, slug, url, secret):
     """A resource that a field with this Hint can name."""
     if hint.names == "flow":
         return api.publish({"say": respond(1)}, slug=slug)
+    if hint.names == "agent":
+        connect(api, url, slug=f"{slug}-models", kind="ai", api_key=secret, model="small")
+        ok(api.put(f"{api.s}/agents/{slug}", json={"name": slug, "connection": f"{slug}-models"}))
+        return ok(api.post(f"{api.s}/agents/{slug}/publish"))
     if hint.names == "file store":
         return stocked(api, slug)
     settings = {"kind": "slack", "token": secret, "url": url} if hint.names == "bot" else {}

@@ -4,7 +4,7 @@ from itertools import groupby
 from typing import Any
 
 from anthropic import AsyncAnthropic, omit
-from anthropic.types import MessageParam, ToolParam
+from anthropic.types import ToolParam
 
 from headrace.engine.ai import schemas
 from headrace.engine.ai.line import Line, plain, tokens_of
@@ -36,7 +36,7 @@ def _blocks(message: Message) -> list[Any]:
     return [*thoughts, *text, *calls]
 
 
-def _turns(messages: list[Message]) -> list[MessageParam]:
+def _turns(messages: list[Message]) -> list[Any]:
     """The results of one turn's calls go in one message."""
     return [
         {

@@ -10,6 +10,7 @@ from headrace.base.errors import Refusal
 from headrace.engine.ai import schemas
 from headrace.engine.ai.messages import Question, Reply, Said
 from headrace.engine.outcomes import StepError
+from headrace.engine.usage import limits
 from headrace.engine.usage.metering import Charge, Meter
 from headrace.tenants.connections.declare import Lent
 from headrace.tenants.connections.kinds.ai import Ai, error_in
@@ -51,7 +52,11 @@ async def ask(lent: Lent[Ai], question: Question, charge: Charge) -> Reply:
         question = replace(question, system=system)
     # An SDK takes a second to import, which would hold up every other run.
     converse, line_to = await asyncio.to_thread(_protocol, lent.settings.protocol)
-    line, meter = line_to(lent), Meter(lent.scope, charge, model, lent.settings.price_of(model))
+    price, limit = lent.settings.price_of(model), await limits.admit(lent.scope, charge.agents)
+    if limit and not price:
+        message = f"{limit} needs a price for '{model}' on the Connection '{lent.slug}'."
+        raise StepError("ai_price_unknown", message)
+    line, meter = line_to(lent), Meter(lent.scope, charge, model, price)
     said: Said | None = None
     await meter.begin()
     try:
@@ -66,7 +71,11 @@ async def ask(lent: Lent[Ai], question: Question, charge: Charge) -> Reply:
         elif not _may_be_billed(line):
             await asyncio.shield(meter.take_back())
     assert said is not None
-    return _judged(said, question, Reply(said.message, None, meter.usage), lent)
+    reply = Reply(said.message, None, meter.usage)
+    if limit and not said.tokens and price and (price.input or price.output):
+        message = f"{limit} cannot be kept, because the server does not say what a call used."
+        raise StepError("ai_price_unknown", message, reply.output())
+    return _judged(said, question, reply, lent)
 
 
 def _may_be_billed(line: "Line") -> bool:

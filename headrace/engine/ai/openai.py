@@ -100,7 +100,7 @@ async def converse(line: Line, model: str, question: Question) -> Said:
     }
     if message.calls and (reasoning or signed):
         message.thoughts = {"message": reasoning, "calls": signed}
-    ending = "refused" if said.refusal else _ENDINGS.get(choice.finish_reason, "finished")
+    ending: Any = "refused" if said.refusal else _ENDINGS.get(choice.finish_reason, "finished")
     if not usage:
         return Said(message, ending, None)
     cached = usage.prompt_tokens_details and usage.prompt_tokens_details.cached_tokens

@@ -11,4 +11,6 @@ from headrace.tenants.connections.kinds.ai import Ai
 
 async def ask_in(run: StepContext, lent: Lent[Ai], question: Question) -> Reply:
     await calls.wait_turn(run, lent, lent.settings.rate_limit)
-    return await ask(lent, question, Charge(run.setting.ledger.version.flow))
+    ledger = run.setting.ledger
+    charge = Charge(ledger.version.flow, ledger.context.launchpad or "", run.agents)
+    return await ask(lent, question, charge)

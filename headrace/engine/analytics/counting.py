@@ -16,6 +16,7 @@ from headrace.engine.analytics.figures import (
 )
 from headrace.engine.outcomes import ENDED
 from headrace.engine.runs.record import decode_failure
+from headrace.engine.usage import counting as usage
 from headrace.tenants.database import Executor, Row, Sql
 from headrace.tenants.platform import Platform
 
@@ -36,7 +37,7 @@ WITH taken AS (
 )
 SELECT r.id::text, version_id::text, trigger, status, attempt, date_part('epoch', queued_at),
        date_part('epoch', started_at - queued_at), date_part('epoch', ended_at - started_at),
-       error, progress
+       error, progress, launchpad_id::text, unresolved
 FROM (SELECT DISTINCT id FROM taken) t LEFT JOIN LATERAL
      (SELECT * FROM runs WHERE id = t.id OFFSET 0) r ON true
 """)
@@ -96,27 +97,28 @@ async def count_some(platform: Platform) -> bool:
 
 async def _changes(on: Executor, rows: list[Row], versions: dict[str, Row], now: float) -> Changes:
     """A run that ends a second time is counted in place of its first ending."""
-    endings, again, remembered = [], [], []
-    for run_id, version_id, _, status, attempt, queued_at, wait, duration, error, progress in rows:
+    endings, remembered = [], []
+    for run_id, version_id, _, status, attempt, queued_at, wait, duration, *rest in rows:
+        error, progress, launchpad, unresolved = rest
         _, flow_id, _, number = versions[version_id]
-        may_change = status != "success" or attempt > 1
-        if may_change:
-            again.append(run_id)
+        may_change = status != "success" or attempt > 1 or unresolved
         if status and number is not None:
             tally = decode_tallied(progress).tally if progress else {}
             failure = error and decode_failure(error)
             ending = Ending(run_id, queued_at, wait or 0, duration or 0, status, failure, tally)
+            ending.launchpad = launchpad
             endings.append((flow_id, ending))
             if may_change:
                 remembered.append((run_id, flow_id, data.encode(ending)))
     changes: Changes = defaultdict(Figures)
-    if again:
-        before = await _FORGET.all(on, ids=again)
-        _spread(changes, ((flow_id, decode_ending(raw)) for flow_id, raw in before), -1, now)
+    forgotten = await _FORGET.all(on, ids=[row[0] for row in rows])
+    before = [(flow_id, decode_ending(raw)) for flow_id, raw in forgotten]
     if remembered:
         ids, flows, encoded = zip(*remembered, strict=True)
         await _REMEMBER.all(on, ids=ids, flows=flows, endings=encoded)
-    _spread(changes, endings, 1, now)
+    for sign, counted in ((-1, before), (1, endings)):
+        _spread(changes, counted, sign, now)
+        await usage.count(on, counted, sign)
     return changes
 
 

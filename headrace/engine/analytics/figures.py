@@ -31,6 +31,7 @@ class Ending(Struct, array_like=True, gc=False):
     status: str
     error: Failure | None
     tally: dict[str, Counts]
+    launchpad: str | None = None
 
 
 class _Tallied(Struct, gc=False):

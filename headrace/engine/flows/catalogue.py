@@ -6,7 +6,15 @@ from functools import cache
 from pydantic import BaseModel, ValidationError
 
 from headrace.base.data import Json
-from headrace.engine.declare import GROUPS, Declared, Raw, StepType, step_types, trigger_types
+from headrace.engine.declare import (
+    GROUPS,
+    HIDDEN_STEPS,
+    Declared,
+    Raw,
+    StepType,
+    step_types,
+    trigger_types,
+)
 from headrace.engine.expressions.library import functions
 from headrace.engine.flows.document import Policy
 
@@ -63,7 +71,8 @@ def boxes_in(document: Json) -> Iterator[tuple[str, Declared | None, dict[str, J
     ).items():
         kinds: Mapping[str, Declared] = trigger_types() if name == "trigger" else step_types()
         box = object_or_empty(given)
-        yield name, kinds.get(str(box.get("type"))), box
+        named = str(box.get("type"))
+        yield name, kinds.get(named) or HIDDEN_STEPS.get(named), box
 
 
 def config_of(box: dict[str, Json]) -> Raw:

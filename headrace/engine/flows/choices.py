@@ -3,6 +3,7 @@
 from sqlmodel import select
 
 from headrace.base.errors import Invalid
+from headrace.base.names import AGENT
 from headrace.engine.declare import step_types, trigger_types
 from headrace.tenants.columns import Resource
 from headrace.tenants.scope import Scope
@@ -11,7 +12,8 @@ from headrace.tenants.scope import Scope
 async def choices_of(scope: Scope, kind: str) -> list[dict[str, str]]:
     """The slug, name and type of each, by name. The slug stands in for what it has not."""
     declared = [*step_types().values(), *trigger_types().values()]
-    if not kind or not any(hint.names == kind for each in declared for hint in each.hints.values()):
+    named = {hint.names for each in declared for hint in each.hints.values()} | {"saved query"}
+    if not kind or kind not in named:
         raise Invalid(f"No field names a {kind[:80]!r}.", "unknown_kind")
     table = Resource.of_kind(kind)
     query = select(
@@ -20,4 +22,5 @@ async def choices_of(scope: Scope, kind: str) -> list[dict[str, str]]:
     async with scope.session() as session:
         rows = await session.exec(query.where(table.solution_id == scope.solution.id))
     found = [{"slug": slug, "name": name or slug, "type": its} for slug, name, its in rows]
+    found = [each for each in found if not each["slug"].startswith(AGENT)]
     return sorted(found, key=lambda each: each["name"].casefold())

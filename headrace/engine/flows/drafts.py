@@ -4,11 +4,12 @@ import secrets
 
 from sqlalchemy.exc import IntegrityError
 from sqlmodel import col, text
+from sqlmodel.ext.asyncio.session import AsyncSession
 
 from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Conflict, Invalid
-from headrace.base.names import checked_name, checked_slug
+from headrace.base.names import AGENT, checked_name, checked_slug
 from headrace.engine.flows.links import check_within
 from headrace.engine.flows.listing import glances
 from headrace.engine.flows.problems import Problem
@@ -33,6 +34,18 @@ def new_hook_secret(scope: Scope) -> bytes:
     return scope.platform.cipher.seal(f"whsec_{secrets.token_hex(24)}")
 
 
+def new_flow(scope: Scope, slug: str) -> Flow:
+    return Flow(
+        solution_id=scope.solution.id,
+        slug=slug,
+        name="",
+        name_key="",
+        draft=b"",
+        hook_address=secrets.token_urlsafe(24),
+        hook_secret=new_hook_secret(scope),
+    )
+
+
 async def get_flow(scope: Scope, slug: str) -> Flow:
     async with scope.session() as session:
         return await scope.load(session, Flow, slug)
@@ -42,6 +55,7 @@ async def list_flows(
     scope: Scope, after: str = "", limit: int | None = None, label: str = ""
 ) -> list[Flow]:
     query = scope.select(Flow).where(Flow.slug > after).order_by(col(Flow.slug)).limit(limit)
+    query = query.where(~col(Flow.slug).startswith(AGENT))
     if label:
         labelled = [each.id for each in await glances(scope) if label in each.labels]
         query = query.where(col(Flow.id).in_(labelled))
@@ -58,15 +72,7 @@ async def save_draft(
     try:
         async with scope.session() as session:
             problems = await check_within(scope, session, slug, document)
-            flow = await scope.find(session, Flow, slug, lock=True) or Flow(
-                solution_id=scope.solution.id,
-                slug=slug,
-                name="",
-                name_key="",
-                draft=b"",
-                hook_address=secrets.token_urlsafe(24),
-                hook_secret=new_hook_secret(scope),
-            )
+            flow = await scope.find(session, Flow, slug, lock=True) or new_flow(scope, slug)
             if revision not in (None, flow.revision):
                 message = f"The draft has changed since you loaded it ({flow.edited_by} saved it)."
                 raise Conflict(message, "stale_draft", revision=flow.revision)
@@ -95,13 +101,17 @@ async def delete_flow(scope: Scope, slug: str) -> None:
         flow = await scope.load(session, Flow, slug, lock=True)
         await refuse_if_used(scope, session, flow)
         await refuse_deletion(session, flow)
-        connection = await session.connection()
-        count, parent = (await connection.execute(_OPEN_RUNS, {"id": flow.id})).one()
-        if count:
-            message = f"The flow has {count} open run(s). Let them end, or cancel them."
-            raise Conflict(message, "open_runs")
-        if parent:
-            message = f"The open run {parent} has called this flow. Let it end, or cancel it."
-            raise Conflict(message, "open_runs")
-        await connection.execute(_DELETE_RUNS, {"id": flow.id})
-        await session.delete(flow)
+        await remove(session, flow, "flow")
+
+
+async def remove(session: AsyncSession, flow: Flow, called: str) -> None:
+    connection = await session.connection()
+    count, parent = (await connection.execute(_OPEN_RUNS, {"id": flow.id})).one()
+    if count:
+        message = f"The {called} has {count} open run(s). Let them end, or cancel them."
+        raise Conflict(message, "open_runs")
+    if parent:
+        message = f"The open run {parent} has called this {called}. Let it end, or cancel it."
+        raise Conflict(message, "open_runs")
+    await connection.execute(_DELETE_RUNS, {"id": flow.id})
+    await session.delete(flow)

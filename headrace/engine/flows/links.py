@@ -9,8 +9,8 @@ from sqlmodel.ext.asyncio.session import AsyncSession
 
 from headrace.base import data
 from headrace.base.data import Json
-from headrace.base.names import suggest
-from headrace.engine.declare import step_types, trigger_types
+from headrace.base.names import AGENT, suggest
+from headrace.engine.declare import HIDDEN_STEPS, step_types, trigger_types
 from headrace.engine.flows.checker import check, salvage
 from headrace.engine.flows.document import MAX_STEPS, MAX_SUBFLOW_DEPTH, Document
 from headrace.engine.flows.problems import Problem, error, warning
@@ -38,6 +38,7 @@ def links_of(document: Document) -> Iterator[Link]:
         yield Link("notification group", group, None, "settings.notify.groups")
     for name, box in [("trigger", document.trigger), *document.steps.items()]:
         declared = (trigger_types() if name == "trigger" else step_types()).get(box.type)
+        declared = declared or HIDDEN_STEPS.get(box.type)
         if declared is None or not getattr(box, "active", True):
             continue
         for field, hint in declared.hints.items():
@@ -56,12 +57,23 @@ async def check_within(
     if type(steps := raw.get("steps")) is dict and len(steps) > MAX_STEPS:
         return problems
     document = salvage(raw)[0]
+    problems += await check_links(scope, session, slug, document)
+    problems += await check_variables(scope, session, document)
+    problems += await check_actions(scope, session, document)
+    problems += _own_gateway_calls(scope, document)
+    return sorted(problems, key=lambda problem: problem.severity)
+
+
+async def check_links(
+    scope: Scope, session: AsyncSession, slug: str, document: Document
+) -> list[Problem]:
+    problems = []
     links, known = list(links_of(document)), {}
     for kind in {link.kind for link in links}:
         table = Resource.of_kind(kind)
         slugs = select(table.slug, getattr(table, "type", table.slug))
         found = await session.exec(slugs.where(table.solution_id == scope.solution.id))
-        known[kind] = dict(found.all())
+        known[kind] = {name: its for name, its in found if not name.startswith(AGENT)}
     for link in links:
         if link.slug not in known[link.kind]:
             hint = suggest(link.slug, known[link.kind])
@@ -72,12 +84,9 @@ async def check_within(
                 f"'{link.slug}' is of the kind {actual}; this needs {' or '.join(link.types)}."
             )
             problems.append(error("wrong_kind", link.step, link.field, message))
-    problems += await check_variables(scope, session, document)
-    problems += await check_actions(scope, session, document)
-    problems += _own_gateway_calls(scope, document)
     if calls := [link for link in links if link.calls and link.slug in known[link.kind]]:
         problems += await _check_calls(scope, session, slug, document, calls)
-    return sorted(problems, key=lambda problem: problem.severity)
+    return problems
 
 
 def _own_gateway_calls(scope: Scope, document: Document) -> Iterator[Problem]:

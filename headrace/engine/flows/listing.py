@@ -5,15 +5,16 @@ from dataclasses import dataclass
 import msgspec
 
 from headrace.base.data import Json
+from headrace.base.names import AGENT
 from headrace.engine.runs.reading import STATUS
 from headrace.engine.runs.scans import newest_of
 from headrace.tenants.database import Row, Sql
 from headrace.tenants.scope import Scope
 
-_FLOWS = Sql("""
+_FLOWS = Sql(f"""
 SELECT f.*, v.number, v.document <> f.draft AS differs
 FROM flows f LEFT JOIN flow_versions v ON v.id = f.deployed_id
-WHERE f.solution_id = :solution_id ORDER BY f.name_key
+WHERE f.solution_id = :solution_id AND NOT starts_with(f.slug, '{AGENT}') ORDER BY f.name_key
 """)
 _LAST_RUNS = Sql(f"""
 SELECT r.flow_id, r.id, {STATUS} AS status, r.queued_at

@@ -63,6 +63,13 @@ def _freeze(scope: Scope, flow: Flow, document: bytes, number: int | None) -> Fl
     )
 
 
+async def next_version(scope: Scope, session: AsyncSession, flow: Flow) -> FlowVersion:
+    latest = select(func.max(FlowVersion.number)).where(FlowVersion.flow_id == flow.id)
+    version = _freeze(scope, flow, flow.draft, ((await session.exec(latest)).one() or 0) + 1)
+    session.add(version)
+    return version
+
+
 async def publish(
     scope: Scope, slug: str, revision: int | None = None
 ) -> tuple[FlowVersion, list[Problem]]:
@@ -71,26 +78,27 @@ async def publish(
         if revision not in (None, flow.revision):
             raise Conflict("The draft has changed since you looked at it.", "stale_draft")
         problems = await _sound(scope, session, flow, data.decode(flow.draft), "published")
-        latest = select(func.max(FlowVersion.number)).where(FlowVersion.flow_id == flow.id)
-        version = _freeze(scope, flow, flow.draft, ((await session.exec(latest)).one() or 0) + 1)
-        session.add(version)
+        version = await next_version(scope, session, flow)
         await _deploy(scope, session, flow, version)
     return version, problems
 
 
 async def freeze_for_test(scope: Scope, flow: Flow, document: dict[str, Json]) -> str:
     """Gives the id of an unnumbered version with this content."""
-    encoded = data.encode(document)
+    async with scope.session() as session:
+        await _sound(scope, session, flow, document, "tested")
+        return await unnumbered(scope, session, flow, data.encode(document))
+
+
+async def unnumbered(scope: Scope, session: AsyncSession, flow: Flow, encoded: bytes) -> str:
     same = select(FlowVersion.id).where(
         FlowVersion.flow_id == flow.id,
         col(FlowVersion.number).is_(None),
         FlowVersion.document == encoded,
     )
-    async with scope.session() as session:
-        await _sound(scope, session, flow, document, "tested")
-        if found := (await session.exec(same)).first():
-            return found
-        session.add(version := _freeze(scope, flow, encoded, None))
+    if found := (await session.exec(same)).first():
+        return found
+    session.add(version := _freeze(scope, flow, encoded, None))
     return version.id
 
 

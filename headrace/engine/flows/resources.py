@@ -9,6 +9,7 @@ from sqlmodel.ext.asyncio.session import AsyncSession
 from typing_extensions import TypedDict
 
 from headrace.base.errors import Conflict
+from headrace.base.names import AGENT
 from headrace.engine.flows.tables import Flow, FlowLink
 from headrace.tenants.columns import Resource
 from headrace.tenants.scope import R, Scope
@@ -37,7 +38,8 @@ async def with_users(scope: Scope, session: AsyncSession, found: Sequence[R]) ->
     for user, query in queries.items():
         for named_slug, slug in sorted(await session.exec(query), key=lambda row: row[1]):
             if named_slug in users and (user, slug) != (kind, named_slug):
-                users[named_slug].append(UsedBy(kind=user, slug=slug))
+                by = "agent" if slug.startswith(AGENT) else user
+                users[named_slug].append(UsedBy(kind=by, slug=slug.removeprefix(AGENT)))
     return [(resource, users[resource.slug]) for resource in found]
 
 

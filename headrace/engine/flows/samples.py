@@ -1,5 +1,6 @@
 """The data that a step would see, taken from earlier runs and pinned outputs."""
 
+import re
 from contextlib import aclosing, suppress
 from dataclasses import dataclass, field
 from graphlib import CycleError
@@ -7,6 +8,7 @@ from itertools import islice
 
 from pydantic import Field, ValidationError
 
+from headrace.base import data
 from headrace.base.data import Json, decode
 from headrace.base.errors import NotFound, Refusal
 from headrace.engine.declare import step_types, trigger_types
@@ -187,6 +189,22 @@ def expected(sample: Sample, name: str) -> Json:
     kind = step_types().get(sample.document.steps[name].type)
     known = kind.output_schema.get("properties", ()) if kind else ()
     return dict.fromkeys(("item", "index") if name in sample.repeating else known)
+
+
+_TRIGGER_PATH = re.compile(r"\$\.trigger((?:\.[^\W\d]\w*(?:-\w+)*){1,10})")
+
+
+def fields_read(document: Json) -> Json:
+    """A payload to fill in: the fields that the flow reads, each null."""
+    sample: dict[str, Json] = {}
+    for path in _TRIGGER_PATH.findall(data.encode(document).decode())[:200]:
+        *above, last = path[1:].split(".")
+        place = sample
+        for key in above:
+            place[key] = place.get(key) or {}
+            place = place[key]
+        place.setdefault(last, None)
+    return sample
 
 
 def _expected_payload(trigger: Trigger) -> Json:

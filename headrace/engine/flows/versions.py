@@ -8,7 +8,7 @@ from cachetools import LRUCache
 from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Conflict, NotFound
-from headrace.base.names import is_slug
+from headrace.base.names import AGENT, is_slug
 from headrace.engine.declare import trigger_types
 from headrace.engine.flows.document import Document
 from headrace.engine.flows.graph import Graph
@@ -98,7 +98,8 @@ class Versions:
 
     async def deployed(self, scope: Scope, slug: str) -> Target:
         pool, within = self._platform.db.pool, scope.solution.id
-        row = await _DEPLOYED.first(pool, solution_id=within, slug=slug) if is_slug(slug) else None
+        named = is_slug(slug.removeprefix(AGENT))
+        row = await _DEPLOYED.first(pool, solution_id=within, slug=slug) if named else None
         if row is None:
             raise NotFound(f"There is no flow {slug[:80]!r} in this Solution.")
         if row["deployed_id"] is None:

@@ -67,9 +67,16 @@ def _schema(field: Input) -> dict[str, Json]:
     return schema | {key: value for key, value in more.items() if value is not None}
 
 
+def schema_of_inputs(inputs: list[Input]) -> dict[str, Json]:
+    required = [each.name for each in inputs if each.required and each.default in (None, [])]
+    members = {each.name: _schema(each) for each in inputs}
+    return {"type": "object", "properties": members, "required": required}
+
+
 def _operation(slug: str, definition: Definition, version: Version) -> Json:
     document, inputs = version.graph.document, inputs_of(version.trigger)
-    required = [each.name for each in inputs if each.required and each.default in (None, [])]
+    whole = schema_of_inputs(inputs)
+    schemas, required = whole["properties"], whole["required"]
     parameters: list[Json] = [
         {"name": name, "in": "path", "required": True, "schema": _TEXT}
         for name in definition.parameters
@@ -80,14 +87,13 @@ def _operation(slug: str, definition: Definition, version: Version) -> Json:
         "description": definition.description or document.description,
         "responses": _RESPONSES,
     }
-    schemas = {each.name: _schema(each) for each in inputs}
     if definition.method == "GET":
         parameters += [
             {"name": name, "in": "query", "required": name in required, "schema": schema}
             for name, schema in schemas.items()
         ]
     else:
-        body = {"type": "object", "properties": schemas, "required": required} if inputs else {}
+        body = whole if inputs else {}
         content = {"application/json": {"schema": body}}
         operation["requestBody"] = {"required": bool(required), "content": content}
     return operation | {"parameters": parameters + _COMMON}

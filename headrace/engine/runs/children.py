@@ -46,6 +46,8 @@ class Child:
     unresolved: int = 0
     in_doubt: bool = False
     """Whether it has an unresolved write, or was stopped by one of its own child's."""
+    code: str = ""
+    """Its error's."""
 
     @property
     def open(self) -> bool:
@@ -64,7 +66,8 @@ class Child:
         cause = ": ".join(filter(None, [run.error.step, run.error.message])) if run.error else ""
         in_doubt = bool(run.unresolved or (run.error and run.error.code == "outcome_unknown"))
         output = run.response and run.response.body
-        return cls(step, run.id, run.status, output, cause, run.unresolved, in_doubt)
+        code = run.error.code if run.error else ""
+        return cls(step, run.id, run.status, output, cause, run.unresolved, in_doubt, code)
 
     @classmethod
     async def start(cls, step: StepContext, slug: str, payload: Json, awaited: bool) -> "Child":
@@ -76,8 +79,16 @@ class Child:
         if awaited and target.version.graph.run_key:
             message = f"'{slug}' is ordered or debounced, so it cannot be waited for."
             raise StepError("keyed_flow", message)
-        depth = parent.context.subflows + 1
+        return await cls.start_on(step, target, payload, awaited, deeper=1)
+
+    @classmethod
+    async def start_on(
+        cls, step: StepContext, target: Target, payload: Json, awaited: bool, deeper: int
+    ) -> "Child":
+        parent = step.setting.ledger
+        depth = parent.context.subflows + deeper
         context = replace(parent.context, request=None, mocks={}, subflows=depth, awaited=awaited)
+        context.agents = step.agents
         launch = Launch("subflow", payload, context, parent_id=parent.run.id)
         child_id = await enqueue(step.engine, step.tx, target, launch)
         await signals.put(step.tx, parent.run.id, _note(step), child_id)

@@ -20,6 +20,8 @@ class Context(Struct, omit_defaults=True):
     """How many Subflow steps lie between it and the run that began the chain."""
     awaited: bool = False
     """Whether its parent's Subflow step waits for it."""
+    agents: tuple[str, ...] = ()
+    """The runs of the Agents that it works for, outermost first."""
     repeats: int = 0
     """How many runs went before it under `repeat_until_stopped`."""
     test: bool = False

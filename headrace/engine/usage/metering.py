@@ -5,19 +5,24 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from headrace.engine.ai.messages import Tokens, Usage
+from headrace.engine.usage.amounts import tidy
 from headrace.tenants.connections.kinds.ai import Price
 from headrace.tenants.database import Sql
 from headrace.tenants.scope import Scope
 
 DAY = 86400
 
-_SUMS = ("calls", "uncounted", "unpriced", "input_tokens", "output_tokens", "cost")
+AI_SUMS = ("calls", "uncounted", "unpriced", "input_tokens", "output_tokens", "cost")
 _ADD = Sql(f"""
+WITH agents AS (
+    UPDATE agent_accounts SET {", ".join(f"{name} = {name} + :{name}" for name in AI_SUMS)}
+    WHERE run_id = ANY(:agents::uuid[])
+)
 INSERT INTO ai_usage AS u
-    (solution_id, day, subject, launchpad, model, tenant_id, {", ".join(_SUMS)})
-VALUES (:solution_id, :day, :subject, :launchpad, :model, :tenant_id, :{", :".join(_SUMS)})
+    (solution_id, day, subject, launchpad, model, tenant_id, {", ".join(AI_SUMS)})
+VALUES (:solution_id, :day, :subject, :launchpad, :model, :tenant_id, :{", :".join(AI_SUMS)})
 ON CONFLICT (solution_id, day, subject, launchpad, model)
-DO UPDATE SET {", ".join(f"{name} = u.{name} + excluded.{name}" for name in _SUMS)}
+DO UPDATE SET {", ".join(f"{name} = u.{name} + excluded.{name}" for name in AI_SUMS)}
 """)
 
 
@@ -27,14 +32,11 @@ class Charge:
 
     subject: str
     launchpad: str = ""
+    agents: tuple[str, ...] = ()
+    """The runs of the Agents whose spend it counts towards."""
 
 
 BUILDER = Charge("builder:")
-
-
-def tidy(amount: Decimal) -> Decimal:
-    """Without zeros at the end, or an exponent."""
-    return Decimal(f"{amount.normalize():f}")
 
 
 def cost_of(tokens: Tokens, price: Price) -> Decimal:
@@ -53,6 +55,7 @@ class Meter:
             "subject": charge.subject,
             "launchpad": charge.launchpad,
             "model": model,
+            "agents": charge.agents,
         }
         self.usage = Usage(input_tokens=None, output_tokens=None, cost=None)
 
@@ -76,5 +79,5 @@ class Meter:
 
     async def _add(self, **amounts: int | Decimal) -> None:
         await _ADD.using(
-            self._scope.platform.db.pool, dict.fromkeys(_SUMS, 0) | self._key | amounts
+            self._scope.platform.db.pool, dict.fromkeys(AI_SUMS, 0) | self._key | amounts
         )

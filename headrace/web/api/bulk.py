@@ -10,6 +10,7 @@ from headrace.engine.runs.listing import RunFilter
 from headrace.tenants import audit
 from headrace.web.answers import Answer, answer
 from headrace.web.api.flows import F
+from headrace.web.api.runs import A
 from headrace.web.api.solutions import S
 from headrace.web.guard import needs
 from headrace.web.request import Call
@@ -40,7 +41,7 @@ class BulkFields(Config):
 
 
 @post(
-    [F + "/runs/bulk", S + "/runs/bulk"],
+    [F + "/runs/bulk", A + "/runs/bulk", S + "/runs/bulk"],
     opt=needs("operator"),
     status_code=200,
     takes=BulkFields,

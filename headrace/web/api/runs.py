@@ -24,6 +24,7 @@ from headrace.web.request import Call, wait_seconds
 from headrace.web.run_filter import FILTER, Wanted
 
 R = "/runs/{run_id:str}"
+A = S + "/agents/{slug:str}"
 
 
 class TestRequest(Config):
@@ -44,7 +45,7 @@ class TestFields(Config):
     """For a step's id, the output to use in its place."""
 
 
-def _started(run: Run, wait: float) -> Answer:
+def started(run: Run, wait: float) -> Answer:
     return answer(run.public(), 200 if wait and not run.open else 202)
 
 
@@ -53,7 +54,7 @@ async def start_run(request: Call, flow: FromPath[str], wait: Wait = 0) -> Answe
     """Run the deployed version with the body as its payload. Honours Idempotency-Key."""
     key, patience = request.headers.get("idempotency-key"), Patience(wait_seconds(wait))
     launch = Launch("manual", await request.payload(), by_hand(request.here), key)
-    return _started(
+    return started(
         await starting.run_flow(request.engine, request.here, flow, launch, patience), wait
     )
 
@@ -65,10 +66,15 @@ async def test_draft(request: Call, flow: FromPath[str], wait: Wait = 0) -> Answ
     context = by_hand(here, mocks=fields.mocks, request=fields.request and fields.request.seen())
     launch = Launch("test", fields.payload, context)
     found, patience = await drafts.get_flow(here, flow), Patience(wait_seconds(wait))
-    return _started(await starting.run_draft(request.engine, here, found, launch, patience), wait)
+    return started(await starting.run_draft(request.engine, here, found, launch, patience), wait)
 
 
-@get([F + "/runs", S + "/runs"], opt=needs("viewer"), dependencies=FILTER, gives=Page[RunSummary])
+@get(
+    [F + "/runs", A + "/runs", S + "/runs"],
+    opt=needs("viewer"),
+    dependencies=FILTER,
+    gives=Page[RunSummary],
+)
 async def list_runs(
     request: Call, wanted: Wanted, cursor: Cursor = "", limit: Limit = 50
 ) -> Answer:

@@ -1,7 +1,6 @@
 """A flow's Overview tab."""
 
 import hmac
-import re
 import shlex
 from typing import Any
 
@@ -19,7 +18,7 @@ from headrace.engine.flows import publishing
 from headrace.engine.flows.catalogue import previews_of
 from headrace.engine.flows.changes import compare
 from headrace.engine.flows.checker import check, salvage
-from headrace.engine.flows.samples import tested_payload
+from headrace.engine.flows.samples import fields_read, tested_payload
 from headrace.engine.inputs import BadInputs, Input, from_form
 from headrace.engine.runs import listing, starting
 from headrace.engine.runs.launch import Launch, by_hand
@@ -35,27 +34,13 @@ from headrace.web.rendering import Page, redirect, render
 from headrace.web.request import Call
 
 _RECENT = 6
-_TRIGGER_PATH = re.compile(r"\$\.trigger((?:\.[^\W\d]\w*(?:-\w+)*){1,10})")
-
-
-def _sample(document: Json) -> Json:
-    """A payload to fill in: the fields that the flow reads, each null."""
-    sample: dict[str, Json] = {}
-    for path in _TRIGGER_PATH.findall(data.encode(document).decode())[:200]:
-        *above, last = path[1:].split(".")
-        place = sample
-        for key in above:
-            place[key] = place.get(key) or {}
-            place = place[key]
-        place.setdefault(last, None)
-    return sample
 
 
 async def _context(request: Call, slug: str) -> dict[str, Any]:
     """The page is about what is deployed, and about the draft until something is."""
     frame = await flow_context(request, slug)
     raw = data.decode(frame["deployed"].document) if frame["deployed"] else frame["draft"]
-    sample = await tested_payload(request.here, frame["flow"].id) or _sample(raw)
+    sample = await tested_payload(request.here, frame["flow"].id) or fields_read(raw)
     return frame | {"raw": raw, "document": salvage(raw)[0], "sample": sample}
 
 

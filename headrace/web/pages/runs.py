@@ -7,6 +7,7 @@ from litestar import get
 from headrace.base.names import time_of
 from headrace.engine.runs import listing
 from headrace.web.answers import Cursor
+from headrace.web.api.agents import standing
 from headrace.web.guard import needs
 from headrace.web.navigation import FLOW, SOLUTION, nav
 from headrace.web.pages.flow_frame import flow_context
@@ -18,19 +19,24 @@ _PAGE = 50
 
 
 @get(
-    [SOLUTION + "/runs", FLOW + "/runs"],
+    [SOLUTION + "/runs", FLOW + "/runs", SOLUTION + "/agents/{slug:str}/runs"],
     opt=needs("viewer") | nav("Runs", "activity", "Monitoring", 10),
     dependencies=FILTER,
 )
 async def run_list(request: Call, wanted: Wanted, cursor: Cursor = "") -> Page:
     here, slug = request.here, request.path_params.get("flow")
     found, given = await listing.list_runs(here, wanted, _PAGE, cursor), wanted.given()
+    template, frame = "runs/of_solution.html", {}
+    if slug:
+        template, frame = "runs/of_flow.html", await flow_context(request, slug)
+    elif agent := request.path_params.get("slug"):
+        template, frame = "agents/runs.html", {"item": await standing(here, agent)}
     return render(
         request,
-        "runs/of_flow.html" if slug else "runs/of_solution.html",
-        **await flow_context(request, slug) if slug else {},
+        template,
+        **frame,
         runs=found.runs,
-        names=None if slug else await listing.flow_names(here),
+        names=None if frame else await listing.flow_names(here),
         wanted=wanted,
         choices=await listing.choices(here, wanted.flow_id),
         statuses=listing.STATUSES,

@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from alembic import op
 
-revision = "c73703a22698"
+revision = "06269ce5f040"
 down_revision = None
 
 
@@ -252,19 +252,34 @@ def upgrade() -> None:
         sa.UniqueConstraint("email", name=op.f("users_email_key")),
     )
     op.create_table(
+        "agent_accounts",
+        sa.Column("calls", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
+        sa.Column("uncounted", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
+        sa.Column("unpriced", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
+        sa.Column("input_tokens", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
+        sa.Column("output_tokens", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
+        sa.Column("cost", sa.Numeric(), server_default=sa.text("0"), nullable=False),
+        sa.Column("run_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("max_spend", sa.Numeric(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["run_id"], ["runs.id"], name=op.f("agent_accounts_run_id_fkey"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("run_id", name=op.f("agent_accounts_pkey")),
+    )
+    op.create_table(
         "ai_usage",
         sa.Column("solution_id", sa.Uuid(as_uuid=False), nullable=False),
         sa.Column("day", sa.DateTime(timezone=True), nullable=False),
         sa.Column("subject", sa.String(), nullable=False),
         sa.Column("launchpad", sa.String(), nullable=False),
         sa.Column("tenant_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("calls", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
+        sa.Column("uncounted", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
+        sa.Column("unpriced", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
+        sa.Column("input_tokens", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
+        sa.Column("output_tokens", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
+        sa.Column("cost", sa.Numeric(), server_default=sa.text("0"), nullable=False),
         sa.Column("model", sa.String(), nullable=False),
-        sa.Column("calls", sa.BigInteger(), nullable=False),
-        sa.Column("uncounted", sa.BigInteger(), nullable=False),
-        sa.Column("unpriced", sa.BigInteger(), nullable=False),
-        sa.Column("input_tokens", sa.BigInteger(), nullable=False),
-        sa.Column("output_tokens", sa.BigInteger(), nullable=False),
-        sa.Column("cost", sa.Numeric(), nullable=False),
         sa.ForeignKeyConstraint(
             ["tenant_id"], ["tenants.id"], name=op.f("ai_usage_tenant_id_fkey"), ondelete="CASCADE"
         ),
@@ -414,6 +429,22 @@ def upgrade() -> None:
     )
     op.create_index(
         op.f("production_failures_run_id_idx"), "production_failures", ["run_id"], unique=False
+    )
+    op.create_table(
+        "run_usage",
+        sa.Column("solution_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("day", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("subject", sa.String(), nullable=False),
+        sa.Column("launchpad", sa.String(), nullable=False),
+        sa.Column("tenant_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("runs", sa.BigInteger(), nullable=False),
+        sa.Column("steps", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["tenant_id"], ["tenants.id"], name=op.f("run_usage_tenant_id_fkey"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint(
+            "solution_id", "day", "subject", "launchpad", name=op.f("run_usage_pkey")
+        ),
     )
     op.create_table(
         "sign_ins",
@@ -933,6 +964,41 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("id", name=op.f("variables_pkey")),
         sa.UniqueConstraint("solution_id", "slug", name=op.f("variables_solution_id_slug_key")),
+    )
+    op.create_table(
+        "agents",
+        sa.Column("id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("solution_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("slug", sa.String(), nullable=False),
+        sa.Column(
+            "created_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("clock_now()"),
+            nullable=False,
+        ),
+        sa.Column("flow_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("draft", sa.LargeBinary(), nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.Column(
+            "edited_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("clock_now()"),
+            nullable=False,
+        ),
+        sa.Column("edited_by", sa.String(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["flow_id"], ["flows.id"], name=op.f("agents_flow_id_fkey"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["solution_id"],
+            ["solutions.id"],
+            name=op.f("agents_solution_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("agents_pkey")),
+        sa.UniqueConstraint("flow_id", name=op.f("agents_flow_id_key")),
+        sa.UniqueConstraint("solution_id", "slug", name=op.f("agents_solution_id_slug_key")),
     )
     op.create_table(
         "alert_bursts",

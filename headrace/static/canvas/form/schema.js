@@ -30,5 +30,5 @@ export const memberOf = (schema) =>
 export function labelOf(key, { title }) {
   if (title && title.toLowerCase() !== key.replaceAll("_", " ")) return title;
   const label = words(key.replace(/_ms$/, " (ms)"));
-  return label.replace(ABBREVIATIONS, (word) => word.toUpperCase()).replace(/^oauth2/i, "OAuth 2");
+  return label.replace(ABBREVIATIONS, (word) => word.toUpperCase()).replace(/^oauth2/i, "OAuth 2").replace(/^openai$/i, "OpenAI");
 }

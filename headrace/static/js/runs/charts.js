@@ -1,4 +1,4 @@
-/** The charts of the Analytics tab. Colours come from each chart's legend, and so from the CSS. */
+/** The charts of the Analytics tab and of Usage. Colours come from each chart's legend, and so from the CSS. */
 import uPlot from "../../vendor/uplot/uPlot.esm.js";
 
 const HEIGHT = 190;
@@ -14,6 +14,12 @@ function spoken(ms) {
   return `${Number((ms / size).toPrecision(3))} ${unit}`;
 }
 
+/** @param {number} amount */
+function dollars(amount) {
+  const digits = amount < 1 ? { maximumSignificantDigits: 3 } : {};
+  return amount.toLocaleString("en", { style: "currency", currency: "USD", ...digits });
+}
+
 /** Days are counted in UTC; shorter buckets are shown in the viewer's zone. */
 function timeFormats() {
   const day = { month: "short", day: "numeric" };
@@ -24,12 +30,13 @@ function timeFormats() {
 
 function draw(place) {
   const kind = place.dataset.chart;
-  const stacked = kind === "statuses";
+  const inDollars = place.dataset.unit === "dollars";
+  const stacked = kind === "statuses" || "unit" in place.dataset;
   const legend = [...place.parentElement.querySelectorAll("[data-series]")];
   const starts = report.series.map((bucket) => Date.parse(bucket.start) / 1000);
   const own = legend.map(({ dataset }) => report.series.map((bucket) => bucket[kind][dataset.series] ?? (stacked ? 0 : null)));
   const summed = own.map((_, index) => starts.map((_, at) => own.slice(0, index + 1).reduce((sum, row) => sum + row[at], 0) || null));
-  const words = stacked ? (count) => count.toLocaleString("en") : spoken;
+  const words = inDollars ? dollars : stacked ? (count) => count.toLocaleString("en") : spoken;
   const [tick, moment] = timeFormats();
   const colour = (element, pseudo, property) => () => getComputedStyle(element, pseudo)[property];
   const axis = { stroke: colour(place, null, "color"), font: "11px Inter, sans-serif", ticks: { show: false } };
@@ -64,11 +71,11 @@ function draw(place) {
       tzDate: report.width === DAY ? (seconds) => uPlot.tzDate(new Date(seconds * 1000), "UTC") : undefined,
       scales: {
         x: { range: (_, first, last) => [first - report.width / 2, last + report.width / 2] },
-        y: { range: (_, __, most) => [0, Math.max(1, most * 1.1)] },
+        y: { range: (_, __, most) => [0, Math.max(inDollars ? 1e-6 : 1, most * 1.1)] },
       },
       axes: [
         { ...axis, size: 32, space: 80, grid: { show: false }, ...wholeDays, values: (_, ticks) => ticks.map((each) => tick(each * 1000)) },
-        { ...axis, size: 60, space: 36, grid: { stroke: colour(place, null, "borderTopColor"), width: 1 }, values: (_, ticks) => ticks.map((each) => (stacked && each % 1 ? "" : words(each))) },
+        { ...axis, size: "unit" in place.dataset ? 76 : 60, space: 36, grid: { stroke: colour(place, null, "borderTopColor"), width: 1 }, values: (_, ticks) => ticks.map((each) => (stacked && !inDollars && each % 1 ? "" : words(each))) },
       ],
       series: [{}, ...series],
       hooks: { setCursor: [point] },
@@ -78,6 +85,7 @@ function draw(place) {
   );
   chart.over.append(tip);
   chart.over.addEventListener("click", () => {
+    if (!report.runs) return;
     const [since, until] = [0, report.width].map((after) => new Date((starts[chart.cursor.idx] + after) * 1000).toISOString());
     location.assign(`${report.runs}?${new URLSearchParams({ since, until })}`);
   });

@@ -44,9 +44,8 @@ export const selectNone = () => select(false);
 
 async function send(body) {
   const { tenant, solution } = document.body.dataset;
-  const flow = bar.dataset.flow && `/flows/${bar.dataset.flow}`;
   const request = { method: "POST", headers: { "x-headrace-tenant": tenant }, body: JSON.stringify(body) };
-  const response = await fetch(`/api/v1/solutions/${solution}${flow}/runs/bulk`, request).catch(() => {
+  const response = await fetch(`/api/v1/solutions/${solution}${bar.dataset.of}/runs/bulk`, request).catch(() => {
     throw new Error("The server cannot be reached.");
   });
   const answer = await response.json();

@@ -1,0 +1,133 @@
+"""Agents: the list, the editor with its try-it panel, versions, and a run as a conversation."""
+
+from litestar import get, post
+from litestar.params import FromPath, FromQuery
+
+from headrace.base import data
+from headrace.base.errors import Invalid
+from headrace.base.names import AGENT, free_slug
+from headrace.engine.agents import running, store
+from headrace.engine.agents.conversation import turns_of
+from headrace.engine.agents.definition import Definition
+from headrace.engine.agents.tables import Agent
+from headrace.engine.flows import publishing
+from headrace.engine.runs import listing, reading
+from headrace.engine.runs.listing import RunFilter
+from headrace.engine.runs.reading import Patience
+from headrace.engine.usage.limits import spent_by
+from headrace.web.api.agents import AGENTS, standing, version_shown
+from headrace.web.guard import needs
+from headrace.web.navigation import SOLUTION, nav
+from headrace.web.rendering import Page, redirect, render
+from headrace.web.request import Call, checked
+
+_ALL = SOLUTION + "/agents"
+_ONE = _ALL + "/{slug:str}"
+
+
+@get(_ALL, opt=needs("viewer") | nav("Agents", "brain-circuit", "Executors", 60))
+async def agent_list(request: Call) -> Page:
+    here = request.here
+    return render(
+        request,
+        "agents/list.html",
+        items=await AGENTS.list(here),
+        versions=await store.deployed_numbers(here),
+        connections=await store.ai_connections(here),
+    )
+
+
+@post(_ALL, opt=needs("builder"))
+async def create_agent(request: Call) -> Page:
+    here, typed = request.here, await request.typed()
+    definition = checked(Definition, {"name": typed["name"], "connection": typed["connection"]})
+    slug = free_slug(definition.name, [each["slug"] for each in await AGENTS.list(here)], "agent")
+    await store.save(here, slug, definition, revision=0)
+    return redirect(request, f"{here.path}/agents/{slug}")
+
+
+@get(_ONE, opt=needs("viewer"))
+async def agent_editor(request: Call, slug: FromPath[str]) -> Page:
+    item, connections = await standing(request.here, slug), await store.ai_connections(request.here)
+    return render(
+        request, "agents/editor.html", item=item, model=Definition, connections=connections
+    )
+
+
+async def _save(request: Call, slug: str) -> int:
+    """Trying and publishing also save, so they take what is on the page. Gives the revision."""
+    typed, before = await request.typed(), await request.here.read(Agent, slug)
+    definition = checked(Definition, data.parse(typed["definition"], "The form"))
+    seen = int(typed["revision"]) if typed["revision"].isdecimal() else before.revision
+    return await store.save(request.here, slug, definition, seen)
+
+
+@post(_ONE, opt=needs("builder"))
+async def save_agent(request: Call, slug: FromPath[str]) -> Page:
+    await _save(request, slug)
+    return redirect(request, f"{request.here.path}/agents/{slug}", "Saved.")
+
+
+@post(_ONE + "/publish", opt=needs("builder"))
+async def publish_agent(request: Call, slug: FromPath[str]) -> Page:
+    revision = await _save(request, slug)
+    try:
+        toast = f"Published version {await store.publish(request.here, slug, revision)}."
+    except Invalid:
+        toast = "Saved as a draft. It has problems, so it was not published."
+    return redirect(request, f"{request.here.path}/agents/{slug}", toast)
+
+
+@post(_ONE + "/try", opt=needs("builder"), status_code=200)
+async def try_agent(request: Call, slug: FromPath[str]) -> Page:
+    await _save(request, slug)
+    item, given, run = await standing(request.here, slug), (await request.typed())["input"], None
+    if not item["problems"]:
+        run = await running.try_draft(request.engine, request.here, slug, given, Patience())
+    return render(request, "agents/tried.html", item=item, run=run)
+
+
+@get(SOLUTION + "/runs/{run_id:str}/conversation", opt=needs("viewer"))
+async def conversation(
+    request: Call, run_id: FromPath[str], alone: FromQuery[bool] = False
+) -> Page:
+    """`alone`: away from the run's page, it says how the run stands and keeps itself fresh."""
+    here = request.here
+    run = await reading.get_run(here, run_id)
+    children = await listing.list_runs(here, RunFilter(parent=run.id, status="waiting"), 1)
+    return render(
+        request,
+        "agents/conversation.html",
+        run=run,
+        alone=alone,
+        given=(await reading.get_start(here, run_id))[0],
+        turns=await turns_of(here, run) if run.flow.startswith(AGENT) else [],
+        usage=await spent_by(here.platform.db.pool, run.id),
+        waiting=children.runs,
+    )
+
+
+@post(_ONE + "/delete", opt=needs("builder"))
+async def remove_agent(request: Call, slug: FromPath[str]) -> Page:
+    await AGENTS.delete(request.here, slug)
+    return redirect(request, f"{request.here.path}/agents", "Deleted.")
+
+
+@get([_ONE + "/versions", _ONE + "/versions/{number:int}"], opt=needs("viewer"))
+async def agent_versions(request: Call, slug: FromPath[str]) -> Page:
+    here = request.here
+    found = await publishing.list_versions(here, await store.flow_named(here, slug))
+    return render(
+        request,
+        "agents/versions.html",
+        item=await standing(here, slug),
+        versions=[*map(version_shown, found)],
+        opened=request.path_params.get("number"),
+    )
+
+
+@post(_ONE + "/versions/{number:int}/deploy", opt=needs("builder"))
+async def deploy_agent(request: Call, slug: FromPath[str], number: FromPath[int]) -> Page:
+    await store.deploy(request.here, slug, number)
+    address = f"{request.here.path}/agents/{slug}/versions"
+    return redirect(request, address, f"New runs use version {number}.")

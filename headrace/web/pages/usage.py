@@ -1,0 +1,59 @@
+"""The Usage page."""
+
+from datetime import timedelta
+
+from litestar import get
+
+from headrace.base.data import Json
+from headrace.engine.agents.store import ai_connections
+from headrace.engine.flows.resources import list_resources
+from headrace.engine.launchpads.tables import Launchpad
+from headrace.engine.runs.listing import flow_names
+from headrace.engine.usage.metering import BUILDER, DAY
+from headrace.web.answers import Answer
+from headrace.web.api.usage import REPORT, Asked, as_csv
+from headrace.web.guard import needs
+from headrace.web.navigation import SOLUTION, nav
+from headrace.web.rendering import Page, render
+from headrace.web.request import Call
+
+
+def _bucket(day: dict[str, Json]) -> dict[str, Json]:
+    return {
+        "start": day["day"],
+        "runs": {"amount": day["runs"]},
+        "steps": {"amount": day["steps"]},
+        "tokens": {"amount": day["input_tokens"], "more": day["output_tokens"]},
+        "cost": {"amount": day["known_cost"]},
+    }
+
+
+@get(
+    SOLUTION + "/usage",
+    opt=needs("viewer") | nav("Usage", "chart-column", "Manage", 10),
+    dependencies=REPORT,
+)
+async def usage_page(request: Call, report: Asked) -> Page:
+    here, usage = request.here, report.public()
+    today = here.platform.clock.after().date()
+    month = today.replace(day=1)
+    periods = {f"{days} days": (today - timedelta(days - 1), today) for days in (7, 30, 90)}
+    periods["This month"] = month, today
+    periods["Last month"] = (month - timedelta(1)).replace(day=1), month - timedelta(1)
+    return render(
+        request,
+        "usage/usage.html",
+        usage=usage,
+        charts={"series": [*map(_bucket, usage["days"])], "width": DAY},
+        periods=periods,
+        launchpads=[each for each, _ in await list_resources(here, Launchpad)],
+        launchpad=request.query_params.get("launchpad", ""),
+        names=await flow_names(here),
+        builder=BUILDER.subject,
+        connections=await ai_connections(here),
+    )
+
+
+@get(SOLUTION + "/usage.csv", opt=needs("viewer"), dependencies=REPORT)
+async def usage_file(report: Asked) -> Answer:
+    return as_csv(report)
