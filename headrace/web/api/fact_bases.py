@@ -149,7 +149,8 @@ async def import_fact_base_table(
     request: Call, slug: FromPath[str], table: FromPath[str]
 ) -> Answer:
     """Import the file in the body, making the table if need be. The query takes `format` (csv),
-    `key` (once for each column), `mode`, `delimiter`, `encoding`, `sheet` and `skip_rows`."""
+    `key` (once for each column), `mode`, `delimiter`, `encoding`, `sheet`, `skip_rows` and
+    `skip_last`."""
     given = request.query_params.dict()
     options = {
         name: each if name in ("key", "columns") else each[0] for name, each in given.items()

@@ -72,6 +72,7 @@ def test_a_csv_file_reads_the_same_however_it_was_saved(raw):
         ('Staff\nid,name\n007,Zoë\n0,"a, b"', "skip_rows", {"skip_rows": 1}),
         ('Staff,\n,\nid,name\n007,Zoë\n0,"a, b"', "skip_rows", {"skip_rows": 2}),
         ('id,name\n007,Zoë\n0,"a, b"\n2 rows', "skip_last", {"skip_last": 1}),
+        ('id,name\n007,Zoë\n0,"a, b"\nTotal:,2', "row of totals", {"skip_last": 1}),
         ("Staff\nid;name\n007;Zoë\n0;a, b", "skip_rows", {"skip_rows": 1}),
         ('id,name\n007,Zoë\n0,"a, b"'.encode("cp1252"), "'encoding'", {"encoding": "windows-1252"}),
     ],
@@ -88,6 +89,8 @@ def test_an_unclear_csv_file_is_refused_with_the_setting_that_reads_it(raw, caus
         ("a,b\n1,2,3", "a.csv", "Row 2 has '3' in column 3"),
         ('a,b\n1,"2\n3,4', "a.csv", "Row 2 has a quote that is not closed"),
         ("", "a.csv", "empty"),
+        ("\n", "a.yaml", "empty"),
+        (workbook(["a", "b", "c"], [1, 2, 3], [None, "Sum", 3]), "a.xlsx", "row of totals"),
         ("a,a\n1,2", "a.csv", "'a' twice"),
         ("a,b\n1,2", "a.xlsx", "not a sound xlsx"),
         (workbook(["a"]), "a.csv", "zip or xlsx"),
@@ -214,3 +217,8 @@ def test_a_table_too_large_for_an_output_comes_in_batches():
 def test_a_workbook_is_not_written_under_the_name_of_another_format(name):
     with pytest.raises(Refusal, match="End the name with"):
         written(PEOPLE, name)
+
+
+def test_a_last_row_that_looks_like_totals_can_be_kept():
+    assert read("firm,n\nShell,1\nTotal,2", skip_last=0)[1] == {"firm": "Total", "n": "2"}
+    assert read("firm,n\nTotal,2") == [{"firm": "Total", "n": "2"}]

@@ -1,5 +1,6 @@
 """Between rows of cells and a list of objects: what CSV and xlsx have in common."""
 
+import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ Cells: TypeAlias = Iterator[tuple[int, list[Json]]]
 
 MAX_COLUMNS = 16_384
 TITLE = "If a title stands above the header, set 'skip_rows'"
+_TOTAL = re.compile(r"\s*((grand )?totals?|sum|summe|gesamt|totale|totaal|合計)\s*:?\s*", re.I)
 
 
 @dataclass(slots=True)
@@ -38,12 +40,24 @@ def table_of(cells: Cells, how: Reading, empty: Json, pad: bool) -> Table:
     unbroken = columns == names
 
     def rows() -> Iterator[Row]:
+        count, row = 0, list[Json]()
         for number, row in _but_last(cells, how.skip_last) if how.skip_last else cells:
             if not unbroken or len(row) != len(names):
                 row = _fitted(number, row, places, empty, pad)
+            count += 1
             yield dict(zip(columns, row, strict=True))
+        if how.skip_last is None and count > 1 and (word := _total_in(row)):
+            raise BadFile(
+                f"Its last row, {number}, starts with {word!r}, as a row of totals does. "
+                "Set 'skip_last' to 1 to leave it out, or to 0 to keep it."
+            )
 
     return Table(columns, rows())
+
+
+def _total_in(row: list[Json]) -> str | None:
+    first = next((cell for cell in row if cell not in (None, "")), None)
+    return first.strip() if type(first) is str and _TOTAL.fullmatch(first) else None
 
 
 def _but_last(cells: Cells, count: int) -> Cells:

@@ -74,8 +74,8 @@ class Layout(Config):
 class Reading(Layout):
     skip_rows: Annotated[int, Field(ge=0, le=1000), WHOLE] = 0
     """How many rows stand above a table's header."""
-    skip_last: Annotated[int, Field(ge=0, le=10), WHOLE] = 0
-    """How many rows at a table's end, such as a total, are left out."""
+    skip_last: Annotated[int, Field(ge=0, le=10), WHOLE] | None = None
+    """How many rows at a table's end are left out. Until it is set, a row of totals is refused."""
     short_rows: StrictBool = False
     """Whether a CSV row may have fewer cells than the header. The rest are then empty."""
     lists: list[str] = Field(default_factory=list)

@@ -113,6 +113,8 @@ def _document(file: IO[bytes], format: Format, how: Reading) -> Json:
         return _xml(file.read(), how)
     with text_of(file, how.encoding) as text:
         content = text.read()
+    if format != "text" and not content.strip():
+        raise BadFile("It is empty, as a failed export leaves it.")
     if format == "json":
         return data.parse(content, "It")
     if format == "yaml":
