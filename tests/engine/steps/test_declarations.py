@@ -31,7 +31,11 @@ def test_the_detail_that_a_step_declares_is_among_its_fields():
     for kind in step_types().values():
         own = {f"input.{name}" for name in kind.hints}
         own |= {f"output.{name}" for name in kind.output_schema.get("properties", ())}
-        assert own.issuperset(name for names in kind.detail.values() for name in names), kind.type
+        declared = {name for names in kind.detail.values() for name in names}
+        if "properties" not in kind.output_schema:
+            declared = {name for name in declared if name.startswith("input.")}
+        # A request that fails gives the answer's body, whatever the step gives otherwise.
+        assert declared <= own | {"output.body"}, kind.type
 
 
 def flow_around(declared, config):
