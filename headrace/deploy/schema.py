@@ -1,27 +1,18 @@
 """The database's schema: every table, and the migrations that build them."""
 
-import importlib
 import re
 from pathlib import Path
 
 import asyncpg
-from sqlalchemy import Connection, MetaData, NullPool, text
-from sqlmodel import SQLModel
+from sqlalchemy import Connection, NullPool, text
 
 from headrace.base.errors import Refusal
+from headrace.tenants.columns import tables as tables
 from headrace.tenants.database import sessions_for
 
-_PACKAGE = Path(__file__).parent.parent
-MIGRATIONS = _PACKAGE / "deploy" / "migrations"
+MIGRATIONS = Path(__file__).parent / "migrations"
 RESTORING = "restore_under_way"
 """A table that exists from the start of a restore to its end."""
-
-
-def tables() -> MetaData:
-    """Tables are declared in modules named `tables`."""
-    for path in sorted(_PACKAGE.rglob("tables.py")):
-        importlib.import_module(".".join(path.relative_to(_PACKAGE.parent).with_suffix("").parts))
-    return SQLModel.metadata
 
 
 def _upgrade(connection: Connection) -> None:

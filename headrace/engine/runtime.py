@@ -16,7 +16,7 @@ from headrace.engine.runs.admission import Admission
 from headrace.engine.runs.aftermath import Aftermath
 from headrace.engine.runs.gathering import Gatherer
 from headrace.engine.runs.news import News
-from headrace.engine.runs.slots import Slots
+from headrace.engine.runs.rationing import Lines, RationedSlots
 from headrace.engine.sandbox.pool import Sandboxes
 from headrace.tenants.database import UNAVAILABLE
 from headrace.tenants.platform import Platform
@@ -35,7 +35,7 @@ class Engine:
         self.gateway = Gateway(platform, self.versions)
         self.news, self.bell = News(redis), worker.Bell(redis)
         self.gatherer = Gatherer(platform.db)
-        self.slots = Slots(self, slots)
+        self.slots, self.lines = RationedSlots(self, slots), Lines(platform)
         self.admission = Admission(platform.db, self._call_workers)
         self.aftermath = Aftermath(self)
         self.sandboxes = Sandboxes()
@@ -60,6 +60,11 @@ async def open_engine(
 ) -> AsyncIterator[Engine]:
     """Runs up to `slots` flows at once; with 0 it only starts and watches them."""
     redis = worker.connect(redis_url) if redis_url else None
+
+    async def learn_limits() -> None:
+        await platform.limits.refresh(platform.db.pool, platform.clock.now())
+
+    await learn_limits()
     engine = Engine(platform, redis, slots)
     modules_of("headrace.engine.upkeep")
     loops: list[_Work] = [engine.slots.keep_working, engine.admission.keep_admitting]
@@ -68,6 +73,7 @@ async def open_engine(
     if redis and slots:
         loops.append(partial(engine.bell.keep_answering, engine.slots.wake))
     pauses = dict.fromkeys(loops, 1.0)
+    pauses[learn_limits] = 1
     if slots:
         pauses[engine.aftermath.keep_following] = 1
         pauses |= {partial(work, engine): every for work, every in DUTIES.items()}

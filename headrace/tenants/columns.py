@@ -1,10 +1,13 @@
 """Column types that the tables share. A Solution's resource extends Resource."""
 
+import importlib
 import re
 from datetime import datetime
+from functools import cache
+from pathlib import Path
 from typing import Any, ClassVar
 
-from sqlalchemy import DateTime, Uuid, text
+from sqlalchemy import DateTime, MetaData, Uuid, text
 from sqlmodel import Field, SQLModel
 
 from headrace.base.names import is_slug, new_id
@@ -16,8 +19,18 @@ SQLModel.metadata.naming_convention = {
     "pk": "%(table_name)s_pkey",
 }
 
+_PACKAGE = Path(__file__).parent.parent
+
 ID: Any = Uuid(as_uuid=False)
 MOMENT: Any = DateTime(timezone=True)
+
+
+@cache
+def tables() -> MetaData:
+    """Tables are declared in modules named `tables`."""
+    for path in sorted(_PACKAGE.rglob("tables.py")):
+        importlib.import_module(".".join(path.relative_to(_PACKAGE.parent).with_suffix("").parts))
+    return SQLModel.metadata
 
 
 def own_id() -> Any:

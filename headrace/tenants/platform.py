@@ -1,6 +1,6 @@
 """What one process shares between all tenants."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from headrace.tenants.cipher import Cipher
@@ -8,6 +8,7 @@ from headrace.tenants.database import Clock, Database
 from headrace.tenants.facts.server import FactServer
 from headrace.tenants.mail.mailer import Mailer
 from headrace.tenants.network import Network
+from headrace.tenants.oversight.limits import KnownLimits
 from headrace.tenants.rates import Rates
 
 
@@ -23,3 +24,4 @@ class Platform:
     facts: FactServer
     files: Path
     """Holds the File Stores that are on disk."""
+    limits: KnownLimits = field(default_factory=KnownLimits)

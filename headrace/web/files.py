@@ -28,6 +28,12 @@ async def store_named(scope: Scope, slug: str) -> AsyncIterator[Store]:
         yield store
 
 
+def streamed(chunks: AsyncIterator[bytes], name: str, media_type: str) -> Stream:
+    """A download that is made as it is sent. `name` is written into a header as it is."""
+    headers = _NEVER_A_PAGE | {"content-disposition": f'attachment; filename="{name}"'}
+    return Stream(chunks, headers=headers, media_type=media_type)
+
+
 async def attachment(finding: AbstractAsyncContextManager[Source]) -> Stream:
     """The file as a download. It is opened before the answer begins, so it can be refused."""
     headers = dict(_NEVER_A_PAGE)

@@ -8,6 +8,7 @@ from headrace.base.errors import Invalid
 from headrace.engine.fields import OneOrMore
 from headrace.engine.files.formats.options import Reading
 from headrace.engine.files.formats.reading import read_rows
+from headrace.tenants import quotas
 from headrace.tenants.facts import catalogue
 from headrace.tenants.facts.bases import transaction_in
 from headrace.tenants.facts.inference import Inference
@@ -30,6 +31,7 @@ async def import_table(
     scope: Scope, slug: str, table: str, file: IO[bytes], name: str, how: Import
 ) -> Written:
     """A new table gets its types from a first reading of the whole file."""
+    quotas.check_storage(scope)
     async with transaction_in(scope, slug, "writer", LONGEST_SECONDS) as connection:
         if not await catalogue.has_table(connection, table):
             inference = Inference()

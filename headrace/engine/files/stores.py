@@ -22,6 +22,7 @@ from headrace.engine.files.shelf import Shelf, Stat, StoreFailed, check_file_siz
 from headrace.engine.files.tables import FileStore
 from headrace.engine.flows.resources import deleting
 from headrace.engine.runs.record import Context
+from headrace.tenants import quotas
 from headrace.tenants.connections.store import lend
 from headrace.tenants.connections.tables import Connection
 from headrace.tenants.database import Sql
@@ -118,6 +119,11 @@ class Store:
             await asyncio.to_thread(take, (await self.shelf.children(glob.folder))[1])
         return sorted(found, key=lambda file: file.path)
 
+    async def check_room(self, size: int, take: bool = False) -> None:
+        """Files in S3 count against no quota."""
+        if self.row.connection is None:
+            await quotas.check_room(self.scope, size, take)
+
     async def put(
         self,
         engine: "Engine",
@@ -127,7 +133,8 @@ class Store:
         cause: Context | None = None,
     ) -> Reference:
         """Also raises `file.created`. `cause` is the context of the run that writes."""
-        check_file_size(draft.seek(0, 2))
+        check_file_size(size := draft.seek(0, 2))
+        await self.check_room(size, take=True)
         found = await self.shelf.put(path, draft, overwrite)
         file = self.reference(found)
         async with self.scope.platform.db.transaction() as tx:

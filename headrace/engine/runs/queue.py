@@ -20,6 +20,8 @@ RETURNING o.id, o.tenant_id, o.priority, o.position, o.lease, o.crashes, o.cance
           r.context, CASE WHEN o.progress IS NULL THEN r.payload END AS payload
 """
 # Skips through the index from tenant to tenant, so the cost is the same for any queue length.
+# Under a quota on runs executing, the room that this statement sees is good only if nobody has
+# claimed for the tenant since it began: `won` checks that.
 _CLAIM = Sql(f"""
 WITH RECURSIVE waiting (tenant_id) AS (
     (SELECT tenant_id FROM open_runs WHERE state = 'ready' ORDER BY tenant_id LIMIT 1)
@@ -27,10 +29,28 @@ WITH RECURSIVE waiting (tenant_id) AS (
     SELECT (SELECT tenant_id FROM open_runs WHERE state = 'ready' AND tenant_id > w.tenant_id
             ORDER BY tenant_id LIMIT 1)
     FROM waiting w WHERE w.tenant_id IS NOT NULL
-), turns AS (
-    SELECT tenant_id, greatest(1, :room / count(*) OVER ()) AS share
-    FROM waiting WHERE tenant_id IS NOT NULL AND tenant_id <> ALL(:busy::uuid[])
+), running AS MATERIALIZED (
+    SELECT tenant_id, count(*) FROM open_runs
+    WHERE state = 'running' AND due_at <= {_EXPIRY} + interval '{LEASE_SECONDS} seconds'
+    GROUP BY tenant_id
+), offered AS MATERIALIZED (
+    SELECT tenant_id, claims, least(free, greatest(1, :room / count(*) OVER ())) AS share
+    FROM waiting w LEFT JOIN LATERAL (
+        SELECT claims, executing
+               - coalesce((SELECT count FROM running WHERE tenant_id = w.tenant_id), 0) AS free
+        FROM quotas WHERE tenant_id = w.tenant_id AND executing IS NOT NULL OFFSET 0
+    ) quota ON true
+    WHERE tenant_id IS NOT NULL AND tenant_id <> ALL(:busy::uuid[]) AND coalesce(free, 1) > 0
     ORDER BY tenant_id <= :last_served, tenant_id LIMIT :room
+), won AS (
+    UPDATE quotas SET claims = claims + 1 WHERE tenant_id = ANY(ARRAY(
+        SELECT q.tenant_id FROM offered o, LATERAL (
+            SELECT tenant_id FROM quotas WHERE tenant_id = o.tenant_id AND claims = o.claims
+            FOR NO KEY UPDATE SKIP LOCKED
+        ) q WHERE o.claims IS NOT NULL))
+    RETURNING tenant_id
+), turns AS (
+    SELECT tenant_id, share FROM offered WHERE claims IS NULL OR tenant_id IN (TABLE won)
 ), picked AS MATERIALIZED (
     SELECT next.id FROM turns, LATERAL (
         SELECT id FROM open_runs WHERE state = 'ready' AND tenant_id = turns.tenant_id

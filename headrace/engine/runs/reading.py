@@ -73,10 +73,15 @@ async def _row(scope: Scope, query: Sql, run_id: str) -> Row:
     return row
 
 
+def why_queued(scope: Scope, state: str | None) -> str | None:
+    rationed = state == "ready" and scope.platform.limits.of(scope.tenant.id).executing
+    return WHY_QUEUED.get("rationed" if rationed else state or "")
+
+
 def run_of(scope: Scope, row: Row) -> Run:
     run_id, *summary, error, response, progress = row
     run = Run(run_id, scope.solution.slug, *summary)
-    run.reason = WHY_QUEUED.get(run.reason or "")
+    run.reason = why_queued(scope, run.reason)
     run.error = error and decode_failure(error)
     run.response = response and decode_response(response)
     run.progress = progress and decode_progress(progress)

@@ -76,6 +76,7 @@ class Progress(Struct, omit_defaults=True):
 
 WHY_QUEUED = {
     "ready": "It starts as soon as a worker is free.",
+    "rationed": "It starts when the tenant's quota on runs executing allows.",
     "held": "It starts when the flow's limit on runs at once allows.",
     "paused": "The flow is paused. It starts when the flow is resumed.",
     "blocked": "It starts when the earlier runs with the same key have ended.",

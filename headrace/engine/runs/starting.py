@@ -9,9 +9,9 @@ import asyncpg
 
 from headrace.base import data
 from headrace.base.data import Json
-from headrace.base.errors import Invalid
+from headrace.base.errors import Invalid, TooMany
 from headrace.base.names import new_id, suggest
-from headrace.engine.firing.screening import Filtered, pass_over, screen
+from headrace.engine.firing.screening import Filtered, doomed, pass_over, screen
 from headrace.engine.flows import publishing
 from headrace.engine.flows.tables import Flow
 from headrace.engine.flows.versions import Target
@@ -19,12 +19,13 @@ from headrace.engine.runs.launch import Launch, birth_of
 from headrace.engine.runs.ledger import Ledger, NotOurs
 from headrace.engine.runs.news import Watch
 from headrace.engine.runs.queue import new_lease
-from headrace.engine.runs.reading import Patience, await_run, follow
-from headrace.engine.runs.record import WHY_QUEUED, Run
+from headrace.engine.runs.reading import Patience, await_run, follow, why_queued
+from headrace.engine.runs.record import Run
 from headrace.engine.runs.resume import blank_run
 from headrace.engine.runs.runner import Runner
 from headrace.engine.runs.state import RunState
 from headrace.engine.runtime import Engine
+from headrace.tenants import quotas
 from headrace.tenants.database import Executor, Sql, Transaction
 from headrace.tenants.scope import Scope
 
@@ -63,19 +64,25 @@ async def start_run(engine: Engine, target: Target, launch: Launch, patience: Pa
     deadline = time.monotonic() + patience.seconds
     with engine.news.watch(run.id) as watch:
         try:
+            quotas.check_storage(scope)
             if not birth["gated"] and engine.slots.may_start_in_place(birth["tenant_id"]):
                 run.started_at = run.queued_at
                 state = RunState(ledger, launch.payload, len(birth["payload"]))
                 runner = Runner(ledger, state, acknowledge=not patience.seconds)
                 await _first_commit(engine.slots.start(runner), ledger, watch)
             elif _is_debounced(birth):
-                async with engine.platform.db.transaction() as ledger.tx:
+                place = engine.lines.place(scope.tenant.id)
+                async with place, engine.platform.db.transaction() as ledger.tx:
                     await _enqueue(ledger, birth, target)
             else:
-                await _enqueue(ledger, birth, target)
+                async with engine.lines.place(scope.tenant.id):
+                    await _enqueue(ledger, birth, target)
         except NotOurs:
             raise StaleTarget from None
-        except asyncpg.UniqueViolationError:
+        except (asyncpg.UniqueViolationError, TooMany) as fault:
+            # What was accepted before a quota was reached is still answered when it is repeated.
+            if isinstance(fault, TooMany) and not await _is_repeat(engine, birth):
+                raise
             first = await _first_use(engine.platform.db.pool, birth)
             return await await_run(engine, scope, first, patience)
         return await follow(scope, watch, ledger.run, patience, deadline)
@@ -88,6 +95,10 @@ async def enqueue(engine: Engine, tx: Transaction, target: Target, launch: Launc
     if (screened := screen(target, launch, engine.platform.clock)) is None:
         await pass_over(tx, target, "filtered")
         raise Filtered
+    scope = target.version.scope
+    if quotas.limits_of(scope).storage_full and not launch.parent_id:
+        refusal = quotas.out_of_storage(scope)
+        screened = doomed(screened, refusal.code, refusal.message)
     ledger, birth = await _conceive(engine, target, screened)
     data.check_size(len(birth["payload"]), "The payload")
     if launch.key:
@@ -111,7 +122,7 @@ async def _enqueue(ledger: Ledger, birth: dict[str, Any], target: Target) -> str
         rule = target.version.graph.settings.run_type
         due = run.queued_at + min(filter(None, [rule.wait, rule.max_wait]))
         birth.update(state="settling", max_wait=rule.max_wait)
-    run.reason = WHY_QUEUED["paused" if target.paused else birth["state"]]
+    run.reason = why_queued(target.version.scope, "paused" if target.paused else birth["state"])
     run_id = None
     if due:
         await _LOCK_KEY.all(ledger.tx, run_key=birth["run_key"])
@@ -138,6 +149,10 @@ async def _first_commit(driving: asyncio.Task[None], ledger: Ledger, watch: Watc
         if driving.done():
             driving.result()
         await watch.next(1)
+
+
+async def _is_repeat(engine: Engine, birth: dict[str, Any]) -> bool:
+    return "key" in birth and bool(await _FIRST_USE.all(engine.platform.db.pool, key=birth["key"]))
 
 
 async def _first_use(on: Executor, birth: dict[str, Any]) -> str:

@@ -127,6 +127,12 @@ class FactServer:
             if await manager.fetch("SELECT FROM pg_roles WHERE rolname = ANY($1)", users):
                 await manager.execute(f"DROP ROLE IF EXISTS {', '.join(users)}")
 
+    async def size_of(self, databases: list[str]) -> int:
+        """In bytes, together."""
+        sizes = "SELECT sum(pg_database_size(oid)) FROM pg_database WHERE datname = ANY($1)"
+        async with self._manager() as manager:
+            return int(await manager.fetchval(sizes, databases) or 0)
+
     async def _end(self, user: str, pid: int) -> None:
         async with self._manager() as manager:
             await manager.execute(_END + "pid = $1 AND usename = $2", pid, user)

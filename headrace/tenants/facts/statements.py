@@ -56,6 +56,11 @@ class Statement:
     def parameters(self) -> list[Parameter]:
         return list(dict.fromkeys(p for p in self.pieces if isinstance(p, Parameter)))
 
+    @property
+    def only_removes(self) -> bool:
+        words = "".join(piece for piece in self.pieces if isinstance(piece, str))
+        return bool(re.match(r"\s*(delete|drop|truncate)\b", words, re.IGNORECASE))
+
     def text(self, casts: dict[Parameter, str | None]) -> str:
         """With `$1`, `$2`... in the order of `casts`. One with a type is sent as text."""
         written = {

@@ -77,6 +77,7 @@ async def upload_file(
     async with store_named(scope, slug) as store, drafting(scope.platform.files) as draft:
         if not overwrite and await store.shelf.stat(path):
             raise taken(path)
+        await store.check_room(request.content_length or 0)
         await fill(draft, request.stream())
         return answer(await store.put(request.engine, path, draft, overwrite))
 

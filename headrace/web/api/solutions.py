@@ -1,10 +1,14 @@
 """Solutions."""
 
-from litestar import get, put
-from litestar.params import FromPath
+from typing import Annotated
+
+from litestar import delete, get, put
+from litestar.params import FromPath, QueryParameter
+from pydantic import Field
 from typing_extensions import TypedDict
 
 from headrace.engine.fields import Config
+from headrace.engine.tenancy import deletion, retention
 from headrace.tenants import tenancy
 from headrace.tenants.scope import Named
 from headrace.web.answers import Answer, Cursor, Limit, Page, answer, page
@@ -12,6 +16,12 @@ from headrace.web.guard import needs
 from headrace.web.request import Call
 
 S = "/solutions/{solution:str}"
+Confirm = Annotated[str, QueryParameter(description="The slug of what is to be deleted.")]
+
+
+class RetentionFields(Config):
+    days: int = Field(ge=1, le=retention.MOST_DAYS)
+    """How long a run is kept after it has ended."""
 
 
 class SolutionFields(Config):
@@ -49,3 +59,24 @@ async def put_solution(request: Call, solution: FromPath[str]) -> Answer:
         names = {each.slug: each.name for each in await tenancy.solutions_of(request.here)}
         name = names.get(solution, solution)
     return answer(_shown(await tenancy.put_solution(request.here, solution, name)))
+
+
+@delete(S, opt=needs("admin"))
+async def delete_solution(request: Call, confirm: Confirm = "") -> None:
+    """Delete a Solution and all that it holds. Open runs are stopped."""
+    await deletion.delete_solution(request.engine, request.here, confirm)
+
+
+@get(S + "/retention", opt=needs("viewer"), gives=RetentionFields)
+async def get_retention(request: Call) -> Answer:
+    """Read how long runs are kept."""
+    here = request.here
+    return answer({"days": await retention.days_of(here.platform, here.solution.id)})
+
+
+@put(S + "/retention", opt=needs("admin"), takes=RetentionFields, gives=RetentionFields)
+async def set_retention(request: Call) -> Answer:
+    """Set how long runs are kept. Older ones are deleted from now on."""
+    days = (await request.fields(RetentionFields)).days
+    await retention.set_days(request.here, days)
+    return answer({"days": days})

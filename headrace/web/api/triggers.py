@@ -11,6 +11,7 @@ from headrace.engine.firing.status import TriggerStatus, trigger_status
 from headrace.engine.flows import drafts, publishing
 from headrace.engine.runs.launch import by_hand
 from headrace.engine.triggers.event import OwnEventName
+from headrace.tenants import quotas
 from headrace.web.answers import Answer, answer
 from headrace.web.api.flows import F
 from headrace.web.api.solutions import S
@@ -33,7 +34,8 @@ async def raise_event(request: Call, name: FromPath[str]) -> Answer:
     checked(_Event, {"name": name})
     engine, here, payload = request.engine, request.here, await request.payload()
     caller, key = by_hand(here).caller, request.headers.get("idempotency-key")
-    async with engine.platform.db.transaction() as tx:
+    quotas.check_storage(here)
+    async with engine.lines.place(here.tenant.id), engine.platform.db.transaction() as tx:
         runs = await events.raise_event(engine, tx, here, name, payload, caller=caller, key=key)
     return answer({"runs": runs}, 202)
 

@@ -1,10 +1,12 @@
-"""Settings: the Solution's name, and API tokens."""
+"""Settings: the Solution's name, retention and deletion, and API tokens."""
 
 from litestar import get, post
 from litestar.params import FromPath
 
+from headrace.engine.tenancy import deletion, retention
 from headrace.tenants import tenancy, tokens
 from headrace.tenants.scope import ROLES
+from headrace.web.api.solutions import RetentionFields
 from headrace.web.api.tokens import TokenFields
 from headrace.web.guard import needs
 from headrace.web.navigation import SOLUTION, nav
@@ -16,7 +18,8 @@ SETTINGS = SOLUTION + "/settings"
 
 @get(SETTINGS, opt=needs("viewer") | nav("Solution", "box", "Settings", 10))
 async def solution_settings(request: Call) -> Page:
-    return render(request, "settings/solution.html")
+    days = await retention.days_of(request.here.platform, request.here.solution.id)
+    return render(request, "settings/solution.html", days=days, most_days=retention.MOST_DAYS)
 
 
 @post(SETTINGS, opt=needs("admin"))
@@ -24,6 +27,20 @@ async def rename_solution(request: Call) -> Page:
     here = request.here
     await tenancy.put_solution(here, here.solution.slug, (await request.typed())["name"])
     return redirect(request, f"{here.path}/settings", "Saved.")
+
+
+@post(SETTINGS + "/retention", opt=needs("admin"))
+async def set_retention(request: Call) -> Page:
+    fields = checked(RetentionFields, dict(await request.typed()))
+    await retention.set_days(request.here, fields.days)
+    return redirect(request, f"{request.here.path}/settings", "Saved.")
+
+
+@post(SETTINGS + "/delete", opt=needs("admin"))
+async def delete_solution(request: Call) -> Page:
+    here = request.here
+    await deletion.delete_solution(request.engine, here, (await request.typed())["confirm"])
+    return redirect(request, f"/t/{here.tenant.slug}", f"Deleted {here.solution.name}.")
 
 
 async def _token_page(request: Call, issued: str | None = None) -> Page:

@@ -1,0 +1,66 @@
+"""Quotas, which the platform admin sets for each tenant."""
+
+from decimal import Decimal
+
+from headrace.base.errors import TooMany
+from headrace.tenants import audit
+from headrace.tenants.database import Sql
+from headrace.tenants.oversight.limits import Limits
+from headrace.tenants.scope import Scope
+
+MB = 1_000_000
+
+_SET = Sql("""
+INSERT INTO quotas (tenant_id, executing, queued, storage, ai_spend)
+VALUES (:tenant_id, :executing, :queued, :storage, :ai_spend)
+ON CONFLICT (tenant_id) DO UPDATE
+SET executing = :executing, queued = :queued, storage = :storage, ai_spend = :ai_spend,
+    storage_full = quotas.storage_full AND :storage IS NOT NULL, changed_at = clock_now()
+""")
+_USED = Sql("SELECT files + fact_bases + runs FROM storage_use WHERE tenant_id = :tenant_id")
+_TAKE = Sql("""
+UPDATE storage_use SET files = files + :size
+WHERE tenant_id = :tenant_id AND files + fact_bases + runs + :size <= :most RETURNING files
+""")
+
+
+def limits_of(scope: Scope) -> Limits:
+    return scope.platform.limits.of(scope.tenant.id)
+
+
+def ai_spend_limit(scope: Scope) -> Decimal | None:
+    """What the tenant's model calls may cost in a calendar month (UTC). It takes no query."""
+    return limits_of(scope).ai_spend
+
+
+async def set_limits(scope: Scope, limits: Limits) -> None:
+    platform, values = scope.platform, limits._asdict()
+    await _SET.all(platform.db.pool, tenant_id=scope.tenant.id, **values)
+    del values["storage_full"]
+    await audit.record(scope, "set_quotas", **values)
+    await platform.limits.refresh(platform.db.pool, platform.clock.now())
+
+
+def out_of_storage(scope: Scope, how: str = "is used up") -> TooMany:
+    message = (
+        f"This tenant's storage quota of {(limits_of(scope).storage or 0) // MB:,} MB {how}. "
+        "Delete files, tables or flows, shorten the retention, or ask the platform admin for more."
+    )
+    return TooMany(message, "storage_quota", retry_after=60)
+
+
+def check_storage(scope: Scope) -> None:
+    if limits_of(scope).storage_full:
+        raise out_of_storage(scope)
+
+
+async def check_room(scope: Scope, size: int, take: bool = False) -> None:
+    """For a file on the server's disk. With `take`, it counts from now on."""
+    if (most := limits_of(scope).storage) is None:
+        return
+    pool, tenant_id = scope.platform.db.pool, scope.tenant.id
+    if take and await _TAKE.first(pool, tenant_id=tenant_id, size=size, most=most):
+        return
+    used = await _USED.first(pool, tenant_id=tenant_id)
+    if (used[0] if used else 0) + size > most:
+        raise out_of_storage(scope, f"has no room for {size:,} more bytes")

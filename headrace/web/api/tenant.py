@@ -1,0 +1,57 @@
+"""The caller's tenant as a whole, and what needs attention in all of a person's."""
+
+from litestar import delete, get
+from litestar.response import Stream
+
+from headrace.base.zipping import zipped
+from headrace.engine.tenancy import attention, deletion, use
+from headrace.tenants.scope import Scope
+from headrace.web.answers import Answer, Cursor, Limit, Page, answer, page
+from headrace.web.api.solutions import Confirm
+from headrace.web.auditing import audited
+from headrace.web.files import streamed
+from headrace.web.guard import needs
+from headrace.web.request import Call
+
+
+def archive_of(scope: Scope) -> Stream:
+    from headrace.engine.tenancy.export import members_of
+
+    scope.require_whole_tenant()
+    return streamed(zipped(members_of(scope)), f"{scope.tenant.slug}.zip", "application/zip")
+
+
+@get("/tenant", opt=needs("admin"), gives=use.WholeUse)
+async def get_tenant(request: Call) -> Answer:
+    """Read what the tenant uses, and its quotas."""
+    request.here.require_whole_tenant()
+    return answer(await use.use_of(request.here))
+
+
+@get(
+    "/tenant/export",
+    opt=needs("owner") | audited("export_tenant"),
+    gives=bytes,
+    gives_as="application/zip",
+)
+async def export_tenant(request: Call) -> Stream:
+    """Download all that the tenant holds but its secrets, as a ZIP archive."""
+    return archive_of(request.here)
+
+
+@delete("/tenant", opt=needs("owner"))
+async def delete_tenant(request: Call, confirm: Confirm = "") -> None:
+    """Delete the tenant and all that it holds. Open runs are stopped."""
+    await deletion.delete_tenant(request.engine, request.here, confirm)
+
+
+@get("/attention", opt=needs("person"), gives=Page[attention.Unresolved])
+async def list_attention_everywhere(
+    request: Call, cursor: Cursor = "", limit: Limit = 100
+) -> Answer:
+    """List the runs that need attention in all your tenants, newest first. It takes a sign-in:
+    an API token belongs to one tenant."""
+    found = await attention.across_tenants(
+        request.engine.platform, request.person, cursor, limit + 1
+    )
+    return page(found, limit, dict, lambda run: run["id"])

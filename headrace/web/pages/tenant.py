@@ -1,0 +1,75 @@
+"""Settings of the tenant as a whole: its use, its export and deletion, and the audit log."""
+
+from dataclasses import replace
+
+from litestar import get, post
+from litestar.response import Stream
+
+from headrace.base.errors import Forbidden
+from headrace.engine.tenancy import deletion, use
+from headrace.tenants import audit, tenancy
+from headrace.tenants.scope import Scope
+from headrace.web.answers import Cursor
+from headrace.web.api.audit import FILTER, Wanted, as_csv, shown
+from headrace.web.api.tenant import archive_of
+from headrace.web.auditing import audited
+from headrace.web.guard import needs
+from headrace.web.navigation import TENANT, nav
+from headrace.web.pages.settings import SETTINGS
+from headrace.web.rendering import Page, redirect, render
+from headrace.web.request import Call
+
+_A_PAGE = 50
+
+
+def _widest(here: Scope) -> Scope:
+    """The tenant, or the Solution for an admin of that alone."""
+    try:
+        here.require_whole_tenant()
+    except Forbidden:
+        return here
+    return replace(here, within=None)
+
+
+@get(SETTINGS + "/tenant", opt=needs("admin") | nav("Tenant", "building", "Settings", 70))
+async def tenant_settings(request: Call) -> Page:
+    request.here.require_whole_tenant()
+    return render(request, "settings/tenant.html", tenant=await use.use_of(request.here))
+
+
+@get(TENANT + "/export", opt=needs("owner") | audited("export_tenant"))
+async def export_tenant(request: Call) -> Stream:
+    return archive_of(request.here)
+
+
+@post(TENANT + "/delete", opt=needs("owner"))
+async def delete_tenant(request: Call) -> Page:
+    await deletion.delete_tenant(request.engine, request.here, (await request.typed())["confirm"])
+    return redirect(request, "/", f"Deleted {request.here.tenant.name}.")
+
+
+@get(
+    SETTINGS + "/audit",
+    opt=needs("admin") | nav("Audit log", "scroll-text", "Settings", 60),
+    dependencies=FILTER,
+)
+async def audit_log(request: Call, wanted: Wanted, cursor: Cursor = "") -> Page:
+    scope = _widest(request.here)
+    found = await audit.entries(scope, wanted, cursor, _A_PAGE + 1)
+    return render(
+        request,
+        "settings/audit.html",
+        entries=[*map(shown, found[:_A_PAGE])],
+        more=len(found) > _A_PAGE,
+        wanted=wanted,
+        given={key: value for key, value in request.query_params.items() if key != "cursor"},
+        actions=await audit.actions_of(scope),
+        solutions={}
+        if scope.within
+        else {s.slug: s.name for s in await tenancy.solutions_of(scope)},
+    )
+
+
+@get(SETTINGS + "/audit.csv", opt=needs("admin"), dependencies=FILTER)
+async def download_audit_log(request: Call, wanted: Wanted) -> Stream:
+    return await as_csv(_widest(request.here), wanted)
