@@ -57,7 +57,7 @@ def _encoded(details: dict[str, Json]) -> bytes:
     return data.encode({k: _storable(v) if isinstance(v, str) else v for k, v in details.items()})
 
 
-def _entry(scope: Scope, action: str, target: str) -> dict[str, str]:
+def _entry(scope: Scope, action: str, target: str) -> dict[str, Json]:
     return {
         "id": new_id(),
         "tenant_id": scope.tenant.id,

@@ -3,7 +3,6 @@
 from decimal import Decimal
 
 from headrace.base.errors import TooMany
-from headrace.tenants import audit
 from headrace.tenants.database import Sql
 from headrace.tenants.oversight.limits import Limits
 from headrace.tenants.scope import Scope
@@ -34,10 +33,8 @@ def ai_spend_limit(scope: Scope) -> Decimal | None:
 
 
 async def set_limits(scope: Scope, limits: Limits) -> None:
-    platform, values = scope.platform, limits._asdict()
-    await _SET.all(platform.db.pool, tenant_id=scope.tenant.id, **values)
-    del values["storage_full"]
-    await audit.record(scope, "set_quotas", **values)
+    platform = scope.platform
+    await _SET.all(platform.db.pool, tenant_id=scope.tenant.id, **limits._asdict())
     await platform.limits.refresh(platform.db.pool, platform.clock.now())
 
 

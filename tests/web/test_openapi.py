@@ -40,7 +40,7 @@ def test_answers_have_the_shapes_that_are_declared(api):
         known = set(re.findall(r"{(\w+)}", path)) <= values.keys()
         if "gives" in handler.opt and "GET" in handler.http_methods and known:
             answer = api.get(path.format(**values))
-            if answer.is_success:
+            if answer.is_success and "gives_as" not in handler.opt:
                 TypeAdapter(handler.opt["gives"]).validate_python(answer.json())
                 seen += 1
     assert seen >= 10

@@ -9,7 +9,7 @@ import asyncpg
 
 from headrace.base import data
 from headrace.base.data import Json
-from headrace.base.errors import Invalid, TooMany
+from headrace.base.errors import Conflict, Invalid, NotFound, TooMany
 from headrace.base.names import new_id, suggest
 from headrace.engine.firing.screening import Filtered, doomed, pass_over, screen
 from headrace.engine.flows import publishing
@@ -30,8 +30,6 @@ from headrace.tenants.database import Executor, Sql, Transaction
 from headrace.tenants.scope import Scope
 
 _FIRST_USE = Sql("SELECT run_id, fingerprint FROM idempotency_keys WHERE digest = :key")
-_FORGET = Sql("DELETE FROM idempotency_keys WHERE digest = :key AND run_id = :run_id")
-_EXISTS = Sql("SELECT FROM runs WHERE id = :id")
 _LOCK_KEY = Sql("SELECT pg_advisory_xact_lock(hashtextextended(encode(:run_key, 'hex'), 0))")
 
 
@@ -84,7 +82,10 @@ async def start_run(engine: Engine, target: Target, launch: Launch, patience: Pa
             if isinstance(fault, TooMany) and not await _is_repeat(engine, birth):
                 raise
             first = await _first_use(engine.platform.db.pool, birth)
-            return await await_run(engine, scope, first, patience)
+            with suppress(NotFound):
+                return await await_run(engine, scope, first, patience)
+            message = "This was accepted before, and its run is past the Solution's retention."
+            raise Conflict(message, "already_accepted", run_id=first) from None
         return await follow(scope, watch, ledger.run, patience, deadline)
 
 
@@ -158,8 +159,7 @@ async def _is_repeat(engine: Engine, birth: dict[str, Any]) -> bool:
 async def _first_use(on: Executor, birth: dict[str, Any]) -> str:
     """The run that an idempotency key started."""
     row = await _FIRST_USE.first(on, key=birth["key"])
-    if row is None or await _EXISTS.first(on, id=row["run_id"]) is None:
-        await _FORGET.all(on, key=birth["key"], run_id=row["run_id"] if row else None)
+    if row is None:
         raise StaleTarget
     if row["fingerprint"] != birth["fingerprint"]:
         message = "This Idempotency-Key was already used with a different body."

@@ -41,7 +41,8 @@ def _links(of: Table) -> list[tuple[Column[Any], Table]]:
         links.append((of.c.id, table("runs")))
     keys = sorted(of.foreign_keys, key=lambda key: key.parent.name)
     links += [(key.parent, key.column.table) for key in keys if key.column.name == "id"]
-    return sorted((link for link in links if link[1] is not of), key=lambda link: link[0].nullable)
+    links = [link for link in links if link[1] is not of]
+    return sorted(links, key=lambda link: bool(link[0].nullable))
 
 
 def belonging(of: Table, level: Level, owner_id: str) -> ColumnElement[bool] | None:

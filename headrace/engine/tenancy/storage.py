@@ -87,7 +87,7 @@ async def measure(platform: Platform, tenant_id: str) -> None:
 async def next_with_quota(platform: Platform) -> str | None:
     """The tenant with a storage quota that was measured longest ago. No other process gets it."""
     row = await _TAKE_TURN.first(platform.db.pool)
-    return row and row[0]
+    return row[0] if row else None
 
 
 async def unmeasured(platform: Platform) -> list[str]:

@@ -13,7 +13,7 @@ from headrace.engine.runs.rationing import count_queued
 from headrace.engine.runs.store import LEASE_SECONDS
 from headrace.engine.tenancy import storage
 from headrace.engine.usage.metering import tidy
-from headrace.tenants import quotas
+from headrace.tenants import audit, quotas
 from headrace.tenants.database import Row, Sql
 from headrace.tenants.oversight.limits import Limits
 from headrace.tenants.platform import Platform
@@ -38,7 +38,8 @@ FROM tenants t LEFT JOIN quotas q ON q.tenant_id = t.id
 LEFT JOIN storage_use u ON u.tenant_id = t.id
 """
 _ONE = Sql(f"{_USE} WHERE t.id = :id")
-_SOME = Sql(f"""{_USE} WHERE t.slug > :after AND strpos(lower(t.name || ' ' || t.slug), lower(:q)) > 0
+_SOME = Sql(f"""{_USE}
+WHERE t.slug > :after AND strpos(lower(t.name || ' ' || t.slug), lower(:q)) > 0
 ORDER BY t.slug LIMIT :most""")
 _NAMED = Sql("SELECT id, slug, name FROM tenants WHERE slug = :slug")
 
@@ -130,6 +131,7 @@ async def set_quotas(scope: Scope, given: Mapping[str, Any]) -> None:
     most = given["storage_mb"] and given["storage_mb"] * quotas.MB
     limits = Limits(given["runs_executing"], given["runs_queued"], most, given["ai_spend"])
     await quotas.set_limits(scope, limits)
+    await audit.record(scope, "set_quotas", **given)
     if most:
         await storage.measure(scope.platform, scope.tenant.id)
 
