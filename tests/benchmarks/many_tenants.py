@@ -1,6 +1,7 @@
 """With 1,000 tenants of 20 flows each, pages and runs are to be as fast as with one."""
 
 import time
+from itertools import cycle
 
 from sqlalchemy import Uuid
 
@@ -26,6 +27,7 @@ PAGES = [
     *("flows/flow-1/analytics", "runs", "attention", "inbox", "variables", "places/jump"),
     *("settings/tokens", "settings/audit", "settings/tenant", "/attention", "/platform/tenants"),
 ]
+RUNS = ["A run", "A queued run", "A run, tenants in turn", "A queued run, tenants in turn"]
 _YEARLY = {"type": "schedule", "config": {"cron": "0 0 29 2 *"}}
 
 
@@ -47,6 +49,19 @@ def multiply(site):
             f"INSERT INTO {each.name} ({names}) SELECT {', '.join(map(_copy_of, each.c))} "
             f"FROM {each.name}, generate_series(2, {TENANTS}) n"
         )
+
+
+class InTurn:
+    """A delivery that goes to each tenant's copy of its flow in turn."""
+
+    def __init__(self, post, tenants):
+        self.body, self.expect, self.headers = post.body, post.expect, post.headers
+        numbers = ["", *range(2, tenants + 1)]
+        self._urls = cycle(post.url.replace("/hooks/", f"/hooks/{n}") for n in numbers)
+
+    @property
+    def url(self):
+        return next(self._urls)
 
 
 def furnish(api):
@@ -76,10 +91,14 @@ def measured(bench, tenants):
             time.sleep(seconds)
             found["An idle second"] = "", figure((cpu_seconds(*pids) - before) * 1000 / seconds)
             for path in PAGES:
-                found[path or "overview"] = time_page(person, path, pids)[::2]
-        for name, flow in (("A run", direct), ("A queued run", queued)):
-            post = delivery(flow, {"n": 0}, {"n": 10})
-            measure(post, 4, 0.5, pids)
+                address = site.url + path if path.startswith("/") else path
+                found[path or "overview"] = time_page(person, address, pids)[::2]
+        posts = [delivery(flow, {"n": 0}, {"n": 10}) for flow in (direct, queued)]
+        posts += [InTurn(post, tenants) for post in posts]
+        for name, post in zip(RUNS, posts, strict=True):
+            warmed = 0
+            while warmed < (tenants if isinstance(post, InTurn) else 1):
+                warmed += measure(post, 16, 0.5, pids).runs
             runs = measure(post, 16, seconds, pids)
             found[name] = figure(runs.median_ms), figure(runs.total_cpu_ms)
     bench.clear()
