@@ -7,17 +7,9 @@ from tests.support.platform import promote
 from tests.support.receiver import DROP
 
 
-def shot(page, name):
-    for scheme in ("dark", "light"):
-        page.emulate_media(color_scheme=scheme)
-        page.screenshot(path=f"/tmp/tenancy-shots/{name}-{scheme}.png")
-
-
 def test_looking_after_tenants(site, api, page, receiver, axe):
     promote(site, api)
     receiver.script(DROP)
-    page.goto("/attention")
-    shot(page, "attention0")
     api.run({"send": call(receiver.url)}, slug="refunds", name="Refunds")
     other = site.tenant("Globex", api.owner)
     other.run({"send": call(receiver.url)}, name="Invoices")
@@ -28,7 +20,6 @@ def test_looking_after_tenants(site, api, page, receiver, axe):
     page.get_by_role("link", name="In all your Solutions").click()
     expect(page.locator("tbody tr")).to_contain_text(["Globex / Main", "Acme / Main"])
     expect(page.locator("tbody tr")).to_have_count(2)
-    shot(page, "attention")
 
     page.get_by_role("link", name="Tenants").click()
     page.get_by_role("button", name="New tenant").click()
@@ -36,7 +27,6 @@ def test_looking_after_tenants(site, api, page, receiver, axe):
     page.get_by_label("Owner's email").fill("boss@example.com")
     page.get_by_role("button", name="Create tenant").click()
     expect(page.locator("#invitation")).to_contain_text("/invite/")
-    shot(page, "tenants")
     axe(page)
     page.goto(f"/platform/tenants/{api.tenant}")
     page.get_by_label("Runs executing").fill("4")
@@ -44,17 +34,14 @@ def test_looking_after_tenants(site, api, page, receiver, axe):
     page.get_by_label("AI spend a month").fill("12.5")
     page.get_by_role("button", name="Save").click()
     expect(page.locator(".facts")).to_contain_text("0.00 of 12.50")
-    shot(page, "tenant")
 
     page.goto("settings")
     page.get_by_label("Days to keep runs").fill("90")
     with page.expect_navigation():
         page.get_by_role("button", name="Set retention").click()
     assert ok(api.get(f"{api.s}/retention")) == {"days": 90}
-    shot(page, "solution")
     page.get_by_role("link", name="Audit log").click()
     expect(page.locator("tbody tr").first).to_contain_text("days: 90")
-    shot(page, "audit")
     page.get_by_label("Action").select_option("Publish flow")
     page.get_by_role("button", name="Filter").click()
     expect(page.locator("tbody tr")).to_contain_text(["refunds"])
@@ -67,10 +54,8 @@ def test_looking_after_tenants(site, api, page, receiver, axe):
     with page.expect_download() as archive:
         page.get_by_role("link", name="Download").click()
     assert archive.value.path().read_bytes().startswith(b"PK")
-    shot(page, "own")
     page.get_by_role("button", name="Delete…").click()
     page.get_by_label("to confirm").fill(api.tenant)
-    shot(page, "delete")
     page.get_by_role("button", name="Delete for good").click()
     page.wait_for_url(f"**/t/{other.tenant}/**")
     assert api.get("/solutions").status_code == 401

@@ -4,9 +4,9 @@ from litestar import delete, get
 from litestar.response import Stream
 
 from headrace.base.zipping import zipped
-from headrace.engine.tenancy import attention, deletion, use
+from headrace.engine.tenancy import deletion, use
 from headrace.tenants.scope import Scope
-from headrace.web.answers import Answer, Cursor, Limit, Page, answer, page
+from headrace.web.answers import Answer, answer
 from headrace.web.api.solutions import Confirm
 from headrace.web.auditing import audited
 from headrace.web.files import streamed
@@ -43,15 +43,3 @@ async def export_tenant(request: Call) -> Stream:
 async def delete_tenant(request: Call, confirm: Confirm = "") -> None:
     """Delete the tenant and all that it holds. Open runs are stopped."""
     await deletion.delete_tenant(request.engine, request.here, confirm)
-
-
-@get("/attention", opt=needs("person"), gives=Page[attention.Unresolved])
-async def list_attention_everywhere(
-    request: Call, cursor: Cursor = "", limit: Limit = 100
-) -> Answer:
-    """List the runs that need attention in all your tenants, newest first. It takes a sign-in:
-    an API token belongs to one tenant."""
-    found = await attention.across_tenants(
-        request.engine.platform, request.person, cursor, limit + 1
-    )
-    return page(found, limit, dict, lambda run: run["id"])

@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from alembic import op
 
-revision = "06269ce5f040"
+revision = "32d0eb6df4a1"
 down_revision = None
 
 
@@ -34,6 +34,26 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("digest", name=op.f("dedupe_keys_pkey")),
     )
     op.create_index(op.f("dedupe_keys_expires_at_idx"), "dedupe_keys", ["expires_at"], unique=False)
+    op.create_table(
+        "erasures",
+        sa.Column("solution_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("folder", sa.String(), nullable=False),
+        sa.Column("databases", sa.ARRAY(sa.String()), nullable=False),
+        sa.Column(
+            "created_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("clock_now()"),
+            nullable=False,
+        ),
+        sa.Column(
+            "due_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("clock_now()"),
+            nullable=False,
+        ),
+        sa.PrimaryKeyConstraint("solution_id", name=op.f("erasures_pkey")),
+    )
+    op.create_index(op.f("erasures_due_at_idx"), "erasures", ["due_at"], unique=False)
     op.create_table(
         "fact_databases",
         sa.Column("name", sa.String(), nullable=False),
@@ -431,6 +451,27 @@ def upgrade() -> None:
         op.f("production_failures_run_id_idx"), "production_failures", ["run_id"], unique=False
     )
     op.create_table(
+        "quotas",
+        sa.Column("tenant_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("executing", sa.Integer(), nullable=True),
+        sa.Column("queued", sa.Integer(), nullable=True),
+        sa.Column("storage", sa.BigInteger(), nullable=True),
+        sa.Column("ai_spend", sa.Numeric(), nullable=True),
+        sa.Column("storage_full", sa.Boolean(), server_default=sa.text("false"), nullable=False),
+        sa.Column(
+            "changed_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("clock_now()"),
+            nullable=False,
+        ),
+        sa.Column("claims", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["tenant_id"], ["tenants.id"], name=op.f("quotas_tenant_id_fkey"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("tenant_id", name=op.f("quotas_pkey")),
+    )
+    op.create_index(op.f("quotas_changed_at_idx"), "quotas", ["changed_at"], unique=False)
+    op.create_table(
         "run_usage",
         sa.Column("solution_id", sa.Uuid(as_uuid=False), nullable=False),
         sa.Column("day", sa.DateTime(timezone=True), nullable=False),
@@ -484,6 +525,26 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("id", name=op.f("solutions_pkey")),
         sa.UniqueConstraint("tenant_id", "slug", name=op.f("solutions_tenant_id_slug_key")),
+    )
+    op.create_table(
+        "storage_use",
+        sa.Column("tenant_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("files", sa.BigInteger(), nullable=False),
+        sa.Column("fact_bases", sa.BigInteger(), nullable=False),
+        sa.Column("runs", sa.BigInteger(), nullable=False),
+        sa.Column(
+            "measured_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("clock_now()"),
+            nullable=False,
+        ),
+        sa.ForeignKeyConstraint(
+            ["tenant_id"],
+            ["tenants.id"],
+            name=op.f("storage_use_tenant_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("tenant_id", name=op.f("storage_use_pkey")),
     )
     op.create_table(
         "alert_addresses",
@@ -895,6 +956,26 @@ def upgrade() -> None:
             ondelete="CASCADE",
         ),
         sa.PrimaryKeyConstraint("tenant_id", "user_id", "name", name=op.f("personal_secrets_pkey")),
+    )
+    op.create_table(
+        "retentions",
+        sa.Column("solution_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("days", sa.Integer(), nullable=False),
+        sa.Column("changed", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["solution_id"],
+            ["solutions.id"],
+            name=op.f("retentions_solution_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("solution_id", name=op.f("retentions_pkey")),
+    )
+    op.create_index(
+        op.f("retentions_changed_idx"),
+        "retentions",
+        ["changed"],
+        unique=False,
+        postgresql_where=sa.text("changed"),
     )
     op.create_table(
         "unsent_mail",
