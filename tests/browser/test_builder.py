@@ -159,6 +159,9 @@ def test_a_triggers_when_picks_from_the_payload_and_a_step_from_variables_too(pa
     expect(builder.panel.locator(".preview")).to_have_text("= 100")
     builder.save()
     assert ok(api.post(f"{flow.path}/publish"), 201)["version"] == 1
+    for text, badges in [("1", ["Edited"]), ("$.vars.limit", [])]:
+        builder.field("Expression").fill(text)
+        expect(page.locator("#flow-state .badge")).to_have_text(["v1", "Not enabled", *badges])
     builder.select("trigger")
     builder.panel.get_by_role("link", name="Overview tab").click()
     expect(page.locator("#webhook")).to_contain_text("/hooks/")

@@ -22,6 +22,7 @@ def test_every_declared_step_has_a_palette_entry_a_form_and_a_reference(page, ap
     for name, kind in zip(steps, kinds, strict=True):
         builder.step(name).locator(".step-card").press("Enter")
         fields = builder.panel.locator("[data-key=config] > .record > .field")
+        expect(fields).to_have_count(len(kind["schema"]["properties"]))
         assert fields.evaluate_all("all => all.map(each => each.dataset.key)") == list(
             kind["schema"]["properties"]
         )
@@ -33,6 +34,13 @@ def test_every_declared_step_has_a_palette_entry_a_form_and_a_reference(page, ap
 
 def test_nested_json_is_built_by_fields_and_any_field_takes_an_expression(page, api):
     builder = Builder(page, api.draft("r: {type: respond}"), "?step=r")
+    builder.step("r").locator(".step-card").press("Enter")
+    expect(builder.button("Add field to Body")).to_be_focused()
+    builder.button("Use an expression for Body").click()
+    assert not builder.saved()["steps"]["r"].get("config")
+    builder.pick("Body", "$.trigger")
+    assert builder.saved()["steps"]["r"]["config"] == {"body": "{{ $.trigger }}"}
+    builder.button("Use an expression for Body").click()
     builder.button("Add field to Body").click()
     page.keyboard.type("lines")
     builder.field("Type of Value of Body 1").select_option("List")

@@ -106,9 +106,23 @@ def test_a_run_is_coloured_live_and_can_be_cancelled(page, api, receiver):
     expect(drawn(page, "call")).to_have_attribute("data-state", "success")
     expect(row(page, "pause")).to_have_attribute("data-state", "waiting")
     expect(page.get_by_text("kept open")).to_be_visible()
+    page.set_viewport_size({"width": 320, "height": 640})
+    expect(page.get_by_role("button", name="Cancel run")).to_be_in_viewport(ratio=1)
     page.get_by_role("button", name="Cancel run").click()
     confirm(page, "Cancel run")
     expect(page.locator("#run-status")).to_have_text("Cancelled")
+
+
+def test_a_long_flow_shows_the_step_that_failed_or_changed(page, api):
+    steps = {f"s{n}": {"type": "parallel", "next": f"s{n + 1}"} for n in range(20)}
+    api.publish(steps | {"s20": {"type": "respond"}}, slug="long")
+    flow = api.publish(steps | {"s20": {"type": "fail", "config": {"message": "No"}}}, slug="long")
+    page.goto(f"runs/{flow.run()['id']}")
+    expect(drawn(page, "s20")).to_be_in_viewport(ratio=1)
+    opened(page, "s0")
+    expect(drawn(page, "s0")).to_be_in_viewport(ratio=1)
+    page.goto("flows/long/versions/2")
+    expect(drawn(page, "s20")).to_be_in_viewport(ratio=1)
 
 
 def test_the_page_catches_up_after_a_dropped_connection(new_site, new_page, faults):

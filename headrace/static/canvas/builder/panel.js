@@ -211,6 +211,7 @@ export class Panel {
   focus() {
     if (this.id) this.#open(this.id, "Settings");
     const body =
+      this.element.querySelector("[data-key=config] > .record > :first-child > .slot > .collection") ??
       this.element.querySelector("[data-key=config]:has(.input, button)") ??
       this.element.querySelector(".panel-body");
     if (body) focusIn(body);

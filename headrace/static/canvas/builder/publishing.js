@@ -13,8 +13,19 @@ async function fragment(address) {
   return document.createRange().createContextualFragment(await response.text());
 }
 
+let lastAsked;
+
+/** Brings the badges beside the flow's name up to date. */
+async function showState() {
+  const asked = (lastAsked = fragment(`${location.pathname}/state`));
+  const badges = await asked;
+  if (asked === lastAsked) replace(document.getElementById("flow-state"), badges);
+}
+
 export function publisher(draft, saver, panel) {
   const { api } = draft;
+  // If the server has gone away, the next save says so.
+  saver.addEventListener("saved", () => showState().catch(() => {}));
   const dialog = document.getElementById("publish");
   const publish = telling(async (event, revision) => {
     event.preventDefault();
@@ -23,7 +34,7 @@ export function publisher(draft, saver, panel) {
     const version = (await call("POST", `${api}/publish`, undefined, revision)).value.get("version");
     toast(`Published version ${version}.`);
     if (enabling) await telling(post)(`${api}/enable`);
-    replace(document.getElementById("flow-state"), await fragment(`${location.pathname}/state`));
+    await showState();
   });
   return telling(async () => {
     const [saved] = await Promise.all([saver.flush(), draft.check()]);

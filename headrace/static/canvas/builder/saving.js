@@ -1,4 +1,4 @@
-// Saves the draft as it changes, and only over the revision that it started from.
+// Saves the draft as it changes, and only over the revision that it started from. Fires `saved`.
 
 import { call, DOCUMENTS, get, post } from "../api.js";
 import { button, debounce, el, icon, replace } from "../dom.js";
@@ -13,12 +13,13 @@ const STATES = {
   failed: ["circle-alert", "Not saved"],
 };
 
-export class Saver {
+export class Saver extends EventTarget {
   #underWay;
   /** Drafts that were sent with no answer: the server may hold one of them. */
   #unanswered = [];
 
   constructor(draft, revision) {
+    super();
     Object.assign(this, { draft, path: draft.api, revision, saved: draft.flow });
     [this.status, this.banner] = ["save-state", "save-banner"].map((id) => document.getElementById(id));
     const soon = debounce(() => this.flush(), 600);
@@ -92,6 +93,7 @@ export class Saver {
   #settle(saved, revision) {
     Object.assign(this, { saved, revision });
     this.#unanswered = [];
+    this.dispatchEvent(new Event("saved"));
   }
 
   /** Takes up what others saved while this tab was out of sight, if nothing here is unsaved. */

@@ -72,6 +72,9 @@ function editorOf(schema, context) {
   return [schema.nullable ? optionalRecord : schema.variants ? variant : record, "object"];
 }
 
+const expressionSwitch = ({ label }, swap) =>
+  tool("square-function", `Use an expression for ${label}`, swap, { "data-switcher": true });
+
 /** An editor (`body`), and the control that swaps it for another (`switcher`), if there is one. */
 export function slot(schema, value, set, context) {
   const whole = { decisions, json, python, sql }[schema["x-widget"]];
@@ -113,9 +116,7 @@ export function slot(schema, value, set, context) {
     show();
     focusIn(body);
   };
-  const switcher = tool("square-function", `Use an expression for ${context.label}`, swap, {
-    "data-switcher": true,
-  });
+  const switcher = expressionSwitch(context, swap);
   show();
   return { body, switcher };
 }
@@ -127,11 +128,8 @@ const guessed = (typed) =>
 export function anyValue(value, set, context, kinds = Object.keys(KINDS)) {
   const [body, mark] = [el("div.slot"), el("span")];
   let literally = context.mode === "formula" || (typeof value === "string" && guessed(value) !== value);
-  const kind = () =>
-    value === undefined && context.optional && isObject(parse(stringify(context.example ?? null)))
-      ? "object"
-      : kindOf(value);
-  let shape = kind();
+  const usuallyFields = context.optional && isObject(parse(stringify(context.example ?? null)));
+  let shape = value === undefined && usuallyFields ? "object" : kindOf(value);
   const change = (made) => {
     set((value = made));
     if (!["object", "list"].includes(shape)) chooser.value = kindOf(value);
@@ -161,6 +159,7 @@ export function anyValue(value, set, context, kinds = Object.keys(KINDS)) {
     if (!editors[shape]) made.addEventListener("paste", paste);
     replace(body, made);
     chooser.value = shape;
+    swapper.setAttribute("aria-pressed", shape === "text");
     replace(mark, icon(KINDS[shape][1]));
   };
   const become = (made) => {
@@ -183,10 +182,18 @@ export function anyValue(value, set, context, kinds = Object.keys(KINDS)) {
     choose,
   );
   chooser.title = "Type";
+  const swapper = expressionSwitch(context, () => {
+    choose(shape === "text" ? "object" : "text");
+    if (value === "" || value.size === 0) change(context.blank);
+    focusIn(body);
+  });
   show();
   return {
     body,
-    switcher: context.mode !== "formula" && el("span.kind", {}, mark, icon("chevron-down"), chooser),
+    switcher: context.mode !== "formula" && [
+      el("span.kind", {}, mark, icon("chevron-down"), chooser),
+      usuallyFields && !context.fixed && swapper,
+    ],
   };
 }
 

@@ -51,11 +51,17 @@ function hangUp() {
   offline.hidden = true;
 }
 
+async function pointAt(step) {
+  await customElements.whenDefined("flow-graph");
+  graph.selected = step;
+  graph.reveal(step);
+}
+
 function choose(step) {
   const address = new URL(location);
   address.searchParams.set("step", step);
   history.replaceState(null, "", address);
-  graph.selected = step;
+  pointAt(step);
 }
 
 function open(step) {
@@ -84,4 +90,6 @@ run.addEventListener("submit", (event) => {
 
 document.addEventListener("visibilitychange", follow);
 follow();
+const failed = run.querySelector("[data-step][open]");
 if (run.dataset.chosen) open(run.dataset.chosen);
+else if (failed) pointAt(failed.dataset.step);
