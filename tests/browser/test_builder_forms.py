@@ -22,10 +22,9 @@ def test_every_declared_step_has_a_palette_entry_a_form_and_a_reference(page, ap
     for name, kind in zip(steps, kinds, strict=True):
         builder.step(name).locator(".step-card").press("Enter")
         fields = builder.panel.locator("[data-key=config] > .record > .field")
-        expect(fields).to_have_count(len(kind["schema"]["properties"]))
-        assert fields.evaluate_all("all => all.map(each => each.dataset.key)") == list(
-            kind["schema"]["properties"]
-        )
+        # An Integration's other fields follow from the action that is chosen.
+        keys = ["action"] if kind["type"] == "integration" else list(kind["schema"]["properties"])
+        assert fields.evaluate_all("all => all.map(each => each.dataset.key)") == keys
     expect(builder.button("Undo")).to_be_disabled()
     page.goto("reference")
     ids = page.locator("section[id^=step-]").evaluate_all("all => all.map(each => each.id)")
