@@ -4,6 +4,7 @@ from itertools import groupby
 from typing import Any
 
 from anthropic import AsyncAnthropic, omit
+from anthropic.resources import AsyncMessages
 from anthropic.types import ToolParam
 
 from headrace.engine.ai import schemas
@@ -55,7 +56,7 @@ async def converse(line: Line, model: str, question: Question) -> Said:
     ]
     shape = plain(question.schema and schemas.enforceable(question.schema, optional=True))
     client = AsyncAnthropic(base_url=base, open_telemetry=False, **line.options())
-    answer = await client.messages.create(
+    answer = await AsyncMessages(client).create(
         model=model,
         system=question.system or omit,
         messages=_turns(question.messages),

@@ -3,6 +3,7 @@
 from typing import Any
 
 from openai import AsyncOpenAI, omit
+from openai.resources.chat import AsyncCompletions
 from openai.types.chat import ChatCompletionMessageFunctionToolCall, ChatCompletionToolParam
 
 from headrace.base import data
@@ -76,7 +77,7 @@ async def converse(line: Line, model: str, question: Question) -> Said:
         for t in question.tools
     ]
     messages: list[Any] = [*system, *map(_sent, question.messages)]
-    completion = await AsyncOpenAI(base_url=base, **line.options()).chat.completions.create(
+    completion = await AsyncCompletions(AsyncOpenAI(base_url=base, **line.options())).create(
         model=model,
         messages=messages,
         tools=tools or omit,

@@ -47,7 +47,7 @@ async def run_agent(config: RunAgent, run: StepContext) -> Result | Wait:
     about = {"usage": await spent_by(run.tx, child.id), "run_id": child.id}
     output = {"text": "", "data": None} | (child.output or {}) | about
     if child.status == "error":
-        final = child.code.startswith("agent_")
-        code = child.code if final or child.code.startswith("ai_") else "agent_failed"
+        final = child.code.startswith(("agent_", "ai_"))
+        code = child.code if final else "agent_failed"
         raise StepError(code, f"The Agent failed. {child.cause}", output, retry=not final)
     return conclude(run, child, output)

@@ -85,16 +85,15 @@ class Report:
     days: list[date]
     rows: list[Row]
 
-    @property
-    def total(self) -> Sums:
-        return _sums(self.rows)
+    def of_flow(self, slug: str) -> Sums:
+        return _sums([row for row in self.rows if row["subject"] == slug])
 
     def public(self) -> dict[str, Json]:
         days, calls = _by(self.rows, _day_of), (row for row in self.rows if row["model"])
         return {
             "since": self.days[0].isoformat(),
             "until": self.days[-1].isoformat(),
-            "total": self.total,
+            "total": _sums(self.rows),
             "days": [{"day": d, **(days.get(d) or _sums([]))} for d in map(str, self.days)],
             "flows": _dearest_first(_by(self.rows, lambda row: row["subject"]), "flow"),
             "models": _dearest_first(_by(calls, lambda row: row["model"]), "model"),

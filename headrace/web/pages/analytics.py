@@ -8,6 +8,7 @@ from headrace.base.data import Json
 from headrace.base.times import spoken
 from headrace.engine.analytics.report import PERIODS, flow_report
 from headrace.engine.outcomes import SUCCEEDED
+from headrace.engine.usage.report import usage_report
 from headrace.web.formats import percent
 from headrace.web.guard import needs
 from headrace.web.navigation import FLOW
@@ -36,12 +37,15 @@ def _marks(steps: list[dict[str, Json]]) -> dict[str, Json]:
 async def analytics(request: Call, flow: FromPath[str], period: FromQuery[str] = "24h") -> Page:
     frame = await flow_context(request, flow)
     report = await flow_report(request.here, frame["flow"].id, period)
+    since = report["since"][:10]
     return render(
         request,
         "runs/analytics.html",
         **frame,
         report=report,
         periods=PERIODS,
+        ai=(await usage_report(request.here, since)).of_flow(flow),
+        ai_since=since,
         succeeded=sum(report["statuses"].get(status, 0) for status in SUCCEEDED),
         document=frame["deployed"] and data.decode(frame["deployed"].document),
         marks=_marks(report["steps"]),

@@ -8,6 +8,7 @@ from tests.support import calls
 from tests.support.agents import Agent, generate, tools
 from tests.support.api import ok, refused
 from tests.support.models import Say, call, failure
+from tests.support.pages import page_client
 from tests.support.receiver import DROP
 from tests.support.waiting import until
 
@@ -82,6 +83,9 @@ def test_an_unknown_cost_is_never_zero(api, models):
     assert (total["ai_calls"], total["uncounted_calls"], total["unpriced_calls"]) == (3, 1, 2)
     assert (total["cost"], total["known_cost"], total["input_tokens"]) == (None, 0.0006, 200)
     assert ",unknown,0.0006," in api.get(f"{api.s}/usage.csv").text
+    with page_client(api) as person:
+        for page in ("usage", f"flows/{flow.slug}/analytics"):
+            assert "At least $0.0006" in person.get(page).text
 
 
 def test_the_days_are_checked(api):
