@@ -33,7 +33,7 @@ def test_looking_after_tenants(site, api, page, receiver, axe):
     page.get_by_label("Storage in MB").fill("500")
     page.get_by_label("AI spend a month").fill("12.5")
     page.get_by_role("button", name="Save").click()
-    expect(page.locator(".facts")).to_contain_text("0.00 of 12.50")
+    expect(page.locator(".facts")).to_contain_text("$0.00 of $12.50")
 
     page.goto("settings")
     page.get_by_label("Days to keep runs").fill("90")

@@ -5,7 +5,7 @@ import pytest
 
 from headrace.base import data
 from tests.support.api import at_once, ok, refused
-from tests.support.calls import call, respond
+from tests.support.calls import call, parallel, respond
 from tests.support.facts import Facts
 from tests.support.platform import platform_admin, set_quotas
 from tests.support.waiting import until
@@ -62,6 +62,13 @@ def test_runs_past_the_quota_wait_on_every_worker_and_other_tenants_go_on(new_si
     receiver.released.set()
     assert {api.ended(run_id)["status"] for run_id in ids} == {"success"}
     assert (len(at_a_time), max(at_a_time)) == (24, 3)
+
+
+def test_a_run_that_waits_for_its_subflow_leaves_its_place_to_it(admin, api):
+    set_quotas(admin, api, runs_executing=1, runs_queued=1)
+    child = api.publish({"say": respond(1)})
+    ask = {"type": "subflow", "config": {"flow": child.slug}}
+    assert api.run({"both": parallel("a", "b"), "a": ask, "b": dict(ask)})["status"] == "success"
 
 
 def test_a_full_queue_refuses_new_runs_and_loses_none(admin, api):

@@ -65,7 +65,7 @@ async def _flows(scope: Scope) -> AsyncIterator[Member]:
     pool = scope.platform.db.pool
     for flow_id, slug in await _FLOWS.all(pool, solution_id=scope.solution.id):
         for name, document in await _DOCUMENTS.all(pool, id=flow_id):
-            yield f"flows/{slug}/{name}.json", _whole(document)
+            yield f"flows/{quote(slug)}/{name}.json", _whole(document)
 
 
 async def _runs(scope: Scope, before: str) -> AsyncIterator[Run]:

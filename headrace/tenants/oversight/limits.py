@@ -20,7 +20,7 @@ class Limits(NamedTuple):
     storage: int | None = None
     """In bytes."""
     ai_spend: Decimal | None = None
-    """For each calendar month in UTC, in the currency of the AI Connections' prices."""
+    """In dollars, for each calendar month in UTC."""
     storage_full: bool = False
 
 
