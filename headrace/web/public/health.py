@@ -1,11 +1,34 @@
-from litestar import get
+import hmac
 
+from litestar import Response, get
+
+from headrace.base.errors import NotFound, Unauthorized
+from headrace.engine.health import readiness
 from headrace.web.answers import Answer, answer
 from headrace.web.guard import needs
 from headrace.web.request import Call
 
 
+@get("/livez", opt=needs("anyone"))
+async def alive() -> Answer:
+    return answer({"status": "ok"})
+
+
 @get("/healthz", opt=needs("anyone"))
 async def health(request: Call) -> Answer:
-    await request.engine.platform.db.pool.execute("SELECT 1")
-    return answer({"status": "ok"})
+    status, body = await readiness(request.engine.platform)
+    return answer(body, status, {"retry-after": "2"} if status == 503 else None)
+
+
+@get("/metrics", opt=needs("anyone"))
+async def metrics(request: Call) -> Answer:
+    if not (token := request.app.state.get("metrics_token")):
+        raise NotFound("Metrics are off. HEADRACE_METRICS_TOKEN turns them on.")
+    scheme, _, given = request.headers.get("authorization", "").partition(" ")
+    if scheme.lower() != "bearer" or not hmac.compare_digest(given.encode(), token.encode()):
+        raise Unauthorized("Send HEADRACE_METRICS_TOKEN as 'Authorization: Bearer TOKEN'.")
+    from headrace.engine.metrics import exposition
+
+    return Response(
+        await exposition(request.engine.platform), media_type="text/plain; version=0.0.4"
+    )
