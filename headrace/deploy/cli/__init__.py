@@ -1,4 +1,7 @@
-"""The `headrace` command. Each subcommand's module is loaded only when it is called."""
+"""The `headrace` command. Each subcommand's module is loaded only when it is called.
+
+A module `admin_x` holds a command of the group `admin`.
+"""
 
 import importlib
 import pkgutil
@@ -8,15 +11,25 @@ import click
 
 from headrace.base.errors import Refusal
 
+_MODULES = [module.name for module in pkgutil.iter_modules(__path__)]
+
+
+def _load(name: str) -> Any:
+    return getattr(importlib.import_module(f"{__name__}.{name}"), name)
+
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [module.name for module in pkgutil.iter_modules(__path__)]
+        return [name for name in _MODULES if "_" not in name]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):
             return None
-        found: click.Command = getattr(importlib.import_module(f"{__name__}.{cmd_name}"), cmd_name)
+        found: click.Command = _load(cmd_name)
+        if isinstance(found, click.Group):
+            for name in _MODULES:
+                if name.startswith(f"{cmd_name}_"):
+                    found.add_command(_load(name))
         return found
 
     def invoke(self, ctx: click.Context) -> Any:
