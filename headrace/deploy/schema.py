@@ -39,7 +39,7 @@ async def has_table(connection: "asyncpg.Connection[asyncpg.Record]", name: str)
     return bool(await connection.fetchval("SELECT to_regclass($1) IS NOT NULL", name))
 
 
-async def _is_current(url: str) -> bool:
+async def is_current(url: str) -> bool:
     connection = await asyncpg.connect(url)
     try:
         if await has_table(connection, RESTORING):
@@ -59,5 +59,5 @@ async def upgrade(url: str) -> None:
 
 
 async def migrate(url: str) -> None:
-    if not await _is_current(url):
+    if not await is_current(url):
         await upgrade(url)

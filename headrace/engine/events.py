@@ -31,7 +31,7 @@ async def raise_event(
     topic, cause = f"event:{name}", cause or Context()
     if cause.test:
         return []
-    context = Context(caller=caller, chain=[*cause.chain, topic])
+    context = Context(caller=caller, chain=[*cause.chain, topic], restored=cause.restored)
     launch = Launch("event", payload, context, key and f"{name}/{key}", key_only=key_only)
     targets = await listeners(engine, tx, scope, topic)
     return [run for target in targets if (run := await set_off(engine, tx, target, launch))]

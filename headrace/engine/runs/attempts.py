@@ -25,6 +25,7 @@ from headrace.engine.outcomes import (
     Wait,
 )
 from headrace.engine.runs.frames import Task
+from headrace.engine.runs.restored import refuse_write
 from headrace.engine.runs.secrets import open_secrets
 from headrace.tenants.database import UNAVAILABLE
 
@@ -92,6 +93,8 @@ async def call(setting: Setting, task: Task, claim: Entry, doubted: bool) -> Ent
     pending, fault = claim.pending or Pending(), None
     limit = None if manner_of(task, claim) == "commit" else _time_limit(node, pending)
     try:
+        if claim.doubtful:
+            refuse_write(setting.ledger.context, setting.ledger.run.flow, node.id)
         async with asyncio.timeout(limit) as context.timer:
             names = node.action.markers.names
             secrets = await open_secrets(context, names) if names else None

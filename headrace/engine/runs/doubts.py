@@ -12,7 +12,7 @@ from headrace.engine.expressions.templates import pieces
 from headrace.engine.flows.check_config import templates_of
 from headrace.engine.flows.graph import Graph
 from headrace.engine.outcomes import Entry, Iteration
-from headrace.engine.runs import controls, pruning, signals, store
+from headrace.engine.runs import controls, pruning, restored, signals, store
 from headrace.engine.runs.history import History
 from headrace.engine.runs.journal import Journal
 from headrace.engine.runs.keeping import keeping_of
@@ -74,6 +74,8 @@ async def resolve(
         if row is None or data.decode(row["progress"])["pieces"] != run.progress.pieces:
             raise Conflict("The run has just changed. Look at it again.", "run_changed")
         await store.commit(tx, "amend", values)
+        if resolution == "resend":
+            await restored.let_write(tx, run.id, run.flow, {doubt.step for doubt in meant})
         for doubt in meant:
             if resolution == "happened" and graph.nodes[doubt.step].action.kind.commits:
                 await signals.put(tx, run.id, signals.happened((doubt.step, doubt.iteration)), None)

@@ -38,6 +38,8 @@ class Context(Struct, omit_defaults=True):
     """The slug of the gateway endpoint that an end user or a LaunchPad's key called."""
     sign_in: str | None = None
     """The id of the sign-in to an Identity that waits for it."""
+    restored: list[str] | None = None
+    """If it goes back to a backup: the steps, as `flow/step`, that a person has let write."""
     refusal: Failure | None = None
     """Why its trigger could not start it. It fails before its first step."""
 

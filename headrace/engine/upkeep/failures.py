@@ -30,4 +30,5 @@ async def announce_failure(engine: Engine, tx: Transaction, ending: Ending) -> N
         "error": error,
         "url": f"{scope.platform.base_url}{scope.path}/runs/{run.id}",
     }
-    await raise_event(engine, tx, scope, "run.failed", payload, Context(chain=ending.context.chain))
+    cause = Context(chain=ending.context.chain, restored=ending.context.restored)
+    await raise_event(engine, tx, scope, "run.failed", payload, cause)

@@ -53,6 +53,7 @@ async def start_linked_flows(engine: Engine, tx: Transaction, ending: Ending) ->
     if run.status in SUCCEEDED and not ending.context.test:
         caller = {"flow": run.flow, "run_id": run.id, "status": run.status, "tags": []}
         context = Context(caller=caller, chain=[*ending.context.chain, f"flow:{run.flow}"])
+        context.restored = ending.context.restored
         output = run.response.body if run.response else None
         launch = Launch("linked", {} if output is None else output, context, run.id, key_only=True)
         await _next_turn(engine, tx, ending.version.scope, launch, -1)

@@ -40,7 +40,7 @@ def new_database_name() -> str:
     return f"hf_{secrets.token_hex(12)}"
 
 
-def _user(database: str, role: SqlRole) -> str:
+def user_of(database: str, role: SqlRole) -> str:
     return f"{database}_{role[0]}"
 
 
@@ -60,7 +60,7 @@ class FactServer:
         self.sessions = Sessions()
 
     def login(self, tenant_id: str, database: str, role: SqlRole, password: str) -> Login:
-        user = _user(database, role)
+        user = user_of(database, role)
         connect = partial(asyncpg.connect, self._url, database=database, password=password)
         return Login(tenant_id, user, partial(connect, user=user), partial(self._end, user))
 
@@ -85,11 +85,11 @@ class FactServer:
             raise Conflict(message, "facts_unavailable") from None
 
     async def _create(self, database: str, passwords: dict[SqlRole, str]) -> None:
-        reader, writer = _user(database, "reader"), _user(database, "writer")
+        reader, writer = user_of(database, "reader"), user_of(database, "writer")
         async with self._manager() as manager:
             for role, password in passwords.items():
                 await manager.execute(
-                    f"CREATE ROLE {_user(database, role)} LOGIN CONNECTION LIMIT {_CONNECTIONS} "
+                    f"CREATE ROLE {user_of(database, role)} LOGIN CONNECTION LIMIT {_CONNECTIONS} "
                     f"PASSWORD '{_verifier(password)}'"
                 )
             # Only a member may end a role's sessions or set its default privileges.
@@ -121,7 +121,7 @@ class FactServer:
                     await manager.execute(f"REVOKE ALL ON DATABASE {name} FROM PUBLIC")
 
     async def drop(self, database: str) -> None:
-        users = [_user(database, "reader"), _user(database, "writer")]
+        users = [user_of(database, "reader"), user_of(database, "writer")]
         async with self._manager() as manager:
             await manager.execute(f"DROP DATABASE IF EXISTS {database} WITH (FORCE)")
             if await manager.fetch("SELECT FROM pg_roles WHERE rolname = ANY($1)", users):
@@ -139,8 +139,8 @@ class FactServer:
 
     async def end_strays(self, databases: list[str]) -> None:
         """End SQL that has outlasted every limit, because the process that sent it has died."""
-        users = [_user(each, "reader") for each in databases]
-        users += [_user(each, "writer") for each in databases]
+        users = [user_of(each, "reader") for each in databases]
+        users += [user_of(each, "writer") for each in databases]
         late = f"xact_start < now() - interval '{LONGEST_SECONDS + 10} s'"
         async with self._manager() as manager:
             await manager.execute(f"{_END} usename = ANY($1) AND {late}", users)
