@@ -1,6 +1,6 @@
 BIN := .venv/bin
 
-.PHONY: run test lint bench setup lock migration docs
+.PHONY: run check-installs test lint bench setup lock migration docs
 
 run: setup
 	$(BIN)/headrace serve
@@ -17,6 +17,10 @@ lint: setup
 
 bench: setup
 	$(BIN)/python -m tests.benchmarks $(ARGS)
+
+# Needs the package index, so it is not part of the tests.
+check-installs: setup
+	$(BIN)/python -m scripts.check_installs
 
 setup: .venv/installed
 	scripts/install-programs postgres redis
