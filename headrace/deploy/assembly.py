@@ -84,7 +84,7 @@ async def open_platform(settings: Settings) -> AsyncIterator[Platform]:
     facts = FactServer(settings.facts_url, settings.database_url)
     async with (
         open_database(settings.database_url, settings.database_connections) as db,
-        aclosing(Network(settings.allowed_hosts)) as network,
+        aclosing(Network(settings.allowed_hosts, settings.dns_server)) as network,
         aclosing(facts.sessions),
     ):
         clock, cipher = Clock(), await cipher_for(db.pool, settings.secret_key)

@@ -17,6 +17,7 @@ from headrace.base.errors import Refusal
 from headrace.base.names import suggest
 from headrace.tenants.mail.smtp import Relay
 from headrace.tenants.network.addresses import Rules
+from headrace.tenants.network.dns import dns_address
 
 log = logging.getLogger(__name__)
 
@@ -49,6 +50,7 @@ class Settings(BaseSettings):
     secret_key: str = ""
     base_url: str = ""
     allow_hosts: str = ""
+    dns_server: str = ""
     smtp_url: str = ""
     mail_from: str = ""
     slots: int = Field(256, ge=0)
@@ -99,6 +101,13 @@ class Settings(BaseSettings):
     def _token(cls, value: str) -> str:
         if value and not re.fullmatch(r"[!-~]{16,}", value):
             raise ValueError("Use 16 or more ASCII characters, with no space")
+        return value
+
+    @field_validator("dns_server")
+    @classmethod
+    def _dns_server(cls, value: str) -> str:
+        if value:
+            dns_address(value)
         return value
 
     @field_validator("smtp_url")

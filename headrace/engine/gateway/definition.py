@@ -2,12 +2,13 @@
 
 import re
 from functools import cached_property
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Literal, Self, TypeAlias
 
-from pydantic import AfterValidator, Field, StringConstraints
+from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
 from headrace.base import data
 from headrace.engine.fields import Config
+from headrace.engine.identities.fields import Tags
 from headrace.engine.triggers.webhook import Rate, RateLimit
 
 Method: TypeAlias = Literal["POST", "GET", "PUT", "PATCH", "DELETE"]
@@ -45,6 +46,16 @@ class Definition(Config):
     """The sites whose pages may call it."""
     rate_limit: Rate = Field(default_factory=RateLimit)
     """For all callers together. A plain number is calls a minute."""
+    identity: str | None = None
+    """An Identity whose signed-in members may call it."""
+    tags: Tags = Field([])
+    """The access tags that they need, all of them. A LaunchPad's key alone has none."""
+
+    @model_validator(mode="after")
+    def _tags_have_an_identity(self) -> Self:
+        if self.tags and not self.identity:
+            raise ValueError("Tags belong to an Identity's members, so choose an Identity")
+        return self
 
     @classmethod
     def stored(cls, encoded: bytes) -> "Definition":

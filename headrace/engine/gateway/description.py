@@ -8,6 +8,7 @@ from headrace.engine.flows.versions import Version, Versions
 from headrace.engine.gateway.definition import Definition
 from headrace.engine.gateway.endpoints import gateway_url, list_endpoints
 from headrace.engine.inputs import Input
+from headrace.engine.launchpads.store import Pad, pads_of
 from headrace.engine.triggers.manual import inputs_of
 from headrace.tenants.scope import Scope
 
@@ -22,6 +23,12 @@ _LIMITS = {
     "number": ("minimum", "maximum"),
     "multiselect": ("minItems", "maxItems"),
     **dict.fromkeys(("text", "textarea", "email"), ("minLength", "maxLength")),
+}
+_BEARER = {"type": "http", "scheme": "bearer"}
+_SCHEMES = {
+    "token": _BEARER | {"description": "An API token of operator or above."},
+    "sign_in": _BEARER | {"description": "An end user's sign-in to an Identity."},
+    "launchpad": {"type": "apiKey", "in": "header", "name": "X-Api-Key"},
 }
 _COMMON = [
     {
@@ -46,7 +53,7 @@ def _content(kind: str, **properties: Json) -> Json:
 _RESPONSES = {
     "200": {"description": "The flow's answer.", "content": {"application/json": {"schema": {}}}},
     "202": {
-        "description": "The run is still open. GET `poll` with the same token.",
+        "description": "The run is still open. GET `poll` with the same credentials.",
         "content": _content("application/json", run_id=_TEXT, status=_TEXT, poll=_TEXT),
     },
     "204": {"description": "The run ended without an answer."},
@@ -99,13 +106,27 @@ def _operation(slug: str, definition: Definition, version: Version) -> Json:
     return operation | {"parameters": parameters + _COMMON}
 
 
+def _security(slug: str, definition: Definition, pads: list[Pad]) -> list[Json]:
+    """Any one of these opens it. A sign-in's list holds the tags that it needs."""
+    ways: list[Json] = [{"token": []}]
+    holders = [pad for pad in pads if slug in pad.endpoints]
+    if holders and not definition.tags:
+        ways.append({"launchpad": []})
+    if definition.identity:
+        ways.append({"sign_in": definition.tags})
+    if any(definition.identity or pad.identity for pad in holders):
+        ways.append({"sign_in": definition.tags, "launchpad": []})
+    return ways
+
+
 async def describe(versions: Versions, scope: Scope) -> Json:
     """An endpoint whose flow is not published yet is left out."""
-    paths = {}
+    paths, pads = {}, await pads_of(scope)
     for slug, definition in (await list_endpoints(scope)).items():
         with suppress(Conflict):
             version = (await versions.deployed(scope, definition.flow)).version
-            operation = _operation(slug, definition, version)
+            security = _security(slug, definition, pads)
+            operation = _operation(slug, definition, version) | {"security": security}
             paths[f"/{slug}{definition.path}"] = {definition.method.lower(): operation}
     return {
         "openapi": "3.1.0",
@@ -113,5 +134,5 @@ async def describe(versions: Versions, scope: Scope) -> Json:
         "servers": [{"url": gateway_url(scope)}],
         "security": [{"token": []}],
         "paths": paths,
-        "components": {"securitySchemes": {"token": {"type": "http", "scheme": "bearer"}}},
+        "components": {"securitySchemes": _SCHEMES},
     }

@@ -33,18 +33,21 @@ WHERE t.slug = :tenant AND s.slug = :solution AND e.slug = :slug
 @dataclass(frozen=True, slots=True)
 class Door:
     id: str
+    slug: str
     tenant_id: str
     solution: Named
     definition: Definition
     deployed: Target | None
+    unfit: str | None
+    """Why its flow cannot stand behind an endpoint."""
 
     @property
     def target(self) -> Target:
         if self.deployed is None:
             message = f"The flow '{self.definition.flow}' has not been published."
             raise Conflict(message, "not_published")
-        if cause := why_unfit(self.deployed.version.graph.document):
-            raise Conflict(cause, "unfit_for_gateway")
+        if self.unfit:
+            raise Conflict(self.unfit, "unfit_for_gateway")
         return self.deployed
 
 
@@ -62,11 +65,17 @@ class Gateway:
         if row is None:
             return None
         version = await self._versions.get(row["deployed_id"]) if row["deployed_id"] else None
+        unfit = None
+        if version:
+            async with self._platform.db.session() as session:
+                unfit = await why_unfit(session, row["solution_id"], version.graph.document)
         door = self.known[address] = Door(
             row["id"],
+            slug,
             row["tenant_id"],
             Named(row["solution_id"], solution, row["name"]),
             Definition.stored(row["definition"]),
             Target(version, row["stamp"], row["enabled"], row["paused"]) if version else None,
+            unfit,
         )
         return door

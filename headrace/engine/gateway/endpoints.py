@@ -15,6 +15,7 @@ from headrace.engine.flows.tables import Flow
 from headrace.engine.gateway.definition import Definition
 from headrace.engine.gateway.fitness import why_unfit
 from headrace.engine.gateway.tables import Endpoint
+from headrace.engine.identities.store import hold_identity
 from headrace.tenants.scope import Scope
 
 _ONE_AT_A_TIME = text("SELECT pg_advisory_xact_lock(hashtextextended('endpoints ' || :id, 0))")
@@ -52,8 +53,9 @@ async def save_endpoint(scope: Scope, slug: str, definition: Definition, new: bo
             message = f"flow: there is no flow {definition.flow[:80]!r} in this Solution."
             raise Invalid(message, "unknown_flow")
         document = await deployed_document(session, flow) or salvage(data.decode(flow.draft))[0]
-        if cause := why_unfit(document):
+        if cause := await why_unfit(session, scope.solution.id, document):
             raise Invalid(cause, "unfit_for_gateway")
+        await hold_identity(scope, session, definition.identity)
         encoded = data.encode(definition.model_dump())
         if endpoint := await scope.find(session, Endpoint, slug):
             if new:
@@ -62,9 +64,9 @@ async def save_endpoint(scope: Scope, slug: str, definition: Definition, new: bo
             endpoint.flow_id, endpoint.definition = flow.id, encoded
         else:
             within = scope.solution.id
-            session.add(
-                Endpoint(solution_id=within, slug=slug, flow_id=flow.id, definition=encoded)
-            )
+            endpoint = Endpoint(solution_id=within, slug=slug, flow_id=flow.id, definition=encoded)
+        endpoint.identity = definition.identity
+        session.add(endpoint)
 
 
 async def delete_endpoint(scope: Scope, slug: str) -> None:

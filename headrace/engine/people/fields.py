@@ -51,7 +51,8 @@ def _title(text: str) -> str:
 LISTED = BeforeValidator(_listed)
 _SOME = (Field(max_length=MAX_RECIPIENTS), LISTED)
 Mailboxes = Annotated[list[Annotated[str, AfterValidator(_mailbox)]], *_SOME]
-Addresses = Annotated[list[Annotated[str, AfterValidator(_address)]], *_SOME]
+Address = Annotated[str, AfterValidator(_address)]
+Addresses = Annotated[list[Address], *_SOME]
 Recipients = Annotated[list[Annotated[str, AfterValidator(_recipient)]], *_SOME]
 """Addresses in lower case, and the names of notification groups."""
 Title = Annotated[Text, Field(max_length=500), AfterValidator(_title)]

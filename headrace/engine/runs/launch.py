@@ -21,7 +21,7 @@ _MAX_TITLE = 200
 @dataclass(slots=True)
 class Launch:
     trigger: str
-    """How it was started: a trigger's type, `test`, `gateway` or `subflow`."""
+    """How it was started: a trigger's type, `test`, `gateway`, `sign_in` or `subflow`."""
     payload: Json
     context: Context = field(default_factory=Context)
     key: str | None = None

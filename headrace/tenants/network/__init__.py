@@ -3,6 +3,7 @@
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from headrace.tenants.network.dns import texts_at
 from headrace.tenants.network.guard import Guard
 
 if TYPE_CHECKING:
@@ -10,8 +11,11 @@ if TYPE_CHECKING:
 
 
 class Network:
-    def __init__(self, allow_hosts: list[str]) -> None:
-        self.guard = Guard(allow_hosts)
+    def __init__(self, allow_hosts: list[str], dns_server: str = "") -> None:
+        self.guard, self._dns_server = Guard(allow_hosts), dns_server
+
+    async def texts_at(self, name: str) -> list[str]:
+        return await texts_at(name, self._dns_server)
 
     @cached_property
     def http(self) -> "Client":

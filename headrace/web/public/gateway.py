@@ -6,6 +6,7 @@ from litestar import Response, route
 
 from headrace.base.errors import NotFound, Refusal
 from headrace.engine.gateway.doors import Address, Door
+from headrace.engine.gateway.outsiders import Outsider, no_such_endpoint
 from headrace.engine.runs.launch import Launch, by_hand
 from headrace.engine.runs.reading import Patience
 from headrace.engine.runs.starting import StaleTarget, start_run
@@ -13,8 +14,9 @@ from headrace.tenants.access import narrow
 from headrace.tenants.scope import Scope
 from headrace.web.answers import Answer, problem
 from headrace.web.failures import as_refusal
-from headrace.web.guard import by_token, needs
+from headrace.web.guard import needs
 from headrace.web.public import cors
+from headrace.web.public.credentials import caller_of, id_of
 from headrace.web.public.deliveries import as_seen, gathered, headers_of, query_of, read_body
 from headrace.web.public.replies import reply
 from headrace.web.request import Call, wait_seconds
@@ -72,7 +74,7 @@ class _Exchange:
 
     async def _call(self) -> Answer:
         request, headers, platform = self.request, self.headers, self.engine.platform
-        door, caller = self._admitted(await by_token(request))
+        door, caller = self._admitted(await caller_of(request))
         params, target, rate = self._params(door), door.target, door.definition.rate_limit
         if self._counted != (door.id, rate):
             await platform.rates.spend(door.id, rate.calls, rate.per)
@@ -85,17 +87,20 @@ class _Exchange:
         else:
             payload = await read_body(headers, await request.body())
         seen = as_seen(request.method, headers, query) | {"params": params}
-        token = caller.token.id if caller.token else ""
-        launch = Launch("gateway", payload, by_hand(caller, request=seen))
+        token = id_of(caller)
+        context = caller.context(door, seen) if isinstance(caller, Outsider) else by_hand(caller, request=seen)
+        launch = Launch("gateway", payload, context)
         if key := headers.get("idempotency-key"):
             launch.key = f"{door.id}/{token}/{params!r}/{key}"
         return reply(platform, await start_run(self.engine, target, launch, patience), token)
 
-    def _admitted(self, scope: Scope) -> tuple[Door, Scope]:
+    def _admitted(self, scope: Scope | Outsider) -> tuple[Door, Scope | Outsider]:
         door = self.door
+        if isinstance(scope, Outsider):
+            return scope.admit(door), scope
         caller = door and door.tenant_id == scope.tenant.id and narrow(scope, door.solution)
         if not door or not caller:
-            raise NotFound("There is no such gateway endpoint.")
+            raise no_such_endpoint()
         caller.require("operator")
         return door, caller
 

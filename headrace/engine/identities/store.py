@@ -1,0 +1,92 @@
+"""Saving Identities, and finding one by its public address."""
+
+from sqlmodel.ext.asyncio.session import AsyncSession
+
+from headrace.base.errors import Conflict, Invalid, NotFound
+from headrace.base.names import checked_slug, in_words, is_slug
+from headrace.engine.flows.tables import Flow
+from headrace.engine.identities.fields import IdentityFields, Provider
+from headrace.engine.identities.tables import Identity
+from headrace.tenants.access import tenant_of
+from headrace.tenants.connections.store import needed_again
+from headrace.tenants.database import Sql
+from headrace.tenants.platform import Platform
+from headrace.tenants.scope import Named, Scope
+
+_SOLUTION = Sql("""
+SELECT s.id, s.slug, s.name, t.id AS tenant_id, t.slug AS tenant_slug, t.name AS tenant_name
+FROM tenants t JOIN solutions s ON s.tenant_id = t.id WHERE t.slug = :tenant AND s.slug = :solution
+""")
+_TROUBLE = Sql("""
+UPDATE identities SET trouble = :trouble, trouble_at = clock_now(), trouble_run = :run_id
+WHERE id = :id
+""")
+
+
+def public_path(scope: Scope) -> str:
+    """Where the pages for a Solution's end users start."""
+    return f"/go/{scope.tenant.slug}/{scope.solution.slug}"
+
+
+def sign_in_url(scope: Scope, identity: Identity) -> str:
+    return f"{scope.platform.base_url}{public_path(scope)}/id/{identity.slug}"
+
+
+def no_such_page() -> NotFound:
+    return NotFound("There is no page at this address.")
+
+
+async def scope_at(platform: Platform, tenant: str, solution: str) -> Scope:
+    """For loading what a public address names. It is never a request's `here`."""
+    named = is_slug(tenant) and is_slug(solution)
+    row = named and await _SOLUTION.first(platform.db.pool, tenant=tenant, solution=solution)
+    if not row:
+        raise no_such_page()
+    return Scope(platform, tenant_of(row), "viewer", Named(*row[:3]))
+
+
+async def hold_identity(scope: Scope, session: AsyncSession, slug: str | None) -> None:
+    """For what is about to name it: it is not deleted before the session ends."""
+    if slug is not None and await scope.find(session, Identity, slug, lock=True) is None:
+        message = f"identity: there is no Identity {slug[:80]!r} in this Solution."
+        raise Invalid(message, "unknown_identity")
+
+
+async def save_identity(scope: Scope, slug: str, given: IdentityFields, new: bool = False) -> None:
+    """Create or replace; with `new`, only create."""
+    async with scope.session() as session:
+        await scope.take_turn(session, Identity)
+        row = await scope.find(session, Identity, checked_slug(slug))
+        if row and new:
+            raise Conflict(f"There is already an Identity '{slug}'.", "slug_taken")
+        row = row or Identity(solution_id=scope.solution.id, slug=slug)
+        if (named := given.sign_in_flow) not in (None, row.sign_in_flow):
+            if (flow := await scope.find(session, Flow, str(named), lock=True)) is None:
+                message = f"sign_in_flow: there is no flow {str(named)[:80]!r} in this Solution."
+                raise Invalid(message, "unknown_flow")
+            if not flow.enabled:
+                raise Invalid(f"sign_in_flow: publish and enable '{named}' first.", "not_enabled")
+        row.name, row.sign_in_flow = given.name or in_words(slug), named
+        row.email_links, row.return_urls = given.email_links, given.return_urls
+        _set_provider(scope, row, given.oidc)
+        row.trouble = row.trouble_at = row.trouble_run = None
+        session.add(row)
+
+
+def _set_provider(scope: Scope, row: Identity, given: Provider | None) -> None:
+    if given is None:
+        row.issuer, row.client_id, row.client_secret = None, "", None
+        return
+    if given.client_secret is not None:
+        row.client_secret = scope.platform.cipher.seal(given.client_secret)
+    elif row.client_secret and given.issuer != row.issuer:
+        raise needed_again(["oidc.client_secret"])
+    row.issuer, row.client_id = given.issuer, given.client_id
+
+
+async def note_trouble(
+    scope: Scope, identity: Identity, trouble: str, run_id: str | None = None
+) -> None:
+    """For the Identity's page."""
+    text = trouble[:1000].replace("\0", "")
+    await _TROUBLE.all(scope.platform.db.pool, id=identity.id, trouble=text, run_id=run_id)

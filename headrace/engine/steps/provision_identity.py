@@ -1,0 +1,31 @@
+from headrace.engine.context import StepContext
+from headrace.engine.declare import step
+from headrace.engine.fields import Config
+from headrace.engine.identities.fields import IdentitySlug, MemberFields
+from headrace.engine.identities.shapes import Provisioned
+
+
+class _Within(Config):
+    identity: IdentitySlug
+    """An Identity of this Solution."""
+
+
+class ProvisionIdentity(MemberFields, _Within):
+    pass
+
+
+@step(
+    group="Identities",
+    also="add invite user member",
+    icon="user-plus",
+    output=Provisioned,
+    example={"identity": "customers", "email": "ann@example.com", "tags": ["gold"]},
+    commits=True,
+)
+async def provision_identity(config: ProvisionIdentity, run: StepContext) -> Provisioned:
+    """Create or update a member of an Identity, and invite a new one by email."""
+    from headrace.engine.identities.members import provision
+    from headrace.engine.identities.tables import Identity
+
+    identity = await run.load(Identity, config.identity)
+    return await provision(run.tx, run.scope, identity, config, run.setting.run_id)

@@ -1,0 +1,37 @@
+"""Who calls the gateway: an API token, or an end user's sign-in, a LaunchPad's key, or both."""
+
+from headrace.base.errors import Unauthorized
+from headrace.engine.gateway.outsiders import Outsider
+from headrace.engine.identities import sign_ins
+from headrace.engine.launchpads import store
+from headrace.tenants.scope import Scope
+from headrace.web.guard import by_token
+from headrace.web.request import Call
+
+
+def bearer_of(request: Call) -> str:
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else ""
+
+
+async def caller_of(request: Call) -> Scope | Outsider:
+    """A cookie never counts, so another site cannot call in an end user's name."""
+    pool, bearer = request.engine.platform.db.pool, bearer_of(request)
+    user, pad, key = None, None, request.headers.get("x-api-key", "").strip()
+    if bearer.startswith(sign_ins.PREFIX):
+        if (user := await sign_ins.end_user(pool, bearer)) is None:
+            raise Unauthorized("The sign-in is unknown or has ended.")
+    elif bearer.startswith(store.PREFIX):
+        key = bearer
+    elif bearer or not key:
+        return await by_token(request)
+    if key and (pad := await store.by_key(pool, key)) is None:
+        raise Unauthorized("The LaunchPad key is unknown, or has been replaced.")
+    return Outsider(user, pad)
+
+
+def id_of(caller: Scope | Outsider) -> str:
+    """What an Idempotency-Key and a polling address belong to."""
+    if isinstance(caller, Outsider):
+        return caller.id
+    return caller.token.id if caller.token else ""
