@@ -6,6 +6,7 @@ import pytest
 from hypothesis import settings
 
 from headrace.deploy.embedded import embedded
+from tests.support.dns import Dns
 from tests.support.mailbox import Mailbox
 from tests.support.models import Models
 from tests.support.oidc import OidcProvider
@@ -38,19 +39,26 @@ def mailbox(smtp):
 
 
 @pytest.fixture(scope="session")
-def site(servers, smtp, tmp_path_factory):
+def dns():
+    with closing(Dns()) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def site(servers, smtp, dns, tmp_path_factory):
     """A server that most tests share. Each keeps to a tenant of its own."""
-    with closing(Site(servers, tmp_path_factory.mktemp("site"), smtp_url=smtp.url)) as shared:
+    outside = {"smtp_url": smtp.url, "dns_server": dns.address}
+    with closing(Site(servers, tmp_path_factory.mktemp("site"), **outside)) as shared:
         shared.serve()
         yield shared
 
 
 @pytest.fixture
-def new_site(servers, tmp_path_factory):
+def new_site(servers, dns, tmp_path_factory):
     """Makes a site with no process yet, for a test that kills processes or moves the clock."""
     with ExitStack() as stack:
         yield lambda **given: stack.enter_context(
-            closing(Site(servers, tmp_path_factory.mktemp("site"), **given))
+            closing(Site(servers, tmp_path_factory.mktemp("site"), dns_server=dns.address, **given))
         )
 
 

@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from headrace.base import data, times
 from headrace.base.data import Json
-from headrace.base.names import flow_place, plural_path
+from headrace.base.names import flow_place, in_words, plural_path
 from headrace.engine.usage.amounts import dollars
 
 _SCRIPT_SAFE = {ord(c): f"\\u{ord(c):04x}" for c in "<>&"}
@@ -73,6 +73,7 @@ FILTERS: dict[str, Callable[..., object]] = {
     "plural_path": plural_path,
     "flow_place": flow_place,
     "dollars": dollars,
+    "in_words": in_words,
     "duration": duration,
     "number": number,
     "counted": counted,

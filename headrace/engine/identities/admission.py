@@ -5,10 +5,10 @@ from contextlib import suppress
 from headrace.base.errors import Forbidden
 from headrace.base.names import digest, new_id
 from headrace.engine.identities.fields import plain_domain
+from headrace.engine.identities.members import member_at
 from headrace.engine.identities.tables import Identity
 from headrace.tenants.database import Executor, Row, Sql
 
-_BY_EMAIL = Sql("SELECT * FROM identity_members WHERE identity_id = :identity AND email = :email")
 _MAY_JOIN = """
 FROM identity_domains WHERE identity_id = :identity AND domain = :domain AND verified_at IS NOT NULL
 AND NOT EXISTS (SELECT FROM identity_removals WHERE identity_id = :identity AND digest = :digest)
@@ -29,13 +29,13 @@ def _about(identity: Identity, email: str) -> dict[str, object]:
 
 async def may_sign_in(on: Executor, identity: Identity, email: str) -> bool:
     about = _about(identity, email)
-    return any([await _BY_EMAIL.using(on, about), await _WOULD_JOIN.using(on, about)])
+    return bool(await member_at(on, identity, email) or await _WOULD_JOIN.using(on, about))
 
 
 async def admit(on: Executor, identity: Identity, email: str) -> Row:
     """The member, for someone who has shown that this address is theirs."""
     about = _about(identity, email)
     await _JOIN.all(on, id=new_id(), **about)
-    if (member := await _BY_EMAIL.first(on, **about)) is None:
+    if (member := await member_at(on, identity, email)) is None:
         raise Forbidden(f"{email} is not a member of {identity.name}.", "not_a_member")
     return member

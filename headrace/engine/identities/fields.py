@@ -21,6 +21,10 @@ def _tag(text: str) -> str:
     return tag
 
 
+def tags_in(typed: str) -> list[str]:
+    return [tag for tag in typed.split(",") if tag.strip()]
+
+
 def plain_domain(text: str) -> str:
     """In lower-case ASCII, as DNS has it; or a ValueError."""
     import idna
@@ -54,10 +58,10 @@ IdentitySlug = Annotated[str, Hint(fixed=True, names="identity")]
 
 
 class Provider(Config):
-    issuer: Annotated[str, Field(pattern=r"^https?://[^\s?#]+$", max_length=500)]
+    issuer: Annotated[str, Field(min_length=1, max_length=500)]
     """The address under which `/.well-known/openid-configuration` is."""
     client_id: Annotated[str, Field(min_length=1, max_length=500)]
-    client_secret: Annotated[str, Field(max_length=2000)] | None = None
+    client_secret: Annotated[str, Field(min_length=1, max_length=2000)] | None = None
     """Never shown again. If left out it is kept, unless the issuer has changed."""
 
 

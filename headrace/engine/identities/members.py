@@ -20,6 +20,7 @@ WHERE identity_id = :identity AND email > :after AND tags @> :tags::text[]
 ORDER BY email LIMIT :limit
 """)
 _ONE = Sql(f"SELECT {_COLUMNS} FROM identity_members WHERE identity_id = :identity AND id = :id")
+_AT = Sql("SELECT * FROM identity_members WHERE identity_id = :identity AND email = :email")
 _SAVE = Sql(f"""
 INSERT INTO identity_members AS m (id, identity_id, email, name, tags)
 VALUES (:id, :identity, :email, coalesce(:name, ''), coalesce(:tags::text[], '{{}}'))
@@ -62,6 +63,10 @@ async def get_member(on: Executor, identity: Identity, member_id: str) -> Member
     if not row:
         raise NotFound("This Identity has no such member.")
     return _member(row)
+
+
+async def member_at(on: Executor, identity: Identity, email: str) -> Row | None:
+    return await _AT.first(on, identity=identity.id, email=email)
 
 
 async def provision(

@@ -77,6 +77,12 @@ async def end_user(on: Executor, token: str) -> EndUser | None:
     return EndUser(*row) if row else None
 
 
+async def end_user_of(scope: Scope, identity: str, token: str) -> EndUser | None:
+    user = await end_user(scope.platform.db.pool, token) if token else None
+    ours = user and (user.solution_id, user.identity) == (scope.solution.id, identity)
+    return user if ours else None
+
+
 async def open_sign_in(
     engine: Engine, scope: Scope, identity: Identity, member: Row, claims: Json = None
 ) -> str:

@@ -1,5 +1,7 @@
 """Saving Identities, and finding one by its public address."""
 
+from contextlib import suppress
+
 from sqlmodel.ext.asyncio.session import AsyncSession
 
 from headrace.base.errors import Conflict, Invalid, NotFound
@@ -7,6 +9,7 @@ from headrace.base.names import checked_slug, in_words, is_slug
 from headrace.engine.flows.tables import Flow
 from headrace.engine.identities.fields import IdentityFields, Provider
 from headrace.engine.identities.tables import Identity
+from headrace.tenants import oidc
 from headrace.tenants.access import tenant_of
 from headrace.tenants.connections.store import needed_again
 from headrace.tenants.database import Sql
@@ -28,8 +31,12 @@ def public_path(scope: Scope) -> str:
     return f"/go/{scope.tenant.slug}/{scope.solution.slug}"
 
 
+def sign_in_path(scope: Scope, slug: str) -> str:
+    return f"{public_path(scope)}/id/{slug}"
+
+
 def sign_in_url(scope: Scope, identity: Identity) -> str:
-    return f"{scope.platform.base_url}{public_path(scope)}/id/{identity.slug}"
+    return scope.platform.base_url + sign_in_path(scope, identity.slug)
 
 
 def no_such_page() -> NotFound:
@@ -54,6 +61,7 @@ async def hold_identity(scope: Scope, session: AsyncSession, slug: str | None) -
 
 async def save_identity(scope: Scope, slug: str, given: IdentityFields, new: bool = False) -> None:
     """Create or replace; with `new`, only create."""
+    provider = given.oidc and await _discovered(scope, slug, given.oidc)
     async with scope.session() as session:
         await scope.take_turn(session, Identity)
         row = await scope.find(session, Identity, checked_slug(slug))
@@ -68,9 +76,19 @@ async def save_identity(scope: Scope, slug: str, given: IdentityFields, new: boo
                 raise Invalid(f"sign_in_flow: publish and enable '{named}' first.", "not_enabled")
         row.name, row.sign_in_flow = given.name or in_words(slug), named
         row.email_links, row.return_urls = given.email_links, given.return_urls
-        _set_provider(scope, row, given.oidc)
+        _set_provider(scope, row, provider)
         row.trouble = row.trouble_at = row.trouble_run = None
         session.add(row)
+
+
+async def _discovered(scope: Scope, slug: str, given: Provider) -> Provider:
+    """With the issuer as it calls itself. One that is stored already is not asked, so the other
+    settings can be changed while it is down."""
+    with suppress(NotFound):
+        if (await scope.read(Identity, slug)).issuer == given.issuer:
+            return given
+    described = await oidc.discover(scope.platform, given.issuer)
+    return given.model_copy(update={"issuer": described["issuer"]})
 
 
 def _set_provider(scope: Scope, row: Identity, given: Provider | None) -> None:
@@ -79,7 +97,9 @@ def _set_provider(scope: Scope, row: Identity, given: Provider | None) -> None:
         return
     if given.client_secret is not None:
         row.client_secret = scope.platform.cipher.seal(given.client_secret)
-    elif row.client_secret and given.issuer != row.issuer:
+    elif row.client_secret is None:
+        raise Invalid("oidc.client_secret: give the client's secret.", "credentials_needed")
+    elif given.issuer != row.issuer:
         raise needed_again(["oidc.client_secret"])
     row.issuer, row.client_id = given.issuer, given.client_id
 

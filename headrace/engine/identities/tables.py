@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 from sqlalchemy import ARRAY, Index, Text, UniqueConstraint
 from sqlmodel import Field, SQLModel
 
-from headrace.tenants.columns import Resource, bare_id, belongs_to, created, moment, own_id
+from headrace.tenants.columns import Resource, bare_id, belongs_to, created, moment, own_id, sealed_column
 
 _TEXTS: Any = ARRAY(Text())
 
@@ -22,7 +22,7 @@ class Identity(Resource, table=True):
     return_urls: list[str] = Field(default_factory=list, sa_type=_TEXTS)
     issuer: str | None = None
     client_id: str = ""
-    client_secret: bytes | None = None
+    client_secret: bytes | None = sealed_column("client_secret IS NOT NULL", default=None)
     trouble: str | None = None
     """What last went wrong with a sign-in that its end user could not be told."""
     trouble_at: datetime | None = moment(default=None)

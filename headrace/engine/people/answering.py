@@ -38,6 +38,15 @@ WHERE f.state = 'open' AND f.addressees @> ARRAY[:who::text] AND r.solution_id =
     AND f.expires_at > clock_now() AND f.id > :after
 ORDER BY f.id LIMIT :limit
 """)
+_THROUGH = _FORMS + "WHERE r.launchpad_id = :pad AND f.addressees @> ARRAY[:who::text]"
+_ONE_THROUGH = Sql(_THROUGH + " AND f.id = :id")
+_OPEN_THROUGH = Sql(f"""{_THROUGH} AND f.state = 'open' AND f.expires_at > clock_now()
+    AND (:run_id::uuid IS NULL OR r.id IN (
+        WITH RECURSIVE family (id) AS (
+            SELECT :run_id UNION SELECT c.id FROM runs c JOIN family ON c.parent_id = family.id
+        ) SELECT id FROM family))
+ORDER BY f.id LIMIT 100
+""")
 _LINK = Sql("SELECT form_id, email FROM form_links WHERE digest = :digest")
 _RUN = Sql("SELECT version_id, context FROM runs WHERE id = :id")
 _ANSWER = Sql("UPDATE forms SET state = 'answered', answer = :answer WHERE id = :id")
@@ -130,6 +139,19 @@ async def waiting_for(scope: Scope, after: str, limit: int) -> list[Asked]:
     """The caller's open forms in this Solution, oldest first."""
     values = {"who": who_is(scope), "within": scope.solution.id, "after": _after(after)}
     return list(map(_asked, await _FOR.all(scope.platform.db.pool, limit=limit, **values)))
+
+
+async def waiting_through(scope: Scope, pad: str, who: str, run_id: str | None) -> list[Asked]:
+    """An end user's open forms in the runs of a LaunchPad, or in one of them and its subflows."""
+    rows = await _OPEN_THROUGH.all(scope.platform.db.pool, pad=pad, who=who, run_id=run_id)
+    return list(map(_asked, rows))
+
+
+async def addressed_through(scope: Scope, pad: str, who: str, form_id: str) -> Asked:
+    pool = scope.platform.db.pool
+    if not (row := is_id(form_id) and await _ONE_THROUGH.first(pool, pad=pad, who=who, id=form_id)):
+        raise NotFound("There is no form for you at this address.")
+    return _asked(row)
 
 
 async def _with_files(engine: Engine, form: Asked, values: Json) -> Json:

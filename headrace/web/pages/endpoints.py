@@ -12,9 +12,12 @@ from headrace.engine.flows import drafts
 from headrace.engine.gateway import endpoints
 from headrace.engine.gateway.definition import Definition, Method
 from headrace.engine.gateway.description import describe
+from headrace.engine.identities.fields import tags_in
 from headrace.engine.inputs import Input
+from headrace.engine.launchpads.store import pads_of
 from headrace.engine.triggers.manual import inputs_of
 from headrace.web.answers import Answer, answer
+from headrace.web.api.identities import identity_choices
 from headrace.web.guard import needs
 from headrace.web.navigation import SOLUTION, nav
 from headrace.web.rendering import Page, redirect, render
@@ -30,6 +33,7 @@ async def _choices(request: Call) -> dict[str, Any]:
         "names": names,
         "published": {flow.slug for flow in flows if flow.deployed_id},
         "flows": sorted(names.items(), key=lambda pair: pair[1].casefold()),
+        "identities": await identity_choices(request.here),
         "methods": [(method, method) for method in get_args(Method)],
     }
 
@@ -39,6 +43,8 @@ async def _save(request: Call, slug: str, new: bool) -> Page:
     given = {key: typed[key] for key in ("flow", "method", "path", "description")}
     more = {
         "cors_origins": typed["cors_origins"].replace(",", " ").split(),
+        "identity": typed["identity"] or None,
+        "tags": tags_in(typed["tags"]),
         "rate_limit": {"calls": typed["calls"], "per": typed["per"]},
     }
     await endpoints.save_endpoint(request.here, slug, checked(Definition, given | more), new)
@@ -82,7 +88,8 @@ async def endpoint_page(request: Call, slug: FromPath[str]) -> Page:
     if definition.flow in choices["published"]:
         deployed = await request.engine.versions.deployed(here, definition.flow)
         inputs = inputs_of(deployed.version.trigger)
-    shown = {"url": url, "curl": _curl(url, definition.method, inputs), "inputs": inputs}
+    shown: dict[str, Any] = {"url": url, "curl": _curl(url, definition.method, inputs), "inputs": inputs}
+    shown["pads"] = [pad for pad in await pads_of(here) if slug in pad.endpoints]
     return render(
         request, "endpoints/endpoint.html", 200, slug=slug, definition=definition, **shown | choices
     )

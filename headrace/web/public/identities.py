@@ -1,0 +1,156 @@
+"""Where end users sign in to an Identity."""
+
+from urllib.parse import parse_qsl, urlencode
+
+from litestar import HttpMethod, Response, get, post, route
+from litestar.background_tasks import BackgroundTask
+from litestar.params import FromPath
+
+from headrace.base.data import Json
+from headrace.base.emails import is_email
+from headrace.base.errors import Invalid, TooMany, Unauthorized
+from headrace.base.names import is_slug
+from headrace.engine.identities import admission, links, providers, sign_ins
+from headrace.engine.identities.store import no_such_page, sign_in_path
+from headrace.engine.identities.tables import Identity
+from headrace.engine.launchpads.store import pads_of, page_path
+from headrace.tenants import oidc
+from headrace.tenants.database import Row
+from headrace.tenants.scope import Scope
+from headrace.web import end_users
+from headrace.web.answers import Answer, answer, problem
+from headrace.web.end_users import FOR_END_USERS, GO, addressed
+from headrace.web.failures import as_refusal
+from headrace.web.guard import needs
+from headrace.web.public import cors
+from headrace.web.public.credentials import bearer_of
+from headrace.web.public.deliveries import headers_of
+from headrace.web.rendering import Page, redirect, render
+from headrace.web.request import Call
+
+_ID = GO + "/id/{slug:str}"
+_FORM = [HttpMethod.GET, HttpMethod.HEAD, HttpMethod.POST]
+_PENDING = "headrace_oidc_pending"
+_AT_THE_PROVIDER = (600, 60)
+
+
+def _onward(identity: Identity, query: str) -> dict[str, str]:
+    """Where a sign-in leads: to a LaunchPad's page, or to an app that the Identity lists."""
+    given = dict(parse_qsl(query))
+    if "return_to" not in given:
+        return {"app": given["app"]} if is_slug(given.get("app", "")) else {}
+    if given["return_to"] not in identity.return_urls:
+        raise Invalid("'return_to' is not one of this Identity's return addresses.", "not_listed")
+    if len(given.get("state", "").encode()) > 200:
+        raise Invalid("'state' is at most 200 bytes.", "invalid_request")
+    return {key: given[key] for key in ("return_to", "state") if key in given}
+
+
+def _page(
+    request: Call, name: str, scope: Scope, identity: Identity, status: int = 200, **more: object
+) -> Page:
+    shown = {"identity": identity, "sender": scope.tenant.name, "home": sign_in_path(scope, identity.slug)}
+    return render(request, f"end_users/{name}.html", status, back="", **shown | more)
+
+
+async def _signed_in(
+    request: Call, scope: Scope, identity: Identity, member: Row, query: str, claims: Json = None
+) -> Page:
+    onward = _onward(identity, query)
+    token = await sign_ins.open_sign_in(request.engine, scope, identity, member, claims)
+    if app := onward.pop("return_to", None):
+        # Not a redirect: the Content-Security-Policy lets no form lead to another site.
+        handed = urlencode({"token": token, "expires_in": sign_ins.HOURS * 3600} | onward)
+        return _page(request, "returning", scope, identity, to=f"{app}#{handed}")
+    to = page_path(scope, onward["app"]) if onward else sign_in_path(scope, identity.slug)
+    return await end_users.swap_sign_in(request, redirect(request, to), scope, identity, token)
+
+
+@route(_ID, http_method=_FORM, **FOR_END_USERS)
+async def identity_home(request: Call) -> Page:
+    scope, identity = await addressed(request, Identity)
+    onward = urlencode(_onward(identity, request.url.query))
+    email, by_link = (await request.typed())["email"].strip().lower(), links.offers_links(scope, identity)
+    shown = {"by_link": by_link, "onward": onward, "email": email}
+    if request.method != "POST":
+        if not onward and (user := await end_users.visitor(request, scope, identity.slug)):
+            pads = [pad for pad in await pads_of(scope) if pad.identity == identity.slug]
+            apps = {page_path(scope, pad.slug): pad for pad in pads}
+            if len(apps) == 1:
+                return redirect(request, *apps)
+            return _page(request, "apps", scope, identity, user=user, apps=apps)
+        return _page(request, "sign_in", scope, identity, mistake=None, **shown)
+    if not by_link:
+        raise no_such_page()
+    try:
+        if not is_email(email):
+            raise Invalid("Enter an email address, such as name@example.com.")
+        await links.count_request(scope, identity, email)
+    except (Invalid, TooMany) as mistake:
+        return _page(request, "sign_in", scope, identity, mistake.status, mistake=mistake, **shown)
+    page = _page(request, "sent", scope, identity, minutes=links.MINUTES, **shown)
+    page.background = BackgroundTask(links.send_link, scope, identity, email, onward)
+    return page
+
+
+@route(_ID + "/link/{token:str}", http_method=_FORM, **FOR_END_USERS)
+async def identity_link(request: Call, token: FromPath[str]) -> Page:
+    """Only a POST uses it up, so a mail scanner does not."""
+    scope, identity = await addressed(request, Identity)
+    pool, using = scope.platform.db.pool, request.method == "POST"
+    link = await links.open_link(pool, identity, token, using)
+    if not using:
+        return _page(request, "confirm", scope, identity, email=link["email"])
+    member = await admission.admit(pool, identity, link["email"])
+    return await _signed_in(request, scope, identity, member, link["onward"])
+
+
+@get(_ID + "/provider", **FOR_END_USERS)
+async def go_to_identity_provider(request: Call) -> Page:
+    scope, identity = await addressed(request, Identity)
+    provider, onward = providers.provider_of(scope, identity), _onward(identity, request.url.query)
+    await scope.platform.rates.spend(f"provider/{identity.id}", *_AT_THE_PROVIDER)
+    url, pending = await oidc.begin(scope.platform, provider, urlencode(onward))
+    page = redirect(request, url)
+    return end_users.keep_cookie(page, scope, _PENDING, pending, oidc.PENDING_SECONDS)
+
+
+@get(_ID + "/callback", **FOR_END_USERS)
+async def back_from_identity_provider(request: Call) -> Page:
+    scope, identity = await addressed(request, Identity)
+    provider, pending = providers.provider_of(scope, identity), request.cookies.get(_PENDING, "")
+    query = dict(parse_qsl(request.url.query))
+    proof = await oidc.finish(scope.platform, provider, pending, query)
+    member = await providers.member_proved(scope.platform.db.pool, identity, proof)
+    page = await _signed_in(request, scope, identity, member, proof.note, proof.claims)
+    return end_users.keep_cookie(page, scope, _PENDING, "", 0)
+
+
+@post(_ID + "/sign-out", **FOR_END_USERS)
+async def identity_sign_out(request: Call) -> Page:
+    scope, identity = await addressed(request, Identity)
+    onward = urlencode(_onward(identity, request.url.query))
+    page = redirect(request, f"{sign_in_path(scope, identity.slug)}?{onward}", "You are signed out.")
+    return await end_users.swap_sign_in(request, page, scope, identity, "")
+
+
+@route(_ID + "/me", http_method=["GET", "DELETE", "OPTIONS"], opt=needs("anyone"))
+async def own_sign_in(request: Call) -> Answer:
+    """For an app that holds a sign-in's token. Any site's page may ask."""
+    headers, told = headers_of(request), Response(b"", status_code=204)
+    try:
+        if request.method != "OPTIONS":
+            scope, identity = await addressed(request, Identity)
+            token = bearer_of(request)
+            if (user := await sign_ins.end_user_of(scope, identity.slug, token)) is None:
+                raise Unauthorized("The sign-in is unknown or has ended.")
+            if request.method == "GET":
+                told = answer(user.caller)
+            else:
+                await sign_ins.close_sign_in(scope.platform.db.pool, token)
+    except Exception as fault:
+        told = problem(as_refusal(fault))
+    told.headers["cache-control"] = "no-store"
+    if "origin" in headers:
+        cors.allow(told, headers, "GET, DELETE")
+    return told
