@@ -30,7 +30,9 @@ def test_a_link_outlasts_a_mail_scanner_and_works_once(site, staff):
 
     link, sign_in = staff.link(ann["email"]), staff.sign_in(ann["email"])
     site.sql("UPDATE identity_links SET expires_at = clock_now() WHERE email = $1", ann["email"])
-    site.sql("UPDATE identity_sign_ins SET expires_at = clock_now() WHERE member_id = $1", ann["id"])
+    site.sql(
+        "UPDATE identity_sign_ins SET expires_at = clock_now() WHERE member_id = $1", ann["id"]
+    )
     assert staff.outside.post(link).status_code == 410
     refused(staff.outside.get(me, headers=sign_in), 401)
 

@@ -30,7 +30,10 @@ def test_an_endpoint_needs_all_its_tags_and_a_removal_holds_at_once(api, staff, 
     refused(post(expose(api, "closed"), headers=sign_in), 404)
 
     ok(api.put("/solutions/next-door"))
-    for others in (Directory(api, mailbox, "others"), Directory(api.as_role("owner", "next-door"), mailbox)):
+    for others in (
+        Directory(api, mailbox, "others"),
+        Directory(api.as_role("owner", "next-door"), mailbox),
+    ):
         email = others.add(tags=["eu", "finance"])["email"]
         refused(post(pay, headers=others.sign_in(email)), 404)
 

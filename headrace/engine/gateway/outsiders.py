@@ -49,4 +49,6 @@ class Outsider:
         caller = self.user.caller if self.user else {"tags": []}
         if self.pad:
             caller["launchpad"] = self.pad.slug
-        return Context(request, caller, launchpad=self.pad.id if self.pad else None, endpoint=door.slug)
+        return Context(
+            request, caller, launchpad=self.pad.id if self.pad else None, endpoint=door.slug
+        )

@@ -93,7 +93,13 @@ async def open_sign_in(
         about = {key: member[key] for key in ("email", "name", "tags")}
         how = {"method": "oidc" if claims else "email", "first": not member["signed_in_at"]}
         user = EndUser(
-            member["id"], member["email"], member["name"], [], False, identity.slug, scope.solution.id
+            member["id"],
+            member["email"],
+            member["name"],
+            [],
+            False,
+            identity.slug,
+            scope.solution.id,
         )
         context = Context(caller=user.caller, sign_in=own)
         launch = Launch("sign_in", about | how | {"claims": claims or {}}, context)

@@ -6,7 +6,15 @@ from typing import Any, ClassVar
 from sqlalchemy import ARRAY, Index, Text, UniqueConstraint
 from sqlmodel import Field, SQLModel
 
-from headrace.tenants.columns import Resource, bare_id, belongs_to, created, moment, own_id, sealed_column
+from headrace.tenants.columns import (
+    Resource,
+    bare_id,
+    belongs_to,
+    created,
+    moment,
+    own_id,
+    sealed_column,
+)
 
 _TEXTS: Any = ARRAY(Text())
 

@@ -103,7 +103,9 @@ class Visit:
         key = digest(own + data.encode(values).decode()).hex()
         launch = Launch("gateway", payload, self._caller.context(door, request), key)
         run = await start_run(engine, target, launch, Patience())
-        await _NOTE.all(engine.platform.db.pool, run_id=run.id, member=self.user.id, endpoint=door.id)
+        await _NOTE.all(
+            engine.platform.db.pool, run_id=run.id, member=self.user.id, endpoint=door.id
+        )
         return (await await_run(engine, self.scope, run.id, _QUICK)).id
 
     async def started(self, only: str | None = None) -> list[tuple[str, Run]]:

@@ -189,7 +189,9 @@ class Choices(NamedTuple):
 async def choices(scope: Scope, flow_id: str) -> Choices:
     row = await _VERSIONS.first(scope.platform.db.pool, flow_id=flow_id) if flow_id else None
     latest = (row and row[0]) or 0
-    return Choices(range(latest, 0, -1), sorted({*trigger_types(), "gateway", "sign_in", "subflow", "test"}))
+    return Choices(
+        range(latest, 0, -1), sorted({*trigger_types(), "gateway", "sign_in", "subflow", "test"})
+    )
 
 
 async def flow_names(scope: Scope) -> dict[str, str]:

@@ -50,6 +50,8 @@ async def list_members(config: ListMembers, run: StepContext) -> Output:
     found = await find_members(pool, identity, config.tags, after, most + 1)
     members, more = found[:most], len(found) > most
     if more and config.limit is None:
-        message = f"More than {_MOST:,} members match. Read them in pages, with 'limit' and 'after'."
+        message = (
+            f"More than {_MOST:,} members match. Read them in pages, with 'limit' and 'after'."
+        )
         raise StepError("too_many_members", message)
     return Output(members=members, count=len(members), next=members[-1]["email"] if more else None)

@@ -88,7 +88,11 @@ async def endpoint_page(request: Call, slug: FromPath[str]) -> Page:
     if definition.flow in choices["published"]:
         deployed = await request.engine.versions.deployed(here, definition.flow)
         inputs = inputs_of(deployed.version.trigger)
-    shown: dict[str, Any] = {"url": url, "curl": _curl(url, definition.method, inputs), "inputs": inputs}
+    shown: dict[str, Any] = {
+        "url": url,
+        "curl": _curl(url, definition.method, inputs),
+        "inputs": inputs,
+    }
     shown["pads"] = [pad for pad in await pads_of(here) if slug in pad.endpoints]
     return render(
         request, "endpoints/endpoint.html", 200, slug=slug, definition=definition, **shown | choices

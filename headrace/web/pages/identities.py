@@ -54,7 +54,9 @@ async def remove_identity(request: Call, slug: FromPath[str]) -> Page:
 @get(_ONE, opt=needs("viewer"))
 async def identity_members(request: Call, after: Cursor = "") -> Page:
     pool, words = request.here.platform.db.pool, request.query_params.get("q", "").strip()
-    found = await members.find_members(pool, await identity_of(request), [], after, _PAGE + 1, words)
+    found = await members.find_members(
+        pool, await identity_of(request), [], after, _PAGE + 1, words
+    )
     return await _tab(request, "members", members=found[:_PAGE], more=found[_PAGE:], words=words)
 
 

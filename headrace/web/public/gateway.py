@@ -88,7 +88,11 @@ class _Exchange:
             payload = await read_body(headers, await request.body())
         seen = as_seen(request.method, headers, query) | {"params": params}
         token = id_of(caller)
-        context = caller.context(door, seen) if isinstance(caller, Outsider) else by_hand(caller, request=seen)
+        context = (
+            caller.context(door, seen)
+            if isinstance(caller, Outsider)
+            else by_hand(caller, request=seen)
+        )
         launch = Launch("gateway", payload, context)
         if key := headers.get("idempotency-key"):
             launch.key = f"{door.id}/{token}/{params!r}/{key}"

@@ -49,7 +49,11 @@ def _onward(identity: Identity, query: str) -> dict[str, str]:
 def _page(
     request: Call, name: str, scope: Scope, identity: Identity, status: int = 200, **more: object
 ) -> Page:
-    shown = {"identity": identity, "sender": scope.tenant.name, "home": sign_in_path(scope, identity.slug)}
+    shown = {
+        "identity": identity,
+        "sender": scope.tenant.name,
+        "home": sign_in_path(scope, identity.slug),
+    }
     return render(request, f"end_users/{name}.html", status, back="", **shown | more)
 
 
@@ -70,7 +74,10 @@ async def _signed_in(
 async def identity_home(request: Call) -> Page:
     scope, identity = await addressed(request, Identity)
     onward = urlencode(_onward(identity, request.url.query))
-    email, by_link = (await request.typed())["email"].strip().lower(), links.offers_links(scope, identity)
+    email, by_link = (
+        (await request.typed())["email"].strip().lower(),
+        links.offers_links(scope, identity),
+    )
     shown = {"by_link": by_link, "onward": onward, "email": email}
     if request.method != "POST":
         if not onward and (user := await end_users.visitor(request, scope, identity.slug)):
@@ -130,11 +137,13 @@ async def back_from_identity_provider(request: Call) -> Page:
 async def identity_sign_out(request: Call) -> Page:
     scope, identity = await addressed(request, Identity)
     onward = urlencode(_onward(identity, request.url.query))
-    page = redirect(request, f"{sign_in_path(scope, identity.slug)}?{onward}", "You are signed out.")
+    page = redirect(
+        request, f"{sign_in_path(scope, identity.slug)}?{onward}", "You are signed out."
+    )
     return await end_users.swap_sign_in(request, page, scope, identity, "")
 
 
-@route(_ID + "/me", http_method=["GET", "DELETE", "OPTIONS"], opt=needs("anyone"))
+@route(_ID + "/me", http_method=["GET", "DELETE", "OPTIONS"], opt=needs("anyone"), status_code=200)
 async def own_sign_in(request: Call) -> Answer:
     """For an app that holds a sign-in's token. Any site's page may ask."""
     headers, told = headers_of(request), Response(b"", status_code=204)

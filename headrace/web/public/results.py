@@ -7,8 +7,8 @@ from litestar.params import FromPath
 
 from headrace.base.errors import NotFound
 from headrace.base.names import is_id
-from headrace.engine.runs.reading import Patience, await_run
 from headrace.engine.gateway.outsiders import Outsider
+from headrace.engine.runs.reading import Patience, await_run
 from headrace.engine.runs.record import decode_context
 from headrace.tenants.database import Sql
 from headrace.web.answers import Answer, problem

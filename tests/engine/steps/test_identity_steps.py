@@ -36,7 +36,9 @@ def test_provisioning_invites_once_and_keeps_what_is_left_out(api, staff, mailbo
 def test_members_are_listed_by_tag_and_in_pages(api, staff):
     for name, tags in (("c", ["x", "y"]), ("b", ["x"]), ("a", ["y", "x"])):
         staff.add(f"{name}@example.com", tags=tags)
-    listing = step(api, "list_members", tags="{{ $.trigger.tags }}", limit=2, after="{{ $.trigger.after }}")
+    listing = step(
+        api, "list_members", tags="{{ $.trigger.tags }}", limit=2, after="{{ $.trigger.after }}"
+    )
 
     def page(tags, after=None):
         found = listing(tags=tags, after=after)["output"]
