@@ -103,7 +103,8 @@ def test_a_flow_that_sets_tags_never_stands_behind_an_endpoint(site, api):
         assert "pay" in refused(api.post(f"{leaf.path}/publish"), 422, "unfit_for_gateway")
 
     site.sql(
-        "UPDATE flows f SET deployed_id = t.deployed_id FROM flows t WHERE f.slug = $1 AND t.slug = $2",
+        "UPDATE flows f SET deployed_id = t.deployed_id FROM flows t "
+        "WHERE f.slug = $1 AND t.slug = $2",
         leaf.slug,
         tagger.slug,
     )

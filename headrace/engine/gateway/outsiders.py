@@ -1,4 +1,4 @@
-"""Callers who have no role in the tenant: an end user, a LaunchPad, or the one through the other."""
+"""Callers who have no role in the tenant: an end user, a LaunchPad, or both together."""
 
 from dataclasses import dataclass
 

@@ -47,7 +47,7 @@ async def send_link(scope: Scope, identity: Identity, email: str, onward: str) -
         sender=scope.tenant.name,
         heading=f"Sign in to {identity.name}",
         action="Sign in",
-        footer=f"This link works once, for {MINUTES} minutes. If you did not ask for it, ignore it.",
+        footer=f"It works once, for {MINUTES} minutes. If you did not ask for it, ignore it.",
     )
     mail = letter.to(email, letter.heading, token, f"{sign_in_url(scope, identity)}/link/{token}")
 

@@ -33,11 +33,11 @@ async def _visit(request: Call) -> Visit:
     return Visit(request.engine, scope, pad, user)
 
 
-async def _page(request: Call, name: str, visit: Visit, within: str | None, **more: Any) -> Page:
+async def _page(request: Call, page: str, visit: Visit, within: str | None, **more: Any) -> Page:
     scope, pad, user = visit.scope, visit.pad, visit.user
     return render(
         request,
-        f"end_users/{name}.html",
+        f"end_users/{page}.html",
         visit=visit,
         sender=scope.tenant.name,
         sign_out=f"{sign_in_path(scope, user.identity)}/sign-out?app={pad.slug}",

@@ -34,7 +34,7 @@ def proof_of(platform: Platform, run_id: str, caller: str) -> str:
 
 
 def reply(platform: Platform, run: Run, caller: str = "") -> Answer:
-    """`caller` is the id of the token, member or LaunchPad, if any, that polling then needs as well."""
+    """`caller` is the id of the token, member or LaunchPad, if any, that polling needs too."""
     if run.response:
         told = _from_flow(run.response)
     elif run.open:
