@@ -91,7 +91,11 @@ async def open_platform(settings: Settings) -> AsyncIterator[Platform]:
         await clock.set_by(db)
         mail = Mailer(settings.smtp_url, settings.mail_from, settings.base_url)
         rates, files = Rates(db, clock), settings.data / "files"
-        yield Platform(db, clock, cipher, network, rates, settings.base_url, mail, facts, files)
+        platform = Platform(
+            db, clock, cipher, network, rates, settings.base_url, mail, facts, files
+        )
+        platform.open_sign_up = settings.open_sign_up
+        yield platform
 
 
 @asynccontextmanager

@@ -53,6 +53,7 @@ class Settings(BaseSettings):
     dns_server: str = ""
     smtp_url: str = ""
     mail_from: str = ""
+    open_sign_up: bool = False
     slots: int = Field(256, ge=0)
     """How many runs a process executes at once."""
     database_connections: int = Field(10, ge=2)
@@ -115,6 +116,13 @@ class Settings(BaseSettings):
     def _relay(cls, value: str) -> str:
         if value:
             Relay.at(value)
+        return value
+
+    @field_validator("open_sign_up")
+    @classmethod
+    def _sign_up(cls, value: bool, info: ValidationInfo) -> bool:
+        if value and not info.data.get("smtp_url"):
+            raise ValueError("Set HEADRACE_SMTP_URL too: a new account proves its address by email")
         return value
 
     @field_validator("mail_from")

@@ -40,8 +40,8 @@ async def raise_event(
 async def announce_member(engine: Engine, person: Person, tenant: str) -> None:
     """Raise `member.joined` in each Solution that is open to the new member."""
     member = await member_scope(engine.platform, person, tenant)
-    payload = {"email": person.email, "name": person.name, "role": member.role}
     scopes = [narrow(member, solution) for solution in await solutions_of(member)]
     async with engine.platform.db.transaction() as tx:
         for scope in filter(None, scopes):
+            payload = {"email": person.email, "name": person.name, "role": scope.role}
             await raise_event(engine, tx, scope, "member.joined", payload)

@@ -1,40 +1,65 @@
-"""From a credential to a Scope. An outsider gets the same answer as for what does not exist."""
+"""From a credential to a Scope. An outsider gets the same answer as for what does not exist.
 
+Nothing here is cached, so every process refuses a credential as soon as it is gone.
+"""
+
+import json
+from collections.abc import Mapping
 from dataclasses import replace
 
 from headrace.base.errors import NotFound, Unauthorized
 from headrace.base.names import digest, is_slug
 from headrace.tenants.database import Row, Sql
 from headrace.tenants.platform import Platform
-from headrace.tenants.scope import Named, Person, Scope
+from headrace.tenants.scope import OTHERS, Limit, Named, Person, Role, Scope, lowest
 
-_TOKEN = Sql("""
-SELECT k.id, k.name, k.role, k.solution_id, k.last_used_at,
-       t.id AS tenant_id, t.slug AS tenant_slug, t.name AS tenant_name
+ROLE_WITHIN = f"coalesce(m.limits ->> :within::uuid::text, m.limits ->> '{OTHERS}', m.role)"
+"""SQL for the role of the member `m` in the Solution `:within`; `none` if it is closed to them."""
+
+_TENANT = "t.id AS tenant_id, t.slug AS tenant_slug, t.name AS tenant_name"
+_TOKEN = Sql(f"""
+SELECT k.id, k.name, k.role, k.solution_id, k.last_used_at, k.user_id, {_TENANT},
+       m.role AS maker_role, m.limits
 FROM api_tokens k JOIN tenants t ON t.id = k.tenant_id
+LEFT JOIN members m ON m.tenant_id = k.tenant_id AND m.user_id = k.user_id
 WHERE k.digest = :digest AND (k.expires_at IS NULL OR k.expires_at > clock_now())
 """)
 _TOUCH = Sql("UPDATE api_tokens SET last_used_at = clock_now() WHERE id = :id")
 _PERSON = Sql("""
-SELECT u.id, u.email, u.name, u.platform_admin FROM sign_ins s JOIN users u ON u.id = s.user_id
+SELECT u.id, u.email, u.name, u.platform_admin AND s.tenant_id IS NULL, s.tenant_id
+FROM sign_ins s JOIN users u ON u.id = s.user_id
 WHERE s.digest = :digest AND s.expires_at > clock_now()
 """)
-_MEMBER = Sql("""
-SELECT m.role, t.id AS tenant_id, t.slug AS tenant_slug, t.name AS tenant_name
-FROM tenants t JOIN members m ON m.tenant_id = t.id WHERE t.slug = :slug AND m.user_id = :user_id
+_MEMBERSHIPS = f"""
+SELECT m.role, m.limits, {_TENANT},
+       :only::uuid IS NULL AND m.role <> 'owner' AND EXISTS (
+           SELECT FROM sign_in_providers p WHERE p.tenant_id = t.id AND p.required
+       ) AS needs_provider
+FROM members m JOIN tenants t ON t.id = m.tenant_id
+WHERE m.user_id = :user_id AND coalesce(t.id = :only::uuid, NOT m.provider_only)
+"""
+_MEMBER = Sql(_MEMBERSHIPS + "AND t.slug = :slug")
+_TENANTS = Sql(_MEMBERSHIPS)
+_EVERYWHERE = Sql(f"""
+SELECT m.*, s.id, s.slug, s.name FROM ({_MEMBERSHIPS}) m JOIN solutions s USING (tenant_id)
+WHERE NOT needs_provider ORDER BY tenant_name, tenant_id, s.id
 """)
 _SOLUTION = Sql(
     "SELECT id, slug, name FROM solutions WHERE tenant_id = :tenant_id AND slug = :slug"
 )
-_EVERYWHERE = Sql("""
-SELECT m.role, t.id AS tenant_id, t.slug AS tenant_slug, t.name AS tenant_name, s.id, s.slug, s.name
-FROM members m JOIN tenants t ON t.id = m.tenant_id JOIN solutions s ON s.tenant_id = t.id
-WHERE m.user_id = :user_id ORDER BY t.name, t.id, s.id
-""")
 
 
 def tenant_of(row: Row) -> Named:
     return Named(row["tenant_id"], row["tenant_slug"], row["tenant_name"])
+
+
+def _limits(role: Role, stored: str | None) -> dict[str, Limit]:
+    given = json.loads(stored) if stored and stored != "{}" else None
+    return {k: lowest(v, role) for k, v in ({OTHERS: role} | given).items()} if given else {}
+
+
+def _role_in(limits: Mapping[str, Limit], solution_id: str, role: Role) -> Limit:
+    return limits.get(solution_id, limits[OTHERS]) if limits else role
 
 
 async def token_scope(platform: Platform, token: str) -> Scope:
@@ -43,10 +68,11 @@ async def token_scope(platform: Platform, token: str) -> Scope:
         raise Unauthorized("The API token is unknown, revoked or expired.")
     if platform.clock.now() - (row["last_used_at"] or 0) > 60:
         await _TOUCH.all(platform.db.pool, id=row["id"])
-    named = Named(row["id"], "", row["name"])
-    return Scope(
-        platform, tenant_of(row), row["role"], token=named, only_solution=row["solution_id"]
-    )
+    role = lowest(row["role"], row["maker_role"] or "owner")
+    limits, named = _limits(role, row["limits"]), Named(row["id"], "", row["name"])
+    if only := row["solution_id"]:
+        limits = {only: _role_in(limits, only, role), OTHERS: "none"}
+    return Scope(platform, tenant_of(row), role, token=named, limits=limits, maker=row["user_id"])
 
 
 async def signed_in(platform: Platform, cookie: str | None) -> Person | None:
@@ -54,12 +80,35 @@ async def signed_in(platform: Platform, cookie: str | None) -> Person | None:
     return Person(*row) if row else None
 
 
+def _as_member(platform: Platform, person: Person, row: Row) -> Scope:
+    limits = _limits(row["role"], row["limits"])
+    return Scope(platform, tenant_of(row), row["role"], person=person, limits=limits)
+
+
 async def member_scope(platform: Platform, person: Person, tenant: str) -> Scope:
-    pool = platform.db.pool
-    row = await _MEMBER.first(pool, slug=tenant, user_id=person.id) if is_slug(tenant) else None
+    who = {"user_id": person.id, "only": person.only_tenant}
+    row = await _MEMBER.first(platform.db.pool, slug=tenant, **who) if is_slug(tenant) else None
     if row is None:
         raise NotFound(f"There is no tenant {tenant[:80]!r}.")
-    return Scope(platform, tenant_of(row), row["role"], person=person)
+    if row["needs_provider"]:
+        raise Unauthorized("This tenant requires its single sign-on.", "signed_out")
+    return _as_member(platform, person, row)
+
+
+async def tenant_scopes(platform: Platform, person: Person) -> list[Scope]:
+    """The person's Scope in each tenant that this sign-in opens."""
+    rows = await _TENANTS.all(platform.db.pool, user_id=person.id, only=person.only_tenant)
+    return [_as_member(platform, person, row) for row in rows if not row["needs_provider"]]
+
+
+async def scopes_of(platform: Platform, person: Person) -> list[Scope]:
+    """The person's Scope in every Solution that this sign-in opens, by tenant."""
+    rows = await _EVERYWHERE.all(platform.db.pool, user_id=person.id, only=person.only_tenant)
+    entered = (
+        narrow(_as_member(platform, person, row), Named(row["id"], row["slug"], row["name"]))
+        for row in rows
+    )
+    return [scope for scope in entered if scope]
 
 
 async def enter_solution(scope: Scope, slug: str) -> Scope:
@@ -73,16 +122,5 @@ async def enter_solution(scope: Scope, slug: str) -> Scope:
 
 def narrow(scope: Scope, solution: Named) -> Scope | None:
     """The caller's Scope in one of their tenant's Solutions; None if it is closed to them."""
-    return replace(scope, within=solution) if scope.only_solution in (None, solution.id) else None
-
-
-async def scopes_of(platform: Platform, person: Person) -> list[Scope]:
-    """The person's Scope in every Solution that this sign-in opens, by tenant."""
-    entered = (
-        narrow(
-            Scope(platform, tenant_of(row), row["role"], person=person),
-            Named(row["id"], row["slug"], row["name"]),
-        )
-        for row in await _EVERYWHERE.all(platform.db.pool, user_id=person.id)
-    )
-    return [scope for scope in entered if scope]
+    role = _role_in(scope.limits, solution.id, scope.role)
+    return None if role == "none" else replace(scope, within=solution, role=role)

@@ -2,7 +2,6 @@
 
 import asyncio
 import math
-import re
 import secrets
 from functools import cache
 
@@ -11,12 +10,17 @@ from argon2.exceptions import VerificationError
 from sqlmodel import col, delete, select
 from sqlmodel.ext.asyncio.session import AsyncSession
 
-from headrace.base.errors import Invalid, TooMany, Unauthorized
-from headrace.base.names import digest
+from headrace.base.emails import is_email, one_line
+from headrace.base.errors import Forbidden, Invalid, NotFound, TooMany, Unauthorized
+from headrace.base.names import checked_name, digest, is_id, new_id
+from headrace.tenants import access, audit
 from headrace.tenants.platform import Platform
-from headrace.tenants.tables import SignIn, User
+from headrace.tenants.scope import Person
+from headrace.tenants.tables import AccountLink, SignIn, Tenant, User
 
 SIGN_IN_DAYS = 14
+PROVIDER_SIGN_IN_DAYS = 1
+"""So that the provider is soon asked again whether the person may still come in."""
 MIN_PASSWORD = 10
 _TRIES = (10, 300)
 _HASHER = PasswordHasher(time_cost=2, memory_cost=19 * 1024, parallelism=1)
@@ -24,7 +28,7 @@ _HASHER = PasswordHasher(time_cost=2, memory_cost=19 * 1024, parallelism=1)
 
 def checked_email(text: str) -> str:
     email = text.strip().lower()
-    if len(email) > 254 or not email.isprintable() or not re.fullmatch(r"[^@\s]+@[^@\s]+", email):
+    if not is_email(email):
         raise Invalid(f"{text[:80]!r} is not an email address.", "invalid_email")
     return email
 
@@ -39,15 +43,29 @@ async def find_user(session: AsyncSession, email: str) -> User | None:
     return (await session.exec(select(User).where(User.email == email))).first()
 
 
+def person_of(user: User) -> Person:
+    return Person(user.id, user.email, user.name)
+
+
+async def new_user(email: str, name: str, password: str) -> User:
+    """Not yet stored."""
+    name = checked_name(name) if name.strip() else ""
+    return User(email=email, name=name, password_hash=await hash_password(password))
+
+
+async def throttle(platform: Platform, key: str, limit: tuple[int, int], what: str) -> None:
+    """`limit` is how many in how many seconds."""
+    try:
+        await platform.rates.spend(key, *limit)
+    except TooMany as refusal:
+        minutes = math.ceil(refusal.details["retry_after"] / 60)
+        raise TooMany(f"Too many {what}. Try again in {minutes} min.", **refusal.details) from None
+
+
 async def verify_password(platform: Platform, email: str, password: str) -> User:
     """Throttled for each address, and as slow for an unknown one as for a known one."""
     email = checked_email(email)
-    try:
-        await platform.rates.spend(f"password/{email}", *_TRIES)
-    except TooMany as refusal:
-        minutes = math.ceil(refusal.details["retry_after"] / 60)
-        message = f"Too many wrong passwords for this address. Try again in {minutes} min."
-        raise TooMany(message, **refusal.details) from None
+    await throttle(platform, f"password/{email}", _TRIES, "wrong passwords for this address")
     async with platform.db.session() as session:
         user = await find_user(session, email)
     matches = await asyncio.to_thread(_matches, user.password_hash if user else None, password)
@@ -69,14 +87,98 @@ def _decoy() -> str:
     return _HASHER.hash(secrets.token_hex())
 
 
-async def open_sign_in(platform: Platform, user_id: str) -> str:
+def require_password_sign_in(person: Person) -> None:
+    if person.only_tenant:
+        message = "A tenant's single sign-on opens only that tenant. Sign in with your password."
+        raise Forbidden(message, "password_needed")
+
+
+async def confirm_password(platform: Platform, person: Person, password: str) -> User:
+    """Before a change to the person's own credentials."""
+    require_password_sign_in(person)
+    try:
+        return await verify_password(platform, person.email, password)
+    except Unauthorized:
+        raise Invalid("That is not your current password.", "wrong_password") from None
+
+
+async def record(platform: Platform, user: User, action: str) -> None:
+    """A change to an account concerns every tenant that its password opens."""
+    for scope in await access.tenant_scopes(platform, person_of(user)):
+        await audit.record(scope, action, user.email)
+
+
+async def rename(platform: Platform, person: Person, name: str) -> None:
+    require_password_sign_in(person)
+    async with platform.db.session() as session:
+        (await session.get_one(User, person.id)).name = checked_name(name) if name.strip() else ""
+
+
+async def end_other_sign_ins(session: AsyncSession, user_id: str, cookie: str = "") -> None:
+    others = (col(SignIn.user_id) == user_id, col(SignIn.digest) != digest(cookie))
+    await session.exec(delete(SignIn).where(*others))
+
+
+async def store_password(
+    platform: Platform, session: AsyncSession, user: User, hashed: str, cookie: str = ""
+) -> None:
+    """Ends every link to reset it, and every sign-in but that of `cookie`."""
+    (await session.get_one(User, user.id)).password_hash = hashed
+    await session.exec(delete(AccountLink).where(col(AccountLink.email) == user.email))
+    await end_other_sign_ins(session, user.id, cookie)
+    await platform.rates.forget(f"password/{user.email}", *_TRIES)
+
+
+async def change_password(
+    platform: Platform, person: Person, current: str, new: str, cookie: str
+) -> None:
+    user, hashed = await confirm_password(platform, person, current), await hash_password(new)
+    async with platform.db.session() as session:
+        await store_password(platform, session, user, hashed, cookie)
+    await record(platform, user, "change_password")
+
+
+def days_of_sign_in(person: Person) -> int:
+    return PROVIDER_SIGN_IN_DAYS if person.only_tenant else SIGN_IN_DAYS
+
+
+async def open_sign_in(platform: Platform, person: Person, browser: str, address: str) -> str:
     """Gives the cookie's value."""
     cookie, clock = secrets.token_urlsafe(32), platform.clock
+    sign_in = SignIn(
+        digest=digest(cookie),
+        id=new_id(),
+        user_id=person.id,
+        tenant_id=person.only_tenant,
+        browser=one_line(browser)[:300],
+        address=address[:60],
+        expires_at=clock.after(days=days_of_sign_in(person)),
+    )
     async with platform.db.session() as session:
         await session.exec(delete(SignIn).where(col(SignIn.expires_at) < clock.after()))
-        expires_at = clock.after(days=SIGN_IN_DAYS)
-        session.add(SignIn(digest=digest(cookie), user_id=user_id, expires_at=expires_at))
+        session.add(sign_in)
     return cookie
+
+
+async def sign_ins_of(platform: Platform, person: Person) -> list[tuple[SignIn, str | None]]:
+    """Newest first, each with the name of the tenant whose provider made it."""
+    require_password_sign_in(person)
+    query = (
+        select(SignIn, Tenant.name)
+        .outerjoin(Tenant, col(Tenant.id) == SignIn.tenant_id)
+        .where(SignIn.user_id == person.id, SignIn.expires_at > platform.clock.after())
+        .order_by(col(SignIn.id).desc())
+    )
+    async with platform.db.session() as session:
+        return [(sign_in, tenant) for sign_in, tenant in await session.exec(query)]
+
+
+async def end_sign_in(platform: Platform, person: Person, sign_in_id: str) -> None:
+    require_password_sign_in(person)
+    own = delete(SignIn).where(col(SignIn.user_id) == person.id, col(SignIn.id) == sign_in_id)
+    async with platform.db.session() as session:
+        if not is_id(sign_in_id) or not (await session.exec(own)).rowcount:
+            raise NotFound("There is no such sign-in.")
 
 
 async def close_sign_in(platform: Platform, cookie: str) -> None:

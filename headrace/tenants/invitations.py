@@ -5,22 +5,24 @@ import secrets
 from sqlmodel import col, delete, select
 from sqlmodel.ext.asyncio.session import AsyncSession
 
-from headrace.base.errors import NotFound
-from headrace.base.names import checked_name, digest
-from headrace.tenants import accounts
+from headrace.base.errors import Conflict, Invalid, NotFound
+from headrace.base.names import digest, is_id
+from headrace.tenants import accounts, audit, members
 from headrace.tenants.platform import Platform
 from headrace.tenants.scope import Role, Scope
 from headrace.tenants.tables import Invitation, Member, Tenant, User
-from headrace.tenants.tenancy import create_tenant
 
-_DAYS = 7
+DAYS = 7
+_RATE = (200, 3600)
 _SET_UP = col(Invitation.tenant_id).is_(None)
 
 
-def _issue(platform: Platform, session: AsyncSession, **fields: str) -> str:
-    token, expires_at = secrets.token_urlsafe(32), platform.clock.after(days=_DAYS)
-    session.add(Invitation(digest=digest(token), expires_at=expires_at, **fields))
-    return token
+def _renew(platform: Platform, session: AsyncSession, invitation: Invitation) -> str:
+    """Gives its link, which takes the place of any earlier one."""
+    token = secrets.token_urlsafe(32)
+    invitation.digest, invitation.expires_at = digest(token), platform.clock.after(days=DAYS)
+    session.add(invitation)
+    return f"{platform.base_url}/{'invite' if invitation.tenant_id else 'setup'}/{token}"
 
 
 async def set_up_link(platform: Platform) -> str | None:
@@ -28,14 +30,71 @@ async def set_up_link(platform: Platform) -> str | None:
     async with platform.db.session() as session:
         if (await session.exec(select(User.id).where(col(User.platform_admin)))).first():
             return None
-        return f"{platform.base_url}/setup/{_issue(platform, session)}"
+        return _renew(platform, session, Invitation())
 
 
-def invite(scope: Scope, session: AsyncSession, email: str, role: Role) -> str:
-    """Gives the link."""
-    email = accounts.checked_email(email)
-    token = _issue(scope.platform, session, tenant_id=scope.tenant.id, email=email, role=role)
-    return f"{scope.platform.base_url}/invite/{token}"
+async def pending_for(session: AsyncSession, tenant_id: str, email: str) -> Invitation | None:
+    query = select(Invitation).where(Invitation.tenant_id == tenant_id, Invitation.email == email)
+    return (await session.exec(query.with_for_update())).first()
+
+
+async def invite(
+    scope: Scope, session: AsyncSession, email: str, role: Role, solutions: members.Limits
+) -> tuple[Invitation, str]:
+    """Gives the invitation and its link. It replaces an earlier one to the same address."""
+    email, tenant_id = accounts.checked_email(email), scope.tenant.id
+    await members.take_turn(scope, session, role)
+    user = await accounts.find_user(session, email)
+    if member := user and await session.get(Member, (tenant_id, user.id)):
+        if not member.provider_only:
+            raise Conflict(f"{email} is a member already.", "already_member")
+        members.require_rank(scope, member)
+    invitation = await pending_for(session, tenant_id, email)
+    if invitation:
+        members.require_rank(scope, invitation)
+    invitation = invitation or Invitation(tenant_id=tenant_id, email=email)
+    limits = await members.stored_limits(scope, session, role, solutions)
+    invitation.role, invitation.limits = role, limits
+    return invitation, await _issue(scope, session, invitation, "invite_member")
+
+
+async def _issue(scope: Scope, session: AsyncSession, invitation: Invitation, action: str) -> str:
+    await accounts.throttle(scope.platform, f"invite/{scope.tenant.id}", _RATE, "invitations")
+    invitation.invited_by = scope.member_id
+    link = _renew(scope.platform, session, invitation)
+    await audit.record(scope, action, invitation.email or "", session, role=invitation.role)
+    return link
+
+
+async def invitations_of(scope: Scope) -> list[Invitation]:
+    """Oldest first, the expired ones too."""
+    scope.require_whole_tenant()
+    query = select(Invitation).where(Invitation.tenant_id == scope.tenant.id)
+    async with scope.session() as session:
+        return list(await session.exec(query.order_by(col(Invitation.id))))
+
+
+async def _managed(scope: Scope, session: AsyncSession, invitation_id: str) -> Invitation:
+    await members.take_turn(scope, session, "admin")
+    found = is_id(invitation_id) and await session.get(
+        Invitation, invitation_id, with_for_update=True
+    )
+    if not found or found.tenant_id != scope.tenant.id:
+        raise NotFound("There is no such invitation.")
+    members.require_rank(scope, found)
+    return found
+
+
+async def resend(scope: Scope, invitation_id: str) -> tuple[Invitation, str]:
+    async with scope.session() as session:
+        invitation = await _managed(scope, session, invitation_id)
+        return invitation, await _issue(scope, session, invitation, "resend_invitation")
+
+
+async def revoke(scope: Scope, invitation_id: str) -> None:
+    async with scope.session() as session:
+        await session.delete(invitation := await _managed(scope, session, invitation_id))
+        await audit.record(scope, "revoke_invitation", invitation.email or "", session)
 
 
 async def _open(platform: Platform, session: AsyncSession, token: str, set_up: bool) -> Invitation:
@@ -68,10 +127,12 @@ async def _account(platform: Platform, email: str, name: str, password: str) -> 
     email = accounts.checked_email(email)
     async with platform.db.session() as session:
         exists = await accounts.find_user(session, email)
-    if exists:
-        return await accounts.verify_password(platform, email, password)
-    name = checked_name(name) if name.strip() else ""
-    return User(email=email, name=name, password_hash=await accounts.hash_password(password))
+    if exists is None:
+        return await accounts.new_user(email, name, password)
+    if exists.password_hash is None:
+        message = "Your account has no password yet. Choose one with “Forgot your password?”."
+        raise Invalid(message, "no_password")
+    return await accounts.verify_password(platform, email, password)
 
 
 async def set_up(
@@ -85,19 +146,21 @@ async def set_up(
         await session.exec(delete(Invitation).where(_SET_UP))
         user.platform_admin = True
         session.add(user)
-        scope = await create_tenant(platform, session, tenant)
-        session.add(Member(tenant_id=scope.tenant.id, user_id=user.id, role="owner"))
-    return user, scope.tenant.slug
+        return user, (await members.found(platform, session, user, tenant)).slug
 
 
-async def accept(platform: Platform, token: str, name: str, password: str) -> tuple[User, str]:
-    """Join the tenant. Gives the account and the tenant's slug."""
+async def accept(platform: Platform, token: str, name: str, password: str) -> tuple[User, bool]:
+    """Gives the account, and whether it is new to the tenant. A member who came through the
+    provider keeps their role, and may now come in with the password too."""
     invitation, tenant, _ = await describe(platform, token)
     user = await _account(platform, invitation.email or "", name, password)
     async with platform.db.session() as session:
-        await session.delete(await _open(platform, session, token, set_up=False))
+        await members.lock_tenant(session, tenant.id)
+        await session.delete(invitation := await _open(platform, session, token, set_up=False))
         session.add(user)
         await session.flush()
-        if not await session.get(Member, (tenant.id, user.id)):
-            session.add(Member(tenant_id=tenant.id, user_id=user.id, role=invitation.role))
-    return user, tenant.slug
+        before = await session.get(Member, (tenant.id, user.id))
+        member = before or members.invited(invitation, user)
+        member.provider_only = False
+        await members.join(platform, session, tenant, user, member)
+    return user, before is None

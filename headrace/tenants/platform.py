@@ -25,3 +25,4 @@ class Platform:
     files: Path
     """Holds the File Stores that are on disk."""
     limits: KnownLimits = field(default_factory=KnownLimits)
+    open_sign_up: bool = False

@@ -1,7 +1,8 @@
 """The boundary. A Scope is resolved once for a request or a run, and loads every resource."""
 
+from collections.abc import Mapping
 from contextlib import AbstractAsyncContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cache
 from typing import Any, Literal, TypeAlias, TypeVar, get_args
@@ -18,10 +19,17 @@ from headrace.tenants.platform import Platform
 Role: TypeAlias = Literal["viewer", "operator", "builder", "admin", "owner"]
 ROLES: tuple[Role, ...] = get_args(Role)
 """Each can do all that those before it can."""
+Limit: TypeAlias = Literal["none", "viewer", "operator", "builder", "admin", "owner"]
+"""A role in one Solution."""
+OTHERS = "*"
 
 R = TypeVar("R", bound=Resource)
 
 _TAKE_TURN = text("SELECT pg_advisory_xact_lock(hashtextextended(:name, 0))")
+
+
+def lowest(*roles: Any) -> Any:
+    return min(roles, key=("none", *ROLES).index)
 
 
 @cache
@@ -49,6 +57,8 @@ class Person:
     email: str
     name: str
     platform_admin: bool = False
+    only_tenant: str | None = None
+    """The id of the tenant whose provider signed them in. No other is open to them."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,8 +70,10 @@ class Scope:
     """The Solution; None for work on the tenant as a whole."""
     person: Person | None = None
     token: Named | None = None
-    only_solution: str | None = None
-    """The id of the one Solution that the caller's token is limited to."""
+    limits: Mapping[str, Limit] = field(default_factory=dict)
+    """Empty, or the caller's role by Solution id, with the role in all others under OTHERS."""
+    maker: str | None = None
+    """The id of the member whom the caller's token depends on."""
 
     @property
     def solution(self) -> Named:
@@ -76,6 +88,11 @@ class Scope:
         return self.person.email if self.person else "a flow"
 
     @property
+    def member_id(self) -> str | None:
+        """The member who answers for what the caller does."""
+        return self.person.id if self.person else self.maker
+
+    @property
     def path(self) -> str:
         """Where the pages of the Solution, or else of the tenant, start."""
         return f"/t/{self.tenant.slug}" + (f"/s/{self.within.slug}" if self.within else "")
@@ -88,8 +105,9 @@ class Scope:
             raise Forbidden(f"This needs the role '{role}' or above; yours is '{self.role}'.")
 
     def require_whole_tenant(self) -> None:
-        if self.only_solution:
-            raise Forbidden("This token is limited to one Solution.")
+        if self.limits:
+            whose = "This token is" if self.token else "Your role is"
+            raise Forbidden(f"{whose} limited by Solution, and this concerns the whole tenant.")
 
     def session(self) -> AbstractAsyncContextManager[AsyncSession]:
         return self.platform.db.session()

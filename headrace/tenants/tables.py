@@ -1,11 +1,28 @@
 """Tenants, people and their credentials. Tokens are stored as digests."""
 
 from datetime import datetime
+from typing import Any
 
-from sqlalchemy import UniqueConstraint
+from sqlalchemy import ARRAY, ForeignKeyConstraint, String, UniqueConstraint
+from sqlalchemy.dialects.postgresql import JSONB
 from sqlmodel import Field, SQLModel
 
-from headrace.tenants.columns import belongs_to, created, moment, own_id
+from headrace.tenants.columns import (
+    bare_id,
+    belongs_to,
+    created,
+    defaulted,
+    moment,
+    own_id,
+    sealed_column,
+)
+
+_TEXTS: Any = ARRAY(String)
+
+
+def _goes_with_member(column: str) -> tuple[ForeignKeyConstraint]:
+    member = ["members.tenant_id", "members.user_id"]
+    return (ForeignKeyConstraint(["tenant_id", column], member, ondelete="CASCADE"),)
 
 
 class Tenant(SQLModel, table=True):
@@ -36,6 +53,11 @@ class User(SQLModel, table=True):
     name: str = ""
     password_hash: str | None = None
     platform_admin: bool = False
+    totp_secret: bytes | None = sealed_column(default=None)
+    totp_step: int = defaulted("0")
+    """The time step of the last code used. No code works twice."""
+    recovery_codes: list[str] = defaulted("'{}'", sa_type=_TEXTS)
+    """The digests of those that are left, in hex."""
     created_at: datetime = created()
 
 
@@ -45,14 +67,61 @@ class Member(SQLModel, table=True):
     tenant_id: str = belongs_to("tenants", primary_key=True)
     user_id: str = belongs_to("users", primary_key=True, index=True)
     role: str
+    limits: dict[str, str] = defaulted("'{}'", sa_type=JSONB)
+    """A lower role, or `none`, by Solution id; under `*`, for all the other Solutions."""
+    subject: str | None = None
+    """Who they are at the tenant's provider."""
+    provider_only: bool = defaulted("false")
+    """They joined through the provider, so whoever holds the account's password stays out."""
     created_at: datetime = created()
+
+
+class FormerMember(SQLModel, table=True):
+    """Keeps someone who was removed from joining again without an invitation."""
+
+    __tablename__ = "former_members"
+
+    tenant_id: str = belongs_to("tenants", primary_key=True)
+    user_id: str = belongs_to("users", primary_key=True)
+    subject: str | None = None
+
+
+class SignInProvider(SQLModel, table=True):
+    __tablename__ = "sign_in_providers"
+
+    tenant_id: str = belongs_to("tenants", primary_key=True)
+    issuer: str
+    client_id: str
+    client_secret: bytes = sealed_column()
+    domains: list[str] = Field(sa_type=_TEXTS)
+    """People with a verified address there join without an invitation."""
+    join_role: str
+    required: bool
 
 
 class SignIn(SQLModel, table=True):
     __tablename__ = "sign_ins"
+    __table_args__ = _goes_with_member("user_id")
 
     digest: bytes = Field(primary_key=True)
+    id: str = bare_id()
     user_id: str = belongs_to("users", index=True)
+    tenant_id: str | None = bare_id(default=None)
+    """The tenant whose provider made it, and the only one that it opens."""
+    browser: str = ""
+    address: str = ""
+    created_at: datetime = created()
+    expires_at: datetime = moment(index=True)
+
+
+class AccountLink(SQLModel, table=True):
+    """A one-time link that proves an address."""
+
+    __tablename__ = "account_links"
+
+    digest: bytes = Field(primary_key=True)
+    purpose: str
+    email: str = Field(index=True)
     expires_at: datetime = moment()
 
 
@@ -60,22 +129,28 @@ class Invitation(SQLModel, table=True):
     """A one-time link. Without a tenant it is the set-up link of a new server."""
 
     __tablename__ = "invitations"
+    __table_args__ = (*_goes_with_member("invited_by"), UniqueConstraint("tenant_id", "email"))
 
-    digest: bytes = Field(primary_key=True)
+    id: str = own_id()
+    digest: bytes = Field(unique=True)
     tenant_id: str | None = belongs_to("tenants", default=None)
     email: str | None = None
     role: str = "owner"
+    limits: dict[str, str] = defaulted("'{}'", sa_type=JSONB)
+    invited_by: str | None = bare_id(default=None)
     expires_at: datetime = moment()
 
 
 class ApiToken(SQLModel, table=True):
     __tablename__ = "api_tokens"
+    __table_args__ = _goes_with_member("user_id")
 
     id: str = own_id()
     digest: bytes = Field(unique=True)
     tenant_id: str = belongs_to("tenants", index=True)
     solution_id: str | None = belongs_to("solutions", default=None)
-    user_id: str | None = belongs_to("users", default=None)
+    user_id: str | None = bare_id(default=None)
+    """The member who made it, or made the token that did. It can do no more than they can."""
     name: str
     role: str
     created_at: datetime = created()

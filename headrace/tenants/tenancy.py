@@ -26,7 +26,10 @@ async def create_tenant(platform: Platform, session: AsyncSession, name: str) ->
 
 
 async def tenants_of(platform: Platform, person: Person) -> list[Named]:
+    """Those that this sign-in opens, or that lead on to their provider."""
+    only = person.only_tenant
     query = select(Tenant).join(Member).where(Member.user_id == person.id).order_by(Tenant.name)
+    query = query.where(Tenant.id == only if only else ~col(Member.provider_only))
     async with platform.db.session() as session:
         return [_named(tenant) for tenant in await session.exec(query)]
 

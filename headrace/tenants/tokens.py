@@ -7,9 +7,10 @@ from sqlmodel.ext.asyncio.session import AsyncSession
 
 from headrace.base.errors import NotFound
 from headrace.base.names import checked_name, digest, is_id
+from headrace.tenants import audit
 from headrace.tenants.access import enter_solution
 from headrace.tenants.scope import Role, Scope
-from headrace.tenants.tables import ApiToken, Solution
+from headrace.tenants.tables import ApiToken, Solution, User
 
 
 async def issue(
@@ -28,7 +29,7 @@ async def issue(
         digest=digest(token),
         tenant_id=scope.tenant.id,
         solution_id=(await enter_solution(scope, solution)).solution.id if solution else None,
-        user_id=scope.person.id if scope.person else None,
+        user_id=scope.member_id,
         name=checked_name(name),
         role=role,
         expires_at=scope.platform.clock.after(days=expires_in_days) if expires_in_days else None,
@@ -38,17 +39,18 @@ async def issue(
     return row, token
 
 
-async def tokens_of(scope: Scope) -> list[tuple[ApiToken, str | None]]:
-    """Each token, with the slug of the Solution that it is limited to."""
+async def tokens_of(scope: Scope) -> list[tuple[ApiToken, str | None, str | None]]:
+    """Each token, the slug of the Solution that it is limited to, and its maker's address."""
     scope.require_whole_tenant()
     query = (
-        select(ApiToken, Solution.slug)
+        select(ApiToken, Solution.slug, User.email)
         .outerjoin(Solution)
+        .outerjoin(User, col(User.id) == ApiToken.user_id)
         .where(ApiToken.tenant_id == scope.tenant.id)
         .order_by(col(ApiToken.id))
     )
     async with scope.session() as session:
-        return [(token, solution) for token, solution in await session.exec(query)]
+        return [(token, solution, maker) for token, solution, maker in await session.exec(query)]
 
 
 async def revoke(scope: Scope, token_id: str) -> None:
@@ -59,3 +61,4 @@ async def revoke(scope: Scope, token_id: str) -> None:
             raise NotFound("There is no such API token.")
         scope.require(row.role)  # type: ignore[arg-type]
         await session.delete(row)
+        await audit.record(scope, "revoke_token", row.name, session, role=row.role)

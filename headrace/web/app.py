@@ -17,6 +17,7 @@ from headrace.web.guard import API, guard
 from headrace.web.navigation import count_for_sidebar, declared_by
 from headrace.web.request import Call
 from headrace.web.run_events import stop_notice
+from headrace.web.watching import watched
 
 
 def handlers_of(package: str) -> list[HTTPRouteHandler]:
@@ -42,11 +43,12 @@ def create_app(open_engine: Callable[[], AbstractAsyncContextManager[Engine]]) -
     pages = handlers_of("pages")
     return Litestar(
         [
-            Router(API, route_handlers=handlers_of("api")),
+            Router(API, route_handlers=handlers_of("api"), middleware=[watched]),
             Router("/", route_handlers=handlers_of("public"), include_in_schema=False),
             Router(
                 "/",
                 route_handlers=pages,
+                middleware=[watched],
                 before_request=count_for_sidebar,  # type: ignore[arg-type]
                 include_in_schema=False,
             ),

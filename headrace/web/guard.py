@@ -18,7 +18,13 @@ API = "/api/v1"
 COOKIE = "headrace_sign_in"
 TENANT_HEADER = "x-headrace-tenant"
 """Lets the pages' own scripts call the API as the person who is signed in."""
-_ONLY_PLATFORM_ADMIN = "This is for a platform admin who is signed in."
+WHOLE_TENANT = {"whole_tenant": True}
+"""For the `opt` of a page that lies under a Solution and concerns them all. It keeps out those
+whose role is limited by Solution, as does any route for admins that names no Solution."""
+_NOT_FOR_TOKENS = {
+    "platform_admin": "This is for a platform admin who is signed in.",
+    "person": "This is for a person who is signed in, not for an API token.",
+}
 
 
 def needs(who: Role | Literal["platform_admin", "person", "visitor", "anyone"]) -> dict[str, Any]:
@@ -35,19 +41,19 @@ async def guard(request: Call, handler: BaseRouteHandler) -> None:
     is_api = request.scope["path"].startswith(API + "/")
     if is_api and TENANT_HEADER not in request.headers:
         scope = await by_token(request)
-        if who == "platform_admin":
-            raise Forbidden(_ONLY_PLATFORM_ADMIN)
+        if who in _NOT_FOR_TOKENS:
+            raise Forbidden(_NOT_FOR_TOKENS[who])
     else:
         _refuse_other_sites(request)
         if who == "visitor":
             return
         platform = request.engine.platform
-        person = await access.signed_in(platform, request.cookies.get(COOKIE))
+        person = await access.signed_in(platform, cookie_of(request))
         if person is None:
             raise Unauthorized("Sign in first.", "signed_out")
         request.person = person
         if who == "platform_admin" and not person.platform_admin:
-            raise Forbidden(_ONLY_PLATFORM_ADMIN)
+            raise Forbidden(_NOT_FOR_TOKENS[who])
         if who in ("person", "platform_admin"):
             return
         tenant = request.headers[TENANT_HEADER] if is_api else request.path_params["tenant"]
@@ -57,7 +63,13 @@ async def guard(request: Call, handler: BaseRouteHandler) -> None:
     elif "run_id" in request.path_params:
         scope = await enter_run(scope, request.path_params["run_id"])
     scope.require(who)
+    if "whole_tenant" in handler.opt or (scope.within is None and who in ("admin", "owner")):
+        scope.require_whole_tenant()
     request.here = scope
+
+
+def cookie_of(request: Call) -> str:
+    return request.cookies.get(COOKIE, "")
 
 
 async def by_token(request: Call) -> Scope:

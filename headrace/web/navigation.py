@@ -30,6 +30,7 @@ class Entry:
     order: int
     href: str = ""
     role: Role = "viewer"
+    whole_tenant: bool = False
     current: bool = False
 
 
@@ -44,6 +45,7 @@ def declared_by(handlers: Iterable[HTTPRouteHandler]) -> list[Entry]:
             handler.opt["nav"],
             href=re.sub(r":\w+}", "}", min(handler.paths, key=len)),
             role=handler.opt["needs"] if handler.opt["needs"] in ROLES else "viewer",
+            whole_tenant="whole_tenant" in handler.opt,
         )
         for handler in handlers
         if "nav" in handler.opt
@@ -58,6 +60,7 @@ def menu(declared: list[Entry], here: Scope, path: str) -> dict[Group, list[Entr
         replace(entry, href=entry.href.format_map(slugs))
         for entry in declared
         if here.can(entry.role) and (here.within or "{solution}" not in entry.href)
+        if not (entry.whole_tenant and here.limits)
     ]
     above = [each.href for each in entries if f"{path}/".startswith(f"{each.href}/")]
     nearest = max(above, key=len, default="")

@@ -3,10 +3,11 @@ import json
 import click
 import uvloop
 
+from headrace.base.errors import NotFound
 from headrace.deploy.assembly import open_platform, prepared
 from headrace.deploy.schema import migrate
 from headrace.deploy.settings import Settings
-from headrace.tenants import invitations, tenancy, tokens
+from headrace.tenants import account_links, accounts, invitations, tenancy, tokens, two_step
 
 
 @click.group()
@@ -18,7 +19,7 @@ async def found_tenant(settings: Settings, name: str, owner: str) -> dict[str, s
     async with open_platform(settings) as platform, platform.db.session() as session:
         scope = await tenancy.create_tenant(platform, session, name)
         _, token = await tokens.issue(scope, session, "First token", "owner")
-        link = invitations.invite(scope, session, owner, "owner")
+        _, link = await invitations.invite(scope, session, owner, "owner", {})
     return {
         "tenant": scope.tenant.slug,
         "solution": scope.solution.slug,
@@ -35,3 +36,25 @@ def create_tenant(name: str, owner: str) -> None:
     with prepared(redis=False) as settings:
         uvloop.run(migrate(settings.database_url))
         click.echo(json.dumps(uvloop.run(found_tenant(settings, name, owner)), indent=2))
+
+
+async def _reset_link(settings: Settings, email: str, remove_two_step: bool) -> str:
+    async with open_platform(settings) as platform:
+        async with platform.db.session() as session:
+            user = await accounts.find_user(session, accounts.checked_email(email))
+        issued = user and await account_links.issue(platform, user.email, may_be_new=False)
+        if not user or not issued:
+            raise NotFound(f"There is no account for {email}.")
+        if remove_two_step and user.totp_secret:
+            await two_step.remove(platform, user)
+    return issued[1]
+
+
+@admin.command("reset-password")
+@click.argument("email")
+@click.option("--remove-two-step", is_flag=True, help="For someone who has lost all their codes.")
+def reset_password(email: str, remove_two_step: bool) -> None:
+    """Print a link with which this person chooses a password. It works once, for an hour."""
+    with prepared(redis=False) as settings:
+        uvloop.run(migrate(settings.database_url))
+        click.echo(uvloop.run(_reset_link(settings, email, remove_two_step)))

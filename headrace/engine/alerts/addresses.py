@@ -2,6 +2,7 @@
 tenant's owners and admins."""
 
 from headrace.engine.flows.settings import Notify
+from headrace.tenants.access import ROLE_WITHIN
 from headrace.tenants.database import Executor, Sql
 from headrace.tenants.scope import Scope
 
@@ -10,9 +11,9 @@ SELECT unnest(recipients) FROM notification_groups
 WHERE solution_id = :within AND slug = ANY(:slugs) ORDER BY slug
 """)
 _OF_SOLUTION = Sql("SELECT unnest(emails) FROM alert_addresses WHERE solution_id = :within")
-_IN_CHARGE = Sql("""
+_IN_CHARGE = Sql(f"""
 SELECT u.email FROM members m JOIN users u ON u.id = m.user_id
-WHERE m.tenant_id = :tenant_id AND m.role IN ('owner', 'admin') ORDER BY u.email
+WHERE m.tenant_id = :tenant_id AND {ROLE_WITHIN} IN ('owner', 'admin') ORDER BY u.email
 """)
 _FIRST_OWNER = Sql("SELECT email FROM invitations WHERE tenant_id = :tenant_id AND role = 'owner'")
 _SET = Sql("""
@@ -32,7 +33,7 @@ async def set_for_solution(scope: Scope, emails: list[str]) -> None:
 
 async def in_charge(on: Executor, scope: Scope) -> list[str]:
     """A new tenant's token works before its owner has taken up the invitation."""
-    rows = await _IN_CHARGE.all(on, tenant_id=scope.tenant.id)
+    rows = await _IN_CHARGE.all(on, tenant_id=scope.tenant.id, within=scope.solution.id)
     return [row[0] for row in rows or await _FIRST_OWNER.all(on, tenant_id=scope.tenant.id)]
 
 

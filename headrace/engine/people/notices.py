@@ -8,6 +8,7 @@ from headrace.base.emails import one_line
 from headrace.base.errors import Forbidden
 from headrace.base.names import is_id, new_id
 from headrace.engine.people.letters import Letter
+from headrace.tenants.access import ROLE_WITHIN
 from headrace.tenants.database import Executor, Row, Sql, Transaction
 from headrace.tenants.mail.mailer import post
 from headrace.tenants.scope import Scope
@@ -15,15 +16,16 @@ from headrace.tenants.scope import Scope
 Preference: TypeAlias = Literal["all", "problems", "none"]
 """Which notices a member also gets by email."""
 
-_MEMBERS = Sql("""
+_MEMBERS = Sql(f"""
 SELECT u.id, u.email, coalesce(p.email, 'all') AS wants
 FROM members m JOIN users u ON u.id = m.user_id
 LEFT JOIN notice_preferences p ON p.user_id = u.id AND p.solution_id = :within
-WHERE m.tenant_id = :tenant_id AND u.email = ANY(:emails)
+WHERE m.tenant_id = :tenant_id AND u.email = ANY(:emails) AND {ROLE_WITHIN} <> 'none'
 """)
-_ADMINS = Sql("""
+_ADMINS = Sql(f"""
 SELECT u.email FROM members m JOIN users u ON u.id = m.user_id
-WHERE m.tenant_id = :tenant_id AND (m.role IN ('admin', 'owner') OR u.email = :starter)
+WHERE m.tenant_id = :tenant_id AND {ROLE_WITHIN} <> 'none'
+    AND ({ROLE_WITHIN} IN ('admin', 'owner') OR u.email = :starter)
 ORDER BY u.email
 """)
 _ADD = Sql("""
@@ -58,7 +60,8 @@ class Notice:
 
 async def responsible(on: Executor, scope: Scope, starter: str | None) -> list[str]:
     """Whoever started the run, if that is a member; or else the admins."""
-    found = [row[0] for row in await _ADMINS.all(on, tenant_id=scope.tenant.id, starter=starter)]
+    where = {"tenant_id": scope.tenant.id, "within": scope.solution.id}
+    found = [row[0] for row in await _ADMINS.all(on, **where, starter=starter)]
     return [starter] if starter and starter in found else found
 
 

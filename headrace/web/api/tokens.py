@@ -11,7 +11,7 @@ from headrace.base.data import Json
 from headrace.engine.fields import Config
 from headrace.tenants import tokens
 from headrace.tenants.scope import Role
-from headrace.tenants.tables import ApiToken
+from headrace.tenants.tables import ApiToken, User
 from headrace.web.answers import Answer, Cursor, Limit, Moment, Page, answer, page
 from headrace.web.guard import needs
 from headrace.web.request import Call
@@ -30,6 +30,8 @@ class Token(TypedDict):
     name: str
     role: Role
     solution: str | None
+    made_by: str | None
+    """The member whom it depends on: it can do no more than they can, and goes when they do."""
     created_at: Moment
     expires_at: Moment | None
     last_used_at: Moment | None
@@ -39,9 +41,9 @@ class IssuedToken(Token):
     token: str
 
 
-def _shown(token: ApiToken, solution: str | None) -> dict[str, Json]:
+def _shown(token: ApiToken, solution: str | None, maker: str | None) -> dict[str, Json]:
     public = {"id", "name", "role", "created_at", "expires_at", "last_used_at"}
-    return token.model_dump(include=public) | {"solution": solution}
+    return token.model_dump(include=public) | {"solution": solution, "made_by": maker}
 
 
 @post("/tokens", opt=needs("admin"), takes=TokenFields, gives=IssuedToken)
@@ -50,7 +52,10 @@ async def create_token(request: Call) -> Answer:
     fields = await request.fields(TokenFields)
     async with request.here.session() as session:
         row, token = await tokens.issue(request.here, session, **fields.model_dump())
-    return answer(_shown(row, fields.solution) | {"token": token}, 201)
+        maker = await session.get_one(User, row.user_id) if row.user_id else None
+    return answer(
+        _shown(row, fields.solution, maker.email if maker else None) | {"token": token}, 201
+    )
 
 
 @get("/tokens", opt=needs("admin"), gives=Page[Token])

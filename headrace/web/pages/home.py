@@ -2,9 +2,8 @@
 
 from litestar import get, post
 
-from headrace.base.errors import NotFound
 from headrace.engine.flows.listing import glances
-from headrace.tenants import tenancy
+from headrace.tenants import members, tenancy
 from headrace.web.guard import needs
 from headrace.web.navigation import SOLUTION, TENANT
 from headrace.web.rendering import Page, redirect, render
@@ -23,7 +22,7 @@ def _last_place(request: Call) -> tuple[str, str]:
 async def home(request: Call) -> Page:
     slugs = [t.slug for t in await tenancy.tenants_of(request.engine.platform, request.person)]
     if not slugs:
-        raise NotFound("You belong to no tenant. Ask an admin for an invitation.")
+        return redirect(request, "/account")
     last = _last_place(request)[0]
     return redirect(request, f"/t/{last if last in slugs else slugs[0]}")
 
@@ -32,7 +31,9 @@ async def home(request: Call) -> Page:
 async def tenant_home(request: Call) -> Page:
     slugs = [solution.slug for solution in await tenancy.solutions_of(request.here)]
     if not slugs:
-        raise NotFound("No Solution of this tenant is open to you.")
+        return redirect(
+            request, "/account", f"No Solution of {request.here.tenant.name} is open to you."
+        )
     last = _last_place(request)[1]
     return redirect(request, f"{request.here.path}/s/{last if last in slugs else slugs[0]}/flows")
 
@@ -45,6 +46,7 @@ async def places(request: Call) -> Page:
         request,
         "shell/jump.html" if jumping else "shell/switcher.html",
         tenants=await tenancy.tenants_of(here.platform, request.person),
+        may_found=members.may_found(here.platform, request.person),
         solutions=await tenancy.solutions_of(here),
         flows=await glances(here) if jumping and here.within else [],
     )

@@ -8,12 +8,13 @@ from headrace.tenants import tenancy, tokens
 from headrace.tenants.scope import ROLES
 from headrace.web.api.solutions import RetentionFields
 from headrace.web.api.tokens import TokenFields
-from headrace.web.guard import needs
+from headrace.web.guard import WHOLE_TENANT, needs
 from headrace.web.navigation import SOLUTION, nav
 from headrace.web.rendering import Page, redirect, render
 from headrace.web.request import Call, checked
 
 SETTINGS = SOLUTION + "/settings"
+_ADMIN = needs("admin") | WHOLE_TENANT
 
 
 @get(SETTINGS, opt=needs("viewer") | nav("Solution", "box", "Settings", 10))
@@ -56,12 +57,12 @@ async def _token_page(request: Call, issued: str | None = None) -> Page:
     )
 
 
-@get(SETTINGS + "/tokens", opt=needs("admin") | nav("API tokens", "key-round", "Settings", 50))
+@get(SETTINGS + "/tokens", opt=_ADMIN | nav("API tokens", "key-round", "Settings", 50))
 async def token_list(request: Call) -> Page:
     return await _token_page(request)
 
 
-@post(SETTINGS + "/tokens", opt=needs("admin"), status_code=200)
+@post(SETTINGS + "/tokens", opt=_ADMIN, status_code=200)
 async def create_token(request: Call) -> Page:
     fields = checked(TokenFields, {k: v for k, v in (await request.typed()).items() if v})
     async with request.here.session() as session:
@@ -69,7 +70,7 @@ async def create_token(request: Call) -> Page:
     return await _token_page(request, token)
 
 
-@post(SETTINGS + "/tokens/{token_id:str}/revoke", opt=needs("admin"))
+@post(SETTINGS + "/tokens/{token_id:str}/revoke", opt=_ADMIN)
 async def revoke_token(request: Call, token_id: FromPath[str]) -> Page:
     await tokens.revoke(request.here, token_id)
     return redirect(request, f"{request.here.path}/settings/tokens", "The token is revoked.")

@@ -1,90 +1,162 @@
-"""The ways in and out: sign-in, a new server's set-up link, and invitations."""
+"""The ways in and out: password, second step, single sign-on, set-up link and invitations."""
 
 import re
+from urllib.parse import quote
 
-from litestar import HttpMethod, post, route
+from litestar import HttpMethod, get, post, route
 from litestar.params import FromPath
 
-from headrace.base.errors import Invalid, TooMany, Unauthorized
+from headrace.base.errors import Invalid, Refusal, TooMany, Unauthorized
 from headrace.engine.events import announce_member
-from headrace.tenants import accounts, invitations
+from headrace.tenants import accounts, invitations, oidc, single_sign_on, two_step
 from headrace.tenants.scope import Person
 from headrace.tenants.tables import User
-from headrace.web.guard import COOKIE, needs
+from headrace.web.guard import COOKIE, cookie_of, needs
 from headrace.web.rendering import Page, redirect, render
 from headrace.web.request import Call
 
-_FORM = [HttpMethod.GET, HttpMethod.POST]
-_MISTAKES = (Invalid, Unauthorized, TooMany)
-_OWN_PATH = re.compile(r"/(?!/)[!-\[\]-~]*")
+FORM = [HttpMethod.GET, HttpMethod.POST]
+MISTAKES = (Invalid, Unauthorized, TooMany)
+_OWN_PATH = re.compile(r"/(?!/)[!-\[\]-~]{0,1500}")
 """Browsers read `//host` and `/\\host` as another site, and drop tabs and line breaks first."""
+_PENDING = "headrace_sso"
 
 
-async def admit(request: Call, user: User, to: str) -> Page:
+def _next(request: Call, otherwise: str = "/") -> str:
+    asked = request.query_params.get("next", "")
+    return asked if _OWN_PATH.fullmatch(asked) else otherwise
+
+
+def _keep(request: Call, page: Page, name: str, value: str, seconds: int, path: str = "/") -> None:
+    secure = request.engine.platform.base_url.startswith("https:")
+    page.set_cookie(name, value, max_age=seconds, path=path, httponly=True, secure=secure)
+
+
+async def _let_in(request: Call, person: Person, to: str) -> Page:
     platform, page = request.engine.platform, redirect(request, to)
-    page.set_cookie(
-        COOKIE,
-        await accounts.open_sign_in(platform, user.id),
-        max_age=accounts.SIGN_IN_DAYS * 86400,
-        httponly=True,
-        secure=platform.base_url.startswith("https:"),
-    )
+    browser, client = request.headers.get("user-agent", ""), request.client
+    await accounts.close_sign_in(platform, cookie_of(request))
+    cookie = await accounts.open_sign_in(platform, person, browser, client.host if client else "")
+    _keep(request, page, COOKIE, cookie, accounts.days_of_sign_in(person) * 86400)
     return page
 
 
-async def _ask(
-    request: Call, name: str, mistake: Invalid | Unauthorized | TooMany | None, **more: object
-) -> Page:
+async def admit(request: Call, user: User, to: str) -> Page:
+    """After the first step, whichever that was."""
+    if not user.totp_secret:
+        return await _let_in(request, accounts.person_of(user), to)
+    ticket = two_step.ticket_for(request.engine.platform, user)
+    return await ask(request, "second_step", None, ticket=ticket, to=to)
+
+
+async def ask(request: Call, name: str, mistake: Refusal | None, **more: object) -> Page:
     status, typed = mistake.status if mistake else 200, await request.typed()
     return render(request, f"entry/{name}.html", status, mistake=mistake, typed=typed, **more)
 
 
-@route("/sign-in", http_method=_FORM, opt=needs("visitor"))
+async def _ask_password(request: Call, mistake: Refusal | None) -> Page:
+    """With a link to the provider of the tenant that the person is on their way to."""
+    to, platform = _next(request), request.engine.platform
+    tenant = re.match(r"/t/([^/?]+)", to)
+    door = tenant and await single_sign_on.find_door(platform, tenant[1])
+    return await ask(request, "sign_in", mistake, to=to, tenant=door and door.tenant)
+
+
+@route("/sign-in", http_method=FORM, opt=needs("visitor"))
 async def sign_in(request: Call) -> Page:
     if request.method == "GET":
-        return await _ask(request, "sign_in", None)
-    typed, back = await request.typed(), request.query_params.get("next", "")
+        return await _ask_password(request, None)
+    typed, platform = await request.typed(), request.engine.platform
     try:
-        platform = request.engine.platform
         user = await accounts.verify_password(platform, typed["email"], typed["password"])
-    except _MISTAKES as mistake:
-        return await _ask(request, "sign_in", mistake)
-    return await admit(request, user, back if _OWN_PATH.fullmatch(back) else "/")
+    except MISTAKES as mistake:
+        return await _ask_password(request, mistake)
+    return await admit(request, user, _next(request))
+
+
+@route("/sign-in/code", http_method=FORM, opt=needs("visitor"))
+async def second_step(request: Call) -> Page:
+    typed, to = await request.typed(), _next(request)
+    if request.method == "GET":
+        return redirect(request, f"/sign-in?next={quote(to)}")
+    try:
+        user = await two_step.second_step(request.engine.platform, typed["ticket"], typed["code"])
+    except Unauthorized as mistake:
+        return await _ask_password(request, mistake)
+    except MISTAKES as mistake:
+        return await ask(request, "second_step", mistake, ticket=typed["ticket"], to=to)
+    return await _let_in(request, accounts.person_of(user), to)
 
 
 @post("/sign-out", opt=needs("visitor"))
 async def sign_out(request: Call) -> Page:
-    await accounts.close_sign_in(request.engine.platform, request.cookies.get(COOKIE, ""))
+    await accounts.close_sign_in(request.engine.platform, cookie_of(request))
     page = redirect(request, "/sign-in", "You are signed out.")
     page.delete_cookie(COOKIE)
     return page
 
 
-@route("/setup/{token:str}", http_method=_FORM, opt=needs("visitor"))
+@route("/sso", http_method=FORM, opt=needs("visitor"))
+async def find_provider(request: Call) -> Page:
+    if request.method == "GET":
+        return render(request, "entry/find_provider.html")
+    slug = (await request.typed())["tenant"].strip().lower()
+    await single_sign_on.door_of(request.engine.platform, slug)
+    return redirect(request, f"/sso/{slug}")
+
+
+@get("/sso/{slug:str}", opt=needs("visitor"))
+async def go_to_provider(request: Call, slug: FromPath[str]) -> Page:
+    platform = request.engine.platform
+    door = await single_sign_on.door_of(platform, slug)
+    url, pending = await oidc.begin(platform, door.provider, _next(request, f"/t/{slug}"))
+    page = redirect(request, url)
+    _keep(request, page, _PENDING, pending, oidc.PENDING_SECONDS, f"/sso/{slug}")
+    return page
+
+
+@get("/sso/{slug:str}/callback", opt=needs("visitor"))
+async def back_from_provider(request: Call, slug: FromPath[str]) -> Page:
+    platform, pending = request.engine.platform, request.cookies.get(_PENDING, "")
+    door = await single_sign_on.door_of(platform, slug)
+    proof = await oidc.finish(platform, door.provider, pending, dict(request.query_params))
+    person, joined = await single_sign_on.admit(platform, door, proof)
+    if joined:
+        await announce_member(request.engine, person, slug)
+    page = await _let_in(request, person, proof.note)
+    page.delete_cookie(_PENDING, f"/sso/{slug}")
+    return page
+
+
+@route("/setup/{token:str}", http_method=FORM, opt=needs("visitor"))
 async def set_up(request: Call, token: FromPath[str]) -> Page:
     platform, typed = request.engine.platform, await request.typed()
     if request.method == "GET":
         await invitations.check_set_up(platform, token)
-        return await _ask(request, "set_up", None)
+        return await ask(request, "set_up", None)
     try:
         user, tenant = await invitations.set_up(
             platform, token, typed["tenant"], typed["email"], typed["name"], typed["password"]
         )
-    except _MISTAKES as mistake:
-        return await _ask(request, "set_up", mistake)
+    except MISTAKES as mistake:
+        return await ask(request, "set_up", mistake)
     return await admit(request, user, f"/t/{tenant}")
 
 
-@route("/invite/{token:str}", http_method=_FORM, opt=needs("visitor"))
+@route("/invite/{token:str}", http_method=FORM, opt=needs("visitor"))
 async def accept_invitation(request: Call, token: FromPath[str]) -> Page:
     platform, typed = request.engine.platform, await request.typed()
     invitation, tenant, known = await invitations.describe(platform, token)
-    about = {"invitation": invitation, "tenant": tenant, "known": known}
+    door = await single_sign_on.find_door(platform, tenant.slug)
+    if door and door.settings.required and invitation.role != "owner":
+        return render(request, "entry/provider_only.html", tenant=tenant, invitation=invitation)
+    about = {"invitation": invitation, "tenant": tenant, "known": known, "provider": bool(door)}
     if request.method == "GET":
-        return await _ask(request, "invitation", None, **about)
+        return await ask(request, "invitation", None, **about)
     try:
-        user, slug = await invitations.accept(platform, token, typed["name"], typed["password"])
-    except _MISTAKES as mistake:
-        return await _ask(request, "invitation", mistake, **about)
-    await announce_member(request.engine, Person(user.id, user.email, user.name), slug)
-    return await admit(request, user, f"/t/{slug}")
+        user, joined = await invitations.accept(platform, token, typed["name"], typed["password"])
+    except MISTAKES as mistake:
+        return await ask(request, "invitation", mistake, **about)
+    if joined:
+        await announce_member(request.engine, accounts.person_of(user), tenant.slug)
+    return await admit(request, user, f"/t/{tenant.slug}")

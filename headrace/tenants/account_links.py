@@ -1,0 +1,74 @@
+"""One-time links that prove an address: to reset a password, or to sign up."""
+
+import secrets
+from typing import Literal, TypeAlias
+
+from sqlmodel import col, delete, select
+from sqlmodel.ext.asyncio.session import AsyncSession
+
+from headrace.base.errors import NotFound
+from headrace.base.names import digest
+from headrace.tenants import accounts, members
+from headrace.tenants.platform import Platform
+from headrace.tenants.scope import Named
+from headrace.tenants.tables import AccountLink, User
+
+Purpose: TypeAlias = Literal["reset", "sign-up"]
+_HOURS = 1
+_UNUSABLE = "This link has been used, has expired or was never valid."
+
+
+async def issue(platform: Platform, email: str, may_be_new: bool) -> tuple[Purpose, str] | None:
+    """A link to reset the password of this address's account, or else to sign up."""
+    token, clock = secrets.token_urlsafe(32), platform.clock
+    async with platform.db.session() as session:
+        known = await accounts.find_user(session, email)
+        if not known and not may_be_new:
+            return None
+        await session.exec(delete(AccountLink).where(col(AccountLink.expires_at) < clock.after()))
+        purpose: Purpose = "reset" if known else "sign-up"
+        ends = clock.after(hours=_HOURS)
+        session.add(
+            AccountLink(digest=digest(token), purpose=purpose, email=email, expires_at=ends)
+        )
+    return purpose, f"{platform.base_url}/{purpose}/{token}"
+
+
+async def _open(platform: Platform, session: AsyncSession, purpose: Purpose, token: str) -> str:
+    query = select(AccountLink.email).where(
+        AccountLink.digest == digest(token),
+        AccountLink.purpose == purpose,
+        AccountLink.expires_at > platform.clock.after(),
+    )
+    if (email := (await session.exec(query.with_for_update())).first()) is None:
+        raise NotFound(_UNUSABLE)
+    return email
+
+
+async def address_of(platform: Platform, purpose: Purpose, token: str) -> str:
+    async with platform.db.session() as session:
+        return await _open(platform, session, purpose, token)
+
+
+async def reset_password(platform: Platform, token: str, password: str) -> User:
+    """Two-step sign-in stays as it is: a mailbox is one factor."""
+    hashed = await accounts.hash_password(password)
+    async with platform.db.session() as session:
+        user = await accounts.find_user(session, await _open(platform, session, "reset", token))
+        if user is None:
+            raise NotFound(_UNUSABLE)
+        await accounts.store_password(platform, session, user, hashed)
+    await accounts.record(platform, user, "reset_password")
+    return user
+
+
+async def sign_up(
+    platform: Platform, token: str, tenant: str, name: str, password: str
+) -> tuple[User, Named]:
+    user = await accounts.new_user(await address_of(platform, "sign-up", token), name, password)
+    async with platform.db.session() as session:
+        if await accounts.find_user(session, await _open(platform, session, "sign-up", token)):
+            raise NotFound(_UNUSABLE)
+        await session.exec(delete(AccountLink).where(col(AccountLink.email) == user.email))
+        session.add(user)
+        return user, await members.found(platform, session, user, tenant)

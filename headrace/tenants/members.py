@@ -1,0 +1,191 @@
+"""A tenant's members and their roles. Nobody gives or takes more than they hold."""
+
+from collections.abc import Mapping
+from typing import TypeAlias, cast
+
+from sqlmodel import col, delete, select
+from sqlmodel.ext.asyncio.session import AsyncSession
+
+from headrace.base.errors import Conflict, Forbidden, Invalid, NotFound
+from headrace.base.names import is_id, suggest
+from headrace.tenants import accounts, audit
+from headrace.tenants.platform import Platform
+from headrace.tenants.scope import OTHERS, ROLES, Limit, Named, Person, Role, Scope, lowest
+from headrace.tenants.tables import FormerMember, Invitation, Member, Solution, Tenant, User
+from headrace.tenants.tenancy import create_tenant, solutions_of
+
+Limits: TypeAlias = Mapping[str, Limit]
+"""By Solution slug, and OTHERS."""
+
+_NEW_TENANTS = (10, 86400)
+
+
+async def lock_tenant(session: AsyncSession, tenant_id: str) -> None:
+    """Changes to one tenant's access take turns, so two owners cannot remove each other."""
+    await session.get(Tenant, tenant_id, with_for_update={"key_share": True})
+
+
+async def take_turn(scope: Scope, session: AsyncSession, role: Role) -> None:
+    """For a change that needs `role` in the whole tenant."""
+    scope.require_whole_tenant()
+    scope.require(role)
+    await lock_tenant(session, scope.tenant.id)
+    if scope.member_id:
+        now = await session.get(Member, (scope.tenant.id, scope.member_id))
+        if now is None or now.limits or lowest(now.role, scope.role) != scope.role:
+            raise Forbidden("Your role has just been changed.")
+
+
+def require_rank(scope: Scope, other: Member | Invitation) -> None:
+    scope.require(cast(Role, other.role))
+
+
+async def stored_limits(
+    scope: Scope, session: AsyncSession, role: Role, given: Limits
+) -> dict[str, str]:
+    """By Solution id, and without those that change nothing."""
+    query = select(Solution.slug, Solution.id).where(Solution.tenant_id == scope.tenant.id)
+    ids = dict((await session.exec(query)).all()) | {OTHERS: OTHERS}
+    for slug, limit in given.items():
+        if slug not in ids:
+            message = f"There is no Solution {slug[:80]!r}.{suggest(slug, ids)}"
+            raise Invalid(message, "invalid_role")
+        if lowest(limit, role) != limit:
+            message = f"A role in a Solution can only be lower: '{limit}' is above '{role}'."
+            raise Invalid(message, "invalid_role")
+    if set(given.values()) <= {role}:
+        return {}
+    if role == "owner":
+        raise Invalid("An owner has that role in every Solution.", "invalid_role")
+    return {ids[slug]: limit for slug, limit in given.items()}
+
+
+async def slugs_by_id(scope: Scope) -> dict[str, str]:
+    return {each.id: each.slug for each in await solutions_of(scope)} | {OTHERS: OTHERS}
+
+
+def shown_limits(holder: Member | Invitation, slugs: Mapping[str, str]) -> dict[str, str]:
+    return {slug: holder.limits[key] for key, slug in slugs.items() if key in holder.limits}
+
+
+async def members_of(scope: Scope) -> list[tuple[Member, User]]:
+    scope.require_whole_tenant()
+    query = select(Member, User).join(User).where(Member.tenant_id == scope.tenant.id)
+    async with scope.session() as session:
+        return [(member, user) for member, user in await session.exec(query.order_by(User.email))]
+
+
+async def _load(scope: Scope, session: AsyncSession, user_id: str) -> tuple[Member, User]:
+    member = await session.get(Member, (scope.tenant.id, user_id)) if is_id(user_id) else None
+    if member is None:
+        raise NotFound("There is no such member.")
+    return member, await session.get_one(User, user_id)
+
+
+async def get_member(scope: Scope, user_id: str) -> tuple[Member, User]:
+    scope.require_whole_tenant()
+    async with scope.session() as session:
+        return await _load(scope, session, user_id)
+
+
+async def _keep_an_owner(session: AsyncSession, going: Member) -> None:
+    """One with a password, for as long as there is one: a provider can break."""
+    query = select(Member).where(Member.tenant_id == going.tenant_id, Member.role == "owner")
+    others = [each for each in await session.exec(query) if each.user_id != going.user_id]
+    if going.role == "owner" and not any(
+        going.provider_only or not o.provider_only for o in others
+    ):
+        which = "last owner who can sign in with a password" if others else "last owner"
+        raise Conflict(f"This is the {which}. Make someone else an owner first.", "last_owner")
+
+
+async def change_role(
+    scope: Scope, user_id: str, role: Role, solutions: Limits
+) -> tuple[Member, User]:
+    async with scope.session() as session:
+        await take_turn(scope, session, role)
+        member, user = await _load(scope, session, user_id)
+        require_rank(scope, member)
+        if role != "owner":
+            await _keep_an_owner(session, member)
+        limits = await stored_limits(scope, session, role, solutions)
+        told = {"role": role, "was": member.role, "solutions": dict(solutions) if limits else {}}
+        member.role, member.limits = role, limits
+        may_invite = [] if limits or role not in ("admin", "owner") else ROLES
+        beyond = col(Invitation.role).not_in([r for r in may_invite if lowest(r, role) == r])
+        theirs = (
+            col(Invitation.tenant_id) == scope.tenant.id,
+            col(Invitation.invited_by) == user_id,
+        )
+        await session.exec(delete(Invitation).where(*theirs, beyond))
+        await audit.record(scope, "change_role", user.email, session, **told)
+    return member, user
+
+
+async def remove(scope: Scope, user_id: str) -> None:
+    async with scope.session() as session:
+        await take_turn(scope, session, "admin")
+        member, user = await _load(scope, session, user_id)
+        require_rank(scope, member)
+        await _part(scope, session, member, user, "remove_member")
+
+
+async def leave(scope: Scope) -> None:
+    if scope.person is None:
+        raise Forbidden("Only a person can leave a tenant, not an API token.", "person_needed")
+    async with scope.session() as session:
+        await lock_tenant(session, scope.tenant.id)
+        member, user = await _load(scope, session, scope.person.id)
+        await _part(scope, session, member, user, "leave_tenant")
+
+
+async def _part(
+    scope: Scope, session: AsyncSession, member: Member, user: User, action: str
+) -> None:
+    """Their tokens, invitations, personal secrets and provider sign-ins go with the row."""
+    await _keep_an_owner(session, member)
+    tenant_id = scope.tenant.id
+    await session.delete(member)
+    await session.merge(FormerMember(tenant_id=tenant_id, user_id=user.id, subject=member.subject))
+    to_them = (col(Invitation.tenant_id) == tenant_id, col(Invitation.email) == user.email)
+    await session.exec(delete(Invitation).where(*to_them))
+    elsewhere = (await session.exec(select(Member).where(Member.user_id == user.id))).first()
+    if not elsewhere and not user.platform_admin:
+        await accounts.end_other_sign_ins(session, user.id)
+    await audit.record(scope, action, user.email, session, role=member.role)
+
+
+def invited(invitation: Invitation, user: User) -> Member:
+    role, limits = invitation.role, invitation.limits
+    return Member(tenant_id=invitation.tenant_id, user_id=user.id, role=role, limits=limits)
+
+
+async def join(
+    platform: Platform, session: AsyncSession, tenant: Tenant, user: User, member: Member
+) -> None:
+    session.add(member)
+    named, role = Named(tenant.id, tenant.slug, tenant.name), cast(Role, member.role)
+    scope = Scope(platform, named, role, person=accounts.person_of(user))
+    await audit.record(scope, "join_tenant", user.email, session, role=role)
+
+
+async def found(platform: Platform, session: AsyncSession, user: User, name: str) -> Named:
+    """A new tenant, with this person as its owner."""
+    tenant = (await create_tenant(platform, session, name)).tenant
+    owner = Member(tenant_id=tenant.id, user_id=user.id, role="owner")
+    await join(platform, session, await session.get_one(Tenant, tenant.id), user, owner)
+    return tenant
+
+
+def may_found(platform: Platform, person: Person) -> bool:
+    return person.platform_admin or (platform.open_sign_up and not person.only_tenant)
+
+
+async def found_own(platform: Platform, person: Person, name: str) -> Named:
+    accounts.require_password_sign_in(person)
+    if not may_found(platform, person):
+        raise Forbidden("On this server only a platform admin creates tenants.")
+    if not person.platform_admin:
+        await accounts.throttle(platform, f"found/{person.id}", _NEW_TENANTS, "new tenants")
+    async with platform.db.session() as session:
+        return await found(platform, session, await session.get_one(User, person.id), name)

@@ -1,0 +1,183 @@
+"""Members' sign-in through their tenant's OpenID Connect provider.
+
+Whoever controls a provider can make it vouch for any address. So such a sign-in opens only that
+tenant, and nothing here changes an account that exists.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Annotated, Literal
+
+from pydantic import Field, field_validator
+from sqlalchemy.dialects.postgresql import insert
+from sqlmodel import col, delete, or_, select, update
+from sqlmodel.ext.asyncio.session import AsyncSession
+
+from headrace.base.emails import is_email
+from headrace.base.errors import Conflict, Forbidden, Invalid, NotFound
+from headrace.base.names import is_slug, new_id
+from headrace.tenants import accounts, audit, invitations, members, oidc
+from headrace.tenants.connections.declare import Part
+from headrace.tenants.platform import Platform
+from headrace.tenants.scope import Person, Scope
+from headrace.tenants.tables import FormerMember, Member, SignIn, SignInProvider, Tenant, User
+
+_Line = Annotated[str, Field(min_length=1, max_length=2000, pattern=r"^[ -~]+$")]
+
+
+class ProviderFields(Part):
+    issuer: _Line
+    client_id: _Line
+    client_secret: _Line | None = None
+    """Without it, the stored one stays, as long as the issuer and the client id do."""
+    domains: Annotated[list[str], Field(max_length=50)] = []  # noqa: RUF012
+    """People with a verified address at one of these join without an invitation."""
+    join_role: Literal["viewer", "operator", "builder"] = "viewer"
+    """The role that they get."""
+    required: bool = False
+    """Only owners may still come in with a password."""
+
+    @field_validator("domains")
+    @classmethod
+    def _domains(cls, given: list[str]) -> list[str]:
+        domains = [each.strip().removeprefix("@").lower() for each in given]
+        for domain in domains:
+            if not is_email(f"a@{domain}"):
+                raise ValueError(f"{domain[:80]!r} is not a domain like example.com")
+        return list(dict.fromkeys(domains))
+
+
+@dataclass(frozen=True, slots=True)
+class Door:
+    tenant: Tenant
+    settings: SignInProvider
+    provider: oidc.Provider
+
+
+def redirect_uri(platform: Platform, tenant: str) -> str:
+    return f"{platform.base_url}/sso/{tenant}/callback"
+
+
+async def settings_of(scope: Scope) -> SignInProvider | None:
+    scope.require_whole_tenant()
+    async with scope.session() as session:
+        return await session.get(SignInProvider, scope.tenant.id)
+
+
+async def _forget_subjects(session: AsyncSession, tenant_id: str) -> None:
+    """They, and the sign-ins that they made, mean nothing at another provider or client."""
+    for table in (Member, FormerMember):
+        await session.exec(
+            update(table).where(col(table.tenant_id) == tenant_id).values(subject=None)
+        )
+    await session.exec(delete(SignIn).where(col(SignIn.tenant_id) == tenant_id))
+
+
+async def save(scope: Scope, fields: ProviderFields) -> SignInProvider:
+    scope.require_whole_tenant()
+    platform, tenant_id = scope.platform, scope.tenant.id
+    issuer = (await oidc.discover(platform, fields.issuer))["issuer"]
+    async with scope.session() as session:
+        await members.take_turn(scope, session, "owner")
+        old = await session.get(SignInProvider, tenant_id)
+        same = old if old and (old.issuer, old.client_id) == (issuer, fields.client_id) else None
+        if fields.client_secret:
+            secret = platform.cipher.seal(fields.client_secret)
+        elif same:
+            secret = same.client_secret
+        else:
+            raise Invalid(
+                "Give the client secret for this issuer and client id.", "invalid_request"
+            )
+        if not same:
+            await _forget_subjects(session, tenant_id)
+        told = fields.model_dump(exclude={"client_secret"}) | {"issuer": issuer}
+        await audit.record(scope, "save_single_sign_on", issuer, session, **told)
+        return await session.merge(
+            SignInProvider(tenant_id=tenant_id, client_secret=secret, **told)
+        )
+
+
+async def remove(scope: Scope) -> None:
+    async with scope.session() as session:
+        await members.take_turn(scope, session, "owner")
+        if (settings := await session.get(SignInProvider, scope.tenant.id)) is None:
+            raise NotFound("This tenant has no single sign-on.")
+        query = select(Member).where(Member.tenant_id == scope.tenant.id, Member.role == "owner")
+        owners = (await session.exec(query)).all()
+        if owners and all(owner.provider_only for owner in owners):
+            message = "No owner could sign in without it. Invite an owner with a password first."
+            raise Conflict(message, "last_owner")
+        await session.delete(settings)
+        await _forget_subjects(session, scope.tenant.id)
+        await audit.record(scope, "delete_single_sign_on", settings.issuer, session)
+
+
+async def find_door(platform: Platform, slug: str) -> Door | None:
+    query = select(Tenant, SignInProvider).join(SignInProvider).where(Tenant.slug == slug)
+    async with platform.db.session() as session:
+        found = (await session.exec(query)).first() if is_slug(slug) else None
+    if found is None:
+        return None
+    tenant, settings = found
+    secret, back = platform.cipher.open(settings.client_secret), redirect_uri(platform, slug)
+    return Door(tenant, settings, oidc.Provider(settings.issuer, settings.client_id, secret, back))
+
+
+async def door_of(platform: Platform, slug: str) -> Door:
+    if (door := await find_door(platform, slug)) is None:
+        raise NotFound(f"There is no single sign-on for {slug[:80]!r}.")
+    return door
+
+
+async def admit(platform: Platform, door: Door, proof: oidc.Proof) -> tuple[Person, bool]:
+    """The member whom the provider vouches for, and whether they have just joined."""
+    tenant_id = door.tenant.id
+    known = select(User).join(Member).where(Member.tenant_id == tenant_id)
+    async with platform.db.session() as session:
+        await members.lock_tenant(session, tenant_id)
+        user = (await session.exec(known.where(Member.subject == proof.subject))).first()
+        user, joined = (user, False) if user else await _first_time(platform, session, door, proof)
+    return replace(accounts.person_of(user), only_tenant=tenant_id), joined
+
+
+async def _first_time(
+    platform: Platform, session: AsyncSession, door: Door, proof: oidc.Proof
+) -> tuple[User, bool]:
+    tenant_id, email = door.tenant.id, proof.email
+    if not proof.email_verified or not is_email(email):
+        message = "The provider did not say that your email address is verified."
+        raise Forbidden(message, "unverified_email")
+    fresh = {"id": new_id(), "email": email, "name": proof.name, "platform_admin": False}
+    await session.exec(insert(User).values(fresh).on_conflict_do_nothing())
+    user = (await session.exec(select(User).where(User.email == email))).one()
+    if member := await session.get(Member, (tenant_id, user.id)):
+        if member.subject:
+            message = (
+                f"The member {email} is someone else at the provider. "
+                "An admin can remove that member and invite you."
+            )
+            raise Forbidden(message, "other_subject")
+        member.subject = proof.subject
+        return user, False
+    member = await _newcomer(platform, session, door, proof, user)
+    member.subject, member.provider_only = proof.subject, True
+    await members.join(platform, session, door.tenant, user, member)
+    return user, True
+
+
+async def _newcomer(
+    platform: Platform, session: AsyncSession, door: Door, proof: oidc.Proof, user: User
+) -> Member:
+    tenant_id = door.tenant.id
+    invitation = await invitations.pending_for(session, tenant_id, user.email)
+    if invitation and invitation.expires_at > platform.clock.after():
+        await session.delete(invitation)
+        return members.invited(invitation, user)
+    same = or_(FormerMember.user_id == user.id, FormerMember.subject == proof.subject)
+    former = await session.exec(
+        select(FormerMember).where(FormerMember.tenant_id == tenant_id, same)
+    )
+    if former.first() or user.email.rpartition("@")[2] not in door.settings.domains:
+        message = f"{user.email} is not a member of {door.tenant.name}. Ask for an invitation."
+        raise Forbidden(message, "not_a_member")
+    return Member(tenant_id=tenant_id, user_id=user.id, role=door.settings.join_role)

@@ -1,0 +1,142 @@
+"""Two-step sign-in: codes from an authenticator app (TOTP), and recovery codes."""
+
+import re
+import secrets
+from contextlib import suppress
+from typing import NamedTuple
+
+import pyotp
+
+from headrace.base import data
+from headrace.base.errors import Conflict, Invalid, Refusal, Unauthorized
+from headrace.base.names import digest
+from headrace.tenants import accounts
+from headrace.tenants.platform import Platform
+from headrace.tenants.scope import Person
+from headrace.tenants.tables import User
+
+_TRIES = (5, 600)
+_STEP_SECONDS = 30
+_TICKET_SECONDS = 600
+_RECOVERY_CODES = 10
+_WRONG = "The code is wrong or has been used."
+
+
+class Offer(NamedTuple):
+    secret: str
+    uri: str
+    """For a QR code."""
+
+
+def offer(person: Person) -> Offer:
+    """Nothing is stored until a code shows that the app has the secret."""
+    accounts.require_password_sign_in(person)
+    secret = pyotp.random_base32()
+    return Offer(secret, pyotp.TOTP(secret).provisioning_uri(person.email, "Headrace"))
+
+
+def _plain(code: str) -> str:
+    return re.sub(r"[\s-]", "", code).lower()
+
+
+def _step_of(platform: Platform, secret: str, code: str) -> int:
+    """The time step in which the app shows this code, if that is about now; or else 0."""
+    now, app, given = int(platform.clock.now() // _STEP_SECONDS), pyotp.TOTP(secret), _plain(code)
+    near = (now - 1, now, now + 1)
+    return max(n * secrets.compare_digest(digest(app.generate_otp(n)), digest(given)) for n in near)
+
+
+def _new_recovery_codes(user: User) -> list[str]:
+    made = [secrets.token_hex(10) for _ in range(_RECOVERY_CODES)]
+    user.recovery_codes = [digest(code).hex() for code in made]
+    return ["-".join(re.findall(".{5}", code)) for code in made]
+
+
+async def recovery_codes_left(platform: Platform, person: Person) -> int | None:
+    """None while two-step sign-in is off."""
+    async with platform.db.session() as session:
+        user = await session.get_one(User, person.id)
+    return len(user.recovery_codes) if user.totp_secret else None
+
+
+async def turn_on(
+    platform: Platform, person: Person, password: str, secret: str, code: str, cookie: str
+) -> list[str]:
+    """Gives the recovery codes, and ends every sign-in but that of `cookie`."""
+    await accounts.confirm_password(platform, person, password)
+    if not re.fullmatch("[A-Z2-7]{32}", secret) or not (step := _step_of(platform, secret, code)):
+        raise Invalid(
+            "The code is wrong. Check your phone's clock, and try its next.", "wrong_code"
+        )
+    async with platform.db.session() as session:
+        user = await session.get_one(User, person.id, with_for_update={"key_share": True})
+        if user.totp_secret:
+            raise Conflict("Two-step sign-in is on already.", "two_step_on")
+        user.totp_secret, user.totp_step = platform.cipher.seal(secret), step
+        codes = _new_recovery_codes(user)
+        await accounts.end_other_sign_ins(session, user.id, cookie)
+    await accounts.record(platform, user, "enable_two_step")
+    return codes
+
+
+async def _spend(platform: Platform, user_id: str, code: str) -> User:
+    """Takes a code from the app or a recovery code. Either works once."""
+    await accounts.throttle(platform, f"code/{user_id}", _TRIES, "wrong codes")
+    async with platform.db.session() as session:
+        user = await session.get_one(User, user_id, with_for_update={"key_share": True})
+        if not user.totp_secret:
+            raise Conflict("Two-step sign-in is off.", "two_step_off")
+        step = _step_of(platform, platform.cipher.open(user.totp_secret), code)
+        others = [each for each in user.recovery_codes if each != digest(_plain(code)).hex()]
+        if step <= user.totp_step and others == user.recovery_codes:
+            raise Invalid(_WRONG, "wrong_code")
+        user.totp_step, user.recovery_codes = max(step, user.totp_step), others
+    await platform.rates.forget(f"code/{user_id}", *_TRIES)
+    return user
+
+
+async def renew_recovery_codes(
+    platform: Platform, person: Person, password: str, code: str
+) -> list[str]:
+    await accounts.confirm_password(platform, person, password)
+    user = await _spend(platform, person.id, code)
+    async with platform.db.session() as session:
+        session.add(user)
+        codes = _new_recovery_codes(user)
+    await accounts.record(platform, user, "renew_recovery_codes")
+    return codes
+
+
+async def turn_off(platform: Platform, person: Person, password: str, code: str) -> None:
+    await accounts.confirm_password(platform, person, password)
+    await remove(platform, await _spend(platform, person.id, code))
+
+
+async def remove(platform: Platform, user: User) -> None:
+    async with platform.db.session() as session:
+        session.add(user)
+        user.totp_secret, user.recovery_codes = None, []
+    await accounts.record(platform, user, "disable_two_step")
+
+
+def _password_mark(user: User) -> str:
+    return digest(user.password_hash or "").hex()
+
+
+def ticket_for(platform: Platform, user: User) -> str:
+    """Says for a few minutes that this person has given their password."""
+    until = int(platform.clock.now()) + _TICKET_SECONDS
+    told = {"first_step": user.id, "password": _password_mark(user), "until": until}
+    return platform.cipher.seal(data.to_text(told)).decode()
+
+
+async def second_step(platform: Platform, ticket: str, code: str) -> User:
+    told = None
+    with suppress(Refusal):
+        told = data.parse(platform.cipher.open(ticket.encode()))
+    if type(told) is dict and "first_step" in told and platform.clock.now() < told["until"]:
+        async with platform.db.session() as session:
+            user = await session.get(User, told["first_step"])
+        if user and user.totp_secret and _password_mark(user) == told["password"]:
+            return await _spend(platform, user.id, code)
+    raise Unauthorized("That took too long. Sign in again.", "start_again")

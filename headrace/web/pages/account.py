@@ -1,0 +1,111 @@
+"""The account of the person who is signed in."""
+
+from litestar import get, post
+from litestar.params import FromPath
+
+from headrace.tenants import access, accounts, members, tenancy, two_step
+from headrace.web.api.account import own_sign_ins
+from headrace.web.guard import cookie_of, needs
+from headrace.web.navigation import TENANT
+from headrace.web.rendering import Page, redirect, render
+from headrace.web.request import Call
+
+_PERSON = needs("person")
+_BROWSERS = {"Edg/": "Edge", "Firefox/": "Firefox", "Chrome/": "Chrome", "Safari/": "Safari"}
+_SYSTEMS = {"Android": "Android", "like Mac": "iOS", "Mac": "macOS", "Windows": "Windows"}
+
+
+def _in_words(user_agent: str) -> str:
+    def first(names: dict[str, str]) -> str:
+        return next((name for sign, name in names.items() if sign in user_agent), "")
+
+    parts = (first(_BROWSERS), first(_SYSTEMS | {"Linux": "Linux"}))
+    return " on ".join(filter(None, parts)) or user_agent[:40] or "Unknown"
+
+
+@get("/account", opt=_PERSON)
+async def account(request: Call) -> Page:
+    platform, person = request.engine.platform, request.person
+    sign_ins = [] if person.only_tenant else await own_sign_ins(request)
+    return render(
+        request,
+        "account/account.html",
+        tenants=await tenancy.tenants_of(platform, person),
+        roles={each.tenant.id: each.role for each in await access.tenant_scopes(platform, person)},
+        may_found=members.may_found(platform, person),
+        codes_left=await two_step.recovery_codes_left(platform, person),
+        sign_ins=[each | {"browser": _in_words(each["browser"])} for each in sign_ins],
+    )
+
+
+@post("/account", opt=_PERSON)
+async def rename_account(request: Call) -> Page:
+    await accounts.rename(request.engine.platform, request.person, (await request.typed())["name"])
+    return redirect(request, "/account", "Saved.")
+
+
+@post("/account/password", opt=_PERSON)
+async def change_password(request: Call) -> Page:
+    typed, platform = await request.typed(), request.engine.platform
+    await accounts.change_password(
+        platform, request.person, typed["password"], typed["new_password"], cookie_of(request)
+    )
+    return redirect(
+        request, "/account", "Your password is changed. Your other sign-ins have ended."
+    )
+
+
+@post("/account/sign-ins/{sign_in_id:str}/end", opt=_PERSON)
+async def end_sign_in(request: Call, sign_in_id: FromPath[str]) -> Page:
+    await accounts.end_sign_in(request.engine.platform, request.person, sign_in_id)
+    return redirect(request, "/account", "That sign-in has ended.")
+
+
+@get("/account/two-step", opt=_PERSON)
+async def offer_two_step(request: Call) -> Page:
+    import segno
+
+    offer = two_step.offer(request.person)
+    picture = segno.make(offer.uri).svg_data_uri(scale=4, light="white")
+    return render(request, "account/two_step.html", secret=offer.secret, picture=picture)
+
+
+@post("/account/two-step", opt=_PERSON, status_code=200)
+async def enable_two_step(request: Call) -> Page:
+    typed, platform = await request.typed(), request.engine.platform
+    given = (typed["password"], typed["secret"], typed["code"])
+    codes = await two_step.turn_on(platform, request.person, *given, cookie_of(request))
+    return render(request, "account/recovery_codes.html", codes=codes)
+
+
+@post("/account/two-step/codes", opt=_PERSON, status_code=200)
+async def renew_recovery_codes(request: Call) -> Page:
+    typed, platform = await request.typed(), request.engine.platform
+    given = (typed["password"], typed["code"])
+    codes = await two_step.renew_recovery_codes(platform, request.person, *given)
+    return render(request, "account/recovery_codes.html", codes=codes)
+
+
+@post("/account/two-step/off", opt=_PERSON)
+async def disable_two_step(request: Call) -> Page:
+    typed, platform = await request.typed(), request.engine.platform
+    await two_step.turn_off(platform, request.person, typed["password"], typed["code"])
+    return redirect(request, "/account", "Two-step sign-in is off.")
+
+
+@get("/account/tenants", opt=_PERSON)
+async def new_tenant(request: Call) -> Page:
+    return render(request, "account/new_tenant.html")
+
+
+@post("/account/tenants", opt=_PERSON)
+async def create_own_tenant(request: Call) -> Page:
+    name = (await request.typed())["name"]
+    tenant = await members.found_own(request.engine.platform, request.person, name)
+    return redirect(request, f"/t/{tenant.slug}")
+
+
+@post(TENANT + "/leave", opt=needs("viewer"))
+async def leave_tenant(request: Call) -> Page:
+    await members.leave(request.here)
+    return redirect(request, "/account", f"You have left {request.here.tenant.name}.")

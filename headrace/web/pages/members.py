@@ -1,0 +1,124 @@
+"""Settings: members, invitations and single sign-on."""
+
+from collections.abc import Mapping
+
+from litestar import get, post
+from litestar.params import FromPath
+
+from headrace.base.data import Json
+from headrace.tenants import invitations, members, single_sign_on, tenancy
+from headrace.tenants.scope import ROLES
+from headrace.web.api import members as api
+from headrace.web.guard import WHOLE_TENANT, needs
+from headrace.web.navigation import nav
+from headrace.web.pages.settings import SETTINGS
+from headrace.web.rendering import Page, redirect, render
+from headrace.web.request import Call, checked
+
+_ADMIN = needs("admin") | WHOLE_TENANT
+_OWNER = needs("owner") | WHOLE_TENANT
+_PROVIDER = SETTINGS + "/single-sign-on"
+_IN = "in:"
+"""Starts the name of the field for the role in one Solution."""
+
+
+def _roles(typed: Mapping[str, str]) -> dict[str, Json]:
+    solutions = {k.removeprefix(_IN): v for k, v in typed.items() if k.startswith(_IN) and v}
+    return {"role": typed["role"], "solutions": solutions}
+
+
+def _back(request: Call, toast: str, tab: str = "members") -> Page:
+    return redirect(request, f"{request.here.path}/settings/{tab}", toast)
+
+
+async def _render(request: Call, template: str, **context: object) -> Page:
+    solutions = {each.slug: each.name for each in await tenancy.solutions_of(request.here)}
+    roles = list(filter(request.here.can, ROLES))
+    return render(request, f"settings/{template}.html", solutions=solutions, roles=roles, **context)
+
+
+async def _list(request: Call, unsent: Json = None) -> Page:
+    here = request.here
+    slugs, invited = await members.slugs_by_id(here), await invitations.invitations_of(here)
+    return await _render(
+        request,
+        "members",
+        members=[api.shown_member(*each, slugs) for each in await members.members_of(here)],
+        invitations=[api.shown_invitation(each, slugs) for each in invited],
+        now=here.platform.clock.after(),
+        unsent=unsent,
+    )
+
+
+async def _after_sending(request: Call, sent: dict[str, Json]) -> Page:
+    if sent["not_sent"]:
+        return await _list(request, sent)
+    return _back(request, f"The invitation is sent to {sent['email']}.")
+
+
+@get(SETTINGS + "/members", opt=_ADMIN | nav("Members", "users", "Settings", 40))
+async def member_list(request: Call) -> Page:
+    return await _list(request)
+
+
+@post(SETTINGS + "/invitations", opt=_ADMIN, status_code=200)
+async def invite_member(request: Call) -> Page:
+    typed = await request.typed()
+    fields = checked(api.InvitationFields, _roles(typed) | {"email": typed["email"]})
+    return await _after_sending(request, await api.invited(request.here, fields))
+
+
+@post(SETTINGS + api.INVITATION + "/resend", opt=_ADMIN, status_code=200)
+async def resend_invitation(request: Call, invitation_id: FromPath[str]) -> Page:
+    renewed = await invitations.resend(request.here, invitation_id)
+    return await _after_sending(request, await api.sent(request.here, *renewed))
+
+
+@post(SETTINGS + api.INVITATION + "/revoke", opt=_ADMIN)
+async def revoke_invitation(request: Call, invitation_id: FromPath[str]) -> Page:
+    await invitations.revoke(request.here, invitation_id)
+    return _back(request, "The invitation is revoked.")
+
+
+@get(SETTINGS + api.MEMBER, opt=_ADMIN)
+async def member_page(request: Call, member_id: FromPath[str]) -> Page:
+    found = await members.get_member(request.here, member_id)
+    member = api.shown_member(*found, await members.slugs_by_id(request.here))
+    return await _render(request, "member", member=member)
+
+
+@post(SETTINGS + api.MEMBER, opt=_ADMIN)
+async def change_role(request: Call, member_id: FromPath[str]) -> Page:
+    await members.get_member(request.here, member_id)
+    fields = checked(api.RoleFields, _roles(await request.typed()))
+    await members.change_role(request.here, member_id, fields.role, fields.solutions)
+    own = member_id == request.person.id
+    return redirect(request, "/account", "Saved.") if own else _back(request, "Saved.")
+
+
+@post(SETTINGS + api.MEMBER + "/remove", opt=_ADMIN)
+async def remove_member(request: Call, member_id: FromPath[str]) -> Page:
+    await members.remove(request.here, member_id)
+    return _back(request, "The member is removed.")
+
+
+@get(_PROVIDER, opt=_OWNER | nav("Single sign-on", "fingerprint-pattern", "Settings", 45))
+async def single_sign_on_settings(request: Call) -> Page:
+    settings = await single_sign_on.settings_of(request.here)
+    addresses = api.addresses_of_provider(request.here)
+    return render(request, "settings/single_sign_on.html", settings=settings, addresses=addresses)
+
+
+@post(_PROVIDER, opt=_OWNER)
+async def save_single_sign_on(request: Call) -> Page:
+    typed = await request.typed()
+    given = {name: value.strip() for name, value in typed.items() if value.strip()}
+    domains = {"domains": typed["domains"].replace(",", " ").split()}
+    await single_sign_on.save(request.here, checked(single_sign_on.ProviderFields, given | domains))
+    return _back(request, "Saved.", "single-sign-on")
+
+
+@post(_PROVIDER + "/delete", opt=_OWNER)
+async def delete_single_sign_on(request: Call) -> Page:
+    await single_sign_on.remove(request.here)
+    return _back(request, "Single sign-on is removed.", "single-sign-on")
