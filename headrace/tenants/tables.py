@@ -3,8 +3,7 @@
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ARRAY, ForeignKeyConstraint, String, UniqueConstraint
-from sqlalchemy.dialects.postgresql import JSONB
+from sqlalchemy import ARRAY, JSON, ForeignKeyConstraint, String, UniqueConstraint
 from sqlmodel import Field, SQLModel
 
 from headrace.tenants.columns import (
@@ -67,7 +66,7 @@ class Member(SQLModel, table=True):
     tenant_id: str = belongs_to("tenants", primary_key=True)
     user_id: str = belongs_to("users", primary_key=True, index=True)
     role: str
-    limits: dict[str, str] = defaulted("'{}'", sa_type=JSONB)
+    limits: dict[str, str] = defaulted("'{}'", sa_type=JSON)
     """A lower role, or `none`, by Solution id; under `*`, for all the other Solutions."""
     subject: str | None = None
     """Who they are at the tenant's provider."""
@@ -136,7 +135,7 @@ class Invitation(SQLModel, table=True):
     tenant_id: str | None = belongs_to("tenants", default=None)
     email: str | None = None
     role: str = "owner"
-    limits: dict[str, str] = defaulted("'{}'", sa_type=JSONB)
+    limits: dict[str, str] = defaulted("'{}'", sa_type=JSON)
     invited_by: str | None = bare_id(default=None)
     expires_at: datetime = moment()
 

@@ -32,7 +32,9 @@ def offer(person: Person) -> Offer:
     """Nothing is stored until a code shows that the app has the secret."""
     accounts.require_password_sign_in(person)
     secret = pyotp.random_base32()
-    return Offer(secret, pyotp.TOTP(secret).provisioning_uri(person.email, "Headrace"))
+    return Offer(
+        secret, pyotp.TOTP(secret, name=person.email, issuer="Headrace").provisioning_uri()
+    )
 
 
 def _plain(code: str) -> str:

@@ -7,6 +7,8 @@ from litestar.types import ASGIApp, Message, Receive, ReceiveMessage, Scope, Sen
 
 from headrace.base.errors import Refusal
 from headrace.tenants.database import UNAVAILABLE
+from headrace.web.answers import problem
+from headrace.web.auditing import end_entry
 from headrace.web.guard import guard
 from headrace.web.request import Call
 
@@ -63,18 +65,23 @@ class _Watch:
         return await self._receive()
 
     async def send(self, message: Message) -> None:
+        if self._ended:
+            return
         if message["type"] == "http.response.start":
-            if (
-                self._refusal
-                and message["status"] < 300
-                and b"wait=" in self._scope["query_string"]
-            ):
-                raise self._refusal
+            if self._refusal and b"wait=" in self._scope["query_string"]:
+                await self._withhold(message, self._refusal)
+                return
             self._begun = True
             self._events = any(v.startswith(b"text/event-stream") for _, v in message["headers"])
         elif not message.get("more_body"):
             self._ended = True
         await self._send(message)
+
+    async def _withhold(self, start: Message, refusal: Refusal) -> None:
+        self._ended = True
+        await end_entry(start, self._scope)  # The audit log keeps what really happened.
+        instead = problem(refusal).to_asgi_response(None, Call(self._scope))
+        await instead(self._scope, self._receive, self._send)
 
 
 def watched(app: ASGIApp) -> ASGIApp:

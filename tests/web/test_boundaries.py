@@ -1,16 +1,24 @@
-"""Every route that the app has, tried by those whom it must keep out."""
+"""Every route that the app has, tried by those whom it must keep out.
+
+A new route needs no line here, unless it is open to strangers or lets a viewer change something.
+"""
 
 import re
+from itertools import pairwise
 from types import SimpleNamespace
 from typing import NamedTuple
 
 import httpx
 import pytest
+from litestar import get
 
 from headrace.tenants.scope import ROLES
-from headrace.web.app import create_app
+from headrace.web.app import create_app, handlers_of
 from headrace.web.guard import API, TENANT_HEADER
+from headrace.web.pages import home as home_pages
 from tests.support.api import ok
+from tests.support.files import Store
+from tests.support.members import Person, new_member, owner_of
 from tests.support.pages import PASSWORD
 
 CANARY = "only for the owner"
@@ -18,6 +26,11 @@ VIEWERS_MAY_POST = ("check_document", "convert_document", "get_sample")
 """Handlers that take a body and change nothing."""
 PERSONAL = re.compile(r"/inbox/(notices|read|preference)|/forms/{form_id}")
 """Routes on which any member acts for themselves alone."""
+OPEN = re.compile(
+    r"/(sign-in|sign-out|sign-up|sso|reset|setup|invite|static|healthz|readyz|metrics"
+    r"|hooks|callbacks|results|gateway|forms|view|api/v1/(docs|openapi.json))(/|$)"
+)
+"""Where a route may do without a sign-in or a token. Those that hold data check a secret."""
 
 
 class Route(NamedTuple):
@@ -37,6 +50,7 @@ ROUTES = [
     if method != "OPTIONS"
 ]
 GUARDED = [route for route in ROUTES if route.needs in ROLES]
+STAYING = [route for route in GUARDED if route.name != "leave_tenant"]
 OF_THE_API = [route for route in GUARDED if route.path.startswith(API)]
 
 
@@ -62,7 +76,13 @@ def home(api):
     inside = api.as_role("owner", "private", name=CANARY)
     flow = inside.publish({"a": {"type": "respond", "config": {"body": CANARY}}}, "webhook")
     ok(flow.deliver({"note": CANARY}, wait=30))
+    failing = inside.publish({"a": {"type": "fail", "config": {"message": CANARY}}}, name=CANARY)
+    failing.run()
+    Store(inside).put("note", CANARY.encode())
     values = {
+        "slug": "files",
+        "path": "note",
+        "invitation_id": api.every("/invitations")[0]["id"],
         "tenant": api.tenant,
         "solution": "private",
         "flow": flow.slug,
@@ -78,7 +98,28 @@ def home(api):
         paths = ("/solutions", "/solutions/private/flows", "/solutions/private/runs")
         return [*map(api.every, paths), len(api.every("/tokens"))]
 
-    return SimpleNamespace(call=call, state=state, secret=flow.hook["secret"])
+    def tells(answer):
+        marks = (CANARY, flow.slug, failing.slug, values["run_id"])
+        return any(mark in answer.text and mark not in str(answer.url) for mark in marks)
+
+    return SimpleNamespace(call=call, tells=tells, state=state, secret=flow.hook["secret"])
+
+
+def test_a_route_that_declares_no_permission_keeps_the_app_from_starting(monkeypatch):
+    async def forgotten() -> None: ...
+
+    forgotten.__module__ = home_pages.__name__
+    monkeypatch.setattr(home_pages, "forgotten", get("/forgotten")(forgotten), raising=False)
+    with pytest.raises(TypeError, match="who may call it"):
+        handlers_of("pages")
+
+
+def test_only_the_known_places_are_open_and_they_tell_a_stranger_nothing(site, home):
+    stranger = client(site)
+    for route in (route for route in ROUTES if route.needs in ("anyone", "visitor")):
+        assert OPEN.match(route.path), route
+        answer = home.call(stranger, route)
+        assert answer.status_code < 500 and not home.tells(answer), route
 
 
 def test_what_belongs_to_a_tenant_needs_a_role():
@@ -116,12 +157,68 @@ def test_another_tenants_owner_finds_nothing(site, api, home):
     assert home.state() == before
 
 
+def test_another_tenants_provider_opens_nothing_here(site, api, home, oidc):
+    owner_of(api)
+    other = site.tenant("Rival")
+    ok(other.put("/single-sign-on", json=oidc.settings | {"domains": ["example.com"]}))
+    (vouched := Person(other)).single_sign_on(oidc, oidc.person(api.owner))
+    assert vouched.status() == 200
+    vouched.headers[TENANT_HEADER] = api.tenant
+    for route in (route for route in ROUTES if route.needs not in ("anyone", "visitor")):
+        answer = home.call(vouched, route)
+        assert answer.status_code < 500 and not home.tells(answer), route
+        assert answer.status_code == 404 or route not in GUARDED, route
+
+
+def test_a_member_of_another_solution_finds_nothing(api, home, mailbox):
+    member = new_member(api, mailbox, "admin", {"private": "none"})
+    before = home.state()
+    for route in STAYING:
+        if route.names("solution", "run_id"):
+            status = 403 if route.name == "put_solution" else 404
+            assert home.call(member, route).status_code == status, route
+    # Nor in what crosses Solutions, seen from their own.
+    for route in (route for route in ROUTES if route.method == "GET"):
+        answer = home.call(member, route, solution="main")
+        assert answer.status_code < 500 and not home.tells(answer), route
+    assert home.state() == before
+
+
+def test_each_role_is_refused_what_needs_more(site, api, home, mailbox):
+    """Held in the tenant, held in one Solution, and held by a token."""
+    member, before = new_member(api, mailbox, "viewer"), home.state()[:-1]
+    for role, above in pairwise(ROLES):
+        # The guard compares ranks, so the next role up stands for all that are higher.
+        routes = [route for route in GUARDED if route.needs == above]
+        inside = [route for route in routes if route.names("solution", "run_id")]
+        token = bearer(site, api.as_role(role))
+        for caller, given, tried in (
+            (member, {"role": "admin", "solutions": {"private": role}}, inside),
+            (member, {"role": role}, routes),
+            (token, {"role": role}, [route for route in routes if route in OF_THE_API]),
+        ):
+            ok(api.put(f"/members/{member.id}", json=given))
+            for route in tried:
+                assert home.call(caller, route).status_code == 403, (given, route)
+        for route in GUARDED:
+            if (route.needs, route.method) == (role, "GET") and role != "viewer":
+                assert home.call(member, route).status_code in (200, 303, 404, 409, 422), route
+    assert home.state()[:-1] == before
+
+
+def test_the_owner_does_see_what_the_others_must_not(api, home):
+    owner = owner_of(api)
+    reading = [r for r in OF_THE_API if r.method == "GET" and home.tells(home.call(owner, r))]
+    kinds = ("/events", "/files/{path}", "/flows/{flow}", "/payload", "/runs")
+    assert [kind for kind in kinds if not any(r.path.endswith(kind) for r in reading)] == []
+
+
 def test_a_token_of_a_neighbouring_solution_finds_nothing(site, api, home):
     neighbour = bearer(site, api.as_role("owner", "main"))
     before = home.state()
     for route in OF_THE_API:
         answer = home.call(neighbour, route)
-        assert answer.status_code < 500 and CANARY not in answer.text, route
+        assert answer.status_code < 500 and not home.tells(answer), route
         if route.names("solution", "run_id") and route.name != "put_solution":
             assert answer.status_code == 404, route
     assert home.state() == before
@@ -132,7 +229,7 @@ def test_a_viewer_changes_nothing_and_sees_no_secret(site, api, home):
     demote = "UPDATE members m SET role = 'viewer' FROM users u WHERE u.id = user_id AND email = $1"
     site.sql(demote, api.owner)
     before = home.state()
-    for caller, routes in ((token, OF_THE_API), (person, GUARDED)):
+    for caller, routes in ((token, OF_THE_API), (person, STAYING)):
         for route in routes:
             answer = home.call(caller, route)
             assert answer.status_code < 500 and home.secret not in answer.text, route

@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from alembic import op
 
-revision = "32d0eb6df4a1"
+revision = "1315da2b06a2"
 down_revision = None
 
 
@@ -12,6 +12,15 @@ def upgrade() -> None:
     op.execute(
         "CREATE FUNCTION clock_now() RETURNS timestamptz STABLE RETURN statement_timestamp()"
     )
+    op.create_table(
+        "account_links",
+        sa.Column("digest", sa.LargeBinary(), nullable=False),
+        sa.Column("purpose", sa.String(), nullable=False),
+        sa.Column("email", sa.String(), nullable=False),
+        sa.Column("expires_at", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("digest", name=op.f("account_links_pkey")),
+    )
+    op.create_index(op.f("account_links_email_idx"), "account_links", ["email"], unique=False)
     op.create_table(
         "aftermaths",
         sa.Column("run_id", sa.Uuid(as_uuid=False), nullable=False),
@@ -262,6 +271,11 @@ def upgrade() -> None:
         sa.Column("name", sa.String(), nullable=False),
         sa.Column("password_hash", sa.String(), nullable=True),
         sa.Column("platform_admin", sa.Boolean(), nullable=False),
+        sa.Column("totp_secret", sa.LargeBinary(), nullable=True),
+        sa.Column("totp_step", sa.Integer(), server_default=sa.text("0"), nullable=False),
+        sa.Column(
+            "recovery_codes", sa.ARRAY(sa.String()), server_default=sa.text("'{}'"), nullable=False
+        ),
         sa.Column(
             "created_at",
             sa.DateTime(timezone=True),
@@ -341,6 +355,22 @@ def upgrade() -> None:
         op.f("audit_entries_tenant_id_id_idx"), "audit_entries", ["tenant_id", "id"], unique=False
     )
     op.create_table(
+        "former_members",
+        sa.Column("tenant_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("user_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("subject", sa.String(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["tenant_id"],
+            ["tenants.id"],
+            name=op.f("former_members_tenant_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["user_id"], ["users.id"], name=op.f("former_members_user_id_fkey"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("tenant_id", "user_id", name=op.f("former_members_pkey")),
+    )
+    op.create_table(
         "forms",
         sa.Column("id", sa.Uuid(as_uuid=False), nullable=False),
         sa.Column("run_id", sa.Uuid(as_uuid=False), nullable=False),
@@ -374,21 +404,6 @@ def upgrade() -> None:
     )
     op.create_index(op.f("forms_run_id_key_idx"), "forms", ["run_id", "key"], unique=False)
     op.create_table(
-        "invitations",
-        sa.Column("digest", sa.LargeBinary(), nullable=False),
-        sa.Column("tenant_id", sa.Uuid(as_uuid=False), nullable=True),
-        sa.Column("email", sa.String(), nullable=True),
-        sa.Column("role", sa.String(), nullable=False),
-        sa.Column("expires_at", sa.DateTime(timezone=True), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["tenant_id"],
-            ["tenants.id"],
-            name=op.f("invitations_tenant_id_fkey"),
-            ondelete="CASCADE",
-        ),
-        sa.PrimaryKeyConstraint("digest", name=op.f("invitations_pkey")),
-    )
-    op.create_table(
         "late_writes",
         sa.Column("run_id", sa.Uuid(as_uuid=False), nullable=False),
         sa.Column("due_at", sa.DateTime(timezone=True), nullable=False),
@@ -418,6 +433,9 @@ def upgrade() -> None:
         sa.Column("tenant_id", sa.Uuid(as_uuid=False), nullable=False),
         sa.Column("user_id", sa.Uuid(as_uuid=False), nullable=False),
         sa.Column("role", sa.String(), nullable=False),
+        sa.Column("limits", sa.JSON(), server_default=sa.text("'{}'"), nullable=False),
+        sa.Column("subject", sa.String(), nullable=True),
+        sa.Column("provider_only", sa.Boolean(), server_default=sa.text("false"), nullable=False),
         sa.Column(
             "created_at",
             sa.DateTime(timezone=True),
@@ -488,16 +506,22 @@ def upgrade() -> None:
         ),
     )
     op.create_table(
-        "sign_ins",
-        sa.Column("digest", sa.LargeBinary(), nullable=False),
-        sa.Column("user_id", sa.Uuid(as_uuid=False), nullable=False),
-        sa.Column("expires_at", sa.DateTime(timezone=True), nullable=False),
+        "sign_in_providers",
+        sa.Column("tenant_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("issuer", sa.String(), nullable=False),
+        sa.Column("client_id", sa.String(), nullable=False),
+        sa.Column("client_secret", sa.LargeBinary(), nullable=False),
+        sa.Column("domains", sa.ARRAY(sa.String()), nullable=False),
+        sa.Column("join_role", sa.String(), nullable=False),
+        sa.Column("required", sa.Boolean(), nullable=False),
         sa.ForeignKeyConstraint(
-            ["user_id"], ["users.id"], name=op.f("sign_ins_user_id_fkey"), ondelete="CASCADE"
+            ["tenant_id"],
+            ["tenants.id"],
+            name=op.f("sign_in_providers_tenant_id_fkey"),
+            ondelete="CASCADE",
         ),
-        sa.PrimaryKeyConstraint("digest", name=op.f("sign_ins_pkey")),
+        sa.PrimaryKeyConstraint("tenant_id", name=op.f("sign_in_providers_pkey")),
     )
-    op.create_index(op.f("sign_ins_user_id_idx"), "sign_ins", ["user_id"], unique=False)
     op.create_table(
         "signals",
         sa.Column("run_id", sa.Uuid(as_uuid=False), nullable=False),
@@ -582,13 +606,16 @@ def upgrade() -> None:
             ondelete="CASCADE",
         ),
         sa.ForeignKeyConstraint(
+            ["tenant_id", "user_id"],
+            ["members.tenant_id", "members.user_id"],
+            name=op.f("api_tokens_tenant_id_user_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
             ["tenant_id"],
             ["tenants.id"],
             name=op.f("api_tokens_tenant_id_fkey"),
             ondelete="CASCADE",
-        ),
-        sa.ForeignKeyConstraint(
-            ["user_id"], ["users.id"], name=op.f("api_tokens_user_id_fkey"), ondelete="CASCADE"
         ),
         sa.PrimaryKeyConstraint("id", name=op.f("api_tokens_pkey")),
         sa.UniqueConstraint("digest", name=op.f("api_tokens_digest_key")),
@@ -830,6 +857,32 @@ def upgrade() -> None:
         sa.UniqueConstraint("solution_id", "slug", name=op.f("integrations_solution_id_slug_key")),
     )
     op.create_table(
+        "invitations",
+        sa.Column("id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("digest", sa.LargeBinary(), nullable=False),
+        sa.Column("tenant_id", sa.Uuid(as_uuid=False), nullable=True),
+        sa.Column("email", sa.String(), nullable=True),
+        sa.Column("role", sa.String(), nullable=False),
+        sa.Column("limits", sa.JSON(), server_default=sa.text("'{}'"), nullable=False),
+        sa.Column("invited_by", sa.Uuid(as_uuid=False), nullable=True),
+        sa.Column("expires_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["tenant_id", "invited_by"],
+            ["members.tenant_id", "members.user_id"],
+            name=op.f("invitations_tenant_id_invited_by_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["tenant_id"],
+            ["tenants.id"],
+            name=op.f("invitations_tenant_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("invitations_pkey")),
+        sa.UniqueConstraint("digest", name=op.f("invitations_digest_key")),
+        sa.UniqueConstraint("tenant_id", "email", name=op.f("invitations_tenant_id_email_key")),
+    )
+    op.create_table(
         "launchpads",
         sa.Column("id", sa.Uuid(as_uuid=False), nullable=False),
         sa.Column("solution_id", sa.Uuid(as_uuid=False), nullable=False),
@@ -977,6 +1030,34 @@ def upgrade() -> None:
         unique=False,
         postgresql_where=sa.text("changed"),
     )
+    op.create_table(
+        "sign_ins",
+        sa.Column("digest", sa.LargeBinary(), nullable=False),
+        sa.Column("id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("user_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("tenant_id", sa.Uuid(as_uuid=False), nullable=True),
+        sa.Column("browser", sa.String(), nullable=False),
+        sa.Column("address", sa.String(), nullable=False),
+        sa.Column(
+            "created_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("clock_now()"),
+            nullable=False,
+        ),
+        sa.Column("expires_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["tenant_id", "user_id"],
+            ["members.tenant_id", "members.user_id"],
+            name=op.f("sign_ins_tenant_id_user_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["user_id"], ["users.id"], name=op.f("sign_ins_user_id_fkey"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("digest", name=op.f("sign_ins_pkey")),
+    )
+    op.create_index(op.f("sign_ins_expires_at_idx"), "sign_ins", ["expires_at"], unique=False)
+    op.create_index(op.f("sign_ins_user_id_idx"), "sign_ins", ["user_id"], unique=False)
     op.create_table(
         "unsent_mail",
         sa.Column("id", sa.Uuid(as_uuid=False), nullable=False),
