@@ -33,6 +33,12 @@ async def set_up_link(platform: Platform) -> str | None:
         return _renew(platform, session, Invitation())
 
 
+def invite_first_owner(scope: Scope, session: AsyncSession, email: str) -> str:
+    """For a tenant that is being created. Gives the link."""
+    invitation = Invitation(tenant_id=scope.tenant.id, email=accounts.checked_email(email))
+    return _renew(scope.platform, session, invitation)
+
+
 async def pending_for(session: AsyncSession, tenant_id: str, email: str) -> Invitation | None:
     query = select(Invitation).where(Invitation.tenant_id == tenant_id, Invitation.email == email)
     return (await session.exec(query.with_for_update())).first()

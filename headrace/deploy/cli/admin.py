@@ -19,7 +19,7 @@ async def found_tenant(settings: Settings, name: str, owner: str) -> dict[str, s
     async with open_platform(settings) as platform, platform.db.session() as session:
         scope = await tenancy.create_tenant(platform, session, name)
         _, token = await tokens.issue(scope, session, "First token", "owner")
-        _, link = await invitations.invite(scope, session, owner, "owner", {})
+        link = invitations.invite_first_owner(scope, session, owner)
     return {
         "tenant": scope.tenant.slug,
         "solution": scope.solution.slug,

@@ -54,7 +54,7 @@ async def found_tenant(request: Call, fields: TenantFields) -> NewTenant:
     async with platform.db.session() as session:
         scope = await tenancy.create_tenant(platform, session, fields.name)
         scope = replace(scope, person=request.person, within=None)
-        link = invitations.invite(scope, session, fields.owner, "owner")
+        link = invitations.invite_first_owner(scope, session, fields.owner)
         await audit.record(scope, "create_tenant", scope.tenant.slug, session, owner=fields.owner)
     return NewTenant(slug=scope.tenant.slug, invite_url=link)
 
