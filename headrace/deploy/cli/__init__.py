@@ -11,7 +11,7 @@ import click
 
 from headrace.base.errors import Refusal
 
-_MODULES = [module.name for module in pkgutil.iter_modules(__path__)]
+_MODULES = [each.name for each in pkgutil.iter_modules(__path__) if each.name[0] != "_"]
 
 
 def _load(name: str) -> Any:
