@@ -17,6 +17,7 @@ from headrace.tenants.columns import (
 )
 
 _TEXTS: Any = ARRAY(String)
+_EMPTY = {"server_default": "{}"}
 
 
 def _goes_with_member(column: str) -> tuple[ForeignKeyConstraint]:
@@ -66,7 +67,7 @@ class Member(SQLModel, table=True):
     tenant_id: str = belongs_to("tenants", primary_key=True)
     user_id: str = belongs_to("users", primary_key=True, index=True)
     role: str
-    limits: dict[str, str] = defaulted("'{}'", sa_type=JSON)
+    limits: dict[str, str] = Field(default_factory=dict, sa_type=JSON, sa_column_kwargs=_EMPTY)
     """A lower role, or `none`, by Solution id; under `*`, for all the other Solutions."""
     subject: str | None = None
     """Who they are at the tenant's provider."""
@@ -135,7 +136,7 @@ class Invitation(SQLModel, table=True):
     tenant_id: str | None = belongs_to("tenants", default=None)
     email: str | None = None
     role: str = "owner"
-    limits: dict[str, str] = defaulted("'{}'", sa_type=JSON)
+    limits: dict[str, str] = Field(default_factory=dict, sa_type=JSON, sa_column_kwargs=_EMPTY)
     invited_by: str | None = bare_id(default=None)
     expires_at: datetime = moment()
 

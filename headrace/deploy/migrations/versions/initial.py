@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from alembic import op
 
-revision = "1315da2b06a2"
+revision = "6281cf12910e"
 down_revision = None
 
 
@@ -433,7 +433,7 @@ def upgrade() -> None:
         sa.Column("tenant_id", sa.Uuid(as_uuid=False), nullable=False),
         sa.Column("user_id", sa.Uuid(as_uuid=False), nullable=False),
         sa.Column("role", sa.String(), nullable=False),
-        sa.Column("limits", sa.JSON(), server_default=sa.text("'{}'"), nullable=False),
+        sa.Column("limits", sa.JSON(), server_default="{}", nullable=False),
         sa.Column("subject", sa.String(), nullable=True),
         sa.Column("provider_only", sa.Boolean(), server_default=sa.text("false"), nullable=False),
         sa.Column(
@@ -863,7 +863,7 @@ def upgrade() -> None:
         sa.Column("tenant_id", sa.Uuid(as_uuid=False), nullable=True),
         sa.Column("email", sa.String(), nullable=True),
         sa.Column("role", sa.String(), nullable=False),
-        sa.Column("limits", sa.JSON(), server_default=sa.text("'{}'"), nullable=False),
+        sa.Column("limits", sa.JSON(), server_default="{}", nullable=False),
         sa.Column("invited_by", sa.Uuid(as_uuid=False), nullable=True),
         sa.Column("expires_at", sa.DateTime(timezone=True), nullable=False),
         sa.ForeignKeyConstraint(
