@@ -48,3 +48,12 @@ class TooMany(Refusal):
     """Carries `retry_after`, in seconds."""
 
     status, code = 429, "rate_limited"
+
+
+class Unavailable(Refusal):
+    """The fault is the server's, and will pass."""
+
+    status, code = 503, "unavailable"
+
+    def __init__(self, message: str, code: str | None = None) -> None:
+        super().__init__(message, code, retry_after=2)

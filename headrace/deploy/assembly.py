@@ -1,6 +1,7 @@
 """From settings to a running engine."""
 
 import os
+import resource
 import signal
 import sys
 import tempfile
@@ -30,6 +31,9 @@ def prepared(served_at: str | None = None, redis: bool = True) -> Iterator[Setti
     """The settings with every default filled in, and the embedded servers running."""
     set_up_logging()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    # The usual 1,024 open files would be used up by callers before overload is refused.
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 10_240)), hard))
     settings = read_settings()
     data = settings.data = settings.data.expanduser().resolve()
     address = data / "address"

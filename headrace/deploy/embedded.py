@@ -92,7 +92,9 @@ class _Server(ABC):
                 with _locked(self._lock) as lock, self._log.open("ab") as out:
                     streams = {"stdin": subprocess.DEVNULL, "stdout": out, "stderr": out}
                     self._child = self.launch(lock, cwd="/", start_new_session=True, **streams)
-                    self._lock.write_text(str(self._child.pid))
+                    # Over the old number, because a full disk has no room for a new block.
+                    with self._lock.open("r+") as noted:
+                        noted.write(f"{self._child.pid:<10}")
                 launched = True
             time.sleep(0.01)
 
@@ -236,6 +238,8 @@ def embedded(data: Path, postgres: bool, redis: bool) -> Iterator[dict[str, str]
                     start()
                 except Refusal as refusal:
                     log.error("%s", refusal.message)
+                except OSError as fault:
+                    log.error("An embedded server cannot be started again yet: %s", fault)
 
         supervisor = threading.Thread(target=supervise, daemon=True)
         try:

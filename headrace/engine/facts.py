@@ -44,6 +44,7 @@ async def transaction(
     run: StepContext, config: InDatabase, role: SqlRole, seconds: float
 ) -> AsyncIterator[Any]:
     """Set `run.unsent` as the step begins. Nothing has happened until COMMIT is sent."""
+    from headrace.tenants.database import DatabaseDown
     from headrace.tenants.facts.sessions import SqlError
 
     def committing() -> None:
@@ -54,6 +55,9 @@ async def transaction(
         async with sessions.transaction(login, role == "writer", seconds, committing) as connection:
             yield connection
     except SqlError as fault:
+        is_down = fault.code == "connection_failed" or "57P" in fault.details.get("sqlstate", "")
+        if is_down and config.fact_base and not fault.doubtful:
+            raise DatabaseDown(fault.message) from None
         raise StepError(
             fault.code, fault.message, retry=fault.passing, doubtful=fault.doubtful
         ) from None

@@ -121,7 +121,7 @@ class Pending(Struct, omit_defaults=True):
     memory: Json = None
     then: Manner | None = None
     outages: int = 0
-    """How often in a row it was put off because the database did not answer."""
+    """How often it was put off because the database was not answering."""
 
 
 class Entry(Struct, array_like=True, omit_defaults=True, gc=False):

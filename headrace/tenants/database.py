@@ -4,32 +4,45 @@ import asyncio
 import re
 import secrets
 import time
-from collections.abc import AsyncIterator, Callable, Iterable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime, timedelta
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import asyncpg
-from sqlalchemy.exc import InterfaceError, OperationalError
+from sqlalchemy.exc import DBAPIError
 from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 from sqlmodel.ext.asyncio.session import AsyncSession
 
+from headrace.base.crash_points import Point, reach
+
+T = TypeVar("T")
 Row: TypeAlias = asyncpg.Record
 Executor: TypeAlias = Any
 """A pool or a Transaction."""
 
-UNAVAILABLE = (
-    OSError,
-    OperationalError,
-    InterfaceError,
+
+class DatabaseDown(ConnectionError):
+    """No connection could be made."""
+
+
+OUTAGE = (
+    DatabaseDown,
     asyncpg.InterfaceError,
+    asyncpg.InternalClientError,
     asyncpg.PostgresConnectionError,
     asyncpg.OperatorInterventionError,
     asyncpg.InsufficientResourcesError,
     asyncpg.ObjectNotInPrerequisiteStateError,
+    asyncpg.ReadOnlySQLTransactionError,
+    asyncpg.IdleInTransactionSessionTimeoutError,
+    asyncpg.TransactionRollbackError,
+    asyncpg.PostgresSystemError,
 )
-"""What is raised while the database is down, restarting or full."""
+"""What is raised while the database is down, restarting, full or failing over."""
+UNAVAILABLE = (OSError, *OUTAGE)
+"""For code that talks to nothing but the database, where any OSError is an outage too."""
 
 PROCESS = f"headrace {secrets.token_hex(4)}"
 """How PostgreSQL lists this process's connections."""
@@ -84,10 +97,28 @@ class Clock:
         self._skew = min(max(self._skew, lowest), highest)
 
 
+async def persist(work: Callable[[], Awaitable[T]]) -> T:
+    """Sit out an outage, however long. `work` must bear being done twice."""
+    pause = 0.05
+    while True:
+        try:
+            return await work()
+        except UNAVAILABLE:
+            await asyncio.sleep(pause)
+            pause = min(pause * 2, 1)
+
+
+async def _connect(url: str, **options: Any) -> Any:
+    try:
+        return await asyncpg.connect(url, timeout=10, **options)
+    except OSError as fault:
+        raise DatabaseDown(str(fault) or "no answer in 10 s") from fault
+
+
 def sessions_for(url: str, **options: Any) -> AsyncEngine:
     """asyncpg reads the URL, so that it means the same here as on the hot path."""
     return create_async_engine(
-        "postgresql+asyncpg://", async_creator=lambda: asyncpg.connect(url), **options
+        "postgresql+asyncpg://", async_creator=lambda: _connect(url), **options
     )
 
 
@@ -115,14 +146,21 @@ class Database:
     @asynccontextmanager
     async def session(self) -> AsyncIterator[AsyncSession]:
         """One transaction, committed unless the block raises."""
-        async with AsyncSession(self._engine, expire_on_commit=False) as session, session.begin():
-            yield session
+        try:
+            async with AsyncSession(self._engine, expire_on_commit=False) as made, made.begin():
+                yield made
+        except DBAPIError as fault:
+            if fault.orig and isinstance(cause := fault.orig.__cause__, UNAVAILABLE):
+                raise cause from None
+            raise
 
     @asynccontextmanager
-    async def transaction(self) -> AsyncIterator[Transaction]:
+    async def transaction(self, point: Point = "transaction") -> AsyncIterator[Transaction]:
         """Never open one inside another."""
         async with self._transactions, self.pool.acquire() as connection, connection.transaction():
             yield (tx := Transaction(connection))
+            reach("before", point)
+        reach("after", point)
         for callback in tx.callbacks:
             callback()
 
@@ -146,13 +184,15 @@ async def _no_reset(connection: object) -> None:
 async def open_database(url: str, size: int) -> AsyncIterator[Database]:
     # The queue swings between empty and huge; a plan made while it was empty must still index.
     settings = {"jit": "off", "enable_seqscan": "off", "synchronous_commit": "on"}
+    # A process that freezes or is cut off within a transaction must not keep its locks.
+    settings["idle_in_transaction_session_timeout"] = "15s"
     settings["application_name"] = PROCESS
     engine = sessions_for(
         url, pool_size=3, max_overflow=5, pool_pre_ping=True, hide_parameters=True
     )
-    create = partial(asyncpg.create_pool, url, init=_prepare, reset=_no_reset)
+    create = partial(asyncpg.create_pool, url, connect=_connect, init=_prepare, reset=_no_reset)
     async with (
-        create(min_size=1, max_size=size, server_settings=settings) as pool,
+        create(min_size=0, max_size=size, server_settings=settings) as pool,
         create(min_size=0, max_size=3, server_settings=settings | {"lock_timeout": "100"}) as hasty,
     ):
         try:

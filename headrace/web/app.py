@@ -15,6 +15,7 @@ from headrace.web.auditing import begin_entry, end_entry
 from headrace.web.failures import on_failure
 from headrace.web.guard import API, guard
 from headrace.web.navigation import count_for_sidebar, declared_by
+from headrace.web.overload import Room
 from headrace.web.request import Call
 from headrace.web.run_events import stop_notice
 from headrace.web.watching import watched
@@ -38,6 +39,7 @@ def create_app(open_engine: Callable[[], AbstractAsyncContextManager[Engine]]) -
     async def lifespan(app: Litestar) -> AsyncIterator[None]:
         app.state["stopping"] = stop_notice()
         async with open_engine() as app.state["engine"]:
+            app.state["engine"].news.is_stopping = app.state["stopping"].is_set
             yield
 
     pages = handlers_of("pages")
@@ -57,6 +59,7 @@ def create_app(open_engine: Callable[[], AbstractAsyncContextManager[Engine]]) -
         state=State({"entries": declared_by(pages)}),
         guards=[guard, begin_entry],  # type: ignore[list-item]
         before_send=[end_entry],
+        middleware=[Room()],
         request_class=Call,
         request_max_body_size=MAX_BYTES,
         exception_handlers={Exception: on_failure},  # type: ignore[dict-item]

@@ -1,14 +1,17 @@
 """Turns whatever a handler raises into a refusal that names its cause."""
 
+import errno
 import logging
 from http import HTTPStatus
 from typing import Any
 from urllib.parse import quote, urlsplit
 
+from asyncpg import DiskFullError
 from litestar import Response
 from litestar.exceptions import HTTPException
 
-from headrace.base.errors import Invalid, Refusal, TooLarge
+from headrace.base.errors import Invalid, Refusal, TooLarge, Unavailable
+from headrace.engine.files.shelf import StoreFailed
 from headrace.tenants.database import UNAVAILABLE
 from headrace.web.answers import problem
 from headrace.web.guard import API
@@ -21,9 +24,22 @@ _NOT_STORABLE = "22021"
 """PostgreSQL's code for a character that its text cannot hold."""
 
 
+def _is_full_disk(fault: BaseException | None) -> bool:
+    """The database's disk or this server's, also where a File Store has put it in its words."""
+    if isinstance(fault, StoreFailed):
+        fault = fault.__context__
+    is_own = isinstance(fault, OSError) and fault.errno in (errno.ENOSPC, errno.EDQUOT)
+    return is_own or isinstance(fault, DiskFullError)
+
+
 def as_refusal(fault: Exception) -> Refusal:
+    if _is_full_disk(fault):
+        log.warning("A request was refused because the disk is full")
+        return Unavailable("The server's disk is full. Try again later.", "disk_full")
     if isinstance(fault, Refusal):
         return fault
+    if isinstance(fault, UNAVAILABLE):
+        return Unavailable("The database is not answering. Try again.")
     if isinstance(fault, HTTPException) and fault.status_code == 413:
         return TooLarge("The body is larger than the limit of 10 MB.")
     if isinstance(fault, HTTPException) and isinstance(fault.extra, list):
@@ -34,9 +50,6 @@ def as_refusal(fault: Exception) -> Refusal:
     if isinstance(fault, HTTPException):
         status = fault.status_code
         refusal = Refusal(f"{fault.detail}.", HTTPStatus(status).name.lower())
-    elif isinstance(fault, UNAVAILABLE):
-        status, message = 503, "The database is not answering. Try again."
-        refusal = Refusal(message, "unavailable", retry_after=2)
     else:
         log.error("A request broke", exc_info=fault)
         status, refusal = 500, Refusal("Headrace met a fault. Its log has more.", "internal_error")

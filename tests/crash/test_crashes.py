@@ -12,6 +12,7 @@ from headrace.engine.runs.store import LEASE_SECONDS
 from tests.support.api import ok
 from tests.support.calls import call, failure, loop, parallel, paths, respond
 from tests.support.connections import connect
+from tests.support.forking import Forked
 from tests.support.servers import is_healthy, query
 from tests.support.waiting import until
 
@@ -20,7 +21,7 @@ SUCCESS = ("success", None, 0)
 
 @pytest.fixture
 def site(new_site):
-    return new_site()
+    return new_site(launch=Forked)
 
 
 def two_writes(url):
@@ -177,7 +178,7 @@ def test_runs_start_end_and_are_cancelled_after_redis_is_lost(new_site, receiver
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as redis:
         try:
             until(address.exists)
-            site = new_site(redis_url=f"unix://{address}")
+            site = new_site(launch=Forked, redis_url=f"unix://{address}")
             site.start("worker")
             site.serve("--web-only")
             with site.tenant() as api:
@@ -214,7 +215,7 @@ def test_a_writes_answer_and_a_read_outlast_a_database_outage(servers, site, api
     query(servers["postgres"], drop, name)
     receiver.released.set()
     until(lambda: "The database is not answering" in server.output)
-    until(lambda: "puts a step off" in server.output)
+    until(lambda: "met a database outage" in server.output)
     refused = api.get(f"/runs/{run_id}")
     assert (refused.status_code, refused.headers["retry-after"]) == (503, "2")
     query(servers["postgres"], f"ALTER DATABASE {name} ALLOW_CONNECTIONS true")

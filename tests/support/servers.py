@@ -59,13 +59,14 @@ def clean_environment():
     return {key: value for key, value in os.environ.items() if not key.startswith("HEADRACE_")}
 
 
+def _execute(arguments, environment, log):
+    with log.open("ab") as out:
+        return subprocess.Popen([HEADRACE, *arguments], env=environment, stdout=out, stderr=out)
+
+
 class Process:
-    def __init__(self, arguments, environment, log):
-        self.log = log
-        with log.open("ab") as out:
-            self.popen = subprocess.Popen(
-                [HEADRACE, *arguments], env=environment, stdout=out, stderr=out
-            )
+    def __init__(self, arguments, environment, log, launch=_execute):
+        self.log, self.popen = log, launch(arguments, environment, log)
 
     @property
     def output(self):
@@ -102,7 +103,8 @@ def is_healthy(url):
 class Site:
     """One installation: a database, and the processes that a test starts on it."""
 
-    def __init__(self, urls, folder, **settings):
+    def __init__(self, urls, folder, launch=_execute, **settings):
+        self._launch = launch
         self.folder, self.processes, self.offset = folder, [], 0
         self.url = f"http://127.0.0.1:{free_port()}"
         defaults = {
@@ -122,7 +124,7 @@ class Site:
 
     def start(self, *arguments, **settings):
         log = self.folder / f"process-{len(self.processes)}.log"
-        self.processes.append(Process(arguments, self.environment(**settings), log))
+        self.processes.append(Process(arguments, self.environment(**settings), log, self._launch))
         return self.processes[-1]
 
     def serve(self, *flags, port=None, **settings):

@@ -77,4 +77,6 @@ def serve(host: str, port: int, processes: int, web_only: bool) -> None:
             proxy_headers=bool(settings.proxies),
             forwarded_allow_ips=settings.proxies,
             timeout_graceful_shutdown=5,
+            # The default kills a process that is merely busy for 5 s, with its writes in flight.
+            timeout_worker_healthcheck=60,
         )

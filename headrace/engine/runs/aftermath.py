@@ -15,7 +15,7 @@ from headrace.base.pulse import Pulse
 from headrace.engine.flows.versions import Version
 from headrace.engine.runs.reading import get_run
 from headrace.engine.runs.record import Context, Run, decode_context
-from headrace.tenants.database import Row, Sql, Transaction
+from headrace.tenants.database import UNAVAILABLE, Row, Sql, Transaction
 
 if TYPE_CHECKING:
     from headrace.engine.runtime import Engine
@@ -78,11 +78,13 @@ class Aftermath:
     async def _follow(self, row: Row) -> None:
         try:
             ending = await self._ending(row)
-            async with self._engine.platform.db.transaction() as tx:
+            async with self._engine.platform.db.transaction("aftermath") as tx:
                 if await _DONE.first(tx, id=row["run_id"], attempt=row["attempt"]) and ending:
                     for follower, when in _FOLLOWERS.items():
                         if when is None or when(ending):
                             await follower(self._engine, tx, ending)
+        except UNAVAILABLE as fault:
+            log.warning("What follows run %s waits for the database: %s", row["run_id"], fault)
         except Exception:
             log.exception("What follows run %s failed; it will be tried again", row["run_id"])
 

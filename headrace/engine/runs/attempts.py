@@ -9,6 +9,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from headrace.base import data
+from headrace.base.crash_points import reach
 from headrace.base.errors import Refusal
 from headrace.base.scrubbing import Scrubber
 from headrace.engine.context import Setting, StepContext
@@ -27,13 +28,13 @@ from headrace.engine.outcomes import (
 from headrace.engine.runs.frames import Task
 from headrace.engine.runs.restored import refuse_write
 from headrace.engine.runs.secrets import open_secrets
-from headrace.tenants.database import UNAVAILABLE
+from headrace.tenants.database import OUTAGE
 
 log = logging.getLogger(__name__)
 
 _MAX_RETRY_AFTER = 24 * 3600
-_MAX_OUTAGES = 5
-"""An OSError that comes again and again is not the database's."""
+_MAX_OUTAGES, _OUTAGE_PAUSE = 60, 1
+_NO_DATABASE = "The database was not answering."
 _UNANSWERED = StepError("", "Its worker stopped before an answer was recorded.")
 
 
@@ -91,33 +92,41 @@ async def call(setting: Setting, task: Task, claim: Entry, doubted: bool) -> Ent
     entry = Entry(*task.key, "success", claim.started, claim.micros, None, claim.input)
     entry.attempts, began = claim.attempts, context.now()
     pending, fault = claim.pending or Pending(), None
-    limit = None if manner_of(task, claim) == "commit" else _time_limit(node, pending)
+    manner = manner_of(task, claim)
+    limit = None if manner == "commit" else _time_limit(node, pending)
     try:
         if claim.doubtful:
             refuse_write(setting.ledger.context, setting.ledger.run.flow, node.id)
         async with asyncio.timeout(limit) as context.timer:
             names = node.action.markers.names
             secrets = await open_secrets(context, names) if names else None
+            reach("before", manner)
             answer = await node.action.kind.run(node.action.config(claim.input, secrets), context)
+            reach("after", manner)
         _take(entry, task, answer)
     except Postponed as postponed:
         _take(entry, task, replace_field(postponed.wait, then=pending.then))
         entry.doubtful = doubted
     except StepError as raised:
         fault = raised
+    except OUTAGE as raised:
+        if manner == "commit":
+            raise
+        log.warning("A step of run %s met a database outage: %s", setting.run_id, raised)
+        sent = claim.doubtful and (context.requests > 0 or not context.unsent)
+        if pending.outages < _MAX_OUTAGES and (node.policy.idempotent or not sent):
+            # Each wait is committed, so an outage of the runs' own database counts only once.
+            entry.status, entry.doubtful = "waiting", doubted or sent
+            due = context.now() + _OUTAGE_PAUSE
+            entry.pending = replace(pending, due=due, signal=None, outages=pending.outages + 1)
+        else:
+            fault = StepError("unavailable", _NO_DATABASE, retry=True, doubtful=sent)
     except TimeoutError:
         message = f"There was no answer within {limit or 0:g} s."
         fault = StepError("timeout", message, retry=True, doubtful=not context.unsent)
     except Exception as raised:
-        outage = isinstance(raised, UNAVAILABLE) and pending.outages < _MAX_OUTAGES
-        if outage and manner_of(task, claim) == "commit":
-            raise
-        if outage and (context.unsent or not claim.doubtful):
-            _put_off(entry, context, pending, raised)
-            entry.doubtful = doubted
-        else:
-            fault = _as_step_error(raised, node, context.scrubber)
-            fault.doubtful = not context.unsent and not isinstance(raised, Refusal)
+        fault = _as_step_error(raised, node, context.scrubber)
+        fault.doubtful = not context.unsent and not isinstance(raised, Refusal)
     if context.scrubber.secrets:
         _scrub(context.scrubber, fault or entry)
     entry.printed = context.printed or None
@@ -140,14 +149,6 @@ async def call(setting: Setting, task: Task, claim: Entry, doubted: bool) -> Ent
         due, spent = context.now() + wait, spent + int(wait * 1000)
         entry.pending = replace(pending, due=due, tries=tries, spent_ms=spent, signal=None)
     return entry
-
-
-def _put_off(entry: Entry, context: StepContext, pending: Pending, cause: Exception) -> None:
-    """The database failed a step that has changed nothing. Parking outlasts the outage."""
-    log.warning("Run %s puts a step off after %s", context.setting.run_id, type(cause).__name__)
-    due, outages = context.now() + 1, pending.outages + 1
-    entry.status = "waiting"
-    entry.pending = replace(pending, due=due, woken=True, signal=None, outages=outages)
 
 
 def _scrub(scrubber: Scrubber, outcome: Entry | StepError) -> None:
@@ -217,7 +218,7 @@ def fail(entry: Entry, fault: StepError) -> None:
 def give_up(entry: Entry) -> None:
     """For a step that is no longer wanted: a try that was to be followed by another is final."""
     if entry.status == "waiting" and (pending := entry.pending) and not pending.woken:
-        *earlier, last = pending.tries
+        *earlier, last = pending.tries or [Failure("unavailable", _NO_DATABASE)]
         entry.pending, fault = Pending(tries=earlier), StepError(last.code, last.message)
         fail(entry, _in_doubt(fault) if entry.doubtful else fault)
 

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from headrace.base import data
 from headrace.base.times import iso
 from headrace.engine.flows.versions import Version
-from headrace.engine.outcomes import Entry, Failure
+from headrace.engine.outcomes import UNFINISHED, Entry, Failure
 from headrace.engine.runs import store
 from headrace.engine.runs.aftermath import Ending, is_followed
 from headrace.engine.runs.record import Context, Progress, Run
@@ -37,6 +37,8 @@ class Ledger:
         self.cancelled = False
         self.signals = 0
         """How many signals the run is known to have been sent."""
+        self.crashes = 0
+        """How often its worker has died since a step last finished."""
         self.chores: list[Callable[[], Awaitable[None]]] = []
         """To be done in the transaction of the next commit."""
         self.tx: Transaction | None = None
@@ -44,7 +46,7 @@ class Ledger:
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[Transaction]:
         """Locks the run. A commit within the block becomes part of the transaction."""
-        async with self.engine.platform.db.transaction() as tx:
+        async with self.engine.platform.db.transaction("step_transaction") as tx:
             if not await store.lock(tx, self.run.id, self.lease):
                 raise NotOurs
             self.tx = tx
@@ -64,7 +66,10 @@ class Ledger:
         """Commit, and go on holding the run."""
         expiry = self.engine.platform.clock.now() + store.LEASE_SECONDS
         run = replace(self.run, status="running")
-        values = _taken(state, calling, run) | {"state": "running", "due_at": expiry}
+        if self.crashes and any(e.status not in UNFINISHED for e in state.journal.unsaved):
+            self.crashes = 0
+        values = _taken(state, calling, run)
+        values.update(state="running", due_at=expiry, crashes=self.crashes)
         await self._commit("create" if self.birth else "keep", run, values)
 
     async def release(self, state: RunState, due: float | None, seen: int) -> None:

@@ -5,6 +5,8 @@ at the database once a second.
 """
 
 import asyncio
+import math
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from types import TracebackType
@@ -19,12 +21,17 @@ from headrace.engine.runs.record import Run
 
 _CHANNEL = "headrace:runs"
 _GATHER = 0.02
+_LAST_WAIT = 2
 
 
 class Watch:
     """Open it before reading the run, so that no commit falls between."""
 
-    def __init__(self, watches: dict[str, set["Watch"]], run_id: str) -> None:
+    def __init__(
+        self, watches: dict[str, set["Watch"]], run_id: str, closing_time: Callable[[], float]
+    ) -> None:
+        self.closing_time = closing_time
+        """When a caller must be answered with the run as it stands, because the server stops."""
         self._watches, self._run_id = watches, run_id
         self._pulse = Pulse()
         self._latest: Run | None = None
@@ -56,11 +63,18 @@ class News:
         self._watches: dict[str, set[Watch]] = {}
         self._unsent: dict[str, set[str]] = {}
         self._has_unsent = asyncio.Event()
+        self.is_stopping: Callable[[], bool] = lambda: False
+        self._closes_at = math.inf
         self.listeners: dict[str, Callable[[str], None]] = {"changed": self._changed}
         """By topic: what to do with a run's id."""
 
     def watch(self, run_id: str) -> Watch:
-        return Watch(self._watches, run_id)
+        return Watch(self._watches, run_id, self._closing_time)
+
+    def _closing_time(self) -> float:
+        if self.is_stopping():
+            self._closes_at = min(self._closes_at, time.monotonic() + _LAST_WAIT)
+        return self._closes_at
 
     def committed(self, run: Run, known_elsewhere: bool) -> None:
         for watch in self._watches.get(run.id, ()):

@@ -1,6 +1,7 @@
 """Reading runs, and waiting for them."""
 
 import time
+from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from headrace.base import data
@@ -18,7 +19,7 @@ from headrace.engine.runs.record import (
     decode_response,
 )
 from headrace.tenants.access import narrow
-from headrace.tenants.database import Row, Sql
+from headrace.tenants.database import UNAVAILABLE, Row, Sql
 from headrace.tenants.scope import Named, Scope
 
 if TYPE_CHECKING:
@@ -108,8 +109,10 @@ async def await_run(engine: "Engine", scope: Scope, run_id: str, patience: Patie
 
 async def follow(scope: Scope, watch: Watch, run: Run, patience: Patience, deadline: float) -> Run:
     while run.open and not (patience.for_response and run.response):
-        left = deadline - time.monotonic()
+        left = min(deadline, watch.closing_time()) - time.monotonic()
         if left <= 0:
             break
-        run = await watch.next(left) or await get_run(scope, run.id)
+        # The run is accepted: a refusal now would make its sender start it again.
+        with suppress(*UNAVAILABLE):
+            run = await watch.next(left) or await get_run(scope, run.id)
     return run

@@ -9,7 +9,7 @@ from headrace.engine.flows.versions import Version
 from headrace.engine.outcomes import Failure
 from headrace.engine.runs import store
 from headrace.engine.runs.history import History
-from headrace.engine.runs.ledger import Ledger
+from headrace.engine.runs.ledger import Ledger, NotOurs
 from headrace.engine.runs.record import Progress, Run, decode_context, decode_progress
 from headrace.engine.runs.runner import Runner
 from headrace.engine.runs.state import RunState
@@ -47,7 +47,7 @@ class Resumer:
         run.status, run.started_at, run.attempt = "running", row["started_at"], row["attempt"]
         run.title, run.parent_id = row["title"], row["parent_id"]
         ledger = Ledger(self._engine, version, run, decode_context(row["context"]), row["lease"])
-        ledger.signals = row["signals"]
+        ledger.signals, ledger.crashes = row["signals"], row["crashes"]
         state = await self._state(ledger, row)
         runner = Runner(ledger, state)
         if row["progress"]:
@@ -56,9 +56,20 @@ class Resumer:
         if row["cancel"]:
             runner.cancel()
         elif row["crashes"] >= MAX_CRASHES:
-            message = f"The run's worker died {MAX_CRASHES} times in a row while working on it."
+            steps = ", ".join(sorted({task.node.id for task in state.unfinished()})[:5])
+            message = (
+                f"The run's worker died {MAX_CRASHES} times in a row while working on it, at or "
+                f"after: {steps}. A step may need more memory than the worker has."
+            )
             state.walk.end("error", Failure("worker_crashed", message))
         return runner
+
+    async def replay(self, ledger: Ledger) -> Runner:
+        """A new Runner for a run that this process still holds, from what is stored."""
+        row = await store.held(self._engine.platform.db.pool, ledger.run.id, ledger.lease)
+        if row is None:
+            raise NotOurs
+        return await self.resume(row)
 
     async def write_off(self, row: Row) -> None:
         """End a run without reading its journal, when reading it is what fails."""

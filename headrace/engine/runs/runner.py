@@ -10,6 +10,7 @@ import asyncio
 import heapq
 import math
 from collections import deque
+from dataclasses import dataclass
 from functools import partial
 
 from headrace.base.pulse import Pulse
@@ -20,6 +21,7 @@ from headrace.engine.runs.frames import Task
 from headrace.engine.runs.ledger import Ledger
 from headrace.engine.runs.state import RunState
 from headrace.engine.runs.waits import Waits
+from headrace.tenants.database import UNAVAILABLE
 
 _SLICE = 0.004
 """Seconds of computing between yields to the event loop."""
@@ -27,6 +29,13 @@ _FLUSH = 0.1
 _SHORT_WAIT = 0.2
 """A shorter wait is sat out in memory; a longer one parks the run."""
 _MAX_CALLS = 100
+
+
+@dataclass
+class Interrupted(Exception):
+    """An outage left it unknown how much of the run's state is stored, so it must be replayed."""
+
+    answers: dict[Key, Entry]
 
 
 class Runner:
@@ -42,6 +51,8 @@ class Runner:
         self._calling: dict[Key, Entry] = {}
         self._calls: dict[Key, asyncio.Task[Entry]] = {}
         self._answered: deque[Key] = deque()
+        self._uncommitted: dict[Key, Entry] = {}
+        """The answers to writes that the store may not have yet."""
         self._to_commit: deque[tuple[Task, Entry]] = deque()
         self._waits = Waits(state.walk.open)
         self._signals_seen = 0
@@ -74,6 +85,22 @@ class Runner:
             else:
                 self.state.walk.ready.append(task)
 
+    def adopt(self, answers: dict[Key, Entry]) -> None:
+        """After a replay: take what an interrupted Runner of this process learnt of its writes."""
+        for key, answer in answers.items():
+            task = self.state.walk.open.get(key)
+            if task and task.memo and task.memo.status == "sending" and not self.state.walk.over:
+                self.state.walk.ready.remove(task)
+                self._uncommitted[key] = answer
+                self._record(answer)
+
+    async def _salvage(self) -> dict[Key, Entry]:
+        for key, claim in self._calling.items():
+            self._uncommitted.pop(key, None)
+            if claim.doubtful and key in self._calls:
+                self._uncommitted[key] = await self._calls[key]
+        return self._uncommitted
+
     async def drive(self) -> None:
         """Until the run has ended, is parked or is handed back."""
         state, ledger, walk = self.state, self.ledger, self.state.walk
@@ -88,6 +115,10 @@ class Runner:
                     return await self._end()
                 if not await self._between_slices() and not ledger.cancelled:
                     return None
+        except UNAVAILABLE as fault:
+            if ledger.birth:
+                raise
+            raise Interrupted(await self._salvage()) from fault
         finally:
             for call in self._calls.values():
                 call.cancel()
@@ -128,10 +159,12 @@ class Runner:
         walk, setting, journal = state.walk, state.setting, state.journal
         while self._answered:
             key = self._answered.popleft()
-            del self._calling[key]
+            claim = self._calling.pop(key)
             if not (call := self._calls.pop(key)).cancelled():
                 if walk.over or key not in walk.open:
                     attempts.give_up(call.result())
+                if claim.doubtful:
+                    self._uncommitted[key] = call.result()
                 self._record(call.result())
         now = clock()
         walk.ready += self._waits.take_due(now)
@@ -217,6 +250,8 @@ class Runner:
     async def _flush(self) -> None:
         self._flush_at = math.inf
         await self.ledger.keep(self.state, self._calling.values())
+        if not self.ledger.tx:
+            self._uncommitted.clear()
 
     async def _launch(self) -> None:
         """Claim the writes among the steps that are ready to call out, then start them all."""

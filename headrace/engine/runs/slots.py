@@ -6,15 +6,18 @@ import math
 import time
 from collections import Counter
 from collections.abc import Coroutine
+from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from headrace.base.crash_points import reach
 from headrace.base.logged import RUN_ID
 from headrace.base.pulse import Pulse
-from headrace.engine.runs import queue
+from headrace.engine.runs import queue, store
 from headrace.engine.runs.ledger import NotOurs
 from headrace.engine.runs.resume import MAX_CRASHES, Resumer
-from headrace.engine.runs.runner import Runner
-from headrace.tenants.database import UNAVAILABLE, Row
+from headrace.engine.runs.runner import Interrupted, Runner
+from headrace.tenants.database import UNAVAILABLE, Row, persist
 
 if TYPE_CHECKING:
     from headrace.engine.runtime import Engine
@@ -23,6 +26,11 @@ log = logging.getLogger(__name__)
 
 TICK = 1.0
 _BATCH = 32
+_SUSPECT = 3
+"""After its worker has died this often, a run shares no process with another such run. So one
+that kills workers fails alone, and those that happened to be beside it go on."""
+_GRACE_TICKS = 3
+_BEFORE_REPLAY = 0.5
 _FIRST_TENANT = "00000000-0000-0000-0000-000000000000"
 
 
@@ -43,6 +51,18 @@ class Slots:
         self._last_served = _FIRST_TENANT
         self._next_due = math.inf
         self._look = Pulse()
+        self._suspect = ""
+        self._draining = False
+        self._claiming = asyncio.Lock()
+        self._asking_since = math.inf
+        """When the loop began its present round with the database."""
+        self._last_woken = time.monotonic()
+        self._grace = 0
+        """Ticks for which no lease is ended: after an outage, its holder must get to renew it."""
+
+    def is_stalled(self) -> bool:
+        """Whether the database has left this process without any answer for a whole lease."""
+        return time.monotonic() - self._asking_since > store.LEASE_SECONDS
 
     def has_room(self, tenant_id: str) -> bool:
         return len(self._tasks) < self._size and self._by_tenant[tenant_id] < self._tenant_share
@@ -93,30 +113,41 @@ class Slots:
         RUN_ID.set(row["id"])
         try:
             if row["crashes"] > MAX_CRASHES:
-                await self._resumer.write_off(row)
+                await persist(partial(self._resumer.write_off, row))
             else:
-                runner = await self._resumer.resume(row)
+                runner = await persist(partial(self._resumer.resume, row))
         except Exception:
             log.exception("Run %s could not be taken up; its lease will run out", row["id"])
         if runner:
             await self._drive(runner)
-        else:
+        elif self._leases.get(row["id"]) == row["lease"]:
             del self._leases[row["id"]]
 
     async def _drive(self, runner: Runner) -> None:
         ledger, run_id = runner.ledger, runner.ledger.run.id
-        self._runners[run_id], self._leases[run_id] = runner, ledger.lease
+        self._leases[run_id] = ledger.lease
         RUN_ID.set(run_id)
         try:
-            await runner.drive()
-            log.info("A run of %s is %s", ledger.run.flow, ledger.run.status)
+            while True:
+                self._runners[run_id] = runner
+                if self._draining:
+                    runner.drain()
+                try:
+                    await runner.drive()
+                    break
+                except Interrupted as stop:
+                    log.warning("Run %s waits for the database: %s", run_id, stop.__cause__)
+                    await asyncio.sleep(_BEFORE_REPLAY)
+                    runner = await persist(partial(self._resumer.replay, ledger))
+                    runner.adopt(stop.answers)
+            log.info("A run of %s is %s", ledger.run.flow, runner.ledger.run.status)
         except Exception as fault:
             if ledger.birth:
                 raise
             if not isinstance(fault, NotOurs):
                 log.exception("Run %s was interrupted; it resumes when its lease runs out", run_id)
         else:
-            if runner.due is not None and ledger.run.open:
+            if runner.due is not None and runner.ledger.run.open:
                 self._resumer.keep_warm(runner)
                 self.expect(runner.due)
         finally:
@@ -135,23 +166,30 @@ class Slots:
         """Each second, and when woken: renew leases, wake what is due, claim what is ready."""
         clock, next_tick = self._platform.clock, 0.0
         while True:
+            self._asking_since = now = time.monotonic()
             try:
-                if time.monotonic() >= next_tick:
-                    next_tick = time.monotonic() + TICK
+                if now >= next_tick:
+                    next_tick = now + TICK
                     await self._renew()
+                    self._grace = max(0, self._grace - 1)
                     await self._wake_due()
                 elif clock.now() >= self._next_due:
                     await self._wake_due()
-                if self._backlog:
-                    await self._claim()
+                if self._backlog and not self._draining:
+                    async with self._claiming:
+                        await self._claim()
             except UNAVAILABLE as fault:
                 log.warning("The database is not answering: %s", fault)
+                if time.monotonic() - self._last_woken > _GRACE_TICKS * TICK:
+                    self._grace = _GRACE_TICKS
                 await asyncio.sleep(TICK)
+            finally:
+                self._asking_since = math.inf
             pause = min(next_tick - time.monotonic(), self._next_due - clock.now())
             await self._look.wait(max(pause, 0.002))
 
     async def _renew(self) -> None:
-        if self._leases:
+        if self._leases or self._grace:
             for run_id, cancelled, signals in await queue.renew(
                 self._platform.db.pool, self._leases
             ):
@@ -161,7 +199,10 @@ class Slots:
 
     async def _wake_due(self) -> None:
         self._next_due, asked_at = math.inf, time.time()
+        if self._grace:
+            return
         found = await queue.wake_due(self._platform.db.pool)
+        self._last_woken = time.monotonic()
         self._platform.clock.observe(found["now"], asked_at)
         for flow_id in found["holding"]:
             self._engine.admission.nudge(flow_id)
@@ -176,10 +217,16 @@ class Slots:
             return
         busy = [tenant for tenant, held in self._by_tenant.items() if held >= self._tenant_share]
         self._backlog = False
+        reach("before", "claim")
         rows = await queue.claim(self._platform.db.pool, room, busy, self._last_served)
+        reach("after", "claim")
         self._queueing = {*busy, *(row["tenant_id"] for row in rows)}
+        suspects = []
         for row in rows:
-            self.take(row)
+            if row["crashes"] >= _SUSPECT and not row["cancel"]:
+                suspects.append(row)
+            else:
+                self.take(row)
         if rows:
             turn = self._last_served
             self._last_served = max(
@@ -187,14 +234,29 @@ class Slots:
             )
             self.wake()
         self._backlog |= bool(busy)
+        if suspects:
+            await self._take_one(suspects)
+
+    async def _take_one(self, suspects: list[Row]) -> None:
+        """The others go back first: a death counts against every run whose lease is held."""
+        runner = self._runners.get(self._suspect)
+        has_one = runner.ledger.crashes > 0 if runner else self._suspect in self._leases
+        for row in suspects[0 if has_one else 1 :]:
+            await store.put_back(self._platform.db.pool, row["id"], row["lease"])
+        if not has_one:
+            self._suspect = suspects[0]["id"]
+            self.take(suspects[0])
 
     async def drain(self, seconds: float) -> None:
         """Take no more runs, and hand back those at hand once their calls have answered."""
-        self._size, deadline = 0, time.monotonic() + seconds
-        while self._tasks and time.monotonic() < deadline:
-            for runner in self._runners.values():
-                runner.drain()
-            await asyncio.wait(self._tasks, timeout=0.1)
+        self._size, self._draining = 0, True
+        for runner in self._runners.values():
+            runner.drain()
+        with suppress(TimeoutError):
+            # What a claim under way brings must be handed back too.
+            async with asyncio.timeout(seconds), self._claiming:
+                while self._tasks:
+                    await asyncio.wait(self._tasks)
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)

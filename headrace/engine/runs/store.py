@@ -4,22 +4,21 @@ A statement is put together from a head, which finds or makes the run and yields
 from the parts whose values are present.
 """
 
-import asyncio
-import time
-from functools import cache
+from contextlib import suppress
+from functools import cache, partial
 from typing import Any, Literal, TypeAlias
 
 import asyncpg
 
+from headrace.base.crash_points import reach
 from headrace.engine.runs.gathering import Gatherer
-from headrace.tenants.database import UNAVAILABLE, Executor, Row, Sql, Transaction
+from headrace.tenants.database import UNAVAILABLE, Executor, Row, Sql, Transaction, persist
 
 Head: TypeAlias = Literal[
     "create", "create_ended", "debounce", "keep", "release", "end", "amend", "reopen"
 ]
 
 LEASE_SECONDS = 10
-_OUTAGE_SECONDS = 60
 
 _OURS = "id = :id AND lease = :lease"
 _FLAGS = "id, cancel, signals, gated"
@@ -68,7 +67,8 @@ _HEADS: dict[Head, list[str]] = {
     ],
     "keep": [
         f"""run AS (
-    UPDATE open_runs SET progress = :progress, crashes = 0 WHERE {_OURS} RETURNING {_FLAGS})"""
+    UPDATE open_runs SET progress = :progress, crashes = :crashes WHERE {_OURS}
+    RETURNING {_FLAGS})"""
     ],
     "release": [
         f"""run AS (
@@ -122,6 +122,17 @@ _NOTED = """noted AS (
     UPDATE runs SET response = coalesce(response, :response), attempt = :attempt
     FROM run WHERE runs.id = run.id)"""
 _LOCK = Sql(f"SELECT FROM open_runs WHERE {_OURS} FOR UPDATE")
+_HELD = Sql("""
+SELECT o.*, r.title, r.parent_id, r.version_id, r.trigger, r.queued_at, r.attempt, r.context,
+       NULL AS payload
+FROM open_runs o JOIN runs r USING (id)
+WHERE id = :id AND lease = :lease AND state = 'running' FOR UPDATE OF o
+""")
+_PUT_BACK = Sql(f"""
+UPDATE open_runs
+SET state = 'waiting', lease = NULL, due_at = clock_now() + (1 + 2 * random()) * interval '1 s'
+WHERE {_OURS}
+""")
 
 
 @cache
@@ -137,28 +148,36 @@ async def commit(on: Transaction | Gatherer, head: Head, values: dict[str, Any])
     """None if nothing was written: the lease is lost, or the flow's stamp has moved on."""
     noteworthy = values.get("response") is not None or "retried" in values
     statement = _statement(head, noteworthy, *filter(values.__contains__, _PARTS))
+    reach("before", head)
     if isinstance(on, Gatherer):
-        return await on.commit(statement, values)
-    return next(iter(await statement.using(on, values)), None)
+        row = await on.commit(statement, values)
+    else:
+        row = next(iter(await statement.using(on, values)), None)
+    reach("after", head)
+    return row
 
 
 async def insist(on: Gatherer, head: Head, values: dict[str, Any]) -> Row | None:
-    """Commit to a stored run, sitting out a short outage: giving up would lose the answers of
+    """Commit to a stored run, sitting out an outage: giving up would lose the answers of
     writes, and leave their outcomes unknown."""
-    deadline = None
-    while True:
-        try:
-            return await commit(on, head, values)
-        except asyncpg.UniqueViolationError:
-            if deadline is None:
-                raise
-            # An earlier try was committed, and only its reply was lost.
-            return await commit(on, head, {k: v for k, v in values.items() if k not in _PARTS})
-        except UNAVAILABLE:
-            deadline = deadline or time.monotonic() + _OUTAGE_SECONDS
-            if time.monotonic() > deadline:
-                raise
-            await asyncio.sleep(0.2)
+    with suppress(*UNAVAILABLE):
+        return await commit(on, head, values)
+    try:
+        return await persist(partial(commit, on, head, values))
+    except asyncpg.UniqueViolationError:
+        # An earlier try was committed, and only its reply was lost.
+        rest = {key: value for key, value in values.items() if key not in _PARTS}
+        return await persist(partial(commit, on, head, rest))
+
+
+async def held(on: Executor, run_id: str, lease: int) -> Row | None:
+    """The run as a claim gives it, once no transaction has it locked. None if it is not ours."""
+    return await _HELD.first(on, id=run_id, lease=lease)
+
+
+async def put_back(on: Executor, run_id: str, lease: int) -> None:
+    """Undo a claim, for a few seconds."""
+    await _PUT_BACK.all(on, id=run_id, lease=lease)
 
 
 async def lock(on: Executor, run_id: str, lease: int) -> bool:

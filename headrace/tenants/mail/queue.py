@@ -7,6 +7,7 @@ that only delays it. After that it is `sending`, and a crash leaves it `unknown`
 import asyncio
 import logging
 
+from headrace.base.crash_points import reach
 from headrace.base.errors import Refusal
 from headrace.tenants.access import tenant_of
 from headrace.tenants.database import Row, Sql
@@ -18,6 +19,7 @@ from headrace.tenants.scope import Named, Scope
 log = logging.getLogger(__name__)
 
 _LEASE = 300
+_LAST_WAIT = 30
 _WAITS = (10, 60, 300, 900, 1800, 3600, 7200, 14400, 28800, 28800)
 """Seconds between tries: about a day in all."""
 
@@ -47,7 +49,14 @@ async def drain(platform: Platform) -> None:
     """Until nothing is due."""
     pool, clock = platform.db.pool, platform.clock
     while rows := await _TAKE.all(pool, limit=CONNECTIONS // 2, until=clock.now() + _LEASE):
-        await asyncio.gather(*(_send(platform, row) for row in rows))
+        sending = asyncio.gather(*(_send(platform, row) for row in rows))
+        try:
+            await asyncio.shield(sending)
+        except asyncio.CancelledError:
+            # The process is stopping, and a mail cut off now would be left `unknown`.
+            await asyncio.wait([sending], timeout=_LAST_WAIT)
+            sending.cancel()
+            raise
 
 
 async def _send(platform: Platform, row: Row) -> None:
@@ -68,7 +77,9 @@ async def _send(platform: Platform, row: Row) -> None:
             await move("held")
             return
         mail = unsealed(platform.cipher, row["sealed"])
+        reach("before", "mail")
         receipt = await platform.mail.send(mail, row["tenant_name"], platform.clock.now(), claim)
+        reach("after", "mail")
     except _TakenOver:
         return
     except Refusal as refusal:

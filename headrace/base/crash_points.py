@@ -1,0 +1,38 @@
+"""The moments around every commit and effect, by name, so that a test can die at each.
+
+No setting turns them on: a test sets `watcher` in a process that it has forked.
+"""
+
+from collections.abc import Callable
+from typing import Literal, TypeAlias
+
+Side: TypeAlias = Literal["before", "after"]
+Point: TypeAlias = Literal[
+    # A run's commits.
+    "create",
+    "create_ended",
+    "debounce",
+    "keep",
+    "release",
+    "end",
+    "amend",
+    "reopen",
+    # The call of a step, by its manner.
+    "read",
+    "write",
+    "commit",
+    # The COMMIT of a step's transaction, of what follows a run's end, and of any other.
+    "step_transaction",
+    "aftermath",
+    "transaction",
+    # Taking runs from the queue, and sending queued mail.
+    "claim",
+    "mail",
+]
+
+watcher: Callable[[Side, Point], None] | None = None
+
+
+def reach(side: Side, point: Point) -> None:
+    if watcher:
+        watcher(side, point)

@@ -1,0 +1,98 @@
+"""`headrace` processes that are forked from one that has imported everything already, for tests
+that start many. Only these can be caught at a crash point."""
+
+import multiprocessing
+import os
+import pkgutil
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+from functools import cache, partial
+from pathlib import Path
+
+import asyncpg
+
+import headrace
+from headrace.base import crash_points
+from headrace.deploy.cli import main
+
+_LOADED = ("deploy.cli", "engine.people", "engine.runs", "engine.steps", "engine.upkeep", "web")
+
+
+@cache
+def _context():
+    context, root = multiprocessing.get_context("forkserver"), Path(headrace.__file__).parent
+    modules = ["pytest", "headrace.tenants.network.client", "sqlalchemy.dialects.postgresql"]
+    modules += ["uvicorn.protocols.http.auto", "uvicorn.lifespan.on"]
+    for name in _LOADED:
+        found = pkgutil.walk_packages([str(root.joinpath(*name.split(".")))], f"headrace.{name}.")
+        modules += [module.name for module in found]
+    context.set_forkserver_preload(modules)
+    return context
+
+
+class Trap:
+    """Catches the first process that reaches a crash point, once."""
+
+    def __init__(self, folder):
+        self.path = folder / "trap"
+
+    def set(self, side, point, action):
+        """`action` is `die`, `freeze`, or `disconnect` for an error from the database."""
+        draft = self.path.with_suffix(".new")
+        draft.write_text(f"{side} {point} {action}")
+        draft.rename(self.path)
+
+    def has_sprung(self):
+        return not self.path.exists()
+
+
+def _watch(path, side, point):
+    try:
+        *wanted, action = path.read_text().split()
+        if wanted != [side, point]:
+            return
+        path.unlink()
+    except FileNotFoundError:
+        return
+    if action == "disconnect":
+        raise asyncpg.ConnectionDoesNotExistError("connection was closed by a test")
+    os.kill(os.getpid(), {"die": signal.SIGKILL, "freeze": signal.SIGSTOP}[action])
+
+
+def _become(arguments, environment, log, trap):
+    os.environ.clear()
+    os.environ.update(environment)
+    with log.open("ab") as out:
+        for stream in (sys.stdout, sys.stderr):
+            os.dup2(out.fileno(), stream.fileno())
+    crash_points.watcher = trap and partial(_watch, trap.path)
+    main(arguments)
+
+
+class Forked:
+    """As much of `subprocess.Popen` as `Process` uses."""
+
+    def __init__(self, arguments, environment, log, trap=None):
+        log.touch()
+        self._child = _context().Process(target=_become, args=[arguments, environment, log, trap])
+        self._child.start()
+        self.pid = self._child.pid
+
+    def poll(self):
+        return self._child.exitcode
+
+    def wait(self, seconds):
+        self._child.join(seconds)
+        if self.poll() is None:
+            raise subprocess.TimeoutExpired("headrace", seconds)
+        return self.poll()
+
+    def send_signal(self, how):
+        if self.poll() is None:
+            with suppress(ProcessLookupError):
+                os.kill(self.pid, how)
+
+    def terminate(self):
+        self.send_signal(signal.SIGTERM)
