@@ -1,6 +1,6 @@
 BIN := .venv/bin
 
-.PHONY: run check-installs test lint bench setup lock migration docs
+.PHONY: run check-installs test lint bench soak setup lock migration docs
 
 run: setup
 	$(BIN)/headrace serve
@@ -21,6 +21,9 @@ bench: setup
 # Needs the package index, so it is not part of the tests.
 check-installs: setup
 	$(BIN)/python -m scripts.check_installs
+
+soak: setup
+	$(BIN)/python -m tests.soak $(ARGS)
 
 setup: .venv/installed
 	scripts/install-programs postgres redis
