@@ -201,7 +201,7 @@ def test_a_death_while_queued_mail_is_sent(stage, api, mailbox, side):
     """The server puts the mail off, so it is queued."""
     address = f"{side}@example.com"
     mailbox.refuse[address] = "451 Later"
-    config = {"to": [address, "other@example.com"], "subject": "Hello", "body": "Hello"}
+    config = {"to": [address, "other@example.com"], "subject": "Hello", "text": "Hello"}
     api.run({"mail": {"type": "send_email", "config": config}})
     mailbox.refuse.clear()
     stage.suffer(side, "mail", "die", stage.end_leases)
