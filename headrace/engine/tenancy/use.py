@@ -12,7 +12,8 @@ from headrace.base.times import iso
 from headrace.engine.runs.rationing import count_queued
 from headrace.engine.runs.store import LEASE_SECONDS
 from headrace.engine.tenancy import storage
-from headrace.engine.usage.metering import tidy
+from headrace.engine.usage.amounts import tidy
+from headrace.engine.usage.limits import SPENT_THIS_MONTH
 from headrace.tenants import audit, quotas
 from headrace.tenants.database import Row, Sql
 from headrace.tenants.oversight.limits import Limits
@@ -32,8 +33,7 @@ SELECT t.id, t.slug, t.name, t.created_at, executing, queued, storage, ai_spend,
     (SELECT count(*) FROM solutions s JOIN flows f ON f.solution_id = s.id
      WHERE s.tenant_id = t.id) AS flows,
     coalesce((SELECT count FROM running WHERE tenant_id = t.id), 0) AS running,
-    (SELECT coalesce(sum(cost), 0) FROM ai_usage
-     WHERE tenant_id = t.id AND day >= date_trunc('month', clock_now(), 'UTC')) AS spent
+    ({SPENT_THIS_MONTH.format(tenant="t.id")}) AS spent
 FROM tenants t LEFT JOIN quotas q ON q.tenant_id = t.id
 LEFT JOIN storage_use u ON u.tenant_id = t.id
 """

@@ -5,6 +5,7 @@ from decimal import Decimal
 from headrace.engine.ai.messages import Usage
 from headrace.engine.outcomes import StepError
 from headrace.engine.usage.amounts import dollars, tidy
+from headrace.tenants import quotas
 from headrace.tenants.database import Executor, Sql
 from headrace.tenants.scope import Scope
 
@@ -17,6 +18,11 @@ _TIGHTEST = Sql("""
 SELECT cost, max_spend FROM agent_accounts
 WHERE run_id = ANY(:ids::uuid[]) AND max_spend IS NOT NULL ORDER BY max_spend - cost LIMIT 1
 """)
+SPENT_THIS_MONTH = """
+SELECT coalesce(sum(cost), 0) FROM ai_usage
+WHERE tenant_id = {tenant} AND day >= date_trunc('month', clock_now(), 'UTC')
+"""
+_THIS_MONTH = Sql(SPENT_THIS_MONTH.format(tenant=":tenant"))
 
 
 async def open_account(on: Executor, run_id: str, most: Decimal | None) -> None:
@@ -35,11 +41,19 @@ async def spent_by(on: Executor, run_id: str) -> Usage:
 
 async def admit(scope: Scope, agents: tuple[str, ...]) -> str | None:
     """Raises StepError if a limit is used up. Else names a limit that applies, if one does."""
-    pool = scope.platform.db.pool
+    pool, quota = scope.platform.db.pool, quotas.ai_spend_limit(scope)
+    if quota is not None:
+        ((this_month,),) = await _THIS_MONTH.all(pool, tenant=scope.tenant.id)
+        if this_month >= quota:
+            message = (
+                f"This tenant has spent {dollars(this_month)} on AI this month, and its quota is "
+                f"{dollars(quota)}. Ask the platform admin for more."
+            )
+            raise StepError("ai_spend_quota", message)
     if agents and (row := await _TIGHTEST.first(pool, ids=agents)):
         spent, most = map(dollars, row)
         if row["cost"] >= row["max_spend"]:
             message = f"The Agent has spent {spent}, and its limit is {most}."
             raise StepError("agent_spend_limit", message)
         return "The Agent's limit on spend"
-    return None
+    return None if quota is None else "The tenant's AI spend quota"

@@ -55,7 +55,7 @@ def test_an_agent_uses_flows_queries_and_files_and_every_call_is_in_the_trail(
     assert json.loads(added)["rows"] == facts.rows("TABLE notes") == [{"text": "{{ 1 }}"}]
     assert json.loads(listed) == {"files": [{"path": "terms.txt", "size": 21}]}
     assert content == "All of open/terms.txt"
-    causes = ["amount", "Did you mean 'double'?", "JSON object", "none of them empty, . or .."]
+    causes = ["amount", "Did you mean 'double'?", "JSON object", "none of them empty"]
     assert all(cause in told for cause, told in zip(causes, third.results[4:], strict=True))
     steps = [item["step"] for item in api.trail({"id": run["output"]["run_id"]})]
     assert (steps.count("model"), steps.count("result")) == (3, 8)

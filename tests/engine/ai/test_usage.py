@@ -9,6 +9,7 @@ from tests.support.agents import Agent, generate, tools
 from tests.support.api import ok, refused
 from tests.support.models import Say, call, failure
 from tests.support.pages import page_client
+from tests.support.platform import platform_admin, set_quotas
 from tests.support.receiver import DROP
 from tests.support.waiting import until
 
@@ -86,6 +87,27 @@ def test_an_unknown_cost_is_never_zero(api, models):
     with page_client(api) as person:
         for page in ("usage", f"flows/{flow.slug}/analytics"):
             assert "At least $0.0006" in person.get(page).text
+
+
+def test_the_tenants_quota_stops_calls_until_it_is_raised_or_the_month_ends(site, api, models):
+    models.connect(api)
+    models.think = lambda asked: "Written."
+    flow, agent = api.publish({"write": generate()}), Agent(api).publish()
+    with platform_admin(site) as admin:
+        set_quotas(admin, api, ai_spend=0.001)
+        assert (flow.run()["status"], agent.run()["status"]) == ("success", "success")
+        for stopped in (flow.run(), agent.run()):
+            assert stopped["error"]["code"] == "ai_spend_quota"
+            assert "spent $0.0012 on AI this month, and its quota is" in stopped["error"]["message"]
+        assert len(models.asked) == 2
+
+        set_quotas(admin, api, ai_spend=0.0015)
+        assert [flow.run()["status"] for _ in range(2)] == ["success", "error"]
+    earlier = "UPDATE ai_usage SET day = day - interval '1 month' FROM tenants t"
+    site.sql(f"{earlier} WHERE t.id = tenant_id AND t.slug = $1", api.tenant)
+    assert flow.run()["status"] == "success"
+    models.connect(api, prices=[])
+    assert flow.run()["error"]["code"] == "ai_price_unknown"
 
 
 def test_the_days_are_checked(api):
