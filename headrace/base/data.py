@@ -9,12 +9,15 @@ from typing import Any, TypeAlias
 
 import msgspec
 
+from headrace.base.computing import give_way
 from headrace.base.errors import Refusal, TooLarge
 
 Json: TypeAlias = Any
 
 MAX_BYTES = 10 * 1024 * 1024
 MAX_DEPTH = 100
+_MANY_BYTES, _MANY_ITEMS = 128 * 1024, 10_000
+"""More take some milliseconds to decode or to weigh."""
 _OVER_SIZE = "is larger than the limit of 10 MB"
 _OVER_DEPTH = f"is nested deeper than the limit of {MAX_DEPTH} levels"
 
@@ -26,7 +29,9 @@ def parse(raw: bytes | str, what: str = "The body") -> Json:
     """Decode JSON that came from outside, or refuse it with the place and the cause."""
     if isinstance(raw, str):
         raw = raw.encode()
-    check_size(len(raw), what)
+    if len(raw) > _MANY_BYTES:
+        check_size(len(raw), what)
+        give_way()
     try:
         value = decode(raw.removeprefix(b"\xef\xbb\xbf"))
     except RecursionError:
@@ -46,7 +51,7 @@ def check_size(size: int, what: str) -> None:
         raise TooLarge(f"{what} {_OVER_SIZE}.")
 
 
-def weigh(value: Json, what: str = "The value") -> int:
+def weigh(value: Json, what: str = "The value", gives_way: bool = False) -> int:
     """A lower bound on the encoded size. Refuses a value past the size or nesting limit.
 
     It stops at the limit, so it is safe on a value that holds one large part many times.
@@ -76,6 +81,8 @@ def weigh(value: Json, what: str = "The value") -> int:
         if not deeper:
             check_size(size, what)
             return size
+        if gives_way and len(deeper) > _MANY_ITEMS:
+            give_way()
         level = deeper
     raise Refusal(f"{what} {_OVER_DEPTH}.", "too_deep")
 

@@ -13,6 +13,7 @@ from urllib.parse import quote, quote_plus
 import re2
 
 from headrace.base import data
+from headrace.base.computing import give_way
 from headrace.base.data import Json
 
 MASK = "[secret]"
@@ -20,6 +21,7 @@ LIMIT = "at most 10,000 characters, of which 500 are not ASCII letters or digits
 _ALPHANUMERIC = (string.ascii_letters + string.digits).encode()
 _SHORT = 6
 """A shorter secret is masked only where it is a whole word, or it would spoil ordinary text."""
+_LONG = 16 * 1024
 _ALSO = {
     " ": r"\+",
     "+": "-",
@@ -69,6 +71,7 @@ def _in_base64(raw: bytes) -> Iterator[str]:
 @lru_cache(256)
 def _pattern(secret: str) -> Any:
     """Finds it under two layers of escaping, or under one and then base64 or hex."""
+    give_way()
     written = {secret, quote(secret), quote(secret, ""), quote_plus(secret), html.escape(secret)}
     written |= {json.dumps(secret, ensure_ascii=plain)[1:-1] for plain in (True, False)}
     forms = written | {form for text in written for form in _in_base64(text.encode())}
@@ -105,7 +108,8 @@ class Scrubber:
         """The same object if it holds no secret."""
         if not self.secrets:
             return value
-        encoded = data.encode(value)
+        if len(encoded := data.encode(value)) > _LONG:
+            give_way()
         found = any(_pattern(secret).search(encoded) for secret in self.secrets)
         return self._walk(value) if found else value
 

@@ -53,6 +53,10 @@ async def send(
             run.unsent, run.requests = unsent, run.requests - 1
     except NetworkError as fault:
         raise as_step_error(fault, run) from None
+    return await run.compute(_reply, answer, request, run)
+
+
+def _reply(answer: Answer, request: Request, run: StepContext) -> Reply:
     failure, scrubber = failure_of(answer, request, run), run.scrubber
     body, body_type = answer.body(scrubber.binary)
     headers = scrubber.value(answer.headers)

@@ -1,9 +1,12 @@
 """What a step can ask of the run that it is part of."""
 
 import asyncio
+from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TypeVar
 
+from headrace.base import computing
 from headrace.base.data import Json
 from headrace.base.errors import Invalid, NotFound
 from headrace.base.names import AGENT, digest
@@ -19,6 +22,8 @@ if TYPE_CHECKING:
     from headrace.tenants.database import Transaction
     from headrace.tenants.platform import Platform
     from headrace.tenants.scope import R, Scope
+
+T = TypeVar("T")
 
 
 class Setting:
@@ -147,6 +152,21 @@ class StepContext:
 
     def now(self) -> float:
         return self.setting.platform.clock.now()
+
+    async def compute(self, work: Callable[..., T], *args: Any) -> T:
+        """For a step that calls out: work that may be long, and can be done twice."""
+        with suppress(computing.TooLong):
+            return computing.in_place(True, work, *args)
+        return await self.aside("values", work, *args)
+
+    async def aside(self, lane: computing.Lane, work: Callable[..., T], *args: Any) -> T:
+        """In a thread. The wait for the tenant's turn is not part of the step's time."""
+        timer, clock = self.timer, asyncio.get_running_loop().time
+        ends, began = timer.when(), clock()
+        timer.reschedule(None)
+        async with computing.turn(self.scope.tenant.id, lane):
+            timer.reschedule(ends and ends + clock() - began)
+            return await computing.in_thread(work, *args)
 
     def evaluate(self, field: Evaluate, **own: Json) -> Json:
         """Evaluate a field that was declared `later`, with `own` as `$.<step id>`."""

@@ -7,6 +7,7 @@ from litestar import Request
 from pydantic import BaseModel, ValidationError
 
 from headrace.base import data
+from headrace.base.computing import compute
 from headrace.base.data import Json
 from headrace.base.errors import Invalid
 from headrace.engine.flows.problems import dotted, explain, place_of
@@ -35,11 +36,11 @@ class Call(Request[Any, Any, Any]):
         return "gzip" in self.headers.get("accept-encoding", "")
 
     async def payload(self) -> Json:
-        return payload_of(await self.body())
+        return await compute(self.here.tenant.id, payload_of, await self.body())
 
     async def fields(self, model: type[M]) -> M:
         """The JSON body, checked against a model."""
-        return checked(model, await self.payload())
+        return checked(model, payload_of(await self.body()))
 
     async def typed(self) -> defaultdict[str, str]:
         """The text fields of a form. One that was not sent is empty."""

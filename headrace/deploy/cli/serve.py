@@ -1,4 +1,3 @@
-import gc
 import multiprocessing
 import os
 import signal
@@ -15,6 +14,7 @@ from headrace.deploy.assembly import open_engine, open_platform, prepared
 from headrace.deploy.logs import set_up_logging
 from headrace.deploy.schema import migrate
 from headrace.deploy.settings import Settings
+from headrace.deploy.tuning import tune_interpreter
 from headrace.tenants.invitations import set_up_link
 from headrace.web.app import create_app
 
@@ -32,8 +32,7 @@ def app() -> Litestar:
         threading.Thread(target=_stop_with, args=[parent], daemon=True).start()
     made = create_app(lambda: open_engine(settings))
     made.state["metrics_token"] = settings.metrics_token
-    gc.freeze()
-    gc.set_threshold(20_000)
+    tune_interpreter()
     return made
 
 

@@ -8,6 +8,7 @@ from headrace.deploy.assembly import open_engine, prepared
 from headrace.deploy.probes import answering_probes
 from headrace.deploy.schema import migrate
 from headrace.deploy.settings import Settings
+from headrace.deploy.tuning import tune_interpreter
 
 
 async def _work(settings: Settings, host: str, port: int | None) -> None:
@@ -17,6 +18,7 @@ async def _work(settings: Settings, host: str, port: int | None) -> None:
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
     async with answering_probes(host, port) as probes, open_engine(settings) as engine:
         probes.platform = engine.platform
+        tune_interpreter()
         click.echo("The worker is ready.")
         await stopping.wait()
         probes.platform = None

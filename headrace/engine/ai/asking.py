@@ -6,6 +6,7 @@ from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from headrace.base.computing import compute
 from headrace.base.errors import Refusal
 from headrace.engine.ai import schemas
 from headrace.engine.ai.messages import Question, Reply, Said
@@ -75,7 +76,7 @@ async def ask(lent: Lent[Ai], question: Question, charge: Charge) -> Reply:
     if limit and not said.tokens and price and (price.input or price.output):
         message = f"{limit} cannot be kept, because the server does not say what a call used."
         raise StepError("ai_price_unknown", message, reply.output())
-    return _judged(said, question, reply, lent)
+    return await compute(lent.scope.tenant.id, _judged, said, question, reply, lent)
 
 
 def _may_be_billed(line: "Line") -> bool:

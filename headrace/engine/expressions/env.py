@@ -6,11 +6,14 @@ from decimal import Decimal
 from typing import TypeAlias
 
 from headrace.base import data
+from headrace.base.computing import give_way
 from headrace.base.data import Json
 from headrace.base.errors import Invalid
 
 FUEL = 5_000_000
 """The work that one step's expressions may do: a unit is one element, or 32 characters."""
+QUICK = FUEL - 20_000
+"""What is left after a few milliseconds."""
 
 
 class ExpressionError(Invalid):
@@ -32,7 +35,7 @@ class Missing(ExpressionError):
 
 
 class Env:
-    __slots__ = ("callback", "clock", "data", "fuel", "names", "now")
+    __slots__ = ("callback", "clock", "data", "floor", "fuel", "names", "now")
 
     def __init__(
         self,
@@ -47,12 +50,18 @@ class Env:
         """What `now()` answers; None for the present."""
         self.callback: Callable[[str], str] = lambda key: "https://headrace.example/callbacks/..."
         """Gives a key's callback address. Outside a run it is only a likeness of one."""
-        self.fuel = FUEL
+        self.fuel, self.floor = FUEL, QUICK
         self.names: dict[str, Json] = {}
         """`@` and the names that `item => ...` has bound."""
 
     def spend(self, units: int) -> None:
         self.fuel -= units
+        if self.fuel < self.floor:
+            self._run_low()
+
+    def _run_low(self) -> None:
+        give_way()
+        self.floor = 0
         if self.fuel < 0:
             raise ExpressionError(
                 f"The expression needs more than the limit of {FUEL:,} units of work "

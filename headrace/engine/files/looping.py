@@ -1,6 +1,5 @@
 """Freezes the rows of a table file for a Loop."""
 
-import asyncio
 from itertools import islice
 from typing import IO
 
@@ -22,7 +21,7 @@ async def freeze(
     """The number of rows, up to one more than `most`; the number of items; and the items as
     pieces of JSON Lines."""
     async with source_of(run, file) as source, source.open() as opened:
-        return await asyncio.to_thread(_freeze, opened, source.name, how, most, batch_size)
+        return await run.aside("files", _freeze, opened, source.name, how, most, batch_size)
 
 
 def _freeze(

@@ -9,11 +9,12 @@ from typing import Any
 from msgspec.structs import replace
 
 from headrace.base import data
+from headrace.base.computing import compute
 from headrace.base.crash_points import reach
 from headrace.base.errors import Refusal
 from headrace.base.scrubbing import Scrubber
 from headrace.engine.context import Setting, StepContext
-from headrace.engine.expressions.env import FUEL
+from headrace.engine.expressions.env import FUEL, QUICK
 from headrace.engine.flows.graph import CLOSER, Node
 from headrace.engine.outcomes import (
     Entry,
@@ -51,7 +52,8 @@ def begin(setting: Setting, task: Task, now: float) -> Entry:
             _take(entry, task, kind.pinned(node.action.raw, setting.mocks[node.id]))
         else:
             env = setting.env
-            env.fuel, env.now = FUEL, None if kind.live_now else setting.now
+            env.fuel, env.floor = FUEL, QUICK
+            env.now = None if kind.live_now else setting.now
             if memo is None:
                 env.data = task.visible()
                 entry.input = node.action.render(env)
@@ -74,7 +76,7 @@ def _prepare(entry: Entry, task: Task) -> None:
     if memo and memo.status == "sending" and not task.node.policy.idempotent:
         raise _in_doubt(_UNANSWERED)
     for value in entry.input.values():
-        data.weigh(value, "The step's input")
+        data.weigh(value, "The step's input", gives_way=True)
     entry.status = "sending"
     entry.doubtful = manner_of(task, entry) == "write"
 
@@ -128,7 +130,7 @@ async def call(setting: Setting, task: Task, claim: Entry, doubted: bool) -> Ent
         fault = _as_step_error(raised, node, context.scrubber)
         fault.doubtful = not context.unsent and not isinstance(raised, Refusal)
     if context.scrubber.secrets:
-        _scrub(context.scrubber, fault or entry)
+        await compute(setting.scope.tenant.id, _scrub, context.scrubber, fault or entry)
     entry.printed = context.printed or None
     elapsed = max(0, context.now() - began)
     entry.micros += int(elapsed * 1e6)
@@ -154,13 +156,17 @@ async def call(setting: Setting, task: Task, claim: Entry, doubted: bool) -> Ent
 def _scrub(scrubber: Scrubber, outcome: Entry | StepError) -> None:
     """The output's own keys are the step's words, and stay."""
     if type(output := outcome.output) is dict:
-        outcome.output = {key: scrubber.value(value) for key, value in output.items()}
+        output = {key: scrubber.value(value) for key, value in output.items()}
     else:
-        outcome.output = scrubber.value(output)
-    if outcome.changes and (variables := outcome.changes.vars):
-        outcome.changes.vars = {key: scrubber.value(value) for key, value in variables.items()}
+        output = scrubber.value(output)
+    variables = outcome.changes and outcome.changes.vars
+    variables = variables and {key: scrubber.value(value) for key, value in variables.items()}
+    # Nothing is changed before the last point at which it can give way.
     if isinstance(outcome, StepError):
         outcome.message = scrubber.text(outcome.message)
+    if outcome.changes and variables:
+        outcome.changes.vars = variables
+    outcome.output = output
 
 
 def _time_limit(node: Node, pending: Pending) -> float | None:

@@ -63,7 +63,7 @@ class Packer:
             return stored.mark, 0, stored.size
         opens = type(value) is dict and depth < 3 and len(value) <= 32
         apart, packed = 0, value
-        inline = 0 if opens and self._stored else data.weigh(value, what)
+        inline = 0 if opens and self._stored else data.weigh(value, what, gives_way=True)
         if opens and not 0 < inline < LARGE:
             inline, packed = 0, {}
             for key, member in value.items():

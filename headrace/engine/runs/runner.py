@@ -3,7 +3,8 @@
 It must before its first I/O, before an outside write (whose claim goes with everything done so
 far), before it parks, before a caller is answered, and at the end. It also does whenever
 results are 100 ms old. Only the loop in `drive` touches the run's state or commits; a step
-that calls out does so in a task of its own and hands back an entry.
+that calls out does so in a task of its own and hands back an entry. A slice of
+computing that turns out long goes on in a thread, while `drive` waits.
 """
 
 import asyncio
@@ -13,6 +14,7 @@ from collections import deque
 from dataclasses import dataclass
 from functools import partial
 
+from headrace.base.computing import TooLong, aside, in_place, turn
 from headrace.base.pulse import Pulse
 from headrace.engine.context import StepContext
 from headrace.engine.outcomes import Entry, Failure, Key
@@ -55,6 +57,9 @@ class Runner:
         """The answers to writes that the store may not have yet."""
         self._to_commit: deque[tuple[Task, Entry]] = deque()
         self._waits = Waits(state.walk.open)
+        self._unrecorded: Entry | None = None
+        """One that was too large to journal on the event loop."""
+        self._tenant_id = ledger.version.scope.tenant.id
         self._signals_seen = 0
         self._pulse = Pulse()
         self._draining = False
@@ -108,7 +113,8 @@ class Runner:
         walk.derived.clear()
         try:
             while True:
-                self._compute()
+                if not self._compute_in_place():
+                    await self._compute_aside()
                 if ledger.cancelled and not walk.over:
                     walk.end("cancelled", Failure("cancelled", "The run was cancelled."))
                 if walk.over:
@@ -120,7 +126,7 @@ class Runner:
                 raise
             raise Interrupted(await self._salvage()) from fault
         finally:
-            for call in self._calls.values():
+            for call in list(self._calls.values()):
                 call.cancel()
 
     async def _between_slices(self) -> bool:
@@ -139,7 +145,8 @@ class Runner:
         elif self._must_flush(now) or (self.ledger.birth and not has_work):
             await self._flush()
         elif has_work:
-            await asyncio.sleep(0)
+            async with turn(self._tenant_id, "slices"):
+                await asyncio.sleep(0)
         elif not self._answered:
             await self._pulse.wait(min(due, self._flush_at, now + 1) - now)
         return True
@@ -153,10 +160,25 @@ class Runner:
             self.due = 0
         return False
 
+    def _compute_in_place(self) -> bool:
+        try:
+            in_place(True, self._compute)
+        except TooLong:
+            return False
+        return True
+
+    async def _compute_aside(self) -> None:
+        if self.ledger.birth or (self._must_flush(self._now()) and not self._unrecorded):
+            await self._flush()
+        await aside(self._tenant_id, "values", self._compute)
+
     def _compute(self) -> None:
         """Take in answers and timers, then run what is ready, for one slice of time."""
         state, clock = self.state, self._now
         walk, setting, journal = state.walk, state.setting, state.journal
+        if entry := self._unrecorded:
+            self._unrecorded = None
+            self._record(entry)
         while self._answered:
             key = self._answered.popleft()
             claim = self._calling.pop(key)
@@ -172,13 +194,17 @@ class Runner:
             return
         ready, slice_ends = walk.ready, now + _SLICE
         if state.kept:
-            self._restore(slice_ends)
+            in_place(False, self._restore, slice_ends)
             now = clock()
         while ready and not walk.over and not (state.kept and ready[0].key in state.kept):
             task = ready.popleft()
             if walk.open.get(task.key) is not task:
                 continue
-            entry = attempts.begin(setting, task, now)
+            try:
+                entry = attempts.begin(setting, task, now)
+            except TooLong:
+                ready.appendleft(task)
+                raise
             began, now = now, clock()
             if entry.status == "sending":
                 commits = attempts.manner_of(task, entry) == "commit"
@@ -214,7 +240,11 @@ class Runner:
     def _record(self, entry: Entry) -> None:
         walk = self.state.walk
         failing = walk.open.get((entry.step, entry.iteration)) if entry.status == "error" else None
-        self.state.record(entry)
+        try:
+            self.state.record(entry)
+        except TooLong:
+            self._unrecorded = entry
+            raise
         if failing and failing.key not in walk.open and failing not in walk.abandoned:
             self._close_wait(failing)
         if self._flush_at == math.inf:
@@ -291,7 +321,8 @@ class Runner:
             if claim and claim.doubtful:
                 continue
             if claim:
-                self._calls[task.key].cancel()
+                call = self._calls[task.key]
+                call.get_loop().call_soon_threadsafe(call.cancel)
             begun = claim or task.memo
             if begun and begun.status not in ("error", "success"):
                 status = "unknown" if begun.doubtful else "cancelled"

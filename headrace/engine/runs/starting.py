@@ -8,6 +8,7 @@ from typing import Any
 import asyncpg
 
 from headrace.base import data
+from headrace.base.computing import compute
 from headrace.base.data import Json
 from headrace.base.errors import Conflict, Invalid, NotFound, TooMany
 from headrace.base.names import new_id, suggest
@@ -37,6 +38,11 @@ class StaleTarget(Exception):
     """The flow changed after it was looked up. Nothing was stored or sent: look again."""
 
 
+async def _screen(engine: Engine, target: Target, launch: Launch) -> Launch | None:
+    tenant_id = target.version.scope.tenant.id
+    return await compute(tenant_id, screen, target, launch, engine.platform.clock)
+
+
 async def _conceive(
     engine: Engine, target: Target, launch: Launch
 ) -> tuple[Ledger, dict[str, Any]]:
@@ -45,14 +51,15 @@ async def _conceive(
     run.parent_id = launch.parent_id
     launch.context.test |= target.version.number is None
     ledger = Ledger(engine, target.version, run, launch.context, new_lease())
-    birth = ledger.birth = birth_of(target, run, launch)
+    tenant_id = target.version.scope.tenant.id
+    birth = ledger.birth = await compute(tenant_id, birth_of, target, run, launch)
     return ledger, birth
 
 
 async def start_run(engine: Engine, target: Target, launch: Launch, patience: Patience) -> Run:
     """Gives the run once it is committed and, within `patience`, has got far enough.
     Nobody waits for a run that has a key."""
-    if (screened := screen(target, launch, engine.platform.clock)) is None:
+    if (screened := await _screen(engine, target, launch)) is None:
         counted = await pass_over(engine.platform.db.pool, target, "filtered")
         raise Filtered if counted else StaleTarget
     launch = screened
@@ -93,7 +100,7 @@ async def enqueue(engine: Engine, tx: Transaction, target: Target, launch: Launc
     """Queue a run as part of a transaction, on a target that was just looked up. Gives its id.
     A refusal leaves the transaction as it was."""
     data.weigh(launch.payload, "The payload")
-    if (screened := screen(target, launch, engine.platform.clock)) is None:
+    if (screened := await _screen(engine, target, launch)) is None:
         await pass_over(tx, target, "filtered")
         raise Filtered
     scope = target.version.scope

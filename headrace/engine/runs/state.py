@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import TYPE_CHECKING
 
+from headrace.base.computing import in_place
 from headrace.base.data import Json
 from headrace.base.errors import Refusal
 from headrace.base.times import iso
@@ -55,7 +56,7 @@ class RunState:
             self.journal.packer.remember(0, payload, size)
 
     def record(self, entry: Entry) -> None:
-        """Journal an entry and advance the walk by it."""
+        """Journal an entry and advance the walk by it. If it gives way, it has done neither."""
         walk = self.walk
         try:
             stored = self.journal.add(entry)
@@ -79,10 +80,10 @@ class RunState:
                 elapsed = self.setting.platform.clock.now() - self.setting.queued_at
                 entry.micros = max(0, int(elapsed * 1e6) - entry.started * 1000)
             try:
-                self.journal.add(entry)
+                in_place(False, self.journal.add, entry)
             except Refusal:
                 entry.output = None
-                self.journal.add(entry)
+                in_place(False, self.journal.add, entry)
 
     def blame(self, closed: list[Entry]) -> list[Entry]:
         """Among steps closed unfinished, the Loops around the run's failure have failed too."""

@@ -33,23 +33,23 @@ async def run_code(run: StepContext, code: str, inputs: dict[str, Json]) -> Json
             async with asyncio.timeout(seconds + 0.5):
                 await session.feed_run(_PRELUDE)
                 await session.feed_run(keeping_result(code), inputs=inputs, print_callback=printed)
-                return await _result(session, printed)
+                result = await _result(session, printed)
     except (MontyError, TimeoutError) as fault:
         raise _explained(fault, seconds) from None
     finally:
         text = printed.output
         more = f"\n... and {len(text) - _SHOWN:,} more characters" if len(text) > _SHOWN else ""
         run.printed = text[:_SHOWN] + more
+    return await run.compute(data.parse, result, "The result")
 
 
-async def _result(session: AsyncMontySession, printed: CollectString) -> Json:
+async def _result(session: AsyncMontySession, printed: CollectString) -> str:
     try:
-        text = await session.feed_run(_AS_JSON, print_callback=printed)
+        return str(await session.feed_run(_AS_JSON, print_callback=printed))
     except MontyRuntimeError as fault:
         if not isinstance(fault.exception(), TypeError | ValueError):
             raise
         raise StepError("bad_result", f"The result is not JSON: {fault.display('msg')}.") from None
-    return data.parse(text, "The result")
 
 
 def _explained(fault: MontyError | TimeoutError, seconds: float) -> StepError:

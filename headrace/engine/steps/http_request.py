@@ -165,7 +165,7 @@ async def http_request(config: HttpRequest, run: StepContext) -> Result:
     )
     if pages is not None:
         output["pages"] = pages
-    changes = _saved(config.save, output)
+    changes = await run.compute(_saved, config.save, output) if config.save else None
     if failure := reply.failure:
         failure.output, failure.changes = output, changes
         raise failure
@@ -218,7 +218,7 @@ async def _turn_pages(
         url = through.settings.address(request.url) if through else request.url
         page = {"status_code": reply.status, "headers": reply.headers, "body": reply.body}
         try:
-            await take(pager.take(url, page))
+            await take(await run.compute(pager.take, url, page))
         except StepError as fault:
             return replace(reply, failure=fault)
         if pager.done:

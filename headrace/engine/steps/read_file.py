@@ -1,5 +1,3 @@
-import asyncio
-
 from typing_extensions import TypedDict
 
 from headrace.base.data import Json
@@ -31,4 +29,4 @@ async def read_file(config: ReadFile, run: StepContext) -> Output:
     from headrace.engine.files.formats.reading import read_content
 
     async with source_of(run, config) as source, source.open() as file:
-        return Output(content=await asyncio.to_thread(read_content, file, source.name, config))
+        return Output(content=await run.aside("files", read_content, file, source.name, config))

@@ -1,5 +1,3 @@
-import asyncio
-
 from headrace.base.data import Json
 from headrace.engine.context import StepContext
 from headrace.engine.declare import step
@@ -32,5 +30,5 @@ async def write_file(config: WriteFile, run: StepContext) -> Reference:
 
     run.unsent = True
     async with new_file(run, config) as new:
-        await asyncio.to_thread(write_content, new.draft, config.path, config.content, config)
+        await run.aside("files", write_content, new.draft, config.path, config.content, config)
         return await new.keep()

@@ -5,6 +5,7 @@ from dataclasses import asdict
 from litestar import get, post
 from litestar.params import FromPath, FromQuery
 
+from headrace.base.computing import compute
 from headrace.base.data import Json
 from headrace.engine.expressions.templates import Mode
 from headrace.engine.fields import Config
@@ -136,7 +137,8 @@ async def preview_expression(request: Call) -> Answer:
     """Evaluate a field's text on the data that its step can read."""
     fields = await request.fields(Previewing)
     sample = await samples.sample_for(request.here, fields)
-    return answer(samples.preview(sample, fields.text, fields.mode))
+    tenant_id = request.here.tenant.id
+    return answer(await compute(tenant_id, samples.preview, sample, fields.text, fields.mode))
 
 
 @post(F + "/trials", opt=needs("builder"), status_code=202, takes=Trial, gives=RunSummary)

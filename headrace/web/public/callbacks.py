@@ -25,7 +25,7 @@ async def call_back(
     ):
         raise NotFound("There is no such callback address.")
     name = callbacks.signal_for(tag)
-    body = await read_body(headers_of(request), await request.body())
+    body = await read_body(run, headers_of(request), await request.body())
     call = {"body": body, "received_at": iso(platform.clock.now())}
     async with platform.db.transaction() as tx:
         outcome = await signals.send(engine, tx, run, name, call)

@@ -1,6 +1,5 @@
 """Reads what an outsider sent: headers, query and body."""
 
-import asyncio
 import base64
 import re
 from collections.abc import Iterable
@@ -11,6 +10,7 @@ from urllib.parse import parse_qsl
 from multipart import MultipartError, MultipartParser, MultipartPart, parse_options_header
 
 from headrace.base import data
+from headrace.base.computing import aside, compute
 from headrace.base.data import Json
 from headrace.base.errors import Refusal
 from headrace.web.request import Call, payload_of
@@ -54,14 +54,15 @@ def gathered(pairs: Iterable[tuple[str, Json]]) -> dict[str, Json]:
     return {k: v if len(v) > 1 or k.endswith("[]") else v[0] for k, v in found.items()}
 
 
-async def read_body(headers: dict[str, str], body: bytes) -> Json:
-    """`curl -d` calls JSON a form, so a body that starts as JSON is read as JSON."""
+async def read_body(owner: str, headers: dict[str, str], body: bytes) -> Json:
+    """`curl -d` calls JSON a form, so a body that starts as JSON is read as JSON. Long
+    bodies with one `owner` take turns."""
     given = headers.get("content-type", "")
     if given != "application/json" and not _JSON_START.match(body):
         kind, options = parse_options_header(given)
         if (kind == FORM and b"=" in body) or (kind == "multipart/form-data" and body):
-            return await asyncio.to_thread(_read_form, kind, options, body)
-    return payload_of(body)
+            return await aside(owner, "values", _read_form, kind, options, body)
+    return await compute(owner, payload_of, body)
 
 
 def _read_form(kind: str, options: dict[str, str], body: bytes) -> Json:

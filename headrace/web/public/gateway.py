@@ -85,7 +85,7 @@ class _Exchange:
         if request.method == "GET":
             payload = gathered(pair for pair in pairs if pair[0] != "wait")
         else:
-            payload = await read_body(headers, await request.body())
+            payload = await read_body(target.version.scope.tenant.id, headers, await request.body())
         seen = as_seen(request.method, headers, query) | {"params": params}
         token = id_of(caller)
         context = (

@@ -47,10 +47,11 @@ async def _deliver(
     patience: Patience,
 ) -> Answer:
     launch = Launch("webhook", None, context, headers.get("idempotency-key"))
+    tenant_id = hook.target.version.scope.tenant.id
     if not hook.scheme.foreign:
-        launch.payload = await read_body(headers, body)
+        launch.payload = await read_body(tenant_id, headers, body)
     else:
-        launch.payload = await _foreign_payload(headers, body)
+        launch.payload = await _foreign_payload(tenant_id, headers, body)
         fields = launch.payload if type(launch.payload) is dict else {}
         if hook.config.scheme == "slack" and fields.get("type") == "url_verification":
             await engine.hooks.recheck(hook.address, headers, body)
@@ -63,11 +64,11 @@ async def _deliver(
     return reply(engine.platform, run) if patience.seconds else accepted(run)
 
 
-async def _foreign_payload(headers: dict[str, str], body: bytes) -> Json:
+async def _foreign_payload(tenant_id: str, headers: dict[str, str], body: bytes) -> Json:
     """What another product has signed is not refused for its form: it cannot send it otherwise.
     GitHub and Slack put JSON in a form's only field, `payload`."""
     try:
-        payload = await read_body(headers, body)
+        payload = await read_body(tenant_id, headers, body)
         is_form = headers.get("content-type", "").startswith(FORM) and body.startswith(b"payload=")
         if is_form and len(payload) == 1 and type(payload["payload"]) is str:
             return data.parse(payload["payload"])

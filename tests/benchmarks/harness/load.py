@@ -1,4 +1,4 @@
-"""Closed-loop HTTP load: each client sends its next request when it has an answer."""
+"""HTTP load, with every answer checked."""
 
 import asyncio
 import json
@@ -42,26 +42,52 @@ def delivery(flow, payload, expect):
     return Post(f"{flow.hook['url']}?wait=60", body, expect, signed)
 
 
+def _session(post, connections):
+    headers = {"content-type": "application/json"} | post.headers
+    return aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=connections), headers=headers)
+
+
+async def _timed(session, post):
+    sent = time.perf_counter()
+    async with session.post(post.url, data=post.body) as response:
+        answer = await response.read()
+    latency = time.perf_counter() - sent
+    if response.status != 200 or json.loads(answer) != post.expect:
+        raise SystemExit(f"A wrong answer: {response.status} {answer[:300]!r}")
+    return latency
+
+
 async def _load(post, clients, seconds):
     latencies, deadline = [], time.perf_counter() + seconds
 
     async def client(session):
-        while (sent := time.perf_counter()) < deadline:
-            async with session.post(post.url, data=post.body) as response:
-                answer = await response.read()
-            latencies.append(time.perf_counter() - sent)
-            if response.status != 200 or json.loads(answer) != post.expect:
-                raise SystemExit(f"A wrong answer: {response.status} {answer[:300]!r}")
+        while time.perf_counter() < deadline:
+            latencies.append(await _timed(session, post))
 
-    headers = {"content-type": "application/json"} | post.headers
-    connector = aiohttp.TCPConnector(limit=clients)
-    async with aiohttp.ClientSession(connector=connector, headers=headers) as session:
+    async with _session(post, clients) as session:
         await asyncio.gather(*(client(session) for _ in range(clients)))
     return latencies
 
 
+def paced(post, a_second, seconds):
+    """Sends at a steady rate, answered or not, so that a stall counts against every request that
+    it holds up. Gives the seconds that each took."""
+
+    async def later(session, number):
+        await asyncio.sleep(number / a_second)
+        return await _timed(session, post)
+
+    async def send():
+        async with _session(post, 0) as session:
+            turns = range(int(a_second * seconds))
+            return await asyncio.gather(*(later(session, number) for number in turns))
+
+    return uvloop.run(send())
+
+
 def measure(post, clients, seconds, pids):
-    """Start runs for `seconds`, then wait for them all. One wrong answer ends the benchmark."""
+    """Each client sends its next request when it has an answer. Starts runs for `seconds`, then
+    waits for them all. One wrong answer ends the benchmark."""
     before, start = {pid: cpu_seconds(pid) for pid in pids}, time.perf_counter()
     latencies = uvloop.run(_load(post, clients, seconds))
     elapsed, runs = time.perf_counter() - start, len(latencies)
