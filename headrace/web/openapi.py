@@ -27,7 +27,10 @@ _ABOUT = (
 
 @cache
 def document() -> dict[str, Json]:
-    handlers = [each for each in handlers_of("api") if each.include_in_schema is not False]
+    return describe([each for each in handlers_of("api") if each.include_in_schema is not False])
+
+
+def describe(handlers: list[HTTPRouteHandler]) -> dict[str, Json]:
     config = OpenAPIConfig(
         "Headrace", version("headrace"), description=_ABOUT, use_handler_docstrings=True
     )

@@ -14,7 +14,8 @@ async def choices_of(scope: Scope, kind: str) -> list[dict[str, str]]:
     declared = [*step_types().values(), *trigger_types().values()]
     named = {hint.names for each in declared for hint in each.hints.values()} | {"saved query"}
     if not kind or kind not in named:
-        raise Invalid(f"No field names a {kind[:80]!r}.", "unknown_kind")
+        kinds = ", ".join(sorted(filter(None, named)))
+        raise Invalid(f"No field names a {kind[:80]!r}. The kinds are: {kinds}.", "unknown_kind")
     table = Resource.of_kind(kind)
     query = select(
         table.slug, getattr(table, "name", table.slug), getattr(table, "type", table.slug)

@@ -29,8 +29,12 @@ export async function call(method, path, body, revision) {
     throw new Refused("The server cannot be reached.", 0);
   }
   if (response.ok) return { value, revision: Number(response.headers.get("etag")?.match(/\d+/)) };
+  throw refusalIn(response, value);
+}
+
+function refusalIn(response, value) {
   const told = isObject(value) ? value : new Map();
-  throw new Refused(
+  return new Refused(
     told.get("detail") ?? `The server answered ${response.status}.`,
     response.status,
     told.get("code"),
@@ -39,3 +43,30 @@ export async function call(method, path, body, revision) {
 
 export const get = async (path) => (await call("GET", path)).value;
 export const post = async (path, body) => (await call("POST", path, body)).value;
+
+/** Posts, and gives the name and value of each server-sent event of the answer. */
+export async function* events(path, body, signal) {
+  try {
+    const asked = { method: "POST", headers: { "x-headrace-tenant": tenant }, body: stringify(body), signal };
+    const response = await fetch(`/api/v1${path}`, asked);
+    if (!response.ok) throw refusalIn(response, parse(await response.text()));
+    const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+    for (let left = "", read; !(read = await reader.read()).done; ) {
+      const blocks = (left + read.value).split("\r\n\r\n");
+      left = blocks.pop();
+      for (const block of blocks) {
+        const [, name, value] = block.match(/^event: (\w+)\r\ndata: (.*)$/s) ?? [];
+        if (name) yield [name, parse(value)];
+      }
+    }
+  } catch (fault) {
+    throw fault instanceof Refused ? fault : new Refused("The server cannot be reached.", 0);
+  }
+}
+
+/** A part of the page, as the server renders it now. */
+export async function fragment(address, body) {
+  const response = await fetch(address, body && { method: "POST", body: stringify(body) }).catch(() => undefined);
+  if (!response?.ok || response.redirected) throw new Refused("The server did not answer. Try again.", 0);
+  return document.createRange().createContextualFragment(await response.text());
+}

@@ -64,7 +64,8 @@ async def get_catalogue() -> Answer:
 
 @get(D + "/choices", opt=needs("viewer"))
 async def list_choices(request: Call, kind: FromQuery[str] = "flow") -> Answer:
-    """List the resources that a field with this `x-names` in its schema can name."""
+    """List the resources of a kind, such as `connection`, `fact base`, `file store` or `agent`:
+    those that a field with this `x-names` in its schema can name."""
     return answer({"items": await choices_of(request.here, kind)})
 
 

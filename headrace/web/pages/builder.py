@@ -1,11 +1,15 @@
 """A flow's Builder tab."""
 
-from litestar import get
+from litestar import get, post
 from litestar.params import FromPath, FromQuery
 
 from headrace.base import data
+from headrace.base.data import Json
+from headrace.engine.assistant.model import ai_connections
+from headrace.engine.fields import Config
 from headrace.engine.flows.catalogue import catalogue
-from headrace.engine.flows.changes import compare
+from headrace.engine.flows.changes import compare, overlay
+from headrace.engine.flows.drafts import get_flow
 from headrace.engine.flows.samples import latest_run
 from headrace.engine.runs.reading import get_run
 from headrace.web.api.builder import findings
@@ -17,6 +21,11 @@ from headrace.web.rendering import Page, render
 from headrace.web.request import Call
 
 BUILDER = FLOW + "/builder"
+
+
+class Proposed(Config):
+    old: dict[str, Json]
+    new: dict[str, Json]
 
 
 @get(BUILDER, opt=needs("viewer"))
@@ -34,6 +43,7 @@ async def builder(request: Call, flow: FromPath[str], run: FromQuery[str | None]
         "catalogue": catalogue(),
     }
     modules = [*modules_in("canvas"), *modules_in("vendor/dagre")]
+    context["models"] = await ai_connections(here) if start["editable"] else []
     return render(request, "flows/builder.html", start=start, modules=modules, **context)
 
 
@@ -48,3 +58,11 @@ async def changes_to_publish(request: Call, flow: FromPath[str]) -> Page:
 @get(BUILDER + "/state", opt=needs("viewer"))
 async def flow_state(request: Call, flow: FromPath[str]) -> Page:
     return render(request, "flows/state.html", **await flow_context(request, flow))
+
+
+@post(BUILDER + "/proposal", opt=needs("builder"))
+async def preview_proposal(request: Call, flow: FromPath[str]) -> Page:
+    await get_flow(request.here, flow)
+    given = await request.fields(Proposed)
+    found, drawn = compare(given.old, given.new), overlay(given.old, given.new)
+    return render(request, "flows/proposal.html", found=found, drawn=drawn)

@@ -6,6 +6,7 @@ import { boxesOf, TRIGGER } from "../graph/model.js";
 import { parse } from "../json.js";
 import { Adding } from "./adding.js";
 import { Assist } from "./assist.js";
+import { Assistant } from "./assistant.js";
 import { Commands, telling } from "./commands.js";
 import { Draft } from "./draft.js";
 import { Gestures } from "./gestures.js";
@@ -80,9 +81,11 @@ const actions = {
 };
 if (draft.editable) {
   const saver = new Saver(draft, start.revision);
-  const onceRead = (command) => async () => (await yaml.read()) && command();
+  const onceRead = (command) => async () => !assistant.insists() && (await yaml.read()) && command();
   const [test, publish] = [testing.open, publisher(draft, saver, panel)].map(onceRead);
+  const assistant = new Assistant(draft, graph, { showView, test, publish });
   Object.assign(actions, {
+    assistant: assistant.toggle,
     add: adding.offerUsual,
     undo: draft.undo,
     redo: draft.redo,
@@ -93,7 +96,7 @@ if (draft.editable) {
   });
   new Gestures(draft, graph, adding);
   adding.dock(find(".palette"));
-  commands.listen({ "Ctrl+enter": test, "Ctrl+s": () => saver.flush() });
+  commands.listen({ "Ctrl+enter": test, "Ctrl+i": assistant.toggle, "Ctrl+s": () => saver.flush() });
   draft.on("change", () => {
     find("[data-do=undo]").disabled = !draft.past.length;
     find("[data-do=redo]").disabled = !draft.future.length;

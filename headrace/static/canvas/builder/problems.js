@@ -7,7 +7,7 @@ const TONES = { error: ["danger", "circle-alert"], warning: ["warn", "triangle-a
 
 const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
-function row({ severity, step, field, message }) {
+export function row({ severity, step, field, message }) {
   const [tone, name] = TONES[severity];
   const where = [step ?? "The flow", field?.replace(/^config\./, "")].filter(Boolean).join(" · ");
   return el(

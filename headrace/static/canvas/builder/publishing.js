@@ -1,17 +1,10 @@
 // The Publish dialog: what stands in the way, or else what would change.
 
 import { toast } from "../../js/toast.js";
-import { call, post, Refused } from "../api.js";
+import { call, fragment, post } from "../api.js";
 import { button, el, replace } from "../dom.js";
 import { telling } from "./commands.js";
 import { problemList } from "./problems.js";
-
-/** A part of the page, as the server renders it now. */
-async function fragment(address) {
-  const response = await fetch(address).catch(() => undefined);
-  if (!response?.ok || response.redirected) throw new Refused("The server did not answer. Try again.", 0);
-  return document.createRange().createContextualFragment(await response.text());
-}
 
 let lastAsked;
 

@@ -1,0 +1,1 @@
+"""What an assistant is told about flows, and the Builder, which proposes drafts."""

@@ -1,0 +1,105 @@
+"""What assistants read before they write a flow, and the Builder."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from typing import Annotated
+
+from litestar import get, post
+from litestar.params import FromPath, QueryParameter
+from litestar.response import ServerSentEvent, ServerSentEventMessage
+from typing_extensions import TypedDict
+
+from headrace.base import data
+from headrace.base.data import Json
+from headrace.engine.assistant import knowledge, model
+from headrace.engine.assistant.builder import Builder, Proposal, Wish, as_yaml
+from headrace.engine.flows import drafts
+from headrace.web.answers import Answer, Page, answer
+from headrace.web.api.flows import F
+from headrace.web.assistants.lookups import ApiLookups
+from headrace.web.assistants.operations import operations
+from headrace.web.auditing import audited
+from headrace.web.failures import as_refusal
+from headrace.web.guard import needs
+from headrace.web.request import Call
+
+Names = Annotated[
+    str, QueryParameter(description="With commas between, such as `webhook,loop,policy,sum`.")
+]
+
+
+class Guide(TypedDict):
+    text: str
+
+
+class TypeSummary(TypedDict):
+    kind: str
+    type: str
+    group: str
+    help: str
+
+
+@get("/catalogue/guide", opt=needs("viewer"), gives=Guide)
+async def get_guide() -> Answer:
+    """Read how a flow is written: the document, expressions, and every type and function."""
+    return answer({"text": knowledge.guide()})
+
+
+@get("/catalogue/types", opt=needs("viewer"), gives=Page[TypeSummary])
+async def list_types() -> Answer:
+    """List the catalogue of steps and triggers, a line for each, in one page."""
+    return answer({"items": knowledge.type_summaries(), "next": None})
+
+
+@get("/catalogue/details", opt=needs("viewer"), gives=Page[Json])
+async def describe_types(names: Names) -> Answer:
+    """Read the config, outlets, output and an example of steps and triggers. Also takes the
+    names of functions, `policy` and `settings`."""
+    wanted = dict.fromkeys(names.replace(",", " ").split())
+    return answer({"items": [it for n in wanted for it in knowledge.described(n)], "next": None})
+
+
+@post(
+    F + "/proposals",
+    opt=needs("builder") | audited(None),
+    status_code=200,
+    takes=Wish,
+    gives=Proposal,
+    gives_as="text/event-stream",
+)
+async def ask_builder(request: Call, flow: FromPath[str]) -> ServerSentEvent:
+    """Have the Builder propose a change. Server-sent events: `activity` for each thing it does,
+    then `proposal`. Nothing is saved. Closing the stream stops it."""
+    found, wish = await drafts.get_flow(request.here, flow), await request.fields(Wish)
+    document = data.decode(found.draft) if wish.document is None else wish.document
+    lent = await model.choose(request.here, wish.connection, wish.model)
+    await as_yaml(document)
+    told: list[str] = []
+    builder = Builder(lent, flow, document, ApiLookups(request, await operations()), told.append)
+    return ServerSentEvent(_events(request, builder, wish, told))
+
+
+def _failed(code: str, message: str) -> Proposal:
+    return Proposal(answer="", document=None, problems=[], error={"code": code, "message": message})
+
+
+async def _events(
+    request: Call, builder: Builder, wish: Wish, told: list[str]
+) -> AsyncIterator[ServerSentEventMessage]:
+    """Pings keep a proxy from closing the stream while the model thinks."""
+    work, stopping = asyncio.create_task(builder.propose(wish)), request.app.state["stopping"]
+    try:
+        while told or not (work.done() or stopping.is_set()):
+            if told:
+                yield ServerSentEventMessage(data.encode({"text": told.pop(0)}), "activity")
+            else:
+                yield ServerSentEventMessage(None, comment="ping")
+                await asyncio.wait([work], timeout=0.5)
+        stopped = _failed("unavailable", "The server is stopping. Try again.")
+        proposal = work.result() if work.done() else stopped
+    except Exception as fault:
+        refusal = as_refusal(fault)
+        proposal = _failed(refusal.code, refusal.message)
+    finally:
+        work.cancel()
+    yield ServerSentEventMessage(data.encode(proposal), "proposal")

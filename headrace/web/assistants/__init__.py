@@ -1,0 +1,1 @@
+"""The API as tools: for the Builder, and over MCP for outside assistants."""
