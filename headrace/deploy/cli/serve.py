@@ -17,6 +17,7 @@ from headrace.deploy.settings import Settings
 from headrace.deploy.tuning import tune_interpreter
 from headrace.tenants.invitations import set_up_link
 from headrace.web.app import create_app
+from headrace.web.protocol import BoundedHttp
 
 
 def _stop_with(parent: multiprocessing.process.BaseProcess) -> None:
@@ -69,6 +70,7 @@ def serve(host: str, port: int, processes: int, web_only: bool) -> None:
             port=port,
             workers=processes,
             lifespan="on",
+            http=BoundedHttp,
             ws="none",
             log_config=None,
             access_log=False,
