@@ -1,12 +1,13 @@
 """Reads and writes flow documents in a thread.
 
-The largest YAML takes longer than a lease lasts, so it must not hold up the process's runs.
+The largest YAML takes a second or so, for which the process's runs should not wait.
 """
 
 import asyncio
 
 from headrace.base.data import Json
-from headrace.engine.flows.source import read_document, write_yaml
+from headrace.engine.flows.source import read_document
+from headrace.engine.flows.yaml_text import write_yaml
 
 
 async def read_document_aside(raw: bytes) -> dict[str, Json]:

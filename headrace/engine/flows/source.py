@@ -1,19 +1,16 @@
 """A flow document as text. YAML (1.2) and JSON mean the same."""
 
-import io
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from copy import deepcopy
 from dataclasses import asdict
 from decimal import Decimal
+from itertools import takewhile
 from typing import Any, NoReturn
 
-from ruamel.yaml import YAML
-from ruamel.yaml import nodes as yaml_nodes
-from ruamel.yaml.composer import MaxDepthExceededError
-from ruamel.yaml.error import MarkedYAMLError, YAMLError
-from ruamel.yaml.reader import ReaderError
-from ruamel.yaml.representer import RoundTripRepresenter
+import yaml
+from yaml.reader import ReaderError
 
 from headrace.base import data
 from headrace.base.data import Json
@@ -74,6 +71,7 @@ _SLIPS = {
     r"^\s*(//|/\*)|, *(//|/\*)": "JSON has no comments; in YAML they start with #.",
     r': +"[^"]*\\[^"\\ntu]': "Put text with a backslash in single quotes.",
     r"""^[^:{]*: +([^'"{[\s].*: |[@`%*])""": "Put this value in quotes.",
+    r"\S:[,}\]]": "Put a value that ends with a colon in quotes.",
 }
 """Common slips, by how the line that a reader stops at looks."""
 
@@ -123,17 +121,6 @@ def _refuse_repeat(text: str, key: str) -> NoReturn:
     raise Unreadable("repeated_key", f"The key '{key}' is given twice.")
 
 
-def _compose(text: str) -> Any:
-    yaml = YAML(typ="base", pure=True)
-    yaml.max_depth = data.MAX_DEPTH + 1
-    yaml.composer.warn_double_anchors = False
-    try:
-        return yaml.compose(text)
-    except (AssertionError, ValueError, OverflowError) as fault:
-        # How the library meets an unknown %YAML version, or an escape beyond Unicode.
-        raise YAMLError(str(fault)) from None
-
-
 def _refuse(code: str, cause: str, mark: Any) -> NoReturn:
     raise Unreadable(code, cause, mark.line + 1, mark.column + 1) from None
 
@@ -145,70 +132,106 @@ def plain_scalar(text: str) -> Json:
 
 
 class _Reader:
-    """Builds values from YAML's nodes, so that only JSON's types arise and aliases are bounded."""
+    """Builds values from libyaml's events, so that only JSON's types arise and the reading stops
+    at the first limit. An alias counts for as many values as its anchor has."""
 
-    def __init__(self) -> None:
-        self.budget = _MAX_NODES
+    def __init__(self, text: str) -> None:
+        self.events: Iterator[Any] = yaml.parse(text, yaml.CBaseLoader)
+        self.count = 0
+        self.anchors: dict[str, tuple[Json, int, Any] | None] = {}
+        """Each one's value, count and event. None while it is being read."""
 
-    def read(self, text: str) -> Json:
-        try:
-            root = _compose(text)
-        except MaxDepthExceededError as fault:
-            _refuse("too_deep", _TOO_DEEP, fault.problem_mark)
-        except MarkedYAMLError as fault:
-            cause = " ".join(filter(None, [fault.context, fault.problem]))
-            mark = fault.problem_mark or fault.context_mark
-            hint = _slip_in(text, mark.line + 1)
-            _refuse("invalid_yaml", f"The YAML is not valid: {cause}.{hint}", mark)
-        except ReaderError as fault:
-            before = text[: fault.position].split("\n")
-            cause = f"The control character U+{fault.character:04X} cannot stand in YAML."
-            raise Unreadable("invalid_yaml", cause, len(before), len(before[-1]) + 1) from None
-        except YAMLError as fault:
-            raise Unreadable("invalid_yaml", f"The YAML is not valid: {fault}") from None
-        return None if root is None else self.value(root)
+    def document(self) -> Json:
+        starts = (each for each in self.events if type(each) is yaml.DocumentStartEvent)
+        value = self.value(next(self.events), 0) if next(starts, None) else None
+        if second := next(starts, None):
+            _refuse("invalid_yaml", "A second YAML document starts here.", second.start_mark)
+        return value
 
-    def value(self, node: Any) -> Json:
-        self.budget -= 1
-        if self.budget < 0:
-            cause = f"With its aliases the document has more than {_MAX_NODES:,} values."
-            _refuse("too_large", cause, node.start_mark)
-        if node.ctag.handle or str(node.tag).startswith("!"):
-            tag = f"{node.ctag.handle or ''}{node.ctag.suffix}"
-            cause = f"YAML tags such as {tag} are not supported."
-            _refuse("invalid_yaml", f"{cause} Put text in quotes.", node.start_mark)
-        if isinstance(node, yaml_nodes.ScalarNode):
-            return node.value if node.style else plain_scalar(node.value)
-        if isinstance(node, yaml_nodes.SequenceNode):
-            return [self.value(item) for item in node.value]
-        merged: dict[str, Json] = {}
+    def spend(self, values: int, event: Any) -> None:
+        self.count += values
+        if self.count > _MAX_NODES:
+            cause = f"With its aliases the YAML has more than the limit of {_MAX_NODES:,} values."
+            _refuse("too_large", cause, event.start_mark)
+
+    def anchored(self, alias: Any) -> tuple[Json, int, Any]:
+        if alias.anchor not in self.anchors:
+            cause = f"There is no anchor &{alias.anchor} above. Put this value in quotes."
+            _refuse("invalid_yaml", cause, alias.start_mark)
+        return self.anchors[alias.anchor] or _refuse("too_deep", _TOO_DEEP, alias.start_mark)
+
+    def value(self, event: Any, depth: int) -> Json:
+        if type(event) is yaml.AliasEvent:
+            value, count, _ = self.anchored(event)
+            self.spend(count, event)
+            return deepcopy(value)
+        if event.tag:
+            tag = event.tag.replace("tag:yaml.org,2002:", "!!")
+            cause = f"YAML tags such as {tag} are not supported. Put text in quotes."
+            _refuse("invalid_yaml", cause, event.start_mark)
+        before = self.count
+        self.spend(1, event)
+        if event.anchor:
+            self.anchors[event.anchor] = None
+        if type(event) is yaml.ScalarEvent:
+            value = event.value if event.style else plain_scalar(event.value)
+        elif depth == data.MAX_DEPTH:
+            _refuse("too_deep", _TOO_DEEP, event.start_mark)
+        elif type(event) is yaml.SequenceStartEvent:
+            value = [self.value(item, depth + 1) for item in self.members()]
+        else:
+            value = self.mapping(event, depth + 1)
+        if event.anchor:
+            self.anchors[event.anchor] = value, self.count - before, event
+        return value
+
+    def members(self) -> Iterator[Any]:
+        return takewhile(lambda each: not isinstance(each, yaml.CollectionEndEvent), self.events)
+
+    def mapping(self, start: Any, depth: int) -> dict[str, Json]:
+        merged: list[dict[str, Json]] = []
         own: dict[str, Json] = {}
-        for key, item in node.value:
-            if not isinstance(key, yaml_nodes.ScalarNode):
-                _refuse("invalid_yaml", _BRACES, node.start_mark)
+        for written in self.members():
+            key = self.anchored(written)[2] if type(written) is yaml.AliasEvent else written
+            if type(key) is not yaml.ScalarEvent:
+                _refuse("invalid_yaml", _BRACES, start.start_mark)
+            if key.anchor:
+                self.anchors[key.anchor] = key.value, 1, key
             if key.value in own:
-                _refuse("repeated_key", f"The key '{key.value}' is given twice.", key.start_mark)
-            value = self.value(item)
+                cause = f"The key '{key.value}' is given twice."
+                _refuse("repeated_key", cause, written.start_mark)
+            value = self.value(next(self.events), depth)
             shared = value if type(value) is list else [value]
             if key.value == "<<" and not key.style and all(type(each) is dict for each in shared):
-                for each in shared:
-                    merged = each | merged
+                merged += shared
             else:
                 own[key.value] = value
-        return merged | own
+        return {key: value for each in [*merged[::-1], own] for key, value in each.items()}
 
 
 def read_yaml(text: str) -> Json:
-    return _Reader().read(text)
+    try:
+        return _Reader(text).document()
+    except RecursionError:
+        raise Unreadable("too_deep", _TOO_DEEP) from None
+    except yaml.MarkedYAMLError as fault:
+        cause = " ".join(filter(None, [fault.context, fault.problem]))
+        mark: Any = fault.problem_mark or fault.context_mark
+        hint = _slip_in(text, mark.line + 1)
+        _refuse("invalid_yaml", f"The YAML is not valid: {cause}.{hint}", mark)
+    except ReaderError as fault:
+        before = text.encode()[: fault.position].decode(errors="ignore").split("\n")
+        cause = f"The control character U+{fault.character:04X} cannot stand in YAML."
+        raise Unreadable("invalid_yaml", cause, len(before), len(before[-1]) + 1) from None
 
 
 class Lines:
-    """Finds the line of a place in a document's text."""
+    """Finds the line of a place in the text of a document that `read_document` took."""
 
     def __init__(self, raw: bytes) -> None:
         try:
-            self._root = _compose(raw.decode("utf-8-sig").replace("\t", " "))
-        except YAMLError:
+            self._root = yaml.compose(raw.decode("utf-8-sig").replace("\t", " "), yaml.CBaseLoader)
+        except yaml.YAMLError:
             self._root = None
 
     def of(self, place: Sequence[str]) -> int:
@@ -216,9 +239,9 @@ class Lines:
         node, line, key = self._root, 0, ""
         for part in place:
             key += part
-            if isinstance(node, yaml_nodes.MappingNode):
+            if isinstance(node, yaml.MappingNode):
                 found = next((pair for pair in node.value if pair[0].value == key), None)
-            elif isinstance(node, yaml_nodes.SequenceNode) and key.isdecimal() and len(key) < 9:
+            elif isinstance(node, yaml.SequenceNode) and key.isdecimal() and len(key) < 9:
                 found = next(((item, item) for item in node.value[int(key) :]), None)
             else:
                 found = None
@@ -227,40 +250,3 @@ class Lines:
             else:
                 line, node, key = found[0].start_mark.line, found[1], ""
         return line + 1
-
-
-class _Writer(RoundTripRepresenter):
-    def ignore_aliases(self, data: Any) -> bool:
-        return True
-
-    def text(self, value: str) -> Any:
-        style = "|" if "\n" in value and value.replace("\n", "").isprintable() else None
-        if (
-            plain_scalar(value) is not value
-            or value == "<<"
-            or (not style and not value.isprintable())
-        ):
-            style = '"'
-        return self.represent_scalar("tag:yaml.org,2002:str", value, style)
-
-    def decimal(self, value: Decimal) -> Any:
-        kind = "int" if _WHOLE.fullmatch(str(value)) else "float"
-        return self.represent_scalar(f"tag:yaml.org,2002:{kind}", str(value))
-
-    def items(self, value: list[Json]) -> Any:
-        short = all(data.is_number(item) or str(item).isidentifier() for item in value)
-        return self.represent_sequence("tag:yaml.org,2002:seq", value, flow_style=short)
-
-
-_Writer.add_representer(str, _Writer.text)
-_Writer.add_representer(Decimal, _Writer.decimal)
-_Writer.add_representer(list, _Writer.items)
-
-
-def write_yaml(document: Json) -> str:
-    yaml, text = YAML(), io.StringIO()
-    yaml.Representer = _Writer
-    yaml.width = 1 << 20
-    yaml.indent(mapping=2, sequence=4, offset=2)
-    yaml.dump(document, text)
-    return text.getvalue()

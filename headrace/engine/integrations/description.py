@@ -21,7 +21,7 @@ def unusable(cause: str) -> Invalid:
 
 
 def _read_yaml(raw: bytes) -> Json:
-    """By libyaml, as the reader of flows takes a minute for a large description. An alias is
+    """More lenient than the reader of flows, as others wrote the description. An alias is
     shared and not copied, and can lead only to what is complete, so there are no cycles."""
     anchors: dict[str, Json] = {}
     opened: list[tuple[Any, list[Json]]] = [(None, [])]

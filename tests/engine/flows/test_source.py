@@ -7,10 +7,12 @@ from hypothesis import strategies as st
 
 from headrace.base import data
 from headrace.base.errors import Refusal
-from headrace.engine.flows.source import read_document, write_yaml
+from headrace.engine.flows.source import read_document, read_yaml
+from headrace.engine.flows.yaml_text import write_yaml
 
 TRICKY = ["no", "null", "~", "1", "1.0", "007", "0x1F", "1_0", "<<", "=", "", " ", "a: b", "a #b"]
 TRICKY += ["{{ $.a }}", "!x", "*x", "- a", "a\n", "\n a", "a\n\n", "a \nb", "\x85", "---", "?", ","]
+TRICKY += ["k" * 1100, "😀", "a\n😀\n", "a\n ", "a\n\n b", "\ufeff", "\u2028", "... a", "-", "a:"]
 texts = st.sampled_from(TRICKY) | st.text(max_size=8) | st.text(" \n\t#:-'\"a?,[", max_size=6)
 numbers = st.integers() | st.decimals(allow_nan=False, allow_infinity=False)
 values = st.recursive(
@@ -50,6 +52,10 @@ ALIASES = "a0: &a0 [1]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for 
         ("a: $.x ? 1 : 2", "invalid_yaml", "Put this value in quotes."),
         ("a: !is_empty($.x)", "invalid_yaml", "Put text in quotes"),
         ('a: "\\d+"', "invalid_yaml", "in single quotes"),
+        ("a: {b: SECRET::key::}", "invalid_yaml", "ends with a colon in quotes"),
+        ("a: *.csv", "invalid_yaml", "Put this value in quotes."),
+        ("a: 1\n---\nb: 1", "invalid_yaml", "Line 2, column 1: A second YAML document"),
+        ("é: é\x00", "invalid_yaml", "Line 1, column 5: The control character U+0000"),
         ("a:\n\tb: 1", "invalid_yaml", "Indent with spaces"),
         ("a:\xa01\nb: 1", "invalid_yaml", "no-break space"),
         ("```yaml\na: 1\n```", "invalid_yaml", "Remove the ```"),
@@ -84,6 +90,7 @@ def test_what_is_written_as_yaml_or_json_reads_back_the_same(key, value):
         read = read_document(text)
         assert data.same(read, document)
         assert list(read) == list(document)
+    assert data.same(read_yaml(write_yaml(value)), value)
 
 
 @settings(max_examples=500)

@@ -11,7 +11,7 @@ from headrace.base.errors import Invalid
 from headrace.engine.files.formats.delimited import write_csv
 from headrace.engine.files.formats.grid import checked_rows, columns_of
 from headrace.engine.files.formats.options import TABLES, Format, Layout, format_of
-from headrace.engine.flows.source import write_yaml
+from headrace.engine.flows.yaml_text import write_yaml
 
 
 @contextmanager
