@@ -14,7 +14,6 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
 from headrace.base import data
 from headrace.base.errors import Refusal
-from headrace.tenants.scope import Scope
 from headrace.web.assistants.operations import Operation, operations
 from headrace.web.request import Call
 
@@ -36,9 +35,9 @@ def _tool(operation: Operation) -> types.Tool:
     )
 
 
-def _server(request: Call, scope: Scope, offered: dict[str, Operation]) -> Server[Any]:
+def _server(request: Call, offered: dict[str, Operation]) -> Server[Any]:
     async def list_tools(context: Any, params: Any) -> types.ListToolsResult:
-        allowed = [each for each in offered.values() if scope.can(each.role)]
+        allowed = [each for each in offered.values() if request.here.can(each.role)]
         return types.ListToolsResult(tools=list(map(_tool, allowed)))
 
     async def call_tool(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
@@ -63,9 +62,9 @@ def _server(request: Call, scope: Scope, offered: dict[str, Operation]) -> Serve
     )
 
 
-async def reply(request: Call, scope: Scope) -> httpx.Response:
+async def reply(request: Call) -> httpx.Response:
     manager = StreamableHTTPSessionManager(
-        _server(request, scope, await operations()),
+        _server(request, await operations()),
         json_response=True,
         stateless=True,
         max_request_body_size=data.MAX_BYTES,

@@ -17,7 +17,7 @@ async def answer_assistant(request: Call) -> Answer:
     ours = urlsplit(request.engine.platform.base_url)
     if request.headers.get("origin") not in (None, f"{ours.scheme}://{ours.netloc}"):
         raise Forbidden("The request came from another site.", "cross_site")
-    scope = await by_token(request)
+    request.here = await by_token(request)
     server = await asyncio.to_thread(import_module, "headrace.web.assistants.mcp_server")
-    reply = await server.reply(request, scope)
+    reply = await server.reply(request)
     return Response(reply.content, status_code=reply.status_code, media_type="application/json")
