@@ -22,7 +22,8 @@ from headrace.engine.assistant.model import ask_patiently
 from headrace.engine.fields import Config
 from headrace.engine.flows.links import check_within
 from headrace.engine.flows.problems import Problem, has_errors
-from headrace.engine.flows.source import read_document, write_yaml
+from headrace.engine.flows.source import read_document
+from headrace.engine.flows.yaml_text import write_yaml
 from headrace.engine.outcomes import StepError
 from headrace.tenants.connections.declare import Lent
 from headrace.tenants.connections.kinds.ai import Ai
