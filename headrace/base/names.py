@@ -2,6 +2,7 @@
 
 import difflib
 import hashlib
+import heapq
 import os
 import re
 import time
@@ -93,7 +94,13 @@ def digest(token: str) -> bytes:
 
 def nearest(name: str, known: Iterable[str]) -> str | None:
     folded = {each[:100].casefold(): each for each in islice(known, 1000)}
-    close = difflib.get_close_matches(name[:100].casefold(), folded, n=1)
+    wanted = name[:100].casefold()
+    letters = set(wanted)
+    # difflib is slow among many names that are alike, so it gets those with the most in common.
+    likely = heapq.nsmallest(
+        50, folded, key=lambda each: len(letters ^ set(each)) + abs(len(each) - len(wanted))
+    )
+    close = difflib.get_close_matches(wanted, likely, n=1)
     return folded[close[0]] if close else None
 
 

@@ -58,10 +58,10 @@ def checked(model: type[M], value: Json) -> M:
     except ValidationError as invalid:
         faults = [
             {"field": dotted(place_of(model, f["loc"])), "message": explain(model, f)}
-            for f in invalid.errors()
+            for f in invalid.errors()[:100]
         ]
     message = " ".join(f"{f['field'] or 'The body'}: {f['message']}" for f in faults[:5])
-    raise Invalid(message, "invalid_request", fields=faults[:100])
+    raise Invalid(message, "invalid_request", fields=faults)
 
 
 def wait_seconds(given: str | float | None) -> float:

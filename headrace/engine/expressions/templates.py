@@ -8,7 +8,7 @@ from headrace.engine.expressions import syntax as s
 from headrace.engine.expressions.compiler import compile_tree
 from headrace.engine.expressions.env import Env, Evaluate, ExpressionError
 from headrace.engine.expressions.functions.encodings import url_encode
-from headrace.engine.expressions.parser import parse
+from headrace.engine.expressions.parser import MAX_LENGTH, parse
 from headrace.engine.expressions.paths import cost_of
 
 Mode: TypeAlias = Literal["literal", "text", "formula", "url", "html", "markdown"]
@@ -50,6 +50,20 @@ def pieces(text: str, mode: Mode) -> list[str | s.Node]:
     # Space around a formula, such as the line break of a YAML block, does not make it text.
     blank = str.strip if mode == "formula" and len(found) == 3 else str
     return [piece for piece in found if not isinstance(piece, str) or blank(piece)]
+
+
+def expression_lengths(text: str, mode: Mode) -> Iterator[int]:
+    """Parses only as far as it is asked to. One that is faulty counts for all it could be."""
+    if mode == "formula" and "{{" not in text:
+        yield len(text)
+    at = 0
+    while (start := text.find("{{", at)) >= 0:
+        try:
+            at = parse(text, start + 2, "}}")[1]
+        except ExpressionError:
+            yield min(len(text) - start, MAX_LENGTH)
+            return
+        yield at - start
 
 
 def compile_value(value: Json, mode: Mode = "text") -> Evaluate:

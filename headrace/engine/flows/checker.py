@@ -3,45 +3,77 @@
 import re
 from collections.abc import Iterator, Mapping
 from graphlib import CycleError
+from itertools import accumulate
 
 from pydantic import ValidationError
 
 from headrace.base.data import Json
 from headrace.base.names import suggest
 from headrace.engine.declare import Declared, StepType, step_types, trigger_types
-from headrace.engine.flows.check_config import check_config
+from headrace.engine.expressions.templates import Place, expression_lengths
+from headrace.engine.flows.catalogue import boxes_in, config_of
+from headrace.engine.flows.check_config import check_config, templates_of
 from headrace.engine.flows.check_references import ReferenceCheck
 from headrace.engine.flows.document import MAX_STEPS, RESERVED, STEP_ID, Box, Document, Step
 from headrace.engine.flows.problems import Problem, dotted, error, problem_from, warning
 from headrace.engine.flows.shape import Shape
 
 MAX_LOOP_DEPTH = 10
+MAX_EXPRESSIONS = 200_000
+MAX_ERRORS = 100
 _UNKNOWN = "(missing)"
 
 
 def check(raw: dict[str, Json]) -> list[Problem]:
-    """Every problem, errors first."""
+    """Every problem, errors first. It stops at the hundredth error."""
+    if too_large := past_a_limit(raw):
+        return [too_large]
+    found: dict[Problem, None] = {}
+    errors = 0
+    for problem in _problems(raw):
+        found[problem] = None
+        if (errors := errors + (problem.severity == "error")) == MAX_ERRORS:
+            break
+    return sorted(found, key=lambda problem: problem.severity)
+
+
+def past_a_limit(raw: dict[str, Json]) -> Problem | None:
+    """Why the flow is too large to be checked."""
     if type(steps := raw.get("steps")) is dict and len(steps) > MAX_STEPS:
         message = f"The flow has {len(steps)} steps; the limit is {MAX_STEPS}."
-        return [error("too_many_steps", None, "steps", message)]
+        return error("too_many_steps", None, "steps", message)
+    texts = [
+        (text, mode)
+        for _, kind, box in boxes_in(raw)
+        if kind
+        for _, text, mode in templates_of(kind, config_of(box))
+    ]
+    if sum(len(text) for text, _ in texts) <= MAX_EXPRESSIONS:
+        return None
+    lengths = (length for text, mode in texts for length in expression_lengths(text, mode))
+    if all(total <= MAX_EXPRESSIONS for total in accumulate(lengths)):
+        return None
+    message = f"The expressions are longer than the limit of {MAX_EXPRESSIONS:,} characters in all."
+    return error("too_large", None, "steps", message)
+
+
+def _problems(raw: dict[str, Json]) -> Iterator[Problem]:
     document, problems = salvage(raw)
+    yield from problems
     for name, box in [("trigger", document.trigger), *document.steps.items()]:
-        problems += _check_box(document, name, box)
+        yield from _check_box(document, name, box)
     if document.settings.continue_after_cancelled and document.settings.repeat_until_stopped:
         message = "With 'repeat_until_stopped', a cancelled child then no longer stops the repeats."
-        problems.append(
-            warning("endless_repeat", None, "settings.continue_after_cancelled", message)
-        )
+        yield warning("endless_repeat", None, "settings.continue_after_cancelled", message)
     try:
         shape = Shape(document)
     except CycleError as cycle:
         ring = cycle.args[1]
         message = f"These steps form a cycle: {' → '.join(ring)}. Use a Loop to repeat."
-        problems.append(error("cycle", ring[0], "next", message))
+        yield error("cycle", ring[0], "next", message)
     else:
-        problems += _check_shape(shape)
-        problems += ReferenceCheck(document, shape).problems()
-    return sorted(dict.fromkeys(problems), key=lambda problem: problem.severity)
+        yield from _check_shape(shape)
+        yield from ReferenceCheck(document, shape).problems()
 
 
 def salvage(raw: dict[str, Json]) -> tuple[Document, list[Problem]]:
@@ -50,15 +82,18 @@ def salvage(raw: dict[str, Json]) -> tuple[Document, list[Problem]]:
         return Document.model_validate(raw), []
     except ValidationError as invalid:
         faults = invalid.errors()
-    problems, kept = [], dict(raw)
+    problems: list[Problem] = []
+    faulty = set()
     for fault in faults:
         place = fault["loc"]
         depth = 1 if place[0] == "trigger" else 2 if place[0] == "steps" and place[1:] else 0
-        step = str(place[depth - 1]) if depth else None
-        in_policy = depth and place[depth : depth + 1] == ("policy",)
-        found = problem_from(Document, fault, "bad_policy" if in_policy else "bad_value", step)
-        problems.append(error(found.code, step, dotted(place[depth:]) or None, found.message))
-        kept = _without(kept, place[: depth + 1])
+        faulty.add(place[: depth + 1])
+        if len(problems) < MAX_ERRORS:
+            step = str(place[depth - 1]) if depth else None
+            in_policy = depth and place[depth : depth + 1] == ("policy",)
+            found = problem_from(Document, fault, "bad_policy" if in_policy else "bad_value", step)
+            problems.append(error(found.code, step, dotted(place[depth:]) or None, found.message))
+    kept = _without(raw, faulty, ())
     typeless = {"type": _UNKNOWN}
     kept["name"] = kept.get("name", "Untitled")
     kept["trigger"] = typeless | kept.get("trigger", {})
@@ -67,11 +102,11 @@ def salvage(raw: dict[str, Json]) -> tuple[Document, list[Problem]]:
     return Document.model_validate(kept), problems
 
 
-def _without(value: dict[str, Json], place: tuple[str | int, ...]) -> dict[str, Json]:
-    key, deeper = place[0], place[1:]
-    if deeper:
-        return value | {str(key): _without(value[key], deeper)} if key in value else value
-    return {name: item for name, item in value.items() if name != key}
+def _without(value: Json, places: set[Place], at: Place) -> Json:
+    """No place is deeper than a step's key."""
+    if type(value) is not dict or len(at) == 3:
+        return value
+    return {k: _without(v, places, (*at, k)) for k, v in value.items() if (*at, k) not in places}
 
 
 def _check_box(document: Document, name: str, box: Box) -> Iterator[Problem]:
@@ -101,9 +136,10 @@ def _check_box(document: Document, name: str, box: Box) -> Iterator[Problem]:
     yield from check_config(name, kind, box.config)
 
     outlets = kind.outlets_for(box.config) if isinstance(kind, StepType) else ("done",)
+    known = set(outlets)
     for outlet in box.next:
-        if outlet not in outlets:
-            message = f"{kind.title} has no outlet '{outlet}'. It has: {', '.join(outlets)}."
+        if outlet not in known:
+            message = f"{kind.title} has no outlet '{outlet}'. It has: {', '.join(outlets[:50])}."
             yield error("unknown_outlet", name, f"next.{outlet}", message)
     if isinstance(box, Step) and isinstance(kind, StepType):
         yield from _check_policy(name, box, kind, outlets)

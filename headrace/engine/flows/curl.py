@@ -31,6 +31,7 @@ _NOT_KEPT = {
 _FLAGS = {*_SHORT.values(), "compressed", "fail-with-body", "http1.1", "http2", "basic"}
 _CREDENTIAL = re.compile(r"authorization|cookie|api-?key|token|secret|password", re.IGNORECASE)
 _WORD = re.compile(r"""\$'((?:[^'\\]|\\.)*)'|'[^']*'|"(?:[^"\\]|\\.)*"|\\\r?\n|\\.""", re.DOTALL)
+_MAX_LENGTH = 100_000
 _FORM = "application/x-www-form-urlencoded"
 
 
@@ -49,6 +50,8 @@ def _plain_quoting(found: re.Match[str]) -> str:
 
 
 def _options(line: str) -> Iterator[tuple[str, str]]:
+    if len(line) > _MAX_LENGTH:
+        _refuse(f"The command is longer than the limit of {_MAX_LENGTH:,} characters.")
     try:
         words = shlex.split(_WORD.sub(_plain_quoting, line.strip().removeprefix("$ ")))[::-1]
     except ValueError as fault:

@@ -11,8 +11,8 @@ from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.names import AGENT, suggest
 from headrace.engine.declare import HIDDEN_STEPS, step_types, trigger_types
-from headrace.engine.flows.checker import check, salvage
-from headrace.engine.flows.document import MAX_STEPS, MAX_SUBFLOW_DEPTH, Document
+from headrace.engine.flows.checker import check, past_a_limit, salvage
+from headrace.engine.flows.document import MAX_SUBFLOW_DEPTH, Document
 from headrace.engine.flows.problems import Problem, error, warning
 from headrace.engine.flows.tables import Flow, FlowLink, FlowVersion
 from headrace.engine.flows.variable_links import check_variables, variables_of
@@ -53,9 +53,9 @@ async def check_within(
     scope: Scope, session: AsyncSession, slug: str, raw: dict[str, Json]
 ) -> list[Problem]:
     """The checker's problems, and those that only the Solution can reveal. Errors first."""
+    if too_large := past_a_limit(raw):
+        return [too_large]
     problems = check(raw)
-    if type(steps := raw.get("steps")) is dict and len(steps) > MAX_STEPS:
-        return problems
     document = salvage(raw)[0]
     problems += await check_links(scope, session, slug, document)
     problems += await check_variables(scope, session, document)

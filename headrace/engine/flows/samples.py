@@ -20,6 +20,7 @@ from headrace.engine.flows.checker import salvage
 from headrace.engine.flows.document import RESERVED, Document, Trigger
 from headrace.engine.flows.renaming import references_in
 from headrace.engine.flows.shape import Shape
+from headrace.engine.flows.source import Draft
 from headrace.engine.outcomes import Changes, Entry
 from headrace.engine.runs import listing, reading, trail
 from headrace.engine.runs.record import Run
@@ -37,7 +38,7 @@ _SHORT_PAYLOAD = Sql("SELECT payload FROM runs WHERE id = :id AND octet_length(p
 class Trial(Config):
     """A draft as it stands in the builder, with the data to try it on."""
 
-    document: dict[str, Json]
+    document: Draft
     step: str | None = None
     run: str | None = None
     """The run whose payload and outputs stand in."""

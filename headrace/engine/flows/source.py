@@ -7,9 +7,10 @@ from copy import deepcopy
 from dataclasses import asdict
 from decimal import Decimal
 from itertools import takewhile
-from typing import Any, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import yaml
+from pydantic import AfterValidator
 from yaml.reader import ReaderError
 
 from headrace.base import data
@@ -19,6 +20,7 @@ from headrace.engine.flows.problems import error
 
 MAX_DOCUMENT = 1024 * 1024
 _MAX_NODES = 200_000
+_MAX_DIRECTIVES = 500
 _TOO_DEEP = f"The document is nested deeper than the limit of {data.MAX_DEPTH} levels."
 _CONSTANTS = {"": None, "~": None} | {
     spelling: value
@@ -37,9 +39,22 @@ class Unreadable(Invalid):
         super().__init__(message, code, problems=[asdict(self.problem)])
 
 
-def read_document(raw: bytes) -> dict[str, Json]:
+def _check_size(raw: bytes) -> None:
     if len(raw) > MAX_DOCUMENT:
         raise TooLarge("The flow document is larger than the limit of 1 MB.")
+
+
+def _within_limit(document: dict[str, Json]) -> dict[str, Json]:
+    _check_size(data.encode(document))
+    return document
+
+
+Draft = Annotated[dict[str, Json], AfterValidator(_within_limit)]
+"""A flow document as a field of a request."""
+
+
+def read_document(raw: bytes) -> dict[str, Json]:
+    _check_size(raw)
     try:
         text = raw.decode("utf-8-sig")
         if not text.strip():
@@ -131,12 +146,20 @@ def plain_scalar(text: str) -> Json:
     return Decimal(text) if _DECIMAL.fullmatch(text) else _CONSTANTS.get(text, text)
 
 
+def yaml_events(text: str) -> Iterator[Any]:
+    """libyaml compares each %TAG directive with all the others before it gives an event."""
+    if text.count("%TAG") > _MAX_DIRECTIVES:
+        raise Unreadable("too_large", f"There are more %TAGs than the limit of {_MAX_DIRECTIVES}.")
+    events: Iterator[Any] = yaml.parse(text, yaml.CBaseLoader)
+    return events
+
+
 class _Reader:
     """Builds values from libyaml's events, so that only JSON's types arise and the reading stops
     at the first limit. An alias counts for as many values as its anchor has."""
 
     def __init__(self, text: str) -> None:
-        self.events: Iterator[Any] = yaml.parse(text, yaml.CBaseLoader)
+        self.events = yaml_events(text)
         self.count = 0
         self.anchors: dict[str, tuple[Json, int, Any] | None] = {}
         """Each one's value, count and event. None while it is being read."""
@@ -217,6 +240,8 @@ def read_yaml(text: str) -> Json:
     except yaml.MarkedYAMLError as fault:
         cause = " ".join(filter(None, [fault.context, fault.problem]))
         mark: Any = fault.problem_mark or fault.context_mark
+        if "nesting depth" in cause:
+            _refuse("too_deep", _TOO_DEEP, mark)
         hint = _slip_in(text, mark.line + 1)
         _refuse("invalid_yaml", f"The YAML is not valid: {cause}.{hint}", mark)
     except ReaderError as fault:

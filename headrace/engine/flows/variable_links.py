@@ -12,6 +12,7 @@ from headrace.engine.expressions.env import ExpressionError
 from headrace.engine.expressions.references import references
 from headrace.engine.expressions.templates import Mode, pieces
 from headrace.engine.flows.check_config import templates_of
+from headrace.engine.flows.checker import MAX_ERRORS
 from headrace.engine.flows.document import Document
 from headrace.engine.flows.problems import Problem, dotted, error, warning
 from headrace.engine.markers import PERSONAL, marked_in, names_in
@@ -50,7 +51,8 @@ async def check_variables(scope: Scope, session: AsyncSession, document: Documen
     is_secret, problems = dict((await session.exec(query)).all()), []
     for name, as_secret, step, field in uses:
         if as_secret and name not in is_secret:
-            hint = suggest(name, filter(is_secret.get, is_secret))
+            known = filter(is_secret.get, is_secret)
+            hint = suggest(name, known) if len(problems) < MAX_ERRORS else ""
             message = f"This Solution has no secret '{name}'.{hint}"
             problems.append(error("boundary", step, field, message))
         elif as_secret and not is_secret[name]:

@@ -9,7 +9,7 @@ from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Invalid
 from headrace.engine.flows.catalogue import object_or_empty
-from headrace.engine.flows.source import plain_scalar
+from headrace.engine.flows.source import plain_scalar, yaml_events
 
 MAX_DESCRIPTION = 32 * 1024 * 1024
 _MAX_VALUES = 2_000_000
@@ -25,7 +25,7 @@ def _read_yaml(raw: bytes) -> Json:
     shared and not copied, and can lead only to what is complete, so there are no cycles."""
     anchors: dict[str, Json] = {}
     opened: list[tuple[Any, list[Json]]] = [(None, [])]
-    for count, event in enumerate(yaml.parse(raw, yaml.CBaseLoader)):
+    for count, event in enumerate(yaml_events(raw.decode())):
         if count > _MAX_VALUES or len(opened) > data.MAX_DEPTH:
             limits = f"{_MAX_VALUES:,} values or {data.MAX_DEPTH} levels"
             raise unusable(f"The description has more than {limits}.")
@@ -63,7 +63,7 @@ def read_description(raw: bytes) -> dict[str, Json]:
     try:
         whole = data.decode(raw) if raw[:1000].lstrip().startswith(b"{") else _read_yaml(raw)
     except (ValueError, ArithmeticError, RecursionError, yaml.YAMLError) as fault:
-        cause = " ".join(str(fault).replace('in "<byte string>", ', "at ").split())[:300]
+        cause = " ".join(str(fault).replace('in "<unicode string>", ', "at ").split())[:300]
         raise unusable(f"The description is not valid JSON or YAML: {cause}.") from None
     whole = object_or_empty(whole)
     if not text_of(whole.get("openapi") or whole.get("swagger")).startswith(("2", "3")):

@@ -4,6 +4,7 @@ from dataclasses import asdict
 
 from litestar import get, post
 from litestar.params import FromPath, FromQuery
+from pydantic import Field
 
 from headrace.base.computing import compute
 from headrace.base.data import Json
@@ -11,11 +12,13 @@ from headrace.engine.expressions.templates import Mode
 from headrace.engine.fields import Config
 from headrace.engine.flows import drafts, renaming, samples
 from headrace.engine.flows.catalogue import catalogue, looks_of, previews_of
+from headrace.engine.flows.checker import MAX_EXPRESSIONS
 from headrace.engine.flows.choices import choices_of
 from headrace.engine.flows.curl import read_curl
 from headrace.engine.flows.document import Document
 from headrace.engine.flows.links import check_within
 from headrace.engine.flows.samples import Trial, abridged
+from headrace.engine.flows.source import Draft
 from headrace.engine.flows.trials import start_trial
 from headrace.tenants.scope import Scope
 from headrace.web.answers import Answer, answer
@@ -30,7 +33,7 @@ D = S + "/documents"
 
 
 class Renaming(Config):
-    document: dict[str, Json]
+    document: Draft
     old: str
     new: str
 
@@ -46,7 +49,7 @@ class Command(Config):
 
 
 class Previewing(Trial):
-    text: str
+    text: str = Field(max_length=MAX_EXPRESSIONS)
     mode: Mode = "text"
 
 

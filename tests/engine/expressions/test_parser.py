@@ -1,3 +1,4 @@
+import re
 from contextlib import suppress
 
 import pytest
@@ -5,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from headrace.engine.expressions.env import ExpressionError
+from headrace.engine.expressions.parser import parse
 from tests.support.expressions import cases, evaluate, refusal
 
 MESSAGES = """
@@ -46,3 +48,7 @@ def test_a_very_deep_or_long_expression_meets_a_limit(piece):
 def test_any_text_gives_a_value_or_an_expression_error(source):
     with suppress(ExpressionError):
         evaluate(source, a=[{"a": 1}, "a"])
+    try:
+        parse(source)
+    except ExpressionError as fault:
+        assert 1 <= int(re.search(r" at character (\d+), ", fault.message)[1]) <= len(source) + 1

@@ -171,7 +171,7 @@ def _compiles_unless_refused(document):
     before = copy.deepcopy(document)
     problems = check(document)
     assert document == before
-    assert all(problem.message for problem in problems)
+    assert all(problem.message and (problem.step or problem.field) for problem in problems)
     return not has_errors(problems) and bool(Graph(Document.model_validate(document)))
 
 
