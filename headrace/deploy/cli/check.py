@@ -20,6 +20,10 @@ def problems_in(raw: bytes) -> list[tuple[int, Problem]]:
         return [(unreadable.line, unreadable.problem)]
     except Refusal as refusal:
         return [(1, error(refusal.code, None, None, refusal.message))]
+    return located(raw, problems)
+
+
+def located(raw: bytes, problems: list[Problem]) -> list[tuple[int, Problem]]:
     lines = Lines(raw if problems else b"")
     return sorted(((lines.of(_place(p)), p) for p in problems), key=lambda found: found[0])
 

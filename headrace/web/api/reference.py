@@ -1,9 +1,12 @@
 """The API's description of itself."""
 
+import asyncio
+
 from litestar import get
 
 from headrace.base import schemas
 from headrace.base.data import Json
+from headrace.engine.flows.editor_schema import flow_schema
 from headrace.web import openapi
 from headrace.web.answers import Answer, answer
 from headrace.web.guard import needs
@@ -14,6 +17,11 @@ from headrace.web.request import Call
 @get("/openapi.json", opt=needs("anyone"), include_in_schema=False)
 async def get_openapi() -> Answer:
     return answer(openapi.document())
+
+
+@get("/flow-schema.json", opt=needs("anyone"), include_in_schema=False)
+async def get_flow_schema() -> Answer:
+    return answer(await asyncio.to_thread(flow_schema))
 
 
 @get("/docs", opt=needs("anyone"), include_in_schema=False)

@@ -46,6 +46,19 @@ def _shown(token: ApiToken, solution: str | None, maker: str | None) -> dict[str
     return token.model_dump(include=public) | {"solution": solution, "made_by": maker}
 
 
+class Caller(TypedDict):
+    """`actor` is what `edited_by` and `published_by` say of the caller's changes."""
+
+    tenant: str
+    actor: str
+
+
+@get("/caller", opt=needs("viewer"), gives=Caller)
+async def get_caller(request: Call) -> Answer:
+    """Read whom the token stands for."""
+    return answer(Caller(tenant=request.here.tenant.slug, actor=request.here.actor))
+
+
 @post("/tokens", opt=needs("admin"), takes=TokenFields, gives=IssuedToken)
 async def create_token(request: Call) -> Answer:
     """Issue a token. This is the only time that it is shown."""

@@ -1,0 +1,24 @@
+from pathlib import Path
+
+import click
+
+from headrace.deploy.cli._client import solution_option
+from headrace.deploy.syncing.comparing import compared
+from headrace.deploy.syncing.pushing import Push
+
+
+@click.command()
+@click.argument(
+    "folder", metavar="DIR", type=click.Path(exists=True, file_okay=False, path_type=Path)
+)
+@solution_option
+@click.option("--publish", is_flag=True, help="Publish the flows and Agents that are not live.")
+@click.option("--dry-run", is_flag=True, help="Show the difference, and change nothing.")
+@click.option("--force", is_flag=True, help="Replace what others have changed on the server.")
+def push(folder: Path, solution: str, publish: bool, dry_run: bool, force: bool) -> None:
+    """Save a folder's flows and resources in a Solution.
+
+    HEADRACE_URL names the server, and HEADRACE_TOKEN is an API token."""
+    with compared(folder, solution, dry_run) as both:
+        went_through = Push(both, publish, dry_run, force).run()
+    raise SystemExit(int(not went_through))

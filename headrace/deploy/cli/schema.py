@@ -1,0 +1,11 @@
+import json
+
+import click
+
+from headrace.engine.flows.editor_schema import flow_schema
+
+
+@click.command()
+def schema() -> None:
+    """Print the JSON Schema of a flow file, for editors. Needs no server."""
+    click.echo(json.dumps(flow_schema(), indent=2))

@@ -1,0 +1,1 @@
+"""A Solution as a folder of files: `headrace push` and `headrace pull`."""
