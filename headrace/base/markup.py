@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from functools import cache
 from html import escape
 from html.parser import HTMLParser
-from typing import Any
-
-import nh3
-from markdown_it import MarkdownIt
-from markdown_it.rules_core import StateCore
-from markdown_it.token import Token
+from typing import TYPE_CHECKING, Any
 
 from headrace.base.errors import TooLarge
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+    from markdown_it.rules_core import StateCore
+    from markdown_it.token import Token
 
 MAX_PROSE = 250_000
 MAX_OPEN_TAGS = 200
@@ -26,12 +26,12 @@ _TAG = re.compile(r"<(/?)(?!(?:br|hr|img|col|p|li|tr|td|th)[\s/>])([a-z][^\s/>]*
 _UNSEEN = ("script", "style", "title")
 
 
-def _text(_: Any, tokens: Sequence[Token], index: int, *__: Any) -> str:
+def _text(_: Any, tokens: Sequence["Token"], index: int, *__: Any) -> str:
     """A value's line breaks come as entities, so that they end no list or table."""
     return escape(tokens[index].content).replace("\n", "<br>")
 
 
-def _limit_prose(state: StateCore) -> None:
+def _limit_prose(state: "StateCore") -> None:
     """Prose is the slow part to read. A block of HTML, as table() makes, is passed through."""
     if sum(len(token.content) for token in state.tokens if token.type == "inline") > MAX_PROSE:
         raise TooLarge(f"The Markdown has more prose than the limit of {MAX_PROSE:,} characters.")
@@ -48,7 +48,9 @@ def _limit_nesting(html: str) -> None:
 
 
 @cache
-def _parser() -> MarkdownIt:
+def _parser() -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+
     parser = MarkdownIt("commonmark", {"breaks": True}).enable(["table", "strikethrough"])
     parser.add_render_rule("text", _text)
     parser.core.ruler.before("inline", "limit_prose", _limit_prose)
@@ -61,6 +63,8 @@ def _character(entity: re.Match[str]) -> str:
 
 def markdown_to_html(markdown: str) -> str:
     """With no script, style, form, class or id left in it."""
+    import nh3
+
     parser = _parser()
     tokens = parser.parse(markdown)
     for token in (each for block in tokens for each in (block, *(block.children or ()))):

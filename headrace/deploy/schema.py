@@ -1,6 +1,9 @@
 """The database's schema: every table, and the migrations that build them."""
 
+import asyncio
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import asyncpg
@@ -61,3 +64,19 @@ async def upgrade(url: str) -> None:
 async def migrate(url: str) -> None:
     if not await is_current(url):
         await upgrade(url)
+
+
+def migrate_apart(url: str) -> None:
+    """For a process that stays: a child does the work, and Alembic's memory goes with it."""
+    if not asyncio.run(is_current(url)):
+        command = [sys.executable, "-P", "-m", __name__]
+        child = subprocess.run(command, input=url, text=True, stderr=subprocess.PIPE, check=False)
+        if child.returncode:
+            raise Refusal(child.stderr.strip() or "The migration was interrupted.")
+
+
+if __name__ == "__main__":
+    try:
+        asyncio.run(upgrade(sys.stdin.read()))
+    except Refusal as refusal:
+        sys.exit(refusal.message)

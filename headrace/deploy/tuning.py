@@ -4,9 +4,16 @@ import gc
 import sys
 
 
+def load_lightly() -> None:
+    gc.set_threshold(20_000)
+    # httpx would load its own command line, and with it 3 MB of Rich and Pygments.
+    sys.modules["httpx._main"] = None  # type: ignore[assignment]
+
+
 def tune_interpreter() -> None:
     """Call once the process has loaded what it needs."""
+    load_lightly()
+    gc.collect()
     gc.freeze()
-    gc.set_threshold(20_000)
     # Beside a thread that computes, the event loop waits this long after each system call.
     sys.setswitchinterval(0.0003)

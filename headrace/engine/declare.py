@@ -157,7 +157,9 @@ def trigger(name: str, **options: Any) -> Callable[[M], M]:
     """Declare a trigger on its config class; see Declared. Every trigger also gets `when`."""
 
     def declare(config: M) -> M:
-        full = create_model(config.__name__, __base__=config, __doc__=config.__doc__, when=_WHEN)
+        # It has no source, and the search for one is slow.
+        plain: Any = {"__doc__": config.__doc__, "__config__": {"use_attribute_docstrings": False}}
+        full = create_model(config.__name__, __base__=config, when=_WHEN, **plain)
         _TRIGGERS[name] = Declared(config=full, **_named(name, config) | options)
         return config
 

@@ -15,6 +15,7 @@ from headrace.web.auditing import begin_entry, end_entry
 from headrace.web.failures import on_failure
 from headrace.web.guard import API, guard
 from headrace.web.navigation import count_for_sidebar, declared_by
+from headrace.web.options import with_options
 from headrace.web.overload import Room
 from headrace.web.request import Call
 from headrace.web.run_events import stop_notice
@@ -42,19 +43,19 @@ def create_app(open_engine: Callable[[], AbstractAsyncContextManager[Engine]]) -
             app.state["engine"].news.is_stopping = app.state["stopping"].is_set
             yield
 
-    pages = handlers_of("pages")
+    pages, api, public = map(handlers_of, ("pages", "api", "public"))
     return Litestar(
         [
-            Router(API, route_handlers=handlers_of("api"), middleware=[watched]),
-            Router("/", route_handlers=handlers_of("public"), include_in_schema=False),
+            Router(API, route_handlers=with_options(api), middleware=[watched]),
+            Router("/", route_handlers=with_options(public), include_in_schema=False),
             Router(
                 "/",
-                route_handlers=pages,
+                route_handlers=with_options(pages),
                 middleware=[watched],
                 before_request=count_for_sidebar,  # type: ignore[arg-type]
                 include_in_schema=False,
             ),
-            static_file,
+            *with_options([static_file]),
         ],
         state=State({"entries": declared_by(pages)}),
         guards=[guard, begin_entry],  # type: ignore[list-item]

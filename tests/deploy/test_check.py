@@ -6,6 +6,8 @@ import pytest
 from click.testing import CliRunner
 
 from headrace.deploy.cli import main
+from headrace.engine.declare import step_types, trigger_types
+from headrace.engine.fields import Config
 
 SOUND = """\
 name: Greet
@@ -22,6 +24,9 @@ steps:
 @pytest.fixture
 def check(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    # The command loads steps without their help texts, which other tests in this process need.
+    step_types(), trigger_types()
+    monkeypatch.setitem(Config.model_config, "use_attribute_docstrings", True)
 
     def run(text, *options):
         (tmp_path / "flow.yaml").write_text(text)

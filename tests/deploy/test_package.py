@@ -1,19 +1,17 @@
 """What is installed is whole, and a serving process loads only what it needs."""
 
-import subprocess
-import sys
 from pathlib import Path
 
 from hatchling.builders.wheel import WheelBuilder
 
+from tests.support.servers import new_database
+
 ROOT = Path(__file__).parents[2]
-START = """
-import asyncio, sys
-from headrace.deploy.cli import serve
-asyncio.run(serve.migrate(sys.argv[1]))
-serve.app()
-print(*sys.modules)
-"""
+LARGE = {
+    *("aiohttp", "alembic", "anthropic", "asyncssh", "authlib", "httpx", "httpx2", "joserfc"),
+    *("jsonschema", "markdown_it", "mcp", "nh3", "obstore", "openai", "openpyxl"),
+    *("prometheus_client", "pydantic_monty", "pygments", "rich", "segno"),
+}
 
 
 def test_the_wheel_holds_every_file_of_the_package():
@@ -26,8 +24,10 @@ def test_the_wheel_holds_every_file_of_the_package():
     assert packed == present > {"headrace/deploy/migrations/versions/initial.py"}
 
 
-def test_a_current_schema_needs_no_migration_library(site):
-    command = [sys.executable, "-c", START, site.settings.database_url]
-    loaded = set(subprocess.check_output(command, text=True, env=site.environment()).split())
+def test_a_first_start_loads_no_library_that_only_some_flows_need(install, servers, tmp_path):
+    database = new_database(servers["postgres"])
+    home = install(tmp_path / "data", HEADRACE_DATABASE_URL=database, PYTHONPROFILEIMPORTTIME="1")
+    lines = home.serve().output.splitlines()
+    loaded = {line.rpartition("|")[2].strip() for line in lines}
     assert "litestar" in loaded
-    assert not loaded & {"alembic", "mako", "pygments", "prometheus_client"}
+    assert not loaded & LARGE

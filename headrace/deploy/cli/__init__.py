@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from headrace.base.errors import Refusal
+from headrace.deploy.tuning import load_lightly
 
 _MODULES = [each.name for each in pkgutil.iter_modules(__path__) if each.name[0] != "_"]
 
@@ -33,6 +34,7 @@ class _Commands(click.Group):
         return found
 
     def invoke(self, ctx: click.Context) -> Any:
+        load_lightly()
         try:
             return super().invoke(ctx)
         except Refusal as refusal:

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from headrace.base.errors import Refusal
+from headrace.engine.fields import Config
 from headrace.engine.flows import checker
 from headrace.engine.flows.problems import Problem, error, has_errors
 from headrace.engine.flows.source import Lines, Unreadable, read_document
@@ -45,6 +46,8 @@ def describe(file: Path, line: int, problem: Problem) -> str:
 @click.option("--json", "as_json", is_flag=True, help="Print the problems as a JSON list.")
 def check(files: tuple[Path, ...], as_json: bool) -> None:
     """Find the problems in flow files. Needs no server; exits with 1 on an error."""
+    # No help text is shown here, and reading it from the steps' source takes a fifth of the time.
+    Config.model_config["use_attribute_docstrings"] = False
     found = [(file, *each) for file in files for each in problems_in(file.read_bytes())]
     if as_json:
         listed = [{"file": str(file), "line": line, **asdict(p)} for file, line, p in found]

@@ -12,7 +12,7 @@ from litestar import Litestar
 from headrace.base.errors import Refusal
 from headrace.deploy.assembly import open_engine, open_platform, prepared
 from headrace.deploy.logs import set_up_logging
-from headrace.deploy.schema import migrate
+from headrace.deploy.schema import migrate_apart
 from headrace.deploy.settings import Settings
 from headrace.deploy.tuning import tune_interpreter
 from headrace.tenants.invitations import set_up_link
@@ -38,7 +38,6 @@ def app() -> Litestar:
 
 
 async def _get_ready(settings: Settings) -> str | None:
-    await migrate(settings.database_url)
     async with open_platform(settings) as platform:
         return await set_up_link(platform)
 
@@ -57,6 +56,7 @@ def serve(host: str, port: int, processes: int, web_only: bool) -> None:
         raise Refusal(f"Cannot listen on {host}:{port}: {fault.strerror}") from None
     name = "localhost" if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
     with prepared(served_at=f"http://{name}:{port}") as settings:
+        migrate_apart(settings.database_url)
         link = uvloop.run(_get_ready(settings))
         click.echo(f"Headrace is starting at {settings.base_url}")
         if link:

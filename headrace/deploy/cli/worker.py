@@ -6,13 +6,12 @@ import uvloop
 
 from headrace.deploy.assembly import open_engine, prepared
 from headrace.deploy.probes import answering_probes
-from headrace.deploy.schema import migrate
+from headrace.deploy.schema import migrate_apart
 from headrace.deploy.settings import Settings
 from headrace.deploy.tuning import tune_interpreter
 
 
 async def _work(settings: Settings, host: str, port: int | None) -> None:
-    await migrate(settings.database_url)
     stopping = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
@@ -30,4 +29,5 @@ async def _work(settings: Settings, host: str, port: int | None) -> None:
 def worker(health_host: str, health_port: int | None) -> None:
     """Run flows, and serve nothing."""
     with prepared() as settings:
+        migrate_apart(settings.database_url)
         uvloop.run(_work(settings, health_host, health_port))

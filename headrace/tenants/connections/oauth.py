@@ -9,10 +9,6 @@ import secrets
 from contextlib import suppress
 from typing import Any, cast
 
-from authlib.oauth2.auth import ClientAuth
-from authlib.oauth2.rfc6749.parameters import prepare_grant_uri, prepare_token_request
-from authlib.oauth2.rfc7636 import create_s256_code_challenge
-
 from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Conflict, Invalid, Refusal
@@ -121,6 +117,9 @@ async def _refresh(lent: Lent[Any], auth: OAuth, old: dict[str, Json]) -> None:
 
 
 async def _fetch(lent: Lent[Any], auth: OAuth, /, **asked: Any) -> dict[str, Json]:
+    from authlib.oauth2.auth import ClientAuth
+    from authlib.oauth2.rfc6749.parameters import prepare_token_request
+
     platform, method = lent.scope.platform, f"client_secret_{auth.client_auth}"
     client = ClientAuth(auth.client_id, auth.client_secret.get_secret_value(), cast(Any, method))
     plain = {"content-type": "application/x-www-form-urlencoded", "accept": "application/json"}
@@ -168,6 +167,9 @@ async def _consenting(scope: Scope, slug: str) -> tuple[Lent[Any], Authorization
 
 async def consent_url(scope: Scope, slug: str) -> str:
     """Where a person goes to give their consent. The provider sends them back to CALLBACK."""
+    from authlib.oauth2.rfc6749.parameters import prepare_grant_uri
+    from authlib.oauth2.rfc7636 import create_s256_code_challenge
+
     platform, verifier = scope.platform, secrets.token_urlsafe(48)
     lent, auth = await _consenting(scope, slug)
     state = {
