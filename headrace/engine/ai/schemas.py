@@ -6,8 +6,6 @@ from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Invalid, Refusal
 from headrace.engine.expressions.env import Env
-from headrace.engine.validation import schemas
-from headrace.engine.validation.validator import faults_in
 
 _FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
 _BEYOND = {"$ref", "$dynamicRef", "allOf", "anyOf", "oneOf", "if", "dependentSchemas"}
@@ -19,6 +17,8 @@ class _NotEnforceable(Exception):
 
 
 def problem_with(schema: Json) -> str | None:
+    from headrace.engine.validation import schemas
+
     if problem := schemas.problem_with(schema):
         return problem
     if type(schema) is not dict or schema.get("type") != "object":
@@ -61,6 +61,8 @@ def enforceable(schema: Json, optional: bool) -> Json:
 
 
 def check(value: Json, schema: Json, what: str) -> None:
+    from headrace.engine.validation.validator import faults_in
+
     if faults := faults_in(Env({}), value, schema):
         told = " ".join(f"{each['path'] or 'The value'}: {each['message']}" for each in faults[:5])
         raise Invalid(f"{what} does not fit the schema. {told}", "ai_invalid_answer")

@@ -5,8 +5,7 @@ import asyncio
 import re
 from dataclasses import dataclass, field
 from functools import cache
-
-import httpx
+from typing import TYPE_CHECKING
 
 from headrace.base import data
 from headrace.base.data import Json
@@ -18,6 +17,9 @@ from headrace.web import openapi
 from headrace.web.app import handlers_of
 from headrace.web.guard import API
 from headrace.web.request import Call
+
+if TYPE_CHECKING:
+    import httpx
 
 LOOKUPS = (
     *("describe_types", "list_flows", "get_flow", "list_choices", "list_connections"),
@@ -82,6 +84,8 @@ class Operation:
 
     async def call(self, request: Call, credentials: dict[str, str], given: dict[str, Json]) -> str:
         """Gives the answer's JSON, or raises the API's refusal."""
+        import httpx
+
         sent = self._request(given)
         sent.headers.update(credentials)
         answer = await httpx.ASGITransport(request.app).handle_async_request(sent)  # type: ignore[arg-type]
@@ -94,7 +98,9 @@ class Operation:
         refusal.details = {k: v for k, v in problem.items() if k not in ("type", "title")}
         raise refusal
 
-    def _request(self, given: dict[str, Json]) -> httpx.Request:
+    def _request(self, given: dict[str, Json]) -> "httpx.Request":
+        import httpx
+
         if unknown := next((key for key in given if key not in self.places), None):
             hint = suggest(unknown, self.places) or f" It takes: {', '.join(self.places)}."
             raise Invalid(f"{self.name} has no argument {unknown[:80]!r}.{hint}")
