@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.api import ok, refused
 from tests.support.identities import CALLER, Directory, expose, launchpad, tagging
+from tests.support.servers import free_port
 from tests.support.waiting import until
 
 ASK = {"ask": {"type": "form", "config": {"title": "Sure?"}, "next": "it"}} | CALLER
@@ -50,7 +51,7 @@ def test_an_endpoint_needs_all_its_tags_and_a_removal_holds_at_once(api, staff, 
     assert "pay" in refused(api.delete(staff.path), 409, "in_use")
 
 
-def test_a_key_opens_its_endpoints_but_brings_no_tags(site, api, staff):
+def test_a_key_opens_its_endpoints_but_brings_no_tags(api, staff):
     child = api.publish(CALLER)
     seen = {"it": {"type": "respond", "config": {"body": "{{ $.run.caller }} {{ $.request }}"}}}
     plain, nested = expose(api, "plain", seen), expose(api, "nested", calling(child))
@@ -69,9 +70,13 @@ def test_a_key_opens_its_endpoints_but_brings_no_tags(site, api, staff):
     assert ok(post(pay, headers=keyed | sign_in))["launchpad"] == "desk"
 
     ok(post(nested, headers=bearer))
-    (run,) = child.runs()
-    tied = "SELECT slug FROM runs r JOIN launchpads p ON p.id = launchpad_id WHERE r.id = $1"
-    assert site.sql(tied, run["id"])[0]["slug"] == "desk"
+    child.run()
+
+    def counted(**only):
+        return ok(api.get(f"{api.s}/usage", params=only))["total"]["runs"]
+
+    until(lambda: counted() == 5)
+    assert counted(launchpad="desk") == 4
 
     paths = ok(api.get(f"{api.s}/gateway/openapi.json"))["paths"]
     assert {path: each["post"]["security"][1:] for path, each in paths.items()} == {
@@ -134,3 +139,32 @@ def test_the_page_keeps_each_members_runs_and_forms_to_them(api, staff):
     assert [ann.get(run).status_code, ann.post(f"{page}/start/ask").status_code] == [404, 403]
     launchpad(api, endpoints=["ask"])
     assert bob.get(page).status_code == 404
+
+
+def test_every_process_refuses_the_very_next_call(new_site, mailbox):
+    site, port = new_site(smtp_url=mailbox.url), free_port()
+    site.serve()
+    site.serve(port=port)
+    staff = Directory(api := site.tenant(), mailbox)
+    url, ann = expose(api, "pay", identity="staff"), staff.add()
+    keyed = {"x-api-key": launchpad(api, identity="staff", endpoints=["pay"])["key"]}
+    hers, his = staff.sign_in(ann["email"]), staff.sign_in(staff.add()["email"])
+
+    def answers(headers):
+        both = url, url.replace(site.url, f"http://127.0.0.1:{port}")
+        return {staff.outside.post(each, headers=headers).status_code for each in both}
+
+    assert answers(hers) == answers(his) == answers(keyed) == {200}
+    ok(api.delete(f"{staff.path}/members/{ann['id']}"))
+    assert answers(hers) == {401}
+    fresh = {"x-api-key": ok(api.post(f"{api.s}/launchpads/desk/rotate"))["key"]}
+    assert (answers(keyed), answers(fresh)) == ({401}, {200})
+    ok(api.delete(f"{api.s}/launchpads/desk"))
+    assert answers(fresh) == {401}
+
+    flow = {"flow": ok(api.get(f"{api.s}/endpoints/pay"))["flow"]}
+    for change, status in (({"identity": "staff", "tags": ["eu"]}, 403), ({}, 404)):
+        ok(api.put(f"{api.s}/endpoints/pay", json=flow | {"identity": "staff"}))
+        assert answers(his) == {200}
+        ok(api.put(f"{api.s}/endpoints/pay", json=flow | change))
+        assert answers(his) == {status}
