@@ -4,7 +4,7 @@ import httpx
 import pytest
 
 from tests.support.api import ok, refused
-from tests.support.identities import APP, Directory, address, handed, tagging
+from tests.support.identities import APP, Directory, address, expose, handed, launchpad, tagging
 from tests.support.waiting import until
 
 
@@ -54,6 +54,30 @@ def test_a_link_that_cannot_be_sent_is_reported_and_never_kept(api, staff, mailb
     trouble = until(lambda: ok(api.get(staff.path))["trouble"])
     assert email in trouble["message"] and "451" in trouble["message"]
     assert api.every(f"{api.s}/outbox") == []
+
+
+def test_odd_text_breaks_nothing(api, staff):
+    odd, raw, email = "a%00'%ff", "a\0'", staff.add()["email"]
+    expose(api, "pay")
+    desk = launchpad(api, identity="staff", endpoints=["pay"])["page_url"]
+    browser, query = staff.visit(email), f"?app={odd}&run={odd}&state={odd}&code={odd}"
+    urls = [f"{desk}/{part}/{odd}" for part in ("start", "runs", "forms")]
+    urls += [f"{staff.url}/{part}" for part in (f"link/{odd}", "callback", "provider", "me")]
+    answers = [browser.get(url + query) for url in urls]
+    answers += [staff.ask(f"{raw}@example.com"), staff.ask(email, return_to=raw)]
+    for fields in ({"tags": [raw]}, {"email": f"{raw}@example.com"}):
+        answers.append(api.post(f"{staff.path}/members", json={"email": email} | fields))
+    for fields in ({"sign_in_flow": raw}, {"return_urls": ["https://["]}):
+        answers.append(api.put(staff.path, json=fields))
+    for fields in ({"identity": raw}, {"endpoints": [raw]}):
+        answers.append(api.put(f"{api.s}/launchpads/desk", json=fields))
+    answers += [api.put(f"{staff.path}/domains/{odd}"), api.get(f"{staff.path}/members/{odd}")]
+    assert [(each.url, each.status_code) for each in answers if not each.is_client_error] == []
+
+    assert "\0" not in staff.add(email, name=raw)["name"]
+    for name in ("q", "tag", "cursor"):
+        assert api.get(f"{staff.path}/members?{name}={odd}").status_code < 500, name
+    assert handed(browser.post(staff.link(email, return_to=APP, state=raw)))["state"] == raw
 
 
 def test_a_sign_in_opens_only_its_own_identity(api, staff, mailbox):

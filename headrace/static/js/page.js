@@ -21,3 +21,8 @@ document.addEventListener("click", ({ target }) => {
   if (theme) remember("theme", (document.documentElement.dataset.theme = theme));
   target.closest("button.menu-item")?.closest("[popover]")?.hidePopover();
 });
+
+// A second press would find a one-time link used, and lose the answer to the first.
+document.addEventListener("submit", ({ target, submitter }) => {
+  if (submitter && target.matches("[data-once]")) submitter.disabled = true;
+});
