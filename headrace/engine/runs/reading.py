@@ -2,7 +2,7 @@
 
 import time
 from contextlib import suppress
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from headrace.base import data
 from headrace.base.data import Json
@@ -79,7 +79,7 @@ def why_queued(scope: Scope, state: str | None) -> str | None:
     return WHY_QUEUED.get("rationed" if rationed else state or "")
 
 
-def run_of(scope: Scope, row: Row) -> Run:
+def run_of(scope: Scope, row: Row | tuple[Any, ...]) -> Run:
     run_id, *summary, error, response, progress = row
     run = Run(run_id, scope.solution.slug, *summary)
     run.reason = why_queued(scope, run.reason)

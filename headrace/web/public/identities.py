@@ -1,5 +1,6 @@
 """Where end users sign in to an Identity."""
 
+from typing import Any
 from urllib.parse import parse_qsl, urlencode
 
 from litestar import HttpMethod, Response, get, post, route
@@ -78,7 +79,7 @@ async def identity_home(request: Call) -> Page:
         (await request.typed())["email"].strip().lower(),
         links.offers_links(scope, identity),
     )
-    shown = {"by_link": by_link, "onward": onward, "email": email}
+    shown: dict[str, Any] = {"by_link": by_link, "onward": onward, "email": email}
     if request.method != "POST":
         if not onward and (user := await end_users.visitor(request, scope, identity.slug)):
             pads = [pad for pad in await pads_of(scope) if pad.identity == identity.slug]
