@@ -75,6 +75,7 @@ def test_a_change_is_proposed_refined_accepted_undone_and_published(page, api, m
 def test_nothing_is_lost_to_a_failure_a_stop_or_an_edit_made_meanwhile(page, api, models):
     flow, released = api.draft({"say": respond("Hello")}), threading.Event()
     models.connect(api)
+    page.set_viewport_size({"width": 1280, "height": 720})
     builder, message = Builder(page, flow), page.get_by_label("Message to the Builder")
     builder.press("Control+i")
     models.says(failure(400, "No such model"))
@@ -95,6 +96,7 @@ def test_nothing_is_lost_to_a_failure_a_stop_or_an_edit_made_meanwhile(page, api
     builder.press("Enter")
     until(lambda: len(models.asked) == 3)
     builder.select("say")
+    expect(message).to_be_hidden()
     page.locator(".panel-title").fill("My own title")
     released.set()
     builder.button("Accept").click()

@@ -41,13 +41,14 @@ export class Assistant {
   }
 
   toggle = () => {
-    if (!this.element.hidden && this.insists()) return;
-    this.#show(this.element.hidden);
+    if (this.insists()) return;
+    this.#show(!this.element.checkVisibility());
     (this.element.hidden ? this.opener : (this.fields?.message ?? this.element)).focus();
   };
 
+  /** In a narrow window, a step's panel covers this one. */
   #show(open) {
-    if (open && this.element.hidden) this.draft.select([]);
+    if (open && !this.element.checkVisibility()) this.draft.select([]);
     this.element.hidden = !open;
     this.opener.setAttribute("aria-expanded", open);
   }

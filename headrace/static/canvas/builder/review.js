@@ -79,7 +79,7 @@ export class Review {
       this.refocus();
     });
     const next = [button("Test…", "play", "small", tools.test), button("Publish…", null, "small", tools.publish)];
-    const card = this.#close("Accepted. It is in the draft, and not published.", el("div.row", {}, next, undo));
+    const card = this.#close("Accepted into the draft.", el("div.row", {}, next, undo));
     draft.change(outcome);
     draft.addEventListener("change", () => undo.remove(), { once: true });
     this.graph.fit();
