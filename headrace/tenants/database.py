@@ -12,6 +12,7 @@ from typing import Any, TypeAlias, TypeVar
 
 import asyncpg
 from sqlalchemy.exc import DBAPIError
+from sqlalchemy.exc import TimeoutError as NoneFree
 from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 from sqlmodel.ext.asyncio.session import AsyncSession
 
@@ -111,7 +112,8 @@ async def persist(work: Callable[[], Awaitable[T]]) -> T:
 async def _connect(url: str, **options: Any) -> Any:
     try:
         return await asyncpg.connect(url, timeout=10, **options)
-    except OSError as fault:
+    except (OSError, asyncpg.PostgresError) as fault:
+        # Whatever its code: on a full disk, PostgreSQL refuses a login with an internal error.
         raise DatabaseDown(str(fault) or "no answer in 10 s") from fault
 
 
@@ -149,6 +151,8 @@ class Database:
         try:
             async with AsyncSession(self._engine, expire_on_commit=False) as made, made.begin():
                 yield made
+        except NoneFree:
+            raise DatabaseDown("no connection became free") from None
         except DBAPIError as fault:
             if fault.orig and isinstance(cause := fault.orig.__cause__, UNAVAILABLE):
                 raise cause from None

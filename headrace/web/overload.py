@@ -23,6 +23,9 @@ class Room:
 
     def __call__(self, app: ASGIApp) -> ASGIApp:
         async def within_room(scope: Scope, receive: Receive, send: Send) -> None:
+            if scope["path"] == "/livez":
+                # A busy process that is restarted for it would cut off its writes.
+                return await app(scope, receive, send)
             if self._requests >= MAX_REQUESTS:
                 raise _overloaded(f"it has {MAX_REQUESTS:,} requests under way")
             if scope["litestar_app"].state["engine"].slots.is_stalled():

@@ -1,6 +1,8 @@
 """Two web processes, three workers, PostgreSQL and Redis, and the harm that is done to them."""
 
 import asyncio
+import os
+import shutil
 import signal
 from collections import Counter
 from contextlib import suppress
@@ -13,6 +15,9 @@ from tests.support.servers import free_port, is_healthy
 
 KILLS = ("kill worker", "kill postgres", "kill web", "kill worker", "kill redis")
 STOPS = ("stop worker", "stop web")
+FILLS = ("fill disk", "jam disk")
+"""A jam also kills PostgreSQL, which must then start on the full disk."""
+_FULL_SECONDS = 5
 
 
 async def eventually(condition, seconds=120):
@@ -55,6 +60,8 @@ class Cluster:
         if fault == "flush redis":
             with redis.Redis.from_url(self._site.settings.redis_url) as client:
                 client.flushall()
+        elif victim == "disk":
+            await self._fill_disk(kill=verb == "jam")
         elif victim in ("postgres", "redis"):
             await self._kill_server(victim)
         else:
@@ -78,14 +85,35 @@ class Cluster:
             process.popen.send_signal(signal.SIGCONT)
         self._processes[seat] = process
 
+    async def _fill_disk(self, kill):
+        filler = self._servers / "filler"
+        try:
+            with filler.open("wb") as file:
+                for tenth in range(_FULL_SECONDS * 10):
+                    with suppress(OSError):
+                        end, free = filler.stat().st_size, shutil.disk_usage(filler).free
+                        os.posix_fallocate(file.fileno(), end, free)
+                    if kill and tenth == 5:
+                        self._strike("postgres")
+                    await asyncio.sleep(0.1)
+        finally:
+            filler.unlink()
+        await eventually(lambda: self._answers("postgres"))
+
+    def _pid_of(self, name):
+        return int((self._servers / f"{name}.lock").read_text())
+
+    def _strike(self, name):
+        with suppress(psutil.NoSuchProcess):
+            server = psutil.Process(self._pid_of(name))
+            for process in [server, *server.children()]:
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()
+
     async def _kill_server(self, name):
-        noted = self._servers / f"{name}.lock"
-        before = noted.read_text()
-        server = psutil.Process(int(before))
-        for process in [server, *server.children()]:
-            with suppress(psutil.NoSuchProcess):
-                process.kill()
-        await eventually(lambda: noted.read_text() != before and self._answers(name))
+        before = self._pid_of(name)
+        self._strike(name)
+        await eventually(lambda: self._pid_of(name) != before and self._answers(name))
 
     def _answers(self, name):
         if name == "postgres":

@@ -2,9 +2,12 @@
 each fault hits is up to timing."""
 
 import asyncio
+import shutil
 import socket
+import tempfile
 from contextlib import closing
 from itertools import cycle, islice
+from pathlib import Path
 from random import Random
 
 import aiohttp
@@ -13,7 +16,7 @@ from aiohttp import web
 
 from headrace.deploy.embedded import embedded
 from tests.soak import flows
-from tests.soak.cluster import KILLS, Cluster, eventually
+from tests.soak.cluster import FILLS, KILLS, Cluster, eventually
 from tests.soak.judge import Judge
 from tests.soak.traffic import Ledger, Traffic
 from tests.support.api import ok
@@ -23,17 +26,17 @@ from tests.support.servers import Site
 _SENDERS = 48
 
 
-def faults_of(seed, kills):
+def faults_of(seed, kills, fills=False):
     """So many kills and a flush of Redis; with every 25 kills, a freeze and two clean stops."""
     others = ["flush redis", *["freeze worker", "stop worker", "stop web"] * (kills // 25)]
-    faults = [*islice(cycle(KILLS), kills), *others]
+    faults = [*islice(cycle(KILLS), kills), *others, *FILLS * fills]
     Random(seed).shuffle(faults)
     return faults
 
 
-def soak(folder, seed, runs, faults, say=lambda line: None):
-    """Fails an assertion, or gives what it saw."""
-    (servers := folder / "servers").mkdir()
+def soak(folder, seed, runs, faults, tick=lambda: None, disk=None):
+    """Fails an assertion, or gives what it saw. The database is kept on `disk`, if given."""
+    servers = Path(tempfile.mkdtemp(prefix="servers-", dir=disk or folder))
     with (
         embedded(servers, postgres=True, redis=True) as urls,
         closing(Site(urls, folder, Forked)) as site,
@@ -41,10 +44,14 @@ def soak(folder, seed, runs, faults, say=lambda line: None):
     ):
         cluster = Cluster(site, servers, Random(seed))
         with site.tenant() as api:
-            return uvloop.run(_soak(site, api, cluster, listening, Random(seed), runs, faults, say))
+            seen = uvloop.run(
+                _soak(site, api, cluster, listening, Random(seed), runs, faults, tick)
+            )
+    shutil.rmtree(servers)
+    return seen
 
 
-async def _soak(site, api, cluster, listening, random, runs, faults, say):
+async def _soak(site, api, cluster, listening, random, runs, faults, tick):
     ledger, kinds = Ledger(), flows.kinds(f"http://127.0.0.1:{listening.getsockname()[1]}")
     await (receiver := web.ServerRunner(web.Server(ledger.receive, access_log=None))).setup()
     await web.SockSite(receiver, listening, backlog=1024).start()
@@ -56,7 +63,7 @@ async def _soak(site, api, cluster, listening, random, runs, faults, say):
         traffic, judge = Traffic(session, cluster.urls, api, ledger), Judge(site, api, ledger)
         answering = asyncio.create_task(traffic.keep_answering_forms())
         try:
-            await _send_amid_faults(traffic, deliveries, cluster, faults, say)
+            await _send_amid_faults(traffic, deliveries, cluster, faults, tick)
             await cluster.recover()
             assert not traffic.wrong, traffic.wrong[:5]
             await asyncio.to_thread(judge.await_the_end)
@@ -66,13 +73,13 @@ async def _soak(site, api, cluster, listening, random, runs, faults, say):
             answering.cancel()
             await receiver.cleanup()
     return {
+        "faults": dict(cluster.done),
+        "answers": dict(traffic.answers),
         "acknowledged": len(traffic.acknowledged),
         "runs, with children": found,
         "writes": len(ledger.writes),
         "idempotent writes sent again": ledger.writes.total() - len(ledger.writes),
         "doubts": dict(doubts),
-        "faults": dict(cluster.done),
-        "answers": dict(traffic.answers),
     }
 
 
@@ -82,7 +89,7 @@ def _doors(api, flow):
     return [f"/api/v1{flow.path}/runs", *[hook] * (flow.slug != "form")]
 
 
-async def _send_amid_faults(traffic, deliveries, cluster, faults, say):
+async def _send_amid_faults(traffic, deliveries, cluster, faults, tick):
     """The deliveries are let go a batch at a time, and each fault strikes amid its own batch."""
     waiting, batch = asyncio.Queue(), len(deliveries) / len(faults)
 
@@ -95,8 +102,8 @@ async def _send_amid_faults(traffic, deliveries, cluster, faults, say):
         for delivery in deliveries[round((number - 1) * batch) : round(number * batch)]:
             waiting.put_nowait(delivery)
         await eventually(lambda: waiting.qsize() <= batch / 2, 600)
-        say(f"{number}/{len(faults)} {fault}, with {len(traffic.acknowledged):,} acknowledged")
         await cluster.suffer(fault)
+        tick()
     for _ in senders:
         waiting.put_nowait(None)
     await asyncio.gather(*senders)

@@ -1,0 +1,121 @@
+"""What a server cannot take now is refused with 503 and Retry-After, and it recovers unaided."""
+
+import resource
+import socket
+from contextlib import ExitStack, closing
+from functools import partial
+from urllib.parse import urlsplit
+
+import httpx
+import psutil
+import pytest
+
+from headrace.web.overload import MAX_BODY_BYTES, MAX_REQUESTS
+from tests.support.api import ok, refused
+from tests.support.calls import call, failure, respond
+from tests.support.forking import Forked
+from tests.support.servers import Site, is_healthy, query
+from tests.support.waiting import until
+
+SUCCESS = ("success", None, 0)
+MB = 1 << 20
+
+
+@pytest.fixture(scope="module")
+def site(servers, tmp_path_factory):
+    with closing(Site(servers, tmp_path_factory.mktemp("site"), Forked)) as own:
+        own.serve()
+        yield own
+
+
+def assert_put_off(response, code):
+    assert refused(response, 503, code)
+    assert response.headers["retry-after"] == "2"
+
+
+def fill_disk(servers, site):
+    """PostgreSQL's own error. `make soak` can fill a real disk."""
+    site.sql("""
+        CREATE FUNCTION no_room() RETURNS trigger LANGUAGE plpgsql
+        AS $$ BEGIN RAISE disk_full; END $$""")
+    for table in ("runs", "trail"):
+        site.sql(f"CREATE TRIGGER fill AFTER INSERT ON {table} FOR ROW EXECUTE FUNCTION no_room()")
+    return lambda: site.sql("DROP FUNCTION no_room CASCADE")
+
+
+def shut_database(servers, site):
+    """Logins are refused, and with an error that does not say that it will pass."""
+    name, alter = site.sql("SELECT current_database()")[0][0], partial(_alter, servers)
+    alter(f"{name} ALLOW_CONNECTIONS false")
+    drop = "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = $1"
+    query(servers["postgres"], drop, name)
+    alter(f"{name} RENAME TO away_{name}")
+    alter(f"away_{name} ALLOW_CONNECTIONS true")
+    return partial(alter, f"away_{name} RENAME TO {name}")
+
+
+def _alter(servers, how):
+    query(servers["postgres"], f"ALTER DATABASE {how}")
+
+
+@pytest.mark.parametrize(
+    ("harm", "code"), [(fill_disk, "disk_full"), (shut_database, "unavailable")]
+)
+def test_nothing_is_acknowledged_that_is_not_stored(servers, site, api, receiver, harm, code):
+    receiver.hold()
+    writing = api.publish({"send": call(receiver.url)}, "webhook")
+    computing = api.publish({"say": respond(1)}, "webhook")
+    under_way = ok(writing.deliver())["run_id"]
+    ok(computing.deliver(wait=9))
+    receiver.has(1)
+    mend = harm(servers, site)
+    try:
+        receiver.released.set()
+        for flow in (writing, computing):
+            assert_put_off(flow.deliver(), code)
+            assert_put_off(flow.deliver(wait=9), code)
+            assert_put_off(api.post(f"{flow.path}/runs", json={}), code)
+    finally:
+        mend()
+    assert (failure(api.ended(under_way)), len(receiver.requests)) == (SUCCESS, 1)
+    assert [len(flow.runs()) for flow in (writing, computing)] == [1, 1]
+    assert failure(writing.run()) == SUCCESS
+    assert "Traceback" not in site.processes[0].output
+
+
+def begin_delivery(flow, length):
+    """An open connection on which all of a delivery but its body has been sent."""
+    flow.signature(b"")
+    url = urlsplit(flow.hook["url"])
+    sender = socket.create_connection((url.hostname, url.port), timeout=60)
+    head = f"POST {url.path} HTTP/1.1\r\nHost: {url.netloc}\r\nContent-Length: {length}\r\n\r\n"
+    sender.sendall(head.encode())
+    return sender
+
+
+def test_requests_beyond_a_number_are_refused(site, api):
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 2 * MAX_REQUESTS), hard))
+    flow = api.publish({"say": respond(1)}, "webhook")
+    ok(flow.deliver(wait=9))
+    with ExitStack() as senders:
+        for _ in range(MAX_REQUESTS + 10):
+            senders.enter_context(begin_delivery(flow, 2))
+        until(lambda: api.get(flow.path).status_code == 503)
+        assert_put_off(flow.deliver(), "overloaded")
+        assert httpx.get(f"{site.url}/livez").status_code == 200
+    until(lambda: is_healthy(site.url))
+    assert len(flow.runs()) == 1
+
+
+def test_large_bodies_beyond_a_total_are_refused_and_small_ones_pass(site, api):
+    flow, server = api.publish({"say": respond(1)}, "webhook"), site.processes[0].popen.pid
+    ok(flow.deliver(wait=9))
+    before, body = psutil.Process(server).memory_info().rss, b" " * 8 * MB
+    with ExitStack() as senders:
+        for _ in range(8 * MAX_BODY_BYTES // len(body)):
+            senders.enter_context(begin_delivery(flow, len(body) + 1)).sendall(body)
+        assert psutil.Process(server).memory_info().rss - before < 2 * MAX_BODY_BYTES
+        assert_put_off(flow.deliver(body + b"{}"), "overloaded")
+        ok(flow.deliver(wait=9), 200)
+    until(lambda: flow.deliver(body + b"{}").status_code == 202)
