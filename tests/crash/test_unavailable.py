@@ -1,6 +1,7 @@
 """What a server cannot take now is refused with 503 and Retry-After, and it recovers unaided."""
 
 import resource
+import selectors
 import socket
 from contextlib import ExitStack, closing
 from functools import partial
@@ -98,11 +99,12 @@ def test_requests_beyond_a_number_are_refused(site, api):
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 2 * MAX_REQUESTS), hard))
     flow = api.publish({"say": respond(1)}, "webhook")
     ok(flow.deliver(wait=9))
-    with ExitStack() as senders:
-        for _ in range(MAX_REQUESTS + 10):
-            senders.enter_context(begin_delivery(flow, 2))
-        until(lambda: api.get(flow.path).status_code == 503)
-        assert_put_off(flow.deliver(), "overloaded")
+    with ExitStack() as senders, selectors.DefaultSelector() as answers:
+        for _ in range(MAX_REQUESTS + 1):
+            answers.register(senders.enter_context(begin_delivery(flow, 2)), selectors.EVENT_READ)
+        ((answered, _),) = answers.select(30)
+        assert answered.fileobj.recv(12) == b"HTTP/1.1 503"
+        assert_put_off(api.get(flow.path), "overloaded")
         assert httpx.get(f"{site.url}/livez").status_code == 200
     until(lambda: is_healthy(site.url))
     assert len(flow.runs()) == 1
