@@ -89,6 +89,10 @@ class StepType(Declared):
     timeout_ms: int = 0
     pinned: Callable[[Raw, Json], Result] = lambda raw, output: Result(output)
     """What follows from an output that a test gives in the step's place."""
+    unsent: tuple[str, ...] = ()
+    """Fields that only say what to do with the answer. `pinned` must apply them."""
+    sandboxed: bool = False
+    """Whether it calls out only to compute in a sandbox, so that a replay may run it."""
     needs: Callable[[Raw], int] | None = None
     """For a step that gathers branches: how many it waits for; 0 for all."""
     closer: "Callable[[Raw], tuple[StepType, Raw] | None] | None" = None

@@ -151,6 +151,8 @@ class Entry(Struct, array_like=True, omit_defaults=True, gc=False):
     pending: Pending | None = None
     printed: str | None = None
     """What a Function's code printed."""
+    seed: str | None = None
+    """What its random values followed from, if it had any."""
 
 
 SET_ASIDE = "set_aside"

@@ -1,5 +1,7 @@
 """What an expression can see while it is evaluated, and how it fails."""
 
+import hashlib
+import secrets
 import time
 from collections.abc import Callable
 from decimal import Decimal
@@ -35,7 +37,7 @@ class Missing(ExpressionError):
 
 
 class Env:
-    __slots__ = ("callback", "clock", "data", "floor", "fuel", "names", "now")
+    __slots__ = ("callback", "clock", "data", "drawn", "floor", "fuel", "names", "now", "seed")
 
     def __init__(
         self,
@@ -53,6 +55,14 @@ class Env:
         self.fuel, self.floor = FUEL, QUICK
         self.names: dict[str, Json] = {}
         """`@` and the names that `item => ...` has bound."""
+        self.seed: str | None = None
+        self.drawn = 0
+
+    def random_bytes(self) -> bytes:
+        """32 of them. All follow from `seed`, which the journal keeps for a replay."""
+        self.seed = self.seed or secrets.token_hex(16)
+        self.drawn += 1
+        return hashlib.sha256(f"{self.seed}/{self.drawn}".encode()).digest()
 
     def spend(self, units: int) -> None:
         self.fuel -= units

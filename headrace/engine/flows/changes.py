@@ -15,7 +15,7 @@ Raw: TypeAlias = dict[str, Json]
 _ABSENT = object()
 _BLANK: Raw = {"title": "", "note": "", "active": True, "config": {}, "policy": {}, "next": {}}
 _BLANK_FLOW: Raw = {"description": "", "labels": [], "variables": {}, "settings": {}, "notes": []}
-_ORDERED = ("config", "variables")
+_ORDERED = ("config", "variables", "input", "response")
 """Below these the keys are the user's own, and their order shows in results."""
 
 
@@ -60,14 +60,14 @@ def compare(old: Raw | None, new: Raw) -> Changes:
         if data.encode(before.get(name)) == data.encode(after.get(name)):
             continue
         was, now = (_behaviour(side.get(name, {})) for side in (before, after))
-        fields = list(_differences(was, now, ()))
+        fields = list(differences(was, now, ()))
         if name not in before or name not in after:
             steps.append(StepChange(name, "added" if name in after else "removed", fields))
         elif fields:
             steps.append(StepChange(name, "changed", fields))
     both = [name for name in after if name in before]
     moved = old is not None and _layout(old, before, both) != _layout(new, after, both)
-    return Changes(list(_differences(_about(old or {}), _about(new), ())), steps, moved)
+    return Changes(list(differences(_about(old or {}), _about(new), ())), steps, moved)
 
 
 def overlay(old: Raw, new: Raw) -> Raw:
@@ -130,19 +130,19 @@ def _layout(document: Raw, boxes: dict[str, Raw], names: list[str]) -> list[Json
     return [(each.get("position"), each.get("size")) for each in placed]
 
 
-def _differences(old: Json, new: Json, place: tuple[str, ...]) -> Iterator[FieldChange]:
+def differences(old: Json, new: Json, place: tuple[str, ...]) -> Iterator[FieldChange]:
     field = dotted(place)
     if len(place) == 1 and {type(old), type(new)} == {dict, object} and {} not in (old, new):
         old, new = object_or_empty(old), object_or_empty(new)
     if type(old) is dict and type(new) is dict:
         for key in old | new:
-            yield from _differences(old.get(key, _ABSENT), new.get(key, _ABSENT), (*place, key))
+            yield from differences(old.get(key, _ABSENT), new.get(key, _ABSENT), (*place, key))
         was, now = [key for key in old if key in new], [key for key in new if key in old]
         if was != now and len(place) > 1 and place[0] in _ORDERED:
             yield FieldChange(f"{field} (order)", "changed", was, now)
     elif type(old) is list and type(new) is list and len(old) == len(new) and len(place) > 1:
         for index, pair in enumerate(zip(old, new, strict=True)):
-            yield from _differences(*pair, (*place, str(index)))
+            yield from differences(*pair, (*place, str(index)))
     elif old is _ABSENT:
         yield FieldChange(field, "added", None, new)
     elif new is _ABSENT:

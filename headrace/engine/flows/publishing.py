@@ -41,7 +41,7 @@ async def changing(scope: Scope, slug: str) -> AsyncIterator[tuple[AsyncSession,
         await silences.keep_watch(session, flow)
 
 
-async def _sound(
+async def refuse_unsound(
     scope: Scope, session: AsyncSession, flow: Flow, document: dict[str, Json], action: str
 ) -> list[Problem]:
     problems = await check_within(scope, session, flow.slug, document)
@@ -77,7 +77,7 @@ async def publish(
     async with changing(scope, slug) as (session, flow):
         if revision not in (None, flow.revision):
             raise Conflict("The draft has changed since you looked at it.", "stale_draft")
-        problems = await _sound(scope, session, flow, data.decode(flow.draft), "published")
+        problems = await refuse_unsound(scope, session, flow, data.decode(flow.draft), "published")
         version = await next_version(scope, session, flow)
         await _deploy(scope, session, flow, version)
     return version, problems
@@ -86,7 +86,7 @@ async def publish(
 async def freeze_for_test(scope: Scope, flow: Flow, document: dict[str, Json]) -> str:
     """Gives the id of an unnumbered version with this content."""
     async with scope.session() as session:
-        await _sound(scope, session, flow, document, "tested")
+        await refuse_unsound(scope, session, flow, document, "tested")
         return await unnumbered(scope, session, flow, data.encode(document))
 
 
@@ -132,7 +132,7 @@ async def deployed_numbers(scope: Scope, flows: list[Flow]) -> dict[str, int | N
 async def deploy(scope: Scope, slug: str, number: int) -> Flow:
     version = await get_version(scope, await get_flow(scope, slug), number)
     async with changing(scope, slug) as (session, flow):
-        await _sound(scope, session, flow, data.decode(version.document), "deployed")
+        await refuse_unsound(scope, session, flow, data.decode(version.document), "deployed")
         await _deploy(scope, session, flow, version)
     return flow
 

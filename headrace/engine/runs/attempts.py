@@ -45,20 +45,23 @@ def begin(setting: Setting, task: Task, now: float) -> Entry:
     node, memo = task.node, task.memo
     kind = node.action.kind
     entry = Entry(node.id, task.key[1], "success", int((now - setting.queued_at) * 1000))
+    env = setting.env
     try:
         if not node.active:
             entry.status = "skipped"
         elif node.id in setting.mocks:
             _take(entry, task, kind.pinned(node.action.raw, setting.mocks[node.id]))
         else:
-            env = setting.env
-            env.fuel, env.floor = FUEL, QUICK
-            env.now = None if kind.live_now else setting.now
+            env.fuel, env.floor, env.drawn = FUEL, QUICK, 0
+            env.now = setting.now
+            if env.now is None or kind.live_now:
+                env.now = setting.queued_at + entry.started / 1000
             if memo is None:
                 env.data = task.visible()
                 entry.input = node.action.render(env)
             else:
                 entry.input, entry.started, entry.micros = memo.input, memo.started, memo.micros
+                entry.seed = memo.seed
             config = node.action.config(entry.input)
             if kind.calls_out or (kind.reads and kind.reads(config)):
                 _prepare(entry, task)
@@ -66,6 +69,8 @@ def begin(setting: Setting, task: Task, now: float) -> Entry:
                 _take(entry, task, kind.run(config, StepContext(setting, task)))
     except Exception as fault:
         fail(entry, _as_step_error(fault, node))
+    if env.seed:
+        entry.seed, env.seed, env.drawn = env.seed, None, 0
     return entry
 
 
@@ -92,7 +97,7 @@ async def call(setting: Setting, task: Task, claim: Entry, doubted: bool) -> Ent
     """`doubted`: an earlier try of this idempotent write may have gone out."""
     node, context = task.node, StepContext(setting, task)
     entry = Entry(*task.key, "success", claim.started, claim.micros, None, claim.input)
-    entry.attempts, began = claim.attempts, context.now()
+    entry.attempts, entry.seed, began = claim.attempts, claim.seed, context.now()
     pending, fault = claim.pending or Pending(), None
     manner = manner_of(task, claim)
     limit = None if manner == "commit" else _time_limit(node, pending)

@@ -47,6 +47,7 @@ class Keeping:
             output = await opened(entry.output) if opened else entry.output
             entry.input = _without(entry.input, "input", fields)
             entry.output, entry.changes = _without(output, "output", fields), None
+            entry.seed = None
 
 
 def _without(value: Json, part: str, fields: frozenset[str]) -> Json:

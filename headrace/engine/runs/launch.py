@@ -61,7 +61,7 @@ def _place_of(target: Target, keyed: Graph, launch: Launch, now: float) -> dict[
     version = target.version
     graph, key = version.graph, None
     if keyed.run_key and version.number and not launch.context.refusal:
-        key = digest(data.to_text(_key_of(keyed, launch, now)))
+        key = digest(data.to_text(key_of(keyed, launch, now)))
     limited = graph.document.limit is not None and launch.trigger != "gateway"
     gated = version.number is not None and (target.paused or limited or key is not None)
     place = {
@@ -78,7 +78,7 @@ def _place_of(target: Target, keyed: Graph, launch: Launch, now: float) -> dict[
     return place
 
 
-def _key_of(graph: Graph, launch: Launch, now: float) -> Json:
+def key_of(graph: Graph, launch: Launch, now: float) -> Json:
     try:
         key = graph.run_key and graph.run_key(launch.env(now))
         cause = f"{graph.settings.run_type.key} is {'null' if key is None else 'empty'}."

@@ -48,6 +48,7 @@ class Runner:
         self.due: float | None = None
         """When the run wants to go on, once it is parked."""
         self._now = state.setting.platform.clock.now
+        self._begin = attempts.begin
         self._flush_at = 0 if acknowledge else self._now() + _FLUSH
         self._to_call: deque[tuple[Task, Entry]] = deque()
         self._calling: dict[Key, Entry] = {}
@@ -201,7 +202,7 @@ class Runner:
             if walk.open.get(task.key) is not task:
                 continue
             try:
-                entry = attempts.begin(setting, task, now)
+                entry = self._begin(setting, task, now)
             except TooLong:
                 ready.appendleft(task)
                 raise
@@ -327,7 +328,7 @@ class Runner:
             if begun and begun.status not in ("error", "success"):
                 status = "unknown" if begun.doubtful else "cancelled"
                 entry = Entry(*task.key, status, begun.started, input=begun.input or {})
-                entry.outlet, entry.derived = None, True
+                entry.outlet, entry.derived, entry.seed = None, True, begun.seed
                 closed.append(entry)
         self.state.note(self.state.blame(closed))
 

@@ -47,7 +47,8 @@ async def _conceive(
     engine: Engine, target: Target, launch: Launch
 ) -> tuple[Ledger, dict[str, Any]]:
     launch.context.vars = await engine.versions.variables(target)
-    run = blank_run(target.version, new_id(), launch.trigger, engine.platform.clock.now())
+    now = round(engine.platform.clock.now(), 6)  # As it will be read back.
+    run = blank_run(target.version, new_id(), launch.trigger, now)
     run.parent_id = launch.parent_id
     launch.context.test |= target.version.number is None
     ledger = Ledger(engine, target.version, run, launch.context, new_lease())

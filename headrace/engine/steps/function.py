@@ -42,6 +42,7 @@ def _check(raw: Raw) -> Iterator[tuple[str, str]]:
     },
     check=_check,
     timeout_ms=20_000,
+    sandboxed=True,
 )
 async def function(config: Function, run: StepContext) -> Json:
     """Run Python in a sandbox that has no network, files or environment. A result with an `error`

@@ -140,6 +140,7 @@ def _writes(raw: Raw) -> bool:
         "http": ("input.query", "input.headers", "input.body", "output.headers", "output.body")
     },
     pinned=lambda raw, output: Result(output, changes=_saved(_paths(raw), output)),
+    unsent=("save",),
 )
 async def http_request(config: HttpRequest, run: StepContext) -> Result:
     """Call a web address. A status from 200 to 299 is a success; any other is an error."""

@@ -64,7 +64,7 @@ def _between(env: Env, start: datetime, end: datetime, unit: str) -> Json:
 
 @function("now()")
 def now(env: Env) -> str:
-    """When the run was queued; the present in a Delay, or with `use_queued_time` off."""
+    """When the run was queued; when the step began in a Delay, or with `use_queued_time` off."""
     env.spend(10)
     return iso(env.clock() if env.now is None else env.now)
 

@@ -162,7 +162,7 @@ def hmac_(env: Env, text: str, key: str, algorithm: str = "sha256", encoding: st
 def uuid_(env: Env) -> str:
     """A new random UUID."""
     env.spend(16)
-    return str(uuid.uuid4())
+    return str(uuid.UUID(bytes=env.random_bytes()[:16], version=4))
 
 
 @function("table([{item: 'Nuts & bolts', n: 2}])")

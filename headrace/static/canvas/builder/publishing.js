@@ -15,6 +15,21 @@ async function showState() {
   if (asked === lastAsked) replace(document.getElementById("flow-state"), badges);
 }
 
+/** Fills in the replay while the dialog is open. Publishing does not wait for it. */
+function showReplay(section) {
+  const [choice, place] = ["select", "[data-report]"].map((part) => section.querySelector(part));
+  const load = async () => {
+    const last = choice.value;
+    replace(place, el("p.muted", {}, "Replaying…"));
+    const report = await fragment(`${location.pathname}/replay?last=${last}`).catch(() =>
+      el("p.row", {}, "The replay failed.", button("Try again", null, "small", load)),
+    );
+    if (choice.value === last) replace(place, report);
+  };
+  choice.addEventListener("change", load);
+  load();
+}
+
 export function publisher(draft, saver, panel) {
   const { api } = draft;
   // If the server has gone away, the next save says so.
@@ -57,5 +72,6 @@ export function publisher(draft, saver, panel) {
     );
     dialog.showModal();
     go.focus();
+    dialog.querySelectorAll("[data-replay]").forEach(showReplay);
   });
 }

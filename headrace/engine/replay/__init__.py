@@ -1,0 +1,1 @@
+"""Runs a flow against what was recorded of earlier runs, with nothing sent or stored."""

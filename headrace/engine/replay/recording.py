@@ -1,0 +1,179 @@
+"""All that a replay knows of a run. Written as YAML, it is a test case."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+
+from msgspec import Struct
+
+from headrace.base.data import Json
+from headrace.engine.flows.graph import CLOSER, Graph, Node
+from headrace.engine.outcomes import (
+    FREED,
+    SET_ASIDE,
+    Changes,
+    Ended,
+    Entry,
+    Failure,
+    Iteration,
+    Key,
+    Response,
+    StepError,
+)
+
+UNFINISHED = "(unfinished)"
+FAILED = "(failed)"
+_OF_THE_WALK = frozenset({"done", "error", "unknown"})
+
+
+class Part(Struct, omit_defaults=True, forbid_unknown_fields=True, kw_only=True):
+    pass
+
+
+class Call(Part):
+    """What a step asked of anything outside its run, and the answer."""
+
+    type: str
+    input: dict[str, Json] = {}
+    answered: bool = True
+    output: Json = None
+    outlet: str = "done"
+    error: Failure | None = None
+    doubtful: bool = False
+    changes: Changes | None = None
+    ms: int = 0
+    policy: dict[str, Json] | None = None
+    """The step's, if the answer depended on it."""
+    connected: list[str] = []
+    """The step's own outlets that led somewhere."""
+    withheld: list[str] = []
+    """The fields that the flow's `log` kept out, as `output.body`."""
+
+
+class Step(Part):
+    """One step in one pass."""
+
+    step: str
+    iteration: Iteration = ()
+    took: str = "done"
+    """An outlet, or FAILED with no way on, or UNFINISHED."""
+    at: int = 0
+    """Milliseconds after the run was queued."""
+    seed: str | None = None
+    call: Call | None = None
+
+    @property
+    def key(self) -> Key:
+        return self.step, self.iteration
+
+
+class Origin(Part):
+    """Where and how the run began, as `$.run` tells it."""
+
+    id: str
+    server: str
+    tenant: str
+    solution: str
+    flow: str
+    version: int | None = None
+    trigger: str
+    queued_at: str
+    attempt: int = 1
+    caller: Json = None
+
+
+class Recording(Part):
+    run: Origin
+    payload: Json
+    request: Json = None
+    variables: dict[str, Json] = {}
+    mocks: dict[str, Json] = {}
+    settings: dict[str, Json] = {}
+    """Those that answers can depend on."""
+    steps: list[Step] = []
+    """In the order in which they finished."""
+    not_run: list[str] = []
+    status: Ended
+    error: Failure | None = None
+    response: Response | None = None
+    missing: str | None = None
+    """Why there is nothing to replay."""
+
+
+def settings_of(graph: Graph) -> dict[str, Json]:
+    named = {"auto_retry", "continue_after_cancelled"}
+    return graph.settings.model_dump(include=named, exclude_defaults=True)
+
+
+def policy_of(node: Node) -> dict[str, Json]:
+    return node.policy.model_dump(exclude={"on_failure"}, exclude_defaults=True)
+
+
+def own_outlets(node: Node) -> frozenset[str]:
+    """The connected outlets that the step itself may heed."""
+    return node.connected - _OF_THE_WALK
+
+
+def question(node: Node, given: dict[str, Json]) -> dict[str, Json]:
+    """A step's input as the other side meets it. Its secrets are still markers."""
+    action = node.action
+    if action.markers.names:
+        with suppress(KeyError):  # They stood in a field that was withheld.
+            given = action.markers.together(given, None)
+    if unsent := action.kind.unsent:
+        return {key: value for key, value in given.items() if key not in unsent}
+    return given
+
+
+def _reaches_out(node: Node, entry: Entry) -> bool:
+    kind = node.action.kind
+    if entry.input is None:
+        return False
+    if kind.calls_out or kind.live_now:
+        return True
+    try:
+        return kind.reads is not None and kind.reads(node.action.config(entry.input))
+    except StepError:
+        return False
+
+
+def _call(node: Node, entry: Entry) -> Call:
+    call = Call(type=node.action.kind.type, input=question(node, entry.input))
+    if entry.derived or entry.status not in ("success", "error", "running"):
+        call.answered = False
+        return call
+    call.output, call.changes, call.ms = entry.output, entry.changes, entry.micros // 1000
+    if entry.error:
+        call.error, call.doubtful = entry.error, entry.doubtful
+    else:
+        call.outlet = entry.outlet or "done"
+    if entry.error or entry.attempts > 1:
+        call.policy = policy_of(node)
+    call.connected = sorted(own_outlets(node))
+    return call
+
+
+def steps_of(graph: Graph, journal: Iterable[Entry]) -> list[Step]:
+    """From the entries of one attempt, in one order whether it was live or a replay."""
+    begun: dict[Key, Step] = {}
+    settled: dict[Key, Step] = {}
+    for entry in journal:
+        key, status = (entry.step, entry.iteration), entry.status
+        if status in ("skipped", FREED, SET_ASIDE):
+            continue
+        step = settled.get(key)
+        if step is None:
+            step = begun.get(key) or Step(
+                step=entry.step, iteration=entry.iteration, at=entry.started, seed=entry.seed
+            )
+            step.took, node = UNFINISHED, graph.nodes.get(entry.step)
+            if node and _reaches_out(node, entry):
+                step.call = _call(node, entry)
+            (settled if status in ("success", "error", "running") else begun)[key] = step
+        if step.took == UNFINISHED and status in ("success", "error"):
+            step.took = entry.outlet or FAILED
+    return [*settled.values(), *(step for key, step in begun.items() if key not in settled)]
+
+
+def not_run(graph: Graph, steps: list[Step]) -> list[str]:
+    ran = {step.step.removesuffix(CLOSER) for step in steps}
+    return [name for name in graph.nodes if name not in ran]

@@ -1,0 +1,110 @@
+"""One recording against one flow."""
+
+import asyncio
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from headrace.base.data import Json
+from headrace.base.errors import Refusal
+from headrace.engine.declare import trigger_types
+from headrace.engine.firing.screening import screen
+from headrace.engine.flows.graph import Graph
+from headrace.engine.flows.versions import Target, Version
+from headrace.engine.replay import findings
+from headrace.engine.replay.findings import Finding
+from headrace.engine.replay.player import Player
+from headrace.engine.replay.recording import UNFINISHED, Recording, not_run, settings_of, steps_of
+from headrace.engine.replay.sealing import sealed_ledger
+from headrace.engine.runs.launch import Launch, key_of
+from headrace.engine.runs.ledger import Ledger
+from headrace.engine.sandbox.pool import Sandboxes
+
+T = TypeVar("T")
+
+_LONG = 500
+"""Steps. Comparing more would hold up the event loop."""
+
+
+async def aside_if(long: bool, work: Callable[[], T]) -> T:
+    return await asyncio.to_thread(work) if long else work()
+
+
+@dataclass(slots=True)
+class Replayed:
+    findings: list[Finding]
+    recording: Recording | None = None
+    """Of the replay itself, if nothing about it is unknown."""
+
+
+@dataclass(slots=True)
+class Replayer:
+    graph: Graph
+    sandboxes: Sandboxes
+    tenant_id: str = ""
+    variables: dict[str, Json] = field(default_factory=dict)
+    """For the Solution's Variables that are newer than a run."""
+    _trigger: object = field(init=False)
+
+    def __post_init__(self) -> None:
+        trigger = self.graph.document.trigger
+        self._trigger = trigger_types()[trigger.type].config.model_validate(trigger.config)
+
+    async def replay(self, recording: Recording) -> Replayed:
+        if recording.missing:
+            return Replayed([Finding("unknown", recording.missing)])
+        ledger = sealed_ledger(
+            self.graph, recording, self.variables, self.sandboxes, self.tenant_id
+        )
+        try:
+            payload = self._admit(ledger, recording)
+        except Refusal as refusal:
+            message = f"The run would not start. {refusal.message}"
+            return Replayed([Finding("path", message, "trigger")])
+        player = Player(ledger, recording, payload)
+        await player.drive()
+        long = len(recording.steps) + len(player.tape.entries) > _LONG
+        return await aside_if(long, lambda: self._judge(recording, player))
+
+    def _admit(self, ledger: Ledger, recording: Recording) -> Json:
+        """The payload, as the trigger would hand it on."""
+        graph, trigger, given = self.graph, recording.run.trigger, ledger.version
+        if trigger in trigger_types() and trigger not in ("manual", graph.document.trigger.type):
+            raise Refusal(f"The flow no longer has a {trigger} trigger.")
+        version = Version("", None, "", given.flow, given.scope, graph, self._trigger)
+        launch = Launch(trigger, recording.payload, ledger.context)
+        screened = screen(Target(version, None, True, False), launch, given.scope.platform.clock)
+        if screened is None:
+            raise Refusal("The trigger's 'when' is false.")
+        if refusal := screened.context.refusal:
+            raise Refusal(refusal.message.partition(" No step ran.")[0])
+        if graph.run_key and recording.run.version:
+            key_of(graph, screened, ledger.run.queued_at)
+        return screened.payload
+
+    def _judge(self, was: Recording, player: Player) -> Replayed:
+        graph, walk, entries = self.graph, player.state.walk, player.tape.entries
+        now = replace(was, steps=steps_of(graph, entries), status=walk.status, error=walk.error)
+        now.response, gaps = walk.response, list(self._gaps(was, player))
+        skipped = {(e.step, e.iteration) for e in entries if e.status == "skipped"}
+        found = [
+            *findings.in_steps(graph, was, now, None if walk.over else skipped),
+            *findings.in_outcome(graph, was, now, walk.over),
+            *gaps,
+        ]
+        if not found or any(finding.kind == "unknown" for finding in found):
+            return Replayed(found)
+        now.not_run, now.settings = not_run(graph, now.steps), settings_of(graph)
+        return Replayed(found, now)
+
+    def _gaps(self, was: Recording, player: Player) -> Iterator[Finding]:
+        over = player.state.walk.over
+        left_open = {s.key for s in was.steps if s.took == UNFINISHED} if over else set()
+        for key, cause in player.unanswered.items():
+            if key not in left_open:
+                yield findings.gap(key, cause)
+        failed = was.run.attempt > 1 or was.status == "error"
+        if failed and was.settings.get("auto_retry") != settings_of(self.graph).get("auto_retry"):
+            yield Finding("unknown", "The run failed at least once, and 'auto_retry' has changed.")
