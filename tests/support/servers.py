@@ -26,10 +26,14 @@ HEADRACE = str(Path(sys.executable).with_name("headrace"))
 _REDIS_DATABASES = itertools.cycle(range(16))
 
 
-def block_on(work):
-    """In a thread, because Playwright keeps an event loop running in this one."""
+def in_thread(work, *arguments):
+    """For what starts an event loop: Playwright keeps one running in this thread."""
     with ThreadPoolExecutor(1) as pool:
-        return pool.submit(asyncio.run, work).result()
+        return pool.submit(work, *arguments).result()
+
+
+def block_on(work):
+    return in_thread(asyncio.run, work)
 
 
 def query(url, sql, *values):

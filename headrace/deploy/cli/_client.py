@@ -59,7 +59,7 @@ class Client:
 
 
 @contextmanager
-def connect(solution: str) -> Iterator[Client]:
+def connect(solution: str = "main") -> Iterator[Client]:
     url = os.environ.get("HEADRACE_URL", "").strip().rstrip("/")
     token = os.environ.get("HEADRACE_TOKEN", "").strip()
     if not url.startswith(("http://", "https://")):

@@ -73,6 +73,10 @@ def in_steps(
         old_call, call = _outside(old), _outside(step)
         if old_call and call:
             yield from _sent(step, old_call, call)
+            for name in old_call.after:
+                if name in graph.nodes and name not in graph.nodes[step.step].ancestors:
+                    message = f"'{step.step}' would no longer wait for '{name}'."
+                    yield Finding("path", message, *step.key)
         elif call:
             fields = [FieldChange(f"input.{k}", "added", None, v) for k, v in call.input.items()]
             message = f"'{step.step}' would make a call that the run did not."

@@ -25,8 +25,8 @@ FAILED = "(failed)"
 _OF_THE_WALK = frozenset({"done", "error", "unknown"})
 
 
-class Part(Struct, omit_defaults=True, forbid_unknown_fields=True, kw_only=True):
-    pass
+class Part(Struct, omit_defaults=True, forbid_unknown_fields=True):
+    """Written without what is empty. A misspelt field is refused."""
 
 
 class Call(Part):
@@ -34,6 +34,8 @@ class Call(Part):
 
     type: str
     input: dict[str, Json] = {}
+    after: list[str] = []
+    """The nearest steps that led to it and made calls."""
     answered: bool = True
     output: Json = None
     outlet: str = "done"
@@ -66,7 +68,7 @@ class Step(Part):
         return self.step, self.iteration
 
 
-class Origin(Part):
+class Origin(Part, kw_only=True):
     """Where and how the run began, as `$.run` tells it."""
 
     id: str
@@ -81,7 +83,7 @@ class Origin(Part):
     caller: Json = None
 
 
-class Recording(Part):
+class Recording(Part, kw_only=True):
     run: Origin
     payload: Json
     request: Json = None
@@ -171,7 +173,27 @@ def steps_of(graph: Graph, journal: Iterable[Entry]) -> list[Step]:
             (settled if status in ("success", "error", "running") else begun)[key] = step
         if step.took == UNFINISHED and status in ("success", "error"):
             step.took = entry.outlet or FAILED
-    return [*settled.values(), *(step for key, step in begun.items() if key not in settled)]
+    steps = [*settled.values(), *(step for key, step in begun.items() if key not in settled)]
+    order = _order(graph, {step.step for step in steps if step.call})
+    for step in steps:
+        if step.call:
+            step.call.after = order.get(step.step, [])
+    return steps
+
+
+def _order(graph: Graph, callers: set[str]) -> dict[str, list[str]]:
+    """A Loop counts as making the calls of its body."""
+    nodes = graph.nodes
+    callers = {name for name in callers if not nodes[name].action.kind.sandboxed}
+    callers.update(*(nodes[name].loops for name in list(callers)))
+    order: dict[str, list[str]] = {}
+    for name in callers:
+        earlier, order[name] = callers & nodes[name].ancestors, []
+        while earlier:
+            nearest = max(earlier, key=lambda each: (len(nodes[each].ancestors), each))
+            order[name].append(nearest)
+            earlier -= nodes[nearest].ancestors | {nearest}
+    return order
 
 
 def not_run(graph: Graph, steps: list[Step]) -> list[str]:

@@ -11,7 +11,8 @@ from headrace.base import data
 from headrace.base.data import Json
 from headrace.engine.fields import WHOLE, Config
 from headrace.engine.flows import drafts
-from headrace.engine.replay import cases
+from headrace.engine.replay.case_files import file_name, write_case
+from headrace.engine.replay.cases import case_of
 from headrace.engine.replay.report import MAX_RUNS, Report, replay_draft
 from headrace.engine.runs.reading import get_run
 from headrace.web.answers import Answer, answer, download
@@ -36,10 +37,10 @@ async def report_for(request: Call, slug: str, fields: Replaying) -> Report:
 
 
 async def case_file(request: Call, run_id: str) -> Answer:
-    engine, run = request.engine, await get_run(request.here, run_id)
-    recording = await cases.case_of(engine.versions, engine.sandboxes, request.here, run)
-    text = await asyncio.to_thread(cases.write_case, recording)
-    return download(text, cases.file_name(run.flow, run.id[-8:]), "application/yaml")
+    run = await get_run(request.here, run_id)
+    recording = await case_of(request.engine, request.here, run)
+    text = await asyncio.to_thread(write_case, recording)
+    return download(text, file_name(run.flow, run.id[-8:]), "application/yaml")
 
 
 @post(

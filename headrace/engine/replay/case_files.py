@@ -1,0 +1,43 @@
+"""Test cases as files: `orders.large.case.yaml` tests the `orders.yaml` beside it."""
+
+from datetime import datetime
+from decimal import Decimal
+from pathlib import Path
+
+import msgspec
+
+from headrace.base import data
+from headrace.base.errors import Invalid, NotFound
+from headrace.engine.flows.source import Unreadable, read_yaml, write_yaml
+from headrace.engine.replay.recording import Recording
+
+SUFFIX = ".case.yaml"
+_decode = msgspec.json.Decoder(Recording, float_hook=Decimal).decode
+
+
+def file_name(flow: str, name: str) -> str:
+    return f"{flow}.{name}{SUFFIX}"
+
+
+def flow_file_of(case: Path) -> Path:
+    flow = case.name.removesuffix(SUFFIX).rsplit(".", 1)[0]
+    for ending in ("yaml", "yml", "json"):
+        if (file := case.with_name(f"{flow}.{ending}")).is_file():
+            return file
+    raise NotFound(f"There is no {flow}.yaml beside it.")
+
+
+def write_case(recording: Recording) -> str:
+    return write_yaml(data.decode(data.encode(recording)))
+
+
+def read_case(raw: bytes) -> Recording:
+    try:
+        recording = _decode(data.encode(read_yaml(raw.decode("utf-8-sig"))))
+        if datetime.fromisoformat(recording.run.queued_at).tzinfo is None:
+            raise ValueError("run.queued_at has no zone")
+    except Unreadable as unreadable:
+        raise Invalid(f"Line {unreadable.line}: {unreadable.message}", "invalid_case") from None
+    except (ValueError, RecursionError) as fault:
+        raise Invalid(f"This is not a test case: {fault}.", "invalid_case") from None
+    return recording

@@ -1,0 +1,54 @@
+"""Replay in the Publish dialog, and saving a run as a test case."""
+
+from playwright.sync_api import expect
+
+from headrace.engine.replay.case_files import read_case
+from tests.support.api import ok
+from tests.support.builder import Builder
+from tests.support.replaying import orders, save
+
+
+def test_publish_shows_what_the_draft_would_have_done(page, api, receiver, axe):
+    receiver.answer = lambda received: (200, {"price": 10})
+    flow = api.publish(orders(receiver.url))
+    runs = [flow.run({"count": count}) for count in (1, 2, 8, 15, 30)]
+    edits = {"steps.large.config.test": "$.trigger.count > 5"}
+    save(flow, edits | {"steps.order.config.body.note": "<b>{{ $.trigger.count }}</b>"})
+    receiver.requests.clear()
+    builder = Builder(page, flow)
+    builder.button("Publish").click()
+    replay = page.get_by_role("region", name="Replay")
+    expect(replay).to_contain_text("Of the last 5 runs, 3 would differ, 2 would go the same way.")
+    sent, diverted = replay.locator("details").all()
+    expect(sent.locator("ins")).to_have_text("<b>30</b>")
+    expect(sent.get_by_role("link")).to_have_text([run["id"][-8:] for run in runs[:2:-1]])
+    diverted.locator("summary").click()
+    expect(diverted.get_by_text("The recording has no answer for 'order'")).to_be_visible()
+    axe(page)
+    page.screenshot(path="/tmp/replay-1.png")  #X
+    diverted.locator("li").last.scroll_into_view_if_needed(); page.emulate_media(color_scheme="dark"); page.screenshot(path="/tmp/replay-2.png")  #X
+    assert not receiver.requests
+
+    flow.run({"count": 1})
+    replay.get_by_label("Runs to replay").select_option("20")
+    expect(replay).to_contain_text("Of the last 6 runs")
+    page.get_by_role("dialog").get_by_role("button", name="Publish").click()
+    expect(page.get_by_text("Published version 2.")).to_be_visible()
+
+
+def test_a_run_is_saved_as_a_case_or_the_page_says_why_not(page, api, receiver):
+    receiver.answer = lambda received: (200, {"price": 10})
+    flow = api.publish(orders(receiver.url), slug="orders")
+    run_id = flow.run({"count": 15})["id"]
+    page.goto(f"runs/{run_id}")
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Save as test case").click()
+    assert download.value.suggested_filename == f"orders.{run_id[-8:]}.case.yaml"
+    assert read_case(download.value.path().read_bytes()).response.body == {"total": 150}
+    page.screenshot(path="/tmp/replay-3.png"); download.value.save_as("/tmp/replay-case.yaml")  #X
+
+    save(flow, {"settings.log.http": False})
+    ok(api.post(f"{flow.path}/publish"))
+    page.goto(f"runs/{flow.run({'count': 15})['id']}")
+    page.get_by_role("button", name="Save as test case").click()
+    expect(page.get_by_text("This run cannot be a test case.")).to_be_visible()
