@@ -13,7 +13,7 @@ from weakref import WeakValueDictionary
 
 T = TypeVar("T")
 
-Lane = Literal["slices", "values", "files"]
+Lane = Literal["slices", "values", "files", "replays"]
 """A tenant takes its turns in each lane apart, so that a long file holds up no expression."""
 
 _HURRIED = ContextVar("hurried", default=False)

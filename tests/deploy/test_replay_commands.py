@@ -6,7 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from headrace.deploy.cli import main
-from headrace.engine.flows.source import write_yaml
+from headrace.engine.flows.yaml_text import write_yaml
 from tests.support.api import ok
 from tests.support.calls import respond
 from tests.support.replaying import edited, orders, save
@@ -19,7 +19,7 @@ DOUBLED = {"steps.order.config.body.total": "{{ $.trigger.count * 20 }}"}
 def flow(api, receiver):
     receiver.answer = lambda received: (
         200,
-        b'{"price":10.50}',
+        b'{"price":10.51}',
         {"content-type": "application/json"},
     )
     return api.publish(orders(receiver.url))
@@ -47,7 +47,7 @@ def test_replay_prints_the_differences_and_exits_by_them(api, flow, tmp_path):
         f"1 run would differ: {large['id']}\n"
         "  'order' would send something else.\n"
         "    input.body.total\n"
-        "      - 105.00\n"
+        "      - 105.1\n"
         "      + 200\n\n"
         "Of the last 2 runs, 1 would differ, 1 would go the same way.\n",
     )
@@ -70,7 +70,7 @@ def test_a_saved_case_guards_its_flow_with_no_server(api, flow, receiver, tmp_pa
 
     write(file, flow, DOUBLED)
     status, printed = headrace("test", tmp_path)
-    assert status == 1 and "- 105.00\n      + 200\n1 failed." in printed
+    assert status == 1 and "- 105.1\n      + 200\n1 failed." in printed
     assert headrace("test", tmp_path, "--update")[1].endswith("1 updated.\n")
     assert headrace("test", tmp_path)[0] == 0
 

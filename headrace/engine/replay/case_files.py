@@ -8,7 +8,8 @@ import msgspec
 
 from headrace.base import data
 from headrace.base.errors import Invalid, NotFound
-from headrace.engine.flows.source import Unreadable, read_yaml, write_yaml
+from headrace.engine.flows.source import Unreadable, read_yaml
+from headrace.engine.flows.yaml_text import write_yaml
 from headrace.engine.replay.recording import Recording
 
 SUFFIX = ".case.yaml"

@@ -110,11 +110,11 @@ class Recordings:
         recording.error = run.error and decode_failure(mask(row[-7]))
         recording.response = run.response and decode_response(mask(row[-6]))
         long = size > 2 * _BATCH_BYTES
-        entries = await aside_if(long, partial(self._unpack, run, row, recording))
+        entries = await aside_if(long, scope.tenant.id, partial(self._unpack, run, row, recording))
         if keeping.fields:
             for entry in entries:
                 await keeping.withhold(entry)
-        await aside_if(long, partial(_fill, recording, graph, keeping, entries))
+        await aside_if(long, scope.tenant.id, partial(_fill, recording, graph, keeping, entries))
         return recording
 
     def _unpack(self, run: Run, row: Row, recording: Recording) -> list[Entry]:

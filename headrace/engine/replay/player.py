@@ -13,6 +13,7 @@ from itertools import count
 
 from msgspec.structs import replace
 
+from headrace.base.computing import compute, in_place
 from headrace.engine.context import Setting
 from headrace.engine.outcomes import Entry, Key
 from headrace.engine.replay.answers import Answers, NoAnswer
@@ -57,14 +58,19 @@ class Player(Runner):
         entry = attempts.begin(setting, task, clock.at)
         timed = task.node.action.kind.live_now and entry.status == "success" and entry.input
         if entry.status == "waiting" or timed or _is_out_of_reach(entry):
-            claim = replace(entry, status="sending", output=None, error=None, pending=None)
-            for _ in range(_MAX_WAITS):
-                if entry.status == "waiting" and entry.pending and entry.pending.due:
-                    entry = self._wake(task, entry)
-            self._computed[task.key] = entry
-            self.state.record(claim)
-            return claim
+            return in_place(False, self._hold_back, task, entry)
         return entry
+
+    def _hold_back(self, task: Task, entry: Entry) -> Entry:
+        """Gives a claim, so that the step takes its turn among the calls."""
+        claim = replace(entry, status="sending", output=None, error=None, pending=None)
+        for _ in range(_MAX_WAITS):
+            if entry.status != "waiting" or not (entry.pending and entry.pending.due):
+                break
+            entry = self._wake(task, entry)
+        self._computed[task.key] = entry
+        self.state.record(claim)
+        return claim
 
     def _wake(self, task: Task, waiting: Entry) -> Entry:
         task.memo, due = waiting, waiting.pending.due if waiting.pending else None
@@ -82,9 +88,9 @@ class Player(Runner):
         if self.state.walk.ready:
             return True
         while self._to_call:
-            self._ask(*self._to_call.popleft())
+            await self._ask(*self._to_call.popleft())
         if self._to_commit and not self._is_next_answer_wanted():
-            self._ask(*self._to_commit.popleft())
+            await self._ask(*self._to_commit.popleft())
         elif self._asked:
             await self._answer(*heapq.heappop(self._asked)[2:])
         else:
@@ -96,9 +102,9 @@ class Player(Runner):
             self._expected.popleft()
         return bool(self._asked and self._expected and self._asked[0][2].key == self._expected[0])
 
-    def _ask(self, task: Task, claim: Entry) -> None:
+    async def _ask(self, task: Task, claim: Entry) -> None:
         if task.key in self.state.walk.open:
-            self.state.record(claim)
+            await compute(self._tenant_id, self.state.record, claim)
             recorded = self._recorded.get(task.key)
             turn = recorded[0] if recorded else -1 if task.node.action.kind.sandboxed else math.inf
             heapq.heappush(self._asked, (turn, next(self._order), task, claim))
@@ -120,13 +126,16 @@ class Player(Runner):
                 self.unanswered[task.key] = "it needs something outside the run"
                 return
             entry = computed
-        self._record(entry)
+        self._unrecorded = entry
 
     async def _run_in_sandbox(self, task: Task, claim: Entry) -> Entry:
         entry = await attempts.call(self.state.setting, task, claim, False)
         while entry.status == "waiting" and entry.pending and not entry.pending.woken:
             entry = await attempts.call(self.state.setting, task, self._wake(task, entry), False)
         return entry
+
+    async def _flush(self) -> None:
+        """There is nowhere to commit to."""
 
     async def _end(self) -> None:
         self._abandon(list(self.state.walk.open.values()))

@@ -1,5 +1,6 @@
 """All that a replay knows of a run. Written as YAML, it is a test case."""
 
+import sys
 from collections.abc import Iterable
 from contextlib import suppress
 
@@ -138,6 +139,11 @@ def _reaches_out(node: Node, entry: Entry) -> bool:
         return False
 
 
+def _outlet(entry: Entry) -> str:
+    """Interned, because msgspec leaves out a default only if it is the same object."""
+    return sys.intern(entry.outlet or FAILED)
+
+
 def _call(node: Node, entry: Entry) -> Call:
     call = Call(type=node.action.kind.type, input=question(node, entry.input))
     if entry.derived or entry.status not in ("success", "error", "running"):
@@ -147,7 +153,7 @@ def _call(node: Node, entry: Entry) -> Call:
     if entry.error:
         call.error, call.doubtful = entry.error, entry.doubtful
     else:
-        call.outlet = entry.outlet or "done"
+        call.outlet = _outlet(entry)
     if entry.error or entry.attempts > 1:
         call.policy = policy_of(node)
     call.connected = sorted(own_outlets(node))
@@ -172,7 +178,7 @@ def steps_of(graph: Graph, journal: Iterable[Entry]) -> list[Step]:
                 step.call = _call(node, entry)
             (settled if status in ("success", "error", "running") else begun)[key] = step
         if step.took == UNFINISHED and status in ("success", "error"):
-            step.took = entry.outlet or FAILED
+            step.took = _outlet(entry)
     steps = [*settled.values(), *(step for key, step in begun.items() if key not in settled)]
     order = _order(graph, {step.step for step in steps if step.call})
     for step in steps:

@@ -1,12 +1,12 @@
 """One recording against one flow."""
 
-import asyncio
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import TypeVar
 
 from msgspec.structs import replace
 
+from headrace.base.computing import aside, compute
 from headrace.base.data import Json
 from headrace.base.errors import Refusal
 from headrace.engine.declare import trigger_types
@@ -28,8 +28,8 @@ _LONG = 500
 """Steps. Comparing more would hold up the event loop."""
 
 
-async def aside_if(long: bool, work: Callable[[], T]) -> T:
-    return await asyncio.to_thread(work) if long else work()
+async def aside_if(long: bool, tenant_id: str, work: Callable[[], T]) -> T:
+    return await aside(tenant_id, "values", work) if long else work()
 
 
 @dataclass(slots=True)
@@ -59,14 +59,14 @@ class Replayer:
             self.graph, recording, self.variables, self.sandboxes, self.tenant_id
         )
         try:
-            payload = self._admit(ledger, recording)
+            payload = await compute(self.tenant_id, self._admit, ledger, recording)
         except Refusal as refusal:
             message = f"The run would not start. {refusal.message}"
             return Replayed([Finding("path", message, "trigger")])
         player = Player(ledger, recording, payload)
         await player.drive()
         long = len(recording.steps) + len(player.tape.entries) > _LONG
-        return await aside_if(long, lambda: self._judge(recording, player))
+        return await aside_if(long, self.tenant_id, lambda: self._judge(recording, player))
 
     def _admit(self, ledger: Ledger, recording: Recording) -> Json:
         """The payload, as the trigger would hand it on."""

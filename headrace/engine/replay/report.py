@@ -5,10 +5,10 @@ from bisect import bisect_left
 from collections import Counter
 from contextlib import aclosing, suppress
 from typing import Literal, TypeAlias, get_args
-from weakref import WeakValueDictionary
 
 from typing_extensions import TypedDict
 
+from headrace.base.computing import turn
 from headrace.base.data import Json
 from headrace.engine.flows.changes import FieldChange, State
 from headrace.engine.flows.document import Document
@@ -76,9 +76,6 @@ class Report(TypedDict):
     runs: list[RunReport]
 
 
-_turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
-
-
 async def replay_draft(
     engine: Engine, scope: Scope, flow: Flow, document: dict[str, Json], last: int
 ) -> Report:
@@ -93,7 +90,7 @@ async def replay_draft(
         deployed = Replayer((await engine.versions.get(flow.deployed_id)).graph, *given)
         latest = Recordings(engine.versions, scope).latest(flow.id)
         with suppress(TimeoutError):
-            async with limit, _turns.setdefault(scope.tenant.id, asyncio.Lock()), aclosing(latest):
+            async with limit, turn(scope.tenant.id, "replays"), aclosing(latest):
                 async for run, recording in latest:
                     own = run.version_id == flow.deployed_id
                     runs.append(await _report_on(run, recording, draft, deployed, own))

@@ -70,7 +70,7 @@ def begin(setting: Setting, task: Task, now: float) -> Entry:
     except Exception as fault:
         fail(entry, _as_step_error(fault, node))
     if env.seed:
-        entry.seed, env.seed, env.drawn = env.seed, None, 0
+        entry.seed, env.seed = env.seed, None
     return entry
 
 

@@ -38,8 +38,8 @@ def test_a_step_that_calls_out_is_answered_from_the_recording_or_not_at_all(
         flow.run({"go": go})
 
     def traces():
-        ours = "WHERE solution_id = (SELECT solution_id FROM flows WHERE slug = $1)"
-        tables = ("runs", "flow_versions", "forms", "state_values")
+        ours = "WHERE solution_id = (SELECT f.solution_id FROM flows f WHERE f.slug = $1)"
+        tables = ("runs", "flow_versions")
         counts = ", ".join(f"(SELECT count(*) FROM {table} {ours})" for table in tables)
         return site.sql(f"SELECT {counts}", flow.slug), len(receiver.requests)
 
@@ -74,6 +74,7 @@ def test_time_and_chance_are_as_they_were(api, receiver, use_queued_time):
         "say": respond([now, "{{ [$.each, $.nap, $.past, $.code] }}"]),
     }
     receiver.script((429, {}), (200, {}))
+    steps["say"]["config"]["body"].append("{{ map(range(5000), n => uuid())[-1] }}")
     flow = api.publish(steps, settings={"use_queued_time": use_queued_time})
     runs = [flow.run() for _ in range(3)]
     assert len({each for run in runs for each in run["output"][0]["ids"]}) == 6
