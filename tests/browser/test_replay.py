@@ -25,8 +25,6 @@ def test_publish_shows_what_the_draft_would_have_done(page, api, receiver, axe):
     diverted.locator("summary").click()
     expect(diverted.get_by_text("The recording has no answer for 'order'")).to_be_visible()
     axe(page)
-    page.screenshot(path="/tmp/replay-1.png")  #X
-    diverted.locator("li").last.scroll_into_view_if_needed(); page.emulate_media(color_scheme="dark"); page.screenshot(path="/tmp/replay-2.png")  #X
     assert not receiver.requests
 
     flow.run({"count": 1})
@@ -45,7 +43,6 @@ def test_a_run_is_saved_as_a_case_or_the_page_says_why_not(page, api, receiver):
         page.get_by_role("button", name="Save as test case").click()
     assert download.value.suggested_filename == f"orders.{run_id[-8:]}.case.yaml"
     assert read_case(download.value.path().read_bytes()).response.body == {"total": 150}
-    page.screenshot(path="/tmp/replay-3.png"); download.value.save_as("/tmp/replay-case.yaml")  #X
 
     save(flow, {"settings.log.http": False})
     ok(api.post(f"{flow.path}/publish"))

@@ -111,5 +111,5 @@ def test_a_broken_file_fails_its_own_case_with_the_cause(tmp_path):
         (tmp_path / name).write_text(text)
     status, printed = headrace("test", tmp_path)
     assert status == 1 and printed.endswith("4 failed.\n")
-    for cause in ("bad.yaml:1: error", "no gone.yaml", "unknown field `paylod`", "Line 1: "):
+    for cause in ("bad.yaml:1: error", "no gone.yaml", "unknown field `paylod`", "not valid"):
         assert cause in printed

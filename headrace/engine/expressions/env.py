@@ -37,7 +37,9 @@ class Missing(ExpressionError):
 
 
 class Env:
-    __slots__ = ("callback", "clock", "data", "drawn", "floor", "fuel", "names", "now", "seed")
+    __slots__ = (
+        "began", "callback", "clock", "data", "drawn", "floor", "fuel", "names", "now", "seed",
+    )  # fmt: skip
 
     def __init__(
         self,
@@ -50,6 +52,8 @@ class Env:
         self.clock = clock
         self.now = now
         """What `now()` answers; None for the present."""
+        self.began: float | None = None
+        """Within a run, the present: when the step began, as its journal entry has it."""
         self.callback: Callable[[str], str] = lambda key: "https://headrace.example/callbacks/..."
         """Gives a key's callback address. Outside a run it is only a likeness of one."""
         self.fuel, self.floor = FUEL, QUICK

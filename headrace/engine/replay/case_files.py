@@ -8,7 +8,7 @@ import msgspec
 
 from headrace.base import data
 from headrace.base.errors import Invalid, NotFound
-from headrace.engine.flows.source import Unreadable, read_yaml
+from headrace.engine.flows.source import read_yaml
 from headrace.engine.flows.yaml_text import write_yaml
 from headrace.engine.replay.recording import Recording
 
@@ -37,8 +37,6 @@ def read_case(raw: bytes) -> Recording:
         recording = _decode(data.encode(read_yaml(raw.decode("utf-8-sig"))))
         if datetime.fromisoformat(recording.run.queued_at).tzinfo is None:
             raise ValueError("run.queued_at has no zone")
-    except Unreadable as unreadable:
-        raise Invalid(f"Line {unreadable.line}: {unreadable.message}", "invalid_case") from None
-    except (ValueError, RecursionError) as fault:
+    except ValueError as fault:
         raise Invalid(f"This is not a test case: {fault}.", "invalid_case") from None
     return recording

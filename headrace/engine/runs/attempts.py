@@ -53,9 +53,8 @@ def begin(setting: Setting, task: Task, now: float) -> Entry:
             _take(entry, task, kind.pinned(node.action.raw, setting.mocks[node.id]))
         else:
             env.fuel, env.floor, env.drawn = FUEL, QUICK, 0
-            env.now = setting.now
-            if env.now is None or kind.live_now:
-                env.now = setting.queued_at + entry.started / 1000
+            env.now = None if kind.live_now else setting.now
+            env.began = setting.queued_at + entry.started / 1000
             if memo is None:
                 env.data = task.visible()
                 entry.input = node.action.render(env)

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from headrace.engine.declare import step_types
+from headrace.engine.expressions.library import functions
 from headrace.engine.replay.recording import Origin, Recording
 from headrace.engine.replay.replaying import Replayer
 from tests.support.api import document, ok, refused
@@ -79,6 +80,15 @@ def test_time_and_chance_are_as_they_were(api, receiver, use_queued_time):
     runs = [flow.run() for _ in range(3)]
     assert len({each for run in runs for each in run["output"][0]["ids"]}) == 6
     assert said(flow) == [[]] * 3
+
+
+def test_every_function_gives_again_what_it_gave(api):
+    """After slow work, so that one that read the clock itself would be found out."""
+    examples = [each.example for each in functions().values()]
+    body = ["{{ sum(range(100000)) }}", *(f"{{{{ {example} }}}}" for example in examples)]
+    flow = api.publish({"say": respond(body)}, settings={"use_queued_time": False})
+    assert flow.run()["status"] == "success"
+    assert said(flow) == [[]]
 
 
 def test_forms_callbacks_state_and_duplicates_are_as_they_were(api, receiver, mailbox):

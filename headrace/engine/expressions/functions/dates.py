@@ -64,16 +64,16 @@ def _between(env: Env, start: datetime, end: datetime, unit: str) -> Json:
 
 @function("now()")
 def now(env: Env) -> str:
-    """When the run was queued; when the step began in a Delay, or with `use_queued_time` off."""
+    """When the run was queued; the present in a Delay, or with `use_queued_time` off."""
     env.spend(10)
-    return iso(env.clock() if env.now is None else env.now)
+    return clock(env) if env.now is None else iso(env.now)
 
 
 @function("clock()")
 def clock(env: Env) -> str:
-    """The present."""
+    """The present: when the step began."""
     env.spend(10)
-    return iso(env.clock())
+    return iso(env.clock() if env.began is None else env.began)
 
 
 @function("today('Asia/Tokyo')")
