@@ -1,7 +1,7 @@
 """Recordings, from stored runs."""
 
 import re
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncGenerator, Callable
 from functools import partial
 from urllib.parse import quote
 
@@ -59,7 +59,7 @@ class Recordings:
         self._versions, self._scope = versions, scope
         self._mask = _masker(scope.platform.base_url)
 
-    async def latest(self, flow_id: str) -> AsyncIterator[tuple[Run, Recording]]:
+    async def latest(self, flow_id: str) -> AsyncGenerator[tuple[Run, Recording]]:
         """Of the flow's real runs that have ended, newest first."""
         scope, before = self._scope, "ffffffff-ffff-ffff-ffff-ffffffffffff"
         pool, within = scope.platform.db.pool, scope.solution.id

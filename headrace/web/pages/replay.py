@@ -16,8 +16,8 @@ from headrace.web.request import Call, checked
 @get(BUILDER + "/replay", opt=needs("builder"))
 async def replay_to_publish(request: Call, flow: FromPath[str], last: FromQuery[int] = 100) -> Page:
     report = await report_for(request, flow, checked(Replaying, {"last": last}))
-    said = {"summary": summary(report), "groups": alike(report)}
-    return render(request, "flows/replay.html", report=report, **said)
+    said, groups = summary(report), alike(report)
+    return render(request, "flows/replay.html", report=report, summary=said, groups=groups)
 
 
 @get(RUN + "/case", opt=needs("builder"))
