@@ -34,7 +34,7 @@ CHILD = {
 }
 FILES = {
     "flows/parent.yaml": PARENT,
-    "flows/parent.test.yaml": "- not a flow",
+    "flows/parent.usual.case.yaml": "- not a flow",
     "flows/the-child.json": json.dumps(CHILD),
     "variables/region.yaml": "type: text\nvalue: north  # until a server has its own\n",
     "variables/key.yaml": "secret: true\nrequired: false\n",
@@ -187,7 +187,9 @@ def test_values_and_credentials_stay_on_the_server(api, folder, receiver):
     )
 
     folder.write("connections/crm.yaml", crm.replace(receiver.url, "https://example.com"))
-    assert "connections/crm: not saved. auth.token: Enter this again" in folder("push", status=1)
+    refusal = folder("push", "--publish", status=1)
+    assert "connections/crm: not saved. auth.token: Enter this again" in refusal
+    assert [flow["version"] for flow in api.every(f"{api.s}/flows")] == [None, None]
     folder.write("connections/crm.yaml", "kind: http\nauth: {type: bearer, token: hush-hush}")
     folder.write("variables/key.yaml", "{secret: true, value: hush-hush}")
     refusal = folder("push", status=1)

@@ -37,8 +37,8 @@ def difference(old: Side | None, new: Side) -> list[str]:
     """As a unified diff of the two, each written afresh."""
     if old is None:
         return []
-    lines = (write_yaml(side.meaning).splitlines() for side in (old, new))
-    return [f"    {line}" for line in difflib.unified_diff(*lines, n=2, lineterm="")][2:]
+    was, now = (write_yaml(side.meaning).splitlines() for side in (old, new))
+    return [f"    {line}" for line in difflib.unified_diff(was, now, n=2, lineterm="")][2:]
 
 
 @dataclass
@@ -102,7 +102,10 @@ def _read_record(record: Path) -> Raw:
 def replace_file(file: Path, content: bytes) -> None:
     """Whole or not at all."""
     file = file.resolve()
-    file.parent.mkdir(parents=True, exist_ok=True)
     draft = file.with_name(f".{file.name}.new")
-    draft.write_bytes(content)
-    draft.replace(file)
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        draft.write_bytes(content)
+        draft.replace(file)
+    except OSError as fault:
+        raise Refusal(f"{file} cannot be written: {fault}") from None

@@ -112,8 +112,8 @@ class Push:
         try:
             if action == "saved":
                 self._save(path, ours)
-            elif waiting := self.failed & {path, *ours.kind.needs(ours.definition)}:
-                raise Invalid(f"It waits for {', '.join(sorted(waiting))}.")
+            elif self.failed:
+                raise Invalid(f"It waits for {', '.join(sorted(self.failed))}.")
             elif self.dry_run:
                 click.echo(f"{path}: would be published")
             else:

@@ -33,7 +33,7 @@ class Theirs(Side):
 
 
 def _files(folder: Path, kind: Kind) -> list[Path]:
-    """A name with a further dot, such as `orders.test.yaml`, is not a definition's."""
+    """A name with a further dot, such as `orders.late.case.yaml`, is not a definition's."""
     found = folder.glob(f"{kind.folder}/*")
     return sorted(f for f in found if f.suffix in _SUFFIXES and "." not in f.stem and f.is_file())
 

@@ -7,6 +7,7 @@ from headrace.engine.usage.amounts import dollars
 from tests.support import calls
 from tests.support.agents import Agent, generate, tools
 from tests.support.api import ok, refused
+from tests.support.identities import launchpad
 from tests.support.models import Say, call, failure
 from tests.support.pages import page_client
 from tests.support.platform import platform_admin, set_quotas
@@ -70,6 +71,23 @@ def test_it_adds_up_across_retries_subflows_and_agents_and_outlives_them(api, mo
     assert sum(Decimal(line["cost"]) for line in lines) == Decimal("0.000547")
     ok(api.put("/solutions/other"))
     assert ok(api.get("/solutions/other/usage"))["flows"] == []
+
+
+def test_a_launchpad_is_charged_for_its_agents_and_their_tools(api, models):
+    models.connect(api)
+    models.think = lambda asked: call("child") if asked.tools and not asked.results else "Done."
+    child = api.publish({"write": generate()}, slug="child")
+    parent = api.publish(Agent(api, flows=tools(child)).publish().steps(), slug="parent")
+    url = ok(api.put(f"{api.s}/endpoints/ask", json={"flow": "parent"}))["url"]
+    key = launchpad(api, endpoints=["ask"])["key"]
+    ok(api.post(url, json={}, headers={"authorization": f"Bearer {key}"}), 200)
+    parent.run()
+    assert usage(api, 6)["total"]["cost"] == 0.0036
+    assert by_flow(usage(api, 3, launchpad="desk"), "runs", "ai_calls", "cost") == {
+        "parent": (1, 0, 0),
+        "agent:helper": (1, 2, 0.0012),
+        "child": (1, 1, 0.0006),
+    }
 
 
 def test_an_unknown_cost_is_never_zero(api, models):
