@@ -27,8 +27,8 @@ VIEWERS_MAY_POST = ("check_document", "convert_document", "get_sample")
 PERSONAL = re.compile(r"/inbox/(notices|read|preference)|/forms/{form_id}")
 """Routes on which any member acts for themselves alone."""
 OPEN = re.compile(
-    r"/(sign-in|sign-out|sign-up|sso|reset|setup|invite|static|healthz|readyz|metrics"
-    r"|hooks|callbacks|results|gateway|mcp|forms|view"
+    r"/(sign-in|sign-out|sign-up|sso|reset|setup|invite|static|healthz|livez|readyz|metrics"
+    r"|hooks|callbacks|results|gateway|mcp|forms|view|go"
     r"|api/v1/(docs|openapi.json|flow-schema.json))(/|$)"
 )
 """Where a route may do without a sign-in or a token. Those that hold data check a secret."""
