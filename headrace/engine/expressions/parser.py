@@ -43,6 +43,7 @@ def parse(text: str, start: int = 0, closer: str = "") -> tuple[s.Node, int]:
     """Parse from `start` up to `closer` (or the end). Gives the tree and where it stopped."""
     parser = _Parser(text, start)
     tree = parser.expression()
+    parser.check_length()
     if closer and parser.take(closer):
         return tree, parser.at
     if parser.peek() == "=":
@@ -95,6 +96,9 @@ class _Parser:
         self.depth += 1
         if self.depth > MAX_NESTING:
             self.fail(f"Operators and brackets go deeper than the limit of {MAX_NESTING}")
+        self.check_length()
+
+    def check_length(self) -> None:
         if self.at - self.start > MAX_LENGTH:
             self.fail(f"The expression is longer than the limit of {MAX_LENGTH:,} characters")
 

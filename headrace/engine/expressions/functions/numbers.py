@@ -97,7 +97,10 @@ def pow_(env: Env, number: Number, exponent: Number) -> Number:
     whole = type(number) is type(exponent) is int and exponent >= 0
     context = EXACT.copy()
     context.prec = EXACT.prec if whole else 28
-    result = context.power(context.plus(number), context.plus(exponent)) if exponent else Decimal(1)
+    try:
+        result = context.power(context.plus(number if exponent else 1), context.plus(exponent))
+    except decimal.Overflow:
+        raise ValueError(f"the result has more digits than the limit of {MAX_DIGITS:,}") from None
     if not result.is_finite():
         raise ValueError("division by zero")
     return tidy(env, result)
