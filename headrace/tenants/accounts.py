@@ -3,6 +3,7 @@
 import asyncio
 import math
 import secrets
+from contextlib import suppress
 from functools import cache
 
 from argon2 import PasswordHasher
@@ -62,12 +63,26 @@ async def throttle(platform: Platform, key: str, limit: tuple[int, int], what: s
         raise TooMany(f"Too many {what}. Try again in {minutes} min.", **refusal.details) from None
 
 
+async def count_try(
+    platform: Platform, key: str, limit: tuple[int, int], what: str, user: User | None
+) -> None:
+    """As `throttle`, for guesses at an account. Its tenants are told once in a window."""
+    try:
+        await throttle(platform, key, limit, what)
+    except TooMany:
+        if user:
+            with suppress(TooMany):
+                await platform.rates.spend(f"told/{key}", 1, limit[1])
+                await record(platform, user, "throttle_sign_in")
+        raise
+
+
 async def verify_password(platform: Platform, email: str, password: str) -> User:
     """Throttled for each address, and as slow for an unknown one as for a known one."""
     email = checked_email(email)
-    await throttle(platform, f"password/{email}", _TRIES, "wrong passwords for this address")
     async with platform.db.session() as session:
         user = await find_user(session, email)
+    await count_try(platform, f"password/{email}", _TRIES, "wrong passwords for this address", user)
     matches = await asyncio.to_thread(_matches, user.password_hash if user else None, password)
     if not user or not matches:
         raise Unauthorized("The email address or the password is wrong.", "wrong_password")
@@ -157,6 +172,9 @@ async def open_sign_in(platform: Platform, person: Person, browser: str, address
     async with platform.db.session() as session:
         await session.exec(delete(SignIn).where(col(SignIn.expires_at) < clock.after()))
         session.add(sign_in)
+    way = "single sign-on" if person.only_tenant else "password"
+    for scope in await access.tenant_scopes(platform, person):
+        await audit.record(scope, "sign_in", person.email, by=way)
     return cookie
 
 

@@ -60,6 +60,17 @@ async def stored_limits(
     return {ids[slug]: limit for slug, limit in given.items()}
 
 
+async def forget_solution(session: AsyncSession, tenant_id: str, solution_id: str) -> None:
+    """A Solution that is deleted limits nobody."""
+    holders: list[Member | Invitation] = [
+        *await session.exec(select(Member).filter_by(tenant_id=tenant_id)),
+        *await session.exec(select(Invitation).filter_by(tenant_id=tenant_id)),
+    ]
+    for holder in holders:
+        left = {key: limit for key, limit in holder.limits.items() if key != solution_id}
+        holder.limits = {} if set(left.values()) <= {holder.role} else left
+
+
 async def slugs_by_id(scope: Scope) -> dict[str, str]:
     return {each.id: each.slug for each in await solutions_of(scope)} | {OTHERS: OTHERS}
 

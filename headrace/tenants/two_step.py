@@ -81,11 +81,11 @@ async def turn_on(
     return codes
 
 
-async def _spend(platform: Platform, user_id: str, code: str) -> User:
+async def _spend(platform: Platform, user: User, code: str) -> User:
     """Takes a code from the app or a recovery code. Either works once."""
-    await accounts.throttle(platform, f"code/{user_id}", _TRIES, "wrong codes")
+    await accounts.count_try(platform, f"code/{user.id}", _TRIES, "wrong codes", user)
     async with platform.db.session() as session:
-        user = await session.get_one(User, user_id, with_for_update={"key_share": True})
+        user = await session.get_one(User, user.id, with_for_update={"key_share": True})
         if not user.totp_secret:
             raise Conflict("Two-step sign-in is off.", "two_step_off")
         step = _step_of(platform, platform.cipher.open(user.totp_secret), code)
@@ -93,15 +93,14 @@ async def _spend(platform: Platform, user_id: str, code: str) -> User:
         if step <= user.totp_step and others == user.recovery_codes:
             raise Invalid(_WRONG, "wrong_code")
         user.totp_step, user.recovery_codes = max(step, user.totp_step), others
-    await platform.rates.forget(f"code/{user_id}", *_TRIES)
+    await platform.rates.forget(f"code/{user.id}", *_TRIES)
     return user
 
 
 async def renew_recovery_codes(
     platform: Platform, person: Person, password: str, code: str
 ) -> list[str]:
-    await accounts.confirm_password(platform, person, password)
-    user = await _spend(platform, person.id, code)
+    user = await _spend(platform, await accounts.confirm_password(platform, person, password), code)
     async with platform.db.session() as session:
         session.add(user)
         codes = _new_recovery_codes(user)
@@ -110,8 +109,8 @@ async def renew_recovery_codes(
 
 
 async def turn_off(platform: Platform, person: Person, password: str, code: str) -> None:
-    await accounts.confirm_password(platform, person, password)
-    await remove(platform, await _spend(platform, person.id, code))
+    user = await accounts.confirm_password(platform, person, password)
+    await remove(platform, await _spend(platform, user, code))
 
 
 async def remove(platform: Platform, user: User) -> None:
@@ -140,5 +139,5 @@ async def second_step(platform: Platform, ticket: str, code: str) -> User:
         async with platform.db.session() as session:
             user = await session.get(User, told["first_step"])
         if user and user.totp_secret and _password_mark(user) == told["password"]:
-            return await _spend(platform, user.id, code)
+            return await _spend(platform, user, code)
     raise Unauthorized("That took too long. Sign in again.", "start_again")

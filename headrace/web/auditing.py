@@ -71,7 +71,7 @@ class _Watched:
 
 
 @cache
-def _action_named(handler_name: str) -> str | None:
+def action_named(handler_name: str) -> str | None:
     verb, _, noun = handler_name.partition("_")
     if verb in _CHANGE_NOTHING or handler_name in _LEFT_OUT:
         return None
@@ -83,7 +83,7 @@ def _action_of(request: Call, handler: BaseRouteHandler) -> str | None:
         return None
     if "audited" in handler.opt:
         return handler.opt["audited"]  # type: ignore[no-any-return]
-    action = None if request.method in ("GET", "HEAD") else _action_named(handler.handler_name)
+    action = None if request.method in ("GET", "HEAD") else action_named(handler.handler_name)
     if action == "reveal_webhook" and request.scope["path"].endswith("/rotate"):
         return "rotate_webhook"
     if action in _SWITCHED_OFF and request.query_params.get("on", "").lower() in ("false", "0"):

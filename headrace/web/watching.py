@@ -12,7 +12,7 @@ from headrace.web.auditing import end_entry
 from headrace.web.guard import guard
 from headrace.web.request import Call
 
-_EVERY = 0.5
+CHECK_EVERY = 0.5
 
 
 class _Watch:
@@ -27,7 +27,7 @@ class _Watch:
         self._begun = self._ended = self._events = False
 
     async def serve(self, app: ASGIApp) -> None:
-        timer = asyncio.get_running_loop().call_later(_EVERY, self._start)
+        timer = asyncio.get_running_loop().call_later(CHECK_EVERY, self._start)
         try:
             async with self._cut:
                 await app(self._scope, self.receive, self.send)
@@ -57,7 +57,7 @@ class _Watch:
                 if not self._ended and (self._begun or self._scope.get("method") == "GET"):
                     self._cut.reschedule(0)
                     return
-            await asyncio.sleep(_EVERY)
+            await asyncio.sleep(CHECK_EVERY)
 
     async def receive(self) -> ReceiveMessage:
         if self._refusal and not self._begun:

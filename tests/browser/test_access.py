@@ -4,7 +4,7 @@ import pyotp
 from playwright.sync_api import expect
 
 from tests.support.api import ok
-from tests.support.members import address, link_in
+from tests.support.members import address, link_in, owner_of
 from tests.support.pages import PASSWORD, confirm, join, sign_in
 
 
@@ -95,3 +95,19 @@ def test_two_step_sign_in_is_turned_on_used_and_turned_off(page, api, axe):
     page.locator("#off-code").fill(codes[1])
     press(page, "Turn it off")
     expect(page.get_by_role("status")).to_have_text("Two-step sign-in is off.")
+
+
+def test_a_forgotten_password_is_reset_and_opens_both_tenants(new_page, api, site, mailbox):
+    owner_of(api), owner_of(second := site.tenant("Second", owner=api.owner))
+    (page := new_page()).goto(api.url)
+    page.get_by_role("link", name="Forgot your password?").click()
+    page.get_by_label("Email").fill(api.owner)
+    press(page, "Send the link")
+    expect(page.get_by_role("heading")).to_have_text("Check your email")
+    page.goto(link_in(mailbox.wait_for(api.owner)))
+    page.get_by_label("New password").fill("another long password")
+    press(page, "Set password")
+    page.wait_for_url(f"**/t/{api.tenant}/s/main/flows")
+    page.get_by_title("Switch Solution or tenant").click()
+    page.locator("#switcher").get_by_role("link", name="Second").click()
+    page.wait_for_url(f"**/t/{second.tenant}/s/main/flows")

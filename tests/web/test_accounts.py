@@ -4,6 +4,7 @@ import re
 import subprocess
 import time
 
+import httpx
 import pyotp
 import pytest
 from pydantic import ValidationError
@@ -30,6 +31,21 @@ def turn_on_two_step(person):
 def give_code(person, first_step, code):
     ticket = re.search(r'name="ticket" value="([^"]+)"', first_step.text)[1]
     return person.post("/sign-in/code", data={"ticket": ticket, "code": code}).status_code
+
+
+def entered(api):
+    return [each["action"] for each in api.every("/audit", q=api.owner)][::-1]
+
+
+def test_guessing_is_throttled_and_entered_once_and_a_reset_lifts_it(api, mailbox):
+    owner_of(api)
+    visitor = Person(api, api.owner)
+    tried = [visitor.sign_in(each).status_code for each in [NEW] * 11 + [PASSWORD]]
+    assert tried == [401] * 10 + [429] * 2
+    visitor.post("/reset", data={"email": api.owner})
+    visitor.accept(link_in(mailbox.wait_for(api.owner)))
+    told = "join_tenant sign_in throttle_sign_in reset_password sign_in"
+    assert (entered(api), visitor.sign_in().status_code) == (told.split(), 303)
 
 
 def test_a_password_is_reset_once_by_a_mailed_link(api, mailbox):
@@ -84,6 +100,7 @@ def test_no_way_in_skips_the_second_step_and_no_code_works_twice(api, mailbox, s
     fresh = ok(visitor.post(f"{ACCOUNT}/two-step/codes", json=proof))["recovery_codes"]
     tried = [give_code(visitor, after_reset, each) for each in (*codes[3:8], fresh[0])]
     assert tried == [422] * 5 + [429]
+    assert {"enable_two_step", "renew_recovery_codes", "throttle_sign_in"} <= set(entered(api))
 
 
 def test_the_servers_admin_gives_a_way_back_in(api, site):
@@ -111,6 +128,13 @@ def test_open_sign_up_proves_the_address_first(new_site, mailbox):
     assert "/reset/" in (link := link_in(mailbox.wait_for(email, 2)))
     site.sql("UPDATE account_links SET expires_at = expires_at - interval '61 minutes'")
     assert visitor.get(link).status_code == 404
+
+
+def test_one_client_cannot_try_a_password_on_every_address(api):
+    from_afar = httpx.Client(transport=httpx.HTTPTransport(local_address="127.0.0.9", verify=False))
+    tried = [from_afar.post(f"{api.url}/sign-in", data={"email": "x"}) for _ in range(301)]
+    assert [each.status_code for each in tried[-2:]] == [422, 429]
+    assert Person(api, address()).sign_in().status_code == 401
 
 
 def test_a_provider_opens_only_its_tenant_and_changes_no_account(api, oidc, site):

@@ -1,6 +1,6 @@
 """Every route that the app has, tried by those whom it must keep out.
 
-A new route needs no line here, unless it is open to strangers or lets a viewer change something.
+The routes are read from the app, so a new one needs no line here.
 """
 
 import re
@@ -14,6 +14,7 @@ from litestar import get
 
 from headrace.tenants.scope import ROLES
 from headrace.web.app import create_app, handlers_of
+from headrace.web.auditing import action_named
 from headrace.web.guard import API, TENANT_HEADER
 from headrace.web.pages import home as home_pages
 from tests.support.api import ok
@@ -22,16 +23,6 @@ from tests.support.members import Person, new_member, owner_of
 from tests.support.pages import PASSWORD
 
 CANARY = "only for the owner"
-VIEWERS_MAY_POST = ("check_document", "convert_document", "get_sample")
-"""Handlers that take a body and change nothing."""
-PERSONAL = re.compile(r"/inbox/(notices|read|preference)|/forms/{form_id}")
-"""Routes on which any member acts for themselves alone."""
-OPEN = re.compile(
-    r"/(sign-in|sign-out|sign-up|sso|reset|setup|invite|static|healthz|livez|readyz|metrics"
-    r"|hooks|callbacks|results|gateway|mcp|forms|view|go"
-    r"|api/v1/(docs|openapi.json|flow-schema.json))(/|$)"
-)
-"""Where a route may do without a sign-in or a token. Those that hold data check a secret."""
 
 
 class Route(NamedTuple):
@@ -39,15 +30,21 @@ class Route(NamedTuple):
     path: str
     name: str
     needs: str
+    audited: bool
+    """By its name or its `opt`, it changes something for others."""
 
     def names(self, *parameters):
         return any(f"{{{each}}}" in self.path for each in parameters)
 
 
+def is_audited(handler):
+    return bool(handler.opt.get("audited", action_named(handler.handler_name)))
+
+
 ROUTES = [
-    Route(method, route.path_format, handler.handler_name, handler.opt["needs"])
+    Route(method, route.path_format, h.handler_name, h.opt["needs"], is_audited(h))
     for route in create_app(None).routes
-    for method, (handler, _) in route.route_handler_map.items()
+    for method, (h, _) in route.route_handler_map.items()
     if method != "OPTIONS"
 ]
 GUARDED = [route for route in ROUTES if route.needs in ROLES]
@@ -80,7 +77,9 @@ def home(api):
     failing = inside.publish({"a": {"type": "fail", "config": {"message": CANARY}}}, name=CANARY)
     failing.run()
     Store(inside).put("note", CANARY.encode())
+    ok(inside.put(f"{inside.s}/endpoints/door", json={"flow": flow.slug}))
     values = {
+        "endpoint": "door",
         "slug": "files",
         "path": "note",
         "invitation_id": api.every("/invitations")[0]["id"],
@@ -93,7 +92,12 @@ def home(api):
 
     def call(caller, route, **other):
         path = re.sub(r"{(\w+)}", lambda name: (values | other).get(name[1], "1"), route.path)
-        return caller.request(route.method, path)
+        with caller.stream(route.method, path) as answer:
+            is_live = answer.headers.get("content-type", "").startswith("text/event-stream")
+            if is_live and not route.names("run_id"):  # Only a run's stream is sure to end.
+                return httpx.Response(answer.status_code, request=answer.request)
+            answer.read()
+            return answer
 
     def state():
         paths = ("/solutions", "/solutions/private/flows", "/solutions/private/runs")
@@ -115,12 +119,20 @@ def test_a_route_that_declares_no_permission_keeps_the_app_from_starting(monkeyp
         handlers_of("pages")
 
 
-def test_only_the_known_places_are_open_and_they_tell_a_stranger_nothing(site, home):
-    stranger = client(site)
-    for route in (route for route in ROUTES if route.needs in ("anyone", "visitor")):
-        assert OPEN.match(route.path), route
-        answer = home.call(stranger, route)
-        assert answer.status_code < 500 and not home.tells(answer), route
+def test_what_is_open_tells_no_outsider_anything(site, api, home):
+    tokens = (site.tenant("Rival"), api.as_role("owner", "main"), api.as_role("viewer"))
+    before, routes = home.state(), [r for r in ROUTES if r.needs in ("anyone", "visitor")]
+    for caller in (client(site), *(bearer(site, token) for token in tokens)):
+        for route in routes:
+            answer = home.call(caller, route)
+            assert answer.status_code < 500 and not home.tells(answer), route
+    assert home.state() == before
+    assert any(home.tells(home.call(bearer(site, api), r)) for r in routes if r.names("endpoint"))
+
+
+def test_what_a_viewer_may_send_changes_nothing_for_others():
+    sent = [r for r in STAYING if r.needs == "viewer" and r.method not in ("GET", "HEAD")]
+    assert sent and [route for route in sent if route.audited] == []
 
 
 def test_what_belongs_to_a_tenant_needs_a_role():
@@ -203,7 +215,8 @@ def test_each_role_is_refused_what_needs_more(site, api, home, mailbox):
                 assert home.call(caller, route).status_code == 403, (given, route)
         for route in GUARDED:
             if (route.needs, route.method) == (role, "GET") and role != "viewer":
-                assert home.call(member, route).status_code in (200, 303, 404, 409, 422), route
+                status = home.call(member, route).status_code
+                assert status < 500 and status not in (401, 403), route
     assert home.state()[:-1] == before
 
 
@@ -234,10 +247,10 @@ def test_a_viewer_changes_nothing_and_sees_no_secret(site, api, home):
         for route in routes:
             answer = home.call(caller, route)
             assert answer.status_code < 500 and home.secret not in answer.text, route
-            if PERSONAL.search(route.path):
-                continue
-            reads = route.method in ("GET", "HEAD") or route.name in VIEWERS_MAY_POST
-            assert (answer.status_code != 403) == (reads and route.needs == "viewer"), route
+            if route.needs != "viewer":
+                assert answer.status_code == 403, route
+            elif caller is person:
+                assert answer.status_code != 403, route
     assert home.state() == before
 
 

@@ -13,6 +13,7 @@ from tests.support.servers import free_port
 from tests.support.waiting import until
 
 STEPS = "answer: {type: respond}"
+RESTING = "rest: {type: wait, config: {key: job, timeout: 1h}}"
 
 
 def token_of(person, **fields):
@@ -43,7 +44,7 @@ def test_an_invitation_is_mailed_resent_revoked_and_used_once(api, mailbox, site
     for wrong in ("nobody", "a@example.com, b@example.com"):
         refused(api.post("/invitations", json={"email": wrong, "role": "admin"}), 422)
     entries = site.sql("SELECT action FROM audit_entries WHERE target = $1 ORDER BY id", email)
-    told = "invite_member resend_invitation revoke_invitation invite_member join_tenant"
+    told = "invite_member resend_invitation revoke_invitation invite_member join_tenant sign_in"
     assert [row[0] for row in entries] == told.split()
 
 
@@ -113,6 +114,28 @@ def test_a_role_is_narrowed_by_solution_and_the_members_tokens_follow(api, mailb
     assert [saving(each) for each in ("main", "hr")] == [403, 403]
 
 
+def test_a_deleted_solution_no_longer_limits_a_member(api, mailbox):
+    ok(api.put("/solutions/hr"))
+    member = new_member(api, mailbox, "admin", {"hr": "none"})
+    refused(member.get("/api/v1/members"), 403)
+    ok(api.delete("/solutions/hr?confirm=hr"))
+    assert ok(member.get("/api/v1/members"))["items"][0]["solutions"] == {}
+
+
+def test_a_gateway_caller_who_loses_access_while_waiting_is_not_told(api, mailbox):
+    member = new_member(api, mailbox, "admin")
+    token, flow = token_of(member), api.publish(RESTING)
+    url = ok(api.put(f"{api.s}/endpoints/door", json={"flow": flow.slug}))["url"]
+    poll = token.post(f"{url}?wait=0").headers["location"]
+    with ThreadPoolExecutor(2) as pool:
+        waits = [pool.submit(token.get, f"{poll}?wait=3"), pool.submit(token.post, f"{url}?wait=3")]
+        until(lambda: len(flow.runs()) == 2)
+        ok(set_role(api, member, "admin", main="none"))
+        assert [wait.result().status_code for wait in waits] == [404, 404]
+    refused(token.get(poll), 404)
+    assert len(flow.runs()) == 2
+
+
 def test_an_admin_hears_nothing_of_a_solution_that_is_closed_to_them(api, mailbox):
     owner_of(api)
     shut_out = new_member(api, mailbox, "admin", {"main": "none"})
@@ -144,7 +167,7 @@ def test_every_process_refuses_at_once_and_ends_what_is_open(new_site, mailbox):
     api, second = site.tenant(), f"http://127.0.0.1:{ports[1]}"
     member, token = new_member(api, mailbox, "viewer"), api.as_role("operator")
     member.base_url, token.base_url = second, f"{second}/api/v1"
-    flow = api.publish("rest: {type: wait, config: {key: job, timeout: 1h}}")
+    flow = api.publish(RESTING)
     run_id = flow.start()
     (store := Store(api)).put("large", bytes(40 << 20))
     events, page = f"/runs/{run_id}/events", f"/t/{api.tenant}/s/main"

@@ -21,6 +21,7 @@ from headrace.tenants.columns import tables
 from headrace.tenants.database import Sql
 from headrace.tenants.facts.bases import drop_if_unowned
 from headrace.tenants.facts.tables import FactBase
+from headrace.tenants.members import forget_solution
 from headrace.tenants.oversight.tables import Erasure
 from headrace.tenants.platform import Platform
 from headrace.tenants.scope import Named, Scope
@@ -100,6 +101,7 @@ async def delete_solution(engine: Engine, scope: Scope, confirm: str) -> None:
         if solution.id not in found:
             return
         await _note(session, solution.id, f"{scope.tenant.id}/{solution.id}")
+        await forget_solution(session, scope.tenant.id, solution.id)
         stopped = await _remove(session, "solutions", solution.id)
     _stop(engine, stopped)
 

@@ -20,6 +20,8 @@ MISTAKES = (Invalid, Unauthorized, TooMany)
 _OWN_PATH = re.compile(r"/(?!/)[!-\[\]-~]{0,1500}")
 """Browsers read `//host` and `/\\host` as another site, and drop tabs and line breaks first."""
 _PENDING = "headrace_sso"
+_PER_CLIENT = (300, 300)
+"""Slows one password being tried on many addresses."""
 
 
 def _next(request: Call, otherwise: str = "/") -> str:
@@ -66,8 +68,9 @@ async def _ask_password(request: Call, mistake: Refusal | None) -> Page:
 async def sign_in(request: Call) -> Page:
     if request.method == "GET":
         return await _ask_password(request, None)
-    typed, platform = await request.typed(), request.engine.platform
+    typed, platform, client = await request.typed(), request.engine.platform, request.client
     try:
+        await accounts.throttle(platform, f"tries/{client and client.host}", _PER_CLIENT, "tries")
         user = await accounts.verify_password(platform, typed["email"], typed["password"])
     except MISTAKES as mistake:
         return await _ask_password(request, mistake)

@@ -1,5 +1,7 @@
 """Who calls the gateway: an API token, or an end user's sign-in, a LaunchPad's key, or both."""
 
+import time
+
 from headrace.base.errors import Unauthorized
 from headrace.engine.gateway.outsiders import Outsider
 from headrace.engine.identities import sign_ins
@@ -7,6 +9,7 @@ from headrace.engine.launchpads import store
 from headrace.tenants.scope import Scope
 from headrace.web.guard import by_token
 from headrace.web.request import Call
+from headrace.web.watching import CHECK_EVERY
 
 
 def bearer_of(request: Call) -> str:
@@ -28,6 +31,11 @@ async def caller_of(request: Call) -> Scope | Outsider:
     if key and (pad := await store.by_key(pool, key)) is None:
         raise Unauthorized("The LaunchPad key is unknown, or has been replaced.")
     return Outsider(user, pad)
+
+
+def is_stale(checked_at: float) -> bool:
+    """Whether a caller has waited so long that their credential must be checked again."""
+    return time.monotonic() - checked_at > CHECK_EVERY
 
 
 def id_of(caller: Scope | Outsider) -> str:

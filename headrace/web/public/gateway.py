@@ -1,5 +1,6 @@
 """Calls to gateway endpoints."""
 
+import time
 from urllib.parse import unquote
 
 from litestar import Response, route
@@ -16,7 +17,7 @@ from headrace.web.answers import Answer, problem
 from headrace.web.failures import as_refusal
 from headrace.web.guard import needs
 from headrace.web.public import cors
-from headrace.web.public.credentials import caller_of, id_of
+from headrace.web.public.credentials import caller_of, id_of, is_stale
 from headrace.web.public.deliveries import as_seen, gathered, headers_of, query_of, read_body
 from headrace.web.public.replies import reply
 from headrace.web.request import Call, wait_seconds
@@ -59,18 +60,22 @@ class _Exchange:
 
     async def serve(self) -> Answer:
         """What is remembered of the endpoint may be old: a refusal stands after a fresh look."""
-        fresh = self.door is None
+        fresh, began = self.door is None, time.monotonic()
         while True:
             if fresh:
                 self.door = await self.engine.gateway.load(self.address)
             try:
-                return await self._call()
+                told = await self._call()
+                break
             except StaleTarget:
                 fresh = True
             except Refusal:
                 if fresh:
                     raise
                 fresh = True
+        if is_stale(began):
+            self._admitted(await caller_of(self.request))
+        return told
 
     async def _call(self) -> Answer:
         request, headers, platform = self.request, self.headers, self.engine.platform

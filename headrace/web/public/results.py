@@ -1,6 +1,7 @@
 """Polling for the answer of a run that was still open when its caller stopped waiting."""
 
 import hmac
+import time
 
 from litestar import Response, route
 from litestar.params import FromPath
@@ -10,16 +11,19 @@ from headrace.base.names import is_id
 from headrace.engine.gateway.outsiders import Outsider
 from headrace.engine.runs.reading import Patience, await_run
 from headrace.engine.runs.record import decode_context
+from headrace.tenants.access import narrow
 from headrace.tenants.database import Sql
+from headrace.tenants.scope import Scope
 from headrace.web.answers import Answer, problem
 from headrace.web.failures import as_refusal
 from headrace.web.guard import needs
 from headrace.web.public import cors
-from headrace.web.public.credentials import caller_of, id_of
+from headrace.web.public.credentials import caller_of, id_of, is_stale
 from headrace.web.public.deliveries import headers_of
 from headrace.web.public.replies import proof_of, reply
 from headrace.web.request import Call, wait_seconds
 
+_NO_RESULT = "There is no such result for this caller."
 _VERSION = Sql("SELECT version_id, context FROM runs WHERE id = :id")
 
 
@@ -49,10 +53,20 @@ async def _result(request: Call, run_id: str, proof: str) -> Answer:
         caller = id_of(who)
     row = is_id(run_id) and proves() and await _VERSION.first(platform.db.pool, id=run_id)
     if not row:
-        raise NotFound("There is no such result for this caller.")
+        raise NotFound(_NO_RESULT)
     scope = (await engine.versions.get(row["version_id"])).scope
-    if isinstance(who, Outsider):
-        slug = str(decode_context(row["context"]).endpoint)
-        who.admit(await engine.gateway.load((scope.tenant.slug, scope.solution.slug, slug)))
+
+    async def admit(who: Scope | Outsider) -> None:
+        if isinstance(who, Outsider):
+            slug = str(decode_context(row["context"]).endpoint)
+            who.admit(await engine.gateway.load((scope.tenant.slug, scope.solution.slug, slug)))
+        elif not narrow(who, scope.solution):
+            raise NotFound(_NO_RESULT)
+
+    if who:
+        await admit(who)
     patience = Patience(wait_seconds(request.query_params.get("wait")), for_response=True)
-    return reply(platform, await await_run(engine, scope, run_id, patience), caller)
+    began, seen = time.monotonic(), await await_run(engine, scope, run_id, patience)
+    if who and is_stale(began):
+        await admit(await caller_of(request))
+    return reply(platform, seen, caller)
