@@ -5,7 +5,7 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager
 
 from litestar import Litestar, Router
 from litestar.datastructures import State
-from litestar.handlers import HTTPRouteHandler
+from litestar.handlers import BaseRouteHandler, HTTPRouteHandler
 
 from headrace.base.data import MAX_BYTES
 from headrace.base.discover import modules_of
@@ -22,6 +22,11 @@ from headrace.web.run_events import stop_notice
 from headrace.web.watching import watched
 
 
+async def _let_in(request: Call, handler: BaseRouteHandler) -> None:
+    await guard(request, handler)
+    await begin_entry(request, handler)
+
+
 def handlers_of(package: str) -> list[HTTPRouteHandler]:
     found = [
         value
@@ -32,6 +37,8 @@ def handlers_of(package: str) -> list[HTTPRouteHandler]:
     for handler in found:
         if "needs" not in handler.opt:
             raise TypeError(f"{handler} does not say who may call it: add opt=needs(...)")
+        # Litestar copies a handler for each guard at each request, which a webhook would feel.
+        handler.guards = [] if handler.opt["needs"] == "anyone" else [_let_in]  # type: ignore[list-item]
     return found
 
 
@@ -58,7 +65,6 @@ def create_app(open_engine: Callable[[], AbstractAsyncContextManager[Engine]]) -
             *with_options([static_file]),
         ],
         state=State({"entries": declared_by(pages)}),
-        guards=[guard, begin_entry],  # type: ignore[list-item]
         before_send=[end_entry],
         middleware=[Room()],
         request_class=Call,

@@ -98,7 +98,7 @@ def _target_of(request: Call) -> str:
 
 
 async def begin_entry(request: Call, handler: BaseRouteHandler) -> None:
-    """A guard, after the one that has let the request in."""
+    """Once the guard has let the request in."""
     if action := _action_of(request, handler):
         attempt = Attempt(request.here, action, _target_of(request))
         await attempt.begin()

@@ -35,9 +35,8 @@ def needs(who: Role | Literal["platform_admin", "person", "visitor", "anyone"]) 
 
 
 async def guard(request: Call, handler: BaseRouteHandler) -> None:
+    """For every route but those for `anyone`."""
     who = handler.opt["needs"]
-    if who == "anyone":
-        return
     is_api = request.scope["path"].startswith(API + "/")
     if is_api and TENANT_HEADER not in request.headers:
         scope = await by_token(request)

@@ -10,6 +10,7 @@ from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
 
 from headrace.base.errors import Refusal
 from headrace.web.answers import problem
+from headrace.web.one_write import OneWrite
 
 MAX_HEAD = 64 * 1024
 _LEAST_RATE = 1024
@@ -50,6 +51,8 @@ class BoundedHttp(HttpToolsProtocol):
     def on_headers_complete(self) -> None:
         self._framing = 0
         super().on_headers_complete()
+        if self.cycle and self.cycle.transport is self.transport:
+            self.cycle.transport = OneWrite(self.transport, self.loop)  # type: ignore[assignment]
 
     def on_body(self, body: bytes) -> None:
         self._framing = 0

@@ -24,7 +24,7 @@ def on_a_table(servers, work):
 
 def adding(**wanted):
     def work(db, gatherer):
-        commits = (gatherer.commit(ADD, {"id": id_, "wanted": w}) for id_, w in wanted.items())
+        commits = (gatherer.send(ADD, {"id": id_, "wanted": w}) for id_, w in wanted.items())
         return asyncio.gather(*commits, return_exceptions=True)
 
     return work
@@ -46,7 +46,7 @@ def test_a_locked_row_holds_up_no_other(servers):
         async with db.transaction() as tx:
             await TOUCH.all(tx, id="old")
             held, free = (
-                asyncio.create_task(gatherer.commit(TOUCH, {"id": id_})) for id_ in ("old", "other")
+                asyncio.create_task(gatherer.send(TOUCH, {"id": id_})) for id_ in ("old", "other")
             )
             first = (await free)["id"], held.done()
         return first, (await held)["id"]

@@ -1,4 +1,4 @@
-"""Sends the commits that runs make at the same moment in one round trip and one transaction.
+"""Sends the same statement for many runs at one moment in one round trip and one transaction.
 
 Nothing waits for company: a gathering is whatever one turn of the event loop brings. If the
 database refuses it, or a lock holds it up, each run commits alone, so none fails for another.
@@ -30,7 +30,7 @@ class Gatherer:
         self._db = db
         self._open: dict[Sql, _Gathering] = {}
 
-    async def commit(self, statement: Sql, values: dict[str, Any]) -> Row | None:
+    async def send(self, statement: Sql, values: dict[str, Any]) -> Row | None:
         """The statement takes a run's `id`, and gives at most one row, which has that `id`."""
         run_id, gathering = values["id"], self._open.get(statement)
         row: Any = _ALONE
@@ -53,7 +53,7 @@ class Gatherer:
                 await asyncio.sleep(0)
             finally:
                 del self._open[statement]
-            rows = await self._send(statement, gathering)
+            rows = await self._together(statement, gathering)
         except BaseException as fault:
             for _, answer in gathering.values():
                 if not answer.done():
@@ -62,7 +62,7 @@ class Gatherer:
             if not answer.done():
                 answer.set_result(rows.get(run_id))
 
-    async def _send(self, statement: Sql, gathering: _Gathering) -> dict[str, Any]:
+    async def _together(self, statement: Sql, gathering: _Gathering) -> dict[str, Any]:
         if len(gathering) > 1:
             with suppress(*_ROLLED_BACK):
                 every = [values for values, _ in gathering.values()]

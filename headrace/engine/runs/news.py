@@ -104,11 +104,11 @@ class News:
     async def keep_sending(self) -> None:
         while self._redis:
             await self._has_unsent.wait()
-            await asyncio.sleep(_GATHER)
             self._has_unsent.clear()
             message, self._unsent = data.encode([self._sender, self._unsent]), {}
             with suppress(RedisError, OSError):
                 await self._redis.publish(_CHANNEL, message)
+            await asyncio.sleep(_GATHER)
 
     async def keep_listening(self) -> None:
         while self._redis:

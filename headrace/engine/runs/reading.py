@@ -104,15 +104,25 @@ async def get_start(scope: Scope, run_id: str) -> tuple[Json, Context]:
 async def await_run(engine: "Engine", scope: Scope, run_id: str, patience: Patience) -> Run:
     deadline = time.monotonic() + patience.seconds
     with engine.news.watch(run_id) as watch:
-        return await follow(scope, watch, await get_run(scope, run_id), patience, deadline)
+        return await follow(engine, scope, watch, await get_run(scope, run_id), patience, deadline)
 
 
-async def follow(scope: Scope, watch: Watch, run: Run, patience: Patience, deadline: float) -> Run:
+async def follow(
+    engine: "Engine", scope: Scope, watch: Watch, run: Run, patience: Patience, deadline: float
+) -> Run:
     while run.open and not (patience.for_response and run.response):
         left = min(deadline, watch.closing_time()) - time.monotonic()
         if left <= 0:
             break
         # The run is accepted: a refusal now would make its sender start it again.
         with suppress(*UNAVAILABLE):
-            run = await watch.next(left) or await get_run(scope, run.id)
+            run = await watch.next(left) or await _read_again(engine, scope, run.id)
     return run
+
+
+async def _read_again(engine: "Engine", scope: Scope, run_id: str) -> Run:
+    """News from another process comes for many runs at once, and they are read together."""
+    row = await engine.gatherer.send(_ONE, {"id": run_id, "solution_id": scope.solution.id})
+    if row is None:
+        raise _no_run(run_id)
+    return run_of(scope, row)

@@ -94,7 +94,7 @@ async def start_run(engine: Engine, target: Target, launch: Launch, patience: Pa
                 return await await_run(engine, scope, first, patience)
             message = "This was accepted before, and its run is past the Solution's retention."
             raise Conflict(message, "already_accepted", run_id=first) from None
-        return await follow(scope, watch, ledger.run, patience, deadline)
+        return await follow(engine, scope, watch, ledger.run, patience, deadline)
 
 
 async def enqueue(engine: Engine, tx: Transaction, target: Target, launch: Launch) -> str:

@@ -150,7 +150,7 @@ async def commit(on: Transaction | Gatherer, head: Head, values: dict[str, Any])
     statement = _statement(head, noteworthy, *filter(values.__contains__, _PARTS))
     reach("before", head)
     if isinstance(on, Gatherer):
-        row = await on.commit(statement, values)
+        row = await on.send(statement, values)
     else:
         row = next(iter(await statement.using(on, values)), None)
     reach("after", head)
