@@ -11,7 +11,7 @@ import pytest
 
 from headrace.base.crash_points import Point, Side
 from headrace.engine.runs.resume import MAX_CRASHES
-from tests.support.api import ok
+from tests.support.api import ok, refused
 from tests.support.calls import call, failure, parallel, paths, respond
 from tests.support.forking import Forked, Trap
 from tests.support.receiver import DROP
@@ -129,7 +129,7 @@ def test_a_death_loses_no_run_and_repeats_no_effect(stage, api, receiver, side, 
         assert len(receiver.requests) == IN_DOUBT[side, point]
         answer = {"resolution": "happened" if receiver.requests else "resend"}
         ok(api.post(f"/runs/{run_id}/resolve", json=answer))
-    elif (side, point) in [("before", "end")]:
+    elif (side, point) == ("before", "end"):
         assert failure(api.ended(run_id))[:2] == UNKNOWN[:2]
         ok(api.post(f"/runs/{run_id}/retry", json={"resolution": "happened"}))
     assert_done_once(api, run_id, child, receiver)
@@ -196,14 +196,17 @@ def test_a_death_while_a_debounced_run_is_replaced(stage, api, side):
     assert ok(api.get(f"/runs/{first}/payload")) == later
 
 
-@sides
-def test_a_death_while_queued_mail_is_sent(stage, api, mailbox, side):
+def queue_mail(api, mailbox, address):
     """The server puts the mail off, so it is queued."""
-    address = f"{side}@example.com"
     mailbox.refuse[address] = "451 Later"
     config = {"to": [address, "other@example.com"], "subject": "Hello", "text": "Hello"}
     api.run({"mail": {"type": "send_email", "config": config}})
     mailbox.refuse.clear()
+
+
+@sides
+def test_a_death_while_queued_mail_is_sent(stage, api, mailbox, side):
+    queue_mail(api, mailbox, address := f"{side}@example.com")
     stage.suffer(side, "mail", "die", stage.end_leases)
     states = "SELECT state FROM unsent_mail WHERE state <> 'queued' OR due_at < clock_now() + '9m'"
     left = [] if side == "before" else ["unknown"]
@@ -212,29 +215,42 @@ def test_a_death_while_queued_mail_is_sent(stage, api, mailbox, side):
     stage.site.sql("DELETE FROM unsent_mail")
 
 
-@pytest.mark.parametrize(
-    ("side", "point", "action"),
-    [
-        ("before", "create_ended", "die"),
-        ("after", "create_ended", "die"),
-        ("before", "transaction", "die"),
-        ("after", "transaction", "die"),
-    ],
-)
-def test_a_sender_that_hears_nothing_and_sends_again_starts_one_run(
-    stage, api, side, point, action
-):
+def test_a_stop_waits_for_queued_mail_that_is_on_its_way(stage, api, mailbox):
+    queue_mail(api, mailbox, "stop@example.com")
+    mailbox.replying.clear()
+    stage.end_leases()
+    mailbox.wait_for("stop@example.com")
+    stopping = stage.worker.popen
+    stopping.terminate()
+    stage.worker = stage.site.worker()
+    assert stopping.poll() is None
+    mailbox.replying.set()
+    assert stopping.wait(30) == 0
+    assert not stage.site.sql("SELECT FROM unsent_mail WHERE state IN ('sending', 'unknown')")
+
+
+@pytest.mark.parametrize("point", ["create_ended", "transaction"])
+@sides
+def test_a_sender_that_hears_nothing_and_sends_again_starts_one_run(stage, api, side, point):
     quiet = {"run_type": {"mode": "debounce", "key": "'all'", "wait": "1h"}}
     flow = api.publish({"say": respond(1)}, settings=quiet if point == "transaction" else {})
     port, key = free_port(), {"idempotency-key": "once"}
     server = stage.site.serve(port=port)
-    stage.trap.set(side, point, action)
+    stage.trap.set(side, point, "die")
     with pytest.raises(httpx.TransportError):
         api.post(f"http://127.0.0.1:{port}/api/v1{flow.path}/runs?wait=9", headers=key, json={})
     assert server.popen.wait(30) == -signal.SIGKILL
     assert len(flow.runs()) == (side == "after")
     again = ok(api.post(f"{flow.path}/runs", headers=key, json={}))
     assert [run["id"] for run in flow.runs()] == [again["id"]]
+
+
+def test_a_sender_is_put_off_when_the_reply_to_its_runs_commit_is_lost(stage, api, receiver):
+    flow, key = api.publish({"send": call(receiver.url)}), {"idempotency-key": "once"}
+    send = partial(api.post, f"{flow.path}/runs", headers=key, json={})
+    refused(stage.suffer("after", "create", "disconnect", send), 503, "unavailable")
+    assert failure(api.ended(ok(send())["id"])) == SUCCESS
+    assert (len(flow.runs()), len(receiver.requests)) == (1, 1)
 
 
 def test_a_worker_that_wakes_inside_a_transaction_has_lost_it_and_counts_nothing(stage, api):

@@ -158,9 +158,11 @@ def test_sigterm_waits_for_writes_in_flight_so_that_no_outcome_is_unknown(site, 
     receiver.hold()
     flow = api.publish(two_writes(receiver.url))
     started = [flow.start() for _ in range(10)]
-    receiver.has(10)
-    with ThreadPoolExecutor(1) as pool:
+    with ThreadPoolExecutor(2) as pool:
+        waiting = pool.submit(api.post, f"{flow.path}/runs?wait=60", json={})
+        receiver.has(11)
         stopped = pool.submit(server.stop)
+        started.append(ok(waiting.result(), 202)["id"])
         until(lambda: not is_healthy(site.url))
         assert not stopped.done()
         receiver.released.set()

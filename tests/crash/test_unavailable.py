@@ -84,6 +84,20 @@ def test_nothing_is_acknowledged_that_is_not_stored(servers, site, api, receiver
     assert "Traceback" not in site.processes[0].output
 
 
+def test_a_lease_that_ran_out_in_an_outage_is_left_to_its_holder(servers, site, api, receiver):
+    other = site.worker()
+    receiver.hold()
+    run_id = api.publish({"send": call(receiver.url)}).start()
+    receiver.has(1)
+    name, mend = site.sql("SELECT current_database()")[0][0], shut_database(servers, site)
+    receiver.released.set()
+    until(lambda: other.output.count("The database is not answering") >= 5)
+    away = site.settings.database_url.replace(name, f"away_{name}")
+    query(away, "UPDATE open_runs SET due_at = clock_now()")
+    mend()
+    assert (failure(api.ended(run_id)), len(receiver.requests), other.stop()) == (SUCCESS, 1, 0)
+
+
 def begin_delivery(flow, length):
     """An open connection on which all of a delivery but its body has been sent."""
     flow.signature(b"")

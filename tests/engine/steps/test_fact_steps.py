@@ -47,22 +47,23 @@ def test_only_a_saved_query_writes_and_what_is_used_cannot_be_deleted(facts):
 
 
 def test_a_write_is_in_doubt_only_once_its_commit_has_been_sent(site, facts):
-    facts.write("""CREATE TABLE slow (n int);
+    facts.write("""CREATE TABLE slow (n int); CREATE SEQUENCE tries;
         CREATE FUNCTION linger() RETURNS trigger LANGUAGE plpgsql
-          AS $$ BEGIN PERFORM pg_sleep(600); END $$;
+          AS $$ BEGIN PERFORM pg_sleep(600) WHERE NEW.n = 2; END $$;
         CREATE CONSTRAINT TRIGGER late AFTER INSERT ON slow INITIALLY DEFERRED
           FOR EACH ROW EXECUTE FUNCTION linger()""")
     end = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE wait_event = 'PgSleep'"
     end += " AND datname = $1"
     database = facts.value("SELECT current_database()")
     for sql, code in [
-        ("INSERT INTO slow VALUES (1); SELECT pg_sleep(600)", "connection_failed"),
-        ("INSERT INTO slow VALUES (1)", "outcome_unknown"),
+        ("INSERT INTO slow VALUES (1); SELECT pg_sleep(600) WHERE nextval('tries') = 1", None),
+        ("INSERT INTO slow VALUES (2)", "outcome_unknown"),
     ]:
         ok(facts.save("slow", sql, "writer"))
         run_id = facts.api.publish(facts.step(query="slow")).start()
         until(lambda: site.sql(end, database))
-        assert facts.api.ended(run_id)["error"]["code"] == code
+        assert (facts.api.ended(run_id)["error"] or {}).get("code") == code
+    assert facts.value("SELECT count(*) FROM slow") == 1
 
 
 def test_upsert_writes_the_good_rows_and_gives_each_bad_ones_cause(facts):
