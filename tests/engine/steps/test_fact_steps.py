@@ -49,7 +49,7 @@ def test_only_a_saved_query_writes_and_what_is_used_cannot_be_deleted(facts):
 def test_a_write_is_in_doubt_only_once_its_commit_has_been_sent(site, facts):
     facts.write("""CREATE TABLE slow (n int); CREATE SEQUENCE tries;
         CREATE FUNCTION linger() RETURNS trigger LANGUAGE plpgsql
-          AS $$ BEGIN PERFORM pg_sleep(600) WHERE NEW.n = 2; END $$;
+          AS $$ BEGIN PERFORM pg_sleep(600) WHERE NEW.n = 2; RETURN NEW; END $$;
         CREATE CONSTRAINT TRIGGER late AFTER INSERT ON slow INITIALLY DEFERRED
           FOR EACH ROW EXECUTE FUNCTION linger()""")
     end = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE wait_event = 'PgSleep'"
