@@ -68,6 +68,8 @@ def test_a_saved_case_guards_its_flow_with_no_server(api, flow, receiver, tmp_pa
     receiver.requests.clear()
     assert headrace("test", tmp_path) == (0, f"PASSED  {case}\n1 passed.\n")
 
+    assert headrace("check", file, case) == (0, "No problems.\n")
+
     write(file, flow, DOUBLED)
     status, printed = headrace("test", tmp_path)
     assert status == 1 and "- 105.1\n      + 200\n1 failed." in printed

@@ -9,6 +9,7 @@ from headrace.engine.fields import Config
 from headrace.engine.flows import checker
 from headrace.engine.flows.problems import Problem, error, has_errors
 from headrace.engine.flows.source import Lines, Unreadable, read_document
+from headrace.engine.replay import CASE
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
@@ -45,10 +46,14 @@ def describe(file: Path, line: int, problem: Problem) -> str:
 @click.argument("files", nargs=-1, required=True, type=FILE)
 @click.option("--json", "as_json", is_flag=True, help="Print the problems as a JSON list.")
 def check(files: tuple[Path, ...], as_json: bool) -> None:
-    """Find the problems in flow files. Needs no server; exits with 1 on an error."""
+    """Find the problems in flow files. Needs no server; exits with 1 on an error.
+
+    Test cases among the files are passed over.
+    """
     # No help text is shown here, and reading it from the steps' source takes a fifth of the time.
     Config.model_config["use_attribute_docstrings"] = False
-    found = [(file, *each) for file in files for each in problems_in(file.read_bytes())]
+    flows = [file for file in files if not file.name.endswith(CASE)]
+    found = [(file, *each) for file in flows for each in problems_in(file.read_bytes())]
     if as_json:
         listed = [{"file": str(file), "line": line, **asdict(p)} for file, line, p in found]
         click.echo(json.dumps(listed, indent=2, ensure_ascii=False))

@@ -10,7 +10,8 @@ from headrace.deploy.cli.check import describe, problems_in
 from headrace.engine.flows.document import Document
 from headrace.engine.flows.graph import Graph
 from headrace.engine.flows.source import read_document
-from headrace.engine.replay.case_files import SUFFIX, flow_file_of, read_case, write_case
+from headrace.engine.replay import CASE
+from headrace.engine.replay.case_files import flow_file_of, read_case, write_case
 from headrace.engine.replay.replaying import Replayer
 from headrace.engine.replay.report import shown
 from headrace.engine.sandbox.pool import Sandboxes
@@ -63,8 +64,8 @@ def test(folder: Path, update: bool) -> None:
 
     Needs no server and sends nothing. Exits with 1 if a case fails, or there is none.
     """
-    if not (cases := sorted(folder.rglob(f"*{SUFFIX}"))):
-        raise Invalid(f"There is no *{SUFFIX} file in {folder}. Save one with `headrace case`.")
+    if not (cases := sorted(folder.rglob(f"*{CASE}"))):
+        raise Invalid(f"There is no *{CASE} file in {folder}. Save one with `headrace case`.")
     outcomes = _try_all(cases, update)
     click.echo(", ".join(f"{count:,} {name}" for name, count in sorted(outcomes.items())) + ".")
     raise SystemExit(int("failed" in outcomes))

@@ -48,7 +48,7 @@ class Answers:
             changes = replace(changes or Changes(), vars=pinned.vars if pinned else None)
             changes = None if changes == Changes() else changes
         entry = replace(claim, status="success", doubtful=False, micros=call.ms * 1000)
-        entry.attempts = 1 if call.policy is None else 2
+        entry.attempts = 1 if call.policy is None else 2  # So that the policy is recorded again.
         if error := call.error:
             fault = StepError(error.code, error.message, call.output, changes)
             fault.doubtful = call.doubtful

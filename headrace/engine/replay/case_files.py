@@ -10,18 +10,18 @@ from headrace.base import data
 from headrace.base.errors import Invalid, NotFound
 from headrace.engine.flows.source import read_yaml
 from headrace.engine.flows.yaml_text import write_yaml
+from headrace.engine.replay import CASE
 from headrace.engine.replay.recording import Recording
 
-SUFFIX = ".case.yaml"
 _decode = msgspec.json.Decoder(Recording, float_hook=Decimal).decode
 
 
 def file_name(flow: str, name: str) -> str:
-    return f"{flow}.{name}{SUFFIX}"
+    return f"{flow}.{name}{CASE}"
 
 
 def flow_file_of(case: Path) -> Path:
-    flow = case.name.removesuffix(SUFFIX).rsplit(".", 1)[0]
+    flow = case.name.removesuffix(CASE).rsplit(".", 1)[0]
     for ending in ("yaml", "yml", "json"):
         if (file := case.with_name(f"{flow}.{ending}")).is_file():
             return file

@@ -51,10 +51,10 @@ class Player(Runner):
         """The results of steps that need only the clock, until it is their turn."""
 
     def _begin_as_then(self, setting: Setting, task: Task, now: float) -> Entry:
-        clock = self._clock
+        clock, seed = self._clock, None
         if recorded := self._recorded.get(task.key):
-            clock.at = setting.queued_at + (recorded[1].at + 0.5) / 1000
-            setting.env.seed = recorded[1].seed
+            clock.at, seed = setting.queued_at + (recorded[1].at + 0.5) / 1000, recorded[1].seed
+        setting.env.seed = seed or f"{setting.run_id} {task.key}"  # Two replays must agree.
         entry = attempts.begin(setting, task, clock.at)
         timed = task.node.action.kind.live_now and entry.status == "success" and entry.input
         if entry.status == "waiting" or timed or _is_out_of_reach(entry):

@@ -68,8 +68,8 @@ def begin(setting: Setting, task: Task, now: float) -> Entry:
                 _take(entry, task, kind.run(config, StepContext(setting, task)))
     except Exception as fault:
         fail(entry, _as_step_error(fault, node))
-    if env.seed:
-        entry.seed, env.seed = env.seed, None
+    if env.drawn:
+        entry.seed, env.seed, env.drawn = env.seed, None, 0
     return entry
 
 

@@ -73,7 +73,7 @@ def test_the_trigger_is_replayed_too(api, flow):
 
 
 def test_a_change_that_is_already_deployed_is_set_apart(api, flow):
-    save(flow, {"steps.decline.config.body": "No"})
+    save(flow, {"steps.decline.config.body": "No, {{ uuid() }}"})
     assert verdicts(flow) == ["different", "same"]
     ok(api.post(f"{flow.path}/publish"))
     assert verdicts(flow) == ["as_deployed", "same"]

@@ -127,6 +127,15 @@ def test_forms_callbacks_state_and_duplicates_are_as_they_were(api, receiver, ma
         assert f"{start}/hidden" in shown and secret not in shown
 
 
+def test_what_cannot_be_had_again_is_not_blamed_on_the_draft(api):
+    flow = api.publish({"say": respond("{{ hash(callback_url('job')) }}")})
+    flow.run()
+    (run,) = replay(flow)
+    assert (
+        run["verdict"] == "unknown" and "even on its own version" in run["findings"][0]["message"]
+    )
+
+
 def test_races_and_failures_end_as_they_did(api, receiver):
     receiver.answer = lambda got: (400 if got.path == "/bad" else 200, got.path)
     receiver.hold(lambda got: got.path == "/slow")
