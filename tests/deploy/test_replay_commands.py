@@ -1,6 +1,7 @@
 """`headrace replay`, `case` and `test`."""
 
 import json
+import subprocess
 
 import pytest
 from click.testing import CliRunner
@@ -10,7 +11,7 @@ from headrace.engine.flows.yaml_text import write_yaml
 from tests.support.api import ok
 from tests.support.calls import respond
 from tests.support.replaying import edited, orders, save
-from tests.support.servers import in_thread
+from tests.support.servers import HEADRACE, in_thread
 
 DOUBLED = {"steps.order.config.body.total": "{{ $.trigger.count * 20 }}"}
 
@@ -68,7 +69,7 @@ def test_a_saved_case_guards_its_flow_with_no_server(api, flow, receiver, tmp_pa
     receiver.requests.clear()
     assert headrace("test", tmp_path) == (0, f"PASSED  {case}\n1 passed.\n")
 
-    assert headrace("check", file, case) == (0, "No problems.\n")
+    assert subprocess.check_output([HEADRACE, "check", file, case]) == b"No problems.\n"
 
     write(file, flow, DOUBLED)
     status, printed = headrace("test", tmp_path)
