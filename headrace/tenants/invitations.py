@@ -30,12 +30,14 @@ async def set_up_link(platform: Platform) -> str | None:
     async with platform.db.session() as session:
         if (await session.exec(select(User.id).where(col(User.platform_admin)))).first():
             return None
-        return _renew(platform, session, Invitation())
+        return _renew(platform, session, Invitation(digest=b""))
 
 
 def invite_first_owner(scope: Scope, session: AsyncSession, email: str) -> str:
     """For a tenant that is being created. Gives the link."""
-    invitation = Invitation(tenant_id=scope.tenant.id, email=accounts.checked_email(email))
+    invitation = Invitation(
+        digest=b"", tenant_id=scope.tenant.id, email=accounts.checked_email(email)
+    )
     return _renew(scope.platform, session, invitation)
 
 
@@ -51,14 +53,14 @@ async def invite(
     email, tenant_id = accounts.checked_email(email), scope.tenant.id
     await members.take_turn(scope, session, role)
     user = await accounts.find_user(session, email)
-    if member := user and await session.get(Member, (tenant_id, user.id)):
+    if user and (member := await session.get(Member, (tenant_id, user.id))):
         if not member.provider_only:
             raise Conflict(f"{email} is a member already.", "already_member")
         members.require_rank(scope, member)
     invitation = await pending_for(session, tenant_id, email)
     if invitation:
         members.require_rank(scope, invitation)
-    invitation = invitation or Invitation(tenant_id=tenant_id, email=email)
+    invitation = invitation or Invitation(digest=b"", tenant_id=tenant_id, email=email)
     limits = await members.stored_limits(scope, session, role, solutions)
     invitation.role, invitation.limits = role, limits
     return invitation, await _issue(scope, session, invitation, "invite_member")
@@ -82,9 +84,9 @@ async def invitations_of(scope: Scope) -> list[Invitation]:
 
 async def _managed(scope: Scope, session: AsyncSession, invitation_id: str) -> Invitation:
     await members.take_turn(scope, session, "admin")
-    found = is_id(invitation_id) and await session.get(
-        Invitation, invitation_id, with_for_update=True
-    )
+    found = None
+    if is_id(invitation_id):
+        found = await session.get(Invitation, invitation_id, with_for_update=True)
     if not found or found.tenant_id != scope.tenant.id:
         raise NotFound("There is no such invitation.")
     members.require_rank(scope, found)

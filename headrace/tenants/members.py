@@ -167,6 +167,7 @@ async def _part(
 
 
 def invited(invitation: Invitation, user: User) -> Member:
+    assert invitation.tenant_id is not None, "The set-up link invites to no tenant."
     role, limits = invitation.role, invitation.limits
     return Member(tenant_id=invitation.tenant_id, user_id=user.id, role=role, limits=limits)
 

@@ -34,7 +34,8 @@ def _back(request: Call, toast: str, tab: str = "members") -> Page:
 async def _render(request: Call, template: str, **context: object) -> Page:
     solutions = {each.slug: each.name for each in await tenancy.solutions_of(request.here)}
     roles = list(filter(request.here.can, ROLES))
-    return render(request, f"settings/{template}.html", solutions=solutions, roles=roles, **context)
+    name = f"settings/{template}.html"
+    return render(request, name, 200, solutions=solutions, roles=roles, **context)
 
 
 async def _list(request: Call, unsent: Json = None) -> Page:
