@@ -53,4 +53,6 @@ def set_up_logging(settings: Settings | None = None) -> None:
     level = logging.getLevelNamesMapping()[settings.log_level.upper()]
     logging.basicConfig(level=max(level, logging.WARNING), handlers=[handler], force=True)
     logging.getLogger("headrace").setLevel(level)
+    # arq warns, with a traceback, of each hint that expired while the workers were busy.
+    logging.getLogger("arq").setLevel(logging.ERROR)
     logging.captureWarnings(True)

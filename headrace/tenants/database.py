@@ -20,6 +20,7 @@ from headrace.base.crash_points import Point, reach
 
 T = TypeVar("T")
 Row: TypeAlias = asyncpg.Record
+Pool: TypeAlias = "asyncpg.Pool[Row]"
 Executor: TypeAlias = Any
 """A pool or a Transaction."""
 
@@ -136,12 +137,12 @@ class Transaction:
 
 
 class Database:
-    def __init__(
-        self, pool: "asyncpg.Pool[Row]", hasty: "asyncpg.Pool[Row]", engine: AsyncEngine
-    ) -> None:
+    def __init__(self, pool: Pool, hasty: Pool, reserved: Pool, engine: AsyncEngine) -> None:
         self.pool, self._engine = pool, engine
         self.hasty = hasty
         """Its statements fail rather than wait long for a lock."""
+        self.reserved = reserved
+        """For the loop that keeps the leases, which must not wait behind the runs' commits."""
         # Work inside a transaction may read through the pool, so some connections stay free.
         self._transactions = asyncio.Semaphore(max(1, pool.get_max_size() // 2))
 
@@ -198,8 +199,9 @@ async def open_database(url: str, size: int) -> AsyncIterator[Database]:
     async with (
         create(min_size=0, max_size=size, server_settings=settings) as pool,
         create(min_size=0, max_size=3, server_settings=settings | {"lock_timeout": "100"}) as hasty,
+        create(min_size=0, max_size=1, server_settings=settings) as reserved,
     ):
         try:
-            yield Database(pool, hasty, engine)
+            yield Database(pool, hasty, reserved, engine)
         finally:
             await engine.dispose()

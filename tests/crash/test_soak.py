@@ -12,3 +12,4 @@ def test_no_run_is_lost_and_no_write_repeated_while_everything_is_killed(tmp_pat
 def test_a_rolling_restart_under_load_leaves_no_unknown_outcome(tmp_path):
     seen = soak(tmp_path, seed=1, runs=300, faults=STOPS * 2)
     assert (seen["doubts"], seen["idempotent writes sent again"]) == ({}, 0)
+    assert seen["tracebacks logged"] == 0

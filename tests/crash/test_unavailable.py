@@ -3,6 +3,7 @@
 import resource
 import selectors
 import socket
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from functools import partial
 from urllib.parse import urlsplit
@@ -96,6 +97,31 @@ def test_a_lease_that_ran_out_in_an_outage_is_left_to_its_holder(servers, site, 
     query(away, "UPDATE open_runs SET due_at = clock_now()")
     mend()
     assert (failure(api.ended(run_id)), len(receiver.requests), other.stop()) == (SUCCESS, 1, 0)
+
+
+def test_a_lease_is_renewed_while_every_connection_for_runs_is_busy(site, api, receiver):
+    receiver.hold()
+    run_id, other = (
+        api.publish({"send": call(receiver.url)}).start(),
+        api.publish({"s": respond(1)}),
+    )
+    receiver.has(1)
+    size = site.settings.database_connections
+    sessions = "FROM pg_stat_activity WHERE datname = current_database() AND wait_event = "
+    with ThreadPoolExecutor(size + 2) as pool:
+        pool.submit(site.sql, "DO $$ BEGIN LOCK runs IN SHARE MODE; PERFORM pg_sleep(99); END $$")
+        try:
+            until(lambda: site.sql(f"SELECT {sessions} 'PgSleep'"))
+            started = [pool.submit(other.start) for _ in range(size + 1)]
+            until(lambda: len(site.sql(f"SELECT {sessions} 'relation'")) >= size)
+            age = "UPDATE open_runs SET due_at = clock_now() + '7 s' RETURNING due_at"
+            ((aged,),) = site.sql(age)
+            until(lambda: site.sql("SELECT FROM open_runs WHERE due_at > $1", aged))
+        finally:
+            site.sql(f"SELECT pg_cancel_backend(pid) {sessions} 'PgSleep'")
+    receiver.released.set()
+    ended = map(api.ended, [run_id, *(each.result() for each in started)])
+    assert set(map(failure, ended)) == {SUCCESS}
 
 
 def begin_delivery(flow, length):

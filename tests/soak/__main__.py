@@ -24,11 +24,12 @@ def main(seed, runs, kills, disk):
     if disk and shutil.disk_usage(disk).total > _SMALL_DISK:
         raise click.UsageError(f"{disk} is on a file system of over 2 GB, which would be filled.")
     folder, began = Path(tempfile.mkdtemp(prefix="headrace-soak-")), time.monotonic()
-    click.echo(f"Seed {seed}. After a failure, the logs stay in {folder}")
+    click.echo(f"Seed {seed}. After a failure or a traceback, the logs stay in {folder}")
     faults = faults_of(seed, kills, fills=bool(disk))
     with click.progressbar(length=len(faults), label="Faults", show_pos=True) as bar:
         seen = soak(folder, seed, runs, faults, lambda: bar.update(1), disk)
-    shutil.rmtree(folder)
+    if not seen["tracebacks logged"]:
+        shutil.rmtree(folder)
     for name, value in seen.items():
         counts = value if isinstance(value, dict) else {}
         listed = ", ".join(f"{key}: {counts[key]:,}" for key in sorted(counts, key=str))

@@ -80,6 +80,7 @@ async def _soak(site, api, cluster, listening, random, runs, faults, tick):
         "writes": len(ledger.writes),
         "idempotent writes sent again": ledger.writes.total() - len(ledger.writes),
         "doubts": dict(doubts),
+        "tracebacks logged": sum(each.output.count("Traceback") for each in site.processes),
     }
 
 

@@ -191,7 +191,7 @@ class Slots:
     async def _renew(self) -> None:
         if self._leases or self._grace:
             for run_id, cancelled, signals in await queue.renew(
-                self._platform.db.pool, self._leases
+                self._platform.db.reserved, self._leases
             ):
                 self.signal(run_id, signals)
                 if cancelled:
@@ -201,7 +201,7 @@ class Slots:
         self._next_due, asked_at = math.inf, time.time()
         if self._grace:
             return
-        found = await queue.wake_due(self._platform.db.pool)
+        found = await queue.wake_due(self._platform.db.reserved)
         self._last_woken = time.monotonic()
         self._platform.clock.observe(found["now"], asked_at)
         for flow_id in found["holding"]:
@@ -218,7 +218,7 @@ class Slots:
         busy = [tenant for tenant, held in self._by_tenant.items() if held >= self._tenant_share]
         self._backlog = False
         reach("before", "claim")
-        rows = await queue.claim(self._platform.db.pool, room, busy, self._last_served)
+        rows = await queue.claim(self._platform.db.reserved, room, busy, self._last_served)
         reach("after", "claim")
         self._queueing = {*busy, *(row["tenant_id"] for row in rows)}
         suspects = []
@@ -242,7 +242,7 @@ class Slots:
         runner = self._runners.get(self._suspect)
         has_one = runner.ledger.crashes > 0 if runner else self._suspect in self._leases
         for row in suspects[0 if has_one else 1 :]:
-            await store.put_back(self._platform.db.pool, row["id"], row["lease"])
+            await store.put_back(self._platform.db.reserved, row["id"], row["lease"])
         if not has_one:
             self._suspect = suspects[0]["id"]
             self.take(suspects[0])
