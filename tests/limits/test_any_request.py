@@ -64,9 +64,11 @@ SOUND = {
     "notification-groups/{group}": {"recipients": ["a@example.com"]},
     "fact-bases/{slug}/queries/{name}": {"sql": "select 1"},
     "fact-bases/{slug}/sql": {"sql": "select 1"},
+    "runs/bulk": {"action": "rerun", "filter": {"since": "1h", "version": "1"}, "dry_run": True},
     "state": {"key": "a", "value": 1},
     "variables/{slug}": {"value": "a"},
     "/invitations": {"email": "a@example.com", "role": "viewer"},
+    "/personal-secrets/{name}": {"value": "a password"},
     "/platform/tenants": {"name": "a", "owner": "a@example.com"},
     "/tokens": {"name": "a", "role": "viewer", "solution": "main"},
 }
@@ -80,7 +82,7 @@ def stock(api, url):
         make(api, Hint(names=kind), OWN, url, "a password")
     flow = api.publish(FLOW["steps"], "webhook", OWN)
     for path, body in SOUND.items():
-        if path.endswith(("{slug}", "{name}", "{group}")) and not path.startswith(CALLERS):
+        if path.endswith(("{slug}", "{name}", "{group}")) and not path.startswith((*CALLERS, "/")):
             ok(api.put(f"{api.s}/{path.format(slug=OWN, name=OWN, group=OWN)}", json=body))
     return flow.run()["id"]
 

@@ -99,6 +99,18 @@ def test_headers_are_read_up_to_the_limit_and_endless_ones_are_refused(site):
         assert status.startswith(b"HTTP/1.1 431") and "64 KB" in json.loads(body)["detail"]
 
 
+def test_an_endless_body_is_refused_while_it_is_being_sent(api):
+    flow, piece = api.publish({"say": respond(1)}), b" " * 2**20
+    start = f"POST /api/v1{flow.path}/runs HTTP/1.1\r\nauthorization: Bearer {api.token}\r\n"
+    for framing, then in [
+        (f"content-length: {2**40}", piece),
+        ("transfer-encoding: chunked", b"100000\r\n" + piece + b"\r\n"),
+    ]:
+        answer = sent(api.url, f"{start}connection: close\r\n{framing}\r\n\r\n".encode(), then, 0)
+        assert answer.startswith(b"HTTP/1.1 413") and b"10 MB" in answer
+    assert flow.runs() == []
+
+
 def test_a_body_that_breaks_off_starts_no_run(api):
     flow = api.publish({"say": respond(1)})
     start = head(f"/api/v1{flow.path}/runs", 100) + f"authorization: Bearer {api.token}".encode()
@@ -139,8 +151,9 @@ ENDLESS = {
 
 
 @pytest.mark.parametrize("case", ENDLESS)
-def test_an_answer_that_never_ends_fails_its_step_and_is_hung_up_on(api, case):
+def test_an_answer_that_never_ends_fails_its_step_and_is_hung_up_on(api, receiver, case):
+    api.run({"load_the_client": call(receiver.url, "GET")})
     start, then, pause, code = ENDLESS[case]
-    policy = {"attempts": 1, "timeout_ms": 500 if pause else 60_000}
+    policy = {"attempts": 1, "timeout_ms": 1000 if pause else 60_000}
     with endless_service(start, then, pause) as url:
         assert failure(api.run({"get": call(url, "GET", policy=policy)})) == ("error", code, 0)

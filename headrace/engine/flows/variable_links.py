@@ -48,7 +48,8 @@ async def check_variables(scope: Scope, session: AsyncSession, document: Documen
     if not (uses := list(variables_of(document))):
         return []
     query = select(Variable.slug, Variable.secret).where(Variable.solution_id == scope.solution.id)
-    is_secret, problems = dict((await session.exec(query)).all()), []
+    is_secret = dict((await session.exec(query)).all())
+    problems: list[Problem] = []
     for name, as_secret, step, field in uses:
         if as_secret and name not in is_secret:
             known = filter(is_secret.get, is_secret)

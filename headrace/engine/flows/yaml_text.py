@@ -25,7 +25,7 @@ def _reads_as_text(text: str) -> bool:
     """Also to readers of YAML 1.1, for which `no` is false and `12:30` a number."""
     if plain_scalar(text) is not text or _DIGITS.fullmatch(text):
         return False
-    return str(_resolve(yaml.ScalarNode, text, (True, False))).endswith(":str")  # type: ignore[no-untyped-call]
+    return str(_resolve(yaml.ScalarNode, text, (True, False))).endswith(":str")
 
 
 def _scalar(value: Json) -> str:
