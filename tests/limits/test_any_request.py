@@ -68,7 +68,7 @@ SOUND = {
     "state": {"key": "a", "value": 1},
     "variables/{slug}": {"value": "a"},
     "/invitations": {"email": "a@example.com", "role": "viewer"},
-    "/personal-secrets/{name}": {"value": "a password"},
+    "/personal-secrets/{name}": {"value": "a password", "hosts": ["127.0.0.1"]},
     "/platform/tenants": {"name": "a", "owner": "a@example.com"},
     "/tokens": {"name": "a", "role": "viewer", "solution": "main"},
 }
