@@ -57,6 +57,7 @@ async def reset_password(platform: Platform, token: str, password: str) -> User:
         user = await accounts.find_user(session, await _open(platform, session, "reset", token))
         if user is None:
             raise NotFound(_UNUSABLE)
+        user.vouched_by = None
         await accounts.store_password(platform, session, user, hashed)
     await accounts.record(platform, user, "reset_password")
     return user

@@ -8,7 +8,7 @@ from functools import cache
 
 from argon2 import PasswordHasher
 from argon2.exceptions import VerificationError
-from sqlmodel import col, delete, select
+from sqlmodel import col, delete, func, select
 from sqlmodel.ext.asyncio.session import AsyncSession
 
 from headrace.base.emails import is_email, one_line
@@ -108,6 +108,16 @@ def require_password_sign_in(person: Person) -> None:
         raise Forbidden(message, "password_needed")
 
 
+def require_proved_address(user: User) -> None:
+    """Before the account's password gains anything outside the tenant that vouched for it."""
+    if user.vouched_by:
+        message = (
+            "This account was made with a link that an admin passed on. First prove that the "
+            "address is yours: choose a new password with “Forgot your password?”."
+        )
+        raise Invalid(message, "address_unproved")
+
+
 async def confirm_password(platform: Platform, person: Person, password: str) -> User:
     """Before a change to the person's own credentials."""
     require_password_sign_in(person)
@@ -179,11 +189,14 @@ async def open_sign_in(platform: Platform, person: Person, browser: str, address
 
 
 async def sign_ins_of(platform: Platform, person: Person) -> list[tuple[SignIn, str | None]]:
-    """Newest first, each with the name of the tenant whose provider made it."""
+    """Newest first, each with the name of the tenant whose provider made it. While the address is
+    unproved, those that another tenant's provider made may be someone else's."""
     require_password_sign_in(person)
     query = (
         select(SignIn, Tenant.name)
         .outerjoin(Tenant, col(Tenant.id) == SignIn.tenant_id)
+        .join(User, col(User.id) == SignIn.user_id)
+        .where(func.coalesce(User.vouched_by == SignIn.tenant_id, True))
         .where(SignIn.user_id == person.id, SignIn.expires_at > platform.clock.after())
         .order_by(col(SignIn.id).desc())
     )

@@ -2,7 +2,7 @@
 
 import secrets
 
-from sqlmodel import col, delete, select
+from sqlmodel import col, delete, select, update
 from sqlmodel.ext.asyncio.session import AsyncSession
 
 from headrace.base.errors import Conflict, Invalid, NotFound
@@ -17,10 +17,13 @@ _RATE = (200, 3600)
 _SET_UP = col(Invitation.tenant_id).is_(None)
 
 
-def _renew(platform: Platform, session: AsyncSession, invitation: Invitation) -> str:
+def _renew(
+    platform: Platform, session: AsyncSession, invitation: Invitation, passed_on: bool = False
+) -> str:
     """Gives its link, which takes the place of any earlier one."""
     token = secrets.token_urlsafe(32)
     invitation.digest, invitation.expires_at = digest(token), platform.clock.after(days=DAYS)
+    invitation.passed_on = passed_on
     session.add(invitation)
     return f"{platform.base_url}/{'invite' if invitation.tenant_id else 'setup'}/{token}"
 
@@ -34,11 +37,12 @@ async def set_up_link(platform: Platform) -> str | None:
 
 
 def invite_first_owner(scope: Scope, session: AsyncSession, email: str) -> str:
-    """For a tenant that is being created. Gives the link."""
+    """For a tenant that is being created. Gives the link. It proves the address only if it comes
+    from the server's command line, which can reset any password."""
     invitation = Invitation(
         digest=b"", tenant_id=scope.tenant.id, email=accounts.checked_email(email)
     )
-    return _renew(scope.platform, session, invitation)
+    return _renew(scope.platform, session, invitation, passed_on=scope.person is not None)
 
 
 async def pending_for(session: AsyncSession, tenant_id: str, email: str) -> Invitation | None:
@@ -72,6 +76,13 @@ async def _issue(scope: Scope, session: AsyncSession, invitation: Invitation, ac
     link = _renew(scope.platform, session, invitation)
     await audit.record(scope, action, invitation.email or "", session, role=invitation.role)
     return link
+
+
+async def pass_on(scope: Scope, invitation: Invitation) -> None:
+    """Before its link is shown to an admin."""
+    this = update(Invitation).where(col(Invitation.digest) == invitation.digest)
+    async with scope.session() as session:
+        await session.exec(this.values(passed_on=True))
 
 
 async def invitations_of(scope: Scope) -> list[Invitation]:
@@ -130,13 +141,19 @@ async def describe(platform: Platform, token: str) -> tuple[Invitation, Tenant, 
         return invitation, tenant, bool(await accounts.find_user(session, invitation.email or ""))
 
 
-async def _account(platform: Platform, email: str, name: str, password: str) -> User:
+async def _account(
+    platform: Platform, email: str, name: str, password: str, to: Invitation | None = None
+) -> User:
     """A new account, not yet stored. An existing one must prove its password, never set it."""
     email = accounts.checked_email(email)
     async with platform.db.session() as session:
         exists = await accounts.find_user(session, email)
     if exists is None:
-        return await accounts.new_user(email, name, password)
+        user = await accounts.new_user(email, name, password)
+        user.vouched_by = to.tenant_id if to and to.passed_on else None
+        return user
+    if not to or to.tenant_id != exists.vouched_by:
+        accounts.require_proved_address(exists)
     if exists.password_hash is None:
         message = "Your account has no password yet. Choose one with “Forgot your password?”."
         raise Invalid(message, "no_password")
@@ -161,7 +178,7 @@ async def accept(platform: Platform, token: str, name: str, password: str) -> tu
     """Gives the account, and whether it is new to the tenant. A member who came through the
     provider keeps their role, and may now come in with the password too."""
     invitation, tenant, _ = await describe(platform, token)
-    user = await _account(platform, invitation.email or "", name, password)
+    user = await _account(platform, invitation.email or "", name, password, invitation)
     async with platform.db.session() as session:
         await members.lock_tenant(session, tenant.id)
         await session.delete(invitation := await _open(platform, session, token, set_up=False))

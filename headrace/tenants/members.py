@@ -200,4 +200,5 @@ async def found_own(platform: Platform, person: Person, name: str) -> Named:
     if not person.platform_admin:
         await accounts.throttle(platform, f"found/{person.id}", _NEW_TENANTS, "new tenants")
     async with platform.db.session() as session:
-        return await found(platform, session, await session.get_one(User, person.id), name)
+        accounts.require_proved_address(user := await session.get_one(User, person.id))
+        return await found(platform, session, user, name)

@@ -53,6 +53,9 @@ class User(SQLModel, table=True):
     name: str = ""
     password_hash: str | None = None
     platform_admin: bool = False
+    vouched_by: str | None = bare_id(default=None)
+    """The tenant whose admin held the link that made the account, and so may know its password.
+    It opens nothing beyond that tenant until a reset proves the address."""
     totp_secret: bytes | None = sealed_column(default=None)
     totp_step: int = defaulted("0")
     """The time step of the last code used. No code works twice."""
@@ -138,6 +141,8 @@ class Invitation(SQLModel, table=True):
     role: str = "owner"
     limits: dict[str, str] = Field(default_factory=dict, sa_type=JSON, sa_column_kwargs=_EMPTY)
     invited_by: str | None = bare_id(default=None)
+    passed_on: bool = defaulted("false")
+    """Its link was shown to an admin, so it proves no address."""
     expires_at: datetime = moment()
 
 

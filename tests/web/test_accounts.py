@@ -13,7 +13,9 @@ from headrace.deploy.settings import Settings
 from tests.support.api import ok, refused
 from tests.support.members import Person, address, invite, link_in, new_member, owner_of
 from tests.support.pages import PASSWORD
+from tests.support.platform import platform_admin
 from tests.support.servers import HEADRACE
+from tests.support.waiting import until
 
 NEW = "another long password"
 ACCOUNT = "/api/v1/account"
@@ -114,7 +116,7 @@ def test_open_sign_up_proves_the_address_first(new_site, mailbox):
     with pytest.raises(ValidationError, match="HEADRACE_SMTP_URL"):
         Settings(open_sign_up=True, smtp_url="")
     site = new_site(smtp_url=mailbox.url, open_sign_up=True)
-    site.serve()
+    server = site.serve()
     visitor, email = Person(site.tenant()), address()
     assert "/sign-up" in visitor.get("/sign-in").text
     visitor.post("/sign-up", data={"email": email})
@@ -128,6 +130,47 @@ def test_open_sign_up_proves_the_address_first(new_site, mailbox):
     assert "/reset/" in (link := link_in(mailbox.wait_for(email, 2)))
     site.sql("UPDATE account_links SET expires_at = expires_at - interval '61 minutes'")
     assert visitor.get(link).status_code == 404
+
+    inviter = made_by_its_inviter(visitor.api, mailbox)
+    refused(inviter.post(f"{ACCOUNT}/tenants", json={"name": "Forge"}), 422, "address_unproved")
+    set_up = until(lambda: re.search(r"http\S+/setup/\S+", server.output))[0]
+    assert "prove that" in inviter.post(set_up, data=fields | {"email": inviter.email}).text
+
+
+def made_by_its_inviter(api, mailbox):
+    """Signed in to an account for an address that no mail reached."""
+    mailbox.refuse[email := address()] = "451 Try later"
+    link = ok(api.post("/invitations", json={"email": email, "role": "viewer"}))["url"]
+    del mailbox.refuse[email]
+    return Person(api, email).accept(link)
+
+
+def test_an_account_made_with_a_passed_on_link_gains_nothing_elsewhere(api, mailbox, oidc, site):
+    inviter, other = made_by_its_inviter(api, mailbox), site.tenant("Other")
+    email, rightful = inviter.email, Person(other, inviter.email)
+    ok(other.put("/single-sign-on", json=oidc.settings | {"domains": ["example.com"]}))
+    rightful.single_sign_on(oidc, oidc.person(email))
+    assert (rightful.status(), len(ok(inviter.get(f"{ACCOUNT}/sign-ins"))["items"])) == (200, 1)
+    assert [each["address_unproved"] for each in api.every("/members")] == [True]
+
+    ok(inviter.post(f"{ACCOUNT}/password", json={"password": PASSWORD, "new_password": PASSWORD}))
+    link = invite(other, mailbox, "owner", email=email)[1]
+    assert "prove that the address" in rightful.post(link, data={"password": PASSWORD}).text
+    assert inviter.get(f"/t/{other.tenant}").status_code == 404
+
+    rightful.post("/reset", data={"email": email})
+    for each in (link_in(mailbox.wait_for(email, 2)), link):
+        assert rightful.post(each, data={"password": NEW}).status_code == 303
+    assert (rightful.status(), inviter.status(), inviter.sign_in().status_code) == (200, 401, 401)
+    assert [each["address_unproved"] for each in api.every("/members")] == [False]
+
+
+def test_the_link_that_a_platform_admin_gets_proves_no_address(api, mailbox, site):
+    with platform_admin(site) as admin:
+        fields = {"name": "Mill", "owner": (email := address())}
+        Person(api).accept(ok(admin.post("/platform/tenants", json=fields))["invite_url"])
+    link = invite(api, mailbox, "viewer", email=email)[1]
+    assert "prove that the address" in Person(api).post(link, data={"password": PASSWORD}).text
 
 
 def test_one_client_cannot_try_a_password_on_every_address(api):

@@ -41,6 +41,8 @@ class Member(Holder):
     name: str
     two_step: bool
     single_sign_on_only: bool
+    address_unproved: bool
+    """The account was made with a link that an admin passed on, who may know its password."""
     joined_at: Moment
 
 
@@ -76,6 +78,7 @@ def shown_member(
         **_holder(member, slugs),
         "two_step": bool(user.totp_secret) and not member.provider_only,
         "single_sign_on_only": member.provider_only,
+        "address_unproved": user.vouched_by == member.tenant_id,
         "joined_at": member.created_at,
     }
 
@@ -86,7 +89,8 @@ def shown_invitation(row: tables.Invitation, slugs: dict[str, str]) -> dict[str,
 
 async def sent(scope: Scope, invitation: tables.Invitation, link: str) -> dict[str, Json]:
     """Whoever has the link can make an account for that address, so it is shown only at need."""
-    reason = await send_invitation(scope, invitation, link)
+    if reason := await send_invitation(scope, invitation, link):
+        await invitations.pass_on(scope, invitation)
     shown = shown_invitation(invitation, await members.slugs_by_id(scope))
     return shown | {"not_sent": reason, "url": reason and link}
 
