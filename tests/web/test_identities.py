@@ -139,7 +139,23 @@ def test_a_provider_signs_in_a_member_by_verified_address_and_then_by_subject(ap
     email = staff.add()["email"]
     assert arrive(oidc.person(email, email_verified=False)).status_code == 403
     assert arrive(oidc.person(address())).status_code == 403
-    assert arrive(ann := oidc.person(email.upper(), name="Ann"), staff.outside).status_code == 422
+    ann = oidc.person(email.upper(), name="Ann")
+    assert arrive(ann, staff.outside).status_code == 422
     assert handed(arrive(ann))["token"] and staff.members()[0]["name"] == "Ann"
     assert "another account" in arrive(oidc.person(email)).text
     assert handed(arrive(ann))["token"] and len(staff.members()) == 1
+
+    def still_open(*sign_ins):
+        return [staff.outside.get(f"{staff.url}/me", headers=each).is_success for each in sign_ins]
+
+    by_link = staff.sign_in(email)
+    by_provider = {"authorization": f"Bearer {handed(arrive(ann))['token']}"}
+    staff.save(oidc=oidc.settings, name="Renamed")
+    assert still_open(by_link, by_provider) == [True, True]
+    staff.save(oidc=oidc.settings | {"client_id": "another"})
+    assert still_open(by_link, by_provider) == [True, False]
+    staff.save(oidc=oidc.settings, email_links=False)
+    renamed = {"authorization": f"Bearer {handed(arrive(oidc.person(email)))['token']}"}
+    assert still_open(by_link, by_provider, renamed) == [False, False, True]
+    staff.save()
+    assert still_open(renamed) == [False]

@@ -22,9 +22,12 @@ HOURS = 12
 FLOW_SECONDS = 15
 
 _BEGIN = Sql(f"""
-INSERT INTO identity_sign_ins (id, member_id, tagged, expires_at)
-SELECT :id, id, false, clock_now() + interval '{HOURS} hours' FROM identity_members
-WHERE id = :member FOR KEY SHARE
+INSERT INTO identity_sign_ins (id, member_id, method, tagged, expires_at)
+SELECT :id, m.id, :method::text, false, clock_now() + interval '{HOURS} hours'
+FROM identities i JOIN identity_members m ON m.identity_id = i.id
+WHERE m.id = :member AND CASE :method::text WHEN 'email' THEN i.email_links
+                         ELSE i.issuer = :issuer AND i.client_id = :client_id END
+FOR SHARE OF i FOR KEY SHARE OF m RETURNING id
 """)
 _PROPOSE = Sql("""
 UPDATE identity_sign_ins SET proposed = :tags WHERE id = :id AND digest IS NULL RETURNING id
@@ -88,10 +91,12 @@ async def open_sign_in(
 ) -> str:
     """Gives its token, once the Identity's flow has had its say. `claims` are a provider's."""
     db, own, tagged = engine.platform.db, new_id(), True
-    await _BEGIN.all(db.pool, id=own, member=member["id"])
+    method, by = "oidc" if claims else "email", identity.model_dump(include={"issuer", "client_id"})
+    if not await _BEGIN.all(db.pool, id=own, member=member["id"], method=method, **by):
+        raise _shut_out(identity)
     if identity.sign_in_flow:
         about = {key: member[key] for key in ("email", "name", "tags")}
-        how = {"method": "oidc" if claims else "email", "first": not member["signed_in_at"]}
+        how = {"method": method, "first": not member["signed_in_at"]}
         user = EndUser(
             member["id"],
             member["email"],
@@ -108,8 +113,13 @@ async def open_sign_in(
     async with db.transaction() as tx:
         await _LOCK.all(tx, member=member["id"])
         if not await _OPEN.all(tx, id=own, digest=digest(token), tagged=tagged):
-            raise Forbidden(f"You are no longer a member of {identity.name}.", "not_a_member")
+            raise _shut_out(identity)
     return token
+
+
+def _shut_out(identity: Identity) -> Forbidden:
+    message = f"You are no longer a member of {identity.name}, or its way to sign in has changed."
+    return Forbidden(message, "not_a_member")
 
 
 async def _flow_succeeds(engine: Engine, scope: Scope, identity: Identity, launch: Launch) -> bool:

@@ -2,13 +2,14 @@
 
 from contextlib import suppress
 
+from sqlmodel import col, delete, select, update
 from sqlmodel.ext.asyncio.session import AsyncSession
 
 from headrace.base.errors import Conflict, Invalid, NotFound
 from headrace.base.names import checked_slug, in_words, is_slug
 from headrace.engine.flows.tables import Flow
 from headrace.engine.identities.fields import IdentityFields, Provider
-from headrace.engine.identities.tables import Identity
+from headrace.engine.identities.tables import Identity, IdentityMember, IdentitySignIn
 from headrace.tenants import oidc
 from headrace.tenants.access import tenant_of
 from headrace.tenants.connections.store import needed_again
@@ -75,10 +76,26 @@ async def save_identity(scope: Scope, slug: str, given: IdentityFields, new: boo
             if not flow.enabled:
                 raise Invalid(f"sign_in_flow: publish and enable '{named}' first.", "not_enabled")
         row.name, row.sign_in_flow = given.name or in_words(slug), named
+        had_links, had_provider = row.email_links, (row.issuer, row.client_id)
         row.email_links, row.return_urls = given.email_links, given.return_urls
         _set_provider(scope, row, provider)
         row.trouble = row.trouble_at = row.trouble_run = None
         session.add(row)
+        await session.flush()
+        if had_links and not row.email_links:
+            await _end_sign_ins(session, row, "email")
+        if had_provider != (row.issuer, row.client_id):
+            # A subject means nothing at another provider or client.
+            members = update(IdentityMember).where(col(IdentityMember.identity_id) == row.id)
+            tied = members.where(col(IdentityMember.subject).is_not(None))
+            await session.exec(tied.values(issuer=None, subject=None))
+            await _end_sign_ins(session, row, "oidc")
+
+
+async def _end_sign_ins(session: AsyncSession, identity: Identity, method: str) -> None:
+    members = select(IdentityMember.id).where(IdentityMember.identity_id == identity.id)
+    made = col(IdentitySignIn.member_id).in_(members), col(IdentitySignIn.method) == method
+    await session.exec(delete(IdentitySignIn).where(*made))
 
 
 async def _discovered(scope: Scope, slug: str, given: Provider) -> Provider:

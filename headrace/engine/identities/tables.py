@@ -96,6 +96,8 @@ class IdentitySignIn(SQLModel, table=True):
     digest: bytes | None = Field(unique=True)
     """None while the sign-in flow runs."""
     member_id: str = belongs_to("identity_members", index=True)
+    method: str
+    """`email` or `oidc`."""
     proposed: list[str] | None = Field(sa_type=_TEXTS)
     """What Set access tags gave. They become the member's once the flow has succeeded."""
     tagged: bool

@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from alembic import op
 
-revision = "6281cf12910e"
+revision = "481cf059640e"
 down_revision = None
 
 
@@ -271,6 +271,7 @@ def upgrade() -> None:
         sa.Column("name", sa.String(), nullable=False),
         sa.Column("password_hash", sa.String(), nullable=True),
         sa.Column("platform_admin", sa.Boolean(), nullable=False),
+        sa.Column("vouched_by", sa.Uuid(as_uuid=False), nullable=True),
         sa.Column("totp_secret", sa.LargeBinary(), nullable=True),
         sa.Column("totp_step", sa.Integer(), server_default=sa.text("0"), nullable=False),
         sa.Column(
@@ -865,6 +866,7 @@ def upgrade() -> None:
         sa.Column("role", sa.String(), nullable=False),
         sa.Column("limits", sa.JSON(), server_default="{}", nullable=False),
         sa.Column("invited_by", sa.Uuid(as_uuid=False), nullable=True),
+        sa.Column("passed_on", sa.Boolean(), server_default=sa.text("false"), nullable=False),
         sa.Column("expires_at", sa.DateTime(timezone=True), nullable=False),
         sa.ForeignKeyConstraint(
             ["tenant_id", "invited_by"],
@@ -1592,6 +1594,7 @@ def upgrade() -> None:
         sa.Column("id", sa.Uuid(as_uuid=False), nullable=False),
         sa.Column("digest", sa.LargeBinary(), nullable=True),
         sa.Column("member_id", sa.Uuid(as_uuid=False), nullable=False),
+        sa.Column("method", sa.String(), nullable=False),
         sa.Column("proposed", sa.ARRAY(sa.Text()), nullable=True),
         sa.Column("tagged", sa.Boolean(), nullable=False),
         sa.Column("expires_at", sa.DateTime(timezone=True), nullable=False),
