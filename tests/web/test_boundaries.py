@@ -1,6 +1,6 @@
 """Every route that the app has, tried by those whom it must keep out.
 
-The routes are read from the app, so a new one needs no line here.
+The routes are read from the app, so a new one needs a line here only if it is open to strangers.
 """
 
 import re
@@ -23,11 +23,26 @@ from tests.support.members import Person, new_member, owner_of
 from tests.support.pages import PASSWORD
 
 CANARY = "only for the owner"
+OPEN = {
+    "anyone": """
+        alive health metrics static_file get_openapi get_flow_schema show_reference
+        receive call_back call_endpoint poll answer_assistant own_sign_in
+    """,
+    "visitor": """
+        sign_in second_step sign_out find_provider go_to_provider back_from_provider set_up
+        accept_invitation ask_for_reset reset_password ask_to_sign_up sign_up
+        identity_home identity_link identity_sign_out go_to_identity_provider
+        back_from_identity_provider launchpad_home launchpad_start launchpad_run launchpad_form
+        form_at viewport_at viewport_file
+    """,
+}
+"""The handlers that a stranger reaches. Each checks a credential of its own, or holds no secret."""
 
 
 class Route(NamedTuple):
     method: str
     path: str
+    module: str
     name: str
     needs: str
     audited: bool
@@ -42,7 +57,7 @@ def is_audited(handler):
 
 
 ROUTES = [
-    Route(method, route.path_format, h.handler_name, h.opt["needs"], is_audited(h))
+    Route(method, route.path_format, h.fn.__module__, h.handler_name, h.opt["needs"], is_audited(h))
     for route in create_app(None).routes
     for method, (h, _) in route.route_handler_map.items()
     if method != "OPTIONS"
@@ -117,6 +132,12 @@ def test_a_route_that_declares_no_permission_keeps_the_app_from_starting(monkeyp
     monkeypatch.setattr(home_pages, "forgotten", get("/forgotten")(forgotten), raising=False)
     with pytest.raises(TypeError, match="who may call it"):
         handlers_of("pages")
+
+
+@pytest.mark.parametrize("who", OPEN)
+def test_only_the_listed_handlers_are_open_to_strangers(who):
+    handlers = {(r.module, r.name) for r in ROUTES if r.needs == who}
+    assert sorted(name for _, name in handlers) == sorted(OPEN[who].split())
 
 
 def test_what_is_open_tells_no_outsider_anything(site, api, home):
