@@ -4,8 +4,8 @@ The action is the handler's name, and the target is what the path names. Of a bo
 the fields in `_NAMING` and `_TELLING` are kept, so that no secret can reach the log.
 """
 
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -114,6 +114,16 @@ def _sent(request: Call) -> Mapping[str, Json]:
         with suppress(Refusal):
             body = data.parse(read.body)
     return dict(parse_qsl(request.url.query)) | (body if isinstance(body, dict) else {})
+
+
+@contextmanager
+def entry_kept_open(scope: Scope) -> Iterator[None]:
+    """For an answer that is sent while the change goes on, and so says nothing of it."""
+    watched = scope["state"].pop("audit", None)
+    try:
+        yield
+    finally:
+        scope["state"]["audit"] = watched
 
 
 async def end_entry(message: Message, scope: Scope) -> None:

@@ -6,18 +6,17 @@ from contextlib import suppress
 from litestar.types import ASGIApp, Message, Receive, ReceiveMessage, Scope, Send
 
 from headrace.base.errors import Refusal
+from headrace.engine.runs.reading import CHECK_EVERY
 from headrace.tenants.database import UNAVAILABLE
 from headrace.web.answers import problem
-from headrace.web.auditing import end_entry
+from headrace.web.auditing import end_entry, entry_kept_open
 from headrace.web.guard import guard
 from headrace.web.request import Call
-
-CHECK_EVERY = 0.5
 
 
 class _Watch:
     """Only reading is cut short: a GET, or an answer that has begun. A change runs to its end,
-    but takes no more of an upload, and is not told the result that it waited for."""
+    but takes no more of an upload. If its caller waits for a run, they are refused meanwhile."""
 
     def __init__(self, scope: Scope, receive: Receive, send: Send) -> None:
         self._scope, self._receive, self._send = scope, receive, send
@@ -57,6 +56,8 @@ class _Watch:
                 if not self._ended and (self._begun or self._scope.get("method") == "GET"):
                     self._cut.reschedule(0)
                     return
+                if not self._ended and "wait" in Call(self._scope).query_params:
+                    await self._refuse(refusal)
             await asyncio.sleep(CHECK_EVERY)
 
     async def receive(self) -> ReceiveMessage:
@@ -66,22 +67,20 @@ class _Watch:
 
     async def send(self, message: Message) -> None:
         if self._ended:
+            await end_entry(message, self._scope)  # The audit log keeps what really happened.
             return
         if message["type"] == "http.response.start":
-            if self._refusal and b"wait=" in self._scope["query_string"]:
-                await self._withhold(message, self._refusal)
-                return
             self._begun = True
             self._events = any(v.startswith(b"text/event-stream") for _, v in message["headers"])
         elif not message.get("more_body"):
             self._ended = True
         await self._send(message)
 
-    async def _withhold(self, start: Message, refusal: Refusal) -> None:
+    async def _refuse(self, refusal: Refusal) -> None:
         self._ended = True
-        await end_entry(start, self._scope)  # The audit log keeps what really happened.
         instead = problem(refusal).to_asgi_response(None, Call(self._scope))
-        await instead(self._scope, self._receive, self._send)
+        with entry_kept_open(self._scope):
+            await instead(self._scope, self._receive, self._send)
 
 
 def watched(app: ASGIApp) -> ASGIApp:

@@ -9,6 +9,9 @@ from headrace.web.guard import TENANT_HEADER
 from tests.support.api import ok
 from tests.support.pages import PASSWORD
 
+PROMPTLY = 20
+"""Seconds in which a refusal ends a wait that would take 60, even on a busy machine."""
+
 
 def address():
     return f"person-{secrets.token_hex(4)}@example.com"

@@ -1,11 +1,13 @@
 """The gateway for end users and LaunchPads, and a LaunchPad's page."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from tests.support.api import ok, refused
 from tests.support.identities import CALLER, Directory, expose, launchpad, tagging
+from tests.support.members import PROMPTLY
 from tests.support.servers import free_port
 from tests.support.waiting import until
 
@@ -49,6 +51,28 @@ def test_an_endpoint_needs_all_its_tags_and_a_removal_holds_at_once(api, staff, 
     ok(api.delete(f"{staff.path}/members/{ann['id']}"))
     refused(post(pay, headers=sign_in), 401)
     assert "pay" in refused(api.delete(staff.path), 409, "in_use")
+
+
+@pytest.mark.parametrize(("loss", "status"), [("tag", 403), ("membership", 401), ("key", 401)])
+def test_an_outsider_who_loses_access_while_waiting_is_refused(api, staff, loss, status):
+    url = expose(api, "ask", ASK, identity="staff", tags=["finance"])
+    key, member = launchpad(api, endpoints=["ask"])["key"], staff.add(tags=["finance"])
+    headers, outside = staff.sign_in(member["email"]) | {"x-api-key": key}, staff.outside
+    poll = outside.post(f"{url}?wait=0", headers=headers).headers["location"]
+    with ThreadPoolExecutor(2) as pool:
+        waits = [
+            pool.submit(outside.request, method, f"{address}?wait=60", headers=headers)
+            for method, address in (("GET", poll), ("POST", url))
+        ]
+        until(lambda: len(api.every(f"{api.s}/runs")) == 2)
+        if loss == "tag":
+            staff.add(member["email"], tags=[])
+        elif loss == "membership":
+            ok(api.delete(f"{staff.path}/members/{member['id']}"))
+        else:
+            ok(api.post(f"{api.s}/launchpads/desk/rotate"))
+        assert [wait.result(PROMPTLY).status_code for wait in waits] == [status] * 2
+    assert len(api.every(f"{api.s}/runs")) == 2
 
 
 def test_a_key_opens_its_endpoints_but_brings_no_tags(api, staff):

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.api import Api, at_once, document, ok, refused
 from tests.support.files import Store
-from tests.support.members import Person, address, invite, link_in, new_member, owner_of
+from tests.support.members import PROMPTLY, Person, address, invite, link_in, new_member, owner_of
 from tests.support.pages import PASSWORD
 from tests.support.servers import free_port
 from tests.support.waiting import until
@@ -122,16 +122,19 @@ def test_a_deleted_solution_no_longer_limits_a_member(api, mailbox):
     assert ok(member.get("/api/v1/members"))["items"][0]["solutions"] == {}
 
 
-def test_a_gateway_caller_who_loses_access_while_waiting_is_not_told(api, mailbox):
+def test_a_gateway_caller_who_loses_access_while_waiting_is_refused(api, mailbox):
     member = new_member(api, mailbox, "admin")
     token, flow = token_of(member), api.publish(RESTING)
     url = ok(api.put(f"{api.s}/endpoints/door", json={"flow": flow.slug}))["url"]
     poll = token.post(f"{url}?wait=0").headers["location"]
     with ThreadPoolExecutor(2) as pool:
-        waits = [pool.submit(token.get, f"{poll}?wait=3"), pool.submit(token.post, f"{url}?wait=3")]
+        waits = [
+            pool.submit(token.get, f"{poll}?wait=60"),
+            pool.submit(token.post, f"{url}?wait=60"),
+        ]
         until(lambda: len(flow.runs()) == 2)
         ok(set_role(api, member, "admin", main="none"))
-        assert [wait.result().status_code for wait in waits] == [404, 404]
+        assert [wait.result(PROMPTLY).status_code for wait in waits] == [404, 404]
     refused(token.get(poll), 404)
     assert len(flow.runs()) == 2
 
@@ -182,7 +185,7 @@ def test_every_process_refuses_at_once_and_ends_what_is_open(new_site, mailbox):
         assert {each.status_code for each in (of_token, of_member, download)} == {200}
         waits = [
             pool.submit(token.get, f"/runs/{run_id}?wait=60"),
-            pool.submit(token.post, f"{flow.path}/runs?wait=3"),
+            pool.submit(token.post, f"{flow.path}/runs?wait=60"),
         ]
         until(lambda: len(flow.runs()) == 2)
         ok(api.delete(f"/members/{member.id}"))
@@ -190,7 +193,7 @@ def test_every_process_refuses_at_once_and_ends_what_is_open(new_site, mailbox):
         assert (member.status(), token.get("/solutions").status_code) == (401, 401)
 
         assert all(b"event: end" not in each.read() for each in (of_token, of_member))
-        assert [wait.result().status_code for wait in waits] == [401, 401]
+        assert [wait.result(PROMPTLY).status_code for wait in waits] == [401, 401]
         with pytest.raises(httpx.RemoteProtocolError):
             download.read()
         ok(api.post(f"/runs/{run_id}/cancel"))

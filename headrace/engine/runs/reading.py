@@ -1,6 +1,8 @@
 """Reading runs, and waiting for them."""
 
+import math
 import time
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -26,6 +28,8 @@ if TYPE_CHECKING:
     from headrace.engine.runtime import Engine
 
 MAX_WAIT = 60
+CHECK_EVERY = 0.5
+"""Seconds between two looks at the credential of a caller who waits."""
 STATUS = """coalesce(r.status, CASE WHEN o.state IN ('running', 'waiting') THEN o.state
                                      ELSE 'queued' END)"""
 COLUMNS = f"""r.id, f.slug AS flow, v.number, r.version_id, r.trigger, {STATUS} AS status,
@@ -50,6 +54,8 @@ class Patience(NamedTuple):
 
     seconds: float = 0
     for_response: bool = False
+    may_wait: Callable[[], Awaitable[bool]] | None = None
+    """Asked every CHECK_EVERY seconds. False ends the wait."""
 
 
 def _no_run(run_id: str) -> NotFound:
@@ -110,13 +116,21 @@ async def await_run(engine: "Engine", scope: Scope, run_id: str, patience: Patie
 async def follow(
     engine: "Engine", scope: Scope, watch: Watch, run: Run, patience: Patience, deadline: float
 ) -> Run:
+    check_at = time.monotonic() + CHECK_EVERY if patience.may_wait else math.inf
     while run.open and not (patience.for_response and run.response):
-        left = min(deadline, watch.closing_time()) - time.monotonic()
+        now = time.monotonic()
+        left = min(deadline, watch.closing_time()) - now
         if left <= 0:
             break
+        if patience.may_wait and now >= check_at:
+            if not await patience.may_wait():
+                break
+            check_at = now + CHECK_EVERY
         # The run is accepted: a refusal now would make its sender start it again.
         with suppress(*UNAVAILABLE):
-            run = await watch.next(left) or await _read_again(engine, scope, run.id)
+            run = await watch.next(min(left, check_at - now)) or await _read_again(
+                engine, scope, run.id
+            )
     return run
 
 

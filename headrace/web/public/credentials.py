@@ -1,15 +1,17 @@
 """Who calls the gateway: an API token, or an end user's sign-in, a LaunchPad's key, or both."""
 
 import time
+from collections.abc import Callable
 
-from headrace.base.errors import Unauthorized
+from headrace.base.errors import Refusal, Unauthorized
 from headrace.engine.gateway.outsiders import Outsider
 from headrace.engine.identities import sign_ins
 from headrace.engine.launchpads import store
+from headrace.engine.runs.reading import CHECK_EVERY
+from headrace.tenants.database import UNAVAILABLE
 from headrace.tenants.scope import Scope
 from headrace.web.guard import by_token
 from headrace.web.request import Call
-from headrace.web.watching import CHECK_EVERY
 
 
 def bearer_of(request: Call) -> str:
@@ -31,6 +33,17 @@ async def caller_of(request: Call) -> Scope | Outsider:
     if key and (pad := await store.by_key(pool, key)) is None:
         raise Unauthorized("The LaunchPad key is unknown, or has been replaced.")
     return Outsider(user, pad)
+
+
+async def still_admitted(request: Call, admit: Callable[[Scope | Outsider], object]) -> bool:
+    """For a caller who waits. `admit` raises a Refusal if the call is no longer theirs to make."""
+    try:
+        admit(await caller_of(request))
+    except UNAVAILABLE:
+        return True
+    except Refusal:
+        return False
+    return True
 
 
 def is_stale(checked_at: float) -> bool:

@@ -17,7 +17,7 @@ from headrace.web.answers import Answer, problem
 from headrace.web.failures import as_refusal
 from headrace.web.guard import needs
 from headrace.web.public import cors
-from headrace.web.public.credentials import caller_of, id_of, is_stale
+from headrace.web.public.credentials import caller_of, id_of, is_stale, still_admitted
 from headrace.web.public.deliveries import as_seen, gathered, headers_of, query_of, read_body
 from headrace.web.public.replies import reply
 from headrace.web.request import Call, wait_seconds
@@ -74,8 +74,13 @@ class _Exchange:
                     raise
                 fresh = True
         if is_stale(began):
-            self._admitted(await caller_of(self.request))
+            if isinstance(caller := await caller_of(self.request), Outsider):
+                self.door = await self.engine.gateway.load(self.address)
+            self._admitted(caller)
         return told
+
+    async def _may_wait(self) -> bool:
+        return await still_admitted(self.request, self._admitted)
 
     async def _call(self) -> Answer:
         request, headers, platform = self.request, self.headers, self.engine.platform
@@ -86,7 +91,7 @@ class _Exchange:
             self._counted = (door.id, rate)
         pairs = query_of(request)
         query = dict(pairs)
-        patience = Patience(wait_seconds(query.pop("wait", WAIT)), for_response=True)
+        patience = Patience(wait_seconds(query.pop("wait", WAIT)), True, self._may_wait)
         if request.method == "GET":
             payload = gathered(pair for pair in pairs if pair[0] != "wait")
         else:

@@ -2,12 +2,14 @@
 
 import hmac
 import time
+from functools import partial
 
 from litestar import Response, route
 from litestar.params import FromPath
 
 from headrace.base.errors import NotFound
 from headrace.base.names import is_id
+from headrace.engine.gateway.doors import Door
 from headrace.engine.gateway.outsiders import Outsider
 from headrace.engine.runs.reading import Patience, await_run
 from headrace.engine.runs.record import decode_context
@@ -18,7 +20,7 @@ from headrace.web.answers import Answer, problem
 from headrace.web.failures import as_refusal
 from headrace.web.guard import needs
 from headrace.web.public import cors
-from headrace.web.public.credentials import caller_of, id_of, is_stale
+from headrace.web.public.credentials import caller_of, id_of, is_stale, still_admitted
 from headrace.web.public.deliveries import headers_of
 from headrace.web.public.replies import proof_of, reply
 from headrace.web.request import Call, wait_seconds
@@ -56,17 +58,24 @@ async def _result(request: Call, run_id: str, proof: str) -> Answer:
         raise NotFound(_NO_RESULT)
     scope = (await engine.versions.get(row["version_id"])).scope
 
-    async def admit(who: Scope | Outsider) -> None:
+    async def load_door() -> Door | None:
+        if not isinstance(who, Outsider):
+            return None
+        slug = str(decode_context(row["context"]).endpoint)
+        return await engine.gateway.load((scope.tenant.slug, scope.solution.slug, slug))
+
+    def admit(door: Door | None, who: Scope | Outsider) -> None:
         if isinstance(who, Outsider):
-            slug = str(decode_context(row["context"]).endpoint)
-            who.admit(await engine.gateway.load((scope.tenant.slug, scope.solution.slug, slug)))
+            who.admit(door)
         elif not narrow(who, scope.solution):
             raise NotFound(_NO_RESULT)
 
+    may_wait = None
     if who:
-        await admit(who)
-    patience = Patience(wait_seconds(request.query_params.get("wait")), for_response=True)
+        admit(door := await load_door(), who)
+        may_wait = partial(still_admitted, request, partial(admit, door))
+    patience = Patience(wait_seconds(request.query_params.get("wait")), True, may_wait)
     began, seen = time.monotonic(), await await_run(engine, scope, run_id, patience)
     if who and is_stale(began):
-        await admit(await caller_of(request))
+        admit(await load_door(), await caller_of(request))
     return reply(platform, seen, caller)
