@@ -56,6 +56,8 @@ class Changes(Struct, omit_defaults=True):
     repeat: Repeat | None = None
     drop: bool = False
     """Leaves this pass of its Loop out of what the Loop collects."""
+    left_out: str | None = None
+    """Says that a Retry kept this result, which lacks items. The run is marked `warning`."""
 
 
 @dataclass(slots=True)

@@ -1,6 +1,9 @@
 """Retry, Rerun, unknown outcomes, automatic retries and failed payloads."""
 
+import pytest
+
 from tests.support.api import ok, refused
+from tests.support.calls import loop
 from tests.support.receiver import DROP
 from tests.support.waiting import until
 
@@ -157,6 +160,37 @@ def test_failed_items_are_set_aside_and_run_again(api, receiver):
     assert (run["output"], again["status"], again["output"]) == (1, "success", 0)
     assert [(request.path, request.json) for request in receiver.requests] == [("/second", "b")]
     assert api.every(f"/runs/{run['id']}/failed-payloads") == []
+
+
+@pytest.mark.parametrize(
+    "after",
+    [
+        lambda to: {"after": post(to, "/all", "{{ $.items.results }}")},
+        lambda to: {"after": post(to, "/all", "{{ $.vars.last ?? 0 }}")},
+        lambda to: {"after": loop("{{ $.items.results }}", "one"), "one": post(to, "/all")},
+    ],
+)
+def test_a_retry_warns_of_a_write_that_lacks_the_recovered_items(api, receiver, after):
+    failing(receiver, (400, {}), lambda got: got.json == "b")
+    steps = {
+        "items": loop(["a", "b"], "each", "after", collect="{{ $.items.item }}"),
+        "each": post(receiver, "/each", "{{ $.items.item }}", {"save": {"last": "$.body.id"}}),
+    }
+    again = retry(api, api.run(steps | after(receiver), settings={"remove_failed_payloads": True}))
+    assert (again["status"], again["error"]["code"]) == ("warning", "items_left_out")
+    assert paths(receiver) == ["/each", "/each", "/all", "/each"]
+
+
+def test_a_write_that_first_succeeds_with_every_item_needs_no_warning(api, receiver):
+    receiver.script(*((status, {}) for status in (200, 400, 400, 200, 200, 400, 200)))
+    steps = {
+        "items": loop(["a", "b"], "each", "all", collect="{{ $.items.item }}"),
+        "each": post(receiver, "/each"),
+        "all": post(receiver, "/all", "{{ $.items.results }}", next="last"),
+        "last": post(receiver, "/last"),
+    }
+    run = retry(api, retry(api, api.run(steps, settings={"remove_failed_payloads": True})))
+    assert (run["status"], receiver.requests[4].json) == ("success", ["a", "b"])
 
 
 def test_each_doubtful_item_is_answered_on_its_own(api, receiver):

@@ -7,10 +7,8 @@ from msgspec.structs import replace
 from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Conflict, Invalid
-from headrace.engine.expressions.references import references
-from headrace.engine.expressions.templates import pieces
-from headrace.engine.flows.check_config import templates_of
 from headrace.engine.flows.graph import Graph
+from headrace.engine.flows.reads import reads_of
 from headrace.engine.outcomes import Entry, Iteration
 from headrace.engine.runs import controls, pruning, restored, signals, store
 from headrace.engine.runs.history import History
@@ -118,9 +116,7 @@ def _refuse_if_read(graph: Graph, steps: set[str]) -> None:
     """An answer is final, so a run that went on without an output it needs could not be mended."""
     finished = {step for step in steps if not graph.nodes[step].action.kind.commits}
     for node in graph.nodes.values():
-        templates = templates_of(node.action.kind, node.action.raw) if node.active else ()
-        parts = (part for _, text, mode in templates for part in pieces(text, mode))
-        for read in (r for part in parts if not isinstance(part, str) for r in references(part)):
+        for read in reads_of(node):
             step, key = (*read.keys, None, None)[:2]
             if step in finished and key not in (None, "error") and not read.guarded:
                 message = (

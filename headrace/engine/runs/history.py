@@ -8,6 +8,7 @@ from headrace.engine.flows.graph import CLOSER, Graph
 from headrace.engine.outcomes import SET_ASIDE, Entry, Key
 from headrace.engine.runs.attempts import leave_in_doubt
 from headrace.engine.runs.large_values import Unpacker, decoder
+from headrace.engine.runs.left_out import is_final, warn_of_left_out
 from headrace.engine.runs.record import Progress
 from headrace.tenants.database import Executor, Sql
 
@@ -23,6 +24,8 @@ class History:
         self._unpacker: Unpacker | None = None
         self._short_loops: set[str] = set()
         """The Loops that were seen to set an item aside."""
+        self._ended_short: dict[Key, bool] = {}
+        """Whether each of those lacked an item when it last ended."""
 
     async def pieces(self, start: int, stop: int) -> AsyncIterator[list[Entry]]:
         if start >= stop:
@@ -49,6 +52,9 @@ class History:
                     last[key] = entry
                 elif entry.status == SET_ASIDE:
                     self._short_loops.add(entry.step.removesuffix(CLOSER))
+                elif entry.step in self._short_loops and entry.status == "success":
+                    is_short = type(entry.output) is dict and bool(entry.output["failed"])
+                    self._ended_short[entry.step, entry.iteration] = is_short
         return last
 
     async def kept(self, graph: Graph) -> dict[Key, tuple[int, Entry]]:
@@ -59,6 +65,8 @@ class History:
                 leave_in_doubt(entry)
         standing = {key: entry for key, entry in earlier.items() if _stands(entry, graph)}
         outdated = _outdated(graph, self._short_loops, {step for step, _ in standing})
+        short = {key for key, is_short in self._ended_short.items() if is_short}
+        warn_of_left_out(graph, short, standing.values())
         return {
             key: (turn, entry)
             for turn, (key, entry) in enumerate(standing.items())
@@ -76,10 +84,7 @@ def _outdated(graph: Graph, loops: set[str], finished: set[str]) -> set[str]:
     ]
     outdated = {node.id for node in after}
     for node in after:
-        kind = node.action.kind
-        if node.id in finished and (
-            kind.commits or kind.live_now or kind.writes_with(node.action.raw)
-        ):
+        if node.id in finished and is_final(node):
             outdated -= node.ancestors | {node.id}
     return outdated
 

@@ -85,6 +85,9 @@ class Walk:
                 return
             if changes.mark:
                 self.mark(changes.mark)
+            if changes.left_out:
+                self.mark("warning")
+                self.error = Failure("items_left_out", changes.left_out)
             if changes.vars:
                 variables = variables.set_by(node, changes.vars)
             self.response = self.response or changes.response
