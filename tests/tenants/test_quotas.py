@@ -5,7 +5,7 @@ import pytest
 
 from headrace.base import data
 from tests.support.api import at_once, ok, refused
-from tests.support.calls import call, parallel, respond
+from tests.support.calls import call, failure, parallel, respond
 from tests.support.facts import Facts
 from tests.support.platform import platform_admin, set_quotas
 from tests.support.waiting import until
@@ -132,4 +132,21 @@ def test_files_and_fact_bases_count_as_storage(admin, api):
     refused(facts.load("t", b"n\n1\n", format="csv"), 429, "storage_quota")
     assert facts.rows("TABLE t") == []
     facts.write("-- Make room\nDROP TABLE t")
+    set_quotas(admin, api)
+
+
+def test_a_run_that_was_accepted_adds_nothing_to_a_full_fact_base(admin, api):
+    (facts := Facts(api)).write("CREATE TABLE t (n int PRIMARY KEY)")
+    ok(facts.save("add", "INSERT INTO t VALUES (1)", "writer"))
+    ok(facts.save("clear", "TRUNCATE t", "writer"))
+    upsert = facts.step("upsert_rows", table="t", key="n", rows=[{"n": 2}])
+    flows = [api.publish(s) for s in (upsert, facts.step(query="add"), facts.step(query="clear"))]
+    for flow in flows:
+        ok(api.post(f"{flow.path}/pause"))
+    ids = [flow.start() for flow in flows]
+    set_quotas(admin, api, storage_mb=1)
+    for flow in flows:
+        ok(api.post(f"{flow.path}/resume"))
+    full = ("error", "storage_quota", 0)
+    assert [failure(api.ended(each)) for each in ids] == [full, full, ("success", None, 0)]
     set_quotas(admin, api)

@@ -68,6 +68,7 @@ def _uses(raw: Raw) -> Iterator[tuple[str, str, str]]:
 )
 async def run_query(config: RunQuery, run: StepContext) -> Rows | Wait:
     """Run SQL in a Fact Base or a PostgreSQL database, and give its rows."""
+    from headrace.tenants.facts.bases import check_room
     from headrace.tenants.facts.querying import QUERY_SECONDS, run_statements
     from headrace.tenants.facts.tables import SavedQuery
 
@@ -80,5 +81,6 @@ async def run_query(config: RunQuery, run: StepContext) -> Rows | Wait:
         if role != (run.memory or "writer"):
             return Wait(run.now(), memory=role, then="write" if role == "writer" else "read")
     statements = statements_in(sql, role)
+    check_room(run.scope, statements, role)
     async with transaction(run, config, role, QUERY_SECONDS) as connection:
         return await run_statements(connection, statements, config.params)

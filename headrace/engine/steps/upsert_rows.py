@@ -14,6 +14,7 @@ from headrace.engine.files.formats.options import Reading
 from headrace.engine.files.references import is_reference
 from headrace.engine.files.stepping import source_of
 from headrace.engine.outcomes import Changes, Result
+from headrace.tenants import quotas
 from headrace.tenants.facts.shapes import ColumnType, Written
 
 _BATCH = 2000
@@ -74,6 +75,8 @@ async def upsert_rows(config: UpsertRows, run: StepContext) -> Written | Result:
     from headrace.tenants.facts.upserting import Upsert
 
     run.unsent = True
+    if config.fact_base:
+        quotas.check_storage(run.scope)
     async with transaction(run, config, "writer", LONGEST_SECONDS) as connection:
         if config.create:
             await create_table(connection, config.table, config.create, config.key)

@@ -11,11 +11,12 @@ import asyncpg
 
 from headrace.base.errors import Conflict
 from headrace.base.names import checked_slug
+from headrace.tenants import quotas
 from headrace.tenants.database import Sql
 from headrace.tenants.facts.querying import QUERY_SECONDS
 from headrace.tenants.facts.server import new_database_name
 from headrace.tenants.facts.sessions import Login
-from headrace.tenants.facts.statements import BadSql, SqlRole, statements_in
+from headrace.tenants.facts.statements import BadSql, SqlRole, Statement, statements_in
 from headrace.tenants.facts.tables import FactBase, SavedQuery
 from headrace.tenants.platform import Platform
 from headrace.tenants.scope import Scope
@@ -104,3 +105,9 @@ async def save_query(
         query.sql, query.role, query.description = sql, role, description.replace("\0", "")
         query.edited_at, query.edited_by = scope.platform.clock.after(), scope.actor
         session.add(query)
+
+
+def check_room(scope: Scope, statements: list[Statement], role: SqlRole) -> None:
+    """A tenant whose storage is full can still read, and make room."""
+    if role == "writer" and not all(each.only_removes for each in statements):
+        quotas.check_storage(scope)

@@ -20,7 +20,7 @@ from headrace.tenants.facts.statements import (
     names_in,
     quoted,
 )
-from headrace.tenants.facts.values import as_array, as_text, from_sql
+from headrace.tenants.facts.values import as_array, as_text, from_sql, holds_dates, unclear_date
 
 MAX_ROWS = 100_000
 QUERY_SECONDS = 60
@@ -101,6 +101,8 @@ async def _prepare(
             raise mismatch from None
     settled = dict(casts)
     for (parameter, cast), found in zip(casts.items(), prepared.get_parameters(), strict=True):
+        if holds_dates(found.name) and (cause := unclear_date(params[parameter.name])):
+            raise SqlError(f":{parameter.name}: {cause}")
         if type(params[parameter.name]) is list and not parameter.null_test:
             settled[parameter] = _type_of_list(parameter, statement, found)
         elif not cast and found.name != "text":

@@ -14,7 +14,7 @@ from headrace.tenants.facts.catalogue import table_name
 from headrace.tenants.facts.sessions import explain
 from headrace.tenants.facts.shapes import Rejected, Written
 from headrace.tenants.facts.statements import quoted
-from headrace.tenants.facts.values import as_array, as_text
+from headrace.tenants.facts.values import as_array, as_text, holds_dates, unclear_date
 
 MAX_REJECTED = 10_000
 _PARTS = 8
@@ -57,6 +57,7 @@ class Upsert:
         self._connection, self._table, self._key = connection, table, key
         self._ignore_extra = ignore_extra
         self._types: dict[str, tuple[str, str]] = {}
+        self._dated: list[str] = []
         self._prepared: dict[tuple[str, ...], Any] = {}
         self._seen = self._written = self._rejected_bytes = 0
         self._rejected: list[Rejected] = []
@@ -66,6 +67,7 @@ class Upsert:
         if not found:
             raise Invalid(f"There is no table {self._table[:80]!r}.", "unknown_table")
         self._types = {name: (kind, category) for name, kind, category in found}
+        self._dated = [name for name, kind, _ in found if holds_dates(kind)]
         self._require(self._key)
         await self._connection.execute("SET CONSTRAINTS ALL IMMEDIATE; SAVEPOINT batch")
 
@@ -82,6 +84,9 @@ class Upsert:
         for number, row in enumerate(rows, self._seen + 1):
             if type(row) is not dict:
                 self._reject(number, row, f"A row is an object, not {data.describe(row)}.")
+                continue
+            if self._dated and (cause := self._unclear_date(row)):
+                self._reject(number, row, cause)
                 continue
             turn = 0
             if self._key:
@@ -102,6 +107,12 @@ class Upsert:
             else:
                 for number, row in numbered:
                     self._reject(number, row, "It has none of the table's columns.")
+
+    def _unclear_date(self, row: dict[str, Json]) -> str | None:
+        for name in self._dated:
+            if cause := unclear_date(row.get(name)):
+                return f"{name}: {cause}"
+        return None
 
     def result(self) -> Written:
         rejected = sorted(self._rejected, key=lambda each: each["number"])

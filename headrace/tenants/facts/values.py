@@ -1,6 +1,7 @@
 """Between JSON values and PostgreSQL's. Values go there as text, for it to read as their type."""
 
 import base64
+import re
 import struct
 from collections.abc import Callable, Mapping
 from datetime import date, datetime, time
@@ -18,6 +19,25 @@ _ENDLESS = {
     datetime.max: "infinity",  # noqa: DTZ901
     datetime.min: "-infinity",  # noqa: DTZ901
 }
+_DATED = re.compile(r"(date|timestamp(tz| with(out)? time zone)?)(\[\])?").fullmatch
+# The year comes first, or in full after the month's name. Words such as "today" are clear too.
+_IS_CLEAR = re.compile(
+    r"\s*(\d{4}[-/. ]|\d{8}(?!\d)|\D*\Z|[^:]*[A-Za-z]{3}([^:]*\D)?\d{4}(?!\d)"
+    r"|[A-Za-z]{3} [A-Za-z]{3} [ \d]\d [^,]* \d{4}\Z)"
+).match
+
+
+def holds_dates(kind: str) -> bool:
+    return bool(_DATED(kind))
+
+
+def unclear_date(value: Json) -> str | None:
+    """Why this cannot be taken as a date. PostgreSQL would read 01.02.27 as a day in 2001."""
+    if type(value) is list:
+        return next(filter(None, map(unclear_date, value)), None)
+    if value is None or _IS_CLEAR(text := (as_text(value) or "")[:80].lstrip('{"')):
+        return None
+    return f'"{text}" is not clear as a date. Write a date as 2027-01-05.'
 
 
 def as_text(value: Json) -> str | None:

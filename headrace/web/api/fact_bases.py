@@ -14,7 +14,6 @@ from headrace.engine.fields import Config, Hint
 from headrace.engine.files.disk import drafting
 from headrace.engine.files.importing import MAX_BYTES, Import, import_table
 from headrace.engine.flows.resources import Used, deleting, get_resource, list_resources
-from headrace.tenants import quotas
 from headrace.tenants.facts import bases, catalogue, tables
 from headrace.tenants.facts.querying import run_statements
 from headrace.tenants.facts.shapes import Rows, Written
@@ -110,8 +109,7 @@ async def remove_query(scope: Scope, slug: str, query: str) -> None:
 
 async def run_sql(scope: Scope, slug: str, sql: str, role: SqlRole, params: Json) -> Rows:
     statements = statements_in(sql, role)
-    if role == "writer" and not all(each.only_removes for each in statements):
-        quotas.check_storage(scope)
+    bases.check_room(scope, statements, role)
     async with bases.transaction_in(scope, slug, role) as connection:
         return await run_statements(connection, statements, params)
 

@@ -148,3 +148,20 @@ def test_a_postgres_connection_stands_in_and_checks_the_certificate_by_name(serv
     for url in (servers["postgres"], "postgresql://%2Fsockets/db", "postgresql:///db"):
         settings = {"kind": "postgres", "url": url, "auth": login}
         assert "url" in refused(api.put(f"{api.s}/connections/own", json=settings), 422)
+
+
+def test_a_date_whose_order_is_unclear_is_never_guessed(facts):
+    facts.write("CREATE TABLE days (id int PRIMARY KEY, day date, at timestamptz, many date[])")
+    clear = ["2027-02-01", "2027/2/1", "20270201", 20270201, "1 Feb 2027", "February 1, 2027"]
+    clear += ["01-Feb-2027", "Mon, 01 Feb 2027 10:00:00 GMT", "Mon Feb  1 10:00:00 UTC 2027"]
+    unclear = ["01.02.27", "1/2/27", "01-Feb-27", "010227", 270201, "01/02/27 10:00 +0100"]
+    rows = [{"day": day, "at": day, "many": [day]} for day in clear]
+    rows += [row for day in unclear for row in ({"day": day}, {"at": day}, {"many": [day]})]
+    rows = [row | {"id": number} for number, row in enumerate(rows)]
+    stored = facts.api.run(facts.step("upsert_rows", table="days", key="id", rows=rows))["output"]
+    assert stored["written"] == len(clear)
+    assert all("Write a date as 2027-01-05" in each["cause"] for each in stored["rejected"])
+    assert facts.value("SELECT array_agg(DISTINCT day) FROM days") == ["2027-02-01"]
+    for sql, day in (("day = :day", "01.02.27"), ("day = ANY(:day)", ["01.02.27"])):
+        answer = facts.ask(f"SELECT 1 FROM days WHERE {sql}", day=day)
+        assert "not clear as a date" in refused(answer, 422)
