@@ -31,6 +31,10 @@ class Chosen:
     content: bytes
 
 
+class WithFiles(dict[str, Json]):
+    """A multipart body with a Chosen among its values, or in a list of them."""
+
+
 Typed: TypeAlias = Mapping[str, Sequence[Json]]
 """What a browser sent: each name's values, as text or Chosen."""
 

@@ -1,58 +1,16 @@
 """A fetch, copy or send of 1 GB is to add less than 100 MB of memory."""
 
-import os
 import threading
-import time
-from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-
-import psutil
+from http.server import ThreadingHTTPServer
 
 from tests.benchmarks.harness.bench import figure, print_table
-from tests.benchmarks.harness.usage import cpu_seconds
 from tests.support.api import ok
 from tests.support.files import S3, Sftp, Store
+from tests.support.transfers import BLOCK, MB, Outside, measured
 from tests.support.waiting import until
 
-MB = 1024 * 1024
-BLOCK = os.urandom(MB)
 FILE = "{{ $.trigger }}"
-
-
-class Outside(BaseHTTPRequestHandler):
-    """GET /N gives N MB. POST answers with how many bytes came."""
-
-    def do_GET(self):
-        self.answer([BLOCK] * int(self.path[1:]))
-
-    def do_POST(self):
-        length, count = int(self.headers["content-length"]), 0
-        while chunk := self.rfile.read(min(MB, length - count)):
-            count += len(chunk)
-        self.answer([b"%d" % count])
-
-    def answer(self, blocks):
-        self.send_response(200)
-        self.send_header("content-length", str(sum(map(len, blocks))))
-        self.end_headers()
-        self.wfile.writelines(blocks)
-
-    def log_message(self, *_):
-        pass
-
-
-def measured(pid, work):
-    """Seconds, CPU seconds, and the most that resident memory rose, in MB."""
-    process = psutil.Process(pid)
-    before = peak = process.memory_info().rss
-    began, cpu = time.monotonic(), cpu_seconds(pid)
-    with ThreadPoolExecutor(1) as pool:
-        working = pool.submit(work)
-        while wait([working], 0.02).not_done:
-            peak = max(peak, process.memory_info().rss)
-    working.result()
-    return time.monotonic() - began, cpu_seconds(pid) - cpu, (peak - before) / 1e6
 
 
 def transfers(api, url, store, bucket):

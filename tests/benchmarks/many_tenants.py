@@ -21,7 +21,7 @@ COPIED = [
     *("tenants", "users", "members", "solutions", "api_tokens", "audit_entries", "variables"),
     *("flows", "flow_versions", "planned_times", "runs", "trail", "roll_ups", "run_spans"),
 ]
-UNIQUE = {"tenants.slug", "users.email", "flows.hook_address"}
+UNIQUE = {"tenants.slug", "users.email", "flows.hook_address", "flows.form_address"}
 PAGES = [
     *("", "flows", "flows/flow-0", "flows/flow-0/builder", "flows/flow-1/runs"),
     *("flows/flow-1/analytics", "runs", "attention", "inbox", "variables", "places/jump"),

@@ -18,7 +18,8 @@ WITH copy AS MATERIALIZED (
     JOIN planned_times p ON p.flow_id = f.id, generate_series(2, $1) n
 ), flows AS (
     INSERT INTO flows SELECT made.* FROM copy, jsonb_populate_record(f, jsonb_build_object(
-        'id', id, 'deployed_id', version, 'slug', name, 'name_key', name, 'hook_address', name
+        'id', id, 'deployed_id', version, 'slug', name, 'name_key', name, 'hook_address', name,
+        'form_address', name
     )) made
 ), versions AS (
     INSERT INTO flow_versions SELECT made.* FROM copy,

@@ -74,3 +74,14 @@ def test_an_endpoint_is_made_changed_and_deleted(page, api, axe):
     confirm(page, "Delete")
     expect(page.get_by_text("No endpoints yet")).to_be_visible()
     assert api.put(url).status_code == 404
+
+
+def test_an_address_that_needs_no_signature_can_be_changed(page, api):
+    for trigger, config in ("form", {"title": "Quote"}), ("webhook", {"scheme": "none"}):
+        page.goto(f"flows/{api.publish(ECHO, {'type': trigger, 'config': config}).slug}")
+        address = page.get_by_text(api.url).first
+        old = address.inner_text()
+        page.get_by_role("button", name="Change the address").click()
+        confirm(page, "Change the address")
+        expect(address).not_to_have_text(old)
+        assert [api.post(url).is_success for url in (old, address.inner_text())] == [False, True]

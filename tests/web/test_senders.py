@@ -7,7 +7,6 @@ import time
 from datetime import UTC, datetime
 from urllib.parse import urlencode
 
-import httpx
 import pytest
 from standardwebhooks import Webhook
 
@@ -123,15 +122,3 @@ def test_a_form_becomes_an_object(api):
     )
     assert ok(flow.deliver(b"name=J%FCrgen", latin, wait=30)) == {"name": "Jürgen"}
     assert "charset" in ok(flow.deliver(b"a=b", odd), 400)["detail"]
-
-
-def test_a_multipart_body_becomes_an_object_with_its_files(api):
-    flow = api.publish(ECHO, "webhook")
-    files = {"scan": ("a.png", b"\x89\x00", "image/png")}
-    made = httpx.Request("POST", api.url, data={"name": "Jürgen"}, files=files)
-    body, kind = made.read(), {"content-type": made.headers["content-type"]}
-    assert ok(flow.deliver(body, kind, wait=30)) == {
-        "name": "Jürgen",
-        "scan": {"filename": "a.png", "content_type": "image/png", "size": 2, "base64": "iQA="},
-    }
-    assert ok(flow.deliver(body[:-20], kind), 400)["code"] == "invalid_form"

@@ -174,3 +174,13 @@ def test_a_payload_cannot_break_a_header_line(api):
     assert flow.deliver({"name": "Zoë 名"}, wait=30).headers["x-name"] == "Zoë 名"
     answer = flow.deliver({"name": "a\r\nSet-Cookie: b=c"}, wait=30)
     assert (answer.status_code, "set-cookie" in answer.headers) == (500, False)
+
+
+def test_rotating_an_unsigned_webhook_changes_its_address(api):
+    flow = api.publish(
+        {"a": {"type": "parallel"}}, {"type": "webhook", "config": {"scheme": "none"}}
+    )
+    old = ok(api.post(f"{flow.path}/webhook/reveal"))["url"]
+    ok(api.post(old), 202)
+    new = ok(api.post(f"{flow.path}/webhook/rotate"))["url"]
+    assert [api.post(url).status_code for url in (old, new)] == [404, 202]

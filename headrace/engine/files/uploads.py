@@ -1,4 +1,4 @@
-"""Keeps the files that people choose in a form."""
+"""Keeps the files that people choose in a form, and that senders put in a multipart body."""
 
 import asyncio
 import hashlib
@@ -9,7 +9,7 @@ from cachetools import TTLCache
 from headrace.base.data import Json
 from headrace.base.errors import Conflict, TooLarge
 from headrace.engine.files.disk import Disk, drafting
-from headrace.engine.files.paths import safe_name
+from headrace.engine.files.paths import content_type_of, safe_name
 from headrace.engine.files.references import Reference
 from headrace.engine.files.stores import Store, found_or_made, open_store
 from headrace.engine.inputs import Chosen
@@ -23,7 +23,7 @@ STORE = "uploads"
 MAX_BYTES, MAX_FILES = 5 * 1024**3, 25_000
 _FULL = (
     "No more files can be taken: the File Store 'uploads' is at its limit of 5 GB or 25,000 files. "
-    "Please tell whoever runs this form."
+    "Please tell whoever runs this flow."
 )
 _SIZES: TTLCache[str, list[int]] = TTLCache(100, ttl=10)
 """Of each file, by store. What other processes add or delete is seen when this expires."""
@@ -34,16 +34,46 @@ async def keep_uploads(
 ) -> Json:
     """The values, with a reference for each file. The same file from the same `visit` gets the
     same reference, so a form that is sent twice is still one answer."""
-    if type(values) is not dict or Chosen not in map(type, values.values()):
+    files = _files_in(values)
+    if not files:
         return values
     async with open_store(scope, await found_or_made(scope, STORE)) as store:
-        await _claim_room(store, [len(v.content) for v in values.values() if type(v) is Chosen])
-        return {
-            name: await _keep(engine, store, value, visit, cause)
-            if type(value) is Chosen
-            else value
-            for name, value in values.items()
-        }
+        await _claim_room(store, [len(each.content) for each in files])
+        kept = [await _keep(engine, store, each, visit, cause) for each in files]
+    return _replaced(values, kept)
+
+
+def described(values: Json) -> Json:
+    """The values as they will look, before any file is kept. The same files give the same."""
+    return _replaced(values, [_stand_in(each) for each in _files_in(values)])
+
+
+def _stand_in(chosen: Chosen) -> Reference:
+    name = safe_name(chosen.name)
+    return Reference(
+        store=STORE,
+        path=name,
+        name=name,
+        size=len(chosen.content),
+        content_type=content_type_of(name),
+        modified_at="",
+        signature=hashlib.sha256(chosen.content).hexdigest(),
+    )
+
+
+def _files_in(values: Json) -> list[Chosen]:
+    held = values.values() if isinstance(values, dict) else ()
+    listed = (value if type(value) is list else [value] for value in held)
+    return [each for value in listed for each in value if type(each) is Chosen]
+
+
+def _replaced(values: dict[str, Json], references: list[Reference]) -> dict[str, Json]:
+    left = iter(references)
+
+    def one(value: Json) -> Json:
+        return next(left) if type(value) is Chosen else value
+
+    return {k: list(map(one, v)) if type(v) is list else one(v) for k, v in values.items()}
 
 
 async def _claim_room(store: Store, wanted: list[int]) -> None:

@@ -30,6 +30,10 @@ DELETE FROM large_values WHERE run_id IN (SELECT id FROM gone)
 """)
 
 
+def new_address() -> str:
+    return secrets.token_urlsafe(24)
+
+
 def new_hook_secret(scope: Scope) -> bytes:
     return scope.platform.cipher.seal(f"whsec_{secrets.token_hex(24)}")
 
@@ -41,7 +45,8 @@ def new_flow(scope: Scope, slug: str) -> Flow:
         name="",
         name_key="",
         draft=b"",
-        hook_address=secrets.token_urlsafe(24),
+        hook_address=new_address(),
+        form_address=new_address(),
         hook_secret=new_hook_secret(scope),
     )
 

@@ -14,7 +14,7 @@ from headrace.engine.alerts import silences
 from headrace.engine.firing import arming
 from headrace.engine.flows.checker import salvage
 from headrace.engine.flows.document import Document
-from headrace.engine.flows.drafts import get_flow, new_hook_secret
+from headrace.engine.flows.drafts import get_flow, new_address, new_hook_secret
 from headrace.engine.flows.links import check_within, record_links
 from headrace.engine.flows.problems import Problem, has_errors
 from headrace.engine.flows.tables import Flow, FlowVersion
@@ -177,10 +177,17 @@ def webhook_of(scope: Scope, flow: Flow) -> dict[str, str]:
 
 
 async def rotate_webhook(scope: Scope, slug: str) -> Flow:
-    """A new secret. The address stays."""
-    async with changing(scope, slug) as (_, flow):
+    """A new secret. Where calls are not signed the address is the secret, so that is new too."""
+    async with changing(scope, slug) as (session, flow):
         flow.hook_secret = new_hook_secret(scope)
+        live = await session.get(FlowVersion, flow.deployed_id) if flow.deployed_id else None
+        if _scheme_in(live.document if live else flow.draft) == "none":
+            flow.hook_address = new_address()
     return flow
+
+
+def _scheme_in(document: bytes) -> Json:
+    return salvage(data.decode(document))[0].trigger.config.get("scheme")
 
 
 async def set_webhook_secret(scope: Scope, slug: str, secret: str) -> None:
@@ -189,7 +196,16 @@ async def set_webhook_secret(scope: Scope, slug: str, secret: str) -> None:
     if not (8 <= len(secret) <= 1000 and secret.isprintable()):
         raise Invalid("A signing secret is one line of 8 to 1,000 characters.", "invalid_secret")
     async with changing(scope, slug) as (_, flow):
-        scheme = salvage(data.decode(flow.draft))[0].trigger.config.get("scheme")
-        if scheme == "standard" and not standard_key(secret.encode()):
+        if _scheme_in(flow.draft) == "standard" and not standard_key(secret.encode()):
             raise Invalid("A Standard Webhooks secret is 'whsec_' and base64.", "invalid_secret")
         flow.hook_secret = scope.platform.cipher.seal(secret)
+
+
+def form_url(scope: Scope, flow: Flow) -> str:
+    return f"{scope.platform.base_url}/forms/{flow.form_address}"
+
+
+async def rotate_form(scope: Scope, slug: str) -> Flow:
+    async with changing(scope, slug) as (_, flow):
+        flow.form_address = new_address()
+    return flow

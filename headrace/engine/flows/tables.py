@@ -36,6 +36,8 @@ class Flow(Resource, table=True):
     """Counts changes to how runs start. A run is only stored if it saw the current one."""
     hook_address: str = Field(unique=True)
     hook_secret: bytes = sealed_column()
+    form_address: str = Field(unique=True)
+    """Apart from the webhook's, because a standing form's address is handed to many people."""
 
 
 class FlowVersion(SQLModel, table=True):

@@ -18,7 +18,7 @@ from headrace.engine.triggers.form import StandingForm
 from headrace.tenants.database import Sql
 
 _FLOW = Sql(
-    "SELECT deployed_id, stamp, paused FROM flows WHERE hook_address = :address AND enabled"
+    "SELECT deployed_id, stamp, paused FROM flows WHERE form_address = :address AND enabled"
 )
 
 

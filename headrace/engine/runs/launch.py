@@ -29,6 +29,11 @@ class Launch:
     parent_id: str | None = None
     key_only: bool = False
     """Whether a repeated key is a repeat even with another payload."""
+    fingerprint: bytes | None = None
+    """What a repeat must match, where the payload alone cannot tell."""
+
+    def stored_key(self, version: Version) -> bytes:
+        return digest(f"{version.flow_id}/{self.trigger}/{self.key}")
 
     def env(self, now: float) -> Env:
         """For expressions that are evaluated before the run exists."""
@@ -109,6 +114,8 @@ def birth_of(target: Target, run: Run, launch: Launch) -> dict[str, Any]:
             title = data.to_text(version.graph.run_title(launch.env(run.queued_at)))
             birth["title"] = run.title = " ".join(title[:_MAX_TITLE].replace("\0", " ").split())
     if launch.key:
-        birth["key"] = digest(f"{version.flow_id}/{launch.trigger}/{launch.key}")
-        birth["fingerprint"] = b"" if launch.key_only else digest(payload.decode())
+        birth["key"] = launch.stored_key(version)
+        birth["fingerprint"] = (
+            b"" if launch.key_only else launch.fingerprint or digest(payload.decode())
+        )
     return birth

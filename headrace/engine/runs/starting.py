@@ -87,7 +87,7 @@ async def start_run(engine: Engine, target: Target, launch: Launch, patience: Pa
             raise StaleTarget from None
         except (asyncpg.UniqueViolationError, TooMany) as fault:
             # What was accepted before a quota was reached is still answered when it is repeated.
-            if isinstance(fault, TooMany) and not await _is_repeat(engine, birth):
+            if isinstance(fault, TooMany) and not await is_used(engine, birth.get("key")):
                 raise
             first = await _first_use(engine.platform.db.pool, birth)
             with suppress(NotFound):
@@ -160,8 +160,8 @@ async def _first_commit(driving: asyncio.Task[None], ledger: Ledger, watch: Watc
         await watch.next(1)
 
 
-async def _is_repeat(engine: Engine, birth: dict[str, Any]) -> bool:
-    return "key" in birth and bool(await _FIRST_USE.all(engine.platform.db.pool, key=birth["key"]))
+async def is_used(engine: Engine, key: bytes | None) -> bool:
+    return bool(key and await _FIRST_USE.all(engine.platform.db.pool, key=key))
 
 
 async def _first_use(on: Executor, birth: dict[str, Any]) -> str:

@@ -18,7 +18,7 @@ _PAGE = 100
 _ELSEWHERE = {"runs", "flow_versions", "members"}
 """The archive has these in a form of their own."""
 _WORKINGS = {"dedupe_keys", "idempotency_keys", "key_changes", "run_spans", "erasures", "sign_ins"}
-_CREDENTIAL = re.compile(r"digest|password|secret|sealed|hook_address|(^|_)token$")
+_CREDENTIAL = re.compile(r"digest|password|secret|sealed|(hook|form)_address|(^|_)token$")
 
 
 def exported_tables(scope: Scope) -> list[Table]:

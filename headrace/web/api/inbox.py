@@ -10,11 +10,12 @@ from typing_extensions import TypedDict
 from headrace.base.data import Json
 from headrace.base.times import iso
 from headrace.engine.fields import Config
-from headrace.engine.flows import drafts
+from headrace.engine.flows import drafts, publishing
 from headrace.engine.people import answering, notices
 from headrace.engine.people.answering import Asked
 from headrace.tenants.database import Row
 from headrace.web.answers import Answer, Cursor, Limit, Moment, Page, answer, page
+from headrace.web.api.flows import F
 from headrace.web.guard import needs
 from headrace.web.request import Call
 
@@ -88,11 +89,18 @@ async def answer_form(request: Call, run_id: FromPath[str], form_id: FromPath[st
     return answer(await answering.submit(request.engine, form, who, given), 201)
 
 
-@get("/solutions/{solution:str}/flows/{flow:str}/form", opt=needs("builder"), gives=FormAddress)
+@get(F + "/form", opt=needs("builder"), gives=FormAddress)
 async def get_form_address(request: Call, flow: FromPath[str]) -> Answer:
     """Get the address of a flow's standing form. It works while a `form` trigger is enabled."""
     found = await drafts.get_flow(request.here, flow)
-    return answer(FormAddress(url=f"{request.here.platform.base_url}/forms/{found.hook_address}"))
+    return answer(FormAddress(url=publishing.form_url(request.here, found)))
+
+
+@post(F + "/form/rotate", opt=needs("builder"), status_code=200, gives=FormAddress)
+async def rotate_form(request: Call, flow: FromPath[str]) -> Answer:
+    """Give a flow's standing form a new address. The old one stops working at once."""
+    rotated = await publishing.rotate_form(request.here, flow)
+    return answer(FormAddress(url=publishing.form_url(request.here, rotated)))
 
 
 @get(_INBOX + "/forms", opt=needs("viewer"), gives=Page[Form])

@@ -131,3 +131,9 @@ async def reveal_webhook(request: Call, flow: FromPath[str]) -> Page:
 async def save_webhook_secret(request: Call, flow: FromPath[str]) -> Page:
     await publishing.set_webhook_secret(request.here, flow, (await request.typed())["secret"])
     return redirect(request, f"{request.here.path}/flows/{flow}", "The sender's secret is in use.")
+
+
+@post(FLOW + "/form/rotate", opt=needs("builder"))
+async def rotate_form(request: Call, flow: FromPath[str]) -> Page:
+    await publishing.rotate_form(request.here, flow)
+    return redirect(request, f"{request.here.path}/flows/{flow}", "The form has a new address.")

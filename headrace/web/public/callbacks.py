@@ -5,14 +5,21 @@ import hmac
 from litestar import post
 from litestar.params import FromPath
 
+from headrace.base.data import Json
 from headrace.base.errors import Gone, NotFound
 from headrace.base.times import iso
 from headrace.engine import callbacks
+from headrace.engine.files.uploads import keep_uploads
+from headrace.engine.inputs import WithFiles
 from headrace.engine.runs import signals
+from headrace.engine.runtime import Engine
+from headrace.tenants.database import Sql
 from headrace.web.answers import Answer, answer
 from headrace.web.guard import needs
 from headrace.web.public.deliveries import headers_of, read_body
 from headrace.web.request import Call
+
+_VERSION = Sql("SELECT version_id FROM runs JOIN open_runs USING (id) WHERE id = :id")
 
 
 @post("/callbacks/{run:str}/{tag:str}/{signature:str}", opt=needs("anyone"), status_code=202)
@@ -26,12 +33,26 @@ async def call_back(
         raise NotFound("There is no such callback address.")
     name = callbacks.signal_for(tag)
     body = await read_body(run, headers_of(request), await request.body())
+    too_late = False
+    if type(body) is WithFiles:
+        body = await _with_files_kept(engine, run, name, body)
+        too_late = body is None
     call = {"body": body, "received_at": iso(platform.clock.now())}
     async with platform.db.transaction() as tx:
-        outcome = await signals.send(engine, tx, run, name, call)
+        outcome = "late" if too_late else await signals.send(engine, tx, run, name, call)
         first = call if outcome == "sent" else await signals.read(tx, run, name)
     if first is None:
         raise Gone("The wait timed out before this call.", "timed_out")
     if first is signals.NO_SIGNAL:
         raise Gone("The run has ended.", "run_ended")
     return answer({"run_id": run, "first": outcome == "sent"}, 202)
+
+
+async def _with_files_kept(engine: Engine, run: str, name: str, body: WithFiles) -> Json:
+    """None for a call that comes too late to be used."""
+    pool = engine.platform.db.pool
+    row = await _VERSION.first(pool, id=run)
+    if not row or await signals.read(pool, run, name) is not signals.NO_SIGNAL:
+        return None
+    version = await engine.versions.get(row["version_id"])
+    return await keep_uploads(engine, version.scope, body, f"{run} {name}")

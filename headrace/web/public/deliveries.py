@@ -1,6 +1,5 @@
 """Reads what an outsider sent: headers, query and body."""
 
-import base64
 import re
 from collections.abc import Iterable
 from functools import lru_cache
@@ -12,11 +11,12 @@ from multipart import MultipartError, MultipartParser, MultipartPart, parse_opti
 from headrace.base import data
 from headrace.base.computing import aside, compute
 from headrace.base.data import Json
-from headrace.base.errors import Refusal
+from headrace.base.errors import Refusal, TooLarge
+from headrace.engine.inputs import Chosen, WithFiles
 from headrace.web.request import Call, payload_of
 
 FORM = "application/x-www-form-urlencoded"
-_MAX_FIELDS = 10_000
+_MAX_FIELDS, _MAX_FILES = 10_000, 100
 _CREDENTIAL = re.compile(
     "authoriz|authentic|cookie|signature|hmac|secret|token|password|api-?_?key"
 )
@@ -68,13 +68,16 @@ async def read_body(owner: str, headers: dict[str, str], body: bytes) -> Json:
 def _read_form(kind: str, options: dict[str, str], body: bytes) -> Json:
     try:
         if kind == FORM:
-            payload = gathered(_url_encoded(body, _known(options.get("charset", "utf-8"))))
+            pairs = _url_encoded(body, _known(options.get("charset", "utf-8")))
         else:
-            payload = gathered(_multipart(body, options.get("boundary", "")))
+            pairs = _multipart(body, options.get("boundary", ""))
     except (MultipartError, ValueError, LookupError) as fault:
         raise Refusal(f"The body is not valid {kind}: {fault}.", "invalid_form") from None
-    data.check_size(len(data.encode(payload)), "The form, written as JSON,")
-    return payload
+    texts = [pair for pair in pairs if type(pair[1]) is not Chosen]
+    data.check_size(len(data.encode(gathered(texts))), "The form, written as JSON,")
+    if (files := len(pairs) - len(texts)) > _MAX_FILES:
+        raise TooLarge(f"The body holds {files:,} files; the limit is {_MAX_FILES}.")
+    return WithFiles(gathered(pairs)) if files else gathered(pairs)
 
 
 def _known(charset: str) -> str:
@@ -84,7 +87,7 @@ def _known(charset: str) -> str:
     return charset
 
 
-def _url_encoded(body: bytes, charset: str) -> list[tuple[str, str]]:
+def _url_encoded(body: bytes, charset: str) -> list[tuple[str, Json]]:
     return parse_qsl(
         body.decode(charset), True, encoding=charset, errors="strict", max_num_fields=_MAX_FIELDS
     )
@@ -101,6 +104,5 @@ def _multipart(body: bytes, boundary: str) -> list[tuple[str, Json]]:
 def _part(part: MultipartPart) -> Json:
     if part.filename is None:
         return part.raw.decode(_known(part.charset))
-    content = base64.b64encode(part.raw).decode()
-    about = {"filename": part.filename, "content_type": part.content_type, "size": part.size}
-    return about | {"base64": content}
+    # A browser sends a file field that was left empty as a part with no name and no content.
+    return Chosen(part.filename, part.raw) if part.filename or part.size else None

@@ -6,8 +6,10 @@ from urllib.parse import unquote
 from litestar import Response, route
 
 from headrace.base.errors import NotFound, Refusal
+from headrace.engine.files.enclosures import keep_files
 from headrace.engine.gateway.doors import Address, Door
 from headrace.engine.gateway.outsiders import Outsider, no_such_endpoint
+from headrace.engine.inputs import WithFiles
 from headrace.engine.runs.launch import Launch, by_hand
 from headrace.engine.runs.reading import Patience
 from headrace.engine.runs.starting import StaleTarget, start_run
@@ -106,6 +108,8 @@ class _Exchange:
         launch = Launch("gateway", payload, context)
         if key := headers.get("idempotency-key"):
             launch.key = f"{door.id}/{token}/{params!r}/{key}"
+        if type(payload) is WithFiles:
+            launch = await keep_files(self.engine, target, launch)
         return reply(platform, await start_run(self.engine, target, launch, patience), token)
 
     def _admitted(self, scope: Scope | Outsider) -> tuple[Door, Scope | Outsider]:

@@ -5,8 +5,10 @@ from litestar import post
 from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Refusal
+from headrace.engine.files.enclosures import keep_files
 from headrace.engine.firing.screening import Filtered
 from headrace.engine.hooks import Hook
+from headrace.engine.inputs import WithFiles
 from headrace.engine.runs.launch import Launch
 from headrace.engine.runs.reading import Patience
 from headrace.engine.runs.record import Context
@@ -52,7 +54,7 @@ async def _deliver(
         launch.payload = await read_body(tenant_id, headers, body)
     else:
         launch.payload = await _foreign_payload(tenant_id, headers, body)
-        fields = launch.payload if type(launch.payload) is dict else {}
+        fields = launch.payload if isinstance(launch.payload, dict) else {}
         if hook.config.scheme == "slack" and fields.get("type") == "url_verification":
             await engine.hooks.recheck(hook.address, headers, body)
             return answer({"challenge": fields.get("challenge")})
@@ -60,6 +62,8 @@ async def _deliver(
         if named := named or headers.get(hook.scheme.id_header):
             # A sender may change the body as it tries again: Stripe counts `pending_webhooks`.
             launch.key, launch.key_only = f"delivery {data.to_text(named)}", True
+    if type(launch.payload) is WithFiles:
+        launch = await keep_files(engine, hook.target, launch)
     run = await start_run(engine, hook.target, launch, patience)
     return reply(engine.platform, run) if patience.seconds else accepted(run)
 

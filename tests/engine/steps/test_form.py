@@ -222,3 +222,16 @@ def test_a_standing_form_starts_one_run_for_each_valid_answer_while_enabled(api)
     ]
     ok(api.post(f"{flow.path}/disable"))
     assert outsider.get(address).status_code == 404
+
+
+def test_a_standing_forms_address_is_its_own_and_can_be_changed(api):
+    flow = api.publish({"a": {"type": "parallel"}}, {"type": "form", "config": {"title": "Quote"}})
+    old = ok(api.get(f"{flow.path}/form"))["url"]
+    hook = ok(api.post(f"{flow.path}/webhook/reveal"))["url"]
+    new = ok(api.post(f"{flow.path}/form/rotate"))["url"]
+    tried = (old, hook.replace("/hooks/", "/forms/"), new)
+    assert [outsider.post(url).status_code for url in tried] == [404, 404, 200]
+    api.publish(
+        {"a": {"type": "parallel"}}, {"type": "webhook", "config": {"scheme": "none"}}, flow.slug
+    )
+    assert outsider.post(new.replace("/forms/", "/hooks/")).status_code == 404
