@@ -98,3 +98,8 @@ def test_the_switches_cover_bots_integrations_and_downloads(api, receiver):
         receiver.script((200, said), (200, said), (404, said))
         trail = api.trail(api.run(steps, settings={"log": {"http": on, "transport": on}}))
         assert [PRIVATE in str(item) for item in trail] == [on] * 3
+
+
+def test_all_stands_for_every_status(api):
+    run = api.run({"a": {"type": "parallel"}}, settings={"save_on": "all", "notify_on": "all"})
+    assert list(api.steps(run)) == ["a"]

@@ -70,7 +70,11 @@ class Notify(Config):
     """Addresses, of members or of anyone else."""
 
 
-Statuses = Annotated[list[Ended], OneOrMore]
+def _statuses(value: Json) -> Json:
+    return list(ENDED) if value == "all" else value if type(value) is list else [value]
+
+
+Statuses = Annotated[list[Ended], BeforeValidator(_statuses)]
 
 
 def _switch(value: Json) -> Json:
