@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from alembic import op
 
-revision = "481cf059640e"
+revision = "a9083483a1c2"
 down_revision = None
 
 
@@ -765,6 +765,7 @@ def upgrade() -> None:
         sa.Column("stamp", sa.Integer(), nullable=False),
         sa.Column("hook_address", sa.String(), nullable=False),
         sa.Column("hook_secret", sa.LargeBinary(), nullable=False),
+        sa.Column("form_address", sa.String(), nullable=False),
         sa.ForeignKeyConstraint(
             ["solution_id"],
             ["solutions.id"],
@@ -772,6 +773,7 @@ def upgrade() -> None:
             ondelete="CASCADE",
         ),
         sa.PrimaryKeyConstraint("id", name=op.f("flows_pkey")),
+        sa.UniqueConstraint("form_address", name=op.f("flows_form_address_key")),
         sa.UniqueConstraint("hook_address", name=op.f("flows_hook_address_key")),
         sa.UniqueConstraint("solution_id", "id", name=op.f("flows_solution_id_id_key")),
         sa.UniqueConstraint("solution_id", "name_key", name=op.f("flows_solution_id_name_key_key")),
