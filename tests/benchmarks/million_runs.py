@@ -1,5 +1,6 @@
 """With a million runs in a flow, its Runs and Analytics are to render in under 100 ms."""
 
+from headrace.web.app import create_app
 from tests.benchmarks.harness import flows
 from tests.benchmarks.harness.bench import figure, print_table
 from tests.benchmarks.harness.pages import COLUMNS, time_page
@@ -35,6 +36,17 @@ PAGES = [
 ]
 
 
+def _every_other(api, person, run, pids):
+    known = {"tenant": api.tenant, "solution": api.solution, "flow": "big", "run_id": run["id"]}
+    for route in create_app(None).routes:
+        path = route.path_format
+        if "GET" in route.methods and set(route.path_parameters) <= known.keys():
+            client = api if path.startswith("/api/") else person
+            url = api.url + path.format(**known)
+            if not path.endswith("/export") and client.get(url).is_success:
+                yield [path, *time_page(client, url, pids, times=5)]
+
+
 def main(bench):
     with bench.site() as site, site.tenant() as api:
         site.serve()
@@ -56,4 +68,8 @@ def main(bench):
         site.sql("VACUUM ANALYZE")
         with page_client(api) as person:
             rows = [[path or "overview", *time_page(person, path, pids)] for path in PAGES]
+            others = list(_every_other(api, person, first, pids))
     print_table(["Page", *COLUMNS], rows)
+    others.sort(key=lambda row: -float(row[1].replace(",", "")))
+    print(f"\nThe slowest of the {len(others)} pages and calls that need no more than this flow:\n")
+    print_table(["Address", *COLUMNS], others[:12])

@@ -17,8 +17,16 @@ class Post:
     url: str
     body: bytes
     expect: object
-    """The JSON that every answer must equal."""
+    """The JSON that every answer must equal. With None, each must be a 202."""
     headers: dict = field(default_factory=dict)
+    within: str | None = None
+    """The key of the answer that holds what is expected."""
+
+    def is_right(self, status, answer):
+        if self.expect is None or status != 200:
+            return self.expect is None and status == 202
+        found = json.loads(answer)
+        return (found[self.within] if self.within else found) == self.expect
 
 
 @dataclass
@@ -52,7 +60,7 @@ async def _timed(session, post):
     async with session.post(post.url, data=post.body) as response:
         answer = await response.read()
     latency = time.perf_counter() - sent
-    if response.status != 200 or json.loads(answer) != post.expect:
+    if not post.is_right(response.status, answer):
         raise SystemExit(f"A wrong answer: {response.status} {answer[:300]!r}")
     return latency
 
@@ -85,12 +93,13 @@ def paced(post, a_second, seconds):
     return uvloop.run(send())
 
 
-def measure(post, clients, seconds, pids):
+def measure(post, clients, seconds, pids, finish=lambda: None):
     """Each client sends its next request when it has an answer. Starts runs for `seconds`, then
     waits for them all. One wrong answer ends the benchmark."""
     before, start = {pid: cpu_seconds(pid) for pid in pids}, time.perf_counter()
     latencies = uvloop.run(_load(post, clients, seconds))
     elapsed, runs = time.perf_counter() - start, len(latencies)
+    finish()
     settle(*pids)
     cpu_ms = {pid: (cpu_seconds(pid) - was) * 1000 / runs for pid, was in before.items()}
     return Measured(clients, runs, runs / elapsed, statistics.median(latencies) * 1000, cpu_ms)

@@ -7,16 +7,15 @@ from tests.benchmarks.harness.bench import figure
 from tests.benchmarks.harness.usage import cpu_seconds
 
 COLUMNS = ["Median ms", "Slowest ms", "CPU ms"]
-_TIMES = 15
 
 
-def time_page(person, path, pids):
+def time_page(person, path, pids, times=15):
     """Figures for COLUMNS, after one request that compiles the templates."""
     person.get(path).raise_for_status()
     taken, before = [], cpu_seconds(*pids)
-    for _ in range(_TIMES):
+    for _ in range(times):
         began = time.perf_counter()
         person.get(path).raise_for_status()
         taken.append(time.perf_counter() - began)
-    cpu = (cpu_seconds(*pids) - before) / _TIMES
+    cpu = (cpu_seconds(*pids) - before) / times
     return [figure(seconds * 1000) for seconds in (statistics.median(taken), max(taken), cpu)]

@@ -1,0 +1,63 @@
+"""How long the commands take, and what a server uses when idle and over many runs."""
+
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from tests.benchmarks.harness import flows
+from tests.benchmarks.harness.bench import figure, print_table
+from tests.benchmarks.harness.load import delivery, measure
+from tests.benchmarks.harness.outside import ROOT
+from tests.benchmarks.harness.usage import cpu_seconds, memory_mb, settle
+from tests.support.servers import clean_environment
+
+EXAMPLE = ROOT / "headrace/examples/order-total.yaml"
+RUNS = (10_000, 50_000, 100_000)
+
+
+def _seconds(work, times=5):
+    """The median, after one try that warms the caches."""
+
+    def timed():
+        began = time.perf_counter()
+        work()
+        return time.perf_counter() - began
+
+    return figure(statistics.median([timed() for _ in range(times + 1)][1:]))
+
+
+def _commands(folder):
+    (given := folder / "order.json").write_text('{"lines": [{"price": 1}]}')
+    environment = clean_environment() | {"HEADRACE_DATA": str(folder / "own")}
+
+    def command(*arguments):
+        line = [Path(sys.executable).with_name("headrace"), *arguments]
+        return lambda: subprocess.run(line, env=environment, check=True, capture_output=True)
+
+    yield ["headrace check, s", _seconds(command("check", EXAMPLE))]
+    yield ["headrace run, s", _seconds(command("run", EXAMPLE, "--input", given))]
+
+
+def main(bench):
+    rows = list(_commands(bench.folder))
+    with bench.site() as site, site.tenant() as api:
+        began = time.perf_counter()
+        site.serve()
+        rows.append(["headrace serve, until it answers, s", figure(time.perf_counter() - began)])
+        pids, seconds = bench.pids(site), bench.options.seconds
+        settle(*pids)
+        before = cpu_seconds(*pids)
+        time.sleep(seconds)
+        rows.append(
+            ["Idle CPU, ms a second", figure((cpu_seconds(*pids) - before) * 1e3 / seconds)]
+        )
+        rows.append(["Memory at the start, MB", figure(memory_mb(pids[0]))])
+        flow = api.publish(flows.chain(10, flows.add_one), flows.UNLIMITED)
+        post, done = delivery(flow, {"n": 0}, {"n": 10}), 0
+        for wanted in RUNS:
+            while done < wanted:
+                done += measure(post, 32, 2, []).runs
+            rows.append([f"After {wanted:,} runs, MB", figure(memory_mb(pids[0]))])
+    print_table(["", ""], rows)
