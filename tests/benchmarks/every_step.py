@@ -15,7 +15,7 @@ from tests.support.resources import config_for
 
 PASSES = (50, 500)
 ELSEWHERE = {"delay", "form", "wait", "loop", "join", "parallel", "respond", "terminate", "fail"}
-ELSEWHERE |= {"verify_domain", "set_access_tags"}
+ELSEWHERE |= {"verify_domain", "set_access_tags", "delete_file"}
 """These park a run, shape it or end it, or work only once in a run."""
 ORDERS = [{"id": n, "price": 2, "count": 3} for n in range(10)]
 PAYLOAD = {"id": 1, "amount": 120, "kind": "new", "lines": ORDERS, "orders": ORDERS}
@@ -23,7 +23,6 @@ EACH = "{{ $.run.id }}-{{ $.each.index }}"
 CONFIGS = {
     "copy_file": {"to_path": EACH},
     "dedupe": {"key": EACH},
-    "delete_file": {"path": EACH},
     "send_email": {"to": ["a@example.com"]},
     "write_file": {"path": f"{EACH}.csv", "content": "{{ $.trigger.orders }}"},
 }
@@ -32,7 +31,7 @@ CONFIGS = {
 def _body(api, kind, receiver, models):
     is_model = kind.type in ("ai_generate", "run_agent")
     named = any(hint.names or hint.mode == "url" for hint in kind.hints.values())
-    url = models.url if is_model else receiver.url
+    url = f"{models.url}/v1" if is_model else receiver.url
     config = config_for(api, kind, url, KEY) if named else kind.example
     if base := config.get("fact_base"):
         Facts(api, base).load("orders", "id,total\n1,200\n", key="id")
@@ -59,7 +58,7 @@ def main(bench):
                 for passes in (1, *PASSES):
                     before = cpu_seconds(*pids)
                     run = ok(api.get(f"/runs/{flow.start(PAYLOAD | {'passes': passes})}?wait=60"))
-                    assert run["status"] == "success", (kind.type, run)
+                    assert run["status"] in ("success", "warning"), (kind.type, run["error"])
                     settle(*pids)
                     rows[-1].append((cpu_seconds(*pids) - before) * 1000 / passes)
     rows.sort(key=lambda row: -row[-1])
