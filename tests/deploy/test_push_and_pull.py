@@ -145,6 +145,20 @@ def test_a_pull_keeps_comments_and_no_edit_is_overwritten_unasked(api, folder):
     assert "flows/parent: only in the folder" in folder("pull")
 
 
+def test_a_pull_keeps_a_file_s_permissions_and_writes_no_two_things_in_one_file(api, folder):
+    folder("push")
+    (file := folder.path / "flows/parent.yaml").chmod(0o600)
+    edit(api, Parent="Mother")
+    folder("pull")
+    assert ("Mother" in file.read_text(), file.stat().st_mode & 0o777) == (True, 0o600)
+
+    # As on a disk that does not tell capitals apart.
+    (folder.path / "variables/rate.yaml").symlink_to("Rate.yaml")
+    for name in ("Rate", "rate"):
+        ok(api.put(f"{api.s}/variables/{name}", json={"value": name}))
+    assert "differ only in capitals" in folder("pull", status=1)
+
+
 def test_a_fresh_checkout_replaces_only_what_its_own_token_saved(api, folder, tmp_path):
     folder("push")
     first, second = (Folder(api, tmp_path / name, FEW) for name in "12")

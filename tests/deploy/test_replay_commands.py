@@ -74,7 +74,9 @@ def test_a_saved_case_guards_its_flow_with_no_server(api, flow, receiver, tmp_pa
     write(file, flow, DOUBLED)
     status, printed = headrace("test", tmp_path)
     assert status == 1 and "- 105.1\n      + 200\n1 failed." in printed
+    case.write_text(f"# The largest order so far.\n{case.read_text()}")
     assert headrace("test", tmp_path, "--update")[1].endswith("1 updated.\n")
+    assert case.read_text().startswith("# The largest order so far.\n")
     assert headrace("test", tmp_path)[0] == 0
 
     kept = case.read_text()

@@ -7,9 +7,10 @@ import click
 from headrace.base.errors import Invalid, Refusal
 from headrace.deploy.cli._findings import lines_of
 from headrace.deploy.cli.check import describe, problems_in
+from headrace.deploy.syncing.rewriting import replace_file, rewritten
 from headrace.engine.flows.document import Document
 from headrace.engine.flows.graph import Graph
-from headrace.engine.flows.source import read_document
+from headrace.engine.flows.source import read_document, read_yaml
 from headrace.engine.replay import CASE
 from headrace.engine.replay.case_files import flow_file_of, read_case, write_case
 from headrace.engine.replay.replaying import Replayer
@@ -28,12 +29,14 @@ def _replayer(file: Path, sandboxes: Sandboxes) -> Replayer:
 def _try(
     loop: asyncio.Runner, case: Path, replayer: Replayer, update: bool
 ) -> tuple[str, list[str]]:
-    replayed = loop.run(replayer.replay(read_case(case.read_bytes())))
+    replayed = loop.run(replayer.replay(read_case(raw := case.read_bytes())))
     if not replayed.findings:
         return "passed", []
     lines = list(lines_of(shown(replayed.findings)))
     if update and replayed.recording:
-        case.write_bytes(write_case(replayed.recording).encode())
+        fresh = write_case(replayed.recording).encode()
+        commented = rewritten(raw, read_yaml(fresh.decode())) if b"#" in raw else None
+        replace_file(case, commented or fresh)
         return "updated", lines
     return "failed", lines
 

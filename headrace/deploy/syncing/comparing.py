@@ -12,6 +12,7 @@ from headrace.base import data
 from headrace.base.errors import Invalid, Refusal
 from headrace.deploy.cli._client import Client, connect
 from headrace.deploy.syncing.kinds import FLOWS, Raw
+from headrace.deploy.syncing.rewriting import replace_file
 from headrace.deploy.syncing.sides import Ours, Side, Theirs, read_files, read_server
 from headrace.engine.flows.yaml_text import write_yaml
 
@@ -97,15 +98,3 @@ def _read_record(record: Path) -> Raw:
         return dict(data.parse(record.read_bytes())) if record.exists() else {}
     except Refusal:
         raise Invalid(f"{record} is damaged. Delete it, and try again.") from None
-
-
-def replace_file(file: Path, content: bytes) -> None:
-    """Whole or not at all."""
-    file = file.resolve()
-    draft = file.with_name(f".{file.name}.new")
-    try:
-        file.parent.mkdir(parents=True, exist_ok=True)
-        draft.write_bytes(content)
-        draft.replace(file)
-    except OSError as fault:
-        raise Refusal(f"{file} cannot be written: {fault}") from None

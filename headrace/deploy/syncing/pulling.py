@@ -5,8 +5,8 @@ import msgspec
 
 from headrace.base import data
 from headrace.base.errors import Conflict
-from headrace.deploy.syncing.comparing import Comparison, difference, replace_file
-from headrace.deploy.syncing.rewriting import rewritten
+from headrace.deploy.syncing.comparing import Comparison, difference
+from headrace.deploy.syncing.rewriting import replace_file, rewritten
 from headrace.deploy.syncing.sides import Ours
 from headrace.engine.flows.yaml_text import write_yaml
 
@@ -43,6 +43,9 @@ def _write(both: Comparison, path: str) -> str:
     """Gives what there is to say about it."""
     ours, there = both.ours.get(path), both.theirs[path]
     file = ours.file if ours else both.folder / f"{path}.yaml"
+    if ours is None and file.exists():
+        cause = "Do two names differ only in capitals? Rename one on the server."
+        raise Conflict(f"{path} was not pulled: {file} holds something else. {cause}")
     definition = there.kind.merged(there.definition, ours.definition if ours else {})
     note = ""
     if file.suffix == ".json":

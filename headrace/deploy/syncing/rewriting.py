@@ -1,6 +1,8 @@
-"""Changes what a YAML file says, and keeps its comments and quoting."""
+"""Changes what a file says, and keeps its permissions and YAML's comments and quoting."""
 
 import io
+import shutil
+from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
@@ -67,3 +69,17 @@ def rewritten(raw: bytes, document: dict[str, Json]) -> bytes | None:
         return result if data.encode(read_document(result)) == data.encode(document) else None
     except (YAMLError, Refusal, KeyError, ValueError):
         return None
+
+
+def replace_file(file: Path, content: bytes) -> None:
+    """Whole or not at all."""
+    file = file.resolve()
+    draft = file.with_name(f".{file.name}.new")
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        draft.write_bytes(content)
+        if file.exists():
+            shutil.copymode(file, draft)
+        draft.replace(file)
+    except OSError as fault:
+        raise Refusal(f"{file} cannot be written: {fault}") from None
