@@ -3,6 +3,7 @@
 import base64
 import html
 import json
+import re
 import string
 from collections.abc import Iterator
 from functools import lru_cache
@@ -33,8 +34,17 @@ _ALSO = {
     "\r": r"\\+r",
     "\t": r"\\+t",
 }
+_CREDENTIAL = re.compile(
+    "authoriz|authentic|cookie|signature|hmac|secret|token|password|api-?_?key"
+)
 _OPTIONS = re2.Options()
 _OPTIONS.log_errors, _OPTIONS.longest_match, _OPTIONS.max_mem = False, True, 256 << 20
+
+
+@lru_cache(maxsize=1024)
+def is_credential(name: str) -> bool:
+    """Whether a header or field of this name, in small letters, is likely to hold one."""
+    return _CREDENTIAL.search(name) is not None
 
 
 def can_mask(secret: str) -> bool:

@@ -7,6 +7,7 @@ from pathlib import Path
 import msgspec
 
 from headrace.base import data
+from headrace.base.data import Json
 from headrace.base.errors import Invalid, NotFound
 from headrace.engine.flows.source import read_yaml
 from headrace.engine.flows.yaml_text import write_yaml
@@ -34,7 +35,14 @@ def write_case(recording: Recording) -> str:
 
 def read_case(raw: bytes) -> Recording:
     try:
-        recording = _decode(data.encode(read_yaml(raw.decode("utf-8-sig"))))
+        return recording_from(read_yaml(raw.decode("utf-8-sig")))
+    except UnicodeError as fault:
+        raise Invalid(f"The case is not UTF-8 text: {fault}.", "invalid_case") from None
+
+
+def recording_from(value: Json) -> Recording:
+    try:
+        recording = _decode(data.encode(value))
         if datetime.fromisoformat(recording.run.queued_at).tzinfo is None:
             raise ValueError("run.queued_at has no zone")
     except ValueError as fault:

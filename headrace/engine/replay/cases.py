@@ -3,12 +3,14 @@
 from headrace.base import data
 from headrace.base.errors import Conflict, TooLarge
 from headrace.base.names import AGENT
+from headrace.engine.replay.credentials import without_credentials
 from headrace.engine.replay.loading import Recordings
 from headrace.engine.replay.recording import Recording
 from headrace.engine.replay.replaying import Replayer
 from headrace.engine.runs.record import Run
 from headrace.engine.runtime import Engine
 from headrace.tenants.scope import Scope
+from headrace.tenants.variables.store import values_of
 
 _MAX_BYTES = 1024 * 1024
 
@@ -23,7 +25,7 @@ async def case_of(engine: Engine, scope: Scope, run: Run) -> Recording:
     if len(data.encode(recording)) > _MAX_BYTES:
         raise TooLarge("The run is larger than a test case's limit of 1 MB.")
     graph = (await engine.versions.get(run.version_id)).graph
-    replayed = await Replayer(graph, engine.sandboxes, scope.tenant.id).replay(recording)
-    for finding in replayed.findings:
+    own = Replayer(graph, engine.sandboxes, scope.tenant.id)
+    for finding in (await own.replay(recording)).findings:
         raise Conflict(f"This run cannot be a test case. {finding.message}", "not_replayable")
-    return recording
+    return await without_credentials(recording, own, await values_of(scope))

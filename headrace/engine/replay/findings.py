@@ -77,6 +77,9 @@ def in_steps(
                 if name in graph.nodes and name not in graph.nodes[step.step].ancestors:
                     message = f"'{step.step}' would no longer wait for '{name}'."
                     yield Finding("path", message, *step.key)
+            if call.overlaps and not old_call.overlaps and any(step.iteration):
+                message = f"'{step.step}' would no longer wait for the pass before."
+                yield Finding("path", message, *step.key)
         elif call:
             fields = [FieldChange(f"input.{k}", "added", None, v) for k, v in call.input.items()]
             message = f"'{step.step}' would make a call that the run did not."
@@ -100,6 +103,20 @@ def _dropped(step: Step) -> Finding:
     return Finding("sent", f"'{step.step}' would no longer make its call.", *step.key)
 
 
+def in_trigger(was: Recording, now: Recording) -> Iterator[Finding]:
+    if fields := list(differences(was.trigger, now.trigger, ("trigger",))):
+        message = "The trigger has changed, so it may not take or treat this payload as it did."
+        yield Finding("path", message, "trigger", fields=fields)
+
+
+def _held_up(was: Recording, now: Recording) -> Iterator[Finding]:
+    before = {name for step in was.steps for name in step.answered_after}
+    for step in now.steps if was.response else ():
+        for name in step.answered_after:
+            if name not in before:
+                yield Finding("answer", f"The response would now wait for '{name}'.", *step.key)
+
+
 def _ending(graph: Graph, recording: Recording) -> dict[str, Json]:
     """An error's words count only where the flow's author wrote them."""
     ending: dict[str, Json] = {"status": recording.status}
@@ -118,6 +135,8 @@ def in_outcome(graph: Graph, was: Recording, now: Recording, ended: bool) -> Ite
             what = "answer differently" if old and new else "now answer" if new else "not answer"
             fields = list(differences(old, new, ("response",)))
             yield Finding("answer", f"The run would {what}.", fields=fields)
+        else:
+            yield from _held_up(was, now)
     if not ended or (old := _ending(graph, was)) == (new := _ending(graph, now)):
         return
     lost_warning = was.status == "warning" and now.status == "success"

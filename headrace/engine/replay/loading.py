@@ -2,16 +2,26 @@
 
 import re
 from collections.abc import AsyncGenerator, Callable
+from contextlib import suppress
 from functools import partial
 from urllib.parse import quote
 
 from headrace.base import data
-from headrace.base.errors import NotFound
+from headrace.base.data import Json
+from headrace.base.errors import Invalid, NotFound
 from headrace.base.times import iso
 from headrace.engine.flows.graph import Graph
 from headrace.engine.flows.versions import Versions
+from headrace.engine.inputs import Input, from_json
 from headrace.engine.outcomes import Entry
-from headrace.engine.replay.recording import Origin, Recording, not_run, settings_of, steps_of
+from headrace.engine.replay.recording import (
+    Origin,
+    Recording,
+    not_run,
+    settings_of,
+    source_of,
+    steps_of,
+)
 from headrace.engine.replay.replaying import aside_if
 from headrace.engine.replay.sealing import HIDDEN
 from headrace.engine.runs.keeping import Keeping, keeping_in
@@ -19,6 +29,7 @@ from headrace.engine.runs.large_values import Unpacker, decoder
 from headrace.engine.runs.reading import COLUMNS, FROM, run_of
 from headrace.engine.runs.record import Run, decode_context, decode_failure, decode_response
 from headrace.engine.runs.scans import newest_of
+from headrace.engine.triggers.manual import inputs_of
 from headrace.tenants.database import Row, Sql
 from headrace.tenants.scope import Scope
 
@@ -87,7 +98,8 @@ class Recordings:
 
     async def _read(self, run: Run, row: Row, size: int) -> Recording:
         scope, mask = self._scope, self._mask
-        graph = (await self._versions.get(run.version_id)).graph
+        version = await self._versions.get(run.version_id)
+        graph = version.graph
         keeping, context = keeping_in(graph.document, run), decode_context(mask(row[-4]))
         origin = Origin(
             id=run.id,
@@ -111,6 +123,8 @@ class Recordings:
         recording.response = run.response and decode_response(mask(row[-6]))
         long = size > 2 * _BATCH_BYTES
         entries = await aside_if(long, scope.tenant.id, partial(self._unpack, run, row, recording))
+        recording.payload = _without_defaults(inputs_of(version.trigger), recording.payload)
+        recording.trigger = source_of(version.trigger, graph, origin)
         if keeping.fields:
             for entry in entries:
                 await keeping.withhold(entry)
@@ -124,6 +138,15 @@ class Recordings:
         unpacker = Unpacker({n: mask(value) for n, value in large}, {0: recording.payload})
         decode, first = decoder(list[Entry], unpacker), run.progress and run.progress.first_piece
         return [entry for n, piece in pieces if n >= (first or 0) for entry in decode(mask(piece))]
+
+
+def _without_defaults(inputs: list[Input], payload: Json) -> Json:
+    """The stored payload does not say what its sender left out, so this assumes the most."""
+    for each in inputs if type(payload) is dict else ():
+        with suppress(Invalid, KeyError):
+            if data.same(payload[each.name], from_json([each], {})[each.name]):
+                payload = {name: value for name, value in payload.items() if name != each.name}
+    return payload
 
 
 def _batches(page: list[Row]) -> list[tuple[list[str], int]]:

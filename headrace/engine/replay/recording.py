@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
+from typing import Any
 
 from msgspec import Struct
 
@@ -24,6 +25,9 @@ from headrace.engine.outcomes import (
 UNFINISHED = "(unfinished)"
 FAILED = "(failed)"
 _OF_THE_WALK = frozenset({"done", "error", "unknown"})
+_WHEN = frozenset({"cron", "timezone", "missed", "rate_limit", "settle", "order"})
+_ADMITS = frozenset({"when", "inputs", "fields"})
+_WORDS = frozenset({"title", "description", "thanks"})
 
 
 class Part(Struct, omit_defaults=True, forbid_unknown_fields=True):
@@ -37,6 +41,8 @@ class Call(Part):
     input: dict[str, Json] = {}
     after: list[str] = []
     """The nearest steps that led to it and made calls."""
+    overlaps: bool = False
+    """Whether a Loop around it ran several passes at once."""
     answered: bool = True
     output: Json = None
     outlet: str = "done"
@@ -63,6 +69,8 @@ class Step(Part):
     """Milliseconds after the run was queued."""
     seed: str | None = None
     call: Call | None = None
+    answered_after: list[str] = []
+    """For a step that gave the response: those that led to it and made calls."""
 
     @property
     def key(self) -> Key:
@@ -87,6 +95,9 @@ class Origin(Part, kw_only=True):
 class Recording(Part, kw_only=True):
     run: Origin
     payload: Json
+    """Without the inputs that had their default."""
+    trigger: dict[str, Json] = {}
+    """What the trigger listened to, if it started the run."""
     request: Json = None
     variables: dict[str, Json] = {}
     mocks: dict[str, Json] = {}
@@ -105,6 +116,14 @@ class Recording(Part, kw_only=True):
 def settings_of(graph: Graph) -> dict[str, Json]:
     named = {"auto_retry", "continue_after_cancelled"}
     return graph.settings.model_dump(include=named, exclude_defaults=True)
+
+
+def source_of(config: Any, graph: Graph, origin: Origin) -> dict[str, Json]:
+    """The trigger's config, without what a replay tries for itself or has no bearing on a run."""
+    if origin.trigger != graph.document.trigger.type:
+        return {}
+    passed_over = _WHEN | _ADMITS | _WORDS
+    return dict(config.model_dump(mode="json", exclude=passed_over, exclude_defaults=True))
 
 
 def policy_of(node: Node) -> dict[str, Json]:
@@ -164,8 +183,15 @@ def steps_of(graph: Graph, journal: Iterable[Entry]) -> list[Step]:
     """From the entries of one attempt, in one order whether it was live or a replay."""
     begun: dict[Key, Step] = {}
     settled: dict[Key, Step] = {}
+    wide: set[str] = set()
+    answering: set[Key] = set()
     for entry in journal:
         key, status = (entry.step, entry.iteration), entry.status
+        if changes := entry.changes:
+            if changes.repeat and min(changes.repeat.concurrency, changes.repeat.passes) > 1:
+                wide.add(entry.step)
+            if changes.response and not answering:
+                answering.add(key)
         if status in ("skipped", FREED, SET_ASIDE):
             continue
         step = settled.get(key)
@@ -180,18 +206,22 @@ def steps_of(graph: Graph, journal: Iterable[Entry]) -> list[Step]:
         if step.took == UNFINISHED and status in ("success", "error"):
             step.took = _outlet(entry)
     steps = [*settled.values(), *(step for key, step in begun.items() if key not in settled)]
-    order = _order(graph, {step.step for step in steps if step.call})
+    nodes = graph.nodes
+    callers = {s.step for s in steps if s.call and not nodes[s.step].action.kind.sandboxed}
+    order = _order(graph, callers)
     for step in steps:
         if step.call:
             step.call.after = order.get(step.step, [])
+            step.call.overlaps = not wide.isdisjoint(nodes[step.step].loops)
+        if step.key in answering:
+            step.answered_after = sorted(order.keys() & nodes[step.step].ancestors)
     return steps
 
 
 def _order(graph: Graph, callers: set[str]) -> dict[str, list[str]]:
     """A Loop counts as making the calls of its body."""
     nodes = graph.nodes
-    callers = {name for name in callers if not nodes[name].action.kind.sandboxed}
-    callers.update(*(nodes[name].loops for name in list(callers)))
+    callers = callers.union(*(nodes[name].loops for name in callers))
     order: dict[str, list[str]] = {}
     for name in callers:
         earlier, order[name] = callers & nodes[name].ancestors, []

@@ -16,11 +16,19 @@ from headrace.engine.flows.versions import Target, Version
 from headrace.engine.replay import findings
 from headrace.engine.replay.findings import Finding
 from headrace.engine.replay.player import Player
-from headrace.engine.replay.recording import UNFINISHED, Recording, not_run, settings_of, steps_of
+from headrace.engine.replay.recording import (
+    UNFINISHED,
+    Recording,
+    not_run,
+    settings_of,
+    source_of,
+    steps_of,
+)
 from headrace.engine.replay.sealing import sealed_ledger
 from headrace.engine.runs.launch import Launch, key_of
 from headrace.engine.runs.ledger import Ledger
 from headrace.engine.sandbox.pool import Sandboxes
+from headrace.engine.triggers.manual import inputs_of
 
 T = TypeVar("T")
 
@@ -74,7 +82,11 @@ class Replayer:
         if trigger in trigger_types() and trigger not in ("manual", graph.document.trigger.type):
             raise Refusal(f"The flow no longer has a {trigger} trigger.")
         version = Version("", None, "", given.flow, given.scope, graph, self._trigger)
-        launch = Launch(trigger, recording.payload, ledger.context)
+        payload = recording.payload
+        if trigger == "form" and type(payload) is dict:
+            asked = {each.name for each in inputs_of(self._trigger)}
+            payload = {name: value for name, value in payload.items() if name in asked}
+        launch = Launch(trigger, payload, ledger.context)
         screened = screen(Target(version, None, True, False), launch, given.scope.platform.clock)
         if screened is None:
             raise Refusal("The trigger's 'when' is false.")
@@ -88,8 +100,10 @@ class Replayer:
         graph, walk, entries = self.graph, player.state.walk, player.tape.entries
         now = replace(was, steps=steps_of(graph, entries), status=walk.status, error=walk.error)
         now.response, gaps = walk.response, list(self._gaps(was, player))
+        now.trigger = source_of(self._trigger, graph, was.run)
         skipped = {(e.step, e.iteration) for e in entries if e.status == "skipped"}
         found = [
+            *findings.in_trigger(was, now),
             *findings.in_steps(graph, was, now, None if walk.over else skipped),
             *findings.in_outcome(graph, was, now, walk.over),
             *gaps,

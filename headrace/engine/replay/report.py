@@ -3,7 +3,7 @@
 import asyncio
 from bisect import bisect_left
 from collections import Counter
-from contextlib import aclosing, suppress
+from contextlib import aclosing
 from typing import Literal, TypeAlias, get_args
 
 from typing_extensions import TypedDict
@@ -89,7 +89,7 @@ async def replay_draft(
     if flow.deployed_id:
         deployed = Replayer((await engine.versions.get(flow.deployed_id)).graph, *given)
         latest = Recordings(engine.versions, scope).latest(flow.id)
-        with suppress(TimeoutError):
+        try:
             async with limit, turn(scope.tenant.id, "replays"), aclosing(latest):
                 async for run, recording in latest:
                     own = run.version_id == flow.deployed_id
@@ -97,6 +97,9 @@ async def replay_draft(
                     if len(runs) == last:
                         break
                     await asyncio.sleep(0)
+        except TimeoutError:
+            if not limit.expired():
+                raise
     counted = Counter(run["verdict"] for run in runs)
     counts = {verdict: counted[verdict] for verdict in get_args(Verdict)}
     return Report(replayed=len(runs), counts=counts, timed_out=limit.expired(), runs=runs)

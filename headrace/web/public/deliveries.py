@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from functools import lru_cache
 from io import BytesIO
 from urllib.parse import parse_qsl
 
@@ -11,6 +10,7 @@ from multipart import MultipartError, MultipartParser, MultipartPart, parse_opti
 from headrace.base import data
 from headrace.base.computing import aside, compute
 from headrace.base.data import Json
+<<<<<<< HEAD
 from headrace.base.errors import Refusal, TooLarge
 from headrace.engine.inputs import Chosen, WithFiles
 from headrace.web.request import Call, payload_of
@@ -20,15 +20,18 @@ _MAX_FIELDS, _MAX_FILES = 10_000, 100
 _CREDENTIAL = re.compile(
     "authoriz|authentic|cookie|signature|hmac|secret|token|password|api-?_?key"
 )
+=======
+from headrace.base.errors import Refusal
+from headrace.base.scrubbing import is_credential
+from headrace.web.request import Call, payload_of
+
+FORM = "application/x-www-form-urlencoded"
+_MAX_FIELDS = 10_000
+>>>>>>> 5236369 (Find more differences in a replay, mask credentials in cases, and test the limits)
 _CHARSET = re.compile(
     r"utf-?8|(us-)?ascii|iso-8859-\d+|latin-?1|windows-125\d|shift_jis|euc-(jp|kr)|gb\w+|big5"
 )
 _JSON_START = re.compile(rb'(\xef\xbb\xbf)?\s*[{\["]')
-
-
-@lru_cache(maxsize=1024)
-def _is_credential(name: str) -> bool:
-    return _CREDENTIAL.search(name) is not None
 
 
 def headers_of(request: Call) -> dict[str, str]:
@@ -42,7 +45,7 @@ def query_of(request: Call) -> list[tuple[str, str]]:
 
 def as_seen(method: str, headers: dict[str, str], query: dict[str, str]) -> dict[str, Json]:
     """What a flow gets as `$.request`."""
-    shown = {name: value for name, value in headers.items() if not _is_credential(name)}
+    shown = {name: value for name, value in headers.items() if not is_credential(name)}
     return {"method": method, "headers": shown, "query": query}
 
 

@@ -5,7 +5,9 @@ import pytest
 from tests.support.api import ok, refused
 from tests.support.calls import call, loop, respond
 from tests.support.connections import variable
+from tests.support.forms import outsider
 from tests.support.replaying import orders, replay, said, save, verdicts
+from tests.support.waiting import until
 
 
 @pytest.fixture
@@ -170,3 +172,55 @@ def test_long_values_are_shown_where_they_part(api):
     flow.run({"text": "x" * 20_000})
     (run,) = replay(flow, {"steps.say.config.body": "{{ $.trigger.text }}b"})
     assert changes(run) == [("response.body", f"…{'x' * 40}a", f"…{'x' * 40}b")]
+
+
+def test_a_trigger_that_listens_to_something_else_is_a_difference(api):
+    hook = api.publish({"say": respond(1)}, "webhook")
+    ok(hook.deliver(wait=30))
+    hook.run()
+    delivered, by_hand = replay(hook, {"trigger.config.scheme": "github"})
+    assert (delivered["verdict"], by_hand["verdict"]) == ("different", "same")
+    assert changes(delivered) == [("trigger.scheme", None, "github")]
+    harmless = {"trigger.config": {"scheme": "headrace", "rate_limit": 5}}
+    assert verdicts(hook, harmless) == ["same"] * 2
+
+    flow = api.publish({"say": respond(1)}, {"type": "event", "config": {"name": "paid"}})
+    ok(api.post(f"{api.s}/events/paid", json={}))
+    assert until(lambda: verdicts(flow)) == ["same"]
+    assert changes(replay(flow, {"trigger.config.name": "payed"})[0]) == [
+        ("trigger.name", "paid", "payed")
+    ]
+
+
+def test_an_input_that_had_its_default_gets_the_draft_s(api):
+    trigger = {"type": "manual", "config": {"inputs": [{"name": "region", "default": "north"}]}}
+    flow = api.publish({"say": respond("{{ $.trigger.region }}")}, trigger)
+    flow.run(), flow.run({"region": "east"})
+    assert verdicts(flow) == ["same"] * 2
+    runs = replay(flow, {"trigger.config.inputs": [{"name": "region", "default": "south"}]})
+    assert list(map(changes, runs)) == [[("response.body", "north", "south")], []]
+
+
+def test_a_field_that_a_form_no_longer_asks_for_is_not_in_the_payload(api):
+    config = {"title": "Quote", "fields": [{"name": "item"}, {"name": "note"}]}
+    flow = api.publish({"say": respond("{{ $.trigger }}")}, {"type": "form", "config": config})
+    address = ok(api.get(f"{flow.path}/form"))["url"]
+    outsider.post(address, data={"item": "tea", "note": "green"})
+    assert until(lambda: verdicts(flow)) == ["same"]
+    (run,) = replay(flow, {"trigger.config.fields": [{"name": "item"}]})
+    assert changes(run) == [("response.body.note", "green", None)]
+
+
+def test_passes_that_now_overlap_and_a_response_that_now_waits_are_differences(api, receiver):
+    flow = api.publish(
+        {
+            "say": respond(1) | {"next": "each"},
+            "each": loop("{{ $.trigger.items }}", "send"),
+            "send": call(receiver.url),
+        }
+    )
+    flow.run({"items": [1, 2]}), flow.run({"items": [1]})
+    overlap = "'send' would no longer wait for the pass before."
+    assert said(flow, {"steps.each.config.concurrency": 5}) == [[overlap], []]
+    last = {"trigger.next": "each", "steps.each.next.done": "say", "steps.say.next": None}
+    assert said(flow, last) == [["The response would now wait for 'each'."]] * 2

@@ -1,10 +1,14 @@
 """An unchanged draft shows no difference, and a replay touches and reveals nothing."""
 
+import secrets
 from dataclasses import replace
+from datetime import datetime, timedelta
+from uuid import UUID
 
 import pytest
 
 from headrace.engine.declare import step_types
+from headrace.engine.expressions.env import Env
 from headrace.engine.expressions.library import functions
 from headrace.engine.replay.recording import Origin, Recording
 from headrace.engine.replay.replaying import Replayer
@@ -207,3 +211,59 @@ def test_a_secret_stays_a_marker(api, receiver):
     edits = {"steps.send.config.headers.key": "SECRET::key::", "steps.say.config.body": 1}
     shown = str(replay(flow, edits)) + api.get(f"/runs/{run['id']}/case").text
     assert "SECRET::key::/1" in shown and "Canary" not in shown
+
+
+def test_a_case_masks_credentials_that_came_from_outside_unless_the_flow_needs_them(api, receiver):
+    variable(api, "was_plain", "Canary-variable")
+    cookie = {"set-cookie": "sid=Canary-cookie; Path=/"}
+    receiver.answer = lambda received: (200, {"access_token": "Canary-token"}, cookie)
+    headers = {
+        "authorization": "Bearer {{ $.login.body.access_token }}",
+        "cookie": "{{ split($.login.headers.set-cookie, ';')[0] }}",
+    }
+    steps = {
+        "login": call(receiver.url, then="send"),
+        "send": call(receiver.url, then="say", headers=headers),
+        "say": respond("{{ length($.trigger.page_token) }}"),
+    }
+    flow = api.publish(steps, "webhook")
+    sent = {"password": "Canary-payload", "page_token": "the-second-page"}
+    run_id = flow.deliver(sent, wait=30, token="Canary-query").headers["x-run-id"]
+    variable(api, "was_plain", "Canary-variable", secret=True)
+    case = api.get(f"/runs/{run_id}/case").text
+    assert "Canary" not in case
+    assert "Bearer [secret]" in case and "page_token: the-second-page" in case
+
+
+def test_no_two_random_ids_are_alike_in_passes_calls_steps_or_reruns(api, receiver):
+    two = ["{{ uuid() }}", "{{ uuid() }}"]
+    steps = {
+        "each": loop([1, 2, 3], "send", "many", concurrency=3, collect=two),
+        "send": call(receiver.url, body=two),
+        # Long enough to give way and be done again in a thread.
+        "many": step("map", "say", over="{{ range(3000) }}", value="{{ map(range(3), uuid()) }}"),
+        "say": respond(["{{ $.each.results }}", "{{ $.many }}", [two]]),
+    }
+    first = api.run(steps)
+    again = api.ended(ok(api.post(f"/runs/{first['id']}/rerun"))["id"])
+    lists = [each for run in (first, again) for part in run["output"] for each in part]
+    ids = [each for some in lists + [sent.json for sent in receiver.requests] for each in some]
+    assert len(set(ids)) == len(ids) == 2 * (6 + 6 + 9000 + 2)
+    assert {UUID(each).version for each in ids} == {4}
+
+
+def test_random_ids_follow_from_nothing_but_the_system_s_randomness(monkeypatch):
+    assert Env({}).random_bytes() != Env({}).random_bytes()
+    asked = []
+    monkeypatch.setattr(secrets, "token_hex", lambda size: asked.append(size) or "fixed")
+    assert Env({}).random_bytes() == Env({}).random_bytes() and asked == [16, 16]
+
+
+def test_clock_is_when_each_step_began(api):
+    steps = {
+        "before": step("eval", "nap", expression="[now(), clock()]"),
+        "nap": step("delay", "say", duration="20ms"),
+        "say": respond("{{ [$.before[0], $.before[1], $.nap.resumed_at, clock(), clock()] }}"),
+    }
+    queued, before, resumed, after, again = map(datetime.fromisoformat, api.run(steps)["output"])
+    assert queued <= before < after == again and after >= resumed - timedelta(milliseconds=2)
