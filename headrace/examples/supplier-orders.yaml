@@ -21,10 +21,15 @@ steps:
     type: loop
     title: For each order
     config:
-      over: "{{ entries(group_by($.read.content, @.order)) }}"
+      over: "{{ entries(group_by($.read.content, trim(@.order))) }}"
       limit: 10000
       concurrency: 4
-    next: {each: lines, done: summary}
+    next: {each: numbered, done: summary}
+  numbered:
+    type: validate
+    title: It has a number
+    config: {value: "{{ $.orders.item.key }}", schema: {minLength: 1}}
+    next: lines
   lines:
     type: map
     title: Its lines

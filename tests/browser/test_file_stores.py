@@ -65,12 +65,13 @@ def test_the_supplier_template_posts_the_orders_of_a_dropped_file(page, api, rec
     ok(api.post(f"{flow.path}/enable"))
     page.goto("flows/supplier-orders")
     page.get_by_role("link", name="supplier", exact=True).click()
-    rows = "A;tea;2;0.10\r\nB;cup;1;5\r\nA;jam;1;0.10\r\nC;pot;some;9\r\nD;urn;1;70\r\n"
+    rows = "A;tea;2;0.10\r\nB;cup;1;5\r\nA ;jam;1;0.10\r\nC;pot;some;9\r\nD;urn;1;70\r\n"
+    rows += ";lid;1;2\r\n"
     content = f"\ufefforder;sku;quantity;price\r\n{rows}".encode()
     page.locator("#chosen").set_input_files(chosen("monday.csv", content))
     expect(page.get_by_role("link", name="monday.csv")).to_be_visible()
     run = api.ended(until(flow.runs)[0]["id"])
-    assert (run["status"], run["output"]) == ("partial_success", {"posted": 3, "set_aside": 1})
+    assert (run["status"], run["output"]) == ("partial_success", {"posted": 3, "set_aside": 2})
     assert len(receiver.requests) == 4
     totals = {request.json["number"]: request.json["total"] for request in receiver.requests[1:]}
     assert totals == {"A": 0.3, "B": 5, "D": 70}

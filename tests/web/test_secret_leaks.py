@@ -2,9 +2,14 @@
 
 import base64
 import html
+import io
 import json
 import re
+import zipfile
+from contextlib import closing
 from urllib.parse import quote
+
+from aiosmtpd.smtp import AuthResult
 
 from headrace.engine.declare import step_types
 from headrace.web.app import create_app
@@ -12,9 +17,11 @@ from tests.support.api import ok
 from tests.support.apps import SHOP, act, add_bot
 from tests.support.calls import call
 from tests.support.connections import connect, variable
+from tests.support.files import Sftp
+from tests.support.mailbox import Mailbox
 from tests.support.pages import page_client
 from tests.support.receiver import DROP
-from tests.support.resources import config_for, make
+from tests.support.resources import config_for, make, stocked
 
 CORE = "Planted7Canary9"
 SECRET = f'{CORE} "/+&é'
@@ -81,9 +88,51 @@ def carriers(api, url):
     ok(api.put(f"{api.s}/integrations/shop", json=SHOP))
     yield act("shop.POST /orders", "basic", item="SECRET::planted::")
     yield act("sheets.read_rows", "query", spreadsheet="a", sheet="SECRET::planted::")
+    client = {"token_url": url, "client_id": "shop", "client_secret": SECRET, "client_auth": "post"}
+    connect(api, url, {"type": "oauth2_client_credentials"} | client, slug="oauth")
+    yield call("/x", connection="oauth")
+    connect(api, url, slug="models", kind="ai", api_key=CORE, model="small")
+    yield {"type": "ai_generate", "config": {"connection": "models", "prompt": "Hello"}}
 
 
-def test_a_planted_secret_is_in_no_table_page_export_or_log(site, api, receiver):
+def mail_runs(api):
+    """A mail server repeats the password as it refuses a login, a recipient or a message."""
+    refusal, logins = f"550 {CORE}", iter([False])
+
+    def check(*_):
+        good = next(logins, True)
+        return AuthResult(success=good, handled=False, message=None if good else f"535 {CORE}")
+
+    with closing(Mailbox(authenticator=check, auth_require_tls=False)) as server:
+        server.refuse["b@example.com"] = server.after_data["c@example.com"] = refusal
+        login = {"type": "basic", "username": "ann", "password": CORE}
+        connect(api, server.url, login, "mail", "smtp", sender="shop@example.com")
+        config = {"connection": "mail", "to": "{{ $.trigger.to }}", "subject": "Hi", "text": "Hi"}
+        flow = api.publish({"mail": {"type": "send_email", "config": config}})
+        for names in ("a", "a", "ab", "b", "c"):
+            yield flow.slug, "mail", flow.run({"to": [f"{name}@example.com" for name in names]})
+        assert server.received
+
+
+def sftp_runs(api, folder):
+    with closing(Sftp(folder)) as server:
+        server.password = SECRET
+        server.connect(api)
+        config = {"connection": "partner", "file": stocked(api, "sent"), "path": "a.csv"}
+        flow = api.publish({"send": {"type": "send_file", "config": config}})
+        for server.password, status in ((SECRET, "success"), ("another", "error")):
+            assert (run := flow.run())["status"] == status
+            yield flow.slug, "send", run
+
+
+def text_of(answer):
+    if not answer.content.startswith(b"PK"):
+        return answer.text
+    with zipfile.ZipFile(io.BytesIO(answer.content)) as archive:
+        return " ".join(name + repr(archive.read(name)) for name in archive.namelist())
+
+
+def test_a_planted_secret_is_in_no_table_page_export_or_log(site, api, receiver, tmp_path):
     steps = {
         f"step_{number}": step | {"policy": {"attempts": 2, "backoff_ms": 0}, "next": {}}
         for number, step in enumerate(carriers(api, receiver.url))
@@ -95,6 +144,7 @@ def test_a_planted_secret_is_in_no_table_page_export_or_log(site, api, receiver)
             receiver.requests.clear()
             runs.append((flow.slug, name, flow.run()))
             assert any(leaks(heard(sent)) for sent in receiver.requests), str(runs[-1])
+    runs += [*mail_runs(api), *sftp_runs(api, tmp_path)]
     assert {run["status"] for *_, run in runs} >= {"success", "error"}
 
     found = {f"log {number}": process.output for number, process in enumerate(site.processes)}
@@ -128,5 +178,6 @@ def test_a_planted_secret_is_in_no_table_page_export_or_log(site, api, receiver)
             for slug in [*slugs[:2], "discord"] if "{slug}" in path else [""]:
                 values = known | {"slug": slug}
                 address = re.sub(r"{(\w+)}", lambda name, v=values: v.get(name[1], "1"), path)
-                found[address] = person.get(api.url + address, timeout=30).text
+                found[address] = text_of(person.get(api.url + address, timeout=30))
+    assert "steps.jsonl" in found["/api/v1/tenant/export"]
     assert {place: traces for place, text in found.items() if (traces := leaks(text))} == {}
