@@ -33,6 +33,15 @@ def test_the_first_run_link_makes_the_admin_and_works_once(new_site, new_page, a
     expect(page.get_by_role("alert")).to_contain_text("This link has been used")
 
 
+def test_a_long_address_fits_a_phone(new_page, site):
+    page = new_page(viewport={"width": 320, "height": 640})
+    page.goto(f"{site.url}/reset")
+    page.get_by_label("Email").fill(f"{'long' * 15}@example.com")
+    page.get_by_role("button", name="Send the link").click()
+    expect(page.get_by_role("heading")).to_have_text("Check your email")
+    assert page.evaluate("document.documentElement.scrollWidth") == 320
+
+
 def test_signing_in_returns_to_the_page_that_was_asked_for(page, api, axe):
     (stolen,) = [c for c in page.context.cookies() if c["name"] == "headrace_sign_in"]
     assert stolen["httpOnly"]

@@ -1,11 +1,13 @@
 import csv
 import io
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import httpx
 
 from tests.support.api import ok, refused
 from tests.support.calls import call, respond
+from tests.support.members import PROMPTLY
 from tests.support.pages import page_client
 from tests.support.receiver import DROP
 from tests.support.waiting import until
@@ -69,6 +71,21 @@ def test_a_change_is_entered_before_it_is_answered(api, receiver):
     assert [each["confirmed"] for each in api.every("/audit", action="retry_run")] == [False]
     receiver.released.set()
     until(lambda: api.every("/audit", action="retry_run")[0]["confirmed"])
+
+
+def test_a_change_whose_waiting_caller_is_refused_goes_on_and_stays_entered(api, receiver):
+    receiver.script((400, {}), (200, {}))
+    failed, token = api.run({"send": call(receiver.url)}), api.as_role("operator")
+    receiver.hold()
+    with ThreadPoolExecutor(1) as pool:
+        waiting = pool.submit(token.post, f"/runs/{failed['id']}/retry?%77ait=60")
+        receiver.has(2)
+        ok(api.delete(f"/tokens/{api.every('/tokens')[-1]['id']}"))
+        refused(waiting.result(PROMPTLY), 401)
+    refused(token.get("/solutions"), 401)
+    receiver.released.set()
+    until(lambda: api.every("/audit", action="retry_run")[0]["confirmed"])
+    assert ok(api.get(f"/runs/{failed['id']}"))["status"] == "success"
 
 
 def test_filters_the_download_and_who_may_read(site, api):
