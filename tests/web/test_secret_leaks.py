@@ -121,7 +121,8 @@ def sftp_runs(api, folder):
         config = {"connection": "partner", "file": stocked(api, "sent"), "path": "a.csv"}
         flow = api.publish({"send": {"type": "send_file", "config": config}})
         for server.password, status in ((SECRET, "success"), ("another", "error")):
-            assert (run := flow.run())["status"] == status
+            run = flow.run()
+            assert run["status"] == status
             yield flow.slug, "send", run
 
 

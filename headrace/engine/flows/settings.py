@@ -85,7 +85,7 @@ class Running(Config):
     priority: Priority = "regular"
     """Ranks this flow's queued runs among the tenant's."""
     max_concurrent: Annotated[int, Field(le=1_000_000), WHOLE] | None = None
-    """How many runs execute at once. Without it: 1 for a schedule or file trigger, else no limit."""
+    """How many runs execute at once. Unset: 1 for a schedule or file trigger, else no limit."""
     run_type: RunType = Field(default_factory=RunType)
     """Whether runs go side by side, in order, or are gathered into one."""
     use_queued_time: StrictBool = True

@@ -10,24 +10,13 @@ from multipart import MultipartError, MultipartParser, MultipartPart, parse_opti
 from headrace.base import data
 from headrace.base.computing import aside, compute
 from headrace.base.data import Json
-<<<<<<< HEAD
 from headrace.base.errors import Refusal, TooLarge
+from headrace.base.scrubbing import is_credential
 from headrace.engine.inputs import Chosen, WithFiles
 from headrace.web.request import Call, payload_of
 
 FORM = "application/x-www-form-urlencoded"
 _MAX_FIELDS, _MAX_FILES = 10_000, 100
-_CREDENTIAL = re.compile(
-    "authoriz|authentic|cookie|signature|hmac|secret|token|password|api-?_?key"
-)
-=======
-from headrace.base.errors import Refusal
-from headrace.base.scrubbing import is_credential
-from headrace.web.request import Call, payload_of
-
-FORM = "application/x-www-form-urlencoded"
-_MAX_FIELDS = 10_000
->>>>>>> 5236369 (Find more differences in a replay, mask credentials in cases, and test the limits)
 _CHARSET = re.compile(
     r"utf-?8|(us-)?ascii|iso-8859-\d+|latin-?1|windows-125\d|shift_jis|euc-(jp|kr)|gb\w+|big5"
 )
