@@ -46,7 +46,7 @@ class Room:
 
             self._requests += 1
             try:
-                await app(scope, counting, send)  # type: ignore[arg-type]
+                await app(scope, counting, send)
             finally:
                 self._requests -= 1
                 self._bytes -= held
