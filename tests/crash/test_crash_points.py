@@ -122,6 +122,11 @@ def test_a_death_loses_no_run_and_repeats_no_effect(stage, api, receiver, side, 
         receiver.hold()
         run_id = flow.start()
         stage.suffer(side, point, "die", receiver.released.set)
+    elif point == "release":
+        # Otherwise the child's write may be under way when its parent parks.
+        ok(api.post(f"{child.path}/pause"))
+        run_id = stage.suffer(side, point, "die", flow.start)
+        ok(api.post(f"{child.path}/resume"))
     else:
         run_id = stage.suffer(side, point, "die", flow.start)
     if (side, point) in IN_DOUBT:

@@ -243,7 +243,10 @@ def read_yaml(text: str) -> Json:
         if "nesting depth" in cause:
             _refuse("too_deep", _TOO_DEEP, mark)
         hint = _slip_in(text, mark.line + 1)
-        _refuse("invalid_yaml", f"The YAML is not valid: {cause}.{hint}", mark)
+        cause, lines = f"The YAML is not valid: {cause}.{hint}", text.rstrip().split("\n")
+        if mark.line >= len(lines):
+            raise Unreadable("invalid_yaml", cause, len(lines), len(lines[-1]) + 1) from None
+        _refuse("invalid_yaml", cause, mark)
     except ReaderError as fault:
         before = text.encode()[: fault.position].decode(errors="ignore").split("\n")
         cause = f"The control character U+{fault.character:04X} cannot stand in YAML."

@@ -14,7 +14,6 @@ from headrace.engine.files.formats.options import Reading
 from headrace.engine.files.references import is_reference
 from headrace.engine.files.stepping import source_of
 from headrace.engine.outcomes import Changes, Result
-from headrace.tenants import quotas
 from headrace.tenants.facts.shapes import ColumnType, Written
 
 _BATCH = 2000
@@ -70,6 +69,7 @@ async def _batches(config: UpsertRows, run: StepContext) -> AsyncGenerator[list[
 )
 async def upsert_rows(config: UpsertRows, run: StepContext) -> Written | Result:
     """Add rows to a table, or change those with the same key. Bad rows are set aside."""
+    from headrace.tenants import quotas
     from headrace.tenants.facts.catalogue import create_table
     from headrace.tenants.facts.sessions import LONGEST_SECONDS
     from headrace.tenants.facts.upserting import Upsert

@@ -56,6 +56,7 @@ ALIASES = "a0: &a0 [1]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for 
         ("a: *.csv", "invalid_yaml", "Put this value in quotes."),
         ("a: 1\n---\nb: 1", "invalid_yaml", "Line 2, column 1: A second YAML document"),
         ("é: é\x00", "invalid_yaml", "Line 1, column 5: The control character U+0000"),
+        ("a: [\n\n", "invalid_yaml", "Line 1, column 5: The YAML is not valid"),
         ("a:\n\tb: 1", "invalid_yaml", "Indent with spaces"),
         ("a:\xa01\nb: 1", "invalid_yaml", "no-break space"),
         ("```yaml\na: 1\n```", "invalid_yaml", "Remove the ```"),
