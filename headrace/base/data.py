@@ -42,8 +42,22 @@ def parse(raw: bytes | str, what: str = "The body") -> Json:
         cause = str(error).removeprefix("JSON is malformed: ")
         raise Refusal(f"{what} is not valid JSON: {cause}.", "invalid_json") from None
     if raw.count(b"[") + raw.count(b"{") > MAX_DEPTH:
-        weigh(value, what)
+        _check_depth(value, what)
     return value
+
+
+def _check_depth(value: Json, what: str) -> None:
+    level: list[Json] = [[value]]
+    for _ in range(MAX_DEPTH + 1):
+        level = [
+            item
+            for each in level
+            for item in (each.values() if type(each) is dict else each)
+            if type(item) is dict or type(item) is list
+        ]
+        if not level:
+            return
+    raise Refusal(f"{what} {_OVER_DEPTH}.", "too_deep")
 
 
 def check_size(size: int, what: str) -> None:
