@@ -55,8 +55,7 @@ async def transaction(
         async with sessions.transaction(login, role == "writer", seconds, committing) as connection:
             yield connection
     except SqlError as fault:
-        is_down = fault.code == "connection_failed" or "57P" in fault.details.get("sqlstate", "")
-        if is_down and config.fact_base and not fault.doubtful:
+        if config.fact_base and fault.as_outage():
             raise DatabaseDown(fault.message) from None
         raise StepError(
             fault.code, fault.message, retry=fault.passing, doubtful=fault.doubtful

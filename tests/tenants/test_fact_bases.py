@@ -1,5 +1,6 @@
 """Fact Bases: values, boundaries, limits and imports."""
 
+import asyncio
 import io
 import secrets
 from datetime import date
@@ -9,6 +10,8 @@ import asyncpg
 import openpyxl
 import pytest
 
+from headrace.base.errors import Unavailable
+from headrace.tenants.facts.server import FactServer
 from tests.support.api import at_once, ok, refused
 from tests.support.connections import connect
 from tests.support.facts import Facts
@@ -239,3 +242,26 @@ def test_a_postgres_connection_passes_the_network_guard(unprivileged, receiver):
     connect(api, f"postgresql://127.0.0.1:{receiver.server_port}/shop", login, kind="postgres")
     step = {"type": "run_query", "config": {"connection": "crm", "sql": "SELECT 1"}}
     assert api.run({"it": step})["error"]["code"] == "blocked_destination"
+
+
+def test_a_full_disk_puts_a_request_off_and_a_step_sits_it_out(api):
+    facts = Facts(api)
+    facts.write("""
+        CREATE TABLE notes (n int); CREATE SEQUENCE tries;
+        CREATE FUNCTION no_room() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+            IF nextval('tries') <= 3 THEN RAISE disk_full; END IF; RETURN NEW;
+        END $$;
+        CREATE TRIGGER fill BEFORE INSERT ON notes FOR ROW EXECUTE FUNCTION no_room()""")
+    add = "INSERT INTO notes VALUES (1)"
+    for answer in (facts.ask(add, "writer"), facts.load("notes", b"n\n1\n")):
+        refused(answer, 503, "disk_full")
+        assert answer.headers["retry-after"] == "2"
+    ok(facts.save("add", add, "writer"))
+    assert api.run(facts.step(query="add"))["status"] == "success"
+    assert facts.rows("SELECT n FROM notes") == [{"n": 1}]
+
+
+def test_making_one_is_put_off_while_its_server_is_down(tmp_path):
+    server = FactServer(f"postgresql://headrace@/postgres?host={tmp_path}", "")
+    with pytest.raises(Unavailable, match="not answering"):
+        asyncio.run(server.create("hf_none", {}))

@@ -15,7 +15,7 @@ from headrace.tenants import quotas
 from headrace.tenants.database import Sql
 from headrace.tenants.facts.querying import QUERY_SECONDS
 from headrace.tenants.facts.server import new_database_name
-from headrace.tenants.facts.sessions import Login
+from headrace.tenants.facts.sessions import Login, SqlError
 from headrace.tenants.facts.statements import BadSql, SqlRole, Statement, statements_in
 from headrace.tenants.facts.tables import FactBase, SavedQuery
 from headrace.tenants.platform import Platform
@@ -82,8 +82,12 @@ async def transaction_in(
     scope: Scope, slug: str, role: SqlRole, seconds: float = QUERY_SECONDS
 ) -> AsyncIterator[Any]:
     login = login_to(scope, await scope.read(FactBase, slug), role)
-    async with scope.platform.facts.sessions.transaction(login, role == "writer", seconds) as open_:
-        yield open_
+    sessions = scope.platform.facts.sessions
+    try:
+        async with sessions.transaction(login, role == "writer", seconds) as connection:
+            yield connection
+    except SqlError as fault:
+        raise fault.as_outage() or fault from None
 
 
 async def save_query(

@@ -13,7 +13,7 @@ from typing import Any
 import asyncpg
 
 from headrace.base.errors import Conflict
-from headrace.tenants.facts.sessions import LONGEST_SECONDS, Login, Sessions
+from headrace.tenants.facts.sessions import LONGEST_SECONDS, Login, Sessions, unavailable
 from headrace.tenants.facts.statements import SqlRole
 
 _CONNECTIONS = 40
@@ -79,9 +79,10 @@ class FactServer:
             await self._create(database, passwords)
         except asyncpg.InsufficientPrivilegeError as fault:
             raise Conflict(_NOT_ALLOWED.format(fault.args[0]), "facts_unavailable") from None
-        except (OSError, asyncpg.PostgresError) as fault:
-            cause = fault.args[0] if isinstance(fault, asyncpg.PostgresError) else "no connection"
-            message = f"The server for Fact Bases could not make one: {cause}."
+        except (OSError, asyncpg.OperatorInterventionError, asyncpg.DiskFullError) as fault:
+            raise unavailable(getattr(fault, "sqlstate", "")) from None
+        except asyncpg.PostgresError as fault:
+            message = f"The server for Fact Bases could not make one: {fault.args[0]}."
             raise Conflict(message, "facts_unavailable") from None
 
     async def _create(self, database: str, passwords: dict[SqlRole, str]) -> None:

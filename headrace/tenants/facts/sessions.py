@@ -12,7 +12,7 @@ from weakref import WeakValueDictionary
 import asyncpg
 
 from headrace.base import data
-from headrace.base.errors import Invalid, Refusal, TooLarge
+from headrace.base.errors import Invalid, Refusal, TooLarge, Unavailable
 from headrace.tenants.facts.values import read_exactly
 from headrace.tenants.network.guard import NetworkError
 
@@ -23,6 +23,8 @@ _PER_TENANT, _PER_PROCESS, _MOST_IDLE = 8, 48, 16
 _IDLE_SECONDS, _RESET_SECONDS = 10, 5
 _MOST_RECEIVED = 3 * data.MAX_BYTES
 _PASSING_STATES = ("08", "40", "53300", "55P03", "57P")
+_DISK_FULL = "53100"
+_OUTAGE_STATES = ("57P", _DISK_FULL)
 _FAULTS = (OSError, asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.InternalClientError)
 
 
@@ -32,6 +34,21 @@ class SqlError(Invalid):
     """Whether another try could go better."""
     doubtful = False
     """COMMIT was sent, and no answer came."""
+
+    def as_outage(self) -> Unavailable | None:
+        """If the server is down or full, and so nothing was changed."""
+        state = self.details.get("sqlstate", "")
+        if self.doubtful or not (
+            self.code == "connection_failed" or state.startswith(_OUTAGE_STATES)
+        ):
+            return None
+        return unavailable(state)
+
+
+def unavailable(state: str) -> Unavailable:
+    if state == _DISK_FULL:
+        return Unavailable("The disk for Fact Bases is full. Try again later.", "disk_full")
+    return Unavailable("The server for Fact Bases is not answering. Try again.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,7 +107,7 @@ def _as_refusal(fault: Exception, seconds: float, committing: bool) -> SqlError:
     elif state and not state.startswith("08"):
         error = SqlError(explain(fault), "timeout" if state == "57014" else None, sqlstate=state)
         error.passing = state.startswith(_PASSING_STATES)
-        error.doubtful = committing and state.startswith("57P")
+        error.doubtful = committing and state.startswith(_OUTAGE_STATES)
         return error
     else:
         # The system's words could name a path on this server.
