@@ -17,7 +17,8 @@ from headrace.base import data
 from headrace.base.errors import Invalid, Refusal
 from headrace.engine.flows.checker import check
 from headrace.engine.flows.curl import read_curl
-from headrace.engine.flows.source import read_document, read_yaml
+from headrace.engine.flows.source import read_document
+from headrace.engine.flows.yaml_reader import read_yaml
 from headrace.engine.flows.yaml_text import write_yaml
 from headrace.engine.integrations.description import read_description
 from headrace.tenants.network.messages import decompress

@@ -7,8 +7,10 @@ import click
 from headrace.base.errors import Refusal
 from headrace.engine.fields import Config
 from headrace.engine.flows import checker
+from headrace.engine.flows.lines import Lines
 from headrace.engine.flows.problems import Problem, error, has_errors
-from headrace.engine.flows.source import Lines, Unreadable, read_document
+from headrace.engine.flows.source import read_document
+from headrace.engine.flows.unreadable import Unreadable
 from headrace.engine.replay import CASE
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)

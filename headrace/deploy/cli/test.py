@@ -10,7 +10,8 @@ from headrace.deploy.cli.check import describe, problems_in
 from headrace.deploy.syncing.rewriting import replace_file, rewritten
 from headrace.engine.flows.document import Document
 from headrace.engine.flows.graph import Graph
-from headrace.engine.flows.source import read_document, read_yaml
+from headrace.engine.flows.source import read_document
+from headrace.engine.flows.yaml_reader import read_yaml
 from headrace.engine.replay import CASE
 from headrace.engine.replay.case_files import flow_file_of, read_case, write_case
 from headrace.engine.replay.replaying import Replayer

@@ -18,9 +18,7 @@ _PATH = re.compile(r"\$\.(trigger|request)")
 
 def _as_template(title: Json) -> Json:
     """A bare expression, written as a key is, would otherwise name every run by its own text."""
-    is_bare = (
-        type(title) is str and "{{" not in title and re.search(r"\$\.(trigger|request)", title)
-    )
+    is_bare = type(title) is str and "{{" not in title and _PATH.search(title)
     return f"{{{{ {title} }}}}" if is_bare else title
 
 

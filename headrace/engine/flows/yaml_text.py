@@ -11,7 +11,7 @@ import yaml
 
 from headrace.base import data
 from headrace.base.data import Json
-from headrace.engine.flows.source import plain_scalar
+from headrace.engine.flows.yaml_reader import plain_scalar
 
 _NEEDS_QUOTES = re.compile(r"""\A([-?:]( |\Z)|[ ,\[\]{}#&*!|>'"%@`]|---|\.\.\.)|: | #|[ :]\Z""")
 _DIGITS = re.compile(r"[-+.]?[0-9][0-9_.eE+-]*")

@@ -9,7 +9,7 @@ from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Invalid
 from headrace.engine.flows.catalogue import object_or_empty
-from headrace.engine.flows.source import plain_scalar, yaml_events
+from headrace.engine.flows.yaml_reader import plain_scalar, yaml_events
 
 MAX_DESCRIPTION = 32 * 1024 * 1024
 _MAX_VALUES = 2_000_000

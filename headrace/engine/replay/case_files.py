@@ -9,7 +9,7 @@ import msgspec
 from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Invalid, NotFound
-from headrace.engine.flows.source import read_yaml
+from headrace.engine.flows.yaml_reader import read_yaml
 from headrace.engine.flows.yaml_text import write_yaml
 from headrace.engine.replay import CASE
 from headrace.engine.replay.recording import Recording

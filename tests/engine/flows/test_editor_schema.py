@@ -14,7 +14,8 @@ from headrace.deploy.cli import main
 from headrace.engine.declare import step_types, trigger_types
 from headrace.engine.flows.checker import check
 from headrace.engine.flows.problems import has_errors
-from headrace.engine.flows.source import read_document, read_yaml
+from headrace.engine.flows.source import read_document
+from headrace.engine.flows.yaml_reader import read_yaml
 from tests.support.api import document
 
 ROOT = Path(__file__).parents[3]

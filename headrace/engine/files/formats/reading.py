@@ -13,7 +13,8 @@ from headrace.engine.files.formats.delimited import read_csv
 from headrace.engine.files.formats.grid import Row, Table, checked_rows
 from headrace.engine.files.formats.options import TABLES, BadFile, Format, Reading, format_of
 from headrace.engine.files.formats.text import Lines, text_of
-from headrace.engine.flows.source import MAX_DOCUMENT, read_yaml
+from headrace.engine.flows.source import MAX_DOCUMENT
+from headrace.engine.flows.yaml_reader import read_yaml
 
 _BATCH_ROWS = 2000
 _BATCH_BYTES = 2 * 1024 * 1024
