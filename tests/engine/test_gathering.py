@@ -52,3 +52,16 @@ def test_a_locked_row_holds_up_no_other(servers):
         return first, (await held)["id"]
 
     assert on_a_table(servers, work) == (("other", False), "old")
+
+
+def test_a_lone_commit_that_a_lock_holds_up_does_not_hold_up_the_next(servers):
+    async def work(db, gatherer):
+        async with db.transaction() as tx:
+            await TOUCH.all(tx, id="old")
+            held = asyncio.create_task(gatherer.send(TOUCH, {"id": "old"}))
+            while not await db.pool.fetchval("SELECT count(*) FROM pg_locks WHERE NOT granted"):
+                pass
+            first = (await gatherer.send(TOUCH, {"id": "other"}))["id"], held.done()
+        return first, (await held)["id"]
+
+    assert on_a_table(servers, work) == (("other", False), "old")

@@ -1,7 +1,8 @@
 """Sends the same statement for many runs at one moment in one round trip and one transaction.
 
-Nothing waits for company: a gathering is whatever one turn of the event loop brings. If the
-database refuses it, or a lock holds it up, each run commits alone, so none fails for another.
+A gathering is whatever comes while the one before it is under way, or else in one turn of the
+event loop, so a lone run waits for nothing. If the database refuses it, or a lock holds it up,
+each run commits alone, so none fails for another.
 """
 
 import asyncio
@@ -10,9 +11,12 @@ from typing import Any
 
 import asyncpg
 
+from headrace.base.pulse import Pulse
 from headrace.tenants.database import Database, Row, Sql
 
 _MOST = 64
+_PATIENCE = 0.002
+"""Seconds that a gathering waits for the one before it."""
 _ALONE = object()
 _ROLLED_BACK = (
     asyncpg.IntegrityConstraintViolationError,
@@ -29,6 +33,7 @@ class Gatherer:
     def __init__(self, db: Database) -> None:
         self._db = db
         self._open: dict[Sql, _Gathering] = {}
+        self._under_way: dict[Sql, Pulse] = {}
 
     async def send(self, statement: Sql, values: dict[str, Any]) -> Row | None:
         """The statement takes a run's `id`, and gives at most one row, which has that `id`."""
@@ -50,10 +55,17 @@ class Gatherer:
         rows: dict[str, Any] = {}
         try:
             try:
-                await asyncio.sleep(0)
+                before = self._under_way.get(statement)
+                await (before.wait(_PATIENCE) if before else asyncio.sleep(0))
             finally:
                 del self._open[statement]
-            rows = await self._together(statement, gathering)
+            ended = self._under_way[statement] = Pulse()
+            try:
+                rows = await self._together(statement, gathering)
+            finally:
+                ended.set()
+                if self._under_way.get(statement) is ended:
+                    del self._under_way[statement]
         except BaseException as fault:
             for _, answer in gathering.values():
                 if not answer.done():
@@ -63,8 +75,10 @@ class Gatherer:
                 answer.set_result(rows.get(run_id))
 
     async def _together(self, statement: Sql, gathering: _Gathering) -> dict[str, Any]:
-        if len(gathering) > 1:
-            with suppress(*_ROLLED_BACK):
-                every = [values for values, _ in gathering.values()]
-                return {row["id"]: row for row in await statement.many(self._db.hasty, every)}
+        every = [values for values, _ in gathering.values()]
+        if len(every) == 1:
+            rows = await statement.using(self._db.pool, every[0])
+            return dict(zip(gathering, rows, strict=False))
+        with suppress(*_ROLLED_BACK):
+            return {row["id"]: row for row in await statement.many(self._db.hasty, every)}
         return dict.fromkeys(gathering, _ALONE)
