@@ -9,13 +9,14 @@ from pydantic import BaseModel, ValidationError
 from headrace.base import data
 from headrace.base.computing import compute
 from headrace.base.data import Json
-from headrace.base.errors import Invalid
+from headrace.base.errors import Invalid, Refusal
 from headrace.engine.flows.problems import dotted, explain, place_of
 from headrace.engine.runs.reading import MAX_WAIT
 from headrace.engine.runtime import Engine
 from headrace.tenants.scope import Person, Scope
 
 M = TypeVar("M", bound=BaseModel)
+_GZIP_START = b"\x1f\x8b"
 
 
 class Call(Request[Any, Any, Any]):
@@ -49,6 +50,8 @@ class Call(Request[Any, Any, Any]):
 
 
 def payload_of(body: bytes) -> Json:
+    if body.startswith(_GZIP_START):
+        raise Refusal("The body is compressed with gzip. Send it uncompressed.", "invalid_json")
     return data.parse(body) if body and not body.isspace() else {}
 
 

@@ -14,6 +14,7 @@ import uvicorn
 
 from headrace.web.protocol import MAX_HEAD, BoundedHttp
 from headrace.web.public.deliveries import FORM
+from tests.support.api import refused
 from tests.support.calls import call, failure, respond
 from tests.support.waiting import until
 
@@ -109,6 +110,20 @@ def test_an_endless_body_is_refused_while_it_is_being_sent(api):
         answer = sent(api.url, f"{start}connection: close\r\n{framing}\r\n\r\n".encode(), then, 0)
         assert answer.startswith(b"HTTP/1.1 413") and b"10 MB" in answer
     assert flow.runs() == []
+
+
+def test_a_compressed_body_is_refused_as_such(api):
+    flow = api.publish({"say": respond(1)}, "webhook")
+    answer = flow.deliver(gzip.compress(b"{}"), {"content-encoding": "gzip"})
+    assert "compressed with gzip" in refused(answer, 400, "invalid_json")
+
+
+@pytest.mark.parametrize("encoding", ["br", "zstd", "gzip, gzip", "identity", "UTF-8"])
+def test_an_answer_that_cannot_be_unpacked_is_not_taken_for_text(api, receiver, encoding):
+    receiver.answer = lambda _: (200, b"abc", {"content-encoding": encoding})
+    is_plain = encoding in ("identity", "UTF-8")
+    expected = ("success", None, 0) if is_plain else ("error", "invalid_response", 0)
+    assert failure(api.run({"get": call(receiver.url, "GET")})) == expected
 
 
 def test_a_body_that_breaks_off_starts_no_run(api):

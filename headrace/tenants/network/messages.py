@@ -24,6 +24,8 @@ READS = ("GET", "HEAD", "OPTIONS")
 BodyType: TypeAlias = Literal["json", "form", "multipart", "text"]
 HEADER_NAME = r"^[!#$%&'*+.^_`|~0-9A-Za-z-]+$"
 
+_COMPRESSION = re.compile(r"\b(gzip|deflate|br|zstd|compress)\b")
+"""Some servers put other things, such as a character set, in Content-Encoding."""
 _CHARSET = re.compile(r"""charset=["']?([\w-]{1,30})""", re.ASCII)
 _PLAIN_START = re.compile(r"(?i)https?://([\w.-]+|\[[0-9a-f:.]+\])(:[0-9]+)?([/?#]|$)")
 _NOT_CHARSETS = ("idna", "punycode", "unicode-escape", "raw-unicode-escape", "utf-7")
@@ -135,8 +137,11 @@ class Request:
 def decompress(raw: bytes, encoding: str) -> bytes:
     """Stops at the size limit, which httpx's decoders do not."""
     encoding = encoding.lower()
-    if not raw or encoding not in ("gzip", "x-gzip", "deflate"):
+    if not raw or not _COMPRESSION.search(encoding):
         return raw
+    if encoding not in ("gzip", "x-gzip", "deflate"):
+        message = f"The response is compressed as {encoding[:40]!r}. Only gzip or deflate is read."
+        raise Invalid(message, "invalid_response")
     try:
         if encoding == "deflate":
             inflater = zlib.decompressobj(15 if raw[0] & 15 == zlib.DEFLATED else -15)
