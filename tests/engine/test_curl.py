@@ -70,3 +70,8 @@ def test_credentials_are_left_out_and_the_person_is_told(options):
 def test_what_cannot_be_carried_over_is_refused_with_its_cause(line, cause):
     with pytest.raises(Invalid, match=cause):
         read_curl(line)
+
+
+def test_a_browsers_compressions_are_not_asked_for():
+    config, _ = read_curl("curl https://example.com -H 'Accept-Encoding: gzip, br' -H 'A: b'")
+    assert config["headers"] == {"A": "b"}

@@ -89,7 +89,9 @@ def read_curl(line: str) -> tuple[Raw, list[str]]:
         ):
             _refuse("The command reads a file. Put the file's content in its place.")
         if name == "header":
-            headers[key.strip()] = rest.strip()
+            # A browser asks for compressions that the step cannot read.
+            if key.strip().lower() != "accept-encoding":
+                headers[key.strip()] = rest.strip()
         elif name in _AS_HEADER:
             headers[_AS_HEADER[name]] = value
         elif name in ("user", "oauth2-bearer"):
