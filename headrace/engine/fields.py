@@ -52,6 +52,7 @@ class Hint:
 
 PLAIN = Hint()
 FIXED = Hint(fixed=True)
+IS_FIXED = "This is fixed: it cannot hold an expression."
 HTTP_CONNECTION = Hint(fixed=True, names="connection", types=("http",))
 WITH_SECRETS = Hint(secrets=True)
 MULTILINE = Hint(widget="multiline")

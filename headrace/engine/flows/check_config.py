@@ -7,7 +7,7 @@ from pydantic import ValidationError
 from headrace.engine.declare import Declared, Raw, StepType
 from headrace.engine.expressions.env import ExpressionError
 from headrace.engine.expressions.templates import Mode, Place, compile_value, templates_in
-from headrace.engine.fields import PLAIN
+from headrace.engine.fields import IS_FIXED, PLAIN
 from headrace.engine.flows.check_secrets import check_secrets
 from headrace.engine.flows.problems import Problem, dotted, error, problem_from
 
@@ -22,13 +22,15 @@ def templates_of(kind: Declared, raw: Raw) -> Iterator[tuple[Place, str, Mode]]:
 
 def check_config(name: str, kind: Declared, raw: Raw) -> Iterator[Problem]:
     open_places = set()
+    own = [error("bad_config", name, f"config.{key}", text) for key, text in kind.check(raw)]
     for place, text, mode in templates_of(kind, raw):
         field = dotted(("config", *place))
         if name == "trigger" and place == ("when",):
             continue  # Its declaration checks it.
         open_places.add(place)
         if kind.hints.get(str(place[0]), PLAIN).fixed or not isinstance(kind, StepType):
-            yield error("bad_config", name, field, "This is fixed: it cannot hold an expression.")
+            if all(problem.field != field for problem in own):
+                yield error("bad_config", name, field, IS_FIXED)
             continue
         try:
             compile_value(text, mode)
@@ -40,8 +42,7 @@ def check_config(name: str, kind: Declared, raw: Raw) -> Iterator[Problem]:
         for found in invalid.errors():
             if found["type"] == "extra_forbidden" or not is_open(found["loc"], open_places):
                 yield problem_from(kind.config, found, "bad_config", name, "config")
-    for key, message in kind.check(raw):
-        yield error("bad_config", name, f"config.{key}", message)
+    yield from own
     yield from check_secrets(name, kind, raw)
 
 

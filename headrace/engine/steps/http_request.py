@@ -16,6 +16,7 @@ from headrace.engine.expressions.templates import is_template, templates_in
 from headrace.engine.fields import (
     FIXED,
     HTTP_CONNECTION,
+    IS_FIXED,
     WITH_SECRETS,
     Config,
     Headers,
@@ -95,7 +96,7 @@ def _check(raw: Raw) -> Iterator[tuple[str, str]]:
         yield "body", f"A form needs an object of fields, not {data.describe(body)}."
     for place, _ in templates_in(raw.get("paginate"), "text", ("paginate",)):
         if place[1:3] != ("to_file", "path"):
-            yield ".".join(map(str, place)), "This is fixed: it cannot hold an expression."
+            yield ".".join(map(str, place)), IS_FIXED
     for name, path in _paths(raw).items():
         if type(path) is str and not is_template(path):
             try:

@@ -9,7 +9,7 @@ from headrace.engine.calls import send
 from headrace.engine.context import StepContext
 from headrace.engine.declare import Raw, step
 from headrace.engine.expressions.templates import is_template, templates_in
-from headrace.engine.fields import FIXED, PLAIN, WITH_SECRETS, Config, Hint, hints_of
+from headrace.engine.fields import FIXED, IS_FIXED, PLAIN, WITH_SECRETS, Config, Hint, hints_of
 from headrace.engine.flows.check_config import is_open
 from headrace.engine.flows.problems import dotted, explain
 from headrace.engine.integrations.actions import built_in, imported, is_write
@@ -48,7 +48,7 @@ def _check(raw: Raw) -> Iterator[tuple[str, str]]:
     unknown = {place for place, _ in (*templates_in(inputs, "text"), *marked_in(inputs))}
     for place in unknown:
         if hints.get(str(place[0]), PLAIN).fixed:
-            yield f"inputs.{place[0]}", "This is fixed: it cannot hold an expression."
+            yield f"inputs.{place[0]}", IS_FIXED
     try:
         action.inputs.model_validate(inputs)
     except ValidationError as invalid:

@@ -195,3 +195,9 @@ def test_any_config_of_any_step_or_trigger_is_checked_without_an_exception(kind)
             box = step(kind.type, kind.example | {key: junk})
             is_step = kind is step_types().get(kind.type)
             _compiles_unless_refused(flow(a=box) if is_step else flow() | {"trigger": box})
+
+
+def test_an_expression_in_sql_is_one_problem_that_says_what_to_write():
+    query = step("run_query", {"fact_base": "shop", "sql": "SELECT {{ $.trigger.id }}"})
+    (problem,) = check(flow(a=query))
+    assert (problem.field, "Write :name" in problem.message) == ("config.sql", True)
