@@ -76,6 +76,12 @@ def test_the_theme_follows_the_system_until_one_is_chosen(page, api, axe):
     expect(page.locator("body")).to_have_css("background-color", "rgb(246, 246, 247)")
 
 
+def test_every_entry_of_the_sidebar_is_in_view_on_a_laptop(page):
+    page.set_viewport_size({"width": 1440, "height": 900})
+    for entry in page.locator(".nav-groups a").all():
+        expect(entry).to_be_in_viewport(ratio=1)
+
+
 def test_on_a_phone_the_sidebar_is_a_menu_and_times_are_local(new_page, api, site):
     flow = api.draft(STEPS, name="Old")
     site.sql("UPDATE flows SET edited_at = '2020-01-01T20:00Z' WHERE slug = $1", flow.slug)
