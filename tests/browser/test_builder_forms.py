@@ -98,6 +98,14 @@ def test_triggers_lists_of_objects_and_flows_are_edited_from_their_schemas(page,
     )
 
 
+def test_a_test_suggests_the_fields_that_the_flow_reads(page, api):
+    flow = api.draft("a: {type: eval, config: {expression: '{{ $.trigger.amount }}'}}", "webhook")
+    Builder(page, flow).button("Test").click()
+    expect(page.get_by_role("dialog").get_by_label("Sample payload")).to_have_value(
+        '{\n  "amount": null\n}'
+    )
+
+
 def test_rows_say_exactly_what_a_condition_said_or_are_not_offered(page, api):
     Builder(page, api.draft("a: {type: parallel}"))
     as_rows = [

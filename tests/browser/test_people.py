@@ -97,6 +97,20 @@ def test_a_member_answers_from_the_inbox_and_on_the_runs_page(page, api, mailbox
     assert page.request.post(f"runs/{others}/forms/{form['id']}").status == 403
 
 
+def test_a_tests_form_says_that_it_is_one_and_the_builder_says_what_it_waits_for(page, api):
+    parked(api, asking(to=api.owner, title="Live"))
+    flow = api.draft(asking(to=api.owner, title="Tried"))
+    page.goto(f"flows/{flow.slug}/builder")
+    press(page, "Test")
+    press(page, "Run test")
+    expect(page.locator("#test-result")).to_contain_text("for an answer, by email or in the run")
+    page.goto("inbox")
+    marked = page.get_by_role("listitem").filter(has=page.get_by_text("Test", exact=True))
+    expect(marked.get_by_role("link")).to_have_text(["Tried"])
+    marked.get_by_role("link").click()
+    expect(page.get_by_text("This form comes from a test of the flow.")).to_be_visible()
+
+
 def test_a_form_cannot_be_answered_through_another_tenant(new_page, site, api):
     rival = site.tenant("Rival")
     run_id = parked(api, asking(to=rival.owner))

@@ -24,10 +24,10 @@ SELECT f.id, f.run_id, f.step, f.sheet, f.addressees, f.opened_at, f.expires_at,
        CASE WHEN f.state = 'next' THEN 'queued' WHEN f.state <> 'open' THEN f.state
             WHEN f.expires_at <= clock_now() THEN 'expired'
             WHEN o.cancel IS NOT FALSE THEN 'cancelled' ELSE 'open' END AS state,
-       w.name AS flow_name, t.name AS tenant_name
+       w.name AS flow_name, t.name AS tenant_name, v.number IS NULL AS test
 FROM forms f JOIN runs r ON r.id = f.run_id LEFT JOIN open_runs o ON o.id = r.id
 JOIN flows w ON w.id = r.flow_id JOIN solutions s ON s.id = r.solution_id
-JOIN tenants t ON t.id = s.tenant_id
+JOIN tenants t ON t.id = s.tenant_id LEFT JOIN flow_versions v ON v.id = r.version_id
 """
 _ONE = Sql(_FORMS + "WHERE f.id = :id")
 _WITHIN = Sql(_FORMS + "WHERE f.id = :id AND r.solution_id = :within")
@@ -80,6 +80,7 @@ class Asked:
     state: str
     flow_name: str
     tenant_name: str
+    test: bool
 
     def require_open(self) -> None:
         if self.state != "open":

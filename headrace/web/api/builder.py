@@ -112,7 +112,8 @@ async def import_curl(request: Call) -> Answer:
 @post(D + "/sample", opt=needs("viewer"), status_code=200, takes=Trial)
 async def get_sample(request: Call) -> Answer:
     """Show, abridged, the data that a step can read, and the step's own last result."""
-    sample = await samples.sample_for(request.here, await request.fields(Trial))
+    trial = await request.fields(Trial)
+    sample = await samples.sample_for(request.here, trial)
     sources = [
         {
             "id": name,
@@ -133,7 +134,8 @@ async def get_sample(request: Call) -> Answer:
         "input": abridged(entry.input),
         "output": abridged(entry.output),
     }
-    return answer({"sources": sources, "result": result})
+    read = samples.fields_read(trial.document)
+    return answer({"sources": sources, "result": result, "fields_read": read})
 
 
 @post(D + "/preview", opt=needs("builder"), status_code=200, takes=Previewing)

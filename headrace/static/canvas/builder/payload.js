@@ -9,7 +9,7 @@ const LONGEST = 200_000;
 
 /**
  * Its `commit()` takes up what was typed, and says whether that is JSON. With no payload yet, it
- * suggests the trigger's fields, which count once a test starts.
+ * suggests the trigger's fields, or else those that the flow reads. They count once a test starts.
  */
 export function payloadBox(samples) {
   const [id, fault] = [newId(), el("p.field-error", { "aria-live": "polite" })];
@@ -33,9 +33,10 @@ export function payloadBox(samples) {
   };
   const load = async () => {
     const { payload, run } = samples;
-    const expected = async () =>
-      (await samples.of(TRIGGER)).sources.find((source) => source.id === TRIGGER && source.value?.size)
-        ?.value;
+    const expected = async () => {
+      const { sources, fieldsRead } = await samples.of(TRIGGER);
+      return [sources.find(({ id }) => id === TRIGGER).value, fieldsRead].find((fields) => fields?.size);
+    };
     const value =
       payload !== undefined
         ? payload

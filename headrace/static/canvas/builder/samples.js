@@ -62,7 +62,7 @@ export class Samples extends EventTarget {
     };
   }
 
-  /** What a step can read (`sources`), and its own last `result`. */
+  /** What a step can read (`sources`), its own last `result`, and the payload's `fieldsRead`. */
   of(step) {
     // Typing in a step changes nothing that it can read, except the list that it goes over.
     const bearing = ([id, box]) => [
@@ -77,6 +77,7 @@ export class Samples extends EventTarget {
     if (this.#asked.key !== key) {
       const answer = post(`${DOCUMENTS}/sample`, this.trial(step)).then((found) => ({
         sources: found.get("sources").map(Object.fromEntries),
+        fieldsRead: found.get("fields_read"),
         result: found.get("result") && Object.fromEntries(found.get("result")),
       }));
       answer.catch(() => (this.#asked = {}));

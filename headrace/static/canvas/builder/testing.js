@@ -142,12 +142,25 @@ export class Testing {
     );
   }
 
+  /** What a parked run waits for, or null. */
+  #awaited(marks) {
+    const { draft } = this;
+    const id = Object.keys(marks).find((each) => marks[each].state === "waiting" && this.graph.cards.has(each));
+    if (!id) return null;
+    const box = boxOf(draft.flow, id);
+    const text =
+      box.get("type") === "form"
+        ? "for an answer, by email or in the run"
+        : `at ${titleOf(box, draft.lookOf(id))}`;
+    return el("span.truncate", { title: text }, text);
+  }
+
   /** Colours the graph by a run until that ends. */
   follow(id, what, marksOf = (marks) => marks, onEnd = () => {}) {
     this.#stream?.close();
     const stream = (this.#stream = new EventSource(`${this.runs}/${id}/events?steps=false`));
     const dismiss = () => (stream.close(), (this.graph.marks = {}), (this.bar.hidden = true));
-    const show = ({ status, error, ended_at: ended }, output) => {
+    const show = ({ status, error, ended_at: ended, marks }, output) => {
       const tone = TONES[status] ?? "warn";
       this.bar.className = `test-result tone-${tone}`;
       this.bar.hidden = false;
@@ -157,6 +170,7 @@ export class Testing {
           ? icon({ ok: "circle-check", danger: "circle-x" }[tone] ?? "info")
           : icon("loader-circle", "spin"),
         el("strong", {}, `${what}: ${words(status)}`),
+        status === "waiting" && this.#awaited(marks),
         el("span.stale-only.muted.truncate", {}, "before your last edit"),
         error && el("span.truncate", { title: error.message }, error.message),
         !error && output !== null && el("span.truncate.mono", { title: "The answer" }, brief(output)),
