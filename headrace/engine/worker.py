@@ -66,4 +66,6 @@ class Bell:
                 await worker.main()
             except (RedisError, OSError) as fault:
                 log.warning("Redis is not answering, so runs start on the tick: %s", fault)
+                # Its jobs fail for the same cause, and would each log a traceback.
+                await asyncio.gather(*worker.tasks.values(), return_exceptions=True)
                 await asyncio.sleep(5)
