@@ -151,7 +151,9 @@ def test_an_import_infers_only_sure_types_and_reports_bad_rows(facts):
         "1,01234,19.99,1.250,2027-01-05,01/02/2027,2027-01-05T10:00:00Z,true,12345678901234567890,\n"
         "2,99999,,2.500,2027-02-28,03/04/2027,2027-01-05 10:00+02:00,FALSE,1,\n"
     )
-    assert ok(facts.load("orders", text, key="id")) == {"written": 2, "rejected": []}
+    loaded = ok(facts.load("orders", text, key="id"))
+    assert (loaded["written"], loaded["rejected"]) == (2, [])
+    assert [note.split("'")[1] for note in loaded["notes"]] == ["thousands", "us"]
     (table,) = (
         t for t in ok(facts.api.get(f"{facts.path}/tables"))["items"] if t["name"] == "orders"
     )
@@ -188,6 +190,21 @@ def test_an_import_infers_only_sure_types_and_reports_bad_rows(facts):
     assert facts.rows("SELECT *, day + 1 AS next FROM sheet") == [
         {'a "b"': "007", "day": "2027-01-05", "rate": Decimal("1.125"), "next": "2027-01-06"}
     ]
+
+
+def test_an_import_reads_regional_spellings_into_new_and_existing_tables(facts):
+    saved = "id;sum;day;code\n1;1.234,5;13.02.2027;1,5\n2;1.250;01.03.2027;\n"
+    facts.write("CREATE TABLE old (id int, sum numeric(9, 2), day date, code text)")
+    for table, code in (("new", Decimal("1.5")), ("old", "1,5")):
+        assert ok(facts.load(table, saved)) == {"written": 2, "rejected": [], "notes": []}
+        first, second = facts.rows(f"SELECT * FROM {table} ORDER BY id")
+        assert first == {"id": 1, "sum": Decimal("1234.5"), "day": "2027-02-13", "code": code}
+        assert (second["sum"], second["day"]) == (1250, "2027-03-01")
+    unclear = "sum;day\n1.250;01/02/2027\n"
+    (note,) = ok(facts.load("old", "sum\n1.250\n"))["notes"]
+    assert note.startswith("The column 'sum' may hold wrong numbers: '1.250'")
+    ok(facts.load("told", unclear, decimal="comma", dates="month_first"))
+    assert facts.rows("SELECT * FROM told") == [{"sum": 1250, "day": "2027-01-02"}]
 
 
 @pytest.fixture

@@ -14,6 +14,7 @@ from headrace.tenants.facts.bases import transaction_in
 from headrace.tenants.facts.inference import Inference
 from headrace.tenants.facts.sessions import LONGEST_SECONDS
 from headrace.tenants.facts.shapes import Written
+from headrace.tenants.facts.spellings import DateOrder, DecimalSign
 from headrace.tenants.facts.upserting import Upsert
 from headrace.tenants.scope import Scope
 
@@ -25,19 +26,28 @@ class Import(Reading):
     """The columns that tell rows apart. A row with a known key is changed."""
     mode: Literal["add", "replace"] = "add"
     """Whether the table's rows are kept, or deleted first."""
+    decimal: DecimalSign | None = None
+    """The decimal sign, for numbers such as 1,250 that do not show it."""
+    dates: DateOrder | None = None
+    """The order in dates such as 01/02/2027 that do not show it."""
+
+
+class Imported(Written):
+    notes: list[str]
+    """What is unclear in columns that look like numbers or dates."""
 
 
 async def import_table(
     scope: Scope, slug: str, table: str, file: IO[bytes], name: str, how: Import
-) -> Written:
-    """A new table gets its types from a first reading of the whole file."""
+) -> Imported:
+    """A first reading of the whole file shows its spellings, and the types for a new table."""
     quotas.check_storage(scope)
     async with transaction_in(scope, slug, "writer", LONGEST_SECONDS) as connection:
-        if not await catalogue.has_table(connection, table):
-            inference = Inference()
-            file.seek(0)
-            async for batch in read_rows(file, name, how):
-                inference.see(batch)
+        inference = Inference(how.decimal, how.dates)
+        file.seek(0)
+        async for batch in read_rows(file, name, how):
+            inference.see(batch)
+        if new := not await catalogue.has_table(connection, table):
             if not (types := inference.types()):
                 raise Invalid(f"{name} has no rows to make a table from.", "invalid_file")
             await catalogue.create_table(connection, table, types, how.key)
@@ -45,8 +55,13 @@ async def import_table(
             await connection.execute(f"DELETE FROM {catalogue.table_name(table)}")
         upsert = Upsert(connection, table, how.key, ignore_extra=False)
         await upsert.begin()
+        readers = inference.readers(upsert.column_types())
         file.seek(0)
         async for batch in read_rows(file, name, how):
+            for column, read in readers.items():
+                for row in batch:
+                    if type(cell := row.get(column)) is str:
+                        row[column] = read(cell)
             await upsert.add(batch)
         written = upsert.result()
         if how.mode == "replace" and (rejected := written["rejected"]):
@@ -54,4 +69,5 @@ async def import_table(
             raise Invalid(message, "rows_rejected", rejected=rejected)
         if how.mode == "replace" and not written["written"]:
             raise Invalid(f"{name} has no rows, so nothing was replaced.", "invalid_file")
-        return written
+        notes = inference.notes(None if new else upsert.column_types())
+        return Imported(**written, notes=notes)

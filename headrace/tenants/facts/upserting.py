@@ -71,6 +71,9 @@ class Upsert:
         self._require(self._key)
         await self._connection.execute("SET CONSTRAINTS ALL IMMEDIATE; SAVEPOINT batch")
 
+    def column_types(self) -> dict[str, str]:
+        return {name: kind for name, (kind, _) in self._types.items()}
+
     def _require(self, names: Any, advice: str = "") -> None:
         for name in names:
             if name not in self._types:

@@ -12,11 +12,11 @@ from typing_extensions import TypedDict
 from headrace.base.data import Json
 from headrace.engine.fields import Config, Hint
 from headrace.engine.files.disk import drafting
-from headrace.engine.files.importing import MAX_BYTES, Import, import_table
+from headrace.engine.files.importing import MAX_BYTES, Import, Imported, import_table
 from headrace.engine.flows.resources import Used, deleting, get_resource, list_resources
 from headrace.tenants.facts import bases, catalogue, tables
 from headrace.tenants.facts.querying import run_statements
-from headrace.tenants.facts.shapes import Rows, Written
+from headrace.tenants.facts.shapes import Rows
 from headrace.tenants.facts.statements import SqlRole, names_in, statements_in
 from headrace.tenants.scope import Scope
 from headrace.web.answers import Answer, Cursor, Limit, Page, answer, page
@@ -143,7 +143,7 @@ async def list_fact_base_tables(request: Call, slug: FromPath[str]) -> Answer:
 @post(
     FACT_BASES.one + "/tables/{table:str}/import",
     opt=needs("builder"),
-    gives=Written,
+    gives=Imported,
     status_code=200,
     request_max_body_size=MAX_BYTES,
 )
@@ -151,8 +151,8 @@ async def import_fact_base_table(
     request: Call, slug: FromPath[str], table: FromPath[str]
 ) -> Answer:
     """Import the file in the body, making the table if need be. The query takes `format` (csv),
-    `key` (once for each column), `mode`, `delimiter`, `encoding`, `sheet`, `skip_rows` and
-    `skip_last`."""
+    `key` (once for each column), `mode`, `delimiter`, `encoding`, `sheet`, `skip_rows`,
+    `skip_last`, `decimal` (point or comma) and `dates` (day_first or month_first)."""
     given = request.query_params.dict()
     options = {
         name: each if name in ("key", "columns") else each[0] for name, each in given.items()

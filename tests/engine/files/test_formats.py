@@ -177,6 +177,19 @@ def test_xlsx_cells_read_as_they_are_shown():
     ]
 
 
+@pytest.mark.parametrize("style", [14, 31, 57, 81])
+def test_a_date_in_a_regions_built_in_format_is_no_count_of_days(style):
+    def change(book):
+        book.active["A2"].number_format = "mm-dd-yy"
+
+    def restyled(xml):
+        assert b'numFmtId="14"' in xml
+        return xml.replace(b'numFmtId="14"', b'numFmtId="%d"' % style)
+
+    raw = repacked(workbook(["day", "count"], [46392, 46392], change=change), "styles", restyled)
+    assert read(raw, "a.xlsx") == [{"day": "2027-01-05", "count": 46392}]
+
+
 def test_xlsx_keeps_what_a_spreadsheet_would_round_or_drop():
     rows = [{"id": 9007199254740993, "text": "a\0\r_x0041_", "sum": Decimal("19.99")}]
     assert read(written(rows, "a.xlsx"), "a.xlsx") == [rows[0] | {"id": "9007199254740993"}]

@@ -11,7 +11,7 @@ from typing import IO, Any
 
 import openpyxl
 from openpyxl.cell import WriteOnlyCell
-from openpyxl.styles.numbers import is_datetime
+from openpyxl.styles.numbers import BUILTIN_FORMATS, is_datetime
 from openpyxl.utils.escape import unescape
 
 from headrace.base import data
@@ -21,6 +21,10 @@ from headrace.engine.files.formats.grid import MAX_COLUMNS, Cells, Row, Table, t
 from headrace.engine.files.formats.options import BadFile, Reading
 
 warnings.filterwarnings("ignore", module="openpyxl")
+# The date and time formats that East Asian and Thai spreadsheets name only by number. The library
+# lacks them, and would give such a cell as a count of days.
+BUILTIN_FORMATS.update(dict.fromkeys([*range(27, 37), *range(50, 59), *range(71, 82)], "yyyy-m-d"))
+BUILTIN_FORMATS[79] = "[h]:mm:ss"
 
 MAX_ROWS = 1_048_576
 _MAX_TEXT = 32_767
