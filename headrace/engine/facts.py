@@ -13,6 +13,14 @@ from headrace.tenants.facts.statements import SqlRole
 
 if TYPE_CHECKING:
     from headrace.tenants.facts.sessions import Login
+from headrace.tenants.facts.shapes import DateOrder, DecimalSign
+
+
+class Spelled(Config):
+    decimal: DecimalSign | None = None
+    """The decimal sign, for numbers such as 1,250 that do not show it."""
+    dates: DateOrder | None = None
+    """The order in dates such as 01/02/2027 that do not show it."""
 
 
 class InDatabase(Config):

@@ -1,5 +1,4 @@
 from collections.abc import AsyncGenerator
-from contextlib import aclosing
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, WithJsonSchema
@@ -8,13 +7,13 @@ from headrace.base import data
 from headrace.base.data import Json
 from headrace.engine.context import StepContext
 from headrace.engine.declare import step
-from headrace.engine.facts import InDatabase, check_database, transaction
+from headrace.engine.facts import InDatabase, Spelled, check_database, transaction
 from headrace.engine.fields import FIXED, OneOrMore
 from headrace.engine.files.formats.options import Reading
 from headrace.engine.files.references import is_reference
 from headrace.engine.files.stepping import source_of
 from headrace.engine.outcomes import Changes, Result
-from headrace.tenants.facts.shapes import ColumnType, Written
+from headrace.tenants.facts.shapes import ColumnType, Loaded
 
 _BATCH = 2000
 
@@ -25,7 +24,7 @@ def _rows(value: Json) -> Json:
     return value
 
 
-class UpsertRows(InDatabase):
+class UpsertRows(Spelled, InDatabase):
     table: Annotated[str, FIXED, Field(min_length=1)]
     """The table's name, exactly."""
     key: Annotated[list[str], OneOrMore, FIXED, Field(min_length=1)]
@@ -46,16 +45,18 @@ async def _batches(config: UpsertRows, run: StepContext) -> AsyncGenerator[list[
     if type(config.rows) is list:
         for start in range(0, len(config.rows), _BATCH):
             yield config.rows[start : start + _BATCH]
+            await run.rest(0)
         return
     async with source_of(run, config.rows) as source, source.open() as file:
         async for batch in read_rows(file, source.name, config.reading or Reading()):
             yield batch
+            await run.rest(0)
 
 
 @step(
     group="Fact Bases",
     icon="table-2",
-    output=Written,
+    output=Loaded,
     example={
         "fact_base": "shop",
         "table": "orders",
@@ -65,12 +66,14 @@ async def _batches(config: UpsertRows, run: StepContext) -> AsyncGenerator[list[
     check=check_database,
     writes=True,
     timeout_ms=60_000,
-    detail={"sql": ("input.rows", "output.rejected")},
+    detail={"sql": ("input.rows", "output.rejected", "output.notes")},
 )
-async def upsert_rows(config: UpsertRows, run: StepContext) -> Written | Result:
+async def upsert_rows(config: UpsertRows, run: StepContext) -> Loaded | Result:
     """Add rows to a table, or change those with the same key. Bad rows are set aside."""
     from headrace.tenants import quotas
     from headrace.tenants.facts.catalogue import create_table
+    from headrace.tenants.facts.inference import Inference
+    from headrace.tenants.facts.loading import load
     from headrace.tenants.facts.sessions import LONGEST_SECONDS
     from headrace.tenants.facts.upserting import Upsert
 
@@ -82,11 +85,8 @@ async def upsert_rows(config: UpsertRows, run: StepContext) -> Written | Result:
             await create_table(connection, config.table, config.create, config.key)
         upsert = Upsert(connection, config.table, config.key, config.extra_columns == "ignore")
         await upsert.begin()
-        async with aclosing(_batches(config, run)) as batches:
-            async for batch in batches:
-                await upsert.add(batch)
-                await run.rest(0)
-    written = upsert.result()
-    if written["rejected"] and not written["written"]:
+        inference = Inference(config.decimal, config.dates)
+        written = await load(upsert, lambda: _batches(config, run), inference)
+    if written["notes"] or (written["rejected"] and not written["written"]):
         return Result(written, changes=Changes(mark="warning"))
     return written

@@ -7,15 +7,8 @@ from decimal import Decimal
 from itertools import takewhile
 
 from headrace.base.data import Json
-from headrace.tenants.facts.shapes import ColumnType
-from headrace.tenants.facts.spellings import (
-    READERS,
-    SHORTENED,
-    DateOrder,
-    DecimalSign,
-    Reader,
-    Spelling,
-)
+from headrace.tenants.facts.shapes import ColumnType, DateOrder, DecimalSign
+from headrace.tenants.facts.spellings import READERS, SHORTENED, Reader, Spelling
 from headrace.tenants.facts.values import as_text, holds_dates
 
 _DAY = "[0-9]{4}-[0-9]{2}-[0-9]{2}"
@@ -140,6 +133,9 @@ class _Column:
             return self._plain[0], None
         return (self._spelled[spelling][0], READERS[spelling]) if spelling else ("text", None)
 
+    def is_regional(self, told: bool) -> bool:
+        return bool(self.reading(told)[1] or (self._spelled and self._seen and not self._plain))
+
     def why_text(self, told: bool) -> str | None:
         if cell := self._doubt(told):
             if "day_first" in self._spelled:
@@ -165,22 +161,43 @@ class _Column:
         return None
 
 
+def _is_read(text: str) -> bool:
+    return bool(_TESTS["numeric"](text) or SHORTENED(text)) or any(
+        read(text) for read in READERS.values()
+    )
+
+
 class Inference:
     def __init__(self, decimal: DecimalSign | None = None, dates: DateOrder | None = None) -> None:
         signs: list[Spelling] = [decimal] if decimal else ["point", "comma"]
         orders: list[Spelling] = [dates] if dates else ["day_first", "month_first"]
         self._spellings, self._told = signs + orders, decimal is not None
         self._columns: dict[str, _Column] = {}
+        self._table: Mapping[str, str] | None = None
+
+    def keep_to(self, table: Mapping[str, str]) -> None:
+        """Look only at the numbers and dates of a table that is there, whose types these are."""
+        self._table = {n: k for n, k in table.items() if _HOLDS_NUMBERS(k) or holds_dates(k)}
 
     def see(self, rows: list[dict[str, Json]]) -> None:
-        for name in {name: None for shape in dict.fromkeys(map(tuple, rows)) for name in shape}:
+        shapes = dict.fromkeys(map(tuple, rows)) if self._table is None else [tuple(self._table)]
+        for name in {name: None for shape in shapes for name in shape}:
             if (column := self._columns.get(name)) is None:
                 column = self._columns[name] = _Column(self._spellings)
-            if cells := [c for row in rows if (c := row.get(name)) is not None and c != ""]:
+            cells = [c for row in rows if (c := row.get(name)) is not None and c != ""]
+            if self._table is not None:
+                # The table refuses a bad cell, which says nothing of how the others are written.
+                texts = dict.fromkeys(cell for cell in cells if type(cell) is str)
+                cells = [text for text in texts if _is_read(text)]
+            if cells:
                 column.see(cells)
 
     def types(self) -> dict[str, ColumnType]:
         return {name: column.reading(self._told)[0] for name, column in self._columns.items()}
+
+    def is_regional(self) -> bool:
+        """Whether some cells seen so far need rewriting, or may turn out to."""
+        return any(column.is_regional(self._told) for column in self._columns.values())
 
     def readers(self, table: Mapping[str, str]) -> dict[str, Reader]:
         """For the columns whose cells must be rewritten to fit the types of `table`."""
@@ -192,13 +209,12 @@ class Inference:
                 found[name] = reader
         return found
 
-    def notes(self, table: Mapping[str, str] | None = None) -> list[str]:
-        """What is unclear in columns that look like numbers or dates. `table` has the types of
-        one that was already there, which refuses an unclear date by itself."""
-        said = "is text" if table is None else "may hold wrong numbers"
+    def notes(self) -> list[str]:
+        """A table that is there refuses an unclear date by itself, but not every unclear number."""
+        said = "is text" if self._table is None else "may hold wrong numbers"
         return [
             f"The column {name!r} {said}: {cause}"
             for name, kind in self.types().items()
-            if kind == "text" and (table is None or _HOLDS_NUMBERS(table.get(name, "")))
+            if kind == "text" and (self._table is None or _HOLDS_NUMBERS(self._table[name]))
             if (cause := self._columns[name].why_text(self._told))
         ]

@@ -9,6 +9,8 @@ from headrace.base.data import Json
 ColumnType: TypeAlias = Literal[
     "text", "bigint", "numeric", "boolean", "date", "timestamp", "timestamptz", "jsonb"
 ]
+DecimalSign: TypeAlias = Literal["point", "comma"]
+DateOrder: TypeAlias = Literal["day_first", "month_first"]
 
 
 class Rows(TypedDict):
@@ -30,3 +32,9 @@ class Rejected(TypedDict):
 class Written(TypedDict):
     written: int
     rejected: list[Rejected]
+
+
+class Loaded(Written):
+    """`notes` say what is unclear in columns that look like numbers or dates."""
+
+    notes: list[str]

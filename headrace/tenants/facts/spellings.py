@@ -3,10 +3,10 @@
 import re
 from collections.abc import Callable
 from decimal import Decimal
-from typing import Literal, TypeAlias
+from typing import TypeAlias
 
-DecimalSign: TypeAlias = Literal["point", "comma"]
-DateOrder: TypeAlias = Literal["day_first", "month_first"]
+from headrace.tenants.facts.shapes import DateOrder, DecimalSign
+
 Spelling: TypeAlias = DecimalSign | DateOrder
 Reader: TypeAlias = Callable[[str], str | None]
 """Gives a cell as a clean file has it, or None if it is not written in this way."""

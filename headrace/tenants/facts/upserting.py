@@ -69,7 +69,14 @@ class Upsert:
         self._types = {name: (kind, category) for name, kind, category in found}
         self._dated = [name for name, kind, _ in found if holds_dates(kind)]
         self._require(self._key)
-        await self._connection.execute("SET CONSTRAINTS ALL IMMEDIATE; SAVEPOINT batch")
+        await self._connection.execute(
+            "SET CONSTRAINTS ALL IMMEDIATE; SAVEPOINT start; SAVEPOINT batch"
+        )
+
+    async def start_again(self) -> None:
+        await self._connection.execute("ROLLBACK TO start; SAVEPOINT batch")
+        self._seen = self._written = self._rejected_bytes = 0
+        self._rejected = []
 
     def column_types(self) -> dict[str, str]:
         return {name: kind for name, (kind, _) in self._types.items()}

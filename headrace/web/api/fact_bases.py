@@ -12,11 +12,11 @@ from typing_extensions import TypedDict
 from headrace.base.data import Json
 from headrace.engine.fields import Config, Hint
 from headrace.engine.files.disk import drafting
-from headrace.engine.files.importing import MAX_BYTES, Import, Imported, import_table
+from headrace.engine.files.importing import MAX_BYTES, Import, import_table
 from headrace.engine.flows.resources import Used, deleting, get_resource, list_resources
 from headrace.tenants.facts import bases, catalogue, tables
 from headrace.tenants.facts.querying import run_statements
-from headrace.tenants.facts.shapes import Rows
+from headrace.tenants.facts.shapes import Loaded, Rows
 from headrace.tenants.facts.statements import SqlRole, names_in, statements_in
 from headrace.tenants.scope import Scope
 from headrace.web.answers import Answer, Cursor, Limit, Page, answer, page
@@ -143,7 +143,7 @@ async def list_fact_base_tables(request: Call, slug: FromPath[str]) -> Answer:
 @post(
     FACT_BASES.one + "/tables/{table:str}/import",
     opt=needs("builder"),
-    gives=Imported,
+    gives=Loaded,
     status_code=200,
     request_max_body_size=MAX_BYTES,
 )

@@ -97,13 +97,33 @@ def test_upsert_writes_the_good_rows_and_gives_each_bad_ones_cause(facts):
     ]
     ok(api.put(f"{api.s}/file-stores/in", json={}))
     file = ok(api.put(f"{api.s}/file-stores/in/files/s.csv", content="id;n\n1;\n9000;4\n"))
-    assert flow.run({"r": file})["output"] == {"written": 2, "rejected": []}
+    assert flow.run({"r": file})["output"] == {"written": 2, "rejected": [], "notes": []}
     assert facts.value("SELECT array_agg(n ORDER BY id) FROM stock WHERE id IN (1, 9000)") == [
         None,
         4,
     ]
     keyless = facts.step("upsert_rows", table="stock", key="n", rows=[{"n": 1}])
     assert api.run(keyless)["error"]["code"] == "no_unique_key"
+
+
+def test_a_late_row_can_show_how_all_the_numbers_are_written(facts):
+    facts.write("CREATE TABLE sums (id int PRIMARY KEY, sum numeric, day date)")
+    step = {"table": "sums", "key": "id", "rows": "{{ $.trigger.rows }}"}
+    flow = facts.api.publish(facts.step("upsert_rows", **step))
+    rows = [{"id": n, "sum": "1.250", "day": "2027-01-05"} for n in range(2001)]
+    late = [{"id": -1, "sum": "0,5", "day": "13/02/2027"}, {"id": -2, "sum": "none"}]
+    run = flow.run({"rows": rows + late})
+    assert (run["status"], run["output"]["written"]) == ("success", 2002)
+    assert [each["number"] for each in run["output"]["rejected"]] == [2003]
+    assert facts.value("SELECT sum(sum) || ' ' || max(day) FROM sums") == "2501250.5 2027-02-13"
+
+    run = flow.run({"rows": rows[:1]})
+    assert run["status"] == "warning"
+    assert "'1.250' can be read in more than one way" in run["output"]["notes"][0]
+    for decimal, stored in (("point", "1.250"), ("comma", "1250")):
+        told = facts.step("upsert_rows", decimal=decimal, **step)
+        assert facts.api.run(told, {"rows": rows[:1]})["status"] == "success"
+        assert facts.value("SELECT sum::text FROM sums WHERE id = 0") == stored
 
 
 def test_the_nightly_sync_example_pages_sets_bad_rows_aside_and_reports(facts, receiver, mailbox):
