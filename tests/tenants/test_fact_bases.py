@@ -193,9 +193,9 @@ def test_an_import_infers_only_sure_types_and_reports_bad_rows(facts):
 
 
 def test_an_import_reads_regional_spellings_into_new_and_existing_tables(facts):
-    saved = "id;sum;day;code\n1;1.234,5;13.02.2027;1,5\n2;1.250;01.03.2027;\n"
+    saved = "id;sum;day;code\n1;1.234,5;13.02.2027;1,05\n2;1.250;01.03.2027; \n"
     facts.write("CREATE TABLE old (id int, sum numeric(9, 2), day date, code text)")
-    for table, code in (("new", Decimal("1.5")), ("old", "1,5")):
+    for table, code in (("new", Decimal("1.05")), ("old", "1,05")):
         assert ok(facts.load(table, saved)) == {"written": 2, "rejected": [], "notes": []}
         first, second = facts.rows(f"SELECT * FROM {table} ORDER BY id")
         assert first == {"id": 1, "sum": Decimal("1234.5"), "day": "2027-02-13", "code": code}

@@ -78,6 +78,14 @@ def test_a_column_that_is_unclear_stays_text_and_says_why(cells, said):
     assert said in note
 
 
+def test_decimal_commas_that_may_be_lists_are_pointed_out():
+    kind, clean, note = inferred(["1,5", "2"])
+    assert (kind, clean) == ("numeric", ["1.5", "2"])
+    assert "If it holds lists" in note
+    assert inferred(["1,5", "2"], decimal="point") == ("text", ["1,5", "2"], "")
+    assert inferred(["1,5", "2,05"]) == ("numeric", ["1.5", "2.05"], "")
+
+
 def test_a_setting_decides_what_the_cells_do_not():
     assert inferred(["1.250"], decimal="point") == ("numeric", ["1.250"], "")
     assert inferred(["1.250"], decimal="comma") == ("bigint", ["1250"], "")

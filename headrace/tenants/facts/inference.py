@@ -9,13 +9,14 @@ from itertools import takewhile
 from headrace.base.data import Json
 from headrace.tenants.facts.shapes import ColumnType, DateOrder, DecimalSign
 from headrace.tenants.facts.spellings import READERS, SHORTENED, Reader, Spelling
-from headrace.tenants.facts.values import as_text, holds_dates
+from headrace.tenants.facts.values import as_text, holds_dates, is_blank
 
 _DAY = "[0-9]{4}-[0-9]{2}-[0-9]{2}"
 _TIME = r"[T ][0-9]{2}:[0-9]{2}(:[0-9]{2}(\.[0-9]{1,6})?)?"
 _HOLDS_NUMBERS = re.compile("(small|big)int|integer|numeric|real|double precision").fullmatch
 _ONLY_GROUPS = re.compile(r"[0-9]+([., ])[0-9]+(\1[0-9]+)+|[0-9]+ [0-9]+").fullmatch
 """As likely a list, a telephone number or a network address as a number."""
+_MAYBE_A_LIST = re.compile("[0-9]+(,[1-9][0-9]*)?").fullmatch
 _LOOKS_TYPED = re.compile(
     r"[-(\s$€£¥₹]{0,9}[0-9][0-9.,'\s]{0,40}(E[-+][0-9]+)?[)\s$€£¥₹%-]{0,9}"
     r"|([0-9]{1,4}[-/.](?:[0-9]{1,2}|[A-Za-z]{3})[-/.][0-9]{1,4})([ T][0-9:. APM]+)?"
@@ -69,7 +70,7 @@ class _Column:
         self._fractions: set[Spelling] = set()
         """The spellings in which some cell has a fraction."""
         self._seen = self._real_fraction = False
-        self._looks_typed = True
+        self._looks_typed = self._maybe_lists = True
         self._signs: set[str] = set()
         self._two_ways: str | None = None
         self._groups: str | None = None
@@ -91,6 +92,7 @@ class _Column:
             self._spelled = {s: self._plain for s in self._spelled if s in ("point", "comma")}
             return
         self._real_fraction |= any("." in text for text in others)
+        self._maybe_lists = self._maybe_lists and not others and all(map(_MAYBE_A_LIST, texts))
         self._try_spellings(list(texts), others)
         if self._looks_typed:
             self._signs.update(sign for sign in ",." if sign in "".join(texts))
@@ -135,6 +137,9 @@ class _Column:
 
     def is_regional(self, told: bool) -> bool:
         return bool(self.reading(told)[1] or (self._spelled and self._seen and not self._plain))
+
+    def may_hold_lists(self, told: bool) -> bool:
+        return self._maybe_lists and not told and self.reading(told)[1] is READERS["comma"]
 
     def why_text(self, told: bool) -> str | None:
         if cell := self._doubt(told):
@@ -184,7 +189,7 @@ class Inference:
         for name in {name: None for shape in shapes for name in shape}:
             if (column := self._columns.get(name)) is None:
                 column = self._columns[name] = _Column(self._spellings)
-            cells = [c for row in rows if (c := row.get(name)) is not None and c != ""]
+            cells = [c for row in rows if (c := row.get(name)) is not None and not is_blank(c)]
             if self._table is not None:
                 # The table refuses a bad cell, which says nothing of how the others are written.
                 texts = dict.fromkeys(cell for cell in cells if type(cell) is str)
@@ -212,7 +217,13 @@ class Inference:
     def notes(self) -> list[str]:
         """A table that is there refuses an unclear date by itself, but not every unclear number."""
         said = "is text" if self._table is None else "may hold wrong numbers"
-        return [
+        lists = [
+            f"The column {name!r} was read as numbers with a decimal comma. If it holds lists, "
+            "such as 1,2, import it into a new table with 'decimal' set to point."
+            for name, column in self._columns.items()
+            if self._table is None and column.may_hold_lists(self._told)
+        ]
+        return lists + [
             f"The column {name!r} {said}: {cause}"
             for name, kind in self.types().items()
             if kind == "text" and (self._table is None or _HOLDS_NUMBERS(self._table[name]))

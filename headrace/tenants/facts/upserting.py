@@ -14,7 +14,7 @@ from headrace.tenants.facts.catalogue import table_name
 from headrace.tenants.facts.sessions import explain
 from headrace.tenants.facts.shapes import Rejected, Written
 from headrace.tenants.facts.statements import quoted
-from headrace.tenants.facts.values import as_array, as_text, holds_dates, unclear_date
+from headrace.tenants.facts.values import as_array, as_text, holds_dates, is_blank, unclear_date
 
 MAX_REJECTED = 10_000
 _PARTS = 8
@@ -31,7 +31,7 @@ _Numbered: TypeAlias = list[tuple[int, Json]]
 
 def _as_json(value: Json) -> str | None:
     """Text that spells an object or a list, as in a CSV cell, is taken as that."""
-    if value is None or value == "":
+    if value is None or is_blank(value):
         return None
     if type(value) is str and value[0] in "[{":
         try:
@@ -47,7 +47,7 @@ def _writer(kind: str, category: str) -> Callable[[Json], str | None]:
     if category == "S":
         return as_text
     write = as_array if category == "A" else as_text
-    return lambda value: (value if type(value) is str else write(value)) or None
+    return lambda value: None if is_blank(value) else write(value)
 
 
 class Upsert:

@@ -40,6 +40,10 @@ def unclear_date(value: Json) -> str | None:
     return f'"{text}" is not clear as a date. Write a date as 2027-01-05.'
 
 
+def is_blank(value: Json) -> bool:
+    return type(value) is str and not value.strip()
+
+
 def as_text(value: Json) -> str | None:
     return value if value is None or type(value) is str else data.to_text(value)
 

@@ -106,6 +106,14 @@ def test_upsert_writes_the_good_rows_and_gives_each_bad_ones_cause(facts):
     assert api.run(keyless)["error"]["code"] == "no_unique_key"
 
 
+def test_text_with_a_comma_is_one_parameter_and_a_numeric_keeps_its_digits(facts):
+    sql = "SELECT :a AS a, :b AS b, 19.99::numeric AS c"
+    flow = facts.api.publish(facts.step(sql=sql, params={"a": "red, green", "b": 5}))
+    assert (
+        '[{"a":"red, green","b":5,"c":19.99}]' in facts.api.post(f"{flow.path}/runs?wait=60").text
+    )
+
+
 def test_a_late_row_can_show_how_all_the_numbers_are_written(facts):
     facts.write("CREATE TABLE sums (id int PRIMARY KEY, sum numeric, day date)")
     step = {"table": "sums", "key": "id", "rows": "{{ $.trigger.rows }}"}
