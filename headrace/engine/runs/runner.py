@@ -25,7 +25,7 @@ from headrace.engine.runs.state import RunState
 from headrace.engine.runs.waits import Waits
 from headrace.tenants.database import UNAVAILABLE
 
-_SLICE = 0.004
+_SLICE = 0.002
 """Seconds of computing between yields to the event loop."""
 _FLUSH = 0.1
 _SHORT_WAIT = 0.2
@@ -145,11 +145,11 @@ class Runner:
             return await self._release()
         elif self._must_flush(now) or (self.ledger.birth and not has_work):
             await self._flush()
-        elif has_work:
+        elif not has_work and not self._answered:
+            await self._pulse.wait(min(due, self._flush_at, now + 1) - now)
+        if has_work:
             async with turn(self._tenant_id, "slices"):
                 await asyncio.sleep(0)
-        elif not self._answered:
-            await self._pulse.wait(min(due, self._flush_at, now + 1) - now)
         return True
 
     async def _release(self) -> bool:
