@@ -19,4 +19,4 @@ def tune_interpreter() -> None:
     gc.collect()
     gc.freeze()
     # Beside a thread that computes, the event loop waits this long after each system call.
-    sys.setswitchinterval(0.0003)
+    sys.setswitchinterval(0.0001)
