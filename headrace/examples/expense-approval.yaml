@@ -1,5 +1,7 @@
 name: Expense approval
-description: Asks a manager, reminds them, escalates, and pays what is approved.
+description: >-
+  Asks a manager, reminds them, escalates, and pays what is approved. Replace the email addresses in
+  its variables, and the API's address in the step Pay.
 labels: [finance]
 variables:
   limit: 50

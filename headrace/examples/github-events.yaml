@@ -1,5 +1,7 @@
 name: GitHub events
-description: Posts commits, issues, pull requests and releases to the chat address in its variable chat_url.
+description: >-
+  Posts commits, issues, pull requests and releases to a chat. Replace the address in its variable
+  chat_url.
 variables:
   chat_url: https://chat.example.com/hooks/engineering
 

@@ -1,5 +1,7 @@
 name: Start a job, then wait
-description: Asks a service for an export, and parks until the service calls back.
+description: >-
+  Asks a service for an export, and parks until the service calls back. Replace the service's
+  address in its first step.
 trigger:
   type: manual
   config:

@@ -43,7 +43,7 @@ steps:
   post:
     type: http_request
     title: Post the order
-    note: Add the HTTP Connection 'purchasing', with the API's rate limit. The step waits its turn.
+    note: The step waits its turn under the rate limit of the Connection 'purchasing'.
     config:
       connection: purchasing
       method: POST

@@ -118,3 +118,27 @@ def test_any_broken_draft_opens_and_can_be_edited(page, api):
         expect(builder.panel.locator(".field-error:visible").first).to_be_visible()
     builder.button("Remove x").click()
     assert builder.saved()["steps"]["h"]["config"] == {"headers": [], "method": 5, "url": {}}
+
+
+def test_the_minimap_shows_while_steps_are_out_of_view_and_goes_to_them(page, api):
+    steps = "\n".join(f"s{n}: {{type: parallel, next: s{n + 1}}}" for n in range(20))
+    builder = Builder(page, api.draft(steps + "\ns20: {type: parallel}"))
+    minimap = page.locator(".minimap")
+    expect(builder.step("s20")).not_to_be_in_viewport()
+    minimap.click(position={"x": 66, "y": 95})
+    expect(builder.step("s20")).to_be_in_viewport()
+    expect(builder.step("trigger")).not_to_be_in_viewport()
+    builder.step("s20").locator(".step-card").press("f")
+    expect(builder.step("trigger")).to_be_in_viewport()
+    expect(minimap).to_be_hidden()
+
+
+def test_spare_outlets_fit_between_steps_and_names_keep_their_spelling(page, api):
+    post = "{type: http_request, config: {method: POST, url: 'http://127.0.0.1:1/'}}"
+    flow = api.draft(f"a: {{type: parallel, next: [b, c]}}\nb: {post}\nc: {post}")
+    builder = Builder(page, flow, "?step=b")
+    outlet = builder.outlet("b", "unknown").bounding_box()
+    assert outlet["x"] + outlet["width"] < builder.step("c").bounding_box()["x"]
+    builder.select("trigger")
+    builder.panel.get_by_role("combobox").first.select_option("webhook")
+    expect(builder.field("Scheme")).to_contain_text("GitHub")

@@ -1,5 +1,6 @@
 /** What every page does: times, copy buttons, the theme, failed requests and Ctrl-K. */
 import "./copy.js";
+import "./creating.js";
 import "./downloads.js";
 import "./jump.js";
 import "./keys.js";

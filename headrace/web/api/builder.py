@@ -1,7 +1,5 @@
 """What the builder asks while a draft is edited. Only `trials` changes anything."""
 
-from dataclasses import asdict
-
 from litestar import get, post
 from litestar.params import FromPath, FromQuery
 from pydantic import Field
@@ -16,7 +14,6 @@ from headrace.engine.flows.checker import MAX_EXPRESSIONS
 from headrace.engine.flows.choices import choices_of
 from headrace.engine.flows.curl import read_curl
 from headrace.engine.flows.document import Document
-from headrace.engine.flows.links import check_within
 from headrace.engine.flows.samples import Trial, abridged
 from headrace.engine.flows.source import Draft
 from headrace.engine.flows.trials import start_trial
@@ -27,6 +24,7 @@ from headrace.web.api.run_shapes import RunSummary
 from headrace.web.api.solutions import S
 from headrace.web.documents import read_document_aside, write_yaml_aside
 from headrace.web.guard import needs
+from headrace.web.remedies import problems_of
 from headrace.web.request import Call
 
 D = S + "/documents"
@@ -54,8 +52,7 @@ class Previewing(Trial):
 
 
 async def findings(scope: Scope, slug: str, document: dict[str, Json]) -> dict[str, Json]:
-    async with scope.session() as session:
-        problems = [asdict(each) for each in await check_within(scope, session, slug, document)]
+    problems = await problems_of(scope, slug, document)
     return {"problems": problems, "looks": looks_of(document), "previews": previews_of(document)}
 
 

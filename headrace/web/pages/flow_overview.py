@@ -17,7 +17,7 @@ from headrace.engine.firing.status import trigger_status
 from headrace.engine.flows import publishing
 from headrace.engine.flows.catalogue import previews_of
 from headrace.engine.flows.changes import compare
-from headrace.engine.flows.checker import check, salvage
+from headrace.engine.flows.checker import salvage
 from headrace.engine.flows.samples import fields_read, tested_payload
 from headrace.engine.inputs import BadInputs, Input, from_form
 from headrace.engine.runs import listing, starting
@@ -30,6 +30,7 @@ from headrace.web.form_pages import typed_by
 from headrace.web.guard import needs
 from headrace.web.navigation import FLOW
 from headrace.web.pages.flow_frame import flow_context
+from headrace.web.remedies import problems_of
 from headrace.web.rendering import Page, redirect, render
 from headrace.web.request import Call
 
@@ -53,13 +54,14 @@ async def flow_overview(request: Call, flow: FromPath[str]) -> Page:
     context = await _context(request, flow)
     raw, draft, wanted = context["raw"], context["draft"], RunFilter(flow_id=context["flow"].id)
     unpublished = context["draft_differs"] or not context["deployed"]
+    problems = await problems_of(request.here, flow, draft) if unpublished else []
     return render(
         request,
         "flows/overview.html",
         kind=trigger_types().get(context["document"].trigger.type),
         preview=previews_of({"trigger": raw.get("trigger")}).get("trigger", []),
         pending=compare(raw, draft) if context["draft_differs"] else None,
-        errors=[p for p in check(draft) if p.severity == "error"] if unpublished else [],
+        errors=[problem for problem in problems if problem["severity"] == "error"],
         runs=(await listing.list_runs(request.here, wanted, _RECENT)).runs,
         status=await trigger_status(request.engine.versions, request.here, context["flow"]),
         inputs=await _inputs(request, flow) if context["deployed"] else [],

@@ -6,11 +6,11 @@ from litestar.params import FromPath, FromQuery
 from headrace.base import data
 from headrace.engine.flows import copies, publishing
 from headrace.engine.flows.changes import compare, overlay
-from headrace.engine.flows.checker import check
 from headrace.web.documents import write_yaml_aside
 from headrace.web.guard import needs
 from headrace.web.navigation import FLOW
 from headrace.web.pages.flow_frame import flow_context
+from headrace.web.remedies import problems_of
 from headrace.web.rendering import Page, redirect, render
 from headrace.web.request import Call
 
@@ -67,7 +67,7 @@ async def version_page(
         drawn=overlay(old, new) if old else new,
         difference=changes if old else None,
         source=await write_yaml_aside(new) if view == "yaml" else None,
-        problems=[] if version else check(new),
+        problems=[] if version else await problems_of(here, flow, new),
         **frame,
     )
 

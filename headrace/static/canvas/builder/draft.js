@@ -26,6 +26,9 @@ export class Draft extends EventTarget {
     super();
     Object.assign(this, { flow, api, findings, catalogue, editable });
     this.#checked = flow;
+    // What the draft lacked may have been made in another tab.
+    const lacks = () => this.findings.problems.some((problem) => problem.create);
+    addEventListener("focus", () => lacks() && this.check(true).catch(() => {}));
   }
 
   on(types, listener) {
@@ -111,10 +114,10 @@ export class Draft extends EventTarget {
 
   #checkSoon = debounce(() => this.check().catch(() => {}), 150); // The save state tells of a server that is away.
 
-  /** Brings `findings` up to date. */
-  async check() {
+  /** Brings `findings` up to date; with `again`, even if the draft has not changed. */
+  async check(again = false) {
     const { flow } = this;
-    if (flow === this.#checked) return;
+    if (flow === this.#checked && !again) return;
     const findings = plain(await post(`${this.api}/check`, flow));
     if (flow !== this.flow) return;
     const follow = (made, id) => followOutlets(made, id, this.lookOf(id).outlets, findings.looks[id].outlets);

@@ -30,6 +30,7 @@ export class Panel {
       origin === this || same(this.#subject(), this.#shown.subject) ? this.#refresh() : this.#render(true),
     );
     draft.on("findings", () => this.#refresh());
+    element.addEventListener("fields-change", () => this.#refresh());
     const editsPin = () => tools.samples.pins.has(this.id) && element.querySelector(".pinned");
     tools.samples.addEventListener(
       "change",

@@ -5,7 +5,7 @@ import { el, replace } from "../dom.js";
 import { objectOr, plain, setIn, textOr } from "../json.js";
 import { formOf } from "./form.js";
 
-/** Takes what `formOf` does. */
+/** Takes what `formOf` does. Its fields come later, and it then fires `fields-change`. */
 export function actionForm(schema, value, set, options) {
   let [config, actions] = [objectOr(value), []];
   const chosen = () => textOr(config.get("action"));
@@ -31,6 +31,7 @@ export function actionForm(schema, value, set, options) {
     const change = (made) => set((config = new Map([["action", chosen()], ...objectOr(made)])));
     const form = { properties, required: ["connection"], $defs: inputs?.$defs };
     replace(rest, formOf(form, setIn(config, ["action"], undefined), change, { ...options, examples: {} }));
+    rest.dispatchEvent(new Event("fields-change", { bubbles: true }));
   }
 
   function list(found) {

@@ -29,17 +29,24 @@ export function elementFor(root, field) {
 
 /**
  * Puts each problem under its field; one that has none here goes under `root`'s own list.
- * @param {{field: string | null, message: string, severity?: string}[]} problems
+ * @param {{field: string | null, message: string, severity?: string, create?: {label: string, href: string}}[]} problems
  */
 export function showProblems(root, problems) {
   const found = Map.groupBy(problems, ({ field }) => elementFor(root, field) ?? root);
   for (const list of root.querySelectorAll(".problems")) {
     const own = found.get(list.parentElement) ?? [];
-    if (list.textContent === own.map((each) => each.message).join("")) continue;
+    if (list.textContent === own.map((each) => each.message + (each.create?.label ?? "")).join("")) continue;
     list.setAttribute("aria-live", "polite");
     replace(
       list,
-      own.map(({ message, severity }) => el(`p.field-error.${severity ?? "error"}`, {}, message)),
+      own.map(({ message, severity, create }) =>
+        el(
+          `p.field-error.${severity ?? "error"}`,
+          {},
+          message,
+          create && el("a", { href: create.href, target: "_blank" }, create.label),
+        ),
+      ),
     );
     const input = list.parentElement.querySelector(
       ":scope > .slot > .input, :scope > .slot > .text-box .input",

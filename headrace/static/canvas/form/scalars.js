@@ -63,7 +63,7 @@ export function toggle(schema, value, set, context) {
   return made;
 }
 
-const shown = (choice) => (/^[a-z_]+$/.test(choice) ? labelOf(String(choice), {}) : String(choice));
+const shown = (choice) => (/^[a-z][a-z\d_]*$/.test(choice) ? labelOf(String(choice), {}) : String(choice));
 
 export function choice(schema, value, set, context) {
   const options = choicesOf(schema).map((each) => [stringify(each), shown(each)]);

@@ -2,7 +2,17 @@
 
 import { words } from "../dom.js";
 
-const ABBREVIATIONS = /\b(url|http|sql|html|id|jsonl?|csv|xlsx|xml|yaml|ai|api)\b/gi;
+const ABBREVIATIONS = /\b(url|http|sql|html|id|jsonl?|csv|xlsx|xml|yaml|ai|api|tls)\b/gi;
+/** Names that the rules would misspell, or leave unclear. */
+const NAMES = new Map([
+  ["github", "GitHub"],
+  ["openai", "OpenAI"],
+  ["bigint", "Big integer"],
+  ["jsonb", "JSON"],
+  ["timestamptz", "Timestamp with time zone"],
+  ["multiselect", "Multi-select"],
+  ["textarea", "Long text"],
+]);
 
 /** Without its `$ref` and its choice of null; `nullable` tells of the latter. */
 export function resolved(schema, definitions) {
@@ -29,6 +39,7 @@ export const memberOf = (schema) =>
 /** A title that was declared, or else one made from the key. */
 export function labelOf(key, { title }) {
   if (title && title.toLowerCase() !== key.replaceAll("_", " ")) return title;
+  if (NAMES.has(key)) return NAMES.get(key);
   const label = words(key.replace(/_ms$/, " (ms)"));
-  return label.replace(ABBREVIATIONS, (word) => word.toUpperCase()).replace(/^oauth2/i, "OAuth 2").replace(/^openai$/i, "OpenAI");
+  return label.replace(ABBREVIATIONS, (word) => word.toUpperCase()).replace(/^oauth2/i, "OAuth 2");
 }

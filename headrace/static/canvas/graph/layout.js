@@ -6,7 +6,8 @@ import { Graph, layout } from "../../vendor/dagre/dagre.esm.js";
 
 export const CARD = { w: 232, h: 56 };
 export const NOTE = { w: 220, h: 120 };
-export const GAP = { x: 56, y: 72 };
+/** `x` has room for the spare outlets beside a card. */
+export const GAP = { x: 76, y: 72 };
 const MARGIN = 16;
 
 export const overlap = (a, b) => a.x < b.x + b.w && b.x < a.x + a.w && a.y < b.y + b.h && b.y < a.y + a.h;

@@ -1,0 +1,49 @@
+"""A draft's problems as the pages show them: one about a missing resource says where to make it."""
+
+from dataclasses import asdict
+from urllib.parse import urlencode
+
+from headrace.base.data import Json
+from headrace.base.names import plural_path
+from headrace.engine.flows.checker import salvage
+from headrace.engine.flows.links import check_within, links_of
+from headrace.engine.flows.variable_links import variables_of
+from headrace.tenants.scope import Scope
+
+_DIALOGS = {"file store": "store", "notification group": "group"}
+"""A list's dialog has the id `new-` and the kind, or else this."""
+
+
+async def problems_of(scope: Scope, slug: str, raw: dict[str, Json]) -> list[dict[str, Json]]:
+    async with scope.session() as session:
+        problems = await check_within(scope, session, slug, raw)
+    shown = [asdict(problem) for problem in problems]
+    if missing := [problem for problem in shown if problem["code"] == "boundary"]:
+        named = _named_in(raw)
+        for problem in missing:
+            for kind, name, types in named.get((problem["step"], problem["field"]), ()):
+                if f"no {kind} {name!r}." in problem["message"]:
+                    problem["create"] = _creation(scope, kind, name, types)
+    return shown
+
+
+def _named_in(
+    raw: dict[str, Json],
+) -> dict[tuple[str | None, str], list[tuple[str, str, tuple[str, ...]]]]:
+    """By step and field: the kind, name and allowed types of each resource."""
+    document = salvage(raw)[0]
+    named: dict[tuple[str | None, str], list[tuple[str, str, tuple[str, ...]]]] = {}
+    for link in links_of(document):
+        named.setdefault((link.step, link.field), []).append((link.kind, link.slug, link.types))
+    for name, as_secret, step, field in variables_of(document):
+        if as_secret:
+            named.setdefault((step, field), []).append(("secret", name, ()))
+    return named
+
+
+def _creation(scope: Scope, kind: str, name: str, types: tuple[str, ...]) -> dict[str, Json]:
+    path = {"secret": "variables", "saved query": "fact-bases"}.get(kind) or plural_path(kind)
+    query = {"new": _DIALOGS.get(kind, kind.replace(" ", "-")), "name": name}
+    if len(types) == 1 and kind == "connection" and scope.can("admin"):
+        path, query = f"{path}/new/kind/{types[0]}", {"name": name}
+    return {"label": f"Create {name}", "href": f"{scope.path}/{path}?{urlencode(query)}"}
