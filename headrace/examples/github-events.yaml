@@ -1,12 +1,13 @@
 name: GitHub events
 description: >-
   Posts commits, issues, pull requests and releases to a chat. Replace the address in its variable
-  chat_url.
+  chat_url, and give it GitHub's webhook secret.
 variables:
   chat_url: https://chat.example.com/hooks/engineering
 
 trigger:
   type: webhook
+  config: {scheme: github}
   next: event
 
 steps:
@@ -14,7 +15,7 @@ steps:
     type: switch
     title: Which event?
     config:
-      value: "{{ $.request.headers.x-github-event }}"
+      value: "{{ $.request.headers.x-github-event ?? 'ping' }}"
       cases:
         push: push
         discussion: [issues, issue_comment, pull_request]
@@ -48,7 +49,7 @@ steps:
     type: map
     title: Any other event
     config:
-      value: ["Event: {{ $.request.headers.x-github-event }}"]
+      value: ["Event: {{ $.request.headers.x-github-event ?? 'ping' }}"]
     next: lines
 
   lines:

@@ -5,6 +5,9 @@ from urllib.parse import urlencode
 
 from headrace.base.data import Json
 from headrace.base.names import plural_path
+from headrace.engine.declare import step_types, trigger_types
+from headrace.engine.fields import Hint
+from headrace.engine.flows.catalogue import object_or_empty
 from headrace.engine.flows.checker import salvage
 from headrace.engine.flows.links import check_within, links_of
 from headrace.engine.flows.variable_links import variables_of
@@ -24,7 +27,21 @@ async def problems_of(scope: Scope, slug: str, raw: dict[str, Json]) -> list[dic
             for kind, name, types in named.get((problem["step"], problem["field"]), ()):
                 if f"no {kind} {name!r}." in problem["message"]:
                     problem["create"] = _creation(scope, kind, name, types)
+    for problem in shown:
+        if problem["message"].endswith("' is required.") and (hint := _hint_at(raw, problem)):
+            problem["create"] = _creation(scope, str(hint.names), "", hint.types)
     return shown
+
+
+def _hint_at(raw: dict[str, Json], problem: dict[str, Json]) -> Hint | None:
+    """That of the problem's field, if the field names a resource."""
+    step, field = str(problem["step"]), str(problem["field"]).removeprefix("config.")
+    box = object_or_empty(
+        (object_or_empty(raw.get("steps")) | {"trigger": raw.get("trigger")}).get(step)
+    )
+    declared = (trigger_types() if step == "trigger" else step_types()).get(str(box.get("type")))
+    hint = declared.hints.get(field) if declared else None
+    return hint if hint and hint.names else None
 
 
 def _named_in(
@@ -46,4 +63,4 @@ def _creation(scope: Scope, kind: str, name: str, types: tuple[str, ...]) -> dic
     query = {"new": _DIALOGS.get(kind, kind.replace(" ", "-")), "name": name}
     if len(types) == 1 and kind == "connection" and scope.can("admin"):
         path, query = f"{path}/new/kind/{types[0]}", {"name": name}
-    return {"label": f"Create {name}", "href": f"{scope.path}/{path}?{urlencode(query)}"}
+    return {"label": f"Create {name or 'one'}", "href": f"{scope.path}/{path}?{urlencode(query)}"}

@@ -2,6 +2,7 @@
 
 from playwright.sync_api import expect
 
+from tests.support.apps import add_bot
 from tests.support.builder import Builder
 
 LACKING = """
@@ -47,3 +48,14 @@ def test_each_kind_opens_its_dialog_with_the_name_filled_in(page, api):
     for name, address in found.items():
         page.goto(address)
         expect(page.get_by_role("dialog").get_by_label("Name", exact=True)).to_have_value(name)
+
+
+def test_an_empty_picker_links_to_a_new_one_and_then_offers_it(page, api, receiver):
+    flow = api.draft("tell: {type: send_channel_message, config: {text: Done}}")
+    builder = Builder(page, flow, "?step=tell")
+    expect(builder.field("Bot")).to_contain_text("no such bot yet")
+    expect(follow(page, "one").get_by_role("dialog", name="New Bot")).to_be_visible()
+    add_bot(api, "slack", receiver.url)
+    page.evaluate("dispatchEvent(new Event('focus'))")
+    builder.field("Bot").select_option("slack")
+    expect(page.locator("#problem-count")).to_have_text("No problems")

@@ -3,6 +3,7 @@ import re
 from playwright.sync_api import expect
 
 from tests.support.api import Api, ok
+from tests.support.connections import connect
 from tests.support.pages import confirm, join
 
 STEPS = "a: {type: respond}"
@@ -44,6 +45,15 @@ def test_ctrl_k_jumps_to_a_flow_or_a_run(page, api, axe):
     expect(page).to_have_url(f"runs/{run['id']}")
 
 
+def test_ctrl_k_jumps_to_a_resource(page, api):
+    connect(api, "http://127.0.0.1:1", slug="ledger")
+    page.keyboard.press("Control+k")
+    page.keyboard.type("ledger")
+    expect(page.get_by_role("option")).to_have_text(["ledger Connections"])
+    page.keyboard.press("Enter")
+    expect(page).to_have_url("connections/ledger")
+
+
 def test_a_token_is_shown_once_and_works_until_it_is_revoked(page, api, axe):
     page.goto("settings/tokens")
     page.get_by_role("button", name="New token").click()
@@ -77,9 +87,12 @@ def test_the_theme_follows_the_system_until_one_is_chosen(page, api, axe):
 
 
 def test_every_entry_of_the_sidebar_is_in_view_on_a_laptop(page):
-    page.set_viewport_size({"width": 1440, "height": 900})
+    page.set_viewport_size({"width": 1366, "height": 768})
     for entry in page.locator(".nav-groups a").all():
         expect(entry).to_be_in_viewport(ratio=1)
+    page.set_viewport_size({"width": 1366, "height": 500})
+    page.goto("usage")
+    expect(page.locator(".nav-groups [aria-current]")).to_be_in_viewport(ratio=1)
 
 
 def test_on_a_phone_the_sidebar_is_a_menu_and_times_are_local(new_page, api, site):

@@ -48,6 +48,9 @@ def test_a_senders_secret_is_set_on_the_page_which_counts_what_is_filtered(page,
     assert ok(flow.deliver(body, {"x-hub-signature-256": f"sha256={signature}"}))["filtered"]
     page.reload()
     expect(page.get_by_text("1 time, last")).to_be_visible()
+    page.get_by_role("button", name="Reveal the secret").click()
+    page.get_by_label("Try it with this body").fill(body.decode())
+    expect(page.locator("#curl")).to_contain_text(f"X-Hub-Signature-256: sha256={signature}")
     axe(page)
 
 

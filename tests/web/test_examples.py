@@ -67,8 +67,10 @@ def test_github_events_posts_a_line_for_each_commit_and_for_other_events(api, re
         ("ping", {}, 1),
     ]
     for event, payload, posted in deliveries:
-        body = payload | {"repository": {"full_name": "acme/shop"}}
-        assert ok(flow.deliver(body, {"x-github-event": event}, wait=30)) == {"posted": posted}
+        body = json.dumps(payload | {"repository": {"full_name": "acme/shop"}}).encode()
+        signature = flow.signature(body)["x-flow-signature"]
+        headers = {"x-hub-signature-256": signature, "x-github-event": event}
+        assert ok(flow.deliver(body, headers, wait=30)) == {"posted": posted}
     assert [request.json["text"] for request in receiver.requests] == [
         "[acme/shop] Build bot pushed: Bump to 1",
         "[acme/shop] Build bot pushed: Bump to 2",

@@ -15,6 +15,11 @@ function remember(name, value) {
 const { tenant, solution } = document.body.dataset;
 if (solution) remember("place", `${tenant}/${solution}`);
 
+// On a low screen the sidebar scrolls.
+const current = document.querySelector(".nav-groups [aria-current]");
+const list = current?.parentElement;
+if (list) list.scrollTop = current.getBoundingClientRect().bottom + 16 - list.getBoundingClientRect().bottom;
+
 // A page that Back brings out of memory shows old state, with its buttons still switched off.
 addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 

@@ -14,7 +14,7 @@ function relative(moment) {
   const seconds = (moment - Date.now()) / 1000;
   if (Math.abs(seconds) > 7 * 86400) return FORMATS.date.format(moment);
   const [unit, size] = UNITS.find(([, length]) => Math.abs(seconds) >= length) ?? [];
-  if (unit) return RELATIVE.format(Math.trunc(seconds / size), unit);
+  if (unit) return RELATIVE.format((seconds > 0 ? Math.round : Math.trunc)(seconds / size), unit);
   return seconds > 5 ? "in a moment" : "just now";
 }
 

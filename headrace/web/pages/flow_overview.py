@@ -103,12 +103,15 @@ async def start_flow(request: Call, flow: FromPath[str]) -> Page:
 
 def _curl(hook: dict[str, str], scheme: Json, body: str) -> str | None:
     """None where the sender signs in a way of its own."""
-    if scheme not in ("headrace", "none"):
+    if scheme not in ("headrace", "github", "none"):
         return None
     headers = ["Content-Type: application/json"]
-    if scheme == "headrace":
+    if scheme != "none":
         signature = hmac.digest(hook["secret"].encode(), body.encode(), "sha256").hex()
-        headers.append(f"X-Flow-Signature: sha256={signature}")
+        name = "X-Hub-Signature-256" if scheme == "github" else "X-Flow-Signature"
+        headers.append(f"{name}: sha256={signature}")
+    if scheme == "github":
+        headers.append("X-GitHub-Event: ping")
     lines = [["curl", hook["url"]], *(["-H", each] for each in headers), ["--data-raw", body]]
     return " \\\n  ".join(map(shlex.join, lines))
 

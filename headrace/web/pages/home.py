@@ -5,6 +5,7 @@ from litestar import get, post
 from headrace.engine.flows.listing import glances
 from headrace.tenants import members, tenancy
 from headrace.web.guard import needs
+from headrace.web.jumping import resources_of
 from headrace.web.navigation import SOLUTION, TENANT
 from headrace.web.rendering import Page, redirect, render
 from headrace.web.request import Call
@@ -49,6 +50,7 @@ async def places(request: Call) -> Page:
         may_found=members.may_found(here.platform, request.person),
         solutions=await tenancy.solutions_of(here),
         flows=await glances(here) if jumping and here.within else [],
+        resources=await resources_of(here) if jumping and here.within else [],
     )
 
 

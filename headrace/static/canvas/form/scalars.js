@@ -125,17 +125,23 @@ export function resource(schema, value, set, context) {
   const made = select(context.label, [], textOr(value), (slug) => set(slug || context.blank));
   if (value && context.optional) made.append(el("option", { value: "" }, "None"));
   else if (context.optional) made.options[0].textContent = "None";
+  const none = el("option", { disabled: true }, `This Solution has no such ${schema["x-names"]} yet`);
   const fill = (found) => {
     const items = plain(found).items.filter(({ type }) => schema["x-types"]?.includes(type) ?? true);
     for (const { slug, name } of items) {
-      const option = slug === value ? made.options[0] : made.appendChild(el("option", { value: slug }));
-      option.textContent = name;
+      const listed = [...made.options].find((option) => option.value === slug);
+      (listed ?? made.appendChild(el("option", { value: slug }))).textContent = name;
     }
-    if (!items.length)
-      made.append(el("option", { disabled: true }, `This Solution has no such ${schema["x-names"]} yet`));
+    if (items.length) none.remove();
+    else made.append(none);
   };
-  get(`${DOCUMENTS}/choices?kind=${schema["x-names"]}`).then(fill, (refusal) =>
-    made.append(el("option", { disabled: true }, refusal.message)),
-  );
+  const load = () =>
+    get(`${DOCUMENTS}/choices?kind=${schema["x-names"]}`).then(fill, (refusal) =>
+      made.append(Object.assign(none, { textContent: refusal.message })),
+    );
+  // One may have been made in another tab.
+  const again = () => (made.isConnected ? load() : removeEventListener("focus", again));
+  addEventListener("focus", again);
+  load();
   return made;
 }
