@@ -113,6 +113,14 @@ def test_a_run_is_coloured_live_and_can_be_cancelled(page, api, receiver):
     expect(page.locator("#run-status")).to_have_text("Cancelled")
 
 
+def test_a_step_that_parked_says_so_in_place_of_its_working_time(page, api):
+    pause = {"type": "delay", "config": {"duration": "200ms"}, "next": "answer"}
+    flow = api.publish({"pause": pause, "answer": {"type": "respond"}})
+    page.goto(f"runs/{flow.run()['id']}")
+    expect(row(page, "pause").locator(".took")).to_have_text("Waited")
+    expect(row(page, "answer").locator(".took")).to_contain_text("ms")
+
+
 def test_a_long_flow_shows_the_step_that_failed_or_changed(page, api):
     steps = {f"s{n}": {"type": "parallel", "next": f"s{n + 1}"} for n in range(20)}
     api.publish(steps | {"s20": {"type": "respond"}}, slug="long")

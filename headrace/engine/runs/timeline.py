@@ -102,10 +102,13 @@ class Timeline:
 
     def _take(self, place: str, entry: Entry) -> None:
         row = self._rows.setdefault(entry.step, Row(entry.step, "", ""))
+        parked = row.entry and row.entry.pending and row.entry.pending.woken
         row.place, row.entry, row.state = place, entry, state_of(entry)
         if entry.status in UNFINISHED and self.run.open:
             row.state = "waiting" if entry.status == "waiting" else "running"
         row.label = spoken(entry.micros / 1e6) if row.state in ("success", "error") else ""
+        if parked and row.state == "success":
+            row.label = "Waited"  # Its time counts only the work before and after the wait.
         if entry.changes and entry.changes.repeat:
             row.start = (place, entry)
 
