@@ -7,7 +7,7 @@ run: setup
 
 test: setup .venv-oidc/installed
 	scripts/install-programs chromium
-	$(BIN)/pytest -n 2 $(ARGS)
+	$(BIN)/pytest -n 3 --dist worksteal $(ARGS)
 
 lint: setup
 	$(BIN)/ruff check .
@@ -27,6 +27,7 @@ soak: setup
 
 setup: .venv/installed
 	scripts/install-programs postgres redis
+	$(BIN)/python -m compileall -q headrace
 
 $(BIN)/uv:
 	scripts/install-programs python

@@ -7,6 +7,7 @@ from hypothesis import settings
 
 from headrace.deploy.embedded import embedded
 from tests.support.dns import Dns
+from tests.support.forking import Forked
 from tests.support.mailbox import Mailbox
 from tests.support.models import Models
 from tests.support.oidc import OidcProvider
@@ -57,9 +58,13 @@ def site(servers, smtp, dns, tmp_path_factory):
 def new_site(servers, dns, tmp_path_factory):
     """Makes a site with no process yet, for a test that kills processes or moves the clock."""
     with ExitStack() as stack:
-        yield lambda **given: stack.enter_context(
-            closing(Site(servers, tmp_path_factory.mktemp("site"), dns_server=dns.address, **given))
-        )
+
+        def make(**given):
+            folder = tmp_path_factory.mktemp("site")
+            own = Site(servers, folder, Forked, dns_server=dns.address, **given)
+            return stack.enter_context(closing(own))
+
+        yield make
 
 
 @pytest.fixture

@@ -1,13 +1,12 @@
 """A flow of 200 steps is to open in the builder in under a second, and to drag smoothly."""
 
-import shutil
 from statistics import median
 
 from playwright.sync_api import sync_playwright
 
 from tests.benchmarks.harness.bench import figure, print_table
 from tests.support.builder import Builder, middle_of
-from tests.support.pages import join
+from tests.support.pages import chromium, join
 
 SIZES = (10, 200, 500)
 OPENINGS, MOVES = 3, 60
@@ -81,7 +80,7 @@ def measure(page, session, flow):
 def main(bench):
     with bench.site() as site, site.tenant() as api, sync_playwright() as playwright:
         site.serve()
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        browser = chromium(playwright)
         home = f"{site.url}/t/{api.tenant}/s/{api.solution}/"
         page = browser.new_page(base_url=home, viewport={"width": 1440, "height": 900})
         join(page, api.invite_url).add_init_script(NOTE_FIRST_PAINT)

@@ -1,14 +1,13 @@
 """Real Chromium. A test fails on any console error, and on any request to another host."""
 
 import re
-import shutil
 from urllib.parse import urlsplit
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support.pages import join
+from tests.support.pages import chromium, join
 
 _REFUSED = re.compile(r"Failed to load resource: the server responded with a status of 4")
 expect.set_options(timeout=15_000)
@@ -17,7 +16,7 @@ expect.set_options(timeout=15_000)
 @pytest.fixture(scope="session")
 def browser():
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        yield chromium(playwright)
 
 
 @pytest.fixture

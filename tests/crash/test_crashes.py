@@ -12,7 +12,6 @@ from headrace.engine.runs.store import LEASE_SECONDS
 from tests.support.api import ok
 from tests.support.calls import call, failure, loop, parallel, paths, respond
 from tests.support.connections import connect
-from tests.support.forking import Forked
 from tests.support.servers import is_healthy, query
 from tests.support.waiting import until
 
@@ -21,7 +20,7 @@ SUCCESS = ("success", None, 0)
 
 @pytest.fixture
 def site(new_site):
-    return new_site(launch=Forked)
+    return new_site()
 
 
 def two_writes(url):
@@ -180,7 +179,7 @@ def test_runs_start_end_and_are_cancelled_after_redis_is_lost(new_site, receiver
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as redis:
         try:
             until(address.exists)
-            site = new_site(launch=Forked, redis_url=f"unix://{address}")
+            site = new_site(redis_url=f"unix://{address}")
             site.start("worker")
             site.serve("--web-only")
             with site.tenant() as api:

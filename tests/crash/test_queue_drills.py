@@ -1,9 +1,8 @@
 from tests.support.drills import Drill
-from tests.support.forking import Forked
 
 
 def test_keys_limits_and_priorities_hold_on_three_workers_when_one_is_killed(new_site, receiver):
-    drill = Drill(new_site(launch=Forked), receiver, slots=1)
+    drill = Drill(new_site(), receiver, slots=1)
     assert drill.ordered_keys(keys=5, each=10)["resent"] == 1
     assert drill.limit_of_two(30)["resent"] == 1
     assert drill.priorities(each=8)["resent"] == 1

@@ -1,10 +1,19 @@
 """Getting in through the pages."""
 
+import shutil
 from contextlib import contextmanager
 
 import httpx
 
 PASSWORD = "a long enough password"
+
+
+def chromium(playwright):
+    """The headless shell opens a profile with a third of the whole browser's CPU."""
+    for name in ("chromium-headless-shell", "chromium", "chromium-browser"):
+        if found := shutil.which(name):
+            return playwright.chromium.launch(executable_path=found)
+    return playwright.chromium.launch(channel="chrome")
 
 
 def join(page, invite_url):
