@@ -59,9 +59,9 @@ def new_site(servers, dns, tmp_path_factory):
     """Makes a site with no process yet, for a test that kills processes or moves the clock."""
     with ExitStack() as stack:
 
-        def make(**given):
+        def make(launch=Forked, **given):
             folder = tmp_path_factory.mktemp("site")
-            own = Site(servers, folder, Forked, dns_server=dns.address, **given)
+            own = Site(servers, folder, launch, dns_server=dns.address, **given)
             return stack.enter_context(closing(own))
 
         yield make

@@ -11,7 +11,7 @@ import pytest
 from headrace.base.errors import Refusal
 from headrace.deploy.settings import read_settings
 from tests.support.api import Api, document, ok
-from tests.support.servers import HEADRACE, is_alive, is_healthy, query
+from tests.support.servers import HEADRACE, execute, is_alive, is_healthy, query
 from tests.support.waiting import until
 
 EXAMPLE = Path(__file__).parents[2] / "headrace/examples" / "order-total.yaml"
@@ -61,7 +61,7 @@ def test_run_exits_with_1_for_a_failed_run_and_names_the_line_of_a_problem(site,
 
 
 def test_a_web_only_server_queues_runs_until_a_worker_takes_them(new_site):
-    site = new_site()
+    site = new_site(execute)
     assert f"{site.url}/setup/" in site.serve("--web-only").output
     api = site.tenant()
     flow = api.publish(ANSWER, "webhook")
@@ -73,7 +73,7 @@ def test_a_web_only_server_queues_runs_until_a_worker_takes_them(new_site):
 
 
 def test_several_processes_serve_one_port_and_end_with_a_killed_parent(new_site):
-    site = new_site()
+    site = new_site(execute)
     server = site.serve("--processes", "2")
     assert site.tenant().run(ANSWER)["output"] == 42
     children = psutil.Process(server.popen.pid).children()

@@ -46,8 +46,9 @@ def test_a_web_process_counts_a_workers_runs_and_the_worker_logs_them(new_site, 
     assert api.ended(run)["status"] == "success"
     site.move_clock(60)
     until(lambda: scrape(site)["headrace_recent_runs success"] == 1)
+    until(lambda: scrape(site)["headrace_processes"] == 2)
     figures = scrape(site)
-    assert (figures["headrace_open_runs ready"], figures["headrace_processes"]) == (0, 2)
+    assert figures["headrace_open_runs ready"] == 0
     lines = [json.loads(line) for line in worker.output.splitlines() if line.startswith("{")]
     (line,) = (line for line in lines if line.get("run_id") == run)
     assert (line["level"], line["message"]) == ("info", f"A run of {flow.slug} is success")

@@ -7,6 +7,7 @@ import pkgutil
 import signal
 import subprocess
 import sys
+import traceback
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
@@ -48,10 +49,15 @@ class Trap:
         return not self.path.exists()
 
 
+def _is_upkeep():
+    """It opens transactions at times of its own, which a test does not mean."""
+    return any("/engine/upkeep/" in frame.filename for frame in traceback.extract_stack())
+
+
 def _watch(path, side, point):
     try:
         *wanted, action = path.read_text().split()
-        if wanted != [side, point]:
+        if wanted != [side, point] or (point == "transaction" and _is_upkeep()):
             return
         path.unlink()
     except FileNotFoundError:

@@ -63,13 +63,13 @@ def clean_environment():
     return {key: value for key, value in os.environ.items() if not key.startswith("HEADRACE_")}
 
 
-def _execute(arguments, environment, log):
+def execute(arguments, environment, log):
     with log.open("ab") as out:
         return subprocess.Popen([HEADRACE, *arguments], env=environment, stdout=out, stderr=out)
 
 
 class Process:
-    def __init__(self, arguments, environment, log, launch=_execute):
+    def __init__(self, arguments, environment, log, launch=execute):
         self.log, self.popen = log, launch(arguments, environment, log)
 
     @property
@@ -107,7 +107,7 @@ def is_healthy(url):
 class Site:
     """One installation: a database, and the processes that a test starts on it."""
 
-    def __init__(self, urls, folder, launch=_execute, **settings):
+    def __init__(self, urls, folder, launch=execute, **settings):
         self._launch = launch
         self.folder, self.processes, self.offset = folder, [], 0
         self.url = f"http://127.0.0.1:{free_port()}"
