@@ -55,7 +55,7 @@ class InTurn:
     """A delivery that goes to each tenant's copy of its flow in turn."""
 
     def __init__(self, post, tenants):
-        self.body, self.expect, self.headers = post.body, post.expect, post.headers
+        self.body, self.is_right, self.headers = post.body, post.is_right, post.headers
         numbers = ["", *range(2, tenants + 1)]
         self._urls = cycle(post.url.replace("/hooks/", f"/hooks/{n}") for n in numbers)
 

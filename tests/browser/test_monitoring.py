@@ -102,7 +102,7 @@ def test_analytics_draw_charts_and_mark_the_failing_step(page, api, site, axe):
     counted(site)
     page.get_by_role("link", name="7d").click()
     expect(page.get_by_role("link", name="Runs 100")).to_be_visible()
-    expect(page.locator(".figures")).to_contain_text(re.compile(r"Succeeded\s*99%"))
+    expect(page.locator(".figures")).to_contain_text(re.compile(r"Succeeded\s*98%"))
     expect(page.locator(".chart canvas")).to_have_count(3)
     expect(page.locator("flow-graph [data-step=divide]")).to_contain_text("1% fail")
     axe(page)

@@ -12,7 +12,7 @@ from headrace.base.errors import Refusal
 from headrace.deploy.logs import Lines
 from headrace.deploy.settings import Settings, read_settings
 from tests.support.api import refused
-from tests.support.servers import free_port, is_healthy
+from tests.support.servers import execute, free_port, is_healthy
 from tests.support.waiting import until
 
 TOKEN = "a-token-for-metrics"
@@ -30,7 +30,8 @@ def test_metrics_are_off_by_default(site):
 
 
 def test_a_web_process_counts_a_workers_runs_and_the_worker_logs_them(new_site, receiver):
-    site, port = new_site(metrics_token=TOKEN, log_format="json", log_level="info"), free_port()
+    site = new_site(execute, metrics_token=TOKEN, log_format="json", log_level="info")
+    port = free_port()
     site.serve("--web-only")
     api, probe = site.tenant(), f"http://127.0.0.1:{port}"
     refused(httpx.get(f"{site.url}/metrics", headers={"authorization": "Bearer wrong"}), 401)
@@ -46,9 +47,8 @@ def test_a_web_process_counts_a_workers_runs_and_the_worker_logs_them(new_site, 
     assert api.ended(run)["status"] == "success"
     site.move_clock(60)
     until(lambda: scrape(site)["headrace_recent_runs success"] == 1)
-    until(lambda: scrape(site)["headrace_processes"] == 2)
     figures = scrape(site)
-    assert figures["headrace_open_runs ready"] == 0
+    assert (figures["headrace_open_runs ready"], figures["headrace_processes"]) == (0, 2)
     lines = [json.loads(line) for line in worker.output.splitlines() if line.startswith("{")]
     (line,) = (line for line in lines if line.get("run_id") == run)
     assert (line["level"], line["message"]) == ("info", f"A run of {flow.slug} is success")

@@ -1,5 +1,6 @@
 """`headrace` processes that are forked from one that has imported everything already, for tests
-that start many. Only these can be caught at a crash point."""
+that start many. Only these can be caught at a crash point. They share one name in
+PostgreSQL, so they count as one process, and they cannot take `--processes`."""
 
 import multiprocessing
 import os
