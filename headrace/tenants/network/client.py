@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from functools import lru_cache
+from typing import cast
 
 import aiohttp
 import httpx
@@ -98,8 +99,11 @@ class Client:
         lines = [(name.encode(), value.encode()) for name, value in given if name not in _FRAMING]
         if isinstance(content, Upload):
             lines.append((b"content-length", b"%d" % content.size))
-        body = content.chunks() if isinstance(content, Upload) else content
-        request = httpx.Request(method, target, headers=lines, content=body)
+            request = httpx.Request(method, target, headers=lines, content=content.chunks())
+        else:
+            # Given as a stream, it is left to the transport to add Host and Content-Length.
+            stream = httpx.ByteStream(content or b"")
+            (request := httpx.Request(method, target, headers=lines, stream=stream)).read()
         token = on_connected.set(connected)
         try:
             response = await self.transport.handle_async_request(request)
@@ -122,16 +126,16 @@ class Client:
 
 
 async def _read(response: httpx.Response, answer: Answer, sink: Sink | None) -> bytes:
-    chunks, size = [], 0
+    chunks, size, stream = [], 0, cast(httpx.AsyncByteStream, response.stream)
     try:
-        if sink and await sink(answer, response.aiter_raw()):
+        if sink and await sink(answer, aiter(stream)):
             return b""
-        async for chunk in response.aiter_raw():
+        async for chunk in stream:
             size += len(chunk)
             data.check_size(size, "The response")
             chunks.append(chunk)
     finally:
-        await response.aclose()
+        await stream.aclose()
     return b"".join(chunks)
 
 

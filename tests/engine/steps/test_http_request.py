@@ -216,3 +216,13 @@ def test_only_a_possible_write_has_an_unknown_outlet(api, receiver):
     for method, problems in [("get", 1), ("put", 0), ("{{ $.trigger.method }}", 0)]:
         steps = {"ask": call(receiver.url, method, {"unknown": "say"}), "say": respond(1)}
         assert sum(found["severity"] == "error" for found in api.draft(steps).problems) == problems
+
+
+@pytest.mark.parametrize(
+    ("method", "body", "length"), [("POST", "é", "2"), ("POST", None, "0"), ("GET", None, None)]
+)
+def test_a_request_states_its_host_and_length(api, receiver, method, body, length):
+    api.run({"send": call(receiver.url, method, body=body, body_type="text")})
+    (headers,) = (request.headers for request in receiver.requests)
+    assert (f"http://{headers['host']}", headers.get("content-length")) == (receiver.url, length)
+    assert "transfer-encoding" not in headers
