@@ -9,12 +9,13 @@ from pathlib import Path
 from tests.benchmarks.harness import flows
 from tests.benchmarks.harness.bench import figure, print_table
 from tests.benchmarks.harness.load import delivery, measure
-from tests.benchmarks.harness.outside import ROOT
+from tests.benchmarks.harness.outside import ROOT, started
 from tests.benchmarks.harness.usage import cpu_seconds, memory_mb, settle
 from tests.support.servers import clean_environment
 
 EXAMPLE = ROOT / "headrace/examples/order-total.yaml"
-RUNS = (10_000, 50_000, 100_000)
+RUNS = (10_000, 100_000, 180_000)
+"""The last is an hour at 50 runs a second."""
 
 
 def _seconds(work, times=5):
@@ -42,7 +43,7 @@ def _commands(folder):
 
 def main(bench):
     rows = list(_commands(bench.folder))
-    with bench.site() as site, site.tenant() as api:
+    with started("service") as (service, _), bench.site() as site, site.tenant() as api:
         began = time.perf_counter()
         site.serve()
         rows.append(["headrace serve, until it answers, s", figure(time.perf_counter() - began)])
@@ -54,10 +55,11 @@ def main(bench):
             ["Idle CPU, ms a second", figure((cpu_seconds(*pids) - before) * 1e3 / seconds)]
         )
         rows.append(["Memory at the start, MB", figure(memory_mb(pids[0]))])
-        flow = api.publish(flows.chain(10, flows.add_one), flows.UNLIMITED)
-        post, done = delivery(flow, {"n": 0}, {"n": 10}), 0
+        kinds = {10: flows.chain(10, flows.add_one), 3: flows.calls(3, f"{service}/")}
+        published = {n: api.publish(steps, flows.UNLIMITED) for n, steps in kinds.items()}
+        posts, done = [delivery(flow, {"n": 0}, {"n": n}) for n, flow in published.items()], 0
         for wanted in RUNS:
             while done < wanted:
-                done += measure(post, 32, 2, []).runs
+                done += sum(measure(post, 32, 2, []).runs for post in posts)
             rows.append([f"After {wanted:,} runs, MB", figure(memory_mb(pids[0]))])
     print_table(["", ""], rows)

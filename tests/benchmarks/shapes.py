@@ -51,7 +51,7 @@ def main(bench):
         cases = [
             ("10 steps, 1 KB passed on", _passing_on(10), _rows(10), 0, 32),
             ("10 steps, 100 KB passed on", _passing_on(10), _rows(1000), 0, 4),
-            ("10 steps, 1 MB passed on", _passing_on(10), _rows(8000), 0, 1),
+            ("10 steps, 0.9 MB passed on", _passing_on(10), _rows(8000), 0, 1),
             ("10 steps, 9 MB passed on", _passing_on(10), _rows(80_000), 0, 1),
             ("49 steps in a row", flows.chain(49, flows.add_one), small, 49, 4),
             ("499 steps in a row", flows.chain(499, flows.add_one), small, 499, 4),
