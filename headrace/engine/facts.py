@@ -9,11 +9,11 @@ from headrace.engine.declare import Raw
 from headrace.engine.fields import Config, Hint
 from headrace.engine.outcomes import StepError
 from headrace.tenants.connections.kinds.postgres import Postgres
+from headrace.tenants.facts.shapes import DateOrder, DecimalSign
 from headrace.tenants.facts.statements import SqlRole
 
 if TYPE_CHECKING:
     from headrace.tenants.facts.sessions import Login
-from headrace.tenants.facts.shapes import DateOrder, DecimalSign
 
 
 class Spelled(Config):

@@ -1,6 +1,5 @@
 """With 1,000 tenants of 20 flows each, pages and runs are to be as fast as with one."""
 
-import time
 from itertools import cycle
 
 from sqlalchemy import Uuid
@@ -10,7 +9,7 @@ from tests.benchmarks.harness import flows
 from tests.benchmarks.harness.bench import figure, print_table
 from tests.benchmarks.harness.load import delivery, measure
 from tests.benchmarks.harness.pages import time_page
-from tests.benchmarks.harness.usage import cpu_seconds, settle
+from tests.benchmarks.harness.usage import cpu_ms_a_second, settle
 from tests.support.api import ok
 from tests.support.history import counted
 from tests.support.pages import page_client
@@ -87,9 +86,7 @@ def measured(bench, tenants):
             promote(site, api)
             site.sql("VACUUM ANALYZE")
             settle(*pids)
-            before = cpu_seconds(*pids)
-            time.sleep(seconds)
-            found["An idle second"] = "", figure((cpu_seconds(*pids) - before) * 1000 / seconds)
+            found["An idle second"] = "", figure(cpu_ms_a_second(pids, seconds))
             for path in PAGES:
                 address = site.url + path if path.startswith("/") else path
                 found[path or "overview"] = time_page(person, address, pids)[::2]

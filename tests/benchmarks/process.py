@@ -2,16 +2,14 @@
 
 import statistics
 import subprocess
-import sys
 import time
-from pathlib import Path
 
-from tests.benchmarks.harness import flows
 from tests.benchmarks.harness.bench import figure, print_table
-from tests.benchmarks.harness.load import delivery, measure
+from tests.benchmarks.harness.load import measure
 from tests.benchmarks.harness.outside import ROOT, started
-from tests.benchmarks.harness.usage import cpu_seconds, memory_mb, settle
-from tests.support.servers import clean_environment
+from tests.benchmarks.harness.usage import cpu_ms_a_second, memory_mb, settle
+from tests.benchmarks.workloads import WORKLOADS
+from tests.support.servers import HEADRACE, clean_environment
 
 EXAMPLE = ROOT / "headrace/examples/order-total.yaml"
 RUNS = (10_000, 100_000, 180_000)
@@ -34,7 +32,7 @@ def _commands(folder):
     environment = clean_environment() | {"HEADRACE_DATA": str(folder / "own")}
 
     def command(*arguments):
-        line = [Path(sys.executable).with_name("headrace"), *arguments]
+        line = [HEADRACE, *arguments]
         return lambda: subprocess.run(line, env=environment, check=True, capture_output=True)
 
     yield ["headrace check, s", _seconds(command("check", EXAMPLE))]
@@ -49,15 +47,10 @@ def main(bench):
         rows.append(["headrace serve, until it answers, s", figure(time.perf_counter() - began)])
         pids, seconds = bench.pids(site), bench.options.seconds
         settle(*pids)
-        before = cpu_seconds(*pids)
-        time.sleep(seconds)
-        rows.append(
-            ["Idle CPU, ms a second", figure((cpu_seconds(*pids) - before) * 1e3 / seconds)]
-        )
+        rows.append(["Idle CPU, ms a second", figure(cpu_ms_a_second(pids, seconds))])
         rows.append(["Memory at the start, MB", figure(memory_mb(pids[0]))])
-        kinds = {10: flows.chain(10, flows.add_one), 3: flows.calls(3, f"{service}/")}
-        published = {n: api.publish(steps, flows.UNLIMITED) for n, steps in kinds.items()}
-        posts, done = [delivery(flow, {"n": 0}, {"n": n}) for n, flow in published.items()], 0
+        posts = [WORKLOADS[name].published(api, f"{service}/") for name in ("chain10", "effects3")]
+        done = 0
         for wanted in RUNS:
             while done < wanted:
                 done += sum(measure(post, 32, 2, []).runs for post in posts)

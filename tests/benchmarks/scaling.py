@@ -3,8 +3,7 @@
 from contextlib import nullcontext
 
 from tests.benchmarks.harness.bench import figure, print_table
-from tests.benchmarks.harness.flows import UNLIMITED
-from tests.benchmarks.harness.load import delivery, measure
+from tests.benchmarks.harness.load import measure
 from tests.benchmarks.harness.outside import started
 from tests.benchmarks.workloads import CLIENTS, WORKLOADS
 from tests.support.servers import query
@@ -13,10 +12,9 @@ SET_UPS = {"One process": (1, False), "Two processes": (2, False), "Database 1 m
 
 
 def _measure(bench, site, service, name):
-    workload, pids, seconds = WORKLOADS[name], bench.pids(site), bench.options.seconds
+    pids, seconds = bench.pids(site), bench.options.seconds
     with site.tenant() as api:
-        flow = api.publish(workload.steps(f"{service}/"), UNLIMITED)
-        post = delivery(flow, workload.payload, {"n": workload.answer})
+        post = WORKLOADS[name].published(api, f"{service}/")
     measure(post, CLIENTS, 1, pids)
     one, many = (measure(post, clients, seconds / 2, pids) for clients in (1, CLIENTS))
     figures = (many.runs_per_s, many.total_cpu_ms, many.cpu_ms[bench.postgres], one.median_ms)

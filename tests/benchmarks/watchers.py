@@ -11,7 +11,7 @@ import httpx
 from tests.benchmarks.harness import flows
 from tests.benchmarks.harness.bench import figure, print_table
 from tests.benchmarks.harness.load import delivery, paced
-from tests.benchmarks.harness.usage import cpu_seconds, memory_mb
+from tests.benchmarks.harness.usage import cpu_ms_a_second, memory_mb
 from tests.support.calls import call
 from tests.support.receiver import Receiver
 
@@ -38,14 +38,12 @@ def _measure(bench, site, api, post, people):
         ends = [pool.submit(_watch, web, run_id, watching) for run_id in runs * 4]
         for _ in ends:
             watching.acquire()
-        before = cpu_seconds(*pids)
-        time.sleep(seconds := bench.options.seconds)
-        cpu = (cpu_seconds(*pids) - before) / seconds
+        cpu = cpu_ms_a_second(pids, bench.options.seconds)
         others, memory = statistics.median(paced(post, 50, 2)), memory_mb(pids[0])
         released = time.perf_counter()
         receiver.released.set()
         seen = statistics.median(end.result() - released for end in ends)
-    return [people, *map(figure, (cpu * 1000, memory, others * 1000, seen * 1000))]
+    return [people, *map(figure, (cpu, memory, others * 1000, seen * 1000))]
 
 
 def main(bench):

@@ -30,6 +30,11 @@ class Workload(NamedTuple):
     def payload(self):
         return {"n": 0, "items": list(range(self.items))}
 
+    def published(self, api, service):
+        """Gives the Post that runs it on Headrace."""
+        flow = api.publish(self.steps(service), flows.UNLIMITED)
+        return delivery(flow, self.payload, {"n": self.answer})
+
 
 WORKLOADS = {
     "respond": Workload(lambda url: flows.chain(0, flows.add_one), 0),
@@ -43,14 +48,8 @@ WORKLOADS = {
 def headrace(bench, service):
     """Gives a function from a workload's name to its Post, and the process trees, server first."""
     with bench.site() as site, site.tenant() as api:
-
-        def post(name):
-            workload = WORKLOADS[name]
-            flow = api.publish(workload.steps(service), flows.UNLIMITED)
-            return delivery(flow, workload.payload, {"n": workload.answer})
-
         site.serve()
-        yield post, bench.pids(site)
+        yield (lambda name: WORKLOADS[name].published(api, service)), bench.pids(site)
 
 
 def _unsigned(url, name):

@@ -1,29 +1,25 @@
 """Follows docs/tutorial.md with its own documents and its own warehouse."""
 
-import re
 import threading
 from http.server import HTTPServer
-from pathlib import Path
 
 import pytest
 
 from tests.support.api import Flow, ok
+from tests.support.manual import ROOT, blocks
 from tests.support.pages import page_client
 from tests.support.replaying import replay
 
-TEXT = (Path(__file__).parents[2] / "docs" / "tutorial.md").read_text()
+PAGE = ROOT / "docs" / "tutorial.md"
+TEXT = PAGE.read_text()
 PROSE = " ".join(TEXT.split())
-
-
-def blocks(language):
-    return re.findall(rf"^```{language}\n(.*?)^```", TEXT, re.DOTALL | re.MULTILINE)
 
 
 @pytest.fixture
 def warehouse(tmp_path):
     """Gives its address. Its folder is `tmp_path`."""
     script = {"__name__": "warehouse"}
-    exec(*blocks("python"), script)
+    exec(*blocks(PAGE, "python").values(), script)
     script["Path"] = tmp_path.joinpath
     with HTTPServer(("127.0.0.1", 0), script["Warehouse"]) as server:
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
@@ -32,7 +28,9 @@ def warehouse(tmp_path):
 
 
 def test_the_tutorial_goes_as_written(api, warehouse, tmp_path, capsys):
-    first, second = (text.replace("you@example.com", api.owner) for text in blocks("yaml"))
+    first, second = (
+        text.replace("you@example.com", api.owner) for text in blocks(PAGE, "yaml").values()
+    )
     flow = Flow(api, "ship-order")
 
     def publish(text):

@@ -6,7 +6,7 @@ import time
 import aiohttp
 import uvloop
 
-from tests.benchmarks.harness.usage import cpu_seconds, settle
+from tests.benchmarks.harness.usage import cpu_ms_a_second, settle
 
 
 def count(site, rows):
@@ -46,6 +46,4 @@ def idle_cpu_ms(site, pids, seconds):
     site.sql("VACUUM ANALYZE")
     site.sql("CHECKPOINT")
     settle(*pids)
-    before = cpu_seconds(*pids)
-    time.sleep(seconds)
-    return (cpu_seconds(*pids) - before) * 1000 / seconds
+    return cpu_ms_a_second(pids, seconds)

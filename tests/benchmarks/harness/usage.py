@@ -21,6 +21,13 @@ def cpu_seconds(*roots):
     return total
 
 
+def cpu_ms_a_second(pids, seconds):
+    """Of whatever they do in the next `seconds`."""
+    before = cpu_seconds(*pids)
+    time.sleep(seconds)
+    return (cpu_seconds(*pids) - before) * 1000 / seconds
+
+
 def memory_mb(root):
     """Resident memory. Shared pages count once for each process, so this is not for PostgreSQL."""
     return sum(process.memory_info().rss for process in _tree(root)) / 1e6
