@@ -126,6 +126,17 @@ class Pending(Struct, omit_defaults=True):
     """How often it was put off because the database was not answering."""
 
 
+class Decision(Struct):
+    """What a person said about a write whose outcome was unknown."""
+
+    resolution: str
+    """`happened`, `resend` or `dropped`; later, `send_after_all` for a dropped write, or
+    `corrected` for a new output of one that happened."""
+    by: str
+    """The person's email address, or the name of the API token."""
+    at: float
+
+
 class Entry(Struct, array_like=True, omit_defaults=True, gc=False):
     """One line of a run's journal, which is both its trail and what it resumes from.
 
@@ -155,6 +166,8 @@ class Entry(Struct, array_like=True, omit_defaults=True, gc=False):
     """What a Function's code printed."""
     seed: str | None = None
     """What its random values followed from, if it had any."""
+    decision: Decision | None = None
+    """Set if a person made this entry. A Retry that keeps the entry copies this too."""
 
 
 SET_ASIDE = "set_aside"

@@ -9,7 +9,7 @@ from headrace.base.data import Json
 from headrace.base.errors import Conflict, Invalid
 from headrace.engine.flows.graph import Graph
 from headrace.engine.flows.reads import reads_of
-from headrace.engine.outcomes import Entry, Iteration
+from headrace.engine.outcomes import Decision, Entry, Iteration
 from headrace.engine.runs import controls, pruning, restored, signals, store
 from headrace.engine.runs.history import History
 from headrace.engine.runs.journal import Journal
@@ -62,8 +62,9 @@ async def resolve(
     if resolution == "happened" and output is None:
         _refuse_if_read(graph, {doubt.step for doubt in meant})
     journal = Journal(run.progress)
+    decision = Decision(resolution, _who(scope), engine.platform.clock.now())
     for doubt in meant:
-        journal.add(_answer(graph, doubt, resolution, output))
+        journal.add(replace(_answer(graph, doubt, resolution, output), decision=decision))
     values = journal.take() | {"id": run.id, "attempt": run.attempt}
     values["progress"] = data.encode(_after(run.progress, journal, meant))
     values["unresolved"] = run.unresolved = len(doubts) - len(meant)
@@ -110,6 +111,12 @@ async def resolve_and_go_on(
     if goes_on and not await controls.children_in_doubt(scope, run):
         return await controls.retry(engine, scope, run.id)
     return run
+
+
+def _who(scope: Scope) -> str:
+    if scope.token:
+        return f"API token {scope.token.name}"
+    return scope.person.email if scope.person else "Headrace"
 
 
 def _refuse_if_read(graph: Graph, steps: set[str]) -> None:
