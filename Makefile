@@ -65,6 +65,6 @@ lock: | $(BIN)/uv
 docs: setup
 	for script in scripts/write_*_reference.py; do $(BIN)/python $$script || exit; done
 
-# After a change to the tables: writes the initial migration again.
+# After a change to the tables: writes a new migration. Takes NAME="add run notes".
 migration: setup
-	$(BIN)/python scripts/write_migration.py
+	$(BIN)/python scripts/write_migration.py "$(NAME)" $(ARGS)

@@ -1,12 +1,17 @@
-"""The migration and the table declarations say the same."""
+"""The migrations form one chain, stay as released, and build the declared tables."""
+
+import hashlib
 
 import pytest
 from sqlalchemy import NullPool, text
 
 from headrace.base.errors import Refusal
-from headrace.deploy.schema import migrate, tables
+from headrace.deploy.schema import MIGRATIONS, migrate, revisions, tables
 from headrace.tenants.database import sessions_for
 from tests.support.servers import block_on, new_database, query
+
+RELEASED = {"initial.py": "e52a2ee9b5b5df8801f2347d769d1c11a4b4fd7e990041bfaf28103f46cbd92a"}
+"""The SHA-256 of every migration that is part of a release."""
 
 CATALOGUE = """
 SELECT concat_ws(' ', table_name, column_name, data_type, is_nullable, column_default, is_identity)
@@ -29,7 +34,17 @@ async def declare(url):
         await connection.run_sync(tables().create_all)
 
 
-def test_the_migration_builds_exactly_the_declared_tables(servers):
+@pytest.mark.parametrize("name", RELEASED)
+def test_a_released_migration_never_changes(name):
+    digest = hashlib.sha256((MIGRATIONS / "versions" / name).read_bytes()).hexdigest()
+    assert digest == RELEASED[name], "Undo the edit, and run `make migration` for a new one."
+
+
+def test_the_migrations_have_one_head():
+    assert len(revisions() - revisions("down_revision")) == 1
+
+
+def test_the_migrations_build_exactly_the_declared_tables(servers):
     migrated, declared = (new_database(servers["postgres"]) for _ in range(2))
     block_on(migrate(migrated))
     block_on(declare(declared))
