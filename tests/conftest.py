@@ -1,5 +1,6 @@
 """Every test runs on real PostgreSQL and Redis, through real `headrace` processes."""
 
+import logging
 from contextlib import ExitStack, closing
 
 import pytest
@@ -7,6 +8,7 @@ from hypothesis import settings
 
 from headrace.deploy.embedded import embedded
 from tests.support.dns import Dns
+from tests.support.error_log import ERROR_LOG
 from tests.support.forking import Forked
 from tests.support.mailbox import Mailbox
 from tests.support.models import Models
@@ -16,6 +18,21 @@ from tests.support.servers import Site
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    result = yield
+    ERROR_LOG.check()
+    return result
+
+
+@pytest.fixture(autouse=True)
+def error_log():
+    """An ERROR record in any process fails the test, unless it calls `error_log.expect`."""
+    logging.getLogger().addHandler(ERROR_LOG)
+    yield ERROR_LOG
+    ERROR_LOG.end_test()
 
 
 @pytest.fixture(scope="session")

@@ -11,6 +11,7 @@ import pytest
 from headrace.base.errors import Refusal
 from headrace.deploy.settings import read_settings
 from tests.support.api import Api, document, ok
+from tests.support.error_log import ERROR_LOG
 from tests.support.servers import HEADRACE, execute, is_alive, is_healthy, query
 from tests.support.waiting import until
 
@@ -20,7 +21,9 @@ ANSWER = "answer: {type: respond, config: {body: 42}}"
 
 def headrace(site, *arguments, stdin="", **settings):
     command, environment = [HEADRACE, *map(str, arguments)], site.environment(**settings)
-    return subprocess.run(command, env=environment, input=stdin, capture_output=True, text=True)
+    done = subprocess.run(command, env=environment, input=stdin, capture_output=True, text=True)
+    ERROR_LOG.scan(done.stderr)
+    return done
 
 
 def test_create_tenant_works_beside_a_running_server(site):

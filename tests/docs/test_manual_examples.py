@@ -12,6 +12,7 @@ from headrace.engine.agents.definition import Definition
 from headrace.engine.flows.checker import check
 from headrace.engine.flows.yaml_reader import read_yaml
 from tests.support.api import Flow, document, ok
+from tests.support.error_log import ERROR_LOG
 from tests.support.manual import PAGES, ROOT, block, blocks
 
 EXAMPLES = {
@@ -69,6 +70,7 @@ def shell(script, environment):
     done = subprocess.run(
         ["sh", "-ec", script], cwd=ROOT, env=environment, capture_output=True, text=True
     )
+    ERROR_LOG.scan(done.stderr)
     assert done.returncode == 0, done.stderr
     return done.stdout
 

@@ -19,6 +19,7 @@ from headrace.deploy.cli.admin import found_tenant
 from headrace.deploy.schema import migrate
 from headrace.deploy.settings import Settings
 from tests.support.api import Api
+from tests.support.error_log import ERROR_LOG
 from tests.support.sealed import undeclared
 from tests.support.waiting import until
 
@@ -70,6 +71,7 @@ def execute(arguments, environment, log):
 
 class Process:
     def __init__(self, arguments, environment, log, launch=execute):
+        ERROR_LOG.watch(log)
         self.log, self.popen = log, launch(arguments, environment, log)
 
     @property
@@ -157,12 +159,11 @@ class Site:
         )
 
     def close(self):
-        """Fails if a process logged a fault of its own, or an undeclared column is sealed."""
+        """Fails if a process logged an unexpected error, or an undeclared column is sealed."""
         for process in self.processes:
             process.popen.terminate()
         for process in self.processes:
             process.popen.wait(60)
-        for process in self.processes:
-            assert " broke" not in process.output, process.output
+        ERROR_LOG.check()
         missed = undeclared(self.sql, self.settings.secret_key)
         assert not missed, f"Declare these with sealed_column(), or a new key loses them: {missed}"

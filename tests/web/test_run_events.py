@@ -74,4 +74,3 @@ def test_a_server_that_stops_closes_its_streams(new_site):
         next(events)
         server.stop()
         assert "end" not in [event["event"] for event in events]
-    assert "ERROR" not in server.output
