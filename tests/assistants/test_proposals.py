@@ -2,6 +2,7 @@
 
 import json
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -100,7 +101,7 @@ def test_it_reads_only_its_own_solution_and_changes_nothing(api, flow, models):
         ("list_steps", {"run_id": theirs["id"]}),
         ("list_flows", {"solution": "other"}),
         ("get_flow", {"flow": "../../other/flows"}),
-        ("publish_flow", {"flow": flow.slug}),
+        ("delete_flow", {"flow": flow.slug}),
         ("edit_draft", "{not JSON"),
         ("edit_draft", {"yaml": "steps: ["}),
     ]
@@ -114,6 +115,80 @@ def test_it_reads_only_its_own_solution_and_changes_nothing(api, flow, models):
     assert [cause in told for cause, told in zip(causes, refusals, strict=True)] == [True] * 6
     assert (proposal["document"], proposal["answer"]) == (None, "Nothing to change.")
     assert ok(api.get(f"{flow.path}/status"))["version"] is None
+
+
+def action_of(flow, models, tool, /, **arguments):
+    models.says(call(tool, **arguments))
+    return ask(flow)["action"]
+
+
+def confirm(flow, action, api=None):
+    confirmed = {key: action[key] for key in ("tool", "arguments")}
+    return (api or flow.api).post(f"{flow.path}/actions", json=confirmed)
+
+
+def confirm_twice_at_once(flow, action):
+    with ThreadPoolExecutor() as pool:
+        answers = pool.map(lambda _: confirm(flow, action), range(2))
+    return sorted(answers, key=lambda answer: answer.status_code)
+
+
+def test_an_action_waits_for_its_confirmation_and_acts_once(api, flow, models):
+    models.connect(api)
+    path = f"{api.s}/flows/echo"
+    steps = {"say": respond("{{ $.trigger.n }}")}
+    document = {"name": "Echo", "trigger": {"type": "webhook", "next": "say"}, "steps": steps}
+
+    action = action_of(flow, models, "save_flow", flow="echo", document=document)
+    assert action["flow_name"] == "Echo" and "type: webhook" in action["details"]["The flow"]
+    refused(api.get(path), 404)
+    assert [each.status_code for each in confirm_twice_at_once(flow, action)] == [200, 409]
+
+    action = action_of(flow, models, "test_draft", flow="echo", payload={"n": 1})
+    assert action["details"] == {"Payload": "n: 1\n"}
+    assert ok(api.get(f"{path}/runs"))["items"] == []
+    first, second = map(ok, confirm_twice_at_once(flow, action))
+    assert (first["test"], first["output"], first["id"]) == (True, 1, second["id"])
+
+    action = action_of(flow, models, "publish_flow", flow="echo")
+    assert ok(api.get(f"{path}/status"))["version"] is None
+    assert [ok(each)["version"] for each in confirm_twice_at_once(flow, action)] == [1, 1]
+    assert ok(confirm(flow, action_of(flow, models, "enable_flow", flow="echo")))["enabled"]
+
+    action = action_of(flow, models, "start_run", flow="echo", payload={"n": 2})
+    first, second = map(ok, confirm_twice_at_once(flow, action))
+    assert (first["test"], first["output"], first["id"]) == (False, 2, second["id"])
+
+
+def test_an_action_is_bound_by_the_role_the_solution_and_the_draft_that_was_seen(api, flow, models):
+    models.connect(api)
+    publish, test = (
+        action_of(flow, models, tool, flow=flow.slug) for tool in ("publish_flow", "test_draft")
+    )
+    refused(confirm(flow, publish, api.as_role("operator")), 403)
+    refused(confirm(flow, publish | {"tool": "deploy_version"}), 404)
+    elsewhere = publish["arguments"] | {"solution": "other"}
+    assert "own Solution" in refused(confirm(flow, publish | {"arguments": elsewhere}), 422)
+    ok(api.put(flow.path, json=ok(api.get(flow.path)) | {"description": "Changed since"}))
+    for action in (publish, test):
+        refused(confirm(flow, action), 409, "stale_draft")
+    assert ok(api.get(f"{flow.path}/status"))["version"] is None and flow.runs() == []
+
+
+def test_the_model_hears_of_an_action_that_cannot_work(api, flow, models):
+    models.connect(api)
+    calls = [
+        ("save_flow", {"flow": flow.slug, "document": "name: Replaced"}),
+        ("save_flow", {"flow": "new", "document": "name: No trigger"}),
+        ("start_run", {"flow": "absent"}),
+        ("edit_draft", {"yaml": MISSPELT}),
+        ("publish_flow", {"flow": flow.slug}),
+    ]
+    models.says(Say(calls=calls), "I cannot.")
+    assert ask(flow)["action"] is None
+    causes = ("exists", "trigger", "no flow", "Edited", "Did you mean 'total'?")
+    for cause, told in zip(causes, models.asked[1].results, strict=True):
+        assert cause in told
 
 
 def test_a_failing_model_is_named_and_its_edits_are_kept(api, flow, models):

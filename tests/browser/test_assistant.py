@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from tests.support.api import ok
 from tests.support.builder import Builder
 from tests.support.calls import respond
-from tests.support.models import call, failure
+from tests.support.models import Say, call, failure
 from tests.support.waiting import until
 
 FIRST = """
@@ -70,6 +70,41 @@ def test_a_change_is_proposed_refined_accepted_undone_and_published(page, api, m
     page.get_by_role("dialog").get_by_role("button", name="Publish").click()
     expect(page.get_by_text("Published version 1.")).to_be_visible()
     assert flow.run({"total": 101})["status"] == "business_issue"
+
+
+def test_it_tests_publishes_and_runs_a_flow_as_each_is_confirmed(page, api, models, axe, faults):
+    flow = api.draft({"say": respond("Hello")}, name="Thank <b>them</b>")
+    models.connect(api)
+    builder, card = Builder(page, flow), page.get_by_role("group", name="Confirmation")
+    test = ("test_draft", {"flow": flow.slug, "payload": {"total": 150}})
+    publish, run = (call(tool, flow=flow.slug) for tool in ("publish_flow", "start_run"))
+    models.says(Say(calls=[("edit_draft", {"yaml": SECOND}), test]), publish, run, run, "Done.")
+    builder.button("Ask AI").click()
+    say(page, "Thank them, then test, publish and run it")
+
+    expect(card).to_contain_text("Test Thank <b>them</b>?")
+    expect(card).to_contain_text("total: 150")
+    card.get_by_role("button", name="Test").click()
+    expect(page.get_by_text("Accept or discard the Builder's change first.")).to_be_visible()
+    assert flow.runs() == []
+    builder.button("Accept").click()
+    axe(page)
+    card.get_by_role("button", name="Test").dblclick()
+
+    card.get_by_role("button", name="Publish").dblclick()
+    assert "Thanks" in models.asked[1].said[-1][1]
+    card.get_by_role("button", name="Not now").click()
+    expect(page.locator("#flow-state")).to_contain_text("1")
+    assert len(flow.runs()) == 1
+
+    say(page, "Run it after all")
+    page.route("**/actions", lambda route: (route.fetch(), route.abort()), times=1)
+    card.get_by_role("button", name="Run").click()
+    expect(card).to_contain_text("The server cannot be reached.")
+    card.get_by_role("button", name="Run").click()
+    expect(page.get_by_text("Done.", exact=True)).to_be_visible()
+    assert [each["version"] for each in flow.runs()] == [1, None]
+    assert "ERR_FAILED" in faults.pop()
 
 
 def test_nothing_is_lost_to_a_failure_a_stop_or_an_edit_made_meanwhile(page, api, models):

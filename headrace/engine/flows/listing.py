@@ -1,8 +1,10 @@
 """A Solution's flows at a glance, and finding some among them."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 import msgspec
+from typing_extensions import TypedDict
 
 from headrace.base.data import Json
 from headrace.base.names import AGENT
@@ -82,6 +84,18 @@ async def glances(scope: Scope) -> list[Glance]:
     """By name."""
     rows = await _FLOWS.all(scope.platform.db.pool, solution_id=scope.solution.id)
     return list(map(_glance, rows))
+
+
+class Label(TypedDict):
+    name: str
+    flows: int
+    """How many flows have it."""
+
+
+def labels_of(flows: list[Glance]) -> list[Label]:
+    """By name."""
+    counts = Counter(label for flow in flows for label in flow.labels)
+    return [Label(name=name, flows=counts[name]) for name in sorted(counts, key=str.casefold)]
 
 
 async def last_runs(scope: Scope, flows: list[Glance]) -> dict[str, Row]:

@@ -42,9 +42,9 @@ async def changing(scope: Scope, slug: str) -> AsyncIterator[tuple[AsyncSession,
 
 
 async def refuse_unsound(
-    scope: Scope, session: AsyncSession, flow: Flow, document: dict[str, Json], action: str
+    scope: Scope, session: AsyncSession, slug: str, document: dict[str, Json], action: str
 ) -> list[Problem]:
-    problems = await check_within(scope, session, flow.slug, document)
+    problems = await check_within(scope, session, slug, document)
     if has_errors(problems):
         first = problems[0]
         place = ".".join(filter(None, [first.step, first.field]))
@@ -70,14 +70,23 @@ async def next_version(scope: Scope, session: AsyncSession, flow: Flow) -> FlowV
     return version
 
 
+def refuse_if_stale(flow: Flow, revision: int | None) -> None:
+    if revision not in (None, flow.revision):
+        raise Conflict("The draft has changed since you looked at it.", "stale_draft")
+
+
 async def publish(
-    scope: Scope, slug: str, revision: int | None = None
+    scope: Scope, slug: str, revision: int | None = None, if_changed: bool = False
 ) -> tuple[FlowVersion, list[Problem]]:
-    """Freeze the draft as the next version and deploy it. `revision` is the draft one has seen."""
+    """Freeze the draft as the next version and deploy it. `revision` is the draft one has seen.
+    With `if_changed`, a draft that is already deployed gives that version."""
     async with changing(scope, slug) as (session, flow):
-        if revision not in (None, flow.revision):
-            raise Conflict("The draft has changed since you looked at it.", "stale_draft")
-        problems = await refuse_unsound(scope, session, flow, data.decode(flow.draft), "published")
+        refuse_if_stale(flow, revision)
+        problems = await refuse_unsound(scope, session, slug, data.decode(flow.draft), "published")
+        if if_changed and flow.deployed_id:
+            deployed = await session.get_one(FlowVersion, flow.deployed_id)
+            if deployed.document == flow.draft:
+                return deployed, problems
         version = await next_version(scope, session, flow)
         await _deploy(scope, session, flow, version)
     return version, problems
@@ -86,7 +95,7 @@ async def publish(
 async def freeze_for_test(scope: Scope, flow: Flow, document: dict[str, Json]) -> str:
     """Gives the id of an unnumbered version with this content."""
     async with scope.session() as session:
-        await refuse_unsound(scope, session, flow, document, "tested")
+        await refuse_unsound(scope, session, flow.slug, document, "tested")
         return await unnumbered(scope, session, flow, data.encode(document))
 
 
@@ -132,7 +141,7 @@ async def deployed_numbers(scope: Scope, flows: list[Flow]) -> dict[str, int | N
 async def deploy(scope: Scope, slug: str, number: int) -> Flow:
     version = await get_version(scope, await get_flow(scope, slug), number)
     async with changing(scope, slug) as (session, flow):
-        await refuse_unsound(scope, session, flow, data.decode(version.document), "deployed")
+        await refuse_unsound(scope, session, slug, data.decode(version.document), "deployed")
         await _deploy(scope, session, flow, version)
     return flow
 

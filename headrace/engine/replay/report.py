@@ -81,7 +81,7 @@ async def replay_draft(
 ) -> Report:
     """A tenant's replays take turns, and each gives way to other work between runs."""
     async with scope.session() as session:
-        await refuse_unsound(scope, session, flow, document, "replayed")
+        await refuse_unsound(scope, session, flow.slug, document, "replayed")
     given = engine.sandboxes, scope.tenant.id, await values_of(scope)
     draft = Replayer(Graph(Document.model_validate(document)), *given)
     runs: list[RunReport] = []

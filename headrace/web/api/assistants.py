@@ -13,10 +13,11 @@ from headrace.base import data
 from headrace.base.data import Json
 from headrace.engine.assistant import knowledge, model
 from headrace.engine.assistant.builder import Builder, Proposal, Wish, as_yaml
+from headrace.engine.fields import Config
 from headrace.engine.flows import drafts
 from headrace.web.answers import Answer, Page, answer
 from headrace.web.api.flows import F
-from headrace.web.assistants.lookups import ApiLookups
+from headrace.web.assistants.builder_tools import BuilderTools
 from headrace.web.assistants.operations import operations
 from headrace.web.auditing import audited
 from headrace.web.failures import as_refusal
@@ -68,19 +69,42 @@ async def describe_types(names: Names) -> Answer:
     gives_as="text/event-stream",
 )
 async def ask_builder(request: Call, flow: FromPath[str]) -> ServerSentEvent:
-    """Have the Builder propose a change. Server-sent events: `activity` for each thing it does,
-    then `proposal`. Nothing is saved. Closing the stream stops it."""
+    """Have the Builder propose a change or an action. Server-sent events: `activity` for each
+    thing it does, then `proposal`. Nothing is saved. Closing the stream stops it."""
     found, wish = await drafts.get_flow(request.here, flow), await request.fields(Wish)
     document = data.decode(found.draft) if wish.document is None else wish.document
     lent = await model.choose(request.here, wish.connection, wish.model)
     await as_yaml(document)
     told: list[str] = []
-    builder = Builder(lent, flow, document, ApiLookups(request, await operations()), told.append)
+    tools = BuilderTools(request, await operations(), flow)
+    builder = Builder(lent, flow, document, tools, told.append)
     return ServerSentEvent(_events(request, builder, wish, told))
 
 
+class ConfirmedAction(Config):
+    tool: str
+    arguments: dict[str, Json]
+
+
+@post(
+    F + "/actions",
+    opt=needs("builder") | audited(None),
+    status_code=200,
+    takes=ConfirmedAction,
+    gives=Json,
+)
+async def confirm_action(request: Call, flow: FromPath[str]) -> Answer:
+    """Take an action that the Builder proposed, and get the answer of that call of the API. The
+    same action acts once, however often it is confirmed."""
+    await drafts.get_flow(request.here, flow)
+    action = await request.fields(ConfirmedAction)
+    tools = BuilderTools(request, await operations(), flow)
+    return answer(data.decode(await tools.perform(action.tool, action.arguments)))
+
+
 def _failed(code: str, message: str) -> Proposal:
-    return Proposal(answer="", document=None, problems=[], error={"code": code, "message": message})
+    error = {"code": code, "message": message}
+    return Proposal(answer="", document=None, problems=[], action=None, error=error)
 
 
 async def _events(

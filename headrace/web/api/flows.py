@@ -9,7 +9,7 @@ from typing_extensions import TypedDict
 from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Invalid
-from headrace.engine.flows import drafts, publishing
+from headrace.engine.flows import drafts, listing, publishing
 from headrace.engine.flows.document import Document
 from headrace.engine.flows.problems import Problem
 from headrace.engine.flows.tables import Flow, FlowVersion
@@ -77,7 +77,7 @@ def _etag(flow: Flow) -> dict[str, str]:
     return {"etag": f'"{flow.revision}"'}
 
 
-def _revision(request: Call) -> int | None:
+def seen_revision(request: Call) -> int | None:
     """The revision that the caller has seen, from If-Match."""
     if request.headers.get("if-match", "*") == "*":
         return None
@@ -100,13 +100,19 @@ async def list_flows(
     return page(found, limit, lambda flow: _summary(flow, versions), lambda flow: flow.slug)
 
 
+@get(S + "/labels", opt=needs("viewer"), gives=Page[listing.Label])
+async def list_labels(request: Call) -> Answer:
+    """List the labels that the flows' drafts have, by name, in one page."""
+    return answer({"items": listing.labels_of(await listing.glances(request.here)), "next": None})
+
+
 @put(F, opt=needs("builder"), takes=Document, gives=Saved)
 async def save_flow(request: Call, flow: FromPath[str]) -> Answer:
     """Save the draft, from JSON or YAML. With If-Match, only over that revision."""
     document = await read_document_aside(await request.body())
     if request.headers.get("if-match") == "*":
         await drafts.get_flow(request.here, flow)
-    saved, problems = await drafts.save_draft(request.here, flow, document, _revision(request))
+    saved, problems = await drafts.save_draft(request.here, flow, document, seen_revision(request))
     told = {"problems": [asdict(each) for each in problems], "revision": saved.revision}
     return answer(told, headers=_etag(saved))
 
@@ -131,9 +137,13 @@ async def delete_flow(request: Call, flow: FromPath[str]) -> None:
 
 
 @post(F + "/publish", opt=needs("builder"), gives=Published)
-async def publish_flow(request: Call, flow: FromPath[str]) -> Answer:
-    """Check the draft, freeze it as the next version and deploy that."""
-    version, problems = await publishing.publish(request.here, flow, _revision(request))
+async def publish_flow(
+    request: Call, flow: FromPath[str], if_changed: FromQuery[bool] = False
+) -> Answer:
+    """Check the draft, freeze it as the next version and deploy that. With `if_changed`, a draft
+    that is already deployed makes no new version."""
+    revision = seen_revision(request)
+    version, problems = await publishing.publish(request.here, flow, revision, if_changed)
     return answer({"version": version.number, "problems": [asdict(p) for p in problems]}, 201)
 
 

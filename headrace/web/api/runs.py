@@ -7,7 +7,7 @@ from pydantic import Field
 
 from headrace.base.data import Json
 from headrace.engine.fields import Config
-from headrace.engine.flows import drafts
+from headrace.engine.flows import drafts, publishing
 from headrace.engine.runs import controls, listing, reading, starting, trail
 from headrace.engine.runs.keeping import keeping_of
 from headrace.engine.runs.launch import Launch, by_hand
@@ -15,7 +15,7 @@ from headrace.engine.runs.reading import Patience
 from headrace.engine.runs.record import Run
 from headrace.web import run_events
 from headrace.web.answers import Answer, Cursor, Limit, Page, Wait, answer
-from headrace.web.api.flows import F
+from headrace.web.api.flows import F, seen_revision
 from headrace.web.api.run_shapes import RunSummary, TrailItem
 from headrace.web.api.solutions import S
 from headrace.web.guard import needs
@@ -61,11 +61,13 @@ async def start_run(request: Call, flow: FromPath[str], wait: Wait = 0) -> Answe
 
 @post(F + "/test", opt=needs("builder"), status_code=202, takes=TestFields, gives=RunSummary)
 async def test_draft(request: Call, flow: FromPath[str], wait: Wait = 0) -> Answer:
-    """Run the draft. Steps that are not mocked really run."""
+    """Run the draft. Steps that are not mocked really run. Honours If-Match and
+    Idempotency-Key."""
     fields, here = await request.fields(TestFields), request.here
     context = by_hand(here, mocks=fields.mocks, request=fields.request and fields.request.seen())
-    launch = Launch("test", fields.payload, context)
+    launch = Launch("test", fields.payload, context, request.headers.get("idempotency-key"))
     found, patience = await drafts.get_flow(here, flow), Patience(wait_seconds(wait))
+    publishing.refuse_if_stale(found, seen_revision(request))
     return started(await starting.run_draft(request.engine, here, found, launch, patience), wait)
 
 

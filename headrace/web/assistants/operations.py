@@ -24,12 +24,13 @@ if TYPE_CHECKING:
 LOOKUPS = (
     *("describe_types", "list_flows", "get_flow", "list_choices", "list_connections"),
     *("list_variables", "list_fact_base_tables", "list_saved_queries", "list_actions"),
-    *("get_action_inputs", "list_runs", "get_payload", "list_steps"),
+    *("get_action_inputs", "list_runs", "get_payload", "list_steps", "list_labels"),
+    *("get_flow_status", "get_run"),
 )
-"""What the Builder may call. None changes anything."""
+"""What the Builder may call without asking. None changes anything."""
 _OFFERED = (
     *("get_guide", "list_types", "list_solutions", *LOOKUPS),
-    *("get_flow_status", "list_versions", "compare_versions", "get_run"),
+    *("list_versions", "compare_versions"),
     *("save_flow", "check_document", "test_draft", "publish_flow", "deploy_version"),
     *("enable_flow", "disable_flow", "start_run", "cancel_run", "rerun_run"),
 )
@@ -43,6 +44,10 @@ _KEY = {"type": "string", "description": "A repeat with this key gives the first
 _HEADERS = {
     "save_flow": {"revision": ("if-match", _REVISION)},
     "publish_flow": {"revision": ("if-match", _REVISION)},
+    "test_draft": {
+        "revision": ("if-match", _REVISION),
+        "idempotency_key": ("idempotency-key", _KEY),
+    },
     "start_run": {"idempotency_key": ("idempotency-key", _KEY)},
 }
 _DOCUMENT = {
@@ -74,11 +79,11 @@ class Operation:
         self.properties[name], self.places[name] = schema, place
         self.required += [name] * required
 
-    def schema(self, without: str = "") -> dict[str, Json]:
+    def schema(self, without: tuple[str, ...] = ()) -> dict[str, Json]:
         return {
             "type": "object",
-            "properties": {key: each for key, each in self.properties.items() if key != without},
-            "required": [key for key in self.required if key != without],
+            "properties": {k: each for k, each in self.properties.items() if k not in without},
+            "required": [key for key in self.required if key not in without],
             "additionalProperties": False,
         }
 
@@ -86,7 +91,7 @@ class Operation:
         """Gives the answer's JSON, or raises the API's refusal."""
         import httpx
 
-        sent = self._request(given)
+        sent = self.request_for(given)
         sent.headers.update(credentials)
         answer = await httpx.ASGITransport(request.app).handle_async_request(sent)  # type: ignore[arg-type]
         text = (await answer.aread()).decode()
@@ -98,7 +103,8 @@ class Operation:
         refusal.details = {k: v for k, v in problem.items() if k not in ("type", "title")}
         raise refusal
 
-    def _request(self, given: dict[str, Json]) -> "httpx.Request":
+    def request_for(self, given: dict[str, Json]) -> "httpx.Request":
+        """Raises Invalid for arguments that the operation does not take."""
         import httpx
 
         if unknown := next((key for key in given if key not in self.places), None):

@@ -4,6 +4,7 @@ import { toast } from "../../js/toast.js";
 import { events, Refused } from "../api.js";
 import { el, icon } from "../dom.js";
 import { plain } from "../json.js";
+import { Confirmation, failure } from "./confirmation.js";
 import { Review } from "./review.js";
 
 const REMEMBERED = 20;
@@ -13,14 +14,17 @@ export class Assistant {
   #history = [];
   /** @type {AbortController | undefined} */
   #asking;
+  /** @type {Confirmation | undefined} */
+  #confirmation;
 
-  /** `tools` has the builder's `showView`, `test` and `publish`. */
+  /** `tools` has the builder's `showView`, `test` and `publish`, and what a Confirmation needs. */
   constructor(draft, graph, tools) {
     const element = document.getElementById("assistant");
     const [log, form] = [".assistant-log", "form"].map((each) => element.querySelector(each));
     Object.assign(this, { draft, tools, element, log, fields: form?.elements });
     this.opener = document.querySelector("[aria-controls=assistant]");
-    this.review = new Review(draft, graph, tools, () => this.fields.message.focus());
+    this.review = new Review(draft, graph, tools, this.#refocus);
+    this.review.addEventListener("discard", () => this.#confirmation?.dismiss());
     element.addEventListener("keydown", (event) => event.key === "Escape" && this.toggle());
     if (!form) return;
     const { message, connection, model, stop } = this.fields;
@@ -39,6 +43,8 @@ export class Assistant {
       form.requestSubmit();
     });
   }
+
+  #refocus = () => this.fields.message.focus();
 
   toggle = () => {
     if (this.insists()) return;
@@ -71,20 +77,23 @@ export class Assistant {
     this.review.frozen = Boolean(asking);
   }
 
-  async #send(message) {
-    if (!message || this.#asking) return;
+  /** A message that is not `typed` gives the Builder an action's result, and is not shown. */
+  async #send(message, typed = true) {
+    if (!message || this.#asking || this.#confirmation?.underWay) return;
+    this.#confirmation?.dismiss();
     const asking = new AbortController();
     this.#busy(asking);
     const working = el("li", {}, icon("loader-circle", "spin"), "Working…");
-    this.#add(el("p.asked", {}, message), el("ul.activity", {}, working));
-    this.fields.message.value = "";
+    this.#add(typed && el("p.asked", {}, message), el("ul.activity", {}, working));
+    if (typed) this.fields.message.value = "";
     try {
       await this.#ask(message, working, asking.signal);
     } catch (refusal) {
       if (!(refusal instanceof Refused)) throw refusal;
       const told = asking.signal.aborted ? el("p.muted", {}, "Stopped.") : failure(refusal.message);
       this.#add(told);
-      this.fields.message.value ||= message;
+      if (typed) this.fields.message.value ||= message;
+      else this.#history.push({ message, answer: "Noted." });
     } finally {
       working.remove();
       this.#busy();
@@ -111,16 +120,22 @@ export class Assistant {
     }
     if (!proposal) throw new Refused("The answer broke off. Try again.", 0);
     const [answer, flow, error] = ["answer", "document", "error"].map((key) => proposal.get(key));
+    const confirmation = proposal.get("action") && this.#confirmationOf(proposal.get("action"));
     if (error && !flow) throw new Refused(error.get("message"), 0);
-    if (answer) this.#history.push({ message, answer: answer.slice(0, LONGEST) });
+    const said = confirmation ? `${answer}\nPlease confirm "${confirmation.title}".` : answer;
+    if (said) this.#history.push({ message, answer: said.slice(0, LONGEST) });
     this.#add(
       answer && el("p.answered", {}, answer),
       error && failure(`${error.get("message")} The change below may be unfinished.`),
     );
-    if (!flow) return;
-    this.#show(true);
-    this.#add(await review.offer(base, flow, plain(proposal.get("problems"))));
+    if (flow || confirmation) this.#show(true);
+    if (flow) this.#add(await review.offer(base, flow, plain(proposal.get("problems"))));
+    this.#confirmation = confirmation;
+    this.#add(confirmation?.card);
+  }
+
+  #confirmationOf(action) {
+    const tools = { ...this.tools, refocus: this.#refocus, reviewFirst: () => this.insists() };
+    return new Confirmation(action, this.draft, tools, (result) => this.#send(result, false));
   }
 }
-
-const failure = (message) => el("div.notice.tone-danger", {}, icon("circle-alert"), el("p", {}, message));

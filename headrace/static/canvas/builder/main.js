@@ -1,6 +1,6 @@
 // Puts the Builder tab together.
 
-import { SOLUTION } from "../api.js";
+import { Refused, SOLUTION } from "../api.js";
 import "../graph/flow-graph.js";
 import { boxesOf, TRIGGER } from "../graph/model.js";
 import { parse } from "../json.js";
@@ -83,7 +83,12 @@ if (draft.editable) {
   const saver = new Saver(draft, start.revision);
   const onceRead = (command) => async () => !assistant.insists() && (await yaml.read()) && command();
   const [test, publish] = [testing.open, publisher(draft, saver, panel)].map(onceRead);
-  const assistant = new Assistant(draft, graph, { showView, test, publish });
+  const savedRevision = async () => {
+    if ((await yaml.read()) && (await saver.flush())) return saver.revision;
+    throw new Refused("The draft is not saved yet.", 0);
+  };
+  const { home, slug } = start;
+  const assistant = new Assistant(draft, graph, { showView, test, publish, savedRevision, home, slug });
   Object.assign(actions, {
     assistant: assistant.toggle,
     add: adding.offerUsual,

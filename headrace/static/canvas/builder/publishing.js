@@ -9,7 +9,7 @@ import { problemList } from "./problems.js";
 let lastAsked;
 
 /** Brings the badges beside the flow's name up to date. */
-async function showState() {
+export async function showState() {
   const asked = (lastAsked = fragment(`${location.pathname}/state`));
   const badges = await asked;
   if (asked === lastAsked) replace(document.getElementById("flow-state"), badges);

@@ -6,11 +6,13 @@ import { telling } from "./commands.js";
 import { merge } from "./merge.js";
 import { row } from "./problems.js";
 
-export class Review {
+/** Fires `discard`. */
+export class Review extends EventTarget {
   /** The proposed `flow`, the draft that it was made from, and the card that tells of it. */
   #pending;
 
   constructor(draft, graph, tools, refocus) {
+    super();
     Object.assign(this, { draft, graph, tools, refocus });
     this.stage = el("div.proposed");
     draft.on("change", () => this.open && telling(() => this.#draw(this.#pending))());
@@ -49,7 +51,7 @@ export class Review {
         "div.row",
         {},
         button("Accept", "check", "primary.small", () => this.#accept()),
-        button("Discard", null, "small", () => this.#close("Discarded.")),
+        button("Discard", null, "small", () => this.#discard()),
       ),
     );
     const pending = { base, flow, card, list };
@@ -83,6 +85,11 @@ export class Review {
     draft.change(outcome);
     draft.addEventListener("change", () => undo.remove(), { once: true });
     this.graph.fit();
+  }
+
+  #discard() {
+    this.#close("Discarded.");
+    this.dispatchEvent(new Event("discard"));
   }
 
   #close(words, ...more) {
