@@ -60,9 +60,10 @@ class Sftp:
 
     password = "an sftp password"
 
-    def __init__(self, folder):
+    def __init__(self, folder, port=0, host_key=None):
         self.folder, self.logins = folder, []
-        host_key, key = (asyncssh.generate_private_key("ssh-ed25519") for _ in range(2))
+        key = asyncssh.generate_private_key("ssh-ed25519")
+        host_key = host_key or asyncssh.generate_private_key("ssh-ed25519")
         self.host_key, self.key = host_key.get_fingerprint(), key.export_private_key().decode()
         outer = self
 
@@ -77,7 +78,7 @@ class Sftp:
         async def listen():
             return await asyncssh.listen(
                 "127.0.0.1",
-                0,
+                port,
                 server_factory=Server,
                 server_host_keys=[host_key],
                 authorized_client_keys=asyncssh.import_authorized_keys(

@@ -33,13 +33,13 @@ class Mailbox:
     message for them, or "hang up" to keep the message and say nothing. While `replying` is
     cleared, a message is kept and its reply waits."""
 
-    def __init__(self, **options):
+    def __init__(self, port=None, **options):
         self.received, self.refuse, self.after_data = [], {}, {}
         self.replying = threading.Event()
         self.replying.set()
         self.alerts = []
         """Kept apart, because any test's failed run may send one at any time."""
-        self.port = free_port()
+        self.port = port or free_port()
         self.url = f"smtp://127.0.0.1:{self.port}"
         self._server = Controller(
             self, "127.0.0.1", self.port, server_hostname="localhost", ready_timeout=30, **options

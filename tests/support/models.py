@@ -104,8 +104,8 @@ def _anthropic(say, ids):
 class Models(Receiver):
     """Give it a script with `says`, or set `think` to a function from an Asked to an answer."""
 
-    def __init__(self):
-        super().__init__()
+    def __init__(self, port=0):
+        super().__init__(port=port)
         self.asked, self.answer = [], self._answer
         self._ids = (f"call_{number}" for number in count(1))
         self.says("Hello.")
