@@ -4,6 +4,7 @@ import logging
 from contextlib import ExitStack, closing
 
 import pytest
+import trustme
 from hypothesis import settings
 
 from headrace.deploy.embedded import embedded
@@ -14,7 +15,7 @@ from tests.support.mailbox import Mailbox
 from tests.support.models import Models
 from tests.support.oidc import OidcProvider
 from tests.support.receiver import Receiver
-from tests.support.servers import Site
+from tests.support.servers import Site, query
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -35,9 +36,23 @@ def error_log():
     ERROR_LOG.end_test()
 
 
+@pytest.fixture(scope="session", autouse=True)
+def no_public_authorities(tmp_path_factory):
+    """No test calls a public host, and every httpx client would spend 25 ms on their bundle."""
+    bundle = tmp_path_factory.mktemp("trust") / "authority.pem"
+    trustme.CA().cert_pem.write_to_path(bundle)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SSL_CERT_FILE", str(bundle))
+        yield
+
+
 @pytest.fixture(scope="session")
 def servers(tmp_path_factory):
     with embedded(tmp_path_factory.mktemp("servers"), postgres=True, redis=True) as urls:
+        # Only a crash of the machine could tell the difference.
+        for setting in ("fsync", "full_page_writes"):
+            query(urls["postgres"], f"ALTER SYSTEM SET {setting} = off")
+        query(urls["postgres"], "SELECT pg_reload_conf()")
         yield urls
 
 
@@ -68,7 +83,8 @@ def site(servers, smtp, dns, tmp_path_factory):
     outside = {"smtp_url": smtp.url, "dns_server": dns.address}
     with closing(Site(servers, tmp_path_factory.mktemp("site"), **outside)) as shared:
         shared.serve()
-        yield shared
+        with shared.making_many_tenants():
+            yield shared
 
 
 @pytest.fixture

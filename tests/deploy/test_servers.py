@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from headrace.deploy.embedded import find_program
+from headrace.deploy.embedded import embedded, find_program
 from tests.support.servers import (
     free_port,
     is_alive,
@@ -96,8 +96,9 @@ def test_they_start_for_a_user_who_is_not_root(open_folder):
     assert (open_folder / "postgres").stat().st_uid == open_folder.stat().st_uid != 0
 
 
-def test_the_embedded_database_syncs_and_uses_lz4_where_it_has_it(servers):
-    rows = query(servers["postgres"], "SELECT name, setting, enumvals FROM pg_settings")
+def test_the_embedded_database_syncs_and_uses_lz4_where_it_has_it(tmp_path):
+    with embedded(tmp_path, postgres=True, redis=False) as urls:
+        rows = query(urls["postgres"], "SELECT name, setting, enumvals FROM pg_settings")
     settings = {name: setting for name, setting, _ in rows}
     (choices,) = (values for name, _, values in rows if name == "default_toast_compression")
     assert settings["default_toast_compression"] == ("lz4" if "lz4" in choices else "pglz")

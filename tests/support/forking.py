@@ -4,33 +4,24 @@ PostgreSQL, so they count as one process, and they cannot take `--processes`."""
 
 import multiprocessing
 import os
-import pkgutil
 import signal
 import subprocess
 import sys
 import traceback
 from contextlib import suppress
 from functools import cache, partial
-from pathlib import Path
 
 import asyncpg
 
-import headrace
 from headrace.base import crash_points
 from headrace.deploy.cli import main
-
-_LOADED = ("deploy.cli", "engine.people", "engine.runs", "engine.steps", "engine.upkeep", "web")
+from headrace.engine.duties import DUTIES
 
 
 @cache
 def _context():
-    context, root = multiprocessing.get_context("forkserver"), Path(headrace.__file__).parent
-    modules = ["pytest", "headrace.tenants.network.client", "sqlalchemy.dialects.postgresql"]
-    modules += ["uvicorn.protocols.http.auto", "uvicorn.lifespan.on"]
-    for name in _LOADED:
-        found = pkgutil.walk_packages([str(root.joinpath(*name.split(".")))], f"headrace.{name}.")
-        modules += [module.name for module in found]
-    context.set_forkserver_preload(modules)
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["tests.support.preload", __name__])
     return context
 
 
@@ -50,15 +41,16 @@ class Trap:
         return not self.path.exists()
 
 
-def _is_upkeep():
-    """It opens transactions at times of its own, which a test does not mean."""
-    return any("/engine/upkeep/" in frame.filename for frame in traceback.extract_stack())
+def _in_periodic_job():
+    """Such a job opens transactions at times of its own, which a test does not mean."""
+    jobs = {job.__code__ for job in DUTIES}
+    return any(frame.f_code in jobs for frame, _ in traceback.walk_stack(None))
 
 
 def _watch(path, side, point):
     try:
         *wanted, action = path.read_text().split()
-        if wanted != [side, point] or (point == "transaction" and _is_upkeep()):
+        if wanted != [side, point] or (point == "transaction" and _in_periodic_job()):
             return
         path.unlink()
     except FileNotFoundError:

@@ -1,11 +1,11 @@
 """The README and the pages under docs/, as Markdown reads them."""
 
 from functools import cache
-from pathlib import Path
 
 from markdown_it import MarkdownIt
 
-ROOT = Path(__file__).parents[2]
+from tests.support.paths import ROOT
+
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 

@@ -3,14 +3,15 @@
 import os
 import secrets
 import subprocess
-from pathlib import Path
 
 import httpx
 
+from tests.support.paths import ROOT
 from tests.support.servers import free_port
 from tests.support.waiting import until
 
-_ROOT = Path(__file__).parents[2]
+_ENVIRONMENT = dict(os.environ)
+"""As it was before any fixture: installing needs the machine's certificate authorities."""
 _SERVE = """
 import sys, jinja2, oidc_provider_mock, werkzeug.serving
 app = oidc_provider_mock.app(require_nonce=True)
@@ -25,13 +26,14 @@ class OidcProvider:
     """The fixture `oidc`. It accepts any client id, secret and redirect address."""
 
     def __init__(self):
-        subprocess.run(["make", "--silent", ".venv-oidc/installed"], cwd=_ROOT, check=True)
+        install = ["make", "--silent", ".venv-oidc/installed"]
+        subprocess.run(install, cwd=ROOT, env=_ENVIRONMENT, check=True)
         port = free_port()
         self.issuer = f"http://127.0.0.1:{port}"
         self.settings = {"issuer": self.issuer, "client_id": "headrace", "client_secret": "hush-1"}
         self._client = httpx.Client(base_url=self.issuer, verify=False)
         self._process = subprocess.Popen(
-            [_ROOT / ".venv-oidc/bin/python", "-c", _SERVE, str(port)],
+            [ROOT / ".venv-oidc/bin/python", "-c", _SERVE, str(port)],
             env=os.environ | {"AUTHLIB_INSECURE_TRANSPORT": "1"},
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,

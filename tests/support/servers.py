@@ -9,17 +9,22 @@ import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import asyncpg
 import httpx
 import psutil
 
-from headrace.deploy.cli.admin import found_tenant
+from headrace.deploy.assembly import open_platform
+from headrace.deploy.cli.admin import found_tenant, set_up_tenant
 from headrace.deploy.schema import migrate
 from headrace.deploy.settings import Settings
 from tests.support.api import Api
 from tests.support.error_log import ERROR_LOG
+from tests.support.event_loop import entered, on_shared_loop
 from tests.support.sealed import undeclared
 from tests.support.waiting import until
 
@@ -48,11 +53,30 @@ def query(url, sql, *values):
     return block_on(fetch())
 
 
-def new_database(url):
-    """An empty database on the same server. Gives its URL."""
+@cache
+def _pool(url):
+    async def create():
+        idle = {"min_size": 0, "max_inactive_connection_lifetime": 1}
+        return await asyncpg.create_pool(url, max_size=20, statement_cache_size=0, **idle)
+
+    return on_shared_loop(create())
+
+
+def new_database(url, template="template1"):
+    """A database on the same server, empty unless `template` names another. Gives its URL."""
     name = f"test_{secrets.token_hex(6)}"
-    query(url, f"CREATE DATABASE {name}")
+    query(url, f"CREATE DATABASE {name} TEMPLATE {template}")
     return url.replace("/postgres?", f"/{name}?")
+
+
+@cache
+def _migrated_template(url):
+    """The name of a database that has every table and no row. It is made once for a server."""
+    template = new_database(url)
+    block_on(migrate(template))
+    name = urlsplit(template).path.removeprefix("/")
+    query(url, f"ALTER DATABASE {name} IS_TEMPLATE true ALLOW_CONNECTIONS false")
+    return name
 
 
 def free_port():
@@ -115,14 +139,16 @@ class Site:
         self.url = f"http://127.0.0.1:{free_port()}"
         defaults = {
             "data": folder,
-            "database_url": new_database(urls["postgres"]),
+            "database_url": new_database(urls["postgres"], _migrated_template(urls["postgres"])),
             "redis_url": f"{urls['redis']}?db={next(_REDIS_DATABASES)}",
             "secret_key": "for tests only",
             "base_url": self.url,
             "allow_hosts": "127.0.0.1",
         }
         self.settings = Settings(**defaults | settings)
-        block_on(migrate(self.settings.database_url))
+        self._platform = None
+        if "database_url" in settings:
+            block_on(migrate(self.settings.database_url))
 
     def environment(self, **settings):
         given = self.settings.model_dump() | settings
@@ -145,10 +171,22 @@ class Site:
     def tenant(self, name="Acme", owner=None):
         """A new tenant, and a client with its owner's token."""
         owner = owner or f"owner-{secrets.token_hex(4)}@example.com"
-        return Api(self.url, owner=owner, **block_on(found_tenant(self.settings, name, owner)))
+        if self._platform:
+            made = on_shared_loop(set_up_tenant(self._platform, name, owner))
+        else:
+            made = on_shared_loop(found_tenant(self.settings, name, owner))
+        return Api(self.url, owner=owner, **made)
+
+    @contextmanager
+    def making_many_tenants(self):
+        """Keeps the connections that `tenant` opens. They count as a running Headrace process."""
+        with entered(open_platform(self.settings)) as self._platform:
+            yield
+        self._platform = None
 
     def sql(self, sql, *values):
-        return query(self.settings.database_url, sql, *values)
+        """The connection is kept for a second, so that asking again and again is cheap."""
+        return on_shared_loop(_pool(self.settings.database_url).fetch(sql, *values))
 
     def move_clock(self, seconds):
         """Processes notice within a second. Leases run out too, so use a site of your own."""

@@ -5,8 +5,10 @@ import time
 
 def until(condition, seconds=20):
     """Gives the condition's first truthy value."""
-    deadline = time.monotonic() + seconds
+    began = time.monotonic()
     while not (found := condition()):
-        assert time.monotonic() < deadline, "The condition never came true."
-        time.sleep(0.01)
+        waited = time.monotonic() - began
+        assert waited < seconds, "The condition never came true."
+        # Asking costs CPU too, so a long wait asks less often.
+        time.sleep(min(0.01 + waited / 10, 0.05))
     return found

@@ -8,6 +8,7 @@ from headrace.deploy.assembly import open_platform, prepared
 from headrace.deploy.schema import migrate
 from headrace.deploy.settings import Settings
 from headrace.tenants import account_links, accounts, invitations, tenancy, tokens, two_step
+from headrace.tenants.platform import Platform
 
 
 @click.group()
@@ -15,8 +16,9 @@ def admin() -> None:
     """Look after a server. Works beside a running one."""
 
 
-async def found_tenant(settings: Settings, name: str, owner: str) -> dict[str, str]:
-    async with open_platform(settings) as platform, platform.db.session() as session:
+async def set_up_tenant(platform: Platform, name: str, owner: str) -> dict[str, str]:
+    """Create a tenant with an owner's API token and invitation."""
+    async with platform.db.session() as session:
         scope = await tenancy.create_tenant(platform, session, name)
         _, token = await tokens.issue(scope, session, "First token", "owner")
         link = invitations.invite_first_owner(scope, session, owner)
@@ -26,6 +28,11 @@ async def found_tenant(settings: Settings, name: str, owner: str) -> dict[str, s
         "token": token,
         "invite_url": link,
     }
+
+
+async def found_tenant(settings: Settings, name: str, owner: str) -> dict[str, str]:
+    async with open_platform(settings) as platform:
+        return await set_up_tenant(platform, name, owner)
 
 
 @admin.command("create-tenant")
