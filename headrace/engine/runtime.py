@@ -1,7 +1,6 @@
 """The engine of one process, and the loops that keep it going."""
 
 import asyncio
-import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from functools import partial
@@ -18,13 +17,14 @@ from headrace.engine.runs.gathering import Gatherer
 from headrace.engine.runs.news import News
 from headrace.engine.runs.rationing import Lines, RationedSlots
 from headrace.engine.sandbox.pool import Sandboxes
-from headrace.tenants.database import UNAVAILABLE
+from headrace.tenants.batches import Batch
 from headrace.tenants.platform import Platform
-
-log = logging.getLogger(__name__)
 
 DRAIN_SECONDS = 65
 _Work = Callable[[], Awaitable[None]]
+_LOOPS = Batch("The background loop", longest_pause=1)
+"""Runs stand still without these, so their pause does not grow."""
+_DUTIES = Batch("The background duty")
 
 
 class Engine:
@@ -64,20 +64,26 @@ async def open_engine(
     async def learn_limits() -> None:
         await platform.limits.refresh(platform.db.pool, platform.clock.now())
 
+    async def answer_bell() -> None:
+        await engine.bell.keep_answering(engine.slots.wake)
+
     await learn_limits()
     engine = Engine(platform, redis, slots)
     modules_of("headrace.engine.upkeep")
-    loops: list[_Work] = [engine.slots.keep_working, engine.admission.keep_admitting]
+    loops: list[_Work] = [engine.slots.keep_working, engine.admission.keep_admitting, learn_limits]
     if redis:
         loops += [engine.news.keep_sending, engine.news.keep_listening, engine.bell.keep_ringing]
     if redis and slots:
-        loops.append(partial(engine.bell.keep_answering, engine.slots.wake))
-    pauses = dict.fromkeys(loops, 1.0)
-    pauses[learn_limits] = 1
+        loops.append(answer_bell)
     if slots:
-        pauses[engine.aftermath.keep_following] = 1
-        pauses |= {partial(work, engine): every for work, every in DUTIES.items()}
-    tasks = [asyncio.create_task(_repeat(*loop)) for loop in pauses.items()]
+        loops.append(engine.aftermath.keep_following)
+    repeated = [_repeat(_LOOPS, loop.__name__, loop, 1) for loop in loops]
+    if slots:
+        repeated += [
+            _repeat(_DUTIES, duty.__name__, partial(duty, engine), every)
+            for duty, every in DUTIES.items()
+        ]
+    tasks = [asyncio.create_task(each) for each in repeated]
     try:
         yield engine
     finally:
@@ -90,14 +96,7 @@ async def open_engine(
             await redis.connection_pool.disconnect()
 
 
-async def _repeat(work: _Work, pause: float) -> None:
+async def _repeat(batch: Batch, name: str, work: _Work, every: float) -> None:
     while True:
-        try:
-            await work()
-        except UNAVAILABLE:
-            await asyncio.sleep(1)
-        except Exception:
-            log.exception("A background duty broke; it will be tried again")
-            await asyncio.sleep(pause)
-        else:
-            await asyncio.sleep(pause)
+        succeeded = await batch.attempt(name, work)
+        await asyncio.sleep(every if succeeded else batch.pause_left(name))

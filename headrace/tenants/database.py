@@ -129,11 +129,22 @@ class Transaction:
     """An executor for Sql, with things to do once it has committed."""
 
     def __init__(self, connection: Any) -> None:
-        self.fetch = connection.fetch
+        self._connection, self.fetch = connection, connection.fetch
         self.callbacks: list[Callable[[], object]] = []
 
     def after(self, callback: Callable[[], object]) -> None:
         self.callbacks.append(callback)
+
+    @asynccontextmanager
+    async def savepoint(self) -> AsyncIterator[None]:
+        """If the block raises, what it did is undone and the transaction can go on."""
+        callbacks = len(self.callbacks)
+        try:
+            async with self._connection.transaction():
+                yield
+        except Exception:
+            del self.callbacks[callbacks:]
+            raise
 
 
 class Database:

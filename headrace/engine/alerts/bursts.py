@@ -6,10 +6,12 @@ from headrace.engine.alerts import mails
 from headrace.engine.flows.versions import Version
 from headrace.engine.runs.record import Run
 from headrace.engine.runtime import Engine
-from headrace.tenants.database import Sql, Transaction
+from headrace.tenants.batches import Batch
+from headrace.tenants.database import Row, Sql, Transaction
 
 _FIRST_WINDOW, _LONGEST_WINDOW = 300, 3600
 _SAMPLES = 10
+_DIGESTS = Batch("The digest of flow")
 
 _JOIN = Sql(f"""
 INSERT INTO alert_bursts AS b (flow_id, kind, due_at, seconds, count, samples)
@@ -18,21 +20,19 @@ ON CONFLICT (flow_id, kind) DO UPDATE SET count = b.count + 1,
     samples = CASE WHEN b.count < {_SAMPLES} THEN b.samples || :sample::text ELSE b.samples END
 RETURNING count
 """)
-# A burst that goes on is reported less and less often. A window with nothing in it ends it.
-_CLOSE_WINDOWS = Sql(f"""
-WITH due AS MATERIALIZED (
-    SELECT *, least(seconds * 3, {_LONGEST_WINDOW}) AS next FROM alert_bursts
-    WHERE due_at <= clock_now() ORDER BY due_at LIMIT 100 FOR UPDATE SKIP LOCKED
-), over AS (
-    DELETE FROM alert_bursts b USING due
-    WHERE (b.flow_id, b.kind) = (due.flow_id, due.kind) AND due.count = 0
-)
-UPDATE alert_bursts b
-SET count = 0, samples = '{{}}', seconds = next, due_at = clock_now() + next * interval '1 s'
-FROM due JOIN flows f ON f.id = due.flow_id
-WHERE (b.flow_id, b.kind) = (due.flow_id, due.kind) AND due.count > 0
-RETURNING f.deployed_id, due.kind, due.count, due.samples
+_DUE = Sql("""
+SELECT flow_id || ' ' || kind AS key, flow_id, kind, count, samples,
+       (SELECT deployed_id FROM flows WHERE id = flow_id)
+FROM alert_bursts WHERE due_at <= clock_now() AND flow_id || ' ' || kind <> ALL(:skip::text[])
+ORDER BY due_at LIMIT 100 FOR UPDATE SKIP LOCKED
 """)
+_NEXT_SECONDS = f"least(seconds * 3, {_LONGEST_WINDOW})"
+_NEXT_WINDOW = Sql(f"""
+UPDATE alert_bursts SET count = 0, samples = '{{}}', seconds = {_NEXT_SECONDS},
+    due_at = clock_now() + {_NEXT_SECONDS} * interval '1 s'
+WHERE flow_id = :flow_id AND kind = :kind
+""")
+_END = Sql("DELETE FROM alert_bursts WHERE flow_id = :flow_id AND kind = :kind")
 
 
 async def alert(engine: Engine, tx: Transaction, version: Version, run: Run) -> None:
@@ -44,6 +44,14 @@ async def alert(engine: Engine, tx: Transaction, version: Version, run: Run) -> 
 
 
 async def post_digests(engine: Engine, tx: Transaction) -> None:
-    for deployed_id, kind, count, samples in await _CLOSE_WINDOWS.all(tx):
-        runs = [msgspec.json.decode(each, type=mails.Sample) for each in samples]
-        await mails.post_digest(tx, await engine.versions.get(deployed_id), kind, count, runs)
+    """A burst that goes on is reported less and less often. A window with nothing in it ends it."""
+
+    async def close_window(burst: Row) -> None:
+        await (_NEXT_WINDOW if burst["count"] else _END).all(tx, **burst)
+        if burst["count"]:
+            runs = [msgspec.json.decode(each, type=mails.Sample) for each in burst["samples"]]
+            version = await engine.versions.get(burst["deployed_id"])
+            await mails.post_digest(tx, version, burst["kind"], burst["count"], runs)
+
+    due = await _DUE.all(tx, skip=_DIGESTS.backing_off())
+    await _DIGESTS.each({burst["key"]: burst for burst in due}, close_window, tx)

@@ -1,11 +1,14 @@
 """The watch that `expect_success_every` keeps on a flow."""
 
+from collections.abc import Awaitable, Callable
+
 from sqlmodel import text
 from sqlmodel.ext.asyncio.session import AsyncSession
 
 from headrace.engine.firing.arming import deployed_document
 from headrace.engine.flows.tables import Flow
-from headrace.tenants.database import Executor, Row, Sql
+from headrace.tenants.batches import Batch
+from headrace.tenants.database import Executor, Row, Sql, Transaction
 
 _WATCH = text("""
 INSERT INTO expected_successes AS e (flow_id, seconds, since, due_at)
@@ -18,15 +21,14 @@ _SUCCEEDED = Sql("""
 UPDATE expected_successes SET since = :at, due_at = :at + seconds * interval '1 s'
 WHERE flow_id = :flow_id AND since < :at
 """)
-_TAKE = Sql("""
-WITH due AS MATERIALIZED (
-    SELECT flow_id FROM expected_successes WHERE due_at <= clock_now()
-    ORDER BY due_at LIMIT 100 FOR UPDATE SKIP LOCKED
-)
-UPDATE expected_successes e SET due_at = NULL FROM due JOIN flows f ON f.id = due.flow_id
-WHERE e.flow_id = due.flow_id
-RETURNING f.deployed_id, f.stamp, f.paused, e.seconds, e.since
+_OVERDUE = Sql("""
+SELECT e.flow_id, e.seconds, e.since, f.deployed_id, f.stamp, f.paused
+FROM expected_successes e JOIN flows f ON f.id = e.flow_id
+WHERE due_at <= clock_now() AND e.flow_id <> ALL(:skip::uuid[])
+ORDER BY due_at LIMIT 100 FOR UPDATE OF e SKIP LOCKED
 """)
+_REPORTED = Sql("UPDATE expected_successes SET due_at = NULL WHERE flow_id = :flow_id")
+_SILENCES = Batch("The alert about the silence of flow")
 
 
 async def keep_watch(session: AsyncSession, flow: Flow) -> None:
@@ -43,6 +45,12 @@ async def note_success(on: Executor, flow_id: str, at: float | None) -> None:
     await _SUCCEEDED.all(on, flow_id=flow_id, at=at)
 
 
-async def take_overdue(on: Executor) -> list[Row]:
-    """Each silence is given once."""
-    return await _TAKE.all(on)
+async def report_overdue(tx: Transaction, report: Callable[[Row], Awaitable[None]]) -> None:
+    """Each silence is reported once."""
+
+    async def report_once(silence: Row) -> None:
+        await _REPORTED.all(tx, flow_id=silence["flow_id"])
+        await report(silence)
+
+    overdue = await _OVERDUE.all(tx, skip=_SILENCES.backing_off())
+    await _SILENCES.each({row["flow_id"]: row for row in overdue}, report_once, tx)

@@ -17,6 +17,7 @@ from headrace.engine.analytics.figures import (
 from headrace.engine.outcomes import ENDED
 from headrace.engine.runs.record import decode_failure
 from headrace.engine.usage import counting as usage
+from headrace.tenants.batches import Batch
 from headrace.tenants.database import Executor, Row, Sql
 from headrace.tenants.platform import Platform
 
@@ -24,6 +25,7 @@ MINUTE, HOUR, DAY = 60, 3600, 86400
 KEPT = {MINUTE: 3 * HOUR, HOUR: 8 * DAY, DAY: 400 * DAY}
 """For each width of roll-up, how long it is kept."""
 BATCH = 1000
+_RUNS = Batch("The counting of run")
 
 Changes: TypeAlias = dict[tuple[str, int, int], Figures]
 """By flow, width and start."""
@@ -32,8 +34,9 @@ _ANY = Sql("SELECT FROM uncounted_runs LIMIT 1")
 _TURN = Sql("SELECT WHERE pg_try_advisory_xact_lock(hashtext('headrace roll-ups'))")
 _TAKE = Sql(f"""
 WITH taken AS (
-    DELETE FROM uncounted_runs
-    WHERE ctid = ANY(ARRAY(SELECT ctid FROM uncounted_runs LIMIT {BATCH})) RETURNING id
+    DELETE FROM uncounted_runs WHERE ctid = ANY(ARRAY(
+        SELECT ctid FROM uncounted_runs WHERE id <> ALL(:skip::uuid[]) LIMIT {BATCH}
+    )) RETURNING id
 )
 SELECT r.id::text, version_id::text, trigger, status, attempt, date_part('epoch', queued_at),
        date_part('epoch', started_at - queued_at), date_part('epoch', ended_at - started_at),
@@ -41,6 +44,7 @@ SELECT r.id::text, version_id::text, trigger, status, attempt, date_part('epoch'
 FROM (SELECT DISTINCT id FROM taken) t LEFT JOIN LATERAL
      (SELECT * FROM runs WHERE id = t.id OFFSET 0) r ON true
 """)
+_PUT_BACK = Sql("INSERT INTO uncounted_runs (id) SELECT unnest(:ids::uuid[])")
 # The lock keeps a flow from being deleted while its rows are written.
 _VERSIONS = Sql("""
 SELECT v.id, v.flow_id, v.solution_id, v.number
@@ -85,13 +89,17 @@ async def count_some(platform: Platform) -> bool:
     async with platform.db.transaction() as on:
         if await _TURN.first(on) is None:
             return False
-        taken = await _TAKE.all(on)
+        taken = await _TAKE.all(on, skip=_RUNS.backing_off())
         found = await _VERSIONS.all(on, ids=list({row[1] for row in taken if row[1]}))
         versions = {version["id"]: version for version in found}
-        rows = [row for row in taken if row[1] in versions]
-        await _widen_spans(on, rows, versions)
-        changes = await _changes(on, rows, versions, platform.clock.now())
-        await _store(on, changes)
+
+        async def count(rows: list[Row]) -> None:
+            await _widen_spans(on, rows, versions)
+            await _store(on, await _changes(on, rows, versions, platform.clock.now()))
+
+        runs = {row[0]: row for row in taken if row[1] in versions}
+        if uncounted := await _RUNS.together(runs, count, on):
+            await _PUT_BACK.all(on, ids=uncounted)
     return len(taken) > BATCH // 2
 
 

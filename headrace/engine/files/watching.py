@@ -13,6 +13,7 @@ from headrace.engine.runs.launch import Launch
 from headrace.engine.runs.record import Context, decode_context
 from headrace.engine.runtime import Engine
 from headrace.engine.triggers.file import FileArrives
+from headrace.tenants.batches import Batch
 from headrace.tenants.database import Row, Sql, Transaction
 
 PATIENCE = 3
@@ -60,11 +61,16 @@ UPDATE file_sightings s SET since = NULL FROM whole
 WHERE flow_id = :flow_id AND store_id = :store_id AND s.path = whole.path
 RETURNING s.path, whole.context
 """)
+_UNSETTLE = Sql("""
+UPDATE file_sightings SET since = clock_now()
+WHERE flow_id = :flow_id AND store_id = :store_id AND path = ANY(:paths::text[])
+""")
 _FOLLOW = Sql("""
 INSERT INTO file_moves (run_id, path, store_id, version, now_path, now_version)
 VALUES (:run_id, :path, :store_id, :version, :path, :version) ON CONFLICT (run_id, path)
 DO UPDATE SET version = excluded.version, now_version = excluded.now_version
 """)
+_FILES = Batch("The start of a run for a file of flow")
 
 
 async def look(engine: Engine, watch: Row) -> None:
@@ -102,14 +108,21 @@ async def _fire(
     whole = await _SETTLED.all(
         tx, looked_at=looked_at, settle=config.settle, most=_AT_ONCE, **watch
     )
-    for path, origin in sorted(whole, key=lambda row: (found[row[0]].modified, row[0])):
+
+    async def start_run(file: Row) -> None:
+        path, origin = file
         cause = decode_context(origin) if origin else Context()
         if cause.test:
-            continue
+            return
         context = Context(chain=[*cause.chain, f"file:{config.store}"])
         launch = Launch("file", store.reference(found[path]), context)
         if (run_id := await set_off(engine, tx, target, launch)) and config.folders:
             await _FOLLOW.all(tx, run_id=run_id, path=path, version=found[path].version, **watch)
+
+    whole.sort(key=lambda row: (found[row[0]].modified, row[0]))
+    files = {f"{watch['flow_id']} {row[0]!r}": row for row in whole}
+    if left := await _FILES.each(files, start_run, tx):
+        await _UNSETTLE.all(tx, paths=[files[key][0] for key in left], **watch)
 
 
 async def complain(

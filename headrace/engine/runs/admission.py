@@ -12,10 +12,12 @@ from itertools import islice
 from time import monotonic
 
 from headrace.base.pulse import Pulse
+from headrace.tenants.batches import Batch
 from headrace.tenants.database import Database, Sql
 
 _FLOWS_AT_ONCE = 100
 _RUNS_AT_ONCE = 1000
+_FLOWS = Batch("The admission of the held runs of flow", longest_pause=30)
 
 _WITH_HELD_RUNS = Sql("""
 WITH RECURSIVE holding (flow_id) AS (
@@ -94,6 +96,9 @@ class Admission:
     async def admit(self, flows: list[str]) -> None:
         for flow_id in flows:
             self._nudged.pop(flow_id, None)
+        await _FLOWS.together({flow_id: flow_id for flow_id in flows}, self._admit_together)
+
+    async def _admit_together(self, flows: list[str]) -> None:
         async with self._db.transaction() as tx:
             await _LOCK.all(tx, flows=flows)
             await _PASS_KEYS.all(tx, flows=flows)

@@ -17,8 +17,9 @@ from headrace.engine.runs.scans import newest_of
 from headrace.engine.runtime import Engine
 from headrace.engine.tenancy.ownership import Level, belonging, parts_of_runs, table
 from headrace.engine.tenancy.retention import BATCH, deleting_runs
+from headrace.tenants.batches import Batch
 from headrace.tenants.columns import tables
-from headrace.tenants.database import Sql
+from headrace.tenants.database import Row, Sql
 from headrace.tenants.facts.bases import drop_if_unowned
 from headrace.tenants.facts.tables import FactBase
 from headrace.tenants.members import forget_solution
@@ -34,6 +35,7 @@ WHERE solution_id = (SELECT solution_id FROM erasures WHERE due_at <= clock_now(
                      ORDER BY due_at LIMIT 1 FOR UPDATE SKIP LOCKED)
 RETURNING solution_id, folder, databases, created_at < clock_now() - interval '1 hour' AS last
 """)
+_ERASURES = Batch("The clearing of the deleted Solution")
 _DONE = Sql("DELETE FROM erasures WHERE solution_id = :solution_id")
 _SOME = f"""chosen AS MATERIALIZED (
     SELECT id FROM runs WHERE {newest_of("solution_id", ":solution_id", BATCH)})"""
@@ -124,9 +126,13 @@ async def delete_tenant(engine: Engine, scope: Scope, confirm: str) -> None:
 
 async def erase_next(platform: Platform) -> bool:
     """Clear what one deleted Solution has left. False if none is due."""
+    if note := await _TAKE.first(platform.db.pool):
+        await _ERASURES.attempt(note["solution_id"], _erase, platform, note)
+    return note is not None
+
+
+async def _erase(platform: Platform, note: Row) -> None:
     pool = platform.db.pool
-    if (note := await _TAKE.first(pool)) is None:
-        return False
     for database in note["databases"]:
         await drop_if_unowned(platform, database)
     if (folder := platform.files / note["folder"]).exists():
@@ -137,4 +143,3 @@ async def erase_next(platform: Platform) -> bool:
             gone = bool(await deleting_runs(_SOME).all(pool, solution_id=note["solution_id"]))
     if note["last"] and not folder.exists():
         await _DONE.all(pool, solution_id=note["solution_id"])
-    return True

@@ -7,25 +7,27 @@ from headrace.engine.outcomes import SUCCEEDED
 from headrace.engine.runs.aftermath import Ending, after_run
 from headrace.engine.runs.reading import get_run
 from headrace.engine.runtime import Engine
-from headrace.tenants.database import Sql, Transaction
+from headrace.tenants.batches import Batch
+from headrace.tenants.database import Row, Sql, Transaction
 
 _AWAIT_ANSWER = Sql("""
 INSERT INTO late_writes (run_id, due_at) VALUES (:id, clock_now() + interval '65 seconds')
 ON CONFLICT (run_id) DO UPDATE SET due_at = excluded.due_at
 """)
+_LATE = Sql("""
+SELECT run_id FROM late_writes WHERE due_at <= clock_now() AND run_id <> ALL(:skip::uuid[])
+LIMIT 100 FOR UPDATE SKIP LOCKED
+""")
 _NEVER_ANSWERED = Sql("""
-WITH due AS (
-    DELETE FROM late_writes WHERE run_id = ANY(ARRAY(
-        SELECT run_id FROM late_writes WHERE due_at <= clock_now() LIMIT 100 FOR UPDATE SKIP LOCKED
-    )) RETURNING run_id
-)
-SELECT id, version_id FROM runs JOIN due ON id = run_id WHERE unresolved > 0
+WITH late AS (DELETE FROM late_writes WHERE run_id = :id)
+SELECT version_id FROM runs WHERE id = :id AND unresolved > 0
 """)
 _ANY_DUE = Sql("""
 SELECT FROM alert_bursts WHERE due_at <= clock_now()
 UNION ALL SELECT FROM expected_successes WHERE due_at <= clock_now()
 UNION ALL SELECT FROM late_writes WHERE due_at <= clock_now() LIMIT 1
 """)
+_LATE_WRITES = Batch("The alert about the unanswered write of run")
 
 
 def _is_wanted(ending: Ending) -> bool:
@@ -72,12 +74,23 @@ async def post_due_alerts(engine: Engine) -> None:
     db = engine.platform.db
     if not await _ANY_DUE.all(db.pool):
         return
-    async with db.transaction() as tx:
-        await bursts.post_digests(engine, tx)
-    async with db.transaction() as tx:
-        for row in await silences.take_overdue(tx):
-            await mails.post_silence(tx, await target_of(engine, row), row["seconds"], row["since"])
-    async with db.transaction() as tx:
-        for run_id, version_id in await _NEVER_ANSWERED.all(tx):
-            version = await engine.versions.get(version_id)
+    for post in (bursts.post_digests, _post_silences, _post_late_writes):
+        async with db.transaction() as tx:
+            await post(engine, tx)
+
+
+async def _post_silences(engine: Engine, tx: Transaction) -> None:
+    async def post(row: Row) -> None:
+        await mails.post_silence(tx, await target_of(engine, row), row["seconds"], row["since"])
+
+    await silences.report_overdue(tx, post)
+
+
+async def _post_late_writes(engine: Engine, tx: Transaction) -> None:
+    async def post(run_id: str) -> None:
+        if row := await _NEVER_ANSWERED.first(tx, id=run_id):
+            version = await engine.versions.get(row["version_id"])
             await bursts.alert(engine, tx, version, await get_run(version.scope, run_id))
+
+    late = await _LATE.all(tx, skip=_LATE_WRITES.backing_off())
+    await _LATE_WRITES.each({run_id: run_id for (run_id,) in late}, post, tx)

@@ -8,6 +8,10 @@ _OLD_KEYS = Sql("DELETE FROM idempotency_keys WHERE created_at < clock_now() - i
 
 
 @duty(every=600)
-async def forget_expired(engine: Engine) -> None:
+async def forget_old_idempotency_keys(engine: Engine) -> None:
     await _OLD_KEYS.all(engine.platform.db.pool)
+
+
+@duty(every=600)
+async def forget_old_rate_counts(engine: Engine) -> None:
     await engine.platform.rates.sweep()

@@ -2,6 +2,7 @@
 
 from headrace.engine.duties import duty
 from headrace.engine.runtime import Engine
+from headrace.tenants.batches import Batch
 from headrace.tenants.database import Sql
 from headrace.tenants.facts.bases import drop_if_unowned
 
@@ -9,12 +10,17 @@ _DATABASES = Sql("""
 SELECT name, b.id IS NULL AND d.created_at < clock_now() - interval '10 minutes' AS abandoned
 FROM fact_databases d LEFT JOIN fact_bases b ON b.database = name
 """)
+_DROPS = Batch("The removal of the unused database")
 
 
 @duty(every=60)
-async def tidy_fact_bases(engine: Engine) -> None:
+async def end_stray_queries(engine: Engine) -> None:
     if databases := await _DATABASES.all(engine.platform.db.pool):
         await engine.platform.facts.end_strays([name for name, _ in databases])
-    for name, abandoned in databases:
+
+
+@duty(every=60)
+async def drop_abandoned_databases(engine: Engine) -> None:
+    for name, abandoned in await _DATABASES.all(engine.platform.db.pool):
         if abandoned:
-            await drop_if_unowned(engine.platform, name)
+            await _DROPS.attempt(name, drop_if_unowned, engine.platform, name)

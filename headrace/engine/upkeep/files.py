@@ -1,10 +1,9 @@
 """Watches stores, moves the files whose runs have ended, and clears away what a crash left."""
 
 import asyncio
-import logging
 import time
-from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from pathlib import Path
 
 from headrace.engine.duties import duty
 from headrace.engine.files.disk import DRAFTS
@@ -12,28 +11,26 @@ from headrace.engine.files.moving import ORDER_MOVE, TAKE_MOVES, move
 from headrace.engine.files.watching import TAKE_WATCHES, look
 from headrace.engine.runs.aftermath import Ending, after_run
 from headrace.engine.runtime import Engine
-from headrace.tenants.database import UNAVAILABLE, Row, Transaction
+from headrace.tenants.batches import Batch
+from headrace.tenants.database import UNAVAILABLE, Transaction
 
-log = logging.getLogger(__name__)
+_WATCHES = Batch("The file trigger of flow")
+_MOVES = Batch("The move of the file of run")
+_DRAFTS = Batch("The removal of the unfinished file")
 
 
 @duty(every=1)
 async def watch_files(engine: Engine) -> None:
     """Each in a task of its own, so that a slow store holds up no other."""
-
-    async def attempt(work: Callable[[Engine, Row], Awaitable[None]], row: Row) -> None:
-        try:
-            with suppress(*UNAVAILABLE):
-                await work(engine, row)
-        except Exception:
-            log.exception("Work on a File Store broke; it will be tried again")
-
+    pool = engine.platform.db.pool
     async with asyncio.TaskGroup() as tasks:
         while True:
             with suppress(*UNAVAILABLE):
-                for take, work in ((TAKE_WATCHES, look), (TAKE_MOVES, move)):
-                    for row in await take.all(engine.platform.db.pool):
-                        tasks.create_task(attempt(work, row))
+                for row in await TAKE_WATCHES.all(pool):
+                    tasks.create_task(_WATCHES.attempt(row["flow_id"], look, engine, row))
+                for row in await TAKE_MOVES.all(pool):
+                    key = f"{row['run_id']} {row['path']!r}"
+                    tasks.create_task(_MOVES.attempt(key, move, engine, row))
             await asyncio.sleep(1)
 
 
@@ -44,10 +41,10 @@ async def order_move(engine: Engine, tx: Transaction, ending: Ending) -> None:
 
 @duty(every=3600)
 async def sweep_drafts(engine: Engine) -> None:
-    def sweep() -> None:
-        for draft in (engine.platform.files / DRAFTS).glob("*"):
-            with suppress(FileNotFoundError):
-                if draft.stat().st_mtime < time.time() - 86400:
-                    draft.unlink()
+    def remove_if_old(draft: Path) -> None:
+        with suppress(FileNotFoundError):
+            if draft.stat().st_mtime < time.time() - 86400:
+                draft.unlink()
 
-    await asyncio.to_thread(sweep)
+    for draft in await asyncio.to_thread(lambda: list((engine.platform.files / DRAFTS).glob("*"))):
+        await _DRAFTS.attempt(draft.name, asyncio.to_thread, remove_if_old, draft)

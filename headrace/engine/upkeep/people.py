@@ -6,6 +6,10 @@ from headrace.engine.runtime import Engine
 
 
 @duty(every=3600)
-async def forget_old_documents_and_notices(engine: Engine) -> None:
+async def forget_expired_viewports(engine: Engine) -> None:
     await viewports.sweep(engine.platform.db.pool)
+
+
+@duty(every=3600)
+async def forget_old_notices(engine: Engine) -> None:
     await notices.sweep(engine.platform.db.pool)

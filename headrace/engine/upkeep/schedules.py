@@ -10,19 +10,23 @@ from headrace.engine.firing.screening import pass_over
 from headrace.engine.runs.launch import Launch
 from headrace.engine.runtime import Engine
 from headrace.engine.triggers.schedule import Planned, Schedule
+from headrace.tenants.batches import Batch
 from headrace.tenants.database import Row, Sql, Transaction
 
 GRACE = 60
 """Seconds after which a planned time counts as missed."""
 
 _BATCH = 100
+_SCHEDULES = Batch("The schedule of flow")
 
 _WAIT = Sql("""
 SELECT clock_now(), extract(epoch FROM min(due_at) - clock_now())::float FROM planned_times
+WHERE flow_id <> ALL(:skip::uuid[])
 """)
 _TAKE = Sql(f"""
 SELECT flow_id, due_at, clock_now() AS now FROM planned_times
-WHERE due_at <= clock_now() ORDER BY due_at LIMIT {_BATCH} FOR UPDATE SKIP LOCKED
+WHERE due_at <= clock_now() AND flow_id <> ALL(:skip::uuid[])
+ORDER BY due_at LIMIT {_BATCH} FOR UPDATE SKIP LOCKED
 """)
 # Read after the times are locked, so that a publish just before is seen.
 _FLOWS = Sql("SELECT id, deployed_id, stamp, paused FROM flows WHERE id = ANY(:ids::uuid[])")
@@ -37,7 +41,7 @@ FROM next WHERE p.flow_id = next.flow_id AND due IS NOT NULL
 @duty(every=0.002)
 async def fire_schedules(engine: Engine) -> None:
     """One look a second, however many schedules there are, and one at each planned time."""
-    ((began, wait),) = await _WAIT.all(engine.platform.db.pool)
+    ((began, wait),) = await _WAIT.all(engine.platform.db.pool, skip=_SCHEDULES.backing_off())
     if wait is None or wait > 0:
         await asyncio.sleep(min(wait or 1, 1))
         return
@@ -49,12 +53,16 @@ async def fire_schedules(engine: Engine) -> None:
 
 async def _fire_some(engine: Engine, began: float) -> int:
     """Lateness counts up to when this worker `began`: standing in a long line is no downtime."""
-    async with engine.platform.db.transaction() as tx:
-        due = await _TAKE.all(tx)
-        ids = [row["flow_id"] for row in due]
+
+    async def fire(rows: list[Row]) -> None:
+        ids = [row["flow_id"] for row in rows]
         flows = {flow["id"]: flow for flow in await _FLOWS.all(tx, ids=ids)}
-        times = [await _fire(engine, tx, flows[row["flow_id"]], row, began) for row in due]
+        times = [await _fire(engine, tx, flows[row["flow_id"]], row, began) for row in rows]
         await _MOVE_ON.all(tx, ids=ids, times=times)
+
+    async with engine.platform.db.transaction() as tx:
+        due = await _TAKE.all(tx, skip=_SCHEDULES.backing_off())
+        await _SCHEDULES.together({row["flow_id"]: row for row in due}, fire, tx)
     return len(due)
 
 

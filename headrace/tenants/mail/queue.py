@@ -10,6 +10,7 @@ import logging
 from headrace.base.crash_points import reach
 from headrace.base.errors import Refusal
 from headrace.tenants.access import tenant_of
+from headrace.tenants.batches import Batch
 from headrace.tenants.database import Row, Sql
 from headrace.tenants.mail.mailer import CONNECTIONS, State, keep_rest, unsealed
 from headrace.tenants.mail.smtp import MailError
@@ -22,6 +23,7 @@ _LEASE = 300
 _LAST_WAIT = 30
 _WAITS = (10, 60, 300, 900, 1800, 3600, 7200, 14400, 28800, 28800)
 """Seconds between tries: about a day in all."""
+_MAILS = Batch("The sending of mail")
 
 _TAKE = Sql("""
 WITH due AS MATERIALIZED (
@@ -49,7 +51,7 @@ async def drain(platform: Platform) -> None:
     """Until nothing is due."""
     pool, clock = platform.db.pool, platform.clock
     while rows := await _TAKE.all(pool, limit=CONNECTIONS // 2, until=clock.now() + _LEASE):
-        sending = asyncio.gather(*(_send(platform, row) for row in rows))
+        sending = asyncio.gather(*(_MAILS.attempt(row["id"], _send, platform, row) for row in rows))
         try:
             await asyncio.shield(sending)
         except asyncio.CancelledError:
