@@ -5,15 +5,17 @@ from tests.support.waiting import until
 _COPIES = """
 WITH made AS (
     INSERT INTO runs (id, solution_id, flow_id, version_id, queued_at, started_at, ended_at,
-                      trigger, status, error, progress, context, payload)
+                      trigger, title, status, error, progress, context, payload)
     SELECT (lpad(to_hex((date_part('epoch', at) * 1000)::bigint), 12, '0') || '7000'
             || left(md5(n::text || r.id), 16))::uuid,
            solution_id, flow_id, version_id, at, at + n % 7 * interval '3 ms',
            at + (20 + 30 * power(random() + 0.6, 6)) * interval '1 ms',
            CASE WHEN n % 1000 = 1 THEN 'schedule' ELSE trigger END,
+           title || ' ' || n || CASE WHEN n > $2 / 2 THEN ' (Ülker)' ELSE ' (Acme)' END,
            CASE WHEN n % 50 = 0 THEN 'error' WHEN n % 37 = 0 THEN 'warning' ELSE status END,
-           CASE WHEN n % 50 = 0 THEN
-               '{"code":"http_error","message":"The server answered 503."}'::bytea END,
+           CASE WHEN n % 50 = 0 THEN convert_to(format(
+               '{"code":"http_error","message":"The server answered %s to call %s."}',
+               CASE WHEN n > $2 / 2 THEN '502 Bad Gateway' ELSE '503' END, n), 'UTF8') END,
            progress, context,
            convert_to(json_build_object('order', 'order-' || n || '-',
                                         'note', repeat(md5(n::text), 6))::text, 'UTF8')
@@ -27,7 +29,11 @@ INSERT INTO uncounted_runs SELECT id FROM made
 
 
 def add_history(site, run, count, days):
-    """Copies of a run, with no trail. One in 50 has failed; one in 1,000 was scheduled."""
+    """Copies of a run, with no trail. One in 50 has failed; one in 1,000 was scheduled.
+
+    They are numbered from the newest. If the run has a title, each copy adds its number and a
+    customer. The older half has another customer, and another error, than the newer half.
+    """
     site.sql(_COPIES, run["id"], count, days)
 
 
