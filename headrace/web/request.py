@@ -36,6 +36,10 @@ class Call(Request[Any, Any, Any]):
     def takes_gzip(self) -> bool:
         return "gzip" in self.headers.get("accept-encoding", "")
 
+    @property
+    def idempotency_key(self) -> str | None:
+        return self.headers.get("idempotency-key") or None
+
     async def payload(self) -> Json:
         return await compute(self.here.tenant.id, payload_of, await self.body())
 

@@ -4,7 +4,7 @@ from headrace.base import data
 from headrace.base.errors import Conflict
 from headrace.engine.flows.versions import Version
 from headrace.engine.outcomes import RETRIABLE
-from headrace.engine.runs import queue, store
+from headrace.engine.runs import queue, request_keys, store
 from headrace.engine.runs.launch import Launch, by_hand, person_of, place_again
 from headrace.engine.runs.reading import Patience, await_run, get_run, get_start
 from headrace.engine.runs.record import Progress, Run, decode_context
@@ -56,13 +56,27 @@ async def detached_children(tx: Transaction, run_id: str, status: str | None) ->
     return [row["id"] for row in rows if not decode_context(row["context"]).awaited]
 
 
-async def retry(engine: Engine, scope: Scope, run_id: str, current_version: bool = False) -> Run:
-    """Carry the run on under the same id. What it finished is kept, so no write is repeated."""
-    run = await get_run(scope, run_id)
+async def check_retry(engine: Engine, scope: Scope, run: Run, current_version: bool) -> None:
+    """Raise what a Retry would be refused with. Bulk actions count their runs by it."""
     check_retriable(run)
-    _refuse_doubts(sum((await children_in_doubt(scope, run)).values()))
-    async with engine.platform.db.transaction() as tx:
-        await retry_within(engine, tx, scope, run, current_version)
+    _refuse_doubts(run.unresolved + sum((await children_in_doubt(scope, run)).values()))
+    if current_version and run.version:
+        own = await engine.versions.get(run.version_id)
+        deployed = (await engine.versions.like(own)).version
+        _check_same_steps(own, deployed, run.progress or Progress())
+
+
+async def retry(
+    engine: Engine, scope: Scope, run_id: str, current_version: bool = False, key: str | None = None
+) -> Run:
+    """Carry the run on under the same id. What it finished is kept, so no write is repeated.
+    An idempotency `key` retries a run once, even if the run has failed again since."""
+    run = await get_run(scope, run_id)
+    if not (key and await request_keys.has_retried(engine.platform.db.pool, run.id, key)):
+        await check_retry(engine, scope, run, current_version)
+        async with engine.platform.db.transaction() as tx:
+            if not key or await request_keys.note_retry(tx, run.id, key):
+                await retry_within(engine, tx, scope, run, current_version)
     return await get_run(scope, run_id)
 
 
@@ -139,14 +153,15 @@ def _check_same_steps(old: Version, new: Version, progress: Progress) -> None:
             raise Conflict(message, "version_differs")
 
 
-async def rerun(engine: Engine, scope: Scope, run_id: str) -> Run:
-    """A new run with the same payload, on the current version. A test is rerun as it was."""
+async def rerun(engine: Engine, scope: Scope, run_id: str, key: str | None = None) -> Run:
+    """A new run with the same payload, on the current version. A test is rerun as it was.
+    A repeated idempotency `key` gives the run that it started the first time."""
     run = await get_run(scope, run_id)
     payload, before = await get_start(scope, run.id)
     context = by_hand(scope, request=before.request, mocks=before.mocks)
+    trigger = "manual" if run.version else "test"
+    launch = Launch(trigger, payload, context, key and f"rerun/{run.id}/{key}", key_only=True)
     if run.version:
-        return await run_flow(
-            engine, scope, run.flow, Launch("manual", payload, context), Patience()
-        )
+        return await run_flow(engine, scope, run.flow, launch, Patience())
     target = await engine.versions.like(await engine.versions.get(run.version_id))
-    return await start_run(engine, target, Launch("test", payload, context), Patience())
+    return await start_run(engine, target, launch, Patience())

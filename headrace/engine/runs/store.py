@@ -102,6 +102,7 @@ _HEADS: dict[Head, list[str]] = {
     WHERE id = :id AND attempt = :attempt - 1 AND status IS NOT NULL AND unresolved = 0
     RETURNING {_NO_FLAGS})""",
         _OPEN,
+        _TO_COUNT,
     ],
 }
 _PARTS = {

@@ -8,6 +8,7 @@ import { toast } from "./toast.js";
  */
 export function confirmed(question, action = "Confirm", dangerous = false) {
   const dialog = document.getElementById("confirm");
+  if (dialog.open) return Promise.resolve(false); // One answer must not confirm two requests.
   const split = question.lastIndexOf("? ") + 1 || question.length;
   dialog.querySelector("h2").textContent = question.slice(0, split);
   dialog.querySelector("[data-question]").textContent = question.slice(split);
@@ -21,6 +22,18 @@ export function confirmed(question, action = "Confirm", dangerous = false) {
     dialog.addEventListener("close", () => resolve(dialog.returnValue === "yes"), { once: true }),
   );
 }
+
+export const newKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
+
+/**
+ * The server acts once on a Run, Rerun or Retry that is sent twice with one key. Those leave the
+ * page when they succeed, so the key lasts until the page is shown again or something is typed.
+ */
+let idempotencyKey = newKey();
+for (const type of ["pageshow", "input"]) addEventListener(type, () => (idempotencyKey = newKey()));
+document.addEventListener("htmx:config:request", ({ detail: { ctx } }) => {
+  if (ctx.request.method === "POST") ctx.request.headers["Idempotency-Key"] = idempotencyKey;
+});
 
 /** In the form that was sent if it has a place for it, or else as a toast. */
 function report(source, message) {

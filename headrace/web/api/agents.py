@@ -139,6 +139,6 @@ async def try_agent(request: Call, slug: FromPath[str], wait: Wait = 0) -> Answe
 async def run_agent(request: Call, slug: FromPath[str], wait: Wait = 0) -> Answer:
     """Run the published Agent. The run's output is its answer. Honours Idempotency-Key."""
     task, patience = await request.fields(Task), Patience(wait_seconds(wait))
-    key = request.headers.get("idempotency-key")
+    key = request.idempotency_key
     run = await running.run_published(request.engine, request.here, slug, task.input, key, patience)
     return started(run, wait)

@@ -6,7 +6,7 @@ from litestar.params import FromPath
 from headrace.base.data import Json
 from headrace.engine.fields import Config
 from headrace.engine.flows import publishing
-from headrace.engine.runs import controls, doubts, reading, set_aside, trail
+from headrace.engine.runs import controls, doubts, reading, request_keys, set_aside, trail
 from headrace.engine.runs.doubts import Resolution
 from headrace.web.answers import Answer, Cursor, Limit, Wait, answer
 from headrace.web.api.flows import F, FlowStatus, status_of
@@ -41,21 +41,25 @@ async def _after_waiting(request: Call, run_id: str, wait: float) -> Answer:
 
 @post(R + "/retry", opt=needs("operator"), status_code=200, takes=RetryFields, gives=RunSummary)
 async def retry_run(request: Call, run_id: FromPath[str], wait: Wait = 0) -> Answer:
-    """Carry a failed run on from where it failed. What it finished is kept."""
+    """Carry a failed run on from where it failed. What it finished is kept.
+    Honours Idempotency-Key."""
     fields, run = await request.fields(RetryFields), await reading.get_run(request.here, run_id)
+    key = request.idempotency_key
+    if key and await request_keys.has_retried(request.here.platform.db.pool, run.id, key):
+        return await _after_waiting(request, run_id, wait)
     controls.check_retriable(run)
     if fields.resolution:
         await doubts.resolve_all(
             request.engine, request.here, run, fields.resolution, fields.output
         )
-    await controls.retry(request.engine, request.here, run_id, fields.current_version)
+    await controls.retry(request.engine, request.here, run_id, fields.current_version, key)
     return await _after_waiting(request, run_id, wait)
 
 
 @post(R + "/rerun", opt=needs("operator"), status_code=200, gives=RunSummary)
 async def rerun_run(request: Call, run_id: FromPath[str], wait: Wait = 0) -> Answer:
-    """Start a new run with the same payload, on the current version."""
-    run = await controls.rerun(request.engine, request.here, run_id)
+    """Start a new run with the same payload, on the current version. Honours Idempotency-Key."""
+    run = await controls.rerun(request.engine, request.here, run_id, request.idempotency_key)
     return await _after_waiting(request, run.id, wait)
 
 

@@ -49,6 +49,7 @@ _HEADERS = {
         "idempotency_key": ("idempotency-key", _KEY),
     },
     "start_run": {"idempotency_key": ("idempotency-key", _KEY)},
+    "rerun_run": {"idempotency_key": ("idempotency-key", _KEY)},
 }
 _DOCUMENT = {
     "anyOf": [{"type": "string"}, {"type": "object"}],

@@ -90,8 +90,9 @@ async def start_flow(request: Call, flow: FromPath[str]) -> Page:
     try:
         text = "".join(map(str, typed.get("payload", ()))).strip() or "{}"
         payload = from_form(inputs, typed) if inputs else data.parse(text, "The payload")
-        payload = await keep_uploads(request.engine, here, payload, new_id())
-        launch = Launch("manual", payload, by_hand(here))
+        key = request.idempotency_key
+        payload = await keep_uploads(request.engine, here, payload, key or new_id())
+        launch = Launch("manual", payload, by_hand(here), key, key_only=True)
         run = await starting.run_flow(request.engine, here, flow, launch, Patience())
     except BadInputs as bad:
         shown = {"inputs": inputs, "typed": typed, "errors": bad.fields}

@@ -35,13 +35,13 @@ async def cancel_run(request: Call, run_id: FromPath[str]) -> Page:
 
 @post(RUN + "/retry", opt=needs("operator"))
 async def retry_run(request: Call, run_id: FromPath[str], current: FromQuery[bool] = False) -> Page:
-    await controls.retry(request.engine, request.here, run_id, current)
+    await controls.retry(request.engine, request.here, run_id, current, request.idempotency_key)
     return _to_run(request, run_id, "Retrying. Finished steps are kept.")
 
 
 @post(RUN + "/rerun", opt=needs("operator"))
 async def rerun_run(request: Call, run_id: FromPath[str]) -> Page:
-    run = await controls.rerun(request.engine, request.here, run_id)
+    run = await controls.rerun(request.engine, request.here, run_id, request.idempotency_key)
     return _to_run(request, run.id, "This is the new run.")
 
 
