@@ -44,14 +44,34 @@ def turn(tenant_id: str, lane: Lane) -> asyncio.Lock:
     return _TURNS.setdefault((tenant_id, lane), asyncio.Lock())
 
 
-def in_thread(work: Callable[..., T], *args: Any) -> "asyncio.Future[T]":
-    return asyncio.wrap_future(_THREADS.submit(copy_context().run, work, *args))
+async def aside(
+    tenant_id: str,
+    lane: Lane,
+    work: Callable[..., T],
+    *args: Any,
+    on_turn: Callable[[], None] = lambda: None,
+) -> T:
+    """In a thread, one at a time: more would be no faster, and would crowd out the event loop.
 
+    A thread cannot be stopped, so the turn lasts until the work ends, even if the caller has
+    timed out or been cancelled by then.
+    """
+    lock = turn(tenant_id, lane)
 
-async def aside(tenant_id: str, lane: Lane, work: Callable[..., T], *args: Any) -> T:
-    """In a thread, one at a time: more would be no faster, and would crowd out the event loop."""
-    async with turn(tenant_id, lane):
-        return await in_thread(work, *args)
+    def end_turn(done: "asyncio.Future[T]") -> None:
+        lock.release()
+        if not done.cancelled():
+            done.exception()  # Or asyncio logs it, if the caller has gone.
+
+    await lock.acquire()
+    try:
+        on_turn()
+        running = asyncio.wrap_future(_THREADS.submit(copy_context().run, work, *args))
+    except BaseException:
+        lock.release()
+        raise
+    running.add_done_callback(end_turn)
+    return await asyncio.shield(running)
 
 
 async def compute(tenant_id: str, work: Callable[..., T], *args: Any) -> T:

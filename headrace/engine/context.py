@@ -164,9 +164,11 @@ class StepContext:
         timer, clock = self.timer, asyncio.get_running_loop().time
         ends, began = timer.when(), clock()
         timer.reschedule(None)
-        async with computing.turn(self.scope.tenant.id, lane):
+
+        def restart_timer() -> None:
             timer.reschedule(ends and ends + clock() - began)
-            return await computing.in_thread(work, *args)
+
+        return await computing.aside(self.scope.tenant.id, lane, work, *args, on_turn=restart_timer)
 
     def evaluate(self, field: Evaluate, **own: Json) -> Json:
         """Evaluate a field that was declared `later`, with `own` as `$.<step id>`."""

@@ -3,6 +3,7 @@
 import asyncio
 
 import asyncpg
+import pytest
 
 from headrace.engine.runs.gathering import Gatherer
 from headrace.tenants.database import Sql, open_database
@@ -65,3 +66,17 @@ def test_a_lone_commit_that_a_lock_holds_up_does_not_hold_up_the_next(servers):
         return first, (await held)["id"]
 
     assert on_a_table(servers, work) == (("other", False), "old")
+
+
+@pytest.mark.parametrize("turns", [1, 2, 5])
+def test_cancelling_the_first_commit_of_a_batch_at_any_moment_spares_the_others(servers, turns):
+    async def work(db, gatherer):
+        first, *others = (
+            asyncio.create_task(gatherer.send(ADD, {"id": id_, "wanted": True})) for id_ in "abc"
+        )
+        for _ in range(turns):
+            await asyncio.sleep(0)
+        first.cancel()
+        return [row["id"] for row in await asyncio.gather(*others)], first.cancelled()
+
+    assert on_a_table(servers, work) == (["b", "c"], True)

@@ -9,6 +9,7 @@ from headrace.base import computing, data
 from headrace.engine.expressions.env import Env
 from headrace.engine.expressions.templates import compile_value
 from tests.support.calls import call, parallel, paths, respond
+from tests.support.servers import block_on
 
 LONG = "sum(range(30000), n => n + 1)"
 TOTAL = 30000 * 30001 // 2
@@ -87,3 +88,25 @@ def test_a_triggers_filter_and_a_runs_title_may_be_long(api):
     flow = api.publish({"it": respond("ok")}, trigger, settings={"run_title": f"{{{{ {LONG} }}}}"})
     assert flow.deliver({"n": TOTAL}).json()["filtered"]
     assert api.ended(flow.deliver({"n": 0}).json()["run_id"])["title"] == str(TOTAL)
+
+
+def test_work_that_was_given_up_on_keeps_its_tenants_turn_until_its_thread_ends():
+    started, may_end = [], threading.Event()
+
+    def stuck():
+        started.append(True)
+        may_end.wait(20)
+        raise ValueError
+
+    async def scenario():
+        for _ in range(20):
+            caller = asyncio.create_task(computing.aside("greedy", "values", stuck))
+            await asyncio.sleep(0)
+            caller.cancel()
+            await asyncio.wait([caller])
+        assert await computing.aside("other", "values", abs, -1) == 1
+        may_end.set()
+        assert await computing.aside("greedy", "values", abs, -2) == 2
+
+    block_on(scenario())
+    assert len(started) == 1

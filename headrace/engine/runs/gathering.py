@@ -2,7 +2,7 @@
 
 A gathering is whatever comes while the one before it is under way, or else in one turn of the
 event loop, so a lone run waits for nothing. If the database refuses it, or a lock holds it up,
-each run commits alone, so none fails for another.
+each run commits alone, so none fails for another. Nor does cancelling one run stop the others.
 """
 
 import asyncio
@@ -34,6 +34,7 @@ class Gatherer:
         self._db = db
         self._open: dict[Sql, _Gathering] = {}
         self._under_way: dict[Sql, Pulse] = {}
+        self._sending: set[asyncio.Task[None]] = set()
 
     async def send(self, statement: Sql, values: dict[str, Any]) -> Row | None:
         """The statement takes a run's `id`, and gives at most one row, which has that `id`."""
@@ -51,25 +52,36 @@ class Gatherer:
         return row  # type: ignore[no-any-return]
 
     async def _lead(self, statement: Sql, gathering: _Gathering) -> None:
+        """A gathering that others have joined is sent by a task of its own, which goes on if
+        the run that began it is cancelled. A lone run saves that cost."""
         self._open[statement] = gathering
+        try:
+            before = self._under_way.get(statement)
+            await (before.wait(_PATIENCE) if before else asyncio.sleep(0))
+        except asyncio.CancelledError:
+            next(iter(gathering.values()))[1].cancel()
+            raise
+        finally:
+            del self._open[statement]
+            if len(gathering) > 1:
+                self._sending.add(task := asyncio.create_task(self._answer(statement, gathering)))
+                task.add_done_callback(self._sending.discard)
+        if len(gathering) == 1:
+            await self._answer(statement, gathering)
+
+    async def _answer(self, statement: Sql, gathering: _Gathering) -> None:
+        ended = self._under_way[statement] = Pulse()
         rows: dict[str, Any] = {}
         try:
-            try:
-                before = self._under_way.get(statement)
-                await (before.wait(_PATIENCE) if before else asyncio.sleep(0))
-            finally:
-                del self._open[statement]
-            ended = self._under_way[statement] = Pulse()
-            try:
-                rows = await self._together(statement, gathering)
-            finally:
-                ended.set()
-                if self._under_way.get(statement) is ended:
-                    del self._under_way[statement]
+            rows = await self._together(statement, gathering)
         except BaseException as fault:
             for _, answer in gathering.values():
                 if not answer.done():
                     answer.set_exception(fault)
+        finally:
+            ended.set()
+            if self._under_way.get(statement) is ended:
+                del self._under_way[statement]
         for run_id, (_, answer) in gathering.items():
             if not answer.done():
                 answer.set_result(rows.get(run_id))
