@@ -6,6 +6,7 @@ from tests.support.api import ok
 from tests.support.apps import add_bot
 from tests.support.connections import connect
 from tests.support.files import Store
+from tests.support.pages import page_client
 from tests.support.receiver import DROP
 from tests.support.waiting import until
 
@@ -32,7 +33,14 @@ def test_a_trail_is_dropped_only_once_retry_cannot_need_it(site, api, receiver):
     steps = {"a": post(receiver.url, next="b"), "b": post(receiver.url, next="c")}
     steps["c"] = {"type": "respond", "config": {"body": "{{ length($.a.body.big) }}"}}
     run = api.run(steps, {"n": 1}, settings={"save_on": []})
-    assert [item["status"] for item in api.trail(run)][:2] == ["success", "error"]
+    trail = ok(api.get(f"/runs/{run['id']}/steps"))
+    assert trail["items"] == [] and "What Retry needs is still stored" in trail["left_out"]
+    with page_client(api) as person:
+        assert "What Retry needs is still stored" in person.get(f"runs/{run['id']}").text
+        for part in ("entries/1.0", "value?source=1.0.input"):
+            assert person.get(f"runs/{run['id']}/{part}").status_code == 404
+    assert "event: step" not in api.get(f"/runs/{run['id']}/events").text
+    assert PRIVATE in stored(site, run)
     ok(api.post(f"/runs/{run['id']}/retry"))
     assert (api.ended(run["id"])["output"], len(receiver.requests)) == (20_000, 3)
     trail = ok(api.get(f"/runs/{run['id']}/steps"))

@@ -163,7 +163,7 @@ def _batches(page: list[Row]) -> list[tuple[list[str], int]]:
 
 
 def _missing(run: Run, keeping: Keeping, fits: bool) -> str | None:
-    if keeping.drops_trail(run):
+    if keeping.hides_trail(run):
         return keeping.notice(run)
     if run.refused:
         return "The run failed at its trigger, so no step was recorded."

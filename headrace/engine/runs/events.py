@@ -10,7 +10,8 @@ from headrace.base.data import Json
 from headrace.engine.runs import trail
 from headrace.engine.runs.marks import marks_of
 from headrace.engine.runs.reading import get_run
-from headrace.engine.runs.record import Run
+from headrace.engine.runs.record import Progress, Run
+from headrace.engine.runs.trail import item_of
 from headrace.engine.runtime import Engine
 from headrace.tenants.scope import Scope
 
@@ -32,17 +33,21 @@ class Event(NamedTuple):
 class _Steps:
     """The steps that a listener has not heard of."""
 
-    def __init__(self, scope: Scope, after: str) -> None:
+    def __init__(self, scope: Scope, run: Run, after: str) -> None:
+        """A new listener starts at the current attempt, once that has begun."""
         self._scope, self._left = scope, _LOOPED_STEPS
-        self._place = trail.Place.read(after).following if after else trail.Place(0, 0)
+        progress = run.progress or Progress()
+        first = progress.first_piece if progress.pieces > progress.first_piece else 0
+        self._place = trail.Place.read(after).following if after else trail.Place(first, 0)
 
     async def new(self, run: Run) -> AsyncIterator[Event]:
         for top in (False, True) if self._left else (True,):
-            found = trail.entries(self._scope, run, trail.TrailFilter(top), str(self._place))
+            wanted = trail.TrailFilter(top, all_attempts=True)
+            found = trail.entries(self._scope, run, wanted, str(self._place))
             async with aclosing(found):
                 async for cursor, entry in found:
                     self._place = trail.Place.read(cursor).following
-                    item = trail.item_of(run, entry)
+                    item = item_of(run, entry)
                     del item["input"], item["output"]
                     yield Event("step", item, cursor)
                     self._left -= bool(entry.iteration)
@@ -62,13 +67,13 @@ async def follow(
     stopping: Callable[[], bool],
 ) -> AsyncIterator[Event]:
     """`after` is the id of the last event heard."""
-    steps, told = _Steps(scope, after), None
     began = spoke = time.monotonic()
     with engine.news.watch(run_id) as watch:
         run = await get_run(scope, run_id)
+        steps, told = _Steps(scope, run, after), None
         while time.monotonic() < began + _LONGEST and not stopping():
             pieces = run.progress.pieces if run.progress else 0
-            summary = run.public() | {"marks": marks_of(run)}
+            summary = run.public() | {"marks": marks_of(run, await trail.read_history(scope, run))}
             if run.open:
                 summary["output"] = None  # It may be large, and would go with every change.
             if (summary, pieces) != told:

@@ -9,6 +9,7 @@ from headrace.base import data
 from headrace.base.data import Json
 from headrace.engine.declare import step_types
 from headrace.engine.flows.document import Document
+from headrace.engine.flows.graph import CLOSER
 from headrace.engine.outcomes import RETRIABLE, Entry
 from headrace.engine.runs.record import Run
 from headrace.tenants.database import Executor, Sql
@@ -28,13 +29,24 @@ class Keeping:
     """The kinds of detail that are off and that some step has."""
     fields: dict[str, frozenset[str]]
     """By step, those that are withheld, as `input.body`."""
+    steps: frozenset[str]
+    other_fields: frozenset[str]
+    """Withheld from a step that only an earlier attempt's version had, whatever its type was."""
+
+    def hides_trail(self, run: Run) -> bool:
+        return run.status not in self.statuses and run.version is not None and not run.open
 
     def drops_trail(self, run: Run) -> bool:
-        return run.status not in self.statuses and run.version is not None and is_settled(run)
+        return self.hides_trail(run) and is_settled(run)
 
     def notice(self, run: Run) -> str | None:
         if self.drops_trail(run):
             return f"The trail was not kept: the flow's save_on leaves out {run.status}."
+        if self.hides_trail(run):
+            return (
+                f"The trail is not shown: the flow's save_on leaves out {run.status}. "
+                "What Retry needs is still stored."
+            )
         if self.kinds:
             return f"Some detail is left out: the flow's log has {' and '.join(self.kinds)} off."
         return None
@@ -43,7 +55,8 @@ class Keeping:
         self, entry: Entry, opened: Callable[[Json], Awaitable[Json]] | None = None
     ) -> None:
         """`opened` fetches an output that is stored apart."""
-        if fields := self.fields.get(entry.step):
+        known = entry.step.removesuffix(CLOSER) in self.steps
+        if fields := self.fields.get(entry.step) if known else self.other_fields:
             output = await opened(entry.output) if opened else entry.output
             entry.input = _without(entry.input, "input", fields)
             entry.output, entry.changes = _without(output, "output", fields), None
@@ -73,7 +86,10 @@ def keeping_in(document: Document, run: Run) -> Keeping:
         if detail:
             kinds.update(detail)
             fields[name] = frozenset().union(*detail.values())
-    keeping = Keeping(frozenset(document.settings.save_on), sorted(kinds), fields)
+    details = (each for kind in step_types().values() for each in kind.detail.items())
+    other_fields = frozenset(field for kind, named in details if kind in off for field in named)
+    statuses = frozenset(document.settings.save_on)
+    keeping = Keeping(statuses, sorted(kinds), fields, frozenset(document.steps), other_fields)
     return _BY_VERSION.setdefault(run.version_id, keeping)
 
 

@@ -7,11 +7,13 @@ from typing import NamedTuple
 
 from headrace.base.errors import Invalid
 from headrace.base.times import spoken
-from headrace.engine.flows.graph import Graph
-from headrace.engine.outcomes import UNFINISHED, Entry, Iteration
+from headrace.engine.flows.graph import CLOSER, Graph
+from headrace.engine.outcomes import Decision, Entry, Iteration
 from headrace.engine.runs import trail
 from headrace.engine.runs.marks import Mark, marks_of
 from headrace.engine.runs.record import Progress, Run, Underway
+from headrace.engine.runs.step_history import Record, StepHistory
+from headrace.engine.runs.trail import as_recorded
 from headrace.tenants.scope import Scope
 
 PASSES_A_PAGE = 20
@@ -50,6 +52,14 @@ class Row:
     start: tuple[str, Entry] | None = None
     """For a Loop: the entry that holds its list."""
     shown_pass: int | None = None
+    sends: int = 0
+    """How many writes it sent, in all tries and attempts."""
+    repeated: bool = False
+    """It sent its write more than once."""
+    decision: Decision | None = None
+    """The latest about its write."""
+    earlier_attempt: bool = False
+    """The current attempt has not come to it."""
 
     @property
     def began(self) -> int | None:
@@ -58,21 +68,43 @@ class Row:
         return known.started if known and self.state != "skipped" else None
 
 
-def state_of(entry: Entry) -> str:
-    return "unknown" if entry.doubtful and entry.status != "success" else entry.status
+class Try(NamedTuple):
+    """One try at a step, or one decision about its write."""
+
+    place: str
+    entry: Entry
+    record: Record
+    attempt: int | None
+    """Of the run."""
+
+
+class Pass(NamedTuple):
+    place: str
+    entry: Entry
+    records: list[Record]
+
+
+def label_of(entry: Entry, record: Record) -> str:
+    """How long a finished step took."""
+    took = spoken(entry.micros / 1e6)
+    if record.decision or record.state not in ("success", "warning", "error"):
+        return ""
+    if entry.pending and entry.pending.woken and record.state != "error":
+        return "Timed out" if record.timed_out else "Waited"
+    return took
 
 
 class Timeline:
     """The steps outside Loops and those of the pass in focus have a row each. The others have
     one row for all their passes, made from the tally."""
 
-    def __init__(self, run: Run, graph: Graph, focus: Focus | None) -> None:
-        self.run, self.graph, self.focus = run, graph, focus
+    def __init__(self, run: Run, graph: Graph, history: StepHistory, focus: Focus | None) -> None:
+        self.run, self.graph, self.focus, self._history = run, graph, focus, history
         self._loops = {name: node.loops for name, node in graph.nodes.items()}
         self._around = (*self._loops.get(focus.step, ()), focus.step) if focus else ()
         if focus and (len(self._around) != len(focus.iteration) or not self._is_loop(focus.step)):
             raise Invalid(f"This run has no pass {focus}.", "invalid_pass")
-        self.marks = marks_of(run)
+        self.marks = marks_of(run, history)
         self._rows: dict[str, Row] = {}
 
     def _is_loop(self, step: str) -> bool:
@@ -88,7 +120,9 @@ class Timeline:
     async def read(self, scope: Scope) -> list[Row]:
         for depth in range(len(self._around) + 1):
             iteration = self.focus.iteration[:depth] if self.focus else ()
-            wanted = trail.TrailFilter(top=not depth, iteration=iteration, unfinished=True)
+            wanted = trail.TrailFilter(
+                top=not depth, iteration=iteration, unfinished=True, all_attempts=True
+            )
             async for place, entry in trail.entries(scope, self.run, wanted):
                 if self._iteration_of(entry.step) == iteration:
                     self._take(place, entry)
@@ -96,21 +130,38 @@ class Timeline:
             if self._iteration_of(each.step) == each.iteration:
                 row = self._rows.setdefault(each.step, Row(each.step, "", ""))
                 row.state, row.label, row.underway = each.status, "", each
+                row.earlier_attempt = False
         for step in self.graph.nodes:
             self._reconcile(step)
-        return self._body(())
+        return self._body(()) + self._removed()
 
     def _take(self, place: str, entry: Entry) -> None:
+        at = trail.Place.read(place)
+        is_start = entry.changes and entry.changes.repeat
+        if not (is_start or self._history.is_latest(at, entry)):
+            return
         row = self._rows.setdefault(entry.step, Row(entry.step, "", ""))
-        parked = row.entry and row.entry.pending and row.entry.pending.woken
-        row.place, row.entry, row.state = place, entry, state_of(entry)
-        if entry.status in UNFINISHED and self.run.open:
-            row.state = "waiting" if entry.status == "waiting" else "running"
-        row.label = spoken(entry.micros / 1e6) if row.state in ("success", "error") else ""
-        if parked and row.state == "success":
-            row.label = "Waited"  # Its time counts only the work before and after the wait.
-        if entry.changes and entry.changes.repeat:
+        if is_start:
             row.start = (place, entry)
+        records = self._history.records_at(at, entry)
+        last = records[-1]
+        row.place, row.entry, row.state, row.label = place, entry, last.state, label_of(entry, last)
+        row.sends = sum(record.sent for record in records)
+        row.repeated, row.earlier_attempt = row.sends > 1, not self._history.is_current(last)
+        row.decision = next((r.decision for r in reversed(records) if r.decision), None)
+
+    def _for_all_passes(self, step: str, mark: Mark, many: bool) -> Row:
+        row = Row(step, **mark, many=many, sends=self._history.sends[step])
+        row.repeated = row.sends > 1 and self._history.sent_again(step)
+        return row
+
+    def _removed(self) -> list[Row]:
+        """The steps that wrote in an earlier attempt, and that the run's version no longer has."""
+        return [
+            self._for_all_passes(step, self.marks.pop(step), many=True)
+            for step, sends in self._history.sends.items()
+            if sends and step not in self.graph.nodes and step in self.marks
+        ]
 
     def _reconcile(self, step: str) -> None:
         """The graph shows what the rows show."""
@@ -121,7 +172,7 @@ class Timeline:
         elif self._iteration_of(step):
             self.marks.pop(step, None)
         elif mark := self.marks.get(step):
-            self._rows[step] = Row(step, **mark, many=bool(self._loops[step]))
+            self._rows[step] = self._for_all_passes(step, mark, bool(self._loops[step]))
 
     def _body(self, loops: tuple[str, ...]) -> list[Row]:
         """In the order they began, and then what was skipped."""
@@ -138,19 +189,39 @@ class Timeline:
 
 async def passes_of(
     scope: Scope, run: Run, step: str, cursor: str
-) -> tuple[list[tuple[str, Entry]], str | None]:
-    """A page of one step's passes, failed ones first, and the next page's cursor."""
-    done, failed, skipped, _ = (run.progress or Progress()).tally.get(step, [0] * 4)
-    failed_first = bool(failed) and (not cursor or cursor.startswith(_FAILED))
-    rest = not failed or done + skipped > 0
-    found: list[tuple[str, Entry]] = []
-    for only_failed in [True] * failed_first + [False] * rest:
-        wanted = trail.TrailFilter(failed=only_failed, step=step)
+) -> tuple[list[Pass], str | None]:
+    """A page of one step's passes, and the next page's cursor. Those that failed come first."""
+    history = await trail.read_history(scope, run)
+    states = history.states()
+    own, closer = set(states.get(step, ())), set(states.get(step + CLOSER, ()))
+    failed = "error" in own or "unknown" in own or "error" in closer
+    failed_first = failed and (not cursor or cursor.startswith(_FAILED))
+    found: list[Pass] = []
+    for only_failed in [True] * failed_first + [False] * (own != {"error"}):
+        wanted = trail.TrailFilter(
+            failed=only_failed, step=step, unfinished=True, all_attempts=True
+        )
         start = cursor.removeprefix(_FAILED) if only_failed == failed_first else ""
         async with aclosing(trail.entries(scope, run, wanted, start)) as entries:
             async for place, entry in entries:
-                if entry.iteration and (entry.status == "error") == only_failed:
+                at = trail.Place.read(place)
+                if (entry.status == "error") == only_failed and history.is_latest(at, entry):
                     if len(found) == PASSES_A_PAGE:
                         return found, _FAILED * only_failed + place
-                    found.append((place, entry))
+                    records = history.records_at(at, entry)
+                    found.append(Pass(place, as_recorded(entry, records[-1]), records))
     return found, None
+
+
+async def tries_up_to(scope: Scope, run: Run, place: str, entry: Entry) -> list[Try]:
+    """The entry, after what came before it in the same step and iteration."""
+    history, at = await trail.read_history(scope, run), trail.Place.read(place)
+    records = history.records_at(at, entry)
+    own = next((each for each in records if each.place >= at), records[-1])
+    before = [each for each in records if each.place < own.place]
+    found = await trail.entries_at(scope, run, (each.place for each in before))
+    found[own.place] = entry
+    return [
+        Try(str(trail.Place(*r.place)), as_recorded(found[r.place], r), r, history.attempt_of(r))
+        for r in (*before, own)
+    ]

@@ -1,21 +1,24 @@
-"""A run's trail as people read it: one item for each step and iteration."""
+"""Reads a run's journal entries for people, without what the flow's settings keep back."""
 
 import re
-from collections.abc import AsyncGenerator, Callable
-from dataclasses import dataclass
+from collections.abc import AsyncGenerator, Callable, Iterable
+from contextlib import aclosing
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace as replace_fields
 
 from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Invalid, NotFound
 from headrace.base.times import iso
 from headrace.engine.flows.graph import CLOSER
-from headrace.engine.outcomes import FREED, SET_ASIDE, UNFINISHED, Entry, Iteration
+from headrace.engine.outcomes import FREED, SET_ASIDE, UNFINISHED, Entry, Iteration, Key
 from headrace.engine.runs.keeping import keeping_of
 from headrace.engine.runs.large_values import decoder
-from headrace.engine.runs.record import Run
+from headrace.engine.runs.record import Progress, Run
+from headrace.engine.runs.step_history import Record, StepHistory, history_of
 from headrace.engine.runs.tables import LONG_TRAIL, NOTABLE
 from headrace.tenants.database import Sql
 from headrace.tenants.scope import Scope
@@ -28,6 +31,9 @@ _FIRST = "ORDER BY number LIMIT :few"
 _PIECES = Sql(f"{_WANTED} {_FIRST}")
 _NOTABLE_PIECES = Sql(f"""
 ({_WANTED} AND number < {LONG_TRAIL} {_FIRST}) UNION ALL ({_WANTED} AND {NOTABLE} {_FIRST}) {_FIRST}
+""")
+_THESE_PIECES = Sql("""
+SELECT number, entries FROM trail WHERE run_id = :id AND number = ANY(:numbers::int[])
 """)
 _LARGE = Sql("""
 SELECT value FROM large_values WHERE run_id = :id AND number = :number
@@ -74,6 +80,8 @@ class TrailFilter:
     """Also claims, waits and the starts of Loops."""
     set_aside: bool = False
     """The notes of Loop items that were set aside, in place of steps."""
+    all_attempts: bool = False
+    """Also the entries of the run's earlier attempts."""
 
     @property
     def needle(self) -> bytes:
@@ -101,11 +109,12 @@ async def entries(
 ) -> AsyncGenerator[tuple[str, Entry]]:
     """The current attempt's finished entries in the order they were made, each with the cursor
     that starts at it. They include what it kept from earlier attempts."""
-    start, skip = max(Place.read(cursor), Place(run.progress.first_piece if run.progress else 0, 0))
+    first = run.progress.first_piece if run.progress and not wanted.all_attempts else 0
+    start, skip = max(Place.read(cursor), Place(first, 0))
     bounds = {"id": run.id, "stop": run.progress.pieces if run.progress else 0}
     pool, first = scope.platform.db.pool, start
     keeping = await keeping_of(pool, run)
-    if keeping.drops_trail(run) and not wanted.set_aside:
+    if keeping.hides_trail(run) and not wanted.set_aside:
         return
     failed = wanted.failed or wanted.set_aside
     query, few = _NOTABLE_PIECES if wanted.top or failed else _PIECES, 1
@@ -124,32 +133,30 @@ async def entries(
         few = max(1, min(100, _READ_BYTES // max(len(row["entries"]) for row in rows)))
 
 
-def item_of(run: Run, entry: Entry) -> dict[str, Json]:
-    began = entry.status != "skipped"
-    return {
-        "step": entry.step.removesuffix(CLOSER),
-        "iteration": list(entry.iteration),
-        "status": entry.status,
-        "outlet": entry.outlet if entry.status not in ("running", "waiting", "unknown") else None,
-        "attempts": entry.attempts if began else 0,
-        "tries": entry.pending.tries if entry.pending else [],
-        "input": entry.input,
-        "output": entry.output,
-        "error": entry.error,
-        "printed": entry.printed,
-        "started_at": iso(run.queued_at + entry.started / 1000) if began else None,
-        "duration_ms": entry.micros / 1000,
-    }
+async def entries_at(
+    scope: Scope, run: Run, places: Iterable[tuple[int, int]]
+) -> dict[tuple[int, int], Entry]:
+    """The entries at places that the run's history gave."""
+    wanted, pool = set(places), scope.platform.db.pool
+    found: dict[tuple[int, int], Entry] = {}
+    if not wanted:
+        return found
+    keeping, large = await keeping_of(pool, run), LargeValues(scope, run)
+    numbers = list({piece for piece, _ in wanted})
+    for number, piece in await _THESE_PIECES.all(pool, id=run.id, numbers=numbers):
+        for index, entry in enumerate(_decode_piece(piece)):
+            if (number, index) in wanted:
+                await keeping.withhold(entry, large.opened)
+                found[number, index] = entry
+    return found
 
 
-def underway(run: Run, wanted: TrailFilter) -> list[dict[str, Json]]:
-    """Items for the steps that have begun and have no result."""
-    return [
-        item_of(run, Entry(step.step, step.iteration, step.status, step.started))
-        | {"due_at": step.due and iso(step.due)}
-        for step in (run.progress.underway if run.progress else ())
-        if wanted.admits(step)
-    ]
+async def read_history(scope: Scope, run: Run) -> StepHistory:
+    """Empty if the flow's `save_on` hides the trail."""
+    pool = scope.platform.db.pool
+    if (await keeping_of(pool, run)).hides_trail(run):
+        return StepHistory(run)
+    return await history_of(pool, run)
 
 
 class LargeValues:
@@ -184,15 +191,99 @@ class LargeValues:
         return value
 
 
+def item_of(run: Run, entry: Entry) -> dict[str, Json]:
+    began = entry.status != "skipped"
+    decision = entry.decision and {
+        "resolution": entry.decision.resolution or None,
+        "by": entry.decision.by or None,
+        "at": iso(entry.decision.at) if entry.decision.at else None,
+    }
+    return {
+        "step": entry.step.removesuffix(CLOSER),
+        "iteration": list(entry.iteration),
+        "status": entry.status,
+        "outlet": entry.outlet if entry.status not in ("running", "waiting", "unknown") else None,
+        "attempts": entry.attempts if began else 0,
+        "tries": entry.pending.tries if entry.pending else [],
+        "input": entry.input,
+        "output": entry.output,
+        "error": entry.error,
+        "printed": entry.printed,
+        "started_at": iso(run.queued_at + entry.started / 1000) if began else None,
+        "duration_ms": entry.micros / 1000,
+        "decision": decision,
+    }
+
+
+def as_recorded(entry: Entry, record: Record) -> Entry:
+    """The entry with what later ones tell of it: that a claim was never answered, for one."""
+    if entry.status in UNFINISHED:
+        status = "running" if record.status == "sending" else record.status
+        entry = replace_fields(entry, status=status, output=None, outlet=None)
+        if status == "error" and entry.pending:
+            *tries, entry.error = entry.pending.tries
+            entry.pending = replace_fields(entry.pending, tries=tries)
+    entry.decision = record.decision
+    return entry
+
+
+class _Page:
+    def __init__(self, scope: Scope, run: Run, history: StepHistory) -> None:
+        self._scope, self._run, self._history = scope, run, history
+        self.large = LargeValues(scope, run)
+        self.items: list[dict[str, Json]] = []
+        self._fetched: dict[tuple[int, int], Entry] = {}
+
+    async def fetch(self, records: list[Record]) -> None:
+        places = (record.place for record in records if record.place not in self._fetched)
+        self._fetched |= await entries_at(self._scope, self._run, places)
+
+    async def add(self, entry: Entry | None, records: list[Record]) -> dict[str, Json]:
+        """`entry` is that of the last record, if the caller has it."""
+        if entry is None or len(records) > 1:
+            await self.fetch(records[:-1] if entry else records)
+        item = await self._item(entry or self._fetched[records[-1].place], records[-1])
+        item["sends"] = sum(record.sent for record in records)
+        item["earlier"] = [await self._item(self._fetched[r.place], r) for r in records[:-1]]
+        self.items.append(item)
+        return item
+
+    async def _item(self, entry: Entry, record: Record) -> dict[str, Json]:
+        item = item_of(self._run, as_recorded(entry, record))
+        item["input"] = await self.large.fill(item["input"])
+        item["output"] = await self.large.fill(item["output"])
+        item["sent"], item["run_attempt"] = record.sent, self._history.attempt_of(record)
+        return item
+
+
 async def read_trail(
     scope: Scope, run: Run, wanted: TrailFilter, cursor: str, limit: int
 ) -> tuple[list[dict[str, Json]], str | None]:
     """A page of whole items, and the next page's cursor. Unfinished steps end the last page."""
-    items: list[dict[str, Json]] = []
-    large = LargeValues(scope, run)
-    async for place, entry in entries(scope, run, wanted, cursor):
-        if len(items) == limit or large.size > _PAGE_BYTES:
-            return items, place
-        entry.input, entry.output = await large.fill(entry.input), await large.fill(entry.output)
-        items.append(item_of(run, entry))
-    return items + underway(run, wanted), None
+    history = await read_history(scope, run)
+    page, progress = _Page(scope, run, history), run.progress or Progress()
+    underway = {(each.step, each.iteration): each for each in progress.underway}
+    found = entries(scope, run, replace(wanted, all_attempts=True), cursor)
+    async with aclosing(found):
+        async for at, entry in found:
+            place = Place.read(at)
+            if history.is_latest(place, entry) and (entry.step, entry.iteration) not in underway:
+                if len(page.items) == limit or page.large.size > _PAGE_BYTES:
+                    return page.items, at
+                await page.add(entry, history.records_at(place, entry))
+    unfinished: list[Key] = [key for key in history.unfinished() if key not in underway]
+    for key in unfinished:
+        records = history.records_of(key)
+        if any(record.sent for record in records) and wanted.admits(Entry(*key, records[-1].state)):
+            await page.add(None, records)
+    for key, each in underway.items():
+        if wanted.admits(each):
+            records = history.records_of(key)
+            if records and records[-1].sent and records[-1].started == each.started:
+                item = await page.add(None, records)
+            else:
+                now = Record((progress.pieces, 0), progress.pieces, each.status, each.started)
+                before = [r for r in records if r.started != each.started or r.sent]
+                item = await page.add(Entry(*key, each.status, each.started), [*before, now])
+            item |= {"status": each.status, "due_at": each.due and iso(each.due)}
+    return page.items, None

@@ -14,7 +14,7 @@ from headrace.tenants.scope import Scope
 
 
 async def entry_at(scope: Scope, run: Run, place: str) -> Entry:
-    found = trail.entries(scope, run, trail.TrailFilter(unfinished=True), place)
+    found = trail.entries(scope, run, trail.TrailFilter(unfinished=True, all_attempts=True), place)
     async with aclosing(found):
         first = await anext(found, None)
     if first is None or first[0] != place:

@@ -37,7 +37,15 @@ class RunSummary(TypedDict):
     ended_at: Moment | None
 
 
-class TrailItem(TypedDict):
+class Decision(TypedDict):
+    """What a person said about a write that got no answer."""
+
+    resolution: str | None
+    by: str | None
+    at: Moment | None
+
+
+class StepResult(TypedDict):
     """`iteration` holds the index in each enclosing Loop, outermost first."""
 
     step: str
@@ -52,3 +60,18 @@ class TrailItem(TypedDict):
     printed: str | None
     started_at: Moment | None
     duration_ms: float
+    decision: Decision | None
+
+
+class StepTry(StepResult):
+    """One try at a step, or one decision about its write. `sent` says that it sent a write."""
+
+    sent: bool
+    run_attempt: int | None
+
+
+class TrailItem(StepTry):
+    """A step's latest state in one iteration. `sends` counts its writes, with those `earlier`."""
+
+    sends: int
+    earlier: list[StepTry]

@@ -13,7 +13,7 @@ from headrace.engine.declare import step_types, trigger_types
 from headrace.engine.flows.graph import CLOSER
 from headrace.engine.outcomes import RETRIABLE
 from headrace.engine.people import answering
-from headrace.engine.runs import listing, reading, set_aside, timeline, values
+from headrace.engine.runs import listing, reading, set_aside, timeline, trail, values
 from headrace.engine.runs.keeping import keeping_in
 from headrace.engine.runs.listing import RunFilter
 from headrace.engine.runs.record import Run
@@ -30,6 +30,8 @@ from headrace.web.value_view import MEMBERS, Keys, Part, read_path, visible
 
 RUN = SOLUTION + "/runs/{run_id:str}"
 _FEW = 10
+_NO_LOOP = "-"
+"""In the address of the passes of a step that the run's version no longer has."""
 
 
 def run_context(request: Call, run: Run) -> dict[str, Any]:
@@ -44,7 +46,7 @@ def run_context(request: Call, run: Run) -> dict[str, Any]:
         "run_path": path,
         "part": part,
         "visible": visible,
-        "state_of": timeline.state_of,
+        "label_of": timeline.label_of,
         "MEMBERS": MEMBERS,
     }
 
@@ -77,7 +79,8 @@ async def run_page(
     here = request.here
     run = await reading.get_run(here, run_id)
     version = await request.engine.versions.get(run.version_id)
-    line = Timeline(run, version.graph, Focus.read(in_pass) if in_pass else None)
+    history = await trail.read_history(here, run)
+    line = Timeline(run, version.graph, history, Focus.read(in_pass) if in_pass else None)
     document = version.graph.document
     children = await listing.list_runs(here, RunFilter(parent=run.id), _FEW)
     return render(
@@ -103,6 +106,7 @@ async def run_page(
         open_form=await answering.open_form_of(here, run.id) if run.open else None,
         names=children.runs and await listing.flow_names(here),
         FEW=_FEW,
+        NO_LOOP=_NO_LOOP,
         now=here.platform.clock.now(),
     )
 
@@ -125,19 +129,26 @@ async def start_detail(request: Call, run_id: FromPath[str]) -> Page:
 
 @get(RUN + "/entries/{place:str}", opt=needs("viewer"))
 async def entry_detail(
-    request: Call, run_id: FromPath[str], place: FromPath[str], loop: FromQuery[str] = ""
+    request: Call,
+    run_id: FromPath[str],
+    place: FromPath[str],
+    loop: FromQuery[str] = "",
+    alone: FromQuery[bool] = False,
 ) -> Page:
-    """With `loop`, it links to the whole pass."""
+    """With `loop`, it links to the whole pass. `alone` leaves out the step's earlier tries."""
     run = await reading.get_run(request.here, run_id)
     entry = await values.entry_at(request.here, run, place)
+    *earlier, shown = await timeline.tries_up_to(request.here, run, place, entry)
     return render(
         request,
         "runs/entry.html",
         **run_context(request, run),
-        entry=entry,
+        shown=shown,
+        earlier=[] if alone else earlier,
+        alone=alone,
         step=entry.step.removesuffix(CLOSER),
         place=place,
-        whole_pass=loop and Focus(loop, entry.iteration),
+        whole_pass=loop not in ("", _NO_LOOP) and Focus(loop, entry.iteration),
     )
 
 

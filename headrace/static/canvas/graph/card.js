@@ -8,6 +8,7 @@ import { FAULT_OUTLETS, gistOf, nextOf, titleOf, TRIGGER } from "./model.js";
 const OUTLET_WIDTH = 84;
 const MARK_ICONS = {
   success: "check",
+  warning: "triangle-alert",
   error: "x",
   skipped: "circle-minus",
   cancelled: "ban",
