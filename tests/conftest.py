@@ -1,4 +1,4 @@
-"""Every test runs on real PostgreSQL and Redis, through real `headrace` processes."""
+"""Every test runs on real PostgreSQL and Redis, most through real `headrace` processes."""
 
 import logging
 from contextlib import ExitStack, closing
@@ -11,6 +11,7 @@ from headrace.deploy.embedded import embedded
 from tests.support.dns import Dns
 from tests.support.error_log import ERROR_LOG
 from tests.support.forking import Forked
+from tests.support.harness import Harness, running_engine
 from tests.support.mailbox import Mailbox
 from tests.support.models import Models
 from tests.support.oidc import OidcProvider
@@ -104,6 +105,23 @@ def new_site(servers, dns, tmp_path_factory):
 def api(site):
     with site.tenant() as client:
         yield client
+
+
+@pytest.fixture(scope="module")
+def engine(servers, smtp, dns, tmp_path_factory):
+    """An engine inside this process, on a database of its own."""
+    outside = {"smtp_url": smtp.url, "dns_server": dns.address}
+    with (
+        closing(Site(servers, tmp_path_factory.mktemp("engine"), **outside)) as own,
+        running_engine(own) as running,
+    ):
+        yield running
+
+
+@pytest.fixture
+def harness(engine):
+    """Runs steps and flows with no HTTP server, in a tenant of its own."""
+    return Harness(engine)
 
 
 @pytest.fixture

@@ -51,7 +51,7 @@ def test_a_faulty_row_is_a_publish_error(row, field, said):
     assert said in problem.message
 
 
-def test_the_first_row_all_rows_or_the_default_give_the_outcome(api):
+def test_the_first_row_all_rows_or_the_default_give_the_outcome(harness):
     config = {
         "inputs": {"amount": "{{ $.trigger.amount }}", "land": "{{ $.trigger.land ?? null }}"},
         "rows": [
@@ -68,7 +68,7 @@ def test_the_first_row_all_rows_or_the_default_give_the_outcome(api):
             "it": {"type": "rules", "config": config | more, "next": "out"},
             "out": {"type": "respond", "config": {"body": "{{ $.it }}"}},
         }
-        return api.publish(steps, variables={"limit": 200})
+        return harness.publish(steps, variables={"limit": 200})
 
     first, every = flow(), flow(hit="all", default=[])
     both = {"amount": 300, "land": "DE", "team": "europe"}

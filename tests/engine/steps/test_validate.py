@@ -83,7 +83,7 @@ def test_a_reference_to_an_address_is_a_publish_error_and_is_not_fetched(api, re
     assert "Nothing is fetched" in problem["message"] and not receiver.requests
 
 
-def test_an_invalid_item_takes_its_outlet_or_fails_and_fail_sets_it_aside(api):
+def test_an_invalid_item_takes_its_outlet_or_fails_and_fail_sets_it_aside(harness):
     check = {
         "type": "validate",
         "config": {
@@ -102,11 +102,11 @@ def test_an_invalid_item_takes_its_outlet_or_fails_and_fail_sets_it_aside(api):
         "stop": {"type": "fail", "config": stop},
     }
     rows = {"rows": [{"id": 1}, {"n": "{{"}]}
-    run = api.run(steps, rows, settings={"remove_failed_payloads": True})
-    (failed,) = api.steps(run)["all"]["output"]["failed"]
+    run = harness.run(steps, rows, settings={"remove_failed_payloads": True})
+    (failed,) = harness.steps(run)["all"]["output"]["failed"]
     assert (run["status"], failed["index"]) == ("partial_success", 1)
     assert failed["error"] == {"code": "bad_row", "message": "No id", "step": "stop"}
 
-    error = api.run({"all": steps["all"], "check": check}, rows)["error"]
+    error = harness.run({"all": steps["all"], "check": check}, rows)["error"]
     assert error["code"] == "validation_failed"
     assert error["message"].startswith("id: This is required. n: This must not fit")
