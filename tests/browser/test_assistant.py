@@ -82,7 +82,7 @@ def test_it_tests_publishes_and_runs_a_flow_as_each_is_confirmed(page, api, mode
     builder.button("Ask AI").click()
     say(page, "Thank them, then test, publish and run it")
 
-    expect(card).to_contain_text("Test Thank <b>them</b>?")
+    expect(card).to_contain_text("Test “Thank <b>them</b>”?")
     expect(card).to_contain_text("total: 150")
     card.get_by_role("button", name="Test").click()
     expect(page.get_by_text("Accept or discard the Builder's change first.")).to_be_visible()

@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from tests.support.api import ok
 from tests.support.pages import confirm
+from tests.support.waiting import until
 
 ECHO = {"a": {"type": "respond", "config": {"body": "{{ $.trigger.order.id }}"}}}
 
@@ -82,6 +83,42 @@ def test_a_paused_flow_holds_its_runs_until_it_is_resumed(page, api):
     assert ok(api.get(f"/runs/{run}?wait=0.3"))["status"] == "queued"
     page.get_by_role("button", name="Resume").click()
     assert api.ended(run)["status"] == "success"
+
+
+def test_resume_counts_the_scheduled_runs_and_a_disabled_schedule_lists_no_times(page, api, axe):
+    flow = api.publish("a: {type: respond}", {"type": "schedule", "config": {"every": "1s"}})
+    ok(api.post(f"{flow.path}/pause"))
+    page.goto(f"flows/{flow.slug}")
+    expect(page.locator(".preview-lines li")).to_have_count(5)
+    until(lambda: ok(api.get(f"{flow.path}/trigger"))["held"]["scheduled"] > 1)
+    page.get_by_role("switch", name="Enabled").click()
+    expect(page.get_by_text("Off until enabled")).to_be_visible()
+    expect(page.get_by_text("Every 1 s.")).to_be_visible()
+    expect(page.locator(".preview-lines")).to_have_count(0)
+
+    latest, *earlier = held = flow.runs(status="queued")
+    page.get_by_role("button", name="Resume").click()
+    dialog = page.get_by_role("dialog")
+    expect(dialog).to_contain_text(f"holds {len(held)} scheduled runs")
+    expect(dialog.get_by_label("Only the latest")).to_be_checked()
+    axe(page)
+    dialog.get_by_role("button", name="Resume").dblclick()
+    assert api.ended(latest["id"])["status"] == "success"
+    assert {api.ended(run["id"])["status"] for run in earlier} == {"cancelled"}
+
+
+def test_settings_offer_the_labels_in_use(page, api, axe):
+    api.draft(ECHO, labels=["finance", "<b>ops</b>", "sales"])
+    flow = api.draft(ECHO, labels="sales")
+    page.goto(f"flows/{flow.slug}/settings")
+    offered = page.get_by_role("group", name="Labels in use").get_by_role("button")
+    expect(offered).to_have_text(["<b>ops</b>", "finance"])
+    offered.last.click()
+    expect(offered).to_have_text(["<b>ops</b>"])
+    axe(page)
+    page.get_by_role("button", name="Save").click()
+    expect(page.get_by_text("Saved to the draft.")).to_be_visible()
+    assert ok(api.get(flow.path))["labels"] == ["sales", "finance"]
 
 
 def test_settings_are_checked_and_saved_beside_another_persons_steps(page, api, axe):

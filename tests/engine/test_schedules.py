@@ -1,11 +1,12 @@
 from datetime import datetime
-from itertools import takewhile
+from itertools import islice, takewhile
 from zoneinfo import ZoneInfo
 
 import pytest
 
+from headrace.engine.flows.checker import check
 from headrace.engine.triggers.schedule import Schedule
-from tests.support.api import ok
+from tests.support.api import ok, refused
 from tests.support.waiting import until
 
 LONDON = ZoneInfo("Europe/London")
@@ -43,6 +44,73 @@ def test_planning_within_the_repeated_hour_does_not_fire_again():
 
 def test_a_midnight_that_is_skipped_fires_once():
     assert times_on("2027-09-05", "@daily", "America/Santiago") == ["01:00:00 -03"]
+
+
+def test_an_interval_is_even_across_hours_and_daylight_saving():
+    start = datetime(2027, 10, 31, tzinfo=LONDON).timestamp()
+    schedule = Schedule(every="50m", timezone="Europe/London")
+    times = list(islice(schedule.times_after(start), 40))
+    assert times == [times[0] + 3000 * n for n in range(40)] and 0 < times[0] - start <= 3000
+    assert next(schedule.times_after(times[0])) == times[1]
+
+
+def problems_of(config, **steps):
+    steps = steps or {"a": {"type": "parallel"}}
+    trigger = {"type": "schedule", "config": config, "next": next(iter(steps))}
+    return check({"name": "Poll", "trigger": trigger, "steps": steps})
+
+
+@pytest.mark.parametrize(
+    ("cron", "said"),
+    [
+        ("*/50 * * * *", "each hour, so the runs are not always 50 minutes apart"),
+        ("*/90 * * * *", "'every: 90m'"),
+        ("0-59/7 * * * *", "'every: 7m'"),
+        ("3/25 * * * *", "'every: 25m'"),
+        ("*/45 * * * * *", "'every: 45s'"),
+        ("0 */5 * * *", "'every: 5h'"),
+        ("0 0 */2 * *", "each month"),
+        ("0 0 1 */5 *", "each year"),
+        ("0 0 * * */2", "each week"),
+    ],
+)
+def test_a_step_that_does_not_divide_its_field_is_a_warning(cron, said):
+    (problem,) = problems_of({"cron": cron})
+    assert (problem.severity, problem.code) == ("warning", "uneven_schedule")
+    assert said in problem.message
+
+
+@pytest.mark.parametrize("cron", ["*/15 */6 */1 */3 *", "5/20 9-17/5 * * MON-FRI", "@daily"])
+def test_an_even_step_or_one_within_a_chosen_range_is_not(cron):
+    assert problems_of({"cron": cron}) == []
+
+
+@pytest.mark.parametrize(
+    "config", [{}, {"cron": "@daily", "every": "1h"}, {"every": 0}, {"every": "1500ms"}]
+)
+def test_a_schedule_needs_a_cron_or_else_an_interval_of_whole_seconds(config):
+    assert [problem.code for problem in problems_of(config)] == ["bad_config"]
+
+
+@pytest.mark.parametrize(
+    ("schedule", "dedupe", "said"),
+    [
+        ({"every": "1s"}, {}, "forgotten 1 d after it first came"),
+        ({"every": "1s"}, {"within": "2s", "renew": True}, None),
+        ({"every": "1s"}, {"key": "{{ $.trigger.planned_at }}"}, None),
+        ({"cron": "@daily"}, {"renew": True}, "Runs can be 1 d apart"),
+        ({"cron": "* 9-17 * * MON-FRI"}, {"renew": True}, "Runs can be 2 d"),
+    ],
+)
+def test_a_polled_key_that_would_expire_is_a_warning(schedule, dedupe, said):
+    found = problems_of(
+        schedule,
+        rows={"type": "loop", "config": {"over": [1]}, "next": {"each": "once"}},
+        once={"type": "dedupe", "config": {"key": "{{ $.rows.item }}"} | dedupe},
+    )
+    assert [(each.code, said in each.message) for each in found] == (
+        [("keys_expire", True)] if said else []
+    )
 
 
 def scheduled(api, answer=1, slug=None, **config):
@@ -110,3 +178,30 @@ def test_two_workers_fire_each_time_once_and_mind_downtime_and_the_switch(new_si
     move_to(site, "2037-01-05T15:00:01Z")
     caught_up(site)
     assert [len(flow.runs()) for flow in (once, skip, off)] == [3, 2, 1]
+
+
+def test_resume_runs_all_the_held_times_or_the_latest_or_none(new_site):
+    site = new_site()
+    move_to(site, "2037-01-05T08:10Z")
+    site.serve()
+    api = site.tenant()
+    flows = {choice: scheduled(api, every="1h") for choice in ("all", "latest", "none")}
+    for flow in flows.values():
+        ok(api.post(f"{flow.path}/pause"))
+        flow.start()
+    for hour in (10, 11, 12):
+        move_to(site, f"2037-01-05T{hour}:00:01Z")
+        caught_up(site)
+
+    statuses = {}
+    for choice, flow in flows.items():
+        assert ok(api.get(f"{flow.path}/trigger"))["held"] == {"runs": 4, "scheduled": 3}
+        refused(api.post(f"{flow.path}/resume?scheduled=some"), 422)
+        ok(api.post(f"{flow.path}/resume", params={} if choice == "all" else {"scheduled": choice}))
+        ok(api.post(f"{flow.path}/resume?scheduled=none"))  # It is no longer paused.
+        statuses[choice] = [api.ended(run["id"])["status"] for run in flow.runs()]
+    assert statuses == {
+        "all": ["success"] * 4,
+        "latest": ["success", "cancelled", "cancelled", "success"],
+        "none": ["cancelled", "cancelled", "cancelled", "success"],
+    }

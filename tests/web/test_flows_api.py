@@ -178,3 +178,7 @@ def test_flows_are_listed_by_label(api):
         api.draft({"only": {"type": "respond"}}, slug=slug, labels=labels)
     found = api.every(f"{api.s}/flows", label="finance", limit=1)
     assert [flow["slug"] for flow in found] == ["a", "c"]
+    in_use = [{"name": "finance", "flows": 2}, {"name": "sales", "flows": 2}]
+    assert api.every(f"{api.s}/labels") == in_use
+    ok(api.put("/solutions/other"))
+    assert api.every("/solutions/other/labels") == []

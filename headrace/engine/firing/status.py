@@ -5,6 +5,7 @@ from itertools import islice
 from typing_extensions import TypedDict
 
 from headrace.base.times import iso
+from headrace.engine.firing.held_runs import HeldRuns, count_held
 from headrace.engine.flows.tables import Flow
 from headrace.engine.flows.versions import Versions
 from headrace.engine.triggers.schedule import Schedule
@@ -26,6 +27,8 @@ class TriggerStatus(TypedDict):
     """Downtimes after which a schedule skipped its planned times."""
     planned: list[str]
     """The next five times of an enabled schedule."""
+    held: HeldRuns | None
+    """The runs that wait for a paused flow to be resumed."""
 
 
 async def trigger_status(versions: Versions, scope: Scope, flow: Flow) -> TriggerStatus:
@@ -37,4 +40,5 @@ async def trigger_status(versions: Versions, scope: Scope, flow: Flow) -> Trigge
         filtered=tallies.get("filtered"),
         missed=tallies.get("missed"),
         planned=[iso(time) for time in islice(times, 5)],
+        held=await count_held(scope.platform.db.pool, flow.id) if flow.paused else None,
     )

@@ -14,6 +14,7 @@ from headrace.engine.expressions.templates import Place, expression_lengths
 from headrace.engine.flows.catalogue import boxes_in, config_of
 from headrace.engine.flows.check_config import check_config, templates_of
 from headrace.engine.flows.check_references import ReferenceCheck
+from headrace.engine.flows.check_schedule import check_schedule
 from headrace.engine.flows.document import MAX_STEPS, RESERVED, STEP_ID, Box, Document, Step
 from headrace.engine.flows.problems import Problem, dotted, error, problem_from, warning
 from headrace.engine.flows.shape import Shape
@@ -62,6 +63,7 @@ def _problems(raw: dict[str, Json]) -> Iterator[Problem]:
     yield from problems
     for name, box in [("trigger", document.trigger), *document.steps.items()]:
         yield from _check_box(document, name, box)
+    yield from check_schedule(document)
     if document.settings.continue_after_cancelled and document.settings.repeat_until_stopped:
         message = "With 'repeat_until_stopped', a cancelled child then no longer stops the repeats."
         yield warning("endless_repeat", None, "settings.continue_after_cancelled", message)

@@ -14,7 +14,7 @@ from pydantic import (
 from headrace.base import names
 from headrace.base.data import Json
 from headrace.base.errors import Invalid
-from headrace.engine.fields import MULTILINE, WHOLE, Config, Identifier, OneOrMore, Text
+from headrace.engine.fields import MULTILINE, WHOLE, Config, Hint, Identifier, OneOrMore, Text
 from headrace.engine.flows.settings import Settings
 
 MAX_STEPS = 500
@@ -38,6 +38,7 @@ def _name(value: str) -> str:
 
 _Object = BeforeValidator(lambda value: {} if value is None else value)
 Name = Annotated[Text, AfterValidator(_name)]
+Label = Annotated[Name, StringConstraints(max_length=50)]
 Next = Annotated[
     dict[str, Annotated[list[str], OneOrMore]],
     BeforeValidator(_by_outlet, str | list[str] | dict[str, str | list[str]] | None),
@@ -102,9 +103,7 @@ class About(Config):
     name: Name
     """Unique in its Solution."""
     description: Annotated[Text, MULTILINE] = ""
-    labels: Annotated[list[Annotated[Name, StringConstraints(max_length=50)]], OneOrMore] = Field(
-        [], max_length=20
-    )
+    labels: Annotated[list[Label], OneOrMore, Hint(widget="labels")] = Field([], max_length=20)
     """For finding the flow in the list."""
     variables: Annotated[dict[Identifier, Json], _Object] = Field({})
     """Steps read each as `$.vars.<name>`. They are frozen with the version."""

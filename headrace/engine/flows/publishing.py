@@ -12,6 +12,7 @@ from headrace.base.data import Json
 from headrace.base.errors import Conflict, Invalid, NotFound
 from headrace.engine.alerts import silences
 from headrace.engine.firing import arming
+from headrace.engine.firing.held_runs import ScheduledRuns, skip_scheduled
 from headrace.engine.flows.checker import salvage
 from headrace.engine.flows.document import Document
 from headrace.engine.flows.drafts import get_flow, new_address, new_hook_secret
@@ -157,10 +158,15 @@ async def _deploy(scope: Scope, session: AsyncSession, flow: Flow, version: Flow
     await arming.refuse_ring(scope, session, flow)
 
 
-async def set_paused(scope: Scope, slug: str, paused: bool) -> Flow:
+async def set_paused(
+    scope: Scope, slug: str, paused: bool, scheduled: ScheduledRuns = "all"
+) -> Flow:
+    """`scheduled` is for resuming."""
     async with changing(scope, slug) as (session, flow):
         if paused:
             await _hold_queued_runs(session, flow, exempt="test")
+        elif flow.paused:
+            await skip_scheduled(session, flow.id, keep=scheduled)
         flow.paused = paused
     return flow
 

@@ -11,6 +11,12 @@ WHERE k.expires_at <= clock_now()
 RETURNING run_id, holder, expires_at
 """)
 _HOLDER = Sql("SELECT run_id, holder, expires_at FROM dedupe_keys WHERE digest = :digest")
+_RENEW = Sql("""
+UPDATE dedupe_keys
+SET expires_at = greatest(expires_at, clock_now() + make_interval(secs => :seconds))
+WHERE digest = :digest RETURNING run_id, holder, expires_at
+""")
+_IS_HELD = Sql("SELECT FROM dedupe_keys WHERE digest = :digest AND expires_at > clock_now()")
 _FREE = Sql("DELETE FROM dedupe_keys WHERE digest = ANY(:digests) AND run_id = :run_id")
 _SWEEP = Sql("""
 DELETE FROM dedupe_keys WHERE digest = ANY(ARRAY(
@@ -20,10 +26,19 @@ DELETE FROM dedupe_keys WHERE digest = ANY(ARRAY(
 """)
 
 
-async def take(tx: Transaction, digest: bytes, run_id: str, holder: str, seconds: float) -> Row:
-    """Gives whoever holds the key afterwards. A conflict locks the row, so it is still there."""
+async def is_held(tx: Transaction, digest: bytes) -> bool:
+    return bool(await _IS_HELD.all(tx, digest=digest))
+
+
+async def take(
+    tx: Transaction, digest: bytes, run_id: str, holder: str, seconds: float, renew: bool
+) -> Row:
+    """Gives whoever holds the key afterwards. A conflict locks the row, so it is still there.
+    With `renew`, a key that is already held lasts for `seconds` from now."""
     taken = await _TAKE.first(tx, digest=digest, run_id=run_id, holder=holder, seconds=seconds)
-    return taken or (await _HOLDER.all(tx, digest=digest))[0]
+    return (
+        taken or (await (_RENEW if renew else _HOLDER).all(tx, digest=digest, seconds=seconds))[0]
+    )
 
 
 async def free(tx: Transaction, run_id: str, digests: list[bytes]) -> None:

@@ -25,7 +25,7 @@ from headrace.engine.outcomes import (
 UNFINISHED = "(unfinished)"
 FAILED = "(failed)"
 _OF_THE_WALK = frozenset({"done", "error", "unknown"})
-_WHEN = frozenset({"cron", "timezone", "missed", "rate_limit", "settle", "order"})
+_WHEN = frozenset({"cron", "every", "timezone", "missed", "rate_limit", "settle", "order"})
 _ADMITS = frozenset({"when", "inputs", "fields"})
 _WORDS = frozenset({"title", "description", "thanks"})
 

@@ -1,6 +1,6 @@
 from typing import TYPE_CHECKING, Annotated
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, StrictBool
 from typing_extensions import TypedDict
 
 from headrace.base import data
@@ -15,6 +15,8 @@ from headrace.engine.outcomes import Changes, Result
 if TYPE_CHECKING:
     from headrace.tenants.database import Transaction
 
+DEFAULT_WITHIN = 86400
+
 
 def _not_empty(key: Json) -> Json:
     if key in (None, "", [], {}):
@@ -25,8 +27,10 @@ def _not_empty(key: Json) -> Json:
 class Dedupe(Config):
     key: Annotated[Json, AfterValidator(_not_empty)]
     """What must not come twice, such as an order's id. A list makes one key of several values."""
-    within: Annotated[Seconds, Field(gt=0, le=366 * 86400)] = 86400
+    within: Annotated[Seconds, Field(gt=0, le=366 * 86400)] = DEFAULT_WITHIN
     """How long the key is remembered, from when it first came."""
+    renew: StrictBool = False
+    """Count `within` from when the key last came. Switch it on when you poll a list."""
 
 
 class Output(TypedDict):
@@ -65,10 +69,9 @@ async def dedupe(config: Dedupe, run: StepContext) -> Output | Result:
     from headrace.engine.memory import keys
 
     ledger, node, own = run.setting.ledger, run.task.node, run.idempotency_key
-    name = digest(
-        f"{ledger.version.flow_id}/{node.id}/{ledger.context.test}/{data.to_text(config.key)}"
-    )
-    held = await keys.take(run.tx, name, run.setting.run_id, own, config.within)
+    prefix = f"{ledger.version.flow_id}/{node.id}/{ledger.context.test}/"
+    name = digest(prefix + data.to_text(config.key))
+    held = await keys.take(run.tx, name, run.setting.run_id, own, config.within, config.renew)
     output = Output(
         duplicate=held["holder"] != own,
         first_run=held["run_id"],

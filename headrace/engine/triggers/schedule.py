@@ -1,16 +1,17 @@
 import time
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from itertools import islice
-from typing import Annotated, Literal
+from itertools import count, islice
+from typing import Annotated, Literal, Self
 
 from cronsim import CronSim, CronSimError
-from pydantic import AfterValidator, StringConstraints
+from pydantic import AfterValidator, Field, StringConstraints, model_validator
 from typing_extensions import TypedDict
 
+from headrace.base.times import spoken
 from headrace.engine.declare import trigger
 from headrace.engine.expressions.moments import zone_named
-from headrace.engine.fields import Config
+from headrace.engine.fields import Config, Seconds
 
 _NICKNAMES = {
     "@hourly": "0 * * * *",
@@ -37,6 +38,12 @@ def _zone(name: str) -> str:
     return str(zone_named(name))
 
 
+def _whole_seconds(seconds: float) -> float:
+    if seconds % 1:
+        raise ValueError("The interval must be a whole number of seconds")
+    return seconds
+
+
 class Planned(TypedDict):
     planned_at: str
     timezone: str
@@ -44,10 +51,15 @@ class Planned(TypedDict):
 
 
 def _preview(schedule: "Schedule") -> Iterator[str]:
-    words = CronSim(schedule.cron, datetime.now(UTC)).explain()
-    yield f"{words}, {schedule.timezone.replace('_', ' ')} time. The next five:"
-    clock = "%H:%M:%S" if len(schedule.cron.split()) == 6 else "%H:%M"
-    for planned in islice(schedule.times_after(time.time()), 5):
+    """The schedule in words, then its next five times."""
+    if schedule.every:
+        yield f"Every {spoken(schedule.every)}."
+    else:
+        words = CronSim(schedule.cron or "", datetime.now(UTC)).explain()
+        yield f"{words}, {schedule.timezone.replace('_', ' ')} time."
+    times = list(islice(schedule.times_after(time.time()), 5))
+    clock = "%H:%M:%S" if any(planned % 60 for planned in times) else "%H:%M"
+    for planned in times:
         local = datetime.fromtimestamp(planned, zone_named(schedule.timezone))
         yield f"{local:%A} {local.day} {local:%B %Y} at {local:{clock} %Z}"
 
@@ -62,20 +74,34 @@ def _preview(schedule: "Schedule") -> Iterator[str]:
 class Schedule(Config):
     """Starts at planned times."""
 
-    cron: Annotated[str, StringConstraints(max_length=500), AfterValidator(_cron)]
+    cron: Annotated[str, StringConstraints(max_length=500), AfterValidator(_cron)] | None = None
     """Minute, hour, day of the month, month and day of the week. A sixth field in front is the
     second."""
+    every: Annotated[Seconds, Field(ge=1), AfterValidator(_whole_seconds)] | None = None
+    """An even interval, such as 50m, in place of `cron`."""
     timezone: Annotated[str, AfterValidator(_zone)] = "UTC"
     """The zone that the times are in, such as Europe/London."""
     missed: Literal["once", "skip"] = "once"
     """After downtime: one run for all the times that were missed, or none."""
 
+    @model_validator(mode="after")
+    def _cron_or_every(self) -> Self:
+        if (self.cron is None) == (self.every is None):
+            raise ValueError("Give either 'cron' or 'every'")
+        return self
+
     def times_after(self, moment: float) -> Iterator[float]:
+        """An interval counts from the Unix epoch, so no publish or restart moves its times."""
+        if every := self.every:
+            return (number * every for number in count(int(moment // every) + 1))
+        return self._cron_times_after(self.cron or "", moment)
+
+    def _cron_times_after(self, cron: str, moment: float) -> Iterator[float]:
         """cronsim gives a fixed time once across daylight saving only for five fields, so the
         seconds are added here. In a repeated hour it can give a time that has passed."""
         start = datetime.fromtimestamp(moment - 60, zone_named(self.timezone))
-        seconds = sorted(CronSim(self.cron, start).seconds)
-        for minute in CronSim(" ".join(self.cron.split()[-5:]), start):
+        seconds = sorted(CronSim(cron, start).seconds)
+        for minute in CronSim(" ".join(cron.split()[-5:]), start):
             for second in seconds:
                 if (planned := minute.timestamp() + second) > moment:
                     yield planned

@@ -1,10 +1,11 @@
 """Retry, Rerun, unknown outcomes, failed payloads and Pause."""
 
 from litestar import get, post
-from litestar.params import FromPath
+from litestar.params import FromPath, FromQuery
 
 from headrace.base.data import Json
 from headrace.engine.fields import Config
+from headrace.engine.firing.held_runs import ScheduledRuns
 from headrace.engine.flows import publishing
 from headrace.engine.runs import controls, doubts, reading, request_keys, set_aside, trail
 from headrace.engine.runs.doubts import Resolution
@@ -102,8 +103,11 @@ async def pause_flow(request: Call, flow: FromPath[str]) -> Answer:
 
 
 @post(F + "/resume", opt=needs("operator"), status_code=200, gives=FlowStatus)
-async def resume_flow(request: Call, flow: FromPath[str]) -> Answer:
-    """Let the held runs start."""
-    resumed = await publishing.set_paused(request.here, flow, False)
+async def resume_flow(
+    request: Call, flow: FromPath[str], scheduled: FromQuery[ScheduledRuns] = "all"
+) -> Answer:
+    """Let the held runs start. Of those that a schedule started, `scheduled` says which; the
+    others are cancelled."""
+    resumed = await publishing.set_paused(request.here, flow, False, scheduled)
     request.engine.admission.nudge(resumed.id)
     return await status_of(request, resumed)

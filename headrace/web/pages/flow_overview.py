@@ -11,7 +11,9 @@ from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.names import new_id
 from headrace.engine.declare import trigger_types
+from headrace.engine.fields import Config
 from headrace.engine.files.uploads import keep_uploads
+from headrace.engine.firing.held_runs import ScheduledRuns
 from headrace.engine.firing.screening import Filtered
 from headrace.engine.firing.status import trigger_status
 from headrace.engine.flows import publishing
@@ -32,9 +34,13 @@ from headrace.web.navigation import FLOW
 from headrace.web.pages.flow_frame import flow_context
 from headrace.web.remedies import problems_of
 from headrace.web.rendering import Page, redirect, render
-from headrace.web.request import Call
+from headrace.web.request import Call, checked
 
 _RECENT = 6
+
+
+class _Resume(Config):
+    scheduled: ScheduledRuns = "all"
 
 
 async def _context(request: Call, slug: str) -> dict[str, Any]:
@@ -79,7 +85,9 @@ async def switch_flow(request: Call, flow: FromPath[str], on: FromQuery[bool]) -
 
 @post(FLOW + "/paused", opt=needs("operator"))
 async def pause_flow(request: Call, flow: FromPath[str], on: FromQuery[bool]) -> Page:
-    request.engine.admission.nudge((await publishing.set_paused(request.here, flow, on)).id)
+    scheduled = checked(_Resume, await request.typed()).scheduled
+    changed = await publishing.set_paused(request.here, flow, on, scheduled)
+    request.engine.admission.nudge(changed.id)
     return redirect(request, f"{request.here.path}/flows/{flow}", "Paused." if on else "Resumed.")
 
 

@@ -40,7 +40,7 @@ async def flow_list(
         "flows/list.html",
         flows=shown,
         results=await listing.last_runs(request.here, shown),
-        labels=sorted({each for flow in every for each in flow.labels}, key=str.casefold),
+        labels={each["name"]: each["flows"] for each in listing.labels_of(every)},
         wanted={"q": q, "label": label, "page": page},
         counts={"every": len(every), "found": len(found), "pages": pages},
         triggers=trigger_types(),

@@ -122,7 +122,7 @@ def test_a_caught_loop_frees_its_keys_and_so_does_the_last_automatic_retry(api, 
     assert writes(receiver) == ["1", "2"]
 
 
-def test_an_expired_key_is_taken_again_and_swept(new_site):
+def test_a_key_expires_and_is_swept_unless_repeats_renew_it(new_site):
     site = new_site()
     site.serve()
     with site.tenant() as api:
@@ -130,6 +130,13 @@ def test_an_expired_key_is_taken_again_and_swept(new_site):
         assert [flow.run({"id": n})["status"] for n in (1, 2, 1)][1:] == ["success", "duplicate"]
         site.move_clock(3601)
         assert [flow.run({"id": 1})["status"] for _ in "ab"] == ["success", "duplicate"]
+
+        renewed = api.publish("once: {type: dedupe, config: {key: 1, within: 1h, renew: true}}")
+        statuses = []
+        for seconds in (0, 2400, 2400, 2400, 3601):
+            site.move_clock(seconds)
+            statuses.append(renewed.run()["status"])
+        assert statuses == ["success", "duplicate", "duplicate", "duplicate", "success"]
     site.worker()
     until(lambda: len(site.sql("SELECT 1 FROM dedupe_keys")) == 1)
 

@@ -122,7 +122,7 @@ export class Assistant {
     const [answer, flow, error] = ["answer", "document", "error"].map((key) => proposal.get(key));
     const confirmation = proposal.get("action") && this.#confirmationOf(proposal.get("action"));
     if (error && !flow) throw new Refused(error.get("message"), 0);
-    const said = confirmation ? `${answer}\nPlease confirm "${confirmation.title}".` : answer;
+    const said = confirmation ? `${answer}\nPlease confirm: ${confirmation.title}.` : answer;
     if (said) this.#history.push({ message, answer: said.slice(0, LONGEST) });
     this.#add(
       answer && el("p.answered", {}, answer),

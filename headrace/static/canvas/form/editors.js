@@ -6,6 +6,7 @@ import { json, python, sql } from "./code.js";
 import { focusIn, list, optionalRecord, pairs, record, variant } from "./collections.js";
 import { conditionRows, readRules } from "./condition.js";
 import { decisions } from "./decisions.js";
+import { labels } from "./labels.js";
 import * as scalars from "./scalars.js";
 import { choicesOf, labelOf } from "./schema.js";
 import { isTemplate, prose, textBox } from "./text.js";
@@ -56,6 +57,7 @@ export function blankOf(schema) {
 function editorOf(schema, context) {
   const widget = schema["x-widget"];
   if (widget === "duration") return [scalars.duration, (value) => scalars.DURATION.test(textOr(value))];
+  if (widget === "labels") return [labels, "list text number"];
   if (schema["x-names"]) return [scalars.resource, "text"];
   if (schema.format === "password") return [scalars.password, "text"];
   if (choicesOf(schema)) return [scalars.choice, "text number"];
