@@ -1,0 +1,4 @@
+name: Patient
+connection: openai
+flows:
+  - flow: slow-tool

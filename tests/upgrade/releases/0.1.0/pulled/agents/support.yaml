@@ -1,0 +1,5 @@
+name: Support
+connection: openai
+instructions: Help.
+flows:
+  - flow: lookup

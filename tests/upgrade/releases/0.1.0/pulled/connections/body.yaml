@@ -1,0 +1,5 @@
+kind: http
+url: http://127.0.0.1:24810
+auth:
+  type: body
+  name: key

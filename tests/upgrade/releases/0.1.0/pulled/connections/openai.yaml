@@ -1,0 +1,3 @@
+kind: ai
+url: http://127.0.0.1:24810/v1
+model: small

@@ -1,0 +1,4 @@
+kind: servicenow
+url: http://127.0.0.1:24810
+auth:
+  type: api_key

@@ -1,0 +1,1 @@
+sql: SELECT * FROM orders ORDER BY id

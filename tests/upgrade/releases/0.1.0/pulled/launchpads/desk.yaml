@@ -1,0 +1,2 @@
+name: Desk
+endpoints: [lookup]

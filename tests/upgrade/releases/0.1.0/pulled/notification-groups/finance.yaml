@@ -1,0 +1,2 @@
+recipients:
+  - finance@example.com

@@ -1,0 +1,2 @@
+type: number
+value: 100.5

@@ -1,0 +1,3 @@
+secret: true
+hosts:
+  - '127.0.0.1'
