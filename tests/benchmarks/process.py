@@ -6,12 +6,13 @@ import time
 
 from tests.benchmarks.harness.bench import figure, print_table
 from tests.benchmarks.harness.load import measure
-from tests.benchmarks.harness.outside import ROOT, started
+from tests.benchmarks.harness.outside import started
 from tests.benchmarks.harness.usage import cpu_ms_a_second, memory_mb, settle
 from tests.benchmarks.workloads import WORKLOADS
+from tests.support.paths import EXAMPLES
 from tests.support.servers import HEADRACE, clean_environment
 
-EXAMPLE = ROOT / "headrace/examples/order-total.yaml"
+EXAMPLE = EXAMPLES / "order-total.yaml"
 RUNS = (10_000, 100_000, 180_000)
 """The last is an hour at 50 runs a second."""
 

@@ -7,16 +7,32 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support.pages import chromium, join
+from tests.support.pages import PASSWORD, chromium
 
 _REFUSED = re.compile(r"Failed to load resource: the server responded with a status of 4")
+_LESS_CPU = [
+    "--in-process-gpu",
+    "--enable-features=NetworkServiceInProcess2,CDPScreenshotNewSurface",
+    # A page is gone before its optimized code has paid for itself.
+    "--js-flags=--no-maglev --no-turbofan --single-threaded-gc --min-semi-space-size=16",
+]
+# A rule's faults all have the rule's impact, so the lesser rules need not run.
+_FIND_SERIOUS_FAULTS = """async () => {
+  const lesser = axe._audit.rules.filter((rule) => ["minor", "moderate"].includes(rule.impact));
+  const rules = Object.fromEntries(lesser.map((rule) => [rule.id, { enabled: false }]));
+  const { violations } = await axe.run({ rules, resultTypes: ["violations"] });
+  return violations.flatMap((rule) =>
+    rule.nodes
+      .filter((node) => ["serious", "critical"].includes(node.impact))
+      .map((node) => [rule.id, node.html.slice(0, 200), node.failureSummary]));
+}"""
 expect.set_options(timeout=15_000)
 
 
 @pytest.fixture(scope="session")
 def browser():
     with sync_playwright() as playwright:
-        yield chromium(playwright)
+        yield chromium(playwright, args=_LESS_CPU)
 
 
 @pytest.fixture
@@ -61,21 +77,22 @@ def new_page(browser, faults):
 @pytest.fixture
 def page(new_page, api):
     """Signed in as the owner of `api`'s tenant. `page.goto("flows")` is within its Solution."""
-    return join(new_page(base_url=f"{api.url}/t/{api.tenant}/s/{api.solution}/"), api.invite_url)
+    page = new_page(base_url=f"{api.url}/t/{api.tenant}/s/{api.solution}/")
+    joined = page.request.post(api.invite_url, form={"password": PASSWORD}, max_redirects=0)
+    assert joined.status == 303, joined.text()
+    page.goto("flows")
+    return page
 
 
 @pytest.fixture(scope="session")
 def axe():
     """`axe(page)` fails on a serious or critical accessibility fault."""
-    engine = Axe()
+    script = Axe().axe_script
 
     def check(page):
-        serious = [
-            (rule["id"], node["html"][:200], node["failureSummary"])
-            for rule in engine.run(page).response["violations"]
-            for node in rule["nodes"]
-            if rule["impact"] in ("serious", "critical")
-        ]
+        if not page.evaluate("'axe' in window"):
+            page.evaluate(script)
+        serious = page.evaluate(_FIND_SERIOUS_FAULTS)
         assert not serious, page.url
 
     return check

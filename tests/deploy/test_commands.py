@@ -3,7 +3,6 @@
 import json
 import socket
 import subprocess
-from pathlib import Path
 
 import psutil
 import pytest
@@ -12,10 +11,11 @@ from headrace.base.errors import Refusal
 from headrace.deploy.settings import read_settings
 from tests.support.api import Api, document, ok
 from tests.support.error_log import ERROR_LOG
+from tests.support.paths import EXAMPLES
 from tests.support.servers import HEADRACE, execute, is_alive, is_healthy, query
 from tests.support.waiting import until
 
-EXAMPLE = Path(__file__).parents[2] / "headrace/examples" / "order-total.yaml"
+EXAMPLE = EXAMPLES / "order-total.yaml"
 ANSWER = "answer: {type: respond, config: {body: 42}}"
 
 

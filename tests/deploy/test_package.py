@@ -1,12 +1,11 @@
 """What is installed is whole, and a serving process loads only what it needs."""
 
-from pathlib import Path
-
 from hatchling.builders.wheel import WheelBuilder
 
+from headrace.deploy.schema import MIGRATIONS
+from tests.support.paths import ROOT
 from tests.support.servers import new_database
 
-ROOT = Path(__file__).parents[2]
 LARGE = {
     *("aiohttp", "alembic", "anthropic", "asyncssh", "authlib", "httpx", "httpx2", "joserfc"),
     *("jsonschema", "markdown_it", "mcp", "nh3", "obstore", "openai", "openpyxl"),
@@ -21,7 +20,7 @@ def test_the_wheel_holds_every_file_of_the_package():
         for path in (ROOT / "headrace").rglob("*")
         if path.is_file() and "__pycache__" not in path.parts
     }
-    assert packed == present > {"headrace/deploy/migrations/versions/initial.py"}
+    assert packed == present > {str((MIGRATIONS / "versions/initial.py").relative_to(ROOT))}
 
 
 def test_a_first_start_loads_no_library_that_only_some_flows_need(install, servers, tmp_path):

@@ -4,14 +4,13 @@ import asyncio
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import datetime
-from pathlib import Path
 
 import asyncpg
 import pytest
 
-import headrace
 from tests.support.api import Flow, ok
 from tests.support.forms import DEPUTY, MANAGER, asking, is_gone, outsider, parked
+from tests.support.paths import EXAMPLES
 from tests.support.servers import Site, block_on
 from tests.support.waiting import until
 
@@ -85,7 +84,7 @@ def test_an_answer_in_time_wins_although_the_run_goes_on_after_the_deadline(api,
 
 
 def test_the_expense_example_reminds_escalates_and_pays(api, site, mailbox, receiver):
-    text = (Path(headrace.__file__).parent / "examples/expense-approval.yaml").read_text()
+    text = (EXAMPLES / "expense-approval.yaml").read_text()
     flow, asker = Flow(api, "expenses"), "sales@example.com"
     ok(api.put(flow.path, content=text.replace("https://payments.example.com", receiver.url)))
     ok(api.post(f"{flow.path}/publish"))

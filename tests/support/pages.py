@@ -8,12 +8,12 @@ import httpx
 PASSWORD = "a long enough password"
 
 
-def chromium(playwright):
+def chromium(playwright, **options):
     """The headless shell opens a profile with a third of the whole browser's CPU."""
     for name in ("chromium-headless-shell", "chromium", "chromium-browser"):
         if found := shutil.which(name):
-            return playwright.chromium.launch(executable_path=found)
-    return playwright.chromium.launch(channel="chrome")
+            return playwright.chromium.launch(executable_path=found, **options)
+    return playwright.chromium.launch(channel="chrome", **options)
 
 
 def join(page, invite_url):

@@ -2,7 +2,6 @@
 
 import hmac
 import json
-from pathlib import Path
 
 import pytest
 
@@ -12,8 +11,7 @@ from tests.support.connections import connect
 from tests.support.facts import Facts
 from tests.support.files import Store
 from tests.support.forms import outsider
-
-EXAMPLES = Path(__file__).parents[2] / "headrace/examples"
+from tests.support.paths import EXAMPLES
 
 
 @pytest.mark.parametrize("file", sorted(EXAMPLES.glob("*.yaml")), ids=lambda file: file.name)

@@ -6,12 +6,10 @@ import socket
 import subprocess
 import sys
 from contextlib import contextmanager, suppress
-from pathlib import Path
 
+from tests.support.paths import ROOT
 from tests.support.servers import free_port
 from tests.support.waiting import until
-
-ROOT = Path(__file__).parents[3]
 
 
 def installed(folder):

@@ -2,7 +2,6 @@
 
 import json
 import re
-from pathlib import Path
 
 import httpx
 import pytest
@@ -17,8 +16,7 @@ from headrace.engine.flows.problems import has_errors
 from headrace.engine.flows.source import read_document
 from headrace.engine.flows.yaml_reader import read_yaml
 from tests.support.api import document
-
-ROOT = Path(__file__).parents[3]
+from tests.support.paths import EXAMPLES
 
 
 @pytest.fixture(scope="module")
@@ -40,7 +38,7 @@ def test_the_server_gives_the_same_schema_without_a_token(site, schema):
 
 
 def test_every_example_is_valid(schema):
-    flows = [read_document(file.read_bytes()) for file in ROOT.glob("headrace/examples/*.yaml")]
+    flows = [read_document(file.read_bytes()) for file in EXAMPLES.glob("*.yaml")]
     assert len(flows) > 5
     for name, kind in step_types().items():
         flows.append(document({"a": {"type": name, "config": kind.example}}))

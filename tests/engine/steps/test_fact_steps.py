@@ -2,7 +2,6 @@
 
 import json
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 import trustme
@@ -10,10 +9,11 @@ import trustme
 from tests.support.api import Flow, ok, refused
 from tests.support.connections import connect
 from tests.support.facts import Facts
+from tests.support.paths import EXAMPLES
 from tests.support.postgres import OwnDatabase
 from tests.support.waiting import until
 
-SYNC = Path(__file__).parents[3] / "headrace/examples/nightly-sync.yaml"
+SYNC = EXAMPLES / "nightly-sync.yaml"
 
 
 @pytest.fixture(scope="module")
