@@ -8,9 +8,11 @@ from headrace.base.names import plural_path
 from headrace.engine.declare import step_types, trigger_types
 from headrace.engine.fields import Hint
 from headrace.engine.flows.catalogue import object_or_empty
+from headrace.engine.flows.check_secrets import TYPED_CREDENTIAL
 from headrace.engine.flows.checker import salvage
 from headrace.engine.flows.links import check_within, links_of
 from headrace.engine.flows.variable_links import variables_of
+from headrace.engine.markers import names_in
 from headrace.tenants.scope import Scope
 
 _DIALOGS = {"file store": "store", "notification group": "group"}
@@ -30,6 +32,8 @@ async def problems_of(scope: Scope, slug: str, raw: dict[str, Json]) -> list[dic
     for problem in shown:
         if problem["message"].endswith("' is required.") and (hint := _hint_at(raw, problem)):
             problem["create"] = _creation(scope, str(hint.names), "", hint.types)
+        elif problem["code"] == TYPED_CREDENTIAL and (offered := names_in(problem["message"])):
+            problem["create"] = _creation(scope, "secret", offered[-1], ())
     return shown
 
 

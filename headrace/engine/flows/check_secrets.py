@@ -1,4 +1,5 @@
-"""Where a secret may be written. Whether it exists is for the Solution to say."""
+"""Where a secret may be written, and where one should be. Whether it exists is for the Solution
+to say."""
 
 import re
 from collections.abc import Iterator
@@ -7,9 +8,11 @@ from headrace.engine.declare import Declared, Raw
 from headrace.engine.expressions.env import ExpressionError
 from headrace.engine.expressions.templates import is_template, pieces
 from headrace.engine.fields import PLAIN
-from headrace.engine.flows.problems import Problem, dotted, error
+from headrace.engine.flows.problems import Problem, dotted, error, warning
 from headrace.engine.markers import MARKER, START, marked_in
+from headrace.engine.plain_credentials import credentials_in
 
+TYPED_CREDENTIAL = "typed_credential"
 _FIXED_HOST = re.compile(r"\s*https?://[^/?#{]+([/?#]|$)", re.IGNORECASE)
 
 
@@ -29,6 +32,25 @@ def check_secrets(name: str, kind: Declared, raw: Raw) -> Iterator[Problem]:
         else:
             continue
         yield error("secret_not_allowed", name, dotted(("config", *place)), message)
+    yield from _check_typed(name, kind, raw)
+
+
+def _suggested_secret(step: str, member: str) -> str:
+    """A name for the secret that should replace a credential typed into a step."""
+    return re.sub(r"\W+", "_", f"{step}_{member}".lower(), flags=re.ASCII)[:63]
+
+
+def _check_typed(step: str, kind: Declared, raw: Raw) -> Iterator[Problem]:
+    for field, member in dict.fromkeys(found[:2] for found in credentials_in(raw)):
+        if kind.hints.get(field, PLAIN).secrets:
+            marker = f"{START}{_suggested_secret(step, member)}::"
+            advice = f"Keep it in a secret Variable, and write {marker} in its place."
+        elif field == "query":
+            advice = "Keep it in a Connection, which can add it to the query."
+        else:
+            continue
+        message = f"'{member}' looks like a credential, and is stored unencrypted. {advice}"
+        yield warning(TYPED_CREDENTIAL, step, dotted(("config", field, member)), message)
 
 
 def _is_within_expression(text: str) -> bool:

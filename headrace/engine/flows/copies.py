@@ -14,6 +14,7 @@ from headrace.engine.flows.examples import example
 from headrace.engine.flows.links import links_of
 from headrace.engine.flows.problems import Problem
 from headrace.engine.flows.tables import Flow
+from headrace.engine.plain_credentials import masked_flow
 from headrace.tenants.facts.bases import create_fact_base
 from headrace.tenants.scope import Scope
 
@@ -65,4 +66,10 @@ async def duplicate(
 async def document_of(scope: Scope, flow: Flow, version: int | None) -> dict[str, Json]:
     """A version's, or else the draft."""
     frozen = None if version is None else await publishing.get_version(scope, flow, version)
-    return dict(data.decode(frozen.document if frozen else flow.draft))
+    return readable(scope, frozen.document if frozen else flow.draft)
+
+
+def readable(scope: Scope, stored: bytes) -> dict[str, Json]:
+    """A flow's document. Only those who may edit it see the credentials that are typed into it."""
+    document = data.decode(stored)
+    return dict(document if scope.can("builder") else masked_flow(document))

@@ -100,9 +100,11 @@ async def _entries(scope: Scope, run_id: str, steps: set[str]) -> dict[str, Entr
     except NotFound:
         return {}
     found: dict[str, Entry] = {}
-    large, left = trail.LargeValues(scope, run), _SCANNED
+    unmasked = scope.can("builder")
+    large, left = trail.LargeValues(scope, run, unmasked), _SCANNED
     for top in (False, True):
-        async with aclosing(trail.entries(scope, run, trail.TrailFilter(top))) as entries:
+        wanted = trail.TrailFilter(top, unmasked=unmasked)
+        async with aclosing(trail.entries(scope, run, wanted)) as entries:
             async for _, entry in entries:
                 if entry.step in steps and entry.status != "skipped" and entry.step not in found:
                     entry.output = await large.fill(entry.output)

@@ -113,7 +113,7 @@ class Alerting(Config):
 
 class Saving(Config):
     save_on: Statuses = Field(list(ENDED))
-    """The statuses whose trail is kept. A run that can be retried always keeps it."""
+    """The statuses whose trail is shown and kept. What Retry needs stays stored, but hidden."""
     log: Log = Field(default_factory=Log)
     """The detail that the trail shows and keeps."""
 

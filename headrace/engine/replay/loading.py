@@ -127,7 +127,7 @@ class Recordings:
         recording.trigger = source_of(version.trigger, graph, origin)
         if keeping.fields:
             for entry in entries:
-                await keeping.withhold(entry)
+                await keeping.drop_detail(entry)
         await aside_if(long, scope.tenant.id, partial(_fill, recording, graph, keeping, entries))
         return recording
 

@@ -52,7 +52,7 @@ async def prune(tx: Transaction, keeping: Keeping, run: Run) -> None:
         for after, stored in pieces:
             entries = [e for e in _decode_piece(stored) if e.status == SET_ASIDE or not whole]
             for entry in entries:
-                await keeping.withhold(entry, opened)
+                await keeping.drop_detail(entry, opened)
             note_used(encoded := data.encode(entries))
             if encoded != stored:
                 failed = any(map(attrgetter("error"), entries))

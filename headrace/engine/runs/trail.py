@@ -82,6 +82,8 @@ class TrailFilter:
     """The notes of Loop items that were set aside, in place of steps."""
     all_attempts: bool = False
     """Also the entries of the run's earlier attempts."""
+    unmasked: bool = False
+    """With their credentials, for a builder's test of a later step."""
 
     @property
     def needle(self) -> bytes:
@@ -116,6 +118,7 @@ async def entries(
     keeping = await keeping_of(pool, run)
     if keeping.hides_trail(run) and not wanted.set_aside:
         return
+    prepare = keeping.drop_detail if wanted.unmasked else keeping.withhold
     failed = wanted.failed or wanted.set_aside
     query, few = _NOTABLE_PIECES if wanted.top or failed else _PIECES, 1
     values = {"top": wanted.top, "failed": failed, "needle": wanted.needle}
@@ -127,7 +130,7 @@ async def entries(
                 )
                 hidden |= entry.status == FREED
                 if not hidden and (number > first or index >= skip) and wanted.admits(entry):
-                    await keeping.withhold(entry, LargeValues(scope, run).opened)
+                    await prepare(entry, LargeValues(scope, run, wanted.unmasked).opened)
                     yield f"{number}.{index}", entry
         start = rows[-1]["number"] + 1
         few = max(1, min(100, _READ_BYTES // max(len(row["entries"]) for row in rows)))
@@ -162,19 +165,21 @@ async def read_history(scope: Scope, run: Run) -> StepHistory:
 class LargeValues:
     """Fetches the values that items only refer to."""
 
-    def __init__(self, scope: Scope, run: Run) -> None:
-        self._pool, self._run_id = scope.platform.db.pool, run.id
+    def __init__(self, scope: Scope, run: Run, unmasked: bool = False) -> None:
+        self._pool, self._run, self._unmasked = scope.platform.db.pool, run, unmasked
         self._loaded: dict[int, tuple[Json, int]] = {}
         self.size = 0
         """The bytes put in so far, counting a value each time it is used."""
 
     async def get(self, number: int) -> Json:
         if number not in self._loaded:
-            row = await _LARGE.first(self._pool, id=self._run_id, number=number)
+            row = await _LARGE.first(self._pool, id=self._run.id, number=number)
             if row is None:
                 raise NotFound("The run has no such value.")
             before = self.size
             value = await self.fill(_decode_value(row[0])) if number else data.decode(row[0])
+            if number and not self._unmasked:
+                value = (await keeping_of(self._pool, self._run)).mask(value)
             self._loaded[number], self.size = (value, len(row[0]) + self.size - before), before
         value, size = self._loaded[number]
         self.size += size

@@ -6,10 +6,10 @@ from litestar import Response, delete, get, post, put
 from litestar.params import FromPath, FromQuery
 from typing_extensions import TypedDict
 
-from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Invalid
 from headrace.engine.flows import drafts, listing, publishing
+from headrace.engine.flows.copies import readable
 from headrace.engine.flows.document import Document
 from headrace.engine.flows.problems import Problem
 from headrace.engine.flows.tables import Flow, FlowVersion
@@ -66,7 +66,7 @@ async def status_of(request: Call, flow: Flow) -> Answer:
 
 
 async def _document(request: Call, encoded: bytes, headers: dict[str, str] | None = None) -> Answer:
-    document = data.decode(encoded)
+    document = readable(request.here, encoded)
     if "yaml" in request.headers.get("accept", ""):
         text = (await write_yaml_aside(document)).encode()
         return Response(text, media_type="application/yaml", headers=headers)

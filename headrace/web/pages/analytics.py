@@ -3,10 +3,10 @@
 from litestar import get
 from litestar.params import FromPath, FromQuery
 
-from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.times import spoken
 from headrace.engine.analytics.report import PERIODS, flow_report
+from headrace.engine.flows.copies import readable
 from headrace.engine.usage.report import usage_report
 from headrace.web.formats import percent
 from headrace.web.guard import needs
@@ -46,6 +46,6 @@ async def analytics(request: Call, flow: FromPath[str], period: FromQuery[str] =
         ai=(await usage_report(request.here, since)).of_flow(flow),
         ai_since=since,
         succeeded=sum(report["statuses"].get(status, 0) for status in ("success", "warning")),
-        document=frame["deployed"] and data.decode(frame["deployed"].document),
+        document=frame["deployed"] and readable(request.here, frame["deployed"].document),
         marks=_marks(report["steps"]),
     )

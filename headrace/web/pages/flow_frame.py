@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from headrace.base import data
 from headrace.engine.flows import drafts
+from headrace.engine.flows.copies import readable
 from headrace.engine.flows.tables import FlowVersion
 from headrace.web.request import Call
 
@@ -17,7 +17,7 @@ async def flow_context(request: Call, slug: str) -> dict[str, Any]:
     return {
         "flow": flow,
         "flow_path": f"{here.path}/flows/{flow.slug}",
-        "draft": data.decode(flow.draft),
+        "draft": readable(here, flow.draft),
         "deployed": deployed,
         "draft_differs": deployed is not None and deployed.document != flow.draft,
     }

@@ -20,6 +20,7 @@ from headrace.engine.flows import publishing
 from headrace.engine.flows.catalogue import previews_of
 from headrace.engine.flows.changes import compare
 from headrace.engine.flows.checker import salvage
+from headrace.engine.flows.copies import readable
 from headrace.engine.flows.samples import fields_read, tested_payload
 from headrace.engine.inputs import BadInputs, Input, from_form
 from headrace.engine.runs import listing, starting
@@ -46,7 +47,9 @@ class _Resume(Config):
 async def _context(request: Call, slug: str) -> dict[str, Any]:
     """The page is about what is deployed, and about the draft until something is."""
     frame = await flow_context(request, slug)
-    raw = data.decode(frame["deployed"].document) if frame["deployed"] else frame["draft"]
+    raw = (
+        readable(request.here, frame["deployed"].document) if frame["deployed"] else frame["draft"]
+    )
     sample = await tested_payload(request.here, frame["flow"].id) or fields_read(raw)
     return frame | {"raw": raw, "document": salvage(raw)[0], "sample": sample}
 

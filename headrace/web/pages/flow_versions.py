@@ -3,9 +3,9 @@
 from litestar import get, post
 from litestar.params import FromPath, FromQuery
 
-from headrace.base import data
 from headrace.engine.flows import copies, publishing
 from headrace.engine.flows.changes import compare, overlay
+from headrace.engine.flows.copies import readable
 from headrace.web.documents import write_yaml_aside
 from headrace.web.guard import needs
 from headrace.web.navigation import FLOW
@@ -24,12 +24,12 @@ async def version_list(
     frame = await flow_context(request, flow)
     before = before and min(max(before, 1), 2**30)
     found = await publishing.list_versions(request.here, frame["flow"], before, _PAGE + 1)
-    documents = [data.decode(version.document) for version in found]
+    documents = [readable(request.here, version.document) for version in found]
     rows = [
         (version, compare(old, new))
         for version, new, old in zip(found[:_PAGE], documents, [*documents[1:], None], strict=False)
     ]
-    deployed = frame["deployed"] and data.decode(frame["deployed"].document)
+    deployed = frame["deployed"] and readable(request.here, frame["deployed"].document)
     return render(
         request,
         "flows/versions.html",
@@ -52,7 +52,7 @@ async def version_page(
     here, frame = request.here, await flow_context(request, flow)
     found, number = frame["flow"], request.path_params.get("number")
     version = None if number is None else await publishing.get_version(here, found, number)
-    new = data.decode(version.document) if version else frame["draft"]
+    new = readable(request.here, version.document) if version else frame["draft"]
     if against is None:
         against = number - 1 if number else frame["deployed"] and frame["deployed"].number
     old = await copies.document_of(here, found, against) if against else None

@@ -1,7 +1,6 @@
 """The page of one run, and the parts of it that load when they are opened."""
 
 from contextlib import aclosing
-from functools import partial
 from typing import Annotated, Any, Literal
 
 from litestar import Response, get
@@ -13,6 +12,7 @@ from headrace.engine.declare import step_types, trigger_types
 from headrace.engine.flows.graph import CLOSER
 from headrace.engine.outcomes import RETRIABLE
 from headrace.engine.people import answering
+from headrace.engine.plain_credentials import masked_flow
 from headrace.engine.runs import listing, reading, set_aside, timeline, trail, values
 from headrace.engine.runs.keeping import keeping_in
 from headrace.engine.runs.listing import RunFilter
@@ -92,7 +92,7 @@ async def run_page(
         marks=line.marks,
         focus=line.focus,
         document=document,
-        drawing=partial(document.model_dump, mode="json", exclude_defaults=True),
+        drawing=lambda: masked_flow(document.model_dump(mode="json", exclude_defaults=True)),
         kinds={name: step_types()[each.type] for name, each in document.steps.items()},
         trigger_kind=trigger_types()[document.trigger.type],
         opened=step or (run.error and run.error.step),
