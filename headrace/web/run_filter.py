@@ -7,10 +7,12 @@ from litestar.params import QueryParameter, SkipValidation
 
 from headrace.engine.agents.tables import Agent
 from headrace.engine.flows import drafts
-from headrace.engine.runs.listing import STATUSES, RunFilter
+from headrace.engine.runs.filters import STATUSES, RunFilter
 from headrace.web.request import Call
 
 _TIME = "ISO 8601, or a duration back from now such as 24h."
+_TEXT = "Text in the title, error or payload; or an id, or its last 8 characters."
+_TEST = "`true` for tests of the draft only, `false` for live runs only."
 
 
 async def flow_id_of(request: Call) -> str:
@@ -28,11 +30,12 @@ async def _wanted(
     trigger: Annotated[str, QueryParameter(description="What started it; `test` for tests.")] = "",
     since: Annotated[str, QueryParameter(description=f"Queued at or after. {_TIME}")] = "",
     until: Annotated[str, QueryParameter(description=f"Queued before. {_TIME}")] = "",
-    q: Annotated[str, QueryParameter(description="Text in the payload or title, or an id.")] = "",
+    q: Annotated[str, QueryParameter(description=_TEXT)] = "",
     parent: Annotated[str, QueryParameter(description="The run that started it.")] = "",
+    test: Annotated[str, QueryParameter(description=_TEST)] = "",
 ) -> RunFilter:
     return RunFilter(
-        await flow_id_of(request), status, version, trigger, since, until, q.strip(), parent
+        await flow_id_of(request), status, version, trigger, since, until, q.strip(), parent, test
     )
 
 

@@ -7,8 +7,14 @@ from playwright.sync_api import expect
 
 from tests.support.api import ok
 from tests.support.history import add_history, counted
+from tests.support.pages import confirm
 
 DIVIDE = "divide: {type: eval, config: {expression: '1 / $.trigger.n'}}"
+
+
+def send_twice(route):
+    route.fetch()
+    route.continue_()
 
 
 def test_a_list_is_live_and_each_filter_has_its_address(page, api, axe):
@@ -35,13 +41,85 @@ def test_a_list_is_live_and_each_filter_has_its_address(page, api, axe):
     expect(page.get_by_text("No run matches")).to_be_visible()
 
 
-def test_a_search_goes_on_into_older_runs_until_it_finds_one(page, api, site):
+def test_a_payload_search_goes_on_by_itself_and_the_list_has_a_total_and_an_export(
+    page, api, site, axe
+):
     flow = api.publish(DIVIDE)
-    add_history(site, flow.run({"n": 1}), 30_000, days=30)
-    page.goto(f"flows/{flow.slug}/runs?q=order-29999-")
-    expect(page.get_by_text("Searched back to")).to_be_visible()
-    page.get_by_role("link", name="Search older").click()
-    expect(page.locator("#runs .row-link")).to_have_count(1, timeout=60_000)
+    add_history(site, flow.run({"n": 1}), 20_000, days=30)
+    page.goto(f"flows/{flow.slug}/runs")
+    expect(page.locator("#total")).to_have_text("20,001 runs")
+    held = []
+    page.route("**/runs?*cursor=*", lambda route: held.append(route), times=1)
+    with page.expect_request("**/runs?*cursor=*"):
+        page.get_by_label("Search payloads").fill("9999-")
+    expect(page.get_by_role("progressbar")).to_be_visible()
+    axe(page)
+    held[0].continue_()
+    expect(page.locator("#total")).to_have_text("2 runs", timeout=60_000)
+    expect(page.locator("#runs .row-link")).to_have_count(2)
+    expect(page.get_by_role("progressbar")).to_have_count(0)
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Export CSV").click()
+    assert len(download.value.path().read_text().splitlines()) == 3
+
+
+def test_a_bulk_action_counts_what_it_will_do_and_a_double_click_acts_once(page, api):
+    flow = api.publish(DIVIDE)
+    for n in (0, 1, 1):
+        flow.run({"n": n})
+    ok(api.post(f"{flow.path}/test?wait=20", json={"payload": {"n": 0}}))
+    page.goto(f"flows/{flow.slug}/runs")
+    page.get_by_label("Select the runs on this page").check()
+    page.get_by_role("button", name="Retry", exact=True).click()
+    expect(page.get_by_role("dialog", name="Retry 1 run?")).to_contain_text("3 runs will be left")
+    confirm(page, "Cancel")
+    page.route("**/bulk", send_twice)
+    page.get_by_role("button", name="Rerun").evaluate("button => [button.click(), button.click()]")
+    confirm(page, "Rerun")
+    expect(page.get_by_text("Reran 3 runs.")).to_be_visible()
+    expect(page.locator("#total")).to_have_text("7 runs")
+
+
+def test_run_rerun_and_retry_act_once_when_their_request_arrives_twice(page, api):
+    flow = api.publish(DIVIDE)
+    page.route(re.compile("/(start|rerun|retry)$"), send_twice)
+    page.goto(f"flows/{flow.slug}")
+    page.get_by_role("button", name="Run", exact=True).click()
+    page.get_by_label("Payload").fill('{"n": 0}')
+    page.get_by_role("button", name="Start run").click()
+    page.wait_for_url("**/runs/*")
+    page.get_by_role("button", name="Rerun").click()
+    confirm(page, "Rerun")
+    expect(page.get_by_text("This is the new run.")).to_be_visible()
+    page.get_by_role("button", name="Retry", exact=True).click()
+    expect(page.get_by_text("Retrying.")).to_be_visible()
+    assert [api.ended(run["id"])["attempt"] for run in flow.runs()] == [2, 1]
+
+
+def test_every_count_that_links_to_a_list_is_that_list_s_total(page, api, site):
+    flow = api.publish(DIVIDE)
+    retried, *_ = (flow.run({"n": n}) for n in (0, 0, 0, 1))
+    ok(api.post(f"{flow.path}/test?wait=20", json={"payload": {"n": 0}}))
+    counted(site)
+    ok(api.post(f"{flow.path}/pause"))
+    ok(api.post(f"/runs/{retried['id']}/retry"))
+    counted(site)
+    overview, analytics = f"{api.url}/t/{api.tenant}/s/main", f"flows/{flow.slug}/analytics"
+    for address, link, total in [
+        (overview, "Failed in 24 h 2", "2 runs"),
+        (overview, "Ended in 24 h 3", "3 runs"),
+        (overview, "Queued 1", "1 run"),
+        (overview, "2", "2 runs"),
+        (analytics, "Runs 3", "3 runs"),
+        (analytics, "Failed 2", "2 runs"),
+    ]:
+        page.goto(address)
+        page.get_by_role("link", name=link, exact=True).click()
+        expect(page.locator("#total")).to_have_text(total)
+    page.goto(analytics)
+    chart = page.locator(".u-over").first
+    chart.click(position={"x": chart.bounding_box()["width"] - 3, "y": 50})
+    expect(page).to_have_url(re.compile(r"runs\?status=ended&test=false&since="))
 
 
 def test_an_outage_alerts_and_a_bulk_retry_repeats_no_write(page, api, receiver, mailbox, axe):

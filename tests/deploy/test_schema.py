@@ -3,7 +3,7 @@
 import hashlib
 
 import pytest
-from sqlalchemy import NullPool, text
+from sqlalchemy import NullPool
 
 from headrace.base.errors import Refusal
 from headrace.deploy.schema import MIGRATIONS, migrate, revisions, tables
@@ -20,6 +20,9 @@ UNION SELECT indexdef FROM pg_indexes WHERE schemaname = 'public'
 UNION SELECT concat_ws(' ', conrelid::regclass, conname, pg_get_constraintdef(oid))
 FROM pg_constraint WHERE connamespace = 'public'::regnamespace
 """
+FUNCTIONS = """
+SELECT pg_get_functiondef(oid) FROM pg_proc WHERE pronamespace = 'public'::regnamespace ORDER BY oid
+"""
 
 
 def described(url):
@@ -28,9 +31,6 @@ def described(url):
 
 async def declare(url):
     async with sessions_for(url, poolclass=NullPool).begin() as connection:
-        await connection.execute(
-            text("CREATE FUNCTION clock_now() RETURNS timestamptz RETURN now()")
-        )
         await connection.run_sync(tables().create_all)
 
 
@@ -47,6 +47,8 @@ def test_the_migrations_have_one_head():
 def test_the_migrations_build_exactly_the_declared_tables(servers):
     migrated, declared = (new_database(servers["postgres"]) for _ in range(2))
     block_on(migrate(migrated))
+    for (function,) in query(migrated, FUNCTIONS):
+        query(declared, function)
     block_on(declare(declared))
     assert described(migrated) == described(declared) != set(), "Run `make migration`."
 

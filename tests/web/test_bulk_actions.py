@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.api import ok
+from tests.support.api import at_once, ok
 from tests.support.history import counted
 
 DIVIDE = "divide: {type: eval, config: {expression: '1 / $.trigger.n'}}"
@@ -66,3 +66,58 @@ def test_held_runs_are_cancelled_together(api, site):
 )
 def test_a_missing_or_mistyped_selection_is_refused(api, selection):
     assert api.post(f"{api.s}/runs/bulk", json={"action": "rerun"} | selection).status_code == 422
+
+
+def test_cancelled_runs_and_tests_are_started_again_only_if_the_filter_names_them(api):
+    flow = api.publish(DIVIDE)
+    failed, fine = (flow.run({"n": n})["id"] for n in (0, 1))
+    test = ok(api.post(f"{flow.path}/test?wait=20", json={"payload": {"n": 0}}))["id"]
+    ok(api.post(f"{flow.path}/pause"))
+    cancelled = ok(api.post(f"/runs/{flow.start()}/cancel"))["id"]
+    api.ended(cancelled)
+    every = [failed, fine, test, cancelled]
+    for action, wanted, selected in [
+        ("retry", {}, [failed]),
+        ("retry_current", {"status": "ended"}, [failed]),
+        ("retry", {"status": "error"}, [failed]),
+        ("retry", {"status": "cancelled"}, [cancelled]),
+        ("retry", {"test": True}, [test]),
+        ("retry", {"trigger": "test"}, [test]),
+        ("rerun", {}, [failed, fine, cancelled]),
+        ("cancel", {}, []),
+    ]:
+        for ticked in (None, every):
+            found = bulk(flow, action, filter=wanted, ids=ticked, dry_run=True)["remaining"]
+            assert found == selected, (action, wanted)
+    named = bulk(flow, "retry", ids=every, dry_run=True)
+    assert named["remaining"] == [failed, test, cancelled]
+    assert [(each["id"], each["code"]) for each in named["refused"]] == [(fine, "not_retriable")]
+    assert bulk(flow, "cancel", ids=every, dry_run=True)["remaining"] == []
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "attempts"),
+    [
+        ("{flow}/runs/bulk", {"action": "rerun", "filter": {}}, [1, 1]),
+        ("{flow}/runs/bulk", {"action": "retry", "filter": {}}, [2]),
+        ("{flow}/runs/bulk", {"action": "retry_current", "filter": {}}, [2]),
+        ("/runs/{run}/rerun", {}, [1, 1]),
+        ("/runs/{run}/retry", {}, [2]),
+    ],
+)
+def test_a_request_that_is_repeated_with_its_key_acts_once(api, path, body, attempts):
+    flow = api.publish(DIVIDE)
+    url = path.format(flow=flow.path, run=flow.run({"n": 0})["id"])
+
+    def send(key):
+        ok(api.post(url, json=body, headers={"Idempotency-Key": key}))
+
+    def settled():
+        return [api.ended(run["id"])["attempt"] for run in flow.runs()]
+
+    at_once(4, lambda _: send("first"))
+    assert settled() == attempts
+    send("first")
+    assert settled() == attempts
+    send("second")
+    assert sum(settled()) > sum(attempts)

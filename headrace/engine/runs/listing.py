@@ -4,112 +4,45 @@ Ids sort by time, so bounds in time are bounds on the id. An index yields candid
 and the filters that no index serves are tried on a chunk of those at a time. Between chunks
 the search leaps to where the roll-ups say that such runs lie. When its time is up, it gives
 what it has and a cursor to go on from.
+
+Short ids, titles and errors have indexes, and payloads have none. So a text is looked for in each
+place apart, and the cursor holds a position for each: a slow place does not hold the others back.
 """
 
-import re
 import time
-from dataclasses import dataclass, fields, replace
-from datetime import UTC, datetime
-from typing import Any, NamedTuple
+from collections.abc import AsyncIterator, Awaitable, Callable
+from typing import Any, NamedTuple, TypeAlias
 from uuid import UUID
 
-from headrace.base import data
 from headrace.base.errors import Invalid
-from headrace.base.names import first_id_at, is_id, time_of
-from headrace.base.times import parse_duration
+from headrace.base.names import is_id, time_of
 from headrace.engine.declare import trigger_types
-from headrace.engine.outcomes import ENDED, OPEN
+from headrace.engine.runs import scans
+from headrace.engine.runs.filters import LAST_ID
+from headrace.engine.runs.filters import RunFilter as RunFilter
 from headrace.engine.runs.reading import COLUMNS, FROM, run_of
 from headrace.engine.runs.record import Run
-from headrace.engine.runs.scans import Shape, leap, scan
-from headrace.tenants.database import Sql
+from headrace.engine.runs.scans import Chunk, Place, Shape
+from headrace.engine.runs.text_index import TextSearch
+from headrace.tenants.database import Executor, Sql
 from headrace.tenants.scope import Scope
 
-STATUSES = ("open", *OPEN, *ENDED, "needs_attention")
 _LISTED_OUTPUT = 64 * 1024
-_CHUNK = 400
-_SEARCH_SECONDS = 0.04
-_MAX_TEXT = 200
-_LAST_ID = "ffffffff-ffff-ffff-ffff-ffffffffffff"
+_CHUNK, _BATCH = 400, 1000
+_SCAN_SECONDS, _INDEX_SECONDS, _COUNT_SECONDS = 0.04, 0.5, 0.25
+_PLACES: tuple[Place, ...] = ("short_id", "title_or_error", "payload")
+_FINISHED = "end"
+"""In a cursor, the position of a place that has been searched to its end."""
 
-
-@dataclass(slots=True)
-class RunFilter:
-    """All but `flow_id` are as a user writes them; an empty one admits every run."""
-
-    flow_id: str = ""
-    status: str = ""
-    version: str = ""
-    trigger: str = ""
-    since: str = ""
-    until: str = ""
-    q: str = ""
-    """Looked for in the payload and the title, ignoring case; or a run's id."""
-    parent: str = ""
-
-    def check(self) -> None:
-        if self.status and self.status not in STATUSES:
-            raise Invalid(f"A status is one of: {', '.join(STATUSES)}.", "invalid_status")
-        if self.version and not re.fullmatch("[0-9]{1,9}", self.version):
-            raise Invalid("A version is a whole number.", "invalid_version")
-        if not re.fullmatch("[a-z_]{0,63}", self.trigger):
-            raise Invalid("A trigger is a type's name, such as webhook.", "invalid_trigger")
-        if len(self.q) > _MAX_TEXT:
-            raise Invalid(
-                f"The text to look for is at most {_MAX_TEXT} characters.", "invalid_text"
-            )
-        if self.parent and not is_id(self.parent):
-            raise Invalid("'parent' is a run's id.", "invalid_parent")
-
-    def given(self) -> dict[str, str]:
-        """As a query string."""
-        values = {field.name: getattr(self, field.name) for field in fields(self)}
-        return {name: value for name, value in values.items() if value and name != "flow_id"}
+Values: TypeAlias = dict[str, Any]
+Ids: TypeAlias = tuple[list[str], str | None]
+"""Newest first, and the id to go on below."""
 
 
 class Found(NamedTuple):
     runs: list[Run]
     next: str | None
-    """The cursor for older runs. With it, a page may be short or even empty."""
-
-
-def _moment(name: str, text: str, now: float) -> float:
-    """From ISO 8601, in UTC unless it says otherwise, or from a duration back from now."""
-    try:
-        if not re.match(r"\d{4}-", text):
-            return now - parse_duration(text)
-        moment = datetime.fromisoformat(text)
-        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-    except (ValueError, OverflowError):
-        message = f"'{name}' is a time such as 2027-01-05T09:00:00Z, or a duration such as 24h."
-        raise Invalid(message, "invalid_time") from None
-
-
-def _values(scope: Scope, wanted: RunFilter, cursor: str) -> dict[str, Any]:
-    wanted.check()
-    if cursor and not is_id(cursor):
-        raise Invalid("The cursor is not one that this list gave out.", "invalid_cursor")
-    now, before = time.time(), cursor or _LAST_ID
-    if wanted.until:
-        before = min(before, first_id_at(_moment("until", wanted.until, now)))
-    return {
-        "solution_id": scope.solution.id,
-        "flow_id": wanted.flow_id,
-        "version": int(wanted.version or 0),
-        "trigger": wanted.trigger,
-        "floor": first_id_at(_moment("since", wanted.since, now) if wanted.since else 0),
-        "before": before,
-        "in_payload": _pattern(data.encode(wanted.q)[1:-1].decode()),
-        "in_title": _pattern(wanted.q.replace("\0", "\ufffd")),
-        "id": wanted.q,
-        "parent": wanted.parent,
-    }
-
-
-def _pattern(text: str) -> str:
-    """Ignores case in every script, whatever the database's locale."""
-    cases = ({c for c in (char, char.lower(), char.upper()) if len(c) == 1} for char in text)
-    return "".join("[" + "".join(f"\\U{ord(c):08x}" for c in each) + "]" for each in cases)
+    """The cursor for more runs. With it, a page may be short or even empty."""
 
 
 _RUNS = Sql(f"""
@@ -125,24 +58,40 @@ def _just_after(run_id: str) -> str:
     return str(UUID(int=UUID(run_id).int + 1))
 
 
-async def find_ids(
-    scope: Scope, wanted: RunFilter, limit: int, cursor: str = ""
-) -> tuple[list[str], str | None]:
-    """Up to `limit` ids, and the cursor to go on from."""
-    values, pool = _values(scope, wanted, cursor), scope.platform.db.pool
-    if is_id(wanted.q) and await _NAMED.using(pool, values):
+async def _prepare(scope: Scope, wanted: RunFilter) -> tuple[Shape, Values]:
+    shape, values = wanted.shape(), wanted.values(scope)
+    if is_id(wanted.q) and await _NAMED.using(scope.platform.db.pool, values):
         values["floor"] = max(values["floor"], wanted.q)
         values["before"] = min(values["before"], _just_after(wanted.q))
-        wanted = replace(wanted, q="")
-    shape = Shape(
-        bool(wanted.flow_id),
-        wanted.status,
-        *map(bool, (wanted.version, wanted.trigger, wanted.q, wanted.parent)),
-    )
+        shape = shape._replace(text="")
+    return shape, values
+
+
+def _positions(cursor: str, count: int) -> list[str]:
+    """One for each of `count` places. A cursor of one id holds for them all."""
+    positions = cursor.split(".") if "." in cursor else [cursor or LAST_ID] * count
+    if len(positions) != count or not all(is_id(p) or p == _FINISHED for p in positions):
+        raise Invalid("The cursor is not one that this list gave out.", "invalid_cursor")
+    return positions
+
+
+def _below(values: Values, position: str) -> Values:
+    before = values["floor"] if position == _FINISHED else position
+    return values | {"before": min(values["before"], before)}
+
+
+async def _search(
+    on: Executor,
+    shape: Shape,
+    values: Values,
+    limit: int,
+    seconds: float = _SCAN_SECONDS,
+    next_chunk: Callable[[Executor, Shape, Values], Awaitable[Chunk]] = scans.next_chunk,
+) -> Ids:
     ids: list[str] = []
-    deadline, values["chunk"] = time.monotonic() + _SEARCH_SECONDS, limit + 1
+    deadline, values = time.monotonic() + seconds, values | {"chunk": limit + 1}
     while True:
-        found, reached, more = (await scan(shape).using(pool, values))[0]
+        found, reached, more = await next_chunk(on, shape, values)
         ids += found or ()
         if len(ids) > limit:
             return ids[:limit], ids[limit - 1]
@@ -151,7 +100,7 @@ async def find_ids(
         values |= {"before": reached, "chunk": max(_CHUNK, limit + 1)}
         if shape.leaps:
             values["hour"] = int(time_of(reached) // 3600)
-            newest = (await leap(shape).using(pool, values))[0][0]
+            newest = (await scans.leap(shape).using(on, values))[0][0]
             if newest is None or newest < values["floor"]:
                 return ids, None
             values["before"] = min(reached, _just_after(newest))
@@ -159,20 +108,98 @@ async def find_ids(
             return ids, values["before"]
 
 
-async def list_runs(
-    scope: Scope, wanted: RunFilter, limit: int, cursor: str = "", outputs: bool = False
-) -> Found:
-    """With `outputs`, each run has its output unless that is over 64 KB."""
-    ids, following = await find_ids(scope, wanted, limit, cursor)
+async def _search_place(on: Executor, shape: Shape, values: Values, limit: int, text: str) -> Ids:
+    no_short_id = shape.text == "short_id" and not values["short_id"]
+    if no_short_id or values["before"] <= values["floor"]:
+        return [], None
+    if shape.text == "title_or_error" and not shape.parent:
+        index = TextSearch(text, values["flow_id"] or values["solution_id"])
+        return await _search(on, shape, values, limit, _INDEX_SECONDS, index.next_chunk)
+    return await _search(on, shape, values, limit)
+
+
+async def _find_ids(scope: Scope, wanted: RunFilter, limit: int, cursor: str) -> Ids:
+    """The newest of what every place has found, and a cursor that goes on after those."""
+    shape, values = await _prepare(scope, wanted)
+    places = _PLACES if shape.text else ("",)
+    starts, pool = _positions(cursor, len(places)), scope.platform.db.pool
+    results = [
+        await _search_place(pool, shape._replace(text=place), _below(values, at), limit, wanted.q)
+        for place, at in zip(places, starts, strict=True)
+    ]
+    ids = sorted((each for found, _ in results for each in found), reverse=True)[:limit]
+    positions = [
+        min(start, ids[-1]) if found and found[-1] < ids[-1] else following or _FINISHED
+        for start, (found, following) in zip(starts, results, strict=True)
+    ]
+    return ids, None if set(positions) == {_FINISHED} else ".".join(positions)
+
+
+async def read_runs(scope: Scope, ids: list[str], outputs: bool = False) -> list[Run]:
+    """Newest first. With `outputs`, each run has its output unless that is over 64 KB."""
     if not ids:
-        return Found([], following)
+        return []
     rows = await _RUNS.all(
         scope.platform.db.pool,
         ids=ids,
         solution_id=scope.solution.id,
         output=_LISTED_OUTPUT if outputs else 0,
     )
-    return Found([run_of(scope, row) for row in rows], following)
+    return [run_of(scope, row) for row in rows]
+
+
+async def list_runs(
+    scope: Scope, wanted: RunFilter, limit: int, cursor: str = "", outputs: bool = False
+) -> Found:
+    ids, following = await _find_ids(scope, wanted, limit, cursor)
+    return Found(await read_runs(scope, ids, outputs), following)
+
+
+async def batches(scope: Scope, wanted: RunFilter, cursor: str = "") -> AsyncIterator[Ids]:
+    """All that match, strictly newest first. A batch may be empty."""
+    shape, values = await _prepare(scope, wanted)
+    position: str | None = _positions(cursor, 1)[0]
+    while position:
+        ids, position = await _search(
+            scope.platform.db.pool, shape, _below(values, position), _BATCH
+        )
+        yield ids, position
+
+
+async def matching(scope: Scope, wanted: RunFilter, ids: list[str]) -> list[str]:
+    """Those among `ids` that the filter admits."""
+    shape, values = await _prepare(scope, wanted)
+    values["ids"] = [*filter(is_id, ids)]
+    return [row[0] for row in await scans.among(shape).using(scope.platform.db.pool, values)]
+
+
+async def count_runs(scope: Scope, wanted: RunFilter, cursor: str = "") -> tuple[int, str | None]:
+    """How many match. A text has to be looked for in every payload, so its count may stop early,
+    with a cursor from which to count the rest."""
+    if not wanted.q:
+        values = _below(wanted.values(scope), _positions(cursor, 1)[0])
+        return (await scans.total(wanted.shape()).using(scope.platform.db.pool, values))[0][0], None
+    count, deadline = 0, time.monotonic() + _COUNT_SECONDS
+    async for ids, following in batches(scope, wanted, cursor):
+        count += len(ids)
+        if time.monotonic() > deadline:
+            return count, following
+    return count, None
+
+
+class Searched(NamedTuple):
+    back_to: float
+    share: float
+    """Of the time that the runs span, from 0 to 1."""
+
+
+async def searched(scope: Scope, wanted: RunFilter, cursor: str) -> Searched:
+    """How far the search that gave this cursor has got, in its slowest place."""
+    back_to = time_of(max(filter(is_id, cursor.split("."))))
+    rows = await scans.extent(wanted.shape()).using(scope.platform.db.pool, wanted.values(scope))
+    oldest, newest = (time_of(each) if each else back_to for each in rows[0])
+    back_to = min(back_to, newest)
+    return Searched(back_to, min(1, (newest - back_to) / max(newest - oldest, 0.001)))
 
 
 _NAMES = Sql("SELECT slug, name FROM flows WHERE solution_id = :solution_id")

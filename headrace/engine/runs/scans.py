@@ -1,17 +1,30 @@
 """The statements that lists of runs search with, put together for the filters that are given."""
 
 from functools import cache
-from typing import NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias
 
-from headrace.engine.outcomes import ENDED
+from headrace.engine.outcomes import ENDED, OPEN
 from headrace.engine.runs.reading import STATUS
 from headrace.engine.runs.store import LEASE_SECONDS
-from headrace.tenants.database import Sql
+from headrace.engine.runs.tables import HAS_TEXT, SEARCH_TERMS, SHORT_ID
+from headrace.tenants.database import Executor, Sql
 
 LEASED = f"""SELECT id, flow_id FROM open_runs WHERE state = 'running'
 AND due_at <= clock_now() + interval '{2 * LEASE_SECONDS} s' OFFSET 0"""
 """The runs that are running. They are few, and the index of due times has them first."""
 _CHUNK_BYTES = 1024 * 1024
+_BOUNDS = "id < :before AND id >= :floor"
+
+Place: TypeAlias = Literal["", "any", "short_id", "title_or_error", "payload"]
+"""Where a text is looked for; empty if there is no text."""
+
+
+class Chunk(NamedTuple):
+    ids: list[str] | None
+    """Those that match, newest first."""
+    reached: str
+    """Every run from this id up has been looked at."""
+    more: bool
 
 
 def newest_of(column: str, owner: str, limit: int | str, order: str = "DESC") -> str:
@@ -30,9 +43,10 @@ class Shape(NamedTuple):
 
     flow: bool
     status: str
+    test: str
+    text: Place
     version: bool
     trigger: bool
-    text: bool
     parent: bool
 
     @property
@@ -45,14 +59,16 @@ class Shape(NamedTuple):
 
     @property
     def leaps(self) -> bool:
-        return self.status in ("", *ENDED) and not self.parent and bool(self.kinds)
+        return self.status in ("", "ended", *ENDED) and not self.parent and bool(self.kinds)
 
     @property
     def kinds(self) -> list[str]:
         """The conditions that no index serves, on a run or a span `r`."""
-        numbered = f"SELECT id FROM flow_versions WHERE {self.owner} AND number = :version"
+        versions = f"SELECT id FROM flow_versions WHERE {self.owner}"
         conditions = {
-            f"r.version_id IN ({numbered})": self.version,
+            f"r.version_id IN ({versions} AND number = :version)": self.version,
+            f"r.version_id IN ({versions} AND number IS NULL)": self.test == "true",
+            f"r.version_id NOT IN ({versions} AND number IS NULL)": self.test == "false",
             "r.trigger = :trigger": self.trigger,
             "r.status = 'success'": self.status == "success",
         }
@@ -60,14 +76,17 @@ class Shape(NamedTuple):
 
 
 def _candidates(shape: Shape) -> str:
-    bounds, newest = "id < :before AND id >= :floor", "ORDER BY id DESC LIMIT :chunk"
+    bounds, newest = _BOUNDS, "ORDER BY id DESC LIMIT :chunk"
     runs = f"SELECT id FROM runs WHERE {bounds} AND"
     in_solution = newest_of("solution_id", ":solution_id", ":chunk")
+    if shape.text == "short_id":
+        hits = f"SELECT id FROM runs WHERE {_IN_SHORT_ID} OFFSET 0"
+        return f"SELECT id FROM ({hits}) hits WHERE {bounds} {newest}"
     if shape.parent:
         return f"{runs} {newest_of('parent_id', ':parent', ':chunk')}"
     if shape.status == "needs_attention":
         return f"{runs} unresolved > 0 AND {in_solution}"
-    if shape.status in ("", "success"):
+    if shape.status in ("", "ended", "success"):
         return f"{runs} {newest_of('flow_id', ':flow_id', ':chunk') if shape.flow else in_solution}"
     if shape.status == "running":
         return f"""SELECT id FROM ({LEASED}) leased
@@ -81,41 +100,111 @@ def _candidates(shape: Shape) -> str:
 _IS = {
     "": "true",
     "open": "r.status IS NULL",
-    "success": "true",
-    "needs_attention": "unresolved > 0",
+    "ended": "r.status IS NOT NULL",
+    "needs_attention": "r.unresolved > 0",
+    **{status: f"r.status = '{status}'" for status in ENDED},
+    **{status: f"r.status IS NULL AND {STATUS} = '{status}'" for status in OPEN},
+}
+_RUNS = "runs r LEFT JOIN open_runs o USING (id)"
+_IN_SHORT_ID = f"{SHORT_ID} = :short_id"
+_IN_TITLE_OR_ERROR = "(title ~ :in_title OR run_error_text(error) ~ :in_json) IS TRUE"
+_IN_PAYLOAD = "convert_from(payload, 'UTF8') ~ :in_json"
+_HOLDS: dict[Place, str] = {
+    "": "true",
+    "any": f"({_IN_SHORT_ID} OR {_IN_TITLE_OR_ERROR} OR {_IN_PAYLOAD})",
+    # A run that holds the text in several places is found in the first of them only.
+    "short_id": _IN_SHORT_ID,
+    "title_or_error": f"{_IN_TITLE_OR_ERROR} AND NOT {_IN_SHORT_ID}",
+    "payload": f"CASE WHEN {_IN_PAYLOAD} THEN NOT ({_IN_SHORT_ID} OR {_IN_TITLE_OR_ERROR}) END",
 }
 
 
+def _admitted(shape: Shape) -> str:
+    """Every filter but the text, on a run `r` and its open run `o`."""
+    parent = ["r.parent_id = :parent"] if shape.parent else []
+    return " AND ".join([f"r.{shape.owner}", _BOUNDS, *shape.kinds, *parent, _IS[shape.status]])
+
+
+def _matching(shape: Shape, ids: str) -> str:
+    """Those that match among the ids in a table."""
+    return f"""SELECT given.id::text FROM {ids} given, LATERAL (
+        SELECT FROM {_RUNS} WHERE r.id = given.id
+        AND CASE WHEN {_admitted(shape)} THEN {_HOLDS[shape.text]} END OFFSET 0) r
+    ORDER BY given.id DESC"""
+
+
 @cache
-def scan(shape: Shape) -> Sql:
-    """The ids of one chunk that match, how many it held, and the last that was looked at."""
-    conditions = [
-        f"r.{shape.owner}",
-        *shape.kinds,
-        _IS.get(shape.status, f"{STATUS} = '{shape.status}'"),
-    ]
-    size, holds = "0", "true"
-    if shape.text:
+def candidates(shape: Shape) -> Sql:
+    return Sql(_candidates(shape))
+
+
+@cache
+def _scan(shape: Shape) -> Sql:
+    size = "0"
+    if shape.text in ("any", "payload"):
         size = "CASE WHEN admitted THEN octet_length(payload) ELSE 0 END"
-        holds = "title ~ :in_title OR convert_from(payload, 'UTF8') ~ :in_payload"
     return Sql(f"""
     WITH chunk AS MATERIALIZED ({_candidates(shape)}), tried AS (
         SELECT *, sum({size}) OVER (ORDER BY id DESC ROWS UNBOUNDED PRECEDING) - {size} AS spent
         FROM chunk, LATERAL (
-            SELECT {" AND ".join(conditions)} AS admitted, r.payload, r.title
-            FROM runs r LEFT JOIN open_runs o USING (id) WHERE r.id = chunk.id OFFSET 0) r
+            SELECT {_admitted(shape)} AS admitted, r.payload, r.title, r.error
+            FROM {_RUNS} WHERE r.id = chunk.id OFFSET 0) r
     )
     SELECT array_agg(id::text ORDER BY id DESC)
-               FILTER (WHERE CASE WHEN admitted THEN {holds} END) AS ids,
+               FILTER (WHERE CASE WHEN admitted THEN {_HOLDS[shape.text]} END) AS ids,
            min(id::text COLLATE "C") AS reached,
            count(*) < (SELECT count(*) FROM chunk) OR count(*) = :chunk AS more
     FROM tried WHERE spent < {_CHUNK_BYTES}""")
 
 
+async def next_chunk(on: Executor, shape: Shape, values: dict[str, Any]) -> Chunk:
+    return Chunk(*(await _scan(shape).using(on, values))[0])
+
+
+@cache
+def indexed(shape: Shape) -> Sql:
+    """How many runs have the terms, up to `:most`; and if they are fewer, those that match.
+
+    The stretch of time is a condition of its own, or the index reads the terms' runs of all time.
+    """
+    return Sql(f"""
+    WITH hits AS MATERIALIZED (
+        SELECT id FROM runs WHERE ({HAS_TEXT}) AND {SEARCH_TERMS} @@ :stretch::text::tsquery
+            AND {SEARCH_TERMS} @@ :terms::text::tsquery LIMIT :most)
+    SELECT count(*), CASE WHEN count(*) < :most THEN ARRAY({_matching(shape, "hits")}) END
+    FROM hits""")
+
+
+@cache
+def among(shape: Shape) -> Sql:
+    return Sql(_matching(shape, "(SELECT unnest(:ids::uuid[]) AS id)"))
+
+
+@cache
+def total(shape: Shape) -> Sql:
+    """For a shape with no text."""
+    if shape.status in ("open", *OPEN):
+        ids = f"(SELECT o.id FROM open_runs o JOIN flows f ON f.id = flow_id WHERE {shape.flows})"
+        return Sql(f"SELECT count(*) FROM ({_matching(shape, ids)}) matching")
+    each = f"SELECT count(*) FROM runs r WHERE r.flow_id = f.id AND {_admitted(shape)}"
+    return Sql(f"SELECT coalesce(sum(({each})), 0)::bigint FROM flows f WHERE {shape.flows}")
+
+
+@cache
+def extent(shape: Shape) -> Sql:
+    """The oldest and the newest id within the bounds."""
+    column = "flow_id" if shape.flow else "solution_id"
+    oldest, newest = (
+        f"SELECT id FROM runs WHERE {_BOUNDS} AND {newest_of(column, f':{column}', 1, order)}"
+        for order in ("ASC", "DESC")
+    )
+    return Sql(f"SELECT ({oldest}), ({newest})")
+
+
 @cache
 def leap(shape: Shape) -> Sql:
     """The greatest id that could match. A run is open, uncounted or in a span."""
-    conditions = shape.kinds + ([f"r.status = '{shape.status}'"] if shape.status else [])
+    conditions = [*shape.kinds, _IS[shape.status]]
     return Sql(f"""
     SELECT greatest(
         (SELECT last_id FROM run_spans r

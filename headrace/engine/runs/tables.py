@@ -15,6 +15,11 @@ from headrace.tenants.columns import MOMENT, bare_id, belongs_to, defaulted, mom
 LONG_TRAIL = 64
 NOTABLE = f"number >= {LONG_TRAIL} AND (has_top OR has_failure)"
 """The pieces that a long run's page opens with. A short run adds nothing to their index."""
+SHORT_ID = "substr(uuid_send(id), 13)"
+"""The last eight digits of a run's id, which pages show, as bytes."""
+HAS_TEXT = "title IS NOT NULL OR error IS NOT NULL"
+SEARCH_TERMS = "run_search_terms(id, solution_id, flow_id, title, run_error_text(error))"
+"""See text_index.py. A migration defines the two functions."""
 
 
 class RunRow(SQLModel, table=True):
@@ -26,6 +31,15 @@ class RunRow(SQLModel, table=True):
         Index(None, "parent_id", "id", postgresql_where=text("parent_id IS NOT NULL")),
         Index(None, "launchpad_id", "id", postgresql_where=text("launchpad_id IS NOT NULL")),
         Index("runs_unresolved_idx", "solution_id", "id", postgresql_where=text("unresolved > 0")),
+        Index("runs_short_id_idx", text(SHORT_ID)),
+        Index(
+            "runs_text_idx",
+            text(SEARCH_TERMS),
+            postgresql_using="gin",
+            # In KB. Every search reads this list, and the commit that fills it waits to empty it.
+            postgresql_with={"gin_pending_list_limit": 256},
+            postgresql_where=text(HAS_TEXT),
+        ),
     )
 
     id: str = bare_id(primary_key=True)

@@ -1,6 +1,5 @@
 """The audit log."""
 
-import io
 from collections.abc import AsyncIterator
 from datetime import date
 from typing import Annotated
@@ -20,7 +19,7 @@ from headrace.tenants.oversight.tables import AuditEntry
 from headrace.tenants.scope import Scope
 from headrace.web.answers import Answer, Cursor, Limit, Moment, Page, page
 from headrace.web.api.solutions import S
-from headrace.web.files import streamed
+from headrace.web.csv_download import csv_download
 from headrace.web.guard import needs
 from headrace.web.request import Call
 
@@ -67,21 +66,17 @@ Wanted = NamedDependency[SkipValidation[audit.Wanted]]
 
 
 async def as_csv(scope: Scope, wanted: audit.Wanted) -> Stream:
-    from headrace.engine.files.formats.delimited import write_csv
-
-    first = await audit.entries(scope, wanted, "", _BATCH)
-
-    async def body() -> AsyncIterator[bytes]:
-        found = first
+    async def batches() -> AsyncIterator[list[dict[str, Json]]]:
+        cursor = ""
         while True:
-            write_csv(text := io.StringIO(), [*AuditItem.__annotations__], map(shown, found), ",")
-            lines = text.getvalue()
-            yield ("\ufeff" + lines if found is first else lines.partition("\n")[2]).encode()
+            found = await audit.entries(scope, wanted, cursor, _BATCH)
+            yield [*map(shown, found)]
             if len(found) < _BATCH:
                 return
-            found = await audit.entries(scope, wanted, found[-1].id, _BATCH)
+            cursor = found[-1].id
 
-    return streamed(body(), f"audit-{scope.tenant.slug}.csv", "text/csv")
+    name = f"audit-{scope.tenant.slug}.csv"
+    return await csv_download(name, [*AuditItem.__annotations__], batches())
 
 
 @get(["/audit", S + "/audit"], opt=needs("admin"), dependencies=FILTER, gives=Page[AuditItem])

@@ -6,7 +6,7 @@ from pydantic import Field
 from headrace.base.errors import Invalid
 from headrace.engine.fields import Config, Text
 from headrace.engine.runs import bulk
-from headrace.engine.runs.listing import RunFilter
+from headrace.engine.runs.filters import RunFilter
 from headrace.tenants import audit
 from headrace.web.answers import Answer, answer
 from headrace.web.api.flows import F
@@ -29,15 +29,17 @@ class FilterFields(Config):
     until: Text = ""
     q: Text = ""
     parent: str = ""
+    test: Text = ""
 
 
 class BulkFields(Config):
     action: bulk.Action
     ids: list[str] | None = Field(None, max_length=bulk.MAX_RUNS)
     filter: FilterFields | None = None
-    """Selects the runs that match and that the action applies to. `{}` matches all."""
+    """Selects the runs that match and that the action applies to; with `ids`, among those.
+    Retry takes only failed runs, and Retry and Rerun only live ones, unless it names others."""
     dry_run: bool = False
-    """Do nothing, and give the selection as `remaining`."""
+    """Do nothing, and give the runs that would be acted on as `remaining`."""
 
 
 @post(
@@ -48,16 +50,21 @@ class BulkFields(Config):
     gives=bulk.Outcome,
 )
 async def act_on_runs(request: Call) -> Answer:
-    """Retry, rerun or cancel many runs, oldest first, for up to 30 seconds."""
-    fields, here = await request.fields(BulkFields), request.here
-    if (fields.ids is None) == (fields.filter is None):
-        raise Invalid("Select the runs with either 'ids' or 'filter'.", "invalid_request")
+    """Retry, rerun or cancel many runs, oldest first, for up to 30 seconds.
+    An Idempotency-Key acts on each run once."""
+    fields, here, key = await request.fields(BulkFields), request.here, request.idempotency_key
+    if fields.ids is None and fields.filter is None:
+        raise Invalid("Select the runs with 'ids', 'filter' or both.", "invalid_request")
     ids, flow_id = fields.ids or [], await flow_id_of(request)
     if fields.filter:
-        ids = await bulk.select(here, fields.action, RunFilter(flow_id, **dict(fields.filter)))
-    outcome = await bulk.apply(request.engine, here, fields.action, ids, fields.dry_run)
-    if not fields.dry_run:
-        left = {*outcome["remaining"], *(each["id"] for each in outcome["refused"])}
-        action, done = fields.action.removesuffix("_current"), sorted(set(ids) - left)
-        await audit.record(here, f"{action}_runs", count=len(done), runs=done[:_NAMED_IN_AUDIT])
+        wanted = RunFilter(flow_id, **dict(fields.filter))
+        ids = await bulk.select(
+            here, fields.action, wanted, fields.ids, None if fields.dry_run else key
+        )
+    if fields.dry_run:
+        return answer(await bulk.preview(request.engine, here, fields.action, ids))
+    outcome = await bulk.apply(request.engine, here, fields.action, ids, key)
+    left = {*outcome["remaining"], *(each["id"] for each in outcome["refused"])}
+    action, done = fields.action.removesuffix("_current"), sorted(set(ids) - left)
+    await audit.record(here, f"{action}_runs", count=len(done), runs=done[:_NAMED_IN_AUDIT])
     return answer(outcome)

@@ -8,7 +8,7 @@ from pydantic import Field
 from headrace.base.data import Json
 from headrace.engine.fields import Config
 from headrace.engine.flows import drafts, publishing
-from headrace.engine.runs import controls, listing, reading, starting, trail
+from headrace.engine.runs import controls, reading, starting, trail
 from headrace.engine.runs.keeping import keeping_of
 from headrace.engine.runs.launch import Launch, by_hand
 from headrace.engine.runs.reading import Patience
@@ -21,7 +21,6 @@ from headrace.web.api.solutions import S
 from headrace.web.guard import needs
 from headrace.web.public.deliveries import as_seen
 from headrace.web.request import Call, wait_seconds
-from headrace.web.run_filter import FILTER, Wanted
 
 R = "/runs/{run_id:str}"
 A = S + "/agents/{slug:str}"
@@ -52,7 +51,7 @@ def started(run: Run, wait: float) -> Answer:
 @post(F + "/runs", opt=needs("operator"), status_code=202, takes=Json, gives=RunSummary)
 async def start_run(request: Call, flow: FromPath[str], wait: Wait = 0) -> Answer:
     """Run the deployed version with the body as its payload. Honours Idempotency-Key."""
-    key, patience = request.headers.get("idempotency-key"), Patience(wait_seconds(wait))
+    key, patience = request.idempotency_key, Patience(wait_seconds(wait))
     launch = Launch("manual", await request.payload(), by_hand(request.here), key)
     return started(
         await starting.run_flow(request.engine, request.here, flow, launch, patience), wait
@@ -69,20 +68,6 @@ async def test_draft(request: Call, flow: FromPath[str], wait: Wait = 0) -> Answ
     found, patience = await drafts.get_flow(here, flow), Patience(wait_seconds(wait))
     publishing.refuse_if_stale(found, seen_revision(request))
     return started(await starting.run_draft(request.engine, here, found, launch, patience), wait)
-
-
-@get(
-    [F + "/runs", A + "/runs", S + "/runs"],
-    opt=needs("viewer"),
-    dependencies=FILTER,
-    gives=Page[RunSummary],
-)
-async def list_runs(
-    request: Call, wanted: Wanted, cursor: Cursor = "", limit: Limit = 50
-) -> Answer:
-    """List runs, newest first. A search may give a short page: go on until `next` is null."""
-    found = await listing.list_runs(request.here, wanted, limit, cursor, outputs=True)
-    return answer({"items": [run.public() for run in found.runs], "next": found.next})
 
 
 @get(R, opt=needs("viewer"), gives=RunSummary)

@@ -22,7 +22,9 @@ async def solution_overview(request: Call) -> Page:
         overview=await overview(here),
         names=await listing.flow_names(here),
         failures=(
-            await listing.list_runs(here, RunFilter(status="error", since="24h"), _RECENT)
+            await listing.list_runs(
+                here, RunFilter(status="error", since="24h", test="false"), _RECENT
+            )
         ).runs,
         latest=(await listing.list_runs(here, RunFilter(), _RECENT)).runs,
     )

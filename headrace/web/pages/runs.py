@@ -3,11 +3,13 @@
 from urllib.parse import urlencode
 
 from litestar import get
+from litestar.response import Stream
 
-from headrace.base.names import time_of
 from headrace.engine.runs import listing
+from headrace.engine.runs.filters import STATUSES
 from headrace.web.answers import Cursor
 from headrace.web.api.agents import standing
+from headrace.web.api.run_lists import as_csv
 from headrace.web.guard import needs
 from headrace.web.navigation import FLOW, SOLUTION, nav
 from headrace.web.pages.flow_frame import flow_context
@@ -16,10 +18,11 @@ from headrace.web.request import Call
 from headrace.web.run_filter import FILTER, Wanted
 
 _PAGE = 50
+_LISTS = [SOLUTION + "/runs", FLOW + "/runs", SOLUTION + "/agents/{slug:str}/runs"]
 
 
 @get(
-    [SOLUTION + "/runs", FLOW + "/runs", SOLUTION + "/agents/{slug:str}/runs"],
+    _LISTS,
     opt=needs("viewer") | nav("Runs", "activity", "Monitoring", 10),
     dependencies=FILTER,
 )
@@ -31,6 +34,7 @@ async def run_list(request: Call, wanted: Wanted, cursor: Cursor = "") -> Page:
         template, frame = "runs/of_flow.html", await flow_context(request, slug)
     elif agent := request.path_params.get("slug"):
         template, frame = "agents/runs.html", {"item": await standing(here, agent)}
+    unfinished = len(found.runs) < _PAGE and found.next
     return render(
         request,
         template,
@@ -39,9 +43,15 @@ async def run_list(request: Call, wanted: Wanted, cursor: Cursor = "") -> Page:
         names=None if frame else await listing.flow_names(here),
         wanted=wanted,
         choices=await listing.choices(here, wanted.flow_id),
-        statuses=listing.STATUSES,
+        statuses=STATUSES,
         newest=cursor and f"?{urlencode(given)}",
         older=found.next and f"?{urlencode(given | {'cursor': found.next})}",
-        searched_to=len(found.runs) < _PAGE and found.next and time_of(found.next),
+        searched=unfinished and await listing.searched(here, wanted, unfinished),
+        page_size=_PAGE,
         now=here.platform.clock.now(),
     )
+
+
+@get([path + ".csv" for path in _LISTS], opt=needs("viewer"), dependencies=FILTER)
+async def download_run_list(request: Call, wanted: Wanted) -> Stream:
+    return await as_csv(request.here, wanted)

@@ -87,7 +87,7 @@ function draw(place) {
   chart.over.addEventListener("click", () => {
     if (!report.runs) return;
     const [since, until] = [0, report.width].map((after) => new Date((starts[chart.cursor.idx] + after) * 1000).toISOString());
-    location.assign(`${report.runs}?${new URLSearchParams({ since, until })}`);
+    location.assign(`${report.runs}&${new URLSearchParams({ since, until })}`);
   });
   new ResizeObserver(() => chart.setSize({ width: place.clientWidth, height: HEIGHT })).observe(place);
   new MutationObserver(() => chart.redraw()).observe(document.documentElement, { attributeFilter: ["data-theme"] });

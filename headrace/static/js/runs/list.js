@@ -1,11 +1,10 @@
 /** A list of runs: its filters are its address. */
 import { toast } from "../toast.js";
-import { refresh } from "./live.js";
+import { reload } from "./search.js";
 import { selectNone } from "./selection.js";
 
 const TYPING = 250;
 const form = document.getElementById("filters");
-const list = document.getElementById("runs");
 const range = form.querySelector("[data-range]");
 
 for (const input of range.children) {
@@ -23,7 +22,6 @@ function query() {
 
 let timer;
 let typed = false;
-let searching = null;
 
 /** One search makes one step of history, however many keys it took. */
 async function apply(typing = false) {
@@ -33,33 +31,10 @@ async function apply(typing = false) {
   if (search === location.search) return;
   history[typing && typed ? "replaceState" : "pushState"](null, "", location.pathname + search);
   typed = typing;
-  searching = null;
   selectNone();
-  if (!(await refresh())) toast("The server cannot be reached. Try again.", "danger");
+  if (!(await reload())) toast("The server cannot be reached. Try again.", "danger");
 }
 
-
-/** Each request searches a stretch. This goes on until one finds something, or is pressed again. */
-async function searchOlder(link) {
-  const mine = (searching = searching ? null : Symbol());
-  if (!mine) return;
-  history.pushState(null, "", link.href);
-  while ((await refresh()) && searching === mine && !list.querySelector("table")) {
-    const older = list.querySelector("[data-search-older]");
-    if (!older) break;
-    history.replaceState(null, "", older.href);
-    list.querySelector(".empty .strong").textContent = "Searching…";
-    older.lastChild.textContent = "Stop";
-  }
-  if (searching === mine) searching = null;
-}
-
-list.addEventListener("click", (event) => {
-  const link = event.target.closest("[data-search-older]");
-  if (!link) return;
-  event.preventDefault();
-  searchOlder(link);
-});
 form.addEventListener("input", ({ target }) => {
   clearTimeout(timer);
   if (target.name === "q") timer = setTimeout(apply, TYPING, true);

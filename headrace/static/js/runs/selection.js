@@ -1,14 +1,30 @@
 /** Selecting runs in a list, and retrying, rerunning or cancelling them. */
-import { confirmed } from "../requests.js";
+import { confirmed, newKey } from "../requests.js";
 import { toast } from "../toast.js";
-import { refresh } from "./live.js";
+import { callApi, filters, runs } from "./list_api.js";
+import { reload } from "./search.js";
 
 const AT_ONCE = 100;
 const KEPT = "Finished steps are kept, so no write is repeated.";
 const ACTIONS = {
-  retry: { done: "Retried", ask: (runs) => `Retry ${runs}? ${KEPT}`, none: "Only failed and cancelled runs can be retried." },
-  rerun: { done: "Reran", ask: (runs) => `Rerun ${runs}? Each starts afresh with the same payload, so its writes happen again.`, none: "No run matches." },
-  cancel: { done: "Cancelled", ask: (runs) => `Cancel ${runs}? What they have already done stays done.`, none: "Only open runs can be cancelled." },
+  retry: {
+    done: "Retried",
+    ask: (runs) => `Retry ${runs}? ${KEPT}`,
+    none: "There is nothing to retry.",
+    only: "Only failed live runs are retried, unless the list is filtered to cancelled runs, partial successes or tests.",
+  },
+  rerun: {
+    done: "Reran",
+    ask: (runs) => `Rerun ${runs}? Each starts afresh with the same payload, so its writes happen again.`,
+    none: "There is nothing to rerun.",
+    only: "Tests are rerun only when the list is filtered to tests.",
+  },
+  cancel: {
+    done: "Cancelled",
+    ask: (runs) => `Cancel ${runs}? What they have already done stays done.`,
+    none: "There is nothing to cancel.",
+    only: "Only open runs can be cancelled.",
+  },
 };
 ACTIONS.retry_current = { ...ACTIONS.retry, ask: (runs) => `Retry ${runs} on the current version? ${KEPT}` };
 
@@ -17,7 +33,6 @@ const bar = document.getElementById("selection");
 const part = (name) => bar.querySelector(`[data-${name}]`);
 const boxes = () => [...list.querySelectorAll("[name=ids]")];
 const chosen = () => boxes().filter((box) => box.checked).map((box) => box.value);
-const runs = (count) => `${count.toLocaleString("en")} run${count === 1 ? "" : "s"}`;
 
 let everything = false;
 let working = false;
@@ -42,22 +57,19 @@ function select(checked, all = false) {
 
 export const selectNone = () => select(false);
 
-async function send(body) {
-  const { tenant, solution } = document.body.dataset;
-  const request = { method: "POST", headers: { "x-headrace-tenant": tenant }, body: JSON.stringify(body) };
-  const response = await fetch(`/api/v1/solutions/${solution}${bar.dataset.of}/runs/bulk`, request).catch(() => {
-    throw new Error("The server cannot be reached.");
-  });
-  const answer = await response.json();
-  if (!response.ok) throw new Error(answer.detail);
-  return answer;
-}
+/** The server acts on a run once for each key. A key lasts until its action is known to have ended. */
+let key = newKey();
+const send = (body) => callApi("/bulk", { method: "POST", body: JSON.stringify(body) }, { "idempotency-key": key });
 
-/** Runs that arrived after the list was last drawn are not part of "all". */
+/**
+ * The filter goes with ticked runs too: it says whether cancelled runs and tests are meant.
+ * Runs that arrived after the list was last drawn are not part of "all".
+ */
 function selection() {
-  if (!everything) return { ids: chosen() };
-  const { cursor, ...filter } = Object.fromEntries(new URLSearchParams(location.search));
-  return { filter: { until: list.dataset.now, ...filter } };
+  const filter = { until: list.dataset.now, ...filters() };
+  if (everything) return { filter };
+  const { status, trigger, test } = filter;
+  return { ids: chosen(), filter: { status, trigger, test } };
 }
 
 function setWorking(on) {
@@ -79,6 +91,7 @@ async function work(action, ids) {
       refused.push(...answer.refused);
       ids.unshift(...answer.remaining);
     }
+    key = newKey();
   } catch (error) {
     fault = error.message;
   }
@@ -86,23 +99,39 @@ async function work(action, ids) {
   toast(`${ACTIONS[action].done} ${done < total ? `${done} of ` : ""}${runs(total)}. ${fault}`.trim(), fault ? "danger" : "ok");
   setWorking(false);
   selectNone();
-  await refresh();
+  await reload();
 }
 
 async function act(action) {
-  const { remaining } = await send({ action, ...selection(), dry_run: true });
-  if (!remaining.length) return toast(ACTIONS[action].none, "danger");
+  const wanted = selection();
+  const { remaining, refused } = await send({ action, ...wanted, dry_run: true });
+  const { ask, none, only } = ACTIONS[action];
+  const others = wanted.ids ? wanted.ids.length - remaining.length - refused.length : 0;
+  const why = [refused.length && `${runs(refused.length)} will be refused. ${refused[0].message}`, (others || !wanted.ids) && only];
+  const notes = why.filter(Boolean).join(" ");
+  if (!remaining.length) return toast(`${none} ${notes}`, "danger");
   const label = { cancel: "Cancel the runs", rerun: "Rerun" }[action] ?? "Retry";
-  if (await confirmed(ACTIONS[action].ask(runs(remaining.length)), label, action === "cancel")) await work(action, remaining);
+  const question = `${ask(runs(remaining.length))} ${others ? `${runs(others)} will be left out. ` : ""}${notes.replaceAll("? ", ". ")}`;
+  if (await confirmed(question.trim(), label, action === "cancel")) await work(action, remaining);
+}
+
+/** From the click until the action has ended or been declined, further clicks do nothing. */
+let acting = false;
+async function actOnce(action) {
+  if (acting) return;
+  acting = true;
+  await act(action).catch((error) => toast(error.message, "danger"));
+  acting = false;
 }
 
 list.addEventListener("change", ({ target }) => (target.matches("[data-select-page]") ? select(target.checked) : show()));
 bar?.addEventListener("click", ({ target }) => {
   const { action, selectAll, selectNone: none, stop } = target.closest("button")?.dataset ?? {};
-  if (action) act(action).catch((error) => toast(error.message, "danger"));
+  if (action) actOnce(action);
   if (selectAll !== undefined) select(true, true);
   if (none !== undefined) selectNone();
   if (stop !== undefined) working = false;
 });
 addEventListener("beforeunload", (event) => working && event.preventDefault());
 addEventListener("pageshow", show);
+list.addEventListener("runs-found", show);
