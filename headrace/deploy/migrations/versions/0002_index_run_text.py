@@ -32,8 +32,8 @@ END $$
 
 
 def upgrade() -> None:
-    op.execute(sa.DDL(_ERROR_TEXT))
-    op.execute(sa.DDL(_SEARCH_TERMS))
+    op.get_bind().exec_driver_sql(_ERROR_TEXT)
+    op.get_bind().exec_driver_sql(_SEARCH_TERMS)
     op.create_index("runs_short_id_idx", "runs", [sa.text("substr(uuid_send(id), 13)")])
     op.create_index(
         "runs_text_idx",
