@@ -1,5 +1,7 @@
 """Alerts, over real SMTP."""
 
+import re
+
 import httpx
 import pytest
 
@@ -84,6 +86,44 @@ def test_a_burst_is_one_alert_and_one_digest_and_tests_raise_none(own, mailbox):
     until(lambda: not own.sql("SELECT FROM alert_bursts"))
     flow.run({"n": 0})
     assert subjects(mailbox, api.owner, 3)[2:] == ["Sum: a run failed"]
+
+
+def test_a_digest_counts_runs_and_says_which_recovered(own, mailbox, receiver):
+    api = own.tenant()
+    receiver.answer = lambda got: (400, {})
+    flow = api.publish(writing(receiver), name="Pay")
+
+    def retry(runs):
+        for run in runs:
+            ok(api.post(f"/runs/{run['id']}/retry?wait=20"))
+        settle(own)
+
+    def listed_by_link(mail):
+        (query,) = set(re.findall(r"/runs\?([^\s\"]+)", mail.body("html")))
+        return [run["id"] for run in ok(api.get(f"{flow.path}/runs?{query}"))["items"]]
+
+    runs = [flow.run() for _ in range(3)]
+    retry(runs)
+    receiver.answer = lambda got: (200, {})
+    retry(runs[:2])
+    own.move_clock(301)
+    digest = mailbox.alerts_to(api.owner, 2)[1]
+    assert digest.subject.endswith("Pay: 3 runs failed, and 2 recovered")
+    items = digest.body("html").split("<li>")[1:]
+    recovered = [run for run in runs for it in items if run["id"] in it and "it succeeded" in it]
+    assert (len(items), recovered) == (3, runs[:2])
+    assert listed_by_link(digest) == [runs[2]["id"]]
+
+    receiver.answer = lambda got: (400, {})
+    retry([runs[2], runs[2]])
+    receiver.answer = lambda got: (200, {})
+    retry([runs[2]])
+    own.move_clock(901)
+    digest = mailbox.alerts_to(api.owner, 3)[2]
+    assert digest.subject.endswith("Pay: 1 run failed again, and it recovered")
+    assert listed_by_link(digest) == [runs[2]["id"]]
+    own.move_clock(2701)
+    until(lambda: not own.sql("SELECT FROM alert_bursts UNION ALL SELECT FROM alert_burst_runs"))
 
 
 def test_an_unresolved_write_always_alerts_but_one_that_is_answered_late_does_not(

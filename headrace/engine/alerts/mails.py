@@ -7,7 +7,7 @@ from typing import Self
 from msgspec import Struct
 
 from headrace.base.names import new_id
-from headrace.base.times import spoken
+from headrace.base.times import iso, spoken
 from headrace.engine.alerts.addresses import to_alert
 from headrace.engine.flows.versions import Target, Version
 from headrace.engine.people.letters import Letter, in_utc
@@ -57,6 +57,23 @@ class Sample(Struct):
         return " · ".join(filter(None, [self.title, in_utc(self.ended_at)]))
 
 
+class Digest(Struct):
+    """The runs that ended as `kind` since the last mail, and what has become of them."""
+
+    kind: str
+    count: int
+    samples: list[Sample]
+    first_queued_at: float | None = None
+    repeated: int = 0
+    """How many were in the last mail too."""
+    changed: int = 0
+    """How many are no longer of this kind."""
+    recovered: int = 0
+    """How many of the changed have succeeded."""
+    changed_samples: dict[str, str | None] = {}
+    """By run id, the kind that it is of now; None while it is open."""
+
+
 def _paragraphs(*texts: str) -> str:
     return "".join(f"<p>{escape(text)}</p>" for text in texts if text)
 
@@ -96,21 +113,46 @@ async def post_first(on: Executor, deployed: Version, kind: str, run: Sample) ->
     await _post(on, deployed, f"a run {_WORDS[kind]}", html, "Open the run", f"runs/{run.run_id}")
 
 
-async def post_digest(
-    on: Executor, deployed: Version, kind: str, count: int, runs: list[Sample]
-) -> None:
-    items = "".join(
-        f'<li><a href="{escape(_url(deployed, f"runs/{run.run_id}"))}">{escape(run.label)}</a>'
-        f"<br>{escape(run.cause)}</li>"
-        for run in runs
-    )
+def _digest_heading(digest: Digest) -> str:
+    count, runs = digest.count, "run" if digest.count == 1 else "runs"
+    more, again = "" if digest.repeated else " more", " again" if digest.repeated == count else ""
+    heading = f"{count:,}{more} {runs} {_WORDS[digest.kind]}{again}"
+    if not digest.recovered:
+        return heading
+    which = f"{digest.recovered:,}" if digest.recovered < count else "all" if count > 1 else "it"
+    return f"{heading}, and {which} recovered"
+
+
+def _digest_item(deployed: Version, digest: Digest, run: Sample) -> str:
+    link = f'<a href="{escape(_url(deployed, f"runs/{run.run_id}"))}">{escape(run.label)}</a>'
+    lines = [link, escape(run.cause)]
+    if run.run_id in digest.changed_samples:
+        now = digest.changed_samples[run.run_id]
+        lines.append(
+            f"<b>Since then it {_WORDS[now]}.</b>" if now else "<b>It is being retried.</b>"
+        )
+    return f"<li>{'<br>'.join(filter(None, lines))}</li>"
+
+
+def _digest_path(deployed: Version, digest: Digest) -> str:
+    """The runs that still have the status, or if none has, all since the first of them."""
+    path = f"flows/{deployed.flow}/runs"
+    if digest.kind != UNRESOLVED and digest.changed < digest.count:
+        return f"{path}?status={digest.kind}"
+    return f"{path}?since={iso(digest.first_queued_at)}" if digest.first_queued_at else path
+
+
+async def post_digest(on: Executor, deployed: Version, digest: Digest) -> None:
+    items = "".join(_digest_item(deployed, digest, run) for run in digest.samples)
+    unlisted, others = digest.count - len(digest.samples), digest.changed - digest.recovered
     html = f"<ul>{items}</ul>" + _paragraphs(
-        f"And {count - len(runs):,} more." if count > len(runs) else "",
-        _NEEDS_ATTENTION if kind == UNRESOLVED else "",
+        f"And {unlisted:,} more." if unlisted else "",
+        f"Also in the last alert: {digest.repeated:,}." if digest.repeated else "",
+        f"Being retried, or since ended in another way: {others:,}." if others else "",
+        _NEEDS_ATTENTION if digest.kind == UNRESOLVED and digest.changed < digest.count else "",
     )
-    news = f"{count:,} more {'run' if count == 1 else 'runs'} {_WORDS[kind]}"
-    path = f"flows/{deployed.flow}/runs" + ("" if kind == UNRESOLVED else f"?status={kind}")
-    await _post(on, deployed, news, html, "See the runs", path)
+    path = _digest_path(deployed, digest)
+    await _post(on, deployed, _digest_heading(digest), html, "See the runs", path)
 
 
 async def post_silence(on: Executor, target: Target, seconds: float, since: float) -> None:

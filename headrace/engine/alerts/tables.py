@@ -5,7 +5,7 @@ from datetime import datetime
 from sqlalchemy import ARRAY, Column, Text
 from sqlmodel import Field, SQLModel
 
-from headrace.tenants.columns import belongs_to, moment, own_id
+from headrace.tenants.columns import bare_id, belongs_to, moment, own_id
 
 
 class AlertAddresses(SQLModel, table=True):
@@ -28,6 +28,18 @@ class Burst(SQLModel, table=True):
     count: int
     samples: list[str] = Field(sa_column=Column(ARRAY(Text), nullable=False))
     """The first few of the runs, each as JSON."""
+
+
+class BurstRun(SQLModel, table=True):
+    """A run of a burst, so that one which is retried and ends the same way counts once."""
+
+    __tablename__ = "alert_burst_runs"
+
+    flow_id: str = belongs_to("flows", primary_key=True)
+    kind: str = Field(primary_key=True)
+    run_id: str = bare_id(primary_key=True)
+    state: str
+    """`reported` in the last mail, or waiting for the next: `new`, or `repeated` if reported."""
 
 
 class LateWrite(SQLModel, table=True):
