@@ -75,6 +75,15 @@ def _one_line(value: str) -> str:
     return value.strip()
 
 
+def trimmed_key(key: Json) -> Json:
+    """Without the spaces around its text, or around each text in a key of several values."""
+    if type(key) is list:
+        return [trimmed_key(each) for each in key]
+    if type(key) is dict:
+        return {name: trimmed_key(each) for name, each in key.items()}
+    return key.strip() if type(key) is str else key
+
+
 def _as_list(value: Json) -> Json:
     return value if type(value) is list else [value]
 

@@ -94,7 +94,9 @@ def test_ordered_runs_keep_their_order_within_each_key(api, receiver):
 def test_a_parked_run_holds_its_key_until_it_ends(api):
     steps = 'pause: {type: delay, config: {duration: "{{ $.trigger.wait }}"}}'
     flow = api.publish(steps, settings=ORDERED)
-    holder, dropped, behind = (flow.start({"key": "a", "wait": wait}) for wait in ("1h", 0, 0))
+    holder, dropped, behind = (
+        flow.start({"key": key, "wait": wait}) for key, wait in (("a", "1h"), ("a", 0), ("a ", 0))
+    )
     assert api.ended(flow.start({"key": "b", "wait": 0}))["status"] == "success"
     assert ok(api.post(f"/runs/{dropped}/cancel"))["status"] == "cancelled"
     assert api.ended(flow.start({"key": "c", "wait": 0}))["status"] == "success"

@@ -26,6 +26,7 @@ async def set_value(
 ) -> Row:
     space = await _space(scope, flow, test)
     async with scope.platform.db.transaction() as tx:
+        key = await space.resolve(tx, key)
         await space.lock(tx, key)
         if new and await space.read(tx, key):
             raise Conflict(f"'{key}' already has a value. Edit that one.", "name_taken")
@@ -33,6 +34,7 @@ async def set_value(
 
 
 async def delete_value(scope: Scope, flow: str, test: bool, key: str) -> None:
+    """Only the key as it is stored, so that deleting "a " twice cannot delete "a" too."""
     space = await _space(scope, flow, test, key)
     async with scope.platform.db.transaction() as tx:
         await space.lock(tx, key)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from headrace.base import data
 from headrace.base.data import Json
-from headrace.base.errors import Conflict, TooLarge
+from headrace.base.errors import Conflict, Invalid, TooLarge
 from headrace.tenants.database import Executor, Row, Sql, Transaction
 
 MAX_KEYS = 10_000
@@ -46,6 +46,15 @@ class Space:
     @property
     def _where(self) -> dict[str, Json]:
         return vars(self) | {"owner_id": self.flow_id or self.solution_id}
+
+    async def resolve(self, on: Executor, key: str) -> str:
+        """The key without spaces around it, unless a value is already stored with those spaces."""
+        trimmed = key.strip()
+        if trimmed == key or await self.read(on, key):
+            return key
+        if not trimmed:
+            raise Invalid("A State key cannot be only spaces.", "empty_key")
+        return trimmed
 
     async def lock(self, tx: Transaction, key: str) -> None:
         await _LOCK.all(tx, name=f"{self}/{key}")

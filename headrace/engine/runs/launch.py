@@ -9,6 +9,7 @@ from headrace.base.data import Json
 from headrace.base.errors import Invalid, Refusal
 from headrace.base.names import digest
 from headrace.engine.expressions.env import Env
+from headrace.engine.fields import trimmed_key
 from headrace.engine.flows.graph import Graph
 from headrace.engine.flows.settings import PRIORITIES
 from headrace.engine.flows.versions import Target, Version
@@ -85,7 +86,7 @@ def _place_of(target: Target, keyed: Graph, launch: Launch, now: float) -> dict[
 
 def key_of(graph: Graph, launch: Launch, now: float) -> Json:
     try:
-        key = graph.run_key and graph.run_key(launch.env(now))
+        key = graph.run_key and trimmed_key(graph.run_key(launch.env(now)))
         cause = f"{graph.settings.run_type.key} is {'null' if key is None else 'empty'}."
     except Refusal as refusal:
         key, cause = None, refusal.message

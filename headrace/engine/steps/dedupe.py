@@ -9,7 +9,7 @@ from headrace.base.names import digest
 from headrace.base.times import iso
 from headrace.engine.context import StepContext
 from headrace.engine.declare import Raw, step
-from headrace.engine.fields import Config, Seconds
+from headrace.engine.fields import Config, Seconds, trimmed_key
 from headrace.engine.outcomes import Changes, Result
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ DEFAULT_WITHIN = 86400
 
 
 def _not_empty(key: Json) -> Json:
-    if key in (None, "", [], {}):
+    if trimmed_key(key) in (None, "", [], {}):
         raise ValueError("The key is empty, so unrelated runs would count as duplicates")
     return key
 
@@ -70,7 +70,12 @@ async def dedupe(config: Dedupe, run: StepContext) -> Output | Result:
 
     ledger, node, own = run.setting.ledger, run.task.node, run.idempotency_key
     prefix = f"{ledger.version.flow_id}/{node.id}/{ledger.context.test}/"
-    name = digest(prefix + data.to_text(config.key))
+    name, untrimmed = (
+        digest(prefix + data.to_text(key)) for key in (trimmed_key(config.key), config.key)
+    )
+    # A key that was stored before keys were trimmed holds until it expires.
+    if untrimmed != name and await keys.is_held(run.tx, untrimmed):
+        name = untrimmed
     held = await keys.take(run.tx, name, run.setting.run_id, own, config.within, config.renew)
     output = Output(
         duplicate=held["holder"] != own,

@@ -19,7 +19,7 @@ class State(Config):
     action: Annotated[Literal["get", "set", "increment", "delete"], FIXED] = "get"
     """What to do with the key."""
     key: StateKey
-    """Names the value."""
+    """Names the value. Spaces around it do not count."""
     value: Json = None
     """What `set` stores, or what `increment` adds: 1 if left out."""
     default: Json = None
@@ -64,9 +64,10 @@ async def state(config: State, run: StepContext) -> Output:
     """Keep a value between runs, such as a polling cursor or a counter."""
     from headrace.engine.memory.state import Space
 
-    ledger, key = run.setting.ledger, config.key
+    ledger = run.setting.ledger
     flow_id = None if config.shared else ledger.version.flow_id
     space = Space(run.scope.solution.id, flow_id, ledger.context.test)
+    key = await space.resolve(run.tx, config.key)
     if config.action != "get":
         await space.lock(run.tx, key)
     row = await (space.delete if config.action == "delete" else space.read)(run.tx, key)

@@ -1,3 +1,4 @@
+from headrace.base.names import digest
 from tests.support.api import at_once, ok
 from tests.support.facts import Facts
 from tests.support.waiting import until
@@ -120,6 +121,21 @@ def test_a_caught_loop_frees_its_keys_and_so_does_the_last_automatic_retry(api, 
     receiver.failing = set()
     assert (looped.run({"id": 1})["status"], retried.run({"id": 2})["status"]) == ("success",) * 2
     assert writes(receiver) == ["1", "2"]
+
+
+def test_spaces_around_a_key_do_not_count_and_a_key_stored_with_them_still_holds(api, site):
+    flow = api.publish("once: {type: dedupe, config: {key: '{{ $.trigger.id }}'}}")
+    ids = ("a", "a ", [" a", 1], ["a", 1], " ")
+    statuses = [flow.run({"id": each})["status"] for each in ids]
+    assert statuses == ["success", "duplicate", "success", "duplicate", "error"]
+
+    ((flow_id,),) = site.sql("SELECT id FROM flows WHERE slug = $1", flow.slug)
+    site.sql(
+        "INSERT INTO dedupe_keys (digest, run_id, holder, expires_at) "
+        "VALUES ($1, gen_random_uuid(), '', clock_now() + interval '1 h')",
+        digest(f"{flow_id}/once/False/b "),
+    )
+    assert flow.run({"id": "b "})["status"] == "duplicate"
 
 
 def test_a_key_expires_and_is_swept_unless_repeats_renew_it(new_site):

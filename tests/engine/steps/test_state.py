@@ -23,6 +23,29 @@ def test_increments_at_once_each_count_and_flows_and_tests_have_their_own_keys(a
     assert flow.run()["output"]["value"] == 1.1
 
 
+def test_spaces_around_a_key_do_not_count_and_one_stored_with_them_stays_apart(api, site):
+    flow = keeper(api, action="increment", key="{{ $.trigger.key }}")
+    path = f"{api.s}/state?flow={flow.slug}"
+
+    def values():
+        return {each["key"]: each["value"] for each in ok(api.get(path))["items"]}
+
+    assert ok(api.put(path, json={"key": "n ", "value": 1}))["key"] == "n"
+    assert flow.run({"key": " n\N{NO-BREAK SPACE}"})["output"] == {"value": 2, "found": True}
+    assert flow.run({"key": " "})["error"]["code"] == "empty_key"
+    refused(api.put(path, json={"key": " ", "value": 1}), 422, "empty_key")
+
+    site.sql(
+        "UPDATE state_values SET key = 'n ' WHERE flow_id = (SELECT id FROM flows WHERE slug = $1)",
+        flow.slug,
+    )
+    for key in ("n ", "n"):
+        flow.run({"key": key})
+    assert values() == {"n": 1, "n ": 3}
+    assert [api.delete(f"{path}&key=n%20").status_code for _ in range(2)] == [204, 404]
+    assert values() == {"n": 1}
+
+
 def test_a_shared_key_is_set_read_and_deleted_within_its_solution_and_its_limits(api, site):
     setter = keeper(api, action="set", value="{{ $.trigger.v }}", shared=True)
     value = {"z": 2**70, "a": "\0"}
