@@ -4,7 +4,7 @@ import sqlalchemy as sa
 from alembic import op
 
 revision = "bcd5e141c044"
-down_revision = "a9083483a1c2"
+down_revision = "5d1c7be04a92"
 
 
 def upgrade() -> None:
