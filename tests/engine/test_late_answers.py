@@ -1,7 +1,11 @@
 """A write that is still in flight when its run ends, and how it then turns out."""
 
+from types import SimpleNamespace
+
+from headrace.engine.outcomes import Entry
+from headrace.engine.runs.step_history import StepHistory
 from tests.support.api import ok
-from tests.support.calls import call, failure, paths
+from tests.support.calls import call, failure, loop, paths
 from tests.support.receiver import DROP
 from tests.support.waiting import until
 
@@ -32,3 +36,33 @@ def test_a_write_that_is_refused_after_the_end_is_sent_by_the_first_retry(api, r
     assert (failure(run), pay["outlet"]) == (("cancelled", "cancelled", 0), None)
     run = ok(api.post(f"/runs/{run['id']}/retry?wait=30"))
     assert (run["status"], paths(receiver)) == ("success", ["/pay", "/pay", "/ship"])
+
+
+def test_writes_that_are_answered_along_with_a_failure_are_shown_as_succeeded(api, receiver):
+    receiver.answer = lambda received: (400 if received.json % 10 == 0 else 200, {})
+    receiver.hold()
+    pay = call(receiver.url, body="{{ $.each.index }}")
+    each = loop("{{ range(30) }}", "pay", concurrency=30)
+    run_id = api.publish({"each": each, "pay": pay}).start()
+    receiver.has(30)
+    receiver.released.set()
+    until(lambda: not api.ended(run_id)["unresolved"])
+    items = api.every(f"/runs/{run_id}/steps", step="pay")
+    shown = sorted((*item["iteration"], item["status"], item["sends"]) for item in items)
+    assert shown == [(n, "success" if n % 10 else "error", 1) for n in range(30)]
+
+
+def test_a_stored_note_that_an_answered_write_is_unknown_is_passed_over():
+    history = StepHistory(SimpleNamespace(attempt=1))
+    entries = [
+        Entry("pay", (), "sending", doubtful=True),
+        Entry("pay", (), "success"),
+        Entry("pay", (), "unknown", derived=True),
+    ]
+    history.add_piece(0, entries)
+    latest = [e.status for index, e in enumerate(entries) if history.is_latest((0, index), e)]
+    assert (latest, history.sends, history.states()) == (
+        ["success"],
+        {"pay": 1},
+        {"pay": {"success": 1}},
+    )

@@ -130,6 +130,8 @@ class StepHistory:
     def _add(self, place: tuple[int, int], entry: Entry) -> None:
         key = (entry.step, entry.iteration)
         records = self._records.get(key)
+        if entry.status == "unknown" and not (records and records[-1].doubtful):
+            return  # Release 0.1.0 also noted this of a write that was answered as its run ended.
         is_final = self.run.attempt == 1 and entry.status in ("success", "skipped")
         if records is None:
             if is_final and not entry.pending:
@@ -198,7 +200,7 @@ class StepHistory:
         """Whether this entry is the one that stands for its step and iteration."""
         records = self._records.get((entry.step, entry.iteration))
         if records is None:
-            return entry.status not in UNFINISHED
+            return entry.status not in UNFINISHED and entry.status != "unknown"
         return records[-1].place == place and self.is_shown(records)
 
     def sent_again(self, step: str) -> bool:

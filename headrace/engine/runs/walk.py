@@ -56,6 +56,8 @@ class Walk:
             self.doubts.discard(key)
         task = self.open.get(key)
         if task is None or self.over:
+            if task:
+                task.memo = entry
             if entry.status == "error":
                 entry.outlet = None  # It failed after it was abandoned, so nothing handled it.
             return
