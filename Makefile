@@ -7,7 +7,7 @@ run: setup
 
 test: setup .venv-oidc/installed
 	scripts/install-programs chromium
-	$(BIN)/pytest -n 3 --dist worksteal $(ARGS)
+	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: setup
 	$(BIN)/ruff check .

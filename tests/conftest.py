@@ -1,6 +1,8 @@
 """Every test runs on real PostgreSQL and Redis, most through real `headrace` processes."""
 
+import gc
 import logging
+from collections import Counter
 from contextlib import ExitStack, closing
 
 import pytest
@@ -20,6 +22,23 @@ from tests.support.servers import Site, query
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+gc.set_threshold(20_000)
+
+
+def _estimated_seconds(item):
+    if item.get_closest_marker("slow"):
+        return 20
+    return 0.1 if {"browser", "new_site", "install"}.isdisjoint(item.fixturenames) else 2
+
+
+def pytest_collection_modifyitems(config, items):
+    """Workers take whole files, the longest first, so that none is left working alone."""
+    if hasattr(config, "workerinput"):
+        seconds = Counter()
+        for item in items:
+            seconds[item.path] += _estimated_seconds(item)
+        items.sort(key=lambda item: (-seconds[item.path], item.path))
+    gc.freeze()
 
 
 @pytest.hookimpl(wrapper=True)

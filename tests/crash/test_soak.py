@@ -2,9 +2,13 @@
 
 from functools import partial
 
+import pytest
+
 from tests.soak.cluster import STOPS
 from tests.soak.soak import faults_of, soak
 from tests.support.servers import in_thread
+
+pytestmark = pytest.mark.slow
 
 
 def test_no_run_is_lost_and_no_write_repeated_while_everything_is_killed(tmp_path):

@@ -153,6 +153,7 @@ def spoils_others(operation):
     return operation.method == "delete", operation.path.endswith(("/pause", "/disable"))
 
 
+@pytest.mark.slow
 @pytest.mark.timeout(150 * EXAMPLES**2)
 def test_no_request_gets_a_500(site, api, receiver):
     receiver.script((400, {}))

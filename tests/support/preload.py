@@ -5,13 +5,14 @@ import gc
 import importlib
 import pkgutil
 
+from pydantic import BaseModel
 from sqlalchemy.orm import configure_mappers
 
 import headrace
 from tests.support.paths import PACKAGE
 
 _LIBRARIES = ("pytest", "sqlalchemy.dialects.postgresql")
-_LIBRARIES += ("uvicorn.protocols.http.auto", "uvicorn.lifespan.on")
+_LIBRARIES += ("uvicorn.protocols.http.auto", "uvicorn.lifespan.on", "anyio._backends._asyncio")
 _SKIPPED = {"migrations", "anthropic", "openai", "assistant", "assistants"}
 """Modules and packages of these names are slow to import, and few forked processes need them."""
 
@@ -22,6 +23,14 @@ def _import_modules():
     for name in (*_LIBRARIES, *modules):
         if _SKIPPED.isdisjoint(name.split(".")):
             importlib.import_module(name)
+
+
+def _build_models(base=BaseModel):
+    """The server builds many of them only on first use."""
+    for model in base.__subclasses__():
+        if model.__module__.startswith("headrace."):
+            model.model_rebuild(raise_errors=False)
+        _build_models(model)
 
 
 def _build_app():
@@ -40,6 +49,7 @@ def _build_app():
 
 gc.disable()
 _import_modules()
+_build_models()
 _build_app()
 configure_mappers()
 gc.freeze()
