@@ -181,3 +181,18 @@ def test_retention(site, api, other, refusing):
             [kept, old],
         )
         until(lambda: not site.sql("SELECT FROM runs WHERE id = $1", old))
+
+
+def test_an_alert_that_fails_leaves_no_parent_waiting_and_repeats_no_other_follower(
+    site, api, mailbox, refusing
+):
+    child = api.publish(FAIL, name="Child")
+    handler = api.publish(ANSWER, {"type": "event", "config": {"name": "run.failed"}})
+    step = {"type": "subflow", "config": {"flow": child.slug}, "policy": {"on_failure": "continue"}}
+    with refusing("INSERT", "alert_bursts", f"NEW.flow_id = '{id_of(site, child)}'"):
+        assert api.run({"call": step})["status"] == "warning"
+        until(handler.runs)
+    until(lambda: not site.sql("UPDATE aftermaths SET due_at = clock_now() RETURNING run_id"))
+    alerts = mailbox.alerts_to(api.owner, 2)
+    assert ["Child" in alert.subject for alert in alerts].count(True) == 1
+    assert len(handler.runs()) == 1

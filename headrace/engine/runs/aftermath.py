@@ -1,11 +1,11 @@
 """What follows from a run's end: telling its parent, starting linked flows, raising alerts.
 
 The commit that ends a run leaves a row if anything may follow. A worker then calls the
-followers in the transaction that removes that row, so each takes effect exactly once.
+followers in the transaction that removes that row, so each takes effect exactly once. If one
+fails, the others go on without it, and the row stays with the names of those that are done.
 """
 
 import asyncio
-import logging
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeAlias
@@ -15,12 +15,11 @@ from headrace.base.pulse import Pulse
 from headrace.engine.flows.versions import Version
 from headrace.engine.runs.reading import get_run
 from headrace.engine.runs.record import Context, Run, decode_context
-from headrace.tenants.database import UNAVAILABLE, Row, Sql, Transaction
+from headrace.tenants.batches import Batch
+from headrace.tenants.database import Row, Sql, Transaction
 
 if TYPE_CHECKING:
     from headrace.engine.runtime import Engine
-
-log = logging.getLogger(__name__)
 
 _TAKE = Sql("""
 WITH due AS MATERIALIZED (
@@ -30,9 +29,14 @@ WITH due AS MATERIALIZED (
 UPDATE aftermaths a SET due_at = clock_now() + interval '10 seconds'
 FROM due LEFT JOIN runs r ON r.id = due.run_id
 WHERE (a.run_id, a.attempt) = (due.run_id, due.attempt)
-RETURNING a.run_id, a.attempt, r.version_id, r.context
+RETURNING a.run_id, a.attempt, a.done, r.version_id, r.context
 """)
-_DONE = Sql("DELETE FROM aftermaths WHERE run_id = :id AND attempt = :attempt RETURNING run_id")
+# Neither finds the row if another worker has called a follower since it was read.
+_UNCHANGED = "run_id = :run_id AND attempt = :attempt AND done = :before::text[]"
+_ALL_DONE = Sql(f"DELETE FROM aftermaths WHERE {_UNCHANGED} RETURNING run_id")
+_SOME_DONE = Sql(f"UPDATE aftermaths SET done = :done WHERE {_UNCHANGED} RETURNING run_id")
+_ENDINGS = Batch("What follows run")
+_CALLS = Batch("The follower")
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +55,7 @@ _FOLLOWERS: dict[Follower, Wanted | None] = {}
 def after_run(when: Wanted | None) -> Callable[[Follower], Follower]:
     """Declare a follower, in a module of `engine.upkeep`. `when` is asked as every run ends,
     so it must be quick. With None, the follower is called at least for the runs of a flow that
-    an enabled flow `listens_to` as `flow:<slug>`."""
+    an enabled flow `listens_to` as `flow:<slug>`. A follower's name is stored, so keep it."""
 
     def declare(follower: Follower) -> Follower:
         _FOLLOWERS[follower] = when
@@ -71,22 +75,32 @@ class Aftermath:
     async def keep_following(self) -> None:
         while True:
             if rows := await _TAKE.all(self._engine.platform.db.pool):
-                await asyncio.gather(*map(self._follow, rows))
+                await asyncio.gather(
+                    *(_ENDINGS.attempt(row["run_id"], self._follow, row) for row in rows)
+                )
             else:
                 await self.pulse.wait(1)
 
     async def _follow(self, row: Row) -> None:
-        try:
-            ending = await self._ending(row)
+        ending, done = await self._ending(row), list(row["done"])
+        if ending is None:
+            await _ALL_DONE.all(self._engine.platform.db.pool, before=done, **row)
+            return
+        left = [follower for follower in _FOLLOWERS if follower.__name__ not in done]
+
+        async def call(followers: list[Follower]) -> None:
+            after = done + [follower.__name__ for follower in followers]
+            record = _ALL_DONE if len(after) == len(row["done"]) + len(left) else _SOME_DONE
             async with self._engine.platform.db.transaction("aftermath") as tx:
-                if await _DONE.first(tx, id=row["run_id"], attempt=row["attempt"]) and ending:
-                    for follower, when in _FOLLOWERS.items():
-                        if when is None or when(ending):
-                            await follower(self._engine, tx, ending)
-        except UNAVAILABLE as fault:
-            log.warning("What follows run %s waits for the database: %s", row["run_id"], fault)
-        except Exception:
-            log.exception("What follows run %s failed; it will be tried again", row["run_id"])
+                if not await record.first(tx, **dict(row, before=done, done=after)):
+                    return
+                for follower in followers:
+                    if (when := _FOLLOWERS[follower]) is None or when(ending):
+                        await follower(self._engine, tx, ending)
+            done[:] = after
+
+        named = {f"{each.__name__} of run {row['run_id']}": each for each in left}
+        await _CALLS.together(named, call)
 
     async def _ending(self, row: Row) -> Ending | None:
         """None if the run has been deleted or retried since."""

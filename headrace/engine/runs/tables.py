@@ -7,7 +7,7 @@ JSON is stored as bytes, because `jsonb` reorders keys and refuses \\u0000.
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import BigInteger, Column, Identity, Index, SmallInteger, text
+from sqlalchemy import ARRAY, BigInteger, Column, Identity, Index, SmallInteger, Text, text
 from sqlmodel import Field, SQLModel
 
 from headrace.tenants.columns import MOMENT, bare_id, belongs_to, defaulted, moment
@@ -165,3 +165,5 @@ class Aftermath(SQLModel, table=True):
     run_id: str = bare_id(primary_key=True)
     attempt: int = Field(primary_key=True)
     due_at: datetime = defaulted("clock_now()", sa_type=MOMENT, index=True)
+    done: list[str] = defaulted("'{}'::text[]", sa_type=ARRAY(Text))
+    """The followers that have been called, if another has failed."""
