@@ -15,6 +15,7 @@ import uvloop
 from headrace.base.errors import Refusal
 from headrace.deploy.embedded import embedded
 from headrace.deploy.logs import set_up_logging
+from headrace.deploy.schema import head
 from headrace.deploy.settings import Settings, read_settings
 from headrace.engine import runtime
 from headrace.tenants.database import Clock, open_database
@@ -87,7 +88,7 @@ def _generated_key(path: Path) -> str:
 async def open_platform(settings: Settings) -> AsyncIterator[Platform]:
     facts = FactServer(settings.facts_url, settings.database_url)
     async with (
-        open_database(settings.database_url, settings.database_connections) as db,
+        open_database(settings.database_url, settings.database_connections, head()) as db,
         aclosing(Network(settings.allowed_hosts, settings.dns_server)) as network,
         aclosing(facts.sessions),
     ):

@@ -8,34 +8,77 @@ from pathlib import Path
 
 import asyncpg
 from sqlalchemy import Connection, NullPool, text
+from sqlalchemy.exc import DBAPIError
 
 from headrace.base.errors import Refusal
+from headrace.deploy.older_releases import FUNCTIONS, refusing_statements
 from headrace.tenants.columns import tables as tables
 from headrace.tenants.database import sessions_for
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 RESTORING = "restore_under_way"
 """A table that exists from the start of a restore to its end."""
+_EXISTING = text("""
+SELECT string_agg(quote_ident(tablename), ', ') FROM pg_tables
+WHERE schemaname = current_schema() AND tablename = ANY(:names)
+""")
 
 
 def _upgrade(connection: Connection) -> None:
     from alembic import command
     from alembic.config import Config
-    from alembic.util import CommandError
+    from alembic.migration import MigrationContext
 
     connection.execute(text("SELECT pg_advisory_xact_lock(hashtext('headrace migration'))"))
+    stored = MigrationContext.configure(connection).get_current_revision()
+    if stored == head():
+        return
+    if stored and stored not in revisions():
+        raise Refusal(
+            "The database was upgraded by another version of Headrace, newer than this one. "
+            "Use that version, or restore a backup from before the upgrade."
+        )
+    _lock_tables(connection)
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(MIGRATIONS))
-    try:
-        command.upgrade(config, "head")
-    except CommandError as fault:
-        raise Refusal(f"The database was made by another version of Headrace: {fault}") from None
+    command.upgrade(config, "head")
+    schema = connection.execute(text("SELECT quote_ident(current_schema())")).scalar_one()
+    for statement in refusing_statements(revisions("down_revision"), schema, tables().tables):
+        connection.exec_driver_sql(statement)
+
+
+def _lock_tables(connection: Connection) -> None:
+    """All before any change, so that a deadlock with a running process costs only another try."""
+    names = connection.execute(_EXISTING, {"names": list(tables().tables)}).scalar()
+    while names:
+        try:
+            with connection.begin_nested():
+                connection.exec_driver_sql(f"LOCK TABLE {names}")
+            return
+        except DBAPIError as fault:
+            if not isinstance(fault.orig and fault.orig.__cause__, asyncpg.DeadlockDetectedError):
+                raise
+
+
+def _find_in_migrations(pattern: str) -> set[str]:
+    """Reads the files, because Alembic is slow to load and large."""
+    texts = "".join(path.read_text() for path in (MIGRATIONS / "versions").glob("*.py"))
+    return set(re.findall(pattern, texts, re.MULTILINE))
 
 
 def revisions(field: str = "revision") -> set[str]:
-    """Read from the files, because Alembic is slow to load and large."""
-    texts = "".join(path.read_text() for path in (MIGRATIONS / "versions").glob("*.py"))
-    return set(re.findall(rf'^{field} = "(\w+)"', texts, re.MULTILINE))
+    return _find_in_migrations(rf'^{field} = "(\w+)"')
+
+
+def functions() -> set[str]:
+    """The names of the SQL functions that migrating makes."""
+    return _find_in_migrations(r"CREATE (?:OR REPLACE )?FUNCTION (\w+)") | {*FUNCTIONS}
+
+
+def head() -> str:
+    """The revision that this release works on."""
+    (newest,) = revisions() - revisions("down_revision")
+    return newest
 
 
 async def has_table(connection: "asyncpg.Connection[asyncpg.Record]", name: str) -> bool:
@@ -51,7 +94,7 @@ async def is_current(url: str) -> bool:
         if not await has_table(connection, "alembic_version"):
             return False
         stored = await connection.fetchval("SELECT version_num FROM alembic_version")
-        return stored in revisions() - revisions("down_revision")
+        return bool(stored == head())
     finally:
         await connection.close()
 

@@ -47,7 +47,7 @@ UNAVAILABLE = (OSError, *OUTAGE)
 """For code that talks to nothing but the database, where any OSError is an outage too."""
 
 PROCESS = f"headrace {secrets.token_hex(4)}"
-"""How PostgreSQL lists this process's connections."""
+"""How PostgreSQL lists this process's connections, before the schema revision that it knows."""
 _POSTGRES_EPOCH = 946_684_800
 
 
@@ -118,11 +118,10 @@ async def _connect(url: str, **options: Any) -> Any:
         raise DatabaseDown(str(fault) or "no answer in 10 s") from fault
 
 
-def sessions_for(url: str, **options: Any) -> AsyncEngine:
+def sessions_for(url: str, name: str | None = None, **options: Any) -> AsyncEngine:
     """asyncpg reads the URL, so that it means the same here as on the hot path."""
-    return create_async_engine(
-        "postgresql+asyncpg://", async_creator=lambda: _connect(url), **options
-    )
+    connect = partial(_connect, url, server_settings={"application_name": name} if name else None)
+    return create_async_engine("postgresql+asyncpg://", async_creator=connect, **options)
 
 
 class Transaction:
@@ -197,14 +196,15 @@ async def _no_reset(connection: object) -> None:
 
 
 @asynccontextmanager
-async def open_database(url: str, size: int) -> AsyncIterator[Database]:
+async def open_database(url: str, size: int, revision: str = "any") -> AsyncIterator[Database]:
+    """The database refuses these connections once it has been migrated beyond `revision`."""
     # The queue swings between empty and huge; a plan made while it was empty must still index.
     settings = {"jit": "off", "enable_seqscan": "off", "synchronous_commit": "on"}
     # A process that freezes or is cut off within a transaction must not keep its locks.
     settings["idle_in_transaction_session_timeout"] = "15s"
-    settings["application_name"] = PROCESS
+    settings["application_name"] = name = f"{PROCESS} {revision}"
     engine = sessions_for(
-        url, pool_size=3, max_overflow=5, pool_pre_ping=True, hide_parameters=True
+        url, name, pool_size=3, max_overflow=5, pool_pre_ping=True, hide_parameters=True
     )
     create = partial(asyncpg.create_pool, url, connect=_connect, init=_prepare, reset=_no_reset)
     async with (

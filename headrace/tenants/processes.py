@@ -5,8 +5,8 @@ from headrace.tenants.database import PROCESS, Executor, Sql
 
 _OTHERS = Sql("""
 SELECT count(DISTINCT application_name) FROM pg_stat_activity
-WHERE datname = current_database() AND application_name ~ '^headrace [0-9a-f]{8}$'
-    AND application_name <> :own
+WHERE datname = current_database() AND application_name ~ '^headrace [0-9a-f]{8}( |$)'
+    AND NOT starts_with(application_name, :own)
 """)
 
 

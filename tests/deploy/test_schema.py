@@ -21,7 +21,8 @@ UNION SELECT concat_ws(' ', conrelid::regclass, conname, pg_get_constraintdef(oi
 FROM pg_constraint WHERE connamespace = 'public'::regnamespace
 """
 FUNCTIONS = """
-SELECT pg_get_functiondef(oid) FROM pg_proc WHERE pronamespace = 'public'::regnamespace ORDER BY oid
+SELECT pg_get_functiondef(oid) FROM pg_proc WHERE pronamespace = 'public'::regnamespace
+ORDER BY prosqlbody IS NOT NULL, oid
 """
 
 

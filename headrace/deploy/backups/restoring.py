@@ -48,7 +48,7 @@ def open_backup(path: Path) -> tuple[ZipFile, Manifest]:
     if damaged:
         raise Refusal(f"{path} is damaged: {damaged} does not match its checksum.")
     if manifest.revision not in schema.revisions():
-        raise Refusal(f"{path} was made by another version of Headrace. Restore it with that one.")
+        raise Refusal(f"{path} was made by a newer release of Headrace. Restore it with that one.")
     return archive, manifest
 
 
@@ -67,7 +67,8 @@ async def restore(
             await _refuse_unless_empty(connection, settings, archive, manifest)
             await connection.execute(f"CREATE TABLE {schema.RESTORING} ()")
         ours = ", ".join(f'"{name}"' for name in [*schema.tables().tables, "alembic_version"])
-        await connection.execute(f"DROP TABLE IF EXISTS {ours}; DROP FUNCTION IF EXISTS clock_now")
+        await connection.execute(f"DROP TABLE IF EXISTS {ours}")
+        await connection.execute(f"DROP FUNCTION IF EXISTS {', '.join(schema.functions())}")
         programs.load(archive, held.PLATFORM, f"--schema={manifest.schema}")
         await schema.upgrade(url)
         _keep_key(settings, key)
