@@ -169,9 +169,20 @@ class Entry(Struct, array_like=True, omit_defaults=True, gc=False):
     decision: Decision | None = None
     """Set if a person made this entry. A Retry that keeps the entry copies this too."""
 
+    @property
+    def dropped(self) -> bool:
+        """Whether a person has said that this write is not to be sent."""
+        return self.decision is not None and self.decision.resolution == "dropped"
+
+    @property
+    def to_send(self) -> bool:
+        """Whether a person has asked for this write to be sent."""
+        resolution = self.decision and self.decision.resolution
+        return resolution in ("resend", "send_after_all")
+
 
 SET_ASIDE = "set_aside"
 """The status of the entry that notes a failed Loop item, which is its output."""
 FREED = "freed"
-"""The status of the entry that takes back a step's hold, so that a Retry runs the step again."""
+"""The status of an entry that takes back a step's hold or result, so a Retry runs it again."""
 UNFINISHED = frozenset({"sending", "waiting", "running"})

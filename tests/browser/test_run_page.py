@@ -7,7 +7,6 @@ from playwright.sync_api import expect
 
 from tests.support.api import ok
 from tests.support.pages import confirm, join
-from tests.support.receiver import DROP
 
 HTML = "<img src=x onerror=alert(1)><b>bold</b>"
 
@@ -188,34 +187,9 @@ def test_a_failure_says_what_to_do_and_is_retried_on_the_fix(page, api, axe):
     expect(page.get_by_role("button", name="Retry", exact=True)).to_be_in_viewport(ratio=1)
     axe(page)
     page.get_by_role("button", name="Retry on version 2").click()
+    page.get_by_role("dialog").get_by_role("button", name="Retry").click()
     expect(page.locator("#run-status")).to_have_text("Success")
     page.get_by_role("button", name="Rerun").click()
     confirm(page, "Rerun")
     expect(page).not_to_have_url(re.compile(run["id"]))
     assert len(flow.runs()) == 2
-
-
-def test_unknown_outcomes_are_answered_under_needs_attention(page, api, receiver, axe):
-    receiver.script(DROP, DROP, (200, {"id": "sent again"}))
-    respond = {"type": "respond", "config": {"body": "{{ $.pay.body.id }}"}}
-    flow = api.publish({"pay": post(receiver.url, "{{ $.trigger }}", next="tell"), "tell": respond})
-    happened, lost = flow.run({"cents": 9007199254740993}), flow.run({"cents": 2})
-    page.goto("attention")
-    card = page.locator(f"#run-{happened['id']}")
-    card.scroll_into_view_if_needed()
-    expect(card).to_contain_text("9007199254740993")
-    expect(page.locator("#attention-count")).to_have_text("2")
-    axe(page)
-    card.get_by_text("Give it an output").click()
-    card.get_by_label("Output, as JSON").fill("{oops")
-    card.get_by_role("button", name="It happened").click()
-    expect(card.get_by_role("alert")).to_contain_text("The output is not valid JSON")
-    card.get_by_label("Output, as JSON").fill('{"body": {"id": "by hand"}}')
-    card.get_by_role("button", name="It happened").click()
-    expect(card).to_have_count(0)
-    page.get_by_role("button", name="Send again").click()
-    confirm(page, "Send again")
-    expect(page.get_by_text("Nothing needs attention")).to_be_visible()
-    expect(page.locator("#attention-count")).to_be_empty()
-    assert [api.ended(run["id"])["output"] for run in (happened, lost)] == ["by hand", "sent again"]
-    assert [each.json["cents"] for each in receiver.requests] == [9007199254740993, 2, 2]

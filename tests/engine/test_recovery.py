@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.api import ok, refused
+from tests.support.api import ok
 from tests.support.calls import loop
 from tests.support.receiver import DROP
 from tests.support.waiting import until
@@ -276,13 +276,3 @@ def test_a_run_that_waits_for_its_automatic_retry_says_what_failed(api, receiver
     message = api.reaches(run_id, "waiting")["message"]
     assert "failed at 'second'" in message and "status 400" in message
     assert ok(api.post(f"/runs/{run_id}/cancel"))["message"] is None
-
-
-def test_it_happened_asks_for_the_output_that_a_later_step_reads(api, receiver):
-    receiver.script(DROP)
-    answer = {"type": "respond", "config": {"body": "{{ $.pay.body.id }}"}}
-    flow = api.publish({"pay": post(receiver, "/pay", next="answer"), "answer": answer})
-    for output, status in (({"body": {"id": 41}}, "success"), ({}, "error")):
-        resolve, given = f"/runs/{flow.run()['id']}/resolve?wait=30", {"resolution": "happened"}
-        assert "$.pay.body.id" in refused(api.post(resolve, json=given), 422, "output_needed")
-        assert ok(api.post(resolve, json=given | {"output": output}))["status"] == status

@@ -46,10 +46,7 @@ class Judge:
                 given = place | {"resolution": resolution}
                 ok(self._api.post(f"/runs/{run['id']}/resolve", json=given))
         self.await_the_end()
-        for parent in self._runs(status="error"):
-            assert parent["error"]["step"] == "child", parent
-            ok(self._api.post(f"/runs/{parent['id']}/retry"))
-        self.await_the_end()
+        _none("Runs that did not go on after their answers", self._runs(status="error"))
         return answers
 
     def check(self, plan, kinds, acknowledged):

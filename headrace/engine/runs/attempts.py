@@ -237,6 +237,12 @@ def leave_in_doubt(claim: Entry) -> None:
     fail(claim, _in_doubt(_UNANSWERED))
 
 
+def leave_unsent(write: Entry) -> None:
+    fail(
+        write, StepError("not_sent", "The write did not happen, and someone chose not to send it.")
+    )
+
+
 def refuse(entry: Entry, refusal: Refusal, wrote: bool) -> None:
     """Fail an entry that cannot be stored. A write that went out must not look undone."""
     fault = StepError(refusal.code, refusal.message)

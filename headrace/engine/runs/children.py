@@ -12,7 +12,7 @@ from headrace.engine.flows import drafts, publishing
 from headrace.engine.flows.document import MAX_SUBFLOW_DEPTH
 from headrace.engine.flows.versions import Target
 from headrace.engine.outcomes import OPEN, StepError
-from headrace.engine.runs import controls, signals
+from headrace.engine.runs import controls, parent_notes, signals
 from headrace.engine.runs.launch import Launch
 from headrace.engine.runs.reading import get_run
 from headrace.engine.runs.starting import enqueue
@@ -22,7 +22,7 @@ _GOES_ON = Sql("SELECT FROM open_runs WHERE id = :id AND NOT cancel")
 
 
 def ended_signal(child_id: str) -> str:
-    return f"ended:{child_id}"
+    return signals.CHILD_ENDED + child_id
 
 
 def _note(run: StepContext) -> str:
@@ -48,6 +48,7 @@ class Child:
     """Whether it has an unresolved write, or was stopped by one of its own child's."""
     code: str = ""
     """Its error's."""
+    attempt: int = 1
 
     @property
     def open(self) -> bool:
@@ -67,7 +68,9 @@ class Child:
         in_doubt = bool(run.unresolved or (run.error and run.error.code == "outcome_unknown"))
         output = run.response and run.response.body
         code = run.error.code if run.error else ""
-        return cls(step, run.id, run.status, output, cause, run.unresolved, in_doubt, code)
+        return cls(
+            step, run.id, run.status, output, cause, run.unresolved, in_doubt, code, run.attempt
+        )
 
     @classmethod
     async def start(cls, step: StepContext, slug: str, payload: Json, awaited: bool) -> "Child":
@@ -94,9 +97,18 @@ class Child:
         await signals.put(step.tx, parent.run.id, _note(step), child_id)
         return cls(step, child_id)
 
-    async def has_stopped(self) -> bool:
-        """Whether it has ended, or is being cancelled."""
-        return not self.open or await _GOES_ON.first(self.step.tx, id=self.id) is None
+    async def needs_reviving(self) -> bool:
+        """Whether it has ended or is being cancelled, and has not had its turn for this attempt
+        of the parent. A person's answer about its write gives it that turn."""
+        tx, parent = self.step.tx, self.step.setting.ledger.run
+        if self.open and await _GOES_ON.first(tx, id=self.id) is not None:
+            return False
+        return not await parent_notes.went_on(tx, parent, self.id)
+
+    async def acknowledge(self) -> None:
+        """The step has seen how the child ended, so a further try revives it."""
+        if self.attempt > 1:
+            await parent_notes.remove(self.step.tx, self.step.setting.run_id, self.id)
 
     async def listen(self) -> str:
         """The name of the signal that will say that the child has ended."""
@@ -105,9 +117,9 @@ class Child:
 
     async def revive(self) -> None:
         step = self.step
-        await controls.retry_within(
-            step.engine, step.tx, step.scope, await get_run(step.scope, self.id)
-        )
+        # A person may have carried it on a moment ago.
+        if not (await controls.lock(step.tx, step.scope, self.id)).open:
+            await controls.retry_within(step.engine, step.tx, step.scope, self.id)
         self.status, self.in_doubt = "queued", False
 
     async def cancel(self) -> None:

@@ -5,17 +5,22 @@ from headrace.base.errors import Conflict
 from headrace.engine.flows.versions import Version
 from headrace.engine.outcomes import RETRIABLE
 from headrace.engine.runs import queue, request_keys, store
+from headrace.engine.runs.dependents import taken_back
+from headrace.engine.runs.edited_steps import EditedStep, edited_steps
+from headrace.engine.runs.history import history_of
+from headrace.engine.runs.journal import Journal
 from headrace.engine.runs.launch import Launch, by_hand, person_of, place_again
 from headrace.engine.runs.reading import Patience, await_run, get_run, get_start
 from headrace.engine.runs.record import Progress, Run, decode_context
 from headrace.engine.runs.starting import run_flow, start_run
 from headrace.engine.runtime import Engine
-from headrace.tenants.database import Sql, Transaction
+from headrace.tenants.database import Executor, Sql, Transaction
 from headrace.tenants.scope import Scope
 
 _FAILED_CHILDREN = Sql("""
 SELECT id, unresolved, context FROM runs WHERE parent_id = ANY(:ids::uuid[]) AND status = 'error'
 """)
+_LOCK = Sql("SELECT FROM runs WHERE id = :id FOR NO KEY UPDATE")
 _HAND_OVER = Sql("UPDATE runs SET context = :context WHERE id = :id")
 # Being due makes sure that the run ends even if this process gets no further.
 _CANCEL = Sql("""
@@ -59,11 +64,26 @@ async def detached_children(tx: Transaction, run_id: str, status: str | None) ->
 async def check_retry(engine: Engine, scope: Scope, run: Run, current_version: bool) -> None:
     """Raise what a Retry would be refused with. Bulk actions count their runs by it."""
     check_retriable(run)
-    _refuse_doubts(run.unresolved + sum((await children_in_doubt(scope, run)).values()))
-    if current_version and run.version:
-        own = await engine.versions.get(run.version_id)
-        deployed = (await engine.versions.like(own)).version
-        _check_same_steps(own, deployed, run.progress or Progress())
+    _refuse_doubts(run.unresolved + await doubts_in_children(engine.platform.db.pool, run))
+    if current_version:
+        await current_version_of(engine, run)
+
+
+async def current_version_of(engine: Engine, run: Run) -> Version:
+    """The version that Retry on the current version takes. A test stays on its own."""
+    own = await engine.versions.get(run.version_id)
+    if not run.version:
+        return own
+    deployed = (await engine.versions.like(own)).version
+    _check_same_steps(own, deployed, run.progress or Progress())
+    return deployed
+
+
+async def edits_since(engine: Engine, scope: Scope, run: Run) -> list[EditedStep]:
+    """What Retry on the current version would do with the steps that were edited."""
+    own, current = await engine.versions.get(run.version_id), await current_version_of(engine, run)
+    last = await (await history_of(engine.platform.db.pool, scope, run)).so_far()
+    return edited_steps(own.graph, current.graph, last)[0]
 
 
 async def retry(
@@ -76,45 +96,59 @@ async def retry(
         await check_retry(engine, scope, run, current_version)
         async with engine.platform.db.transaction() as tx:
             if not key or await request_keys.note_retry(tx, run.id, key):
-                await retry_within(engine, tx, scope, run, current_version)
+                await retry_within(engine, tx, scope, run.id, current_version)
     return await get_run(scope, run_id)
 
 
+async def lock(tx: Transaction, scope: Scope, run_id: str) -> Run:
+    """The run, which nobody else can retry or answer for until the transaction ends."""
+    await _LOCK.all(tx, id=run_id)
+    return await get_run(scope, run_id, tx)
+
+
 async def retry_within(
-    engine: Engine, tx: Transaction, scope: Scope, run: Run, current_version: bool = False
+    engine: Engine, tx: Transaction, scope: Scope, run_id: str, current_version: bool = False
 ) -> None:
+    run = await lock(tx, scope, run_id)
     check_retriable(run)
     _refuse_doubts(run.unresolved)
+    await reopen(engine, tx, scope, run, current_version)
+
+
+async def reopen(
+    engine: Engine, tx: Transaction, scope: Scope, run: Run, current_version: bool = False
+) -> None:
+    """Queue the next attempt of an ended run that is locked and has no unresolved write."""
     own = await engine.versions.get(run.version_id)
-    target = await engine.versions.like(own)
-    progress = run.progress or Progress()
-    if current_version and run.version:
-        _check_same_steps(own, target.version, progress)
-        own = target.version
-    payload, context = await get_start(scope, run.id)
-    values = place_again(target, own, Launch(run.trigger, payload, context), run.queued_at)
+    version = await current_version_of(engine, run) if current_version else own
+    journal = Journal(run.progress)
+    if version.id != own.id:
+        last = await (await history_of(tx, scope, run)).so_far()
+        for outdated in edited_steps(own.graph, version.graph, last)[1]:
+            journal.add(taken_back(outdated))
+    payload, context = await get_start(scope, run.id, tx)
+    target, launch = await engine.versions.like(own), Launch(run.trigger, payload, context)
+    values = journal.take() | place_again(target, version, launch, run.queued_at)
     values.update(id=run.id, attempt=run.attempt + 1, due_at=None, lease=None, started_at=None)
-    values["progress"] = data.encode(progress.next_attempt(afresh=False))
-    if await store.commit(tx, "reopen", values) is None:
-        raise Conflict("The run has just been retried by someone else.", "not_retriable")
+    values["progress"] = data.encode(journal.progress().next_attempt(afresh=False))
+    await store.commit(tx, "reopen", values)
     if context.person != (person := person_of(scope)):
         context.person = person
         await _HAND_OVER.all(tx, id=run.id, context=data.encode(context))
     if own.graph.detaches:
         for child_id in await detached_children(tx, run.id, "cancelled"):
-            await retry_within(engine, tx, scope, await get_run(scope, child_id))
+            await retry_within(engine, tx, scope, child_id)
     tx.after(lambda: engine.queued(values["tenant_id"], values["flow_id"], values["state"]))
     tx.after(lambda: engine.news.announce("changed", run.id))
 
 
-async def children_in_doubt(scope: Scope, run: Run) -> dict[str, int]:
-    """The runs, at any depth, whose unresolved writes stopped this one, with how many each has."""
-    found: dict[str, int] = {}
-    parents = [run.id]
+async def doubts_in_children(on: Executor, run: Run) -> int:
+    """How many unresolved writes there are in the runs, at any depth, that stopped this one."""
+    found, parents = 0, [run.id]
     while parents:
-        rows = await _FAILED_CHILDREN.all(scope.platform.db.pool, ids=parents)
+        rows = await _FAILED_CHILDREN.all(on, ids=parents)
         awaited = [row for row in rows if decode_context(row["context"]).awaited]
-        found |= {row["id"]: row["unresolved"] for row in awaited if row["unresolved"]}
+        found += sum(row["unresolved"] for row in awaited)
         parents = [row["id"] for row in awaited]
     return found
 
@@ -123,7 +157,7 @@ def _refuse_doubts(count: int) -> None:
     if count:
         message = (
             f"{count} write(s) may or may not have happened. Say which with "
-            '{"resolution": "happened"} or {"resolution": "resend"}, or under Needs attention.'
+            '{"resolution": "happened"}, "resend" or "dropped", or under Needs attention.'
         )
         raise Conflict(message, "outcome_unknown")
 

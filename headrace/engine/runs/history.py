@@ -9,8 +9,14 @@ from headrace.engine.outcomes import SET_ASIDE, Entry, Key
 from headrace.engine.runs.attempts import leave_in_doubt
 from headrace.engine.runs.large_values import Unpacker, decoder
 from headrace.engine.runs.left_out import is_final, warn_of_left_out
-from headrace.engine.runs.record import Progress
+from headrace.engine.runs.old_answers import add_decisions
+from headrace.engine.runs.reading import get_start
+from headrace.engine.runs.record import Progress, Run
+from headrace.engine.runs.signals import CHILD_ENDED
 from headrace.tenants.database import Executor, Sql
+from headrace.tenants.scope import Scope
+
+STARTS_CHILD = ("subflow", "run_agent")
 
 _PIECES = Sql("""
 SELECT entries FROM trail WHERE run_id = :id AND number >= :start AND number < :stop ORDER BY number
@@ -26,6 +32,8 @@ class History:
         """The Loops that were seen to set an item aside."""
         self._ended_short: dict[Key, bool] = {}
         """Whether each of those lacked an item when it last ended."""
+        self.to_send: set[Key] = set()
+        """The writes that a person has asked for. `kept` finds them."""
 
     async def pieces(self, start: int, stop: int) -> AsyncIterator[list[Entry]]:
         if start >= stop:
@@ -55,7 +63,12 @@ class History:
                 elif entry.step in self._short_loops and entry.status == "success":
                     is_short = type(entry.output) is dict and bool(entry.output["failed"])
                     self._ended_short[entry.step, entry.iteration] = is_short
+        await add_decisions(self._on, self._run_id, last)
         return last
+
+    async def so_far(self) -> dict[Key, Entry]:
+        """The last entries that the run's next attempt would start from."""
+        return await self.last_words(self._progress.kept_from, self._progress.pieces)
 
     async def kept(self, graph: Graph) -> dict[Key, tuple[int, Entry]]:
         """What earlier attempts of the run finished, and this one must not do again."""
@@ -63,7 +76,8 @@ class History:
         for entry in earlier.values():
             if entry.doubtful and entry.status != "error":
                 leave_in_doubt(entry)
-        standing = {key: entry for key, entry in earlier.items() if _stands(entry, graph)}
+        self.to_send = {key for key, entry in earlier.items() if entry.to_send}
+        standing = {key: entry for key, entry in earlier.items() if stands(entry, graph)}
         outdated = _outdated(graph, self._short_loops, {step for step, _ in standing})
         short = {key for key, is_short in self._ended_short.items() if is_short}
         warn_of_left_out(graph, short, standing.values())
@@ -72,6 +86,21 @@ class History:
             for turn, (key, entry) in enumerate(standing.items())
             if entry.step.removesuffix(CLOSER) not in outdated
         }
+
+
+async def history_of(on: Executor, scope: Scope, run: Run) -> History:
+    payload, _ = await get_start(scope, run.id, on)
+    return History(on, run.id, run.progress or Progress(), payload)
+
+
+def child_of(entry: Entry, graph: Graph) -> str | None:
+    """The id of the run that the entry's step started, if it started one."""
+    node = graph.nodes.get(entry.step)
+    if node is None or node.action.kind.type not in STARTS_CHILD:
+        return None
+    if entry.status == "waiting" and entry.pending and entry.pending.signal:
+        return entry.pending.signal.removeprefix(CHILD_ENDED)
+    return entry.output.get("run_id") if type(entry.output) is dict else None
 
 
 def _outdated(graph: Graph, loops: set[str], finished: set[str]) -> set[str]:
@@ -89,7 +118,8 @@ def _outdated(graph: Graph, loops: set[str], finished: set[str]) -> set[str]:
     return outdated
 
 
-def _stands(entry: Entry, graph: Graph) -> bool:
+def stands(entry: Entry, graph: Graph) -> bool:
+    """Whether a Retry keeps the entry, and so does not run its step again."""
     if entry.status == "waiting":
         # A Delay keeps its due time. A form or a child run was closed with the attempt.
         node = graph.nodes.get(entry.step)
@@ -97,6 +127,6 @@ def _stands(entry: Entry, graph: Graph) -> bool:
             node and node.action.kind.calls_out
         )
     if entry.status == "error":
-        return entry.outlet is not None or entry.doubtful
+        return entry.outlet is not None or entry.doubtful or entry.dropped
     terminates = entry.changes is not None and entry.changes.end is not None
     return entry.status in ("success", "running") and not terminates

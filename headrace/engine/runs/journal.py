@@ -68,6 +68,12 @@ class Journal:
             counts[column] += 1
             counts[3] += entry.micros
 
+    def discount(self, entry: Entry) -> None:
+        """Take an entry that a later one replaces out of the tally."""
+        column, counts = _COLUMN.get(entry.status), self.tally.get(entry.step)
+        if column is not None and counts and counts[column]:
+            counts[column] -= 1
+
     def take(self) -> dict[str, Any]:
         """The values for the next commit's trail piece; none if nothing has happened."""
         entries, packer = self.unsaved, self.packer

@@ -26,7 +26,7 @@ def warn_of_left_out(graph: Graph, short: set[Key], kept: Collection[Entry]) -> 
         fed, depth = _fed_by(graph, loop, kept), len(graph.nodes[loop].loops)
         for entry in kept:
             lacked = entry.step in fed and (loop, entry.iteration[:depth]) in short
-            if lacked and entry.status not in UNFINISHED:
+            if lacked and entry.status not in UNFINISHED and not entry.dropped:
                 entry.changes = entry.changes or Changes()
                 entry.changes.left_out = (
                     f"'{entry.step}' ran without the items that '{loop}' had set aside, and Retry "

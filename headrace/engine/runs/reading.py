@@ -21,7 +21,7 @@ from headrace.engine.runs.record import (
     decode_response,
 )
 from headrace.tenants.access import narrow
-from headrace.tenants.database import UNAVAILABLE, Row, Sql
+from headrace.tenants.database import UNAVAILABLE, Executor, Row, Sql
 from headrace.tenants.scope import Named, Scope
 
 if TYPE_CHECKING:
@@ -72,9 +72,9 @@ async def enter_run(scope: Scope, run_id: str) -> Scope:
     return entered
 
 
-async def _row(scope: Scope, query: Sql, run_id: str) -> Row:
-    pool, within = scope.platform.db.pool, scope.solution.id
-    row = await query.first(pool, id=run_id, solution_id=within) if is_id(run_id) else None
+async def _row(scope: Scope, query: Sql, run_id: str, on: Executor | None) -> Row:
+    on, within = on or scope.platform.db.pool, scope.solution.id
+    row = await query.first(on, id=run_id, solution_id=within) if is_id(run_id) else None
     if row is None:
         raise _no_run(run_id)
     return row
@@ -97,13 +97,13 @@ def run_of(scope: Scope, row: Row | tuple[Any, ...]) -> Run:
     return run
 
 
-async def get_run(scope: Scope, run_id: str) -> Run:
-    return run_of(scope, await _row(scope, _ONE, run_id))
+async def get_run(scope: Scope, run_id: str, on: Executor | None = None) -> Run:
+    return run_of(scope, await _row(scope, _ONE, run_id, on))
 
 
-async def get_start(scope: Scope, run_id: str) -> tuple[Json, Context]:
+async def get_start(scope: Scope, run_id: str, on: Executor | None = None) -> tuple[Json, Context]:
     """The payload and context that a run was started with."""
-    row = await _row(scope, _START, run_id)
+    row = await _row(scope, _START, run_id, on)
     return data.decode(row["payload"]), decode_context(row["context"])
 
 

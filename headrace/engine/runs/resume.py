@@ -93,6 +93,7 @@ class Resumer:
             state = RunState(ledger, data.decode(payload), len(payload))
             history, start = History(pool, run.id, stored, state.payload), stored.first_piece
             state.kept = await history.kept(ledger.version.graph)
+            state.to_send = history.to_send
             if state.holds:
                 state.holds.see_kept(entry for _, entry in state.kept.values())
         async for entries in history.pieces(start, stored.pieces):

@@ -14,6 +14,8 @@ from collections import deque
 from dataclasses import dataclass
 from functools import partial
 
+from asyncpg import UniqueViolationError
+
 from headrace.base.computing import TooLong, aside, in_place, turn
 from headrace.base.pulse import Pulse
 from headrace.engine.context import StepContext
@@ -218,10 +220,12 @@ class Runner:
 
     def _restore(self, slice_ends: float) -> None:
         """Take the kept results of the ready steps, before any other step begins and in their
-        first order, so that a race ends as it did before."""
+        first order, so that a race ends as it did before. Only a write that a person has asked
+        for goes ahead of a kept failure, which could otherwise stop it."""
         state, walk = self.state, self.state.walk
         turns: list[tuple[int, Task]] = []
         others: list[Task] = []
+        asked: list[Task] = []
         slice_is_over = False
         while True:
             for task in walk.ready:
@@ -232,11 +236,21 @@ class Runner:
             walk.ready.clear()
             if not turns or walk.over or slice_is_over:
                 break
+            if state.to_send and self._must_wait_for_sends(turns[0][1]):
+                asked = [task for task in others if task.key in state.to_send]
+                others = [task for task in others if task.key not in state.to_send]
+                break
             task = heapq.heappop(turns)[1]
             if task.key in walk.open:
                 self._record(state.kept.pop(task.key)[1])
             slice_is_over = self._now() > slice_ends or state.journal.full()
-        walk.ready += [task for _, task in turns] + others
+        walk.ready += asked + [task for _, task in turns] + others
+
+    def _must_wait_for_sends(self, kept: Task) -> bool:
+        state = self.state
+        return state.kept[kept.key][1].status == "error" and any(
+            key in state.to_send and task.memo is None for key, task in state.walk.open.items()
+        )
 
     def _record(self, entry: Entry) -> None:
         walk = self.state.walk
@@ -344,17 +358,31 @@ class Runner:
             while self._is_writing():
                 await self._await_answer()
             unknown = state.walk.doubts or (error and error.code == "outcome_unknown")
-            if not unknown and not ledger.cancelled and ledger.run.version:
+            dropped = any(task.memo and task.memo.dropped for task in state.walk.open.values())
+            if not (unknown or dropped or ledger.cancelled) and ledger.run.version:
                 self.due = self._now() + again.wait
                 return await ledger.release_for_retry(state, self.due, not state.has_had_effect())
         if state.holds and state.walk.status in ("error", "cancelled"):
             state.note(state.holds.free_all())
         await ledger.end(state, self._calling.values())
+        return await self._add_late_answers()
+
+    async def _add_late_answers(self) -> None:
+        """Wait for the writes that the run's end left in flight."""
+        state, ledger, has_decisions = self.state, self.ledger, False
         while self._is_writing():
+            self._uncommitted.clear()
             await self._await_answer()
-            if state.journal.unsaved:
-                await ledger.end(state, self._calling.values())
-        return None
+            if state.journal.unsaved and not has_decisions:
+                try:
+                    await ledger.end(state, self._calling.values())
+                except UniqueViolationError:
+                    # A person's answer has taken the journal's next piece.
+                    has_decisions = True
+            if has_decisions and (answers := [*self._uncommitted.values()]):
+                from headrace.engine.runs.resolving import add_late_results
+
+                await add_late_results(ledger.engine, ledger.version.scope, ledger.run, answers)
 
     def _is_writing(self) -> bool:
         return any(claim.doubtful for claim in self._calling.values())

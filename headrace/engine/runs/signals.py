@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from headrace.engine.runtime import Engine
 
 NO_SIGNAL = object()
+CHILD_ENDED = "ended:"
+"""Followed by a child's id, names the signal that says that the child has ended."""
 
 _LOCK = Sql("SELECT FROM open_runs WHERE id = :id FOR UPDATE")
 _SEND = Sql("""

@@ -32,6 +32,8 @@ class RunState:
         self.kept: dict[Key, tuple[int, Entry]] = {}
         """Results of earlier attempts, which stand in for running those steps again, each with
         its turn among them."""
+        self.to_send: set[Key] = set()
+        """The writes that a person has asked this attempt to send."""
         self.setting = Setting(
             scope, run.id, run.queued_at, graph.settings.use_queued_time, context.mocks
         )

@@ -6,7 +6,7 @@ from headrace.base.data import Json
 from headrace.base.errors import NotFound
 from headrace.engine.outcomes import Entry
 from headrace.engine.runs import trail
-from headrace.engine.runs.doubts import doubts_of
+from headrace.engine.runs.doubts import decisions_of, doubts_of
 from headrace.engine.runs.reading import get_start
 from headrace.engine.runs.record import Run
 from headrace.engine.runs.timeline import Focus
@@ -23,12 +23,13 @@ async def entry_at(scope: Scope, run: Run, place: str) -> Entry:
 
 
 async def _sent(scope: Scope, run: Run, write: Focus) -> Entry | None:
-    return next((e for e in await doubts_of(scope, run) if (e.step, e.iteration) == write), None)
+    writes = [*await doubts_of(scope, run), *await decisions_of(scope, run)]
+    return next((e for e in writes if (e.step, e.iteration) == write), None)
 
 
 async def value_at(scope: Scope, run: Run, source: str, path: list[Json]) -> Json:
     """`source` is `payload`, `request`, `response`, an entry's place and `input` or `output`
-    (`0.3.output`), or an unresolved write's step and iteration and `sent` (`pay.2.sent`)."""
+    (`0.3.output`), or an unresolved or decided write's place and `sent` (`pay.2.sent`)."""
     place, _, part = source.rpartition(".")
     if source in ("payload", "request"):
         payload, context = await get_start(scope, run.id)

@@ -77,7 +77,7 @@ async def see_through(
 
     child, memory = await Child.find(run), run.memory
     if memory is None or memory["attempt"] != run.attempt:
-        revive = child is not None and await child.has_stopped()
+        revive = child is not None and await child.needs_reviving()
         memory = _Memory(
             attempt=run.attempt, deadline=seconds and run.now() + seconds, revive=revive
         )
@@ -87,9 +87,10 @@ async def see_through(
         await child.revive()
         memory = memory | {"revive": False}
     if child.in_doubt and (child.status == "error" or (stopped and memory["revive"])):
-        message = "The child run needs attention. Resolve it there, then retry this run."
+        message = "The child run needs attention. Once its write is answered for, this run goes on."
         raise StepError("outcome_unknown", f"{message} {child.cause}", _output(child))
     if not child.open:
+        await child.acknowledge()
         return child
     if memory["deadline"] and run.now() >= memory["deadline"]:
         await child.cancel()
@@ -103,7 +104,8 @@ def conclude(run: StepContext, child: "Child", output: Json) -> Result:
     status, cause = child.status, child.cause
     settings = run.setting.ledger.version.graph.settings
     if status == "error":
-        raise StepError("subflow_failed", f"The child run failed. {cause}", output, retry=True)
+        retry = child.code != "not_sent"
+        raise StepError("subflow_failed", f"The child run failed. {cause}", output, retry=retry)
     if status == "cancelled" and not settings.continue_after_cancelled:
         return Result(output, changes=Changes(mark="cancelled", end="Its child run was cancelled."))
     return Result(output, changes=None if status == "success" else Changes(mark="warning"))

@@ -1,5 +1,7 @@
 """Retry, Rerun, unknown outcomes, failed payloads and Pause."""
 
+from dataclasses import asdict
+
 from litestar import get, post
 from litestar.params import FromPath, FromQuery
 
@@ -7,8 +9,18 @@ from headrace.base.data import Json
 from headrace.engine.fields import Config
 from headrace.engine.firing.held_runs import ScheduledRuns
 from headrace.engine.flows import publishing
-from headrace.engine.runs import controls, doubts, reading, request_keys, set_aside, trail
-from headrace.engine.runs.doubts import Resolution
+from headrace.engine.outcomes import Entry
+from headrace.engine.runs import (
+    controls,
+    doubts,
+    given_output,
+    reading,
+    resolving,
+    set_aside,
+    trail,
+)
+from headrace.engine.runs.record import Run
+from headrace.engine.runs.resolving import Resolution, Revision
 from headrace.web.answers import Answer, Cursor, Limit, Wait, answer
 from headrace.web.api.flows import F, FlowStatus, status_of
 from headrace.web.api.run_shapes import RunSummary
@@ -27,8 +39,12 @@ class RetryFields(Config):
 
 
 class ResolveFields(Config):
-    resolution: Resolution
+    resolution: Resolution | Revision
+    """`send_after_all` is for one dropped write, and `corrected` for one that happened."""
     output: Json = None
+    """With `happened` or `corrected`: the step's output."""
+    send: str | None = None
+    """As listed with the write. The answer is refused if the write was sent again since."""
     step: str | None = None
     iteration: tuple[int, ...] | None = None
 
@@ -44,16 +60,13 @@ async def _after_waiting(request: Call, run_id: str, wait: float) -> Answer:
 async def retry_run(request: Call, run_id: FromPath[str], wait: Wait = 0) -> Answer:
     """Carry a failed run on from where it failed. What it finished is kept.
     Honours Idempotency-Key."""
-    fields, run = await request.fields(RetryFields), await reading.get_run(request.here, run_id)
-    key = request.idempotency_key
-    if key and await request_keys.has_retried(request.here.platform.db.pool, run.id, key):
-        return await _after_waiting(request, run_id, wait)
-    controls.check_retriable(run)
+    fields = await request.fields(RetryFields)
+    engine, here, key = request.engine, request.here, request.idempotency_key
     if fields.resolution:
-        await doubts.resolve_all(
-            request.engine, request.here, run, fields.resolution, fields.output
-        )
-    await controls.retry(request.engine, request.here, run_id, fields.current_version, key)
+        given = resolving.Answer(fields.resolution, fields.output)
+        await resolving.resolve_and_retry(engine, here, run_id, given, fields.current_version, key)
+    else:
+        await controls.retry(engine, here, run_id, fields.current_version, key)
     return await _after_waiting(request, run_id, wait)
 
 
@@ -68,17 +81,42 @@ async def rerun_run(request: Call, run_id: FromPath[str], wait: Wait = 0) -> Ans
 async def list_unresolved(request: Call, run_id: FromPath[str]) -> Answer:
     """List the writes whose outcome is unknown. Each item's input is what was sent."""
     run = await reading.get_run(request.here, run_id)
-    found = await doubts.doubts_of(request.here, run)
-    return answer(
-        {"items": [trail.item_of(run, e) | {"status": "unknown"} for e in found], "next": None}
-    )
+    items = await _writes(request, run, await doubts.doubts_of(request.here, run))
+    return answer({"items": [item | {"status": "unknown"} for item in items], "next": None})
+
+
+@get(R + "/decisions", opt=needs("viewer"))
+async def list_decisions(request: Call, run_id: FromPath[str]) -> Answer:
+    """List the writes that a person dropped or gave an output. Each answer may yet be changed."""
+    run = await reading.get_run(request.here, run_id)
+    items = await _writes(request, run, await doubts.decisions_of(request.here, run))
+    return answer({"items": items, "next": None})
+
+
+async def _writes(request: Call, run: Run, writes: list[Entry]) -> list[dict[str, Json]]:
+    graph = (await request.engine.versions.get(run.version_id)).graph
+    fields = {step: [*given_output.needed_fields(graph, step)] for step in {e.step for e in writes}}
+    return [
+        trail.item_of(run, write) | {"send": doubts.send_of(write), "fields": fields[write.step]}
+        for write in writes
+    ]
+
+
+@get(R + "/edited-steps", opt=needs("viewer"))
+async def list_edited_steps(request: Call, run_id: FromPath[str]) -> Answer:
+    """List the finished steps that differ in the current version, and how many of their results
+    a Retry on that version makes again or keeps."""
+    run = await reading.get_run(request.here, run_id)
+    edited = await controls.edits_since(request.engine, request.here, run)
+    return answer({"items": [asdict(step) for step in edited], "next": None})
 
 
 @post(R + "/resolve", opt=needs("operator"), status_code=200, takes=ResolveFields, gives=RunSummary)
 async def resolve_run(request: Call, run_id: FromPath[str], wait: Wait = 0) -> Answer:
-    """Say what became of a write. After the last answer the run goes on."""
+    """Say what became of a write. After the last answer the run goes on, as do those that waited
+    for it."""
     fields = dict(await request.fields(ResolveFields))
-    await doubts.resolve_and_go_on(request.engine, request.here, run_id, **fields)
+    await resolving.resolve(request.engine, request.here, run_id, resolving.Answer(**fields))
     return await _after_waiting(request, run_id, wait)
 
 

@@ -160,14 +160,16 @@ def test_agents_go_three_deep(api, models):
     assert run["output"]["usage"] == {"input_tokens": 600, "output_tokens": 120, "cost": 0.0036}
 
 
-def test_a_tools_unknown_write_stops_the_agent_until_a_person_says(api, models, receiver):
+@pytest.mark.parametrize("control", ["retry", "resolve"])
+def test_a_tools_unknown_write_stops_the_agent_until_a_person_says(api, models, receiver, control):
     models.connect(api)
     receiver.script(DROP)
     tool = api.publish({"post": calls.call(receiver.url)}, slug="post")
     models.says(call("post"), "Posted.")
     run = api.run(Agent(api, flows=tools(tool)).publish().steps())
     assert failure(run) == ("error", "outcome_unknown", 0) and len(models.asked) == 1
-    ok(api.post(f"/runs/{run['id']}/retry", json={"resolution": "happened"}))
+    answered = run if control == "retry" else tool.runs()[0]
+    ok(api.post(f"/runs/{answered['id']}/{control}", json={"resolution": "happened"}))
     assert api.ended(run["id"])["output"]["text"] == "Posted."
     assert (len(models.asked), len(receiver.requests)) == (2, 1)
 

@@ -1,0 +1,124 @@
+"""Needs attention, and a person's answers about a run's writes."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from litestar import get, post
+from litestar.params import FromPath, FromQuery
+
+from headrace.base import data
+from headrace.base.data import Json
+from headrace.base.errors import Refusal
+from headrace.engine.expressions.paths import NOTHING
+from headrace.engine.outcomes import RETRIABLE, Entry
+from headrace.engine.runs import doubts, given_output, listing, reading, resolving
+from headrace.engine.runs.listing import RunFilter
+from headrace.engine.runs.record import Run
+from headrace.engine.runs.resolving import Answer, Resolution, Revision
+from headrace.engine.runs.timeline import Focus
+from headrace.web.answers import Cursor
+from headrace.web.formats import exact_json
+from headrace.web.guard import needs
+from headrace.web.navigation import SOLUTION, nav
+from headrace.web.pages.run import RUN, run_context
+from headrace.web.rendering import Page, from_htmx, redirect, render
+from headrace.web.request import Call
+
+_PAGE = 20
+_SAID = {
+    "happened": "Recorded as done.",
+    "resend": "To be sent again.",
+    "dropped": "It will not be sent.",
+    "send_after_all": "To be sent.",
+    "corrected": "The output is corrected.",
+}
+
+
+@dataclass(slots=True)
+class Write:
+    entry: Entry
+    place: str
+    send: str
+    fields: dict[str, str]
+    """The parts of its output that later steps read, each with the value that it has now."""
+
+    @property
+    def output(self) -> str:
+        return exact_json(self.entry.output, 2)
+
+
+async def _shown(request: Call, run: Run, entries: list[Entry]) -> dict[str, Any]:
+    """What the templates about a run's writes get."""
+    graph, writes = (await request.engine.versions.get(run.version_id)).graph, []
+    for entry in entries[:_PAGE]:
+        needed = given_output.needed_fields(graph, entry.step).items()
+        values = ((name, given_output.value_at(entry.output, path)) for name, path in needed)
+        fields = {name: "" if value is NOTHING else data.to_text(value) for name, value in values}
+        place = str(Focus(entry.step, entry.iteration))
+        writes.append(Write(entry, place, doubts.send_of(entry), fields))
+    more, may_resend = len(entries) - len(writes), run.status in RETRIABLE
+    return run_context(request, run) | {"writes": writes, "more": more, "may_resend": may_resend}
+
+
+@get(
+    SOLUTION + "/attention",
+    opt=needs("viewer") | nav("Needs attention", "circle-question-mark", "Monitoring", 20),
+)
+async def needs_attention(request: Call, cursor: Cursor = "") -> Page:
+    """The cards come whole and are never redrawn, so that no button moves under the pointer."""
+    here = request.here
+    found = await listing.list_runs(here, RunFilter(status="needs_attention"), _PAGE, cursor)
+    runs = [] if from_htmx(request) else [await reading.get_run(here, run.id) for run in found.runs]
+    cards = [await _shown(request, run, await doubts.doubts_of(here, run)) for run in runs]
+    names = await listing.flow_names(here)
+    return render(request, "runs/attention.html", cards=cards, older=found.next, names=names)
+
+
+@get(RUN + "/unresolved", opt=needs("viewer"))
+async def unresolved_writes(request: Call, run_id: FromPath[str]) -> Page:
+    run = await reading.get_run(request.here, run_id)
+    shown = await _shown(request, run, await doubts.doubts_of(request.here, run))
+    return render(request, "runs/unresolved.html", **shown, back="run")
+
+
+@get(RUN + "/decisions", opt=needs("viewer"))
+async def decided_writes(request: Call, run_id: FromPath[str]) -> Page:
+    run = await reading.get_run(request.here, run_id)
+    shown = await _shown(request, run, await doubts.decisions_of(request.here, run))
+    return render(request, "runs/decisions.html", **shown)
+
+
+@post(RUN + "/resolve", opt=needs("operator"))
+async def resolve_write(
+    request: Call, run_id: FromPath[str], resolution: FromQuery[Resolution | Revision]
+) -> Page:
+    typed, here = await request.typed(), request.here
+    gives_output = resolution in ("happened", "corrected")
+    output = await _typed_output(request, run_id, typed) if gives_output else None
+    answer = Answer(resolution, output, typed["send"])
+    run = await resolving.resolve(request.engine, here, run_id, answer)
+    said = _SAID[resolution] + (" The run goes on." if run.open else "")
+    is_one_of_several = run.unresolved and resolution in ("happened", "resend", "dropped")
+    if typed["back"] == "list" or is_one_of_several:
+        return render(request, "runs/answered.html", said=said)
+    return redirect(request, f"{here.path}/runs/{run.id}", said)
+
+
+async def _typed_output(request: Call, run_id: str, typed: Mapping[str, str]) -> Json:
+    """The JSON that was typed, with the value of each field that was filled in."""
+    run = await reading.get_run(request.here, run_id)
+    graph = (await request.engine.versions.get(run.version_id)).graph
+    output = data.parse(text, "The output") if (text := typed["output"].strip()) else None
+    step = typed["send"].partition("@")[0].partition(".")[0]
+    for name, path in given_output.needed_fields(graph, step).items():
+        if text := typed[f"field:{name}"].strip():
+            output = given_output.with_value(output, path, _value_of(text))
+    return output
+
+
+def _value_of(text: str) -> Json:
+    with suppress(Refusal):
+        return data.parse(text)
+    return text
