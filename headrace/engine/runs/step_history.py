@@ -47,6 +47,7 @@ class Record(Struct, gc=False):
     sent: bool = False
     """It sent an outside write."""
     doubtful: bool = False
+    parked: bool = False
     timed_out: bool = False
     backing_off: bool = False
     """It failed, and the step's policy allowed another try."""
@@ -70,7 +71,8 @@ class Record(Struct, gc=False):
             if self.status == "sending" and not self.backing_off:
                 self.sent = _was_sent(before, entry)
         self.place, self.status, self.doubtful = place, entry.status, entry.doubtful
-        self.timed_out = entry.outlet == "timeout" and pending.woken
+        self.parked |= pending.woken
+        self.timed_out = self.parked and entry.outlet == "timeout"
         self.pending = entry.pending if entry.status in UNFINISHED else None
 
     def close(self, step_went_on: bool) -> None:
@@ -111,7 +113,7 @@ class StepHistory:
         self.sends: Counter[str] = Counter()
         """How many writes each step has sent, over all its iterations."""
         self._records: dict[Key, list[Record]] = {}
-        # In a first attempt, a step that finished at its first try is only counted, so that a
+        # In a first attempt, a step that finished at once is only counted, so that a
         # long Loop takes little memory.
         self._counted: Counter[tuple[str, str]] = Counter()
         self._counted_sends: defaultdict[int, int] = defaultdict(int)
@@ -142,7 +144,7 @@ class StepHistory:
         counted = record.sent and record.status != ""
         record.update(place, entry)
         self.sends[entry.step] += record.sent - counted
-        if is_final and len(records) == 1 and not record.timed_out:
+        if is_final and len(records) == 1 and not record.parked:
             del self._records[key]
             self._counted[entry.step, entry.status] += 1
             self._counted_sends[place[0]] |= record.sent << place[1]

@@ -89,7 +89,7 @@ def label_of(entry: Entry, record: Record) -> str:
     took = spoken(entry.micros / 1e6)
     if record.decision or record.state not in ("success", "warning", "error"):
         return ""
-    if entry.pending and entry.pending.woken and record.state != "error":
+    if record.parked and record.state != "error":
         return "Timed out" if record.timed_out else "Waited"
     return took
 
