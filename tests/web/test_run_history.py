@@ -157,3 +157,18 @@ def test_a_write_shows_after_a_retry_on_a_version_without_its_step(api, person, 
     assert (ship["status"], ship["run_attempt"]) == ("error", 1)
     assert "body" not in ship["output"]
     assert 'data-sends="1"' in person.get(f"runs/{run['id']}/passes/-/ship").text
+
+
+def test_a_pass_that_was_sent_again_is_listed_before_the_plain_ones(api, person, receiver, shows):
+    receiver.script(*[OK] * 22, DROP, OK)
+    steps = in_a_loop(post(receiver, "/pay"))
+    steps["each"]["config"]["over"] = list(range(24))
+    run = api.run(steps)
+    ok(api.post(f"/runs/{run['id']}/resolve", json={"resolution": "resend"}))
+    assert api.ended(run["id"])["status"] == "success"
+    shows(run)
+    assert "1 decided" in person.get(f"runs/{run['id']}").text
+    first = person.get(f"runs/{run['id']}/passes/each/pay").text
+    rest = person.get(f"runs/{run['id']}/passes/each/pay" + re.search(r'\?cursor=[^"]+', first)[0])
+    listed = list(map(int, re.findall(r"Pass (\d+)", first + rest.text)))
+    assert listed == [22, *range(22), 23]

@@ -93,7 +93,7 @@ def _was_sent(before: Pending, waiting: Entry) -> bool:
     return after.signal is not None or after.memory != before.memory
 
 
-def _decision_in(entry: Entry, last: Record) -> Decision | None:
+def _new_decision(entry: Entry, last: Record) -> Decision | None:
     """The decision that this entry adds. Those of the first release name no person or time."""
     if entry.decision or entry.derived:
         return entry.decision if entry.decision != last.decision else None
@@ -102,6 +102,15 @@ def _decision_in(entry: Entry, last: Record) -> Decision | None:
     if entry.status == "success" and last.state == "unknown" and entry.started == last.started:
         return Decision("happened", "", 0)
     return None
+
+
+def sends_in(records: list[Record]) -> int:
+    return sum(record.sent for record in records)
+
+
+def decision_in(records: list[Record]) -> Decision | None:
+    """The latest."""
+    return next((record.decision for record in reversed(records) if record.decision), None)
 
 
 class StepHistory:
@@ -154,7 +163,7 @@ class StepHistory:
         record = Record(place, place[0], "", entry.started, sent=entry.status == "sending")
         if records:
             last = records[-1]
-            record.decision = _decision_in(entry, last)
+            record.decision = _new_decision(entry, last)
             skips = (last.status == "skipped", entry.status == "skipped")
             went_on = last.started == entry.started and skips[0] == skips[1]
             if went_on and not (record.sent or record.decision or last.backing_off):
@@ -205,12 +214,14 @@ class StepHistory:
             return entry.status not in UNFINISHED and entry.status != "unknown"
         return records[-1].place == place and self.is_shown(records)
 
-    def sent_again(self, step: str) -> bool:
-        """Whether the step sent its write more than once in some iteration."""
-        return any(
-            key[0] == step and len(records) > 1 and sum(record.sent for record in records) > 1
+    def notable(self, step: str) -> list[list[Record]]:
+        """The records of each iteration whose write was sent again or decided about."""
+        return [
+            self.records_of(key)
             for key, records in self._records.items()
-        )
+            if len(records) > 1 and key[0] == step
+            if sends_in(records) > 1 or decision_in(records)
+        ]
 
     def unfinished(self) -> list[Key]:
         """The steps whose latest entry is not a result."""

@@ -1,6 +1,7 @@
 """A run as a timeline: a row for each step, however many passes its Loops made."""
 
 import re
+from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -12,12 +13,12 @@ from headrace.engine.outcomes import Decision, Entry, Iteration
 from headrace.engine.runs import trail
 from headrace.engine.runs.marks import Mark, marks_of
 from headrace.engine.runs.record import Progress, Run, Underway
-from headrace.engine.runs.step_history import Record, StepHistory
+from headrace.engine.runs.step_history import Record, StepHistory, decision_in, sends_in
 from headrace.engine.runs.trail import as_recorded
 from headrace.tenants.scope import Scope
 
 PASSES_A_PAGE = 20
-_FAILED = "failed-"
+_GROUPS = ("failed", "notable", "other")
 
 
 class Focus(NamedTuple):
@@ -58,6 +59,8 @@ class Row:
     """It sent its write more than once."""
     decision: Decision | None = None
     """The latest about its write."""
+    decided: int = 0
+    """If it stands for many passes: in how many a person decided about its write."""
     earlier_attempt: bool = False
     """The current attempt has not come to it."""
 
@@ -146,13 +149,15 @@ class Timeline:
         records = self._history.records_at(at, entry)
         last = records[-1]
         row.place, row.entry, row.state, row.label = place, entry, last.state, label_of(entry, last)
-        row.sends = sum(record.sent for record in records)
+        row.sends = sends_in(records)
         row.repeated, row.earlier_attempt = row.sends > 1, not self._history.is_current(last)
-        row.decision = next((r.decision for r in reversed(records) if r.decision), None)
+        row.decision = decision_in(records)
 
     def _for_all_passes(self, step: str, mark: Mark, many: bool) -> Row:
         row = Row(step, **mark, many=many, sends=self._history.sends[step])
-        row.repeated = row.sends > 1 and self._history.sent_again(step)
+        notable = self._history.notable(step) if row.sends else []
+        row.repeated = any(sends_in(records) > 1 for records in notable)
+        row.decided = sum(decision_in(records) is not None for records in notable)
         return row
 
     def _removed(self) -> list[Row]:
@@ -187,29 +192,55 @@ class Timeline:
         return sorted(rows, key=lambda row: (row.state == "skipped", row.began or 0))
 
 
+class _Passes:
+    """One step's passes: those that failed, those sent again or decided about, and the rest."""
+
+    def __init__(self, scope: Scope, run: Run, history: StepHistory, step: str) -> None:
+        self._scope, self._run, self._history, self._step = scope, run, history, step
+        states = history.states()
+        self._states = {*states.get(step, ()), *states.get(step + CLOSER, ())}
+        self._notable = {records[-1].place: records for records in history.notable(step)}
+
+    def of(self, group: str, start: str) -> AsyncGenerator[Pass]:
+        return self._listed(start) if group == "notable" else self._scanned(group, start)
+
+    async def _listed(self, start: str) -> AsyncGenerator[Pass]:
+        first = trail.Place.read(start)
+        places = sorted(place for place in self._notable if place >= first)[: PASSES_A_PAGE + 1]
+        found = await trail.entries_at(self._scope, self._run, places)
+        for place in places:
+            records = self._notable[place]
+            yield Pass(str(trail.Place(*place)), as_recorded(found[place], records[-1]), records)
+
+    async def _scanned(self, group: str, start: str) -> AsyncGenerator[Pass]:
+        failed = group == "failed"
+        if not (self._states & {"error", "unknown"} if failed else self._states - {"error"}):
+            return
+        wanted = trail.TrailFilter(False, failed, self._step, unfinished=True, all_attempts=True)
+        async with aclosing(trail.entries(self._scope, self._run, wanted, start)) as entries:
+            async for place, entry in entries:
+                at = trail.Place.read(place)
+                in_group = (entry.status == "error") == failed and at not in self._notable
+                if in_group and self._history.is_latest(at, entry):
+                    records = self._history.records_at(at, entry)
+                    yield Pass(place, as_recorded(entry, records[-1]), records)
+
+
 async def passes_of(
     scope: Scope, run: Run, step: str, cursor: str
 ) -> tuple[list[Pass], str | None]:
-    """A page of one step's passes, and the next page's cursor. Those that failed come first."""
-    history = await trail.read_history(scope, run)
-    states = history.states()
-    own, closer = set(states.get(step, ())), set(states.get(step + CLOSER, ()))
-    failed = "error" in own or "unknown" in own or "error" in closer
-    failed_first = failed and (not cursor or cursor.startswith(_FAILED))
+    """A page of one step's passes, and the next page's cursor, such as `failed-12.0`."""
+    passes = _Passes(scope, run, await trail.read_history(scope, run), step)
+    first, _, start = (cursor or "failed-").partition("-")
+    if first not in _GROUPS:
+        raise Invalid("The cursor is not one that this list gave out.", "invalid_cursor")
     found: list[Pass] = []
-    for only_failed in [True] * failed_first + [False] * (own != {"error"}):
-        wanted = trail.TrailFilter(
-            failed=only_failed, step=step, unfinished=True, all_attempts=True
-        )
-        start = cursor.removeprefix(_FAILED) if only_failed == failed_first else ""
-        async with aclosing(trail.entries(scope, run, wanted, start)) as entries:
-            async for place, entry in entries:
-                at = trail.Place.read(place)
-                if (entry.status == "error") == only_failed and history.is_latest(at, entry):
-                    if len(found) == PASSES_A_PAGE:
-                        return found, _FAILED * only_failed + place
-                    records = history.records_at(at, entry)
-                    found.append(Pass(place, as_recorded(entry, records[-1]), records))
+    for group in _GROUPS[_GROUPS.index(first) :]:
+        async with aclosing(passes.of(group, start if group == first else "")) as listed:
+            async for each in listed:
+                if len(found) == PASSES_A_PAGE:
+                    return found, f"{group}-{each.place}"
+                found.append(each)
     return found, None
 
 
