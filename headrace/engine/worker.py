@@ -12,6 +12,7 @@ from typing import Any
 from arq import ArqRedis
 from arq.worker import Worker, func
 from redis.asyncio import ConnectionPool
+from redis.asyncio.client import Pipeline
 from redis.exceptions import RedisError
 
 from headrace.base import data
@@ -24,9 +25,24 @@ _QUEUE = "headrace:work"
 _POLL = 0.03
 
 
+class _Pipeline(Pipeline):
+    async def reset(self) -> None:
+        """Cancelled here, as at a shutdown, the library keeps the connection and later logs an
+        error about it. The pool closes it."""
+        try:
+            await super().reset()  # type: ignore[no-untyped-call]
+        finally:
+            self.connection = None
+
+
+class _Redis(ArqRedis):
+    def pipeline(self, transaction: bool = True, shard_hint: str | None = None) -> Pipeline:
+        return _Pipeline(self.connection_pool, self.response_callbacks, transaction, shard_hint)
+
+
 def connect(url: str) -> ArqRedis:
     pool = ConnectionPool.from_url(url, socket_connect_timeout=2)
-    return ArqRedis(pool, job_serializer=data.encode, default_queue_name=_QUEUE)
+    return _Redis(pool, job_serializer=data.encode, default_queue_name=_QUEUE)
 
 
 class Bell:
