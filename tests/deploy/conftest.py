@@ -1,14 +1,15 @@
 import pytest
 
 from tests.support.installation import Installation
+from tests.support.servers import execute
 
 
 @pytest.fixture
 def install(tmp_path):
     made = []
 
-    def make(data, **settings):
-        made.append(Installation(data, tmp_path, **settings))
+    def make(data, launch=execute, **settings):
+        made.append(Installation(data, tmp_path, launch, **settings))
         return made[-1]
 
     yield make

@@ -12,6 +12,7 @@ from headrace.deploy.backups.taking import take
 from headrace.deploy.schema import RESTORING, migrate
 from tests.support.api import Api, ok
 from tests.support.facts import Facts
+from tests.support.forking import Forked
 from tests.support.forms import outsider
 from tests.support.servers import block_on, query
 from tests.support.waiting import until
@@ -85,7 +86,7 @@ def test_a_restored_backup_resumes_its_parked_runs_and_repeats_no_write(
     with pytest.raises(Refusal, match="server for Fact Bases has the backup's database"):
         block_on(restore(new_site().settings, *open_backup(file), False))
 
-    home = install(tmp_path / "new", HEADRACE_ALLOW_HOSTS="127.0.0.1")
+    home = install(tmp_path / "new", Forked, HEADRACE_ALLOW_HOSTS="127.0.0.1")
     told = done(home.start("admin", "restore", str(file)))
     assert "2 open run(s) will ask" in told
     assert re.findall(r"Paused.*/(.*)", told) == [polling.slug]

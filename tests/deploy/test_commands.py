@@ -64,7 +64,7 @@ def test_run_exits_with_1_for_a_failed_run_and_names_the_line_of_a_problem(site,
 
 
 def test_a_web_only_server_queues_runs_until_a_worker_takes_them(new_site):
-    site = new_site(execute)
+    site = new_site()
     assert f"{site.url}/setup/" in site.serve("--web-only").output
     api = site.tenant()
     flow = api.publish(ANSWER, "webhook")

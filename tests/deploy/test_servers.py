@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from headrace.deploy.embedded import embedded, find_program
+from tests.support.forking import Forked
 from tests.support.servers import (
     free_port,
     is_alive,
@@ -127,7 +128,7 @@ def outside_database(open_folder):
 
 
 def test_an_outside_database_is_used_over_tcp(outside_database, install, tmp_path):
-    home = install(tmp_path / "data", HEADRACE_DATABASE_URL=outside_database)
+    home = install(tmp_path / "data", Forked, HEADRACE_DATABASE_URL=outside_database)
     home.serve()
     assert home.tenant().run(STEPS)["output"] == 42
     assert len(query(outside_database, "SELECT FROM runs")) == 1

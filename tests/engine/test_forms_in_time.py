@@ -9,6 +9,7 @@ import asyncpg
 import pytest
 
 from tests.support.api import Flow, ok
+from tests.support.forking import Forked
 from tests.support.forms import DEPUTY, MANAGER, asking, is_gone, outsider, parked
 from tests.support.paths import EXAMPLES
 from tests.support.servers import Site, block_on
@@ -22,7 +23,7 @@ SELECT FROM pg_stat_activity WHERE wait_event_type = 'Lock' AND datname = curren
 
 @pytest.fixture(scope="module")
 def site(servers, smtp, tmp_path_factory):
-    with closing(Site(servers, tmp_path_factory.mktemp("site"), smtp_url=smtp.url)) as own:
+    with closing(Site(servers, tmp_path_factory.mktemp("site"), Forked, smtp_url=smtp.url)) as own:
         own.serve()
         yield own
 

@@ -5,13 +5,14 @@ import json
 import psutil
 
 from tests.support.api import Api
-from tests.support.servers import Process, clean_environment, free_port, is_healthy
+from tests.support.servers import Process, clean_environment, execute, free_port, is_healthy
 
 
 class Installation:
     """Commands that are given a data folder and little else."""
 
-    def __init__(self, data, logs, **settings):
+    def __init__(self, data, logs, launch=execute, **settings):
+        self._launch = launch
         self.data, self.logs, self.started = data, logs, []
         self.environment = clean_environment() | {"HEADRACE_DATA": str(data)} | settings
         self.port = free_port()
@@ -19,7 +20,7 @@ class Installation:
 
     def start(self, *arguments):
         log = self.logs / f"{len(self.started)}.log"
-        self.started.append(Process(arguments, self.environment, log))
+        self.started.append(Process(arguments, self.environment, log, self._launch))
         return self.started[-1]
 
     def serve(self):
