@@ -168,6 +168,8 @@ class Entry(Struct, array_like=True, omit_defaults=True, gc=False):
     """What its random values followed from, if it had any."""
     decision: Decision | None = None
     """Set if a person made this entry. A Retry that keeps the entry copies this too."""
+    waited: int = 0
+    """Microseconds that it spent parked or backing off, which `micros` leaves out."""
 
     @property
     def dropped(self) -> bool:

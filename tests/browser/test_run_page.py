@@ -112,12 +112,14 @@ def test_a_run_is_coloured_live_and_can_be_cancelled(page, api, receiver):
     expect(page.locator("#run-status")).to_have_text("Cancelled")
 
 
-def test_a_step_that_parked_says_so_in_place_of_its_working_time(page, api):
+def test_a_step_that_parked_shows_how_long_it_took_and_worked(page, api):
     pause = {"type": "delay", "config": {"duration": "200ms"}, "next": "answer"}
     flow = api.publish({"pause": pause, "answer": {"type": "respond"}})
     page.goto(f"runs/{flow.run()['id']}")
-    expect(row(page, "pause").locator(".took")).to_have_text("Waited")
-    expect(row(page, "answer").locator(".took")).to_contain_text("ms")
+    expect(row(page, "pause").locator(".took")).to_have_text(
+        re.compile(r"^([2-9]\d\d ms|[\d.]+ s)$")
+    )
+    expect(opened(page, "pause")).to_contain_text(re.compile("took .+, of which .+ working"))
 
 
 def test_a_long_flow_shows_the_step_that_failed_or_changed(page, api):

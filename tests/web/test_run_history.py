@@ -93,7 +93,7 @@ def test_a_run_that_started_afresh_shows_each_try_of_each_attempt(api, receiver,
     run = api.run({"pay": step}, settings={"auto_retry": {"retries": 2, "wait": "1s"}})
     pay = shows(run)["pay"]
     assert [each["error"]["code"] for each in pay["earlier"]] == ["http_status"] * 5
-    assert (pay["status"], pay["run_attempt"]) == ("success", 3)
+    assert [each["run_attempt"] for each in [*pay["earlier"], pay]] == [1, 1, 2, 2, 3, 3]
 
 
 def test_a_loop_shows_tries_while_they_back_off_and_after_cancel(api, person, receiver, shows):

@@ -111,10 +111,11 @@ async def _changes(on: Executor, rows: list[Row], versions: dict[str, Row], now:
         _, flow_id, _, number = versions[version_id]
         may_change = status != "success" or attempt > 1 or unresolved
         if status and number is not None:
-            tally = decode_tallied(progress).tally if progress else {}
+            tallied = decode_tallied(progress or b"{}")
+            tally = tallied.tally
             failure = error and decode_failure(error)
             ending = Ending(run_id, queued_at, wait or 0, duration or 0, status, failure, tally)
-            ending.launchpad = launchpad
+            ending.launchpad, ending.waited = launchpad, tallied.waited
             endings.append((flow_id, ending))
             if may_change:
                 remembered.append((run_id, flow_id, data.encode(ending)))

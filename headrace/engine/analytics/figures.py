@@ -32,12 +32,14 @@ class Ending(Struct, array_like=True, gc=False):
     error: Failure | None
     tally: dict[str, Counts]
     launchpad: str | None = None
+    waited: dict[str, int] = {}
 
 
 class _Tallied(Struct, gc=False):
     """All that is read of a run's progress."""
 
     tally: dict[str, Counts] = {}
+    waited: dict[str, int] = {}
 
 
 class CommonError(Struct, array_like=True):
@@ -54,11 +56,14 @@ class Figures(Struct, array_like=True):
     """As in a run's tally."""
     errors: dict[str, CommonError] = {}
     """By step and code."""
+    waited: dict[str, int] = {}
+    """By step, the microseconds spent parked or backing off."""
 
     def add(self, other: "Figures", sign: int = 1) -> None:
         _add_counts(self.statuses, other.statuses, sign)
         _add_counts(self.durations, other.durations, sign)
         _add_counts(self.waits, other.waits, sign)
+        _add_counts(self.waited, other.waited, sign)
         for step, counts in other.steps.items():
             self.count_step(step, counts, sign)
         for key, error in other.errors.items():
@@ -101,6 +106,8 @@ def figures_of(endings: Sequence[Ending]) -> Figures:
     alike: defaultdict[tuple[str, ...], list[Counts]] = defaultdict(list)
     for ending in endings:
         alike[tuple(ending.tally)] += ending.tally.values()
+        if ending.waited:
+            _add_counts(figures.waited, ending.waited, 1)
     for steps, rows in alike.items():
         for index, step in enumerate(steps):
             figures.count_step(step, map(sum, zip(*rows[index :: len(steps)], strict=True)))

@@ -67,7 +67,8 @@ def _steps(figures: Figures) -> list[dict[str, Json]]:
             "succeeded": done,
             "failed": failed,
             "skipped": skipped,
-            "mean_ms": _ms(micros / 1e6 / (done + failed)),
+            "mean_ms": _ms((micros + figures.waited.get(step, 0)) / 1e6 / (done + failed)),
+            "mean_working_ms": _ms(micros / 1e6 / (done + failed)),
         }
         for step, (done, failed, skipped, micros) in figures.steps.items()
         if CLOSER not in step and done + failed

@@ -61,6 +61,8 @@ def begin(setting: Setting, task: Task, now: float) -> Entry:
             else:
                 entry.input, entry.started, entry.micros = memo.input, memo.started, memo.micros
                 entry.seed = memo.seed
+                elapsed = int((now - setting.queued_at) * 1e6) - memo.started * 1000
+                entry.waited = max(0, elapsed - memo.micros)
             config = node.action.config(entry.input)
             if kind.calls_out or (kind.reads and kind.reads(config)):
                 _prepare(entry, task)
@@ -97,6 +99,7 @@ async def call(setting: Setting, task: Task, claim: Entry, doubted: bool) -> Ent
     node, context = task.node, StepContext(setting, task)
     entry = Entry(*task.key, "success", claim.started, claim.micros, None, claim.input)
     entry.attempts, entry.seed, began = claim.attempts, claim.seed, context.now()
+    entry.waited = claim.waited
     pending, fault = claim.pending or Pending(), None
     manner = manner_of(task, claim)
     limit = None if manner == "commit" else _time_limit(node, pending)

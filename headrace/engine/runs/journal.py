@@ -28,9 +28,12 @@ class Journal:
         self.packer.count = stored.large_values
 
     def progress(self, underway: list[Underway] | None = None) -> Progress:
-        stored, large = self._stored, self.packer.count
-        return Progress(
-            self.tally, underway or [], self.pieces, large, stored.first_piece, stored.kept_from
+        return replace(
+            self._stored,
+            underway=underway or [],
+            pieces=self.pieces,
+            large_values=self.packer.count,
+            retry_note=None,
         )
 
     def full(self) -> bool:
@@ -67,6 +70,9 @@ class Journal:
                 counts = self.tally[entry.step] = [0, 0, 0, 0]
             counts[column] += 1
             counts[3] += entry.micros
+            if entry.waited:
+                waited = self._stored.waited
+                waited[entry.step] = waited.get(entry.step, 0) + entry.waited
 
     def discount(self, entry: Entry) -> None:
         """Take an entry that a later one replaces out of the tally."""

@@ -47,7 +47,8 @@ def marks_of(run: Run, history: StepHistory) -> dict[str, Mark]:
         for step, (done, failed, skipped, _) in progress.tally.items()
     }
     for step, states in (tallied | history.states()).items():
-        micros = progress.tally[step][3] if step in progress.tally else None
+        counts = progress.tally.get(step)
+        micros = counts[3] + progress.waited.get(step, 0) if counts else None
         if CLOSER not in step and (mark := _finished(states, micros)):
             marks[step] = mark
     for each in progress.underway:

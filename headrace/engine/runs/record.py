@@ -70,10 +70,16 @@ class Progress(Struct, omit_defaults=True):
     """The results from this piece up to `first_piece` still stand."""
     retry_note: str | None = None
     """While the run waits for an automatic retry: what failed, and when it goes on."""
+    waited: dict[str, int] = {}
+    """For each step that waited: the microseconds in all, which its tally leaves out."""
+    earlier_starts: list[int] = []
+    """The first piece of each earlier attempt. A run of 0.1.0 lacks the oldest ones."""
 
     def next_attempt(self, afresh: bool) -> "Progress":
         kept_from = self.pieces if afresh else self.kept_from
-        return Progress({}, [], self.pieces, self.large_values, self.pieces, kept_from)
+        following = Progress({}, [], self.pieces, self.large_values, self.pieces, kept_from)
+        following.earlier_starts = [*self.earlier_starts, self.first_piece]
+        return following
 
 
 WHY_QUEUED = {

@@ -244,7 +244,7 @@ class StepHistory:
     def attempt_of(self, record: Record) -> int | None:
         """The attempt of the run in which it happened; None if the run did not record that."""
         progress = self.run.progress or Progress()
-        starts = [progress.first_piece]
+        starts = [*progress.earlier_starts, progress.first_piece]
         attempt = self.run.attempt - sum(start > record.origin for start in starts)
         return attempt if attempt == 1 or record.origin >= starts[0] else None
 

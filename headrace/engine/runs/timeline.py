@@ -89,12 +89,12 @@ class Pass(NamedTuple):
 
 def label_of(entry: Entry, record: Record) -> str:
     """How long a finished step took."""
-    took = spoken(entry.micros / 1e6)
     if record.decision or record.state not in ("success", "warning", "error"):
         return ""
-    if record.parked and record.state != "error":
-        return "Timed out" if record.timed_out else "Waited"
-    return took
+    if record.parked and not (entry.waited or entry.error):
+        return "Timed out" if record.timed_out else "Waited"  # 0.1.0 did not record how long.
+    took = spoken((entry.micros + entry.waited) / 1e6)
+    return f"Timed out after {took}" if record.timed_out else took
 
 
 class Timeline:

@@ -215,7 +215,8 @@ def item_of(run: Run, entry: Entry) -> dict[str, Json]:
         "error": entry.error,
         "printed": entry.printed,
         "started_at": iso(run.queued_at + entry.started / 1000) if began else None,
-        "duration_ms": entry.micros / 1000,
+        "duration_ms": (entry.micros + entry.waited) / 1000,
+        "working_ms": entry.micros / 1000,
         "decision": decision,
     }
 

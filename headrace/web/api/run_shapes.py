@@ -60,6 +60,7 @@ class StepResult(TypedDict):
     printed: str | None
     started_at: Moment | None
     duration_ms: float
+    working_ms: float
     decision: Decision | None
 
 
