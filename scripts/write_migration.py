@@ -22,8 +22,7 @@ from pathlib import Path
 
 from alembic.autogenerate import produce_migrations, render_python_code
 from alembic.migration import MigrationContext
-from sqlalchemy import NullPool
-from sqlmodel import AutoString
+from sqlalchemy import NullPool, TypeDecorator
 
 from headrace.deploy.embedded import embedded
 from headrace.deploy.schema import MIGRATIONS, migrate, revisions, tables
@@ -45,7 +44,8 @@ def upgrade() -> None:
 
 
 def render_item(kind, item, context):
-    return "sa.String()" if isinstance(item, AutoString) else False
+    """A migration names only SQLAlchemy's own types, because ours may change."""
+    return f"sa.{item.impl!r}" if isinstance(item, TypeDecorator) else False
 
 
 def compare(connection):

@@ -16,7 +16,7 @@ def undeclared(sql, secret_key):
     for table in tables().tables.values():
         for column in table.columns:
             name = f'"{column.name}"'
-            binary = isinstance(column.type, LargeBinary)
+            binary = isinstance(getattr(column.type, "impl", column.type), LargeBinary)
             raw = name if binary else f"convert_to({name}::text, 'UTF8')"
             start = f"position('gAAAAA' in {raw})"
             covered = f"{start} = 1 AND ({column.info.get('sealed', 'false')})"

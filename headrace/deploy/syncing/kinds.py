@@ -11,6 +11,7 @@ from headrace.base.data import Json
 from headrace.base.errors import Invalid
 from headrace.base.names import checked_slug, plural_path
 from headrace.engine.agents import definition as agents
+from headrace.engine.document_formats import FLOW_FORMAT
 from headrace.engine.fields import Config
 from headrace.engine.files.stores import Place
 from headrace.engine.flows.catalogue import object_or_empty, schema_of
@@ -88,7 +89,7 @@ class _Drafted(Kind):
 
 class _Flows(_Drafted):
     def meaning(self, definition: Raw) -> Raw:
-        return definition
+        return dict(FLOW_FORMAT.upgraded(definition))
 
     def merged(self, theirs: Raw, ours: Raw) -> Raw:
         return theirs

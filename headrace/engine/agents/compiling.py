@@ -5,6 +5,7 @@ Each tool is the ordinary step for the job, so it has that step's claim, waiting
 
 from headrace.base.data import Json
 from headrace.engine.agents.definition import Definition, Use
+from headrace.engine.document_formats import FLOW_FORMAT
 
 _ATTEMPTS = {"attempts": 4, "backoff_ms": 2000}
 
@@ -64,7 +65,7 @@ def compiled(written: dict[str, Json]) -> dict[str, Json]:
         }
         steps |= {use.step: _tool(use) for use in uses}
         steps["result"] = {"type": "agent_result", "title": "Result"}
-    return {
+    document = {
         "name": agent.name,
         "variables": {"agent": written},
         "settings": {
@@ -75,3 +76,4 @@ def compiled(written: dict[str, Json]) -> dict[str, Json]:
         "trigger": {"type": "manual", "title": "Input", "next": "turns"},
         "steps": steps,
     }
+    return FLOW_FORMAT.marked(document)

@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from headrace.base.data import Json
 from headrace.base.names import free_slug
 from headrace.engine.ai import fields
+from headrace.engine.document_formats import AGENT_FORMAT, AgentFormat
 from headrace.engine.fields import MULTILINE, WHOLE, Config, FlowSlug, Hint
 from headrace.engine.files.paths import FolderPath
 from headrace.engine.files.stepping import STORE
@@ -78,6 +80,12 @@ class Definition(Config):
     """The longest answer in one turn."""
     temperature: fields.Temperature | None = None
     """Lower gives steadier answers. Some models take none."""
+    format: SkipJsonSchema[AgentFormat] = 1
+
+    @model_validator(mode="before")
+    @classmethod
+    def _upgraded(cls, given: Json) -> Json:
+        return AGENT_FORMAT.upgraded(given)
 
     @field_validator("answer_schema")
     @classmethod
@@ -89,7 +97,7 @@ class Definition(Config):
     @staticmethod
     def written_in(document: Document) -> dict[str, Json]:
         """As it was saved, from the flow that it was compiled to."""
-        written: dict[str, Json] = document.variables["agent"]
+        written: dict[str, Json] = AGENT_FORMAT.upgraded(document.variables["agent"])
         return written
 
     def uses(self) -> list[Use]:

@@ -4,6 +4,8 @@ from datetime import datetime
 
 from sqlalchemy import UniqueConstraint
 
+from headrace.engine.document_formats import AGENT_FORMAT
+from headrace.engine.flows.tables import document_column
 from headrace.tenants.columns import Resource, belongs_to, created
 
 
@@ -13,7 +15,7 @@ class Agent(Resource, table=True):
 
     flow_id: str = belongs_to("flows", unique=True)
     name: str
-    draft: bytes
+    draft: bytes = document_column(AGENT_FORMAT)
     """A Definition."""
     revision: int = 0
     edited_at: datetime = created()

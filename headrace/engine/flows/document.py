@@ -14,6 +14,7 @@ from pydantic import (
 from headrace.base import names
 from headrace.base.data import Json
 from headrace.base.errors import Invalid
+from headrace.engine.document_formats import FLOW_FORMAT, FlowFormat
 from headrace.engine.fields import MULTILINE, WHOLE, Config, Hint, Identifier, OneOrMore, Text
 from headrace.engine.flows.settings import Settings
 
@@ -114,6 +115,13 @@ class Document(About):
     trigger: Trigger
     steps: Annotated[dict[str, Step], _Object] = Field({})
     notes: list[Note] = Field([])
+    format: FlowFormat = 1
+    """The version of this document's format. An older one is upgraded when it is read."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _upgraded(cls, given: Json) -> Json:
+        return FLOW_FORMAT.upgraded(given)
 
     @property
     def limit(self) -> int | None:

@@ -10,6 +10,7 @@ from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Conflict, Invalid
 from headrace.base.names import AGENT, checked_name, checked_slug
+from headrace.engine.document_formats import FLOW_FORMAT
 from headrace.engine.flows.links import check_within
 from headrace.engine.flows.listing import glances
 from headrace.engine.flows.problems import Problem
@@ -73,6 +74,7 @@ async def save_draft(
 ) -> tuple[Flow, list[Problem]]:
     """Create or replace. With `revision`, only if nobody has saved since (0: not at all)."""
     checked_slug(slug)
+    document = FLOW_FORMAT.upgraded(document)
     name, draft = name_of(document, slug), data.encode(document)
     try:
         async with scope.session() as session:

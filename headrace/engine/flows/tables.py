@@ -1,11 +1,42 @@
 """Flows and their versions. Documents are JSON bytes, so key order and digits are kept."""
 
 from datetime import datetime
+from typing import Any
 
-from sqlalchemy import ForeignKeyConstraint, Index, UniqueConstraint, text
+from sqlalchemy import (
+    Dialect,
+    ForeignKeyConstraint,
+    Index,
+    LargeBinary,
+    TypeDecorator,
+    UniqueConstraint,
+    text,
+)
 from sqlmodel import Field, SQLModel
 
+from headrace.base import data
+from headrace.engine.document_formats import FLOW_FORMAT, Format
 from headrace.tenants.columns import Resource, bare_id, belongs_to, created, own_id, sealed_column
+
+
+class _StoredDocument(TypeDecorator[bytes]):
+    impl = LargeBinary
+    cache_ok = True
+
+    def __init__(self, format: Format) -> None:
+        super().__init__()
+        self.format = format
+
+    def process_result_value(self, value: bytes | None, dialect: Dialect) -> bytes | None:
+        if not value or not self.format.upgrades:
+            return value
+        return data.encode(self.format.upgraded(data.decode(value)))
+
+
+def document_column(format: Format) -> Any:
+    """JSON bytes, which are read in the current format whichever they were stored in."""
+    column_type: Any = _StoredDocument(format)
+    return Field(sa_type=column_type)
 
 
 class Flow(Resource, table=True):
@@ -20,7 +51,7 @@ class Flow(Resource, table=True):
     name: str
     name_key: str
     """The name without regard to case."""
-    draft: bytes
+    draft: bytes = document_column(FLOW_FORMAT)
     revision: int = 0
     """Counts saves of the draft."""
     edited_at: datetime = created()
@@ -55,7 +86,7 @@ class FlowVersion(SQLModel, table=True):
     solution_id: str = bare_id()
     flow_id: str = bare_id()
     number: int | None = None
-    document: bytes
+    document: bytes = document_column(FLOW_FORMAT)
     created_at: datetime = created()
     created_by: str = ""
 

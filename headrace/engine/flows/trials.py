@@ -3,6 +3,7 @@
 from headrace.base.data import Json
 from headrace.base.errors import Invalid
 from headrace.engine.declare import step_types
+from headrace.engine.document_formats import FLOW_FORMAT
 from headrace.engine.flows.catalogue import object_or_empty
 from headrace.engine.flows.check_config import templates_of
 from headrace.engine.flows.renaming import references_in
@@ -72,4 +73,4 @@ def _alone(
         "trigger": {"type": "manual", "next": list(steps) or name},
         "steps": steps | {name: {"type": step.type, "config": step.config} | kept},
     }
-    return document, mocks
+    return FLOW_FORMAT.marked(document), mocks

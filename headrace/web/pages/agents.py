@@ -4,12 +4,14 @@ from litestar import get, post
 from litestar.params import FromPath, FromQuery
 
 from headrace.base import data
+from headrace.base.data import Json
 from headrace.base.errors import Invalid
 from headrace.base.names import AGENT, free_slug
 from headrace.engine.agents import running, store
 from headrace.engine.agents.conversation import turns_of
 from headrace.engine.agents.definition import Definition
 from headrace.engine.agents.tables import Agent
+from headrace.engine.document_formats import AGENT_FORMAT
 from headrace.engine.flows import publishing
 from headrace.engine.runs import listing, reading
 from headrace.engine.runs.listing import RunFilter
@@ -37,10 +39,15 @@ async def agent_list(request: Call) -> Page:
     )
 
 
+def _from_form(given: Json) -> Definition:
+    """The page's forms are those of the current format."""
+    return checked(Definition, AGENT_FORMAT.marked(given) if type(given) is dict else given)
+
+
 @post(_ALL, opt=needs("builder"))
 async def create_agent(request: Call) -> Page:
     here, typed = request.here, await request.typed()
-    definition = checked(Definition, {"name": typed["name"], "connection": typed["connection"]})
+    definition = _from_form({"name": typed["name"], "connection": typed["connection"]})
     slug = free_slug(definition.name, [each["slug"] for each in await AGENTS.list(here)], "agent")
     await store.save(here, slug, definition, revision=0)
     return redirect(request, f"{here.path}/agents/{slug}")
@@ -57,7 +64,7 @@ async def agent_editor(request: Call, slug: FromPath[str]) -> Page:
 async def _save(request: Call, slug: str) -> int:
     """Trying and publishing also save, so they take what is on the page. Gives the revision."""
     typed, before = await request.typed(), await request.here.read(Agent, slug)
-    definition = checked(Definition, data.parse(typed["definition"], "The form"))
+    definition = _from_form(data.parse(typed["definition"], "The form"))
     seen = int(typed["revision"]) if typed["revision"].isdecimal() else before.revision
     return await store.save(request.here, slug, definition, seen)
 
