@@ -119,10 +119,11 @@ _HOLDS: dict[Place, str] = {
 }
 
 
-def _admitted(shape: Shape) -> str:
+def _admitted(shape: Shape, owner: str = "") -> str:
     """Every filter but the text, on a run `r` and its open run `o`."""
     parent = ["r.parent_id = :parent"] if shape.parent else []
-    return " AND ".join([f"r.{shape.owner}", _BOUNDS, *shape.kinds, *parent, _IS[shape.status]])
+    owned = f"r.{owner or shape.owner}"
+    return " AND ".join([owned, _BOUNDS, *shape.kinds, *parent, _IS[shape.status]])
 
 
 def _matching(shape: Shape, ids: str) -> str:
@@ -186,7 +187,8 @@ def total(shape: Shape) -> Sql:
     if shape.status in ("open", *OPEN):
         ids = f"(SELECT o.id FROM open_runs o JOIN flows f ON f.id = flow_id WHERE {shape.flows})"
         return Sql(f"SELECT count(*) FROM ({_matching(shape, ids)}) matching")
-    each = f"SELECT count(*) FROM runs r WHERE r.flow_id = f.id AND {_admitted(shape)}"
+    # It names no Solution, so that the index of a flow's runs is often enough.
+    each = f"SELECT count(*) FROM runs r WHERE {_admitted(shape, 'flow_id = f.id')}"
     return Sql(f"SELECT coalesce(sum(({each})), 0)::bigint FROM flows f WHERE {shape.flows}")
 
 
