@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 from headrace.engine.outcomes import ENDED, OPEN
 from headrace.engine.runs.reading import STATUS
 from headrace.engine.runs.store import LEASE_SECONDS
-from headrace.engine.runs.tables import HAS_TEXT, SEARCH_TERMS, SHORT_ID
+from headrace.engine.runs.tables import DATED_SHORT_ID, HAS_TEXT, SEARCH_TERMS
 from headrace.tenants.database import Executor, Sql
 
 LEASED = f"""SELECT id, flow_id FROM open_runs WHERE state = 'running'
@@ -75,12 +75,23 @@ class Shape(NamedTuple):
         return [condition for condition, given in conditions.items() if given]
 
 
+def _ends(shape: Shape) -> list[str]:
+    """Queries for the oldest and the newest id within the bounds."""
+    column = "flow_id" if shape.flow else "solution_id"
+    return [
+        f"SELECT id FROM runs WHERE {_BOUNDS} AND {newest_of(column, f':{column}', 1, order)}"
+        for order in ("ASC", "DESC")
+    ]
+
+
 def _candidates(shape: Shape) -> str:
     bounds, newest = _BOUNDS, "ORDER BY id DESC LIMIT :chunk"
     runs = f"SELECT id FROM runs WHERE {bounds} AND"
     in_solution = newest_of("solution_id", ":solution_id", ":chunk")
     if shape.text == "short_id":
-        hits = f"SELECT id FROM runs WHERE {_IN_SHORT_ID} OFFSET 0"
+        first, last = (f"('x' || left(({end})::text, 6))::bit(24)::int" for end in _ends(shape))
+        keys = f"SELECT substr(int4send(n), 2) || :short_id FROM generate_series({first}, {last}) n"
+        hits = f"SELECT id FROM runs WHERE {DATED_SHORT_ID} = ANY(ARRAY({keys})) OFFSET 0"
         return f"SELECT id FROM ({hits}) hits WHERE {bounds} {newest}"
     if shape.parent:
         return f"{runs} {newest_of('parent_id', ':parent', ':chunk')}"
@@ -106,7 +117,7 @@ _IS = {
     **{status: f"r.status IS NULL AND {STATUS} = '{status}'" for status in OPEN},
 }
 _RUNS = "runs r LEFT JOIN open_runs o USING (id)"
-_IN_SHORT_ID = f"{SHORT_ID} = :short_id"
+_IN_SHORT_ID = "substr(uuid_send(id), 13) = :short_id"
 _IN_TITLE_OR_ERROR = "(title ~ :in_title OR run_error_text(error) ~ :in_json) IS TRUE"
 _IN_PAYLOAD = "convert_from(payload, 'UTF8') ~ :in_json"
 _HOLDS: dict[Place, str] = {
@@ -194,12 +205,7 @@ def total(shape: Shape) -> Sql:
 
 @cache
 def extent(shape: Shape) -> Sql:
-    """The oldest and the newest id within the bounds."""
-    column = "flow_id" if shape.flow else "solution_id"
-    oldest, newest = (
-        f"SELECT id FROM runs WHERE {_BOUNDS} AND {newest_of(column, f':{column}', 1, order)}"
-        for order in ("ASC", "DESC")
-    )
+    oldest, newest = _ends(shape)
     return Sql(f"SELECT ({oldest}), ({newest})")
 
 

@@ -15,8 +15,9 @@ from headrace.tenants.columns import MOMENT, bare_id, belongs_to, defaulted, mom
 LONG_TRAIL = 64
 NOTABLE = f"number >= {LONG_TRAIL} AND (has_top OR has_failure)"
 """The pieces that a long run's page opens with. A short run adds nothing to their index."""
-SHORT_ID = "substr(uuid_send(id), 13)"
-"""The last eight digits of a run's id, which pages show, as bytes."""
+DATED_SHORT_ID = "overlay(uuid_send(id) PLACING '' FROM 4 FOR 9)"
+"""An id's first three bytes, which change every five hours, and its last four, which pages show.
+The first keep new runs together in the index, so adding one costs no more as the table grows."""
 HAS_TEXT = "title IS NOT NULL OR error IS NOT NULL"
 SEARCH_TERMS = "run_search_terms(id, solution_id, flow_id, title, run_error_text(error))"
 """See text_index.py. A migration defines the two functions."""
@@ -31,7 +32,7 @@ class RunRow(SQLModel, table=True):
         Index(None, "parent_id", "id", postgresql_where=text("parent_id IS NOT NULL")),
         Index(None, "launchpad_id", "id", postgresql_where=text("launchpad_id IS NOT NULL")),
         Index("runs_unresolved_idx", "solution_id", "id", postgresql_where=text("unresolved > 0")),
-        Index("runs_short_id_idx", text(SHORT_ID)),
+        Index("runs_short_id_idx", text(DATED_SHORT_ID)),
         Index(
             "runs_text_idx",
             text(SEARCH_TERMS),

@@ -34,7 +34,8 @@ async def run_list(request: Call, wanted: Wanted, cursor: Cursor = "") -> Page:
         template, frame = "runs/of_flow.html", await flow_context(request, slug)
     elif agent := request.path_params.get("slug"):
         template, frame = "agents/runs.html", {"item": await standing(here, agent)}
-    unfinished = len(found.runs) < _PAGE and found.next
+    # Without a text, a short page stays live instead of searching on.
+    unfinished = len(found.runs) < (_PAGE if wanted.q else 1) and found.next
     return render(
         request,
         template,

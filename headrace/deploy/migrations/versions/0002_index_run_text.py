@@ -34,7 +34,9 @@ END $$
 def upgrade() -> None:
     op.get_bind().exec_driver_sql(_ERROR_TEXT)
     op.get_bind().exec_driver_sql(_SEARCH_TERMS)
-    op.create_index("runs_short_id_idx", "runs", [sa.text("substr(uuid_send(id), 13)")])
+    op.create_index(
+        "runs_short_id_idx", "runs", [sa.text("overlay(uuid_send(id) PLACING '' FROM 4 FOR 9)")]
+    )
     op.create_index(
         "runs_text_idx",
         "runs",

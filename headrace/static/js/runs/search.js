@@ -57,15 +57,6 @@ async function count(signal) {
   } while (cursor && sum < ENOUGH);
 }
 
-/** A live list is counted again, less often the longer that takes. */
-async function keepTotal(signal) {
-  do {
-    const began = performance.now();
-    if (!document.hidden || !total.textContent) await count(signal).catch(() => signal.aborted || showTotal(""));
-    await pause(Math.max(RECOUNT, 100 * (performance.now() - began)));
-  } while (!signal.aborted && "poll" in list.dataset);
-}
-
 function stop() {
   current.abort();
   list.querySelector("[data-progress] progress")?.remove();
@@ -76,15 +67,22 @@ function stop() {
   text.textContent = "Nothing was found yet. Search older goes on from here.";
 }
 
+/** A live list is counted again, less often the longer that takes. */
 async function complete(signal) {
-  try {
-    await search(signal);
-  } catch {
-    if (signal.aborted) return;
-    stop();
-    return toast("The search could not go on. Try again.", "danger");
-  }
-  await keepTotal(signal);
+  do {
+    try {
+      await search(signal);
+    } catch {
+      if (signal.aborted) return;
+      stop();
+      return toast("The search could not go on. Try again.", "danger");
+    }
+    const began = performance.now();
+    if (!document.hidden || !total.textContent) await count(signal).catch(() => signal.aborted || showTotal(""));
+    const due = performance.now() + 30 * (performance.now() - began);
+    do await pause(RECOUNT);
+    while (performance.now() < due && !list.querySelector("[data-progress]"));
+  } while (!signal.aborted && ("poll" in list.dataset || list.querySelector("[data-progress]")));
 }
 
 /** Draws the list for the page's address. Gives false if the server could not be reached. */

@@ -65,11 +65,11 @@ const send = (body) => callApi("/bulk", { method: "POST", body: JSON.stringify(b
  * The filter goes with ticked runs too: it says whether cancelled runs and tests are meant.
  * Runs that arrived after the list was last drawn are not part of "all".
  */
-function selection() {
+function selection(action) {
   const filter = { until: list.dataset.now, ...filters() };
   if (everything) return { filter };
   const { status, trigger, test } = filter;
-  return { ids: chosen(), filter: { status, trigger, test } };
+  return { ids: chosen(), filter: { status: action.startsWith("retry") ? status : "", trigger, test } };
 }
 
 function setWorking(on) {
@@ -103,7 +103,7 @@ async function work(action, ids) {
 }
 
 async function act(action) {
-  const wanted = selection();
+  const wanted = selection(action);
   const { remaining, refused } = await send({ action, ...wanted, dry_run: true });
   const { ask, none, only } = ACTIONS[action];
   const others = wanted.ids ? wanted.ids.length - remaining.length - refused.length : 0;
