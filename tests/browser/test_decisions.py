@@ -84,3 +84,12 @@ def test_retry_on_the_current_version_says_which_edits_count(page, api, receiver
     expect(dialog).to_contain_text("sent was edited, but keeps its old result: pay has already")
     dialog.get_by_role("button", name="Retry").click()
     expect(page.locator("#run-status")).to_have_text("Success")
+
+
+def test_send_after_all_is_not_offered_once_the_error_path_has_written(page, api, receiver):
+    receiver.script(DROP, (200, {}))
+    run = api.run({"pay": call(receiver.url, then={"error": "sorry"}), "sorry": call(receiver.url)})
+    ok(api.post(f"/runs/{run['id']}/resolve?wait=30", json={"resolution": "dropped"}))
+    page.goto(f"runs/{run['id']}")
+    expect(page.locator("#decisions")).to_contain_text("because sorry has written")
+    expect(page.get_by_role("button", name="Send after all")).to_have_count(0)

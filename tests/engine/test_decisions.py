@@ -76,6 +76,22 @@ def test_dont_send_fails_the_run_and_auto_retry_leaves_it(api, receiver, to):
     assert (failure(run), run["attempt"], paths(receiver)) == (NOT_SENT, 2, ["/pay"])
 
 
+@pytest.mark.parametrize("in_child", [False, True])
+def test_the_next_poll_does_not_send_a_dropped_write(api, receiver, to, in_child):
+    lose(receiver)
+    child = api.publish({"pay": to("/pay")})
+    once = {"type": "dedupe", "config": {"key": "order-1"}, "next": "pay"}
+    flow = api.publish({"once": once, "pay": calls(child) if in_child else to("/pay")})
+    run = flow.run()
+    ok(api.post(f"{flow.path}/pause"))
+    answered = child.runs()[0] if in_child else run
+    wait = 30 if in_child else 0  # So the child has ended before its parent comes to it.
+    ok(api.post(f"/runs/{answered['id']}/resolve?wait={wait}", json={"resolution": "dropped"}))
+    ok(api.post(f"{flow.path}/resume"))
+    assert api.ended(run["id"])["status"] == "error"
+    assert (flow.run()["status"], paths(receiver)) == ("duplicate", ["/pay"])
+
+
 @pytest.mark.parametrize("caught_by", ["step", "loop", "parent"])
 def test_a_dropped_write_is_not_sent_once_its_error_path_has_written(api, receiver, to, caught_by):
     lose(receiver)
@@ -253,6 +269,20 @@ def test_an_output_can_be_corrected_until_a_write_has_used_it(api, receiver, to)
     refused(decide(api, run, "corrected", **right), 409, "already_used")
     assert paths(receiver) == ["/pay", "/log", "/ship", "/ship"]
     assert bodies(receiver, "/ship") == ["typo", "ch_1"]
+
+
+def test_answers_hold_in_a_run_from_a_backup(api, site, receiver, to):
+    steps = {"each": loop(["a", "b"], "pay"), "pay": to("/pay", body="{{ $.each.item }}")}
+    flow = api.publish(steps, settings=SET_ASIDE)
+    ok(api.post(f"{flow.path}/pause"))
+    run = {"id": flow.start()}
+    site.sql("UPDATE runs SET context = $2 WHERE id = $1", run["id"], b'{"restored": []}')
+    ok(api.post(f"{flow.path}/resume"))
+    assert api.ended(run["id"])["unresolved"] == 2
+    ok(decide(api, run, "dropped"))
+    refused(decide(api, run, "send_after_all"), 422, "send_needed")
+    assert ok(decide(api, run, "send_after_all", iteration=[1]))["status"] == "partial_success"
+    assert bodies(receiver, "/pay") == ["b"]
 
 
 @pytest.mark.parametrize(("audited", "sent"), [("dropped", 1), ("resend", 2), (None, 1)])

@@ -1,6 +1,10 @@
 """A run's writes whose outcome is unknown, and those that a person has answered for."""
 
+from msgspec.structs import replace
+
+from headrace.engine.flows.graph import Graph
 from headrace.engine.outcomes import Entry
+from headrace.engine.runs.dependents import Dependents
 from headrace.engine.runs.history import history_of
 from headrace.engine.runs.keeping import keeping_of
 from headrace.engine.runs.record import Run
@@ -42,7 +46,20 @@ async def decisions_of(scope: Scope, run: Run) -> list[Entry]:
     if await _MAY_HAVE_ANSWERS.first(pool, id=run.id) is None:
         return []
     last = await (await history_of(pool, scope, run)).so_far()
-    return await _shown(scope, run, [entry for entry in last.values() if is_revisable(entry)])
+    writes = [entry for entry in last.values() if is_revisable(entry)]
+    if (await keeping_of(pool, run)).hides_trail(run):
+        writes = [replace(write, input=None) for write in writes]
+    return await _shown(scope, run, writes)
+
+
+async def used_by(scope: Scope, run: Run, graph: Graph, writes: list[Entry]) -> dict[str, str]:
+    """For each of these sends whose answer can no longer be changed, the step that relied on it."""
+    if not writes:
+        return {}
+    last = await (await history_of(scope.platform.db.pool, scope, run)).so_far()
+    dependents = Dependents(graph, last)
+    uses = ((write, dependents.of(write)) for write in writes if write.step in graph.nodes)
+    return {send_of(write): use.write.step for write, use in uses if use.write}
 
 
 async def _shown(scope: Scope, run: Run, writes: list[Entry]) -> list[Entry]:

@@ -30,6 +30,8 @@ class Holds:
         if node is None or node.id in self._setting.mocks:
             return
         kind = node.action.kind
+        # A dropped write keeps the hold, or the next run with the same key would send it.
+        counts = entry.doubtful or entry.dropped
         if entry.status == FREED:
             self._held.pop(key, None)
         elif kind.free and (entry.status, entry.outlet) == ("success", "done"):
@@ -39,13 +41,14 @@ class Holds:
                 self._within[loop, entry.iteration[:depth]].append(key)
                 self._within[loop, entry.iteration[: depth + 1]].append(key)
         elif kind.commits:
-            acted = entry.doubtful or entry.status in ("success", "waiting")
+            has_child = type(entry.output) is dict and "run_id" in entry.output
+            acted = counts or has_child or entry.status in ("success", "waiting")
             if acted and not kind.harmless(node.action.raw):
                 for writes in self._writes_of(node, entry):
                     writes.add(key)
         elif kind.writes_with(entry.input or node.action.raw):
             only_read = entry.pending and entry.pending.then == "read"
-            wrote = entry.doubtful or (entry.status == "success" and not only_read)
+            wrote = counts or (entry.status == "success" and not only_read)
             for writes in self._writes_of(node, entry):
                 (writes.add if wrote else writes.discard)(key)
 

@@ -86,8 +86,11 @@ async def unresolved_writes(request: Call, run_id: FromPath[str]) -> Page:
 @get(RUN + "/decisions", opt=needs("viewer"))
 async def decided_writes(request: Call, run_id: FromPath[str]) -> Page:
     run = await reading.get_run(request.here, run_id)
-    shown = await _shown(request, run, await doubts.decisions_of(request.here, run))
-    return render(request, "runs/decisions.html", **shown)
+    graph = (await request.engine.versions.get(run.version_id)).graph
+    decided = await doubts.decisions_of(request.here, run)
+    used_by = await doubts.used_by(request.here, run, graph, decided[:_PAGE])
+    shown = await _shown(request, run, decided)
+    return render(request, "runs/decisions.html", **shown, used_by=used_by)
 
 
 @post(RUN + "/resolve", opt=needs("operator"))
