@@ -10,6 +10,7 @@ import trustme
 from hypothesis import settings
 
 from headrace.deploy.embedded import embedded
+from tests.support.cheap_passwords import execute_with_cheap_passwords
 from tests.support.dns import Dns
 from tests.support.error_log import ERROR_LOG
 from tests.support.forking import Forked
@@ -69,8 +70,8 @@ def no_public_authorities(tmp_path_factory):
 @pytest.fixture(scope="session")
 def servers(tmp_path_factory):
     with embedded(tmp_path_factory.mktemp("servers"), postgres=True, redis=True) as urls:
-        # Only a crash of the machine could tell the difference.
-        for setting in ("fsync", "full_page_writes"):
+        # Syncing matters only if the machine crashes, and most databases last for seconds.
+        for setting in ("fsync", "full_page_writes", "autovacuum"):
             query(urls["postgres"], f"ALTER SYSTEM SET {setting} = off")
         query(urls["postgres"], "SELECT pg_reload_conf()")
         yield urls
@@ -101,7 +102,8 @@ def dns():
 def site(servers, smtp, dns, tmp_path_factory):
     """A server that most tests share. Each keeps to a tenant of its own."""
     outside = {"smtp_url": smtp.url, "dns_server": dns.address}
-    with closing(Site(servers, tmp_path_factory.mktemp("site"), **outside)) as shared:
+    folder = tmp_path_factory.mktemp("site")
+    with closing(Site(servers, folder, execute_with_cheap_passwords, **outside)) as shared:
         shared.serve()
         with shared.making_many_tenants():
             yield shared

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from sqlalchemy.orm import configure_mappers
 
 import headrace
+from tests.support.cheap_passwords import hash_cheaply
 from tests.support.paths import PACKAGE
 
 _LIBRARIES = ("pytest", "sqlalchemy.dialects.postgresql")
@@ -52,5 +53,6 @@ _import_modules()
 _build_models()
 _build_app()
 configure_mappers()
+hash_cheaply()
 gc.freeze()
 gc.enable()

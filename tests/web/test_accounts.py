@@ -10,11 +10,12 @@ import pytest
 from pydantic import ValidationError
 
 from headrace.deploy.settings import Settings
+from headrace.tenants.accounts import hash_password
 from tests.support.api import ok, refused
 from tests.support.members import Person, address, invite, link_in, new_member, owner_of
 from tests.support.pages import PASSWORD
 from tests.support.platform import platform_admin
-from tests.support.servers import HEADRACE
+from tests.support.servers import HEADRACE, block_on
 from tests.support.waiting import until
 
 NEW = "another long password"
@@ -236,3 +237,7 @@ def test_a_required_provider_leaves_passwords_to_owners(api, oidc, mailbox):
     assert f"/sso/{api.tenant}" in member.get("/", follow_redirects=True).text
     member.single_sign_on(oidc, oidc.person(member.email))
     assert member.status() == 200
+
+
+def test_a_password_is_hashed_at_the_cost_that_owasp_recommends():
+    assert block_on(hash_password(PASSWORD)).startswith("$argon2id$v=19$m=19456,t=2,p=1$")
