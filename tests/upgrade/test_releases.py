@@ -90,6 +90,16 @@ def check_pulled_files(site, api, release):
     assert site.sql("SELECT count(*) FROM flow_versions") == versions
 
 
+def check_writes_in_doubt(api, services, runs):
+    """Neither a dropped write nor one that a crash left unanswered is sent again."""
+    assert [name for name, run in runs.items() if api.ended(run)["unresolved"]] == ["crashed"]
+    ok(api.post(f"/runs/{runs['dropped']}/retry"))
+    assert api.ended(runs["dropped"])["error"]["code"] == "not_sent"
+    ok(api.post(f"/runs/{runs['crashed']}/resolve", json={"resolution": "happened"}))
+    assert api.ended(runs["crashed"])["status"] == "success"
+    assert [each["request"] for each in services.take()] == ["POST /runs/crashed/after"]
+
+
 def test_an_installation_is_upgraded_in_place(site, services, release, recording, requests):
     put_in_place(site, release)
     # This migrates and runs nothing, so no run sees today's date.
@@ -101,10 +111,9 @@ def test_an_installation_is_upgraded_in_place(site, services, release, recording
         check_access(site, api, recording)
         check_pulled_files(site, api, release)
         sent = scenario.carry_on(site, api, services, recording)
-        ended = {name: api.ended(run) for name, run in recording["runs"].items()}
+        check_writes_in_doubt(api, services, recording["runs"])
     for cause, expected in requests.items():
         assert sent[cause] == expected, cause
-    assert [name for name, run in ended.items() if run["unresolved"]] == ["crashed"]
 
     written = [each["request"] for each in sent["open runs"]]
     assert len(written) == len(set(written))
