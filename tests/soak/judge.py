@@ -43,7 +43,7 @@ class Judge:
                 place = {key: doubt[key] for key in ("step", "iteration")}
                 arrived = path_of(run["title"], **place) in self._ledger.writes
                 answers[resolution := "happened" if arrived else "resend"] += 1
-                given = place | {"resolution": resolution}
+                given = {"resolution": resolution, "send": doubt["send"]}
                 ok(self._api.post(f"/runs/{run['id']}/resolve", json=given))
         self.await_the_end()
         _none("Runs that did not go on after their answers", self._runs(status="error"))
