@@ -39,6 +39,8 @@ def section(declared):
         output = ", ".join(f"`{each.name}`" for each in members_of(declared.output_schema))
         which = "Outlets of the example" if callable(declared.outlets) else "Outlets"
         yield f"{which}: {outlets}." + (f" Output: {output}." if output else "")
+        if policy := [f"`{key}`" for key in Policy.model_fields if key in declared.policy_fields]:
+            yield f"Policy: {', '.join(policy)}."
     if declared.example:
         example = write_yaml({"type": declared.type, "config": declared.example})
         yield f"```yaml\n{example}```"

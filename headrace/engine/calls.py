@@ -28,6 +28,8 @@ class Reply:
     body_type: Literal["json", "text", "base64", "empty"]
     failure: StepError | None
     """What to raise, unless the step knows better. None for a whole answer from 200 to 299."""
+    wrote: bool
+    """Whether it is counted in `run.writes_made`."""
 
 
 async def send(
@@ -53,14 +55,21 @@ async def send(
             run.unsent, run.requests = unsent, run.requests - 1
     except NetworkError as fault:
         raise as_step_error(fault, run) from None
-    return await run.compute(_reply, answer, request, run)
+    wrote = request.method not in READS and 200 <= answer.status < 300 and not answer.fault
+    run.writes_made += wrote
+    return await run.compute(_reply, answer, request, run, wrote)
 
 
-def _reply(answer: Answer, request: Request, run: StepContext) -> Reply:
+def changed_nothing(run: StepContext, reply: Reply) -> None:
+    """For a step that knows better than the status, as when a service refuses within a 200."""
+    run.writes_made -= reply.wrote
+
+
+def _reply(answer: Answer, request: Request, run: StepContext, wrote: bool) -> Reply:
     failure, scrubber = failure_of(answer, request, run), run.scrubber
     body, body_type = answer.body(scrubber.binary)
     headers = scrubber.value(answer.headers)
-    return Reply(answer.status, headers, scrubber.value(body), body_type, failure)
+    return Reply(answer.status, headers, scrubber.value(body), body_type, failure, wrote)
 
 
 async def prepare(

@@ -50,10 +50,23 @@ class Setting:
 
 
 class StepContext:
-    __slots__ = ("_scrubber", "printed", "requests", "setting", "task", "ties", "timer", "unsent")
+    __slots__ = (
+        "_scrubber",
+        "printed",
+        "requests",
+        "setting",
+        "task",
+        "ties",
+        "time_limit",
+        "timer",
+        "unsent",
+        "writes_made",
+    )
 
     timer: asyncio.Timeout
     """The time limit of a step that calls out."""
+    time_limit: float | None
+    """The seconds that its policy gives a try that begins now."""
 
     def __init__(self, setting: Setting, task: Task) -> None:
         self.setting, self.task = setting, task
@@ -62,6 +75,9 @@ class StepContext:
         is a plain failure and not an unknown outcome."""
         self.requests = 0
         """How many HTTP requests this attempt has made."""
+        self.writes_made = 0
+        """How many of them were writes that were accepted. If the attempt fails after one, it is
+        not begun again unless a person says so."""
         self.ties: dict[str, list[str]] = {}
         """The hosts of each secret that it has opened and that is tied to some."""
         self.printed = ""

@@ -27,6 +27,9 @@ Check: TypeAlias = Callable[[Raw], Iterable[tuple[str, str]]]
 """Rules across fields: gives a field and a message for each that is broken."""
 Detail: TypeAlias = Literal["sql", "http", "transport", "file_data"]
 
+RETRY_FIELDS = ("attempts", "backoff_ms", "backoff")
+TIME_FIELDS = ("timeout_ms", "budget_ms")
+
 GROUPS = (
     "Logic",
     "Utilities",
@@ -87,6 +90,10 @@ class StepType(Declared):
     """For a step that holds something once it takes `done`. Given the run's id and the step's
     outputs, gives up what they hold: the run or Loop item failed before any later write."""
     timeout_ms: int = 0
+    policy: tuple[str, ...] = ()
+    """Policy fields that apply to it, besides those that `policy_fields` works out. List
+    `no_retry_codes` if its failures have a `response_code`. A step that commits and lists the
+    TIME_FIELDS must keep to `run.time_limit` itself."""
     pinned: Callable[[Raw, Json], Result] = lambda raw, output: Result(output)
     """What follows from an output that a test gives in the step's place."""
     unsent: tuple[str, ...] = ()
@@ -109,6 +116,18 @@ class StepType(Declared):
     @cached_property
     def calls_out(self) -> bool:
         return inspect.iscoroutinefunction(self.run)
+
+    @cached_property
+    def policy_fields(self) -> frozenset[str]:
+        """The fields of a step's policy that work on this type. The builder offers only these."""
+        fields = set(self.policy)
+        if self.calls_out and not self.commits:
+            fields.update(RETRY_FIELDS, TIME_FIELDS)
+        if self.writes:
+            fields.add("idempotent")
+        if self.config.model_fields and "done" in self.outlets_for({}):
+            fields.add("on_failure")
+        return frozenset(fields)
 
     def writes_with(self, raw: Raw) -> bool:
         return self.writes if isinstance(self.writes, bool) else self.writes(raw)

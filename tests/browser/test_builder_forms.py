@@ -124,3 +124,23 @@ def test_rows_say_exactly_what_a_condition_said_or_are_not_offered(page, api):
         "{{ $.a }} == {{ $.b }}",
     ]
     assert page.evaluate(ROUND_TRIP, as_rows + as_text) == as_rows + [None] * len(as_text)
+
+
+def test_a_step_offers_only_the_policy_fields_that_work_on_it(page, api):
+    steps = """
+    pause: {type: wait, config: {key: job}, next: call}
+    call: {type: subflow, config: {flow: other}, next: stop}
+    stop: {type: terminate}
+    """
+    builder, fold = Builder(page, api.draft(steps)), "Retry & error handling"
+    offered = {
+        "pause": ["on_failure"],
+        "call": ["attempts", "backoff_ms", "backoff", "timeout_ms", "budget_ms", "on_failure"],
+    }
+    for name, keys in offered.items():
+        builder.select(name)
+        fields = builder.panel.locator("details[data-key=policy] [data-key]")
+        expect(fields).to_have_count(len(keys))
+        assert [field.get_attribute("data-key") for field in fields.all()] == keys
+    builder.select("stop")
+    expect(builder.panel.get_by_text(fold)).to_have_count(0)

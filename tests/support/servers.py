@@ -88,9 +88,9 @@ def clean_environment():
     return {key: value for key, value in os.environ.items() if not key.startswith("HEADRACE_")}
 
 
-def execute(arguments, environment, log):
+def execute(arguments, environment, log, program=(HEADRACE,)):
     with log.open("ab") as out:
-        return subprocess.Popen([HEADRACE, *arguments], env=environment, stdout=out, stderr=out)
+        return subprocess.Popen([*program, *arguments], env=environment, stdout=out, stderr=out)
 
 
 class Process:

@@ -157,9 +157,13 @@ def _check_policy(
         if step.policy.on_failure == "continue":
             message = f"{cause}. Connect its 'error' outlet instead."
             yield error("no_done_outlet", name, "policy.on_failure", message)
-    if step.policy.attempts > 1 and not kind.calls_out:
-        message = f"{kind.title} only computes, so it is tried once."
-        yield warning("needless_attempts", name, "policy.attempts", message)
+    unused = step.policy.model_dump(
+        exclude={"on_failure", *kind.policy_fields}, exclude_defaults=True
+    )
+    for field in unused:
+        code = "needless_attempts" if field == "attempts" else "needless_policy"
+        message = f"'{field}' does not apply to {kind.title} steps. Remove it."
+        yield warning(code, name, f"policy.{field}", message)
 
 
 def _check_shape(shape: Shape) -> Iterator[Problem]:

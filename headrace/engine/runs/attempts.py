@@ -102,7 +102,12 @@ async def call(setting: Setting, task: Task, claim: Entry, doubted: bool) -> Ent
     entry.waited = claim.waited
     pending, fault = claim.pending or Pending(), None
     manner = manner_of(task, claim)
-    limit = None if manner == "commit" else _time_limit(node, pending)
+    spent = pending.spent_ms
+    if manner == "commit" and "budget_ms" in node.action.kind.policy_fields:
+        # Its tries are spent parked, so the whole time since it started counts.
+        spent = max(0, int((began - setting.queued_at) * 1000) - claim.started)
+    context.time_limit = _time_limit(node, spent)
+    limit = None if manner == "commit" else context.time_limit
     try:
         if claim.doubtful:
             refuse_write(setting.ledger.context, setting.ledger.run.flow, node.id)
@@ -123,7 +128,8 @@ async def call(setting: Setting, task: Task, claim: Entry, doubted: bool) -> Ent
             raise
         log.warning("A step of run %s met a database outage: %s", setting.run_id, raised)
         sent = claim.doubtful and (context.requests > 0 or not context.unsent)
-        if pending.outages < _MAX_OUTAGES and (node.policy.idempotent or not sent):
+        repeatable = not sent or (node.policy.idempotent and not context.writes_made)
+        if pending.outages < _MAX_OUTAGES and repeatable:
             # Each wait is committed, so an outage of the runs' own database counts only once.
             entry.status, entry.doubtful = "waiting", doubted or sent
             due = context.now() + _OUTAGE_PAUSE
@@ -144,10 +150,12 @@ async def call(setting: Setting, task: Task, claim: Entry, doubted: bool) -> Ent
     if fault is None:
         entry.pending = entry.pending or claim.pending
         return entry
+    if context.writes_made and claim.doubtful:
+        _mark_partly_done(fault, context.writes_made)
     # To a repeated Idempotency-Key, 409 means that the first request is still being worked on.
     settled = (fault.response_code or 500) < 500 and fault.response_code != 409 and not fault.retry
     fault.doubtful = claim.doubtful and (fault.doubtful or (doubted and not settled))
-    spent = pending.spent_ms + int(elapsed * 1000)
+    spent += int(elapsed * 1000)
     wait = _backoff(node, fault, entry.attempts, spent)
     if wait is None:
         entry.pending = claim.pending
@@ -158,6 +166,12 @@ async def call(setting: Setting, task: Task, claim: Entry, doubted: bool) -> Ent
         due, spent = context.now() + wait, spent + int(wait * 1000)
         entry.pending = replace(pending, due=due, tries=tries, spent_ms=spent, signal=None)
     return entry
+
+
+def _mark_partly_done(fault: StepError, writes: int) -> None:
+    """Another try would repeat the writes, and an `error` path might ignore them."""
+    fault.retry, fault.doubtful = False, True
+    fault.message = f"The step had already made {writes} write(s) when it failed. {fault.message}"
 
 
 def _scrub(scrubber: Scrubber, outcome: Entry | StepError) -> None:
@@ -176,10 +190,10 @@ def _scrub(scrubber: Scrubber, outcome: Entry | StepError) -> None:
     outcome.output = output
 
 
-def _time_limit(node: Node, pending: Pending) -> float | None:
+def _time_limit(node: Node, spent_ms: int) -> float | None:
     policy = node.policy
     own = node.action.kind.timeout_ms if policy.timeout_ms is None else policy.timeout_ms
-    left = policy.budget_ms and max(1, policy.budget_ms - pending.spent_ms)
+    left = policy.budget_ms and max(1, policy.budget_ms - spent_ms)
     limits = [limit / 1000 for limit in (own, left) if limit]
     return min(limits, default=None)
 
@@ -210,7 +224,7 @@ def _take(entry: Entry, task: Task, answer: Any) -> None:
         before = (task.memo and task.memo.pending) or Pending()
         entry.status = "waiting"
         entry.pending = Pending(
-            answer.until,
+            answer.until and float(answer.until),  # A time from `run.memory` may be a Decimal.
             before.tries,
             before.spent_ms,
             True,

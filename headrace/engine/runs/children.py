@@ -16,6 +16,7 @@ from headrace.engine.runs import controls, parent_notes, signals
 from headrace.engine.runs.launch import Launch
 from headrace.engine.runs.reading import get_run
 from headrace.engine.runs.starting import enqueue
+from headrace.engine.runs.stopping import cancel_from
 from headrace.tenants.database import Sql
 
 _GOES_ON = Sql("SELECT FROM open_runs WHERE id = :id AND NOT cancel")
@@ -33,7 +34,7 @@ async def cancel_child(step: StepContext) -> None:
     """If the step has started one, and that is still open."""
     child_id = await signals.read(step.tx, step.setting.run_id, _note(step))
     if child_id is not signals.NO_SIGNAL:
-        await controls.cancel_within(step.engine, step.tx, child_id)
+        await cancel_from(step, child_id)
 
 
 @dataclass(slots=True)
@@ -123,7 +124,7 @@ class Child:
         self.status, self.in_doubt = "queued", False
 
     async def cancel(self) -> None:
-        await controls.cancel_within(self.step.engine, self.step.tx, self.id)
+        await cancel_from(self.step, self.id)
 
 
 async def _target(step: StepContext, slug: str) -> Target:

@@ -36,6 +36,7 @@ class AiGenerate(Config):
     example={"connection": "models", "prompt": "Sum up in one line: {{ $.trigger.text }}"},
     check=fields.check_schema,
     timeout_ms=fields.TIMEOUT_MS,
+    policy=("no_retry_codes",),
 )
 async def ai_generate(config: AiGenerate, run: StepContext) -> Json:
     """Ask a language model, for text or for data that fits a schema."""

@@ -37,6 +37,7 @@ class FetchToStore(ToFile, Address):
     writes=True,
     detail={"http": ("input.query", "input.headers", "output.body")},
     timeout_ms=TRANSFER_MS,
+    policy=("no_retry_codes",),
 )
 async def fetch_to_store(config: FetchToStore, run: StepContext) -> Reference:
     """Download a file of up to 5 GB into a store, following redirects."""

@@ -8,7 +8,7 @@ from typing_extensions import TypedDict
 from headrace.base.data import Json
 from headrace.base.times import parse_duration
 from headrace.engine.context import StepContext
-from headrace.engine.declare import Raw, step
+from headrace.engine.declare import RETRY_FIELDS, Raw, step
 from headrace.engine.fields import FIXED, Config, Seconds
 from headrace.engine.outcomes import Result, Wait
 from headrace.engine.people.fields import Buttons, Question, Recipients, groups_in
@@ -111,6 +111,7 @@ async def _cancel(run: StepContext) -> None:
     writes=True,
     commits=True,
     abandon=_cancel,
+    policy=(*RETRY_FIELDS, "no_retry_codes"),
 )
 async def form(config: Form, run: StepContext) -> Result | Wait:
     """Ask people, each by a link of their own, and wait for the first answer."""

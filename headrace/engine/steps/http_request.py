@@ -8,7 +8,7 @@ from typing_extensions import TypedDict
 
 from headrace.base import data
 from headrace.base.data import Json
-from headrace.engine.calls import Reply, send
+from headrace.engine.calls import Reply, changed_nothing, send
 from headrace.engine.context import StepContext
 from headrace.engine.declare import Raw, step
 from headrace.engine.expressions.env import Env, ExpressionError, Missing
@@ -142,6 +142,7 @@ def _writes(raw: Raw) -> bool:
     },
     pinned=lambda raw, output: Result(output, changes=_saved(_paths(raw), output)),
     unsent=("save",),
+    policy=("no_retry_codes",),
 )
 async def http_request(config: HttpRequest, run: StepContext) -> Result:
     """Call a web address. A status from 200 to 299 is a success; any other is an error."""
@@ -217,6 +218,7 @@ async def _turn_pages(
             reply.failure.message = f"Page {pager.count + 1}: {reply.failure.message}"
             return reply
         run.unsent = True
+        changed_nothing(run, reply)
         url = through.settings.address(request.url) if through else request.url
         page = {"status_code": reply.status, "headers": reply.headers, "body": reply.body}
         try:

@@ -76,6 +76,7 @@ def _uses(raw: Raw) -> Iterator[tuple[str, str, str]]:
     writes=lambda raw: is_write(raw.get("action")),
     timeout_ms=30_000,
     detail={"http": ("input.inputs", *(f"output.{key}" for key in _ANSWERED))},
+    policy=("no_retry_codes",),
 )
 async def integration(config: Integration, run: StepContext) -> Json:
     """Do something in ServiceNow, Google Sheets or an API imported from its OpenAPI description."""

@@ -6,7 +6,7 @@ from pydantic import Field
 from headrace.base.data import Json
 from headrace.engine.ai.fields import Answered
 from headrace.engine.context import StepContext
-from headrace.engine.declare import step
+from headrace.engine.declare import RETRY_FIELDS, TIME_FIELDS, step
 from headrace.engine.fields import Config, Hint, Seconds
 from headrace.engine.outcomes import Result, StepError, Wait
 from headrace.engine.steps.subflow import cancel_child, conclude, see_through
@@ -34,6 +34,7 @@ class Output(Answered):
     example={"agent": "support", "input": "{{ $.trigger.question }}"},
     commits=True,
     abandon=cancel_child,
+    policy=(*RETRY_FIELDS, *TIME_FIELDS),
 )
 async def run_agent(config: RunAgent, run: StepContext) -> Result | Wait:
     """Give an Agent a task, and wait for its answer. Another try carries the same run on."""

@@ -5,7 +5,7 @@ from typing_extensions import TypedDict
 
 from headrace.base import data
 from headrace.base.data import Json
-from headrace.engine.calls import send
+from headrace.engine.calls import changed_nothing, send
 from headrace.engine.context import StepContext
 from headrace.engine.declare import step
 from headrace.engine.fields import FIXED, MULTILINE, Config, Hint, Text
@@ -38,6 +38,7 @@ class Output(TypedDict):
     writes=True,
     detail={"transport": ("input.text",)},
     timeout_ms=30_000,
+    policy=("no_retry_codes",),
 )
 async def send_channel_message(config: SendChannelMessage, run: StepContext) -> Json:
     """Post a message to Slack, Teams, Discord or Telegram."""
@@ -50,6 +51,7 @@ async def send_channel_message(config: SendChannelMessage, run: StepContext) -> 
     reply = await send(run, service.message(config.channel, config.text, config.markup))
     said = reply.body if type(reply.body) is dict else {}
     if words := refusal(service, reply.status, said):
+        changed_nothing(run, reply)
         failure = reply.failure or StepError(
             "bot_refused", "", doubtful=service.is_done(said) is None
         )

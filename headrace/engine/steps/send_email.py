@@ -96,6 +96,7 @@ async def _attachments(files: list[Json], run: StepContext) -> list[Attachment]:
     },
     check=_check,
     writes=True,
+    policy=("no_retry_codes",),
 )
 async def send_email(config: SendEmail, run: StepContext) -> Result:
     """Send an email, through the platform's mail server or your own."""

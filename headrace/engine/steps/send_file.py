@@ -65,6 +65,7 @@ def _check(raw: Raw) -> Iterator[tuple[str, str]]:
     writes=True,
     detail={"http": ("input.headers", "input.fields", "output.headers", "output.body")},
     timeout_ms=TRANSFER_MS,
+    policy=("no_retry_codes",),
 )
 async def send_file(config: SendFile, run: StepContext) -> Output:
     """Send a file of up to 5 GB, by HTTP or SFTP."""

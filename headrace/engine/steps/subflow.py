@@ -1,18 +1,22 @@
 from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, NotRequired
 
 from pydantic import Field, StrictBool
 from typing_extensions import TypedDict
 
 from headrace.base.data import Json
 from headrace.engine.context import StepContext
-from headrace.engine.declare import step
+from headrace.engine.declare import RETRY_FIELDS, TIME_FIELDS, step
 from headrace.engine.fields import Config, FlowSlug, Seconds
 from headrace.engine.outcomes import Changes, Result, StepError, Wait
 
 if TYPE_CHECKING:
     from headrace.engine.runs.children import Child
+
+
+_LONGEST_WRITE = 65
+"""Seconds that a timed-out step waits for the answer to a write that its child has sent."""
 
 
 class Subflow(Config):
@@ -35,6 +39,10 @@ class Output(TypedDict):
 class _Memory(TypedDict):
     attempt: int
     deadline: float | None
+    timeout: NotRequired[float]
+    """The policy's time limit, if that is what set the deadline."""
+    cancelled_at: NotRequired[float]
+    """When the child was cancelled for passing the deadline."""
     revive: bool
     """The child failed or was cancelled before this try, so it is to be carried on."""
 
@@ -53,6 +61,7 @@ async def cancel_child(run: StepContext) -> None:
     example={"flow": "send-invoice", "input": {"order": "{{ $.trigger.id }}"}},
     commits=True,
     abandon=cancel_child,
+    policy=(*RETRY_FIELDS, *TIME_FIELDS),
 )
 async def subflow(config: Subflow, run: StepContext) -> Output | Result | Wait:
     """Run another flow and give its output. Another try carries the same child run on."""
@@ -72,16 +81,20 @@ def _output(child: "Child") -> Output:
 async def see_through(
     run: StepContext, start: "Callable[[], Awaitable[Child]]", name: str, seconds: float | None
 ) -> "Child | Wait":
-    """The step's child once it has ended, which it may take `seconds` to do."""
+    """The step's child once it has ended, which may take `seconds` or the policy's time."""
     from headrace.engine.runs.children import Child
 
     child, memory = await Child.find(run), run.memory
     if memory is None or memory["attempt"] != run.attempt:
         revive = child is not None and await child.needs_reviving()
-        memory = _Memory(
-            attempt=run.attempt, deadline=seconds and run.now() + seconds, revive=revive
-        )
+        memory = _begin_attempt(run, seconds, revive)
     child = child or await start()
+    overdue = memory["deadline"] and run.now() >= memory["deadline"]
+    if overdue and child.open and "cancelled_at" not in memory:
+        await child.cancel()
+        memory = memory | {"cancelled_at": run.now()}
+    if "cancelled_at" in memory and (child.open or child.status == "cancelled"):
+        return await _time_out(run, child, memory, name, seconds)
     stopped = child.status in ("error", "cancelled")
     if memory["revive"] and stopped and not child.unresolved:
         await child.revive()
@@ -92,12 +105,38 @@ async def see_through(
     if not child.open:
         await child.acknowledge()
         return child
-    if memory["deadline"] and run.now() >= memory["deadline"]:
-        await child.cancel()
-        message = f"'{name}' had not ended after {seconds:g} s, and was cancelled."
-        output = _output(child) | {"status": "cancelled"}
-        raise StepError("subflow_deadline", message, output, retry=True)
     return Wait(memory["deadline"], await child.listen(), memory)
+
+
+def _begin_attempt(run: StepContext, seconds: float | None, revive: bool) -> _Memory:
+    limit = min(filter(None, [seconds, run.time_limit]), default=None)
+    memory = _Memory(attempt=run.attempt, deadline=limit and run.now() + limit, revive=revive)
+    if limit and limit != seconds:
+        memory["timeout"] = limit
+    return memory
+
+
+async def _time_out(
+    run: StepContext, child: "Child", memory: _Memory, name: str, seconds: float | None
+) -> Wait:
+    """Fails the step, but only once the cancelled child has stopped and each write that it had
+    sent is answered. Until then, an `error` path could undo a write that is about to happen."""
+    from headrace.engine.runs.stopping import Stopping
+
+    stopping = await Stopping.of(run.tx, child.id)
+    waited = run.now() - float(memory["cancelled_at"])
+    if stopping.any_open or (stopping.any_writing and waited < _LONGEST_WRITE):
+        # Only the child's own end is signalled, so the step looks again, less and less often.
+        next_look = run.now() + min(max(waited / 2, 0.25), 5)
+        return Wait(next_look, await child.listen() if child.open else None, memory)
+    limit, output = memory.get("timeout", seconds), _output(child)
+    message = f"'{name}' had not ended after {limit:g} s, and was cancelled."
+    if stopping.unresolved:
+        message += " It needs attention: a write that it had sent got no answer."
+        raise StepError("outcome_unknown", message, output)
+    await child.acknowledge()
+    code = "timeout" if "timeout" in memory else "subflow_deadline"
+    raise StepError(code, message, output, retry=True)
 
 
 def conclude(run: StepContext, child: "Child", output: Json) -> Result:

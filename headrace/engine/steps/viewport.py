@@ -44,6 +44,7 @@ def _check(raw: Raw) -> Iterator[tuple[str, str]]:
     check=_check,
     uses=groups_in,
     writes=lambda raw: bool(raw.get("to")),
+    policy=("no_retry_codes",),
 )
 async def viewport(config: ViewPort, run: StepContext) -> Result:
     """Present a document at an address that works for 7 days, and carry on."""

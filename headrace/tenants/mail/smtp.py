@@ -148,6 +148,7 @@ async def _address(
         message = "The mail server takes no address with letters outside ASCII."
         raise MailError("mail_refused", message)
     encoding, receipt = "utf-8" if utf8 else "ascii", Receipt()
+    put_off_with = None
     await client.mail(sender, options=["SMTPUTF8"] if utf8 else [], encoding=encoding)
     for address in recipients:
         try:
@@ -159,10 +160,11 @@ async def _address(
             # RFC 5321, 4.5.3.1.10: here, 552 is an old way to say "too many recipients".
             for_now = refusal.code < 500 or refusal.code == 552
             (receipt.deferred if for_now else receipt.refused)[address] = _said(refusal)
+            put_off_with = refusal.code if for_now else put_off_with
     if not receipt.accepted:
         replies = "; ".join(f"{a} ({r})" for a, r in (receipt.refused | receipt.deferred).items())
         message = f"The mail server refused every recipient: {replies}."
-        raise MailError("mail_refused", message, temporary=bool(receipt.deferred))
+        raise MailError("mail_refused", message, bool(receipt.deferred), reply=put_off_with)
     return receipt
 
 

@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support.api import Api, ok, refused
+from tests.support.calls import call, failure, loop, parallel, paths
 from tests.support.receiver import DROP
 from tests.support.waiting import until
 
@@ -125,7 +126,7 @@ def test_a_childs_unknown_outcome_never_takes_the_parents_error_outlet(api, rece
     run = api.run(calls(child, next={"done": "answer", "error": "answer"}))
     assert (run["error"]["code"], run["unresolved"]) == ("outcome_unknown", 0)
     ok(api.post(f"/runs/{child.runs()[0]['id']}/resolve?wait=30", json={"resolution": "happened"}))
-    assert ok(api.post(f"/runs/{run['id']}/retry?wait=30"))["status"] == "success"
+    api.reaches(run["id"], "success")
     assert [request.path for request in receiver.requests] == ["/first", "/second"]
 
 
@@ -179,10 +180,10 @@ def test_the_child_of_a_test_is_a_test(api):
 
 def test_children_that_end_while_their_parent_is_busy_or_parking_are_all_heard(api):
     loop = {"over": "{{ range(60) }}", "concurrency": 20, "collect": "{{ $.call.output }}"}
-    call = {"flow": api.publish(DOUBLE).slug, "input": {"n": "{{ $.each.item }}"}}
+    config = {"flow": api.publish(DOUBLE).slug, "input": {"n": "{{ $.each.item }}"}}
     steps = {
         "each": {"type": "loop", "config": loop, "next": {"each": "call", "done": "answer"}},
-        "call": {"type": "subflow", "config": call},
+        "call": {"type": "subflow", "config": config},
         "answer": {"type": "respond", "config": {"body": "{{ $.each.results }}"}},
     }
     assert api.run(steps)["output"] == list(range(0, 120, 2))
@@ -213,3 +214,73 @@ def test_a_childs_flow_outlives_a_parent_that_has_yet_to_hear_from_it(api, site)
     ok(api.post(f"/runs/{run_id}/cancel"))
     ok(api.delete(child.path))
     assert ok(api.post(f"/runs/{run_id}/retry?wait=30"))["error"]["code"] == "child_deleted"
+
+
+ROWS = [{"id": 1, "email": "a"}, {"id": 2, "email": "b"}, {"id": 3}]
+
+
+def test_a_failure_does_not_cancel_children_that_are_not_waited_for(api, site):
+    child = api.publish(LONG)
+    steps = {
+        "rows": loop("{{ $.trigger.rows }}", "new"),
+        "new": {"type": "dedupe", "config": {"key": "{{ $.rows.item.email }}"}, "next": "call"},
+        "call": {"type": "subflow", "config": {"flow": child.slug, "wait": False}},
+    }
+    run = api.run(steps, {"rows": ROWS})
+    assert run["status"] == "error"
+    assert cancelled_children(site, run["id"]) == [False, False]
+
+
+def cancelled_children(site, run_id):
+    """For each child of an ended run, once all that follows from the end is done."""
+    until(lambda: not site.sql("SELECT FROM aftermaths WHERE run_id = $1", run_id))
+    children = "SELECT cancel FROM runs LEFT JOIN open_runs USING (id) WHERE parent_id = $1"
+    return [cancel is not False for (cancel,) in site.sql(children, run_id)]
+
+
+@pytest.mark.parametrize("by_a_person", [False, True])
+def test_only_a_persons_cancel_reaches_what_a_child_does_not_wait_for(
+    api, site, receiver, by_a_person
+):
+    pause = {"answer": {"type": "delay", "config": {"duration": "1h"}}}
+    starter = api.publish(calls(api.publish(LONG), {"wait": False}) | pause)
+    receiver.script((400, {}))
+    receiver.hold()
+    steps = {"both": parallel("call", "fails"), "fails": call(receiver.url, "GET")}
+    run_id = api.publish(steps | calls(api.publish(calls(starter)))).start()
+    (started,) = until(lambda: starter.runs(status="waiting"))
+    if by_a_person:
+        ok(api.post(f"/runs/{run_id}/cancel"))
+    receiver.released.set()
+    assert api.ended(started["id"])["status"] == "cancelled"
+    assert cancelled_children(site, started["id"]) == [by_a_person]
+
+
+def test_a_time_limit_cancels_the_child_and_another_attempt_carries_it_on(api):
+    child = api.publish(LONG)
+    run = api.run(calls(child, policy={"timeout_ms": 300, "attempts": 2, "backoff_ms": 0}))
+    assert run["error"]["code"] == "timeout"
+    assert [(each["status"], each["attempt"]) for each in child.runs()] == [("cancelled", 2)]
+
+
+@pytest.mark.parametrize(
+    ("limit", "answer", "ending"),
+    [
+        ({"policy": {"timeout_ms": 2000}}, (200, {}), ("success", None)),
+        ({"config": {"deadline": "2s"}}, DROP, ("error", "outcome_unknown")),
+    ],
+)
+def test_a_time_limit_takes_no_error_outlet_while_a_write_below_it_may_happen(
+    api, receiver, limit, answer, ending
+):
+    receiver.script(answer)
+    receiver.hold()
+    leaf = api.publish(writes(receiver))
+    steps = calls(api.publish(calls(leaf)), next={"error": "answer"}, **limit)
+    run_id = api.publish(steps).start()
+    receiver.has(1)
+    until(lambda: leaf.runs(status="cancelled"))
+    assert not ok(api.get(f"/runs/{run_id}?wait=1"))["ended_at"]
+    receiver.released.set()
+    assert failure(api.ended(run_id))[:2] == ending
+    assert paths(receiver) == ["/first"]

@@ -8,7 +8,7 @@ from pydantic import Field, StrictBool, model_validator
 from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.names import suggest
-from headrace.engine.calls import Reply, send
+from headrace.engine.calls import Reply, changed_nothing, send
 from headrace.engine.context import StepContext
 from headrace.engine.fields import FIXED, MULTILINE, WHOLE, Config, Text
 from headrace.engine.files.paths import content_type_of
@@ -143,6 +143,7 @@ async def _ask(run: StepContext, through: Instance, request: Request) -> tuple[J
     try:
         return result_in(reply.status, reply.body), reply
     except NetworkError as fault:
+        changed_nothing(run, reply)
         failure = reply.failure or StepError("", "", doubtful=fault.code == "invalid_response")
         failure.code, failure.message = fault.code, fault.message
         failure.output = {"status_code": reply.status}

@@ -49,6 +49,8 @@ export function settingsOf(id, tools) {
   const options = { assist: draft.editable ? assist.for(id) : undefined, examples: kind?.example };
   // A webhook works as it comes, so the first thing to give it is a payload.
   const [isWebhook, payload] = [kind?.type === "webhook", id === TRIGGER && payloadBox(samples).element];
+  const policy = id !== TRIGGER && policyOf(draft, id);
+  const hasPolicy = policy && (Object.keys(policy.properties).length > 0 || box.has("policy"));
   const note = el(
     "textarea.input",
     { rows: 2, oninput: ({ target }) => draft.edit(id, "note", target.value || undefined, panel) },
@@ -78,8 +80,7 @@ export function settingsOf(id, tools) {
     el(
       "div.folds",
       {},
-      id !== TRIGGER &&
-        folded("policy", "Retry & error handling", section("policy", policyOf(draft, id), { fixed: true })),
+      hasPolicy && folded("policy", "Retry & error handling", section("policy", policy, { fixed: true })),
       folded("next", "Next steps", el("div.links")),
       folded(
         "note",
@@ -96,11 +97,13 @@ function fixedButWhen(schema) {
   return { ...schema, properties: Object.fromEntries(Object.entries(schema.properties).map(fixed)) };
 }
 
-/** A step that only computes is tried once, so only what happens on failure applies to it. */
+/** The fields that work on this step, and any other that is set, so that it can be cleared. */
 function policyOf(draft, id) {
   const { policy } = draft.catalogue;
   const given = objectOr(boxOf(draft.flow, id).get("policy"));
-  const applies = ([key]) => draft.kindOf(id)?.calls_out || key === "on_failure" || given.has(key);
+  const canGoOn = draft.lookOf(id).outlets.includes("done");
+  const works = (key) => draft.kindOf(id)?.policy.includes(key) && (key !== "on_failure" || canGoOn);
+  const applies = ([key]) => works(key) || given.has(key);
   return { ...policy, properties: Object.fromEntries(Object.entries(policy.properties).filter(applies)) };
 }
 

@@ -1,0 +1,33 @@
+"""`headrace` with one more step, which makes two writes. No built-in step does."""
+
+import sys
+from pathlib import Path
+
+from headrace.deploy.cli import main
+from headrace.engine.calls import send
+from headrace.engine.declare import step
+from headrace.engine.fields import Config
+from headrace.tenants.network.messages import Request
+from tests.support.servers import execute
+
+
+class TwoWrites(Config):
+    url: str
+
+
+async def two_writes(config: TwoWrites, run):
+    run.unsent = True
+    for path in ("/first", "/second"):
+        if failure := (await send(run, Request("POST", config.url + path))).failure:
+            raise failure
+    return {}
+
+
+def launch(arguments, environment, log):
+    importable = environment | {"PYTHONPATH": str(Path(__file__).parents[2])}
+    return execute(arguments, importable, log, [sys.executable, "-m", __name__])
+
+
+if __name__ == "__main__":
+    step(group="Connections", icon="globe", writes=True)(two_writes)
+    main()
