@@ -11,6 +11,7 @@ import pytest
 from tests.support.api import Flow, ok
 from tests.support.forking import Forked
 from tests.support.forms import DEPUTY, MANAGER, asking, is_gone, outsider, parked
+from tests.support.pages import page_client
 from tests.support.paths import EXAMPLES
 from tests.support.servers import Site, block_on
 from tests.support.waiting import until
@@ -70,6 +71,10 @@ def test_an_answer_that_the_deadline_overtakes_is_refused(api, site, mailbox):
     link = mailbox.wait_for(MANAGER).link
     assert answer_behind_lock(site, handled, [link], lambda: site.move_clock(DAY)) == [410]
     assert api.ended(handled)["output"]["submitted_by"] is None
+    assert api.steps({"id": handled})["ask"]["duration_ms"] >= (DAY - 60) * 1000
+    with page_client(api) as person:
+        page = person.get(f"runs/{handled}").text
+    assert 'data-step="ask" data-state="warning"' in page and "Timed out after" in page
     assert api.ended(unhandled)["error"]["code"] == "form_timeout"
     assert is_gone(link, "Expired")
 

@@ -172,3 +172,18 @@ def test_a_pass_that_was_sent_again_is_listed_before_the_plain_ones(api, person,
     rest = person.get(f"runs/{run['id']}/passes/each/pay" + re.search(r'\?cursor=[^"]+', first)[0])
     listed = list(map(int, re.findall(r"Pass (\d+)", first + rest.text)))
     assert listed == [22, *range(22), 23]
+
+
+def test_every_decision_about_a_write_is_listed(api, person, receiver, shows):
+    receiver.script(DROP)
+    run = api.run({"pay": post(receiver, "/pay")})
+    resolutions = ["dropped", "send_after_all", "happened", "corrected"]
+    for resolution in resolutions:
+        answer = {"resolution": resolution, "step": "pay"}
+        answer |= {"output": {"body": resolution}} if resolution in resolutions[2:] else {}
+        ok(api.post(f"/runs/{run['id']}/resolve", json=answer))
+        api.ended(run["id"])
+        pay = shows(run)["pay"]
+    decisions = [each["decision"] for each in [*pay["earlier"], pay]]
+    assert [each["resolution"] for each in decisions if each] == resolutions
+    assert (pay["sends"], pay["output"]["body"]) == (2, "corrected")

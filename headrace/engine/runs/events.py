@@ -11,7 +11,7 @@ from headrace.engine.runs import trail
 from headrace.engine.runs.marks import marks_of
 from headrace.engine.runs.reading import get_run
 from headrace.engine.runs.record import Progress, Run
-from headrace.engine.runs.trail import item_of
+from headrace.engine.runs.trail_items import item_of
 from headrace.engine.runtime import Engine
 from headrace.tenants.scope import Scope
 

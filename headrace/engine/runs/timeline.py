@@ -14,7 +14,7 @@ from headrace.engine.runs import trail
 from headrace.engine.runs.marks import Mark, marks_of
 from headrace.engine.runs.record import Progress, Run, Underway
 from headrace.engine.runs.step_history import Record, StepHistory, decision_in, sends_in
-from headrace.engine.runs.trail import as_recorded
+from headrace.engine.runs.trail_items import as_recorded
 from headrace.tenants.scope import Scope
 
 PASSES_A_PAGE = 20

@@ -2,23 +2,20 @@
 
 import re
 from collections.abc import AsyncGenerator, Callable, Iterable
-from contextlib import aclosing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from msgspec import Struct
-from msgspec.structs import replace as replace_fields
 
 from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Invalid, NotFound
-from headrace.base.times import iso
 from headrace.engine.flows.graph import CLOSER
-from headrace.engine.outcomes import FREED, SET_ASIDE, UNFINISHED, Entry, Iteration, Key
+from headrace.engine.outcomes import FREED, SET_ASIDE, UNFINISHED, Entry, Iteration
 from headrace.engine.runs.keeping import keeping_of
 from headrace.engine.runs.large_values import decoder
-from headrace.engine.runs.record import Progress, Run
-from headrace.engine.runs.step_history import Record, StepHistory, history_of
+from headrace.engine.runs.record import Run
+from headrace.engine.runs.step_history import StepHistory, history_of
 from headrace.engine.runs.tables import LONG_TRAIL, NOTABLE
 from headrace.tenants.database import Sql
 from headrace.tenants.scope import Scope
@@ -40,7 +37,6 @@ SELECT value FROM large_values WHERE run_id = :id AND number = :number
 UNION ALL SELECT payload FROM runs WHERE id = :id AND :number = 0
 """)
 _READ_BYTES = 256 * 1024
-_PAGE_BYTES = 32 * 1024 * 1024
 
 
 class Large(Struct):
@@ -194,102 +190,3 @@ class LargeValues:
         if type(value) is dict and depth < 5 and len(value) <= 32:
             return {key: await self.fill(member, depth + 1) for key, member in value.items()}
         return value
-
-
-def item_of(run: Run, entry: Entry) -> dict[str, Json]:
-    began = entry.status != "skipped"
-    decision = entry.decision and {
-        "resolution": entry.decision.resolution or None,
-        "by": entry.decision.by or None,
-        "at": iso(entry.decision.at) if entry.decision.at else None,
-    }
-    return {
-        "step": entry.step.removesuffix(CLOSER),
-        "iteration": list(entry.iteration),
-        "status": entry.status,
-        "outlet": entry.outlet if entry.status not in ("running", "waiting", "unknown") else None,
-        "attempts": entry.attempts if began else 0,
-        "tries": entry.pending.tries if entry.pending else [],
-        "input": entry.input,
-        "output": entry.output,
-        "error": entry.error,
-        "printed": entry.printed,
-        "started_at": iso(run.queued_at + entry.started / 1000) if began else None,
-        "duration_ms": (entry.micros + entry.waited) / 1000,
-        "working_ms": entry.micros / 1000,
-        "decision": decision,
-    }
-
-
-def as_recorded(entry: Entry, record: Record) -> Entry:
-    """The entry with what later ones tell of it: that a claim was never answered, for one."""
-    if entry.status in UNFINISHED:
-        status = "running" if record.status == "sending" else record.status
-        entry = replace_fields(entry, status=status, output=None, outlet=None)
-        if status == "error" and entry.pending:
-            *tries, entry.error = entry.pending.tries
-            entry.pending = replace_fields(entry.pending, tries=tries)
-    entry.decision = record.decision
-    return entry
-
-
-class _Page:
-    def __init__(self, scope: Scope, run: Run, history: StepHistory) -> None:
-        self._scope, self._run, self._history = scope, run, history
-        self.large = LargeValues(scope, run)
-        self.items: list[dict[str, Json]] = []
-        self._fetched: dict[tuple[int, int], Entry] = {}
-
-    async def fetch(self, records: list[Record]) -> None:
-        places = (record.place for record in records if record.place not in self._fetched)
-        self._fetched |= await entries_at(self._scope, self._run, places)
-
-    async def add(self, entry: Entry | None, records: list[Record]) -> dict[str, Json]:
-        """`entry` is that of the last record, if the caller has it."""
-        if entry is None or len(records) > 1:
-            await self.fetch(records[:-1] if entry else records)
-        item = await self._item(entry or self._fetched[records[-1].place], records[-1])
-        item["sends"] = sum(record.sent for record in records)
-        item["earlier"] = [await self._item(self._fetched[r.place], r) for r in records[:-1]]
-        self.items.append(item)
-        return item
-
-    async def _item(self, entry: Entry, record: Record) -> dict[str, Json]:
-        item = item_of(self._run, as_recorded(entry, record))
-        item["input"] = await self.large.fill(item["input"])
-        item["output"] = await self.large.fill(item["output"])
-        item["sent"], item["run_attempt"] = record.sent, self._history.attempt_of(record)
-        return item
-
-
-async def read_trail(
-    scope: Scope, run: Run, wanted: TrailFilter, cursor: str, limit: int
-) -> tuple[list[dict[str, Json]], str | None]:
-    """A page of whole items, and the next page's cursor. Unfinished steps end the last page."""
-    history = await read_history(scope, run)
-    page, progress = _Page(scope, run, history), run.progress or Progress()
-    underway = {(each.step, each.iteration): each for each in progress.underway}
-    found = entries(scope, run, replace(wanted, all_attempts=True), cursor)
-    async with aclosing(found):
-        async for at, entry in found:
-            place = Place.read(at)
-            if history.is_latest(place, entry) and (entry.step, entry.iteration) not in underway:
-                if len(page.items) == limit or page.large.size > _PAGE_BYTES:
-                    return page.items, at
-                await page.add(entry, history.records_at(place, entry))
-    unfinished: list[Key] = [key for key in history.unfinished() if key not in underway]
-    for key in unfinished:
-        records = history.records_of(key)
-        if any(record.sent for record in records) and wanted.admits(Entry(*key, records[-1].state)):
-            await page.add(None, records)
-    for key, each in underway.items():
-        if wanted.admits(each):
-            records = history.records_of(key)
-            if records and records[-1].sent and records[-1].started == each.started:
-                item = await page.add(None, records)
-            else:
-                now = Record((progress.pieces, 0), progress.pieces, each.status, each.started)
-                before = [r for r in records if r.started != each.started or r.sent]
-                item = await page.add(Entry(*key, each.status, each.started), [*before, now])
-            item |= {"status": each.status, "due_at": each.due and iso(each.due)}
-    return page.items, None

@@ -16,6 +16,7 @@ from headrace.engine.files.tables import FileStore
 from headrace.engine.runs import reading, trail
 from headrace.engine.runs.record import Run
 from headrace.engine.runs.scans import newest_of
+from headrace.engine.runs.trail_items import read_trail
 from headrace.engine.tenancy.export_rows import exported_tables, rows_of
 from headrace.tenants.access import narrow
 from headrace.tenants.database import Sql
@@ -90,9 +91,7 @@ async def _steps(scope: Scope, before: str) -> AsyncIterator[Json]:
         cursor: str | None = ""
         with suppress(NotFound):
             while cursor is not None:
-                items, cursor = await trail.read_trail(
-                    scope, run, trail.TrailFilter(), cursor, 1000
-                )
+                items, cursor = await read_trail(scope, run, trail.TrailFilter(), cursor, 1000)
                 for item in items:
                     yield {"run": run.id} | item
 

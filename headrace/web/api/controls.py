@@ -17,10 +17,10 @@ from headrace.engine.runs import (
     reading,
     resolving,
     set_aside,
-    trail,
 )
 from headrace.engine.runs.record import Run
 from headrace.engine.runs.resolving import Resolution, Revision
+from headrace.engine.runs.trail_items import item_of
 from headrace.web.answers import Answer, Cursor, Limit, Wait, answer
 from headrace.web.api.flows import F, FlowStatus, status_of
 from headrace.web.api.run_shapes import RunSummary
@@ -97,7 +97,7 @@ async def _writes(request: Call, run: Run, writes: list[Entry]) -> list[dict[str
     graph = (await request.engine.versions.get(run.version_id)).graph
     fields = {step: [*given_output.needed_fields(graph, step)] for step in {e.step for e in writes}}
     return [
-        trail.item_of(run, write) | {"send": doubts.send_of(write), "fields": fields[write.step]}
+        item_of(run, write) | {"send": doubts.send_of(write), "fields": fields[write.step]}
         for write in writes
     ]
 

@@ -13,6 +13,7 @@ from headrace.engine.runs.keeping import keeping_of
 from headrace.engine.runs.launch import Launch, by_hand
 from headrace.engine.runs.reading import Patience
 from headrace.engine.runs.record import Run
+from headrace.engine.runs.trail_items import read_trail
 from headrace.web import run_events
 from headrace.web.answers import Answer, Cursor, Limit, Page, Wait, answer
 from headrace.web.api.flows import F, seen_revision
@@ -95,12 +96,13 @@ async def list_steps(
     limit: Limit = 100,
 ) -> Answer:
     """Read the trail: an item for each step and iteration, in the order they finished.
+    `sends` counts its writes over all attempts, and `earlier` has its tries and decisions.
     If the flow's `save_on` or `log` keeps something back, `left_out` says what."""
     run, wanted = (
         await reading.get_run(request.here, run_id),
         trail.TrailFilter(False, failed, step),
     )
-    items, following = await trail.read_trail(request.here, run, wanted, cursor, limit)
+    items, following = await read_trail(request.here, run, wanted, cursor, limit)
     notice = (await keeping_of(request.here.platform.db.pool, run)).notice(run)
     return answer({"items": items, "next": following} | ({"left_out": notice} if notice else {}))
 
