@@ -18,7 +18,8 @@ from headrace.engine.flows.publishing import publish
 from headrace.engine.runs.launch import Launch, by_hand
 from headrace.engine.runs.reading import Patience, await_run, get_run
 from headrace.engine.runs.starting import run_flow
-from headrace.engine.runs.trail import TrailFilter, read_trail
+from headrace.engine.runs.trail import TrailFilter
+from headrace.engine.runs.trail_items import read_trail
 from headrace.tenants.tenancy import create_tenant
 from tests.support.api import document
 from tests.support.event_loop import entered, on_shared_loop
