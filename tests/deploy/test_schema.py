@@ -8,6 +8,7 @@ from sqlalchemy import NullPool
 from headrace.base.errors import Refusal
 from headrace.deploy.schema import MIGRATIONS, migrate, revisions, tables
 from headrace.tenants.database import sessions_for
+from scripts.write_migration import differences
 from tests.support.servers import block_on, new_database, query
 
 RELEASED = {"initial.py": "e52a2ee9b5b5df8801f2347d769d1c11a4b4fd7e990041bfaf28103f46cbd92a"}
@@ -52,6 +53,8 @@ def test_the_migrations_build_exactly_the_declared_tables(servers):
         query(declared, function)
     block_on(declare(declared))
     assert described(migrated) == described(declared) != set(), "Run `make migration`."
+    advice = "`make migration` would repeat this. Spell an index's expression as PostgreSQL does."
+    assert block_on(differences(migrated)).as_diffs() == [], advice
 
 
 def test_a_database_from_another_version_is_refused(servers):

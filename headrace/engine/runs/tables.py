@@ -15,7 +15,7 @@ from headrace.tenants.columns import MOMENT, bare_id, belongs_to, defaulted, mom
 LONG_TRAIL = 64
 NOTABLE = f"number >= {LONG_TRAIL} AND (has_top OR has_failure)"
 """The pieces that a long run's page opens with. A short run adds nothing to their index."""
-DATED_SHORT_ID = "overlay(uuid_send(id) PLACING '' FROM 4 FOR 9)"
+DATED_SHORT_ID = r"OVERLAY(uuid_send(id) PLACING '\x'::bytea FROM 4 FOR 9)"
 """An id's first three bytes, which change every five hours, and its last four, which pages show.
 The first keep new runs together in the index, so adding one costs no more as the table grows."""
 HAS_TEXT = "title IS NOT NULL OR error IS NOT NULL"
