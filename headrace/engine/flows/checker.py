@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from headrace.base.data import Json
 from headrace.base.names import suggest
 from headrace.engine.declare import Declared, StepType, step_types, trigger_types
+from headrace.engine.document_formats import FLOW_FORMAT
 from headrace.engine.expressions.templates import Place, expression_lengths
 from headrace.engine.flows.catalogue import boxes_in, config_of
 from headrace.engine.flows.check_config import check_config, templates_of
@@ -80,6 +81,7 @@ def _problems(raw: dict[str, Json]) -> Iterator[Problem]:
 
 def salvage(raw: dict[str, Json]) -> tuple[Document, list[Problem]]:
     """The document without the parts that are out of shape, and a problem for each of those."""
+    raw = FLOW_FORMAT.upgraded(raw)
     try:
         return Document.model_validate(raw), []
     except ValidationError as invalid:
