@@ -60,9 +60,31 @@ def test_a_limit_is_never_passed_across_processes(new_site, receiver):
     assert counts["most"] <= 2
 
 
+def test_a_limit_below_one_is_refused_unless_the_flow_was_published_with_one(api, site):
+    steps = "a: {type: respond}"
+    for limit in (0, -3):
+        flow = api.draft(steps, settings={"max_concurrent": limit})
+        (problem,) = flow.problems
+        assert (problem["severity"], problem["field"]) == ("error", "settings.max_concurrent")
+        assert "at least 1" in ok(api.post(f"{flow.path}/publish"), 422)["detail"]
+
+    stored = api.get(flow.path).content
+    api.publish(steps, slug=flow.slug)
+    site.sql(
+        "UPDATE flow_versions SET document = $1 FROM flows f WHERE f.id = flow_id AND slug = $2",
+        stored,
+        flow.slug,
+    )
+    api.publish(steps, slug=flow.slug)
+    ok(api.post(f"{flow.path}/versions/1/deploy"))
+    assert flow.run()["status"] == "success"
+    (problem,) = ok(api.put(flow.path, content=stored))["problems"]
+    assert (problem["severity"], problem["code"]) == ("warning", "limit_below_one")
+
+
 def test_a_parked_run_holds_no_slot(api):
     steps = 'pause: {type: delay, config: {duration: "{{ $.trigger.wait }}"}}'
-    flow = api.publish(steps, settings={"max_concurrent": 0})
+    flow = api.publish(steps, settings={"max_concurrent": 1})
     api.reaches(flow.start({"wait": "1h"}), "waiting")
     assert flow.run({"wait": "300ms"})["status"] == "success"
 

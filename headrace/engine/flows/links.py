@@ -11,6 +11,7 @@ from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.names import AGENT, suggest
 from headrace.engine.declare import HIDDEN_STEPS, step_types, trigger_types
+from headrace.engine.flows.check_limit import BELOW_ONE, COUNTS_AS_ONE, is_below_one
 from headrace.engine.flows.checker import check, past_a_limit, salvage
 from headrace.engine.flows.document import MAX_SUBFLOW_DEPTH, Document
 from headrace.engine.flows.problems import Problem, error, warning
@@ -57,11 +58,26 @@ async def check_within(
         return [too_large]
     problems = check(raw)
     document = salvage(raw)[0]
+    if is_below_one(document):
+        was_published = await _was_published_below_one(scope, session, slug)
+        problems = [each for each in problems if each != COUNTS_AS_ONE]
+        problems.append(COUNTS_AS_ONE if was_published else BELOW_ONE)
     problems += await check_links(scope, session, slug, document)
     problems += await check_variables(scope, session, document)
     problems += await check_actions(scope, session, document)
     problems += _own_gateway_calls(scope, document)
     return sorted(problems, key=lambda problem: problem.severity)
+
+
+async def _was_published_below_one(scope: Scope, session: AsyncSession, slug: str) -> bool:
+    """Such a flow must still be able to go back to that version, and to be pushed as pulled."""
+    flow = await scope.find(session, Flow, slug)
+    if flow is None:
+        return False
+    published = select(FlowVersion.document).where(
+        FlowVersion.flow_id == flow.id, col(FlowVersion.number).is_not(None)
+    )
+    return any(is_below_one(salvage(data.decode(it))[0]) for it in await session.exec(published))
 
 
 async def check_links(

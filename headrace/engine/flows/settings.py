@@ -13,6 +13,8 @@ from headrace.engine.people.fields import Addresses
 Priority: TypeAlias = Literal["highest", "high", "regular", "low", "lowest"]
 PRIORITIES: tuple[Priority, ...] = get_args(Priority)
 MAX_REPEATS = 1000
+Limit = Annotated[int, Field(le=1_000_000, json_schema_extra={"minimum": 1}), WHOLE]
+"""The minimum is held by `check_limit`."""
 _PATH = re.compile(r"\$\.(trigger|request)")
 
 
@@ -82,7 +84,7 @@ def _switch(value: Json) -> Json:
 class Running(Config):
     priority: Priority = "regular"
     """Ranks this flow's queued runs among the tenant's."""
-    max_concurrent: Annotated[int, Field(le=1_000_000), WHOLE] | None = None
+    max_concurrent: Limit | None = None
     """How many runs execute at once. Unset: 1 for a schedule or file trigger, else no limit."""
     run_type: RunType = Field(default_factory=RunType)
     """Whether runs go side by side, in order, or are gathered into one."""

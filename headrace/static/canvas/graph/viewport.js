@@ -68,7 +68,7 @@ export class Viewport {
     if (!w || !h) return;
     const margin = Math.min(MARGIN, h / 12, this.frame.hasAttribute("editable") ? MARGIN : w / 24);
     const [across, down] = [(w - 2 * margin) / area.w, (h - 2 * margin) / area.h];
-    const scale = Math.max(least, Math.min(1, across, down));
+    const scale = Math.max(LEAST, least, Math.min(1, across, down));
     const shown = scale > across ? start : area;
     const top = scale > down ? start.y : least && this.frame.hasAttribute("editable") ? area.y : undefined;
     const y = top === undefined ? area.y + area.h / 2 : top + (h / 2 - margin) / scale;
