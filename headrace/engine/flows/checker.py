@@ -14,6 +14,7 @@ from headrace.engine.document_formats import FLOW_FORMAT
 from headrace.engine.expressions.templates import Place, expression_lengths
 from headrace.engine.flows.catalogue import boxes_in, config_of
 from headrace.engine.flows.check_config import check_config, templates_of
+from headrace.engine.flows.check_limit import COUNTS_AS_ONE, is_below_one
 from headrace.engine.flows.check_references import ReferenceCheck
 from headrace.engine.flows.check_schedule import check_schedule
 from headrace.engine.flows.document import MAX_STEPS, RESERVED, STEP_ID, Box, Document, Step
@@ -65,6 +66,8 @@ def _problems(raw: dict[str, Json]) -> Iterator[Problem]:
     for name, box in [("trigger", document.trigger), *document.steps.items()]:
         yield from _check_box(document, name, box)
     yield from check_schedule(document)
+    if is_below_one(document):
+        yield COUNTS_AS_ONE
     if document.settings.continue_after_cancelled and document.settings.repeat_until_stopped:
         message = "With 'repeat_until_stopped', a cancelled child then no longer stops the repeats."
         yield warning("endless_repeat", None, "settings.continue_after_cancelled", message)
