@@ -1,6 +1,8 @@
 """The page of one run, and the parts of it that load when they are opened."""
 
+import re
 from contextlib import aclosing
+from datetime import datetime
 from typing import Annotated, Any, Literal
 
 from litestar import Response, get
@@ -69,6 +71,15 @@ async def _first_set_aside(here: Scope, run: Run) -> list[dict[str, Json]]:
     return first
 
 
+def _reason(run: Run) -> tuple[str, float | None, str]:
+    """Why the run waits, split around the time that it names, which the page makes local."""
+    reason = run.reason or ""
+    if found := re.search(r"\d{4}-\d\d-\d\dT[\d:.]+Z", reason):
+        at = datetime.fromisoformat(found[0]).timestamp()
+        return reason[: found.start()], at, reason[found.end() :]
+    return reason, None, ""
+
+
 @get(RUN, opt=needs("viewer"))
 async def run_page(
     request: Call,
@@ -89,6 +100,7 @@ async def run_page(
         **run_context(request, run),
         rows=await line.read(here),
         left_out=keeping_in(document, run).notice(run),
+        reason=_reason(run),
         marks=line.marks,
         focus=line.focus,
         document=document,
