@@ -1,12 +1,14 @@
 """Every policy field that the builder offers for a step type works on that type."""
 
 import asyncio
-from contextlib import closing, contextmanager
-from datetime import datetime
+from contextlib import closing, contextmanager, suppress
+from datetime import datetime, timedelta
+from functools import partial
 
 import asyncpg
 import pytest
 
+from headrace.base.time_limits import firm_timeout
 from headrace.engine.declare import step_types
 from headrace.engine.flows.catalogue import catalogue
 from headrace.engine.flows.document import Policy
@@ -18,7 +20,7 @@ from tests.support.files import Store
 from tests.support.mailbox import Mailbox
 from tests.support.receiver import DROP
 from tests.support.resources import connection_settings, make, stocked
-from tests.support.servers import in_thread
+from tests.support.servers import block_on, in_thread
 from tests.support.waiting import until
 
 OFFERED = {kind["type"]: set(kind["policy"]) for kind in catalogue()["steps"]}
@@ -103,20 +105,18 @@ class Trials:
         steps = {name: self.api.steps(run)["it"] for name, run in ended.items()}
         return {name: (failure(ended[name])[1], steps[name]["attempts"]) for name in runs}
 
-    def minutes_to_next_try(self, runs, after=0):
-        """The distinct times, from the start of each run."""
+    def minutes_to_next_try(self, runs, since=None):
+        """In whole minutes from `since`, or from each run's start, by type."""
 
-        def minutes(run_id):
-            run = ok(self.api.get(f"/runs/{run_id}"))
-            assert not run["ended_at"], run
+        def minutes(name):
+            run = ok(self.api.get(f"/runs/{runs[name]}"))
+            assert not run["ended_at"], (name, run)
+            began = since or datetime.fromisoformat(run["queued_at"])
             due = [item["due_at"] for item in self.api.trail(run) if item.get("due_at")]
-            began = datetime.fromisoformat(run["queued_at"])
-            wait = (
-                round((datetime.fromisoformat(due[0]) - began).total_seconds() / 60) if due else 0
-            )
-            return after < wait < 60 and wait
+            wait = (datetime.fromisoformat(due[-1]) - began) // timedelta(minutes=1) if due else 0
+            return 0 < wait < 60 and wait
 
-        return {until(lambda run_id=run_id: minutes(run_id)) for run_id in runs.values()}
+        return {name: until(partial(minutes, name)) for name in runs}
 
 
 def on_all(runs, value):
@@ -131,11 +131,13 @@ def walk_time_limits(trials, site):
     slow = {"timeout_ms": 200, "attempts": 3, "backoff_ms": 60_000, "idempotent": True}
     doubling = trials.start("attempts", slow)
     constant = trials.start("backoff", slow | {"backoff": "constant"})
-    assert trials.minutes_to_next_try(doubling) == trials.minutes_to_next_try(constant) == {1}
+    for runs in (doubling, constant):
+        assert trials.minutes_to_next_try(runs) == on_all(runs, 1)
+    ((moved_to,),) = site.sql("SELECT clock_now() + interval '70 seconds'")
     site.move_clock(70)
-    assert trials.minutes_to_next_try(doubling, after=1) == {3}
-    assert trials.minutes_to_next_try(constant, after=1) == {2}
-    site.move_clock(130)
+    assert trials.minutes_to_next_try(doubling, moved_to) == on_all(doubling, 2)
+    assert trials.minutes_to_next_try(constant, moved_to) == on_all(constant, 1)
+    site.move_clock(150)
     for runs in (doubling, constant):
         assert {name: tries for name, (_, tries) in trials.ended(runs).items()} == on_all(runs, 3)
 
@@ -215,3 +217,14 @@ def test_a_field_that_is_not_offered_is_pointed_out(api):
         ("needless_policy", "policy.timeout_ms"),
         ("needless_policy", "policy.idempotent"),
     }
+
+
+def test_a_time_limit_holds_for_work_that_misses_its_cancellation():
+    async def work():
+        async with firm_timeout(0, grace=0.01):
+            with suppress(asyncio.CancelledError):
+                await asyncio.Future()
+            await asyncio.Future()
+
+    with pytest.raises(TimeoutError):
+        block_on(work())

@@ -1,6 +1,5 @@
 """One try at one step, under its policy. Whatever happens, the result is a journal entry."""
 
-import asyncio
 import logging
 import traceback
 from dataclasses import replace as replace_field
@@ -13,6 +12,7 @@ from headrace.base.computing import compute
 from headrace.base.crash_points import reach
 from headrace.base.errors import Refusal
 from headrace.base.scrubbing import Scrubber
+from headrace.base.time_limits import firm_timeout
 from headrace.engine.context import Setting, StepContext
 from headrace.engine.expressions.env import FUEL, QUICK
 from headrace.engine.flows.graph import CLOSER, Node
@@ -111,7 +111,7 @@ async def call(setting: Setting, task: Task, claim: Entry, doubted: bool) -> Ent
     try:
         if claim.doubtful:
             refuse_write(setting.ledger.context, setting.ledger.run.flow, node.id)
-        async with asyncio.timeout(limit) as context.timer:
+        async with firm_timeout(limit) as context.timer:
             names = node.action.markers.names
             secrets = await open_secrets(context, names) if names else None
             reach("before", manner)
