@@ -6,6 +6,8 @@ from pathlib import Path
 
 _RECORD_START = re.compile(r'^(?=\d{4}-\d\d-\d\dT\S+ [A-Z]+ |\{"time": )', re.MULTILINE)
 _IS_ERROR = re.compile(r'\S+ (ERROR|CRITICAL) |\{"time": "\S+", "level": "(error|critical)"')
+_MAIL_SERVER = "mail.log"
+"""The stand-in mail server's logger. It reports a client that rightly refuses its certificate."""
 
 
 class ErrorLog(logging.Handler):
@@ -24,7 +26,8 @@ class ErrorLog(logging.Handler):
         self._records += filter(_IS_ERROR.match, _RECORD_START.split(output))
 
     def emit(self, record):
-        self._records.append(f"{record.name} {self.format(record)}")
+        if record.name != _MAIL_SERVER:
+            self._records.append(f"{record.name} {self.format(record)}")
 
     def expect(self, pattern):
         """Errors that match this regular expression do not fail the current test."""
