@@ -1,16 +1,18 @@
 """Every test runs on real PostgreSQL and Redis, most through real `headrace` processes."""
 
+import asyncio
 import gc
 import logging
 from collections import Counter
 from contextlib import ExitStack, closing
+from functools import partial
 
 import pytest
 import trustme
 from hypothesis import settings
 
 from headrace.deploy.embedded import embedded
-from tests.support.cheap_passwords import execute_with_cheap_passwords
+from tests.support import cheap_passwords
 from tests.support.dns import Dns
 from tests.support.error_log import ERROR_LOG
 from tests.support.forking import Forked
@@ -19,7 +21,7 @@ from tests.support.mailbox import Mailbox
 from tests.support.models import Models
 from tests.support.oidc import OidcProvider
 from tests.support.receiver import Receiver
-from tests.support.servers import Site, query
+from tests.support.servers import Site, execute, query
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -55,6 +57,19 @@ def error_log():
     logging.getLogger().addHandler(ERROR_LOG)
     yield ERROR_LOG
     ERROR_LOG.end_test()
+
+
+@pytest.fixture(autouse=True)
+def no_running_loop(request):
+    """Playwright leaves its event loop marked as running in this thread, which would make
+    `asyncio.run` fail in whichever tests happen to follow a browser's."""
+    playwrights = asyncio._get_running_loop()
+    if "browser" in request.fixturenames:
+        yield
+        return
+    asyncio._set_running_loop(None)
+    yield
+    asyncio._set_running_loop(playwrights)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -103,7 +118,8 @@ def site(servers, smtp, dns, tmp_path_factory):
     """A server that most tests share. Each keeps to a tenant of its own."""
     outside = {"smtp_url": smtp.url, "dns_server": dns.address}
     folder = tmp_path_factory.mktemp("site")
-    with closing(Site(servers, folder, execute_with_cheap_passwords, **outside)) as shared:
+    launch = partial(execute, program=cheap_passwords.COMMAND)
+    with closing(Site(servers, folder, launch, **outside)) as shared:
         shared.serve()
         with shared.making_many_tenants():
             yield shared

@@ -2,12 +2,13 @@
 
 import re
 
-from sqlalchemy import LargeBinary
+from sqlalchemy import Boolean, DateTime, Integer, LargeBinary, Numeric, Uuid
 
 from headrace.deploy.schema import tables
 from headrace.tenants.cipher import Cipher
 
 _TOKEN = re.compile(r"gAAAAA[\w=-]{90,}")
+_HOLD_NO_TEXT = (Boolean, DateTime, Integer, Numeric, Uuid)
 
 
 def undeclared(sql, secret_key):
@@ -15,8 +16,10 @@ def undeclared(sql, secret_key):
     searches = []
     for table in tables().tables.values():
         for column in table.columns:
-            name = f'"{column.name}"'
-            binary = isinstance(getattr(column.type, "impl", column.type), LargeBinary)
+            name, stored_as = f'"{column.name}"', getattr(column.type, "impl", column.type)
+            if isinstance(stored_as, _HOLD_NO_TEXT):
+                continue
+            binary = isinstance(stored_as, LargeBinary)
             raw = name if binary else f"convert_to({name}::text, 'UTF8')"
             start = f"position('gAAAAA' in {raw})"
             covered = f"{start} = 1 AND ({column.info.get('sealed', 'false')})"

@@ -1,13 +1,13 @@
 """`headrace` with one more step, which makes two writes. No built-in step does."""
 
 import sys
-from pathlib import Path
 
 from headrace.deploy.cli import main
 from headrace.engine.calls import send
 from headrace.engine.declare import step
 from headrace.engine.fields import Config
 from headrace.tenants.network.messages import Request
+from tests.support.paths import ROOT
 from tests.support.servers import execute
 
 
@@ -24,7 +24,7 @@ async def two_writes(config: TwoWrites, run):
 
 
 def launch(arguments, environment, log):
-    importable = environment | {"PYTHONPATH": str(Path(__file__).parents[2])}
+    importable = environment | {"PYTHONPATH": str(ROOT)}
     return execute(arguments, importable, log, [sys.executable, "-m", __name__])
 
 
