@@ -55,14 +55,24 @@ def _has_reason_to_wait(scenario, run):
 
 
 def _is_stopped_for_nothing(scenario, run):
-    if run["status"] not in ("error", "partial_success"):
-        return False
     if any(each["unresolved"] or not each["ended_at"] for each in scenario.awaited_tree(run)):
         return False
-    if run["status"] == "error":
-        return run["error"]["code"] == "outcome_unknown"
-    set_aside = scenario.api.every(f"/runs/{run['id']}/failed-payloads")
-    return any(item["error"]["code"] == "outcome_unknown" for item in set_aside)
+    return "outcome_unknown" in _failure_codes(scenario, run)
+
+
+def _failure_codes(scenario, run):
+    """Of what stopped the run, or of the Loop items that it set aside."""
+    if run["status"] == "partial_success":
+        set_aside = scenario.api.every(f"/runs/{run['id']}/failed-payloads")
+        return {item["error"]["code"] for item in set_aside}
+    return {run["error"]["code"]} if run["status"] in ("error", "cancelled") else set()
+
+
+def _lacks_only_dropped_writes(scenario, run):
+    codes = _failure_codes(scenario, run)
+    if any(_lacks_only_dropped_writes(scenario, each) for each in scenario.awaited_children(run)):
+        return bool(codes) and codes <= {"not_sent", "subflow_failed"}
+    return codes == {"not_sent"}
 
 
 def hidden_writes(scenario, run):
@@ -92,8 +102,7 @@ def unfinished_work(scenario):
     for run in scenario.runs.values():
         if run["unresolved"] or not run["ended_at"]:
             yield f"{run['title']} is {run['status']}, with {run['unresolved']} unknown outcomes."
-    withheld = any(event.what == "dropped" for event in writes.events)
-    if root["status"] not in ("success", "warning") and not withheld:
+    if _failure_codes(scenario, root) and not _lacks_only_dropped_writes(scenario, root):
         yield f"Retry leaves {root['title']} as {root['status']}: {root['error']}"
     for path in {event.path for event in writes.events if event.kind == "decided"}:
         *_, last = (event for event in writes.history(path) if event.path)
