@@ -106,5 +106,7 @@ def unfinished_work(scenario):
         yield f"Retry leaves {root['title']} as {root['status']}: {root['error']}"
     for path in {event.path for event in writes.events if event.kind == "decided"}:
         *_, last = (event for event in writes.history(path) if event.path)
-        if last.certain and last.what in ("resend", "send_after_all"):
+        # A success that arrives after the decision makes another send needless.
+        succeeded = any(send.what == "late 200" for send in writes.sends(path))
+        if last.certain and last.what in ("resend", "send_after_all") and not succeeded:
             yield f"{path} was never sent after: {last}"

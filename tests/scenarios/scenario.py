@@ -13,7 +13,8 @@ class Scenario:
     def __init__(self, seed, api, pages, receiver_url):
         self.seed, self.api, self.pages = seed, api, pages
         self.random, self.title = Random(seed), f"seed-{seed}"
-        self.flows, self.writes = Flows(self.random, self.title, receiver_url), Writes()
+        self.flows = Flows(self.random, self.title, receiver_url)
+        self.writes = Writes(self.random)
         self.runs = {}
         """By title, as they were last listed."""
         self.paused, self.decided_runs = set(), set()

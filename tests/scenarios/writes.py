@@ -7,7 +7,8 @@ from random import Random
 
 from tests.support.receiver import DROP
 
-_ANSWERS = {"200": 50, "400": 10, "503": 5, "no answer": 23, "late 200": 9, "late 400": 3}
+_ANSWERS = {"200": 50, "400": 10, "503": 5, "late 200": 9, "late 400": 3, "late no answer": 2}
+"""Each with its weight. That of `no answer` differs between scenarios."""
 _REFUSALS = ("400", "503", "late 400")
 
 
@@ -28,7 +29,8 @@ class Event:
 class Writes:
     """Those of one scenario. `events` also holds the person's decisions, in order of time."""
 
-    def __init__(self):
+    def __init__(self, random):
+        self._answers = _ANSWERS | {"no answer": random.choice([20, 70])}
         self.events, self.keys, self.held = [], defaultdict(set), []
         self.healthy = False
         self._released = threading.Event()
@@ -36,7 +38,7 @@ class Writes:
     def answer(self, path, idempotency_key):
         released = self._released
         random = Random(f"{path} {len(self.sends(path))}")
-        (answer,) = random.choices(list(_ANSWERS), list(_ANSWERS.values()))
+        (answer,) = random.choices(list(self._answers), list(self._answers.values()))
         answer = "200" if self.healthy else answer
         self.keys[path].add(idempotency_key)
         self.events.append(Event("sent", answer, path))
@@ -44,7 +46,7 @@ class Writes:
             self.held.append(path)
             released.wait(600)
             self.held.remove(path)
-        return DROP if answer == "no answer" else (int(answer[-3:]), {"id": path})
+        return DROP if answer.endswith("no answer") else (int(answer[-3:]), {"id": path})
 
     def release(self):
         """Gives the late answers that are due."""
@@ -70,7 +72,7 @@ class Writes:
             if event.kind == "sent":
                 if forbidding:
                     return forbidding
-                may_repeat = event.what in _REFUSALS or (idempotent and event.what == "no answer")
+                may_repeat = event.what in _REFUSALS or (idempotent and "no answer" in event.what)
                 forbidding = None if may_repeat else event
             elif event.kind == "crash":
                 if idempotent and forbidding and forbidding.kind == "sent":
