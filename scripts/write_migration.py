@@ -24,9 +24,9 @@ from alembic.autogenerate import produce_migrations, render_python_code
 from alembic.migration import MigrationContext
 from sqlalchemy import NullPool, TypeDecorator
 
+from headrace.base.database import sessions_for
 from headrace.deploy.embedded import embedded
 from headrace.deploy.schema import MIGRATIONS, migrate, revisions, tables
-from headrace.tenants.database import sessions_for
 
 TEMPLATE = '''"""{title}."""
 

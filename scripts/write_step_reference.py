@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from headrace.base.schemas import in_words, members_of
-from headrace.engine.declare import GROUPS, StepType, step_types, trigger_types
+from headrace.base.schema_docs import in_words, members_of
+from headrace.base.yaml.writer import write_yaml
+from headrace.engine.declarations.registry import GROUPS, StepType, step_types, trigger_types
 from headrace.engine.flows.document import Policy
 from headrace.engine.flows.settings import Settings
-from headrace.engine.flows.yaml_text import write_yaml
 
 PAGE = Path(__file__).parents[1] / "docs" / "steps.md"
 INTRODUCTION = """# Steps and triggers

@@ -1,1 +1,1 @@
-"""Small pieces that every layer uses."""
+"""Values, errors, the database, encryption and the network. It knows no tenant or flow."""

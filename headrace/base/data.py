@@ -9,8 +9,8 @@ from typing import Any, TypeAlias
 
 import msgspec
 
-from headrace.base.computing import give_way
 from headrace.base.errors import Refusal, TooLarge
+from headrace.base.offload import give_way
 
 Json: TypeAlias = Any
 

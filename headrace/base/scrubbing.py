@@ -14,8 +14,8 @@ from urllib.parse import quote, quote_plus
 import re2
 
 from headrace.base import data
-from headrace.base.computing import give_way
 from headrace.base.data import Json
+from headrace.base.offload import give_way
 
 MASK = "[secret]"
 LIMIT = "at most 10,000 characters, of which 500 are not ASCII letters or digits"

@@ -12,19 +12,20 @@ from pathlib import Path
 import asyncpg
 import uvloop
 
+from headrace.base.database import Clock, open_database
 from headrace.base.errors import Refusal
+from headrace.base.network import Network
 from headrace.deploy.embedded import embedded
 from headrace.deploy.logs import set_up_logging
 from headrace.deploy.schema import head
 from headrace.deploy.settings import Settings, read_settings
 from headrace.engine import runtime
-from headrace.tenants.database import Clock, open_database
-from headrace.tenants.facts.server import FactServer
-from headrace.tenants.keys.current import cipher_for, new_key
-from headrace.tenants.mail.mailer import Mailer
-from headrace.tenants.network import Network
+from headrace.engine.runs.engine import Engine
+from headrace.features.fact_bases.server import FactServer
+from headrace.features.mail.mailer import Mailer
+from headrace.tenants.keys import cipher_for, new_key
 from headrace.tenants.platform import Platform
-from headrace.tenants.rates import Rates
+from headrace.tenants.rate_limits import RateLimiter
 
 
 @contextmanager
@@ -95,7 +96,7 @@ async def open_platform(settings: Settings) -> AsyncIterator[Platform]:
         clock, cipher = Clock(), await cipher_for(db.pool, settings.secret_key)
         await clock.set_by(db)
         mail = Mailer(settings.smtp_url, settings.mail_from, settings.base_url)
-        rates, files = Rates(db, clock), settings.data / "files"
+        rates, files = RateLimiter(db, clock), settings.data / "files"
         platform = Platform(
             db, clock, cipher, network, rates, settings.base_url, mail, facts, files
         )
@@ -104,7 +105,7 @@ async def open_platform(settings: Settings) -> AsyncIterator[Platform]:
 
 
 @asynccontextmanager
-async def open_engine(settings: Settings) -> AsyncIterator[runtime.Engine]:
+async def open_engine(settings: Settings) -> AsyncIterator[Engine]:
     async with (
         open_platform(settings) as platform,
         runtime.open_engine(platform, settings.redis_url or None, settings.slots) as engine,

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import parse_qs, unquote, urlsplit
 
-from headrace.base.logged import RUN_ID
+from headrace.base.log_context import RUN_ID
 from headrace.base.scrubbing import Scrubber
 from headrace.deploy.settings import Settings
 

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from headrace.base.errors import Refusal
-from headrace.engine.health import readiness
+from headrace.features.monitoring.health import readiness
 from headrace.tenants.platform import Platform
 
 

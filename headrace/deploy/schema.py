@@ -10,10 +10,10 @@ import asyncpg
 from sqlalchemy import Connection, NullPool, text
 from sqlalchemy.exc import DBAPIError
 
+from headrace.base.columns import tables as tables
+from headrace.base.database import sessions_for
 from headrace.base.errors import Refusal
 from headrace.deploy.older_releases import FUNCTIONS, refusing_statements
-from headrace.tenants.columns import tables as tables
-from headrace.tenants.database import sessions_for
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 RESTORING = "restore_under_way"

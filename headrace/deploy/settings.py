@@ -15,9 +15,9 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from headrace.base.emails import split_mailbox
 from headrace.base.errors import Refusal
 from headrace.base.names import suggest
-from headrace.tenants.mail.smtp import Relay
-from headrace.tenants.network.addresses import Rules
-from headrace.tenants.network.dns import dns_address
+from headrace.base.network.addresses import Rules
+from headrace.base.network.dns import dns_address
+from headrace.features.mail.smtp import Relay
 
 log = logging.getLogger(__name__)
 

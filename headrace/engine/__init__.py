@@ -1,1 +1,1 @@
-"""Flows, and the running of them."""
+"""Checks, publishes and runs flows. It names no feature: features attach through hooks."""

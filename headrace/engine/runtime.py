@@ -5,19 +5,11 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from functools import partial
 
-from headrace.base.discover import modules_of
-from headrace.engine import worker
-from headrace.engine.duties import DUTIES
-from headrace.engine.flows.versions import Versions
-from headrace.engine.gateway.doors import Gateway
-from headrace.engine.hooks import Hooks
-from headrace.engine.runs.admission import Admission
-from headrace.engine.runs.aftermath import Aftermath
-from headrace.engine.runs.gathering import Gatherer
-from headrace.engine.runs.news import News
-from headrace.engine.runs.rationing import Lines, RationedSlots
-from headrace.engine.sandbox.pool import Sandboxes
-from headrace.tenants.batches import Batch
+from headrace.base.batches import Batch
+from headrace.base.discovery import import_all
+from headrace.engine.runs import worker_wakeups
+from headrace.engine.runs.engine import Engine
+from headrace.engine.runs.periodic import PERIODIC_JOBS
 from headrace.tenants.platform import Platform
 
 DRAIN_SECONDS = 65
@@ -27,61 +19,38 @@ _LOOPS = Batch("The background loop", longest_pause=1)
 _DUTIES = Batch("The background duty")
 
 
-class Engine:
-    def __init__(self, platform: Platform, redis: worker.Redis | None, slots: int) -> None:
-        self.platform = platform
-        self.versions = Versions(platform)
-        self.hooks = Hooks(platform, self.versions)
-        self.gateway = Gateway(platform, self.versions)
-        self.news, self.bell = News(redis), worker.Bell(redis)
-        self.gatherer = Gatherer(platform.db)
-        self.slots, self.lines = RationedSlots(self, slots), Lines(platform)
-        self.admission = Admission(platform.db, self._call_workers)
-        self.aftermath = Aftermath(self)
-        self.sandboxes = Sandboxes()
-        self.news.listeners.update(cancel=self.slots.cancel, signal=self.slots.signal)
-
-    def queued(self, tenant_id: str, flow_id: str, state: str) -> None:
-        """A run has been committed to the queue in this state."""
-        if state == "ready":
-            self._call_workers(tenant_id)
-        else:
-            self.admission.nudge(flow_id)
-
-    def _call_workers(self, tenant_id: str) -> None:
-        self.slots.wake()
-        if not self.slots.has_room(tenant_id):
-            self.bell.ring()
-
-
 @asynccontextmanager
 async def open_engine(
     platform: Platform, redis_url: str | None, slots: int
 ) -> AsyncIterator[Engine]:
     """Runs up to `slots` flows at once; with 0 it only starts and watches them."""
-    redis = worker.connect(redis_url) if redis_url else None
+    redis = worker_wakeups.connect(redis_url) if redis_url else None
 
     async def learn_limits() -> None:
         await platform.limits.refresh(platform.db.pool, platform.clock.now())
 
     async def answer_bell() -> None:
-        await engine.bell.keep_answering(engine.slots.wake)
+        await engine.worker_wakeups.keep_answering(engine.slots.wake)
 
     await learn_limits()
     engine = Engine(platform, redis, slots)
-    modules_of("headrace.engine.upkeep")
+    import_all("hooks")
     loops: list[_Work] = [engine.slots.keep_working, engine.admission.keep_admitting, learn_limits]
     if redis:
-        loops += [engine.news.keep_sending, engine.news.keep_listening, engine.bell.keep_ringing]
+        loops += [
+            engine.notifier.keep_sending,
+            engine.notifier.keep_listening,
+            engine.worker_wakeups.keep_ringing,
+        ]
     if redis and slots:
         loops.append(answer_bell)
     if slots:
-        loops.append(engine.aftermath.keep_following)
+        loops.append(engine.completion_hooks.keep_following)
     repeated = [_repeat(_LOOPS, loop.__name__, loop, 1) for loop in loops]
     if slots:
         repeated += [
             _repeat(_DUTIES, duty.__name__, partial(duty, engine), every)
-            for duty, every in DUTIES.items()
+            for duty, every in PERIODIC_JOBS.items()
         ]
     tasks = [asyncio.create_task(each) for each in repeated]
     try:

@@ -1,1 +1,1 @@
-"""Accounts, Solutions and their resources; the database; the one way out to the network."""
+"""Tenants, Solutions and people: who may reach what, with which credentials and quotas."""

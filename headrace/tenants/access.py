@@ -7,9 +7,9 @@ import json
 from collections.abc import Mapping
 from dataclasses import replace
 
+from headrace.base.database import Row, Sql
 from headrace.base.errors import NotFound, Unauthorized
 from headrace.base.names import digest, is_slug
-from headrace.tenants.database import Row, Sql
 from headrace.tenants.platform import Platform
 from headrace.tenants.scope import OTHERS, Limit, Named, Person, Role, Scope, lowest
 

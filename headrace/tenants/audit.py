@@ -14,11 +14,11 @@ from sqlmodel.ext.asyncio.session import AsyncSession
 
 from headrace.base import data
 from headrace.base.data import Json
+from headrace.base.database import Sql
 from headrace.base.errors import Invalid
 from headrace.base.names import is_id, new_id
-from headrace.tenants.database import Sql
-from headrace.tenants.oversight.tables import AuditEntry
 from headrace.tenants.scope import Scope
+from headrace.tenants.tables import AuditEntry
 
 _BEGIN = Sql("""
 INSERT INTO audit_entries (id, tenant_id, actor, action, solution, target, details, confirmed)

@@ -55,7 +55,7 @@ async def invite(
 ) -> tuple[Invitation, str]:
     """Gives the invitation and its link. It replaces an earlier one to the same address."""
     email, tenant_id = accounts.checked_email(email), scope.tenant.id
-    await members.take_turn(scope, session, role)
+    await members.lock_members(scope, session, role)
     user = await accounts.find_user(session, email)
     if user and (member := await session.get(Member, (tenant_id, user.id))):
         if not member.provider_only:
@@ -94,7 +94,7 @@ async def invitations_of(scope: Scope) -> list[Invitation]:
 
 
 async def _managed(scope: Scope, session: AsyncSession, invitation_id: str) -> Invitation:
-    await members.take_turn(scope, session, "admin")
+    await members.lock_members(scope, session, "admin")
     found = None
     if is_id(invitation_id):
         found = await session.get(Invitation, invitation_id, with_for_update=True)

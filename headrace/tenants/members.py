@@ -11,8 +11,8 @@ from headrace.base.names import is_id, suggest
 from headrace.tenants import accounts, audit
 from headrace.tenants.platform import Platform
 from headrace.tenants.scope import OTHERS, ROLES, Limit, Named, Person, Role, Scope, lowest
+from headrace.tenants.solutions import create_tenant, solutions_of
 from headrace.tenants.tables import FormerMember, Invitation, Member, Solution, Tenant, User
-from headrace.tenants.tenancy import create_tenant, solutions_of
 
 Limits: TypeAlias = Mapping[str, Limit]
 """By Solution slug, and OTHERS."""
@@ -25,7 +25,7 @@ async def lock_tenant(session: AsyncSession, tenant_id: str) -> None:
     await session.get(Tenant, tenant_id, with_for_update={"key_share": True})
 
 
-async def take_turn(scope: Scope, session: AsyncSession, role: Role) -> None:
+async def lock_members(scope: Scope, session: AsyncSession, role: Role) -> None:
     """For a change that needs `role` in the whole tenant."""
     scope.require_whole_tenant()
     scope.require(role)
@@ -114,7 +114,7 @@ async def change_role(
     scope: Scope, user_id: str, role: Role, solutions: Limits
 ) -> tuple[Member, User]:
     async with scope.session() as session:
-        await take_turn(scope, session, role)
+        await lock_members(scope, session, role)
         member, user = await _load(scope, session, user_id)
         require_rank(scope, member)
         if role != "owner":
@@ -135,7 +135,7 @@ async def change_role(
 
 async def remove(scope: Scope, user_id: str) -> None:
     async with scope.session() as session:
-        await take_turn(scope, session, "admin")
+        await lock_members(scope, session, "admin")
         member, user = await _load(scope, session, user_id)
         require_rank(scope, member)
         await _part(scope, session, member, user, "remove_member")

@@ -18,8 +18,8 @@ from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Invalid, Refusal
 from headrace.base.names import digest
-from headrace.tenants.network.guard import NetworkError
-from headrace.tenants.network.messages import Request, origin_of
+from headrace.base.network.guard import NetworkError
+from headrace.base.network.messages import Request, origin_of
 from headrace.tenants.platform import Platform
 
 PENDING_SECONDS = 900

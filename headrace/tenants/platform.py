@@ -3,13 +3,13 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from headrace.tenants.cipher import Cipher
-from headrace.tenants.database import Clock, Database
-from headrace.tenants.facts.server import FactServer
-from headrace.tenants.mail.mailer import Mailer
-from headrace.tenants.network import Network
-from headrace.tenants.oversight.limits import KnownLimits
-from headrace.tenants.rates import Rates
+from headrace.base.cipher import Cipher
+from headrace.base.database import Clock, Database
+from headrace.base.network import Network
+from headrace.features.fact_bases.server import FactServer
+from headrace.features.mail.mailer import Mailer
+from headrace.tenants.quota_cache import QuotaCache
+from headrace.tenants.rate_limits import RateLimiter
 
 
 @dataclass(slots=True)
@@ -18,11 +18,11 @@ class Platform:
     clock: Clock
     cipher: Cipher
     network: Network
-    rates: Rates
+    rates: RateLimiter
     base_url: str
     mail: Mailer
     facts: FactServer
     files: Path
     """Holds the File Stores that are on disk."""
-    limits: KnownLimits = field(default_factory=KnownLimits)
+    limits: QuotaCache = field(default_factory=QuotaCache)
     open_sign_up: bool = False

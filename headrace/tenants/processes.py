@@ -1,7 +1,7 @@
 """The Headrace processes that use a database, on any machine, as PostgreSQL lists them."""
 
+from headrace.base.database import PROCESS, Executor, Sql
 from headrace.base.errors import Conflict
-from headrace.tenants.database import PROCESS, Executor, Sql
 
 _OTHERS = Sql("""
 SELECT count(DISTINCT application_name) FROM pg_stat_activity

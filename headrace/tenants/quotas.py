@@ -2,9 +2,9 @@
 
 from decimal import Decimal
 
+from headrace.base.database import Sql
 from headrace.base.errors import TooMany
-from headrace.tenants.database import Sql
-from headrace.tenants.oversight.limits import Limits
+from headrace.tenants.quota_cache import Limits
 from headrace.tenants.scope import Scope
 
 MB = 1_000_000

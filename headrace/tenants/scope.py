@@ -11,9 +11,9 @@ from sqlmodel import select, text
 from sqlmodel.ext.asyncio.session import AsyncSession
 from sqlmodel.sql.expression import SelectOfScalar
 
+from headrace.base.columns import MOMENT, Resource
+from headrace.base.database import Sql
 from headrace.base.errors import Forbidden, NotFound
-from headrace.tenants.columns import MOMENT, Resource
-from headrace.tenants.database import Sql
 from headrace.tenants.platform import Platform
 
 Role: TypeAlias = Literal["viewer", "operator", "builder", "admin", "owner"]

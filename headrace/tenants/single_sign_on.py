@@ -16,7 +16,7 @@ from headrace.base.emails import is_email
 from headrace.base.errors import Conflict, Forbidden, Invalid, NotFound
 from headrace.base.names import is_slug, new_id
 from headrace.tenants import accounts, audit, invitations, members, oidc
-from headrace.tenants.connections.declare import Part
+from headrace.tenants.connections.kinds import SettingsModel
 from headrace.tenants.platform import Platform
 from headrace.tenants.scope import Person, Scope
 from headrace.tenants.tables import FormerMember, Member, SignIn, SignInProvider, Tenant, User
@@ -24,7 +24,7 @@ from headrace.tenants.tables import FormerMember, Member, SignIn, SignInProvider
 _Line = Annotated[str, Field(min_length=1, max_length=2000, pattern=r"^[ -~]+$")]
 
 
-class ProviderFields(Part):
+class ProviderFields(SettingsModel):
     issuer: _Line
     client_id: _Line
     client_secret: _Line | None = None
@@ -47,7 +47,7 @@ class ProviderFields(Part):
 
 
 @dataclass(frozen=True, slots=True)
-class Door:
+class ProviderEntry:
     tenant: Tenant
     settings: SignInProvider
     provider: oidc.Provider
@@ -77,7 +77,7 @@ async def save(scope: Scope, fields: ProviderFields) -> SignInProvider:
     platform, tenant_id = scope.platform, scope.tenant.id
     issuer = (await oidc.discover(platform, fields.issuer))["issuer"]
     async with scope.session() as session:
-        await members.take_turn(scope, session, "owner")
+        await members.lock_members(scope, session, "owner")
         old = await session.get(SignInProvider, tenant_id)
         same = old if old and (old.issuer, old.client_id) == (issuer, fields.client_id) else None
         if fields.client_secret:
@@ -99,7 +99,7 @@ async def save(scope: Scope, fields: ProviderFields) -> SignInProvider:
 
 async def remove(scope: Scope) -> None:
     async with scope.session() as session:
-        await members.take_turn(scope, session, "owner")
+        await members.lock_members(scope, session, "owner")
         if (settings := await session.get(SignInProvider, scope.tenant.id)) is None:
             raise NotFound("This tenant has no single sign-on.")
         query = select(Member).where(Member.tenant_id == scope.tenant.id, Member.role == "owner")
@@ -112,7 +112,7 @@ async def remove(scope: Scope) -> None:
         await audit.record(scope, "delete_single_sign_on", settings.issuer, session)
 
 
-async def find_door(platform: Platform, slug: str) -> Door | None:
+async def find_door(platform: Platform, slug: str) -> ProviderEntry | None:
     query = select(Tenant, SignInProvider).join(SignInProvider).where(Tenant.slug == slug)
     async with platform.db.session() as session:
         found = (await session.exec(query)).first() if is_slug(slug) else None
@@ -120,16 +120,18 @@ async def find_door(platform: Platform, slug: str) -> Door | None:
         return None
     tenant, settings = found
     secret, back = platform.cipher.open(settings.client_secret), redirect_uri(platform, slug)
-    return Door(tenant, settings, oidc.Provider(settings.issuer, settings.client_id, secret, back))
+    return ProviderEntry(
+        tenant, settings, oidc.Provider(settings.issuer, settings.client_id, secret, back)
+    )
 
 
-async def door_of(platform: Platform, slug: str) -> Door:
+async def door_of(platform: Platform, slug: str) -> ProviderEntry:
     if (door := await find_door(platform, slug)) is None:
         raise NotFound(f"There is no single sign-on for {slug[:80]!r}.")
     return door
 
 
-async def admit(platform: Platform, door: Door, proof: oidc.Proof) -> tuple[Person, bool]:
+async def admit(platform: Platform, door: ProviderEntry, proof: oidc.Proof) -> tuple[Person, bool]:
     """The member whom the provider vouches for, and whether they have just joined."""
     tenant_id = door.tenant.id
     known = select(User).join(Member).where(Member.tenant_id == tenant_id)
@@ -141,7 +143,7 @@ async def admit(platform: Platform, door: Door, proof: oidc.Proof) -> tuple[Pers
 
 
 async def _first_time(
-    platform: Platform, session: AsyncSession, door: Door, proof: oidc.Proof
+    platform: Platform, session: AsyncSession, door: ProviderEntry, proof: oidc.Proof
 ) -> tuple[User, bool]:
     tenant_id, email = door.tenant.id, proof.email
     if not proof.email_verified or not is_email(email):
@@ -166,7 +168,7 @@ async def _first_time(
 
 
 async def _newcomer(
-    platform: Platform, session: AsyncSession, door: Door, proof: oidc.Proof, user: User
+    platform: Platform, session: AsyncSession, door: ProviderEntry, proof: oidc.Proof, user: User
 ) -> Member:
     tenant_id = door.tenant.id
     invitation = await invitations.pending_for(session, tenant_id, user.email)

@@ -8,18 +8,18 @@ from litestar.datastructures import State
 from litestar.handlers import BaseRouteHandler, HTTPRouteHandler
 
 from headrace.base.data import MAX_BYTES
-from headrace.base.discover import modules_of
-from headrace.engine.runtime import Engine
+from headrace.base.discovery import modules_of
+from headrace.engine.runs.engine import Engine
+from headrace.web.access_recheck import watched
 from headrace.web.assets import static_file
 from headrace.web.auditing import begin_entry, end_entry
-from headrace.web.failures import on_failure
+from headrace.web.errors import on_failure
 from headrace.web.guard import API, guard
 from headrace.web.navigation import count_for_sidebar, declared_by
 from headrace.web.options import with_options
 from headrace.web.overload import Room
 from headrace.web.request import Call
 from headrace.web.run_events import stop_notice
-from headrace.web.watching import watched
 
 
 async def _let_in(request: Call, handler: BaseRouteHandler) -> None:
@@ -47,7 +47,7 @@ def create_app(open_engine: Callable[[], AbstractAsyncContextManager[Engine]]) -
     async def lifespan(app: Litestar) -> AsyncIterator[None]:
         app.state["stopping"] = stop_notice()
         async with open_engine() as app.state["engine"]:
-            app.state["engine"].news.is_stopping = app.state["stopping"].is_set
+            app.state["engine"].notifier.is_stopping = app.state["stopping"].is_set
             yield
 
     pages, api, public = map(handlers_of, ("pages", "api", "public"))

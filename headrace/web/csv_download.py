@@ -13,7 +13,7 @@ async def csv_download(
     name: str, columns: list[str], batches: AsyncIterator[list[dict[str, Json]]]
 ) -> Stream:
     """The first batch is read before the answer begins, so that a request can still be refused."""
-    from headrace.engine.files.formats.delimited import write_csv
+    from headrace.features.files.formats.delimited import write_csv
 
     def written(rows: list[dict[str, Json]]) -> str:
         write_csv(text := io.StringIO(), columns, rows, ",")

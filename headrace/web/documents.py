@@ -6,8 +6,8 @@ The largest YAML takes a second or so, for which the process's runs should not w
 import asyncio
 
 from headrace.base.data import Json
+from headrace.base.yaml.writer import write_yaml
 from headrace.engine.flows.source import read_document
-from headrace.engine.flows.yaml_text import write_yaml
 
 
 async def read_document_aside(raw: bytes) -> dict[str, Json]:

@@ -5,12 +5,12 @@ from typing import Any
 from litestar import Response
 
 from headrace.base.errors import NotFound, Refusal
-from headrace.engine.identities import sign_ins
-from headrace.engine.identities.sign_ins import EndUser
-from headrace.engine.identities.store import no_such_page, public_path, scope_at
-from headrace.engine.identities.tables import Identity
+from headrace.features.identities import sign_ins
+from headrace.features.identities.sign_ins import EndUser
+from headrace.features.identities.store import no_such_page, public_path, scope_at
+from headrace.features.identities.tables import Identity
 from headrace.tenants.scope import R, Scope
-from headrace.web.failures import on_failure
+from headrace.web.errors import on_failure
 from headrace.web.guard import needs
 from headrace.web.rendering import Page, from_htmx, redirect, render
 from headrace.web.request import Call

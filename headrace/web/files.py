@@ -6,10 +6,10 @@ from urllib.parse import quote
 
 from litestar.response import Stream
 
-from headrace.engine.files.paths import content_type_of
-from headrace.engine.files.sources import Source
-from headrace.engine.files.stores import Store, open_store
-from headrace.engine.files.tables import FileStore
+from headrace.engine.declarations.file_paths import content_type_of
+from headrace.features.files.sources import Source
+from headrace.features.files.stores import Store, open_store
+from headrace.features.files.tables import FileStore
 from headrace.tenants.scope import Scope
 
 _NEVER_A_PAGE = {

@@ -5,9 +5,9 @@ from typing import Any
 from litestar.datastructures import UploadFile
 
 from headrace.base.errors import Invalid, Refusal, TooLarge
-from headrace.engine.inputs import BadInputs, Chosen, Typed, typed_in
-from headrace.engine.people import answering
-from headrace.engine.people.answering import Asked, Closed
+from headrace.engine.declarations.inputs import BadInputs, Chosen, Typed, typed_in
+from headrace.features.forms import answers
+from headrace.features.forms.answers import Asked, Closed
 from headrace.web.rendering import Page, redirect, render
 from headrace.web.request import Call
 
@@ -39,7 +39,7 @@ async def show_or_answer(request: Call, form: Asked, who: str, back: str = "") -
         form.require_open()
         if typed is None:
             return form_page(request, form=form, **shown)
-        answer = await answering.submit(request.engine, form, who, form.sheet.typed_answer(typed))
+        answer = await answers.submit(request.engine, form, who, form.sheet.typed_answer(typed))
     except Closed as closed:
         return render(request, "forms/closed.html", 410, closed=closed, **shown)
     except (Invalid, TooLarge) as refusal:

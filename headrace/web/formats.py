@@ -10,7 +10,7 @@ from markupsafe import Markup
 from headrace.base import data, times
 from headrace.base.data import Json
 from headrace.base.names import flow_place, in_words, plural_path
-from headrace.engine.usage.amounts import dollars
+from headrace.features.usage.amounts import dollars
 
 _SCRIPT_SAFE = {ord(c): f"\\u{ord(c):04x}" for c in "<>&"}
 

@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeAlias, get_args
 
 from litestar.handlers import HTTPRouteHandler
 
-from headrace.engine.analytics.overview import needing_attention
+from headrace.features.analytics.overview import needing_attention
 from headrace.tenants.scope import ROLES, Role, Scope
 from headrace.web.request import Call
 

@@ -15,9 +15,9 @@ from pydantic import TypeAdapter
 
 from headrace.base.data import Json
 from headrace.engine.flows.document import Document
-from headrace.web.answers import ProblemDocument
 from headrace.web.app import handlers_of
 from headrace.web.guard import API
+from headrace.web.responses import ProblemDocument
 
 _ABOUT = (
     "Send `Authorization: Bearer TOKEN`; the token names the tenant. Errors are problem documents "

@@ -5,14 +5,14 @@ from urllib.parse import urlencode
 
 from headrace.base.data import Json
 from headrace.base.names import plural_path
-from headrace.engine.declare import step_types, trigger_types
-from headrace.engine.fields import Hint
+from headrace.engine.declarations.fields import Hint
+from headrace.engine.declarations.registry import step_types, trigger_types
+from headrace.engine.declarations.secret_markers import names_in
 from headrace.engine.flows.catalogue import object_or_empty
 from headrace.engine.flows.check_secrets import TYPED_CREDENTIAL
-from headrace.engine.flows.checker import salvage
+from headrace.engine.flows.check_variables import variables_of
+from headrace.engine.flows.checker import parse_leniently
 from headrace.engine.flows.links import check_within, links_of
-from headrace.engine.flows.variable_links import variables_of
-from headrace.engine.markers import names_in
 from headrace.tenants.scope import Scope
 
 _DIALOGS = {"file store": "store", "notification group": "group"}
@@ -52,7 +52,7 @@ def _named_in(
     raw: dict[str, Json],
 ) -> dict[tuple[str | None, str], list[tuple[str, str, tuple[str, ...]]]]:
     """By step and field: the kind, name and allowed types of each resource."""
-    document = salvage(raw)[0]
+    document = parse_leniently(raw)[0]
     named: dict[tuple[str | None, str], list[tuple[str, str, tuple[str, ...]]]] = {}
     for link in links_of(document):
         named.setdefault((link.step, link.field), []).append((link.kind, link.slug, link.types))

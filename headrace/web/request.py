@@ -7,12 +7,12 @@ from litestar import Request
 from pydantic import BaseModel, ValidationError
 
 from headrace.base import data
-from headrace.base.computing import compute
 from headrace.base.data import Json
 from headrace.base.errors import Invalid, Refusal
-from headrace.engine.flows.problems import dotted, explain, place_of
+from headrace.base.offload import compute
+from headrace.engine.declarations.field_errors import dotted, explain, place_of
+from headrace.engine.runs.engine import Engine
 from headrace.engine.runs.reading import MAX_WAIT
-from headrace.engine.runtime import Engine
 from headrace.tenants.scope import Person, Scope
 
 M = TypeVar("M", bound=BaseModel)

@@ -12,10 +12,10 @@ from headrace.base.data import Json
 from headrace.base.names import plural_path
 from headrace.engine.flows.resources import Used, UsedBy, deleting, get_resource, list_resources
 from headrace.tenants.scope import R, Role, Scope
-from headrace.web.answers import Answer, Cursor, Limit, Page, answer, page
 from headrace.web.api.solutions import S
 from headrace.web.guard import needs
 from headrace.web.request import Call
+from headrace.web.responses import Answer, Cursor, Limit, Page, answer, page
 
 
 class ResourceShape(TypedDict):

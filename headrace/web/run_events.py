@@ -9,9 +9,10 @@ from types import FrameType
 from litestar.response import ServerSentEvent, ServerSentEventMessage
 
 from headrace.base import data
+from headrace.base.database import UNAVAILABLE
 from headrace.base.errors import NotFound
-from headrace.engine.runs import events, reading, trail
-from headrace.tenants.database import UNAVAILABLE
+from headrace.engine.runs import reading
+from headrace.features.monitoring import events, trail
 from headrace.web.request import Call
 
 _RETRY_MS = 1000

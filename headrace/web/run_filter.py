@@ -5,9 +5,9 @@ from typing import Annotated
 from litestar.di import NamedDependency, Provide
 from litestar.params import QueryParameter, SkipValidation
 
-from headrace.engine.agents.tables import Agent
 from headrace.engine.flows import drafts
-from headrace.engine.runs.filters import STATUSES, RunFilter
+from headrace.features.agents.tables import Agent
+from headrace.features.monitoring.run_filters import STATUSES, RunFilter
 from headrace.web.request import Call
 
 _TIME = "ISO 8601, or a duration back from now such as 24h."

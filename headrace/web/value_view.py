@@ -11,7 +11,7 @@ from markupsafe import Markup, escape
 
 from headrace.base import data
 from headrace.base.data import Json
-from headrace.engine.runs.trail import Large
+from headrace.features.monitoring.trail import Large
 from headrace.web.formats import counted, exact_json
 
 Keys: TypeAlias = tuple[str | int, ...]

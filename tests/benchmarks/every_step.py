@@ -2,7 +2,7 @@
 
 from contextlib import closing
 
-from headrace.engine.declare import step_types
+from headrace.engine.declarations.registry import step_types
 from tests.benchmarks.harness.bench import figure, print_table
 from tests.benchmarks.harness.usage import cpu_seconds, settle
 from tests.support.api import ok

@@ -4,9 +4,9 @@ import asyncio
 import statistics
 import time
 
+from headrace.base.database import open_database
 from headrace.engine.runs import queue
 from headrace.engine.runs.admission import Admission
-from headrace.tenants.database import open_database
 from tests.benchmarks.harness import flows
 from tests.benchmarks.harness.bench import figure, print_table
 from tests.support.api import ok

@@ -4,7 +4,7 @@ from itertools import cycle
 
 from sqlalchemy import Uuid
 
-from headrace.engine.tenancy.ownership import table
+from headrace.features.retention.ownership import table
 from tests.benchmarks.harness import flows
 from tests.benchmarks.harness.bench import figure, print_table
 from tests.benchmarks.harness.load import delivery, measure

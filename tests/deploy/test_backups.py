@@ -7,8 +7,8 @@ from contextlib import closing
 import pytest
 
 from headrace.base.errors import Refusal
-from headrace.deploy.backups.restoring import open_backup, restore
-from headrace.deploy.backups.taking import take
+from headrace.deploy.backups.backup import take
+from headrace.deploy.backups.restore import open_backup, restore
 from headrace.deploy.schema import RESTORING, migrate
 from tests.support.api import Api, ok
 from tests.support.facts import Facts

@@ -6,8 +6,8 @@ import pytest
 from click.testing import CliRunner
 
 from headrace.deploy.cli import main
-from headrace.engine.declare import step_types, trigger_types
-from headrace.engine.fields import Config
+from headrace.engine.declarations.fields import Config
+from headrace.engine.declarations.registry import step_types, trigger_types
 
 SOUND = """\
 name: Greet

@@ -3,10 +3,10 @@
 import asyncpg
 import pytest
 
+from headrace.base.cipher import Cipher
 from headrace.base.errors import Refusal
 from headrace.deploy.schema import tables
-from headrace.tenants.cipher import Cipher
-from headrace.tenants.keys.rotation import reseal
+from headrace.tenants.keys import reseal
 from tests.support.api import ok
 from tests.support.facts import Facts
 from tests.support.forms import outsider

@@ -11,7 +11,7 @@ import pytest
 
 from headrace.base.errors import Refusal
 from headrace.deploy import schema
-from headrace.deploy.backups.restoring import open_backup
+from headrace.deploy.backups.restore import open_backup
 from tests.support.api import refused
 from tests.support.calls import call, paths
 from tests.support.servers import block_on, new_database

@@ -6,8 +6,8 @@ import subprocess
 import pytest
 from click.testing import CliRunner
 
+from headrace.base.yaml.writer import write_yaml
 from headrace.deploy.cli import main
-from headrace.engine.flows.yaml_text import write_yaml
 from tests.support.api import ok
 from tests.support.calls import respond
 from tests.support.replaying import edited, orders, save

@@ -5,9 +5,9 @@ import hashlib
 import pytest
 from sqlalchemy import NullPool
 
+from headrace.base.database import sessions_for
 from headrace.base.errors import Refusal
 from headrace.deploy.schema import MIGRATIONS, migrate, revisions, tables
-from headrace.tenants.database import sessions_for
 from scripts.write_migration import differences
 from tests.support.servers import block_on, new_database, query
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from headrace.engine.agents.definition import Definition
+from headrace.base.yaml.reader import read_yaml
 from headrace.engine.flows.checker import check
-from headrace.engine.flows.yaml_reader import read_yaml
+from headrace.features.agents.definition import Definition
 from tests.support.api import Flow, document, ok
 from tests.support.error_log import ERROR_LOG
 from tests.support.manual import PAGES, ROOT, block, blocks

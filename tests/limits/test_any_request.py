@@ -20,7 +20,7 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis.errors import Unsatisfiable
 from schemathesis import GenerationMode
 
-from headrace.engine.fields import Hint
+from headrace.engine.declarations.fields import Hint
 from headrace.web.guard import TENANT_HEADER
 from tests.support.api import document, ok
 from tests.support.apps import SHOP

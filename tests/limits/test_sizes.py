@@ -15,13 +15,13 @@ import pytest
 
 from headrace.base import data
 from headrace.base.errors import Invalid, Refusal
+from headrace.base.network.messages import decompress
+from headrace.base.yaml.reader import read_yaml
+from headrace.base.yaml.writer import write_yaml
 from headrace.engine.flows.checker import check
-from headrace.engine.flows.curl import read_curl
 from headrace.engine.flows.source import read_document
-from headrace.engine.flows.yaml_reader import read_yaml
-from headrace.engine.flows.yaml_text import write_yaml
-from headrace.engine.integrations.description import read_description
-from headrace.tenants.network.messages import decompress
+from headrace.features.editor.curl import read_curl
+from headrace.features.integrations.description import read_description
 from tests.support.expressions import evaluate
 from tests.support.graphs import flow, loop, value
 

@@ -15,8 +15,8 @@ def _none(what, found):
 
 
 class Judge:
-    def __init__(self, site, api, ledger):
-        self._site, self._api, self._ledger = site, api, ledger
+    def __init__(self, site, api, writer):
+        self._site, self._api, self._ledger = site, api, writer
 
     def _runs(self, **params):
         return self._api.every(f"{self._api.s}/runs", **params)

@@ -52,15 +52,15 @@ def soak(folder, seed, runs, faults, tick=lambda: None, disk=None):
 
 
 async def _soak(site, api, cluster, listening, random, runs, faults, tick):
-    ledger, kinds = Ledger(), flows.kinds(f"http://127.0.0.1:{listening.getsockname()[1]}")
-    await (receiver := web.ServerRunner(web.Server(ledger.receive, access_log=None))).setup()
+    writer, kinds = Ledger(), flows.kinds(f"http://127.0.0.1:{listening.getsockname()[1]}")
+    await (receiver := web.ServerRunner(web.Server(writer.receive, access_log=None))).setup()
     await web.SockSite(receiver, listening, backlog=1024).start()
     await cluster.start()
     doors = {name: _doors(api, flow) for name, flow in flows.publish(api, kinds).items()}
     plan = random.choices(list(kinds), [kind.share for kind in kinds.values()], k=runs)
     deliveries = [(n, random.choice(doors[k]), random.random() < 0.9) for n, k in enumerate(plan)]
     async with aiohttp.ClientSession() as session:
-        traffic, judge = Traffic(session, cluster.urls, api, ledger), Judge(site, api, ledger)
+        traffic, judge = Traffic(session, cluster.urls, api, writer), Judge(site, api, writer)
         answering = asyncio.create_task(traffic.keep_answering_forms())
         try:
             await _send_amid_faults(traffic, deliveries, cluster, faults, tick)
@@ -77,8 +77,8 @@ async def _soak(site, api, cluster, listening, random, runs, faults, tick):
         "answers": dict(traffic.answers),
         "acknowledged": len(traffic.acknowledged),
         "runs, with children": found,
-        "writes": len(ledger.writes),
-        "idempotent writes sent again": ledger.writes.total() - len(ledger.writes),
+        "writes": len(writer.writes),
+        "idempotent writes sent again": writer.writes.total() - len(writer.writes),
         "doubts": dict(doubts),
         "tracebacks logged": sum(each.output.count("Traceback") for each in site.processes),
     }

@@ -30,8 +30,8 @@ class Ledger:
 
 
 class Traffic:
-    def __init__(self, session, urls, api, ledger):
-        self._session, self._urls, self._api, self._ledger = session, urls, api, ledger
+    def __init__(self, session, urls, api, writer):
+        self._session, self._urls, self._api, self._ledger = session, urls, api, writer
         self.acknowledged = {}
         """The run's id, by its number."""
         self.answers = Counter()

@@ -15,7 +15,7 @@ import asyncpg
 
 from headrace.base import crash_points
 from headrace.deploy.cli import main
-from headrace.engine.duties import DUTIES
+from headrace.engine.runs.periodic import PERIODIC_JOBS
 
 
 @cache
@@ -43,7 +43,7 @@ class Trap:
 
 def _in_periodic_job():
     """Such a job opens transactions at times of its own, which a test does not mean."""
-    jobs = {job.__code__ for job in DUTIES}
+    jobs = {job.__code__ for job in PERIODIC_JOBS}
     return any(frame.f_code in jobs for frame, _ in traceback.walk_stack(None))
 
 

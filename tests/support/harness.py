@@ -15,17 +15,17 @@ from headrace.base import data
 from headrace.deploy.assembly import open_engine
 from headrace.engine.flows.drafts import save_draft
 from headrace.engine.flows.publishing import publish
-from headrace.engine.runs.launch import Launch, by_hand
-from headrace.engine.runs.reading import Patience, await_run, get_run
+from headrace.engine.runs.reading import WaitOptions, await_run, get_run
+from headrace.engine.runs.requests import RunRequest, by_hand
 from headrace.engine.runs.starting import run_flow
-from headrace.engine.runs.trail import TrailFilter
-from headrace.engine.runs.trail_items import read_trail
-from headrace.tenants.tenancy import create_tenant
+from headrace.features.monitoring.trail import TrailFilter
+from headrace.features.monitoring.trail_items import read_trail
+from headrace.tenants.solutions import create_tenant
 from tests.support.api import document
 from tests.support.event_loop import entered, on_shared_loop
 from tests.support.waiting import until
 
-_TO_THE_END = Patience(60)
+_TO_THE_END = WaitOptions(60)
 
 
 @contextmanager
@@ -113,9 +113,11 @@ class PublishedFlow:
 
     def start(self, payload=None):
         """Gives the run's id."""
-        return self._launch(payload, Patience()).id
+        return self._launch(payload, WaitOptions()).id
 
     def _launch(self, payload, patience):
         engine, scope = self._harness.engine, self._harness.scope
-        launch = Launch("manual", _as_received({} if payload is None else payload), by_hand(scope))
+        launch = RunRequest(
+            "manual", _as_received({} if payload is None else payload), by_hand(scope)
+        )
         return self._harness.call(run_flow(engine, scope, self.slug, launch, patience))

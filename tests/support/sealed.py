@@ -4,8 +4,8 @@ import re
 
 from sqlalchemy import Boolean, DateTime, Integer, LargeBinary, Numeric, Uuid
 
+from headrace.base.cipher import Cipher
 from headrace.deploy.schema import tables
-from headrace.tenants.cipher import Cipher
 
 _TOKEN = re.compile(r"gAAAAA[\w=-]{90,}")
 _HOLD_NO_TEXT = (Boolean, DateTime, Integer, Numeric, Uuid)

@@ -2,11 +2,11 @@
 
 import sys
 
+from headrace.base.network.messages import Request
 from headrace.deploy.cli import main
-from headrace.engine.calls import send
-from headrace.engine.declare import step
-from headrace.engine.fields import Config
-from headrace.tenants.network.messages import Request
+from headrace.engine.declarations.fields import Config
+from headrace.engine.declarations.registry import step
+from headrace.engine.sdk.client import send
 from tests.support.paths import ROOT
 from tests.support.servers import execute
 

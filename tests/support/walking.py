@@ -3,11 +3,11 @@
 import copy
 from types import SimpleNamespace
 
+from headrace.base.problems import has_errors
 from headrace.engine.expressions.env import Env
 from headrace.engine.flows.checker import check
 from headrace.engine.flows.document import Document
 from headrace.engine.flows.graph import CLOSER, Graph
-from headrace.engine.flows.problems import has_errors
 from headrace.engine.runs import attempts
 from headrace.engine.runs.walk import Walk
 

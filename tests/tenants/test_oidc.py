@@ -12,9 +12,9 @@ from authlib.oauth2.rfc7636 import create_s256_code_challenge
 from joserfc import jwt
 from joserfc.jwk import ECKey, KeySet, OctKey
 
+from headrace.base.cipher import Cipher
 from headrace.base.errors import Invalid
-from headrace.tenants.cipher import Cipher
-from headrace.tenants.network import Network
+from headrace.base.network import Network
 from headrace.tenants.oidc import Provider, begin, discover, finish
 from tests.support.servers import block_on
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from headrace.engine.declare import StepType, step_types, trigger_types
+from headrace.engine.declarations.registry import StepType, step_types, trigger_types
 from tests.support.api import document, ok
 from tests.support.apps import SHOP, act
 from tests.support.calls import call, failure, respond

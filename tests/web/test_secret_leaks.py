@@ -11,7 +11,7 @@ from urllib.parse import quote
 
 from aiosmtpd.smtp import AuthResult
 
-from headrace.engine.declare import step_types
+from headrace.engine.declarations.registry import step_types
 from headrace.web.app import create_app
 from tests.support.api import ok
 from tests.support.apps import SHOP, act, add_bot

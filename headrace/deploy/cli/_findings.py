@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from headrace.base import data
 
 if TYPE_CHECKING:
-    from headrace.engine.replay.report import Shown
+    from headrace.features.replay.report import Shown
 
 
 def lines_of(findings: "list[Shown]") -> Iterator[str]:

@@ -7,7 +7,7 @@ from headrace.base.errors import NotFound
 from headrace.deploy.assembly import open_platform, prepared
 from headrace.deploy.schema import migrate
 from headrace.deploy.settings import Settings
-from headrace.tenants import account_links, accounts, invitations, tenancy, tokens, two_step
+from headrace.tenants import account_links, accounts, invitations, solutions, tokens, two_step
 from headrace.tenants.platform import Platform
 
 
@@ -19,7 +19,7 @@ def admin() -> None:
 async def set_up_tenant(platform: Platform, name: str, owner: str) -> dict[str, str]:
     """Create a tenant with an owner's API token and invitation."""
     async with platform.db.session() as session:
-        scope = await tenancy.create_tenant(platform, session, name)
+        scope = await solutions.create_tenant(platform, session, name)
         _, token = await tokens.issue(scope, session, "First token", "owner")
         link = invitations.invite_first_owner(scope, session, owner)
     return {

@@ -6,7 +6,7 @@ import uvloop
 
 from headrace.base.errors import Refusal
 from headrace.deploy.assembly import prepared
-from headrace.deploy.backups.taking import take
+from headrace.deploy.backups.backup import take
 from headrace.deploy.schema import is_current
 
 

@@ -6,7 +6,7 @@ import uvloop
 
 from headrace.base.errors import Refusal
 from headrace.deploy.assembly import prepared
-from headrace.deploy.backups.restoring import open_backup, restore
+from headrace.deploy.backups.restore import open_backup, restore
 
 
 @click.command("restore")

@@ -6,14 +6,13 @@ import asyncpg
 import click
 import uvloop
 
+from headrace.base.cipher import Cipher
 from headrace.base.errors import Refusal
-from headrace.deploy import durable
+from headrace.deploy import private_files
 from headrace.deploy.assembly import prepared
 from headrace.deploy.schema import migrate, tables
 from headrace.deploy.settings import Settings
-from headrace.tenants.cipher import Cipher
-from headrace.tenants.keys.current import new_key
-from headrace.tenants.keys.rotation import reseal
+from headrace.tenants.keys import new_key, reseal
 
 _SHORTEST = 32
 
@@ -53,7 +52,7 @@ def admin_rotate_key(
         if generated:
             # It is on disk before anything is sealed under it, and an interrupted run finds it.
             if afresh:
-                durable.write(pending, key or new_key())
+                private_files.write(pending, key or new_key())
             elif key not in ("", pending.read_text()):
                 raise Refusal("An earlier rotation is unfinished. Run this without a key first.")
             key = pending.read_text()
@@ -64,7 +63,7 @@ def admin_rotate_key(
                 pending.unlink()
             raise
         if generated:
-            durable.move(pending, current)
+            private_files.move(pending, current)
     if counts is None:
         click.echo("Everything is sealed under the new key already.")
     else:

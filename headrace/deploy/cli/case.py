@@ -4,9 +4,9 @@ import click
 
 from headrace.base.errors import Conflict, Invalid
 from headrace.base.names import checked_slug, is_id
-from headrace.deploy.cli._client import connect
 from headrace.deploy.cli.check import FILE
-from headrace.engine.replay.case_files import file_name
+from headrace.features.promotion.api_client import connect
+from headrace.features.replay.case_files import file_name
 
 
 @click.command()

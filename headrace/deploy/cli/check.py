@@ -5,13 +5,12 @@ from pathlib import Path
 import click
 
 from headrace.base.errors import Refusal
-from headrace.engine.fields import Config
+from headrace.base.problems import Problem, error, has_errors
+from headrace.base.yaml.errors import Unreadable
+from headrace.engine.declarations.fields import Config
 from headrace.engine.flows import checker
-from headrace.engine.flows.lines import Lines
-from headrace.engine.flows.problems import Problem, error, has_errors
-from headrace.engine.flows.source import read_document
-from headrace.engine.flows.unreadable import Unreadable
-from headrace.engine.replay import CASE
+from headrace.engine.flows.source import LineFinder, read_document
+from headrace.features.replay import CASE
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
@@ -28,7 +27,7 @@ def problems_in(raw: bytes) -> list[tuple[int, Problem]]:
 
 
 def located(raw: bytes, problems: list[Problem]) -> list[tuple[int, Problem]]:
-    lines = Lines(raw if problems else b"")
+    lines = LineFinder(raw if problems else b"")
     return sorted(((lines.of(_place(p)), p) for p in problems), key=lambda found: found[0])
 
 

@@ -2,9 +2,9 @@ from pathlib import Path
 
 import click
 
-from headrace.deploy.cli._client import solution_option
-from headrace.deploy.syncing.comparing import compared
-from headrace.deploy.syncing.pulling import pull_files
+from headrace.features.promotion.api_client import solution_option
+from headrace.features.promotion.compare import compared
+from headrace.features.promotion.pull import pull_files
 
 
 @click.command()

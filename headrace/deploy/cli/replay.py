@@ -4,11 +4,11 @@ import click
 
 from headrace.base import data
 from headrace.base.names import checked_slug
-from headrace.deploy.cli._client import connect, solution_option
 from headrace.deploy.cli._findings import lines_of
 from headrace.deploy.cli.check import FILE
 from headrace.engine.flows.source import read_document
-from headrace.engine.replay.wording import VERDICTS, alike, summary
+from headrace.features.promotion.api_client import connect, solution_option
+from headrace.features.replay.wording import VERDICTS, alike, summary
 
 _NAMED = 5
 

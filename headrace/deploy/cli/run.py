@@ -12,19 +12,20 @@ import uvloop
 from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.names import free_slug
+from headrace.base.problems import has_errors
 from headrace.deploy.assembly import open_engine, prepared
 from headrace.deploy.cli.check import FILE, describe, problems_in
 from headrace.deploy.schema import migrate
 from headrace.deploy.settings import Settings
+from headrace.engine.declarations.outcomes import SUCCEEDED
 from headrace.engine.flows import drafts, publishing
-from headrace.engine.flows.problems import has_errors
 from headrace.engine.flows.source import read_document
-from headrace.engine.outcomes import SUCCEEDED
-from headrace.engine.runs import reading, starting, trail
-from headrace.engine.runs.launch import Launch
+from headrace.engine.runs import reading, starting
+from headrace.engine.runs.engine import Engine
 from headrace.engine.runs.record import Run
-from headrace.engine.runtime import Engine
-from headrace.tenants import tenancy
+from headrace.engine.runs.requests import RunRequest
+from headrace.features.monitoring import trail
+from headrace.tenants import solutions
 from headrace.tenants.scope import Scope
 
 
@@ -41,7 +42,7 @@ async def scratch_engine(settings: Settings) -> AsyncIterator[tuple[Engine, Scop
         await migrate(own.database_url)
         async with open_engine(own) as engine:
             async with engine.platform.db.session() as session:
-                scope = await tenancy.create_tenant(engine.platform, session, "Local")
+                scope = await solutions.create_tenant(engine.platform, session, "Local")
             yield engine, scope
     finally:
         await connection.execute(f"DROP SCHEMA IF EXISTS {schema} CASCADE")
@@ -62,7 +63,7 @@ async def _run(settings: Settings, slug: str, document: dict[str, Json], payload
     async with scratch_engine(settings) as (engine, scope):
         await drafts.save_draft(scope, slug, document)
         await publishing.publish(scope, slug)
-        launch, patience = Launch("manual", payload), reading.Patience(0.2)
+        launch, patience = RunRequest("manual", payload), reading.WaitOptions(0.2)
         run = await starting.run_flow(engine, scope, slug, launch, patience)
         cursor = await _report(scope, run, "")
         while run.open:

@@ -2,7 +2,7 @@ import json
 
 import click
 
-from headrace.engine.flows.editor_schema import flow_schema
+from headrace.features.editor.flow_schema import flow_schema
 
 
 @click.command()

@@ -5,18 +5,18 @@ from pathlib import Path
 import click
 
 from headrace.base.errors import Invalid, Refusal
+from headrace.base.yaml.reader import read_yaml
 from headrace.deploy.cli._findings import lines_of
 from headrace.deploy.cli.check import describe, problems_in
-from headrace.deploy.syncing.rewriting import replace_file, rewritten
 from headrace.engine.flows.document import Document
 from headrace.engine.flows.graph import Graph
 from headrace.engine.flows.source import read_document
-from headrace.engine.flows.yaml_reader import read_yaml
-from headrace.engine.replay import CASE
-from headrace.engine.replay.case_files import flow_file_of, read_case, write_case
-from headrace.engine.replay.replaying import Replayer
-from headrace.engine.replay.report import shown
 from headrace.engine.sandbox.pool import Sandboxes
+from headrace.features.promotion.file_edits import replace_file, rewritten
+from headrace.features.replay import CASE
+from headrace.features.replay.case_files import flow_file_of, read_case, write_case
+from headrace.features.replay.replayer import Replayer
+from headrace.features.replay.report import shown
 
 
 def _replayer(file: Path, sandboxes: Sandboxes) -> Replayer:

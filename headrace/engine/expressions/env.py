@@ -8,9 +8,9 @@ from decimal import Decimal
 from typing import TypeAlias
 
 from headrace.base import data
-from headrace.base.computing import give_way
 from headrace.base.data import Json
 from headrace.base.errors import Invalid
+from headrace.base.offload import give_way
 
 FUEL = 5_000_000
 """The work that one step's expressions may do: a unit is one element, or 32 characters."""

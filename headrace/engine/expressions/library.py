@@ -11,7 +11,7 @@ from typing import Any, Protocol, TypeVar
 
 from headrace.base import data
 from headrace.base.data import Json
-from headrace.base.discover import modules_of
+from headrace.base.discovery import modules_of
 from headrace.engine.expressions.env import Env, ExpressionError
 
 F = TypeVar("F", bound=Callable[..., Json])

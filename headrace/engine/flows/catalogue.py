@@ -6,10 +6,10 @@ from functools import cache
 from pydantic import BaseModel, ValidationError
 
 from headrace.base.data import Json
-from headrace.engine.declare import (
+from headrace.engine.declarations.registry import (
     GROUPS,
     HIDDEN_STEPS,
-    Declared,
+    Declaration,
     Raw,
     StepType,
     step_types,
@@ -26,7 +26,7 @@ def schema_of(model: type[BaseModel]) -> dict[str, Json]:
     return model.model_json_schema()
 
 
-def _look(kind: Declared, raw: Raw) -> dict[str, Json]:
+def _look(kind: Declaration, raw: Raw) -> dict[str, Json]:
     look = {"title": kind.title, "icon": kind.icon}
     if not isinstance(kind, StepType):
         return look | {"group": "Triggers", "outlets": ["done"], "writes": False}
@@ -34,7 +34,7 @@ def _look(kind: Declared, raw: Raw) -> dict[str, Json]:
     return look | {"group": kind.group, "outlets": outlets, "writes": kind.writes_with(raw)}
 
 
-def _entry(kind: Declared) -> dict[str, Json]:
+def _entry(kind: Declaration) -> dict[str, Json]:
     return _look(kind, {}) | {
         "type": kind.type,
         "help": kind.help,
@@ -64,13 +64,13 @@ def object_or_empty(value: Json) -> dict[str, Json]:
     return value if type(value) is dict else {}
 
 
-def boxes_in(document: Json) -> Iterator[tuple[str, Declared | None, dict[str, Json]]]:
+def boxes_in(document: Json) -> Iterator[tuple[str, Declaration | None, dict[str, Json]]]:
     """The id, declaration and content of the trigger and each step, however broken the draft."""
     whole = object_or_empty(document)
     for name, given in (
         object_or_empty(whole.get("steps")) | {"trigger": whole.get("trigger")}
     ).items():
-        kinds: Mapping[str, Declared] = trigger_types() if name == "trigger" else step_types()
+        kinds: Mapping[str, Declaration] = trigger_types() if name == "trigger" else step_types()
         box = object_or_empty(given)
         named = str(box.get("type"))
         yield name, kinds.get(named) or HIDDEN_STEPS.get(named), box

@@ -4,15 +4,16 @@ from collections.abc import Iterator, Sequence
 
 from pydantic import ValidationError
 
-from headrace.engine.declare import Declared, Raw, StepType
+from headrace.base.problems import Problem, error
+from headrace.engine.declarations.field_errors import dotted, problem_from
+from headrace.engine.declarations.fields import IS_FIXED, PLAIN
+from headrace.engine.declarations.registry import Declaration, Raw, StepType
 from headrace.engine.expressions.env import ExpressionError
 from headrace.engine.expressions.templates import Mode, Place, compile_value, templates_in
-from headrace.engine.fields import IS_FIXED, PLAIN
 from headrace.engine.flows.check_secrets import check_secrets
-from headrace.engine.flows.problems import Problem, dotted, error, problem_from
 
 
-def templates_of(kind: Declared, raw: Raw) -> Iterator[tuple[Place, str, Mode]]:
+def templates_of(kind: Declaration, raw: Raw) -> Iterator[tuple[Place, str, Mode]]:
     """Every string of a config that is evaluated, with its place and how it is read."""
     for key, value in raw.items():
         mode = kind.hints.get(key, PLAIN).mode
@@ -20,7 +21,7 @@ def templates_of(kind: Declared, raw: Raw) -> Iterator[tuple[Place, str, Mode]]:
             yield place, text, mode if len(place) == 1 else "text"
 
 
-def check_config(name: str, kind: Declared, raw: Raw) -> Iterator[Problem]:
+def check_config(name: str, kind: Declaration, raw: Raw) -> Iterator[Problem]:
     open_places = set()
     own = [error("bad_config", name, f"config.{key}", text) for key, text in kind.check(raw)]
     for place, text, mode in templates_of(kind, raw):

@@ -1,7 +1,7 @@
 """Checks `max_concurrent`. Its model takes a number below 1, since stored versions may hold one."""
 
+from headrace.base.problems import error, warning
 from headrace.engine.flows.document import Document
-from headrace.engine.flows.problems import error, warning
 
 BELOW_ONE = error(
     "bad_value",

@@ -6,15 +6,16 @@ from operator import and_, or_
 
 from headrace.base.data import Json
 from headrace.base.names import suggest
-from headrace.engine.declare import StepType, step_types
+from headrace.base.problems import Problem, error, warning
+from headrace.engine.declarations.field_errors import dotted
+from headrace.engine.declarations.fields import PLAIN
+from headrace.engine.declarations.registry import StepType, step_types
 from headrace.engine.expressions.env import ExpressionError
 from headrace.engine.expressions.references import Reference, references
 from headrace.engine.expressions.templates import pieces
-from headrace.engine.fields import PLAIN
 from headrace.engine.flows.check_config import templates_of
 from headrace.engine.flows.document import RESERVED, Document
-from headrace.engine.flows.problems import Problem, dotted, error, warning
-from headrace.engine.flows.shape import EACH, Shape
+from headrace.engine.flows.topology import EACH, Topology
 
 
 def _object(*keys: str) -> dict[str, Json]:
@@ -29,7 +30,7 @@ FIXED_ROOTS = {
 
 
 class ReferenceCheck:
-    def __init__(self, document: Document, shape: Shape) -> None:
+    def __init__(self, document: Document, shape: Topology) -> None:
         self.steps, self.shape = document.steps, shape
         self.kinds: dict[str, StepType] = {
             name: step_types()[step.type]

@@ -4,19 +4,20 @@ to say."""
 import re
 from collections.abc import Iterator
 
-from headrace.engine.declare import Declared, Raw
+from headrace.base.problems import Problem, error, warning
+from headrace.engine.declarations.field_errors import dotted
+from headrace.engine.declarations.fields import PLAIN
+from headrace.engine.declarations.registry import Declaration, Raw
+from headrace.engine.declarations.secret_markers import MARKER, START, marked_in
 from headrace.engine.expressions.env import ExpressionError
 from headrace.engine.expressions.templates import is_template, pieces
-from headrace.engine.fields import PLAIN
-from headrace.engine.flows.problems import Problem, dotted, error, warning
-from headrace.engine.markers import MARKER, START, marked_in
-from headrace.engine.plain_credentials import credentials_in
+from headrace.engine.flows.plain_credentials import credentials_in
 
 TYPED_CREDENTIAL = "typed_credential"
 _FIXED_HOST = re.compile(r"\s*https?://[^/?#{]+([/?#]|$)", re.IGNORECASE)
 
 
-def check_secrets(name: str, kind: Declared, raw: Raw) -> Iterator[Problem]:
+def check_secrets(name: str, kind: Declaration, raw: Raw) -> Iterator[Problem]:
     for place, text in marked_in(raw):
         if not kind.hints.get(str(place[0]), PLAIN).secrets:
             message = "A secret can be used only in request headers and Integration inputs."
@@ -40,7 +41,7 @@ def _suggested_secret(step: str, member: str) -> str:
     return re.sub(r"\W+", "_", f"{step}_{member}".lower(), flags=re.ASCII)[:63]
 
 
-def _check_typed(step: str, kind: Declared, raw: Raw) -> Iterator[Problem]:
+def _check_typed(step: str, kind: Declaration, raw: Raw) -> Iterator[Problem]:
     for field, member in dict.fromkeys(found[:2] for found in credentials_in(raw)):
         if kind.hints.get(field, PLAIN).secrets:
             marker = f"{START}{_suggested_secret(step, member)}::"
@@ -61,7 +62,7 @@ def _is_within_expression(text: str) -> bool:
     return sum(piece.count(START) for piece in written) < text.count(START)
 
 
-def _chooses_host(kind: Declared, raw: Raw) -> str | None:
+def _chooses_host(kind: Declaration, raw: Raw) -> str | None:
     """The field through which run data can choose the host. A Connection fixes it."""
     if any(hint.names == "connection" and raw.get(key) for key, hint in kind.hints.items()):
         return None

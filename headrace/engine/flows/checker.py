@@ -9,17 +9,18 @@ from pydantic import ValidationError
 
 from headrace.base.data import Json
 from headrace.base.names import suggest
-from headrace.engine.declare import Declared, StepType, step_types, trigger_types
-from headrace.engine.document_formats import FLOW_FORMAT
+from headrace.base.problems import Problem, error, warning
+from headrace.engine.declarations.field_errors import dotted, problem_from
+from headrace.engine.declarations.registry import Declaration, StepType, step_types, trigger_types
+from headrace.engine.dispatch.schedule_checks import check_schedule
 from headrace.engine.expressions.templates import Place, expression_lengths
 from headrace.engine.flows.catalogue import boxes_in, config_of
 from headrace.engine.flows.check_config import check_config, templates_of
 from headrace.engine.flows.check_limit import COUNTS_AS_ONE, is_below_one
 from headrace.engine.flows.check_references import ReferenceCheck
-from headrace.engine.flows.check_schedule import check_schedule
 from headrace.engine.flows.document import MAX_STEPS, RESERVED, STEP_ID, Box, Document, Step
-from headrace.engine.flows.problems import Problem, dotted, error, problem_from, warning
-from headrace.engine.flows.shape import Shape
+from headrace.engine.flows.formats import FLOW_FORMAT
+from headrace.engine.flows.topology import Topology
 
 MAX_LOOP_DEPTH = 10
 MAX_EXPRESSIONS = 200_000
@@ -61,7 +62,7 @@ def past_a_limit(raw: dict[str, Json]) -> Problem | None:
 
 
 def _problems(raw: dict[str, Json]) -> Iterator[Problem]:
-    document, problems = salvage(raw)
+    document, problems = parse_leniently(raw)
     yield from problems
     for name, box in [("trigger", document.trigger), *document.steps.items()]:
         yield from _check_box(document, name, box)
@@ -72,7 +73,7 @@ def _problems(raw: dict[str, Json]) -> Iterator[Problem]:
         message = "With 'repeat_until_stopped', a cancelled child then no longer stops the repeats."
         yield warning("endless_repeat", None, "settings.continue_after_cancelled", message)
     try:
-        shape = Shape(document)
+        shape = Topology(document)
     except CycleError as cycle:
         ring = cycle.args[1]
         message = f"These steps form a cycle: {' → '.join(ring)}. Use a Loop to repeat."
@@ -82,7 +83,7 @@ def _problems(raw: dict[str, Json]) -> Iterator[Problem]:
         yield from ReferenceCheck(document, shape).problems()
 
 
-def salvage(raw: dict[str, Json]) -> tuple[Document, list[Problem]]:
+def parse_leniently(raw: dict[str, Json]) -> tuple[Document, list[Problem]]:
     """The document without the parts that are out of shape, and a problem for each of those."""
     raw = FLOW_FORMAT.upgraded(raw)
     try:
@@ -130,7 +131,7 @@ def _check_box(document: Document, name: str, box: Box) -> Iterator[Problem]:
                 message = f"There is no step '{target}'.{suggest(target, document.steps)}"
                 yield error("unknown_step", name, f"next.{outlet}", message)
 
-    kinds: Mapping[str, Declared] = step_types() if is_step else trigger_types()
+    kinds: Mapping[str, Declaration] = step_types() if is_step else trigger_types()
     kind = kinds.get(box.type)
     if kind is None:
         if box.type != _UNKNOWN:
@@ -171,7 +172,7 @@ def _check_policy(
         yield warning(code, name, f"policy.{field}", message)
 
 
-def _check_shape(shape: Shape) -> Iterator[Problem]:
+def _check_shape(shape: Topology) -> Iterator[Problem]:
     for name, box in shape.boxes.items():
         if name not in shape.sources:
             yield warning("unreachable", name, None, "Nothing leads to this step: it never runs.")

@@ -14,8 +14,16 @@ from pydantic import (
 from headrace.base import names
 from headrace.base.data import Json
 from headrace.base.errors import Invalid
-from headrace.engine.document_formats import FLOW_FORMAT, FlowFormat
-from headrace.engine.fields import MULTILINE, WHOLE, Config, Hint, Identifier, OneOrMore, Text
+from headrace.engine.declarations.fields import (
+    MULTILINE,
+    WHOLE,
+    Config,
+    Hint,
+    Identifier,
+    OneOrMore,
+    Text,
+)
+from headrace.engine.flows.formats import FLOW_FORMAT, FlowFormat
 from headrace.engine.flows.settings import Settings
 
 MAX_STEPS = 500

@@ -10,13 +10,13 @@ from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Conflict, Invalid
 from headrace.base.names import AGENT, checked_name, checked_slug
-from headrace.engine.document_formats import FLOW_FORMAT
+from headrace.base.problems import Problem
+from headrace.engine.flows.formats import FLOW_FORMAT
 from headrace.engine.flows.links import check_within
-from headrace.engine.flows.listing import glances
-from headrace.engine.flows.problems import Problem
 from headrace.engine.flows.resources import refuse_if_used
 from headrace.engine.flows.tables import Flow
-from headrace.engine.gateway.fitness import refuse_deletion
+from headrace.features.gateway.flow_checks import refuse_deletion
+from headrace.features.monitoring.flow_list import flow_summaries
 from headrace.tenants.scope import Scope
 
 _OPEN_RUNS = text("""
@@ -63,7 +63,7 @@ async def list_flows(
     query = scope.select(Flow).where(Flow.slug > after).order_by(col(Flow.slug)).limit(limit)
     query = query.where(~col(Flow.slug).startswith(AGENT))
     if label:
-        labelled = [each.id for each in await glances(scope) if label in each.labels]
+        labelled = [each.id for each in await flow_summaries(scope) if label in each.labels]
         query = query.where(col(Flow.id).in_(labelled))
     async with scope.session() as session:
         return list(await session.exec(query))

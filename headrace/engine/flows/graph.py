@@ -6,14 +6,14 @@ from typing import Any
 from pydantic import ValidationError
 
 from headrace.base.data import Json
-from headrace.engine.declare import Raw, StepType, step_types
+from headrace.engine.declarations.field_errors import dotted, explain
+from headrace.engine.declarations.outcomes import StepError
+from headrace.engine.declarations.registry import Raw, StepType, step_types
+from headrace.engine.declarations.secret_markers import Markers
 from headrace.engine.expressions.env import Evaluate
 from headrace.engine.expressions.templates import compile_object, compile_repeated, compile_value
 from headrace.engine.flows.document import Document, Policy, Step
-from headrace.engine.flows.problems import dotted, explain
-from headrace.engine.flows.shape import EACH, Shape
-from headrace.engine.markers import Markers
-from headrace.engine.outcomes import StepError
+from headrace.engine.flows.topology import EACH, Topology
 
 CLOSER = ":pass"
 """Ends the id of the hidden step that closes each pass of a Loop."""
@@ -94,7 +94,7 @@ class Graph:
         self.run_title = compile_value(title) if title else None
         when = document.trigger.config.get("when")
         self.when = compile_value(when, "formula") if when else None
-        shape = Shape(document)
+        shape = Topology(document)
         self.nodes: dict[str, Node] = {}
         for name in shape.order[1:]:
             self.nodes[name] = self._node(shape, name, document.steps[name])
@@ -115,7 +115,7 @@ class Graph:
         """Whether it may start a child and not wait for it."""
         self.idle = not any(node.active for node in self.nodes.values())
 
-    def _node(self, shape: Shape, name: str, step: Step) -> Node:
+    def _node(self, shape: Topology, name: str, step: Step) -> Node:
         kind, sources = step_types()[step.type], shape.sources[name]
         before = [self.nodes[source] for source in sources if source in self.nodes]
         return Node(
@@ -134,7 +134,7 @@ class Graph:
         )
 
     def _connect(
-        self, shape: Shape, origin: Origin, only: str | None = None, exclude: str | None = None
+        self, shape: Topology, origin: Origin, only: str | None = None, exclude: str | None = None
     ) -> Origin:
         origin.edges = [
             (self.nodes[target], frozenset(outlets))

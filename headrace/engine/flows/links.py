@@ -8,17 +8,17 @@ from sqlmodel import col, delete, select
 from sqlmodel.ext.asyncio.session import AsyncSession
 
 from headrace.base import data
+from headrace.base.columns import Resource
 from headrace.base.data import Json
 from headrace.base.names import AGENT, suggest
-from headrace.engine.declare import HIDDEN_STEPS, step_types, trigger_types
+from headrace.base.problems import Problem, error, warning
+from headrace.engine.declarations.registry import HIDDEN_STEPS, step_types, trigger_types
 from headrace.engine.flows.check_limit import BELOW_ONE, COUNTS_AS_ONE, is_below_one
-from headrace.engine.flows.checker import check, past_a_limit, salvage
+from headrace.engine.flows.check_variables import check_variables, variables_of
+from headrace.engine.flows.checker import check, parse_leniently, past_a_limit
 from headrace.engine.flows.document import MAX_SUBFLOW_DEPTH, Document
-from headrace.engine.flows.problems import Problem, error, warning
 from headrace.engine.flows.tables import Flow, FlowLink, FlowVersion
-from headrace.engine.flows.variable_links import check_variables, variables_of
-from headrace.engine.integrations.checking import check_actions
-from headrace.tenants.columns import Resource
+from headrace.features.integrations.checks import check_actions
 from headrace.tenants.scope import Scope
 
 
@@ -57,7 +57,7 @@ async def check_within(
     if too_large := past_a_limit(raw):
         return [too_large]
     problems = check(raw)
-    document = salvage(raw)[0]
+    document = parse_leniently(raw)[0]
     if is_below_one(document):
         was_published = await _was_published_below_one(scope, session, slug)
         problems = [each for each in problems if each != COUNTS_AS_ONE]
@@ -77,7 +77,9 @@ async def _was_published_below_one(scope: Scope, session: AsyncSession, slug: st
     published = select(FlowVersion.document).where(
         FlowVersion.flow_id == flow.id, col(FlowVersion.number).is_not(None)
     )
-    return any(is_below_one(salvage(data.decode(it))[0]) for it in await session.exec(published))
+    return any(
+        is_below_one(parse_leniently(data.decode(it))[0]) for it in await session.exec(published)
+    )
 
 
 async def check_links(

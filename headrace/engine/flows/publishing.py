@@ -10,17 +10,17 @@ from sqlmodel.ext.asyncio.session import AsyncSession
 from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Conflict, Invalid, NotFound
-from headrace.engine.alerts import silences
-from headrace.engine.firing import arming
-from headrace.engine.firing.held_runs import ScheduledRuns, skip_scheduled
-from headrace.engine.flows.checker import salvage
+from headrace.base.problems import Problem, has_errors
+from headrace.engine.dispatch import arming
+from headrace.engine.dispatch.held_runs import ScheduledRuns, skip_scheduled
+from headrace.engine.flows.checker import parse_leniently
 from headrace.engine.flows.document import Document
 from headrace.engine.flows.drafts import get_flow, new_address, new_hook_secret
 from headrace.engine.flows.links import check_within, record_links
-from headrace.engine.flows.problems import Problem, has_errors
 from headrace.engine.flows.tables import Flow, FlowVersion
-from headrace.engine.gateway.fitness import refuse_if_called
-from headrace.engine.signatures import standard_key
+from headrace.engine.triggers.signatures import standard_key
+from headrace.features.alerts import silences
+from headrace.features.gateway.flow_checks import refuse_if_called
 from headrace.tenants.scope import Scope
 from headrace.tenants.variables.store import refuse_if_unset
 
@@ -42,7 +42,7 @@ async def changing(scope: Scope, slug: str) -> AsyncIterator[tuple[AsyncSession,
         await silences.keep_watch(session, flow)
 
 
-async def refuse_unsound(
+async def refuse_invalid(
     scope: Scope, session: AsyncSession, slug: str, document: dict[str, Json], action: str
 ) -> list[Problem]:
     problems = await check_within(scope, session, slug, document)
@@ -83,7 +83,7 @@ async def publish(
     With `if_changed`, a draft that is already deployed gives that version."""
     async with changing(scope, slug) as (session, flow):
         refuse_if_stale(flow, revision)
-        problems = await refuse_unsound(scope, session, slug, data.decode(flow.draft), "published")
+        problems = await refuse_invalid(scope, session, slug, data.decode(flow.draft), "published")
         if if_changed and flow.deployed_id:
             deployed = await session.get_one(FlowVersion, flow.deployed_id)
             if deployed.document == flow.draft:
@@ -96,7 +96,7 @@ async def publish(
 async def freeze_for_test(scope: Scope, flow: Flow, document: dict[str, Json]) -> str:
     """Gives the id of an unnumbered version with this content."""
     async with scope.session() as session:
-        await refuse_unsound(scope, session, flow.slug, document, "tested")
+        await refuse_invalid(scope, session, flow.slug, document, "tested")
         return await unnumbered(scope, session, flow, data.encode(document))
 
 
@@ -142,7 +142,7 @@ async def deployed_numbers(scope: Scope, flows: list[Flow]) -> dict[str, int | N
 async def deploy(scope: Scope, slug: str, number: int) -> Flow:
     version = await get_version(scope, await get_flow(scope, slug), number)
     async with changing(scope, slug) as (session, flow):
-        await refuse_unsound(scope, session, slug, data.decode(version.document), "deployed")
+        await refuse_invalid(scope, session, slug, data.decode(version.document), "deployed")
         await _deploy(scope, session, flow, version)
     return flow
 
@@ -202,7 +202,7 @@ async def rotate_webhook(scope: Scope, slug: str) -> Flow:
 
 
 def _scheme_in(document: bytes) -> Json:
-    return salvage(data.decode(document))[0].trigger.config.get("scheme")
+    return parse_leniently(data.decode(document))[0].trigger.config.get("scheme")
 
 
 async def set_webhook_secret(scope: Scope, slug: str, secret: str) -> None:

@@ -8,10 +8,10 @@ from sqlmodel import col, select
 from sqlmodel.ext.asyncio.session import AsyncSession
 from typing_extensions import TypedDict
 
+from headrace.base.columns import Resource
 from headrace.base.errors import Conflict
 from headrace.base.names import AGENT
 from headrace.engine.flows.tables import Flow, FlowLink
-from headrace.tenants.columns import Resource
 from headrace.tenants.scope import R, Scope
 
 

@@ -6,9 +6,9 @@ from typing import Annotated, Literal, Self, TypeAlias, get_args
 from pydantic import BeforeValidator, Field, StrictBool, model_validator
 
 from headrace.base.data import Json
-from headrace.engine.fields import WHOLE, Config, OneOrMore, Seconds, over_trigger
-from headrace.engine.outcomes import ENDED, Ended
-from headrace.engine.people.fields import Addresses
+from headrace.engine.declarations.fields import WHOLE, Config, OneOrMore, Seconds, over_trigger
+from headrace.engine.declarations.outcomes import ENDED, Ended
+from headrace.engine.declarations.recipients import Addresses
 
 Priority: TypeAlias = Literal["highest", "high", "regular", "low", "lowest"]
 PRIORITIES: tuple[Priority, ...] = get_args(Priority)

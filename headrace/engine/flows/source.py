@@ -1,17 +1,22 @@
-"""A flow document as text. YAML (1.2) and JSON mean the same."""
+"""A flow document as text. YAML (1.2) and JSON mean the same.
+
+Where a problem's place is in a flow file.
+"""
 
 import json
 import re
+from collections.abc import Sequence
 from decimal import Decimal
 from typing import Annotated, NoReturn
 
+import yaml
 from pydantic import AfterValidator
 
 from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Refusal, TooLarge
-from headrace.engine.flows.unreadable import TOO_DEEP, Unreadable, slip_in
-from headrace.engine.flows.yaml_reader import read_yaml
+from headrace.base.yaml.errors import TOO_DEEP, Unreadable, slip_in
+from headrace.base.yaml.reader import read_yaml
 
 MAX_DOCUMENT = 1024 * 1024
 _JSON_START = re.compile(r'\s*\{\s*("|//|/\*)')
@@ -88,3 +93,30 @@ def _refuse_repeat(text: str, key: str) -> NoReturn:
         if unreadable.code == "repeated_key":
             raise
     raise Unreadable("repeated_key", f"The key '{key}' is given twice.")
+
+
+class LineFinder:
+    """Finds the line of a place in the text of a document that `read_document` took."""
+
+    def __init__(self, raw: bytes) -> None:
+        try:
+            self._root = yaml.compose(raw.decode("utf-8-sig").replace("\t", " "), yaml.CBaseLoader)
+        except yaml.YAMLError:
+            self._root = None
+
+    def of(self, place: Sequence[str]) -> int:
+        """The line of the place, or of the nearest thing above it that is written."""
+        node, line, key = self._root, 0, ""
+        for part in place:
+            key += part
+            if isinstance(node, yaml.MappingNode):
+                found = next((pair for pair in node.value if pair[0].value == key), None)
+            elif isinstance(node, yaml.SequenceNode) and key.isdecimal() and len(key) < 9:
+                found = next(((item, item) for item in node.value[int(key) :]), None)
+            else:
+                found = None
+            if found is None:
+                key += "."  # A key may hold dots itself.
+            else:
+                line, node, key = found[0].start_mark.line, found[1], ""
+        return line + 1

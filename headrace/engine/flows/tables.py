@@ -15,8 +15,8 @@ from sqlalchemy import (
 from sqlmodel import Field, SQLModel
 
 from headrace.base import data
-from headrace.engine.document_formats import FLOW_FORMAT, Format
-from headrace.tenants.columns import Resource, bare_id, belongs_to, created, own_id, sealed_column
+from headrace.base.columns import Resource, bare_id, belongs_to, created, own_id, sealed_column
+from headrace.engine.flows.formats import FLOW_FORMAT, Format
 
 
 class _StoredDocument(TypeDecorator[bytes]):

@@ -7,13 +7,13 @@ from cachetools import LRUCache
 
 from headrace.base import data
 from headrace.base.data import Json
+from headrace.base.database import Sql
 from headrace.base.errors import Conflict, NotFound
 from headrace.base.names import AGENT, is_slug
-from headrace.engine.declare import trigger_types
+from headrace.engine.declarations.registry import trigger_types
 from headrace.engine.flows.document import Document
 from headrace.engine.flows.graph import Graph
 from headrace.tenants.access import tenant_of
-from headrace.tenants.database import Sql
 from headrace.tenants.platform import Platform
 from headrace.tenants.scope import Named, Scope
 from headrace.tenants.variables.store import values_of

@@ -11,9 +11,9 @@ from collections.abc import Callable
 from itertools import islice
 from time import monotonic
 
-from headrace.base.pulse import Pulse
-from headrace.tenants.batches import Batch
-from headrace.tenants.database import Database, Sql
+from headrace.base.batches import Batch
+from headrace.base.database import Database, Sql
+from headrace.base.wakeup import Wakeup
 
 _FLOWS_AT_ONCE = 100
 _RUNS_AT_ONCE = 1000
@@ -71,7 +71,7 @@ class Admission:
         """`on_ready` is told the tenant of runs that have become ready."""
         self._db, self._on_ready = db, on_ready
         self._nudged: dict[str, None] = {}
-        self._pulse = Pulse()
+        self._pulse = Wakeup()
 
     def nudge(self, flow_id: str) -> None:
         self._nudged[flow_id] = None

@@ -8,28 +8,28 @@ from typing import Any
 from msgspec.structs import replace
 
 from headrace.base import data
-from headrace.base.computing import compute
 from headrace.base.crash_points import reach
+from headrace.base.database import OUTAGE
 from headrace.base.errors import Refusal
+from headrace.base.offload import compute
 from headrace.base.scrubbing import Scrubber
 from headrace.base.time_limits import firm_timeout
-from headrace.engine.context import Setting, StepContext
-from headrace.engine.expressions.env import FUEL, QUICK
-from headrace.engine.flows.graph import CLOSER, Node
-from headrace.engine.outcomes import (
+from headrace.engine.declarations.outcomes import (
+    CallMode,
     Entry,
     Failure,
-    Manner,
     Pending,
     Postponed,
     Result,
     StepError,
     Wait,
 )
+from headrace.engine.expressions.env import FUEL, QUICK
+from headrace.engine.flows.graph import CLOSER, Node
+from headrace.engine.runs.context import RunContext, StepContext
 from headrace.engine.runs.frames import Task
-from headrace.engine.runs.restored import refuse_write
+from headrace.engine.runs.restore_safety import refuse_write
 from headrace.engine.runs.secrets import open_secrets
-from headrace.tenants.database import OUTAGE
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +39,7 @@ _NO_DATABASE = "The database was not answering."
 _UNANSWERED = StepError("", "Its worker stopped before an answer was recorded.")
 
 
-def begin(setting: Setting, task: Task, now: float) -> Entry:
+def begin(setting: RunContext, task: Task, now: float) -> Entry:
     """Runs a step that only computes. One that calls out is made ready for `call`: its entry
     comes back as `sending`, and must be committed first if it is `doubtful`."""
     node, memo = task.node, task.memo
@@ -87,14 +87,14 @@ def _prepare(entry: Entry, task: Task) -> None:
     entry.doubtful = manner_of(task, entry) == "write"
 
 
-def manner_of(task: Task, claim: Entry) -> Manner:
+def manner_of(task: Task, claim: Entry) -> CallMode:
     kind = task.node.action.kind
     if claim.pending and claim.pending.then:
         return claim.pending.then
     return "commit" if kind.commits else "write" if kind.writes_with(claim.input) else "read"
 
 
-async def call(setting: Setting, task: Task, claim: Entry, doubted: bool) -> Entry:
+async def call(setting: RunContext, task: Task, claim: Entry, doubted: bool) -> Entry:
     """`doubted`: an earlier try of this idempotent write may have gone out."""
     node, context = task.node, StepContext(setting, task)
     entry = Entry(*task.key, "success", claim.started, claim.micros, None, claim.input)
@@ -110,7 +110,7 @@ async def call(setting: Setting, task: Task, claim: Entry, doubted: bool) -> Ent
     limit = None if manner == "commit" else context.time_limit
     try:
         if claim.doubtful:
-            refuse_write(setting.ledger.context, setting.ledger.run.flow, node.id)
+            refuse_write(setting.writer.context, setting.writer.run.flow, node.id)
         async with firm_timeout(limit) as context.timer:
             names = node.action.markers.names
             secrets = await open_secrets(context, names) if names else None

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from headrace.base.data import Json, decode
+from headrace.engine.declarations.outcomes import Entry, Iteration, Repeat
 from headrace.engine.flows.graph import Node
-from headrace.engine.outcomes import Entry, Iteration, Repeat
 
 MAX_OPEN_PASSES = 1000
 

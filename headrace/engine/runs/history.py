@@ -4,16 +4,16 @@ import asyncio
 from collections.abc import AsyncIterator
 
 from headrace.base.data import Json
+from headrace.base.database import Executor, Sql
+from headrace.engine.declarations.outcomes import SET_ASIDE, Entry, Key
 from headrace.engine.flows.graph import CLOSER, Graph
-from headrace.engine.outcomes import SET_ASIDE, Entry, Key
 from headrace.engine.runs.attempts import leave_in_doubt
+from headrace.engine.runs.format1_decisions import add_decisions
 from headrace.engine.runs.large_values import Unpacker, decoder
 from headrace.engine.runs.left_out import is_final, warn_of_left_out
-from headrace.engine.runs.old_answers import add_decisions
 from headrace.engine.runs.reading import get_start
 from headrace.engine.runs.record import Progress, Run
 from headrace.engine.runs.signals import CHILD_ENDED
-from headrace.tenants.database import Executor, Sql
 from headrace.tenants.scope import Scope
 
 STARTS_CHILD = ("subflow", "run_agent")

@@ -8,15 +8,15 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 
 from headrace.base.data import Json
-from headrace.engine.context import Setting
+from headrace.engine.declarations.outcomes import FREED, SET_ASIDE, Entry, Key
 from headrace.engine.flows.graph import CLOSER, Graph, Node
-from headrace.engine.outcomes import FREED, SET_ASIDE, Entry, Key
+from headrace.engine.runs.context import RunContext
 
 _WHOLE_RUN: Key = ("", ())
 
 
 class Holds:
-    def __init__(self, graph: Graph, setting: Setting) -> None:
+    def __init__(self, graph: Graph, setting: RunContext) -> None:
         self._graph, self._setting = graph, setting
         self._held: dict[Key, Json] = {}
         """The output of each step that holds something."""
@@ -85,10 +85,10 @@ class Holds:
                 outputs[step].append(self._held.pop((step, iteration)))
                 freed.append(Entry(step, iteration, FREED, outlet=None))
         for step, given in outputs.items():
-            self._setting.ledger.chores.append(partial(self._give_up, step, given))
+            self._setting.writer.chores.append(partial(self._give_up, step, given))
         return freed
 
     async def _give_up(self, step: str, outputs: list[Json]) -> None:
-        free, tx = self._graph.nodes[step].action.kind.free, self._setting.ledger.tx
+        free, tx = self._graph.nodes[step].action.kind.free, self._setting.writer.tx
         assert free and tx
         await free(tx, self._setting.run_id, outputs)

@@ -6,7 +6,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from headrace.base import data
-from headrace.engine.outcomes import Changes, Entry
+from headrace.engine.declarations.outcomes import Changes, Entry
 from headrace.engine.runs.large_values import Packer
 from headrace.engine.runs.record import Progress, Underway
 

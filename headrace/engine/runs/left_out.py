@@ -2,9 +2,9 @@
 
 from collections.abc import Collection
 
+from headrace.engine.declarations.outcomes import UNFINISHED, Changes, Entry, Key
 from headrace.engine.flows.graph import Graph, Node
 from headrace.engine.flows.reads import reads_of
-from headrace.engine.outcomes import UNFINISHED, Changes, Entry, Key
 
 
 def is_final(node: Node) -> bool:

@@ -7,11 +7,11 @@ import msgspec
 
 from headrace.base import data
 from headrace.base.data import Json
-from headrace.engine.outcomes import SET_ASIDE, Entry
-from headrace.engine.runs.keeping import Keeping, is_settled
+from headrace.base.database import Sql, Transaction
+from headrace.engine.declarations.outcomes import SET_ASIDE, Entry
 from headrace.engine.runs.large_values import decoder
 from headrace.engine.runs.record import Run
-from headrace.tenants.database import Sql, Transaction
+from headrace.engine.runs.trail_policy import TrailPolicy, is_settled
 
 _DROP_PLAIN = Sql("DELETE FROM trail WHERE run_id = :id AND NOT has_failure")
 _NEXT = Sql("""
@@ -32,11 +32,11 @@ def _mark(number: int) -> msgspec.Raw:
 _decode_piece, _decode_value = decoder(list[Entry], _mark), decoder(Any, _mark)
 
 
-def is_due(keeping: Keeping, run: Run) -> bool:
+def is_due(keeping: TrailPolicy, run: Run) -> bool:
     return keeping.drops_trail(run) or (bool(keeping.fields) and is_settled(run))
 
 
-async def prune(tx: Transaction, keeping: Keeping, run: Run) -> None:
+async def prune(tx: Transaction, keeping: TrailPolicy, run: Run) -> None:
     """The notes of items that were set aside always stay."""
 
     async def opened(value: Json) -> Json:

@@ -2,8 +2,8 @@
 
 import secrets
 
+from headrace.base.database import Executor, Row, Sql
 from headrace.engine.runs.store import LEASE_SECONDS
-from headrace.tenants.database import Executor, Row, Sql
 
 _EXPIRY = f"clock_now() + interval '{LEASE_SECONDS} seconds'"
 # Rows are reached by arrays of ids, and the history by a subquery that cannot be flattened. With

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from headrace.base import data
 from headrace.base.data import Json
+from headrace.base.database import UNAVAILABLE, Executor, Row, Sql
 from headrace.base.errors import NotFound
 from headrace.base.names import is_id
-from headrace.engine.runs.news import Watch
+from headrace.engine.runs.notifier import Watch
 from headrace.engine.runs.record import (
     WHY_QUEUED,
     Context,
@@ -21,11 +22,10 @@ from headrace.engine.runs.record import (
     decode_response,
 )
 from headrace.tenants.access import narrow
-from headrace.tenants.database import UNAVAILABLE, Executor, Row, Sql
 from headrace.tenants.scope import Named, Scope
 
 if TYPE_CHECKING:
-    from headrace.engine.runtime import Engine
+    from headrace.engine.runs.engine import Engine
 
 MAX_WAIT = 60
 CHECK_EVERY = 0.5
@@ -49,7 +49,7 @@ WHERE r.id = :id AND s.tenant_id = :tenant_id
 _START = Sql("SELECT payload, context FROM runs WHERE id = :id AND solution_id = :solution_id")
 
 
-class Patience(NamedTuple):
+class WaitOptions(NamedTuple):
     """How long a caller waits, and whether a response is enough or only the end."""
 
     seconds: float = 0
@@ -107,14 +107,14 @@ async def get_start(scope: Scope, run_id: str, on: Executor | None = None) -> tu
     return data.decode(row["payload"]), decode_context(row["context"])
 
 
-async def await_run(engine: "Engine", scope: Scope, run_id: str, patience: Patience) -> Run:
+async def await_run(engine: "Engine", scope: Scope, run_id: str, patience: WaitOptions) -> Run:
     deadline = time.monotonic() + patience.seconds
-    with engine.news.watch(run_id) as watch:
+    with engine.notifier.watch(run_id) as watch:
         return await follow(engine, scope, watch, await get_run(scope, run_id), patience, deadline)
 
 
 async def follow(
-    engine: "Engine", scope: Scope, watch: Watch, run: Run, patience: Patience, deadline: float
+    engine: "Engine", scope: Scope, watch: Watch, run: Run, patience: WaitOptions, deadline: float
 ) -> Run:
     check_at = time.monotonic() + CHECK_EVERY if patience.may_wait else math.inf
     while run.open and not (patience.for_response and run.response):
@@ -136,7 +136,7 @@ async def follow(
 
 async def _read_again(engine: "Engine", scope: Scope, run_id: str) -> Run:
     """News from another process comes for many runs at once, and they are read together."""
-    row = await engine.gatherer.send(_ONE, {"id": run_id, "solution_id": scope.solution.id})
+    row = await engine.commit_batcher.send(_ONE, {"id": run_id, "solution_id": scope.solution.id})
     if row is None:
         raise _no_run(run_id)
     return run_of(scope, row)

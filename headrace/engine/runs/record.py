@@ -7,7 +7,7 @@ from msgspec.json import Decoder
 
 from headrace.base.data import Json
 from headrace.base.times import iso
-from headrace.engine.outcomes import OPEN, Failure, Iteration, Response
+from headrace.engine.declarations.outcomes import OPEN, Failure, Iteration, Response
 
 
 class Context(Struct, omit_defaults=True):

@@ -5,18 +5,18 @@ from typing import TYPE_CHECKING
 from cachetools import LRUCache
 
 from headrace.base import data
+from headrace.base.database import Row, Sql
+from headrace.engine.declarations.outcomes import Failure
 from headrace.engine.flows.versions import Version
-from headrace.engine.outcomes import Failure
 from headrace.engine.runs import store
 from headrace.engine.runs.history import History
-from headrace.engine.runs.ledger import Ledger, NotOurs
 from headrace.engine.runs.record import Progress, Run, decode_context, decode_progress
 from headrace.engine.runs.runner import Runner
 from headrace.engine.runs.state import RunState
-from headrace.tenants.database import Row, Sql
+from headrace.engine.runs.writer import LeaseLost, RunWriter
 
 if TYPE_CHECKING:
-    from headrace.engine.runtime import Engine
+    from headrace.engine.runs.engine import Engine
 
 MAX_CRASHES = 5
 _LONG_JOURNAL = 200
@@ -39,17 +39,17 @@ class Resumer:
     def keep_warm(self, runner: Runner) -> None:
         """A long run that parks again and again should not be replayed from its start each time."""
         if runner.state.journal.length > _LONG_JOURNAL:
-            self._parked[runner.ledger.run.id] = runner.state
+            self._parked[runner.writer.run.id] = runner.state
 
     async def resume(self, row: Row) -> Runner:
         version = await self._engine.versions.get(row["version_id"])
         run = blank_run(version, row["id"], row["trigger"], row["queued_at"])
         run.status, run.started_at, run.attempt = "running", row["started_at"], row["attempt"]
         run.title, run.parent_id = row["title"], row["parent_id"]
-        ledger = Ledger(self._engine, version, run, decode_context(row["context"]), row["lease"])
-        ledger.signals, ledger.crashes = row["signals"], row["crashes"]
-        state = await self._state(ledger, row)
-        runner = Runner(ledger, state)
+        writer = RunWriter(self._engine, version, run, decode_context(row["context"]), row["lease"])
+        writer.signals, writer.crashes = row["signals"], row["crashes"]
+        state = await self._state(writer, row)
+        runner = Runner(writer, state)
         if row["progress"]:
             runner.take_up(state.unfinished())
             run.response = state.walk.response
@@ -64,11 +64,11 @@ class Resumer:
             state.walk.end("error", Failure("worker_crashed", message))
         return runner
 
-    async def replay(self, ledger: Ledger) -> Runner:
+    async def replay(self, writer: RunWriter) -> Runner:
         """A new Runner for a run that this process still holds, from what is stored."""
-        row = await store.held(self._engine.platform.db.pool, ledger.run.id, ledger.lease)
+        row = await store.held(self._engine.platform.db.pool, writer.run.id, writer.lease)
         if row is None:
-            raise NotOurs
+            raise LeaseLost
         return await self.resume(row)
 
     async def write_off(self, row: Row) -> None:
@@ -78,21 +78,21 @@ class Resumer:
         values.update(status="error", error=data.encode(failure), response=None, unresolved=0)
         values.update(ended_at=self._engine.platform.clock.now(), followed=True)
         await store.commit(
-            self._engine.gatherer, "end", values | {"solution_id": None, "topic": None}
+            self._engine.commit_batcher, "end", values | {"solution_id": None, "topic": None}
         )
-        self._engine.news.announce("changed", row["id"])
+        self._engine.notifier.announce("changed", row["id"])
 
-    async def _state(self, ledger: Ledger, row: Row) -> RunState:
-        run, pool = ledger.run, self._engine.platform.db.pool
+    async def _state(self, writer: RunWriter, row: Row) -> RunState:
+        run, pool = writer.run, self._engine.platform.db.pool
         stored = decode_progress(row["progress"]) if row["progress"] else Progress()
         state = self._parked.pop(run.id, None)
         if state is not None and state.attempt == run.attempt:
             history, start = History(pool, run.id, stored, state.payload), state.journal.pieces
         else:
             payload = row["payload"] or (await _PAYLOAD.all(pool, id=run.id))[0]["payload"]
-            state = RunState(ledger, data.decode(payload), len(payload))
+            state = RunState(writer, data.decode(payload), len(payload))
             history, start = History(pool, run.id, stored, state.payload), stored.first_piece
-            state.kept = await history.kept(ledger.version.graph)
+            state.kept = await history.kept(writer.version.graph)
             state.to_send = history.to_send
             if state.holds:
                 state.holds.see_kept(entry for _, entry in state.kept.values())

@@ -16,16 +16,16 @@ from functools import partial
 
 from asyncpg import UniqueViolationError
 
-from headrace.base.computing import TooLong, aside, in_place, turn
-from headrace.base.pulse import Pulse
-from headrace.engine.context import StepContext
-from headrace.engine.outcomes import Entry, Failure, Key
+from headrace.base.database import UNAVAILABLE
+from headrace.base.offload import TooLong, aside, in_place, turn
+from headrace.base.wakeup import Wakeup
+from headrace.engine.declarations.outcomes import Entry, Failure, Key
 from headrace.engine.runs import attempts, signals
+from headrace.engine.runs.context import StepContext
 from headrace.engine.runs.frames import Task
-from headrace.engine.runs.ledger import Ledger
 from headrace.engine.runs.state import RunState
 from headrace.engine.runs.waits import Waits
-from headrace.tenants.database import UNAVAILABLE
+from headrace.engine.runs.writer import RunWriter
 
 _SLICE = 0.002
 """Seconds of computing between yields to the event loop."""
@@ -43,10 +43,10 @@ class Interrupted(Exception):
 
 
 class Runner:
-    def __init__(self, ledger: Ledger, state: RunState, acknowledge: bool = False) -> None:
+    def __init__(self, writer: RunWriter, state: RunState, acknowledge: bool = False) -> None:
         """`acknowledge`: a caller waits to hear that the run is stored."""
-        self.ledger, self.state = ledger, state
-        state.setting.ledger = ledger
+        self.writer, self.state = writer, state
+        state.setting.writer = writer
         self.due: float | None = None
         """When the run wants to go on, once it is parked."""
         self._now = state.setting.platform.clock.now
@@ -62,13 +62,13 @@ class Runner:
         self._waits = Waits(state.walk.open)
         self._unrecorded: Entry | None = None
         """One that was too large to journal on the event loop."""
-        self._tenant_id = ledger.version.scope.tenant.id
+        self._tenant_id = writer.version.scope.tenant.id
         self._signals_seen = 0
-        self._pulse = Pulse()
+        self._pulse = Wakeup()
         self._draining = False
 
     def cancel(self) -> None:
-        self.ledger.cancelled = True
+        self.writer.cancelled = True
         self._pulse.set()
 
     def signal(self, count: int | None = None) -> None:
@@ -76,7 +76,7 @@ class Runner:
         if count is None:
             self._signals_seen = -1
         else:
-            self.ledger.signals = max(self.ledger.signals, count)
+            self.writer.signals = max(self.writer.signals, count)
         self._pulse.set()
 
     def drain(self) -> None:
@@ -111,21 +111,21 @@ class Runner:
 
     async def drive(self) -> None:
         """Until the run has ended, is parked or is handed back."""
-        state, ledger, walk = self.state, self.ledger, self.state.walk
+        state, writer, walk = self.state, self.writer, self.state.walk
         state.note(walk.derived)
         walk.derived.clear()
         try:
             while True:
                 if not self._compute_in_place():
                     await self._compute_aside()
-                if ledger.cancelled and not walk.over:
+                if writer.cancelled and not walk.over:
                     walk.end("cancelled", Failure("cancelled", "The run was cancelled."))
                 if walk.over:
                     return await self._end()
-                if not await self._between_slices() and not ledger.cancelled:
+                if not await self._between_slices() and not writer.cancelled:
                     return None
         except UNAVAILABLE as fault:
-            if ledger.birth:
+            if writer.new_row:
                 raise
             raise Interrupted(await self._salvage()) from fault
         finally:
@@ -137,7 +137,7 @@ class Runner:
         state, now = self.state, self._now()
         has_work = not self._draining and bool(state.walk.ready)
         due = math.inf if self._draining else self._waits.next_due()
-        if self._signals_seen != self.ledger.signals:
+        if self._signals_seen != self.writer.signals:
             await self._take_signals()
         elif not self._draining and self._to_call and len(self._calls) < _MAX_CALLS:
             await self._launch()
@@ -145,7 +145,7 @@ class Runner:
             await self._commit_step(*self._to_commit.popleft())
         elif not has_work and not self._calls and due - now > _SHORT_WAIT:
             return await self._release()
-        elif self._must_flush(now) or (self.ledger.birth and not has_work):
+        elif self._must_flush(now) or (self.writer.new_row and not has_work):
             await self._flush()
         elif not has_work and not self._answered:
             await self._pulse.wait(min(due, self._flush_at, now + 1) - now)
@@ -157,9 +157,9 @@ class Runner:
     async def _release(self) -> bool:
         has_work = self.state.walk.ready or self._to_call or self._to_commit
         self.due = None if has_work else self._waits.next_due()
-        seen = self.ledger.signals
-        await self.ledger.release(self.state, self.due, seen)
-        if self.ledger.signals != seen:
+        seen = self.writer.signals
+        await self.writer.release(self.state, self.due, seen)
+        if self.writer.signals != seen:
             self.due = 0
         return False
 
@@ -171,7 +171,7 @@ class Runner:
         return True
 
     async def _compute_aside(self) -> None:
-        if self.ledger.birth or (self._must_flush(self._now()) and not self._unrecorded):
+        if self.writer.new_row or (self._must_flush(self._now()) and not self._unrecorded):
             await self._flush()
         await aside(self._tenant_id, "values", self._compute)
 
@@ -193,7 +193,7 @@ class Runner:
                 self._record(call.result())
         now = clock()
         walk.ready += self._waits.take_due(now)
-        if self._draining or self.ledger.cancelled:
+        if self._draining or self.writer.cancelled:
             return
         ready, slice_ends = walk.ready, now + _SLICE
         if state.kept:
@@ -266,36 +266,36 @@ class Runner:
             self._flush_at = self._now() + _FLUSH
         if entry.status == "waiting" and (task := walk.open.get((entry.step, entry.iteration))):
             self._waits.add(task, entry)
-            if entry.pending and entry.pending.signal and self.ledger.signals:
+            if entry.pending and entry.pending.signal and self.writer.signals:
                 self._signals_seen = -1
         if walk.abandoned:
             self._abandon(walk.abandoned)
             walk.abandoned.clear()
 
     async def _take_signals(self) -> None:
-        self._signals_seen = self.ledger.signals
+        self._signals_seen = self.writer.signals
         if awaited := list(self._waits.signals().values()):
-            pool, run_id = self.state.setting.platform.db.pool, self.ledger.run.id
+            pool, run_id = self.state.setting.platform.db.pool, self.writer.run.id
             arrived = await signals.arrived(pool, run_id, awaited)
             self.state.walk.ready += self._waits.take_signalled(arrived)
 
     async def _commit_step(self, task: Task, claim: Entry) -> None:
         """Call a step with an inside effect, in the transaction that commits its result."""
-        if self.ledger.birth:
+        if self.writer.new_row:
             await self._flush()
-        if task.key in self.state.walk.open and not self.ledger.cancelled:
-            async with self.ledger.transaction():
+        if task.key in self.state.walk.open and not self.writer.cancelled:
+            async with self.writer.transaction():
                 self._record(await attempts.call(self.state.setting, task, claim, False))
                 await self._flush()
 
     def _must_flush(self, now: float) -> bool:
-        unanswered = self.state.walk.response and not self.ledger.run.response
+        unanswered = self.state.walk.response and not self.writer.run.response
         return now >= self._flush_at or bool(unanswered) or self.state.journal.full()
 
     async def _flush(self) -> None:
         self._flush_at = math.inf
-        await self.ledger.keep(self.state, self._calling.values())
-        if not self.ledger.tx:
+        await self.writer.keep(self.state, self._calling.values())
+        if not self.writer.tx:
             self._uncommitted.clear()
 
     async def _launch(self) -> None:
@@ -309,12 +309,12 @@ class Runner:
                 self._calling[task.key] = claim
                 if claim.doubtful:
                     state.record(claim)
-        if self.ledger.birth or any(claim.doubtful for _, claim, _ in batch):
+        if self.writer.new_row or any(claim.doubtful for _, claim, _ in batch):
             await self._flush()
         else:
             self._flush_at = min(self._flush_at, self._now() + _FLUSH)
         for task, claim, doubted in batch:
-            if self.ledger.cancelled or state.walk.over or claim.status != "sending":
+            if self.writer.cancelled or state.walk.over or claim.status != "sending":
                 del self._calling[task.key]
                 if claim.status == "sending" and not doubted:
                     state.record(Entry(*task.key, "waiting", claim.started, input=claim.input))
@@ -348,41 +348,41 @@ class Runner:
 
     def _close_wait(self, task: Task) -> None:
         if task.memo and (close := task.node.action.kind.abandon):
-            self.ledger.chores.append(partial(close, StepContext(self.state.setting, task)))
+            self.writer.chores.append(partial(close, StepContext(self.state.setting, task)))
 
     async def _end(self) -> None:
-        state, ledger = self.state, self.ledger
+        state, writer = self.state, self.writer
         self._abandon(list(state.walk.open.values()))
-        again, error = ledger.version.graph.settings.auto_retry, state.walk.error
-        if again and state.walk.status == "error" and ledger.run.attempt <= again.retries:
+        again, error = writer.version.graph.settings.auto_retry, state.walk.error
+        if again and state.walk.status == "error" and writer.run.attempt <= again.retries:
             while self._is_writing():
                 await self._await_answer()
             unknown = state.walk.doubts or (error and error.code == "outcome_unknown")
             dropped = any(task.memo and task.memo.dropped for task in state.walk.open.values())
-            if not (unknown or dropped or ledger.cancelled) and ledger.run.version:
+            if not (unknown or dropped or writer.cancelled) and writer.run.version:
                 self.due = self._now() + again.wait
-                return await ledger.release_for_retry(state, self.due, not state.has_had_effect())
+                return await writer.release_for_retry(state, self.due, not state.has_had_effect())
         if state.holds and state.walk.status in ("error", "cancelled"):
             state.note(state.holds.free_all())
-        await ledger.end(state, self._calling.values())
+        await writer.end(state, self._calling.values())
         return await self._add_late_answers()
 
     async def _add_late_answers(self) -> None:
         """Wait for the writes that the run's end left in flight."""
-        state, ledger, has_decisions = self.state, self.ledger, False
+        state, writer, has_decisions = self.state, self.writer, False
         while self._is_writing():
             self._uncommitted.clear()
             await self._await_answer()
             if state.journal.unsaved and not has_decisions:
                 try:
-                    await ledger.end(state, self._calling.values())
+                    await writer.end(state, self._calling.values())
                 except UniqueViolationError:
                     # A person's answer has taken the journal's next piece.
                     has_decisions = True
             if has_decisions and (answers := [*self._uncommitted.values()]):
-                from headrace.engine.runs.resolving import add_late_results
+                from headrace.engine.controls.decisions import add_late_results
 
-                await add_late_results(ledger.engine, ledger.version.scope, ledger.run, answers)
+                await add_late_results(writer.engine, writer.version.scope, writer.run, answers)
 
     def _is_writing(self) -> bool:
         return any(claim.doubtful for claim in self._calling.values())

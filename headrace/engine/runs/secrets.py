@@ -1,8 +1,8 @@
 """Opens the secrets that a step's config names, for one attempt."""
 
 from headrace.base.errors import Invalid
-from headrace.engine.context import StepContext
-from headrace.engine.markers import PERSONAL
+from headrace.engine.declarations.secret_markers import PERSONAL
+from headrace.engine.runs.context import StepContext
 
 
 async def open_secrets(run: StepContext, names: list[str]) -> dict[str, str]:
@@ -31,7 +31,7 @@ async def _shared(run: StepContext, name: str) -> tuple[bytes, list[str]]:
 async def _personal(run: StepContext, name: str) -> tuple[bytes, list[str]]:
     from headrace.tenants.variables.personal import find_personal
 
-    person, key = run.setting.ledger.context.person, name.removeprefix(PERSONAL)
+    person, key = run.setting.writer.context.person, name.removeprefix(PERSONAL)
     if person is None:
         message = f"'{key}' is a personal secret, and no person started this run by hand."
         raise Invalid(f"{message} Retry it to use your own.", "secret_missing")

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Literal
 
 from headrace.base import data
 from headrace.base.data import Json
-from headrace.engine.outcomes import Key
-from headrace.tenants.database import Executor, Sql, Transaction
+from headrace.base.database import Executor, Sql, Transaction
+from headrace.engine.declarations.outcomes import Key
 
 if TYPE_CHECKING:
-    from headrace.engine.runtime import Engine
+    from headrace.engine.runs.engine import Engine
 
 NO_SIGNAL = object()
 CHILD_ENDED = "ended:"
@@ -57,7 +57,7 @@ async def send(
     if row is None:
         return "late"
     if row["state"] == "running":
-        tx.after(lambda: engine.news.announce("signal", run_id))
+        tx.after(lambda: engine.notifier.announce("signal", run_id))
     else:
         tx.after(lambda: engine.queued(*row))
     return "sent"

@@ -11,16 +11,16 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from headrace.base.crash_points import reach
-from headrace.base.logged import RUN_ID
-from headrace.base.pulse import Pulse
+from headrace.base.database import UNAVAILABLE, Row, retry_during_outage
+from headrace.base.log_context import RUN_ID
+from headrace.base.wakeup import Wakeup
 from headrace.engine.runs import queue, store
-from headrace.engine.runs.ledger import NotOurs
 from headrace.engine.runs.resume import MAX_CRASHES, Resumer
 from headrace.engine.runs.runner import Interrupted, Runner
-from headrace.tenants.database import UNAVAILABLE, Row, persist
+from headrace.engine.runs.writer import LeaseLost
 
 if TYPE_CHECKING:
-    from headrace.engine.runtime import Engine
+    from headrace.engine.runs.engine import Engine
 
 log = logging.getLogger(__name__)
 
@@ -50,7 +50,7 @@ class Slots:
         """The tenants that may have more runs queued, even while a claim is under way."""
         self._last_served = _FIRST_TENANT
         self._next_due = math.inf
-        self._look = Pulse()
+        self._look = Wakeup()
         self._suspect = ""
         self._draining = False
         self._claiming = asyncio.Lock()
@@ -85,8 +85,8 @@ class Slots:
 
     def start(self, runner: Runner) -> asyncio.Task[None]:
         """Drive a new run. The task raises what keeps its first commit from being made."""
-        ledger = runner.ledger
-        return self._occupy(ledger.version.scope.tenant.id, self._drive(runner))
+        writer = runner.writer
+        return self._occupy(writer.version.scope.tenant.id, self._drive(runner))
 
     def take(self, row: Row) -> asyncio.Task[None]:
         """Drive a run that has been claimed."""
@@ -113,9 +113,9 @@ class Slots:
         RUN_ID.set(row["id"])
         try:
             if row["crashes"] > MAX_CRASHES:
-                await persist(partial(self._resumer.write_off, row))
+                await retry_during_outage(partial(self._resumer.write_off, row))
             else:
-                runner = await persist(partial(self._resumer.resume, row))
+                runner = await retry_during_outage(partial(self._resumer.resume, row))
         except Exception:
             log.exception("Run %s could not be taken up; its lease will run out", row["id"])
         if runner:
@@ -124,8 +124,8 @@ class Slots:
             del self._leases[row["id"]]
 
     async def _drive(self, runner: Runner) -> None:
-        ledger, run_id = runner.ledger, runner.ledger.run.id
-        self._leases[run_id] = ledger.lease
+        writer, run_id = runner.writer, runner.writer.run.id
+        self._leases[run_id] = writer.lease
         RUN_ID.set(run_id)
         try:
             while True:
@@ -138,22 +138,22 @@ class Slots:
                 except Interrupted as stop:
                     log.warning("Run %s waits for the database: %s", run_id, stop.__cause__)
                     await asyncio.sleep(_BEFORE_REPLAY)
-                    runner = await persist(partial(self._resumer.replay, ledger))
+                    runner = await retry_during_outage(partial(self._resumer.replay, writer))
                     runner.adopt(stop.answers)
-            log.info("A run of %s is %s", ledger.run.flow, runner.ledger.run.status)
+            log.info("A run of %s is %s", writer.run.flow, runner.writer.run.status)
         except Exception as fault:
-            if ledger.birth:
+            if writer.new_row:
                 raise
-            if not isinstance(fault, NotOurs):
+            if not isinstance(fault, LeaseLost):
                 log.exception("Run %s was interrupted; it resumes when its lease runs out", run_id)
         else:
-            if runner.due is not None and runner.ledger.run.open:
+            if runner.due is not None and runner.writer.run.open:
                 self._resumer.keep_warm(runner)
                 self.expect(runner.due)
         finally:
             if self._runners.get(run_id) is runner:
                 del self._runners[run_id]
-            if self._leases.get(run_id) == ledger.lease:
+            if self._leases.get(run_id) == writer.lease:
                 del self._leases[run_id]
 
     def expect(self, due: float) -> None:
@@ -240,7 +240,7 @@ class Slots:
     async def _take_one(self, suspects: list[Row]) -> None:
         """The others go back first: a death counts against every run whose lease is held."""
         runner = self._runners.get(self._suspect)
-        has_one = runner.ledger.crashes > 0 if runner else self._suspect in self._leases
+        has_one = runner.writer.crashes > 0 if runner else self._suspect in self._leases
         for row in suspects[0 if has_one else 1 :]:
             await store.put_back(self._platform.db.reserved, row["id"], row["lease"])
         if not has_one:

@@ -4,13 +4,13 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from headrace.base.computing import in_place
 from headrace.base.data import Json
 from headrace.base.errors import Refusal
+from headrace.base.offload import in_place
 from headrace.base.times import iso
-from headrace.engine.context import Setting
-from headrace.engine.outcomes import Entry, Key
+from headrace.engine.declarations.outcomes import Entry, Key
 from headrace.engine.runs.attempts import refuse
+from headrace.engine.runs.context import RunContext
 from headrace.engine.runs.frames import Task
 from headrace.engine.runs.holds import Holds
 from headrace.engine.runs.journal import Journal
@@ -19,14 +19,14 @@ from headrace.engine.runs.record import Progress, Underway
 from headrace.engine.runs.walk import Walk
 
 if TYPE_CHECKING:
-    from headrace.engine.runs.ledger import Ledger
+    from headrace.engine.runs.writer import RunWriter
 
 _MAX_UNDERWAY = 100
 
 
 class RunState:
-    def __init__(self, ledger: "Ledger", payload: Json, size: int) -> None:
-        version, run, context = ledger.version, ledger.run, ledger.context
+    def __init__(self, writer: "RunWriter", payload: Json, size: int) -> None:
+        version, run, context = writer.version, writer.run, writer.context
         scope, graph = version.scope, version.graph
         self.payload, self.attempt = payload, run.attempt
         self.kept: dict[Key, tuple[int, Entry]] = {}
@@ -34,7 +34,7 @@ class RunState:
         its turn among them."""
         self.to_send: set[Key] = set()
         """The writes that a person has asked this attempt to send."""
-        self.setting = Setting(
+        self.setting = RunContext(
             scope, run.id, run.queued_at, graph.settings.use_queued_time, context.mocks
         )
         about = {

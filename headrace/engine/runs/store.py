@@ -11,8 +11,8 @@ from typing import Any, Literal, TypeAlias
 import asyncpg
 
 from headrace.base.crash_points import reach
-from headrace.engine.runs.gathering import Gatherer
-from headrace.tenants.database import UNAVAILABLE, Executor, Row, Sql, Transaction, persist
+from headrace.base.database import UNAVAILABLE, Executor, Row, Sql, Transaction, retry_during_outage
+from headrace.engine.runs.commit_batcher import CommitBatcher
 
 Head: TypeAlias = Literal[
     "create", "create_ended", "debounce", "keep", "release", "end", "amend", "reopen"
@@ -145,12 +145,12 @@ def _statement(head: Head, noteworthy: bool, *parts: str) -> Sql:
     return Sql(f"WITH {', '.join(clauses)} SELECT {_FLAGS}, {followed} AS followed FROM run")
 
 
-async def commit(on: Transaction | Gatherer, head: Head, values: dict[str, Any]) -> Row | None:
+async def commit(on: Transaction | CommitBatcher, head: Head, values: dict[str, Any]) -> Row | None:
     """None if nothing was written: the lease is lost, or the flow's stamp has moved on."""
     noteworthy = values.get("response") is not None or "retried" in values
     statement = _statement(head, noteworthy, *filter(values.__contains__, _PARTS))
     reach("before", head)
-    if isinstance(on, Gatherer):
+    if isinstance(on, CommitBatcher):
         row = await on.send(statement, values)
     else:
         row = next(iter(await statement.using(on, values)), None)
@@ -158,17 +158,17 @@ async def commit(on: Transaction | Gatherer, head: Head, values: dict[str, Any])
     return row
 
 
-async def insist(on: Gatherer, head: Head, values: dict[str, Any]) -> Row | None:
+async def commit_until_stored(on: CommitBatcher, head: Head, values: dict[str, Any]) -> Row | None:
     """Commit to a stored run, sitting out an outage: giving up would lose the answers of
     writes, and leave their outcomes unknown."""
     with suppress(*UNAVAILABLE):
         return await commit(on, head, values)
     try:
-        return await persist(partial(commit, on, head, values))
+        return await retry_during_outage(partial(commit, on, head, values))
     except asyncpg.UniqueViolationError:
         # An earlier try was committed, and only its reply was lost.
         rest = {key: value for key, value in values.items() if key not in _PARTS}
-        return await persist(partial(commit, on, head, rest))
+        return await retry_during_outage(partial(commit, on, head, rest))
 
 
 async def held(on: Executor, run_id: str, lease: int) -> Row | None:

@@ -10,7 +10,7 @@ from typing import Any
 from sqlalchemy import ARRAY, BigInteger, Column, Identity, Index, SmallInteger, Text, text
 from sqlmodel import Field, SQLModel
 
-from headrace.tenants.columns import MOMENT, bare_id, belongs_to, defaulted, moment
+from headrace.base.columns import MOMENT, bare_id, belongs_to, defaulted, moment
 
 LONG_TRAIL = 64
 NOTABLE = f"number >= {LONG_TRAIL} AND (has_top OR has_failure)"
@@ -158,7 +158,7 @@ class Signal(SQLModel, table=True):
     value: bytes
 
 
-class Aftermath(SQLModel, table=True):
+class PendingCompletion(SQLModel, table=True):
     """A run has ended, and what follows from that has yet to be done."""
 
     __tablename__ = "aftermaths"

@@ -4,7 +4,7 @@ import heapq
 import math
 from itertools import count
 
-from headrace.engine.outcomes import Entry, Key
+from headrace.engine.declarations.outcomes import Entry, Key
 from headrace.engine.runs.frames import Task
 
 

@@ -10,8 +10,7 @@ from collections import deque
 from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Refusal
-from headrace.engine.flows.graph import CLOSER, Body, Graph, Node, Origin
-from headrace.engine.outcomes import (
+from headrace.engine.declarations.outcomes import (
     ENDED,
     SET_ASIDE,
     UNFINISHED,
@@ -21,6 +20,7 @@ from headrace.engine.outcomes import (
     Key,
     Response,
 )
+from headrace.engine.flows.graph import CLOSER, Body, Graph, Node, Origin
 from headrace.engine.runs.frames import Frame, Gate, Loop, Task, Vars, merge
 
 

@@ -1,10 +1,10 @@
 from typing_extensions import TypedDict
 
 from headrace.base.data import Json
-from headrace.engine.context import StepContext
-from headrace.engine.declare import step
-from headrace.engine.fields import Config, Test
-from headrace.engine.outcomes import Result
+from headrace.engine.declarations.fields import Config, Test
+from headrace.engine.declarations.outcomes import Result
+from headrace.engine.declarations.registry import step
+from headrace.engine.runs.context import StepContext
 
 
 class Condition(Config):

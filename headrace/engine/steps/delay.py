@@ -7,10 +7,10 @@ from typing_extensions import TypedDict
 
 from headrace.base.data import Json
 from headrace.base.times import iso
-from headrace.engine.context import StepContext
-from headrace.engine.declare import Raw, step
-from headrace.engine.fields import Config, Seconds
-from headrace.engine.outcomes import Wait
+from headrace.engine.declarations.fields import Config, Seconds
+from headrace.engine.declarations.outcomes import Wait
+from headrace.engine.declarations.registry import Raw, step
+from headrace.engine.runs.context import StepContext
 
 
 def _moment(value: Json) -> datetime:

@@ -2,9 +2,9 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from headrace.base.data import Json
-from headrace.engine.context import StepContext
-from headrace.engine.declare import step
-from headrace.engine.fields import Config
+from headrace.engine.declarations.fields import Config
+from headrace.engine.declarations.registry import step
+from headrace.engine.runs.context import StepContext
 from headrace.engine.triggers.event import OwnEventName
 
 
@@ -28,7 +28,7 @@ class Emitted(TypedDict):
 )
 async def emit_event(config: EmitEvent, run: StepContext) -> Emitted:
     """Start the enabled flows of this Solution that listen to an event. A test starts none."""
-    from headrace.engine.events import raise_event
+    from headrace.engine.dispatch.events import raise_event
 
-    name, payload, cause = config.name, config.payload, run.setting.ledger.context
+    name, payload, cause = config.name, config.payload, run.setting.writer.context
     return Emitted(runs=await raise_event(run.engine, run.tx, run.scope, name, payload, cause))

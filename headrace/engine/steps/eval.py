@@ -1,7 +1,7 @@
 from headrace.base.data import Json
-from headrace.engine.context import StepContext
-from headrace.engine.declare import step
-from headrace.engine.fields import Config, Formula
+from headrace.engine.declarations.fields import Config, Formula
+from headrace.engine.declarations.registry import step
+from headrace.engine.runs.context import StepContext
 
 
 class Eval(Config):

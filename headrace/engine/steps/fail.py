@@ -2,10 +2,10 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from headrace.engine.context import StepContext
-from headrace.engine.declare import step
-from headrace.engine.fields import Config, Text
-from headrace.engine.outcomes import StepError
+from headrace.engine.declarations.fields import Config, Text
+from headrace.engine.declarations.outcomes import StepError
+from headrace.engine.declarations.registry import step
+from headrace.engine.runs.context import StepContext
 
 
 def _own_code(code: str) -> str:

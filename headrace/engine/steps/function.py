@@ -6,10 +6,10 @@ from pydantic import AfterValidator, Field
 
 from headrace.base import data
 from headrace.base.data import Json
-from headrace.engine.context import StepContext
-from headrace.engine.declare import Raw, step
-from headrace.engine.fields import Config, Hint
-from headrace.engine.outcomes import StepError
+from headrace.engine.declarations.fields import Config, Hint
+from headrace.engine.declarations.outcomes import StepError
+from headrace.engine.declarations.registry import Raw, step
+from headrace.engine.runs.context import StepContext
 from headrace.engine.sandbox.source import MAX_LENGTH, problem_with
 
 
@@ -47,7 +47,7 @@ def _check(raw: Raw) -> Iterator[tuple[str, str]]:
 async def function(config: Function, run: StepContext) -> Json:
     """Run Python in a sandbox that has no network, files or environment. A result with an `error`
     fails the step."""
-    from headrace.engine.sandbox.running import run_code
+    from headrace.engine.sandbox.calls import run_code
 
     result = await run_code(run, config.code, config.inputs)
     error = result.get("error") if type(result) is dict else None

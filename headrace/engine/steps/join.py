@@ -4,10 +4,10 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from headrace.base.data import Json
-from headrace.engine.context import StepContext
-from headrace.engine.declare import Raw, step
-from headrace.engine.fields import FIXED, Config
-from headrace.engine.outcomes import StepError
+from headrace.engine.declarations.fields import FIXED, Config
+from headrace.engine.declarations.outcomes import StepError
+from headrace.engine.declarations.registry import Raw, step
+from headrace.engine.runs.context import StepContext
 
 
 class Join(Config):

@@ -5,12 +5,12 @@ from pydantic import Field, StrictBool, ValidatorFunctionWrapHandler, WrapValida
 from typing_extensions import TypedDict
 
 from headrace.base.data import Json
-from headrace.engine.context import StepContext
-from headrace.engine.declare import Raw, StepType, step, step_type
-from headrace.engine.fields import WHOLE, Config, Hint, Seconds
-from headrace.engine.files.formats.options import Reading
-from headrace.engine.files.references import is_reference
-from headrace.engine.outcomes import Changes, Repeat, Result, StepError, Wait
+from headrace.engine.declarations.fields import WHOLE, Config, Hint, Seconds
+from headrace.engine.declarations.file_formats import Reading
+from headrace.engine.declarations.files import is_reference
+from headrace.engine.declarations.outcomes import Changes, Repeat, Result, StepError, Wait
+from headrace.engine.declarations.registry import Raw, StepType, step, step_type
+from headrace.engine.runs.context import StepContext
 
 MAX_ITEMS = 100_000
 
@@ -103,7 +103,7 @@ def loop(config: Loop, run: StepContext) -> Result | Awaitable[Result]:
 
 
 async def _over_file(config: Loop, run: StepContext) -> Result:
-    from headrace.engine.files.looping import freeze
+    from headrace.features.files.loop_rows import freeze
 
     how, size = config.read or Reading(), config.batch_size
     rows, passes, frozen = await freeze(run, config.over, how, config.limit, size)

@@ -4,10 +4,10 @@ from typing import Annotated
 from pydantic import Field
 
 from headrace.base.data import Json
-from headrace.engine.context import StepContext
-from headrace.engine.declare import Raw, step
+from headrace.engine.declarations.fields import Config, Hint
+from headrace.engine.declarations.registry import Raw, step
 from headrace.engine.expressions.operators import truth
-from headrace.engine.fields import Config, Hint
+from headrace.engine.runs.context import StepContext
 
 
 class Map(Config):

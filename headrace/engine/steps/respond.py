@@ -3,10 +3,10 @@ from typing import Annotated
 from pydantic import Field
 
 from headrace.base.data import Json
-from headrace.engine.context import StepContext
-from headrace.engine.declare import step
-from headrace.engine.fields import WHOLE, Config, Headers
-from headrace.engine.outcomes import Changes, Response, Result
+from headrace.engine.declarations.fields import WHOLE, Config, Headers
+from headrace.engine.declarations.outcomes import Changes, Response, Result
+from headrace.engine.declarations.registry import step
+from headrace.engine.runs.context import StepContext
 
 
 class Respond(Config):

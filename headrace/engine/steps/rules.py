@@ -1,19 +1,151 @@
-from collections.abc import Iterator
-from functools import lru_cache
-from typing import TYPE_CHECKING, Annotated, Literal
+"""The Rules step: a decision table."""
+
+from collections.abc import Callable, Iterator
+from functools import lru_cache, partial
+from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple
 
 from pydantic import Field
 
 from headrace.base import data
-from headrace.base.data import Json
-from headrace.engine.context import StepContext
-from headrace.engine.decisions import TESTS, Table, problems_in
-from headrace.engine.declare import Raw, step
-from headrace.engine.fields import FIXED, Config, Hint, Identifier
-from headrace.engine.outcomes import StepError
+from headrace.base.data import Json, describe
+from headrace.base.names import suggest
+from headrace.engine.declarations.fields import FIXED, Config, Hint, Identifier
+from headrace.engine.declarations.outcomes import StepError
+from headrace.engine.declarations.registry import Raw, step
+from headrace.engine.expressions.env import Env, Evaluate, ExpressionError
+from headrace.engine.expressions.operators import OPERATORS, Operator, within
+from headrace.engine.expressions.patterns import pattern_for
+from headrace.engine.expressions.templates import compile_repeated, is_template
+from headrace.engine.runs.context import StepContext
 
 if TYPE_CHECKING:
     from headrace.engine.flows.graph import Action
+
+
+class Test(NamedTuple):
+    passes: Operator
+    takes: tuple[type, ...] = ()
+    """The types of its operand, if not any."""
+    wants: str = ""
+
+
+def _unless_null(test: Operator) -> Operator:
+    return lambda env, value, operand: value is not None and test(env, value, operand)
+
+
+def _on_text(test: Callable[[Env, str, str], object]) -> Test:
+    def passes(env: Env, value: Json, operand: str) -> bool:
+        if type(value) is not str:
+            raise ExpressionError(f"This compares text, and the input is {describe(value)}.")
+        env.spend_on(operand)
+        return bool(test(env, value, operand))
+
+    return Test(_unless_null(passes), (str,), "text")
+
+
+def _between(env: Env, value: Json, bounds: Json) -> bool:
+    return bool(OPERATORS[">="](env, value, bounds[0]) and OPERATORS["<="](env, value, bounds[1]))
+
+
+_contains = _unless_null(lambda env, value, part: within(env, part, value))
+
+TESTS: dict[str, Test] = {
+    **{sign: Test(OPERATORS[sign]) for sign in ("==", "!=")},
+    **{sign: Test(_unless_null(OPERATORS[sign])) for sign in ("<", "<=", ">", ">=")},
+    "between": Test(_unless_null(_between), (list,), "a list of the least and the greatest value"),
+    "in": Test(within, (list,), "a list"),
+    "not_in": Test(OPERATORS["not in"], (list,), "a list"),
+    "contains": Test(_contains),
+    "not_contains": Test(lambda env, value, part: not _contains(env, value, part)),
+    "starts_with": _on_text(lambda env, text, start: text.startswith(start)),
+    "ends_with": _on_text(lambda env, text, end: text.endswith(end)),
+    "matches": _on_text(lambda env, text, pattern: pattern_for(env, pattern, text).search(text)),
+    "empty": Test(
+        lambda env, value, wanted: (value in (None, "", [], {})) is wanted, (bool,), "true or false"
+    ),
+}
+
+
+def _tests_in(cell: Json) -> dict[str, Json]:
+    return cell if type(cell) is dict else {"in" if type(cell) is list else "==": cell}
+
+
+def _misfit(operator: str, operand: Json) -> str | None:
+    _, takes, wants = TESTS[operator]
+    if (takes and type(operand) not in takes) or (operator == "between" and len(operand) != 2):
+        return f"'{operator}' takes {wants}."
+    if operator == "matches":
+        try:
+            pattern_for(Env({}), operand, "")
+        except ValueError as fault:
+            return f"For 'matches', {fault}."
+    return None
+
+
+def problems_in(rows: Json, inputs: dict[str, Json]) -> Iterator[tuple[str, str]]:
+    """A field and a message for each fault."""
+    if type(rows) is not list or not rows:
+        yield "rows", "Give a list of at least one row."
+        return
+    for index, row in enumerate(rows):
+        place, said = f"rows.{index}", f"Row {index + 1}"
+        if type(row) is not dict or "then" not in row or type(row.get("when", {})) is not dict:
+            yield place, f"{said} needs its outcome in 'then', and its tests by input in 'when'."
+            continue
+        for key in row.keys() - {"when", "then"}:
+            yield f"{place}.{key}", f"{said}: '{key}' is not known.{suggest(key, ['when', 'then'])}"
+        for name, cell in row.get("when", {}).items():
+            for message in _problems_in_cell(name, cell, inputs):
+                yield f"{place}.when.{name}", f"{said}, {name}: {message}"
+
+
+def _problems_in_cell(name: str, cell: Json, inputs: dict[str, Json]) -> Iterator[str]:
+    if name not in inputs:
+        yield f"There is no such input.{suggest(name, inputs)}"
+    for operator, operand in _tests_in(cell).items():
+        if operator not in TESTS:
+            yield f"'{operator}' is not an operator. Use one of {', '.join(TESTS)}."
+        elif not is_template(operand) and (misfit := _misfit(operator, operand)):
+            yield misfit
+
+
+class Table:
+    """Sound rows, compiled. An expression is evaluated only when its cell is reached."""
+
+    def __init__(self, rows: list[Json]) -> None:
+        self._rows = [
+            (
+                [
+                    (name, operator, is_template(operand), compile_repeated(operand))
+                    for name, cell in row.get("when", {}).items()
+                    for operator, operand in _tests_in(cell).items()
+                ],
+                compile_repeated(row["then"]),
+            )
+            for row in rows
+        ]
+
+    def matches(self, inputs: dict[str, Json], first: bool) -> Evaluate:
+        """Gives the outcomes of the rows that match."""
+        return partial(self._matches, inputs, first)
+
+    def _matches(self, inputs: dict[str, Json], first: bool, env: Env) -> list[Json]:
+        outcomes = []
+        for number, (tests, outcome) in enumerate(self._rows, 1):
+            for name, operator, computed, evaluate in tests:
+                operand = evaluate(env)
+                try:
+                    if computed and (misfit := _misfit(operator, operand)):
+                        raise ExpressionError(misfit)
+                    if not TESTS[operator].passes(env, inputs[name], operand):
+                        break
+                except ExpressionError as fault:
+                    raise ExpressionError(f"Row {number}, {name}: {fault.message}") from None
+            else:
+                outcomes.append(outcome(env))
+                if first:
+                    break
+        return outcomes
 
 
 class Rules(Config):

@@ -1,8 +1,8 @@
 from headrace.base.data import Json
-from headrace.engine.context import StepContext
-from headrace.engine.declare import step
-from headrace.engine.fields import Config, Identifier
-from headrace.engine.outcomes import Changes, Result
+from headrace.engine.declarations.fields import Config, Identifier
+from headrace.engine.declarations.outcomes import Changes, Result
+from headrace.engine.declarations.registry import step
+from headrace.engine.runs.context import StepContext
 
 
 class SetVariable(Config):

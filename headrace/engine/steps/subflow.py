@@ -6,13 +6,13 @@ from pydantic import Field, StrictBool
 from typing_extensions import TypedDict
 
 from headrace.base.data import Json
-from headrace.engine.context import StepContext
-from headrace.engine.declare import RETRY_FIELDS, TIME_FIELDS, step
-from headrace.engine.fields import Config, FlowSlug, Seconds
-from headrace.engine.outcomes import Changes, Result, StepError, Wait
+from headrace.engine.declarations.fields import Config, FlowSlug, Seconds
+from headrace.engine.declarations.outcomes import Changes, Result, StepError, Wait
+from headrace.engine.declarations.registry import RETRY_FIELDS, TIME_FIELDS, step
+from headrace.engine.runs.context import StepContext
 
 if TYPE_CHECKING:
-    from headrace.engine.runs.children import Child
+    from headrace.engine.controls.children import Child
 
 
 _LONGEST_WRITE = 65
@@ -48,7 +48,7 @@ class _Memory(TypedDict):
 
 
 async def cancel_child(run: StepContext) -> None:
-    from headrace.engine.runs import children
+    from headrace.engine.controls import children
 
     await children.cancel_child(run)
 
@@ -65,7 +65,7 @@ async def cancel_child(run: StepContext) -> None:
 )
 async def subflow(config: Subflow, run: StepContext) -> Output | Result | Wait:
     """Run another flow and give its output. Another try carries the same child run on."""
-    from headrace.engine.runs.children import Child
+    from headrace.engine.controls.children import Child
 
     start = partial(Child.start, run, config.flow, config.input, config.wait)
     if not config.wait:
@@ -82,7 +82,7 @@ async def see_through(
     run: StepContext, start: "Callable[[], Awaitable[Child]]", name: str, seconds: float | None
 ) -> "Child | Wait":
     """The step's child once it has ended, which may take `seconds` or the policy's time."""
-    from headrace.engine.runs.children import Child
+    from headrace.engine.controls.children import Child
 
     child, memory = await Child.find(run), run.memory
     if memory is None or memory["attempt"] != run.attempt:
@@ -121,7 +121,7 @@ async def _time_out(
 ) -> Wait:
     """Fails the step, but only once the cancelled child has stopped and each write that it had
     sent is answered. Until then, an `error` path could undo a write that is about to happen."""
-    from headrace.engine.runs.stopping import Stopping
+    from headrace.engine.controls.child_cancellation import Stopping
 
     stopping = await Stopping.of(run.tx, child.id)
     waited = run.now() - float(memory["cancelled_at"])
@@ -141,7 +141,7 @@ async def _time_out(
 
 def conclude(run: StepContext, child: "Child", output: Json) -> Result:
     status, cause = child.status, child.cause
-    settings = run.setting.ledger.version.graph.settings
+    settings = run.setting.writer.version.graph.settings
     if status == "error":
         retry = child.code != "not_sent"
         raise StepError("subflow_failed", f"The child run failed. {cause}", output, retry=retry)

@@ -5,10 +5,10 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from headrace.base.data import Json, same
-from headrace.engine.context import StepContext
-from headrace.engine.declare import Raw, step
-from headrace.engine.fields import Config, Hint, OneOrMore
-from headrace.engine.outcomes import Result
+from headrace.engine.declarations.fields import Config, Hint, OneOrMore
+from headrace.engine.declarations.outcomes import Result
+from headrace.engine.declarations.registry import Raw, step
+from headrace.engine.runs.context import StepContext
 
 
 class Switch(Config):

@@ -1,7 +1,7 @@
-from headrace.engine.context import StepContext
-from headrace.engine.declare import step
-from headrace.engine.fields import Config, Text
-from headrace.engine.outcomes import Changes, Ended, Result
+from headrace.engine.declarations.fields import Config, Text
+from headrace.engine.declarations.outcomes import Changes, Ended, Result
+from headrace.engine.declarations.registry import step
+from headrace.engine.runs.context import StepContext
 
 
 class Terminate(Config):

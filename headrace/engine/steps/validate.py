@@ -5,10 +5,10 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from headrace.base.data import Json
-from headrace.engine.context import StepContext
-from headrace.engine.declare import Raw, step
-from headrace.engine.fields import Config, Hint
-from headrace.engine.outcomes import Result, StepError
+from headrace.engine.declarations.fields import Config, Hint
+from headrace.engine.declarations.outcomes import Result, StepError
+from headrace.engine.declarations.registry import Raw, step
+from headrace.engine.runs.context import StepContext
 
 
 class Validate(Config):
@@ -29,7 +29,7 @@ class Output(TypedDict):
 
 
 def _check(raw: Raw) -> Iterator[tuple[str, str]]:
-    from headrace.engine.validation.schemas import problem_with
+    from headrace.engine.json_schema.schemas import problem_with
 
     if "schema" in raw and (problem := problem_with(raw["schema"])):
         yield "schema", problem
@@ -50,7 +50,7 @@ def _pinned(raw: Raw, output: Json) -> Result:
 )
 def validate(config: Validate, run: StepContext) -> Json:
     """Check a value against a JSON Schema. If it does not fit, take `invalid`, or else fail."""
-    from headrace.engine.validation.validator import faults_in
+    from headrace.engine.json_schema.validator import faults_in
 
     errors = faults_in(run.setting.env, config.value, config.json_schema)
     if errors and "invalid" not in run.task.node.connected:

@@ -4,11 +4,11 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from headrace.base.data import Json
-from headrace.engine import callbacks
-from headrace.engine.context import StepContext
-from headrace.engine.declare import step
-from headrace.engine.fields import Config, Seconds, Text
-from headrace.engine.outcomes import Result, StepError, Wait
+from headrace.engine.declarations.fields import Config, Seconds, Text
+from headrace.engine.declarations.outcomes import Result, StepError, Wait
+from headrace.engine.declarations.registry import step
+from headrace.engine.runs import callbacks
+from headrace.engine.runs.context import StepContext
 
 
 class WaitFor(Config):

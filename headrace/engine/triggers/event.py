@@ -3,8 +3,8 @@ from typing import Annotated
 
 from pydantic import AfterValidator
 
-from headrace.engine.declare import trigger
-from headrace.engine.fields import Config
+from headrace.engine.declarations.fields import Config
+from headrace.engine.declarations.registry import trigger
 
 PLATFORM_EVENTS = ("file.created", "form.submitted", "member.joined", "run.failed")
 

@@ -2,8 +2,8 @@ from typing import Annotated
 
 from pydantic import Field
 
-from headrace.engine.declare import trigger
-from headrace.engine.fields import WHOLE, Config, FlowSlug
+from headrace.engine.declarations.fields import WHOLE, Config, FlowSlug
+from headrace.engine.declarations.registry import trigger
 
 
 @trigger("linked", icon="link", title="Linked flow", example={"parent": "import-orders"})

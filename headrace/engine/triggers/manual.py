@@ -1,9 +1,9 @@
 from pydantic import Field
 
-from headrace.engine.declare import trigger
-from headrace.engine.fields import Config
-from headrace.engine.inputs import Input, Inputs
-from headrace.engine.people.fields import Question
+from headrace.engine.declarations.fields import Config
+from headrace.engine.declarations.inputs import Input, Inputs
+from headrace.engine.declarations.recipients import Question
+from headrace.engine.declarations.registry import trigger
 
 
 @trigger("manual", icon="play")

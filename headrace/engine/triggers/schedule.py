@@ -9,9 +9,9 @@ from pydantic import AfterValidator, Field, StringConstraints, model_validator
 from typing_extensions import TypedDict
 
 from headrace.base.times import spoken
-from headrace.engine.declare import trigger
-from headrace.engine.expressions.moments import zone_named
-from headrace.engine.fields import Config, Seconds
+from headrace.engine.declarations.fields import Config, Seconds
+from headrace.engine.declarations.registry import trigger
+from headrace.engine.expressions.datetimes import zone_named
 
 _NICKNAMES = {
     "@hourly": "0 * * * *",

@@ -3,8 +3,8 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field
 
 from headrace.base.data import Json
-from headrace.engine.declare import trigger
-from headrace.engine.fields import WHOLE, Config, Seconds
+from headrace.engine.declarations.fields import WHOLE, Config, Seconds
+from headrace.engine.declarations.registry import trigger
 
 
 class RateLimit(Config):

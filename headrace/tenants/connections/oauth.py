@@ -11,16 +11,16 @@ from typing import Any, cast
 
 from headrace.base import data
 from headrace.base.data import Json
+from headrace.base.database import Sql
 from headrace.base.errors import Conflict, Invalid, Refusal
 from headrace.base.names import digest
+from headrace.base.network.guard import NetworkError
+from headrace.base.network.messages import Request
 from headrace.base.scrubbing import LIMIT, Scrubber, can_mask
-from headrace.tenants.connections.declare import Lent
-from headrace.tenants.connections.kinds.http import AuthorizationCode, OAuth
-from headrace.tenants.connections.store import lend
+from headrace.tenants.connections.http import AuthorizationCode, OAuth
+from headrace.tenants.connections.kinds import OpenConnection
+from headrace.tenants.connections.store import open_connection
 from headrace.tenants.connections.tables import Connection
-from headrace.tenants.database import Sql
-from headrace.tenants.network.guard import NetworkError
-from headrace.tenants.network.messages import Request
 from headrace.tenants.platform import Platform
 from headrace.tenants.scope import Scope
 
@@ -46,13 +46,13 @@ WHERE {_OURS} AND token IS NOT DISTINCT FROM :seen
 _refreshing: set[asyncio.Task[None]] = set()
 
 
-def _opened(lent: Lent[Any]) -> dict[str, Json]:
+def _opened(lent: OpenConnection[Any]) -> dict[str, Json]:
     token = data.decode(lent.scope.platform.cipher.open(lent.token)) if lent.token else {}
     lent.scrubber.add(token.get("access", ""), token.get("refresh") or "")
     return dict(token)
 
 
-def _sealed(lent: Lent[Any], token: dict[str, Json]) -> bytes:
+def _sealed(lent: OpenConnection[Any], token: dict[str, Json]) -> bytes:
     return lent.scope.platform.cipher.seal(data.to_text(token))
 
 
@@ -61,7 +61,7 @@ def _refresh_token(auth: OAuth, token: dict[str, Json]) -> str | None:
     return cast(str | None, token.get("refresh", given and given.get_secret_value()))
 
 
-def needs_consent(lent: Lent[Any]) -> bool | None:
+def needs_consent(lent: OpenConnection[Any]) -> bool | None:
     """None for a Connection that never does."""
     if not isinstance(auth := getattr(lent.settings, "auth", None), AuthorizationCode):
         return None
@@ -69,12 +69,12 @@ def needs_consent(lent: Lent[Any]) -> bool | None:
     return not (_refresh_token(auth, token) or _is_good(lent, token))
 
 
-def _is_good(lent: Lent[Any], token: dict[str, Json]) -> bool:
+def _is_good(lent: OpenConnection[Any], token: dict[str, Json]) -> bool:
     now = lent.scope.platform.clock.now()
     return "access" in token and (token["until"] is None or now < token["until"])
 
 
-async def access_token(lent: Lent[Any], auth: OAuth, rejected: bool) -> str:
+async def access_token(lent: OpenConnection[Any], auth: OAuth, rejected: bool) -> str:
     pool, stale = lent.scope.platform.db.pool, lent.token
     ours = {"id": lent.id, "sealed": lent.sealed}
     while True:
@@ -98,7 +98,7 @@ async def access_token(lent: Lent[Any], auth: OAuth, rejected: bool) -> str:
         lent.token = row["token"]
 
 
-async def _refresh(lent: Lent[Any], auth: OAuth, old: dict[str, Json]) -> None:
+async def _refresh(lent: OpenConnection[Any], auth: OAuth, old: dict[str, Json]) -> None:
     seen, refresh = lent.token, _refresh_token(auth, old)
     try:
         if isinstance(auth, AuthorizationCode):
@@ -116,7 +116,7 @@ async def _refresh(lent: Lent[Any], auth: OAuth, old: dict[str, Json]) -> None:
         await _RELEASE.all(pool, id=lent.id, sealed=lent.sealed, seen=seen, token=lent.token)
 
 
-async def _fetch(lent: Lent[Any], auth: OAuth, /, **asked: Any) -> dict[str, Json]:
+async def _fetch(lent: OpenConnection[Any], auth: OAuth, /, **asked: Any) -> dict[str, Json]:
     from authlib.oauth2.auth import ClientAuth
     from authlib.oauth2.rfc6749.parameters import prepare_token_request
 
@@ -148,7 +148,9 @@ async def _fetch(lent: Lent[Any], auth: OAuth, /, **asked: Any) -> dict[str, Jso
     return {"access": access, "refresh": refresh if type(refresh) is str else None, "until": until}
 
 
-def _refused(lent: Lent[Any], status: int, said: dict[str, Json], refreshing: bool) -> NetworkError:
+def _refused(
+    lent: OpenConnection[Any], status: int, said: dict[str, Json], refreshing: bool
+) -> NetworkError:
     told = ": ".join(str(said[key]) for key in ("error", "error_description") if said.get(key))
     cause = lent.scrubber.text(told)[:300].rstrip(".") or f"status {status}"
     if refreshing and said.get("error") == "invalid_grant":
@@ -158,8 +160,8 @@ def _refused(lent: Lent[Any], status: int, said: dict[str, Json], refreshing: bo
     return NetworkError("oauth_failed", message, passing=status >= 500 or status == 429)
 
 
-async def _consenting(scope: Scope, slug: str) -> tuple[Lent[Any], AuthorizationCode]:
-    lent = lend(scope, await scope.read(Connection, slug), Scrubber())
+async def _consenting(scope: Scope, slug: str) -> tuple[OpenConnection[Any], AuthorizationCode]:
+    lent = open_connection(scope, await scope.read(Connection, slug), Scrubber())
     if not isinstance(auth := getattr(lent.settings, "auth", None), AuthorizationCode):
         raise Conflict(f"'{slug}' does not use an OAuth 2 authorization code.", "not_oauth")
     return lent, auth

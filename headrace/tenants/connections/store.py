@@ -10,16 +10,16 @@ from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Conflict, Invalid, Refusal
 from headrace.base.names import checked_slug, suggest
+from headrace.base.network.guard import NetworkError
 from headrace.base.scrubbing import Scrubber
-from headrace.tenants.connections.declare import Lent, Settings, connection_kinds
+from headrace.tenants.connections.kinds import ConnectionSettings, OpenConnection, connection_kinds
 from headrace.tenants.connections.tables import Connection, ConnectionTurn
-from headrace.tenants.network.guard import NetworkError
 from headrace.tenants.scope import Scope
 
 _TEST_SECONDS = 15
 
 
-def kind_named(name: Json) -> type[Settings]:
+def kind_named(name: Json) -> type[ConnectionSettings]:
     kinds = connection_kinds()
     if type(name) is not str or name not in kinds:
         message = f"kind: This must be one of {', '.join(kinds)}.{suggest(str(name), kinds)}"
@@ -48,7 +48,7 @@ def _fill(
     return filled
 
 
-def _reach(kind: type[Settings], public: dict[str, Json]) -> dict[str, Json]:
+def _reach(kind: type[ConnectionSettings], public: dict[str, Json]) -> dict[str, Json]:
     return {key: value for key, value in public.items() if key not in kind.harmless}
 
 
@@ -56,7 +56,7 @@ async def save_connection(
     scope: Scope,
     slug: str,
     given: dict[str, Json],
-    check: Callable[[type[Settings], Json], Settings],
+    check: Callable[[type[ConnectionSettings], Json], ConnectionSettings],
     new: bool = False,
 ) -> None:
     """Create or replace; with `new`, only create. `given` is the `kind` and its settings. A
@@ -101,17 +101,17 @@ def needed_again(names: Sequence[str]) -> Invalid:
     return Invalid(f"{', '.join(names)}: {message}", "credentials_needed", fields=fields)
 
 
-def lend(scope: Scope, row: Connection, scrubber: Scrubber) -> Lent[Any]:
+def open_connection(scope: Scope, row: Connection, scrubber: Scrubber) -> OpenConnection[Any]:
     whole, credentials = data.decode(row.settings), credentials_of(scope, row)
     _fill(whole, whole, credentials)
     scrubber.add(*(secret for _, secret in credentials))
     settings = connection_kinds()[row.type].model_validate(whole)
-    return Lent(scope, row.id, row.slug, settings, scrubber, row.sealed, row.token)
+    return OpenConnection(scope, row.id, row.slug, settings, scrubber, row.sealed, row.token)
 
 
 async def try_connection(scope: Scope, slug: str) -> tuple[bool, str]:
     """Whether it works, and what was found."""
-    lent = lend(scope, await scope.read(Connection, slug), Scrubber())
+    lent = open_connection(scope, await scope.read(Connection, slug), Scrubber())
     return await tried(lent.settings.test(lent), lent.scrubber)
 
 

@@ -5,7 +5,7 @@ from datetime import datetime
 from sqlalchemy import BigInteger, UniqueConstraint
 from sqlmodel import Field, SQLModel
 
-from headrace.tenants.columns import Resource, belongs_to, created, moment, sealed_column
+from headrace.base.columns import Resource, belongs_to, created, moment, sealed_column
 
 
 class Connection(Resource, table=True):

@@ -6,14 +6,14 @@ from pydantic import Field
 from sqlmodel import col, select
 
 from headrace.base.errors import Forbidden, NotFound
-from headrace.tenants.connections.declare import Part
+from headrace.tenants.connections.kinds import SettingsModel
 from headrace.tenants.scope import Scope
-from headrace.tenants.variables.naming import checked_variable_name, is_name
+from headrace.tenants.variables.names import checked_variable_name, is_name
 from headrace.tenants.variables.store import Hosts, sealed_secret
 from headrace.tenants.variables.tables import PersonalSecret
 
 
-class PersonalFields(Part):
+class PersonalFields(SettingsModel):
     value: str
     hosts: Annotated[Hosts, Field(min_length=1, max_length=50)]
     """The only hosts that it may be sent to, whoever wrote the flow."""

@@ -11,12 +11,12 @@ from sqlmodel.ext.asyncio.session import AsyncSession
 
 from headrace.base import data
 from headrace.base.data import Json
+from headrace.base.database import Sql
 from headrace.base.errors import Conflict, Invalid, TooLarge
 from headrace.base.scrubbing import LIMIT, can_mask
-from headrace.tenants.connections.declare import Part
-from headrace.tenants.database import Sql
+from headrace.tenants.connections.kinds import SettingsModel
 from headrace.tenants.scope import Scope
-from headrace.tenants.variables.naming import checked_host, checked_variable_name
+from headrace.tenants.variables.names import checked_host, checked_variable_name
 from headrace.tenants.variables.tables import Variable
 
 Type: TypeAlias = Literal["text", "number", "boolean", "list", "object", "any"]
@@ -42,7 +42,7 @@ WHERE id IN (SELECT id FROM flows WHERE solution_id = :within ORDER BY id FOR NO
 """)
 
 
-class VariableFields(Part):
+class VariableFields(SettingsModel):
     """What is left out stays as it is."""
 
     value: Json = None

@@ -6,8 +6,8 @@ from typing import Any
 from sqlalchemy import ARRAY, ForeignKeyConstraint, String, UniqueConstraint
 from sqlmodel import Field, SQLModel
 
-from headrace.tenants.columns import Resource, bare_id, created, sealed_column
-from headrace.tenants.variables.naming import is_name
+from headrace.base.columns import Resource, bare_id, created, sealed_column
+from headrace.tenants.variables.names import is_name
 
 _HOSTS: Any = ARRAY(String)
 

@@ -6,12 +6,12 @@ from typing_extensions import TypedDict
 
 from headrace.base.data import Json
 from headrace.base.names import digest
-from headrace.engine.fields import Config
-from headrace.tenants import accounts, members, tenancy, two_step
+from headrace.engine.declarations.fields import Config
+from headrace.tenants import accounts, members, solutions, two_step
 from headrace.tenants.scope import Named
-from headrace.web.answers import Answer, Cursor, Limit, Moment, Page, answer, page
 from headrace.web.guard import cookie_of, needs
 from headrace.web.request import Call
+from headrace.web.responses import Answer, Cursor, Limit, Moment, Page, answer, page
 
 _PERSON = needs("person")
 
@@ -153,7 +153,7 @@ async def disable_two_step(request: Call) -> None:
 @get("/account/tenants", opt=_PERSON, gives=Page[OwnTenant])
 async def list_own_tenants(request: Call, cursor: Cursor = "", limit: Limit = 100) -> Answer:
     """List your tenants, oldest first."""
-    tenants = await tenancy.tenants_of(request.engine.platform, request.person)
+    tenants = await solutions.tenants_of(request.engine.platform, request.person)
     found = sorted((each for each in tenants if each.id > cursor), key=lambda each: each.id)
     return page(found, limit, _shown, lambda each: each.id)
 

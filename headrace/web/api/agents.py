@@ -10,20 +10,20 @@ from typing_extensions import TypedDict
 
 from headrace.base import data
 from headrace.base.data import Json
-from headrace.engine.agents import running, store, tables
-from headrace.engine.agents.definition import Definition
-from headrace.engine.fields import Config
+from headrace.engine.declarations.fields import Config
 from headrace.engine.flows import publishing
 from headrace.engine.flows.tables import FlowVersion
-from headrace.engine.runs.reading import Patience
+from headrace.engine.runs.reading import WaitOptions
+from headrace.features.agents import running, store, tables
+from headrace.features.agents.definition import Definition
 from headrace.tenants.scope import Scope
-from headrace.web.answers import Answer, Page, Wait, answer
 from headrace.web.api.run_shapes import RunSummary
 from headrace.web.api.runs import started
 from headrace.web.auditing import audited
 from headrace.web.guard import needs
 from headrace.web.request import Call, wait_seconds
 from headrace.web.resources import ResourceApi, ResourceShape
+from headrace.web.responses import Answer, Page, Wait, answer
 
 Revision = Annotated[int | None, QueryParameter(description="The draft's revision as last seen.")]
 
@@ -124,7 +124,7 @@ async def deploy_agent(request: Call, slug: FromPath[str], number: FromPath[int]
 @post(AGENTS.one + "/test", opt=needs("builder"), status_code=202, takes=Task, gives=RunSummary)
 async def try_agent(request: Call, slug: FromPath[str], wait: Wait = 0) -> Answer:
     """Run the draft. Its tools really run."""
-    task, patience = await request.fields(Task), Patience(wait_seconds(wait))
+    task, patience = await request.fields(Task), WaitOptions(wait_seconds(wait))
     run = await running.try_draft(request.engine, request.here, slug, task.input, patience)
     return started(run, wait)
 
@@ -138,7 +138,7 @@ async def try_agent(request: Call, slug: FromPath[str], wait: Wait = 0) -> Answe
 )
 async def run_agent(request: Call, slug: FromPath[str], wait: Wait = 0) -> Answer:
     """Run the published Agent. The run's output is its answer. Honours Idempotency-Key."""
-    task, patience = await request.fields(Task), Patience(wait_seconds(wait))
+    task, patience = await request.fields(Task), WaitOptions(wait_seconds(wait))
     key = request.idempotency_key
     run = await running.run_published(request.engine, request.here, slug, task.input, key, patience)
     return started(run, wait)

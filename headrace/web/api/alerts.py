@@ -3,14 +3,14 @@
 from litestar import get, put
 from typing_extensions import TypedDict
 
-from headrace.engine.alerts import addresses, production
-from headrace.engine.fields import Config
-from headrace.engine.people.fields import Addresses
+from headrace.engine.declarations.fields import Config
+from headrace.engine.declarations.recipients import Addresses
+from headrace.features.alerts import addresses, production
 from headrace.tenants.scope import Scope
-from headrace.web.answers import Answer, Cursor, Limit, Page, answer, page
 from headrace.web.api.solutions import S
 from headrace.web.guard import needs
 from headrace.web.request import Call
+from headrace.web.responses import Answer, Cursor, Limit, Page, answer, page
 
 
 class AlertFields(Config):

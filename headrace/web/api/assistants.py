@@ -11,18 +11,18 @@ from typing_extensions import TypedDict
 
 from headrace.base import data
 from headrace.base.data import Json
-from headrace.engine.assistant import knowledge, model
-from headrace.engine.assistant.builder import Builder, Proposal, Wish, as_yaml
-from headrace.engine.fields import Config
+from headrace.engine.declarations.fields import Config
 from headrace.engine.flows import drafts
-from headrace.web.answers import Answer, Page, answer
+from headrace.features.assistant import knowledge, model
+from headrace.features.assistant.builder import Builder, Proposal, Wish, as_yaml
 from headrace.web.api.flows import F
 from headrace.web.assistants.builder_tools import BuilderTools
 from headrace.web.assistants.operations import operations
 from headrace.web.auditing import audited
-from headrace.web.failures import as_refusal
+from headrace.web.errors import as_refusal
 from headrace.web.guard import needs
 from headrace.web.request import Call
+from headrace.web.responses import Answer, Page, answer
 
 Names = Annotated[
     str, QueryParameter(description="With commas between, such as `webhook,loop,policy,sum`.")

@@ -15,13 +15,13 @@ from headrace.base.data import Json
 from headrace.base.errors import Invalid
 from headrace.base.times import iso
 from headrace.tenants import audit
-from headrace.tenants.oversight.tables import AuditEntry
 from headrace.tenants.scope import Scope
-from headrace.web.answers import Answer, Cursor, Limit, Moment, Page, page
+from headrace.tenants.tables import AuditEntry
 from headrace.web.api.solutions import S
 from headrace.web.csv_download import csv_download
 from headrace.web.guard import needs
 from headrace.web.request import Call
+from headrace.web.responses import Answer, Cursor, Limit, Moment, Page, page
 
 _BATCH = 1000
 

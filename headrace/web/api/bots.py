@@ -8,13 +8,13 @@ from pydantic import BaseModel, ConfigDict
 
 from headrace.base import data
 from headrace.base.data import Json
-from headrace.tenants.bots import store, tables
+from headrace.features.bots import store, tables
 from headrace.tenants.scope import Scope
-from headrace.web.answers import Answer, answer
 from headrace.web.api.connections import Tested
 from headrace.web.guard import needs
 from headrace.web.request import Call, checked
 from headrace.web.resources import ResourceApi, ResourceShape
+from headrace.web.responses import Answer, answer
 
 
 class BotFields(BaseModel):

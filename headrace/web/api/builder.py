@@ -4,21 +4,21 @@ from litestar import get, post
 from litestar.params import FromPath, FromQuery
 from pydantic import Field
 
-from headrace.base.computing import compute
 from headrace.base.data import Json
+from headrace.base.offload import compute
+from headrace.engine.declarations.fields import Config
 from headrace.engine.expressions.templates import Mode
-from headrace.engine.fields import Config
-from headrace.engine.flows import drafts, renaming, samples
+from headrace.engine.flows import drafts
 from headrace.engine.flows.catalogue import catalogue, looks_of, previews_of
 from headrace.engine.flows.checker import MAX_EXPRESSIONS
-from headrace.engine.flows.choices import choices_of
-from headrace.engine.flows.curl import read_curl
 from headrace.engine.flows.document import Document
-from headrace.engine.flows.samples import Trial, abridged
 from headrace.engine.flows.source import Draft
-from headrace.engine.flows.trials import start_trial
+from headrace.features.editor import renaming, samples
+from headrace.features.editor.choices import choices_of
+from headrace.features.editor.curl import read_curl
+from headrace.features.editor.samples import Trial, abridged
+from headrace.features.editor.trials import start_trial
 from headrace.tenants.scope import Scope
-from headrace.web.answers import Answer, answer
 from headrace.web.api.flows import F
 from headrace.web.api.run_shapes import RunSummary
 from headrace.web.api.solutions import S
@@ -26,6 +26,7 @@ from headrace.web.documents import read_document_aside, write_yaml_aside
 from headrace.web.guard import needs
 from headrace.web.remedies import problems_of
 from headrace.web.request import Call
+from headrace.web.responses import Answer, answer
 
 D = S + "/documents"
 

@@ -12,10 +12,10 @@ from headrace.base.data import Json
 from headrace.base.scrubbing import Scrubber
 from headrace.tenants.connections import oauth, store, tables
 from headrace.tenants.scope import Scope
-from headrace.web.answers import Answer, answer
 from headrace.web.guard import needs
 from headrace.web.request import Call, checked
 from headrace.web.resources import ResourceApi, ResourceShape
+from headrace.web.responses import Answer, answer
 
 _READ_ONLY = ("slug", "credentials", "connected", "edited_at", "edited_by", "used_by")
 
@@ -50,7 +50,7 @@ class Consent(TypedDict):
 
 
 def _shown(scope: Scope, row: tables.Connection) -> dict[str, Json]:
-    lent = store.lend(scope, row, Scrubber())
+    lent = store.open_connection(scope, row, Scrubber())
     unconnected = oauth.needs_consent(lent)
     return {
         "kind": row.type,

@@ -6,27 +6,22 @@ from litestar import get, post
 from litestar.params import FromPath, FromQuery
 
 from headrace.base.data import Json
-from headrace.engine.fields import Config
-from headrace.engine.firing.held_runs import ScheduledRuns
+from headrace.engine.controls import decisions, given_output, run_actions, unknown_writes
+from headrace.engine.controls.decisions import Resolution, Revision
+from headrace.engine.declarations.fields import Config
+from headrace.engine.declarations.outcomes import Entry
+from headrace.engine.dispatch.held_runs import ScheduledRuns
 from headrace.engine.flows import publishing
-from headrace.engine.outcomes import Entry
-from headrace.engine.runs import (
-    controls,
-    doubts,
-    given_output,
-    reading,
-    resolving,
-    set_aside,
-)
+from headrace.engine.runs import reading
 from headrace.engine.runs.record import Run
-from headrace.engine.runs.resolving import Resolution, Revision
-from headrace.engine.runs.trail_items import item_of
-from headrace.web.answers import Answer, Cursor, Limit, Wait, answer
+from headrace.features.monitoring import failed_items
+from headrace.features.monitoring.trail_items import item_of
 from headrace.web.api.flows import F, FlowStatus, status_of
 from headrace.web.api.run_shapes import RunSummary
 from headrace.web.api.runs import R
 from headrace.web.guard import needs
 from headrace.web.request import Call, wait_seconds
+from headrace.web.responses import Answer, Cursor, Limit, Wait, answer
 
 
 class RetryFields(Config):
@@ -50,7 +45,7 @@ class ResolveFields(Config):
 
 
 async def _after_waiting(request: Call, run_id: str, wait: float) -> Answer:
-    patience = reading.Patience(wait_seconds(wait))
+    patience = reading.WaitOptions(wait_seconds(wait))
     return answer(
         (await reading.await_run(request.engine, request.here, run_id, patience)).public()
     )
@@ -63,17 +58,17 @@ async def retry_run(request: Call, run_id: FromPath[str], wait: Wait = 0) -> Ans
     fields = await request.fields(RetryFields)
     engine, here, key = request.engine, request.here, request.idempotency_key
     if fields.resolution:
-        given = resolving.Answer(fields.resolution, fields.output)
-        await resolving.resolve_and_retry(engine, here, run_id, given, fields.current_version, key)
+        given = decisions.Answer(fields.resolution, fields.output)
+        await decisions.resolve_and_retry(engine, here, run_id, given, fields.current_version, key)
     else:
-        await controls.retry(engine, here, run_id, fields.current_version, key)
+        await run_actions.retry(engine, here, run_id, fields.current_version, key)
     return await _after_waiting(request, run_id, wait)
 
 
 @post(R + "/rerun", opt=needs("operator"), status_code=200, gives=RunSummary)
 async def rerun_run(request: Call, run_id: FromPath[str], wait: Wait = 0) -> Answer:
     """Start a new run with the same payload, on the current version. Honours Idempotency-Key."""
-    run = await controls.rerun(request.engine, request.here, run_id, request.idempotency_key)
+    run = await run_actions.rerun(request.engine, request.here, run_id, request.idempotency_key)
     return await _after_waiting(request, run.id, wait)
 
 
@@ -81,7 +76,7 @@ async def rerun_run(request: Call, run_id: FromPath[str], wait: Wait = 0) -> Ans
 async def list_unresolved(request: Call, run_id: FromPath[str]) -> Answer:
     """List the writes whose outcome is unknown. Each item's input is what was sent."""
     run = await reading.get_run(request.here, run_id)
-    items = await _writes(request, run, await doubts.doubts_of(request.here, run))
+    items = await _writes(request, run, await unknown_writes.doubts_of(request.here, run))
     return answer({"items": [item | {"status": "unknown"} for item in items], "next": None})
 
 
@@ -89,7 +84,7 @@ async def list_unresolved(request: Call, run_id: FromPath[str]) -> Answer:
 async def list_decisions(request: Call, run_id: FromPath[str]) -> Answer:
     """List the writes that a person dropped or gave an output. Each answer may yet be changed."""
     run = await reading.get_run(request.here, run_id)
-    items = await _writes(request, run, await doubts.decisions_of(request.here, run))
+    items = await _writes(request, run, await unknown_writes.decisions_of(request.here, run))
     return answer({"items": items, "next": None})
 
 
@@ -97,7 +92,7 @@ async def _writes(request: Call, run: Run, writes: list[Entry]) -> list[dict[str
     graph = (await request.engine.versions.get(run.version_id)).graph
     fields = {step: [*given_output.needed_fields(graph, step)] for step in {e.step for e in writes}}
     return [
-        item_of(run, write) | {"send": doubts.send_of(write), "fields": fields[write.step]}
+        item_of(run, write) | {"send": unknown_writes.send_of(write), "fields": fields[write.step]}
         for write in writes
     ]
 
@@ -107,7 +102,7 @@ async def list_edited_steps(request: Call, run_id: FromPath[str]) -> Answer:
     """List the finished steps that differ in the current version, and how many of their results
     a Retry on that version makes again or keeps."""
     run = await reading.get_run(request.here, run_id)
-    edited = await controls.edits_since(request.engine, request.here, run)
+    edited = await run_actions.edits_since(request.engine, request.here, run)
     return answer({"items": [asdict(step) for step in edited], "next": None})
 
 
@@ -116,7 +111,7 @@ async def resolve_run(request: Call, run_id: FromPath[str], wait: Wait = 0) -> A
     """Say what became of a write. After the last answer the run goes on, as do those that waited
     for it."""
     fields = dict(await request.fields(ResolveFields))
-    await resolving.resolve(request.engine, request.here, run_id, resolving.Answer(**fields))
+    await decisions.resolve(request.engine, request.here, run_id, decisions.Answer(**fields))
     return await _after_waiting(request, run_id, wait)
 
 
@@ -127,7 +122,7 @@ async def list_failed_payloads(
     """List the Loop items that were set aside. Retry runs them again."""
     run = await reading.get_run(request.here, run_id)
     items: list[Json] = []
-    async for place, item in set_aside.failed_payloads(request.here, run, cursor):
+    async for place, item in failed_items.failed_payloads(request.here, run, cursor):
         if len(items) == limit:
             return answer({"items": items, "next": place})
         items.append(item)

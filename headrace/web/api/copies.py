@@ -7,19 +7,20 @@ from litestar.params import FromPath, FromQuery
 from typing_extensions import TypedDict
 
 from headrace.base.data import Json
-from headrace.engine.fields import Config
-from headrace.engine.flows import copies, drafts
-from headrace.engine.flows.changes import Changes, compare
+from headrace.base.problems import Problem
+from headrace.engine.declarations.fields import Config
+from headrace.engine.flows import drafts
 from headrace.engine.flows.document import Document
-from headrace.engine.flows.examples import examples
-from headrace.engine.flows.problems import Problem
 from headrace.engine.flows.tables import Flow
-from headrace.web.answers import Answer, Page, answer
+from headrace.features.editor import copies
+from headrace.features.editor.changes import Changes, compare
+from headrace.features.editor.examples import examples
 from headrace.web.api.flows import F
 from headrace.web.api.solutions import S
 from headrace.web.documents import read_document_aside
 from headrace.web.guard import needs
 from headrace.web.request import Call
+from headrace.web.responses import Answer, Page, answer
 
 
 class CopyFields(Config):

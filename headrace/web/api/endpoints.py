@@ -4,13 +4,13 @@ from litestar import delete, get, put
 from litestar.params import FromPath
 
 from headrace.base.data import Json
-from headrace.engine.gateway import endpoints
-from headrace.engine.gateway.definition import Definition
-from headrace.engine.gateway.description import describe
-from headrace.web.answers import Answer, Cursor, Limit, Page, answer, page
+from headrace.features.gateway import endpoints
+from headrace.features.gateway.definition import Definition
+from headrace.features.gateway.openapi import describe
 from headrace.web.api.solutions import S
 from headrace.web.guard import needs
 from headrace.web.request import Call
+from headrace.web.responses import Answer, Cursor, Limit, Page, answer, page
 
 E = S + "/endpoints/{slug:str}"
 

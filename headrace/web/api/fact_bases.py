@@ -10,19 +10,19 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from headrace.base.data import Json
-from headrace.engine.fields import Config, Hint
-from headrace.engine.files.disk import drafting
-from headrace.engine.files.importing import MAX_BYTES, Import, import_table
+from headrace.engine.declarations.fields import Config, Hint
 from headrace.engine.flows.resources import Used, deleting, get_resource, list_resources
-from headrace.tenants.facts import bases, catalogue, tables
-from headrace.tenants.facts.querying import run_statements
-from headrace.tenants.facts.shapes import Loaded, Rows
-from headrace.tenants.facts.statements import SqlRole, names_in, statements_in
+from headrace.features.fact_bases import bases, catalogue, tables
+from headrace.features.fact_bases.file_import import MAX_BYTES, Import, import_table
+from headrace.features.fact_bases.queries import run_statements
+from headrace.features.fact_bases.shapes import Loaded, Rows
+from headrace.features.fact_bases.statements import SqlRole, names_in, statements_in
+from headrace.features.files.disk import drafting
 from headrace.tenants.scope import Scope
-from headrace.web.answers import Answer, Cursor, Limit, Page, answer, page
 from headrace.web.guard import needs
 from headrace.web.request import Call, checked
 from headrace.web.resources import ResourceApi, ResourceShape
+from headrace.web.responses import Answer, Cursor, Limit, Page, answer, page
 
 
 class FactBase(ResourceShape):

@@ -7,18 +7,18 @@ from litestar.params import FromPath, QueryParameter
 from litestar.response import Stream
 
 from headrace.base.data import Json
-from headrace.engine.files import stores, tables
-from headrace.engine.files.disk import drafting, fill
-from headrace.engine.files.paths import checked_path
-from headrace.engine.files.references import Reference
-from headrace.engine.files.shelf import check_file_size, taken
-from headrace.engine.files.sources import at_path
+from headrace.engine.declarations.file_paths import checked_path
+from headrace.engine.declarations.files import FileReference
+from headrace.features.files import stores, tables
+from headrace.features.files.backend import check_file_size, taken
+from headrace.features.files.disk import drafting, fill
+from headrace.features.files.sources import at_path
 from headrace.tenants.scope import Scope
-from headrace.web.answers import Answer, Cursor, Limit, Page, answer, page
 from headrace.web.files import attachment, store_named
 from headrace.web.guard import needs
 from headrace.web.request import Call
 from headrace.web.resources import ResourceApi, ResourceShape
+from headrace.web.responses import Answer, Cursor, Limit, Page, answer, page
 
 Pattern = Annotated[str, QueryParameter(description="Such as `incoming/*.csv`.")]
 Overwrite = Annotated[bool, QueryParameter(description="Whether it may replace a file.")]
@@ -46,7 +46,7 @@ async def save_file_store(request: Call, slug: FromPath[str]) -> Answer:
     return answer(await STORES.read(request.here, slug))
 
 
-@get(STORES.one + "/files", opt=needs("viewer"), gives=Page[Reference])
+@get(STORES.one + "/files", opt=needs("viewer"), gives=Page[FileReference])
 async def list_files(
     request: Call,
     slug: FromPath[str],
@@ -66,7 +66,7 @@ async def list_files(
     request_max_body_size=None,
     takes=bytes,
     takes_as=_BYTES,
-    gives=Reference,
+    gives=FileReference,
 )
 async def upload_file(
     request: Call, slug: FromPath[str], path: FromPath[str], overwrite: Overwrite = True
@@ -75,7 +75,7 @@ async def upload_file(
     scope, path = request.here, checked_path(path[1:])
     check_file_size(request.content_length or 0)
     async with store_named(scope, slug) as store, drafting(scope.platform.files) as draft:
-        if not overwrite and await store.shelf.stat(path):
+        if not overwrite and await store.backend.stat(path):
             raise taken(path)
         await store.check_room(request.content_length or 0)
         await fill(draft, request.stream())

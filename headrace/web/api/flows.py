@@ -8,16 +8,17 @@ from typing_extensions import TypedDict
 
 from headrace.base.data import Json
 from headrace.base.errors import Invalid
-from headrace.engine.flows import drafts, listing, publishing
-from headrace.engine.flows.copies import readable
+from headrace.base.problems import Problem
+from headrace.engine.flows import drafts, publishing
 from headrace.engine.flows.document import Document
-from headrace.engine.flows.problems import Problem
 from headrace.engine.flows.tables import Flow, FlowVersion
-from headrace.web.answers import Answer, Cursor, Limit, Moment, Page, answer, page
+from headrace.features.editor.copies import readable
+from headrace.features.monitoring import flow_list
 from headrace.web.api.solutions import S
 from headrace.web.documents import read_document_aside, write_yaml_aside
 from headrace.web.guard import needs
 from headrace.web.request import Call
+from headrace.web.responses import Answer, Cursor, Limit, Moment, Page, answer, page
 
 F = S + "/flows/{flow:str}"
 
@@ -100,10 +101,12 @@ async def list_flows(
     return page(found, limit, lambda flow: _summary(flow, versions), lambda flow: flow.slug)
 
 
-@get(S + "/labels", opt=needs("viewer"), gives=Page[listing.Label])
+@get(S + "/labels", opt=needs("viewer"), gives=Page[flow_list.Label])
 async def list_labels(request: Call) -> Answer:
     """List the labels that the flows' drafts have, by name, in one page."""
-    return answer({"items": listing.labels_of(await listing.glances(request.here)), "next": None})
+    return answer(
+        {"items": flow_list.labels_of(await flow_list.flow_summaries(request.here)), "next": None}
+    )
 
 
 @put(F, opt=needs("builder"), takes=Document, gives=Saved)

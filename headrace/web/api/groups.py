@@ -4,13 +4,13 @@ from litestar import delete, get, put
 from litestar.params import FromPath
 from typing_extensions import TypedDict
 
-from headrace.engine.fields import Config
-from headrace.engine.people import groups
-from headrace.engine.people.fields import Addresses
-from headrace.engine.people.tables import NotificationGroup
-from headrace.web.answers import Answer, Cursor, Limit, Page, answer, page
+from headrace.engine.declarations.fields import Config
+from headrace.engine.declarations.recipients import Addresses
+from headrace.features.notifications import groups
+from headrace.features.notifications.tables import NotificationGroup
 from headrace.web.guard import needs
 from headrace.web.request import Call
+from headrace.web.responses import Answer, Cursor, Limit, Page, answer, page
 
 _GROUPS = "/solutions/{solution:str}/notification-groups"
 

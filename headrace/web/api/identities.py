@@ -9,16 +9,16 @@ from typing_extensions import TypedDict
 
 from headrace.base.data import Json
 from headrace.base.errors import Invalid, Refusal
-from headrace.engine.identities import domains, members, providers, store, tables
-from headrace.engine.identities.fields import IdentityFields, MemberFields, plain_domain
-from headrace.engine.identities.shapes import Claim, Member, Provisioned
+from headrace.base.network.guard import NetworkError
+from headrace.features.identities import domains, members, providers, store, tables
+from headrace.features.identities.fields import IdentityFields, MemberFields, plain_domain
+from headrace.features.identities.shapes import Claim, Member, Provisioned
 from headrace.tenants import audit
-from headrace.tenants.network.guard import NetworkError
 from headrace.tenants.scope import Scope
-from headrace.web.answers import Answer, Cursor, Limit, Page, answer, page
 from headrace.web.guard import needs
 from headrace.web.request import Call
 from headrace.web.resources import ResourceApi, ResourceShape
+from headrace.web.responses import Answer, Cursor, Limit, Page, answer, page
 
 
 class Provider(TypedDict):

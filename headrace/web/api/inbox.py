@@ -8,16 +8,17 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from headrace.base.data import Json
+from headrace.base.database import Row
 from headrace.base.times import iso
-from headrace.engine.fields import Config
+from headrace.engine.declarations.fields import Config
 from headrace.engine.flows import drafts, publishing
-from headrace.engine.people import answering, notices
-from headrace.engine.people.answering import Asked
-from headrace.tenants.database import Row
-from headrace.web.answers import Answer, Cursor, Limit, Moment, Page, answer, page
+from headrace.features.forms import answers
+from headrace.features.forms.answers import Asked
+from headrace.features.notifications import notices
 from headrace.web.api.flows import F
 from headrace.web.guard import needs
 from headrace.web.request import Call
+from headrace.web.responses import Answer, Cursor, Limit, Moment, Page, answer, page
 
 _INBOX = "/solutions/{solution:str}/inbox"
 _FORMS = "/runs/{run_id:str}/forms"
@@ -75,18 +76,18 @@ async def list_forms(
     request: Call, run_id: FromPath[str], cursor: Cursor = "", limit: Limit = 100
 ) -> Answer:
     """List a run's forms, oldest first."""
-    found = await answering.forms_of(request.here, run_id, cursor, limit + 1)
+    found = await answers.forms_of(request.here, run_id, cursor, limit + 1)
     return page(found, limit, Asked.public, lambda form: form.id)
 
 
 @post(_FORMS + "/{form_id:str}", opt=needs("viewer"), takes=AnswerFields, gives=FormAnswer)
 async def answer_form(request: Call, run_id: FromPath[str], form_id: FromPath[str]) -> Answer:
     """Answer a form that is addressed to you. It is 410 once the form is closed."""
-    form, who = await answering.addressed(request.here, run_id, form_id)
+    form, who = await answers.addressed(request.here, run_id, form_id)
     form.require_open()
     fields = await request.fields(AnswerFields)
     given = form.sheet.json_answer(fields.values, fields.button)
-    return answer(await answering.submit(request.engine, form, who, given), 201)
+    return answer(await answers.submit(request.engine, form, who, given), 201)
 
 
 @get(F + "/form", opt=needs("builder"), gives=FormAddress)
@@ -106,7 +107,7 @@ async def rotate_form(request: Call, flow: FromPath[str]) -> Answer:
 @get(_INBOX + "/forms", opt=needs("viewer"), gives=Page[Form])
 async def list_own_forms(request: Call, cursor: Cursor = "", limit: Limit = 100) -> Answer:
     """List the open forms that are addressed to you, oldest first."""
-    found = await answering.waiting_for(request.here, cursor, limit + 1)
+    found = await answers.waiting_for(request.here, cursor, limit + 1)
     return page(found, limit, Asked.public, lambda form: form.id)
 
 

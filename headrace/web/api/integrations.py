@@ -11,15 +11,15 @@ from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import NotFound
 from headrace.engine.flows.catalogue import schema_of
-from headrace.engine.integrations import store, tables
-from headrace.engine.integrations.actions import built_in, imported, is_write
-from headrace.engine.integrations.description import MAX_DESCRIPTION
+from headrace.engine.sdk.actions import built_in, imported, is_write
+from headrace.features.integrations import store, tables
+from headrace.features.integrations.description import MAX_DESCRIPTION
 from headrace.tenants.scope import Scope
-from headrace.web.answers import Answer, Page, answer
 from headrace.web.api.solutions import S
 from headrace.web.guard import needs
 from headrace.web.request import Call
 from headrace.web.resources import ResourceApi, ResourceShape
+from headrace.web.responses import Answer, Page, answer
 
 
 class SkippedOperation(TypedDict):

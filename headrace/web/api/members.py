@@ -6,15 +6,15 @@ from typing_extensions import TypedDict
 
 from headrace.base.data import Json
 from headrace.base.errors import NotFound
-from headrace.engine.fields import Config
-from headrace.engine.people.access_mail import send_invitation
+from headrace.engine.declarations.fields import Config
+from headrace.features.mail.account_mail import send_invitation
 from headrace.tenants import invitations, members, single_sign_on, tables
 from headrace.tenants.scope import Limit as SolutionRole
 from headrace.tenants.scope import Role, Scope
 from headrace.tenants.single_sign_on import ProviderFields
-from headrace.web.answers import Answer, Cursor, Limit, Moment, Page, answer, page
 from headrace.web.guard import needs
 from headrace.web.request import Call
+from headrace.web.responses import Answer, Cursor, Limit, Moment, Page, answer, page
 
 MEMBER = "/members/{member_id:str}"
 INVITATION = "/invitations/{invitation_id:str}"

@@ -3,14 +3,14 @@
 from litestar import get
 from litestar.params import FromPath, FromQuery
 
-from headrace.engine.analytics.overview import overview
-from headrace.engine.analytics.report import flow_report
 from headrace.engine.flows import drafts
-from headrace.web.answers import Answer, answer
+from headrace.features.analytics.overview import overview
+from headrace.features.analytics.report import flow_report
 from headrace.web.api.flows import F
 from headrace.web.api.solutions import S
 from headrace.web.guard import needs
 from headrace.web.request import Call
+from headrace.web.responses import Answer, answer
 
 
 @get(S + "/overview", opt=needs("viewer"))

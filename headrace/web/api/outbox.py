@@ -5,13 +5,13 @@ from litestar.params import FromPath
 from typing_extensions import TypedDict
 
 from headrace.base.data import Json
+from headrace.base.database import Row
 from headrace.base.times import iso
-from headrace.tenants.database import Row
-from headrace.tenants.mail import outbox
-from headrace.tenants.mail.mailer import State
-from headrace.web.answers import Answer, Cursor, Limit, Moment, Page, answer, page
+from headrace.features.mail import outbox
+from headrace.features.mail.mailer import State
 from headrace.web.guard import needs
 from headrace.web.request import Call
+from headrace.web.responses import Answer, Cursor, Limit, Moment, Page, answer, page
 
 _OUTBOX = "/solutions/{solution:str}/outbox"
 

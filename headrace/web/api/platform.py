@@ -9,14 +9,14 @@ from litestar.params import FromPath, QueryParameter
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from headrace.engine.fields import Config
-from headrace.engine.tenancy import deletion, use
-from headrace.tenants import audit, invitations, tenancy
+from headrace.engine.declarations.fields import Config
+from headrace.features.administration import deletion, quota_use
+from headrace.tenants import audit, invitations, solutions
 from headrace.tenants.scope import Scope
-from headrace.web.answers import Answer, Cursor, Limit, Page, answer, page
 from headrace.web.api.solutions import Confirm
 from headrace.web.guard import needs
 from headrace.web.request import Call
+from headrace.web.responses import Answer, Cursor, Limit, Page, answer, page
 
 TENANTS = "/platform/tenants"
 ONE = TENANTS + "/{slug:str}"
@@ -46,25 +46,25 @@ class QuotaFields(Config):
 
 
 async def overseen(request: Call, slug: str) -> Scope:
-    return await use.overseen(request.engine.platform, request.person, slug)
+    return await quota_use.overseen(request.engine.platform, request.person, slug)
 
 
 async def found_tenant(request: Call, fields: TenantFields) -> NewTenant:
     platform = request.engine.platform
     async with platform.db.session() as session:
-        scope = await tenancy.create_tenant(platform, session, fields.name)
+        scope = await solutions.create_tenant(platform, session, fields.name)
         scope = replace(scope, person=request.person, within=None)
         link = invitations.invite_first_owner(scope, session, fields.owner)
         await audit.record(scope, "create_tenant", scope.tenant.slug, session, owner=fields.owner)
     return NewTenant(slug=scope.tenant.slug, invite_url=link)
 
 
-@get(TENANTS, opt=needs("platform_admin"), gives=Page[use.TenantUse])
+@get(TENANTS, opt=needs("platform_admin"), gives=Page[quota_use.TenantUse])
 async def list_tenants(
     request: Call, q: Search = "", cursor: Cursor = "", limit: Limit = 100
 ) -> Answer:
     """List every tenant by slug, with what it uses and its quotas."""
-    found = await use.list_tenants(request.engine.platform, q, cursor, limit + 1)
+    found = await quota_use.list_tenants(request.engine.platform, q, cursor, limit + 1)
     return page(found, limit, dict, lambda tenant: tenant["slug"])
 
 
@@ -74,18 +74,18 @@ async def create_tenant(request: Call) -> Answer:
     return answer(await found_tenant(request, await request.fields(TenantFields)), 201)
 
 
-@get(ONE, opt=needs("platform_admin"), gives=use.WholeUse)
+@get(ONE, opt=needs("platform_admin"), gives=quota_use.WholeUse)
 async def get_any_tenant(request: Call, slug: FromPath[str]) -> Answer:
     """Read what a tenant uses, and its quotas."""
-    return answer(await use.use_of(await overseen(request, slug)))
+    return answer(await quota_use.use_of(await overseen(request, slug)))
 
 
-@put(ONE + "/quotas", opt=needs("platform_admin"), takes=QuotaFields, gives=use.WholeUse)
+@put(ONE + "/quotas", opt=needs("platform_admin"), takes=QuotaFields, gives=quota_use.WholeUse)
 async def set_quotas(request: Call, slug: FromPath[str]) -> Answer:
     """Replace a tenant's quotas."""
     scope = await overseen(request, slug)
-    await use.set_quotas(scope, dict(await request.fields(QuotaFields)))
-    return answer(await use.use_of(scope))
+    await quota_use.set_quotas(scope, dict(await request.fields(QuotaFields)))
+    return answer(await quota_use.use_of(scope))
 
 
 @delete(ONE, opt=needs("platform_admin"))

@@ -4,14 +4,14 @@ import asyncio
 
 from litestar import get
 
-from headrace.base import schemas
+from headrace.base import schema_docs
 from headrace.base.data import Json
-from headrace.engine.flows.editor_schema import flow_schema
+from headrace.features.editor.flow_schema import flow_schema
 from headrace.web import openapi
-from headrace.web.answers import Answer, answer
 from headrace.web.guard import needs
 from headrace.web.rendering import Page, render
 from headrace.web.request import Call
+from headrace.web.responses import Answer, answer
 
 
 @get("/openapi.json", opt=needs("anyone"), include_in_schema=False)
@@ -31,5 +31,5 @@ async def show_reference(request: Call) -> Page:
     for path, operations in sorted(document["paths"].items()):
         for method, operation in operations.items():
             groups.setdefault(operation["tags"][0], []).append((method, path, operation))
-    shown = {"document": document, "groups": dict(sorted(groups.items())), "schemas": schemas}
+    shown = {"document": document, "groups": dict(sorted(groups.items())), "schemas": schema_docs}
     return render(request, "api_reference.html", 200, **shown)

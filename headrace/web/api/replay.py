@@ -9,18 +9,18 @@ from pydantic import Field
 
 from headrace.base import data
 from headrace.base.data import Json
-from headrace.engine.fields import WHOLE, Config
+from headrace.engine.declarations.fields import WHOLE, Config
 from headrace.engine.flows import drafts
-from headrace.engine.replay.case_files import file_name, write_case
-from headrace.engine.replay.cases import case_of
-from headrace.engine.replay.report import MAX_RUNS, Report, replay_draft
 from headrace.engine.runs.reading import get_run
-from headrace.web.answers import Answer, answer, download
+from headrace.features.replay.case_files import file_name, write_case
+from headrace.features.replay.cases import case_of
+from headrace.features.replay.report import MAX_RUNS, Report, replay_draft
 from headrace.web.api.flows import F
 from headrace.web.api.runs import R
 from headrace.web.auditing import audited
 from headrace.web.guard import needs
 from headrace.web.request import Call
+from headrace.web.responses import Answer, answer, download
 
 
 class Replaying(Config):

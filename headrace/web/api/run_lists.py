@@ -4,10 +4,9 @@ from litestar import get
 from litestar.response import Stream
 from typing_extensions import TypedDict
 
-from headrace.engine.runs import export, listing
-from headrace.engine.runs.filters import RunFilter
+from headrace.features.monitoring import run_export, run_list
+from headrace.features.monitoring.run_filters import RunFilter
 from headrace.tenants.scope import Scope
-from headrace.web.answers import Answer, Cursor, Limit, Page, answer
 from headrace.web.api.flows import F
 from headrace.web.api.run_shapes import RunSummary
 from headrace.web.api.runs import A
@@ -15,6 +14,7 @@ from headrace.web.api.solutions import S
 from headrace.web.csv_download import csv_download
 from headrace.web.guard import needs
 from headrace.web.request import Call
+from headrace.web.responses import Answer, Cursor, Limit, Page, answer
 from headrace.web.run_filter import FILTER, Wanted
 
 
@@ -30,7 +30,7 @@ def _paths(ending: str) -> list[str]:
 
 async def as_csv(scope: Scope, wanted: RunFilter) -> Stream:
     name = f"runs-{scope.solution.slug}.csv"
-    return await csv_download(name, export.COLUMNS, export.rows(scope, wanted))
+    return await csv_download(name, run_export.COLUMNS, run_export.rows(scope, wanted))
 
 
 @get(_paths("/runs"), opt=needs("viewer"), dependencies=FILTER, gives=Page[RunSummary])
@@ -39,14 +39,14 @@ async def list_runs(
 ) -> Answer:
     """List runs, newest first. A search may give a short page: go on until `next` is null.
     Matches by id, title or error do not wait for the search of newer runs' payloads."""
-    found = await listing.list_runs(request.here, wanted, limit, cursor, outputs=True)
+    found = await run_list.list_runs(request.here, wanted, limit, cursor, outputs=True)
     return answer({"items": [run.public() for run in found.runs], "next": found.next})
 
 
 @get(_paths("/runs/count"), opt=needs("viewer"), dependencies=FILTER, gives=RunCount)
 async def count_runs(request: Call, wanted: Wanted, cursor: Cursor = "") -> Answer:
     """Count the runs that match."""
-    count, following = await listing.count_runs(request.here, wanted, cursor)
+    count, following = await run_list.count_runs(request.here, wanted, cursor)
     return answer({"count": count, "next": following})
 
 

@@ -5,8 +5,8 @@ from typing import Literal
 from typing_extensions import TypedDict
 
 from headrace.base.data import Json
-from headrace.engine.outcomes import Ended
-from headrace.web.answers import Moment
+from headrace.engine.declarations.outcomes import Ended
+from headrace.web.responses import Moment
 
 
 class Failure(TypedDict):

@@ -6,22 +6,24 @@ from litestar.response import ServerSentEvent
 from pydantic import Field
 
 from headrace.base.data import Json
-from headrace.engine.fields import Config
+from headrace.engine.controls import run_actions
+from headrace.engine.declarations.fields import Config
 from headrace.engine.flows import drafts, publishing
-from headrace.engine.runs import controls, reading, starting, trail
-from headrace.engine.runs.keeping import keeping_of
-from headrace.engine.runs.launch import Launch, by_hand
-from headrace.engine.runs.reading import Patience
+from headrace.engine.runs import reading, starting
+from headrace.engine.runs.reading import WaitOptions
 from headrace.engine.runs.record import Run
-from headrace.engine.runs.trail_items import read_trail
+from headrace.engine.runs.requests import RunRequest, by_hand
+from headrace.engine.runs.trail_policy import trail_policy_of
+from headrace.features.monitoring import trail
+from headrace.features.monitoring.trail_items import read_trail
 from headrace.web import run_events
-from headrace.web.answers import Answer, Cursor, Limit, Page, Wait, answer
 from headrace.web.api.flows import F, seen_revision
 from headrace.web.api.run_shapes import RunSummary, TrailItem
 from headrace.web.api.solutions import S
 from headrace.web.guard import needs
 from headrace.web.public.deliveries import as_seen
 from headrace.web.request import Call, wait_seconds
+from headrace.web.responses import Answer, Cursor, Limit, Page, Wait, answer
 
 R = "/runs/{run_id:str}"
 A = S + "/agents/{slug:str}"
@@ -52,8 +54,8 @@ def started(run: Run, wait: float) -> Answer:
 @post(F + "/runs", opt=needs("operator"), status_code=202, takes=Json, gives=RunSummary)
 async def start_run(request: Call, flow: FromPath[str], wait: Wait = 0) -> Answer:
     """Run the deployed version with the body as its payload. Honours Idempotency-Key."""
-    key, patience = request.idempotency_key, Patience(wait_seconds(wait))
-    launch = Launch("manual", await request.payload(), by_hand(request.here), key)
+    key, patience = request.idempotency_key, WaitOptions(wait_seconds(wait))
+    launch = RunRequest("manual", await request.payload(), by_hand(request.here), key)
     return started(
         await starting.run_flow(request.engine, request.here, flow, launch, patience), wait
     )
@@ -65,8 +67,8 @@ async def test_draft(request: Call, flow: FromPath[str], wait: Wait = 0) -> Answ
     Idempotency-Key."""
     fields, here = await request.fields(TestFields), request.here
     context = by_hand(here, mocks=fields.mocks, request=fields.request and fields.request.seen())
-    launch = Launch("test", fields.payload, context, request.headers.get("idempotency-key"))
-    found, patience = await drafts.get_flow(here, flow), Patience(wait_seconds(wait))
+    launch = RunRequest("test", fields.payload, context, request.headers.get("idempotency-key"))
+    found, patience = await drafts.get_flow(here, flow), WaitOptions(wait_seconds(wait))
     publishing.refuse_if_stale(found, seen_revision(request))
     return started(await starting.run_draft(request.engine, here, found, launch, patience), wait)
 
@@ -74,7 +76,7 @@ async def test_draft(request: Call, flow: FromPath[str], wait: Wait = 0) -> Answ
 @get(R, opt=needs("viewer"), gives=RunSummary)
 async def get_run(request: Call, run_id: FromPath[str], wait: Wait = 0) -> Answer:
     """Read a run, after waiting for its end if asked to."""
-    patience = Patience(wait_seconds(wait))
+    patience = WaitOptions(wait_seconds(wait))
     return answer(
         (await reading.await_run(request.engine, request.here, run_id, patience)).public()
     )
@@ -103,7 +105,7 @@ async def list_steps(
         trail.TrailFilter(False, failed, step),
     )
     items, following = await read_trail(request.here, run, wanted, cursor, limit)
-    notice = (await keeping_of(request.here.platform.db.pool, run)).notice(run)
+    notice = (await trail_policy_of(request.here.platform.db.pool, run)).notice(run)
     return answer({"items": items, "next": following} | ({"left_out": notice} if notice else {}))
 
 
@@ -119,4 +121,4 @@ async def follow_run(
 @post(R + "/cancel", opt=needs("operator"), status_code=200, gives=RunSummary)
 async def cancel_run(request: Call, run_id: FromPath[str]) -> Answer:
     """Stop an open run."""
-    return answer((await controls.cancel(request.engine, request.here, run_id)).public())
+    return answer((await run_actions.cancel(request.engine, request.here, run_id)).public())

@@ -7,20 +7,21 @@ from litestar.params import FromPath, QueryParameter
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from headrace.engine.fields import Config
-from headrace.engine.tenancy import deletion, retention
-from headrace.tenants import tenancy
+from headrace.engine.declarations.fields import Config
+from headrace.features.administration import deletion
+from headrace.features.retention import pruner
+from headrace.tenants import solutions
 from headrace.tenants.scope import Named
-from headrace.web.answers import Answer, Cursor, Limit, Page, answer, page
 from headrace.web.guard import needs
 from headrace.web.request import Call
+from headrace.web.responses import Answer, Cursor, Limit, Page, answer, page
 
 S = "/solutions/{solution:str}"
 Confirm = Annotated[str, QueryParameter(description="The slug of what is to be deleted.")]
 
 
 class RetentionFields(Config):
-    days: int = Field(ge=1, le=retention.MOST_DAYS)
+    days: int = Field(ge=1, le=pruner.MOST_DAYS)
     """How long a run is kept after it has ended."""
 
 
@@ -41,7 +42,7 @@ def _shown(solution: Named) -> Solution:
 @get("/solutions", opt=needs("viewer"), gives=Page[Solution])
 async def list_solutions(request: Call, cursor: Cursor = "", limit: Limit = 100) -> Answer:
     """List the Solutions, oldest first."""
-    found = [each for each in await tenancy.solutions_of(request.here) if each.id > cursor]
+    found = [each for each in await solutions.solutions_of(request.here) if each.id > cursor]
     return page(found, limit, _shown, lambda solution: solution.id)
 
 
@@ -56,9 +57,9 @@ async def put_solution(request: Call, solution: FromPath[str]) -> Answer:
     """Create or rename a Solution."""
     name = (await request.fields(SolutionFields)).name
     if name is None:
-        names = {each.slug: each.name for each in await tenancy.solutions_of(request.here)}
+        names = {each.slug: each.name for each in await solutions.solutions_of(request.here)}
         name = names.get(solution, solution)
-    return answer(_shown(await tenancy.put_solution(request.here, solution, name)))
+    return answer(_shown(await solutions.put_solution(request.here, solution, name)))
 
 
 @delete(S, opt=needs("admin"))
@@ -71,12 +72,12 @@ async def delete_solution(request: Call, confirm: Confirm = "") -> None:
 async def get_retention(request: Call) -> Answer:
     """Read how long runs are kept."""
     here = request.here
-    return answer({"days": await retention.days_of(here.platform, here.solution.id)})
+    return answer({"days": await pruner.days_of(here.platform, here.solution.id)})
 
 
 @put(S + "/retention", opt=needs("admin"), takes=RetentionFields, gives=RetentionFields)
 async def set_retention(request: Call) -> Answer:
     """Set how long runs are kept. Older ones are deleted from now on."""
     days = (await request.fields(RetentionFields)).days
-    await retention.set_days(request.here, days)
+    await pruner.set_days(request.here, days)
     return answer({"days": days})

@@ -8,14 +8,14 @@ from typing_extensions import TypedDict
 
 from headrace.base import data
 from headrace.base.data import Json
+from headrace.base.database import Row
 from headrace.base.times import iso
-from headrace.engine.fields import Config
-from headrace.engine.memory import editing
-from headrace.engine.memory.fields import StateKey
-from headrace.tenants.database import Row
-from headrace.web.answers import Answer, Cursor, Limit, Moment, Page, answer, page
+from headrace.engine.declarations.fields import Config
+from headrace.features.state import editing
+from headrace.features.state.fields import StateKey
 from headrace.web.guard import needs
 from headrace.web.request import Call
+from headrace.web.responses import Answer, Cursor, Limit, Moment, Page, answer, page
 
 _STATE = "/solutions/{solution:str}/state"
 

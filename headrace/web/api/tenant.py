@@ -3,29 +3,29 @@
 from litestar import delete, get
 from litestar.response import Stream
 
-from headrace.base.zipping import zipped
-from headrace.engine.tenancy import deletion, use
+from headrace.base.zip_stream import zipped
+from headrace.features.administration import deletion, quota_use
 from headrace.tenants.scope import Scope
-from headrace.web.answers import Answer, answer
 from headrace.web.api.solutions import Confirm
 from headrace.web.auditing import audited
 from headrace.web.files import streamed
 from headrace.web.guard import needs
 from headrace.web.request import Call
+from headrace.web.responses import Answer, answer
 
 
 def archive_of(scope: Scope) -> Stream:
-    from headrace.engine.tenancy.export import members_of
+    from headrace.features.administration.export import members_of
 
     scope.require_whole_tenant()
     return streamed(zipped(members_of(scope)), f"{scope.tenant.slug}.zip", "application/zip")
 
 
-@get("/tenant", opt=needs("admin"), gives=use.WholeUse)
+@get("/tenant", opt=needs("admin"), gives=quota_use.WholeUse)
 async def get_tenant(request: Call) -> Answer:
     """Read what the tenant uses, and its quotas."""
     request.here.require_whole_tenant()
-    return answer(await use.use_of(request.here))
+    return answer(await quota_use.use_of(request.here))
 
 
 @get(

@@ -8,13 +8,13 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from headrace.base.data import Json
-from headrace.engine.fields import Config
+from headrace.engine.declarations.fields import Config
 from headrace.tenants import tokens
 from headrace.tenants.scope import Role
 from headrace.tenants.tables import ApiToken, User
-from headrace.web.answers import Answer, Cursor, Limit, Moment, Page, answer, page
 from headrace.web.guard import needs
 from headrace.web.request import Call
+from headrace.web.responses import Answer, Cursor, Limit, Moment, Page, answer, page
 
 
 class TokenFields(Config):

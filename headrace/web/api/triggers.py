@@ -5,18 +5,18 @@ from litestar.params import FromPath
 from typing_extensions import TypedDict
 
 from headrace.base.data import Json
-from headrace.engine import events
-from headrace.engine.fields import Config
-from headrace.engine.firing.status import TriggerStatus, trigger_status
+from headrace.engine.declarations.fields import Config
+from headrace.engine.dispatch import events
+from headrace.engine.dispatch.status import TriggerStatus, trigger_status
 from headrace.engine.flows import drafts, publishing
-from headrace.engine.runs.launch import by_hand
+from headrace.engine.runs.requests import by_hand
 from headrace.engine.triggers.event import OwnEventName
 from headrace.tenants import quotas
-from headrace.web.answers import Answer, answer
 from headrace.web.api.flows import F
 from headrace.web.api.solutions import S
 from headrace.web.guard import needs
 from headrace.web.request import Call, checked
+from headrace.web.responses import Answer, answer
 
 
 class _Event(Config):

@@ -7,11 +7,11 @@ from litestar.di import NamedDependency, Provide
 from litestar.params import QueryParameter, SkipValidation
 from typing_extensions import TypedDict
 
-from headrace.engine.usage.report import Report, Sums, usage_report
-from headrace.web.answers import Answer, answer, download
+from headrace.features.usage.report import Report, Sums, usage_report
 from headrace.web.api.solutions import S
 from headrace.web.guard import needs
 from headrace.web.request import Call
+from headrace.web.responses import Answer, answer, download
 
 
 class Day(Sums):

@@ -13,10 +13,10 @@ from headrace.tenants.scope import Scope
 from headrace.tenants.variables import personal, store, tables
 from headrace.tenants.variables.personal import PersonalFields
 from headrace.tenants.variables.store import VariableFields
-from headrace.web.answers import Answer, Cursor, Limit, Page, answer, page
 from headrace.web.guard import needs
 from headrace.web.request import Call
 from headrace.web.resources import ResourceApi, ResourceShape
+from headrace.web.responses import Answer, Cursor, Limit, Page, answer, page
 
 _PERSONAL = "/personal-secrets"
 

@@ -10,11 +10,11 @@ from headrace.base import data
 from headrace.base.data import Json, to_text
 from headrace.base.errors import Conflict, Invalid, NotFound
 from headrace.base.names import checked_slug, new_id
-from headrace.engine.ai.messages import Tool
-from headrace.engine.assistant.builder import Action, as_yaml
 from headrace.engine.flows import drafts, publishing
 from headrace.engine.flows.tables import Flow
 from headrace.engine.runs.reading import get_run
+from headrace.features.ai.messages import Tool
+from headrace.features.assistant.builder import Action, as_yaml
 from headrace.web.assistants.operations import LOOKUPS, Operation
 from headrace.web.documents import read_document_aside
 from headrace.web.guard import TENANT_HEADER
@@ -121,7 +121,7 @@ class BuilderTools:
     async def _check(self, slug: str, document: dict[str, Json]) -> None:
         here = self._request.here
         async with here.session() as session:
-            await publishing.refuse_unsound(here, session, slug, document, "used yet")
+            await publishing.refuse_invalid(here, session, slug, document, "used yet")
 
     @staticmethod
     async def _inputs(given: dict[str, Json]) -> dict[str, str]:

@@ -3,7 +3,7 @@
 from litestar import get, post
 from litestar.params import FromPath
 
-from headrace.tenants import access, accounts, members, tenancy, two_step
+from headrace.tenants import access, accounts, members, solutions, two_step
 from headrace.web.api.account import own_sign_ins
 from headrace.web.guard import cookie_of, needs
 from headrace.web.navigation import TENANT
@@ -30,7 +30,7 @@ async def account(request: Call) -> Page:
     return render(
         request,
         "account/account.html",
-        tenants=await tenancy.tenants_of(platform, person),
+        tenants=await solutions.tenants_of(platform, person),
         roles={each.tenant.id: each.role for each in await access.tenant_scopes(platform, person)},
         may_found=members.may_found(platform, person),
         codes_left=await two_step.recovery_codes_left(platform, person),

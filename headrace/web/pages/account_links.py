@@ -5,7 +5,7 @@ from litestar.background_tasks import BackgroundTask
 from litestar.params import FromPath
 
 from headrace.base.errors import NotFound
-from headrace.engine.people.access_mail import send_account_link
+from headrace.features.mail.account_mail import send_account_link
 from headrace.tenants import account_links, accounts
 from headrace.web.guard import needs
 from headrace.web.pages.sign_in import FORM, MISTAKES, admit, ask

@@ -7,16 +7,17 @@ from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Invalid
 from headrace.base.names import AGENT, free_slug
-from headrace.engine.agents import running, store
-from headrace.engine.agents.conversation import turns_of
-from headrace.engine.agents.definition import Definition
-from headrace.engine.agents.tables import Agent
-from headrace.engine.document_formats import AGENT_FORMAT
 from headrace.engine.flows import publishing
-from headrace.engine.runs import listing, reading
-from headrace.engine.runs.listing import RunFilter
-from headrace.engine.runs.reading import Patience
-from headrace.engine.usage.limits import spent_by
+from headrace.engine.flows.formats import AGENT_FORMAT
+from headrace.engine.runs import reading
+from headrace.engine.runs.reading import WaitOptions
+from headrace.features.agents import running, store
+from headrace.features.agents.conversation import turns_of
+from headrace.features.agents.definition import Definition
+from headrace.features.agents.tables import Agent
+from headrace.features.monitoring import run_list
+from headrace.features.monitoring.run_list import RunFilter
+from headrace.features.usage.limits import spent_by
 from headrace.web.api.agents import AGENTS, standing, version_shown
 from headrace.web.guard import needs
 from headrace.web.navigation import SOLUTION, nav
@@ -90,7 +91,7 @@ async def try_agent(request: Call, slug: FromPath[str]) -> Page:
     await _save(request, slug)
     item, given, run = await standing(request.here, slug), (await request.typed())["input"], None
     if not item["problems"]:
-        run = await running.try_draft(request.engine, request.here, slug, given, Patience())
+        run = await running.try_draft(request.engine, request.here, slug, given, WaitOptions())
     return render(request, "agents/tried.html", item=item, run=run)
 
 
@@ -101,7 +102,7 @@ async def conversation(
     """`alone`: away from the run's page, it says how the run stands and keeps itself fresh."""
     here = request.here
     run = await reading.get_run(here, run_id)
-    children = await listing.list_runs(here, RunFilter(parent=run.id, status="waiting"), 1)
+    children = await run_list.list_runs(here, RunFilter(parent=run.id, status="waiting"), 1)
     return render(
         request,
         "agents/conversation.html",

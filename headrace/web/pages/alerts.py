@@ -5,7 +5,7 @@ import re
 from litestar import get, post
 from litestar.params import FromQuery
 
-from headrace.engine.alerts import addresses, production
+from headrace.features.alerts import addresses, production
 from headrace.web.api.alerts import AlertFields, alert_addresses
 from headrace.web.guard import needs
 from headrace.web.navigation import nav

@@ -5,9 +5,9 @@ from litestar.params import FromPath, FromQuery
 
 from headrace.base.data import Json
 from headrace.base.times import spoken
-from headrace.engine.analytics.report import PERIODS, flow_report
-from headrace.engine.flows.copies import readable
-from headrace.engine.usage.report import usage_report
+from headrace.features.analytics.report import PERIODS, flow_report
+from headrace.features.editor.copies import readable
+from headrace.features.usage.report import usage_report
 from headrace.web.formats import percent
 from headrace.web.guard import needs
 from headrace.web.navigation import FLOW

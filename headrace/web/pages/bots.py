@@ -6,8 +6,8 @@ from litestar.params import FromPath
 from headrace.base import data
 from headrace.base.data import Json
 from headrace.engine.flows.catalogue import object_or_empty
-from headrace.tenants.bots import store
-from headrace.tenants.bots.services import SERVICES
+from headrace.features.bots import store
+from headrace.features.bots.services import SERVICES
 from headrace.web.api.bots import BOTS
 from headrace.web.guard import needs
 from headrace.web.navigation import SOLUTION, nav

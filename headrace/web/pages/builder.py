@@ -5,13 +5,13 @@ from litestar.params import FromPath, FromQuery
 
 from headrace.base import data
 from headrace.base.data import Json
-from headrace.engine.assistant.model import ai_connections
-from headrace.engine.fields import Config
+from headrace.engine.declarations.fields import Config
 from headrace.engine.flows.catalogue import catalogue
-from headrace.engine.flows.changes import compare, overlay
 from headrace.engine.flows.drafts import get_flow
-from headrace.engine.flows.samples import latest_run
 from headrace.engine.runs.reading import get_run
+from headrace.features.assistant.model import ai_connections
+from headrace.features.editor.changes import compare, overlay
+from headrace.features.editor.samples import latest_run
 from headrace.web.api.builder import findings
 from headrace.web.assets import modules_in
 from headrace.web.guard import needs

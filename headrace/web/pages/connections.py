@@ -10,7 +10,7 @@ from headrace.base.data import Json
 from headrace.base.errors import Invalid
 from headrace.tenants import access
 from headrace.tenants.connections import oauth, store
-from headrace.tenants.connections.declare import connection_kinds
+from headrace.tenants.connections.kinds import connection_kinds
 from headrace.web.api.connections import CONNECTIONS
 from headrace.web.guard import needs
 from headrace.web.navigation import SOLUTION, nav

@@ -11,20 +11,22 @@ from litestar.params import FromPath, FromQuery
 from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Refusal
+from headrace.engine.controls import decisions, given_output, unknown_writes
+from headrace.engine.controls.decisions import Answer, Resolution, Revision
+from headrace.engine.declarations.outcomes import RETRIABLE, Entry
 from headrace.engine.expressions.paths import NOTHING
-from headrace.engine.outcomes import RETRIABLE, Entry
-from headrace.engine.runs import doubts, given_output, listing, reading, resolving
-from headrace.engine.runs.listing import RunFilter
+from headrace.engine.runs import reading
 from headrace.engine.runs.record import Run
-from headrace.engine.runs.resolving import Answer, Resolution, Revision
-from headrace.engine.runs.timeline import Focus
-from headrace.web.answers import Cursor
+from headrace.features.monitoring import run_list
+from headrace.features.monitoring.run_list import RunFilter
+from headrace.features.monitoring.timeline import Focus
 from headrace.web.formats import exact_json
 from headrace.web.guard import needs
 from headrace.web.navigation import SOLUTION, nav
 from headrace.web.pages.run import RUN, run_context
 from headrace.web.rendering import Page, from_htmx, redirect, render
 from headrace.web.request import Call
+from headrace.web.responses import Cursor
 
 _PAGE = 20
 _SAID = {
@@ -57,7 +59,7 @@ async def _shown(request: Call, run: Run, entries: list[Entry]) -> dict[str, Any
         values = ((name, given_output.value_at(entry.output, path)) for name, path in needed)
         fields = {name: "" if value is NOTHING else data.to_text(value) for name, value in values}
         place = str(Focus(entry.step, entry.iteration))
-        writes.append(Write(entry, place, doubts.send_of(entry), fields))
+        writes.append(Write(entry, place, unknown_writes.send_of(entry), fields))
     more, may_resend = len(entries) - len(writes), run.status in RETRIABLE
     return run_context(request, run) | {"writes": writes, "more": more, "may_resend": may_resend}
 
@@ -69,17 +71,17 @@ async def _shown(request: Call, run: Run, entries: list[Entry]) -> dict[str, Any
 async def needs_attention(request: Call, cursor: Cursor = "") -> Page:
     """The cards come whole and are never redrawn, so that no button moves under the pointer."""
     here = request.here
-    found = await listing.list_runs(here, RunFilter(status="needs_attention"), _PAGE, cursor)
+    found = await run_list.list_runs(here, RunFilter(status="needs_attention"), _PAGE, cursor)
     runs = [] if from_htmx(request) else [await reading.get_run(here, run.id) for run in found.runs]
-    cards = [await _shown(request, run, await doubts.doubts_of(here, run)) for run in runs]
-    names = await listing.flow_names(here)
+    cards = [await _shown(request, run, await unknown_writes.doubts_of(here, run)) for run in runs]
+    names = await run_list.flow_names(here)
     return render(request, "runs/attention.html", cards=cards, older=found.next, names=names)
 
 
 @get(RUN + "/unresolved", opt=needs("viewer"))
 async def unresolved_writes(request: Call, run_id: FromPath[str]) -> Page:
     run = await reading.get_run(request.here, run_id)
-    shown = await _shown(request, run, await doubts.doubts_of(request.here, run))
+    shown = await _shown(request, run, await unknown_writes.doubts_of(request.here, run))
     return render(request, "runs/unresolved.html", **shown, back="run")
 
 
@@ -87,8 +89,8 @@ async def unresolved_writes(request: Call, run_id: FromPath[str]) -> Page:
 async def decided_writes(request: Call, run_id: FromPath[str]) -> Page:
     run = await reading.get_run(request.here, run_id)
     graph = (await request.engine.versions.get(run.version_id)).graph
-    decided = await doubts.decisions_of(request.here, run)
-    used_by = await doubts.used_by(request.here, run, graph, decided[:_PAGE])
+    decided = await unknown_writes.decisions_of(request.here, run)
+    used_by = await unknown_writes.used_by(request.here, run, graph, decided[:_PAGE])
     shown = await _shown(request, run, decided)
     return render(request, "runs/decisions.html", **shown, used_by=used_by)
 
@@ -101,7 +103,7 @@ async def resolve_write(
     gives_output = resolution in ("happened", "corrected")
     output = await _typed_output(request, run_id, typed) if gives_output else None
     answer = Answer(resolution, output, typed["send"])
-    run = await resolving.resolve(request.engine, here, run_id, answer)
+    run = await decisions.resolve(request.engine, here, run_id, answer)
     said = _SAID[resolution] + (" The run goes on." if run.open else "")
     is_one_of_several = run.unresolved and resolution in ("happened", "resend", "dropped")
     if typed["back"] == "list" or is_one_of_several:

@@ -8,20 +8,20 @@ from litestar import get, post
 from litestar.params import FromPath
 
 from headrace.base import data
+from headrace.engine.declarations.inputs import Input
 from headrace.engine.flows import drafts
-from headrace.engine.gateway import endpoints
-from headrace.engine.gateway.definition import Definition, Method
-from headrace.engine.gateway.description import describe
-from headrace.engine.identities.fields import tags_in
-from headrace.engine.inputs import Input
-from headrace.engine.launchpads.store import pads_of
 from headrace.engine.triggers.manual import inputs_of
-from headrace.web.answers import Answer, answer
+from headrace.features.gateway import endpoints
+from headrace.features.gateway.definition import Definition, Method
+from headrace.features.gateway.launchpads import pads_of
+from headrace.features.gateway.openapi import describe
+from headrace.features.identities.fields import tags_in
 from headrace.web.api.identities import identity_choices
 from headrace.web.guard import needs
 from headrace.web.navigation import SOLUTION, nav
 from headrace.web.rendering import Page, redirect, render
 from headrace.web.request import Call, checked
+from headrace.web.responses import Answer, answer
 
 ENDPOINT = SOLUTION + "/endpoints/{slug:str}"
 

@@ -11,10 +11,10 @@ from litestar.params import FromPath, FromQuery
 from headrace.base import data
 from headrace.base.errors import Conflict, Invalid, NotFound
 from headrace.base.names import free_slug
-from headrace.engine.files.importing import MAX_BYTES, Import, import_table
-from headrace.tenants.facts import bases, catalogue
-from headrace.tenants.facts.querying import run_statements
-from headrace.tenants.facts.statements import quoted, statements_in
+from headrace.features.fact_bases import bases, catalogue
+from headrace.features.fact_bases.file_import import MAX_BYTES, Import, import_table
+from headrace.features.fact_bases.queries import run_statements
+from headrace.features.fact_bases.statements import quoted, statements_in
 from headrace.web.api import fact_bases as api
 from headrace.web.guard import needs
 from headrace.web.navigation import SOLUTION, nav

@@ -8,11 +8,11 @@ from litestar.params import FromPath, FromQuery, QueryParameter
 from litestar.response import Stream
 from sqlmodel import col
 
-from headrace.engine.files import stores
-from headrace.engine.files.paths import checked_folder, checked_path, name_of
-from headrace.engine.files.shelf import Stat, StoreFailed
-from headrace.engine.files.sources import at_path
-from headrace.engine.files.tables import FileStore
+from headrace.engine.declarations.file_paths import checked_folder, checked_path, name_of
+from headrace.features.files import stores
+from headrace.features.files.backend import Stat, StoreFailed
+from headrace.features.files.sources import at_path
+from headrace.features.files.tables import FileStore
 from headrace.tenants.connections.tables import Connection
 from headrace.web.api.file_stores import STORES
 from headrace.web.files import attachment, store_named
@@ -62,7 +62,7 @@ async def file_store(
     folders, files = list[str](), list[Stat]()
     try:
         async with store_named(request.here, slug) as store:
-            folders, files = await store.shelf.children(folder)
+            folders, files = await store.backend.children(folder)
     except StoreFailed as failed:
         fault = failed.message
     entries: list[tuple[str, Stat | None]] = [(name_of(each[:-1]), None) for each in folders]

@@ -3,8 +3,8 @@
 from typing import Any
 
 from headrace.engine.flows import drafts
-from headrace.engine.flows.copies import readable
 from headrace.engine.flows.tables import FlowVersion
+from headrace.features.editor.copies import readable
 from headrace.web.request import Call
 
 

@@ -10,25 +10,26 @@ from litestar.params import FromPath, FromQuery
 from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.names import new_id
-from headrace.engine.declare import trigger_types
-from headrace.engine.fields import Config
-from headrace.engine.files.uploads import keep_uploads
-from headrace.engine.firing.held_runs import ScheduledRuns
-from headrace.engine.firing.screening import Filtered
-from headrace.engine.firing.status import trigger_status
+from headrace.engine.declarations.fields import Config
+from headrace.engine.declarations.inputs import BadInputs, Input, from_form
+from headrace.engine.declarations.registry import trigger_types
+from headrace.engine.dispatch.held_runs import ScheduledRuns
+from headrace.engine.dispatch.status import trigger_status
 from headrace.engine.flows import publishing
 from headrace.engine.flows.catalogue import previews_of
-from headrace.engine.flows.changes import compare
-from headrace.engine.flows.checker import salvage
-from headrace.engine.flows.copies import readable
-from headrace.engine.flows.samples import fields_read, tested_payload
-from headrace.engine.inputs import BadInputs, Input, from_form
-from headrace.engine.runs import listing, starting
-from headrace.engine.runs.launch import Launch, by_hand
-from headrace.engine.runs.listing import RunFilter
-from headrace.engine.runs.reading import Patience
+from headrace.engine.flows.checker import parse_leniently
+from headrace.engine.runs import starting
+from headrace.engine.runs.reading import WaitOptions
+from headrace.engine.runs.requests import RunRequest, by_hand
+from headrace.engine.runs.screening import Filtered
 from headrace.engine.triggers.event import PLATFORM_EVENTS
 from headrace.engine.triggers.manual import inputs_of
+from headrace.features.editor.changes import compare
+from headrace.features.editor.copies import readable
+from headrace.features.editor.samples import fields_read, tested_payload
+from headrace.features.files.uploads import keep_uploads
+from headrace.features.monitoring import run_list
+from headrace.features.monitoring.run_list import RunFilter
 from headrace.web.form_pages import typed_by
 from headrace.web.guard import needs
 from headrace.web.navigation import FLOW
@@ -51,7 +52,7 @@ async def _context(request: Call, slug: str) -> dict[str, Any]:
         readable(request.here, frame["deployed"].document) if frame["deployed"] else frame["draft"]
     )
     sample = await tested_payload(request.here, frame["flow"].id) or fields_read(raw)
-    return frame | {"raw": raw, "document": salvage(raw)[0], "sample": sample}
+    return frame | {"raw": raw, "document": parse_leniently(raw)[0], "sample": sample}
 
 
 async def _inputs(request: Call, slug: str) -> list[Input]:
@@ -71,7 +72,7 @@ async def flow_overview(request: Call, flow: FromPath[str]) -> Page:
         preview=previews_of({"trigger": raw.get("trigger")}).get("trigger", []),
         pending=compare(raw, draft) if context["draft_differs"] else None,
         errors=[problem for problem in problems if problem["severity"] == "error"],
-        runs=(await listing.list_runs(request.here, wanted, _RECENT)).runs,
+        runs=(await run_list.list_runs(request.here, wanted, _RECENT)).runs,
         status=await trigger_status(request.engine.versions, request.here, context["flow"]),
         inputs=await _inputs(request, flow) if context["deployed"] else [],
         platform_events=PLATFORM_EVENTS,
@@ -103,8 +104,8 @@ async def start_flow(request: Call, flow: FromPath[str]) -> Page:
         payload = from_form(inputs, typed) if inputs else data.parse(text, "The payload")
         key = request.idempotency_key
         payload = await keep_uploads(request.engine, here, payload, key or new_id())
-        launch = Launch("manual", payload, by_hand(here), key, key_only=True)
-        run = await starting.run_flow(request.engine, here, flow, launch, Patience())
+        launch = RunRequest("manual", payload, by_hand(here), key, key_only=True)
+        run = await starting.run_flow(request.engine, here, flow, launch, WaitOptions())
     except BadInputs as bad:
         shown = {"inputs": inputs, "typed": typed, "errors": bad.fields}
         return render(request, "triggers/inputs.html", 422, **shown)

@@ -11,11 +11,11 @@ from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Conflict, Invalid
 from headrace.base.names import digest
-from headrace.engine.fields import Config
+from headrace.base.problems import Problem, has_errors
+from headrace.engine.declarations.fields import Config
 from headrace.engine.flows import drafts
 from headrace.engine.flows.document import About
 from headrace.engine.flows.links import check_within
-from headrace.engine.flows.problems import Problem, has_errors
 from headrace.engine.flows.settings import Alerting, Running, Saving
 from headrace.engine.flows.source import read_document
 from headrace.web.guard import needs

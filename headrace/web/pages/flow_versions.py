@@ -3,9 +3,10 @@
 from litestar import get, post
 from litestar.params import FromPath, FromQuery
 
-from headrace.engine.flows import copies, publishing
-from headrace.engine.flows.changes import compare, overlay
-from headrace.engine.flows.copies import readable
+from headrace.engine.flows import publishing
+from headrace.features.editor import copies
+from headrace.features.editor.changes import compare, overlay
+from headrace.features.editor.copies import readable
 from headrace.web.documents import write_yaml_aside
 from headrace.web.guard import needs
 from headrace.web.navigation import FLOW

@@ -6,17 +6,19 @@ from litestar.params import FromPath, FromQuery
 
 from headrace.base.errors import Invalid
 from headrace.base.names import suggest
-from headrace.engine.declare import step_types, trigger_types
-from headrace.engine.flows import copies, drafts, listing
-from headrace.engine.flows.examples import examples
-from headrace.engine.flows.problems import Problem, has_errors
+from headrace.base.problems import Problem, has_errors
+from headrace.engine.declarations.registry import step_types, trigger_types
+from headrace.engine.flows import drafts
 from headrace.engine.flows.tables import Flow
-from headrace.web.answers import download
+from headrace.features.editor import copies
+from headrace.features.editor.examples import examples
+from headrace.features.monitoring.flow_list import flow_summaries, labels_of, last_runs
 from headrace.web.documents import read_document_aside, write_yaml_aside
 from headrace.web.guard import needs
 from headrace.web.navigation import FLOW, SOLUTION, nav
 from headrace.web.rendering import Page, redirect, render
 from headrace.web.request import Call
+from headrace.web.responses import download
 
 _PAGE = 100
 
@@ -30,7 +32,7 @@ def _to_new(request: Call, done: str, flow: Flow, problems: list[Problem]) -> Pa
 async def flow_list(
     request: Call, q: FromQuery[str] = "", label: FromQuery[str] = "", page: FromQuery[int] = 1
 ) -> Page:
-    every = await listing.glances(request.here)
+    every = await flow_summaries(request.here)
     found = [flow for flow in every if flow.matches(q, label)]
     pages = max(1, -(-len(found) // _PAGE))
     page = min(max(page, 1), pages)
@@ -39,8 +41,8 @@ async def flow_list(
         request,
         "flows/list.html",
         flows=shown,
-        results=await listing.last_runs(request.here, shown),
-        labels={each["name"]: each["flows"] for each in listing.labels_of(every)},
+        results=await last_runs(request.here, shown),
+        labels={each["name"]: each["flows"] for each in labels_of(every)},
         wanted={"q": q, "label": label, "page": page},
         counts={"every": len(every), "found": len(found), "pages": pages},
         triggers=trigger_types(),

@@ -6,7 +6,7 @@ from litestar import get, post
 from litestar.params import FromPath
 
 from headrace.base.errors import Conflict
-from headrace.engine.people import groups
+from headrace.features.notifications import groups
 from headrace.web.api.groups import GroupFields
 from headrace.web.guard import needs
 from headrace.web.navigation import SOLUTION, nav

@@ -2,13 +2,13 @@
 
 from litestar import get, post
 
-from headrace.engine.flows.listing import glances
-from headrace.tenants import members, tenancy
+from headrace.features.monitoring.flow_list import flow_summaries
+from headrace.tenants import members, solutions
 from headrace.web.guard import needs
-from headrace.web.jumping import resources_of
 from headrace.web.navigation import SOLUTION, TENANT
 from headrace.web.rendering import Page, redirect, render
 from headrace.web.request import Call
+from headrace.web.search import resources_of
 
 _LAST_PLACE = "headrace_place"
 """A cookie that the pages set: the slugs of the tenant and the Solution last seen."""
@@ -21,7 +21,7 @@ def _last_place(request: Call) -> tuple[str, str]:
 
 @get("/", opt=needs("person"))
 async def home(request: Call) -> Page:
-    slugs = [t.slug for t in await tenancy.tenants_of(request.engine.platform, request.person)]
+    slugs = [t.slug for t in await solutions.tenants_of(request.engine.platform, request.person)]
     if not slugs:
         return redirect(request, "/account")
     last = _last_place(request)[0]
@@ -30,7 +30,7 @@ async def home(request: Call) -> Page:
 
 @get(TENANT, opt=needs("viewer"))
 async def tenant_home(request: Call) -> Page:
-    slugs = [solution.slug for solution in await tenancy.solutions_of(request.here)]
+    slugs = [solution.slug for solution in await solutions.solutions_of(request.here)]
     if not slugs:
         return redirect(
             request, "/account", f"No Solution of {request.here.tenant.name} is open to you."
@@ -46,15 +46,15 @@ async def places(request: Call) -> Page:
     return render(
         request,
         "shell/jump.html" if jumping else "shell/switcher.html",
-        tenants=await tenancy.tenants_of(here.platform, request.person),
+        tenants=await solutions.tenants_of(here.platform, request.person),
         may_found=members.may_found(here.platform, request.person),
-        solutions=await tenancy.solutions_of(here),
-        flows=await glances(here) if jumping and here.within else [],
+        solutions=await solutions.solutions_of(here),
+        flows=await flow_summaries(here) if jumping and here.within else [],
         resources=await resources_of(here) if jumping and here.within else [],
     )
 
 
 @post(TENANT + "/solutions", opt=needs("admin"))
 async def create_solution(request: Call) -> Page:
-    made = await tenancy.create_solution(request.here, (await request.typed())["name"])
+    made = await solutions.create_solution(request.here, (await request.typed())["name"])
     return redirect(request, f"{request.here.path}/s/{made.slug}/flows", f"Created {made.name}.")

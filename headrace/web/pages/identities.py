@@ -7,15 +7,15 @@ from litestar.params import FromPath
 
 from headrace.base.errors import Conflict
 from headrace.engine.flows import drafts
-from headrace.engine.identities import domains, members, store
-from headrace.engine.identities.fields import IdentityFields, MemberFields, tags_in
-from headrace.web.answers import Cursor
+from headrace.features.identities import domains, members, store
+from headrace.features.identities.fields import IdentityFields, MemberFields, tags_in
 from headrace.web.api import identities as api
 from headrace.web.api.identities import IDENTITIES, identity_of
 from headrace.web.guard import needs
 from headrace.web.navigation import SOLUTION, nav
 from headrace.web.rendering import Page, redirect, render
 from headrace.web.request import Call, checked
+from headrace.web.responses import Cursor
 
 _ALL = SOLUTION + "/identities"
 _ONE = _ALL + "/{slug:str}"

@@ -3,14 +3,15 @@
 from litestar import HttpMethod, get, post, route
 from litestar.params import FromPath
 
-from headrace.engine.people import answering, notices
-from headrace.web.answers import Cursor
+from headrace.features.forms import answers
+from headrace.features.notifications import notices
 from headrace.web.api.inbox import PreferenceFields
 from headrace.web.form_pages import show_or_answer
 from headrace.web.guard import needs
 from headrace.web.navigation import SOLUTION, nav
 from headrace.web.rendering import Page, redirect, render
 from headrace.web.request import Call, checked
+from headrace.web.responses import Cursor
 
 _PAGE = 50
 _FORM = SOLUTION + "/runs/{run_id:str}/forms/{form_id:str}"
@@ -22,7 +23,7 @@ async def inbox(request: Call, after: Cursor = "", before: Cursor = "") -> Page:
     return render(
         request,
         "inbox/inbox.html",
-        forms=await answering.waiting_for(here, after, _PAGE + 1),
+        forms=await answers.waiting_for(here, after, _PAGE + 1),
         notices=await notices.list_notices(here, before, _PAGE + 1),
         preference=await notices.preference_of(here),
         size=_PAGE,
@@ -43,5 +44,5 @@ async def choose_emails(request: Call) -> Page:
 
 @route(_FORM, http_method=[HttpMethod.GET, HttpMethod.POST], opt=needs("viewer"), status_code=200)
 async def own_form(request: Call, run_id: FromPath[str], form_id: FromPath[str]) -> Page:
-    form, who = await answering.addressed(request.here, run_id, form_id)
+    form, who = await answers.addressed(request.here, run_id, form_id)
     return await show_or_answer(request, form, who, f"{request.here.path}/runs/{run_id}")

@@ -7,9 +7,9 @@ from litestar.datastructures import UploadFile
 from litestar.params import FromPath
 
 from headrace.base.errors import Invalid
-from headrace.engine.integrations import store
-from headrace.engine.integrations.actions import built_in
-from headrace.engine.integrations.description import MAX_DESCRIPTION
+from headrace.engine.sdk.actions import built_in
+from headrace.features.integrations import store
+from headrace.features.integrations.description import MAX_DESCRIPTION
 from headrace.web.api.integrations import INTEGRATIONS
 from headrace.web.guard import needs
 from headrace.web.navigation import SOLUTION, nav

@@ -5,9 +5,8 @@ from typing import Any
 from litestar import get, post
 from litestar.params import FromPath
 
-from headrace.engine.gateway import endpoints
-from headrace.engine.launchpads import store
-from headrace.engine.launchpads.store import LaunchpadFields
+from headrace.features.gateway import endpoints, launchpads
+from headrace.features.gateway.launchpads import LaunchpadFields
 from headrace.web.api.identities import identity_choices
 from headrace.web.api.launchpads import LAUNCHPADS
 from headrace.web.guard import needs
@@ -47,7 +46,7 @@ async def launchpad_list(request: Call) -> Page:
 @post(_ALL, opt=needs("builder"), status_code=200)
 async def create_launchpad(request: Call) -> Page:
     slug = (await request.typed())["slug"].strip()
-    key = await store.save_launchpad(request.here, slug, await _given(request), new=True)
+    key = await launchpads.save_launchpad(request.here, slug, await _given(request), new=True)
     page = await _page(request, slug, key)
     page.set_header("hx-push-url", f"{request.here.path}/launchpads/{slug}")
     return page
@@ -61,13 +60,13 @@ async def launchpad_page(request: Call, slug: FromPath[str]) -> Page:
 @post(_ONE, opt=needs("builder"))
 async def change_launchpad(request: Call, slug: FromPath[str]) -> Page:
     await LAUNCHPADS.read(request.here, slug)
-    await store.save_launchpad(request.here, slug, await _given(request))
+    await launchpads.save_launchpad(request.here, slug, await _given(request))
     return redirect(request, f"{request.here.path}/launchpads/{slug}", "Saved.")
 
 
 @post(_ONE + "/rotate", opt=needs("builder"), status_code=200)
 async def rotate_launchpad_key(request: Call, slug: FromPath[str]) -> Page:
-    return await _page(request, slug, await store.rotate_key(request.here, slug))
+    return await _page(request, slug, await launchpads.rotate_key(request.here, slug))
 
 
 @post(_ONE + "/delete", opt=needs("builder"))

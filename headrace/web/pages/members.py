@@ -6,8 +6,9 @@ from litestar import get, post
 from litestar.params import FromPath
 
 from headrace.base.data import Json
-from headrace.tenants import invitations, members, single_sign_on, tenancy
+from headrace.tenants import invitations, members, single_sign_on
 from headrace.tenants.scope import ROLES
+from headrace.tenants.solutions import solutions_of
 from headrace.web.api import members as api
 from headrace.web.guard import WHOLE_TENANT, needs
 from headrace.web.navigation import nav
@@ -32,7 +33,7 @@ def _back(request: Call, toast: str, tab: str = "members") -> Page:
 
 
 async def _render(request: Call, template: str, **context: object) -> Page:
-    solutions = {each.slug: each.name for each in await tenancy.solutions_of(request.here)}
+    solutions = {each.slug: each.name for each in await solutions_of(request.here)}
     roles = list(filter(request.here.can, ROLES))
     name = f"settings/{template}.html"
     return render(request, name, 200, solutions=solutions, roles=roles, **context)

@@ -3,12 +3,12 @@
 from litestar import Response, get, post
 from litestar.params import FromPath
 
-from headrace.tenants.mail import outbox
-from headrace.web.answers import Cursor
+from headrace.features.mail import outbox
 from headrace.web.guard import needs
 from headrace.web.navigation import SOLUTION, nav
 from headrace.web.rendering import Page, redirect, render
 from headrace.web.request import Call
+from headrace.web.responses import Cursor
 
 _MAIL = SOLUTION + "/outbox/{mail_id:str}"
 _PAGE = 50

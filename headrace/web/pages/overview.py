@@ -2,9 +2,9 @@
 
 from litestar import get
 
-from headrace.engine.analytics.overview import overview
-from headrace.engine.runs import listing
-from headrace.engine.runs.listing import RunFilter
+from headrace.features.analytics.overview import overview
+from headrace.features.monitoring import run_list
+from headrace.features.monitoring.run_list import RunFilter
 from headrace.web.guard import needs
 from headrace.web.navigation import SOLUTION, nav
 from headrace.web.rendering import Page, render
@@ -20,11 +20,11 @@ async def solution_overview(request: Call) -> Page:
         request,
         "runs/overview.html",
         overview=await overview(here),
-        names=await listing.flow_names(here),
+        names=await run_list.flow_names(here),
         failures=(
-            await listing.list_runs(
+            await run_list.list_runs(
                 here, RunFilter(status="error", since="24h", test="false"), _RECENT
             )
         ).runs,
-        latest=(await listing.list_runs(here, RunFilter(), _RECENT)).runs,
+        latest=(await run_list.list_runs(here, RunFilter(), _RECENT)).runs,
     )

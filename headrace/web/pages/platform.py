@@ -3,7 +3,8 @@
 from litestar import get, post
 from litestar.params import FromPath, FromQuery
 
-from headrace.engine.tenancy import attention, deletion, use
+from headrace.features.administration import deletion, quota_use
+from headrace.features.monitoring import attention
 from headrace.web.api.platform import (
     ONE,
     TENANTS,
@@ -20,7 +21,7 @@ _A_PAGE = 50
 
 
 async def _tenants(request: Call, q: str = "", cursor: str = "", made: object = None) -> Page:
-    found = await use.list_tenants(request.engine.platform, q.strip(), cursor, _A_PAGE + 1)
+    found = await quota_use.list_tenants(request.engine.platform, q.strip(), cursor, _A_PAGE + 1)
     shown = {"tenants": found[:_A_PAGE], "more": len(found) > _A_PAGE, "q": q, "made": made}
     return render(request, "platform/tenants.html", 200, **shown)
 
@@ -38,7 +39,7 @@ async def create_tenant(request: Call) -> Page:
 
 @get(ONE, opt=needs("platform_admin"))
 async def any_tenant(request: Call, slug: FromPath[str]) -> Page:
-    shown = await use.use_of(await overseen(request, slug))
+    shown = await quota_use.use_of(await overseen(request, slug))
     return render(request, "platform/tenant.html", tenant=shown)
 
 
@@ -46,7 +47,7 @@ async def any_tenant(request: Call, slug: FromPath[str]) -> Page:
 async def set_quotas(request: Call, slug: FromPath[str]) -> Page:
     scope = await overseen(request, slug)
     fields = checked(QuotaFields, {k: v for k, v in (await request.typed()).items() if v})
-    await use.set_quotas(scope, dict(fields))
+    await quota_use.set_quotas(scope, dict(fields))
     return redirect(request, f"{TENANTS}/{slug}", "Saved.")
 
 

@@ -2,9 +2,9 @@
 
 from litestar import get
 
+from headrace.base.yaml.writer import write_yaml
 from headrace.engine.flows.catalogue import catalogue
-from headrace.engine.flows.reference import rows_of
-from headrace.engine.flows.yaml_text import write_yaml
+from headrace.features.editor.reference import rows_of
 from headrace.web.guard import needs
 from headrace.web.navigation import SOLUTION, nav
 from headrace.web.rendering import Page, render

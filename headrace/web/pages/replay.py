@@ -3,14 +3,14 @@
 from litestar import get
 from litestar.params import FromPath, FromQuery
 
-from headrace.engine.replay.wording import alike, summary
-from headrace.web.answers import Answer
+from headrace.features.replay.wording import alike, summary
 from headrace.web.api.replay import Replaying, case_file, report_for
 from headrace.web.guard import needs
 from headrace.web.pages.builder import BUILDER
 from headrace.web.pages.run import RUN
 from headrace.web.rendering import Page, render
 from headrace.web.request import Call, checked
+from headrace.web.responses import Answer
 
 
 @get(BUILDER + "/replay", opt=needs("builder"))

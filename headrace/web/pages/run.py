@@ -10,24 +10,25 @@ from litestar.params import FromPath, FromQuery, QueryParameter
 from litestar.response import ServerSentEvent
 
 from headrace.base.data import Json
-from headrace.engine.declare import step_types, trigger_types
+from headrace.engine.declarations.outcomes import RETRIABLE
+from headrace.engine.declarations.registry import step_types, trigger_types
 from headrace.engine.flows.graph import CLOSER
-from headrace.engine.outcomes import RETRIABLE
-from headrace.engine.people import answering
-from headrace.engine.plain_credentials import masked_flow
-from headrace.engine.runs import listing, reading, set_aside, timeline, trail, values
-from headrace.engine.runs.keeping import keeping_in
-from headrace.engine.runs.listing import RunFilter
+from headrace.engine.flows.plain_credentials import masked_flow
+from headrace.engine.runs import reading
 from headrace.engine.runs.record import Run
-from headrace.engine.runs.timeline import Focus, Timeline
+from headrace.engine.runs.trail_policy import trail_policy_in
+from headrace.features.forms import answers
+from headrace.features.monitoring import failed_items, run_list, timeline, trail, trail_values
+from headrace.features.monitoring.run_list import RunFilter
+from headrace.features.monitoring.timeline import Focus, Timeline
 from headrace.tenants.scope import Scope
 from headrace.web import run_events
-from headrace.web.answers import download
 from headrace.web.formats import exact_json
 from headrace.web.guard import needs
 from headrace.web.navigation import SOLUTION
 from headrace.web.rendering import Page, render
 from headrace.web.request import Call
+from headrace.web.responses import download
 from headrace.web.value_view import MEMBERS, Keys, Part, read_path, visible
 
 RUN = SOLUTION + "/runs/{run_id:str}"
@@ -63,7 +64,7 @@ async def _deployed(request: Call, run: Run) -> int | None:
 async def _first_set_aside(here: Scope, run: Run) -> list[dict[str, Json]]:
     """One more than are shown, if there are more."""
     first = []
-    async with aclosing(set_aside.failed_payloads(here, run)) as found:
+    async with aclosing(failed_items.failed_payloads(here, run)) as found:
         async for _, failed in found:
             first.append(failed)
             if len(first) > _FEW:
@@ -93,13 +94,13 @@ async def run_page(
     history = await trail.read_history(here, run)
     line = Timeline(run, version.graph, history, Focus.read(in_pass) if in_pass else None)
     document = version.graph.document
-    children = await listing.list_runs(here, RunFilter(parent=run.id), _FEW)
+    children = await run_list.list_runs(here, RunFilter(parent=run.id), _FEW)
     return render(
         request,
         "runs/run.html",
         **run_context(request, run),
         rows=await line.read(here),
-        left_out=keeping_in(document, run).notice(run),
+        left_out=trail_policy_in(document, run).notice(run),
         reason=_reason(run),
         marks=line.marks,
         focus=line.focus,
@@ -115,8 +116,8 @@ async def run_page(
         if document.settings.remove_failed_payloads
         else [],
         children=children,
-        open_form=await answering.open_form_of(here, run.id) if run.open else None,
-        names=children.runs and await listing.flow_names(here),
+        open_form=await answers.open_form_of(here, run.id) if run.open else None,
+        names=children.runs and await run_list.flow_names(here),
         FEW=_FEW,
         NO_LOOP=_NO_LOOP,
         now=here.platform.clock.now(),
@@ -149,7 +150,7 @@ async def entry_detail(
 ) -> Page:
     """With `loop`, it links to the whole pass. `alone` leaves out the step's earlier tries."""
     run = await reading.get_run(request.here, run_id)
-    entry = await values.entry_at(request.here, run, place)
+    entry = await trail_values.entry_at(request.here, run, place)
     *earlier, shown = await timeline.tries_up_to(request.here, run, place, entry)
     return render(
         request,
@@ -196,7 +197,7 @@ async def value_detail(
     start: Annotated[int, QueryParameter(ge=0, le=10**9)] = 0,
 ) -> Response[Any]:
     run, keys = await reading.get_run(request.here, run_id), read_path(path)
-    value = await values.value_at(request.here, run, source, keys)
+    value = await trail_values.value_at(request.here, run, source, keys)
     if view == "file":
         return download(
             exact_json(value, 2), f"{source.rpartition('.')[2]}.json", "application/json"

@@ -4,13 +4,15 @@ from litestar import Response, get, post
 from litestar.params import FromPath, FromQuery
 
 from headrace.base.errors import Conflict
-from headrace.engine.runs import controls, reading, set_aside
-from headrace.web.answers import download
+from headrace.engine.controls import run_actions
+from headrace.engine.runs import reading
+from headrace.features.monitoring import failed_items
 from headrace.web.formats import exact_json
 from headrace.web.guard import needs
 from headrace.web.pages.run import RUN, run_context
 from headrace.web.rendering import Page, redirect, render
 from headrace.web.request import Call
+from headrace.web.responses import download
 
 
 def _to_run(request: Call, run_id: str, toast: str = "") -> Page:
@@ -19,26 +21,26 @@ def _to_run(request: Call, run_id: str, toast: str = "") -> Page:
 
 @post(RUN + "/cancel", opt=needs("operator"))
 async def cancel_run(request: Call, run_id: FromPath[str]) -> Page:
-    await controls.cancel(request.engine, request.here, run_id)
+    await run_actions.cancel(request.engine, request.here, run_id)
     return _to_run(request, run_id)
 
 
 @post(RUN + "/retry", opt=needs("operator"))
 async def retry_run(request: Call, run_id: FromPath[str], current: FromQuery[bool] = False) -> Page:
-    await controls.retry(request.engine, request.here, run_id, current, request.idempotency_key)
+    await run_actions.retry(request.engine, request.here, run_id, current, request.idempotency_key)
     return _to_run(request, run_id, "Retrying. Finished steps are kept.")
 
 
 @post(RUN + "/rerun", opt=needs("operator"))
 async def rerun_run(request: Call, run_id: FromPath[str]) -> Page:
-    run = await controls.rerun(request.engine, request.here, run_id, request.idempotency_key)
+    run = await run_actions.rerun(request.engine, request.here, run_id, request.idempotency_key)
     return _to_run(request, run.id, "This is the new run.")
 
 
 @get(RUN + "/failed-payloads", opt=needs("viewer"))
 async def download_failed_payloads(request: Call, run_id: FromPath[str]) -> Response[bytes]:
     run = await reading.get_run(request.here, run_id)
-    found = [item async for _, item in set_aside.failed_payloads(request.here, run)]
+    found = [item async for _, item in failed_items.failed_payloads(request.here, run)]
     return download(exact_json(found, 2), f"failed-payloads-{run.id[-8:]}.json", "application/json")
 
 
@@ -46,7 +48,7 @@ async def download_failed_payloads(request: Call, run_id: FromPath[str]) -> Resp
 async def edited_steps(request: Call, run_id: FromPath[str]) -> Page:
     run, edited, refusal = await reading.get_run(request.here, run_id), [], ""
     try:
-        edited = await controls.edits_since(request.engine, request.here, run)
+        edited = await run_actions.edits_since(request.engine, request.here, run)
     except Conflict as conflict:
         refusal = conflict.message
     shared = run_context(request, run)

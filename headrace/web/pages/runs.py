@@ -5,9 +5,8 @@ from urllib.parse import urlencode
 from litestar import get
 from litestar.response import Stream
 
-from headrace.engine.runs import listing
-from headrace.engine.runs.filters import STATUSES
-from headrace.web.answers import Cursor
+from headrace.features.monitoring.run_filters import STATUSES
+from headrace.features.monitoring.run_list import choices, flow_names, list_runs, searched
 from headrace.web.api.agents import standing
 from headrace.web.api.run_lists import as_csv
 from headrace.web.guard import needs
@@ -15,6 +14,7 @@ from headrace.web.navigation import FLOW, SOLUTION, nav
 from headrace.web.pages.flow_frame import flow_context
 from headrace.web.rendering import Page, render
 from headrace.web.request import Call
+from headrace.web.responses import Cursor
 from headrace.web.run_filter import FILTER, Wanted
 
 _PAGE = 50
@@ -28,7 +28,7 @@ _LISTS = [SOLUTION + "/runs", FLOW + "/runs", SOLUTION + "/agents/{slug:str}/run
 )
 async def run_list(request: Call, wanted: Wanted, cursor: Cursor = "") -> Page:
     here, slug = request.here, request.path_params.get("flow")
-    found, given = await listing.list_runs(here, wanted, _PAGE, cursor), wanted.given()
+    found, given = await list_runs(here, wanted, _PAGE, cursor), wanted.given()
     template, frame = "runs/of_solution.html", {}
     if slug:
         template, frame = "runs/of_flow.html", await flow_context(request, slug)
@@ -41,13 +41,13 @@ async def run_list(request: Call, wanted: Wanted, cursor: Cursor = "") -> Page:
         template,
         **frame,
         runs=found.runs,
-        names=None if frame else await listing.flow_names(here),
+        names=None if frame else await flow_names(here),
         wanted=wanted,
-        choices=await listing.choices(here, wanted.flow_id),
+        choices=await choices(here, wanted.flow_id),
         statuses=STATUSES,
         newest=cursor and f"?{urlencode(given)}",
         older=found.next and f"?{urlencode(given | {'cursor': found.next})}",
-        searched=unfinished and await listing.searched(here, wanted, unfinished),
+        searched=unfinished and await searched(here, wanted, unfinished),
         page_size=_PAGE,
         now=here.platform.clock.now(),
     )

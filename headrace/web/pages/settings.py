@@ -3,8 +3,9 @@
 from litestar import get, post
 from litestar.params import FromPath
 
-from headrace.engine.tenancy import deletion, retention
-from headrace.tenants import tenancy, tokens
+from headrace.features.administration import deletion
+from headrace.features.retention import pruner
+from headrace.tenants import solutions, tokens
 from headrace.tenants.scope import ROLES
 from headrace.web.api.solutions import RetentionFields
 from headrace.web.api.tokens import TokenFields
@@ -19,21 +20,21 @@ _ADMIN = needs("admin") | WHOLE_TENANT
 
 @get(SETTINGS, opt=needs("viewer") | nav("Solution", "box", "Settings", 10))
 async def solution_settings(request: Call) -> Page:
-    days = await retention.days_of(request.here.platform, request.here.solution.id)
-    return render(request, "settings/solution.html", days=days, most_days=retention.MOST_DAYS)
+    days = await pruner.days_of(request.here.platform, request.here.solution.id)
+    return render(request, "settings/solution.html", days=days, most_days=pruner.MOST_DAYS)
 
 
 @post(SETTINGS, opt=needs("admin"))
 async def rename_solution(request: Call) -> Page:
     here = request.here
-    await tenancy.put_solution(here, here.solution.slug, (await request.typed())["name"])
+    await solutions.put_solution(here, here.solution.slug, (await request.typed())["name"])
     return redirect(request, f"{here.path}/settings", "Saved.")
 
 
 @post(SETTINGS + "/retention", opt=needs("admin"))
 async def set_retention(request: Call) -> Page:
     fields = checked(RetentionFields, dict(await request.typed()))
-    await retention.set_days(request.here, fields.days)
+    await pruner.set_days(request.here, fields.days)
     return redirect(request, f"{request.here.path}/settings", "Saved.")
 
 
@@ -50,7 +51,7 @@ async def _token_page(request: Call, issued: str | None = None) -> Page:
         request,
         "settings/tokens.html",
         tokens=await tokens.tokens_of(here),
-        solutions={each.slug: each.name for each in await tenancy.solutions_of(here)},
+        solutions={each.slug: each.name for each in await solutions.solutions_of(here)},
         roles=list(filter(here.can, ROLES)),
         now=here.platform.clock.after(),
         issued=issued,

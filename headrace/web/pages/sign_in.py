@@ -7,7 +7,7 @@ from litestar import HttpMethod, get, post, route
 from litestar.params import FromPath
 
 from headrace.base.errors import Invalid, Refusal, TooMany, Unauthorized
-from headrace.engine.events import announce_member
+from headrace.engine.dispatch.events import announce_member
 from headrace.tenants import accounts, invitations, oidc, single_sign_on, two_step
 from headrace.tenants.scope import Person
 from headrace.tenants.tables import User

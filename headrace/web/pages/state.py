@@ -6,14 +6,14 @@ from litestar import get, post
 
 from headrace.base import data
 from headrace.engine.flows.drafts import list_flows
-from headrace.engine.memory import editing
-from headrace.engine.memory.state import spaces_in_use
-from headrace.web.answers import Cursor
+from headrace.features.state import editing
+from headrace.features.state.store import spaces_in_use
 from headrace.web.api.state import Key, OfFlow, OfTests, Search, StateFields
 from headrace.web.guard import needs
 from headrace.web.navigation import SOLUTION, nav
 from headrace.web.rendering import Page, redirect, render
 from headrace.web.request import Call, checked
+from headrace.web.responses import Cursor
 
 _STATE = SOLUTION + "/state"
 _PAGE = 50

@@ -6,10 +6,9 @@ from litestar import get, post
 from litestar.response import Stream
 
 from headrace.base.errors import Forbidden
-from headrace.engine.tenancy import deletion, use
-from headrace.tenants import audit, tenancy
+from headrace.features.administration import deletion, quota_use
+from headrace.tenants import audit, solutions
 from headrace.tenants.scope import Scope
-from headrace.web.answers import Cursor
 from headrace.web.api.audit import FILTER, Wanted, as_csv, shown
 from headrace.web.api.tenant import archive_of
 from headrace.web.auditing import audited
@@ -18,6 +17,7 @@ from headrace.web.navigation import TENANT, nav
 from headrace.web.pages.settings import SETTINGS
 from headrace.web.rendering import Page, redirect, render
 from headrace.web.request import Call
+from headrace.web.responses import Cursor
 
 _A_PAGE = 50
 
@@ -34,7 +34,7 @@ def _widest(here: Scope) -> Scope:
 @get(SETTINGS + "/tenant", opt=needs("admin") | nav("Tenant", "building", "Settings", 70))
 async def tenant_settings(request: Call) -> Page:
     request.here.require_whole_tenant()
-    return render(request, "settings/tenant.html", tenant=await use.use_of(request.here))
+    return render(request, "settings/tenant.html", tenant=await quota_use.use_of(request.here))
 
 
 @get(TENANT + "/export", opt=needs("owner") | audited("export_tenant"))
@@ -66,7 +66,7 @@ async def audit_log(request: Call, wanted: Wanted, cursor: Cursor = "") -> Page:
         actions=await audit.actions_of(scope),
         solutions={}
         if scope.within
-        else {s.slug: s.name for s in await tenancy.solutions_of(scope)},
+        else {s.slug: s.name for s in await solutions.solutions_of(scope)},
     )
 
 

@@ -5,17 +5,17 @@ from datetime import timedelta
 from litestar import get
 
 from headrace.base.data import Json
-from headrace.engine.agents.store import ai_connections
 from headrace.engine.flows.resources import list_resources
-from headrace.engine.launchpads.tables import Launchpad
-from headrace.engine.runs.listing import flow_names
-from headrace.engine.usage.metering import BUILDER, DAY
-from headrace.web.answers import Answer
+from headrace.features.agents.store import ai_connections
+from headrace.features.gateway.tables import Launchpad
+from headrace.features.monitoring.run_list import flow_names
+from headrace.features.usage.metering import BUILDER, DAY
 from headrace.web.api.usage import REPORT, Asked, as_csv
 from headrace.web.guard import needs
 from headrace.web.navigation import SOLUTION, nav
 from headrace.web.rendering import Page, render
 from headrace.web.request import Call
+from headrace.web.responses import Answer
 
 
 def _bucket(day: dict[str, Json]) -> dict[str, Json]:

@@ -6,18 +6,17 @@ from litestar import post
 from litestar.params import FromPath
 
 from headrace.base.data import Json
+from headrace.base.database import Sql
 from headrace.base.errors import Gone, NotFound
 from headrace.base.times import iso
-from headrace.engine import callbacks
-from headrace.engine.files.uploads import keep_uploads
-from headrace.engine.inputs import WithFiles
-from headrace.engine.runs import signals
-from headrace.engine.runtime import Engine
-from headrace.tenants.database import Sql
-from headrace.web.answers import Answer, answer
+from headrace.engine.declarations.inputs import WithFiles
+from headrace.engine.runs import callbacks, signals
+from headrace.engine.runs.engine import Engine
+from headrace.features.files.uploads import keep_uploads
 from headrace.web.guard import needs
 from headrace.web.public.deliveries import headers_of, read_body
 from headrace.web.request import Call
+from headrace.web.responses import Answer, answer
 
 _VERSION = Sql("SELECT version_id FROM runs JOIN open_runs USING (id) WHERE id = :id")
 

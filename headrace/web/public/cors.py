@@ -1,6 +1,6 @@
 """Lets another site's page read an answer. No cookie is ever allowed to come with the call."""
 
-from headrace.web.answers import Answer
+from headrace.web.responses import Answer
 
 
 def allow(told: Answer, sent: dict[str, str], method: str) -> None:

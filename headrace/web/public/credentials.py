@@ -3,12 +3,12 @@
 import time
 from collections.abc import Callable
 
+from headrace.base.database import UNAVAILABLE
 from headrace.base.errors import Refusal, Unauthorized
-from headrace.engine.gateway.outsiders import Outsider
-from headrace.engine.identities import sign_ins
-from headrace.engine.launchpads import store
 from headrace.engine.runs.reading import CHECK_EVERY
-from headrace.tenants.database import UNAVAILABLE
+from headrace.features.gateway import launchpads
+from headrace.features.gateway.external_callers import ExternalCaller
+from headrace.features.identities import sign_ins
 from headrace.tenants.scope import Scope
 from headrace.web.guard import by_token
 from headrace.web.request import Call
@@ -19,23 +19,23 @@ def bearer_of(request: Call) -> str:
     return token.strip() if scheme.lower() == "bearer" else ""
 
 
-async def caller_of(request: Call) -> Scope | Outsider:
+async def caller_of(request: Call) -> Scope | ExternalCaller:
     """A cookie never counts, so another site cannot call in an end user's name."""
     pool, bearer = request.engine.platform.db.pool, bearer_of(request)
     user, pad, key = None, None, request.headers.get("x-api-key", "").strip()
     if bearer.startswith(sign_ins.PREFIX):
         if (user := await sign_ins.end_user(pool, bearer)) is None:
             raise Unauthorized("The sign-in is unknown or has ended.")
-    elif bearer.startswith(store.PREFIX):
+    elif bearer.startswith(launchpads.PREFIX):
         key = bearer
     elif bearer or not key:
         return await by_token(request)
-    if key and (pad := await store.by_key(pool, key)) is None:
+    if key and (pad := await launchpads.by_key(pool, key)) is None:
         raise Unauthorized("The LaunchPad key is unknown, or has been replaced.")
-    return Outsider(user, pad)
+    return ExternalCaller(user, pad)
 
 
-async def still_admitted(request: Call, admit: Callable[[Scope | Outsider], object]) -> bool:
+async def still_admitted(request: Call, admit: Callable[[Scope | ExternalCaller], object]) -> bool:
     """For a caller who waits. `admit` raises a Refusal if the call is no longer theirs to make."""
     try:
         admit(await caller_of(request))
@@ -51,8 +51,8 @@ def is_stale(checked_at: float) -> bool:
     return time.monotonic() - checked_at > CHECK_EVERY
 
 
-def id_of(caller: Scope | Outsider) -> str:
+def id_of(caller: Scope | ExternalCaller) -> str:
     """What an Idempotency-Key and a polling address belong to."""
-    if isinstance(caller, Outsider):
+    if isinstance(caller, ExternalCaller):
         return caller.id
     return caller.token.id if caller.token else ""

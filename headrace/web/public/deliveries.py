@@ -8,11 +8,11 @@ from urllib.parse import parse_qsl
 from multipart import MultipartError, MultipartParser, MultipartPart, parse_options_header
 
 from headrace.base import data
-from headrace.base.computing import aside, compute
 from headrace.base.data import Json
 from headrace.base.errors import Refusal, TooLarge
+from headrace.base.offload import aside, compute
 from headrace.base.scrubbing import is_credential
-from headrace.engine.inputs import Chosen, WithFiles
+from headrace.engine.declarations.inputs import Chosen, WithFiles
 from headrace.web.request import Call, payload_of
 
 FORM = "application/x-www-form-urlencoded"

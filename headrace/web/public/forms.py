@@ -9,9 +9,9 @@ from litestar.response import Stream
 
 from headrace.base import data
 from headrace.base.errors import Invalid, NotFound, TooLarge, TooMany
-from headrace.engine.files.sources import referred_to
-from headrace.engine.people import answering, standing, viewports
-from headrace.engine.people.sheets import Sheet
+from headrace.features.files.sources import referred_to
+from headrace.features.forms import answers, form_trigger_runs, viewports
+from headrace.features.forms.content import FormContent
 from headrace.web.files import attachment
 from headrace.web.form_pages import form_page, show_or_answer, typed_by
 from headrace.web.guard import needs
@@ -23,22 +23,22 @@ _METHODS = [HttpMethod.GET, HttpMethod.HEAD, HttpMethod.POST]
 
 @route("/forms/{token:str}", http_method=_METHODS, opt=needs("visitor"), status_code=200)
 async def form_at(request: Call, token: FromPath[str]) -> Page:
-    if found := await answering.by_link(request.engine.platform.db.pool, token):
+    if found := await answers.by_link(request.engine.platform.db.pool, token):
         return await show_or_answer(request, *found)
     return await _standing_form(request, token)
 
 
 async def _standing_form(request: Call, address: str) -> Page:
-    target = await standing.standing_form(request.engine, address)
+    target = await form_trigger_runs.standing_form(request.engine, address)
     config, visit = target.version.trigger, secrets.token_urlsafe(12)
-    sheet = await Sheet.of(config, [])
+    sheet = await FormContent.of(config, [])
     shown: Any = {"sheet": sheet, "sender": target.version.scope.tenant.name, "back": ""}
     if request.method != "POST":
         return form_page(request, form=None, visit=visit, **shown)
     typed = await typed_by(request)
     try:
         answer = sheet.typed_answer(typed)
-        await standing.start(
+        await form_trigger_runs.start(
             request.engine, target, answer["values"], "".join(typed.get("$visit", ()))
         )
     except (Invalid, TooLarge, TooMany) as refusal:

@@ -6,23 +6,23 @@ from urllib.parse import unquote
 from litestar import Response, route
 
 from headrace.base.errors import NotFound, Refusal
-from headrace.engine.files.enclosures import keep_files
-from headrace.engine.gateway.doors import Address, Door
-from headrace.engine.gateway.outsiders import Outsider, no_such_endpoint
-from headrace.engine.inputs import WithFiles
-from headrace.engine.runs.launch import Launch, by_hand
-from headrace.engine.runs.reading import Patience
+from headrace.engine.declarations.inputs import WithFiles
+from headrace.engine.runs.reading import WaitOptions
+from headrace.engine.runs.requests import RunRequest, by_hand
 from headrace.engine.runs.starting import StaleTarget, start_run
+from headrace.features.files.uploads import keep_files
+from headrace.features.gateway.endpoint_cache import Address, LiveEndpoint
+from headrace.features.gateway.external_callers import ExternalCaller, no_such_endpoint
 from headrace.tenants.access import narrow
 from headrace.tenants.scope import Scope
-from headrace.web.answers import Answer, problem
-from headrace.web.failures import as_refusal
+from headrace.web.errors import as_refusal
 from headrace.web.guard import needs
 from headrace.web.public import cors
 from headrace.web.public.credentials import caller_of, id_of, is_stale, still_admitted
 from headrace.web.public.deliveries import as_seen, gathered, headers_of, query_of, read_body
 from headrace.web.public.replies import reply
 from headrace.web.request import Call, wait_seconds
+from headrace.web.responses import Answer, problem
 
 WAIT = 30
 _ENDPOINT = "/gateway/{tenant:str}/{solution:str}/{endpoint:str}"
@@ -76,7 +76,7 @@ class _Exchange:
                     raise
                 fresh = True
         if is_stale(began):
-            if isinstance(caller := await caller_of(self.request), Outsider):
+            if isinstance(caller := await caller_of(self.request), ExternalCaller):
                 self.door = await self.engine.gateway.load(self.address)
             self._admitted(caller)
         return told
@@ -93,7 +93,7 @@ class _Exchange:
             self._counted = (door.id, rate)
         pairs = query_of(request)
         query = dict(pairs)
-        patience = Patience(wait_seconds(query.pop("wait", WAIT)), True, self._may_wait)
+        patience = WaitOptions(wait_seconds(query.pop("wait", WAIT)), True, self._may_wait)
         if request.method == "GET":
             payload = gathered(pair for pair in pairs if pair[0] != "wait")
         else:
@@ -102,19 +102,21 @@ class _Exchange:
         token = id_of(caller)
         context = (
             caller.context(door, seen)
-            if isinstance(caller, Outsider)
+            if isinstance(caller, ExternalCaller)
             else by_hand(caller, request=seen)
         )
-        launch = Launch("gateway", payload, context)
+        launch = RunRequest("gateway", payload, context)
         if key := headers.get("idempotency-key"):
             launch.key = f"{door.id}/{token}/{params!r}/{key}"
         if type(payload) is WithFiles:
             launch = await keep_files(self.engine, target, launch)
         return reply(platform, await start_run(self.engine, target, launch, patience), token)
 
-    def _admitted(self, scope: Scope | Outsider) -> tuple[Door, Scope | Outsider]:
+    def _admitted(
+        self, scope: Scope | ExternalCaller
+    ) -> tuple[LiveEndpoint, Scope | ExternalCaller]:
         door = self.door
-        if isinstance(scope, Outsider):
+        if isinstance(scope, ExternalCaller):
             return scope.admit(door), scope
         caller = door and door.tenant_id == scope.tenant.id and narrow(scope, door.solution)
         if not door or not caller:
@@ -122,7 +124,7 @@ class _Exchange:
         caller.require("operator")
         return door, caller
 
-    def _params(self, door: Door) -> dict[str, str]:
+    def _params(self, door: LiveEndpoint) -> dict[str, str]:
         """Read from the path as it was sent, so that a parameter can hold an encoded /."""
         definition, sent = door.definition, self.request.scope["raw_path"].decode("latin-1")
         params = definition.match([unquote(part) for part in sent.rstrip("/").split("/")[5:]])

@@ -3,10 +3,10 @@ import hmac
 from litestar import Response, get
 
 from headrace.base.errors import NotFound, Unauthorized
-from headrace.engine.health import readiness
-from headrace.web.answers import Answer, answer
+from headrace.features.monitoring.health import readiness
 from headrace.web.guard import needs
 from headrace.web.request import Call
+from headrace.web.responses import Answer, answer
 
 
 @get("/livez", opt=needs("anyone"))
@@ -27,7 +27,7 @@ async def metrics(request: Call) -> Answer:
     scheme, _, given = request.headers.get("authorization", "").partition(" ")
     if scheme.lower() != "bearer" or not hmac.compare_digest(given.encode(), token.encode()):
         raise Unauthorized("Send HEADRACE_METRICS_TOKEN as 'Authorization: Bearer TOKEN'.")
-    from headrace.engine.metrics import exposition
+    from headrace.features.monitoring.metrics import exposition
 
     return Response(
         await exposition(request.engine.platform), media_type="text/plain; version=0.0.4"

@@ -5,20 +5,20 @@ from litestar import post
 from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Refusal
-from headrace.engine.files.enclosures import keep_files
-from headrace.engine.firing.screening import Filtered
-from headrace.engine.hooks import Hook
-from headrace.engine.inputs import WithFiles
-from headrace.engine.runs.launch import Launch
-from headrace.engine.runs.reading import Patience
+from headrace.engine.declarations.inputs import WithFiles
+from headrace.engine.dispatch.webhook_cache import WebhookAddress
+from headrace.engine.runs.engine import Engine
+from headrace.engine.runs.reading import WaitOptions
 from headrace.engine.runs.record import Context
+from headrace.engine.runs.requests import RunRequest
+from headrace.engine.runs.screening import Filtered
 from headrace.engine.runs.starting import StaleTarget, start_run
-from headrace.engine.runtime import Engine
-from headrace.web.answers import Answer, answer
+from headrace.features.files.uploads import keep_files
 from headrace.web.guard import needs
 from headrace.web.public.deliveries import FORM, as_seen, headers_of, query_of, read_body
 from headrace.web.public.replies import accepted, reply
 from headrace.web.request import Call, wait_seconds
+from headrace.web.responses import Answer, answer
 
 
 @post("/hooks/{address:str}", opt=needs("anyone"), status_code=202)
@@ -27,7 +27,7 @@ async def receive(request: Call) -> Answer:
     hook = await engine.hooks.find(request.scope["path_params"]["address"])
     body = await request.body()
     hook = await engine.hooks.admit(hook, headers, body)
-    patience = Patience(wait_seconds(query.pop("wait", None)), for_response=True)
+    patience = WaitOptions(wait_seconds(query.pop("wait", None)), for_response=True)
     context = Context(as_seen("POST", headers, query))
     while True:
         try:
@@ -42,13 +42,13 @@ async def receive(request: Call) -> Answer:
 
 async def _deliver(
     engine: Engine,
-    hook: Hook,
+    hook: WebhookAddress,
     headers: dict[str, str],
     body: bytes,
     context: Context,
-    patience: Patience,
+    patience: WaitOptions,
 ) -> Answer:
-    launch = Launch("webhook", None, context, headers.get("idempotency-key"))
+    launch = RunRequest("webhook", None, context, headers.get("idempotency-key"))
     tenant_id = hook.target.version.scope.tenant.id
     if not hook.scheme.foreign:
         launch.payload = await read_body(tenant_id, headers, body)

@@ -8,26 +8,26 @@ from litestar.background_tasks import BackgroundTask
 from litestar.params import FromPath
 
 from headrace.base.data import Json
+from headrace.base.database import Row
 from headrace.base.emails import is_email
 from headrace.base.errors import Invalid, TooMany, Unauthorized
 from headrace.base.names import is_slug
-from headrace.engine.identities import admission, links, providers, sign_ins
-from headrace.engine.identities.store import no_such_page, sign_in_path
-from headrace.engine.identities.tables import Identity
-from headrace.engine.launchpads.store import pads_of, page_path
+from headrace.features.gateway.launchpads import pads_of, page_path
+from headrace.features.identities import admission, links, providers, sign_ins
+from headrace.features.identities.store import no_such_page, sign_in_path
+from headrace.features.identities.tables import Identity
 from headrace.tenants import oidc
-from headrace.tenants.database import Row
 from headrace.tenants.scope import Scope
 from headrace.web import end_users
-from headrace.web.answers import Answer, answer, problem
 from headrace.web.end_users import FOR_END_USERS, GO, addressed
-from headrace.web.failures import as_refusal
+from headrace.web.errors import as_refusal
 from headrace.web.guard import needs
 from headrace.web.public import cors
 from headrace.web.public.credentials import bearer_of
 from headrace.web.public.deliveries import headers_of
 from headrace.web.rendering import Page, redirect, render
 from headrace.web.request import Call
+from headrace.web.responses import Answer, answer, problem
 
 _ID = GO + "/id/{slug:str}"
 _FORM = [HttpMethod.GET, HttpMethod.HEAD, HttpMethod.POST]

@@ -8,12 +8,12 @@ from litestar.params import FromPath
 
 from headrace.base.errors import Invalid, TooLarge, TooMany
 from headrace.base.names import is_id
-from headrace.engine.identities.store import no_such_page, sign_in_path
-from headrace.engine.launchpads.store import pads_of
-from headrace.engine.launchpads.tables import Launchpad
-from headrace.engine.launchpads.visits import Visit, sheet_of
-from headrace.engine.people import answering
 from headrace.engine.runs.starting import StaleTarget
+from headrace.features.forms import answers
+from headrace.features.gateway.launchpad_page import Visit, sheet_of
+from headrace.features.gateway.launchpads import pads_of
+from headrace.features.gateway.tables import Launchpad
+from headrace.features.identities.store import no_such_page, sign_in_path
 from headrace.web.end_users import FOR_END_USERS, GO, SignedOut, addressed, visitor
 from headrace.web.form_pages import form_page, show_or_answer, typed_by
 from headrace.web.rendering import Page, redirect, render
@@ -41,7 +41,7 @@ async def _page(request: Call, page: str, visit: Visit, within: str | None, **mo
         visit=visit,
         sender=scope.tenant.name,
         sign_out=f"{sign_in_path(scope, user.identity)}/sign-out?app={pad.slug}",
-        forms=await answering.waiting_through(scope, pad.id, user.email, within),
+        forms=await answers.waiting_through(scope, pad.id, user.email, within),
         **more,
     )
 
@@ -83,6 +83,6 @@ async def launchpad_run(request: Call, started: FromPath[str]) -> Page:
 @route(_APP + "/forms/{form_id:str}", http_method=_FORM, **FOR_END_USERS)
 async def launchpad_form(request: Call, form_id: FromPath[str]) -> Page:
     visit, came_from = await _visit(request), request.query_params.get("run", "")
-    form = await answering.addressed_through(visit.scope, visit.pad.id, visit.user.email, form_id)
+    form = await answers.addressed_through(visit.scope, visit.pad.id, visit.user.email, form_id)
     back = f"{visit.path}/runs/{came_from}" if is_id(came_from) else visit.path
     return await show_or_answer(request, form, visit.user.email, back)

@@ -7,9 +7,9 @@ from urllib.parse import urlsplit
 from litestar import Response, post
 
 from headrace.base.errors import Forbidden
-from headrace.web.answers import Answer
 from headrace.web.guard import by_token, needs
 from headrace.web.request import Call
+from headrace.web.responses import Answer
 
 
 @post("/mcp", opt=needs("anyone"))

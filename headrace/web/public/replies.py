@@ -4,10 +4,10 @@ from litestar import Response
 
 from headrace.base import data
 from headrace.base.errors import Refusal
-from headrace.engine import outcomes
+from headrace.engine.declarations import outcomes
 from headrace.engine.runs.record import Run
 from headrace.tenants.platform import Platform
-from headrace.web.answers import Answer, answer, problem
+from headrace.web.responses import Answer, answer, problem
 
 _WITHOUT_RESPONSE = {"business_issue": 422, "duplicate": 409, "cancelled": 409, "error": 500}
 # What a flow returns must never act as a page of the platform, or steer the connection.

@@ -7,23 +7,23 @@ from functools import partial
 from litestar import Response, route
 from litestar.params import FromPath
 
+from headrace.base.database import Sql
 from headrace.base.errors import NotFound
 from headrace.base.names import is_id
-from headrace.engine.gateway.doors import Door
-from headrace.engine.gateway.outsiders import Outsider
-from headrace.engine.runs.reading import Patience, await_run
+from headrace.engine.runs.reading import WaitOptions, await_run
 from headrace.engine.runs.record import decode_context
+from headrace.features.gateway.endpoint_cache import LiveEndpoint
+from headrace.features.gateway.external_callers import ExternalCaller
 from headrace.tenants.access import narrow
-from headrace.tenants.database import Sql
 from headrace.tenants.scope import Scope
-from headrace.web.answers import Answer, problem
-from headrace.web.failures import as_refusal
+from headrace.web.errors import as_refusal
 from headrace.web.guard import needs
 from headrace.web.public import cors
 from headrace.web.public.credentials import caller_of, id_of, is_stale, still_admitted
 from headrace.web.public.deliveries import headers_of
 from headrace.web.public.replies import proof_of, reply
 from headrace.web.request import Call, wait_seconds
+from headrace.web.responses import Answer, problem
 
 _NO_RESULT = "There is no such result for this caller."
 _VERSION = Sql("SELECT version_id, context FROM runs WHERE id = :id")
@@ -58,14 +58,14 @@ async def _result(request: Call, run_id: str, proof: str) -> Answer:
         raise NotFound(_NO_RESULT)
     scope = (await engine.versions.get(row["version_id"])).scope
 
-    async def load_door() -> Door | None:
-        if not isinstance(who, Outsider):
+    async def load_door() -> LiveEndpoint | None:
+        if not isinstance(who, ExternalCaller):
             return None
         slug = str(decode_context(row["context"]).endpoint)
         return await engine.gateway.load((scope.tenant.slug, scope.solution.slug, slug))
 
-    def admit(door: Door | None, who: Scope | Outsider) -> None:
-        if isinstance(who, Outsider):
+    def admit(door: LiveEndpoint | None, who: Scope | ExternalCaller) -> None:
+        if isinstance(who, ExternalCaller):
             who.admit(door)
         elif not narrow(who, scope.solution):
             raise NotFound(_NO_RESULT)
@@ -74,7 +74,7 @@ async def _result(request: Call, run_id: str, proof: str) -> Answer:
     if who:
         admit(door := await load_door(), who)
         may_wait = partial(still_admitted, request, partial(admit, door))
-    patience = Patience(wait_seconds(request.query_params.get("wait")), True, may_wait)
+    patience = WaitOptions(wait_seconds(request.query_params.get("wait")), True, may_wait)
     began, seen = time.monotonic(), await await_run(engine, scope, run_id, patience)
     if who and is_stale(began):
         admit(await load_door(), await caller_of(request))

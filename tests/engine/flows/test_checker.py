@@ -4,11 +4,11 @@ from decimal import Decimal
 
 import pytest
 
-from headrace.engine.declare import step_types, trigger_types
+from headrace.base.problems import has_errors
+from headrace.engine.declarations.registry import step_types, trigger_types
 from headrace.engine.flows.checker import check
 from headrace.engine.flows.document import Document
 from headrace.engine.flows.graph import Graph
-from headrace.engine.flows.problems import has_errors
 from tests.support.graphs import condition, flow, join, loop, random_flow, set_, value
 
 

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from headrace.base import data
 from headrace.base.errors import Refusal
+from headrace.base.yaml.reader import read_yaml
+from headrace.base.yaml.writer import write_yaml
 from headrace.engine.flows.source import read_document
-from headrace.engine.flows.yaml_reader import read_yaml
-from headrace.engine.flows.yaml_text import write_yaml
 
 TRICKY = ["no", "null", "~", "1", "1.0", "007", "0x1F", "1_0", "<<", "=", "", " ", "a: b", "a #b"]
 TRICKY += ["{{ $.a }}", "!x", "*x", "- a", "a\n", "\n a", "a\n\n", "a \nb", "\x85", "---", "?", ","]

@@ -2,9 +2,9 @@ from decimal import Decimal
 
 import pytest
 
-from headrace.engine.decisions import TESTS, Table
 from headrace.engine.expressions.env import Env
 from headrace.engine.flows.checker import check
+from headrace.engine.steps.rules import TESTS, Table
 from tests.support.api import document
 
 CASES = {

@@ -6,8 +6,8 @@ import pytest
 
 from headrace.base.errors import Refusal
 from headrace.engine.expressions.env import Env
-from headrace.engine.validation.schemas import problem_with
-from headrace.engine.validation.validator import faults_in
+from headrace.engine.json_schema.schemas import problem_with
+from headrace.engine.json_schema.validator import faults_in
 
 DRAFT_7 = "http://json-schema.org/draft-07/schema#"
 BACKTRACKS, ALMOST = "^(a+)+$", "a" * 200 + "!"

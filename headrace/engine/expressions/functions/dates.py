@@ -9,7 +9,7 @@ from time import thread_time_ns
 
 from headrace.base.data import Json
 from headrace.base.times import iso
-from headrace.engine.expressions import moments
+from headrace.engine.expressions import datetimes
 from headrace.engine.expressions.env import Env
 from headrace.engine.expressions.library import function, show
 from headrace.engine.expressions.operators import OPERATORS, Number
@@ -40,13 +40,13 @@ def _unit(name: str) -> str:
 
 def _read(env: Env, date: str, zone: str | None) -> datetime:
     env.spend(16)
-    return moments.read(date, zone)
+    return datetimes.read(date, zone)
 
 
 def _like(date: str, moment: datetime, unit: str) -> str:
     """A day stays a day, unless the unit is finer."""
-    stays = moments.is_day(date) and unit in ("day", "week", *_MONTHS)
-    return moment.date().isoformat() if stays else moments.written(moment)
+    stays = datetimes.is_day(date) and unit in ("day", "week", *_MONTHS)
+    return moment.date().isoformat() if stays else datetimes.written(moment)
 
 
 def _months_on(moment: datetime, months: int) -> datetime:
@@ -85,11 +85,11 @@ def today(env: Env, zone: str | None = None) -> str:
 def _recognised(text: str) -> tuple[datetime, bool]:
     with suppress(ValueError):
         if text[4:5] == "-" or "T" in text:
-            return datetime.fromisoformat(text), not moments.is_day(text)
+            return datetime.fromisoformat(text), not datetimes.is_day(text)
     plain = re.sub(" (GMT|UTC)$", " +0000", _TRIMMINGS.sub("", text))
     for format_ in _PLAIN_FORMATS:
         with suppress(ValueError):
-            return moments.parsed(plain, format_)
+            return datetimes.parsed(plain, format_)
     raise ValueError(
         f"{show(text)} is not a date that can be read in only one way. Give its format, as in "
         "parse_date(text, 'DD/MM/YYYY'), or use from_unix() for a Unix time"
@@ -103,18 +103,18 @@ def parse_date(env: Env, text: str, format_: str | None = None, zone: str | None
     if len(text) > 200:
         raise ValueError(f"{show(text)} is too long for a date")
     text, began = text.strip(), thread_time_ns()
-    moment, timed = _recognised(text) if format_ is None else moments.parsed(text, format_)
+    moment, timed = _recognised(text) if format_ is None else datetimes.parsed(text, format_)
     env.spend_time(began)
     if not timed:
         return moment.date().isoformat()
-    return moments.written(moment if moment.tzinfo else moments.placed(moment, zone, text))
+    return datetimes.written(moment if moment.tzinfo else datetimes.placed(moment, zone, text))
 
 
 @function("format_date('2027-01-05T23:30:00Z', 'D MMM YYYY, HH:mm', 'Europe/Paris')")
 def format_date(env: Env, date: str, format_: str, zone: str | None = None) -> str:
     """As text in that format, in the zone or else with the date's own offset."""
     env.spend(len(format_) >> 1)
-    return moments.formatted(_read(env, date, zone), format_)
+    return datetimes.formatted(_read(env, date, zone), format_)
 
 
 @function("date_add('2027-01-31', 1, 'month')")

@@ -1,0 +1,88 @@
+"""Column types that the tables share. A Solution's resource extends Resource."""
+
+import re
+from datetime import datetime
+from functools import cache
+from typing import Any, ClassVar
+
+from sqlalchemy import DateTime, MetaData, Uuid, text
+from sqlmodel import Field, SQLModel
+
+from headrace.base.discovery import import_all
+from headrace.base.names import is_slug, new_id
+
+SQLModel.metadata.naming_convention = {
+    "ix": "%(table_name)s_%(column_0_N_name)s_idx",
+    "uq": "%(table_name)s_%(column_0_N_name)s_key",
+    "fk": "%(table_name)s_%(column_0_N_name)s_fkey",
+    "pk": "%(table_name)s_pkey",
+}
+
+
+ID: Any = Uuid(as_uuid=False)
+MOMENT: Any = DateTime(timezone=True)
+
+
+@cache
+def tables() -> MetaData:
+    """Tables are declared in modules named `tables`."""
+    import_all("tables")
+    return SQLModel.metadata
+
+
+def own_id() -> Any:
+    return Field(default_factory=new_id, primary_key=True, sa_type=ID)
+
+
+def bare_id(**options: Any) -> Any:
+    """An id with no foreign key of its own."""
+    return Field(sa_type=ID, **options)
+
+
+def belongs_to(table: str, **options: Any) -> Any:
+    """The row goes when its owner does."""
+    return Field(foreign_key=f"{table}.id", ondelete="CASCADE", sa_type=ID, **options)
+
+
+def moment(**options: Any) -> Any:
+    return Field(sa_type=MOMENT, **options)
+
+
+def defaulted(sql: str, **options: Any) -> Any:
+    """A column that the database fills in when a statement leaves it out."""
+    default = {"server_default": text(sql)}
+    return Field(default=None, nullable=False, sa_column_kwargs=default, **options)
+
+
+def sealed_column(where: str = "true", **options: Any) -> Any:
+    """Bytes from `Cipher.seal`, in the rows that match `where`. A change of key reseals them."""
+    return Field(sa_column_kwargs={"info": {"sealed": where}}, **options)
+
+
+def created() -> Any:
+    return defaulted("clock_now()", sa_type=MOMENT)
+
+
+class Resource(SQLModel):
+    """Named by its slug within a Solution, and loaded only through a Scope."""
+
+    names: ClassVar[dict[str, str]] = {}
+    """For "used by": each kind of resource that this one names, and the column with the slug."""
+
+    id: str = own_id()
+    solution_id: str = belongs_to("solutions")
+    slug: str
+    created_at: datetime = created()
+
+    @classmethod
+    def kind(cls) -> str:
+        """As in messages and in a config's `Hint(names=...)`: `flow`, `file store`."""
+        return re.sub("(?<=.)(?=[A-Z])", " ", cls.__name__).lower()
+
+    @staticmethod
+    def can_be_named(slug: str) -> bool:
+        return is_slug(slug)
+
+    @staticmethod
+    def of_kind(kind: str) -> type["Resource"]:
+        return next(table for table in Resource.__subclasses__() if table.kind() == kind)

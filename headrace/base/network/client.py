@@ -1,0 +1,149 @@
+"""One HTTP exchange, with an answer of bounded size."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import suppress
+from functools import lru_cache
+from typing import cast
+
+import aiohttp
+import httpx
+
+from headrace.base import data
+from headrace.base.errors import Refusal
+from headrace.base.network.guard import Guard, NetworkError
+from headrace.base.network.messages import (
+    HttpResponse,
+    Request,
+    Sink,
+    Upload,
+    decompress,
+    query_string,
+)
+from headrace.base.network.transport import guarded_transport, on_connected
+
+_DEFAULTS = {"user-agent": "Headrace", "accept": "*/*", "accept-encoding": "gzip"}
+_FRAMING = frozenset({"content-length", "transfer-encoding", "connection", "upgrade", "expect"})
+"""Never the caller's to set: connections are shared, and these say where a request ends."""
+_BROKEN = (httpx.TransportError, aiohttp.ClientError, aiohttp.http.HttpProcessingError)
+_STALL = 120
+"""Seconds that a streamed exchange may stand still."""
+
+
+@lru_cache(256)
+def _parsed(url: str, query: str) -> httpx.URL:
+    try:
+        parsed = httpx.URL(url.strip())
+        if query:
+            joined = b"&".join(filter(None, (parsed.query, query.encode())))
+            parsed = parsed.copy_with(query=joined)
+        if parsed.scheme in ("http", "https") and parsed.host and 0 <= (parsed.port or 0) < 65536:
+            return parsed
+        cause = "it needs http:// or https://, a host, and any port below 65536"
+    except (httpx.InvalidURL, UnicodeError) as fault:
+        cause = str(fault).rstrip(".")
+    raise NetworkError("invalid_url", f"The URL is not valid: {cause}.")
+
+
+class Client:
+    """Calls the transport itself. httpx's own client adds only what is unwanted here: a cookie
+    jar, and a reading of `Location` that can lose the answer to a write."""
+
+    def __init__(self, guard: Guard) -> None:
+        self.transport = guarded_transport(guard)
+
+    async def exchange(
+        self, request: Request, connected: Callable[[], None] = lambda: None
+    ) -> HttpResponse:
+        query = query_string(request.query) if request.query else ""
+        headers, content = request.encoded()
+        if request.sink or isinstance(content, Upload):
+            return await self._stream(request, query, connected)
+        return await self.send(request.method, request.url, query, headers, content, connected)
+
+    async def _stream(
+        self, request: Request, query: str, connected: Callable[[], None]
+    ) -> HttpResponse:
+        timer, loop, upload = asyncio.timeout(_STALL), asyncio.get_running_loop(), request.body
+
+        async def watched(chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
+            async for chunk in chunks:
+                with suppress(RuntimeError):  # An early answer can end the exchange first.
+                    timer.reschedule(loop.time() + _STALL)
+                yield chunk
+
+        async def sink(answer: HttpResponse, chunks: AsyncIterator[bytes]) -> bool:
+            return bool(request.sink and await request.sink(answer, watched(chunks)))
+
+        body = upload and Upload(upload.size, lambda: watched(upload.chunks()))
+        headers = {"accept-encoding": "identity"} | request.headers
+        try:
+            async with timer:
+                method, url = request.method, request.url
+                return await self.send(method, url, query, headers, body, connected, sink)
+        except TimeoutError:
+            raise NetworkError("timeout", f"Nothing moved for {_STALL} s.", passing=True) from None
+
+    async def send(
+        self,
+        method: str,
+        url: str,
+        query: str,
+        headers: dict[str, str],
+        content: bytes | Upload | None,
+        connected: Callable[[], None],
+        sink: Sink | None = None,
+    ) -> HttpResponse:
+        """`query` is added to the URL's own; header names are in lower case. Nothing has left
+        until `connected` is called. Raises NetworkError if no status line comes back."""
+        target = _parsed(url, query)
+        given = (_DEFAULTS | headers).items()
+        lines = [(name.encode(), value.encode()) for name, value in given if name not in _FRAMING]
+        if isinstance(content, Upload):
+            lines.append((b"content-length", b"%d" % content.size))
+            request = httpx.Request(method, target, headers=lines, content=content.chunks())
+        else:
+            # Given as a stream, it is left to the transport to add Host and Content-Length.
+            stream = httpx.ByteStream(content or b"")
+            (request := httpx.Request(method, target, headers=lines, stream=stream)).read()
+        token = on_connected.set(connected)
+        try:
+            response = await self.transport.handle_async_request(request)
+        except (httpx.UnsupportedProtocol, ValueError):
+            message = "The URL is not valid: check its host, and any user name and password in it."
+            raise NetworkError("invalid_url", message) from None
+        except _BROKEN as fault:
+            raise _lost(target.host, fault) from None
+        finally:
+            on_connected.reset(token)
+        answer = HttpResponse(response.status_code, dict(response.headers.items()))
+        try:
+            raw = await _read(response, answer, sink)
+            answer.content = decompress(raw, answer.headers.get("content-encoding", ""))
+        except Refusal as refusal:
+            answer.fault = NetworkError(refusal.code, refusal.message)
+        except _BROKEN as fault:
+            answer.fault = _lost(target.host, fault)
+        return answer
+
+
+async def _read(response: httpx.Response, answer: HttpResponse, sink: Sink | None) -> bytes:
+    chunks, size, stream = [], 0, cast(httpx.AsyncByteStream, response.stream)
+    try:
+        if sink and await sink(answer, aiter(stream)):
+            return b""
+        async for chunk in stream:
+            size += len(chunk)
+            data.check_size(size, "The response")
+            chunks.append(chunk)
+    finally:
+        await stream.aclose()
+    return b"".join(chunks)
+
+
+def _lost(host: str, fault: Exception) -> NetworkError:
+    """The libraries' own words are left out, because they can quote the URL."""
+    if isinstance(fault, httpx.TransportError):
+        message = f"The connection to {host} was lost before the whole answer came."
+        return NetworkError("connection_lost", message, passing=True)
+    return NetworkError("invalid_response", f"{host} did not answer in HTTP.", passing=True)

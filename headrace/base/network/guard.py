@@ -1,0 +1,76 @@
+"""Turns a host that a tenant named into addresses that may be connected to."""
+
+import asyncio
+import socket
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from ipaddress import ip_address
+
+from headrace.base.network.addresses import Address, Rules, literal
+
+
+@dataclass
+class NetworkError(Exception):
+    """Not an OSError, so that no library takes it for a reason to try another way."""
+
+    code: str
+    message: str
+    passing: bool = False
+    """Whether another try could go better."""
+
+
+def lookup_failure(host: str, fault: socket.gaierror | UnicodeError) -> NetworkError:
+    if isinstance(fault, UnicodeError) or fault.errno in (socket.EAI_NONAME, socket.EAI_NODATA):
+        return NetworkError("invalid_domain", f"There is no host named {host}.")
+    message = f"The name {host} could not be looked up: {fault.strerror}."
+    return NetworkError("connection_failed", message, passing=True)
+
+
+class Guard:
+    def __init__(self, allow_hosts: Iterable[str]) -> None:
+        self._rules = Rules(allow_hosts)
+        # The event loop's own pool is so small that one tenant's slow names would fill it.
+        self._lookups = ThreadPoolExecutor(64, "lookup")
+
+    async def resolve(self, host: str) -> list[Address]:
+        """Connect to one of these, never to the name: a second look-up may answer otherwise."""
+        spelled = literal(host)
+        return self.permitted(host, [spelled] if spelled else await self._look_up(host))
+
+    async def connect(self, host: str, port: int, seconds: float) -> socket.socket:
+        """A TCP connection to the first allowed address that answers within `seconds`."""
+        for address in await self.resolve(host):
+            made = socket.socket(socket.AF_INET if address.version == 4 else socket.AF_INET6)
+            made.setblocking(False)
+            with suppress(OSError), ExitStack() as unless_connected:
+                unless_connected.enter_context(made)
+                async with asyncio.timeout(seconds):
+                    await asyncio.get_running_loop().sock_connect(made, (str(address), port))
+                unless_connected.pop_all()
+                return made
+        message = f"Could not connect to {host} on port {port}."
+        raise NetworkError("connection_failed", message, passing=True)
+
+    def permitted(self, host: str, found: list[Address]) -> list[Address]:
+        allowed = [address for address in found if self._rules.allow(host, address)]
+        if not allowed:
+            raise NetworkError(
+                "blocked_destination",
+                f"{host} is a private or local address, which flows may not reach. "
+                "Whoever runs this server can allow it in HEADRACE_ALLOW_HOSTS.",
+            )
+        return allowed
+
+    async def _look_up(self, host: str) -> list[Address]:
+        try:
+            found = await asyncio.get_running_loop().run_in_executor(
+                self._lookups, socket.getaddrinfo, host, None, 0, socket.SOCK_STREAM
+            )
+        except (socket.gaierror, UnicodeError) as fault:
+            raise lookup_failure(host, fault) from None
+        return [ip_address(info[4][0]) for info in found]
+
+    def close(self) -> None:
+        self._lookups.shutdown(wait=False, cancel_futures=True)

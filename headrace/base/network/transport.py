@@ -1,0 +1,113 @@
+"""An httpx transport that connects only where the guard allows, and sends a write once."""
+
+import os
+import socket
+from collections.abc import Callable
+from contextvars import ContextVar
+from functools import lru_cache
+from typing import Any
+
+import aiohttp
+import httpx
+from aiohttp.abc import AbstractResolver, ResolveResult
+from aiohttp.connector import Connection
+from httpx_aiohttp import AiohttpTransport
+
+from headrace.base.network.addresses import literal
+from headrace.base.network.guard import Guard, NetworkError
+from headrace.base.network.messages import READS
+
+_KEEP_ALIVE = 1.5
+"""Seconds. A write on a connection that the server is just closing has an unknown outcome, so
+ours expire first: Gunicorn closes after 2 s; Apache, Node and uvicorn after 5 s."""
+_MAX_HEADER = 64 * 1024
+
+on_connected: ContextVar[Callable[[], None]] = ContextVar("on_connected", default=lambda: None)
+"""Called in the requesting task just before the request's first byte can leave."""
+
+
+class _Resolver(AbstractResolver):
+    def __init__(self, guard: Guard) -> None:
+        self._guard = guard
+
+    async def resolve(self, host: str, port: int = 0, family: int = 0) -> list[ResolveResult]:
+        return [
+            ResolveResult(
+                hostname=host,
+                host=str(address),
+                port=port,
+                family=socket.AF_INET if address.version == 4 else socket.AF_INET6,
+                proto=0,
+                flags=socket.AI_NUMERICHOST | socket.AI_NUMERICSERV,
+            )
+            for address in await self._guard.resolve(host)
+        ]
+
+    async def close(self) -> None:
+        """The guard outlives it."""
+
+
+class _Connector(aiohttp.TCPConnector):
+    """Has no cap on connections, which one tenant's slow calls would use up."""
+
+    def __init__(self, guard: Guard, **options: Any) -> None:
+        super().__init__(
+            resolver=_Resolver(guard), limit=0, keepalive_timeout=_KEEP_ALIVE, **options
+        )
+
+        @lru_cache(1024)
+        def check_literal(host: str) -> None:
+            """aiohttp does not ask its resolver about a host that looks like an address."""
+            if address := literal(host):
+                guard.permitted(host, [address])
+            elif ":" in host or host.replace(".", "").isdigit():
+                raise NetworkError("invalid_url", f"{host} is not a valid address.")
+
+        self._check_literal = check_literal
+
+    async def connect(self, req: aiohttp.ClientRequest, *args: Any, **more: Any) -> Connection:
+        host = req.url.raw_host or ""
+        self._check_literal(host)
+        try:
+            connection = await super().connect(req, *args, **more)
+        except aiohttp.ClientConnectorCertificateError as fault:
+            cause = getattr(fault.certificate_error, "verify_message", fault.certificate_error)
+            message = f"The certificate of {host} is not trusted: {str(cause).rstrip('.')}."
+            raise NetworkError("invalid_certificate", message) from None
+        except aiohttp.ClientConnectorError as fault:
+            message = f"Could not connect to {host} on port {req.port}: {_cause(fault)}."
+            raise NetworkError("connection_failed", message, passing=True) from None
+        on_connected.get()()
+        return connection
+
+
+def _cause(fault: aiohttp.ClientConnectorError) -> str:
+    if isinstance(fault, aiohttp.ClientSSLError):
+        return f"the TLS handshake failed ({getattr(fault.os_error, 'reason', 'no reason given')})"
+    return os.strerror(fault.errno) if fault.errno else "the connection was not accepted"
+
+
+async def _send_once(
+    request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+) -> aiohttp.ClientResponse:
+    try:
+        response = await send(request)
+    except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError) as fault:
+        if request.method in READS:
+            raise
+        # On these two errors aiohttp would send a PUT or DELETE again, unasked.
+        raise aiohttp.ClientConnectionError(str(fault)) from fault
+    response.reason = None  # httpx-aiohttp cannot encode one that is not UTF-8.
+    return response
+
+
+def guarded_transport(guard: Guard) -> httpx.AsyncBaseTransport:
+    """Keeps no cookies, follows no redirects and takes no proxy from the environment."""
+    trusted = httpx.create_ssl_context()
+    session = aiohttp.ClientSession(
+        connector=_Connector(guard, ssl=trusted),
+        cookie_jar=aiohttp.DummyCookieJar(),
+        middlewares=[_send_once],
+        max_field_size=_MAX_HEADER,
+    )
+    return AiohttpTransport(verify=trusted, client=session)

@@ -1,0 +1,28 @@
+"""A mistake in a document, with its place."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    severity: Literal["error", "warning"]
+    code: str
+    step: str | None
+    """A step's id, `trigger`, or None for the flow itself."""
+    field: str | None
+    """Dotted, from the step or else the document: `config.url`, `settings.priority`."""
+    message: str
+
+
+def error(code: str, step: str | None, field: str | None, message: str) -> Problem:
+    return Problem("error", code, step, field, message)
+
+
+def warning(code: str, step: str | None, field: str | None, message: str) -> Problem:
+    return Problem("warning", code, step, field, message)
+
+
+def has_errors(problems: Iterable[Problem]) -> bool:
+    return any(problem.severity == "error" for problem in problems)

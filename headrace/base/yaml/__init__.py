@@ -1,0 +1,1 @@
+"""Reads and writes YAML 1.2 as JSON values."""

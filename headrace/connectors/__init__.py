@@ -1,0 +1,1 @@
+"""One folder an outside app. A connector imports only `engine.sdk`."""

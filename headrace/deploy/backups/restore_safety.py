@@ -1,0 +1,87 @@
+"""Keeps a restored installation from doing again what was done after its backup was taken."""
+
+from dataclasses import dataclass
+
+from headrace.base.database import Row, Sql
+from headrace.engine.declarations.outcomes import RETRIABLE
+from headrace.engine.dispatch.listeners import target_of
+from headrace.engine.flows.publishing import set_paused
+from headrace.engine.runs import restore_safety
+from headrace.engine.runs.engine import Engine
+from headrace.engine.runs.record import decode_progress
+from headrace.engine.runs.screening import count_skipped
+from headrace.engine.triggers.schedule import Schedule
+from headrace.features.files.triggers import FileArrives
+
+_REMEMBERING = {"dedupe", "state", "run_query", "list_files", "subflow"}
+"""The steps by which a scheduled flow may tell what it has done already."""
+
+_UNSETTLED = Sql("""
+SELECT r.id, context, version_id, o.progress, o.id IS NOT NULL AS open,
+       o.state = 'waiting' AND o.due_at > clock_now() AS asleep
+FROM runs r LEFT JOIN open_runs o USING (id)
+WHERE r.id > :after
+    AND (status IS NULL OR status = ANY(:retriable) OR r.id IN (SELECT run_id FROM aftermaths))
+ORDER BY r.id LIMIT 1000
+""")
+_MAIL = Sql("""
+UPDATE unsent_mail SET state = 'unknown', due_at = NULL,
+    reason = 'It comes from a backup, and may have been sent after that was taken.'
+WHERE state IN ('queued', 'sending') RETURNING id
+""")
+_FLOWS = Sql("""
+SELECT id, deployed_id, stamp, paused, due_at <= clock_now() AS overdue, clock_now() AS now
+FROM flows LEFT JOIN planned_times ON flow_id = id WHERE enabled AND deployed_id IS NOT NULL
+""")
+_PLAN = Sql("UPDATE planned_times SET due_at = :due WHERE flow_id = :id")
+_UNPLAN = Sql("DELETE FROM planned_times WHERE flow_id = :id")
+
+
+@dataclass
+class Caution:
+    runs: int
+    """The open runs that will ask before they write."""
+    mails: int
+    paused: list[str]
+
+
+async def take_care(engine: Engine) -> Caution:
+    mails = await _MAIL.all(engine.platform.db.pool)
+    return Caution(await _mark_runs(engine), len(mails), await _hold_triggers(engine))
+
+
+async def _mark_runs(engine: Engine) -> int:
+    """Also those that may have been retried since, or whose followers had yet to start."""
+    pool, count, after = engine.platform.db.pool, 0, "00000000-0000-0000-0000-000000000000"
+    while rows := await _UNSETTLED.all(pool, after=after, retriable=RETRIABLE):
+        doubted = [row for row in rows if not await _has_slept_through(engine, row)]
+        await restore_safety.mark(pool, {row["id"]: row["context"] for row in doubted})
+        count, after = count + sum(row["open"] for row in doubted), rows[-1]["id"]
+    return count
+
+
+async def _has_slept_through(engine: Engine, row: Row) -> bool:
+    """Nothing but time ends a Delay, so a run in one that is still not due has done nothing."""
+    if not row["asleep"] or not row["progress"]:
+        return False
+    nodes = (await engine.versions.get(row["version_id"])).graph.nodes
+    underway = decode_progress(row["progress"]).underway
+    waits = {nodes[each.step].action.kind.type for each in underway if each.status != "running"}
+    return waits == {"delay"}
+
+
+async def _hold_triggers(engine: Engine) -> list[str]:
+    pool, paused = engine.platform.db.pool, []
+    for flow in await _FLOWS.all(pool):
+        target = await target_of(engine, flow)
+        version, trigger = target.version, target.version.trigger
+        if isinstance(trigger, Schedule) and flow["overdue"]:
+            due = next(trigger.times_after(flow["now"]), None)
+            await (_PLAN if due else _UNPLAN).all(pool, id=flow["id"], due=due)
+            await count_skipped(pool, target, "missed")
+        steps = {node.action.kind.type for node in version.graph.nodes.values()}
+        polls = isinstance(trigger, Schedule) and steps & _REMEMBERING
+        if polls or isinstance(trigger, FileArrives):
+            await set_paused(scope := version.scope, version.flow, True)
+            paused.append(f"{scope.tenant.slug}/{scope.solution.slug}/{version.flow}")
+    return paused

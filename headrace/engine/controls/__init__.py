@@ -1,0 +1,1 @@
+"""What people and parent runs do to a run: Cancel, Retry, Rerun, and deciding about writes."""

@@ -1,0 +1,143 @@
+"""The run that a Subflow step has started, as seen from within that step's transaction."""
+
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from headrace.base import data
+from headrace.base.data import Json
+from headrace.base.database import Sql
+from headrace.base.errors import NotFound
+from headrace.engine.controls import parent_signals, run_actions
+from headrace.engine.controls.child_cancellation import cancel_from
+from headrace.engine.declarations.outcomes import OPEN, StepError
+from headrace.engine.flows import drafts, publishing
+from headrace.engine.flows.document import MAX_SUBFLOW_DEPTH
+from headrace.engine.flows.versions import Target
+from headrace.engine.runs import signals
+from headrace.engine.runs.context import StepContext
+from headrace.engine.runs.reading import get_run
+from headrace.engine.runs.requests import RunRequest
+from headrace.engine.runs.starting import enqueue
+
+_GOES_ON = Sql("SELECT FROM open_runs WHERE id = :id AND NOT cancel")
+
+
+def ended_signal(child_id: str) -> str:
+    return signals.CHILD_ENDED + child_id
+
+
+def _note(run: StepContext) -> str:
+    return f"child:{run.idempotency_key}"
+
+
+async def cancel_child(step: StepContext) -> None:
+    """If the step has started one, and that is still open."""
+    child_id = await signals.read(step.tx, step.setting.run_id, _note(step))
+    if child_id is not signals.NO_SIGNAL:
+        await cancel_from(step, child_id)
+
+
+@dataclass(slots=True)
+class Child:
+    step: StepContext
+    id: str
+    status: str = "queued"
+    output: Json = None
+    cause: str = ""
+    unresolved: int = 0
+    in_doubt: bool = False
+    """Whether it has an unresolved write, or was stopped by one of its own child's."""
+    code: str = ""
+    """Its error's."""
+    attempt: int = 1
+
+    @property
+    def open(self) -> bool:
+        return self.status in OPEN
+
+    @classmethod
+    async def find(cls, step: StepContext) -> "Child | None":
+        child_id = await signals.read(step.tx, step.setting.run_id, _note(step))
+        if child_id is signals.NO_SIGNAL:
+            return None
+        try:
+            run = await get_run(step.scope, child_id)
+        except NotFound:
+            message = "The child run has been deleted, so it cannot be carried on. Rerun this run."
+            raise StepError("child_deleted", message) from None
+        cause = ": ".join(filter(None, [run.error.step, run.error.message])) if run.error else ""
+        in_doubt = bool(run.unresolved or (run.error and run.error.code == "outcome_unknown"))
+        output = run.response and run.response.body
+        code = run.error.code if run.error else ""
+        return cls(
+            step, run.id, run.status, output, cause, run.unresolved, in_doubt, code, run.attempt
+        )
+
+    @classmethod
+    async def start(cls, step: StepContext, slug: str, payload: Json, awaited: bool) -> "Child":
+        parent = step.setting.writer
+        if parent.context.subflows >= MAX_SUBFLOW_DEPTH:
+            message = f"Subflows go deeper than the limit of {MAX_SUBFLOW_DEPTH}."
+            raise StepError("subflow_too_deep", message)
+        target = await _target(step, slug)
+        if awaited and target.version.graph.run_key:
+            message = f"'{slug}' is ordered or debounced, so it cannot be waited for."
+            raise StepError("keyed_flow", message)
+        return await cls.start_on(step, target, payload, awaited, deeper=1)
+
+    @classmethod
+    async def start_on(
+        cls, step: StepContext, target: Target, payload: Json, awaited: bool, deeper: int
+    ) -> "Child":
+        parent = step.setting.writer
+        depth = parent.context.subflows + deeper
+        context = replace(parent.context, request=None, mocks={}, subflows=depth, awaited=awaited)
+        context.agents = step.agents
+        launch = RunRequest("subflow", payload, context, parent_id=parent.run.id)
+        child_id = await enqueue(step.engine, step.tx, target, launch)
+        await signals.put(step.tx, parent.run.id, _note(step), child_id)
+        return cls(step, child_id)
+
+    async def needs_reviving(self) -> bool:
+        """Whether it has ended or is being cancelled, and has not had its turn for this attempt
+        of the parent. A person's answer about its write gives it that turn."""
+        tx, parent = self.step.tx, self.step.setting.writer.run
+        if self.open and await _GOES_ON.first(tx, id=self.id) is not None:
+            return False
+        return not await parent_signals.went_on(tx, parent, self.id)
+
+    async def acknowledge(self) -> None:
+        """The step has seen how the child ended, so a further try revives it."""
+        if self.attempt > 1:
+            await parent_signals.remove(self.step.tx, self.step.setting.run_id, self.id)
+
+    async def listen(self) -> str:
+        """The name of the signal that will say that the child has ended."""
+        await signals.withdraw(self.step.tx, self.step.setting.run_id, ended_signal(self.id))
+        return ended_signal(self.id)
+
+    async def revive(self) -> None:
+        step = self.step
+        # A person may have carried it on a moment ago.
+        if not (await run_actions.lock(step.tx, step.scope, self.id)).open:
+            await run_actions.retry_within(step.engine, step.tx, step.scope, self.id)
+        self.status, self.in_doubt = "queued", False
+
+    async def cancel(self) -> None:
+        await cancel_from(self.step, self.id)
+
+
+async def _target(step: StepContext, slug: str) -> Target:
+    scope, versions = step.scope, step.engine.versions
+    try:
+        target = await versions.deployed(scope, slug)
+    except NotFound as absent:
+        raise StepError("boundary", absent.message) from None
+    if step.setting.writer.version.number or not target.version.number:
+        return target
+    # The child of a test is a test too.
+    flow = await drafts.get_flow(scope, slug)
+    version = await publishing.get_version(scope, flow, target.version.number)
+    frozen = await publishing.freeze_for_test(scope, flow, data.decode(version.document))
+    return await versions.like(await versions.get(frozen))

@@ -1,0 +1,242 @@
+"""A person's answer about a write, stored in one transaction with all that follows from it."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from msgspec.structs import replace
+
+from headrace.base import data
+from headrace.base.data import Json
+from headrace.base.errors import Conflict, Invalid, NotFound
+from headrace.engine.controls import request_keys, run_actions
+from headrace.engine.controls.continuation import Family
+from headrace.engine.controls.dependents import Dependents, taken_back
+from headrace.engine.controls.given_output import check_output
+from headrace.engine.controls.unknown_writes import is_revisable, send_of, unresolved_in
+from headrace.engine.declarations.outcomes import RETRIABLE, Decision, Entry, Iteration, Key
+from headrace.engine.flows.graph import Graph
+from headrace.engine.runs import pruning, restore_safety, signals, store
+from headrace.engine.runs.attempts import leave_unsent
+from headrace.engine.runs.engine import Engine
+from headrace.engine.runs.history import child_of, history_of, stands
+from headrace.engine.runs.journal import Journal
+from headrace.engine.runs.reading import get_run
+from headrace.engine.runs.record import Progress, Run
+from headrace.engine.runs.trail_policy import trail_policy_of
+from headrace.tenants.scope import Scope
+
+Resolution: TypeAlias = Literal["happened", "resend", "dropped"]
+"""For a write whose outcome is unknown. `dropped`: it did not happen, and is not to be sent."""
+Revision: TypeAlias = Literal["send_after_all", "corrected"]
+"""For a write that was dropped, and for one whose output a person gave."""
+
+_REVISES = {"send_after_all": "error", "corrected": "success"}
+"""The status of the entries that each revision is for."""
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    resolution: Resolution | Revision
+    output: Json = None
+    send: str | None = None
+    step: str | None = None
+    iteration: Iteration | None = None
+
+    def pick(self, writes: list[Entry]) -> list[Entry]:
+        """The writes that it is for. There is at least one."""
+        named = [
+            write
+            for write in writes
+            if self.step in (None, write.step) and self.iteration in (None, write.iteration)
+        ]
+        if meant := [write for write in named if self.send in (None, send_of(write))]:
+            return meant
+        place = (self.send or "").partition("@")[0]
+        if any(send_of(write).partition("@")[0] == place for write in named):
+            message = "This write has been sent again since. Reload, and check on the later send."
+            raise Conflict(message, "stale_send")
+        message = "No such write waits for this answer. Someone may have answered for it already."
+        raise Conflict(message, "nothing_to_resolve")
+
+
+async def resolve(engine: Engine, scope: Scope, run_id: str, answer: Answer) -> Run:
+    """Store the answer, and carry on the runs that waited only for it."""
+    async with engine.platform.db.transaction() as tx:
+        family, revised = Family(engine, tx, scope), answer.resolution in _REVISES
+        run = await family.lock(run_id)
+        if revised:
+            await _revise(family, run, answer)
+        else:
+            await _answer_doubts(family, run, answer)
+        await family.carry_on(run.id, revised)
+        return await get_run(scope, run.id, tx)
+
+
+async def resolve_and_retry(
+    engine: Engine,
+    scope: Scope,
+    run_id: str,
+    answer: Answer,
+    current_version: bool,
+    key: str | None,
+) -> None:
+    """One answer for every unresolved write that stands in the way of the run's Retry.
+    `key` is the request's idempotency key."""
+    async with engine.platform.db.transaction() as tx:
+        family = Family(engine, tx, scope)
+        runs = [run := await family.lock(run_id)]
+        if key and not await request_keys.note_retry(tx, run.id, key):
+            return
+        run_actions.check_retriable(run)
+        for parent in runs:
+            for child_id in await family.awaited_by(parent):
+                with suppress(NotFound):
+                    runs.append(await run_actions.lock(tx, scope, child_id))
+        in_doubt = [each for each in runs[::-1] if each.unresolved]
+        for each in in_doubt:
+            goes_on_with = None
+            if each is run and current_version:
+                goes_on_with = (await run_actions.current_version_of(engine, run)).graph
+            await _answer_doubts(family, each, answer, goes_on_with)
+        for each in in_doubt:
+            await family.carry_on(each.id, below=run.id)
+        await run_actions.retry_within(engine, tx, scope, run.id, current_version)
+        to_send = answer.resolution == "resend"
+        if in_doubt and (above := await family.tell_parent(run, True, to_send)):
+            await family.carry_on(above.id)
+
+
+async def add_late_results(engine: Engine, scope: Scope, ended: Run, results: list[Entry]) -> None:
+    """For a worker whose writes were still in flight when a person answered for some of the
+    ended run's. What the other side said counts, unless the run has gone on since."""
+    async with engine.platform.db.transaction() as tx:
+        family = Family(engine, tx, scope)
+        run = await family.lock(ended.id)
+        if run.attempt != ended.attempt:
+            return
+        last = await (await history_of(tx, scope, run)).so_far()
+        new, replaced = [], []
+        for result in results:
+            before = last.get((result.step, result.iteration))
+            arrived = result.status == "success"
+            if before and (before.status == "sending" or (before.decision and arrived)):
+                new.append(result)
+                replaced.append(before)
+                run.unresolved += result.doubtful - before.doubtful
+        await _store(family, run, new, replaced)
+        await family.carry_on(run.id)
+
+
+async def _answer_doubts(
+    family: Family, run: Run, answer: Answer, goes_on_with: Graph | None = None
+) -> None:
+    meant = answer.pick(doubts := await unresolved_in(family.tx, family.scope, run))
+    graph = (await family.engine.versions.get(run.version_id)).graph
+    if answer.resolution == "resend":
+        run_actions.check_retriable(run)
+    if answer.resolution == "happened" and run.status in RETRIABLE:
+        for step in dict.fromkeys(write.step for write in meant):
+            check_output(goes_on_with or graph, step, answer.output)
+    run.unresolved = len(doubts) - len(meant)
+    decision = _decision(family, answer)
+    await _store(family, run, [_entry(graph, each, answer, decision) for each in meant], meant)
+    for write in meant:
+        if answer.resolution == "happened" and graph.nodes[write.step].action.kind.commits:
+            said = signals.happened((write.step, write.iteration))
+            await signals.put(family.tx, run.id, said, None)
+    if pruning.is_due(keeping := await trail_policy_of(family.tx, run), run):
+        await pruning.prune(family.tx, keeping, run)
+
+
+async def _revise(family: Family, run: Run, answer: Answer) -> None:
+    graph, last = await _revisable_journal(family, run)
+    answered = [each for each in last.values() if is_revisable(each) and each.step in graph.nodes]
+    write, *others = answer.pick([e for e in answered if e.status == _REVISES[answer.resolution]])
+    if others:
+        raise Invalid("The run has several such writes. Name one with 'send'.", "send_needed")
+    if answer.resolution == "corrected":
+        if answer.output is None:
+            raise Invalid("Give the write's corrected 'output'.", "output_needed")
+        check_output(graph, write.step, answer.output)
+    new = _entry(graph, write, answer, _decision(family, answer))
+    variables = (new.changes and new.changes.vars) or ()
+    await _store(family, run, [*_take_back_uses(graph, last, write, variables), new], [write])
+    # A parent that has gone on with the run's result must take the new one instead.
+    while run.status != "partial_success" and (parent := await family.parent_of(run)):
+        graph, last = await _revisable_journal(family, parent)
+        for step in last.values():
+            if child_of(step, graph) == run.id and stands(step, graph):
+                again = replace(taken_back(step), output={"run_id": run.id})
+                await _store(family, parent, [*_take_back_uses(graph, last, step), again], [])
+        run = parent
+
+
+async def _revisable_journal(family: Family, run: Run) -> tuple[Graph, dict[Key, Entry]]:
+    if run.open:
+        message = f"The run of '{run.flow}' is still going. Wait for its end, or cancel it."
+        raise Conflict(message, "run_open")
+    if pruning.is_due(await trail_policy_of(family.tx, run), run):
+        message = (
+            f"The run of '{run.flow}' has ended as {run.status} and its flow does not keep the "
+            "whole trail, so it cannot be carried on."
+        )
+        raise Conflict(message, "not_retriable")
+    if run.status not in RETRIABLE and await family.is_in_doubt(run):
+        message = f"Answer for the unresolved writes in the run of '{run.flow}' first."
+        raise Conflict(message, "outcome_unknown")
+    graph = (await family.engine.versions.get(run.version_id)).graph
+    return graph, await (await history_of(family.tx, family.scope, run)).so_far()
+
+
+def _take_back_uses(
+    graph: Graph, last: dict[Key, Entry], source: Entry, variables: Iterable[str] = ()
+) -> list[Entry]:
+    use = Dependents(graph, last).of(source, variables)
+    if use.write:
+        cause = "failed" if source.status == "error" else "gave its output"
+        message = (
+            f"It is too late to change this: '{use.write.step}' has written, going by how "
+            f"'{source.step}' {cause}."
+        )
+        raise Conflict(message, "already_used")
+    return [taken_back(entry) for entry in use.results]
+
+
+def _decision(family: Family, answer: Answer) -> Decision:
+    scope = family.scope
+    who = f"API token {scope.token.name}" if scope.token else scope.person and scope.person.email
+    return Decision(answer.resolution, who or "", scope.platform.clock.now())
+
+
+def _entry(graph: Graph, write: Entry, answer: Answer, decision: Decision) -> Entry:
+    entry = Entry(write.step, write.iteration, "cancelled", write.started, input=write.input)
+    entry.outlet, entry.decision, action = None, decision, graph.nodes[write.step].action
+    if answer.resolution == "dropped":
+        leave_unsent(entry)
+    # A step that goes on after its write, as a Form does, is not finished by that write.
+    elif not entry.to_send and not action.kind.commits:
+        result = action.kind.pinned(action.raw, {} if answer.output is None else answer.output)
+        entry.status, entry.output = "success", result.output
+        entry.outlet, entry.changes = result.outlet, result.changes
+    return entry
+
+
+async def _store(family: Family, run: Run, entries: list[Entry], replaced: list[Entry]) -> None:
+    """Add the entries to the ended run's journal, and bring `run` up to date."""
+    before = run.progress or Progress()
+    journal = Journal(before)
+    for entry in replaced:
+        journal.discount(entry)
+    for entry in entries:
+        journal.add(entry)
+    values = journal.take() | {"id": run.id, "attempt": run.attempt, "unresolved": run.unresolved}
+    keys = {(entry.step, entry.iteration) for entry in replaced}
+    run.progress = journal.progress(
+        [each for each in before.underway if (each.step, each.iteration) not in keys]
+    )
+    await store.commit(family.tx, "amend", values | {"progress": data.encode(run.progress)})
+    if steps := {entry.step for entry in entries if entry.to_send}:
+        await restore_safety.let_write(family.tx, run.id, run.flow, steps)
+    family.tx.after(lambda: family.engine.notifier.announce("changed", run.id))

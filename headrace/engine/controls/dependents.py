@@ -1,0 +1,161 @@
+"""Which results of a run were made from one step's result, for when that result is replaced."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from headrace.engine.declarations.outcomes import FREED, Entry, Iteration, Key
+from headrace.engine.expressions.references import Reference
+from headrace.engine.flows.graph import CLOSER, Graph, Node
+from headrace.engine.flows.reads import reads_of
+from headrace.engine.runs.history import child_of, stands
+from headrace.engine.runs.left_out import is_final
+
+
+@dataclass(slots=True)
+class Use:
+    write: Entry | None
+    """A write that was made from the result. If there is one, the result has to stay."""
+    results: list[Entry]
+    """What was computed or read from it, and has to be done again with the new result."""
+
+
+class Dependents:
+    """`last` has the last entry of each step and iteration of a run on this graph."""
+
+    def __init__(self, graph: Graph, last: dict[Key, Entry]) -> None:
+        self._graph, self.nodes = graph, dict(graph.nodes)
+        for node in graph.nodes.values():
+            if node.body and node.body.closer:
+                self.nodes[node.body.closer.id] = node.body.closer
+        self._reads = {name: list(_own_reads(node)) for name, node in self.nodes.items()}
+        self._entries: defaultdict[str, list[Entry]] = defaultdict(list)
+        self._variables: defaultdict[str, set[str]] = defaultdict(set)
+        self._failed_passes: set[Key] = set()
+        for entry in last.values():
+            if entry.step not in self.nodes:
+                continue
+            self._entries[entry.step].append(entry)
+            if entry.changes and entry.changes.vars:
+                self._variables[entry.step].update(entry.changes.vars)
+            if entry.status == "error" and entry.outlet is None and entry.iteration:
+                self._failed_passes.add((self._loops(entry.step)[-1], entry.iteration))
+        self._users: dict[tuple[str, str | None], dict[str, int]] = {}
+        self._by_pass: dict[tuple[str, int], dict[Iteration, list[Entry]]] = {}
+
+    def of(self, source: Entry, variables: Iterable[str] = ()) -> Use:
+        """`variables` are those that the new result sets."""
+        self._variables[source.step].update(variables)
+        use, inside = Use(None, []), self._failed_depth(source)
+        for step, depth in self._users_of(source.step, self._branch_of(source)).items():
+            if depth < inside:
+                continue
+            for entry in self._in_pass(step, source.iteration[:depth]):
+                # A dropped write is known by its place in its Loop, so the items must stay too.
+                holds_its_place = entry.dropped and len(entry.iteration) > len(source.iteration)
+                if holds_its_place or self._has_written(entry):
+                    return Use(entry, [])
+                if self._can_be_repeated(entry):
+                    use.results.append(entry)
+        return use
+
+    def _has_written(self, entry: Entry) -> bool:
+        action = self.nodes[entry.step].action
+        if action.kind.commits:
+            acted = entry.status in ("success", "waiting") or child_of(entry, self._graph)
+            return bool(acted or entry.doubtful) and not action.kind.harmless(action.raw)
+        sent = entry.doubtful or entry.status == "success"
+        return sent and action.kind.writes_with(entry.input or action.raw)
+
+    def _can_be_repeated(self, entry: Entry) -> bool:
+        node = self.nodes[entry.step]
+        kind, waited = node.action.kind, entry.pending and entry.pending.woken
+        only_looks = kind.harmless(node.action.raw) and not (kind.free or waited)
+        return stands(entry, self._graph) and (only_looks or not is_final(node))
+
+    def _loops(self, step: str) -> tuple[str, ...]:
+        node = self.nodes[step.removesuffix(CLOSER)]
+        return node.loops if node.id == step else (*node.loops, node.id)
+
+    def _failed_depth(self, source: Entry) -> int:
+        """How deep the failed pass is that the entry is in. Nothing outside it saw its results."""
+        passes = enumerate(self._loops(source.step), 1)
+        failed = (d for d, loop in passes if (loop, source.iteration[:d]) in self._failed_passes)
+        return max(failed, default=0)
+
+    def _in_pass(self, step: str, iteration: Iteration) -> list[Entry]:
+        depth = len(iteration)
+        if (step, depth) not in self._by_pass:
+            passes = self._by_pass[step, depth] = {}
+            for entry in self._entries[step]:
+                passes.setdefault(entry.iteration[:depth], []).append(entry)
+        return self._by_pass[step, depth].get(iteration, [])
+
+    def _branch_of(self, source: Entry) -> str | None:
+        """The step or Loop whose `error` outlet the entry's failure took."""
+        if (source.status, source.outlet) != ("error", "error"):
+            return None
+        outwards = (self.nodes[name] for name in (source.step, *self._loops(source.step)[::-1]))
+        return next((node.id for node in outwards if "error" in node.connected), None)
+
+    def _users_of(self, source: str, branch: str | None) -> dict[str, int]:
+        """The steps that depend on `source`, at any remove. With each, how many of the Loops
+        around `source` it must share a pass of to do so."""
+        if (source, branch) not in self._users:
+            depths, left = {source: len(self._loops(source))}, [source]
+            for node in self.nodes.values() if branch else ():
+                if branch in node.ancestors and branch not in node.loops:
+                    depths[node.id] = self._shared(source, node.id)
+                    left.append(node.id)
+            while left:
+                giver = left.pop()
+                for name in self.nodes:
+                    if (shared := self._link(giver, name)) is not None:
+                        depth = min(shared, depths[giver])
+                        if name not in depths or depth < depths[name]:
+                            depths[name] = depth
+                            left.append(name)
+            if depths[source] == len(self._loops(source)):  # No later pass builds on it.
+                del depths[source]
+            self._users[source, branch] = depths
+        return self._users[source, branch]
+
+    def _shared(self, one: str, other: str) -> int:
+        return len(set(self._loops(one)) & set(self._loops(other)))
+
+    def _link(self, giver: str, taker: str) -> int | None:
+        """How many Loops' passes the two share if `taker` directly depends on `giver`."""
+        name, shared = giver.removesuffix(CLOSER), self._shared(giver, taker)
+        node, reads, loops = self.nodes[taker], self._reads[taker], self._loops(taker)
+        if name != giver and name in loops:
+            # The step that closes a pass gives its results only to what follows the Loop.
+            return None
+        closes = taker.endswith(CLOSER) and loops[-1] in self._loops(giver)
+        follows = closes or name in self.nodes[taker.removesuffix(CLOSER)].ancestors
+        action = self.nodes[giver].action
+        branches = len({*action.kind.outlets_for(action.raw)} - {"error", "unknown", "each"}) > 1
+        gathers = node.action.kind.needs and any(each.id == name for each in node.sources)
+        if name in loops or gathers or (follows and branches):
+            return shared
+        if follows and any(read.keys[:1] in ((), (name,)) for read in reads):
+            return shared
+        if names := self._variables[giver]:
+            paths = {(), ("vars",), *(("vars", each) for each in names)}
+            if any(read.keys[:2] in paths for read in reads):
+                if follows:
+                    return shared
+                # A variable also reaches later passes, and the steps after its Loop.
+                if any(loop in loops or loop in node.ancestors for loop in self._loops(giver)):
+                    return 0
+        return None
+
+
+def taken_back(entry: Entry) -> Entry:
+    """The entry that makes the next attempt run this step again."""
+    return Entry(entry.step, entry.iteration, FREED, outlet=None)
+
+
+def _own_reads(node: Node) -> Iterable[Reference]:
+    """A Loop's `collect` and `until` are read by the step that closes each pass."""
+    closer = node.body and node.body.closer
+    return Counter(reads_of(node)) - Counter(reads_of(closer) if closer else ())

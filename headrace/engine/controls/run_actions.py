@@ -1,0 +1,202 @@
+"""What a person can do to a run: Cancel, Retry and Rerun."""
+
+from headrace.base import data
+from headrace.base.database import Executor, Sql, Transaction
+from headrace.base.errors import Conflict
+from headrace.engine.controls import request_keys
+from headrace.engine.controls.dependents import taken_back
+from headrace.engine.controls.edited_steps import EditedStep, edited_steps
+from headrace.engine.declarations.outcomes import RETRIABLE
+from headrace.engine.flows.versions import Version
+from headrace.engine.runs import queue, store
+from headrace.engine.runs.engine import Engine
+from headrace.engine.runs.history import history_of
+from headrace.engine.runs.journal import Journal
+from headrace.engine.runs.reading import WaitOptions, await_run, get_run, get_start
+from headrace.engine.runs.record import Progress, Run, decode_context
+from headrace.engine.runs.requests import RunRequest, by_hand, person_of, place_again
+from headrace.engine.runs.starting import run_flow, start_run
+from headrace.tenants.scope import Scope
+
+_FAILED_CHILDREN = Sql("""
+SELECT id, unresolved, context FROM runs WHERE parent_id = ANY(:ids::uuid[]) AND status = 'error'
+""")
+_LOCK = Sql("SELECT FROM runs WHERE id = :id FOR NO KEY UPDATE")
+_HAND_OVER = Sql("UPDATE runs SET context = :context WHERE id = :id")
+# Being due makes sure that the run ends even if this process gets no further.
+_CANCEL = Sql("""
+UPDATE open_runs
+SET cancel = true, due_at = CASE WHEN state = 'running' THEN due_at ELSE clock_now() END
+WHERE id = :id RETURNING state
+""")
+_CHILDREN = Sql("""
+SELECT id, context FROM runs
+WHERE parent_id = :id AND trigger = 'subflow' AND status IS NOT DISTINCT FROM :status
+    AND unresolved = 0
+""")
+
+
+async def cancel(engine: Engine, scope: Scope, run_id: str, wait: float = 2) -> Run:
+    """Whoever holds the run ends it. If nobody does, this process takes it and ends it."""
+    run, pool = await get_run(scope, run_id), engine.platform.db.pool
+    if not run.open and run.status != "cancelled":
+        raise Conflict(f"The run has already ended as {run.status}.", "run_ended")
+    await _CANCEL.all(pool, id=run.id)
+    if row := await queue.claim_one(pool, run.id):
+        engine.slots.take(row)
+    else:
+        engine.notifier.announce("cancel", run.id)
+    return await await_run(engine, scope, run.id, WaitOptions(wait))
+
+
+async def cancel_within(engine: Engine, tx: Transaction, run_id: str) -> None:
+    """Cancel a run, if it is open, as part of a transaction."""
+    if await _CANCEL.first(tx, id=run_id):
+        tx.after(lambda: engine.notifier.announce("cancel", run_id))
+        tx.after(lambda: engine.slots.expect(0))
+
+
+async def detached_children(tx: Transaction, run_id: str, status: str | None) -> list[str]:
+    """Those that a run started and does not wait for. A status of None means open."""
+    rows = await _CHILDREN.all(tx, id=run_id, status=status)
+    return [row["id"] for row in rows if not decode_context(row["context"]).awaited]
+
+
+async def check_retry(engine: Engine, scope: Scope, run: Run, current_version: bool) -> None:
+    """Raise what a Retry would be refused with. Bulk actions count their runs by it."""
+    check_retriable(run)
+    _refuse_doubts(run.unresolved + await doubts_in_children(engine.platform.db.pool, run))
+    if current_version:
+        await current_version_of(engine, run)
+
+
+async def current_version_of(engine: Engine, run: Run) -> Version:
+    """The version that Retry on the current version takes. A test stays on its own."""
+    own = await engine.versions.get(run.version_id)
+    if not run.version:
+        return own
+    deployed = (await engine.versions.like(own)).version
+    _check_same_steps(own, deployed, run.progress or Progress())
+    return deployed
+
+
+async def edits_since(engine: Engine, scope: Scope, run: Run) -> list[EditedStep]:
+    """What Retry on the current version would do with the steps that were edited."""
+    own, current = await engine.versions.get(run.version_id), await current_version_of(engine, run)
+    last = await (await history_of(engine.platform.db.pool, scope, run)).so_far()
+    return edited_steps(own.graph, current.graph, last)[0]
+
+
+async def retry(
+    engine: Engine, scope: Scope, run_id: str, current_version: bool = False, key: str | None = None
+) -> Run:
+    """Carry the run on under the same id. What it finished is kept, so no write is repeated.
+    An idempotency `key` retries a run once, even if the run has failed again since."""
+    run = await get_run(scope, run_id)
+    if not (key and await request_keys.has_retried(engine.platform.db.pool, run.id, key)):
+        await check_retry(engine, scope, run, current_version)
+        async with engine.platform.db.transaction() as tx:
+            if not key or await request_keys.note_retry(tx, run.id, key):
+                await retry_within(engine, tx, scope, run.id, current_version)
+    return await get_run(scope, run_id)
+
+
+async def lock(tx: Transaction, scope: Scope, run_id: str) -> Run:
+    """The run, which nobody else can retry or answer for until the transaction ends."""
+    await _LOCK.all(tx, id=run_id)
+    return await get_run(scope, run_id, tx)
+
+
+async def retry_within(
+    engine: Engine, tx: Transaction, scope: Scope, run_id: str, current_version: bool = False
+) -> None:
+    run = await lock(tx, scope, run_id)
+    check_retriable(run)
+    _refuse_doubts(run.unresolved)
+    await reopen(engine, tx, scope, run, current_version)
+
+
+async def reopen(
+    engine: Engine, tx: Transaction, scope: Scope, run: Run, current_version: bool = False
+) -> None:
+    """Queue the next attempt of an ended run that is locked and has no unresolved write."""
+    own = await engine.versions.get(run.version_id)
+    version = await current_version_of(engine, run) if current_version else own
+    journal = Journal(run.progress)
+    if version.id != own.id:
+        last = await (await history_of(tx, scope, run)).so_far()
+        for outdated in edited_steps(own.graph, version.graph, last)[1]:
+            journal.add(taken_back(outdated))
+    payload, context = await get_start(scope, run.id, tx)
+    target, launch = await engine.versions.like(own), RunRequest(run.trigger, payload, context)
+    values = journal.take() | place_again(target, version, launch, run.queued_at)
+    values.update(id=run.id, attempt=run.attempt + 1, due_at=None, lease=None, started_at=None)
+    values["progress"] = data.encode(journal.progress().next_attempt(afresh=False))
+    await store.commit(tx, "reopen", values)
+    if context.person != (person := person_of(scope)):
+        context.person = person
+        await _HAND_OVER.all(tx, id=run.id, context=data.encode(context))
+    if own.graph.detaches:
+        for child_id in await detached_children(tx, run.id, "cancelled"):
+            await retry_within(engine, tx, scope, child_id)
+    tx.after(lambda: engine.queued(values["tenant_id"], values["flow_id"], values["state"]))
+    tx.after(lambda: engine.notifier.announce("changed", run.id))
+
+
+async def doubts_in_children(on: Executor, run: Run) -> int:
+    """How many unresolved writes there are in the runs, at any depth, that stopped this one."""
+    found, parents = 0, [run.id]
+    while parents:
+        rows = await _FAILED_CHILDREN.all(on, ids=parents)
+        awaited = [row for row in rows if decode_context(row["context"]).awaited]
+        found += sum(row["unresolved"] for row in awaited)
+        parents = [row["id"] for row in awaited]
+    return found
+
+
+def _refuse_doubts(count: int) -> None:
+    if count:
+        message = (
+            f"{count} write(s) may or may not have happened. Say which with "
+            '{"resolution": "happened"}, "resend" or "dropped", or under Needs attention.'
+        )
+        raise Conflict(message, "outcome_unknown")
+
+
+def check_retriable(run: Run) -> None:
+    if run.status not in RETRIABLE:
+        message = f"This run is {run.status}. Retry is for one that ended: {', '.join(RETRIABLE)}."
+        raise Conflict(message, "not_retriable")
+    if run.refused:
+        raise Conflict("This run failed at its trigger. Rerun it instead.", "not_retriable")
+
+
+def _check_same_steps(old: Version, new: Version, progress: Progress) -> None:
+    """A result is kept by its step's id and iteration, so those must still mean the same."""
+    for name, before in old.graph.nodes.items():
+        after = new.graph.nodes.get(name)
+        has_results = any(progress.tally.get(name, [])[:2]) or progress.first_piece
+        if (
+            after
+            and has_results
+            and (after.action.kind, after.loops) != (before.action.kind, before.loops)
+        ):
+            message = (
+                f"In version {new.number}, '{name}' has another type or is in another Loop, so its "
+                "results cannot be kept. Retry on the run's own version, or rerun."
+            )
+            raise Conflict(message, "version_differs")
+
+
+async def rerun(engine: Engine, scope: Scope, run_id: str, key: str | None = None) -> Run:
+    """A new run with the same payload, on the current version. A test is rerun as it was.
+    A repeated idempotency `key` gives the run that it started the first time."""
+    run = await get_run(scope, run_id)
+    payload, before = await get_start(scope, run.id)
+    context = by_hand(scope, request=before.request, mocks=before.mocks)
+    trigger = "manual" if run.version else "test"
+    launch = RunRequest(trigger, payload, context, key and f"rerun/{run.id}/{key}", key_only=True)
+    if run.version:
+        return await run_flow(engine, scope, run.flow, launch, WaitOptions())
+    target = await engine.versions.like(await engine.versions.get(run.version_id))
+    return await start_run(engine, target, launch, WaitOptions())

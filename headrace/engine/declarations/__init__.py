@@ -1,0 +1,1 @@
+"""How steps and triggers are declared: their config fields, and what they can return."""

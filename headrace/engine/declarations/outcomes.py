@@ -1,0 +1,190 @@
+"""What a step can answer, and what is recorded of it."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias, get_args
+
+from msgspec import Struct
+
+from headrace.base.data import Json
+
+Ended: TypeAlias = Literal[
+    "success", "warning", "partial_success", "duplicate", "business_issue", "cancelled", "error"
+]
+ENDED: tuple[Ended, ...] = get_args(Ended)
+"""Mildest first."""
+SUCCEEDED = ENDED[:3]
+RETRIABLE = ("error", "cancelled", "partial_success")
+OPEN = ("queued", "running", "waiting")
+
+Iteration: TypeAlias = tuple[int, ...]
+"""The index in each enclosing Loop, outermost first."""
+Key: TypeAlias = tuple[str, Iteration]
+
+
+class Failure(Struct):
+    code: str
+    message: str
+    step: str | None = None
+
+
+class Response(Struct):
+    status: int
+    headers: dict[str, str]
+    body: Json
+
+
+class Repeat(Struct, omit_defaults=True):
+    """Asks for the step's body to be run for each item of its output."""
+
+    passes: int
+    concurrency: int
+    polls: bool
+    """There are no items: running out of passes is a failure."""
+    frozen: list[Json] | None = None
+    """A file's items, in place of the output: pieces of text with one item a line."""
+
+
+class Changes(Struct, omit_defaults=True):
+    """What a step does to its run, besides giving an output."""
+
+    vars: dict[str, Json] | None = None
+    mark: Ended | None = None
+    """The run's status becomes at least this severe."""
+    end: str | None = None
+    """Ends the run at once, with this message."""
+    response: Response | None = None
+    repeat: Repeat | None = None
+    drop: bool = False
+    """Leaves this pass of its Loop out of what the Loop collects."""
+    left_out: str | None = None
+    """Says that a Retry kept this result, which lacks items. The run is marked `warning`."""
+
+
+@dataclass(slots=True)
+class Result:
+    """For a step that has more to say than its output."""
+
+    output: Json
+    outlet: str = "done"
+    changes: Changes | None = None
+
+
+CallMode: TypeAlias = Literal["commit", "write", "read"]
+"""How an async step is called: in the transaction that commits its result, under a write's
+claim, or with neither."""
+
+
+@dataclass(slots=True)
+class Wait:
+    """Parks the step. It is called again, with the same config and `run.woken`, at `until` or
+    when the run has the `signal`, whichever is first."""
+
+    until: float | None
+    signal: str | None = None
+    memory: Json = None
+    """A small value that comes back as `run.memory`."""
+    then: CallMode | None = None
+    """How it is called next, if not in its usual manner."""
+
+
+@dataclass
+class Postponed(Exception):
+    """A Wait that is raised from deep within a step. It uses no attempt."""
+
+    wait: Wait
+
+
+@dataclass
+class StepError(Exception):
+    """Fails the attempt. The step's policy decides what follows."""
+
+    code: str
+    message: str
+    output: Json = None
+    """What the step did receive."""
+    changes: Changes | None = None
+    retry: bool = False
+    """Whether another attempt could help."""
+    retry_after: float = 0
+    response_code: int | None = None
+    doubtful: bool = False
+    """The other side may have acted on the request. For a write, the outcome is unknown."""
+
+
+class Pending(Struct, omit_defaults=True):
+    """What a step that spans attempts or waits must remember."""
+
+    due: float | None = None
+    tries: list[Failure] = []
+    """The attempts that failed and were followed by another."""
+    spent_ms: int = 0
+    woken: bool = False
+    signal: str | None = None
+    memory: Json = None
+    then: CallMode | None = None
+    outages: int = 0
+    """How often it was put off because the database was not answering."""
+
+
+class Decision(Struct):
+    """What a person said about a write whose outcome was unknown."""
+
+    resolution: str
+    """`happened`, `resend` or `dropped`; later, `send_after_all` for a dropped write, or
+    `corrected` for a new output of one that happened."""
+    by: str
+    """The person's email address, or the name of the API token."""
+    at: float
+
+
+class Entry(Struct, array_like=True, omit_defaults=True, gc=False):
+    """One line of a run's journal, which is both its trail and what it resumes from.
+
+    Stored as an array: add fields at the end only.
+    """
+
+    step: str
+    iteration: Iteration
+    status: str
+    """Finished: success, error, skipped, cancelled. Not yet: sending (a write's claim),
+    waiting, running (a Loop)."""
+    started: int = 0
+    """Milliseconds after the run was queued."""
+    micros: int = 0
+    output: Json = None
+    input: Json = None
+    outlet: str | None = "done"
+    attempts: int = 1
+    changes: Changes | None = None
+    error: Failure | None = None
+    derived: bool = False
+    """Follows from other entries: shown to people, passed over when resuming."""
+    doubtful: bool = False
+    """A write may have gone out, and no answer is recorded."""
+    pending: Pending | None = None
+    printed: str | None = None
+    """What a Function's code printed."""
+    seed: str | None = None
+    """What its random values followed from, if it had any."""
+    decision: Decision | None = None
+    """Set if a person made this entry. A Retry that keeps the entry copies this too."""
+    waited: int = 0
+    """Microseconds that it spent parked or backing off, which `micros` leaves out."""
+
+    @property
+    def dropped(self) -> bool:
+        """Whether a person has said that this write is not to be sent."""
+        return self.decision is not None and self.decision.resolution == "dropped"
+
+    @property
+    def to_send(self) -> bool:
+        """Whether a person has asked for this write to be sent."""
+        resolution = self.decision and self.decision.resolution
+        return resolution in ("resend", "send_after_all")
+
+
+SET_ASIDE = "set_aside"
+"""The status of the entry that notes a failed Loop item, which is its output."""
+FREED = "freed"
+"""The status of an entry that takes back a step's hold or result, so a Retry runs it again."""
+UNFINISHED = frozenset({"sending", "waiting", "running"})

@@ -1,0 +1,201 @@
+"""How a step or trigger is declared. Palette, forms, checker and reference derive from this."""
+
+import builtins
+import inspect
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias, TypeVar
+
+from pydantic import BaseModel, Field, TypeAdapter, create_model
+
+from headrace.base.data import Json
+from headrace.base.discovery import import_all
+from headrace.engine.declarations.fields import Hint, hints_of, over_trigger
+from headrace.engine.declarations.outcomes import Result
+
+if TYPE_CHECKING:
+    from headrace.base.database import Transaction
+    from headrace.engine.runs.context import StepContext
+
+F = TypeVar("F", bound=Callable[..., Any])
+M = TypeVar("M", bound=type[BaseModel])
+
+Raw: TypeAlias = dict[str, Json]
+"""A config as written. Hooks that take one must bear any content: drafts are checked too."""
+Check: TypeAlias = Callable[[Raw], Iterable[tuple[str, str]]]
+"""Rules across fields: gives a field and a message for each that is broken."""
+Detail: TypeAlias = Literal["sql", "http", "transport", "file_data"]
+
+RETRY_FIELDS = ("attempts", "backoff_ms", "backoff")
+TIME_FIELDS = ("timeout_ms", "budget_ms")
+
+GROUPS = (
+    "Logic",
+    "Utilities",
+    "Interactions",
+    "Flows, agents and bots",
+    "Identities",
+    "Connections",
+    "Fact Bases",
+    "File Stores",
+)
+
+
+@dataclass(kw_only=True)
+class Declaration:
+    type: str
+    title: str
+    help: str
+    config: builtins.type[BaseModel]
+    icon: str
+    """The name of a Lucide icon."""
+    example: Raw = field(default_factory=dict)
+    output: Any = Any
+    """The output's type, usually a TypedDict. The checker refuses a field that it lacks."""
+    check: Check = lambda raw: ()
+    uses: Callable[[Raw], Iterable[tuple[str, str, str]]] = lambda raw: ()
+    """Resources that no `Hint(names=...)` can point at: the kind, slug and field of each."""
+    preview: Callable[[Any], Iterable[str]] = lambda config: ()
+    """Sentences that the builder shows under the form, given a config that is valid as written."""
+
+    @cached_property
+    def hints(self) -> dict[str, Hint]:
+        return hints_of(self.config)
+
+    @cached_property
+    def output_schema(self) -> dict[str, Json]:
+        return TypeAdapter(self.output).json_schema()
+
+
+@dataclass(kw_only=True)
+class StepType(Declaration):
+    run: Callable[..., Any]
+    """`(config, run)`, giving an output, a Result or a Wait. Async if it calls out."""
+    group: str
+    also: str = ""
+    """Other words that people search the palette for, such as `if` for Condition."""
+    outlets: tuple[str, ...] | Callable[[Raw], Iterable[str]] = ("done",)
+    writes: bool | Callable[[Raw], bool] = False
+    """Whether it changes the outside world, so that the runner must claim it first."""
+    commits: bool = False
+    """Whether it has an inside effect. It is then called in `run.tx`, which commits together
+    with its result, even a failure, so the effect happens once. It must not call out there."""
+    abandon: "Callable[[StepContext], Awaitable[None]] | None" = None
+    """Called in `run.tx` when a step that has waited fails, or is left waiting by a failure, a
+    Terminate or a Cancel."""
+    harmless: Callable[[Raw], bool] = lambda raw: False
+    """For a step that commits: whether it changes nothing that a second run must not repeat."""
+    free: "Callable[[Transaction, str, list[Json]], Awaitable[None]] | None" = None
+    """For a step that holds something once it takes `done`. Given the run's id and the step's
+    outputs, gives up what they hold: the run or Loop item failed before any later write."""
+    timeout_ms: int = 0
+    policy: tuple[str, ...] = ()
+    """Policy fields that apply to it, besides those that `policy_fields` works out. List
+    `no_retry_codes` if its failures have a `response_code`. A step that commits and lists the
+    TIME_FIELDS must keep to `run.time_limit` itself."""
+    pinned: Callable[[Raw, Json], Result] = lambda raw, output: Result(output)
+    """What follows from an output that a test gives in the step's place."""
+    unsent: tuple[str, ...] = ()
+    """Fields that only say what to do with the answer. `pinned` must apply them."""
+    sandboxed: bool = False
+    """Whether it calls out only to compute in a sandbox, so that a replay may run it."""
+    needs: Callable[[Raw], int] | None = None
+    """For a step that gathers branches: how many it waits for; 0 for all."""
+    closer: "Callable[[Raw], tuple[StepType, Raw] | None] | None" = None
+    """For a step with an `each` outlet: the hidden step, if any, that ends each pass."""
+    detail: dict[Detail, tuple[str, ...]] = field(default_factory=dict)
+    """The fields that each switch of a flow's `log` covers, as `input.body` or `output.rows`."""
+    reads: Callable[[Any], bool] | None = None
+    """For a step that mostly only computes: whether, given this config, it gives a coroutine."""
+    live_now: bool = False
+    """Whether `now()` is the present, whatever the flow's settings."""
+    hidden: bool = False
+    """Only for flows that Headrace writes itself: it is not listed, and the checker refuses it."""
+
+    @cached_property
+    def calls_out(self) -> bool:
+        return inspect.iscoroutinefunction(self.run)
+
+    @cached_property
+    def policy_fields(self) -> frozenset[str]:
+        """The fields of a step's policy that work on this type. The builder offers only these."""
+        fields = set(self.policy)
+        if self.calls_out and not self.commits:
+            fields.update(RETRY_FIELDS, TIME_FIELDS)
+        if self.writes:
+            fields.add("idempotent")
+        if self.config.model_fields and "done" in self.outlets_for({}):
+            fields.add("on_failure")
+        return frozenset(fields)
+
+    def writes_with(self, raw: Raw) -> bool:
+        return self.writes if isinstance(self.writes, bool) else self.writes(raw)
+
+    def outlets_for(self, raw: Raw) -> tuple[str, ...]:
+        own = self.outlets if isinstance(self.outlets, tuple) else self.outlets(raw)
+        return (*own, "error", *(["unknown"] if self.writes_with(raw) else []))
+
+
+_WHEN: Any = (
+    Annotated[str | None, *over_trigger("formula")],
+    Field(None, description="A test of `$.trigger` and `$.request`. If false, no run is made."),
+)
+HIDDEN_STEPS: dict[str, StepType] = {}
+
+
+class _Listed(dict[str, StepType]):
+    """Indexing also finds the hidden steps, so that a run of any flow can be read."""
+
+    def __missing__(self, name: str) -> StepType:
+        return HIDDEN_STEPS[name]
+
+
+_STEPS = _Listed()
+_TRIGGERS: dict[str, Declaration] = {}
+
+
+def _named(name: str, source: Any) -> dict[str, Any]:
+    title = name.replace("_", " ").capitalize()
+    return {"type": name, "title": title, "help": inspect.getdoc(source) or ""}
+
+
+def step_type(run: Callable[..., Any], **options: Any) -> StepType:
+    config = next(iter(inspect.signature(run).parameters.values())).annotation
+    return StepType(run=run, config=config, **_named(run.__name__.rstrip("_"), run) | options)
+
+
+def step(**options: Any) -> Callable[[F], F]:
+    """Declare a step. Its name is the function's, its help the docstring; see StepType."""
+
+    def declare(run: F) -> F:
+        declared = step_type(run, **options)
+        (HIDDEN_STEPS if declared.hidden else _STEPS)[declared.type] = declared
+        return run
+
+    return declare
+
+
+def trigger(name: str, **options: Any) -> Callable[[M], M]:
+    """Declare a trigger on its config class; see Declared. Every trigger also gets `when`."""
+
+    def declare(config: M) -> M:
+        # It has no source, and the search for one is slow.
+        plain: Any = {"__doc__": config.__doc__, "__config__": {"use_attribute_docstrings": False}}
+        full = create_model(config.__name__, __base__=config, when=_WHEN, **plain)
+        _TRIGGERS[name] = Declaration(config=full, **_named(name, config) | options)
+        return config
+
+    return declare
+
+
+@cache
+def step_types() -> dict[str, StepType]:
+    import_all("steps")
+    return _Listed(sorted(_STEPS.items()))
+
+
+@cache
+def trigger_types() -> dict[str, Declaration]:
+    import_all("triggers")
+    return dict(sorted(_TRIGGERS.items()))

@@ -1,1 +1,0 @@
-"""How triggers fire: what listens, what is due, and what is filtered out."""

@@ -1,0 +1,61 @@
+"""How a flow's steps are connected: order, ancestry, and which Loop each belongs to."""
+
+from graphlib import TopologicalSorter
+
+from headrace.engine.flows.document import Box, Document
+
+EACH = "each"
+
+
+class Topology:
+    """Covers the steps that the trigger leads to. Raises graphlib.CycleError."""
+
+    def __init__(self, document: Document) -> None:
+        self.boxes: dict[str, Box] = {"trigger": document.trigger, **document.steps}
+        self.targets: dict[str, dict[str, set[str]]] = {name: {} for name in self.boxes}
+        """For each step, the steps that follow it, with the outlets that lead to each."""
+        for name, box in self.boxes.items():
+            for outlet, following in box.next.items():
+                for target in filter(document.steps.__contains__, following):
+                    self.targets[name].setdefault(target, set()).add(outlet)
+
+        every: dict[str, list[str]] = {name: [] for name in self.boxes}
+        for name, targets in self.targets.items():
+            for target in targets:
+                every[target].append(name)
+        reached = self.reach(["trigger"])
+        self.order = [name for name in TopologicalSorter(every).static_order() if name in reached]
+        self.sources = {name: [s for s in every[name] if s in reached] for name in self.order}
+
+        self.ancestors: dict[str, frozenset[str]] = {}
+        self.loops: dict[str, tuple[str, ...]] = {"trigger": ()}
+        """The Loops around each step, outermost first."""
+        for name in self.order:
+            sources = self.sources[name]
+            self.ancestors[name] = frozenset(sources).union(
+                *map(self.ancestors.__getitem__, sources)
+            )
+            if sources:
+                ways = (way for source in sources for way in self.loops_via(source, name))
+                self.loops[name] = max(ways, key=len)
+
+    def reach(self, starts: list[str]) -> set[str]:
+        found, left = set(starts), list(starts)
+        while left:
+            new = self.targets[left.pop()].keys() - found
+            found |= new
+            left += new
+        return found
+
+    def loops_via(self, source: str, target: str) -> set[tuple[str, ...]]:
+        """The Loops that `target` would be in, by each connection from `source`."""
+        around = self.loops[source]
+        repeats = self.boxes[source].type == "loop"
+        return {
+            (*around, source) if repeats and outlet == EACH else around
+            for outlet in self.targets[source][target]
+        }
+
+    def body(self, loop: str) -> list[str]:
+        """The steps directly in a Loop."""
+        return [name for name in self.order if self.loops[name][-1:] == (loop,)]

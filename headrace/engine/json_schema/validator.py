@@ -1,0 +1,196 @@
+"""The jsonschema library, with exact numbers, RE2 for patterns, and its time charged as work."""
+
+from collections.abc import Callable, Hashable, Iterator
+from contextvars import ContextVar
+from datetime import datetime
+from decimal import Decimal
+from functools import cache
+from itertools import islice
+from time import thread_time_ns
+from typing import Any
+from urllib.parse import urlsplit
+
+import attrs
+import jsonschema
+from jsonschema import FormatChecker, ValidationError, validators
+from referencing import Registry
+
+from headrace.base import data
+from headrace.base.data import Json
+from headrace.base.emails import is_email
+from headrace.base.errors import Invalid
+from headrace.engine.declarations.field_errors import dotted
+from headrace.engine.expressions.env import Env, ExpressionError
+from headrace.engine.expressions.operators import OPERATORS
+from headrace.engine.expressions.patterns import pattern_for
+from headrace.engine.json_schema.messages import in_words
+
+MAX_FAULTS = 100
+DRAFTS: tuple[Any, ...] = (
+    jsonschema.Draft202012Validator,
+    jsonschema.Draft201909Validator,
+    jsonschema.Draft7Validator,
+    jsonschema.Draft6Validator,
+    jsonschema.Draft4Validator,
+)
+
+Faults = Iterator[ValidationError]
+Keyword = Callable[[Any, Json, Json, Json], Faults | None]
+
+
+class _Meter:
+    def __init__(self, env: Env) -> None:
+        self.env, self._since = env, thread_time_ns()
+
+    def charge(self) -> None:
+        self._since = self.env.spend_time(self._since)
+
+
+_meter: ContextVar[_Meter] = ContextVar("meter")
+
+
+def _finds(pattern: str, text: str) -> bool:
+    return pattern_for(_meter.get().env, pattern, text).search(text) is not None
+
+
+def _pattern(validator: Any, pattern: str, value: Json, schema: Json) -> Faults:
+    if type(value) is str and not _finds(pattern, value):
+        yield ValidationError("")
+
+
+def _pattern_properties(validator: Any, patterns: Json, value: Json, schema: Json) -> Faults:
+    for key in value if type(value) is dict else ():
+        for pattern, inner in patterns.items():
+            if _finds(pattern, key):
+                yield from validator.descend(value[key], inner, path=key)
+
+
+def _additional_properties(validator: Any, inner: Json, value: Json, schema: Json) -> Faults:
+    named, patterns = schema.get("properties", ()), schema.get("patternProperties", ())
+    for key in value if type(value) is dict else ():
+        if key in named or any(_finds(pattern, key) for pattern in patterns):
+            continue
+        if inner is False:
+            _meter.get().charge()
+            yield ValidationError("", path=[key])
+        else:
+            yield from validator.descend(value[key], inner, path=key)
+
+
+def _required(validator: Any, keys: Json, value: Json, schema: Json) -> Faults:
+    if type(value) is dict:
+        yield from (ValidationError("", path=[key]) for key in keys if key not in value)
+
+
+def _multiple_of(validator: Any, divisor: Json, value: Json, schema: Json) -> Faults:
+    if data.is_number(value) and OPERATORS["%"](_meter.get().env, value, divisor):
+        yield ValidationError("")
+
+
+def _frozen(value: Json) -> Hashable:
+    """Numbers become text, whose hashes nobody can make collide."""
+    if type(value) is dict:
+        return frozenset((key, _frozen(item)) for key, item in value.items())
+    if data.is_number(value):
+        sign, digits, exponent = Decimal(value).as_tuple()
+        kept = "".join(map(str, digits)).rstrip("0")
+        return f"{sign} {kept} {int(exponent) + len(digits)}".encode() if kept else b""
+    return tuple(map(_frozen, value)) if type(value) is list else value
+
+
+def _unique_items(validator: Any, wanted: Json, value: Json, schema: Json) -> Faults:
+    if wanted and type(value) is list:
+        _meter.get().env.spend_deep(value)
+        if len(set(map(_frozen, value))) < len(value):
+            yield ValidationError("")
+
+
+_OWN: dict[str, Keyword] = {
+    "pattern": _pattern,
+    "patternProperties": _pattern_properties,
+    "additionalProperties": _additional_properties,
+    "required": _required,
+    "multipleOf": _multiple_of,
+    "uniqueItems": _unique_items,
+}
+
+
+def _charged(name: str, keyword: Keyword) -> Keyword:
+    quadratic = name.startswith("unevaluated")
+
+    def charged(validator: Any, given: Json, value: Json, schema: Json) -> Faults | None:
+        meter = _meter.get()
+        meter.charge()
+        if quadratic and type(value) in (list, dict):
+            meter.env.spend(len(value) ** 2 >> 6)
+        return keyword(validator, given, value, schema)
+
+    return charged
+
+
+def _evolve(validator: Any, **changes: Any) -> Any:
+    """The library's own goes back to a stock validator at every `$schema`."""
+    _meter.get().charge()
+    return attrs.evolve(validator, **changes)
+
+
+def _is_integer(checker: Any, value: Json) -> bool:
+    return type(value) is int or (type(value) is Decimal and value == value.to_integral_value())
+
+
+@cache
+def _bounded(draft: Any) -> Any:
+    keywords = {name: _charged(name, each) for name, each in (draft.VALIDATORS | _OWN).items()}
+    types = draft.TYPE_CHECKER.redefine("integer", _is_integer)
+    bounded = validators.extend(draft, keywords, type_checker=types)  # type: ignore[no-untyped-call]
+    bounded.evolve = _evolve
+    return bounded
+
+
+def _for_text(test: Callable[[str], object]) -> Callable[[object], bool]:
+    return lambda value: not isinstance(value, str) or bool(test(value))
+
+
+_FORMATS = FormatChecker(["date", "ipv4", "ipv6", "uuid"])
+for _name, _test in {
+    "email": is_email,
+    "date-time": lambda text: text[10:11] in "Tt" and datetime.fromisoformat(text.upper()).tzinfo,
+    "uri": lambda text: urlsplit(text).scheme and " " not in text,
+    "regex": lambda text: pattern_for(_meter.get().env, text, ""),
+}.items():
+    _FORMATS.checks(_name, ValueError)(_for_text(_test))
+
+
+def draft_of(schema: Json) -> Any:
+    """None if `$schema` names no draft that is supported."""
+    named = schema.get("$schema") if type(schema) is dict else None
+    if named is None:
+        return DRAFTS[0]
+    ids = {draft.ID_OF(draft.META_SCHEMA).rstrip("#").partition(":")[2]: draft for draft in DRAFTS}
+    return ids.get(str(named).rstrip("#").partition(":")[2])
+
+
+def faults_in(env: Env, value: Json, schema: Json) -> list[dict[str, str]]:
+    """The first faults of a value, under a schema that has been found sound."""
+    # With a registry of its own, the library fetches nothing.
+    validator = _bounded(draft_of(schema))(schema, registry=Registry(), format_checker=_FORMATS)
+    token = _meter.set(_Meter(env))
+    try:
+        return [
+            {
+                "path": dotted(list(e.path)),
+                "keyword": e.validator or "false",
+                "message": in_words(e),
+            }
+            for e in islice(validator.iter_errors(value), MAX_FAULTS)
+        ]
+    except ExpressionError as fault:
+        if env.fuel >= 0:
+            raise Invalid(fault.message, "validation_limit") from None
+        message = "The check needs more than a step's limit of work. Check the items in a Loop."
+        raise Invalid(message, "validation_limit") from None
+    except RecursionError:
+        message = "The schema refers to itself too deeply, or without end."
+        raise Invalid(message, "validation_limit") from None
+    finally:
+        _meter.reset(token)

@@ -1,1 +1,0 @@
-"""Steps that reach people: email, forms, ViewPorts and notices."""

@@ -1,0 +1,197 @@
+"""What a step can ask of the run that it is part of."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from headrace.base import offload
+from headrace.base.data import Json
+from headrace.base.errors import Invalid, NotFound
+from headrace.base.names import AGENT, digest
+from headrace.base.scrubbing import Scrubber
+from headrace.engine.expressions.env import Env, Evaluate
+from headrace.engine.runs import callbacks
+from headrace.engine.runs.frames import Task
+
+if TYPE_CHECKING:
+    from headrace.base.database import Transaction
+    from headrace.engine.runs.engine import Engine
+    from headrace.engine.runs.writer import RunWriter
+    from headrace.tenants.connections.kinds import OpenConnection, S
+    from headrace.tenants.platform import Platform
+    from headrace.tenants.scope import R, Scope
+
+T = TypeVar("T")
+
+
+class RunContext:
+    """The part that is the same for every step of a run."""
+
+    __slots__ = ("env", "mocks", "now", "platform", "queued_at", "run_id", "scope", "writer")
+
+    writer: "RunWriter"
+    """Has the run's `version`, its `context` and, as last committed, the `run`."""
+
+    def __init__(
+        self,
+        scope: "Scope",
+        run_id: str,
+        queued_at: float,
+        use_queued_time: bool,
+        mocks: dict[str, Json],
+    ) -> None:
+        self.platform, self.scope, self.run_id = scope.platform, scope, run_id
+        self.queued_at, self.mocks = queued_at, mocks
+        self.now = queued_at if use_queued_time else None
+        self.env = Env({}, scope.platform.clock.now)
+        self.env.callback = partial(callbacks.address, scope.platform, run_id)
+
+
+class StepContext:
+    __slots__ = (
+        "_scrubber",
+        "printed",
+        "requests",
+        "setting",
+        "task",
+        "ties",
+        "time_limit",
+        "timer",
+        "unsent",
+        "writes_made",
+    )
+
+    timer: asyncio.Timeout
+    """The time limit of a step that calls out."""
+    time_limit: float | None
+    """The seconds that its policy gives a try that begins now."""
+
+    def __init__(self, setting: RunContext, task: Task) -> None:
+        self.setting, self.task = setting, task
+        self.unsent = False
+        """A write sets this while it is sure that nothing has left, so that a time-out then
+        is a plain failure and not an unknown outcome."""
+        self.requests = 0
+        """How many HTTP requests this attempt has made."""
+        self.writes_made = 0
+        """How many of them were writes that were accepted. If the attempt fails after one, it is
+        not begun again unless a person says so."""
+        self.ties: dict[str, list[str]] = {}
+        """The hosts of each secret that it has opened and that is tied to some."""
+        self.printed = ""
+        """Shown in the trail, however the attempt ends."""
+        self._scrubber: Scrubber | None = None
+
+    @property
+    def scrubber(self) -> Scrubber:
+        """The secrets that this attempt has opened. They are masked in its result or error."""
+        self._scrubber = self._scrubber or Scrubber()
+        return self._scrubber
+
+    async def load(self, kind: "type[R]", slug: str) -> "R":
+        """A resource of the run's Solution. Any other fails the step with `boundary`."""
+        try:
+            return await self.scope.read(kind, slug)
+        except NotFound as missing:
+            raise Invalid(missing.message, "boundary") from None
+
+    async def connection(self, kind: "type[S]", slug: str) -> "OpenConnection[S]":
+        """A Connection of this kind, or of one that extends it, with its credentials."""
+        from headrace.tenants.connections.store import open_connection
+        from headrace.tenants.connections.tables import Connection
+
+        row = await self.load(Connection, slug)
+        lent = open_connection(self.scope, row, self.scrubber)
+        if not isinstance(lent.settings, kind):
+            message = f"The Connection '{slug}' is of the kind {row.type}, which this cannot use."
+            raise Invalid(message, "wrong_kind")
+        return lent
+
+    async def rest(self, seconds: float) -> None:
+        """Wait in place, then start the time limit afresh. A budget is only put off."""
+        timer, loop, node = self.timer, asyncio.get_running_loop(), self.task.node
+        if (ends := timer.when()) is None or timer.expired():
+            return await asyncio.sleep(seconds)
+        own = node.policy.timeout_ms or node.action.kind.timeout_ms
+        timer.reschedule((ends if node.policy.budget_ms else loop.time() + own / 1000) + seconds)
+        return await asyncio.sleep(seconds)
+
+    @property
+    def platform(self) -> "Platform":
+        return self.setting.platform
+
+    @property
+    def scope(self) -> "Scope":
+        return self.setting.scope
+
+    @property
+    def engine(self) -> "Engine":
+        return self.setting.writer.engine
+
+    @property
+    def tx(self) -> "Transaction":
+        """For a step that `commits`. The run's row is locked."""
+        assert self.setting.writer.tx is not None
+        return self.setting.writer.tx
+
+    @property
+    def agents(self) -> tuple[str, ...]:
+        """The runs of the Agents that it works for, with its own if that is one."""
+        writer = self.setting.writer
+        own = (writer.run.id,) if writer.version.flow.startswith(AGENT) else ()
+        return writer.context.agents + own
+
+    @property
+    def memory(self) -> Json:
+        """What the step's last Wait asked to have remembered."""
+        memo = self.task.memo
+        return memo.pending.memory if memo and memo.pending else None
+
+    @property
+    def attempt(self) -> int:
+        """The try that is under way, from 1."""
+        memo = self.task.memo
+        return len(memo.pending.tries) + 1 if memo and memo.pending else 1
+
+    @property
+    def woken(self) -> bool:
+        """Whether the step has already answered with a Wait."""
+        memo = self.task.memo
+        return bool(memo and memo.pending and memo.pending.woken)
+
+    @property
+    def idempotency_key(self) -> str:
+        """The same for every attempt of this step in this iteration, and for nothing else."""
+        return digest(f"{self.setting.run_id}/{self.task.key}").hex()[:32]
+
+    def now(self) -> float:
+        return self.setting.platform.clock.now()
+
+    async def compute(self, work: Callable[..., T], *args: Any) -> T:
+        """For a step that calls out: work that may be long, and can be done twice."""
+        with suppress(offload.TooLong):
+            return offload.in_place(True, work, *args)
+        return await self.aside("values", work, *args)
+
+    async def aside(self, lane: offload.Lane, work: Callable[..., T], *args: Any) -> T:
+        """In a thread. The wait for the tenant's turn is not part of the step's time."""
+        timer, clock = self.timer, asyncio.get_running_loop().time
+        ends, began = timer.when(), clock()
+        timer.reschedule(None)
+
+        def restart_timer() -> None:
+            timer.reschedule(ends and ends + clock() - began)
+
+        return await offload.aside(self.scope.tenant.id, lane, work, *args, on_turn=restart_timer)
+
+    def evaluate(self, field: Evaluate, **own: Json) -> Json:
+        """Evaluate a field that was declared `later`, with `own` as `$.<step id>`."""
+        env = self.setting.env
+        env.data = self.task.visible()
+        env.data[self.task.node.id] = own
+        try:
+            return field(env)
+        finally:
+            del env.data[self.task.node.id]

@@ -1,0 +1,64 @@
+"""The engine's own completion hooks and periodic jobs."""
+
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from headrace.base.database import Sql, Transaction
+from headrace.base.errors import Invalid
+from headrace.engine.flows.settings import MAX_REPEATS
+from headrace.engine.runs import pruning
+from headrace.engine.runs.completion import EndedRun, on_completion
+from headrace.engine.runs.engine import Engine
+from headrace.engine.runs.periodic import periodic
+from headrace.engine.runs.reading import get_start
+from headrace.engine.runs.requests import RunRequest
+from headrace.engine.runs.screening import Filtered
+from headrace.engine.runs.starting import enqueue
+from headrace.engine.runs.trail_policy import TrailPolicy, trail_policy_in
+
+
+def _keeping(ending: EndedRun) -> TrailPolicy:
+    return trail_policy_in(ending.version.graph.document, ending.run)
+
+
+@on_completion(lambda ending: pruning.is_due(_keeping(ending), ending.run))
+async def prune_trail(engine: Engine, tx: Transaction, ending: EndedRun) -> None:
+    await pruning.prune(tx, _keeping(ending), ending.run)
+
+
+def _repeats(ending: EndedRun) -> bool:
+    return (
+        ending.version.graph.settings.repeat_until_stopped
+        and ending.run.trigger in ("manual", "schedule")
+        and ending.run.status not in ("duplicate", "cancelled", "error")
+        and ending.context.repeats + 1 < MAX_REPEATS
+    )
+
+
+@on_completion(_repeats)
+async def start_again(engine: Engine, tx: Transaction, ending: EndedRun) -> None:
+    run, target = ending.run, await engine.versions.like(ending.version)
+    if target.version.graph.settings.repeat_until_stopped and (
+        target.enabled or run.trigger == "manual"
+    ):
+        payload, context = await get_start(ending.version.scope, run.id)
+        context = replace(context, repeats=context.repeats + 1)
+        # A run that is retried and ends again must not start a second chain.
+        launch = RunRequest(run.trigger, payload, context, f"after {run.id}", key_only=True)
+        # The payload may lack a key that a newer version needs, or `when` be false by now.
+        with suppress(Invalid, Filtered):
+            await enqueue(engine, tx, target, launch)
+
+
+_OLD_KEYS = Sql("DELETE FROM idempotency_keys WHERE created_at < clock_now() - interval '30 days'")
+
+
+@periodic(every=600)
+async def forget_old_idempotency_keys(engine: Engine) -> None:
+    await _OLD_KEYS.all(engine.platform.db.pool)
+
+
+@periodic(every=600)
+async def forget_old_rate_counts(engine: Engine) -> None:
+    await engine.platform.rates.sweep()

@@ -1,0 +1,142 @@
+"""What of a run's trail people may see, and what stays stored: the flow's `save_on` and `log`
+decide, and credentials are never shown."""
+
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from cachetools import LRUCache
+
+from headrace.base import data
+from headrace.base.data import Json
+from headrace.base.database import Executor, Sql
+from headrace.base.scrubbing import Scrubber, can_mask
+from headrace.engine.declarations.outcomes import RETRIABLE, Entry
+from headrace.engine.declarations.registry import step_types
+from headrace.engine.flows.document import Document
+from headrace.engine.flows.graph import CLOSER
+from headrace.engine.flows.plain_credentials import credentials_in, masked_deeply
+from headrace.engine.runs.record import Run
+
+_DOCUMENT = Sql("SELECT document FROM flow_versions WHERE id = :id")
+_SHORTEST = 8
+
+Opener: TypeAlias = Callable[[Json], Awaitable[Json]]
+
+
+def is_settled(run: Run) -> bool:
+    """Whether neither Retry nor Needs attention can want the run's journal any more."""
+    return not (run.open or run.status in RETRIABLE or run.unresolved)
+
+
+@dataclass(frozen=True, slots=True)
+class TrailPolicy:
+    statuses: frozenset[str]
+    kinds: list[str]
+    """The kinds of detail that are off and that some step has."""
+    fields: dict[str, frozenset[str]]
+    """By step, those that are withheld, as `input.body`."""
+    steps: frozenset[str]
+    other_fields: frozenset[str]
+    """Withheld from a step that only an earlier attempt's version had, whatever its type was."""
+    typed: Scrubber
+    """Masks the credentials that are typed into the flow, wherever they turn up."""
+
+    def hides_trail(self, run: Run) -> bool:
+        return run.status not in self.statuses and run.version is not None and not run.open
+
+    def drops_trail(self, run: Run) -> bool:
+        return self.hides_trail(run) and is_settled(run)
+
+    def notice(self, run: Run) -> str | None:
+        if self.drops_trail(run):
+            return f"The trail was not kept: the flow's save_on leaves out {run.status}."
+        if self.hides_trail(run):
+            return (
+                f"The trail is not shown: the flow's save_on leaves out {run.status}. "
+                "What Retry needs is still stored."
+            )
+        if self.kinds:
+            return f"Some detail is left out: the flow's log has {' and '.join(self.kinds)} off."
+        return None
+
+    async def withhold(self, entry: Entry, opened: Opener | None = None) -> None:
+        """Makes an entry fit to show. `opened` fetches a value that is stored apart."""
+        await self.drop_detail(entry, opened)
+        if opened and type(entry.input) is dict and "headers" in entry.input:
+            entry.input = await _with_open_headers(entry.input, opened)
+        if opened and type(entry.output) is dict and "headers" in entry.output:
+            entry.output = await _with_open_headers(entry.output, opened)
+        if sent := [credential for _, _, credential in credentials_in(entry.input)]:
+            answer = data.encode(entry.output)
+            echoed = (each for each in sent if each.encode() in answer)
+            entry.output = _scrubber_of(echoed).value(entry.output)
+        entry.input, entry.output = self.mask(entry.input), self.mask(entry.output)
+        entry.printed = entry.printed and self.typed.text(entry.printed)
+
+    def mask(self, value: Json) -> Json:
+        return self.typed.value(masked_deeply(value))
+
+    async def drop_detail(self, entry: Entry, opened: Opener | None = None) -> None:
+        """Takes out of an entry what the flow's `log` has off."""
+        known = entry.step.removesuffix(CLOSER) in self.steps
+        if fields := self.fields.get(entry.step) if known else self.other_fields:
+            output = await opened(entry.output) if opened else entry.output
+            entry.input = _without(entry.input, "input", fields)
+            entry.output, entry.changes = _without(output, "output", fields), None
+            entry.seed = None
+
+
+async def _with_open_headers(holder: dict[str, Json], opened: Opener) -> dict[str, Json]:
+    """Long headers are stored apart from the names that say what they are."""
+    if type(headers := await opened(holder["headers"])) is dict:
+        headers = {name: await opened(value) for name, value in headers.items()}
+    return holder | {"headers": headers}
+
+
+def _scrubber_of(credentials: Iterable[str]) -> Scrubber:
+    """A short one would spoil ordinary text, so it is masked only under its name."""
+    scrubber = Scrubber()
+    scrubber.add(*(each for each in credentials if len(each) >= _SHORTEST and can_mask(each)))
+    return scrubber
+
+
+def _without(value: Json, part: str, fields: frozenset[str]) -> Json:
+    if type(value) is not dict:
+        return value
+    return {key: member for key, member in value.items() if f"{part}.{key}" not in fields}
+
+
+_BY_VERSION: LRUCache[str, TrailPolicy] = LRUCache(5000)
+
+
+def trail_policy_in(document: Document, run: Run) -> TrailPolicy:
+    """`document` is that of the run's version."""
+    if known := _BY_VERSION.get(run.version_id):
+        return known
+    log = document.settings.log
+    # Whoever builds a flow must see what its test read, unless the flow says otherwise.
+    off = {kind for kind, on in log if not on and (run.version or kind in log.model_fields_set)}
+    kinds: set[str] = set()
+    fields: dict[str, frozenset[str]] = {}
+    for name, step in document.steps.items():
+        detail = {k: each for k, each in step_types()[step.type].detail.items() if k in off}
+        if detail:
+            kinds.update(detail)
+            fields[name] = frozenset().union(*detail.values())
+    details = (each for kind in step_types().values() for each in kind.detail.items())
+    other_fields = frozenset(field for kind, named in details if kind in off for field in named)
+    statuses = frozenset(document.settings.save_on)
+    typed = _scrubber_of(
+        found for step in document.steps.values() for _, _, found in credentials_in(step.config)
+    )
+    steps = frozenset(document.steps)
+    keeping = TrailPolicy(statuses, sorted(kinds), fields, steps, other_fields, typed)
+    return _BY_VERSION.setdefault(run.version_id, keeping)
+
+
+async def trail_policy_of(on: Executor, run: Run) -> TrailPolicy:
+    if known := _BY_VERSION.get(run.version_id):
+        return known
+    ((document,),) = await _DOCUMENT.all(on, id=run.version_id)
+    return trail_policy_in(Document.model_validate(data.decode(document)), run)

@@ -1,0 +1,87 @@
+"""arq's part: a job that says "there is work" makes a worker claim runs at once.
+
+arq holds no state of any run. If Redis is flushed or lost, workers still look once a second.
+"""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from arq import ArqRedis
+from arq.worker import Worker, func
+from redis.asyncio import ConnectionPool
+from redis.asyncio.client import Pipeline
+from redis.exceptions import RedisError
+
+from headrace.base import data
+
+log = logging.getLogger(__name__)
+
+Redis = ArqRedis
+
+_QUEUE = "headrace:work"
+_POLL = 0.03
+
+
+class _Pipeline(Pipeline):
+    async def reset(self) -> None:
+        """Cancelled here, as at a shutdown, the library keeps the connection and later logs an
+        error about it. The pool closes it."""
+        try:
+            await super().reset()  # type: ignore[no-untyped-call]
+        finally:
+            self.connection = None
+
+
+class _Redis(ArqRedis):
+    def pipeline(self, transaction: bool = True, shard_hint: str | None = None) -> Pipeline:
+        return _Pipeline(self.connection_pool, self.response_callbacks, transaction, shard_hint)
+
+
+def connect(url: str) -> ArqRedis:
+    pool = ConnectionPool.from_url(url, socket_connect_timeout=2)
+    return _Redis(pool, job_serializer=data.encode, default_queue_name=_QUEUE)
+
+
+class WorkerWakeups:
+    """Rings for the workers. Rings that come close together are one job."""
+
+    def __init__(self, redis: ArqRedis | None) -> None:
+        self._redis, self._rung = redis, asyncio.Event()
+
+    def ring(self) -> None:
+        self._rung.set()
+
+    async def keep_ringing(self) -> None:
+        while self._redis:
+            await self._rung.wait()
+            self._rung.clear()
+            with suppress(RedisError, OSError):
+                await self._redis.enqueue_job("work", _expires=5)
+            await asyncio.sleep(_POLL)
+
+    async def keep_answering(self, wake: Callable[[], None]) -> None:
+        async def work(ctx: dict[Any, Any], *args: Any, **kwargs: Any) -> None:
+            wake()
+
+        while self._redis:
+            worker = Worker(
+                [func(work, name="work")],
+                redis_pool=self._redis,
+                queue_name=_QUEUE,
+                poll_delay=_POLL,
+                handle_signals=False,
+                keep_result=0,
+                retry_jobs=False,
+                job_serializer=data.encode,
+                job_deserializer=data.decode,
+            )
+            try:
+                await worker.main()
+            except (RedisError, OSError) as fault:
+                log.warning("Redis is not answering, so runs start on the tick: %s", fault)
+                # Its jobs fail for the same cause, and would each log a traceback.
+                await asyncio.gather(*worker.tasks.values(), return_exceptions=True)
+                await asyncio.sleep(5)

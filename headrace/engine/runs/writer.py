@@ -1,0 +1,159 @@
+"""Writes one run to the store, and tells those who watch it."""
+
+import math
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING, Any
+
+from msgspec.structs import replace
+
+from headrace.base import data
+from headrace.base.database import Row, Transaction
+from headrace.base.times import iso
+from headrace.engine.declarations.outcomes import UNFINISHED, Entry, Failure
+from headrace.engine.flows.versions import Version
+from headrace.engine.runs import store
+from headrace.engine.runs.completion import EndedRun, is_followed
+from headrace.engine.runs.record import Context, Progress, Run
+from headrace.engine.runs.state import RunState
+
+if TYPE_CHECKING:
+    from headrace.engine.runs.engine import Engine
+
+
+class LeaseLost(Exception):
+    """Nothing was written: another worker has the run, or its flow changed as it began."""
+
+
+class RunWriter:
+    def __init__(
+        self, engine: "Engine", version: Version, run: Run, context: Context, lease: int
+    ) -> None:
+        self.engine, self.version, self.context, self.lease = engine, version, context, lease
+        self.run = run
+        """As last committed."""
+        self.new_row: dict[str, Any] | None = None
+        """The values that only the first commit needs; None once the run is stored."""
+        self.cancelled = False
+        self.signals = 0
+        """How many signals the run is known to have been sent."""
+        self.crashes = 0
+        """How often its worker has died since a step last finished."""
+        self.chores: list[Callable[[], Awaitable[None]]] = []
+        """To be done in the transaction of the next commit."""
+        self.tx: Transaction | None = None
+
+    @asynccontextmanager
+    async def transaction(self) -> AsyncIterator[Transaction]:
+        """Locks the run. A commit within the block becomes part of the transaction."""
+        async with self.engine.platform.db.transaction("step_transaction") as tx:
+            if not await store.lock(tx, self.run.id, self.lease):
+                raise LeaseLost
+            self.tx = tx
+            try:
+                yield tx
+            finally:
+                self.tx = None
+
+    async def enqueue(self, head: store.Head, due: float | None) -> str:
+        """Store a run that has not begun, in the state that its birth names. Gives its id, which
+        is that of an earlier run if it took that one's place."""
+        run = replace(self.run)
+        await self._commit(head, run, {"due_at": due, "progress": None, "response": None})
+        return run.id
+
+    async def keep(self, state: RunState, calling: Iterable[Entry]) -> None:
+        """Commit, and go on holding the run."""
+        expiry = self.engine.platform.clock.now() + store.LEASE_SECONDS
+        run = replace(self.run, status="running")
+        if self.crashes and any(e.status not in UNFINISHED for e in state.journal.unsaved):
+            self.crashes = 0
+        values = _taken(state, calling, run)
+        values.update(state="running", due_at=expiry, crashes=self.crashes)
+        await self._commit("create" if self.new_row else "keep", run, values)
+
+    async def release(self, state: RunState, due: float | None, seen: int) -> None:
+        """Commit and let go: until `due` or a signal beyond those `seen`; with None, back into
+        the queue."""
+        run = replace(self.run, status="queued" if due is None else "waiting")
+        await self._release(run, _taken(state, (), run), due, seen)
+
+    async def release_for_retry(self, state: RunState, due: float, afresh: bool) -> None:
+        run = replace(self.run, status="waiting", attempt=self.run.attempt + 1)
+        values = _taken(state, (), run) | {"retried": True}
+        run.progress = (run.progress or Progress()).next_attempt(afresh)
+        run.reason = run.progress.retry_note = _retry_note(state.walk.error, due)
+        await self._release(run, values | {"progress": data.encode(run.progress)}, due, None)
+
+    async def _release(
+        self, run: Run, values: dict[str, Any], due: float | None, seen: int | None
+    ) -> None:
+        values["state"] = "ready" if due is None else "waiting"
+        values.update(due_at=None if due == math.inf else due, seen=seen)
+        await self._commit("create" if self.new_row else "release", run, values)
+
+    async def end(self, state: RunState, calling: Iterable[Entry]) -> None:
+        """Commit the end; after that, an answer to a write that was still under way."""
+        walk, now = state.walk, self.engine.platform.clock.now()
+        run = replace(self.run, status=walk.status, error=walk.error, unresolved=len(walk.doubts))
+        run.ended_at = run.ended_at or max(now, run.started_at or now)
+        values = _taken(state, calling, run)
+        values.update(
+            status=run.status,
+            error=run.error and data.encode(run.error),
+            ended_at=run.ended_at,
+            unresolved=run.unresolved,
+            followed=is_followed(EndedRun(self.version, run, self.context)),
+            solution_id=self.version.scope.solution.id,
+            topic=f"flow:{run.flow}",
+        )
+        head: store.Head = "create_ended" if self.new_row else "end" if self.run.open else "amend"
+        await self._commit(head, run, values)
+
+    async def _commit(self, head: store.Head, run: Run, values: dict[str, Any]) -> None:
+        if self.chores and not self.tx:
+            async with self.transaction():
+                return await self._commit(head, run, values)
+        tx = self.tx
+        while tx and self.chores:
+            await self.chores.pop()()
+        values.update(id=run.id, lease=self.lease, started_at=run.started_at, attempt=run.attempt)
+        commit_batcher = self.engine.commit_batcher
+        if tx or self.new_row:
+            row = await store.commit(tx or commit_batcher, head, (self.new_row or {}) | values)
+        else:
+            row = await store.commit_until_stored(commit_batcher, head, values)
+        if row is None:
+            raise LeaseLost
+        run.id = row["id"]
+        if tx:
+            return tx.after(lambda: self._committed(run, row))
+        return self._committed(run, row)
+
+    def _committed(self, run: Run, row: Row) -> None:
+        engine, version = self.engine, self.version
+        engine.notifier.committed(run, known_elsewhere=not self.new_row)
+        self.run, self.new_row = run, None
+        self.cancelled |= row["cancel"]
+        self.signals = max(self.signals, row["signals"])
+        if row["gated"] and run.status != "running":
+            engine.admission.nudge(version.flow_id)
+        if row["followed"]:
+            engine.completion_hooks.pulse.set()
+
+
+def _retry_note(error: Failure | None, due: float) -> str:
+    place = f" at '{error.step}'" if error and error.step else ""
+    cause = f" {error.message}" if error else ""
+    return f"It failed{place}, and is tried again at {iso(due)}.{cause}"
+
+
+def _taken(state: RunState, calling: Iterable[Entry], run: Run) -> dict[str, Any]:
+    """What the state has that the store has not. Brings `run` up to date with it."""
+    values = state.journal.take()
+    run.progress = state.progress(calling, not run.open)
+    values["progress"], values["response"] = data.encode(run.progress), None
+    if state.walk.response and not run.response:
+        run.response = state.walk.response
+        values["response"] = data.encode(run.response)
+    return values

@@ -1,0 +1,1 @@
+"""All that a step, trigger or connector needs from Headrace."""

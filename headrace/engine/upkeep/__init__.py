@@ -1,1 +1,0 @@
-"""One module a periodic duty. Each declares itself with `engine.duties.duty`."""

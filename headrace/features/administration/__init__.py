@@ -1,0 +1,1 @@
+"""A tenant as a whole: what it uses, its export and its deletion."""

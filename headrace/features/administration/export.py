@@ -1,0 +1,151 @@
+"""All that a tenant holds but its secrets, as the members of an archive."""
+
+from collections.abc import AsyncIterable, AsyncIterator
+from contextlib import suppress
+from urllib.parse import quote
+
+from headrace.base import data
+from headrace.base.data import Json
+from headrace.base.database import Sql
+from headrace.base.errors import NotFound
+from headrace.base.names import first_id_at
+from headrace.base.times import iso
+from headrace.base.zip_stream import Member
+from headrace.engine.runs import reading
+from headrace.engine.runs.record import Run
+from headrace.features.administration.export_rows import exported_tables, rows_of
+from headrace.features.fact_bases.bases import login_to
+from headrace.features.fact_bases.catalogue import tables_in
+from headrace.features.fact_bases.sessions import LONGEST_SECONDS
+from headrace.features.fact_bases.statements import quoted
+from headrace.features.fact_bases.tables import FactBase
+from headrace.features.fact_bases.values import read_exactly
+from headrace.features.files.disk import chunks_of, drafting
+from headrace.features.files.stores import open_store
+from headrace.features.files.tables import FileStore
+from headrace.features.monitoring import trail
+from headrace.features.monitoring.run_queries import newest_of
+from headrace.features.monitoring.trail_items import read_trail
+from headrace.tenants.access import narrow
+from headrace.tenants.scope import Scope
+from headrace.tenants.solutions import solutions_of
+
+_MEMBERS = Sql("""
+SELECT u.id, u.email, u.name, m.role, m.created_at FROM members m JOIN users u ON u.id = m.user_id
+WHERE m.tenant_id = :tenant_id ORDER BY u.email
+""")
+_FLOWS = Sql("SELECT id, slug FROM flows WHERE solution_id = :solution_id ORDER BY slug")
+_DOCUMENTS = Sql("""
+SELECT 'draft', draft FROM flows WHERE id = :id
+UNION ALL
+SELECT 'version-' || number, document FROM flow_versions WHERE flow_id = :id AND number IS NOT NULL
+""")
+_RUN_IDS = Sql(f"""
+SELECT id FROM runs WHERE id > :after AND id < :before
+AND {newest_of("solution_id", ":solution_id", 1000, "ASC")}
+""")
+# As CSV with signs that JSON never holds, COPY leaves each row's JSON as it is.
+_ROWS = "SELECT translate(row_to_json(whole.*)::text, E'\\r\\n', '  ') FROM public.{} whole"
+_AS_IT_IS = {"format": "csv", "quote": "\x01", "delimiter": "\x02"}
+
+
+async def _whole(content: bytes) -> AsyncIterator[bytes]:
+    yield content
+
+
+async def _lines(items: AsyncIterable[Json]) -> AsyncIterator[bytes]:
+    async for item in items:
+        yield data.encode(item) + b"\n"
+
+
+async def _people(scope: Scope) -> AsyncIterator[Json]:
+    for row in await _MEMBERS.all(scope.platform.db.pool, tenant_id=scope.tenant.id):
+        yield dict(row) | {"created_at": iso(row["created_at"])}
+
+
+async def _flows(scope: Scope) -> AsyncIterator[Member]:
+    pool = scope.platform.db.pool
+    for flow_id, slug in await _FLOWS.all(pool, solution_id=scope.solution.id):
+        for name, document in await _DOCUMENTS.all(pool, id=flow_id):
+            yield f"flows/{quote(slug)}/{name}.json", _whole(document)
+
+
+async def _runs(scope: Scope, before: str) -> AsyncIterator[Run]:
+    pool, after = scope.platform.db.pool, first_id_at(0)
+    while ids := await _RUN_IDS.all(
+        pool, solution_id=scope.solution.id, after=after, before=before
+    ):
+        for (after,) in ids:
+            with suppress(NotFound):
+                yield await reading.get_run(scope, after)
+
+
+async def _summaries(scope: Scope, before: str) -> AsyncIterator[Json]:
+    async for run in _runs(scope, before):
+        with suppress(NotFound):
+            payload, context = await reading.get_start(scope, run.id)
+            yield run.public() | {"payload": payload, "caller": context.caller}
+
+
+async def _steps(scope: Scope, before: str) -> AsyncIterator[Json]:
+    async for run in _runs(scope, before):
+        cursor: str | None = ""
+        with suppress(NotFound):
+            while cursor is not None:
+                items, cursor = await read_trail(scope, run, trail.TrailFilter(), cursor, 1000)
+                for item in items:
+                    yield {"run": run.id} | item
+
+
+async def _files(scope: Scope) -> AsyncIterator[Member]:
+    """Those in S3 are in the tenant's own bucket already."""
+    async with scope.session() as session:
+        rows = list(await session.exec(scope.select(FileStore).filter_by(connection=None)))
+    for row in rows:
+        async with open_store(scope, row) as store:
+            async for files in store.backend.walk(""):
+                for file in files:
+                    with suppress(NotFound):
+                        async with store.backend.read(file.path) as (_, chunks):
+                            yield f"files/{row.slug}/{file.path}", chunks
+
+
+async def _fact_bases(scope: Scope) -> AsyncIterator[Member]:
+    """Each table goes through a scratch file, so a slow download holds no lock on it."""
+    async with scope.session() as session:
+        bases = list(await session.exec(scope.select(FactBase)))
+    settings = {
+        "default_transaction_read_only": "on",
+        "statement_timeout": f"{LONGEST_SECONDS}s",
+        "TimeZone": "UTC",
+    }
+    for base in bases:
+        connection = await login_to(scope, base, "writer").connect(server_settings=settings)
+        try:
+            await read_exactly(connection)
+            found = await tables_in(connection)
+            yield f"fact-bases/{base.slug}.json", _whole(data.encode(found))
+            for name in (table["name"] for table in found if not table["view"]):
+                async with drafting(scope.platform.files) as draft:
+                    rows = _ROWS.format(quoted(name))
+                    await connection.copy_from_query(
+                        rows, output=draft, timeout=LONGEST_SECONDS, **_AS_IT_IS
+                    )
+                    yield f"fact-bases/{base.slug}/{quote(name, '')}.jsonl", chunks_of(draft)
+        finally:
+            connection.terminate()
+
+
+async def members_of(scope: Scope) -> AsyncIterator[Member]:
+    """Runs that start after this begins are left out."""
+    before = first_id_at(scope.platform.clock.now() + 0.001)
+    yield "members.jsonl", _lines(_people(scope))
+    for table in exported_tables(scope):
+        yield f"tables/{table.name}.jsonl", _lines(rows_of(scope, table))
+    for within in filter(None, [narrow(scope, each) for each in await solutions_of(scope)]):
+        folder = f"solutions/{within.solution.slug}"
+        yield f"{folder}/runs.jsonl", _lines(_summaries(within, before))
+        yield f"{folder}/steps.jsonl", _lines(_steps(within, before))
+        for part in (_flows, _files, _fact_bases):
+            async for name, chunks in part(within):
+                yield f"{folder}/{name}", chunks

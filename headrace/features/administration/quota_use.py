@@ -1,0 +1,144 @@
+"""What tenants use, beside what they may."""
+
+from collections.abc import Mapping
+from decimal import Decimal
+from typing import Any
+
+from typing_extensions import TypedDict
+
+from headrace.base.database import Row, Sql
+from headrace.base.errors import NotFound
+from headrace.base.names import is_slug
+from headrace.base.times import iso
+from headrace.engine.runs.run_quotas import count_queued
+from headrace.engine.runs.store import LEASE_SECONDS
+from headrace.features.administration import storage
+from headrace.features.usage.amounts import tidy
+from headrace.features.usage.limits import SPENT_THIS_MONTH
+from headrace.tenants import audit, quotas
+from headrace.tenants.platform import Platform
+from headrace.tenants.quota_cache import Limits
+from headrace.tenants.scope import Named, Person, Scope
+
+_STALE_SECONDS = 60
+_USE = f"""
+WITH running AS MATERIALIZED (
+    SELECT tenant_id, count(*) FROM open_runs
+    WHERE state = 'running' AND due_at <= clock_now() + interval '{2 * LEASE_SECONDS} s'
+    GROUP BY tenant_id
+)
+SELECT t.id, t.slug, t.name, t.created_at, executing, queued, storage, ai_spend,
+    files, fact_bases, runs, measured_at,
+    (SELECT count(*) FROM members WHERE tenant_id = t.id) AS members,
+    (SELECT count(*) FROM solutions s JOIN flows f ON f.solution_id = s.id
+     WHERE s.tenant_id = t.id) AS flows,
+    coalesce((SELECT count FROM running WHERE tenant_id = t.id), 0) AS running,
+    ({SPENT_THIS_MONTH.format(tenant="t.id")}) AS spent
+FROM tenants t LEFT JOIN quotas q ON q.tenant_id = t.id
+LEFT JOIN storage_use u ON u.tenant_id = t.id
+"""
+_ONE = Sql(f"{_USE} WHERE t.id = :id")
+_SOME = Sql(f"""{_USE}
+WHERE t.slug > :after AND strpos(lower(t.name || ' ' || t.slug), lower(:q)) > 0
+ORDER BY t.slug LIMIT :most""")
+_NAMED = Sql("SELECT id, slug, name FROM tenants WHERE slug = :slug")
+
+
+class Quotas(TypedDict):
+    """Null is no limit."""
+
+    runs_executing: int | None
+    runs_queued: int | None
+    storage_mb: int | None
+    ai_spend: Decimal | None
+
+
+class Stored(TypedDict):
+    """In bytes."""
+
+    total: int
+    files: int
+    fact_bases: int
+    runs: int
+    measured_at: str
+
+
+class TenantUse(TypedDict):
+    """`ai_spend` is this calendar month's. `storage` is null until it has been measured."""
+
+    slug: str
+    name: str
+    created_at: str
+    members: int
+    flows: int
+    runs_executing: int
+    storage: Stored | None
+    ai_spend: Decimal
+    quotas: Quotas
+
+
+class WholeUse(TenantUse):
+    runs_queued: int
+
+
+def _stored(row: Row) -> Stored:
+    files, fact_bases, runs = row["files"], row["fact_bases"], row["runs"]
+    return Stored(
+        total=files + fact_bases + runs,
+        files=files,
+        fact_bases=fact_bases,
+        runs=runs,
+        measured_at=iso(row["measured_at"]),
+    )
+
+
+def _shown(row: Row) -> TenantUse:
+    return TenantUse(
+        slug=row["slug"],
+        name=row["name"],
+        created_at=iso(row["created_at"]),
+        members=row["members"],
+        flows=row["flows"],
+        runs_executing=row["running"],
+        storage=_stored(row) if row["measured_at"] else None,
+        ai_spend=tidy(row["spent"]),
+        quotas=Quotas(
+            runs_executing=row["executing"],
+            runs_queued=row["queued"],
+            storage_mb=row["storage"] and row["storage"] // quotas.MB,
+            ai_spend=row["ai_spend"] and tidy(row["ai_spend"]),
+        ),
+    )
+
+
+async def list_tenants(platform: Platform, q: str, after: str, limit: int) -> list[TenantUse]:
+    return [*map(_shown, await _SOME.all(platform.db.pool, q=q, after=after, most=limit))]
+
+
+async def use_of(scope: Scope) -> WholeUse:
+    platform, pool, tenant_id = scope.platform, scope.platform.db.pool, scope.tenant.id
+    row = await _ONE.first(pool, id=tenant_id)
+    if row and (row["measured_at"] or 0) < platform.clock.now() - _STALE_SECONDS:
+        await storage.measure(platform, tenant_id)
+        row = await _ONE.first(pool, id=tenant_id)
+    if row is None:
+        raise NotFound("The tenant has been deleted.")
+    return {**_shown(row), "runs_queued": await count_queued(pool, tenant_id)}
+
+
+async def set_quotas(scope: Scope, given: Mapping[str, Any]) -> None:
+    """`given` has the keys of `Quotas`."""
+    most = given["storage_mb"] and given["storage_mb"] * quotas.MB
+    limits = Limits(given["runs_executing"], given["runs_queued"], most, given["ai_spend"])
+    await quotas.set_limits(scope, limits)
+    await audit.record(scope, "set_quotas", **given)
+    if most:
+        await storage.measure(scope.platform, scope.tenant.id)
+
+
+async def overseen(platform: Platform, admin: Person, slug: str) -> Scope:
+    """A platform admin's Scope in any tenant, for its quotas and its deletion."""
+    row = await _NAMED.first(platform.db.pool, slug=slug) if is_slug(slug) else None
+    if row is None:
+        raise NotFound(f"There is no tenant {slug[:80]!r}.")
+    return Scope(platform, Named(*row), "owner", person=admin)

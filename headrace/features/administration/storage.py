@@ -1,0 +1,95 @@
+"""Measures what a tenant stores: files on the server's disk, Fact Bases and the history of runs."""
+
+import asyncio
+import logging
+import os
+from contextlib import suppress
+from pathlib import Path
+
+import asyncpg
+
+from headrace.base.database import Sql
+from headrace.tenants.platform import Platform
+
+log = logging.getLogger(__name__)
+
+# A value's stored size is in its row, so no large value is read.
+_RUNS = Sql("""
+SELECT coalesce(sum(
+    250 + pg_column_size(payload) + pg_column_size(context) + coalesce(pg_column_size(response), 0)
+    + coalesce(pg_column_size(progress), 0) + coalesce(pg_column_size(error), 0)
+    + (SELECT coalesce(sum(pg_column_size(entries)), 0) FROM trail WHERE run_id = r.id)
+    + (SELECT coalesce(sum(pg_column_size(value)), 0) FROM large_values WHERE run_id = r.id)
+), 0)::bigint
+FROM runs r WHERE solution_id = ANY(ARRAY(SELECT id FROM solutions WHERE tenant_id = :tenant_id))
+""")
+_DATABASES = Sql("""
+SELECT database FROM fact_bases b JOIN solutions s ON s.id = b.solution_id
+WHERE s.tenant_id = :tenant_id
+""")
+_STORE = Sql("""
+WITH stored AS (
+    INSERT INTO storage_use AS u (tenant_id, files, fact_bases, runs)
+    SELECT id, :files, coalesce(:fact_bases::bigint, 0), :runs FROM tenants WHERE id = :tenant_id
+    FOR KEY SHARE
+    ON CONFLICT (tenant_id) DO UPDATE
+    SET files = :files, fact_bases = coalesce(:fact_bases, u.fact_bases), runs = :runs,
+        measured_at = clock_now()
+    RETURNING files + fact_bases + runs AS used
+)
+UPDATE quotas SET storage_full = NOT storage_full, changed_at = clock_now() FROM stored
+WHERE tenant_id = :tenant_id AND storage_full <> coalesce(used >= storage, false)
+RETURNING tenant_id
+""")
+_TAKE_TURN = Sql("""
+UPDATE storage_use SET measured_at = clock_now() WHERE tenant_id = (
+    SELECT tenant_id FROM storage_use u JOIN quotas q USING (tenant_id)
+    WHERE q.storage IS NOT NULL AND measured_at < clock_now() - interval '3 seconds'
+    ORDER BY measured_at LIMIT 1 FOR UPDATE OF u SKIP LOCKED)
+RETURNING tenant_id
+""")
+_UNMEASURED = Sql("""
+SELECT id FROM tenants t LEFT JOIN storage_use u ON u.tenant_id = t.id
+WHERE coalesce(measured_at, created_at) < clock_now() - interval '1 day'
+""")
+
+
+def _size_of(folder: Path) -> int:
+    size = 0
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            with suppress(FileNotFoundError):
+                size += Path(parent, name).lstat().st_size
+    return size
+
+
+async def _fact_bases(platform: Platform, tenant_id: str) -> int | None:
+    """None while their server does not answer."""
+    names = [row[0] for row in await _DATABASES.all(platform.db.pool, tenant_id=tenant_id)]
+    try:
+        return await platform.facts.size_of(names) if names else 0
+    except (OSError, asyncpg.PostgresError) as fault:
+        log.warning("The Fact Bases of tenant %s could not be measured: %r", tenant_id, fault)
+        return None
+
+
+async def measure(platform: Platform, tenant_id: str) -> None:
+    pool = platform.db.pool
+    sizes = {
+        "runs": (await _RUNS.all(pool, tenant_id=tenant_id))[0][0],
+        "fact_bases": await _fact_bases(platform, tenant_id),
+        "files": await asyncio.to_thread(_size_of, platform.files / tenant_id),
+    }
+    if await _STORE.all(pool, tenant_id=tenant_id, **sizes):
+        await platform.limits.refresh(pool, platform.clock.now())
+
+
+async def next_with_quota(platform: Platform) -> str | None:
+    """The tenant with a storage quota that was measured longest ago. No other process gets it."""
+    row = await _TAKE_TURN.first(platform.db.pool)
+    return row[0] if row else None
+
+
+async def unmeasured(platform: Platform) -> list[str]:
+    """The tenants that have not been measured for a day."""
+    return [row[0] for row in await _UNMEASURED.all(platform.db.pool)]

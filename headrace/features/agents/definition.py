@@ -1,0 +1,116 @@
+"""What an Agent is made of. It is the draft, the version and the API body."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from pydantic import Field, field_validator, model_validator
+from pydantic.json_schema import SkipJsonSchema
+
+from headrace.base.data import Json
+from headrace.base.names import free_slug
+from headrace.engine.declarations.fields import MULTILINE, WHOLE, Config, FlowSlug, Hint
+from headrace.engine.declarations.file_paths import FolderPath
+from headrace.engine.declarations.files import STORE
+from headrace.engine.flows.document import Document, Name
+from headrace.engine.flows.formats import AGENT_FORMAT, AgentFormat
+from headrace.features.ai import fields
+from headrace.features.ai.connection import Dollars
+
+MAX_DEPTH = 3
+MAX_TURNS = 100
+Purpose = Annotated[str, Field(max_length=1000)]
+
+
+class FlowTool(Config):
+    flow: FlowSlug
+    description: Purpose = ""
+    """When to use it. By default, the flow's own description."""
+
+
+class QueryTool(Config):
+    query: Annotated[str, Hint(fixed=True, names="saved query"), Field(pattern="^[^/]+/[^/]+$")]
+    description: Purpose = ""
+    """When to use it. By default, the query's own description."""
+
+
+class FileTool(Config):
+    store: Annotated[str, STORE]
+    folder: Annotated[FolderPath, Field(pattern=r"^[^*?]*$")] = ""
+    """The only folder that it may see. By default, the whole store."""
+    description: Purpose = ""
+    """What the files hold."""
+
+
+@dataclass(frozen=True, slots=True)
+class Use:
+    """One tool, under the name that the model knows."""
+
+    name: str
+    kind: Literal["flow", "query", "list", "read"]
+    slug: str
+    description: str
+    folder: str = ""
+
+    @property
+    def step(self) -> str:
+        return f"use_{self.name}"
+
+
+class Definition(Config):
+    name: Name
+    connection: fields.AiConnection
+    """An AI Connection."""
+    model: fields.Model | None = None
+    """As the server names it. Without one, the Connection's default."""
+    instructions: Annotated[str, Field(max_length=100_000), MULTILINE] = ""
+    """Its job, its rules, and when to use each tool. Plain text, with no expressions."""
+    flows: list[FlowTool] = Field([], max_length=40)
+    """Published flows that it may run. Their writes are real."""
+    queries: list[QueryTool] = Field([], max_length=40, title="Saved queries")
+    """Those that it may run. It gives their parameters, and never writes SQL."""
+    files: list[FileTool] = Field([], max_length=10)
+    """File Stores that it may list and read."""
+    answer_schema: fields.AnswerSchema = None
+    """A JSON Schema of an object. The answer must fit it, and is given as `data`."""
+    max_turns: Annotated[int, Field(ge=1, le=MAX_TURNS), WHOLE] = 10
+    """How often one run may ask the model."""
+    max_spend: Annotated[Dollars, Field(gt=0)] | None = None
+    """US dollars for one run, with all that its tools spend on AI. Needs prices."""
+    max_tokens: fields.MaxTokens | None = None
+    """The longest answer in one turn."""
+    temperature: fields.Temperature | None = None
+    """Lower gives steadier answers. Some models take none."""
+    format: SkipJsonSchema[AgentFormat] = 1
+
+    @model_validator(mode="before")
+    @classmethod
+    def _upgraded(cls, given: Json) -> Json:
+        return AGENT_FORMAT.upgraded(given)
+
+    @field_validator("answer_schema")
+    @classmethod
+    def _usable(cls, schema: Json) -> Json:
+        for _, problem in fields.check_schema({"schema": schema}):
+            raise ValueError(problem.removesuffix("."))
+        return schema
+
+    @staticmethod
+    def written_in(document: Document) -> dict[str, Json]:
+        """As it was saved, from the flow that it was compiled to."""
+        written: dict[str, Json] = AGENT_FORMAT.upgraded(document.variables["agent"])
+        return written
+
+    def uses(self) -> list[Use]:
+        taken: list[str] = []
+
+        def named(wanted: str) -> str:
+            taken.append(free_slug(wanted, taken, "tool"))
+            return taken[-1].replace("-", "_")
+
+        uses = [Use(named(t.flow), "flow", t.flow, t.description) for t in self.flows]
+        uses += [Use(named(t.query), "query", t.query, t.description) for t in self.queries]
+        return uses + [
+            Use(named(f"{kind} {t.store} {t.folder}"), kind, t.store, t.description, t.folder)
+            for t in self.files
+            for kind in ("list", "read")
+        ]

@@ -1,0 +1,63 @@
+"""Starting an Agent: from a step, from the API, or as a try of its draft."""
+
+from headrace.base import data
+from headrace.base.data import Json
+from headrace.base.errors import Conflict
+from headrace.base.names import AGENT
+from headrace.engine.controls.children import Child
+from headrace.engine.declarations.outcomes import StepError
+from headrace.engine.flows.versions import Target
+from headrace.engine.runs import starting
+from headrace.engine.runs.context import StepContext
+from headrace.engine.runs.engine import Engine
+from headrace.engine.runs.reading import WaitOptions
+from headrace.engine.runs.record import Run
+from headrace.engine.runs.requests import RunRequest, by_hand
+from headrace.features.agents import store
+from headrace.features.agents.definition import MAX_DEPTH, Definition
+from headrace.features.agents.tables import Agent
+from headrace.tenants.scope import Scope
+
+
+async def _published(engine: Engine, scope: Scope, agent: Agent) -> Target:
+    try:
+        return await engine.versions.deployed(scope, AGENT + agent.slug)
+    except Conflict:
+        message = f"The Agent '{agent.slug}' has not been published."
+        raise Conflict(message, "not_published") from None
+
+
+async def _test_of(engine: Engine, scope: Scope, agent: Agent, written: Json) -> Target:
+    version = await engine.versions.get(await store.freeze_for_test(scope, agent, written))
+    return Target(version, None, True, False)
+
+
+async def start_child(step: StepContext, slug: str, given: Json) -> Child:
+    if len(step.agents) >= MAX_DEPTH:
+        message = f"Agents that run Agents go deeper than the limit of {MAX_DEPTH}."
+        raise StepError("agent_too_deep", message)
+    engine, scope, agent = step.engine, step.scope, await step.load(Agent, slug)
+    target = await _published(engine, scope, agent)
+    if not step.setting.writer.version.number:
+        target = await _test_of(
+            engine, scope, agent, Definition.written_in(target.version.graph.document)
+        )
+    return await Child.start_on(step, target, given, awaited=True, deeper=0)
+
+
+async def run_published(
+    engine: Engine, scope: Scope, slug: str, given: Json, key: str | None, patience: WaitOptions
+) -> Run:
+    await _published(engine, scope, await scope.read(Agent, slug))
+    launch = RunRequest("manual", given, by_hand(scope), key)
+    return await starting.run_flow(engine, scope, AGENT + slug, launch, patience)
+
+
+async def try_draft(
+    engine: Engine, scope: Scope, slug: str, given: Json, patience: WaitOptions
+) -> Run:
+    agent = await scope.read(Agent, slug)
+    target = await _test_of(engine, scope, agent, data.decode(agent.draft))
+    return await starting.start_run(
+        engine, target, RunRequest("test", given, by_hand(scope)), patience
+    )

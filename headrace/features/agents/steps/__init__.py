@@ -1,0 +1,1 @@
+"""Run Agent, and the hidden steps that an Agent is compiled to."""

@@ -1,0 +1,165 @@
+"""Saving, checking, publishing and deleting Agents."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import asdict, replace
+
+from sqlmodel import select
+from sqlmodel.ext.asyncio.session import AsyncSession
+
+from headrace.base import data
+from headrace.base.data import Json
+from headrace.base.errors import Conflict, Invalid
+from headrace.base.names import AGENT, checked_slug
+from headrace.base.problems import Problem, error
+from headrace.engine.flows import drafts, publishing
+from headrace.engine.flows.document import Document
+from headrace.engine.flows.links import check_links, record_links
+from headrace.engine.flows.resources import refuse_if_used
+from headrace.engine.flows.tables import Flow, FlowVersion
+from headrace.features.agents.compiler import compiled
+from headrace.features.agents.definition import Definition
+from headrace.features.agents.tables import Agent
+from headrace.features.ai.connection import Ai
+from headrace.tenants.connections.tables import Connection
+from headrace.tenants.scope import Scope
+
+_FIELDS = {"flow": "flows", "query": "queries", "list": "files", "read": "files"}
+
+
+def written_in(version: FlowVersion) -> dict[str, Json]:
+    return Definition.written_in(Document.model_validate(data.decode(version.document)))
+
+
+async def flow_of(session: AsyncSession, agent: Agent) -> Flow:
+    return await session.get_one(Flow, agent.flow_id)
+
+
+async def flow_named(scope: Scope, slug: str) -> Flow:
+    async with scope.session() as session:
+        return await flow_of(session, await scope.load(session, Agent, slug))
+
+
+async def deployed_numbers(scope: Scope) -> dict[str, int | None]:
+    """By slug, for the Agents that are published."""
+    query = select(Agent.slug, FlowVersion.number).where(
+        Agent.solution_id == scope.solution.id,
+        Agent.flow_id == Flow.id,
+        Flow.deployed_id == FlowVersion.id,
+    )
+    async with scope.session() as session:
+        return dict((await session.exec(query)).all())
+
+
+async def ai_connections(scope: Scope) -> list[str]:
+    query = select(Connection.slug).where(Connection.solution_id == scope.solution.id)
+    async with scope.session() as session:
+        return sorted(await session.exec(query.where(Connection.type == Ai.kind)))
+
+
+async def check(scope: Scope, session: AsyncSession, slug: str, written: Json) -> list[Problem]:
+    """What only the Solution can reveal. Each keeps the Agent from being published or tried."""
+    agent, document = Definition.model_validate(written), Document.model_validate(compiled(written))
+    places = {use.step: _FIELDS[use.kind] for use in agent.uses()} | {"model": "connection"}
+    problems = [
+        replace(each, severity="error", step=None, field=places[str(each.step)])
+        for each in await check_links(scope, session, AGENT + slug, document)
+    ]
+    connection = await scope.find(session, Connection, agent.connection)
+    if connection and connection.type == Ai.kind:
+        settings = Ai.model_validate(data.decode(connection.settings))
+        if not (model := agent.model or settings.model):
+            message = f"Name a model, or give the Connection '{connection.slug}' a default model."
+            problems.append(error("no_model", None, "model", message))
+        elif agent.max_spend and not settings.price_of(model):
+            message = (
+                f"To limit spend, give '{model}' a price on the Connection '{connection.slug}'."
+            )
+            problems.append(error("ai_price_unknown", None, "max_spend", message))
+    return list(dict.fromkeys(problems))
+
+
+async def _sound(
+    scope: Scope, session: AsyncSession, slug: str, written: Json, action: str
+) -> None:
+    if problems := await check(scope, session, slug, written):
+        message = f"The Agent cannot be {action}. {problems[0].field}: {problems[0].message}"
+        raise Invalid(message, "invalid_agent", problems=[*map(asdict, problems)])
+
+
+async def save(scope: Scope, slug: str, definition: Definition, revision: int | None = None) -> int:
+    """Create or replace the draft; with `revision`, only if nobody has saved since (0: never).
+    Gives the new revision."""
+    written = definition.model_dump(mode="json", by_alias=True, exclude_defaults=True)
+    draft = data.encode(
+        written | ({"schema": definition.answer_schema} if "schema" in written else {})
+    )
+    async with scope.session() as session:
+        await scope.take_turn(session, Agent)
+        agent = await scope.find(session, Agent, checked_slug(slug), lock=True)
+        if agent and revision == 0:
+            raise Conflict(f"There is already an Agent '{slug}'.", "slug_taken")
+        if agent and revision not in (None, agent.revision):
+            message = f"The draft has changed since you loaded it ({agent.edited_by} saved it)."
+            raise Conflict(message, "stale_draft", revision=agent.revision)
+        if agent is None:
+            flow = drafts.new_flow(scope, AGENT + slug)
+            flow.name_key = flow.id
+            session.add(flow)
+            await session.flush()
+            agent = Agent(
+                solution_id=scope.solution.id, slug=slug, flow_id=flow.id, name="", draft=b""
+            )
+        if draft != agent.draft:
+            flow = await flow_of(session, agent)
+            flow.name, flow.draft = definition.name, data.encode(compiled(data.decode(draft)))
+            agent.name, agent.draft, agent.revision = definition.name, draft, agent.revision + 1
+            agent.edited_at, agent.edited_by = scope.platform.clock.after(), scope.actor
+            session.add(agent)
+    return agent.revision
+
+
+@asynccontextmanager
+async def _changing(scope: Scope, slug: str) -> AsyncIterator[tuple[AsyncSession, Agent, Flow]]:
+    async with scope.session() as session:
+        agent = await scope.load(session, Agent, slug, lock=True)
+        flow = await session.get_one(Flow, agent.flow_id, with_for_update={"key_share": True})
+        flow.stamp += 1
+        yield session, agent, flow
+
+
+async def _deploy(session: AsyncSession, flow: Flow, version: FlowVersion) -> None:
+    await record_links(session, flow, Document.model_validate(data.decode(version.document)))
+    flow.deployed_id = version.id
+
+
+async def publish(scope: Scope, slug: str, revision: int | None = None) -> int:
+    """Freeze the draft as the next version, which new runs then use. Gives its number."""
+    async with _changing(scope, slug) as (session, agent, flow):
+        if revision not in (None, agent.revision):
+            raise Conflict("The draft has changed since you looked at it.", "stale_draft")
+        await _sound(scope, session, slug, data.decode(agent.draft), "published")
+        version = await publishing.next_version(scope, session, flow)
+        await _deploy(session, flow, version)
+    return version.number or 0
+
+
+async def deploy(scope: Scope, slug: str, number: int) -> None:
+    async with _changing(scope, slug) as (session, _, flow):
+        version = await publishing.get_version(scope, flow, number)
+        await _sound(scope, session, slug, written_in(version), "deployed")
+        await _deploy(session, flow, version)
+
+
+async def freeze_for_test(scope: Scope, agent: Agent, written: Json) -> str:
+    async with scope.session() as session:
+        await _sound(scope, session, agent.slug, written, "tried")
+        flow = await flow_of(session, agent)
+        return await publishing.unnumbered(scope, session, flow, data.encode(compiled(written)))
+
+
+async def delete(scope: Scope, slug: str) -> None:
+    """With its versions and runs."""
+    async with _changing(scope, slug) as (session, agent, flow):
+        await refuse_if_used(scope, session, agent)
+        await drafts.remove(session, flow, "Agent")

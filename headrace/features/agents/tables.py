@@ -1,0 +1,22 @@
+"""Agents. Their versions and runs are those of a flow with the slug `agent:<slug>`."""
+
+from datetime import datetime
+
+from sqlalchemy import UniqueConstraint
+
+from headrace.base.columns import Resource, belongs_to, created
+from headrace.engine.flows.formats import AGENT_FORMAT
+from headrace.engine.flows.tables import document_column
+
+
+class Agent(Resource, table=True):
+    __tablename__ = "agents"
+    __table_args__ = (UniqueConstraint("solution_id", "slug"),)
+
+    flow_id: str = belongs_to("flows", unique=True)
+    name: str
+    draft: bytes = document_column(AGENT_FORMAT)
+    """A Definition."""
+    revision: int = 0
+    edited_at: datetime = created()
+    edited_by: str = ""

@@ -1,0 +1,78 @@
+"""One turn: the conversation so far goes to the model. It is kept only in the run's journal."""
+
+from collections.abc import Iterator
+
+import msgspec
+
+from headrace.base import data
+from headrace.base.data import Json
+from headrace.engine.declarations.outcomes import Result, StepError
+from headrace.engine.runs.context import StepContext
+from headrace.features.agents.definition import Definition
+from headrace.features.agents.tools import described
+from headrace.features.ai.connection import Ai
+from headrace.features.ai.messages import Message, Question, ToolCall
+from headrace.features.ai.step_calls import ask_in
+from headrace.features.usage import limits
+
+MAX_CALLS = 100
+"""In one turn."""
+
+
+def definition_of(run: StepContext) -> Definition:
+    document = run.setting.writer.version.graph.document
+    return Definition.model_validate(Definition.written_in(document))
+
+
+def _conversation(given: Json, turns: list[Json]) -> Iterator[Message]:
+    yield Message("user", data.to_text(given))
+    for turn in turns:
+        said = turn["model"]
+        calls = [ToolCall(**call) for call in said["calls"]]
+        yield Message("assistant", said["text"], calls, thoughts=said.get("thoughts"))
+        for call, result in zip(calls, turn["results"], strict=True):
+            yield Message("tool", result["text"], call_id=call.id, failed=result["failed"])
+        if "correction" in said:
+            yield Message("user", said["correction"])
+
+
+async def run_turn(run: StepContext, connection: str) -> Result:
+    agent, loop, pool = definition_of(run), run.task.frame.loop, run.platform.db.pool
+    given = run.task.visible()["trigger"]
+    if given is None or not data.to_text(given).strip():
+        raise StepError("invalid_input", "The Agent's input is empty.")
+    turns = loop.output()["results"] if loop else []
+    last = len(turns) + 1 >= agent.max_turns
+    question = Question(
+        list(_conversation(given, turns)),
+        agent.model,
+        agent.instructions,
+        [await described(run, use) for use in agent.uses()],
+        agent.answer_schema,
+        agent.max_tokens,
+        agent.temperature,
+    )
+    await limits.open_account(pool, run.setting.run_id, agent.max_spend)
+    try:
+        reply = await ask_in(run, await run.connection(Ai, connection), question)
+    except StepError as fault:
+        if fault.code != "ai_invalid_answer":
+            raise
+        if last:
+            fault.retry = False
+            raise
+        correction = f"{fault.message} Answer again, with the JSON alone."
+        return Result(fault.output | {"calls": [], "finished": False, "correction": correction})
+    calls = [msgspec.structs.asdict(call) for call in reply.message.calls]
+    output = reply.output() | {"calls": calls, "finished": not calls}
+    if not calls:
+        spent = await limits.spent_by(pool, run.setting.run_id)
+        return Result(output | {"usage_so_far": spent}, "answer")
+    if last:
+        message = f"The Agent had no answer within its limit of {agent.max_turns} turn(s)."
+        raise StepError("agent_turn_limit", message, output)
+    if len(calls) > MAX_CALLS:
+        message = f"The model asked for {len(calls)} tool calls at once; the limit is {MAX_CALLS}."
+        raise StepError("agent_call_limit", message, output)
+    thoughts = reply.message.thoughts
+    return Result(output | ({"thoughts": thoughts} if thoughts else {}), "tools")

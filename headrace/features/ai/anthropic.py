@@ -1,0 +1,79 @@
+"""Anthropic's messages."""
+
+from itertools import groupby
+from typing import Any
+
+from anthropic import AsyncAnthropic, omit
+from anthropic.resources import AsyncMessages
+from anthropic.types import ToolParam
+
+from headrace.features.ai import schemas
+from headrace.features.ai.messages import Message, Question, Said, ToolCall
+from headrace.features.ai.transport import GuardedTransport, plain, tokens_of
+
+MAX_TOKENS = 8192
+"""The protocol has no default."""
+_ENDINGS: dict[str | None, Any] = {
+    "end_turn": "finished",
+    "stop_sequence": "finished",
+    "tool_use": "finished",
+    "max_tokens": "cut_off",
+    "model_context_window_exceeded": "cut_off",
+    "refusal": "refused",
+}
+
+
+def _blocks(message: Message) -> list[Any]:
+    if message.role == "tool":
+        result = {"tool_use_id": message.call_id, "content": message.text}
+        return [{"type": "tool_result", **result, "is_error": message.failed}]
+    thoughts = message.thoughts if type(message.thoughts) is list else []
+    text = [{"type": "text", "text": message.text}] if message.text.strip() else []
+    calls = [
+        {"type": "tool_use", "id": call.id, "name": call.name, "input": given}
+        for call in message.calls
+        for given in [call.arguments if type(call.arguments) is dict else {}]
+    ]
+    return [*thoughts, *text, *calls]
+
+
+def _turns(messages: list[Message]) -> list[Any]:
+    """The results of one turn's calls go in one message."""
+    return [
+        {
+            "role": "assistant" if own else "user",
+            "content": plain([b for m in run for b in _blocks(m)]),
+        }
+        for own, run in groupby(filter(_blocks, messages), lambda m: m.role == "assistant")
+    ]
+
+
+async def converse(line: GuardedTransport, model: str, question: Question) -> Said:
+    base = line.lent.settings.base.removesuffix("/v1")
+    tools: list[ToolParam] = [
+        {"name": tool.name, "description": tool.description, "input_schema": plain(tool.schema)}
+        for tool in question.tools
+    ]
+    shape = plain(question.schema and schemas.enforceable(question.schema, optional=True))
+    client = AsyncAnthropic(base_url=base, open_telemetry=False, **line.options())
+    answer = await AsyncMessages(client).create(
+        model=model,
+        system=question.system or omit,
+        messages=_turns(question.messages),
+        tools=tools or omit,
+        output_config={"format": {"type": "json_schema", "schema": shape}} if shape else omit,
+        max_tokens=question.max_tokens or MAX_TOKENS,
+        extra_body=None if question.temperature is None else {"temperature": question.temperature},
+    )
+    blocks, usage = line.body()["content"], answer.usage
+    text = "".join(block["text"] for block in blocks if block["type"] == "text")
+    uses = [block for block in blocks if block["type"] == "tool_use"]
+    calls = [ToolCall(str(use["id"]), str(use["name"]), use["input"]) for use in uses]
+    thoughts = [block for block in blocks if block["type"] in ("thinking", "redacted_thinking")]
+    message = Message("assistant", text, calls, thoughts=(calls and thoughts) or None)
+    ending = _ENDINGS.get(answer.stop_reason, "unfinished")
+    if not usage:
+        return Said(message, ending, None)
+    cached = usage.cache_read_input_tokens or 0
+    sent = (usage.input_tokens or 0) + (usage.cache_creation_input_tokens or 0) + cached
+    return Said(message, ending, tokens_of(sent, usage.output_tokens, cached))

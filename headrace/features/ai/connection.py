@@ -1,0 +1,114 @@
+from contextlib import suppress
+from decimal import Decimal
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import AfterValidator, Field, PlainSerializer, StringConstraints, WithJsonSchema
+
+from headrace.base import data
+from headrace.base.data import Json
+from headrace.base.errors import Refusal
+from headrace.base.network.guard import NetworkError
+from headrace.base.network.messages import HttpResponse, Request
+from headrace.tenants.connections.http import BaseAddress
+from headrace.tenants.connections.kinds import (
+    ConnectionSettings,
+    OpenConnection,
+    RateLimit,
+    SecretLine,
+    SettingsModel,
+)
+
+ModelName = Annotated[
+    str, StringConstraints(strip_whitespace=True, max_length=200, pattern=r"^[^\x00-\x1f]+$")
+]
+Dollars = Annotated[
+    Decimal,
+    Field(ge=0, le=1_000_000, decimal_places=6),
+    PlainSerializer(float, when_used="json"),
+    WithJsonSchema({"type": "number", "minimum": 0, "maximum": 1_000_000}),
+]
+_ENDPOINTS = ("/chat/completions", "/messages")
+
+
+class Price(SettingsModel):
+    model: ModelName
+    """As steps and Agents name it."""
+    input: Dollars
+    """US dollars for a million tokens sent."""
+    output: Dollars
+    """US dollars for a million tokens received, reasoning included."""
+    cached_input: Dollars | None = None
+    """For tokens read from the provider's cache. Without it they cost as much as other input."""
+
+
+def _each_once(prices: list[Price]) -> list[Price]:
+    models = [price.model for price in prices]
+    if twice := next((model for model in models if models.count(model) > 1), None):
+        raise ValueError(f"'{twice}' has two prices")
+    return prices
+
+
+def error_in(answer: HttpResponse) -> dict[str, Json]:
+    """The `error` of a failed answer, in any of the shapes that model servers give it."""
+    body: Json = None
+    with suppress(Refusal):
+        body = data.parse(answer.content)
+    body = body[0] if type(body) is list and body else body
+    if type(body) is not dict:
+        return {}
+    error = body.get("error") or body.get("detail") or body
+    return error if type(error) is dict else {"message": data.to_text(error)}
+
+
+class Ai(ConnectionSettings):
+    """A model server, for AI generate, Agents and the Builder."""
+
+    kind: ClassVar[str] = "ai"
+    title: ClassVar[str] = "AI"
+    icon: ClassVar[str] = "sparkles"
+    harmless: ClassVar[tuple[str, ...]] = ("rate_limit", "model", "prices")
+
+    protocol: Literal["openai", "anthropic"] = "openai"
+    """`openai` is also for servers that speak like it, such as Ollama, vLLM and OpenRouter."""
+    url: Annotated[BaseAddress, Field(examples=["https://api.openai.com/v1"])]
+    """The base address: https://api.openai.com/v1, https://api.anthropic.com, or your own."""
+    api_key: Annotated[SecretLine | None, Field(title="API key")] = None
+    """A server of your own may need none."""
+    model: Annotated[ModelName | None, Field(title="Default model")] = None
+    """Used wherever no model is named."""
+    prices: Annotated[list[Price], Field(max_length=200), AfterValidator(_each_once)] = Field([])
+    """The cost of a model with no price here is shown as unknown."""
+    rate_limit: RateLimit | None = None
+    """Steps wait for their turn, which uses none of their attempts."""
+
+    @property
+    def base(self) -> str:
+        """The address that `/models` is below. People also paste an endpoint's."""
+        base = self.url.rstrip("/")
+        for endpoint in _ENDPOINTS:
+            base = base.removesuffix(endpoint)
+        return f"{base.removesuffix('/v1')}/v1" if self.protocol == "anthropic" else base
+
+    def headers(self) -> dict[str, str]:
+        key = self.api_key and self.api_key.get_secret_value()
+        if self.protocol == "anthropic":
+            return {"anthropic-version": "2023-06-01"} | ({"x-api-key": key} if key else {})
+        return {"authorization": f"Bearer {key}"} if key else {}
+
+    def price_of(self, model: str) -> Price | None:
+        return next((price for price in self.prices if price.model == model), None)
+
+    async def test(self, lent: OpenConnection[Any]) -> str:
+        request = Request("GET", f"{self.base}/models", headers=self.headers())
+        answer = await lent.scope.platform.network.http.exchange(request)
+        said, body = f"The server answered with status {answer.status}", answer.body()[0]
+        if answer.status in (401, 403):
+            raise NetworkError("http_status", f"{said}: it does not accept this API key.")
+        listed = body.get("data") if type(body) is dict else body
+        if answer.status != 200 or type(listed) is not list:
+            hint = "Check the address: it often ends in /v1."
+            words = str(error_in(answer).get("message", hint))[:300]
+            raise NetworkError("http_status", f"{said}, and no list of models. {words}")
+        models = [str(each["id"]) for each in listed if type(each) is dict and "id" in each]
+        more = f" and {len(models) - 10} more" if len(models) > 10 else ""
+        return f"The server offers {', '.join(models[:10]) or 'no model yet'}{more}."

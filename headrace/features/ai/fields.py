@@ -1,0 +1,35 @@
+"""The fields that AI generate and an Agent have in common."""
+
+from collections.abc import Iterator
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field, StringConstraints
+from typing_extensions import TypedDict
+
+from headrace.base.data import Json, to_text
+from headrace.engine.declarations.fields import WHOLE, Hint
+from headrace.engine.declarations.registry import Raw
+from headrace.features.ai.messages import Usage
+
+TIMEOUT_MS = 300_000
+
+AiConnection = Annotated[str, Hint(fixed=True, names="connection", types=("ai",))]
+AnswerSchema = Annotated[Json, Hint(mode="literal", widget="json"), Field(alias="schema")]
+Model = Annotated[str, StringConstraints(max_length=200, pattern=r"^[^\x00-\x1f]*$")]
+Words = Annotated[str, BeforeValidator(lambda value: value if value is None else to_text(value))]
+"""Text. An object or a list is written as JSON."""
+MaxTokens = Annotated[int, Field(ge=1, le=1_000_000), WHOLE]
+Temperature = Annotated[float, Field(ge=0, le=2)]
+
+
+class Answered(TypedDict):
+    text: str
+    data: Json
+    usage: Usage
+
+
+def check_schema(raw: Raw) -> Iterator[tuple[str, str]]:
+    from headrace.features.ai.schemas import problem_with
+
+    if raw.get("schema") is not None and (problem := problem_with(raw["schema"])):
+        yield "schema", problem

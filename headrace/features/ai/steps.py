@@ -1,0 +1,54 @@
+from typing import Annotated
+
+from pydantic import StringConstraints
+
+from headrace.base.data import Json
+from headrace.engine.declarations.fields import MULTILINE, Config
+from headrace.engine.declarations.registry import step
+from headrace.engine.runs.context import StepContext
+from headrace.features.ai import fields
+from headrace.features.ai.messages import Message, Question
+
+
+class AiGenerate(Config):
+    connection: fields.AiConnection
+    """An AI Connection. If there is none, add one under Connections."""
+    model: fields.Model | None = None
+    """As the server names it. Without one, the Connection's default."""
+    system: Annotated[fields.Words, MULTILINE] = ""
+    """Standing instructions: who the model is, and how it should answer."""
+    prompt: Annotated[fields.Words, StringConstraints(min_length=1), MULTILINE]
+    """What to ask."""
+    answer_schema: fields.AnswerSchema = None
+    """A JSON Schema of an object. The answer must fit it, and is given as `data`."""
+    max_tokens: fields.MaxTokens | None = None
+    """The longest answer. One that is cut off fails the step."""
+    temperature: fields.Temperature | None = None
+    """Lower gives steadier answers. Some models take none."""
+
+
+@step(
+    title="AI generate",
+    group="Utilities",
+    also="llm openai anthropic claude gpt model prompt extract classify summarise",
+    icon="sparkles",
+    output=fields.Answered,
+    example={"connection": "models", "prompt": "Sum up in one line: {{ $.trigger.text }}"},
+    check=fields.check_schema,
+    timeout_ms=fields.TIMEOUT_MS,
+    policy=("no_retry_codes",),
+)
+async def ai_generate(config: AiGenerate, run: StepContext) -> Json:
+    """Ask a language model, for text or for data that fits a schema."""
+    from headrace.features.ai.connection import Ai
+    from headrace.features.ai.step_calls import ask_in
+
+    question = Question(
+        [Message("user", config.prompt)],
+        config.model,
+        config.system,
+        schema=config.answer_schema,
+        max_tokens=config.max_tokens,
+        temperature=config.temperature,
+    )
+    return (await ask_in(run, await run.connection(Ai, config.connection), question)).output()

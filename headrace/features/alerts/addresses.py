@@ -1,0 +1,43 @@
+"""Who gets an alert: those whom the flow names, else the Solution's addresses, else the
+tenant's owners and admins."""
+
+from headrace.base.database import Executor, Sql
+from headrace.engine.flows.settings import Notify
+from headrace.tenants.access import ROLE_WITHIN
+from headrace.tenants.scope import Scope
+
+_OF_GROUPS = Sql("""
+SELECT unnest(recipients) FROM notification_groups
+WHERE solution_id = :within AND slug = ANY(:slugs) ORDER BY slug
+""")
+_OF_SOLUTION = Sql("SELECT unnest(emails) FROM alert_addresses WHERE solution_id = :within")
+_IN_CHARGE = Sql(f"""
+SELECT u.email FROM members m JOIN users u ON u.id = m.user_id
+WHERE m.tenant_id = :tenant_id AND {ROLE_WITHIN} IN ('owner', 'admin') ORDER BY u.email
+""")
+_FIRST_OWNER = Sql("SELECT email FROM invitations WHERE tenant_id = :tenant_id AND role = 'owner'")
+_SET = Sql("""
+INSERT INTO alert_addresses (solution_id, emails) VALUES (:within, :emails)
+ON CONFLICT (solution_id) DO UPDATE SET emails = excluded.emails
+""")
+
+
+async def of_solution(on: Executor, scope: Scope) -> list[str]:
+    return [row[0] for row in await _OF_SOLUTION.all(on, within=scope.solution.id)]
+
+
+async def set_for_solution(scope: Scope, emails: list[str]) -> None:
+    unique = list(dict.fromkeys(emails))
+    await _SET.all(scope.platform.db.pool, within=scope.solution.id, emails=unique)
+
+
+async def in_charge(on: Executor, scope: Scope) -> list[str]:
+    """A new tenant's token works before its owner has taken up the invitation."""
+    rows = await _IN_CHARGE.all(on, tenant_id=scope.tenant.id, within=scope.solution.id)
+    return [row[0] for row in rows or await _FIRST_OWNER.all(on, tenant_id=scope.tenant.id)]
+
+
+async def to_alert(on: Executor, scope: Scope, notify: Notify) -> list[str]:
+    grouped = await _OF_GROUPS.all(on, within=scope.solution.id, slugs=notify.groups)
+    named = list(dict.fromkeys([*notify.emails, *(row[0] for row in grouped)]))
+    return named or await of_solution(on, scope) or await in_charge(on, scope)

@@ -1,0 +1,165 @@
+"""What an alert says, and posting it."""
+
+import logging
+from html import escape
+from typing import Self
+
+from msgspec import Struct
+
+from headrace.base.database import Executor
+from headrace.base.names import new_id
+from headrace.base.times import iso, spoken
+from headrace.engine.flows.versions import Target, Version
+from headrace.engine.runs.record import Run
+from headrace.features.alerts.addresses import to_alert
+from headrace.features.mail.letters import Letter, in_utc
+from headrace.features.mail.mailer import post
+
+log = logging.getLogger(__name__)
+
+UNRESOLVED = "unresolved"
+_WORDS = {
+    "success": "succeeded",
+    "warning": "ended with a warning",
+    "partial_success": "set some items aside",
+    "duplicate": "ended as a duplicate",
+    "business_issue": "ended with a business issue",
+    "cancelled": "got cancelled",
+    "error": "failed",
+    UNRESOLVED: "may or may not have made a write",
+}
+_NEEDS_ATTENTION = (
+    "A write whose outcome is unknown is not sent again by itself. Check with the other side, "
+    "then answer “It happened” or “Send again” on the run's page."
+)
+
+
+class Sample(Struct):
+    """What an alert says of one run. It holds no payload."""
+
+    run_id: str
+    ended_at: float
+    title: str | None
+    cause: str
+
+    @classmethod
+    def of(cls, run: Run) -> Self:
+        tally = run.progress.tally if run.progress else {}
+        failed = ", ".join(step for step, counts in tally.items() if counts[1])
+        cause = failed and f"Steps that failed: {failed}."
+        if error := run.error:
+            place = f"At the step '{error.step}': " if error.step else ""
+            cause = f"{place}{error.message[:500]} ({error.code})"
+        return cls(run.id, run.ended_at or run.queued_at, run.title, cause)
+
+    @property
+    def label(self) -> str:
+        return " · ".join(filter(None, [self.title, in_utc(self.ended_at)]))
+
+
+class Digest(Struct):
+    """The runs that ended as `kind` since the last mail, and what has become of them."""
+
+    kind: str
+    count: int
+    samples: list[Sample]
+    first_queued_at: float | None = None
+    repeated: int = 0
+    """How many were in the last mail too."""
+    changed: int = 0
+    """How many are no longer of this kind."""
+    recovered: int = 0
+    """How many of the changed have succeeded."""
+    changed_samples: dict[str, str | None] = {}
+    """By run id, the kind that it is of now; None while it is open."""
+
+
+def _paragraphs(*texts: str) -> str:
+    return "".join(f"<p>{escape(text)}</p>" for text in texts if text)
+
+
+def _url(version: Version, path: str) -> str:
+    return f"{version.scope.platform.base_url}{version.scope.path}/{path}"
+
+
+async def _post(
+    on: Executor, deployed: Version, news: str, html: str, action: str, path: str
+) -> None:
+    """A mail for each address, so that one that is refused holds back no other."""
+    scope, document = deployed.scope, deployed.graph.document
+    heading, occasion = f"{document.name}: {news}", new_id()
+    letter = Letter(
+        sender=f"{scope.tenant.name} · {scope.solution.name}",
+        heading=heading,
+        html=html,
+        action=action,
+        footer="Who gets alerts is set in the flow's settings, or else in the Solution's.",
+    )
+    addresses = await to_alert(on, scope, document.settings.notify)
+    if not addresses:
+        log.warning("Tenant %s has nobody to alert. %s", scope.tenant.slug, heading)
+    for address in addresses:
+        subject = f"[{scope.solution.name}] {heading}"
+        await post(on, scope, letter.to(address, subject, occasion, _url(deployed, path)))
+
+
+async def post_first(on: Executor, deployed: Version, kind: str, run: Sample) -> None:
+    html = _paragraphs(
+        run.label,
+        run.cause,
+        _NEEDS_ATTENTION if kind == UNRESOLVED else "",
+        "If more runs end like this in the next minutes, they come in one digest.",
+    )
+    await _post(on, deployed, f"a run {_WORDS[kind]}", html, "Open the run", f"runs/{run.run_id}")
+
+
+def _digest_heading(digest: Digest) -> str:
+    count, runs = digest.count, "run" if digest.count == 1 else "runs"
+    more, again = "" if digest.repeated else " more", " again" if digest.repeated == count else ""
+    heading = f"{count:,}{more} {runs} {_WORDS[digest.kind]}{again}"
+    if not digest.recovered:
+        return heading
+    which = f"{digest.recovered:,}" if digest.recovered < count else "all" if count > 1 else "it"
+    return f"{heading}, and {which} recovered"
+
+
+def _digest_item(deployed: Version, digest: Digest, run: Sample) -> str:
+    link = f'<a href="{escape(_url(deployed, f"runs/{run.run_id}"))}">{escape(run.label)}</a>'
+    lines = [link, escape(run.cause)]
+    if run.run_id in digest.changed_samples:
+        now = digest.changed_samples[run.run_id]
+        lines.append(
+            f"<b>Since then it {_WORDS[now]}.</b>" if now else "<b>It is being retried.</b>"
+        )
+    return f"<li>{'<br>'.join(filter(None, lines))}</li>"
+
+
+def _digest_path(deployed: Version, digest: Digest) -> str:
+    """The runs that still have the status, or if none has, all since the first of them."""
+    path = f"flows/{deployed.flow}/runs"
+    if digest.kind != UNRESOLVED and digest.changed < digest.count:
+        return f"{path}?status={digest.kind}"
+    return f"{path}?since={iso(digest.first_queued_at)}" if digest.first_queued_at else path
+
+
+async def post_digest(on: Executor, deployed: Version, digest: Digest) -> None:
+    items = "".join(_digest_item(deployed, digest, run) for run in digest.samples)
+    unlisted, others = digest.count - len(digest.samples), digest.changed - digest.recovered
+    html = f"<ul>{items}</ul>" + _paragraphs(
+        f"And {unlisted:,} more." if unlisted else "",
+        f"Also in the last alert: {digest.repeated:,}." if digest.repeated else "",
+        f"Being retried, or since ended in another way: {others:,}." if others else "",
+        _NEEDS_ATTENTION if digest.kind == UNRESOLVED and digest.changed < digest.count else "",
+    )
+    path = _digest_path(deployed, digest)
+    await _post(on, deployed, _digest_heading(digest), html, "See the runs", path)
+
+
+async def post_silence(on: Executor, target: Target, seconds: float, since: float) -> None:
+    html = _paragraphs(
+        f"A run is expected to succeed every {spoken(seconds)}. None has since {in_utc(since)}.",
+        "The flow is paused." if target.paused else "",
+        "You are told once. The watch starts again with the next success.",
+    )
+    news, path = f"no success for {spoken(seconds)}", f"flows/{target.version.flow}"
+    await _post(on, target.version, news, html, "Open the flow", path)

@@ -1,0 +1,71 @@
+"""Who is alerted, what they have yet to be told, and what is being watched."""
+
+from datetime import datetime
+
+from sqlalchemy import ARRAY, Column, Text
+from sqlmodel import Field, SQLModel
+
+from headrace.base.columns import bare_id, belongs_to, moment, own_id
+
+
+class AlertAddresses(SQLModel, table=True):
+    __tablename__ = "alert_addresses"
+
+    solution_id: str = belongs_to("solutions", primary_key=True)
+    emails: list[str] = Field(sa_column=Column(ARRAY(Text), nullable=False))
+
+
+class Burst(SQLModel, table=True):
+    """An alert has just gone out. More of its kind are gathered here until `due_at`."""
+
+    __tablename__ = "alert_bursts"
+
+    flow_id: str = belongs_to("flows", primary_key=True)
+    kind: str = Field(primary_key=True)
+    """A run's status, or `unresolved`."""
+    due_at: datetime = moment(index=True)
+    seconds: int
+    count: int
+    samples: list[str] = Field(sa_column=Column(ARRAY(Text), nullable=False))
+    """The first few of the runs, each as JSON."""
+
+
+class BurstRun(SQLModel, table=True):
+    """A run of a burst, so that one which is retried and ends the same way counts once."""
+
+    __tablename__ = "alert_burst_runs"
+
+    flow_id: str = belongs_to("flows", primary_key=True)
+    kind: str = Field(primary_key=True)
+    run_id: str = bare_id(primary_key=True)
+    state: str
+    """`reported` in the last mail, or waiting for the next: `new`, or `repeated` if reported."""
+
+
+class LateWrite(SQLModel, table=True):
+    """A run ended with a write in flight. It alerts if there is no answer by `due_at`."""
+
+    __tablename__ = "late_writes"
+
+    run_id: str = belongs_to("runs", primary_key=True)
+    due_at: datetime = moment(index=True)
+
+
+class ExpectedSuccess(SQLModel, table=True):
+    __tablename__ = "expected_successes"
+
+    flow_id: str = belongs_to("flows", primary_key=True)
+    seconds: float
+    since: datetime = moment()
+    """The last success, or when the watch began."""
+    due_at: datetime | None = moment(index=True)
+    """None once this silence has been reported."""
+
+
+class ProductionFailure(SQLModel, table=True):
+    __tablename__ = "production_failures"
+
+    id: str = own_id()
+    run_id: str = belongs_to("runs", index=True)
+    failed_at: datetime = moment()
+    error: bytes | None

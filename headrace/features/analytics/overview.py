@@ -1,0 +1,94 @@
+"""What each flow of a Solution is doing now, and how its last day went."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from headrace.base.data import Json
+from headrace.base.database import Sql
+from headrace.base.times import iso
+from headrace.engine.declarations.outcomes import ENDED, OPEN
+from headrace.engine.runs.record import WHY_QUEUED
+from headrace.features.analytics.report import PERIODS
+from headrace.features.monitoring.run_queries import LEASED, newest_of
+from headrace.tenants.scope import Scope
+
+_OLDEST, _NEWEST = 5000, 1000
+"""How many of a flow's open runs are counted from each end, besides those that are running."""
+
+_FLOWS = Sql("SELECT id, slug, name, paused FROM flows WHERE solution_id = :solution_id")
+_OPEN = Sql(f"""
+SELECT flow_id, state, count(*) FROM (
+    SELECT o.* FROM flows f, LATERAL (
+        (SELECT flow_id, id, state FROM open_runs
+         WHERE {newest_of("flow_id", "f.id", _OLDEST, "ASC")})
+        UNION ALL
+        (SELECT flow_id, id, state FROM open_runs WHERE {newest_of("flow_id", "f.id", _NEWEST)})
+    ) o WHERE f.solution_id = :solution_id
+    UNION
+    SELECT flow_id, id, 'running' FROM ({LEASED}) leased
+    WHERE flow_id IN (SELECT id FROM flows WHERE solution_id = :solution_id)
+) seen GROUP BY flow_id, state
+""")
+_ENDED = Sql(f"""
+SELECT flow_id, {", ".join(f"sum(statuses[{n}])" for n in range(1, len(ENDED) + 1))}
+FROM flows f JOIN roll_ups ON flow_id = f.id
+WHERE solution_id = :solution_id AND width = :width AND start >= :since GROUP BY flow_id
+""")
+_UNRESOLVED = Sql("""
+SELECT count(*) FROM runs WHERE solution_id = :solution_id AND unresolved > 0
+""")
+
+
+@dataclass(slots=True)
+class Activity:
+    slug: str
+    name: str
+    paused: bool
+    statuses: Counter[str] = field(default_factory=Counter)
+    """Open runs, and those of the last 24 hours that have ended."""
+    why_queued: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def open(self) -> int:
+        return sum(self.statuses[status] for status in OPEN)
+
+    def public(self) -> dict[str, Json]:
+        return {
+            "flow": self.slug,
+            "name": self.name,
+            "statuses": dict(+self.statuses),
+            "ended": self.statuses.total() - self.open,
+            "more_open": self.open >= _OLDEST + _NEWEST,
+            "queued": [{"reason": why, "runs": n} for why, n in self.why_queued.most_common()],
+        }
+
+
+async def needing_attention(scope: Scope) -> int:
+    """How many runs have a write whose outcome is unknown."""
+    return int((await _UNRESOLVED.all(scope.platform.db.pool, solution_id=scope.solution.id))[0][0])
+
+
+async def overview(scope: Scope) -> dict[str, Json]:
+    """Flows with no run in the last day are left out. Failing ones come first, then busy ones."""
+    pool, within, day = scope.platform.db.pool, scope.solution.id, PERIODS["24h"]
+    flows = {row["id"]: Activity(*row[1:]) for row in await _FLOWS.all(pool, solution_id=within)}
+    since = day.starts(scope.platform.clock.now())[0]
+    for flow_id, state, count in await _OPEN.all(pool, solution_id=within):
+        if flow := flows.get(flow_id):
+            why = WHY_QUEUED.get("paused" if state == "held" and flow.paused else state)
+            flow.statuses["queued" if why else state] += count
+            flow.why_queued.update({why: count} if why else {})
+    for flow_id, *counts in await _ENDED.all(
+        pool, solution_id=within, width=day.roll_up, since=since
+    ):
+        if flow := flows.get(flow_id):
+            flow.statuses.update(dict(zip(ENDED, counts, strict=True)))
+    active = [flow for flow in flows.values() if flow.statuses.total()]
+    active.sort(key=lambda flow: (not flow.statuses["error"], not flow.open, flow.name.casefold()))
+    return {
+        "since": iso(since),
+        "statuses": dict(sum((flow.statuses for flow in active), Counter[str]())),
+        "ended": sum(flow.statuses.total() - flow.open for flow in active),
+        "needs_attention": await needing_attention(scope),
+        "flows": [flow.public() for flow in active],
+    }

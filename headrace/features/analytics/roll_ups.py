@@ -1,0 +1,172 @@
+"""Adds ended runs to the roll-ups. One transaction takes them off the list and counts them."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import TypeAlias
+
+from headrace.base import data
+from headrace.base.batches import Batch
+from headrace.base.database import Executor, Row, Sql
+from headrace.base.names import time_of
+from headrace.engine.declarations.outcomes import ENDED
+from headrace.engine.runs.record import decode_failure
+from headrace.features.analytics.figures import (
+    Ending,
+    Figures,
+    decode_ending,
+    decode_figures,
+    decode_tallied,
+    figures_of,
+)
+from headrace.features.usage import counting as usage
+from headrace.tenants.platform import Platform
+
+MINUTE, HOUR, DAY = 60, 3600, 86400
+KEPT = {MINUTE: 3 * HOUR, HOUR: 8 * DAY, DAY: 400 * DAY}
+"""For each width of roll-up, how long it is kept."""
+BATCH = 1000
+_RUNS = Batch("The counting of run")
+
+Changes: TypeAlias = dict[tuple[str, int, int], Figures]
+"""By flow, width and start."""
+
+_ANY = Sql("SELECT FROM uncounted_runs LIMIT 1")
+_TURN = Sql("SELECT WHERE pg_try_advisory_xact_lock(hashtext('headrace roll-ups'))")
+_TAKE = Sql(f"""
+WITH taken AS (
+    DELETE FROM uncounted_runs WHERE ctid = ANY(ARRAY(
+        SELECT ctid FROM uncounted_runs WHERE id <> ALL(:skip::uuid[]) LIMIT {BATCH}
+    )) RETURNING id
+)
+SELECT r.id::text, version_id::text, trigger, status, attempt, date_part('epoch', queued_at),
+       date_part('epoch', started_at - queued_at), date_part('epoch', ended_at - started_at),
+       error, progress, launchpad_id::text, unresolved
+FROM (SELECT DISTINCT id FROM taken) t LEFT JOIN LATERAL
+     (SELECT * FROM runs WHERE id = t.id OFFSET 0) r ON true
+""")
+_PUT_BACK = Sql("INSERT INTO uncounted_runs (id) SELECT unnest(:ids::uuid[])")
+# The lock keeps a flow from being deleted while its rows are written.
+_VERSIONS = Sql("""
+SELECT v.id, v.flow_id, v.solution_id, v.number
+FROM flow_versions v JOIN flows f ON f.id = v.flow_id
+WHERE v.id = ANY(:ids::uuid[]) FOR KEY SHARE OF f
+""")
+_FORGET = Sql("DELETE FROM counted_runs WHERE id = ANY(:ids::uuid[]) RETURNING flow_id, ending")
+_REMEMBER = Sql("""
+INSERT INTO counted_runs (id, flow_id, ending)
+SELECT * FROM unnest(:ids::uuid[], :flows::uuid[], :endings::bytea[])
+""")
+_STORED = Sql("""
+SELECT flow_id, width, start, figures FROM roll_ups
+JOIN unnest(:flows::uuid[], :widths::int[], :starts::timestamptz[]) AS given (flow_id, width, start)
+USING (flow_id, width, start)
+""")
+_STORE = Sql("""
+INSERT INTO roll_ups (flow_id, width, start, statuses, figures)
+SELECT flow_id, width, start, statuses::int[], figures
+FROM unnest(:flows::uuid[], :widths::int[], :starts::timestamptz[], :statuses::text[],
+            :figures::bytea[]) AS given (flow_id, width, start, statuses, figures)
+ON CONFLICT (flow_id, width, start)
+DO UPDATE SET statuses = excluded.statuses, figures = excluded.figures
+""")
+_WIDEN = Sql("""
+INSERT INTO run_spans AS s
+    (flow_id, solution_id, version_id, trigger, status, hour, first_id, last_id)
+SELECT * FROM unnest(:flows::uuid[], :solutions::uuid[], :versions::uuid[], :triggers::text[],
+                     :statuses::text[], :hours::int[], :firsts::uuid[], :lasts::uuid[])
+ON CONFLICT (flow_id, hour, version_id, trigger, status) DO UPDATE
+SET first_id = least(s.first_id, excluded.first_id), last_id = greatest(s.last_id, excluded.last_id)
+""")
+_EXPIRE = Sql("""
+DELETE FROM roll_ups USING flows WHERE flow_id = flows.id AND width = :width AND start < :before
+""")
+
+
+async def count_some(platform: Platform) -> bool:
+    """Counts one batch, unless another process is at it. True if there may be more."""
+    if await _ANY.first(platform.db.pool) is None:
+        return False
+    async with platform.db.transaction() as on:
+        if await _TURN.first(on) is None:
+            return False
+        taken = await _TAKE.all(on, skip=_RUNS.backing_off())
+        found = await _VERSIONS.all(on, ids=list({row[1] for row in taken if row[1]}))
+        versions = {version["id"]: version for version in found}
+
+        async def count(rows: list[Row]) -> None:
+            await _widen_spans(on, rows, versions)
+            await _store(on, await _changes(on, rows, versions, platform.clock.now()))
+
+        runs = {row[0]: row for row in taken if row[1] in versions}
+        if uncounted := await _RUNS.together(runs, count, on):
+            await _PUT_BACK.all(on, ids=uncounted)
+    return len(taken) > BATCH // 2
+
+
+async def _changes(on: Executor, rows: list[Row], versions: dict[str, Row], now: float) -> Changes:
+    """A run that ends a second time is counted in place of its first ending."""
+    endings, remembered = [], []
+    for run_id, version_id, _, status, attempt, queued_at, wait, duration, *rest in rows:
+        error, progress, launchpad, unresolved = rest
+        _, flow_id, _, number = versions[version_id]
+        may_change = status != "success" or attempt > 1 or unresolved
+        if status and number is not None:
+            tallied = decode_tallied(progress or b"{}")
+            tally = tallied.tally
+            failure = error and decode_failure(error)
+            ending = Ending(run_id, queued_at, wait or 0, duration or 0, status, failure, tally)
+            ending.launchpad, ending.waited = launchpad, tallied.waited
+            endings.append((flow_id, ending))
+            if may_change:
+                remembered.append((run_id, flow_id, data.encode(ending)))
+    changes: Changes = defaultdict(Figures)
+    forgotten = await _FORGET.all(on, ids=[row[0] for row in rows])
+    before = [(flow_id, decode_ending(raw)) for flow_id, raw in forgotten]
+    if remembered:
+        ids, flows, encoded = zip(*remembered, strict=True)
+        await _REMEMBER.all(on, ids=ids, flows=flows, endings=encoded)
+    for sign, counted in ((-1, before), (1, endings)):
+        _spread(changes, counted, sign, now)
+        await usage.count(on, counted, sign)
+    return changes
+
+
+def _spread(changes: Changes, endings: Iterable[tuple[str, Ending]], sign: int, now: float) -> None:
+    minutes: defaultdict[tuple[str, float], list[Ending]] = defaultdict(list)
+    for flow_id, ending in endings:
+        minutes[flow_id, ending.queued_at // MINUTE].append(ending)
+    for (flow_id, minute), together in minutes.items():
+        figures = figures_of(together)
+        for width, kept in KEPT.items():
+            if (start := int(minute) * MINUTE // width * width) > now - kept:
+                changes[flow_id, width, start].add(figures, sign)
+
+
+async def _store(on: Executor, changes: Changes) -> None:
+    if not changes:
+        return
+    keys = dict(zip(("flows", "widths", "starts"), zip(*changes, strict=True), strict=True))
+    for flow_id, width, start, figures in await _STORED.using(on, keys):
+        changes[flow_id, width, round(start)].add(decode_figures(figures))
+    counts = ([each.statuses.get(status, 0) for status in ENDED] for each in changes.values())
+    statuses = ["{" + ",".join(map(str, row)) + "}" for row in counts]
+    await _STORE.all(on, **keys, statuses=statuses, figures=[*map(data.encode, changes.values())])
+
+
+async def _widen_spans(on: Executor, rows: list[Row], versions: dict[str, Row]) -> None:
+    kinds: defaultdict[tuple[str, str, str, float], list[str]] = defaultdict(list)
+    for row in rows:
+        if row[3]:
+            kinds[row[1], row[2], row[3], time_of(row[0]) // HOUR].append(row[0])
+    spans = [
+        (*versions[version_id][1:3], version_id, trigger, status, int(hour), min(ids), max(ids))
+        for (version_id, trigger, status, hour), ids in kinds.items()
+    ]
+    if spans:
+        names = "flows", "solutions", "versions", "triggers", "statuses", "hours", "firsts", "lasts"
+        await _WIDEN.using(on, dict(zip(names, zip(*spans, strict=True), strict=True)))
+
+
+async def expire(platform: Platform) -> None:
+    for width, kept in KEPT.items():
+        await _EXPIRE.all(platform.db.pool, width=width, before=platform.clock.now() - kept - width)

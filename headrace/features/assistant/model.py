@@ -1,0 +1,75 @@
+"""The Builder's line to a model: which Connection, and patience with a busy server."""
+
+import asyncio
+
+from sqlmodel import col
+
+from headrace.base.errors import Conflict, Invalid
+from headrace.base.scrubbing import Scrubber
+from headrace.engine.declarations.outcomes import StepError
+from headrace.features.ai.connection import Ai
+from headrace.features.ai.fields import TIMEOUT_MS
+from headrace.features.ai.messages import Question, Reply
+from headrace.features.ai.model_calls import ask, model_for
+from headrace.features.usage.metering import BUILDER
+from headrace.tenants.connections.kinds import OpenConnection
+from headrace.tenants.connections.rate_limit import reserve_call
+from headrace.tenants.connections.store import open_connection
+from headrace.tenants.connections.tables import Connection
+from headrace.tenants.scope import Scope
+
+_TRIES = 3
+_LONGEST_WAIT = 30
+"""Seconds. Someone is watching."""
+
+
+async def ai_connections(scope: Scope) -> list[OpenConnection[Ai]]:
+    """Those with a default model come first."""
+    query = scope.select(Connection).where(Connection.type == Ai.kind)
+    async with scope.session() as session:
+        rows = list(await session.exec(query.order_by(col(Connection.slug))))
+    lent = [open_connection(scope, row, Scrubber()) for row in rows]
+    return sorted(lent, key=lambda each: not each.settings.model)
+
+
+async def choose(scope: Scope, slug: str | None, model: str | None) -> OpenConnection[Ai]:
+    if not (found := await ai_connections(scope)):
+        message = "This Solution has no AI Connection. An admin can add one under Connections."
+        raise Conflict(message, "no_ai_connection")
+    lent = next((each for each in found if slug in (None, each.slug)), None)
+    if lent is None:
+        raise Invalid(f"This Solution has no AI Connection {slug!r}.", "no_ai_connection")
+    try:
+        model_for(lent, model)
+    except StepError as fault:
+        raise Invalid(fault.message, fault.code) from None
+    return lent
+
+
+async def _wait_turn(lent: OpenConnection[Ai]) -> None:
+    limit, waited = lent.settings.rate_limit, False
+    while limit and (due := await reserve_call(lent, limit, waited)):
+        wait, waited = due - lent.scope.platform.clock.now(), True
+        if wait > _LONGEST_WAIT:
+            message = f"The Connection '{lent.slug}' is at its rate limit for {wait:.0f} s more."
+            raise StepError("rate_limited", message)
+        await asyncio.sleep(wait)
+
+
+async def ask_patiently(lent: OpenConnection[Ai], question: Question) -> Reply:
+    """Raises StepError."""
+    tried = 0
+    while True:
+        await _wait_turn(lent)
+        try:
+            async with asyncio.timeout(TIMEOUT_MS / 1000):
+                return await ask(lent, question, BUILDER)
+        except TimeoutError:
+            message = f"The model gave no answer within {TIMEOUT_MS // 1000} s."
+            raise StepError("timeout", message) from None
+        except StepError as fault:
+            tried += 1
+            wait = fault.retry_after or tried
+            if not fault.retry or tried == _TRIES or wait > _LONGEST_WAIT:
+                raise
+            await asyncio.sleep(wait)

@@ -1,0 +1,1 @@
+"""What the flow builder needs from the server: samples, tests, renames, copies and differences."""

@@ -1,0 +1,75 @@
+"""New flows: blank, imported or duplicated. Each gets its own slug, address and secret."""
+
+from itertools import count
+
+from sqlmodel import select
+
+from headrace.base import data
+from headrace.base.data import Json
+from headrace.base.names import checked_name, free_slug
+from headrace.base.problems import Problem
+from headrace.engine.flows import drafts, publishing
+from headrace.engine.flows.document import Document
+from headrace.engine.flows.links import links_of
+from headrace.engine.flows.plain_credentials import masked_flow
+from headrace.engine.flows.tables import Flow
+from headrace.features.editor.examples import example
+from headrace.features.fact_bases.bases import create_fact_base
+from headrace.features.files.stores import found_or_made
+from headrace.tenants.scope import Scope
+
+_STEM = 180
+"""Leaves room in a name for "(copy)" and a number."""
+
+
+async def create_flow(
+    scope: Scope, document: dict[str, Json], name: str | None = None
+) -> tuple[Flow, list[Problem]]:
+    """Never replaces a flow. A `name` that is taken is refused; the document's own is numbered."""
+    query = select(Flow.slug, Flow.name_key).where(Flow.solution_id == scope.solution.id)
+    async with scope.session() as session:
+        taken = dict((await session.exec(query)).all())
+    if name is None:
+        name = _free_name(drafts.name_of(document, "Untitled"), set(taken.values()))
+    name = checked_name(name)
+    named = {"name": name} | document | {"name": name}
+    return await drafts.save_draft(scope, free_slug(name, taken, "flow"), named, revision=0)
+
+
+async def from_template(scope: Scope, slug: str) -> tuple[Flow, list[Problem]]:
+    """Makes the File Stores and Fact Bases that it names. A Connection needs someone's
+    credentials, so it is left as a problem of the draft."""
+    for link in links_of(Document.model_validate(document := example(slug))):
+        if link.kind == "file store":
+            await found_or_made(scope, link.slug)
+        elif link.kind == "fact base":
+            await create_fact_base(scope, link.slug)
+    return await create_flow(scope, document)
+
+
+def _free_name(name: str, taken: set[str]) -> str:
+    if name.casefold() not in taken:
+        return name
+    numbered = (f"{name[: _STEM + 10]} {number}" for number in count(2))
+    return next(each for each in numbered if each.casefold() not in taken)
+
+
+async def duplicate(
+    scope: Scope, slug: str, version: int | None = None, name: str | None = None
+) -> tuple[Flow, list[Problem]]:
+    """A copy of the draft, or of a version, as the draft of a new flow."""
+    flow = await drafts.get_flow(scope, slug)
+    document = await document_of(scope, flow, version)
+    return await create_flow(scope, document | {"name": f"{flow.name[:_STEM]} (copy)"}, name)
+
+
+async def document_of(scope: Scope, flow: Flow, version: int | None) -> dict[str, Json]:
+    """A version's, or else the draft."""
+    frozen = None if version is None else await publishing.get_version(scope, flow, version)
+    return readable(scope, frozen.document if frozen else flow.draft)
+
+
+def readable(scope: Scope, stored: bytes) -> dict[str, Json]:
+    """A flow's document. Only those who may edit it see the credentials that are typed into it."""
+    document = data.decode(stored)
+    return dict(document if scope.can("builder") else masked_flow(document))

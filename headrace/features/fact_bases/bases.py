@@ -1,0 +1,117 @@
+"""Making Fact Bases, signing in to them, and saving their queries."""
+
+import logging
+import re
+import secrets
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any, get_args
+
+import asyncpg
+
+from headrace.base.database import Sql
+from headrace.base.errors import Conflict
+from headrace.base.names import checked_slug
+from headrace.features.fact_bases.queries import QUERY_SECONDS
+from headrace.features.fact_bases.server import new_database_name
+from headrace.features.fact_bases.sessions import Login, SqlError
+from headrace.features.fact_bases.statements import BadSql, SqlRole, Statement, statements_in
+from headrace.features.fact_bases.tables import FactBase, SavedQuery
+from headrace.tenants import quotas
+from headrace.tenants.platform import Platform
+from headrace.tenants.scope import Scope
+
+log = logging.getLogger(__name__)
+
+MOST_PER_SOLUTION = 20
+_NOTE = Sql("INSERT INTO fact_databases (name) VALUES (:name)")
+_FORGET = Sql("DELETE FROM fact_databases WHERE name = :name")
+_OWNED = Sql("SELECT FROM fact_bases WHERE database = :name")
+_SLUGS = Sql("SELECT slug FROM fact_bases WHERE solution_id = :within")
+
+
+async def create_fact_base(scope: Scope, slug: str) -> bool:
+    """False if it was there already."""
+    platform = scope.platform
+    taken = [row["slug"] for row in await _SLUGS.all(platform.db.pool, within=scope.solution.id)]
+    if checked_slug(slug) in taken:
+        return False
+    if len(taken) >= MOST_PER_SOLUTION:
+        raise Conflict(f"A Solution has at most {MOST_PER_SOLUTION} Fact Bases.", "too_many")
+    database = new_database_name()
+    passwords = {role: secrets.token_urlsafe(32) for role in get_args(SqlRole)}
+    base = FactBase(
+        solution_id=scope.solution.id,
+        slug=slug,
+        database=database,
+        sealed_reader=platform.cipher.seal(passwords["reader"]),
+        sealed_writer=platform.cipher.seal(passwords["writer"]),
+    )
+    await _NOTE.all(platform.db.pool, name=database)
+    try:
+        await platform.facts.create(database, passwords)
+        async with scope.session() as session:
+            await scope.take_turn(session, FactBase)
+            if is_new := not await scope.find(session, FactBase, slug):
+                session.add(base)
+        return is_new
+    finally:
+        await drop_if_unowned(platform, database)
+
+
+async def drop_if_unowned(platform: Platform, database: str) -> None:
+    """If the server cannot do it now, the note stays and upkeep tries again."""
+    if await _OWNED.all(platform.db.pool, name=database):
+        return
+    try:
+        await platform.facts.drop(database)
+    except (OSError, asyncpg.PostgresError) as fault:
+        log.warning("The database %s could not be dropped yet: %r", database, fault)
+    else:
+        await _FORGET.all(platform.db.pool, name=database)
+
+
+def login_to(scope: Scope, base: FactBase, role: SqlRole) -> Login:
+    sealed = base.sealed_writer if role == "writer" else base.sealed_reader
+    password = scope.platform.cipher.open(sealed)
+    return scope.platform.facts.login(scope.tenant.id, base.database, role, password)
+
+
+@asynccontextmanager
+async def transaction_in(
+    scope: Scope, slug: str, role: SqlRole, seconds: float = QUERY_SECONDS
+) -> AsyncIterator[Any]:
+    login = login_to(scope, await scope.read(FactBase, slug), role)
+    sessions = scope.platform.facts.sessions
+    try:
+        async with sessions.transaction(login, role == "writer", seconds) as connection:
+            yield connection
+    except SqlError as fault:
+        raise fault.as_outage() or fault from None
+
+
+async def save_query(
+    scope: Scope, base: str, slug: str, sql: str, role: SqlRole, description: str, new: bool = False
+) -> None:
+    """Create or replace; with `new`, only create."""
+    name = f"{base}/{checked_slug(slug)}"
+    statements_in(sql, role)
+    if re.search(r"\{\{[\s$]", sql):
+        raise BadSql("SQL takes no {{ }}. Write :name, and give the value in params.")
+    async with scope.session() as session:
+        owner = await scope.load(session, FactBase, base, lock=True)
+        query = await scope.find(session, SavedQuery, name)
+        if query and new:
+            raise Conflict(f"There is already a saved query '{slug}'.", "slug_taken")
+        query = query or SavedQuery(
+            solution_id=scope.solution.id, slug=name, fact_base_id=owner.id, sql=sql, role=role
+        )
+        query.sql, query.role, query.description = sql, role, description.replace("\0", "")
+        query.edited_at, query.edited_by = scope.platform.clock.after(), scope.actor
+        session.add(query)
+
+
+def check_room(scope: Scope, statements: list[Statement], role: SqlRole) -> None:
+    """A tenant whose storage is full can still read, and make room."""
+    if role == "writer" and not all(each.only_removes for each in statements):
+        quotas.check_storage(scope)

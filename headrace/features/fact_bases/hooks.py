@@ -1,0 +1,26 @@
+"""Drops databases that no Fact Base owns, and ends SQL that a dead process left running."""
+
+from headrace.base.batches import Batch
+from headrace.base.database import Sql
+from headrace.engine.runs.engine import Engine
+from headrace.engine.runs.periodic import periodic
+from headrace.features.fact_bases.bases import drop_if_unowned
+
+_DATABASES = Sql("""
+SELECT name, b.id IS NULL AND d.created_at < clock_now() - interval '10 minutes' AS abandoned
+FROM fact_databases d LEFT JOIN fact_bases b ON b.database = name
+""")
+_DROPS = Batch("The removal of the unused database")
+
+
+@periodic(every=60)
+async def end_stray_queries(engine: Engine) -> None:
+    if databases := await _DATABASES.all(engine.platform.db.pool):
+        await engine.platform.facts.end_strays([name for name, _ in databases])
+
+
+@periodic(every=60)
+async def drop_abandoned_databases(engine: Engine) -> None:
+    for name, abandoned in await _DATABASES.all(engine.platform.db.pool):
+        if abandoned:
+            await _DROPS.attempt(name, drop_if_unowned, engine.platform, name)

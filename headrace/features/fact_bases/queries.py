@@ -1,0 +1,146 @@
+"""Runs statements with their parameters bound, and gives the rows as JSON."""
+
+import re
+from collections import Counter
+from typing import Any
+
+import asyncpg
+
+from headrace.base import data
+from headrace.base.data import Json
+from headrace.base.errors import Invalid, TooLarge
+from headrace.base.names import suggest
+from headrace.features.fact_bases.sessions import SqlError
+from headrace.features.fact_bases.shapes import Rows
+from headrace.features.fact_bases.statements import (
+    BadSql,
+    Parameter,
+    Statement,
+    misquoted,
+    names_in,
+    quoted,
+)
+from headrace.features.fact_bases.values import (
+    as_array,
+    as_text,
+    from_sql,
+    holds_dates,
+    unclear_date,
+)
+
+MAX_ROWS = 100_000
+QUERY_SECONDS = 60
+_MISMATCHES = (
+    asyncpg.UndefinedFunctionError,
+    asyncpg.DatatypeMismatchError,
+    asyncpg.CannotCoerceError,
+)
+_Casts = dict[Parameter, str | None]
+
+
+async def run_statements(
+    connection: Any, statements: list[Statement], params: dict[str, Json]
+) -> Rows:
+    """Gives the last one's result: all of it or a refusal."""
+    for name in names_in(statements):
+        if name not in params:
+            message = f"The parameter :{name} has no value.{suggest(name, params)}"
+            raise Invalid(message, "missing_parameter")
+    for message in misquoted(statements, params):
+        raise BadSql(message)
+    for statement in statements:
+        result = await _run(connection, statement, params)
+    return result
+
+
+async def _run(connection: Any, statement: Statement, params: dict[str, Json]) -> Rows:
+    prepared, casts = await _prepare(connection, statement, params)
+    values = [
+        (as_array if cast and cast.endswith("[]") else as_text)(params[parameter.name])
+        for parameter, cast in casts.items()
+    ]
+    columns = [column.name for column in prepared.get_attributes()]
+    if not columns:
+        await prepared.fetch(*values)
+        count = (prepared.get_statusmsg() or "").rpartition(" ")[2]
+        return Rows(rows=[], count=int(count) if count.isdigit() else 0, columns=[])
+    if twice := [name for name, times in Counter(columns).items() if times > 1]:
+        raise SqlError(f"Two columns are named {twice[0]!r}. Give each its own name with AS.")
+    try:
+        records = await (await prepared.cursor(*values)).fetch(MAX_ROWS + 1)
+    except (ValueError, OverflowError, asyncpg.UnsupportedClientFeatureError) as fault:
+        raise SqlError(f"A value cannot be read ({fault}). Cast it with ::text.") from None
+    if len(records) > MAX_ROWS:
+        raise TooLarge(f"The result has more rows than the limit of {MAX_ROWS:,}. Use LIMIT.")
+    rows = [dict(zip(columns, map(from_sql, record), strict=True)) for record in records]
+    result = Rows(rows=rows, count=len(rows), columns=columns)
+    data.weigh(result, "The result")
+    data.check_size(len(data.encode(result)), "The result")
+    return result
+
+
+def _own_type(parameter: Parameter, value: Json) -> str | None:
+    """That of the same value written in SQL. Text, null and lists take theirs from their place."""
+    if parameter.null_test:
+        return "text"
+    if type(value) is int and value.bit_length() < 64:
+        return "int4" if value.bit_length() < 32 else "int8"
+    return "numeric" if data.is_number(value) else {bool: "bool", dict: "jsonb"}.get(type(value))
+
+
+async def _prepare(
+    connection: Any, statement: Statement, params: dict[str, Json]
+) -> tuple[Any, _Casts]:
+    casts = {each: _own_type(each, params[each.name]) for each in statement.parameters}
+    if not casts:
+        return await connection.prepare(statement.text(casts)), casts
+    await connection.execute("SAVEPOINT typing")
+    try:
+        prepared = await _infer(connection, statement, casts)
+    except _MISMATCHES as mismatch:
+        # Such as a number that is compared with a text column: let every place decide.
+        await connection.execute("ROLLBACK TO typing")
+        casts = {each: "text" if each.null_test else None for each in casts}
+        try:
+            prepared = await _infer(connection, statement, casts)
+        except asyncpg.SyntaxOrAccessError:
+            raise mismatch from None
+    settled = dict(casts)
+    for (parameter, cast), found in zip(casts.items(), prepared.get_parameters(), strict=True):
+        if holds_dates(found.name) and (cause := unclear_date(params[parameter.name])):
+            raise SqlError(f":{parameter.name}: {cause}")
+        if type(params[parameter.name]) is list and not parameter.null_test:
+            settled[parameter] = _type_of_list(parameter, statement, found)
+        elif not cast and found.name != "text":
+            settled[parameter] = _name_of(found)
+    if settled != casts:
+        prepared = await connection.prepare(statement.text(settled))
+    return prepared, settled
+
+
+async def _infer(connection: Any, statement: Statement, casts: _Casts) -> Any:
+    """A parameter whose place takes any type, as in concat(), becomes text in `casts`."""
+    while True:
+        try:
+            return await connection.prepare(statement.text(casts))
+        except asyncpg.IndeterminateDatatypeError as fault:
+            number = re.search(r"\$(\d+)", str(fault))
+            if not number or casts[parameter := list(casts)[int(number[1]) - 1]]:
+                raise
+            casts[parameter] = "text"
+            await connection.execute("ROLLBACK TO typing")
+
+
+def _name_of(found: Any) -> str:
+    name = found.name.removesuffix("[]")
+    return f"{quoted(found.schema)}.{quoted(name)}{found.name[len(name) :]}"
+
+
+def _type_of_list(parameter: Parameter, statement: Statement, found: Any) -> str:
+    if found.name.endswith("[]") or found.name in ("json", "jsonb"):
+        return _name_of(found)
+    before = statement.pieces[: statement.pieces.index(parameter)]
+    if found.name == "text" and not re.search(r"(?i)\bin\s*\(\s*$", "".join(map(str, before[-5:]))):
+        return "jsonb"
+    name = parameter.name
+    raise SqlError(f":{name} is a list, where one value fits. To match any, write = ANY(:{name}).")

@@ -1,0 +1,221 @@
+"""The connections that tenants' SQL runs on: few, short-lived, and reset after each use."""
+
+import asyncio
+import logging
+import ssl
+from collections.abc import AsyncIterator, Awaitable, Callable, Hashable
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from dataclasses import dataclass
+from typing import Any
+from weakref import WeakValueDictionary
+
+import asyncpg
+
+from headrace.base import data
+from headrace.base.errors import Invalid, Refusal, TooLarge, Unavailable
+from headrace.base.network.guard import NetworkError
+from headrace.features.fact_bases.values import read_exactly
+
+log = logging.getLogger(__name__)
+
+LONGEST_SECONDS = 600
+_PER_TENANT, _PER_PROCESS, _MOST_IDLE = 8, 48, 16
+_IDLE_SECONDS, _RESET_SECONDS = 10, 5
+_MOST_RECEIVED = 3 * data.MAX_BYTES
+_PASSING_STATES = ("08", "40", "53300", "55P03", "57P")
+_DISK_FULL = "53100"
+_OUTAGE_STATES = ("57P", _DISK_FULL)
+_FAULTS = (OSError, asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.InternalClientError)
+
+
+class SqlError(Invalid):
+    code = "sql_error"
+    passing = False
+    """Whether another try could go better."""
+    doubtful = False
+    """COMMIT was sent, and no answer came."""
+
+    def as_outage(self) -> Unavailable | None:
+        """If the server is down or full, and so nothing was changed."""
+        state = self.details.get("sqlstate", "")
+        if self.doubtful or not (
+            self.code == "connection_failed" or state.startswith(_OUTAGE_STATES)
+        ):
+            return None
+        return unavailable(state)
+
+
+def unavailable(state: str) -> Unavailable:
+    if state == _DISK_FULL:
+        return Unavailable("The disk for Fact Bases is full. Try again later.", "disk_full")
+    return Unavailable("The server for Fact Bases is not answering. Try again.")
+
+
+@dataclass(frozen=True, slots=True)
+class Login:
+    tenant_id: str
+    key: Hashable
+    """Equal for logins that may share connections."""
+    connect: Callable[..., Awaitable[Any]]
+    """Takes asyncpg's options."""
+    end: Callable[[int], Awaitable[None]] | None = None
+    """Ends a server process. SQL can catch a cancel and go on."""
+
+
+class _Meter(asyncio.Protocol):
+    """Stands before the driver, which would hold a value of any size in memory."""
+
+    def __init__(self, transport: asyncio.Transport) -> None:
+        self._transport, self.received = transport, 0
+        self._driver: Any = transport.get_protocol()
+        for event in ("connection_lost", "eof_received", "pause_writing", "resume_writing"):
+            setattr(self, event, getattr(self._driver, event))
+        transport.set_protocol(self)
+
+    def data_received(self, chunk: bytes) -> None:
+        self.received += len(chunk)
+        if self.received > _MOST_RECEIVED:
+            self._transport.abort()
+        else:
+            self._driver.data_received(chunk)
+
+
+class _Session:
+    idling: asyncio.TimerHandle
+
+    def __init__(self, login: Login, connection: Any) -> None:
+        self.login, self.connection, self.pid = login, connection, connection.get_server_pid()
+        self.meter = _Meter(connection._transport)
+
+
+def explain(fault: Any) -> str:
+    hint = "Write a date as 2027-01-05" if "datestyle" in (fault.hint or "").lower() else fault.hint
+    parts = (fault.message or str(fault), fault.detail, hint)
+    return " ".join(part[:500].rstrip(".") + "." for part in parts if part)
+
+
+def _as_refusal(fault: Exception, seconds: float, committing: bool) -> SqlError:
+    state = getattr(fault, "sqlstate", None) or ""
+    if isinstance(fault, TimeoutError):
+        error = SqlError(f"The SQL was stopped at the limit of {seconds:g} s.", "timeout")
+    elif isinstance(fault, ssl.SSLCertVerificationError):
+        return SqlError(f"Bad certificate: {fault.verify_message}.", "invalid_certificate")
+    elif isinstance(fault, NetworkError):
+        error = SqlError(fault.message, fault.code)
+        error.passing = fault.passing
+        return error
+    elif state and not state.startswith("08"):
+        error = SqlError(explain(fault), "timeout" if state == "57014" else None, sqlstate=state)
+        error.passing = state.startswith(_PASSING_STATES)
+        error.doubtful = committing and state.startswith(_OUTAGE_STATES)
+        return error
+    else:
+        # The system's words could name a path on this server.
+        cause = type(fault).__name__ if getattr(fault, "errno", None) else fault
+        error = SqlError(f"The connection to the database failed: {cause}.", "connection_failed")
+    error.passing, error.doubtful = True, committing
+    return error
+
+
+class Sessions:
+    def __init__(self) -> None:
+        self._room = asyncio.Semaphore(_PER_PROCESS)
+        self._shares: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
+        self._idle: list[_Session] = []
+        self._tidying: set[asyncio.Task[None]] = set()
+
+    @asynccontextmanager
+    async def transaction(
+        self,
+        login: Login,
+        writes: bool,
+        seconds: float,
+        before_commit: Callable[[], object] = lambda: None,
+    ) -> AsyncIterator[Any]:
+        """Gives a connection in a transaction. One that does not write is never committed."""
+        places, session, committing, sound = AsyncExitStack(), None, False, False
+        try:
+            async with asyncio.timeout(seconds):
+                share = self._shares.setdefault(login.tenant_id, asyncio.Semaphore(_PER_TENANT))
+                await places.enter_async_context(share)
+                await places.enter_async_context(self._room)
+                session = self._take(login) or await self._open(login)
+                session.meter.received, connection = 0, session.connection
+                # With YMD, 01/02/2027 is refused and not guessed at.
+                await connection.execute(
+                    f"BEGIN {'READ WRITE' if writes else 'READ ONLY'}; SET LOCAL TimeZone = UTC;"
+                    f"SET LOCAL statement_timeout = {int(seconds * 1000) + 1000};"
+                    "SET LOCAL DateStyle = ISO, YMD; SET LOCAL standard_conforming_strings = on"
+                )
+                yield connection
+                if writes:
+                    before_commit()
+                    committing = True
+                    await connection.execute("COMMIT")
+                sound = True
+        except Refusal:
+            sound = True
+            raise
+        except (*_FAULTS, NetworkError) as fault:
+            if session and session.meter.received > _MOST_RECEIVED and not committing:
+                raise TooLarge("The result is larger than the limit of 10 MB.") from None
+            sound = isinstance(fault, asyncpg.PostgresError)
+            raise _as_refusal(fault, seconds, committing) from None
+        finally:
+            task = asyncio.create_task(self._tidy(places, session, sound))
+            self._tidying.add(task)
+            task.add_done_callback(self._tidying.discard)
+
+    def _take(self, login: Login) -> _Session | None:
+        for session in reversed(self._idle):
+            if session.login.key == login.key and not session.connection.is_closed():
+                self._idle.remove(session)
+                session.idling.cancel()
+                return session
+        return None
+
+    async def _open(self, login: Login) -> _Session:
+        connection = await login.connect(statement_cache_size=0, timeout=LONGEST_SECONDS)
+        try:
+            session = _Session(login, connection)
+            await read_exactly(connection)
+        except BaseException:
+            connection.terminate()
+            raise
+        return session
+
+    async def _tidy(self, places: AsyncExitStack, session: _Session | None, sound: bool) -> None:
+        """A tenant's place is free only once its SQL has really stopped."""
+        async with places:
+            if session and not (sound and await self._keep(session)):
+                with suppress(*_FAULTS):
+                    await session.connection.close(timeout=1)  # Sends the server a cancel.
+                try:
+                    if session.login.end:
+                        await session.login.end(session.pid)
+                except _FAULTS as fault:
+                    log.warning("A Fact Base's session could not be ended: %r", fault)
+
+    async def _keep(self, session: _Session) -> bool:
+        try:
+            async with asyncio.timeout(_RESET_SECONDS):
+                if session.connection.is_in_transaction():
+                    await session.connection.execute("ROLLBACK")
+                await session.connection.execute("DISCARD ALL")
+        except (*_FAULTS, AttributeError):  # The driver has no protocol once it is closed.
+            return False
+        session.idling = asyncio.get_running_loop().call_later(_IDLE_SECONDS, self._drop, session)
+        self._idle.append(session)
+        if len(self._idle) > _MOST_IDLE:
+            self._drop(self._idle[0])
+        return True
+
+    def _drop(self, session: _Session) -> None:
+        self._idle.remove(session)
+        session.idling.cancel()
+        session.connection.terminate()
+
+    async def aclose(self) -> None:
+        await asyncio.gather(*self._tidying)
+        while self._idle:
+            self._drop(self._idle[0])

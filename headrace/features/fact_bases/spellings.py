@@ -1,0 +1,65 @@
+"""The ways in which spreadsheets write numbers and dates into a file, by region."""
+
+import re
+from collections.abc import Callable
+from decimal import Decimal
+from typing import TypeAlias
+
+from headrace.features.fact_bases.shapes import DateOrder, DecimalSign
+
+Spelling: TypeAlias = DecimalSign | DateOrder
+Reader: TypeAlias = Callable[[str], str | None]
+"""Gives a cell as a clean file has it, or None if it is not written in this way."""
+
+SHORTENED = re.compile(r"\s*-?[1-9]([.,][0-9]{1,5})?E\+(1[1-9]|2[0-9])\s*").fullmatch
+"""What a spreadsheet leaves of a long id, such as 1.23457E+11."""
+
+_SPACES = " \u00a0\u202f'\u2019"
+_TIME = r"(?:,? ([0-9]{1,2}):([0-9]{2})(:[0-9]{2})?(?:[ \u202f]?([AP]M))?)?"
+
+
+def _numbers(sign: str, between: str) -> Reader:
+    groups = rf"[1-9][0-9]{{0,2}}(?:[{between}{_SPACES}][0-9]{{3}})+"
+    lakhs = rf"[1-9][0-9]?(?:[{between}][0-9]{{2}})+[{between}][0-9]{{3}}"
+    digits = rf"-?(?:0|[1-9][0-9]*|{groups}|{lakhs})(?:[{sign}][0-9]+)?"
+    # Without its sign, an exponent is as likely part of a code, such as 2E10.
+    power = rf"-?[0-9](?:[{sign}][0-9]+)?[eE][-+][0-9]{{1,3}}"
+    fits = re.compile(f"{digits}|({power})").fullmatch
+    plain = str.maketrans(sign, ".", between + _SPACES)
+
+    def read(text: str) -> str | None:
+        if not (found := fits(text.strip())):
+            return None
+        number = found[0].translate(plain)
+        if found[1]:
+            return None if SHORTENED(text) else f"{Decimal(number):f}"
+        return number
+
+    return read
+
+
+def _dates(signs: str, day_first: bool) -> Reader:
+    fits = re.compile(rf"([0-9]{{1,2}})([{signs}])([0-9]{{1,2}})\2([0-9]{{4}}){_TIME}").fullmatch
+
+    def read(text: str) -> str | None:
+        if not (found := fits(text.strip())):
+            return None
+        first, _, second, year, hour, minute, seconds, half = found.groups()
+        day, month = (first, second) if day_first else (second, first)
+        date = f"{year}-{month:0>2}-{day:0>2}"
+        if hour is None:
+            return date
+        if half and int(hour) > 12:
+            return None
+        hours = int(hour) % 12 + 12 * (half == "PM") if half else int(hour)
+        return f"{date}T{hours:02}:{minute}{seconds or ''}"
+
+    return read
+
+
+READERS: dict[Spelling, Reader] = {
+    "point": _numbers(".", ","),
+    "comma": _numbers(",", "."),
+    "day_first": _dates("-/.", day_first=True),
+    "month_first": _dates("-/", day_first=False),
+}

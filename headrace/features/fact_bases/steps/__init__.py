@@ -1,0 +1,1 @@
+"""The steps that query and write databases."""

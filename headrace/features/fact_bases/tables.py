@@ -1,0 +1,46 @@
+"""Fact Bases and their saved queries."""
+
+from datetime import datetime
+
+from sqlalchemy import UniqueConstraint
+from sqlmodel import Field, SQLModel
+
+from headrace.base.columns import Resource, belongs_to, created, sealed_column
+from headrace.base.names import is_slug
+
+
+class FactDatabase(SQLModel, table=True):
+    """Noted before a database is made, so that one which no Fact Base owns can be dropped."""
+
+    __tablename__ = "fact_databases"
+
+    name: str = Field(primary_key=True)
+    created_at: datetime = created()
+
+
+class FactBase(Resource, table=True):
+    __tablename__ = "fact_bases"
+    __table_args__ = (UniqueConstraint("solution_id", "slug"),)
+
+    database: str = Field(foreign_key="fact_databases.name", unique=True)
+    sealed_reader: bytes = sealed_column()
+    """The reader's password."""
+    sealed_writer: bytes = sealed_column()
+
+
+class SavedQuery(Resource, table=True):
+    """Its slug is the Fact Base's and its own: `crm/open-orders`."""
+
+    __tablename__ = "saved_queries"
+    __table_args__ = (UniqueConstraint("solution_id", "slug"),)
+
+    fact_base_id: str = belongs_to("fact_bases", index=True)
+    sql: str
+    role: str
+    description: str = ""
+    edited_at: datetime = created()
+    edited_by: str = ""
+
+    @staticmethod
+    def can_be_named(slug: str) -> bool:
+        return all(map(is_slug, slug.split("/", 1)))

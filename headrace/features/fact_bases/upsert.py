@@ -1,0 +1,193 @@
+"""Writes rows in bulk. A batch that the database refuses is split until the bad rows are found."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import asyncpg
+
+from headrace.base import data
+from headrace.base.data import Json
+from headrace.base.errors import Invalid, Refusal, TooLarge
+from headrace.base.names import suggest
+from headrace.features.fact_bases.catalogue import table_name
+from headrace.features.fact_bases.sessions import explain
+from headrace.features.fact_bases.shapes import Rejected, Written
+from headrace.features.fact_bases.statements import quoted
+from headrace.features.fact_bases.values import (
+    as_array,
+    as_text,
+    holds_dates,
+    is_blank,
+    unclear_date,
+)
+
+MAX_REJECTED = 10_000
+_PARTS = 8
+_OF_A_ROW = ("21", "22", "23", "44", "54000", "P0001")
+"""SQLSTATE classes: a key met twice, bad data, a constraint, an index's limit, a trigger."""
+# With no length, and past a domain: a cast to varchar(5) would cut a value short.
+_COLUMNS = """
+    SELECT attname, format_type(coalesce(nullif(typbasetype, 0), atttypid), -1), typcategory::text
+    FROM pg_attribute JOIN pg_type t ON t.oid = atttypid
+    WHERE attrelid = to_regclass($1) AND attnum > 0 AND NOT attisdropped"""
+
+_Numbered: TypeAlias = list[tuple[int, Json]]
+
+
+def _as_json(value: Json) -> str | None:
+    """Text that spells an object or a list, as in a CSV cell, is taken as that."""
+    if value is None or is_blank(value):
+        return None
+    if type(value) is str and value[0] in "[{":
+        try:
+            value = data.parse(value)
+        except Refusal:
+            return data.encode(value).decode()
+    return data.encode(value).decode()
+
+
+def _writer(kind: str, category: str) -> Callable[[Json], str | None]:
+    if kind in ("json", "jsonb"):
+        return _as_json
+    if category == "S":
+        return as_text
+    write = as_array if category == "A" else as_text
+    return lambda value: None if is_blank(value) else write(value)
+
+
+class Upsert:
+    """Within one transaction. With no key, rows are only added."""
+
+    def __init__(self, connection: Any, table: str, key: list[str], ignore_extra: bool) -> None:
+        self._connection, self._table, self._key = connection, table, key
+        self._ignore_extra = ignore_extra
+        self._types: dict[str, tuple[str, str]] = {}
+        self._dated: list[str] = []
+        self._prepared: dict[tuple[str, ...], Any] = {}
+        self._seen = self._written = self._rejected_bytes = 0
+        self._rejected: list[Rejected] = []
+
+    async def begin(self) -> None:
+        found = await self._connection.fetch(_COLUMNS, table_name(self._table))
+        if not found:
+            raise Invalid(f"There is no table {self._table[:80]!r}.", "unknown_table")
+        self._types = {name: (kind, category) for name, kind, category in found}
+        self._dated = [name for name, kind, _ in found if holds_dates(kind)]
+        self._require(self._key)
+        await self._connection.execute(
+            "SET CONSTRAINTS ALL IMMEDIATE; SAVEPOINT start; SAVEPOINT batch"
+        )
+
+    async def start_again(self) -> None:
+        await self._connection.execute("ROLLBACK TO start; SAVEPOINT batch")
+        self._seen = self._written = self._rejected_bytes = 0
+        self._rejected = []
+
+    def column_types(self) -> dict[str, str]:
+        return {name: kind for name, (kind, _) in self._types.items()}
+
+    def _require(self, names: Any, advice: str = "") -> None:
+        for name in names:
+            if name not in self._types:
+                said = f"The table {self._table!r} has no column {name[:80]!r}."
+                raise Invalid(said + (suggest(name, self._types) or advice), "unknown_column")
+
+    async def add(self, rows: list[Json]) -> None:
+        """A column that a row leaves out keeps its value. Of rows with one key, the last wins."""
+        groups: defaultdict[tuple[int, tuple[str, ...]], _Numbered] = defaultdict(list)
+        met: Counter[tuple[str | None, ...]] = Counter()
+        for number, row in enumerate(rows, self._seen + 1):
+            if type(row) is not dict:
+                self._reject(number, row, f"A row is an object, not {data.describe(row)}.")
+                continue
+            if self._dated and (cause := self._unclear_date(row)):
+                self._reject(number, row, cause)
+                continue
+            turn = 0
+            if self._key:
+                key = tuple([as_text(row.get(name)) for name in self._key])
+                if not all(key):
+                    lacking = next(n for n, part in zip(self._key, key, strict=True) if not part)
+                    self._require(() if self._ignore_extra else row)
+                    self._reject(number, row, f"The key {lacking!r} has no value.")
+                    continue
+                turn = met[key] = met.get(key, 0) + 1
+            groups[turn, tuple(row)].append((number, row))
+        self._seen += len(rows)
+        for (_, shape), numbered in sorted(groups.items(), key=lambda group: group[0][0]):
+            if not self._ignore_extra:
+                self._require(shape, " Add it, or set extra_columns to ignore.")
+            if columns := tuple(sorted(name for name in shape if name in self._types)):
+                await self._write(columns, numbered)
+            else:
+                for number, row in numbered:
+                    self._reject(number, row, "It has none of the table's columns.")
+
+    def _unclear_date(self, row: dict[str, Json]) -> str | None:
+        for name in self._dated:
+            if cause := unclear_date(row.get(name)):
+                return f"{name}: {cause}"
+        return None
+
+    def result(self) -> Written:
+        rejected = sorted(self._rejected, key=lambda each: each["number"])
+        return Written(written=self._written, rejected=rejected)
+
+    def _reject(self, number: int, row: Json, cause: str) -> None:
+        self._rejected.append(rejected := Rejected(number=number, cause=cause, row=row))
+        self._rejected_bytes += len(data.encode(rejected)) + 1
+        if len(self._rejected) > MAX_REJECTED or self._rejected_bytes > data.MAX_BYTES - 100:
+            first = self.result()["rejected"][0]
+            raise TooLarge(
+                f"Nothing was written: the bad rows pass the limit of {MAX_REJECTED:,} or 10 MB. "
+                f"Row {first['number']}: {first['cause']}",
+                "too_many_rejected",
+            )
+
+    async def _write(self, columns: tuple[str, ...], numbered: _Numbered) -> None:
+        if columns not in self._prepared:
+            self._prepared[columns] = await self._connection.prepare(self._sql(columns))
+        writers = [(name, _writer(*self._types[name])) for name in columns]
+        arrays = [[write(row[name]) for _, row in numbered] for name, write in writers]
+        try:
+            await self._prepared[columns].fetch(*arrays)
+        except asyncpg.InvalidColumnReferenceError:
+            key = ", ".join(self._key)
+            message = f"The table {self._table!r} needs a primary key or unique index on ({key})."
+            raise Invalid(message, "no_unique_key") from None
+        except asyncpg.PostgresError as fault:
+            if not str(fault.sqlstate).startswith(_OF_A_ROW):
+                raise
+            cause = explain(fault)
+        else:
+            self._written += len(numbered)
+            await self._connection.execute("RELEASE batch; SAVEPOINT batch")
+            return
+        await self._connection.execute("ROLLBACK TO batch")
+        if len(numbered) == 1:
+            self._reject(*numbered[0], self._column_in(cause, numbered[0][1]) + cause)
+            return
+        size = -(-len(numbered) // _PARTS)
+        for start in range(0, len(numbered), size):
+            await self._write(columns, numbered[start : start + size])
+
+    def _column_in(self, cause: str, row: dict[str, Json]) -> str:
+        """PostgreSQL quotes a value that it cannot read, and does not say whose it is."""
+        typed = (name for name in row if self._types.get(name, ("", "S"))[1] != "S")
+        named = [name for name in typed if f': "{as_text(row[name])}"' in cause]
+        return f"{named[0]}: " if len(named) == 1 else ""
+
+    def _sql(self, columns: tuple[str, ...]) -> str:
+        names, numbers = list(map(quoted, columns)), range(1, len(columns) + 1)
+        casts = (f"{quoted(name)}::{self._types[name][0]}" for name in columns)
+        sql = (
+            f"INSERT INTO {table_name(self._table)} ({', '.join(names)}) SELECT {', '.join(casts)} "
+            f"FROM unnest({', '.join(f'${n}::text[]' for n in numbers)}) given({', '.join(names)})"
+        )
+        if not self._key:
+            return sql
+        changed = [quoted(name) for name in columns if name not in self._key]
+        update = ", ".join(f"{name} = excluded.{name}" for name in changed)
+        action = f"UPDATE SET {update}" if changed else "NOTHING"
+        return f"{sql} ON CONFLICT ({', '.join(map(quoted, self._key))}) DO {action}"

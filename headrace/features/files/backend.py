@@ -1,0 +1,67 @@
+"""What a place that holds files can do. Paths have been checked by then."""
+
+from collections.abc import AsyncIterator
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
+from typing import IO, Protocol
+
+from headrace.base.errors import Conflict, NotFound, Refusal, TooLarge
+from headrace.base.names import digest
+
+MAX_FILE = 5 * 1024**3
+CHUNK = 1024 * 1024
+
+
+@dataclass(frozen=True, slots=True)
+class Stat:
+    path: str
+    size: int
+    modified: float
+    version: str
+    """Changes whenever the file is written."""
+
+
+class StoreFailed(Refusal):
+    """`passing` in its details says whether another try could go better."""
+
+    status, code = 502, "store_failed"
+
+
+def version_of(*facts: object) -> str:
+    return digest(repr(facts)).hex()[:16]
+
+
+def check_file_size(size: int) -> None:
+    if size > MAX_FILE:
+        raise TooLarge("The file is larger than the limit of 5 GB.")
+
+
+def missing(path: str) -> NotFound:
+    return NotFound(f"There is no file {path!r}.", "file_not_found")
+
+
+def taken(path: str) -> Conflict:
+    return Conflict(f"There is already a file {path!r}, and 'overwrite' is off.", "file_exists")
+
+
+class StorageBackend(Protocol):
+    async def stat(self, path: str) -> Stat | None: ...
+
+    async def children(self, folder: str) -> tuple[list[str], list[Stat]]:
+        """The folders and the files directly in a folder."""
+
+    def walk(self, folder: str) -> AsyncIterator[list[Stat]]:
+        """Every file below a folder, in batches."""
+
+    def read(self, path: str) -> AbstractAsyncContextManager[tuple[Stat, AsyncIterator[bytes]]]: ...
+
+    def open(self, path: str) -> AbstractAsyncContextManager[tuple[Stat, IO[bytes]]]:
+        """As a file that can seek."""
+
+    async def put(self, path: str, draft: IO[bytes], overwrite: bool) -> Stat:
+        """The file appears whole or not at all. `draft` comes from `drafting`."""
+
+    async def move(self, path: str, to: str) -> Stat:
+        """`to` is free."""
+
+    async def delete(self, path: str) -> None: ...

@@ -1,0 +1,1 @@
+"""The kinds of Connection that reach files."""

@@ -1,0 +1,190 @@
+"""Files on the server's disk. Writes are synced before they count, as the run's record is."""
+
+import asyncio
+import errno
+import os
+import re
+import stat
+import tempfile
+from collections.abc import AsyncIterable, AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
+from pathlib import Path
+from typing import IO
+
+from headrace.base.errors import Conflict
+from headrace.base.names import new_id
+from headrace.features.files.backend import (
+    CHUNK,
+    Stat,
+    StoreFailed,
+    check_file_size,
+    missing,
+    taken,
+    version_of,
+)
+
+DRAFTS = "drafts"
+_OF_THE_DISK = ("ENOSPC", "EDQUOT", "EIO", "EROFS", "EACCES", "EPERM", "EMFILE", "ENAMETOOLONG")
+_NOT_UTF8 = re.compile(r"[\ud800-\udfff]")
+_ABSENT = (FileNotFoundError, NotADirectoryError, IsADirectoryError)
+
+
+@contextmanager
+def disk_faults() -> Iterator[None]:
+    """Elsewhere an OSError is taken to mean that the database is down."""
+    try:
+        yield
+    except OSError as fault:
+        if errno.errorcode.get(fault.errno or 0) not in _OF_THE_DISK:
+            raise
+        raise StoreFailed(f"The server's disk failed: {fault.strerror}.", passing=False) from None
+
+
+@asynccontextmanager
+async def drafting(files: Path) -> AsyncIterator[IO[bytes]]:
+    """A scratch file on the stores' own disk, gone after the block."""
+
+    def create() -> IO[bytes]:
+        (files / DRAFTS).mkdir(parents=True, exist_ok=True)
+        return tempfile.NamedTemporaryFile(dir=files / DRAFTS)
+
+    with disk_faults():
+        draft = await asyncio.to_thread(create)
+        try:
+            yield draft
+        finally:
+            await asyncio.to_thread(draft.close)
+
+
+async def fill(draft: IO[bytes], chunks: AsyncIterable[bytes]) -> None:
+    held, size = bytearray(), draft.tell()
+    async for chunk in chunks:
+        check_file_size(size := size + len(chunk))
+        held += chunk
+        if len(held) >= CHUNK:
+            await asyncio.to_thread(draft.write, held)
+            held = bytearray()
+    await asyncio.to_thread(draft.write, held)
+
+
+async def chunks_of(file: IO[bytes]) -> AsyncIterator[bytes]:
+    file.seek(0)
+    while chunk := await asyncio.to_thread(file.read, CHUNK):
+        yield chunk
+
+
+def _stat(path: str, found: os.stat_result) -> Stat:
+    return Stat(path, found.st_size, found.st_mtime, version_of(found.st_size, found.st_mtime_ns))
+
+
+class Disk:
+    def __init__(self, root: Path) -> None:
+        self._root = root
+
+    async def stat(self, path: str) -> Stat | None:
+        with disk_faults(), suppress(*_ABSENT):
+            found = await asyncio.to_thread((self._root / path).stat)
+            return _stat(path, found) if stat.S_ISREG(found.st_mode) else None
+        return None
+
+    async def children(self, folder: str) -> tuple[list[str], list[Stat]]:
+        return await asyncio.to_thread(self._children, folder)
+
+    def _children(self, folder: str) -> tuple[list[str], list[Stat]]:
+        folders, files = [], []
+        with disk_faults(), suppress(*_ABSENT), os.scandir(self._root / folder) as entries:
+            for entry in entries:
+                if _NOT_UTF8.search(entry.name):
+                    continue
+                if entry.is_dir(follow_symlinks=False):
+                    folders.append(f"{folder}{entry.name}/")
+                elif entry.is_file(follow_symlinks=False):
+                    with suppress(FileNotFoundError):
+                        files.append(_stat(folder + entry.name, entry.stat()))
+        return folders, files
+
+    def sizes(self) -> list[int]:
+        """Of every file. It blocks."""
+        left, sizes = [""], list[int]()
+        while left:
+            folders, files = self._children(left.pop())
+            left += folders
+            sizes += (file.size for file in files)
+        return sizes
+
+    async def walk(self, folder: str) -> AsyncIterator[list[Stat]]:
+        left = [folder]
+        while left:
+            folders, files = await self.children(left.pop())
+            left += folders
+            yield files
+
+    @asynccontextmanager
+    async def open(self, path: str) -> AsyncIterator[tuple[Stat, IO[bytes]]]:
+        with disk_faults():
+            try:
+                file = await asyncio.to_thread((self._root / path).open, "rb")
+            except _ABSENT:
+                raise missing(path) from None
+        with file:
+            yield _stat(path, os.fstat(file.fileno())), file
+
+    @asynccontextmanager
+    async def read(self, path: str) -> AsyncIterator[tuple[Stat, AsyncIterator[bytes]]]:
+        async with self.open(path) as (found, file):
+            yield found, chunks_of(file)
+
+    async def put(self, path: str, draft: IO[bytes], overwrite: bool) -> Stat:
+        def place() -> Stat:
+            draft.flush()
+            os.fsync(draft.fileno())
+            twin = Path(draft.name).with_name(new_id())
+            twin.hardlink_to(draft.name)
+            try:
+                return self._place(twin, path, overwrite)
+            finally:
+                twin.unlink(missing_ok=True)
+
+        with disk_faults():
+            return await asyncio.to_thread(place)
+
+    def _place(self, source: Path, path: str, overwrite: bool) -> Stat:
+        target, found = self._root / path, source.stat()
+        while True:
+            try:
+                target.parent.mkdir(parents=True, exist_ok=True)
+                if overwrite:
+                    source.replace(target)
+                else:
+                    target.hardlink_to(source)
+                break
+            except FileNotFoundError:
+                source.stat()  # If that is still there, a delete has just removed the folder.
+            except (FileExistsError, NotADirectoryError, IsADirectoryError):
+                if target.is_file():
+                    raise taken(path) from None
+                message = f"{path!r} is a folder, or lies below a file."
+                raise Conflict(message, "invalid_path") from None
+        folder = os.open(target.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+        return _stat(path, found)
+
+    async def move(self, path: str, to: str) -> Stat:
+        with disk_faults():
+            moved = await asyncio.to_thread(self._place, self._root / path, to, True)
+        await asyncio.to_thread(self._prune, path)
+        return moved
+
+    async def delete(self, path: str) -> None:
+        with disk_faults():
+            await asyncio.to_thread((self._root / path).unlink, missing_ok=True)
+        await asyncio.to_thread(self._prune, path)
+
+    def _prune(self, path: str) -> None:
+        """A folder exists while it holds a file, as in S3."""
+        with suppress(OSError):
+            for folder in Path(path).parents[:-1]:
+                (self._root / folder).rmdir()

@@ -1,0 +1,104 @@
+"""CSV. Cells stay text.
+
+A spreadsheet runs a cell that starts like a formula, so such text is written after an
+apostrophe, which reading takes off again.
+"""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from typing import IO, Any
+
+from headrace.base import data
+from headrace.base.data import Json
+from headrace.engine.declarations.file_formats import BadFile, Reading
+from headrace.features.files.formats.grid import TITLE, Cells, Row, Table, table_of
+from headrace.features.files.formats.text import Lines
+
+csv.field_size_limit(data.MAX_BYTES)
+
+_DELIMITERS = ",;\t|"
+_QUOTED = re.compile(r'"[^"]*"')
+_DECLARED = re.compile(r'"?sep=([^\w"\r\n])"?\s*')
+_SAMPLE = 30
+_is_formula = re.compile(r"(?![-+][0-9.,]+\Z)(['\s]*[-=+@]|'*[\t\r])").match
+
+
+def read_csv(text: IO[str], how: Reading) -> Table:
+    source = Lines(text)
+    lines = iter(source)
+    start = list(islice(lines, how.skip_rows + _SAMPLE))
+    if not start:
+        raise BadFile("It is empty, as a failed export leaves it: there is not even a header.")
+    delimiter, skipped = how.delimiter, how.skip_rows
+    if declared := _DECLARED.fullmatch(start[0]):
+        delimiter, skipped = delimiter or declared[1], skipped + 1
+    start = start[skipped:]
+    shapes = _QUOTED.sub("_", "".join(start)).splitlines()
+    shapes = [shape for shape in shapes if shape.strip(f" {_DELIMITERS}")] or [""]
+    delimiter = delimiter or _delimiter_of(shapes)
+    spaced = 0 < shapes[0].count(delimiter) == shapes[0].count(f"{delimiter} ")
+    reader = csv.reader(
+        chain(start, lines), delimiter=delimiter, skipinitialspace=spaced, strict=True
+    )
+
+    def cells() -> Cells:
+        number = skipped
+        try:
+            for number, row in enumerate(reader, skipped + 1):
+                source.held = 0
+                whole = "".join(row)
+                if "'" in whole:
+                    row = [c[1:] if c[:1] == "'" and _is_formula(c[1:]) else c for c in row]
+                if whole.strip(" \t\x1a"):
+                    yield number, row
+        except csv.Error as fault:
+            raise BadFile(
+                f"Row {number + 1} has a quote that is not closed, or text after a closing quote "
+                f'({fault}). A quote inside a cell is written twice: "".'
+            ) from None
+
+    return table_of(cells(), how, "", how.short_rows)
+
+
+def _delimiter_of(shapes: list[str]) -> str:
+    """`shapes` are the first rows, without what stands in quotes."""
+    header, *rows = shapes
+    found = [sign for sign in _DELIMITERS if sign in header]
+    steady = [sign for sign in found if all(r.count(sign) == header.count(sign) for r in rows)]
+    if len(found) == 1 or len(steady) == 1:
+        return (steady or found)[0]
+    if found:
+        signs = " and ".join(map(repr, found))
+        raise BadFile(f"Its first row holds {signs}. Set 'delimiter'. {TITLE}.")
+    for sign in _DELIMITERS[1:]:
+        if sum(sign in row for row in rows) * 2 > len(rows):
+            raise BadFile(
+                f"Its first row is one cell, but the rows below hold {sign!r}. {TITLE}; "
+                "if there is only one column, set 'delimiter' to a comma."
+            )
+    return ","
+
+
+def _cell(value: Json) -> str:
+    if value is None:
+        return ""
+    text = data.to_text(value)
+    return f"'{text}" if type(value) is str and _is_formula(text) else text
+
+
+def write_csv(text: IO[str], columns: list[str], rows: Iterable[Row], delimiter: str) -> None:
+    def lines() -> Iterator[list[str]]:
+        for row in rows:
+            yield [_cell(row.get(column)) for column in columns]
+
+    def writer(quoted: bool) -> Any:
+        quoting: Any = csv.QUOTE_ALL if quoted else csv.QUOTE_MINIMAL
+        return csv.writer(text, delimiter=delimiter, quoting=quoting)
+
+    # Quotes keep a reader from taking some other sign for the delimiter.
+    alone = len(columns) == 1
+    unclear = any(sign in name or name[:1] == " " for name in columns for sign in _DELIMITERS)
+    writer(alone or unclear).writerow(map(_cell, columns))
+    writer(alone).writerows(lines())

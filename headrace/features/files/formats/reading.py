@@ -1,0 +1,135 @@
+"""From a file to values. `file` can seek; `name` gives the format and is used in messages."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager
+from typing import IO
+from xml.parsers.expat import ExpatError
+
+from headrace.base import data
+from headrace.base.data import Json
+from headrace.base.errors import Refusal, TooLarge
+from headrace.base.yaml.reader import read_yaml
+from headrace.engine.declarations.file_formats import TABLES, BadFile, Format, Reading, format_of
+from headrace.engine.flows.source import MAX_DOCUMENT
+from headrace.features.files.formats.delimited import read_csv
+from headrace.features.files.formats.grid import Row, Table, checked_rows
+from headrace.features.files.formats.text import Lines, text_of
+
+_BATCH_ROWS = 2000
+_BATCH_BYTES = 2 * 1024 * 1024
+_STREAM_IT = "Give a larger table to a Loop or to Upsert rows, which take it row by row."
+
+
+@contextmanager
+def _naming(name: str) -> Iterator[None]:
+    try:
+        yield
+    except Refusal as refusal:
+        kind = TooLarge if refusal.code == "too_large" else BadFile
+        raise kind(f"{name} cannot be read. {refusal.message}") from None
+
+
+@contextmanager
+def open_table(file: IO[bytes], name: str, how: Reading) -> Iterator[Table]:
+    """Blocks, and so does taking its rows: call it in a thread. A JSON or YAML file that holds
+    a list of objects is a table too."""
+    format = format_of(name, how.format)
+    with _naming(name), _table(file, format, how) as table:
+        yield table
+
+
+@contextmanager
+def _table(file: IO[bytes], format: Format, how: Reading) -> Iterator[Table]:
+    if format == "xlsx":
+        from headrace.features.files.formats.workbook import read_xlsx
+
+        yield read_xlsx(file, how)
+    elif format in TABLES:
+        with text_of(file, how.encoding) as text:
+            yield read_csv(text, how) if format == "csv" else Table([], checked_rows(_jsonl(text)))
+    elif type(content := _document(file, format, how)) is list:
+        yield Table([], checked_rows(content))
+    else:
+        raise BadFile(f"It holds {data.describe(content)}, not a table.")
+
+
+async def read_rows(file: IO[bytes], name: str, how: Reading) -> AsyncIterator[list[Row]]:
+    """A table of any size, in batches that are read off the event loop."""
+
+    def batches() -> Iterator[list[Row]]:
+        with open_table(file, name, how) as table:
+            batch, size = [], 0
+            for row in table.rows:
+                batch.append(row)
+                size += len(data.encode(row))
+                if len(batch) == _BATCH_ROWS or size > _BATCH_BYTES:
+                    yield batch
+                    batch, size = [], 0
+            yield batch
+
+    coming = batches()
+    while batch := await asyncio.to_thread(next, coming, None):
+        yield batch
+
+
+def read_content(file: IO[bytes], name: str, how: Reading) -> Json:
+    """The whole file as one value, of at most 10 MB. Blocks."""
+    format = format_of(name, how.format)
+    with _naming(name):
+        if format == "jsonl":
+            with text_of(file, how.encoding) as text:
+                return _gathered(_jsonl(text))
+        if format in TABLES:
+            with _table(file, format, how) as table:
+                return _gathered(table.rows)
+        return _document(file, format, how)
+
+
+def _gathered(rows: Iterator[Json]) -> list[Json]:
+    found, size = [], 0
+    for row in rows:
+        found.append(row)
+        size += len(data.encode(row)) + 1
+        if size > data.MAX_BYTES:
+            raise TooLarge(f"Its rows are larger than the limit of 10 MB. {_STREAM_IT}")
+    return found
+
+
+def _jsonl(text: IO[str]) -> Iterator[Json]:
+    lines = Lines(text)
+    for number, line in enumerate(lines, 1):
+        lines.held = 0
+        if line.strip():
+            yield data.parse(line, f"Line {number}")
+
+
+def _document(file: IO[bytes], format: Format, how: Reading) -> Json:
+    size = file.seek(0, 2)
+    file.seek(0)
+    data.check_size(size, "It")
+    if format == "yaml" and size > MAX_DOCUMENT:
+        raise TooLarge("It is larger than the limit for YAML of 1 MB.")
+    if format == "xml" and not how.encoding:
+        return _xml(file.read(), how)
+    with text_of(file, how.encoding) as text:
+        content = text.read()
+    if format != "text" and not content.strip():
+        raise BadFile("It is empty, as a failed export leaves it.")
+    if format == "json":
+        return data.parse(content, "It")
+    if format == "yaml":
+        data.weigh(value := read_yaml(content), "It")
+        return value
+    return _xml(content, how) if format == "xml" else content
+
+
+def _xml(content: bytes | str, how: Reading) -> Json:
+    import xmltodict
+
+    try:
+        value = xmltodict.parse(content, force_list=how.lists, disable_entities=True)
+    except (ExpatError, ValueError, LookupError) as fault:
+        raise BadFile(f"It is not XML that Headrace takes: {fault}.") from None
+    data.weigh(value, "It")
+    return value

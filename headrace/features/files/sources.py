@@ -1,0 +1,90 @@
+"""Finds the file that a reference, or a store and a path, stands for."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from typing import IO
+
+from headrace.base.data import Json
+from headrace.base.database import Sql
+from headrace.base.errors import Conflict, Invalid, NotFound
+from headrace.engine.declarations.file_paths import checked_path, name_of
+from headrace.features.files.backend import Stat, missing
+from headrace.features.files.references import version_in
+from headrace.features.files.stores import Store, open_store
+from headrace.features.files.tables import FileStore
+from headrace.tenants.scope import Scope
+
+_MOVED = Sql("""
+SELECT now_path, now_version FROM file_moves
+WHERE store_id = :store_id AND path = :path AND version = :version AND now_path <> path
+""")
+
+
+@dataclass(slots=True)
+class Source:
+    store: Store
+    found: Stat
+    name: str
+    """As it was when the reference was made."""
+
+    def _same(self, opened: Stat) -> None:
+        if opened.version != self.found.version:
+            raise _changed(self.found.path)
+
+    @asynccontextmanager
+    async def open(self) -> AsyncIterator[IO[bytes]]:
+        async with self.store.backend.open(self.found.path) as (opened, file):
+            self._same(opened)
+            yield file
+
+    @asynccontextmanager
+    async def read(self) -> AsyncIterator[AsyncIterator[bytes]]:
+        async with self.store.backend.read(self.found.path) as (opened, chunks):
+            self._same(opened)
+            yield chunks
+
+    async def chunks(self) -> AsyncIterator[bytes]:
+        async with self.read() as chunks:
+            async for chunk in chunks:
+                yield chunk
+
+
+def _changed(path: str) -> Conflict:
+    return Conflict(
+        f"{path!r} has been written again since this reference to it was made. For whatever "
+        "is there now, name its store and path.",
+        "file_changed",
+    )
+
+
+async def store_row(scope: Scope, slug: str) -> FileStore:
+    try:
+        return await scope.read(FileStore, slug)
+    except NotFound as absent:
+        raise Invalid(absent.message, "boundary") from None
+
+
+@asynccontextmanager
+async def at_path(scope: Scope, row: FileStore, path: str) -> AsyncIterator[Source]:
+    async with open_store(scope, row) as store:
+        if not (found := await store.backend.stat(checked_path(path))):
+            raise missing(path)
+        yield Source(store, found, name_of(path))
+
+
+@asynccontextmanager
+async def referred_to(scope: Scope, file: Json) -> AsyncIterator[Source]:
+    """Follows a file that its trigger has moved, so that Retry and Rerun still find it."""
+    row, path = await store_row(scope, file["store"]), file["path"]
+    version = version_in(scope.platform.cipher, row.id, file)
+    async with open_store(scope, row) as store:
+        found = there = await store.backend.stat(path)
+        if not found or found.version != version:
+            found, pool = None, scope.platform.db.pool
+            for moved in await _MOVED.all(pool, store_id=row.id, path=path, version=version):
+                if (now := await store.backend.stat(moved[0])) and now.version == moved[1]:
+                    found = now
+        if found is None:
+            raise _changed(path) if there else missing(path)
+        yield Source(store, found, name_of(path))

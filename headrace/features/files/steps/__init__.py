@@ -1,0 +1,1 @@
+"""The steps that read, write and move files."""

@@ -1,0 +1,69 @@
+"""File Stores, and what the file trigger remembers. The files themselves are not listed here."""
+
+from datetime import datetime
+from typing import ClassVar
+
+from sqlalchemy import Index, UniqueConstraint
+from sqlmodel import Field, SQLModel
+
+from headrace.base.columns import Resource, belongs_to, created, defaulted, moment
+
+
+class FileStore(Resource, table=True):
+    __tablename__ = "file_stores"
+    __table_args__ = (UniqueConstraint("solution_id", "slug"),)
+    names: ClassVar[dict[str, str]] = {"connection": "connection"}
+
+    connection: str | None = None
+    """The slug of an S3 Connection; None for the server's disk."""
+    prefix: str = ""
+
+
+class FileOrigin(SQLModel, table=True):
+    """A file that a test wrote, or a run that something else set off."""
+
+    __tablename__ = "file_origins"
+
+    store_id: str = belongs_to("file_stores", primary_key=True)
+    path: str = Field(primary_key=True)
+    version: str
+    context: bytes
+
+
+class FileWatch(SQLModel, table=True):
+    """An enabled flow with a file trigger. Whoever moves `due_at` on looks at the store."""
+
+    __tablename__ = "file_watches"
+
+    flow_id: str = belongs_to("flows", primary_key=True)
+    due_at: datetime = created()
+    failures: int = defaulted("0")
+
+
+class FileSighting(SQLModel, table=True):
+    __tablename__ = "file_sightings"
+
+    flow_id: str = belongs_to("flows", primary_key=True)
+    store_id: str = belongs_to("file_stores", primary_key=True)
+    path: str = Field(primary_key=True)
+    version: str
+    since: datetime | None = moment()
+    """When this version was first seen; None once it has fired."""
+
+
+class FileMove(SQLModel, table=True):
+    """Where the file that started a run is now, so that its reference still finds it."""
+
+    __tablename__ = "file_moves"
+    __table_args__ = (Index(None, "store_id", "path"),)
+
+    run_id: str = belongs_to("runs", primary_key=True)
+    path: str = Field(primary_key=True)
+    store_id: str = belongs_to("file_stores")
+    version: str
+    now_path: str
+    now_version: str
+    next_path: str | None = None
+    """Where it is to go."""
+    due_at: datetime | None = moment(default=None, index=True)
+    failures: int = defaulted("0")

@@ -1,0 +1,184 @@
+"""Streams a file in from an address, or out over HTTP or SFTP."""
+
+import asyncio
+import posixpath
+import zlib
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from dataclasses import replace
+from urllib.parse import urljoin
+
+from headrace.base.errors import Conflict
+from headrace.base.network.guard import NetworkError
+from headrace.base.network.messages import HttpResponse, Request, Upload, around_file, origin_of
+from headrace.base.scrubbing import Scrubber
+from headrace.engine.declarations.file_paths import content_type_of
+from headrace.engine.declarations.outcomes import StepError
+from headrace.engine.runs.context import StepContext
+from headrace.engine.sdk.client import as_step_error, send
+from headrace.features.files.backend import CHUNK, check_file_size
+from headrace.features.files.connection.sftp import Sftp
+from headrace.features.files.disk import chunks_of, fill
+from headrace.features.files.sources import Source
+from headrace.features.files.step_access import NewFile
+from headrace.features.files.steps.send_file import Output, SendFile
+from headrace.tenants.connections.http import Http
+from headrace.tenants.connections.kinds import OpenConnection
+
+_REDIRECTS = (301, 302, 303, 307, 308)
+_MAX_REDIRECTS = 10
+_LONGEST_ECHO = 64 * 1024
+
+
+async def fetch(
+    run: StepContext, request: Request, through: OpenConnection[Http] | None, new: NewFile
+) -> None:
+    """Credentials and headers stay behind once a redirect leads away from their address."""
+    location = None
+
+    async def sink(answer: HttpResponse, chunks: AsyncIterator[bytes]) -> bool:
+        nonlocal location
+        location = answer.headers.get("location") if answer.status in _REDIRECTS else None
+        if not 200 <= answer.status < 300:
+            return False
+        if (length := answer.headers.get("content-length", "")).isdecimal():
+            check_file_size(int(length))
+        encoding = answer.headers.get("content-encoding", "").lower()
+        if encoding in ("deflate", "br", "zstd", "compress"):
+            message = f"The server sent the file compressed as {encoding}. Only gzip is unpacked."
+            raise StepError("invalid_response", message)
+        packed = encoding in ("gzip", "x-gzip")
+        wanted_so = new.to.path.lower().endswith((".gz", ".tgz"))
+        chunks = _unpacked(chunks) if packed and not wanted_so else chunks
+        await fill(new.draft, _masked(chunks, run.scrubber) if run.scrubber.secrets else chunks)
+        return True
+
+    request = replace(request, sink=sink)
+    for _ in range(_MAX_REDIRECTS + 1):
+        reply = await send(run, request, through)
+        if reply.failure is None:
+            return
+        if location is None:
+            reply.failure.output = {"status_code": reply.status, "body": reply.body}
+            raise reply.failure
+        before = through.settings.address(request.url) if through else request.url.strip()
+        try:
+            url = urljoin(before, location)
+        except ValueError:
+            raise StepError("invalid_url", "The server redirected to no valid URL.") from None
+        same = origin_of(url) is not None and origin_of(url) == origin_of(before)
+        request = Request("GET", url, headers=request.headers if same else {}, sink=sink)
+        run.ties = run.ties if same else {}
+        through = through if same and through and _is_below(through, url) else None
+    raise StepError("too_many_redirects", f"There were more than {_MAX_REDIRECTS} redirects.")
+
+
+def _is_below(through: OpenConnection[Http], url: str) -> bool:
+    with suppress(NetworkError):
+        return bool(through.settings.address(url))
+    return False
+
+
+async def _unpacked(chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
+    inflater = zlib.decompressobj(31)
+    with suppress(zlib.error):
+        async for packed in chunks:
+            while packed:
+                if inflater.eof:
+                    inflater = zlib.decompressobj(31)
+                yield inflater.decompress(packed, CHUNK)
+                packed = inflater.unused_data if inflater.eof else inflater.unconsumed_tail
+        yield inflater.flush()
+        if inflater.eof:
+            return
+    raise StepError("invalid_response", "The response is not valid gzip.")
+
+
+async def _masked(chunks: AsyncIterator[bytes], scrubber: Scrubber) -> AsyncIterator[bytes]:
+    """Text of any size. A NUL byte shows a binary format, which a mask would break."""
+    held, is_text = bytearray(), True
+    async for chunk in chunks:
+        if not is_text:
+            yield chunk
+            continue
+        held += chunk
+        if b"\0" in chunk:
+            is_text = False
+            yield bytes(held)
+        elif len(held) >= CHUNK:
+            masked = await asyncio.to_thread(scrubber.binary, bytes(held))
+            cut = max(0, len(masked) - _LONGEST_ECHO)
+            cut = masked.rfind(b"\n", 0, cut) + 1 or cut
+            held = bytearray(masked[cut:])
+            yield masked[:cut]
+    if is_text:
+        yield await asyncio.to_thread(scrubber.binary, bytes(held))
+
+
+async def by_http(
+    run: StepContext, source: Source, config: SendFile, through: OpenConnection[Http] | None
+) -> Output:
+    kind, size, before, after = content_type_of(source.name), source.found.size, b"", b""
+    headers = {"content-type": kind, "idempotency-key": run.idempotency_key}
+    headers |= {name.lower(): value for name, value in config.headers.items()}
+    if config.body_type == "multipart":
+        parts = around_file(config.fields, config.field, source.name, kind)
+        before, after, headers["content-type"] = parts
+    async with source.open() as file:
+
+        async def chunks() -> AsyncIterator[bytes]:
+            yield before
+            async for chunk in chunks_of(file):
+                yield chunk
+            yield after
+
+        body = Upload(len(before) + size + len(after), chunks)
+        reply = await send(
+            run, Request(config.method, config.url or "", {}, headers, body), through
+        )
+    output = Output(
+        size=size, path=None, status_code=reply.status, headers=reply.headers, body=reply.body
+    )
+    if reply.failure:
+        reply.failure.output = output
+        raise reply.failure
+    return output
+
+
+async def by_sftp(
+    run: StepContext, source: Source, config: SendFile, to: OpenConnection[Sftp]
+) -> Output:
+    """Under a hidden name first, so that the other side never sees part of the file. Only the
+    renaming can have an unknown outcome."""
+    from asyncssh import SFTPError, SFTPOpUnsupported
+
+    path = posixpath.join(to.settings.folder, config.path or source.name)
+    folder = posixpath.dirname(path)
+    hidden = posixpath.join(folder, f".{run.idempotency_key}.part")
+    try:
+        async with to.settings.opened(run.platform.network.guard) as client:
+            if (exists := await client.exists(path)) and not config.overwrite:
+                message = f"The server already has {path!r}, and 'overwrite' is off."
+                raise Conflict(message, "file_exists")
+            if not await client.exists(folder):
+                await client.makedirs(folder, exist_ok=True)
+            try:
+                async with client.open(hidden, "wb") as remote:
+                    async for chunk in source.chunks():
+                        await remote.write(chunk)
+                run.unsent = False
+                try:
+                    await (client.posix_rename if exists else client.rename)(hidden, path)
+                except SFTPOpUnsupported:
+                    if not exists:
+                        raise
+                    await client.remove(path)
+                    await client.rename(hidden, path)
+            except Exception:
+                with suppress(SFTPError, OSError):
+                    await client.remove(hidden)
+                raise
+    except NetworkError as fault:
+        run.unsent = run.unsent or not fault.passing
+        raise as_step_error(fault, run) from None
+    return Output(size=source.found.size, path=path, status_code=None, headers={}, body=None)

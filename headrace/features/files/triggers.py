@@ -1,0 +1,43 @@
+from collections.abc import Iterator
+from typing import Annotated
+
+from pydantic import Field
+
+from headrace.engine.declarations.fields import Config, Seconds
+from headrace.engine.declarations.file_paths import FilePath, FolderPath
+from headrace.engine.declarations.files import STORE, FileReference
+from headrace.engine.declarations.registry import Raw, trigger
+
+
+def _check(raw: Raw) -> Iterator[tuple[str, str]]:
+    for key in ("move_to", "error_to"):
+        folder = str(raw.get(key) or "").removesuffix("/")
+        if folder and str(raw.get("pattern")).startswith(f"{folder}/"):
+            yield key, "The pattern looks in this folder. Choose another."
+
+
+@trigger(
+    "file",
+    icon="folder-input",
+    example={"store": "files", "pattern": "incoming/*.csv", "move_to": "done"},
+    output=FileReference,
+    check=_check,
+)
+class FileArrives(Config):
+    """Starts once for each new or changed file, when it has stopped growing. The payload is the
+    file."""
+
+    store: Annotated[str, STORE]
+    """The File Store to watch."""
+    pattern: FilePath = "**"
+    """Such as `incoming/*.csv`. `*` stays within a folder, and `**` goes below it."""
+    move_to: FolderPath = ""
+    """The folder that the file goes to once its run has succeeded."""
+    error_to: FolderPath = ""
+    """The folder that it goes to when its run has not."""
+    settle: Annotated[Seconds, Field(ge=0, le=86400)] = 2
+    """How long a file must stay the same before it counts as whole."""
+
+    @property
+    def folders(self) -> tuple[str, ...]:
+        return tuple(filter(None, (self.move_to, self.error_to)))

@@ -1,0 +1,136 @@
+"""Keeps the files that people choose in a form, and that senders put in a multipart body.
+
+The files of a multipart body that is to start a run.
+"""
+
+import asyncio
+import hashlib
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from cachetools import TTLCache
+
+from headrace.base import data
+from headrace.base.data import Json
+from headrace.base.database import Sql
+from headrace.base.errors import Conflict, TooLarge
+from headrace.base.names import digest, new_id
+from headrace.base.offload import compute
+from headrace.engine.declarations.file_paths import content_type_of, safe_name
+from headrace.engine.declarations.files import FileReference
+from headrace.engine.declarations.inputs import Chosen
+from headrace.engine.flows.versions import Target
+from headrace.engine.runs.engine import Engine
+from headrace.engine.runs.record import Context
+from headrace.engine.runs.requests import RunRequest
+from headrace.engine.runs.screening import screen
+from headrace.engine.runs.starting import StaleTarget, is_used
+from headrace.features.files.disk import Disk, drafting
+from headrace.features.files.stores import Store, found_or_made, open_store
+from headrace.tenants.scope import Scope
+
+if TYPE_CHECKING:
+    from headrace.engine.runs.engine import Engine
+
+
+STORE = "uploads"
+MAX_BYTES, MAX_FILES = 5 * 1024**3, 25_000
+_FULL = (
+    "No more files can be taken: the File Store 'uploads' is at its limit of 5 GB or 25,000 files. "
+    "Please tell whoever runs this flow."
+)
+_SIZES: TTLCache[str, list[int]] = TTLCache(100, ttl=10)
+"""Of each file, by store. What other processes add or delete is seen when this expires."""
+
+
+async def keep_uploads(
+    engine: "Engine", scope: Scope, values: Json, visit: str, cause: Context | None = None
+) -> Json:
+    """The values, with a reference for each file. The same file from the same `visit` gets the
+    same reference, so a form that is sent twice is still one answer."""
+    files = _files_in(values)
+    if not files:
+        return values
+    async with open_store(scope, await found_or_made(scope, STORE)) as store:
+        await _claim_room(store, [len(each.content) for each in files])
+        kept = [await _keep(engine, store, each, visit, cause) for each in files]
+    return _replaced(values, kept)
+
+
+def described(values: Json) -> Json:
+    """The values as they will look, before any file is kept. The same files give the same."""
+    return _replaced(values, [_stand_in(each) for each in _files_in(values)])
+
+
+def _stand_in(chosen: Chosen) -> FileReference:
+    name = safe_name(chosen.name)
+    return FileReference(
+        store=STORE,
+        path=name,
+        name=name,
+        size=len(chosen.content),
+        content_type=content_type_of(name),
+        modified_at="",
+        signature=hashlib.sha256(chosen.content).hexdigest(),
+    )
+
+
+def _files_in(values: Json) -> list[Chosen]:
+    held = values.values() if isinstance(values, dict) else ()
+    listed = (value if type(value) is list else [value] for value in held)
+    return [each for value in listed for each in value if type(each) is Chosen]
+
+
+def _replaced(values: dict[str, Json], references: list[FileReference]) -> dict[str, Json]:
+    left = iter(references)
+
+    def one(value: Json) -> Json:
+        return next(left) if type(value) is Chosen else value
+
+    return {k: list(map(one, v)) if type(v) is list else one(v) for k, v in values.items()}
+
+
+async def _claim_room(store: Store, wanted: list[int]) -> None:
+    """Anyone can send a public form, and must not be able to fill the server's disk."""
+    if not isinstance(store.backend, Disk):
+        return
+    if (sizes := _SIZES.get(store.row.id)) is None:
+        sizes = _SIZES.setdefault(store.row.id, await asyncio.to_thread(store.backend.sizes))
+    if len(sizes) + len(wanted) > MAX_FILES or sum(sizes) + sum(wanted) > MAX_BYTES:
+        raise TooLarge(_FULL, "store_full")
+    sizes += wanted
+
+
+async def _keep(
+    engine: "Engine", store: Store, chosen: Chosen, visit: str, cause: Context | None
+) -> FileReference:
+    platform = engine.platform
+    content = (await asyncio.to_thread(hashlib.sha256, chosen.content)).hexdigest()
+    path = f"{platform.cipher.sign(f'upload {visit} {content}')[:20]}/{safe_name(chosen.name)}"
+    async with drafting(platform.files) as draft:
+        await asyncio.to_thread(draft.write, chosen.content)
+        try:
+            return await store.put(engine, path, draft, False, cause)
+        except Conflict:
+            if found := await store.backend.stat(path):
+                return store.reference(found)
+            raise
+
+
+_UNCHANGED = Sql("SELECT FROM flows WHERE id = :id AND stamp = :stamp")
+
+
+async def keep_files(engine: Engine, target: Target, launch: RunRequest) -> RunRequest:
+    """No file is kept for a delivery that is filtered out, a repeat, or let in by an old secret."""
+    version, platform, sent = target.version, engine.platform, launch.payload
+    seen = await asyncio.to_thread(described, sent)
+    launch = replace(launch, payload=seen, fingerprint=digest(data.encode(seen).decode()))
+    if not await _UNCHANGED.all(platform.db.pool, id=version.flow_id, stamp=target.stamp):
+        raise StaleTarget
+    key = launch.stored_key(version) if launch.key else None
+    if await is_used(engine, key):
+        return launch
+    if not await compute(version.scope.tenant.id, screen, target, launch, platform.clock):
+        return launch
+    kept = await keep_uploads(engine, version.scope, sent, key.hex() if key else new_id())
+    return replace(launch, payload=kept)

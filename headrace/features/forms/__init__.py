@@ -1,0 +1,1 @@
+"""Forms that a run waits for or starts from, and ViewPorts."""

@@ -1,0 +1,66 @@
+"""What a form shows, and how an answer to it is read."""
+
+import asyncio
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Self
+
+from headrace.base import data
+from headrace.base.data import Json
+from headrace.base.errors import Invalid
+from headrace.base.markup import markdown_to_html
+from headrace.base.names import in_words
+from headrace.engine.declarations.inputs import Input, Typed, from_form, from_json
+from headrace.engine.declarations.recipients import Button, Question
+
+BUTTON = "$button"
+"""The name that the pressed button is sent under. No field can have it."""
+
+_as_html = lru_cache(64)(markdown_to_html)
+
+
+@dataclass(frozen=True)
+class FormContent:
+    title: str
+    html: str
+    fields: list[Input]
+    buttons: list[Button]
+
+    @classmethod
+    async def of(cls, question: Question, buttons: list[Button]) -> Self:
+        labelled = [b.model_copy(update={"label": b.label or in_words(b.name)}) for b in buttons]
+        html = question.description and await asyncio.to_thread(_as_html, question.description)
+        return cls(question.title, html, question.fields, labelled)
+
+    @classmethod
+    def read(cls, stored: bytes) -> Self:
+        kept = data.decode(stored)
+        fields = [Input.model_construct(**each) for each in kept["fields"]]
+        buttons = [Button.model_construct(**each) for each in kept["buttons"]]
+        return cls(kept["title"], kept["html"], fields, buttons)
+
+    def public(self) -> dict[str, Json]:
+        fields, buttons = ([vars(e) for e in listed] for listed in (self.fields, self.buttons))
+        return {"title": self.title, "html": self.html, "fields": fields, "buttons": buttons}
+
+    def typed_answer(self, typed: Typed) -> dict[str, Json]:
+        button = next(iter(typed.get(BUTTON, ())), None)
+        name, fields = self._pressed(button)
+        return {"values": from_form(fields, typed), "button": name}
+
+    def json_answer(self, values: dict[str, Json], button: str | None) -> dict[str, Json]:
+        name, fields = self._pressed(button)
+        clean = from_json(fields, values)
+        return {"values": {each.name: clean[each.name] for each in fields}, "button": name}
+
+    def _pressed(self, name: str | None) -> tuple[str | None, list[Input]]:
+        """The button's name, and the fields as it needs them."""
+        if not self.buttons:
+            return None, self.fields
+        only = self.buttons[0] if name is None and len(self.buttons) == 1 else None
+        button = only or next((each for each in self.buttons if each.name == name), None)
+        if button is None:
+            choices = ", ".join(each.name for each in self.buttons)
+            raise Invalid(f"Choose one of the buttons: {choices}.", "invalid_button")
+        lenient = {"required": False} if button.optional_fields else {}
+        return button.name, [each.model_copy(update=lenient) for each in self.fields]

@@ -1,0 +1,212 @@
+"""The Form step, from taking its turn to its answer or its deadline.
+
+It is called in the transaction that commits it, with its run locked, except to send the first
+emails, which is a claimed write. An answer takes the same lock, so it is either before the
+deadline and seen, or refused.
+"""
+
+import secrets
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from headrace.base import data
+from headrace.base.data import Json
+from headrace.base.database import Executor, Row, Sql
+from headrace.base.errors import Invalid
+from headrace.base.names import digest, new_id
+from headrace.engine.declarations.outcomes import Changes, Result, StepError, Wait
+from headrace.engine.dispatch.events import raise_event
+from headrace.engine.runs import signals
+from headrace.engine.runs.context import StepContext
+from headrace.features.forms.content import FormContent
+from headrace.features.mail.letters import Letter, in_utc
+from headrace.features.mail.mailer import post
+from headrace.features.mail.message import Mail
+from headrace.features.mail.step_sending import send_claimed
+from headrace.features.notifications.groups import addresses_of
+
+if TYPE_CHECKING:
+    from headrace.features.forms.steps.form import Form
+
+_UNFINISHED = "state IN ('queued', 'next', 'open')"
+_GET = Sql("SELECT * FROM forms WHERE id = :id")
+_ANSWERED = Sql("SELECT * FROM forms WHERE run_id = :run_id AND key = :key AND state = 'answered'")
+_ADD = Sql(f"""
+INSERT INTO forms (id, run_id, key, step, sheet, addressees, state)
+SELECT :id, :run_id, :key, :step, :sheet, :addressees,
+       CASE WHEN EXISTS (SELECT FROM forms WHERE run_id = :run_id AND {_UNFINISHED})
+            THEN 'queued' ELSE 'next' END
+RETURNING *
+""")
+_OPEN = Sql("UPDATE forms SET state = 'open', opened_at = :now, expires_at = :until WHERE id = :id")
+_WIDEN = Sql("UPDATE forms SET addressees = :addressees WHERE id = :id")
+_CLOSE = Sql(f"""
+UPDATE forms SET state = :state WHERE run_id = :run_id AND key = :key AND {_UNFINISHED}
+""")
+_PROMOTE = Sql(f"""
+UPDATE forms SET state = 'next' WHERE state = 'queued' AND id = (
+    SELECT id FROM forms WHERE run_id = :run_id AND {_UNFINISHED}
+    ORDER BY state = 'queued', id LIMIT 1
+) RETURNING id
+""")
+_LINK = Sql("""
+INSERT INTO form_links (digest, form_id, email)
+SELECT digest, :form_id, email FROM unnest(:digests::bytea[], :emails::text[]) AS l (digest, email)
+""")
+_RELINK = Sql("""
+UPDATE form_links SET form_id = :id WHERE email = ANY(:addressees) AND form_id = (
+    SELECT id FROM forms WHERE run_id = :run_id AND key = :key AND opened_at IS NOT NULL
+    ORDER BY opened_at DESC LIMIT 1
+) RETURNING email
+""")
+
+
+async def advance(config: "Form", run: StepContext) -> Result | Wait:
+    """`run.memory` has the `form`'s id, whether to `invite` next, how many reminders have
+    passed (`reminded`), who has a link already (`linked`) and whom an invitation did not reach
+    (`unreached`)."""
+    memory = run.memory
+    if memory and memory["invite"]:
+        return await _invite(config, run)
+    form = (await _GET.all(run.tx, id=memory["form"]))[0] if memory else await _begin(config, run)
+    if not memory:
+        memory = {"form": form["id"], "invite": False, "reminded": 0, "unreached": []}
+        memory["linked"] = await _take_over_links(run, form)
+    now = run.now()
+    if form["state"] == "queued":
+        return Wait(None, f"turn/{form['id']}", memory)
+    if form["state"] == "next":
+        await _OPEN.all(run.tx, id=form["id"], now=now, until=now + config.timeout)
+        return Wait(now, memory=memory | {"invite": True}, then="write")
+    changes = Changes(mark="warning") if memory["unreached"] else None
+    mailing = {"unreached": memory["unreached"], "held": run.platform.mail.relay is None}
+    if form["state"] == "answered":
+        answer = data.decode(form["answer"])
+        await _pass_turn(run)
+        await _announce(run, config, answer)
+        return Result(answer | mailing, answer["button"] or "done", changes)
+    if now < form["expires_at"]:
+        return await _remind(config, run, form, memory)
+    await close(run, "expired")
+    nothing: Json = dict.fromkeys(("button", "submitted_by", "submitted_at"))
+    nothing = {"values": {}, **nothing, **mailing}
+    if "timeout" not in run.task.node.connected:
+        raise StepError(
+            "form_timeout", f"Nobody answered by {in_utc(form['expires_at'])}.", nothing
+        )
+    return Result(nothing, "timeout", changes)
+
+
+async def _begin(config: "Form", run: StepContext) -> Row:
+    """An answer that an earlier attempt of the run never got to use still stands."""
+    own = {"run_id": run.setting.run_id, "key": run.idempotency_key}
+    buttons: list[Json] = [button.name for button in config.buttons]
+    for earlier in await _ANSWERED.all(run.tx, **own):
+        if data.decode(earlier["answer"])["button"] in (buttons or [None]):
+            return earlier
+    addressees = await addresses_of(run.tx, run.scope, config.to) or _starter(run)
+    for reminder in config.remind:
+        await addresses_of(run.tx, run.scope, reminder.to)
+    sheet = data.encode((await FormContent.of(config, config.buttons)).public())
+    values = {"step": run.task.node.id, "sheet": sheet, "addressees": addressees}
+    return (await _ADD.all(run.tx, id=new_id(), **own, **values))[0]
+
+
+async def _take_over_links(run: StepContext, form: Row) -> list[str]:
+    """Invitations that a person says went out are not sent again: their links open this form."""
+    said, run_id = signals.happened(run.task.key), run.setting.run_id
+    if await signals.read(run.tx, run_id, said) is signals.NO_SIGNAL:
+        return []
+    await signals.withdraw(run.tx, run_id, said)
+    own = {name: form[name] for name in ("id", "run_id", "key", "addressees")}
+    return [row["email"] for row in await _RELINK.all(run.tx, **own)]
+
+
+def addressee(caller: Json) -> str | None:
+    """What a form's addressees call the person or the API token."""
+    if caller and caller.get("email"):
+        return str(caller["email"]).lower()
+    return f"token:{caller['token']}" if caller and caller.get("token") else None
+
+
+def _starter(run: StepContext) -> list[str]:
+    if run.task.node.action.raw.get("to"):
+        raise StepError("no_addressee", "'to' came out empty, so there is nobody to ask.")
+    if starter := addressee(run.setting.writer.context.caller):
+        return [starter]
+    raise StepError("no_addressee", "No person started this run, so the form needs a 'to'.")
+
+
+async def _invite(config: "Form", run: StepContext) -> Wait:
+    run.unsent, pool, memory = True, run.platform.db.pool, run.memory | {"invite": False}
+    (form,) = await _GET.all(pool, id=memory["form"])
+    if form["state"] == "open" and run.now() < form["expires_at"]:
+        unlinked = [each for each in form["addressees"] if each not in memory["linked"]]
+        mails = await _invitations(pool, run, form, unlinked, "")
+        if mails:
+            memory["unreached"] = list((await send_claimed(run, mails)).refused)
+    return _waiting(config, form, memory)
+
+
+def _waiting(config: "Form", form: Row, memory: Json) -> Wait:
+    coming = [form["opened_at"] + each.after for each in config.remind[memory["reminded"] :]]
+    return Wait(min([*coming, form["expires_at"]]), f"form/{form['id']}", memory)
+
+
+async def _remind(config: "Form", run: StepContext, form: Row, memory: Json) -> Wait:
+    """Through the queue, so that a mail server's bad hour cannot close the form. Reminders
+    that fell due together, in downtime, make one email each."""
+    now, asked, reminded = run.now(), list(form["addressees"]), memory["reminded"]
+    due = [each for each in config.remind[reminded:] if form["opened_at"] + each.after <= now]
+    told: dict[str, None] = {}
+    for reminder in due:
+        named = asked
+        with suppress(Invalid):  # If its group has been deleted since, the addressees hear of it.
+            named = await addresses_of(run.tx, run.scope, reminder.to) or asked
+        told |= dict.fromkeys(named)
+    await _WIDEN.all(run.tx, id=form["id"], addressees=list(dict.fromkeys([*asked, *told])))
+    for mail in await _invitations(run.tx, run, form, list(told), f"reminder/{reminded}"):
+        await post(run.tx, run.scope, mail, run.setting.run_id)
+    return _waiting(config, form, memory | {"reminded": reminded + len(due)})
+
+
+async def _invitations(
+    on: Executor, run: StepContext, form: Row, addressees: list[str], reminder: str
+) -> list[Mail]:
+    """Each with a link of its own, which is stored as a digest and kept nowhere else."""
+    tokens = {a: secrets.token_urlsafe(24) for a in addressees if not a.startswith("token:")}
+    digests = [digest(token) for token in tokens.values()]
+    await _LINK.all(on, form_id=form["id"], digests=digests, emails=list(tokens))
+    sheet, base = FormContent.read(form["sheet"]), run.platform.base_url
+    letter = Letter(
+        sender=run.scope.tenant.name,
+        heading=sheet.title,
+        html=sheet.html,
+        action="Open the form",
+        footer=f"Please answer by {in_utc(form['expires_at'])}. "
+        "This link is yours: whoever has it can answer in your name.",
+    )
+    mails = []
+    for address, token in tokens.items():
+        lead = "Reminder: " if address in form["addressees"] else "Still unanswered: "
+        subject = (lead if reminder else "") + sheet.title
+        mails.append(letter.to(address, subject, form["id"] + reminder, f"{base}/forms/{token}"))
+    return mails
+
+
+async def _announce(run: StepContext, config: "Form", answer: Json) -> None:
+    writer = run.setting.writer
+    if writer.run.version:
+        about = {"flow": writer.run.flow, "run_id": writer.run.id, "step": run.task.node.id}
+        event = about | {"title": config.title} | answer
+        await raise_event(run.engine, run.tx, run.scope, "form.submitted", event, writer.context)
+
+
+async def close(run: StepContext, state: str) -> None:
+    await _CLOSE.all(run.tx, run_id=run.setting.run_id, key=run.idempotency_key, state=state)
+    await _pass_turn(run)
+
+
+async def _pass_turn(run: StepContext) -> None:
+    if following := await _PROMOTE.first(run.tx, run_id=run.setting.run_id):
+        await signals.send(run.engine, run.tx, run.setting.run_id, f"turn/{following['id']}", None)

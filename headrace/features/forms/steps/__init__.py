@@ -1,0 +1,1 @@
+"""The Form and ViewPort steps."""

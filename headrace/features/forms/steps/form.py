@@ -1,0 +1,120 @@
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+from typing_extensions import TypedDict
+
+from headrace.base.data import Json
+from headrace.base.times import parse_duration
+from headrace.engine.declarations.fields import FIXED, Config, Seconds
+from headrace.engine.declarations.outcomes import Result, Wait
+from headrace.engine.declarations.recipients import Buttons, Question, Recipients, groups_in
+from headrace.engine.declarations.registry import RETRY_FIELDS, Raw, step
+from headrace.engine.runs.context import StepContext
+
+_DAY = 86400
+
+
+class Reminder(Config):
+    after: Annotated[Seconds, Field(ge=1)]
+    """How long after the form opened."""
+    to: Recipients = Field([])
+    """Who is told, and can answer from then on. By default, all who were asked."""
+
+
+def _in_order(reminders: list[Reminder]) -> list[Reminder]:
+    return sorted(reminders, key=lambda reminder: reminder.after)
+
+
+def _bounded(seconds: float) -> float:
+    if not 60 <= seconds <= 7 * _DAY:
+        raise ValueError("A form stays open for 60s to 7d")
+    return seconds
+
+
+class Form(Question):
+    to: Recipients = Field([])
+    """Email addresses and notification groups. By default, whoever started the run."""
+    buttons: Annotated[Buttons, FIXED] = Field([])
+    """Each is an outlet, in place of `done`."""
+    remind: Annotated[list[Reminder], Field(max_length=20), AfterValidator(_in_order)] = Field([])
+    """Emails that go out while nobody has answered."""
+    timeout: Annotated[Seconds, AfterValidator(_bounded)] = _DAY
+    """How long it stays open: 60s to 7d."""
+
+
+class Output(TypedDict):
+    values: dict[str, Json]
+    button: str | None
+    submitted_by: str | None
+    submitted_at: str | None
+    unreached: list[str]
+    held: bool
+
+
+def _listed(raw: Raw, key: str) -> list[Json]:
+    return found if type(found := raw.get(key)) is list else []
+
+
+def _buttons(raw: Raw) -> list[str]:
+    names = (each.get("name") if type(each) is dict else each for each in _listed(raw, "buttons"))
+    return [name for name in names if type(name) is str]
+
+
+def _outlets(raw: Raw) -> list[str]:
+    return [*(dict.fromkeys(_buttons(raw)) or ["done"]), "timeout"]
+
+
+def _check(raw: Raw) -> Iterator[tuple[str, str]]:
+    if len(set(names := _buttons(raw))) < len(names):
+        yield "buttons", "Two buttons have the same name."
+    for index, reminder in enumerate(_listed(raw, "remind")):
+        with suppress(ValueError):
+            after = parse_duration(reminder.get("after") if type(reminder) is dict else None)
+            if after >= parse_duration(raw.get("timeout", _DAY)):
+                yield f"remind.{index}.after", "The form has closed by then. Raise 'timeout'."
+
+
+def _groups(raw: Raw) -> Iterator[tuple[str, str, str]]:
+    yield from groups_in(raw)
+    for index, reminder in enumerate(_listed(raw, "remind")):
+        yield from groups_in(reminder, f"remind.{index}.")
+
+
+def _pinned(raw: Raw, output: Json) -> Result:
+    outlets, button = _outlets(raw), output.get("button") if type(output) is dict else None
+    return Result(output, button if button in outlets else outlets[0])
+
+
+async def _cancel(run: StepContext) -> None:
+    from headrace.features.forms import lifecycle
+
+    await lifecycle.close(run, "cancelled")
+
+
+@step(
+    group="Interactions",
+    also="approval approve",
+    icon="clipboard-list",
+    outlets=_outlets,
+    output=Output,
+    example={
+        "title": "Refund {{ $.trigger.amount }}?",
+        "to": ["manager@example.com"],
+        "fields": [{"name": "note", "type": "textarea"}],
+        "buttons": ["approve", "reject"],
+    },
+    check=_check,
+    uses=_groups,
+    pinned=_pinned,
+    writes=True,
+    commits=True,
+    abandon=_cancel,
+    policy=(*RETRY_FIELDS, "no_retry_codes"),
+)
+async def form(config: Form, run: StepContext) -> Result | Wait:
+    """Ask people, each by a link of their own, and wait for the first answer."""
+    from headrace.features.forms import lifecycle
+
+    return await lifecycle.advance(config, run)

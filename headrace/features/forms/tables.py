@@ -1,0 +1,57 @@
+"""Forms and their links, ViewPorts, notices and notification groups."""
+
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import ARRAY, Index, Text, text
+from sqlmodel import Field, SQLModel
+
+from headrace.base.columns import bare_id, belongs_to, moment, own_id
+
+_TEXTS: Any = ARRAY(Text())
+
+
+class FormRow(SQLModel, table=True):
+    """It changes only while its run's row is locked."""
+
+    __tablename__ = "forms"
+    __table_args__ = (
+        Index(None, "run_id", "key"),
+        Index(None, "run_id", "id", postgresql_where=text("state IN ('queued', 'next', 'open')")),
+        Index(None, "addressees", postgresql_using="gin", postgresql_where=text("state = 'open'")),
+    )
+
+    id: str = own_id()
+    run_id: str = belongs_to("runs")
+    key: str
+    """Names the step and its iteration."""
+    step: str
+    state: str
+    """`queued` behind another form of its run, `next`, `open`; then `answered`, `expired` or
+    `cancelled`."""
+    sheet: bytes
+    addressees: list[str] = Field(sa_type=_TEXTS)
+    opened_at: datetime | None = moment()
+    expires_at: datetime | None = moment()
+    answer: bytes | None
+
+
+class FormLink(SQLModel, table=True):
+    __tablename__ = "form_links"
+
+    digest: bytes = Field(primary_key=True)
+    form_id: str = belongs_to("forms", index=True)
+    email: str
+
+
+class ViewPortRow(SQLModel, table=True):
+    __tablename__ = "viewports"
+
+    digest: bytes = Field(primary_key=True)
+    flow_id: str = belongs_to("flows", index=True)
+    title: str
+    html: bytes
+    file: bytes | None
+    """A file's reference."""
+    version_id: str = bare_id()
+    expires_at: datetime = moment(index=True)

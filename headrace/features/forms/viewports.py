@@ -1,0 +1,66 @@
+"""Documents that a flow presents at an address of their own."""
+
+import asyncio
+import secrets
+
+from headrace.base import data
+from headrace.base.data import Json
+from headrace.base.database import Executor, Row, Sql
+from headrace.base.errors import NotFound
+from headrace.base.markup import markdown_to_html
+from headrace.base.names import digest
+from headrace.base.times import iso
+from headrace.engine.declarations.outcomes import Changes, Result
+from headrace.engine.runs.context import StepContext
+from headrace.features.files.step_access import source_of
+from headrace.features.mail.letters import Letter, in_utc
+from headrace.features.mail.step_sending import send_claimed
+from headrace.features.notifications.groups import addresses_of
+
+LIFETIME = 7 * 86400
+
+_ADD = Sql("""
+INSERT INTO viewports (digest, flow_id, title, html, file, version_id, expires_at)
+VALUES (:digest, :flow_id, :title, :html, :file, :version_id, :until)
+""")
+_FIND = Sql("""
+SELECT v.title, v.html, v.file, v.version_id, v.expires_at, t.name AS tenant_name
+FROM viewports v JOIN flows f ON f.id = v.flow_id JOIN solutions s ON s.id = f.solution_id
+JOIN tenants t ON t.id = s.tenant_id WHERE v.digest = :digest AND v.expires_at > clock_now()
+""")
+_SWEEP = Sql("DELETE FROM viewports WHERE expires_at < clock_now()")
+
+
+async def present(run: StepContext, title: str, markdown: str, file: Json, to: list[str]) -> Result:
+    """An attempt that fails leaves a document that nobody has the address of."""
+    run.unsent, pool = True, run.platform.db.pool
+    addresses = await addresses_of(pool, run.scope, to)
+    if file:
+        async with source_of(run, file) as source:
+            file = data.encode(file | {"name": source.name})
+    token, until = secrets.token_urlsafe(24), run.now() + LIFETIME
+    html = (await asyncio.to_thread(markdown_to_html, markdown)).encode()
+    version, url = run.setting.writer.version, f"{run.platform.base_url}/view/{token}"
+    owner = {"digest": digest(token), "flow_id": version.flow_id, "version_id": version.id}
+    await _ADD.all(pool, title=title, html=html, file=file, until=until, **owner)
+    letter = Letter(
+        sender=run.scope.tenant.name,
+        heading=title,
+        action="Read the document",
+        footer=f"The link works until {in_utc(until)}.",
+    )
+    mails = [letter.to(address, title, run.idempotency_key, url) for address in addresses]
+    unreached = list((await send_claimed(run, mails)).refused) if mails else []
+    held = bool(mails) and run.platform.mail.relay is None
+    output = {"url": url, "expires_at": iso(until), "unreached": unreached, "held": held}
+    return Result(output, changes=Changes(mark="warning") if unreached else None)
+
+
+async def find(on: Executor, token: str) -> Row:
+    if (row := await _FIND.first(on, digest=digest(token))) is None:
+        raise NotFound("There is no document at this address. A link works for 7 days.")
+    return row
+
+
+async def sweep(on: Executor) -> None:
+    await _SWEEP.all(on)

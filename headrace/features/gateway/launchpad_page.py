@@ -1,0 +1,132 @@
+"""What a signed-in member finds and does on a LaunchPad's page."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from html import escape
+
+from headrace.base import data
+from headrace.base.data import Json
+from headrace.base.database import Sql
+from headrace.base.errors import Conflict, Forbidden, NotFound
+from headrace.base.names import digest, is_id, new_id
+from headrace.engine.declarations.inputs import Input
+from headrace.engine.declarations.recipients import Button
+from headrace.engine.runs.engine import Engine
+from headrace.engine.runs.reading import COLUMNS, FROM, WaitOptions, await_run, run_of
+from headrace.engine.runs.record import Run
+from headrace.engine.runs.requests import RunRequest
+from headrace.engine.runs.starting import start_run
+from headrace.engine.triggers.manual import inputs_of
+from headrace.features.files.uploads import keep_uploads
+from headrace.features.forms.content import FormContent
+from headrace.features.gateway.endpoint_cache import LiveEndpoint
+from headrace.features.gateway.endpoints import list_endpoints
+from headrace.features.gateway.external_callers import ExternalCaller
+from headrace.features.gateway.launchpads import Pad, page_path
+from headrace.features.identities.sign_ins import EndUser
+from headrace.tenants.scope import Scope
+
+_RECENT = 20
+_QUICK = WaitOptions(0.5, for_response=True)
+
+_NOTE = Sql("""
+INSERT INTO launchpad_starts (run_id, member_id, endpoint_id) VALUES (:run_id, :member, :endpoint)
+ON CONFLICT DO NOTHING
+""")
+_STARTS = Sql(f"""
+SELECT {COLUMNS}, r.response, NULL, f.name {FROM}
+JOIN launchpad_starts s ON s.run_id = r.id JOIN endpoints e ON e.id = s.endpoint_id
+WHERE s.member_id = :member AND r.launchpad_id = :pad AND e.slug = ANY(:slugs)
+    AND (:id::uuid IS NULL OR r.id = :id)
+ORDER BY s.run_id DESC LIMIT {_RECENT}
+""")
+
+
+@dataclass(frozen=True, slots=True)
+class Offer:
+    slug: str
+    title: str
+    description: str
+
+
+@dataclass(frozen=True, slots=True)
+class Visit:
+    engine: Engine
+    scope: Scope
+    pad: Pad
+    user: EndUser
+
+    @property
+    def path(self) -> str:
+        return page_path(self.scope, self.pad.slug)
+
+    @property
+    def _caller(self) -> ExternalCaller:
+        return ExternalCaller(self.user, self.pad)
+
+    async def _open_to_them(self) -> dict[str, tuple[str, str]]:
+        """The flow and description of each endpoint."""
+        return {
+            slug: (each.flow, each.description)
+            for slug, each in (await list_endpoints(self.scope)).items()
+            if self._caller.sees(slug, each) and not self._caller.lacks(each)
+        }
+
+    async def offers(self) -> list[Offer]:
+        found = []
+        for slug, (flow, description) in (await self._open_to_them()).items():
+            with suppress(Conflict):
+                version = (await self.engine.versions.deployed(self.scope, flow)).version
+                document = version.graph.document
+                found.append(Offer(slug, document.name, description or document.description))
+        return sorted(found, key=lambda offer: offer.title.casefold())
+
+    async def door(self, slug: str) -> LiveEndpoint:
+        address = (self.scope.tenant.slug, self.scope.solution.slug, slug)
+        try:
+            return self._caller.admit(await self.engine.gateway.load(address))
+        except Forbidden as refusal:
+            why = "" if self.user.tagged else " Your access could not be checked. Sign in again."
+            raise Forbidden(refusal.message + why, refusal.code) from None
+
+    async def start(self, door: LiveEndpoint, values: dict[str, Json], showing: str) -> str:
+        """Gives the run's id. `showing` names the page that was filled in, so that sending it
+        twice starts one run."""
+        engine, target, definition = self.engine, door.target, door.definition
+        rate, own = definition.rate_limit, f"{door.id}/{self.pad.id}/{self.user.id}/"
+        await engine.platform.rates.spend(door.id, rate.calls, rate.per)
+        own += showing or new_id()
+        values = await keep_uploads(engine, target.version.scope, values, own)
+        params = {name: data.to_text(values[name]) for name in definition.parameters}
+        request = {"method": definition.method, "headers": {}, "query": {}, "params": params}
+        payload = {each.name: values[each.name] for each in inputs_of(target.version.trigger)}
+        key = digest(own + data.encode(values).decode()).hex()
+        launch = RunRequest("gateway", payload, self._caller.context(door, request), key)
+        run = await start_run(engine, target, launch, WaitOptions())
+        await _NOTE.all(
+            engine.platform.db.pool, run_id=run.id, member=self.user.id, endpoint=door.id
+        )
+        return (await await_run(engine, self.scope, run.id, _QUICK)).id
+
+    async def started(self, only: str | None = None) -> list[tuple[str, Run]]:
+        """Their latest runs of the endpoints that are still open to them, each with its name."""
+        slugs, own = list(await self._open_to_them()), {"member": self.user.id, "pad": self.pad.id}
+        rows = await _STARTS.all(self.engine.platform.db.pool, slugs=slugs, id=only, **own)
+        return [(row["name"], run_of(self.scope, row[:-1])) for row in rows]
+
+    async def run(self, run_id: str) -> tuple[str, Run]:
+        if not (found := is_id(run_id) and await self.started(run_id)):
+            raise NotFound("You have started nothing at this address.")
+        return found[0]
+
+
+def sheet_of(door: LiveEndpoint) -> FormContent:
+    """Asks for the path's parameters and the flow's inputs."""
+    version, definition = door.target.version, door.definition
+    fields = {name: Input(name=name, required=True) for name in definition.parameters}
+    for each in inputs_of(version.trigger):
+        needed = each.name in fields
+        fields[each.name] = each.model_copy(update={"required": True}) if needed else each
+    words = definition.description or version.graph.document.description
+    html, start = words and f"<p>{escape(words)}</p>", Button(name="start", label="Start")
+    return FormContent(version.graph.document.name, html, list(fields.values()), [start])

@@ -1,0 +1,108 @@
+"""Saving LaunchPads, and their keys."""
+
+import secrets
+from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+from sqlmodel import col, delete
+
+from headrace.base.database import Executor, Sql
+from headrace.base.emails import one_line
+from headrace.base.errors import Conflict, Invalid
+from headrace.base.names import checked_slug, digest, in_words
+from headrace.engine.declarations.fields import Config
+from headrace.features.gateway.tables import Endpoint, Launchpad, LaunchpadEndpoint
+from headrace.features.identities.fields import Name
+from headrace.features.identities.store import hold_identity, public_path
+from headrace.tenants.scope import Scope
+
+PREFIX = "hrl_"
+
+_PADS = """
+SELECT id, slug, name, description, identity, solution_id, ARRAY(
+    SELECT e.slug FROM launchpad_endpoints JOIN endpoints e ON e.id = endpoint_id
+    WHERE launchpad_id = p.id ORDER BY e.slug)
+FROM launchpads p
+"""
+_BY_KEY = Sql(_PADS + "WHERE key_digest = :digest")
+_WITHIN = Sql(_PADS + "WHERE solution_id = :within AND slug = coalesce(:slug, slug) ORDER BY slug")
+
+
+class LaunchpadFields(Config):
+    name: Name = ""
+    """The heading of its page. By default, the slug in words."""
+    description: Annotated[str, Field(max_length=2000), AfterValidator(one_line)] = ""
+    identity: str | None = None
+    """The Identity whose members use its page. Without one it has no page."""
+    endpoints: list[str] = Field([], max_length=200)
+    """The gateway endpoints that its key and its page open."""
+
+
+@dataclass(frozen=True, slots=True)
+class Pad:
+    """A LaunchPad with the slugs of its endpoints."""
+
+    id: str
+    slug: str
+    name: str
+    description: str
+    identity: str | None
+    solution_id: str
+    endpoints: list[str]
+
+
+def page_path(scope: Scope, slug: str) -> str:
+    return f"{public_path(scope)}/apps/{slug}"
+
+
+async def by_key(on: Executor, key: str) -> Pad | None:
+    row = await _BY_KEY.first(on, digest=digest(key))
+    return Pad(*row) if row else None
+
+
+async def pads_of(scope: Scope, slug: str | None = None) -> list[Pad]:
+    """All, or only the one with this slug."""
+    rows = await _WITHIN.all(scope.platform.db.pool, within=scope.solution.id, slug=slug)
+    return [Pad(*row) for row in rows]
+
+
+def _new_key() -> str:
+    return PREFIX + secrets.token_urlsafe(32)
+
+
+async def save_launchpad(
+    scope: Scope, slug: str, given: LaunchpadFields, new: bool = False
+) -> str | None:
+    """Create or replace; with `new`, only create. Gives the key of one that it has created."""
+    async with scope.session() as session:
+        await scope.take_turn(session, Launchpad)
+        row, key = await scope.find(session, Launchpad, checked_slug(slug), lock=True), None
+        if row and new:
+            raise Conflict(f"There is already a LaunchPad '{slug}'.", "slug_taken")
+        await hold_identity(scope, session, given.identity)
+        wanted = scope.select(Endpoint).where(col(Endpoint.slug).in_(given.endpoints))
+        found = list(await session.exec(wanted.with_for_update(read=True, key_share=True)))
+        for missing in sorted({*given.endpoints} - {each.slug for each in found}):
+            message = f"endpoints: there is no endpoint {missing[:80]!r} in this Solution."
+            raise Invalid(message, "unknown_endpoint")
+        if row is None:
+            key, within = _new_key(), scope.solution.id
+            row = Launchpad(solution_id=within, slug=slug, name="", key_digest=digest(key))
+        row.name, row.description = given.name or in_words(slug), given.description
+        row.identity = given.identity
+        session.add(row)
+        await session.flush()
+        await session.exec(
+            delete(LaunchpadEndpoint).where(col(LaunchpadEndpoint.launchpad_id) == row.id)
+        )
+        session.add_all(LaunchpadEndpoint(launchpad_id=row.id, endpoint_id=e.id) for e in found)
+    return key
+
+
+async def rotate_key(scope: Scope, slug: str) -> str:
+    """The old key is refused at once."""
+    async with scope.session() as session:
+        row, key = await scope.load(session, Launchpad, slug, lock=True), _new_key()
+        row.key_digest, row.key_made_at = digest(key), scope.platform.clock.after()
+    return key

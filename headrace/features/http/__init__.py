@@ -1,0 +1,1 @@
+"""The HTTP request step, and the paging of its answers."""

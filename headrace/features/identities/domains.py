@@ -1,0 +1,69 @@
+"""Domains whose people may join an Identity, once a DNS record shows who controls them."""
+
+import secrets
+
+from headrace.base.database import Executor, Row, Sql
+from headrace.base.errors import Conflict, NotFound
+from headrace.features.identities.shapes import Claim, Record
+from headrace.features.identities.tables import Identity
+from headrace.tenants.platform import Platform
+
+MAX_DOMAINS = 1000
+
+_LIST = Sql("""
+SELECT * FROM identity_domains WHERE identity_id = :identity AND domain > :after
+ORDER BY domain LIMIT :limit
+""")
+_ONE = Sql("SELECT * FROM identity_domains WHERE identity_id = :identity AND domain = :domain")
+_ADD = Sql(f"""
+INSERT INTO identity_domains (identity_id, domain, challenge) SELECT :identity, :domain, :challenge
+WHERE (SELECT count(*) FROM identity_domains WHERE identity_id = :identity) < {MAX_DOMAINS}
+ON CONFLICT DO NOTHING
+""")
+_MARK = Sql("""
+UPDATE identity_domains SET verified_at = CASE WHEN :found THEN clock_now() END
+WHERE identity_id = :identity AND domain = :domain AND challenge = :challenge
+""")
+_REMOVE = Sql("DELETE FROM identity_domains WHERE identity_id = :identity AND domain = :domain")
+
+
+def _claim(row: Row) -> Claim:
+    record = Record(name=f"_headrace.{row['domain']}", type="TXT", value=row["challenge"])
+    return Claim(domain=row["domain"], verified=row["verified_at"] is not None, record=record)
+
+
+async def list_domains(
+    on: Executor, identity: Identity, after: str = "", limit: int | None = None
+) -> list[Claim]:
+    return list(map(_claim, await _LIST.all(on, identity=identity.id, after=after, limit=limit)))
+
+
+async def get_domain(on: Executor, identity: Identity, domain: str) -> Claim:
+    if (row := await _ONE.first(on, identity=identity.id, domain=domain)) is None:
+        raise NotFound(f"This Identity has no domain {domain[:80]!r}.")
+    return _claim(row)
+
+
+async def add_domain(on: Executor, identity: Identity, domain: str) -> Claim:
+    """One that is there already keeps its record."""
+    challenge = f"headrace-verification={secrets.token_hex(16)}"
+    await _ADD.all(on, identity=identity.id, domain=domain, challenge=challenge)
+    try:
+        return await get_domain(on, identity, domain)
+    except NotFound:
+        message = f"An Identity has at most {MAX_DOMAINS:,} domains."
+        raise Conflict(message, "too_many_domains") from None
+
+
+async def verify(platform: Platform, identity: Identity, claim: Claim) -> Claim:
+    """A record that is gone ends the verification. A look-up that fails changes nothing."""
+    record = claim["record"]
+    found = record["value"] in await platform.network.texts_at(record["name"])
+    own = {"identity": identity.id, "domain": claim["domain"], "challenge": record["value"]}
+    await _MARK.all(platform.db.pool, found=found, **own)
+    return claim | {"verified": found}
+
+
+async def remove_domain(on: Executor, identity: Identity, domain: str) -> None:
+    await get_domain(on, identity, domain)
+    await _REMOVE.all(on, identity=identity.id, domain=domain)

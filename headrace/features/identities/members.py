@@ -1,0 +1,99 @@
+"""The members of an Identity."""
+
+from headrace.base.database import Executor, Row, Sql, Transaction
+from headrace.base.errors import NotFound
+from headrace.base.names import digest, is_id, new_id
+from headrace.base.times import iso
+from headrace.features.identities.fields import MemberFields
+from headrace.features.identities.shapes import Member, Provisioned
+from headrace.features.identities.store import sign_in_url
+from headrace.features.identities.tables import Identity
+from headrace.features.mail.letters import Letter
+from headrace.features.mail.mailer import post
+from headrace.tenants.scope import Scope
+
+_COLUMNS = "id, email, name, tags, created_at, signed_in_at"
+_LIST = Sql(f"""
+SELECT {_COLUMNS} FROM identity_members
+WHERE identity_id = :identity AND email > :after AND tags @> :tags::text[]
+    AND strpos(lower(email || ' ' || name || ' ' || array_to_string(tags, ' ')), lower(:words)) > 0
+ORDER BY email LIMIT :limit
+""")
+_ONE = Sql(f"SELECT {_COLUMNS} FROM identity_members WHERE identity_id = :identity AND id = :id")
+_AT = Sql("SELECT * FROM identity_members WHERE identity_id = :identity AND email = :email")
+_SAVE = Sql(f"""
+INSERT INTO identity_members AS m (id, identity_id, email, name, tags)
+VALUES (:id, :identity, :email, coalesce(:name, ''), coalesce(:tags::text[], '{{}}'))
+ON CONFLICT (identity_id, email)
+DO UPDATE SET name = coalesce(:name, m.name), tags = coalesce(:tags, m.tags)
+RETURNING {_COLUMNS}
+""")
+_REMOVE = Sql("""
+WITH gone AS (
+    DELETE FROM identity_members WHERE identity_id = :identity AND id = :id RETURNING email
+), links AS (
+    DELETE FROM identity_links WHERE identity_id = :identity AND email IN (SELECT email FROM gone)
+)
+INSERT INTO identity_removals (identity_id, digest) SELECT :identity, :digest FROM gone
+ON CONFLICT DO NOTHING
+""")
+
+
+def _member(row: Row) -> Member:
+    return Member(
+        id=row["id"],
+        email=row["email"],
+        name=row["name"],
+        tags=row["tags"],
+        created_at=iso(row["created_at"]),
+        signed_in_at=row["signed_in_at"] and iso(row["signed_in_at"]),
+    )
+
+
+async def find_members(
+    on: Executor, identity: Identity, tags: list[str], after: str, limit: int, words: str = ""
+) -> list[Member]:
+    """Those who have all the `tags`, by address."""
+    wanted = {"tags": tags, "after": after, "limit": limit, "words": words}
+    return list(map(_member, await _LIST.all(on, identity=identity.id, **wanted)))
+
+
+async def get_member(on: Executor, identity: Identity, member_id: str) -> Member:
+    row = is_id(member_id) and await _ONE.first(on, identity=identity.id, id=member_id)
+    if not row:
+        raise NotFound("This Identity has no such member.")
+    return _member(row)
+
+
+async def member_at(on: Executor, identity: Identity, email: str) -> Row | None:
+    return await _AT.first(on, identity=identity.id, email=email)
+
+
+async def provision(
+    tx: Transaction,
+    scope: Scope,
+    identity: Identity,
+    given: MemberFields,
+    run_id: str | None = None,
+) -> Provisioned:
+    """Create or update. An invitation holds no credential, so it may wait in the Outbox."""
+    fresh, values = new_id(), {"email": given.email, "name": given.name, "tags": given.tags}
+    (row,) = await _SAVE.all(tx, id=fresh, identity=identity.id, **values)
+    created = row["id"] == fresh
+    if invited := created and given.invite:
+        letter = Letter(
+            sender=scope.tenant.name,
+            heading=f"You are invited to {identity.name}",
+            action="Go to the sign-in page",
+            footer=f"Sign in as {given.email}.",
+        )
+        mail = letter.to(given.email, letter.heading, fresh, sign_in_url(scope, identity))
+        await post(tx, scope, mail, run_id)
+    return Provisioned(member=_member(row), created=created, invited=invited)
+
+
+async def remove_member(on: Executor, identity: Identity, member_id: str) -> Member:
+    """With their sign-ins and links."""
+    member = await get_member(on, identity, member_id)
+    await _REMOVE.all(on, identity=identity.id, id=member_id, digest=digest(member["email"]))
+    return member

@@ -1,0 +1,127 @@
+"""An imported operation, and the request that its inputs make."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Literal
+from urllib.parse import quote
+
+from msgspec import Struct
+
+from headrace.base import data
+from headrace.base.data import Json
+from headrace.base.errors import Invalid
+from headrace.base.names import suggest
+from headrace.base.network.messages import BodyType, Request
+
+_DELIMITERS = {"spaceDelimited": "%20", "pipeDelimited": "%7C", "tabDelimited": "%09"}
+_ESCAPE = partial(quote, safe="")
+_RESERVED = partial(quote, safe=":/?@!$'()*,;=")
+"""Without the characters that would end the value."""
+
+
+class Input(Struct, omit_defaults=True):
+    name: str
+    """As the API knows it."""
+    place: Literal["path", "query", "header", "cookie", "field", "body"]
+    """`field` is a member of the body, and `body` the whole of it."""
+    style: str = "form"
+    """One of OpenAPI's, `tabDelimited` or `json`."""
+    explode: bool = True
+    reserved: bool = False
+
+    def parts(self, value: Json, escape: Callable[[str], str]) -> list[str]:
+        """The value's pieces, escaped. An object that is not exploded gives names and values."""
+        if self.style == "json":
+            return [escape(data.encode(value).decode())]
+        if type(value) is dict:
+            pairs = [
+                (escape(k), escape(data.to_text(v))) for k, v in value.items() if v is not None
+            ]
+            return [("=" if self.explode else ",").join(pair) for pair in pairs]
+        items = value if type(value) is list else [value]
+        return [escape(data.to_text(item)) for item in items if item is not None]
+
+    def pairs(self, value: Json) -> list[str]:
+        """As `name=value`, for a query, a form, a cookie or a matrix."""
+        name, escape = _ESCAPE(self.name), _RESERVED if self.reserved else _ESCAPE
+        if self.style == "deepObject":
+            return list(_deep(name, value))
+        parts = self.parts(value, escape)
+        if not self.explode:
+            return [f"{name}={_DELIMITERS.get(self.style, ',').join(parts)}"] if parts else []
+        is_spread = type(value) is dict and self.style != "json"
+        return parts if is_spread else [f"{name}={part}" for part in parts]
+
+    def in_path(self, value: Json) -> str:
+        if self.style == "matrix":
+            return "".join(f";{pair}" for pair in self.pairs(value))
+        parts = self.parts(value, _ESCAPE)
+        if self.style == "label":
+            text = "." + ("." if self.explode else ",").join(parts)
+        else:
+            text = _DELIMITERS.get(self.style, ",").join(parts)
+        if text in ("", ".", ".."):
+            message = f"inputs.{self.name}: '{text}' would lead to another address."
+            raise Invalid(message, "invalid_input")
+        return text
+
+
+def _deep(name: str, value: Json) -> Iterator[str]:
+    if type(value) in (dict, list):
+        for key, item in value.items() if type(value) is dict else enumerate(value):
+            yield from _deep(f"{name}%5B{_ESCAPE(str(key))}%5D", item)
+    elif value is not None:
+        yield f"{name}={_ESCAPE(data.to_text(value))}"
+
+
+class Operation(Struct, omit_defaults=True):
+    method: str
+    path: str
+    inputs: dict[str, Input]
+    schema: dict[str, Json]
+    """Of the inputs, for the form."""
+    media_type: str = ""
+    body_type: BodyType = "json"
+    needs_body: bool = False
+
+    def faults(self, given: dict[str, Json]) -> Iterator[tuple[str, str]]:
+        for name in given:
+            if name not in self.inputs:
+                yield f"inputs.{name}", f"There is no input '{name}'.{suggest(name, self.inputs)}"
+        for name in self.schema["required"]:
+            may_be_null = name in given and self.inputs[name].place == "field"
+            if given.get(name) is None and not may_be_null:
+                yield f"inputs.{name}", f"'{name}' is required."
+
+    def request(self, given: dict[str, Json]) -> Request:
+        for field, message in self.faults(given):
+            raise Invalid(f"{field}: {message}", "invalid_input")
+        path, headers = self.path.partition("#")[0], {"accept": "application/json, */*;q=0.5"}
+        pairs: dict[str, list[str]] = {"query": [], "cookie": [], "field": []}
+        body: Json = {} if self.needs_body else None
+        for key, value in given.items():
+            one = self.inputs[key]
+            if one.place == "field" and self.body_type != "form":
+                body = (body or {}) | {one.name: value}
+            elif value is None:
+                continue
+            elif one.place == "body":
+                body = value
+            elif one.place == "path":
+                path = path.replace(f"{{{one.name}}}", one.in_path(value))
+            elif one.place == "header":
+                headers[one.name.lower()] = text = ",".join(one.parts(value, str))
+                if not text.isprintable():
+                    message = f"inputs.{key}: A header cannot hold a control character."
+                    raise Invalid(message, "invalid_input")
+            else:
+                pairs[one.place] += one.pairs(value)
+        if pairs["query"]:
+            path += ("&" if "?" in path else "?") + "&".join(pairs["query"])
+        if pairs["cookie"]:
+            headers["cookie"] = "; ".join(pairs["cookie"])
+        if pairs["field"]:
+            body = "&".join(pairs["field"]).encode()
+        if body is not None:
+            headers["content-type"] = self.media_type
+        return Request(self.method, path, {}, headers, body, self.body_type)

@@ -1,0 +1,115 @@
+"""Importing Integrations, choosing their actions, and looking those up."""
+
+import asyncio
+from decimal import Decimal
+
+import msgspec
+from sqlmodel import col, delete, insert, select, update
+from sqlmodel.ext.asyncio.session import AsyncSession
+
+from headrace.base import data
+from headrace.base.data import Json
+from headrace.base.database import Sql
+from headrace.base.errors import Conflict, Invalid
+from headrace.base.names import checked_slug, suggest
+from headrace.engine.flows.catalogue import boxes_in, config_of
+from headrace.engine.flows.tables import Flow, FlowLink, FlowVersion
+from headrace.engine.sdk.actions import built_in, imported
+from headrace.features.integrations.operations import Operation
+from headrace.features.integrations.tables import Integration, IntegrationAction
+from headrace.tenants.scope import Scope
+
+FEW = 50
+"""A description with no more operations than this starts with all of them chosen."""
+
+decode_operation = msgspec.json.Decoder(Operation, float_hook=Decimal).decode
+_FIND = Sql("""
+SELECT operation FROM integration_actions a JOIN integrations i ON i.id = a.integration_id
+WHERE solution_id = :within AND slug = :slug AND a.name = :name AND a.chosen
+""")
+_LIST = Sql("""
+SELECT slug, i.title AS integration, a.name, a.title, a.tag, a.chosen
+FROM integration_actions a JOIN integrations i ON i.id = a.integration_id
+WHERE solution_id = :within AND (slug = :slug OR (:slug = '' AND a.chosen))
+ORDER BY slug, a.tag, a.title, a.name
+""")
+
+
+async def import_description(scope: Scope, slug: str, raw: bytes, new: bool = False) -> None:
+    """Create or replace; with `new`, only create. What was chosen stays so."""
+    from headrace.features.integrations.openapi import describe
+
+    if checked_slug(slug) in {action.app.slug for action in built_in().values()}:
+        raise Conflict(f"'{slug}' is built in. Choose another name.", "slug_taken")
+    described = await asyncio.to_thread(describe, raw)
+    names = {action["name"] for action in described.actions}
+    async with scope.session() as session:
+        await scope.take_turn(session, Integration)
+        row = await scope.find(session, Integration, slug, lock=True)
+        if row and new:
+            raise Conflict(f"There is already an Integration '{slug}'.", "slug_taken")
+        chosen = names if not row and len(names) <= FEW else set()
+        row = row or Integration(solution_id=scope.solution.id, slug=slug)
+        own = col(IntegrationAction.integration_id) == row.id
+        before = select(IntegrationAction.name).where(own, col(IntegrationAction.chosen))
+        chosen = chosen or names.intersection(await session.exec(before))
+        row.title, row.url, row.operations = described.title or slug, described.url, len(names)
+        row.skipped = data.encode(described.skipped)
+        await _keep(scope, session, row, chosen)
+        await session.exec(delete(IntegrationAction).where(own))
+        rows = [
+            action | {"integration_id": row.id, "chosen": action["name"] in chosen}
+            for action in described.actions
+        ]
+        await (await session.connection()).execute(insert(IntegrationAction), rows)
+
+
+async def choose_actions(scope: Scope, slug: str, names: list[str]) -> None:
+    async with scope.session() as session:
+        row = await scope.load(session, Integration, slug, lock=True)
+        own = col(IntegrationAction.integration_id) == row.id
+        known = set(await session.exec(select(IntegrationAction.name).where(own)))
+        for name in (name for name in names if name not in known):
+            message = f"'{slug}' has no operation {name[:200]!r}.{suggest(name, known)}"
+            raise Invalid(message, "unknown_action")
+        await _keep(scope, session, row, set(names))
+        chosen = col(IntegrationAction.name).in_(set(names))
+        await session.exec(update(IntegrationAction).where(own).values(chosen=chosen))
+
+
+async def _keep(scope: Scope, session: AsyncSession, row: Integration, chosen: set[str]) -> None:
+    """Save the row, unless a published flow would lose an action."""
+    users = select(Flow.slug, FlowVersion.document).where(
+        Flow.solution_id == scope.solution.id,
+        Flow.deployed_id == FlowVersion.id,
+        FlowLink.flow_id == Flow.id,
+        FlowLink.kind == "integration",
+        FlowLink.slug == row.slug,
+    )
+    for flow, document in await session.exec(users):
+        for _, _, box in boxes_in(data.decode(document)):
+            named = box.get("active", True) and imported(config_of(box).get("action"))
+            if named and named[0] == row.slug and named[1] not in chosen:
+                message = f"The flow '{flow}' uses {named[1]}, which would be gone."
+                raise Conflict(message, "in_use", flows=[flow])
+    row.chosen, row.edited_at, row.edited_by = (
+        len(chosen),
+        scope.platform.clock.after(),
+        scope.actor,
+    )
+    session.add(row)
+    await session.flush()
+
+
+async def find_operation(scope: Scope, slug: str, name: str) -> Operation | None:
+    """One that is chosen."""
+    pool, within = scope.platform.db.pool, scope.solution.id
+    is_name = (slug + name).isprintable()
+    row = is_name and await _FIND.first(pool, within=within, slug=slug, name=name)
+    return decode_operation(row["operation"]) if row else None
+
+
+async def list_operations(scope: Scope, slug: str = "") -> list[dict[str, Json]]:
+    """All of one Integration's, or else the chosen ones of all."""
+    rows = await _LIST.all(scope.platform.db.pool, within=scope.solution.id, slug=slug)
+    return list(map(dict, rows))

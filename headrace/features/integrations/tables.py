@@ -1,0 +1,35 @@
+"""Imported Integrations and their operations."""
+
+from datetime import datetime
+
+from sqlalchemy import UniqueConstraint
+from sqlmodel import Field, SQLModel
+
+from headrace.base.columns import Resource, belongs_to, created
+
+
+class Integration(Resource, table=True):
+    __tablename__ = "integrations"
+    __table_args__ = (UniqueConstraint("solution_id", "slug"),)
+
+    title: str = ""
+    url: str = ""
+    """The base address that its description gives. Requests go to a Connection's."""
+    operations: int = 0
+    chosen: int = 0
+    skipped: bytes = b"[]"
+    """JSON: the operations that cannot be called, and why."""
+    edited_at: datetime = created()
+    edited_by: str = ""
+
+
+class IntegrationAction(SQLModel, table=True):
+    __tablename__ = "integration_actions"
+
+    integration_id: str = belongs_to("integrations", primary_key=True)
+    name: str = Field(primary_key=True)
+    """The method and the path."""
+    title: str
+    tag: str
+    chosen: bool
+    operation: bytes

@@ -1,0 +1,72 @@
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
+
+from pydantic import AfterValidator, Field
+
+from headrace.base.emails import split_mailbox
+from headrace.base.network.guard import NetworkError
+from headrace.tenants.connections.kinds import (
+    ConnectionSettings,
+    OpenConnection,
+    RateLimit,
+    Secret,
+    SettingsModel,
+)
+
+if TYPE_CHECKING:
+    from headrace.features.mail.smtp import Relay
+
+
+def _server(url: str) -> str:
+    from headrace.features.mail.smtp import Relay
+
+    if "@" in url or not url.startswith(("smtp://", "smtps://")):
+        raise ValueError("Write smtp://host:587 or smtps://host:465, with no user name or password")
+    Relay.at(url)
+    return url
+
+
+def _mailbox(text: str) -> str:
+    split_mailbox(text)
+    return text
+
+
+class Login(SettingsModel):
+    type: Literal["basic"] = "basic"
+    username: Annotated[str, Field(min_length=1, max_length=500)]
+    password: Secret
+
+
+class Smtp(ConnectionSettings):
+    """A mail server of your own, for Send email."""
+
+    kind: ClassVar[str] = "smtp"
+    title: ClassVar[str] = "SMTP"
+    icon: ClassVar[str] = "mail"
+    harmless: ClassVar[tuple[str, ...]] = ("rate_limit", "sender")
+
+    url: Annotated[str, AfterValidator(_server), Field(examples=["smtp://mail.example.com:587"])]
+    """With smtp:// the connection must upgrade to TLS; with smtps:// it starts in TLS."""
+    sender: Annotated[str, AfterValidator(_mailbox), Field(examples=["orders@example.com"])]
+    """Whom the mail is from: an address, or `Name <address>`."""
+    auth: Annotated[Login | None, Field(title="Login")] = None
+    rate_limit: RateLimit | None = None
+    """Steps wait for their turn, which uses none of their attempts."""
+
+    def relay(self, lent: OpenConnection[Any]) -> "Relay":
+        from headrace.features.mail.smtp import Relay
+
+        relay = replace(Relay.at(self.url), guard=lent.scope.platform.network.guard)
+        if self.auth is None:
+            return relay
+        password = self.auth.password.get_secret_value()
+        return replace(relay, username=self.auth.username, password=password)
+
+    async def test(self, lent: OpenConnection[Any]) -> str:
+        from headrace.features.mail.smtp import MailError, session
+
+        try:
+            async with session(self.relay(lent), split_mailbox(self.sender)[1]):
+                return f"The mail server {'accepts the login' if self.auth else 'answers'}."
+        except MailError as fault:
+            raise NetworkError(fault.code, fault.message) from None

@@ -1,0 +1,104 @@
+"""The platform's mail server and sender, and the store of mail that has not gone out."""
+
+import asyncio
+from contextlib import suppress
+from ipaddress import ip_address
+from typing import TYPE_CHECKING, Literal, TypeAlias
+from urllib.parse import urlsplit
+
+import msgspec
+
+from headrace.base.cipher import Cipher
+from headrace.base.database import Executor, Sql
+from headrace.base.emails import one_line, split_mailbox
+from headrace.base.names import new_id
+from headrace.features.mail.message import Mail
+from headrace.features.mail.smtp import BeforeData, Receipt, Relay, deliver
+
+if TYPE_CHECKING:
+    from headrace.tenants.scope import Scope
+
+State: TypeAlias = Literal["held", "queued", "sending", "failed", "unknown"]
+
+CONNECTIONS = 20
+
+_KEEP = Sql("""
+INSERT INTO unsent_mail
+    (id, solution_id, run_id, state, reason, due_at, recipients, subject, sealed)
+VALUES (:id, :solution_id, :run_id, :state, :reason, :due_at, :recipients, :subject, :sealed)
+""")
+
+
+class Mailer:
+    def __init__(self, url: str, sender: str, base_url: str) -> None:
+        self.relay = Relay.at(url) if url else None
+        self.sender = sender or f"headrace@{_domain_of(base_url)}"
+        self._connections = asyncio.Semaphore(CONNECTIONS)
+
+    async def send(self, mail: Mail, tenant: str, now: float, before_data: BeforeData) -> Receipt:
+        """At once, or a MailError. There must be a relay. `tenant` is its name."""
+        assert self.relay is not None
+        async with self._connections:
+            return await send_by(self.relay, self.sender, mail, tenant, now, before_data)
+
+
+async def send_by(
+    relay: Relay, sender: str, mail: Mail, tenant: str, now: float, before_data: BeforeData
+) -> Receipt:
+    message = await asyncio.to_thread(mail.as_bytes, sender, tenant, now)
+    address, utf8 = split_mailbox(sender)[1], mail.needs_utf8()
+    return await deliver(relay, address, mail.recipients, message, utf8, before_data)
+
+
+def _domain_of(base_url: str) -> str:
+    host = urlsplit(base_url).hostname or "localhost"
+    with suppress(ValueError):
+        ip_address(host)
+        return "localhost"
+    return host
+
+
+async def post(on: Executor, scope: "Scope", mail: Mail, run_id: str | None = None) -> None:
+    """Queue a mail. It goes out once, after the transaction has committed; without a mail
+    server it is held in the Outbox."""
+    await keep(on, scope, mail, run_id, "queued" if scope.platform.mail.relay else "held")
+
+
+async def keep(
+    on: Executor,
+    scope: "Scope",
+    mail: Mail,
+    run_id: str | None,
+    state: State,
+    reason: str | None = None,
+) -> None:
+    """A queued mail with a `reason` has just been put off, so it waits a minute."""
+    platform = scope.platform
+    await _KEEP.all(
+        on,
+        id=new_id(),
+        solution_id=scope.solution.id,
+        run_id=run_id,
+        state=state,
+        reason=reason,
+        due_at=platform.clock.now() + (60 if reason else -1) if state == "queued" else None,
+        recipients=", ".join(mail.recipients),
+        subject=one_line(mail.subject)[:200],
+        sealed=platform.cipher.seal(msgspec.json.encode(mail).decode()),
+    )
+
+
+async def keep_rest(
+    on: Executor, scope: "Scope", mail: Mail, run_id: str | None, receipt: Receipt
+) -> None:
+    """Queue the mail for the recipients who were put off, and show those who were refused."""
+    left: dict[State, dict[str, str]] = {"queued": receipt.deferred, "failed": receipt.refused}
+    for state, replies in left.items():
+        if replies:
+            rest = msgspec.structs.replace(mail, only=list(replies))
+            reason = f"The mail server said: {'; '.join(dict.fromkeys(replies.values()))}"
+            await keep(on, scope, rest, run_id, state, reason)
+
+
+def unsealed(cipher: Cipher, sealed: bytes) -> Mail:
+    return msgspec.json.decode(cipher.open(sealed), type=Mail)

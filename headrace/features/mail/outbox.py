@@ -1,0 +1,57 @@
+"""What a Solution's admins see of its mail that has not gone out."""
+
+from headrace.base.database import Executor, Row, Sql
+from headrace.base.errors import Conflict, NotFound
+from headrace.base.names import is_id
+from headrace.features.mail.mailer import unsealed
+from headrace.features.mail.message import Mail
+from headrace.tenants.scope import Scope
+
+_SHOWN = "id, run_id, state, reason, created_at, recipients, subject"
+_LIST = Sql(f"""
+SELECT {_SHOWN} FROM unsent_mail WHERE solution_id = :solution_id AND id < :before
+ORDER BY id DESC LIMIT :limit
+""")
+_ONE = Sql(f"SELECT {_SHOWN}, sealed FROM unsent_mail WHERE solution_id = :within AND id = :id")
+_SEND = Sql("""
+UPDATE unsent_mail SET state = 'queued', reason = NULL, due_at = clock_now()
+WHERE id = :id AND state IN ('held', 'failed', 'unknown') RETURNING id
+""")
+_DELETE = Sql("DELETE FROM unsent_mail WHERE id = :id")
+_SWEEP = Sql("DELETE FROM unsent_mail WHERE created_at < clock_now() - interval '30 days'")
+
+
+async def list_mail(scope: Scope, before: str, limit: int) -> list[Row]:
+    """Newest first."""
+    pool, before = scope.platform.db.pool, before if is_id(before) else "f" * 32
+    return await _LIST.all(pool, solution_id=scope.solution.id, before=before, limit=limit)
+
+
+async def _find(scope: Scope, mail_id: str) -> Row:
+    pool = scope.platform.db.pool
+    row = await _ONE.first(pool, within=scope.solution.id, id=mail_id) if is_id(mail_id) else None
+    if row is None:
+        raise NotFound("This mail is not in the Outbox. It may have been sent.")
+    return row
+
+
+async def read_mail(scope: Scope, mail_id: str) -> tuple[Row, Mail]:
+    row = await _find(scope, mail_id)
+    return row, unsealed(scope.platform.cipher, row["sealed"])
+
+
+async def send_mail(scope: Scope, mail_id: str) -> None:
+    """Queue a mail that was held or given up. It keeps its Message-ID."""
+    row = await _find(scope, mail_id)
+    if scope.platform.mail.relay is None:
+        raise Conflict("There is no mail server. Set HEADRACE_SMTP_URL.", "no_mail_server")
+    if not await _SEND.all(scope.platform.db.pool, id=row["id"]):
+        raise Conflict("This mail is already on its way.", "already_queued")
+
+
+async def delete_mail(scope: Scope, mail_id: str) -> None:
+    await _DELETE.all(scope.platform.db.pool, id=(await _find(scope, mail_id))["id"])
+
+
+async def sweep(on: Executor) -> None:
+    await _SWEEP.all(on)

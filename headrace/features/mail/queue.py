@@ -1,0 +1,99 @@
+"""Sends queued mail, never twice.
+
+A mail stays `queued`, under a lease, until the server is ready for its content, so a crash before
+that only delays it. After that it is `sending`, and a crash leaves it `unknown` in the Outbox.
+"""
+
+import asyncio
+import logging
+
+from headrace.base.batches import Batch
+from headrace.base.crash_points import reach
+from headrace.base.database import Row, Sql
+from headrace.base.errors import Refusal
+from headrace.features.mail.mailer import CONNECTIONS, State, keep_rest, unsealed
+from headrace.features.mail.smtp import MailError
+from headrace.tenants.access import tenant_of
+from headrace.tenants.platform import Platform
+from headrace.tenants.scope import Named, Scope
+
+log = logging.getLogger(__name__)
+
+_LEASE = 300
+_LAST_WAIT = 30
+_WAITS = (10, 60, 300, 900, 1800, 3600, 7200, 14400, 28800, 28800)
+"""Seconds between tries: about a day in all."""
+_MAILS = Batch("The sending of mail")
+
+_TAKE = Sql("""
+WITH due AS MATERIALIZED (
+    SELECT id FROM unsent_mail WHERE due_at <= clock_now()
+    ORDER BY due_at LIMIT :limit FOR UPDATE SKIP LOCKED
+)
+UPDATE unsent_mail m SET due_at = :until, tries = tries + 1
+FROM due, solutions s, tenants t
+WHERE m.id = due.id AND s.id = m.solution_id AND t.id = s.tenant_id
+RETURNING m.id, m.run_id, m.state, m.tries, m.sealed, m.solution_id, s.slug, s.name,
+          t.id AS tenant_id, t.slug AS tenant_slug, t.name AS tenant_name
+""")
+_MOVE = Sql("""
+UPDATE unsent_mail SET state = :state, reason = :reason, due_at = :due_at
+WHERE id = :id AND tries = :tries RETURNING id
+""")
+_SENT = Sql("DELETE FROM unsent_mail WHERE id = :id")
+
+
+class _TakenOver(Exception):
+    """The mail was deleted, or its lease ran out and another worker has it."""
+
+
+async def drain(platform: Platform) -> None:
+    """Until nothing is due."""
+    pool, clock = platform.db.pool, platform.clock
+    while rows := await _TAKE.all(pool, limit=CONNECTIONS // 2, until=clock.now() + _LEASE):
+        sending = asyncio.gather(*(_MAILS.attempt(row["id"], _send, platform, row) for row in rows))
+        try:
+            await asyncio.shield(sending)
+        except asyncio.CancelledError:
+            # The process is stopping, and a mail cut off now would be left `unknown`.
+            await asyncio.wait([sending], timeout=_LAST_WAIT)
+            sending.cancel()
+            raise
+
+
+async def _send(platform: Platform, row: Row) -> None:
+    async def move(state: State, reason: str | None = None, wait: float | None = None) -> bool:
+        if state in ("failed", "unknown"):
+            log.warning("A mail of tenant %s is in its Outbox. %s", row["tenant_slug"], reason)
+        values = {"state": state, "reason": reason, "due_at": wait and platform.clock.now() + wait}
+        return bool(await _MOVE.all(platform.db.pool, id=row["id"], tries=row["tries"], **values))
+
+    async def claim() -> None:
+        if not await move("sending", wait=_LEASE):
+            raise _TakenOver
+
+    try:
+        if row["state"] == "sending":
+            raise MailError("", "Its worker stopped before an answer was recorded.", doubtful=True)
+        if platform.mail.relay is None:
+            await move("held")
+            return
+        mail = unsealed(platform.cipher, row["sealed"])
+        reach("before", "mail")
+        receipt = await platform.mail.send(mail, row["tenant_name"], platform.clock.now(), claim)
+        reach("after", "mail")
+    except _TakenOver:
+        return
+    except Refusal as refusal:
+        await move("failed", refusal.message)
+    except MailError as fault:
+        if fault.temporary and not fault.doubtful and row["tries"] <= len(_WAITS):
+            await move("queued", fault.message, _WAITS[row["tries"] - 1])
+        else:
+            await move("unknown" if fault.doubtful else "failed", fault.message)
+    else:
+        solution = Named(row["solution_id"], row["slug"], row["name"])
+        scope = Scope(platform, tenant_of(row), "operator", solution)
+        async with platform.db.transaction() as tx:
+            await _SENT.all(tx, id=row["id"])
+            await keep_rest(tx, scope, mail, row["run_id"], receipt)

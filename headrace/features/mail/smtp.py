@@ -1,0 +1,197 @@
+"""Hands one message to an SMTP server, and says exactly what is known of the outcome."""
+
+import ssl
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import cache
+from ipaddress import ip_address
+from typing import Literal, Self, TypeAlias
+from urllib.parse import unquote, urlsplit
+
+import aiosmtplib
+
+from headrace.base.emails import one_line
+from headrace.base.network.guard import Guard, NetworkError
+
+BeforeData: TypeAlias = Callable[[], Awaitable[None]]
+"""Awaited at the last moment when it is certain that nothing has been sent."""
+
+REPLY_SECONDS = 30
+DATA_SECONDS = 120
+_FORM = "Write it like smtp://user:password@host:587 or smtps://user:password@host:465"
+
+
+@dataclass(frozen=True)
+class Relay:
+    host: str
+    port: int
+    tls: Literal["implicit", "required", "offered", "off"]
+    username: str | None
+    password: str | None = field(repr=False)
+    guard: Guard | None = None
+    """For a server that a tenant named."""
+
+    @classmethod
+    def at(cls, url: str) -> Self:
+        """Or a ValueError that does not repeat the address, which may hold a password."""
+        try:
+            parts = urlsplit(url)
+            host, port = parts.hostname, parts.port
+        except ValueError:
+            raise ValueError(f"{_FORM}, with signs in the password percent-encoded") from None
+        known = parts.query in ("", "tls=required", "tls=off") and parts.path in ("", "/")
+        if parts.scheme not in ("smtp", "smtps") or not host or not known or parts.fragment:
+            raise ValueError(_FORM)
+        login = (parts.username and unquote(parts.username), unquote(parts.password or ""))
+        if parts.scheme == "smtps":
+            return cls(host, port or 465, "implicit", *login)
+        if _is_loopback(host) and parts.query != "tls=required":
+            return cls(host, port or 25, "off" if parts.query else "offered", *login)
+        if parts.query == "tls=off":
+            raise ValueError("TLS can be off only for a server on this machine")
+        return cls(host, port or 587, "required", *login)
+
+
+def _is_loopback(host: str) -> bool:
+    with suppress(ValueError):
+        return ip_address(host).is_loopback
+    return host == "localhost"
+
+
+@dataclass
+class MailError(Exception):
+    """Nobody is known to have got the mail."""
+
+    code: str
+    message: str
+    temporary: bool = False
+    doubtful: bool = False
+    """The server may have taken it."""
+    reply: int | None = None
+
+
+@dataclass
+class Receipt:
+    accepted: list[str] = field(default_factory=list)
+    refused: dict[str, str] = field(default_factory=dict)
+    """For good, each with the server's reply."""
+    deferred: dict[str, str] = field(default_factory=dict)
+    """For now."""
+
+
+@cache
+def _verifying() -> ssl.SSLContext:
+    return ssl.create_default_context()
+
+
+@asynccontextmanager
+async def session(relay: Relay, sender: str) -> AsyncIterator[aiosmtplib.SMTP]:
+    """Connected and signed in, or a MailError."""
+    try:
+        guard = relay.guard
+        guarded = await guard.connect(relay.host, relay.port, REPLY_SECONDS) if guard else None
+    except NetworkError as fault:
+        raise MailError(fault.code, fault.message, fault.passing) from None
+    client = aiosmtplib.SMTP(
+        hostname=relay.host,
+        port=None if guarded else relay.port,
+        sock=guarded,
+        username=relay.username or None,
+        password=relay.password,
+        local_hostname=sender.rpartition("@")[2],
+        timeout=REPLY_SECONDS,
+        use_tls=relay.tls == "implicit",
+        start_tls=None if relay.tls == "offered" else relay.tls == "required",
+        tls_context=_verifying(),
+    )
+    try:
+        with _before_sending():
+            await client.connect()
+        yield client
+        with suppress(aiosmtplib.SMTPException, OSError):
+            await client.quit(timeout=1)
+    finally:
+        client.close()
+
+
+@contextmanager
+def _before_sending() -> Iterator[None]:
+    try:
+        yield
+    except (aiosmtplib.SMTPException, OSError) as fault:
+        raise _not_sent(fault) from None
+
+
+async def deliver(
+    relay: Relay,
+    sender: str,
+    recipients: list[str],
+    message: bytes,
+    utf8: bool,
+    before_data: BeforeData,
+) -> Receipt:
+    async with session(relay, sender) as client:
+        with _before_sending():
+            receipt = await _address(client, sender, recipients, utf8)
+        await before_data()
+        await _hand_over(client, message)
+    return receipt
+
+
+async def _address(
+    client: aiosmtplib.SMTP, sender: str, recipients: list[str], utf8: bool
+) -> Receipt:
+    if client.is_ehlo_or_helo_needed:
+        await client.ehlo()
+    if utf8 and not client.supports_extension("smtputf8"):
+        message = "The mail server takes no address with letters outside ASCII."
+        raise MailError("mail_refused", message)
+    encoding, receipt = "utf-8" if utf8 else "ascii", Receipt()
+    put_off_with = None
+    await client.mail(sender, options=["SMTPUTF8"] if utf8 else [], encoding=encoding)
+    for address in recipients:
+        try:
+            await client.rcpt(address, encoding=encoding)
+            receipt.accepted.append(address)
+        except aiosmtplib.SMTPRecipientRefused as refusal:
+            if not client.is_connected:
+                raise
+            # RFC 5321, 4.5.3.1.10: here, 552 is an old way to say "too many recipients".
+            for_now = refusal.code < 500 or refusal.code == 552
+            (receipt.deferred if for_now else receipt.refused)[address] = _said(refusal)
+            put_off_with = refusal.code if for_now else put_off_with
+    if not receipt.accepted:
+        replies = "; ".join(f"{a} ({r})" for a, r in (receipt.refused | receipt.deferred).items())
+        message = f"The mail server refused every recipient: {replies}."
+        raise MailError("mail_refused", message, bool(receipt.deferred), reply=put_off_with)
+    return receipt
+
+
+async def _hand_over(client: aiosmtplib.SMTP, message: bytes) -> None:
+    try:
+        await client.data(message, timeout=DATA_SECONDS)
+    except (aiosmtplib.SMTPException, OSError) as fault:
+        if isinstance(fault, aiosmtplib.SMTPDataError) and fault.code >= 400:
+            raise _not_sent(fault) from None
+        told = "The mail server did not say whether it took the message."
+        raise MailError("mail_unconfirmed", told, temporary=True, doubtful=True) from None
+
+
+def _said(reply: aiosmtplib.SMTPResponseException) -> str:
+    return f"{reply.code} {one_line(reply.message.encode(errors='replace').decode())[:200]}"
+
+
+def _not_sent(fault: Exception) -> MailError:
+    for cause in (fault, fault.__cause__):
+        if isinstance(cause, ssl.SSLCertVerificationError):
+            message = f"The mail server's certificate is not trusted: {cause.verify_message}."
+            return MailError("invalid_certificate", message)
+    if isinstance(fault, aiosmtplib.SMTPResponseException):
+        login = isinstance(fault, aiosmtplib.SMTPAuthenticationError)
+        message = f"The mail server refused the {'login' if login else 'message'}: {_said(fault)}"
+        return MailError("mail_refused", message, fault.code < 500, reply=fault.code)
+    if isinstance(fault, OSError):
+        why = "it did not answer" if isinstance(fault, TimeoutError) else "the connection failed"
+        return MailError("mail_unreachable", f"The mail server cannot be reached: {why}.", True)
+    return MailError("mail_refused", f"The mail server cannot be used: {fault}")

@@ -1,0 +1,135 @@
+import asyncio
+from collections.abc import Iterator
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+from typing_extensions import TypedDict
+
+from headrace.base.data import MAX_BYTES, Json
+from headrace.engine.declarations.fields import MULTILINE, Config, Hint, Text
+from headrace.engine.declarations.files import File
+from headrace.engine.declarations.outcomes import Changes, Result, StepError
+from headrace.engine.declarations.recipients import (
+    LISTED,
+    MARKDOWN,
+    MAX_RECIPIENTS,
+    Body,
+    Mailboxes,
+)
+from headrace.engine.declarations.registry import Raw, step
+from headrace.engine.runs.context import StepContext
+from headrace.features.files.step_access import source_of
+from headrace.features.mail.connection import Smtp
+from headrace.features.mail.message import Attachment, Mail
+
+_HELD = "This server has no mail server (HEADRACE_SMTP_URL), so the mail is held in the Outbox."
+
+
+def _unbroken(subject: str) -> str:
+    if len(subject.strip().splitlines()) > 1:
+        raise ValueError("A subject cannot hold a line break")
+    return subject
+
+
+class SendEmail(Config):
+    connection: Annotated[str | None, Hint(fixed=True, names="connection", types=("smtp",))] = None
+    """A mail server of your own. Without one, the platform's is used."""
+    to: Mailboxes = Field([])
+    """Each is an address, or `Name <address>`."""
+    cc: Mailboxes = Field([])
+    """Get a copy."""
+    bcc: Mailboxes = Field([])
+    """Get a copy that the others do not see."""
+    reply_to: Mailboxes = Field([])
+    """Where replies go."""
+    subject: Annotated[Text, Field(max_length=500), AfterValidator(_unbroken)]
+    """One line."""
+    markdown: Annotated[Body, MARKDOWN] = ""
+    """The body in Markdown. Values stay text; `table(list)` makes a table."""
+    text: Annotated[Body, MULTILINE] = ""
+    """The body as plain text. By default it is made from the Markdown or HTML."""
+    html: Annotated[Body, Hint(mode="html", widget="multiline")] = ""
+    """The body in HTML, in place of Markdown. Values stay text."""
+    attachments: Annotated[list[File], Field(max_length=10), LISTED] = Field([])
+    """Files that steps or the trigger gave: at most 10, of 10 MB together."""
+
+
+class Output(TypedDict):
+    message_id: str
+    accepted: list[str]
+    refused: list[str]
+    deferred: list[str]
+    held: bool
+    note: str | None
+
+
+def _check(raw: Raw) -> Iterator[tuple[str, str]]:
+    if not any(map(raw.get, ("to", "cc", "bcc"))):
+        yield "to", "Say whom it goes to."
+    if raw.get("markdown") and raw.get("html"):
+        yield "html", "Give either 'markdown' or 'html'."
+
+
+def _bodies(config: SendEmail) -> tuple[str, str | None]:
+    from headrace.base.markup import html_to_text, markdown_to_html
+    from headrace.features.mail.letters import Letter
+
+    html = markdown_to_html(config.markdown) if config.markdown else config.html
+    text = config.text or html_to_text(html)
+    return text, Letter(html=html).as_html() if config.markdown else html or None
+
+
+async def _attachments(files: list[Json], run: StepContext) -> list[Attachment]:
+    attached, size = [], 0
+    for file in files:
+        async with source_of(run, file) as source:
+            if (size := size + source.found.size) > MAX_BYTES:
+                raise StepError("too_large", "The attachments are larger than the limit of 10 MB.")
+            content = b"".join([chunk async for chunk in source.chunks()])
+        attached.append(Attachment(source.name, file["content_type"], content))
+    return attached
+
+
+@step(
+    group="Connections",
+    also="mail smtp",
+    icon="mail",
+    detail={"transport": ("input.markdown", "input.text", "input.html")},
+    output=Output,
+    example={
+        "to": ["{{ $.trigger.email }}"],
+        "subject": "Order {{ $.trigger.id }}",
+        "markdown": "Thank you, **{{ $.trigger.name }}**.",
+    },
+    check=_check,
+    writes=True,
+    policy=("no_retry_codes",),
+)
+async def send_email(config: SendEmail, run: StepContext) -> Result:
+    """Send an email, through the platform's mail server or your own."""
+    from headrace.features.mail.step_sending import send_claimed, send_through
+
+    run.unsent, mailer = True, run.platform.mail
+    text, html = await asyncio.to_thread(_bodies, config)
+    copies = config.cc, config.bcc, config.reply_to
+    mail = Mail(run.idempotency_key, config.to, config.subject, text, html, *copies)
+    mail.attachments = await _attachments(config.attachments, run)
+    if not 0 < (count := len(mail.recipients)) <= MAX_RECIPIENTS:
+        message = f"An email goes to 1 to {MAX_RECIPIENTS} addresses; this one has {count}."
+        raise StepError("invalid_input", message)
+    if config.connection:
+        through = await run.connection(Smtp, config.connection)
+        receipt, sender = await send_through(run, mail, through), through.settings.sender
+    else:
+        receipt, sender = await send_claimed(run, [mail]), mailer.sender
+    held = not config.connection and mailer.relay is None
+    said = " ".join(f"{a}: {reply}." for a, reply in (receipt.refused | receipt.deferred).items())
+    output = Output(
+        message_id=mail.message_id(sender),
+        accepted=receipt.accepted,
+        refused=list(receipt.refused),
+        deferred=list(receipt.deferred),
+        held=held,
+        note=_HELD if held else said or None,
+    )
+    return Result(output, changes=Changes(mark="warning") if receipt.refused else None)

@@ -1,0 +1,1 @@
+"""Runs as people see them: lists, searches, trails, timelines, live events, and health."""

@@ -1,0 +1,118 @@
+"""Retry, Rerun or Cancel for many runs. They are taken oldest first, so ordered keys keep order."""
+
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from typing import Literal, TypeAlias
+
+from typing_extensions import TypedDict
+
+from headrace.base.errors import Conflict, Refusal, TooLarge
+from headrace.engine.controls import request_keys, run_actions
+from headrace.engine.declarations.outcomes import OPEN, RETRIABLE
+from headrace.engine.runs.engine import Engine
+from headrace.engine.runs.reading import get_run
+from headrace.engine.runs.record import Run
+from headrace.features.monitoring import run_list
+from headrace.features.monitoring.run_filters import RunFilter
+from headrace.tenants.scope import Scope
+
+Action: TypeAlias = Literal["retry", "retry_current", "rerun", "cancel"]
+
+MAX_RUNS = 100_000
+_SEARCH_SECONDS, _WORK_SECONDS = 20, 30
+_TEST_TRIGGERS = ("test", "step_test")
+
+
+class Refused(TypedDict):
+    id: str
+    code: str
+    message: str
+
+
+class Outcome(TypedDict):
+    done: int
+    refused: list[Refused]
+    remaining: list[str]
+    """What there was no time for. Send these as `ids` to go on."""
+
+
+def _narrowed(action: Action, wanted: RunFilter) -> RunFilter | None:
+    """The filter for those of its runs that the action is meant for; None if there are none.
+    Tests are started again, and cancelled runs revived, only if the filter names them."""
+    if action == "cancel":
+        is_open = wanted.status in ("", "open", *OPEN)
+        return replace(wanted, status=wanted.status or "open") if is_open else None
+    if not wanted.test and wanted.trigger not in _TEST_TRIGGERS:
+        wanted = replace(wanted, test="false")
+    if action == "rerun" or wanted.status in RETRIABLE:
+        return wanted
+    return replace(wanted, status="error") if wanted.status in ("", "ended") else None
+
+
+async def select(
+    scope: Scope, action: Action, wanted: RunFilter, among: list[str] | None, key: str | None
+) -> list[str]:
+    """The runs that match and that the action is meant for. A repeated `key` selects no run that
+    is newer than its first use, or a repeated Rerun would rerun the runs that it started."""
+    wanted.check()
+    if (narrowed := _narrowed(action, wanted)) is None:
+        return []
+    if among is not None:
+        return await run_list.matching(scope, narrowed, among)
+    ids: list[str] = []
+    deadline = time.monotonic() + _SEARCH_SECONDS
+    before = await request_keys.first_sent(scope, key) if key else ""
+    async for found, _ in run_list.batches(scope, narrowed, before):
+        ids += found
+        if len(ids) > MAX_RUNS or time.monotonic() > deadline:
+            raise TooLarge(
+                f"A selection is at most {MAX_RUNS:,} runs, found within {_SEARCH_SECONDS} s. "
+                "Nothing was done: narrow it by time.",
+                "too_many_runs",
+            )
+    return ids
+
+
+async def _each(ids: list[str], work: Callable[[str], Awaitable[object]]) -> Outcome:
+    """One run's refusal does not stop the others."""
+    left, refused, done = sorted(set(ids), reverse=True), [], 0
+    deadline = time.monotonic() + _WORK_SECONDS
+    while left and time.monotonic() < deadline:
+        run_id = left.pop()
+        try:
+            await work(run_id)
+            done += 1
+        except Refusal as refusal:
+            refused.append(Refused(id=run_id, code=refusal.code, message=refusal.message))
+    return Outcome(done=done, refused=refused, remaining=left[::-1])
+
+
+async def apply(
+    engine: Engine, scope: Scope, action: Action, ids: list[str], key: str | None
+) -> Outcome:
+    """An idempotency `key` acts on each run once; a repeat counts as done."""
+
+    async def act(run_id: str) -> Run:
+        if action == "cancel":
+            return await run_actions.cancel(engine, scope, run_id, wait=0)
+        if action == "rerun":
+            return await run_actions.rerun(engine, scope, run_id, key)
+        return await run_actions.retry(engine, scope, run_id, action == "retry_current", key)
+
+    return await _each(ids, act)
+
+
+async def preview(engine: Engine, scope: Scope, action: Action, ids: list[str]) -> Outcome:
+    """Changes nothing. `remaining` is what `apply` would act on, and `refused` the rest."""
+
+    async def check(run_id: str) -> None:
+        run = await get_run(scope, run_id)
+        if action == "cancel" and not run.open:
+            raise Conflict(f"The run has already ended as {run.status}.", "run_ended")
+        if action in ("retry", "retry_current"):
+            await run_actions.check_retry(engine, scope, run, action == "retry_current")
+
+    refused = (await _each(ids, check))["refused"]
+    accepted = set(ids) - {each["id"] for each in refused}
+    return Outcome(done=0, refused=refused, remaining=sorted(accepted))

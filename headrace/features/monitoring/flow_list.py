@@ -1,0 +1,104 @@
+"""A Solution's flows at a glance, and finding some among them."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import msgspec
+from typing_extensions import TypedDict
+
+from headrace.base.data import Json
+from headrace.base.database import Row, Sql
+from headrace.base.names import AGENT
+from headrace.engine.runs.reading import STATUS
+from headrace.features.monitoring.run_queries import newest_of
+from headrace.tenants.scope import Scope
+
+_FLOWS = Sql(f"""
+SELECT f.*, v.number, v.document <> f.draft AS differs
+FROM flows f LEFT JOIN flow_versions v ON v.id = f.deployed_id
+WHERE f.solution_id = :solution_id AND NOT starts_with(f.slug, '{AGENT}') ORDER BY f.name_key
+""")
+_LAST_RUNS = Sql(f"""
+SELECT r.flow_id, r.id, {STATUS} AS status, r.queued_at
+FROM unnest(:flows::uuid[]) AS f(id), LATERAL (
+    SELECT * FROM runs WHERE trigger <> 'test' AND {newest_of("flow_id", "f.id", 1)}
+) AS r LEFT JOIN open_runs o ON o.id = r.id
+""")
+
+
+class _Head(msgspec.Struct):
+    """The top of a draft, read without its steps. A draft may hold anything anywhere."""
+
+    description: Json = None
+    labels: Json = None
+    trigger: Json = None
+
+
+_read_head = msgspec.json.Decoder(_Head, float_hook=str).decode
+
+
+@dataclass(frozen=True, slots=True)
+class FlowSummary:
+    id: str
+    slug: str
+    name: str
+    description: str
+    labels: list[str]
+    trigger: str
+    enabled: bool
+    paused: bool
+    version: int | None
+    draft_differs: bool
+    edited_at: float
+
+    def matches(self, text: str, label: str) -> bool:
+        """Every word of `text` is in the name, slug, description or labels."""
+        known = " ".join([self.name, self.slug, self.description, *self.labels]).casefold()
+        found = all(word in known for word in text.casefold().split())
+        return found and (not label or label in self.labels)
+
+
+def _text(value: Json) -> str:
+    return str(value).strip() if type(value) in (str, int) else ""
+
+
+def _glance(row: Row) -> FlowSummary:
+    head = _read_head(row["draft"])
+    labels = head.labels if type(head.labels) is list else [head.labels]
+    return FlowSummary(
+        row["id"],
+        row["slug"],
+        row["name"],
+        _text(head.description),
+        list(dict.fromkeys(filter(None, map(_text, labels[:20])))),
+        _text(head.trigger.get("type")) if type(head.trigger) is dict else "",
+        row["enabled"],
+        row["paused"],
+        row["number"],
+        bool(row["differs"]),
+        row["edited_at"],
+    )
+
+
+async def flow_summaries(scope: Scope) -> list[FlowSummary]:
+    """By name."""
+    rows = await _FLOWS.all(scope.platform.db.pool, solution_id=scope.solution.id)
+    return list(map(_glance, rows))
+
+
+class Label(TypedDict):
+    name: str
+    flows: int
+    """How many flows have it."""
+
+
+def labels_of(flows: list[FlowSummary]) -> list[Label]:
+    """By name."""
+    counts = Counter(label for flow in flows for label in flow.labels)
+    return [Label(name=name, flows=counts[name]) for name in sorted(counts, key=str.casefold)]
+
+
+async def last_runs(scope: Scope, flows: list[FlowSummary]) -> dict[str, Row]:
+    """By flow id: the `id`, `status` and `queued_at` of its newest run, tests apart."""
+    rows = await _LAST_RUNS.all(scope.platform.db.pool, flows=[flow.id for flow in flows])
+    return {row["flow_id"]: row for row in rows}

@@ -1,0 +1,90 @@
+"""Figures for Prometheus. All come from PostgreSQL when asked for, so every process gives the
+same ones, and a run pays nothing for them."""
+
+from dataclasses import dataclass
+
+from prometheus_client import CollectorRegistry, Gauge, generate_latest
+
+from headrace.engine.declarations.outcomes import ENDED
+from headrace.tenants.platform import Platform
+from headrace.tenants.processes import count_others
+
+
+@dataclass(frozen=True)
+class _Figure:
+    name: str
+    meaning: str
+    sql: str
+    """Gives the value; with a `label`, rows of that label and its value."""
+    label: str = ""
+    known: tuple[str, ...] = ()
+    """Labels that are given as 0 when there is no row."""
+
+
+_FIGURES = (
+    _Figure(
+        "open_runs",
+        "Runs that have not ended.",
+        "SELECT state, count(*) FROM open_runs GROUP BY 1",
+        "state",
+        ("settling", "blocked", "held", "ready", "running", "waiting"),
+    ),
+    _Figure(
+        "recent_runs",
+        "Ended runs that were queued in the last five whole minutes.",
+        f"""SELECT status, sum(count)
+        FROM flows JOIN roll_ups ON flow_id = flows.id,
+             unnest(ARRAY{list(ENDED)}, statuses) AS each (status, count)
+        WHERE width = 60 AND start BETWEEN date_trunc('minute', clock_now()) - interval '5 min'
+                                       AND date_trunc('minute', clock_now()) - interval '1 min'
+        GROUP BY 1""",
+        "status",
+        ENDED,
+    ),
+    _Figure(
+        "queue_age_seconds",
+        "Age of the first run that is ready and has never started.",
+        """SELECT extract(epoch FROM clock_now() - queued_at) FROM runs WHERE id = (
+            SELECT id FROM open_runs WHERE state = 'ready' AND started_at IS NULL
+            ORDER BY position LIMIT 1)""",
+    ),
+    _Figure(
+        "overdue_seconds",
+        "How late the latest timer, lease or schedule is.",
+        """SELECT greatest(0, extract(epoch FROM clock_now() - least(
+            (SELECT min(due_at) FROM open_runs), (SELECT min(due_at) FROM planned_times))))""",
+    ),
+    _Figure(
+        "unknown_writes",
+        "Writes that wait for a person's answer under Needs attention.",
+        "SELECT sum(unresolved) FROM runs WHERE unresolved > 0",
+    ),
+    _Figure(
+        "unsent_mail",
+        "Mail in the Outbox.",
+        "SELECT state, count(*) FROM unsent_mail GROUP BY 1",
+        "state",
+        ("held", "queued", "sending", "failed", "unknown"),
+    ),
+    _Figure(
+        "database_bytes",
+        "Size of the platform's database.",
+        "SELECT pg_database_size(current_database())",
+    ),
+)
+
+
+async def exposition(platform: Platform) -> bytes:
+    pool, registry = platform.db.pool, CollectorRegistry()
+    for figure in _FIGURES:
+        labels = [figure.label] if figure.label else []
+        gauge = Gauge(figure.name, figure.meaning, labels, "headrace", registry=registry)
+        if labels:
+            found = {row[0]: row[1] for row in await pool.fetch(figure.sql)}
+            for label in dict.fromkeys([*figure.known, *found]):
+                gauge.labels(label).set(found.get(label) or 0)
+        else:
+            gauge.set(await pool.fetchval(figure.sql) or 0)
+    processes = Gauge("headrace_processes", "Processes on the database.", registry=registry)
+    processes.set(await count_others(pool) + 1)
+    return generate_latest(registry)

@@ -1,0 +1,192 @@
+"""Reads a run's journal entries for people, without what the flow's settings keep back."""
+
+import re
+from collections.abc import AsyncGenerator, Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from msgspec import Struct
+
+from headrace.base import data
+from headrace.base.data import Json
+from headrace.base.database import Sql
+from headrace.base.errors import Invalid, NotFound
+from headrace.engine.declarations.outcomes import FREED, SET_ASIDE, UNFINISHED, Entry, Iteration
+from headrace.engine.flows.graph import CLOSER
+from headrace.engine.runs.large_values import decoder
+from headrace.engine.runs.record import Run
+from headrace.engine.runs.tables import LONG_TRAIL, NOTABLE
+from headrace.engine.runs.trail_policy import trail_policy_of
+from headrace.features.monitoring.step_history import StepHistory, history_of
+from headrace.tenants.scope import Scope
+
+_WANTED = """SELECT number, entries FROM trail
+WHERE run_id = :id AND number >= :start AND number < :stop
+  AND (has_top OR NOT :top) AND (has_failure OR NOT :failed)
+  AND (:needle = ''::bytea OR position(:needle IN entries) > 0)"""
+_FIRST = "ORDER BY number LIMIT :few"
+_PIECES = Sql(f"{_WANTED} {_FIRST}")
+_NOTABLE_PIECES = Sql(f"""
+({_WANTED} AND number < {LONG_TRAIL} {_FIRST}) UNION ALL ({_WANTED} AND {NOTABLE} {_FIRST}) {_FIRST}
+""")
+_THESE_PIECES = Sql("""
+SELECT number, entries FROM trail WHERE run_id = :id AND number = ANY(:numbers::int[])
+""")
+_LARGE = Sql("""
+SELECT value FROM large_values WHERE run_id = :id AND number = :number
+UNION ALL SELECT payload FROM runs WHERE id = :id AND :number = 0
+""")
+_READ_BYTES = 256 * 1024
+
+
+class Large(Struct):
+    """Stands in an item for a value that is stored apart."""
+
+    number: int
+
+
+class Place(NamedTuple):
+    """Where an entry is in the trail. As text, it is a cursor."""
+
+    piece: int
+    entry: int
+
+    @classmethod
+    def read(cls, cursor: str) -> "Place":
+        if not (found := re.fullmatch(r"([0-9]{1,9})\.([0-9]{1,9})", cursor or "0.0")):
+            raise Invalid("The cursor is not one that this list gave out.", "invalid_cursor")
+        return cls(int(found[1]), int(found[2]))
+
+    @property
+    def following(self) -> "Place":
+        return Place(self.piece, self.entry + 1)
+
+    def __str__(self) -> str:
+        return f"{self.piece}.{self.entry}"
+
+
+@dataclass(frozen=True, slots=True)
+class TrailFilter:
+    top: bool = False
+    """Only the steps outside every Loop."""
+    failed: bool = False
+    step: str | None = None
+    iteration: Iteration | None = None
+    unfinished: bool = False
+    """Also claims, waits and the starts of Loops."""
+    set_aside: bool = False
+    """The notes of Loop items that were set aside, in place of steps."""
+    all_attempts: bool = False
+    """Also the entries of the run's earlier attempts."""
+    unmasked: bool = False
+    """With their credentials, for a builder's test of a later step."""
+
+    @property
+    def needle(self) -> bytes:
+        """What a piece's JSON must hold, so that the database can pass over the others."""
+        if self.iteration:
+            return b'",' + data.encode(self.iteration)
+        return b"[" + data.encode(self.step)[:-1] if self.step else b""
+
+    def admits(self, item: Entry | Any) -> bool:
+        return (
+            self.set_aside == (item.status == SET_ASIDE)
+            and not (self.top and item.iteration)
+            and (not self.failed or item.status in ("error", "unknown"))
+            and self.iteration in (None, item.iteration)
+            and self.step in (None, item.step.removesuffix(CLOSER))
+        )
+
+
+_decode_piece: Callable[[bytes], list[Entry]] = decoder(list[Entry], Large)
+_decode_value = decoder(Any, Large)
+
+
+async def entries(
+    scope: Scope, run: Run, wanted: TrailFilter, cursor: str = ""
+) -> AsyncGenerator[tuple[str, Entry]]:
+    """The current attempt's finished entries in the order they were made, each with the cursor
+    that starts at it. They include what it kept from earlier attempts."""
+    first = run.progress.first_piece if run.progress and not wanted.all_attempts else 0
+    start, skip = max(Place.read(cursor), Place(first, 0))
+    bounds = {"id": run.id, "stop": run.progress.pieces if run.progress else 0}
+    pool, first = scope.platform.db.pool, start
+    keeping = await trail_policy_of(pool, run)
+    if keeping.hides_trail(run) and not wanted.set_aside:
+        return
+    prepare = keeping.drop_detail if wanted.unmasked else keeping.withhold
+    failed = wanted.failed or wanted.set_aside
+    query, few = _NOTABLE_PIECES if wanted.top or failed else _PIECES, 1
+    values = {"top": wanted.top, "failed": failed, "needle": wanted.needle}
+    while rows := await query.all(pool, start=start, few=few, **values, **bounds):
+        for number, piece in rows:
+            for index, entry in enumerate(_decode_piece(piece)):
+                hidden = (entry.status in UNFINISHED and not wanted.unfinished) or (
+                    CLOSER in entry.step and not entry.error
+                )
+                hidden |= entry.status == FREED
+                if not hidden and (number > first or index >= skip) and wanted.admits(entry):
+                    await prepare(entry, LargeValues(scope, run, wanted.unmasked).opened)
+                    yield f"{number}.{index}", entry
+        start = rows[-1]["number"] + 1
+        few = max(1, min(100, _READ_BYTES // max(len(row["entries"]) for row in rows)))
+
+
+async def entries_at(
+    scope: Scope, run: Run, places: Iterable[tuple[int, int]]
+) -> dict[tuple[int, int], Entry]:
+    """The entries at places that the run's history gave."""
+    wanted, pool = set(places), scope.platform.db.pool
+    found: dict[tuple[int, int], Entry] = {}
+    if not wanted:
+        return found
+    keeping, large = await trail_policy_of(pool, run), LargeValues(scope, run)
+    numbers = list({piece for piece, _ in wanted})
+    for number, piece in await _THESE_PIECES.all(pool, id=run.id, numbers=numbers):
+        for index, entry in enumerate(_decode_piece(piece)):
+            if (number, index) in wanted:
+                await keeping.withhold(entry, large.opened)
+                found[number, index] = entry
+    return found
+
+
+async def read_history(scope: Scope, run: Run) -> StepHistory:
+    """Empty if the flow's `save_on` hides the trail."""
+    pool = scope.platform.db.pool
+    if (await trail_policy_of(pool, run)).hides_trail(run):
+        return StepHistory(run)
+    return await history_of(pool, run)
+
+
+class LargeValues:
+    """Fetches the values that items only refer to."""
+
+    def __init__(self, scope: Scope, run: Run, unmasked: bool = False) -> None:
+        self._pool, self._run, self._unmasked = scope.platform.db.pool, run, unmasked
+        self._loaded: dict[int, tuple[Json, int]] = {}
+        self.size = 0
+        """The bytes put in so far, counting a value each time it is used."""
+
+    async def get(self, number: int) -> Json:
+        if number not in self._loaded:
+            row = await _LARGE.first(self._pool, id=self._run.id, number=number)
+            if row is None:
+                raise NotFound("The run has no such value.")
+            before = self.size
+            value = await self.fill(_decode_value(row[0])) if number else data.decode(row[0])
+            if number and not self._unmasked:
+                value = (await trail_policy_of(self._pool, self._run)).mask(value)
+            self._loaded[number], self.size = (value, len(row[0]) + self.size - before), before
+        value, size = self._loaded[number]
+        self.size += size
+        return value
+
+    async def opened(self, value: Json) -> Json:
+        return await self.get(value.number) if type(value) is Large else value
+
+    async def fill(self, value: Json, depth: int = 0) -> Json:
+        if type(value) is Large:
+            return await self.get(value.number)
+        if type(value) is dict and depth < 5 and len(value) <= 32:
+            return {key: await self.fill(member, depth + 1) for key, member in value.items()}
+        return value

@@ -1,0 +1,1 @@
+"""Notices in a member's Inbox, and the groups that they are sent to."""

@@ -1,0 +1,64 @@
+"""Notification groups: a Solution's named lists of recipients."""
+
+from sqlmodel import col
+
+from headrace.base.database import Executor, Sql
+from headrace.base.errors import Invalid
+from headrace.base.names import checked_slug, new_id
+from headrace.engine.declarations.recipients import MAX_RECIPIENTS
+from headrace.engine.flows.resources import refuse_if_used
+from headrace.features.notifications.tables import NotificationGroup
+from headrace.tenants.scope import Scope
+
+_NAMED = Sql("""
+SELECT slug, recipients FROM notification_groups WHERE solution_id = :within AND slug = ANY(:slugs)
+""")
+_SAVE = Sql("""
+INSERT INTO notification_groups (id, solution_id, slug, recipients)
+VALUES (:id, :within, :slug, :recipients)
+ON CONFLICT (solution_id, slug) DO UPDATE SET recipients = excluded.recipients
+""")
+
+
+async def list_groups(
+    scope: Scope, after: str = "", limit: int | None = None
+) -> list[NotificationGroup]:
+    slug = col(NotificationGroup.slug)
+    query = scope.select(NotificationGroup).where(slug > after).order_by(slug).limit(limit)
+    async with scope.session() as session:
+        return list(await session.exec(query))
+
+
+async def get_group(scope: Scope, slug: str) -> NotificationGroup:
+    async with scope.session() as session:
+        return await scope.load(session, NotificationGroup, slug)
+
+
+async def save_group(scope: Scope, slug: str, addresses: list[str]) -> None:
+    if not addresses:
+        raise Invalid("A group needs at least one address.", "empty_group")
+    values = {"slug": checked_slug(slug), "recipients": list(dict.fromkeys(addresses))}
+    await _SAVE.all(scope.platform.db.pool, id=new_id(), within=scope.solution.id, **values)
+
+
+async def delete_group(scope: Scope, slug: str) -> None:
+    async with scope.session() as session:
+        group = await scope.load(session, NotificationGroup, slug)
+        await refuse_if_used(scope, session, group)
+        await session.delete(group)
+
+
+async def addresses_of(on: Executor, scope: Scope, recipients: list[str]) -> list[str]:
+    """Each address once, with groups spelled out."""
+    slugs = [each for each in recipients if "@" not in each]
+    rows = await _NAMED.all(on, within=scope.solution.id, slugs=slugs) if slugs else []
+    groups = {row["slug"]: row["recipients"] for row in rows}
+    for slug in slugs:
+        if slug not in groups:
+            message = f"'{slug}' is neither an email address nor a group of this Solution."
+            raise Invalid(message, "boundary")
+    addresses = list(dict.fromkeys(a for each in recipients for a in groups.get(each, [each])))
+    if len(addresses) > MAX_RECIPIENTS:
+        message = f"That makes {len(addresses)} recipients; the limit is {MAX_RECIPIENTS}."
+        raise Invalid(message, "too_many_recipients")
+    return addresses

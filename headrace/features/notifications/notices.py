@@ -1,0 +1,120 @@
+"""Notices: in a member's Inbox, and by email to those who want that or have no Inbox."""
+
+from dataclasses import dataclass
+from html import escape
+from typing import Literal, TypeAlias
+
+from headrace.base.database import Executor, Row, Sql, Transaction
+from headrace.base.emails import one_line
+from headrace.base.errors import Forbidden
+from headrace.base.names import is_id, new_id
+from headrace.features.mail.letters import Letter
+from headrace.features.mail.mailer import post
+from headrace.tenants.access import ROLE_WITHIN
+from headrace.tenants.scope import Scope
+
+Preference: TypeAlias = Literal["all", "problems", "none"]
+"""Which notices a member also gets by email."""
+
+_MEMBERS = Sql(f"""
+SELECT u.id, u.email, coalesce(p.email, 'all') AS wants
+FROM members m JOIN users u ON u.id = m.user_id
+LEFT JOIN notice_preferences p ON p.user_id = u.id AND p.solution_id = :within
+WHERE m.tenant_id = :tenant_id AND u.email = ANY(:emails) AND {ROLE_WITHIN} <> 'none'
+""")
+_ADMINS = Sql(f"""
+SELECT u.email FROM members m JOIN users u ON u.id = m.user_id
+WHERE m.tenant_id = :tenant_id AND {ROLE_WITHIN} <> 'none'
+    AND ({ROLE_WITHIN} IN ('admin', 'owner') OR u.email = :starter)
+ORDER BY u.email
+""")
+_ADD = Sql("""
+INSERT INTO notices (id, user_id, solution_id, run_id, source, level, message)
+SELECT id, user_id, :within, :run_id, :source, :level, :message
+FROM unnest(:ids::uuid[], :user_ids::uuid[]) AS n (id, user_id)
+""")
+_OWN = "user_id = :user_id AND solution_id = :within"
+_LIST = Sql(f"""
+SELECT id, run_id, source, level, message, created_at, read_at FROM notices
+WHERE {_OWN} AND id < :before ORDER BY id DESC LIMIT :limit
+""")
+_READ = Sql(f"""
+UPDATE notices SET read_at = clock_now() WHERE {_OWN} AND id <= :up_to AND read_at IS NULL
+""")
+_PREFERENCE = Sql(f"SELECT email FROM notice_preferences WHERE {_OWN}")
+_PREFER = Sql("""
+INSERT INTO notice_preferences (user_id, solution_id, email) VALUES (:user_id, :within, :email)
+ON CONFLICT (user_id, solution_id) DO UPDATE SET email = excluded.email
+""")
+_SWEEP = Sql("DELETE FROM notices WHERE created_at < clock_now() - interval '90 days'")
+
+
+@dataclass(frozen=True)
+class Notice:
+    source: str
+    """The name of the flow that it is about."""
+    run_id: str
+    level: str
+    message: str
+
+
+async def responsible(on: Executor, scope: Scope, starter: str | None) -> list[str]:
+    """Whoever started the run, if that is a member; or else the admins."""
+    where = {"tenant_id": scope.tenant.id, "within": scope.solution.id}
+    found = [row[0] for row in await _ADMINS.all(on, **where, starter=starter)]
+    return [starter] if starter and starter in found else found
+
+
+async def tell(tx: Transaction, scope: Scope, addresses: list[str], notice: Notice) -> list[str]:
+    """As part of a transaction. Gives the addresses that will get an email."""
+    within, text = scope.solution.id, notice.message.replace("\0", "\ufffd")
+    members = await _MEMBERS.all(tx, tenant_id=scope.tenant.id, within=within, emails=addresses)
+    ids = {"ids": [new_id() for _ in members], "user_ids": [row["id"] for row in members]}
+    await _ADD.all(tx, within=within, **ids, **vars(notice) | {"message": text})
+    wants = {row["email"]: row["wants"] for row in members}
+    wanted = ("all",) if notice.level == "info" else ("all", "problems")
+    mailed = [address for address in addresses if wants.get(address, "all") in wanted]
+    level = "" if notice.level == "info" else f"{notice.level.capitalize()}: "
+    subject, key = f"{level}{notice.source}: {one_line(text[:200])[:100]}", new_id()
+    letter = Letter(
+        sender=scope.tenant.name,
+        heading=level + notice.source,
+        html="<p>" + escape(text).replace("\n", "<br>") + "</p>",
+        action="Open the run",
+    )
+    for address in mailed:
+        run = f"{scope.platform.base_url}{scope.path}/runs/{notice.run_id}"
+        mail = letter.to(address, subject, key, run if address in wants else "")
+        await post(tx, scope, mail, notice.run_id)
+    return mailed
+
+
+def _own(scope: Scope) -> dict[str, str]:
+    if scope.person is None:
+        raise Forbidden("Notices are a person's own. An API token has none.", "not_a_person")
+    return {"user_id": scope.person.id, "within": scope.solution.id}
+
+
+async def list_notices(scope: Scope, before: str, limit: int) -> list[Row]:
+    """Newest first."""
+    before = before if is_id(before) else "f" * 32
+    return await _LIST.all(scope.platform.db.pool, before=before, limit=limit, **_own(scope))
+
+
+async def mark_read(scope: Scope, up_to: str) -> None:
+    """`up_to` is the newest that the person has seen; without it, all."""
+    up_to = up_to if is_id(up_to) else "f" * 32
+    await _READ.all(scope.platform.db.pool, up_to=up_to, **_own(scope))
+
+
+async def preference_of(scope: Scope) -> Preference:
+    row = await _PREFERENCE.first(scope.platform.db.pool, **_own(scope))
+    return row["email"] if row else "all"
+
+
+async def prefer(scope: Scope, email: Preference) -> None:
+    await _PREFER.all(scope.platform.db.pool, email=email, **_own(scope))
+
+
+async def sweep(on: Executor) -> None:
+    await _SWEEP.all(on)

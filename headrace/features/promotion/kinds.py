@@ -1,0 +1,196 @@
+"""The kinds of thing that have a file. A file's path is the thing's path in the API."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from pydantic import BaseModel
+
+from headrace.base import data
+from headrace.base.data import Json
+from headrace.base.errors import Invalid
+from headrace.base.names import checked_slug, plural_path
+from headrace.engine.declarations.fields import Config
+from headrace.engine.flows.catalogue import object_or_empty, schema_of
+from headrace.engine.flows.checker import parse_leniently
+from headrace.engine.flows.formats import FLOW_FORMAT
+from headrace.engine.flows.links import links_of
+from headrace.features.agents import definition as agents
+from headrace.features.bots.store import service_named
+from headrace.features.files.stores import Place
+from headrace.features.gateway import definition as endpoints
+from headrace.features.gateway.launchpads import LaunchpadFields
+from headrace.features.identities.fields import IdentityFields
+from headrace.tenants.connections.store import kind_named
+from headrace.tenants.variables.names import checked_variable_name
+from headrace.tenants.variables.store import VariableFields
+from headrace.web.api.fact_bases import QueryFields
+from headrace.web.api.groups import GroupFields
+from headrace.web.request import checked
+
+Raw: TypeAlias = dict[str, Json]
+
+
+def _no_secret(field: str) -> Invalid:
+    return Invalid(f"{field}: A secret does not belong in a file. Enter it on the server.")
+
+
+@dataclass(frozen=True)
+class Kind:
+    folder: str
+    model: type[BaseModel] = Config
+    needs: Callable[[Raw], Iterable[str]] = lambda definition: ()
+    """The paths of what has to be saved, or published, first."""
+    late: bool = False
+    """Whether it is saved after the flows are published."""
+
+    drafted = False
+    """Whether it has a draft, a revision and versions."""
+
+    def check_name(self, name: str) -> None:
+        checked_slug(name)
+
+    def written(self, item: Raw) -> Raw:
+        """What a file holds for an item of the API."""
+        own = {key: item[key] for key in self.model.model_fields if key in item}
+        return self.meaning(own)
+
+    def meaning(self, definition: Raw) -> Raw:
+        """What is compared: the same however it is spelt. Refuses what cannot be sent."""
+        given = checked(self.model, definition)
+        plain = given.model_dump(mode="json", by_alias=True, exclude_defaults=True)
+        return dict(data.decode(data.encode(plain)))
+
+    def body(self, definition: Raw, item: Raw | None) -> Raw:
+        """What is sent, given what the server has."""
+        return definition
+
+    def merged(self, theirs: Raw, ours: Raw) -> Raw:
+        """What a file that holds `ours` is to hold after a pull."""
+        return _like(ours, theirs, self) if ours else dict(theirs)
+
+
+def _like(ours: Raw, theirs: Raw, kind: Kind) -> Raw:
+    """`theirs` in the order of `ours`, with the defaults that `ours` spells out."""
+    stated = kind.meaning(ours)
+    return {
+        key: theirs.get(key, value)
+        for key, value in (ours | theirs).items()
+        if key in theirs or key not in stated
+    }
+
+
+class _Drafted(Kind):
+    drafted = True
+
+    def written(self, item: Raw) -> Raw:
+        return dict(item["draft"])
+
+
+class _Flows(_Drafted):
+    def meaning(self, definition: Raw) -> Raw:
+        return dict(FLOW_FORMAT.upgraded(definition))
+
+    def merged(self, theirs: Raw, ours: Raw) -> Raw:
+        return theirs
+
+
+class _Variables(Kind):
+    """A file's `value` is only a first value: each server keeps its own."""
+
+    def check_name(self, name: str) -> None:
+        checked_variable_name(name)
+
+    def written(self, item: Raw) -> Raw:
+        value = {} if item["value"] is None else {"value": item["value"]}
+        return super().written(item) | value
+
+    def meaning(self, definition: Raw) -> Raw:
+        stated = super().meaning(definition)
+        if stated.pop("value", None) is not None and stated.get("secret"):
+            raise _no_secret("value")
+        return stated
+
+    def body(self, definition: Raw, item: Raw | None) -> Raw:
+        whole = VariableFields().model_dump() | definition
+        if item and item["has_value"]:
+            del whole["value"]
+        return whole
+
+    def merged(self, theirs: Raw, ours: Raw) -> Raw:
+        whole = super().merged(theirs, ours)
+        if ours and (theirs.get("secret") or "value" not in ours):
+            whole.pop("value", None)
+        elif "value" in ours:
+            whole["value"] = ours["value"]
+        return whole
+
+
+class _Identities(Kind):
+    def meaning(self, definition: Raw) -> Raw:
+        if "client_secret" in object_or_empty(definition.get("oidc")):
+            raise _no_secret("oidc.client_secret")
+        return super().meaning(definition)
+
+
+@dataclass(frozen=True)
+class _Credentialed(Kind):
+    """Its settings cannot be validated without the credentials, so the server does that."""
+
+    model_for: Callable[[Json], type[BaseModel]] = kind_named
+
+    def written(self, item: Raw) -> Raw:
+        fields = self.model_for(item["kind"]).model_fields
+        return self.meaning({key: item[key] for key in item if key == "kind" or key in fields})
+
+    def meaning(self, definition: Raw) -> Raw:
+        schema = schema_of(self.model_for(definition.get("kind")))
+        parts = list(schema.get("$defs", {}).values())
+        stated = _stated(definition, [schema], "")
+        for key, value in stated.items():
+            if type(value) is dict:
+                stated[key] = _stated(value, parts, f"{key}.")
+        return {key: value for key, value in stated.items() if value != {}}
+
+
+def _stated(given: Raw, schemas: list[Raw], above: str) -> Raw:
+    """Without defaults. Refuses a credential."""
+    stated = {}
+    for key, value in given.items():
+        fields = [each["properties"][key] for each in schemas if key in each.get("properties", ())]
+        if any(way.get("writeOnly") for each in fields for way in each.get("anyOf", [each])):
+            raise _no_secret(above + key)
+        if value not in (None, {}, []) and all(each.get("default") != value for each in fields):
+            stated[key] = value
+    return stated
+
+
+def _flow_needs(document: Raw) -> list[str]:
+    return [
+        f"{plural_path(link.kind)}/{link.slug}" for link in links_of(parse_leniently(document)[0])
+    ]
+
+
+FLOWS = _Flows("flows", needs=_flow_needs)
+VARIABLES = _Variables("variables", VariableFields)
+FACT_BASES = Kind("fact-bases")
+QUERIES = Kind("fact-bases/*/queries", QueryFields)
+KINDS = (
+    VARIABLES,
+    _Credentialed("connections"),
+    _Credentialed("bots", model_for=service_named),
+    Kind("file-stores", Place),
+    FACT_BASES,
+    QUERIES,
+    Kind("notification-groups", GroupFields),
+    FLOWS,
+    _Drafted(
+        "agents",
+        agents.Definition,
+        lambda agent: [f"flows/{tool['flow']}" for tool in agent.get("flows", ())],
+    ),
+    _Identities("identities", IdentityFields),
+    Kind("endpoints", endpoints.Definition, late=True),
+    Kind("launchpads", LaunchpadFields, late=True),
+)
+"""In the order in which they are saved, unless `needs` says otherwise."""

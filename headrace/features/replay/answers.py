@@ -1,0 +1,99 @@
+"""Which recorded answer a step gets, if any may stand."""
+
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from headrace.base import data
+from headrace.base.data import Json
+from headrace.engine.declarations.outcomes import Changes, Entry, Key, StepError
+from headrace.engine.flows.graph import Graph, Node
+from headrace.engine.runs import attempts
+from headrace.features.replay.recording import (
+    Call,
+    Recording,
+    own_outlets,
+    policy_of,
+    question,
+    settings_of,
+)
+
+
+class NoAnswer(Exception):
+    """Says why, as the end of a sentence about the step."""
+
+
+def as_asked(given: dict[str, Json]) -> bytes:
+    """The order of a config's own fields means nothing."""
+    return data.encode(sorted(given.items()))
+
+
+class Answers:
+    def __init__(self, graph: Graph, recording: Recording) -> None:
+        self._graph, self._recording = graph, recording
+        self._calls: dict[Key, Call] = {s.key: s.call for s in recording.steps if s.call}
+
+    @cached_property
+    def _by_question(self) -> dict[tuple[str, bytes], Call]:
+        return {(step, as_asked(c.input)): c for (step, _), c in reversed(self._calls.items())}
+
+    def give(self, node: Node, claim: Entry, exact: bool) -> Entry:
+        """The claim's result. Unless `exact`, the answer to another question may serve."""
+        call = self._find(node, claim, exact)
+        if cause := self._objection(node, call):
+            raise NoAnswer(cause)
+        kind, changes = node.action.kind, call.changes
+        if kind.unsent and call.output is not None:
+            pinned = kind.pinned(node.action.raw, call.output).changes
+            changes = replace(changes or Changes(), vars=pinned.vars if pinned else None)
+            changes = None if changes == Changes() else changes
+        entry = replace(claim, status="success", doubtful=False, micros=call.ms * 1000)
+        entry.attempts = 1 if call.policy is None else 2  # So that the policy is recorded again.
+        if error := call.error:
+            fault = StepError(error.code, error.message, call.output, changes)
+            fault.doubtful = call.doubtful
+            attempts.fail(entry, fault)
+        else:
+            entry.output, entry.outlet, entry.changes = call.output, call.outlet, changes
+            entry.status = "running" if changes and changes.repeat else "success"
+        return entry
+
+    def _find(self, node: Node, claim: Entry, exact: bool) -> Call:
+        call, asked = self._calls.get((claim.step, claim.iteration)), question(node, claim.input)
+        if call and call.withheld:
+            asked = {k: value for k, value in asked.items() if f"input.{k}" not in call.withheld}
+        wanted = as_asked(asked)
+        same = call is not None and as_asked(call.input) == wanted
+        # A Loop's items may have moved up or down its list.
+        if not same and claim.iteration and (moved := self._by_question.get((node.id, wanted))):
+            call, same = moved, True
+        if call is None or call.type != node.action.kind.type:
+            raise NoAnswer("the run did not make this call")
+        if not call.answered:
+            raise NoAnswer("the run ended before it was answered")
+        if not same and (exact or call.error):
+            raise NoAnswer("it failed in the run, and now asks something else")
+        return call
+
+    def _objection(self, node: Node, call: Call) -> str | None:
+        kind, changes = node.action.kind, call.changes or Changes()
+        if any(field.startswith("output.") for field in call.withheld):
+            switches = " and ".join(f"log.{name}" for name in kind.detail)
+            return f"its answer was not kept, as the flow had {switches} off"
+        if not call.error and call.outlet not in kind.outlets_for(node.action.raw):
+            return f"it took '{call.outlet}', which it no longer has"
+        if call.policy is not None and call.policy != policy_of(node):
+            return "a try failed in the run, and its policy has changed since"
+        limit = min(filter(None, [node.policy.timeout_ms, node.policy.budget_ms]), default=0)
+        if call.policy is None and 0 < limit < call.ms:
+            return f"it took {call.ms:,} ms in the run, and now has {limit:,} ms"
+        was, now = set(call.connected), own_outlets(node)
+        ended = changes.end is not None or changes.drop
+        if (call.error and now - was) or call.outlet in (was ^ now if ended else was - now):
+            return "its result depends on an outlet that is now connected differently"
+        name = "continue_after_cancelled"
+        if changes.mark and self._recording.settings.get(name) != settings_of(self._graph).get(
+            name
+        ):
+            return f"its result may depend on '{name}', which has changed"
+        return None

@@ -1,0 +1,81 @@
+"""The surroundings of a replayed run. They hold no database, network, mailer or key, so a step
+that tried to use one would fail, whatever it is."""
+
+from datetime import datetime
+from typing import Any
+
+from headrace.base.data import Json
+from headrace.base.errors import Refusal
+from headrace.engine.declarations.outcomes import Entry
+from headrace.engine.flows.graph import Graph
+from headrace.engine.flows.versions import Version
+from headrace.engine.runs.journal import Journal
+from headrace.engine.runs.record import Context, Run
+from headrace.engine.runs.writer import RunWriter
+from headrace.engine.sandbox.pool import Sandboxes
+from headrace.features.replay.recording import Recording
+from headrace.tenants.scope import Named, Scope
+
+HIDDEN = "hidden"
+"""Stands for the part of an address that lets its holder in."""
+OUT_OF_REACH = "out_of_reach"
+
+
+class Sealed:
+    """Has what it is given, and refuses all else."""
+
+    def __init__(self, **given: Any) -> None:
+        self.__dict__.update(given)
+
+    def __getattr__(self, name: str) -> Any:
+        raise Refusal(f"A replay has no '{name}'.", OUT_OF_REACH)
+
+
+class StoppedClock:
+    def __init__(self, at: float) -> None:
+        self.at = at
+
+    def now(self) -> float:
+        return self.at
+
+
+class Tape(Journal):
+    """A journal that stays in memory. It refuses what a stored one would."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.entries: list[Entry] = []
+
+    def add(self, entry: Entry) -> Entry:
+        stored = super().add(entry)
+        self.unsaved.clear()
+        self.packer.unsaved.clear()
+        self.entries.append(entry)
+        return stored
+
+    def full(self) -> bool:
+        return False
+
+
+def sealed_ledger(
+    graph: Graph, recording: Recording, variables: dict[str, Json], sandboxes: Sandboxes, share: str
+) -> RunWriter:
+    """`share` is the id of the tenant whose share of the sandboxes is used."""
+    origin = recording.run
+    queued_at = datetime.fromisoformat(origin.queued_at).timestamp()
+    platform: Any = Sealed(
+        clock=StoppedClock(queued_at),
+        base_url=origin.server,
+        cipher=Sealed(sign=lambda statement: HIDDEN),
+    )
+    engine: Any = Sealed(platform=platform, sandboxes=sandboxes)
+    scope = Scope(
+        platform, Named(share, origin.tenant, ""), "viewer", Named("", origin.solution, "")
+    )
+    version = Version("", origin.version, f"replay {share}", origin.flow, scope, graph, None)
+    run = Run(origin.id, origin.solution, origin.flow, origin.version, "", origin.trigger, "", 0)
+    run.queued_at, run.attempt = queued_at, origin.attempt
+    context = Context(
+        recording.request, origin.caller, recording.mocks, vars=variables | recording.variables
+    )
+    return RunWriter(engine, version, run, context, 0)

@@ -1,0 +1,145 @@
+"""The runner, with a recording in place of the world.
+
+Steps that only compute run as ever. Every step that the runner would call or park is pinned to
+its recorded answer instead, in the order in which the answers came, so races end as they did.
+"""
+
+import asyncio
+import heapq
+import math
+import time
+from collections import deque
+from itertools import count
+
+from msgspec.structs import replace
+
+from headrace.base.offload import compute, in_place
+from headrace.engine.declarations.outcomes import Entry, Key
+from headrace.engine.runs import attempts
+from headrace.engine.runs.context import RunContext
+from headrace.engine.runs.frames import Task
+from headrace.engine.runs.runner import Runner
+from headrace.engine.runs.state import RunState
+from headrace.engine.runs.writer import RunWriter
+from headrace.features.replay.answers import Answers, NoAnswer
+from headrace.features.replay.isolation import OUT_OF_REACH, StoppedClock, Tape
+from headrace.features.replay.recording import Recording
+
+MAX_ENTRIES = 200_000
+_MAX_WAITS = 100
+_TURN = 0.002
+"""Seconds of work between yields to the event loop."""
+
+
+class Player(Runner):
+    def __init__(self, writer: RunWriter, recording: Recording, payload: object) -> None:
+        super().__init__(writer, RunState(writer, payload, 0))
+        self.tape = self.state.journal = Tape()
+        self.unanswered: dict[Key, str] = {}
+        """The steps that the replay could not get past, each with the cause."""
+        self._now, self._begin = time.monotonic, self._begin_as_then
+        clock = self.state.setting.platform.clock
+        assert isinstance(clock, StoppedClock)
+        self._clock, self._yield_at = clock, self._now() + _TURN
+        self._answers = Answers(writer.version.graph, recording)
+        self._recorded = {step.key: (turn, step) for turn, step in enumerate(recording.steps)}
+        self._expected = deque(step.key for step in recording.steps if step.call)
+        self._given: set[Key] = set()
+        self._asked: list[tuple[float, int, Task, Entry]] = []
+        self._order = count()
+        self._computed: dict[Key, Entry] = {}
+        """The results of steps that need only the clock, until it is their turn."""
+
+    def _begin_as_then(self, setting: RunContext, task: Task, now: float) -> Entry:
+        clock, seed = self._clock, None
+        if recorded := self._recorded.get(task.key):
+            clock.at, seed = setting.queued_at + (recorded[1].at + 0.5) / 1000, recorded[1].seed
+        setting.env.seed = seed or f"{setting.run_id} {task.key}"  # Two replays must agree.
+        entry = attempts.begin(setting, task, clock.at)
+        timed = task.node.action.kind.live_now and entry.status == "success" and entry.input
+        if entry.status == "waiting" or timed or _is_out_of_reach(entry):
+            return in_place(False, self._hold_back, task, entry)
+        return entry
+
+    def _hold_back(self, task: Task, entry: Entry) -> Entry:
+        """Gives a claim, so that the step takes its turn among the calls."""
+        claim = replace(entry, status="sending", output=None, error=None, pending=None)
+        for _ in range(_MAX_WAITS):
+            if entry.status != "waiting" or not (entry.pending and entry.pending.due):
+                break
+            entry = self._wake(task, entry)
+        self._computed[task.key] = entry
+        self.state.record(claim)
+        return claim
+
+    def _wake(self, task: Task, waiting: Entry) -> Entry:
+        task.memo, due = waiting, waiting.pending.due if waiting.pending else None
+        self._clock.at = max(self._clock.at, due or 0)
+        return attempts.begin(self.state.setting, task, self._clock.at)
+
+    async def _between_slices(self) -> bool:
+        if self._now() > self._yield_at:
+            await asyncio.sleep(0)
+            self._yield_at = self._now() + _TURN
+        if len(self.tape.entries) > MAX_ENTRIES:
+            key = next(iter(self.state.walk.open))
+            self.unanswered[key] = f"a replay stops after {MAX_ENTRIES:,} results"
+            return False
+        if self.state.walk.ready:
+            return True
+        while self._to_call:
+            await self._ask(*self._to_call.popleft())
+        if self._to_commit and not self._is_next_answer_wanted():
+            await self._ask(*self._to_commit.popleft())
+        elif self._asked:
+            await self._answer(*heapq.heappop(self._asked)[2:])
+        else:
+            return False
+        return True
+
+    def _is_next_answer_wanted(self) -> bool:
+        while self._expected and self._expected[0] in self._given:
+            self._expected.popleft()
+        return bool(self._asked and self._expected and self._asked[0][2].key == self._expected[0])
+
+    async def _ask(self, task: Task, claim: Entry) -> None:
+        if task.key in self.state.walk.open:
+            await compute(self._tenant_id, self.state.record, claim)
+            recorded = self._recorded.get(task.key)
+            turn = recorded[0] if recorded else -1 if task.node.action.kind.sandboxed else math.inf
+            heapq.heappush(self._asked, (turn, next(self._order), task, claim))
+
+    async def _answer(self, task: Task, claim: Entry) -> None:
+        self._given.add(task.key)
+        computed, sandboxed = self._computed.pop(task.key, None), task.node.action.kind.sandboxed
+        if task.key not in self.state.walk.open:
+            return
+        try:
+            entry = self._answers.give(task.node, claim, exact=sandboxed or computed is not None)
+        except NoAnswer as missing:
+            if sandboxed:
+                computed = await self._run_in_sandbox(task, claim)
+            if computed is None:
+                self.unanswered[task.key] = str(missing)
+                return
+            if computed.status == "waiting" or _is_out_of_reach(computed):
+                self.unanswered[task.key] = "it needs something outside the run"
+                return
+            entry = computed
+        self._unrecorded = entry
+
+    async def _run_in_sandbox(self, task: Task, claim: Entry) -> Entry:
+        entry = await attempts.call(self.state.setting, task, claim, False)
+        while entry.status == "waiting" and entry.pending and not entry.pending.woken:
+            entry = await attempts.call(self.state.setting, task, self._wake(task, entry), False)
+        return entry
+
+    async def _flush(self) -> None:
+        """There is nowhere to commit to."""
+
+    async def _end(self) -> None:
+        self._abandon(list(self.state.walk.open.values()))
+
+
+def _is_out_of_reach(entry: Entry) -> bool:
+    return entry.error is not None and entry.error.code == OUT_OF_REACH

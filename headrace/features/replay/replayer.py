@@ -1,0 +1,124 @@
+"""One recording against one flow."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from headrace.base.data import Json
+from headrace.base.errors import Refusal
+from headrace.base.offload import aside, compute
+from headrace.engine.declarations.registry import trigger_types
+from headrace.engine.flows.graph import Graph
+from headrace.engine.flows.versions import Target, Version
+from headrace.engine.runs.requests import RunRequest, key_of
+from headrace.engine.runs.screening import screen
+from headrace.engine.runs.writer import RunWriter
+from headrace.engine.sandbox.pool import Sandboxes
+from headrace.engine.triggers.manual import inputs_of
+from headrace.features.replay import findings
+from headrace.features.replay.findings import Finding
+from headrace.features.replay.isolation import sealed_ledger
+from headrace.features.replay.player import Player
+from headrace.features.replay.recording import (
+    UNFINISHED,
+    Recording,
+    not_run,
+    settings_of,
+    source_of,
+    steps_of,
+)
+
+T = TypeVar("T")
+
+_LONG = 500
+"""Steps. Comparing more would hold up the event loop."""
+
+
+async def aside_if(long: bool, tenant_id: str, work: Callable[[], T]) -> T:
+    return await aside(tenant_id, "values", work) if long else work()
+
+
+@dataclass(slots=True)
+class Replayed:
+    findings: list[Finding]
+    recording: Recording | None = None
+    """Of the replay itself, if nothing about it is unknown."""
+
+
+@dataclass(slots=True)
+class Replayer:
+    graph: Graph
+    sandboxes: Sandboxes
+    tenant_id: str = ""
+    variables: dict[str, Json] = field(default_factory=dict)
+    """For the Solution's Variables that are newer than a run."""
+    _trigger: object = field(init=False)
+
+    def __post_init__(self) -> None:
+        trigger = self.graph.document.trigger
+        self._trigger = trigger_types()[trigger.type].config.model_validate(trigger.config)
+
+    async def replay(self, recording: Recording) -> Replayed:
+        if recording.missing:
+            return Replayed([Finding("unknown", recording.missing)])
+        writer = sealed_ledger(
+            self.graph, recording, self.variables, self.sandboxes, self.tenant_id
+        )
+        try:
+            payload = await compute(self.tenant_id, self._admit, writer, recording)
+        except Refusal as refusal:
+            message = f"The run would not start. {refusal.message}"
+            return Replayed([Finding("path", message, "trigger")])
+        player = Player(writer, recording, payload)
+        await player.drive()
+        long = len(recording.steps) + len(player.tape.entries) > _LONG
+        return await aside_if(long, self.tenant_id, lambda: self._judge(recording, player))
+
+    def _admit(self, writer: RunWriter, recording: Recording) -> Json:
+        """The payload, as the trigger would hand it on."""
+        graph, trigger, given = self.graph, recording.run.trigger, writer.version
+        if trigger in trigger_types() and trigger not in ("manual", graph.document.trigger.type):
+            raise Refusal(f"The flow no longer has a {trigger} trigger.")
+        version = Version("", None, "", given.flow, given.scope, graph, self._trigger)
+        payload = recording.payload
+        if trigger == "form" and type(payload) is dict:
+            asked = {each.name for each in inputs_of(self._trigger)}
+            payload = {name: value for name, value in payload.items() if name in asked}
+        launch = RunRequest(trigger, payload, writer.context)
+        screened = screen(Target(version, None, True, False), launch, given.scope.platform.clock)
+        if screened is None:
+            raise Refusal("The trigger's 'when' is false.")
+        if refusal := screened.context.refusal:
+            raise Refusal(refusal.message.partition(" No step ran.")[0])
+        if graph.run_key and recording.run.version:
+            key_of(graph, screened, writer.run.queued_at)
+        return screened.payload
+
+    def _judge(self, was: Recording, player: Player) -> Replayed:
+        graph, walk, entries = self.graph, player.state.walk, player.tape.entries
+        now = replace(was, steps=steps_of(graph, entries), status=walk.status, error=walk.error)
+        now.response, gaps = walk.response, list(self._gaps(was, player))
+        now.trigger = source_of(self._trigger, graph, was.run)
+        skipped = {(e.step, e.iteration) for e in entries if e.status == "skipped"}
+        found = [
+            *findings.in_trigger(was, now),
+            *findings.in_steps(graph, was, now, None if walk.over else skipped),
+            *findings.in_outcome(graph, was, now, walk.over),
+            *gaps,
+        ]
+        if not found or any(finding.kind == "unknown" for finding in found):
+            return Replayed(found)
+        now.not_run, now.settings = not_run(graph, now.steps), settings_of(graph)
+        return Replayed(found, now)
+
+    def _gaps(self, was: Recording, player: Player) -> Iterator[Finding]:
+        over = player.state.walk.over
+        left_open = {s.key for s in was.steps if s.took == UNFINISHED} if over else set()
+        for key, cause in player.unanswered.items():
+            if key not in left_open:
+                yield findings.gap(key, cause)
+        failed = was.run.attempt > 1 or was.status == "error"
+        if failed and was.settings.get("auto_retry") != settings_of(self.graph).get("auto_retry"):
+            yield Finding("unknown", "The run failed at least once, and 'auto_retry' has changed.")

@@ -1,0 +1,165 @@
+"""A draft against the flow's last real runs."""
+
+import asyncio
+from bisect import bisect_left
+from collections import Counter
+from contextlib import aclosing
+from typing import Literal, TypeAlias, get_args
+
+from typing_extensions import TypedDict
+
+from headrace.base.data import Json
+from headrace.base.offload import turn
+from headrace.engine.flows.document import Document
+from headrace.engine.flows.graph import Graph
+from headrace.engine.flows.publishing import refuse_invalid
+from headrace.engine.flows.tables import Flow
+from headrace.engine.runs.engine import Engine
+from headrace.engine.runs.record import Run
+from headrace.features.editor.changes import FieldChange, State
+from headrace.features.editor.samples import abridged
+from headrace.features.replay.findings import Finding, Kind
+from headrace.features.replay.loading import Recordings
+from headrace.features.replay.recording import Recording
+from headrace.features.replay.replayer import Replayer
+from headrace.tenants.scope import Scope
+from headrace.tenants.variables.store import values_of
+
+MAX_RUNS = 1000
+MAX_SECONDS = 30
+_MAX_FINDINGS, _MAX_FIELDS, _LEAD = 30, 20, 40
+_IRREPRODUCIBLE = Finding(
+    "unknown", "The run does not replay exactly even on its own version, as after a close race."
+)
+
+Verdict: TypeAlias = Literal["different", "unknown", "as_deployed", "same"]
+
+
+class Change(TypedDict):
+    """`old` is the run's value and `new` the draft's. Long ones are cut short."""
+
+    field: str
+    state: State
+    old: Json
+    new: Json
+
+
+class Shown(TypedDict):
+    """In a Loop, this is the first of `times` passes of which the same is true."""
+
+    kind: Kind
+    message: str
+    step: str | None
+    iteration: list[int]
+    times: int
+    fields: list[Change]
+
+
+class RunReport(TypedDict):
+    """`as_deployed`: the run was on an earlier version, and the deployed one differs from it in
+    just the same way."""
+
+    id: str
+    title: str | None
+    version: int | None
+    queued_at: str
+    verdict: Verdict
+    findings: list[Shown]
+
+
+class Report(TypedDict):
+    """Newest first. `timed_out`: the time limit came before all the runs were replayed."""
+
+    replayed: int
+    counts: dict[Verdict, int]
+    timed_out: bool
+    runs: list[RunReport]
+
+
+async def replay_draft(
+    engine: Engine, scope: Scope, flow: Flow, document: dict[str, Json], last: int
+) -> Report:
+    """A tenant's replays take turns, and each gives way to other work between runs."""
+    async with scope.session() as session:
+        await refuse_invalid(scope, session, flow.slug, document, "replayed")
+    given = engine.sandboxes, scope.tenant.id, await values_of(scope)
+    draft = Replayer(Graph(Document.model_validate(document)), *given)
+    runs: list[RunReport] = []
+    limit = asyncio.timeout(MAX_SECONDS)
+    if flow.deployed_id:
+        deployed = Replayer((await engine.versions.get(flow.deployed_id)).graph, *given)
+        latest = Recordings(engine.versions, scope).latest(flow.id)
+        try:
+            async with limit, turn(scope.tenant.id, "replays"), aclosing(latest):
+                async for run, recording in latest:
+                    own = run.version_id == flow.deployed_id
+                    runs.append(await _report_on(run, recording, draft, deployed, own))
+                    if len(runs) == last:
+                        break
+                    await asyncio.sleep(0)
+        except TimeoutError:
+            if not limit.expired():
+                raise
+    counted = Counter(run["verdict"] for run in runs)
+    counts = {verdict: counted[verdict] for verdict in get_args(Verdict)}
+    return Report(replayed=len(runs), counts=counts, timed_out=limit.expired(), runs=runs)
+
+
+async def _report_on(
+    run: Run, recording: Recording, draft: Replayer, deployed: Replayer, own: bool
+) -> RunReport:
+    """A difference that the deployed version shows too is not the draft's doing."""
+    found = (await draft.replay(recording)).findings
+    verdict = verdict_of(found)
+    if verdict == "different" and (await deployed.replay(recording)).findings == found:
+        if own:
+            found = [_IRREPRODUCIBLE]
+        verdict = "unknown" if any(each.kind == "unknown" for each in found) else "as_deployed"
+    return RunReport(
+        id=run.id,
+        title=run.title,
+        version=run.version,
+        queued_at=recording.run.queued_at,
+        verdict=verdict,
+        findings=shown(found),
+    )
+
+
+def verdict_of(found: list[Finding]) -> Verdict:
+    if any(finding.kind != "unknown" for finding in found):
+        return "different"
+    return "unknown" if found else "same"
+
+
+def shown(found: list[Finding]) -> list[Shown]:
+    """The first few of each kind."""
+    grouped: dict[str, Shown] = {}
+    room = Counter[str]()
+    for finding in found:
+        if known := grouped.get(finding.message):
+            known["times"] += 1
+        elif room[finding.kind] < _MAX_FINDINGS:
+            room[finding.kind] += 1
+            grouped[finding.message] = Shown(
+                kind=finding.kind,
+                message=finding.message,
+                step=finding.step,
+                iteration=list(finding.iteration),
+                times=1,
+                fields=[_cut(change) for change in finding.fields[:_MAX_FIELDS]],
+            )
+    return list(grouped.values())
+
+
+def _parting(old: Json, new: Json) -> int:
+    return bisect_left(range(1, len(old) + 1), True, key=lambda end: old[:end] != new[:end])
+
+
+def _cut(change: FieldChange) -> Change:
+    """Long texts and lists are shown from near where they part."""
+    field, old, new = change.field, change.old, change.new
+    if type(old) is type(new) is str and (start := _parting(old, new) - _LEAD) > _LEAD:
+        old, new = "…" + old[start:], "…" + new[start:]
+    elif type(old) is type(new) is list and (start := _parting(old, new)) > 2:
+        old, new = ([f"… {start:,} alike", *side[start:]] for side in (old, new))
+    return Change(field=field, state=change.state, old=abridged(old), new=abridged(new))

@@ -1,0 +1,37 @@
+"""A report in words, for the Publish dialog and the command line."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from headrace.features.replay.report import Report, RunReport
+
+VERDICTS = {
+    "different": "would differ",
+    "unknown": "cannot be judged",
+    "as_deployed": "would differ only as on the deployed version",
+    "same": "would go the same way",
+}
+
+
+def summary(report: "Report") -> str:
+    total, counts = report["replayed"], report["counts"]
+    late = " The time limit came before the rest." if report["timed_out"] else ""
+    if not total:
+        return (
+            "No run was replayed within the time limit." if late else "No real run has ended yet."
+        )
+    parts = [f"{counts[name]:,} {words}" for name, words in VERDICTS.items() if counts[name]]  # type: ignore[index]
+    runs = "the last run" if total == 1 else f"the last {total:,} runs"
+    return f"Of {runs}, {', '.join(parts)}.{late}"
+
+
+def alike(report: "Report") -> "list[list[RunReport]]":
+    """The runs that have findings, gathered by the steps and kinds of those. Gravest first."""
+    groups: dict[tuple[object, ...], list[RunReport]] = {}
+    for run in report["runs"]:
+        if found := [(each["kind"], each["step"]) for each in run["findings"]]:
+            groups.setdefault((run["verdict"], run["findings"][0]["message"], *found), []).append(
+                run
+            )
+    order = list(VERDICTS)
+    return sorted(groups.values(), key=lambda runs: (order.index(runs[0]["verdict"]), -len(runs)))

@@ -1,0 +1,1 @@
+"""Deletes the runs that are older than their Solution keeps them."""

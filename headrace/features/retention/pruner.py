@@ -1,0 +1,100 @@
+"""Deletes the runs that ended longer ago than their Solution keeps them."""
+
+from functools import cache
+
+from headrace.base.database import Sql
+from headrace.base.names import first_id_at
+from headrace.base.pacing import resting
+from headrace.features.analytics.roll_ups import DAY, HOUR
+from headrace.features.monitoring.run_queries import newest_of
+from headrace.features.retention.ownership import parts_of_runs
+from headrace.tenants import audit
+from headrace.tenants.platform import Platform
+from headrace.tenants.scope import Scope
+
+DEFAULT_DAYS, MOST_DAYS = 30, 3650
+BATCH = 200
+
+_DAYS = Sql("SELECT days FROM retentions WHERE solution_id = :solution_id")
+_SET = Sql("""
+INSERT INTO retentions (solution_id, days, changed) VALUES (:solution_id, :days, true)
+ON CONFLICT (solution_id) DO UPDATE SET days = :days, changed = true
+""")
+_CHANGED = Sql("UPDATE retentions SET changed = false WHERE changed RETURNING solution_id")
+_OVERDUE = Sql(f"""
+SELECT s.id FROM solutions s LEFT JOIN retentions ON solution_id = s.id
+WHERE (SELECT queued_at FROM runs WHERE {newest_of("solution_id", "s.id", 1, "ASC")})
+      < clock_now() - make_interval(days => coalesce(days, {DEFAULT_DAYS}))
+""")
+_OLD = Sql(f"""
+SELECT id FROM runs WHERE id > :after AND id < :before
+AND {newest_of("solution_id", ":solution_id", BATCH, "ASC")}
+""")
+# A Retry of a parent reads its children, and resolving a child's write lets its parent go on.
+_EXPIRED = """
+in_doubt (id) AS (
+    SELECT parent_id FROM runs WHERE solution_id = :solution_id AND unresolved > 0
+    UNION SELECT parent_id FROM runs JOIN in_doubt USING (id)
+), chosen AS MATERIALIZED (
+    SELECT id FROM runs r
+    WHERE id = ANY(:ids::uuid[]) AND status IS NOT NULL AND unresolved = 0 AND ended_at < :cutoff
+      AND NOT EXISTS (SELECT FROM in_doubt WHERE id = r.id)
+      AND NOT EXISTS (SELECT FROM runs WHERE id = r.parent_id OFFSET 0)
+      AND NOT EXISTS (SELECT FROM runs WHERE parent_id = r.id AND status IS NULL OFFSET 0)
+      AND NOT EXISTS (SELECT FROM aftermaths WHERE run_id = r.id OFFSET 0)
+      AND NOT EXISTS (SELECT FROM file_moves WHERE run_id = r.id AND due_at IS NOT NULL OFFSET 0)
+    FOR UPDATE SKIP LOCKED
+)"""
+_EMPTY_SPANS = Sql(f"""
+DELETE FROM run_spans s WHERE solution_id = :solution_id AND hour < :hour AND NOT EXISTS (
+    SELECT FROM runs WHERE id BETWEEN s.first_id AND s.last_id
+    AND {newest_of("flow_id", "s.flow_id", 1)} OFFSET 0)
+""")
+
+
+@cache
+def deleting_runs(chosen: str) -> Sql:
+    """Deletes the runs in the query `chosen`, with every row that is part of one."""
+    ids = "= ANY(ARRAY(TABLE chosen))"
+    parts = (
+        f"{part.table.name}_gone AS (DELETE FROM {part.table.name} WHERE {part.name} {ids})"
+        for part in parts_of_runs()
+    )
+    return Sql(
+        f"WITH RECURSIVE {chosen}, {', '.join(parts)} DELETE FROM runs WHERE id {ids} RETURNING id"
+    )
+
+
+async def days_of(platform: Platform, solution_id: str) -> int:
+    row = await _DAYS.first(platform.db.pool, solution_id=solution_id)
+    return row[0] if row else DEFAULT_DAYS
+
+
+async def set_days(scope: Scope, days: int) -> None:
+    await _SET.all(scope.platform.db.pool, solution_id=scope.solution.id, days=days)
+    await audit.record(scope, "set_retention", days=days)
+
+
+async def just_changed(platform: Platform) -> list[str]:
+    return [row[0] for row in await _CHANGED.all(platform.db.pool)]
+
+
+async def overdue(platform: Platform) -> list[str]:
+    """The Solutions that have a run older than they keep."""
+    return [row[0] for row in await _OVERDUE.all(platform.db.pool)]
+
+
+async def prune(platform: Platform, solution_id: str) -> None:
+    """Oldest first. The setting is read for each batch, so lengthening it stops the work."""
+    pool, after, ours = platform.db.pool, first_id_at(0), {"solution_id": solution_id}
+    while True:
+        async with resting(1):
+            cutoff = platform.clock.now() - await days_of(platform, solution_id) * DAY
+            old = await _OLD.all(pool, after=after, before=first_id_at(cutoff), **ours)
+            if not (ids := [row[0] for row in old]):
+                break
+            # A child goes only after its parent, which may be in the same batch.
+            while await deleting_runs(_EXPIRED).all(pool, ids=ids, cutoff=cutoff, **ours):
+                pass
+            after = ids[-1]
+    await _EMPTY_SPANS.all(pool, hour=int(cutoff // HOUR), **ours)

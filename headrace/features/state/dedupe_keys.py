@@ -1,0 +1,50 @@
+"""Dedupe keys. Each has one holder until it expires or is freed."""
+
+from headrace.base.database import Executor, Row, Sql, Transaction
+
+_TAKE = Sql("""
+INSERT INTO dedupe_keys AS k (digest, run_id, holder, expires_at)
+VALUES (:digest, :run_id, :holder, clock_now() + make_interval(secs => :seconds))
+ON CONFLICT (digest) DO UPDATE
+SET run_id = excluded.run_id, holder = excluded.holder, expires_at = excluded.expires_at
+WHERE k.expires_at <= clock_now()
+RETURNING run_id, holder, expires_at
+""")
+_HOLDER = Sql("SELECT run_id, holder, expires_at FROM dedupe_keys WHERE digest = :digest")
+_RENEW = Sql("""
+UPDATE dedupe_keys
+SET expires_at = greatest(expires_at, clock_now() + make_interval(secs => :seconds))
+WHERE digest = :digest RETURNING run_id, holder, expires_at
+""")
+_IS_HELD = Sql("SELECT FROM dedupe_keys WHERE digest = :digest AND expires_at > clock_now()")
+_FREE = Sql("DELETE FROM dedupe_keys WHERE digest = ANY(:digests) AND run_id = :run_id")
+_SWEEP = Sql("""
+DELETE FROM dedupe_keys WHERE digest = ANY(ARRAY(
+    SELECT digest FROM dedupe_keys WHERE expires_at <= clock_now()
+    LIMIT 5000 FOR UPDATE SKIP LOCKED
+)) RETURNING true
+""")
+
+
+async def is_held(tx: Transaction, digest: bytes) -> bool:
+    return bool(await _IS_HELD.all(tx, digest=digest))
+
+
+async def take(
+    tx: Transaction, digest: bytes, run_id: str, holder: str, seconds: float, renew: bool
+) -> Row:
+    """Gives whoever holds the key afterwards. A conflict locks the row, so it is still there.
+    With `renew`, a key that is already held lasts for `seconds` from now."""
+    taken = await _TAKE.first(tx, digest=digest, run_id=run_id, holder=holder, seconds=seconds)
+    return (
+        taken or (await (_RENEW if renew else _HOLDER).all(tx, digest=digest, seconds=seconds))[0]
+    )
+
+
+async def free(tx: Transaction, run_id: str, digests: list[bytes]) -> None:
+    await _FREE.all(tx, run_id=run_id, digests=digests)
+
+
+async def sweep(on: Executor) -> None:
+    while await _SWEEP.all(on):
+        pass

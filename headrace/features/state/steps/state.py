@@ -1,0 +1,78 @@
+from collections.abc import Iterator
+from typing import Annotated, Literal
+
+from pydantic import StrictBool
+from typing_extensions import TypedDict
+
+from headrace.base import data
+from headrace.base.data import Json
+from headrace.engine.declarations.fields import FIXED, Config
+from headrace.engine.declarations.outcomes import StepError
+from headrace.engine.declarations.registry import Raw, step
+from headrace.engine.expressions.env import Env
+from headrace.engine.expressions.operators import OPERATORS
+from headrace.engine.runs.context import StepContext
+from headrace.features.state.fields import StateKey
+
+
+class State(Config):
+    action: Annotated[Literal["get", "set", "increment", "delete"], FIXED] = "get"
+    """What to do with the key."""
+    key: StateKey
+    """Names the value. Spaces around it do not count."""
+    value: Json = None
+    """What `set` stores, or what `increment` adds: 1 if left out."""
+    default: Json = None
+    """What `get` gives, and `increment` starts from, when the key has no value."""
+    shared: Annotated[StrictBool, FIXED] = False
+    """Whether the key is common to the Solution's flows. Otherwise it is this flow's own."""
+
+
+class Output(TypedDict):
+    value: Json
+    found: bool
+
+
+def _check(raw: Raw) -> Iterator[tuple[str, str]]:
+    action = raw.get("action", "get")
+    if action == "set" and "value" not in raw:
+        yield "value", "Give the value to store."
+    if action in ("get", "delete") and "value" in raw:
+        yield "value", f"'{action}' takes no value. To store one, choose the action 'set'."
+
+
+def _incremented(config: State, stored: Json, found: bool) -> Json:
+    start = 0 if stored is None and not found else stored
+    amount = config.value if "value" in config.model_fields_set else 1
+    for what, number in ((f"'{config.key}' holds", start), ("The amount is", amount)):
+        if not data.is_number(number):
+            message = f"Only numbers can be incremented. {what} {data.describe(number)}."
+            raise StepError("not_a_number", message)
+    return OPERATORS["+"](Env({}), start, amount)
+
+
+@step(
+    group="Utilities",
+    icon="save",
+    output=Output,
+    example={"action": "get", "key": "cursor"},
+    check=_check,
+    commits=True,
+    harmless=lambda raw: raw.get("action", "get") == "get",
+)
+async def state(config: State, run: StepContext) -> Output:
+    """Keep a value between runs, such as a polling cursor or a counter."""
+    from headrace.features.state.store import Space
+
+    writer = run.setting.writer
+    flow_id = None if config.shared else writer.version.flow_id
+    space = Space(run.scope.solution.id, flow_id, writer.context.test)
+    key = await space.resolve(run.tx, config.key)
+    if config.action != "get":
+        await space.lock(run.tx, key)
+    row = await (space.delete if config.action == "delete" else space.read)(run.tx, key)
+    value, found = data.decode(row["value"]) if row else config.default, row is not None
+    if config.action in ("set", "increment"):
+        value = config.value if config.action == "set" else _incremented(config, value, found)
+        await space.write(run.tx, key, value, run.setting.run_id)
+    return Output(value=value, found=found)

@@ -1,0 +1,59 @@
+"""What an Agent's run has spent, and the limits that are looked at before each model call."""
+
+from decimal import Decimal
+
+from headrace.base.database import Executor, Sql
+from headrace.engine.declarations.outcomes import StepError
+from headrace.features.ai.messages import Usage
+from headrace.features.usage.amounts import dollars, tidy
+from headrace.tenants import quotas
+from headrace.tenants.scope import Scope
+
+_OPEN = Sql("""
+INSERT INTO agent_accounts (run_id, max_spend) VALUES (:id, :most)
+ON CONFLICT (run_id) DO UPDATE SET max_spend = excluded.max_spend
+""")
+_SPENT = Sql("SELECT * FROM agent_accounts WHERE run_id = :id")
+_TIGHTEST = Sql("""
+SELECT cost, max_spend FROM agent_accounts
+WHERE run_id = ANY(:ids::uuid[]) AND max_spend IS NOT NULL ORDER BY max_spend - cost LIMIT 1
+""")
+SPENT_THIS_MONTH = """
+SELECT coalesce(sum(cost), 0) FROM ai_usage
+WHERE tenant_id = {tenant} AND day >= date_trunc('month', clock_now(), 'UTC')
+"""
+_THIS_MONTH = Sql(SPENT_THIS_MONTH.format(tenant=":tenant"))
+
+
+async def open_account(on: Executor, run_id: str, most: Decimal | None) -> None:
+    await _OPEN.all(on, id=run_id, most=most)
+
+
+async def spent_by(on: Executor, run_id: str) -> Usage:
+    if (row := await _SPENT.first(on, id=run_id)) is None:
+        return Usage(input_tokens=0, output_tokens=0, cost=Decimal(0))
+    return Usage(
+        input_tokens=None if row["uncounted"] else row["input_tokens"],
+        output_tokens=None if row["uncounted"] else row["output_tokens"],
+        cost=None if row["unpriced"] else tidy(row["cost"]),
+    )
+
+
+async def admit(scope: Scope, agents: tuple[str, ...]) -> str | None:
+    """Raises StepError if a limit is used up. Else names a limit that applies, if one does."""
+    pool, quota = scope.platform.db.pool, quotas.ai_spend_limit(scope)
+    if quota is not None:
+        ((this_month,),) = await _THIS_MONTH.all(pool, tenant=scope.tenant.id)
+        if this_month >= quota:
+            message = (
+                f"This tenant has spent {dollars(this_month)} on AI this month, and its quota is "
+                f"{dollars(quota)}. Ask the platform admin for more."
+            )
+            raise StepError("ai_spend_quota", message)
+    if agents and (row := await _TIGHTEST.first(pool, ids=agents)):
+        spent, most = map(dollars, row)
+        if row["cost"] >= row["max_spend"]:
+            message = f"The Agent has spent {spent}, and its limit is {most}."
+            raise StepError("agent_spend_limit", message)
+        return "The Agent's limit on spend"
+    return None if quota is None else "The tenant's AI spend quota"

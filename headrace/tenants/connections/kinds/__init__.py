@@ -1,1 +1,0 @@
-"""One module for each kind of Connection. `headrace check` imports them: keep them light."""

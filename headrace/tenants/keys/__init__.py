@@ -1,1 +1,0 @@
-"""Which key an installation's secrets are sealed under, and changing it."""

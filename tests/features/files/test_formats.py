@@ -1,0 +1,237 @@
+import asyncio
+import io
+import zipfile
+from datetime import date, datetime
+from decimal import Decimal
+
+import openpyxl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from headrace.base.errors import Refusal
+from headrace.engine.declarations.file_formats import Layout, Reading
+from headrace.features.files.formats.reading import read_content, read_rows
+from headrace.features.files.formats.writing import write_content
+
+PEOPLE = [{"id": "007", "name": "Zoë"}, {"id": "0", "name": "a, b"}]
+
+
+def read(raw, name="a.csv", **how):
+    return read_content(io.BytesIO(raw.encode() if type(raw) is str else raw), name, Reading(**how))
+
+
+def written(content, name="a.csv", **how):
+    write_content(file := io.BytesIO(), name, content, Layout(**how))
+    return file.getvalue()
+
+
+def refusal(raw, name="a.csv", **how):
+    with pytest.raises(Refusal) as caught:
+        read(raw, name, **how)
+    return caught.value.message
+
+
+def workbook(*rows, change=lambda book: None):
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    change(book)
+    book.save(file := io.BytesIO())
+    return file.getvalue()
+
+
+def repacked(raw, part, change):
+    source, file = zipfile.ZipFile(io.BytesIO(raw)), io.BytesIO()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as target:
+        for name in source.namelist():
+            target.writestr(name, change(source.read(name)) if part in name else source.read(name))
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    "raw",
+    [
+        'id,name\n007,Zoë\n0,"a, b"',
+        '\ufeffid,name\r\n007,Zoë\r\n0,"a, b"\r\n',
+        'id,name\r007,Zoë\r0,"a, b"\r',
+        "id;name\n007;Zoë\n0;a, b\n",
+        "sep=;\nid;name\n007;Zoë\n0;a, b\n",
+        "id\tname\r\n007\tZoë\r\n0\ta, b\r\n".encode("utf-16"),
+        '\n,,\nid,name,,\n007,Zoë,,\n\n0,"a, b",,\n,,,\n',
+        'id, name\n007, Zoë\n0, "a, b"\n',
+    ],
+)
+def test_a_csv_file_reads_the_same_however_it_was_saved(raw):
+    assert read(raw) == PEOPLE
+
+
+@pytest.mark.parametrize(
+    ("raw", "cause", "remedy"),
+    [
+        ('Staff\nid,name\n007,Zoë\n0,"a, b"', "skip_rows", {"skip_rows": 1}),
+        ('Staff,\n,\nid,name\n007,Zoë\n0,"a, b"', "skip_rows", {"skip_rows": 2}),
+        ('id,name\n007,Zoë\n0,"a, b"\n2 rows', "skip_last", {"skip_last": 1}),
+        ('id,name\n007,Zoë\n0,"a, b"\nTotal:,2', "row of totals", {"skip_last": 1}),
+        ("Staff\nid;name\n007;Zoë\n0;a, b", "skip_rows", {"skip_rows": 1}),
+        ('id,name\n007,Zoë\n0,"a, b"'.encode("cp1252"), "'encoding'", {"encoding": "windows-1252"}),
+    ],
+)
+def test_an_unclear_csv_file_is_refused_with_the_setting_that_reads_it(raw, cause, remedy):
+    assert cause in refusal(raw)
+    assert read(raw, **remedy) == PEOPLE
+
+
+@pytest.mark.parametrize(
+    ("raw", "name", "cause"),
+    [
+        ("a,b\n1,2\n3", "a.csv", "Row 3 has 1 of the header's 2 cells"),
+        ("a,b\n1,2,3", "a.csv", "Row 2 has '3' in column 3"),
+        ('a,b\n1,"2\n3,4', "a.csv", "Row 2 has a quote that is not closed"),
+        ("", "a.csv", "empty"),
+        ("\n", "a.yaml", "empty"),
+        (workbook(["a", "b", "c"], [1, 2, 3], [None, "Sum", 3]), "a.xlsx", "row of totals"),
+        ("a,a\n1,2", "a.csv", "'a' twice"),
+        ("a,b\n1,2", "a.xlsx", "not a sound xlsx"),
+        (workbook(["a"]), "a.csv", "zip or xlsx"),
+        (workbook(["a"], ["=1+1"]), "a.xlsx", "A2 has never been calculated"),
+        (workbook(["a"], ["#N/A"]), "a.xlsx", "A2 holds the error #N/A"),
+        ('{"a": 1}\n{"a": }', "a.jsonl", "Line 2 is not valid JSON"),
+        ("a: 1\na: 2", "a.yaml", "given twice"),
+        ('<!DOCTYPE a [<!ENTITY b "c">]><a>&b;</a>', "a.xml", "entities"),
+        ("<a>" * 200 + "</a>" * 200, "a.xml", "deeper"),
+        ("", "a.bin", "Set 'format'"),
+    ],
+    ids=lambda value: value[:20] if type(value) is str else "workbook",
+)
+def test_a_bad_file_is_refused_with_its_cause(raw, name, cause):
+    assert cause in refusal(raw, name)
+
+
+def test_a_table_may_lack_its_header_or_the_ends_of_its_rows():
+    assert read("1,2\n3", columns=["a", "b"], short_rows=True) == [
+        {"a": "1", "b": "2"},
+        {"a": "3", "b": ""},
+    ]
+
+
+def test_a_header_with_a_quote_and_a_comma_and_a_cell_0_survive_a_round_trip():
+    rows = [{'size, in "': "0", "b": ""}]
+    assert read(written(rows)) == rows
+
+
+def test_no_rows_and_line_breaks_in_a_cell_survive_a_round_trip():
+    assert read(written([])) == []
+    assert read('a,b\r\n"1\r\n2","3\n4"\r\n') == [{"a": "1\r\n2", "b": "3\n4"}]
+
+
+def test_text_never_becomes_a_formula():
+    rows = [{"=a": text, "n": -5} for text in ("=1+1", "+A1", "-A1", "@SUM(1)", " =1", "\t=1")]
+    lines = written(rows).decode().splitlines()
+    assert all(line.startswith("'") for line in lines)
+    assert lines[1] == "'=1+1,-5"
+    sheet = openpyxl.load_workbook(io.BytesIO(written(rows, "a.xlsx"))).active
+    assert {cell.data_type for cell in sheet["A"]} == {"s"}
+    assert read(written(rows, "a.xlsx"), "a.xlsx") == rows
+
+
+@settings(max_examples=150, derandomize=True, deadline=None)
+@given(
+    st.lists(st.text("a=';,|\" ", min_size=1).map(str.strip).filter(bool), min_size=1, unique=True),
+    st.lists(st.text("a1=+-@'\";,| \t\r\né\0").filter(str.strip), min_size=1, max_size=4),
+)
+def test_a_csv_round_trip_keeps_every_value(columns, cells):
+    rows = [dict.fromkeys(columns, cell) for cell in cells]
+    assert read(written(rows)) == rows
+
+
+@pytest.mark.parametrize("name", ["a.json", "a.jsonl", "a.yaml"])
+def test_documents_keep_every_digit_and_sign(name):
+    rows = [{"id": 2**70, "sum": Decimal("19.990"), "no": "no", "text": "ä\0\n", "none": None}]
+    assert read(written(rows, name), name) == rows
+
+
+def test_xml_has_attributes_and_lists():
+    content = {"order": {"@id": "7", "line": ["<tea> & co"]}}
+    assert read(written(content, "a.xml"), "a.xml", lists=["line"]) == content
+
+
+def test_xlsx_cells_read_as_they_are_shown():
+    def change(book):
+        book.active["D2"].number_format = "00000"
+        book.create_sheet("Empty")
+
+    row = [date(2027, 1, 5), datetime.fromisoformat("2027-01-05T09:30"), 0.1 + 0.2, 501, 1, 2]
+    raw = workbook(["day", "at", "sum", "zip", 0, "twice", "none"], row, change=change)
+    raw = repacked(raw, "sheet1", lambda xml: xml.replace(b"<v>2</v>", b"<f>E2*2</f><v>2</v>"))
+    assert read(raw, "a.xlsx") == [
+        {
+            "day": "2027-01-05",
+            "at": "2027-01-05T09:30:00",
+            "sum": Decimal("0.3"),
+            "zip": "00501",
+            "0": 1,
+            "twice": 2,
+            "none": None,
+        }
+    ]
+
+
+@pytest.mark.parametrize("style", [14, 31, 57, 81])
+def test_a_date_in_a_regions_built_in_format_is_no_count_of_days(style):
+    def change(book):
+        book.active["A2"].number_format = "mm-dd-yy"
+
+    def restyled(xml):
+        assert b'numFmtId="14"' in xml
+        return xml.replace(b'numFmtId="14"', b'numFmtId="%d"' % style)
+
+    raw = repacked(workbook(["day", "count"], [46392, 46392], change=change), "styles", restyled)
+    assert read(raw, "a.xlsx") == [{"day": "2027-01-05", "count": 46392}]
+
+
+def test_xlsx_keeps_what_a_spreadsheet_would_round_or_drop():
+    rows = [{"id": 9007199254740993, "text": "a\0\r_x0041_", "sum": Decimal("19.99")}]
+    assert read(written(rows, "a.xlsx"), "a.xlsx") == [rows[0] | {"id": "9007199254740993"}]
+
+
+def test_one_of_several_sheets_must_be_named():
+    def change(book):
+        other = book.create_sheet("Other")
+        other.append(["b"])
+        other.append([2])
+
+    raw = workbook(["a"], [1], change=change)
+    assert "'Sheet', 'Other'" in refusal(raw, "a.xlsx")
+    assert read(raw, "a.xlsx", sheet="other") == [{"b": 2}]
+
+
+def test_a_workbook_that_unpacks_without_bound_is_refused():
+    raw = workbook(["a"], ["b"])
+    padded = repacked(raw, "sheet1", lambda xml: xml + b" " * 30_000_000)
+    assert "unpacks to more than the limit" in refusal(padded, "a.xlsx")
+    entities = repacked(raw, "sheet1", lambda xml: b'<!DOCTYPE a [<!ENTITY b "c">]>' + xml)
+    assert "not a sound xlsx" in refusal(entities, "a.xlsx")
+
+
+def test_a_table_too_large_for_an_output_comes_in_batches():
+    raw = b"id,text\n" + (b"1," + b"x" * 2000 + b"\n") * 6000
+    assert "row by row" in refusal(raw)
+
+    async def sizes():
+        return [len(batch) async for batch in read_rows(io.BytesIO(raw), "a.csv", Reading())]
+
+    found = asyncio.run(sizes())
+    assert sum(found) == 6000
+    assert max(found) < 2000
+
+
+@pytest.mark.parametrize("name", ["a.xls", "a.xlsm"])
+def test_a_workbook_is_not_written_under_the_name_of_another_format(name):
+    with pytest.raises(Refusal, match="End the name with"):
+        written(PEOPLE, name)
+
+
+def test_a_last_row_that_looks_like_totals_can_be_kept():
+    assert read("firm,n\nShell,1\nTotal,2", skip_last=0)[1] == {"firm": "Total", "n": "2"}
+    assert read("firm,n\nTotal,2") == [{"firm": "Total", "n": "2"}]
