@@ -32,9 +32,9 @@ _UNFINISHED = {
 
 @cache
 def _protocol(name: str) -> tuple[Any, Any]:
-    return import_module(f"{__package__}.{name}").converse, import_module(
-        f"{__package__}.line"
-    ).Line
+    from headrace.features.ai.transport import GuardedTransport
+
+    return import_module(f"{__package__}.{name}").converse, GuardedTransport
 
 
 def model_for(lent: OpenConnection[Ai], model: str | None) -> str:
