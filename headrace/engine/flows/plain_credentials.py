@@ -7,7 +7,7 @@ from functools import lru_cache
 from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.scrubbing import MASK, is_credential
-from headrace.engine.declarations.secret_markers import MARKER
+from headrace.engine.declarations.secret_markers import MARKER, START
 
 FIELDS = ("headers", "query", "inputs")
 """The parts of a step's config, input or output whose members may be credentials."""
@@ -40,7 +40,7 @@ def _credentials_in(name: str, value: Json) -> list[str]:
         return [found for part in value for found in _credentials_in(name, part)]
     if type(value) is not str:
         return []
-    if _FILLED_IN.search(value):
+    if START in value or _FILLED_IN.search(value):
         return _TOKEN.findall(_FILLED_IN.sub(" ", value))
     scheme = _SCHEME.match(value)
     rest = value[scheme.end() if scheme else 0 :].strip()
