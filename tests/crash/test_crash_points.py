@@ -201,8 +201,11 @@ def test_a_death_while_a_debounced_run_is_replaced(stage, api, side):
     assert ok(api.get(f"/runs/{first}/payload")) == later
 
 
-def queue_mail(api, mailbox, address):
-    """The server puts the mail off, so it is queued."""
+def queue_mail(stage, api, mailbox, address):
+    """The server puts the mail off, so it is queued. Earlier tests' alerts are cleared first."""
+    stage.end_leases()
+    until(lambda: not stage.site.sql("SELECT FROM aftermaths"))
+    stage.site.sql("DELETE FROM unsent_mail")
     mailbox.refuse[address] = "451 Later"
     config = {"to": [address, "other@example.com"], "subject": "Hello", "text": "Hello"}
     api.run({"mail": {"type": "send_email", "config": config}})
@@ -211,17 +214,16 @@ def queue_mail(api, mailbox, address):
 
 @sides
 def test_a_death_while_queued_mail_is_sent(stage, api, mailbox, side):
-    queue_mail(api, mailbox, address := f"{side}@example.com")
+    queue_mail(stage, api, mailbox, address := f"{side}@example.com")
     stage.suffer(side, "mail", "die", stage.end_leases)
     states = "SELECT state FROM unsent_mail WHERE state <> 'queued' OR due_at < clock_now() + '9m'"
     left = [] if side == "before" else ["unknown"]
     until(lambda: [row[0] for row in stage.site.sql(states)] == left)
     assert len(mailbox.to(address)) == 1
-    stage.site.sql("DELETE FROM unsent_mail")
 
 
 def test_a_stop_waits_for_queued_mail_that_is_on_its_way(stage, api, mailbox):
-    queue_mail(api, mailbox, "stop@example.com")
+    queue_mail(stage, api, mailbox, "stop@example.com")
     mailbox.replying.clear()
     stage.end_leases()
     mailbox.wait_for("stop@example.com")
