@@ -2,9 +2,8 @@
 
 import { button, el, replace, tool } from "../dom.js";
 import { listOr, objectOr, parse, setIn, stringify } from "../json.js";
-import { blankOf, field, slot } from "./editors.js";
 import { select } from "./scalars.js";
-import { choicesOf, labelOf, memberOf } from "./schema.js";
+import { blankOf, choicesOf, labelOf, memberOf } from "./schema.js";
 
 /** How many fields of an object in a list show before the rest are folded away. */
 const USUAL = 3;
@@ -67,7 +66,8 @@ export function list(schema, value, set, context) {
       currentTarget.focus();
       changed();
     };
-    const { body, switcher } = slot(item, row.value, (made) => ((row.value = orBlank(made)), changed()), {
+    const setItem = (made) => ((row.value = orBlank(made)), changed());
+    const { body, switcher } = context.editors.slot(item, row.value, setItem, {
       ...inner(context, label),
       optional: false,
       brief: true,
@@ -121,7 +121,7 @@ export function pairs(schema, value, set, context) {
       itemWords: cases ? "Add value" : undefined,
       literal: cases,
     };
-    const { body, switcher } = slot(
+    const { body, switcher } = context.editors.slot(
       member,
       row.value,
       (made) => ((row.value = orBlank(made)), changed()),
@@ -153,7 +153,7 @@ export function record(schema, value, set, context) {
   const fields = declared.map(([key, each]) => {
     const example = context.examples?.[key];
     const optional = !schema.required?.includes(key);
-    return field(key, context.resolve(each), current.get(key), change(key), {
+    return context.editors.field(key, context.resolve(each), current.get(key), change(key), {
       ...context,
       example,
       examples: undefined,
@@ -168,7 +168,7 @@ export function record(schema, value, set, context) {
     .filter(([key]) => !Object.hasOwn(schema.properties ?? {}, key))
     .map(([key, given]) => {
       const remove = tool("x", `Remove ${key}`, () => (change(key)(undefined), made.remove()));
-      const made = field(key, { title: key }, given, change(key), context, remove);
+      const made = context.editors.field(key, { title: key }, given, change(key), context, remove);
       return made;
     });
   const isRare = ([key], index) =>

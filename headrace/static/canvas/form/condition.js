@@ -3,7 +3,6 @@
 import { button, el, replace, tool } from "../dom.js";
 import { isNumeral, Num, stringify } from "../json.js";
 import { focusIn } from "./collections.js";
-import { anyValue } from "./editors.js";
 import { select } from "./scalars.js";
 import { isTemplate, textBox } from "./text.js";
 
@@ -112,7 +111,7 @@ export function conditionRows(schema, value, set, context) {
   };
   const row = (rule, index) => {
     const named = (name) => ({ ...context, label: `${name} ${index + 1}`, blank: "", example: "Value" });
-    const { body, switcher } = anyValue(
+    const { body, switcher } = context.editors.anyValue(
       rule.value,
       edit(rule, "value"),
       { ...named("Value"), mode: "text" },

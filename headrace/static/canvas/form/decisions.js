@@ -13,7 +13,6 @@ import {
   setIn,
   stringify,
 } from "../json.js";
-import { anyValue } from "./editors.js";
 import { select } from "./scalars.js";
 import { isTemplate } from "./text.js";
 import { openWide } from "./wide-dialog.js";
@@ -93,8 +92,8 @@ function summary(rows) {
 class Table {
   element = el("div.stack.tight.decisions");
 
-  constructor(rows, inputs, operators, set) {
-    Object.assign(this, { rows, inputs, operators, set });
+  constructor(rows, inputs, operators, editors, set) {
+    Object.assign(this, { rows, inputs, operators, editors, set });
     this.#show();
   }
 
@@ -174,8 +173,10 @@ class Table {
         mode: "text",
         blank: "",
         resolve: (schema) => schema,
+        editors: this.editors,
       };
-      const { body, switcher } = anyValue(getIn(this.rows, path), (made) => this.#edit(path, made), context);
+      const set = (made) => this.#edit(path, made);
+      const { body, switcher } = this.editors.anyValue(getIn(this.rows, path), set, context);
       return el("td.outcome", {}, el("div.entry", {}, body, el("div.entry-tools", {}, switcher)));
     };
     const spliced = (at, count, made, focus) => () =>
@@ -298,7 +299,7 @@ export function decisions(schema, value, set, context) {
   const lines = el("div", {}, summary(rows));
   const open = () => {
     const inputs = [...objectOr(context.siblings().get("inputs")).keys()];
-    const table = new Table(rows, inputs, schema["x-operators"], (made) => set((rows = made)));
+    const table = new Table(rows, inputs, schema["x-operators"], context.editors, (made) => set((rows = made)));
     openWide("Decision table", table.element, () => replace(lines, summary(rows)));
   };
   return el("div.collection", {}, lines, el("div", {}, button("Edit table", "table", "small", open)));

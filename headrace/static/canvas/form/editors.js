@@ -8,23 +8,8 @@ import { conditionRows, readRules } from "./condition.js";
 import { decisions } from "./decisions.js";
 import { labels } from "./labels.js";
 import * as scalars from "./scalars.js";
-import { choicesOf, labelOf } from "./schema.js";
+import { blankOf, choicesOf, labelOf } from "./schema.js";
 import { isTemplate, prose, textBox } from "./text.js";
-
-/**
- * @typedef {object} Context What an editor is told about its place.
- * @property {string} label Its accessible name.
- * @property {(schema: object) => object} resolve
- * @property {boolean} [optional] Whether an empty value is left out.
- * @property {""} [blank] What an empty box gives: nothing in a field, empty text in a row.
- * @property {boolean} [brief] Whether it is one of many, and folds its rarer fields away.
- * @property {boolean} [fixed] Whether expressions are refused.
- * @property {boolean} [later] Whether it may read its own step's item.
- * @property {string} [mode] How the server reads its text.
- * @property {unknown} [example]
- * @property {() => Map<string, unknown>} [siblings] The object that its field is in, as it is now.
- * @property {(box: HTMLElement, input: HTMLTextAreaElement, context: Context) => void} [assist]
- */
 
 const KINDS = {
   text: ["Text", "type", ""],
@@ -45,12 +30,6 @@ function kindOf(value) {
       : typeof value === "boolean"
         ? "boolean"
         : "text";
-}
-
-/** What a new row starts with. */
-export function blankOf(schema) {
-  if (choicesOf(schema)) return parse(stringify(choicesOf(schema)[0]));
-  return { object: new Map(), array: [], boolean: false }[schema.type] ?? "";
 }
 
 /** The editor that a schema asks for and the kinds of value it can show; none for any JSON. */
@@ -78,7 +57,7 @@ const expressionSwitch = ({ label }, swap) =>
   tool("square-function", `Use an expression for ${label}`, swap, { "data-switcher": true });
 
 /** An editor (`body`), and the control that swaps it for another (`switcher`), if there is one. */
-export function slot(schema, value, set, context) {
+function slot(schema, value, set, context) {
   const whole = { decisions, json, python, sql }[schema["x-widget"]];
   if (whole) return { body: el("div.slot", {}, whole(schema, value, set, context)) };
   const [editor, takes] = editorOf(schema, context);
@@ -127,7 +106,7 @@ const guessed = (typed) =>
   isNumeral(typed) ? new Num(typed) : typed === "true" || typed === "false" ? typed === "true" : typed;
 
 /** JSON of any shape. What is typed counts as a number or as true or false, unless Text is chosen. */
-export function anyValue(value, set, context, kinds = Object.keys(KINDS)) {
+function anyValue(value, set, context, kinds = Object.keys(KINDS)) {
   const [body, mark] = [el("div.slot"), el("span")];
   let literally = context.mode === "formula" || (typeof value === "string" && guessed(value) !== value);
   const usuallyFields = context.optional && isObject(parse(stringify(context.example ?? null)));
@@ -150,15 +129,15 @@ export function anyValue(value, set, context, kinds = Object.keys(KINDS)) {
   const show = () => {
     const typed = (text) => change(text === "" ? context.blank : literally ? text : guessed(text));
     const placeholder = typeof context.example === "string" ? context.example : "";
-    const editors = {
+    const nested = {
       object: () => pairs({}, value, change, context),
       list: () => list({}, value, change, context),
       null: () => el("code.null", {}, "null"),
     };
     const made =
-      editors[shape]?.() ??
+      nested[shape]?.() ??
       textBox(value === undefined ? "" : String(value), typed, context, { placeholder });
-    if (!editors[shape]) made.addEventListener("paste", paste);
+    if (!nested[shape]) made.addEventListener("paste", paste);
     replace(body, made);
     chooser.value = shape;
     swapper.setAttribute("aria-pressed", shape === "text");
@@ -200,7 +179,7 @@ export function anyValue(value, set, context, kinds = Object.keys(KINDS)) {
 }
 
 /** A declared key: its label, editor, problems and help. */
-export function field(key, schema, value, set, outer, extra) {
+function field(key, schema, value, set, outer, extra) {
   const [label, id] = [labelOf(key, schema), newId()];
   const context = {
     ...outer,
@@ -229,3 +208,6 @@ export function field(key, schema, value, set, outer, extra) {
     help,
   );
 }
+
+/** Passed down in the context, so that an editor can nest others without importing this module. */
+export const editors = { anyValue, field, slot };

@@ -2,6 +2,7 @@
 
 import { el, replace } from "../dom.js";
 import { record } from "./collections.js";
+import { editors } from "./editors.js";
 import { resolved } from "./schema.js";
 
 /**
@@ -10,7 +11,7 @@ import { resolved } from "./schema.js";
  */
 export function formOf(schema, value, set, options = {}) {
   const resolve = (part) => resolved(part, schema.$defs ?? {});
-  return record(schema, value, set, { label: "", mode: "text", optional: true, resolve, ...options });
+  return record(schema, value, set, { label: "", mode: "text", optional: true, resolve, editors, ...options });
 }
 
 /** The dotted keys from `root` down to an element. */

@@ -1,6 +1,23 @@
 // Reads the JSON Schema of a declaration.
 
 import { words } from "../dom.js";
+import { parse, stringify } from "../json.js";
+
+/**
+ * @typedef {object} Context What an editor is told about its place.
+ * @property {string} label Its accessible name.
+ * @property {(schema: object) => object} resolve
+ * @property {{anyValue: Function, field: Function, slot: Function}} editors Make nested editors.
+ * @property {boolean} [optional] Whether an empty value is left out.
+ * @property {""} [blank] What an empty box gives: nothing in a field, empty text in a row.
+ * @property {boolean} [brief] Whether it is one of many, and folds its rarer fields away.
+ * @property {boolean} [fixed] Whether expressions are refused.
+ * @property {boolean} [later] Whether it may read its own step's item.
+ * @property {string} [mode] How the server reads its text.
+ * @property {unknown} [example]
+ * @property {() => Map<string, unknown>} [siblings] The object that its field is in, as it is now.
+ * @property {(box: HTMLElement, input: HTMLTextAreaElement, context: Context) => void} [assist]
+ */
 
 const ABBREVIATIONS = /\b(url|http|sql|html|id|jsonl?|csv|xlsx|xml|yaml|ai|api|tls)\b/gi;
 /** Names that the rules would misspell, or leave unclear. */
@@ -42,4 +59,10 @@ export function labelOf(key, { title }) {
   if (NAMES.has(key)) return NAMES.get(key);
   const label = words(key.replace(/_ms$/, " (ms)"));
   return label.replace(ABBREVIATIONS, (word) => word.toUpperCase()).replace(/^oauth2/i, "OAuth 2");
+}
+
+/** What a new row starts with. */
+export function blankOf(schema) {
+  if (choicesOf(schema)) return parse(stringify(choicesOf(schema)[0]));
+  return { object: new Map(), array: [], boolean: false }[schema.type] ?? "";
 }

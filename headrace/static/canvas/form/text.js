@@ -9,7 +9,7 @@ export const isTemplate = (value) => typeof value === "string" && value.includes
 /**
  * @param {string} text
  * @param {(text: string) => void} set
- * @param {import("./editors.js").Context} context
+ * @param {import("./schema.js").Context} context
  */
 export function textBox(text, set, context, { multiline = false, placeholder = "" } = {}) {
   const formula = context.mode === "formula";
