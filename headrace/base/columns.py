@@ -5,7 +5,7 @@ from datetime import datetime
 from functools import cache
 from typing import Any, ClassVar
 
-from sqlalchemy import DateTime, MetaData, Uuid, text
+from sqlalchemy import ARRAY, DateTime, MetaData, Text, Uuid, text
 from sqlmodel import Field, SQLModel
 
 from headrace.base.discovery import import_all
@@ -21,6 +21,7 @@ SQLModel.metadata.naming_convention = {
 
 ID: Any = Uuid(as_uuid=False)
 MOMENT: Any = DateTime(timezone=True)
+TEXT_ARRAY: Any = ARRAY(Text())
 
 
 @cache

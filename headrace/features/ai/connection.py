@@ -9,6 +9,7 @@ from headrace.base.data import Json
 from headrace.base.errors import Refusal
 from headrace.base.network.guard import NetworkError
 from headrace.base.network.messages import HttpResponse, Request
+from headrace.features.usage.amounts import Tokens, tidy
 from headrace.tenants.connections.http import BaseAddress
 from headrace.tenants.connections.kinds import (
     ConnectionSettings,
@@ -39,6 +40,11 @@ class Price(SettingsModel):
     """US dollars for a million tokens received, reasoning included."""
     cached_input: Dollars | None = None
     """For tokens read from the provider's cache. Without it they cost as much as other input."""
+
+    def cost_of(self, tokens: Tokens) -> Decimal:
+        cached = self.input if self.cached_input is None else self.cached_input
+        sent = (tokens.input - tokens.cached) * self.input + tokens.cached * cached
+        return tidy((sent + tokens.output * self.output) / 1_000_000)
 
 
 def _each_once(prices: list[Price]) -> list[Price]:

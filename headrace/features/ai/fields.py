@@ -9,7 +9,7 @@ from typing_extensions import TypedDict
 from headrace.base.data import Json, to_text
 from headrace.engine.declarations.fields import WHOLE, Hint
 from headrace.engine.declarations.registry import Raw
-from headrace.features.ai.messages import Usage
+from headrace.features.usage.amounts import Usage
 
 TIMEOUT_MS = 300_000
 

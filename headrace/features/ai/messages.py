@@ -1,13 +1,12 @@
 """What is said to a model and what it answers, whichever protocol it speaks."""
 
 from dataclasses import dataclass, field
-from decimal import Decimal
 from typing import Literal
 
 from msgspec import Struct
-from typing_extensions import TypedDict
 
 from headrace.base.data import Json
+from headrace.features.usage.amounts import Tokens, Usage
 
 
 class Tool(Struct):
@@ -51,22 +50,6 @@ class Question:
     """What an answer that calls no tool must fit. `schemas.problem_with` has passed it."""
     max_tokens: int | None = None
     temperature: float | None = None
-
-
-class Usage(TypedDict):
-    """Null stands for unknown."""
-
-    input_tokens: int | None
-    output_tokens: int | None
-    cost: Decimal | None
-
-
-@dataclass(slots=True)
-class Tokens:
-    input: int
-    """All of them, cached or not."""
-    output: int
-    cached: int = 0
 
 
 @dataclass(slots=True)

@@ -1,10 +1,9 @@
 """One call to a model: counted before it is sent, priced when it is answered, and judged."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
-from functools import cache
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from headrace.base.errors import Refusal
 from headrace.base.offload import compute
@@ -19,6 +18,8 @@ from headrace.tenants.connections.kinds import OpenConnection
 if TYPE_CHECKING:
     from headrace.features.ai.transport import GuardedTransport
 
+    Converse = Callable[[GuardedTransport, str, Question], Awaitable[Said]]
+
 _PASSING = (408, 409, 425, 429)
 _FROM_A_PROXY = (502, 504, 524)
 """The model behind the proxy may have done the work, and billed it."""
@@ -30,11 +31,15 @@ _UNFINISHED = {
 }
 
 
-@cache
-def _protocol(name: str) -> tuple[Any, Any]:
+def _import_protocol(name: str) -> tuple["Converse", type["GuardedTransport"]]:
+    """Import the one SDK that is needed. An idle server loads neither."""
     from headrace.features.ai.transport import GuardedTransport
 
-    return import_module(f"{__package__}.{name}").converse, GuardedTransport
+    if name == "anthropic":
+        from headrace.features.ai.anthropic import converse
+    else:
+        from headrace.features.ai.openai import converse
+    return converse, GuardedTransport
 
 
 def model_for(lent: OpenConnection[Ai], model: str | None) -> str:
@@ -52,12 +57,12 @@ async def ask(lent: OpenConnection[Ai], question: Question, charge: Charge) -> R
         system = f"{question.system}\n\n{schemas.instruction(question.schema)}".lstrip()
         question = replace(question, system=system)
     # An SDK takes a second to import, which would hold up every other run.
-    converse, line_to = await asyncio.to_thread(_protocol, lent.settings.protocol)
+    converse, line_to = await asyncio.to_thread(_import_protocol, lent.settings.protocol)
     price, limit = lent.settings.price_of(model), await limits.admit(lent.scope, charge.agents)
     if limit and not price:
         message = f"{limit} needs a price for '{model}' on the Connection '{lent.slug}'."
         raise StepError("ai_price_unknown", message)
-    line, meter = line_to(lent), Meter(lent.scope, charge, model, price)
+    line, meter = line_to(lent), Meter(lent.scope, charge, model)
     said: Said | None = None
     await meter.begin()
     try:
@@ -68,7 +73,8 @@ async def ask(lent: OpenConnection[Ai], question: Question, charge: Charge) -> R
         raise _failure(line, lent) from fault
     finally:
         if said and said.tokens:
-            await asyncio.shield(meter.settle(said.tokens))
+            cost = price.cost_of(said.tokens) if price else None
+            await asyncio.shield(meter.settle(said.tokens, cost))
         elif not _may_be_billed(line):
             await asyncio.shield(meter.take_back())
     assert said is not None

@@ -10,7 +10,7 @@ from headrace.base.data import Json
 from headrace.base.network.guard import NetworkError
 from headrace.base.network.messages import HttpResponse, Request
 from headrace.features.ai.connection import Ai
-from headrace.features.ai.messages import Tokens
+from headrace.features.usage.amounts import Tokens
 from headrace.tenants.connections.kinds import OpenConnection
 
 _JSON = {"content-type": "application/json", "accept": "application/json"}

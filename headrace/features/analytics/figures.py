@@ -10,6 +10,7 @@ from msgspec import Struct
 from msgspec.json import Decoder
 
 from headrace.engine.declarations.outcomes import Failure
+from headrace.engine.flows.graph import CLOSER
 
 K = TypeVar("K")
 
@@ -33,6 +34,10 @@ class Ending(Struct, array_like=True, gc=False):
     tally: dict[str, Counts]
     launchpad: str | None = None
     waited: dict[str, int] = {}
+
+    def step_count(self) -> int:
+        """How many steps succeeded or failed."""
+        return sum(n[0] + n[1] for step, n in self.tally.items() if CLOSER not in step)
 
 
 class _Tallied(Struct, gc=False):

@@ -18,7 +18,7 @@ from headrace.features.analytics.figures import (
     decode_tallied,
     figures_of,
 )
-from headrace.features.usage import counting as usage
+from headrace.features.usage.metering import count_runs
 from headrace.tenants.platform import Platform
 
 MINUTE, HOUR, DAY = 60, 3600, 86400
@@ -127,7 +127,8 @@ async def _changes(on: Executor, rows: list[Row], versions: dict[str, Row], now:
         await _REMEMBER.all(on, ids=ids, flows=flows, endings=encoded)
     for sign, counted in ((-1, before), (1, endings)):
         _spread(changes, counted, sign, now)
-        await usage.count(on, counted, sign)
+        runs = ((flow, e.queued_at, e.launchpad or "", e.step_count()) for flow, e in counted)
+        await count_runs(on, runs, sign)
     return changes
 
 

@@ -7,7 +7,6 @@ deadline and seen, or refused.
 
 import secrets
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from headrace.base import data
 from headrace.base.data import Json
@@ -19,14 +18,12 @@ from headrace.engine.dispatch.events import raise_event
 from headrace.engine.runs import signals
 from headrace.engine.runs.context import StepContext
 from headrace.features.forms.content import FormContent
+from headrace.features.forms.form_config import Form
 from headrace.features.mail.letters import Letter, in_utc
 from headrace.features.mail.mailer import post
 from headrace.features.mail.message import Mail
 from headrace.features.mail.step_sending import send_claimed
 from headrace.features.notifications.groups import addresses_of
-
-if TYPE_CHECKING:
-    from headrace.features.forms.steps.form import Form
 
 _UNFINISHED = "state IN ('queued', 'next', 'open')"
 _GET = Sql("SELECT * FROM forms WHERE id = :id")
@@ -61,7 +58,7 @@ UPDATE form_links SET form_id = :id WHERE email = ANY(:addressees) AND form_id =
 """)
 
 
-async def advance(config: "Form", run: StepContext) -> Result | Wait:
+async def advance(config: Form, run: StepContext) -> Result | Wait:
     """`run.memory` has the `form`'s id, whether to `invite` next, how many reminders have
     passed (`reminded`), who has a link already (`linked`) and whom an invitation did not reach
     (`unreached`)."""
@@ -97,7 +94,7 @@ async def advance(config: "Form", run: StepContext) -> Result | Wait:
     return Result(nothing, "timeout", changes)
 
 
-async def _begin(config: "Form", run: StepContext) -> Row:
+async def _begin(config: Form, run: StepContext) -> Row:
     """An answer that an earlier attempt of the run never got to use still stands."""
     own = {"run_id": run.setting.run_id, "key": run.idempotency_key}
     buttons: list[Json] = [button.name for button in config.buttons]
@@ -137,7 +134,7 @@ def _starter(run: StepContext) -> list[str]:
     raise StepError("no_addressee", "No person started this run, so the form needs a 'to'.")
 
 
-async def _invite(config: "Form", run: StepContext) -> Wait:
+async def _invite(config: Form, run: StepContext) -> Wait:
     run.unsent, pool, memory = True, run.platform.db.pool, run.memory | {"invite": False}
     (form,) = await _GET.all(pool, id=memory["form"])
     if form["state"] == "open" and run.now() < form["expires_at"]:
@@ -148,12 +145,12 @@ async def _invite(config: "Form", run: StepContext) -> Wait:
     return _waiting(config, form, memory)
 
 
-def _waiting(config: "Form", form: Row, memory: Json) -> Wait:
+def _waiting(config: Form, form: Row, memory: Json) -> Wait:
     coming = [form["opened_at"] + each.after for each in config.remind[memory["reminded"] :]]
     return Wait(min([*coming, form["expires_at"]]), f"form/{form['id']}", memory)
 
 
-async def _remind(config: "Form", run: StepContext, form: Row, memory: Json) -> Wait:
+async def _remind(config: Form, run: StepContext, form: Row, memory: Json) -> Wait:
     """Through the queue, so that a mail server's bad hour cannot close the form. Reminders
     that fell due together, in downtime, make one email each."""
     now, asked, reminded = run.now(), list(form["addressees"]), memory["reminded"]
@@ -194,7 +191,7 @@ async def _invitations(
     return mails
 
 
-async def _announce(run: StepContext, config: "Form", answer: Json) -> None:
+async def _announce(run: StepContext, config: Form, answer: Json) -> None:
     writer = run.setting.writer
     if writer.run.version:
         about = {"flow": writer.run.flow, "run_id": writer.run.id, "step": run.task.node.id}

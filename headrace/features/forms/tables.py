@@ -1,14 +1,11 @@
 """Forms and their links, ViewPorts, notices and notification groups."""
 
 from datetime import datetime
-from typing import Any
 
-from sqlalchemy import ARRAY, Index, Text, text
+from sqlalchemy import Index, text
 from sqlmodel import Field, SQLModel
 
-from headrace.base.columns import bare_id, belongs_to, moment, own_id
-
-_TEXTS: Any = ARRAY(Text())
+from headrace.base.columns import TEXT_ARRAY, bare_id, belongs_to, moment, own_id
 
 
 class FormRow(SQLModel, table=True):
@@ -30,7 +27,7 @@ class FormRow(SQLModel, table=True):
     """`queued` behind another form of its run, `next`, `open`; then `answered`, `expired` or
     `cancelled`."""
     sheet: bytes
-    addressees: list[str] = Field(sa_type=_TEXTS)
+    addressees: list[str] = Field(sa_type=TEXT_ARRAY)
     opened_at: datetime | None = moment()
     expires_at: datetime | None = moment()
     answer: bytes | None

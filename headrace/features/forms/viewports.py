@@ -28,7 +28,6 @@ SELECT v.title, v.html, v.file, v.version_id, v.expires_at, t.name AS tenant_nam
 FROM viewports v JOIN flows f ON f.id = v.flow_id JOIN solutions s ON s.id = f.solution_id
 JOIN tenants t ON t.id = s.tenant_id WHERE v.digest = :digest AND v.expires_at > clock_now()
 """)
-_SWEEP = Sql("DELETE FROM viewports WHERE expires_at < clock_now()")
 
 
 async def present(run: StepContext, title: str, markdown: str, file: Json, to: list[str]) -> Result:
@@ -60,7 +59,3 @@ async def find(on: Executor, token: str) -> Row:
     if (row := await _FIND.first(on, digest=digest(token))) is None:
         raise NotFound("There is no document at this address. A link works for 7 days.")
     return row
-
-
-async def sweep(on: Executor) -> None:
-    await _SWEEP.all(on)

@@ -1,12 +1,13 @@
 """Identities, their members and domains, and sign-ins. Tokens are stored as digests."""
 
 from datetime import datetime
-from typing import Any, ClassVar
+from typing import ClassVar
 
-from sqlalchemy import ARRAY, Index, Text, UniqueConstraint
+from sqlalchemy import Index, UniqueConstraint
 from sqlmodel import Field, SQLModel
 
 from headrace.base.columns import (
+    TEXT_ARRAY,
     Resource,
     bare_id,
     belongs_to,
@@ -15,8 +16,6 @@ from headrace.base.columns import (
     own_id,
     sealed_column,
 )
-
-_TEXTS: Any = ARRAY(Text())
 
 
 class Identity(Resource, table=True):
@@ -27,7 +26,7 @@ class Identity(Resource, table=True):
     name: str = ""
     sign_in_flow: str | None = None
     email_links: bool = True
-    return_urls: list[str] = Field(default_factory=list, sa_type=_TEXTS)
+    return_urls: list[str] = Field(default_factory=list, sa_type=TEXT_ARRAY)
     issuer: str | None = None
     client_id: str = ""
     client_secret: bytes | None = sealed_column("client_secret IS NOT NULL", default=None)
@@ -49,7 +48,7 @@ class IdentityMember(SQLModel, table=True):
     identity_id: str = belongs_to("identities")
     email: str
     name: str
-    tags: list[str] = Field(sa_type=_TEXTS)
+    tags: list[str] = Field(sa_type=TEXT_ARRAY)
     issuer: str | None
     subject: str | None
     """Who they are to the OpenID Connect provider `issuer`."""
@@ -98,7 +97,7 @@ class IdentitySignIn(SQLModel, table=True):
     member_id: str = belongs_to("identity_members", index=True)
     method: str
     """`email` or `oidc`."""
-    proposed: list[str] | None = Field(sa_type=_TEXTS)
+    proposed: list[str] | None = Field(sa_type=TEXT_ARRAY)
     """What Set access tags gave. They become the member's once the flow has succeeded."""
     tagged: bool
     """Whether it has the member's tags. It has none if the flow failed."""

@@ -46,7 +46,6 @@ _PREFER = Sql("""
 INSERT INTO notice_preferences (user_id, solution_id, email) VALUES (:user_id, :within, :email)
 ON CONFLICT (user_id, solution_id) DO UPDATE SET email = excluded.email
 """)
-_SWEEP = Sql("DELETE FROM notices WHERE created_at < clock_now() - interval '90 days'")
 
 
 @dataclass(frozen=True)
@@ -114,7 +113,3 @@ async def preference_of(scope: Scope) -> Preference:
 
 async def prefer(scope: Scope, email: Preference) -> None:
     await _PREFER.all(scope.platform.db.pool, email=email, **_own(scope))
-
-
-async def sweep(on: Executor) -> None:
-    await _SWEEP.all(on)

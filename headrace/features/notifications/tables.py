@@ -5,15 +5,14 @@ from datetime import datetime
 from sqlalchemy import Index, UniqueConstraint
 from sqlmodel import Field, SQLModel
 
-from headrace.base.columns import Resource, bare_id, belongs_to, created, moment, own_id
-from headrace.features.forms.tables import _TEXTS
+from headrace.base.columns import TEXT_ARRAY, Resource, bare_id, belongs_to, created, moment, own_id
 
 
 class NotificationGroup(Resource, table=True):
     __tablename__ = "notification_groups"
     __table_args__ = (UniqueConstraint("solution_id", "slug"),)
 
-    recipients: list[str] = Field(sa_type=_TEXTS)
+    recipients: list[str] = Field(sa_type=TEXT_ARRAY)
 
 
 class NoticeRow(SQLModel, table=True):

@@ -1,6 +1,25 @@
-"""Sums of money. They are exact, and rounded only to be shown."""
+"""Token counts and amounts of money. Money is exact, and rounded only for display."""
 
+from dataclasses import dataclass
 from decimal import Decimal
+
+from typing_extensions import TypedDict
+
+
+class Usage(TypedDict):
+    """Null stands for unknown."""
+
+    input_tokens: int | None
+    output_tokens: int | None
+    cost: Decimal | None
+
+
+@dataclass(slots=True)
+class Tokens:
+    input: int
+    """All input tokens, including the cached ones."""
+    output: int
+    cached: int = 0
 
 
 def tidy(amount: Decimal) -> Decimal:

@@ -4,8 +4,7 @@ from decimal import Decimal
 
 from headrace.base.database import Executor, Sql
 from headrace.engine.declarations.outcomes import StepError
-from headrace.features.ai.messages import Usage
-from headrace.features.usage.amounts import dollars, tidy
+from headrace.features.usage.amounts import Usage, dollars, tidy
 from headrace.tenants import quotas
 from headrace.tenants.scope import Scope
 

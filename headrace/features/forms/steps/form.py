@@ -1,47 +1,15 @@
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Annotated
 
-from pydantic import AfterValidator, Field
 from typing_extensions import TypedDict
 
 from headrace.base.data import Json
 from headrace.base.times import parse_duration
-from headrace.engine.declarations.fields import FIXED, Config, Seconds
 from headrace.engine.declarations.outcomes import Result, Wait
-from headrace.engine.declarations.recipients import Buttons, Question, Recipients, groups_in
+from headrace.engine.declarations.recipients import groups_in
 from headrace.engine.declarations.registry import RETRY_FIELDS, Raw, step
 from headrace.engine.runs.context import StepContext
-
-_DAY = 86400
-
-
-class Reminder(Config):
-    after: Annotated[Seconds, Field(ge=1)]
-    """How long after the form opened."""
-    to: Recipients = Field([])
-    """Who is told, and can answer from then on. By default, all who were asked."""
-
-
-def _in_order(reminders: list[Reminder]) -> list[Reminder]:
-    return sorted(reminders, key=lambda reminder: reminder.after)
-
-
-def _bounded(seconds: float) -> float:
-    if not 60 <= seconds <= 7 * _DAY:
-        raise ValueError("A form stays open for 60s to 7d")
-    return seconds
-
-
-class Form(Question):
-    to: Recipients = Field([])
-    """Email addresses and notification groups. By default, whoever started the run."""
-    buttons: Annotated[Buttons, FIXED] = Field([])
-    """Each is an outlet, in place of `done`."""
-    remind: Annotated[list[Reminder], Field(max_length=20), AfterValidator(_in_order)] = Field([])
-    """Emails that go out while nobody has answered."""
-    timeout: Annotated[Seconds, AfterValidator(_bounded)] = _DAY
-    """How long it stays open: 60s to 7d."""
+from headrace.features.forms.form_config import DEFAULT_TIMEOUT, Form
 
 
 class Output(TypedDict):
@@ -72,7 +40,7 @@ def _check(raw: Raw) -> Iterator[tuple[str, str]]:
     for index, reminder in enumerate(_listed(raw, "remind")):
         with suppress(ValueError):
             after = parse_duration(reminder.get("after") if type(reminder) is dict else None)
-            if after >= parse_duration(raw.get("timeout", _DAY)):
+            if after >= parse_duration(raw.get("timeout", DEFAULT_TIMEOUT)):
                 yield f"remind.{index}.after", "The form has closed by then. Raise 'timeout'."
 
 
