@@ -21,7 +21,10 @@ from headrace.deploy.schema import head
 from headrace.deploy.settings import Settings, read_settings
 from headrace.engine import runtime
 from headrace.engine.runs.engine import Engine
+from headrace.engine.sandbox.pool import Sandboxes
 from headrace.features.fact_bases.server import FactServer
+from headrace.features.fact_bases.sessions import Sessions
+from headrace.features.files.disk import FilesFolder
 from headrace.features.mail.mailer import Mailer
 from headrace.tenants.keys import cipher_for, new_key
 from headrace.tenants.platform import Platform
@@ -87,21 +90,21 @@ def _generated_key(path: Path) -> str:
 
 @asynccontextmanager
 async def open_platform(settings: Settings) -> AsyncIterator[Platform]:
-    facts = FactServer(settings.facts_url, settings.database_url)
     async with (
         open_database(settings.database_url, settings.database_connections, head()) as db,
         aclosing(Network(settings.allowed_hosts, settings.dns_server)) as network,
-        aclosing(facts.sessions),
     ):
         clock, cipher = Clock(), await cipher_for(db.pool, settings.secret_key)
         await clock.set_by(db)
-        mail = Mailer(settings.smtp_url, settings.mail_from, settings.base_url)
-        rates, files = RateLimiter(db, clock), settings.data / "files"
-        platform = Platform(
-            db, clock, cipher, network, rates, settings.base_url, mail, facts, files
-        )
-        platform.open_sign_up = settings.open_sign_up
-        yield platform
+        rates, base_url = RateLimiter(db, clock), settings.base_url
+        platform = Platform(db, clock, cipher, network, rates, base_url, settings.open_sign_up)
+        platform.provide(Mailer(settings.smtp_url, settings.mail_from, base_url))
+        platform.provide(FactServer(settings.facts_url, settings.database_url))
+        platform.provide(FilesFolder(settings.data / "files"))
+        platform.provide(Sessions())
+        platform.provide(Sandboxes())
+        async with aclosing(platform):
+            yield platform
 
 
 @asynccontextmanager

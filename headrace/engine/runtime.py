@@ -60,7 +60,6 @@ async def open_engine(
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
-        await engine.sandboxes.aclose()
         if redis:
             await redis.connection_pool.disconnect()
 

@@ -9,6 +9,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from litestar import Response
 
 from headrace.engine.flows.catalogue import looks_of, schema_of
+from headrace.features.mail.mailer import has_mail_server
 from headrace.web.assets import icon, static
 from headrace.web.formats import FILTERS
 from headrace.web.navigation import menu
@@ -37,6 +38,7 @@ templates = Environment(
 )
 templates.filters.update(FILTERS)
 templates.globals.update(icon=icon, static=static, looks_of=looks_of, schema_of=schema_of)
+templates.globals.update(has_mail_server=has_mail_server)
 
 
 def from_htmx(request: Call) -> bool:

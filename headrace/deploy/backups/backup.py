@@ -15,7 +15,7 @@ from headrace.deploy.assembly import open_platform
 from headrace.deploy.backups import archive as held
 from headrace.deploy.backups.archive import Manifest, Programs
 from headrace.deploy.settings import Settings
-from headrace.features.files.disk import DRAFTS
+from headrace.features.files.disk import DRAFTS, FilesFolder
 
 _STATE = """
 SELECT pg_export_snapshot(), current_schema(), clock_now(), version_num FROM alembic_version
@@ -40,7 +40,7 @@ async def take(settings: Settings, path: Path, with_key: bool) -> Manifest:
                     facts.dump(archive, held.dump_of(base["database"]), dbname=base["database"])
                 except Refusal as refusal:
                     manifest.unsaved[base["database"]] = f"{base['name']}: {refusal.message}"
-            _add_files(archive, platform.files)
+            _add_files(archive, platform.service(FilesFolder).path)
             if with_key:
                 archive.writestr(held.KEY, settings.secret_key)
             archive.writestr(held.MANIFEST, msgspec.json.encode(manifest))

@@ -20,7 +20,7 @@ from headrace.deploy.backups.archive import Manifest, Programs
 from headrace.deploy.backups.restore_safety import Caution, take_care
 from headrace.deploy.settings import Settings
 from headrace.engine.runs.engine import Engine
-from headrace.features.fact_bases.server import user_of
+from headrace.features.fact_bases.server import FactServer, user_of
 from headrace.features.fact_bases.statements import SqlRole
 from headrace.tenants.platform import Platform
 from headrace.tenants.processes import refuse_if_running
@@ -146,8 +146,8 @@ async def _restore_facts(
             "reader": opened(base["sealed_reader"]),
             "writer": opened(base["sealed_writer"]),
         }
-        await platform.facts.drop(database)
-        await platform.facts.create(database, passwords)
+        await platform.service(FactServer).drop(database)
+        await platform.service(FactServer).create(database, passwords)
         if database not in manifest.unsaved:
             login = {"user": user_of(database, "writer"), "password": passwords["writer"]}
             try:

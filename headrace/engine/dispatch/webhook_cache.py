@@ -33,8 +33,8 @@ class WebhookAddress:
 
 
 class WebhookCache:
-    def __init__(self, platform: Platform, versions: Versions) -> None:
-        self._platform, self._versions = platform, versions
+    def __init__(self, platform: Platform) -> None:
+        self._platform, self._versions = platform, platform.service(Versions)
         self._known: LRUCache[str, WebhookAddress] = LRUCache(2000)
 
     async def find(self, address: str) -> WebhookAddress:

@@ -1,6 +1,5 @@
 """What the runs of one process share."""
 
-from headrace.engine.dispatch.webhook_cache import WebhookCache
 from headrace.engine.flows.versions import Versions
 from headrace.engine.runs import worker_wakeups
 from headrace.engine.runs.admission import Admission
@@ -8,23 +7,18 @@ from headrace.engine.runs.commit_batcher import CommitBatcher
 from headrace.engine.runs.completion import CompletionHooks
 from headrace.engine.runs.notifier import Notifier
 from headrace.engine.runs.run_quotas import QueueQuota, QuotaSlots
-from headrace.engine.sandbox.pool import Sandboxes
-from headrace.features.gateway.endpoint_cache import EndpointCache
 from headrace.tenants.platform import Platform
 
 
 class Engine:
     def __init__(self, platform: Platform, redis: worker_wakeups.Redis | None, slots: int) -> None:
         self.platform = platform
-        self.versions = Versions(platform)
-        self.hooks = WebhookCache(platform, self.versions)
-        self.gateway = EndpointCache(platform, self.versions)
+        self.versions = platform.service(Versions)
         self.notifier, self.worker_wakeups = Notifier(redis), worker_wakeups.WorkerWakeups(redis)
         self.commit_batcher = CommitBatcher(platform.db)
         self.slots, self.lines = QuotaSlots(self, slots), QueueQuota(platform)
         self.admission = Admission(platform.db, self._call_workers)
         self.completion_hooks = CompletionHooks(self)
-        self.sandboxes = Sandboxes()
         self.notifier.listeners.update(cancel=self.slots.cancel, signal=self.slots.signal)
 
     def queued(self, tenant_id: str, flow_id: str, state: str) -> None:

@@ -9,7 +9,7 @@ from headrace.base import data
 from headrace.base.data import Json
 from headrace.engine.declarations.outcomes import StepError
 from headrace.engine.runs.context import StepContext
-from headrace.engine.sandbox.pool import MAX_MEMORY_MB
+from headrace.engine.sandbox.pool import MAX_MEMORY_MB, Sandboxes
 from headrace.engine.sandbox.source import RESULT, keeping_result
 
 MAX_SECONDS = 60
@@ -28,7 +28,7 @@ async def run_code(run: StepContext, code: str, inputs: dict[str, Json]) -> Json
     shares = run.scope.tenant.id, run.setting.writer.version.flow_id
     printed = CollectString(_MAX_PRINTED)
     try:
-        async with run.engine.sandboxes.session(*shares, seconds) as session:
+        async with run.platform.service(Sandboxes).session(*shares, seconds) as session:
             # The sandbox stops itself first, and says where it was.
             async with asyncio.timeout(seconds + 0.5):
                 await session.feed_run(_PRELUDE)

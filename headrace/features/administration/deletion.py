@@ -19,6 +19,7 @@ from headrace.base.pacing import resting
 from headrace.engine.runs.engine import Engine
 from headrace.features.fact_bases.bases import drop_if_unowned
 from headrace.features.fact_bases.tables import FactBase
+from headrace.features.files.disk import FilesFolder
 from headrace.features.monitoring.run_queries import newest_of
 from headrace.features.retention.ownership import Level, belonging, parts_of_runs, table
 from headrace.features.retention.pruner import BATCH, deleting_runs
@@ -134,7 +135,7 @@ async def _erase(platform: Platform, note: Row) -> None:
     pool = platform.db.pool
     for database in note["databases"]:
         await drop_if_unowned(platform, database)
-    if (folder := platform.files / note["folder"]).exists():
+    if (folder := platform.service(FilesFolder).path / note["folder"]).exists():
         await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)
     gone = True
     while gone:

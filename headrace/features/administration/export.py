@@ -126,7 +126,7 @@ async def _fact_bases(scope: Scope) -> AsyncIterator[Member]:
             found = await tables_in(connection)
             yield f"fact-bases/{base.slug}.json", _whole(data.encode(found))
             for name in (table["name"] for table in found if not table["view"]):
-                async with drafting(scope.platform.files) as draft:
+                async with drafting(scope.platform) as draft:
                     rows = _ROWS.format(quoted(name))
                     await connection.copy_from_query(
                         rows, output=draft, timeout=LONGEST_SECONDS, **_AS_IT_IS

@@ -9,6 +9,8 @@ from pathlib import Path
 import asyncpg
 
 from headrace.base.database import Sql
+from headrace.features.fact_bases.server import FactServer
+from headrace.features.files.disk import FilesFolder
 from headrace.tenants.platform import Platform
 
 log = logging.getLogger(__name__)
@@ -67,7 +69,7 @@ async def _fact_bases(platform: Platform, tenant_id: str) -> int | None:
     """None while their server does not answer."""
     names = [row[0] for row in await _DATABASES.all(platform.db.pool, tenant_id=tenant_id)]
     try:
-        return await platform.facts.size_of(names) if names else 0
+        return await platform.service(FactServer).size_of(names) if names else 0
     except (OSError, asyncpg.PostgresError) as fault:
         log.warning("The Fact Bases of tenant %s could not be measured: %r", tenant_id, fault)
         return None
@@ -78,7 +80,7 @@ async def measure(platform: Platform, tenant_id: str) -> None:
     sizes = {
         "runs": (await _RUNS.all(pool, tenant_id=tenant_id))[0][0],
         "fact_bases": await _fact_bases(platform, tenant_id),
-        "files": await asyncio.to_thread(_size_of, platform.files / tenant_id),
+        "files": await asyncio.to_thread(_size_of, platform.service(FilesFolder).path / tenant_id),
     }
     if await _STORE.all(pool, tenant_id=tenant_id, **sizes):
         await platform.limits.refresh(pool, platform.clock.now())

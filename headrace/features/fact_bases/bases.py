@@ -13,8 +13,8 @@ from headrace.base.database import Sql
 from headrace.base.errors import Conflict
 from headrace.base.names import checked_slug
 from headrace.features.fact_bases.queries import QUERY_SECONDS
-from headrace.features.fact_bases.server import new_database_name
-from headrace.features.fact_bases.sessions import Login, SqlError
+from headrace.features.fact_bases.server import FactServer, new_database_name
+from headrace.features.fact_bases.sessions import Login, Sessions, SqlError
 from headrace.features.fact_bases.statements import BadSql, SqlRole, Statement, statements_in
 from headrace.features.fact_bases.tables import FactBase, SavedQuery
 from headrace.tenants import quotas
@@ -49,7 +49,7 @@ async def create_fact_base(scope: Scope, slug: str) -> bool:
     )
     await _NOTE.all(platform.db.pool, name=database)
     try:
-        await platform.facts.create(database, passwords)
+        await platform.service(FactServer).create(database, passwords)
         async with scope.session() as session:
             await scope.take_turn(session, FactBase)
             if is_new := not await scope.find(session, FactBase, slug):
@@ -64,7 +64,7 @@ async def drop_if_unowned(platform: Platform, database: str) -> None:
     if await _OWNED.all(platform.db.pool, name=database):
         return
     try:
-        await platform.facts.drop(database)
+        await platform.service(FactServer).drop(database)
     except (OSError, asyncpg.PostgresError) as fault:
         log.warning("The database %s could not be dropped yet: %r", database, fault)
     else:
@@ -74,7 +74,7 @@ async def drop_if_unowned(platform: Platform, database: str) -> None:
 def login_to(scope: Scope, base: FactBase, role: SqlRole) -> Login:
     sealed = base.sealed_writer if role == "writer" else base.sealed_reader
     password = scope.platform.cipher.open(sealed)
-    return scope.platform.facts.login(scope.tenant.id, base.database, role, password)
+    return scope.platform.service(FactServer).login(scope.tenant.id, base.database, role, password)
 
 
 @asynccontextmanager
@@ -82,7 +82,7 @@ async def transaction_in(
     scope: Scope, slug: str, role: SqlRole, seconds: float = QUERY_SECONDS
 ) -> AsyncIterator[Any]:
     login = login_to(scope, await scope.read(FactBase, slug), role)
-    sessions = scope.platform.facts.sessions
+    sessions = scope.platform.service(Sessions)
     try:
         async with sessions.transaction(login, role == "writer", seconds) as connection:
             yield connection

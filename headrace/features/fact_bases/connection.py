@@ -103,6 +103,8 @@ class Postgres(ConnectionSettings):
         )
 
     async def test(self, lent: OpenConnection[Any]) -> str:
-        sessions = lent.scope.platform.facts.sessions
+        from headrace.features.fact_bases.sessions import Sessions
+
+        sessions = lent.scope.platform.service(Sessions)
         async with sessions.transaction(self.login(lent), False, 10) as connection:
             return f"Signed in to PostgreSQL {connection.get_server_version().major}."

@@ -5,6 +5,7 @@ from headrace.base.database import Sql
 from headrace.engine.runs.engine import Engine
 from headrace.engine.runs.periodic import periodic
 from headrace.features.fact_bases.bases import drop_if_unowned
+from headrace.features.fact_bases.server import FactServer
 
 _DATABASES = Sql("""
 SELECT name, b.id IS NULL AND d.created_at < clock_now() - interval '10 minutes' AS abandoned
@@ -16,7 +17,7 @@ _DROPS = Batch("The removal of the unused database")
 @periodic(every=60)
 async def end_stray_queries(engine: Engine) -> None:
     if databases := await _DATABASES.all(engine.platform.db.pool):
-        await engine.platform.facts.end_strays([name for name, _ in databases])
+        await engine.platform.service(FactServer).end_strays([name for name, _ in databases])
 
 
 @periodic(every=60)

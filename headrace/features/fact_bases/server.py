@@ -13,7 +13,7 @@ from typing import Any
 import asyncpg
 
 from headrace.base.errors import Conflict
-from headrace.features.fact_bases.sessions import LONGEST_SECONDS, Login, Sessions, unavailable
+from headrace.features.fact_bases.sessions import LONGEST_SECONDS, Login, unavailable
 from headrace.features.fact_bases.statements import SqlRole
 
 _CONNECTIONS = 40
@@ -57,7 +57,6 @@ class FactServer:
     def __init__(self, url: str, platform_url: str) -> None:
         self._url, self._platform_url = url or platform_url, platform_url
         self._managing = asyncio.Semaphore(4)
-        self.sessions = Sessions()
 
     def login(self, tenant_id: str, database: str, role: SqlRole, password: str) -> Login:
         user = user_of(database, role)

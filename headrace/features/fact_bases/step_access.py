@@ -53,12 +53,12 @@ async def transaction(
 ) -> AsyncIterator[Any]:
     """Set `run.unsent` as the step begins. Nothing has happened until COMMIT is sent."""
     from headrace.base.database import DatabaseDown
-    from headrace.features.fact_bases.sessions import SqlError
+    from headrace.features.fact_bases.sessions import Sessions, SqlError
 
     def committing() -> None:
         run.unsent = False
 
-    login, sessions = await login_for(run, config, role), run.platform.facts.sessions
+    login, sessions = await login_for(run, config, role), run.platform.service(Sessions)
     try:
         async with sessions.transaction(login, role == "writer", seconds, committing) as connection:
             yield connection

@@ -11,13 +11,14 @@ from obstore.store import S3Store
 
 from headrace.features.files.backend import CHUNK, Stat, missing, taken, version_of
 from headrace.features.files.disk import drafting, fill
+from headrace.tenants.platform import Platform
 
 _PART = 8 * CHUNK
 
 
 class Bucket:
-    def __init__(self, store: S3Store, prefix: str, files: Path) -> None:
-        self._store, self._prefix, self._files = store, prefix, files
+    def __init__(self, store: S3Store, prefix: str, platform: Platform) -> None:
+        self._store, self._prefix, self._platform = store, prefix, platform
 
     def _stat(self, meta: Any) -> Stat:
         """A listing has the time to the millisecond, a single answer only to the second."""
@@ -57,7 +58,7 @@ class Bucket:
 
     @asynccontextmanager
     async def open(self, path: str) -> AsyncIterator[tuple[Stat, IO[bytes]]]:
-        async with drafting(self._files) as draft:
+        async with drafting(self._platform) as draft:
             async with self.read(path) as (found, chunks):
                 await fill(draft, chunks)
             draft.seek(0)

@@ -8,8 +8,9 @@ import stat
 import tempfile
 from collections.abc import AsyncIterable, AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 from headrace.base.errors import Conflict
 from headrace.base.names import new_id
@@ -22,6 +23,9 @@ from headrace.features.files.backend import (
     taken,
     version_of,
 )
+
+if TYPE_CHECKING:
+    from headrace.tenants.platform import Platform
 
 DRAFTS = "drafts"
 _OF_THE_DISK = ("ENOSPC", "EDQUOT", "EIO", "EROFS", "EACCES", "EPERM", "EMFILE", "ENAMETOOLONG")
@@ -40,9 +44,17 @@ def disk_faults() -> Iterator[None]:
         raise StoreFailed(f"The server's disk failed: {fault.strerror}.", passing=False) from None
 
 
+@dataclass(frozen=True, slots=True)
+class FilesFolder:
+    """The folder that holds the File Stores on this server's disk."""
+
+    path: Path
+
+
 @asynccontextmanager
-async def drafting(files: Path) -> AsyncIterator[IO[bytes]]:
+async def drafting(platform: "Platform") -> AsyncIterator[IO[bytes]]:
     """A scratch file on the stores' own disk, gone after the block."""
+    files = platform.service(FilesFolder).path
 
     def create() -> IO[bytes]:
         (files / DRAFTS).mkdir(parents=True, exist_ok=True)

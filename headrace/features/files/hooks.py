@@ -10,7 +10,7 @@ from headrace.base.database import UNAVAILABLE, Transaction
 from headrace.engine.runs.completion import EndedRun, on_completion
 from headrace.engine.runs.engine import Engine
 from headrace.engine.runs.periodic import periodic
-from headrace.features.files.disk import DRAFTS
+from headrace.features.files.disk import DRAFTS, FilesFolder
 from headrace.features.files.moves import ORDER_MOVE, TAKE_MOVES, move
 from headrace.features.files.watcher import TAKE_WATCHES, look
 
@@ -46,5 +46,6 @@ async def sweep_drafts(engine: Engine) -> None:
             if draft.stat().st_mtime < time.time() - 86400:
                 draft.unlink()
 
-    for draft in await asyncio.to_thread(lambda: list((engine.platform.files / DRAFTS).glob("*"))):
+    drafts = engine.platform.service(FilesFolder).path / DRAFTS
+    for draft in await asyncio.to_thread(lambda: list(drafts.glob("*"))):
         await _DRAFTS.attempt(draft.name, asyncio.to_thread, remove_if_old, draft)

@@ -40,5 +40,5 @@ class Rows:
 @asynccontextmanager
 async def collecting(run: StepContext, to: ToTable) -> AsyncIterator[Rows]:
     table_format(to.path, to)
-    async with new_file(run, to) as new, drafting(run.platform.files) as waiting:
+    async with new_file(run, to) as new, drafting(run.platform) as waiting:
         yield Rows(new, to, waiting)

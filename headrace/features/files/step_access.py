@@ -73,7 +73,7 @@ class NewFile:
 @asynccontextmanager
 async def new_file(run: StepContext, to: ToFile) -> AsyncIterator[NewFile]:
     """Fill its `draft`, then `keep` it. Until then the store is unchanged."""
-    async with store_of(run, to.store) as store, drafting(run.platform.files) as draft:
+    async with store_of(run, to.store) as store, drafting(run.platform) as draft:
         if not to.overwrite and await store.backend.stat(to.path):
             raise taken(to.path)
         yield NewFile(run, store, to, draft)

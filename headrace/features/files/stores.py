@@ -28,7 +28,7 @@ from headrace.features.files.backend import (
     check_file_size,
     missing,
 )
-from headrace.features.files.disk import Disk
+from headrace.features.files.disk import Disk, FilesFolder
 from headrace.features.files.references import reference_to
 from headrace.features.files.tables import FileStore
 from headrace.tenants import quotas
@@ -96,7 +96,7 @@ async def delete_store(scope: Scope, slug: str) -> None:
 
 
 def _root(scope: Scope, row: FileStore) -> Path:
-    return scope.platform.files / scope.tenant.id / scope.solution.id / row.id
+    return scope.platform.service(FilesFolder).path / scope.tenant.id / scope.solution.id / row.id
 
 
 @dataclass(slots=True)
@@ -170,7 +170,7 @@ async def open_store(scope: Scope, row: FileStore) -> AsyncIterator[Store]:
     lent = open_connection(scope, await scope.read(Connection, row.connection), Scrubber())
     try:
         async with lent.settings.opened(scope.platform.network.guard) as bucket:
-            yield Store(scope, row, Bucket(bucket, row.prefix, scope.platform.files))
+            yield Store(scope, row, Bucket(bucket, row.prefix, scope.platform))
     except NetworkError as fault:
         message = f"The File Store '{row.slug}' failed. {lent.scrubber.text(fault.message)}"
         raise StoreFailed(message, fault.code, passing=fault.passing) from None

@@ -107,7 +107,7 @@ async def _keep(
     platform = engine.platform
     content = (await asyncio.to_thread(hashlib.sha256, chosen.content)).hexdigest()
     path = f"{platform.cipher.sign(f'upload {visit} {content}')[:20]}/{safe_name(chosen.name)}"
-    async with drafting(platform.files) as draft:
+    async with drafting(platform) as draft:
         await asyncio.to_thread(draft.write, chosen.content)
         try:
             return await store.put(engine, path, draft, False, cause)

@@ -20,7 +20,7 @@ from headrace.engine.runs.context import StepContext
 from headrace.features.forms.content import FormContent
 from headrace.features.forms.form_config import Form
 from headrace.features.mail.letters import Letter, in_utc
-from headrace.features.mail.mailer import post
+from headrace.features.mail.mailer import has_mail_server, post
 from headrace.features.mail.message import Mail
 from headrace.features.mail.step_sending import send_claimed
 from headrace.features.notifications.groups import addresses_of
@@ -76,7 +76,7 @@ async def advance(config: Form, run: StepContext) -> Result | Wait:
         await _OPEN.all(run.tx, id=form["id"], now=now, until=now + config.timeout)
         return Wait(now, memory=memory | {"invite": True}, then="write")
     changes = Changes(mark="warning") if memory["unreached"] else None
-    mailing = {"unreached": memory["unreached"], "held": run.platform.mail.relay is None}
+    mailing = {"unreached": memory["unreached"], "held": not has_mail_server(run.platform)}
     if form["state"] == "answered":
         answer = data.decode(form["answer"])
         await _pass_turn(run)

@@ -14,6 +14,7 @@ from headrace.engine.declarations.outcomes import Changes, Result
 from headrace.engine.runs.context import StepContext
 from headrace.features.files.step_access import source_of
 from headrace.features.mail.letters import Letter, in_utc
+from headrace.features.mail.mailer import has_mail_server
 from headrace.features.mail.step_sending import send_claimed
 from headrace.features.notifications.groups import addresses_of
 
@@ -50,7 +51,7 @@ async def present(run: StepContext, title: str, markdown: str, file: Json, to: l
     )
     mails = [letter.to(address, title, run.idempotency_key, url) for address in addresses]
     unreached = list((await send_claimed(run, mails)).refused) if mails else []
-    held = bool(mails) and run.platform.mail.relay is None
+    held = bool(mails) and not has_mail_server(run.platform)
     output = {"url": url, "expires_at": iso(until), "unreached": unreached, "held": held}
     return Result(output, changes=Changes(mark="warning") if unreached else None)
 

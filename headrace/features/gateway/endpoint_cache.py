@@ -52,8 +52,8 @@ class LiveEndpoint:
 
 
 class EndpointCache:
-    def __init__(self, platform: Platform, versions: Versions) -> None:
-        self._platform, self._versions = platform, versions
+    def __init__(self, platform: Platform) -> None:
+        self._platform, self._versions = platform, platform.service(Versions)
         self.known: LRUCache[Address, LiveEndpoint] = LRUCache(2000)
 
     async def load(self, address: Address) -> LiveEndpoint | None:

@@ -19,7 +19,7 @@ from headrace.engine.runs.starting import start_run
 from headrace.engine.triggers.manual import inputs_of
 from headrace.features.files.uploads import keep_uploads
 from headrace.features.forms.content import FormContent
-from headrace.features.gateway.endpoint_cache import LiveEndpoint
+from headrace.features.gateway.endpoint_cache import EndpointCache, LiveEndpoint
 from headrace.features.gateway.endpoints import list_endpoints
 from headrace.features.gateway.external_callers import ExternalCaller
 from headrace.features.gateway.launchpads import Pad, page_path
@@ -83,8 +83,9 @@ class Visit:
 
     async def door(self, slug: str) -> LiveEndpoint:
         address = (self.scope.tenant.slug, self.scope.solution.slug, slug)
+        endpoints = self.engine.platform.service(EndpointCache)
         try:
-            return self._caller.admit(await self.engine.gateway.load(address))
+            return self._caller.admit(await endpoints.load(address))
         except Forbidden as refusal:
             why = "" if self.user.tagged else " Your access could not be checked. Sign in again."
             raise Forbidden(refusal.message + why, refusal.code) from None

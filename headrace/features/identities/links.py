@@ -10,6 +10,7 @@ from headrace.features.identities.admission import may_sign_in
 from headrace.features.identities.store import note_trouble, sign_in_url
 from headrace.features.identities.tables import Identity
 from headrace.features.mail.letters import Letter
+from headrace.features.mail.mailer import Mailer, has_mail_server
 from headrace.features.mail.smtp import MailError
 from headrace.tenants.scope import Scope
 
@@ -29,7 +30,7 @@ _USE = Sql(f"DELETE FROM {_GOOD} RETURNING email, onward")
 
 
 def offers_links(scope: Scope, identity: Identity) -> bool:
-    return identity.email_links and scope.platform.mail.relay is not None
+    return identity.email_links and has_mail_server(scope.platform)
 
 
 async def count_request(scope: Scope, identity: Identity, email: str) -> None:
@@ -57,7 +58,7 @@ async def send_link(scope: Scope, identity: Identity, email: str, onward: str) -
 
     try:
         await platform.rates.spend(f"links/{identity.id}", *_FOR_ONE_IDENTITY)
-        await platform.mail.send(mail, scope.tenant.name, platform.clock.now(), store)
+        await platform.service(Mailer).send(mail, scope.tenant.name, platform.clock.now(), store)
     except (MailError, TooMany) as fault:
         log.warning("A sign-in link of tenant %s was not sent.", scope.tenant.slug)
         await note_trouble(scope, identity, f"The link for {email} was not sent. {fault.message}")

@@ -5,6 +5,7 @@ from html import escape
 
 from headrace.base.names import new_id
 from headrace.features.mail.letters import Letter
+from headrace.features.mail.mailer import Mailer, has_mail_server
 from headrace.features.mail.smtp import MailError
 from headrace.tenants import account_links, invitations
 from headrace.tenants.platform import Platform
@@ -36,11 +37,11 @@ async def _unrecorded() -> None:
 
 async def _send(platform: Platform, letter: Letter, address: str, link: str) -> str | None:
     """Gives the reason if it did not go out."""
-    if platform.mail.relay is None:
+    if not has_mail_server(platform):
         return "This server has no mail server."
     mail, sender = letter.to(address, letter.heading, new_id(), link), letter.sender or "Headrace"
     try:
-        await platform.mail.send(mail, sender, platform.clock.now(), _unrecorded)
+        await platform.service(Mailer).send(mail, sender, platform.clock.now(), _unrecorded)
     except MailError as fault:
         return fault.message
     return None

@@ -3,7 +3,7 @@
 import asyncio
 from contextlib import suppress
 from ipaddress import ip_address
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from typing import Literal, TypeAlias
 from urllib.parse import urlsplit
 
 import msgspec
@@ -14,9 +14,8 @@ from headrace.base.emails import one_line, split_mailbox
 from headrace.base.names import new_id
 from headrace.features.mail.message import Mail
 from headrace.features.mail.smtp import BeforeData, Receipt, Relay, deliver
-
-if TYPE_CHECKING:
-    from headrace.tenants.scope import Scope
+from headrace.tenants.platform import Platform
+from headrace.tenants.scope import Scope
 
 State: TypeAlias = Literal["held", "queued", "sending", "failed", "unknown"]
 
@@ -42,6 +41,10 @@ class Mailer:
             return await send_by(self.relay, self.sender, mail, tenant, now, before_data)
 
 
+def has_mail_server(platform: Platform) -> bool:
+    return platform.service(Mailer).relay is not None
+
+
 async def send_by(
     relay: Relay, sender: str, mail: Mail, tenant: str, now: float, before_data: BeforeData
 ) -> Receipt:
@@ -58,15 +61,15 @@ def _domain_of(base_url: str) -> str:
     return host
 
 
-async def post(on: Executor, scope: "Scope", mail: Mail, run_id: str | None = None) -> None:
+async def post(on: Executor, scope: Scope, mail: Mail, run_id: str | None = None) -> None:
     """Queue a mail. It goes out once, after the transaction has committed; without a mail
     server it is held in the Outbox."""
-    await keep(on, scope, mail, run_id, "queued" if scope.platform.mail.relay else "held")
+    await keep(on, scope, mail, run_id, "queued" if has_mail_server(scope.platform) else "held")
 
 
 async def keep(
     on: Executor,
-    scope: "Scope",
+    scope: Scope,
     mail: Mail,
     run_id: str | None,
     state: State,
@@ -89,7 +92,7 @@ async def keep(
 
 
 async def keep_rest(
-    on: Executor, scope: "Scope", mail: Mail, run_id: str | None, receipt: Receipt
+    on: Executor, scope: Scope, mail: Mail, run_id: str | None, receipt: Receipt
 ) -> None:
     """Queue the mail for the recipients who were put off, and show those who were refused."""
     left: dict[State, dict[str, str]] = {"queued": receipt.deferred, "failed": receipt.refused}

@@ -3,7 +3,7 @@
 from headrace.base.database import Executor, Row, Sql
 from headrace.base.errors import Conflict, NotFound
 from headrace.base.names import is_id
-from headrace.features.mail.mailer import unsealed
+from headrace.features.mail.mailer import has_mail_server, unsealed
 from headrace.features.mail.message import Mail
 from headrace.tenants.scope import Scope
 
@@ -43,7 +43,7 @@ async def read_mail(scope: Scope, mail_id: str) -> tuple[Row, Mail]:
 async def send_mail(scope: Scope, mail_id: str) -> None:
     """Queue a mail that was held or given up. It keeps its Message-ID."""
     row = await _find(scope, mail_id)
-    if scope.platform.mail.relay is None:
+    if not has_mail_server(scope.platform):
         raise Conflict("There is no mail server. Set HEADRACE_SMTP_URL.", "no_mail_server")
     if not await _SEND.all(scope.platform.db.pool, id=row["id"]):
         raise Conflict("This mail is already on its way.", "already_queued")

@@ -11,7 +11,14 @@ from headrace.base.batches import Batch
 from headrace.base.crash_points import reach
 from headrace.base.database import Row, Sql
 from headrace.base.errors import Refusal
-from headrace.features.mail.mailer import CONNECTIONS, State, keep_rest, unsealed
+from headrace.features.mail.mailer import (
+    CONNECTIONS,
+    Mailer,
+    State,
+    has_mail_server,
+    keep_rest,
+    unsealed,
+)
 from headrace.features.mail.smtp import MailError
 from headrace.tenants.access import tenant_of
 from headrace.tenants.platform import Platform
@@ -75,12 +82,12 @@ async def _send(platform: Platform, row: Row) -> None:
     try:
         if row["state"] == "sending":
             raise MailError("", "Its worker stopped before an answer was recorded.", doubtful=True)
-        if platform.mail.relay is None:
+        if not has_mail_server(platform):
             await move("held")
             return
-        mail = unsealed(platform.cipher, row["sealed"])
+        mailer, mail = platform.service(Mailer), unsealed(platform.cipher, row["sealed"])
         reach("before", "mail")
-        receipt = await platform.mail.send(mail, row["tenant_name"], platform.clock.now(), claim)
+        receipt = await mailer.send(mail, row["tenant_name"], platform.clock.now(), claim)
         reach("after", "mail")
     except _TakenOver:
         return

@@ -7,7 +7,7 @@ from headrace.engine.declarations.outcomes import StepError
 from headrace.engine.runs.context import StepContext
 from headrace.engine.sdk.client import wait_turn
 from headrace.features.mail.connection import Smtp
-from headrace.features.mail.mailer import State, keep, keep_rest, send_by
+from headrace.features.mail.mailer import Mailer, State, has_mail_server, keep, keep_rest, send_by
 from headrace.features.mail.message import Mail
 from headrace.features.mail.smtp import MailError, Receipt
 from headrace.tenants.connections.kinds import OpenConnection
@@ -43,12 +43,13 @@ async def send_through(run: StepContext, mail: Mail, through: OpenConnection[Smt
 
 async def _send(run: StepContext, mail: Mail) -> Receipt | MailError:
     platform, run_id, leaves = run.platform, run.setting.run_id, partial(_leaves, run)
-    if platform.mail.relay is None:
+    if not has_mail_server(platform):
         await leaves()
         await keep(platform.db.pool, run.scope, mail, run_id, "held")
         return Receipt()
+    mailer = platform.service(Mailer)
     try:
-        receipt = await platform.mail.send(mail, run.scope.tenant.name, run.now(), leaves)
+        receipt = await mailer.send(mail, run.scope.tenant.name, run.now(), leaves)
     except MailError as fault:
         return fault
     await keep_rest(platform.db.pool, run.scope, mail, run_id, receipt)

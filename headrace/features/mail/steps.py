@@ -107,9 +107,10 @@ async def _attachments(files: list[Json], run: StepContext) -> list[Attachment]:
 )
 async def send_email(config: SendEmail, run: StepContext) -> Result:
     """Send an email, through the platform's mail server or your own."""
+    from headrace.features.mail.mailer import Mailer
     from headrace.features.mail.step_sending import send_claimed, send_through
 
-    run.unsent, mailer = True, run.platform.mail
+    run.unsent, mailer = True, run.platform.service(Mailer)
     text, html = await asyncio.to_thread(_bodies, config)
     copies = config.cc, config.bcc, config.reply_to
     mail = Mail(run.idempotency_key, config.to, config.subject, text, html, *copies)

@@ -36,6 +36,7 @@ class Output(TypedDict):
 )
 async def notify(config: Notify, run: StepContext) -> Result:
     """Put a notice in members' Inboxes, and email it to those who want that."""
+    from headrace.features.mail.mailer import has_mail_server
     from headrace.features.notifications import groups, notices
 
     writer = run.setting.writer
@@ -47,5 +48,5 @@ async def notify(config: Notify, run: StepContext) -> Result:
     )
     emailed = await notices.tell(run.tx, run.scope, addresses, notice)
     changes = None if config.level == "info" else Changes(mark="warning")
-    held = bool(emailed) and run.platform.mail.relay is None
+    held = bool(emailed) and not has_mail_server(run.platform)
     return Result(Output(notified=addresses, emailed=emailed, held=held), changes=changes)

@@ -5,6 +5,7 @@ from headrace.base.errors import Conflict, TooLarge
 from headrace.base.names import AGENT
 from headrace.engine.runs.engine import Engine
 from headrace.engine.runs.record import Run
+from headrace.engine.sandbox.pool import Sandboxes
 from headrace.features.replay.credentials import without_credentials
 from headrace.features.replay.loading import Recordings
 from headrace.features.replay.recording import Recording
@@ -25,7 +26,7 @@ async def case_of(engine: Engine, scope: Scope, run: Run) -> Recording:
     if len(data.encode(recording)) > _MAX_BYTES:
         raise TooLarge("The run is larger than a test case's limit of 1 MB.")
     graph = (await engine.versions.get(run.version_id)).graph
-    own = Replayer(graph, engine.sandboxes, scope.tenant.id)
+    own = Replayer(graph, engine.platform.service(Sandboxes), scope.tenant.id)
     for finding in (await own.replay(recording)).findings:
         raise Conflict(f"This run cannot be a test case. {finding.message}", "not_replayable")
     return await without_credentials(recording, own, await values_of(scope))

@@ -63,12 +63,17 @@ def sealed_ledger(
     """`share` is the id of the tenant whose share of the sandboxes is used."""
     origin = recording.run
     queued_at = datetime.fromisoformat(origin.queued_at).timestamp()
+
+    def service(kind: type) -> Any:
+        return getattr(Sealed(Sandboxes=sandboxes), kind.__name__)
+
     platform: Any = Sealed(
+        service=service,
         clock=StoppedClock(queued_at),
         base_url=origin.server,
         cipher=Sealed(sign=lambda statement: HIDDEN),
     )
-    engine: Any = Sealed(platform=platform, sandboxes=sandboxes)
+    engine: Any = Sealed(platform=platform)
     scope = Scope(
         platform, Named(share, origin.tenant, ""), "viewer", Named("", origin.solution, "")
     )

@@ -16,6 +16,7 @@ from headrace.engine.flows.publishing import refuse_invalid
 from headrace.engine.flows.tables import Flow
 from headrace.engine.runs.engine import Engine
 from headrace.engine.runs.record import Run
+from headrace.engine.sandbox.pool import Sandboxes
 from headrace.features.editor.changes import FieldChange, State
 from headrace.features.editor.samples import abridged
 from headrace.features.replay.findings import Finding, Kind
@@ -82,7 +83,7 @@ async def replay_draft(
     """A tenant's replays take turns, and each gives way to other work between runs."""
     async with scope.session() as session:
         await refuse_invalid(scope, session, flow.slug, document, "replayed")
-    given = engine.sandboxes, scope.tenant.id, await values_of(scope)
+    given = engine.platform.service(Sandboxes), scope.tenant.id, await values_of(scope)
     draft = Replayer(Graph(Document.model_validate(document)), *given)
     runs: list[RunReport] = []
     limit = asyncio.timeout(MAX_SECONDS)

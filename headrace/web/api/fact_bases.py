@@ -159,7 +159,7 @@ async def import_fact_base_table(
     }
     how = checked(Import, {"format": "csv"} | options)
     await request.here.read(tables.FactBase, slug)
-    async with drafting(request.here.platform.files) as file:
+    async with drafting(request.here.platform) as file:
         async for chunk in request.stream():
             await asyncio.to_thread(file.write, chunk)
         return answer(await import_table(request.here, slug, table, file, "The file", how))

@@ -74,7 +74,7 @@ async def upload_file(
     """Store the body as a file, of up to 5 GB. It appears whole or not at all."""
     scope, path = request.here, checked_path(path[1:])
     check_file_size(request.content_length or 0)
-    async with store_named(scope, slug) as store, drafting(scope.platform.files) as draft:
+    async with store_named(scope, slug) as store, drafting(scope.platform) as draft:
         if not overwrite and await store.backend.stat(path):
             raise taken(path)
         await store.check_room(request.content_length or 0)

@@ -6,6 +6,7 @@ from litestar.params import FromPath
 
 from headrace.base.errors import NotFound
 from headrace.features.mail.account_mail import send_account_link
+from headrace.features.mail.mailer import has_mail_server
 from headrace.tenants import account_links, accounts
 from headrace.web.guard import needs
 from headrace.web.pages.sign_in import FORM, MISTAKES, admit, ask
@@ -24,7 +25,7 @@ def _require_open_sign_up(request: Call) -> None:
 async def _ask_address(request: Call, signing_up: bool) -> Page:
     """The answer is the same whether or not the address has an account."""
     platform, client = request.engine.platform, request.client
-    if platform.mail.relay is None:
+    if not has_mail_server(platform):
         return render(request, "entry/no_mail.html")
     if request.method == "GET":
         return await ask(request, "address", None, signing_up=signing_up)

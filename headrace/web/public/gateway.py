@@ -11,7 +11,7 @@ from headrace.engine.runs.reading import WaitOptions
 from headrace.engine.runs.requests import RunRequest, by_hand
 from headrace.engine.runs.starting import StaleTarget, start_run
 from headrace.features.files.uploads import keep_files
-from headrace.features.gateway.endpoint_cache import Address, LiveEndpoint
+from headrace.features.gateway.endpoint_cache import Address, EndpointCache, LiveEndpoint
 from headrace.features.gateway.external_callers import ExternalCaller, no_such_endpoint
 from headrace.tenants.access import narrow
 from headrace.tenants.scope import Scope
@@ -53,11 +53,12 @@ class _Exchange:
         self.request, self.engine, self.headers = request, request.engine, headers_of(request)
         given = request.scope["path_params"]
         self.address: Address = (given["tenant"], given["solution"], given["endpoint"])
-        self.door = self.engine.gateway.known.get(self.address)
+        self.endpoints = self.engine.platform.service(EndpointCache)
+        self.door = self.endpoints.known.get(self.address)
         self._counted: object = None
 
     async def preflight(self) -> Answer:
-        self.door = await self.engine.gateway.load(self.address)
+        self.door = await self.endpoints.load(self.address)
         return Response(b"", status_code=204)
 
     async def serve(self) -> Answer:
@@ -65,7 +66,7 @@ class _Exchange:
         fresh, began = self.door is None, time.monotonic()
         while True:
             if fresh:
-                self.door = await self.engine.gateway.load(self.address)
+                self.door = await self.endpoints.load(self.address)
             try:
                 told = await self._call()
                 break
@@ -77,7 +78,7 @@ class _Exchange:
                 fresh = True
         if is_stale(began):
             if isinstance(caller := await caller_of(self.request), ExternalCaller):
-                self.door = await self.engine.gateway.load(self.address)
+                self.door = await self.endpoints.load(self.address)
             self._admitted(caller)
         return told
 

@@ -6,7 +6,7 @@ from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Refusal
 from headrace.engine.declarations.inputs import WithFiles
-from headrace.engine.dispatch.webhook_cache import WebhookAddress
+from headrace.engine.dispatch.webhook_cache import WebhookAddress, WebhookCache
 from headrace.engine.runs.engine import Engine
 from headrace.engine.runs.reading import WaitOptions
 from headrace.engine.runs.record import Context
@@ -24,9 +24,10 @@ from headrace.web.responses import Answer, answer
 @post("/hooks/{address:str}", opt=needs("anyone"), status_code=202)
 async def receive(request: Call) -> Answer:
     engine, headers, query = request.engine, headers_of(request), dict(query_of(request))
-    hook = await engine.hooks.find(request.scope["path_params"]["address"])
+    webhooks = engine.platform.service(WebhookCache)
+    hook = await webhooks.find(request.scope["path_params"]["address"])
     body = await request.body()
-    hook = await engine.hooks.admit(hook, headers, body)
+    hook = await webhooks.admit(hook, headers, body)
     patience = WaitOptions(wait_seconds(query.pop("wait", None)), for_response=True)
     context = Context(as_seen("POST", headers, query))
     while True:
@@ -35,7 +36,7 @@ async def receive(request: Call) -> Answer:
         except Filtered as filtered:
             return answer({"run_id": None, "filtered": True, "message": filtered.message}, 202)
         except (StaleTarget, Refusal) as fault:
-            known, hook = hook, await engine.hooks.recheck(hook.address, headers, body)
+            known, hook = hook, await webhooks.recheck(hook.address, headers, body)
             if isinstance(fault, Refusal) and hook.target.stamp == known.target.stamp:
                 raise
 
@@ -56,7 +57,7 @@ async def _deliver(
         launch.payload = await _foreign_payload(tenant_id, headers, body)
         fields = launch.payload if isinstance(launch.payload, dict) else {}
         if hook.config.scheme == "slack" and fields.get("type") == "url_verification":
-            await engine.hooks.recheck(hook.address, headers, body)
+            await engine.platform.service(WebhookCache).recheck(hook.address, headers, body)
             return answer({"challenge": fields.get("challenge")})
         named = hook.scheme.id_field and fields.get(hook.scheme.id_field)
         if named := named or headers.get(hook.scheme.id_header):

@@ -12,7 +12,7 @@ from headrace.base.errors import NotFound
 from headrace.base.names import is_id
 from headrace.engine.runs.reading import WaitOptions, await_run
 from headrace.engine.runs.record import decode_context
-from headrace.features.gateway.endpoint_cache import LiveEndpoint
+from headrace.features.gateway.endpoint_cache import EndpointCache, LiveEndpoint
 from headrace.features.gateway.external_callers import ExternalCaller
 from headrace.tenants.access import narrow
 from headrace.tenants.scope import Scope
@@ -62,7 +62,8 @@ async def _result(request: Call, run_id: str, proof: str) -> Answer:
         if not isinstance(who, ExternalCaller):
             return None
         slug = str(decode_context(row["context"]).endpoint)
-        return await engine.gateway.load((scope.tenant.slug, scope.solution.slug, slug))
+        endpoints = engine.platform.service(EndpointCache)
+        return await endpoints.load((scope.tenant.slug, scope.solution.slug, slug))
 
     def admit(door: LiveEndpoint | None, who: Scope | ExternalCaller) -> None:
         if isinstance(who, ExternalCaller):
