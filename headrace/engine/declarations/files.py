@@ -11,7 +11,6 @@ from headrace.base.data import Json
 from headrace.engine.declarations.fields import Config, Hint
 from headrace.engine.declarations.file_formats import Layout
 from headrace.engine.declarations.file_paths import FilePath
-from headrace.engine.declarations.registry import Raw
 
 if TYPE_CHECKING:
     pass
@@ -74,7 +73,7 @@ class ToTable(Layout, ToFile):
     pass
 
 
-def check_source(raw: Raw) -> Iterator[tuple[str, str]]:
+def check_source(raw: dict[str, Json]) -> Iterator[tuple[str, str]]:
     given = [key for key in FromFile.model_fields if raw.get(key) is not None]
     if given not in (["file"], ["store", "path"]):
         yield "file", "Give either 'file', or 'store' and 'path'."

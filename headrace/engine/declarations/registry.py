@@ -5,7 +5,7 @@ import inspect
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cache, cached_property
-from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias, TypeVar, cast
 
 from pydantic import BaseModel, Field, TypeAdapter, create_model
 
@@ -13,13 +13,14 @@ from headrace.base.data import Json
 from headrace.base.discovery import import_all
 from headrace.engine.declarations.fields import Hint, hints_of, over_trigger
 from headrace.engine.declarations.outcomes import Result
+from headrace.engine.declarations.trigger_config import TriggerConfig
 
 if TYPE_CHECKING:
     from headrace.base.database import Transaction
     from headrace.engine.runs.context import StepContext
 
 F = TypeVar("F", bound=Callable[..., Any])
-M = TypeVar("M", bound=type[BaseModel])
+M = TypeVar("M", bound=type[TriggerConfig])
 
 Raw: TypeAlias = dict[str, Json]
 """A config as written. Hooks that take one must bear any content: drafts are checked too."""
@@ -54,6 +55,8 @@ class Declaration:
     output: Any = Any
     """The output's type, usually a TypedDict. The checker refuses a field that it lacks."""
     check: Check = lambda raw: ()
+    warn: Callable[[Raw, TriggerConfig], Iterable[tuple[str, str, str]]] = lambda raw, trigger: ()
+    """Given the flow's trigger too: a code, a field and a message for each likely mistake."""
     uses: Callable[[Raw], Iterable[tuple[str, str, str]]] = lambda raw: ()
     """Resources that no `Hint(names=...)` can point at: the kind, slug and field of each."""
     preview: Callable[[Any], Iterable[str]] = lambda config: ()
@@ -66,6 +69,11 @@ class Declaration:
     @cached_property
     def output_schema(self) -> dict[str, Json]:
         return TypeAdapter(self.output).json_schema()
+
+
+@dataclass(kw_only=True)
+class TriggerType(Declaration):
+    config: builtins.type[TriggerConfig]
 
 
 @dataclass(kw_only=True)
@@ -152,7 +160,7 @@ class _Listed(dict[str, StepType]):
 
 
 _STEPS = _Listed()
-_TRIGGERS: dict[str, Declaration] = {}
+_TRIGGERS: dict[str, TriggerType] = {}
 
 
 def _named(name: str, source: Any) -> dict[str, Any]:
@@ -177,13 +185,13 @@ def step(**options: Any) -> Callable[[F], F]:
 
 
 def trigger(name: str, **options: Any) -> Callable[[M], M]:
-    """Declare a trigger on its config class; see Declared. Every trigger also gets `when`."""
+    """Declare a trigger on its config class; see TriggerConfig. Every trigger also gets `when`."""
 
     def declare(config: M) -> M:
         # It has no source, and the search for one is slow.
         plain: Any = {"__doc__": config.__doc__, "__config__": {"use_attribute_docstrings": False}}
         full = create_model(config.__name__, __base__=config, when=_WHEN, **plain)
-        _TRIGGERS[name] = Declaration(config=full, **_named(name, config) | options)
+        _TRIGGERS[name] = TriggerType(config=cast(M, full), **_named(name, config) | options)
         return config
 
     return declare
@@ -196,6 +204,6 @@ def step_types() -> dict[str, StepType]:
 
 
 @cache
-def trigger_types() -> dict[str, Declaration]:
+def trigger_types() -> dict[str, TriggerType]:
     import_all("triggers")
     return dict(sorted(_TRIGGERS.items()))

@@ -3,13 +3,21 @@
 import asyncio
 from itertools import groupby, takewhile
 
+from sqlmodel.ext.asyncio.session import AsyncSession
+
 from headrace.base import data
 from headrace.base.batches import Batch
 from headrace.base.database import Row, Sql, Transaction
+from headrace.base.errors import Invalid
 from headrace.base.times import iso
 from headrace.engine.declarations.outcomes import SUCCEEDED
+from headrace.engine.dispatch.arming import arm
 from headrace.engine.dispatch.events import raise_event
 from headrace.engine.dispatch.listeners import FAILURE, listeners, start_triggered_run, target_of
+from headrace.engine.flows.document import Document
+from headrace.engine.flows.flow_hooks import on_change, on_publish
+from headrace.engine.flows.publishing import deployed_document
+from headrace.engine.flows.tables import Flow
 from headrace.engine.flows.versions import Target
 from headrace.engine.runs.completion import EndedRun, on_completion
 from headrace.engine.runs.engine import Engine
@@ -176,3 +184,21 @@ async def announce_failure(engine: Engine, tx: Transaction, ending: EndedRun) ->
     }
     cause = Context(chain=ending.context.chain, restored=ending.context.restored)
     await raise_event(engine, tx, scope, "run.failed", payload, cause)
+
+
+on_change(arm)
+
+
+@on_publish
+async def refuse_cycle(scope: Scope, session: AsyncSession, flow: Flow, document: Document) -> None:
+    """Linked flows must not lead back to this one."""
+    path: list[str] = [flow.slug]
+    child: Document | None = document
+    while child and (topic := child.trigger_config().topic) and topic.startswith("flow:"):
+        if (parent := topic.removeprefix("flow:")) in path[1:]:
+            return
+        path.append(parent)
+        if parent == flow.slug:
+            cycle = " → ".join(reversed(path))
+            raise Invalid(f"Linked flows would start each other for ever: {cycle}.", "linked_ring")
+        child = await deployed_document(session, await scope.find(session, Flow, parent))

@@ -6,7 +6,7 @@ from typing_extensions import TypedDict
 
 from headrace.base.database import Sql
 from headrace.base.times import iso
-from headrace.engine.dispatch.held_runs import HeldRuns, count_held
+from headrace.engine.flows.held_runs import HeldRuns, count_held
 from headrace.engine.flows.tables import Flow
 from headrace.engine.flows.versions import Versions
 from headrace.engine.triggers.schedule import Schedule

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from headrace.engine.expressions import syntax as s
+from headrace.engine.expressions.env import ExpressionError
+from headrace.engine.expressions.templates import Mode, pieces
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,3 +31,12 @@ def references(tree: s.Node, guarded: bool = False) -> Iterator[Reference]:
         yield Reference(tuple(written), tree.text, guarded, span)  # type: ignore[arg-type]
     for child in tree.children():
         yield from references(child, guarded)
+
+
+def references_in(text: str, mode: Mode) -> Iterator[Reference]:
+    """Finds nothing in a text that does not parse."""
+    try:
+        trees = [piece for piece in pieces(text, mode) if not isinstance(piece, str)]
+    except ExpressionError:
+        return
+    yield from (found for tree in trees for found in references(tree) if found.keys)

@@ -12,7 +12,6 @@ from headrace.base.names import suggest
 from headrace.base.problems import Problem, error, warning
 from headrace.engine.declarations.field_errors import dotted, problem_from
 from headrace.engine.declarations.registry import Declaration, StepType, step_types, trigger_types
-from headrace.engine.dispatch.schedule_checks import check_schedule
 from headrace.engine.expressions.templates import Place, expression_lengths
 from headrace.engine.flows.catalogue import boxes_in, config_of
 from headrace.engine.flows.check_config import check_config, templates_of
@@ -66,7 +65,7 @@ def _problems(raw: dict[str, Json]) -> Iterator[Problem]:
     yield from problems
     for name, box in [("trigger", document.trigger), *document.steps.items()]:
         yield from _check_box(document, name, box)
-    yield from check_schedule(document)
+    yield from _declared_warnings(document)
     if is_below_one(document):
         yield COUNTS_AS_ONE
     if document.settings.continue_after_cancelled and document.settings.repeat_until_stopped:
@@ -151,6 +150,24 @@ def _check_box(document: Document, name: str, box: Box) -> Iterator[Problem]:
             yield error("unknown_outlet", name, f"next.{outlet}", message)
     if isinstance(box, Step) and isinstance(kind, StepType):
         yield from _check_policy(name, box, kind, outlets)
+
+
+def _declared_warnings(document: Document) -> Iterator[Problem]:
+    """The warnings of the trigger's and the steps' declarations. They need a valid trigger."""
+    if (trigger_type := trigger_types().get(document.trigger.type)) is None:
+        return
+    config = {key: value for key, value in document.trigger.config.items() if key != "when"}
+    try:
+        trigger = trigger_type.config.model_validate(config)
+    except ValidationError:
+        return
+    found = {"trigger": trigger_type.warn(config, trigger)}
+    for name, step in document.steps.items():
+        if step.active and (declared := step_types().get(step.type)):
+            found[name] = declared.warn(step.config, trigger)
+    for name, warnings in found.items():
+        for code, field, message in warnings:
+            yield warning(code, name, f"config.{field}", message)
 
 
 def _check_policy(

@@ -23,6 +23,8 @@ from headrace.engine.declarations.fields import (
     OneOrMore,
     Text,
 )
+from headrace.engine.declarations.registry import trigger_types
+from headrace.engine.declarations.trigger_config import TriggerConfig
 from headrace.engine.flows.formats import FLOW_FORMAT, FlowFormat
 from headrace.engine.flows.settings import Settings
 
@@ -136,4 +138,9 @@ class Document(About):
         """How many runs may execute at once."""
         if self.settings.max_concurrent is not None:
             return max(1, self.settings.max_concurrent)
-        return 1 if self.trigger.type in ("schedule", "file") else None
+        declared = trigger_types().get(self.trigger.type)
+        return declared.config.default_limit if declared else None
+
+    def trigger_config(self) -> TriggerConfig:
+        """Only for a document that has passed the checker."""
+        return trigger_types()[self.trigger.type].config.model_validate(self.trigger.config)

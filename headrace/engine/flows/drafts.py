@@ -11,12 +11,11 @@ from headrace.base.data import Json
 from headrace.base.errors import Conflict, Invalid
 from headrace.base.names import AGENT, checked_name, checked_slug
 from headrace.base.problems import Problem
+from headrace.engine.flows.flow_hooks import on_delete
 from headrace.engine.flows.formats import FLOW_FORMAT
 from headrace.engine.flows.links import check_within
 from headrace.engine.flows.resources import refuse_if_used
 from headrace.engine.flows.tables import Flow
-from headrace.features.gateway.flow_checks import refuse_deletion
-from headrace.features.monitoring.flow_list import flow_summaries
 from headrace.tenants.scope import Scope
 
 _OPEN_RUNS = text("""
@@ -58,13 +57,12 @@ async def get_flow(scope: Scope, slug: str) -> Flow:
 
 
 async def list_flows(
-    scope: Scope, after: str = "", limit: int | None = None, label: str = ""
+    scope: Scope, after: str = "", limit: int | None = None, ids: list[str] | None = None
 ) -> list[Flow]:
     query = scope.select(Flow).where(Flow.slug > after).order_by(col(Flow.slug)).limit(limit)
     query = query.where(~col(Flow.slug).startswith(AGENT))
-    if label:
-        labelled = [each.id for each in await flow_summaries(scope) if label in each.labels]
-        query = query.where(col(Flow.id).in_(labelled))
+    if ids is not None:
+        query = query.where(col(Flow.id).in_(ids))
     async with scope.session() as session:
         return list(await session.exec(query))
 
@@ -107,7 +105,8 @@ async def delete_flow(scope: Scope, slug: str) -> None:
     async with scope.session() as session:
         flow = await scope.load(session, Flow, slug, lock=True)
         await refuse_if_used(scope, session, flow)
-        await refuse_deletion(session, flow)
+        for hook in on_delete:
+            await hook(session, flow)
         await remove(session, flow, "flow")
 
 

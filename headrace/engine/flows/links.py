@@ -17,8 +17,8 @@ from headrace.engine.flows.check_limit import BELOW_ONE, COUNTS_AS_ONE, is_below
 from headrace.engine.flows.check_variables import check_variables, variables_of
 from headrace.engine.flows.checker import check, parse_leniently, past_a_limit
 from headrace.engine.flows.document import MAX_SUBFLOW_DEPTH, Document
+from headrace.engine.flows.flow_hooks import on_check
 from headrace.engine.flows.tables import Flow, FlowLink, FlowVersion
-from headrace.features.integrations.checks import check_actions
 from headrace.tenants.scope import Scope
 
 
@@ -64,8 +64,8 @@ async def check_within(
         problems.append(COUNTS_AS_ONE if was_published else BELOW_ONE)
     problems += await check_links(scope, session, slug, document)
     problems += await check_variables(scope, session, document)
-    problems += await check_actions(scope, session, document)
-    problems += _own_gateway_calls(scope, document)
+    for hook in on_check:
+        problems += await hook(scope, session, document)
     return sorted(problems, key=lambda problem: problem.severity)
 
 
@@ -105,17 +105,6 @@ async def check_links(
     if calls := [link for link in links if link.calls and link.slug in known[link.kind]]:
         problems += await _check_calls(scope, session, slug, document, calls)
     return problems
-
-
-def _own_gateway_calls(scope: Scope, document: Document) -> Iterator[Problem]:
-    gateway = f"{scope.platform.base_url}/gateway/".lower()
-    for name, step in document.steps.items():
-        if step.active and str(step.config.get("url")).strip().lower().startswith(gateway):
-            message = (
-                "This calls Headrace's own gateway by its full address. Use a Subflow: it needs "
-                "no token, holds no worker while it waits, and links the two runs."
-            )
-            yield warning("own_gateway", name, "config.url", message)
 
 
 async def _check_calls(

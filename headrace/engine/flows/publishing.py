@@ -4,31 +4,27 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import asdict
 
-from sqlmodel import col, func, select, text
+from sqlmodel import col, func, select
 from sqlmodel.ext.asyncio.session import AsyncSession
 
 from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Conflict, Invalid, NotFound
 from headrace.base.problems import Problem, has_errors
-from headrace.engine.dispatch import arming
-from headrace.engine.dispatch.held_runs import ScheduledRuns, skip_scheduled
-from headrace.engine.flows.checker import parse_leniently
 from headrace.engine.flows.document import Document
-from headrace.engine.flows.drafts import get_flow, new_address, new_hook_secret
+from headrace.engine.flows.drafts import get_flow
+from headrace.engine.flows.flow_hooks import on_change, on_publish
+from headrace.engine.flows.held_runs import ScheduledRuns, hold_queued_runs, skip_scheduled
 from headrace.engine.flows.links import check_within, record_links
 from headrace.engine.flows.tables import Flow, FlowVersion
-from headrace.engine.triggers.signatures import standard_key
-from headrace.features.alerts import silences
-from headrace.features.gateway.flow_checks import refuse_if_called
 from headrace.tenants.scope import Scope
 from headrace.tenants.variables.store import refuse_if_unset
 
-_HOLD = text("""
-UPDATE open_runs o SET gated = true, state = CASE WHEN state = 'ready' THEN 'held' ELSE state END
-FROM runs r WHERE r.id = o.id AND o.flow_id = :id AND r.trigger NOT IN ('test', :exempt)
-    AND (state = 'ready' OR NOT gated)
-""")
+
+async def deployed_document(session: AsyncSession, flow: Flow | None) -> Document | None:
+    deployed = flow.deployed_id if flow else None
+    version = await session.get(FlowVersion, deployed) if deployed else None
+    return Document.model_validate(data.decode(version.document)) if version else None
 
 
 @asynccontextmanager
@@ -38,8 +34,10 @@ async def changing(scope: Scope, slug: str) -> AsyncIterator[tuple[AsyncSession,
         flow = await scope.load(session, Flow, slug, lock=True)
         flow.stamp += 1
         yield session, flow
-        await arming.arm(session, flow)
-        await silences.keep_watch(session, flow)
+        if document := await deployed_document(session, flow):
+            flow.listens_to = document.trigger_config().topic if flow.enabled else None
+            for hook in on_change:
+                await hook(scope, session, flow, document)
 
 
 async def refuse_invalid(
@@ -149,13 +147,13 @@ async def deploy(scope: Scope, slug: str, number: int) -> Flow:
 
 async def _deploy(scope: Scope, session: AsyncSession, flow: Flow, version: FlowVersion) -> None:
     document = Document.model_validate(data.decode(version.document))
-    await refuse_if_called(session, flow, document)
+    for hook in on_publish:
+        await hook(scope, session, flow, document)
     await record_links(session, flow, document)
     limit = document.limit
     if limit is not None and limit != flow.max_concurrent:
-        await _hold_queued_runs(session, flow, exempt="gateway")
+        await hold_queued_runs(session, flow, exempt="gateway")
     flow.deployed_id, flow.max_concurrent = version.id, limit
-    await arming.refuse_ring(scope, session, flow)
 
 
 async def set_paused(
@@ -164,16 +162,11 @@ async def set_paused(
     """`scheduled` is for resuming."""
     async with changing(scope, slug) as (session, flow):
         if paused:
-            await _hold_queued_runs(session, flow, exempt="test")
+            await hold_queued_runs(session, flow, exempt="test")
         elif flow.paused:
             await skip_scheduled(session, flow.id, keep=scheduled)
         flow.paused = paused
     return flow
-
-
-async def _hold_queued_runs(session: AsyncSession, flow: Flow, exempt: str) -> None:
-    """Make the flow's open runs subject to admission, which lets through those that may go."""
-    await (await session.connection()).execute(_HOLD, {"id": flow.id, "exempt": exempt})
 
 
 async def set_enabled(scope: Scope, slug: str, enabled: bool) -> Flow:
@@ -183,44 +176,4 @@ async def set_enabled(scope: Scope, slug: str, enabled: bool) -> Flow:
         if enabled:
             await refuse_if_unset(scope, session)
         flow.enabled = enabled
-    return flow
-
-
-def webhook_of(scope: Scope, flow: Flow) -> dict[str, str]:
-    url = f"{scope.platform.base_url}/hooks/{flow.hook_address}"
-    return {"url": url, "secret": scope.platform.cipher.open(flow.hook_secret)}
-
-
-async def rotate_webhook(scope: Scope, slug: str) -> Flow:
-    """A new secret. Where calls are not signed the address is the secret, so that is new too."""
-    async with changing(scope, slug) as (session, flow):
-        flow.hook_secret = new_hook_secret(scope)
-        live = await session.get(FlowVersion, flow.deployed_id) if flow.deployed_id else None
-        if _scheme_in(live.document if live else flow.draft) == "none":
-            flow.hook_address = new_address()
-    return flow
-
-
-def _scheme_in(document: bytes) -> Json:
-    return parse_leniently(data.decode(document))[0].trigger.config.get("scheme")
-
-
-async def set_webhook_secret(scope: Scope, slug: str, secret: str) -> None:
-    """The secret that a sender such as Stripe has chosen."""
-    secret = secret.strip()
-    if not (8 <= len(secret) <= 1000 and secret.isprintable()):
-        raise Invalid("A signing secret is one line of 8 to 1,000 characters.", "invalid_secret")
-    async with changing(scope, slug) as (_, flow):
-        if _scheme_in(flow.draft) == "standard" and not standard_key(secret.encode()):
-            raise Invalid("A Standard Webhooks secret is 'whsec_' and base64.", "invalid_secret")
-        flow.hook_secret = scope.platform.cipher.seal(secret)
-
-
-def form_url(scope: Scope, flow: Flow) -> str:
-    return f"{scope.platform.base_url}/forms/{flow.form_address}"
-
-
-async def rotate_form(scope: Scope, slug: str) -> Flow:
-    async with changing(scope, slug) as (_, flow):
-        flow.form_address = new_address()
     return flow

@@ -10,7 +10,6 @@ from headrace.base.data import Json
 from headrace.base.database import Sql
 from headrace.base.errors import Conflict, NotFound
 from headrace.base.names import AGENT, is_slug
-from headrace.engine.declarations.registry import trigger_types
 from headrace.engine.flows.document import Document
 from headrace.engine.flows.graph import Graph
 from headrace.tenants.access import tenant_of
@@ -92,7 +91,7 @@ class Versions:
             row["flow"],
             Scope(self._platform, tenant_of(row), "operator", solution),
             Graph(document),
-            trigger_types()[document.trigger.type].config.model_validate(document.trigger.config),
+            document.trigger_config(),
         )
         return version
 

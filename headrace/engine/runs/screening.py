@@ -12,7 +12,6 @@ from headrace.engine.declarations.inputs import from_json
 from headrace.engine.declarations.outcomes import Failure
 from headrace.engine.flows.versions import Target
 from headrace.engine.runs.requests import RunRequest
-from headrace.engine.triggers.manual import inputs_of
 
 _COUNT = Sql("""
 INSERT INTO passed_over AS p (flow_id, reason, count, last_at)
@@ -42,7 +41,7 @@ def screen(target: Target, launch: RunRequest, clock: Clock) -> RunRequest | Non
     """The launch to go ahead with, or None if it is filtered out. `when` is for what the
     trigger itself delivers: not for a test, a Subflow or the Run button of another trigger."""
     graph = target.version.graph
-    if inputs := inputs_of(target.version.trigger):
+    if inputs := target.version.trigger.payload_fields:
         launch = replace(launch, payload=from_json(inputs, launch.payload))
     if not graph.when or launch.trigger != graph.document.trigger.type or launch.context.refusal:
         return launch

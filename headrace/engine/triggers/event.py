@@ -3,8 +3,8 @@ from typing import Annotated
 
 from pydantic import AfterValidator
 
-from headrace.engine.declarations.fields import Config
 from headrace.engine.declarations.registry import trigger
+from headrace.engine.declarations.trigger_config import TriggerConfig
 
 PLATFORM_EVENTS = ("file.created", "form.submitted", "member.joined", "run.failed")
 
@@ -26,7 +26,7 @@ OwnEventName = Annotated[EventName, AfterValidator(_not_the_platforms)]
 
 
 @trigger("event", icon="radio", example={"name": "order.paid"})
-class Event(Config):
+class Event(TriggerConfig):
     """Starts when an event is raised in this Solution: by the API, a flow or Headrace."""
 
     name: EventName

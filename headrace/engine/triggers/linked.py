@@ -2,12 +2,13 @@ from typing import Annotated
 
 from pydantic import Field
 
-from headrace.engine.declarations.fields import WHOLE, Config, FlowSlug
+from headrace.engine.declarations.fields import WHOLE, FlowSlug
 from headrace.engine.declarations.registry import trigger
+from headrace.engine.declarations.trigger_config import TriggerConfig
 
 
 @trigger("linked", icon="link", title="Linked flow", example={"parent": "import-orders"})
-class Linked(Config):
+class Linked(TriggerConfig):
     """Starts after another flow has succeeded, with that flow's output."""
 
     parent: FlowSlug

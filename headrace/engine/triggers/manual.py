@@ -1,21 +1,19 @@
 from pydantic import Field
 
-from headrace.engine.declarations.fields import Config
 from headrace.engine.declarations.inputs import Input, Inputs
-from headrace.engine.declarations.recipients import Question
 from headrace.engine.declarations.registry import trigger
+from headrace.engine.declarations.trigger_config import TriggerConfig
 
 
 @trigger("manual", icon="play")
-class Manual(Config):
+class Manual(TriggerConfig):
     """Starts from the Run button or the API."""
+
+    needs_enabling = False
 
     inputs: Inputs = Field([])
     """The payload's fields. They are checked before a run exists, however it is started."""
 
-
-def inputs_of(config: object) -> list[Input]:
-    """The typed fields of any trigger's config."""
-    if isinstance(config, Question):
-        return config.fields
-    return config.inputs if isinstance(config, Manual) else []
+    @property
+    def payload_fields(self) -> list[Input]:
+        return self.inputs

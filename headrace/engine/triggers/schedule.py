@@ -1,3 +1,4 @@
+import re
 import time
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -9,8 +10,9 @@ from pydantic import AfterValidator, Field, StringConstraints, model_validator
 from typing_extensions import TypedDict
 
 from headrace.base.times import spoken
-from headrace.engine.declarations.fields import Config, Seconds
-from headrace.engine.declarations.registry import trigger
+from headrace.engine.declarations.fields import Seconds
+from headrace.engine.declarations.registry import Raw, trigger
+from headrace.engine.declarations.trigger_config import TriggerConfig
 from headrace.engine.expressions.datetimes import zone_named
 
 _NICKNAMES = {
@@ -20,6 +22,16 @@ _NICKNAMES = {
     "@monthly": "0 0 1 * *",
     "@yearly": "0 0 1 1 *",
 }
+_CRON_FIELDS = (
+    # The unit, its letter in a duration, the period in which it starts again, and its values.
+    ("second", "s", "minute", range(60)),
+    ("minute", "m", "hour", range(60)),
+    ("hour", "h", "day", range(24)),
+    ("day", "d", "month", range(1, 32)),
+    ("month", "", "year", range(1, 13)),
+    ("day", "d", "week", range(7)),
+)
+_STEPPED = re.compile(r"(?:\*|(?P<first>\d+)(?:-(?P<last>\d+))?)/(?P<step>\d+)")
 
 
 def _cron(text: str) -> str:
@@ -64,15 +76,37 @@ def _preview(schedule: "Schedule") -> Iterator[str]:
         yield f"{local:%A} {local.day} {local:%B %Y} at {local:{clock} %Z}"
 
 
+def _warn_of_uneven_steps(raw: Raw, _: TriggerConfig) -> Iterator[tuple[str, str, str]]:
+    """Finds each cron step, such as `*/7`, that spans a whole field and does not divide it."""
+    cron = raw.get("cron") or ""
+    fields = zip(reversed(cron.split()), reversed(_CRON_FIELDS), strict=False)
+    for field, (unit, letter, period, values) in fields:
+        for found in filter(None, map(_STEPPED.fullmatch, field.split(","))):
+            step = int(found["step"])
+            first, last = int(found["first"] or values[0]), int(found["last"] or values[-1])
+            covers_field = first - step < values[0] and last >= values[-1]
+            divides = step == 1 or (period != "month" and len(values) % step == 0)
+            if covers_field and not divides:
+                advice = f" For an even interval, use 'every: {step}{letter}'." if letter else ""
+                message = (
+                    f"'{found[0]}' starts again each {period}, so the runs are not always "
+                    f"{step} {unit}s apart.{advice}"
+                )
+                yield "uneven_schedule", "cron", message
+
+
 @trigger(
     "schedule",
     icon="calendar-clock",
     example={"cron": "0 9 * * MON-FRI", "timezone": "UTC"},
     output=Planned,
     preview=_preview,
+    warn=_warn_of_uneven_steps,
 )
-class Schedule(Config):
+class Schedule(TriggerConfig):
     """Starts at planned times."""
+
+    default_limit = 1
 
     cron: Annotated[str, StringConstraints(max_length=500), AfterValidator(_cron)] | None = None
     """Minute, hour, day of the month, month and day of the week. A sixth field in front is the

@@ -5,6 +5,7 @@ from pydantic import BeforeValidator, Field
 from headrace.base.data import Json
 from headrace.engine.declarations.fields import WHOLE, Config, Seconds
 from headrace.engine.declarations.registry import trigger
+from headrace.engine.declarations.trigger_config import TriggerConfig
 
 
 class RateLimit(Config):
@@ -22,7 +23,7 @@ Rate = Annotated[RateLimit, BeforeValidator(_per_minute)]
 
 
 @trigger("webhook", icon="webhook")
-class Webhook(Config):
+class Webhook(TriggerConfig):
     """Starts when a signed POST reaches the flow's own address."""
 
     scheme: Literal["headrace", "github", "stripe", "shopify", "slack", "standard", "none"] = (

@@ -5,7 +5,6 @@ from headrace.base.data import Json
 from headrace.base.errors import Invalid
 from headrace.engine.declarations.file_paths import checked_path
 from headrace.engine.runs.context import StepContext
-from headrace.engine.triggers.manual import inputs_of
 from headrace.features.agents.definition import Use
 from headrace.features.ai.messages import Tool
 from headrace.features.editor.samples import fields_read
@@ -31,7 +30,7 @@ async def described(run: StepContext, use: Use) -> Tool:
     """By the flow or query as it is now."""
     if use.kind == "flow":
         version = (await run.engine.versions.deployed(run.scope, use.slug)).version
-        document, inputs = version.graph.document, inputs_of(version.trigger)
+        document, inputs = version.graph.document, version.trigger.payload_fields
         read = fields_read([step.config for step in document.steps.values()])
         schema = schema_of_inputs(inputs) if inputs else _shaped(read)
         return Tool(use.name, use.description or document.description or document.name, schema)

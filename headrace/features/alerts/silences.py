@@ -7,8 +7,10 @@ from sqlmodel.ext.asyncio.session import AsyncSession
 
 from headrace.base.batches import Batch
 from headrace.base.database import Executor, Row, Sql, Transaction
-from headrace.engine.dispatch.arming import deployed_document
+from headrace.engine.flows.document import Document
+from headrace.engine.flows.flow_hooks import on_change
 from headrace.engine.flows.tables import Flow
+from headrace.tenants.scope import Scope
 
 _WATCH = text("""
 INSERT INTO expected_successes AS e (flow_id, seconds, since, due_at)
@@ -31,11 +33,12 @@ _REPORTED = Sql("UPDATE expected_successes SET due_at = NULL WHERE flow_id = :fl
 _SILENCES = Batch("The alert about the silence of flow")
 
 
-async def keep_watch(session: AsyncSession, flow: Flow) -> None:
+@on_change
+async def keep_watch(scope: Scope, session: AsyncSession, flow: Flow, document: Document) -> None:
     """Start, change or end the watch, after a change to the flow's version or switches."""
-    document, connection = await deployed_document(session, flow), await session.connection()
-    can_start = document and (flow.enabled or document.trigger.type == "manual")
-    if document and can_start and (seconds := document.settings.expect_success_every):
+    connection = await session.connection()
+    can_start = flow.enabled or not document.trigger_config().needs_enabling
+    if can_start and (seconds := document.settings.expect_success_every):
         await connection.execute(_WATCH, {"id": flow.id, "seconds": seconds})
     else:
         await connection.execute(_UNWATCH, {"id": flow.id})

@@ -1,26 +1,15 @@
 """Gives steps other ids, in connections and expressions too."""
 
 import re
-from collections.abc import Iterator
 
 from headrace.base.data import Json
 from headrace.base.errors import Invalid
 from headrace.engine.declarations.registry import Declaration, Raw
-from headrace.engine.expressions.env import ExpressionError
-from headrace.engine.expressions.references import Reference, references
-from headrace.engine.expressions.templates import Mode, Place, pieces
+from headrace.engine.expressions.references import references_in
+from headrace.engine.expressions.templates import Place
 from headrace.engine.flows.catalogue import boxes_in, config_of, object_or_empty
 from headrace.engine.flows.check_config import templates_of
 from headrace.engine.flows.document import RESERVED, STEP_ID
-
-
-def references_in(text: str, mode: Mode) -> Iterator[Reference]:
-    """None if the text does not parse."""
-    try:
-        trees = [piece for piece in pieces(text, mode) if not isinstance(piece, str)]
-    except ExpressionError:
-        return
-    yield from (found for tree in trees for found in references(tree) if found.keys)
 
 
 def rename_step(document: dict[str, Json], old: str, new: str) -> dict[str, Json]:

@@ -16,6 +16,7 @@ from headrace.engine.declarations.fields import Config
 from headrace.engine.declarations.outcomes import Changes, Entry
 from headrace.engine.declarations.registry import step_types, trigger_types
 from headrace.engine.expressions.env import Env
+from headrace.engine.expressions.references import references_in
 from headrace.engine.expressions.templates import Mode, compile_value
 from headrace.engine.flows.check_references import FIXED_ROOTS
 from headrace.engine.flows.checker import parse_leniently
@@ -24,8 +25,6 @@ from headrace.engine.flows.source import Draft
 from headrace.engine.flows.topology import Topology
 from headrace.engine.runs import reading
 from headrace.engine.runs.record import Run
-from headrace.engine.triggers.manual import inputs_of
-from headrace.features.editor.renaming import references_in
 from headrace.features.monitoring import run_list, trail
 from headrace.tenants.scope import Scope
 from headrace.tenants.variables.store import values_of
@@ -215,7 +214,7 @@ def _expected_payload(trigger: Trigger) -> Json:
     if not (kind := trigger_types().get(trigger.type)):
         return {}
     try:
-        inputs = inputs_of(kind.config.model_validate(trigger.config))
+        inputs = kind.config.model_validate(trigger.config).payload_fields
     except ValidationError:
         inputs = []
     declared = dict.fromkeys(kind.output_schema.get("properties", ()))

@@ -3,6 +3,7 @@
 from headrace.base.data import Json
 from headrace.base.errors import Invalid
 from headrace.engine.declarations.registry import step_types
+from headrace.engine.expressions.references import references_in
 from headrace.engine.flows.catalogue import object_or_empty
 from headrace.engine.flows.check_config import templates_of
 from headrace.engine.flows.formats import FLOW_FORMAT
@@ -12,7 +13,6 @@ from headrace.engine.runs.reading import WaitOptions
 from headrace.engine.runs.record import Run
 from headrace.engine.runs.requests import RunRequest, by_hand
 from headrace.engine.runs.starting import run_draft
-from headrace.features.editor.renaming import references_in
 from headrace.features.editor.samples import Sample, Trial, sample_for, start_of
 from headrace.tenants.scope import Scope
 

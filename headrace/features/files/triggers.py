@@ -3,10 +3,11 @@ from typing import Annotated
 
 from pydantic import Field
 
-from headrace.engine.declarations.fields import Config, Seconds
+from headrace.engine.declarations.fields import Seconds
 from headrace.engine.declarations.file_paths import FilePath, FolderPath
 from headrace.engine.declarations.files import STORE, FileReference
 from headrace.engine.declarations.registry import Raw, trigger
+from headrace.engine.declarations.trigger_config import TriggerConfig
 
 
 def _check(raw: Raw) -> Iterator[tuple[str, str]]:
@@ -23,9 +24,11 @@ def _check(raw: Raw) -> Iterator[tuple[str, str]]:
     output=FileReference,
     check=_check,
 )
-class FileArrives(Config):
+class FileArrives(TriggerConfig):
     """Starts once for each new or changed file, when it has stopped growing. The payload is the
     file."""
+
+    default_limit = 1
 
     store: Annotated[str, STORE]
     """The File Store to watch."""

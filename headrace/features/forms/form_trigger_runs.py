@@ -9,6 +9,9 @@ from headrace.base.errors import NotFound
 from headrace.base.names import digest, new_id
 from headrace.base.times import iso
 from headrace.engine.dispatch.events import raise_event
+from headrace.engine.flows.drafts import new_address
+from headrace.engine.flows.publishing import changing
+from headrace.engine.flows.tables import Flow
 from headrace.engine.flows.versions import Target
 from headrace.engine.runs.engine import Engine
 from headrace.engine.runs.requests import RunRequest
@@ -16,6 +19,7 @@ from headrace.engine.runs.screening import Filtered
 from headrace.engine.runs.starting import enqueue
 from headrace.features.files.uploads import keep_uploads
 from headrace.features.forms.triggers import StandingForm
+from headrace.tenants.scope import Scope
 
 _FLOW = Sql(
     "SELECT deployed_id, stamp, paused FROM flows WHERE form_address = :address AND enabled"
@@ -52,3 +56,13 @@ async def start(engine: Engine, target: Target, values: dict[str, Json], visit: 
             await raise_event(
                 engine, tx, version.scope, "form.submitted", event, key=key, key_only=True
             )
+
+
+def form_url(scope: Scope, flow: Flow) -> str:
+    return f"{scope.platform.base_url}/forms/{flow.form_address}"
+
+
+async def rotate_form(scope: Scope, slug: str) -> Flow:
+    async with changing(scope, slug) as (_, flow):
+        flow.form_address = new_address()
+    return flow

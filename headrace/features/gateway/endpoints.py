@@ -9,8 +9,8 @@ from sqlmodel.ext.asyncio.session import AsyncSession
 from headrace.base import data
 from headrace.base.errors import Conflict, Invalid
 from headrace.base.names import checked_slug
-from headrace.engine.dispatch.arming import deployed_document
 from headrace.engine.flows.checker import parse_leniently
+from headrace.engine.flows.publishing import deployed_document
 from headrace.engine.flows.tables import Flow
 from headrace.features.gateway.definition import Definition
 from headrace.features.gateway.flow_checks import why_unfit

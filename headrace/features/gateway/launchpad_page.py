@@ -16,7 +16,6 @@ from headrace.engine.runs.reading import COLUMNS, FROM, WaitOptions, await_run, 
 from headrace.engine.runs.record import Run
 from headrace.engine.runs.requests import RunRequest
 from headrace.engine.runs.starting import start_run
-from headrace.engine.triggers.manual import inputs_of
 from headrace.features.files.uploads import keep_uploads
 from headrace.features.forms.content import FormContent
 from headrace.features.gateway.endpoint_cache import EndpointCache, LiveEndpoint
@@ -100,7 +99,7 @@ class Visit:
         values = await keep_uploads(engine, target.version.scope, values, own)
         params = {name: data.to_text(values[name]) for name in definition.parameters}
         request = {"method": definition.method, "headers": {}, "query": {}, "params": params}
-        payload = {each.name: values[each.name] for each in inputs_of(target.version.trigger)}
+        payload = {each.name: values[each.name] for each in target.version.trigger.payload_fields}
         key = digest(own + data.encode(values).decode()).hex()
         launch = RunRequest("gateway", payload, self._caller.context(door, request), key)
         run = await start_run(engine, target, launch, WaitOptions())
@@ -125,7 +124,7 @@ def sheet_of(door: LiveEndpoint) -> FormContent:
     """Asks for the path's parameters and the flow's inputs."""
     version, definition = door.target.version, door.definition
     fields = {name: Input(name=name, required=True) for name in definition.parameters}
-    for each in inputs_of(version.trigger):
+    for each in version.trigger.payload_fields:
         needed = each.name in fields
         fields[each.name] = each.model_copy(update={"required": True}) if needed else each
     words = definition.description or version.graph.document.description

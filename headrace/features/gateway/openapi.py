@@ -6,7 +6,6 @@ from headrace.base.data import Json
 from headrace.base.errors import Conflict
 from headrace.engine.declarations.inputs import Input
 from headrace.engine.flows.versions import Version, Versions
-from headrace.engine.triggers.manual import inputs_of
 from headrace.features.gateway.definition import Definition
 from headrace.features.gateway.endpoints import gateway_url, list_endpoints
 from headrace.features.gateway.launchpads import Pad, pads_of
@@ -81,7 +80,7 @@ def schema_of_inputs(inputs: list[Input]) -> dict[str, Json]:
 
 
 def _operation(slug: str, definition: Definition, version: Version) -> Json:
-    document, inputs = version.graph.document, inputs_of(version.trigger)
+    document, inputs = version.graph.document, version.trigger.payload_fields
     whole = schema_of_inputs(inputs)
     schemas, required = whole["properties"], whole["required"]
     parameters: list[Json] = [

@@ -19,7 +19,6 @@ from headrace.engine.runs.large_values import Unpacker, decoder
 from headrace.engine.runs.reading import COLUMNS, FROM, run_of
 from headrace.engine.runs.record import Run, decode_context, decode_failure, decode_response
 from headrace.engine.runs.trail_policy import TrailPolicy, trail_policy_in
-from headrace.engine.triggers.manual import inputs_of
 from headrace.features.monitoring.run_queries import newest_of
 from headrace.features.replay.isolation import HIDDEN
 from headrace.features.replay.recording import (
@@ -123,7 +122,7 @@ class Recordings:
         recording.response = run.response and decode_response(mask(row[-6]))
         long = size > 2 * _BATCH_BYTES
         entries = await aside_if(long, scope.tenant.id, partial(self._unpack, run, row, recording))
-        recording.payload = _without_defaults(inputs_of(version.trigger), recording.payload)
+        recording.payload = _without_defaults(version.trigger.payload_fields, recording.payload)
         recording.trigger = source_of(version.trigger, graph, origin)
         if keeping.fields:
             for entry in entries:

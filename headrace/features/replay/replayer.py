@@ -10,13 +10,13 @@ from headrace.base.data import Json
 from headrace.base.errors import Refusal
 from headrace.base.offload import aside, compute
 from headrace.engine.declarations.registry import trigger_types
+from headrace.engine.declarations.trigger_config import TriggerConfig
 from headrace.engine.flows.graph import Graph
 from headrace.engine.flows.versions import Target, Version
 from headrace.engine.runs.requests import RunRequest, key_of
 from headrace.engine.runs.screening import screen
 from headrace.engine.runs.writer import RunWriter
 from headrace.engine.sandbox.pool import Sandboxes
-from headrace.engine.triggers.manual import inputs_of
 from headrace.features.replay import findings
 from headrace.features.replay.findings import Finding
 from headrace.features.replay.isolation import sealed_ledger
@@ -54,7 +54,7 @@ class Replayer:
     tenant_id: str = ""
     variables: dict[str, Json] = field(default_factory=dict)
     """For the Solution's Variables that are newer than a run."""
-    _trigger: object = field(init=False)
+    _trigger: TriggerConfig = field(init=False)
 
     def __post_init__(self) -> None:
         trigger = self.graph.document.trigger
@@ -84,7 +84,7 @@ class Replayer:
         version = Version("", None, "", given.flow, given.scope, graph, self._trigger)
         payload = recording.payload
         if trigger == "form" and type(payload) is dict:
-            asked = {each.name for each in inputs_of(self._trigger)}
+            asked = {each.name for each in self._trigger.payload_fields}
             payload = {name: value for name, value in payload.items() if name in asked}
         launch = RunRequest(trigger, payload, writer.context)
         screened = screen(Target(version, None, True, False), launch, given.scope.platform.clock)

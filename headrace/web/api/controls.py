@@ -10,8 +10,8 @@ from headrace.engine.controls import decisions, given_output, run_actions, unkno
 from headrace.engine.controls.decisions import Resolution, Revision
 from headrace.engine.declarations.fields import Config
 from headrace.engine.declarations.outcomes import Entry
-from headrace.engine.dispatch.held_runs import ScheduledRuns
 from headrace.engine.flows import publishing
+from headrace.engine.flows.held_runs import ScheduledRuns
 from headrace.engine.runs import reading
 from headrace.engine.runs.record import Run
 from headrace.features.monitoring import failed_items

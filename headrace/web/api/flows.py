@@ -9,6 +9,7 @@ from typing_extensions import TypedDict
 from headrace.base.data import Json
 from headrace.base.errors import Invalid
 from headrace.base.problems import Problem
+from headrace.engine.dispatch import webhook_secrets
 from headrace.engine.flows import drafts, publishing
 from headrace.engine.flows.document import Document
 from headrace.engine.flows.tables import Flow, FlowVersion
@@ -96,7 +97,11 @@ async def list_flows(
     request: Call, label: FromQuery[str] = "", cursor: Cursor = "", limit: Limit = 100
 ) -> Answer:
     """List the flows by slug; with `label`, those whose draft has it."""
-    found = await drafts.list_flows(request.here, cursor, limit + 1, label)
+    ids = None
+    if label:
+        summaries = await flow_list.flow_summaries(request.here)
+        ids = [each.id for each in summaries if label in each.labels]
+    found = await drafts.list_flows(request.here, cursor, limit + 1, ids)
     versions = await publishing.deployed_numbers(request.here, found)
     return page(found, limit, lambda flow: _summary(flow, versions), lambda flow: flow.slug)
 
@@ -200,11 +205,13 @@ async def deploy_version(request: Call, flow: FromPath[str], number: FromPath[in
 @post(F + "/webhook/reveal", opt=needs("builder"), status_code=200, gives=Webhook)
 async def reveal_webhook(request: Call, flow: FromPath[str]) -> Answer:
     """Show the webhook's address and signing secret."""
-    return answer(publishing.webhook_of(request.here, await drafts.get_flow(request.here, flow)))
+    return answer(
+        webhook_secrets.webhook_of(request.here, await drafts.get_flow(request.here, flow))
+    )
 
 
 @post(F + "/webhook/rotate", opt=needs("builder"), status_code=200, gives=Webhook)
 async def rotate_webhook(request: Call, flow: FromPath[str]) -> Answer:
     """Replace the signing secret. The old one stops working at once."""
-    rotated = await publishing.rotate_webhook(request.here, flow)
-    return answer(publishing.webhook_of(request.here, rotated))
+    rotated = await webhook_secrets.rotate_webhook(request.here, flow)
+    return answer(webhook_secrets.webhook_of(request.here, rotated))

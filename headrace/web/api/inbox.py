@@ -11,8 +11,8 @@ from headrace.base.data import Json
 from headrace.base.database import Row
 from headrace.base.times import iso
 from headrace.engine.declarations.fields import Config
-from headrace.engine.flows import drafts, publishing
-from headrace.features.forms import answers
+from headrace.engine.flows import drafts
+from headrace.features.forms import answers, form_trigger_runs
 from headrace.features.forms.answers import Asked
 from headrace.features.notifications import notices
 from headrace.web.api.flows import F
@@ -94,14 +94,14 @@ async def answer_form(request: Call, run_id: FromPath[str], form_id: FromPath[st
 async def get_form_address(request: Call, flow: FromPath[str]) -> Answer:
     """Get the address of a flow's standing form. It works while a `form` trigger is enabled."""
     found = await drafts.get_flow(request.here, flow)
-    return answer(FormAddress(url=publishing.form_url(request.here, found)))
+    return answer(FormAddress(url=form_trigger_runs.form_url(request.here, found)))
 
 
 @post(F + "/form/rotate", opt=needs("builder"), status_code=200, gives=FormAddress)
 async def rotate_form(request: Call, flow: FromPath[str]) -> Answer:
     """Give a flow's standing form a new address. The old one stops working at once."""
-    rotated = await publishing.rotate_form(request.here, flow)
-    return answer(FormAddress(url=publishing.form_url(request.here, rotated)))
+    rotated = await form_trigger_runs.rotate_form(request.here, flow)
+    return answer(FormAddress(url=form_trigger_runs.form_url(request.here, rotated)))
 
 
 @get(_INBOX + "/forms", opt=needs("viewer"), gives=Page[Form])

@@ -6,9 +6,9 @@ from typing_extensions import TypedDict
 
 from headrace.base.data import Json
 from headrace.engine.declarations.fields import Config
-from headrace.engine.dispatch import events
+from headrace.engine.dispatch import events, webhook_secrets
 from headrace.engine.dispatch.status import TriggerStatus, trigger_status
-from headrace.engine.flows import drafts, publishing
+from headrace.engine.flows import drafts
 from headrace.engine.runs.requests import by_hand
 from headrace.engine.triggers.event import OwnEventName
 from headrace.tenants import quotas
@@ -55,4 +55,4 @@ class SecretFields(Config):
 async def set_webhook_secret(request: Call, flow: FromPath[str]) -> None:
     """Use the sender's own signing secret. The old one stops working at once."""
     secret = (await request.fields(SecretFields)).secret
-    await publishing.set_webhook_secret(request.here, flow, secret)
+    await webhook_secrets.set_webhook_secret(request.here, flow, secret)

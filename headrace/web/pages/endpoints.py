@@ -10,7 +10,6 @@ from litestar.params import FromPath
 from headrace.base import data
 from headrace.engine.declarations.inputs import Input
 from headrace.engine.flows import drafts
-from headrace.engine.triggers.manual import inputs_of
 from headrace.features.gateway import endpoints
 from headrace.features.gateway.definition import Definition, Method
 from headrace.features.gateway.launchpads import pads_of
@@ -87,7 +86,7 @@ async def endpoint_page(request: Call, slug: FromPath[str]) -> Page:
     url, inputs = endpoints.url_of(here, slug, definition), []
     if definition.flow in choices["published"]:
         deployed = await request.engine.versions.deployed(here, definition.flow)
-        inputs = inputs_of(deployed.version.trigger)
+        inputs = deployed.version.trigger.payload_fields
     shown: dict[str, Any] = {
         "url": url,
         "curl": _curl(url, definition.method, inputs),

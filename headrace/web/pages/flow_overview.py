@@ -13,21 +13,22 @@ from headrace.base.names import new_id
 from headrace.engine.declarations.fields import Config
 from headrace.engine.declarations.inputs import BadInputs, Input, from_form
 from headrace.engine.declarations.registry import trigger_types
-from headrace.engine.dispatch.held_runs import ScheduledRuns
+from headrace.engine.dispatch import webhook_secrets
 from headrace.engine.dispatch.status import trigger_status
 from headrace.engine.flows import publishing
 from headrace.engine.flows.catalogue import previews_of
 from headrace.engine.flows.checker import parse_leniently
+from headrace.engine.flows.held_runs import ScheduledRuns
 from headrace.engine.runs import starting
 from headrace.engine.runs.reading import WaitOptions
 from headrace.engine.runs.requests import RunRequest, by_hand
 from headrace.engine.runs.screening import Filtered
 from headrace.engine.triggers.event import PLATFORM_EVENTS
-from headrace.engine.triggers.manual import inputs_of
 from headrace.features.editor.changes import compare
 from headrace.features.editor.copies import readable
 from headrace.features.editor.samples import fields_read, tested_payload
 from headrace.features.files.uploads import keep_uploads
+from headrace.features.forms import form_trigger_runs
 from headrace.features.monitoring import run_list
 from headrace.features.monitoring.run_list import RunFilter
 from headrace.web.form_pages import typed_by
@@ -56,7 +57,8 @@ async def _context(request: Call, slug: str) -> dict[str, Any]:
 
 
 async def _inputs(request: Call, slug: str) -> list[Input]:
-    return inputs_of((await request.engine.versions.deployed(request.here, slug)).version.trigger)
+    version = (await request.engine.versions.deployed(request.here, slug)).version
+    return version.graph.document.trigger_config().payload_fields
 
 
 @get(FLOW, opt=needs("viewer"))
@@ -133,9 +135,9 @@ def _curl(hook: dict[str, str], scheme: Json, body: str) -> str | None:
 async def reveal_webhook(request: Call, flow: FromPath[str]) -> Page:
     rotated = request.url.path.endswith("/rotate")
     if rotated:
-        await publishing.rotate_webhook(request.here, flow)
+        await webhook_secrets.rotate_webhook(request.here, flow)
     context = await _context(request, flow)
-    hook = publishing.webhook_of(request.here, context["flow"])
+    hook = webhook_secrets.webhook_of(request.here, context["flow"])
     if any(step.type == "respond" for step in context["document"].steps.values()):
         hook["url"] += "?wait=30"
     scheme = context["document"].trigger.config.get("scheme", "headrace")
@@ -147,11 +149,11 @@ async def reveal_webhook(request: Call, flow: FromPath[str]) -> Page:
 
 @post(FLOW + "/webhook/secret", opt=needs("builder"))
 async def save_webhook_secret(request: Call, flow: FromPath[str]) -> Page:
-    await publishing.set_webhook_secret(request.here, flow, (await request.typed())["secret"])
+    await webhook_secrets.set_webhook_secret(request.here, flow, (await request.typed())["secret"])
     return redirect(request, f"{request.here.path}/flows/{flow}", "The sender's secret is in use.")
 
 
 @post(FLOW + "/form/rotate", opt=needs("builder"))
 async def rotate_form(request: Call, flow: FromPath[str]) -> Page:
-    await publishing.rotate_form(request.here, flow)
+    await form_trigger_runs.rotate_form(request.here, flow)
     return redirect(request, f"{request.here.path}/flows/{flow}", "The form has a new address.")

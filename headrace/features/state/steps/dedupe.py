@@ -1,3 +1,6 @@
+import time
+from collections.abc import Iterator
+from itertools import islice, pairwise
 from typing import TYPE_CHECKING, Annotated
 
 from pydantic import AfterValidator, Field, StrictBool
@@ -6,10 +9,14 @@ from typing_extensions import TypedDict
 from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.names import digest
-from headrace.base.times import iso
+from headrace.base.times import iso, parse_duration, spoken
 from headrace.engine.declarations.fields import Config, Seconds, trimmed_key
 from headrace.engine.declarations.outcomes import Changes, Result
 from headrace.engine.declarations.registry import Raw, step
+from headrace.engine.declarations.trigger_config import TriggerConfig
+from headrace.engine.expressions.references import references_in
+from headrace.engine.expressions.templates import templates_in
+from headrace.engine.flows.document import RESERVED
 from headrace.engine.runs.context import StepContext
 
 if TYPE_CHECKING:
@@ -51,6 +58,41 @@ async def _free(tx: "Transaction", run_id: str, outputs: list[Json]) -> None:
     await dedupe_keys.free(tx, run_id, [bytes.fromhex(output["fingerprint"]) for output in outputs])
 
 
+def _warn_of_expiry(raw: Raw, trigger: TriggerConfig) -> Iterator[tuple[str, str, str]]:
+    """Warns if a scheduled flow would let an item through again while its source lists it."""
+    texts = templates_in(raw.get("key"), "text", ())
+    read = {found.keys[0] for _, text in texts for found in references_in(text, "text")}
+    if read <= set(RESERVED) or not next(trigger.times_after(time.time()), None):
+        return
+    try:
+        within = parse_duration(raw.get("within", DEFAULT_WITHIN))
+    except ValueError:
+        return
+    if not raw.get("renew"):
+        message = (
+            f"A key is forgotten {spoken(within)} after it first came, so an item that the source "
+            "still lists then goes through again. Switch on 'renew' to remember a key for as long "
+            "as it keeps coming."
+        )
+        yield "keys_expire", "within", message
+    elif within <= (gap := _longest_gap(trigger)):
+        message = (
+            f"Runs can be {spoken(gap)} apart, so a key that lasts {spoken(within)} is forgotten "
+            "before it comes again. Make 'within' several times as long as that."
+        )
+        yield "keys_expire", "within", message
+
+
+def _longest_gap(schedule: TriggerConfig) -> float:
+    """Looks at the next few times, and at every sixth hour of a week for nights and weekends."""
+    now = time.time()
+    gaps = [later - earlier for earlier, later in pairwise(islice(schedule.times_after(now), 13))]
+    for hours in range(0, 7 * 24, 6):
+        moment = now + hours * 3600
+        gaps.append(next(schedule.times_after(moment), moment) - moment)
+    return max(gaps)
+
+
 @step(
     group="Utilities",
     also="remove duplicates",
@@ -62,6 +104,7 @@ async def _free(tx: "Transaction", run_id: str, outputs: list[Json]) -> None:
     harmless=lambda raw: True,
     free=_free,
     pinned=_pinned,
+    warn=_warn_of_expiry,
 )
 async def dedupe(config: Dedupe, run: StepContext) -> Output | Result:
     """Let a key through once. A repeat takes `duplicate`; if that is not connected, it ends the

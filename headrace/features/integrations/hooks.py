@@ -6,6 +6,7 @@ from sqlmodel.ext.asyncio.session import AsyncSession
 from headrace.base.names import suggest
 from headrace.base.problems import Problem, error
 from headrace.engine.flows.document import Document
+from headrace.engine.flows.flow_hooks import on_check
 from headrace.engine.sdk.actions import built_in, imported
 from headrace.features.integrations.store import decode_operation
 from headrace.features.integrations.tables import Integration, IntegrationAction
@@ -13,6 +14,7 @@ from headrace.tenants.connections.tables import Connection
 from headrace.tenants.scope import Scope
 
 
+@on_check
 async def check_actions(scope: Scope, session: AsyncSession, document: Document) -> list[Problem]:
     problems = []
     for name, step in document.steps.items():

@@ -7,10 +7,16 @@ from sqlmodel.ext.asyncio.session import AsyncSession
 from typing_extensions import TypedDict
 
 from headrace.base.database import Executor, Sql
+from headrace.engine.flows.tables import Flow
 
 ScheduledRuns: TypeAlias = Literal["all", "latest", "none"]
 """Which of the held runs that a schedule started are to run."""
 
+_HOLD = text("""
+UPDATE open_runs o SET gated = true, state = CASE WHEN state = 'ready' THEN 'held' ELSE state END
+FROM runs r WHERE r.id = o.id AND o.flow_id = :id AND r.trigger NOT IN ('test', :exempt)
+    AND (state = 'ready' OR NOT gated)
+""")
 _HELD = """
 FROM open_runs o JOIN runs r ON r.id = o.id
 WHERE o.flow_id = :id AND o.gated AND o.started_at IS NULL AND NOT o.cancel
@@ -30,6 +36,11 @@ class HeldRuns(TypedDict):
     runs: int
     scheduled: int
     """How many of them a schedule started."""
+
+
+async def hold_queued_runs(session: AsyncSession, flow: Flow, exempt: str) -> None:
+    """Make the flow's open runs subject to admission, which lets through those that may go."""
+    await (await session.connection()).execute(_HOLD, {"id": flow.id, "exempt": exempt})
 
 
 async def count_held(on: Executor, flow_id: str) -> HeldRuns:

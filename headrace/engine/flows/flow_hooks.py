@@ -1,0 +1,42 @@
+"""The hooks by which features take part in checking, publishing, changing and deleting a flow.
+
+Declare one as a decorator in a `hooks` module. It runs in the caller's transaction, and may raise
+a Refusal to undo the whole change. It must not call out, since the flow's row may be locked.
+"""
+
+from collections.abc import Awaitable, Callable, Iterator
+from typing import Generic, TypeVar
+
+from sqlmodel.ext.asyncio.session import AsyncSession
+
+from headrace.base.discovery import import_all
+from headrace.base.problems import Problem
+from headrace.engine.flows.document import Document
+from headrace.engine.flows.tables import Flow
+from headrace.tenants.scope import Scope
+
+F = TypeVar("F")
+
+
+class _Hooks(Generic[F]):
+    def __init__(self) -> None:
+        self._declared: list[F] = []
+
+    def __call__(self, hook: F) -> F:
+        self._declared.append(hook)
+        return hook
+
+    def __iter__(self) -> Iterator[F]:
+        import_all("hooks")
+        return iter(self._declared)
+
+
+on_check = _Hooks[Callable[[Scope, AsyncSession, Document], Awaitable[list[Problem]]]]()
+"""Finds problems that depend on the Solution. A check of the document alone belongs on the
+step's or trigger's declaration, where `headrace check` finds it too."""
+on_publish = _Hooks[Callable[[Scope, AsyncSession, Flow, Document], Awaitable[None]]]()
+"""Called before a version is deployed, whether it is new or an earlier one."""
+on_change = _Hooks[Callable[[Scope, AsyncSession, Flow, Document], Awaitable[None]]]()
+"""Called with the deployed document after any change to how a published flow starts."""
+on_delete = _Hooks[Callable[[AsyncSession, Flow], Awaitable[None]]]()
+"""Called before a flow is deleted."""

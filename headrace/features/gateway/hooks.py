@@ -1,0 +1,65 @@
+"""Keeps a flow that an endpoint uses from being deleted or made unfit for the gateway."""
+
+from sqlmodel import select, text
+from sqlmodel.ext.asyncio.session import AsyncSession
+
+from headrace.base.errors import Conflict, Invalid
+from headrace.base.problems import Problem, warning
+from headrace.engine.flows.document import Document
+from headrace.engine.flows.flow_hooks import on_check, on_delete, on_publish
+from headrace.engine.flows.tables import Flow
+from headrace.features.gateway.flow_checks import CALLS, tagging_step, why_keyed, why_tagging
+from headrace.features.gateway.tables import Endpoint
+from headrace.tenants.scope import Scope
+
+_ENDPOINTS_ABOVE = text(f"""
+WITH RECURSIVE above (id, slug) AS (
+    SELECT id, slug FROM flows WHERE id = :id
+    UNION SELECT f.id, f.slug FROM {CALLS} JOIN above a ON a.slug = l.slug
+)
+SELECT e.slug FROM endpoints e JOIN above a ON a.id = e.flow_id ORDER BY e.slug
+""")
+
+
+async def _endpoints_of(session: AsyncSession, flow: Flow) -> list[str]:
+    return sorted(await session.exec(select(Endpoint.slug).where(Endpoint.flow_id == flow.id)))
+
+
+@on_publish
+async def refuse_if_unfit(
+    scope: Scope, session: AsyncSession, flow: Flow, document: Document
+) -> None:
+    if (cause := why_keyed(document)) and (slugs := await _endpoints_of(session, flow)):
+        raise _unfit(cause, slugs, None, "settings.run_type")
+    connection, own = await session.connection(), {"id": flow.id, "within": flow.solution_id}
+    slugs = list(await connection.scalars(_ENDPOINTS_ABOVE, own))
+    if slugs and (cause := await why_tagging(session, flow.solution_id, document)):
+        raise _unfit(cause, slugs, tagging_step(document), "")
+
+
+def _unfit(cause: str, slugs: list[str], step: str | None, field: str) -> Invalid:
+    message = f"{cause} These endpoints use this flow: {', '.join(slugs)}."
+    problem = {"severity": "error", "code": "unfit_for_gateway", "step": step}
+    problems = [problem | {"field": field, "message": message}]
+    return Invalid(message, "unfit_for_gateway", endpoints=slugs, problems=problems)
+
+
+@on_delete
+async def refuse_deletion(session: AsyncSession, flow: Flow) -> None:
+    if slugs := await _endpoints_of(session, flow):
+        message = f"These gateway endpoints use the flow: {', '.join(slugs)}. Delete them first."
+        raise Conflict(message, "in_use", endpoints=slugs)
+
+
+@on_check
+async def warn_of_own_gateway(scope: Scope, _: AsyncSession, document: Document) -> list[Problem]:
+    gateway = f"{scope.platform.base_url}/gateway/".lower()
+    message = (
+        "This calls Headrace's own gateway by its full address. Use a Subflow: it needs "
+        "no token, holds no worker while it waits, and links the two runs."
+    )
+    return [
+        warning("own_gateway", name, "config.url", message)
+        for name, step in document.steps.items()
+        if step.active and str(step.config.get("url")).strip().lower().startswith(gateway)
+    ]
