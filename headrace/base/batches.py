@@ -74,7 +74,7 @@ class Batch:
 
         async def failures_among(keys: list[str]) -> list[str]:
             try:
-                async with tx.savepoint() if tx else nullcontext():
+                async with tx.atomic() if tx else nullcontext():
                     await work([items[key] for key in keys])
             except _OUTAGE:
                 raise

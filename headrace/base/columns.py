@@ -1,11 +1,12 @@
 """Column types that the tables share. A Solution's resource extends Resource."""
 
 import re
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import cache
 from typing import Any, ClassVar
 
-from sqlalchemy import ARRAY, DateTime, MetaData, Text, Uuid, text
+from sqlalchemy import ARRAY, DateTime, MetaData, Text, TypeDecorator, Uuid, text
+from sqlalchemy.sql.functions import GenericFunction
 from sqlmodel import Field, SQLModel
 
 from headrace.base.discovery import import_all
@@ -20,7 +21,25 @@ SQLModel.metadata.naming_convention = {
 
 
 ID: Any = Uuid(as_uuid=False)
-MOMENT: Any = DateTime(timezone=True)
+
+
+class _Time(TypeDecorator[datetime]):
+    impl, cache_ok = DateTime(timezone=True), True
+
+    def process_bind_param(self, value: datetime | None, dialect: object) -> Any:
+        return value and value.timestamp()
+
+    def process_result_value(self, value: Any, dialect: object) -> datetime | None:
+        return None if value is None else datetime.fromtimestamp(value, UTC)
+
+
+MOMENT: Any = _Time()
+
+
+class clock_now(GenericFunction[datetime]):
+    type, inherit_cache = MOMENT, True
+
+
 TEXT_ARRAY: Any = ARRAY(Text())
 
 

@@ -1,22 +1,22 @@
-"""PostgreSQL: SQLModel sessions for ordinary work, and named SQL on asyncpg for the hot path."""
+"""Access to PostgreSQL: connection pools, transactions and named SQL statements."""
 
 import asyncio
 import re
 import secrets
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import Any, TypeAlias, TypeVar
 
 import asyncpg
 from sqlalchemy.exc import DBAPIError
-from sqlalchemy.exc import TimeoutError as NoneFree
 from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 from sqlmodel.ext.asyncio.session import AsyncSession
 
 from headrace.base.crash_points import Point, reach
+from headrace.base.orm import CachingConnection, session_on
 
 T = TypeVar("T")
 Row: TypeAlias = asyncpg.Record
@@ -118,64 +118,125 @@ async def _connect(url: str, **options: Any) -> Any:
         raise DatabaseDown(str(fault) or "no answer in 10 s") from fault
 
 
-def sessions_for(url: str, name: str | None = None, **options: Any) -> AsyncEngine:
-    """asyncpg reads the URL, so that it means the same here as on the hot path."""
-    connect = partial(_connect, url, server_settings={"application_name": name} if name else None)
+def sessions_for(url: str, **options: Any) -> AsyncEngine:
+    """A SQLAlchemy engine for migrations. asyncpg reads the URL, as it does for the pools."""
+    connect = partial(_connect, url, server_settings={"application_name": f"{PROCESS} migration"})
     return create_async_engine("postgresql+asyncpg://", async_creator=connect, **options)
 
 
 class Transaction:
-    """An executor for Sql, with things to do once it has committed."""
+    """A transaction on one connection, shared by `Sql` statements and the ORM."""
 
     def __init__(self, connection: Any) -> None:
-        self._connection, self.fetch = connection, connection.fetch
+        self._connection = connection
+        self._session: AsyncSession | None = None
         self.callbacks: list[Callable[[], object]] = []
 
+    @property
+    def orm(self) -> AsyncSession:
+        """The SQLModel session. It is made on first use, so raw SQL does not pay for it."""
+        if self._session is None:
+            self._session = session_on(self._connection)
+        return self._session
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.orm, name)
+
+    async def fetch(self, statement: str, *arguments: Any) -> Any:
+        await self._flush()
+        return await self._connection.fetch(statement, *arguments)
+
+    async def fetchmany(self, statement: str, arguments: Iterable[Any]) -> Any:
+        await self._flush()
+        return await self._connection.fetchmany(statement, arguments)
+
     def after(self, callback: Callable[[], object]) -> None:
+        """Call this once the outermost transaction has committed."""
         self.callbacks.append(callback)
 
     @asynccontextmanager
-    async def savepoint(self) -> AsyncIterator[None]:
-        """If the block raises, what it did is undone and the transaction can go on."""
-        callbacks = len(self.callbacks)
+    async def atomic(self) -> AsyncIterator["Transaction"]:
+        """Run a block that is rolled back if it raises: a savepoint, unless it is the outermost.
+
+        The block has an ORM session of its own, so it never gets a stale copy of a row that an
+        earlier block loaded.
+        """
+        await self._flush()
+        outer_session, callbacks = self._session, len(self.callbacks)
+        self._session = None
         try:
             async with self._connection.transaction():
-                yield
-        except Exception:
+                yield self
+                await self._flush()
+        except Exception as error:
             del self.callbacks[callbacks:]
+            cause = error.orig and error.orig.__cause__ if isinstance(error, DBAPIError) else None
+            if isinstance(cause, UNAVAILABLE):
+                raise cause from None
             raise
+        finally:
+            session, self._session = self._session, outer_session
+            if session is not None:
+                await session.close()
+
+    async def _flush(self) -> None:
+        if self._session is not None:
+            await self._session.flush()
 
 
 class Database:
-    def __init__(self, pool: Pool, hasty: Pool, reserved: Pool, engine: AsyncEngine) -> None:
-        self.pool, self._engine = pool, engine
+    """A process's connection pools."""
+
+    def __init__(self, pool: Pool, hasty: Pool, reserved: Pool, service_pool: Pool) -> None:
+        self.pool, self._service_pool = pool, service_pool
         self.hasty = hasty
         """Its statements fail rather than wait long for a lock."""
         self.reserved = reserved
         """For the loop that keeps the leases, which must not wait behind the runs' commits."""
-        # Work inside a transaction may read through the pool, so some connections stay free.
-        self._transactions = asyncio.Semaphore(max(1, pool.get_max_size() // 2))
+        # A task in a transaction may need a second connection. To rule out a deadlock, outermost
+        # transactions leave some connections of each pool free, and only they wait at its limit.
+        self._limits = {
+            pool: asyncio.Semaphore(max(1, pool.get_max_size() // 2)),
+            service_pool: asyncio.Semaphore(service_pool.get_max_size() - 1),
+        }
+        self._tasks_in_transaction: set[object] = set()
+
+    def session(self) -> Any:
+        return self.service_transaction()
+
+    def transaction(self, point: Point = "transaction") -> AbstractAsyncContextManager[Transaction]:
+        """Open a transaction for the engine, on the pool whose plans always use an index."""
+        return self._transaction(self.pool, point, timeout=None)
+
+    def service_transaction(self) -> AbstractAsyncContextManager[Transaction]:
+        """Open a transaction for a page, an API call or a command. These have their own pool, so
+        they do not wait behind runs. Code that has a Scope uses `Scope.transaction`."""
+        return self._transaction(self._service_pool, None, timeout=30)
 
     @asynccontextmanager
-    async def session(self) -> AsyncIterator[AsyncSession]:
-        """One transaction, committed unless the block raises."""
+    async def _transaction(
+        self, pool: Pool, point: Point | None, timeout: float | None
+    ) -> AsyncIterator[Transaction]:
+        task = asyncio.current_task()
+        is_outermost = task not in self._tasks_in_transaction
+        if is_outermost:
+            try:
+                async with asyncio.timeout(timeout) if timeout else nullcontext():
+                    await self._limits[pool].acquire()
+            except TimeoutError:
+                raise DatabaseDown("no connection became free") from None
+            self._tasks_in_transaction.add(task)
         try:
-            async with AsyncSession(self._engine, expire_on_commit=False) as made, made.begin():
-                yield made
-        except NoneFree:
-            raise DatabaseDown("no connection became free") from None
-        except DBAPIError as fault:
-            if fault.orig and isinstance(cause := fault.orig.__cause__, UNAVAILABLE):
-                raise cause from None
-            raise
-
-    @asynccontextmanager
-    async def transaction(self, point: Point = "transaction") -> AsyncIterator[Transaction]:
-        """Never open one inside another."""
-        async with self._transactions, self.pool.acquire() as connection, connection.transaction():
-            yield (tx := Transaction(connection))
-            reach("before", point)
-        reach("after", point)
+            async with pool.acquire() as connection, Transaction(connection).atomic() as tx:
+                yield tx
+                if point:
+                    reach("before", point)
+        finally:
+            if is_outermost:
+                self._tasks_in_transaction.remove(task)
+                self._limits[pool].release()
+        if point:
+            reach("after", point)
         for callback in tx.callbacks:
             callback()
 
@@ -198,21 +259,19 @@ async def _no_reset(connection: object) -> None:
 @asynccontextmanager
 async def open_database(url: str, size: int, revision: str = "any") -> AsyncIterator[Database]:
     """The database refuses these connections once it has been migrated beyond `revision`."""
+    common = {"application_name": f"{PROCESS} {revision}", "synchronous_commit": "on"}
     # The queue swings between empty and huge; a plan made while it was empty must still index.
-    settings = {"jit": "off", "enable_seqscan": "off", "synchronous_commit": "on"}
+    engine = common | {"jit": "off", "enable_seqscan": "off"}
     # A process that freezes or is cut off within a transaction must not keep its locks.
-    settings["idle_in_transaction_session_timeout"] = "15s"
-    settings["application_name"] = name = f"{PROCESS} {revision}"
-    engine = sessions_for(
-        url, name, pool_size=3, max_overflow=5, pool_pre_ping=True, hide_parameters=True
+    engine["idle_in_transaction_session_timeout"] = "15s"
+    create = partial(
+        asyncpg.create_pool, url, min_size=0, connect=_connect, init=_prepare, reset=_no_reset
     )
-    create = partial(asyncpg.create_pool, url, connect=_connect, init=_prepare, reset=_no_reset)
+    create = partial(create, connection_class=CachingConnection)
     async with (
-        create(min_size=0, max_size=size, server_settings=settings) as pool,
-        create(min_size=0, max_size=3, server_settings=settings | {"lock_timeout": "100"}) as hasty,
-        create(min_size=0, max_size=1, server_settings=settings) as reserved,
+        create(max_size=size, server_settings=engine) as pool,
+        create(max_size=3, server_settings=engine | {"lock_timeout": "100"}) as hasty,
+        create(max_size=1, server_settings=engine) as reserved,
+        create(max_size=8, server_settings=common) as service_pool,
     ):
-        try:
-            yield Database(pool, hasty, reserved, engine)
-        finally:
-            await engine.dispose()
+        yield Database(pool, hasty, reserved, service_pool)

@@ -112,7 +112,7 @@ async def scopes_of(platform: Platform, person: Person) -> list[Scope]:
 
 
 async def enter_solution(scope: Scope, slug: str) -> Scope:
-    pool, tenant_id = scope.platform.db.pool, scope.tenant.id
+    pool, tenant_id = scope.db, scope.tenant.id
     row = await _SOLUTION.first(pool, tenant_id=tenant_id, slug=slug) if is_slug(slug) else None
     entered = narrow(scope, Named(*row)) if row else None
     if entered is None:

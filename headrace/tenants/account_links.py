@@ -4,8 +4,8 @@ import secrets
 from typing import Literal, TypeAlias
 
 from sqlmodel import col, delete, select
-from sqlmodel.ext.asyncio.session import AsyncSession
 
+from headrace.base.database import Transaction
 from headrace.base.errors import NotFound
 from headrace.base.names import digest
 from headrace.tenants import accounts, members
@@ -21,44 +21,42 @@ _UNUSABLE = "This link has been used, has expired or was never valid."
 async def issue(platform: Platform, email: str, may_be_new: bool) -> tuple[Purpose, str] | None:
     """A link to reset the password of this address's account, or else to sign up."""
     token, clock = secrets.token_urlsafe(32), platform.clock
-    async with platform.db.session() as session:
-        known = await accounts.find_user(session, email)
+    async with platform.db.service_transaction() as tx:
+        known = await accounts.find_user(tx, email)
         if not known and not may_be_new:
             return None
-        await session.exec(delete(AccountLink).where(col(AccountLink.expires_at) < clock.after()))
+        await tx.orm.exec(delete(AccountLink).where(col(AccountLink.expires_at) < clock.after()))
         purpose: Purpose = "reset" if known else "sign-up"
         ends = clock.after(hours=_HOURS)
-        session.add(
-            AccountLink(digest=digest(token), purpose=purpose, email=email, expires_at=ends)
-        )
+        tx.orm.add(AccountLink(digest=digest(token), purpose=purpose, email=email, expires_at=ends))
     return purpose, f"{platform.base_url}/{purpose}/{token}"
 
 
-async def _open(platform: Platform, session: AsyncSession, purpose: Purpose, token: str) -> str:
+async def _open(platform: Platform, tx: Transaction, purpose: Purpose, token: str) -> str:
     query = select(AccountLink.email).where(
         AccountLink.digest == digest(token),
         AccountLink.purpose == purpose,
         AccountLink.expires_at > platform.clock.after(),
     )
-    if (email := (await session.exec(query.with_for_update())).first()) is None:
+    if (email := (await tx.orm.exec(query.with_for_update())).first()) is None:
         raise NotFound(_UNUSABLE)
     return email
 
 
 async def address_of(platform: Platform, purpose: Purpose, token: str) -> str:
-    async with platform.db.session() as session:
-        return await _open(platform, session, purpose, token)
+    async with platform.db.service_transaction() as tx:
+        return await _open(platform, tx, purpose, token)
 
 
 async def reset_password(platform: Platform, token: str, password: str) -> User:
     """Two-step sign-in stays as it is: a mailbox is one factor."""
     hashed = await accounts.hash_password(password)
-    async with platform.db.session() as session:
-        user = await accounts.find_user(session, await _open(platform, session, "reset", token))
+    async with platform.db.service_transaction() as tx:
+        user = await accounts.find_user(tx, await _open(platform, tx, "reset", token))
         if user is None:
             raise NotFound(_UNUSABLE)
         user.vouched_by = None
-        await accounts.store_password(platform, session, user, hashed)
+        await accounts.store_password(platform, tx, user, hashed)
     await accounts.record(platform, user, "reset_password")
     return user
 
@@ -67,9 +65,9 @@ async def sign_up(
     platform: Platform, token: str, tenant: str, name: str, password: str
 ) -> tuple[User, Named]:
     user = await accounts.new_user(await address_of(platform, "sign-up", token), name, password)
-    async with platform.db.session() as session:
-        if await accounts.find_user(session, await _open(platform, session, "sign-up", token)):
+    async with platform.db.service_transaction() as tx:
+        if await accounts.find_user(tx, await _open(platform, tx, "sign-up", token)):
             raise NotFound(_UNUSABLE)
-        await session.exec(delete(AccountLink).where(col(AccountLink.email) == user.email))
-        session.add(user)
-        return user, await members.found(platform, session, user, tenant)
+        await tx.orm.exec(delete(AccountLink).where(col(AccountLink.email) == user.email))
+        tx.orm.add(user)
+        return user, await members.found(platform, tx, user, tenant)

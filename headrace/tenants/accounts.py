@@ -9,8 +9,8 @@ from functools import cache
 from argon2 import PasswordHasher
 from argon2.exceptions import VerificationError
 from sqlmodel import col, delete, func, select
-from sqlmodel.ext.asyncio.session import AsyncSession
 
+from headrace.base.database import Transaction
 from headrace.base.emails import is_email, one_line
 from headrace.base.errors import Forbidden, Invalid, NotFound, TooMany, Unauthorized
 from headrace.base.names import checked_name, digest, is_id, new_id
@@ -40,8 +40,8 @@ async def hash_password(password: str) -> str:
     return await asyncio.to_thread(_HASHER.hash, password)
 
 
-async def find_user(session: AsyncSession, email: str) -> User | None:
-    return (await session.exec(select(User).where(User.email == email))).first()
+async def find_user(tx: Transaction, email: str) -> User | None:
+    return (await tx.orm.exec(select(User).where(User.email == email))).first()
 
 
 def person_of(user: User) -> Person:
@@ -80,8 +80,8 @@ async def count_try(
 async def verify_password(platform: Platform, email: str, password: str) -> User:
     """Throttled for each address, and as slow for an unknown one as for a known one."""
     email = checked_email(email)
-    async with platform.db.session() as session:
-        user = await find_user(session, email)
+    async with platform.db.service_transaction() as tx:
+        user = await find_user(tx, email)
     await count_try(platform, f"password/{email}", _TRIES, "wrong passwords for this address", user)
     matches = await asyncio.to_thread(_matches, user.password_hash if user else None, password)
     if not user or not matches:
@@ -135,22 +135,22 @@ async def record(platform: Platform, user: User, action: str) -> None:
 
 async def rename(platform: Platform, person: Person, name: str) -> None:
     require_password_sign_in(person)
-    async with platform.db.session() as session:
-        (await session.get_one(User, person.id)).name = checked_name(name) if name.strip() else ""
+    async with platform.db.service_transaction() as tx:
+        (await tx.orm.get_one(User, person.id)).name = checked_name(name) if name.strip() else ""
 
 
-async def end_other_sign_ins(session: AsyncSession, user_id: str, cookie: str = "") -> None:
+async def end_other_sign_ins(tx: Transaction, user_id: str, cookie: str = "") -> None:
     others = (col(SignIn.user_id) == user_id, col(SignIn.digest) != digest(cookie))
-    await session.exec(delete(SignIn).where(*others))
+    await tx.orm.exec(delete(SignIn).where(*others))
 
 
 async def store_password(
-    platform: Platform, session: AsyncSession, user: User, hashed: str, cookie: str = ""
+    platform: Platform, tx: Transaction, user: User, hashed: str, cookie: str = ""
 ) -> None:
     """Ends every link to reset it, and every sign-in but that of `cookie`."""
-    (await session.get_one(User, user.id)).password_hash = hashed
-    await session.exec(delete(AccountLink).where(col(AccountLink.email) == user.email))
-    await end_other_sign_ins(session, user.id, cookie)
+    (await tx.orm.get_one(User, user.id)).password_hash = hashed
+    await tx.orm.exec(delete(AccountLink).where(col(AccountLink.email) == user.email))
+    await end_other_sign_ins(tx, user.id, cookie)
     await platform.rates.forget(f"password/{user.email}", *_TRIES)
 
 
@@ -158,8 +158,8 @@ async def change_password(
     platform: Platform, person: Person, current: str, new: str, cookie: str
 ) -> None:
     user, hashed = await confirm_password(platform, person, current), await hash_password(new)
-    async with platform.db.session() as session:
-        await store_password(platform, session, user, hashed, cookie)
+    async with platform.db.service_transaction() as tx:
+        await store_password(platform, tx, user, hashed, cookie)
     await record(platform, user, "change_password")
 
 
@@ -179,9 +179,9 @@ async def open_sign_in(platform: Platform, person: Person, browser: str, address
         address=address[:60],
         expires_at=clock.after(days=days_of_sign_in(person)),
     )
-    async with platform.db.session() as session:
-        await session.exec(delete(SignIn).where(col(SignIn.expires_at) < clock.after()))
-        session.add(sign_in)
+    async with platform.db.service_transaction() as tx:
+        await tx.orm.exec(delete(SignIn).where(col(SignIn.expires_at) < clock.after()))
+        tx.orm.add(sign_in)
     way = "single sign-on" if person.only_tenant else "password"
     for scope in await access.tenant_scopes(platform, person):
         await audit.record(scope, "sign_in", person.email, by=way)
@@ -200,18 +200,18 @@ async def sign_ins_of(platform: Platform, person: Person) -> list[tuple[SignIn, 
         .where(SignIn.user_id == person.id, SignIn.expires_at > platform.clock.after())
         .order_by(col(SignIn.id).desc())
     )
-    async with platform.db.session() as session:
-        return [(sign_in, tenant) for sign_in, tenant in await session.exec(query)]
+    async with platform.db.service_transaction() as tx:
+        return [(sign_in, tenant) for sign_in, tenant in await tx.orm.exec(query)]
 
 
 async def end_sign_in(platform: Platform, person: Person, sign_in_id: str) -> None:
     require_password_sign_in(person)
     own = delete(SignIn).where(col(SignIn.user_id) == person.id, col(SignIn.id) == sign_in_id)
-    async with platform.db.session() as session:
-        if not is_id(sign_in_id) or not (await session.exec(own)).rowcount:
+    async with platform.db.service_transaction() as tx:
+        if not is_id(sign_in_id) or not (await tx.orm.exec(own)).rowcount:
             raise NotFound("There is no such sign-in.")
 
 
 async def close_sign_in(platform: Platform, cookie: str) -> None:
-    async with platform.db.session() as session:
-        await session.exec(delete(SignIn).where(col(SignIn.digest) == digest(cookie)))
+    async with platform.db.service_transaction() as tx:
+        await tx.orm.exec(delete(SignIn).where(col(SignIn.digest) == digest(cookie)))

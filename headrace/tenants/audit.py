@@ -10,11 +10,10 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
 
 from sqlmodel import col, or_, select
-from sqlmodel.ext.asyncio.session import AsyncSession
 
 from headrace.base import data
 from headrace.base.data import Json
-from headrace.base.database import Sql
+from headrace.base.database import Sql, Transaction
 from headrace.base.errors import Invalid
 from headrace.base.names import is_id, new_id
 from headrace.tenants.scope import Scope
@@ -100,17 +99,17 @@ async def record(
     scope: Scope,
     action: str,
     target: str = "",
-    session: AsyncSession | None = None,
+    tx: Transaction | None = None,
     /,
     **details: Json,
 ) -> None:
     """`action` is a verb and a noun, such as `remove_member`. No detail may be a secret.
 
-    With `session`, the entry commits with the change. It replaces the entry that the request
+    With `tx`, the entry commits with the change. It replaces the entry that the request
     would have got.
     """
-    async with nullcontext(session) if session else scope.session() as within:
-        within.add(AuditEntry(**_entry(scope, action, target), details=_encoded(details)))
+    async with nullcontext(tx) if tx else scope.transaction() as within:
+        within.orm.add(AuditEntry(**_entry(scope, action, target), details=_encoded(details)))
     if attempt := _attempt.get():
         attempt.superseded = True
 
@@ -148,8 +147,8 @@ async def entries(scope: Scope, wanted: Wanted, before: str, limit: int) -> list
         query = query.where(AuditEntry.at >= datetime.combine(wanted.since, time.min, UTC))
     if wanted.until:
         query = query.where(AuditEntry.at <= datetime.combine(wanted.until, time.max, UTC))
-    async with scope.session() as session:
-        return list(await session.exec(query.order_by(col(AuditEntry.id).desc()).limit(limit)))
+    async with scope.transaction() as tx:
+        return list(await tx.orm.exec(query.order_by(col(AuditEntry.id).desc()).limit(limit)))
 
 
 async def actions_of(scope: Scope) -> list[str]:

@@ -3,8 +3,8 @@
 import secrets
 
 from sqlmodel import col, delete, select, update
-from sqlmodel.ext.asyncio.session import AsyncSession
 
+from headrace.base.database import Transaction
 from headrace.base.errors import Conflict, Invalid, NotFound
 from headrace.base.names import digest, is_id
 from headrace.tenants import accounts, audit, members
@@ -18,86 +18,86 @@ _SET_UP = col(Invitation.tenant_id).is_(None)
 
 
 def _renew(
-    platform: Platform, session: AsyncSession, invitation: Invitation, passed_on: bool = False
+    platform: Platform, tx: Transaction, invitation: Invitation, passed_on: bool = False
 ) -> str:
     """Gives its link, which takes the place of any earlier one."""
     token = secrets.token_urlsafe(32)
     invitation.digest, invitation.expires_at = digest(token), platform.clock.after(days=DAYS)
     invitation.passed_on = passed_on
-    session.add(invitation)
+    tx.orm.add(invitation)
     return f"{platform.base_url}/{'invite' if invitation.tenant_id else 'setup'}/{token}"
 
 
 async def set_up_link(platform: Platform) -> str | None:
     """A fresh link, as long as the server has no platform admin."""
-    async with platform.db.session() as session:
-        if (await session.exec(select(User.id).where(col(User.platform_admin)))).first():
+    async with platform.db.service_transaction() as tx:
+        if (await tx.orm.exec(select(User.id).where(col(User.platform_admin)))).first():
             return None
-        return _renew(platform, session, Invitation(digest=b""))
+        return _renew(platform, tx, Invitation(digest=b""))
 
 
-def invite_first_owner(scope: Scope, session: AsyncSession, email: str) -> str:
+def invite_first_owner(scope: Scope, tx: Transaction, email: str) -> str:
     """For a tenant that is being created. Gives the link. It proves the address only if it comes
     from the server's command line, which can reset any password."""
     invitation = Invitation(
         digest=b"", tenant_id=scope.tenant.id, email=accounts.checked_email(email)
     )
-    return _renew(scope.platform, session, invitation, passed_on=scope.person is not None)
+    return _renew(scope.platform, tx, invitation, passed_on=scope.person is not None)
 
 
-async def pending_for(session: AsyncSession, tenant_id: str, email: str) -> Invitation | None:
+async def pending_for(tx: Transaction, tenant_id: str, email: str) -> Invitation | None:
     query = select(Invitation).where(Invitation.tenant_id == tenant_id, Invitation.email == email)
-    return (await session.exec(query.with_for_update())).first()
+    return (await tx.orm.exec(query.with_for_update())).first()
 
 
 async def invite(
-    scope: Scope, session: AsyncSession, email: str, role: Role, solutions: members.Limits
+    scope: Scope, tx: Transaction, email: str, role: Role, solutions: members.Limits
 ) -> tuple[Invitation, str]:
     """Gives the invitation and its link. It replaces an earlier one to the same address."""
     email, tenant_id = accounts.checked_email(email), scope.tenant.id
-    await members.lock_members(scope, session, role)
-    user = await accounts.find_user(session, email)
-    if user and (member := await session.get(Member, (tenant_id, user.id))):
+    await members.lock_members(scope, tx, role)
+    user = await accounts.find_user(tx, email)
+    if user and (member := await tx.orm.get(Member, (tenant_id, user.id))):
         if not member.provider_only:
             raise Conflict(f"{email} is a member already.", "already_member")
         members.require_rank(scope, member)
-    invitation = await pending_for(session, tenant_id, email)
+    invitation = await pending_for(tx, tenant_id, email)
     if invitation:
         members.require_rank(scope, invitation)
     invitation = invitation or Invitation(digest=b"", tenant_id=tenant_id, email=email)
-    limits = await members.stored_limits(scope, session, role, solutions)
+    limits = await members.stored_limits(scope, tx, role, solutions)
     invitation.role, invitation.limits = role, limits
-    return invitation, await _issue(scope, session, invitation, "invite_member")
+    return invitation, await _issue(scope, tx, invitation, "invite_member")
 
 
-async def _issue(scope: Scope, session: AsyncSession, invitation: Invitation, action: str) -> str:
+async def _issue(scope: Scope, tx: Transaction, invitation: Invitation, action: str) -> str:
     await accounts.throttle(scope.platform, f"invite/{scope.tenant.id}", _RATE, "invitations")
     invitation.invited_by = scope.member_id
-    link = _renew(scope.platform, session, invitation)
-    await audit.record(scope, action, invitation.email or "", session, role=invitation.role)
+    link = _renew(scope.platform, tx, invitation)
+    await audit.record(scope, action, invitation.email or "", tx, role=invitation.role)
     return link
 
 
 async def pass_on(scope: Scope, invitation: Invitation) -> None:
     """Before its link is shown to an admin."""
     this = update(Invitation).where(col(Invitation.digest) == invitation.digest)
-    async with scope.session() as session:
-        await session.exec(this.values(passed_on=True))
+    async with scope.transaction() as tx:
+        await tx.orm.exec(this.values(passed_on=True))
 
 
 async def invitations_of(scope: Scope) -> list[Invitation]:
     """Oldest first, the expired ones too."""
     scope.require_whole_tenant()
     query = select(Invitation).where(Invitation.tenant_id == scope.tenant.id)
-    async with scope.session() as session:
-        return list(await session.exec(query.order_by(col(Invitation.id))))
+    async with scope.transaction() as tx:
+        return list(await tx.orm.exec(query.order_by(col(Invitation.id))))
 
 
-async def _managed(scope: Scope, session: AsyncSession, invitation_id: str) -> Invitation:
-    await members.lock_members(scope, session, "admin")
+async def _managed(scope: Scope, tx: Transaction, invitation_id: str) -> Invitation:
+    await members.lock_members(scope, tx, "admin")
     found = None
     if is_id(invitation_id):
-        found = await session.get(Invitation, invitation_id, with_for_update=True)
+        found = await tx.orm.get(Invitation, invitation_id, with_for_update=True)
     if not found or found.tenant_id != scope.tenant.id:
         raise NotFound("There is no such invitation.")
     members.require_rank(scope, found)
@@ -105,40 +105,40 @@ async def _managed(scope: Scope, session: AsyncSession, invitation_id: str) -> I
 
 
 async def resend(scope: Scope, invitation_id: str) -> tuple[Invitation, str]:
-    async with scope.session() as session:
-        invitation = await _managed(scope, session, invitation_id)
-        return invitation, await _issue(scope, session, invitation, "resend_invitation")
+    async with scope.transaction() as tx:
+        invitation = await _managed(scope, tx, invitation_id)
+        return invitation, await _issue(scope, tx, invitation, "resend_invitation")
 
 
 async def revoke(scope: Scope, invitation_id: str) -> None:
-    async with scope.session() as session:
-        await session.delete(invitation := await _managed(scope, session, invitation_id))
-        await audit.record(scope, "revoke_invitation", invitation.email or "", session)
+    async with scope.transaction() as tx:
+        await tx.orm.delete(invitation := await _managed(scope, tx, invitation_id))
+        await audit.record(scope, "revoke_invitation", invitation.email or "", tx)
 
 
-async def _open(platform: Platform, session: AsyncSession, token: str, set_up: bool) -> Invitation:
+async def _open(platform: Platform, tx: Transaction, token: str, set_up: bool) -> Invitation:
     query = select(Invitation).where(
         Invitation.digest == digest(token),
         Invitation.expires_at > platform.clock.after(),
         _SET_UP if set_up else ~_SET_UP,
     )
-    found = (await session.exec(query.with_for_update())).first()
+    found = (await tx.orm.exec(query.with_for_update())).first()
     if found is None:
         raise NotFound("This link has been used, has expired or was never valid.")
     return found
 
 
 async def check_set_up(platform: Platform, token: str) -> None:
-    async with platform.db.session() as session:
-        await _open(platform, session, token, set_up=True)
+    async with platform.db.service_transaction() as tx:
+        await _open(platform, tx, token, set_up=True)
 
 
 async def describe(platform: Platform, token: str) -> tuple[Invitation, Tenant, bool]:
     """The invitation, its tenant, and whether the invited address has an account."""
-    async with platform.db.session() as session:
-        invitation = await _open(platform, session, token, set_up=False)
-        tenant = await session.get_one(Tenant, invitation.tenant_id)
-        return invitation, tenant, bool(await accounts.find_user(session, invitation.email or ""))
+    async with platform.db.service_transaction() as tx:
+        invitation = await _open(platform, tx, token, set_up=False)
+        tenant = await tx.orm.get_one(Tenant, invitation.tenant_id)
+        return invitation, tenant, bool(await accounts.find_user(tx, invitation.email or ""))
 
 
 async def _account(
@@ -146,8 +146,8 @@ async def _account(
 ) -> User:
     """A new account, not yet stored. An existing one must prove its password, never set it."""
     email = accounts.checked_email(email)
-    async with platform.db.session() as session:
-        exists = await accounts.find_user(session, email)
+    async with platform.db.service_transaction() as tx:
+        exists = await accounts.find_user(tx, email)
     if exists is None:
         user = await accounts.new_user(email, name, password)
         user.vouched_by = to.tenant_id if to and to.passed_on else None
@@ -166,12 +166,12 @@ async def set_up(
     """Create the platform admin and the first tenant. Gives them and the tenant's slug."""
     await check_set_up(platform, token)
     user = await _account(platform, email, name, password)
-    async with platform.db.session() as session:
-        await _open(platform, session, token, set_up=True)
-        await session.exec(delete(Invitation).where(_SET_UP))
+    async with platform.db.service_transaction() as tx:
+        await _open(platform, tx, token, set_up=True)
+        await tx.orm.exec(delete(Invitation).where(_SET_UP))
         user.platform_admin = True
-        session.add(user)
-        return user, (await members.found(platform, session, user, tenant)).slug
+        tx.orm.add(user)
+        return user, (await members.found(platform, tx, user, tenant)).slug
 
 
 async def accept(platform: Platform, token: str, name: str, password: str) -> tuple[User, bool]:
@@ -179,13 +179,13 @@ async def accept(platform: Platform, token: str, name: str, password: str) -> tu
     provider keeps their role, and may now come in with the password too."""
     invitation, tenant, _ = await describe(platform, token)
     user = await _account(platform, invitation.email or "", name, password, invitation)
-    async with platform.db.session() as session:
-        await members.lock_tenant(session, tenant.id)
-        await session.delete(invitation := await _open(platform, session, token, set_up=False))
-        session.add(user)
-        await session.flush()
-        before = await session.get(Member, (tenant.id, user.id))
+    async with platform.db.service_transaction() as tx:
+        await members.lock_tenant(tx, tenant.id)
+        await tx.orm.delete(invitation := await _open(platform, tx, token, set_up=False))
+        tx.orm.add(user)
+        await tx.orm.flush()
+        before = await tx.orm.get(Member, (tenant.id, user.id))
         member = before or members.invited(invitation, user)
         member.provider_only = False
-        await members.join(platform, session, tenant, user, member)
+        await members.join(platform, tx, tenant, user, member)
     return user, before is None

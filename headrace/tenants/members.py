@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import TypeAlias, cast
 
 from sqlmodel import col, delete, select
-from sqlmodel.ext.asyncio.session import AsyncSession
 
+from headrace.base.database import Transaction
 from headrace.base.errors import Conflict, Forbidden, Invalid, NotFound
 from headrace.base.names import is_id, suggest
 from headrace.tenants import accounts, audit
@@ -20,18 +20,18 @@ Limits: TypeAlias = Mapping[str, Limit]
 _NEW_TENANTS = (10, 86400)
 
 
-async def lock_tenant(session: AsyncSession, tenant_id: str) -> None:
+async def lock_tenant(tx: Transaction, tenant_id: str) -> None:
     """Changes to one tenant's access take turns, so two owners cannot remove each other."""
-    await session.get(Tenant, tenant_id, with_for_update={"key_share": True})
+    await tx.orm.get(Tenant, tenant_id, with_for_update={"key_share": True})
 
 
-async def lock_members(scope: Scope, session: AsyncSession, role: Role) -> None:
+async def lock_members(scope: Scope, tx: Transaction, role: Role) -> None:
     """For a change that needs `role` in the whole tenant."""
     scope.require_whole_tenant()
     scope.require(role)
-    await lock_tenant(session, scope.tenant.id)
+    await lock_tenant(tx, scope.tenant.id)
     if scope.member_id:
-        now = await session.get(Member, (scope.tenant.id, scope.member_id))
+        now = await tx.orm.get(Member, (scope.tenant.id, scope.member_id))
         if now is None or now.limits or lowest(now.role, scope.role) != scope.role:
             raise Forbidden("Your role has just been changed.")
 
@@ -40,12 +40,10 @@ def require_rank(scope: Scope, other: Member | Invitation) -> None:
     scope.require(cast(Role, other.role))
 
 
-async def stored_limits(
-    scope: Scope, session: AsyncSession, role: Role, given: Limits
-) -> dict[str, str]:
+async def stored_limits(scope: Scope, tx: Transaction, role: Role, given: Limits) -> dict[str, str]:
     """By Solution id, and without those that change nothing."""
     query = select(Solution.slug, Solution.id).where(Solution.tenant_id == scope.tenant.id)
-    ids = dict((await session.exec(query)).all()) | {OTHERS: OTHERS}
+    ids = dict((await tx.orm.exec(query)).all()) | {OTHERS: OTHERS}
     for slug, limit in given.items():
         if slug not in ids:
             message = f"There is no Solution {slug[:80]!r}.{suggest(slug, ids)}"
@@ -60,11 +58,11 @@ async def stored_limits(
     return {ids[slug]: limit for slug, limit in given.items()}
 
 
-async def forget_solution(session: AsyncSession, tenant_id: str, solution_id: str) -> None:
+async def forget_solution(tx: Transaction, tenant_id: str, solution_id: str) -> None:
     """A Solution that is deleted limits nobody."""
     holders: list[Member | Invitation] = [
-        *await session.exec(select(Member).filter_by(tenant_id=tenant_id)),
-        *await session.exec(select(Invitation).filter_by(tenant_id=tenant_id)),
+        *await tx.orm.exec(select(Member).filter_by(tenant_id=tenant_id)),
+        *await tx.orm.exec(select(Invitation).filter_by(tenant_id=tenant_id)),
     ]
     for holder in holders:
         left = {key: limit for key, limit in holder.limits.items() if key != solution_id}
@@ -82,27 +80,27 @@ def shown_limits(holder: Member | Invitation, slugs: Mapping[str, str]) -> dict[
 async def members_of(scope: Scope) -> list[tuple[Member, User]]:
     scope.require_whole_tenant()
     query = select(Member, User).join(User).where(Member.tenant_id == scope.tenant.id)
-    async with scope.session() as session:
-        return [(member, user) for member, user in await session.exec(query.order_by(User.email))]
+    async with scope.transaction() as tx:
+        return [(member, user) for member, user in await tx.orm.exec(query.order_by(User.email))]
 
 
-async def _load(scope: Scope, session: AsyncSession, user_id: str) -> tuple[Member, User]:
-    member = await session.get(Member, (scope.tenant.id, user_id)) if is_id(user_id) else None
+async def _load(scope: Scope, tx: Transaction, user_id: str) -> tuple[Member, User]:
+    member = await tx.orm.get(Member, (scope.tenant.id, user_id)) if is_id(user_id) else None
     if member is None:
         raise NotFound("There is no such member.")
-    return member, await session.get_one(User, user_id)
+    return member, await tx.orm.get_one(User, user_id)
 
 
 async def get_member(scope: Scope, user_id: str) -> tuple[Member, User]:
     scope.require_whole_tenant()
-    async with scope.session() as session:
-        return await _load(scope, session, user_id)
+    async with scope.transaction() as tx:
+        return await _load(scope, tx, user_id)
 
 
-async def _keep_an_owner(session: AsyncSession, going: Member) -> None:
+async def _keep_an_owner(tx: Transaction, going: Member) -> None:
     """One with a password, for as long as there is one: a provider can break."""
     query = select(Member).where(Member.tenant_id == going.tenant_id, Member.role == "owner")
-    others = [each for each in await session.exec(query) if each.user_id != going.user_id]
+    others = [each for each in await tx.orm.exec(query) if each.user_id != going.user_id]
     if going.role == "owner" and not any(
         going.provider_only or not o.provider_only for o in others
     ):
@@ -113,13 +111,13 @@ async def _keep_an_owner(session: AsyncSession, going: Member) -> None:
 async def change_role(
     scope: Scope, user_id: str, role: Role, solutions: Limits
 ) -> tuple[Member, User]:
-    async with scope.session() as session:
-        await lock_members(scope, session, role)
-        member, user = await _load(scope, session, user_id)
+    async with scope.transaction() as tx:
+        await lock_members(scope, tx, role)
+        member, user = await _load(scope, tx, user_id)
         require_rank(scope, member)
         if role != "owner":
-            await _keep_an_owner(session, member)
-        limits = await stored_limits(scope, session, role, solutions)
+            await _keep_an_owner(tx, member)
+        limits = await stored_limits(scope, tx, role, solutions)
         told = {"role": role, "was": member.role, "solutions": dict(solutions) if limits else {}}
         member.role, member.limits = role, limits
         may_invite = [] if limits or role not in ("admin", "owner") else ROLES
@@ -128,42 +126,40 @@ async def change_role(
             col(Invitation.tenant_id) == scope.tenant.id,
             col(Invitation.invited_by) == user_id,
         )
-        await session.exec(delete(Invitation).where(*theirs, beyond))
-        await audit.record(scope, "change_role", user.email, session, **told)
+        await tx.orm.exec(delete(Invitation).where(*theirs, beyond))
+        await audit.record(scope, "change_role", user.email, tx, **told)
     return member, user
 
 
 async def remove(scope: Scope, user_id: str) -> None:
-    async with scope.session() as session:
-        await lock_members(scope, session, "admin")
-        member, user = await _load(scope, session, user_id)
+    async with scope.transaction() as tx:
+        await lock_members(scope, tx, "admin")
+        member, user = await _load(scope, tx, user_id)
         require_rank(scope, member)
-        await _part(scope, session, member, user, "remove_member")
+        await _part(scope, tx, member, user, "remove_member")
 
 
 async def leave(scope: Scope) -> None:
     if scope.person is None:
         raise Forbidden("Only a person can leave a tenant, not an API token.", "person_needed")
-    async with scope.session() as session:
-        await lock_tenant(session, scope.tenant.id)
-        member, user = await _load(scope, session, scope.person.id)
-        await _part(scope, session, member, user, "leave_tenant")
+    async with scope.transaction() as tx:
+        await lock_tenant(tx, scope.tenant.id)
+        member, user = await _load(scope, tx, scope.person.id)
+        await _part(scope, tx, member, user, "leave_tenant")
 
 
-async def _part(
-    scope: Scope, session: AsyncSession, member: Member, user: User, action: str
-) -> None:
+async def _part(scope: Scope, tx: Transaction, member: Member, user: User, action: str) -> None:
     """Their tokens, invitations, personal secrets and provider sign-ins go with the row."""
-    await _keep_an_owner(session, member)
+    await _keep_an_owner(tx, member)
     tenant_id = scope.tenant.id
-    await session.delete(member)
-    await session.merge(FormerMember(tenant_id=tenant_id, user_id=user.id, subject=member.subject))
+    await tx.orm.delete(member)
+    await tx.orm.merge(FormerMember(tenant_id=tenant_id, user_id=user.id, subject=member.subject))
     to_them = (col(Invitation.tenant_id) == tenant_id, col(Invitation.email) == user.email)
-    await session.exec(delete(Invitation).where(*to_them))
-    elsewhere = (await session.exec(select(Member).where(Member.user_id == user.id))).first()
+    await tx.orm.exec(delete(Invitation).where(*to_them))
+    elsewhere = (await tx.orm.exec(select(Member).where(Member.user_id == user.id))).first()
     if not elsewhere and not user.platform_admin:
-        await accounts.end_other_sign_ins(session, user.id)
-    await audit.record(scope, action, user.email, session, role=member.role)
+        await accounts.end_other_sign_ins(tx, user.id)
+    await audit.record(scope, action, user.email, tx, role=member.role)
 
 
 def invited(invitation: Invitation, user: User) -> Member:
@@ -173,19 +169,19 @@ def invited(invitation: Invitation, user: User) -> Member:
 
 
 async def join(
-    platform: Platform, session: AsyncSession, tenant: Tenant, user: User, member: Member
+    platform: Platform, tx: Transaction, tenant: Tenant, user: User, member: Member
 ) -> None:
-    session.add(member)
+    tx.orm.add(member)
     named, role = Named(tenant.id, tenant.slug, tenant.name), cast(Role, member.role)
     scope = Scope(platform, named, role, person=accounts.person_of(user))
-    await audit.record(scope, "join_tenant", user.email, session, role=role)
+    await audit.record(scope, "join_tenant", user.email, tx, role=role)
 
 
-async def found(platform: Platform, session: AsyncSession, user: User, name: str) -> Named:
+async def found(platform: Platform, tx: Transaction, user: User, name: str) -> Named:
     """A new tenant, with this person as its owner."""
-    tenant = (await create_tenant(platform, session, name)).tenant
+    tenant = (await create_tenant(platform, tx, name)).tenant
     owner = Member(tenant_id=tenant.id, user_id=user.id, role="owner")
-    await join(platform, session, await session.get_one(Tenant, tenant.id), user, owner)
+    await join(platform, tx, await tx.orm.get_one(Tenant, tenant.id), user, owner)
     return tenant
 
 
@@ -199,6 +195,6 @@ async def found_own(platform: Platform, person: Person, name: str) -> Named:
         raise Forbidden("On this server only a platform admin creates tenants.")
     if not person.platform_admin:
         await accounts.throttle(platform, f"found/{person.id}", _NEW_TENANTS, "new tenants")
-    async with platform.db.session() as session:
-        accounts.require_proved_address(user := await session.get_one(User, person.id))
-        return await found(platform, session, user, name)
+    async with platform.db.service_transaction() as tx:
+        accounts.require_proved_address(user := await tx.orm.get_one(User, person.id))
+        return await found(platform, tx, user, name)

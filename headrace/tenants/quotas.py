@@ -55,7 +55,7 @@ async def check_room(scope: Scope, size: int, take: bool = False) -> None:
     """For a file on the server's disk. With `take`, it counts from now on."""
     if (most := limits_of(scope).storage) is None:
         return
-    pool, tenant_id = scope.platform.db.pool, scope.tenant.id
+    pool, tenant_id = scope.db, scope.tenant.id
     if take and await _TAKE.first(pool, tenant_id=tenant_id, size=size, most=most):
         return
     used = await _USED.first(pool, tenant_id=tenant_id)

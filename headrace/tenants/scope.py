@@ -1,18 +1,17 @@
 """The boundary. A Scope is resolved once for a request or a run, and loads every resource."""
 
-from collections.abc import Mapping
-from contextlib import AbstractAsyncContextManager
-from dataclasses import dataclass, field
+from collections.abc import AsyncIterator, Mapping
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cache
 from typing import Any, Literal, TypeAlias, TypeVar, get_args
 
-from sqlmodel import select, text
-from sqlmodel.ext.asyncio.session import AsyncSession
+from sqlmodel import select
 from sqlmodel.sql.expression import SelectOfScalar
 
 from headrace.base.columns import MOMENT, Resource
-from headrace.base.database import Sql
+from headrace.base.database import Executor, Sql, Transaction
 from headrace.base.errors import Forbidden, NotFound
 from headrace.tenants.platform import Platform
 
@@ -25,7 +24,7 @@ OTHERS = "*"
 
 R = TypeVar("R", bound=Resource)
 
-_TAKE_TURN = text("SELECT pg_advisory_xact_lock(hashtextextended(:name, 0))")
+_TAKE_TURN = Sql("SELECT pg_advisory_xact_lock(hashtextextended(:name, 0))")
 
 
 def lowest(*roles: Any) -> Any:
@@ -74,6 +73,8 @@ class Scope:
     """Empty, or the caller's role by Solution id, with the role in all others under OTHERS."""
     maker: str | None = None
     """The id of the member whom the caller's token depends on."""
+    tx: Transaction | None = None
+    """The caller's transaction, which every service that is given this Scope joins."""
 
     @property
     def solution(self) -> Named:
@@ -109,33 +110,45 @@ class Scope:
             whose = "This token is" if self.token else "Your role is"
             raise Forbidden(f"{whose} limited by Solution, and this concerns the whole tenant.")
 
-    def session(self) -> AbstractAsyncContextManager[AsyncSession]:
-        return self.platform.db.session()
+    @property
+    def db(self) -> Executor:
+        """Where a single `Sql` statement runs: in the caller's transaction, or else on its own."""
+        return self.tx or self.platform.db.pool
+
+    def transaction(self) -> AbstractAsyncContextManager[Transaction]:
+        """Open a transaction, or a savepoint if the caller has passed one in."""
+        return self.tx.atomic() if self.tx else self.platform.db.service_transaction()
+
+    @asynccontextmanager
+    async def atomic(self) -> AsyncIterator["Scope"]:
+        """Run several services in one transaction. Pass them the Scope that this yields, one
+        service at a time, and do not keep it beyond the block."""
+        async with self.transaction() as tx:
+            yield replace(self, tx=tx)
+
+    def session(self) -> Any:
+        return self.transaction()
 
     def select(self, kind: type[R]) -> SelectOfScalar[R]:
         return select(kind).where(kind.solution_id == self.solution.id)
 
-    async def find(
-        self, session: AsyncSession, kind: type[R], slug: str, lock: bool = False
-    ) -> R | None:
+    async def find(self, tx: Transaction, kind: type[R], slug: str, lock: bool = False) -> R | None:
         if not kind.can_be_named(slug):
             return None
         query = self.select(kind).where(kind.slug == slug)
-        return (
-            await session.exec(query.with_for_update(key_share=True) if lock else query)
-        ).first()
+        return (await tx.orm.exec(query.with_for_update(key_share=True) if lock else query)).first()
 
-    async def load(self, session: AsyncSession, kind: type[R], slug: str, lock: bool = False) -> R:
-        found = await self.find(session, kind, slug, lock)
+    async def load(self, tx: Transaction, kind: type[R], slug: str, lock: bool = False) -> R:
+        found = await self.find(tx, kind, slug, lock)
         if found is None:
             raise _missing(kind, slug)
         return found
 
     async def read(self, kind: type[R], slug: str) -> R:
-        """As `load`, in one round trip and no session. Changes to it are not stored."""
-        (statement, times), pool = _reader(kind), self.platform.db.pool
+        """As `load`, in one round trip and without the ORM. Changes to it are not stored."""
+        statement, times = _reader(kind)
         row = kind.can_be_named(slug) and await statement.first(
-            pool, within=self.solution.id, slug=slug
+            self.db, within=self.solution.id, slug=slug
         )
         if not row:
             raise _missing(kind, slug)
@@ -144,7 +157,7 @@ class Scope:
             values[name] = row[name] and datetime.fromtimestamp(row[name], UTC)
         return kind(**values)
 
-    async def take_turn(self, session: AsyncSession, kind: type[Resource]) -> None:
-        """Until the session ends, keep others from saving this kind in this Solution."""
+    async def take_turn(self, tx: Transaction, kind: type[Resource]) -> None:
+        """Until the transaction ends, keep others from saving this kind in this Solution."""
         name = f"{kind.kind()} {self.solution.id}"
-        await (await session.connection()).execute(_TAKE_TURN, {"name": name})
+        await _TAKE_TURN.all(tx, name=name)

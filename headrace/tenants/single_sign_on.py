@@ -10,8 +10,8 @@ from typing import Annotated, Literal
 from pydantic import Field, field_validator
 from sqlalchemy.dialects.postgresql import insert
 from sqlmodel import col, delete, or_, select, update
-from sqlmodel.ext.asyncio.session import AsyncSession
 
+from headrace.base.database import Transaction
 from headrace.base.emails import is_email
 from headrace.base.errors import Conflict, Forbidden, Invalid, NotFound
 from headrace.base.names import is_slug, new_id
@@ -59,26 +59,26 @@ def redirect_uri(platform: Platform, tenant: str) -> str:
 
 async def settings_of(scope: Scope) -> SignInProvider | None:
     scope.require_whole_tenant()
-    async with scope.session() as session:
-        return await session.get(SignInProvider, scope.tenant.id)
+    async with scope.transaction() as tx:
+        return await tx.orm.get(SignInProvider, scope.tenant.id)
 
 
-async def _forget_subjects(session: AsyncSession, tenant_id: str) -> None:
+async def _forget_subjects(tx: Transaction, tenant_id: str) -> None:
     """They, and the sign-ins that they made, mean nothing at another provider or client."""
     for table in (Member, FormerMember):
-        await session.exec(
+        await tx.orm.exec(
             update(table).where(col(table.tenant_id) == tenant_id).values(subject=None)
         )
-    await session.exec(delete(SignIn).where(col(SignIn.tenant_id) == tenant_id))
+    await tx.orm.exec(delete(SignIn).where(col(SignIn.tenant_id) == tenant_id))
 
 
 async def save(scope: Scope, fields: ProviderFields) -> SignInProvider:
     scope.require_whole_tenant()
     platform, tenant_id = scope.platform, scope.tenant.id
     issuer = (await oidc.discover(platform, fields.issuer))["issuer"]
-    async with scope.session() as session:
-        await members.lock_members(scope, session, "owner")
-        old = await session.get(SignInProvider, tenant_id)
+    async with scope.transaction() as tx:
+        await members.lock_members(scope, tx, "owner")
+        old = await tx.orm.get(SignInProvider, tenant_id)
         same = old if old and (old.issuer, old.client_id) == (issuer, fields.client_id) else None
         if fields.client_secret:
             secret = platform.cipher.seal(fields.client_secret)
@@ -89,33 +89,31 @@ async def save(scope: Scope, fields: ProviderFields) -> SignInProvider:
                 "Give the client secret for this issuer and client id.", "invalid_request"
             )
         if not same:
-            await _forget_subjects(session, tenant_id)
+            await _forget_subjects(tx, tenant_id)
         told = fields.model_dump(exclude={"client_secret"}) | {"issuer": issuer}
-        await audit.record(scope, "save_single_sign_on", issuer, session, **told)
-        return await session.merge(
-            SignInProvider(tenant_id=tenant_id, client_secret=secret, **told)
-        )
+        await audit.record(scope, "save_single_sign_on", issuer, tx, **told)
+        return await tx.orm.merge(SignInProvider(tenant_id=tenant_id, client_secret=secret, **told))
 
 
 async def remove(scope: Scope) -> None:
-    async with scope.session() as session:
-        await members.lock_members(scope, session, "owner")
-        if (settings := await session.get(SignInProvider, scope.tenant.id)) is None:
+    async with scope.transaction() as tx:
+        await members.lock_members(scope, tx, "owner")
+        if (settings := await tx.orm.get(SignInProvider, scope.tenant.id)) is None:
             raise NotFound("This tenant has no single sign-on.")
         query = select(Member).where(Member.tenant_id == scope.tenant.id, Member.role == "owner")
-        owners = (await session.exec(query)).all()
+        owners = (await tx.orm.exec(query)).all()
         if owners and all(owner.provider_only for owner in owners):
             message = "No owner could sign in without it. Invite an owner with a password first."
             raise Conflict(message, "last_owner")
-        await session.delete(settings)
-        await _forget_subjects(session, scope.tenant.id)
-        await audit.record(scope, "delete_single_sign_on", settings.issuer, session)
+        await tx.orm.delete(settings)
+        await _forget_subjects(tx, scope.tenant.id)
+        await audit.record(scope, "delete_single_sign_on", settings.issuer, tx)
 
 
 async def find_door(platform: Platform, slug: str) -> ProviderEntry | None:
     query = select(Tenant, SignInProvider).join(SignInProvider).where(Tenant.slug == slug)
-    async with platform.db.session() as session:
-        found = (await session.exec(query)).first() if is_slug(slug) else None
+    async with platform.db.service_transaction() as tx:
+        found = (await tx.orm.exec(query)).first() if is_slug(slug) else None
     if found is None:
         return None
     tenant, settings = found
@@ -135,24 +133,24 @@ async def admit(platform: Platform, door: ProviderEntry, proof: oidc.Proof) -> t
     """The member whom the provider vouches for, and whether they have just joined."""
     tenant_id = door.tenant.id
     known = select(User).join(Member).where(Member.tenant_id == tenant_id)
-    async with platform.db.session() as session:
-        await members.lock_tenant(session, tenant_id)
-        user = (await session.exec(known.where(Member.subject == proof.subject))).first()
-        user, joined = (user, False) if user else await _first_time(platform, session, door, proof)
+    async with platform.db.service_transaction() as tx:
+        await members.lock_tenant(tx, tenant_id)
+        user = (await tx.orm.exec(known.where(Member.subject == proof.subject))).first()
+        user, joined = (user, False) if user else await _first_time(platform, tx, door, proof)
     return replace(accounts.person_of(user), only_tenant=tenant_id), joined
 
 
 async def _first_time(
-    platform: Platform, session: AsyncSession, door: ProviderEntry, proof: oidc.Proof
+    platform: Platform, tx: Transaction, door: ProviderEntry, proof: oidc.Proof
 ) -> tuple[User, bool]:
     tenant_id, email = door.tenant.id, proof.email
     if not proof.email_verified or not is_email(email):
         message = "The provider did not say that your email address is verified."
         raise Forbidden(message, "unverified_email")
     fresh = {"id": new_id(), "email": email, "name": proof.name, "platform_admin": False}
-    await session.exec(insert(User).values(fresh).on_conflict_do_nothing())
-    user = (await session.exec(select(User).where(User.email == email))).one()
-    if member := await session.get(Member, (tenant_id, user.id)):
+    await tx.orm.exec(insert(User).values(fresh).on_conflict_do_nothing())
+    user = (await tx.orm.exec(select(User).where(User.email == email))).one()
+    if member := await tx.orm.get(Member, (tenant_id, user.id)):
         if member.subject:
             message = (
                 f"The member {email} is someone else at the provider. "
@@ -161,22 +159,22 @@ async def _first_time(
             raise Forbidden(message, "other_subject")
         member.subject = proof.subject
         return user, False
-    member = await _newcomer(platform, session, door, proof, user)
+    member = await _newcomer(platform, tx, door, proof, user)
     member.subject, member.provider_only = proof.subject, True
-    await members.join(platform, session, door.tenant, user, member)
+    await members.join(platform, tx, door.tenant, user, member)
     return user, True
 
 
 async def _newcomer(
-    platform: Platform, session: AsyncSession, door: ProviderEntry, proof: oidc.Proof, user: User
+    platform: Platform, tx: Transaction, door: ProviderEntry, proof: oidc.Proof, user: User
 ) -> Member:
     tenant_id = door.tenant.id
-    invitation = await invitations.pending_for(session, tenant_id, user.email)
+    invitation = await invitations.pending_for(tx, tenant_id, user.email)
     if invitation and invitation.expires_at > platform.clock.after():
-        await session.delete(invitation)
+        await tx.orm.delete(invitation)
         return members.invited(invitation, user)
     same = or_(FormerMember.user_id == user.id, FormerMember.subject == proof.subject)
-    former = await session.exec(
+    former = await tx.orm.exec(
         select(FormerMember).where(FormerMember.tenant_id == tenant_id, same)
     )
     if former.first() or user.email.rpartition("@")[2] not in door.settings.domains:

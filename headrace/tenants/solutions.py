@@ -1,27 +1,29 @@
 """Tenants and their Solutions."""
 
 from sqlalchemy.dialects.postgresql import insert
-from sqlmodel import col, select, text
-from sqlmodel.ext.asyncio.session import AsyncSession
+from sqlmodel import col, select
 
+from headrace.base.database import Sql, Transaction
 from headrace.base.names import checked_name, checked_slug, free_slug, new_id
 from headrace.tenants.access import narrow
 from headrace.tenants.platform import Platform
 from headrace.tenants.scope import Named, Person, Scope
 from headrace.tenants.tables import Member, Solution, Tenant
 
+_LOCK_TENANTS = Sql("LOCK tenants IN SHARE ROW EXCLUSIVE MODE")
 
-async def create_tenant(platform: Platform, session: AsyncSession, name: str) -> Scope:
+
+async def create_tenant(platform: Platform, tx: Transaction, name: str) -> Scope:
     """A new tenant with the Solution `main`. Gives an owner's Scope in it."""
     name = checked_name(name)
-    await (await session.connection()).execute(text("LOCK tenants IN SHARE ROW EXCLUSIVE MODE"))
-    slug = free_slug(name, await session.exec(select(Tenant.slug)), "tenant")
+    await _LOCK_TENANTS.all(tx)
+    slug = free_slug(name, await tx.orm.exec(select(Tenant.slug)), "tenant")
     tenant = Tenant(slug=slug, name=name)
-    session.add(tenant)
-    await session.flush()
+    tx.orm.add(tenant)
+    await tx.orm.flush()
     main = Solution(tenant_id=tenant.id, slug="main", name="Main")
-    session.add(main)
-    await session.flush()
+    tx.orm.add(main)
+    await tx.orm.flush()
     return Scope(platform, _named(tenant), "owner", _named(main))
 
 
@@ -30,15 +32,15 @@ async def tenants_of(platform: Platform, person: Person) -> list[Named]:
     only = person.only_tenant
     query = select(Tenant).join(Member).where(Member.user_id == person.id).order_by(Tenant.name)
     query = query.where(Tenant.id == only if only else ~col(Member.provider_only))
-    async with platform.db.session() as session:
-        return [_named(tenant) for tenant in await session.exec(query)]
+    async with platform.db.service_transaction() as tx:
+        return [_named(tenant) for tenant in await tx.orm.exec(query)]
 
 
 async def solutions_of(scope: Scope) -> list[Named]:
     """Those that the caller may see, oldest first."""
     query = select(Solution).where(Solution.tenant_id == scope.tenant.id).order_by(col(Solution.id))
-    async with scope.session() as session:
-        found = map(_named, await session.exec(query))
+    async with scope.transaction() as tx:
+        found = map(_named, await tx.orm.exec(query))
     return [solution for solution in found if narrow(scope, solution)]
 
 
@@ -52,8 +54,8 @@ async def put_solution(scope: Scope, slug: str, name: str) -> Named:
         .on_conflict_do_update(index_elements=["tenant_id", "slug"], set_={"name": name})
         .returning(col(Solution.id))
     )
-    async with scope.session() as session:
-        return Named((await session.exec(upsert)).scalar_one(), slug, name)
+    async with scope.transaction() as tx:
+        return Named((await tx.orm.exec(upsert)).scalar_one(), slug, name)
 
 
 async def create_solution(scope: Scope, name: str) -> Named:
@@ -61,10 +63,10 @@ async def create_solution(scope: Scope, name: str) -> Named:
     scope.require_whole_tenant()
     name = checked_name(name)
     taken = select(Solution.slug).where(Solution.tenant_id == scope.tenant.id)
-    async with scope.session() as session:
-        await session.get(Tenant, scope.tenant.id, with_for_update={"key_share": True})
-        slug = free_slug(name, await session.exec(taken), "solution")
-        session.add(solution := Solution(tenant_id=scope.tenant.id, slug=slug, name=name))
+    async with scope.transaction() as tx:
+        await tx.orm.get(Tenant, scope.tenant.id, with_for_update={"key_share": True})
+        slug = free_slug(name, await tx.orm.exec(taken), "solution")
+        tx.orm.add(solution := Solution(tenant_id=scope.tenant.id, slug=slug, name=name))
     return _named(solution)
 
 

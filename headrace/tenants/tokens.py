@@ -3,8 +3,8 @@
 import secrets
 
 from sqlmodel import col, select
-from sqlmodel.ext.asyncio.session import AsyncSession
 
+from headrace.base.database import Transaction
 from headrace.base.errors import NotFound
 from headrace.base.names import checked_name, digest, is_id
 from headrace.tenants import audit
@@ -15,7 +15,7 @@ from headrace.tenants.tables import ApiToken, Solution, User
 
 async def issue(
     scope: Scope,
-    session: AsyncSession,
+    tx: Transaction,
     name: str,
     role: Role,
     solution: str | None = None,
@@ -34,8 +34,8 @@ async def issue(
         role=role,
         expires_at=scope.platform.clock.after(days=expires_in_days) if expires_in_days else None,
     )
-    session.add(row)
-    await session.flush()
+    tx.orm.add(row)
+    await tx.orm.flush()
     return row, token
 
 
@@ -49,16 +49,16 @@ async def tokens_of(scope: Scope) -> list[tuple[ApiToken, str | None, str | None
         .where(ApiToken.tenant_id == scope.tenant.id)
         .order_by(col(ApiToken.id))
     )
-    async with scope.session() as session:
-        return [(token, solution, maker) for token, solution, maker in await session.exec(query)]
+    async with scope.transaction() as tx:
+        return [(token, solution, maker) for token, solution, maker in await tx.orm.exec(query)]
 
 
 async def revoke(scope: Scope, token_id: str) -> None:
     scope.require_whole_tenant()
-    async with scope.session() as session:
-        row = await session.get(ApiToken, token_id) if is_id(token_id) else None
+    async with scope.transaction() as tx:
+        row = await tx.orm.get(ApiToken, token_id) if is_id(token_id) else None
         if row is None or row.tenant_id != scope.tenant.id:
             raise NotFound("There is no such API token.")
         scope.require(row.role)  # type: ignore[arg-type]
-        await session.delete(row)
-        await audit.record(scope, "revoke_token", row.name, session, role=row.role)
+        await tx.orm.delete(row)
+        await audit.record(scope, "revoke_token", row.name, tx, role=row.role)

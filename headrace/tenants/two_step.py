@@ -56,8 +56,8 @@ def _new_recovery_codes(user: User) -> list[str]:
 
 async def recovery_codes_left(platform: Platform, person: Person) -> int | None:
     """None while two-step sign-in is off."""
-    async with platform.db.session() as session:
-        user = await session.get_one(User, person.id)
+    async with platform.db.service_transaction() as tx:
+        user = await tx.orm.get_one(User, person.id)
     return len(user.recovery_codes) if user.totp_secret else None
 
 
@@ -70,13 +70,13 @@ async def turn_on(
         raise Invalid(
             "The code is wrong. Check your phone's clock, and try its next.", "wrong_code"
         )
-    async with platform.db.session() as session:
-        user = await session.get_one(User, person.id, with_for_update={"key_share": True})
+    async with platform.db.service_transaction() as tx:
+        user = await tx.orm.get_one(User, person.id, with_for_update={"key_share": True})
         if user.totp_secret:
             raise Conflict("Two-step sign-in is on already.", "two_step_on")
         user.totp_secret, user.totp_step = platform.cipher.seal(secret), step
         codes = _new_recovery_codes(user)
-        await accounts.end_other_sign_ins(session, user.id, cookie)
+        await accounts.end_other_sign_ins(tx, user.id, cookie)
     await accounts.record(platform, user, "enable_two_step")
     return codes
 
@@ -84,8 +84,8 @@ async def turn_on(
 async def _spend(platform: Platform, user: User, code: str) -> User:
     """Takes a code from the app or a recovery code. Either works once."""
     await accounts.count_try(platform, f"code/{user.id}", _TRIES, "wrong codes", user)
-    async with platform.db.session() as session:
-        user = await session.get_one(User, user.id, with_for_update={"key_share": True})
+    async with platform.db.service_transaction() as tx:
+        user = await tx.orm.get_one(User, user.id, with_for_update={"key_share": True})
         if not user.totp_secret:
             raise Conflict("Two-step sign-in is off.", "two_step_off")
         step = _step_of(platform, platform.cipher.open(user.totp_secret), code)
@@ -101,8 +101,8 @@ async def renew_recovery_codes(
     platform: Platform, person: Person, password: str, code: str
 ) -> list[str]:
     user = await _spend(platform, await accounts.confirm_password(platform, person, password), code)
-    async with platform.db.session() as session:
-        session.add(user)
+    async with platform.db.service_transaction() as tx:
+        tx.orm.add(user)
         codes = _new_recovery_codes(user)
     await accounts.record(platform, user, "renew_recovery_codes")
     return codes
@@ -114,8 +114,8 @@ async def turn_off(platform: Platform, person: Person, password: str, code: str)
 
 
 async def remove(platform: Platform, user: User) -> None:
-    async with platform.db.session() as session:
-        session.add(user)
+    async with platform.db.service_transaction() as tx:
+        tx.orm.add(user)
         user.totp_secret, user.recovery_codes = None, []
     await accounts.record(platform, user, "disable_two_step")
 
@@ -136,8 +136,8 @@ async def second_step(platform: Platform, ticket: str, code: str) -> User:
     with suppress(Refusal):
         told = data.parse(platform.cipher.open(ticket.encode()))
     if type(told) is dict and "first_step" in told and platform.clock.now() < told["until"]:
-        async with platform.db.session() as session:
-            user = await session.get(User, told["first_step"])
+        async with platform.db.service_transaction() as tx:
+            user = await tx.orm.get(User, told["first_step"])
         if user and user.totp_secret and _password_mark(user) == told["password"]:
             return await _spend(platform, user, code)
     raise Unauthorized("That took too long. Sign in again.", "start_again")

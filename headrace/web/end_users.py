@@ -68,5 +68,5 @@ async def swap_sign_in(
 ) -> Page:
     """End this browser's sign-in, and keep `token` in its place unless that is empty."""
     name = _cookie(identity.slug)
-    await sign_ins.close_sign_in(scope.platform.db.pool, request.cookies.get(name, ""))
+    await sign_ins.close_sign_in(scope.db, request.cookies.get(name, ""))
     return keep_cookie(page, scope, name, token, sign_ins.HOURS * 3600 if token else 0)

@@ -20,8 +20,8 @@ _DIALOGS = {"file store": "store", "notification group": "group"}
 
 
 async def problems_of(scope: Scope, slug: str, raw: dict[str, Json]) -> list[dict[str, Json]]:
-    async with scope.session() as session:
-        problems = await check_within(scope, session, slug, raw)
+    async with scope.transaction() as tx:
+        problems = await check_within(scope, tx, slug, raw)
     shown = [asdict(problem) for problem in problems]
     if missing := [problem for problem in shown if problem["code"] == "boundary"]:
         named = _named_in(raw)

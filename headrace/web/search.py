@@ -33,6 +33,6 @@ async def resources_of(scope: Scope) -> list[tuple[str, str]]:
         for kind in _WITH_A_PAGE
         for table in [Resource.of_kind(kind)]
     ]
-    async with scope.session() as session:
-        rows = await (await session.connection()).execute(union_all(*queries))
+    async with scope.transaction() as tx:
+        rows = await tx.orm.exec(select(*union_all(*queries).subquery().c))
         return [(address, slug) for address, slug in rows]

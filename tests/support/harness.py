@@ -53,8 +53,8 @@ class Harness:
 
     async def _create_tenant(self):
         platform = self.engine.platform
-        async with platform.db.session() as session:
-            return await create_tenant(platform, session, "Acme")
+        async with platform.db.service_transaction() as tx:
+            return await create_tenant(platform, tx, "Acme")
 
     def call(self, work):
         """Gives the result of a coroutine, which runs on the engine's event loop."""

@@ -18,10 +18,10 @@ def admin() -> None:
 
 async def set_up_tenant(platform: Platform, name: str, owner: str) -> dict[str, str]:
     """Create a tenant with an owner's API token and invitation."""
-    async with platform.db.session() as session:
-        scope = await solutions.create_tenant(platform, session, name)
-        _, token = await tokens.issue(scope, session, "First token", "owner")
-        link = invitations.invite_first_owner(scope, session, owner)
+    async with platform.db.service_transaction() as tx:
+        scope = await solutions.create_tenant(platform, tx, name)
+        _, token = await tokens.issue(scope, tx, "First token", "owner")
+        link = invitations.invite_first_owner(scope, tx, owner)
     return {
         "tenant": scope.tenant.slug,
         "solution": scope.solution.slug,
@@ -47,8 +47,8 @@ def create_tenant(name: str, owner: str) -> None:
 
 async def _reset_link(settings: Settings, email: str, remove_two_step: bool) -> str:
     async with open_platform(settings) as platform:
-        async with platform.db.session() as session:
-            user = await accounts.find_user(session, accounts.checked_email(email))
+        async with platform.db.service_transaction() as tx:
+            user = await accounts.find_user(tx, accounts.checked_email(email))
         issued = user and await account_links.issue(platform, user.email, may_be_new=False)
         if not user or not issued:
             raise NotFound(f"There is no account for {email}.")

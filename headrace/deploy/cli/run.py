@@ -41,8 +41,8 @@ async def scratch_engine(settings: Settings) -> AsyncIterator[tuple[Engine, Scop
         await connection.execute(f"CREATE SCHEMA {schema}")
         await migrate(own.database_url)
         async with open_engine(own) as engine:
-            async with engine.platform.db.session() as session:
-                scope = await solutions.create_tenant(engine.platform, session, "Local")
+            async with engine.platform.db.service_transaction() as tx:
+                scope = await solutions.create_tenant(engine.platform, tx, "Local")
             yield engine, scope
     finally:
         await connection.execute(f"DROP SCHEMA IF EXISTS {schema} CASCADE")

@@ -28,4 +28,4 @@ async def note_retry(on: Executor, run_id: str, key: str) -> bool:
 async def first_sent(scope: Scope, key: str) -> str:
     """An id that sorts after those of the runs that existed when the key was first sent."""
     stored = digest(f"{scope.solution.id}/bulk/{key}")
-    return str((await _USE.all(scope.platform.db.pool, digest=stored, run_id=new_id()))[0][0])
+    return str((await _USE.all(scope.db, digest=stored, run_id=new_id()))[0][0])

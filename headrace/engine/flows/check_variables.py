@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from sqlmodel import select
-from sqlmodel.ext.asyncio.session import AsyncSession
 
+from headrace.base.database import Transaction
 from headrace.base.names import suggest
 from headrace.base.problems import Problem, error, warning
 from headrace.engine.declarations.field_errors import dotted
@@ -45,11 +45,11 @@ def _read_by(text: str, mode: Mode) -> Iterator[str]:
                 yield name
 
 
-async def check_variables(scope: Scope, session: AsyncSession, document: Document) -> list[Problem]:
+async def check_variables(scope: Scope, tx: Transaction, document: Document) -> list[Problem]:
     if not (uses := list(variables_of(document))):
         return []
     query = select(Variable.slug, Variable.secret).where(Variable.solution_id == scope.solution.id)
-    is_secret = dict((await session.exec(query)).all())
+    is_secret = dict((await tx.orm.exec(query)).all())
     problems: list[Problem] = []
     for name, as_secret, step, field in uses:
         if as_secret and name not in is_secret:

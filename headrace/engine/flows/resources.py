@@ -5,10 +5,10 @@ from contextlib import asynccontextmanager
 from typing import TypeAlias
 
 from sqlmodel import col, select
-from sqlmodel.ext.asyncio.session import AsyncSession
 from typing_extensions import TypedDict
 
 from headrace.base.columns import Resource
+from headrace.base.database import Transaction
 from headrace.base.errors import Conflict
 from headrace.base.names import AGENT
 from headrace.engine.flows.tables import Flow, FlowLink
@@ -23,7 +23,7 @@ class UsedBy(TypedDict):
 Used: TypeAlias = tuple[R, list[UsedBy]]
 
 
-async def with_users(scope: Scope, session: AsyncSession, found: Sequence[R]) -> list[Used[R]]:
+async def with_users(scope: Scope, tx: Transaction, found: Sequence[R]) -> list[Used[R]]:
     """Each with the flows whose deployed version names it, and the resources that do."""
     if not found:
         return []
@@ -36,7 +36,7 @@ async def with_users(scope: Scope, session: AsyncSession, found: Sequence[R]) ->
             named = select(getattr(table, column), table.slug)
             queries[table.kind()] = named.where(table.solution_id == scope.solution.id)
     for user, query in queries.items():
-        for named_slug, slug in sorted(await session.exec(query), key=lambda row: row[1]):
+        for named_slug, slug in sorted(await tx.orm.exec(query), key=lambda row: row[1]):
             if named_slug in users and (user, slug) != (kind, named_slug):
                 by = "agent" if slug.startswith(AGENT) else user
                 users[named_slug].append(UsedBy(kind=by, slug=slug.removeprefix(AGENT)))
@@ -47,17 +47,17 @@ async def list_resources(
     scope: Scope, table: type[R], after: str = "", limit: int | None = None
 ) -> list[Used[R]]:
     query = scope.select(table).where(table.slug > after).order_by(col(table.slug)).limit(limit)
-    async with scope.session() as session:
-        return await with_users(scope, session, list(await session.exec(query)))
+    async with scope.transaction() as tx:
+        return await with_users(scope, tx, list(await tx.orm.exec(query)))
 
 
 async def get_resource(scope: Scope, table: type[R], slug: str) -> Used[R]:
-    async with scope.session() as session:
-        return (await with_users(scope, session, [await scope.load(session, table, slug)]))[0]
+    async with scope.transaction() as tx:
+        return (await with_users(scope, tx, [await scope.load(tx, table, slug)]))[0]
 
 
-async def refuse_if_used(scope: Scope, session: AsyncSession, resource: Resource) -> None:
-    if users := (await with_users(scope, session, [resource]))[0][1]:
+async def refuse_if_used(scope: Scope, tx: Transaction, resource: Resource) -> None:
+    if users := (await with_users(scope, tx, [resource]))[0][1]:
         flows = [user["slug"] for user in users if user["kind"] == "flow"]
         others = [f"the {u['kind']} {u['slug']}" for u in users if u["kind"] != "flow"]
         message = (
@@ -67,12 +67,10 @@ async def refuse_if_used(scope: Scope, session: AsyncSession, resource: Resource
 
 
 @asynccontextmanager
-async def deleting(
-    scope: Scope, table: type[R], slug: str
-) -> AsyncIterator[tuple[AsyncSession, R]]:
+async def deleting(scope: Scope, table: type[R], slug: str) -> AsyncIterator[tuple[Transaction, R]]:
     """The block clears away what goes with the resource. If it raises, nothing is deleted."""
-    async with scope.session() as session:
-        resource = await scope.load(session, table, slug, lock=True)
-        await refuse_if_used(scope, session, resource)
-        yield session, resource
-        await session.delete(resource)
+    async with scope.transaction() as tx:
+        resource = await scope.load(tx, table, slug, lock=True)
+        await refuse_if_used(scope, tx, resource)
+        yield tx, resource
+        await tx.orm.delete(resource)

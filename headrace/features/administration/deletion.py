@@ -9,11 +9,10 @@ import shutil
 
 from sqlalchemy import Table, delete, exists
 from sqlmodel import col, select
-from sqlmodel.ext.asyncio.session import AsyncSession
 
 from headrace.base.batches import Batch
 from headrace.base.columns import tables
-from headrace.base.database import Row, Sql
+from headrace.base.database import Row, Sql, Transaction
 from headrace.base.errors import Conflict, Invalid
 from headrace.base.pacing import resting
 from headrace.engine.runs.engine import Engine
@@ -57,33 +56,33 @@ def _cascades(each: Table, level: Level) -> bool:
     )
 
 
-async def _remove(session: AsyncSession, level: Level, owner_id: str) -> list[str]:
+async def _remove(tx: Transaction, level: Level, owner_id: str) -> list[str]:
     """Every row but the history of runs. Gives the runs that were running."""
-    connection, open_runs = await session.connection(), table("open_runs")
+    open_runs = table("open_runs")
     theirs = belonging(open_runs, level, owner_id)
     assert theirs is not None
     running = select(open_runs.c.id).where(theirs, open_runs.c.state == "running")
-    stopped = list(await connection.scalars(running))
-    await connection.execute(delete(open_runs).where(theirs))
+    stopped = list(await tx.orm.exec(running))
+    await tx.orm.exec(delete(open_runs).where(theirs))
     later = {table("erasures"), *(part.table for part in parts_of_runs())}
     for each in reversed(tables().sorted_tables):
         rows = belonging(each, level, owner_id)
         if rows is not None and each not in later and not _cascades(each, level):
-            await connection.execute(delete(each).where(rows))
-    await connection.execute(delete(table(level)).where(table(level).c.id == owner_id))
+            await tx.orm.exec(delete(each).where(rows))
+    await tx.orm.exec(delete(table(level)).where(table(level).c.id == owner_id))
     return stopped
 
 
-async def _note(session: AsyncSession, solution_id: str, folder: str) -> None:
+async def _note(tx: Transaction, solution_id: str, folder: str) -> None:
     owned = select(FactBase.database).where(FactBase.solution_id == solution_id)
-    databases = list(await session.exec(owned))
-    session.add(Erasure(solution_id=solution_id, folder=folder, databases=databases))
+    databases = list(await tx.orm.exec(owned))
+    tx.orm.add(Erasure(solution_id=solution_id, folder=folder, databases=databases))
 
 
-async def _locked_solutions(session: AsyncSession, tenant_id: str) -> list[str]:
+async def _locked_solutions(tx: Transaction, tenant_id: str) -> list[str]:
     """No Solution can be made or deleted meanwhile."""
-    await session.get(Tenant, tenant_id, with_for_update={"key_share": True})
-    return list(await session.exec(select(Solution.id).where(Solution.tenant_id == tenant_id)))
+    await tx.orm.get(Tenant, tenant_id, with_for_update={"key_share": True})
+    return list(await tx.orm.exec(select(Solution.id).where(Solution.tenant_id == tenant_id)))
 
 
 def _stop(engine: Engine, run_ids: list[str]) -> None:
@@ -95,16 +94,16 @@ def _stop(engine: Engine, run_ids: list[str]) -> None:
 async def delete_solution(engine: Engine, scope: Scope, confirm: str) -> None:
     scope.require_whole_tenant()
     _confirm(solution := scope.solution, confirm)
-    async with scope.session() as session:
-        found = await _locked_solutions(session, scope.tenant.id)
+    async with scope.transaction() as tx:
+        found = await _locked_solutions(tx, scope.tenant.id)
         if found == [solution.id]:
             message = "This is the tenant's only Solution. Create another, or delete the tenant."
             raise Conflict(message, "last_solution")
         if solution.id not in found:
             return
-        await _note(session, solution.id, f"{scope.tenant.id}/{solution.id}")
-        await forget_solution(session, scope.tenant.id, solution.id)
-        stopped = await _remove(session, "solutions", solution.id)
+        await _note(tx, solution.id, f"{scope.tenant.id}/{solution.id}")
+        await forget_solution(tx, scope.tenant.id, solution.id)
+        stopped = await _remove(tx, "solutions", solution.id)
     _stop(engine, stopped)
 
 
@@ -112,13 +111,13 @@ async def delete_tenant(engine: Engine, scope: Scope, confirm: str) -> None:
     """With the accounts that belong to no other tenant, unless they are a platform admin's."""
     scope.require_whole_tenant()
     _confirm(tenant := scope.tenant, confirm)
-    async with scope.session() as session:
-        for solution_id in await _locked_solutions(session, tenant.id):
-            await _note(session, solution_id, tenant.id)
-        members = list(await session.exec(select(Member.user_id).filter_by(tenant_id=tenant.id)))
-        stopped = await _remove(session, "tenants", tenant.id)
+    async with scope.transaction() as tx:
+        for solution_id in await _locked_solutions(tx, tenant.id):
+            await _note(tx, solution_id, tenant.id)
+        members = list(await tx.orm.exec(select(Member.user_id).filter_by(tenant_id=tenant.id)))
+        stopped = await _remove(tx, "tenants", tenant.id)
         elsewhere = exists().where(col(Member.user_id) == User.id)
-        await session.exec(
+        await tx.orm.exec(
             delete(User).where(col(User.id).in_(members), ~col(User.platform_admin), ~elsewhere)
         )
     _stop(engine, stopped)

@@ -59,19 +59,19 @@ async def _lines(items: AsyncIterable[Json]) -> AsyncIterator[bytes]:
 
 
 async def _people(scope: Scope) -> AsyncIterator[Json]:
-    for row in await _MEMBERS.all(scope.platform.db.pool, tenant_id=scope.tenant.id):
+    for row in await _MEMBERS.all(scope.db, tenant_id=scope.tenant.id):
         yield dict(row) | {"created_at": iso(row["created_at"])}
 
 
 async def _flows(scope: Scope) -> AsyncIterator[Member]:
-    pool = scope.platform.db.pool
+    pool = scope.db
     for flow_id, slug in await _FLOWS.all(pool, solution_id=scope.solution.id):
         for name, document in await _DOCUMENTS.all(pool, id=flow_id):
             yield f"flows/{quote(slug)}/{name}.json", _whole(document)
 
 
 async def _runs(scope: Scope, before: str) -> AsyncIterator[Run]:
-    pool, after = scope.platform.db.pool, first_id_at(0)
+    pool, after = scope.db, first_id_at(0)
     while ids := await _RUN_IDS.all(
         pool, solution_id=scope.solution.id, after=after, before=before
     ):
@@ -99,8 +99,8 @@ async def _steps(scope: Scope, before: str) -> AsyncIterator[Json]:
 
 async def _files(scope: Scope) -> AsyncIterator[Member]:
     """Those in S3 are in the tenant's own bucket already."""
-    async with scope.session() as session:
-        rows = list(await session.exec(scope.select(FileStore).filter_by(connection=None)))
+    async with scope.transaction() as tx:
+        rows = list(await tx.orm.exec(scope.select(FileStore).filter_by(connection=None)))
     for row in rows:
         async with open_store(scope, row) as store:
             async for files in store.backend.walk(""):
@@ -112,8 +112,8 @@ async def _files(scope: Scope) -> AsyncIterator[Member]:
 
 async def _fact_bases(scope: Scope) -> AsyncIterator[Member]:
     """Each table goes through a scratch file, so a slow download holds no lock on it."""
-    async with scope.session() as session:
-        bases = list(await session.exec(scope.select(FactBase)))
+    async with scope.transaction() as tx:
+        bases = list(await tx.orm.exec(scope.select(FactBase)))
     settings = {
         "default_transaction_read_only": "on",
         "statement_timeout": f"{LONGEST_SECONDS}s",

@@ -50,10 +50,11 @@ async def rows_of(scope: Scope, table: Table) -> AsyncIterator[Json]:
     key, theirs = list(table.primary_key), belonging(table, "tenants", scope.tenant.id)
     assert theirs is not None
     shown = [column.name for column in table.c if not _is_withheld(column)]
-    query = first = select(table).where(theirs).order_by(*key).limit(_PAGE)
+    first: Any = select(table).where(theirs).order_by(*key).limit(_PAGE)
+    query = first
     while True:
-        async with scope.session() as session:
-            rows = (await (await session.connection()).execute(query)).mappings().all()
+        async with scope.transaction() as tx:
+            rows = (await tx.orm.exec(query)).mappings().all()
         for row in rows:
             yield {name: _readable(row[name]) for name in shown}
         if len(rows) < _PAGE:

@@ -5,10 +5,10 @@ from contextlib import asynccontextmanager
 from dataclasses import asdict, replace
 
 from sqlmodel import select
-from sqlmodel.ext.asyncio.session import AsyncSession
 
 from headrace.base import data
 from headrace.base.data import Json
+from headrace.base.database import Transaction
 from headrace.base.errors import Conflict, Invalid
 from headrace.base.names import AGENT, checked_slug
 from headrace.base.problems import Problem, error
@@ -31,13 +31,13 @@ def written_in(version: FlowVersion) -> dict[str, Json]:
     return Definition.written_in(Document.model_validate(data.decode(version.document)))
 
 
-async def flow_of(session: AsyncSession, agent: Agent) -> Flow:
-    return await session.get_one(Flow, agent.flow_id)
+async def flow_of(tx: Transaction, agent: Agent) -> Flow:
+    return await tx.orm.get_one(Flow, agent.flow_id)
 
 
 async def flow_named(scope: Scope, slug: str) -> Flow:
-    async with scope.session() as session:
-        return await flow_of(session, await scope.load(session, Agent, slug))
+    async with scope.transaction() as tx:
+        return await flow_of(tx, await scope.load(tx, Agent, slug))
 
 
 async def deployed_numbers(scope: Scope) -> dict[str, int | None]:
@@ -47,25 +47,25 @@ async def deployed_numbers(scope: Scope) -> dict[str, int | None]:
         Agent.flow_id == Flow.id,
         Flow.deployed_id == FlowVersion.id,
     )
-    async with scope.session() as session:
-        return dict((await session.exec(query)).all())
+    async with scope.transaction() as tx:
+        return dict((await tx.orm.exec(query)).all())
 
 
 async def ai_connections(scope: Scope) -> list[str]:
     query = select(Connection.slug).where(Connection.solution_id == scope.solution.id)
-    async with scope.session() as session:
-        return sorted(await session.exec(query.where(Connection.type == Ai.kind)))
+    async with scope.transaction() as tx:
+        return sorted(await tx.orm.exec(query.where(Connection.type == Ai.kind)))
 
 
-async def check(scope: Scope, session: AsyncSession, slug: str, written: Json) -> list[Problem]:
+async def check(scope: Scope, tx: Transaction, slug: str, written: Json) -> list[Problem]:
     """What only the Solution can reveal. Each keeps the Agent from being published or tried."""
     agent, document = Definition.model_validate(written), Document.model_validate(compiled(written))
     places = {use.step: _FIELDS[use.kind] for use in agent.uses()} | {"model": "connection"}
     problems = [
         replace(each, severity="error", step=None, field=places[str(each.step)])
-        for each in await check_links(scope, session, AGENT + slug, document)
+        for each in await check_links(scope, tx, AGENT + slug, document)
     ]
-    connection = await scope.find(session, Connection, agent.connection)
+    connection = await scope.find(tx, Connection, agent.connection)
     if connection and connection.type == Ai.kind:
         settings = Ai.model_validate(data.decode(connection.settings))
         if not (model := agent.model or settings.model):
@@ -79,10 +79,8 @@ async def check(scope: Scope, session: AsyncSession, slug: str, written: Json) -
     return list(dict.fromkeys(problems))
 
 
-async def _sound(
-    scope: Scope, session: AsyncSession, slug: str, written: Json, action: str
-) -> None:
-    if problems := await check(scope, session, slug, written):
+async def _sound(scope: Scope, tx: Transaction, slug: str, written: Json, action: str) -> None:
+    if problems := await check(scope, tx, slug, written):
         message = f"The Agent cannot be {action}. {problems[0].field}: {problems[0].message}"
         raise Invalid(message, "invalid_agent", problems=[*map(asdict, problems)])
 
@@ -94,9 +92,9 @@ async def save(scope: Scope, slug: str, definition: Definition, revision: int | 
     draft = data.encode(
         written | ({"schema": definition.answer_schema} if "schema" in written else {})
     )
-    async with scope.session() as session:
-        await scope.take_turn(session, Agent)
-        agent = await scope.find(session, Agent, checked_slug(slug), lock=True)
+    async with scope.transaction() as tx:
+        await scope.take_turn(tx, Agent)
+        agent = await scope.find(tx, Agent, checked_slug(slug), lock=True)
         if agent and revision == 0:
             raise Conflict(f"There is already an Agent '{slug}'.", "slug_taken")
         if agent and revision not in (None, agent.revision):
@@ -105,61 +103,61 @@ async def save(scope: Scope, slug: str, definition: Definition, revision: int | 
         if agent is None:
             flow = drafts.new_flow(scope, AGENT + slug)
             flow.name_key = flow.id
-            session.add(flow)
-            await session.flush()
+            tx.orm.add(flow)
+            await tx.orm.flush()
             agent = Agent(
                 solution_id=scope.solution.id, slug=slug, flow_id=flow.id, name="", draft=b""
             )
         if draft != agent.draft:
-            flow = await flow_of(session, agent)
+            flow = await flow_of(tx, agent)
             flow.name, flow.draft = definition.name, data.encode(compiled(data.decode(draft)))
             agent.name, agent.draft, agent.revision = definition.name, draft, agent.revision + 1
             agent.edited_at, agent.edited_by = scope.platform.clock.after(), scope.actor
-            session.add(agent)
+            tx.orm.add(agent)
     return agent.revision
 
 
 @asynccontextmanager
-async def _changing(scope: Scope, slug: str) -> AsyncIterator[tuple[AsyncSession, Agent, Flow]]:
-    async with scope.session() as session:
-        agent = await scope.load(session, Agent, slug, lock=True)
-        flow = await session.get_one(Flow, agent.flow_id, with_for_update={"key_share": True})
+async def _changing(scope: Scope, slug: str) -> AsyncIterator[tuple[Transaction, Agent, Flow]]:
+    async with scope.transaction() as tx:
+        agent = await scope.load(tx, Agent, slug, lock=True)
+        flow = await tx.orm.get_one(Flow, agent.flow_id, with_for_update={"key_share": True})
         flow.stamp += 1
-        yield session, agent, flow
+        yield tx, agent, flow
 
 
-async def _deploy(session: AsyncSession, flow: Flow, version: FlowVersion) -> None:
-    await record_links(session, flow, Document.model_validate(data.decode(version.document)))
+async def _deploy(tx: Transaction, flow: Flow, version: FlowVersion) -> None:
+    await record_links(tx, flow, Document.model_validate(data.decode(version.document)))
     flow.deployed_id = version.id
 
 
 async def publish(scope: Scope, slug: str, revision: int | None = None) -> int:
     """Freeze the draft as the next version, which new runs then use. Gives its number."""
-    async with _changing(scope, slug) as (session, agent, flow):
+    async with _changing(scope, slug) as (tx, agent, flow):
         if revision not in (None, agent.revision):
             raise Conflict("The draft has changed since you looked at it.", "stale_draft")
-        await _sound(scope, session, slug, data.decode(agent.draft), "published")
-        version = await publishing.next_version(scope, session, flow)
-        await _deploy(session, flow, version)
+        await _sound(scope, tx, slug, data.decode(agent.draft), "published")
+        version = await publishing.next_version(scope, tx, flow)
+        await _deploy(tx, flow, version)
     return version.number or 0
 
 
 async def deploy(scope: Scope, slug: str, number: int) -> None:
-    async with _changing(scope, slug) as (session, _, flow):
+    async with _changing(scope, slug) as (tx, _, flow):
         version = await publishing.get_version(scope, flow, number)
-        await _sound(scope, session, slug, written_in(version), "deployed")
-        await _deploy(session, flow, version)
+        await _sound(scope, tx, slug, written_in(version), "deployed")
+        await _deploy(tx, flow, version)
 
 
 async def freeze_for_test(scope: Scope, agent: Agent, written: Json) -> str:
-    async with scope.session() as session:
-        await _sound(scope, session, agent.slug, written, "tried")
-        flow = await flow_of(session, agent)
-        return await publishing.unnumbered(scope, session, flow, data.encode(compiled(written)))
+    async with scope.transaction() as tx:
+        await _sound(scope, tx, agent.slug, written, "tried")
+        flow = await flow_of(tx, agent)
+        return await publishing.unnumbered(scope, tx, flow, data.encode(compiled(written)))
 
 
 async def delete(scope: Scope, slug: str) -> None:
     """With its versions and runs."""
-    async with _changing(scope, slug) as (session, agent, flow):
-        await refuse_if_used(scope, session, agent)
-        await drafts.remove(session, flow, "Agent")
+    async with _changing(scope, slug) as (tx, agent, flow):
+        await refuse_if_used(scope, tx, agent)
+        await drafts.remove(tx, flow, "Agent")

@@ -28,7 +28,7 @@ async def of_solution(on: Executor, scope: Scope) -> list[str]:
 
 async def set_for_solution(scope: Scope, emails: list[str]) -> None:
     unique = list(dict.fromkeys(emails))
-    await _SET.all(scope.platform.db.pool, within=scope.solution.id, emails=unique)
+    await _SET.all(scope.db, within=scope.solution.id, emails=unique)
 
 
 async def in_charge(on: Executor, scope: Scope) -> list[str]:

@@ -65,12 +65,12 @@ class Activity:
 
 async def needing_attention(scope: Scope) -> int:
     """How many runs have a write whose outcome is unknown."""
-    return int((await _UNRESOLVED.all(scope.platform.db.pool, solution_id=scope.solution.id))[0][0])
+    return int((await _UNRESOLVED.all(scope.db, solution_id=scope.solution.id))[0][0])
 
 
 async def overview(scope: Scope) -> dict[str, Json]:
     """Flows with no run in the last day are left out. Failing ones come first, then busy ones."""
-    pool, within, day = scope.platform.db.pool, scope.solution.id, PERIODS["24h"]
+    pool, within, day = scope.db, scope.solution.id, PERIODS["24h"]
     flows = {row["id"]: Activity(*row[1:]) for row in await _FLOWS.all(pool, solution_id=within)}
     since = day.starts(scope.platform.clock.now())[0]
     for flow_id, state, count in await _OPEN.all(pool, solution_id=within):

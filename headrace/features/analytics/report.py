@@ -96,7 +96,7 @@ async def flow_report(scope: Scope, flow_id: str, name: str) -> dict[str, Json]:
         raise Invalid(f"A period is one of: {', '.join(PERIODS)}.", "invalid_period")
     starts = period.starts(scope.platform.clock.now())
     rows = await _ROLL_UPS.all(
-        scope.platform.db.pool,
+        scope.db,
         solution_id=scope.solution.id,
         flow_id=flow_id,
         width=period.roll_up,

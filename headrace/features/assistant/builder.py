@@ -237,6 +237,6 @@ class Builder:
 
     async def _take(self, document: dict[str, Json]) -> None:
         scope = self._lent.scope
-        async with scope.session() as session:
-            self._problems = await check_within(scope, session, self._slug, document)
+        async with scope.transaction() as tx:
+            self._problems = await check_within(scope, tx, self._slug, document)
         self._document = document

@@ -26,8 +26,8 @@ _LONGEST_WAIT = 30
 async def ai_connections(scope: Scope) -> list[OpenConnection[Ai]]:
     """Those with a default model come first."""
     query = scope.select(Connection).where(Connection.type == Ai.kind)
-    async with scope.session() as session:
-        rows = list(await session.exec(query.order_by(col(Connection.slug))))
+    async with scope.transaction() as tx:
+        rows = list(await tx.orm.exec(query.order_by(col(Connection.slug))))
     lent = [open_connection(scope, row, Scrubber()) for row in rows]
     return sorted(lent, key=lambda each: not each.settings.model)
 

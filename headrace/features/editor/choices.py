@@ -20,8 +20,8 @@ async def choices_of(scope: Scope, kind: str) -> list[dict[str, str]]:
     query = select(
         table.slug, getattr(table, "name", table.slug), getattr(table, "type", table.slug)
     )
-    async with scope.session() as session:
-        rows = await session.exec(query.where(table.solution_id == scope.solution.id))
+    async with scope.transaction() as tx:
+        rows = await tx.orm.exec(query.where(table.solution_id == scope.solution.id))
     found = [{"slug": slug, "name": name or slug, "type": its} for slug, name, its in rows]
     found = [each for each in found if not each["slug"].startswith(AGENT)]
     return sorted(found, key=lambda each: each["name"].casefold())

@@ -27,8 +27,8 @@ async def create_flow(
 ) -> tuple[Flow, list[Problem]]:
     """Never replaces a flow. A `name` that is taken is refused; the document's own is numbered."""
     query = select(Flow.slug, Flow.name_key).where(Flow.solution_id == scope.solution.id)
-    async with scope.session() as session:
-        taken = dict((await session.exec(query)).all())
+    async with scope.transaction() as tx:
+        taken = dict((await tx.orm.exec(query)).all())
     if name is None:
         name = _free_name(drafts.name_of(document, "Untitled"), set(taken.values()))
     name = checked_name(name)

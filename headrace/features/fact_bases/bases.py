@@ -50,10 +50,10 @@ async def create_fact_base(scope: Scope, slug: str) -> bool:
     await _NOTE.all(platform.db.pool, name=database)
     try:
         await platform.service(FactServer).create(database, passwords)
-        async with scope.session() as session:
-            await scope.take_turn(session, FactBase)
-            if is_new := not await scope.find(session, FactBase, slug):
-                session.add(base)
+        async with scope.transaction() as tx:
+            await scope.take_turn(tx, FactBase)
+            if is_new := not await scope.find(tx, FactBase, slug):
+                tx.orm.add(base)
         return is_new
     finally:
         await drop_if_unowned(platform, database)
@@ -98,9 +98,9 @@ async def save_query(
     statements_in(sql, role)
     if re.search(r"\{\{[\s$]", sql):
         raise BadSql("SQL takes no {{ }}. Write :name, and give the value in params.")
-    async with scope.session() as session:
-        owner = await scope.load(session, FactBase, base, lock=True)
-        query = await scope.find(session, SavedQuery, name)
+    async with scope.transaction() as tx:
+        owner = await scope.load(tx, FactBase, base, lock=True)
+        query = await scope.find(tx, SavedQuery, name)
         if query and new:
             raise Conflict(f"There is already a saved query '{slug}'.", "slug_taken")
         query = query or SavedQuery(
@@ -108,7 +108,7 @@ async def save_query(
         )
         query.sql, query.role, query.description = sql, role, description.replace("\0", "")
         query.edited_at, query.edited_by = scope.platform.clock.after(), scope.actor
-        session.add(query)
+        tx.orm.add(query)
 
 
 def check_room(scope: Scope, statements: list[Statement], role: SqlRole) -> None:

@@ -81,7 +81,7 @@ async def referred_to(scope: Scope, file: Json) -> AsyncIterator[Source]:
     async with open_store(scope, row) as store:
         found = there = await store.backend.stat(path)
         if not found or found.version != version:
-            found, pool = None, scope.platform.db.pool
+            found, pool = None, scope.db
             for moved in await _MOVED.all(pool, store_id=row.id, path=path, version=version):
                 if (now := await store.backend.stat(moved[0])) and now.version == moved[1]:
                     found = now

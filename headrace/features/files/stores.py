@@ -60,16 +60,16 @@ class Place(BaseModel):
 
 
 async def save_store(scope: Scope, slug: str, place: Place, new: bool = False) -> None:
-    async with scope.session() as session:
-        await scope.take_turn(session, FileStore)
+    async with scope.transaction() as tx:
+        await scope.take_turn(tx, FileStore)
         if place.connection is not None:
-            connection = await scope.find(session, Connection, place.connection, lock=True)
+            connection = await scope.find(tx, Connection, place.connection, lock=True)
             if connection is None or connection.type != "s3":
                 message = f"This Solution has no S3 Connection {place.connection[:80]!r}."
                 raise Invalid(message, "boundary")
         elif place.prefix:
             raise Invalid("Only a store in S3 has a prefix.", "invalid_request")
-        row = await scope.find(session, FileStore, checked_slug(slug), lock=True)
+        row = await scope.find(tx, FileStore, checked_slug(slug), lock=True)
         if row and new:
             raise Conflict(f"There is already a File Store '{slug}'.", "slug_taken")
         if row and (row.connection is None) != (place.connection is None):
@@ -77,7 +77,7 @@ async def save_store(scope: Scope, slug: str, place: Place, new: bool = False) -
             raise Conflict(message, "kind_differs")
         row = row or FileStore(solution_id=scope.solution.id, slug=slug)
         row.connection, row.prefix = place.connection, place.prefix
-        session.add(row)
+        tx.orm.add(row)
 
 
 async def found_or_made(scope: Scope, slug: str) -> FileStore:
@@ -157,7 +157,7 @@ class Store:
         if not await self.backend.stat(path):
             raise missing(path)
         await self.backend.delete(path)
-        await _FORGET_ORIGIN.all(self.scope.platform.db.pool, store_id=self.row.id, path=path)
+        await _FORGET_ORIGIN.all(self.scope.db, store_id=self.row.id, path=path)
 
 
 @asynccontextmanager

@@ -115,7 +115,7 @@ async def by_link(on: Executor, token: str) -> tuple[Asked, str] | None:
 
 async def addressed(scope: Scope, run_id: str, form_id: str) -> tuple[Asked, str]:
     """With what the form calls the caller."""
-    pool, within = scope.platform.db.pool, scope.solution.id
+    pool, within = scope.db, scope.solution.id
     row = await _WITHIN.first(pool, id=form_id, within=within) if is_id(form_id) else None
     if row is None or row["run_id"] != run_id:
         raise NotFound("This run has no such form.")
@@ -125,31 +125,31 @@ async def addressed(scope: Scope, run_id: str, form_id: str) -> tuple[Asked, str
 
 
 async def forms_of(scope: Scope, run_id: str, after: str, limit: int) -> list[Asked]:
-    pool = scope.platform.db.pool
+    pool = scope.db
     return list(
         map(_asked, await _OF_RUN.all(pool, run_id=run_id, after=_after(after), limit=limit))
     )
 
 
 async def open_form_of(scope: Scope, run_id: str) -> Asked | None:
-    row = await _OPEN_IN.first(scope.platform.db.pool, run_id=run_id)
+    row = await _OPEN_IN.first(scope.db, run_id=run_id)
     return _asked(row) if row and row["state"] == "open" else None
 
 
 async def waiting_for(scope: Scope, after: str, limit: int) -> list[Asked]:
     """The caller's open forms in this Solution, oldest first."""
     values = {"who": who_is(scope), "within": scope.solution.id, "after": _after(after)}
-    return list(map(_asked, await _FOR.all(scope.platform.db.pool, limit=limit, **values)))
+    return list(map(_asked, await _FOR.all(scope.db, limit=limit, **values)))
 
 
 async def waiting_through(scope: Scope, pad: str, who: str, run_id: str | None) -> list[Asked]:
     """An end user's open forms in the runs of a LaunchPad, or in one of them and its subflows."""
-    rows = await _OPEN_THROUGH.all(scope.platform.db.pool, pad=pad, who=who, run_id=run_id)
+    rows = await _OPEN_THROUGH.all(scope.db, pad=pad, who=who, run_id=run_id)
     return list(map(_asked, rows))
 
 
 async def addressed_through(scope: Scope, pad: str, who: str, form_id: str) -> Asked:
-    pool = scope.platform.db.pool
+    pool = scope.db
     if not (row := is_id(form_id) and await _ONE_THROUGH.first(pool, pad=pad, who=who, id=form_id)):
         raise NotFound("There is no form for you at this address.")
     return _asked(row)

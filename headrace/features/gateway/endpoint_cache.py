@@ -67,8 +67,8 @@ class EndpointCache:
         version = await self._versions.get(row["deployed_id"]) if row["deployed_id"] else None
         unfit = None
         if version:
-            async with self._platform.db.session() as session:
-                unfit = await why_unfit(session, row["solution_id"], version.graph.document)
+            async with self._platform.db.service_transaction() as tx:
+                unfit = await why_unfit(tx, row["solution_id"], version.graph.document)
         door = self.known[address] = LiveEndpoint(
             row["id"],
             slug,

@@ -63,7 +63,7 @@ async def by_key(on: Executor, key: str) -> Pad | None:
 
 async def pads_of(scope: Scope, slug: str | None = None) -> list[Pad]:
     """All, or only the one with this slug."""
-    rows = await _WITHIN.all(scope.platform.db.pool, within=scope.solution.id, slug=slug)
+    rows = await _WITHIN.all(scope.db, within=scope.solution.id, slug=slug)
     return [Pad(*row) for row in rows]
 
 
@@ -75,14 +75,14 @@ async def save_launchpad(
     scope: Scope, slug: str, given: LaunchpadFields, new: bool = False
 ) -> str | None:
     """Create or replace; with `new`, only create. Gives the key of one that it has created."""
-    async with scope.session() as session:
-        await scope.take_turn(session, Launchpad)
-        row, key = await scope.find(session, Launchpad, checked_slug(slug), lock=True), None
+    async with scope.transaction() as tx:
+        await scope.take_turn(tx, Launchpad)
+        row, key = await scope.find(tx, Launchpad, checked_slug(slug), lock=True), None
         if row and new:
             raise Conflict(f"There is already a LaunchPad '{slug}'.", "slug_taken")
-        await hold_identity(scope, session, given.identity)
+        await hold_identity(scope, tx, given.identity)
         wanted = scope.select(Endpoint).where(col(Endpoint.slug).in_(given.endpoints))
-        found = list(await session.exec(wanted.with_for_update(read=True, key_share=True)))
+        found = list(await tx.orm.exec(wanted.with_for_update(read=True, key_share=True)))
         for missing in sorted({*given.endpoints} - {each.slug for each in found}):
             message = f"endpoints: there is no endpoint {missing[:80]!r} in this Solution."
             raise Invalid(message, "unknown_endpoint")
@@ -91,18 +91,18 @@ async def save_launchpad(
             row = Launchpad(solution_id=within, slug=slug, name="", key_digest=digest(key))
         row.name, row.description = given.name or in_words(slug), given.description
         row.identity = given.identity
-        session.add(row)
-        await session.flush()
-        await session.exec(
+        tx.orm.add(row)
+        await tx.orm.flush()
+        await tx.orm.exec(
             delete(LaunchpadEndpoint).where(col(LaunchpadEndpoint.launchpad_id) == row.id)
         )
-        session.add_all(LaunchpadEndpoint(launchpad_id=row.id, endpoint_id=e.id) for e in found)
+        tx.orm.add_all(LaunchpadEndpoint(launchpad_id=row.id, endpoint_id=e.id) for e in found)
     return key
 
 
 async def rotate_key(scope: Scope, slug: str) -> str:
     """The old key is refused at once."""
-    async with scope.session() as session:
-        row, key = await scope.load(session, Launchpad, slug, lock=True), _new_key()
+    async with scope.transaction() as tx:
+        row, key = await scope.load(tx, Launchpad, slug, lock=True), _new_key()
         row.key_digest, row.key_made_at = digest(key), scope.platform.clock.after()
     return key

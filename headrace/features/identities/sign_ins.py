@@ -81,7 +81,7 @@ async def end_user(on: Executor, token: str) -> EndUser | None:
 
 
 async def end_user_of(scope: Scope, identity: str, token: str) -> EndUser | None:
-    user = await end_user(scope.platform.db.pool, token) if token else None
+    user = await end_user(scope.db, token) if token else None
     ours = user and (user.solution_id, user.identity) == (scope.solution.id, identity)
     return user if ours else None
 

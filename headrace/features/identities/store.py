@@ -3,9 +3,8 @@
 from contextlib import suppress
 
 from sqlmodel import col, delete, select, update
-from sqlmodel.ext.asyncio.session import AsyncSession
 
-from headrace.base.database import Sql
+from headrace.base.database import Sql, Transaction
 from headrace.base.errors import Conflict, Invalid, NotFound
 from headrace.base.names import checked_slug, in_words, is_slug
 from headrace.engine.flows.tables import Flow
@@ -53,9 +52,9 @@ async def scope_at(platform: Platform, tenant: str, solution: str) -> Scope:
     return Scope(platform, tenant_of(row), "viewer", Named(*row[:3]))
 
 
-async def hold_identity(scope: Scope, session: AsyncSession, slug: str | None) -> None:
-    """For what is about to name it: it is not deleted before the session ends."""
-    if slug is not None and await scope.find(session, Identity, slug, lock=True) is None:
+async def hold_identity(scope: Scope, tx: Transaction, slug: str | None) -> None:
+    """For what is about to name it: it is not deleted before the transaction ends."""
+    if slug is not None and await scope.find(tx, Identity, slug, lock=True) is None:
         message = f"identity: there is no Identity {slug[:80]!r} in this Solution."
         raise Invalid(message, "unknown_identity")
 
@@ -63,14 +62,14 @@ async def hold_identity(scope: Scope, session: AsyncSession, slug: str | None) -
 async def save_identity(scope: Scope, slug: str, given: IdentityFields, new: bool = False) -> None:
     """Create or replace; with `new`, only create."""
     provider = given.oidc and await _discovered(scope, slug, given.oidc)
-    async with scope.session() as session:
-        await scope.take_turn(session, Identity)
-        row = await scope.find(session, Identity, checked_slug(slug))
+    async with scope.transaction() as tx:
+        await scope.take_turn(tx, Identity)
+        row = await scope.find(tx, Identity, checked_slug(slug))
         if row and new:
             raise Conflict(f"There is already an Identity '{slug}'.", "slug_taken")
         row = row or Identity(solution_id=scope.solution.id, slug=slug)
         if (named := given.sign_in_flow) not in (None, row.sign_in_flow):
-            if (flow := await scope.find(session, Flow, str(named), lock=True)) is None:
+            if (flow := await scope.find(tx, Flow, str(named), lock=True)) is None:
                 message = f"sign_in_flow: there is no flow {str(named)[:80]!r} in this Solution."
                 raise Invalid(message, "unknown_flow")
             if not flow.enabled:
@@ -80,22 +79,22 @@ async def save_identity(scope: Scope, slug: str, given: IdentityFields, new: boo
         row.email_links, row.return_urls = given.email_links, given.return_urls
         _set_provider(scope, row, provider)
         row.trouble = row.trouble_at = row.trouble_run = None
-        session.add(row)
-        await session.flush()
+        tx.orm.add(row)
+        await tx.orm.flush()
         if had_links and not row.email_links:
-            await _end_sign_ins(session, row, "email")
+            await _end_sign_ins(tx, row, "email")
         if had_provider != (row.issuer, row.client_id):
             # A subject means nothing at another provider or client.
             members = update(IdentityMember).where(col(IdentityMember.identity_id) == row.id)
             tied = members.where(col(IdentityMember.subject).is_not(None))
-            await session.exec(tied.values(issuer=None, subject=None))
-            await _end_sign_ins(session, row, "oidc")
+            await tx.orm.exec(tied.values(issuer=None, subject=None))
+            await _end_sign_ins(tx, row, "oidc")
 
 
-async def _end_sign_ins(session: AsyncSession, identity: Identity, method: str) -> None:
+async def _end_sign_ins(tx: Transaction, identity: Identity, method: str) -> None:
     members = select(IdentityMember.id).where(IdentityMember.identity_id == identity.id)
     made = col(IdentitySignIn.member_id).in_(members), col(IdentitySignIn.method) == method
-    await session.exec(delete(IdentitySignIn).where(*made))
+    await tx.orm.exec(delete(IdentitySignIn).where(*made))
 
 
 async def _discovered(scope: Scope, slug: str, given: Provider) -> Provider:
@@ -126,4 +125,4 @@ async def note_trouble(
 ) -> None:
     """For the Identity's page."""
     text = trouble[:1000].replace("\0", "")
-    await _TROUBLE.all(scope.platform.db.pool, id=identity.id, trouble=text, run_id=run_id)
+    await _TROUBLE.all(scope.db, id=identity.id, trouble=text, run_id=run_id)

@@ -5,11 +5,10 @@ from decimal import Decimal
 
 import msgspec
 from sqlmodel import col, delete, insert, select, update
-from sqlmodel.ext.asyncio.session import AsyncSession
 
 from headrace.base import data
 from headrace.base.data import Json
-from headrace.base.database import Sql
+from headrace.base.database import Sql, Transaction
 from headrace.base.errors import Conflict, Invalid
 from headrace.base.names import checked_slug, suggest
 from headrace.engine.flows.catalogue import boxes_in, config_of
@@ -43,41 +42,41 @@ async def import_description(scope: Scope, slug: str, raw: bytes, new: bool = Fa
         raise Conflict(f"'{slug}' is built in. Choose another name.", "slug_taken")
     described = await asyncio.to_thread(describe, raw)
     names = {action["name"] for action in described.actions}
-    async with scope.session() as session:
-        await scope.take_turn(session, Integration)
-        row = await scope.find(session, Integration, slug, lock=True)
+    async with scope.transaction() as tx:
+        await scope.take_turn(tx, Integration)
+        row = await scope.find(tx, Integration, slug, lock=True)
         if row and new:
             raise Conflict(f"There is already an Integration '{slug}'.", "slug_taken")
         chosen = names if not row and len(names) <= FEW else set()
         row = row or Integration(solution_id=scope.solution.id, slug=slug)
         own = col(IntegrationAction.integration_id) == row.id
         before = select(IntegrationAction.name).where(own, col(IntegrationAction.chosen))
-        chosen = chosen or names.intersection(await session.exec(before))
+        chosen = chosen or names.intersection(await tx.orm.exec(before))
         row.title, row.url, row.operations = described.title or slug, described.url, len(names)
         row.skipped = data.encode(described.skipped)
-        await _keep(scope, session, row, chosen)
-        await session.exec(delete(IntegrationAction).where(own))
+        await _keep(scope, tx, row, chosen)
+        await tx.orm.exec(delete(IntegrationAction).where(own))
         rows = [
             action | {"integration_id": row.id, "chosen": action["name"] in chosen}
             for action in described.actions
         ]
-        await (await session.connection()).execute(insert(IntegrationAction), rows)
+        await tx.orm.exec(insert(IntegrationAction), params=rows)
 
 
 async def choose_actions(scope: Scope, slug: str, names: list[str]) -> None:
-    async with scope.session() as session:
-        row = await scope.load(session, Integration, slug, lock=True)
+    async with scope.transaction() as tx:
+        row = await scope.load(tx, Integration, slug, lock=True)
         own = col(IntegrationAction.integration_id) == row.id
-        known = set(await session.exec(select(IntegrationAction.name).where(own)))
+        known = set(await tx.orm.exec(select(IntegrationAction.name).where(own)))
         for name in (name for name in names if name not in known):
             message = f"'{slug}' has no operation {name[:200]!r}.{suggest(name, known)}"
             raise Invalid(message, "unknown_action")
-        await _keep(scope, session, row, set(names))
+        await _keep(scope, tx, row, set(names))
         chosen = col(IntegrationAction.name).in_(set(names))
-        await session.exec(update(IntegrationAction).where(own).values(chosen=chosen))
+        await tx.orm.exec(update(IntegrationAction).where(own).values(chosen=chosen))
 
 
-async def _keep(scope: Scope, session: AsyncSession, row: Integration, chosen: set[str]) -> None:
+async def _keep(scope: Scope, tx: Transaction, row: Integration, chosen: set[str]) -> None:
     """Save the row, unless a published flow would lose an action."""
     users = select(Flow.slug, FlowVersion.document).where(
         Flow.solution_id == scope.solution.id,
@@ -86,7 +85,7 @@ async def _keep(scope: Scope, session: AsyncSession, row: Integration, chosen: s
         FlowLink.kind == "integration",
         FlowLink.slug == row.slug,
     )
-    for flow, document in await session.exec(users):
+    for flow, document in await tx.orm.exec(users):
         for _, _, box in boxes_in(data.decode(document)):
             named = box.get("active", True) and imported(config_of(box).get("action"))
             if named and named[0] == row.slug and named[1] not in chosen:
@@ -97,13 +96,13 @@ async def _keep(scope: Scope, session: AsyncSession, row: Integration, chosen: s
         scope.platform.clock.after(),
         scope.actor,
     )
-    session.add(row)
-    await session.flush()
+    tx.orm.add(row)
+    await tx.orm.flush()
 
 
 async def find_operation(scope: Scope, slug: str, name: str) -> Operation | None:
     """One that is chosen."""
-    pool, within = scope.platform.db.pool, scope.solution.id
+    pool, within = scope.db, scope.solution.id
     is_name = (slug + name).isprintable()
     row = is_name and await _FIND.first(pool, within=within, slug=slug, name=name)
     return decode_operation(row["operation"]) if row else None
@@ -111,5 +110,5 @@ async def find_operation(scope: Scope, slug: str, name: str) -> Operation | None
 
 async def list_operations(scope: Scope, slug: str = "") -> list[dict[str, Json]]:
     """All of one Integration's, or else the chosen ones of all."""
-    rows = await _LIST.all(scope.platform.db.pool, within=scope.solution.id, slug=slug)
+    rows = await _LIST.all(scope.db, within=scope.solution.id, slug=slug)
     return list(map(dict, rows))

@@ -23,12 +23,12 @@ _SWEEP = Sql("DELETE FROM unsent_mail WHERE created_at < clock_now() - interval 
 
 async def list_mail(scope: Scope, before: str, limit: int) -> list[Row]:
     """Newest first."""
-    pool, before = scope.platform.db.pool, before if is_id(before) else "f" * 32
+    pool, before = scope.db, before if is_id(before) else "f" * 32
     return await _LIST.all(pool, solution_id=scope.solution.id, before=before, limit=limit)
 
 
 async def _find(scope: Scope, mail_id: str) -> Row:
-    pool = scope.platform.db.pool
+    pool = scope.db
     row = await _ONE.first(pool, within=scope.solution.id, id=mail_id) if is_id(mail_id) else None
     if row is None:
         raise NotFound("This mail is not in the Outbox. It may have been sent.")
@@ -45,12 +45,12 @@ async def send_mail(scope: Scope, mail_id: str) -> None:
     row = await _find(scope, mail_id)
     if not has_mail_server(scope.platform):
         raise Conflict("There is no mail server. Set HEADRACE_SMTP_URL.", "no_mail_server")
-    if not await _SEND.all(scope.platform.db.pool, id=row["id"]):
+    if not await _SEND.all(scope.db, id=row["id"]):
         raise Conflict("This mail is already on its way.", "already_queued")
 
 
 async def delete_mail(scope: Scope, mail_id: str) -> None:
-    await _DELETE.all(scope.platform.db.pool, id=(await _find(scope, mail_id))["id"])
+    await _DELETE.all(scope.db, id=(await _find(scope, mail_id))["id"])
 
 
 async def sweep(on: Executor) -> None:

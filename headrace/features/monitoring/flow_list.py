@@ -82,7 +82,7 @@ def _glance(row: Row) -> FlowSummary:
 
 async def flow_summaries(scope: Scope) -> list[FlowSummary]:
     """By name."""
-    rows = await _FLOWS.all(scope.platform.db.pool, solution_id=scope.solution.id)
+    rows = await _FLOWS.all(scope.db, solution_id=scope.solution.id)
     return list(map(_glance, rows))
 
 
@@ -100,5 +100,5 @@ def labels_of(flows: list[FlowSummary]) -> list[Label]:
 
 async def last_runs(scope: Scope, flows: list[FlowSummary]) -> dict[str, Row]:
     """By flow id: the `id`, `status` and `queued_at` of its newest run, tests apart."""
-    rows = await _LAST_RUNS.all(scope.platform.db.pool, flows=[flow.id for flow in flows])
+    rows = await _LAST_RUNS.all(scope.db, flows=[flow.id for flow in flows])
     return {row["flow_id"]: row for row in rows}

@@ -60,7 +60,7 @@ def _just_after(run_id: str) -> str:
 
 async def _prepare(scope: Scope, wanted: RunFilter) -> tuple[Shape, Values]:
     shape, values = wanted.shape(), wanted.values(scope)
-    if is_id(wanted.q) and await _NAMED.using(scope.platform.db.pool, values):
+    if is_id(wanted.q) and await _NAMED.using(scope.db, values):
         values["floor"] = max(values["floor"], wanted.q)
         values["before"] = min(values["before"], _just_after(wanted.q))
         shape = shape._replace(text="")
@@ -122,7 +122,7 @@ async def _find_ids(scope: Scope, wanted: RunFilter, limit: int, cursor: str) ->
     """The newest of what every place has found, and a cursor that goes on after those."""
     shape, values = await _prepare(scope, wanted)
     places = _PLACES if shape.text else ("",)
-    starts, pool = _positions(cursor, len(places)), scope.platform.db.pool
+    starts, pool = _positions(cursor, len(places)), scope.db
     results = [
         await _search_place(pool, shape._replace(text=place), _below(values, at), limit, wanted.q)
         for place, at in zip(places, starts, strict=True)
@@ -140,7 +140,7 @@ async def read_runs(scope: Scope, ids: list[str], outputs: bool = False) -> list
     if not ids:
         return []
     rows = await _RUNS.all(
-        scope.platform.db.pool,
+        scope.db,
         ids=ids,
         solution_id=scope.solution.id,
         output=_LISTED_OUTPUT if outputs else 0,
@@ -160,9 +160,7 @@ async def batches(scope: Scope, wanted: RunFilter, cursor: str = "") -> AsyncIte
     shape, values = await _prepare(scope, wanted)
     position: str | None = _positions(cursor, 1)[0]
     while position:
-        ids, position = await _search(
-            scope.platform.db.pool, shape, _below(values, position), _BATCH
-        )
+        ids, position = await _search(scope.db, shape, _below(values, position), _BATCH)
         yield ids, position
 
 
@@ -170,7 +168,7 @@ async def matching(scope: Scope, wanted: RunFilter, ids: list[str]) -> list[str]
     """Those among `ids` that the filter admits."""
     shape, values = await _prepare(scope, wanted)
     values["ids"] = [*filter(is_id, ids)]
-    return [row[0] for row in await run_queries.among(shape).using(scope.platform.db.pool, values)]
+    return [row[0] for row in await run_queries.among(shape).using(scope.db, values)]
 
 
 async def count_runs(scope: Scope, wanted: RunFilter, cursor: str = "") -> tuple[int, str | None]:
@@ -178,9 +176,7 @@ async def count_runs(scope: Scope, wanted: RunFilter, cursor: str = "") -> tuple
     with a cursor from which to count the rest."""
     if not wanted.q:
         values = _below(wanted.values(scope), _positions(cursor, 1)[0])
-        return (await run_queries.total(wanted.shape()).using(scope.platform.db.pool, values))[0][
-            0
-        ], None
+        return (await run_queries.total(wanted.shape()).using(scope.db, values))[0][0], None
     count, deadline = 0, time.monotonic() + _COUNT_SECONDS
     async for ids, following in batches(scope, wanted, cursor):
         count += len(ids)
@@ -198,9 +194,7 @@ class Searched(NamedTuple):
 async def searched(scope: Scope, wanted: RunFilter, cursor: str) -> Searched:
     """How far the search that gave this cursor has got, in its slowest place."""
     back_to = time_of(max(filter(is_id, cursor.split("."))))
-    rows = await run_queries.extent(wanted.shape()).using(
-        scope.platform.db.pool, wanted.values(scope)
-    )
+    rows = await run_queries.extent(wanted.shape()).using(scope.db, wanted.values(scope))
     oldest, newest = (time_of(each) if each else back_to for each in rows[0])
     back_to = min(back_to, newest)
     return Searched(back_to, min(1, (newest - back_to) / max(newest - oldest, 0.001)))
@@ -218,7 +212,7 @@ class Choices(NamedTuple):
 
 
 async def choices(scope: Scope, flow_id: str) -> Choices:
-    row = await _VERSIONS.first(scope.platform.db.pool, flow_id=flow_id) if flow_id else None
+    row = await _VERSIONS.first(scope.db, flow_id=flow_id) if flow_id else None
     latest = (row and row[0]) or 0
     return Choices(
         range(latest, 0, -1), sorted({*trigger_types(), "gateway", "sign_in", "subflow", "test"})
@@ -227,5 +221,5 @@ async def choices(scope: Scope, flow_id: str) -> Choices:
 
 async def flow_names(scope: Scope) -> dict[str, str]:
     """By slug."""
-    rows = await _NAMES.all(scope.platform.db.pool, solution_id=scope.solution.id)
+    rows = await _NAMES.all(scope.db, solution_id=scope.solution.id)
     return {row["slug"]: row["name"] for row in rows}

@@ -25,27 +25,27 @@ async def list_groups(
 ) -> list[NotificationGroup]:
     slug = col(NotificationGroup.slug)
     query = scope.select(NotificationGroup).where(slug > after).order_by(slug).limit(limit)
-    async with scope.session() as session:
-        return list(await session.exec(query))
+    async with scope.transaction() as tx:
+        return list(await tx.orm.exec(query))
 
 
 async def get_group(scope: Scope, slug: str) -> NotificationGroup:
-    async with scope.session() as session:
-        return await scope.load(session, NotificationGroup, slug)
+    async with scope.transaction() as tx:
+        return await scope.load(tx, NotificationGroup, slug)
 
 
 async def save_group(scope: Scope, slug: str, addresses: list[str]) -> None:
     if not addresses:
         raise Invalid("A group needs at least one address.", "empty_group")
     values = {"slug": checked_slug(slug), "recipients": list(dict.fromkeys(addresses))}
-    await _SAVE.all(scope.platform.db.pool, id=new_id(), within=scope.solution.id, **values)
+    await _SAVE.all(scope.db, id=new_id(), within=scope.solution.id, **values)
 
 
 async def delete_group(scope: Scope, slug: str) -> None:
-    async with scope.session() as session:
-        group = await scope.load(session, NotificationGroup, slug)
-        await refuse_if_used(scope, session, group)
-        await session.delete(group)
+    async with scope.transaction() as tx:
+        group = await scope.load(tx, NotificationGroup, slug)
+        await refuse_if_used(scope, tx, group)
+        await tx.orm.delete(group)
 
 
 async def addresses_of(on: Executor, scope: Scope, recipients: list[str]) -> list[str]:

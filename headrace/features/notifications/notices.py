@@ -97,19 +97,19 @@ def _own(scope: Scope) -> dict[str, str]:
 async def list_notices(scope: Scope, before: str, limit: int) -> list[Row]:
     """Newest first."""
     before = before if is_id(before) else "f" * 32
-    return await _LIST.all(scope.platform.db.pool, before=before, limit=limit, **_own(scope))
+    return await _LIST.all(scope.db, before=before, limit=limit, **_own(scope))
 
 
 async def mark_read(scope: Scope, up_to: str) -> None:
     """`up_to` is the newest that the person has seen; without it, all."""
     up_to = up_to if is_id(up_to) else "f" * 32
-    await _READ.all(scope.platform.db.pool, up_to=up_to, **_own(scope))
+    await _READ.all(scope.db, up_to=up_to, **_own(scope))
 
 
 async def preference_of(scope: Scope) -> Preference:
-    row = await _PREFERENCE.first(scope.platform.db.pool, **_own(scope))
+    row = await _PREFERENCE.first(scope.db, **_own(scope))
     return row["email"] if row else "all"
 
 
 async def prefer(scope: Scope, email: Preference) -> None:
-    await _PREFER.all(scope.platform.db.pool, email=email, **_own(scope))
+    await _PREFER.all(scope.db, email=email, **_own(scope))

@@ -81,8 +81,8 @@ async def replay_draft(
     engine: Engine, scope: Scope, flow: Flow, document: dict[str, Json], last: int
 ) -> Report:
     """A tenant's replays take turns, and each gives way to other work between runs."""
-    async with scope.session() as session:
-        await refuse_invalid(scope, session, flow.slug, document, "replayed")
+    async with scope.transaction() as tx:
+        await refuse_invalid(scope, tx, flow.slug, document, "replayed")
     given = engine.platform.service(Sandboxes), scope.tenant.id, await values_of(scope)
     draft = Replayer(Graph(Document.model_validate(document)), *given)
     runs: list[RunReport] = []

@@ -71,7 +71,7 @@ async def days_of(platform: Platform, solution_id: str) -> int:
 
 
 async def set_days(scope: Scope, days: int) -> None:
-    await _SET.all(scope.platform.db.pool, solution_id=scope.solution.id, days=days)
+    await _SET.all(scope.db, solution_id=scope.solution.id, days=days)
     await audit.record(scope, "set_retention", days=days)
 
 

@@ -18,7 +18,7 @@ async def list_values(
     scope: Scope, flow: str, test: bool, after: str, search: str, limit: int
 ) -> list[Row]:
     space = await _space(scope, flow, test, after + search)
-    return await space.page(scope.platform.db.pool, after, search, limit)
+    return await space.page(scope.db, after, search, limit)
 
 
 async def set_value(

@@ -40,7 +40,7 @@ async def spent_by(on: Executor, run_id: str) -> Usage:
 
 async def admit(scope: Scope, agents: tuple[str, ...]) -> str | None:
     """Raises StepError if a limit is used up. Else names a limit that applies, if one does."""
-    pool, quota = scope.platform.db.pool, quotas.ai_spend_limit(scope)
+    pool, quota = scope.db, quotas.ai_spend_limit(scope)
     if quota is not None:
         ((this_month,),) = await _THIS_MONTH.all(pool, tenant=scope.tenant.id)
         if this_month >= quota:

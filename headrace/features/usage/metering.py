@@ -82,9 +82,7 @@ class Meter:
         )
 
     async def _add(self, **amounts: int | Decimal) -> None:
-        await _ADD_CALL.using(
-            self._scope.platform.db.pool, dict.fromkeys(AI_SUMS, 0) | self._key | amounts
-        )
+        await _ADD_CALL.using(self._scope.db, dict.fromkeys(AI_SUMS, 0) | self._key | amounts)
 
 
 async def count_runs(on: Executor, runs: Iterable[tuple[str, float, str, int]], sign: int) -> None:

@@ -133,7 +133,7 @@ async def usage_report(
     days = _days(since, until, _date(scope.platform.clock.now()))
     first, last = ((day - date(1970, 1, 1)).days * DAY for day in (days[0], days[-1]))
     rows = await _ROWS.all(
-        scope.platform.db.pool,
+        scope.db,
         within=scope.solution.id,
         since=first,
         until=last,

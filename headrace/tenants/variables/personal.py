@@ -32,15 +32,15 @@ async def list_personal(scope: Scope) -> list[PersonalSecret]:
         PersonalSecret.tenant_id == scope.tenant.id,
         PersonalSecret.user_id == (scope.person and scope.person.id),
     )
-    async with scope.session() as session:
-        found = await session.exec(query.order_by(col(PersonalSecret.name)))
+    async with scope.transaction() as tx:
+        found = await tx.orm.exec(query.order_by(col(PersonalSecret.name)))
         return [] if scope.token else list(found)
 
 
 async def find_personal(scope: Scope, person_id: str, name: str) -> PersonalSecret | None:
     key = (scope.tenant.id, person_id, name)
-    async with scope.session() as session:
-        return await session.get(PersonalSecret, key) if is_name(name) else None
+    async with scope.transaction() as tx:
+        return await tx.orm.get(PersonalSecret, key) if is_name(name) else None
 
 
 async def save_personal(scope: Scope, name: str, fields: PersonalFields) -> PersonalSecret:
@@ -52,12 +52,12 @@ async def save_personal(scope: Scope, name: str, fields: PersonalFields) -> Pers
         hosts=fields.hosts,
         edited_at=scope.platform.clock.after(),
     )
-    async with scope.session() as session:
-        return await session.merge(secret)
+    async with scope.transaction() as tx:
+        return await tx.orm.merge(secret)
 
 
 async def delete_personal(scope: Scope, name: str) -> None:
     if (secret := await find_personal(scope, _owner(scope), name)) is None:
         raise NotFound(f"You have no personal secret {name[:80]!r}.")
-    async with scope.session() as session:
-        await session.delete(secret)
+    async with scope.transaction() as tx:
+        await tx.orm.delete(secret)

@@ -6,12 +6,11 @@ from decimal import Decimal
 from typing import Annotated, Literal, TypeAlias
 
 from pydantic import AfterValidator, Field, StrictBool
-from sqlmodel import col, func, select, text
-from sqlmodel.ext.asyncio.session import AsyncSession
+from sqlmodel import col, func, select
 
 from headrace.base import data
 from headrace.base.data import Json
-from headrace.base.database import Sql
+from headrace.base.database import Sql, Transaction
 from headrace.base.errors import Conflict, Invalid, TooLarge
 from headrace.base.scrubbing import LIMIT, can_mask
 from headrace.tenants.connections.kinds import SettingsModel
@@ -36,7 +35,7 @@ _VALUES = Sql("""
 SELECT slug, value FROM variables
 WHERE solution_id = :within AND NOT secret AND value IS NOT NULL ORDER BY slug
 """)
-_RESTAMP = text("""
+_RESTAMP = Sql("""
 UPDATE flows SET stamp = stamp + 1
 WHERE id IN (SELECT id FROM flows WHERE solution_id = :within ORDER BY id FOR NO KEY UPDATE)
 """)
@@ -59,23 +58,23 @@ class VariableFields(SettingsModel):
 
 async def values_of(scope: Scope) -> dict[str, Json]:
     """What a run that is created now has in `$.vars`."""
-    rows = await _VALUES.all(scope.platform.db.pool, within=scope.solution.id)
+    rows = await _VALUES.all(scope.db, within=scope.solution.id)
     return {name: data.decode(value) for name, value in rows}
 
 
 @asynccontextmanager
-async def changing(scope: Scope) -> AsyncIterator[AsyncSession]:
+async def changing(scope: Scope) -> AsyncIterator[Transaction]:
     """Moves the stamp of every flow, so that no process starts a run with the old values."""
-    async with scope.session() as session:
-        await scope.take_turn(session, Variable)
-        yield session
-        await (await session.connection()).execute(_RESTAMP, {"within": scope.solution.id})
+    async with scope.transaction() as tx:
+        await scope.take_turn(tx, Variable)
+        yield tx
+        await _RESTAMP.all(tx, within=scope.solution.id)
 
 
 async def save_variable(scope: Scope, name: str, fields: VariableFields, new: bool = False) -> None:
     """Create or change; with `new`, only create."""
-    async with changing(scope) as session:
-        row = await scope.find(session, Variable, checked_variable_name(name))
+    async with changing(scope) as tx:
+        row = await scope.find(tx, Variable, checked_variable_name(name))
         if row and new:
             raise Conflict(f"There is already a Variable '{name}'.", "name_taken")
         row = row or Variable(solution_id=scope.solution.id, slug=name)
@@ -90,9 +89,9 @@ async def save_variable(scope: Scope, name: str, fields: VariableFields, new: bo
             row.hosts = []
         row.value = None if value is None else _stored(scope, row, value)
         row.edited_at, row.edited_by = scope.platform.clock.after(), scope.actor
-        session.add(row)
+        tx.orm.add(row)
         size = select(func.sum(func.length(Variable.value))).where(~col(Variable.secret))
-        total = (await session.exec(size.where(Variable.solution_id == row.solution_id))).one()
+        total = (await tx.orm.exec(size.where(Variable.solution_id == row.solution_id))).one()
         if (total or 0) > _MAX_TOTAL:
             raise TooLarge("A Solution's Variables would pass their limit of 256 KB together.")
 
@@ -122,8 +121,8 @@ def sealed_secret(scope: Scope, value: Json) -> bytes:
     return scope.platform.cipher.seal(value)
 
 
-async def refuse_if_unset(scope: Scope, session: AsyncSession) -> None:
+async def refuse_if_unset(scope: Scope, tx: Transaction) -> None:
     query = scope.select(Variable).where(col(Variable.required), col(Variable.value).is_(None))
-    if names := sorted(variable.slug for variable in await session.exec(query)):
+    if names := sorted(variable.slug for variable in await tx.orm.exec(query)):
         message = f"Give these required Variables a value first: {', '.join(names)}."
         raise Conflict(message, "variable_required", variables=names)

@@ -68,9 +68,9 @@ _VERSION = AGENTS.one + "/versions/{number:int}"
 
 async def standing(scope: Scope, slug: str) -> dict[str, Json]:
     item, flow = await AGENTS.read(scope, slug), await store.flow_named(scope, slug)
-    async with scope.session() as session:
-        problems = await store.check(scope, session, slug, item["draft"])
-        deployed = await session.get(FlowVersion, flow.deployed_id) if flow.deployed_id else None
+    async with scope.transaction() as tx:
+        problems = await store.check(scope, tx, slug, item["draft"])
+        deployed = await tx.orm.get(FlowVersion, flow.deployed_id) if flow.deployed_id else None
     return item | {
         "version": deployed and deployed.number,
         "draft_differs": bool(deployed and store.written_in(deployed) != item["draft"]),

@@ -26,7 +26,7 @@ class AlertAddresses(TypedDict):
 
 
 async def alert_addresses(here: Scope) -> AlertAddresses:
-    pool = here.platform.db.pool
+    pool = here.db
     return AlertAddresses(
         emails=await addresses.of_solution(pool, here),
         fallback=await addresses.in_charge(pool, here),

@@ -79,7 +79,7 @@ async def keep_member(request: Call, given: MemberFields) -> Provisioned:
 
 async def drop_member(request: Call, member_id: str) -> Member:
     here, identity = request.here, await identity_of(request)
-    member = await members.remove_member(here.platform.db.pool, identity, member_id)
+    member = await members.remove_member(here.db, identity, member_id)
     await audit.record(here, "delete_identity_member", f"{identity.slug}/{member['email']}")
     return member
 
@@ -116,7 +116,7 @@ async def list_identity_members(
     limit: Limit = 100,
 ) -> Answer:
     """List an Identity's members, by address."""
-    pool, identity = request.here.platform.db.pool, await identity_of(request)
+    pool, identity = request.here.db, await identity_of(request)
     found = await members.find_members(pool, identity, tag or [], cursor, limit + 1, q)
     return page(found, limit, dict, lambda member: member["email"])
 
@@ -130,7 +130,7 @@ async def save_identity_member(request: Call) -> Answer:
 @get(_MEMBER, opt=needs("viewer"), gives=Member)
 async def get_identity_member(request: Call, member_id: FromPath[str]) -> Answer:
     """Read a member of an Identity."""
-    pool = request.here.platform.db.pool
+    pool = request.here.db
     return answer(await members.get_member(pool, await identity_of(request), member_id))
 
 
@@ -143,7 +143,7 @@ async def delete_identity_member(request: Call, member_id: FromPath[str]) -> Non
 @get(_DOMAINS, opt=needs("viewer"), gives=Page[Claim])
 async def list_identity_domains(request: Call, cursor: Cursor = "", limit: Limit = 100) -> Answer:
     """List an Identity's domains, each with the DNS record that verifies it."""
-    pool, identity = request.here.platform.db.pool, await identity_of(request)
+    pool, identity = request.here.db, await identity_of(request)
     found = await domains.list_domains(pool, identity, cursor, limit + 1)
     return page(found, limit, dict, lambda claim: claim["domain"])
 
@@ -151,7 +151,7 @@ async def list_identity_domains(request: Call, cursor: Cursor = "", limit: Limit
 @put(_DOMAIN, opt=needs("admin"), gives=Claim)
 async def add_identity_domain(request: Call, domain: FromPath[str]) -> Answer:
     """Add a domain, and get the DNS record to publish."""
-    pool, identity = request.here.platform.db.pool, await identity_of(request)
+    pool, identity = request.here.db, await identity_of(request)
     return answer(await domains.add_domain(pool, identity, domain_named(domain)))
 
 
@@ -164,5 +164,5 @@ async def verify_identity_domain(request: Call, domain: FromPath[str]) -> Answer
 @delete(_DOMAIN, opt=needs("admin"))
 async def delete_identity_domain(request: Call, domain: FromPath[str]) -> None:
     """Remove a domain. Those who have joined through it stay members."""
-    pool, identity = request.here.platform.db.pool, await identity_of(request)
+    pool, identity = request.here.db, await identity_of(request)
     await domains.remove_domain(pool, identity, domain_named(domain))

@@ -96,8 +96,8 @@ async def sent(scope: Scope, invitation: tables.Invitation, link: str) -> dict[s
 
 
 async def invited(scope: Scope, fields: InvitationFields) -> dict[str, Json]:
-    async with scope.session() as session:
-        made = await invitations.invite(scope, session, fields.email, fields.role, fields.solutions)
+    async with scope.transaction() as tx:
+        made = await invitations.invite(scope, tx, fields.email, fields.role, fields.solutions)
     return await sent(scope, *made)
 
 

@@ -51,11 +51,11 @@ async def overseen(request: Call, slug: str) -> Scope:
 
 async def found_tenant(request: Call, fields: TenantFields) -> NewTenant:
     platform = request.engine.platform
-    async with platform.db.session() as session:
-        scope = await solutions.create_tenant(platform, session, fields.name)
+    async with platform.db.service_transaction() as tx:
+        scope = await solutions.create_tenant(platform, tx, fields.name)
         scope = replace(scope, person=request.person, within=None)
-        link = invitations.invite_first_owner(scope, session, fields.owner)
-        await audit.record(scope, "create_tenant", scope.tenant.slug, session, owner=fields.owner)
+        link = invitations.invite_first_owner(scope, tx, fields.owner)
+        await audit.record(scope, "create_tenant", scope.tenant.slug, tx, owner=fields.owner)
     return NewTenant(slug=scope.tenant.slug, invite_url=link)
 
 

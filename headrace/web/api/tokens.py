@@ -63,9 +63,9 @@ async def get_caller(request: Call) -> Answer:
 async def create_token(request: Call) -> Answer:
     """Issue a token. This is the only time that it is shown."""
     fields = await request.fields(TokenFields)
-    async with request.here.session() as session:
-        row, token = await tokens.issue(request.here, session, **fields.model_dump())
-        maker = await session.get_one(User, row.user_id) if row.user_id else None
+    async with request.here.transaction() as tx:
+        row, token = await tokens.issue(request.here, tx, **fields.model_dump())
+        maker = await tx.orm.get_one(User, row.user_id) if row.user_id else None
     return answer(
         _shown(row, fields.solution, maker.email if maker else None) | {"token": token}, 201
     )

@@ -49,12 +49,12 @@ def _shown(scope: Scope, row: tables.Variable) -> dict[str, Json]:
 
 
 async def _remove(scope: Scope, name: str) -> None:
-    async with store.changing(scope) as session:
-        row = await scope.load(session, tables.Variable, name)
+    async with store.changing(scope) as tx:
+        row = await scope.load(tx, tables.Variable, name)
         if row.secret:
             scope.require("admin")
-        await refuse_if_used(scope, session, row)
-        await session.delete(row)
+        await refuse_if_used(scope, tx, row)
+        await tx.orm.delete(row)
 
 
 VARIABLES = ResourceApi(tables.Variable, _shown, Variable, "builder", _remove)

@@ -110,8 +110,8 @@ class BuilderTools:
 
     async def _new_document(self, slug: str, given: Json) -> dict[str, Json]:
         here = self._request.here
-        async with here.session() as session:
-            if await here.find(session, Flow, checked_slug(slug)):
+        async with here.transaction() as tx:
+            if await here.find(tx, Flow, checked_slug(slug)):
                 message = f"The flow '{slug}' exists. Only the open flow can be changed."
                 raise Conflict(f"{message} Use edit_draft for that one.", "name_taken")
         document = await read_document_aside(to_text(given).encode())
@@ -120,8 +120,8 @@ class BuilderTools:
 
     async def _check(self, slug: str, document: dict[str, Json]) -> None:
         here = self._request.here
-        async with here.session() as session:
-            await publishing.refuse_invalid(here, session, slug, document, "used yet")
+        async with here.transaction() as tx:
+            await publishing.refuse_invalid(here, tx, slug, document, "used yet")
 
     @staticmethod
     async def _inputs(given: dict[str, Json]) -> dict[str, str]:

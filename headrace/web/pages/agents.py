@@ -110,7 +110,7 @@ async def conversation(
         alone=alone,
         given=(await reading.get_start(here, run_id))[0],
         turns=await turns_of(here, run) if run.flow.startswith(AGENT) else [],
-        usage=await spent_by(here.platform.db.pool, run.id),
+        usage=await spent_by(here.db, run.id),
         waiting=children.runs,
     )
 

@@ -29,9 +29,9 @@ _PAGE = 200
 @get(ALL, opt=needs("viewer") | nav("File Stores", "folder", "Resources", 50))
 async def file_stores(request: Call) -> Page:
     here = request.here
-    async with here.session() as session:
+    async with here.transaction() as tx:
         query = here.select(Connection).where(Connection.type == "s3")
-        buckets = [row.slug for row in await session.exec(query.order_by(col(Connection.slug)))]
+        buckets = [row.slug for row in await tx.orm.exec(query.order_by(col(Connection.slug)))]
     return render(request, "files/stores.html", items=await STORES.list(here), buckets=buckets)
 
 

@@ -12,8 +12,8 @@ async def flow_context(request: Call, slug: str) -> dict[str, Any]:
     """For a template that extends flows/base.html."""
     here = request.here
     flow = await drafts.get_flow(here, slug)
-    async with here.session() as session:
-        deployed = await session.get(FlowVersion, flow.deployed_id) if flow.deployed_id else None
+    async with here.transaction() as tx:
+        deployed = await tx.orm.get(FlowVersion, flow.deployed_id) if flow.deployed_id else None
     return {
         "flow": flow,
         "flow_path": f"{here.path}/flows/{flow.slug}",

@@ -47,8 +47,8 @@ def _fingerprint(document: dict[str, Json]) -> str:
 
 
 async def _problems(request: Call, flow: str, document: dict[str, Json]) -> list[Problem]:
-    async with request.here.session() as session:
-        found = await check_within(request.here, session, flow, document)
+    async with request.here.transaction() as tx:
+        found = await check_within(request.here, tx, flow, document)
     return [p for p in found if not p.step and _path(p)[0] in _KEYS]
 
 

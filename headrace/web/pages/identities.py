@@ -53,7 +53,7 @@ async def remove_identity(request: Call, slug: FromPath[str]) -> Page:
 
 @get(_ONE, opt=needs("viewer"))
 async def identity_members(request: Call, after: Cursor = "") -> Page:
-    pool, words = request.here.platform.db.pool, request.query_params.get("q", "").strip()
+    pool, words = request.here.db, request.query_params.get("q", "").strip()
     found = await members.find_members(
         pool, await identity_of(request), [], after, _PAGE + 1, words
     )
@@ -68,7 +68,7 @@ async def _keep_member(request: Call, email: str) -> None:
 
 @post(_ONE + "/members", opt=needs("admin"))
 async def add_identity_member(request: Call) -> Page:
-    typed, pool = await request.typed(), request.here.platform.db.pool
+    typed, pool = await request.typed(), request.here.db
     email = checked(MemberFields, {"email": typed["email"]}).email
     if await members.member_at(pool, await identity_of(request), email):
         raise Conflict(f"{email} is a member already.", "already_member")
@@ -78,7 +78,7 @@ async def add_identity_member(request: Call) -> Page:
 
 @post(_ONE + "/members/{member_id:str}", opt=needs("admin"))
 async def change_identity_member(request: Call, member_id: FromPath[str]) -> Page:
-    pool = request.here.platform.db.pool
+    pool = request.here.db
     member = await members.get_member(pool, await identity_of(request), member_id)
     await _keep_member(request, member["email"])
     return _back(request, "", "Saved.")
@@ -91,14 +91,14 @@ async def remove_identity_member(request: Call, member_id: FromPath[str]) -> Pag
 
 @get(_ONE + "/domains", opt=needs("viewer"))
 async def identity_domains(request: Call) -> Page:
-    claims = await domains.list_domains(request.here.platform.db.pool, await identity_of(request))
+    claims = await domains.list_domains(request.here.db, await identity_of(request))
     return await _tab(request, "domains", claims=claims)
 
 
 @post(_ONE + "/domains", opt=needs("admin"))
 async def add_identity_domain(request: Call) -> Page:
     identity, domain = await identity_of(request), api.domain_named((await request.typed())["name"])
-    await domains.add_domain(request.here.platform.db.pool, identity, domain)
+    await domains.add_domain(request.here.db, identity, domain)
     return _back(request, "/domains", "Now publish its record.")
 
 
@@ -112,7 +112,7 @@ async def verify_identity_domain(request: Call, domain: FromPath[str]) -> Page:
 
 @post(_ONE + "/domains/{domain:str}/delete", opt=needs("admin"))
 async def remove_identity_domain(request: Call, domain: FromPath[str]) -> Page:
-    await domains.remove_domain(request.here.platform.db.pool, await identity_of(request), domain)
+    await domains.remove_domain(request.here.db, await identity_of(request), domain)
     return _back(request, "/domains", "Removed.")
 
 

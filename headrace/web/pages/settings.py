@@ -66,8 +66,8 @@ async def token_list(request: Call) -> Page:
 @post(SETTINGS + "/tokens", opt=_ADMIN, status_code=200)
 async def create_token(request: Call) -> Page:
     fields = checked(TokenFields, {k: v for k, v in (await request.typed()).items() if v})
-    async with request.here.session() as session:
-        _, token = await tokens.issue(request.here, session, **fields.model_dump())
+    async with request.here.transaction() as tx:
+        _, token = await tokens.issue(request.here, tx, **fields.model_dump())
     return await _token_page(request, token)
 
 

@@ -28,7 +28,7 @@ async def state_list(
     request: Call, flow: OfFlow = "", test: OfTests = False, q: Search = "", cursor: Cursor = ""
 ) -> Page:
     here = request.here
-    used = await spaces_in_use(here.platform.db.pool, here.solution.id)
+    used = await spaces_in_use(here.db, here.solution.id)
     if used and not request.query_params:
         flow, test = used[0]["slug"] or "", used[0]["test"]
     counts = {row["slug"] or "": row["count"] for row in used if row["test"] == test}

@@ -105,7 +105,7 @@ async def identity_home(request: Call) -> Page:
 async def identity_link(request: Call, token: FromPath[str]) -> Page:
     """Only a POST uses it up, so a mail scanner does not."""
     scope, identity = await addressed(request, Identity)
-    pool, using = scope.platform.db.pool, request.method == "POST"
+    pool, using = scope.db, request.method == "POST"
     link = await links.open_link(pool, identity, token, using)
     if not using:
         return _page(request, "confirm", scope, identity, email=link["email"])
@@ -129,7 +129,7 @@ async def back_from_identity_provider(request: Call) -> Page:
     provider, pending = providers.provider_of(scope, identity), request.cookies.get(_PENDING, "")
     query = dict(parse_qsl(request.url.query))
     proof = await oidc.finish(scope.platform, provider, pending, query)
-    member = await providers.member_proved(scope.platform.db.pool, identity, proof)
+    member = await providers.member_proved(scope.db, identity, proof)
     page = await _signed_in(request, scope, identity, member, proof.note, proof.claims)
     return end_users.keep_cookie(page, scope, _PENDING, "", 0)
 
@@ -157,7 +157,7 @@ async def own_sign_in(request: Call) -> Answer:
             if request.method == "GET":
                 told = answer(user.caller)
             else:
-                await sign_ins.close_sign_in(scope.platform.db.pool, token)
+                await sign_ins.close_sign_in(scope.db, token)
     except Exception as fault:
         told = problem(as_refusal(fault))
     told.headers["cache-control"] = "no-store"

@@ -1,0 +1,125 @@
+"""Several services share one transaction, for the ORM and raw SQL alike."""
+
+import asyncio
+
+import pytest
+
+from headrace.base.database import PROCESS, UNAVAILABLE, Sql
+from headrace.base.errors import Conflict
+from headrace.engine.flows.drafts import get_flow, save_draft
+from headrace.engine.flows.publishing import publish
+from headrace.engine.flows.tables import Flow
+from headrace.tenants.connections.store import save_connection
+from headrace.tenants.variables.store import VariableFields, save_variable, values_of
+from tests.support.api import document
+
+TABLES = "variables", "connections", "flows", "flow_versions"
+BACKEND = Sql("SELECT pg_backend_pid(), current_setting('application_name')")
+
+
+async def stored(scope):
+    counts = [Sql(f"SELECT count(*) FROM {name} WHERE solution_id = :id") for name in TABLES]
+    return [(await count.first(scope.db, id=scope.solution.id))[0] for count in counts]
+
+
+def flow(name="Greet"):
+    steps = {"it": {"type": "fail", "config": {"message": "{{ $.vars.name }}"}}}
+    return document(steps, "manual") | {"name": name}
+
+
+async def set_up(scope):
+    await save_variable(scope, "name", VariableFields(value="Ada"))
+    connection = {"kind": "http", "url": "https://api.example.com"}
+    await save_connection(scope, "crm", connection, lambda kind, given: kind.model_validate(given))
+    await save_draft(scope, "greet", flow())
+    await publish(scope, "greet")
+
+
+def test_a_failure_at_the_end_undoes_every_service(harness):
+    committed = []
+
+    async def work():
+        async with harness.scope.atomic() as scope:
+            await set_up(scope)
+            scope.tx.after(lambda: committed.append(True))
+            assert await stored(scope) == [1, 1, 1, 1]
+            assert await values_of(scope) == {"name": "Ada"}
+            assert (await scope.read(Flow, "greet")).deployed_id
+            assert await stored(harness.scope) == [0, 0, 0, 0]
+            raise ZeroDivisionError
+
+    with pytest.raises(ZeroDivisionError):
+        harness.call(work())
+    assert harness.call(stored(harness.scope)) == [0, 0, 0, 0]
+    assert not committed
+
+
+def test_a_service_that_fails_leaves_the_transaction_usable(harness):
+    committed = []
+
+    async def work():
+        async with harness.scope.atomic() as scope:
+            await set_up(scope)
+            scope.tx.after(lambda: committed.append(True))
+            with pytest.raises(Conflict, match="Another flow in this Solution is named"):
+                await save_draft(scope, "twin", flow())
+            await save_draft(scope, "other", flow("Other"))
+            assert not committed
+
+    harness.call(work())
+    assert harness.call(stored(harness.scope)) == [1, 1, 2, 1]
+    assert committed == [True]
+
+
+def test_the_orm_and_raw_sql_see_each_others_changes(harness):
+    async def work():
+        async with harness.scope.atomic() as scope:
+            await set_up(scope)
+            flow = await scope.load(scope.tx, Flow, "greet")
+            flow.stamp = 40
+            await save_variable(scope, "name", VariableFields(value="Grace"))
+            return (await get_flow(scope, "greet")).stamp
+
+    assert harness.call(work()) == 41
+
+
+@pytest.mark.parametrize("kind", ["transaction", "service_transaction"])
+def test_transactions_that_need_a_second_connection_do_not_deadlock(harness, kind):
+    async def work():
+        async with getattr(harness.scope.platform.db, kind)() as tx:
+            _, name = await BACKEND.first(tx)
+            await save_variable(harness.scope, "name", VariableFields(value="Ada"))
+            await values_of(harness.scope)
+            return name
+
+    async def many():
+        return await asyncio.wait_for(asyncio.gather(*(work() for _ in range(20))), 30)
+
+    assert all(name.startswith(PROCESS) for name in harness.call(many()))
+
+
+def test_a_connection_lost_under_the_orm_is_an_outage(harness):
+    scope = harness.scope
+
+    async def work():
+        async with scope.transaction() as tx:
+            pid, _ = await BACKEND.first(tx)
+            await Sql("SELECT pg_terminate_backend(:pid, 5000)").all(scope.db, pid=pid)
+            await scope.find(tx, Flow, "greet")
+
+    with pytest.raises(UNAVAILABLE):
+        harness.call(work())
+    harness.call(set_up(scope))
+
+
+def test_a_cancelled_query_stays_a_cancellation(harness):
+    async def work():
+        async with harness.scope.transaction() as holder:
+            await harness.scope.load(holder, Flow, "greet", lock=True)
+            async with asyncio.timeout(0.05):
+                await publish(harness.scope, "greet")
+
+    harness.call(set_up(harness.scope))
+    with pytest.raises(TimeoutError):
+        harness.call(work())
+    assert harness.call(publish(harness.scope, "greet"))[0].number == 2
