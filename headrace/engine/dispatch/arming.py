@@ -3,8 +3,8 @@
 from datetime import UTC, datetime
 
 from sqlmodel import col, delete, func, select
-from sqlmodel.ext.asyncio.session import AsyncSession
 
+from headrace.base.database import Transaction
 from headrace.engine.dispatch.tables import PlannedTime
 from headrace.engine.flows.document import Document
 from headrace.engine.flows.tables import Flow
@@ -14,20 +14,20 @@ from headrace.features.files.triggers import FileArrives
 from headrace.tenants.scope import Scope
 
 
-async def arm(scope: Scope, session: AsyncSession, flow: Flow, document: Document) -> None:
+async def arm(scope: Scope, tx: Transaction, flow: Flow, document: Document) -> None:
     trigger = document.trigger_config() if flow.enabled else None
-    await session.exec(delete(FileWatch).where(col(FileWatch.flow_id) == flow.id))
+    await tx.orm.exec(delete(FileWatch).where(col(FileWatch.flow_id) == flow.id))
     if isinstance(trigger, FileArrives):
-        session.add(FileWatch(flow_id=flow.id))
+        tx.orm.add(FileWatch(flow_id=flow.id))
     # The clock is read under the lock, so a time that has just fired is not planned again.
-    planned = await session.get(PlannedTime, flow.id, with_for_update=True)
+    planned = await tx.orm.get(PlannedTime, flow.id, with_for_update=True)
     due = None
     if isinstance(trigger, Schedule):
-        now: datetime = (await session.exec(select(func.clock_now()))).one()
+        now: datetime = (await tx.orm.exec(select(func.clock_now()))).one()
         if planned and planned.due_at <= now:
             return
         due = next(trigger.times_after(now.timestamp()), None)
     if due:
-        await session.merge(PlannedTime(flow_id=flow.id, due_at=datetime.fromtimestamp(due, UTC)))
+        await tx.orm.merge(PlannedTime(flow_id=flow.id, due_at=datetime.fromtimestamp(due, UTC)))
     elif planned:
-        await session.delete(planned)
+        await tx.orm.delete(planned)

@@ -3,8 +3,6 @@
 import asyncio
 from itertools import groupby, takewhile
 
-from sqlmodel.ext.asyncio.session import AsyncSession
-
 from headrace.base import data
 from headrace.base.batches import Batch
 from headrace.base.database import Row, Sql, Transaction
@@ -190,7 +188,7 @@ on_change(arm)
 
 
 @on_publish
-async def refuse_cycle(scope: Scope, session: AsyncSession, flow: Flow, document: Document) -> None:
+async def refuse_cycle(scope: Scope, tx: Transaction, flow: Flow, document: Document) -> None:
     """Linked flows must not lead back to this one."""
     path: list[str] = [flow.slug]
     child: Document | None = document
@@ -201,4 +199,4 @@ async def refuse_cycle(scope: Scope, session: AsyncSession, flow: Flow, document
         if parent == flow.slug:
             cycle = " → ".join(reversed(path))
             raise Invalid(f"Linked flows would start each other for ever: {cycle}.", "linked_ring")
-        child = await deployed_document(session, await scope.find(session, Flow, parent))
+        child = await deployed_document(tx, await scope.find(tx, Flow, parent))

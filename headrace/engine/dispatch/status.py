@@ -32,7 +32,7 @@ class TriggerStatus(TypedDict):
 
 
 async def trigger_status(versions: Versions, scope: Scope, flow: Flow) -> TriggerStatus:
-    rows = await _PASSED_OVER.all(scope.platform.db.pool, id=flow.id)
+    rows = await _PASSED_OVER.all(scope.db, id=flow.id)
     tallies = {reason: Tally(count=count, last_at=iso(at)) for reason, count, at in rows}
     trigger = flow.enabled and flow.deployed_id and (await versions.get(flow.deployed_id)).trigger
     times = trigger.times_after(scope.platform.clock.now()) if isinstance(trigger, Schedule) else ()
@@ -40,5 +40,5 @@ async def trigger_status(versions: Versions, scope: Scope, flow: Flow) -> Trigge
         filtered=tallies.get("filtered"),
         missed=tallies.get("missed"),
         planned=[iso(time) for time in islice(times, 5)],
-        held=await count_held(scope.platform.db.pool, flow.id) if flow.paused else None,
+        held=await count_held(scope.db, flow.id) if flow.paused else None,
     )

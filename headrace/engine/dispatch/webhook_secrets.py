@@ -18,9 +18,9 @@ def webhook_of(scope: Scope, flow: Flow) -> dict[str, str]:
 
 async def rotate_webhook(scope: Scope, slug: str) -> Flow:
     """A new secret. Where calls are not signed the address is the secret, so that is new too."""
-    async with changing(scope, slug) as (session, flow):
+    async with changing(scope, slug) as (tx, flow):
         flow.hook_secret = new_hook_secret(scope)
-        live = await session.get(FlowVersion, flow.deployed_id) if flow.deployed_id else None
+        live = await tx.orm.get(FlowVersion, flow.deployed_id) if flow.deployed_id else None
         if _scheme_in(live.document if live else flow.draft) == "none":
             flow.hook_address = new_address()
     return flow

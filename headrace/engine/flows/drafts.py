@@ -3,11 +3,11 @@
 import secrets
 
 from sqlalchemy.exc import IntegrityError
-from sqlmodel import col, text
-from sqlmodel.ext.asyncio.session import AsyncSession
+from sqlmodel import col
 
 from headrace.base import data
 from headrace.base.data import Json
+from headrace.base.database import Sql, Transaction
 from headrace.base.errors import Conflict, Invalid
 from headrace.base.names import AGENT, checked_name, checked_slug
 from headrace.base.problems import Problem
@@ -18,12 +18,12 @@ from headrace.engine.flows.resources import refuse_if_used
 from headrace.engine.flows.tables import Flow
 from headrace.tenants.scope import Scope
 
-_OPEN_RUNS = text("""
+_OPEN_RUNS = Sql("""
 SELECT (SELECT count(*) FROM open_runs WHERE flow_id = :id), (
     SELECT o.id::text FROM runs JOIN open_runs o ON o.id = runs.parent_id
     WHERE runs.flow_id = :id AND trigger = 'subflow' LIMIT 1)
 """)
-_DELETE_RUNS = text("""
+_DELETE_RUNS = Sql("""
 WITH gone AS (DELETE FROM runs WHERE flow_id = :id RETURNING id),
      trails AS (DELETE FROM trail WHERE run_id IN (SELECT id FROM gone))
 DELETE FROM large_values WHERE run_id IN (SELECT id FROM gone)
@@ -52,8 +52,8 @@ def new_flow(scope: Scope, slug: str) -> Flow:
 
 
 async def get_flow(scope: Scope, slug: str) -> Flow:
-    async with scope.session() as session:
-        return await scope.load(session, Flow, slug)
+    async with scope.transaction() as tx:
+        return await scope.load(tx, Flow, slug)
 
 
 async def list_flows(
@@ -63,8 +63,8 @@ async def list_flows(
     query = query.where(~col(Flow.slug).startswith(AGENT))
     if ids is not None:
         query = query.where(col(Flow.id).in_(ids))
-    async with scope.session() as session:
-        return list(await session.exec(query))
+    async with scope.transaction() as tx:
+        return list(await tx.orm.exec(query))
 
 
 async def save_draft(
@@ -75,9 +75,9 @@ async def save_draft(
     document = FLOW_FORMAT.upgraded(document)
     name, draft = name_of(document, slug), data.encode(document)
     try:
-        async with scope.session() as session:
-            problems = await check_within(scope, session, slug, document)
-            flow = await scope.find(session, Flow, slug, lock=True) or new_flow(scope, slug)
+        async with scope.transaction() as tx:
+            problems = await check_within(scope, tx, slug, document)
+            flow = await scope.find(tx, Flow, slug, lock=True) or new_flow(scope, slug)
             if revision not in (None, flow.revision):
                 message = f"The draft has changed since you loaded it ({flow.edited_by} saved it)."
                 raise Conflict(message, "stale_draft", revision=flow.revision)
@@ -85,7 +85,7 @@ async def save_draft(
                 flow.name, flow.name_key, flow.draft = name, name.casefold(), draft
                 flow.revision += 1
                 flow.edited_at, flow.edited_by = scope.platform.clock.after(), scope.actor
-                session.add(flow)
+                tx.orm.add(flow)
     except IntegrityError as clash:
         if "name_key" not in str(clash.orig):
             raise Conflict("Someone has just created this flow.", "stale_draft") from None
@@ -102,22 +102,21 @@ def name_of(document: dict[str, Json], fallback: str) -> str:
 
 async def delete_flow(scope: Scope, slug: str) -> None:
     """With its versions and runs. Refused while any is open, or is the child of an open run."""
-    async with scope.session() as session:
-        flow = await scope.load(session, Flow, slug, lock=True)
-        await refuse_if_used(scope, session, flow)
+    async with scope.transaction() as tx:
+        flow = await scope.load(tx, Flow, slug, lock=True)
+        await refuse_if_used(scope, tx, flow)
         for hook in on_delete:
-            await hook(session, flow)
-        await remove(session, flow, "flow")
+            await hook(tx, flow)
+        await remove(tx, flow, "flow")
 
 
-async def remove(session: AsyncSession, flow: Flow, called: str) -> None:
-    connection = await session.connection()
-    count, parent = (await connection.execute(_OPEN_RUNS, {"id": flow.id})).one()
+async def remove(tx: Transaction, flow: Flow, called: str) -> None:
+    count, parent = (await _OPEN_RUNS.all(tx, id=flow.id))[0]
     if count:
         message = f"The {called} has {count} open run(s). Let them end, or cancel them."
         raise Conflict(message, "open_runs")
     if parent:
         message = f"The open run {parent} has called this {called}. Let it end, or cancel it."
         raise Conflict(message, "open_runs")
-    await connection.execute(_DELETE_RUNS, {"id": flow.id})
-    await session.delete(flow)
+    await _DELETE_RUNS.all(tx, id=flow.id)
+    await tx.orm.delete(flow)

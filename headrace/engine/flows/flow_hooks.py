@@ -7,8 +7,7 @@ a Refusal to undo the whole change. It must not call out, since the flow's row m
 from collections.abc import Awaitable, Callable, Iterator
 from typing import Generic, TypeVar
 
-from sqlmodel.ext.asyncio.session import AsyncSession
-
+from headrace.base.database import Transaction
 from headrace.base.discovery import import_all
 from headrace.base.problems import Problem
 from headrace.engine.flows.document import Document
@@ -31,12 +30,12 @@ class _Hooks(Generic[F]):
         return iter(self._declared)
 
 
-on_check = _Hooks[Callable[[Scope, AsyncSession, Document], Awaitable[list[Problem]]]]()
+on_check = _Hooks[Callable[[Scope, Transaction, Document], Awaitable[list[Problem]]]]()
 """Finds problems that depend on the Solution. A check of the document alone belongs on the
 step's or trigger's declaration, where `headrace check` finds it too."""
-on_publish = _Hooks[Callable[[Scope, AsyncSession, Flow, Document], Awaitable[None]]]()
+on_publish = _Hooks[Callable[[Scope, Transaction, Flow, Document], Awaitable[None]]]()
 """Called before a version is deployed, whether it is new or an earlier one."""
-on_change = _Hooks[Callable[[Scope, AsyncSession, Flow, Document], Awaitable[None]]]()
+on_change = _Hooks[Callable[[Scope, Transaction, Flow, Document], Awaitable[None]]]()
 """Called with the deployed document after any change to how a published flow starts."""
-on_delete = _Hooks[Callable[[AsyncSession, Flow], Awaitable[None]]]()
+on_delete = _Hooks[Callable[[Transaction, Flow], Awaitable[None]]]()
 """Called before a flow is deleted."""

@@ -2,17 +2,15 @@
 
 from typing import Literal, TypeAlias
 
-from sqlmodel import text
-from sqlmodel.ext.asyncio.session import AsyncSession
 from typing_extensions import TypedDict
 
-from headrace.base.database import Executor, Sql
+from headrace.base.database import Executor, Sql, Transaction
 from headrace.engine.flows.tables import Flow
 
 ScheduledRuns: TypeAlias = Literal["all", "latest", "none"]
 """Which of the held runs that a schedule started are to run."""
 
-_HOLD = text("""
+_HOLD = Sql("""
 UPDATE open_runs o SET gated = true, state = CASE WHEN state = 'ready' THEN 'held' ELSE state END
 FROM runs r WHERE r.id = o.id AND o.flow_id = :id AND r.trigger NOT IN ('test', :exempt)
     AND (state = 'ready' OR NOT gated)
@@ -25,7 +23,7 @@ WHERE o.flow_id = :id AND o.gated AND o.started_at IS NULL AND NOT o.cancel
 _SCHEDULED = "r.trigger = 'schedule' AND o.progress IS NULL"
 _COUNT = Sql(f"SELECT count(*), count(*) FILTER (WHERE {_SCHEDULED}) {_HELD}")
 # A cancelled run that is due is claimed and ended, however it is held.
-_CANCEL = text(f"""
+_CANCEL = Sql(f"""
 UPDATE open_runs SET cancel = true, due_at = clock_now()
 WHERE started_at IS NULL AND id = ANY(ARRAY(
     SELECT o.id {_HELD} AND {_SCHEDULED} ORDER BY o.position DESC OFFSET :kept))
@@ -38,9 +36,9 @@ class HeldRuns(TypedDict):
     """How many of them a schedule started."""
 
 
-async def hold_queued_runs(session: AsyncSession, flow: Flow, exempt: str) -> None:
+async def hold_queued_runs(tx: Transaction, flow: Flow, exempt: str) -> None:
     """Make the flow's open runs subject to admission, which lets through those that may go."""
-    await (await session.connection()).execute(_HOLD, {"id": flow.id, "exempt": exempt})
+    await _HOLD.all(tx, id=flow.id, exempt=exempt)
 
 
 async def count_held(on: Executor, flow_id: str) -> HeldRuns:
@@ -48,8 +46,8 @@ async def count_held(on: Executor, flow_id: str) -> HeldRuns:
     return HeldRuns(runs=runs, scheduled=scheduled)
 
 
-async def skip_scheduled(session: AsyncSession, flow_id: str, keep: ScheduledRuns) -> None:
+async def skip_scheduled(tx: Transaction, flow_id: str, keep: ScheduledRuns) -> None:
     """The skipped runs are cancelled, so they stay in the list and can be rerun."""
     if keep != "all":
         values = {"id": flow_id, "kept": 1 if keep == "latest" else 0}
-        await (await session.connection()).execute(_CANCEL, values)
+        await _CANCEL.using(tx, values)

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from functools import cache
 
 from sqlmodel import col, delete, select
-from sqlmodel.ext.asyncio.session import AsyncSession
 
 from headrace.base import data
 from headrace.base.columns import Resource
 from headrace.base.data import Json
+from headrace.base.database import Transaction
 from headrace.base.names import AGENT, suggest
 from headrace.base.problems import Problem, error, warning
 from headrace.engine.declarations.registry import HIDDEN_STEPS, step_types, trigger_types
@@ -51,7 +51,7 @@ def links_of(document: Document) -> Iterator[Link]:
 
 
 async def check_within(
-    scope: Scope, session: AsyncSession, slug: str, raw: dict[str, Json]
+    scope: Scope, tx: Transaction, slug: str, raw: dict[str, Json]
 ) -> list[Problem]:
     """The checker's problems, and those that only the Solution can reveal. Errors first."""
     if too_large := past_a_limit(raw):
@@ -59,38 +59,38 @@ async def check_within(
     problems = check(raw)
     document = parse_leniently(raw)[0]
     if is_below_one(document):
-        was_published = await _was_published_below_one(scope, session, slug)
+        was_published = await _was_published_below_one(scope, tx, slug)
         problems = [each for each in problems if each != COUNTS_AS_ONE]
         problems.append(COUNTS_AS_ONE if was_published else BELOW_ONE)
-    problems += await check_links(scope, session, slug, document)
-    problems += await check_variables(scope, session, document)
+    problems += await check_links(scope, tx, slug, document)
+    problems += await check_variables(scope, tx, document)
     for hook in on_check:
-        problems += await hook(scope, session, document)
+        problems += await hook(scope, tx, document)
     return sorted(problems, key=lambda problem: problem.severity)
 
 
-async def _was_published_below_one(scope: Scope, session: AsyncSession, slug: str) -> bool:
+async def _was_published_below_one(scope: Scope, tx: Transaction, slug: str) -> bool:
     """Such a flow must still be able to go back to that version, and to be pushed as pulled."""
-    flow = await scope.find(session, Flow, slug)
+    flow = await scope.find(tx, Flow, slug)
     if flow is None:
         return False
     published = select(FlowVersion.document).where(
         FlowVersion.flow_id == flow.id, col(FlowVersion.number).is_not(None)
     )
     return any(
-        is_below_one(parse_leniently(data.decode(it))[0]) for it in await session.exec(published)
+        is_below_one(parse_leniently(data.decode(it))[0]) for it in await tx.orm.exec(published)
     )
 
 
 async def check_links(
-    scope: Scope, session: AsyncSession, slug: str, document: Document
+    scope: Scope, tx: Transaction, slug: str, document: Document
 ) -> list[Problem]:
     problems = []
     links, known = list(links_of(document)), {}
     for kind in {link.kind for link in links}:
         table = Resource.of_kind(kind)
         slugs = select(table.slug, getattr(table, "type", table.slug))
-        found = await session.exec(slugs.where(table.solution_id == scope.solution.id))
+        found = await tx.orm.exec(slugs.where(table.solution_id == scope.solution.id))
         known[kind] = {name: its for name, its in found if not name.startswith(AGENT)}
     for link in links:
         if link.slug not in known[link.kind]:
@@ -103,22 +103,22 @@ async def check_links(
             )
             problems.append(error("wrong_kind", link.step, link.field, message))
     if calls := [link for link in links if link.calls and link.slug in known[link.kind]]:
-        problems += await _check_calls(scope, session, slug, document, calls)
+        problems += await _check_calls(scope, tx, slug, document, calls)
     return problems
 
 
 async def _check_calls(
-    scope: Scope, session: AsyncSession, slug: str, document: Document, calls: list[Link]
+    scope: Scope, tx: Transaction, slug: str, document: Document, calls: list[Link]
 ) -> list[Problem]:
     query = select(Flow.slug, FlowLink.slug).join(FlowLink).where(col(FlowLink.calls))
-    edges = await session.exec(query.where(Flow.solution_id == scope.solution.id))
+    edges = await tx.orm.exec(query.where(Flow.solution_id == scope.solution.id))
     others = [(caller, called) for caller, called in edges if caller != slug]
     deployed = select(Flow.slug, FlowVersion.document).where(
         Flow.solution_id == scope.solution.id,
         col(Flow.slug).in_({link.slug for link in calls}),
         Flow.deployed_id == FlowVersion.id,
     )
-    children = {name: data.decode(encoded) for name, encoded in await session.exec(deployed)}
+    children = {name: data.decode(encoded) for name, encoded in await tx.orm.exec(deployed)}
 
     @cache
     def reach(name: str, upward: bool, left: int = MAX_SUBFLOW_DEPTH + 1) -> list[str]:
@@ -150,9 +150,9 @@ async def _check_calls(
     return problems
 
 
-async def record_links(session: AsyncSession, flow: Flow, document: Document) -> None:
+async def record_links(tx: Transaction, flow: Flow, document: Document) -> None:
     """Note what the version that is being deployed uses."""
-    await session.exec(delete(FlowLink).where(col(FlowLink.flow_id) == flow.id))
+    await tx.orm.exec(delete(FlowLink).where(col(FlowLink.flow_id) == flow.id))
     used = {(link.kind, link.slug, link.calls) for link in links_of(document)}
     used |= {("variable", name, False) for name, *_ in variables_of(document)}
-    session.add_all(FlowLink(flow_id=flow.id, kind=k, slug=s, calls=calls) for k, s, calls in used)
+    tx.orm.add_all(FlowLink(flow_id=flow.id, kind=k, slug=s, calls=calls) for k, s, calls in used)

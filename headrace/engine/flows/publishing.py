@@ -5,10 +5,10 @@ from contextlib import asynccontextmanager
 from dataclasses import asdict
 
 from sqlmodel import col, func, select
-from sqlmodel.ext.asyncio.session import AsyncSession
 
 from headrace.base import data
 from headrace.base.data import Json
+from headrace.base.database import Transaction
 from headrace.base.errors import Conflict, Invalid, NotFound
 from headrace.base.problems import Problem, has_errors
 from headrace.engine.flows.document import Document
@@ -21,29 +21,29 @@ from headrace.tenants.scope import Scope
 from headrace.tenants.variables.store import refuse_if_unset
 
 
-async def deployed_document(session: AsyncSession, flow: Flow | None) -> Document | None:
+async def deployed_document(tx: Transaction, flow: Flow | None) -> Document | None:
     deployed = flow.deployed_id if flow else None
-    version = await session.get(FlowVersion, deployed) if deployed else None
+    version = await tx.orm.get(FlowVersion, deployed) if deployed else None
     return Document.model_validate(data.decode(version.document)) if version else None
 
 
 @asynccontextmanager
-async def changing(scope: Scope, slug: str) -> AsyncIterator[tuple[AsyncSession, Flow]]:
+async def changing(scope: Scope, slug: str) -> AsyncIterator[tuple[Transaction, Flow]]:
     """Every change to how a flow's runs start goes through here, so no process misses it."""
-    async with scope.session() as session:
-        flow = await scope.load(session, Flow, slug, lock=True)
+    async with scope.transaction() as tx:
+        flow = await scope.load(tx, Flow, slug, lock=True)
         flow.stamp += 1
-        yield session, flow
-        if document := await deployed_document(session, flow):
+        yield tx, flow
+        if document := await deployed_document(tx, flow):
             flow.listens_to = document.trigger_config().topic if flow.enabled else None
             for hook in on_change:
-                await hook(scope, session, flow, document)
+                await hook(scope, tx, flow, document)
 
 
 async def refuse_invalid(
-    scope: Scope, session: AsyncSession, slug: str, document: dict[str, Json], action: str
+    scope: Scope, tx: Transaction, slug: str, document: dict[str, Json], action: str
 ) -> list[Problem]:
-    problems = await check_within(scope, session, slug, document)
+    problems = await check_within(scope, tx, slug, document)
     if has_errors(problems):
         first = problems[0]
         place = ".".join(filter(None, [first.step, first.field]))
@@ -62,10 +62,10 @@ def _freeze(scope: Scope, flow: Flow, document: bytes, number: int | None) -> Fl
     )
 
 
-async def next_version(scope: Scope, session: AsyncSession, flow: Flow) -> FlowVersion:
+async def next_version(scope: Scope, tx: Transaction, flow: Flow) -> FlowVersion:
     latest = select(func.max(FlowVersion.number)).where(FlowVersion.flow_id == flow.id)
-    version = _freeze(scope, flow, flow.draft, ((await session.exec(latest)).one() or 0) + 1)
-    session.add(version)
+    version = _freeze(scope, flow, flow.draft, ((await tx.orm.exec(latest)).one() or 0) + 1)
+    tx.orm.add(version)
     return version
 
 
@@ -79,34 +79,34 @@ async def publish(
 ) -> tuple[FlowVersion, list[Problem]]:
     """Freeze the draft as the next version and deploy it. `revision` is the draft one has seen.
     With `if_changed`, a draft that is already deployed gives that version."""
-    async with changing(scope, slug) as (session, flow):
+    async with changing(scope, slug) as (tx, flow):
         refuse_if_stale(flow, revision)
-        problems = await refuse_invalid(scope, session, slug, data.decode(flow.draft), "published")
+        problems = await refuse_invalid(scope, tx, slug, data.decode(flow.draft), "published")
         if if_changed and flow.deployed_id:
-            deployed = await session.get_one(FlowVersion, flow.deployed_id)
+            deployed = await tx.orm.get_one(FlowVersion, flow.deployed_id)
             if deployed.document == flow.draft:
                 return deployed, problems
-        version = await next_version(scope, session, flow)
-        await _deploy(scope, session, flow, version)
+        version = await next_version(scope, tx, flow)
+        await _deploy(scope, tx, flow, version)
     return version, problems
 
 
 async def freeze_for_test(scope: Scope, flow: Flow, document: dict[str, Json]) -> str:
     """Gives the id of an unnumbered version with this content."""
-    async with scope.session() as session:
-        await refuse_invalid(scope, session, flow.slug, document, "tested")
-        return await unnumbered(scope, session, flow, data.encode(document))
+    async with scope.transaction() as tx:
+        await refuse_invalid(scope, tx, flow.slug, document, "tested")
+        return await unnumbered(scope, tx, flow, data.encode(document))
 
 
-async def unnumbered(scope: Scope, session: AsyncSession, flow: Flow, encoded: bytes) -> str:
+async def unnumbered(scope: Scope, tx: Transaction, flow: Flow, encoded: bytes) -> str:
     same = select(FlowVersion.id).where(
         FlowVersion.flow_id == flow.id,
         col(FlowVersion.number).is_(None),
         FlowVersion.document == encoded,
     )
-    if found := (await session.exec(same)).first():
+    if found := (await tx.orm.exec(same)).first():
         return found
-    session.add(version := _freeze(scope, flow, encoded, None))
+    tx.orm.add(version := _freeze(scope, flow, encoded, None))
     return version.id
 
 
@@ -118,8 +118,8 @@ async def list_versions(
     query = select(FlowVersion).where(
         FlowVersion.flow_id == flow.id, number < (before or 2**31 - 1)
     )
-    async with scope.session() as session:
-        return list(await session.exec(query.order_by(number.desc()).limit(limit)))
+    async with scope.transaction() as tx:
+        return list(await tx.orm.exec(query.order_by(number.desc()).limit(limit)))
 
 
 async def get_version(scope: Scope, flow: Flow, number: int) -> FlowVersion:
@@ -132,27 +132,27 @@ async def get_version(scope: Scope, flow: Flow, number: int) -> FlowVersion:
 async def deployed_numbers(scope: Scope, flows: list[Flow]) -> dict[str, int | None]:
     """By flow id, for those that are published."""
     deployed = col(FlowVersion.id).in_([flow.deployed_id for flow in flows if flow.deployed_id])
-    async with scope.session() as session:
+    async with scope.transaction() as tx:
         query = select(FlowVersion.flow_id, FlowVersion.number).where(deployed)
-        return dict((await session.exec(query)).all())
+        return dict((await tx.orm.exec(query)).all())
 
 
 async def deploy(scope: Scope, slug: str, number: int) -> Flow:
     version = await get_version(scope, await get_flow(scope, slug), number)
-    async with changing(scope, slug) as (session, flow):
-        await refuse_invalid(scope, session, slug, data.decode(version.document), "deployed")
-        await _deploy(scope, session, flow, version)
+    async with changing(scope, slug) as (tx, flow):
+        await refuse_invalid(scope, tx, slug, data.decode(version.document), "deployed")
+        await _deploy(scope, tx, flow, version)
     return flow
 
 
-async def _deploy(scope: Scope, session: AsyncSession, flow: Flow, version: FlowVersion) -> None:
+async def _deploy(scope: Scope, tx: Transaction, flow: Flow, version: FlowVersion) -> None:
     document = Document.model_validate(data.decode(version.document))
     for hook in on_publish:
-        await hook(scope, session, flow, document)
-    await record_links(session, flow, document)
+        await hook(scope, tx, flow, document)
+    await record_links(tx, flow, document)
     limit = document.limit
     if limit is not None and limit != flow.max_concurrent:
-        await hold_queued_runs(session, flow, exempt="gateway")
+        await hold_queued_runs(tx, flow, exempt="gateway")
     flow.deployed_id, flow.max_concurrent = version.id, limit
 
 
@@ -160,20 +160,20 @@ async def set_paused(
     scope: Scope, slug: str, paused: bool, scheduled: ScheduledRuns = "all"
 ) -> Flow:
     """`scheduled` is for resuming."""
-    async with changing(scope, slug) as (session, flow):
+    async with changing(scope, slug) as (tx, flow):
         if paused:
-            await hold_queued_runs(session, flow, exempt="test")
+            await hold_queued_runs(tx, flow, exempt="test")
         elif flow.paused:
-            await skip_scheduled(session, flow.id, keep=scheduled)
+            await skip_scheduled(tx, flow.id, keep=scheduled)
         flow.paused = paused
     return flow
 
 
 async def set_enabled(scope: Scope, slug: str, enabled: bool) -> Flow:
-    async with changing(scope, slug) as (session, flow):
+    async with changing(scope, slug) as (tx, flow):
         if enabled and flow.deployed_id is None:
             raise Conflict("Publish the flow before you enable it.", "not_published")
         if enabled:
-            await refuse_if_unset(scope, session)
+            await refuse_if_unset(scope, tx)
         flow.enabled = enabled
     return flow

@@ -2,9 +2,6 @@
 
 from collections.abc import Awaitable, Callable
 
-from sqlmodel import text
-from sqlmodel.ext.asyncio.session import AsyncSession
-
 from headrace.base.batches import Batch
 from headrace.base.database import Executor, Row, Sql, Transaction
 from headrace.engine.flows.document import Document
@@ -12,13 +9,13 @@ from headrace.engine.flows.flow_hooks import on_change
 from headrace.engine.flows.tables import Flow
 from headrace.tenants.scope import Scope
 
-_WATCH = text("""
+_WATCH = Sql("""
 INSERT INTO expected_successes AS e (flow_id, seconds, since, due_at)
 VALUES (:id, :seconds, clock_now(), clock_now() + make_interval(secs => :seconds))
 ON CONFLICT (flow_id) DO UPDATE SET seconds = excluded.seconds,
     due_at = CASE WHEN e.due_at IS NOT NULL THEN e.since + excluded.seconds * interval '1 s' END
 """)
-_UNWATCH = text("DELETE FROM expected_successes WHERE flow_id = :id")
+_UNWATCH = Sql("DELETE FROM expected_successes WHERE flow_id = :id")
 _SUCCEEDED = Sql("""
 UPDATE expected_successes SET since = :at, due_at = :at + seconds * interval '1 s'
 WHERE flow_id = :flow_id AND since < :at
@@ -34,14 +31,13 @@ _SILENCES = Batch("The alert about the silence of flow")
 
 
 @on_change
-async def keep_watch(scope: Scope, session: AsyncSession, flow: Flow, document: Document) -> None:
+async def keep_watch(scope: Scope, tx: Transaction, flow: Flow, document: Document) -> None:
     """Start, change or end the watch, after a change to the flow's version or switches."""
-    connection = await session.connection()
     can_start = flow.enabled or not document.trigger_config().needs_enabling
     if can_start and (seconds := document.settings.expect_success_every):
-        await connection.execute(_WATCH, {"id": flow.id, "seconds": seconds})
+        await _WATCH.all(tx, id=flow.id, seconds=seconds)
     else:
-        await connection.execute(_UNWATCH, {"id": flow.id})
+        await _UNWATCH.all(tx, id=flow.id)
 
 
 async def note_success(on: Executor, flow_id: str, at: float | None) -> None:

@@ -79,7 +79,7 @@ async def tested_payload(scope: Scope, flow_id: str) -> Json:
     run = await latest_run(scope, flow_id)
     if not run or run.version:
         return None
-    found = await _SHORT_PAYLOAD.first(scope.platform.db.pool, id=run.id)
+    found = await _SHORT_PAYLOAD.first(scope.db, id=run.id)
     return found and decode(found["payload"])
 
 

@@ -3,10 +3,10 @@
 A change moves the stamp of the flow behind the endpoint, so no process serves the old definition.
 """
 
-from sqlmodel import col, text, update
-from sqlmodel.ext.asyncio.session import AsyncSession
+from sqlmodel import col, update
 
 from headrace.base import data
+from headrace.base.database import Sql, Transaction
 from headrace.base.errors import Conflict, Invalid
 from headrace.base.names import checked_slug
 from headrace.engine.flows.checker import parse_leniently
@@ -18,7 +18,7 @@ from headrace.features.gateway.tables import Endpoint
 from headrace.features.identities.store import hold_identity
 from headrace.tenants.scope import Scope
 
-_ONE_AT_A_TIME = text("SELECT pg_advisory_xact_lock(hashtextextended('endpoints ' || :id, 0))")
+_ONE_AT_A_TIME = Sql("SELECT pg_advisory_xact_lock(hashtextextended('endpoints ' || :id, 0))")
 
 
 def gateway_url(scope: Scope) -> str:
@@ -33,56 +33,54 @@ async def list_endpoints(
     scope: Scope, after: str = "", limit: int | None = None
 ) -> dict[str, Definition]:
     query = scope.select(Endpoint).where(Endpoint.slug > after).order_by(col(Endpoint.slug))
-    async with scope.session() as session:
-        found = await session.exec(query.limit(limit))
+    async with scope.transaction() as tx:
+        found = await tx.orm.exec(query.limit(limit))
         return {endpoint.slug: Definition.stored(endpoint.definition) for endpoint in found}
 
 
 async def get_endpoint(scope: Scope, slug: str) -> Definition:
-    async with scope.session() as session:
-        return Definition.stored((await scope.load(session, Endpoint, slug)).definition)
+    async with scope.transaction() as tx:
+        return Definition.stored((await scope.load(tx, Endpoint, slug)).definition)
 
 
 async def save_endpoint(scope: Scope, slug: str, definition: Definition, new: bool = False) -> None:
     """Create or replace; with `new`, only create."""
     checked_slug(slug)
-    async with scope.session() as session:
-        await _take_turn(scope, session)
-        flow = await scope.find(session, Flow, definition.flow, lock=True)
+    async with scope.transaction() as tx:
+        await _take_turn(scope, tx)
+        flow = await scope.find(tx, Flow, definition.flow, lock=True)
         if flow is None:
             message = f"flow: there is no flow {definition.flow[:80]!r} in this Solution."
             raise Invalid(message, "unknown_flow")
-        document = (
-            await deployed_document(session, flow) or parse_leniently(data.decode(flow.draft))[0]
-        )
-        if cause := await why_unfit(session, scope.solution.id, document):
+        document = await deployed_document(tx, flow) or parse_leniently(data.decode(flow.draft))[0]
+        if cause := await why_unfit(tx, scope.solution.id, document):
             raise Invalid(cause, "unfit_for_gateway")
-        await hold_identity(scope, session, definition.identity)
+        await hold_identity(scope, tx, definition.identity)
         encoded = data.encode(definition.model_dump())
-        if endpoint := await scope.find(session, Endpoint, slug):
+        if endpoint := await scope.find(tx, Endpoint, slug):
             if new:
                 raise Conflict(f"There is already an endpoint '{slug}'.", "slug_taken")
-            await _restamp(session, endpoint)
+            await _restamp(tx, endpoint)
             endpoint.flow_id, endpoint.definition = flow.id, encoded
         else:
             within = scope.solution.id
             endpoint = Endpoint(solution_id=within, slug=slug, flow_id=flow.id, definition=encoded)
         endpoint.identity = definition.identity
-        session.add(endpoint)
+        tx.orm.add(endpoint)
 
 
 async def delete_endpoint(scope: Scope, slug: str) -> None:
-    async with scope.session() as session:
-        await _take_turn(scope, session)
-        endpoint = await scope.load(session, Endpoint, slug)
-        await _restamp(session, endpoint)
-        await session.delete(endpoint)
+    async with scope.transaction() as tx:
+        await _take_turn(scope, tx)
+        endpoint = await scope.load(tx, Endpoint, slug)
+        await _restamp(tx, endpoint)
+        await tx.orm.delete(endpoint)
 
 
-async def _take_turn(scope: Scope, session: AsyncSession) -> None:
-    await (await session.connection()).execute(_ONE_AT_A_TIME, {"id": scope.solution.id})
+async def _take_turn(scope: Scope, tx: Transaction) -> None:
+    await _ONE_AT_A_TIME.all(tx, id=scope.solution.id)
 
 
-async def _restamp(session: AsyncSession, endpoint: Endpoint) -> None:
+async def _restamp(tx: Transaction, endpoint: Endpoint) -> None:
     behind = col(Flow.id) == endpoint.flow_id
-    await session.exec(update(Flow).where(behind).values(stamp=col(Flow.stamp) + 1))
+    await tx.orm.exec(update(Flow).where(behind).values(stamp=col(Flow.stamp) + 1))

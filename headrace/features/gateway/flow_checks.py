@@ -1,14 +1,12 @@
 """Decides whether a flow can serve a gateway endpoint."""
 
-from sqlmodel import text
-from sqlmodel.ext.asyncio.session import AsyncSession
-
 from headrace.base import data
+from headrace.base.database import Sql, Transaction
 from headrace.engine.flows.document import Document
 from headrace.engine.flows.links import links_of
 
 CALLS = "flow_links l JOIN flows f ON f.id = l.flow_id AND l.calls AND f.solution_id = :within"
-_BELOW = text(f"""
+_BELOW = Sql(f"""
 WITH RECURSIVE below (slug) AS (
     SELECT unnest(CAST(:slugs AS varchar[]))
     UNION SELECT l.slug FROM {CALLS} JOIN below b ON b.slug = f.slug
@@ -29,18 +27,17 @@ def why_keyed(document: Document) -> str | None:
     return f"A gateway endpoint answers its caller, so its flow's run_type cannot be '{mode}'."
 
 
-async def why_tagging(session: AsyncSession, within: str, document: Document) -> str | None:
+async def why_tagging(tx: Transaction, within: str, document: Document) -> str | None:
     rule = "A gateway endpoint cannot start a flow that holds Set access tags"
     if step := tagging_step(document):
         return f"{rule}: see the step '{step}'."
     if called := [link.slug for link in links_of(document) if link.calls]:
-        connection = await session.connection()
-        for slug, encoded in await connection.execute(_BELOW, {"within": within, "slugs": called}):
+        for slug, encoded in await _BELOW.all(tx, within=within, slugs=called):
             if tagging_step(Document.model_validate(data.decode(encoded))):
                 return f"{rule}: see the subflow '{slug}'."
     return None
 
 
-async def why_unfit(session: AsyncSession, within: str, document: Document) -> str | None:
+async def why_unfit(tx: Transaction, within: str, document: Document) -> str | None:
     """`within` is the Solution's id. Only a flow with subflows costs a query."""
-    return why_keyed(document) or await why_tagging(session, within, document)
+    return why_keyed(document) or await why_tagging(tx, within, document)

@@ -1,8 +1,8 @@
 """Keeps a flow that an endpoint uses from being deleted or made unfit for the gateway."""
 
-from sqlmodel import select, text
-from sqlmodel.ext.asyncio.session import AsyncSession
+from sqlmodel import select
 
+from headrace.base.database import Sql, Transaction
 from headrace.base.errors import Conflict, Invalid
 from headrace.base.problems import Problem, warning
 from headrace.engine.flows.document import Document
@@ -12,7 +12,7 @@ from headrace.features.gateway.flow_checks import CALLS, tagging_step, why_keyed
 from headrace.features.gateway.tables import Endpoint
 from headrace.tenants.scope import Scope
 
-_ENDPOINTS_ABOVE = text(f"""
+_ENDPOINTS_ABOVE = Sql(f"""
 WITH RECURSIVE above (id, slug) AS (
     SELECT id, slug FROM flows WHERE id = :id
     UNION SELECT f.id, f.slug FROM {CALLS} JOIN above a ON a.slug = l.slug
@@ -21,19 +21,18 @@ SELECT e.slug FROM endpoints e JOIN above a ON a.id = e.flow_id ORDER BY e.slug
 """)
 
 
-async def _endpoints_of(session: AsyncSession, flow: Flow) -> list[str]:
-    return sorted(await session.exec(select(Endpoint.slug).where(Endpoint.flow_id == flow.id)))
+async def _endpoints_of(tx: Transaction, flow: Flow) -> list[str]:
+    return sorted(await tx.orm.exec(select(Endpoint.slug).where(Endpoint.flow_id == flow.id)))
 
 
 @on_publish
-async def refuse_if_unfit(
-    scope: Scope, session: AsyncSession, flow: Flow, document: Document
-) -> None:
-    if (cause := why_keyed(document)) and (slugs := await _endpoints_of(session, flow)):
+async def refuse_if_unfit(scope: Scope, tx: Transaction, flow: Flow, document: Document) -> None:
+    if (cause := why_keyed(document)) and (slugs := await _endpoints_of(tx, flow)):
         raise _unfit(cause, slugs, None, "settings.run_type")
-    connection, own = await session.connection(), {"id": flow.id, "within": flow.solution_id}
-    slugs = list(await connection.scalars(_ENDPOINTS_ABOVE, own))
-    if slugs and (cause := await why_tagging(session, flow.solution_id, document)):
+    slugs = [
+        slug for (slug,) in await _ENDPOINTS_ABOVE.all(tx, id=flow.id, within=flow.solution_id)
+    ]
+    if slugs and (cause := await why_tagging(tx, flow.solution_id, document)):
         raise _unfit(cause, slugs, tagging_step(document), "")
 
 
@@ -45,14 +44,14 @@ def _unfit(cause: str, slugs: list[str], step: str | None, field: str) -> Invali
 
 
 @on_delete
-async def refuse_deletion(session: AsyncSession, flow: Flow) -> None:
-    if slugs := await _endpoints_of(session, flow):
+async def refuse_deletion(tx: Transaction, flow: Flow) -> None:
+    if slugs := await _endpoints_of(tx, flow):
         message = f"These gateway endpoints use the flow: {', '.join(slugs)}. Delete them first."
         raise Conflict(message, "in_use", endpoints=slugs)
 
 
 @on_check
-async def warn_of_own_gateway(scope: Scope, _: AsyncSession, document: Document) -> list[Problem]:
+async def warn_of_own_gateway(scope: Scope, _: Transaction, document: Document) -> list[Problem]:
     gateway = f"{scope.platform.base_url}/gateway/".lower()
     message = (
         "This calls Headrace's own gateway by its full address. Use a Subflow: it needs "

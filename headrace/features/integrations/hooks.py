@@ -1,8 +1,8 @@
 """What only the Solution can say about a flow's Integration steps."""
 
 from sqlmodel import select
-from sqlmodel.ext.asyncio.session import AsyncSession
 
+from headrace.base.database import Transaction
 from headrace.base.names import suggest
 from headrace.base.problems import Problem, error
 from headrace.engine.flows.document import Document
@@ -15,33 +15,33 @@ from headrace.tenants.scope import Scope
 
 
 @on_check
-async def check_actions(scope: Scope, session: AsyncSession, document: Document) -> list[Problem]:
+async def check_actions(scope: Scope, tx: Transaction, document: Document) -> list[Problem]:
     problems = []
     for name, step in document.steps.items():
         if step.type != "integration" or not step.active:
             continue
         action, inputs = step.config.get("action"), step.config.get("inputs", {})
         if (known := built_in().get(str(action))) and known.app.connection.kind != "http":
-            row = await scope.find(session, Connection, str(step.config.get("connection")))
+            row = await scope.find(tx, Connection, str(step.config.get("connection")))
             if row and row.type == "http":
                 message = f"'{row.slug}' is of the kind http; this needs {known.app.needs}."
                 problems.append(error("wrong_kind", name, "config.connection", message))
         elif (named := imported(action)) and (
-            integration := await scope.find(session, Integration, named[0])
+            integration := await scope.find(tx, Integration, named[0])
         ):
-            found = await _faults(session, integration, named[1], inputs)
+            found = await _faults(tx, integration, named[1], inputs)
             problems += [error("bad_config", name, f"config.{at}", said) for at, said in found]
     return problems
 
 
 async def _faults(
-    session: AsyncSession, integration: Integration, name: str, inputs: object
+    tx: Transaction, integration: Integration, name: str, inputs: object
 ) -> list[tuple[str, str]]:
     key = (integration.id, name)
-    row = await session.get(IntegrationAction, key) if name.isprintable() else None
+    row = await tx.orm.get(IntegrationAction, key) if name.isprintable() else None
     if not row:
         own = IntegrationAction.integration_id == integration.id
-        chosen = await session.exec(
+        chosen = await tx.orm.exec(
             select(IntegrationAction.name).where(own, IntegrationAction.chosen)
         )
         hint = suggest(name, chosen).replace(" '", f" '{integration.slug}.", 1)
