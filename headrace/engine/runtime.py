@@ -7,9 +7,9 @@ from functools import partial
 
 from headrace.base.batches import Batch
 from headrace.base.discovery import import_all
-from headrace.engine.runs import worker_wakeups
 from headrace.engine.runs.engine import Engine
 from headrace.engine.runs.periodic import PERIODIC_JOBS
+from headrace.engine.runs.queue import wakeups
 from headrace.tenants.platform import Platform
 
 DRAIN_SECONDS = 65
@@ -24,7 +24,7 @@ async def open_engine(
     platform: Platform, redis_url: str | None, slots: int
 ) -> AsyncIterator[Engine]:
     """Runs up to `slots` flows at once; with 0 it only starts and watches them."""
-    redis = worker_wakeups.connect(redis_url) if redis_url else None
+    redis = wakeups.connect(redis_url) if redis_url else None
 
     async def learn_limits() -> None:
         await platform.limits.refresh(platform.db.pool, platform.clock.now())

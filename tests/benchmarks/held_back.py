@@ -5,8 +5,8 @@ import statistics
 import time
 
 from headrace.base.database import open_database
-from headrace.engine.runs import queue
-from headrace.engine.runs.admission import Admission
+from headrace.engine.runs.queue import claims
+from headrace.engine.runs.queue.admission import Admission
 from tests.benchmarks.harness import flows
 from tests.benchmarks.harness.bench import figure, print_table
 from tests.support.api import ok
@@ -51,11 +51,11 @@ async def _measure(site, held, probe, copies):
             await pool.execute("UPDATE open_runs SET state = 'ready' WHERE id = $1", probe)
 
         async def claim():
-            assert [row["id"] for row in await queue.claim(pool, 1, [], tenant_id)] == [probe]
+            assert [row["id"] for row in await claims.claim(pool, 1, [], tenant_id)] == [probe]
 
         async def tick():
-            await queue.renew(pool, {probe: 1})
-            await queue.wake_due(pool)
+            await claims.renew(pool, {probe: 1})
+            await claims.wake_due(pool)
             await admission.look()
             await admission.admit([flow_id])
 

@@ -10,7 +10,7 @@ import httpx
 import pytest
 
 from headrace.base.crash_points import Point, Side
-from headrace.engine.runs.resume import MAX_CRASHES
+from headrace.engine.runs.execution.resume import MAX_CRASHES
 from tests.support.api import ok, refused
 from tests.support.calls import call, failure, parallel, paths, respond
 from tests.support.forking import Forked, Trap

@@ -8,8 +8,8 @@ from headrace.engine.expressions.env import Env
 from headrace.engine.flows.checker import check
 from headrace.engine.flows.document import Document
 from headrace.engine.flows.graph import CLOSER, Graph
-from headrace.engine.runs import attempts
-from headrace.engine.runs.walk import Walk
+from headrace.engine.runs.core.walk import Walk
+from headrace.engine.runs.execution import attempts
 
 
 def compiled(document):

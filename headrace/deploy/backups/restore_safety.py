@@ -6,8 +6,8 @@ from headrace.base.database import Row, Sql
 from headrace.engine.declarations.outcomes import RETRIABLE
 from headrace.engine.dispatch.listeners import target_of
 from headrace.engine.flows.publishing import set_paused
-from headrace.engine.runs import restore_safety
 from headrace.engine.runs.engine import Engine
+from headrace.engine.runs.execution import restore_safety
 from headrace.engine.runs.record import decode_progress
 from headrace.engine.runs.screening import count_skipped
 from headrace.engine.triggers.schedule import Schedule

@@ -12,7 +12,8 @@ from headrace.engine.controls import parent_signals, run_actions
 from headrace.engine.controls.parent_signals import Note
 from headrace.engine.declarations.outcomes import Entry
 from headrace.engine.runs.engine import Engine
-from headrace.engine.runs.history import child_of, history_of, stands
+from headrace.engine.runs.journal.history import child_of, history_of
+from headrace.engine.runs.journal.reuse import is_kept
 from headrace.engine.runs.reading import get_run, get_start
 from headrace.engine.runs.record import Run
 from headrace.tenants.scope import Scope
@@ -58,7 +59,7 @@ class Family:
         return {
             child: entry
             for child, entry in entries
-            if child and (entry.doubtful or not stands(entry, graph))
+            if child and (entry.doubtful or not is_kept(entry, graph))
         }
 
     async def is_in_doubt(self, run: Run) -> bool:

@@ -17,14 +17,17 @@ from headrace.engine.controls.given_output import check_output
 from headrace.engine.controls.unknown_writes import is_revisable, send_of, unresolved_in
 from headrace.engine.declarations.outcomes import RETRIABLE, Decision, Entry, Iteration, Key
 from headrace.engine.flows.graph import Graph
-from headrace.engine.runs import pruning, restore_safety, signals, store
-from headrace.engine.runs.attempts import leave_unsent
+from headrace.engine.runs import signals, store
 from headrace.engine.runs.engine import Engine
-from headrace.engine.runs.history import child_of, history_of, stands
-from headrace.engine.runs.journal import Journal
+from headrace.engine.runs.execution import restore_safety
+from headrace.engine.runs.journal import pruning
+from headrace.engine.runs.journal.buffer import Journal
+from headrace.engine.runs.journal.failures import fail_as_not_sent
+from headrace.engine.runs.journal.history import child_of, history_of
+from headrace.engine.runs.journal.reuse import is_kept
+from headrace.engine.runs.journal.trail_policy import trail_policy_of
 from headrace.engine.runs.reading import get_run
 from headrace.engine.runs.record import Progress, Run
-from headrace.engine.runs.trail_policy import trail_policy_of
 from headrace.tenants.scope import Scope
 
 Resolution: TypeAlias = Literal["happened", "resend", "dropped"]
@@ -167,7 +170,7 @@ async def _revise(family: Family, run: Run, answer: Answer) -> None:
     while run.status != "partial_success" and (parent := await family.parent_of(run)):
         graph, last = await _revisable_journal(family, parent)
         for step in last.values():
-            if child_of(step, graph) == run.id and stands(step, graph):
+            if child_of(step, graph) == run.id and is_kept(step, graph):
                 again = replace(taken_back(step), output={"run_id": run.id})
                 await _store(family, parent, [*_take_back_uses(graph, last, step), again], [])
         run = parent
@@ -214,7 +217,7 @@ def _entry(graph: Graph, write: Entry, answer: Answer, decision: Decision) -> En
     entry = Entry(write.step, write.iteration, "cancelled", write.started, input=write.input)
     entry.outlet, entry.decision, action = None, decision, graph.nodes[write.step].action
     if answer.resolution == "dropped":
-        leave_unsent(entry)
+        fail_as_not_sent(entry)
     # A step that goes on after its write, as a Form does, is not finished by that write.
     elif not entry.to_send and not action.kind.commits:
         result = action.kind.pinned(action.raw, {} if answer.output is None else answer.output)

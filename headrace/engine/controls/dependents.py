@@ -8,8 +8,8 @@ from headrace.engine.declarations.outcomes import FREED, Entry, Iteration, Key
 from headrace.engine.expressions.references import Reference
 from headrace.engine.flows.graph import CLOSER, Graph, Node
 from headrace.engine.flows.reads import reads_of
-from headrace.engine.runs.history import child_of, stands
-from headrace.engine.runs.left_out import is_final
+from headrace.engine.runs.journal.history import child_of
+from headrace.engine.runs.journal.reuse import is_kept, is_unrepeatable
 
 
 @dataclass(slots=True)
@@ -71,7 +71,7 @@ class Dependents:
         node = self.nodes[entry.step]
         kind, waited = node.action.kind, entry.pending and entry.pending.woken
         only_looks = kind.harmless(node.action.raw) and not (kind.free or waited)
-        return stands(entry, self._graph) and (only_looks or not is_final(node))
+        return is_kept(entry, self._graph) and (only_looks or not is_unrepeatable(node))
 
     def _loops(self, step: str) -> tuple[str, ...]:
         node = self.nodes[step.removesuffix(CLOSER)]

@@ -6,8 +6,7 @@ from headrace.base import data
 from headrace.engine.controls.dependents import Dependents
 from headrace.engine.declarations.outcomes import Entry, Key
 from headrace.engine.flows.graph import CLOSER, Graph, Node
-from headrace.engine.runs.history import stands
-from headrace.engine.runs.left_out import is_final
+from headrace.engine.runs.journal.reuse import is_kept, is_unrepeatable
 
 
 @dataclass(slots=True)
@@ -28,11 +27,11 @@ def edited_steps(
     edited = {name for name, node in dependents.nodes.items() if _is_edited(node, new)}
     outdated: dict[Key, Entry] = {}
     for key, entry in last.items():
-        if entry.step not in edited or not stands(entry, old):
+        if entry.step not in edited or not is_kept(entry, old):
             continue
         name = entry.step.removesuffix(CLOSER)
         step = report.setdefault(name, EditedStep(name))
-        if is_final(dependents.nodes[entry.step]):
+        if is_unrepeatable(dependents.nodes[entry.step]):
             step.kept += 1
         elif (use := dependents.of(entry)).write:
             step.kept += 1

@@ -11,7 +11,7 @@ from headrace.engine.controls.continuation import STOPPED, Family
 from headrace.engine.runs import signals
 from headrace.engine.runs.completion import EndedRun, on_completion
 from headrace.engine.runs.engine import Engine
-from headrace.engine.runs.history import STARTS_CHILD
+from headrace.engine.runs.journal.history import STARTS_CHILD
 
 
 def _may_wait_for_a_child(ending: EndedRun) -> bool:

@@ -8,10 +8,11 @@ from headrace.engine.controls.dependents import taken_back
 from headrace.engine.controls.edited_steps import EditedStep, edited_steps
 from headrace.engine.declarations.outcomes import RETRIABLE
 from headrace.engine.flows.versions import Version
-from headrace.engine.runs import queue, store
+from headrace.engine.runs import store
 from headrace.engine.runs.engine import Engine
-from headrace.engine.runs.history import history_of
-from headrace.engine.runs.journal import Journal
+from headrace.engine.runs.journal.buffer import Journal
+from headrace.engine.runs.journal.history import history_of
+from headrace.engine.runs.queue import claims
 from headrace.engine.runs.reading import WaitOptions, await_run, get_run, get_start
 from headrace.engine.runs.record import Progress, Run, decode_context
 from headrace.engine.runs.requests import RunRequest, by_hand, person_of, place_again
@@ -42,7 +43,7 @@ async def cancel(engine: Engine, scope: Scope, run_id: str, wait: float = 2) -> 
     if not run.open and run.status != "cancelled":
         raise Conflict(f"The run has already ended as {run.status}.", "run_ended")
     await _CANCEL.all(pool, id=run.id)
-    if row := await queue.claim_one(pool, run.id):
+    if row := await claims.claim_one(pool, run.id):
         engine.slots.take(row)
     else:
         engine.notifier.announce("cancel", run.id)

@@ -6,9 +6,9 @@ from headrace.base.database import Executor, Sql
 from headrace.engine.controls.dependents import Dependents
 from headrace.engine.declarations.outcomes import Entry
 from headrace.engine.flows.graph import Graph
-from headrace.engine.runs.history import history_of
+from headrace.engine.runs.journal.history import history_of
+from headrace.engine.runs.journal.trail_policy import trail_policy_of
 from headrace.engine.runs.record import Run
-from headrace.engine.runs.trail_policy import trail_policy_of
 from headrace.tenants.scope import Scope
 
 _MAY_HAVE_ANSWERS = Sql("""

@@ -13,12 +13,12 @@ from headrace.base.names import AGENT, digest
 from headrace.base.scrubbing import Scrubber
 from headrace.engine.expressions.env import Env, Evaluate
 from headrace.engine.runs import callbacks
-from headrace.engine.runs.frames import Task
+from headrace.engine.runs.core.frames import Task
 
 if TYPE_CHECKING:
     from headrace.base.database import Transaction
     from headrace.engine.runs.engine import Engine
-    from headrace.engine.runs.writer import RunWriter
+    from headrace.engine.runs.journal.writer import RunWriter
     from headrace.tenants.connections.kinds import OpenConnection, S
     from headrace.tenants.platform import Platform
     from headrace.tenants.scope import R, Scope

@@ -1,20 +1,20 @@
 """What the runs of one process share."""
 
 from headrace.engine.flows.versions import Versions
-from headrace.engine.runs import worker_wakeups
-from headrace.engine.runs.admission import Admission
 from headrace.engine.runs.commit_batcher import CommitBatcher
 from headrace.engine.runs.completion import CompletionHooks
 from headrace.engine.runs.notifier import Notifier
-from headrace.engine.runs.run_quotas import QueueQuota, QuotaSlots
+from headrace.engine.runs.queue import wakeups
+from headrace.engine.runs.queue.admission import Admission
+from headrace.engine.runs.queue.quota import QueueQuota, QuotaSlots
 from headrace.tenants.platform import Platform
 
 
 class Engine:
-    def __init__(self, platform: Platform, redis: worker_wakeups.Redis | None, slots: int) -> None:
+    def __init__(self, platform: Platform, redis: wakeups.Redis | None, slots: int) -> None:
         self.platform = platform
         self.versions = platform.service(Versions)
-        self.notifier, self.worker_wakeups = Notifier(redis), worker_wakeups.WorkerWakeups(redis)
+        self.notifier, self.worker_wakeups = Notifier(redis), wakeups.WorkerWakeups(redis)
         self.commit_batcher = CommitBatcher(platform.db)
         self.slots, self.lines = QuotaSlots(self, slots), QueueQuota(platform)
         self.admission = Admission(platform.db, self._call_workers)

@@ -7,15 +7,15 @@ from msgspec.structs import replace
 from headrace.base.database import Sql, Transaction
 from headrace.base.errors import Invalid
 from headrace.engine.flows.settings import MAX_REPEATS
-from headrace.engine.runs import pruning
 from headrace.engine.runs.completion import EndedRun, on_completion
 from headrace.engine.runs.engine import Engine
+from headrace.engine.runs.journal import pruning
+from headrace.engine.runs.journal.trail_policy import TrailPolicy, trail_policy_in
 from headrace.engine.runs.periodic import periodic
 from headrace.engine.runs.reading import get_start
 from headrace.engine.runs.requests import RunRequest
 from headrace.engine.runs.screening import Filtered
 from headrace.engine.runs.starting import enqueue
-from headrace.engine.runs.trail_policy import TrailPolicy, trail_policy_in
 
 
 def _keeping(ending: EndedRun) -> TrailPolicy:

@@ -17,16 +17,16 @@ from headrace.engine.flows import publishing
 from headrace.engine.flows.tables import Flow
 from headrace.engine.flows.versions import Target
 from headrace.engine.runs.engine import Engine
+from headrace.engine.runs.execution.resume import blank_run
+from headrace.engine.runs.execution.runner import Runner
+from headrace.engine.runs.execution.state import RunState
+from headrace.engine.runs.journal.writer import LeaseLost, RunWriter
 from headrace.engine.runs.notifier import Watch
-from headrace.engine.runs.queue import new_lease
+from headrace.engine.runs.queue.claims import new_lease
 from headrace.engine.runs.reading import WaitOptions, await_run, follow, why_queued
 from headrace.engine.runs.record import Run
 from headrace.engine.runs.requests import RunRequest, build_row
-from headrace.engine.runs.resume import blank_run
-from headrace.engine.runs.runner import Runner
 from headrace.engine.runs.screening import Filtered, count_skipped, failed_at_start, screen
-from headrace.engine.runs.state import RunState
-from headrace.engine.runs.writer import LeaseLost, RunWriter
 from headrace.tenants import quotas
 from headrace.tenants.scope import Scope
 

@@ -10,7 +10,7 @@ from headrace.base.database import Row, Sql
 from headrace.base.errors import NotFound
 from headrace.base.names import is_slug
 from headrace.base.times import iso
-from headrace.engine.runs.run_quotas import count_queued
+from headrace.engine.runs.queue.quota import count_queued
 from headrace.engine.runs.store import LEASE_SECONDS
 from headrace.features.administration import storage
 from headrace.features.usage.amounts import tidy

@@ -22,7 +22,7 @@ from headrace.engine.declarations.outcomes import (
     Key,
     Pending,
 )
-from headrace.engine.runs.large_values import decoder
+from headrace.engine.runs.journal.large_values import decoder
 from headrace.engine.runs.record import Progress, Run
 
 _PIECES = Sql("""

@@ -13,10 +13,10 @@ from headrace.base.database import Sql
 from headrace.base.errors import Invalid, NotFound
 from headrace.engine.declarations.outcomes import FREED, SET_ASIDE, UNFINISHED, Entry, Iteration
 from headrace.engine.flows.graph import CLOSER
-from headrace.engine.runs.large_values import decoder
+from headrace.engine.runs.journal.large_values import decoder
+from headrace.engine.runs.journal.trail_policy import trail_policy_of
 from headrace.engine.runs.record import Run
 from headrace.engine.runs.tables import LONG_TRAIL, NOTABLE
-from headrace.engine.runs.trail_policy import trail_policy_of
 from headrace.features.monitoring.step_history import StepHistory, history_of
 from headrace.tenants.scope import Scope
 

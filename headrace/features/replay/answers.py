@@ -8,7 +8,7 @@ from headrace.base import data
 from headrace.base.data import Json
 from headrace.engine.declarations.outcomes import Changes, Entry, Key, StepError
 from headrace.engine.flows.graph import Graph, Node
-from headrace.engine.runs import attempts
+from headrace.engine.runs.journal.failures import fail
 from headrace.features.replay.recording import (
     Call,
     Recording,
@@ -52,7 +52,7 @@ class Answers:
         if error := call.error:
             fault = StepError(error.code, error.message, call.output, changes)
             fault.doubtful = call.doubtful
-            attempts.fail(entry, fault)
+            fail(entry, fault)
         else:
             entry.output, entry.outlet, entry.changes = call.output, call.outlet, changes
             entry.status = "running" if changes and changes.repeat else "success"

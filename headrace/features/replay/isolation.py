@@ -9,9 +9,9 @@ from headrace.base.errors import Refusal
 from headrace.engine.declarations.outcomes import Entry
 from headrace.engine.flows.graph import Graph
 from headrace.engine.flows.versions import Version
-from headrace.engine.runs.journal import Journal
+from headrace.engine.runs.journal.buffer import Journal
+from headrace.engine.runs.journal.writer import RunWriter
 from headrace.engine.runs.record import Context, Run
-from headrace.engine.runs.writer import RunWriter
 from headrace.engine.sandbox.pool import Sandboxes
 from headrace.features.replay.recording import Recording
 from headrace.tenants.scope import Named, Scope

@@ -15,10 +15,10 @@ from headrace.engine.declarations.inputs import Input, from_json
 from headrace.engine.declarations.outcomes import Entry
 from headrace.engine.flows.graph import Graph
 from headrace.engine.flows.versions import Versions
-from headrace.engine.runs.large_values import Unpacker, decoder
+from headrace.engine.runs.journal.large_values import Unpacker, decoder
+from headrace.engine.runs.journal.trail_policy import TrailPolicy, trail_policy_in
 from headrace.engine.runs.reading import COLUMNS, FROM, run_of
 from headrace.engine.runs.record import Run, decode_context, decode_failure, decode_response
-from headrace.engine.runs.trail_policy import TrailPolicy, trail_policy_in
 from headrace.features.monitoring.run_queries import newest_of
 from headrace.features.replay.isolation import HIDDEN
 from headrace.features.replay.recording import (

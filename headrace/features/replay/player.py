@@ -15,12 +15,12 @@ from msgspec.structs import replace
 
 from headrace.base.offload import compute, in_place
 from headrace.engine.declarations.outcomes import Entry, Key
-from headrace.engine.runs import attempts
 from headrace.engine.runs.context import RunContext
-from headrace.engine.runs.frames import Task
-from headrace.engine.runs.runner import Runner
-from headrace.engine.runs.state import RunState
-from headrace.engine.runs.writer import RunWriter
+from headrace.engine.runs.core.frames import Task
+from headrace.engine.runs.execution import attempts
+from headrace.engine.runs.execution.runner import Runner
+from headrace.engine.runs.execution.state import RunState
+from headrace.engine.runs.journal.writer import RunWriter
 from headrace.features.replay.answers import Answers, NoAnswer
 from headrace.features.replay.isolation import OUT_OF_REACH, StoppedClock, Tape
 from headrace.features.replay.recording import Recording

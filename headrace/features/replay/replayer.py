@@ -13,9 +13,9 @@ from headrace.engine.declarations.registry import trigger_types
 from headrace.engine.declarations.trigger_config import TriggerConfig
 from headrace.engine.flows.graph import Graph
 from headrace.engine.flows.versions import Target, Version
+from headrace.engine.runs.journal.writer import RunWriter
 from headrace.engine.runs.requests import RunRequest, key_of
 from headrace.engine.runs.screening import screen
-from headrace.engine.runs.writer import RunWriter
 from headrace.engine.sandbox.pool import Sandboxes
 from headrace.features.replay import findings
 from headrace.features.replay.findings import Finding

@@ -10,10 +10,10 @@ from headrace.engine.controls import run_actions
 from headrace.engine.declarations.fields import Config
 from headrace.engine.flows import drafts, publishing
 from headrace.engine.runs import reading, starting
+from headrace.engine.runs.journal.trail_policy import trail_policy_of
 from headrace.engine.runs.reading import WaitOptions
 from headrace.engine.runs.record import Run
 from headrace.engine.runs.requests import RunRequest, by_hand
-from headrace.engine.runs.trail_policy import trail_policy_of
 from headrace.features.monitoring import trail
 from headrace.features.monitoring.trail_items import read_trail
 from headrace.web import run_events

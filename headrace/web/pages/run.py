@@ -15,8 +15,8 @@ from headrace.engine.declarations.registry import step_types, trigger_types
 from headrace.engine.flows.graph import CLOSER
 from headrace.engine.flows.plain_credentials import masked_flow
 from headrace.engine.runs import reading
+from headrace.engine.runs.journal.trail_policy import trail_policy_in
 from headrace.engine.runs.record import Run
-from headrace.engine.runs.trail_policy import trail_policy_in
 from headrace.features.forms import answers
 from headrace.features.monitoring import failed_items, run_list, timeline, trail, trail_values
 from headrace.features.monitoring.run_list import RunFilter

@@ -8,7 +8,7 @@ import pytest
 
 from headrace.base.database import open_database
 from headrace.base.names import new_id
-from headrace.engine.runs import queue
+from headrace.engine.runs.queue import claims
 from tests.support.api import ok
 from tests.support.backlog import copy_run
 from tests.support.servers import block_on
@@ -212,8 +212,8 @@ def test_a_claim_reads_as_little_of_a_long_queue_after_analyze(new_site):
 
     async def rows_read():
         async with open_database(site.settings.database_url, 1) as db, db.transaction() as tx:
-            claimed = await queue.claim(tx, 32, [], new_id())
-            await queue.renew(tx, {row["id"]: row["lease"] for row in claimed})
+            claimed = await claims.claim(tx, 32, [], new_id())
+            await claims.renew(tx, {row["id"]: row["lease"] for row in claimed})
             counts = "SELECT sum(seq_tup_read + idx_tup_fetch) FROM pg_stat_xact_user_tables"
             return len(claimed), (await tx.fetch(counts))[0][0]
 

@@ -1,7 +1,7 @@
 import asyncio
 import gc
 
-from headrace.engine.runs.worker_wakeups import connect
+from headrace.engine.runs.queue.wakeups import connect
 from tests.support.servers import block_on
 
 

@@ -9,11 +9,11 @@ from headrace.base.database import Row, Sql
 from headrace.engine.declarations.outcomes import Failure
 from headrace.engine.flows.versions import Version
 from headrace.engine.runs import store
-from headrace.engine.runs.history import History
+from headrace.engine.runs.execution.runner import Runner
+from headrace.engine.runs.execution.state import RunState
+from headrace.engine.runs.journal.history import History
+from headrace.engine.runs.journal.writer import LeaseLost, RunWriter
 from headrace.engine.runs.record import Progress, Run, decode_context, decode_progress
-from headrace.engine.runs.runner import Runner
-from headrace.engine.runs.state import RunState
-from headrace.engine.runs.writer import LeaseLost, RunWriter
 
 if TYPE_CHECKING:
     from headrace.engine.runs.engine import Engine

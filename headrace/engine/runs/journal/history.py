@@ -1,16 +1,27 @@
-"""Reads a run's stored journal back, whole."""
+"""Reads a run's stored journal back, whole.
+
+Reads the answers about writes that the first release stored.
+
+It journalled "Don't send", "Send again" and a Form's "It happened" alike: as a `cancelled` entry
+with no decision. Such a write is sent only if the audit log shows that this is what was meant.
+"""
 
 import asyncio
 from collections.abc import AsyncIterator
 
+from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.database import Executor, Sql
-from headrace.engine.declarations.outcomes import SET_ASIDE, Entry, Key
+from headrace.engine.declarations.outcomes import SET_ASIDE, Decision, Entry, Key
 from headrace.engine.flows.graph import CLOSER, Graph
-from headrace.engine.runs.attempts import leave_in_doubt
-from headrace.engine.runs.format1_decisions import add_decisions
-from headrace.engine.runs.large_values import Unpacker, decoder
-from headrace.engine.runs.left_out import is_final, warn_of_left_out
+from headrace.engine.runs import signals
+from headrace.engine.runs.journal.failures import fail_as_not_sent, fail_as_unknown
+from headrace.engine.runs.journal.large_values import Unpacker, decoder
+from headrace.engine.runs.journal.reuse import (
+    is_kept,
+    outdated_steps,
+    warn_of_missing_items,
+)
 from headrace.engine.runs.reading import get_start
 from headrace.engine.runs.record import Progress, Run
 from headrace.engine.runs.signals import CHILD_ENDED
@@ -75,12 +86,12 @@ class History:
         earlier = await self.last_words(self._progress.kept_from, self._progress.first_piece)
         for entry in earlier.values():
             if entry.doubtful and entry.status != "error":
-                leave_in_doubt(entry)
+                fail_as_unknown(entry)
         self.to_send = {key for key, entry in earlier.items() if entry.to_send}
-        standing = {key: entry for key, entry in earlier.items() if stands(entry, graph)}
-        outdated = _outdated(graph, self._short_loops, {step for step, _ in standing})
+        standing = {key: entry for key, entry in earlier.items() if is_kept(entry, graph)}
+        outdated = outdated_steps(graph, self._short_loops, {step for step, _ in standing})
         short = {key for key, is_short in self._ended_short.items() if is_short}
-        warn_of_left_out(graph, short, standing.values())
+        warn_of_missing_items(graph, short, standing.values())
         return {
             key: (turn, entry)
             for turn, (key, entry) in enumerate(standing.items())
@@ -103,30 +114,26 @@ def child_of(entry: Entry, graph: Graph) -> str | None:
     return entry.output.get("run_id") if type(entry.output) is dict else None
 
 
-def _outdated(graph: Graph, loops: set[str], finished: set[str]) -> set[str]:
-    """The steps after these Loops that can be done again, now with every item. One that had an
-    effect or waited cannot, and neither can what led to it."""
-    after = [
-        node
-        for node in graph.nodes.values()
-        if any(loop in node.ancestors and loop not in node.loops for loop in loops)
-    ]
-    outdated = {node.id for node in after}
-    for node in after:
-        if node.id in finished and is_final(node):
-            outdated -= node.ancestors | {node.id}
-    return outdated
+_AUDITED = Sql("""
+SELECT a.at, a.actor, a.details
+FROM runs r JOIN solutions s ON s.id = r.solution_id
+JOIN audit_entries a ON a.tenant_id = s.tenant_id AND a.action IN ('resolve_run', 'retry_run')
+    AND a.target IN (r.id::text, r.parent_id::text)
+WHERE r.id = :id ORDER BY a.at
+""")
 
 
-def stands(entry: Entry, graph: Graph) -> bool:
-    """Whether a Retry keeps the entry, and so does not run its step again."""
-    if entry.status == "waiting":
-        # A Delay keeps its due time. A form or a child run was closed with the attempt.
-        node = graph.nodes.get(entry.step)
-        return bool(entry.pending and entry.pending.woken) and not (
-            node and node.action.kind.calls_out
-        )
-    if entry.status == "error":
-        return entry.outlet is not None or entry.doubtful or entry.dropped
-    terminates = entry.changes is not None and entry.changes.end is not None
-    return entry.status in ("success", "running") and not terminates
+async def add_decisions(on: Executor, run_id: str, last: dict[Key, Entry]) -> None:
+    old = {key: e for key, e in last.items() if e.status == "cancelled" and not e.decision}
+    if not old:
+        return
+    said: dict[str, Decision] = {}
+    for row in await _AUDITED.all(on, id=run_id):
+        if resolution := data.decode(row["details"]).get("resolution"):
+            said.setdefault(resolution, Decision(resolution, row["actor"], row["at"]))
+    decision = said.get("dropped") or said.get("resend") or Decision("dropped", "", 0)
+    for key, entry in old.items():
+        if await signals.read(on, run_id, signals.happened(key)) is signals.NO_SIGNAL:
+            entry.decision = decision
+            if decision.resolution == "dropped":
+                fail_as_not_sent(entry)

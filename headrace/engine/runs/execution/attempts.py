@@ -25,18 +25,22 @@ from headrace.engine.declarations.outcomes import (
     Wait,
 )
 from headrace.engine.expressions.env import FUEL, QUICK
-from headrace.engine.flows.graph import CLOSER, Node
+from headrace.engine.flows.graph import Node
 from headrace.engine.runs.context import RunContext, StepContext
-from headrace.engine.runs.frames import Task
-from headrace.engine.runs.restore_safety import refuse_write
-from headrace.engine.runs.secrets import open_secrets
+from headrace.engine.runs.core.frames import Task
+from headrace.engine.runs.execution.restore_safety import refuse_write
+from headrace.engine.runs.execution.secrets import open_secrets
+from headrace.engine.runs.journal.failures import (
+    NO_DATABASE,
+    UNANSWERED,
+    fail,
+    unknown_outcome,
+)
 
 log = logging.getLogger(__name__)
 
 _MAX_RETRY_AFTER = 24 * 3600
 _MAX_OUTAGES, _OUTAGE_PAUSE = 60, 1
-_NO_DATABASE = "The database was not answering."
-_UNANSWERED = StepError("", "Its worker stopped before an answer was recorded.")
 
 
 def begin(setting: RunContext, task: Task, now: float) -> Entry:
@@ -80,7 +84,7 @@ def _prepare(entry: Entry, task: Task) -> None:
     entry.pending = memo.pending if memo else None
     entry.attempts = len(entry.pending.tries) + 1 if entry.pending else 1
     if memo and memo.status == "sending" and not task.node.policy.idempotent:
-        raise _in_doubt(_UNANSWERED)
+        raise unknown_outcome(UNANSWERED)
     for value in entry.input.values():
         data.weigh(value, "The step's input", gives_way=True)
     entry.status = "sending"
@@ -135,7 +139,7 @@ async def call(setting: RunContext, task: Task, claim: Entry, doubted: bool) -> 
             due = context.now() + _OUTAGE_PAUSE
             entry.pending = replace(pending, due=due, signal=None, outages=pending.outages + 1)
         else:
-            fault = StepError("unavailable", _NO_DATABASE, retry=True, doubtful=sent)
+            fault = StepError("unavailable", NO_DATABASE, retry=True, doubtful=sent)
     except TimeoutError:
         message = f"There was no answer within {limit or 0:g} s."
         fault = StepError("timeout", message, retry=True, doubtful=not context.unsent)
@@ -159,7 +163,7 @@ async def call(setting: RunContext, task: Task, claim: Entry, doubted: bool) -> 
     wait = _backoff(node, fault, entry.attempts, spent)
     if wait is None:
         entry.pending = claim.pending
-        fail(entry, _in_doubt(fault) if fault.doubtful else fault)
+        fail(entry, unknown_outcome(fault) if fault.doubtful else fault)
     else:
         tries = [*pending.tries, Failure(fault.code, fault.message, node.id)]
         entry.status, entry.doubtful = "waiting", fault.doubtful
@@ -234,42 +238,6 @@ def _take(entry: Entry, task: Task, answer: Any) -> None:
         )
     else:
         entry.output = answer
-
-
-def fail(entry: Entry, fault: StepError) -> None:
-    entry.status, entry.output, entry.changes = "error", fault.output, fault.changes
-    entry.error = Failure(fault.code, fault.message[:2000], entry.step.removesuffix(CLOSER))
-    entry.doubtful = fault.doubtful
-
-
-def give_up(entry: Entry) -> None:
-    """For a step that is no longer wanted: a try that was to be followed by another is final."""
-    if entry.status == "waiting" and (pending := entry.pending) and not pending.woken:
-        *earlier, last = pending.tries or [Failure("unavailable", _NO_DATABASE)]
-        entry.pending, fault = Pending(tries=earlier), StepError(last.code, last.message)
-        fail(entry, _in_doubt(fault) if entry.doubtful else fault)
-
-
-def leave_in_doubt(claim: Entry) -> None:
-    fail(claim, _in_doubt(_UNANSWERED))
-
-
-def leave_unsent(write: Entry) -> None:
-    fail(
-        write, StepError("not_sent", "The write did not happen, and someone chose not to send it.")
-    )
-
-
-def refuse(entry: Entry, refusal: Refusal, wrote: bool) -> None:
-    """Fail an entry that cannot be stored. A write that went out must not look undone."""
-    fault = StepError(refusal.code, refusal.message)
-    fail(entry, _in_doubt(fault) if wrote else fault)
-    entry.input = None
-
-
-def _in_doubt(cause: StepError) -> StepError:
-    message = f"The write may or may not have happened, so it was not sent again. {cause.message}"
-    return StepError("outcome_unknown", message, cause.output, cause.changes, doubtful=True)
 
 
 def _as_step_error(fault: Exception, node: Node, scrubber: Scrubber | None = None) -> StepError:

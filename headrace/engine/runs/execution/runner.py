@@ -20,12 +20,14 @@ from headrace.base.database import UNAVAILABLE
 from headrace.base.offload import TooLong, aside, in_place, turn
 from headrace.base.wakeup import Wakeup
 from headrace.engine.declarations.outcomes import Entry, Failure, Key
-from headrace.engine.runs import attempts, signals
+from headrace.engine.runs import signals
 from headrace.engine.runs.context import StepContext
-from headrace.engine.runs.frames import Task
-from headrace.engine.runs.state import RunState
-from headrace.engine.runs.waits import Waits
-from headrace.engine.runs.writer import RunWriter
+from headrace.engine.runs.core.frames import Task
+from headrace.engine.runs.execution import attempts
+from headrace.engine.runs.execution.state import RunState
+from headrace.engine.runs.execution.waits import Waits
+from headrace.engine.runs.journal.failures import cancel_retry
+from headrace.engine.runs.journal.writer import RunWriter
 
 _SLICE = 0.002
 """Seconds of computing between yields to the event loop."""
@@ -187,7 +189,7 @@ class Runner:
             claim = self._calling.pop(key)
             if not (call := self._calls.pop(key)).cancelled():
                 if walk.over or key not in walk.open:
-                    attempts.give_up(call.result())
+                    cancel_retry(call.result())
                 if claim.doubtful:
                     self._uncommitted[key] = call.result()
                 self._record(call.result())

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from headrace.base import data
 from headrace.engine.declarations.outcomes import Changes, Entry
-from headrace.engine.runs.large_values import Packer
+from headrace.engine.runs.journal.large_values import Packer
 from headrace.engine.runs.record import Progress, Underway
 
 _MAX_ENTRIES = 2000

@@ -5,7 +5,7 @@ import math
 from itertools import count
 
 from headrace.engine.declarations.outcomes import Entry, Key
-from headrace.engine.runs.frames import Task
+from headrace.engine.runs.core.frames import Task
 
 
 class Waits:

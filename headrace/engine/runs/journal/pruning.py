@@ -9,9 +9,9 @@ from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.database import Sql, Transaction
 from headrace.engine.declarations.outcomes import SET_ASIDE, Entry
-from headrace.engine.runs.large_values import decoder
+from headrace.engine.runs.journal.large_values import decoder
+from headrace.engine.runs.journal.trail_policy import TrailPolicy, is_settled
 from headrace.engine.runs.record import Run
-from headrace.engine.runs.trail_policy import TrailPolicy, is_settled
 
 _DROP_PLAIN = Sql("DELETE FROM trail WHERE run_id = :id AND NOT has_failure")
 _NEXT = Sql("""

@@ -14,10 +14,11 @@ from headrace.base.crash_points import reach
 from headrace.base.database import UNAVAILABLE, Row, retry_during_outage
 from headrace.base.log_context import RUN_ID
 from headrace.base.wakeup import Wakeup
-from headrace.engine.runs import queue, store
-from headrace.engine.runs.resume import MAX_CRASHES, Resumer
-from headrace.engine.runs.runner import Interrupted, Runner
-from headrace.engine.runs.writer import LeaseLost
+from headrace.engine.runs import store
+from headrace.engine.runs.execution.resume import MAX_CRASHES, Resumer
+from headrace.engine.runs.execution.runner import Interrupted, Runner
+from headrace.engine.runs.journal.writer import LeaseLost
+from headrace.engine.runs.queue import claims
 
 if TYPE_CHECKING:
     from headrace.engine.runs.engine import Engine
@@ -190,7 +191,7 @@ class Slots:
 
     async def _renew(self) -> None:
         if self._leases or self._grace:
-            for run_id, cancelled, signals in await queue.renew(
+            for run_id, cancelled, signals in await claims.renew(
                 self._platform.db.reserved, self._leases
             ):
                 self.signal(run_id, signals)
@@ -201,7 +202,7 @@ class Slots:
         self._next_due, asked_at = math.inf, time.time()
         if self._grace:
             return
-        found = await queue.wake_due(self._platform.db.reserved)
+        found = await claims.wake_due(self._platform.db.reserved)
         self._last_woken = time.monotonic()
         self._platform.clock.observe(found["now"], asked_at)
         for flow_id in found["holding"]:
@@ -218,7 +219,7 @@ class Slots:
         busy = [tenant for tenant, held in self._by_tenant.items() if held >= self._tenant_share]
         self._backlog = False
         reach("before", "claim")
-        rows = await queue.claim(self._platform.db.reserved, room, busy, self._last_served)
+        rows = await claims.claim(self._platform.db.reserved, room, busy, self._last_served)
         reach("after", "claim")
         self._queueing = {*busy, *(row["tenant_id"] for row in rows)}
         suspects = []

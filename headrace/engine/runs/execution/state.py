@@ -9,17 +9,17 @@ from headrace.base.errors import Refusal
 from headrace.base.offload import in_place
 from headrace.base.times import iso
 from headrace.engine.declarations.outcomes import Entry, Key
-from headrace.engine.runs.attempts import refuse
 from headrace.engine.runs.context import RunContext
-from headrace.engine.runs.frames import Task
-from headrace.engine.runs.holds import Holds
-from headrace.engine.runs.journal import Journal
-from headrace.engine.runs.large_values import LARGE
+from headrace.engine.runs.core.frames import Task
+from headrace.engine.runs.core.walk import Walk
+from headrace.engine.runs.execution.reservations import Holds
+from headrace.engine.runs.journal.buffer import Journal
+from headrace.engine.runs.journal.failures import fail_as_unstorable
+from headrace.engine.runs.journal.large_values import LARGE
 from headrace.engine.runs.record import Progress, Underway
-from headrace.engine.runs.walk import Walk
 
 if TYPE_CHECKING:
-    from headrace.engine.runs.writer import RunWriter
+    from headrace.engine.runs.journal.writer import RunWriter
 
 _MAX_UNDERWAY = 100
 
@@ -64,7 +64,9 @@ class RunState:
             stored = self.journal.add(entry)
         except Refusal as refusal:
             claimed = (entry.step, entry.iteration) in walk.doubts
-            refuse(entry, refusal, claimed and (entry.status != "error" or entry.doubtful))
+            fail_as_unstorable(
+                entry, refusal, claimed and (entry.status != "error" or entry.doubtful)
+            )
             stored = self.journal.add(entry)
         walk.advance(entry)
         stored.outlet = entry.outlet

@@ -14,8 +14,8 @@ from headrace.engine.declarations.outcomes import UNFINISHED, Entry, Failure
 from headrace.engine.flows.versions import Version
 from headrace.engine.runs import store
 from headrace.engine.runs.completion import EndedRun, is_followed
+from headrace.engine.runs.execution.state import RunState
 from headrace.engine.runs.record import Context, Progress, Run
-from headrace.engine.runs.state import RunState
 
 if TYPE_CHECKING:
     from headrace.engine.runs.engine import Engine

@@ -21,7 +21,7 @@ from headrace.engine.declarations.outcomes import (
     Response,
 )
 from headrace.engine.flows.graph import CLOSER, Body, Graph, Node, Origin
-from headrace.engine.runs.frames import Frame, Gate, Loop, Task, Vars, merge
+from headrace.engine.runs.core.frames import Frame, Gate, Loop, Task, Vars, merge
 
 
 class Walk:

@@ -9,7 +9,7 @@ from time import monotonic
 
 from headrace.base.database import Executor, Row, Sql
 from headrace.base.errors import TooMany
-from headrace.engine.runs.slots import Slots
+from headrace.engine.runs.queue.slots import Slots
 from headrace.tenants.platform import Platform
 
 _FRESH, _FRESH_WHEN_FULL = 1.0, 0.1

@@ -1,0 +1,49 @@
+"""Functions that turn a journal entry into a failure."""
+
+from headrace.base.errors import Refusal
+from headrace.engine.declarations.outcomes import (
+    Entry,
+    Failure,
+    Pending,
+    StepError,
+)
+from headrace.engine.flows.graph import CLOSER
+
+NO_DATABASE = "The database was not answering."
+UNANSWERED = StepError("", "Its worker stopped before an answer was recorded.")
+
+
+def fail(entry: Entry, fault: StepError) -> None:
+    entry.status, entry.output, entry.changes = "error", fault.output, fault.changes
+    entry.error = Failure(fault.code, fault.message[:2000], entry.step.removesuffix(CLOSER))
+    entry.doubtful = fault.doubtful
+
+
+def cancel_retry(entry: Entry) -> None:
+    """For a step that is no longer wanted: a try that was to be followed by another is final."""
+    if entry.status == "waiting" and (pending := entry.pending) and not pending.woken:
+        *earlier, last = pending.tries or [Failure("unavailable", NO_DATABASE)]
+        entry.pending, fault = Pending(tries=earlier), StepError(last.code, last.message)
+        fail(entry, unknown_outcome(fault) if entry.doubtful else fault)
+
+
+def fail_as_unknown(claim: Entry) -> None:
+    fail(claim, unknown_outcome(UNANSWERED))
+
+
+def fail_as_not_sent(write: Entry) -> None:
+    fail(
+        write, StepError("not_sent", "The write did not happen, and someone chose not to send it.")
+    )
+
+
+def fail_as_unstorable(entry: Entry, refusal: Refusal, wrote: bool) -> None:
+    """Fail an entry that cannot be stored. A write that went out must not look undone."""
+    fault = StepError(refusal.code, refusal.message)
+    fail(entry, unknown_outcome(fault) if wrote else fault)
+    entry.input = None
+
+
+def unknown_outcome(cause: StepError) -> StepError:
+    message = f"The write may or may not have happened, so it was not sent again. {cause.message}"
+    return StepError("outcome_unknown", message, cause.output, cause.changes, doubtful=True)
