@@ -7,7 +7,10 @@ from functools import partial
 
 from headrace.base.batches import Batch
 from headrace.base.discovery import import_all
+from headrace.engine.controls.decisions import add_late_results
+from headrace.engine.runs.completion import run_completion_hooks
 from headrace.engine.runs.engine import Engine
+from headrace.engine.runs.execution.worker import Worker
 from headrace.engine.runs.periodic import PERIODIC_JOBS
 from headrace.engine.runs.queue import wakeups
 from headrace.tenants.platform import Platform
@@ -17,6 +20,11 @@ _Work = Callable[[], Awaitable[None]]
 _LOOPS = Batch("The background loop", longest_pause=1)
 """Runs stand still without these, so their pause does not grow."""
 _DUTIES = Batch("The background duty")
+
+
+def build_engine(platform: Platform, redis: wakeups.Redis | None = None, slots: int = 0) -> Engine:
+    """Create an engine without starting its background loops."""
+    return Engine(platform, redis, slots, add_late_results)
 
 
 @asynccontextmanager
@@ -32,10 +40,14 @@ async def open_engine(
     async def answer_bell() -> None:
         await engine.worker_wakeups.keep_answering(engine.slots.wake)
 
+    async def completion_hooks() -> None:
+        await run_completion_hooks(engine)
+
     await learn_limits()
-    engine = Engine(platform, redis, slots)
+    engine = build_engine(platform, redis, slots)
+    worker = Worker(engine)
     import_all("hooks")
-    loops: list[_Work] = [engine.slots.keep_working, engine.admission.keep_admitting, learn_limits]
+    loops: list[_Work] = [worker.poll_queue, engine.admission.keep_admitting, learn_limits]
     if redis:
         loops += [
             engine.notifier.keep_sending,
@@ -45,7 +57,7 @@ async def open_engine(
     if redis and slots:
         loops.append(answer_bell)
     if slots:
-        loops.append(engine.completion_hooks.keep_following)
+        loops.append(completion_hooks)
     repeated = [_repeat(_LOOPS, loop.__name__, loop, 1) for loop in loops]
     if slots:
         repeated += [
@@ -56,7 +68,7 @@ async def open_engine(
     try:
         yield engine
     finally:
-        await engine.slots.drain(DRAIN_SECONDS)
+        await worker.drain(DRAIN_SECONDS)
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)

@@ -19,7 +19,7 @@ from headrace.deploy.backups import archive as held
 from headrace.deploy.backups.archive import Manifest, Programs
 from headrace.deploy.backups.restore_safety import Caution, take_care
 from headrace.deploy.settings import Settings
-from headrace.engine.runs.engine import Engine
+from headrace.engine.runtime import build_engine
 from headrace.features.fact_bases.server import FactServer, user_of
 from headrace.features.fact_bases.statements import SqlRole
 from headrace.tenants.platform import Platform
@@ -77,7 +77,7 @@ async def restore(
             facts = await Programs.at(settings.facts_url or url)
             restored.empty_fact_bases = await _restore_facts(platform, facts, archive, manifest)
             if not nothing_ran:
-                restored.caution = await take_care(Engine(platform, None, 0))
+                restored.caution = await take_care(build_engine(platform))
         await connection.execute(f"DROP TABLE {schema.RESTORING}")
     finally:
         await connection.close()

@@ -10,6 +10,7 @@ from headrace.engine.declarations.outcomes import RETRIABLE
 from headrace.engine.flows.versions import Version
 from headrace.engine.runs import store
 from headrace.engine.runs.engine import Engine
+from headrace.engine.runs.execution.worker import drive_claimed
 from headrace.engine.runs.journal.buffer import Journal
 from headrace.engine.runs.journal.history import history_of
 from headrace.engine.runs.queue import claims
@@ -44,7 +45,7 @@ async def cancel(engine: Engine, scope: Scope, run_id: str, wait: float = 2) -> 
         raise Conflict(f"The run has already ended as {run.status}.", "run_ended")
     await _CANCEL.all(pool, id=run.id)
     if row := await claims.claim_one(pool, run.id):
-        engine.slots.take(row)
+        drive_claimed(engine, row)
     else:
         engine.notifier.announce("cancel", run.id)
     return await await_run(engine, scope, run.id, WaitOptions(wait))
@@ -54,7 +55,7 @@ async def cancel_within(engine: Engine, tx: Transaction, run_id: str) -> None:
     """Cancel a run, if it is open, as part of a transaction."""
     if await _CANCEL.first(tx, id=run_id):
         tx.after(lambda: engine.notifier.announce("cancel", run_id))
-        tx.after(lambda: engine.slots.expect(0))
+        tx.after(lambda: engine.slots.wake_at(0))
 
 
 async def detached_children(tx: Transaction, run_id: str, status: str | None) -> list[str]:

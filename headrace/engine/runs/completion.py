@@ -8,18 +8,15 @@ fails, the others go on without it, and the row stays with the names of those th
 import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TypeAlias
 
 from headrace.base.batches import Batch
 from headrace.base.database import Row, Sql, Transaction
 from headrace.base.errors import NotFound
-from headrace.base.wakeup import Wakeup
 from headrace.engine.flows.versions import Version
+from headrace.engine.runs.engine import Engine
 from headrace.engine.runs.reading import get_run
 from headrace.engine.runs.record import Context, Run, decode_context
-
-if TYPE_CHECKING:
-    from headrace.engine.runs.engine import Engine
 
 _TAKE = Sql("""
 WITH due AS MATERIALIZED (
@@ -46,7 +43,7 @@ class EndedRun:
     context: Context
 
 
-CompletionHook: TypeAlias = Callable[["Engine", Transaction, EndedRun], Awaitable[None]]
+CompletionHook: TypeAlias = Callable[[Engine, Transaction, EndedRun], Awaitable[None]]
 Wanted: TypeAlias = Callable[[EndedRun], bool]
 
 _FOLLOWERS: dict[CompletionHook, Wanted | None] = {}
@@ -68,46 +65,44 @@ def is_followed(ending: EndedRun) -> bool:
     return any(when(ending) for when in _FOLLOWERS.values() if when)
 
 
-class CompletionHooks:
-    def __init__(self, engine: "Engine") -> None:
-        self._engine, self.pulse = engine, Wakeup()
+async def run_completion_hooks(engine: Engine) -> None:
+    while True:
+        if rows := await _TAKE.all(engine.platform.db.pool):
+            await asyncio.gather(
+                *(_ENDINGS.attempt(row["run_id"], _follow, engine, row) for row in rows)
+            )
+        else:
+            await engine.completions_due.wait(1)
 
-    async def keep_following(self) -> None:
-        while True:
-            if rows := await _TAKE.all(self._engine.platform.db.pool):
-                await asyncio.gather(
-                    *(_ENDINGS.attempt(row["run_id"], self._follow, row) for row in rows)
-                )
-            else:
-                await self.pulse.wait(1)
 
-    async def _follow(self, row: Row) -> None:
-        ending, done = await self._ending(row), list(row["done"])
-        if ending is None:
-            await _ALL_DONE.all(self._engine.platform.db.pool, before=done, **row)
-            return
-        left = [follower for follower in _FOLLOWERS if follower.__name__ not in done]
+async def _follow(engine: Engine, row: Row) -> None:
+    ending, done = await _ending(engine, row), list(row["done"])
+    if ending is None:
+        await _ALL_DONE.all(engine.platform.db.pool, before=done, **row)
+        return
+    left = [follower for follower in _FOLLOWERS if follower.__name__ not in done]
 
-        async def call(followers: list[CompletionHook]) -> None:
-            after = done + [follower.__name__ for follower in followers]
-            record = _ALL_DONE if len(after) == len(row["done"]) + len(left) else _SOME_DONE
-            async with self._engine.platform.db.transaction("aftermath") as tx:
-                if not await record.first(tx, **dict(row, before=done, done=after)):
-                    return
-                for follower in followers:
-                    if (when := _FOLLOWERS[follower]) is None or when(ending):
-                        await follower(self._engine, tx, ending)
-            done[:] = after
+    async def call(followers: list[CompletionHook]) -> None:
+        after = done + [follower.__name__ for follower in followers]
+        record = _ALL_DONE if len(after) == len(row["done"]) + len(left) else _SOME_DONE
+        async with engine.platform.db.transaction("aftermath") as tx:
+            if not await record.first(tx, **dict(row, before=done, done=after)):
+                return
+            for follower in followers:
+                if (when := _FOLLOWERS[follower]) is None or when(ending):
+                    await follower(engine, tx, ending)
+        done[:] = after
 
-        named = {f"{each.__name__} of run {row['run_id']}": each for each in left}
-        await _CALLS.together(named, call)
+    named = {f"{each.__name__} of run {row['run_id']}": each for each in left}
+    await _CALLS.together(named, call)
 
-    async def _ending(self, row: Row) -> EndedRun | None:
-        """None if the run has been deleted or retried since."""
-        try:
-            version = await self._engine.versions.get(row["version_id"])
-            run = await get_run(version.scope, row["run_id"])
-        except NotFound:
-            return None
-        current = run.attempt == row["attempt"]
-        return EndedRun(version, run, decode_context(row["context"])) if current else None
+
+async def _ending(engine: Engine, row: Row) -> EndedRun | None:
+    """None if the run has been deleted or retried since."""
+    try:
+        version = await engine.versions.get(row["version_id"])
+        run = await get_run(version.scope, row["run_id"])
+    except NotFound:
+        return None
+    current = run.attempt == row["attempt"]
+    return EndedRun(version, run, decode_context(row["context"])) if current else None

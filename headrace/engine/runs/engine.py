@@ -1,34 +1,54 @@
-"""What the runs of one process share."""
+"""The objects that all runs of one process share."""
 
+from collections.abc import Awaitable, Callable
+from typing import TypeAlias
+
+from headrace.base.wakeup import Wakeup
+from headrace.engine.declarations.outcomes import Entry
 from headrace.engine.flows.versions import Versions
 from headrace.engine.runs.commit_batcher import CommitBatcher
-from headrace.engine.runs.completion import CompletionHooks
 from headrace.engine.runs.notifier import Notifier
-from headrace.engine.runs.queue import wakeups
 from headrace.engine.runs.queue.admission import Admission
-from headrace.engine.runs.queue.quota import QueueQuota, QuotaSlots
+from headrace.engine.runs.queue.quota import QueueQuota
+from headrace.engine.runs.queue.slots import Slots
+from headrace.engine.runs.queue.wakeups import Redis, WorkerWakeups
+from headrace.engine.runs.record import Run
 from headrace.tenants.platform import Platform
+from headrace.tenants.scope import Scope
+
+LateResultsHandler: TypeAlias = Callable[["Engine", Scope, Run, list[Entry]], Awaitable[None]]
+"""Stores the results of writes that arrive after their run has ended and a person has resolved
+some of its writes."""
 
 
 class Engine:
-    def __init__(self, platform: Platform, redis: wakeups.Redis | None, slots: int) -> None:
-        self.platform = platform
+    """It drives nothing itself: `engine.runtime` builds it and starts the loops that use it."""
+
+    def __init__(
+        self,
+        platform: Platform,
+        redis: Redis | None,
+        slots: int,
+        on_late_results: LateResultsHandler,
+    ) -> None:
+        self.platform, self.on_late_results = platform, on_late_results
         self.versions = platform.service(Versions)
-        self.notifier, self.worker_wakeups = Notifier(redis), wakeups.WorkerWakeups(redis)
+        self.notifier, self.worker_wakeups = Notifier(redis), WorkerWakeups(redis)
         self.commit_batcher = CommitBatcher(platform.db)
-        self.slots, self.lines = QuotaSlots(self, slots), QueueQuota(platform)
-        self.admission = Admission(platform.db, self._call_workers)
-        self.completion_hooks = CompletionHooks(self)
+        self.slots, self.lines = Slots(platform, slots), QueueQuota(platform)
+        self.admission = Admission(platform.db, self._wake_workers)
+        self.completions_due = Wakeup()
+        """Set when a run has ended and its completion hooks are to be called."""
         self.notifier.listeners.update(cancel=self.slots.cancel, signal=self.slots.signal)
 
     def queued(self, tenant_id: str, flow_id: str, state: str) -> None:
-        """A run has been committed to the queue in this state."""
+        """Wake whatever moves a run on that has just been committed in this queue state."""
         if state == "ready":
-            self._call_workers(tenant_id)
+            self._wake_workers(tenant_id)
         else:
             self.admission.nudge(flow_id)
 
-    def _call_workers(self, tenant_id: str) -> None:
+    def _wake_workers(self, tenant_id: str) -> None:
         self.slots.wake()
         if not self.slots.has_room(tenant_id):
             self.worker_wakeups.ring()

@@ -1,12 +1,11 @@
 """Work that every worker process does now and then. It must bear being done twice at once."""
 
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TypeAlias
 
-if TYPE_CHECKING:
-    from headrace.engine.runs.engine import Engine
+from headrace.engine.runs.engine import Engine
 
-PeriodicJob: TypeAlias = Callable[["Engine"], Awaitable[None]]
+PeriodicJob: TypeAlias = Callable[[Engine], Awaitable[None]]
 
 PERIODIC_JOBS: dict[PeriodicJob, float] = {}
 

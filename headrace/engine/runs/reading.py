@@ -4,13 +4,14 @@ import math
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.database import UNAVAILABLE, Executor, Row, Sql
 from headrace.base.errors import NotFound
 from headrace.base.names import is_id
+from headrace.engine.runs.engine import Engine
 from headrace.engine.runs.notifier import Watch
 from headrace.engine.runs.record import (
     WHY_QUEUED,
@@ -23,9 +24,6 @@ from headrace.engine.runs.record import (
 )
 from headrace.tenants.access import narrow
 from headrace.tenants.scope import Named, Scope
-
-if TYPE_CHECKING:
-    from headrace.engine.runs.engine import Engine
 
 MAX_WAIT = 60
 CHECK_EVERY = 0.5
@@ -107,14 +105,14 @@ async def get_start(scope: Scope, run_id: str, on: Executor | None = None) -> tu
     return data.decode(row["payload"]), decode_context(row["context"])
 
 
-async def await_run(engine: "Engine", scope: Scope, run_id: str, patience: WaitOptions) -> Run:
+async def await_run(engine: Engine, scope: Scope, run_id: str, patience: WaitOptions) -> Run:
     deadline = time.monotonic() + patience.seconds
     with engine.notifier.watch(run_id) as watch:
         return await follow(engine, scope, watch, await get_run(scope, run_id), patience, deadline)
 
 
 async def follow(
-    engine: "Engine", scope: Scope, watch: Watch, run: Run, patience: WaitOptions, deadline: float
+    engine: Engine, scope: Scope, watch: Watch, run: Run, patience: WaitOptions, deadline: float
 ) -> Run:
     check_at = time.monotonic() + CHECK_EVERY if patience.may_wait else math.inf
     while run.open and not (patience.for_response and run.response):
@@ -134,7 +132,7 @@ async def follow(
     return run
 
 
-async def _read_again(engine: "Engine", scope: Scope, run_id: str) -> Run:
+async def _read_again(engine: Engine, scope: Scope, run_id: str) -> Run:
     """News from another process comes for many runs at once, and they are read together."""
     row = await engine.commit_batcher.send(_ONE, {"id": run_id, "solution_id": scope.solution.id})
     if row is None:

@@ -4,15 +4,13 @@ A sender locks the run's row first, as does a step that commits, so a signal can
 the run is parking or cross a deadline unnoticed. The first signal under a name stands.
 """
 
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.database import Executor, Sql, Transaction
 from headrace.engine.declarations.outcomes import Key
-
-if TYPE_CHECKING:
-    from headrace.engine.runs.engine import Engine
+from headrace.engine.runs.engine import Engine
 
 NO_SIGNAL = object()
 CHILD_ENDED = "ended:"
@@ -48,7 +46,7 @@ async def lock_run(tx: Transaction, run_id: str) -> bool:
 
 
 async def send(
-    engine: "Engine", tx: Transaction, run_id: str, name: str, value: Json
+    engine: Engine, tx: Transaction, run_id: str, name: str, value: Json
 ) -> Literal["sent", "late", "ended"]:
     """`late`: the run already has a signal of this name."""
     if not await lock_run(tx, run_id):

@@ -20,6 +20,7 @@ from headrace.engine.runs.engine import Engine
 from headrace.engine.runs.execution.resume import blank_run
 from headrace.engine.runs.execution.runner import Runner
 from headrace.engine.runs.execution.state import RunState
+from headrace.engine.runs.execution.worker import drive_new
 from headrace.engine.runs.journal.writer import LeaseLost, RunWriter
 from headrace.engine.runs.notifier import Watch
 from headrace.engine.runs.queue.claims import new_lease
@@ -73,11 +74,11 @@ async def start_run(
     with engine.notifier.watch(run.id) as watch:
         try:
             quotas.check_storage(scope)
-            if not new_row["gated"] and engine.slots.may_start_in_place(new_row["tenant_id"]):
+            if not new_row["gated"] and engine.slots.may_skip_queue(new_row["tenant_id"]):
                 run.started_at = run.queued_at
                 state = RunState(writer, launch.payload, len(new_row["payload"]))
                 runner = Runner(writer, state, acknowledge=not patience.seconds)
-                await _first_commit(engine.slots.start(runner), writer, watch)
+                await _first_commit(drive_new(engine, runner), writer, watch)
             elif _is_debounced(new_row):
                 place = engine.lines.place(scope.tenant.id)
                 async with place, engine.platform.db.transaction() as writer.tx:
@@ -143,7 +144,7 @@ async def _enqueue(writer: RunWriter, new_row: dict[str, Any], target: Target) -
 
     def announce() -> None:
         if due:
-            engine.slots.expect(due)
+            engine.slots.wake_at(due)
         else:
             engine.queued(new_row["tenant_id"], new_row["flow_id"], new_row["state"])
 

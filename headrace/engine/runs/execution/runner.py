@@ -69,6 +69,10 @@ class Runner:
         self._pulse = Wakeup()
         self._draining = False
 
+    @property
+    def crashes(self) -> int:
+        return self.writer.crashes
+
     def cancel(self) -> None:
         self.writer.cancelled = True
         self._pulse.set()
@@ -86,7 +90,7 @@ class Runner:
         self._draining = True
         self._pulse.set()
 
-    def take_up(self, tasks: list[Task]) -> None:
+    def resume_steps(self, tasks: list[Task]) -> None:
         """Go on with the steps that a replay left open."""
         self.state.walk.ready.clear()
         for task in tasks:
@@ -160,7 +164,7 @@ class Runner:
         has_work = self.state.walk.ready or self._to_call or self._to_commit
         self.due = None if has_work else self._waits.next_due()
         seen = self.writer.signals
-        await self.writer.release(self.state, self.due, seen)
+        await self.writer.release(self.state.walk, self.state.journal, self.due, seen)
         if self.writer.signals != seen:
             self.due = 0
         return False
@@ -296,7 +300,7 @@ class Runner:
 
     async def _flush(self) -> None:
         self._flush_at = math.inf
-        await self.writer.keep(self.state, self._calling.values())
+        await self.writer.keep(self.state.walk, self.state.journal, self._calling.values())
         if not self.writer.tx:
             self._uncommitted.clear()
 
@@ -363,10 +367,11 @@ class Runner:
             dropped = any(task.memo and task.memo.dropped for task in state.walk.open.values())
             if not (unknown or dropped or writer.cancelled) and writer.run.version:
                 self.due = self._now() + again.wait
-                return await writer.release_for_retry(state, self.due, not state.has_had_effect())
+                afresh = not state.has_had_effect()
+                return await writer.release_for_retry(state.walk, state.journal, self.due, afresh)
         if state.holds and state.walk.status in ("error", "cancelled"):
             state.note(state.holds.free_all())
-        await writer.end(state, self._calling.values())
+        await writer.end(state.walk, state.journal, self._calling.values())
         return await self._add_late_answers()
 
     async def _add_late_answers(self) -> None:
@@ -377,14 +382,13 @@ class Runner:
             await self._await_answer()
             if state.journal.unsaved and not has_decisions:
                 try:
-                    await writer.end(state, self._calling.values())
+                    await writer.end(state.walk, state.journal, self._calling.values())
                 except UniqueViolationError:
                     # A person's answer has taken the journal's next piece.
                     has_decisions = True
             if has_decisions and (answers := [*self._uncommitted.values()]):
-                from headrace.engine.controls.decisions import add_late_results
-
-                await add_late_results(writer.engine, writer.version.scope, writer.run, answers)
+                engine = writer.engine
+                await engine.on_late_results(engine, writer.version.scope, writer.run, answers)
 
     def _is_writing(self) -> bool:
         return any(claim.doubtful for claim in self._calling.values())

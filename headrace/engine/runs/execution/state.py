@@ -1,8 +1,6 @@
 """A run in memory: its walk and its journal, which always move together."""
 
 from collections.abc import Iterable
-from itertools import islice
-from typing import TYPE_CHECKING
 
 from headrace.base.data import Json
 from headrace.base.errors import Refusal
@@ -16,16 +14,11 @@ from headrace.engine.runs.execution.reservations import Holds
 from headrace.engine.runs.journal.buffer import Journal
 from headrace.engine.runs.journal.failures import fail_as_unstorable
 from headrace.engine.runs.journal.large_values import LARGE
-from headrace.engine.runs.record import Progress, Underway
-
-if TYPE_CHECKING:
-    from headrace.engine.runs.journal.writer import RunWriter
-
-_MAX_UNDERWAY = 100
+from headrace.engine.runs.journal.writer import RunWriter
 
 
 class RunState:
-    def __init__(self, writer: "RunWriter", payload: Json, size: int) -> None:
+    def __init__(self, writer: RunWriter, payload: Json, size: int) -> None:
         version, run, context = writer.version, writer.run, writer.context
         scope, graph = version.scope, version.graph
         self.payload, self.attempt = payload, run.attempt
@@ -120,24 +113,6 @@ class RunState:
         """The steps to take up after a replay: all that are open but the Loops."""
         tasks = self.walk.open.values()
         return [task for task in tasks if not task.memo or task.memo.status != "running"]
-
-    def progress(self, calling: Iterable[Entry], ended: bool) -> Progress:
-        begun = {(claim.step, claim.iteration): claim for claim in calling}
-        if ended:
-            begun = {key: claim for key, claim in begun.items() if claim.doubtful}
-        else:
-            begun = {key: t.memo for key, t in self.walk.open.items() if t.memo} | begun
-        underway = [
-            Underway(
-                entry.step,
-                entry.iteration,
-                "unknown" if ended else "waiting" if entry.status == "waiting" else "running",
-                entry.started,
-                entry.pending.due if entry.pending and entry.status == "waiting" else None,
-            )
-            for entry in islice(begun.values(), _MAX_UNDERWAY)
-        ]
-        return self.journal.progress(underway)
 
     def has_had_effect(self) -> bool:
         """Whether starting over could do something twice."""

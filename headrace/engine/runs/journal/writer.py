@@ -3,7 +3,8 @@
 import math
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager
-from typing import TYPE_CHECKING, Any
+from itertools import islice
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -14,11 +15,12 @@ from headrace.engine.declarations.outcomes import UNFINISHED, Entry, Failure
 from headrace.engine.flows.versions import Version
 from headrace.engine.runs import store
 from headrace.engine.runs.completion import EndedRun, is_followed
-from headrace.engine.runs.execution.state import RunState
-from headrace.engine.runs.record import Context, Progress, Run
+from headrace.engine.runs.core.walk import Walk
+from headrace.engine.runs.engine import Engine
+from headrace.engine.runs.journal.buffer import Journal
+from headrace.engine.runs.record import Context, Progress, Run, Underway
 
-if TYPE_CHECKING:
-    from headrace.engine.runs.engine import Engine
+_MAX_UNDERWAY = 100
 
 
 class LeaseLost(Exception):
@@ -27,7 +29,7 @@ class LeaseLost(Exception):
 
 class RunWriter:
     def __init__(
-        self, engine: "Engine", version: Version, run: Run, context: Context, lease: int
+        self, engine: Engine, version: Version, run: Run, context: Context, lease: int
     ) -> None:
         self.engine, self.version, self.context, self.lease = engine, version, context, lease
         self.run = run
@@ -62,27 +64,29 @@ class RunWriter:
         await self._commit(head, run, {"due_at": due, "progress": None, "response": None})
         return run.id
 
-    async def keep(self, state: RunState, calling: Iterable[Entry]) -> None:
+    async def keep(self, walk: Walk, journal: Journal, calling: Iterable[Entry]) -> None:
         """Commit, and go on holding the run."""
         expiry = self.engine.platform.clock.now() + store.LEASE_SECONDS
         run = replace(self.run, status="running")
-        if self.crashes and any(e.status not in UNFINISHED for e in state.journal.unsaved):
+        if self.crashes and any(e.status not in UNFINISHED for e in journal.unsaved):
             self.crashes = 0
-        values = _taken(state, calling, run)
+        values = _taken(walk, journal, calling, run)
         values.update(state="running", due_at=expiry, crashes=self.crashes)
         await self._commit("create" if self.new_row else "keep", run, values)
 
-    async def release(self, state: RunState, due: float | None, seen: int) -> None:
+    async def release(self, walk: Walk, journal: Journal, due: float | None, seen: int) -> None:
         """Commit and let go: until `due` or a signal beyond those `seen`; with None, back into
         the queue."""
         run = replace(self.run, status="queued" if due is None else "waiting")
-        await self._release(run, _taken(state, (), run), due, seen)
+        await self._release(run, _taken(walk, journal, (), run), due, seen)
 
-    async def release_for_retry(self, state: RunState, due: float, afresh: bool) -> None:
+    async def release_for_retry(
+        self, walk: Walk, journal: Journal, due: float, afresh: bool
+    ) -> None:
         run = replace(self.run, status="waiting", attempt=self.run.attempt + 1)
-        values = _taken(state, (), run) | {"retried": True}
+        values = _taken(walk, journal, (), run) | {"retried": True}
         run.progress = (run.progress or Progress()).next_attempt(afresh)
-        run.reason = run.progress.retry_note = _retry_note(state.walk.error, due)
+        run.reason = run.progress.retry_note = _retry_note(walk.error, due)
         await self._release(run, values | {"progress": data.encode(run.progress)}, due, None)
 
     async def _release(
@@ -92,12 +96,12 @@ class RunWriter:
         values.update(due_at=None if due == math.inf else due, seen=seen)
         await self._commit("create" if self.new_row else "release", run, values)
 
-    async def end(self, state: RunState, calling: Iterable[Entry]) -> None:
+    async def end(self, walk: Walk, journal: Journal, calling: Iterable[Entry]) -> None:
         """Commit the end; after that, an answer to a write that was still under way."""
-        walk, now = state.walk, self.engine.platform.clock.now()
+        now = self.engine.platform.clock.now()
         run = replace(self.run, status=walk.status, error=walk.error, unresolved=len(walk.doubts))
         run.ended_at = run.ended_at or max(now, run.started_at or now)
-        values = _taken(state, calling, run)
+        values = _taken(walk, journal, calling, run)
         values.update(
             status=run.status,
             error=run.error and data.encode(run.error),
@@ -139,7 +143,7 @@ class RunWriter:
         if row["gated"] and run.status != "running":
             engine.admission.nudge(version.flow_id)
         if row["followed"]:
-            engine.completion_hooks.pulse.set()
+            engine.completions_due.set()
 
 
 def _retry_note(error: Failure | None, due: float) -> str:
@@ -148,12 +152,30 @@ def _retry_note(error: Failure | None, due: float) -> str:
     return f"It failed{place}, and is tried again at {iso(due)}.{cause}"
 
 
-def _taken(state: RunState, calling: Iterable[Entry], run: Run) -> dict[str, Any]:
+def _taken(walk: Walk, journal: Journal, calling: Iterable[Entry], run: Run) -> dict[str, Any]:
     """What the state has that the store has not. Brings `run` up to date with it."""
-    values = state.journal.take()
-    run.progress = state.progress(calling, not run.open)
+    values = journal.take()
+    run.progress = journal.progress(_underway(walk, calling, not run.open))
     values["progress"], values["response"] = data.encode(run.progress), None
-    if state.walk.response and not run.response:
-        run.response = state.walk.response
+    if walk.response and not run.response:
+        run.response = walk.response
         values["response"] = data.encode(run.response)
     return values
+
+
+def _underway(walk: Walk, calling: Iterable[Entry], ended: bool) -> list[Underway]:
+    begun = {(claim.step, claim.iteration): claim for claim in calling}
+    if ended:
+        begun = {key: claim for key, claim in begun.items() if claim.doubtful}
+    else:
+        begun = {key: t.memo for key, t in walk.open.items() if t.memo} | begun
+    return [
+        Underway(
+            entry.step,
+            entry.iteration,
+            "unknown" if ended else "waiting" if entry.status == "waiting" else "running",
+            entry.started,
+            entry.pending.due if entry.pending and entry.status == "waiting" else None,
+        )
+        for entry in islice(begun.values(), _MAX_UNDERWAY)
+    ]

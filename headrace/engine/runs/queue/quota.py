@@ -1,4 +1,4 @@
-"""A tenant's quotas on runs. `queue.py` keeps to the one on runs executing as it claims."""
+"""Enforces a tenant's quota on queued runs."""
 
 import asyncio
 from collections import defaultdict
@@ -7,9 +7,8 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from time import monotonic
 
-from headrace.base.database import Executor, Row, Sql
+from headrace.base.database import Executor, Sql
 from headrace.base.errors import TooMany
-from headrace.engine.runs.queue.slots import Slots
 from headrace.tenants.platform import Platform
 
 _FRESH, _FRESH_WHEN_FULL = 1.0, 0.1
@@ -34,22 +33,6 @@ SELECT count(*) FROM (
 
 async def count_queued(on: Executor, tenant_id: str, most: int | None = None) -> int:
     return int((await _QUEUED.all(on, tenant_id=tenant_id, most=most))[0][0])
-
-
-class QuotaSlots(Slots):
-    """The runs of a tenant with a quota on runs executing all go through the queue."""
-
-    def _is_rationed(self, tenant_id: str) -> bool:
-        return self._platform.limits.of(tenant_id).executing is not None
-
-    def may_start_in_place(self, tenant_id: str) -> bool:
-        return super().may_start_in_place(tenant_id) and not self._is_rationed(tenant_id)
-
-    def take(self, row: Row) -> asyncio.Task[None]:
-        task = super().take(row)
-        if self._is_rationed(row["tenant_id"]):
-            task.add_done_callback(lambda _: self.wake())
-        return task
 
 
 @dataclass(slots=True)

@@ -1,0 +1,203 @@
+"""The worker: polls the queue, claims runs, and drives each in a slot of this process."""
+
+import asyncio
+import logging
+import math
+import time
+from contextlib import suppress
+from functools import partial
+
+from headrace.base.crash_points import reach
+from headrace.base.database import UNAVAILABLE, Row, retry_during_outage
+from headrace.base.log_context import RUN_ID
+from headrace.engine.runs import store
+from headrace.engine.runs.engine import Engine
+from headrace.engine.runs.execution import resume
+from headrace.engine.runs.execution.runner import Interrupted, Runner
+from headrace.engine.runs.journal.writer import LeaseLost
+from headrace.engine.runs.queue import claims
+
+log = logging.getLogger(__name__)
+
+TICK = 1.0
+_CLAIM_BATCH = 32
+_SUSPECT_CRASHES = 3
+"""A run whose worker has died this often is a suspect, and a process takes one suspect at a time.
+So a run that kills workers fails alone, and those that happened to be beside it go on."""
+_GRACE_TICKS = 3
+_REPLAY_DELAY = 0.5
+_FIRST_TENANT = "00000000-0000-0000-0000-000000000000"
+
+
+def drive_new(engine: Engine, runner: Runner) -> asyncio.Task[None]:
+    """Drive a run that is not stored yet. The task raises if its first commit fails."""
+    return engine.slots.occupy(runner.writer.version.scope.tenant.id, _drive(engine, runner))
+
+
+def drive_claimed(engine: Engine, row: Row) -> None:
+    """Drive a run that has been claimed from the queue."""
+    slots = engine.slots
+    slots.leases[row["id"]] = row["lease"]
+    task = slots.occupy(row["tenant_id"], _resume(engine, row))
+    if slots.has_quota(row["tenant_id"]):
+        task.add_done_callback(lambda _: slots.wake())
+
+
+async def _resume(engine: Engine, row: Row) -> None:
+    runner = None
+    RUN_ID.set(row["id"])
+    try:
+        if row["crashes"] > resume.MAX_CRASHES:
+            await retry_during_outage(partial(resume.fail_unresumable, engine, row))
+        else:
+            runner = await retry_during_outage(partial(resume.load_runner, engine, row))
+    except Exception:
+        log.exception("Run %s could not be resumed; its lease will run out", row["id"])
+    if runner:
+        await _drive(engine, runner)
+    elif engine.slots.leases.get(row["id"]) == row["lease"]:
+        del engine.slots.leases[row["id"]]
+
+
+async def _drive(engine: Engine, runner: Runner) -> None:
+    slots, writer, run_id = engine.slots, runner.writer, runner.writer.run.id
+    slots.leases[run_id] = writer.lease
+    RUN_ID.set(run_id)
+    try:
+        while True:
+            slots.runners[run_id] = runner
+            if slots.draining:
+                runner.drain()
+            try:
+                await runner.drive()
+                break
+            except Interrupted as outage:
+                log.warning("Run %s waits for the database: %s", run_id, outage.__cause__)
+                await asyncio.sleep(_REPLAY_DELAY)
+                runner = await retry_during_outage(partial(resume.reload_runner, writer))
+                runner.adopt(outage.answers)
+        log.info("A run of %s is %s", writer.run.flow, runner.writer.run.status)
+    except Exception as error:
+        if writer.new_row:
+            raise
+        if not isinstance(error, LeaseLost):
+            log.exception("Run %s was interrupted; it resumes when its lease runs out", run_id)
+    else:
+        if runner.due is not None and runner.writer.run.open:
+            resume.cache_state(runner)
+            slots.wake_at(runner.due)
+    finally:
+        if slots.runners.get(run_id) is runner:
+            del slots.runners[run_id]
+        if slots.leases.get(run_id) == writer.lease:
+            del slots.leases[run_id]
+
+
+class Worker:
+    def __init__(self, engine: Engine) -> None:
+        self._engine, self._platform, self._slots = engine, engine.platform, engine.slots
+        self._last_served = _FIRST_TENANT
+        self._suspect = ""
+        self._claiming = asyncio.Lock()
+        self._last_woken = time.monotonic()
+        self._grace = 0
+        """Ticks for which no lease expires, so that holders can renew theirs after an outage."""
+
+    async def poll_queue(self) -> None:
+        """Each second, and when woken: renew leases, wake what is due, claim what is ready."""
+        slots, clock, next_tick = self._slots, self._platform.clock, 0.0
+        while True:
+            slots.polling_since = now = time.monotonic()
+            try:
+                if now >= next_tick:
+                    next_tick = now + TICK
+                    await self._renew_leases()
+                    self._grace = max(0, self._grace - 1)
+                    await self._wake_due()
+                elif clock.now() >= slots.next_due:
+                    await self._wake_due()
+                if slots.has_backlog and not slots.draining:
+                    async with self._claiming:
+                        await self._claim()
+            except UNAVAILABLE as error:
+                log.warning("The database is not answering: %s", error)
+                if time.monotonic() - self._last_woken > _GRACE_TICKS * TICK:
+                    self._grace = _GRACE_TICKS
+                await asyncio.sleep(TICK)
+            finally:
+                slots.polling_since = math.inf
+            pause = min(next_tick - time.monotonic(), slots.next_due - clock.now())
+            await slots.poll_now.wait(max(pause, 0.002))
+
+    async def _renew_leases(self) -> None:
+        slots, pool = self._slots, self._platform.db.reserved
+        if slots.leases or self._grace:
+            for run_id, cancelled, signals in await claims.renew(pool, slots.leases):
+                slots.signal(run_id, signals)
+                if cancelled:
+                    slots.cancel(run_id)
+
+    async def _wake_due(self) -> None:
+        slots = self._slots
+        slots.next_due, asked_at = math.inf, time.time()
+        if self._grace:
+            return
+        found = await claims.wake_due(self._platform.db.reserved)
+        self._last_woken = time.monotonic()
+        self._platform.clock.observe(found["now"], asked_at)
+        for flow_id in found["holding"]:
+            self._engine.admission.nudge(flow_id)
+        if slots.size:
+            due = found["now"] if found["woken"] else found["next_due"] or math.inf
+            slots.next_due = min(slots.next_due, due)
+            slots.has_backlog |= found["ready"] or found["woken"] > 0
+
+    async def _claim(self) -> None:
+        slots = self._slots
+        room = min(_CLAIM_BATCH, slots.size - len(slots.tasks), max(1, slots.size // 4))
+        if room <= 0:
+            return
+        full, slots.has_backlog = slots.full_tenants(), False
+        reach("before", "claim")
+        rows = await claims.claim(self._platform.db.reserved, room, full, self._last_served)
+        reach("after", "claim")
+        tenants = [row["tenant_id"] for row in rows]
+        slots.queued_tenants = {*full, *tenants}
+        suspects = []
+        for row in rows:
+            if row["crashes"] >= _SUSPECT_CRASHES and not row["cancel"]:
+                suspects.append(row)
+            else:
+                drive_claimed(self._engine, row)
+        if rows:
+            previous = self._last_served
+            self._last_served = max(tenants, key=lambda tenant: (tenant <= previous, tenant))
+            slots.wake()
+        slots.has_backlog |= bool(full)
+        if suspects:
+            await self._drive_one_suspect(suspects)
+
+    async def _drive_one_suspect(self, suspects: list[Row]) -> None:
+        """The others are put back first, because a crash counts against every leased run."""
+        runner = self._slots.runners.get(self._suspect)
+        has_one = runner.crashes > 0 if runner else self._suspect in self._slots.leases
+        for row in suspects[0 if has_one else 1 :]:
+            await store.put_back(self._platform.db.reserved, row["id"], row["lease"])
+        if not has_one:
+            self._suspect = suspects[0]["id"]
+            drive_claimed(self._engine, suspects[0])
+
+    async def drain(self, seconds: float) -> None:
+        """Stop claiming, and release each active run once its calls have answered."""
+        slots = self._slots
+        slots.size, slots.draining = 0, True
+        for runner in slots.runners.values():
+            runner.drain()
+        with suppress(TimeoutError):
+            # The runs of a claim in progress must be released too.
+            async with asyncio.timeout(seconds), self._claiming:
+                while slots.tasks:
+                    await asyncio.wait(slots.tasks)
+        for task in slots.tasks:
+            task.cancel()
+        await asyncio.gather(*slots.tasks, return_exceptions=True)
