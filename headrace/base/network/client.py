@@ -53,8 +53,10 @@ class Client:
         self.transport = guarded_transport(guard)
 
     async def exchange(
-        self, request: Request, connected: Callable[[], None] = lambda: None
+        self, request: Request, connected: Callable[[], None] | None = None
     ) -> HttpResponse:
+        """Send a request. A write gives `connected`: nothing has left until that is called, and
+        the request is never resent. Raises NetworkError if no status line comes back."""
         query = query_string(request.query) if request.query else ""
         headers, content = request.encoded()
         if request.sink or isinstance(content, Upload):
@@ -62,7 +64,7 @@ class Client:
         return await self.send(request.method, request.url, query, headers, content, connected)
 
     async def _stream(
-        self, request: Request, query: str, connected: Callable[[], None]
+        self, request: Request, query: str, connected: Callable[[], None] | None
     ) -> HttpResponse:
         timer, loop, upload = asyncio.timeout(_STALL), asyncio.get_running_loop(), request.body
 
@@ -91,11 +93,10 @@ class Client:
         query: str,
         headers: dict[str, str],
         content: bytes | Upload | None,
-        connected: Callable[[], None],
+        connected: Callable[[], None] | None,
         sink: Sink | None = None,
     ) -> HttpResponse:
-        """`query` is added to the URL's own; header names are in lower case. Nothing has left
-        until `connected` is called. Raises NetworkError if no status line comes back."""
+        """`query` is added to the URL's own. Header names are in lower case."""
         target = _parsed(url, query)
         given = (_DEFAULTS | headers).items()
         lines = [(name.encode(), value.encode()) for name, value in given if name not in _FRAMING]

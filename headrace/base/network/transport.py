@@ -22,8 +22,8 @@ _KEEP_ALIVE = 1.5
 ours expire first: Gunicorn closes after 2 s; Apache, Node and uvicorn after 5 s."""
 _MAX_HEADER = 64 * 1024
 
-on_connected: ContextVar[Callable[[], None]] = ContextVar("on_connected", default=lambda: None)
-"""Called in the requesting task just before the request's first byte can leave."""
+on_connected: ContextVar[Callable[[], None] | None] = ContextVar("on_connected", default=None)
+"""Set for a write: called in the requesting task just before its first byte can leave."""
 
 
 class _Resolver(AbstractResolver):
@@ -77,7 +77,8 @@ class _Connector(aiohttp.TCPConnector):
         except aiohttp.ClientConnectorError as fault:
             message = f"Could not connect to {host} on port {req.port}: {_cause(fault)}."
             raise NetworkError("connection_failed", message, passing=True) from None
-        on_connected.get()()
+        if callback := on_connected.get():
+            callback()
         return connection
 
 
@@ -93,9 +94,9 @@ async def _send_once(
     try:
         response = await send(request)
     except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError) as fault:
-        if request.method in READS:
+        if request.method in READS and on_connected.get() is None:
             raise
-        # On these two errors aiohttp would send a PUT or DELETE again, unasked.
+        # On these two errors aiohttp would send a GET, PUT or DELETE again, unasked.
         raise aiohttp.ClientConnectionError(str(fault)) from fault
     response.reason = None  # httpx-aiohttp cannot encode one that is not UTF-8.
     return response

@@ -7,17 +7,30 @@ from urllib.parse import quote
 
 from pydantic import Field, StrictBool
 
-from headrace.base import data
-from headrace.base.data import Json
-from headrace.base.names import suggest
-from headrace.base.network.messages import Request
-from headrace.engine.declarations.fields import Config, OneOrMore, Text
-from headrace.engine.declarations.outcomes import StepError
-from headrace.engine.runs.context import StepContext
-from headrace.engine.sdk.actions import App
-from headrace.engine.sdk.client import send
-from headrace.tenants.connections.http import Http
-from headrace.tenants.connections.kinds import OpenConnection
+from headrace.engine.sdk import (
+    App,
+    Client,
+    Config,
+    Http,
+    Json,
+    OneOrMore,
+    Reply,
+    Request,
+    StepError,
+    Text,
+    data,
+    suggest,
+)
+
+
+def _check(reply: Reply) -> StepError | None:
+    body = reply.body if type(reply.body) is dict else {}
+    if reply.failure and type(error := body.get("error")) is dict:
+        reply.failure.message += f" Google says: {error.get('message')}"
+    if reply.failure or "range" in body or "spreadsheetId" in body:
+        return reply.failure
+    return StepError("invalid_response", "The answer is not from Google Sheets.", doubtful=True)
+
 
 APP = App(
     "sheets",
@@ -25,6 +38,7 @@ APP = App(
     "sheet",
     Http,
     "an HTTP Connection to https://sheets.googleapis.com, with OAuth 2",
+    _check,
 )
 _DAY_ZERO = datetime(1899, 12, 30)  # noqa: DTZ001 (a sheet's times have no zone)
 _EXACT_DIGITS = 15
@@ -64,45 +78,24 @@ class Update(Append):
     """The column by which each row is found."""
 
 
-async def _ask(run: StepContext, through: OpenConnection[Http], request: Request) -> Json:
-    reply = await send(run, request, through)
-    said = reply.body if type(reply.body) is dict else {}
-    if failure := reply.failure:
-        if type(error := said.get("error")) is dict:
-            failure.message += f" Google says: {error.get('message')}"
-        failure.output = {"status_code": reply.status}
-        raise failure
-    if not ("range" in said or "spreadsheetId" in said):
-        raise StepError("invalid_response", "The answer is not from Google Sheets.", doubtful=True)
-    return said
-
-
-async def _cells(
-    run: StepContext, through: OpenConnection[Http], path: str, serial: bool = False
-) -> Json:
-    """A read, whose failure leaves no doubt about the write that would have followed."""
-    asked = {
+async def _cells(client: Client, path: str, serial_dates: bool = False) -> Json:
+    """The values in a range, as a list of lines. The first is the header."""
+    query = {
         "valueRenderOption": "UNFORMATTED_VALUE",
-        "dateTimeRenderOption": "SERIAL_NUMBER" if serial else "FORMATTED_STRING",
+        "dateTimeRenderOption": "SERIAL_NUMBER" if serial_dates else "FORMATTED_STRING",
     }
-    try:
-        lines = (await _ask(run, through, Request("GET", path, asked))).get("values") or [[]]
-    except StepError as fault:
-        fault.doubtful = False
-        raise
-    finally:
-        run.unsent = True
+    lines = (await client.read(Request("GET", path, query))).body.get("values") or [[]]
     if lines[1:] and not lines[0]:
         raise StepError("bad_header", "The sheet's first row is empty. It must name the columns.")
     return lines
 
 
-def _letters(index: int) -> str:
-    return (_letters(index // 26 - 1) if index >= 26 else "") + chr(65 + index % 26)
+def _column_letters(index: int) -> str:
+    return (_column_letters(index // 26 - 1) if index >= 26 else "") + chr(65 + index % 26)
 
 
 def _columns(header: list[Json], wanted: Json) -> dict[str, int]:
-    """The place of each named column. Every one that is `wanted` must be there."""
+    """The index of each named column. Fails if one that is `wanted` is missing."""
     columns: dict[str, int] = {}
     for index, name in enumerate(data.to_text(cell).strip() for cell in header):
         if name in columns:
@@ -117,7 +110,7 @@ def _columns(header: list[Json], wanted: Json) -> dict[str, int]:
 
 
 def _cell(value: Json) -> Json:
-    """Null would be passed over, and a sheet would round a long number."""
+    """A value as Google takes it: it would skip a null, and round a long number."""
     is_long = data.is_number(value) and len(Decimal(value).as_tuple().digits) > _EXACT_DIGITS
     if is_long or type(value) in (list, dict):
         return data.to_text(value)
@@ -125,7 +118,7 @@ def _cell(value: Json) -> Json:
 
 
 def _line(row: dict[str, Json], columns: dict[str, int]) -> list[Json]:
-    """From the first named column on. What the row does not name is null, and so left alone."""
+    """A row's cells, from the first named column on. Null leaves the other cells unchanged."""
     placed = {columns[name]: _cell(value) for name, value in row.items()}
     return [placed.get(at) for at in range(min(columns.values()), max(columns.values()) + 1)]
 
@@ -138,12 +131,12 @@ def _date(value: Json) -> Json:
 
 
 @APP.action(writes=False)
-async def read_rows(inputs: Read, run: StepContext, through: OpenConnection[Http]) -> Json:
+async def read_rows(inputs: Read, client: Client) -> Json:
     """Read rows."""
-    header, *lines = await _cells(run, through, inputs.path(), bool(inputs.dates))
+    header, *lines = await _cells(client, inputs.path(), bool(inputs.dates))
     columns = _columns(header, inputs.dates)
     filled = {at for line in lines for at, cell in enumerate(line) if cell != ""}
-    columns |= {f"({_letters(at)})": at for at in sorted(filled - {*columns.values()})}
+    columns |= {f"({_column_letters(at)})": at for at in sorted(filled - {*columns.values()})}
     rows = [
         {name: line[at] if at < len(line) else "" for name, at in columns.items()}
         for line in lines
@@ -155,28 +148,28 @@ async def read_rows(inputs: Read, run: StepContext, through: OpenConnection[Http
 
 
 @APP.action(writes=True)
-async def append_rows(inputs: Append, run: StepContext, through: OpenConnection[Http]) -> Json:
+async def append_rows(inputs: Append, client: Client) -> Json:
     """Append rows."""
     if not (names := list({name: None for row in inputs.rows for name in row})):
         return {"count": 0, "range": None}
-    header = (await _cells(run, through, inputs.path("1:1")))[0]
-    header = header or (await _cells(run, through, inputs.path()))[0]
+    header = (await _cells(client, inputs.path("1:1")))[0]
+    header = header or (await _cells(client, inputs.path()))[0]
     columns = _columns(header or names, names)
     values = [*([] if header else [names]), *(_line(row, columns) for row in inputs.rows)]
     # Google writes from the first column of the table that it finds in this range.
-    table = f"{_letters(min(columns.values()))}:{_letters(max(columns.values()))}"
-    asked = inputs.option | {"insertDataOption": "INSERT_ROWS"}
-    request = Request("POST", f"{inputs.path(table)}:append", asked, body={"values": values})
-    said = await _ask(run, through, request)
-    return {"count": len(inputs.rows), "range": said["updates"]["updatedRange"]}
+    table = f"{_column_letters(min(columns.values()))}:{_column_letters(max(columns.values()))}"
+    query = inputs.option | {"insertDataOption": "INSERT_ROWS"}
+    request = Request("POST", f"{inputs.path(table)}:append", query, body={"values": values})
+    updates = (await client.write(request)).body["updates"]
+    return {"count": len(inputs.rows), "range": updates["updatedRange"]}
 
 
 @APP.action(writes=True)
-async def update_rows(inputs: Update, run: StepContext, through: OpenConnection[Http]) -> Json:
+async def update_rows(inputs: Update, client: Client) -> Json:
     """Update rows."""
-    header, *lines = await _cells(run, through, inputs.path())
+    header, *lines = await _cells(client, inputs.path())
     columns = _columns(header, [inputs.key, *(name for row in inputs.rows for name in row)])
-    at, start = columns[inputs.key], _letters(min(columns.values()))
+    at, start = columns[inputs.key], _column_letters(min(columns.values()))
     numbers: dict[str, list[int]] = {}
     for number, line in enumerate(lines, 2):
         if at < len(line) and line[at] != "":
@@ -192,5 +185,5 @@ async def update_rows(inputs: Update, run: StepContext, through: OpenConnection[
         changes.append({"range": place, "values": [_line(others, columns)]})
     if changes:
         path = f"/v4/spreadsheets/{inputs.spreadsheet}/values:batchUpdate"
-        await _ask(run, through, Request("POST", path, body=inputs.option | {"data": changes}))
+        await client.write(Request("POST", path, body=inputs.option | {"data": changes}))
     return {"count": len(changes)}

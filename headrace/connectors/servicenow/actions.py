@@ -5,28 +5,34 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, StrictBool, model_validator
 
-from headrace.base import data
-from headrace.base.data import Json
-from headrace.base.names import suggest
-from headrace.base.network.guard import NetworkError
-from headrace.base.network.messages import Request, Upload
-from headrace.connectors.servicenow.connection import ServiceNow, result_in
-from headrace.engine.declarations.fields import FIXED, MULTILINE, WHOLE, Config, Text
-from headrace.engine.declarations.file_paths import content_type_of
-from headrace.engine.declarations.files import File
-from headrace.engine.declarations.outcomes import Changes, Result, StepError
-from headrace.engine.runs.context import StepContext
-from headrace.engine.sdk.actions import App
-from headrace.engine.sdk.client import Reply, changed_nothing, send
-from headrace.features.files.step_access import source_of
-from headrace.tenants.connections.kinds import OpenConnection
+from headrace.connectors.servicenow.connection import ServiceNow, check_reply
+from headrace.engine.sdk import (
+    FIXED,
+    MULTILINE,
+    WHOLE,
+    App,
+    ByOffset,
+    Changes,
+    Client,
+    Config,
+    File,
+    Json,
+    Request,
+    Result,
+    StepError,
+    Text,
+    Upload,
+    content_type_of,
+    data,
+    open_file,
+    suggest,
+)
 
-APP = App("servicenow", "ServiceNow", "ticket", ServiceNow, "a ServiceNow Connection")
-Instance = OpenConnection[ServiceNow]
+APP = App("servicenow", "ServiceNow", "ticket", ServiceNow, "a ServiceNow Connection", check_reply)
 FieldName = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_.]*$", max_length=250)]
 
 _MAX_PAGES = 1000
-_PLAIN = {"sysparm_exclude_reference_link": True}
+_NO_LINKS = {"sysparm_exclude_reference_link": True}
 _OPERATORS = {
     "is": "=",
     "is_not": "!=",
@@ -137,111 +143,119 @@ class Query(InTable):
         return self
 
 
-async def _ask(run: StepContext, through: Instance, request: Request) -> tuple[Json, Reply]:
-    reply = await send(run, request, through)
-    if reply.failure and reply.status < 300:
-        raise reply.failure
-    try:
-        return result_in(reply.status, reply.body), reply
-    except NetworkError as fault:
-        changed_nothing(run, reply)
-        failure = reply.failure or StepError("", "", doubtful=fault.code == "invalid_response")
-        failure.code, failure.message = fault.code, fault.message
-        failure.output = {"status_code": reply.status}
-        raise failure from None
+class _Paging(ByOffset):
+    """ACLs remove rows after the limit is applied, so a short or empty page is not the end."""
+
+    size: int
+
+    def next_position(self, url: str, page: Json, rows: list[Json], position: Json) -> Json:
+        headers, following = page["headers"], (position or 0) + self.size
+        total = headers.get("x-total-count", "")
+        if "link" in headers:
+            more = 'rel="next"' in headers["link"]
+        else:
+            more = following < int(total) if total.isdecimal() else bool(rows)
+        return following if more else None
+
+    def fingerprint(self, rows: list[Json], following: Json) -> Json:
+        return following
+
+    def limit_message(self) -> str:
+        return f"There are more than {self.max_pages:,} pages. Narrow the query."
 
 
-async def _write(run: StepContext, through: Instance, method: str, path: str, body: Json) -> Result:
-    """ServiceNow passes over a field that it does not know, so the run is marked for one."""
-    record, _ = await _ask(run, through, Request(method, path, _PLAIN, body=body))
+async def _write_record(client: Client, method: str, path: str, body: Json) -> Result:
+    """ServiceNow ignores a field that it does not know, so that marks the run with a warning."""
+    record = (await client.write(Request(method, path, _NO_LINKS, body=body))).body["result"]
     ignored = [name for name in body if name not in record]
     changes = Changes(mark="warning") if ignored else None
     return Result({"record": record, "unknown_fields": ignored}, changes=changes)
 
 
 @APP.action(writes=True)
-async def create(inputs: Create, run: StepContext, through: Instance) -> Json:
+async def create(inputs: Create, client: Client) -> Json:
     """Create a record."""
-    return await _write(run, through, "POST", f"/api/now/table/{inputs.table}", inputs.fields)
+    return await _write_record(client, "POST", f"/api/now/table/{inputs.table}", inputs.fields)
 
 
 @APP.action(writes=False)
-async def get(inputs: Record, run: StepContext, through: Instance) -> Json:
+async def get(inputs: Record, client: Client) -> Json:
     """Get a record."""
-    return {"record": (await _ask(run, through, Request("GET", inputs.path, _PLAIN)))[0]}
+    return {"record": (await client.read(Request("GET", inputs.path, _NO_LINKS))).body["result"]}
 
 
 @APP.action(writes=True)
-async def update(inputs: Update, run: StepContext, through: Instance) -> Json:
+async def update(inputs: Update, client: Client) -> Json:
     """Update a record."""
-    return await _write(run, through, "PATCH", inputs.path, inputs.fields)
+    return await _write_record(client, "PATCH", inputs.path, inputs.fields)
 
 
 @APP.action(writes=True)
-async def delete(inputs: Record, run: StepContext, through: Instance) -> Json:
+async def delete(inputs: Record, client: Client) -> Json:
     """Delete a record."""
-    await _ask(run, through, Request("DELETE", inputs.path))
+    await client.write(Request("DELETE", inputs.path))
     return {"sys_id": inputs.sys_id}
 
 
 @APP.action(writes=True)
-async def comment(inputs: Comment, run: StepContext, through: Instance) -> Json:
+async def comment(inputs: Comment, client: Client) -> Json:
     """Comment on a record."""
     body = {"work_notes" if inputs.internal else "comments": inputs.text}
-    return await _write(run, through, "PATCH", inputs.path, body)
+    return await _write_record(client, "PATCH", inputs.path, body)
 
 
 @APP.action(writes=True)
-async def attach(inputs: Attach, run: StepContext, through: Instance) -> Json:
+async def attach(inputs: Attach, client: Client) -> Json:
     """Attach a file to a record."""
 
     async def upload(name: str, body: bytes | Upload) -> Json:
         about = {"table_name": inputs.table, "table_sys_id": inputs.sys_id, "file_name": name}
         headers = {"content-type": content_type_of(name)}
         request = Request("POST", "/api/now/attachment/file", about, headers, body)
-        return {"attachment": (await _ask(run, through, request))[0]}
+        return {"attachment": (await client.write(request)).body["result"]}
 
     if inputs.content:
         return await upload(str(inputs.name), inputs.content.encode())
-    async with source_of(run, inputs.file) as source:
-        return await upload(inputs.name or source.name, Upload(source.found.size, source.chunks))
+    async with open_file(client.caller, inputs.file) as source:
+        return await upload(inputs.name or source.name, Upload(source.size, source.chunks))
 
 
 @APP.action(writes=False)
-async def query(inputs: Query, run: StepContext, through: Instance) -> Json:
+async def query(inputs: Query, client: Client) -> Json:
     """Find records."""
     encoded, path = inputs.encoded(), f"/api/now/table/{inputs.table}"
     fields = ",".join(dict.fromkeys(["sys_id", *inputs.fields])) if inputs.fields else None
-    asked = _PLAIN | {"sysparm_query": encoded, "sysparm_fields": fields}
+    options = {
+        "sysparm_query": encoded,
+        "sysparm_fields": fields,
+        "sysparm_limit": inputs.page_size,
+    }
+    paging = _Paging(
+        type="offset",
+        parameter="sysparm_offset",
+        rows="$.body.result",
+        size=inputs.page_size,
+        max_pages=_MAX_PAGES,
+    )
     records: dict[str, Json] = {}
     weight = 0
-    # ACLs take rows out after the limit is applied, so a short or empty page is not the end.
-    for offset in range(0, _MAX_PAGES * inputs.page_size, inputs.page_size):
-        paging = {"sysparm_limit": inputs.page_size, "sysparm_offset": offset}
-        page, reply = await _ask(run, through, Request("GET", path, asked | paging))
+    async for page in client.pages(Request("GET", path, _NO_LINKS | options), paging):
         if page and not records:
             named = {*_FIELD_IN_QUERY.findall(encoded.replace("^^", "")), *inputs.fields}
-            await _check_fields(run, through, path, page[0], named)
+            await _check_fields(client, path, page[0], named)
         records |= {record["sys_id"]: record for record in page}
         data.check_size(weight := weight + data.weigh(page), "The list of records")
-        total = reply.headers.get("x-total-count", "")
-        if "link" in reply.headers:
-            more = 'rel="next"' in reply.headers["link"]
-        else:
-            more = offset + inputs.page_size < int(total) if total.isdecimal() else bool(page)
-        if not more or (inputs.first and len(records) >= inputs.first):
-            found = list(records.values())[: inputs.first]
-            return {"records": found, "count": len(found)}
-    raise StepError("page_limit", f"There are more than {_MAX_PAGES:,} pages. Narrow the query.")
+        if inputs.first and len(records) >= inputs.first:
+            break
+    found = list(records.values())[: inputs.first]
+    return {"records": found, "count": len(found)}
 
 
-async def _check_fields(
-    run: StepContext, through: Instance, path: str, record: Json, named: set[str]
-) -> None:
+async def _check_fields(client: Client, path: str, record: Json, named: set[str]) -> None:
     """ServiceNow drops a condition on a field that it does not know, and matches all the rest."""
     if unseen := sorted(named - record.keys()):
         request = Request("GET", f"{path}/{record['sys_id']}", {"sysparm_fields": ",".join(unseen)})
-        more, _ = await _ask(run, through, request)
+        more = (await client.read(request)).body["result"]
         if unknown := [name for name in unseen if name not in more]:
             message = f"The table has no field '{unknown[0]}' that this account may read."
             raise StepError("unknown_field", message + suggest(unknown[0], record))

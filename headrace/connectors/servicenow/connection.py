@@ -1,56 +1,75 @@
+"""The ServiceNow kind of Connection, and how ServiceNow reports errors."""
+
 from dataclasses import replace
 from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field
 
-from headrace.base.data import Json
-from headrace.base.network.guard import NetworkError
-from headrace.base.network.messages import Request
-from headrace.tenants.connections import http
-from headrace.tenants.connections.kinds import OpenConnection, SecretLine
+from headrace.engine.sdk import (
+    Auth,
+    AuthorizationCode,
+    BaseAddress,
+    Basic,
+    Bearer,
+    ClientCredentials,
+    Http,
+    NetworkError,
+    OpenConnection,
+    Reply,
+    Request,
+    SecretLine,
+    StepError,
+    probe,
+)
 
 _WAKE = "Wake it on ServiceNow's developer site."
 
 
-class ApiKey(http.Auth):
+class ApiKey(Auth):
     type: Literal["api_key"]
     key: SecretLine
     """Sent as `x-sn-apikey`."""
 
-    async def sign(self, lent: OpenConnection[Any], request: Request, rejected: bool) -> Request:
+    async def sign(
+        self, connection: OpenConnection[Any], request: Request, rejected: bool
+    ) -> Request:
         key = {"x-sn-apikey": self.key.get_secret_value()}
         return replace(request, headers=request.headers | key)
 
 
-def result_in(status: int, body: Json) -> Json:
-    """What an answer holds under `result`. Raises NetworkError, in ServiceNow's own words."""
-    if type(body) is str and "Instance Hibernating" in body:
-        raise NetworkError("instance_hibernating", f"The instance is hibernating. {_WAKE}")
-    said = body if type(body) is dict else {}
-    if 200 <= status < 300:
-        if "result" in said or status == 204:
-            return said.get("result")
+def check_reply(reply: Reply) -> StepError | None:
+    """The failure that a reply holds, in ServiceNow's own words."""
+    status, body = reply.status, reply.body if type(reply.body) is dict else {}
+    if reply.failure and status < 300:
+        return reply.failure
+    if type(reply.body) is str and "Instance Hibernating" in reply.body:
+        code, message = "instance_hibernating", f"The instance is hibernating. {_WAKE}"
+    elif reply.failure:
+        error = body["error"] if type(body.get("error")) is dict else {}
+        words = ": ".join(str(error[key]) for key in ("message", "detail") if error.get(key))
+        code = "http_status"
+        message = f"ServiceNow answered with status {status}{words and f' ({words})'}."
+        if status == 404:
+            message += " The record is missing, or an ACL hides it from this account."
+    elif "result" in body or status == 204:
+        return None
+    else:
         message = f"The answer is not from ServiceNow's API. Is the instance asleep? {_WAKE}"
-        raise NetworkError("invalid_response", message)
-    error = said["error"] if type(said.get("error")) is dict else {}
-    words = ": ".join(str(error[key]) for key in ("message", "detail") if error.get(key))
-    message = f"ServiceNow answered with status {status}{words and f' ({words})'}."
-    if status == 404:
-        message += " The record is missing, or an ACL hides it from this account."
-    raise NetworkError("http_status", message)
+        return StepError("invalid_response", message, doubtful=True)
+    return replace(reply.failure or StepError(code, message), code=code, message=message)
 
 
-class ServiceNow(http.Http):
+class ServiceNow(Http):
     """A ServiceNow instance, for the Integration step."""
 
     kind: ClassVar[str] = "servicenow"
     title: ClassVar[str] = "ServiceNow"
     icon: ClassVar[str] = "ticket"
 
-    url: Annotated[http.BaseAddress, Field(examples=["https://example.service-now.com"])]
+    url: Annotated[BaseAddress, Field(examples=["https://example.service-now.com"])]
     """The instance's address."""
     auth: Annotated[  # type: ignore[assignment]
-        ApiKey | http.Basic | http.Bearer | http.ClientCredentials | http.AuthorizationCode,
+        ApiKey | Basic | Bearer | ClientCredentials | AuthorizationCode,
         Field(discriminator="type", title="Authentication"),
     ]
     """New instances restrict Basic. For OAuth 2, the token URL ends in `/oauth_token.do`."""
@@ -58,20 +77,19 @@ class ServiceNow(http.Http):
     """What Test asks for. Name a table that the account may read."""
 
     async def signed(
-        self, lent: OpenConnection[Any], request: Request, rejected: bool = False
+        self, connection: OpenConnection[Any], request: Request, rejected: bool = False
     ) -> Request:
         json = {"accept": "application/json", "content-type": "application/json"}
         try:
             return await super().signed(
-                lent, replace(request, headers=json | request.headers), rejected
+                connection, replace(request, headers=json | request.headers), rejected
             )
-        except NetworkError as fault:
-            if fault.code == "oauth_failed" and "status 200" in fault.message:
-                fault.message += f" Is the instance hibernating? {_WAKE}"
+        except NetworkError as error:
+            if error.code == "oauth_failed" and "status 200" in error.message:
+                error.message += f" Is the instance hibernating? {_WAKE}"
             raise
 
-    async def test(self, lent: OpenConnection[Any]) -> str:
-        request = await self.signed(lent, Request("GET", self.test_path))
-        answer = await lent.scope.platform.network.http.exchange(request)
-        result_in(answer.status, answer.body()[0])
+    async def test(self, connection: OpenConnection[Any]) -> str:
+        if failure := check_reply(await probe(connection, Request("GET", self.test_path))):
+            raise NetworkError(failure.code, failure.message)
         return "ServiceNow accepts these credentials."

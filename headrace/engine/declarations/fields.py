@@ -1,5 +1,6 @@
 """The types that a step's or trigger's config is declared with."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -19,7 +20,7 @@ from headrace.base.network.messages import HEADER_NAME
 from headrace.base.times import parse_duration
 from headrace.engine.expressions.env import ExpressionError
 from headrace.engine.expressions.references import references
-from headrace.engine.expressions.templates import Mode, compile_value, pieces
+from headrace.engine.expressions.templates import Mode, compile_value, is_template, pieces
 
 
 class Config(BaseModel):
@@ -111,6 +112,18 @@ def over_trigger(mode: Mode) -> tuple[AfterValidator, Hint]:
         return text
 
     return AfterValidator(check), Hint(mode=mode)
+
+
+def check_url(raw: dict[str, Json]) -> Iterator[tuple[str, str]]:
+    """A `check` for a step with a `url` and an optional `connection`."""
+    url = raw.get("url")
+    if type(url) is str and not raw.get("connection"):
+        start = url.partition("{{")[0].lstrip().lower()
+        schemes = ("http://", "https://")
+        could_become_one = is_template(url) and any(each.startswith(start) for each in schemes)
+        if not start.startswith(schemes) and not could_become_one:
+            message = "The URL must begin with http:// or https://, or the step needs a Connection."
+            yield "url", message
 
 
 Text = Annotated[str, BeforeValidator(_as_text)]

@@ -1,1 +1,201 @@
-"""All that a step, trigger or connector needs from Headrace."""
+"""Everything that a step, a trigger or a connector needs from Headrace. Import it from here.
+
+A step is a function in a feature's `steps` module. Its first parameter's type is its config:
+
+    class Shout(Config):
+        text: Text
+
+    @step(group="Utilities", icon="megaphone")
+    def shout(config: Shout, run: StepContext) -> Json:
+        return {"text": config.text.upper()}
+
+It returns its output, a `Result` or a `Wait`, or raises `StepError`. It is `async` if it calls
+out, and declares `writes=True` if it changes the outside world: see `StepType` for all options.
+A trigger is a Config class under `@trigger`, in a `triggers` module.
+
+A connector is a folder of `connectors/`. Its `actions` module declares an `App` and its actions,
+and its `connection` module may extend `Http` with the app's own ways to sign in:
+
+    APP = App("shop", "Shop", "store", Http, "an HTTP Connection to the shop")
+
+    @APP.action(writes=True)
+    async def refund(inputs: Refund, client: Client) -> Json:
+        return (await client.write(Request("POST", f"/orders/{inputs.order}/refund"))).body
+
+All HTTP goes through a `Client`: `read`, `write` or `pages`, whatever the method. A step makes one
+with `Client(run, connection)`; a poller or picker with
+`Client(OutsideRun(scope, connection.scrubber), connection)`; a Connection's Test calls `probe`.
+Stored files are read with `open_file`.
+
+`headrace check` imports this package and every step, so import a heavy library inside the
+function that uses it.
+"""
+
+from headrace.base import data
+from headrace.base.data import Json
+from headrace.base.errors import Invalid, Refusal, TooLarge
+from headrace.base.names import digest, suggest
+from headrace.base.network.guard import NetworkError
+from headrace.base.network.messages import READS, BodyType, Request, Upload, origin_of
+from headrace.base.times import iso
+from headrace.engine.declarations.fields import (
+    FIXED,
+    HTTP_CONNECTION,
+    IS_FIXED,
+    MULTILINE,
+    WHOLE,
+    WITH_SECRETS,
+    Config,
+    FlowSlug,
+    Formula,
+    Headers,
+    Hint,
+    Identifier,
+    OneOrMore,
+    Seconds,
+    Test,
+    Text,
+    check_url,
+)
+from headrace.engine.declarations.file_formats import Reading
+from headrace.engine.declarations.file_paths import FilePath, content_type_of
+from headrace.engine.declarations.files import (
+    TRANSFER_MS,
+    File,
+    FileReference,
+    ToTable,
+    is_reference,
+)
+from headrace.engine.declarations.inputs import Input, Inputs
+from headrace.engine.declarations.outcomes import (
+    Changes,
+    Ended,
+    Repeat,
+    Response,
+    Result,
+    StepError,
+    Wait,
+)
+from headrace.engine.declarations.registry import (
+    RETRY_FIELDS,
+    TIME_FIELDS,
+    StepType,
+    step,
+    step_type,
+    trigger,
+)
+from headrace.engine.declarations.registry import Raw as RawConfig
+from headrace.engine.expressions.templates import is_template
+from headrace.engine.runs.context import StepContext
+from headrace.engine.sdk.actions import App
+from headrace.engine.sdk.callers import Caller, OutsideRun, wait_for_rate_limit
+from headrace.engine.sdk.client import Client, Pages, Reply, probe
+from headrace.engine.sdk.files import StoredFile, open_file, provide_files
+from headrace.engine.sdk.paging import ByCursor, ByLink, ByOffset, ByPage, Paginate, Paging
+from headrace.tenants.connections.http import (
+    Auth,
+    AuthorizationCode,
+    BaseAddress,
+    Basic,
+    Bearer,
+    ClientCredentials,
+    Http,
+)
+from headrace.tenants.connections.kinds import (
+    ConnectionSettings,
+    OpenConnection,
+    RateLimit,
+    Secret,
+    SecretLine,
+    SettingsModel,
+)
+
+__all__ = [
+    "FIXED",
+    "HTTP_CONNECTION",
+    "IS_FIXED",
+    "MULTILINE",
+    "READS",
+    "RETRY_FIELDS",
+    "TIME_FIELDS",
+    "TRANSFER_MS",
+    "WHOLE",
+    "WITH_SECRETS",
+    "App",
+    "Auth",
+    "AuthorizationCode",
+    "BaseAddress",
+    "Basic",
+    "Bearer",
+    "BodyType",
+    "ByCursor",
+    "ByLink",
+    "ByOffset",
+    "ByPage",
+    "Caller",
+    "Changes",
+    "Client",
+    "ClientCredentials",
+    "Config",
+    "ConnectionSettings",
+    "Ended",
+    "File",
+    "FilePath",
+    "FileReference",
+    "FlowSlug",
+    "Formula",
+    "Headers",
+    "Hint",
+    "Http",
+    "Identifier",
+    "Input",
+    "Inputs",
+    "Invalid",
+    "Json",
+    "NetworkError",
+    "OneOrMore",
+    "OpenConnection",
+    "OutsideRun",
+    "Pages",
+    "Paginate",
+    "Paging",
+    "RateLimit",
+    "RawConfig",
+    "Reading",
+    "Refusal",
+    "Repeat",
+    "Reply",
+    "Request",
+    "Response",
+    "Result",
+    "Seconds",
+    "Secret",
+    "SecretLine",
+    "SettingsModel",
+    "StepContext",
+    "StepError",
+    "StepType",
+    "StoredFile",
+    "Test",
+    "Text",
+    "ToTable",
+    "TooLarge",
+    "Upload",
+    "Wait",
+    "check_url",
+    "content_type_of",
+    "data",
+    "digest",
+    "is_reference",
+    "is_template",
+    "iso",
+    "open_file",
+    "origin_of",
+    "probe",
+    "provide_files",
+    "step",
+    "step_type",
+    "suggest",
+    "trigger",
+    "wait_for_rate_limit",
+]

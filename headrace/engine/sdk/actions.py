@@ -1,4 +1,4 @@
-"""How a built-in action is declared, and how any action is named."""
+"""How a connector declares its app and actions, and how action names are read."""
 
 import inspect
 from collections.abc import Awaitable, Callable
@@ -10,60 +10,70 @@ from headrace.base.data import Json
 from headrace.base.discovery import import_all
 from headrace.base.network.messages import READS
 from headrace.engine.declarations.fields import Config
+from headrace.engine.sdk.client import Client, ReplyCheck
 from headrace.tenants.connections.http import Http
 
-F = TypeVar("F", bound=Callable[..., Awaitable[Json]])
+F = TypeVar("F", bound=Callable[[Any, Client], Awaitable[Json]])
 
 
 @dataclass(frozen=True)
-class BuiltIn:
+class AppAction:
+    """One thing that a connector can do, such as `servicenow.create`."""
+
     name: str
     title: str
     inputs: type[Config]
     writes: bool
-    run: Callable[..., Awaitable[Json]]
-    """`(inputs, run, through)`."""
+    run: Callable[[Any, Client], Awaitable[Json]]
+    """Takes the validated inputs, and a client for the app's Connection."""
     app: "App"
 
 
 @dataclass(frozen=True)
 class App:
+    """An outside service that a connector talks to."""
+
     slug: str
     title: str
     icon: str
     connection: type[Http]
     needs: str
-    """The Connection that it needs, in words."""
+    """The Connection that it needs, in words for users."""
+    check: ReplyCheck | None = None
+    """Finds the service's own errors in every reply."""
 
     def action(self, writes: bool) -> Callable[[F], F]:
-        """The function gives the action's name, its docstring the title."""
+        """Declare an action. The function's name is the action's, its docstring the title, and
+        its first parameter's type the inputs."""
 
         def declare(run: F) -> F:
             inputs: Any = next(iter(inspect.signature(run).parameters.values())).annotation
             name, title = f"{self.slug}.{run.__name__}", str(run.__doc__).rstrip(".")
-            _BUILT_IN[name] = BuiltIn(name, title, inputs, writes, run, self)
+            _ACTIONS[name] = AppAction(name, title, inputs, writes, run, self)
             return run
 
         return declare
 
 
-_BUILT_IN: dict[str, BuiltIn] = {}
+_ACTIONS: dict[str, AppAction] = {}
 
 
 @cache
-def built_in() -> dict[str, BuiltIn]:
+def built_in() -> dict[str, AppAction]:
+    """Every connector's actions, by name."""
     import_all("actions")
-    return _BUILT_IN
+    return _ACTIONS
 
 
 def imported(action: Json) -> tuple[str, str] | None:
-    """The Integration and the operation in a name such as `shop.GET /orders/{id}`."""
+    """Split an imported action's name, such as `shop.GET /orders/{id}`, into its Integration and
+    its operation. None for any other name."""
     slug, _, operation = action.partition(".") if type(action) is str else ("", "", "")
     return (slug, operation) if " /" in operation else None
 
 
 def is_write(action: Json) -> bool:
-    """An imported action's name holds its method, so this needs no look-up."""
+    """Whether the named action writes. An unknown one is assumed to."""
     if named := imported(action):
         return named[1].partition(" ")[0] not in READS
     known = built_in().get(str(action))

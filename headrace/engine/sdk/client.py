@@ -1,152 +1,215 @@
-"""How any step sends an HTTP request, with or without a Connection."""
+"""The HTTP client of steps, triggers and connectors, for use inside a run or outside one."""
 
+from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypeAlias, cast
 
+from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.network.guard import NetworkError
-from headrace.base.network.messages import READS, HttpResponse, Request, origin_of
-from headrace.engine.declarations.outcomes import Postponed, StepError, Wait
+from headrace.base.network.messages import HttpResponse, Request, origin_of
+from headrace.engine.declarations.outcomes import StepError
 from headrace.engine.runs.context import StepContext
+from headrace.engine.sdk.callers import Caller, OutsideRun, wait_for_rate_limit
+from headrace.engine.sdk.paging import Pager, Paging
 from headrace.tenants.connections.http import Http, OAuth
-from headrace.tenants.connections.kinds import ConnectionSettings, OpenConnection, RateLimit
+from headrace.tenants.connections.kinds import ConnectionSettings, OpenConnection
 from headrace.tenants.variables.names import is_among
 
 _NOT_ACTED_ON = (408, 425, 429, 503)
 _FROM_A_PROXY = (502, 504)
 """The server behind the proxy may have done the work all the same."""
-_WORTH_PARKING = 2
 
 
 @dataclass(slots=True)
 class Reply:
-    """An answer, with the step's secrets masked."""
+    """An HTTP response, with the caller's secrets masked."""
 
     status: int
     headers: dict[str, str]
+    """Names are in lower case."""
     body: Json
     body_type: Literal["json", "text", "base64", "empty"]
     failure: StepError | None
-    """What to raise, unless the step knows better. None for a whole answer from 200 to 299."""
-    wrote: bool
-    """Whether it is counted in `run.writes_made`."""
+    """None for a complete response with a status from 200 to 299."""
 
 
-async def send(
-    run: StepContext,
-    request: Request,
-    through: OpenConnection[Http] | None = None,
-    resume: Json = None,
-) -> Reply:
-    """Raises StepError if no answer comes. Set `run.unsent` as the step begins; this clears it.
+ReplyCheck: TypeAlias = Callable[[Reply], StepError | None]
+"""Returns a reply's failure in the service's own words, or None for a success. It may amend and
+return `reply.failure`. For an error inside a 200, set `doubtful` unless the service says that it
+did nothing."""
 
-    Each request has the step's whole time limit. If the first must wait for the rate limit, the
-    step is parked and called again. A later one waits in place, unless it gives `resume`: what
-    the step needs, as `run.memory`, to go on from here.
+
+@dataclass(slots=True)
+class Client:
+    """Signs requests with a Connection, keeps to its rate limit, renews a rejected OAuth token,
+    holds secrets to their hosts and masks them in replies. It also records whether a write may
+    have gone out, which decides between a plain failure and an unknown outcome.
+
+    The caller says what is a write, whatever the method. Failures are StepErrors. In a step, each
+    request has the whole time limit.
     """
-    unsent = run.unsent
 
-    def connected() -> None:
-        run.unsent = run.unsent and request.method in READS
+    caller: Caller
+    connection: OpenConnection[Http] | None = None
+    check: ReplyCheck | None = None
+    rate_limited: bool = True
 
+    async def read(self, request: Request) -> Reply:
+        """Send a request that changes nothing, so is safe to repeat. Raises if it fails."""
+        return _successful(await self.send(request, write=False))
+
+    async def write(self, request: Request) -> Reply:
+        """Send a request that changes something, so must not be repeated. Raises if it fails."""
+        return _successful(await self.send(request, write=True))
+
+    def pages(self, first: Request, paging: Paging, write: bool = False) -> "Pages":
+        """Read a list page by page. With `write`, a page whose response is lost is treated as a
+        write with an unknown outcome: for a request that is not known to be a read."""
+        return Pages(self, first, Pager(paging), write)
+
+    async def send(self, request: Request, *, write: bool, resume: Json = None) -> Reply:
+        """Like `read` or `write`, but raises only if no response comes: check `reply.failure`.
+        `resume` is as for `wait_for_rate_limit`."""
+        caller, connection, unsent = self.caller, self.connection, self.caller.unsent
+        http, on_connected = caller.scope.platform.network.http, self._sending if write else None
+        try:
+            response = await http.exchange(await self._prepare(request, resume), on_connected)
+            if (
+                response.status == 401
+                and connection
+                and isinstance(connection.settings.auth, OAuth)
+            ):
+                caller.unsent, caller.requests = unsent, caller.requests - 1
+                renewed = await self._prepare(request, resume, rejected=True)
+                response = await http.exchange(renewed, on_connected)
+                if response.status == 401:
+                    caller.unsent, caller.requests = unsent, caller.requests - 1
+        except NetworkError as error:
+            raise self._step_error(error) from None
+        # Counted at once, because the step may time out while the body is parsed.
+        accepted = write and 200 <= response.status < 300 and not response.fault
+        caller.writes_made += accepted
+        reply = await caller.compute(self._reply, response, write)
+        if self.check:
+            reply.failure = self.check(reply)
+            if reply.failure:
+                reply.failure.doubtful &= not caller.unsent
+                caller.writes_made -= accepted
+        return reply
+
+    def address(self, url: str) -> str:
+        """The full URL, given one that may be relative to the Connection's address."""
+        return self.connection.settings.address(url) if self.connection else url.strip()
+
+    def _sending(self) -> None:
+        self.caller.unsent = False
+
+    async def _prepare(self, request: Request, resume: Json, rejected: bool = False) -> Request:
+        caller, connection = self.caller, self.connection
+        if caller.requests:
+            await caller.rest(0)
+        signed = request
+        if connection:
+            signed = await connection.settings.signed(connection, request, rejected)
+        for name, hosts in caller.ties.items():
+            origin = origin_of(signed.url.strip())
+            if not (origin and is_among(origin[1], hosts)):
+                message = f"The secret '{name}' may be sent only to {', '.join(hosts)}."
+                raise NetworkError("secret_host", message)
+        if connection and self.rate_limited:
+            limit = connection.settings.rate_limit
+            if await wait_for_rate_limit(caller, connection, limit, resume):
+                # The token may have expired during the wait.
+                signed = await connection.settings.signed(connection, request)
+        caller.requests += 1
+        return signed
+
+    def _reply(self, response: HttpResponse, write: bool) -> Reply:
+        scrubber, failure = self.caller.scrubber, self._failure(response, write)
+        body, body_type = response.body(scrubber.binary)
+        headers = scrubber.value(response.headers)
+        return Reply(response.status, headers, scrubber.value(body), body_type, failure)
+
+    def _step_error(self, error: NetworkError) -> StepError:
+        message = self.caller.scrubber.text(error.message)
+        return StepError(error.code, message, retry=error.passing, doubtful=not self.caller.unsent)
+
+    def _failure(self, response: HttpResponse, write: bool) -> StepError | None:
+        caller, status, error = self.caller, response.status, response.fault
+        if 200 <= status < 300:
+            return error and self._step_error(error)
+        idempotent = isinstance(caller, StepContext) and caller.task.node.policy.idempotent
+        message = f"The server answered with status {status}."
+        if 300 <= status < 400 and "location" in response.headers:
+            message += (
+                " Redirects are not followed: the address is in the output's headers.location."
+            )
+        return StepError(
+            "http_status",
+            f"{message} {error.message}" if error else message,
+            retry=status in _NOT_ACTED_ON or (status >= 500 and (idempotent or not write)),
+            retry_after=response.retry_after(caller.now()),
+            response_code=status,
+            doubtful=status in _FROM_A_PROXY and not caller.unsent,
+        )
+
+
+def _successful(reply: Reply) -> Reply:
+    if reply.failure:
+        reply.failure.output = {"status_code": reply.status}
+        raise reply.failure
+    return reply
+
+
+@dataclass(slots=True)
+class Pages:
+    """The pages of a list: `async for rows in pages`, or `await pages.all()`."""
+
+    client: Client
+    first: Request
+    pager: Pager
+    write: bool
+    reply: Reply | None = None
+    """The reply to the latest request, if one came."""
+
+    def __aiter__(self) -> AsyncIterator[list[Json]]:
+        return self._read(None)
+
+    async def all(self, resumable: bool = False) -> list[Json]:
+        """Every page's rows. If `resumable`, a long wait for the rate limit parks the step with
+        the rows so far, so the step must use `run.memory` for nothing else."""
+        caller, rows = self.client.caller, list[Json]()
+        if resumable and isinstance(caller, StepContext) and caller.memory:
+            self.pager.state, rows = caller.memory[0], list(caller.memory[1])
+        size = data.weigh(rows)
+        async for page in self._read(rows if resumable else None):
+            data.check_size(size := size + data.weigh(page), "The list of all pages' rows")
+            rows.extend(page)
+        return rows
+
+    async def _read(self, rows_so_far: list[Json] | None) -> AsyncIterator[list[Json]]:
+        client, caller, pager = self.client, self.client.caller, self.pager
+        before = caller.unsent, caller.writes_made
+        while not pager.done:
+            pager.check_limit()
+            self.reply = None
+            request = pager.request(self.first)
+            resume = None if rows_so_far is None else [pager.state, rows_so_far]
+            self.reply = reply = await client.send(request, write=self.write, resume=resume)
+            _successful(reply)
+            if self.write:  # It answered with a page, so it was a read after all.
+                caller.unsent, caller.writes_made = before
+            page = {"status_code": reply.status, "headers": reply.headers, "body": reply.body}
+            yield await caller.compute(pager.take, client.address(request.url), page)
+
+
+async def probe(connection: OpenConnection[ConnectionSettings], request: Request) -> Reply:
+    """Send the request of a Connection's Test, which does not wait for the rate limit. An HTTP
+    Connection signs it. Raises NetworkError if no response comes."""
+    settings, caller = connection.settings, OutsideRun(connection.scope, connection.scrubber)
+    signer = cast(OpenConnection[Http], connection) if isinstance(settings, Http) else None
     try:
-        for rejected in (False, True):
-            signed = await prepare(run, request, through, resume, rejected)
-            answer = await run.platform.network.http.exchange(signed, connected)
-            if answer.status != 401 or not (through and isinstance(through.settings.auth, OAuth)):
-                break
-            run.unsent, run.requests = unsent, run.requests - 1
-    except NetworkError as fault:
-        raise as_step_error(fault, run) from None
-    wrote = request.method not in READS and 200 <= answer.status < 300 and not answer.fault
-    run.writes_made += wrote
-    return await run.compute(_reply, answer, request, run, wrote)
-
-
-def changed_nothing(run: StepContext, reply: Reply) -> None:
-    """For a step that knows better than the status, as when a service refuses within a 200."""
-    run.writes_made -= reply.wrote
-
-
-def _reply(answer: HttpResponse, request: Request, run: StepContext, wrote: bool) -> Reply:
-    failure, scrubber = failure_of(answer, request, run), run.scrubber
-    body, body_type = answer.body(scrubber.binary)
-    headers = scrubber.value(answer.headers)
-    return Reply(answer.status, headers, scrubber.value(body), body_type, failure, wrote)
-
-
-async def prepare(
-    run: StepContext,
-    request: Request,
-    through: OpenConnection[Http] | None,
-    resume: Json = None,
-    rejected: bool = False,
-) -> Request:
-    """All that comes before sending, for a step that streams. May raise NetworkError."""
-    if run.requests:
-        await run.rest(0)
-    if through:
-        signed = await through.settings.signed(through, request, rejected)
-        _check_ties(run, signed.url)
-        if await wait_turn(run, through, through.settings.rate_limit, resume):
-            signed = await through.settings.signed(through, request)
-        request = signed
-    else:
-        _check_ties(run, request.url)
-    run.requests += 1
-    return request
-
-
-def _check_ties(run: StepContext, url: str) -> None:
-    for name, hosts in run.ties.items():
-        origin = origin_of(url.strip())
-        if not (origin and is_among(origin[1], hosts)):
-            message = f"The secret '{name}' may be sent only to {', '.join(hosts)}."
-            raise NetworkError("secret_host", message)
-
-
-async def wait_turn(
-    run: StepContext,
-    through: OpenConnection[ConnectionSettings],
-    limit: RateLimit | None,
-    resume: Json = None,
-) -> bool:
-    """Count one call against a Connection's rate limit. Gives whether it had to wait."""
-    if limit is None:
-        return False
-    from headrace.tenants.connections.rate_limit import reserve_call
-
-    waited = False
-    while due := await reserve_call(through, limit, waited or (run.woken and not run.requests)):
-        if not run.requests:
-            raise Postponed(Wait(due, memory=run.memory))
-        if resume is not None and due - run.now() > _WORTH_PARKING:
-            raise Postponed(Wait(due, memory=resume))
-        await run.rest(due - run.now())
-        waited = True
-    return waited
-
-
-def as_step_error(fault: NetworkError, run: StepContext) -> StepError:
-    return StepError(fault.code, fault.message, retry=fault.passing, doubtful=not run.unsent)
-
-
-def failure_of(answer: HttpResponse, request: Request, run: StepContext) -> StepError | None:
-    status, fault = answer.status, answer.fault
-    if 200 <= status < 300:
-        if fault is None:
-            return None
-        # A write that was accepted must not look like one that is safe to undo or send again.
-        return StepError(fault.code, fault.message, retry=fault.passing, doubtful=not run.unsent)
-    repeatable = request.method in READS or run.task.node.policy.idempotent
-    message = f"The server answered with status {status}."
-    if 300 <= status < 400 and "location" in answer.headers:
-        message += " Redirects are not followed: the address is in the output's headers.location."
-    return StepError(
-        "http_status",
-        f"{message} {fault.message}" if fault else message,
-        retry=status in _NOT_ACTED_ON or (status >= 500 and repeatable),
-        retry_after=answer.retry_after(run.now()),
-        response_code=status,
-        doubtful=status in _FROM_A_PROXY and not run.unsent,
-    )
+        return await Client(caller, signer, rate_limited=False).send(request, write=False)
+    except StepError as error:
+        raise NetworkError(error.code, error.message, error.retry) from None

@@ -1,4 +1,4 @@
-"""Streams a file in from an address, or out over HTTP or SFTP."""
+"""Streams a file in from an address, or out over SFTP."""
 
 import asyncio
 import posixpath
@@ -10,18 +10,16 @@ from urllib.parse import urljoin
 
 from headrace.base.errors import Conflict
 from headrace.base.network.guard import NetworkError
-from headrace.base.network.messages import HttpResponse, Request, Upload, around_file, origin_of
+from headrace.base.network.messages import HttpResponse, Request, origin_of
 from headrace.base.scrubbing import Scrubber
-from headrace.engine.declarations.file_paths import content_type_of
 from headrace.engine.declarations.outcomes import StepError
 from headrace.engine.runs.context import StepContext
-from headrace.engine.sdk.client import as_step_error, send
+from headrace.engine.sdk.client import Client
 from headrace.features.files.backend import CHUNK, check_file_size
 from headrace.features.files.connection.sftp import Sftp
-from headrace.features.files.disk import chunks_of, fill
+from headrace.features.files.disk import fill
 from headrace.features.files.sources import Source
 from headrace.features.files.step_access import NewFile
-from headrace.features.files.steps.send_file import Output, SendFile
 from headrace.tenants.connections.http import Http
 from headrace.tenants.connections.kinds import OpenConnection
 
@@ -31,7 +29,7 @@ _LONGEST_ECHO = 64 * 1024
 
 
 async def fetch(
-    run: StepContext, request: Request, through: OpenConnection[Http] | None, new: NewFile
+    run: StepContext, request: Request, connection: OpenConnection[Http] | None, new: NewFile
 ) -> None:
     """Credentials and headers stay behind once a redirect leads away from their address."""
     location = None
@@ -55,13 +53,14 @@ async def fetch(
 
     request = replace(request, sink=sink)
     for _ in range(_MAX_REDIRECTS + 1):
-        reply = await send(run, request, through)
+        client = Client(run, connection)
+        reply = await client.send(request, write=False)
         if reply.failure is None:
             return
         if location is None:
             reply.failure.output = {"status_code": reply.status, "body": reply.body}
             raise reply.failure
-        before = through.settings.address(request.url) if through else request.url.strip()
+        before = client.address(request.url)
         try:
             url = urljoin(before, location)
         except ValueError:
@@ -69,13 +68,13 @@ async def fetch(
         same = origin_of(url) is not None and origin_of(url) == origin_of(before)
         request = Request("GET", url, headers=request.headers if same else {}, sink=sink)
         run.ties = run.ties if same else {}
-        through = through if same and through and _is_below(through, url) else None
+        connection = connection if same and connection and _is_below(connection, url) else None
     raise StepError("too_many_redirects", f"There were more than {_MAX_REDIRECTS} redirects.")
 
 
-def _is_below(through: OpenConnection[Http], url: str) -> bool:
+def _is_below(connection: OpenConnection[Http], url: str) -> bool:
     with suppress(NetworkError):
-        return bool(through.settings.address(url))
+        return bool(connection.settings.address(url))
     return False
 
 
@@ -115,49 +114,18 @@ async def _masked(chunks: AsyncIterator[bytes], scrubber: Scrubber) -> AsyncIter
         yield await asyncio.to_thread(scrubber.binary, bytes(held))
 
 
-async def by_http(
-    run: StepContext, source: Source, config: SendFile, through: OpenConnection[Http] | None
-) -> Output:
-    kind, size, before, after = content_type_of(source.name), source.found.size, b"", b""
-    headers = {"content-type": kind, "idempotency-key": run.idempotency_key}
-    headers |= {name.lower(): value for name, value in config.headers.items()}
-    if config.body_type == "multipart":
-        parts = around_file(config.fields, config.field, source.name, kind)
-        before, after, headers["content-type"] = parts
-    async with source.open() as file:
-
-        async def chunks() -> AsyncIterator[bytes]:
-            yield before
-            async for chunk in chunks_of(file):
-                yield chunk
-            yield after
-
-        body = Upload(len(before) + size + len(after), chunks)
-        reply = await send(
-            run, Request(config.method, config.url or "", {}, headers, body), through
-        )
-    output = Output(
-        size=size, path=None, status_code=reply.status, headers=reply.headers, body=reply.body
-    )
-    if reply.failure:
-        reply.failure.output = output
-        raise reply.failure
-    return output
-
-
-async def by_sftp(
-    run: StepContext, source: Source, config: SendFile, to: OpenConnection[Sftp]
-) -> Output:
+async def upload_by_sftp(
+    run: StepContext, source: Source, server: Sftp, path: str, overwrite: bool
+) -> None:
     """Under a hidden name first, so that the other side never sees part of the file. Only the
     renaming can have an unknown outcome."""
     from asyncssh import SFTPError, SFTPOpUnsupported
 
-    path = posixpath.join(to.settings.folder, config.path or source.name)
     folder = posixpath.dirname(path)
     hidden = posixpath.join(folder, f".{run.idempotency_key}.part")
     try:
-        async with to.settings.opened(run.platform.network.guard) as client:
-            if (exists := await client.exists(path)) and not config.overwrite:
+        async with server.opened(run.platform.network.guard) as client:
+            if (exists := await client.exists(path)) and not overwrite:
                 message = f"The server already has {path!r}, and 'overwrite' is off."
                 raise Conflict(message, "file_exists")
             if not await client.exists(folder):
@@ -179,6 +147,5 @@ async def by_sftp(
                     await client.remove(hidden)
                 raise
     except NetworkError as fault:
-        run.unsent = run.unsent or not fault.passing
-        raise as_step_error(fault, run) from None
-    return Output(size=source.found.size, path=path, status_code=None, headers={}, body=None)
+        doubtful = fault.passing and not run.unsent
+        raise StepError(fault.code, fault.message, retry=fault.passing, doubtful=doubtful) from None

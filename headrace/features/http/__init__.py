@@ -1,1 +1,1 @@
-"""The HTTP request step, and the paging of its answers."""
+"""The HTTP request step."""

@@ -1,4 +1,4 @@
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from typing import Annotated, Literal, NotRequired
@@ -6,29 +6,38 @@ from typing import Annotated, Literal, NotRequired
 from pydantic import BeforeValidator, Field
 from typing_extensions import TypedDict
 
-from headrace.base import data
-from headrace.base.data import Json
-from headrace.base.network.messages import READS, BodyType, Request
-from headrace.engine.declarations.fields import (
+from headrace.engine.expressions.env import Env, ExpressionError, Missing
+from headrace.engine.expressions.templates import templates_in
+from headrace.engine.sdk import (
     FIXED,
     HTTP_CONNECTION,
     IS_FIXED,
+    READS,
     WITH_SECRETS,
+    BodyType,
+    Changes,
+    Client,
     Config,
     Headers,
     Hint,
+    Http,
     Identifier,
+    Json,
+    Pages,
+    Paginate,
+    RawConfig,
+    Reply,
+    Request,
+    Result,
+    StepContext,
+    StepError,
+    ToTable,
+    check_url,
+    data,
+    is_template,
+    step,
 )
-from headrace.engine.declarations.outcomes import Changes, Result, StepError
-from headrace.engine.declarations.registry import Raw, step
-from headrace.engine.expressions.env import Env, ExpressionError, Missing
-from headrace.engine.expressions.templates import is_template, templates_in
-from headrace.engine.runs.context import StepContext
-from headrace.engine.sdk.client import Reply, changed_nothing, send
-from headrace.features.http.output_paths import reader
-from headrace.features.http.paging import Pager, Paginate
-from headrace.tenants.connections.http import Http
-from headrace.tenants.connections.kinds import OpenConnection
+from headrace.engine.sdk.output_paths import compile_path
 
 Method = Annotated[
     Literal["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"],
@@ -69,26 +78,12 @@ class Output(TypedDict):
     pages: NotRequired[int]
 
 
-def _paths(raw: Raw) -> dict[str, Json]:
+def _paths(raw: RawConfig) -> dict[str, Json]:
     save = raw.get("save")
     return save if type(save) is dict else {}
 
 
-def check_url(raw: Raw) -> Iterator[tuple[str, str]]:
-    url = raw.get("url")
-    if type(url) is str and not raw.get("connection"):
-        start = url.partition("{{")[0].lstrip().lower()
-        schemes = ("http://", "https://")
-        if not start.startswith(schemes) and not (
-            is_template(url) and any(scheme.startswith(start) for scheme in schemes)
-        ):
-            yield (
-                "url",
-                "The URL must begin with http:// or https://, or the step needs a Connection.",
-            )
-
-
-def _check(raw: Raw) -> Iterator[tuple[str, str]]:
+def _check(raw: RawConfig) -> Iterator[tuple[str, str]]:
     yield from check_url(raw)
     body = raw.get("body")
     is_form = raw.get("body_type") in ("form", "multipart")
@@ -100,29 +95,29 @@ def _check(raw: Raw) -> Iterator[tuple[str, str]]:
     for name, path in _paths(raw).items():
         if type(path) is str and not is_template(path):
             try:
-                reader(path)
-            except ExpressionError as fault:
-                yield f"save.{name}", fault.message
+                compile_path(path)
+            except ExpressionError as error:
+                yield f"save.{name}", error.message
 
 
 def _saved(paths: dict[str, str], output: Json) -> Changes | None:
     found = {}
     for name, path in paths.items():
         with suppress(Missing):
-            found[name] = reader(path)(Env(output))
+            found[name] = compile_path(path)(Env(output))
     return Changes(vars=found) if found else None
 
 
-def _to_file(raw: Raw) -> Json:
+def _to_file(raw: RawConfig) -> Json:
     return paging.get("to_file") if type(paging := raw.get("paginate")) is dict else None
 
 
-def _store(raw: Raw) -> Iterator[tuple[str, str, str]]:
+def _store(raw: RawConfig) -> Iterator[tuple[str, str, str]]:
     if type(to := _to_file(raw)) is dict and type(to.get("store")) is str:
         yield "file store", to["store"], "paginate.to_file.store"
 
 
-def _writes(raw: Raw) -> bool:
+def _writes(raw: RawConfig) -> bool:
     return str(raw.get("method", "GET")).upper() not in READS or bool(_to_file(raw))
 
 
@@ -147,17 +142,19 @@ def _writes(raw: Raw) -> bool:
 async def http_request(config: HttpRequest, run: StepContext) -> Result:
     """Call a web address. A status from 200 to 299 is a success; any other is an error."""
     run.unsent = True
-    through = await run.connection(Http, config.connection) if config.connection else None
+    connection = await run.connection(Http, config.connection) if config.connection else None
+    client, write = Client(run, connection), config.method not in READS
     headers, began = {name.lower(): value for name, value in config.headers.items()}, run.now()
-    if config.method not in READS and not headers.get("idempotency-key"):
+    if write and not headers.get("idempotency-key"):
         headers["idempotency-key"] = run.idempotency_key
     request = Request(
         config.method, config.url, config.query, headers, config.body, config.body_type
     )
     if config.paginate:
-        reply, pages = await _all_pages(run, request, through, config.paginate)
+        pages = client.pages(request, config.paginate, write)
+        reply = await _all_pages(run, pages, config.paginate.to_file)
     else:
-        reply, pages = await send(run, request, through), None
+        reply = await client.send(request, write=write)
     output = Output(
         status_code=reply.status,
         headers=reply.headers,
@@ -166,8 +163,8 @@ async def http_request(config: HttpRequest, run: StepContext) -> Result:
         duration_ms=max(0, round((run.now() - began) * 1000)),
         attempts=run.attempt,
     )
-    if pages is not None:
-        output["pages"] = pages
+    if config.paginate:
+        output["pages"] = pages.pager.count
     changes = await run.compute(_saved, config.save, output) if config.save else None
     if failure := reply.failure:
         failure.output, failure.changes = output, changes
@@ -175,55 +172,30 @@ async def http_request(config: HttpRequest, run: StepContext) -> Result:
     return Result(output, changes=changes)
 
 
-async def _all_pages(
-    run: StepContext, first: Request, through: OpenConnection[Http] | None, paging: Paginate
-) -> tuple[Reply, int]:
-    """The last answer with every page's rows as its body, or the answer that failed; and how
-    many pages were read."""
-    state, kept = run.memory or (None, [])
-    pager, rows, size = Pager(paging, state), list(kept), data.weigh(kept)
-    if paging.to_file:
-        from headrace.features.files.row_writer import collecting
+async def _all_pages(run: StepContext, pages: Pages, to_file: ToTable | None) -> Reply:
+    """The last reply with every page's rows, or their file, as its body; or the one that failed."""
+    if to_file is None:
+        return await _last_reply(pages, pages.all(resumable=True))
+    from headrace.features.files.row_writer import collecting
 
-        async with collecting(run, paging.to_file) as file:
-            reply = await _turn_pages(run, first, through, pager, file.add, None)
-            body = reply.body if reply.failure else await file.keep()
-        return replace(reply, body=body), pager.count
+    async def fill() -> None:
+        async for rows in pages:
+            await file.add(rows)
 
-    async def gather(found: list[Json]) -> None:
-        nonlocal size
-        data.check_size(size := size + data.weigh(found), "The list of all pages' rows")
-        rows.extend(found)
-
-    reply = await _turn_pages(run, first, through, pager, gather, rows)
-    return reply if reply.failure else replace(reply, body=rows), pager.count
+    async with collecting(run, to_file) as file:
+        reply = await _last_reply(pages, fill())
+        return reply if reply.failure else replace(reply, body=await file.keep())
 
 
-async def _turn_pages(
-    run: StepContext,
-    first: Request,
-    through: OpenConnection[Http] | None,
-    pager: Pager,
-    take: Callable[[list[Json]], Awaitable[None]],
-    kept: list[Json] | None,
-) -> Reply:
-    """`kept` has the rows so far, if the step may be parked with them."""
-    while True:
-        request = pager.paging.asking(first, pager.position)
-        if pager.count and (key := request.headers.get("idempotency-key")):
-            headers = request.headers | {"idempotency-key": f"{key}-{pager.count + 1}"}
-            request = replace(request, headers=headers)
-        reply = await send(run, request, through, None if kept is None else [pager.state, kept])
-        if reply.failure:
-            reply.failure.message = f"Page {pager.count + 1}: {reply.failure.message}"
-            return reply
-        run.unsent = True
-        changed_nothing(run, reply)
-        url = through.settings.address(request.url) if through else request.url
-        page = {"status_code": reply.status, "headers": reply.headers, "body": reply.body}
-        try:
-            await take(await run.compute(pager.take, url, page))
-        except StepError as fault:
-            return replace(reply, failure=fault)
-        if pager.done:
-            return replace(reply, body_type="json")
+async def _last_reply(pages: Pages, reading: Awaitable[Json]) -> Reply:
+    """Await the reading of the pages, whose result becomes the body."""
+    try:
+        body = await reading
+    except StepError as error:
+        if pages.reply is None:
+            raise
+        if error is pages.reply.failure:
+            error.message = f"Page {pages.pager.count + 1}: {error.message}"
+        return replace(pages.reply, failure=error)
+    assert pages.reply is not None
+    return replace(pages.reply, body=body, body_type="json")

@@ -22,7 +22,7 @@ from headrace.engine.expressions.templates import is_template, templates_in
 from headrace.engine.flows.check_config import is_open
 from headrace.engine.runs.context import StepContext
 from headrace.engine.sdk.actions import built_in, imported, is_write
-from headrace.engine.sdk.client import send
+from headrace.engine.sdk.client import Client
 from headrace.tenants.connections.http import Http
 
 _ANSWERED = ("headers", "body", "record", "records", "attachment", "rows")
@@ -92,7 +92,7 @@ async def integration(config: Integration, run: StepContext) -> Json:
     if named := imported(config.action):
         return await _call_imported(config, run, *named)
     action = built_in()[config.action]
-    through = await run.connection(action.app.connection, config.connection)
+    connection = await run.connection(action.app.connection, config.connection)
     try:
         inputs = action.inputs.model_validate(config.inputs)
     except ValidationError as invalid:
@@ -100,19 +100,19 @@ async def integration(config: Integration, run: StepContext) -> Json:
         fault["input"] = run.scrubber.value(fault["input"])  # Before a message cuts it short.
         message = f"{dotted(('inputs', *fault['loc']))}: {explain(action.inputs, fault)}"
         raise StepError("invalid_input", message) from None
-    return await action.run(inputs, run, through)
+    return await action.run(inputs, Client(run, connection, action.app.check))
 
 
 async def _call_imported(config: Integration, run: StepContext, slug: str, name: str) -> Json:
     from headrace.features.integrations.store import find_operation
 
-    through = await run.connection(Http, config.connection)
+    connection = await run.connection(Http, config.connection)
     if (operation := await find_operation(run.scope, slug, name)) is None:
         raise StepError("boundary", f"There is no action '{config.action}' in this Solution.")
     request = operation.request(config.inputs)
-    if is_write(config.action):
+    if write := is_write(config.action):
         request.headers.setdefault("idempotency-key", run.idempotency_key)
-    reply = await send(run, request, through)
+    reply = await Client(run, connection).send(request, write=write)
     output = {"status_code": reply.status, "headers": reply.headers, "body": reply.body}
     if failure := reply.failure:
         failure.output = output

@@ -4,12 +4,18 @@ from pydantic import Field
 
 from headrace.base.data import Json
 from headrace.base.network.messages import Request
-from headrace.engine.declarations.fields import HTTP_CONNECTION, WITH_SECRETS, Config, Headers, Hint
+from headrace.engine.declarations.fields import (
+    HTTP_CONNECTION,
+    WITH_SECRETS,
+    Config,
+    Headers,
+    Hint,
+    check_url,
+)
 from headrace.engine.declarations.files import TRANSFER_MS, FileReference, ToFile
 from headrace.engine.declarations.registry import step
 from headrace.engine.runs.context import StepContext
 from headrace.features.files.step_access import new_file
-from headrace.features.http.steps import check_url
 from headrace.tenants.connections.http import Http
 
 
@@ -44,8 +50,8 @@ async def fetch_to_store(config: FetchToStore, run: StepContext) -> FileReferenc
     from headrace.features.files.transfer import fetch
 
     run.unsent = True
-    through = await run.connection(Http, config.connection) if config.connection else None
+    connection = await run.connection(Http, config.connection) if config.connection else None
     headers = {name.lower(): value for name, value in config.headers.items()}
     async with new_file(run, config) as new:
-        await fetch(run, Request("GET", config.url, config.query, headers), through, new)
+        await fetch(run, Request("GET", config.url, config.query, headers), connection, new)
         return await new.keep()

@@ -1,17 +1,35 @@
-from collections.abc import Iterator
+import posixpath
+from collections.abc import AsyncIterator, Iterator
 from typing import Annotated, Literal
 
 from pydantic import Field, StrictBool
 from typing_extensions import TypedDict
 
-from headrace.base.data import Json
-from headrace.engine.declarations.fields import WITH_SECRETS, Config, Headers, Hint, Text
-from headrace.engine.declarations.file_paths import FilePath
-from headrace.engine.declarations.files import TRANSFER_MS, File
-from headrace.engine.declarations.registry import Raw, step
-from headrace.engine.runs.context import StepContext
+from headrace.base.network.messages import around_file
+from headrace.engine.sdk import (
+    TRANSFER_MS,
+    WITH_SECRETS,
+    Client,
+    Config,
+    File,
+    FilePath,
+    Headers,
+    Hint,
+    Http,
+    Json,
+    RawConfig,
+    Request,
+    StepContext,
+    StoredFile,
+    Text,
+    Upload,
+    check_url,
+    content_type_of,
+    step,
+)
+from headrace.features.files.connection.sftp import Sftp
+from headrace.features.files.disk import chunks_of
 from headrace.features.files.step_access import source_of
-from headrace.features.http.steps import check_url
 
 
 class SendFile(Config):
@@ -47,7 +65,7 @@ class Output(TypedDict):
     body: Json
 
 
-def _check(raw: Raw) -> Iterator[tuple[str, str]]:
+def _check(raw: RawConfig) -> Iterator[tuple[str, str]]:
     yield from check_url(raw)
     if raw.get("url") is None and not raw.get("connection"):
         yield "url", "Give a 'url' or a 'connection'."
@@ -70,13 +88,41 @@ def _check(raw: Raw) -> Iterator[tuple[str, str]]:
 )
 async def send_file(config: SendFile, run: StepContext) -> Output:
     """Send a file of up to 5 GB, by HTTP or SFTP."""
-    from headrace.features.files import transfer
-    from headrace.features.files.connection.sftp import Sftp
-    from headrace.tenants.connections.http import Http
+    from headrace.features.files.transfer import upload_by_sftp
 
     run.unsent, slug = True, config.connection
     async with source_of(run, config.file) as source:
         if config.url is None and slug:
-            return await transfer.by_sftp(run, source, config, await run.connection(Sftp, slug))
-        through = await run.connection(Http, slug) if slug else None
-        return await transfer.by_http(run, source, config, through)
+            server = (await run.connection(Sftp, slug)).settings
+            path = posixpath.join(server.folder, config.path or source.name)
+            await upload_by_sftp(run, source, server, path, config.overwrite)
+            return Output(size=source.size, path=path, status_code=None, headers={}, body=None)
+        connection = await run.connection(Http, slug) if slug else None
+        return await _by_http(config, Client(run, connection), source, run.idempotency_key)
+
+
+async def _by_http(config: SendFile, client: Client, source: StoredFile, key: str) -> Output:
+    kind, size, before, after = content_type_of(source.name), source.size, b"", b""
+    headers = {"content-type": kind, "idempotency-key": key}
+    headers |= {name.lower(): value for name, value in config.headers.items()}
+    if config.body_type == "multipart":
+        parts = around_file(config.fields, config.field, source.name, kind)
+        before, after, headers["content-type"] = parts
+    async with source.open() as file:
+
+        async def chunks() -> AsyncIterator[bytes]:
+            yield before
+            async for chunk in chunks_of(file):
+                yield chunk
+            yield after
+
+        body = Upload(len(before) + size + len(after), chunks)
+        request = Request(config.method, config.url or "", {}, headers, body)
+        reply = await client.send(request, write=True)
+    output = Output(
+        size=size, path=None, status_code=reply.status, headers=reply.headers, body=reply.body
+    )
+    if reply.failure:
+        reply.failure.output = output
+        raise reply.failure
+    return output

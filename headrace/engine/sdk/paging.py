@@ -17,19 +17,19 @@ from headrace.engine.declarations.fields import WHOLE, Config
 from headrace.engine.declarations.files import ToTable
 from headrace.engine.declarations.outcomes import StepError
 from headrace.engine.expressions.env import Env, Missing
-from headrace.features.http.output_paths import checked_path, reader
+from headrace.engine.sdk.output_paths import checked_path, compile_path
 
 _LINK = re.compile(r'<([^<>]*)>((?:[^,<"]|"[^"]*")*)')
 _REL = re.compile(r'(?:[^"]|"[^"]*")*?;\s*rel\s*=\s*(?:"([^"]*)"|([^\s;]+))', re.IGNORECASE)
 _WORD = re.compile("[A-Z]?[a-z]+|[A-Z]+")
-_ONWARD = {"next", "cursor", "after", "continuation", "more"}
-_NOT_ONWARD = {"prev", "previous", "before", "start", "current", "sync", "retry", "reset"}
+_NEXT_WORDS = {"next", "cursor", "after", "continuation", "more"}
+_OTHER_WORDS = {"prev", "previous", "before", "start", "current", "sync", "retry", "reset"}
 
 Path = Annotated[str, AfterValidator(checked_path)]
 
 
 def _members(value: Json, path: str) -> Iterator[tuple[str, str]]:
-    """The key and path of each filled text, number or flag that is not within a list."""
+    """The key and path of each non-empty scalar in an object, outside its lists."""
     for key, member in value.items() if type(value) is dict else ():
         if type(member) is dict:
             yield from _members(member, f"{path}.{key}")
@@ -38,13 +38,13 @@ def _members(value: Json, path: str) -> Iterator[tuple[str, str]]:
 
 
 def _sign_of_more(page: Json, path: str) -> str | None:
-    """Where a page seems to point to another, although `path` finds nothing in it."""
+    """The path of a field that looks like a link to a next page, when `path` found nothing."""
     part = "headers" if path.lstrip("$.['\" ").startswith("headers") else "body"
     wanted = re.split(r"[^\w-]+", path.strip("]'\" ").lower())[-1]
     for key, found in _members(page[part], f"$.{part}"):
         words = {word.lower() for word in _WORD.findall(key)}
         is_alike = get_close_matches(wanted[:100], [key[:100].lower()], cutoff=0.8)
-        if (is_alike or words & _ONWARD) and not words & _NOT_ONWARD:
+        if (is_alike or words & _NEXT_WORDS) and not words & _OTHER_WORDS:
             return found
     return None
 
@@ -61,21 +61,26 @@ class Paging(Config):
     to_file: ToTable | None = None
     """Puts the rows in a csv, xlsx or jsonl file, of any size. The body is then that file."""
 
-    def asking(self, request: Request, position: Json) -> Request:
+    def request_at(self, request: Request, position: Json) -> Request:
+        """The request for the page at a position, given the request for the first."""
         raise NotImplementedError
 
-    def following(self, url: str, page: Json, rows: list[Json], position: Json) -> Json:
+    def next_position(self, url: str, page: Json, rows: list[Json], position: Json) -> Json:
         """The next position, if there is one. `url` is this page's, in full."""
         raise NotImplementedError
 
-    def mark(self, rows: list[Json], following: Json) -> Json:
-        """What comes twice if the pages go round in a circle."""
+    def fingerprint(self, rows: list[Json], following: Json) -> Json:
+        """What identifies a page, to detect an API that keeps returning the same ones."""
         return following
 
+    def limit_message(self) -> str:
+        return f"There is no end within {self.max_pages:,} page(s). Raise paginate.max_pages."
+
     def _next_at(self, path: str, page: Json, position: Json) -> Json:
-        """Many APIs leave it out of the last page, so absence alone does not show a wrong path."""
+        """The value at `path`. Many APIs omit it on the last page, so a missing one is an error
+        only if the first page has something like it elsewhere."""
         try:
-            return reader(path)(Env(page))
+            return compile_path(path)(Env(page))
         except Missing:
             if position is None and not self.more and (sign := _sign_of_more(page, path)):
                 message = (
@@ -91,10 +96,10 @@ class ByLink(Paging):
     next: Path | None = None
     """Where the next page's address is, if not in the Link header."""
 
-    def asking(self, request: Request, position: Json) -> Request:
+    def request_at(self, request: Request, position: Json) -> Request:
         return replace(request, url=position, query={}) if position else request
 
-    def following(self, url: str, page: Json, rows: list[Json], position: Json) -> Json:
+    def next_position(self, url: str, page: Json, rows: list[Json], position: Json) -> Json:
         if self.next:
             link = self._next_at(self.next, page, position)
         else:
@@ -131,7 +136,7 @@ class _ByParameter(Paging):
     into: Literal["query", "body"] = "query"
     """Where the parameter goes. In a body, dots lead inside: `variables.after`."""
 
-    def asking(self, request: Request, position: Json) -> Request:
+    def request_at(self, request: Request, position: Json) -> Request:
         if position is None:
             return request
         if self.into == "query":
@@ -146,7 +151,7 @@ class ByCursor(_ByParameter):
     next: Path
     """Where the next cursor is. The last page has none, or an empty one."""
 
-    def following(self, url: str, page: Json, rows: list[Json], position: Json) -> Json:
+    def next_position(self, url: str, page: Json, rows: list[Json], position: Json) -> Json:
         return self._next_at(self.next, page, position) or None
 
 
@@ -155,16 +160,16 @@ class _ByCount(_ByParameter):
     size: Annotated[int, Field(ge=1), WHOLE] | None = None
     """A page with fewer rows is the last. Without this, the last is the first empty one."""
 
-    def asking(self, request: Request, position: Json) -> Request:
-        return super().asking(request, self.start if position is None else position)
+    def request_at(self, request: Request, position: Json) -> Request:
+        return super().request_at(request, self.start if position is None else position)
 
-    def following(self, url: str, page: Json, rows: list[Json], position: Json) -> Json:
+    def next_position(self, url: str, page: Json, rows: list[Json], position: Json) -> Json:
         if not self.more and len(rows) < (self.size or 1):
             return None
         step = len(rows) if isinstance(self, ByOffset) else 1
         return (self.start if position is None else position) + step
 
-    def mark(self, rows: list[Json], following: Json) -> Json:
+    def fingerprint(self, rows: list[Json], following: Json) -> Json:
         return rows
 
 
@@ -188,39 +193,50 @@ Paginate: TypeAlias = ByLink | ByCursor | ByPage | ByOffset
 
 
 class Pager:
-    """How far a step has come. `state` is JSON, so that a parked step can go on from it."""
+    """Tracks the progress through a list's pages."""
 
-    def __init__(self, paging: Paging, state: Json = None) -> None:
-        self.paging, self.done = paging, False
-        self.position: Json = state and state[0]
-        self.count: int = state[1] if state else 0
-        self._marks: list[str] = state[2] if state else []
+    def __init__(self, paging: Paging) -> None:
+        self.paging, self.done, self.count = paging, False, 0
+        self.position: Json = None
+        self._seen: list[str] = []
 
     @property
     def state(self) -> Json:
-        return [self.position, self.count, self._marks]
+        """The progress as JSON, which a parked step stores in order to resume."""
+        return [self.position, self.count, self._seen]
+
+    @state.setter
+    def state(self, state: Json) -> None:
+        self.position, self.count, self._seen = state
+
+    def check_limit(self) -> None:
+        if self.count >= self.paging.max_pages:
+            raise StepError("page_limit", self.paging.limit_message())
+
+    def request(self, first: Request) -> Request:
+        """The request for the next page. Each page has an idempotency key of its own."""
+        request = self.paging.request_at(first, self.position)
+        if self.count and (key := request.headers.get("idempotency-key")):
+            headers = request.headers | {"idempotency-key": f"{key}-{self.count + 1}"}
+            return replace(request, headers=headers)
+        return request
 
     def take(self, url: str, page: Json) -> list[Json]:
-        """Gives the rows of a page, which has `headers` and `body`, and moves on."""
+        """Return the rows of a page, which has `headers` and `body`, and advance to the next."""
         paging, number = self.paging, self.count + 1
-        rows, more = reader(paging.rows)(Env(page)), None
+        rows, more = compile_path(paging.rows)(Env(page)), None
         if type(rows) is not list:
             message = f"On page {number}, {paging.rows} is {data.describe(rows)}, not a list."
             raise StepError("paging_failed", f"{message} Set paginate.rows to where the rows are.")
         if paging.more:
-            more = reader(paging.more)(Env(page)) not in (None, False, "", "false")
-        following = None if more is False else paging.following(url, page, rows, self.position)
+            more = compile_path(paging.more)(Env(page)) not in (None, False, "", "false")
+        following = None if more is False else paging.next_position(url, page, rows, self.position)
         if more and following is None:
             raise StepError("paging_failed", f"Page {number} says there is more, but not where.")
-        mark = digest(data.to_text(paging.mark(rows, following))).hex()[:16]
-        if mark in self._marks:
+        fingerprint = digest(data.to_text(paging.fingerprint(rows, following))).hex()[:16]
+        if fingerprint in self._seen:
             message = f"Page {number} repeats an earlier one. Check the paging's parameter."
             raise StepError("paging_failed", message)
-        if following is not None and number >= paging.max_pages:
-            message = (
-                f"There is no end within {paging.max_pages:,} page(s). Raise paginate.max_pages."
-            )
-            raise StepError("page_limit", message)
-        self.position, self.count, self._marks = following, number, [*self._marks, mark]
+        self.position, self.count, self._seen = following, number, [*self._seen, fingerprint]
         self.done = following is None
         return rows

@@ -1,4 +1,4 @@
-"""Paths into an HTTP step's output, such as `$.body.id`, with or without a `??` fallback."""
+"""Paths into an HTTP response, such as `$.body.id`, with or without a `??` fallback."""
 
 from functools import lru_cache
 
@@ -11,7 +11,7 @@ _KEYS = ("status_code", "headers", "body", "body_type", "duration_ms", "attempts
 
 
 @lru_cache(1024)
-def reader(path: str) -> Evaluate:
+def compile_path(path: str) -> Evaluate:
     whole = tree = parse(path)[0]
     while isinstance(tree, syntax.Binary) and tree.operator == "??":
         tree = tree.left
@@ -25,7 +25,7 @@ def reader(path: str) -> Evaluate:
 
 def checked_path(path: str) -> str:
     try:
-        reader(path)
+        compile_path(path)
     except ExpressionError as fault:
         raise ValueError(fault.message) from None
     return path
