@@ -2,11 +2,8 @@
 
 import sys
 
-from headrace.base.network.messages import Request
 from headrace.deploy.cli import main
-from headrace.engine.declarations.fields import Config
-from headrace.engine.declarations.registry import step
-from headrace.engine.sdk.client import send
+from headrace.engine.sdk import Client, Config, Request, step
 from tests.support.paths import ROOT
 from tests.support.servers import execute
 
@@ -18,8 +15,7 @@ class TwoWrites(Config):
 async def two_writes(config: TwoWrites, run):
     run.unsent = True
     for path in ("/first", "/second"):
-        if failure := (await send(run, Request("POST", config.url + path))).failure:
-            raise failure
+        await Client(run).write(Request("POST", config.url + path))
     return {}
 
 

@@ -19,7 +19,6 @@ from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.emails import is_email
 from headrace.base.errors import Invalid
-from headrace.engine.declarations.field_errors import dotted
 from headrace.engine.expressions.env import Env, ExpressionError
 from headrace.engine.expressions.operators import OPERATORS
 from headrace.engine.expressions.patterns import pattern_for
@@ -178,7 +177,7 @@ def faults_in(env: Env, value: Json, schema: Json) -> list[dict[str, str]]:
     try:
         return [
             {
-                "path": dotted(list(e.path)),
+                "path": ".".join(map(str, e.path)),
                 "keyword": e.validator or "false",
                 "message": in_words(e),
             }

@@ -138,7 +138,7 @@ class Client:
     def _failure(self, response: HttpResponse, write: bool) -> StepError | None:
         caller, status, error = self.caller, response.status, response.fault
         if 200 <= status < 300:
-            return error and self._step_error(error)
+            return self._step_error(error) if error else None
         idempotent = isinstance(caller, StepContext) and caller.task.node.policy.idempotent
         message = f"The server answered with status {status}."
         if 300 <= status < 400 and "location" in response.headers:
@@ -213,3 +213,13 @@ async def probe(connection: OpenConnection[ConnectionSettings], request: Request
         return await Client(caller, signer, rate_limited=False).send(request, write=False)
     except StepError as error:
         raise NetworkError(error.code, error.message, error.retry) from None
+
+
+async def send(run: StepContext, request: Request) -> Reply:
+    """Only for the step that sends chat messages. Use `Client.write`."""
+    return await Client(run).send(request, write=True)
+
+
+def changed_nothing(run: StepContext, reply: Reply) -> None:
+    """Only for the step that sends chat messages. Use a Client's `check`."""
+    run.writes_made -= reply.failure is None

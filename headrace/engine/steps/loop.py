@@ -1,18 +1,37 @@
 from collections.abc import Awaitable, Iterator
-from typing import Annotated
+from itertools import islice
+from typing import IO, Annotated
 
 from pydantic import Field, StrictBool, ValidatorFunctionWrapHandler, WrapValidator
 from typing_extensions import TypedDict
 
-from headrace.base.data import Json
-from headrace.engine.declarations.fields import WHOLE, Config, Hint, Seconds
-from headrace.engine.declarations.file_formats import Reading
-from headrace.engine.declarations.files import is_reference
-from headrace.engine.declarations.outcomes import Changes, Repeat, Result, StepError, Wait
-from headrace.engine.declarations.registry import Raw, StepType, step, step_type
-from headrace.engine.runs.context import StepContext
+from headrace.engine.sdk import (
+    WHOLE,
+    Changes,
+    Config,
+    Hint,
+    Json,
+    RawConfig,
+    Reading,
+    Repeat,
+    Result,
+    Seconds,
+    StepContext,
+    StepError,
+    StepType,
+    StoredFile,
+    TooLarge,
+    Wait,
+    data,
+    is_reference,
+    open_file,
+    step,
+    step_type,
+)
 
 MAX_ITEMS = 100_000
+_PIECE = 1024 * 1024
+_MAX_FROZEN = 100 * 1024 * 1024
 
 
 def _or_a_file(value: Json, as_list: ValidatorFunctionWrapHandler) -> Json:
@@ -63,12 +82,12 @@ def close_pass(config: Pass, run: StepContext) -> Result | Wait:
 _CLOSE_PASS = step_type(close_pass, group="Logic", icon="repeat")
 
 
-def _closer(raw: Raw) -> tuple[StepType, Raw] | None:
+def _closer(raw: RawConfig) -> tuple[StepType, RawConfig] | None:
     closing = {key: raw[key] for key in Pass.model_fields if raw.get(key) is not None}
     return (_CLOSE_PASS, closing) if closing else None
 
 
-def _check(raw: Raw) -> Iterator[tuple[str, str]]:
+def _check(raw: RawConfig) -> Iterator[tuple[str, str]]:
     if "over" not in raw and raw.get("until") is None:
         yield "over", "Give a list in 'over', or a test in 'until'."
     if raw.get("until") is not None and raw.get("concurrency", 1) != 1:
@@ -103,14 +122,37 @@ def loop(config: Loop, run: StepContext) -> Result | Awaitable[Result]:
 
 
 async def _over_file(config: Loop, run: StepContext) -> Result:
-    from headrace.features.files.loop_rows import freeze
-
-    how, size = config.read or Reading(), config.batch_size
-    rows, passes, frozen = await freeze(run, config.over, how, config.limit, size)
+    async with open_file(run, config.over) as file, file.open() as opened:
+        rows, passes, frozen = await run.aside("files", _freeze, config, file, opened)
     if rows > config.limit:
         raise _over_limit(f"The file has more than {config.limit:,} rows", config)
     repeat = Repeat(passes, config.concurrency, polls=False, frozen=frozen)
     return Result(config.over, changes=Changes(repeat=repeat))
+
+
+def _freeze(config: Loop, file: StoredFile, opened: IO[bytes]) -> tuple[int, int, list[str]]:
+    """Copy a file's rows for the journal. Returns the number of rows, up to one over the limit;
+    the number of items; and the items as pieces of JSON Lines."""
+    most, batch_size = config.limit, config.batch_size
+    count = items = size = 0
+    pieces, piece = list[str](), bytearray()
+    with file.rows(opened, config.read or Reading()) as table:
+        rows = map(data.encode, islice(table, most + 1))
+        for first in rows:
+            line, count, items = bytearray(first), count + 1, items + 1
+            if batch_size:
+                for row in islice(rows, min(batch_size - 1, most)):
+                    line += b"," + row
+                    count += 1
+                    data.check_size(len(line), "A batch")
+                line = bytearray(b"[") + line + b"]"
+            if (size := size + len(line)) > _MAX_FROZEN:
+                raise TooLarge("Its rows are larger than a Loop's limit of 100 MB.")
+            if piece and len(piece) + len(line) > _PIECE:
+                pieces.append(piece[:-1].decode())
+                piece.clear()
+            piece += line + b"\n"
+    return count, items, [*pieces, piece[:-1].decode()]
 
 
 def _over_limit(found: str, config: Loop) -> StepError:

@@ -9,6 +9,7 @@ from headrace.base.data import Json
 from headrace.base.errors import Refusal
 from headrace.base.network.guard import NetworkError
 from headrace.base.network.messages import HttpResponse, Request
+from headrace.engine.sdk import probe
 from headrace.features.usage.amounts import Tokens, tidy
 from headrace.tenants.connections.http import BaseAddress
 from headrace.tenants.connections.kinds import (
@@ -106,8 +107,8 @@ class Ai(ConnectionSettings):
 
     async def test(self, lent: OpenConnection[Any]) -> str:
         request = Request("GET", f"{self.base}/models", headers=self.headers())
-        answer = await lent.scope.platform.network.http.exchange(request)
-        said, body = f"The server answered with status {answer.status}", answer.body()[0]
+        answer = await probe(lent, request)
+        said, body = f"The server answered with status {answer.status}", answer.body
         if answer.status in (401, 403):
             raise NetworkError("http_status", f"{said}: it does not accept this API key.")
         listed = body.get("data") if type(body) is dict else body

@@ -1,13 +1,14 @@
 """Finds the file that a reference, or a store and a path, stands for."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from typing import IO
 
 from headrace.base.data import Json
 from headrace.base.database import Sql
 from headrace.base.errors import Conflict, Invalid, NotFound
+from headrace.engine.declarations.file_formats import Reading
 from headrace.engine.declarations.file_paths import checked_path, name_of
 from headrace.features.files.backend import Stat, missing
 from headrace.features.files.references import version_in
@@ -23,10 +24,16 @@ WHERE store_id = :store_id AND path = :path AND version = :version AND now_path 
 
 @dataclass(slots=True)
 class Source:
+    """A stored file that was found. It implements the engine's `StoredFile`."""
+
     store: Store
     found: Stat
     name: str
     """As it was when the reference was made."""
+
+    @property
+    def size(self) -> int:
+        return self.found.size
 
     def _same(self, opened: Stat) -> None:
         if opened.version != self.found.version:
@@ -48,6 +55,13 @@ class Source:
         async with self.read() as chunks:
             async for chunk in chunks:
                 yield chunk
+
+    @contextmanager
+    def rows(self, opened: IO[bytes], how: Reading) -> Iterator[Iterator[Json]]:
+        from headrace.features.files.formats.reading import open_table
+
+        with open_table(opened, self.name, how) as table:
+            yield table.rows
 
 
 def _changed(path: str) -> Conflict:

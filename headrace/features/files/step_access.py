@@ -13,6 +13,7 @@ from headrace.engine.declarations.files import (
 )
 from headrace.engine.declarations.outcomes import StepError
 from headrace.engine.runs.context import StepContext
+from headrace.engine.sdk import Caller, provide_files
 from headrace.features.files.backend import StoreFailed, taken
 from headrace.features.files.disk import drafting
 
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def _tried_again(run: StepContext) -> Iterator[None]:
+def _as_step_errors(run: Caller) -> Iterator[None]:
     try:
         yield
     except StoreFailed as failed:
@@ -36,13 +37,13 @@ async def store_of(run: StepContext, slug: str) -> AsyncIterator["Store"]:
     from headrace.features.files.sources import store_row
     from headrace.features.files.stores import open_store
 
-    with _tried_again(run):
+    with _as_step_errors(run):
         async with open_store(run.scope, await store_row(run.scope, slug)) as store:
             yield store
 
 
 @asynccontextmanager
-async def source_of(run: StepContext, file: Json) -> AsyncIterator["Source"]:
+async def source_of(run: Caller, file: Json) -> AsyncIterator["Source"]:
     """`file` is a reference, or a config that extends FromFile."""
     from headrace.features.files.sources import at_path, referred_to, store_row
 
@@ -50,9 +51,12 @@ async def source_of(run: StepContext, file: Json) -> AsyncIterator["Source"]:
         finding = at_path(run.scope, await store_row(run.scope, file.store), file.path)
     else:
         finding = referred_to(run.scope, file.file if isinstance(file, FromFile) else file)
-    with _tried_again(run):
+    with _as_step_errors(run):
         async with finding as source:
             yield source
+
+
+provide_files(source_of)
 
 
 @dataclass(slots=True)

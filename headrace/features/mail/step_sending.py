@@ -5,7 +5,7 @@ from functools import partial
 
 from headrace.engine.declarations.outcomes import StepError
 from headrace.engine.runs.context import StepContext
-from headrace.engine.sdk.client import wait_turn
+from headrace.engine.sdk import wait_for_rate_limit
 from headrace.features.mail.connection import Smtp
 from headrace.features.mail.mailer import Mailer, State, has_mail_server, keep, keep_rest, send_by
 from headrace.features.mail.message import Mail
@@ -31,7 +31,7 @@ async def send_through(run: StepContext, mail: Mail, through: OpenConnection[Smt
     """By a Connection's server. The platform's queue is not for its mail, so a recipient who is
     put off counts as refused."""
     server, tenant = through.settings, run.scope.tenant.name
-    await wait_turn(run, through, server.rate_limit)
+    await wait_for_rate_limit(run, through, server.rate_limit)
     try:
         receipt = await send_by(
             server.relay(through), server.sender, mail, tenant, run.now(), partial(_leaves, run)
