@@ -8,7 +8,7 @@ from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Refusal
 from headrace.base.network.guard import NetworkError
-from headrace.base.network.messages import HttpResponse, Request
+from headrace.base.network.messages import Request
 from headrace.engine.sdk import probe
 from headrace.features.usage.amounts import Tokens, tidy
 from headrace.tenants.connections.http import BaseAddress
@@ -55,11 +55,11 @@ def _each_once(prices: list[Price]) -> list[Price]:
     return prices
 
 
-def error_in(answer: HttpResponse) -> dict[str, Json]:
-    """The `error` of a failed answer, in any of the shapes that model servers give it."""
-    body: Json = None
-    with suppress(Refusal):
-        body = data.parse(answer.content)
+def error_in(body: Json) -> dict[str, Json]:
+    """The `error` in a failed response's body, in any of the shapes that model servers give it."""
+    if type(body) is str:  # Some send JSON under another content type.
+        with suppress(Refusal):
+            body = data.parse(body)
     body = body[0] if type(body) is list and body else body
     if type(body) is not dict:
         return {}
@@ -114,7 +114,7 @@ class Ai(ConnectionSettings):
         listed = body.get("data") if type(body) is dict else body
         if answer.status != 200 or type(listed) is not list:
             hint = "Check the address: it often ends in /v1."
-            words = str(error_in(answer).get("message", hint))[:300]
+            words = str(error_in(body).get("message", hint))[:300]
             raise NetworkError("http_status", f"{said}, and no list of models. {words}")
         models = [str(each["id"]) for each in listed if type(each) is dict and "id" in each]
         more = f" and {len(models) - 10} more" if len(models) > 10 else ""

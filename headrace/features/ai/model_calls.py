@@ -96,7 +96,7 @@ def _failure(line: "GuardedTransport", lent: OpenConnection[Ai]) -> StepError:
         return StepError(fault.code, fault.message, retry=fault.passing)
     answer = line.answer
     assert answer is not None
-    status, error = answer.status, error_in(answer)
+    status, error = answer.status, error_in(answer.body()[0])
     words = lent.scrubber.text(str(error.get("message", "")))[:600]
     if status < 300:
         message = f"The answer is not a model's. {words or 'Check the address and the protocol.'}"
