@@ -1,16 +1,16 @@
 """Column types that the tables share. A Solution's resource extends Resource."""
 
 import re
-from datetime import UTC, datetime
+from collections.abc import Iterable
 from functools import cache
 from typing import Any, ClassVar
 
-from sqlalchemy import ARRAY, DateTime, MetaData, Text, TypeDecorator, Uuid, text
-from sqlalchemy.sql.functions import GenericFunction
+from sqlalchemy import ARRAY, Column, DateTime, MetaData, Text, TypeDecorator, Uuid, text
 from sqlmodel import Field, SQLModel
 
 from headrace.base.discovery import import_all
 from headrace.base.names import is_slug, new_id
+from headrace.base.times import Timestamp, to_datetime
 
 SQLModel.metadata.naming_convention = {
     "ix": "%(table_name)s_%(column_0_N_name)s_idx",
@@ -20,26 +20,14 @@ SQLModel.metadata.naming_convention = {
 }
 
 
-ID: Any = Uuid(as_uuid=False)
+class _TimestampType(TypeDecorator[Timestamp]):
+    """A `timestamptz` column. The connection converts its values to and from Unix seconds."""
 
-
-class _Time(TypeDecorator[datetime]):
     impl, cache_ok = DateTime(timezone=True), True
 
-    def process_bind_param(self, value: datetime | None, dialect: object) -> Any:
-        return value and value.timestamp()
 
-    def process_result_value(self, value: Any, dialect: object) -> datetime | None:
-        return None if value is None else datetime.fromtimestamp(value, UTC)
-
-
-MOMENT: Any = _Time()
-
-
-class clock_now(GenericFunction[datetime]):
-    type, inherit_cache = MOMENT, True
-
-
+MOMENT: Any = _TimestampType()
+ID: Any = Uuid(as_uuid=False)
 TEXT_ARRAY: Any = ARRAY(Text())
 
 
@@ -83,6 +71,17 @@ def created() -> Any:
     return defaulted("clock_now()", sa_type=MOMENT)
 
 
+def for_json(column: Column[Any], value: Any) -> Any:
+    """A column's value, ready for the JSON encoder: a time becomes a datetime."""
+    return to_datetime(value) if column.type is MOMENT else value
+
+
+def dump_row(row: Any, names: Iterable[str]) -> dict[str, Any]:
+    """Those of the named fields that a model's table has, ready for the JSON encoder."""
+    columns = row.__table__.c
+    return {name: for_json(columns[name], getattr(row, name)) for name in names if name in columns}
+
+
 class Resource(SQLModel):
     """Named by its slug within a Solution, and loaded only through a Scope."""
 
@@ -92,7 +91,7 @@ class Resource(SQLModel):
     id: str = own_id()
     solution_id: str = belongs_to("solutions")
     slug: str
-    created_at: datetime = created()
+    created_at: Timestamp = created()
 
     @classmethod
     def kind(cls) -> str:

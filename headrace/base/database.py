@@ -6,7 +6,7 @@ import secrets
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from functools import partial
 from typing import Any, TypeAlias, TypeVar
 
@@ -17,6 +17,7 @@ from sqlmodel.ext.asyncio.session import AsyncSession
 
 from headrace.base.crash_points import Point, reach
 from headrace.base.orm import CachingConnection, session_on
+from headrace.base.times import Timestamp
 
 T = TypeVar("T")
 Row: TypeAlias = asyncpg.Record
@@ -83,11 +84,12 @@ class Clock:
     def __init__(self) -> None:
         self._skew = 0.0
 
-    def now(self) -> float:
+    def now(self) -> Timestamp:
         return time.time() + self._skew
 
-    def after(self, **delta: float) -> datetime:
-        return datetime.fromtimestamp(self.now(), UTC) + timedelta(**delta)
+    def after(self, **delta: float) -> Timestamp:
+        """The time from now, with the arguments of `timedelta`."""
+        return self.now() + timedelta(**delta).total_seconds()
 
     async def set_by(self, db: "Database") -> None:
         asked_at = time.time()

@@ -4,8 +4,12 @@ import math
 import re
 from datetime import UTC, datetime
 from decimal import Decimal
+from typing import TypeAlias, overload
 
 from headrace.base.data import Json
+
+Timestamp: TypeAlias = float
+"""A point in time as Unix seconds. Rows, journals and the engine hold every time in this form."""
 
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _PART = r"(\d+(?:\.\d+)?)\s*(ms|s|m|h|d)\s*"
@@ -30,8 +34,17 @@ def parse_duration(value: Json) -> float:
     return seconds
 
 
-def iso(seconds: float) -> str:
-    """A Unix time as ISO 8601 text, in UTC."""
+@overload
+def to_datetime(seconds: Timestamp) -> datetime: ...
+@overload
+def to_datetime(seconds: None) -> None: ...
+def to_datetime(seconds: Timestamp | None) -> datetime | None:
+    """The time in UTC. The JSON encoder writes a datetime with its microseconds."""
+    return None if seconds is None else datetime.fromtimestamp(seconds, UTC)
+
+
+def iso(seconds: Timestamp) -> str:
+    """A Unix time as ISO 8601 text in UTC, to the millisecond."""
     return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds")[:-6] + "Z"
 
 

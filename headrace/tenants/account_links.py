@@ -25,7 +25,7 @@ async def issue(platform: Platform, email: str, may_be_new: bool) -> tuple[Purpo
         known = await accounts.find_user(tx, email)
         if not known and not may_be_new:
             return None
-        await tx.orm.exec(delete(AccountLink).where(col(AccountLink.expires_at) < clock.after()))
+        await tx.orm.exec(delete(AccountLink).where(col(AccountLink.expires_at) < clock.now()))
         purpose: Purpose = "reset" if known else "sign-up"
         ends = clock.after(hours=_HOURS)
         tx.orm.add(AccountLink(digest=digest(token), purpose=purpose, email=email, expires_at=ends))
@@ -36,7 +36,7 @@ async def _open(platform: Platform, tx: Transaction, purpose: Purpose, token: st
     query = select(AccountLink.email).where(
         AccountLink.digest == digest(token),
         AccountLink.purpose == purpose,
-        AccountLink.expires_at > platform.clock.after(),
+        AccountLink.expires_at > platform.clock.now(),
     )
     if (email := (await tx.orm.exec(query.with_for_update())).first()) is None:
         raise NotFound(_UNUSABLE)

@@ -180,7 +180,7 @@ async def open_sign_in(platform: Platform, person: Person, browser: str, address
         expires_at=clock.after(days=days_of_sign_in(person)),
     )
     async with platform.db.service_transaction() as tx:
-        await tx.orm.exec(delete(SignIn).where(col(SignIn.expires_at) < clock.after()))
+        await tx.orm.exec(delete(SignIn).where(col(SignIn.expires_at) < clock.now()))
         tx.orm.add(sign_in)
     way = "single sign-on" if person.only_tenant else "password"
     for scope in await access.tenant_scopes(platform, person):
@@ -197,7 +197,7 @@ async def sign_ins_of(platform: Platform, person: Person) -> list[tuple[SignIn, 
         .outerjoin(Tenant, col(Tenant.id) == SignIn.tenant_id)
         .join(User, col(User.id) == SignIn.user_id)
         .where(func.coalesce(User.vouched_by == SignIn.tenant_id, True))
-        .where(SignIn.user_id == person.id, SignIn.expires_at > platform.clock.after())
+        .where(SignIn.user_id == person.id, SignIn.expires_at > platform.clock.now())
         .order_by(col(SignIn.id).desc())
     )
     async with platform.db.service_transaction() as tx:

@@ -144,9 +144,13 @@ async def entries(scope: Scope, wanted: Wanted, before: str, limit: int) -> list
         searched = col(AuditEntry.actor), col(AuditEntry.target)
         query = query.where(or_(*(each.icontains(wanted.q, autoescape=True) for each in searched)))
     if wanted.since:
-        query = query.where(AuditEntry.at >= datetime.combine(wanted.since, time.min, UTC))
+        query = query.where(
+            AuditEntry.at >= datetime.combine(wanted.since, time.min, UTC).timestamp()
+        )
     if wanted.until:
-        query = query.where(AuditEntry.at <= datetime.combine(wanted.until, time.max, UTC))
+        query = query.where(
+            AuditEntry.at <= datetime.combine(wanted.until, time.max, UTC).timestamp()
+        )
     async with scope.transaction() as tx:
         return list(await tx.orm.exec(query.order_by(col(AuditEntry.id).desc()).limit(limit)))
 

@@ -119,7 +119,7 @@ async def revoke(scope: Scope, invitation_id: str) -> None:
 async def _open(platform: Platform, tx: Transaction, token: str, set_up: bool) -> Invitation:
     query = select(Invitation).where(
         Invitation.digest == digest(token),
-        Invitation.expires_at > platform.clock.after(),
+        Invitation.expires_at > platform.clock.now(),
         _SET_UP if set_up else ~_SET_UP,
     )
     found = (await tx.orm.exec(query.with_for_update())).first()

@@ -3,14 +3,13 @@
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
 from functools import cache
 from typing import Any, Literal, TypeAlias, TypeVar, get_args
 
 from sqlmodel import select
 from sqlmodel.sql.expression import SelectOfScalar
 
-from headrace.base.columns import MOMENT, Resource
+from headrace.base.columns import Resource
 from headrace.base.database import Executor, Sql, Transaction
 from headrace.base.errors import Forbidden, NotFound
 from headrace.tenants.platform import Platform
@@ -32,11 +31,8 @@ def lowest(*roles: Any) -> Any:
 
 
 @cache
-def _reader(kind: Any) -> tuple[Sql, list[str]]:
-    """The statement that reads one resource, and its columns that hold times."""
-    table = kind.__table__
-    statement = Sql(f"SELECT * FROM {table.name} WHERE solution_id = :within AND slug = :slug")
-    return statement, [column.name for column in table.columns if column.type is MOMENT]
+def _select_by_slug(kind: Any) -> Sql:
+    return Sql(f"SELECT * FROM {kind.__table__.name} WHERE solution_id = :within AND slug = :slug")
 
 
 def _missing(kind: type[Resource], slug: str) -> NotFound:
@@ -146,16 +142,12 @@ class Scope:
 
     async def read(self, kind: type[R], slug: str) -> R:
         """As `load`, in one round trip and without the ORM. Changes to it are not stored."""
-        statement, times = _reader(kind)
-        row = kind.can_be_named(slug) and await statement.first(
+        row = kind.can_be_named(slug) and await _select_by_slug(kind).first(
             self.db, within=self.solution.id, slug=slug
         )
         if not row:
             raise _missing(kind, slug)
-        values = dict(row)
-        for name in times:
-            values[name] = row[name] and datetime.fromtimestamp(row[name], UTC)
-        return kind(**values)
+        return kind(**row)
 
     async def take_turn(self, tx: Transaction, kind: type[Resource]) -> None:
         """Until the transaction ends, keep others from saving this kind in this Solution."""

@@ -170,7 +170,7 @@ async def _newcomer(
 ) -> Member:
     tenant_id = door.tenant.id
     invitation = await invitations.pending_for(tx, tenant_id, user.email)
-    if invitation and invitation.expires_at > platform.clock.after():
+    if invitation and invitation.expires_at > platform.clock.now():
         await tx.orm.delete(invitation)
         return members.invited(invitation, user)
     same = or_(FormerMember.user_id == user.id, FormerMember.subject == proof.subject)

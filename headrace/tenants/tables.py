@@ -1,6 +1,5 @@
 """Tenants, people, credentials, quotas and the audit log. Tokens are stored as digests."""
 
-from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
@@ -27,6 +26,7 @@ from headrace.base.columns import (
     own_id,
     sealed_column,
 )
+from headrace.base.times import Timestamp
 
 _TEXTS: Any = ARRAY(String)
 _EMPTY = {"server_default": "{}"}
@@ -43,7 +43,7 @@ class Tenant(SQLModel, table=True):
     id: str = own_id()
     slug: str = Field(unique=True)
     name: str
-    created_at: datetime = created()
+    created_at: Timestamp = created()
 
 
 class Solution(SQLModel, table=True):
@@ -54,7 +54,7 @@ class Solution(SQLModel, table=True):
     tenant_id: str = belongs_to("tenants")
     slug: str
     name: str
-    created_at: datetime = created()
+    created_at: Timestamp = created()
 
 
 class User(SQLModel, table=True):
@@ -73,7 +73,7 @@ class User(SQLModel, table=True):
     """The time step of the last code used. No code works twice."""
     recovery_codes: list[str] = defaulted("'{}'", sa_type=_TEXTS)
     """The digests of those that are left, in hex."""
-    created_at: datetime = created()
+    created_at: Timestamp = created()
 
 
 class Member(SQLModel, table=True):
@@ -88,7 +88,7 @@ class Member(SQLModel, table=True):
     """Who they are at the tenant's provider."""
     provider_only: bool = defaulted("false")
     """They joined through the provider, so whoever holds the account's password stays out."""
-    created_at: datetime = created()
+    created_at: Timestamp = created()
 
 
 class FormerMember(SQLModel, table=True):
@@ -125,8 +125,8 @@ class SignIn(SQLModel, table=True):
     """The tenant whose provider made it, and the only one that it opens."""
     browser: str = ""
     address: str = ""
-    created_at: datetime = created()
-    expires_at: datetime = moment(index=True)
+    created_at: Timestamp = created()
+    expires_at: Timestamp = moment(index=True)
 
 
 class AccountLink(SQLModel, table=True):
@@ -137,7 +137,7 @@ class AccountLink(SQLModel, table=True):
     digest: bytes = Field(primary_key=True)
     purpose: str
     email: str = Field(index=True)
-    expires_at: datetime = moment()
+    expires_at: Timestamp = moment()
 
 
 class Invitation(SQLModel, table=True):
@@ -155,7 +155,7 @@ class Invitation(SQLModel, table=True):
     invited_by: str | None = bare_id(default=None)
     passed_on: bool = defaulted("false")
     """Its link was shown to an admin, so it proves no address."""
-    expires_at: datetime = moment()
+    expires_at: Timestamp = moment()
 
 
 class ApiToken(SQLModel, table=True):
@@ -170,9 +170,9 @@ class ApiToken(SQLModel, table=True):
     """The member who made it, or made the token that did. It can do no more than they can."""
     name: str
     role: str
-    created_at: datetime = created()
-    expires_at: datetime | None = moment(default=None)
-    last_used_at: datetime | None = moment(default=None)
+    created_at: Timestamp = created()
+    expires_at: Timestamp | None = moment(default=None)
+    last_used_at: Timestamp | None = moment(default=None)
 
 
 class RateWindow(SQLModel, table=True):
@@ -180,7 +180,7 @@ class RateWindow(SQLModel, table=True):
 
     key: str = Field(primary_key=True)
     used: int
-    ends_at: datetime = moment()
+    ends_at: Timestamp = moment()
 
 
 class AuditEntry(SQLModel, table=True):
@@ -191,7 +191,7 @@ class AuditEntry(SQLModel, table=True):
 
     id: str = own_id()
     tenant_id: str = belongs_to("tenants")
-    at: datetime = created()
+    at: Timestamp = created()
     actor: str
     action: str
     solution: str = ""
@@ -213,7 +213,7 @@ class Quota(SQLModel, table=True):
     storage: int | None = Field(sa_type=BigInteger)
     ai_spend: Decimal | None = Field(sa_type=Numeric)
     storage_full: bool = defaulted("false")
-    changed_at: datetime = created()
+    changed_at: Timestamp = created()
     claims: int = defaulted("0", sa_type=BigInteger)
     """Moves with each claim under `executing`, so that two cannot both take the same room."""
 
@@ -227,7 +227,7 @@ class StorageUse(SQLModel, table=True):
     files: int = Field(sa_type=BigInteger)
     fact_bases: int = Field(sa_type=BigInteger)
     runs: int = Field(sa_type=BigInteger)
-    measured_at: datetime = created()
+    measured_at: Timestamp = created()
 
 
 class Retention(SQLModel, table=True):
@@ -249,8 +249,8 @@ class Erasure(SQLModel, table=True):
     solution_id: str = bare_id(primary_key=True)
     folder: str
     databases: list[str] = Field(sa_column=Column(ARRAY(String), nullable=False))
-    created_at: datetime = created()
-    due_at: datetime = created()
+    created_at: Timestamp = created()
+    due_at: Timestamp = created()
 
 
 class SigningKey(SQLModel, table=True):

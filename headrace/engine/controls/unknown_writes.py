@@ -37,12 +37,12 @@ async def unresolved_in(on: Executor, scope: Scope, run: Run) -> list[Entry]:
 
 async def doubts_of(scope: Scope, run: Run) -> list[Entry]:
     """The entry of each unresolved write, as people may see it. Its input is what was sent."""
-    return await _shown(scope, run, await unresolved_in(scope.platform.db.pool, scope, run))
+    return await _shown(scope, run, await unresolved_in(scope.db, scope, run))
 
 
 async def decisions_of(scope: Scope, run: Run) -> list[Entry]:
     """The entry of each write that stands as a person decided, as people may see it."""
-    pool = scope.platform.db.pool
+    pool = scope.db
     if await _MAY_HAVE_ANSWERS.first(pool, id=run.id) is None:
         return []
     last = await (await history_of(pool, scope, run)).so_far()
@@ -56,14 +56,14 @@ async def used_by(scope: Scope, run: Run, graph: Graph, writes: list[Entry]) -> 
     """For each of these sends whose answer can no longer be changed, the step that relied on it."""
     if not writes:
         return {}
-    last = await (await history_of(scope.platform.db.pool, scope, run)).so_far()
+    last = await (await history_of(scope.db, scope, run)).so_far()
     dependents = Dependents(graph, last)
     uses = ((write, dependents.of(write)) for write in writes if write.step in graph.nodes)
     return {send_of(write): use.write.step for write, use in uses if use.write}
 
 
 async def _shown(scope: Scope, run: Run, writes: list[Entry]) -> list[Entry]:
-    keeping = await trail_policy_of(scope.platform.db.pool, run)
+    keeping = await trail_policy_of(scope.db, run)
     for write in writes:
         await keeping.withhold(write)
     return writes

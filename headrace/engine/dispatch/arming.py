@@ -1,10 +1,8 @@
 """Keeps what a flow listens to, and its next planned time, in step with its switches."""
 
-from datetime import UTC, datetime
+from sqlmodel import col, delete
 
-from sqlmodel import col, delete, func, select
-
-from headrace.base.database import Transaction
+from headrace.base.database import Sql, Transaction
 from headrace.engine.dispatch.tables import PlannedTime
 from headrace.engine.flows.document import Document
 from headrace.engine.flows.tables import Flow
@@ -12,6 +10,8 @@ from headrace.engine.triggers.schedule import Schedule
 from headrace.features.files.tables import FileWatch
 from headrace.features.files.triggers import FileArrives
 from headrace.tenants.scope import Scope
+
+_NOW = Sql("SELECT clock_now()")
 
 
 async def arm(scope: Scope, tx: Transaction, flow: Flow, document: Document) -> None:
@@ -23,11 +23,11 @@ async def arm(scope: Scope, tx: Transaction, flow: Flow, document: Document) -> 
     planned = await tx.orm.get(PlannedTime, flow.id, with_for_update=True)
     due = None
     if isinstance(trigger, Schedule):
-        now: datetime = (await tx.orm.exec(select(func.clock_now()))).one()
+        ((now,),) = await _NOW.all(tx)
         if planned and planned.due_at <= now:
             return
-        due = next(trigger.times_after(now.timestamp()), None)
+        due = next(trigger.times_after(now), None)
     if due:
-        await tx.orm.merge(PlannedTime(flow_id=flow.id, due_at=datetime.fromtimestamp(due, UTC)))
+        await tx.orm.merge(PlannedTime(flow_id=flow.id, due_at=due))
     elif planned:
         await tx.orm.delete(planned)

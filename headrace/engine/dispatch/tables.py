@@ -1,11 +1,10 @@
 """What triggers remember between runs."""
 
-from datetime import datetime
-
 from sqlalchemy import BigInteger
 from sqlmodel import Field, SQLModel
 
 from headrace.base.columns import bare_id, belongs_to, moment
+from headrace.base.times import Timestamp
 
 
 class PlannedTime(SQLModel, table=True):
@@ -14,7 +13,7 @@ class PlannedTime(SQLModel, table=True):
     __tablename__ = "planned_times"
 
     flow_id: str = belongs_to("flows", primary_key=True)
-    due_at: datetime = moment(index=True)
+    due_at: Timestamp = moment(index=True)
 
 
 class PassedOver(SQLModel, table=True):
@@ -26,7 +25,7 @@ class PassedOver(SQLModel, table=True):
     reason: str = Field(primary_key=True)
     """`filtered` by its `when`, or `missed` and skipped."""
     count: int = Field(sa_type=BigInteger)
-    last_at: datetime = moment()
+    last_at: Timestamp = moment()
 
 
 class LinkedTurn(SQLModel, table=True):

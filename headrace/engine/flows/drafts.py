@@ -84,7 +84,7 @@ async def save_draft(
             if draft != flow.draft:
                 flow.name, flow.name_key, flow.draft = name, name.casefold(), draft
                 flow.revision += 1
-                flow.edited_at, flow.edited_by = scope.platform.clock.after(), scope.actor
+                flow.edited_at, flow.edited_by = scope.platform.clock.now(), scope.actor
                 tx.orm.add(flow)
     except IntegrityError as clash:
         if "name_key" not in str(clash.orig):

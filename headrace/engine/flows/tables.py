@@ -1,6 +1,5 @@
 """Flows and their versions. Documents are JSON bytes, so key order and digits are kept."""
 
-from datetime import datetime
 from typing import Any
 
 from sqlalchemy import (
@@ -16,6 +15,7 @@ from sqlmodel import Field, SQLModel
 
 from headrace.base import data
 from headrace.base.columns import Resource, bare_id, belongs_to, created, own_id, sealed_column
+from headrace.base.times import Timestamp
 from headrace.engine.flows.formats import FLOW_FORMAT, Format
 
 
@@ -54,7 +54,7 @@ class Flow(Resource, table=True):
     draft: bytes = document_column(FLOW_FORMAT)
     revision: int = 0
     """Counts saves of the draft."""
-    edited_at: datetime = created()
+    edited_at: Timestamp = created()
     edited_by: str = ""
     deployed_id: str | None = bare_id(default=None)
     enabled: bool = False
@@ -87,7 +87,7 @@ class FlowVersion(SQLModel, table=True):
     flow_id: str = bare_id()
     number: int | None = None
     document: bytes = document_column(FLOW_FORMAT)
-    created_at: datetime = created()
+    created_at: Timestamp = created()
     created_by: str = ""
 
 

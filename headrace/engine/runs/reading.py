@@ -62,7 +62,7 @@ def _no_run(run_id: str) -> NotFound:
 
 async def enter_run(scope: Scope, run_id: str) -> Scope:
     """The caller's Scope in the Solution that a run belongs to."""
-    pool = scope.platform.db.pool
+    pool = scope.db
     row = await _HOME.first(pool, id=run_id, tenant_id=scope.tenant.id) if is_id(run_id) else None
     entered = narrow(scope, Named(*row)) if row else None
     if entered is None:
@@ -71,7 +71,7 @@ async def enter_run(scope: Scope, run_id: str) -> Scope:
 
 
 async def _row(scope: Scope, query: Sql, run_id: str, on: Executor | None) -> Row:
-    on, within = on or scope.platform.db.pool, scope.solution.id
+    on, within = on or scope.db, scope.solution.id
     row = await query.first(on, id=run_id, solution_id=within) if is_id(run_id) else None
     if row is None:
         raise _no_run(run_id)

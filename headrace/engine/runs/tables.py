@@ -4,13 +4,13 @@ The tables that every run writes have no foreign keys: each would lock its flow'
 JSON is stored as bytes, because `jsonb` reorders keys and refuses \\u0000.
 """
 
-from datetime import datetime
 from typing import Any
 
 from sqlalchemy import ARRAY, BigInteger, Column, Identity, Index, SmallInteger, Text, text
 from sqlmodel import Field, SQLModel
 
 from headrace.base.columns import MOMENT, bare_id, belongs_to, defaulted, moment
+from headrace.base.times import Timestamp
 
 LONG_TRAIL = 64
 NOTABLE = f"number >= {LONG_TRAIL} AND (has_top OR has_failure)"
@@ -49,9 +49,9 @@ class RunRow(SQLModel, table=True):
     version_id: str = bare_id()
     parent_id: str | None = bare_id()
     launchpad_id: str | None = bare_id()
-    queued_at: datetime = moment()
-    started_at: datetime | None = moment()
-    ended_at: datetime | None = moment()
+    queued_at: Timestamp = moment()
+    started_at: Timestamp | None = moment()
+    ended_at: Timestamp | None = moment()
     attempt: int = defaulted("1")
     unresolved: int = defaulted("0")
     """How many writes have an unknown outcome."""
@@ -95,11 +95,11 @@ class OpenRun(SQLModel, table=True):
     """Whether it becomes ready only through admission."""
     key: bytes | None
     signals: int = defaulted("0")
-    due_at: datetime | None = moment()
+    due_at: Timestamp | None = moment()
     """When a lease runs out or a wait is over. Either makes the run ready."""
     lease: int | None = Field(sa_type=BigInteger)
     """Every commit checks it, so a worker that has lost the run can write nothing."""
-    started_at: datetime | None = moment()
+    started_at: Timestamp | None = moment()
     crashes: int = defaulted("0")
     """Leases that ran out since the run last made progress."""
     cancel: bool = defaulted("false")
@@ -137,7 +137,7 @@ class IdempotencyKey(SQLModel, table=True):
     """Of the key and the address it was sent to."""
     fingerprint: bytes
     run_id: str = bare_id()
-    created_at: datetime = defaulted("clock_now()", sa_type=MOMENT, index=True)
+    created_at: Timestamp = defaulted("clock_now()", sa_type=MOMENT, index=True)
 
 
 class KeyChange(SQLModel, table=True):
@@ -165,6 +165,6 @@ class PendingCompletion(SQLModel, table=True):
 
     run_id: str = bare_id(primary_key=True)
     attempt: int = Field(primary_key=True)
-    due_at: datetime = defaulted("clock_now()", sa_type=MOMENT, index=True)
+    due_at: Timestamp = defaulted("clock_now()", sa_type=MOMENT, index=True)
     done: list[str] = defaulted("'{}'::text[]", sa_type=ARRAY(Text))
     """The followers that have been called, if another has failed."""

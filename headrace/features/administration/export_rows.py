@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import Boolean, Column, Table, literal, select, tuple_
 
 from headrace.base import data
-from headrace.base.columns import tables
+from headrace.base.columns import for_json, tables
 from headrace.base.data import Json
 from headrace.base.errors import Refusal
 from headrace.features.retention.ownership import belonging, parts_of_runs
@@ -56,7 +56,7 @@ async def rows_of(scope: Scope, table: Table) -> AsyncIterator[Json]:
         async with scope.transaction() as tx:
             rows = (await tx.orm.exec(query)).mappings().all()
         for row in rows:
-            yield {name: _readable(row[name]) for name in shown}
+            yield {name: _readable(for_json(table.c[name], row[name])) for name in shown}
         if len(rows) < _PAGE:
             return
         last = (literal(rows[-1][column.name], column.type) for column in key)

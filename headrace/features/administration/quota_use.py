@@ -116,7 +116,7 @@ async def list_tenants(platform: Platform, q: str, after: str, limit: int) -> li
 
 
 async def use_of(scope: Scope) -> WholeUse:
-    platform, pool, tenant_id = scope.platform, scope.platform.db.pool, scope.tenant.id
+    platform, pool, tenant_id = scope.platform, scope.db, scope.tenant.id
     row = await _ONE.first(pool, id=tenant_id)
     if row and (row["measured_at"] or 0) < platform.clock.now() - _STALE_SECONDS:
         await storage.measure(platform, tenant_id)

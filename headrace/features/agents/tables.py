@@ -1,10 +1,9 @@
 """Agents. Their versions and runs are those of a flow with the slug `agent:<slug>`."""
 
-from datetime import datetime
-
 from sqlalchemy import UniqueConstraint
 
 from headrace.base.columns import Resource, belongs_to, created
+from headrace.base.times import Timestamp
 from headrace.engine.flows.formats import AGENT_FORMAT
 from headrace.engine.flows.tables import document_column
 
@@ -18,5 +17,5 @@ class Agent(Resource, table=True):
     draft: bytes = document_column(AGENT_FORMAT)
     """A Definition."""
     revision: int = 0
-    edited_at: datetime = created()
+    edited_at: Timestamp = created()
     edited_by: str = ""

@@ -1,11 +1,10 @@
 """Who is alerted, what they have yet to be told, and what is being watched."""
 
-from datetime import datetime
-
 from sqlalchemy import ARRAY, Column, Text
 from sqlmodel import Field, SQLModel
 
 from headrace.base.columns import bare_id, belongs_to, moment, own_id
+from headrace.base.times import Timestamp
 
 
 class AlertAddresses(SQLModel, table=True):
@@ -23,7 +22,7 @@ class Burst(SQLModel, table=True):
     flow_id: str = belongs_to("flows", primary_key=True)
     kind: str = Field(primary_key=True)
     """A run's status, or `unresolved`."""
-    due_at: datetime = moment(index=True)
+    due_at: Timestamp = moment(index=True)
     seconds: int
     count: int
     samples: list[str] = Field(sa_column=Column(ARRAY(Text), nullable=False))
@@ -48,7 +47,7 @@ class LateWrite(SQLModel, table=True):
     __tablename__ = "late_writes"
 
     run_id: str = belongs_to("runs", primary_key=True)
-    due_at: datetime = moment(index=True)
+    due_at: Timestamp = moment(index=True)
 
 
 class ExpectedSuccess(SQLModel, table=True):
@@ -56,9 +55,9 @@ class ExpectedSuccess(SQLModel, table=True):
 
     flow_id: str = belongs_to("flows", primary_key=True)
     seconds: float
-    since: datetime = moment()
+    since: Timestamp = moment()
     """The last success, or when the watch began."""
-    due_at: datetime | None = moment(index=True)
+    due_at: Timestamp | None = moment(index=True)
     """None once this silence has been reported."""
 
 
@@ -67,5 +66,5 @@ class ProductionFailure(SQLModel, table=True):
 
     id: str = own_id()
     run_id: str = belongs_to("runs", index=True)
-    failed_at: datetime = moment()
+    failed_at: Timestamp = moment()
     error: bytes | None

@@ -107,7 +107,7 @@ async def save_query(
             solution_id=scope.solution.id, slug=name, fact_base_id=owner.id, sql=sql, role=role
         )
         query.sql, query.role, query.description = sql, role, description.replace("\0", "")
-        query.edited_at, query.edited_by = scope.platform.clock.after(), scope.actor
+        query.edited_at, query.edited_by = scope.platform.clock.now(), scope.actor
         tx.orm.add(query)
 
 

@@ -1,12 +1,11 @@
 """Fact Bases and their saved queries."""
 
-from datetime import datetime
-
 from sqlalchemy import UniqueConstraint
 from sqlmodel import Field, SQLModel
 
 from headrace.base.columns import Resource, belongs_to, created, sealed_column
 from headrace.base.names import is_slug
+from headrace.base.times import Timestamp
 
 
 class FactDatabase(SQLModel, table=True):
@@ -15,7 +14,7 @@ class FactDatabase(SQLModel, table=True):
     __tablename__ = "fact_databases"
 
     name: str = Field(primary_key=True)
-    created_at: datetime = created()
+    created_at: Timestamp = created()
 
 
 class FactBase(Resource, table=True):
@@ -38,7 +37,7 @@ class SavedQuery(Resource, table=True):
     sql: str
     role: str
     description: str = ""
-    edited_at: datetime = created()
+    edited_at: Timestamp = created()
     edited_by: str = ""
 
     @staticmethod

@@ -1,12 +1,12 @@
 """File Stores, and what the file trigger remembers. The files themselves are not listed here."""
 
-from datetime import datetime
 from typing import ClassVar
 
 from sqlalchemy import Index, UniqueConstraint
 from sqlmodel import Field, SQLModel
 
 from headrace.base.columns import Resource, belongs_to, created, defaulted, moment
+from headrace.base.times import Timestamp
 
 
 class FileStore(Resource, table=True):
@@ -36,7 +36,7 @@ class FileWatch(SQLModel, table=True):
     __tablename__ = "file_watches"
 
     flow_id: str = belongs_to("flows", primary_key=True)
-    due_at: datetime = created()
+    due_at: Timestamp = created()
     failures: int = defaulted("0")
 
 
@@ -47,7 +47,7 @@ class FileSighting(SQLModel, table=True):
     store_id: str = belongs_to("file_stores", primary_key=True)
     path: str = Field(primary_key=True)
     version: str
-    since: datetime | None = moment()
+    since: Timestamp | None = moment()
     """When this version was first seen; None once it has fired."""
 
 
@@ -65,5 +65,5 @@ class FileMove(SQLModel, table=True):
     now_version: str
     next_path: str | None = None
     """Where it is to go."""
-    due_at: datetime | None = moment(default=None, index=True)
+    due_at: Timestamp | None = moment(default=None, index=True)
     failures: int = defaulted("0")

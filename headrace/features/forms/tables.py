@@ -1,11 +1,10 @@
 """Forms and their links, ViewPorts, notices and notification groups."""
 
-from datetime import datetime
-
 from sqlalchemy import Index, text
 from sqlmodel import Field, SQLModel
 
 from headrace.base.columns import TEXT_ARRAY, bare_id, belongs_to, moment, own_id
+from headrace.base.times import Timestamp
 
 
 class FormRow(SQLModel, table=True):
@@ -28,8 +27,8 @@ class FormRow(SQLModel, table=True):
     `cancelled`."""
     sheet: bytes
     addressees: list[str] = Field(sa_type=TEXT_ARRAY)
-    opened_at: datetime | None = moment()
-    expires_at: datetime | None = moment()
+    opened_at: Timestamp | None = moment()
+    expires_at: Timestamp | None = moment()
     answer: bytes | None
 
 
@@ -51,4 +50,4 @@ class ViewPortRow(SQLModel, table=True):
     file: bytes | None
     """A file's reference."""
     version_id: str = bare_id()
-    expires_at: datetime = moment(index=True)
+    expires_at: Timestamp = moment(index=True)

@@ -104,5 +104,5 @@ async def rotate_key(scope: Scope, slug: str) -> str:
     """The old key is refused at once."""
     async with scope.transaction() as tx:
         row, key = await scope.load(tx, Launchpad, slug, lock=True), _new_key()
-        row.key_digest, row.key_made_at = digest(key), scope.platform.clock.after()
+        row.key_digest, row.key_made_at = digest(key), scope.platform.clock.now()
     return key

@@ -5,13 +5,13 @@ So does every run whose Context is derived from that run's, such as a Subflow's.
 foreign key: the runs outlive the LaunchPad.
 """
 
-from datetime import datetime
 from typing import ClassVar
 
 from sqlalchemy import ForeignKeyConstraint, Index, UniqueConstraint
 from sqlmodel import Field, SQLModel
 
 from headrace.base.columns import Resource, bare_id, belongs_to, created
+from headrace.base.times import Timestamp
 
 
 class Endpoint(Resource, table=True):
@@ -40,7 +40,7 @@ class Launchpad(Resource, table=True):
     identity: str | None = None
     """The slug of the Identity whose members use its page. Without one it has no page."""
     key_digest: bytes = Field(unique=True)
-    key_made_at: datetime = created()
+    key_made_at: Timestamp = created()
 
 
 class LaunchpadEndpoint(SQLModel, table=True):

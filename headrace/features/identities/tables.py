@@ -1,6 +1,5 @@
 """Identities, their members and domains, and sign-ins. Tokens are stored as digests."""
 
-from datetime import datetime
 from typing import ClassVar
 
 from sqlalchemy import Index, UniqueConstraint
@@ -16,6 +15,7 @@ from headrace.base.columns import (
     own_id,
     sealed_column,
 )
+from headrace.base.times import Timestamp
 
 
 class Identity(Resource, table=True):
@@ -32,7 +32,7 @@ class Identity(Resource, table=True):
     client_secret: bytes | None = sealed_column("client_secret IS NOT NULL", default=None)
     trouble: str | None = None
     """What last went wrong with a sign-in that its end user could not be told."""
-    trouble_at: datetime | None = moment(default=None)
+    trouble_at: Timestamp | None = moment(default=None)
     trouble_run: str | None = bare_id(default=None)
 
 
@@ -52,8 +52,8 @@ class IdentityMember(SQLModel, table=True):
     issuer: str | None
     subject: str | None
     """Who they are to the OpenID Connect provider `issuer`."""
-    created_at: datetime = created()
-    signed_in_at: datetime | None = moment()
+    created_at: Timestamp = created()
+    signed_in_at: Timestamp | None = moment()
 
 
 class IdentityRemoval(SQLModel, table=True):
@@ -72,7 +72,7 @@ class IdentityDomain(SQLModel, table=True):
     identity_id: str = belongs_to("identities", primary_key=True)
     domain: str = Field(primary_key=True)
     challenge: str
-    verified_at: datetime | None = moment()
+    verified_at: Timestamp | None = moment()
 
 
 class IdentityLink(SQLModel, table=True):
@@ -85,7 +85,7 @@ class IdentityLink(SQLModel, table=True):
     email: str
     onward: str
     """The query that says where the sign-in leads."""
-    expires_at: datetime = moment()
+    expires_at: Timestamp = moment()
 
 
 class IdentitySignIn(SQLModel, table=True):
@@ -101,4 +101,4 @@ class IdentitySignIn(SQLModel, table=True):
     """What Set access tags gave. They become the member's once the flow has succeeded."""
     tagged: bool
     """Whether it has the member's tags. It has none if the flow failed."""
-    expires_at: datetime = moment(index=True)
+    expires_at: Timestamp = moment(index=True)

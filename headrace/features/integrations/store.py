@@ -93,7 +93,7 @@ async def _keep(scope: Scope, tx: Transaction, row: Integration, chosen: set[str
                 raise Conflict(message, "in_use", flows=[flow])
     row.chosen, row.edited_at, row.edited_by = (
         len(chosen),
-        scope.platform.clock.after(),
+        scope.platform.clock.now(),
         scope.actor,
     )
     tx.orm.add(row)

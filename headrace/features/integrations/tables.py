@@ -1,11 +1,10 @@
 """Imported Integrations and their operations."""
 
-from datetime import datetime
-
 from sqlalchemy import UniqueConstraint
 from sqlmodel import Field, SQLModel
 
 from headrace.base.columns import Resource, belongs_to, created
+from headrace.base.times import Timestamp
 
 
 class Integration(Resource, table=True):
@@ -19,7 +18,7 @@ class Integration(Resource, table=True):
     chosen: int = 0
     skipped: bytes = b"[]"
     """JSON: the operations that cannot be called, and why."""
-    edited_at: datetime = created()
+    edited_at: Timestamp = created()
     edited_by: str = ""
 
 

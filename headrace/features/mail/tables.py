@@ -1,7 +1,5 @@
 """Mail that has not gone out."""
 
-from datetime import datetime
-
 from sqlalchemy import Index, text
 from sqlmodel import SQLModel
 
@@ -14,6 +12,7 @@ from headrace.base.columns import (
     own_id,
     sealed_column,
 )
+from headrace.base.times import Timestamp
 
 
 class UnsentMail(SQLModel, table=True):
@@ -30,8 +29,8 @@ class UnsentMail(SQLModel, table=True):
     """`held` for want of a server, `queued`, `sending`, `failed` or `unknown`."""
     reason: str | None
     tries: int = defaulted("0")
-    due_at: datetime | None = moment()
-    created_at: datetime = created()
+    due_at: Timestamp | None = moment()
+    created_at: Timestamp = created()
     recipients: str
     subject: str
     sealed: bytes = sealed_column()

@@ -110,7 +110,7 @@ async def entries(
     first = run.progress.first_piece if run.progress and not wanted.all_attempts else 0
     start, skip = max(Place.read(cursor), Place(first, 0))
     bounds = {"id": run.id, "stop": run.progress.pieces if run.progress else 0}
-    pool, first = scope.platform.db.pool, start
+    pool, first = scope.db, start
     keeping = await trail_policy_of(pool, run)
     if keeping.hides_trail(run) and not wanted.set_aside:
         return
@@ -136,7 +136,7 @@ async def entries_at(
     scope: Scope, run: Run, places: Iterable[tuple[int, int]]
 ) -> dict[tuple[int, int], Entry]:
     """The entries at places that the run's history gave."""
-    wanted, pool = set(places), scope.platform.db.pool
+    wanted, pool = set(places), scope.db
     found: dict[tuple[int, int], Entry] = {}
     if not wanted:
         return found
@@ -152,7 +152,7 @@ async def entries_at(
 
 async def read_history(scope: Scope, run: Run) -> StepHistory:
     """Empty if the flow's `save_on` hides the trail."""
-    pool = scope.platform.db.pool
+    pool = scope.db
     if (await trail_policy_of(pool, run)).hides_trail(run):
         return StepHistory(run)
     return await history_of(pool, run)
@@ -162,7 +162,7 @@ class LargeValues:
     """Fetches the values that items only refer to."""
 
     def __init__(self, scope: Scope, run: Run, unmasked: bool = False) -> None:
-        self._pool, self._run, self._unmasked = scope.platform.db.pool, run, unmasked
+        self._pool, self._run, self._unmasked = scope.db, run, unmasked
         self._loaded: dict[int, tuple[Json, int]] = {}
         self.size = 0
         """The bytes put in so far, counting a value each time it is used."""

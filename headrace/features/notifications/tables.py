@@ -1,11 +1,10 @@
 """Notices, members' preferences for them, and notification groups."""
 
-from datetime import datetime
-
 from sqlalchemy import Index, UniqueConstraint
 from sqlmodel import Field, SQLModel
 
 from headrace.base.columns import TEXT_ARRAY, Resource, bare_id, belongs_to, created, moment, own_id
+from headrace.base.times import Timestamp
 
 
 class NotificationGroup(Resource, table=True):
@@ -30,8 +29,8 @@ class NoticeRow(SQLModel, table=True):
     """The name of the flow that it is about."""
     level: str
     message: str
-    created_at: datetime = created()
-    read_at: datetime | None = moment()
+    created_at: Timestamp = created()
+    read_at: Timestamp | None = moment()
 
 
 class NoticePreference(SQLModel, table=True):

@@ -72,7 +72,7 @@ class Recordings:
     async def latest(self, flow_id: str) -> AsyncGenerator[tuple[Run, Recording]]:
         """Of the flow's real runs that have ended, newest first."""
         scope, before = self._scope, "ffffffff-ffff-ffff-ffff-ffffffffffff"
-        pool, within = scope.platform.db.pool, scope.solution.id
+        pool, within = scope.db, scope.solution.id
         for _ in range(_LOOKED_AT // _PAGE):
             page = await _NEWEST.all(pool, solution_id=within, flow_id=flow_id, before=before)
             for ids, size in _batches(page):
@@ -86,13 +86,13 @@ class Recordings:
 
     async def of(self, run: Run) -> Recording:
         """Of a run that has ended."""
-        for (size,) in await _SIZE_OF.all(self._scope.platform.db.pool, id=run.id):
+        for (size,) in await _SIZE_OF.all(self._scope.db, id=run.id):
             for row in await self._rows([run.id], size):
                 return await self._read(run_of(self._scope, row[:-4]), row, size)
         raise NotFound("The run has been deleted.")
 
     async def _rows(self, ids: list[str], size: int) -> list[Row]:
-        pool, within = self._scope.platform.db.pool, self._scope.solution.id
+        pool, within = self._scope.db, self._scope.solution.id
         return await _WHOLE.all(pool, ids=ids, solution_id=within, fits=size <= MAX_MB << 20)
 
     async def _read(self, run: Run, row: Row, size: int) -> Recording:

@@ -1,8 +1,7 @@
-from datetime import datetime
-
 from sqlmodel import Field, SQLModel
 
 from headrace.base.columns import bare_id, belongs_to, moment
+from headrace.base.times import Timestamp
 
 
 class StateValue(SQLModel, table=True):
@@ -15,7 +14,7 @@ class StateValue(SQLModel, table=True):
     key: str = Field(primary_key=True)
     flow_id: str | None = belongs_to("flows", index=True)
     value: bytes
-    updated_at: datetime = moment()
+    updated_at: Timestamp = moment()
     run_id: str | None = bare_id()
     """The run that last changed it; None after an edit by hand."""
 
@@ -28,4 +27,4 @@ class DedupeKey(SQLModel, table=True):
     run_id: str = bare_id()
     holder: str
     """Tells the step's iteration in that run from any other."""
-    expires_at: datetime = moment(index=True)
+    expires_at: Timestamp = moment(index=True)

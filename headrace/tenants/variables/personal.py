@@ -50,7 +50,7 @@ async def save_personal(scope: Scope, name: str, fields: PersonalFields) -> Pers
         name=checked_variable_name(name),
         value=sealed_secret(scope, fields.value),
         hosts=fields.hosts,
-        edited_at=scope.platform.clock.after(),
+        edited_at=scope.platform.clock.now(),
     )
     async with scope.transaction() as tx:
         return await tx.orm.merge(secret)

@@ -88,7 +88,7 @@ async def save_variable(scope: Scope, name: str, fields: VariableFields, new: bo
                 raise Invalid("hosts: Only a secret can be tied to hosts.", "invalid_value")
             row.hosts = []
         row.value = None if value is None else _stored(scope, row, value)
-        row.edited_at, row.edited_by = scope.platform.clock.after(), scope.actor
+        row.edited_at, row.edited_by = scope.platform.clock.now(), scope.actor
         tx.orm.add(row)
         size = select(func.sum(func.length(Variable.value))).where(~col(Variable.secret))
         total = (await tx.orm.exec(size.where(Variable.solution_id == row.solution_id))).one()

@@ -1,12 +1,12 @@
 """Variables and personal secrets."""
 
-from datetime import datetime
 from typing import Any
 
 from sqlalchemy import ARRAY, ForeignKeyConstraint, String, UniqueConstraint
 from sqlmodel import Field, SQLModel
 
 from headrace.base.columns import Resource, bare_id, created, sealed_column
+from headrace.base.times import Timestamp
 from headrace.tenants.variables.names import is_name
 
 _HOSTS: Any = ARRAY(String)
@@ -24,7 +24,7 @@ class Variable(Resource, table=True):
     hosts: list[str] = Field(default_factory=list, sa_type=_HOSTS)
     """Where a secret may be sent; anywhere if empty."""
     description: str = ""
-    edited_at: datetime = created()
+    edited_at: Timestamp = created()
     edited_by: str = ""
 
     @staticmethod
@@ -47,4 +47,4 @@ class PersonalSecret(SQLModel, table=True):
     name: str = Field(primary_key=True)
     value: bytes = sealed_column()
     hosts: list[str] = Field(sa_type=_HOSTS)
-    edited_at: datetime = created()
+    edited_at: Timestamp = created()

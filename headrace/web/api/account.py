@@ -4,6 +4,7 @@ from litestar import delete, get, post, put
 from litestar.params import FromPath
 from typing_extensions import TypedDict
 
+from headrace.base.columns import dump_row
 from headrace.base.data import Json
 from headrace.base.names import digest
 from headrace.engine.declarations.fields import Config
@@ -74,7 +75,7 @@ def _shown(tenant: Named) -> OwnTenant:
 async def own_sign_ins(request: Call) -> list[dict[str, Json]]:
     current = digest(cookie_of(request))
     return [
-        row.model_dump(include={"id", "browser", "address", "created_at"})
+        dump_row(row, ("id", "browser", "address", "created_at"))
         | {"single_sign_on": tenant, "current": row.digest == current}
         for row, tenant in await accounts.sign_ins_of(request.engine.platform, request.person)
     ]

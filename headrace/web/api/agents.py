@@ -9,7 +9,9 @@ from litestar.params import FromPath, QueryParameter
 from typing_extensions import TypedDict
 
 from headrace.base import data
+from headrace.base.columns import dump_row
 from headrace.base.data import Json
+from headrace.base.times import to_datetime
 from headrace.engine.declarations.fields import Config
 from headrace.engine.flows import publishing
 from headrace.engine.flows.tables import FlowVersion
@@ -57,7 +59,7 @@ class Task(Config):
 
 
 def _shown(scope: Scope, agent: tables.Agent) -> dict[str, Json]:
-    plain = {key: getattr(agent, key) for key in ("name", "revision", "edited_at", "edited_by")}
+    plain = dump_row(agent, ("name", "revision", "edited_at", "edited_by"))
     return plain | {"draft": data.decode(agent.draft)}
 
 
@@ -82,7 +84,7 @@ def version_shown(version: FlowVersion) -> AgentVersion:
     return AgentVersion(
         number=version.number or 0,
         definition=store.written_in(version),
-        created_at=version.created_at,
+        created_at=to_datetime(version.created_at),
         created_by=version.created_by,
     )
 

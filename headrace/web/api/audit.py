@@ -41,7 +41,7 @@ class AuditItem(TypedDict):
 
 def shown(entry: AuditEntry) -> dict[str, Json]:
     fields = {name: getattr(entry, name) for name in AuditItem.__annotations__}
-    return fields | {"at": iso(entry.at.timestamp()), "details": data.decode(entry.details)}
+    return fields | {"at": iso(entry.at), "details": data.decode(entry.details)}
 
 
 def _day(name: str, text: str) -> date | None:

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict
 
 from headrace.base import data
 from headrace.base.data import Json
+from headrace.base.times import to_datetime
 from headrace.features.bots import store, tables
 from headrace.tenants.scope import Scope
 from headrace.web.api.connections import Tested
@@ -35,7 +36,7 @@ class Bot(ResourceShape):
 
 
 def _shown(scope: Scope, row: tables.Bot) -> dict[str, Json]:
-    edited = {"edited_at": row.edited_at, "edited_by": row.edited_by}
+    edited = {"edited_at": to_datetime(row.edited_at), "edited_by": row.edited_by}
     return {"kind": row.type, **data.decode(row.settings), **edited}
 
 

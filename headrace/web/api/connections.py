@@ -10,6 +10,7 @@ from typing_extensions import TypedDict
 from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.scrubbing import Scrubber
+from headrace.base.times import to_datetime
 from headrace.tenants.connections import oauth, store, tables
 from headrace.tenants.scope import Scope
 from headrace.web.guard import needs
@@ -57,7 +58,7 @@ def _shown(scope: Scope, row: tables.Connection) -> dict[str, Json]:
         **data.decode(row.settings),
         "credentials": [".".join(place) for place, _ in lent.settings.credentials()],
         "connected": None if unconnected is None else not unconnected,
-        "edited_at": row.edited_at,
+        "edited_at": to_datetime(row.edited_at),
         "edited_by": row.edited_by,
     }
 

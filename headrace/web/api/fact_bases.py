@@ -10,6 +10,7 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from headrace.base.data import Json
+from headrace.base.times import to_datetime
 from headrace.engine.declarations.fields import Config, Hint
 from headrace.engine.flows.resources import Used, deleting, get_resource, list_resources
 from headrace.features.fact_bases import bases, catalogue, tables
@@ -70,7 +71,7 @@ async def _remove(scope: Scope, slug: str) -> None:
 
 
 def _shown(scope: Scope, base: tables.FactBase) -> dict[str, Json]:
-    return {"created_at": base.created_at}
+    return {"created_at": to_datetime(base.created_at)}
 
 
 FACT_BASES = ResourceApi(tables.FactBase, _shown, FactBase, deletes="admin", remove=_remove)
@@ -86,7 +87,7 @@ def _query_shown(used: Used[Any]) -> SavedQuery:
         role=query.role,
         description=query.description,
         parameters=names_in(statements_in(query.sql, query.role)),
-        edited_at=query.edited_at,
+        edited_at=to_datetime(query.edited_at),
         edited_by=query.edited_by,
         used_by=users,
     )

@@ -6,9 +6,11 @@ from litestar import Response, delete, get, post, put
 from litestar.params import FromPath, FromQuery
 from typing_extensions import TypedDict
 
+from headrace.base.columns import dump_row
 from headrace.base.data import Json
 from headrace.base.errors import Invalid
 from headrace.base.problems import Problem
+from headrace.base.times import to_datetime
 from headrace.engine.dispatch import webhook_secrets
 from headrace.engine.flows import drafts, publishing
 from headrace.engine.flows.document import Document
@@ -58,9 +60,7 @@ class Webhook(TypedDict):
 
 
 def _summary(flow: Flow, versions: dict[str, int | None]) -> dict[str, Json]:
-    return flow.model_dump(include=set(FlowStatus.__annotations__)) | {
-        "version": versions.get(flow.id)
-    }
+    return dump_row(flow, FlowStatus.__annotations__) | {"version": versions.get(flow.id)}
 
 
 async def status_of(request: Call, flow: Flow) -> Answer:
@@ -180,7 +180,7 @@ async def list_versions(
         return {
             "version": version.number,
             "deployed": version.id == found.deployed_id,
-            "published_at": version.created_at,
+            "published_at": to_datetime(version.created_at),
             "published_by": version.created_by,
         }
 

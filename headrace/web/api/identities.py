@@ -10,6 +10,7 @@ from typing_extensions import TypedDict
 from headrace.base.data import Json
 from headrace.base.errors import Invalid, Refusal
 from headrace.base.network.guard import NetworkError
+from headrace.base.times import to_datetime
 from headrace.features.identities import domains, members, providers, store, tables
 from headrace.features.identities.fields import IdentityFields, MemberFields, plain_domain
 from headrace.features.identities.shapes import Claim, Member, Provisioned
@@ -44,7 +45,7 @@ class Identity(ResourceShape):
 
 
 def _shown(scope: Scope, row: tables.Identity) -> dict[str, Json]:
-    trouble = {"message": row.trouble, "at": row.trouble_at, "run_id": row.trouble_run}
+    trouble = {"message": row.trouble, "at": to_datetime(row.trouble_at), "run_id": row.trouble_run}
     return row.model_dump(include={"name", "sign_in_flow", "email_links", "return_urls"}) | {
         "oidc": row.issuer and Provider(issuer=row.issuer, client_id=row.client_id),
         "sign_in_url": store.sign_in_url(scope, row),

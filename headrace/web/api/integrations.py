@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict
 from typing_extensions import TypedDict
 
 from headrace.base import data
+from headrace.base.columns import dump_row
 from headrace.base.data import Json
 from headrace.base.errors import NotFound
 from headrace.engine.flows.catalogue import schema_of
@@ -59,7 +60,7 @@ class IntegrationAction(TypedDict):
 
 
 def _shown(scope: Scope, row: tables.Integration) -> dict[str, Json]:
-    told = row.model_dump(include=set(Integration.__required_keys__))
+    told = dump_row(row, Integration.__annotations__)
     return told | {"skipped": data.decode(row.skipped)}
 
 

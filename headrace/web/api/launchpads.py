@@ -7,6 +7,7 @@ from litestar import post, put
 from litestar.params import FromPath
 from typing_extensions import TypedDict
 
+from headrace.base.columns import dump_row
 from headrace.base.data import Json
 from headrace.features.gateway import launchpads, tables
 from headrace.features.gateway.launchpads import LaunchpadFields
@@ -35,7 +36,7 @@ class LaunchpadKey(TypedDict):
 
 def _shown(scope: Scope, row: tables.Launchpad) -> dict[str, Json]:
     url = row.identity and scope.platform.base_url + launchpads.page_path(scope, row.slug)
-    own = row.model_dump(include={"name", "description", "identity", "key_made_at"})
+    own = dump_row(row, ("name", "description", "identity", "key_made_at"))
     return own | {"page_url": url}
 
 

@@ -6,6 +6,7 @@ from typing_extensions import TypedDict
 
 from headrace.base.data import Json
 from headrace.base.errors import NotFound
+from headrace.base.times import to_datetime
 from headrace.engine.declarations.fields import Config
 from headrace.features.mail.account_mail import send_invitation
 from headrace.tenants import invitations, members, single_sign_on, tables
@@ -79,12 +80,17 @@ def shown_member(
         "two_step": bool(user.totp_secret) and not member.provider_only,
         "single_sign_on_only": member.provider_only,
         "address_unproved": user.vouched_by == member.tenant_id,
-        "joined_at": member.created_at,
+        "joined_at": to_datetime(member.created_at),
     }
 
 
 def shown_invitation(row: tables.Invitation, slugs: dict[str, str]) -> dict[str, Json]:
-    return {"id": row.id, "email": row.email, **_holder(row, slugs), "expires_at": row.expires_at}
+    return {
+        "id": row.id,
+        "email": row.email,
+        **_holder(row, slugs),
+        "expires_at": to_datetime(row.expires_at),
+    }
 
 
 async def sent(scope: Scope, invitation: tables.Invitation, link: str) -> dict[str, Json]:

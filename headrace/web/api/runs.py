@@ -105,7 +105,7 @@ async def list_steps(
         trail.TrailFilter(False, failed, step),
     )
     items, following = await read_trail(request.here, run, wanted, cursor, limit)
-    notice = (await trail_policy_of(request.here.platform.db.pool, run)).notice(run)
+    notice = (await trail_policy_of(request.here.db, run)).notice(run)
     return answer({"items": items, "next": following} | ({"left_out": notice} if notice else {}))
 
 

@@ -7,6 +7,7 @@ from litestar.params import FromPath
 from pydantic import Field
 from typing_extensions import TypedDict
 
+from headrace.base.columns import dump_row
 from headrace.base.data import Json
 from headrace.engine.declarations.fields import Config
 from headrace.tenants import tokens
@@ -42,8 +43,8 @@ class IssuedToken(Token):
 
 
 def _shown(token: ApiToken, solution: str | None, maker: str | None) -> dict[str, Json]:
-    public = {"id", "name", "role", "created_at", "expires_at", "last_used_at"}
-    return token.model_dump(include=public) | {"solution": solution, "made_by": maker}
+    public = ("id", "name", "role", "created_at", "expires_at", "last_used_at")
+    return dump_row(token, public) | {"solution": solution, "made_by": maker}
 
 
 class Caller(TypedDict):

@@ -7,7 +7,9 @@ from litestar.params import FromPath
 from typing_extensions import TypedDict
 
 from headrace.base import data
+from headrace.base.columns import dump_row
 from headrace.base.data import Json
+from headrace.base.times import to_datetime
 from headrace.engine.flows.resources import refuse_if_used
 from headrace.tenants.scope import Scope
 from headrace.tenants.variables import personal, store, tables
@@ -44,7 +46,7 @@ class PersonalSecret(TypedDict):
 def _shown(scope: Scope, row: tables.Variable) -> dict[str, Json]:
     value = None if row.secret or row.value is None else data.decode(row.value)
     public = ("type", "secret", "required", "hosts", "description", "edited_at", "edited_by")
-    told = {key: getattr(row, key) for key in public}
+    told = dump_row(row, public)
     return {"value": value, "has_value": row.value is not None} | told
 
 
@@ -69,7 +71,9 @@ async def save_variable(request: Call, slug: FromPath[str]) -> Answer:
 
 
 def _own(secret: tables.PersonalSecret) -> PersonalSecret:
-    return PersonalSecret(name=secret.name, hosts=secret.hosts, edited_at=secret.edited_at)
+    return PersonalSecret(
+        name=secret.name, hosts=secret.hosts, edited_at=to_datetime(secret.edited_at)
+    )
 
 
 @get(_PERSONAL, opt=needs("operator"), gives=Page[PersonalSecret])

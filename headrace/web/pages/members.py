@@ -47,7 +47,7 @@ async def _list(request: Call, unsent: Json = None) -> Page:
         "members",
         members=[api.shown_member(*each, slugs) for each in await members.members_of(here)],
         invitations=[api.shown_invitation(each, slugs) for each in invited],
-        now=here.platform.clock.after(),
+        now=here.platform.clock.now(),
         unsent=unsent,
     )
 

@@ -53,7 +53,7 @@ async def _token_page(request: Call, issued: str | None = None) -> Page:
         tokens=await tokens.tokens_of(here),
         solutions={each.slug: each.name for each in await solutions.solutions_of(here)},
         roles=list(filter(here.can, ROLES)),
-        now=here.platform.clock.after(),
+        now=here.platform.clock.now(),
         issued=issued,
     )
 

@@ -5,6 +5,7 @@ from datetime import timedelta
 from litestar import get
 
 from headrace.base.data import Json
+from headrace.base.times import to_datetime
 from headrace.engine.flows.resources import list_resources
 from headrace.features.agents.store import ai_connections
 from headrace.features.gateway.tables import Launchpad
@@ -35,7 +36,7 @@ def _bucket(day: dict[str, Json]) -> dict[str, Json]:
 )
 async def usage_page(request: Call, report: Asked) -> Page:
     here, usage = request.here, report.public()
-    today = here.platform.clock.after().date()
+    today = to_datetime(here.platform.clock.now()).date()
     month = today.replace(day=1)
     periods = {f"{days} days": (today - timedelta(days - 1), today) for days in (7, 30, 90)}
     periods["This month"] = month, today
