@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from pydantic import ValidationError
 
-from headrace.base.problems import Problem, error
+from headrace.base.problems import MissingResource, Problem, error
 from headrace.engine.declarations.field_errors import dotted, problem_from
 from headrace.engine.declarations.fields import IS_FIXED, PLAIN
 from headrace.engine.declarations.registry import Declaration, Raw, StepType
@@ -42,7 +42,11 @@ def check_config(name: str, kind: Declaration, raw: Raw) -> Iterator[Problem]:
     except ValidationError as invalid:
         for found in invalid.errors():
             if found["type"] == "extra_forbidden" or not is_open(found["loc"], open_places):
-                yield problem_from(kind.config, found, "bad_config", name, "config")
+                problem = problem_from(kind.config, found, "bad_config", name, "config")
+                hint = kind.hints.get(dotted(found["loc"]), PLAIN)
+                if found["type"] == "missing" and hint.names:
+                    problem = MissingResource(problem, hint.names, "", hint.types)
+                yield problem
     yield from own
     yield from check_secrets(name, kind, raw)
 

@@ -4,7 +4,7 @@ to say."""
 import re
 from collections.abc import Iterator
 
-from headrace.base.problems import Problem, error, warning
+from headrace.base.problems import MissingResource, Problem, error, warning
 from headrace.engine.declarations.field_errors import dotted
 from headrace.engine.declarations.fields import PLAIN
 from headrace.engine.declarations.registry import Declaration, Raw
@@ -13,7 +13,6 @@ from headrace.engine.expressions.env import ExpressionError
 from headrace.engine.expressions.templates import is_template, pieces
 from headrace.engine.flows.plain_credentials import credentials_in
 
-TYPED_CREDENTIAL = "typed_credential"
 _FIXED_HOST = re.compile(r"\s*https?://[^/?#{]+([/?#]|$)", re.IGNORECASE)
 
 
@@ -44,14 +43,15 @@ def _suggested_secret(step: str, member: str) -> str:
 def _check_typed(step: str, kind: Declaration, raw: Raw) -> Iterator[Problem]:
     for field, member in dict.fromkeys(found[:2] for found in credentials_in(raw)):
         if kind.hints.get(field, PLAIN).secrets:
-            marker = f"{START}{_suggested_secret(step, member)}::"
-            advice = f"Keep it in a secret Variable, and write {marker} in its place."
+            secret = _suggested_secret(step, member)
+            advice = f"Keep it in a secret Variable, and write {START}{secret}:: in its place."
         elif field == "query":
-            advice = "Keep it in a Connection, which can add it to the query."
+            secret, advice = "", "Keep it in a Connection, which can add it to the query."
         else:
             continue
         message = f"'{member}' looks like a credential, and is stored unencrypted. {advice}"
-        yield warning(TYPED_CREDENTIAL, step, dotted(("config", field, member)), message)
+        problem = warning("typed_credential", step, dotted(("config", field, member)), message)
+        yield MissingResource(problem, "secret", secret) if secret else problem
 
 
 def _is_within_expression(text: str) -> bool:

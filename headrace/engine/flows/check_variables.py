@@ -7,7 +7,7 @@ from sqlmodel import select
 
 from headrace.base.database import Transaction
 from headrace.base.names import suggest
-from headrace.base.problems import Problem, error, warning
+from headrace.base.problems import MissingResource, Problem, error, warning
 from headrace.engine.declarations.field_errors import dotted
 from headrace.engine.declarations.registry import step_types
 from headrace.engine.declarations.secret_markers import PERSONAL, marked_in, names_in
@@ -56,7 +56,9 @@ async def check_variables(scope: Scope, tx: Transaction, document: Document) -> 
             known = filter(is_secret.get, is_secret)
             hint = suggest(name, known) if len(problems) < MAX_ERRORS else ""
             message = f"This Solution has no secret '{name}'.{hint}"
-            problems.append(error("boundary", step, field, message))
+            problems.append(
+                MissingResource(error("boundary", step, field, message), "secret", name)
+            )
         elif as_secret and not is_secret[name]:
             message = f"'{name}' is not a secret. Write {{{{ $.vars.{name} }}}}."
             problems.append(error("not_a_secret", step, field, message))

@@ -11,7 +11,7 @@ from headrace.base.columns import Resource
 from headrace.base.data import Json
 from headrace.base.database import Transaction
 from headrace.base.names import AGENT, suggest
-from headrace.base.problems import Problem, error, warning
+from headrace.base.problems import MissingResource, Problem, error, warning
 from headrace.engine.declarations.registry import HIDDEN_STEPS, step_types, trigger_types
 from headrace.engine.flows.check_limit import BELOW_ONE, COUNTS_AS_ONE, is_below_one
 from headrace.engine.flows.check_variables import check_variables, variables_of
@@ -85,7 +85,7 @@ async def _was_published_below_one(scope: Scope, tx: Transaction, slug: str) -> 
 async def check_links(
     scope: Scope, tx: Transaction, slug: str, document: Document
 ) -> list[Problem]:
-    problems = []
+    problems: list[Problem] = []
     links, known = list(links_of(document)), {}
     for kind in {link.kind for link in links}:
         table = Resource.of_kind(kind)
@@ -96,7 +96,8 @@ async def check_links(
         if link.slug not in known[link.kind]:
             hint = suggest(link.slug, known[link.kind])
             message = f"This Solution has no {link.kind} {link.slug[:80]!r}.{hint}"
-            problems.append(error("boundary", link.step, link.field, message))
+            problem = error("boundary", link.step, link.field, message)
+            problems.append(MissingResource(problem, link.kind, link.slug, link.types))
         elif link.types and (actual := known[link.kind][link.slug]) not in link.types:
             message = (
                 f"'{link.slug}' is of the kind {actual}; this needs {' or '.join(link.types)}."
