@@ -6,6 +6,7 @@ from litestar import get, post
 from litestar.params import FromPath
 
 from headrace.base.data import Json
+from headrace.base.times import to_datetime
 from headrace.tenants import invitations, members, single_sign_on
 from headrace.tenants.scope import ROLES
 from headrace.tenants.solutions import solutions_of
@@ -47,7 +48,7 @@ async def _list(request: Call, unsent: Json = None) -> Page:
         "members",
         members=[api.shown_member(*each, slugs) for each in await members.members_of(here)],
         invitations=[api.shown_invitation(each, slugs) for each in invited],
-        now=here.platform.clock.now(),
+        now=to_datetime(here.platform.clock.now()),
         unsent=unsent,
     )
 
