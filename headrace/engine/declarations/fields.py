@@ -34,7 +34,7 @@ class Hint:
     """Says how a top-level field is evaluated and edited. Shown in its schema as `x-...`."""
 
     mode: Mode = "text"
-    later: bool = False
+    deferred: bool = False
     """Reaches the step unevaluated, for `run.evaluate`; it may read `$.<own id>.item`."""
     fixed: bool = False
     """Takes no expression, because it is needed before any run."""
@@ -47,10 +47,11 @@ class Hint:
     """May hold `SECRET::name::`. The step gets the values, and must send through `calls`."""
 
     def __get_pydantic_json_schema__(self, core: Any, handler: GetJsonSchemaHandler) -> Any:
-        given = {f"x-{key}": v for key, v in vars(self).items() if v != getattr(PLAIN, key)}
-        return handler(core) | given
+        given = {key: value for key, value in vars(self).items() if value != getattr(PLAIN, key)}
+        return handler(core) | {f"x-{_IN_SCHEMA.get(key, key)}": given[key] for key in given}
 
 
+_IN_SCHEMA = {"deferred": "later"}
 PLAIN = Hint()
 FIXED = Hint(fixed=True)
 IS_FIXED = "This is fixed: it cannot hold an expression."

@@ -51,7 +51,7 @@ class ReferenceCheck:
                     trees = [piece for piece in pieces(text, mode) if not isinstance(piece, str)]
                 except ExpressionError:
                     continue
-                later, field = kind.hints.get(str(place[0]), PLAIN).later, ("config", *place)
+                later, field = kind.hints.get(str(place[0]), PLAIN).deferred, ("config", *place)
                 for tree in trees:
                     for reference in references(tree):
                         yield from self._check(name, dotted(field), later, reference)

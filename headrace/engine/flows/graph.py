@@ -29,7 +29,7 @@ class Action:
         compiled, self._later = {}, {}
         self.markers = Markers(raw)
         for key, value in self.markers.apart(raw).items():
-            if (hint := kind.hints[key]).later:
+            if (hint := kind.hints[key]).deferred:
                 self._later[key] = compile_repeated(value, hint.mode)
             else:
                 compiled[key] = compile_value(value, hint.mode)

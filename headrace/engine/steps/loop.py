@@ -42,7 +42,7 @@ class Loop(Config):
     over: Annotated[list[Json], WrapValidator(_or_a_file)] = Field([])
     """The list to go through, or a table file. In the body, `$.<id>.item` is the item and
     `.index` its place."""
-    collect: Annotated[Json, Hint(later=True)] = None
+    collect: Annotated[Json, Hint(deferred=True)] = None
     """What to keep from each pass, in `results`."""
     limit: Annotated[int, Field(ge=1, le=MAX_ITEMS), WHOLE] = 1000
     """The most items, or the most passes when polling. More fails the step."""
@@ -50,7 +50,7 @@ class Loop(Config):
     """How many passes run at once."""
     batch_size: Annotated[int, Field(ge=1), WHOLE] | None = None
     """Makes each pass's item a list of up to this many items."""
-    until: Annotated[Json, Hint(mode="formula", later=True)] = None
+    until: Annotated[Json, Hint(mode="formula", deferred=True)] = None
     """Tested after each pass: true ends the Loop. With this, no list is needed."""
     interval: Annotated[Seconds, Hint(widget="duration")] = 0
     """The wait between passes."""

@@ -11,11 +11,11 @@ from headrace.engine.runs.context import StepContext
 
 
 class Map(Config):
-    value: Annotated[Json, Hint(later=True)]
+    value: Annotated[Json, Hint(deferred=True)]
     """Any structure, with expressions in it."""
     over: list[Json] = Field([])
     """A list: the value is made once for each `$.<id>.item`."""
-    where: Annotated[Json, Hint(mode="formula", later=True)] = None
+    where: Annotated[Json, Hint(mode="formula", deferred=True)] = None
     """Keeps only the items for which this is true."""
 
 

@@ -153,13 +153,13 @@ class Rules(Config):
     """The values that the rows test, by name."""
     rows: Annotated[
         Json,
-        Hint(later=True, widget="decisions"),
+        Hint(deferred=True, widget="decisions"),
         Field(json_schema_extra={"x-operators": list(TESTS)}),
     ]
     """Each has `when`, its tests by input, and `then`, its outcome. They are tried in order."""
     hit: Annotated[Literal["first", "all"], FIXED] = "first"
     """Give the outcome of the first row that matches, or a list of those of all that do."""
-    default: Annotated[Json, Hint(later=True)] = None
+    default: Annotated[Json, Hint(deferred=True)] = None
     """The output when no row matches. Without it, the step then fails."""
 
 

@@ -162,7 +162,7 @@ def _find_readable(sample: Sample, name: str) -> None:
     if name not in shape.sources or name == "trigger":
         return
     kind, around = step_types().get(shape.boxes[name].type), shape.loops[name]
-    if kind and any(hint.later for hint in kind.hints.values()):
+    if kind and any(hint.deferred for hint in kind.hints.values()):
         sample.later = [name, *shape.body(name)]
     sample.readable = [
         other
