@@ -59,13 +59,13 @@ _ACTIONS: dict[str, AppAction] = {}
 
 
 @cache
-def built_in() -> dict[str, AppAction]:
+def built_in_actions() -> dict[str, AppAction]:
     """Every connector's actions, by name."""
     import_all("actions")
     return _ACTIONS
 
 
-def imported(action: Json) -> tuple[str, str] | None:
+def split_imported(action: Json) -> tuple[str, str] | None:
     """Split an imported action's name, such as `shop.GET /orders/{id}`, into its Integration and
     its operation. None for any other name."""
     slug, _, operation = action.partition(".") if type(action) is str else ("", "", "")
@@ -74,7 +74,7 @@ def imported(action: Json) -> tuple[str, str] | None:
 
 def is_write(action: Json) -> bool:
     """Whether the named action writes. An unknown one is assumed to."""
-    if named := imported(action):
+    if named := split_imported(action):
         return named[1].partition(" ")[0] not in READS
-    known = built_in().get(str(action))
+    known = built_in_actions().get(str(action))
     return known is None or known.writes

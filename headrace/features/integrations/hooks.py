@@ -7,7 +7,7 @@ from headrace.base.names import suggest
 from headrace.base.problems import Problem, error
 from headrace.engine.flows.document import Document
 from headrace.engine.flows.flow_hooks import on_check
-from headrace.engine.sdk.actions import built_in, imported
+from headrace.engine.sdk.actions import built_in_actions, split_imported
 from headrace.features.integrations.store import decode_operation
 from headrace.features.integrations.tables import Integration, IntegrationAction
 from headrace.tenants.connections.tables import Connection
@@ -21,12 +21,12 @@ async def check_actions(scope: Scope, tx: Transaction, document: Document) -> li
         if step.type != "integration" or not step.active:
             continue
         action, inputs = step.config.get("action"), step.config.get("inputs", {})
-        if (known := built_in().get(str(action))) and known.app.connection.kind != "http":
+        if (known := built_in_actions().get(str(action))) and known.app.connection.kind != "http":
             row = await scope.find(tx, Connection, str(step.config.get("connection")))
             if row and row.type == "http":
                 message = f"'{row.slug}' is of the kind http; this needs {known.app.needs}."
                 problems.append(error("wrong_kind", name, "config.connection", message))
-        elif (named := imported(action)) and (
+        elif (named := split_imported(action)) and (
             integration := await scope.find(tx, Integration, named[0])
         ):
             found = await _faults(tx, integration, named[1], inputs)

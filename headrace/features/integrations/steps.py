@@ -21,7 +21,7 @@ from headrace.engine.declarations.secret_markers import marked_in
 from headrace.engine.expressions.templates import is_template, templates_in
 from headrace.engine.flows.check_config import is_open
 from headrace.engine.runs.context import StepContext
-from headrace.engine.sdk.actions import built_in, imported, is_write
+from headrace.engine.sdk.actions import built_in_actions, is_write, split_imported
 from headrace.engine.sdk.client import Client
 from headrace.tenants.connections.http import Http
 
@@ -41,11 +41,11 @@ class Integration(Config):
 
 def _check(raw: Raw) -> Iterator[tuple[str, str]]:
     name, inputs = raw.get("action"), raw.get("inputs", {})
-    if type(name) is not str or is_template(name) or imported(name):
+    if type(name) is not str or is_template(name) or split_imported(name):
         return
-    if (action := built_in().get(name)) is None:
-        same_word = (each for each in built_in() if each.endswith(f".{name}"))
-        hint = suggest(next(same_word, name), built_in())
+    if (action := built_in_actions().get(name)) is None:
+        same_word = (each for each in built_in_actions() if each.endswith(f".{name}"))
+        hint = suggest(next(same_word, name), built_in_actions())
         yield "action", f"There is no action {name[:80]!r}.{hint}"
         return
     hints = hints_of(action.inputs)
@@ -67,7 +67,7 @@ def _check(raw: Raw) -> Iterator[tuple[str, str]]:
 
 
 def _uses(raw: Raw) -> Iterator[tuple[str, str, str]]:
-    if named := imported(raw.get("action")):
+    if named := split_imported(raw.get("action")):
         yield "integration", named[0], "action"
 
 
@@ -89,9 +89,9 @@ def _uses(raw: Raw) -> Iterator[tuple[str, str, str]]:
 async def integration(config: Integration, run: StepContext) -> Json:
     """Do something in ServiceNow, Google Sheets or an API imported from its OpenAPI description."""
     run.unsent = True
-    if named := imported(config.action):
+    if named := split_imported(config.action):
         return await _call_imported(config, run, *named)
-    action = built_in()[config.action]
+    action = built_in_actions()[config.action]
     connection = await run.connection(action.app.connection, config.connection)
     try:
         inputs = action.inputs.model_validate(config.inputs)

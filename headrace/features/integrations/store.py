@@ -13,7 +13,7 @@ from headrace.base.errors import Conflict, Invalid
 from headrace.base.names import checked_slug, suggest
 from headrace.engine.flows.catalogue import boxes_in, config_of
 from headrace.engine.flows.tables import Flow, FlowLink, FlowVersion
-from headrace.engine.sdk.actions import built_in, imported
+from headrace.engine.sdk.actions import built_in_actions, split_imported
 from headrace.features.integrations.operations import Operation
 from headrace.features.integrations.tables import Integration, IntegrationAction
 from headrace.tenants.scope import Scope
@@ -38,7 +38,7 @@ async def import_description(scope: Scope, slug: str, raw: bytes, new: bool = Fa
     """Create or replace; with `new`, only create. What was chosen stays so."""
     from headrace.features.integrations.openapi import describe
 
-    if checked_slug(slug) in {action.app.slug for action in built_in().values()}:
+    if checked_slug(slug) in {action.app.slug for action in built_in_actions().values()}:
         raise Conflict(f"'{slug}' is built in. Choose another name.", "slug_taken")
     described = await asyncio.to_thread(describe, raw)
     names = {action["name"] for action in described.actions}
@@ -87,7 +87,7 @@ async def _keep(scope: Scope, tx: Transaction, row: Integration, chosen: set[str
     )
     for flow, document in await tx.orm.exec(users):
         for _, _, box in boxes_in(data.decode(document)):
-            named = box.get("active", True) and imported(config_of(box).get("action"))
+            named = box.get("active", True) and split_imported(config_of(box).get("action"))
             if named and named[0] == row.slug and named[1] not in chosen:
                 message = f"The flow '{flow}' uses {named[1]}, which would be gone."
                 raise Conflict(message, "in_use", flows=[flow])

@@ -12,7 +12,7 @@ from headrace.base.columns import dump_row
 from headrace.base.data import Json
 from headrace.base.errors import NotFound
 from headrace.engine.flows.catalogue import schema_of
-from headrace.engine.sdk.actions import built_in, imported, is_write
+from headrace.engine.sdk.actions import built_in_actions, is_write, split_imported
 from headrace.features.integrations import store, tables
 from headrace.features.integrations.description import MAX_DESCRIPTION
 from headrace.tenants.scope import Scope
@@ -101,7 +101,9 @@ async def choose_operations(request: Call, slug: FromPath[str]) -> Answer:
 @get(S + "/actions", opt=needs("viewer"), gives=Page[IntegrationAction])
 async def list_actions(request: Call) -> Answer:
     """List what an Integration step can do, built in or imported, in one page."""
-    found = [(a.name, a.title, a.app.title, a.app.connection.kind) for a in built_in().values()]
+    found = [
+        (a.name, a.title, a.app.title, a.app.connection.kind) for a in built_in_actions().values()
+    ]
     found += [
         (f"{each['slug']}.{each['name']}", each["title"], each["slug"], "http")
         for each in await store.list_operations(request.here)
@@ -118,8 +120,10 @@ async def list_actions(request: Call) -> Answer:
 @get(S + "/actions/inputs", opt=needs("viewer"), gives=Json)
 async def get_action_inputs(request: Call, action: FromQuery[str] = "") -> Answer:
     """Read the JSON Schema of an action's inputs."""
-    if known := built_in().get(action):
+    if known := built_in_actions().get(action):
         return answer(schema_of(known.inputs))
-    if (named := imported(action)) and (found := await store.find_operation(request.here, *named)):
+    if (named := split_imported(action)) and (
+        found := await store.find_operation(request.here, *named)
+    ):
         return answer(found.schema)
     raise NotFound(f"There is no action {action[:200]!r} in this Solution.")

@@ -7,7 +7,7 @@ from litestar.datastructures import UploadFile
 from litestar.params import FromPath
 
 from headrace.base.errors import Invalid
-from headrace.engine.sdk.actions import built_in
+from headrace.engine.sdk.actions import built_in_actions
 from headrace.features.integrations import store
 from headrace.features.integrations.description import MAX_DESCRIPTION
 from headrace.web.api.integrations import INTEGRATIONS
@@ -22,7 +22,9 @@ _ONE = _ALL + "/{slug:str}"
 
 @get(_ALL, opt=needs("viewer") | nav("Integrations", "blocks", "Resources", 30))
 async def integration_list(request: Call) -> Page:
-    apps = [(app, list(own)) for app, own in groupby(built_in().values(), lambda each: each.app)]
+    apps = [
+        (app, list(own)) for app, own in groupby(built_in_actions().values(), lambda each: each.app)
+    ]
     items = await INTEGRATIONS.list(request.here)
     return render(request, "integrations/list.html", items=items, apps=apps)
 
