@@ -93,7 +93,7 @@ class Child:
         parent = step.setting.writer
         depth = parent.context.subflows + deeper
         context = replace(parent.context, request=None, mocks={}, subflows=depth, awaited=awaited)
-        context.agents = step.agents
+        context.budget_runs = step.agents
         launch = RunRequest("subflow", payload, context, parent_id=parent.run.id)
         child_id = await enqueue(step.engine, step.tx, target, launch)
         await signals.put(step.tx, parent.run.id, _note(step), child_id)

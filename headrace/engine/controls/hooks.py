@@ -11,12 +11,11 @@ from headrace.engine.controls.continuation import STOPPED, Family
 from headrace.engine.runs import signals
 from headrace.engine.runs.completion import EndedRun, on_completion
 from headrace.engine.runs.engine import Engine
-from headrace.engine.runs.journal.history import STARTS_CHILD
 
 
 def _may_wait_for_a_child(ending: EndedRun) -> bool:
-    steps = ending.version.graph.document.steps.values()
-    return ending.run.status in STOPPED and any(step.type in STARTS_CHILD for step in steps)
+    nodes = ending.version.graph.nodes.values()
+    return ending.run.status in STOPPED and any(node.action.kind.starts_child for node in nodes)
 
 
 @on_completion(_may_wait_for_a_child)

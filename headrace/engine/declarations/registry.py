@@ -118,6 +118,10 @@ class StepType(Declaration):
     """For a step that mostly only computes: whether, given this config, it gives a coroutine."""
     live_now: bool = False
     """Whether `now()` is the present, whatever the flow's settings."""
+    starts_child: bool = False
+    """Whether it starts a child run, whose id is the `run_id` in its output."""
+    has_budget: bool = False
+    """Whether a run with this step has a spending limit, which also covers its child runs."""
     hidden: bool = False
     """Only for flows that Headrace writes itself: it is not listed, and the checker refuses it."""
 

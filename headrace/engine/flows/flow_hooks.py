@@ -39,3 +39,7 @@ on_change = _Hooks[Callable[[Scope, Transaction, Flow, Document], Awaitable[None
 """Called with the deployed document after any change to how a published flow starts."""
 on_delete = _Hooks[Callable[[Transaction, Flow], Awaitable[None]]]()
 """Called before a flow is deleted."""
+
+LIMIT_EXEMPT_TRIGGERS: set[str] = set()
+"""Runs whose `trigger` is one of these do not count towards their flow's `limit`. A feature that
+starts runs and limits them itself adds its name here, in its `hooks` module."""

@@ -1,5 +1,6 @@
 """The runs that a paused flow holds, and skipping the scheduled ones when it is resumed."""
 
+from collections.abc import Iterable
 from typing import Literal, TypeAlias
 
 from typing_extensions import TypedDict
@@ -12,7 +13,7 @@ ScheduledRuns: TypeAlias = Literal["all", "latest", "none"]
 
 _HOLD = Sql("""
 UPDATE open_runs o SET gated = true, state = CASE WHEN state = 'ready' THEN 'held' ELSE state END
-FROM runs r WHERE r.id = o.id AND o.flow_id = :id AND r.trigger NOT IN ('test', :exempt)
+FROM runs r WHERE r.id = o.id AND o.flow_id = :id AND r.trigger <> ALL(:exempt::text[])
     AND (state = 'ready' OR NOT gated)
 """)
 _HELD = """
@@ -36,9 +37,9 @@ class HeldRuns(TypedDict):
     """How many of them a schedule started."""
 
 
-async def hold_queued_runs(tx: Transaction, flow: Flow, exempt: str) -> None:
+async def hold_queued_runs(tx: Transaction, flow: Flow, exempt: Iterable[str] = ()) -> None:
     """Make the flow's open runs subject to admission, which lets through those that may go."""
-    await _HOLD.all(tx, id=flow.id, exempt=exempt)
+    await _HOLD.all(tx, id=flow.id, exempt=["test", *exempt])
 
 
 async def count_held(on: Executor, flow_id: str) -> HeldRuns:

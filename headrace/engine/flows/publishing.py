@@ -13,7 +13,7 @@ from headrace.base.errors import Conflict, Invalid, NotFound
 from headrace.base.problems import Problem, has_errors
 from headrace.engine.flows.document import Document
 from headrace.engine.flows.drafts import get_flow
-from headrace.engine.flows.flow_hooks import on_change, on_publish
+from headrace.engine.flows.flow_hooks import LIMIT_EXEMPT_TRIGGERS, on_change, on_publish
 from headrace.engine.flows.held_runs import ScheduledRuns, hold_queued_runs, skip_scheduled
 from headrace.engine.flows.links import check_within, record_links
 from headrace.engine.flows.tables import Flow, FlowVersion
@@ -152,7 +152,7 @@ async def _deploy(scope: Scope, tx: Transaction, flow: Flow, version: FlowVersio
     await record_links(tx, flow, document)
     limit = document.limit
     if limit is not None and limit != flow.max_concurrent:
-        await hold_queued_runs(tx, flow, exempt="gateway")
+        await hold_queued_runs(tx, flow, exempt=LIMIT_EXEMPT_TRIGGERS)
     flow.deployed_id, flow.max_concurrent = version.id, limit
 
 
@@ -162,7 +162,7 @@ async def set_paused(
     """`scheduled` is for resuming."""
     async with changing(scope, slug) as (tx, flow):
         if paused:
-            await hold_queued_runs(tx, flow, exempt="test")
+            await hold_queued_runs(tx, flow)
         elif flow.paused:
             await skip_scheduled(tx, flow.id, keep=scheduled)
         flow.paused = paused

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from headrace.base import offload
 from headrace.base.data import Json
 from headrace.base.errors import Invalid, NotFound
-from headrace.base.names import AGENT, digest
+from headrace.base.names import digest
 from headrace.base.scrubbing import Scrubber
 from headrace.engine.expressions.env import Env, Evaluate
 from headrace.engine.runs import callbacks
@@ -138,10 +138,10 @@ class StepContext:
 
     @property
     def agents(self) -> tuple[str, ...]:
-        """The runs of the Agents that it works for, with its own if that is one."""
+        """The ids of the runs whose spending limits cover this step, outermost first."""
         writer = self.setting.writer
-        own = (writer.run.id,) if writer.version.flow.startswith(AGENT) else ()
-        return writer.context.agents + own
+        has_own = any(node.action.kind.has_budget for node in writer.version.graph.nodes.values())
+        return writer.context.budget_runs + ((writer.run.id,) if has_own else ())
 
     @property
     def memory(self) -> Json:

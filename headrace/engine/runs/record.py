@@ -2,7 +2,7 @@
 
 from decimal import Decimal
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.json import Decoder
 
 from headrace.base.data import Json
@@ -20,8 +20,8 @@ class Context(Struct, omit_defaults=True):
     """How many Subflow steps lie between it and the run that began the chain."""
     awaited: bool = False
     """Whether its parent's Subflow step waits for it."""
-    agents: tuple[str, ...] = ()
-    """The runs of the Agents that it works for, outermost first."""
+    budget_runs: tuple[str, ...] = field(default=(), name="agents")
+    """The ids of the ancestor runs whose spending limits cover it, outermost first."""
     repeats: int = 0
     """How many runs went before it under `repeat_until_stopped`."""
     test: bool = False

@@ -10,6 +10,7 @@ from headrace.base.errors import Invalid, Refusal
 from headrace.base.names import digest
 from headrace.engine.declarations.fields import trimmed_key
 from headrace.engine.expressions.env import Env
+from headrace.engine.flows.flow_hooks import LIMIT_EXEMPT_TRIGGERS
 from headrace.engine.flows.graph import Graph
 from headrace.engine.flows.settings import PRIORITIES
 from headrace.engine.flows.versions import Target, Version
@@ -22,7 +23,7 @@ _MAX_TITLE = 200
 @dataclass(slots=True)
 class RunRequest:
     trigger: str
-    """How it was started: a trigger's type, `test`, `gateway`, `sign_in` or `subflow`."""
+    """How it was started: a trigger's type, `test`, `subflow`, or a name that a feature gives."""
     payload: Json
     context: Context = field(default_factory=Context)
     key: str | None = None
@@ -68,7 +69,7 @@ def _place_of(target: Target, keyed: Graph, launch: RunRequest, now: float) -> d
     graph, key = version.graph, None
     if keyed.run_key and version.number and not launch.context.refusal:
         key = digest(data.to_text(key_of(keyed, launch, now)))
-    limited = graph.document.limit is not None and launch.trigger != "gateway"
+    limited = graph.document.limit is not None and launch.trigger not in LIMIT_EXEMPT_TRIGGERS
     gated = version.number is not None and (target.paused or limited or key is not None)
     place = {
         "tenant_id": version.scope.tenant.id,

@@ -60,6 +60,7 @@ async def cancel_child(run: StepContext) -> None:
     output=Output,
     example={"flow": "send-invoice", "input": {"order": "{{ $.trigger.id }}"}},
     commits=True,
+    starts_child=True,
     abandon=cancel_child,
     policy=(*RETRY_FIELDS, *TIME_FIELDS),
 )

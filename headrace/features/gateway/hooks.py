@@ -6,11 +6,13 @@ from headrace.base.database import Sql, Transaction
 from headrace.base.errors import Conflict, Invalid
 from headrace.base.problems import Problem, warning
 from headrace.engine.flows.document import Document
-from headrace.engine.flows.flow_hooks import on_check, on_delete, on_publish
+from headrace.engine.flows.flow_hooks import LIMIT_EXEMPT_TRIGGERS, on_check, on_delete, on_publish
 from headrace.engine.flows.tables import Flow
 from headrace.features.gateway.flow_checks import CALLS, tagging_step, why_keyed, why_tagging
 from headrace.features.gateway.tables import Endpoint
 from headrace.tenants.scope import Scope
+
+LIMIT_EXEMPT_TRIGGERS.add("gateway")
 
 _ENDPOINTS_ABOVE = Sql(f"""
 WITH RECURSIVE above (id, slug) AS (

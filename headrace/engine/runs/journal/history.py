@@ -27,8 +27,6 @@ from headrace.engine.runs.record import Progress, Run
 from headrace.engine.runs.signals import CHILD_ENDED
 from headrace.tenants.scope import Scope
 
-STARTS_CHILD = ("subflow", "run_agent")
-
 _PIECES = Sql("""
 SELECT entries FROM trail WHERE run_id = :id AND number >= :start AND number < :stop ORDER BY number
 """)
@@ -107,7 +105,7 @@ async def history_of(on: Executor, scope: Scope, run: Run) -> History:
 def child_of(entry: Entry, graph: Graph) -> str | None:
     """The id of the run that the entry's step started, if it started one."""
     node = graph.nodes.get(entry.step)
-    if node is None or node.action.kind.type not in STARTS_CHILD:
+    if node is None or not node.action.kind.starts_child:
         return None
     if entry.status == "waiting" and entry.pending and entry.pending.signal:
         return entry.pending.signal.removeprefix(CHILD_ENDED)

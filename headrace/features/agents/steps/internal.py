@@ -20,7 +20,13 @@ class Call(Config):
     tools: list[str]
 
 
-@step(**_PART, icon="sparkles", outlets=("tools", "answer", "done"), timeout_ms=fields.TIMEOUT_MS)
+@step(
+    **_PART,
+    icon="sparkles",
+    outlets=("tools", "answer", "done"),
+    timeout_ms=fields.TIMEOUT_MS,
+    has_budget=True,
+)
 async def agent_turn(config: Turn, run: StepContext) -> Result:
     """Ask the model what to do next."""
     from headrace.features.agents.turns import run_turn

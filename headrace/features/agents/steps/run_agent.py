@@ -33,6 +33,7 @@ class Output(Answered):
     output=Output,
     example={"agent": "support", "input": "{{ $.trigger.question }}"},
     commits=True,
+    starts_child=True,
     abandon=cancel_child,
     policy=(*RETRY_FIELDS, *TIME_FIELDS),
 )
