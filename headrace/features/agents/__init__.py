@@ -1,1 +1,1 @@
-"""Agents. Each is compiled to a flow, so the one runner makes its turns durable."""
+"""Agents. Each is compiled to a flow, so the ordinary runner makes its turns durable."""

@@ -1,30 +1,30 @@
-"""An Agent as a flow: a Loop of turns, and in it a Loop of tool calls.
+"""Compiles an Agent to a flow: a Loop of turns with a Loop of tool calls inside it.
 
-Each tool is the ordinary step for the job, so it has that step's claim, waiting and trail.
+Each tool becomes an ordinary step, so it is claimed, awaited and logged like any other.
 """
 
 from headrace.base.data import Json
 from headrace.engine.flows.formats import FLOW_FORMAT
 from headrace.features.agents.definition import Definition, Use
 
-_ATTEMPTS = {"attempts": 4, "backoff_ms": 2000}
+_RETRY_POLICY = {"attempts": 4, "backoff_ms": 2000}
 
 
-def _tool(use: Use) -> dict[str, Json]:
-    given, (base, _, query) = "{{ $.call.input }}", use.slug.partition("/")
+def _tool_step(tool: Use) -> dict[str, Json]:
+    given, (base, _, query) = "{{ $.call.input }}", tool.slug.partition("/")
     kind, config = {
-        "flow": ("subflow", {"flow": use.slug, "input": given}),
+        "flow": ("subflow", {"flow": tool.slug, "input": given}),
         "query": ("run_query", {"fact_base": base, "query": query, "params": given}),
-        "list": ("list_files", {"store": use.slug, "pattern": given}),
-        "read": ("read_file", {"store": use.slug, "path": given}),
-    }[use.kind]
-    following = {"done": "result", "error": "result"}
-    return {"type": kind, "title": use.name, "config": config, "next": following}
+        "list": ("list_files", {"store": tool.slug, "pattern": given}),
+        "read": ("read_file", {"store": tool.slug, "path": given}),
+    }[tool.kind]
+    outlets = {"done": "result", "error": "result"}
+    return {"type": kind, "title": tool.name, "config": config, "next": outlets}
 
 
-def compiled(written: dict[str, Json]) -> dict[str, Json]:
-    agent = Definition.model_validate(written)
-    uses = agent.uses()
+def compiled(saved: dict[str, Json]) -> dict[str, Json]:
+    agent = Definition.model_validate(saved)
+    tools = agent.uses()
     answer = {"text": "{{ $.model.text }}", "data": "{{ $.model.data }}"}
     steps: dict[str, Json] = {
         "turns": {
@@ -41,8 +41,8 @@ def compiled(written: dict[str, Json]) -> dict[str, Json]:
             "type": "agent_turn",
             "title": "Model",
             "config": {"connection": agent.connection},
-            "policy": _ATTEMPTS,
-            "next": {"answer": "answer"} | ({"tools": "calls"} if uses else {}),
+            "policy": _RETRY_POLICY,
+            "next": {"answer": "answer"} | ({"tools": "calls"} if tools else {}),
         },
         "answer": {
             "type": "respond",
@@ -50,7 +50,7 @@ def compiled(written: dict[str, Json]) -> dict[str, Json]:
             "config": {"body": answer | {"usage": "{{ $.model.usage_so_far }}"}},
         },
     }
-    if uses:
+    if tools:
         steps["calls"] = {
             "type": "loop",
             "title": "Tool calls",
@@ -60,14 +60,14 @@ def compiled(written: dict[str, Json]) -> dict[str, Json]:
         steps["call"] = {
             "type": "agent_call",
             "title": "Call",
-            "config": {"tools": [use.step for use in uses]},
-            "next": {use.step: use.step for use in uses} | {"refused": "result"},
+            "config": {"tools": [tool.step for tool in tools]},
+            "next": {tool.step: tool.step for tool in tools} | {"refused": "result"},
         }
-        steps |= {use.step: _tool(use) for use in uses}
+        steps |= {tool.step: _tool_step(tool) for tool in tools}
         steps["result"] = {"type": "agent_result", "title": "Result"}
     document = {
         "name": agent.name,
-        "variables": {"agent": written},
+        "variables": {"agent": saved},
         "settings": {
             "run_title": "{{ $.trigger }}",
             "continue_after_cancelled": True,

@@ -10,10 +10,10 @@ from headrace.tenants.scope import Scope
 
 @dataclass(slots=True)
 class Turn:
-    said: dict[str, Json]
-    """The output of the step that asked the model."""
+    reply: dict[str, Json]
+    """The output of the step that called the model."""
     results: dict[int, Json] = field(default_factory=dict)
-    """By the call's place in `said`."""
+    """The tools' results, keyed by the index of the call in `reply`."""
 
 
 async def turns_of(scope: Scope, run: Run) -> list[Turn]:

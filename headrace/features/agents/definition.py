@@ -1,4 +1,4 @@
-"""What an Agent is made of. It is the draft, the version and the API body."""
+"""An Agent's definition, as used for its draft, its versions and the API's request body."""
 
 from dataclasses import dataclass
 from typing import Annotated, Literal
@@ -18,18 +18,18 @@ from headrace.features.ai.connection import Dollars
 
 MAX_DEPTH = 3
 MAX_TURNS = 100
-Purpose = Annotated[str, Field(max_length=1000)]
+Description = Annotated[str, Field(max_length=1000)]
 
 
 class FlowTool(Config):
     flow: FlowSlug
-    description: Purpose = ""
+    description: Description = ""
     """When to use it. By default, the flow's own description."""
 
 
 class QueryTool(Config):
     query: Annotated[str, Hint(fixed=True, names="saved query"), Field(pattern="^[^/]+/[^/]+$")]
-    description: Purpose = ""
+    description: Description = ""
     """When to use it. By default, the query's own description."""
 
 
@@ -37,13 +37,13 @@ class FileTool(Config):
     store: Annotated[str, STORE]
     folder: Annotated[FolderPath, Field(pattern=r"^[^*?]*$")] = ""
     """The only folder that it may see. By default, the whole store."""
-    description: Purpose = ""
+    description: Description = ""
     """What the files hold."""
 
 
 @dataclass(frozen=True, slots=True)
 class Use:
-    """One tool, under the name that the model knows."""
+    """One of an Agent's tools. `name` is what the model calls it."""
 
     name: str
     kind: Literal["flow", "query", "list", "read"]
@@ -89,28 +89,28 @@ class Definition(Config):
 
     @field_validator("answer_schema")
     @classmethod
-    def _usable(cls, schema: Json) -> Json:
+    def _check_schema(cls, schema: Json) -> Json:
         for _, problem in fields.check_schema({"schema": schema}):
             raise ValueError(problem.removesuffix("."))
         return schema
 
     @staticmethod
     def written_in(document: Document) -> dict[str, Json]:
-        """As it was saved, from the flow that it was compiled to."""
-        written: dict[str, Json] = AGENT_FORMAT.upgraded(document.variables["agent"])
-        return written
+        """The saved definition, read from the flow document that it was compiled to."""
+        saved: dict[str, Json] = AGENT_FORMAT.upgraded(document.variables["agent"])
+        return saved
 
     def uses(self) -> list[Use]:
         taken: list[str] = []
 
-        def named(wanted: str) -> str:
+        def unique_name(wanted: str) -> str:
             taken.append(free_slug(wanted, taken, "tool"))
             return taken[-1].replace("-", "_")
 
-        uses = [Use(named(t.flow), "flow", t.flow, t.description) for t in self.flows]
-        uses += [Use(named(t.query), "query", t.query, t.description) for t in self.queries]
-        return uses + [
-            Use(named(f"{kind} {t.store} {t.folder}"), kind, t.store, t.description, t.folder)
+        tools = [Use(unique_name(t.flow), "flow", t.flow, t.description) for t in self.flows]
+        tools += [Use(unique_name(t.query), "query", t.query, t.description) for t in self.queries]
+        return tools + [
+            Use(unique_name(f"{kind} {t.store} {t.folder}"), kind, t.store, t.description, t.folder)
             for t in self.files
             for kind in ("list", "read")
         ]

@@ -24,7 +24,7 @@ from headrace.features.ai.connection import Ai
 from headrace.tenants.connections.tables import Connection
 from headrace.tenants.scope import Scope
 
-_FIELDS = {"flow": "flows", "query": "queries", "list": "files", "read": "files"}
+_FIELD_OF_KIND = {"flow": "flows", "query": "queries", "list": "files", "read": "files"}
 
 
 def written_in(version: FlowVersion) -> dict[str, Json]:
@@ -41,7 +41,7 @@ async def flow_named(scope: Scope, slug: str) -> Flow:
 
 
 async def deployed_numbers(scope: Scope) -> dict[str, int | None]:
-    """By slug, for the Agents that are published."""
+    """The deployed version's number for each published Agent, keyed by slug."""
     query = select(Agent.slug, FlowVersion.number).where(
         Agent.solution_id == scope.solution.id,
         Agent.flow_id == Flow.id,
@@ -57,12 +57,15 @@ async def ai_connections(scope: Scope) -> list[str]:
         return sorted(await tx.orm.exec(query.where(Connection.type == Ai.kind)))
 
 
-async def check(scope: Scope, tx: Transaction, slug: str, written: Json) -> list[Problem]:
-    """What only the Solution can reveal. Each keeps the Agent from being published or tried."""
-    agent, document = Definition.model_validate(written), Document.model_validate(compiled(written))
-    places = {use.step: _FIELDS[use.kind] for use in agent.uses()} | {"model": "connection"}
+async def check(scope: Scope, tx: Transaction, slug: str, saved: Json) -> list[Problem]:
+    """Check the definition against the Solution's resources. Any problem blocks publishing and
+    testing."""
+    agent, document = Definition.model_validate(saved), Document.model_validate(compiled(saved))
+    field_of_step = {tool.step: _FIELD_OF_KIND[tool.kind] for tool in agent.uses()} | {
+        "model": "connection"
+    }
     problems = [
-        replace(each, severity="error", step=None, field=places[str(each.step)])
+        replace(each, severity="error", step=None, field=field_of_step[str(each.step)])
         for each in await check_links(scope, tx, AGENT + slug, document)
     ]
     connection = await scope.find(tx, Connection, agent.connection)
@@ -79,19 +82,19 @@ async def check(scope: Scope, tx: Transaction, slug: str, written: Json) -> list
     return list(dict.fromkeys(problems))
 
 
-async def _sound(scope: Scope, tx: Transaction, slug: str, written: Json, action: str) -> None:
-    if problems := await check(scope, tx, slug, written):
+async def _require_valid(
+    scope: Scope, tx: Transaction, slug: str, saved: Json, action: str
+) -> None:
+    if problems := await check(scope, tx, slug, saved):
         message = f"The Agent cannot be {action}. {problems[0].field}: {problems[0].message}"
         raise Invalid(message, "invalid_agent", problems=[*map(asdict, problems)])
 
 
 async def save(scope: Scope, slug: str, definition: Definition, revision: int | None = None) -> int:
-    """Create or replace the draft; with `revision`, only if nobody has saved since (0: never).
-    Gives the new revision."""
-    written = definition.model_dump(mode="json", by_alias=True, exclude_defaults=True)
-    draft = data.encode(
-        written | ({"schema": definition.answer_schema} if "schema" in written else {})
-    )
+    """Create or replace the draft, and return its new revision. If `revision` is given, it must be
+    the current one, or 0 for an Agent that does not exist yet."""
+    saved = definition.model_dump(mode="json", by_alias=True, exclude_defaults=True)
+    draft = data.encode(saved | ({"schema": definition.answer_schema} if "schema" in saved else {}))
     async with scope.transaction() as tx:
         await scope.take_turn(tx, Agent)
         agent = await scope.find(tx, Agent, checked_slug(slug), lock=True)
@@ -118,7 +121,7 @@ async def save(scope: Scope, slug: str, definition: Definition, revision: int | 
 
 
 @asynccontextmanager
-async def _changing(scope: Scope, slug: str) -> AsyncIterator[tuple[Transaction, Agent, Flow]]:
+async def _locked(scope: Scope, slug: str) -> AsyncIterator[tuple[Transaction, Agent, Flow]]:
     async with scope.transaction() as tx:
         agent = await scope.load(tx, Agent, slug, lock=True)
         flow = await tx.orm.get_one(Flow, agent.flow_id, with_for_update={"key_share": True})
@@ -132,32 +135,32 @@ async def _deploy(tx: Transaction, flow: Flow, version: FlowVersion) -> None:
 
 
 async def publish(scope: Scope, slug: str, revision: int | None = None) -> int:
-    """Freeze the draft as the next version, which new runs then use. Gives its number."""
-    async with _changing(scope, slug) as (tx, agent, flow):
+    """Store the draft as the next version and deploy it. Returns the version's number."""
+    async with _locked(scope, slug) as (tx, agent, flow):
         if revision not in (None, agent.revision):
             raise Conflict("The draft has changed since you looked at it.", "stale_draft")
-        await _sound(scope, tx, slug, data.decode(agent.draft), "published")
+        await _require_valid(scope, tx, slug, data.decode(agent.draft), "published")
         version = await publishing.next_version(scope, tx, flow)
         await _deploy(tx, flow, version)
     return version.number or 0
 
 
 async def deploy(scope: Scope, slug: str, number: int) -> None:
-    async with _changing(scope, slug) as (tx, _, flow):
+    async with _locked(scope, slug) as (tx, _, flow):
         version = await publishing.get_version(scope, flow, number)
-        await _sound(scope, tx, slug, written_in(version), "deployed")
+        await _require_valid(scope, tx, slug, written_in(version), "deployed")
         await _deploy(tx, flow, version)
 
 
-async def freeze_for_test(scope: Scope, agent: Agent, written: Json) -> str:
+async def freeze_for_test(scope: Scope, agent: Agent, saved: Json) -> str:
     async with scope.transaction() as tx:
-        await _sound(scope, tx, agent.slug, written, "tried")
+        await _require_valid(scope, tx, agent.slug, saved, "tried")
         flow = await flow_of(tx, agent)
-        return await publishing.unnumbered(scope, tx, flow, data.encode(compiled(written)))
+        return await publishing.unnumbered(scope, tx, flow, data.encode(compiled(saved)))
 
 
 async def delete(scope: Scope, slug: str) -> None:
-    """With its versions and runs."""
-    async with _changing(scope, slug) as (tx, agent, flow):
+    """Delete the Agent with its versions and runs."""
+    async with _locked(scope, slug) as (tx, agent, flow):
         await refuse_if_used(scope, tx, agent)
         await drafts.remove(tx, flow, "Agent")

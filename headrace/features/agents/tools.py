@@ -14,60 +14,70 @@ from headrace.features.gateway.openapi import schema_of_inputs
 
 MAX_RESULT = 100_000
 _SCALAR = {"anyOf": [{"type": kind} for kind in ("string", "number", "boolean", "null")]}
-_PATTERN = "Such as *.csv. * stays within a folder, and ** goes below it. By default, every file."
+_PATTERN_HELP = (
+    "Such as *.csv. * stays within a folder, and ** goes below it. By default, every file."
+)
 
 
-def _object(members: dict[str, Json], required: bool = True) -> dict[str, Json]:
-    return {"type": "object", "properties": members, "required": [*members] if required else []}
+def _object(properties: dict[str, Json], required: bool = True) -> dict[str, Json]:
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": [*properties] if required else [],
+    }
 
 
-def _shaped(sample: dict[str, Json]) -> dict[str, Json]:
-    members = {name: _shaped(below) if below else {} for name, below in sample.items()}
-    return _object(members, required=False)
+def _schema_of_sample(sample: dict[str, Json]) -> dict[str, Json]:
+    properties = {
+        name: _schema_of_sample(nested) if nested else {} for name, nested in sample.items()
+    }
+    return _object(properties, required=False)
 
 
-async def described(run: StepContext, use: Use) -> Tool:
-    """By the flow or query as it is now."""
-    if use.kind == "flow":
-        version = (await run.engine.versions.deployed(run.scope, use.slug)).version
+async def described(run: StepContext, tool: Use) -> Tool:
+    """Describe a tool to the model, from the current version of its flow or query."""
+    if tool.kind == "flow":
+        version = (await run.engine.versions.deployed(run.scope, tool.slug)).version
         document, inputs = version.graph.document, version.trigger.payload_fields
         read = fields_read([step.config for step in document.steps.values()])
-        schema = schema_of_inputs(inputs) if inputs else _shaped(read)
-        return Tool(use.name, use.description or document.description or document.name, schema)
-    if use.kind == "query":
-        saved = await run.load(SavedQuery, use.slug)
+        schema = schema_of_inputs(inputs) if inputs else _schema_of_sample(read)
+        return Tool(tool.name, tool.description or document.description or document.name, schema)
+    if tool.kind == "query":
+        saved = await run.load(SavedQuery, tool.slug)
         names = names_in(statements_in(saved.sql, "writer" if saved.role == "writer" else "reader"))
-        about = use.description or saved.description or f"Run the saved query {use.slug}."
-        return Tool(use.name, about, _object(dict.fromkeys(names, _SCALAR)))
-    if use.kind == "list":
-        schema = _object({"pattern": {"type": "string", "description": _PATTERN}}, required=False)
-        return Tool(use.name, f"List files. {use.description}".strip(), schema)
-    about = f"Read a file, by its path as listed. {use.description}".strip()
-    return Tool(use.name, about, _object({"path": {"type": "string"}}))
+        description = tool.description or saved.description or f"Run the saved query {tool.slug}."
+        return Tool(tool.name, description, _object(dict.fromkeys(names, _SCALAR)))
+    if tool.kind == "list":
+        schema = _object(
+            {"pattern": {"type": "string", "description": _PATTERN_HELP}}, required=False
+        )
+        return Tool(tool.name, f"List files. {tool.description}".strip(), schema)
+    description = f"Read a file, by its path as listed. {tool.description}".strip()
+    return Tool(tool.name, description, _object({"path": {"type": "string"}}))
 
 
-def input_for(use: Use, arguments: Json) -> Json:
-    """What the tool's step is given."""
+def input_for(tool: Use, arguments: Json) -> Json:
+    """Turn the model's arguments into the input of the tool's step."""
     if type(arguments) is not dict:
         raise Invalid("The arguments must be a JSON object.")
-    if use.kind in ("flow", "query"):
+    if tool.kind in ("flow", "query"):
         return arguments
-    path = arguments.get("path") if use.kind == "read" else arguments.get("pattern") or "**"
+    path = arguments.get("path") if tool.kind == "read" else arguments.get("pattern") or "**"
     if type(path) is not str:
         raise Invalid("Give the path or pattern as text.")
-    return checked_path(use.folder + path)
+    return checked_path(tool.folder + path)
 
 
-def result_of(use: Use, output: dict[str, Json]) -> tuple[str, bool]:
-    """What the model is told of a step's output, and whether that is a failure."""
+def result_of(tool: Use, output: dict[str, Json]) -> tuple[str, bool]:
+    """Turn the output of a tool's step into text for the model, and say whether it failed."""
     if error := output.get("error"):
         return data.to_text({"error": error}), True
-    if use.kind == "flow":
+    if tool.kind == "flow":
         output = {"status": output["status"], "output": output["output"]}
-    elif use.kind == "list":
-        files = [(file["path"].removeprefix(use.folder), file["size"]) for file in output["files"]]
+    elif tool.kind == "list":
+        files = [(file["path"].removeprefix(tool.folder), file["size"]) for file in output["files"]]
         output = {"files": [{"path": path, "size": size} for path, size in files]}
-    text = data.to_text(output["content"] if use.kind == "read" else output)
+    text = data.to_text(output["content"] if tool.kind == "read" else output)
     if len(text) > MAX_RESULT:
         size = f"its result has {len(text):,} characters, and the limit is {MAX_RESULT:,}"
         return f"The tool did its work, but {size}.", True

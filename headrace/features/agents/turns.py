@@ -1,4 +1,4 @@
-"""One turn: the conversation so far goes to the model. It is kept only in the run's journal."""
+"""One turn of an Agent: sends the conversation so far, rebuilt from the journal, to the model."""
 
 from collections.abc import Iterator
 
@@ -24,41 +24,41 @@ def definition_of(run: StepContext) -> Definition:
     return Definition.model_validate(Definition.written_in(document))
 
 
-def _conversation(given: Json, turns: list[Json]) -> Iterator[Message]:
-    yield Message("user", data.to_text(given))
+def _conversation(payload: Json, turns: list[Json]) -> Iterator[Message]:
+    yield Message("user", data.to_text(payload))
     for turn in turns:
-        said = turn["model"]
-        calls = [ToolCall(**call) for call in said["calls"]]
-        yield Message("assistant", said["text"], calls, thoughts=said.get("thoughts"))
+        reply = turn["model"]
+        calls = [ToolCall(**call) for call in reply["calls"]]
+        yield Message("assistant", reply["text"], calls, thoughts=reply.get("thoughts"))
         for call, result in zip(calls, turn["results"], strict=True):
             yield Message("tool", result["text"], call_id=call.id, failed=result["failed"])
-        if "correction" in said:
-            yield Message("user", said["correction"])
+        if "correction" in reply:
+            yield Message("user", reply["correction"])
 
 
 async def run_turn(run: StepContext, connection: str) -> Result:
     agent, loop, pool = definition_of(run), run.task.frame.loop, run.platform.db.pool
-    given = run.task.visible()["trigger"]
-    if given is None or not data.to_text(given).strip():
+    payload = run.task.visible()["trigger"]
+    if payload is None or not data.to_text(payload).strip():
         raise StepError("invalid_input", "The Agent's input is empty.")
     turns = loop.output()["results"] if loop else []
-    last = len(turns) + 1 >= agent.max_turns
-    question = Question(
-        list(_conversation(given, turns)),
+    is_last = len(turns) + 1 >= agent.max_turns
+    request = Question(
+        list(_conversation(payload, turns)),
         agent.model,
         agent.instructions,
-        [await described(run, use) for use in agent.uses()],
+        [await described(run, tool) for tool in agent.uses()],
         agent.answer_schema,
         agent.max_tokens,
         agent.temperature,
     )
     await limits.open_account(pool, run.setting.run_id, agent.max_spend)
     try:
-        reply = await ask_in(run, await run.connection(Ai, connection), question)
+        reply = await ask_in(run, await run.connection(Ai, connection), request)
     except StepError as fault:
         if fault.code != "ai_invalid_answer":
             raise
-        if last:
+        if is_last:
             fault.retry = False
             raise
         correction = f"{fault.message} Answer again, with the JSON alone."
@@ -68,7 +68,7 @@ async def run_turn(run: StepContext, connection: str) -> Result:
     if not calls:
         spent = await limits.spent_by(pool, run.setting.run_id)
         return Result(output | {"usage_so_far": spent}, "answer")
-    if last:
+    if is_last:
         message = f"The Agent had no answer within its limit of {agent.max_turns} turn(s)."
         raise StepError("agent_turn_limit", message, output)
     if len(calls) > MAX_CALLS:

@@ -1,1 +1,1 @@
-"""Calls to language models. `asking.ask` makes one, and accounts for it."""
+"""Calls to language models: the AI Connection, its two protocols and the AI generate step."""

@@ -1,4 +1,4 @@
-"""Anthropic's messages."""
+"""Anthropic's Messages protocol."""
 
 from itertools import groupby
 from typing import Any
@@ -12,8 +12,8 @@ from headrace.features.ai.messages import Message, Question, Said, ToolCall
 from headrace.features.ai.transport import GuardedTransport, plain, tokens_of
 
 MAX_TOKENS = 8192
-"""The protocol has no default."""
-_ENDINGS: dict[str | None, Any] = {
+"""Used when a request sets none, since the protocol requires one."""
+_STOP_REASONS: dict[str | None, Any] = {
     "end_turn": "finished",
     "stop_sequence": "finished",
     "tool_use": "finished",
@@ -38,42 +38,44 @@ def _blocks(message: Message) -> list[Any]:
 
 
 def _turns(messages: list[Message]) -> list[Any]:
-    """The results of one turn's calls go in one message."""
+    """Merge adjacent messages of one side, as all results of a turn's tool calls must be in one."""
     return [
         {
-            "role": "assistant" if own else "user",
-            "content": plain([b for m in run for b in _blocks(m)]),
+            "role": "assistant" if is_assistant else "user",
+            "content": plain([b for m in group for b in _blocks(m)]),
         }
-        for own, run in groupby(filter(_blocks, messages), lambda m: m.role == "assistant")
+        for is_assistant, group in groupby(
+            filter(_blocks, messages), lambda m: m.role == "assistant"
+        )
     ]
 
 
-async def converse(line: GuardedTransport, model: str, question: Question) -> Said:
-    base = line.lent.settings.base.removesuffix("/v1")
+async def complete(transport: GuardedTransport, model: str, request: Question) -> Said:
+    base = transport.connection.settings.base.removesuffix("/v1")
     tools: list[ToolParam] = [
         {"name": tool.name, "description": tool.description, "input_schema": plain(tool.schema)}
-        for tool in question.tools
+        for tool in request.tools
     ]
-    shape = plain(question.schema and schemas.enforceable(question.schema, optional=True))
-    client = AsyncAnthropic(base_url=base, open_telemetry=False, **line.options())
-    answer = await AsyncMessages(client).create(
+    schema = plain(request.schema and schemas.enforceable(request.schema, optional=True))
+    client = AsyncAnthropic(base_url=base, open_telemetry=False, **transport.options())
+    response = await AsyncMessages(client).create(
         model=model,
-        system=question.system or omit,
-        messages=_turns(question.messages),
+        system=request.system or omit,
+        messages=_turns(request.messages),
         tools=tools or omit,
-        output_config={"format": {"type": "json_schema", "schema": shape}} if shape else omit,
-        max_tokens=question.max_tokens or MAX_TOKENS,
-        extra_body=None if question.temperature is None else {"temperature": question.temperature},
+        output_config={"format": {"type": "json_schema", "schema": schema}} if schema else omit,
+        max_tokens=request.max_tokens or MAX_TOKENS,
+        extra_body=None if request.temperature is None else {"temperature": request.temperature},
     )
-    blocks, usage = line.body()["content"], answer.usage
+    blocks, usage = transport.body()["content"], response.usage
     text = "".join(block["text"] for block in blocks if block["type"] == "text")
     uses = [block for block in blocks if block["type"] == "tool_use"]
     calls = [ToolCall(str(use["id"]), str(use["name"]), use["input"]) for use in uses]
     thoughts = [block for block in blocks if block["type"] in ("thinking", "redacted_thinking")]
     message = Message("assistant", text, calls, thoughts=(calls and thoughts) or None)
-    ending = _ENDINGS.get(answer.stop_reason, "unfinished")
+    stop_reason = _STOP_REASONS.get(response.stop_reason, "unfinished")
     if not usage:
-        return Said(message, ending, None)
+        return Said(message, stop_reason, None)
     cached = usage.cache_read_input_tokens or 0
     sent = (usage.input_tokens or 0) + (usage.cache_creation_input_tokens or 0) + cached
-    return Said(message, ending, tokens_of(sent, usage.output_tokens, cached))
+    return Said(message, stop_reason, tokens_of(sent, usage.output_tokens, cached))

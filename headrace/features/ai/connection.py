@@ -48,15 +48,15 @@ class Price(SettingsModel):
         return tidy((sent + tokens.output * self.output) / 1_000_000)
 
 
-def _each_once(prices: list[Price]) -> list[Price]:
+def _unique_models(prices: list[Price]) -> list[Price]:
     models = [price.model for price in prices]
-    if twice := next((model for model in models if models.count(model) > 1), None):
-        raise ValueError(f"'{twice}' has two prices")
+    if duplicate := next((model for model in models if models.count(model) > 1), None):
+        raise ValueError(f"'{duplicate}' has two prices")
     return prices
 
 
 def error_in(body: Json) -> dict[str, Json]:
-    """The `error` in a failed response's body, in any of the shapes that model servers give it."""
+    """The error in a failed response, in any of the shapes that model servers use."""
     if type(body) is str:  # Some send JSON under another content type.
         with suppress(Refusal):
             body = data.parse(body)
@@ -83,14 +83,16 @@ class Ai(ConnectionSettings):
     """A server of your own may need none."""
     model: Annotated[ModelName | None, Field(title="Default model")] = None
     """Used wherever no model is named."""
-    prices: Annotated[list[Price], Field(max_length=200), AfterValidator(_each_once)] = Field([])
+    prices: Annotated[list[Price], Field(max_length=200), AfterValidator(_unique_models)] = Field(
+        []
+    )
     """The cost of a model with no price here is shown as unknown."""
     rate_limit: RateLimit | None = None
     """Steps wait for their turn, which uses none of their attempts."""
 
     @property
     def base(self) -> str:
-        """The address that `/models` is below. People also paste an endpoint's."""
+        """The API's base URL. People also paste an endpoint's URL, so that part is removed."""
         base = self.url.rstrip("/")
         for endpoint in _ENDPOINTS:
             base = base.removesuffix(endpoint)
@@ -107,15 +109,15 @@ class Ai(ConnectionSettings):
 
     async def test(self, lent: OpenConnection[Any]) -> str:
         request = Request("GET", f"{self.base}/models", headers=self.headers())
-        answer = await probe(lent, request)
-        said, body = f"The server answered with status {answer.status}", answer.body
-        if answer.status in (401, 403):
-            raise NetworkError("http_status", f"{said}: it does not accept this API key.")
+        response = await probe(lent, request)
+        status, body = f"The server answered with status {response.status}", response.body
+        if response.status in (401, 403):
+            raise NetworkError("http_status", f"{status}: it does not accept this API key.")
         listed = body.get("data") if type(body) is dict else body
-        if answer.status != 200 or type(listed) is not list:
+        if response.status != 200 or type(listed) is not list:
             hint = "Check the address: it often ends in /v1."
-            words = str(error_in(body).get("message", hint))[:300]
-            raise NetworkError("http_status", f"{said}, and no list of models. {words}")
+            detail = str(error_in(body).get("message", hint))[:300]
+            raise NetworkError("http_status", f"{status}, and no list of models. {detail}")
         models = [str(each["id"]) for each in listed if type(each) is dict and "id" in each]
         more = f" and {len(models) - 10} more" if len(models) > 10 else ""
         return f"The server offers {', '.join(models[:10]) or 'no model yet'}{more}."

@@ -1,4 +1,4 @@
-"""What is said to a model and what it answers, whichever protocol it speaks."""
+"""Requests to a model and its replies, independent of the protocol."""
 
 from dataclasses import dataclass, field
 from typing import Literal
@@ -14,29 +14,29 @@ class Tool(Struct):
     """Up to 64 letters, digits, `_` and `-`."""
     description: str
     schema: dict[str, Json]
-    """Of its arguments, which are an object."""
+    """The JSON Schema of its arguments, which are an object."""
 
 
 class ToolCall(Struct, omit_defaults=True):
     id: str
     name: str
     arguments: Json
-    """Not checked. If what the model wrote is not JSON, it is here as text."""
+    """Not validated. If the model wrote invalid JSON, this is that text."""
 
 
 class Message(Struct, omit_defaults=True):
-    """`msgspec.to_builtins` and `msgspec.convert` take it to a stored value and back."""
+    """One message of a conversation."""
 
     role: Literal["user", "assistant", "tool"]
     text: str = ""
     calls: list[ToolCall] = []
-    """What an assistant asks for. Each needs a `tool` message, before any other."""
+    """The assistant's tool calls. Each needs a `tool` message before any other message."""
     call_id: str = ""
-    """What a tool's message answers."""
+    """The call that a `tool` message answers."""
     failed: bool = False
-    """Whether a tool's message tells of a failure."""
+    """Whether a `tool` message reports a failure."""
     thoughts: Json = None
-    """Reasoning that the server wants back, unchanged, with the results of these calls."""
+    """Reasoning that must go back to the server unchanged, with the results of the calls."""
 
 
 @dataclass(slots=True)
@@ -47,26 +47,26 @@ class Question:
     system: str = ""
     tools: list[Tool] = field(default_factory=list)
     schema: dict[str, Json] | None = None
-    """What an answer that calls no tool must fit. `schemas.problem_with` has passed it."""
+    """The JSON Schema of the final answer, already checked by `schemas.problem_with`."""
     max_tokens: int | None = None
     temperature: float | None = None
 
 
 @dataclass(slots=True)
 class Said:
-    """An answer as a protocol reads it, before it is judged."""
+    """A server's response as the protocol module parsed it, not yet validated."""
 
     message: Message
-    ending: Literal["finished", "cut_off", "refused", "unfinished"]
+    stop_reason: Literal["finished", "cut_off", "refused", "unfinished"]
     tokens: Tokens | None
 
 
 @dataclass(slots=True)
 class Reply:
     message: Message
-    """Has the `text` and the `calls`. Add it to the messages to go on."""
+    """Append it to the request's messages to continue the conversation."""
     data: Json
-    """The text as a value, if there was a schema and no tool is called."""
+    """The text parsed as JSON, if the request had a schema and no tool was called."""
     usage: Usage
 
     def output(self) -> dict[str, Json]:

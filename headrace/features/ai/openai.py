@@ -1,4 +1,4 @@
-"""Chat completions, as OpenAI and the servers like it speak them."""
+"""OpenAI's Chat Completions protocol, which many other servers also speak."""
 
 from typing import Any
 
@@ -14,10 +14,11 @@ from headrace.features.ai import schemas
 from headrace.features.ai.messages import Message, Question, Said, ToolCall
 from headrace.features.ai.transport import GuardedTransport, plain, tokens_of
 
-_OPENAI_ITSELF = (".openai.com", ".azure.com")
-"""They refuse `max_tokens` for reasoning models. Other servers refuse or ignore its successor."""
-_REASONING = ("reasoning_content", "reasoning_details")
-_ENDINGS: dict[str, Any] = {
+_OPENAI_HOSTS = (".openai.com", ".azure.com")
+"""These refuse `max_tokens` for reasoning models. Other servers refuse or ignore
+`max_completion_tokens`."""
+_REASONING_FIELDS = ("reasoning_content", "reasoning_details")
+_STOP_REASONS: dict[str, Any] = {
     "length": "cut_off",
     "model_length": "cut_off",
     "content_filter": "refused",
@@ -27,7 +28,7 @@ _ENDINGS: dict[str, Any] = {
 }
 
 
-def _sent(message: Message) -> Any:
+def _encode_message(message: Message) -> Any:
     if message.role == "tool":
         return {"role": "tool", "tool_call_id": message.call_id, "content": message.text}
     if not message.calls:
@@ -39,32 +40,32 @@ def _sent(message: Message) -> Any:
         for call in message.calls
         for given in [data.to_text(call.arguments) if type(call.arguments) is dict else "{}"]
     ]
-    sent = {"role": "assistant", "content": message.text or None, "tool_calls": calls}
-    return plain(sent | thoughts.get("message", {}))
+    encoded = {"role": "assistant", "content": message.text or None, "tool_calls": calls}
+    return plain(encoded | thoughts.get("message", {}))
 
 
-def _format(question: Question) -> Any:
-    """On many servers a format keeps the model from calling tools."""
-    if not question.schema or question.tools:
+def _response_format(request: Question) -> Any:
+    """None is sent along with tools: on many servers it keeps the model from calling them."""
+    if not request.schema or request.tools:
         return omit
-    strict = schemas.enforceable(question.schema, optional=False)
-    wanted = {"name": "answer", "schema": plain(strict or question.schema), "strict": bool(strict)}
-    return {"type": "json_schema", "json_schema": wanted}
+    strict = schemas.enforceable(request.schema, optional=False)
+    spec = {"name": "answer", "schema": plain(strict or request.schema), "strict": bool(strict)}
+    return {"type": "json_schema", "json_schema": spec}
 
 
-def _call(given: ChatCompletionMessageFunctionToolCall) -> ToolCall:
-    written = data.to_text(given.function.arguments or "{}")
+def _decode_call(given: ChatCompletionMessageFunctionToolCall) -> ToolCall:
+    text = data.to_text(given.function.arguments or "{}")
     try:
-        arguments = data.parse(written)
+        arguments = data.parse(text)
     except Refusal:
-        arguments = written
+        arguments = text
     return ToolCall(str(given.id or new_id()), str(given.function.name), arguments)
 
 
-async def converse(line: GuardedTransport, model: str, question: Question) -> Said:
-    base = line.lent.settings.base
-    itself = (origin_of(base) or ("", ""))[1].endswith(_OPENAI_ITSELF)
-    system = [{"role": "system", "content": question.system}] if question.system else []
+async def complete(transport: GuardedTransport, model: str, request: Question) -> Said:
+    base = transport.connection.settings.base
+    is_openai = (origin_of(base) or ("", ""))[1].endswith(_OPENAI_HOSTS)
+    system = [{"role": "system", "content": request.system}] if request.system else []
     tools: list[ChatCompletionToolParam] = [
         {
             "type": "function",
@@ -74,39 +75,41 @@ async def converse(line: GuardedTransport, model: str, question: Question) -> Sa
                 "parameters": plain(t.schema),
             },
         }
-        for t in question.tools
+        for t in request.tools
     ]
-    messages: list[Any] = [*system, *map(_sent, question.messages)]
-    completion = await AsyncCompletions(AsyncOpenAI(base_url=base, **line.options())).create(
+    messages: list[Any] = [*system, *map(_encode_message, request.messages)]
+    completion = await AsyncCompletions(AsyncOpenAI(base_url=base, **transport.options())).create(
         model=model,
         messages=messages,
         tools=tools or omit,
-        response_format=_format(question),
-        max_completion_tokens=(itself and question.max_tokens) or omit,
-        max_tokens=(not itself and question.max_tokens) or omit,
-        temperature=omit if question.temperature is None else question.temperature,
+        response_format=_response_format(request),
+        max_completion_tokens=(is_openai and request.max_tokens) or omit,
+        max_tokens=(not is_openai and request.max_tokens) or omit,
+        temperature=omit if request.temperature is None else request.temperature,
     )
     choice, usage = completion.choices[0], completion.usage
-    said, raw = choice.message, line.body()["choices"][0]["message"]
-    text = raw.get("content") or said.refusal or ""
+    reply, raw = choice.message, transport.body()["choices"][0]["message"]
+    text = raw.get("content") or reply.refusal or ""
     if type(text) is list:
         text = "".join(part["text"] for part in text if part["type"] == "text")
-    given: list[Any] = said.tool_calls or []
-    message = Message("assistant", data.to_text(text), [*map(_call, given)])
-    reasoning = {key: raw[key] for key in _REASONING if raw.get(key)}
-    signed = {
+    given: list[Any] = reply.tool_calls or []
+    message = Message("assistant", data.to_text(text), [*map(_decode_call, given)])
+    reasoning = {key: raw[key] for key in _REASONING_FIELDS if raw.get(key)}
+    signatures = {
         call.id: {"extra_content": each["extra_content"]}
         for call, each in zip(message.calls, raw.get("tool_calls") or [], strict=True)
         if "extra_content" in each
     }
-    if message.calls and (reasoning or signed):
-        message.thoughts = {"message": reasoning, "calls": signed}
-    ending: Any = "refused" if said.refusal else _ENDINGS.get(choice.finish_reason, "finished")
+    if message.calls and (reasoning or signatures):
+        message.thoughts = {"message": reasoning, "calls": signatures}
+    stop_reason: Any = (
+        "refused" if reply.refusal else _STOP_REASONS.get(choice.finish_reason, "finished")
+    )
     if not usage:
-        return Said(message, ending, None)
+        return Said(message, stop_reason, None)
     cached = usage.prompt_tokens_details and usage.prompt_tokens_details.cached_tokens
     tokens = tokens_of(usage.prompt_tokens, usage.completion_tokens, cached)
     if tokens and type(usage.total_tokens) is int and usage.total_tokens < 2**31:
         # Some servers count reasoning in the total alone.
         tokens.output = max(tokens.output, usage.total_tokens - tokens.input)
-    return Said(message, ending, tokens)
+    return Said(message, stop_reason, tokens)

@@ -1,4 +1,4 @@
-"""The schema of an answer: what a server is asked to hold a model to, and our own check."""
+"""JSON Schemas for a model's answer: the form that is sent to the server, and the validation."""
 
 import re
 
@@ -8,8 +8,8 @@ from headrace.base.errors import Invalid, Refusal
 from headrace.engine.expressions.env import Env
 
 _FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
-_BEYOND = {"$ref", "$dynamicRef", "allOf", "anyOf", "oneOf", "if", "dependentSchemas"}
-_BEYOND |= {"dependentRequired", "patternProperties", "prefixItems", "minProperties"}
+_UNSUPPORTED = {"$ref", "$dynamicRef", "allOf", "anyOf", "oneOf", "if", "dependentSchemas"}
+_UNSUPPORTED |= {"dependentRequired", "patternProperties", "prefixItems", "minProperties"}
 
 
 class _NotEnforceable(Exception):
@@ -27,17 +27,17 @@ def problem_with(schema: Json) -> str | None:
 
 
 def instruction(schema: Json) -> str:
-    """Goes to every model, because some servers pass over a schema that comes apart."""
+    """Text for the system prompt, since some servers ignore a schema sent as a parameter."""
     return f"Give your answer as JSON alone, fitting this JSON Schema:\n{data.to_text(schema)}"
 
 
 def enforceable(schema: Json, optional: bool) -> Json:
-    """The schema with closed objects and no bounds, as servers enforce it. None if that would
-    keep a model from saying something that the schema asks for. `optional`: whether the server
-    takes properties that are not required."""
+    """Reduce a schema to the subset that servers enforce: closed objects and no bounds. Returns
+    None if that would forbid something that the schema asks for. `optional` is whether the server
+    accepts properties that are not required."""
 
     def narrowed(part: Json) -> Json:
-        if type(part) is not dict or "type" not in part or _BEYOND & part.keys():
+        if type(part) is not dict or "type" not in part or _UNSUPPORTED & part.keys():
             raise _NotEnforceable
         kept = {key: part[key] for key in ("type", "description", "enum") if key in part}
         if "const" in part:
@@ -45,12 +45,12 @@ def enforceable(schema: Json, optional: bool) -> Json:
         if "array" in part["type"]:
             kept["items"] = narrowed(part.get("items"))
         if "object" in part["type"]:
-            members, required = part.get("properties", {}), set(part.get("required", ()))
-            if not members or part.get("additionalProperties") or required - members.keys():
+            properties, required = part.get("properties", {}), set(part.get("required", ()))
+            if not properties or part.get("additionalProperties") or required - properties.keys():
                 raise _NotEnforceable
-            if not optional and members.keys() - required:
+            if not optional and properties.keys() - required:
                 raise _NotEnforceable
-            kept["properties"] = {name: narrowed(member) for name, member in members.items()}
+            kept["properties"] = {name: narrowed(child) for name, child in properties.items()}
             kept |= {"required": part.get("required", []), "additionalProperties": False}
         return kept
 
@@ -60,19 +60,15 @@ def enforceable(schema: Json, optional: bool) -> Json:
         return None
 
 
-def check(value: Json, schema: Json, what: str) -> None:
+def value_in(text: str, schema: Json) -> Json:
     from headrace.engine.json_schema.validator import faults_in
 
-    if faults := faults_in(Env({}), value, schema):
-        told = " ".join(f"{each['path'] or 'The value'}: {each['message']}" for each in faults[:5])
-        raise Invalid(f"{what} does not fit the schema. {told}", "ai_invalid_answer")
-
-
-def value_in(text: str, schema: Json) -> Json:
     fenced = _FENCED.fullmatch(text.strip())
     try:
         value = data.parse(fenced[1] if fenced else text, "The model's answer")
     except Refusal as refusal:
         raise Invalid(refusal.message, "ai_invalid_answer") from None
-    check(value, schema, "The model's answer")
+    if faults := faults_in(Env({}), value, schema):
+        detail = " ".join(f"{f['path'] or 'The value'}: {f['message']}" for f in faults[:5])
+        raise Invalid(f"The model's answer does not fit the schema. {detail}", "ai_invalid_answer")
     return value

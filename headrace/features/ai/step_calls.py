@@ -9,8 +9,9 @@ from headrace.features.usage.metering import Charge
 from headrace.tenants.connections.kinds import OpenConnection
 
 
-async def ask_in(run: StepContext, lent: OpenConnection[Ai], question: Question) -> Reply:
-    await wait_for_rate_limit(run, lent, lent.settings.rate_limit)
+async def ask_in(run: StepContext, connection: OpenConnection[Ai], request: Question) -> Reply:
+    """Call the model from a step, within the Connection's rate limit, and charge the flow."""
+    await wait_for_rate_limit(run, connection, connection.settings.rate_limit)
     writer = run.setting.writer
     charge = Charge(writer.version.flow, writer.context.launchpad or "", run.agents)
-    return await ask(lent, question, charge)
+    return await ask(connection, request, charge)

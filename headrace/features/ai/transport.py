@@ -1,4 +1,5 @@
-"""How the makers' SDKs reach a server: through the guarded client, and in no other way."""
+"""The HTTP transport of the providers' SDKs, which sends every request through the guarded
+client."""
 
 import json
 from typing import Any
@@ -17,15 +18,15 @@ _JSON = {"content-type": "application/json", "accept": "application/json"}
 
 
 class GuardedTransport(httpx2.AsyncBaseTransport):
-    """For one request. The SDKs add headers from the environment, so none of theirs is sent."""
+    """Carries one request. It drops the SDK's headers, since some come from the environment."""
 
-    def __init__(self, lent: OpenConnection[Ai]) -> None:
-        self.lent, self.sent = lent, False
-        self.answer: HttpResponse | None = None
-        self.fault: NetworkError | None = None
+    def __init__(self, connection: OpenConnection[Ai]) -> None:
+        self.connection, self.sent = connection, False
+        self.response: HttpResponse | None = None
+        self.error: NetworkError | None = None
 
     def options(self) -> dict[str, Any]:
-        """For either SDK's client. The time limit is the caller's."""
+        """Arguments for either SDK's client. The caller sets the timeout."""
         client = httpx2.AsyncClient(transport=self, trust_env=False)
         return {"api_key": "unused", "http_client": client, "max_retries": 0, "timeout": None}
 
@@ -33,30 +34,33 @@ class GuardedTransport(httpx2.AsyncBaseTransport):
         def connected() -> None:
             self.sent = True
 
-        headers, http = _JSON | self.lent.settings.headers(), self.lent.scope.platform.network.http
-        ours = Request("POST", str(request.url), headers=headers, body=await request.aread())
+        headers, http = (
+            _JSON | self.connection.settings.headers(),
+            self.connection.scope.platform.network.http,
+        )
+        guarded = Request("POST", str(request.url), headers=headers, body=await request.aread())
         try:
-            answer = self.answer = await http.exchange(ours, connected)
-            if answer.fault:
-                raise answer.fault
+            response = self.response = await http.exchange(guarded, connected)
+            if response.fault:
+                raise response.fault
         except NetworkError as fault:
-            self.fault = fault
+            self.error = fault
             raise
-        return httpx2.Response(answer.status, headers=_JSON, content=answer.content)
+        return httpx2.Response(response.status, headers=_JSON, content=response.content)
 
     def body(self) -> Json:
-        """The answer with every digit kept."""
-        assert self.answer is not None
-        return data.parse(self.answer.content)
+        """The response's JSON, with numbers kept exact."""
+        assert self.response is not None
+        return data.parse(self.response.content)
 
 
 def plain(value: Json) -> Any:
-    """As the SDKs can encode it."""
+    """Convert a value to the built-in types that the SDKs can encode."""
     return json.loads(data.encode(value))
 
 
 def tokens_of(sent: object, received: object, cached: object) -> Tokens | None:
-    """None unless the counts can be believed. Servers that do not count leave them out, or at 0."""
+    """None if the counts are implausible. Servers that do not count omit them or report 0."""
     if type(sent) is int and type(received) is int and 0 < sent < 2**31 and 0 <= received < 2**31:
         return Tokens(sent, received, cached if type(cached) is int and 0 < cached <= sent else 0)
     return None

@@ -1,1 +1,1 @@
-"""What a flow's ended runs add up to, kept ready so that nothing reads the runs to say it."""
+"""Statistics of ended runs, kept as roll-ups so that reports never scan the runs."""

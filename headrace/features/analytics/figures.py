@@ -1,4 +1,4 @@
-"""Figures that can be added to and taken from each other. Nothing here does I/O."""
+"""Run statistics that can be added and subtracted. This module does no I/O."""
 
 import math
 from collections import Counter, defaultdict
@@ -15,15 +15,16 @@ from headrace.engine.flows.graph import CLOSER
 K = TypeVar("K")
 
 Counts: TypeAlias = tuple[int, int, int, int]
+"""A step's successes, failures, skips and microseconds of work."""
 Histogram: TypeAlias = dict[int, int]
-"""How many times fall in each bucket. Each is 4% wider than the last, so its middle is within
-2% of any time in it."""
+"""The number of times in each bucket. Each bucket is 4% wider than the one before, so its middle is
+within 2% of any time in it."""
 _GROWTH = math.log(1.04)
 _SHORTEST = 1e-5
 
 
 class Ending(Struct, array_like=True, gc=False):
-    """How one run ended."""
+    """What is counted of one ended run. Stored as an array, so keep the order of the fields."""
 
     id: str
     queued_at: float
@@ -40,8 +41,8 @@ class Ending(Struct, array_like=True, gc=False):
         return sum(n[0] + n[1] for step, n in self.tally.items() if CLOSER not in step)
 
 
-class _Tallied(Struct, gc=False):
-    """All that is read of a run's progress."""
+class _StepTallies(Struct, gc=False):
+    """The part of a run's stored Progress that analytics reads."""
 
     tally: dict[str, Counts] = {}
     waited: dict[str, int] = {}
@@ -54,15 +55,17 @@ class CommonError(Struct, array_like=True):
 
 
 class Figures(Struct, array_like=True):
+    """The statistics of a set of runs. Stored as an array, so keep the order of the fields."""
+
     statuses: dict[str, int] = {}
     durations: Histogram = {}
     waits: Histogram = {}
     steps: dict[str, list[int]] = {}
-    """As in a run's tally."""
+    """Each step's `Counts`."""
     errors: dict[str, CommonError] = {}
-    """By step and code."""
+    """Keyed by step and error code."""
     waited: dict[str, int] = {}
-    """By step, the microseconds spent parked or backing off."""
+    """The microseconds that each step spent parked or backing off."""
 
     def add(self, other: "Figures", sign: int = 1) -> None:
         _add_counts(self.statuses, other.statuses, sign)
@@ -72,13 +75,13 @@ class Figures(Struct, array_like=True):
         for step, counts in other.steps.items():
             self.count_step(step, counts, sign)
         for key, error in other.errors.items():
-            self.note_error(key, error, sign)
+            self.count_error(key, error, sign)
 
     def count_step(self, step: str, counts: Iterable[int], sign: int = 1) -> None:
         before = self.steps.get(step, (0, 0, 0, 0))
         self.steps[step] = list(map(add if sign > 0 else sub, before, counts))
 
-    def note_error(self, key: str, error: CommonError, sign: int = 1) -> None:
+    def count_error(self, key: str, error: CommonError, sign: int = 1) -> None:
         known = self.errors.setdefault(key, CommonError(0, error.latest, error.run_id))
         known.count += sign * error.count
         if not known.count:
@@ -99,31 +102,31 @@ def _histogram(times: Iterable[float]) -> Histogram:
     return Counter([int(math.log(t / _SHORTEST) / _GROWTH) if t > _SHORTEST else 0 for t in times])
 
 
-def figures_of(endings: Sequence[Ending]) -> Figures:
-    """A cancelled run's times say nothing about the flow, so they are left out."""
-    timed = [ending for ending in endings if ending.status != "cancelled"]
-    figures = Figures(
-        Counter(ending.status for ending in endings),
-        _histogram(ending.duration for ending in timed),
-        _histogram(ending.wait for ending in timed),
+def figures_of(runs: Sequence[Ending]) -> Figures:
+    """Cancelled runs are left out of the times, since theirs say nothing about the flow."""
+    timed = [run for run in runs if run.status != "cancelled"]
+    stats = Figures(
+        Counter(run.status for run in runs),
+        _histogram(run.duration for run in timed),
+        _histogram(run.wait for run in timed),
     )
-    # Most runs take the same steps, and their tallies are added a column at a time.
-    alike: defaultdict[tuple[str, ...], list[Counts]] = defaultdict(list)
-    for ending in endings:
-        alike[tuple(ending.tally)] += ending.tally.values()
-        if ending.waited:
-            _add_counts(figures.waited, ending.waited, 1)
-    for steps, rows in alike.items():
+    # Most runs take the same steps, so grouping them lets tallies be summed column by column.
+    by_path: defaultdict[tuple[str, ...], list[Counts]] = defaultdict(list)
+    for run in runs:
+        by_path[tuple(run.tally)] += run.tally.values()
+        if run.waited:
+            _add_counts(stats.waited, run.waited, 1)
+    for steps, rows in by_path.items():
         for index, step in enumerate(steps):
-            figures.count_step(step, map(sum, zip(*rows[index :: len(steps)], strict=True)))
-    for ending in timed:
-        if (error := ending.error) and ending.status == "error":
-            figures.note_error(f"{error.step} {error.code}", CommonError(1, error, ending.id))
-    return figures
+            stats.count_step(step, map(sum, zip(*rows[index :: len(steps)], strict=True)))
+    for run in timed:
+        if (error := run.error) and run.status == "error":
+            stats.count_error(f"{error.step} {error.code}", CommonError(1, error, run.id))
+    return stats
 
 
 def percentile(histogram: Histogram, share: float) -> float | None:
-    """The time, in seconds, that this share of the runs took at most."""
+    """The time in seconds that this share of the runs did not exceed."""
     left = share * sum(histogram.values())
     for bucket in sorted(histogram):
         left -= histogram[bucket]
@@ -132,6 +135,6 @@ def percentile(histogram: Histogram, share: float) -> float | None:
     return None
 
 
-decode_tallied = Decoder(_Tallied).decode
+decode_tallied = Decoder(_StepTallies).decode
 decode_figures = Decoder(Figures).decode
 decode_ending = Decoder(Ending).decode

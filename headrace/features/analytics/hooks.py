@@ -1,4 +1,4 @@
-"""Keeps the analytics fresh."""
+"""The periodic jobs that update and expire the roll-ups."""
 
 from headrace.engine.runs.engine import Engine
 from headrace.engine.runs.periodic import periodic
@@ -7,7 +7,7 @@ from headrace.features.analytics import roll_ups
 
 @periodic(every=2)
 async def count_ended_runs(engine: Engine) -> None:
-    while await roll_ups.count_some(engine.platform):
+    while await roll_ups.count_batch(engine.platform):
         pass
 
 

@@ -1,4 +1,4 @@
-"""What each flow of a Solution is doing now, and how its last day went."""
+"""A Solution's overview: each flow's open runs, and its runs of the last 24 hours."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -13,7 +13,7 @@ from headrace.features.monitoring.run_queries import LEASED, newest_of
 from headrace.tenants.scope import Scope
 
 _OLDEST, _NEWEST = 5000, 1000
-"""How many of a flow's open runs are counted from each end, besides those that are running."""
+"""How many of a flow's oldest and newest open runs are counted. Running ones always are."""
 
 _FLOWS = Sql("SELECT id, slug, name, paused FROM flows WHERE solution_id = :solution_id")
 _OPEN = Sql(f"""
@@ -45,7 +45,7 @@ class Activity:
     name: str
     paused: bool
     statuses: Counter[str] = field(default_factory=Counter)
-    """Open runs, and those of the last 24 hours that have ended."""
+    """Counts of the open runs, and of the ended runs of the last 24 hours."""
     why_queued: Counter[str] = field(default_factory=Counter)
 
     @property
@@ -69,17 +69,19 @@ async def needing_attention(scope: Scope) -> int:
 
 
 async def overview(scope: Scope) -> dict[str, Json]:
-    """Flows with no run in the last day are left out. Failing ones come first, then busy ones."""
-    pool, within, day = scope.db, scope.solution.id, PERIODS["24h"]
-    flows = {row["id"]: Activity(*row[1:]) for row in await _FLOWS.all(pool, solution_id=within)}
+    """Lists the flows with recent runs: first those with failures, then those with open runs."""
+    pool, solution_id, day = scope.db, scope.solution.id, PERIODS["24h"]
+    flows = {
+        row["id"]: Activity(*row[1:]) for row in await _FLOWS.all(pool, solution_id=solution_id)
+    }
     since = day.starts(scope.platform.clock.now())[0]
-    for flow_id, state, count in await _OPEN.all(pool, solution_id=within):
+    for flow_id, state, count in await _OPEN.all(pool, solution_id=solution_id):
         if flow := flows.get(flow_id):
             why = WHY_QUEUED.get("paused" if state == "held" and flow.paused else state)
             flow.statuses["queued" if why else state] += count
             flow.why_queued.update({why: count} if why else {})
     for flow_id, *counts in await _ENDED.all(
-        pool, solution_id=within, width=day.roll_up, since=since
+        pool, solution_id=solution_id, width=day.roll_up_width, since=since
     ):
         if flow := flows.get(flow_id):
             flow.statuses.update(dict(zip(ENDED, counts, strict=True)))

@@ -15,14 +15,14 @@ from headrace.tenants.scope import Scope
 
 
 class Period(NamedTuple):
-    words: str
+    label: str
     width: int
     buckets: int
-    roll_up: int
-    """The width of the roll-ups that its buckets are made of."""
+    roll_up_width: int
+    """The width of the roll-ups that are summed into its buckets."""
 
     def starts(self, now: float) -> range:
-        """The last bucket is the one that is still filling."""
+        """The start time of each bucket. The last bucket contains `now`."""
         end = (int(now) // self.width + 1) * self.width
         return range(end - self.buckets * self.width, end, self.width)
 
@@ -34,7 +34,7 @@ PERIODS = {
     "30d": Period("30 days", DAY, 30, DAY),
     "90d": Period("90 days", DAY, 90, DAY),
 }
-_COMMONEST = 10
+_MAX_ERRORS = 10
 
 _ROLL_UPS = Sql("""
 SELECT start, figures FROM roll_ups JOIN flows ON flows.id = flow_id
@@ -50,16 +50,16 @@ def _percentiles(histogram: Histogram) -> dict[str, Json]:
     return {"p50": _ms(percentile(histogram, 0.5)), "p95": _ms(percentile(histogram, 0.95))}
 
 
-def _summary(figures: Figures) -> dict[str, Json]:
+def _summary(stats: Figures) -> dict[str, Json]:
     return {
-        "runs": sum(figures.statuses.values()),
-        "statuses": {each: figures.statuses[each] for each in ENDED if each in figures.statuses},
-        "duration_ms": _percentiles(figures.durations),
-        "queue_wait_ms": _percentiles(figures.waits),
+        "runs": sum(stats.statuses.values()),
+        "statuses": {each: stats.statuses[each] for each in ENDED if each in stats.statuses},
+        "duration_ms": _percentiles(stats.durations),
+        "queue_wait_ms": _percentiles(stats.waits),
     }
 
 
-def _steps(figures: Figures) -> list[dict[str, Json]]:
+def _steps(stats: Figures) -> list[dict[str, Json]]:
     """Slowest first."""
     steps: list[dict[str, Json]] = [
         {
@@ -67,17 +67,17 @@ def _steps(figures: Figures) -> list[dict[str, Json]]:
             "succeeded": done,
             "failed": failed,
             "skipped": skipped,
-            "mean_ms": _ms((micros + figures.waited.get(step, 0)) / 1e6 / (done + failed)),
+            "mean_ms": _ms((micros + stats.waited.get(step, 0)) / 1e6 / (done + failed)),
             "mean_working_ms": _ms(micros / 1e6 / (done + failed)),
         }
-        for step, (done, failed, skipped, micros) in figures.steps.items()
+        for step, (done, failed, skipped, micros) in stats.steps.items()
         if CLOSER not in step and done + failed
     ]
     return sorted(steps, key=lambda step: step["mean_ms"], reverse=True)
 
 
-def _errors(figures: Figures) -> list[dict[str, Json]]:
-    commonest = sorted(figures.errors.values(), key=lambda error: -error.count)[:_COMMONEST]
+def _errors(stats: Figures) -> list[dict[str, Json]]:
+    commonest = sorted(stats.errors.values(), key=lambda error: -error.count)[:_MAX_ERRORS]
     return [
         {
             "code": error.latest.code,
@@ -99,7 +99,7 @@ async def flow_report(scope: Scope, flow_id: str, name: str) -> dict[str, Json]:
         scope.db,
         solution_id=scope.solution.id,
         flow_id=flow_id,
-        width=period.roll_up,
+        width=period.roll_up_width,
         since=starts[0],
     )
     buckets: defaultdict[int, Figures] = defaultdict(Figures)
@@ -107,9 +107,9 @@ async def flow_report(scope: Scope, flow_id: str, name: str) -> dict[str, Json]:
         buckets[round(start) // period.width * period.width].add(decode_figures(stored))
     total, series = Figures(), []
     for start in starts:
-        figures = buckets[start]
-        total.add(figures)
-        series.append({"start": iso(start)} | _summary(figures))
+        stats = buckets[start]
+        total.add(stats)
+        series.append({"start": iso(start)} | _summary(stats))
     return {
         "period": name,
         "since": iso(starts[0]),

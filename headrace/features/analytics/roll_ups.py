@@ -1,4 +1,4 @@
-"""Adds ended runs to the roll-ups. One transaction takes them off the list and counts them."""
+"""Adds ended runs to the roll-ups. One transaction dequeues a batch of runs and counts it."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -22,17 +22,17 @@ from headrace.features.usage.metering import count_runs
 from headrace.tenants.platform import Platform
 
 MINUTE, HOUR, DAY = 60, 3600, 86400
-KEPT = {MINUTE: 3 * HOUR, HOUR: 8 * DAY, DAY: 400 * DAY}
-"""For each width of roll-up, how long it is kept."""
+RETENTION = {MINUTE: 3 * HOUR, HOUR: 8 * DAY, DAY: 400 * DAY}
+"""How many seconds the roll-ups of each width are kept."""
 BATCH = 1000
 _RUNS = Batch("The counting of run")
 
 Changes: TypeAlias = dict[tuple[str, int, int], Figures]
-"""By flow, width and start."""
+"""What to add to each roll-up, keyed by flow id, width and start."""
 
 _ANY = Sql("SELECT FROM uncounted_runs LIMIT 1")
-_TURN = Sql("SELECT WHERE pg_try_advisory_xact_lock(hashtext('headrace roll-ups'))")
-_TAKE = Sql(f"""
+_TRY_LOCK = Sql("SELECT WHERE pg_try_advisory_xact_lock(hashtext('headrace roll-ups'))")
+_DEQUEUE = Sql(f"""
 WITH taken AS (
     DELETE FROM uncounted_runs WHERE ctid = ANY(ARRAY(
         SELECT ctid FROM uncounted_runs WHERE id <> ALL(:skip::uuid[]) LIMIT {BATCH}
@@ -44,24 +44,26 @@ SELECT r.id::text, version_id::text, trigger, status, attempt, date_part('epoch'
 FROM (SELECT DISTINCT id FROM taken) t LEFT JOIN LATERAL
      (SELECT * FROM runs WHERE id = t.id OFFSET 0) r ON true
 """)
-_PUT_BACK = Sql("INSERT INTO uncounted_runs (id) SELECT unnest(:ids::uuid[])")
+_REQUEUE = Sql("INSERT INTO uncounted_runs (id) SELECT unnest(:ids::uuid[])")
 # The lock keeps a flow from being deleted while its rows are written.
 _VERSIONS = Sql("""
 SELECT v.id, v.flow_id, v.solution_id, v.number
 FROM flow_versions v JOIN flows f ON f.id = v.flow_id
 WHERE v.id = ANY(:ids::uuid[]) FOR KEY SHARE OF f
 """)
-_FORGET = Sql("DELETE FROM counted_runs WHERE id = ANY(:ids::uuid[]) RETURNING flow_id, ending")
-_REMEMBER = Sql("""
+_DELETE_COUNTED = Sql(
+    "DELETE FROM counted_runs WHERE id = ANY(:ids::uuid[]) RETURNING flow_id, ending"
+)
+_INSERT_COUNTED = Sql("""
 INSERT INTO counted_runs (id, flow_id, ending)
 SELECT * FROM unnest(:ids::uuid[], :flows::uuid[], :endings::bytea[])
 """)
-_STORED = Sql("""
+_ROLL_UPS = Sql("""
 SELECT flow_id, width, start, figures FROM roll_ups
 JOIN unnest(:flows::uuid[], :widths::int[], :starts::timestamptz[]) AS given (flow_id, width, start)
 USING (flow_id, width, start)
 """)
-_STORE = Sql("""
+_UPSERT = Sql("""
 INSERT INTO roll_ups (flow_id, width, start, statuses, figures)
 SELECT flow_id, width, start, statuses::int[], figures
 FROM unnest(:flows::uuid[], :widths::int[], :starts::timestamptz[], :statuses::text[],
@@ -69,7 +71,7 @@ FROM unnest(:flows::uuid[], :widths::int[], :starts::timestamptz[], :statuses::t
 ON CONFLICT (flow_id, width, start)
 DO UPDATE SET statuses = excluded.statuses, figures = excluded.figures
 """)
-_WIDEN = Sql("""
+_EXTEND_SPANS = Sql("""
 INSERT INTO run_spans AS s
     (flow_id, solution_id, version_id, trigger, status, hour, first_id, last_id)
 SELECT * FROM unnest(:flows::uuid[], :solutions::uuid[], :versions::uuid[], :triggers::text[],
@@ -82,30 +84,30 @@ DELETE FROM roll_ups USING flows WHERE flow_id = flows.id AND width = :width AND
 """)
 
 
-async def count_some(platform: Platform) -> bool:
-    """Counts one batch, unless another process is at it. True if there may be more."""
+async def count_batch(platform: Platform) -> bool:
+    """Count one batch, unless another process is counting. Returns whether there may be more."""
     if await _ANY.first(platform.db.pool) is None:
         return False
     async with platform.db.transaction() as on:
-        if await _TURN.first(on) is None:
+        if await _TRY_LOCK.first(on) is None:
             return False
-        taken = await _TAKE.all(on, skip=_RUNS.backing_off())
+        taken = await _DEQUEUE.all(on, skip=_RUNS.backing_off())
         found = await _VERSIONS.all(on, ids=list({row[1] for row in taken if row[1]}))
         versions = {version["id"]: version for version in found}
 
         async def count(rows: list[Row]) -> None:
-            await _widen_spans(on, rows, versions)
+            await _extend_spans(on, rows, versions)
             await _store(on, await _changes(on, rows, versions, platform.clock.now()))
 
         runs = {row[0]: row for row in taken if row[1] in versions}
         if uncounted := await _RUNS.together(runs, count, on):
-            await _PUT_BACK.all(on, ids=uncounted)
+            await _REQUEUE.all(on, ids=uncounted)
     return len(taken) > BATCH // 2
 
 
 async def _changes(on: Executor, rows: list[Row], versions: dict[str, Row], now: float) -> Changes:
-    """A run that ends a second time is counted in place of its first ending."""
-    endings, remembered = [], []
+    """If a run has ended before, as after a Retry, its earlier count is subtracted."""
+    ended_runs, repeatable = [], []
     for run_id, version_id, _, status, attempt, queued_at, wait, duration, *rest in rows:
         error, progress, launchpad, unresolved = rest
         _, flow_id, _, number = versions[version_id]
@@ -114,32 +116,34 @@ async def _changes(on: Executor, rows: list[Row], versions: dict[str, Row], now:
             tallied = decode_tallied(progress or b"{}")
             tally = tallied.tally
             failure = error and decode_failure(error)
-            ending = Ending(run_id, queued_at, wait or 0, duration or 0, status, failure, tally)
-            ending.launchpad, ending.waited = launchpad, tallied.waited
-            endings.append((flow_id, ending))
+            ended_run = Ending(run_id, queued_at, wait or 0, duration or 0, status, failure, tally)
+            ended_run.launchpad, ended_run.waited = launchpad, tallied.waited
+            ended_runs.append((flow_id, ended_run))
             if may_change:
-                remembered.append((run_id, flow_id, data.encode(ending)))
+                repeatable.append((run_id, flow_id, data.encode(ended_run)))
     changes: Changes = defaultdict(Figures)
-    forgotten = await _FORGET.all(on, ids=[row[0] for row in rows])
-    before = [(flow_id, decode_ending(raw)) for flow_id, raw in forgotten]
-    if remembered:
-        ids, flows, encoded = zip(*remembered, strict=True)
-        await _REMEMBER.all(on, ids=ids, flows=flows, endings=encoded)
-    for sign, counted in ((-1, before), (1, endings)):
-        _spread(changes, counted, sign, now)
+    deleted = await _DELETE_COUNTED.all(on, ids=[row[0] for row in rows])
+    before = [(flow_id, decode_ending(raw)) for flow_id, raw in deleted]
+    if repeatable:
+        ids, flows, encoded = zip(*repeatable, strict=True)
+        await _INSERT_COUNTED.all(on, ids=ids, flows=flows, endings=encoded)
+    for sign, counted in ((-1, before), (1, ended_runs)):
+        _add_to_buckets(changes, counted, sign, now)
         runs = ((flow, e.queued_at, e.launchpad or "", e.step_count()) for flow, e in counted)
         await count_runs(on, runs, sign)
     return changes
 
 
-def _spread(changes: Changes, endings: Iterable[tuple[str, Ending]], sign: int, now: float) -> None:
+def _add_to_buckets(
+    changes: Changes, ended_runs: Iterable[tuple[str, Ending]], sign: int, now: float
+) -> None:
     minutes: defaultdict[tuple[str, float], list[Ending]] = defaultdict(list)
-    for flow_id, ending in endings:
-        minutes[flow_id, ending.queued_at // MINUTE].append(ending)
-    for (flow_id, minute), together in minutes.items():
-        figures = figures_of(together)
-        for width, kept in KEPT.items():
-            if (start := int(minute) * MINUTE // width * width) > now - kept:
+    for flow_id, ended_run in ended_runs:
+        minutes[flow_id, ended_run.queued_at // MINUTE].append(ended_run)
+    for (flow_id, minute), runs_in_minute in minutes.items():
+        figures = figures_of(runs_in_minute)
+        for width, retention in RETENTION.items():
+            if (start := int(minute) * MINUTE // width * width) > now - retention:
                 changes[flow_id, width, start].add(figures, sign)
 
 
@@ -147,27 +151,29 @@ async def _store(on: Executor, changes: Changes) -> None:
     if not changes:
         return
     keys = dict(zip(("flows", "widths", "starts"), zip(*changes, strict=True), strict=True))
-    for flow_id, width, start, figures in await _STORED.using(on, keys):
+    for flow_id, width, start, figures in await _ROLL_UPS.using(on, keys):
         changes[flow_id, width, round(start)].add(decode_figures(figures))
     counts = ([each.statuses.get(status, 0) for status in ENDED] for each in changes.values())
     statuses = ["{" + ",".join(map(str, row)) + "}" for row in counts]
-    await _STORE.all(on, **keys, statuses=statuses, figures=[*map(data.encode, changes.values())])
+    await _UPSERT.all(on, **keys, statuses=statuses, figures=[*map(data.encode, changes.values())])
 
 
-async def _widen_spans(on: Executor, rows: list[Row], versions: dict[str, Row]) -> None:
-    kinds: defaultdict[tuple[str, str, str, float], list[str]] = defaultdict(list)
+async def _extend_spans(on: Executor, rows: list[Row], versions: dict[str, Row]) -> None:
+    groups: defaultdict[tuple[str, str, str, float], list[str]] = defaultdict(list)
     for row in rows:
         if row[3]:
-            kinds[row[1], row[2], row[3], time_of(row[0]) // HOUR].append(row[0])
+            groups[row[1], row[2], row[3], time_of(row[0]) // HOUR].append(row[0])
     spans = [
         (*versions[version_id][1:3], version_id, trigger, status, int(hour), min(ids), max(ids))
-        for (version_id, trigger, status, hour), ids in kinds.items()
+        for (version_id, trigger, status, hour), ids in groups.items()
     ]
     if spans:
         names = "flows", "solutions", "versions", "triggers", "statuses", "hours", "firsts", "lasts"
-        await _WIDEN.using(on, dict(zip(names, zip(*spans, strict=True), strict=True)))
+        await _EXTEND_SPANS.using(on, dict(zip(names, zip(*spans, strict=True), strict=True)))
 
 
 async def expire(platform: Platform) -> None:
-    for width, kept in KEPT.items():
-        await _EXPIRE.all(platform.db.pool, width=width, before=platform.clock.now() - kept - width)
+    for width, retention in RETENTION.items():
+        await _EXPIRE.all(
+            platform.db.pool, width=width, before=platform.clock.now() - retention - width
+        )

@@ -1,4 +1,4 @@
-"""Roll-ups of ended runs. A run counts under the time that it was queued."""
+"""Roll-ups of ended runs. A run is counted under the time at which it was queued."""
 
 from datetime import datetime
 
@@ -8,7 +8,7 @@ from sqlmodel import Field, SQLModel
 from headrace.base.columns import ID, bare_id, belongs_to, moment
 
 uncounted_runs = Table("uncounted_runs", SQLModel.metadata, Column("id", ID, nullable=False))
-"""The commit that ends a run adds a row. With no index, that costs the run next to nothing."""
+"""The queue of runs to count. A run's last commit adds a row; having no index keeps that cheap."""
 
 
 class RollUp(SQLModel, table=True):
@@ -21,12 +21,12 @@ class RollUp(SQLModel, table=True):
     """In seconds."""
     start: datetime = moment(primary_key=True)
     statuses: list[int] = Field(sa_column=Column(ARRAY(Integer), nullable=False))
-    """The counts in `figures` again, mildest first, so that SQL can add up many flows."""
+    """A copy of the status counts in `figures`, in the order of ENDED, for sums in SQL."""
     figures: bytes
 
 
 class CountedRun(SQLModel, table=True):
-    """What was counted for a run that may end again, so that it can be taken back."""
+    """What was counted for a run that may end again, so that it can be subtracted then."""
 
     __tablename__ = "counted_runs"
 
@@ -36,14 +36,15 @@ class CountedRun(SQLModel, table=True):
 
 
 class RunSpan(SQLModel, table=True):
-    """Between which ids an hour's runs of one kind lie, tests included. Lists skip the rest."""
+    """The range of ids of one hour's runs with one version, trigger and status, test runs included.
+    Filtered run lists scan only these ranges."""
 
     __tablename__ = "run_spans"
     __table_args__ = (Index(None, "solution_id", "hour"),)
 
     flow_id: str = belongs_to("flows", primary_key=True)
     hour: int = Field(primary_key=True)
-    """Since 1970, by the time in the ids."""
+    """Hours since 1970, by the timestamp in the run ids."""
     version_id: str = bare_id(primary_key=True)
     trigger: str = Field(primary_key=True)
     status: str = Field(primary_key=True)

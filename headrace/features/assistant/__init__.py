@@ -1,1 +1,1 @@
-"""What an assistant is told about flows, and the Builder, which proposes drafts."""
+"""The Builder, which proposes drafts, and the guide to flows that assistants are given."""

@@ -1,7 +1,7 @@
-"""The Builder: a model edits a copy of the draft, and hears the checker after each edit.
+"""The Builder: a model edits a copy of the draft, and gets the checker's problems after each edit.
 
-It stores nothing. What comes of it is a proposal for a person: a change to accept, an action to
-confirm, or both.
+It stores nothing. Its result is a proposal for a person: a change to accept, an action to confirm,
+or both.
 """
 
 import asyncio
@@ -34,10 +34,11 @@ MAX_CALLS = 20
 """In one turn."""
 MAX_DRAFT = 200_000
 """Characters of YAML."""
-_LONGEST_RESULT = 30_000
-_MOST_PROBLEMS = 50
+_MAX_RESULT = 30_000
+_MAX_PROBLEMS = 50
 
-_ROLE = """You are the Builder, the assistant in the canvas of Headrace, a workflow server. \
+_SYSTEM_PROMPT = """You are the Builder, the assistant in the canvas of Headrace, \
+a workflow server. \
 You change the draft of the flow '{slug}' with `edit_draft`, which answers with the checker's \
 problems. Fix every error. Change only what was asked for, and give new steps short titles. \
 If a resource is missing, say what to add. If you are only asked a question, only answer it.
@@ -60,19 +61,21 @@ _EDIT = Tool(
         "required": ["yaml"],
     },
 )
-_AGAIN = "The draft cannot be published yet. Fix these errors, or say why you cannot:\n"
-_SHORTER = "Your answer was cut off, and none of it was used. Make several smaller edits."
+_FIX_ERRORS_PROMPT = "The draft cannot be published yet. Fix these errors, or say why you cannot:\n"
+_CUT_OFF_PROMPT = "Your answer was cut off, and none of it was used. Make several smaller edits."
 
-Said = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=20_000)]
+MessageText = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=20_000)
+]
 
 
 class Exchange(Config):
-    message: Said
-    answer: Said
+    message: MessageText
+    answer: MessageText
 
 
 class Wish(Config):
-    message: Said
+    message: MessageText
     """What to build, change or explain."""
     document: dict[str, Json] | None = None
     """What to start from. Without it, the saved draft."""
@@ -107,25 +110,25 @@ class Proposal(TypedDict):
 
 class Tools(Protocol):
     lookups: list[Tool]
-    """Those that only read."""
+    """The tools that only read."""
     actions: list[Tool]
-    """Those that need the person's confirmation."""
+    """The tools that need the person's confirmation."""
 
     async def look_up(self, name: str, arguments: dict[str, Json]) -> str:
-        """Raises Refusal."""
+        """Call a read-only tool. Raises Refusal."""
 
     async def prepare(self, name: str, given: dict[str, Json], draft: dict[str, Json]) -> Action:
-        """Changes nothing. `draft` is the open flow with the edits so far. Raises Refusal."""
+        """Describe an action without taking it. `draft` has the edits so far. Raises Refusal."""
 
 
-def _listed(problems: list[Problem]) -> str:
-    more = len(problems) - _MOST_PROBLEMS
-    shown = data.to_text([asdict(each) for each in problems[:_MOST_PROBLEMS]])
+def _format_problems(problems: list[Problem]) -> str:
+    more = len(problems) - _MAX_PROBLEMS
+    shown = data.to_text([asdict(each) for each in problems[:_MAX_PROBLEMS]])
     return shown + (f" and {more} more" if more > 0 else "")
 
 
 async def as_yaml(document: Json) -> str:
-    """Refuses a draft that is too long to show a model."""
+    """Raises TooLarge if the draft is too long to send to a model."""
     if len(data.encode(document)) <= 2 * MAX_DRAFT:
         text = await asyncio.to_thread(write_yaml, document)
         if len(text) <= MAX_DRAFT:
@@ -134,29 +137,34 @@ async def as_yaml(document: Json) -> str:
 
 
 class Builder:
-    """For one wish. `tell` hears of each thing that it does, in words."""
+    """Handles one request. `on_activity` is called with a line of text for each thing it does."""
 
     def __init__(
         self,
-        lent: OpenConnection[Ai],
+        connection: OpenConnection[Ai],
         slug: str,
         document: dict[str, Json],
         tools: Tools,
-        tell: Callable[[str], None],
+        on_activity: Callable[[str], None],
     ) -> None:
-        self._lent, self._slug, self._tools, self._tell = lent, slug, tools, tell
-        self._first = self._document = document
+        self._connection, self._slug, self._tools, self._on_activity = (
+            connection,
+            slug,
+            tools,
+            on_activity,
+        )
+        self._original = self._document = document
         self._problems: list[Problem] = []
-        self._to_remind = False
+        self._has_new_errors = False
         self._action: Action | None = None
 
-    async def propose(self, wish: Wish) -> Proposal:
+    async def propose(self, request: Wish) -> Proposal:
         answer, error = "", None
         try:
-            answer = await self._converse(wish)
+            answer = await self._converse(request)
         except StepError as fault:
             error = {"code": fault.code, "message": fault.message}
-        changed = data.encode(self._document) != data.encode(self._first)
+        changed = data.encode(self._document) != data.encode(self._original)
         document = self._document if changed else None
         return Proposal(
             answer=answer,
@@ -166,43 +174,46 @@ class Builder:
             error=error,
         )
 
-    async def _converse(self, wish: Wish) -> str:
-        await self._take(self._first)
+    async def _converse(self, request: Wish) -> str:
+        await self._set_document(self._original)
         messages = []
-        for earlier in wish.history:
+        for earlier in request.history:
             messages += [Message("user", earlier.message), Message("assistant", earlier.answer)]
-        state = f"```yaml\n{await as_yaml(self._first)}```\nIts problems: {_listed(self._problems)}"
-        messages.append(Message("user", f"The draft now:\n{state}\n\n{wish.message}"))
-        system = f"{_ROLE.format(slug=self._slug)}\n\n{guide()}"
+        draft, problems = await as_yaml(self._original), _format_problems(self._problems)
+        state = f"```yaml\n{draft}```\nIts problems: {problems}"
+        messages.append(Message("user", f"The draft now:\n{state}\n\n{request.message}"))
+        system = f"{_SYSTEM_PROMPT.format(slug=self._slug)}\n\n{guide()}"
         tools = [_EDIT, *self._tools.lookups, *self._tools.actions]
-        question = Question(messages, wish.model, system, tools)
+        model_request = Question(messages, request.model, system, tools)
         for _ in range(MAX_TURNS):
             try:
-                said = (await ask_patiently(self._lent, question)).message
+                reply = (await ask_patiently(self._connection, model_request)).message
             except StepError as fault:
                 if fault.code != "ai_cut_off":
                     raise
-                if messages[-1].text == _SHORTER:
+                if messages[-1].text == _CUT_OFF_PROMPT:
                     message = "The model's answer was cut off twice. Ask for less at a time."
                     raise StepError(fault.code, message) from None
-                messages.append(Message("user", _SHORTER))
+                messages.append(Message("user", _CUT_OFF_PROMPT))
                 continue
-            messages.append(said)
-            if said.calls:
-                messages += [await self._result(*each) for each in enumerate(said.calls)]
+            messages.append(reply)
+            if reply.calls:
+                messages += [await self._call_tool(*each) for each in enumerate(reply.calls)]
                 if self._action:
-                    return said.text.strip()
-            elif self._to_remind:
-                self._to_remind = False
-                messages.append(Message("user", _AGAIN + _listed(self._problems)))
+                    return reply.text.strip()
+            elif self._has_new_errors:
+                self._has_new_errors = False
+                messages.append(
+                    Message("user", _FIX_ERRORS_PROMPT + _format_problems(self._problems))
+                )
             else:
-                return said.text.strip()
+                return reply.text.strip()
         message = f"The Builder did not finish within its limit of {MAX_TURNS} turns."
         raise StepError("builder_turn_limit", message)
 
-    async def _result(self, number: int, call: ToolCall) -> Message:
+    async def _call_tool(self, index: int, call: ToolCall) -> Message:
         try:
-            if number >= MAX_CALLS:
+            if index >= MAX_CALLS:
                 raise Invalid(f"Make at most {MAX_CALLS} calls at once.")
             if self._action:
                 raise Invalid("An action is waiting for the person.")
@@ -216,11 +227,9 @@ class Builder:
             text = await self._tools.look_up(call.name, call.arguments)
         except Refusal as refusal:
             return Message("tool", refusal.message, call_id=call.id, failed=True)
-        self._tell(call.name.replace("_", " ").capitalize())
-        if len(text) > _LONGEST_RESULT:
-            text = (
-                f"{text[:_LONGEST_RESULT]}\n[Cut at {_LONGEST_RESULT:,} characters. Ask for less.]"
-            )
+        self._on_activity(call.name.replace("_", " ").capitalize())
+        if len(text) > _MAX_RESULT:
+            text = f"{text[:_MAX_RESULT]}\n[Cut at {_MAX_RESULT:,} characters. Ask for less.]"
         return Message("tool", text, call_id=call.id)
 
     async def _edit(self, arguments: dict[str, Json]) -> str:
@@ -229,14 +238,14 @@ class Builder:
         edit = await asyncio.to_thread(read_document, data.to_text(arguments["yaml"]).encode())
         document = edited(self._document, edit)
         await as_yaml(document)
-        await self._take(document)
-        self._to_remind = has_errors(self._problems)
+        await self._set_document(document)
+        self._has_new_errors = has_errors(self._problems)
         errors = sum(each.severity == "error" for each in self._problems)
-        self._tell(f"Edit the draft: {errors or 'no'} error{'' if errors == 1 else 's'}")
-        return f"Edited. Problems: {_listed(self._problems)}"
+        self._on_activity(f"Edit the draft: {errors or 'no'} error{'' if errors == 1 else 's'}")
+        return f"Edited. Problems: {_format_problems(self._problems)}"
 
-    async def _take(self, document: dict[str, Json]) -> None:
-        scope = self._lent.scope
+    async def _set_document(self, document: dict[str, Json]) -> None:
+        scope = self._connection.scope
         async with scope.transaction() as tx:
             self._problems = await check_within(scope, tx, self._slug, document)
         self._document = document

@@ -1,4 +1,4 @@
-"""The Builder's edits to a document. What an edit does not name stays as it is."""
+"""Applies the Builder's edits to a flow document. Keys that an edit omits stay as they are."""
 
 from headrace.base.data import Json
 from headrace.engine.flows.catalogue import object_or_empty
@@ -6,31 +6,31 @@ from headrace.engine.flows.catalogue import object_or_empty
 Raw = dict[str, Json]
 
 
-def _over(old: Json, given: Json) -> Json:
-    """The keys of `given` replace those of `old`, and a null takes one out."""
-    if type(given) is not dict:
-        return given
-    merged = object_or_empty(old) | given
-    return {key: value for key, value in merged.items() if value is not None or key not in given}
+def _merge(old: Json, patch: Json) -> Json:
+    """The keys of `patch` replace those of `old`, and a null removes its key."""
+    if type(patch) is not dict:
+        return patch
+    merged = object_or_empty(old) | patch
+    return {key: value for key, value in merged.items() if value is not None or key not in patch}
 
 
-def _box(old: Json, given: Json) -> Json:
-    """Another type has another config."""
-    was = object_or_empty(old)
-    if type(given) is dict and given.get("type", was.get("type")) != was.get("type"):
-        was = {key: value for key, value in was.items() if key != "config"}
-    return _over(was, given)
+def _merge_node(old: Json, patch: Json) -> Json:
+    """Merge a step or the trigger. If its type changes, the old config is dropped."""
+    current = object_or_empty(old)
+    if type(patch) is dict and patch.get("type", current.get("type")) != current.get("type"):
+        current = {key: value for key, value in current.items() if key != "config"}
+    return _merge(current, patch)
 
 
 def edited(document: Raw, edit: Raw) -> Raw:
-    given = dict(edit)
+    patch = dict(edit)
     if "trigger" in edit:
-        given["trigger"] = _box(document.get("trigger"), edit["trigger"])
+        patch["trigger"] = _merge_node(document.get("trigger"), edit["trigger"])
     if type(edit.get("steps")) is dict:
         steps = object_or_empty(document.get("steps"))
-        boxes = {name: _box(steps.get(name), box) for name, box in edit["steps"].items()}
-        given["steps"] = _over(steps, boxes)
+        merged = {name: _merge_node(steps.get(name), step) for name, step in edit["steps"].items()}
+        patch["steps"] = _merge(steps, merged)
     for key in edit.keys() & {"variables", "settings"}:
-        given[key] = _over(document.get(key), edit[key])
-    made: Raw = _over(document, given)
-    return made
+        patch[key] = _merge(document.get(key), edit[key])
+    result: Raw = _merge(document, patch)
+    return result

@@ -1,4 +1,4 @@
-"""The catalogue in few words, for a model to read."""
+"""A compact form of the catalogue, for a model to read."""
 
 from functools import cache
 from pathlib import Path
@@ -27,7 +27,7 @@ def type_summaries() -> list[dict[str, str]]:
 
 @cache
 def guide() -> str:
-    """The rules of the document, with a line for every trigger, step and function."""
+    """The guide to writing flows, with a line for every trigger, step and function."""
     lines = [Path(__file__).with_name("guide.md").read_text().rstrip()]
     for kind in ("trigger", "step"):
         lines += ["", f"## Types of {kind}", ""]
@@ -36,17 +36,17 @@ def guide() -> str:
     return "\n".join([*lines, "", "## Functions", "", signatures])
 
 
-def _in_words(row: Row) -> str:
+def _describe_key(row: Row) -> str:
     need = ", required" if row.required else f", default {row.default}" if row.default else ""
     return f"{row.takes}{need}. {row.help}".strip()
 
 
 def _keys(schema: Json) -> dict[str, str]:
-    return {row.key: _in_words(row) for row in rows_of(schema or {})}
+    return {row.key: _describe_key(row) for row in rows_of(schema or {})}
 
 
 def described(name: str) -> list[dict[str, Json]]:
-    """All that goes by this name: `form` is both a trigger and a step."""
+    """Describe everything with this name. `form`, for example, is both a trigger and a step."""
     if name in ("policy", "settings"):
         schema = catalogue()["policy"] if name == "policy" else schema_of(Settings)
         return [{"kind": name, "keys": _keys(schema)}]

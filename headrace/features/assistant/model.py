@@ -1,4 +1,4 @@
-"""The Builder's line to a model: which Connection, and patience with a busy server."""
+"""The Builder's access to a model: chooses the Connection, and retries when the server is busy."""
 
 import asyncio
 
@@ -18,9 +18,9 @@ from headrace.tenants.connections.store import open_connection
 from headrace.tenants.connections.tables import Connection
 from headrace.tenants.scope import Scope
 
-_TRIES = 3
-_LONGEST_WAIT = 30
-"""Seconds. Someone is watching."""
+_MAX_ATTEMPTS = 3
+_MAX_WAIT = 30
+"""In seconds. It is short because a person is waiting."""
 
 
 async def ai_connections(scope: Scope) -> list[OpenConnection[Ai]]:
@@ -28,48 +28,50 @@ async def ai_connections(scope: Scope) -> list[OpenConnection[Ai]]:
     query = scope.select(Connection).where(Connection.type == Ai.kind)
     async with scope.transaction() as tx:
         rows = list(await tx.orm.exec(query.order_by(col(Connection.slug))))
-    lent = [open_connection(scope, row, Scrubber()) for row in rows]
-    return sorted(lent, key=lambda each: not each.settings.model)
+    opened = [open_connection(scope, row, Scrubber()) for row in rows]
+    return sorted(opened, key=lambda each: not each.settings.model)
 
 
 async def choose(scope: Scope, slug: str | None, model: str | None) -> OpenConnection[Ai]:
     if not (found := await ai_connections(scope)):
         message = "This Solution has no AI Connection. An admin can add one under Connections."
         raise Conflict(message, "no_ai_connection")
-    lent = next((each for each in found if slug in (None, each.slug)), None)
-    if lent is None:
+    connection = next((each for each in found if slug in (None, each.slug)), None)
+    if connection is None:
         raise Invalid(f"This Solution has no AI Connection {slug!r}.", "no_ai_connection")
     try:
-        model_for(lent, model)
+        model_for(connection, model)
     except StepError as fault:
         raise Invalid(fault.message, fault.code) from None
-    return lent
+    return connection
 
 
-async def _wait_turn(lent: OpenConnection[Ai]) -> None:
-    limit, waited = lent.settings.rate_limit, False
-    while limit and (due := await reserve_call(lent, limit, waited)):
-        wait, waited = due - lent.scope.platform.clock.now(), True
-        if wait > _LONGEST_WAIT:
-            message = f"The Connection '{lent.slug}' is at its rate limit for {wait:.0f} s more."
+async def _wait_for_rate_limit(connection: OpenConnection[Ai]) -> None:
+    limit, waited = connection.settings.rate_limit, False
+    while limit and (due := await reserve_call(connection, limit, waited)):
+        wait, waited = due - connection.scope.platform.clock.now(), True
+        if wait > _MAX_WAIT:
+            message = (
+                f"The Connection '{connection.slug}' is at its rate limit for {wait:.0f} s more."
+            )
             raise StepError("rate_limited", message)
         await asyncio.sleep(wait)
 
 
-async def ask_patiently(lent: OpenConnection[Ai], question: Question) -> Reply:
-    """Raises StepError."""
-    tried = 0
+async def ask_patiently(connection: OpenConnection[Ai], request: Question) -> Reply:
+    """Raises StepError once retrying is useless or would take too long."""
+    attempts = 0
     while True:
-        await _wait_turn(lent)
+        await _wait_for_rate_limit(connection)
         try:
             async with asyncio.timeout(TIMEOUT_MS / 1000):
-                return await ask(lent, question, BUILDER)
+                return await ask(connection, request, BUILDER)
         except TimeoutError:
             message = f"The model gave no answer within {TIMEOUT_MS // 1000} s."
             raise StepError("timeout", message) from None
         except StepError as fault:
-            tried += 1
-            wait = fault.retry_after or tried
-            if not fault.retry or tried == _TRIES or wait > _LONGEST_WAIT:
+            attempts += 1
+            wait = fault.retry_after or attempts
+            if not fault.retry or attempts == _MAX_ATTEMPTS or wait > _MAX_WAIT:
                 raise
             await asyncio.sleep(wait)

@@ -1,1 +1,1 @@
-"""What has been used: runs, steps, AI tokens and their cost."""
+"""Usage of runs, steps and AI tokens: metering, spend limits and reports."""

@@ -23,11 +23,11 @@ class Tokens:
 
 
 def tidy(amount: Decimal) -> Decimal:
-    """Without zeros at the end, or an exponent."""
+    """Drop trailing zeros, without switching to exponent notation."""
     return Decimal(f"{amount.normalize():f}")
 
 
 def dollars(amount: Decimal) -> str:
-    """To the cent; or, for less than a dollar, to three digits."""
+    """Format to the cent, or to three significant digits below a dollar."""
     short = Decimal(f"{amount:.3g}").normalize()
     return f"${amount:,.2f}" if short >= 1 or short == round(short, 2) else f"${short:f}"

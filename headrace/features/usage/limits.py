@@ -1,4 +1,4 @@
-"""What an Agent's run has spent, and the limits that are looked at before each model call."""
+"""Limits on AI spend, for a tenant's month and for an Agent's run."""
 
 from decimal import Decimal
 
@@ -8,12 +8,12 @@ from headrace.features.usage.amounts import Usage, dollars, tidy
 from headrace.tenants import quotas
 from headrace.tenants.scope import Scope
 
-_OPEN = Sql("""
-INSERT INTO agent_accounts (run_id, max_spend) VALUES (:id, :most)
+_OPEN_ACCOUNT = Sql("""
+INSERT INTO agent_accounts (run_id, max_spend) VALUES (:id, :max_spend)
 ON CONFLICT (run_id) DO UPDATE SET max_spend = excluded.max_spend
 """)
-_SPENT = Sql("SELECT * FROM agent_accounts WHERE run_id = :id")
-_TIGHTEST = Sql("""
+_ACCOUNT = Sql("SELECT * FROM agent_accounts WHERE run_id = :id")
+_CLOSEST_TO_LIMIT = Sql("""
 SELECT cost, max_spend FROM agent_accounts
 WHERE run_id = ANY(:ids::uuid[]) AND max_spend IS NOT NULL ORDER BY max_spend - cost LIMIT 1
 """)
@@ -24,12 +24,12 @@ WHERE tenant_id = {tenant} AND day >= date_trunc('month', clock_now(), 'UTC')
 _THIS_MONTH = Sql(SPENT_THIS_MONTH.format(tenant=":tenant"))
 
 
-async def open_account(on: Executor, run_id: str, most: Decimal | None) -> None:
-    await _OPEN.all(on, id=run_id, most=most)
+async def open_account(on: Executor, run_id: str, max_spend: Decimal | None) -> None:
+    await _OPEN_ACCOUNT.all(on, id=run_id, max_spend=max_spend)
 
 
 async def spent_by(on: Executor, run_id: str) -> Usage:
-    if (row := await _SPENT.first(on, id=run_id)) is None:
+    if (row := await _ACCOUNT.first(on, id=run_id)) is None:
         return Usage(input_tokens=0, output_tokens=0, cost=Decimal(0))
     return Usage(
         input_tokens=None if row["uncounted"] else row["input_tokens"],
@@ -39,7 +39,7 @@ async def spent_by(on: Executor, run_id: str) -> Usage:
 
 
 async def admit(scope: Scope, agents: tuple[str, ...]) -> str | None:
-    """Raises StepError if a limit is used up. Else names a limit that applies, if one does."""
+    """Raise StepError if a limit is used up. Otherwise return the name of a limit that applies."""
     pool, quota = scope.db, quotas.ai_spend_limit(scope)
     if quota is not None:
         ((this_month,),) = await _THIS_MONTH.all(pool, tenant=scope.tenant.id)
@@ -49,10 +49,10 @@ async def admit(scope: Scope, agents: tuple[str, ...]) -> str | None:
                 f"{dollars(quota)}. Ask the platform admin for more."
             )
             raise StepError("ai_spend_quota", message)
-    if agents and (row := await _TIGHTEST.first(pool, ids=agents)):
-        spent, most = map(dollars, row)
+    if agents and (row := await _CLOSEST_TO_LIMIT.first(pool, ids=agents)):
+        spent, limit = map(dollars, row)
         if row["cost"] >= row["max_spend"]:
-            message = f"The Agent has spent {spent}, and its limit is {most}."
+            message = f"The Agent has spent {spent}, and its limit is {limit}."
             raise StepError("agent_spend_limit", message)
         return "The Agent's limit on spend"
     return None if quota is None else "The tenant's AI spend quota"

@@ -36,12 +36,12 @@ DO UPDATE SET runs = u.runs + excluded.runs, steps = u.steps + excluded.steps
 
 @dataclass(frozen=True, slots=True)
 class Charge:
-    """Whom a call is put down to, within its Solution."""
+    """What a model call is attributed to, within its Solution."""
 
     subject: str
     launchpad: str = ""
     agents: tuple[str, ...] = ()
-    """The runs of the Agents whose spend it counts towards."""
+    """The ids of the Agent runs whose spend includes the call."""
 
 
 BUILDER = Charge("builder:")
@@ -64,14 +64,14 @@ class Meter:
         }
         self.usage = Usage(input_tokens=None, output_tokens=None, cost=None)
 
-    async def begin(self) -> None:
+    async def start(self) -> None:
         await self._add(calls=1, uncounted=1, unpriced=1)
 
-    async def take_back(self) -> None:
-        """The server never had the call, or turned it away."""
+    async def cancel(self) -> None:
+        """Uncount a call that the server never received, or refused."""
         await self._add(calls=-1, uncounted=-1, unpriced=-1)
 
-    async def settle(self, tokens: Tokens, cost: Decimal | None) -> None:
+    async def finish(self, tokens: Tokens, cost: Decimal | None) -> None:
         self.usage = Usage(input_tokens=tokens.input, output_tokens=tokens.output, cost=cost)
         await self._add(
             uncounted=-1,

@@ -1,4 +1,4 @@
-"""Usage over some days: in all, by day, by flow and by model."""
+"""The usage report for a range of days: in total, by day, by flow and by model."""
 
 import io
 from collections import defaultdict
@@ -18,14 +18,14 @@ from headrace.features.usage.metering import AI_SUMS, DAY
 from headrace.tenants.scope import Scope
 
 MAX_DAYS = 366
-_USUAL_DAYS = 30
-_WANTED = """solution_id = :within AND day BETWEEN :since AND :until
+_DEFAULT_DAYS = 30
+_FILTER = """solution_id = :solution_id AND day BETWEEN :since AND :until
     AND :launchpad IN ('', launchpad)"""
 _ROWS = Sql(f"""
 SELECT day, subject, NULL AS model, runs, steps, {", ".join(f"0 AS {name}" for name in AI_SUMS)}
-FROM run_usage WHERE {_WANTED} AND runs > 0
+FROM run_usage WHERE {_FILTER} AND runs > 0
 UNION ALL
-SELECT day, subject, model, 0, 0, {", ".join(AI_SUMS)} FROM ai_usage WHERE {_WANTED} AND calls > 0
+SELECT day, subject, model, 0, 0, {", ".join(AI_SUMS)} FROM ai_usage WHERE {_FILTER} AND calls > 0
 """)
 
 
@@ -60,7 +60,7 @@ def _sums(rows: list[Row]) -> Sums:
     )
 
 
-def _by(rows: Iterable[Row], key: Callable[[Row], Json]) -> dict[Json, Sums]:
+def _sums_by(rows: Iterable[Row], key: Callable[[Row], Json]) -> dict[Json, Sums]:
     groups = defaultdict(list)
     for row in rows:
         groups[key(row)].append(row)
@@ -75,7 +75,7 @@ def _day_of(row: Row) -> str:
     return _date(row["day"]).isoformat()
 
 
-def _dearest_first(named: dict[str, Sums], key: str) -> list[Json]:
+def _by_cost(named: dict[str, Sums], key: str) -> list[Json]:
     order = sorted(named, key=lambda name: (-named[name]["known_cost"], -named[name]["steps"]))
     return [{key: name, **named[name]} for name in order]
 
@@ -89,23 +89,25 @@ class Report:
         return _sums([row for row in self.rows if row["subject"] == slug])
 
     def public(self) -> dict[str, Json]:
-        days, calls = _by(self.rows, _day_of), (row for row in self.rows if row["model"])
+        days, calls = _sums_by(self.rows, _day_of), (row for row in self.rows if row["model"])
         return {
             "since": self.days[0].isoformat(),
             "until": self.days[-1].isoformat(),
             "total": _sums(self.rows),
             "days": [{"day": d, **(days.get(d) or _sums([]))} for d in map(str, self.days)],
-            "flows": _dearest_first(_by(self.rows, lambda row: row["subject"]), "flow"),
-            "models": _dearest_first(_by(calls, lambda row: row["model"]), "model"),
+            "flows": _by_cost(_sums_by(self.rows, lambda row: row["subject"]), "flow"),
+            "models": _by_cost(_sums_by(calls, lambda row: row["model"]), "model"),
         }
 
     def csv(self) -> str:
-        """A line for each day and flow."""
+        """One line for each day and flow."""
         from headrace.features.files.formats.delimited import write_csv
 
         lines = [
             {"day": day, "flow": flow, **sums, "cost": "unknown" if cost is None else cost}
-            for (day, flow), sums in _by(self.rows, lambda r: (_day_of(r), r["subject"])).items()
+            for (day, flow), sums in _sums_by(
+                self.rows, lambda r: (_day_of(r), r["subject"])
+            ).items()
             for cost in [sums["cost"]]
         ]
         write_csv(text := io.StringIO(), ["day", "flow", *Sums.__annotations__], lines, ",")
@@ -115,7 +117,7 @@ class Report:
 def _days(since: str, until: str, today: date) -> list[date]:
     try:
         last = date.fromisoformat(until) if until else today
-        first = date.fromisoformat(since) if since else last - timedelta(_USUAL_DAYS - 1)
+        first = date.fromisoformat(since) if since else last - timedelta(_DEFAULT_DAYS - 1)
     except (ValueError, OverflowError):
         raise Invalid(
             "'since' and 'until' are dates, such as 2027-01-31.", "invalid_date"
@@ -129,12 +131,12 @@ def _days(since: str, until: str, today: date) -> list[date]:
 async def usage_report(
     scope: Scope, since: str = "", until: str = "", launchpad: str = ""
 ) -> Report:
-    """By default the last 30 days. `launchpad` is a slug."""
+    """Covers the last 30 days by default. `launchpad` is a LaunchPad's slug."""
     days = _days(since, until, _date(scope.platform.clock.now()))
     first, last = ((day - date(1970, 1, 1)).days * DAY for day in (days[0], days[-1]))
     rows = await _ROWS.all(
         scope.db,
-        within=scope.solution.id,
+        solution_id=scope.solution.id,
         since=first,
         until=last,
         launchpad=launchpad and (await scope.read(Launchpad, launchpad)).id,

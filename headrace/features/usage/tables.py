@@ -1,4 +1,4 @@
-"""Usage by day, in UTC. It names flows by slug, so it outlives them and their runs."""
+"""Usage by UTC day. Rows name flows by slug, so they outlive the flows and their runs."""
 
 from datetime import datetime
 from decimal import Decimal
@@ -15,16 +15,16 @@ class _Daily(SQLModel):
     subject: str = Field(primary_key=True)
     """A flow's slug, `agent:<slug>` or `builder:`."""
     launchpad: str = Field(primary_key=True)
-    """The id of the LaunchPad that it was started through, or nothing."""
+    """The id of the LaunchPad that started the run, or an empty string."""
     tenant_id: str = belongs_to("tenants")
 
 
 class _AiSums(SQLModel):
     calls: int = defaulted("0", sa_type=BigInteger)
     uncounted: int = defaulted("0", sa_type=BigInteger)
-    """The calls whose tokens are unknown: under way, never answered, or answered with no count."""
+    """Calls with unknown tokens: in flight, never answered, or answered without counts."""
     unpriced: int = defaulted("0", sa_type=BigInteger)
-    """The calls whose cost is unknown, for that reason or for want of a price."""
+    """Calls with an unknown cost: the uncounted ones, and those to a model with no price."""
     input_tokens: int = defaulted("0", sa_type=BigInteger)
     output_tokens: int = defaulted("0", sa_type=BigInteger)
     cost: Decimal = defaulted("0", sa_type=Numeric)
@@ -45,7 +45,7 @@ class AiUsage(_AiSums, _Daily, table=True):
 
 
 class AgentAccount(_AiSums, table=True):
-    """What one run of an Agent has spent, itself and through its tools."""
+    """What one run of an Agent has spent, including what its tools spent."""
 
     __tablename__ = "agent_accounts"
 
