@@ -58,7 +58,7 @@ class Sql:
     def __init__(self, text: str) -> None:
         parameter = re.compile(r"(?<![:\w]):([a-z_]+)")
         self._names = list(dict.fromkeys(parameter.findall(text)))
-        self._text = parameter.sub(lambda found: f"${self._names.index(found[1]) + 1}", text)
+        self.text = parameter.sub(lambda found: f"${self._names.index(found[1]) + 1}", text)
 
     async def all(self, on: Executor, **values: Any) -> list[Row]:
         return await self.using(on, values)
@@ -68,13 +68,13 @@ class Sql:
         return rows[0] if rows else None
 
     async def using(self, on: Executor, values: Mapping[str, Any]) -> list[Row]:
-        rows: list[Row] = await on.fetch(self._text, *map(values.__getitem__, self._names))
+        rows: list[Row] = await on.fetch(self.text, *map(values.__getitem__, self._names))
         return rows
 
     async def many(self, on: Executor, each: Iterable[Mapping[str, Any]]) -> list[Row]:
         """Once for each set of values, all in one round trip and one transaction."""
         arguments = [tuple(map(values.__getitem__, self._names)) for values in each]
-        rows: list[Row] = await on.fetchmany(self._text, arguments)
+        rows: list[Row] = await on.fetchmany(self.text, arguments)
         return rows
 
 

@@ -115,7 +115,7 @@ async def save(scope: Scope, slug: str, definition: Definition, revision: int | 
             flow = await flow_of(tx, agent)
             flow.name, flow.draft = definition.name, data.encode(compiled(data.decode(draft)))
             agent.name, agent.draft, agent.revision = definition.name, draft, agent.revision + 1
-            agent.edited_at, agent.edited_by = scope.platform.clock.after(), scope.actor
+            agent.edited_at, agent.edited_by = scope.platform.clock.now(), scope.actor
             tx.orm.add(agent)
     return agent.revision
 

@@ -1,11 +1,10 @@
 """Roll-ups of ended runs. A run is counted under the time at which it was queued."""
 
-from datetime import datetime
-
 from sqlalchemy import ARRAY, Column, Index, Integer, Table
 from sqlmodel import Field, SQLModel
 
 from headrace.base.columns import ID, bare_id, belongs_to, moment
+from headrace.base.times import Timestamp
 
 uncounted_runs = Table("uncounted_runs", SQLModel.metadata, Column("id", ID, nullable=False))
 """The queue of runs to count. A run's last commit adds a row; having no index keeps that cheap."""
@@ -19,7 +18,7 @@ class RollUp(SQLModel, table=True):
     flow_id: str = belongs_to("flows", primary_key=True)
     width: int = Field(primary_key=True)
     """In seconds."""
-    start: datetime = moment(primary_key=True)
+    start: Timestamp = moment(primary_key=True)
     statuses: list[int] = Field(sa_column=Column(ARRAY(Integer), nullable=False))
     """A copy of the status counts in `figures`, in the order of ENDED, for sums in SQL."""
     figures: bytes

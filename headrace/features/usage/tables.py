@@ -1,17 +1,17 @@
 """Usage by UTC day. Rows name flows by slug, so they outlive the flows and their runs."""
 
-from datetime import datetime
 from decimal import Decimal
 
 from sqlalchemy import BigInteger, Index, Numeric
 from sqlmodel import Field, SQLModel
 
 from headrace.base.columns import bare_id, belongs_to, defaulted, moment
+from headrace.base.times import Timestamp
 
 
 class _Daily(SQLModel):
     solution_id: str = bare_id(primary_key=True)
-    day: datetime = moment(primary_key=True)
+    day: Timestamp = moment(primary_key=True)
     subject: str = Field(primary_key=True)
     """A flow's slug, `agent:<slug>` or `builder:`."""
     launchpad: str = Field(primary_key=True)

@@ -3,7 +3,6 @@
 from litestar import get, post
 from litestar.params import FromPath
 
-from headrace.base.times import to_datetime
 from headrace.features.administration import deletion
 from headrace.features.retention import pruner
 from headrace.tenants import solutions, tokens
@@ -54,7 +53,7 @@ async def _token_page(request: Call, issued: str | None = None) -> Page:
         tokens=await tokens.tokens_of(here),
         solutions={each.slug: each.name for each in await solutions.solutions_of(here)},
         roles=list(filter(here.can, ROLES)),
-        now=to_datetime(here.platform.clock.now()),
+        now=here.platform.clock.now(),
         issued=issued,
     )
 
