@@ -1,4 +1,4 @@
-"""The engine of one process, and the loops that keep it going."""
+"""Builds the engine of a process, and runs its background loops and periodic jobs."""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -18,8 +18,8 @@ from headrace.tenants.platform import Platform
 DRAIN_SECONDS = 65
 _Work = Callable[[], Awaitable[None]]
 _LOOPS = Batch("The background loop", longest_pause=1)
-"""Runs stand still without these, so their pause does not grow."""
-_DUTIES = Batch("The background duty")
+"""Runs make no progress without these loops, so the pause after a failure does not grow."""
+_JOBS = Batch("The periodic job")
 
 
 def build_engine(platform: Platform, redis: wakeups.Redis | None = None, slots: int = 0) -> Engine:
@@ -31,23 +31,24 @@ def build_engine(platform: Platform, redis: wakeups.Redis | None = None, slots: 
 async def open_engine(
     platform: Platform, redis_url: str | None, slots: int
 ) -> AsyncIterator[Engine]:
-    """Runs up to `slots` flows at once; with 0 it only starts and watches them."""
+    """Run an engine that executes up to `slots` runs at once. With 0 slots it only queues runs and
+    waits for them."""
     redis = wakeups.connect(redis_url) if redis_url else None
 
-    async def learn_limits() -> None:
+    async def refresh_quotas() -> None:
         await platform.limits.refresh(platform.db.pool, platform.clock.now())
 
-    async def answer_bell() -> None:
+    async def receive_wakeups() -> None:
         await engine.worker_wakeups.keep_answering(engine.slots.wake)
 
     async def completion_hooks() -> None:
         await run_completion_hooks(engine)
 
-    await learn_limits()
+    await refresh_quotas()
     engine = build_engine(platform, redis, slots)
     worker = Worker(engine)
     import_all("hooks")
-    loops: list[_Work] = [worker.poll_queue, engine.admission.keep_admitting, learn_limits]
+    loops: list[_Work] = [worker.poll_queue, engine.admission.keep_admitting, refresh_quotas]
     if redis:
         loops += [
             engine.notifier.keep_sending,
@@ -55,16 +56,16 @@ async def open_engine(
             engine.worker_wakeups.keep_ringing,
         ]
     if redis and slots:
-        loops.append(answer_bell)
+        loops.append(receive_wakeups)
     if slots:
         loops.append(completion_hooks)
-    repeated = [_repeat(_LOOPS, loop.__name__, loop, 1) for loop in loops]
+    coroutines = [_repeat(_LOOPS, loop.__name__, loop, 1) for loop in loops]
     if slots:
-        repeated += [
-            _repeat(_DUTIES, duty.__name__, partial(duty, engine), every)
-            for duty, every in PERIODIC_JOBS.items()
+        coroutines += [
+            _repeat(_JOBS, job.__name__, partial(job, engine), every)
+            for job, every in PERIODIC_JOBS.items()
         ]
-    tasks = [asyncio.create_task(each) for each in repeated]
+    tasks = [asyncio.create_task(each) for each in coroutines]
     try:
         yield engine
     finally:

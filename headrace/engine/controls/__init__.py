@@ -1,1 +1,1 @@
-"""What people and parent runs do to a run: Cancel, Retry, Rerun, and deciding about writes."""
+"""Actions on existing runs: cancel, retry, rerun, resolving unknown writes, and child runs."""

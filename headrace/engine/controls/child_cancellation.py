@@ -16,25 +16,25 @@ WHERE {} = ANY(:ids::uuid[]) AND (status IS NULL OR status IN ('cancelled', 'err
 _ITSELF, _CHILDREN = Sql(_UNSETTLED.format("id")), Sql(_UNSETTLED.format("parent_id"))
 
 
-def _after_failure(attempt: int) -> str:
+def _failure_signal(attempt: int) -> str:
     return f"cancelled by a failure:{attempt}"
 
 
 async def cancelled_by_failure(tx: Transaction, run: Run) -> bool:
-    """Whether the run was cancelled because a run above it failed, timed out or ended without it,
-    and not because someone asked."""
-    return await signals.read(tx, run.id, _after_failure(run.attempt)) is not signals.NO_SIGNAL
+    """Whether the run was cancelled because an ancestor failed, timed out or ended without it, and
+    not at someone's request."""
+    return await signals.read(tx, run.id, _failure_signal(run.attempt)) is not signals.NO_SIGNAL
 
 
 async def cancel_from(step: StepContext, child_id: str) -> None:
-    """Cancel the step's child, if it is open, and note why."""
+    """Cancel the step's child if it is open, and record why."""
     tx, parent = step.tx, step.setting.writer
     if not await signals.lock_run(tx, child_id):
         return
     await run_actions.cancel_within(step.engine, tx, child_id)
     if not parent.cancelled or await cancelled_by_failure(tx, parent.run):
         ((attempt,),) = await _ATTEMPT.all(tx, id=child_id)
-        await signals.put(tx, child_id, _after_failure(attempt), None)
+        await signals.put(tx, child_id, _failure_signal(attempt), None)
 
 
 @dataclass(slots=True)
@@ -43,18 +43,18 @@ class Stopping:
 
     any_open: bool = False
     any_writing: bool = False
-    """A write has left, and its answer may still come."""
+    """Whether a write has been sent whose answer may still come."""
     unresolved: int = 0
 
     @classmethod
     async def of(cls, tx: Transaction, run_id: str) -> "Stopping":
-        found, runs = cls(), await _ITSELF.all(tx, ids=[run_id])
+        state, runs = cls(), await _ITSELF.all(tx, ids=[run_id])
         while runs:
             for run in runs:
-                found.any_open |= run["status"] is None
+                state.any_open |= run["status"] is None
                 if run["status"] and run["unresolved"]:
-                    found.unresolved += run["unresolved"]
-                    found.any_writing |= bool(decode_progress(run["progress"]).underway)
+                    state.unresolved += run["unresolved"]
+                    state.any_writing |= bool(decode_progress(run["progress"]).underway)
             children = await _CHILDREN.all(tx, ids=[run["id"] for run in runs])
             runs = [child for child in children if decode_context(child["context"]).awaited]
-        return found
+        return state

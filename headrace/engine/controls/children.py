@@ -1,4 +1,4 @@
-"""The run that a Subflow step has started, as seen from within that step's transaction."""
+"""Starts, watches, retries and cancels a step's child run, within that step's transaction."""
 
 from dataclasses import dataclass
 
@@ -20,20 +20,20 @@ from headrace.engine.runs.reading import get_run
 from headrace.engine.runs.requests import RunRequest
 from headrace.engine.runs.starting import enqueue
 
-_GOES_ON = Sql("SELECT FROM open_runs WHERE id = :id AND NOT cancel")
+_IS_CONTINUING = Sql("SELECT FROM open_runs WHERE id = :id AND NOT cancel")
 
 
 def ended_signal(child_id: str) -> str:
     return signals.CHILD_ENDED + child_id
 
 
-def _note(run: StepContext) -> str:
+def _child_id_signal(run: StepContext) -> str:
     return f"child:{run.idempotency_key}"
 
 
 async def cancel_child(step: StepContext) -> None:
-    """If the step has started one, and that is still open."""
-    child_id = await signals.read(step.tx, step.setting.run_id, _note(step))
+    """Cancel the step's child, if it has started one that is still open."""
+    child_id = await signals.read(step.tx, step.setting.run_id, _child_id_signal(step))
     if child_id is not signals.NO_SIGNAL:
         await cancel_from(step, child_id)
 
@@ -47,9 +47,9 @@ class Child:
     cause: str = ""
     unresolved: int = 0
     in_doubt: bool = False
-    """Whether it has an unresolved write, or was stopped by one of its own child's."""
+    """Whether it has an unresolved write, or was stopped by one in a child of its own."""
     code: str = ""
-    """Its error's."""
+    """The code of its error."""
     attempt: int = 1
 
     @property
@@ -58,7 +58,7 @@ class Child:
 
     @classmethod
     async def find(cls, step: StepContext) -> "Child | None":
-        child_id = await signals.read(step.tx, step.setting.run_id, _note(step))
+        child_id = await signals.read(step.tx, step.setting.run_id, _child_id_signal(step))
         if child_id is signals.NO_SIGNAL:
             return None
         try:
@@ -94,32 +94,32 @@ class Child:
         depth = parent.context.subflows + deeper
         context = replace(parent.context, request=None, mocks={}, subflows=depth, awaited=awaited)
         context.budget_runs = step.agents
-        launch = RunRequest("subflow", payload, context, parent_id=parent.run.id)
-        child_id = await enqueue(step.engine, step.tx, target, launch)
-        await signals.put(step.tx, parent.run.id, _note(step), child_id)
+        request = RunRequest("subflow", payload, context, parent_id=parent.run.id)
+        child_id = await enqueue(step.engine, step.tx, target, request)
+        await signals.put(step.tx, parent.run.id, _child_id_signal(step), child_id)
         return cls(step, child_id)
 
     async def needs_reviving(self) -> bool:
-        """Whether it has ended or is being cancelled, and has not had its turn for this attempt
-        of the parent. A person's answer about its write gives it that turn."""
+        """Whether it has ended or is being cancelled, and has not yet been retried for this attempt
+        of the parent. A person's decision about its write counts as that retry."""
         tx, parent = self.step.tx, self.step.setting.writer.run
-        if self.open and await _GOES_ON.first(tx, id=self.id) is not None:
+        if self.open and await _IS_CONTINUING.first(tx, id=self.id) is not None:
             return False
         return not await parent_signals.went_on(tx, parent, self.id)
 
     async def acknowledge(self) -> None:
-        """The step has seen how the child ended, so a further try revives it."""
+        """Record that the step has seen how the child ended, so that a further try retries it."""
         if self.attempt > 1:
             await parent_signals.remove(self.step.tx, self.step.setting.run_id, self.id)
 
     async def listen(self) -> str:
-        """The name of the signal that will say that the child has ended."""
+        """Clear the signal that says that the child has ended, and return its name."""
         await signals.withdraw(self.step.tx, self.step.setting.run_id, ended_signal(self.id))
         return ended_signal(self.id)
 
     async def revive(self) -> None:
         step = self.step
-        # A person may have carried it on a moment ago.
+        # A person may have retried it a moment ago.
         if not (await run_actions.lock(step.tx, step.scope, self.id)).open:
             await run_actions.retry_within(step.engine, step.tx, step.scope, self.id)
         self.status, self.in_doubt = "queued", False
@@ -132,8 +132,8 @@ async def _target(step: StepContext, slug: str) -> Target:
     scope, versions = step.scope, step.engine.versions
     try:
         target = await versions.deployed(scope, slug)
-    except NotFound as absent:
-        raise StepError("boundary", absent.message) from None
+    except NotFound as missing:
+        raise StepError("boundary", missing.message) from None
     if step.setting.writer.version.number or not target.version.number:
         return target
     # The child of a test is a test too.

@@ -1,7 +1,7 @@
-"""After the last answer about its writes a run goes on, and so do the runs that waited for it.
+"""Continues a run once its last unknown write is resolved, and the runs that waited for it.
 
-This happens in the transaction that stores the answer. A parent that cannot go on yet gets a
-note, and goes on with its own last answer, or when it has ended.
+This happens in the transaction that stores the decision. A parent that cannot continue yet is sent
+a `ChildResolved` signal. It continues when its own last write is resolved, or when it has ended.
 """
 
 from contextlib import suppress
@@ -20,7 +20,7 @@ from headrace.tenants.scope import Scope
 
 STOPPED = ("error", "partial_success")
 
-_LOCK_FAMILY = Sql("""
+_LOCK_TREE = Sql("""
 WITH RECURSIVE line AS (
     SELECT id, parent_id, trigger, 0 AS height FROM runs WHERE id = :id
     UNION ALL
@@ -33,26 +33,28 @@ FROM (SELECT id FROM line ORDER BY height DESC LIMIT 1) AS topmost
 
 
 class Family:
-    """A run with the runs above and below it, within one transaction."""
+    """A run with its ancestors and descendants, within one transaction."""
 
     def __init__(self, engine: Engine, tx: Transaction, scope: Scope) -> None:
         self.engine, self.tx, self.scope = engine, tx, scope
 
     async def lock(self, run_id: str) -> Run:
-        """Answers in one family take turns, or two last answers could each wait for the other."""
+        """Lock the whole tree, or two last decisions could each wait for the other. Return the
+        run."""
         run = await get_run(self.scope, run_id, self.tx)
-        await _LOCK_FAMILY.all(self.tx, id=run.id)
+        await _LOCK_TREE.all(self.tx, id=run.id)
         return await run_actions.lock(self.tx, self.scope, run.id)
 
     async def parent_of(self, run: Run) -> Run | None:
-        """The run whose step started this one and waited for it."""
+        """Lock and return the run whose step started this one and waited for it."""
         if run.parent_id and (await get_start(self.scope, run.id, self.tx))[1].awaited:
             with suppress(NotFound):
                 return await run_actions.lock(self.tx, self.scope, run.parent_id)
         return None
 
     async def awaited_by(self, run: Run) -> dict[str, Entry]:
-        """The children that a Retry of the run would wait for, each with its step's entry."""
+        """Return the children that a Retry of the run would wait for, each with its step's
+        entry."""
         graph = (await self.engine.versions.get(run.version_id)).graph
         last = await (await history_of(self.tx, self.scope, run)).so_far()
         entries = ((child_of(entry, graph), entry) for entry in last.values())
@@ -66,20 +68,23 @@ class Family:
         return bool(run.unresolved or await run_actions.doubts_in_children(self.tx, run))
 
     async def carry_on(self, run_id: str, revised: bool = False, below: str | None = None) -> None:
-        """`revised`: an earlier answer was changed, so even a run that ended well goes on.
-        `below` is a run above this one that the caller is going to retry."""
+        """Reopen the run and then its parents, as far as they have no unknown writes.
+
+        `revised` means that an earlier decision was changed, so even a run that ended well
+        continues. `below` is an ancestor to stop at, which the caller is going to retry.
+        """
         run = await run_actions.lock(self.tx, self.scope, run_id)
         if run.open or run.id == below or await self.is_in_doubt(run):
             return
         to_send = await self._has_to_send(run)
-        goes_on = to_send or run.status in STOPPED or (revised and run.status != "cancelled")
-        if goes_on:
+        continues = to_send or run.status in STOPPED or (revised and run.status != "cancelled")
+        if continues:
             await run_actions.reopen(self.engine, self.tx, self.scope, run)
-        if parent := await self.tell_parent(run, goes_on, to_send):
+        if parent := await self.tell_parent(run, continues, to_send):
             await self.carry_on(parent.id, revised, below)
 
     async def tell_parent(self, run: Run, went_on: bool, to_send: bool) -> Run | None:
-        """Gives the parent, if it may be waiting for the run."""
+        """Signal the parent and return it, if it may be waiting for the run."""
         parent = await self.parent_of(run)
         if parent is None or not (parent.open or run.id in await self.awaited_by(parent)):
             return None
@@ -88,8 +93,8 @@ class Family:
         return parent
 
     async def carry_on_if_answered(self, run_id: str) -> None:
-        """For a run that has just stopped: the child's write that stopped it may have been
-        answered for while the run was still open."""
+        """Continue a run that has just stopped, if the child's write that stopped it was resolved
+        while the run was still open."""
         run = await self.lock(run_id)
         if run.status in STOPPED and (notes := await parent_signals.for_retry(self.tx, run)):
             awaited = await self.awaited_by(run)

@@ -1,4 +1,4 @@
-"""A person's answer about a write, stored in one transaction with all that follows from it."""
+"""Stores a person's decision about a write, in one transaction with all that follows from it."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -48,14 +48,14 @@ class Answer:
     iteration: Iteration | None = None
 
     def pick(self, writes: list[Entry]) -> list[Entry]:
-        """The writes that it is for. There is at least one."""
+        """Return the writes that this answer applies to. Raises Conflict if there are none."""
         named = [
             write
             for write in writes
             if self.step in (None, write.step) and self.iteration in (None, write.iteration)
         ]
-        if meant := [write for write in named if self.send in (None, send_of(write))]:
-            return meant
+        if chosen := [write for write in named if self.send in (None, send_of(write))]:
+            return chosen
         place = (self.send or "").partition("@")[0]
         if any(send_of(write).partition("@")[0] == place for write in named):
             message = "This write has been sent again since. Reload, and check on the later send."
@@ -65,15 +65,15 @@ class Answer:
 
 
 async def resolve(engine: Engine, scope: Scope, run_id: str, answer: Answer) -> Run:
-    """Store the answer, and carry on the runs that waited only for it."""
+    """Store the answer, and continue the runs that waited only for it."""
     async with engine.platform.db.transaction() as tx:
-        family, revised = Family(engine, tx, scope), answer.resolution in _REVISES
-        run = await family.lock(run_id)
+        tree, revised = Family(engine, tx, scope), answer.resolution in _REVISES
+        run = await tree.lock(run_id)
         if revised:
-            await _revise(family, run, answer)
+            await _revise(tree, run, answer)
         else:
-            await _answer_doubts(family, run, answer)
-        await family.carry_on(run.id, revised)
+            await _resolve_writes(tree, run, answer)
+        await tree.carry_on(run.id, revised)
         return await get_run(scope, run.id, tx)
 
 
@@ -85,38 +85,38 @@ async def resolve_and_retry(
     current_version: bool,
     key: str | None,
 ) -> None:
-    """One answer for every unresolved write that stands in the way of the run's Retry.
-    `key` is the request's idempotency key."""
+    """Apply one answer to every unresolved write that blocks the run's Retry, then retry it. `key`
+    is the request's idempotency key."""
     async with engine.platform.db.transaction() as tx:
-        family = Family(engine, tx, scope)
-        runs = [run := await family.lock(run_id)]
+        tree = Family(engine, tx, scope)
+        runs = [run := await tree.lock(run_id)]
         if key and not await request_keys.note_retry(tx, run.id, key):
             return
         run_actions.check_retriable(run)
         for parent in runs:
-            for child_id in await family.awaited_by(parent):
+            for child_id in await tree.awaited_by(parent):
                 with suppress(NotFound):
                     runs.append(await run_actions.lock(tx, scope, child_id))
-        in_doubt = [each for each in runs[::-1] if each.unresolved]
-        for each in in_doubt:
-            goes_on_with = None
+        unresolved = [each for each in runs[::-1] if each.unresolved]
+        for each in unresolved:
+            next_graph = None
             if each is run and current_version:
-                goes_on_with = (await run_actions.current_version_of(engine, run)).graph
-            await _answer_doubts(family, each, answer, goes_on_with)
-        for each in in_doubt:
-            await family.carry_on(each.id, below=run.id)
+                next_graph = (await run_actions.current_version_of(engine, run)).graph
+            await _resolve_writes(tree, each, answer, next_graph)
+        for each in unresolved:
+            await tree.carry_on(each.id, below=run.id)
         await run_actions.retry_within(engine, tx, scope, run.id, current_version)
         to_send = answer.resolution == "resend"
-        if in_doubt and (above := await family.tell_parent(run, True, to_send)):
-            await family.carry_on(above.id)
+        if unresolved and (parent_run := await tree.tell_parent(run, True, to_send)):
+            await tree.carry_on(parent_run.id)
 
 
 async def add_late_results(engine: Engine, scope: Scope, ended: Run, results: list[Entry]) -> None:
-    """For a worker whose writes were still in flight when a person answered for some of the
-    ended run's. What the other side said counts, unless the run has gone on since."""
+    """Store the results of writes that were still in flight when a person resolved some of the
+    ended run's writes. The real result wins, unless the run has been retried since."""
     async with engine.platform.db.transaction() as tx:
-        family = Family(engine, tx, scope)
-        run = await family.lock(ended.id)
+        tree = Family(engine, tx, scope)
+        run = await tree.lock(ended.id)
         if run.attempt != ended.attempt:
             return
         last = await (await history_of(tx, scope, run)).so_far()
@@ -128,33 +128,33 @@ async def add_late_results(engine: Engine, scope: Scope, ended: Run, results: li
                 new.append(result)
                 replaced.append(before)
                 run.unresolved += result.doubtful - before.doubtful
-        await _store(family, run, new, replaced)
-        await family.carry_on(run.id)
+        await _store(tree, run, new, replaced)
+        await tree.carry_on(run.id)
 
 
-async def _answer_doubts(
-    family: Family, run: Run, answer: Answer, goes_on_with: Graph | None = None
+async def _resolve_writes(
+    tree: Family, run: Run, answer: Answer, next_graph: Graph | None = None
 ) -> None:
-    meant = answer.pick(doubts := await unresolved_in(family.tx, family.scope, run))
-    graph = (await family.engine.versions.get(run.version_id)).graph
+    chosen = answer.pick(unknown := await unresolved_in(tree.tx, tree.scope, run))
+    graph = (await tree.engine.versions.get(run.version_id)).graph
     if answer.resolution == "resend":
         run_actions.check_retriable(run)
     if answer.resolution == "happened" and run.status in RETRIABLE:
-        for step in dict.fromkeys(write.step for write in meant):
-            check_output(goes_on_with or graph, step, answer.output)
-    run.unresolved = len(doubts) - len(meant)
-    decision = _decision(family, answer)
-    await _store(family, run, [_entry(graph, each, answer, decision) for each in meant], meant)
-    for write in meant:
+        for step in dict.fromkeys(write.step for write in chosen):
+            check_output(next_graph or graph, step, answer.output)
+    run.unresolved = len(unknown) - len(chosen)
+    decision = _decision(tree, answer)
+    await _store(tree, run, [_entry(graph, each, answer, decision) for each in chosen], chosen)
+    for write in chosen:
         if answer.resolution == "happened" and graph.nodes[write.step].action.kind.commits:
-            said = signals.happened((write.step, write.iteration))
-            await signals.put(family.tx, run.id, said, None)
-    if pruning.is_due(keeping := await trail_policy_of(family.tx, run), run):
-        await pruning.prune(family.tx, keeping, run)
+            signal = signals.happened((write.step, write.iteration))
+            await signals.put(tree.tx, run.id, signal, None)
+    if pruning.is_due(policy := await trail_policy_of(tree.tx, run), run):
+        await pruning.prune(tree.tx, policy, run)
 
 
-async def _revise(family: Family, run: Run, answer: Answer) -> None:
-    graph, last = await _revisable_journal(family, run)
+async def _revise(tree: Family, run: Run, answer: Answer) -> None:
+    graph, last = await _revisable_journal(tree, run)
     answered = [each for each in last.values() if is_revisable(each) and each.step in graph.nodes]
     write, *others = answer.pick([e for e in answered if e.status == _REVISES[answer.resolution]])
     if others:
@@ -163,37 +163,37 @@ async def _revise(family: Family, run: Run, answer: Answer) -> None:
         if answer.output is None:
             raise Invalid("Give the write's corrected 'output'.", "output_needed")
         check_output(graph, write.step, answer.output)
-    new = _entry(graph, write, answer, _decision(family, answer))
+    new = _entry(graph, write, answer, _decision(tree, answer))
     variables = (new.changes and new.changes.vars) or ()
-    await _store(family, run, [*_take_back_uses(graph, last, write, variables), new], [write])
+    await _store(tree, run, [*_invalidate_dependents(graph, last, write, variables), new], [write])
     # A parent that has gone on with the run's result must take the new one instead.
-    while run.status != "partial_success" and (parent := await family.parent_of(run)):
-        graph, last = await _revisable_journal(family, parent)
+    while run.status != "partial_success" and (parent := await tree.parent_of(run)):
+        graph, last = await _revisable_journal(tree, parent)
         for step in last.values():
             if child_of(step, graph) == run.id and is_kept(step, graph):
                 again = replace(taken_back(step), output={"run_id": run.id})
-                await _store(family, parent, [*_take_back_uses(graph, last, step), again], [])
+                await _store(tree, parent, [*_invalidate_dependents(graph, last, step), again], [])
         run = parent
 
 
-async def _revisable_journal(family: Family, run: Run) -> tuple[Graph, dict[Key, Entry]]:
+async def _revisable_journal(tree: Family, run: Run) -> tuple[Graph, dict[Key, Entry]]:
     if run.open:
         message = f"The run of '{run.flow}' is still going. Wait for its end, or cancel it."
         raise Conflict(message, "run_open")
-    if pruning.is_due(await trail_policy_of(family.tx, run), run):
+    if pruning.is_due(await trail_policy_of(tree.tx, run), run):
         message = (
             f"The run of '{run.flow}' has ended as {run.status} and its flow does not keep the "
             "whole trail, so it cannot be carried on."
         )
         raise Conflict(message, "not_retriable")
-    if run.status not in RETRIABLE and await family.is_in_doubt(run):
+    if run.status not in RETRIABLE and await tree.is_in_doubt(run):
         message = f"Answer for the unresolved writes in the run of '{run.flow}' first."
         raise Conflict(message, "outcome_unknown")
-    graph = (await family.engine.versions.get(run.version_id)).graph
-    return graph, await (await history_of(family.tx, family.scope, run)).so_far()
+    graph = (await tree.engine.versions.get(run.version_id)).graph
+    return graph, await (await history_of(tree.tx, tree.scope, run)).so_far()
 
 
-def _take_back_uses(
+def _invalidate_dependents(
     graph: Graph, last: dict[Key, Entry], source: Entry, variables: Iterable[str] = ()
 ) -> list[Entry]:
     use = Dependents(graph, last).of(source, variables)
@@ -207,8 +207,8 @@ def _take_back_uses(
     return [taken_back(entry) for entry in use.results]
 
 
-def _decision(family: Family, answer: Answer) -> Decision:
-    scope = family.scope
+def _decision(tree: Family, answer: Answer) -> Decision:
+    scope = tree.scope
     who = f"API token {scope.token.name}" if scope.token else scope.person and scope.person.email
     return Decision(answer.resolution, who or "", scope.platform.clock.now())
 
@@ -218,7 +218,7 @@ def _entry(graph: Graph, write: Entry, answer: Answer, decision: Decision) -> En
     entry.outlet, entry.decision, action = None, decision, graph.nodes[write.step].action
     if answer.resolution == "dropped":
         fail_as_not_sent(entry)
-    # A step that goes on after its write, as a Form does, is not finished by that write.
+    # A step that commits continues after its write, so the write does not finish it.
     elif not entry.to_send and not action.kind.commits:
         result = action.kind.pinned(action.raw, {} if answer.output is None else answer.output)
         entry.status, entry.output = "success", result.output
@@ -226,8 +226,8 @@ def _entry(graph: Graph, write: Entry, answer: Answer, decision: Decision) -> En
     return entry
 
 
-async def _store(family: Family, run: Run, entries: list[Entry], replaced: list[Entry]) -> None:
-    """Add the entries to the ended run's journal, and bring `run` up to date."""
+async def _store(tree: Family, run: Run, entries: list[Entry], replaced: list[Entry]) -> None:
+    """Add the entries to the ended run's journal, and update `run`."""
     before = run.progress or Progress()
     journal = Journal(before)
     for entry in replaced:
@@ -239,7 +239,7 @@ async def _store(family: Family, run: Run, entries: list[Entry], replaced: list[
     run.progress = journal.progress(
         [each for each in before.underway if (each.step, each.iteration) not in keys]
     )
-    await store.commit(family.tx, "amend", values | {"progress": data.encode(run.progress)})
+    await store.commit(tree.tx, "amend", values | {"progress": data.encode(run.progress)})
     if steps := {entry.step for entry in entries if entry.to_send}:
-        await restore_safety.let_write(family.tx, run.id, run.flow, steps)
-    family.tx.after(lambda: family.engine.notifier.announce("changed", run.id))
+        await restore_safety.let_write(tree.tx, run.id, run.flow, steps)
+    tree.tx.after(lambda: tree.engine.notifier.announce("changed", run.id))

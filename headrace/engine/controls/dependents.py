@@ -1,4 +1,4 @@
-"""Which results of a run were made from one step's result, for when that result is replaced."""
+"""Finds the results of a run that depend on one step's result, for when that result is replaced."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -17,7 +17,7 @@ class Use:
     write: Entry | None
     """A write that was made from the result. If there is one, the result has to stay."""
     results: list[Entry]
-    """What was computed or read from it, and has to be done again with the new result."""
+    """What was computed or read from it, and must be redone with the new result."""
 
 
 class Dependents:
@@ -44,7 +44,7 @@ class Dependents:
         self._by_pass: dict[tuple[str, int], dict[Iteration, list[Entry]]] = {}
 
     def of(self, source: Entry, variables: Iterable[str] = ()) -> Use:
-        """`variables` are those that the new result sets."""
+        """Return what used the entry's result. `variables` are those that the new result sets."""
         self._variables[source.step].update(variables)
         use, inside = Use(None, []), self._failed_depth(source)
         for step, depth in self._users_of(source.step, self._branch_of(source)).items():
@@ -52,8 +52,8 @@ class Dependents:
                 continue
             for entry in self._in_pass(step, source.iteration[:depth]):
                 # A dropped write is known by its place in its Loop, so the items must stay too.
-                holds_its_place = entry.dropped and len(entry.iteration) > len(source.iteration)
-                if holds_its_place or self._has_written(entry):
+                depends_on_position = entry.dropped and len(entry.iteration) > len(source.iteration)
+                if depends_on_position or self._has_written(entry):
                     return Use(entry, [])
                 if self._can_be_repeated(entry):
                     use.results.append(entry)
@@ -70,15 +70,16 @@ class Dependents:
     def _can_be_repeated(self, entry: Entry) -> bool:
         node = self.nodes[entry.step]
         kind, waited = node.action.kind, entry.pending and entry.pending.woken
-        only_looks = kind.harmless(node.action.raw) and not (kind.free or waited)
-        return is_kept(entry, self._graph) and (only_looks or not is_unrepeatable(node))
+        read_only = kind.harmless(node.action.raw) and not (kind.free or waited)
+        return is_kept(entry, self._graph) and (read_only or not is_unrepeatable(node))
 
     def _loops(self, step: str) -> tuple[str, ...]:
         node = self.nodes[step.removesuffix(CLOSER)]
         return node.loops if node.id == step else (*node.loops, node.id)
 
     def _failed_depth(self, source: Entry) -> int:
-        """How deep the failed pass is that the entry is in. Nothing outside it saw its results."""
+        """Return the depth of the failed pass that the entry is in. Nothing outside that pass saw
+        its results."""
         passes = enumerate(self._loops(source.step), 1)
         failed = (d for d, loop in passes if (loop, source.iteration[:d]) in self._failed_passes)
         return max(failed, default=0)
@@ -92,29 +93,29 @@ class Dependents:
         return self._by_pass[step, depth].get(iteration, [])
 
     def _branch_of(self, source: Entry) -> str | None:
-        """The step or Loop whose `error` outlet the entry's failure took."""
+        """Return the step or Loop whose `error` outlet the entry's failure took."""
         if (source.status, source.outlet) != ("error", "error"):
             return None
         outwards = (self.nodes[name] for name in (source.step, *self._loops(source.step)[::-1]))
         return next((node.id for node in outwards if "error" in node.connected), None)
 
     def _users_of(self, source: str, branch: str | None) -> dict[str, int]:
-        """The steps that depend on `source`, at any remove. With each, how many of the Loops
-        around `source` it must share a pass of to do so."""
+        """Return the steps that depend on `source`, directly or not. With each comes the number of
+        Loops around `source` in which it must be in the same pass to do so."""
         if (source, branch) not in self._users:
-            depths, left = {source: len(self._loops(source))}, [source]
+            depths, stack = {source: len(self._loops(source))}, [source]
             for node in self.nodes.values() if branch else ():
                 if branch in node.ancestors and branch not in node.loops:
                     depths[node.id] = self._shared(source, node.id)
-                    left.append(node.id)
-            while left:
-                giver = left.pop()
+                    stack.append(node.id)
+            while stack:
+                producer = stack.pop()
                 for name in self.nodes:
-                    if (shared := self._link(giver, name)) is not None:
-                        depth = min(shared, depths[giver])
+                    if (shared := self._link(producer, name)) is not None:
+                        depth = min(shared, depths[producer])
                         if name not in depths or depth < depths[name]:
                             depths[name] = depth
-                            left.append(name)
+                            stack.append(name)
             if depths[source] == len(self._loops(source)):  # No later pass builds on it.
                 del depths[source]
             self._users[source, branch] = depths
@@ -123,35 +124,35 @@ class Dependents:
     def _shared(self, one: str, other: str) -> int:
         return len(set(self._loops(one)) & set(self._loops(other)))
 
-    def _link(self, giver: str, taker: str) -> int | None:
-        """How many Loops' passes the two share if `taker` directly depends on `giver`."""
-        name, shared = giver.removesuffix(CLOSER), self._shared(giver, taker)
-        node, reads, loops = self.nodes[taker], self._reads[taker], self._loops(taker)
-        if name != giver and name in loops:
+    def _link(self, producer: str, consumer: str) -> int | None:
+        """Return how many Loops the two share if `consumer` directly depends on `producer`."""
+        name, shared = producer.removesuffix(CLOSER), self._shared(producer, consumer)
+        node, reads, loops = self.nodes[consumer], self._reads[consumer], self._loops(consumer)
+        if name != producer and name in loops:
             # The step that closes a pass gives its results only to what follows the Loop.
             return None
-        closes = taker.endswith(CLOSER) and loops[-1] in self._loops(giver)
-        follows = closes or name in self.nodes[taker.removesuffix(CLOSER)].ancestors
-        action = self.nodes[giver].action
+        closes = consumer.endswith(CLOSER) and loops[-1] in self._loops(producer)
+        follows = closes or name in self.nodes[consumer.removesuffix(CLOSER)].ancestors
+        action = self.nodes[producer].action
         branches = len({*action.kind.outlets_for(action.raw)} - {"error", "unknown", "each"}) > 1
         gathers = node.action.kind.needs and any(each.id == name for each in node.sources)
         if name in loops or gathers or (follows and branches):
             return shared
         if follows and any(read.keys[:1] in ((), (name,)) for read in reads):
             return shared
-        if names := self._variables[giver]:
+        if names := self._variables[producer]:
             paths = {(), ("vars",), *(("vars", each) for each in names)}
             if any(read.keys[:2] in paths for read in reads):
                 if follows:
                     return shared
                 # A variable also reaches later passes, and the steps after its Loop.
-                if any(loop in loops or loop in node.ancestors for loop in self._loops(giver)):
+                if any(loop in loops or loop in node.ancestors for loop in self._loops(producer)):
                     return 0
         return None
 
 
 def taken_back(entry: Entry) -> Entry:
-    """The entry that makes the next attempt run this step again."""
+    """Return the entry that makes the next attempt run this step again."""
     return Entry(entry.step, entry.iteration, FREED, outlet=None)
 
 

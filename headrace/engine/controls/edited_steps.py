@@ -11,18 +11,20 @@ from headrace.engine.runs.journal.reuse import is_kept, is_unrepeatable
 
 @dataclass(slots=True)
 class EditedStep:
+    """What Retry on another version does with the results of a step that was edited in it."""
+
     step: str
     run_again: int = 0
-    """How many of its results are made again. In a Loop it has one for each pass."""
+    """How many of its results are recomputed. In a Loop it has one for each pass."""
     kept: int = 0
     used_by: list[str] = field(default_factory=list)
-    """The writes for whose sake results are kept. Empty if the step itself wrote or waited."""
+    """The writes that used the kept results. Empty if the step itself wrote or waited."""
 
 
 def edited_steps(
     old: Graph, new: Graph, last: dict[Key, Entry]
 ) -> tuple[list[EditedStep], list[Entry]]:
-    """The edited steps that have results, and all the results that are to be made again."""
+    """Return the edited steps that have results, and all the results to recompute."""
     dependents, report = Dependents(old, last), dict[str, EditedStep]()
     edited = {name for name, node in dependents.nodes.items() if _is_edited(node, new)}
     outdated: dict[Key, Entry] = {}
@@ -52,6 +54,6 @@ def _is_edited(node: Node, new: Graph) -> bool:
 
 
 def _own_config(node: Node) -> data.Json:
-    """Without what a Loop leaves to the step that closes each pass."""
+    """Return the config without the fields that a Loop leaves to the step that closes each pass."""
     closing = node.body.closer.action.raw if node.body and node.body.closer else {}
     return {key: value for key, value in node.action.raw.items() if key not in closing}

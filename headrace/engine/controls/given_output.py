@@ -1,4 +1,4 @@
-"""The output that a person gives to a write that happened, and the fields that it must have."""
+"""Checks the output that a person enters for a write that happened."""
 
 from collections.abc import Iterable, Iterator
 from itertools import takewhile
@@ -18,7 +18,8 @@ _MAX_INDEX = 100
 
 
 def needed_fields(graph: Graph, step: str) -> dict[str, Path]:
-    """The parts of the step's output that later steps read with no fallback, as `body.id`."""
+    """Return the parts of the step's output that later steps read with no fallback, as
+    `body.id`."""
     node = graph.nodes.get(step)
     if node is None or node.action.kind.commits:
         return {}
@@ -28,7 +29,7 @@ def needed_fields(graph: Graph, step: str) -> dict[str, Path]:
     for name, path in node.action.raw.get("save", {}).items():
         if ("vars", name) in variables and not _is_set_elsewhere(graph, name):
             paths += [read.keys for read in references(parse(path)[0]) if not read.guarded]
-    paths = [tuple(takewhile(_is_near, path)) for path in paths if path[:1] != ("error",)]
+    paths = [tuple(takewhile(_is_small_index, path)) for path in paths if path[:1] != ("error",)]
     parents = {path[:length] for path in paths for length in range(len(path))}
     return {_name_of(path): path for path in paths if path and path not in parents}
 
@@ -42,14 +43,14 @@ def check_output(graph: Graph, step: str, output: Json) -> None:
 
 
 def value_at(output: Json, path: Path) -> Json:
-    """The part of the output, or NOTHING."""
+    """Return the part of the output at `path`, or NOTHING."""
     for key in path:
         output = child(output, key)
     return output
 
 
 def with_value(output: Json, path: Path, value: Json) -> Json:
-    """A copy of the output that has `value` at `path`."""
+    """Return a copy of the output that has `value` at `path`."""
     if not path:
         return value
     key = path[0]
@@ -63,14 +64,14 @@ def with_value(output: Json, path: Path, value: Json) -> Json:
 
 
 def _after(graph: Graph, write: Node) -> Iterable[Node]:
-    """The steps that can follow the write's success, with the Loops that collect from it."""
+    """Return the steps that can follow the write's success, and the Loops that collect from it."""
     found = {graph.nodes[loop] for loop in write.loops}
-    left = [*_successors(write), *(after for loop in found for after in _successors(loop))]
-    while left:
-        if (node := left.pop()) not in found:
+    stack = [*_successors(write), *(after for loop in found for after in _successors(loop))]
+    while stack:
+        if (node := stack.pop()) not in found:
             found.add(node)
-            left += [target for target, _ in node.edges]
-            left += [target for target, _ in node.body.origin.edges] if node.body else []
+            stack += [target for target, _ in node.edges]
+            stack += [target for target, _ in node.body.origin.edges] if node.body else []
     return [node for node in graph.nodes.values() if node in found]
 
 
@@ -85,7 +86,7 @@ def _is_set_elsewhere(graph: Graph, variable: str) -> bool:
     )
 
 
-def _is_near(key: str | int) -> bool:
+def _is_small_index(key: str | int) -> bool:
     return isinstance(key, str) or abs(key) <= _MAX_INDEX
 
 

@@ -1,6 +1,6 @@
-"""What the end of a run means for its parent and its children.
+"""The completion hooks that pass a run's end on to its parent and its children.
 
-A failure is not passed on: the run has handed that work over, and nothing else would do it.
+A failure does not cancel children that the run did not wait for: nothing else would do their work.
 """
 
 from headrace.base.database import Transaction
@@ -13,24 +13,24 @@ from headrace.engine.runs.completion import EndedRun, on_completion
 from headrace.engine.runs.engine import Engine
 
 
-def _may_wait_for_a_child(ending: EndedRun) -> bool:
-    nodes = ending.version.graph.nodes.values()
-    return ending.run.status in STOPPED and any(node.action.kind.starts_child for node in nodes)
+def _may_wait_for_a_child(ended: EndedRun) -> bool:
+    nodes = ended.version.graph.nodes.values()
+    return ended.run.status in STOPPED and any(node.action.kind.starts_child for node in nodes)
 
 
 @on_completion(_may_wait_for_a_child)
-async def carry_on_if_answered(engine: Engine, tx: Transaction, ending: EndedRun) -> None:
-    await Family(engine, tx, ending.version.scope).carry_on_if_answered(ending.run.id)
+async def carry_on_if_answered(engine: Engine, tx: Transaction, ended: EndedRun) -> None:
+    await Family(engine, tx, ended.version.scope).carry_on_if_answered(ended.run.id)
 
 
-@on_completion(lambda ending: ending.run.status == "cancelled" and ending.version.graph.detaches)
-async def cancel_children(engine: Engine, tx: Transaction, ending: EndedRun) -> None:
-    if not await cancelled_by_failure(tx, ending.run):
-        for child_id in await run_actions.detached_children(tx, ending.run.id, status=None):
+@on_completion(lambda ended: ended.run.status == "cancelled" and ended.version.graph.detaches)
+async def cancel_children(engine: Engine, tx: Transaction, ended: EndedRun) -> None:
+    if not await cancelled_by_failure(tx, ended.run):
+        for child_id in await run_actions.detached_children(tx, ended.run.id, status=None):
             await run_actions.cancel_within(engine, tx, child_id)
 
 
-@on_completion(lambda ending: ending.context.awaited)
-async def tell_parent(engine: Engine, tx: Transaction, ending: EndedRun) -> None:
-    if parent_id := ending.run.parent_id:
-        await signals.send(engine, tx, parent_id, ended_signal(ending.run.id), None)
+@on_completion(lambda ended: ended.context.awaited)
+async def tell_parent(engine: Engine, tx: Transaction, ended: EndedRun) -> None:
+    if parent_id := ended.run.parent_id:
+        await signals.send(engine, tx, parent_id, ended_signal(ended.run.id), None)

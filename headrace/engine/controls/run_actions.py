@@ -1,4 +1,4 @@
-"""What a person can do to a run: Cancel, Retry and Rerun."""
+"""Cancels, retries and reruns runs."""
 
 from headrace.base import data
 from headrace.base.database import Executor, Sql, Transaction
@@ -24,7 +24,7 @@ _FAILED_CHILDREN = Sql("""
 SELECT id, unresolved, context FROM runs WHERE parent_id = ANY(:ids::uuid[]) AND status = 'error'
 """)
 _LOCK = Sql("SELECT FROM runs WHERE id = :id FOR NO KEY UPDATE")
-_HAND_OVER = Sql("UPDATE runs SET context = :context WHERE id = :id")
+_UPDATE_CONTEXT = Sql("UPDATE runs SET context = :context WHERE id = :id")
 # Being due makes sure that the run ends even if this process gets no further.
 _CANCEL = Sql("""
 UPDATE open_runs
@@ -39,7 +39,8 @@ WHERE parent_id = :id AND trigger = 'subflow' AND status IS NOT DISTINCT FROM :s
 
 
 async def cancel(engine: Engine, scope: Scope, run_id: str, wait: float = 2) -> Run:
-    """Whoever holds the run ends it. If nobody does, this process takes it and ends it."""
+    """Cancel a run. The worker that has it ends it; if none has, this process claims and ends
+    it."""
     run, pool = await get_run(scope, run_id), engine.platform.db.pool
     if not run.open and run.status != "cancelled":
         raise Conflict(f"The run has already ended as {run.status}.", "run_ended")
@@ -59,21 +60,21 @@ async def cancel_within(engine: Engine, tx: Transaction, run_id: str) -> None:
 
 
 async def detached_children(tx: Transaction, run_id: str, status: str | None) -> list[str]:
-    """Those that a run started and does not wait for. A status of None means open."""
+    """Return the children with this status (None for open) that the run does not wait for."""
     rows = await _CHILDREN.all(tx, id=run_id, status=status)
     return [row["id"] for row in rows if not decode_context(row["context"]).awaited]
 
 
 async def check_retry(engine: Engine, scope: Scope, run: Run, current_version: bool) -> None:
-    """Raise what a Retry would be refused with. Bulk actions count their runs by it."""
+    """Raise the error that a Retry would be refused with, if any."""
     check_retriable(run)
-    _refuse_doubts(run.unresolved + await doubts_in_children(engine.platform.db.pool, run))
+    _refuse_unknown_writes(run.unresolved + await doubts_in_children(engine.platform.db.pool, run))
     if current_version:
         await current_version_of(engine, run)
 
 
 async def current_version_of(engine: Engine, run: Run) -> Version:
-    """The version that Retry on the current version takes. A test stays on its own."""
+    """Return the version that Retry on the current version uses. A test stays on its own."""
     own = await engine.versions.get(run.version_id)
     if not run.version:
         return own
@@ -83,7 +84,7 @@ async def current_version_of(engine: Engine, run: Run) -> Version:
 
 
 async def edits_since(engine: Engine, scope: Scope, run: Run) -> list[EditedStep]:
-    """What Retry on the current version would do with the steps that were edited."""
+    """Return what Retry on the current version would do with the steps that were edited."""
     own, current = await engine.versions.get(run.version_id), await current_version_of(engine, run)
     last = await (await history_of(engine.platform.db.pool, scope, run)).so_far()
     return edited_steps(own.graph, current.graph, last)[0]
@@ -92,8 +93,8 @@ async def edits_since(engine: Engine, scope: Scope, run: Run) -> list[EditedStep
 async def retry(
     engine: Engine, scope: Scope, run_id: str, current_version: bool = False, key: str | None = None
 ) -> Run:
-    """Carry the run on under the same id. What it finished is kept, so no write is repeated.
-    An idempotency `key` retries a run once, even if the run has failed again since."""
+    """Continue the run under the same id. What it finished is kept, so no write is repeated. An
+    idempotency `key` retries a run once, even if the run has failed again since."""
     run = await get_run(scope, run_id)
     if not (key and await request_keys.has_retried(engine.platform.db.pool, run.id, key)):
         await check_retry(engine, scope, run, current_version)
@@ -104,7 +105,7 @@ async def retry(
 
 
 async def lock(tx: Transaction, scope: Scope, run_id: str) -> Run:
-    """The run, which nobody else can retry or answer for until the transaction ends."""
+    """Return the run, locked against other retries and decisions until the transaction ends."""
     await _LOCK.all(tx, id=run_id)
     return await get_run(scope, run_id, tx)
 
@@ -114,7 +115,7 @@ async def retry_within(
 ) -> None:
     run = await lock(tx, scope, run_id)
     check_retriable(run)
-    _refuse_doubts(run.unresolved)
+    _refuse_unknown_writes(run.unresolved)
     await reopen(engine, tx, scope, run, current_version)
 
 
@@ -130,14 +131,14 @@ async def reopen(
         for outdated in edited_steps(own.graph, version.graph, last)[1]:
             journal.add(taken_back(outdated))
     payload, context = await get_start(scope, run.id, tx)
-    target, launch = await engine.versions.like(own), RunRequest(run.trigger, payload, context)
-    values = journal.take() | place_again(target, version, launch, run.queued_at)
+    target, request = await engine.versions.like(own), RunRequest(run.trigger, payload, context)
+    values = journal.take() | place_again(target, version, request, run.queued_at)
     values.update(id=run.id, attempt=run.attempt + 1, due_at=None, lease=None, started_at=None)
     values["progress"] = data.encode(journal.progress().next_attempt(afresh=False))
     await store.commit(tx, "reopen", values)
     if context.person != (person := person_of(scope)):
         context.person = person
-        await _HAND_OVER.all(tx, id=run.id, context=data.encode(context))
+        await _UPDATE_CONTEXT.all(tx, id=run.id, context=data.encode(context))
     if own.graph.detaches:
         for child_id in await detached_children(tx, run.id, "cancelled"):
             await retry_within(engine, tx, scope, child_id)
@@ -146,7 +147,7 @@ async def reopen(
 
 
 async def doubts_in_children(on: Executor, run: Run) -> int:
-    """How many unresolved writes there are in the runs, at any depth, that stopped this one."""
+    """Count the unresolved writes in the descendants that stopped this run."""
     found, parents = 0, [run.id]
     while parents:
         rows = await _FAILED_CHILDREN.all(on, ids=parents)
@@ -156,7 +157,7 @@ async def doubts_in_children(on: Executor, run: Run) -> int:
     return found
 
 
-def _refuse_doubts(count: int) -> None:
+def _refuse_unknown_writes(count: int) -> None:
     if count:
         message = (
             f"{count} write(s) may or may not have happened. Say which with "
@@ -191,14 +192,14 @@ def _check_same_steps(old: Version, new: Version, progress: Progress) -> None:
 
 
 async def rerun(engine: Engine, scope: Scope, run_id: str, key: str | None = None) -> Run:
-    """A new run with the same payload, on the current version. A test is rerun as it was.
-    A repeated idempotency `key` gives the run that it started the first time."""
+    """Start a new run with the same payload, on the current version. A test is rerun as it was. A
+    repeated idempotency `key` returns the run that it started the first time."""
     run = await get_run(scope, run_id)
     payload, before = await get_start(scope, run.id)
     context = by_hand(scope, request=before.request, mocks=before.mocks)
     trigger = "manual" if run.version else "test"
-    launch = RunRequest(trigger, payload, context, key and f"rerun/{run.id}/{key}", key_only=True)
+    request = RunRequest(trigger, payload, context, key and f"rerun/{run.id}/{key}", key_only=True)
     if run.version:
-        return await run_flow(engine, scope, run.flow, launch, WaitOptions())
+        return await run_flow(engine, scope, run.flow, request, WaitOptions())
     target = await engine.versions.like(await engine.versions.get(run.version_id))
-    return await start_run(engine, target, launch, WaitOptions())
+    return await start_run(engine, target, request, WaitOptions())

@@ -1,4 +1,4 @@
-"""A run's writes whose outcome is unknown, and those that a person has answered for."""
+"""Lists a run's writes whose outcome is unknown, and those that a person has resolved."""
 
 from msgspec.structs import replace
 
@@ -18,7 +18,7 @@ SELECT FROM trail WHERE run_id = :id AND (position('"resolution":' IN entries) >
 
 
 def send_of(write: Entry) -> str:
-    """Names one sending of a write. Sending it again gives it another name."""
+    """Return the id of one sending of a write. Sending it again gives it another id."""
     return ".".join([write.step, *map(str, write.iteration)]) + f"@{write.started}"
 
 
@@ -36,12 +36,12 @@ async def unresolved_in(on: Executor, scope: Scope, run: Run) -> list[Entry]:
 
 
 async def doubts_of(scope: Scope, run: Run) -> list[Entry]:
-    """The entry of each unresolved write, as people may see it. Its input is what was sent."""
-    return await _shown(scope, run, await unresolved_in(scope.db, scope, run))
+    """Return the redacted entry of each unresolved write. Its input is what was sent."""
+    return await _redacted(scope, run, await unresolved_in(scope.db, scope, run))
 
 
 async def decisions_of(scope: Scope, run: Run) -> list[Entry]:
-    """The entry of each write that stands as a person decided, as people may see it."""
+    """Return the redacted entry of each write whose result is a person's decision."""
     pool = scope.db
     if await _MAY_HAVE_ANSWERS.first(pool, id=run.id) is None:
         return []
@@ -49,11 +49,11 @@ async def decisions_of(scope: Scope, run: Run) -> list[Entry]:
     writes = [entry for entry in last.values() if is_revisable(entry)]
     if (await trail_policy_of(pool, run)).hides_trail(run):
         writes = [replace(write, input=None) for write in writes]
-    return await _shown(scope, run, writes)
+    return await _redacted(scope, run, writes)
 
 
 async def used_by(scope: Scope, run: Run, graph: Graph, writes: list[Entry]) -> dict[str, str]:
-    """For each of these sends whose answer can no longer be changed, the step that relied on it."""
+    """Map each send whose decision can no longer be changed to the step that relied on it."""
     if not writes:
         return {}
     last = await (await history_of(scope.db, scope, run)).so_far()
@@ -62,8 +62,8 @@ async def used_by(scope: Scope, run: Run, graph: Graph, writes: list[Entry]) -> 
     return {send_of(write): use.write.step for write, use in uses if use.write}
 
 
-async def _shown(scope: Scope, run: Run, writes: list[Entry]) -> list[Entry]:
-    keeping = await trail_policy_of(scope.db, run)
+async def _redacted(scope: Scope, run: Run, writes: list[Entry]) -> list[Entry]:
+    policy = await trail_policy_of(scope.db, run)
     for write in writes:
-        await keeping.withhold(write)
+        await policy.withhold(write)
     return writes

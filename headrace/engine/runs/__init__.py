@@ -1,1 +1,5 @@
-"""The life of a run, from its start to its trail."""
+"""Starts, queues, executes and records runs.
+
+Other packages use the modules at this level. `core`, `queue`, `journal` and `execution` implement
+them.
+"""

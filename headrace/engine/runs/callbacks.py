@@ -1,4 +1,4 @@
-"""Callback addresses. Each is signed for one run and one key, so none needs to be stored."""
+"""Callback URLs. Each is signed for one run and one key, so none needs to be stored."""
 
 from typing import TYPE_CHECKING
 

@@ -1,8 +1,9 @@
-"""Sends the same statement for many runs at one moment in one round trip and one transaction.
+"""Group commit: sends one statement for many runs in one round trip and one transaction.
 
-A gathering is whatever comes while the one before it is under way, or else in one turn of the
-event loop, so a lone run waits for nothing. If the database refuses it, or a lock holds it up,
-each run commits alone, so none fails for another. Nor does cancelling one run stop the others.
+A batch is whatever arrives while the previous batch is in flight, or else within one turn of the
+event loop, so a lone run waits for nothing. If the database refuses a batch, or a lock delays it,
+each run commits alone, so none fails because of another. Cancelling one run does not stop the
+others.
 """
 
 import asyncio
@@ -14,10 +15,10 @@ import asyncpg
 from headrace.base.database import Database, Row, Sql
 from headrace.base.wakeup import Wakeup
 
-_MOST = 64
-_PATIENCE = 0.002
-"""Seconds that a gathering waits for the one before it."""
-_ALONE = object()
+_MAX_BATCH = 64
+_MAX_WAIT = 0.002
+"""Seconds that a batch waits for the previous one."""
+_SEND_ALONE = object()
 _ROLLED_BACK = (
     asyncpg.IntegrityConstraintViolationError,
     asyncpg.DataError,
@@ -26,71 +27,71 @@ _ROLLED_BACK = (
     asyncpg.ProgramLimitExceededError,
 )
 
-_Gathering = dict[str, tuple[dict[str, Any], "asyncio.Future[Any]"]]
+_Batch = dict[str, tuple[dict[str, Any], "asyncio.Future[Any]"]]
 
 
 class CommitBatcher:
     def __init__(self, db: Database) -> None:
         self._db = db
-        self._open: dict[Sql, _Gathering] = {}
-        self._under_way: dict[Sql, Wakeup] = {}
+        self._collecting: dict[Sql, _Batch] = {}
+        self._in_flight: dict[Sql, Wakeup] = {}
         self._sending: set[asyncio.Task[None]] = set()
 
     async def send(self, statement: Sql, values: dict[str, Any]) -> Row | None:
-        """The statement takes a run's `id`, and gives at most one row, which has that `id`."""
-        run_id, gathering = values["id"], self._open.get(statement)
-        row: Any = _ALONE
-        if gathering is None or (len(gathering) < _MOST and run_id not in gathering):
-            answer = asyncio.get_running_loop().create_future()
-            if gathering is None:
-                await self._lead(statement, {run_id: (values, answer)})
+        """The statement must take a run's `id` and return at most one row, with that `id`."""
+        run_id, batch = values["id"], self._collecting.get(statement)
+        row: Any = _SEND_ALONE
+        if batch is None or (len(batch) < _MAX_BATCH and run_id not in batch):
+            result = asyncio.get_running_loop().create_future()
+            if batch is None:
+                await self._collect(statement, {run_id: (values, result)})
             else:
-                gathering[run_id] = (values, answer)
-            row = await answer
-        if row is _ALONE:
+                batch[run_id] = (values, result)
+            row = await result
+        if row is _SEND_ALONE:
             row = next(iter(await statement.using(self._db.pool, values)), None)
         return row  # type: ignore[no-any-return]
 
-    async def _lead(self, statement: Sql, gathering: _Gathering) -> None:
-        """A gathering that others have joined is sent by a task of its own, which goes on if
-        the run that began it is cancelled. A lone run saves that cost."""
-        self._open[statement] = gathering
+    async def _collect(self, statement: Sql, batch: _Batch) -> None:
+        """Collect a batch and send it. A batch of several runs is sent by its own task, which goes
+        on if the run that began it is cancelled. A lone run saves the cost of that task."""
+        self._collecting[statement] = batch
         try:
-            before = self._under_way.get(statement)
-            await (before.wait(_PATIENCE) if before else asyncio.sleep(0))
+            previous = self._in_flight.get(statement)
+            await (previous.wait(_MAX_WAIT) if previous else asyncio.sleep(0))
         except asyncio.CancelledError:
-            next(iter(gathering.values()))[1].cancel()
+            next(iter(batch.values()))[1].cancel()
             raise
         finally:
-            del self._open[statement]
-            if len(gathering) > 1:
-                self._sending.add(task := asyncio.create_task(self._answer(statement, gathering)))
+            del self._collecting[statement]
+            if len(batch) > 1:
+                self._sending.add(task := asyncio.create_task(self._flush(statement, batch)))
                 task.add_done_callback(self._sending.discard)
-        if len(gathering) == 1:
-            await self._answer(statement, gathering)
+        if len(batch) == 1:
+            await self._flush(statement, batch)
 
-    async def _answer(self, statement: Sql, gathering: _Gathering) -> None:
-        ended = self._under_way[statement] = Wakeup()
+    async def _flush(self, statement: Sql, batch: _Batch) -> None:
+        finished = self._in_flight[statement] = Wakeup()
         rows: dict[str, Any] = {}
         try:
-            rows = await self._together(statement, gathering)
-        except BaseException as fault:
-            for _, answer in gathering.values():
-                if not answer.done():
-                    answer.set_exception(fault)
+            rows = await self._execute(statement, batch)
+        except BaseException as error:
+            for _, result in batch.values():
+                if not result.done():
+                    result.set_exception(error)
         finally:
-            ended.set()
-            if self._under_way.get(statement) is ended:
-                del self._under_way[statement]
-        for run_id, (_, answer) in gathering.items():
-            if not answer.done():
-                answer.set_result(rows.get(run_id))
+            finished.set()
+            if self._in_flight.get(statement) is finished:
+                del self._in_flight[statement]
+        for run_id, (_, result) in batch.items():
+            if not result.done():
+                result.set_result(rows.get(run_id))
 
-    async def _together(self, statement: Sql, gathering: _Gathering) -> dict[str, Any]:
-        every = [values for values, _ in gathering.values()]
-        if len(every) == 1:
-            rows = await statement.using(self._db.pool, every[0])
-            return dict(zip(gathering, rows, strict=False))
+    async def _execute(self, statement: Sql, batch: _Batch) -> dict[str, Any]:
+        arguments = [values for values, _ in batch.values()]
+        if len(arguments) == 1:
+            rows = await statement.using(self._db.pool, arguments[0])
+            return dict(zip(batch, rows, strict=False))
         with suppress(*_ROLLED_BACK):
-            return {row["id"]: row for row in await statement.many(self._db.hasty, every)}
-        return dict.fromkeys(gathering, _ALONE)
+            return {row["id"]: row for row in await statement.many(self._db.hasty, arguments)}
+        return dict.fromkeys(batch, _SEND_ALONE)

@@ -1,8 +1,8 @@
-"""What follows from a run's end: telling its parent, starting linked flows, raising alerts.
+"""Completion hooks: work that follows a run's end, such as waking its parent.
 
-The commit that ends a run leaves a row if anything may follow. A worker then calls the
-followers in the transaction that removes that row, so each takes effect exactly once. If one
-fails, the others go on without it, and the row stays with the names of those that are done.
+The commit that ends a run adds a `PendingCompletion` row if any hook may apply. A worker calls the
+hooks in the transaction that deletes that row, so each takes effect exactly once. If one fails, the
+others go on without it, and the row stays with the names of those that are done.
 """
 
 import asyncio
@@ -18,7 +18,7 @@ from headrace.engine.runs.engine import Engine
 from headrace.engine.runs.reading import get_run
 from headrace.engine.runs.record import Context, Run, decode_context
 
-_TAKE = Sql("""
+_CLAIM = Sql("""
 WITH due AS MATERIALIZED (
     SELECT run_id, attempt FROM aftermaths WHERE due_at <= clock_now()
     ORDER BY due_at LIMIT 50 FOR UPDATE SKIP LOCKED
@@ -28,12 +28,12 @@ FROM due LEFT JOIN runs r ON r.id = due.run_id
 WHERE (a.run_id, a.attempt) = (due.run_id, due.attempt)
 RETURNING a.run_id, a.attempt, a.done, r.version_id, r.context
 """)
-# Neither finds the row if another worker has called a follower since it was read.
+# Neither finds the row if another worker has called a hook since it was read.
 _UNCHANGED = "run_id = :run_id AND attempt = :attempt AND done = :before::text[]"
 _ALL_DONE = Sql(f"DELETE FROM aftermaths WHERE {_UNCHANGED} RETURNING run_id")
 _SOME_DONE = Sql(f"UPDATE aftermaths SET done = :done WHERE {_UNCHANGED} RETURNING run_id")
-_ENDINGS = Batch("What follows run")
-_CALLS = Batch("The follower")
+_RUNS = Batch("The completion hooks of run")
+_CALLS = Batch("The completion hook")
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,61 +44,63 @@ class EndedRun:
 
 
 CompletionHook: TypeAlias = Callable[[Engine, Transaction, EndedRun], Awaitable[None]]
-Wanted: TypeAlias = Callable[[EndedRun], bool]
+Predicate: TypeAlias = Callable[[EndedRun], bool]
 
-_FOLLOWERS: dict[CompletionHook, Wanted | None] = {}
+_HOOKS: dict[CompletionHook, Predicate | None] = {}
 
 
-def on_completion(when: Wanted | None) -> Callable[[CompletionHook], CompletionHook]:
-    """Declare a follower, in a module of `engine.upkeep`. `when` is asked as every run ends,
-    so it must be quick. With None, the follower is called at least for the runs of a flow that
-    an enabled flow `listens_to` as `flow:<slug>`. A follower's name is stored, so keep it."""
+def on_completion(when: Predicate | None) -> Callable[[CompletionHook], CompletionHook]:
+    """Declare a completion hook, in a `hooks` module. The function's name is stored, so keep it.
 
-    def declare(follower: CompletionHook) -> CompletionHook:
-        _FOLLOWERS[follower] = when
-        return follower
+    `when` is evaluated as every run ends, so it must be quick. With None, the hook is called at
+    least for the runs of a flow that an enabled flow `listens_to` as `flow:<slug>`.
+    """
+
+    def declare(hook: CompletionHook) -> CompletionHook:
+        _HOOKS[hook] = when
+        return hook
 
     return declare
 
 
-def is_followed(ending: EndedRun) -> bool:
-    return any(when(ending) for when in _FOLLOWERS.values() if when)
+def is_followed(ended: EndedRun) -> bool:
+    return any(when(ended) for when in _HOOKS.values() if when)
 
 
 async def run_completion_hooks(engine: Engine) -> None:
     while True:
-        if rows := await _TAKE.all(engine.platform.db.pool):
+        if rows := await _CLAIM.all(engine.platform.db.pool):
             await asyncio.gather(
-                *(_ENDINGS.attempt(row["run_id"], _follow, engine, row) for row in rows)
+                *(_RUNS.attempt(row["run_id"], _call_hooks, engine, row) for row in rows)
             )
         else:
             await engine.completions_due.wait(1)
 
 
-async def _follow(engine: Engine, row: Row) -> None:
-    ending, done = await _ending(engine, row), list(row["done"])
-    if ending is None:
+async def _call_hooks(engine: Engine, row: Row) -> None:
+    ended, done = await _load_ended(engine, row), list(row["done"])
+    if ended is None:
         await _ALL_DONE.all(engine.platform.db.pool, before=done, **row)
         return
-    left = [follower for follower in _FOLLOWERS if follower.__name__ not in done]
+    remaining = [hook for hook in _HOOKS if hook.__name__ not in done]
 
-    async def call(followers: list[CompletionHook]) -> None:
-        after = done + [follower.__name__ for follower in followers]
-        record = _ALL_DONE if len(after) == len(row["done"]) + len(left) else _SOME_DONE
+    async def call(hooks: list[CompletionHook]) -> None:
+        after = done + [hook.__name__ for hook in hooks]
+        record = _ALL_DONE if len(after) == len(row["done"]) + len(remaining) else _SOME_DONE
         async with engine.platform.db.transaction("aftermath") as tx:
             if not await record.first(tx, **dict(row, before=done, done=after)):
                 return
-            for follower in followers:
-                if (when := _FOLLOWERS[follower]) is None or when(ending):
-                    await follower(engine, tx, ending)
+            for hook in hooks:
+                if (when := _HOOKS[hook]) is None or when(ended):
+                    await hook(engine, tx, ended)
         done[:] = after
 
-    named = {f"{each.__name__} of run {row['run_id']}": each for each in left}
+    named = {f"{each.__name__} of run {row['run_id']}": each for each in remaining}
     await _CALLS.together(named, call)
 
 
-async def _ending(engine: Engine, row: Row) -> EndedRun | None:
-    """None if the run has been deleted or retried since."""
+async def _load_ended(engine: Engine, row: Row) -> EndedRun | None:
+    """Return None if the run has since been deleted or retried."""
     try:
         version = await engine.versions.get(row["version_id"])
         run = await get_run(version.scope, row["run_id"])

@@ -18,37 +18,37 @@ from headrace.engine.runs.screening import Filtered
 from headrace.engine.runs.starting import enqueue
 
 
-def _keeping(ending: EndedRun) -> TrailPolicy:
-    return trail_policy_in(ending.version.graph.document, ending.run)
+def _trail_policy(ended: EndedRun) -> TrailPolicy:
+    return trail_policy_in(ended.version.graph.document, ended.run)
 
 
-@on_completion(lambda ending: pruning.is_due(_keeping(ending), ending.run))
-async def prune_trail(engine: Engine, tx: Transaction, ending: EndedRun) -> None:
-    await pruning.prune(tx, _keeping(ending), ending.run)
+@on_completion(lambda ended: pruning.is_due(_trail_policy(ended), ended.run))
+async def prune_trail(engine: Engine, tx: Transaction, ended: EndedRun) -> None:
+    await pruning.prune(tx, _trail_policy(ended), ended.run)
 
 
-def _repeats(ending: EndedRun) -> bool:
+def _repeats(ended: EndedRun) -> bool:
     return (
-        ending.version.graph.settings.repeat_until_stopped
-        and ending.run.trigger in ("manual", "schedule")
-        and ending.run.status not in ("duplicate", "cancelled", "error")
-        and ending.context.repeats + 1 < MAX_REPEATS
+        ended.version.graph.settings.repeat_until_stopped
+        and ended.run.trigger in ("manual", "schedule")
+        and ended.run.status not in ("duplicate", "cancelled", "error")
+        and ended.context.repeats + 1 < MAX_REPEATS
     )
 
 
 @on_completion(_repeats)
-async def start_again(engine: Engine, tx: Transaction, ending: EndedRun) -> None:
-    run, target = ending.run, await engine.versions.like(ending.version)
+async def start_again(engine: Engine, tx: Transaction, ended: EndedRun) -> None:
+    run, target = ended.run, await engine.versions.like(ended.version)
     if target.version.graph.settings.repeat_until_stopped and (
         target.enabled or run.trigger == "manual"
     ):
-        payload, context = await get_start(ending.version.scope, run.id)
+        payload, context = await get_start(ended.version.scope, run.id)
         context = replace(context, repeats=context.repeats + 1)
         # A run that is retried and ends again must not start a second chain.
-        launch = RunRequest(run.trigger, payload, context, f"after {run.id}", key_only=True)
+        request = RunRequest(run.trigger, payload, context, f"after {run.id}", key_only=True)
         # The payload may lack a key that a newer version needs, or `when` be false by now.
         with suppress(Invalid, Filtered):
-            await enqueue(engine, tx, target, launch)
+            await enqueue(engine, tx, target, request)
 
 
 _OLD_KEYS = Sql("DELETE FROM idempotency_keys WHERE created_at < clock_now() - interval '30 days'")

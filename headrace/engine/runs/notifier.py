@@ -1,7 +1,7 @@
-"""Tells waiting callers and live pages that a run has moved on.
+"""Notifies waiting callers and live pages that a run has changed.
 
-Between processes the news goes through Redis. It is only a hint: without it, a watcher looks
-at the database once a second.
+Between processes the notifications go through Redis. They are only hints: without them, a watcher
+polls the database once a second.
 """
 
 import asyncio
@@ -20,20 +20,21 @@ from headrace.base.wakeup import Wakeup
 from headrace.engine.runs.record import Run
 
 _CHANNEL = "headrace:runs"
-_GATHER = 0.02
-_LAST_WAIT = 2
+_BATCH_DELAY = 0.02
+_SHUTDOWN_WAIT = 2
 
 
 class Watch:
-    """Open it before reading the run, so that no commit falls between."""
+    """A subscription to one run's changes. Enter it before reading the run, or a commit may be
+    missed."""
 
     def __init__(
         self, watches: dict[str, set["Watch"]], run_id: str, closing_time: Callable[[], float]
     ) -> None:
         self.closing_time = closing_time
-        """When a caller must be answered with the run as it stands, because the server stops."""
+        """Returns the time by which a caller must be answered because the server is stopping."""
         self._watches, self._run_id = watches, run_id
-        self._pulse = Wakeup()
+        self._wakeup = Wakeup()
         self._latest: Run | None = None
 
     def __enter__(self) -> "Watch":
@@ -41,18 +42,19 @@ class Watch:
         return self
 
     def __exit__(self, kind: object, error: object, trace: TracebackType | None) -> None:
-        others = self._watches[self._run_id]
-        others.remove(self)
-        if not others:
+        watches = self._watches[self._run_id]
+        watches.remove(self)
+        if not watches:
             del self._watches[self._run_id]
 
     def tell(self, run: Run | None = None) -> None:
         self._latest = run
-        self._pulse.set()
+        self._wakeup.set()
 
     async def next(self, seconds: float) -> Run | None:
-        """The run, if this process committed it. None means: read it from the database."""
-        await self._pulse.wait(min(seconds, 1))
+        """Wait for a change. Return the run if this process committed it, or None if the caller
+        must read it from the database."""
+        await self._wakeup.wait(min(seconds, 1))
         latest, self._latest = self._latest, None
         return latest
 
@@ -64,17 +66,17 @@ class Notifier:
         self._unsent: dict[str, set[str]] = {}
         self._has_unsent = asyncio.Event()
         self.is_stopping: Callable[[], bool] = lambda: False
-        self._closes_at = math.inf
+        self._shutdown_at = math.inf
         self.listeners: dict[str, Callable[[str], None]] = {"changed": self._changed}
-        """By topic: what to do with a run's id."""
+        """For each topic, the function that is called with the run's id."""
 
     def watch(self, run_id: str) -> Watch:
-        return Watch(self._watches, run_id, self._closing_time)
+        return Watch(self._watches, run_id, self._shutdown_deadline)
 
-    def _closing_time(self) -> float:
+    def _shutdown_deadline(self) -> float:
         if self.is_stopping():
-            self._closes_at = min(self._closes_at, time.monotonic() + _LAST_WAIT)
-        return self._closes_at
+            self._shutdown_at = min(self._shutdown_at, time.monotonic() + _SHUTDOWN_WAIT)
+        return self._shutdown_at
 
     def committed(self, run: Run, known_elsewhere: bool) -> None:
         for watch in self._watches.get(run.id, ()):
@@ -83,15 +85,15 @@ class Notifier:
             self._send("changed", run.id)
 
     def announce(self, topic: str, run_id: str) -> None:
-        """To every process, this one included."""
-        self._hear(topic, [run_id])
+        """Notify every process, including this one."""
+        self._deliver(topic, [run_id])
         self._send(topic, run_id)
 
     def _changed(self, run_id: str) -> None:
         for watch in self._watches.get(run_id, ()):
             watch.tell()
 
-    def _hear(self, topic: str, run_ids: list[str]) -> None:
+    def _deliver(self, topic: str, run_ids: list[str]) -> None:
         if listener := self.listeners.get(topic):
             for run_id in run_ids:
                 listener(run_id)
@@ -108,7 +110,7 @@ class Notifier:
             message, self._unsent = data.encode([self._sender, self._unsent]), {}
             with suppress(RedisError, OSError):
                 await self._redis.publish(_CHANNEL, message)
-            await asyncio.sleep(_GATHER)
+            await asyncio.sleep(_BATCH_DELAY)
 
     async def keep_listening(self) -> None:
         while self._redis:
@@ -118,5 +120,5 @@ class Notifier:
                     async for message in channel.listen():
                         sender, topics = data.decode(message["data"])
                         for topic in topics if sender != self._sender else ():
-                            self._hear(topic, topics[topic])
+                            self._deliver(topic, topics[topic])
             await asyncio.sleep(1)

@@ -1,4 +1,5 @@
-"""Work that every worker process does now and then. It must bear being done twice at once."""
+"""The registry of periodic jobs. Every worker runs them, so each must be safe to run twice at
+once."""
 
 from collections.abc import Awaitable, Callable
 from typing import TypeAlias
@@ -11,10 +12,10 @@ PERIODIC_JOBS: dict[PeriodicJob, float] = {}
 
 
 def periodic(every: float) -> Callable[[PeriodicJob], PeriodicJob]:
-    """Declare a duty, in a module of `engine.upkeep`. `every` is in seconds."""
+    """Declare a job that runs every `every` seconds. Put it in a `hooks` module."""
 
-    def declare(work: PeriodicJob) -> PeriodicJob:
-        PERIODIC_JOBS[work] = every
-        return work
+    def declare(job: PeriodicJob) -> PeriodicJob:
+        PERIODIC_JOBS[job] = every
+        return job
 
     return declare

@@ -1,4 +1,4 @@
-"""Reading runs, and waiting for them."""
+"""Reads runs from the database, and waits for them to respond or end."""
 
 import math
 import time
@@ -27,7 +27,7 @@ from headrace.tenants.scope import Named, Scope
 
 MAX_WAIT = 60
 CHECK_EVERY = 0.5
-"""Seconds between two looks at the credential of a caller who waits."""
+"""Seconds between checks that a waiting caller's credential is still valid."""
 STATUS = """coalesce(r.status, CASE WHEN o.state IN ('running', 'waiting') THEN o.state
                                      ELSE 'queued' END)"""
 COLUMNS = f"""r.id, f.slug AS flow, v.number, r.version_id, r.trigger, {STATUS} AS status,
@@ -40,7 +40,7 @@ _ONE = Sql(f"""
 SELECT {COLUMNS}, r.response, coalesce(o.progress, r.progress) AS progress {FROM}
 WHERE r.id = :id AND r.solution_id = :solution_id
 """)
-_HOME = Sql("""
+_SOLUTION_OF_RUN = Sql("""
 SELECT s.id, s.slug, s.name FROM runs r JOIN solutions s ON s.id = r.solution_id
 WHERE r.id = :id AND s.tenant_id = :tenant_id
 """)
@@ -48,33 +48,37 @@ _START = Sql("SELECT payload, context FROM runs WHERE id = :id AND solution_id =
 
 
 class WaitOptions(NamedTuple):
-    """How long a caller waits, and whether a response is enough or only the end."""
+    """How long a caller waits, and whether a response ends the wait or only the run's end."""
 
     seconds: float = 0
     for_response: bool = False
     may_wait: Callable[[], Awaitable[bool]] | None = None
-    """Asked every CHECK_EVERY seconds. False ends the wait."""
+    """Called every CHECK_EVERY seconds. Returning False ends the wait."""
 
 
-def _no_run(run_id: str) -> NotFound:
+def _not_found(run_id: str) -> NotFound:
     return NotFound(f"There is no run {run_id[:80]!r}.")
 
 
 async def enter_run(scope: Scope, run_id: str) -> Scope:
-    """The caller's Scope in the Solution that a run belongs to."""
+    """Return the caller's Scope, narrowed to the Solution that the run belongs to."""
     pool = scope.db
-    row = await _HOME.first(pool, id=run_id, tenant_id=scope.tenant.id) if is_id(run_id) else None
+    row = (
+        await _SOLUTION_OF_RUN.first(pool, id=run_id, tenant_id=scope.tenant.id)
+        if is_id(run_id)
+        else None
+    )
     entered = narrow(scope, Named(*row)) if row else None
     if entered is None:
-        raise _no_run(run_id)
+        raise _not_found(run_id)
     return entered
 
 
 async def _row(scope: Scope, query: Sql, run_id: str, on: Executor | None) -> Row:
-    on, within = on or scope.db, scope.solution.id
-    row = await query.first(on, id=run_id, solution_id=within) if is_id(run_id) else None
+    on, solution_id = on or scope.db, scope.solution.id
+    row = await query.first(on, id=run_id, solution_id=solution_id) if is_id(run_id) else None
     if row is None:
-        raise _no_run(run_id)
+        raise _not_found(run_id)
     return row
 
 
@@ -100,41 +104,41 @@ async def get_run(scope: Scope, run_id: str, on: Executor | None = None) -> Run:
 
 
 async def get_start(scope: Scope, run_id: str, on: Executor | None = None) -> tuple[Json, Context]:
-    """The payload and context that a run was started with."""
+    """Return the payload and context that a run was started with."""
     row = await _row(scope, _START, run_id, on)
     return data.decode(row["payload"]), decode_context(row["context"])
 
 
-async def await_run(engine: Engine, scope: Scope, run_id: str, patience: WaitOptions) -> Run:
-    deadline = time.monotonic() + patience.seconds
+async def await_run(engine: Engine, scope: Scope, run_id: str, wait: WaitOptions) -> Run:
+    deadline = time.monotonic() + wait.seconds
     with engine.notifier.watch(run_id) as watch:
-        return await follow(engine, scope, watch, await get_run(scope, run_id), patience, deadline)
+        return await follow(engine, scope, watch, await get_run(scope, run_id), wait, deadline)
 
 
 async def follow(
-    engine: Engine, scope: Scope, watch: Watch, run: Run, patience: WaitOptions, deadline: float
+    engine: Engine, scope: Scope, watch: Watch, run: Run, wait: WaitOptions, deadline: float
 ) -> Run:
-    check_at = time.monotonic() + CHECK_EVERY if patience.may_wait else math.inf
-    while run.open and not (patience.for_response and run.response):
+    check_at = time.monotonic() + CHECK_EVERY if wait.may_wait else math.inf
+    while run.open and not (wait.for_response and run.response):
         now = time.monotonic()
-        left = min(deadline, watch.closing_time()) - now
-        if left <= 0:
+        remaining = min(deadline, watch.closing_time()) - now
+        if remaining <= 0:
             break
-        if patience.may_wait and now >= check_at:
-            if not await patience.may_wait():
+        if wait.may_wait and now >= check_at:
+            if not await wait.may_wait():
                 break
             check_at = now + CHECK_EVERY
         # The run is accepted: a refusal now would make its sender start it again.
         with suppress(*UNAVAILABLE):
-            run = await watch.next(min(left, check_at - now)) or await _read_again(
+            run = await watch.next(min(remaining, check_at - now)) or await _read_again(
                 engine, scope, run.id
             )
     return run
 
 
 async def _read_again(engine: Engine, scope: Scope, run_id: str) -> Run:
-    """News from another process comes for many runs at once, and they are read together."""
+    """Notifications from another process arrive for many runs at once, so the reads are batched."""
     row = await engine.commit_batcher.send(_ONE, {"id": run_id, "solution_id": scope.solution.id})
     if row is None:
-        raise _no_run(run_id)
+        raise _not_found(run_id)
     return run_of(scope, row)

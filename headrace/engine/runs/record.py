@@ -1,4 +1,4 @@
-"""A run as it was last committed."""
+"""The stored record of a run: the `Run` itself, its `Context` and its `Progress`."""
 
 from decimal import Decimal
 
@@ -17,21 +17,21 @@ class Context(Struct, omit_defaults=True):
     caller: Json = None
     mocks: dict[str, Json] = {}
     subflows: int = 0
-    """How many Subflow steps lie between it and the run that began the chain."""
+    """How many Subflow steps lie between this run and the top-level run."""
     awaited: bool = False
     """Whether its parent's Subflow step waits for it."""
     budget_runs: tuple[str, ...] = field(default=(), name="agents")
     """The ids of the ancestor runs whose spending limits cover it, outermost first."""
     repeats: int = 0
-    """How many runs went before it under `repeat_until_stopped`."""
+    """How many runs preceded it under `repeat_until_stopped`."""
     test: bool = False
-    """Whether it is a test or a Subflow of one, and so sets off no other flow."""
+    """Whether it is a test or a Subflow of one, and so triggers no other flow."""
     chain: list[str] = []
     """The events and linked flows that led to it, as `event:<name>` and `flow:<slug>`."""
     vars: dict[str, Json] = {}
     """The Solution's Variables when it was created, without the secrets."""
     person: str | None = None
-    """The id of who started or last retried it by hand, whose personal secrets it may use."""
+    """The id of the person who started or last retried it, whose personal secrets it may use."""
     launchpad: str | None = None
     """The id of the LaunchPad that it, or the run that began its chain, was started through."""
     endpoint: str | None = None
@@ -39,7 +39,7 @@ class Context(Struct, omit_defaults=True):
     sign_in: str | None = None
     """The id of the sign-in to an Identity that waits for it."""
     restored: list[str] | None = None
-    """If it goes back to a backup: the steps, as `flow/step`, that a person has let write."""
+    """For a run restored from a backup: the steps, as `flow/step`, that may write again."""
     refusal: Failure | None = None
     """Why its trigger could not start it. It fails before its first step."""
 
@@ -56,30 +56,30 @@ class Underway(Struct, array_like=True):
 
 
 class Progress(Struct, omit_defaults=True):
-    """A run's trail in brief, so that nobody has to read the trail to draw it."""
+    """A summary of a run's journal, so that a page can draw the run without reading it."""
 
     tally: dict[str, list[int]] = {}
-    """For each step: times it succeeded, failed and was skipped, and microseconds in all."""
+    """For each step: how often it succeeded, failed and was skipped, and its total microseconds."""
     underway: list[Underway] = []
     pieces: int = 0
-    """How many pieces the trail has."""
+    """How many chunks the journal has. Each commit with entries adds one."""
     large_values: int = 0
     first_piece: int = 0
-    """Where the current attempt's trail starts."""
+    """The first chunk of the current attempt."""
     kept_from: int = 0
-    """The results from this piece up to `first_piece` still stand."""
+    """The results from this chunk up to `first_chunk` are reused by the current attempt."""
     retry_note: str | None = None
     """While the run waits for an automatic retry: what failed, and when it goes on."""
     waited: dict[str, int] = {}
     """For each step that waited: the microseconds in all, which its tally leaves out."""
     earlier_starts: list[int] = []
-    """The first piece of each earlier attempt. A run of 0.1.0 lacks the oldest ones."""
+    """The first chunk of each earlier attempt. A run of 0.1.0 lacks the oldest ones."""
 
     def next_attempt(self, afresh: bool) -> "Progress":
         kept_from = self.pieces if afresh else self.kept_from
-        following = Progress({}, [], self.pieces, self.large_values, self.pieces, kept_from)
-        following.earlier_starts = [*self.earlier_starts, self.first_piece]
-        return following
+        progress = Progress({}, [], self.pieces, self.large_values, self.pieces, kept_from)
+        progress.earlier_starts = [*self.earlier_starts, self.first_piece]
+        return progress
 
 
 WHY_QUEUED = {
@@ -113,7 +113,7 @@ class Run(Struct):
     response: Response | None = None
     error: Failure | None = None
     progress: Progress | None = None
-    """Left out of lists."""
+    """None in lists of runs."""
 
     @property
     def open(self) -> bool:
@@ -121,7 +121,7 @@ class Run(Struct):
 
     @property
     def refused(self) -> bool:
-        """Whether its trigger could not start it, so that there is nothing to carry on."""
+        """Whether it failed at its trigger, so that there is nothing to retry."""
         return self.error is not None and self.error.step == "trigger"
 
     def public(self) -> dict[str, Json]:

@@ -1,4 +1,4 @@
-"""What a run is started with, and where that puts it in the queue."""
+"""A request to start a run, and the database rows that are built from it."""
 
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -30,15 +30,15 @@ class RunRequest:
     """The sender's idempotency key."""
     parent_id: str | None = None
     key_only: bool = False
-    """Whether a repeated key is a repeat even with another payload."""
+    """Whether a repeated key counts as a duplicate even if the payload differs."""
     fingerprint: bytes | None = None
-    """What a repeat must match, where the payload alone cannot tell."""
+    """What a duplicate must match, if not the payload."""
 
     def stored_key(self, version: Version) -> bytes:
         return digest(f"{version.flow_id}/{self.trigger}/{self.key}")
 
     def env(self, now: float) -> Env:
-        """For expressions that are evaluated before the run exists."""
+        """Return the environment for expressions that are evaluated before the run exists."""
         return Env({"trigger": self.payload, "request": self.context.request}, lambda: now)
 
 
@@ -46,32 +46,39 @@ def person_of(scope: Scope) -> str | None:
     return scope.person.id if scope.person and not scope.token else None
 
 
-def by_hand(scope: Scope, **more: Any) -> Context:
-    """The context of a run that a person or a token starts."""
+def by_hand(scope: Scope, **fields: Any) -> Context:
+    """Return the context of a run that a person or an API token starts."""
     caller = {"email": scope.person.email} if scope.person else {}
     if scope.token:
         caller["token"] = scope.token.name
-    return Context(caller=caller | {"tags": []}, person=person_of(scope), **more)
+    return Context(caller=caller | {"tags": []}, person=person_of(scope), **fields)
 
 
-def place_again(target: Target, own: Version, launch: RunRequest, now: float) -> dict[str, Any]:
-    """For a retry on the version `own`. It queues by today's settings, and by its own version's
-    key only if today's orders nothing or its payload lacks that key."""
+def place_again(target: Target, own: Version, request: RunRequest, now: float) -> dict[str, Any]:
+    """Return the `open_runs` values for a retry on the version `own`.
+
+    The deployed version's settings apply. The key comes from `own` only if the deployed version is
+    not ordered, or the payload lacks its key.
+    """
     if target.version.graph.settings.run_type.mode == "ordered":
         with suppress(Invalid):
-            return _place_of(target, target.version.graph, launch, now) | {"version_id": own.id}
-    return _place_of(target, own.graph, launch, now) | {"version_id": own.id}
+            return _queue_values(target, target.version.graph, request, now) | {
+                "version_id": own.id
+            }
+    return _queue_values(target, own.graph, request, now) | {"version_id": own.id}
 
 
-def _place_of(target: Target, keyed: Graph, launch: RunRequest, now: float) -> dict[str, Any]:
-    """The values for a run's row of open work."""
+def _queue_values(
+    target: Target, key_graph: Graph, request: RunRequest, now: float
+) -> dict[str, Any]:
+    """Return the values for a run's row in `open_runs`."""
     version = target.version
     graph, key = version.graph, None
-    if keyed.run_key and version.number and not launch.context.refusal:
-        key = digest(data.to_text(key_of(keyed, launch, now)))
-    limited = graph.document.limit is not None and launch.trigger not in LIMIT_EXEMPT_TRIGGERS
+    if key_graph.run_key and version.number and not request.context.refusal:
+        key = digest(data.to_text(key_of(key_graph, request, now)))
+    limited = graph.document.limit is not None and request.trigger not in LIMIT_EXEMPT_TRIGGERS
     gated = version.number is not None and (target.paused or limited or key is not None)
-    place = {
+    values = {
         "tenant_id": version.scope.tenant.id,
         "flow_id": version.flow_id,
         "version_id": version.id,
@@ -80,14 +87,14 @@ def _place_of(target: Target, keyed: Graph, launch: RunRequest, now: float) -> d
         "run_key": key,
         "state": "held" if gated else "ready",
     }
-    if key and keyed.settings.run_type.mode == "ordered":
-        place.update(state="blocked", ordered=True)
-    return place
+    if key and key_graph.settings.run_type.mode == "ordered":
+        values.update(state="blocked", ordered=True)
+    return values
 
 
-def key_of(graph: Graph, launch: RunRequest, now: float) -> Json:
+def key_of(graph: Graph, request: RunRequest, now: float) -> Json:
     try:
-        key = graph.run_key and trimmed_key(graph.run_key(launch.env(now)))
+        key = graph.run_key and trimmed_key(graph.run_key(request.env(now)))
         cause = f"{graph.settings.run_type.key} is {'null' if key is None else 'empty'}."
     except Refusal as refusal:
         key, cause = None, refusal.message
@@ -96,28 +103,28 @@ def key_of(graph: Graph, launch: RunRequest, now: float) -> Json:
     return key
 
 
-def build_row(target: Target, run: Run, launch: RunRequest) -> dict[str, Any]:
-    """The values for a run's first commit."""
-    version, payload = target.version, data.encode(launch.payload)
-    new_row = _place_of(target, version.graph, launch, run.queued_at)
+def build_row(target: Target, run: Run, request: RunRequest) -> dict[str, Any]:
+    """Return the values for a run's first commit."""
+    version, payload = target.version, data.encode(request.payload)
+    new_row = _queue_values(target, version.graph, request, run.queued_at)
     new_row.update(
         stamp=target.stamp,
-        trigger=launch.trigger,
-        parent_id=launch.parent_id,
-        launchpad_id=launch.context.launchpad,
+        trigger=request.trigger,
+        parent_id=request.parent_id,
+        launchpad_id=request.context.launchpad,
         title=None,
         queued_at=run.queued_at,
-        context=data.encode(launch.context),
+        context=data.encode(request.context),
         payload=payload,
     )
     if version.graph.run_title:
-        # A run is not refused for want of a title.
+        # A run is not refused because its title fails.
         with suppress(Refusal):
-            title = data.to_text(version.graph.run_title(launch.env(run.queued_at)))
+            title = data.to_text(version.graph.run_title(request.env(run.queued_at)))
             new_row["title"] = run.title = " ".join(title[:_MAX_TITLE].replace("\0", " ").split())
-    if launch.key:
-        new_row["key"] = launch.stored_key(version)
+    if request.key:
+        new_row["key"] = request.stored_key(version)
         new_row["fingerprint"] = (
-            b"" if launch.key_only else launch.fingerprint or digest(payload.decode())
+            b"" if request.key_only else request.fingerprint or digest(payload.decode())
         )
     return new_row

@@ -1,4 +1,4 @@
-"""What a trigger asks of a payload before there is a run."""
+"""Applies a trigger's inputs and `when` filter to a payload before a run is created."""
 
 from dataclasses import replace
 from typing import Literal
@@ -22,7 +22,7 @@ RETURNING count
 
 
 class Filtered(Refusal):
-    """The payload is acknowledged and counted, and makes no run."""
+    """The payload is acknowledged and counted, but starts no run."""
 
     status, code = 202, "filtered"
 
@@ -30,34 +30,41 @@ class Filtered(Refusal):
         super().__init__("The trigger's 'when' is false, so no run was made.", run_id=None)
 
 
-def failed_at_start(launch: RunRequest, code: str, cause: str) -> RunRequest:
-    """For a start that cannot go ahead and has no caller to be told. It becomes a run that
-    fails before its first step, so it is seen, raises alerts and keeps its payload."""
+def failed_at_start(request: RunRequest, code: str, cause: str) -> RunRequest:
+    """Turn a request into one whose run fails before its first step.
+
+    This is for a start that has no caller to refuse. The failed run is visible, raises alerts and
+    keeps its payload.
+    """
     failure = Failure(code, f"{cause[:1500]} No step ran. Rerun starts this payload.", "trigger")
-    return replace(launch, context=structs.replace(launch.context, refusal=failure))
+    return replace(request, context=structs.replace(request.context, refusal=failure))
 
 
-def screen(target: Target, launch: RunRequest, clock: Clock) -> RunRequest | None:
-    """The launch to go ahead with, or None if it is filtered out. `when` is for what the
-    trigger itself delivers: not for a test, a Subflow or the Run button of another trigger."""
+def screen(target: Target, request: RunRequest, clock: Clock) -> RunRequest | None:
+    """Return the request to start, or None if it is filtered out.
+
+    `when` applies only to what the trigger itself delivers: not to a test, a Subflow or the Run
+    button of another trigger.
+    """
     graph = target.version.graph
     if inputs := target.version.trigger.payload_fields:
-        launch = replace(launch, payload=from_json(inputs, launch.payload))
-    if not graph.when or launch.trigger != graph.document.trigger.type or launch.context.refusal:
-        return launch
+        request = replace(request, payload=from_json(inputs, request.payload))
+    if not graph.when or request.trigger != graph.document.trigger.type or request.context.refusal:
+        return request
     try:
-        verdict = graph.when(launch.env(clock.now()))
-    except Refusal as fault:
-        return failed_at_start(launch, fault.code, f"The trigger's 'when' failed. {fault.message}")
-    if type(verdict) is not bool:
-        cause = f"The trigger's 'when' must be true or false, not {data.describe(verdict)}."
-        return failed_at_start(launch, "expression_error", cause)
-    return launch if verdict else None
+        passed = graph.when(request.env(clock.now()))
+    except Refusal as error:
+        return failed_at_start(request, error.code, f"The trigger's 'when' failed. {error.message}")
+    if type(passed) is not bool:
+        cause = f"The trigger's 'when' must be true or false, not {data.describe(passed)}."
+        return failed_at_start(request, "expression_error", cause)
+    return request if passed else None
 
 
 async def count_skipped(
     on: Executor, target: Target, reason: Literal["filtered", "missed"]
 ) -> bool:
-    """Count a run that was not made. False if the flow has changed since it was looked up."""
+    """Count a run that was not started. Return False if the flow has changed since it was looked
+    up."""
     flow_id = target.version.flow_id
     return await _COUNT.first(on, id=flow_id, stamp=target.stamp, reason=reason) is not None

@@ -1,7 +1,7 @@
-"""Signals: how a form's answer, a callback or a child's result reaches a waiting step.
+"""Signals: named values, such as a callback or a child's end, that wake a waiting step.
 
 A sender locks the run's row first, as does a step that commits, so a signal cannot be lost while
-the run is parking or cross a deadline unnoticed. The first signal under a name stands.
+the run is parking, or race with a deadline. The first signal under a name wins.
 """
 
 from typing import Literal
@@ -14,7 +14,7 @@ from headrace.engine.runs.engine import Engine
 
 NO_SIGNAL = object()
 CHILD_ENDED = "ended:"
-"""Followed by a child's id, names the signal that says that the child has ended."""
+"""With a child run's id appended, the name of the signal that the child has ended."""
 
 _LOCK = Sql("SELECT FROM open_runs WHERE id = :id FOR UPDATE")
 _SEND = Sql("""
@@ -36,19 +36,20 @@ _ARRIVED = Sql("SELECT name FROM signals WHERE run_id = :id AND name = ANY(:name
 
 
 def happened(key: Key) -> str:
-    """Tells a step that goes on after its write that a person has said "It happened"."""
+    """Return the name of the signal that a person has resolved this step's write as "happened"."""
     return f"happened:{key}"
 
 
 async def lock_run(tx: Transaction, run_id: str) -> bool:
-    """Whether the run is open. Take this lock before any other row of the run's."""
+    """Lock the run and return whether it is open. Take this lock before any of the run's other
+    rows."""
     return await _LOCK.first(tx, id=run_id) is not None
 
 
 async def send(
     engine: Engine, tx: Transaction, run_id: str, name: str, value: Json
 ) -> Literal["sent", "late", "ended"]:
-    """`late`: the run already has a signal of this name."""
+    """Signal a run and wake it. Returns `late` if it already has a signal of this name."""
     if not await lock_run(tx, run_id):
         return "ended"
     row = await _SEND.first(tx, id=run_id, name=name, value=data.encode(value))
@@ -62,7 +63,7 @@ async def send(
 
 
 async def put(tx: Transaction, run_id: str, name: str, value: Json) -> None:
-    """For a run's own step: take the name unless it is taken, and wake nobody."""
+    """Store a signal unless one of this name exists, without waking the run."""
     await _PUT.all(tx, id=run_id, name=name, value=data.encode(value))
 
 
@@ -71,7 +72,7 @@ async def withdraw(tx: Transaction, run_id: str, name: str) -> None:
 
 
 async def read(on: Executor, run_id: str, name: str) -> Json:
-    """The signal's value, or NO_SIGNAL."""
+    """Return the signal's value, or NO_SIGNAL."""
     row = await _READ.first(on, id=run_id, name=name)
     return NO_SIGNAL if row is None else data.decode(row["value"])
 

@@ -1,4 +1,4 @@
-"""Starts a run: in place if nothing holds it back and a slot is free, else through the queue."""
+"""Starts runs: at once if nothing holds a run back and a slot is free, else through the queue."""
 
 import asyncio
 import time
@@ -31,54 +31,52 @@ from headrace.engine.runs.screening import Filtered, count_skipped, failed_at_st
 from headrace.tenants import quotas
 from headrace.tenants.scope import Scope
 
-_FIRST_USE = Sql("SELECT run_id, fingerprint FROM idempotency_keys WHERE digest = :key")
+_RUN_FOR_KEY = Sql("SELECT run_id, fingerprint FROM idempotency_keys WHERE digest = :key")
 _LOCK_KEY = Sql("SELECT pg_advisory_xact_lock(hashtextextended(encode(:run_key, 'hex'), 0))")
 
 
 class StaleTarget(Exception):
-    """The flow changed after it was looked up. Nothing was stored or sent: look again."""
+    """The flow changed after it was looked up. Nothing was stored or sent: look it up again."""
 
 
-async def _screen(engine: Engine, target: Target, launch: RunRequest) -> RunRequest | None:
+async def _screen(engine: Engine, target: Target, request: RunRequest) -> RunRequest | None:
     tenant_id = target.version.scope.tenant.id
-    return await compute(tenant_id, screen, target, launch, engine.platform.clock)
+    return await compute(tenant_id, screen, target, request, engine.platform.clock)
 
 
 async def _build_run(
-    engine: Engine, target: Target, launch: RunRequest
+    engine: Engine, target: Target, request: RunRequest
 ) -> tuple[RunWriter, dict[str, Any]]:
-    launch.context.vars = await engine.versions.variables(target)
+    request.context.vars = await engine.versions.variables(target)
     now = round(engine.platform.clock.now(), 6)  # As it will be read back.
-    run = blank_run(target.version, new_id(), launch.trigger, now)
-    run.parent_id = launch.parent_id
-    launch.context.test |= target.version.number is None
-    writer = RunWriter(engine, target.version, run, launch.context, new_lease())
+    run = blank_run(target.version, new_id(), request.trigger, now)
+    run.parent_id = request.parent_id
+    request.context.test |= target.version.number is None
+    writer = RunWriter(engine, target.version, run, request.context, new_lease())
     tenant_id = target.version.scope.tenant.id
-    new_row = writer.new_row = await compute(tenant_id, build_row, target, run, launch)
+    new_row = writer.new_row = await compute(tenant_id, build_row, target, run, request)
     return writer, new_row
 
 
-async def start_run(
-    engine: Engine, target: Target, launch: RunRequest, patience: WaitOptions
-) -> Run:
-    """Gives the run once it is committed and, within `patience`, has got far enough.
-    Nobody waits for a run that has a key."""
-    if (screened := await _screen(engine, target, launch)) is None:
+async def start_run(engine: Engine, target: Target, request: RunRequest, wait: WaitOptions) -> Run:
+    """Start a run, and return it once it is committed and `wait` is over. A run that is ordered or
+    debounced is never waited for."""
+    if (screened := await _screen(engine, target, request)) is None:
         counted = await count_skipped(engine.platform.db.pool, target, "filtered")
         raise Filtered if counted else StaleTarget
-    launch = screened
-    writer, new_row = await _build_run(engine, target, launch)
+    request = screened
+    writer, new_row = await _build_run(engine, target, request)
     run, scope = writer.run, target.version.scope
-    patience = WaitOptions() if new_row["run_key"] else patience
-    deadline = time.monotonic() + patience.seconds
+    wait = WaitOptions() if new_row["run_key"] else wait
+    deadline = time.monotonic() + wait.seconds
     with engine.notifier.watch(run.id) as watch:
         try:
             quotas.check_storage(scope)
             if not new_row["gated"] and engine.slots.may_skip_queue(new_row["tenant_id"]):
                 run.started_at = run.queued_at
-                state = RunState(writer, launch.payload, len(new_row["payload"]))
-                runner = Runner(writer, state, acknowledge=not patience.seconds)
-                await _first_commit(drive_new(engine, runner), writer, watch)
+                state = RunState(writer, request.payload, len(new_row["payload"]))
+                runner = Runner(writer, state, acknowledge=not wait.seconds)
+                await _await_first_commit(drive_new(engine, runner), writer, watch)
             elif _is_debounced(new_row):
                 place = engine.lines.place(scope.tenant.id)
                 async with place, engine.platform.db.transaction() as writer.tx:
@@ -88,35 +86,35 @@ async def start_run(
                     await _enqueue(writer, new_row, target)
         except LeaseLost:
             raise StaleTarget from None
-        except (asyncpg.UniqueViolationError, TooMany) as fault:
+        except (asyncpg.UniqueViolationError, TooMany) as error:
             # What was accepted before a quota was reached is still answered when it is repeated.
-            if isinstance(fault, TooMany) and not await is_used(engine, new_row.get("key")):
+            if isinstance(error, TooMany) and not await is_used(engine, new_row.get("key")):
                 raise
-            first = await _first_use(engine.platform.db.pool, new_row)
+            first = await _run_for_key(engine.platform.db.pool, new_row)
             with suppress(NotFound):
-                return await await_run(engine, scope, first, patience)
+                return await await_run(engine, scope, first, wait)
             message = "This was accepted before, and its run is past the Solution's retention."
             raise Conflict(message, "already_accepted", run_id=first) from None
-        return await follow(engine, scope, watch, writer.run, patience, deadline)
+        return await follow(engine, scope, watch, writer.run, wait, deadline)
 
 
-async def enqueue(engine: Engine, tx: Transaction, target: Target, launch: RunRequest) -> str:
-    """Queue a run as part of a transaction, on a target that was just looked up. Gives its id.
-    A refusal leaves the transaction as it was."""
-    data.weigh(launch.payload, "The payload")
-    if (screened := await _screen(engine, target, launch)) is None:
+async def enqueue(engine: Engine, tx: Transaction, target: Target, request: RunRequest) -> str:
+    """Queue a run in the caller's transaction and return its id. `target` must be freshly looked
+    up. A refusal leaves the transaction unchanged."""
+    data.weigh(request.payload, "The payload")
+    if (screened := await _screen(engine, target, request)) is None:
         await count_skipped(tx, target, "filtered")
         raise Filtered
     scope = target.version.scope
-    if quotas.limits_of(scope).storage_full and not launch.parent_id:
+    if quotas.limits_of(scope).storage_full and not request.parent_id:
         refusal = quotas.out_of_storage(scope)
         screened = failed_at_start(screened, refusal.code, refusal.message)
     writer, new_row = await _build_run(engine, target, screened)
     data.check_size(len(new_row["payload"]), "The payload")
-    if launch.key:
+    if request.key:
         await _LOCK_KEY.all(tx, run_key=new_row["key"])
         with suppress(StaleTarget):
-            return await _first_use(tx, new_row)
+            return await _run_for_key(tx, new_row)
     writer.tx, new_row["stamp"] = tx, None
     try:
         return await _enqueue(writer, new_row, target)
@@ -155,7 +153,7 @@ async def _enqueue(writer: RunWriter, new_row: dict[str, Any], target: Target) -
     return run_id
 
 
-async def _first_commit(driving: asyncio.Task[None], writer: RunWriter, watch: Watch) -> None:
+async def _await_first_commit(driving: asyncio.Task[None], writer: RunWriter, watch: Watch) -> None:
     driving.add_done_callback(lambda _: watch.tell() if writer.new_row else None)
     while writer.new_row:
         if driving.done():
@@ -164,12 +162,12 @@ async def _first_commit(driving: asyncio.Task[None], writer: RunWriter, watch: W
 
 
 async def is_used(engine: Engine, key: bytes | None) -> bool:
-    return bool(key and await _FIRST_USE.all(engine.platform.db.pool, key=key))
+    return bool(key and await _RUN_FOR_KEY.all(engine.platform.db.pool, key=key))
 
 
-async def _first_use(on: Executor, new_row: dict[str, Any]) -> str:
-    """The run that an idempotency key started."""
-    row = await _FIRST_USE.first(on, key=new_row["key"])
+async def _run_for_key(on: Executor, new_row: dict[str, Any]) -> str:
+    """Return the id of the run that the row's idempotency key started."""
+    row = await _RUN_FOR_KEY.first(on, key=new_row["key"])
     if row is None:
         raise StaleTarget
     if row["fingerprint"] != new_row["fingerprint"]:
@@ -179,27 +177,27 @@ async def _first_use(on: Executor, new_row: dict[str, Any]) -> str:
 
 
 async def run_flow(
-    engine: Engine, scope: Scope, slug: str, launch: RunRequest, patience: WaitOptions
+    engine: Engine, scope: Scope, slug: str, request: RunRequest, wait: WaitOptions
 ) -> Run:
     """Start the deployed version, enabled or not."""
     while True:
         target = await engine.versions.deployed(scope, slug)
         with suppress(StaleTarget):
-            return await start_run(engine, target, launch, patience)
+            return await start_run(engine, target, request, wait)
 
 
 async def run_draft(
     engine: Engine,
     scope: Scope,
     flow: Flow,
-    launch: RunRequest,
-    patience: WaitOptions,
+    request: RunRequest,
+    wait: WaitOptions,
     document: dict[str, Json] | None = None,
 ) -> Run:
     """Start a test of the draft, or of another document in its place."""
     frozen = await publishing.freeze_for_test(scope, flow, document or data.decode(flow.draft))
     version = await engine.versions.get(frozen)
     steps = version.graph.document.steps
-    for name in launch.context.mocks.keys() - steps.keys():
+    for name in request.context.mocks.keys() - steps.keys():
         raise Invalid(f"mocks: there is no step '{name}'.{suggest(name, steps)}", "unknown_step")
-    return await start_run(engine, Target(version, None, True, False), launch, patience)
+    return await start_run(engine, Target(version, None, True, False), request, wait)

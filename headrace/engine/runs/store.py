@@ -1,7 +1,7 @@
-"""A run's commits. Each is one statement, one round trip, and checks that the run is ours.
+"""A run's commits. Each is one statement and one round trip, and is fenced by the run's lease.
 
-A statement is put together from a head, which finds or makes the run and yields `run`, and
-from the parts whose values are present.
+A statement is built from the main clauses of its `CommitKind`, which find or create the run and
+name it `run`, and from the optional clauses whose values are present.
 """
 
 from contextlib import suppress
@@ -20,7 +20,7 @@ Head: TypeAlias = Literal[
 
 LEASE_SECONDS = 10
 
-_OURS = "id = :id AND lease = :lease"
+_HAS_LEASE = "id = :id AND lease = :lease"
 _FLAGS = "id, cancel, signals, gated"
 _NO_FLAGS = "id, false AS cancel, 0 AS signals, false AS gated"
 _CURRENT = "FROM flows WHERE id = :flow_id AND stamp = coalesce(:stamp, stamp)"
@@ -39,7 +39,7 @@ _OPEN = """opened AS (
                            started_at, progress)
     SELECT id, :tenant_id, :flow_id, :priority, :gated, :run_key, :state, :due_at, :lease,
            :started_at, :progress FROM run)"""
-_FOLLOWED = """followed AS (
+_COMPLETION = """followed AS (
     INSERT INTO aftermaths (run_id, attempt) SELECT id, :attempt FROM run
     WHERE :followed OR EXISTS (
         SELECT FROM flows WHERE solution_id = :solution_id AND listens_to = :topic)
@@ -47,11 +47,11 @@ _FOLLOWED = """followed AS (
 
 _TO_COUNT = "to_count AS (INSERT INTO uncounted_runs SELECT id FROM run)"
 
-_HEADS: dict[Head, list[str]] = {
+_MAIN_CLAUSES: dict[Head, list[str]] = {
     "create": [_create(), _OPEN],
     "create_ended": [
         _create("started_at", "ended_at", "status", "error", "progress"),
-        _FOLLOWED,
+        _COMPLETION,
         _TO_COUNT,
     ],
     # A later delivery takes the place of the one that waits for its key to go quiet.
@@ -67,17 +67,17 @@ _HEADS: dict[Head, list[str]] = {
     ],
     "keep": [
         f"""run AS (
-    UPDATE open_runs SET progress = :progress, crashes = :crashes WHERE {_OURS}
+    UPDATE open_runs SET progress = :progress, crashes = :crashes WHERE {_HAS_LEASE}
     RETURNING {_FLAGS})"""
     ],
     "release": [
         f"""run AS (
     UPDATE open_runs SET progress = :progress, crashes = 0, state = :state,
         due_at = CASE WHEN cancel OR signals <> :seen THEN clock_now() ELSE :due_at END
-    WHERE {_OURS} RETURNING {_FLAGS})"""
+    WHERE {_HAS_LEASE} RETURNING {_FLAGS})"""
     ],
     "end": [
-        f"run AS (DELETE FROM open_runs WHERE {_OURS} RETURNING {_FLAGS}, flow_id, key)",
+        f"run AS (DELETE FROM open_runs WHERE {_HAS_LEASE} RETURNING {_FLAGS}, flow_id, key)",
         """ended AS (
     UPDATE runs SET started_at = coalesce(started_at, :started_at), ended_at = :ended_at,
                     status = :status, error = :error, progress = :progress,
@@ -85,10 +85,10 @@ _HEADS: dict[Head, list[str]] = {
     FROM run WHERE runs.id = run.id)""",
         """freed AS (
     INSERT INTO key_changes (flow_id, key) SELECT flow_id, key FROM run WHERE key IS NOT NULL)""",
-        _FOLLOWED,
+        _COMPLETION,
         _TO_COUNT,
     ],
-    # What is learnt about a write after the run has ended.
+    # Adds the outcome of a write to a run that has ended.
     "amend": [
         f"""run AS (
     UPDATE runs SET progress = :progress, unresolved = :unresolved
@@ -105,7 +105,7 @@ _HEADS: dict[Head, list[str]] = {
         _TO_COUNT,
     ],
 }
-_PARTS = {
+_OPTIONAL_CLAUSES = {
     "entries": """piece AS (
     INSERT INTO trail (run_id, number, has_top, has_failure, entries)
     SELECT id, :piece, :has_top, :has_failure, :entries FROM run)""",
@@ -119,10 +119,10 @@ _PARTS = {
     "ordered": """joined AS (
     INSERT INTO key_changes (flow_id, key) SELECT :flow_id, :run_key FROM run)""",
 }
-_NOTED = """noted AS (
+_UPDATE_RUN = """noted AS (
     UPDATE runs SET response = coalesce(response, :response), attempt = :attempt
     FROM run WHERE runs.id = run.id)"""
-_LOCK = Sql(f"SELECT FROM open_runs WHERE {_OURS} FOR UPDATE")
+_LOCK = Sql(f"SELECT FROM open_runs WHERE {_HAS_LEASE} FOR UPDATE")
 _HELD = Sql("""
 SELECT o.*, r.title, r.parent_id, r.version_id, r.trigger, r.queued_at, r.attempt, r.context,
        NULL AS payload
@@ -132,52 +132,53 @@ WHERE id = :id AND lease = :lease AND state = 'running' FOR UPDATE OF o
 _PUT_BACK = Sql(f"""
 UPDATE open_runs
 SET state = 'waiting', lease = NULL, due_at = clock_now() + (1 + 2 * random()) * interval '1 s'
-WHERE {_OURS}
+WHERE {_HAS_LEASE}
 """)
 
 
 @cache
-def _statement(head: Head, noteworthy: bool, *parts: str) -> Sql:
-    clauses = [*_HEADS[head], *map(_PARTS.__getitem__, parts)]
-    if noteworthy and head in ("keep", "release"):
-        clauses.append(_NOTED)
-    followed = "EXISTS (TABLE followed)" if _FOLLOWED in clauses else "false"
+def _statement(kind: Head, updates_run: bool, *parts: str) -> Sql:
+    clauses = [*_MAIN_CLAUSES[kind], *map(_OPTIONAL_CLAUSES.__getitem__, parts)]
+    if updates_run and kind in ("keep", "release"):
+        clauses.append(_UPDATE_RUN)
+    followed = "EXISTS (TABLE followed)" if _COMPLETION in clauses else "false"
     return Sql(f"WITH {', '.join(clauses)} SELECT {_FLAGS}, {followed} AS followed FROM run")
 
 
-async def commit(on: Transaction | CommitBatcher, head: Head, values: dict[str, Any]) -> Row | None:
-    """None if nothing was written: the lease is lost, or the flow's stamp has moved on."""
-    noteworthy = values.get("response") is not None or "retried" in values
-    statement = _statement(head, noteworthy, *filter(values.__contains__, _PARTS))
-    reach("before", head)
+async def commit(on: Transaction | CommitBatcher, kind: Head, values: dict[str, Any]) -> Row | None:
+    """Return None if nothing was written, because the lease is lost or the flow's stamp changed."""
+    updates_run = values.get("response") is not None or "retried" in values
+    statement = _statement(kind, updates_run, *filter(values.__contains__, _OPTIONAL_CLAUSES))
+    reach("before", kind)
     if isinstance(on, CommitBatcher):
         row = await on.send(statement, values)
     else:
         row = next(iter(await statement.using(on, values)), None)
-    reach("after", head)
+    reach("after", kind)
     return row
 
 
-async def commit_until_stored(on: CommitBatcher, head: Head, values: dict[str, Any]) -> Row | None:
-    """Commit to a stored run, sitting out an outage: giving up would lose the answers of
+async def commit_until_stored(on: CommitBatcher, kind: Head, values: dict[str, Any]) -> Row | None:
+    """Commit to a stored run, retrying through an outage. Giving up would lose the results of
     writes, and leave their outcomes unknown."""
     with suppress(*UNAVAILABLE):
-        return await commit(on, head, values)
+        return await commit(on, kind, values)
     try:
-        return await retry_during_outage(partial(commit, on, head, values))
+        return await retry_during_outage(partial(commit, on, kind, values))
     except asyncpg.UniqueViolationError:
         # An earlier try was committed, and only its reply was lost.
-        rest = {key: value for key, value in values.items() if key not in _PARTS}
-        return await retry_during_outage(partial(commit, on, head, rest))
+        rest = {key: value for key, value in values.items() if key not in _OPTIONAL_CLAUSES}
+        return await retry_during_outage(partial(commit, on, kind, rest))
 
 
 async def held(on: Executor, run_id: str, lease: int) -> Row | None:
-    """The run as a claim gives it, once no transaction has it locked. None if it is not ours."""
+    """Return the run's row as a claim does, or None if the lease is lost. Waits for any lock on
+    it."""
     return await _HELD.first(on, id=run_id, lease=lease)
 
 
 async def put_back(on: Executor, run_id: str, lease: int) -> None:
-    """Undo a claim, for a few seconds."""
+    """Undo a claim. The run becomes ready again in a few seconds."""
     await _PUT_BACK.all(on, id=run_id, lease=lease)
 
 

@@ -1,4 +1,4 @@
-"""Runs. The small table of open work is apart from the history.
+"""The tables of runs. `open_runs`, the queue, is kept small and apart from the history in `runs`.
 
 The tables that every run writes have no foreign keys: each would lock its flow's row for every run.
 JSON is stored as bytes, because `jsonb` reorders keys and refuses \\u0000.
@@ -14,7 +14,7 @@ from headrace.base.times import Timestamp
 
 LONG_TRAIL = 64
 NOTABLE = f"number >= {LONG_TRAIL} AND (has_top OR has_failure)"
-"""The pieces that a long run's page opens with. A short run adds nothing to their index."""
+"""The chunks that a long run's page shows first. A short run adds nothing to their index."""
 DATED_SHORT_ID = r"OVERLAY(uuid_send(id) PLACING '\x'::bytea FROM 4 FOR 9)"
 """An id's first three bytes, which change every five hours, and its last four, which pages show.
 The first keep new runs together in the index, so adding one costs no more as the table grows."""
@@ -66,8 +66,8 @@ class RunRow(SQLModel, table=True):
     payload: bytes
 
 
-def _among(name: str, rows: str, *columns: Any) -> Index:
-    return Index(f"open_runs_{name}_idx", "flow_id", *columns, postgresql_where=text(rows))
+def _partial_index(name: str, where: str, *columns: Any) -> Index:
+    return Index(f"open_runs_{name}_idx", "flow_id", *columns, postgresql_where=text(where))
 
 
 class OpenRun(SQLModel, table=True):
@@ -76,10 +76,10 @@ class OpenRun(SQLModel, table=True):
         Index(None, "tenant_id", "priority", "position", postgresql_where=text("state = 'ready'")),
         Index(None, "due_at", postgresql_where=text("due_at IS NOT NULL")),
         Index(None, "flow_id", "id"),
-        _among("held", "state = 'held'", text("(started_at IS NULL)"), "position"),
-        _among("slot", "gated AND state IN ('ready', 'running')"),
-        _among("blocked", "state = 'blocked'", "key", "position"),
-        _among("key", "key IS NOT NULL AND state <> 'blocked'", "key"),
+        _partial_index("held", "state = 'held'", text("(started_at IS NULL)"), "position"),
+        _partial_index("slot", "gated AND state IN ('ready', 'running')"),
+        _partial_index("blocked", "state = 'blocked'", "key", "position"),
+        _partial_index("key", "key IS NOT NULL AND state <> 'blocked'", "key"),
     )
 
     id: str = bare_id(primary_key=True)
@@ -89,8 +89,8 @@ class OpenRun(SQLModel, table=True):
     """The order of arrival."""
     priority: int = Field(sa_type=SmallInteger)
     state: str
-    """`ready` to be claimed, `running` under a lease, or `waiting`; or kept back: `settling`
-    until its key is quiet, `blocked` behind its key, `held` by its flow's limit or Pause."""
+    """`ready` to be claimed, `running` under a lease, or `waiting`; or kept back: `settling` while
+    it is debounced, `blocked` behind its key, `held` by its flow's limit or Pause."""
     gated: bool = defaulted("false")
     """Whether it becomes ready only through admission."""
     key: bytes | None
@@ -98,7 +98,7 @@ class OpenRun(SQLModel, table=True):
     due_at: Timestamp | None = moment()
     """When a lease runs out or a wait is over. Either makes the run ready."""
     lease: int | None = Field(sa_type=BigInteger)
-    """Every commit checks it, so a worker that has lost the run can write nothing."""
+    """A fencing token. Every commit checks it, so a worker that has lost the run cannot write."""
     started_at: Timestamp | None = moment()
     crashes: int = defaulted("0")
     """Leases that ran out since the run last made progress."""
@@ -121,7 +121,7 @@ class TrailPiece(SQLModel, table=True):
 
 
 class LargeValue(SQLModel, table=True):
-    """Stored once, however many entries hold it."""
+    """A large value in a run's journal. It is stored once, however many entries refer to it."""
 
     __tablename__ = "large_values"
 
@@ -134,14 +134,14 @@ class IdempotencyKey(SQLModel, table=True):
     __tablename__ = "idempotency_keys"
 
     digest: bytes = Field(primary_key=True)
-    """Of the key and the address it was sent to."""
+    """The hash of the key and of the address that it was sent to."""
     fingerprint: bytes
     run_id: str = bare_id()
     created_at: Timestamp = defaulted("clock_now()", sa_type=MOMENT, index=True)
 
 
 class KeyChange(SQLModel, table=True):
-    """A run has joined or left an ordered key, and admission has yet to look at it."""
+    """Marks an ordered key that a run has joined or left, until admission has processed it."""
 
     __tablename__ = "key_changes"
 
@@ -159,7 +159,7 @@ class Signal(SQLModel, table=True):
 
 
 class PendingCompletion(SQLModel, table=True):
-    """A run has ended, and what follows from that has yet to be done."""
+    """Marks a run that has ended and whose completion hooks have not all been called."""
 
     __tablename__ = "aftermaths"
 
@@ -167,4 +167,4 @@ class PendingCompletion(SQLModel, table=True):
     attempt: int = Field(primary_key=True)
     due_at: Timestamp = defaulted("clock_now()", sa_type=MOMENT, index=True)
     done: list[str] = defaulted("'{}'::text[]", sa_type=ARRAY(Text))
-    """The followers that have been called, if another has failed."""
+    """The names of the hooks that have succeeded, if another has failed."""

@@ -26,25 +26,26 @@ class Vars:
 
 
 def merge(branches: Sequence[Vars]) -> Vars:
-    """Where branches meet, a later setter beats one that leads to it; else the greater id wins."""
+    """Merge the variables of branches that meet. A setter beats those that lead to it; otherwise
+    the greater step id wins."""
     first = branches[0]
     if branches.count(first) == len(branches):
         return first
-    offers: dict[str, dict[Node, Json]] = {}
+    candidates: dict[str, dict[Node, Json]] = {}
     for branch in dict.fromkeys(branches):
         for name, setter in branch.setters.items():
-            offers.setdefault(name, {})[setter] = branch.values[name]
+            candidates.setdefault(name, {})[setter] = branch.values[name]
     # Sorted, so that not even the order of the names tells which branch came first.
-    values, setters = {k: value for k, value in first.values.items() if k not in offers}, {}
-    for name, offered in sorted(offers.items()):
-        latest = (n for n in offered if not any(n.id in other.ancestors for other in offered))
+    values, setters = {k: value for k, value in first.values.items() if k not in candidates}, {}
+    for name, by_setter in sorted(candidates.items()):
+        latest = (n for n in by_setter if not any(n.id in other.ancestors for other in by_setter))
         setters[name] = max(latest, key=lambda node: node.id)
-        values[name] = offered[setters[name]]
+        values[name] = by_setter[setters[name]]
     return Vars(values, setters)
 
 
 class Gate:
-    """The connections into one step, as they stop being pending."""
+    """Counts the incoming connections of one step as each is taken or found dead."""
 
     __slots__ = ("dead", "decided", "pending", "taken")
 
@@ -55,7 +56,7 @@ class Gate:
         self.decided = False
 
     def arrive(self, needs: int, source: str, taken: bool, variables: Vars) -> Vars | None:
-        """Gives the step's variables at the moment its fate is decided; else None."""
+        """Count one connection. Return the step's variables if that decides whether it runs."""
         if self.decided:
             return None
         self.pending -= 1
@@ -63,8 +64,8 @@ class Gate:
             self.taken[source] = variables
         else:
             self.dead.append(variables)
-        have = len(self.taken)
-        if needs and have and (have >= needs or have + self.pending < needs):
+        count = len(self.taken)
+        if needs and count and (count >= needs or count + self.pending < needs):
             self.decided = True
             return merge(list(self.taken.values()))
         if self.pending:
@@ -73,6 +74,8 @@ class Gate:
 
 
 class Frame:
+    """The step outputs and connection states of the flow's top level, or of one Loop pass."""
+
     __slots__ = ("data", "dropped", "ends", "gates", "iteration", "loop", "unsettled")
 
     def __init__(
@@ -98,12 +101,12 @@ class Task:
         """Its last unfinished entry: a claim, a wait, or a Loop's start."""
 
     def arrived(self) -> dict[str, Json]:
-        """The outputs of the branches that a gathering step sees."""
+        """Return the outputs of the branches that have reached this Join."""
         frame = self.frame
         return {name: frame.data.get(name) for name in sorted(frame.gates[self.node].taken)}
 
     def visible(self) -> dict[str, Json]:
-        """What `$` holds for this step."""
+        """Return what `$` holds for this step."""
         data = self.frame.data
         if self.node.after_race:
             missed = self._missed()
@@ -112,20 +115,20 @@ class Task:
         return data
 
     def _missed(self) -> Iterable[str]:
-        """The steps that lead here only by a branch that came too late for its Join."""
-        gates, seen, left = self.frame.gates, {"trigger"}, [self.node]
-        while left:
-            node = left.pop()
+        """Return the steps that lead here only by a branch that came too late for its Join."""
+        gates, seen, stack = self.frame.gates, {"trigger"}, [self.node]
+        while stack:
+            node = stack.pop()
             gate = gates.get(node) if node.needs else None
             for source in node.sources:
                 if source.id not in seen and (gate is None or source.id in gate.taken):
                     seen.add(source.id)
-                    left.append(source)
+                    stack.append(source)
         return self.node.ancestors - seen
 
 
 class Loop:
-    """A Loop step while its passes run."""
+    """The state of a Loop step while its passes run."""
 
     __slots__ = (
         "active", "allowance", "data", "failed", "items", "plan", "results", "set", "size",
@@ -140,7 +143,7 @@ class Loop:
         self.vars = task.vars
         """What the next pass starts with."""
         self.set: dict[str, tuple[int, Json]] = {}
-        """The variables that passes have set, each with the last pass that did."""
+        """The variables that passes have set, each with the index of the last pass that set it."""
         self.results: dict[int, Json] = {}
         self.failed: dict[int, Json] = {}
         self.started = self.active = self.size = 0

@@ -1,8 +1,8 @@
-"""The pure core: takes the results of steps and says which steps are ready next.
+"""The state machine of a run: takes the results of steps and says which steps are ready next.
 
-It does no I/O and reads no clock. A connection is pending, taken or dead in each frame, and
-that one rule gives skipping, joins and loops. Feeding it a run's journal again rebuilds the
-run, which is how a run resumes. The work for a step does not grow with what is already done.
+It does no I/O and reads no clock. A connection is pending, taken or dead in each frame, and that
+one rule gives skipping, joins and loops. Feeding it a run's journal again rebuilds the run, which
+is how a run resumes. The work for a step does not grow with what is already done.
 """
 
 from collections import deque
@@ -30,11 +30,12 @@ class Walk:
         self.graph = graph
         self.open: dict[Key, Task] = {}
         self.ready: deque[Task] = deque()
-        """Steps to start. The caller takes them."""
+        """Steps to start. The caller empties it."""
         self.derived: list[Entry] = []
-        """What followed from the results, for the trail. The caller takes them."""
+        """Entries that follow from the results, such as skips, for the trail. The caller empties
+        it."""
         self.abandoned: list[Task] = []
-        """Steps that are no longer wanted. The caller takes them."""
+        """Steps that are no longer needed. The caller empties it."""
         self.doubts: set[Key] = set()
         """Writes that were claimed and have no known outcome."""
         self.status: Ended = "success"
@@ -45,10 +46,10 @@ class Walk:
             self.end("cancelled", Failure("no_active_step", "The flow has no active step."))
         else:
             frame = Frame((), None, roots, graph.body.size)
-            self._settle(frame, graph.body.origin, "done", Vars(roots["vars"], {}))
+            self._resolve_edges(frame, graph.body.origin, "done", Vars(roots["vars"], {}))
 
     def advance(self, entry: Entry) -> None:
-        """Take one step's result, or its progress towards one."""
+        """Apply one journal entry: a step's result, or its progress towards one."""
         key = (entry.step, entry.iteration)
         if entry.doubtful:
             self.doubts.add(key)
@@ -68,16 +69,18 @@ class Walk:
         else:
             task.memo = entry
             if entry.changes and entry.changes.repeat:
-                self._fill(Loop(task, entry.output, entry.changes.repeat))
+                self._open_passes(Loop(task, entry.output, entry.changes.repeat))
 
     def end(self, status: Ended, reason: Failure | None) -> None:
-        """End the run at once. Its open steps stay as they are, so that it can be carried on."""
+        """End the run at once. Its open steps stay as they are, so that a Retry can continue
+        them."""
         self.mark(status)
         self.over = True
         if reason and status == self.status != "success":
             self.error = reason
 
     def mark(self, status: Ended) -> None:
+        """Raise the run's status to at least this severity."""
         self.status = max(self.status, status, key=ENDED.index)
 
     def _finish(self, task: Task, entry: Entry, output: Json) -> None:
@@ -100,7 +103,7 @@ class Walk:
         if frame.unsettled:
             if node.active:
                 frame.data[node.id] = output
-            self._settle(frame, node, entry.outlet, variables)
+            self._resolve_edges(frame, node, entry.outlet, variables)
         elif loop := frame.loop:  # The step that closes a pass.
             loop.stopped = entry.outlet == "stop"
             if "collect" in node.action.raw:
@@ -108,8 +111,11 @@ class Walk:
                 loop.size += data.weigh(output)
             self._close_pass(loop, frame, variables)
 
-    def _settle(self, frame: Frame, origin: Origin, outlet: str | None, variables: Vars) -> None:
-        """Take the connections from one outlet, and kill the others with all that they strand."""
+    def _resolve_edges(
+        self, frame: Frame, origin: Origin, outlet: str | None, variables: Vars
+    ) -> None:
+        """Take the connections from one outlet. The others are dead, and steps that only they lead
+        to are skipped."""
         skipped: list[tuple[Origin, Vars]] = []
         while True:
             frame.unsettled -= 1
@@ -121,9 +127,9 @@ class Walk:
                     gate = frame.gates.get(target)
                     if gate is None:
                         gate = frame.gates[target] = Gate(target.incoming)
-                    if not (met := gate.arrive(target.needs, origin.id, taken, variables)):
+                    if not (merged := gate.arrive(target.needs, origin.id, taken, variables)):
                         continue
-                    taken, carried = bool(gate.taken), met
+                    taken, carried = bool(gate.taken), merged
                 if taken:
                     self._start(target, frame, carried)
                 else:
@@ -163,9 +169,9 @@ class Walk:
                     loop.set[name] = (index, value)
             if loop.plan.concurrency == 1:
                 loop.vars = loop.vars.set_by(loop.task.node, changed)
-        self._fill(loop)
+        self._open_passes(loop)
 
-    def _fill(self, loop: Loop) -> None:
+    def _open_passes(self, loop: Loop) -> None:
         """Open as many passes as may be open, or finish the Loop."""
         body, plan, task = _body(loop), loop.plan, loop.task
         if not body.size and not body.closer:
@@ -176,10 +182,13 @@ class Walk:
             index = loop.started
             loop.started += 1
             loop.active += 1
-            seen = loop.data.copy()
-            seen[task.node.id] = {"item": None if plan.polls else next(loop.items), "index": index}
-            frame = Frame((*task.frame.iteration, index), loop, seen, body.size)
-            self._settle(frame, body.origin, "each", loop.vars)
+            visible = loop.data.copy()
+            visible[task.node.id] = {
+                "item": None if plan.polls else next(loop.items),
+                "index": index,
+            }
+            frame = Frame((*task.frame.iteration, index), loop, visible, body.size)
+            self._resolve_edges(frame, body.origin, "each", loop.vars)
         if not loop.active:
             self._finish_loop(loop)
 
@@ -211,13 +220,13 @@ class Walk:
         node, failure = task.node, entry.error
         assert failure is not None
         unknown = failure.code == "outcome_unknown"
-        entry.outlet = _way_on(node, unknown)
+        entry.outlet = _failure_outlet(node, unknown)
         if entry.outlet:
             self.doubts.discard(task.key)
             if entry.outlet == "done":
                 self.mark("warning")
             received = entry.output if type(entry.output) is dict else {}
-            self._finish(task, entry, received | {"error": _public(failure)})
+            self._finish(task, entry, received | {"error": _error_output(failure)})
             return
         task.memo = entry
         loop = task.frame.loop
@@ -238,11 +247,15 @@ class Walk:
         self._abandon(loop, frame)
         self.mark("partial_success")
         item = frame.data[loop.task.node.id]["item"]
-        loop.failed[index] = {"index": index, "item": item, "error": _public(failure, step=True)}
-        noted = Entry(
+        loop.failed[index] = {
+            "index": index,
+            "item": item,
+            "error": _error_output(failure, step=True),
+        }
+        marker = Entry(
             loop.task.node.id + CLOSER, frame.iteration, SET_ASIDE, output=item, outlet=None
         )
-        self._derive(noted).error = failure
+        self._derive(marker).error = failure
         self._close_pass(loop, frame, loop.vars)
 
     def _abandon(self, loop: Loop, only: Frame | None) -> None:
@@ -259,8 +272,8 @@ def _body(loop: Loop) -> Body:
     return loop.task.node.body  # type: ignore[return-value]
 
 
-def _way_on(node: Node, unknown: bool) -> str | None:
-    """The outlet that a failure takes. An unknown outcome never takes `error`, which might
+def _failure_outlet(node: Node, unknown: bool) -> str | None:
+    """Return the outlet that a failure takes. An unknown outcome never takes `error`, which might
     undo a write that happened."""
     if unknown:
         return "unknown" if "unknown" in node.connected else None
@@ -270,11 +283,11 @@ def _way_on(node: Node, unknown: bool) -> str | None:
 
 
 def _is_caught(loop: Loop | None) -> bool:
-    while loop and not _way_on(loop.task.node, False):
+    while loop and not _failure_outlet(loop.task.node, False):
         loop = loop.task.frame.loop
     return loop is not None
 
 
-def _public(failure: Failure, step: bool = False) -> dict[str, Json]:
-    told: dict[str, Json] = {"code": failure.code, "message": failure.message}
-    return told | {"step": failure.step} if step else told
+def _error_output(failure: Failure, step: bool = False) -> dict[str, Json]:
+    output: dict[str, Json] = {"code": failure.code, "message": failure.message}
+    return output | {"step": failure.step} if step else output

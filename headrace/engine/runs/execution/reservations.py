@@ -1,6 +1,6 @@
-"""What a run's steps hold, such as Dedupe keys, and whether a write has followed each.
+"""Tracks what a run's steps have reserved (see `StepType.free`), and whether a write followed.
 
-A hold that no write has followed is given up in the commit that fails its run or Loop item.
+A reservation that no write has followed is released in the commit that fails its run or Loop item.
 """
 
 from collections import defaultdict
@@ -18,42 +18,42 @@ _WHOLE_RUN: Key = ("", ())
 class Holds:
     def __init__(self, graph: Graph, setting: RunContext) -> None:
         self._graph, self._setting = graph, setting
-        self._held: dict[Key, Json] = {}
-        """The output of each step that holds something."""
-        self._within: defaultdict[Key, list[Key]] = defaultdict(list)
-        """The holds made in each Loop, in each of its passes, and in the whole run."""
+        self._reserved: dict[Key, Json] = {}
+        """The output of each step that has a reservation."""
+        self._by_scope: defaultdict[Key, list[Key]] = defaultdict(list)
+        """The reservations made in each Loop, in each of its passes, and in the whole run."""
         self._writes: defaultdict[Key, set[Key]] = defaultdict(set)
-        """The writes after a holding step, by as much of the iteration as the two share."""
+        """The writes after each reserving step, by the part of the iteration that the two share."""
 
     def see(self, entry: Entry) -> None:
         node, key = self._graph.nodes.get(entry.step), (entry.step, entry.iteration)
         if node is None or node.id in self._setting.mocks:
             return
         kind = node.action.kind
-        # A dropped write keeps the hold, or the next run with the same key would send it.
-        counts = entry.doubtful or entry.dropped
+        # A dropped write keeps the reservation, or the next run with the same key would send it.
+        maybe_written = entry.doubtful or entry.dropped
         if entry.status == FREED:
-            self._held.pop(key, None)
+            self._reserved.pop(key, None)
         elif kind.free and (entry.status, entry.outlet) == ("success", "done"):
-            self._held[key] = entry.output
-            self._within[_WHOLE_RUN].append(key)
+            self._reserved[key] = entry.output
+            self._by_scope[_WHOLE_RUN].append(key)
             for depth, loop in enumerate(node.loops):
-                self._within[loop, entry.iteration[:depth]].append(key)
-                self._within[loop, entry.iteration[: depth + 1]].append(key)
+                self._by_scope[loop, entry.iteration[:depth]].append(key)
+                self._by_scope[loop, entry.iteration[: depth + 1]].append(key)
         elif kind.commits:
             has_child = type(entry.output) is dict and "run_id" in entry.output
-            acted = counts or has_child or entry.status in ("success", "waiting")
+            acted = maybe_written or has_child or entry.status in ("success", "waiting")
             if acted and not kind.harmless(node.action.raw):
                 for writes in self._writes_of(node, entry):
                     writes.add(key)
         elif kind.writes_with(entry.input or node.action.raw):
             only_read = entry.pending and entry.pending.then == "read"
-            wrote = counts or (entry.status == "success" and not only_read)
+            wrote = maybe_written or (entry.status == "success" and not only_read)
             for writes in self._writes_of(node, entry):
                 (writes.add if wrote else writes.discard)(key)
 
     def see_kept(self, entries: Iterable[Entry]) -> None:
-        """What earlier attempts wrote counts even before this one has come to it."""
+        """Count the writes of earlier attempts, even before this attempt has reached them."""
         for entry in entries:
             self.see(entry)
 
@@ -64,7 +64,7 @@ class Holds:
                 yield self._writes[holder.id, entry.iteration[:shared]]
 
     def free_items(self, derived: list[Entry]) -> list[Entry]:
-        """For the items that were set aside and the Loops that failed. Gives entries to journal."""
+        """Release the reservations of failed items and Loops. Return the entries to journal."""
         return [
             freed
             for entry in derived
@@ -78,17 +78,17 @@ class Holds:
     def _free(self, failed: Key) -> list[Entry]:
         freed: list[Entry] = []
         outputs: defaultdict[str, list[Json]] = defaultdict(list)
-        for step, iteration in self._within.pop(failed, ()):
+        for step, iteration in self._by_scope.pop(failed, ()):
             depths = range(len(failed[1]), len(iteration) + 1)
             written = any(self._writes.get((step, iteration[:depth])) for depth in depths)
-            if not written and (step, iteration) in self._held:
-                outputs[step].append(self._held.pop((step, iteration)))
+            if not written and (step, iteration) in self._reserved:
+                outputs[step].append(self._reserved.pop((step, iteration)))
                 freed.append(Entry(step, iteration, FREED, outlet=None))
-        for step, given in outputs.items():
-            self._setting.writer.chores.append(partial(self._give_up, step, given))
+        for step, held_outputs in outputs.items():
+            self._setting.writer.chores.append(partial(self._release, step, held_outputs))
         return freed
 
-    async def _give_up(self, step: str, outputs: list[Json]) -> None:
+    async def _release(self, step: str, outputs: list[Json]) -> None:
         free, tx = self._graph.nodes[step].action.kind.free, self._setting.writer.tx
         assert free and tx
         await free(tx, self._setting.run_id, outputs)

@@ -1,6 +1,7 @@
-"""A run from a backup may have gone on after the backup was taken, so its writes are in doubt.
+"""Stops a run that was restored from a backup from repeating a write.
 
-`Context.restored` marks such a run and whatever it sets off.
+The run may have gone on after the backup was taken, so the outcome of its next writes is unknown.
+`Context.restored` marks such a run and the runs that it starts.
 """
 
 from msgspec.structs import replace
@@ -24,12 +25,14 @@ def refuse_write(context: Context, flow: str, step: str) -> None:
 
 
 async def mark(on: Executor, contexts: dict[str, bytes]) -> None:
-    marked = ((run, replace(decode_context(given), restored=[])) for run, given in contexts.items())
+    marked = (
+        (run, replace(decode_context(stored), restored=[])) for run, stored in contexts.items()
+    )
     await _STORE.many(on, ({"id": run, "context": data.encode(new)} for run, new in marked))
 
 
 async def let_write(on: Executor, run_id: str, flow: str, steps: set[str]) -> None:
-    """A person has said that these steps' writes are to be sent."""
+    """Allow these steps to write, because a person has asked for their writes to be sent."""
     context = decode_context((await _CONTEXT.all(on, id=run_id))[0]["context"])
     if context.restored is not None:
         context.restored += [f"{flow}/{step}" for step in steps]

@@ -1,10 +1,10 @@
 """Drives one run: starts the steps that are ready, and commits when it must.
 
-It must before its first I/O, before an outside write (whose claim goes with everything done so
-far), before it parks, before a caller is answered, and at the end. It also does whenever
-results are 100 ms old. Only the loop in `drive` touches the run's state or commits; a step
-that calls out does so in a task of its own and hands back an entry. A slice of
-computing that turns out long goes on in a thread, while `drive` waits.
+It commits before its first I/O, before an outside write (whose claim is stored with everything done
+so far), before it parks, before a caller is answered, at the end, and whenever results are 100 ms
+old. Only the loop in `drive` touches the run's state or commits; a step that calls out runs in its
+own task and returns an entry. A slice of computing that turns out long continues in a thread, while
+`drive` waits.
 """
 
 import asyncio
@@ -33,7 +33,7 @@ _SLICE = 0.002
 """Seconds of computing between yields to the event loop."""
 _FLUSH = 0.1
 _SHORT_WAIT = 0.2
-"""A shorter wait is sat out in memory; a longer one parks the run."""
+"""A shorter wait is spent in memory; a longer one parks the run."""
 _MAX_CALLS = 100
 
 
@@ -50,7 +50,7 @@ class Runner:
         self.writer, self.state = writer, state
         state.setting.writer = writer
         self.due: float | None = None
-        """When the run wants to go on, once it is parked."""
+        """When the run is to continue, once it is parked."""
         self._now = state.setting.platform.clock.now
         self._begin = attempts.begin
         self._flush_at = 0 if acknowledge else self._now() + _FLUSH
@@ -59,14 +59,14 @@ class Runner:
         self._calls: dict[Key, asyncio.Task[Entry]] = {}
         self._answered: deque[Key] = deque()
         self._uncommitted: dict[Key, Entry] = {}
-        """The answers to writes that the store may not have yet."""
+        """The results of writes that may not be stored yet."""
         self._to_commit: deque[tuple[Task, Entry]] = deque()
         self._waits = Waits(state.walk.open)
         self._unrecorded: Entry | None = None
-        """One that was too large to journal on the event loop."""
+        """An entry that was too large to journal on the event loop."""
         self._tenant_id = writer.version.scope.tenant.id
         self._signals_seen = 0
-        self._pulse = Wakeup()
+        self._wakeup = Wakeup()
         self._draining = False
 
     @property
@@ -75,23 +75,23 @@ class Runner:
 
     def cancel(self) -> None:
         self.writer.cancelled = True
-        self._pulse.set()
+        self._wakeup.set()
 
     def signal(self, count: int | None = None) -> None:
-        """The run has been sent a signal; `count` of them in all, if that is known."""
+        """Note that the run has been signalled. `count` is its total of signals, if known."""
         if count is None:
             self._signals_seen = -1
         else:
             self.writer.signals = max(self.writer.signals, count)
-        self._pulse.set()
+        self._wakeup.set()
 
     def drain(self) -> None:
-        """Start nothing new, and hand the run back once its calls have answered."""
+        """Start nothing new, and release the run once its calls have answered."""
         self._draining = True
-        self._pulse.set()
+        self._wakeup.set()
 
     def resume_steps(self, tasks: list[Task]) -> None:
-        """Go on with the steps that a replay left open."""
+        """Continue the steps that a replay left open."""
         self.state.walk.ready.clear()
         for task in tasks:
             if task.memo and task.memo.status == "waiting":
@@ -100,7 +100,7 @@ class Runner:
                 self.state.walk.ready.append(task)
 
     def adopt(self, answers: dict[Key, Entry]) -> None:
-        """After a replay: take what an interrupted Runner of this process learnt of its writes."""
+        """After a replay, record the write results that an interrupted Runner had received."""
         for key, answer in answers.items():
             task = self.state.walk.open.get(key)
             if task and task.memo and task.memo.status == "sending" and not self.state.walk.over:
@@ -108,7 +108,7 @@ class Runner:
                 self._uncommitted[key] = answer
                 self._record(answer)
 
-    async def _salvage(self) -> dict[Key, Entry]:
+    async def _collect_write_results(self) -> dict[Key, Entry]:
         for key, claim in self._calling.items():
             self._uncommitted.pop(key, None)
             if claim.doubtful and key in self._calls:
@@ -116,7 +116,7 @@ class Runner:
         return self._uncommitted
 
     async def drive(self) -> None:
-        """Until the run has ended, is parked or is handed back."""
+        """Execute the run until it ends, parks or is released."""
         state, writer, walk = self.state, self.writer, self.state.walk
         state.note(walk.derived)
         walk.derived.clear()
@@ -130,23 +130,23 @@ class Runner:
                     return await self._end()
                 if not await self._between_slices() and not writer.cancelled:
                     return None
-        except UNAVAILABLE as fault:
+        except UNAVAILABLE as error:
             if writer.new_row:
                 raise
-            raise Interrupted(await self._salvage()) from fault
+            raise Interrupted(await self._collect_write_results()) from error
         finally:
             for call in list(self._calls.values()):
                 call.cancel()
 
     async def _between_slices(self) -> bool:
-        """False once the run has been let go."""
+        """Do the next piece of I/O or waiting. Return False once the run has been released."""
         state, now = self.state, self._now()
         has_work = not self._draining and bool(state.walk.ready)
         due = math.inf if self._draining else self._waits.next_due()
         if self._signals_seen != self.writer.signals:
             await self._take_signals()
         elif not self._draining and self._to_call and len(self._calls) < _MAX_CALLS:
-            await self._launch()
+            await self._start_calls()
         elif not self._draining and self._to_commit:
             await self._commit_step(*self._to_commit.popleft())
         elif not has_work and not self._calls and due - now > _SHORT_WAIT:
@@ -154,7 +154,7 @@ class Runner:
         elif self._must_flush(now) or (self.writer.new_row and not has_work):
             await self._flush()
         elif not has_work and not self._answered:
-            await self._pulse.wait(min(due, self._flush_at, now + 1) - now)
+            await self._wakeup.wait(min(due, self._flush_at, now + 1) - now)
         if has_work:
             async with turn(self._tenant_id, "slices"):
                 await asyncio.sleep(0)
@@ -182,7 +182,7 @@ class Runner:
         await aside(self._tenant_id, "values", self._compute)
 
     def _compute(self) -> None:
-        """Take in answers and timers, then run what is ready, for one slice of time."""
+        """Process answers and timers, then run the ready steps, for one slice of time."""
         state, clock = self.state, self._now
         walk, setting, journal = state.walk, state.setting, state.journal
         if entry := self._unrecorded:
@@ -203,7 +203,7 @@ class Runner:
             return
         ready, slice_ends = walk.ready, now + _SLICE
         if state.kept:
-            in_place(False, self._restore, slice_ends)
+            in_place(False, self._reuse_kept, slice_ends)
             now = clock()
         while ready and not walk.over and not (state.kept and ready[0].key in state.kept):
             task = ready.popleft()
@@ -224,33 +224,33 @@ class Runner:
             if now > slice_ends or journal.full():
                 break
 
-    def _restore(self, slice_ends: float) -> None:
-        """Take the kept results of the ready steps, before any other step begins and in their
-        first order, so that a race ends as it did before. Only a write that a person has asked
+    def _reuse_kept(self, slice_ends: float) -> None:
+        """Record the kept results of the ready steps, before any other step begins and in their
+        original order, so that a race ends as it did before. Only a write that a person has asked
         for goes ahead of a kept failure, which could otherwise stop it."""
         state, walk = self.state, self.state.walk
-        turns: list[tuple[int, Task]] = []
+        kept_tasks: list[tuple[int, Task]] = []
         others: list[Task] = []
         asked: list[Task] = []
         slice_is_over = False
         while True:
             for task in walk.ready:
                 if kept := state.kept.get(task.key):
-                    heapq.heappush(turns, (kept[0], task))
+                    heapq.heappush(kept_tasks, (kept[0], task))
                 else:
                     others.append(task)
             walk.ready.clear()
-            if not turns or walk.over or slice_is_over:
+            if not kept_tasks or walk.over or slice_is_over:
                 break
-            if state.to_send and self._must_wait_for_sends(turns[0][1]):
+            if state.to_send and self._must_wait_for_sends(kept_tasks[0][1]):
                 asked = [task for task in others if task.key in state.to_send]
                 others = [task for task in others if task.key not in state.to_send]
                 break
-            task = heapq.heappop(turns)[1]
+            task = heapq.heappop(kept_tasks)[1]
             if task.key in walk.open:
                 self._record(state.kept.pop(task.key)[1])
             slice_is_over = self._now() > slice_ends or state.journal.full()
-        walk.ready += asked + [task for _, task in turns] + others
+        walk.ready += asked + [task for _, task in kept_tasks] + others
 
     def _must_wait_for_sends(self, kept: Task) -> bool:
         state = self.state
@@ -286,7 +286,7 @@ class Runner:
             self.state.walk.ready += self._waits.take_signalled(arrived)
 
     async def _commit_step(self, task: Task, claim: Entry) -> None:
-        """Call a step with an inside effect, in the transaction that commits its result."""
+        """Call a step that `commits`, in the transaction that stores its result."""
         if self.writer.new_row:
             await self._flush()
         if task.key in self.state.walk.open and not self.writer.cancelled:
@@ -304,7 +304,7 @@ class Runner:
         if not self.writer.tx:
             self._uncommitted.clear()
 
-    async def _launch(self) -> None:
+    async def _start_calls(self) -> None:
         """Claim the writes among the steps that are ready to call out, then start them all."""
         state = self.state
         batch: list[tuple[Task, Entry, bool]] = []
@@ -319,19 +319,19 @@ class Runner:
             await self._flush()
         else:
             self._flush_at = min(self._flush_at, self._now() + _FLUSH)
-        for task, claim, doubted in batch:
+        for task, claim, maybe_sent in batch:
             if self.writer.cancelled or state.walk.over or claim.status != "sending":
                 del self._calling[task.key]
-                if claim.status == "sending" and not doubted:
+                if claim.status == "sending" and not maybe_sent:
                     state.record(Entry(*task.key, "waiting", claim.started, input=claim.input))
                 continue
-            call = asyncio.create_task(attempts.call(state.setting, task, claim, doubted))
+            call = asyncio.create_task(attempts.call(state.setting, task, claim, maybe_sent))
             call.add_done_callback(lambda _, key=task.key: self._on_answer(key))  # type: ignore[misc]
             self._calls[task.key] = call
 
     def _on_answer(self, key: Key) -> None:
         self._answered.append(key)
-        self._pulse.set()
+        self._wakeup.set()
 
     def _abandon(self, tasks: list[Task]) -> None:
         """Stop reads and close waits. A write that is under way is left to get its answer."""
@@ -359,14 +359,14 @@ class Runner:
     async def _end(self) -> None:
         state, writer = self.state, self.writer
         self._abandon(list(state.walk.open.values()))
-        again, error = writer.version.graph.settings.auto_retry, state.walk.error
-        if again and state.walk.status == "error" and writer.run.attempt <= again.retries:
+        retry, error = writer.version.graph.settings.auto_retry, state.walk.error
+        if retry and state.walk.status == "error" and writer.run.attempt <= retry.retries:
             while self._is_writing():
                 await self._await_answer()
             unknown = state.walk.doubts or (error and error.code == "outcome_unknown")
             dropped = any(task.memo and task.memo.dropped for task in state.walk.open.values())
             if not (unknown or dropped or writer.cancelled) and writer.run.version:
-                self.due = self._now() + again.wait
+                self.due = self._now() + retry.wait
                 afresh = not state.has_had_effect()
                 return await writer.release_for_retry(state.walk, state.journal, self.due, afresh)
         if state.holds and state.walk.status in ("error", "cancelled"):
@@ -384,7 +384,7 @@ class Runner:
                 try:
                     await writer.end(state.walk, state.journal, self._calling.values())
                 except UniqueViolationError:
-                    # A person's answer has taken the journal's next piece.
+                    # A person's decision has used the journal's next chunk number.
                     has_decisions = True
             if has_decisions and (answers := [*self._uncommitted.values()]):
                 engine = writer.engine
@@ -395,5 +395,5 @@ class Runner:
 
     async def _await_answer(self) -> None:
         if not self._answered:
-            await self._pulse.wait(1)
+            await self._wakeup.wait(1)
         self._compute()

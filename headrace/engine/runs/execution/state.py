@@ -1,4 +1,4 @@
-"""A run in memory: its walk and its journal, which always move together."""
+"""The in-memory state of a run: its walk and its journal, which always advance together."""
 
 from collections.abc import Iterable
 
@@ -23,14 +23,14 @@ class RunState:
         scope, graph = version.scope, version.graph
         self.payload, self.attempt = payload, run.attempt
         self.kept: dict[Key, tuple[int, Entry]] = {}
-        """Results of earlier attempts, which stand in for running those steps again, each with
-        its turn among them."""
+        """Results of earlier attempts that replace running those steps again, each with its
+        order."""
         self.to_send: set[Key] = set()
         """The writes that a person has asked this attempt to send."""
         self.setting = RunContext(
             scope, run.id, run.queued_at, graph.settings.use_queued_time, context.mocks
         )
-        about = {
+        run_info = {
             "id": run.id,
             "flow": run.flow,
             "version": run.version,
@@ -39,7 +39,11 @@ class RunState:
             "url": f"{scope.platform.base_url}{scope.path}/runs/{run.id}",
             "caller": context.caller,
         }
-        roots = {"trigger": payload, "run": about, "vars": context.vars | graph.document.variables}
+        roots = {
+            "trigger": payload,
+            "run": run_info,
+            "vars": context.vars | graph.document.variables,
+        }
         if context.request is not None:
             roots["request"] = context.request
         self.walk = Walk(graph, roots)
@@ -51,7 +55,8 @@ class RunState:
             self.journal.packer.remember(0, payload, size)
 
     def record(self, entry: Entry) -> None:
-        """Journal an entry and advance the walk by it. If it gives way, it has done neither."""
+        """Journal an entry and advance the walk by it. If it raises TooLong, it has done
+        neither."""
         walk = self.walk
         try:
             stored = self.journal.add(entry)
@@ -71,7 +76,7 @@ class RunState:
             walk.derived.clear()
 
     def note(self, entries: Iterable[Entry]) -> None:
-        """Journal entries that are there for people and change nothing."""
+        """Journal entries that only appear in the trail and do not advance the walk."""
         for entry in entries:
             if entry.input is not None:  # It had begun, so its time runs until now.
                 elapsed = self.setting.platform.clock.now() - self.setting.queued_at
@@ -83,21 +88,22 @@ class RunState:
                 in_place(False, self.journal.add, entry)
 
     def blame(self, closed: list[Entry]) -> list[Entry]:
-        """Among steps closed unfinished, the Loops around the run's failure have failed too."""
+        """Among steps closed unfinished, mark the Loops that enclose the run's failure as
+        failed."""
         walk = self.walk
         failed = (t for t in walk.open.values() if t.memo and t.memo.error is walk.error)
         task = next(failed, None) if closed and walk.error else None
-        around = set()
+        enclosing = set()
         while task and task.frame.loop:
             task = task.frame.loop.task
-            around.add(task.key)
+            enclosing.add(task.key)
         for entry in closed:
-            if (entry.step, entry.iteration) in around:
+            if (entry.step, entry.iteration) in enclosing:
                 entry.status, entry.error = "error", walk.error
         return closed
 
     def replay(self, entries: list[Entry]) -> None:
-        """Catch up with one stored piece of the journal."""
+        """Apply one stored chunk of the journal."""
         walk, journal = self.walk, self.journal
         for entry in entries:
             if not entry.derived:
@@ -106,11 +112,11 @@ class RunState:
                 if self.holds:
                     self.holds.see(entry)
         journal.length += len(entries)
-        for taken in (walk.derived, walk.abandoned, walk.ready):
-            taken.clear()
+        for queue in (walk.derived, walk.abandoned, walk.ready):
+            queue.clear()
 
     def unfinished(self) -> list[Task]:
-        """The steps to take up after a replay: all that are open but the Loops."""
+        """Return the steps to resume after a replay: all that are open, except the Loops."""
         tasks = self.walk.open.values()
         return [task for task in tasks if not task.memo or task.memo.status != "running"]
 

@@ -1,4 +1,4 @@
-"""The steps of one run that wait: for a time, for a signal, or for whichever comes first."""
+"""Tracks the steps of one run that wait for a time, a signal, or whichever comes first."""
 
 import heapq
 import math
@@ -9,9 +9,9 @@ from headrace.engine.runs.core.frames import Task
 
 
 class Waits:
-    def __init__(self, wanted: dict[Key, Task]) -> None:
-        """`wanted` is the walk's open steps: a wait ends by itself when its step leaves them."""
-        self._wanted = wanted
+    def __init__(self, open_steps: dict[Key, Task]) -> None:
+        """`open_steps` is the walk's own dict, so a wait ends when its step is removed from it."""
+        self._open_steps = open_steps
         self._timers: list[tuple[float, int, Task, Entry]] = []
         self._order = count()
         self._waiting: dict[Task, Entry] = {}
@@ -27,7 +27,7 @@ class Waits:
         timers = self._timers
         while timers:
             due, _, task, entry = timers[0]
-            if task.key not in self._wanted:
+            if task.key not in self._open_steps:
                 self._waiting.pop(task, None)
             if self._waiting.get(task) is entry:
                 return due

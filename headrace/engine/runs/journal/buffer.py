@@ -1,4 +1,4 @@
-"""The entries that a run has made since its last commit, and the tally of them all."""
+"""Buffers the entries that a run has made since its last commit, and keeps the tally of all."""
 
 from operator import attrgetter
 from typing import Any
@@ -11,7 +11,7 @@ from headrace.engine.runs.journal.large_values import Packer
 from headrace.engine.runs.record import Progress, Underway
 
 _MAX_ENTRIES = 2000
-_MAX_BULK = 1024 * 1024
+_MAX_BYTES = 1024 * 1024
 _COLUMN = {"success": 0, "error": 1, "skipped": 2}
 
 
@@ -24,6 +24,7 @@ class Journal:
         self.go_on_from(stored or Progress())
 
     def go_on_from(self, stored: Progress) -> None:
+        """Continue after the entries that are already stored."""
         self._stored, self.tally, self.pieces = stored, stored.tally, stored.pieces
         self.packer.count = stored.large_values
 
@@ -37,16 +38,16 @@ class Journal:
         )
 
     def full(self) -> bool:
-        return len(self.unsaved) >= _MAX_ENTRIES or self.packer.bulk >= _MAX_BULK
+        return len(self.unsaved) >= _MAX_ENTRIES or self.packer.bulk >= _MAX_BYTES
 
     def add(self, entry: Entry) -> Entry:
-        """Gives the entry as it will be stored. Refuses, adding nothing, past the size limits."""
+        """Return the entry as it will be stored. Past the size limits, refuse and add nothing."""
         packer = self.packer
         output = packer.pack(entry.output, "The step's output")
-        given = entry.input and packer.pack_members(entry.input, "The step's input")
-        if output is not entry.output or given is not entry.input or entry.changes:
+        packed_input = entry.input and packer.pack_members(entry.input, "The step's input")
+        if output is not entry.output or packed_input is not entry.input or entry.changes:
             changes = entry.changes and self._pack(entry.changes)
-            entry = replace(entry, output=output, input=given, changes=changes)
+            entry = replace(entry, output=output, input=packed_input, changes=changes)
         self.unsaved.append(entry)
         self._count(entry)
         return entry
@@ -58,7 +59,7 @@ class Journal:
             body = self.packer.pack(response.body, "The response")
             changes = replace(changes, response=replace(response, body=body))
         if (repeat := changes.repeat) and repeat.frozen:
-            frozen = [self.packer.pack(piece, "An item") for piece in repeat.frozen]
+            frozen = [self.packer.pack(chunk, "An item") for chunk in repeat.frozen]
             changes = replace(changes, repeat=replace(repeat, frozen=frozen))
         return changes
 
@@ -75,25 +76,26 @@ class Journal:
                 waited[entry.step] = waited.get(entry.step, 0) + entry.waited
 
     def discount(self, entry: Entry) -> None:
-        """Take an entry that a later one replaces out of the tally."""
+        """Remove from the tally an entry that a later one replaces."""
         column, counts = _COLUMN.get(entry.status), self.tally.get(entry.step)
         if column is not None and counts and counts[column]:
             counts[column] -= 1
 
     def take(self) -> dict[str, Any]:
-        """The values for the next commit's trail piece; none if nothing has happened."""
+        """Empty the buffer and return the values that store it as the next chunk, if it had
+        entries."""
         entries, packer = self.unsaved, self.packer
         if not entries:
             return {}
-        piece = {
+        chunk = {
             "piece": self.pieces,
             "entries": data.encode(entries),
             "has_top": not all(map(attrgetter("iteration"), entries)),
             "has_failure": any(map(attrgetter("error"), entries)),
         }
         if packer.unsaved:
-            piece |= {"numbers": list(packer.unsaved), "values": list(packer.unsaved.values())}
+            chunk |= {"numbers": list(packer.unsaved), "values": list(packer.unsaved.values())}
         self.pieces += 1
         self.length += len(entries)
         self.unsaved, packer.unsaved, packer.bulk = [], {}, 0
-        return piece
+        return chunk

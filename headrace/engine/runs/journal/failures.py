@@ -13,18 +13,18 @@ NO_DATABASE = "The database was not answering."
 UNANSWERED = StepError("", "Its worker stopped before an answer was recorded.")
 
 
-def fail(entry: Entry, fault: StepError) -> None:
-    entry.status, entry.output, entry.changes = "error", fault.output, fault.changes
-    entry.error = Failure(fault.code, fault.message[:2000], entry.step.removesuffix(CLOSER))
-    entry.doubtful = fault.doubtful
+def fail(entry: Entry, error: StepError) -> None:
+    entry.status, entry.output, entry.changes = "error", error.output, error.changes
+    entry.error = Failure(error.code, error.message[:2000], entry.step.removesuffix(CLOSER))
+    entry.doubtful = error.doubtful
 
 
 def cancel_retry(entry: Entry) -> None:
-    """For a step that is no longer wanted: a try that was to be followed by another is final."""
+    """Make a failure that was to be retried final, because its step is no longer needed."""
     if entry.status == "waiting" and (pending := entry.pending) and not pending.woken:
         *earlier, last = pending.tries or [Failure("unavailable", NO_DATABASE)]
-        entry.pending, fault = Pending(tries=earlier), StepError(last.code, last.message)
-        fail(entry, unknown_outcome(fault) if entry.doubtful else fault)
+        entry.pending, error = Pending(tries=earlier), StepError(last.code, last.message)
+        fail(entry, unknown_outcome(error) if entry.doubtful else error)
 
 
 def fail_as_unknown(claim: Entry) -> None:
@@ -39,8 +39,8 @@ def fail_as_not_sent(write: Entry) -> None:
 
 def fail_as_unstorable(entry: Entry, refusal: Refusal, wrote: bool) -> None:
     """Fail an entry that cannot be stored. A write that went out must not look undone."""
-    fault = StepError(refusal.code, refusal.message)
-    fail(entry, unknown_outcome(fault) if wrote else fault)
+    error = StepError(refusal.code, refusal.message)
+    fail(entry, unknown_outcome(error) if wrote else error)
     entry.input = None
 
 

@@ -14,17 +14,19 @@ from headrace.base import data
 from headrace.base.data import Json
 
 LARGE = 8 * 1024
-_REMEMBERED = 32
+_CACHE_SIZE = 32
 
 
 class _Stored(NamedTuple):
     value: Json
-    """Held so that its id stays its own."""
-    mark: msgspec.Raw
+    """Kept alive, so that no other object gets its `id()`."""
+    reference: msgspec.Raw
     size: int
 
 
 class Packer:
+    """Replaces large values with references, and collects the values for the next commit."""
+
     def __init__(self) -> None:
         self.unsaved: dict[int, bytes] = {}
         self.count = 0
@@ -33,19 +35,20 @@ class Packer:
         self._stored: dict[int, _Stored] = {}
 
     def remember(self, number: int, value: Json, size: int) -> msgspec.Raw:
-        mark = msgspec.Raw(b"%de0" % number)
-        self._stored[id(value)] = _Stored(value, mark, size)
-        if len(self._stored) > _REMEMBERED:
+        reference = msgspec.Raw(b"%de0" % number)
+        self._stored[id(value)] = _Stored(value, reference, size)
+        if len(self._stored) > _CACHE_SIZE:
             del self._stored[next(iter(self._stored))]
-        return mark
+        return reference
 
     def pack(self, value: Json, what: str) -> Json:
-        """The value with marks for its large parts. Refuses one that is past the limits."""
+        """Return the value with references for its large parts. Refuses one past the size
+        limits."""
         kind = type(value)
         if kind is not dict and kind is not list and (kind is not str or len(value) < 100):
             return value
-        packed, inline, apart = self._split(value, what, 0)
-        data.check_size(inline + apart, what)
+        packed, inline, external = self._split(value, what, 0)
+        data.check_size(inline + external, what)
         self.bulk += inline
         return packed
 
@@ -57,23 +60,23 @@ class Packer:
         return packed
 
     def _split(self, value: Json, what: str, depth: int) -> tuple[Json, int, int]:
-        """Gives the packed value, its own size, and the size of the parts stored apart."""
+        """Return the packed value, its own size, and the size of the parts stored separately."""
         if stored := self._stored.pop(id(value), None):
             self._stored[id(value)] = stored
-            return stored.mark, 0, stored.size
-        opens = type(value) is dict and depth < 3 and len(value) <= 32
-        apart, packed = 0, value
-        inline = 0 if opens and self._stored else data.weigh(value, what, gives_way=True)
-        if opens and not 0 < inline < LARGE:
+            return stored.reference, 0, stored.size
+        splits = type(value) is dict and depth < 3 and len(value) <= 32
+        external, packed = 0, value
+        inline = 0 if splits and self._stored else data.weigh(value, what, gives_way=True)
+        if splits and not 0 < inline < LARGE:
             inline, packed = 0, {}
             for key, member in value.items():
                 packed[key], own, others = self._split(member, what, depth + 1)
-                inline, apart = inline + own + len(key) + 4, apart + others
-                data.check_size(inline + apart, what)
+                inline, external = inline + own + len(key) + 4, external + others
+                data.check_size(inline + external, what)
         if inline < LARGE:
-            return packed, inline, apart
+            return packed, inline, external
         encoded = data.encode(packed)
-        data.check_size(size := len(encoded) + apart, what)
+        data.check_size(size := len(encoded) + external, what)
         self.count += 1
         self.unsaved[self.count] = encoded
         self.bulk += len(encoded)
@@ -90,7 +93,7 @@ def decoder(kind: Any, resolve: Callable[[int], Json]) -> Callable[[bytes], Any]
 
 
 class Unpacker:
-    """Puts large values back. Each is decoded once, and shared."""
+    """Resolves references to large values. Each is decoded once, and shared."""
 
     def __init__(self, encoded: dict[int, bytes], decoded: dict[int, Json]) -> None:
         self._encoded, self._decoded = encoded, decoded

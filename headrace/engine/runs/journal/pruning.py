@@ -1,4 +1,4 @@
-"""Removes from a settled run's stored trail what its flow does not keep."""
+"""Deletes the parts of a settled run's trail that its flow's `save_on` and `log` do not keep."""
 
 from operator import attrgetter
 from typing import Any
@@ -13,7 +13,7 @@ from headrace.engine.runs.journal.large_values import decoder
 from headrace.engine.runs.journal.trail_policy import TrailPolicy, is_settled
 from headrace.engine.runs.record import Run
 
-_DROP_PLAIN = Sql("DELETE FROM trail WHERE run_id = :id AND NOT has_failure")
+_DROP_WITHOUT_FAILURES = Sql("DELETE FROM trail WHERE run_id = :id AND NOT has_failure")
 _NEXT = Sql("""
 SELECT number, entries FROM trail WHERE run_id = :id AND number > :after ORDER BY number LIMIT 5
 """)
@@ -25,34 +25,34 @@ _LARGE = Sql("SELECT value FROM large_values WHERE run_id = :id AND number = :nu
 _DROP_LARGE = Sql("DELETE FROM large_values WHERE run_id = :id AND number <> ALL(:used::int[])")
 
 
-def _mark(number: int) -> msgspec.Raw:
+def _reference(number: int) -> msgspec.Raw:
     return msgspec.Raw(b"%de0" % number)
 
 
-_decode_piece, _decode_value = decoder(list[Entry], _mark), decoder(Any, _mark)
+_decode_chunk, _decode_value = decoder(list[Entry], _reference), decoder(Any, _reference)
 
 
-def is_due(keeping: TrailPolicy, run: Run) -> bool:
-    return keeping.drops_trail(run) or (bool(keeping.fields) and is_settled(run))
+def is_due(policy: TrailPolicy, run: Run) -> bool:
+    return policy.drops_trail(run) or (bool(policy.fields) and is_settled(run))
 
 
-async def prune(tx: Transaction, keeping: TrailPolicy, run: Run) -> None:
-    """The notes of items that were set aside always stay."""
+async def prune(tx: Transaction, policy: TrailPolicy, run: Run) -> None:
+    """Prune the run's trail. The entries of Loop items that were set aside always stay."""
 
-    async def opened(value: Json) -> Json:
+    async def load(value: Json) -> Json:
         number = int(bytes(value)[:-2]) if type(value) is msgspec.Raw else 0
         row = await _LARGE.first(tx, id=run.id, number=number) if number else None
         return _decode_value(row[0]) if row else value
 
     used: set[int] = set()
     note_used, after = decoder(Any, used.add), -1
-    if whole := keeping.drops_trail(run):
-        await _DROP_PLAIN.all(tx, id=run.id)
-    while pieces := await _NEXT.all(tx, id=run.id, after=after):
-        for after, stored in pieces:
-            entries = [e for e in _decode_piece(stored) if e.status == SET_ASIDE or not whole]
+    if drop_all := policy.drops_trail(run):
+        await _DROP_WITHOUT_FAILURES.all(tx, id=run.id)
+    while chunks := await _NEXT.all(tx, id=run.id, after=after):
+        for after, stored in chunks:
+            entries = [e for e in _decode_chunk(stored) if e.status == SET_ASIDE or not drop_all]
             for entry in entries:
-                await keeping.drop_detail(entry, opened)
+                await policy.drop_detail(entry, load)
             note_used(encoded := data.encode(entries))
             if encoded != stored:
                 failed = any(map(attrgetter("error"), entries))

@@ -1,4 +1,8 @@
-"""A Retry takes up a Loop's failed items, but what was done with its results stays as it was."""
+"""Decides which results of earlier attempts a Retry keeps.
+
+A Retry runs a Loop's failed items again. Later steps that had an effect are not repeated, so the
+run is marked to say that they lacked those items.
+"""
 
 from collections.abc import Collection
 
@@ -8,24 +12,24 @@ from headrace.engine.flows.reads import reads_of
 
 
 def is_unrepeatable(node: Node) -> bool:
-    """Whether the step has an effect or waits, so that it cannot be done again."""
+    """Whether the step has an effect or waits, so that it cannot be run again."""
     kind = node.action.kind
     return bool(kind.commits or kind.live_now or kind.writes_with(node.action.raw))
 
 
-def warn_of_missing_items(graph: Graph, short: set[Key], kept: Collection[Entry]) -> None:
-    """Have a kept step that lacked items mark the run. `short` are the Loops that last ended
-    with items set aside."""
-    short = short | {
+def warn_of_missing_items(graph: Graph, incomplete: set[Key], kept: Collection[Entry]) -> None:
+    """Add a warning to the first kept step that ran without a Loop's failed items. `incomplete` has
+    the Loops that last ended with items set aside."""
+    incomplete = incomplete | {
         (outer, iteration[:depth])
-        for loop, iteration in short
+        for loop, iteration in incomplete
         if loop in graph.nodes
         for depth, outer in enumerate(graph.nodes[loop].loops)
     }
-    for loop in sorted({loop for loop, _ in short} & graph.nodes.keys()):
-        fed, depth = _fed_by(graph, loop, kept), len(graph.nodes[loop].loops)
+    for loop in sorted({loop for loop, _ in incomplete} & graph.nodes.keys()):
+        consumers, depth = _consumers_of(graph, loop, kept), len(graph.nodes[loop].loops)
         for entry in kept:
-            lacked = entry.step in fed and (loop, entry.iteration[:depth]) in short
+            lacked = entry.step in consumers and (loop, entry.iteration[:depth]) in incomplete
             if lacked and entry.status not in UNFINISHED and not entry.dropped:
                 entry.changes = entry.changes or Changes()
                 entry.changes.left_out = (
@@ -35,21 +39,21 @@ def warn_of_missing_items(graph: Graph, short: set[Key], kept: Collection[Entry]
                 return
 
 
-def _fed_by(graph: Graph, loop: str, kept: Collection[Entry]) -> set[str]:
-    """The final steps that the Loop's results, or the variables that it sets, lead to."""
+def _consumers_of(graph: Graph, loop: str, kept: Collection[Entry]) -> set[str]:
+    """Return the unrepeatable steps that depend on the Loop's results or on variables it sets."""
     body = {node.id for node in graph.nodes.values() if loop in node.loops}
-    gathered: set[tuple[str | int, ...]] = {(loop,), (loop, "results")}
+    paths: set[tuple[str | int, ...]] = {(loop,), (loop, "results")}
     for entry in kept:
         if entry.step in body and entry.changes and entry.changes.vars:
-            gathered |= {("vars", name) for name in entry.changes.vars}
+            paths |= {("vars", name) for name in entry.changes.vars}
     after = [n for n in graph.nodes.values() if loop in n.ancestors and n.id not in body]
-    readers = {n.id for n in after if any(read.keys[:2] in gathered for read in reads_of(n))}
+    readers = {n.id for n in after if any(read.keys[:2] in paths for read in reads_of(n))}
     return {n.id for n in after if is_unrepeatable(n) and readers & (n.ancestors | {n.id})}
 
 
 def outdated_steps(graph: Graph, loops: set[str], finished: set[str]) -> set[str]:
-    """The steps after these Loops that can be done again, now with every item. One that had an
-    effect or waited cannot, and neither can what led to it."""
+    """Return the steps after these Loops that can run again with every item. A step that had an
+    effect or waited cannot, and neither can those that led to it."""
     after = [
         node
         for node in graph.nodes.values()
@@ -65,7 +69,7 @@ def outdated_steps(graph: Graph, loops: set[str], finished: set[str]) -> set[str
 def is_kept(entry: Entry, graph: Graph) -> bool:
     """Whether a Retry keeps the entry, and so does not run its step again."""
     if entry.status == "waiting":
-        # A Delay keeps its due time. A form or a child run was closed with the attempt.
+        # A Delay keeps its due time. A step that calls out was closed with the attempt.
         node = graph.nodes.get(entry.step)
         return bool(entry.pending and entry.pending.woken) and not (
             node and node.action.kind.calls_out

@@ -1,5 +1,7 @@
-"""What of a run's trail people may see, and what stays stored: the flow's `save_on` and `log`
-decide, and credentials are never shown."""
+"""Decides what of a run's trail is shown and what stays stored.
+
+The flow's `save_on` and `log` settings decide, and credentials are never shown.
+"""
 
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
@@ -19,13 +21,13 @@ from headrace.engine.flows.plain_credentials import credentials_in, masked_deepl
 from headrace.engine.runs.record import Run
 
 _DOCUMENT = Sql("SELECT document FROM flow_versions WHERE id = :id")
-_SHORTEST = 8
+_MIN_CREDENTIAL_LENGTH = 8
 
 Opener: TypeAlias = Callable[[Json], Awaitable[Json]]
 
 
 def is_settled(run: Run) -> bool:
-    """Whether neither Retry nor Needs attention can want the run's journal any more."""
+    """Whether the run's journal is no longer needed for a Retry or to resolve a write."""
     return not (run.open or run.status in RETRIABLE or run.unresolved)
 
 
@@ -35,12 +37,12 @@ class TrailPolicy:
     kinds: list[str]
     """The kinds of detail that are off and that some step has."""
     fields: dict[str, frozenset[str]]
-    """By step, those that are withheld, as `input.body`."""
+    """For each step, the fields that are withheld, such as `input.body`."""
     steps: frozenset[str]
     other_fields: frozenset[str]
     """Withheld from a step that only an earlier attempt's version had, whatever its type was."""
     typed: Scrubber
-    """Masks the credentials that are typed into the flow, wherever they turn up."""
+    """Masks the credentials that are typed into the flow, wherever they appear."""
 
     def hides_trail(self, run: Run) -> bool:
         return run.status not in self.statuses and run.version is not None and not run.open
@@ -60,13 +62,13 @@ class TrailPolicy:
             return f"Some detail is left out: the flow's log has {' and '.join(self.kinds)} off."
         return None
 
-    async def withhold(self, entry: Entry, opened: Opener | None = None) -> None:
-        """Makes an entry fit to show. `opened` fetches a value that is stored apart."""
-        await self.drop_detail(entry, opened)
-        if opened and type(entry.input) is dict and "headers" in entry.input:
-            entry.input = await _with_open_headers(entry.input, opened)
-        if opened and type(entry.output) is dict and "headers" in entry.output:
-            entry.output = await _with_open_headers(entry.output, opened)
+    async def withhold(self, entry: Entry, load: Opener | None = None) -> None:
+        """Remove from an entry what must not be shown. `load` fetches a large value."""
+        await self.drop_detail(entry, load)
+        if load and type(entry.input) is dict and "headers" in entry.input:
+            entry.input = await _with_loaded_headers(entry.input, load)
+        if load and type(entry.output) is dict and "headers" in entry.output:
+            entry.output = await _with_loaded_headers(entry.output, load)
         if sent := [credential for _, _, credential in credentials_in(entry.input)]:
             answer = data.encode(entry.output)
             echoed = (each for each in sent if each.encode() in answer)
@@ -77,27 +79,29 @@ class TrailPolicy:
     def mask(self, value: Json) -> Json:
         return self.typed.value(masked_deeply(value))
 
-    async def drop_detail(self, entry: Entry, opened: Opener | None = None) -> None:
-        """Takes out of an entry what the flow's `log` has off."""
+    async def drop_detail(self, entry: Entry, load: Opener | None = None) -> None:
+        """Remove from an entry the detail that the flow's `log` has off."""
         known = entry.step.removesuffix(CLOSER) in self.steps
         if fields := self.fields.get(entry.step) if known else self.other_fields:
-            output = await opened(entry.output) if opened else entry.output
+            output = await load(entry.output) if load else entry.output
             entry.input = _without(entry.input, "input", fields)
             entry.output, entry.changes = _without(output, "output", fields), None
             entry.seed = None
 
 
-async def _with_open_headers(holder: dict[str, Json], opened: Opener) -> dict[str, Json]:
-    """Long headers are stored apart from the names that say what they are."""
-    if type(headers := await opened(holder["headers"])) is dict:
-        headers = {name: await opened(value) for name, value in headers.items()}
-    return holder | {"headers": headers}
+async def _with_loaded_headers(value: dict[str, Json], load: Opener) -> dict[str, Json]:
+    """Load large headers, so that they can be masked by their names."""
+    if type(headers := await load(value["headers"])) is dict:
+        headers = {name: await load(header) for name, header in headers.items()}
+    return value | {"headers": headers}
 
 
 def _scrubber_of(credentials: Iterable[str]) -> Scrubber:
-    """A short one would spoil ordinary text, so it is masked only under its name."""
+    """Short credentials would match ordinary text, so they are masked only by field name."""
     scrubber = Scrubber()
-    scrubber.add(*(each for each in credentials if len(each) >= _SHORTEST and can_mask(each)))
+    scrubber.add(
+        *(each for each in credentials if len(each) >= _MIN_CREDENTIAL_LENGTH and can_mask(each))
+    )
     return scrubber
 
 
@@ -131,8 +135,8 @@ def trail_policy_in(document: Document, run: Run) -> TrailPolicy:
         found for step in document.steps.values() for _, _, found in credentials_in(step.config)
     )
     steps = frozenset(document.steps)
-    keeping = TrailPolicy(statuses, sorted(kinds), fields, steps, other_fields, typed)
-    return _BY_VERSION.setdefault(run.version_id, keeping)
+    policy = TrailPolicy(statuses, sorted(kinds), fields, steps, other_fields, typed)
+    return _BY_VERSION.setdefault(run.version_id, policy)
 
 
 async def trail_policy_of(on: Executor, run: Run) -> TrailPolicy:

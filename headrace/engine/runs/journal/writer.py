@@ -1,4 +1,4 @@
-"""Writes one run to the store, and tells those who watch it."""
+"""Commits one run to the database, and notifies those who watch it."""
 
 import math
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
@@ -33,7 +33,7 @@ class RunWriter:
     ) -> None:
         self.engine, self.version, self.context, self.lease = engine, version, context, lease
         self.run = run
-        """As last committed."""
+        """The run as last committed."""
         self.new_row: dict[str, Any] | None = None
         """The values that only the first commit needs; None once the run is stored."""
         self.cancelled = False
@@ -42,12 +42,12 @@ class RunWriter:
         self.crashes = 0
         """How often its worker has died since a step last finished."""
         self.chores: list[Callable[[], Awaitable[None]]] = []
-        """To be done in the transaction of the next commit."""
+        """Callbacks to run in the transaction of the next commit."""
         self.tx: Transaction | None = None
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[Transaction]:
-        """Locks the run. A commit within the block becomes part of the transaction."""
+        """Open a transaction that locks the run. A commit within the block becomes part of it."""
         async with self.engine.platform.db.transaction("step_transaction") as tx:
             if not await store.lock(tx, self.run.id, self.lease):
                 raise LeaseLost
@@ -57,34 +57,34 @@ class RunWriter:
             finally:
                 self.tx = None
 
-    async def enqueue(self, head: store.Head, due: float | None) -> str:
-        """Store a run that has not begun, in the state that its birth names. Gives its id, which
-        is that of an earlier run if it took that one's place."""
+    async def enqueue(self, kind: store.Head, due: float | None) -> str:
+        """Store a run that has not begun, in the queue state that `new_row` gives. Return its id,
+        which is that of an earlier run if debouncing replaced that run's payload."""
         run = replace(self.run)
-        await self._commit(head, run, {"due_at": due, "progress": None, "response": None})
+        await self._commit(kind, run, {"due_at": due, "progress": None, "response": None})
         return run.id
 
     async def keep(self, walk: Walk, journal: Journal, calling: Iterable[Entry]) -> None:
-        """Commit, and go on holding the run."""
+        """Commit, and keep the lease."""
         expiry = self.engine.platform.clock.now() + store.LEASE_SECONDS
         run = replace(self.run, status="running")
         if self.crashes and any(e.status not in UNFINISHED for e in journal.unsaved):
             self.crashes = 0
-        values = _taken(walk, journal, calling, run)
+        values = _unsaved_values(walk, journal, calling, run)
         values.update(state="running", due_at=expiry, crashes=self.crashes)
         await self._commit("create" if self.new_row else "keep", run, values)
 
     async def release(self, walk: Walk, journal: Journal, due: float | None, seen: int) -> None:
-        """Commit and let go: until `due` or a signal beyond those `seen`; with None, back into
-        the queue."""
+        """Commit and give up the lease. The run sleeps until `due`, or until it has more signals
+        than `seen`. If `due` is None, it goes back into the queue."""
         run = replace(self.run, status="queued" if due is None else "waiting")
-        await self._release(run, _taken(walk, journal, (), run), due, seen)
+        await self._release(run, _unsaved_values(walk, journal, (), run), due, seen)
 
     async def release_for_retry(
         self, walk: Walk, journal: Journal, due: float, afresh: bool
     ) -> None:
         run = replace(self.run, status="waiting", attempt=self.run.attempt + 1)
-        values = _taken(walk, journal, (), run) | {"retried": True}
+        values = _unsaved_values(walk, journal, (), run) | {"retried": True}
         run.progress = (run.progress or Progress()).next_attempt(afresh)
         run.reason = run.progress.retry_note = _retry_note(walk.error, due)
         await self._release(run, values | {"progress": data.encode(run.progress)}, due, None)
@@ -97,11 +97,11 @@ class RunWriter:
         await self._commit("create" if self.new_row else "release", run, values)
 
     async def end(self, walk: Walk, journal: Journal, calling: Iterable[Entry]) -> None:
-        """Commit the end; after that, an answer to a write that was still under way."""
+        """Commit the run's end. Later calls add the results of writes that were still in flight."""
         now = self.engine.platform.clock.now()
         run = replace(self.run, status=walk.status, error=walk.error, unresolved=len(walk.doubts))
         run.ended_at = run.ended_at or max(now, run.started_at or now)
-        values = _taken(walk, journal, calling, run)
+        values = _unsaved_values(walk, journal, calling, run)
         values.update(
             status=run.status,
             error=run.error and data.encode(run.error),
@@ -111,22 +111,22 @@ class RunWriter:
             solution_id=self.version.scope.solution.id,
             topic=f"flow:{run.flow}",
         )
-        head: store.Head = "create_ended" if self.new_row else "end" if self.run.open else "amend"
-        await self._commit(head, run, values)
+        kind: store.Head = "create_ended" if self.new_row else "end" if self.run.open else "amend"
+        await self._commit(kind, run, values)
 
-    async def _commit(self, head: store.Head, run: Run, values: dict[str, Any]) -> None:
+    async def _commit(self, kind: store.Head, run: Run, values: dict[str, Any]) -> None:
         if self.chores and not self.tx:
             async with self.transaction():
-                return await self._commit(head, run, values)
+                return await self._commit(kind, run, values)
         tx = self.tx
         while tx and self.chores:
             await self.chores.pop()()
         values.update(id=run.id, lease=self.lease, started_at=run.started_at, attempt=run.attempt)
         commit_batcher = self.engine.commit_batcher
         if tx or self.new_row:
-            row = await store.commit(tx or commit_batcher, head, (self.new_row or {}) | values)
+            row = await store.commit(tx or commit_batcher, kind, (self.new_row or {}) | values)
         else:
-            row = await store.commit_until_stored(commit_batcher, head, values)
+            row = await store.commit_until_stored(commit_batcher, kind, values)
         if row is None:
             raise LeaseLost
         run.id = row["id"]
@@ -152,8 +152,10 @@ def _retry_note(error: Failure | None, due: float) -> str:
     return f"It failed{place}, and is tried again at {iso(due)}.{cause}"
 
 
-def _taken(walk: Walk, journal: Journal, calling: Iterable[Entry], run: Run) -> dict[str, Any]:
-    """What the state has that the store has not. Brings `run` up to date with it."""
+def _unsaved_values(
+    walk: Walk, journal: Journal, calling: Iterable[Entry], run: Run
+) -> dict[str, Any]:
+    """Return the values that the next commit must store, and update `run` with them."""
     values = journal.take()
     run.progress = journal.progress(_underway(walk, calling, not run.open))
     values["progress"], values["response"] = data.encode(run.progress), None

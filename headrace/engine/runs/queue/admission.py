@@ -1,10 +1,10 @@
-"""Lets held runs into the queue: past their key, their flow's limit and Pause.
+"""Admission control: moves runs past their ordered key, their flow's limit and Pause.
 
     blocked --(first for its key)--> held --(a slot is free)--> ready
 
-Only this module makes those two moves, under a lock on the flow, so a limit cannot be overrun.
-A run's own commit takes no such lock: it leaves a trace (a held run, a changed key) and nudges.
-A nudge that is lost in a crash is made up for by the next second's look.
+Only this module makes those two moves, under a lock on the flow, so a limit cannot be overrun. A
+run's own commit takes no such lock: it leaves a row (a held run, a changed key) and calls `nudge`.
+If a crash loses that call, the scan that runs every second finds the row.
 """
 
 from collections.abc import Callable
@@ -32,7 +32,7 @@ SELECT flow_id FROM holding WHERE flow_id IS NOT NULL UNION SELECT flow_id FROM 
 _LOCK = Sql("""
 SELECT pg_advisory_xact_lock(hashtextextended(id::text, 0)) FROM unnest(:flows::uuid[]) AS id
 """)
-_PASS_KEYS = Sql("""
+_UNBLOCK_KEYS = Sql("""
 WITH changed AS (
     DELETE FROM key_changes WHERE flow_id = ANY(:flows::uuid[]) RETURNING flow_id, key
 ), first AS MATERIALIZED (
@@ -68,40 +68,41 @@ SELECT tenant_id, flow_id, count(*) FROM admitted GROUP BY tenant_id, flow_id
 
 class Admission:
     def __init__(self, db: Database, on_ready: Callable[[str], None]) -> None:
-        """`on_ready` is told the tenant of runs that have become ready."""
+        """`on_ready` is called with the tenant id of runs that have become ready."""
         self._db, self._on_ready = db, on_ready
-        self._nudged: dict[str, None] = {}
-        self._pulse = Wakeup()
+        self._pending: dict[str, None] = {}
+        self._wakeup = Wakeup()
 
     def nudge(self, flow_id: str) -> None:
-        self._nudged[flow_id] = None
-        self._pulse.set()
+        """Ask for the flow's held runs to be checked soon."""
+        self._pending[flow_id] = None
+        self._wakeup.set()
 
     async def keep_admitting(self) -> None:
-        next_look = 0.0
+        next_scan = 0.0
         while True:
-            if monotonic() >= next_look:
-                next_look = monotonic() + 1
+            if monotonic() >= next_scan:
+                next_scan = monotonic() + 1
                 await self.look()
-            if self._nudged:
-                await self.admit(sorted(islice(self._nudged, _FLOWS_AT_ONCE)))
+            if self._pending:
+                await self.admit(sorted(islice(self._pending, _FLOWS_AT_ONCE)))
             else:
-                await self._pulse.wait(next_look - monotonic())
+                await self._wakeup.wait(next_scan - monotonic())
 
     async def look(self) -> None:
-        """Nudge every flow that holds runs back."""
+        """Find every flow that has held runs or changed keys."""
         for (flow_id,) in await _WITH_HELD_RUNS.all(self._db.pool):
-            self._nudged[flow_id] = None
+            self._pending[flow_id] = None
 
     async def admit(self, flows: list[str]) -> None:
         for flow_id in flows:
-            self._nudged.pop(flow_id, None)
+            self._pending.pop(flow_id, None)
         await _FLOWS.together({flow_id: flow_id for flow_id in flows}, self._admit_together)
 
     async def _admit_together(self, flows: list[str]) -> None:
         async with self._db.transaction() as tx:
             await _LOCK.all(tx, flows=flows)
-            await _PASS_KEYS.all(tx, flows=flows)
+            await _UNBLOCK_KEYS.all(tx, flows=flows)
             admitted = await _FILL_SLOTS.all(tx, flows=flows)
         for tenant_id, flow_id, count in admitted:
             self._on_ready(tenant_id)

@@ -1,4 +1,4 @@
-"""The queue: claiming ready runs, keeping their leases, and waking those that are due."""
+"""The queue's queries: claiming ready runs, renewing their leases, and waking runs that are due."""
 
 import secrets
 
@@ -61,7 +61,7 @@ _CLAIM_ONE = Sql(f"""
 WITH picked AS MATERIALIZED (
     SELECT id FROM open_runs WHERE id = :id AND state <> 'running' FOR UPDATE
 ) {_LEASE}""")
-# A run whose lease ran out more than once comes back after a random wait. That parts a run
+# A run whose lease ran out more than once comes back after a random wait. That separates a run
 # which kills its worker from the runs that only happened to be beside it.
 _WAKE = Sql("""
 WITH due AS MATERIALIZED (
@@ -99,13 +99,13 @@ def new_lease() -> int:
 
 
 async def claim(on: Executor, room: int, busy: list[str], last_served: str) -> list[Row]:
-    """Up to `room` ready runs: by tenant in turn, then by priority, then by arrival."""
+    """Lease up to `room` ready runs: round-robin by tenant, then by priority, then by arrival."""
     rows = await _CLAIM.all(on, room=room, busy=busy, last_served=last_served, lease=new_lease())
     return sorted(rows, key=lambda row: (row["priority"], row["position"]))
 
 
 async def claim_one(on: Executor, run_id: str) -> Row | None:
-    """This run, out of turn, unless a worker has it."""
+    """Lease this run out of turn, unless a worker has it."""
     return await _CLAIM_ONE.first(on, id=run_id, lease=new_lease())
 
 
@@ -114,5 +114,5 @@ async def wake_due(on: Executor) -> Row:
 
 
 async def renew(on: Executor, leases: dict[str, int]) -> list[Row]:
-    """Keep these leases alive. Gives the runs among them that were cancelled or sent signals."""
+    """Extend these leases. Return those of the runs that were cancelled or have signals."""
     return await _RENEW.all(on, ids=list(leases), leases=list(leases.values()))

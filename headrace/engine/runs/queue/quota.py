@@ -11,8 +11,8 @@ from headrace.base.database import Executor, Sql
 from headrace.base.errors import TooMany
 from headrace.tenants.platform import Platform
 
-_FRESH, _FRESH_WHEN_FULL = 1.0, 0.1
-"""For how many seconds a count of a queue is relied on."""
+_MAX_AGE, _MAX_AGE_WHEN_FULL = 1.0, 0.1
+"""Seconds for which a count of a tenant's queued runs is reused."""
 
 _OF_FLOWS = (
     "SELECT FROM own, LATERAL (SELECT FROM open_runs WHERE flow_id = own.id AND {} OFFSET 0) o"
@@ -26,53 +26,53 @@ SELECT count(*) FROM (
     UNION ALL {_OF_FLOWS.format("state = 'held'")}
     UNION ALL {_OF_FLOWS.format("state = 'blocked'")}
     UNION ALL {_OF_FLOWS.format("key IS NOT NULL AND state <> 'blocked' AND state = 'settling'")}
-    LIMIT :most
+    LIMIT :limit
 ) queued
 """)
 
 
-async def count_queued(on: Executor, tenant_id: str, most: int | None = None) -> int:
-    return int((await _QUEUED.all(on, tenant_id=tenant_id, most=most))[0][0])
+async def count_queued(on: Executor, tenant_id: str, limit: int | None = None) -> int:
+    return int((await _QUEUED.all(on, tenant_id=tenant_id, limit=limit))[0][0])
 
 
 @dataclass(slots=True)
-class _Line:
+class _QueueCount:
     counted: int = 0
-    counted_at: float = -_FRESH
+    counted_at: float = -_MAX_AGE
     added: int = 0
-    """By this process, and not in `counted`."""
-    entering: int = 0
-    counting: asyncio.Lock = field(default_factory=asyncio.Lock)
+    """Runs that this process has queued since the count."""
+    in_progress: int = 0
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 
 class QueueQuota:
-    """Keeps to the quota on runs queued. A flood costs a few counts a second, and no lock."""
+    """Caches each tenant's count, so a flood costs a few queries a second and no database lock."""
 
     def __init__(self, platform: Platform) -> None:
         self._platform = platform
-        self._lines: defaultdict[str, _Line] = defaultdict(_Line)
+        self._counts: defaultdict[str, _QueueCount] = defaultdict(_QueueCount)
 
     @asynccontextmanager
     async def place(self, tenant_id: str) -> AsyncIterator[None]:
-        """For a block that queues a run whose caller can be refused."""
-        if (most := self._platform.limits.of(tenant_id).queued) is None:
+        """Reserve room for the run that the block queues, or raise TooMany."""
+        if (limit := self._platform.limits.of(tenant_id).queued) is None:
             yield
             return
-        line = self._lines[tenant_id]
-        async with line.counting:
-            age, seems_full = monotonic() - line.counted_at, line.counted + line.added >= most
-            if age >= _FRESH or (seems_full and (line.added or age >= _FRESH_WHEN_FULL)):
-                entering = line.entering
-                line.counted = entering + await count_queued(self._platform.db.pool, tenant_id)
-                line.added, line.counted_at = 0, monotonic()
-            if line.counted + line.added >= most:
+        count = self._counts[tenant_id]
+        async with count.lock:
+            age, seems_full = monotonic() - count.counted_at, count.counted + count.added >= limit
+            if age >= _MAX_AGE or (seems_full and (count.added or age >= _MAX_AGE_WHEN_FULL)):
+                in_progress = count.in_progress
+                count.counted = in_progress + await count_queued(self._platform.db.pool, tenant_id)
+                count.added, count.counted_at = 0, monotonic()
+            if count.counted + count.added >= limit:
                 message = (
-                    f"This tenant's quota of {most:,} queued runs is reached. Nothing started."
+                    f"This tenant's quota of {limit:,} queued runs is reached. Nothing started."
                 )
                 raise TooMany(message, "queue_quota", retry_after=5)
-            line.added += 1
-            line.entering += 1
+            count.added += 1
+            count.in_progress += 1
         try:
             yield
         finally:
-            line.entering -= 1
+            count.in_progress -= 1

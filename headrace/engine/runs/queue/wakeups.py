@@ -1,6 +1,6 @@
-"""arq's part: a job that says "there is work" makes a worker claim runs at once.
+"""Wakes the workers of other processes through an arq job, so that they claim runs at once.
 
-arq holds no state of any run. If Redis is flushed or lost, workers still look once a second.
+arq holds no state of any run. If Redis is flushed or lost, workers still poll once a second.
 """
 
 import asyncio
@@ -27,7 +27,7 @@ _POLL = 0.03
 
 class _Pipeline(Pipeline):
     async def reset(self) -> None:
-        """Cancelled here, as at a shutdown, the library keeps the connection and later logs an
+        """If cancelled here, as at a shutdown, redis-py keeps the connection and later logs an
         error about it. The pool closes it."""
         try:
             await super().reset()  # type: ignore[no-untyped-call]
@@ -46,18 +46,18 @@ def connect(url: str) -> ArqRedis:
 
 
 class WorkerWakeups:
-    """Rings for the workers. Rings that come close together are one job."""
+    """Sends and receives wake-ups. Requests that come close together become one job."""
 
     def __init__(self, redis: ArqRedis | None) -> None:
-        self._redis, self._rung = redis, asyncio.Event()
+        self._redis, self._requested = redis, asyncio.Event()
 
     def ring(self) -> None:
-        self._rung.set()
+        self._requested.set()
 
     async def keep_ringing(self) -> None:
         while self._redis:
-            await self._rung.wait()
-            self._rung.clear()
+            await self._requested.wait()
+            self._requested.clear()
             with suppress(RedisError, OSError):
                 await self._redis.enqueue_job("work", _expires=5)
             await asyncio.sleep(_POLL)
@@ -80,8 +80,8 @@ class WorkerWakeups:
             )
             try:
                 await worker.main()
-            except (RedisError, OSError) as fault:
-                log.warning("Redis is not answering, so runs start on the tick: %s", fault)
+            except (RedisError, OSError) as error:
+                log.warning("Redis is not answering, so runs start on the tick: %s", error)
                 # Its jobs fail for the same cause, and would each log a traceback.
                 await asyncio.gather(*worker.tasks.values(), return_exceptions=True)
                 await asyncio.sleep(5)
