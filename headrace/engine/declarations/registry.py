@@ -110,7 +110,7 @@ class StepType(Declaration):
     """Whether it calls out only to compute in a sandbox, so that a replay may run it."""
     needs: Callable[[Raw], int] | None = None
     """For a step that gathers branches: how many it waits for; 0 for all."""
-    closer: "Callable[[Raw], tuple[StepType, Raw] | None] | None" = None
+    pass_end: "Callable[[Raw], tuple[StepType, Raw] | None] | None" = None
     """For a step with an `each` outlet: the hidden step, if any, that ends each pass."""
     detail: dict[Detail, tuple[str, ...]] = field(default_factory=dict)
     """The fields that each switch of a flow's `log` covers, as `input.body` or `output.rows`."""

@@ -74,7 +74,7 @@ class ReferenceCheck:
             schema = FIXED_ROOTS.get(root, {})
         elif root in around:
             schema, kind = _PASS, self.kinds[root]
-            if "over" in kind.hints and not kind.closer and "over" not in self.steps[root].config:
+            if "over" in kind.hints and not kind.pass_end and "over" not in self.steps[root].config:
                 message = f"{ref.text}: there is an item only when 'over' gives a list."
                 yield error("bad_reference", name, field, message)
         elif cause := self._why_unseen(name, around, root):

@@ -99,8 +99,8 @@ class Graph:
         for name in shape.order[1:]:
             self.nodes[name] = self._node(shape, name, document.steps[name])
         for name, node in self.nodes.items():
-            self._connect(shape, node, exclude=EACH if node.action.kind.closer else None)
-            if make_closer := node.action.kind.closer:
+            self._connect(shape, node, exclude=EACH if node.action.kind.pass_end else None)
+            if make_closer := node.action.kind.pass_end:
                 origin = self._connect(shape, Origin(name), only=EACH)
                 node.body = Body(origin, len(shape.body(name)))
                 if closing := make_closer(node.action.raw):

@@ -82,7 +82,7 @@ def close_pass(config: Pass, run: StepContext) -> Result | Wait:
 _CLOSE_PASS = step_type(close_pass, group="Logic", icon="repeat")
 
 
-def _closer(raw: RawConfig) -> tuple[StepType, RawConfig] | None:
+def _pass_end(raw: RawConfig) -> tuple[StepType, RawConfig] | None:
     closing = {key: raw[key] for key in Pass.model_fields if raw.get(key) is not None}
     return (_CLOSE_PASS, closing) if closing else None
 
@@ -101,7 +101,7 @@ def _check(raw: RawConfig) -> Iterator[tuple[str, str]]:
     outlets=("each", "done"),
     output=Output,
     example={"over": "{{ $.trigger.items }}"},
-    closer=_closer,
+    pass_end=_pass_end,
     check=_check,
     reads=lambda config: is_reference(config.over),
 )

@@ -42,7 +42,7 @@ def _alone(
     kind = step_types().get(step.type) if step else None
     if step is None or kind is None:
         raise Invalid(f"There is no step {name[:80]!r} of a known type.", "unknown_step")
-    if kind.closer:
+    if kind.pass_end:
         raise Invalid(f"A {kind.title} runs other steps. Test the whole flow.", "not_alone")
     read = dict.fromkeys(sample.sources if kind.needs else (), True)
     for _, text, mode in templates_of(kind, step.config):
