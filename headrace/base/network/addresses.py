@@ -20,7 +20,7 @@ _NOT_PUBLIC = (
 
 
 def literal(host: str) -> Address | None:
-    """The address that a host spells, in any form that the C library reads; None for a name."""
+    """Parse an IP address in any form that the C library accepts. None for a host name."""
     with suppress(ValueError):
         return ip_address(host)
     with suppress(OSError, ValueError):
@@ -46,11 +46,13 @@ def _is_public(address: Address) -> bool:
     )
 
 
-def _plain(name: str) -> str:
+def _normalized(name: str) -> str:
     return name.lower().removesuffix(".")
 
 
 class Rules:
+    """Allows public addresses, and the private ones that the operator has listed."""
+
     def __init__(self, allow_hosts: Iterable[str]) -> None:
         """`allow_hosts`: names, addresses and CIDR ranges that are allowed although private."""
         self._names: set[str] = set()
@@ -63,13 +65,13 @@ class Rules:
                     raise Refusal(
                         f"HEADRACE_ALLOW_HOSTS: '{entry}' is not a host name or a CIDR range."
                     ) from None
-                self._names.add(_plain(entry))
+                self._names.add(_normalized(entry))
 
     def allow(self, host: str, address: Address) -> bool:
         """Whether `host`, found at `address`, may be connected to."""
         address = _destination(address)
         return (
-            _plain(host) in self._names
+            _normalized(host) in self._names
             or any(address in allowed for allowed in self._ranges)
             or _is_public(address)
         )

@@ -9,7 +9,7 @@ _SECONDS = 10
 
 
 def dns_address(written: str) -> tuple[str, int]:
-    """Of `10.0.0.2`, `10.0.0.2:53` or `[::1]:53`; or a ValueError."""
+    """Parse `10.0.0.2`, `10.0.0.2:53` or `[::1]:53`, or raise ValueError."""
     try:
         parts = urlsplit(f"//{written}")
         return str(ip_address(parts.hostname or "")), parts.port or 53
@@ -17,8 +17,8 @@ def dns_address(written: str) -> tuple[str, int]:
         raise ValueError("Write it like 10.0.0.2, 10.0.0.2:53 or [::1]:53") from None
 
 
-async def texts_at(name: str, server: str) -> list[str]:
-    """Empty if DNS says that there are none; a NetworkError if it does not say."""
+async def txt_records(name: str, server: str) -> list[str]:
+    """A name's TXT records, which may be none. Raises NetworkError if the look-up fails."""
     from dns.asyncresolver import Resolver
     from dns.exception import DNSException, Timeout
     from dns.nameserver import Do53Nameserver
@@ -31,8 +31,8 @@ async def texts_at(name: str, server: str) -> list[str]:
         found = await resolver.resolve(f"{name}.", "TXT", lifetime=_SECONDS)
     except (NXDOMAIN, NoAnswer):
         return []
-    except DNSException as fault:
-        cause = "did not answer in time" if isinstance(fault, Timeout) else "reported a failure"
+    except DNSException as error:
+        cause = "did not answer in time" if isinstance(error, Timeout) else "reported a failure"
         message = f"The record {name} could not be looked up: DNS {cause}."
         raise NetworkError("dns_failed", message, passing=True) from None
     return [b"".join(record.strings).decode(errors="replace").strip() for record in found]

@@ -1,4 +1,4 @@
-"""Turns a host that a tenant named into addresses that may be connected to."""
+"""Resolves a host that a tenant named, and refuses private addresses (an SSRF guard)."""
 
 import asyncio
 import socket
@@ -13,18 +13,18 @@ from headrace.base.network.addresses import Address, Rules, literal
 
 @dataclass
 class NetworkError(Exception):
-    """Not an OSError, so that no library takes it for a reason to try another way."""
+    """A failed outbound call. It is not an OSError, so that no library catches it and retries."""
 
     code: str
     message: str
     passing: bool = False
-    """Whether another try could go better."""
+    """Whether another attempt could succeed."""
 
 
-def lookup_failure(host: str, fault: socket.gaierror | UnicodeError) -> NetworkError:
-    if isinstance(fault, UnicodeError) or fault.errno in (socket.EAI_NONAME, socket.EAI_NODATA):
+def lookup_failure(host: str, error: socket.gaierror | UnicodeError) -> NetworkError:
+    if isinstance(error, UnicodeError) or error.errno in (socket.EAI_NONAME, socket.EAI_NODATA):
         return NetworkError("invalid_domain", f"There is no host named {host}.")
-    message = f"The name {host} could not be looked up: {fault.strerror}."
+    message = f"The name {host} could not be looked up: {error.strerror}."
     return NetworkError("connection_failed", message, passing=True)
 
 
@@ -35,21 +35,22 @@ class Guard:
         self._lookups = ThreadPoolExecutor(64, "lookup")
 
     async def resolve(self, host: str) -> list[Address]:
-        """Connect to one of these, never to the name: a second look-up may answer otherwise."""
-        spelled = literal(host)
-        return self.permitted(host, [spelled] if spelled else await self._look_up(host))
+        """The allowed addresses of a host. Connect to one of them, never to the name, since a
+        second look-up may give another address."""
+        address = literal(host)
+        return self.permitted(host, [address] if address else await self._look_up(host))
 
     async def connect(self, host: str, port: int, seconds: float) -> socket.socket:
         """A TCP connection to the first allowed address that answers within `seconds`."""
         for address in await self.resolve(host):
-            made = socket.socket(socket.AF_INET if address.version == 4 else socket.AF_INET6)
-            made.setblocking(False)
+            sock = socket.socket(socket.AF_INET if address.version == 4 else socket.AF_INET6)
+            sock.setblocking(False)
             with suppress(OSError), ExitStack() as unless_connected:
-                unless_connected.enter_context(made)
+                unless_connected.enter_context(sock)
                 async with asyncio.timeout(seconds):
-                    await asyncio.get_running_loop().sock_connect(made, (str(address), port))
+                    await asyncio.get_running_loop().sock_connect(sock, (str(address), port))
                 unless_connected.pop_all()
-                return made
+                return sock
         message = f"Could not connect to {host} on port {port}."
         raise NetworkError("connection_failed", message, passing=True)
 
@@ -68,8 +69,8 @@ class Guard:
             found = await asyncio.get_running_loop().run_in_executor(
                 self._lookups, socket.getaddrinfo, host, None, 0, socket.SOCK_STREAM
             )
-        except (socket.gaierror, UnicodeError) as fault:
-            raise lookup_failure(host, fault) from None
+        except (socket.gaierror, UnicodeError) as error:
+            raise lookup_failure(host, error) from None
         return [ip_address(info[4][0]) for info in found]
 
     def close(self) -> None:

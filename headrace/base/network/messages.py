@@ -1,4 +1,4 @@
-"""The bodies of HTTP requests and answers, to and from values."""
+"""HTTP requests and responses, and the encoding of their bodies to and from JSON values."""
 
 import base64
 import codecs
@@ -50,7 +50,7 @@ def query_string(values: dict[str, Json]) -> str:
 
 
 def encode_body(body: Json, kind: BodyType) -> tuple[bytes, str]:
-    """The bytes and their content type."""
+    """Encode a value as a body. Returns the bytes and their content type."""
     if kind == "json":
         return data.encode(body), "application/json"
     if kind == "text":
@@ -93,14 +93,14 @@ def origin_of(url: str) -> tuple[str, str, int] | None:
 
 @dataclass(slots=True)
 class Upload:
-    """A body that is streamed. `chunks` starts afresh each time."""
+    """A streamed request body. Each call of `chunks` starts from the beginning."""
 
     size: int
     chunks: Callable[[], AsyncIterator[bytes]]
 
 
 Sink: TypeAlias = Callable[["HttpResponse", AsyncIterator[bytes]], Awaitable[bool]]
-"""Is offered an answer's bytes as they come, and says whether it took them."""
+"""A callback that may stream a response's body. It returns whether it consumed it."""
 
 
 @dataclass(slots=True)
@@ -117,7 +117,7 @@ class Request:
     sink: Sink | None = None
 
     def with_query(self, values: dict[str, Json]) -> "Request":
-        """These take the place of any of the same name, in the URL too."""
+        """A copy with these query parameters, replacing any of the same name, in the URL too."""
         address, _, query = self.url.partition("#")[0].partition("?")
         pairs = query.split("&")
         kept = "&".join(p for p in pairs if unquote_plus(p.partition("=")[0]) not in values)
@@ -135,7 +135,7 @@ class Request:
 
 
 def decompress(raw: bytes, encoding: str) -> bytes:
-    """Stops at the size limit, which httpx's decoders do not."""
+    """Decompress a body, stopping at the size limit, which httpx's decoders do not."""
     encoding = encoding.lower()
     if not raw or not _COMPRESSION.search(encoding):
         return raw
@@ -174,7 +174,7 @@ class HttpResponse:
     """Names are in lower case."""
     content: bytes = b""
     fault: NetworkError | None = None
-    """Why the content could not be had, although the status was."""
+    """Why the body could not be read, although the status line came."""
 
     def body(
         self, scrub: Callable[[bytes], bytes] = bytes
@@ -192,7 +192,7 @@ class HttpResponse:
         return text, "text"
 
     def retry_after(self, now: float) -> float:
-        """The seconds that the other side asks to be left alone; 0 if it does not say."""
+        """The seconds to wait that the Retry-After header asks for; 0 if there is none."""
         value = self.headers.get("retry-after", "").strip()
         if re.fullmatch(r"[0-9]+(\.[0-9]+)?", value):
             return float(value)

@@ -1,4 +1,4 @@
-"""The guard for a library that opens its own sockets, and can only be told of a proxy."""
+"""A loopback proxy that applies the guard to a library which opens its own sockets."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -8,7 +8,7 @@ from headrace.base.network.addresses import Address
 from headrace.base.network.guard import Guard
 
 
-async def _pour(source: asyncio.StreamReader, target: asyncio.StreamWriter) -> None:
+async def _copy(source: asyncio.StreamReader, target: asyncio.StreamWriter) -> None:
     with closing(target), suppress(OSError):
         while chunk := await source.read(1 << 18):
             target.write(chunk)
@@ -26,20 +26,20 @@ async def _connect(
 
 @asynccontextmanager
 async def relay_to(guard: Guard, host: str, port: int) -> AsyncIterator[str]:
-    """Gives the URL of a proxy on loopback. Whatever is asked of it, after a redirect too, goes
-    to the addresses that the guard has passed for this host."""
+    """Run a proxy and yield its URL. Every request to it, even after a redirect, goes to the
+    addresses that the guard has allowed for this host."""
     addresses = await guard.resolve(host)
     serving: set[asyncio.Task[None]] = set()
 
     async def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with closing(writer), suppress(OSError, EOFError, asyncio.LimitOverrunError):
             head = await reader.readuntil(b"\r\n\r\n")
-            answers, requests = await _connect(addresses, port)
+            responses, requests = await _connect(addresses, port)
             if head.startswith(b"CONNECT "):
                 writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
             else:
                 requests.write(head)
-            await asyncio.gather(_pour(reader, requests), _pour(answers, writer))
+            await asyncio.gather(_copy(reader, requests), _copy(responses, writer))
 
     def accept(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         serving.add(task := asyncio.create_task(serve(reader, writer)))

@@ -70,45 +70,45 @@ class _Connector(aiohttp.TCPConnector):
         self._check_literal(host)
         try:
             connection = await super().connect(req, *args, **more)
-        except aiohttp.ClientConnectorCertificateError as fault:
-            cause = getattr(fault.certificate_error, "verify_message", fault.certificate_error)
+        except aiohttp.ClientConnectorCertificateError as error:
+            cause = getattr(error.certificate_error, "verify_message", error.certificate_error)
             message = f"The certificate of {host} is not trusted: {str(cause).rstrip('.')}."
             raise NetworkError("invalid_certificate", message) from None
-        except aiohttp.ClientConnectorError as fault:
-            message = f"Could not connect to {host} on port {req.port}: {_cause(fault)}."
+        except aiohttp.ClientConnectorError as error:
+            message = f"Could not connect to {host} on port {req.port}: {_cause(error)}."
             raise NetworkError("connection_failed", message, passing=True) from None
         if callback := on_connected.get():
             callback()
         return connection
 
 
-def _cause(fault: aiohttp.ClientConnectorError) -> str:
-    if isinstance(fault, aiohttp.ClientSSLError):
-        return f"the TLS handshake failed ({getattr(fault.os_error, 'reason', 'no reason given')})"
-    return os.strerror(fault.errno) if fault.errno else "the connection was not accepted"
+def _cause(error: aiohttp.ClientConnectorError) -> str:
+    if isinstance(error, aiohttp.ClientSSLError):
+        return f"the TLS handshake failed ({getattr(error.os_error, 'reason', 'no reason given')})"
+    return os.strerror(error.errno) if error.errno else "the connection was not accepted"
 
 
-async def _send_once(
+async def _never_resend_writes(
     request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
 ) -> aiohttp.ClientResponse:
     try:
         response = await send(request)
-    except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError) as fault:
+    except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError) as error:
         if request.method in READS and on_connected.get() is None:
             raise
         # On these two errors aiohttp would send a GET, PUT or DELETE again, unasked.
-        raise aiohttp.ClientConnectionError(str(fault)) from fault
+        raise aiohttp.ClientConnectionError(str(error)) from error
     response.reason = None  # httpx-aiohttp cannot encode one that is not UTF-8.
     return response
 
 
 def guarded_transport(guard: Guard) -> httpx.AsyncBaseTransport:
     """Keeps no cookies, follows no redirects and takes no proxy from the environment."""
-    trusted = httpx.create_ssl_context()
+    tls = httpx.create_ssl_context()
     session = aiohttp.ClientSession(
-        connector=_Connector(guard, ssl=trusted),
+        connector=_Connector(guard, ssl=tls),
         cookie_jar=aiohttp.DummyCookieJar(),
-        middlewares=[_send_once],
+        middlewares=[_never_resend_writes],
         max_field_size=_MAX_HEADER,
     )
-    return AiohttpTransport(verify=trusted, client=session)
+    return AiohttpTransport(verify=tls, client=session)

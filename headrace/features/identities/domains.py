@@ -58,7 +58,7 @@ async def add_domain(on: Executor, identity: Identity, domain: str) -> Claim:
 async def verify(platform: Platform, identity: Identity, claim: Claim) -> Claim:
     """A record that is gone ends the verification. A look-up that fails changes nothing."""
     record = claim["record"]
-    found = record["value"] in await platform.network.texts_at(record["name"])
+    found = record["value"] in await platform.network.txt_records(record["name"])
     own = {"identity": identity.id, "domain": claim["domain"], "challenge": record["value"]}
     await _MARK.all(platform.db.pool, found=found, **own)
     return claim | {"verified": found}

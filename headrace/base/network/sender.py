@@ -1,4 +1,4 @@
-"""One HTTP exchange, with an answer of bounded size."""
+"""Sends one HTTP request and reads a response of bounded size. Steps use `engine.sdk.Client`."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
@@ -24,10 +24,10 @@ from headrace.base.network.transport import guarded_transport, on_connected
 
 _DEFAULTS = {"user-agent": "Headrace", "accept": "*/*", "accept-encoding": "gzip"}
 _FRAMING = frozenset({"content-length", "transfer-encoding", "connection", "upgrade", "expect"})
-"""Never the caller's to set: connections are shared, and these say where a request ends."""
-_BROKEN = (httpx.TransportError, aiohttp.ClientError, aiohttp.http.HttpProcessingError)
-_STALL = 120
-"""Seconds that a streamed exchange may stand still."""
+"""Headers that a caller may not set: connections are shared, and these delimit a request."""
+_TRANSPORT_ERRORS = (httpx.TransportError, aiohttp.ClientError, aiohttp.http.HttpProcessingError)
+_STALL_SECONDS = 120
+"""Seconds that a streamed exchange may go without moving any data."""
 
 
 @lru_cache(256)
@@ -40,14 +40,14 @@ def _parsed(url: str, query: str) -> httpx.URL:
         if parsed.scheme in ("http", "https") and parsed.host and 0 <= (parsed.port or 0) < 65536:
             return parsed
         cause = "it needs http:// or https://, a host, and any port below 65536"
-    except (httpx.InvalidURL, UnicodeError) as fault:
-        cause = str(fault).rstrip(".")
+    except (httpx.InvalidURL, UnicodeError) as error:
+        cause = str(error).rstrip(".")
     raise NetworkError("invalid_url", f"The URL is not valid: {cause}.")
 
 
-class Client:
+class Sender:
     """Calls the transport itself. httpx's own client adds only what is unwanted here: a cookie
-    jar, and a reading of `Location` that can lose the answer to a write."""
+    jar, and a reading of `Location` that can lose the response to a write."""
 
     def __init__(self, guard: Guard) -> None:
         self.transport = guarded_transport(guard)
@@ -61,32 +61,38 @@ class Client:
         headers, content = request.encoded()
         if request.sink or isinstance(content, Upload):
             return await self._stream(request, query, connected)
-        return await self.send(request.method, request.url, query, headers, content, connected)
+        return await self._send(request.method, request.url, query, headers, content, connected)
 
     async def _stream(
         self, request: Request, query: str, connected: Callable[[], None] | None
     ) -> HttpResponse:
-        timer, loop, upload = asyncio.timeout(_STALL), asyncio.get_running_loop(), request.body
+        timer, loop, upload = (
+            asyncio.timeout(_STALL_SECONDS),
+            asyncio.get_running_loop(),
+            request.body,
+        )
 
-        async def watched(chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
+        async def resetting_timer(chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
             async for chunk in chunks:
-                with suppress(RuntimeError):  # An early answer can end the exchange first.
-                    timer.reschedule(loop.time() + _STALL)
+                with suppress(RuntimeError):  # An early response can end the exchange first.
+                    timer.reschedule(loop.time() + _STALL_SECONDS)
                 yield chunk
 
-        async def sink(answer: HttpResponse, chunks: AsyncIterator[bytes]) -> bool:
-            return bool(request.sink and await request.sink(answer, watched(chunks)))
+        async def sink(head: HttpResponse, chunks: AsyncIterator[bytes]) -> bool:
+            return bool(request.sink and await request.sink(head, resetting_timer(chunks)))
 
-        body = upload and Upload(upload.size, lambda: watched(upload.chunks()))
+        body = upload and Upload(upload.size, lambda: resetting_timer(upload.chunks()))
         headers = {"accept-encoding": "identity"} | request.headers
         try:
             async with timer:
                 method, url = request.method, request.url
-                return await self.send(method, url, query, headers, body, connected, sink)
+                return await self._send(method, url, query, headers, body, connected, sink)
         except TimeoutError:
-            raise NetworkError("timeout", f"Nothing moved for {_STALL} s.", passing=True) from None
+            raise NetworkError(
+                "timeout", f"Nothing moved for {_STALL_SECONDS} s.", passing=True
+            ) from None
 
-    async def send(
+    async def _send(
         self,
         method: str,
         url: str,
@@ -113,25 +119,25 @@ class Client:
         except (httpx.UnsupportedProtocol, ValueError):
             message = "The URL is not valid: check its host, and any user name and password in it."
             raise NetworkError("invalid_url", message) from None
-        except _BROKEN as fault:
-            raise _lost(target.host, fault) from None
+        except _TRANSPORT_ERRORS as error:
+            raise _network_error(target.host, error) from None
         finally:
             on_connected.reset(token)
-        answer = HttpResponse(response.status_code, dict(response.headers.items()))
+        result = HttpResponse(response.status_code, dict(response.headers.items()))
         try:
-            raw = await _read(response, answer, sink)
-            answer.content = decompress(raw, answer.headers.get("content-encoding", ""))
+            raw = await _read(response, result, sink)
+            result.content = decompress(raw, result.headers.get("content-encoding", ""))
         except Refusal as refusal:
-            answer.fault = NetworkError(refusal.code, refusal.message)
-        except _BROKEN as fault:
-            answer.fault = _lost(target.host, fault)
-        return answer
+            result.fault = NetworkError(refusal.code, refusal.message)
+        except _TRANSPORT_ERRORS as error:
+            result.fault = _network_error(target.host, error)
+        return result
 
 
-async def _read(response: httpx.Response, answer: HttpResponse, sink: Sink | None) -> bytes:
+async def _read(response: httpx.Response, head: HttpResponse, sink: Sink | None) -> bytes:
     chunks, size, stream = [], 0, cast(httpx.AsyncByteStream, response.stream)
     try:
-        if sink and await sink(answer, aiter(stream)):
+        if sink and await sink(head, aiter(stream)):
             return b""
         async for chunk in stream:
             size += len(chunk)
@@ -142,9 +148,9 @@ async def _read(response: httpx.Response, answer: HttpResponse, sink: Sink | Non
     return b"".join(chunks)
 
 
-def _lost(host: str, fault: Exception) -> NetworkError:
-    """The libraries' own words are left out, because they can quote the URL."""
-    if isinstance(fault, httpx.TransportError):
+def _network_error(host: str, error: Exception) -> NetworkError:
+    """The libraries' own messages are not used, because they can quote the URL."""
+    if isinstance(error, httpx.TransportError):
         message = f"The connection to {host} was lost before the whole answer came."
         return NetworkError("connection_lost", message, passing=True)
     return NetworkError("invalid_response", f"{host} did not answer in HTTP.", passing=True)
