@@ -103,5 +103,10 @@ class Resource(SQLModel):
         return is_slug(slug)
 
     @staticmethod
+    def models() -> list[type["Resource"]]:
+        """Return every kind of resource. A model with subclasses only declares their table."""
+        return [each for it in Resource.__subclasses__() for each in it.__subclasses__() or [it]]
+
+    @staticmethod
     def of_kind(kind: str) -> type["Resource"]:
-        return next(table for table in Resource.__subclasses__() if table.kind() == kind)
+        return next(model for model in Resource.models() if model.kind() == kind)

@@ -49,7 +49,7 @@ def _upgrade(connection: Connection) -> None:
 
 def _lock_tables(connection: Connection) -> None:
     """All before any change, so that a deadlock with a running process costs only another try."""
-    names = connection.execute(_EXISTING, {"names": list(tables().tables)}).scalar()
+    names = connection.execute(_EXISTING, {"names": table_names()}).scalar()
     while names:
         try:
             with connection.begin_nested():
@@ -68,6 +68,11 @@ def _find_in_migrations(pattern: str) -> set[str]:
 
 def revisions(field: str = "revision") -> set[str]:
     return _find_in_migrations(rf'^{field} = "(\w+)"')
+
+
+def table_names() -> list[str]:
+    """Return the tables of every release, including those that a migration has dropped."""
+    return sorted({*tables().tables, *_find_in_migrations(r'drop_table\("(\w+)"')})
 
 
 def functions() -> set[str]:

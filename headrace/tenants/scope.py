@@ -32,7 +32,10 @@ def lowest(*roles: Any) -> Any:
 
 @cache
 def _select_by_slug(kind: Any) -> Sql:
-    return Sql(f"SELECT * FROM {kind.__table__.name} WHERE solution_id = :within AND slug = :slug")
+    where = "solution_id = :within AND slug = :slug"
+    if (mapper := kind.__mapper__).single:
+        where += f" AND {mapper.polymorphic_on.name} = '{mapper.polymorphic_identity}'"
+    return Sql(f"SELECT * FROM {kind.__table__.name} WHERE {where}")
 
 
 def _missing(kind: type[Resource], slug: str) -> NotFound:

@@ -79,12 +79,14 @@ def test_secrets_and_links_outlast_an_interrupted_rotation(new_site, receiver):
 def test_a_value_that_cannot_be_read_stops_a_rotation_whole(new_site):
     site = new_site()
     site.tenant().close()
-    insert = """INSERT INTO bots (id, solution_id, slug, type, settings, sealed, edited_by)
-                SELECT gen_random_uuid(), id, $1, 'slack', $2, $3, '' FROM solutions"""
+    insert = """INSERT INTO connections
+                    (id, solution_id, slug, resource, type, settings, sealed, turns, edited_by)
+                SELECT gen_random_uuid(), id, $1, 'bot', 'slack', $2, $3, 0, '' FROM solutions"""
     site.sql(insert, "good", b"", Cipher(OLD).seal("{}"))
     site.sql(insert, "lost", b"", Cipher("lost").seal("{}"))
-    stored = "SELECT sealed FROM signing_key UNION ALL SELECT sealed FROM bots WHERE slug = 'good'"
-    with pytest.raises(Refusal, match=r"bots\.sealed, so nothing was changed"):
+    stored = """SELECT sealed FROM signing_key
+                UNION ALL SELECT sealed FROM connections WHERE slug = 'good'"""
+    with pytest.raises(Refusal, match=r"connections\.sealed, so nothing was changed"):
         rotate(site)
     signing, _ = (Cipher(OLD).open(sealed) for (sealed,) in site.sql(stored))
 
@@ -92,4 +94,4 @@ def test_a_value_that_cannot_be_read_stops_a_rotation_whole(new_site):
     assert {Cipher(NEW).open(sealed) for (sealed,) in site.sql(stored)} & {signing, "{}"} == {"{}"}
 
     site.sql(insert, "misplaced", b'{"key": "%s"}' % Cipher(NEW).seal("x"), b"")
-    assert undeclared(site.sql, NEW) == {"bots.settings"}
+    assert undeclared(site.sql, NEW) == {"connections.settings"}

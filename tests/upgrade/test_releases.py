@@ -121,6 +121,32 @@ def test_an_installation_is_upgraded_in_place(site, services, release, recording
     assert set(written) & set(recording["written"]) == refused | {"POST /runs/resend/lost"}
 
 
+def test_a_bot_and_a_connection_of_the_first_release_may_share_a_slug(site, services):
+    release = RELEASES[0]
+    recording = json.loads((release / "recording.json").read_text())
+    put_in_place(site, release)
+    site.sql("UPDATE connections SET slug = 'slack' WHERE slug = 'bearer'")
+    site.run("admin", "create-tenant", "Other", "--owner", "other@example.com")
+    site.set_clock(recording["time"])
+    site.serve()
+    with Api(site.url, recording["token"]) as api:
+        bot, connection = f"{api.s}/bots/slack", f"{api.s}/connections/slack"
+        for folder in ("bots", "connections"):
+            pulled = {path.stem for path in (release / "pulled" / folder).iterdir()}
+            listed = {each["slug"] for each in api.every(f"{api.s}/{folder}")}
+            assert listed == {"slack" if slug == "bearer" else slug for slug in pulled}
+        # Saving without the token keeps the one that was sealed in the old layout.
+        ok(api.put(bot, json=ok(api.get(bot)) | {"channel": "#other"}))
+        assert ok(api.get(connection))["kind"] == "http"
+        tested = [ok(api.post(f"{path}/test")) for path in (bot, connection)]
+        assert [each["ok"] for each in tested] == [True, True], tested
+        sent = {each["request"]: each["headers"].get("authorization") for each in services.take()}
+        assert sent["POST /slack/auth.test"] == "Bearer a-slack-token"
+        assert sent["GET /"] == "Bearer a-bearer-token"
+        ok(api.delete(connection), 204)
+        assert ok(api.get(bot))["channel"] == "#other"
+
+
 def test_a_backup_is_restored(site, services, release, recording, requests):
     del site.environment["HEADRACE_SECRET_KEY"]
     site.run("admin", "restore", str(release / "backup.zip"))

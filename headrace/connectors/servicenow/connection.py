@@ -30,9 +30,7 @@ class ApiKey(Auth):
     key: SecretLine
     """Sent as `x-sn-apikey`."""
 
-    async def sign(
-        self, connection: OpenConnection[Any], request: Request, rejected: bool
-    ) -> Request:
+    def sign(self, connection: OpenConnection[Any], request: Request) -> Request:
         key = {"x-sn-apikey": self.key.get_secret_value()}
         return replace(request, headers=request.headers | key)
 

@@ -66,7 +66,7 @@ async def restore(
         if not await schema.has_table(connection, schema.RESTORING):
             await _refuse_unless_empty(connection, settings, archive, manifest)
             await connection.execute(f"CREATE TABLE {schema.RESTORING} ()")
-        ours = ", ".join(f'"{name}"' for name in [*schema.tables().tables, "alembic_version"])
+        ours = ", ".join(f'"{name}"' for name in [*schema.table_names(), "alembic_version"])
         await connection.execute(f"DROP TABLE IF EXISTS {ours}")
         await connection.execute(f"DROP FUNCTION IF EXISTS {', '.join(schema.functions())}")
         programs.load(archive, held.PLATFORM, f"--schema={manifest.schema}")

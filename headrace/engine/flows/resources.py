@@ -31,7 +31,7 @@ async def with_users(scope: Scope, tx: Transaction, found: Sequence[R]) -> list[
     users: dict[str, list[UsedBy]] = {resource.slug: [] for resource in found}
     links = select(FlowLink.slug, Flow.slug).join(Flow).where(FlowLink.kind == kind).distinct()
     queries = {"flow": links.where(Flow.solution_id == scope.solution.id)}
-    for table in Resource.__subclasses__():
+    for table in Resource.models():
         if column := table.names.get(kind):
             named = select(getattr(table, column), table.slug)
             queries[table.kind()] = named.where(table.solution_id == scope.solution.id)

@@ -100,9 +100,9 @@ class StepContext:
     async def connection(self, kind: "type[S]", slug: str) -> "OpenConnection[S]":
         """A Connection of this kind, or of one that extends it, with its credentials."""
         from headrace.tenants.connections.store import open_connection
-        from headrace.tenants.connections.tables import Connection
+        from headrace.tenants.connections.tables import Bot, Connection
 
-        row = await self.load(Connection, slug)
+        row = await self.load(Bot if kind.resource == Bot.kind() else Connection, slug)
         lent = open_connection(self.scope, row, self.scrubber)
         if not isinstance(lent.settings, kind):
             message = f"The Connection '{slug}' is of the kind {row.type}, which this cannot use."

@@ -92,16 +92,17 @@ from headrace.engine.sdk.callers import Caller, OutsideRun, wait_for_rate_limit
 from headrace.engine.sdk.client import Client, Pages, Reply, probe
 from headrace.engine.sdk.files import StoredFile, open_file, provide_files
 from headrace.engine.sdk.paging import ByCursor, ByLink, ByOffset, ByPage, Paginate, Paging
-from headrace.tenants.connections.http import (
+from headrace.tenants.connections.auth import (
     Auth,
     AuthorizationCode,
-    BaseAddress,
     Basic,
     Bearer,
     ClientCredentials,
-    Http,
 )
+from headrace.tenants.connections.chat import ChatApp, TokenChatApp, WebhookChatApp
+from headrace.tenants.connections.http import Http
 from headrace.tenants.connections.kinds import (
+    BaseAddress,
     ConnectionSettings,
     OpenConnection,
     RateLimit,
@@ -134,6 +135,7 @@ __all__ = [
     "ByPage",
     "Caller",
     "Changes",
+    "ChatApp",
     "Client",
     "ClientCredentials",
     "Config",
@@ -179,9 +181,11 @@ __all__ = [
     "Test",
     "Text",
     "ToTable",
+    "TokenChatApp",
     "TooLarge",
     "Upload",
     "Wait",
+    "WebhookChatApp",
     "check_url",
     "content_type_of",
     "data",

@@ -12,7 +12,8 @@ from headrace.engine.declarations.outcomes import StepError
 from headrace.engine.runs.context import StepContext
 from headrace.engine.sdk.callers import Caller, OutsideRun, wait_for_rate_limit
 from headrace.engine.sdk.paging import Pager, Paging
-from headrace.tenants.connections.http import Http, OAuth
+from headrace.tenants.connections.auth import OAuth
+from headrace.tenants.connections.http import Http
 from headrace.tenants.connections.kinds import ConnectionSettings, OpenConnection
 from headrace.tenants.variables.names import is_among
 
@@ -213,13 +214,3 @@ async def probe(connection: OpenConnection[ConnectionSettings], request: Request
         return await Client(caller, signer, rate_limited=False).send(request, write=False)
     except StepError as error:
         raise NetworkError(error.code, error.message, error.retry) from None
-
-
-async def send(run: StepContext, request: Request) -> Reply:
-    """Only for the step that sends chat messages. Use `Client.write`."""
-    return await Client(run).send(request, write=True)
-
-
-def changed_nothing(run: StepContext, reply: Reply) -> None:
-    """Only for the step that sends chat messages. Use a Client's `check`."""
-    run.writes_made -= reply.failure is None

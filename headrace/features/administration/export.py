@@ -13,7 +13,7 @@ from headrace.base.times import iso
 from headrace.base.zip_stream import Member
 from headrace.engine.runs import reading
 from headrace.engine.runs.record import Run
-from headrace.features.administration.export_rows import exported_tables, rows_of
+from headrace.features.administration.export_rows import exported_tables
 from headrace.features.fact_bases.bases import login_to
 from headrace.features.fact_bases.catalogue import tables_in
 from headrace.features.fact_bases.sessions import LONGEST_SECONDS
@@ -140,8 +140,8 @@ async def members_of(scope: Scope) -> AsyncIterator[Member]:
     """Runs that start after this begins are left out."""
     before = first_id_at(scope.platform.clock.now() + 0.001)
     yield "members.jsonl", _lines(_people(scope))
-    for table in exported_tables(scope):
-        yield f"tables/{table.name}.jsonl", _lines(rows_of(scope, table))
+    for name, rows in exported_tables(scope).items():
+        yield f"tables/{name}.jsonl", _lines(rows)
     for within in filter(None, [narrow(scope, each) for each in await solutions_of(scope)]):
         folder = f"solutions/{within.solution.slug}"
         yield f"{folder}/runs.jsonl", _lines(_summaries(within, before))

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator
 from contextlib import suppress
 from typing import Any
 
-from sqlalchemy import Boolean, Column, Table, literal, select, tuple_
+from sqlalchemy import Boolean, Column, ColumnElement, Table, literal, select, tuple_
 
 from headrace.base import data
 from headrace.base.columns import for_json, tables
@@ -19,17 +19,24 @@ _ELSEWHERE = {"runs", "flow_versions", "members"}
 """The archive has these in a form of their own."""
 _WORKINGS = {"dedupe_keys", "idempotency_keys", "key_changes", "run_spans", "erasures", "sign_ins"}
 _CREDENTIAL = re.compile(r"digest|password|secret|sealed|(hook|form)_address|(^|_)token$")
+_CONNECTION_STATE = {"refreshing_until", "turns", "queue_ends_at"}
 
 
-def exported_tables(scope: Scope) -> list[Table]:
+def exported_tables(scope: Scope) -> dict[str, AsyncIterator[Json]]:
+    """Return each exported table's rows, by the name of its file. Bots have a file of their own."""
     left_out = _ELSEWHERE | _WORKINGS | {part.table.name for part in parts_of_runs()}
-    return [
-        each
-        for each in tables().sorted_tables
-        if each.name not in left_out
-        and each.primary_key
-        and belonging(each, "tenants", scope.tenant.id) is not None
-    ]
+    exported = {}
+    for table in tables().sorted_tables:
+        owned = belonging(table, "tenants", scope.tenant.id)
+        if table.name in left_out or not table.primary_key or owned is None:
+            continue
+        if table.name == "connections":
+            is_bot = table.c.resource == "bot"
+            exported["bots"] = _rows(scope, table, owned & is_bot, {"resource", *_CONNECTION_STATE})
+            exported["connections"] = _rows(scope, table, owned & ~is_bot, {"resource"})
+        else:
+            exported[table.name] = _rows(scope, table, owned, set())
+    return exported
 
 
 def _is_withheld(column: Column[Any]) -> bool:
@@ -45,12 +52,14 @@ def _readable(value: Any) -> Json:
     return None
 
 
-async def rows_of(scope: Scope, table: Table) -> AsyncIterator[Json]:
+async def _rows(
+    scope: Scope, table: Table, where: ColumnElement[bool], hidden: set[str]
+) -> AsyncIterator[Json]:
     """A page at a time, so that a slow download holds no connection."""
-    key, theirs = list(table.primary_key), belonging(table, "tenants", scope.tenant.id)
-    assert theirs is not None
+    key = list(table.primary_key)
     shown = [column.name for column in table.c if not _is_withheld(column)]
-    first: Any = select(table).where(theirs).order_by(*key).limit(_PAGE)
+    shown = [name for name in shown if name not in hidden]
+    first: Any = select(table).where(where).order_by(*key).limit(_PAGE)
     query = first
     while True:
         async with scope.transaction() as tx:

@@ -11,8 +11,8 @@ from headrace.base.network.guard import NetworkError
 from headrace.base.network.messages import Request
 from headrace.engine.sdk import probe
 from headrace.features.usage.amounts import Tokens, tidy
-from headrace.tenants.connections.http import BaseAddress
 from headrace.tenants.connections.kinds import (
+    BaseAddress,
     ConnectionSettings,
     OpenConnection,
     RateLimit,
@@ -75,10 +75,10 @@ class Ai(ConnectionSettings):
     icon: ClassVar[str] = "sparkles"
     harmless: ClassVar[tuple[str, ...]] = ("rate_limit", "model", "prices")
 
-    protocol: Literal["openai", "anthropic"] = "openai"
-    """`openai` is also for servers that speak like it, such as Ollama, vLLM and OpenRouter."""
     url: Annotated[BaseAddress, Field(examples=["https://api.openai.com/v1"])]
     """The base address: https://api.openai.com/v1, https://api.anthropic.com, or your own."""
+    protocol: Literal["openai", "anthropic"] = "openai"
+    """`openai` is also for servers that speak like it, such as Ollama, vLLM and OpenRouter."""
     api_key: Annotated[SecretLine | None, Field(title="API key")] = None
     """A server of your own may need none."""
     model: Annotated[ModelName | None, Field(title="Default model")] = None

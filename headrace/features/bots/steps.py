@@ -1,15 +1,24 @@
+from functools import partial
 from typing import Annotated, Literal
 
 from pydantic import Field, StrictBool
 from typing_extensions import TypedDict
 
-from headrace.base import data
-from headrace.base.data import Json
-from headrace.engine.declarations.fields import FIXED, MULTILINE, Config, Hint, Text
-from headrace.engine.declarations.outcomes import StepError
-from headrace.engine.declarations.registry import step
-from headrace.engine.runs.context import StepContext
-from headrace.engine.sdk.client import changed_nothing, send
+from headrace.engine.sdk import (
+    FIXED,
+    MULTILINE,
+    ChatApp,
+    Client,
+    Config,
+    Hint,
+    Json,
+    Reply,
+    StepContext,
+    StepError,
+    Text,
+    data,
+    step,
+)
 
 
 class SendChannelMessage(Config):
@@ -30,6 +39,21 @@ class Output(TypedDict):
     message_id: str | None
 
 
+def _body(reply: Reply) -> dict[str, Json]:
+    return reply.body if type(reply.body) is dict else {}
+
+
+def _failure(app: ChatApp, reply: Reply) -> StepError | None:
+    body = _body(reply)
+    if (message := app.error_message(reply.status, body)) is None:
+        return None
+    failure = reply.failure or StepError("bot_refused", "", doubtful=app.succeeded(body) is None)
+    failure.message = message
+    if data.is_number(wait := app.retry_after(body)):
+        failure.retry_after = max(failure.retry_after, float(wait))
+    return failure
+
+
 @step(
     group="Flows, agents and bots",
     icon="message-square",
@@ -42,22 +66,9 @@ class Output(TypedDict):
 )
 async def send_channel_message(config: SendChannelMessage, run: StepContext) -> Json:
     """Post a message to Slack, Teams, Discord or Telegram."""
-    from headrace.features.bots.services import refusal
-    from headrace.features.bots.store import open_bot
-    from headrace.features.bots.tables import Bot
-
     run.unsent = True
-    service = open_bot(run.scope, await run.load(Bot, config.bot), run.scrubber)
-    reply = await send(run, service.message(config.channel, config.text, config.markup))
-    said = reply.body if type(reply.body) is dict else {}
-    if words := refusal(service, reply.status, said):
-        changed_nothing(run, reply)
-        failure = reply.failure or StepError(
-            "bot_refused", "", doubtful=service.is_done(said) is None
-        )
-        failure.message, failure.output = words, {"status_code": reply.status}
-        if data.is_number(wait := service.retry_after(said)):
-            failure.retry_after = max(failure.retry_after, float(wait))
-        raise failure
-    made = service.message_id(said)
-    return {"status": service.success, "message_id": None if made is None else data.to_text(made)}
+    app = (await run.connection(ChatApp, config.bot)).settings
+    request = app.message_request(config.channel, config.text, config.markup)
+    reply = await Client(run, check=partial(_failure, app)).write(request)
+    sent_id = app.message_id(_body(reply))
+    return {"status": app.success, "message_id": None if sent_id is None else data.to_text(sent_id)}

@@ -16,12 +16,12 @@ from headrace.engine.flows.checker import parse_leniently
 from headrace.engine.flows.formats import FLOW_FORMAT
 from headrace.engine.flows.links import links_of
 from headrace.features.agents import definition as agents
-from headrace.features.bots.store import service_named
 from headrace.features.files.stores import Place
 from headrace.features.gateway import definition as endpoints
 from headrace.features.gateway.launchpads import LaunchpadFields
 from headrace.features.identities.fields import IdentityFields
 from headrace.tenants.connections.store import kind_named
+from headrace.tenants.connections.tables import Bot, Connection, StoredConnection
 from headrace.tenants.variables.names import checked_variable_name
 from headrace.tenants.variables.store import VariableFields
 from headrace.web.api.fact_bases import QueryFields
@@ -137,14 +137,14 @@ class _Identities(Kind):
 class _Credentialed(Kind):
     """Its settings cannot be validated without the credentials, so the server does that."""
 
-    model_for: Callable[[Json], type[BaseModel]] = kind_named
+    table: type[StoredConnection] = Connection
 
     def written(self, item: Raw) -> Raw:
-        fields = self.model_for(item["kind"]).model_fields
+        fields = kind_named(self.table, item["kind"]).model_fields
         return self.meaning({key: item[key] for key in item if key == "kind" or key in fields})
 
     def meaning(self, definition: Raw) -> Raw:
-        schema = schema_of(self.model_for(definition.get("kind")))
+        schema = schema_of(kind_named(self.table, definition.get("kind")))
         parts = list(schema.get("$defs", {}).values())
         stated = _stated(definition, [schema], "")
         for key, value in stated.items():
@@ -178,7 +178,7 @@ QUERIES = Kind("fact-bases/*/queries", QueryFields)
 KINDS = (
     VARIABLES,
     _Credentialed("connections"),
-    _Credentialed("bots", model_for=service_named),
+    _Credentialed("bots", table=Bot),
     Kind("file-stores", Place),
     FACT_BASES,
     QUERIES,

@@ -1,17 +1,18 @@
-"""One module for each kind of Connection. `headrace check` imports them: keep them light.
+"""The base classes and field types with which a kind of Connection is declared.
 
-How a kind of Connection is declared. Its API body, form and Test derive from this.
+A kind's API body, form and Test derive from its settings class. `headrace check` imports the
+modules that declare kinds, so they must not import server libraries at the top.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Generic, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, SecretStr
 
 from headrace.base.data import Json
-from headrace.base.discovery import import_all
+from headrace.base.errors import Conflict
+from headrace.base.network.messages import origin_of
 from headrace.base.scrubbing import LIMIT, Scrubber, can_mask
 from headrace.base.times import parse_duration
 
@@ -19,26 +20,43 @@ if TYPE_CHECKING:
     from headrace.tenants.scope import Scope
 
 
-def _maskable(secret: SecretStr) -> SecretStr:
+def _check_maskable(secret: SecretStr) -> SecretStr:
     if not can_mask(secret.get_secret_value()):
         raise ValueError(f"A credential has {LIMIT}")
     return secret
 
 
-Secret = Annotated[SecretStr, Field(min_length=1), AfterValidator(_maskable)]
-"""A credential: encrypted, never shown again, and masked in what a step gives."""
+Secret = Annotated[SecretStr, Field(min_length=1), AfterValidator(_check_maskable)]
+"""A credential: encrypted, never shown again, and masked in a step's output."""
 
 
-def _one_line(secret: SecretStr) -> SecretStr:
+def _check_one_line(secret: SecretStr) -> SecretStr:
     if not (text := secret.get_secret_value().strip()) or not text.isprintable():
         raise ValueError("This must be one line of text")
     return SecretStr(text)
 
 
-SecretLine = Annotated[Secret, AfterValidator(_one_line)]
+SecretLine = Annotated[Secret, AfterValidator(_check_one_line)]
 """For a token or key, which goes into a header."""
 SecretText = Annotated[Secret, Field(json_schema_extra={"x-widget": "multiline"})]
 """For a private key."""
+
+
+def _check_url(url: str) -> str:
+    url = url.strip()
+    if origin_of(url) is None or "#" in url:
+        raise ValueError("Write http:// or https:// and a host, with no user name or password")
+    return url
+
+
+def _check_base_url(url: str) -> str:
+    if "?" in url:
+        raise ValueError("A base address has no query. For a key in the query, use auth")
+    return url
+
+
+Address = Annotated[str, Field(max_length=2000), AfterValidator(_check_url)]
+BaseAddress = Annotated[Address, AfterValidator(_check_base_url)]
 
 
 class SettingsModel(BaseModel):
@@ -49,15 +67,15 @@ class SettingsModel(BaseModel):
     )
 
     def credentials(self) -> Iterator[tuple[tuple[str, ...], str]]:
-        """The place and value of each Secret, however deep."""
+        """Yield the path and value of each Secret, including those of nested models."""
         for name, value in self:
             if isinstance(value, SecretStr):
                 yield (name,), value.get_secret_value()
             elif isinstance(value, SettingsModel):
-                yield from (((name, *place), secret) for place, secret in value.credentials())
+                yield from (((name, *path), secret) for path, secret in value.credentials())
 
     def public(self) -> dict[str, Json]:
-        """Without its credentials."""
+        """Return the settings as JSON, without the credentials."""
         plain = self.model_dump(mode="json", exclude_none=True)
         return {
             name: value.public() if isinstance(value, SettingsModel) else plain[name]
@@ -66,7 +84,7 @@ class SettingsModel(BaseModel):
         }
 
 
-def _duration(value: Json) -> Json:
+def _check_period(value: Json) -> Json:
     if not 0 < parse_duration(value) <= 31 * 86400:
         raise ValueError("This must be above 0 and at most 31d")
     return value if type(value) in (str, int) else str(value)
@@ -76,54 +94,65 @@ class RateLimit(SettingsModel):
     calls: Annotated[int, Field(ge=1, le=100_000)]
     """The most that are made in any stretch of this length, by all flows together."""
     per: Annotated[
-        str | int, BeforeValidator(_duration), Field(json_schema_extra={"x-widget": "duration"})
+        str | int, BeforeValidator(_check_period), Field(json_schema_extra={"x-widget": "duration"})
     ]
     """The stretch of time."""
 
 
 class ConnectionSettings(SettingsModel):
-    """Extend it in a module of `kinds`, with a `kind`. The docstring says what the kind is for."""
+    """The settings of one kind of Connection. Subclass it in a module named `connection`.
+
+    The subclass's docstring tells users what the kind is for.
+    """
 
     kind: ClassVar[str]
     title: ClassVar[str]
     icon: ClassVar[str]
+    resource: ClassVar[str] = "connection"
+    """The kind of resource that users know it as: `connection` or `bot`."""
+    position: ClassVar[int] = 0
+    """Kinds are listed by position, then by name."""
     harmless: ClassVar[tuple[str, ...]] = ("rate_limit",)
-    """The settings that have no say in where credentials go. After a change to any other, the
-    credentials must be given again."""
-
-    url: str
+    """The settings that do not affect where credentials are sent. After a change to any other,
+    the credentials must be entered again."""
 
     def __init_subclass__(cls, **more: Any) -> None:
         super().__init_subclass__(**more)
         if "kind" in vars(cls):
-            _KINDS[cls.kind] = cls
+            KINDS[cls.kind] = cls
 
-    async def test(self, lent: "OpenConnection[Any]") -> str:
-        """Sign in and change nothing. Says what it found, or raises a NetworkError or Refusal."""
+    @classmethod
+    def slug_conflict(cls, slug: str, creating: bool) -> Conflict:
+        """Return the error for a save that would wrongly replace a Connection of this kind."""
+        if creating:
+            return Conflict(f"There is already a Connection '{slug}'.", "slug_taken")
+        message = f"'{slug}' is of the kind {cls.kind}. Delete it, or choose another slug."
+        return Conflict(message, "kind_differs")
+
+    def secret_parts(self) -> Iterable[str]:
+        """Return the parts of credentials that give access on their own, so must be masked."""
+        return ()
+
+    async def test(self, connection: "OpenConnection[Any]") -> str:
+        """Try the credentials. Return a message, or raise a NetworkError or Refusal."""
         raise NotImplementedError
 
 
 S = TypeVar("S", bound=ConnectionSettings, covariant=True)
-_KINDS: dict[str, type[ConnectionSettings]] = {}
+KINDS: dict[str, type[ConnectionSettings]] = {}
 
 
 @dataclass
 class OpenConnection(Generic[S]):
-    """A Connection with its credentials open, for one step or one Test."""
+    """A Connection with its credentials decrypted, for one step or one Test."""
 
     scope: "Scope"
     id: str
     slug: str
     settings: S
     scrubber: Scrubber
-    """Knows its credentials. Add any that is made from them."""
+    """Masks its credentials. Add any secret that is derived from them."""
     sealed: bytes
     """Its credentials as stored. They change whenever its address or login does."""
     token: bytes | None
     """The sealed OAuth 2 token, as last seen."""
-
-
-@cache
-def connection_kinds() -> dict[str, type[ConnectionSettings]]:
-    import_all("connection")
-    return dict(sorted(_KINDS.items()))

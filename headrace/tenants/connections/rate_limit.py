@@ -9,7 +9,7 @@ from headrace.tenants.connections.kinds import OpenConnection, RateLimit
 _MARGIN = 0.02
 """Seconds added to the period: calls do not all take equally long to arrive."""
 
-# Those who are turned away get times one call apart, so that they do not all come back at once.
+# Callers that must wait get times one call apart, so that they do not all retry at once.
 _TAKE = Sql("""
 WITH next AS (SELECT id, turns % :calls AS place FROM connections WHERE id = :id FOR NO KEY UPDATE),
 taken AS (
@@ -30,13 +30,13 @@ RETURNING took, queue_ends_at, (
 
 
 async def reserve_call(
-    lent: OpenConnection[Any], limit: RateLimit, has_waited: bool
+    connection: OpenConnection[Any], limit: RateLimit, has_waited: bool
 ) -> float | None:
-    """None if a call may be made now, which is then counted; else when to ask again."""
-    platform, per = lent.scope.platform, parse_duration(limit.per) + _MARGIN
+    """Count a call and return None if it may be made now; otherwise return when to ask again."""
+    platform, per = connection.scope.platform, parse_duration(limit.per) + _MARGIN
     gap = per / limit.calls
-    values = {"id": lent.id, "calls": limit.calls, "per": per, "gap": gap, "queues": not has_waited}
-    rows = await _TAKE.using(platform.db.pool, values)
+    values = {"calls": limit.calls, "per": per, "gap": gap, "queues": not has_waited}
+    rows = await _TAKE.all(platform.db.pool, id=connection.id, **values)
     if not rows or rows[0]["took"]:
         return None
     queued = 0 if has_waited else rows[0]["queue_ends_at"] - gap

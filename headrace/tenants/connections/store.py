@@ -1,41 +1,61 @@
-"""Saving, lending and testing Connections."""
+"""Saving, opening and testing Connections, Bots included."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from typing import Any
 
 from sqlmodel import col, delete
 
 from headrace.base import data
 from headrace.base.data import Json
-from headrace.base.errors import Conflict, Invalid, Refusal
+from headrace.base.discovery import import_all
+from headrace.base.errors import Invalid, Refusal
 from headrace.base.names import checked_slug, suggest
 from headrace.base.network.guard import NetworkError
 from headrace.base.scrubbing import Scrubber
-from headrace.tenants.connections.kinds import ConnectionSettings, OpenConnection, connection_kinds
-from headrace.tenants.connections.tables import Connection, ConnectionTurn
+from headrace.tenants.connections.http import Http
+from headrace.tenants.connections.kinds import KINDS, ConnectionSettings, OpenConnection
+from headrace.tenants.connections.tables import ConnectionTurn, StoredConnection
 from headrace.tenants.scope import Scope
 
 _TEST_SECONDS = 15
 
 
-def kind_named(name: Json) -> type[ConnectionSettings]:
-    kinds = connection_kinds()
+@cache
+def _all_kinds() -> dict[str, type[ConnectionSettings]]:
+    import_all("connection")
+    kinds = {Http.kind: Http} | KINDS
+    return dict(sorted(kinds.items(), key=lambda item: (item[1].position, item[0])))
+
+
+def kinds_of(table: type[StoredConnection]) -> dict[str, type[ConnectionSettings]]:
+    """Return the kinds of Connection, or the kinds of Bot, by name."""
+    return {name: kind for name, kind in _all_kinds().items() if kind.resource == table.kind()}
+
+
+def kind_named(table: type[StoredConnection], name: Json) -> type[ConnectionSettings]:
+    kinds = kinds_of(table)
     if type(name) is not str or name not in kinds:
         message = f"kind: This must be one of {', '.join(kinds)}.{suggest(str(name), kinds)}"
         raise Invalid(message, "unknown_kind")
     return kinds[name]
 
 
-def credentials_of(scope: Scope, connection: Connection) -> list[tuple[list[str], str]]:
-    return list(data.decode(scope.platform.cipher.open(connection.sealed)))
+def _credentials_of(scope: Scope, row: StoredConnection) -> list[tuple[list[str], str]]:
+    stored = data.decode(scope.platform.cipher.open(row.sealed))
+    if type(stored) is dict:  # A Bot of 0.1.0. A migration has no key with which to convert it.
+        return [([name], secret) for name, secret in stored.items()]
+    return list(stored)
 
 
-def _fill(
+def _fill_credentials(
     given: dict[str, Json], before: dict[str, Json], credentials: Iterable[tuple[list[str], str]]
 ) -> list[str]:
-    """Put credentials where `given` leaves them out, unless that part is of another `type` now.
-    Gives their names."""
+    """Add the credentials that `given` leaves out, and return their names.
+
+    A part whose `type` has changed, such as `auth`, gets none.
+    """
     filled = []
     for (*path, name), secret in credentials:
         part: Json = given
@@ -48,40 +68,42 @@ def _fill(
     return filled
 
 
-def _reach(kind: type[ConnectionSettings], public: dict[str, Json]) -> dict[str, Json]:
+def _destination(kind: type[ConnectionSettings], public: dict[str, Json]) -> dict[str, Json]:
+    """Return the settings that decide where the credentials are sent."""
     return {key: value for key, value in public.items() if key not in kind.harmless}
 
 
 async def save_connection(
     scope: Scope,
+    table: type[StoredConnection],
     slug: str,
     given: dict[str, Json],
     check: Callable[[type[ConnectionSettings], Json], ConnectionSettings],
     new: bool = False,
 ) -> None:
-    """Create or replace; with `new`, only create. `given` is the `kind` and its settings. A
-    credential that it leaves out is kept, as long as it would go where it went before."""
+    """Create or replace a Connection or Bot; with `new`, only create one.
+
+    `given` holds the `kind` and its settings. A credential that it leaves out is kept, as long as
+    it would be sent where it was sent before.
+    """
     given = data.decode(data.encode(given))
-    kind = kind_named(given.pop("kind", None))
-    async with scope.session() as session:
-        await scope.take_turn(session, Connection)
-        row = await scope.find(session, Connection, checked_slug(slug), lock=True)
-        if row and new:
-            raise Conflict(f"There is already a Connection '{slug}'.", "slug_taken")
-        if row and row.type != kind.kind:
-            message = f"'{slug}' is of the kind {row.type}. Delete it, or choose another slug."
-            raise Conflict(message, "kind_differs")
+    kind = kind_named(table, given.pop("kind", None))
+    async with scope.transaction() as tx:
+        await scope.take_turn(tx, table)
+        row = await scope.find(tx, table, checked_slug(slug), lock=True)
+        if row and (new or row.type != kind.kind):
+            raise _all_kinds()[row.type].slug_conflict(slug, new)
         before, credentials = (
-            (data.decode(row.settings), credentials_of(scope, row)) if row else ({}, [])
+            (data.decode(row.settings), _credentials_of(scope, row)) if row else ({}, [])
         )
-        kept = _fill(given, before, credentials)
+        kept = _fill_credentials(given, before, credentials)
         settings = check(kind, given)
         public, sealed = settings.public(), data.encode(list(settings.credentials()))
-        moved = _reach(kind, public) != _reach(kind, before)
+        moved = _destination(kind, public) != _destination(kind, before)
         if moved and kept:
             raise needed_again(kept)
-        row = row or Connection(
-            solution_id=scope.solution.id, slug=slug, type=kind.kind, settings=b"", sealed=b""
+        row = row or table(
+            solution_id=scope.solution.id, slug=slug, resource=kind.resource, type=kind.kind
         )
         if moved or sealed != data.encode(credentials):
             row.token = row.refreshing_until = None
@@ -89,10 +111,10 @@ async def save_connection(
         if public.get("rate_limit") != before.get("rate_limit"):
             row.queue_ends_at = None
             turns = col(ConnectionTurn.connection_id) == row.id
-            await session.exec(delete(ConnectionTurn).where(turns))
+            await tx.orm.exec(delete(ConnectionTurn).where(turns))
         row.settings = data.encode(public)
-        row.edited_at, row.edited_by = scope.platform.clock.after(), scope.actor
-        session.add(row)
+        row.edited_at, row.edited_by = scope.platform.clock.now(), scope.actor
+        tx.orm.add(row)
 
 
 def needed_again(names: Sequence[str]) -> Invalid:
@@ -101,25 +123,24 @@ def needed_again(names: Sequence[str]) -> Invalid:
     return Invalid(f"{', '.join(names)}: {message}", "credentials_needed", fields=fields)
 
 
-def open_connection(scope: Scope, row: Connection, scrubber: Scrubber) -> OpenConnection[Any]:
-    whole, credentials = data.decode(row.settings), credentials_of(scope, row)
-    _fill(whole, whole, credentials)
-    scrubber.add(*(secret for _, secret in credentials))
-    settings = connection_kinds()[row.type].model_validate(whole)
+def open_connection(scope: Scope, row: StoredConnection, scrubber: Scrubber) -> OpenConnection[Any]:
+    """Decrypt the credentials, and add them to the scrubber."""
+    values, credentials = data.decode(row.settings), _credentials_of(scope, row)
+    _fill_credentials(values, values, credentials)
+    settings = _all_kinds()[row.type].model_validate(values)
+    scrubber.add(*(secret for _, secret in credentials), *settings.secret_parts())
     return OpenConnection(scope, row.id, row.slug, settings, scrubber, row.sealed, row.token)
 
 
-async def try_connection(scope: Scope, slug: str) -> tuple[bool, str]:
-    """Whether it works, and what was found."""
-    lent = open_connection(scope, await scope.read(Connection, slug), Scrubber())
-    return await tried(lent.settings.test(lent), lent.scrubber)
-
-
-async def tried(test: Awaitable[str], scrubber: Scrubber) -> tuple[bool, str]:
+async def try_connection(
+    scope: Scope, table: type[StoredConnection], slug: str
+) -> tuple[bool, str]:
+    """Run a Connection's Test. Return whether it passed, and a message for the user."""
+    connection = open_connection(scope, await scope.read(table, slug), scrubber := Scrubber())
     try:
         async with asyncio.timeout(_TEST_SECONDS):
-            return True, scrubber.text(await test)
-    except (NetworkError, Refusal) as fault:
-        return False, scrubber.text(fault.message)
+            return True, scrubber.text(await connection.settings.test(connection))
+    except (NetworkError, Refusal) as error:
+        return False, scrubber.text(error.message)
     except TimeoutError:
         return False, f"There was no answer within {_TEST_SECONDS} s."

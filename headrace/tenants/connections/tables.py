@@ -1,40 +1,70 @@
-"""Connections, and the calls that count against their rate limits."""
+"""Connections and Bots, and the calls that count against their rate limits."""
 
-from datetime import datetime
+from typing import TypeVar
 
 from sqlalchemy import BigInteger, UniqueConstraint
 from sqlmodel import Field, SQLModel
+from sqlmodel.main import default_registry
 
 from headrace.base.columns import Resource, belongs_to, created, moment, sealed_column
+from headrace.base.times import Timestamp
+
+Table = TypeVar("Table", bound=type[Resource])
 
 
-class Connection(Resource, table=True):
+class StoredConnection(Resource, table=True):
+    """The one table of credentials. Query it through `Connection` or `Bot`."""
+
     __tablename__ = "connections"
-    __table_args__ = (UniqueConstraint("solution_id", "slug"),)
+    __table_args__ = (UniqueConstraint("solution_id", "slug", "resource"),)
+    __mapper_args__ = {"polymorphic_on": "resource"}  # noqa: RUF012
 
+    resource: str
+    """`connection` or `bot`. A Connection and a Bot may share a slug."""
     type: str
     """Its kind."""
-    settings: bytes
+    settings: bytes = b""
     """JSON, without the credentials."""
-    sealed: bytes = sealed_column()
-    """The credentials: a JSON list of place and value."""
+    sealed: bytes = sealed_column(default=b"")
+    """The credentials: a JSON list of path and value. A Bot saved by 0.1.0 has a JSON object."""
     token: bytes | None = sealed_column(default=None)
     """The sealed OAuth 2 token."""
-    refreshing_until: datetime | None = moment(default=None)
-    """While one worker has the right to fetch a token."""
+    refreshing_until: Timestamp | None = moment(default=None)
+    """The end of one worker's lease on fetching a token."""
     turns: int = Field(default=0, sa_type=BigInteger)
     """How many calls the rate limit has let through."""
-    queue_ends_at: datetime | None = moment(default=None)
+    queue_ends_at: Timestamp | None = moment(default=None)
     """When the last call that waits for the rate limit will ask again."""
-    edited_at: datetime = created()
+    edited_at: Timestamp = created()
     edited_by: str = ""
 
 
+def _map_subclass(subclass: Table) -> Table:
+    """Set up SQLAlchemy's single-table inheritance, which SQLModel does not do by itself."""
+    # Pydantic has taken the inherited column attributes for the fields' defaults.
+    subclass.__pydantic_fields__ = StoredConnection.__pydantic_fields__
+    mapper = default_registry.map_imperatively(
+        subclass, inherits=StoredConnection, polymorphic_identity=subclass.kind()
+    )
+    subclass.__table__ = mapper.local_table  # type: ignore[attr-defined]
+    return subclass
+
+
+@_map_subclass
+class Connection(StoredConnection):
+    """A service's address and credentials."""
+
+
+@_map_subclass
+class Bot(StoredConnection):
+    """A chat app's Connection, which users find under Bots."""
+
+
 class ConnectionTurn(SQLModel, table=True):
-    """A limit of N calls has N places. A call takes the next one, and holds it for the period."""
+    """A limit of N calls has N slots. A call takes the next one and holds it for the period."""
 
     __tablename__ = "connection_turns"
 
     connection_id: str = belongs_to("connections", primary_key=True)
     place: int = Field(primary_key=True)
-    free_at: datetime = moment()
+    free_at: Timestamp = moment()

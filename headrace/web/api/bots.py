@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict
 from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.times import to_datetime
-from headrace.features.bots import store, tables
+from headrace.tenants.connections import store, tables
 from headrace.tenants.scope import Scope
 from headrace.web.api.connections import Tested
 from headrace.web.guard import needs
@@ -49,12 +49,12 @@ async def save_bot(request: Call, slug: FromPath[str]) -> Answer:
     """Create or replace a Bot. A credential that is left out is kept, unless `url` has changed."""
     read_only = Bot.__required_keys__ - {"kind"}
     given = (await request.fields(BotFields)).model_dump(exclude=set(read_only))
-    await store.save_bot(request.here, slug, given, checked)
+    await store.save_connection(request.here, tables.Bot, slug, given, checked)
     return answer(await BOTS.read(request.here, slug))
 
 
 @post(BOTS.one + "/test", opt=needs("builder"), gives=Tested, status_code=200)
 async def test_bot(request: Call, slug: FromPath[str]) -> Answer:
     """Try a Bot's credentials. For Teams, that posts a test message."""
-    works, message = await store.try_bot(request.here, slug)
+    works, message = await store.try_connection(request.here, tables.Bot, slug)
     return answer(Tested(ok=works, message=message))

@@ -11,7 +11,7 @@ from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.scrubbing import Scrubber
 from headrace.base.times import to_datetime
-from headrace.tenants.connections import oauth, store, tables
+from headrace.tenants.connections import consent, oauth, store, tables
 from headrace.tenants.scope import Scope
 from headrace.web.guard import needs
 from headrace.web.request import Call, checked
@@ -73,18 +73,18 @@ async def save_connection(request: Call, slug: FromPath[str]) -> Answer:
     or login has changed."""
     fields = (await request.fields(ConnectionFields)).model_dump(exclude_unset=True)
     given = {key: value for key, value in fields.items() if key not in _READ_ONLY}
-    await store.save_connection(request.here, slug, given, checked)
+    await store.save_connection(request.here, tables.Connection, slug, given, checked)
     return answer(await CONNECTIONS.read(request.here, slug))
 
 
 @post(CONNECTIONS.one + "/test", opt=needs("builder"), gives=Tested, status_code=200)
 async def test_connection(request: Call, slug: FromPath[str]) -> Answer:
     """Try a Connection's address and credentials, changing nothing there."""
-    works, message = await store.try_connection(request.here, slug)
+    works, message = await store.try_connection(request.here, tables.Connection, slug)
     return answer(Tested(ok=works, message=message))
 
 
 @post(CONNECTIONS.one + "/authorize", opt=needs("admin"), gives=Consent, status_code=200)
 async def authorize_connection(request: Call, slug: FromPath[str]) -> Answer:
     """Get the address at which a signed-in admin gives their OAuth 2 consent."""
-    return answer(Consent(url=await oauth.consent_url(request.here, slug)))
+    return answer(Consent(url=await consent.consent_url(request.here, slug)))

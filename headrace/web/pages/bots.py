@@ -6,8 +6,7 @@ from litestar.params import FromPath
 from headrace.base import data
 from headrace.base.data import Json
 from headrace.engine.flows.catalogue import object_or_empty
-from headrace.features.bots import store
-from headrace.features.bots.services import SERVICES
+from headrace.tenants.connections import store, tables
 from headrace.web.api.bots import BOTS
 from headrace.web.guard import needs
 from headrace.web.navigation import SOLUTION, nav
@@ -21,11 +20,16 @@ _ONE = _ALL + "/{slug:str}"
 
 @get(_ALL, opt=needs("viewer") | nav("Bots", "bot-message-square", "Resources", 60))
 async def bot_list(request: Call) -> Page:
-    return render(request, "bots/list.html", items=await BOTS.list(request.here), kinds=SERVICES)
+    return render(
+        request,
+        "bots/list.html",
+        items=await BOTS.list(request.here),
+        kinds=store.kinds_of(tables.Bot),
+    )
 
 
 def _form(request: Call, kind: str, item: dict[str, Json] | None) -> Page:
-    model = store.service_named(kind)
+    model = store.kind_named(tables.Bot, kind)
     value = {key: each for key, each in (item or {}).items() if key in model.model_fields}
     return render(request, "bots/form.html", kind=model, item=item, value=value)
 
@@ -34,7 +38,7 @@ async def _save(request: Call, slug: str | None, kind: str) -> Page:
     typed = await request.typed()
     given = object_or_empty(data.parse(typed["settings"], "The form")) | {"kind": kind}
     name = slug or typed["slug"].strip()
-    await store.save_bot(request.here, name, given, checked, new=not slug)
+    await store.save_connection(request.here, tables.Bot, name, given, checked, new=not slug)
     return redirect(request, f"{request.here.path}/bots/{name}", "Saved.")
 
 
@@ -61,7 +65,7 @@ async def change_bot(request: Call, slug: FromPath[str]) -> Page:
 
 @post(_ONE + "/test", opt=needs("builder"), status_code=200)
 async def try_bot(request: Call, slug: FromPath[str]) -> Page:
-    works, message = await store.try_bot(request.here, slug)
+    works, message = await store.try_connection(request.here, tables.Bot, slug)
     return render(request, "connections/tested.html", works=works, message=message)
 
 

@@ -9,8 +9,7 @@ from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Invalid
 from headrace.tenants import access
-from headrace.tenants.connections import oauth, store
-from headrace.tenants.connections.kinds import connection_kinds
+from headrace.tenants.connections import consent, store, tables
 from headrace.web.api.connections import CONNECTIONS
 from headrace.web.guard import needs
 from headrace.web.navigation import SOLUTION, nav
@@ -25,13 +24,15 @@ _ONE = _ALL + "/{slug:str}"
 @get(_ALL, opt=needs("viewer") | nav("Connections", "plug", "Resources", 20))
 async def connection_list(request: Call) -> Page:
     items = await CONNECTIONS.list(request.here)
-    return render(request, "connections/list.html", items=items, kinds=connection_kinds())
+    return render(
+        request, "connections/list.html", items=items, kinds=store.kinds_of(tables.Connection)
+    )
 
 
 def _form(request: Call, kind: str, item: dict[str, Json] | None) -> Page:
-    model = store.kind_named(kind)
+    model = store.kind_named(tables.Connection, kind)
     value = {key: each for key, each in (item or {}).items() if key in model.model_fields}
-    callback = request.here.platform.base_url + oauth.CALLBACK
+    callback = request.here.platform.base_url + consent.CALLBACK
     return render(
         request, "connections/form.html", kind=model, item=item, value=value, callback=callback
     )
@@ -42,7 +43,9 @@ async def _save(request: Call, slug: str | None, kind: str) -> Page:
     given, name = data.parse(typed["settings"], "The form"), slug or typed["slug"].strip()
     if type(given) is not dict:
         raise Invalid(f"The form must be an object, not {data.describe(given)}.")
-    await store.save_connection(request.here, name, given | {"kind": kind}, checked, new=not slug)
+    await store.save_connection(
+        request.here, tables.Connection, name, given | {"kind": kind}, checked, new=not slug
+    )
     return redirect(request, f"{request.here.path}/connections/{name}", "Saved.")
 
 
@@ -69,7 +72,7 @@ async def change_connection(request: Call, slug: FromPath[str]) -> Page:
 
 @post(_ONE + "/test", opt=needs("builder"), status_code=200)
 async def try_connection(request: Call, slug: FromPath[str]) -> Page:
-    works, message = await store.try_connection(request.here, slug)
+    works, message = await store.try_connection(request.here, tables.Connection, slug)
     return render(request, "connections/tested.html", works=works, message=message)
 
 
@@ -81,10 +84,10 @@ async def remove_connection(request: Call, slug: FromPath[str]) -> Page:
 
 @post(_ONE + "/connect", opt=needs("admin"))
 async def ask_consent(request: Call, slug: FromPath[str]) -> Page:
-    return redirect(request, await oauth.consent_url(request.here, slug))
+    return redirect(request, await consent.consent_url(request.here, slug))
 
 
-@get(oauth.CALLBACK, opt=needs("person"))
+@get(consent.CALLBACK, opt=needs("person"))
 async def consent_given(
     request: Call,
     sealed: Annotated[str, QueryParameter(name="state")] = "",
@@ -92,12 +95,12 @@ async def consent_given(
     error: FromQuery[str] = "",
 ) -> Page:
     platform = request.engine.platform
-    noted = oauth.read_state(platform, sealed, request.person.id)
+    noted = consent.read_state(platform, sealed, request.person.id)
     tenant, solution, slug = noted["consent"]
     member = await access.member_scope(platform, request.person, tenant)
     request.here = await access.enter_solution(member, solution)
     request.here.require("admin")
     if not code:
         raise Invalid(f"The provider gave no consent ({error[:100] or 'no code'}).", "no_consent")
-    await oauth.take_consent(request.here, noted, code)
+    await consent.complete_consent(request.here, noted, code)
     return redirect(request, f"{request.here.path}/connections/{slug}", "Connected.")

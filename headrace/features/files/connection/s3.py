@@ -10,8 +10,12 @@ from pydantic import Field
 from headrace.base.network.guard import Guard, NetworkError
 from headrace.base.network.messages import origin_of
 from headrace.base.network.proxy import relay_to
-from headrace.tenants.connections.http import BaseAddress
-from headrace.tenants.connections.kinds import ConnectionSettings, OpenConnection, SecretLine
+from headrace.tenants.connections.kinds import (
+    BaseAddress,
+    ConnectionSettings,
+    OpenConnection,
+    SecretLine,
+)
 
 if TYPE_CHECKING:
     from obstore.store import S3Store

@@ -1,0 +1,89 @@
+"""The OAuth 2 authorization code flow, with PKCE, in which an admin connects a Connection."""
+
+import secrets
+from contextlib import suppress
+from typing import Any
+
+from headrace.base import data
+from headrace.base.data import Json
+from headrace.base.database import Sql
+from headrace.base.errors import Conflict, Invalid, Refusal
+from headrace.base.names import digest
+from headrace.base.network.guard import NetworkError
+from headrace.base.scrubbing import Scrubber
+from headrace.tenants.connections.auth import AuthorizationCode
+from headrace.tenants.connections.kinds import OpenConnection
+from headrace.tenants.connections.oauth import UNCHANGED, fetch_token, seal
+from headrace.tenants.connections.store import open_connection
+from headrace.tenants.connections.tables import Connection
+from headrace.tenants.platform import Platform
+from headrace.tenants.scope import Scope
+
+CALLBACK = "/oauth/callback"
+_CONSENT_SECONDS = 900
+_STORE = Sql(f"UPDATE connections SET token = :token, refreshing_until = NULL WHERE {UNCHANGED}")
+
+
+async def _open(scope: Scope, slug: str) -> tuple[OpenConnection[Any], AuthorizationCode]:
+    connection = open_connection(scope, await scope.read(Connection, slug), Scrubber())
+    if not isinstance(auth := getattr(connection.settings, "auth", None), AuthorizationCode):
+        raise Conflict(f"'{slug}' does not use an OAuth 2 authorization code.", "not_oauth")
+    return connection, auth
+
+
+async def consent_url(scope: Scope, slug: str) -> str:
+    """Return the provider's consent page, which sends the person back to CALLBACK."""
+    from authlib.oauth2.rfc6749.parameters import prepare_grant_uri
+    from authlib.oauth2.rfc7636 import create_s256_code_challenge
+
+    platform, verifier = scope.platform, secrets.token_urlsafe(48)
+    connection, auth = await _open(scope, slug)
+    state = {
+        "consent": [scope.tenant.slug, scope.solution.slug, slug],
+        "person": scope.person and scope.person.id,
+        "settings": digest(connection.sealed.decode()).hex()[:16],
+        "verifier": verifier,
+        "until": int(platform.clock.now()) + _CONSENT_SECONDS,
+    }
+    parameters: dict[str, Any] = auth.parameters | {
+        "uri": auth.authorize_url,
+        "client_id": auth.client_id,
+        "response_type": "code",
+        "redirect_uri": platform.base_url + CALLBACK,
+        "scope": auth.scope,
+        "state": seal(connection, state).decode(),
+        "code_challenge": create_s256_code_challenge(verifier),
+        "code_challenge_method": "S256",
+    }
+    return prepare_grant_uri(**parameters)
+
+
+def read_state(platform: Platform, state: str, person_id: str) -> dict[str, Json]:
+    """Check and decode `state`. Its `consent` holds the tenant, Solution and Connection slugs."""
+    with suppress(Refusal):
+        decoded = data.parse(platform.cipher.open(state.encode()))
+        if (
+            type(decoded) is dict
+            and "consent" in decoded
+            and decoded["person"] in (None, person_id)
+            and platform.clock.now() < decoded["until"]
+        ):
+            return decoded
+    message = "This answer is too old or is someone else's. Press Connect again."
+    raise Invalid(message, "invalid_state")
+
+
+async def complete_consent(scope: Scope, state: dict[str, Json], code: str) -> None:
+    platform = scope.platform
+    connection, auth = await _open(scope, state["consent"][2])
+    if state["settings"] != digest(connection.sealed.decode()).hex()[:16]:
+        raise Conflict("The Connection has changed. Press Connect again.", "connection_changed")
+    parameters = {"code": code, "code_verifier": state["verifier"]}
+    parameters |= {"grant_type": "authorization_code", "redirect_uri": platform.base_url + CALLBACK}
+    try:
+        token = await fetch_token(connection, auth, parameters)
+    except NetworkError as error:
+        raise Invalid(error.message, error.code) from None
+    await _STORE.all(
+        platform.db.pool, id=connection.id, sealed=connection.sealed, token=seal(connection, token)
+    )
