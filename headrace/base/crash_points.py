@@ -12,18 +12,18 @@ Point: TypeAlias = Literal[
     "create",
     "create_ended",
     "debounce",
-    "keep",
+    "checkpoint",
     "release",
     "end",
     "amend",
     "reopen",
-    # The call of a step, by its manner.
+    # The call of a step, by its mode.
     "read",
     "write",
     "commit",
-    # The COMMIT of a step's transaction, of what follows a run's end, and of any other.
+    # The COMMIT of a step's transaction, of a run's completion hooks, and of any other.
     "step_transaction",
-    "aftermath",
+    "completion_hooks",
     "transaction",
     # Taking runs from the queue, and sending queued mail.
     "claim",

@@ -39,7 +39,7 @@ async def open_engine(
         await platform.limits.refresh(platform.db.pool, platform.clock.now())
 
     async def receive_wakeups() -> None:
-        await engine.worker_wakeups.keep_answering(engine.slots.wake)
+        await engine.worker_wakeups.receive_wakeups(engine.slots.wake)
 
     async def completion_hooks() -> None:
         await run_completion_hooks(engine)
@@ -48,12 +48,12 @@ async def open_engine(
     engine = build_engine(platform, redis, slots)
     worker = Worker(engine)
     import_all("hooks")
-    loops: list[_Work] = [worker.poll_queue, engine.admission.keep_admitting, refresh_quotas]
+    loops: list[_Work] = [worker.poll_queue, engine.admission.run_admission, refresh_quotas]
     if redis:
         loops += [
-            engine.notifier.keep_sending,
-            engine.notifier.keep_listening,
-            engine.worker_wakeups.keep_ringing,
+            engine.notifier.send_notifications,
+            engine.notifier.receive_notifications,
+            engine.worker_wakeups.send_wakeups,
         ]
     if redis and slots:
         loops.append(receive_wakeups)

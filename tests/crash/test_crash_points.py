@@ -86,11 +86,11 @@ def journey(api, url):
     return api.publish(steps), child
 
 
-ON_THE_JOURNEY = ("claim", "keep", "write", "commit", "step_transaction", "create", "release")
-ON_THE_JOURNEY += ("end", "aftermath", "read")
+ON_THE_JOURNEY = ("claim", "checkpoint", "write", "commit", "step_transaction", "create")
+ON_THE_JOURNEY += ("release", "end", "completion_hooks", "read")
 ELSEWHERE = ("create_ended", "debounce", "amend", "reopen", "transaction", "mail")
 IN_DOUBT = {
-    ("after", "keep"): 0,
+    ("after", "checkpoint"): 0,
     ("before", "write"): 0,
     ("after", "write"): 1,
     ("before", "commit"): 1,
@@ -143,7 +143,7 @@ def test_a_death_loses_no_run_and_repeats_no_effect(stage, api, receiver, side, 
 @pytest.mark.parametrize(
     ("side", "point"),
     [
-        ("after", "keep"),
+        ("after", "checkpoint"),
         ("after", "release"),
         ("after", "end"),
         ("after", "commit"),

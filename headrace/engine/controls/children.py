@@ -6,10 +6,9 @@ from msgspec.structs import replace
 
 from headrace.base import data
 from headrace.base.data import Json
-from headrace.base.database import Sql
+from headrace.base.database import Sql, Transaction
 from headrace.base.errors import NotFound
-from headrace.engine.controls import parent_signals, run_actions
-from headrace.engine.controls.child_cancellation import cancel_from
+from headrace.engine.controls import continuation, run_actions
 from headrace.engine.declarations.outcomes import OPEN, StepError
 from headrace.engine.flows import drafts, publishing
 from headrace.engine.flows.document import MAX_SUBFLOW_DEPTH
@@ -17,6 +16,7 @@ from headrace.engine.flows.versions import Target
 from headrace.engine.runs import signals
 from headrace.engine.runs.context import StepContext
 from headrace.engine.runs.reading import get_run
+from headrace.engine.runs.record import Run, decode_context, decode_progress
 from headrace.engine.runs.requests import RunRequest
 from headrace.engine.runs.starting import enqueue
 
@@ -35,7 +35,7 @@ async def cancel_child(step: StepContext) -> None:
     """Cancel the step's child, if it has started one that is still open."""
     child_id = await signals.read(step.tx, step.setting.run_id, _child_id_signal(step))
     if child_id is not signals.NO_SIGNAL:
-        await cancel_from(step, child_id)
+        await _cancel(step, child_id)
 
 
 @dataclass(slots=True)
@@ -99,18 +99,18 @@ class Child:
         await signals.put(step.tx, parent.run.id, _child_id_signal(step), child_id)
         return cls(step, child_id)
 
-    async def needs_reviving(self) -> bool:
+    async def needs_retry(self) -> bool:
         """Whether it has ended or is being cancelled, and has not yet been retried for this attempt
         of the parent. A person's decision about its write counts as that retry."""
         tx, parent = self.step.tx, self.step.setting.writer.run
         if self.open and await _IS_CONTINUING.first(tx, id=self.id) is not None:
             return False
-        return not await parent_signals.went_on(tx, parent, self.id)
+        return not await continuation.was_reopened(tx, parent, self.id)
 
     async def acknowledge(self) -> None:
         """Record that the step has seen how the child ended, so that a further try retries it."""
         if self.attempt > 1:
-            await parent_signals.remove(self.step.tx, self.step.setting.run_id, self.id)
+            await continuation.clear_resolved(self.step.tx, self.step.setting.run_id, self.id)
 
     async def listen(self) -> str:
         """Clear the signal that says that the child has ended, and return its name."""
@@ -125,7 +125,7 @@ class Child:
         self.status, self.in_doubt = "queued", False
 
     async def cancel(self) -> None:
-        await cancel_from(self.step, self.id)
+        await _cancel(self.step, self.id)
 
 
 async def _target(step: StepContext, slug: str) -> Target:
@@ -141,3 +141,55 @@ async def _target(step: StepContext, slug: str) -> Target:
     version = await publishing.get_version(scope, flow, target.version.number)
     frozen = await publishing.freeze_for_test(scope, flow, data.decode(version.document))
     return await versions.like(await versions.get(frozen))
+
+
+_ATTEMPT = Sql("SELECT attempt FROM runs WHERE id = :id")
+_UNSETTLED = """
+SELECT id, status, unresolved, progress, context FROM runs
+WHERE {} = ANY(:ids::uuid[]) AND (status IS NULL OR status IN ('cancelled', 'error'))
+"""
+_ITSELF, _CHILDREN = Sql(_UNSETTLED.format("id")), Sql(_UNSETTLED.format("parent_id"))
+
+
+def _failure_signal(attempt: int) -> str:
+    return f"cancelled by a failure:{attempt}"
+
+
+async def cancelled_by_failure(tx: Transaction, run: Run) -> bool:
+    """Whether the run was cancelled because an ancestor failed, timed out or ended without it, and
+    not at someone's request."""
+    return await signals.read(tx, run.id, _failure_signal(run.attempt)) is not signals.NO_SIGNAL
+
+
+async def _cancel(step: StepContext, child_id: str) -> None:
+    """Cancel the step's child if it is open, and record why."""
+    tx, parent = step.tx, step.setting.writer
+    if not await signals.lock_run(tx, child_id):
+        return
+    await run_actions.cancel_within(step.engine, tx, child_id)
+    if not parent.cancelled or await cancelled_by_failure(tx, parent.run):
+        ((attempt,),) = await _ATTEMPT.all(tx, id=child_id)
+        await signals.put(tx, child_id, _failure_signal(attempt), None)
+
+
+@dataclass(slots=True)
+class CancellationState:
+    """How far a cancelled run, and the runs that it waited for at any depth, have stopped."""
+
+    any_open: bool = False
+    any_writing: bool = False
+    """Whether a write has been sent whose answer may still come."""
+    unresolved: int = 0
+
+    @classmethod
+    async def of(cls, tx: Transaction, run_id: str) -> "CancellationState":
+        state, runs = cls(), await _ITSELF.all(tx, ids=[run_id])
+        while runs:
+            for run in runs:
+                state.any_open |= run["status"] is None
+                if run["status"] and run["unresolved"]:
+                    state.unresolved += run["unresolved"]
+                    state.any_writing |= bool(decode_progress(run["progress"]).underway)
+            children = await _CHILDREN.all(tx, ids=[run["id"] for run in runs])
+            runs = [child for child in children if decode_context(child["context"]).awaited]
+        return state

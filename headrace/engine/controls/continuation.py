@@ -6,11 +6,13 @@ a `ChildResolved` signal. It continues when its own last write is resolved, or w
 
 from contextlib import suppress
 
-from headrace.base.database import Sql, Transaction
+import msgspec
+
+from headrace.base.database import Executor, Sql, Transaction
 from headrace.base.errors import NotFound
-from headrace.engine.controls import parent_signals, run_actions
-from headrace.engine.controls.parent_signals import Note
+from headrace.engine.controls import run_actions
 from headrace.engine.declarations.outcomes import Entry
+from headrace.engine.runs import signals
 from headrace.engine.runs.engine import Engine
 from headrace.engine.runs.journal.history import child_of, history_of
 from headrace.engine.runs.journal.reuse import is_kept
@@ -32,7 +34,7 @@ FROM (SELECT id FROM line ORDER BY height DESC LIMIT 1) AS topmost
 """)
 
 
-class Family:
+class RunTree:
     """A run with its ancestors and descendants, within one transaction."""
 
     def __init__(self, engine: Engine, tx: Transaction, scope: Scope) -> None:
@@ -52,11 +54,11 @@ class Family:
                 return await run_actions.lock(self.tx, self.scope, run.parent_id)
         return None
 
-    async def awaited_by(self, run: Run) -> dict[str, Entry]:
+    async def awaited_children(self, run: Run) -> dict[str, Entry]:
         """Return the children that a Retry of the run would wait for, each with its step's
         entry."""
         graph = (await self.engine.versions.get(run.version_id)).graph
-        last = await (await history_of(self.tx, self.scope, run)).so_far()
+        last = await (await history_of(self.tx, self.scope, run)).current_entries()
         entries = ((child_of(entry, graph), entry) for entry in last.values())
         return {
             child: entry
@@ -64,47 +66,92 @@ class Family:
             if child and (entry.doubtful or not is_kept(entry, graph))
         }
 
-    async def is_in_doubt(self, run: Run) -> bool:
-        return bool(run.unresolved or await run_actions.doubts_in_children(self.tx, run))
+    async def has_unknown_writes(self, run: Run) -> bool:
+        return bool(run.unresolved or await run_actions.count_unknown_in_children(self.tx, run))
 
-    async def carry_on(self, run_id: str, revised: bool = False, below: str | None = None) -> None:
+    async def continue_run(
+        self, run_id: str, revised: bool = False, below: str | None = None
+    ) -> None:
         """Reopen the run and then its parents, as far as they have no unknown writes.
 
         `revised` means that an earlier decision was changed, so even a run that ended well
         continues. `below` is an ancestor to stop at, which the caller is going to retry.
         """
         run = await run_actions.lock(self.tx, self.scope, run_id)
-        if run.open or run.id == below or await self.is_in_doubt(run):
+        if run.open or run.id == below or await self.has_unknown_writes(run):
             return
         to_send = await self._has_to_send(run)
         continues = to_send or run.status in STOPPED or (revised and run.status != "cancelled")
         if continues:
             await run_actions.reopen(self.engine, self.tx, self.scope, run)
-        if parent := await self.tell_parent(run, continues, to_send):
-            await self.carry_on(parent.id, revised, below)
+        if parent := await self.signal_parent(run, continues, to_send):
+            await self.continue_run(parent.id, revised, below)
 
-    async def tell_parent(self, run: Run, went_on: bool, to_send: bool) -> Run | None:
+    async def signal_parent(self, run: Run, reopened: bool, to_send: bool) -> Run | None:
         """Signal the parent and return it, if it may be waiting for the run."""
         parent = await self.parent_of(run)
-        if parent is None or not (parent.open or run.id in await self.awaited_by(parent)):
+        if parent is None or not (parent.open or run.id in await self.awaited_children(parent)):
             return None
-        note = Note(run.id, parent.attempt + 1, went_on, to_send)
-        await parent_signals.leave(self.tx, parent.id, note)
+        note = ChildResolved(run.id, parent.attempt + 1, reopened, to_send)
+        await send_resolved(self.tx, parent.id, note)
         return parent
 
-    async def carry_on_if_answered(self, run_id: str) -> None:
+    async def continue_if_resolved(self, run_id: str) -> None:
         """Continue a run that has just stopped, if the child's write that stopped it was resolved
         while the run was still open."""
         run = await self.lock(run_id)
-        if run.status in STOPPED and (notes := await parent_signals.for_retry(self.tx, run)):
-            awaited = await self.awaited_by(run)
+        if run.status in STOPPED and (notes := await resolved_children(self.tx, run)):
+            awaited = await self.awaited_children(run)
             errors = (awaited[note.child].error for note in notes if note.child in awaited)
             if any(error and error.code == "outcome_unknown" for error in errors):
-                await self.carry_on(run.id)
+                await self.continue_run(run.id)
 
     async def _has_to_send(self, run: Run) -> bool:
         """Whether a person has asked for a write to be sent. That outweighs an earlier Cancel."""
-        if any(note.to_send for note in await parent_signals.for_retry(self.tx, run)):
+        if any(note.to_send for note in await resolved_children(self.tx, run)):
             return True
-        last = await (await history_of(self.tx, self.scope, run)).so_far()
+        last = await (await history_of(self.tx, self.scope, run)).current_entries()
         return any(entry.to_send for entry in last.values())
+
+
+_RESOLVED = "answered:"
+_SIGNALS_WITH_PREFIX = Sql(
+    "SELECT value FROM signals WHERE run_id = :id AND starts_with(name, :prefix)"
+)
+
+
+class ChildResolved(msgspec.Struct):
+    """Tells a parent that a person has resolved the writes of a child that it waited for."""
+
+    child: str
+    attempt: int
+    """The parent's attempt that it is meant for: the one after the decision."""
+    reopened: bool = msgspec.field(name="went_on")
+    """Whether the decision reopened the child."""
+    to_send: bool
+    """Whether the person asked for a write to be sent."""
+
+
+async def send_resolved(tx: Transaction, parent_id: str, resolved: ChildResolved) -> None:
+    await clear_resolved(tx, parent_id, resolved.child)
+    await signals.put(tx, parent_id, _RESOLVED + resolved.child, msgspec.to_builtins(resolved))
+
+
+async def clear_resolved(tx: Transaction, parent_id: str, child_id: str) -> None:
+    await signals.withdraw(tx, parent_id, _RESOLVED + child_id)
+
+
+async def was_reopened(on: Executor, parent: Run, child_id: str) -> bool:
+    """Whether the child was reopened along with this attempt of its parent."""
+    stored = await signals.read(on, parent.id, _RESOLVED + child_id)
+    if stored is signals.NO_SIGNAL:
+        return False
+    resolved = msgspec.convert(stored, ChildResolved)
+    return resolved.reopened and resolved.attempt >= parent.attempt
+
+
+async def resolved_children(on: Executor, parent: Run) -> list[ChildResolved]:
+    """Return the signals that are meant for the parent's next attempt."""
+    rows = await _SIGNALS_WITH_PREFIX.all(on, id=parent.id, prefix=_RESOLVED)
+    found = (msgspec.json.decode(row["value"], type=ChildResolved) for row in rows)
+    return [resolved for resolved in found if resolved.attempt == parent.attempt + 1]

@@ -11,8 +11,8 @@ from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Conflict, Invalid, NotFound
 from headrace.engine.controls import request_keys, run_actions
-from headrace.engine.controls.continuation import Family
-from headrace.engine.controls.dependents import Dependents, taken_back
+from headrace.engine.controls.continuation import RunTree
+from headrace.engine.controls.dependents import Dependents, invalidation_of
 from headrace.engine.controls.given_output import check_output
 from headrace.engine.controls.unknown_writes import is_revisable, send_of, unresolved_in
 from headrace.engine.declarations.outcomes import RETRIABLE, Decision, Entry, Iteration, Key
@@ -67,13 +67,13 @@ class Answer:
 async def resolve(engine: Engine, scope: Scope, run_id: str, answer: Answer) -> Run:
     """Store the answer, and continue the runs that waited only for it."""
     async with engine.platform.db.transaction() as tx:
-        tree, revised = Family(engine, tx, scope), answer.resolution in _REVISES
+        tree, revised = RunTree(engine, tx, scope), answer.resolution in _REVISES
         run = await tree.lock(run_id)
         if revised:
             await _revise(tree, run, answer)
         else:
             await _resolve_writes(tree, run, answer)
-        await tree.carry_on(run.id, revised)
+        await tree.continue_run(run.id, revised)
         return await get_run(scope, run.id, tx)
 
 
@@ -88,13 +88,13 @@ async def resolve_and_retry(
     """Apply one answer to every unresolved write that blocks the run's Retry, then retry it. `key`
     is the request's idempotency key."""
     async with engine.platform.db.transaction() as tx:
-        tree = Family(engine, tx, scope)
+        tree = RunTree(engine, tx, scope)
         runs = [run := await tree.lock(run_id)]
-        if key and not await request_keys.note_retry(tx, run.id, key):
+        if key and not await request_keys.record_retry(tx, run.id, key):
             return
         run_actions.check_retriable(run)
         for parent in runs:
-            for child_id in await tree.awaited_by(parent):
+            for child_id in await tree.awaited_children(parent):
                 with suppress(NotFound):
                     runs.append(await run_actions.lock(tx, scope, child_id))
         unresolved = [each for each in runs[::-1] if each.unresolved]
@@ -104,22 +104,22 @@ async def resolve_and_retry(
                 next_graph = (await run_actions.current_version_of(engine, run)).graph
             await _resolve_writes(tree, each, answer, next_graph)
         for each in unresolved:
-            await tree.carry_on(each.id, below=run.id)
+            await tree.continue_run(each.id, below=run.id)
         await run_actions.retry_within(engine, tx, scope, run.id, current_version)
         to_send = answer.resolution == "resend"
-        if unresolved and (parent_run := await tree.tell_parent(run, True, to_send)):
-            await tree.carry_on(parent_run.id)
+        if unresolved and (parent_run := await tree.signal_parent(run, True, to_send)):
+            await tree.continue_run(parent_run.id)
 
 
 async def add_late_results(engine: Engine, scope: Scope, ended: Run, results: list[Entry]) -> None:
     """Store the results of writes that were still in flight when a person resolved some of the
     ended run's writes. The real result wins, unless the run has been retried since."""
     async with engine.platform.db.transaction() as tx:
-        tree = Family(engine, tx, scope)
+        tree = RunTree(engine, tx, scope)
         run = await tree.lock(ended.id)
         if run.attempt != ended.attempt:
             return
-        last = await (await history_of(tx, scope, run)).so_far()
+        last = await (await history_of(tx, scope, run)).current_entries()
         new, replaced = [], []
         for result in results:
             before = last.get((result.step, result.iteration))
@@ -129,11 +129,11 @@ async def add_late_results(engine: Engine, scope: Scope, ended: Run, results: li
                 replaced.append(before)
                 run.unresolved += result.doubtful - before.doubtful
         await _store(tree, run, new, replaced)
-        await tree.carry_on(run.id)
+        await tree.continue_run(run.id)
 
 
 async def _resolve_writes(
-    tree: Family, run: Run, answer: Answer, next_graph: Graph | None = None
+    tree: RunTree, run: Run, answer: Answer, next_graph: Graph | None = None
 ) -> None:
     chosen = answer.pick(unknown := await unresolved_in(tree.tx, tree.scope, run))
     graph = (await tree.engine.versions.get(run.version_id)).graph
@@ -153,7 +153,7 @@ async def _resolve_writes(
         await pruning.prune(tree.tx, policy, run)
 
 
-async def _revise(tree: Family, run: Run, answer: Answer) -> None:
+async def _revise(tree: RunTree, run: Run, answer: Answer) -> None:
     graph, last = await _revisable_journal(tree, run)
     answered = [each for each in last.values() if is_revisable(each) and each.step in graph.nodes]
     write, *others = answer.pick([e for e in answered if e.status == _REVISES[answer.resolution]])
@@ -171,12 +171,12 @@ async def _revise(tree: Family, run: Run, answer: Answer) -> None:
         graph, last = await _revisable_journal(tree, parent)
         for step in last.values():
             if child_of(step, graph) == run.id and is_kept(step, graph):
-                again = replace(taken_back(step), output={"run_id": run.id})
+                again = replace(invalidation_of(step), output={"run_id": run.id})
                 await _store(tree, parent, [*_invalidate_dependents(graph, last, step), again], [])
         run = parent
 
 
-async def _revisable_journal(tree: Family, run: Run) -> tuple[Graph, dict[Key, Entry]]:
+async def _revisable_journal(tree: RunTree, run: Run) -> tuple[Graph, dict[Key, Entry]]:
     if run.open:
         message = f"The run of '{run.flow}' is still going. Wait for its end, or cancel it."
         raise Conflict(message, "run_open")
@@ -186,11 +186,11 @@ async def _revisable_journal(tree: Family, run: Run) -> tuple[Graph, dict[Key, E
             "whole trail, so it cannot be carried on."
         )
         raise Conflict(message, "not_retriable")
-    if run.status not in RETRIABLE and await tree.is_in_doubt(run):
+    if run.status not in RETRIABLE and await tree.has_unknown_writes(run):
         message = f"Answer for the unresolved writes in the run of '{run.flow}' first."
         raise Conflict(message, "outcome_unknown")
     graph = (await tree.engine.versions.get(run.version_id)).graph
-    return graph, await (await history_of(tree.tx, tree.scope, run)).so_far()
+    return graph, await (await history_of(tree.tx, tree.scope, run)).current_entries()
 
 
 def _invalidate_dependents(
@@ -204,10 +204,10 @@ def _invalidate_dependents(
             f"'{source.step}' {cause}."
         )
         raise Conflict(message, "already_used")
-    return [taken_back(entry) for entry in use.results]
+    return [invalidation_of(entry) for entry in use.results]
 
 
-def _decision(tree: Family, answer: Answer) -> Decision:
+def _decision(tree: RunTree, answer: Answer) -> Decision:
     scope = tree.scope
     who = f"API token {scope.token.name}" if scope.token else scope.person and scope.person.email
     return Decision(answer.resolution, who or "", scope.platform.clock.now())
@@ -226,7 +226,7 @@ def _entry(graph: Graph, write: Entry, answer: Answer, decision: Decision) -> En
     return entry
 
 
-async def _store(tree: Family, run: Run, entries: list[Entry], replaced: list[Entry]) -> None:
+async def _store(tree: RunTree, run: Run, entries: list[Entry], replaced: list[Entry]) -> None:
     """Add the entries to the ended run's journal, and update `run`."""
     before = run.progress or Progress()
     journal = Journal(before)
@@ -241,5 +241,5 @@ async def _store(tree: Family, run: Run, entries: list[Entry], replaced: list[En
     )
     await store.commit(tree.tx, "amend", values | {"progress": data.encode(run.progress)})
     if steps := {entry.step for entry in entries if entry.to_send}:
-        await restore_safety.let_write(tree.tx, run.id, run.flow, steps)
+        await restore_safety.allow_writes(tree.tx, run.id, run.flow, steps)
     tree.tx.after(lambda: tree.engine.notifier.announce("changed", run.id))

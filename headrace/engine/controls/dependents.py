@@ -1,9 +1,10 @@
-"""Finds the results of a run that depend on one step's result, for when that result is replaced."""
+"""Finds the results that must be recomputed when a step's result is replaced or the step edited."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from headrace.base import data
 from headrace.engine.declarations.outcomes import FREED, Entry, Iteration, Key
 from headrace.engine.expressions.references import Reference
 from headrace.engine.flows.graph import CLOSER, Graph, Node
@@ -151,7 +152,7 @@ class Dependents:
         return None
 
 
-def taken_back(entry: Entry) -> Entry:
+def invalidation_of(entry: Entry) -> Entry:
     """Return the entry that makes the next attempt run this step again."""
     return Entry(entry.step, entry.iteration, FREED, outlet=None)
 
@@ -160,3 +161,53 @@ def _own_reads(node: Node) -> Iterable[Reference]:
     """A Loop's `collect` and `until` are read by the step that closes each pass."""
     closer = node.body and node.body.closer
     return Counter(reads_of(node)) - Counter(reads_of(closer) if closer else ())
+
+
+@dataclass(slots=True)
+class EditedStep:
+    """What Retry on another version does with the results of a step that was edited in it."""
+
+    step: str
+    run_again: int = 0
+    """How many of its results are recomputed. In a Loop it has one for each pass."""
+    kept: int = 0
+    used_by: list[str] = field(default_factory=list)
+    """The writes that used the kept results. Empty if the step itself wrote or waited."""
+
+
+def edited_steps(
+    old: Graph, new: Graph, last: dict[Key, Entry]
+) -> tuple[list[EditedStep], list[Entry]]:
+    """Return the edited steps that have results, and all the results to recompute."""
+    dependents, report = Dependents(old, last), dict[str, EditedStep]()
+    edited = {name for name, node in dependents.nodes.items() if _is_edited(node, new)}
+    outdated: dict[Key, Entry] = {}
+    for key, entry in last.items():
+        if entry.step not in edited or not is_kept(entry, old):
+            continue
+        name = entry.step.removesuffix(CLOSER)
+        step = report.setdefault(name, EditedStep(name))
+        if is_unrepeatable(dependents.nodes[entry.step]):
+            step.kept += 1
+        elif (use := dependents.of(entry)).write:
+            step.kept += 1
+            step.used_by = sorted({*step.used_by, use.write.step})
+        else:
+            step.run_again += 1
+            outdated |= {key: entry} | {(each.step, each.iteration): each for each in use.results}
+    return list(report.values()), list(outdated.values())
+
+
+def _is_edited(node: Node, new: Graph) -> bool:
+    after = new.nodes.get(node.id.removesuffix(CLOSER))
+    if after and node.id.endswith(CLOSER):
+        after = after.body.closer if after.body else None
+    if after is None:
+        return False
+    return node.active != after.active or not data.same(_own_config(node), _own_config(after))
+
+
+def _own_config(node: Node) -> data.Json:
+    """Return the config without the fields that a Loop leaves to the step that closes each pass."""
+    closing = node.body.closer.action.raw if node.body and node.body.closer else {}
+    return {key: value for key, value in node.action.raw.items() if key not in closing}

@@ -5,9 +5,8 @@ A failure does not cancel children that the run did not wait for: nothing else w
 
 from headrace.base.database import Transaction
 from headrace.engine.controls import run_actions
-from headrace.engine.controls.child_cancellation import cancelled_by_failure
-from headrace.engine.controls.children import ended_signal
-from headrace.engine.controls.continuation import STOPPED, Family
+from headrace.engine.controls.children import cancelled_by_failure, ended_signal
+from headrace.engine.controls.continuation import STOPPED, RunTree
 from headrace.engine.runs import signals
 from headrace.engine.runs.completion import EndedRun, on_completion
 from headrace.engine.runs.engine import Engine
@@ -20,7 +19,7 @@ def _may_wait_for_a_child(ended: EndedRun) -> bool:
 
 @on_completion(_may_wait_for_a_child)
 async def carry_on_if_answered(engine: Engine, tx: Transaction, ended: EndedRun) -> None:
-    await Family(engine, tx, ended.version.scope).carry_on_if_answered(ended.run.id)
+    await RunTree(engine, tx, ended.version.scope).continue_if_resolved(ended.run.id)
 
 
 @on_completion(lambda ended: ended.run.status == "cancelled" and ended.version.graph.detaches)

@@ -20,7 +20,7 @@ async def has_retried(on: Executor, run_id: str, key: str) -> bool:
     return await _KEY_EXISTS.first(on, digest=digest(f"{run_id}/retry/{key}")) is not None
 
 
-async def note_retry(on: Executor, run_id: str, key: str) -> bool:
+async def record_retry(on: Executor, run_id: str, key: str) -> bool:
     """Record the key in the Retry's transaction. Return False if it has already retried this
     run."""
     return (

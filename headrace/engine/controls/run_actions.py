@@ -4,8 +4,7 @@ from headrace.base import data
 from headrace.base.database import Executor, Sql, Transaction
 from headrace.base.errors import Conflict
 from headrace.engine.controls import request_keys
-from headrace.engine.controls.dependents import taken_back
-from headrace.engine.controls.edited_steps import EditedStep, edited_steps
+from headrace.engine.controls.dependents import EditedStep, edited_steps, invalidation_of
 from headrace.engine.declarations.outcomes import RETRIABLE
 from headrace.engine.flows.versions import Version
 from headrace.engine.runs import store
@@ -16,7 +15,7 @@ from headrace.engine.runs.journal.history import history_of
 from headrace.engine.runs.queue import claims
 from headrace.engine.runs.reading import WaitOptions, await_run, get_run, get_start
 from headrace.engine.runs.record import Progress, Run, decode_context
-from headrace.engine.runs.requests import RunRequest, by_hand, person_of, place_again
+from headrace.engine.runs.requests import RunRequest, by_hand, person_of, queue_values_for_retry
 from headrace.engine.runs.starting import run_flow, start_run
 from headrace.tenants.scope import Scope
 
@@ -68,7 +67,9 @@ async def detached_children(tx: Transaction, run_id: str, status: str | None) ->
 async def check_retry(engine: Engine, scope: Scope, run: Run, current_version: bool) -> None:
     """Raise the error that a Retry would be refused with, if any."""
     check_retriable(run)
-    _refuse_unknown_writes(run.unresolved + await doubts_in_children(engine.platform.db.pool, run))
+    _refuse_unknown_writes(
+        run.unresolved + await count_unknown_in_children(engine.platform.db.pool, run)
+    )
     if current_version:
         await current_version_of(engine, run)
 
@@ -86,7 +87,7 @@ async def current_version_of(engine: Engine, run: Run) -> Version:
 async def edits_since(engine: Engine, scope: Scope, run: Run) -> list[EditedStep]:
     """Return what Retry on the current version would do with the steps that were edited."""
     own, current = await engine.versions.get(run.version_id), await current_version_of(engine, run)
-    last = await (await history_of(engine.platform.db.pool, scope, run)).so_far()
+    last = await (await history_of(engine.platform.db.pool, scope, run)).current_entries()
     return edited_steps(own.graph, current.graph, last)[0]
 
 
@@ -99,7 +100,7 @@ async def retry(
     if not (key and await request_keys.has_retried(engine.platform.db.pool, run.id, key)):
         await check_retry(engine, scope, run, current_version)
         async with engine.platform.db.transaction() as tx:
-            if not key or await request_keys.note_retry(tx, run.id, key):
+            if not key or await request_keys.record_retry(tx, run.id, key):
                 await retry_within(engine, tx, scope, run.id, current_version)
     return await get_run(scope, run_id)
 
@@ -127,12 +128,12 @@ async def reopen(
     version = await current_version_of(engine, run) if current_version else own
     journal = Journal(run.progress)
     if version.id != own.id:
-        last = await (await history_of(tx, scope, run)).so_far()
+        last = await (await history_of(tx, scope, run)).current_entries()
         for outdated in edited_steps(own.graph, version.graph, last)[1]:
-            journal.add(taken_back(outdated))
+            journal.add(invalidation_of(outdated))
     payload, context = await get_start(scope, run.id, tx)
     target, request = await engine.versions.like(own), RunRequest(run.trigger, payload, context)
-    values = journal.take() | place_again(target, version, request, run.queued_at)
+    values = journal.take() | queue_values_for_retry(target, version, request, run.queued_at)
     values.update(id=run.id, attempt=run.attempt + 1, due_at=None, lease=None, started_at=None)
     values["progress"] = data.encode(journal.progress().next_attempt(afresh=False))
     await store.commit(tx, "reopen", values)
@@ -146,7 +147,7 @@ async def reopen(
     tx.after(lambda: engine.notifier.announce("changed", run.id))
 
 
-async def doubts_in_children(on: Executor, run: Run) -> int:
+async def count_unknown_in_children(on: Executor, run: Run) -> int:
     """Count the unresolved writes in the descendants that stopped this run."""
     found, parents = 0, [run.id]
     while parents:

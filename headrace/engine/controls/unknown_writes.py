@@ -31,7 +31,7 @@ async def unresolved_in(on: Executor, scope: Scope, run: Run) -> list[Entry]:
     if not run.unresolved or not run.progress:
         return []
     history = await history_of(on, scope, run)
-    last = await history.last_words(run.progress.first_piece, run.progress.pieces)
+    last = await history.last_entries(run.progress.first_piece, run.progress.pieces)
     return [e for e in last.values() if e.doubtful and e.outlet != "unknown"]
 
 
@@ -45,7 +45,7 @@ async def decisions_of(scope: Scope, run: Run) -> list[Entry]:
     pool = scope.db
     if await _MAY_HAVE_ANSWERS.first(pool, id=run.id) is None:
         return []
-    last = await (await history_of(pool, scope, run)).so_far()
+    last = await (await history_of(pool, scope, run)).current_entries()
     writes = [entry for entry in last.values() if is_revisable(entry)]
     if (await trail_policy_of(pool, run)).hides_trail(run):
         writes = [replace(write, input=None) for write in writes]
@@ -56,7 +56,7 @@ async def used_by(scope: Scope, run: Run, graph: Graph, writes: list[Entry]) -> 
     """Map each send whose decision can no longer be changed to the step that relied on it."""
     if not writes:
         return {}
-    last = await (await history_of(scope.db, scope, run)).so_far()
+    last = await (await history_of(scope.db, scope, run)).current_entries()
     dependents = Dependents(graph, last)
     uses = ((write, dependents.of(write)) for write in writes if write.step in graph.nodes)
     return {send_of(write): use.write.step for write, use in uses if use.write}

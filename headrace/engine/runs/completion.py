@@ -63,7 +63,7 @@ def on_completion(when: Predicate | None) -> Callable[[CompletionHook], Completi
     return declare
 
 
-def is_followed(ended: EndedRun) -> bool:
+def has_completion_hooks(ended: EndedRun) -> bool:
     return any(when(ended) for when in _HOOKS.values() if when)
 
 
@@ -87,7 +87,7 @@ async def _call_hooks(engine: Engine, row: Row) -> None:
     async def call(hooks: list[CompletionHook]) -> None:
         after = done + [hook.__name__ for hook in hooks]
         record = _ALL_DONE if len(after) == len(row["done"]) + len(remaining) else _SOME_DONE
-        async with engine.platform.db.transaction("aftermath") as tx:
+        async with engine.platform.db.transaction("completion_hooks") as tx:
             if not await record.first(tx, **dict(row, before=done, done=after)):
                 return
             for hook in hooks:

@@ -51,4 +51,4 @@ class Engine:
     def _wake_workers(self, tenant_id: str) -> None:
         self.slots.wake()
         if not self.slots.has_room(tenant_id):
-            self.worker_wakeups.ring()
+            self.worker_wakeups.request()

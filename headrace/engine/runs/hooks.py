@@ -55,10 +55,10 @@ _OLD_KEYS = Sql("DELETE FROM idempotency_keys WHERE created_at < clock_now() - i
 
 
 @periodic(every=600)
-async def forget_old_idempotency_keys(engine: Engine) -> None:
+async def delete_old_idempotency_keys(engine: Engine) -> None:
     await _OLD_KEYS.all(engine.platform.db.pool)
 
 
 @periodic(every=600)
-async def forget_old_rate_counts(engine: Engine) -> None:
+async def delete_old_rate_counts(engine: Engine) -> None:
     await engine.platform.rates.sweep()

@@ -29,9 +29,9 @@ class Watch:
     missed."""
 
     def __init__(
-        self, watches: dict[str, set["Watch"]], run_id: str, closing_time: Callable[[], float]
+        self, watches: dict[str, set["Watch"]], run_id: str, shutdown_deadline: Callable[[], float]
     ) -> None:
-        self.closing_time = closing_time
+        self.shutdown_deadline = shutdown_deadline
         """Returns the time by which a caller must be answered because the server is stopping."""
         self._watches, self._run_id = watches, run_id
         self._wakeup = Wakeup()
@@ -47,7 +47,7 @@ class Watch:
         if not watches:
             del self._watches[self._run_id]
 
-    def tell(self, run: Run | None = None) -> None:
+    def notify(self, run: Run | None = None) -> None:
         self._latest = run
         self._wakeup.set()
 
@@ -80,7 +80,7 @@ class Notifier:
 
     def committed(self, run: Run, known_elsewhere: bool) -> None:
         for watch in self._watches.get(run.id, ()):
-            watch.tell(run)
+            watch.notify(run)
         if known_elsewhere:
             self._send("changed", run.id)
 
@@ -91,7 +91,7 @@ class Notifier:
 
     def _changed(self, run_id: str) -> None:
         for watch in self._watches.get(run_id, ()):
-            watch.tell()
+            watch.notify()
 
     def _deliver(self, topic: str, run_ids: list[str]) -> None:
         if listener := self.listeners.get(topic):
@@ -103,7 +103,7 @@ class Notifier:
             self._unsent.setdefault(topic, set()).add(run_id)
             self._has_unsent.set()
 
-    async def keep_sending(self) -> None:
+    async def send_notifications(self) -> None:
         while self._redis:
             await self._has_unsent.wait()
             self._has_unsent.clear()
@@ -112,7 +112,7 @@ class Notifier:
                 await self._redis.publish(_CHANNEL, message)
             await asyncio.sleep(_BATCH_DELAY)
 
-    async def keep_listening(self) -> None:
+    async def receive_notifications(self) -> None:
         while self._redis:
             with suppress(RedisError, OSError):
                 async with self._redis.pubsub(ignore_subscribe_messages=True) as channel:

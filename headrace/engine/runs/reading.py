@@ -112,16 +112,18 @@ async def get_start(scope: Scope, run_id: str, on: Executor | None = None) -> tu
 async def await_run(engine: Engine, scope: Scope, run_id: str, wait: WaitOptions) -> Run:
     deadline = time.monotonic() + wait.seconds
     with engine.notifier.watch(run_id) as watch:
-        return await follow(engine, scope, watch, await get_run(scope, run_id), wait, deadline)
+        return await wait_for_run(
+            engine, scope, watch, await get_run(scope, run_id), wait, deadline
+        )
 
 
-async def follow(
+async def wait_for_run(
     engine: Engine, scope: Scope, watch: Watch, run: Run, wait: WaitOptions, deadline: float
 ) -> Run:
     check_at = time.monotonic() + CHECK_EVERY if wait.may_wait else math.inf
     while run.open and not (wait.for_response and run.response):
         now = time.monotonic()
-        remaining = min(deadline, watch.closing_time()) - now
+        remaining = min(deadline, watch.shutdown_deadline()) - now
         if remaining <= 0:
             break
         if wait.may_wait and now >= check_at:

@@ -54,7 +54,9 @@ def by_hand(scope: Scope, **fields: Any) -> Context:
     return Context(caller=caller | {"tags": []}, person=person_of(scope), **fields)
 
 
-def place_again(target: Target, own: Version, request: RunRequest, now: float) -> dict[str, Any]:
+def queue_values_for_retry(
+    target: Target, own: Version, request: RunRequest, now: float
+) -> dict[str, Any]:
     """Return the `open_runs` values for a retry on the version `own`.
 
     The deployed version's settings apply. The key comes from `own` only if the deployed version is

@@ -24,7 +24,7 @@ from headrace.engine.runs.execution.worker import drive_new
 from headrace.engine.runs.journal.writer import LeaseLost, RunWriter
 from headrace.engine.runs.notifier import Watch
 from headrace.engine.runs.queue.claims import new_lease
-from headrace.engine.runs.reading import WaitOptions, await_run, follow, why_queued
+from headrace.engine.runs.reading import WaitOptions, await_run, wait_for_run, why_queued
 from headrace.engine.runs.record import Run
 from headrace.engine.runs.requests import RunRequest, build_row
 from headrace.engine.runs.screening import Filtered, count_skipped, failed_at_start, screen
@@ -95,7 +95,7 @@ async def start_run(engine: Engine, target: Target, request: RunRequest, wait: W
                 return await await_run(engine, scope, first, wait)
             message = "This was accepted before, and its run is past the Solution's retention."
             raise Conflict(message, "already_accepted", run_id=first) from None
-        return await follow(engine, scope, watch, writer.run, wait, deadline)
+        return await wait_for_run(engine, scope, watch, writer.run, wait, deadline)
 
 
 async def enqueue(engine: Engine, tx: Transaction, target: Target, request: RunRequest) -> str:
@@ -154,7 +154,7 @@ async def _enqueue(writer: RunWriter, new_row: dict[str, Any], target: Target) -
 
 
 async def _await_first_commit(driving: asyncio.Task[None], writer: RunWriter, watch: Watch) -> None:
-    driving.add_done_callback(lambda _: watch.tell() if writer.new_row else None)
+    driving.add_done_callback(lambda _: watch.notify() if writer.new_row else None)
     while writer.new_row:
         if driving.done():
             driving.result()

@@ -14,8 +14,8 @@ from headrace.base.crash_points import reach
 from headrace.base.database import UNAVAILABLE, Executor, Row, Sql, Transaction, retry_during_outage
 from headrace.engine.runs.commit_batcher import CommitBatcher
 
-Head: TypeAlias = Literal[
-    "create", "create_ended", "debounce", "keep", "release", "end", "amend", "reopen"
+CommitKind: TypeAlias = Literal[
+    "create", "create_ended", "debounce", "checkpoint", "release", "end", "amend", "reopen"
 ]
 
 LEASE_SECONDS = 10
@@ -39,15 +39,15 @@ _OPEN = """opened AS (
                            started_at, progress)
     SELECT id, :tenant_id, :flow_id, :priority, :gated, :run_key, :state, :due_at, :lease,
            :started_at, :progress FROM run)"""
-_COMPLETION = """followed AS (
+_COMPLETION = """has_hooks AS (
     INSERT INTO aftermaths (run_id, attempt) SELECT id, :attempt FROM run
-    WHERE :followed OR EXISTS (
+    WHERE :has_hooks OR EXISTS (
         SELECT FROM flows WHERE solution_id = :solution_id AND listens_to = :topic)
     RETURNING run_id)"""
 
 _TO_COUNT = "to_count AS (INSERT INTO uncounted_runs SELECT id FROM run)"
 
-_MAIN_CLAUSES: dict[Head, list[str]] = {
+_MAIN_CLAUSES: dict[CommitKind, list[str]] = {
     "create": [_create(), _OPEN],
     "create_ended": [
         _create("started_at", "ended_at", "status", "error", "progress"),
@@ -65,7 +65,7 @@ _MAIN_CLAUSES: dict[Head, list[str]] = {
     UPDATE runs SET version_id = :version_id, title = :title, context = :context, payload = :payload
     FROM run WHERE runs.id = run.id)""",
     ],
-    "keep": [
+    "checkpoint": [
         f"""run AS (
     UPDATE open_runs SET progress = :progress, crashes = :crashes WHERE {_HAS_LEASE}
     RETURNING {_FLAGS})"""
@@ -137,15 +137,17 @@ WHERE {_HAS_LEASE}
 
 
 @cache
-def _statement(kind: Head, updates_run: bool, *parts: str) -> Sql:
+def _statement(kind: CommitKind, updates_run: bool, *parts: str) -> Sql:
     clauses = [*_MAIN_CLAUSES[kind], *map(_OPTIONAL_CLAUSES.__getitem__, parts)]
-    if updates_run and kind in ("keep", "release"):
+    if updates_run and kind in ("checkpoint", "release"):
         clauses.append(_UPDATE_RUN)
-    followed = "EXISTS (TABLE followed)" if _COMPLETION in clauses else "false"
-    return Sql(f"WITH {', '.join(clauses)} SELECT {_FLAGS}, {followed} AS followed FROM run")
+    has_hooks = "EXISTS (TABLE has_hooks)" if _COMPLETION in clauses else "false"
+    return Sql(f"WITH {', '.join(clauses)} SELECT {_FLAGS}, {has_hooks} AS has_hooks FROM run")
 
 
-async def commit(on: Transaction | CommitBatcher, kind: Head, values: dict[str, Any]) -> Row | None:
+async def commit(
+    on: Transaction | CommitBatcher, kind: CommitKind, values: dict[str, Any]
+) -> Row | None:
     """Return None if nothing was written, because the lease is lost or the flow's stamp changed."""
     updates_run = values.get("response") is not None or "retried" in values
     statement = _statement(kind, updates_run, *filter(values.__contains__, _OPTIONAL_CLAUSES))
@@ -158,7 +160,9 @@ async def commit(on: Transaction | CommitBatcher, kind: Head, values: dict[str, 
     return row
 
 
-async def commit_until_stored(on: CommitBatcher, kind: Head, values: dict[str, Any]) -> Row | None:
+async def commit_until_stored(
+    on: CommitBatcher, kind: CommitKind, values: dict[str, Any]
+) -> Row | None:
     """Commit to a stored run, retrying through an outage. Giving up would lose the results of
     writes, and leave their outcomes unknown."""
     with suppress(*UNAVAILABLE):
@@ -171,13 +175,13 @@ async def commit_until_stored(on: CommitBatcher, kind: Head, values: dict[str, A
         return await retry_during_outage(partial(commit, on, kind, rest))
 
 
-async def held(on: Executor, run_id: str, lease: int) -> Row | None:
+async def read_leased(on: Executor, run_id: str, lease: int) -> Row | None:
     """Return the run's row as a claim does, or None if the lease is lost. Waits for any lock on
     it."""
     return await _HELD.first(on, id=run_id, lease=lease)
 
 
-async def put_back(on: Executor, run_id: str, lease: int) -> None:
+async def unclaim(on: Executor, run_id: str, lease: int) -> None:
     """Undo a claim. The run becomes ready again in a few seconds."""
     await _PUT_BACK.all(on, id=run_id, lease=lease)
 

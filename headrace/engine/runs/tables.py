@@ -106,7 +106,7 @@ class OpenRun(SQLModel, table=True):
     progress: bytes | None
 
 
-class TrailPiece(SQLModel, table=True):
+class JournalChunk(SQLModel, table=True):
     """The journal entries of one commit."""
 
     __tablename__ = "trail"

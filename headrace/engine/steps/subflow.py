@@ -87,7 +87,7 @@ async def see_through(
 
     child, memory = await Child.find(run), run.memory
     if memory is None or memory["attempt"] != run.attempt:
-        revive = child is not None and await child.needs_reviving()
+        revive = child is not None and await child.needs_retry()
         memory = _begin_attempt(run, seconds, revive)
     child = child or await start()
     overdue = memory["deadline"] and run.now() >= memory["deadline"]
@@ -122,9 +122,9 @@ async def _time_out(
 ) -> Wait:
     """Fails the step, but only once the cancelled child has stopped and each write that it had
     sent is answered. Until then, an `error` path could undo a write that is about to happen."""
-    from headrace.engine.controls.child_cancellation import Stopping
+    from headrace.engine.controls.children import CancellationState
 
-    stopping = await Stopping.of(run.tx, child.id)
+    stopping = await CancellationState.of(run.tx, child.id)
     waited = run.now() - float(memory["cancelled_at"])
     if stopping.any_open or (stopping.any_writing and waited < _LONGEST_WRITE):
         # Only the child's own end is signalled, so the step looks again, less and less often.

@@ -36,7 +36,7 @@ class Walk:
         it."""
         self.abandoned: list[Task] = []
         """Steps that are no longer needed. The caller empties it."""
-        self.doubts: set[Key] = set()
+        self.unknown_writes: set[Key] = set()
         """Writes that were claimed and have no known outcome."""
         self.status: Ended = "success"
         self.error: Failure | None = None
@@ -52,9 +52,9 @@ class Walk:
         """Apply one journal entry: a step's result, or its progress towards one."""
         key = (entry.step, entry.iteration)
         if entry.doubtful:
-            self.doubts.add(key)
-        elif self.doubts:
-            self.doubts.discard(key)
+            self.unknown_writes.add(key)
+        elif self.unknown_writes:
+            self.unknown_writes.discard(key)
         task = self.open.get(key)
         if task is None or self.over:
             if task:
@@ -222,7 +222,7 @@ class Walk:
         unknown = failure.code == "outcome_unknown"
         entry.outlet = _failure_outlet(node, unknown)
         if entry.outlet:
-            self.doubts.discard(task.key)
+            self.unknown_writes.discard(task.key)
             if entry.outlet == "done":
                 self.mark("warning")
             received = entry.output if type(entry.output) is dict else {}

@@ -15,7 +15,7 @@ from headrace.engine.runs.context import RunContext
 _WHOLE_RUN: Key = ("", ())
 
 
-class Holds:
+class Reservations:
     def __init__(self, graph: Graph, setting: RunContext) -> None:
         self._graph, self._setting = graph, setting
         self._reserved: dict[Key, Json] = {}
@@ -25,7 +25,7 @@ class Holds:
         self._writes: defaultdict[Key, set[Key]] = defaultdict(set)
         """The writes after each reserving step, by the part of the iteration that the two share."""
 
-    def see(self, entry: Entry) -> None:
+    def track(self, entry: Entry) -> None:
         node, key = self._graph.nodes.get(entry.step), (entry.step, entry.iteration)
         if node is None or node.id in self._setting.mocks:
             return
@@ -52,10 +52,10 @@ class Holds:
             for writes in self._writes_of(node, entry):
                 (writes.add if wrote else writes.discard)(key)
 
-    def see_kept(self, entries: Iterable[Entry]) -> None:
+    def track_kept(self, entries: Iterable[Entry]) -> None:
         """Count the writes of earlier attempts, even before this attempt has reached them."""
         for entry in entries:
-            self.see(entry)
+            self.track(entry)
 
     def _writes_of(self, node: Node, entry: Entry) -> Iterator[set[Key]]:
         for holder in self._graph.holders:
@@ -63,7 +63,7 @@ class Holds:
                 shared = len(set(holder.loops) & set(node.loops))
                 yield self._writes[holder.id, entry.iteration[:shared]]
 
-    def free_items(self, derived: list[Entry]) -> list[Entry]:
+    def release_failed_items(self, derived: list[Entry]) -> list[Entry]:
         """Release the reservations of failed items and Loops. Return the entries to journal."""
         return [
             freed
@@ -72,7 +72,7 @@ class Holds:
             for freed in self._free((entry.step.removesuffix(CLOSER), entry.iteration))
         ]
 
-    def free_all(self) -> list[Entry]:
+    def release_all(self) -> list[Entry]:
         return self._free(_WHOLE_RUN)
 
     def _free(self, failed: Key) -> list[Entry]:
@@ -85,7 +85,7 @@ class Holds:
                 outputs[step].append(self._reserved.pop((step, iteration)))
                 freed.append(Entry(step, iteration, FREED, outlet=None))
         for step, held_outputs in outputs.items():
-            self._setting.writer.chores.append(partial(self._release, step, held_outputs))
+            self._setting.writer.on_next_commit.append(partial(self._release, step, held_outputs))
         return freed
 
     async def _release(self, step: str, outputs: list[Json]) -> None:

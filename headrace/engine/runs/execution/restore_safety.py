@@ -31,7 +31,7 @@ async def mark(on: Executor, contexts: dict[str, bytes]) -> None:
     await _STORE.many(on, ({"id": run, "context": data.encode(new)} for run, new in marked))
 
 
-async def let_write(on: Executor, run_id: str, flow: str, steps: set[str]) -> None:
+async def allow_writes(on: Executor, run_id: str, flow: str, steps: set[str]) -> None:
     """Allow these steps to write, because a person has asked for their writes to be sent."""
     context = decode_context((await _CONTEXT.all(on, id=run_id))[0]["context"])
     if context.restored is not None:

@@ -67,7 +67,7 @@ async def load_runner(engine: Engine, row: Row) -> Runner:
 
 async def reload_runner(writer: RunWriter) -> Runner:
     """Rebuild the Runner of a run whose lease this process still holds."""
-    row = await store.held(writer.engine.platform.db.pool, writer.run.id, writer.lease)
+    row = await store.read_leased(writer.engine.platform.db.pool, writer.run.id, writer.lease)
     if row is None:
         raise LeaseLost
     return await load_runner(writer.engine, row)
@@ -78,7 +78,7 @@ async def fail_unresumable(engine: Engine, row: Row) -> None:
     failure = Failure("not_resumable", "The run could not be taken up again. The log says why.")
     values = {key: row[key] for key in ("id", "lease", "attempt", "started_at", "progress")}
     values.update(status="error", error=data.encode(failure), response=None, unresolved=0)
-    values.update(ended_at=engine.platform.clock.now(), followed=True)
+    values.update(ended_at=engine.platform.clock.now(), has_hooks=True)
     await store.commit(engine.commit_batcher, "end", values | {"solution_id": None, "topic": None})
     engine.notifier.announce("changed", row["id"])
 
@@ -95,9 +95,9 @@ async def _load_state(writer: RunWriter, row: Row) -> RunState:
         history, start = History(pool, run.id, stored, state.payload), stored.first_piece
         state.kept = await history.kept(writer.version.graph)
         state.to_send = history.to_send
-        if state.holds:
-            state.holds.see_kept(entry for _, entry in state.kept.values())
+        if state.reservations:
+            state.reservations.track_kept(entry for _, entry in state.kept.values())
     async for entries in history.pieces(start, stored.pieces):
         state.replay(entries)
-    state.journal.go_on_from(stored)
+    state.journal.continue_from(stored)
     return state

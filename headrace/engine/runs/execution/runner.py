@@ -118,7 +118,7 @@ class Runner:
     async def drive(self) -> None:
         """Execute the run until it ends, parks or is released."""
         state, writer, walk = self.state, self.writer, self.state.walk
-        state.note(walk.derived)
+        state.add_to_trail(walk.derived)
         walk.derived.clear()
         try:
             while True:
@@ -300,7 +300,7 @@ class Runner:
 
     async def _flush(self) -> None:
         self._flush_at = math.inf
-        await self.writer.keep(self.state.walk, self.state.journal, self._calling.values())
+        await self.writer.checkpoint(self.state.walk, self.state.journal, self._calling.values())
         if not self.writer.tx:
             self._uncommitted.clear()
 
@@ -311,7 +311,7 @@ class Runner:
         while self._to_call and len(self._calls) + len(batch) < _MAX_CALLS:
             task, claim = self._to_call.popleft()
             if task.key in state.walk.open:
-                batch.append((task, claim, task.key in state.walk.doubts))
+                batch.append((task, claim, task.key in state.walk.unknown_writes))
                 self._calling[task.key] = claim
                 if claim.doubtful:
                     state.record(claim)
@@ -350,11 +350,11 @@ class Runner:
                 entry = Entry(*task.key, status, begun.started, input=begun.input or {})
                 entry.outlet, entry.derived, entry.seed = None, True, begun.seed
                 closed.append(entry)
-        self.state.note(self.state.blame(closed))
+        self.state.add_to_trail(self.state.fail_enclosing_loops(closed))
 
     def _close_wait(self, task: Task) -> None:
         if task.memo and (close := task.node.action.kind.abandon):
-            self.writer.chores.append(partial(close, StepContext(self.state.setting, task)))
+            self.writer.on_next_commit.append(partial(close, StepContext(self.state.setting, task)))
 
     async def _end(self) -> None:
         state, writer = self.state, self.writer
@@ -363,14 +363,14 @@ class Runner:
         if retry and state.walk.status == "error" and writer.run.attempt <= retry.retries:
             while self._is_writing():
                 await self._await_answer()
-            unknown = state.walk.doubts or (error and error.code == "outcome_unknown")
+            unknown = state.walk.unknown_writes or (error and error.code == "outcome_unknown")
             dropped = any(task.memo and task.memo.dropped for task in state.walk.open.values())
             if not (unknown or dropped or writer.cancelled) and writer.run.version:
                 self.due = self._now() + retry.wait
                 afresh = not state.has_had_effect()
                 return await writer.release_for_retry(state.walk, state.journal, self.due, afresh)
-        if state.holds and state.walk.status in ("error", "cancelled"):
-            state.note(state.holds.free_all())
+        if state.reservations and state.walk.status in ("error", "cancelled"):
+            state.add_to_trail(state.reservations.release_all())
         await writer.end(state.walk, state.journal, self._calling.values())
         return await self._add_late_answers()
 

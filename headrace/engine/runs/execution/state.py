@@ -10,7 +10,7 @@ from headrace.engine.declarations.outcomes import Entry, Key
 from headrace.engine.runs.context import RunContext
 from headrace.engine.runs.core.frames import Task
 from headrace.engine.runs.core.walk import Walk
-from headrace.engine.runs.execution.reservations import Holds
+from headrace.engine.runs.execution.reservations import Reservations
 from headrace.engine.runs.journal.buffer import Journal
 from headrace.engine.runs.journal.failures import fail_as_unstorable
 from headrace.engine.runs.journal.large_values import LARGE
@@ -50,7 +50,7 @@ class RunState:
         if context.refusal:
             self.walk.end("error", context.refusal)
         self.journal = Journal()
-        self.holds = Holds(graph, self.setting) if graph.holders else None
+        self.reservations = Reservations(graph, self.setting) if graph.holders else None
         if size >= LARGE:
             self.journal.packer.remember(0, payload, size)
 
@@ -61,21 +61,21 @@ class RunState:
         try:
             stored = self.journal.add(entry)
         except Refusal as refusal:
-            claimed = (entry.step, entry.iteration) in walk.doubts
+            claimed = (entry.step, entry.iteration) in walk.unknown_writes
             fail_as_unstorable(
                 entry, refusal, claimed and (entry.status != "error" or entry.doubtful)
             )
             stored = self.journal.add(entry)
         walk.advance(entry)
         stored.outlet = entry.outlet
-        if self.holds:
-            self.holds.see(entry)
-            walk.derived += self.holds.free_items(walk.derived)
+        if self.reservations:
+            self.reservations.track(entry)
+            walk.derived += self.reservations.release_failed_items(walk.derived)
         if walk.derived:
-            self.note(walk.derived)
+            self.add_to_trail(walk.derived)
             walk.derived.clear()
 
-    def note(self, entries: Iterable[Entry]) -> None:
+    def add_to_trail(self, entries: Iterable[Entry]) -> None:
         """Journal entries that only appear in the trail and do not advance the walk."""
         for entry in entries:
             if entry.input is not None:  # It had begun, so its time runs until now.
@@ -87,7 +87,7 @@ class RunState:
                 entry.output = None
                 in_place(False, self.journal.add, entry)
 
-    def blame(self, closed: list[Entry]) -> list[Entry]:
+    def fail_enclosing_loops(self, closed: list[Entry]) -> list[Entry]:
         """Among steps closed unfinished, mark the Loops that enclose the run's failure as
         failed."""
         walk = self.walk
@@ -109,8 +109,8 @@ class RunState:
             if not entry.derived:
                 self.kept.pop((entry.step, entry.iteration), None)
                 walk.advance(entry)
-                if self.holds:
-                    self.holds.see(entry)
+                if self.reservations:
+                    self.reservations.track(entry)
         journal.length += len(entries)
         for queue in (walk.derived, walk.abandoned, walk.ready):
             queue.clear()

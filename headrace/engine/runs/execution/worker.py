@@ -182,7 +182,7 @@ class Worker:
         runner = self._slots.runners.get(self._suspect)
         has_one = runner.crashes > 0 if runner else self._suspect in self._slots.leases
         for row in suspects[0 if has_one else 1 :]:
-            await store.put_back(self._platform.db.reserved, row["id"], row["lease"])
+            await store.unclaim(self._platform.db.reserved, row["id"], row["lease"])
         if not has_one:
             self._suspect = suspects[0]["id"]
             drive_claimed(self._engine, suspects[0])

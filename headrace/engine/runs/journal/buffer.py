@@ -21,9 +21,9 @@ class Journal:
         self.packer = Packer()
         self.length = 0
         """How many entries this journal has stored or replayed."""
-        self.go_on_from(stored or Progress())
+        self.continue_from(stored or Progress())
 
-    def go_on_from(self, stored: Progress) -> None:
+    def continue_from(self, stored: Progress) -> None:
         """Continue after the entries that are already stored."""
         self._stored, self.tally, self.pieces = stored, stored.tally, stored.pieces
         self.packer.count = stored.large_values

@@ -51,7 +51,7 @@ class History:
             if len(chunk) > 10_000:
                 await asyncio.sleep(0)
 
-    async def last_words(self, start: int, stop: int) -> dict[Key, Entry]:
+    async def last_entries(self, start: int, stop: int) -> dict[Key, Entry]:
         """Return the last entry of each step and iteration in these chunks, ordered by when each
         reached its last status."""
         last: dict[Key, Entry] = {}
@@ -70,13 +70,13 @@ class History:
         await _add_format1_decisions(self._on, self._run_id, last)
         return last
 
-    async def so_far(self) -> dict[Key, Entry]:
+    async def current_entries(self) -> dict[Key, Entry]:
         """Return the last entries that the run's next attempt would start from."""
-        return await self.last_words(self._progress.kept_from, self._progress.pieces)
+        return await self.last_entries(self._progress.kept_from, self._progress.pieces)
 
     async def kept(self, graph: Graph) -> dict[Key, tuple[int, Entry]]:
         """Return the results of earlier attempts that this attempt reuses, each with its order."""
-        earlier = await self.last_words(self._progress.kept_from, self._progress.first_piece)
+        earlier = await self.last_entries(self._progress.kept_from, self._progress.first_piece)
         for entry in earlier.values():
             if entry.doubtful and entry.status != "error":
                 fail_as_unknown(entry)

@@ -14,7 +14,7 @@ from headrace.base.times import iso
 from headrace.engine.declarations.outcomes import UNFINISHED, Entry, Failure
 from headrace.engine.flows.versions import Version
 from headrace.engine.runs import store
-from headrace.engine.runs.completion import EndedRun, is_followed
+from headrace.engine.runs.completion import EndedRun, has_completion_hooks
 from headrace.engine.runs.core.walk import Walk
 from headrace.engine.runs.engine import Engine
 from headrace.engine.runs.journal.buffer import Journal
@@ -41,7 +41,7 @@ class RunWriter:
         """How many signals the run is known to have been sent."""
         self.crashes = 0
         """How often its worker has died since a step last finished."""
-        self.chores: list[Callable[[], Awaitable[None]]] = []
+        self.on_next_commit: list[Callable[[], Awaitable[None]]] = []
         """Callbacks to run in the transaction of the next commit."""
         self.tx: Transaction | None = None
 
@@ -57,14 +57,14 @@ class RunWriter:
             finally:
                 self.tx = None
 
-    async def enqueue(self, kind: store.Head, due: float | None) -> str:
+    async def enqueue(self, kind: store.CommitKind, due: float | None) -> str:
         """Store a run that has not begun, in the queue state that `new_row` gives. Return its id,
         which is that of an earlier run if debouncing replaced that run's payload."""
         run = replace(self.run)
         await self._commit(kind, run, {"due_at": due, "progress": None, "response": None})
         return run.id
 
-    async def keep(self, walk: Walk, journal: Journal, calling: Iterable[Entry]) -> None:
+    async def checkpoint(self, walk: Walk, journal: Journal, calling: Iterable[Entry]) -> None:
         """Commit, and keep the lease."""
         expiry = self.engine.platform.clock.now() + store.LEASE_SECONDS
         run = replace(self.run, status="running")
@@ -72,7 +72,7 @@ class RunWriter:
             self.crashes = 0
         values = _unsaved_values(walk, journal, calling, run)
         values.update(state="running", due_at=expiry, crashes=self.crashes)
-        await self._commit("create" if self.new_row else "keep", run, values)
+        await self._commit("create" if self.new_row else "checkpoint", run, values)
 
     async def release(self, walk: Walk, journal: Journal, due: float | None, seen: int) -> None:
         """Commit and give up the lease. The run sleeps until `due`, or until it has more signals
@@ -99,7 +99,9 @@ class RunWriter:
     async def end(self, walk: Walk, journal: Journal, calling: Iterable[Entry]) -> None:
         """Commit the run's end. Later calls add the results of writes that were still in flight."""
         now = self.engine.platform.clock.now()
-        run = replace(self.run, status=walk.status, error=walk.error, unresolved=len(walk.doubts))
+        run = replace(
+            self.run, status=walk.status, error=walk.error, unresolved=len(walk.unknown_writes)
+        )
         run.ended_at = run.ended_at or max(now, run.started_at or now)
         values = _unsaved_values(walk, journal, calling, run)
         values.update(
@@ -107,20 +109,22 @@ class RunWriter:
             error=run.error and data.encode(run.error),
             ended_at=run.ended_at,
             unresolved=run.unresolved,
-            followed=is_followed(EndedRun(self.version, run, self.context)),
+            has_hooks=has_completion_hooks(EndedRun(self.version, run, self.context)),
             solution_id=self.version.scope.solution.id,
             topic=f"flow:{run.flow}",
         )
-        kind: store.Head = "create_ended" if self.new_row else "end" if self.run.open else "amend"
+        kind: store.CommitKind = (
+            "create_ended" if self.new_row else "end" if self.run.open else "amend"
+        )
         await self._commit(kind, run, values)
 
-    async def _commit(self, kind: store.Head, run: Run, values: dict[str, Any]) -> None:
-        if self.chores and not self.tx:
+    async def _commit(self, kind: store.CommitKind, run: Run, values: dict[str, Any]) -> None:
+        if self.on_next_commit and not self.tx:
             async with self.transaction():
                 return await self._commit(kind, run, values)
         tx = self.tx
-        while tx and self.chores:
-            await self.chores.pop()()
+        while tx and self.on_next_commit:
+            await self.on_next_commit.pop()()
         values.update(id=run.id, lease=self.lease, started_at=run.started_at, attempt=run.attempt)
         commit_batcher = self.engine.commit_batcher
         if tx or self.new_row:
@@ -142,7 +146,7 @@ class RunWriter:
         self.signals = max(self.signals, row["signals"])
         if row["gated"] and run.status != "running":
             engine.admission.nudge(version.flow_id)
-        if row["followed"]:
+        if row["has_hooks"]:
             engine.completions_due.set()
 
 

@@ -78,7 +78,7 @@ class Admission:
         self._pending[flow_id] = None
         self._wakeup.set()
 
-    async def keep_admitting(self) -> None:
+    async def run_admission(self) -> None:
         next_scan = 0.0
         while True:
             if monotonic() >= next_scan:

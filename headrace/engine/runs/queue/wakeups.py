@@ -51,10 +51,10 @@ class WorkerWakeups:
     def __init__(self, redis: ArqRedis | None) -> None:
         self._redis, self._requested = redis, asyncio.Event()
 
-    def ring(self) -> None:
+    def request(self) -> None:
         self._requested.set()
 
-    async def keep_ringing(self) -> None:
+    async def send_wakeups(self) -> None:
         while self._redis:
             await self._requested.wait()
             self._requested.clear()
@@ -62,7 +62,7 @@ class WorkerWakeups:
                 await self._redis.enqueue_job("work", _expires=5)
             await asyncio.sleep(_POLL)
 
-    async def keep_answering(self, wake: Callable[[], None]) -> None:
+    async def receive_wakeups(self, wake: Callable[[], None]) -> None:
         async def work(ctx: dict[Any, Any], *args: Any, **kwargs: Any) -> None:
             wake()
 
