@@ -76,7 +76,7 @@ def test_an_unhandled_failure_only_decides_how_far_the_other_steps_get():
 
 def state(walk):
     tasks = {key: (task.memo and task.memo.status, sight(task)) for key, task in walk.open.items()}
-    return tasks, walk.status, walk.over, walk.error, walk.response, set(walk.doubts)
+    return tasks, walk.status, walk.over, walk.error, walk.response, set(walk.unknown_writes)
 
 
 def test_replaying_any_prefix_of_the_journal_gives_the_same_state_even_with_races():
