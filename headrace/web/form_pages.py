@@ -33,13 +33,13 @@ def form_page(
 
 async def show_or_answer(request: Call, form: Asked, who: str, back: str = "") -> Page:
     """Only a POST changes anything. `back` is where a member goes next."""
-    shown: Any = {"sheet": form.sheet, "sender": form.tenant_name, "who": who, "back": back}
+    shown: Any = {"sheet": form.content, "sender": form.tenant_name, "who": who, "back": back}
     typed = await typed_by(request) if request.method == "POST" else None
     try:
         form.require_open()
         if typed is None:
             return form_page(request, form=form, **shown)
-        answer = await answers.submit(request.engine, form, who, form.sheet.typed_answer(typed))
+        answer = await answers.submit(request.engine, form, who, form.content.typed_answer(typed))
     except Closed as closed:
         return render(request, "forms/closed.html", 410, closed=closed, **shown)
     except (Invalid, TooLarge) as refusal:

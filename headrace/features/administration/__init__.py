@@ -1,1 +1,1 @@
-"""A tenant as a whole: what it uses, its export and its deletion."""
+"""Operations on a whole tenant: its use of quotas, its export and its deletion."""

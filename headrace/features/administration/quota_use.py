@@ -1,4 +1,4 @@
-"""What tenants use, beside what they may."""
+"""Tenants' usage and quotas, as admins see and set them."""
 
 from collections.abc import Mapping
 from decimal import Decimal
@@ -21,7 +21,7 @@ from headrace.tenants.quota_cache import Limits
 from headrace.tenants.scope import Named, Person, Scope
 
 _STALE_SECONDS = 60
-_USE = f"""
+_USAGE = f"""
 WITH running AS MATERIALIZED (
     SELECT tenant_id, count(*) FROM open_runs
     WHERE state = 'running' AND due_at <= clock_now() + interval '{2 * LEASE_SECONDS} s'
@@ -37,11 +37,11 @@ SELECT t.id, t.slug, t.name, t.created_at, executing, queued, storage, ai_spend,
 FROM tenants t LEFT JOIN quotas q ON q.tenant_id = t.id
 LEFT JOIN storage_use u ON u.tenant_id = t.id
 """
-_ONE = Sql(f"{_USE} WHERE t.id = :id")
-_SOME = Sql(f"""{_USE}
+_ONE = Sql(f"{_USAGE} WHERE t.id = :id")
+_SEARCH = Sql(f"""{_USAGE}
 WHERE t.slug > :after AND strpos(lower(t.name || ' ' || t.slug), lower(:q)) > 0
-ORDER BY t.slug LIMIT :most""")
-_NAMED = Sql("SELECT id, slug, name FROM tenants WHERE slug = :slug")
+ORDER BY t.slug LIMIT :limit""")
+_BY_SLUG = Sql("SELECT id, slug, name FROM tenants WHERE slug = :slug")
 
 
 class Quotas(TypedDict):
@@ -81,7 +81,7 @@ class WholeUse(TenantUse):
     runs_queued: int
 
 
-def _stored(row: Row) -> Stored:
+def _storage(row: Row) -> Stored:
     files, fact_bases, runs = row["files"], row["fact_bases"], row["runs"]
     return Stored(
         total=files + fact_bases + runs,
@@ -92,7 +92,7 @@ def _stored(row: Row) -> Stored:
     )
 
 
-def _shown(row: Row) -> TenantUse:
+def _from_row(row: Row) -> TenantUse:
     return TenantUse(
         slug=row["slug"],
         name=row["name"],
@@ -100,7 +100,7 @@ def _shown(row: Row) -> TenantUse:
         members=row["members"],
         flows=row["flows"],
         runs_executing=row["running"],
-        storage=_stored(row) if row["measured_at"] else None,
+        storage=_storage(row) if row["measured_at"] else None,
         ai_spend=tidy(row["spent"]),
         quotas=Quotas(
             runs_executing=row["executing"],
@@ -112,7 +112,7 @@ def _shown(row: Row) -> TenantUse:
 
 
 async def list_tenants(platform: Platform, q: str, after: str, limit: int) -> list[TenantUse]:
-    return [*map(_shown, await _SOME.all(platform.db.pool, q=q, after=after, most=limit))]
+    return [*map(_from_row, await _SEARCH.all(platform.db.pool, q=q, after=after, limit=limit))]
 
 
 async def use_of(scope: Scope) -> WholeUse:
@@ -123,22 +123,24 @@ async def use_of(scope: Scope) -> WholeUse:
         row = await _ONE.first(pool, id=tenant_id)
     if row is None:
         raise NotFound("The tenant has been deleted.")
-    return {**_shown(row), "runs_queued": await count_queued(pool, tenant_id)}
+    return {**_from_row(row), "runs_queued": await count_queued(pool, tenant_id)}
 
 
-async def set_quotas(scope: Scope, given: Mapping[str, Any]) -> None:
-    """`given` has the keys of `Quotas`."""
-    most = given["storage_mb"] and given["storage_mb"] * quotas.MB
-    limits = Limits(given["runs_executing"], given["runs_queued"], most, given["ai_spend"])
+async def set_quotas(scope: Scope, values: Mapping[str, Any]) -> None:
+    """`values` has the keys of `Quotas`."""
+    storage_bytes = values["storage_mb"] and values["storage_mb"] * quotas.MB
+    limits = Limits(
+        values["runs_executing"], values["runs_queued"], storage_bytes, values["ai_spend"]
+    )
     await quotas.set_limits(scope, limits)
-    await audit.record(scope, "set_quotas", **given)
-    if most:
+    await audit.record(scope, "set_quotas", **values)
+    if storage_bytes:
         await storage.measure(scope.platform, scope.tenant.id)
 
 
 async def overseen(platform: Platform, admin: Person, slug: str) -> Scope:
     """A platform admin's Scope in any tenant, for its quotas and its deletion."""
-    row = await _NAMED.first(platform.db.pool, slug=slug) if is_slug(slug) else None
+    row = await _BY_SLUG.first(platform.db.pool, slug=slug) if is_slug(slug) else None
     if row is None:
         raise NotFound(f"There is no tenant {slug[:80]!r}.")
     return Scope(platform, Named(*row), "owner", person=admin)

@@ -15,8 +15,8 @@ from headrace.tenants.platform import Platform
 
 log = logging.getLogger(__name__)
 
-# A value's stored size is in its row, so no large value is read.
-_RUNS = Sql("""
+# pg_column_size reads a value's size from its row, without fetching a large value.
+_SIZE_OF_RUNS = Sql("""
 SELECT coalesce(sum(
     250 + pg_column_size(payload) + pg_column_size(context) + coalesce(pg_column_size(response), 0)
     + coalesce(pg_column_size(progress), 0) + coalesce(pg_column_size(error), 0)
@@ -43,7 +43,7 @@ UPDATE quotas SET storage_full = NOT storage_full, changed_at = clock_now() FROM
 WHERE tenant_id = :tenant_id AND storage_full <> coalesce(used >= storage, false)
 RETURNING tenant_id
 """)
-_TAKE_TURN = Sql("""
+_CLAIM_NEXT = Sql("""
 UPDATE storage_use SET measured_at = clock_now() WHERE tenant_id = (
     SELECT tenant_id FROM storage_use u JOIN quotas q USING (tenant_id)
     WHERE q.storage IS NOT NULL AND measured_at < clock_now() - interval '3 seconds'
@@ -56,7 +56,7 @@ WHERE coalesce(measured_at, created_at) < clock_now() - interval '1 day'
 """)
 
 
-def _size_of(folder: Path) -> int:
+def _size_of_folder(folder: Path) -> int:
     size = 0
     for parent, _, names in os.walk(folder):
         for name in names:
@@ -65,8 +65,8 @@ def _size_of(folder: Path) -> int:
     return size
 
 
-async def _fact_bases(platform: Platform, tenant_id: str) -> int | None:
-    """None while their server does not answer."""
+async def _size_of_fact_bases(platform: Platform, tenant_id: str) -> int | None:
+    """The size of a tenant's Fact Bases, or None if their server does not answer."""
     names = [row[0] for row in await _DATABASES.all(platform.db.pool, tenant_id=tenant_id)]
     try:
         return await platform.service(FactServer).size_of(names) if names else 0
@@ -78,17 +78,19 @@ async def _fact_bases(platform: Platform, tenant_id: str) -> int | None:
 async def measure(platform: Platform, tenant_id: str) -> None:
     pool = platform.db.pool
     sizes = {
-        "runs": (await _RUNS.all(pool, tenant_id=tenant_id))[0][0],
-        "fact_bases": await _fact_bases(platform, tenant_id),
-        "files": await asyncio.to_thread(_size_of, platform.service(FilesFolder).path / tenant_id),
+        "runs": (await _SIZE_OF_RUNS.all(pool, tenant_id=tenant_id))[0][0],
+        "fact_bases": await _size_of_fact_bases(platform, tenant_id),
+        "files": await asyncio.to_thread(
+            _size_of_folder, platform.service(FilesFolder).path / tenant_id
+        ),
     }
     if await _STORE.all(pool, tenant_id=tenant_id, **sizes):
         await platform.limits.refresh(pool, platform.clock.now())
 
 
 async def next_with_quota(platform: Platform) -> str | None:
-    """The tenant with a storage quota that was measured longest ago. No other process gets it."""
-    row = await _TAKE_TURN.first(platform.db.pool)
+    """Claim the tenant with a storage quota that was measured longest ago."""
+    row = await _CLAIM_NEXT.first(platform.db.pool)
     return row[0] if row else None
 
 

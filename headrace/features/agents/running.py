@@ -1,4 +1,4 @@
-"""Starting an Agent: from a step, from the API, or as a try of its draft."""
+"""Starts an Agent's runs, from a step, the API or its draft, and reads their conversations."""
 
 from headrace.base import data
 from headrace.base.data import Json
@@ -19,7 +19,7 @@ from headrace.features.agents.tables import Agent
 from headrace.tenants.scope import Scope
 
 
-async def _published(engine: Engine, scope: Scope, agent: Agent) -> Target:
+async def _published_target(engine: Engine, scope: Scope, agent: Agent) -> Target:
     try:
         return await engine.versions.deployed(scope, AGENT + agent.slug)
     except Conflict:
@@ -27,37 +27,37 @@ async def _published(engine: Engine, scope: Scope, agent: Agent) -> Target:
         raise Conflict(message, "not_published") from None
 
 
-async def _test_of(engine: Engine, scope: Scope, agent: Agent, written: Json) -> Target:
-    version = await engine.versions.get(await store.freeze_for_test(scope, agent, written))
+async def _test_target(engine: Engine, scope: Scope, agent: Agent, saved: Json) -> Target:
+    version = await engine.versions.get(await store.freeze_for_test(scope, agent, saved))
     return Target(version, None, True, False)
 
 
-async def start_child(step: StepContext, slug: str, given: Json) -> Child:
+async def start_child(step: StepContext, slug: str, payload: Json) -> Child:
     if len(step.agents) >= MAX_DEPTH:
         message = f"Agents that run Agents go deeper than the limit of {MAX_DEPTH}."
         raise StepError("agent_too_deep", message)
     engine, scope, agent = step.engine, step.scope, await step.load(Agent, slug)
-    target = await _published(engine, scope, agent)
+    target = await _published_target(engine, scope, agent)
     if not step.setting.writer.version.number:
-        target = await _test_of(
+        target = await _test_target(
             engine, scope, agent, Definition.written_in(target.version.graph.document)
         )
-    return await Child.start_on(step, target, given, awaited=True, deeper=0)
+    return await Child.start_on(step, target, payload, awaited=True, deeper=0)
 
 
 async def run_published(
-    engine: Engine, scope: Scope, slug: str, given: Json, key: str | None, patience: WaitOptions
+    engine: Engine, scope: Scope, slug: str, payload: Json, key: str | None, wait: WaitOptions
 ) -> Run:
-    await _published(engine, scope, await scope.read(Agent, slug))
-    launch = RunRequest("manual", given, by_hand(scope), key)
-    return await starting.run_flow(engine, scope, AGENT + slug, launch, patience)
+    await _published_target(engine, scope, await scope.read(Agent, slug))
+    request = RunRequest("manual", payload, by_hand(scope), key)
+    return await starting.run_flow(engine, scope, AGENT + slug, request, wait)
 
 
 async def try_draft(
-    engine: Engine, scope: Scope, slug: str, given: Json, patience: WaitOptions
+    engine: Engine, scope: Scope, slug: str, payload: Json, wait: WaitOptions
 ) -> Run:
     agent = await scope.read(Agent, slug)
-    target = await _test_of(engine, scope, agent, data.decode(agent.draft))
+    target = await _test_target(engine, scope, agent, data.decode(agent.draft))
     return await starting.start_run(
-        engine, target, RunRequest("test", given, by_hand(scope)), patience
+        engine, target, RunRequest("test", payload, by_hand(scope)), wait
     )

@@ -1,4 +1,4 @@
-"""Finding a form, by its link or as an addressee, and answering it."""
+"""Finds forms, by link or by addressee, and stores their answers."""
 
 from dataclasses import dataclass, replace
 
@@ -20,7 +20,8 @@ from headrace.tenants.scope import Scope
 MAX_ANSWER = 1024 * 1024
 
 _FORMS = """
-SELECT f.id, f.run_id, f.step, f.sheet, f.addressees, f.opened_at, f.expires_at, f.answer,
+SELECT f.id, f.run_id, f.step, f.sheet AS content, f.addressees, f.opened_at, f.expires_at,
+       f.answer,
        CASE WHEN f.state = 'next' THEN 'queued' WHEN f.state <> 'open' THEN f.state
             WHEN f.expires_at <= clock_now() THEN 'expired'
             WHEN o.cancel IS NOT FALSE THEN 'cancelled' ELSE 'open' END AS state,
@@ -30,17 +31,19 @@ JOIN flows w ON w.id = r.flow_id JOIN solutions s ON s.id = r.solution_id
 JOIN tenants t ON t.id = s.tenant_id LEFT JOIN flow_versions v ON v.id = r.version_id
 """
 _ONE = Sql(_FORMS + "WHERE f.id = :id")
-_WITHIN = Sql(_FORMS + "WHERE f.id = :id AND r.solution_id = :within")
+_IN_SOLUTION = Sql(_FORMS + "WHERE f.id = :id AND r.solution_id = :solution_id")
 _OF_RUN = Sql(_FORMS + "WHERE f.run_id = :run_id AND f.id > :after ORDER BY f.id LIMIT :limit")
-_OPEN_IN = Sql(_FORMS + "WHERE f.run_id = :run_id AND f.state = 'open'")
-_FOR = Sql(f"""{_FORMS}
-WHERE f.state = 'open' AND f.addressees @> ARRAY[:who::text] AND r.solution_id = :within
+_OPEN_IN_RUN = Sql(_FORMS + "WHERE f.run_id = :run_id AND f.state = 'open'")
+_OPEN_FOR_ADDRESSEE = Sql(f"""{_FORMS}
+WHERE f.state = 'open' AND f.addressees @> ARRAY[:who::text] AND r.solution_id = :solution_id
     AND f.expires_at > clock_now() AND f.id > :after
 ORDER BY f.id LIMIT :limit
 """)
-_THROUGH = _FORMS + "WHERE r.launchpad_id = :pad AND f.addressees @> ARRAY[:who::text]"
-_ONE_THROUGH = Sql(_THROUGH + " AND f.id = :id")
-_OPEN_THROUGH = Sql(f"""{_THROUGH} AND f.state = 'open' AND f.expires_at > clock_now()
+_IN_LAUNCHPAD = (
+    _FORMS + "WHERE r.launchpad_id = :launchpad_id AND f.addressees @> ARRAY[:who::text]"
+)
+_ONE_IN_LAUNCHPAD = Sql(_IN_LAUNCHPAD + " AND f.id = :id")
+_OPEN_IN_LAUNCHPAD = Sql(f"""{_IN_LAUNCHPAD} AND f.state = 'open' AND f.expires_at > clock_now()
     AND (:run_id::uuid IS NULL OR r.id IN (
         WITH RECURSIVE family (id) AS (
             SELECT :run_id UNION SELECT c.id FROM runs c JOIN family ON c.parent_id = family.id
@@ -51,7 +54,7 @@ _LINK = Sql("SELECT form_id, email FROM form_links WHERE digest = :digest")
 _RUN = Sql("SELECT version_id, context FROM runs WHERE id = :id")
 _ANSWER = Sql("UPDATE forms SET state = 'answered', answer = :answer WHERE id = :id")
 
-_WHY = {
+_CLOSED_MESSAGES = {
     "answered": "This form has already been answered.",
     "expired": "This form has expired: the time to answer it has passed.",
     "cancelled": "This form was cancelled, so it needs no answer.",
@@ -63,16 +66,18 @@ class Closed(Refusal):
     status = 410
 
     def __init__(self, form: "Asked") -> None:
-        super().__init__(_WHY[form.state], f"form_{form.state}")
+        super().__init__(_CLOSED_MESSAGES[form.state], f"form_{form.state}")
         self.form = form
 
 
 @dataclass(frozen=True)
 class Asked:
+    """A stored form, with its current state and the names that its page shows."""
+
     id: str
     run_id: str
     step: str
-    sheet: FormContent
+    content: FormContent
     addressees: list[str]
     opened_at: float | None
     expires_at: float | None
@@ -87,15 +92,15 @@ class Asked:
             raise Closed(self)
 
     def public(self) -> dict[str, Json]:
-        own = {key: getattr(self, key) for key in ("id", "run_id", "step", "state", "answer")}
+        fields = {key: getattr(self, key) for key in ("id", "run_id", "step", "state", "answer")}
         times = {"opened_at": self.opened_at, "expires_at": self.expires_at}
         shown = {key: moment and iso(moment) for key, moment in times.items()}
-        return own | {"to": self.addressees} | self.sheet.public() | shown
+        return fields | {"to": self.addressees} | self.content.public() | shown
 
 
-def _asked(row: Row) -> Asked:
+def _from_row(row: Row) -> Asked:
     answer = row["answer"] and data.decode(row["answer"])
-    return replace(Asked(**row), sheet=FormContent.read(row["sheet"]), answer=answer)
+    return replace(Asked(**row), content=FormContent.read(row["content"]), answer=answer)
 
 
 def who_is(scope: Scope) -> str | None:
@@ -107,52 +112,61 @@ def _after(cursor: str) -> str:
 
 
 async def by_link(on: Executor, token: str) -> tuple[Asked, str] | None:
-    """With the address that the link was sent to."""
+    """The form that a link opens, and the address that the link was sent to."""
     link = await _LINK.first(on, digest=digest(token))
     row = link and await _ONE.first(on, id=link["form_id"])
-    return (_asked(row), link["email"]) if link and row else None
+    return (_from_row(row), link["email"]) if link and row else None
 
 
 async def addressed(scope: Scope, run_id: str, form_id: str) -> tuple[Asked, str]:
-    """With what the form calls the caller."""
-    pool, within = scope.db, scope.solution.id
-    row = await _WITHIN.first(pool, id=form_id, within=within) if is_id(form_id) else None
+    """A form that the caller may answer, and the caller's name as an addressee."""
+    pool, solution_id = scope.db, scope.solution.id
+    row = (
+        await _IN_SOLUTION.first(pool, id=form_id, solution_id=solution_id)
+        if is_id(form_id)
+        else None
+    )
     if row is None or row["run_id"] != run_id:
         raise NotFound("This run has no such form.")
     if (who := who_is(scope)) is None or who not in row["addressees"]:
         raise Forbidden("Only the people it was sent to can answer this form.", "not_addressee")
-    return _asked(row), who
+    return _from_row(row), who
 
 
 async def forms_of(scope: Scope, run_id: str, after: str, limit: int) -> list[Asked]:
     pool = scope.db
     return list(
-        map(_asked, await _OF_RUN.all(pool, run_id=run_id, after=_after(after), limit=limit))
+        map(_from_row, await _OF_RUN.all(pool, run_id=run_id, after=_after(after), limit=limit))
     )
 
 
 async def open_form_of(scope: Scope, run_id: str) -> Asked | None:
-    row = await _OPEN_IN.first(scope.db, run_id=run_id)
-    return _asked(row) if row and row["state"] == "open" else None
+    row = await _OPEN_IN_RUN.first(scope.db, run_id=run_id)
+    return _from_row(row) if row and row["state"] == "open" else None
 
 
 async def waiting_for(scope: Scope, after: str, limit: int) -> list[Asked]:
     """The caller's open forms in this Solution, oldest first."""
-    values = {"who": who_is(scope), "within": scope.solution.id, "after": _after(after)}
-    return list(map(_asked, await _FOR.all(scope.db, limit=limit, **values)))
+    values = {"who": who_is(scope), "solution_id": scope.solution.id, "after": _after(after)}
+    return list(map(_from_row, await _OPEN_FOR_ADDRESSEE.all(scope.db, limit=limit, **values)))
 
 
-async def waiting_through(scope: Scope, pad: str, who: str, run_id: str | None) -> list[Asked]:
-    """An end user's open forms in the runs of a LaunchPad, or in one of them and its subflows."""
-    rows = await _OPEN_THROUGH.all(scope.db, pad=pad, who=who, run_id=run_id)
-    return list(map(_asked, rows))
+async def waiting_through(
+    scope: Scope, launchpad_id: str, who: str, run_id: str | None
+) -> list[Asked]:
+    """An end user's open forms in a LaunchPad's runs, or only in `run_id` and its subflows."""
+    rows = await _OPEN_IN_LAUNCHPAD.all(scope.db, launchpad_id=launchpad_id, who=who, run_id=run_id)
+    return list(map(_from_row, rows))
 
 
-async def addressed_through(scope: Scope, pad: str, who: str, form_id: str) -> Asked:
+async def addressed_through(scope: Scope, launchpad_id: str, who: str, form_id: str) -> Asked:
     pool = scope.db
-    if not (row := is_id(form_id) and await _ONE_THROUGH.first(pool, pad=pad, who=who, id=form_id)):
+    if not (
+        row := is_id(form_id)
+        and await _ONE_IN_LAUNCHPAD.first(pool, launchpad_id=launchpad_id, who=who, id=form_id)
+    ):
         raise NotFound("There is no form for you at this address.")
-    return _asked(row)
+    return _from_row(row)
 
 
 async def _with_files(engine: Engine, form: Asked, values: Json) -> Json:
@@ -162,17 +176,17 @@ async def _with_files(engine: Engine, form: Asked, values: Json) -> Json:
     return await keep_uploads(engine, scope, values, form.id, decode_context(run["context"]))
 
 
-async def submit(engine: Engine, form: Asked, who: str, given: dict[str, Json]) -> Json:
-    """The first answer wins. `given` is what the form's Sheet made of it."""
-    given = given | {"values": await _with_files(engine, form, given["values"])}
-    if len(data.encode(given)) > MAX_ANSWER:
+async def submit(engine: Engine, form: Asked, who: str, submitted: dict[str, Json]) -> Json:
+    """Store an answer that FormContent has validated. Only the first answer is accepted."""
+    submitted = submitted | {"values": await _with_files(engine, form, submitted["values"])}
+    if len(data.encode(submitted)) > MAX_ANSWER:
         raise TooLarge("An answer is at most 1 MB.")
     async with engine.platform.db.transaction() as tx:
         await signals.lock_run(tx, form.run_id)
         if (row := await _ONE.first(tx, id=form.id)) is None:
             raise NotFound("This form has been deleted.")
-        _asked(row).require_open()
-        answer = given | {"submitted_by": who, "submitted_at": iso(engine.platform.clock.now())}
+        _from_row(row).require_open()
+        answer = submitted | {"submitted_by": who, "submitted_at": iso(engine.platform.clock.now())}
         await _ANSWER.all(tx, id=form.id, answer=data.encode(answer))
         await signals.send(engine, tx, form.run_id, f"form/{form.id}", None)
     return answer

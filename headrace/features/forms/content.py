@@ -1,4 +1,4 @@
-"""What a form shows, and how an answer to it is read."""
+"""A form's title, text, fields and buttons, and the validation of an answer against them."""
 
 import asyncio
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from headrace.engine.declarations.inputs import Input, Typed, from_form, from_js
 from headrace.engine.declarations.recipients import Button, Question
 
 BUTTON = "$button"
-"""The name that the pressed button is sent under. No field can have it."""
+"""The key under which the browser sends the pressed button. No field can have this name."""
 
 _as_html = lru_cache(64)(markdown_to_html)
 
@@ -34,10 +34,10 @@ class FormContent:
 
     @classmethod
     def read(cls, stored: bytes) -> Self:
-        kept = data.decode(stored)
-        fields = [Input.model_construct(**each) for each in kept["fields"]]
-        buttons = [Button.model_construct(**each) for each in kept["buttons"]]
-        return cls(kept["title"], kept["html"], fields, buttons)
+        decoded = data.decode(stored)
+        fields = [Input.model_construct(**each) for each in decoded["fields"]]
+        buttons = [Button.model_construct(**each) for each in decoded["buttons"]]
+        return cls(decoded["title"], decoded["html"], fields, buttons)
 
     def public(self) -> dict[str, Json]:
         fields, buttons = ([vars(e) for e in listed] for listed in (self.fields, self.buttons))
@@ -54,7 +54,7 @@ class FormContent:
         return {"values": {each.name: clean[each.name] for each in fields}, "button": name}
 
     def _pressed(self, name: str | None) -> tuple[str | None, list[Input]]:
-        """The button's name, and the fields as it needs them."""
+        """The pressed button's name, and the fields, made optional if that button says so."""
         if not self.buttons:
             return None, self.fields
         only = self.buttons[0] if name is None and len(self.buttons) == 1 else None

@@ -17,11 +17,11 @@ class Reminder(Config):
     """Who is told, and can answer from then on. By default, all who were asked."""
 
 
-def _in_order(reminders: list[Reminder]) -> list[Reminder]:
+def _sorted(reminders: list[Reminder]) -> list[Reminder]:
     return sorted(reminders, key=lambda reminder: reminder.after)
 
 
-def _bounded(seconds: float) -> float:
+def _check_timeout(seconds: float) -> float:
     if not 60 <= seconds <= 7 * 86400:
         raise ValueError("A form stays open for 60s to 7d")
     return seconds
@@ -32,7 +32,7 @@ class Form(Question):
     """Email addresses and notification groups. By default, whoever started the run."""
     buttons: Annotated[Buttons, FIXED] = Field([])
     """Each is an outlet, in place of `done`."""
-    remind: Annotated[list[Reminder], Field(max_length=20), AfterValidator(_in_order)] = Field([])
+    remind: Annotated[list[Reminder], Field(max_length=20), AfterValidator(_sorted)] = Field([])
     """Emails that go out while nobody has answered."""
-    timeout: Annotated[Seconds, AfterValidator(_bounded)] = DEFAULT_TIMEOUT
+    timeout: Annotated[Seconds, AfterValidator(_check_timeout)] = DEFAULT_TIMEOUT
     """How long it stays open: 60s to 7d."""

@@ -1,4 +1,4 @@
-"""Standing forms: the `form` trigger."""
+"""Finds the flow behind a `form` trigger's address, and starts its runs."""
 
 from contextlib import suppress
 
@@ -34,13 +34,15 @@ async def standing_form(engine: Engine, address: str) -> Target:
     return Target(version, row["stamp"], True, row["paused"])
 
 
-async def start(engine: Engine, target: Target, values: dict[str, Json], visit: str) -> None:
-    """`visit` names the page that was filled in, so that sending it twice starts one run."""
+async def start(engine: Engine, target: Target, values: dict[str, Json], page_id: str) -> None:
+    """`page_id` identifies the page that was filled in, so submitting it twice starts one run."""
     version = target.version
     rate = version.trigger.rate_limit
     await engine.platform.rates.spend(f"form/{version.flow_id}", rate.calls, rate.per)
-    values = await keep_uploads(engine, version.scope, values, visit or new_id())
-    key = digest(version.flow_id + visit + data.encode(values).decode()).hex() if visit else None
+    values = await keep_uploads(engine, version.scope, values, page_id or new_id())
+    key = (
+        digest(version.flow_id + page_id + data.encode(values).decode()).hex() if page_id else None
+    )
     async with engine.platform.db.transaction() as tx:
         with suppress(Filtered):
             run_id = await enqueue(engine, tx, target, RunRequest("form", values, key=key))

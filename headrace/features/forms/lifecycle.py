@@ -1,8 +1,8 @@
-"""The Form step, from taking its turn to its answer or its deadline.
+"""The Form step's state machine: queued, open, reminded, and then answered or expired.
 
-It is called in the transaction that commits it, with its run locked, except to send the first
-emails, which is a claimed write. An answer takes the same lock, so it is either before the
-deadline and seen, or refused.
+It runs inside the step's commit, with the run locked. The exception is sending the invitations,
+which is a claimed write. Answering takes the same lock, so an answer is either in time and seen, or
+refused.
 """
 
 import secrets
@@ -36,7 +36,7 @@ SELECT :id, :run_id, :key, :step, :sheet, :addressees,
 RETURNING *
 """)
 _OPEN = Sql("UPDATE forms SET state = 'open', opened_at = :now, expires_at = :until WHERE id = :id")
-_WIDEN = Sql("UPDATE forms SET addressees = :addressees WHERE id = :id")
+_SET_ADDRESSEES = Sql("UPDATE forms SET addressees = :addressees WHERE id = :id")
 _CLOSE = Sql(f"""
 UPDATE forms SET state = :state WHERE run_id = :run_id AND key = :key AND {_UNFINISHED}
 """)
@@ -58,17 +58,19 @@ UPDATE form_links SET form_id = :id WHERE email = ANY(:addressees) AND form_id =
 """)
 
 
-async def advance(config: Form, run: StepContext) -> Result | Wait:
-    """`run.memory` has the `form`'s id, whether to `invite` next, how many reminders have
-    passed (`reminded`), who has a link already (`linked`) and whom an invitation did not reach
-    (`unreached`)."""
+async def run_form_step(config: Form, run: StepContext) -> Result | Wait:
+    """Move the form to its next state.
+
+    `run.memory` holds the `form`'s id, whether to `invite` next, how many reminders are past
+    (`reminded`), who already has a link (`linked`) and whose invitation was refused (`unreached`).
+    """
     memory = run.memory
     if memory and memory["invite"]:
         return await _invite(config, run)
-    form = (await _GET.all(run.tx, id=memory["form"]))[0] if memory else await _begin(config, run)
+    form = (await _GET.all(run.tx, id=memory["form"]))[0] if memory else await _create(config, run)
     if not memory:
         memory = {"form": form["id"], "invite": False, "reminded": 0, "unreached": []}
-        memory["linked"] = await _take_over_links(run, form)
+        memory["linked"] = await _reuse_links(run, form)
     now = run.now()
     if form["state"] == "queued":
         return Wait(None, f"turn/{form['id']}", memory)
@@ -76,29 +78,27 @@ async def advance(config: Form, run: StepContext) -> Result | Wait:
         await _OPEN.all(run.tx, id=form["id"], now=now, until=now + config.timeout)
         return Wait(now, memory=memory | {"invite": True}, then="write")
     changes = Changes(mark="warning") if memory["unreached"] else None
-    mailing = {"unreached": memory["unreached"], "held": not has_mail_server(run.platform)}
+    delivery = {"unreached": memory["unreached"], "held": not has_mail_server(run.platform)}
     if form["state"] == "answered":
         answer = data.decode(form["answer"])
-        await _pass_turn(run)
-        await _announce(run, config, answer)
-        return Result(answer | mailing, answer["button"] or "done", changes)
+        await _open_next_form(run)
+        await _raise_submitted(run, config, answer)
+        return Result(answer | delivery, answer["button"] or "done", changes)
     if now < form["expires_at"]:
         return await _remind(config, run, form, memory)
     await close(run, "expired")
-    nothing: Json = dict.fromkeys(("button", "submitted_by", "submitted_at"))
-    nothing = {"values": {}, **nothing, **mailing}
+    empty: Json = dict.fromkeys(("button", "submitted_by", "submitted_at"))
+    empty = {"values": {}, **empty, **delivery}
     if "timeout" not in run.task.node.connected:
-        raise StepError(
-            "form_timeout", f"Nobody answered by {in_utc(form['expires_at'])}.", nothing
-        )
-    return Result(nothing, "timeout", changes)
+        raise StepError("form_timeout", f"Nobody answered by {in_utc(form['expires_at'])}.", empty)
+    return Result(empty, "timeout", changes)
 
 
-async def _begin(config: Form, run: StepContext) -> Row:
-    """An answer that an earlier attempt of the run never got to use still stands."""
-    own = {"run_id": run.setting.run_id, "key": run.idempotency_key}
+async def _create(config: Form, run: StepContext) -> Row:
+    """Create the form, or reuse an answered one that an earlier attempt of the run never used."""
+    params = {"run_id": run.setting.run_id, "key": run.idempotency_key}
     buttons: list[Json] = [button.name for button in config.buttons]
-    for earlier in await _ANSWERED.all(run.tx, **own):
+    for earlier in await _ANSWERED.all(run.tx, **params):
         if data.decode(earlier["answer"])["button"] in (buttons or [None]):
             return earlier
     addressees = await addresses_of(run.tx, run.scope, config.to) or _starter(run)
@@ -106,21 +106,22 @@ async def _begin(config: Form, run: StepContext) -> Row:
         await addresses_of(run.tx, run.scope, reminder.to)
     sheet = data.encode((await FormContent.of(config, config.buttons)).public())
     values = {"step": run.task.node.id, "sheet": sheet, "addressees": addressees}
-    return (await _ADD.all(run.tx, id=new_id(), **own, **values))[0]
+    return (await _ADD.all(run.tx, id=new_id(), **params, **values))[0]
 
 
-async def _take_over_links(run: StepContext, form: Row) -> list[str]:
-    """Invitations that a person says went out are not sent again: their links open this form."""
-    said, run_id = signals.happened(run.task.key), run.setting.run_id
-    if await signals.read(run.tx, run_id, said) is signals.NO_SIGNAL:
+async def _reuse_links(run: StepContext, form: Row) -> list[str]:
+    """If a person confirmed that earlier invitations were sent, point their links at this form
+    instead of sending new ones. Returns the addresses of those links."""
+    signal, run_id = signals.happened(run.task.key), run.setting.run_id
+    if await signals.read(run.tx, run_id, signal) is signals.NO_SIGNAL:
         return []
-    await signals.withdraw(run.tx, run_id, said)
-    own = {name: form[name] for name in ("id", "run_id", "key", "addressees")}
-    return [row["email"] for row in await _RELINK.all(run.tx, **own)]
+    await signals.withdraw(run.tx, run_id, signal)
+    params = {name: form[name] for name in ("id", "run_id", "key", "addressees")}
+    return [row["email"] for row in await _RELINK.all(run.tx, **params)]
 
 
 def addressee(caller: Json) -> str | None:
-    """What a form's addressees call the person or the API token."""
+    """How a person or an API token appears among a form's addressees."""
     if caller and caller.get("email"):
         return str(caller["email"]).lower()
     return f"token:{caller['token']}" if caller and caller.get("token") else None
@@ -142,56 +143,60 @@ async def _invite(config: Form, run: StepContext) -> Wait:
         mails = await _invitations(pool, run, form, unlinked, "")
         if mails:
             memory["unreached"] = list((await send_claimed(run, mails)).refused)
-    return _waiting(config, form, memory)
+    return _next_wait(config, form, memory)
 
 
-def _waiting(config: Form, form: Row, memory: Json) -> Wait:
-    coming = [form["opened_at"] + each.after for each in config.remind[memory["reminded"] :]]
-    return Wait(min([*coming, form["expires_at"]]), f"form/{form['id']}", memory)
+def _next_wait(config: Form, form: Row, memory: Json) -> Wait:
+    reminder_times = [
+        form["opened_at"] + each.after for each in config.remind[memory["reminded"] :]
+    ]
+    return Wait(min([*reminder_times, form["expires_at"]]), f"form/{form['id']}", memory)
 
 
 async def _remind(config: Form, run: StepContext, form: Row, memory: Json) -> Wait:
-    """Through the queue, so that a mail server's bad hour cannot close the form. Reminders
-    that fell due together, in downtime, make one email each."""
-    now, asked, reminded = run.now(), list(form["addressees"]), memory["reminded"]
+    """Send the reminders that are due. They go through the mail queue, so an outage of the mail
+    server cannot fail the step. Several that are due at once make one email per person."""
+    now, addressees, reminded = run.now(), list(form["addressees"]), memory["reminded"]
     due = [each for each in config.remind[reminded:] if form["opened_at"] + each.after <= now]
-    told: dict[str, None] = {}
+    recipients: dict[str, None] = {}
     for reminder in due:
-        named = asked
-        with suppress(Invalid):  # If its group has been deleted since, the addressees hear of it.
-            named = await addresses_of(run.tx, run.scope, reminder.to) or asked
-        told |= dict.fromkeys(named)
-    await _WIDEN.all(run.tx, id=form["id"], addressees=list(dict.fromkeys([*asked, *told])))
-    for mail in await _invitations(run.tx, run, form, list(told), f"reminder/{reminded}"):
+        named = addressees
+        with suppress(Invalid):  # If the group has been deleted, remind the addressees.
+            named = await addresses_of(run.tx, run.scope, reminder.to) or addressees
+        recipients |= dict.fromkeys(named)
+    await _SET_ADDRESSEES.all(
+        run.tx, id=form["id"], addressees=list(dict.fromkeys([*addressees, *recipients]))
+    )
+    for mail in await _invitations(run.tx, run, form, list(recipients), f"reminder/{reminded}"):
         await post(run.tx, run.scope, mail, run.setting.run_id)
-    return _waiting(config, form, memory | {"reminded": reminded + len(due)})
+    return _next_wait(config, form, memory | {"reminded": reminded + len(due)})
 
 
 async def _invitations(
     on: Executor, run: StepContext, form: Row, addressees: list[str], reminder: str
 ) -> list[Mail]:
-    """Each with a link of its own, which is stored as a digest and kept nowhere else."""
+    """Build an email for each addressee, with a personal link that is stored only as a digest."""
     tokens = {a: secrets.token_urlsafe(24) for a in addressees if not a.startswith("token:")}
     digests = [digest(token) for token in tokens.values()]
     await _LINK.all(on, form_id=form["id"], digests=digests, emails=list(tokens))
-    sheet, base = FormContent.read(form["sheet"]), run.platform.base_url
+    content, base = FormContent.read(form["sheet"]), run.platform.base_url
     letter = Letter(
         sender=run.scope.tenant.name,
-        heading=sheet.title,
-        html=sheet.html,
+        heading=content.title,
+        html=content.html,
         action="Open the form",
         footer=f"Please answer by {in_utc(form['expires_at'])}. "
         "This link is yours: whoever has it can answer in your name.",
     )
     mails = []
     for address, token in tokens.items():
-        lead = "Reminder: " if address in form["addressees"] else "Still unanswered: "
-        subject = (lead if reminder else "") + sheet.title
+        prefix = "Reminder: " if address in form["addressees"] else "Still unanswered: "
+        subject = (prefix if reminder else "") + content.title
         mails.append(letter.to(address, subject, form["id"] + reminder, f"{base}/forms/{token}"))
     return mails
 
 
-async def _announce(run: StepContext, config: Form, answer: Json) -> None:
+async def _raise_submitted(run: StepContext, config: Form, answer: Json) -> None:
     writer = run.setting.writer
     if writer.run.version:
         about = {"flow": writer.run.flow, "run_id": writer.run.id, "step": run.task.node.id}
@@ -201,9 +206,9 @@ async def _announce(run: StepContext, config: Form, answer: Json) -> None:
 
 async def close(run: StepContext, state: str) -> None:
     await _CLOSE.all(run.tx, run_id=run.setting.run_id, key=run.idempotency_key, state=state)
-    await _pass_turn(run)
+    await _open_next_form(run)
 
 
-async def _pass_turn(run: StepContext) -> None:
-    if following := await _PROMOTE.first(run.tx, run_id=run.setting.run_id):
-        await signals.send(run.engine, run.tx, run.setting.run_id, f"turn/{following['id']}", None)
+async def _open_next_form(run: StepContext) -> None:
+    if next_form := await _PROMOTE.first(run.tx, run_id=run.setting.run_id):
+        await signals.send(run.engine, run.tx, run.setting.run_id, f"turn/{next_form['id']}", None)

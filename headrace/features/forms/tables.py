@@ -1,4 +1,4 @@
-"""Forms and their links, ViewPorts, notices and notification groups."""
+"""Forms, their links, and ViewPorts."""
 
 from sqlalchemy import Index, text
 from sqlmodel import Field, SQLModel
@@ -8,7 +8,7 @@ from headrace.base.times import Timestamp
 
 
 class FormRow(SQLModel, table=True):
-    """It changes only while its run's row is locked."""
+    """One form of a run. It changes only while the run's row is locked."""
 
     __tablename__ = "forms"
     __table_args__ = (
@@ -20,12 +20,13 @@ class FormRow(SQLModel, table=True):
     id: str = own_id()
     run_id: str = belongs_to("runs")
     key: str
-    """Names the step and its iteration."""
+    """Identifies the step and its iteration."""
     step: str
     state: str
-    """`queued` behind another form of its run, `next`, `open`; then `answered`, `expired` or
+    """`queued` (behind another form of its run), `next`, `open`, and then `answered`, `expired` or
     `cancelled`."""
     sheet: bytes
+    """The FormContent, as JSON."""
     addressees: list[str] = Field(sa_type=TEXT_ARRAY)
     opened_at: Timestamp | None = moment()
     expires_at: Timestamp | None = moment()
@@ -48,6 +49,6 @@ class ViewPortRow(SQLModel, table=True):
     title: str
     html: bytes
     file: bytes | None
-    """A file's reference."""
+    """A file reference, as JSON."""
     version_id: str = bare_id()
     expires_at: Timestamp = moment(index=True)

@@ -1,4 +1,4 @@
-"""Documents that a flow presents at an address of their own."""
+"""ViewPorts: documents that a flow publishes at a secret address."""
 
 import asyncio
 import secrets
@@ -32,27 +32,27 @@ JOIN tenants t ON t.id = s.tenant_id WHERE v.digest = :digest AND v.expires_at >
 
 
 async def present(run: StepContext, title: str, markdown: str, file: Json, to: list[str]) -> Result:
-    """An attempt that fails leaves a document that nobody has the address of."""
+    """Store the document and email its address. One left by a failed attempt is unreachable."""
     run.unsent, pool = True, run.platform.db.pool
     addresses = await addresses_of(pool, run.scope, to)
     if file:
         async with source_of(run, file) as source:
             file = data.encode(file | {"name": source.name})
-    token, until = secrets.token_urlsafe(24), run.now() + LIFETIME
+    token, expires_at = secrets.token_urlsafe(24), run.now() + LIFETIME
     html = (await asyncio.to_thread(markdown_to_html, markdown)).encode()
     version, url = run.setting.writer.version, f"{run.platform.base_url}/view/{token}"
     owner = {"digest": digest(token), "flow_id": version.flow_id, "version_id": version.id}
-    await _ADD.all(pool, title=title, html=html, file=file, until=until, **owner)
+    await _ADD.all(pool, title=title, html=html, file=file, until=expires_at, **owner)
     letter = Letter(
         sender=run.scope.tenant.name,
         heading=title,
         action="Read the document",
-        footer=f"The link works until {in_utc(until)}.",
+        footer=f"The link works until {in_utc(expires_at)}.",
     )
     mails = [letter.to(address, title, run.idempotency_key, url) for address in addresses]
     unreached = list((await send_claimed(run, mails)).refused) if mails else []
     held = bool(mails) and not has_mail_server(run.platform)
-    output = {"url": url, "expires_at": iso(until), "unreached": unreached, "held": held}
+    output = {"url": url, "expires_at": iso(expires_at), "unreached": unreached, "held": held}
     return Result(output, changes=Changes(mark="warning") if unreached else None)
 
 

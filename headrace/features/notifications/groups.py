@@ -10,12 +10,13 @@ from headrace.engine.flows.resources import refuse_if_used
 from headrace.features.notifications.tables import NotificationGroup
 from headrace.tenants.scope import Scope
 
-_NAMED = Sql("""
-SELECT slug, recipients FROM notification_groups WHERE solution_id = :within AND slug = ANY(:slugs)
+_BY_SLUGS = Sql("""
+SELECT slug, recipients FROM notification_groups
+WHERE solution_id = :solution_id AND slug = ANY(:slugs)
 """)
 _SAVE = Sql("""
 INSERT INTO notification_groups (id, solution_id, slug, recipients)
-VALUES (:id, :within, :slug, :recipients)
+VALUES (:id, :solution_id, :slug, :recipients)
 ON CONFLICT (solution_id, slug) DO UPDATE SET recipients = excluded.recipients
 """)
 
@@ -38,7 +39,7 @@ async def save_group(scope: Scope, slug: str, addresses: list[str]) -> None:
     if not addresses:
         raise Invalid("A group needs at least one address.", "empty_group")
     values = {"slug": checked_slug(slug), "recipients": list(dict.fromkeys(addresses))}
-    await _SAVE.all(scope.db, id=new_id(), within=scope.solution.id, **values)
+    await _SAVE.all(scope.db, id=new_id(), solution_id=scope.solution.id, **values)
 
 
 async def delete_group(scope: Scope, slug: str) -> None:
@@ -49,9 +50,9 @@ async def delete_group(scope: Scope, slug: str) -> None:
 
 
 async def addresses_of(on: Executor, scope: Scope, recipients: list[str]) -> list[str]:
-    """Each address once, with groups spelled out."""
+    """Expand the groups among the recipients, and drop repeated addresses."""
     slugs = [each for each in recipients if "@" not in each]
-    rows = await _NAMED.all(on, within=scope.solution.id, slugs=slugs) if slugs else []
+    rows = await _BY_SLUGS.all(on, solution_id=scope.solution.id, slugs=slugs) if slugs else []
     groups = {row["slug"]: row["recipients"] for row in rows}
     for slug in slugs:
         if slug not in groups:

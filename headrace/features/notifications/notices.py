@@ -1,4 +1,5 @@
-"""Notices: in a member's Inbox, and by email to those who want that or have no Inbox."""
+"""Notices. They go to members' Inboxes, and by email to members who want that and to
+non-members."""
 
 from dataclasses import dataclass
 from html import escape
@@ -33,16 +34,16 @@ INSERT INTO notices (id, user_id, solution_id, run_id, source, level, message)
 SELECT id, user_id, :within, :run_id, :source, :level, :message
 FROM unnest(:ids::uuid[], :user_ids::uuid[]) AS n (id, user_id)
 """)
-_OWN = "user_id = :user_id AND solution_id = :within"
+_IN_INBOX = "user_id = :user_id AND solution_id = :within"
 _LIST = Sql(f"""
 SELECT id, run_id, source, level, message, created_at, read_at FROM notices
-WHERE {_OWN} AND id < :before ORDER BY id DESC LIMIT :limit
+WHERE {_IN_INBOX} AND id < :before ORDER BY id DESC LIMIT :limit
 """)
-_READ = Sql(f"""
-UPDATE notices SET read_at = clock_now() WHERE {_OWN} AND id <= :up_to AND read_at IS NULL
+_MARK_READ = Sql(f"""
+UPDATE notices SET read_at = clock_now() WHERE {_IN_INBOX} AND id <= :up_to AND read_at IS NULL
 """)
-_PREFERENCE = Sql(f"SELECT email FROM notice_preferences WHERE {_OWN}")
-_PREFER = Sql("""
+_PREFERENCE = Sql(f"SELECT email FROM notice_preferences WHERE {_IN_INBOX}")
+_SET_PREFERENCE = Sql("""
 INSERT INTO notice_preferences (user_id, solution_id, email) VALUES (:user_id, :within, :email)
 ON CONFLICT (user_id, solution_id) DO UPDATE SET email = excluded.email
 """)
@@ -58,21 +59,21 @@ class Notice:
 
 
 async def responsible(on: Executor, scope: Scope, starter: str | None) -> list[str]:
-    """Whoever started the run, if that is a member; or else the admins."""
+    """The default recipients: the member who started the run, or else the admins."""
     where = {"tenant_id": scope.tenant.id, "within": scope.solution.id}
     found = [row[0] for row in await _ADMINS.all(on, **where, starter=starter)]
     return [starter] if starter and starter in found else found
 
 
 async def tell(tx: Transaction, scope: Scope, addresses: list[str], notice: Notice) -> list[str]:
-    """As part of a transaction. Gives the addresses that will get an email."""
+    """Store the notice and queue its emails. Returns the addresses that will get an email."""
     within, text = scope.solution.id, notice.message.replace("\0", "\ufffd")
     members = await _MEMBERS.all(tx, tenant_id=scope.tenant.id, within=within, emails=addresses)
     ids = {"ids": [new_id() for _ in members], "user_ids": [row["id"] for row in members]}
     await _ADD.all(tx, within=within, **ids, **vars(notice) | {"message": text})
-    wants = {row["email"]: row["wants"] for row in members}
+    preferences = {row["email"]: row["wants"] for row in members}
     wanted = ("all",) if notice.level == "info" else ("all", "problems")
-    mailed = [address for address in addresses if wants.get(address, "all") in wanted]
+    mailed = [address for address in addresses if preferences.get(address, "all") in wanted]
     level = "" if notice.level == "info" else f"{notice.level.capitalize()}: "
     subject, key = f"{level}{notice.source}: {one_line(text[:200])[:100]}", new_id()
     letter = Letter(
@@ -83,12 +84,12 @@ async def tell(tx: Transaction, scope: Scope, addresses: list[str], notice: Noti
     )
     for address in mailed:
         run = f"{scope.platform.base_url}{scope.path}/runs/{notice.run_id}"
-        mail = letter.to(address, subject, key, run if address in wants else "")
+        mail = letter.to(address, subject, key, run if address in preferences else "")
         await post(tx, scope, mail, notice.run_id)
     return mailed
 
 
-def _own(scope: Scope) -> dict[str, str]:
+def _inbox_params(scope: Scope) -> dict[str, str]:
     if scope.person is None:
         raise Forbidden("Notices are a person's own. An API token has none.", "not_a_person")
     return {"user_id": scope.person.id, "within": scope.solution.id}
@@ -97,19 +98,19 @@ def _own(scope: Scope) -> dict[str, str]:
 async def list_notices(scope: Scope, before: str, limit: int) -> list[Row]:
     """Newest first."""
     before = before if is_id(before) else "f" * 32
-    return await _LIST.all(scope.db, before=before, limit=limit, **_own(scope))
+    return await _LIST.all(scope.db, before=before, limit=limit, **_inbox_params(scope))
 
 
 async def mark_read(scope: Scope, up_to: str) -> None:
-    """`up_to` is the newest that the person has seen; without it, all."""
+    """Mark notices as read, up to the id `up_to`, or all of them if that is not an id."""
     up_to = up_to if is_id(up_to) else "f" * 32
-    await _READ.all(scope.db, up_to=up_to, **_own(scope))
+    await _MARK_READ.all(scope.db, up_to=up_to, **_inbox_params(scope))
 
 
 async def preference_of(scope: Scope) -> Preference:
-    row = await _PREFERENCE.first(scope.db, **_own(scope))
+    row = await _PREFERENCE.first(scope.db, **_inbox_params(scope))
     return row["email"] if row else "all"
 
 
 async def prefer(scope: Scope, email: Preference) -> None:
-    await _PREFER.all(scope.db, email=email, **_own(scope))
+    await _SET_PREFERENCE.all(scope.db, email=email, **_inbox_params(scope))

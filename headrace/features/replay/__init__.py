@@ -1,4 +1,4 @@
-"""Runs a flow against what was recorded of earlier runs, with nothing sent or stored."""
+"""Replays recorded runs against a flow, without sending or storing anything."""
 
 CASE = ".case.yaml"
-"""Ends the name of a test case's file."""
+"""The suffix of a test case's file name."""

@@ -1,4 +1,4 @@
-"""Which recorded answer a step gets, if any may stand."""
+"""Finds the recorded result for a replayed step's call, and checks that it still applies."""
 
 from functools import cached_property
 
@@ -20,12 +20,12 @@ from headrace.features.replay.recording import (
 
 
 class NoAnswer(Exception):
-    """Says why, as the end of a sentence about the step."""
+    """No recorded result applies. The message completes a sentence about the step."""
 
 
-def as_asked(given: dict[str, Json]) -> bytes:
-    """The order of a config's own fields means nothing."""
-    return data.encode(sorted(given.items()))
+def as_asked(values: dict[str, Json]) -> bytes:
+    """Encode a step's input for comparison, ignoring the order of its top-level fields."""
+    return data.encode(sorted(values.items()))
 
 
 class Answers:
@@ -34,14 +34,15 @@ class Answers:
         self._calls: dict[Key, Call] = {s.key: s.call for s in recording.steps if s.call}
 
     @cached_property
-    def _by_question(self) -> dict[tuple[str, bytes], Call]:
+    def _by_input(self) -> dict[tuple[str, bytes], Call]:
         return {(step, as_asked(c.input)): c for (step, _), c in reversed(self._calls.items())}
 
-    def give(self, node: Node, claim: Entry, exact: bool) -> Entry:
-        """The claim's result. Unless `exact`, the answer to another question may serve."""
+    def result_for(self, node: Node, claim: Entry, exact: bool) -> Entry:
+        """Complete a claim with the recorded result, or raise NoAnswer. Unless `exact`, the result
+        may be that of a call with another input."""
         call = self._find(node, claim, exact)
-        if cause := self._objection(node, call):
-            raise NoAnswer(cause)
+        if reason := self._why_unusable(node, call):
+            raise NoAnswer(reason)
         kind, changes = node.action.kind, call.changes
         if kind.unsent and call.output is not None:
             pinned = kind.pinned(node.action.raw, call.output).changes
@@ -59,13 +60,13 @@ class Answers:
         return entry
 
     def _find(self, node: Node, claim: Entry, exact: bool) -> Call:
-        call, asked = self._calls.get((claim.step, claim.iteration)), question(node, claim.input)
+        call, sent = self._calls.get((claim.step, claim.iteration)), question(node, claim.input)
         if call and call.withheld:
-            asked = {k: value for k, value in asked.items() if f"input.{k}" not in call.withheld}
-        wanted = as_asked(asked)
-        same = call is not None and as_asked(call.input) == wanted
+            sent = {k: value for k, value in sent.items() if f"input.{k}" not in call.withheld}
+        encoded = as_asked(sent)
+        same = call is not None and as_asked(call.input) == encoded
         # A Loop's items may have moved up or down its list.
-        if not same and claim.iteration and (moved := self._by_question.get((node.id, wanted))):
+        if not same and claim.iteration and (moved := self._by_input.get((node.id, encoded))):
             call, same = moved, True
         if call is None or call.type != node.action.kind.type:
             raise NoAnswer("the run did not make this call")
@@ -75,7 +76,7 @@ class Answers:
             raise NoAnswer("it failed in the run, and now asks something else")
         return call
 
-    def _objection(self, node: Node, call: Call) -> str | None:
+    def _why_unusable(self, node: Node, call: Call) -> str | None:
         kind, changes = node.action.kind, call.changes or Changes()
         if any(field.startswith("output.") for field in call.withheld):
             switches = " and ".join(f"log.{name}" for name in kind.detail)
@@ -87,9 +88,11 @@ class Answers:
         limit = min(filter(None, [node.policy.timeout_ms, node.policy.budget_ms]), default=0)
         if call.policy is None and 0 < limit < call.ms:
             return f"it took {call.ms:,} ms in the run, and now has {limit:,} ms"
-        was, now = set(call.connected), own_outlets(node)
+        connected_before, connected_now = set(call.connected), own_outlets(node)
         ended = changes.end is not None or changes.drop
-        if (call.error and now - was) or call.outlet in (was ^ now if ended else was - now):
+        if (call.error and connected_now - connected_before) or call.outlet in (
+            connected_before ^ connected_now if ended else connected_before - connected_now
+        ):
             return "its result depends on an outlet that is now connected differently"
         name = "continue_after_cancelled"
         if changes.mark and self._recording.settings.get(name) != settings_of(self._graph).get(

@@ -1,4 +1,4 @@
-"""A run as a test case."""
+"""Turns a run into a test case. Cases get committed, so likely credentials are masked."""
 
 from headrace.base import data
 from headrace.base.errors import Conflict, TooLarge
@@ -6,7 +6,7 @@ from headrace.base.names import AGENT
 from headrace.engine.runs.engine import Engine
 from headrace.engine.runs.record import Run
 from headrace.engine.sandbox.pool import Sandboxes
-from headrace.features.replay.credentials import without_credentials
+from headrace.features.replay.credentials import mask_credentials
 from headrace.features.replay.loading import Recordings
 from headrace.features.replay.recording import Recording
 from headrace.features.replay.replayer import Replayer
@@ -17,7 +17,7 @@ _MAX_BYTES = 1024 * 1024
 
 
 async def case_of(engine: Engine, scope: Scope, run: Run) -> Recording:
-    """Refuses a run that would not pass as a case of its own version."""
+    """Raises Conflict if the case would not pass against the run's own version."""
     if run.open:
         raise Conflict("The run has not ended yet.", "run_open")
     if run.trigger == "step_test" or run.flow.startswith(AGENT):
@@ -26,7 +26,7 @@ async def case_of(engine: Engine, scope: Scope, run: Run) -> Recording:
     if len(data.encode(recording)) > _MAX_BYTES:
         raise TooLarge("The run is larger than a test case's limit of 1 MB.")
     graph = (await engine.versions.get(run.version_id)).graph
-    own = Replayer(graph, engine.platform.service(Sandboxes), scope.tenant.id)
-    for finding in (await own.replay(recording)).findings:
+    replayer = Replayer(graph, engine.platform.service(Sandboxes), scope.tenant.id)
+    for finding in (await replayer.replay(recording)).findings:
         raise Conflict(f"This run cannot be a test case. {finding.message}", "not_replayable")
-    return await without_credentials(recording, own, await values_of(scope))
+    return await mask_credentials(recording, replayer, await values_of(scope))

@@ -14,31 +14,39 @@ from headrace.features.replay.case_files import recording_from
 from headrace.features.replay.recording import Recording
 from headrace.features.replay.replayer import Replayer
 
-_MOST, _SHORTEST = 50, 8
+_MAX_CANDIDATES, _MIN_LENGTH = 50, 8
 _COOKIE = re.compile(r"(?:^|, *)[^=;,\s]+=([^;,]+)")
 
 
-def _named(value: Json, name: str = "") -> Iterator[str]:
-    """The texts that stand under a credential's name."""
+def _credential_values(value: Json, name: str = "") -> Iterator[str]:
+    """Yield the strings whose key looks like the name of a credential."""
     if type(value) is dict:
         for key, item in value.items():
-            yield from _named(item, key)
+            yield from _credential_values(item, key)
     elif type(value) is list:
         for item in value:
-            yield from _named(item, name)
+            yield from _credential_values(item, name)
     elif type(value) is str and is_credential(name := name.lower()):
         yield from _COOKIE.findall(value) if name == "set-cookie" else [value]
 
 
-def _suspects(recording: Recording, plain: dict[str, Json]) -> list[str]:
-    variables = recording.variables
+def _candidates(recording: Recording, variables: dict[str, Json]) -> list[str]:
+    recorded = recording.variables
     answers = [step.call.output for step in recording.steps if step.call]
     found = [
-        *(value for name, value in variables.items() if name not in plain and type(value) is str),
-        *_named([recording.request, variables, recording.payload, recording.mocks, answers]),
+        *(
+            value
+            for name, value in recorded.items()
+            if name not in variables and type(value) is str
+        ),
+        *_credential_values(
+            [recording.request, recorded, recording.payload, recording.mocks, answers]
+        ),
     ]
-    fit = (text for text in dict.fromkeys(found) if len(text) >= _SHORTEST and can_mask(text))
-    return list(islice(fit, _MOST))
+    maskable = (
+        text for text in dict.fromkeys(found) if len(text) >= _MIN_LENGTH and can_mask(text)
+    )
+    return list(islice(maskable, _MAX_CANDIDATES))
 
 
 def _masked(recording: Recording, texts: list[str]) -> Recording | None:
@@ -50,17 +58,19 @@ def _masked(recording: Recording, texts: list[str]) -> Recording | None:
         return None
 
 
-async def without_credentials(
-    recording: Recording, own: Replayer, plain: dict[str, Json]
+async def mask_credentials(
+    recording: Recording, replayer: Replayer, variables: dict[str, Json]
 ) -> Recording:
-    """Masks each wherever it stands, unless the run then replays differently on its `own` version.
-    `plain` has today's Variables: one that is not among them may have been made a secret."""
-    suspects = await aside(own.tenant_id, "values", lambda: _suspects(recording, plain))
-    batches = [suspects] if suspects else []
+    """Mask each likely credential everywhere, unless the run then replays differently on its own
+    version. A recorded Variable that is not among today's `variables` may have become a secret."""
+    candidates = await aside(
+        replayer.tenant_id, "values", lambda: _candidates(recording, variables)
+    )
+    batches = [candidates] if candidates else []
     while batches:
         texts = batches.pop()
-        masked = await aside(own.tenant_id, "values", partial(_masked, recording, texts))
-        if masked and not (await own.replay(masked)).findings:
+        masked = await aside(replayer.tenant_id, "values", partial(_masked, recording, texts))
+        if masked and not (await replayer.replay(masked)).findings:
             recording = masked
         elif half := len(texts) // 2:
             batches += [texts[:half], texts[half:]]

@@ -1,4 +1,4 @@
-"""How a replay differs from its recording, and where it could not tell."""
+"""Compares a replay with its recording, and reports the differences and what cannot be judged."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -31,18 +31,18 @@ def gap(key: Key, cause: str) -> Finding:
     return Finding("unknown", f"The recording has no answer for '{name}': {cause}.", name, key[1])
 
 
-def _outside(step: Step | None) -> Call | None:
-    """A Function's input is nobody else's business: only what comes of it counts."""
+def _external_call(step: Step | None) -> Call | None:
+    """The step's call to the outside. A Function's does not count, as only its result matters."""
     call = step.call if step else None
     kind = step_types().get(call.type) if call else None
     return None if kind and kind.sandboxed else call
 
 
-def _doing(took: str) -> str:
+def _describe_outlet(took: str) -> str:
     return "fail" if took == FAILED else f"take '{took}'"
 
 
-def _sent(step: Step, old: Call, new: Call) -> Iterator[Finding]:
+def _compare_calls(step: Step, old: Call, new: Call) -> Iterator[Finding]:
     hidden = [name for name in new.input | old.input if f"input.{name}" in old.withheld]
     given = {name: value for name, value in new.input.items() if name not in hidden}
     if old.type != new.type:
@@ -60,19 +60,19 @@ def _sent(step: Step, old: Call, new: Call) -> Iterator[Finding]:
 
 
 def in_steps(
-    graph: Graph, was: Recording, now: Recording, skipped: set[Key] | None
+    graph: Graph, recorded: Recording, replayed: Recording, skipped: set[Key] | None
 ) -> Iterator[Finding]:
-    """`skipped` is for a replay that did not reach its end: only these steps are sure not to run.
-    A step that only computes may be added or removed freely."""
-    before = {step.key: step for step in was.steps}
-    known = {*was.not_run, *(step.step for step in was.steps)}
-    for step in now.steps:
+    """Compare the steps. Adding or removing a step that only computes is not a difference. If the
+    replay stopped early, `skipped` has the only steps that are certain not to run."""
+    before = {step.key: step for step in recorded.steps}
+    known = {*recorded.not_run, *(step.step for step in recorded.steps)}
+    for step in replayed.steps:
         old = before.pop(step.key, None)
         if CLOSER in step.step:
             continue
-        old_call, call = _outside(old), _outside(step)
+        old_call, call = _external_call(old), _external_call(step)
         if old_call and call:
-            yield from _sent(step, old_call, call)
+            yield from _compare_calls(step, old_call, call)
             for name in old_call.after:
                 if name in graph.nodes and name not in graph.nodes[step.step].ancestors:
                     message = f"'{step.step}' would no longer wait for '{name}'."
@@ -89,11 +89,12 @@ def in_steps(
         elif old is None and step.step in known:
             yield Finding("path", f"'{step.step}' would run; it did not.", *step.key)
         if old and old.took != step.took and UNFINISHED not in (old.took, step.took):
-            message = f"'{step.step}' would {_doing(step.took)}, not {_doing(old.took)}."
+            now, then = _describe_outlet(step.took), _describe_outlet(old.took)
+            message = f"'{step.step}' would {now}, not {then}."
             yield Finding("path", message.replace("not take ", "not "), *step.key)
     for key, old in before.items():
         if skipped is None or key in skipped or old.step not in graph.nodes:
-            if _outside(old):
+            if _external_call(old):
                 yield _dropped(old)
             elif old.step in graph.nodes:
                 yield Finding("path", f"'{old.step}' would no longer run.", *key)
@@ -103,22 +104,22 @@ def _dropped(step: Step) -> Finding:
     return Finding("sent", f"'{step.step}' would no longer make its call.", *step.key)
 
 
-def in_trigger(was: Recording, now: Recording) -> Iterator[Finding]:
-    if fields := list(differences(was.trigger, now.trigger, ("trigger",))):
+def in_trigger(recorded: Recording, replayed: Recording) -> Iterator[Finding]:
+    if fields := list(differences(recorded.trigger, replayed.trigger, ("trigger",))):
         message = "The trigger has changed, so it may not take or treat this payload as it did."
         yield Finding("path", message, "trigger", fields=fields)
 
 
-def _held_up(was: Recording, now: Recording) -> Iterator[Finding]:
-    before = {name for step in was.steps for name in step.answered_after}
-    for step in now.steps if was.response else ():
+def _response_delays(recorded: Recording, replayed: Recording) -> Iterator[Finding]:
+    before = {name for step in recorded.steps for name in step.answered_after}
+    for step in replayed.steps if recorded.response else ():
         for name in step.answered_after:
             if name not in before:
                 yield Finding("answer", f"The response would now wait for '{name}'.", *step.key)
 
 
 def _ending(graph: Graph, recording: Recording) -> dict[str, Json]:
-    """An error's words count only where the flow's author wrote them."""
+    """How the run ended. An error's message is compared only if the flow's author wrote it."""
     ending: dict[str, Json] = {"status": recording.status}
     if error := recording.error:
         ending |= {"error.code": error.code, "error.step": error.step}
@@ -128,25 +129,27 @@ def _ending(graph: Graph, recording: Recording) -> dict[str, Json]:
     return ending
 
 
-def in_outcome(graph: Graph, was: Recording, now: Recording, ended: bool) -> Iterator[Finding]:
-    if now.response or (ended and was.response):
-        old, new = (structs.asdict(r.response) if r.response else {} for r in (was, now))
+def in_outcome(
+    graph: Graph, recorded: Recording, replayed: Recording, ended: bool
+) -> Iterator[Finding]:
+    if replayed.response or (ended and recorded.response):
+        old, new = (structs.asdict(r.response) if r.response else {} for r in (recorded, replayed))
         if as_asked(old) != as_asked(new):
             what = "answer differently" if old and new else "now answer" if new else "not answer"
             fields = list(differences(old, new, ("response",)))
             yield Finding("answer", f"The run would {what}.", fields=fields)
         else:
-            yield from _held_up(was, now)
-    if not ended or (old := _ending(graph, was)) == (new := _ending(graph, now)):
+            yield from _response_delays(recorded, replayed)
+    if not ended or (old := _ending(graph, recorded)) == (new := _ending(graph, replayed)):
         return
-    lost_warning = was.status == "warning" and now.status == "success"
-    if lost_warning and any(step.call and step.call.withheld for step in was.steps):
+    lost_warning = recorded.status == "warning" and replayed.status == "success"
+    if lost_warning and any(step.call and step.call.withheld for step in recorded.steps):
         return
-    same = was.status == now.status
+    same = recorded.status == replayed.status
     message = "The run would end " + (
-        "for another cause." if same else f"as {now.status}, not {was.status}."
+        "for another cause." if same else f"as {replayed.status}, not {recorded.status}."
     )
-    if now.error:
-        message += f" {now.error.message}"
-    step = now.error.step if now.error else None
+    if replayed.error:
+        message += f" {replayed.error.message}"
+    step = replayed.error.step if replayed.error else None
     yield Finding("answer", message, step, fields=list(differences(old, new, ())) if same else [])

@@ -1,5 +1,5 @@
-"""The surroundings of a replayed run. They hold no database, network, mailer or key, so a step
-that tried to use one would fail, whatever it is."""
+"""The environment of a replayed run. It has no database, network, mailer or key, so any step that
+tries to use one fails."""
 
 from datetime import datetime
 from typing import Any
@@ -17,12 +17,12 @@ from headrace.features.replay.recording import Recording
 from headrace.tenants.scope import Named, Scope
 
 HIDDEN = "hidden"
-"""Stands for the part of an address that lets its holder in."""
+"""Replaces the secret token in a callback or ViewPort address."""
 OUT_OF_REACH = "out_of_reach"
 
 
 class Sealed:
-    """Has what it is given, and refuses all else."""
+    """A stand-in that has only the given attributes. Reading any other raises a Refusal."""
 
     def __init__(self, **given: Any) -> None:
         self.__dict__.update(given)
@@ -40,7 +40,7 @@ class StoppedClock:
 
 
 class Tape(Journal):
-    """A journal that stays in memory. It refuses what a stored one would."""
+    """A journal that stays in memory, with the same size limits as a stored one."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -58,9 +58,13 @@ class Tape(Journal):
 
 
 def sealed_ledger(
-    graph: Graph, recording: Recording, variables: dict[str, Json], sandboxes: Sandboxes, share: str
+    graph: Graph,
+    recording: Recording,
+    variables: dict[str, Json],
+    sandboxes: Sandboxes,
+    tenant_id: str,
 ) -> RunWriter:
-    """`share` is the id of the tenant whose share of the sandboxes is used."""
+    """Build a RunWriter that can reach only the sandboxes, using the tenant's share of them."""
     origin = recording.run
     queued_at = datetime.fromisoformat(origin.queued_at).timestamp()
 
@@ -75,9 +79,9 @@ def sealed_ledger(
     )
     engine: Any = Sealed(platform=platform)
     scope = Scope(
-        platform, Named(share, origin.tenant, ""), "viewer", Named("", origin.solution, "")
+        platform, Named(tenant_id, origin.tenant, ""), "viewer", Named("", origin.solution, "")
     )
-    version = Version("", origin.version, f"replay {share}", origin.flow, scope, graph, None)
+    version = Version("", origin.version, f"replay {tenant_id}", origin.flow, scope, graph, None)
     run = Run(origin.id, origin.solution, origin.flow, origin.version, "", origin.trigger, "", 0)
     run.queued_at, run.attempt = queued_at, origin.attempt
     context = Context(

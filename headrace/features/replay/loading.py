@@ -1,4 +1,4 @@
-"""Recordings, from stored runs."""
+"""Builds recordings from stored runs."""
 
 import re
 from collections.abc import AsyncGenerator, Callable
@@ -35,9 +35,9 @@ from headrace.tenants.scope import Scope
 MAX_MB = 16
 _BATCH_BYTES = 256 * 1024
 _PAGE = 100
-_LOOKED_AT = 50_000
+_MAX_SCANNED = 50_000
 _STOPPED = ("cancelled", "worker_crashed", "not_resumable")
-"""The codes of endings that came from outside the flow."""
+"""The error codes of runs that were stopped from outside the flow."""
 
 _SIZE = """octet_length(r.payload) + octet_length(r.context)
     + (SELECT coalesce(sum(octet_length(entries)), 0) FROM trail WHERE run_id = r.id)
@@ -48,7 +48,7 @@ FROM runs r WHERE solution_id = :solution_id AND id < :before
     AND {newest_of("flow_id", ":flow_id", _PAGE)}
 """)
 _SIZE_OF = Sql(f"SELECT {_SIZE} FROM runs r WHERE id = :id")
-_WHOLE = Sql(f"""
+_RUNS_WITH_JOURNALS = Sql(f"""
 SELECT {COLUMNS}, r.response, r.progress, r.context, CASE WHEN :fits THEN r.payload END,
     ARRAY(SELECT (number, entries) FROM trail WHERE run_id = r.id AND :fits ORDER BY number),
     ARRAY(SELECT (number, value) FROM large_values WHERE run_id = r.id AND :fits)
@@ -57,7 +57,7 @@ SELECT {COLUMNS}, r.response, r.progress, r.context, CASE WHEN :fits THEN r.payl
 
 
 def _masker(server: str) -> Callable[[bytes], bytes]:
-    """A callback's or ViewPort's address lets its holder in, so a recording has none."""
+    """Build a function that hides the secret tokens in callback and ViewPort addresses."""
     start, slash = "|".join(map(re.escape, (server, quote(server, safe="")))), "(?:/|%2F)"
     callback = rf"callbacks{slash}[0-9a-f-]{{36}}{slash}[0-9a-f]{{24}}"
     address = re.compile(rf"((?:{start}){slash}(?:{callback}|view){slash})[\w-]{{32,40}}".encode())
@@ -70,11 +70,11 @@ class Recordings:
         self._mask = _masker(scope.platform.base_url)
 
     async def latest(self, flow_id: str) -> AsyncGenerator[tuple[Run, Recording]]:
-        """Of the flow's real runs that have ended, newest first."""
+        """Yield the flow's ended runs, except tests, newest first."""
         scope, before = self._scope, "ffffffff-ffff-ffff-ffff-ffffffffffff"
-        pool, within = scope.db, scope.solution.id
-        for _ in range(_LOOKED_AT // _PAGE):
-            page = await _NEWEST.all(pool, solution_id=within, flow_id=flow_id, before=before)
+        pool, solution_id = scope.db, scope.solution.id
+        for _ in range(_MAX_SCANNED // _PAGE):
+            page = await _NEWEST.all(pool, solution_id=solution_id, flow_id=flow_id, before=before)
             for ids, size in _batches(page):
                 for row in await self._rows(ids, size):
                     run = run_of(scope, row[:-4])
@@ -85,21 +85,23 @@ class Recordings:
             before = page[-1][0]
 
     async def of(self, run: Run) -> Recording:
-        """Of a run that has ended."""
+        """The recording of a run that has ended."""
         for (size,) in await _SIZE_OF.all(self._scope.db, id=run.id):
             for row in await self._rows([run.id], size):
                 return await self._read(run_of(self._scope, row[:-4]), row, size)
         raise NotFound("The run has been deleted.")
 
     async def _rows(self, ids: list[str], size: int) -> list[Row]:
-        pool, within = self._scope.db, self._scope.solution.id
-        return await _WHOLE.all(pool, ids=ids, solution_id=within, fits=size <= MAX_MB << 20)
+        pool, solution_id = self._scope.db, self._scope.solution.id
+        return await _RUNS_WITH_JOURNALS.all(
+            pool, ids=ids, solution_id=solution_id, fits=size <= MAX_MB << 20
+        )
 
     async def _read(self, run: Run, row: Row, size: int) -> Recording:
         scope, mask = self._scope, self._mask
         version = await self._versions.get(run.version_id)
         graph = version.graph
-        keeping, context = trail_policy_in(graph.document, run), decode_context(mask(row[-4]))
+        policy, context = trail_policy_in(graph.document, run), decode_context(mask(row[-4]))
         origin = Origin(
             id=run.id,
             server=scope.platform.base_url,
@@ -113,25 +115,29 @@ class Recordings:
             caller=context.caller,
         )
         recording = Recording(run=origin, payload=None, status=run.status)  # type: ignore[arg-type]
-        recording.missing = _missing(run, keeping, fits=row[-3] is not None)
+        recording.missing = _why_missing(run, policy, fits=row[-3] is not None)
         if recording.missing:
             return recording
         recording.request, recording.variables = context.request, context.vars
         recording.mocks, recording.settings = context.mocks, settings_of(graph)
         recording.error = run.error and decode_failure(mask(row[-7]))
         recording.response = run.response and decode_response(mask(row[-6]))
-        long = size > 2 * _BATCH_BYTES
-        entries = await aside_if(long, scope.tenant.id, partial(self._unpack, run, row, recording))
+        large_run = size > 2 * _BATCH_BYTES
+        entries = await aside_if(
+            large_run, scope.tenant.id, partial(self._unpack, run, row, recording)
+        )
         recording.payload = _without_defaults(version.trigger.payload_fields, recording.payload)
         recording.trigger = source_of(version.trigger, graph, origin)
-        if keeping.fields:
+        if policy.fields:
             for entry in entries:
-                await keeping.drop_detail(entry)
-        await aside_if(long, scope.tenant.id, partial(_fill, recording, graph, keeping, entries))
+                await policy.drop_detail(entry)
+        await aside_if(
+            large_run, scope.tenant.id, partial(_add_steps, recording, graph, policy, entries)
+        )
         return recording
 
     def _unpack(self, run: Run, row: Row, recording: Recording) -> list[Entry]:
-        """Gives the last attempt's journal, which has what it kept from earlier ones."""
+        """Decode the last attempt's journal, which includes what it kept from earlier attempts."""
         (payload, pieces, large), mask = row[-3:], self._mask
         recording.payload = data.decode(mask(payload))
         unpacker = Unpacker({n: mask(value) for n, value in large}, {0: recording.payload})
@@ -140,7 +146,7 @@ class Recordings:
 
 
 def _without_defaults(inputs: list[Input], payload: Json) -> Json:
-    """The stored payload does not say what its sender left out, so this assumes the most."""
+    """Drop the inputs that equal their default, since the sender may have left them out."""
     for each in inputs if type(payload) is dict else ():
         with suppress(Invalid, KeyError):
             if data.same(payload[each.name], from_json([each], {})[each.name]):
@@ -149,7 +155,7 @@ def _without_defaults(inputs: list[Input], payload: Json) -> Json:
 
 
 def _batches(page: list[Row]) -> list[tuple[list[str], int]]:
-    """Ids to fetch together, with their size. A large run comes alone."""
+    """Group run ids into batches, each with its size in bytes. A large run gets its own."""
     batches: list[tuple[list[str], int]] = []
     for run_id, size in page:
         if size is None:
@@ -161,9 +167,9 @@ def _batches(page: list[Row]) -> list[tuple[list[str], int]]:
     return batches
 
 
-def _missing(run: Run, keeping: TrailPolicy, fits: bool) -> str | None:
-    if keeping.hides_trail(run):
-        return keeping.notice(run)
+def _why_missing(run: Run, policy: TrailPolicy, fits: bool) -> str | None:
+    if policy.hides_trail(run):
+        return policy.notice(run)
     if run.refused:
         return "The run failed at its trigger, so no step was recorded."
     if run.error and run.error.code in _STOPPED and run.error.step is None:
@@ -171,9 +177,11 @@ def _missing(run: Run, keeping: TrailPolicy, fits: bool) -> str | None:
     return None if fits else f"The recording is larger than the {MAX_MB} MB that a replay reads."
 
 
-def _fill(recording: Recording, graph: Graph, keeping: TrailPolicy, entries: list[Entry]) -> None:
+def _add_steps(
+    recording: Recording, graph: Graph, policy: TrailPolicy, entries: list[Entry]
+) -> None:
     recording.steps = steps_of(graph, entries)
     recording.not_run = not_run(graph, recording.steps)
-    for step in recording.steps if keeping.fields else ():
+    for step in recording.steps if policy.fields else ():
         if step.call:
-            step.call.withheld = sorted(keeping.fields.get(step.step, ()))
+            step.call.withheld = sorted(policy.fields.get(step.step, ()))

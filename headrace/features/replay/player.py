@@ -1,7 +1,7 @@
-"""The runner, with a recording in place of the world.
+"""A Runner that takes the results of outside calls from a recording.
 
-Steps that only compute run as ever. Every step that the runner would call or park is pinned to
-its recorded answer instead, in the order in which the answers came, so races end as they did.
+Steps that only compute run as usual. Every step that would make a call or wait gets its recorded
+result instead, in the recorded order, so races end as they did.
 """
 
 import asyncio
@@ -27,30 +27,33 @@ from headrace.features.replay.recording import Recording
 
 MAX_ENTRIES = 200_000
 _MAX_WAITS = 100
-_TURN = 0.002
+_YIELD_SECONDS = 0.002
 """Seconds of work between yields to the event loop."""
 
 
 class Player(Runner):
     def __init__(self, writer: RunWriter, recording: Recording, payload: object) -> None:
         super().__init__(writer, RunState(writer, payload, 0))
-        self.tape = self.state.journal = Tape()
+        self.journal = self.state.journal = Tape()
         self.unanswered: dict[Key, str] = {}
-        """The steps that the replay could not get past, each with the cause."""
-        self._now, self._begin = time.monotonic, self._begin_as_then
+        """The steps that the replay could not get past, each with the reason."""
+        self._now, self._begin = time.monotonic, self._begin_at_recorded_time
         clock = self.state.setting.platform.clock
         assert isinstance(clock, StoppedClock)
-        self._clock, self._yield_at = clock, self._now() + _TURN
+        self._clock, self._yield_at = clock, self._now() + _YIELD_SECONDS
         self._answers = Answers(writer.version.graph, recording)
-        self._recorded = {step.key: (turn, step) for turn, step in enumerate(recording.steps)}
+        self._recorded = {
+            step.key: (position, step) for position, step in enumerate(recording.steps)
+        }
         self._expected = deque(step.key for step in recording.steps if step.call)
-        self._given: set[Key] = set()
-        self._asked: list[tuple[float, int, Task, Entry]] = []
+        self._completed: set[Key] = set()
+        self._pending_calls: list[tuple[float, int, Task, Entry]] = []
         self._order = count()
         self._computed: dict[Key, Entry] = {}
-        """The results of steps that need only the clock, until it is their turn."""
+        """The results of steps that depend only on the clock, held until their place in the
+        order."""
 
-    def _begin_as_then(self, setting: RunContext, task: Task, now: float) -> Entry:
+    def _begin_at_recorded_time(self, setting: RunContext, task: Task, now: float) -> Entry:
         clock, seed = self._clock, None
         if recorded := self._recorded.get(task.key):
             clock.at, seed = setting.queued_at + (recorded[1].at + 0.5) / 1000, recorded[1].seed
@@ -62,7 +65,7 @@ class Player(Runner):
         return entry
 
     def _hold_back(self, task: Task, entry: Entry) -> Entry:
-        """Gives a claim, so that the step takes its turn among the calls."""
+        """Hold the step's result and return a claim, so that it is ordered among the calls."""
         claim = replace(entry, status="sending", output=None, error=None, pending=None)
         for _ in range(_MAX_WAITS):
             if entry.status != "waiting" or not (entry.pending and entry.pending.due):
@@ -80,42 +83,50 @@ class Player(Runner):
     async def _between_slices(self) -> bool:
         if self._now() > self._yield_at:
             await asyncio.sleep(0)
-            self._yield_at = self._now() + _TURN
-        if len(self.tape.entries) > MAX_ENTRIES:
+            self._yield_at = self._now() + _YIELD_SECONDS
+        if len(self.journal.entries) > MAX_ENTRIES:
             key = next(iter(self.state.walk.open))
             self.unanswered[key] = f"a replay stops after {MAX_ENTRIES:,} results"
             return False
         if self.state.walk.ready:
             return True
         while self._to_call:
-            await self._ask(*self._to_call.popleft())
-        if self._to_commit and not self._is_next_answer_wanted():
-            await self._ask(*self._to_commit.popleft())
-        elif self._asked:
-            await self._answer(*heapq.heappop(self._asked)[2:])
+            await self._queue_call(*self._to_call.popleft())
+        if self._to_commit and not self._is_expected_call_pending():
+            await self._queue_call(*self._to_commit.popleft())
+        elif self._pending_calls:
+            await self._complete_call(*heapq.heappop(self._pending_calls)[2:])
         else:
             return False
         return True
 
-    def _is_next_answer_wanted(self) -> bool:
-        while self._expected and self._expected[0] in self._given:
+    def _is_expected_call_pending(self) -> bool:
+        while self._expected and self._expected[0] in self._completed:
             self._expected.popleft()
-        return bool(self._asked and self._expected and self._asked[0][2].key == self._expected[0])
+        return bool(
+            self._pending_calls
+            and self._expected
+            and self._pending_calls[0][2].key == self._expected[0]
+        )
 
-    async def _ask(self, task: Task, claim: Entry) -> None:
+    async def _queue_call(self, task: Task, claim: Entry) -> None:
         if task.key in self.state.walk.open:
             await compute(self._tenant_id, self.state.record, claim)
             recorded = self._recorded.get(task.key)
-            turn = recorded[0] if recorded else -1 if task.node.action.kind.sandboxed else math.inf
-            heapq.heappush(self._asked, (turn, next(self._order), task, claim))
+            position = (
+                recorded[0] if recorded else -1 if task.node.action.kind.sandboxed else math.inf
+            )
+            heapq.heappush(self._pending_calls, (position, next(self._order), task, claim))
 
-    async def _answer(self, task: Task, claim: Entry) -> None:
-        self._given.add(task.key)
+    async def _complete_call(self, task: Task, claim: Entry) -> None:
+        self._completed.add(task.key)
         computed, sandboxed = self._computed.pop(task.key, None), task.node.action.kind.sandboxed
         if task.key not in self.state.walk.open:
             return
         try:
-            entry = self._answers.give(task.node, claim, exact=sandboxed or computed is not None)
+            entry = self._answers.result_for(
+                task.node, claim, exact=sandboxed or computed is not None
+            )
         except NoAnswer as missing:
             if sandboxed:
                 computed = await self._run_in_sandbox(task, claim)
@@ -135,7 +146,7 @@ class Player(Runner):
         return entry
 
     async def _flush(self) -> None:
-        """There is nowhere to commit to."""
+        """A replay stores nothing."""
 
     async def _end(self) -> None:
         self._abandon(list(self.state.walk.open.values()))

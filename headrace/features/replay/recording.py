@@ -1,4 +1,4 @@
-"""All that a replay knows of a run. Written as YAML, it is a test case."""
+"""The recording of a run, which is all that a replay reads. Written as YAML, it is a test case."""
 
 import sys
 from collections.abc import Iterable
@@ -24,23 +24,23 @@ from headrace.engine.flows.graph import CLOSER, Graph, Node
 
 UNFINISHED = "(unfinished)"
 FAILED = "(failed)"
-_OF_THE_WALK = frozenset({"done", "error", "unknown"})
-_WHEN = frozenset({"cron", "every", "timezone", "missed", "rate_limit", "settle", "order"})
-_ADMITS = frozenset({"when", "inputs", "fields"})
-_WORDS = frozenset({"title", "description", "thanks"})
+_COMMON_OUTLETS = frozenset({"done", "error", "unknown"})
+_TIMING_FIELDS = frozenset({"cron", "every", "timezone", "missed", "rate_limit", "settle", "order"})
+_FILTER_FIELDS = frozenset({"when", "inputs", "fields"})
+_TEXT_FIELDS = frozenset({"title", "description", "thanks"})
 
 
-class Part(Struct, omit_defaults=True, forbid_unknown_fields=True):
-    """Written without what is empty. A misspelt field is refused."""
+class _Base(Struct, omit_defaults=True, forbid_unknown_fields=True):
+    """The base of a recording's parts. Defaults are not written, and unknown fields are refused."""
 
 
-class Call(Part):
-    """What a step asked of anything outside its run, and the answer."""
+class Call(_Base):
+    """A step's call to anything outside its run, and the result."""
 
     type: str
     input: dict[str, Json] = {}
     after: list[str] = []
-    """The nearest steps that led to it and made calls."""
+    """The nearest earlier steps that made calls."""
     overlaps: bool = False
     """Whether a Loop around it ran several passes at once."""
     answered: bool = True
@@ -51,34 +51,34 @@ class Call(Part):
     changes: Changes | None = None
     ms: int = 0
     policy: dict[str, Json] | None = None
-    """The step's, if the answer depended on it."""
+    """The step's policy, if the result depended on it."""
     connected: list[str] = []
-    """The step's own outlets that led somewhere."""
+    """The step's connected outlets, other than `done`, `error` and `unknown`."""
     withheld: list[str] = []
-    """The fields that the flow's `log` kept out, as `output.body`."""
+    """The fields that the flow's `log` setting left out, such as `output.body`."""
 
 
-class Step(Part):
-    """One step in one pass."""
+class Step(_Base):
+    """One execution of a step."""
 
     step: str
     iteration: Iteration = ()
     took: str = "done"
-    """An outlet, or FAILED with no way on, or UNFINISHED."""
+    """The outlet taken, FAILED if it failed with no outlet to take, or UNFINISHED."""
     at: int = 0
     """Milliseconds after the run was queued."""
     seed: str | None = None
     call: Call | None = None
     answered_after: list[str] = []
-    """For a step that gave the response: those that led to it and made calls."""
+    """For the step that gave the response: the earlier steps that made calls."""
 
     @property
     def key(self) -> Key:
         return self.step, self.iteration
 
 
-class Origin(Part, kw_only=True):
-    """Where and how the run began, as `$.run` tells it."""
+class Origin(_Base, kw_only=True):
+    """Where and how the run began, as in `$.run`."""
 
     id: str
     server: str
@@ -92,17 +92,17 @@ class Origin(Part, kw_only=True):
     caller: Json = None
 
 
-class Recording(Part, kw_only=True):
+class Recording(_Base, kw_only=True):
     run: Origin
     payload: Json
     """Without the inputs that had their default."""
     trigger: dict[str, Json] = {}
-    """What the trigger listened to, if it started the run."""
+    """The part of the trigger's config that says what it listens to, if it started the run."""
     request: Json = None
     variables: dict[str, Json] = {}
     mocks: dict[str, Json] = {}
     settings: dict[str, Json] = {}
-    """Those that answers can depend on."""
+    """The flow's settings that results can depend on."""
     steps: list[Step] = []
     """In the order in which they finished."""
     not_run: list[str] = []
@@ -119,11 +119,11 @@ def settings_of(graph: Graph) -> dict[str, Json]:
 
 
 def source_of(config: Any, graph: Graph, origin: Origin) -> dict[str, Json]:
-    """The trigger's config, without what a replay tries for itself or has no bearing on a run."""
+    """The trigger's config, without its timing, its texts and the filters that a replay applies."""
     if origin.trigger != graph.document.trigger.type:
         return {}
-    passed_over = _WHEN | _ADMITS | _WORDS
-    return dict(config.model_dump(mode="json", exclude=passed_over, exclude_defaults=True))
+    excluded = _TIMING_FIELDS | _FILTER_FIELDS | _TEXT_FIELDS
+    return dict(config.model_dump(mode="json", exclude=excluded, exclude_defaults=True))
 
 
 def policy_of(node: Node) -> dict[str, Json]:
@@ -131,22 +131,22 @@ def policy_of(node: Node) -> dict[str, Json]:
 
 
 def own_outlets(node: Node) -> frozenset[str]:
-    """The connected outlets that the step itself may heed."""
-    return node.connected - _OF_THE_WALK
+    """The connected outlets that can affect the step's own result."""
+    return node.connected - _COMMON_OUTLETS
 
 
-def question(node: Node, given: dict[str, Json]) -> dict[str, Json]:
-    """A step's input as the other side meets it. Its secrets are still markers."""
+def question(node: Node, values: dict[str, Json]) -> dict[str, Json]:
+    """A step's input as its receiver gets it, except that secrets are still markers."""
     action = node.action
     if action.markers.names:
-        with suppress(KeyError):  # They stood in a field that was withheld.
-            given = action.markers.together(given, None)
+        with suppress(KeyError):  # The markers were in a field that was withheld.
+            values = action.markers.together(values, None)
     if unsent := action.kind.unsent:
-        return {key: value for key, value in given.items() if key not in unsent}
-    return given
+        return {key: value for key, value in values.items() if key not in unsent}
+    return values
 
 
-def _reaches_out(node: Node, entry: Entry) -> bool:
+def _makes_call(node: Node, entry: Entry) -> bool:
     kind = node.action.kind
     if entry.input is None:
         return False
@@ -180,18 +180,18 @@ def _call(node: Node, entry: Entry) -> Call:
 
 
 def steps_of(graph: Graph, journal: Iterable[Entry]) -> list[Step]:
-    """From the entries of one attempt, in one order whether it was live or a replay."""
+    """Build the steps from one attempt's journal, in the same order for a run and its replay."""
     begun: dict[Key, Step] = {}
     settled: dict[Key, Step] = {}
-    wide: set[str] = set()
-    answering: set[Key] = set()
+    concurrent_loops: set[str] = set()
+    responding: set[Key] = set()
     for entry in journal:
         key, status = (entry.step, entry.iteration), entry.status
         if changes := entry.changes:
             if changes.repeat and min(changes.repeat.concurrency, changes.repeat.passes) > 1:
-                wide.add(entry.step)
-            if changes.response and not answering:
-                answering.add(key)
+                concurrent_loops.add(entry.step)
+            if changes.response and not responding:
+                responding.add(key)
         if status in ("skipped", FREED, SET_ASIDE):
             continue
         step = settled.get(key)
@@ -200,7 +200,7 @@ def steps_of(graph: Graph, journal: Iterable[Entry]) -> list[Step]:
                 step=entry.step, iteration=entry.iteration, at=entry.started, seed=entry.seed
             )
             step.took, node = UNFINISHED, graph.nodes.get(entry.step)
-            if node and _reaches_out(node, entry):
+            if node and _makes_call(node, entry):
                 step.call = _call(node, entry)
             (settled if status in ("success", "error", "running") else begun)[key] = step
         if step.took == UNFINISHED and status in ("success", "error"):
@@ -208,18 +208,18 @@ def steps_of(graph: Graph, journal: Iterable[Entry]) -> list[Step]:
     steps = [*settled.values(), *(step for key, step in begun.items() if key not in settled)]
     nodes = graph.nodes
     callers = {s.step for s in steps if s.call and not nodes[s.step].action.kind.sandboxed}
-    order = _order(graph, callers)
+    order = _call_order(graph, callers)
     for step in steps:
         if step.call:
             step.call.after = order.get(step.step, [])
-            step.call.overlaps = not wide.isdisjoint(nodes[step.step].loops)
-        if step.key in answering:
+            step.call.overlaps = not concurrent_loops.isdisjoint(nodes[step.step].loops)
+        if step.key in responding:
             step.answered_after = sorted(order.keys() & nodes[step.step].ancestors)
     return steps
 
 
-def _order(graph: Graph, callers: set[str]) -> dict[str, list[str]]:
-    """A Loop counts as making the calls of its body."""
+def _call_order(graph: Graph, callers: set[str]) -> dict[str, list[str]]:
+    """Map each calling step to the nearest earlier ones. A Loop counts if its body makes calls."""
     nodes = graph.nodes
     callers = callers.union(*(nodes[name].loops for name in callers))
     order: dict[str, list[str]] = {}

@@ -1,4 +1,4 @@
-"""One recording against one flow."""
+"""Replays one recording against one flow."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -32,19 +32,19 @@ from headrace.features.replay.recording import (
 
 T = TypeVar("T")
 
-_LONG = 500
-"""Steps. Comparing more would hold up the event loop."""
+_MAX_INLINE_STEPS = 500
+"""Comparing more steps than this would block the event loop, so it is done in a thread."""
 
 
-async def aside_if(long: bool, tenant_id: str, work: Callable[[], T]) -> T:
-    return await aside(tenant_id, "values", work) if long else work()
+async def aside_if(large: bool, tenant_id: str, work: Callable[[], T]) -> T:
+    return await aside(tenant_id, "values", work) if large else work()
 
 
 @dataclass(slots=True)
 class Replayed:
     findings: list[Finding]
     recording: Recording | None = None
-    """Of the replay itself, if nothing about it is unknown."""
+    """A recording of the replay itself, if it differs and nothing about it is unknown."""
 
 
 @dataclass(slots=True)
@@ -53,7 +53,7 @@ class Replayer:
     sandboxes: Sandboxes
     tenant_id: str = ""
     variables: dict[str, Json] = field(default_factory=dict)
-    """For the Solution's Variables that are newer than a run."""
+    """Values for the Solution's Variables that a recording lacks."""
     _trigger: TriggerConfig = field(init=False)
 
     def __post_init__(self) -> None:
@@ -67,27 +67,29 @@ class Replayer:
             self.graph, recording, self.variables, self.sandboxes, self.tenant_id
         )
         try:
-            payload = await compute(self.tenant_id, self._admit, writer, recording)
+            payload = await compute(self.tenant_id, self._apply_trigger, writer, recording)
         except Refusal as refusal:
             message = f"The run would not start. {refusal.message}"
             return Replayed([Finding("path", message, "trigger")])
         player = Player(writer, recording, payload)
         await player.drive()
-        long = len(recording.steps) + len(player.tape.entries) > _LONG
-        return await aside_if(long, self.tenant_id, lambda: self._judge(recording, player))
+        large = len(recording.steps) + len(player.journal.entries) > _MAX_INLINE_STEPS
+        return await aside_if(large, self.tenant_id, lambda: self._compare(recording, player))
 
-    def _admit(self, writer: RunWriter, recording: Recording) -> Json:
-        """The payload, as the trigger would hand it on."""
-        graph, trigger, given = self.graph, recording.run.trigger, writer.version
+    def _apply_trigger(self, writer: RunWriter, recording: Recording) -> Json:
+        """Apply the trigger's checks, and return the payload that the run would start with."""
+        graph, trigger, original = self.graph, recording.run.trigger, writer.version
         if trigger in trigger_types() and trigger not in ("manual", graph.document.trigger.type):
             raise Refusal(f"The flow no longer has a {trigger} trigger.")
-        version = Version("", None, "", given.flow, given.scope, graph, self._trigger)
+        version = Version("", None, "", original.flow, original.scope, graph, self._trigger)
         payload = recording.payload
         if trigger == "form" and type(payload) is dict:
-            asked = {each.name for each in self._trigger.payload_fields}
-            payload = {name: value for name, value in payload.items() if name in asked}
-        launch = RunRequest(trigger, payload, writer.context)
-        screened = screen(Target(version, None, True, False), launch, given.scope.platform.clock)
+            names = {each.name for each in self._trigger.payload_fields}
+            payload = {name: value for name, value in payload.items() if name in names}
+        request = RunRequest(trigger, payload, writer.context)
+        screened = screen(
+            Target(version, None, True, False), request, original.scope.platform.clock
+        )
         if screened is None:
             raise Refusal("The trigger's 'when' is false.")
         if refusal := screened.context.refusal:
@@ -96,29 +98,33 @@ class Replayer:
             key_of(graph, screened, writer.run.queued_at)
         return screened.payload
 
-    def _judge(self, was: Recording, player: Player) -> Replayed:
-        graph, walk, entries = self.graph, player.state.walk, player.tape.entries
-        now = replace(was, steps=steps_of(graph, entries), status=walk.status, error=walk.error)
-        now.response, gaps = walk.response, list(self._gaps(was, player))
-        now.trigger = source_of(self._trigger, graph, was.run)
+    def _compare(self, recorded: Recording, player: Player) -> Replayed:
+        graph, walk, entries = self.graph, player.state.walk, player.journal.entries
+        replayed = replace(
+            recorded, steps=steps_of(graph, entries), status=walk.status, error=walk.error
+        )
+        replayed.response, gaps = walk.response, list(self._gaps(recorded, player))
+        replayed.trigger = source_of(self._trigger, graph, recorded.run)
         skipped = {(e.step, e.iteration) for e in entries if e.status == "skipped"}
         found = [
-            *findings.in_trigger(was, now),
-            *findings.in_steps(graph, was, now, None if walk.over else skipped),
-            *findings.in_outcome(graph, was, now, walk.over),
+            *findings.in_trigger(recorded, replayed),
+            *findings.in_steps(graph, recorded, replayed, None if walk.over else skipped),
+            *findings.in_outcome(graph, recorded, replayed, walk.over),
             *gaps,
         ]
         if not found or any(finding.kind == "unknown" for finding in found):
             return Replayed(found)
-        now.not_run, now.settings = not_run(graph, now.steps), settings_of(graph)
-        return Replayed(found, now)
+        replayed.not_run, replayed.settings = not_run(graph, replayed.steps), settings_of(graph)
+        return Replayed(found, replayed)
 
-    def _gaps(self, was: Recording, player: Player) -> Iterator[Finding]:
+    def _gaps(self, recorded: Recording, player: Player) -> Iterator[Finding]:
         over = player.state.walk.over
-        left_open = {s.key for s in was.steps if s.took == UNFINISHED} if over else set()
+        unfinished = {s.key for s in recorded.steps if s.took == UNFINISHED} if over else set()
         for key, cause in player.unanswered.items():
-            if key not in left_open:
+            if key not in unfinished:
                 yield findings.gap(key, cause)
-        failed = was.run.attempt > 1 or was.status == "error"
-        if failed and was.settings.get("auto_retry") != settings_of(self.graph).get("auto_retry"):
+        failed = recorded.run.attempt > 1 or recorded.status == "error"
+        if failed and recorded.settings.get("auto_retry") != settings_of(self.graph).get(
+            "auto_retry"
+        ):
             yield Finding("unknown", "The run failed at least once, and 'auto_retry' has changed.")

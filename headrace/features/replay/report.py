@@ -1,4 +1,4 @@
-"""A draft against the flow's last real runs."""
+"""Replays a flow's latest real runs against its draft, and reports the differences."""
 
 import asyncio
 from bisect import bisect_left
@@ -28,7 +28,7 @@ from headrace.tenants.variables.store import values_of
 
 MAX_RUNS = 1000
 MAX_SECONDS = 30
-_MAX_FINDINGS, _MAX_FIELDS, _LEAD = 30, 20, 40
+_MAX_FINDINGS, _MAX_FIELDS, _CONTEXT_CHARS = 30, 20, 40
 _IRREPRODUCIBLE = Finding(
     "unknown", "The run does not replay exactly even on its own version, as after a close race."
 )
@@ -80,21 +80,21 @@ class Report(TypedDict):
 async def replay_draft(
     engine: Engine, scope: Scope, flow: Flow, document: dict[str, Json], last: int
 ) -> Report:
-    """A tenant's replays take turns, and each gives way to other work between runs."""
+    """A tenant has one replay at a time, which yields to other work between runs."""
     async with scope.transaction() as tx:
         await refuse_invalid(scope, tx, flow.slug, document, "replayed")
-    given = engine.platform.service(Sandboxes), scope.tenant.id, await values_of(scope)
-    draft = Replayer(Graph(Document.model_validate(document)), *given)
+    shared = engine.platform.service(Sandboxes), scope.tenant.id, await values_of(scope)
+    draft = Replayer(Graph(Document.model_validate(document)), *shared)
     runs: list[RunReport] = []
     limit = asyncio.timeout(MAX_SECONDS)
     if flow.deployed_id:
-        deployed = Replayer((await engine.versions.get(flow.deployed_id)).graph, *given)
+        deployed = Replayer((await engine.versions.get(flow.deployed_id)).graph, *shared)
         latest = Recordings(engine.versions, scope).latest(flow.id)
         try:
             async with limit, turn(scope.tenant.id, "replays"), aclosing(latest):
                 async for run, recording in latest:
-                    own = run.version_id == flow.deployed_id
-                    runs.append(await _report_on(run, recording, draft, deployed, own))
+                    ran_on_deployed = run.version_id == flow.deployed_id
+                    runs.append(await _report_on(run, recording, draft, deployed, ran_on_deployed))
                     if len(runs) == last:
                         break
                     await asyncio.sleep(0)
@@ -107,13 +107,13 @@ async def replay_draft(
 
 
 async def _report_on(
-    run: Run, recording: Recording, draft: Replayer, deployed: Replayer, own: bool
+    run: Run, recording: Recording, draft: Replayer, deployed: Replayer, ran_on_deployed: bool
 ) -> RunReport:
-    """A difference that the deployed version shows too is not the draft's doing."""
+    """A difference that the deployed version also shows is not blamed on the draft."""
     found = (await draft.replay(recording)).findings
     verdict = verdict_of(found)
     if verdict == "different" and (await deployed.replay(recording)).findings == found:
-        if own:
+        if ran_on_deployed:
             found = [_IRREPRODUCIBLE]
         verdict = "unknown" if any(each.kind == "unknown" for each in found) else "as_deployed"
     return RunReport(
@@ -133,34 +133,37 @@ def verdict_of(found: list[Finding]) -> Verdict:
 
 
 def shown(found: list[Finding]) -> list[Shown]:
-    """The first few of each kind."""
+    """Group findings with the same message, and keep the first few of each kind."""
     grouped: dict[str, Shown] = {}
-    room = Counter[str]()
+    kept = Counter[str]()
     for finding in found:
         if known := grouped.get(finding.message):
             known["times"] += 1
-        elif room[finding.kind] < _MAX_FINDINGS:
-            room[finding.kind] += 1
+        elif kept[finding.kind] < _MAX_FINDINGS:
+            kept[finding.kind] += 1
             grouped[finding.message] = Shown(
                 kind=finding.kind,
                 message=finding.message,
                 step=finding.step,
                 iteration=list(finding.iteration),
                 times=1,
-                fields=[_cut(change) for change in finding.fields[:_MAX_FIELDS]],
+                fields=[_shorten(change) for change in finding.fields[:_MAX_FIELDS]],
             )
     return list(grouped.values())
 
 
-def _parting(old: Json, new: Json) -> int:
+def _first_difference(old: Json, new: Json) -> int:
     return bisect_left(range(1, len(old) + 1), True, key=lambda end: old[:end] != new[:end])
 
 
-def _cut(change: FieldChange) -> Change:
-    """Long texts and lists are shown from near where they part."""
+def _shorten(change: FieldChange) -> Change:
+    """Shorten long texts and lists, starting near their first difference."""
     field, old, new = change.field, change.old, change.new
-    if type(old) is type(new) is str and (start := _parting(old, new) - _LEAD) > _LEAD:
+    if (
+        type(old) is type(new) is str
+        and (start := _first_difference(old, new) - _CONTEXT_CHARS) > _CONTEXT_CHARS
+    ):
         old, new = "…" + old[start:], "…" + new[start:]
-    elif type(old) is type(new) is list and (start := _parting(old, new)) > 2:
+    elif type(old) is type(new) is list and (start := _first_difference(old, new)) > 2:
         old, new = ([f"… {start:,} alike", *side[start:]] for side in (old, new))
     return Change(field=field, state=change.state, old=abridged(old), new=abridged(new))

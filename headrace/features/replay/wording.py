@@ -1,4 +1,4 @@
-"""A report in words, for the Publish dialog and the command line."""
+"""Summarises a replay report, for the Publish dialog and the command line."""
 
 from typing import TYPE_CHECKING
 
@@ -26,12 +26,11 @@ def summary(report: "Report") -> str:
 
 
 def alike(report: "Report") -> "list[list[RunReport]]":
-    """The runs that have findings, gathered by the steps and kinds of those. Gravest first."""
+    """Group the runs that have the same findings, with the most serious verdict first."""
     groups: dict[tuple[object, ...], list[RunReport]] = {}
     for run in report["runs"]:
         if found := [(each["kind"], each["step"]) for each in run["findings"]]:
-            groups.setdefault((run["verdict"], run["findings"][0]["message"], *found), []).append(
-                run
-            )
+            key = run["verdict"], run["findings"][0]["message"], *found
+            groups.setdefault(key, []).append(run)
     order = list(VERDICTS)
     return sorted(groups.values(), key=lambda runs: (order.index(runs[0]["verdict"]), -len(runs)))

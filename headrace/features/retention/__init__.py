@@ -1,1 +1,1 @@
-"""Deletes the runs that are older than their Solution keeps them."""
+"""Retention: deletes old runs, and works out which rows belong to a run, Solution or tenant."""

@@ -1,4 +1,4 @@
-"""Which rows are a tenant's or a Solution's, worked out from the tables' own columns.
+"""Works out from the schema which rows belong to a tenant, Solution, flow or run.
 
 A table is covered if it has `tenant_id`, `solution_id`, `flow_id` or `run_id`, or a foreign key to
 a table that is covered.
@@ -13,54 +13,54 @@ from headrace.base.columns import tables
 
 Level: TypeAlias = Literal["tenants", "solutions", "flows", "runs"]
 
-_NAMED_BY: dict[str, Level] = {
+_OWNER_COLUMNS: dict[str, Level] = {
     "tenant_id": "tenants",
     "solution_id": "solutions",
     "flow_id": "flows",
     "run_id": "runs",
 }
-"""Nearest to the tenant first, which is the cheapest way to it."""
+"""Ordered from the tenant down, so the shortest path to an owner is tried first."""
 _KEYED_BY_RUN = ("open_runs", "counted_runs", "uncounted_runs")
-"""Their `id` is a run's."""
+"""The tables whose `id` is a run's id."""
 
 
 def table(name: str) -> Table:
     return tables().tables[name]
 
 
-def run_column(of: Table) -> Column[Any] | None:
-    """The column that says which run a row is part of. One that may be empty only mentions it."""
-    column = of.c.id if of.name in _KEYED_BY_RUN else of.c.get("run_id")
+def run_column(source: Table) -> Column[Any] | None:
+    """The column with the id of the run that owns a row. A nullable one is only a reference."""
+    column = source.c.id if source.name in _KEYED_BY_RUN else source.c.get("run_id")
     return None if column is None or column.nullable else column
 
 
-def _links(of: Table) -> list[tuple[Column[Any], Table]]:
-    """The columns that lead towards a row's owner, each with the table that it leads to."""
-    links = [(of.c[name], table(to)) for name, to in _NAMED_BY.items() if name in of.c]
-    if of.name in _KEYED_BY_RUN:
-        links.append((of.c.id, table("runs")))
-    keys = sorted(of.foreign_keys, key=lambda key: key.parent.name)
+def _links(source: Table) -> list[tuple[Column[Any], Table]]:
+    """The columns that point towards a row's owner, each with the table that it points to."""
+    links = [(source.c[name], table(to)) for name, to in _OWNER_COLUMNS.items() if name in source.c]
+    if source.name in _KEYED_BY_RUN:
+        links.append((source.c.id, table("runs")))
+    keys = sorted(source.foreign_keys, key=lambda key: key.parent.name)
     links += [(key.parent, key.column.table) for key in keys if key.column.name == "id"]
-    links = [link for link in links if link[1] is not of]
+    links = [link for link in links if link[1] is not source]
     return sorted(links, key=lambda link: bool(link[0].nullable))
 
 
-def belonging(of: Table, level: Level, owner_id: str) -> ColumnElement[bool] | None:
-    """The condition on a table's rows; None if it holds none of such an owner."""
-    if of.name == level:
-        return of.c.id == owner_id
-    links = _links(of)
+def belonging(source: Table, level: Level, owner_id: str) -> ColumnElement[bool] | None:
+    """The SQL condition for the rows of a table that this owner owns. None if it can own none."""
+    if source.name == level:
+        return source.c.id == owner_id
+    links = _links(source)
     for column, parent in links:
         if parent.name == level:
             return column == owner_id
     for column, parent in links:
-        if (above := belonging(parent, level, owner_id)) is not None:
-            return column.in_(select(parent.c.id).where(above).correlate(None))
+        if (parent_filter := belonging(parent, level, owner_id)) is not None:
+            return column.in_(select(parent.c.id).where(parent_filter).correlate(None))
     return None
 
 
 def parts_of_runs() -> Sequence[Column[Any]]:
-    """The run's column in each table that is keyed by run and that no foreign key empties."""
+    """The run id column of each table that is keyed by run but has no foreign key to cascade."""
     return [
         column
         for each in tables().sorted_tables

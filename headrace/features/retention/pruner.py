@@ -1,4 +1,4 @@
-"""Deletes the runs that ended longer ago than their Solution keeps them."""
+"""Deletes the runs that ended before their Solution's retention period began."""
 
 from functools import cache
 
@@ -16,17 +16,17 @@ DEFAULT_DAYS, MOST_DAYS = 30, 3650
 BATCH = 200
 
 _DAYS = Sql("SELECT days FROM retentions WHERE solution_id = :solution_id")
-_SET = Sql("""
+_SET_DAYS = Sql("""
 INSERT INTO retentions (solution_id, days, changed) VALUES (:solution_id, :days, true)
 ON CONFLICT (solution_id) DO UPDATE SET days = :days, changed = true
 """)
-_CHANGED = Sql("UPDATE retentions SET changed = false WHERE changed RETURNING solution_id")
+_TAKE_CHANGED = Sql("UPDATE retentions SET changed = false WHERE changed RETURNING solution_id")
 _OVERDUE = Sql(f"""
 SELECT s.id FROM solutions s LEFT JOIN retentions ON solution_id = s.id
 WHERE (SELECT queued_at FROM runs WHERE {newest_of("solution_id", "s.id", 1, "ASC")})
       < clock_now() - make_interval(days => coalesce(days, {DEFAULT_DAYS}))
 """)
-_OLD = Sql(f"""
+_OLD_RUNS = Sql(f"""
 SELECT id FROM runs WHERE id > :after AND id < :before
 AND {newest_of("solution_id", ":solution_id", BATCH, "ASC")}
 """)
@@ -45,7 +45,7 @@ in_doubt (id) AS (
       AND NOT EXISTS (SELECT FROM file_moves WHERE run_id = r.id AND due_at IS NOT NULL OFFSET 0)
     FOR UPDATE SKIP LOCKED
 )"""
-_EMPTY_SPANS = Sql(f"""
+_DELETE_EMPTY_SPANS = Sql(f"""
 DELETE FROM run_spans s WHERE solution_id = :solution_id AND hour < :hour AND NOT EXISTS (
     SELECT FROM runs WHERE id BETWEEN s.first_id AND s.last_id
     AND {newest_of("flow_id", "s.flow_id", 1)} OFFSET 0)
@@ -54,15 +54,13 @@ DELETE FROM run_spans s WHERE solution_id = :solution_id AND hour < :hour AND NO
 
 @cache
 def deleting_runs(chosen: str) -> Sql:
-    """Deletes the runs in the query `chosen`, with every row that is part of one."""
+    """Build a statement that deletes the runs of the CTE `chosen`, and all their dependent rows."""
     ids = "= ANY(ARRAY(TABLE chosen))"
-    parts = (
-        f"{part.table.name}_gone AS (DELETE FROM {part.table.name} WHERE {part.name} {ids})"
-        for part in parts_of_runs()
+    deletes = ", ".join(
+        f"{column.table.name}_gone AS (DELETE FROM {column.table.name} WHERE {column.name} {ids})"
+        for column in parts_of_runs()
     )
-    return Sql(
-        f"WITH RECURSIVE {chosen}, {', '.join(parts)} DELETE FROM runs WHERE id {ids} RETURNING id"
-    )
+    return Sql(f"WITH RECURSIVE {chosen}, {deletes} DELETE FROM runs WHERE id {ids} RETURNING id")
 
 
 async def days_of(platform: Platform, solution_id: str) -> int:
@@ -71,30 +69,31 @@ async def days_of(platform: Platform, solution_id: str) -> int:
 
 
 async def set_days(scope: Scope, days: int) -> None:
-    await _SET.all(scope.db, solution_id=scope.solution.id, days=days)
+    await _SET_DAYS.all(scope.db, solution_id=scope.solution.id, days=days)
     await audit.record(scope, "set_retention", days=days)
 
 
 async def just_changed(platform: Platform) -> list[str]:
-    return [row[0] for row in await _CHANGED.all(platform.db.pool)]
+    return [row[0] for row in await _TAKE_CHANGED.all(platform.db.pool)]
 
 
 async def overdue(platform: Platform) -> list[str]:
-    """The Solutions that have a run older than they keep."""
+    """The Solutions that have a run older than their retention period."""
     return [row[0] for row in await _OVERDUE.all(platform.db.pool)]
 
 
 async def prune(platform: Platform, solution_id: str) -> None:
-    """Oldest first. The setting is read for each batch, so lengthening it stops the work."""
-    pool, after, ours = platform.db.pool, first_id_at(0), {"solution_id": solution_id}
+    """Delete a Solution's expired runs, oldest first. The setting is read again for each batch, so
+    lengthening it stops the work."""
+    pool, after, params = platform.db.pool, first_id_at(0), {"solution_id": solution_id}
     while True:
         async with resting(1):
             cutoff = platform.clock.now() - await days_of(platform, solution_id) * DAY
-            old = await _OLD.all(pool, after=after, before=first_id_at(cutoff), **ours)
+            old = await _OLD_RUNS.all(pool, after=after, before=first_id_at(cutoff), **params)
             if not (ids := [row[0] for row in old]):
                 break
-            # A child goes only after its parent, which may be in the same batch.
-            while await deleting_runs(_EXPIRED).all(pool, ids=ids, cutoff=cutoff, **ours):
+            # A child is deleted only after its parent, which may be in the same batch.
+            while await deleting_runs(_EXPIRED).all(pool, ids=ids, cutoff=cutoff, **params):
                 pass
             after = ids[-1]
-    await _EMPTY_SPANS.all(pool, hour=int(cutoff // HOUR), **ours)
+    await _DELETE_EMPTY_SPANS.all(pool, hour=int(cutoff // HOUR), **params)

@@ -18,7 +18,7 @@ WHERE digest = :digest RETURNING run_id, holder, expires_at
 """)
 _IS_HELD = Sql("SELECT FROM dedupe_keys WHERE digest = :digest AND expires_at > clock_now()")
 _FREE = Sql("DELETE FROM dedupe_keys WHERE digest = ANY(:digests) AND run_id = :run_id")
-_SWEEP = Sql("""
+_DELETE_EXPIRED = Sql("""
 DELETE FROM dedupe_keys WHERE digest = ANY(ARRAY(
     SELECT digest FROM dedupe_keys WHERE expires_at <= clock_now()
     LIMIT 5000 FOR UPDATE SKIP LOCKED
@@ -33,9 +33,10 @@ async def is_held(tx: Transaction, digest: bytes) -> bool:
 async def take(
     tx: Transaction, digest: bytes, run_id: str, holder: str, seconds: float, renew: bool
 ) -> Row:
-    """Gives whoever holds the key afterwards. A conflict locks the row, so it is still there.
-    With `renew`, a key that is already held lasts for `seconds` from now."""
+    """Take the key if it is free, and return its holder's row either way. With `renew`, a key that
+    is already held is extended to `seconds` from now."""
     taken = await _TAKE.first(tx, digest=digest, run_id=run_id, holder=holder, seconds=seconds)
+    # A conflicting insert locks the row, so it still exists.
     return (
         taken or (await (_RENEW if renew else _HOLDER).all(tx, digest=digest, seconds=seconds))[0]
     )
@@ -45,6 +46,6 @@ async def free(tx: Transaction, run_id: str, digests: list[bytes]) -> None:
     await _FREE.all(tx, run_id=run_id, digests=digests)
 
 
-async def sweep(on: Executor) -> None:
-    while await _SWEEP.all(on):
+async def delete_expired(on: Executor) -> None:
+    while await _DELETE_EXPIRED.all(on):
         pass

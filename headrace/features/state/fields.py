@@ -1,4 +1,4 @@
-"""What a State key may be, for a step and for an edit by hand. `Space.resolve` trims it."""
+"""The type of a State key, for the step and the API. `Space.resolve` trims it."""
 
 from typing import Annotated
 

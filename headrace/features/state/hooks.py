@@ -1,4 +1,4 @@
-"""Forgets Dedupe keys that have expired."""
+"""Deletes Dedupe keys that have expired."""
 
 from headrace.engine.runs.engine import Engine
 from headrace.engine.runs.periodic import periodic
@@ -7,4 +7,4 @@ from headrace.features.state import dedupe_keys
 
 @periodic(every=60)
 async def forget_dedupe_keys(engine: Engine) -> None:
-    await dedupe_keys.sweep(engine.platform.db.pool)
+    await dedupe_keys.delete_expired(engine.platform.db.pool)

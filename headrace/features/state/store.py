@@ -1,4 +1,4 @@
-"""State values. Whoever changes a key holds its lock until the transaction ends."""
+"""Stores State values. A transaction that changes a key holds that key's lock until it ends."""
 
 from dataclasses import dataclass
 
@@ -10,45 +10,46 @@ from headrace.base.errors import Conflict, Invalid, TooLarge
 MAX_KEYS = 10_000
 MAX_BYTES = 64 * 1024
 
-_SPACE = "solution_id = :solution_id AND test = :test AND owner_id = :owner_id"
-_SHOWN = "key, value, updated_at, run_id"
+_IN_NAMESPACE = "solution_id = :solution_id AND test = :test AND owner_id = :owner_id"
+_COLUMNS = "key, value, updated_at, run_id"
 _LOCK = Sql("SELECT pg_advisory_xact_lock(hashtextextended(:name, 0))")
-_READ = Sql(f"SELECT {_SHOWN} FROM state_values WHERE {_SPACE} AND key = :key")
+_READ = Sql(f"SELECT {_COLUMNS} FROM state_values WHERE {_IN_NAMESPACE} AND key = :key")
 _LIST = Sql(f"""
-SELECT {_SHOWN} FROM state_values
-WHERE {_SPACE} AND key > :after AND strpos(lower(key), lower(:search)) > 0 ORDER BY key LIMIT :limit
+SELECT {_COLUMNS} FROM state_values
+WHERE {_IN_NAMESPACE} AND key > :after AND strpos(lower(key), lower(:search)) > 0
+ORDER BY key LIMIT :limit
 """)
 _COUNTS = Sql("""
 SELECT f.slug, s.test, count(*) FROM state_values s LEFT JOIN flows f ON f.id = s.flow_id
 WHERE s.solution_id = :solution_id GROUP BY f.slug, s.test ORDER BY f.slug, s.test
 """)
-_CHANGE = Sql(f"""
+_UPDATE = Sql(f"""
 UPDATE state_values SET value = :value, updated_at = clock_now(), run_id = :run_id
-WHERE {_SPACE} AND key = :key RETURNING {_SHOWN}
+WHERE {_IN_NAMESPACE} AND key = :key RETURNING {_COLUMNS}
 """)
-_ADD = Sql(f"""
+_INSERT = Sql(f"""
 INSERT INTO state_values (solution_id, test, owner_id, key, flow_id, value, updated_at, run_id)
 SELECT :solution_id, :test, :owner_id, :key, :flow_id, :value, clock_now(), :run_id
-WHERE (SELECT count(*) FROM state_values WHERE solution_id = :solution_id AND test = :test) < :most
-RETURNING {_SHOWN}
+WHERE (SELECT count(*) FROM state_values WHERE solution_id = :solution_id AND test = :test) < :limit
+RETURNING {_COLUMNS}
 """)
-_DELETE = Sql(f"DELETE FROM state_values WHERE {_SPACE} AND key = :key RETURNING {_SHOWN}")
+_DELETE = Sql(f"DELETE FROM state_values WHERE {_IN_NAMESPACE} AND key = :key RETURNING {_COLUMNS}")
 
 
 @dataclass(frozen=True)
 class Space:
-    """The keys of one flow, or with no flow those that the Solution's flows share."""
+    """The keys of one flow or, if `flow_id` is None, the keys that a Solution's flows share."""
 
     solution_id: str
     flow_id: str | None
     test: bool
 
     @property
-    def _where(self) -> dict[str, Json]:
+    def _params(self) -> dict[str, Json]:
         return vars(self) | {"owner_id": self.flow_id or self.solution_id}
 
     async def resolve(self, on: Executor, key: str) -> str:
-        """The key without spaces around it, unless a value is already stored with those spaces."""
+        """Trim the key, unless a value is already stored under the untrimmed key."""
         trimmed = key.strip()
         if trimmed == key or await self.read(on, key):
             return key
@@ -60,17 +61,17 @@ class Space:
         await _LOCK.all(tx, name=f"{self}/{key}")
 
     async def read(self, on: Executor, key: str) -> Row | None:
-        return await _READ.first(on, key=key, **self._where)
+        return await _READ.first(on, key=key, **self._params)
 
     async def page(self, on: Executor, after: str, search: str, limit: int) -> list[Row]:
-        return await _LIST.all(on, after=after, search=search, limit=limit, **self._where)
+        return await _LIST.all(on, after=after, search=search, limit=limit, **self._params)
 
     async def write(self, tx: Transaction, key: str, value: Json, run_id: str | None) -> Row:
         """The key must be locked."""
         if len(encoded := data.encode(value)) > MAX_BYTES:
             raise TooLarge(f"A State value is limited to {MAX_BYTES // 1024} KB of JSON.")
-        given = self._where | {"key": key, "value": encoded, "run_id": run_id}
-        row = await _CHANGE.first(tx, **given) or await _ADD.first(tx, most=MAX_KEYS, **given)
+        params = self._params | {"key": key, "value": encoded, "run_id": run_id}
+        row = await _UPDATE.first(tx, **params) or await _INSERT.first(tx, limit=MAX_KEYS, **params)
         if row is None:
             message = f"The Solution has the limit of {MAX_KEYS:,} State keys. Delete some."
             raise Conflict(message, "state_full")
@@ -78,9 +79,9 @@ class Space:
 
     async def delete(self, tx: Transaction, key: str) -> Row | None:
         """The key must be locked."""
-        return await _DELETE.first(tx, key=key, **self._where)
+        return await _DELETE.first(tx, key=key, **self._params)
 
 
 async def spaces_in_use(on: Executor, solution_id: str) -> list[Row]:
-    """Each with its flow's `slug`, `test` and the `count` of its keys."""
+    """The namespaces that have keys, each with its flow's `slug`, `test` and a `count`."""
     return await _COUNTS.all(on, solution_id=solution_id)

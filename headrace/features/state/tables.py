@@ -23,8 +23,8 @@ class DedupeKey(SQLModel, table=True):
     __tablename__ = "dedupe_keys"
 
     digest: bytes = Field(primary_key=True)
-    """Of the flow, the step, whether the run is a test, and the key."""
+    """A hash of the flow, the step, whether the run is a test, and the key."""
     run_id: str = bare_id()
     holder: str
-    """Tells the step's iteration in that run from any other."""
+    """The idempotency key of the step and iteration that took the key."""
     expires_at: Timestamp = moment(index=True)

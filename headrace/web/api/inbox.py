@@ -86,7 +86,7 @@ async def answer_form(request: Call, run_id: FromPath[str], form_id: FromPath[st
     form, who = await answers.addressed(request.here, run_id, form_id)
     form.require_open()
     fields = await request.fields(AnswerFields)
-    given = form.sheet.json_answer(fields.values, fields.button)
+    given = form.content.json_answer(fields.values, fields.button)
     return answer(await answers.submit(request.engine, form, who, given), 201)
 
 

@@ -9,7 +9,7 @@ from headrace.engine.declarations.registry import step
 from headrace.engine.runs.context import StepContext
 from headrace.features.ai import fields
 
-_PART = {"group": "Flows, agents and bots", "hidden": True}
+_HIDDEN = {"group": "Flows, agents and bots", "hidden": True}
 
 
 class Turn(Config):
@@ -21,7 +21,7 @@ class Call(Config):
 
 
 @step(
-    **_PART,
+    **_HIDDEN,
     icon="sparkles",
     outlets=("tools", "answer", "done"),
     timeout_ms=fields.TIMEOUT_MS,
@@ -34,33 +34,33 @@ async def agent_turn(config: Turn, run: StepContext) -> Result:
     return await run_turn(run, config.connection)
 
 
-@step(**_PART, icon="split", outlets=lambda raw: [*raw.get("tools", ()), "refused"], commits=True)
+@step(**_HIDDEN, icon="split", outlets=lambda raw: [*raw.get("tools", ()), "refused"], commits=True)
 async def agent_call(config: Call, run: StepContext) -> Result:
-    """Pick the tool. It commits, so the model's answer is stored before any tool is used."""
+    """Choose the tool. This step commits, so the model's answer is stored before any tool runs."""
     from headrace.features.agents.tools import input_for
     from headrace.features.agents.turns import definition_of
 
     call = run.task.visible()["calls"]["item"]
-    uses = {use.name: use for use in definition_of(run).uses()}
-    if (use := uses.get(name := call["name"])) is None:
+    tools = {tool.name: tool for tool in definition_of(run).uses()}
+    if (tool := tools.get(name := call["name"])) is None:
         return Result(
-            {"refusal": f"There is no tool {name[:80]!r}.{suggest(name, uses)}"}, "refused"
+            {"refusal": f"There is no tool {name[:80]!r}.{suggest(name, tools)}"}, "refused"
         )
     try:
-        return Result({"tool": name, "input": input_for(use, call["arguments"])}, use.step)
+        return Result({"tool": name, "input": input_for(tool, call["arguments"])}, tool.step)
     except Refusal as refusal:
         return Result({"refusal": refusal.message}, "refused")
 
 
-@step(**_PART, icon="corner-up-left")
+@step(**_HIDDEN, icon="corner-up-left")
 def agent_result(config: Config, run: StepContext) -> Json:
-    """Word the tool's result for the model."""
+    """Format the tool's result for the model."""
     from headrace.features.agents.tools import result_of
     from headrace.features.agents.turns import definition_of
 
-    seen = run.task.visible()
-    if refusal := seen["call"].get("refusal"):
+    outputs = run.task.visible()
+    if refusal := outputs["call"].get("refusal"):
         return {"text": refusal, "failed": True}
-    use = next(use for use in definition_of(run).uses() if use.name == seen["call"]["tool"])
-    text, failed = result_of(use, seen[use.step])
+    tool = next(tool for tool in definition_of(run).uses() if tool.name == outputs["call"]["tool"])
+    text, failed = result_of(tool, outputs[tool.step])
     return {"text": text, "failed": failed}

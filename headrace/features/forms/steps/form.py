@@ -85,4 +85,4 @@ async def form(config: Form, run: StepContext) -> Result | Wait:
     """Ask people, each by a link of their own, and wait for the first answer."""
     from headrace.features.forms import lifecycle
 
-    return await lifecycle.advance(config, run)
+    return await lifecycle.run_form_step(config, run)

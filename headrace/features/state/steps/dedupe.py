@@ -111,22 +111,22 @@ async def dedupe(config: Dedupe, run: StepContext) -> Output | Result:
     run as `duplicate`, or in a Loop is passed over."""
     from headrace.features.state import dedupe_keys
 
-    writer, node, own = run.setting.writer, run.task.node, run.idempotency_key
+    writer, node, holder = run.setting.writer, run.task.node, run.idempotency_key
     prefix = f"{writer.version.flow_id}/{node.id}/{writer.context.test}/"
-    name, untrimmed = (
+    fingerprint, untrimmed = (
         digest(prefix + data.to_text(key)) for key in (trimmed_key(config.key), config.key)
     )
     # A key that was stored before keys were trimmed holds until it expires.
-    if untrimmed != name and await dedupe_keys.is_held(run.tx, untrimmed):
-        name = untrimmed
+    if untrimmed != fingerprint and await dedupe_keys.is_held(run.tx, untrimmed):
+        fingerprint = untrimmed
     held = await dedupe_keys.take(
-        run.tx, name, run.setting.run_id, own, config.within, config.renew
+        run.tx, fingerprint, run.setting.run_id, holder, config.within, config.renew
     )
     output = Output(
-        duplicate=held["holder"] != own,
+        duplicate=held["holder"] != holder,
         first_run=held["run_id"],
         expires_at=iso(held["expires_at"]),
-        fingerprint=name.hex(),
+        fingerprint=fingerprint.hex(),
     )
     if not output["duplicate"]:
         return output

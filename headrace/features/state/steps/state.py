@@ -66,13 +66,13 @@ async def state(config: State, run: StepContext) -> Output:
 
     writer = run.setting.writer
     flow_id = None if config.shared else writer.version.flow_id
-    space = Space(run.scope.solution.id, flow_id, writer.context.test)
-    key = await space.resolve(run.tx, config.key)
+    namespace = Space(run.scope.solution.id, flow_id, writer.context.test)
+    key = await namespace.resolve(run.tx, config.key)
     if config.action != "get":
-        await space.lock(run.tx, key)
-    row = await (space.delete if config.action == "delete" else space.read)(run.tx, key)
+        await namespace.lock(run.tx, key)
+    row = await (namespace.delete if config.action == "delete" else namespace.read)(run.tx, key)
     value, found = data.decode(row["value"]) if row else config.default, row is not None
     if config.action in ("set", "increment"):
         value = config.value if config.action == "set" else _incremented(config, value, found)
-        await space.write(run.tx, key, value, run.setting.run_id)
+        await namespace.write(run.tx, key, value, run.setting.run_id)
     return Output(value=value, found=found)
