@@ -18,7 +18,7 @@ from tests.support.platform import promote
 TENANTS, FLOWS = 1000, 20
 COPIED = [
     *("tenants", "users", "members", "solutions", "api_tokens", "audit_entries", "variables"),
-    *("flows", "flow_versions", "planned_times", "runs", "trail", "roll_ups", "run_spans"),
+    *("flows", "flow_versions", "trigger_states", "runs", "trail", "roll_ups", "run_spans"),
 ]
 UNIQUE = {"tenants.slug", "users.email", "flows.hook_address", "flows.form_address"}
 PAGES = [

@@ -13,9 +13,10 @@ STEPS = {"answer": {"type": "respond"}}
 # Copies of a published flow's rows, in place of 30,000 calls to the API.
 COPY = """
 WITH copy AS MATERIALIZED (
-    SELECT f, v, due_at, gen_random_uuid() AS id, gen_random_uuid() AS version, 'c' || n AS name
+    SELECT f, v, tenant_id, planned_at, gen_random_uuid() AS id, gen_random_uuid() AS version,
+        'c' || n AS name
     FROM flows f JOIN flow_versions v ON v.id = deployed_id
-    JOIN planned_times p ON p.flow_id = f.id, generate_series(2, $1) n
+    JOIN trigger_states p ON p.flow_id = f.id, generate_series(2, $1) n
 ), flows AS (
     INSERT INTO flows SELECT made.* FROM copy, jsonb_populate_record(f, jsonb_build_object(
         'id', id, 'deployed_id', version, 'slug', name, 'name_key', name, 'hook_address', name,
@@ -25,7 +26,8 @@ WITH copy AS MATERIALIZED (
     INSERT INTO flow_versions SELECT made.* FROM copy,
         jsonb_populate_record(v, jsonb_build_object('id', version, 'flow_id', id)) made
 )
-INSERT INTO planned_times (flow_id, due_at) SELECT id, due_at FROM copy
+INSERT INTO trigger_states (flow_id, tenant_id, planned_at)
+SELECT id, tenant_id, planned_at FROM copy
 """
 
 
@@ -53,10 +55,10 @@ def main(bench):
         api.publish(STEPS, _on("@yearly"))
         site.sql(COPY, MANY)
         many, before = idle_cpu_ms(site, pids, quiet), cpu_seconds(*pids)
-        due = site.sql("SELECT min(due_at) FROM planned_times")[0][0].timestamp()
+        due = site.sql("SELECT min(planned_at) FROM trigger_states")[0][0].timestamp()
         site.move_clock(due - 3 - time.time())
         time.sleep(3)
-        wait_for(site, "planned_times WHERE due_at <= clock_now()", 0)
+        wait_for(site, "trigger_states WHERE planned_at <= clock_now()", 0)
         wait_for(site, "open_runs", 0)
         cpu = (cpu_seconds(*pids) - before) * 1000 / MANY
         runs = count(site, "runs")

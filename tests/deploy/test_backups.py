@@ -127,7 +127,7 @@ def test_an_interrupted_restore_keeps_servers_out_and_can_be_run_again(new_site,
         yearly = {"type": "schedule", "config": {"cron": "0 0 29 2 *"}}
         api.publish("answer: {type: respond}", yearly)
     server.stop()
-    source.sql("UPDATE planned_times SET due_at = now() - interval '1 hour'")
+    source.sql("UPDATE trigger_states SET planned_at = planned_at - interval '2 years'")
     source.sql("""
         INSERT INTO unsent_mail (id, solution_id, state, due_at, recipients, subject, sealed)
         SELECT gen_random_uuid(), id, 'queued', now(), '', '', '' FROM solutions
@@ -145,7 +145,7 @@ def test_an_interrupted_restore_keeps_servers_out_and_can_be_run_again(new_site,
     block_on(migrate(target.settings.database_url))
     assert [name for (name,) in target.sql("SELECT name FROM tenants")] == ["Acme"]
     assert tuple(target.sql("SELECT state, due_at FROM unsent_mail")[0]) == ("unknown", None)
-    assert target.sql("SELECT due_at > now() FROM planned_times")[0][0]
+    assert target.sql("SELECT min(planned_at) > now() FROM trigger_states")[0][0]
 
     whole = file.read_bytes()
     with zipfile.ZipFile(file) as archive:

@@ -5,13 +5,12 @@ from dataclasses import dataclass
 from headrace.base.database import Row, Sql
 from headrace.engine.declarations.outcomes import RETRIABLE
 from headrace.engine.dispatch.listeners import target_of
+from headrace.engine.dispatch.trigger_state import PLAN
 from headrace.engine.flows.publishing import set_paused
 from headrace.engine.runs.engine import Engine
 from headrace.engine.runs.execution import restore_safety
 from headrace.engine.runs.record import decode_progress
 from headrace.engine.runs.screening import count_skipped
-from headrace.engine.triggers.schedule import Schedule
-from headrace.features.files.triggers import FileArrives
 
 _REMEMBERING = {"dedupe", "state", "run_query", "list_files", "subflow"}
 """The steps by which a scheduled flow may tell what it has done already."""
@@ -30,11 +29,9 @@ UPDATE unsent_mail SET state = 'unknown', due_at = NULL,
 WHERE state IN ('queued', 'sending') RETURNING id
 """)
 _FLOWS = Sql("""
-SELECT id, deployed_id, stamp, paused, due_at <= clock_now() AS overdue, clock_now() AS now
-FROM flows LEFT JOIN planned_times ON flow_id = id WHERE enabled AND deployed_id IS NOT NULL
+SELECT id, deployed_id, stamp, paused, planned_at <= clock_now() AS overdue, clock_now() AS now
+FROM flows LEFT JOIN trigger_states ON flow_id = id WHERE enabled AND deployed_id IS NOT NULL
 """)
-_PLAN = Sql("UPDATE planned_times SET due_at = :due WHERE flow_id = :id")
-_UNPLAN = Sql("DELETE FROM planned_times WHERE flow_id = :id")
 
 
 @dataclass
@@ -75,13 +72,12 @@ async def _hold_triggers(engine: Engine) -> list[str]:
     for flow in await _FLOWS.all(pool):
         target = await target_of(engine, flow)
         version, trigger = target.version, target.version.trigger
-        if isinstance(trigger, Schedule) and flow["overdue"]:
-            due = next(trigger.times_after(flow["now"]), None)
-            await (_PLAN if due else _UNPLAN).all(pool, id=flow["id"], due=due)
+        upcoming = next(trigger.times_after(flow["now"]), None)
+        if flow["overdue"]:
+            await PLAN.all(pool, ids=[flow["id"]], times=[upcoming])
             await count_skipped(pool, target, "missed")
         steps = {node.action.kind.type for node in version.graph.nodes.values()}
-        polls = isinstance(trigger, Schedule) and steps & _REMEMBERING
-        if polls or isinstance(trigger, FileArrives):
+        if trigger.source is not None or (upcoming and steps & _REMEMBERING):
             await set_paused(scope := version.scope, version.flow, True)
             paused.append(f"{scope.tenant.slug}/{scope.solution.slug}/{version.flow}")
     return paused

@@ -1,10 +1,73 @@
 """The base class of every trigger's config. A trigger overrides what applies to it."""
 
-from collections.abc import Iterator
-from typing import ClassVar
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar, TypeAlias
 
+from headrace.base.data import Json
 from headrace.engine.declarations.fields import Config
 from headrace.engine.declarations.inputs import Input
+
+if TYPE_CHECKING:
+    from headrace.base.database import Transaction
+    from headrace.tenants.scope import Scope
+
+StartRun: TypeAlias = Callable[[Json, list[str]], Awaitable[str | None]]
+"""Queues a run, given its payload and the chain of topics that led to it. Returns its id."""
+
+
+@dataclass(frozen=True, slots=True)
+class WebhookScheme:
+    """How a sender signs and identifies its deliveries, and how many it may send."""
+
+    verify: Callable[[bytes, dict[str, str], bytes, float], bool]
+    """Checks a signature, given the flow's secret, the headers, the exact body and the time."""
+    rule: str = ""
+    """What a refused sender is told."""
+    id_header: str = ""
+    id_field: str = ""
+    """The payload's key that holds the delivery's id, if no header does."""
+    third_party: bool = True
+    """Whether the sender is another product, whose bodies are accepted in any form."""
+    handshake: Callable[[dict[str, Json]], Json] = lambda payload: None
+    """Returns the answer to a delivery that only tests the address, and None for any other."""
+    rate_limit: tuple[int, float] = (6000, 60)
+    """So many calls in so many seconds."""
+
+
+@dataclass(frozen=True, slots=True)
+class TriggerContext:
+    """What `poll`, `subscribe`, `renew` and `unsubscribe` are given."""
+
+    scope: "Scope"
+    flow_id: str
+    cursor: Json
+    """From the last poll. None on the first poll since the flow was enabled or its `source`
+    changed, which should usually take a baseline and start nothing."""
+    webhook_url: str
+    webhook_secret: str
+
+
+@dataclass(frozen=True, slots=True)
+class Poll:
+    """What a poll found. The runs and the cursor are committed together, or not at all."""
+
+    payloads: Sequence[Json] = ()
+    """Each starts a run."""
+    cursor: Json = None
+    interval: float = 60
+    """Seconds until the next poll."""
+    record: "Callable[[Transaction, StartRun], Awaitable[None]] | None" = None
+    """For a trigger with tables of its own: is called in that transaction."""
+
+
+@dataclass(frozen=True, slots=True)
+class Subscription:
+    """A webhook that is registered with a service. It is stored encrypted."""
+
+    details: Json
+    """Whatever is needed to renew and remove it, such as its id."""
+    renew_at: float | None = None
 
 
 class TriggerConfig(Config):
@@ -12,6 +75,10 @@ class TriggerConfig(Config):
     """How many runs may execute at once, unless the flow sets `max_concurrent`."""
     needs_enabling: ClassVar[bool] = True
     """False if the flow starts as usual while it is disabled."""
+    retry_interval: ClassVar[float] = 60
+    """Seconds until a failed poll or subscription is tried again."""
+    failure_message: ClassVar[str] = "The trigger cannot reach what it watches."
+    """Begins the error of the failed run that reports repeated failures."""
 
     @property
     def payload_fields(self) -> list[Input]:
@@ -26,3 +93,39 @@ class TriggerConfig(Config):
     def times_after(self, moment: float) -> Iterator[float]:
         """The planned times after `moment`, in order."""
         return iter(())
+
+    def payload_at(self, planned: float, late: bool) -> Json:
+        """The payload for a planned time, or None to skip it. `late` means after downtime."""
+        return {}
+
+    @property
+    def webhook_scheme(self) -> WebhookScheme | None:
+        """How deliveries to the flow's webhook address are verified. None accepts none."""
+        return None
+
+    @property
+    def source(self) -> Json:
+        """What it watches; the methods below are called only if this is not None. A change to
+        it resets the cursor and replaces the subscription, and any other change keeps both.
+
+        Those methods run outside any transaction, one at a time for a flow, and raise a
+        StepError or a Refusal to fail. After a crash, the last call is made again.
+        """
+        return None
+
+    async def poll(self, context: TriggerContext) -> Poll | None:
+        """Look for new items. None means that this trigger does not poll."""
+        return None
+
+    async def subscribe(self, context: TriggerContext) -> Subscription | None:
+        """Register the flow's webhook address, unless the service has it already."""
+        return None
+
+    async def renew(
+        self, context: TriggerContext, subscription: Subscription
+    ) -> Subscription | None:
+        """Extend the subscription at its `renew_at`."""
+        return await self.subscribe(context)
+
+    async def unsubscribe(self, context: TriggerContext, subscription: Subscription) -> None:
+        """Remove the subscription. It is called on the config that made it."""

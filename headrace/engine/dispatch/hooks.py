@@ -1,19 +1,16 @@
-"""Fires the triggers that wait for a time or for the end of a run."""
+"""Runs the reconciler, and starts the flows that follow from a run's end."""
 
-import asyncio
-from itertools import groupby, takewhile
+from itertools import groupby
 
 from headrace.base import data
-from headrace.base.batches import Batch
-from headrace.base.database import Row, Sql, Transaction
+from headrace.base.database import Sql, Transaction
 from headrace.base.errors import Invalid
-from headrace.base.times import iso
 from headrace.engine.declarations.outcomes import SUCCEEDED
-from headrace.engine.dispatch.arming import arm
+from headrace.engine.dispatch import reconciler, trigger_state
 from headrace.engine.dispatch.events import raise_event
-from headrace.engine.dispatch.listeners import FAILURE, listeners, start_triggered_run, target_of
+from headrace.engine.dispatch.listeners import FAILURE, listeners, start_triggered_run
 from headrace.engine.flows.document import Document
-from headrace.engine.flows.flow_hooks import on_change, on_publish
+from headrace.engine.flows.flow_hooks import on_change, on_delete, on_publish
 from headrace.engine.flows.publishing import deployed_document
 from headrace.engine.flows.tables import Flow
 from headrace.engine.flows.versions import Target
@@ -22,78 +19,12 @@ from headrace.engine.runs.engine import Engine
 from headrace.engine.runs.periodic import periodic
 from headrace.engine.runs.record import Context, decode_context
 from headrace.engine.runs.requests import RunRequest
-from headrace.engine.runs.screening import count_skipped
-from headrace.engine.triggers.schedule import Planned, Schedule
 from headrace.tenants.scope import Scope
 
-GRACE = 60
-"""Seconds after which a planned time counts as missed."""
-
-_BATCH = 100
-_SCHEDULES = Batch("The schedule of flow")
-
-_WAIT = Sql("""
-SELECT clock_now(), extract(epoch FROM min(due_at) - clock_now())::float FROM planned_times
-WHERE flow_id <> ALL(:skip::uuid[])
-""")
-_TAKE = Sql(f"""
-SELECT flow_id, due_at, clock_now() AS now FROM planned_times
-WHERE due_at <= clock_now() AND flow_id <> ALL(:skip::uuid[])
-ORDER BY due_at LIMIT {_BATCH} FOR UPDATE SKIP LOCKED
-""")
-# Read after the times are locked, so that a publish just before is seen.
-_FLOWS = Sql("SELECT id, deployed_id, stamp, paused FROM flows WHERE id = ANY(:ids::uuid[])")
-_MOVE_ON = Sql("""
-WITH next AS (SELECT * FROM unnest(:ids::uuid[], :times::float[]) AS next (flow_id, due)),
-     over AS (DELETE FROM planned_times p USING next WHERE p.flow_id = next.flow_id AND due IS NULL)
-UPDATE planned_times p SET due_at = to_timestamp(due)
-FROM next WHERE p.flow_id = next.flow_id AND due IS NOT NULL
-""")
-
-
-@periodic(every=0.002)
-async def fire_schedules(engine: Engine) -> None:
-    """One look a second, however many schedules there are, and one at each planned time."""
-    ((began, wait),) = await _WAIT.all(engine.platform.db.pool, skip=_SCHEDULES.backing_off())
-    if wait is None or wait > 0:
-        await asyncio.sleep(min(wait or 1, 1))
-        return
-    while (fired := await _fire_some(engine, began)) == _BATCH:
-        pass
-    if not fired:  # Another worker has them.
-        await asyncio.sleep(0.1)
-
-
-async def _fire_some(engine: Engine, began: float) -> int:
-    """Lateness counts up to when this worker `began`: standing in a long line is no downtime."""
-
-    async def fire(rows: list[Row]) -> None:
-        ids = [row["flow_id"] for row in rows]
-        flows = {flow["id"]: flow for flow in await _FLOWS.all(tx, ids=ids)}
-        times = [await _fire(engine, tx, flows[row["flow_id"]], row, began) for row in rows]
-        await _MOVE_ON.all(tx, ids=ids, times=times)
-
-    async with engine.platform.db.transaction() as tx:
-        due = await _TAKE.all(tx, skip=_SCHEDULES.backing_off())
-        await _SCHEDULES.together({row["flow_id"]: row for row in due}, fire, tx)
-    return len(due)
-
-
-async def _fire(engine: Engine, tx: Transaction, flow: Row, row: Row, began: float) -> float | None:
-    """At most one run, however many times have passed. Gives the next planned time."""
-    due, now = row["due_at"], row["now"]
-    target = await target_of(engine, flow)
-    schedule: Schedule = target.version.trigger
-    since = schedule.times_after(max(due, began - GRACE))
-    planned = max(takewhile(lambda time: time <= now, since), default=due)
-    late = began - planned > GRACE
-    if late and schedule.missed == "skip":
-        await count_skipped(tx, target, "missed")
-    else:
-        payload = Planned(planned_at=iso(planned), timezone=schedule.timezone, late=late)
-        await start_triggered_run(engine, tx, target, RunRequest("schedule", payload))
-    return next(schedule.times_after(now), None)
-
+on_change(trigger_state.update_state)
+on_delete(trigger_state.refuse_if_subscribed)
+periodic(every=0.002)(reconciler.fire_schedules)
+periodic(every=1)(reconciler.check_watchers)
 
 _AWAIT = Sql("""
 INSERT INTO linked_turns (run_id, parent_run_id, position, payload, context)
@@ -182,9 +113,6 @@ async def announce_failure(engine: Engine, tx: Transaction, ending: EndedRun) ->
     }
     cause = Context(chain=ending.context.chain, restored=ending.context.restored)
     await raise_event(engine, tx, scope, "run.failed", payload, cause)
-
-
-on_change(arm)
 
 
 @on_publish

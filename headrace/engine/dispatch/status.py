@@ -9,7 +9,6 @@ from headrace.base.times import iso
 from headrace.engine.flows.held_runs import HeldRuns, count_held
 from headrace.engine.flows.tables import Flow
 from headrace.engine.flows.versions import Versions
-from headrace.engine.triggers.schedule import Schedule
 from headrace.tenants.scope import Scope
 
 _PASSED_OVER = Sql("SELECT reason, count, last_at FROM passed_over WHERE flow_id = :id")
@@ -35,7 +34,7 @@ async def trigger_status(versions: Versions, scope: Scope, flow: Flow) -> Trigge
     rows = await _PASSED_OVER.all(scope.db, id=flow.id)
     tallies = {reason: Tally(count=count, last_at=iso(at)) for reason, count, at in rows}
     trigger = flow.enabled and flow.deployed_id and (await versions.get(flow.deployed_id)).trigger
-    times = trigger.times_after(scope.platform.clock.now()) if isinstance(trigger, Schedule) else ()
+    times = trigger.times_after(scope.platform.clock.now()) if trigger else ()
     return TriggerStatus(
         filtered=tallies.get("filtered"),
         missed=tallies.get("missed"),

@@ -3,17 +3,28 @@
 from sqlalchemy import BigInteger
 from sqlmodel import Field, SQLModel
 
-from headrace.base.columns import bare_id, belongs_to, moment
+from headrace.base.columns import bare_id, belongs_to, defaulted, moment, sealed_column
 from headrace.base.times import Timestamp
 
 
-class PlannedTime(SQLModel, table=True):
-    """The next time of an enabled schedule. Whoever moves it on starts the run."""
+class TriggerState(SQLModel, table=True):
+    """What a published flow's trigger remembers. It outlasts changes to the flow."""
 
-    __tablename__ = "planned_times"
+    __tablename__ = "trigger_states"
 
     flow_id: str = belongs_to("flows", primary_key=True)
-    due_at: Timestamp = moment(index=True)
+    tenant_id: str = bare_id()
+    planned_at: float | None = moment(index=True)
+    """A schedule's next time. The transaction that moves it on also queues the run."""
+    due_at: float | None = moment(index=True)
+    """When to poll or see to the subscription next; under a lease, when the lease runs out."""
+    lease: str | None = bare_id()
+    source: bytes | None
+    """A digest of what the trigger watches. None while it watches nothing."""
+    cursor: bytes | None
+    subscription: bytes | None = sealed_column()
+    failures: int = defaulted("0")
+    """How many checks in a row have failed."""
 
 
 class PassedOver(SQLModel, table=True):

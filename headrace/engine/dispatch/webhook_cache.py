@@ -1,7 +1,7 @@
-"""Webhook addresses: whose they are, and whether a delivery is let in.
+"""A per-process cache of webhook addresses, which checks each delivery's signature and rate.
 
-An address is remembered between deliveries. That is safe because no run is stored under an
-outdated stamp, and nothing is refused without a fresh look.
+A stale entry is harmless: no run is stored for a flow that has changed since it was cached, and
+the entry is reloaded before any delivery is refused.
 """
 
 from dataclasses import dataclass
@@ -10,9 +10,8 @@ from cachetools import LRUCache
 
 from headrace.base.database import Sql
 from headrace.base.errors import NotFound, TooMany, Unauthorized
+from headrace.engine.declarations.trigger_config import WebhookScheme
 from headrace.engine.flows.versions import Target, Versions
-from headrace.engine.triggers.signatures import SCHEMES, Scheme
-from headrace.engine.triggers.webhook import Webhook
 from headrace.tenants.platform import Platform
 
 _HOOK = Sql("""
@@ -24,9 +23,8 @@ SELECT deployed_id, stamp, paused, hook_secret FROM flows WHERE hook_address = :
 class WebhookAddress:
     address: str
     target: Target
-    config: Webhook
     secret: bytes
-    scheme: Scheme
+    scheme: WebhookScheme
 
     def accepts(self, headers: dict[str, str], body: bytes, now: float) -> bool:
         return self.scheme.verify(self.secret, headers, body, now)
@@ -47,11 +45,11 @@ class WebhookCache:
         if not hook.accepts(headers, body, self._platform.clock.now()):
             hook = await self.recheck(hook.address, headers, body)
         try:
-            rate = hook.config.rate_limit
-            await self._platform.rates.spend(hook.address, rate.calls, rate.per)
+            rate = hook.scheme.rate_limit
+            await self._platform.rates.spend(hook.address, *rate)
         except TooMany:
             fresh = await self.recheck(hook.address, headers, body)
-            if fresh.config.rate_limit == rate:
+            if fresh.scheme.rate_limit == rate:
                 raise
             return await self.admit(fresh, headers, body)
         return hook
@@ -68,10 +66,10 @@ class WebhookCache:
         pool = self._platform.db.pool
         row = await _HOOK.first(pool, address=address) if address.isprintable() else None
         version = row and await self._versions.get(row["deployed_id"])
-        if not row or not version or not isinstance(version.trigger, Webhook):
+        if not row or not version or not (scheme := version.trigger.webhook_scheme):
             raise NotFound("No enabled flow has this webhook address.")
         secret = self._platform.cipher.open(row["hook_secret"]).encode()
-        target, config = Target(version, row["stamp"], True, row["paused"]), version.trigger
-        hook = WebhookAddress(address, target, config, secret, SCHEMES[config.scheme])
+        target = Target(version, row["stamp"], True, row["paused"])
+        hook = WebhookAddress(address, target, secret, scheme)
         self._known[address] = hook
         return hook

@@ -3,16 +3,20 @@
 from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Invalid
+from headrace.engine.dispatch.signatures import standard_key
 from headrace.engine.flows.checker import parse_leniently
 from headrace.engine.flows.drafts import new_address, new_hook_secret
 from headrace.engine.flows.publishing import changing
 from headrace.engine.flows.tables import Flow, FlowVersion
-from headrace.engine.triggers.signatures import standard_key
 from headrace.tenants.scope import Scope
 
 
+def webhook_url(scope: Scope, address: str) -> str:
+    return f"{scope.platform.base_url}/hooks/{address}"
+
+
 def webhook_of(scope: Scope, flow: Flow) -> dict[str, str]:
-    url = f"{scope.platform.base_url}/hooks/{flow.hook_address}"
+    url = webhook_url(scope, flow.hook_address)
     return {"url": url, "secret": scope.platform.cipher.open(flow.hook_secret)}
 
 

@@ -9,7 +9,7 @@ from cronsim import CronSim, CronSimError
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
 from typing_extensions import TypedDict
 
-from headrace.base.times import spoken
+from headrace.base.times import iso, spoken
 from headrace.engine.declarations.fields import Seconds
 from headrace.engine.declarations.registry import Raw, trigger
 from headrace.engine.declarations.trigger_config import TriggerConfig
@@ -129,6 +129,11 @@ class Schedule(TriggerConfig):
         if every := self.every:
             return (number * every for number in count(int(moment // every) + 1))
         return self._cron_times_after(self.cron or "", moment)
+
+    def payload_at(self, planned: float, late: bool) -> Planned | None:
+        if late and self.missed == "skip":
+            return None
+        return Planned(planned_at=iso(planned), timezone=self.timezone, late=late)
 
     def _cron_times_after(self, cron: str, moment: float) -> Iterator[float]:
         """cronsim gives a fixed time once across daylight saving only for five fields, so the

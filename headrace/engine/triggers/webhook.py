@@ -1,3 +1,4 @@
+from dataclasses import replace
 from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
@@ -5,7 +6,8 @@ from pydantic import BeforeValidator, Field
 from headrace.base.data import Json
 from headrace.engine.declarations.fields import WHOLE, Config, Seconds
 from headrace.engine.declarations.registry import trigger
-from headrace.engine.declarations.trigger_config import TriggerConfig
+from headrace.engine.declarations.trigger_config import TriggerConfig, WebhookScheme
+from headrace.engine.dispatch.signatures import SCHEMES
 
 
 class RateLimit(Config):
@@ -32,3 +34,8 @@ class Webhook(TriggerConfig):
     """How the sender signs. With `none`, whoever knows the address can start the flow."""
     rate_limit: Rate = Field(default_factory=RateLimit)
     """Calls past this get 429. A plain number is calls a minute."""
+
+    @property
+    def webhook_scheme(self) -> WebhookScheme:
+        rate = self.rate_limit
+        return replace(SCHEMES[self.scheme], rate_limit=(rate.calls, rate.per))

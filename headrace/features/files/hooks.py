@@ -1,4 +1,4 @@
-"""Watches stores, moves the files whose runs have ended, and clears away what a crash left."""
+"""Moves the files whose runs have ended, and removes the unfinished files that a crash left."""
 
 import asyncio
 import time
@@ -12,22 +12,18 @@ from headrace.engine.runs.engine import Engine
 from headrace.engine.runs.periodic import periodic
 from headrace.features.files.disk import DRAFTS, FilesFolder
 from headrace.features.files.moves import ORDER_MOVE, TAKE_MOVES, move
-from headrace.features.files.watcher import TAKE_WATCHES, look
 
-_WATCHES = Batch("The file trigger of flow")
 _MOVES = Batch("The move of the file of run")
 _DRAFTS = Batch("The removal of the unfinished file")
 
 
 @periodic(every=1)
-async def watch_files(engine: Engine) -> None:
-    """Each in a task of its own, so that a slow store holds up no other."""
+async def move_files(engine: Engine) -> None:
+    """Moves each file in a task of its own, so that a slow store holds up no other."""
     pool = engine.platform.db.pool
     async with asyncio.TaskGroup() as tasks:
         while True:
             with suppress(*UNAVAILABLE):
-                for row in await TAKE_WATCHES.all(pool):
-                    tasks.create_task(_WATCHES.attempt(row["flow_id"], look, engine, row))
                 for row in await TAKE_MOVES.all(pool):
                     key = f"{row['run_id']} {row['path']!r}"
                     tasks.create_task(_MOVES.attempt(key, move, engine, row))

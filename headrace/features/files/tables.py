@@ -5,7 +5,7 @@ from typing import ClassVar
 from sqlalchemy import Index, UniqueConstraint
 from sqlmodel import Field, SQLModel
 
-from headrace.base.columns import Resource, belongs_to, created, defaulted, moment
+from headrace.base.columns import Resource, belongs_to, defaulted, moment
 from headrace.base.times import Timestamp
 
 
@@ -28,16 +28,6 @@ class FileOrigin(SQLModel, table=True):
     path: str = Field(primary_key=True)
     version: str
     context: bytes
-
-
-class FileWatch(SQLModel, table=True):
-    """An enabled flow with a file trigger. Whoever moves `due_at` on looks at the store."""
-
-    __tablename__ = "file_watches"
-
-    flow_id: str = belongs_to("flows", primary_key=True)
-    due_at: Timestamp = created()
-    failures: int = defaulted("0")
 
 
 class FileSighting(SQLModel, table=True):

@@ -7,7 +7,7 @@ from headrace.engine.declarations.fields import Seconds
 from headrace.engine.declarations.file_paths import FilePath, FolderPath
 from headrace.engine.declarations.files import STORE, FileReference
 from headrace.engine.declarations.registry import Raw, trigger
-from headrace.engine.declarations.trigger_config import TriggerConfig
+from headrace.engine.declarations.trigger_config import Poll, TriggerConfig, TriggerContext
 
 
 def _check(raw: Raw) -> Iterator[tuple[str, str]]:
@@ -29,6 +29,8 @@ class FileArrives(TriggerConfig):
     file."""
 
     default_limit = 1
+    retry_interval = 10
+    failure_message = "The File Store cannot be watched."
 
     store: Annotated[str, STORE]
     """The File Store to watch."""
@@ -44,3 +46,12 @@ class FileArrives(TriggerConfig):
     @property
     def folders(self) -> tuple[str, ...]:
         return tuple(filter(None, (self.move_to, self.error_to)))
+
+    @property
+    def source(self) -> list[str]:
+        return [self.store, self.pattern]
+
+    async def poll(self, context: TriggerContext) -> Poll:
+        from headrace.features.files.watcher import poll_store
+
+        return await poll_store(context, self.store, self.pattern, self.folders, self.settle)

@@ -52,7 +52,7 @@ _FIGURES = (
         "overdue_seconds",
         "How late the latest timer, lease or schedule is.",
         """SELECT greatest(0, extract(epoch FROM clock_now() - least(
-            (SELECT min(due_at) FROM open_runs), (SELECT min(due_at) FROM planned_times))))""",
+            (SELECT min(due_at) FROM open_runs), (SELECT min(planned_at) FROM trigger_states))))""",
     ),
     _Figure(
         "unknown_writes",

@@ -49,16 +49,17 @@ async def _deliver(
     context: Context,
     patience: WaitOptions,
 ) -> Answer:
-    launch = RunRequest("webhook", None, context, headers.get("idempotency-key"))
+    trigger_type = hook.target.version.graph.document.trigger.type
+    launch = RunRequest(trigger_type, None, context, headers.get("idempotency-key"))
     tenant_id = hook.target.version.scope.tenant.id
-    if not hook.scheme.foreign:
+    if not hook.scheme.third_party:
         launch.payload = await read_body(tenant_id, headers, body)
     else:
         launch.payload = await _foreign_payload(tenant_id, headers, body)
         fields = launch.payload if isinstance(launch.payload, dict) else {}
-        if hook.config.scheme == "slack" and fields.get("type") == "url_verification":
+        if greeting := hook.scheme.handshake(fields):
             await engine.platform.service(WebhookCache).recheck(hook.address, headers, body)
-            return answer({"challenge": fields.get("challenge")})
+            return answer(greeting)
         named = hook.scheme.id_field and fields.get(hook.scheme.id_field)
         if named := named or headers.get(hook.scheme.id_header):
             # A sender may change the body as it tries again: Stripe counts `pending_webhooks`.

@@ -102,13 +102,16 @@ def test_more_than_a_batch_of_schedules_that_cannot_be_compiled_stop_no_other(ne
                     'id', gen_random_uuid(), 'slug', 'copy-' || n, 'name', 'Copy ' || n,
                     'name_key', n, 'hook_address', n, 'form_address', n))).*
                 FROM flows f, generate_series(1, 100) n WHERE slug = $1 RETURNING id)
-            INSERT INTO planned_times (flow_id, due_at) SELECT id, clock_now() FROM copies""",
+            INSERT INTO trigger_states (flow_id, tenant_id, planned_at)
+            SELECT copies.id, tenants.id, clock_now() FROM copies, tenants""",
             broken.slug,
         )
-        site.sql("UPDATE planned_times SET due_at = clock_now() WHERE due_at > clock_now()")
+        site.sql(
+            "UPDATE trigger_states SET planned_at = clock_now() WHERE planned_at > clock_now()"
+        )
         site.worker()
         until(lambda: [run["status"] for run in sound.runs()] == ["success"])
-    assert len(site.sql("SELECT FROM planned_times WHERE due_at <= clock_now()")) == 101
+    assert len(site.sql("SELECT FROM trigger_states WHERE planned_at <= clock_now()")) == 101
 
 
 def test_digests(site, api, other, mailbox, refusing):

@@ -141,7 +141,7 @@ def move_to(site, moment):
 
 
 def caught_up(site):
-    until(lambda: not site.sql("SELECT FROM planned_times WHERE due_at <= clock_now()"))
+    until(lambda: not site.sql("SELECT FROM trigger_states WHERE planned_at <= clock_now()"))
 
 
 def payloads(flow):

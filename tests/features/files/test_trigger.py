@@ -74,7 +74,7 @@ def test_a_store_that_cannot_be_watched_makes_one_failed_run(api, site, s3):
     s3.connect(api, bucket="no-such-bucket")
     Store(api, connection="bucket")
     flow = api.publish(READ, watching())
-    hurry = "UPDATE file_watches SET due_at = clock_now() WHERE failures = $1 RETURNING 1"
+    hurry = "UPDATE trigger_states SET due_at = clock_now() WHERE failures = $1 RETURNING 1"
     for failures in (1, 2, 3):
         until(lambda failures=failures: site.sql(hurry, failures))
     (run,) = until(flow.runs)

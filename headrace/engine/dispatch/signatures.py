@@ -1,17 +1,18 @@
-"""How each kind of sender signs a webhook delivery, and how it names one."""
+"""How each kind of sender signs a webhook delivery, and where it puts the delivery's id."""
 
 import base64
 import hmac
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import TypeAlias
+
+from headrace.base.data import Json
+from headrace.engine.declarations.trigger_config import WebhookScheme
 
 TOLERANCE = 300
 """Seconds by which a signed timestamp may differ from the clock."""
 
 Headers: TypeAlias = dict[str, str]
 Verify: TypeAlias = Callable[[bytes, Headers, bytes, float], bool]
-"""From the secret, the headers, the exact body and the time."""
 
 
 def _same(expected: bytes, given: str) -> bool:
@@ -26,9 +27,9 @@ def _base64(key: bytes, signed: bytes) -> bytes:
     return base64.b64encode(hmac.digest(key, signed, "sha256"))
 
 
-def _is_recent(stamp: str, now: float) -> bool:
-    is_time = stamp.isascii() and stamp.isdigit() and len(stamp) < 13
-    return is_time and abs(now - int(stamp)) <= TOLERANCE
+def _is_recent(timestamp: str, now: float) -> bool:
+    is_time = timestamp.isascii() and timestamp.isdigit() and len(timestamp) < 13
+    return is_time and abs(now - int(timestamp)) <= TOLERANCE
 
 
 def _hex_in(header: str) -> Verify:
@@ -40,10 +41,10 @@ def _hex_in(header: str) -> Verify:
 
 def _stripe(secret: bytes, headers: Headers, body: bytes, now: float) -> bool:
     pairs = [each.strip().partition("=") for each in headers.get("stripe-signature", "").split(",")]
-    stamp = next((value for name, _, value in pairs if name == "t"), "")
-    if not _is_recent(stamp, now):
+    timestamp = next((value for name, _, value in pairs if name == "t"), "")
+    if not _is_recent(timestamp, now):
         return False
-    expected = _hex(secret, f"{stamp}.".encode() + body)
+    expected = _hex(secret, f"{timestamp}.".encode() + body)
     return any(_same(expected, value) for name, _, value in pairs if name == "v1")
 
 
@@ -52,10 +53,18 @@ def _shopify(secret: bytes, headers: Headers, body: bytes, now: float) -> bool:
 
 
 def _slack(secret: bytes, headers: Headers, body: bytes, now: float) -> bool:
-    stamp, given = headers.get("x-slack-request-timestamp", ""), headers.get("x-slack-signature")
-    return _is_recent(stamp, now) and _same(
-        b"v0=" + _hex(secret, f"v0:{stamp}:".encode() + body), given or ""
+    timestamp, given = (
+        headers.get("x-slack-request-timestamp", ""),
+        headers.get("x-slack-signature"),
     )
+    return _is_recent(timestamp, now) and _same(
+        b"v0=" + _hex(secret, f"v0:{timestamp}:".encode() + body), given or ""
+    )
+
+
+def _slack_handshake(payload: dict[str, Json]) -> Json:
+    is_test = payload.get("type") == "url_verification"
+    return {"challenge": payload.get("challenge")} if is_test else None
 
 
 def standard_key(secret: bytes) -> bytes:
@@ -68,59 +77,48 @@ def standard_key(secret: bytes) -> bytes:
 
 
 def _standard(secret: bytes, headers: Headers, body: bytes, now: float) -> bool:
-    name, stamp = headers.get("webhook-id"), headers.get("webhook-timestamp", "")
-    if not ((key := standard_key(secret)) and name and _is_recent(stamp, now)):
+    name, timestamp = headers.get("webhook-id"), headers.get("webhook-timestamp", "")
+    if not ((key := standard_key(secret)) and name and _is_recent(timestamp, now)):
         return False
-    expected = b"v1," + _base64(key, f"{name}.{stamp}.".encode("latin-1") + body)
+    expected = b"v1," + _base64(key, f"{name}.{timestamp}.".encode("latin-1") + body)
     return any(_same(expected, given) for given in headers.get("webhook-signature", "").split())
-
-
-@dataclass(frozen=True, slots=True)
-class Scheme:
-    verify: Verify
-    rule: str = ""
-    """What a refused sender is told."""
-    id_header: str = ""
-    id_field: str = ""
-    """Where the delivery's id is, if not in a header: a key of the payload."""
-    foreign: bool = True
-    """Whether it is another product's, which also decides what the body is."""
 
 
 _RECENT = f"The timestamp must be within {TOLERANCE // 60} minutes of now."
 
 SCHEMES = {
-    "headrace": Scheme(
+    "headrace": WebhookScheme(
         _hex_in("x-flow-signature"),
         "X-Flow-Signature must be 'sha256=' and the hex HMAC-SHA256 of the exact body under the "
         "signing secret.",
-        foreign=False,
+        third_party=False,
     ),
-    "github": Scheme(
+    "github": WebhookScheme(
         _hex_in("x-hub-signature-256"),
         "X-Hub-Signature-256 must be made with this flow's secret.",
         id_header="x-github-delivery",
     ),
-    "stripe": Scheme(
+    "stripe": WebhookScheme(
         _stripe,
         f"Stripe-Signature must be made with the secret that this flow was given. {_RECENT}",
         id_field="id",
     ),
-    "shopify": Scheme(
+    "shopify": WebhookScheme(
         _shopify,
         "X-Shopify-Hmac-Sha256 must be made with the secret that this flow was given.",
         id_header="x-shopify-webhook-id",
     ),
-    "slack": Scheme(
+    "slack": WebhookScheme(
         _slack,
         f"X-Slack-Signature must be made with the secret that this flow was given. {_RECENT}",
         id_field="event_id",
+        handshake=_slack_handshake,
     ),
-    "standard": Scheme(
+    "standard": WebhookScheme(
         _standard,
         "webhook-signature must sign webhook-id, webhook-timestamp and the body with this flow's "
         f"secret, which is 'whsec_' and base64. {_RECENT}",
         id_header="webhook-id",
     ),
-    "none": Scheme(lambda secret, headers, body, now: True, foreign=False),
+    "none": WebhookScheme(lambda secret, headers, body, now: True, third_party=False),
 }

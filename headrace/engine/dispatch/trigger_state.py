@@ -1,0 +1,70 @@
+"""Keeps a trigger's row of state in step with its flow, and picks the rows that are due."""
+
+from headrace.base import data
+from headrace.base.database import Row, Sql, Transaction
+from headrace.base.errors import Conflict
+from headrace.base.names import digest
+from headrace.engine.flows.document import Document
+from headrace.engine.flows.tables import Flow
+from headrace.tenants.scope import Scope
+
+BATCH_SIZE = 100
+
+_SET_SOURCE = Sql("""
+INSERT INTO trigger_states AS s (flow_id, tenant_id, source, due_at)
+VALUES (:id, :tenant_id, :source, CASE WHEN :source::bytea IS NOT NULL THEN clock_now() END)
+ON CONFLICT (flow_id) DO UPDATE SET source = :source,
+    cursor = CASE WHEN s.source = :source THEN s.cursor END,
+    failures = CASE WHEN s.source = :source THEN s.failures ELSE 0 END,
+    due_at = CASE WHEN s.lease IS NOT NULL THEN s.due_at
+                  WHEN s.subscription IS NOT NULL THEN clock_now() ELSE excluded.due_at END
+""")
+_PLANNED = Sql("SELECT planned_at, clock_now() FROM trigger_states WHERE flow_id = :id")
+_SUBSCRIBED = Sql("SELECT FROM trigger_states WHERE flow_id = :id AND subscription IS NOT NULL")
+_FLOWS = Sql("SELECT id, deployed_id, stamp, paused FROM flows WHERE id = ANY(:ids::uuid[])")
+PLAN = Sql("""
+UPDATE trigger_states s SET planned_at = to_timestamp(next.time)
+FROM unnest(:ids::uuid[], :times::float[]) AS next (flow_id, time) WHERE s.flow_id = next.flow_id
+""")
+
+
+def lock_due(column: str) -> str:
+    """A query that locks a batch of due rows, taking one from each tenant in turn."""
+    # coalesce() keeps the planner from using the time's index in place of the primary key.
+    return f"""
+    WITH ranked AS MATERIALIZED (
+        SELECT flow_id FROM trigger_states
+        WHERE {column} <= clock_now() AND flow_id <> ALL(:skip::uuid[])
+        ORDER BY row_number() OVER (PARTITION BY tenant_id ORDER BY {column}), {column} LIMIT 2000
+    )
+    SELECT locked.*, clock_now() AS now FROM ranked, LATERAL (
+        SELECT flow_id, {column} FROM trigger_states
+        WHERE flow_id = ranked.flow_id AND coalesce({column} <= clock_now(), false)
+        FOR UPDATE SKIP LOCKED
+    ) locked LIMIT {BATCH_SIZE}
+    """
+
+
+async def flows_by_id(tx: Transaction, ids: list[str]) -> dict[str, Row]:
+    """Call this after locking their states, so that a change made just before is seen."""
+    return {flow["id"]: flow for flow in await _FLOWS.all(tx, ids=ids)}
+
+
+async def update_state(scope: Scope, tx: Transaction, flow: Flow, document: Document) -> None:
+    """Record what the trigger should do from now on. The reconciler makes any outside calls."""
+    trigger, source = document.trigger_config(), None
+    if flow.enabled and trigger.source is not None:
+        source = digest(data.to_text([document.trigger.type, trigger.source]))
+    await _SET_SOURCE.all(tx, id=flow.id, tenant_id=scope.tenant.id, source=source)
+    # The clock is read under the row's lock, so a time that has just fired is not planned again.
+    ((planned, now),) = await _PLANNED.all(tx, id=flow.id)
+    upcoming = next(trigger.times_after(now), None) if flow.enabled else None
+    has_yet_to_fire = upcoming and planned and planned <= now
+    if planned != upcoming and not has_yet_to_fire:
+        await PLAN.all(tx, ids=[flow.id], times=[upcoming])
+
+
+async def refuse_if_subscribed(tx: Transaction, flow: Flow) -> None:
+    if await _SUBSCRIBED.all(tx, id=flow.id):
+        message = "The flow has a webhook at another service. Disable the flow, which removes it."
+        raise Conflict(message, "subscribed")
