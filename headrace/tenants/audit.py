@@ -1,7 +1,7 @@
 """The audit log: who did what in a tenant, and when.
 
-`web/auditing.py` enters each request that changes something. Code that knows better, or that no
-route with a role leads to, calls `record`.
+The auditing middleware records each request that changes something. Code that knows better, or
+that no route with a role leads to, calls `record`.
 """
 
 from contextlib import nullcontext

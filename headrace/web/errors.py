@@ -13,10 +13,10 @@ from litestar.exceptions import HTTPException
 from headrace.base.database import UNAVAILABLE
 from headrace.base.errors import Invalid, Refusal, TooLarge, Unavailable
 from headrace.features.files.backend import StoreFailed
-from headrace.web.guard import API
-from headrace.web.rendering import from_htmx, redirect, render
-from headrace.web.request import Call
-from headrace.web.responses import problem
+from headrace.web.html.rendering import from_htmx, redirect, render
+from headrace.web.http.guard import API
+from headrace.web.http.request import Request
+from headrace.web.http.responses import problem_response
 
 log = logging.getLogger(__name__)
 
@@ -57,7 +57,7 @@ def as_refusal(fault: Exception) -> Refusal:
     return refusal
 
 
-def _wants_page(request: Call) -> bool:
+def _wants_page(request: Request) -> bool:
     """The API and public addresses answer programs, whatever they accept."""
     if request.scope["path"].startswith(API + "/"):
         return False
@@ -67,7 +67,7 @@ def _wants_page(request: Call) -> bool:
     return bool(handler.opt["needs"] != "anyone")
 
 
-def _to_sign_in(request: Call) -> Response[Any]:
+def _to_sign_in(request: Request) -> Response[Any]:
     """And back afterwards: to the page asked for, or to the one that a form was on."""
     opened = request.method == "GET" and not from_htmx(request)
     back = urlsplit(str(request.url) if opened else request.headers.get("referer", "/"))
@@ -75,13 +75,13 @@ def _to_sign_in(request: Call) -> Response[Any]:
     return redirect(request, "/sign-in" + (f"?next={quote(target)}" if target != "/" else ""))
 
 
-def on_failure(request: Call, fault: Exception) -> Response[Any]:
+def on_failure(request: Request, fault: Exception) -> Response[Any]:
     """htmx gets a problem document, which the page shows in the form that was sent."""
     refusal = as_refusal(fault)
     if not _wants_page(request):
-        return problem(refusal)
+        return problem_response(refusal)
     if refusal.code == "signed_out":
         return _to_sign_in(request)
     if from_htmx(request):
-        return problem(refusal)
+        return problem_response(refusal)
     return render(request, "error.html", refusal.status, refusal=refusal)

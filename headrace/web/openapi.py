@@ -1,9 +1,10 @@
 """The OpenAPI document. Litestar describes paths and parameters; routes declare their bodies.
 
 Handlers read and write bodies themselves, to keep every digit. So a route says what those are
-with `takes=` and `gives=` in its decorator: a model, a TypedDict, `Page[...]` or `Json`.
+with `accepts=` and `returns=` in its decorator: a model, a TypedDict, `Page[...]` or `Json`.
 """
 
+import json
 from functools import cache
 from importlib.metadata import version
 from typing import Any
@@ -15,14 +16,25 @@ from pydantic import TypeAdapter
 
 from headrace.base.data import Json
 from headrace.engine.flows.document import Document
-from headrace.web.app import handlers_of
-from headrace.web.guard import API
-from headrace.web.responses import ProblemDocument
+from headrace.web.http.guard import API
+from headrace.web.http.responses import ProblemDocument
+from headrace.web.routes import handlers_of
 
 _ABOUT = (
     "Send `Authorization: Bearer TOKEN`; the token names the tenant. Errors are problem documents "
     "(RFC 9457) with a `code`. Lists are `{items, next}`, paged by `cursor` and `limit`."
 )
+_PUBLISHED_NAMES = {
+    "features__agents__definition__": "engine__agents__definition__",
+    "features__gateway__definition__": "engine__gateway__definition__",
+    "features__identities__fields__Provider": "engine__identities__fields__Provider",
+    "features__identities__fields__Member": "engine__identities__shapes__Member",
+    "features__identities__schemas__": "web__api__identities__",
+    "features__administration__member_schemas__": "web__api__members__",
+    "web__http__responses__": "web__answers__",
+}
+"""Pydantic tells two classes of one name apart by their modules. Generated clients use those
+component names, so they must not change when a module moves."""
 
 
 @cache
@@ -37,7 +49,7 @@ def describe(handlers: list[HTTPRouteHandler]) -> dict[str, Json]:
     app = Litestar(handlers, openapi_config=config, logging_config=None)
     described: dict[str, Json] = app.openapi_schema.to_schema()
 
-    shapes = {each.opt.get(key, Json) for each in handlers for key in ("takes", "gives")}
+    shapes = {each.opt.get(key, Json) for each in handlers for key in ("accepts", "returns")}
     schemas, shared = TypeAdapter.json_schemas(
         [(shape, "validation", TypeAdapter(shape)) for shape in {ProblemDocument, *shapes}],
         ref_template="#/components/schemas/{model}",
@@ -52,7 +64,10 @@ def describe(handlers: list[HTTPRouteHandler]) -> dict[str, Json]:
         "schemas": described["components"]["schemas"] | shared["$defs"],
         "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
     }
-    return described
+    text = json.dumps(described)
+    for generated, published in _PUBLISHED_NAMES.items():
+        text = text.replace(f"headrace__{generated}", f"headrace__{published}")
+    return dict(json.loads(text))
 
 
 def _complete(operation: Json, handler: HTTPRouteHandler, schemas: dict[Any, Json]) -> None:
@@ -63,13 +78,13 @@ def _complete(operation: Json, handler: HTTPRouteHandler, schemas: dict[Any, Jso
     operation["summary"] = handler.handler_name.replace("_", " ").capitalize()
     operation["tags"] = [handler.fn.__module__.rpartition(".")[2].replace("_", " ").capitalize()]
     operation["x-role"] = handler.opt["needs"]
-    if "takes" in handler.opt:
-        kind = handler.opt.get("takes_as", "application/json")
-        operation["requestBody"] = {"content": content(handler.opt["takes"], kind)}
+    if "accepts" in handler.opt:
+        kind = handler.opt.get("accepts_as", "application/json")
+        operation["requestBody"] = {"content": content(handler.opt["accepts"], kind)}
     done: Json = {"description": "Done."}
     if handler.status_code != 204:
-        kind = handler.opt.get("gives_as", "application/json")
-        done["content"] = content(handler.opt.get("gives", Json), kind)
+        kind = handler.opt.get("returns_as", "application/json")
+        done["content"] = content(handler.opt.get("returns", Json), kind)
     operation["responses"] = {str(handler.status_code): done}
     if handler.status_code == 202 and "wait" in handler.parsed_fn_signature.parameters:
         operation["responses"] = {

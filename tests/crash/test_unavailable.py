@@ -12,7 +12,7 @@ import httpx
 import psutil
 import pytest
 
-from headrace.web.overload import MAX_BODY_BYTES, MAX_REQUESTS
+from headrace.web.middleware.overload import MAX_BODY_BYTES, MAX_REQUESTS
 from tests.support.api import ok, refused
 from tests.support.calls import call, failure, respond
 from tests.support.forking import Forked

@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 import pytest
 import uvicorn
 
-from headrace.web.protocol import MAX_HEAD, BoundedHttp
+from headrace.web.http.protocol import MAX_HEAD, BoundedHttp
 from headrace.web.public.deliveries import FORM
 from tests.support.api import refused
 from tests.support.calls import call, failure, respond

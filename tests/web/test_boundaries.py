@@ -13,10 +13,11 @@ import pytest
 from litestar import get
 
 from headrace.tenants.scope import ROLES
-from headrace.web.app import create_app, handlers_of
-from headrace.web.auditing import action_named
-from headrace.web.guard import API, TENANT_HEADER
+from headrace.web.app import create_app
+from headrace.web.http.guard import API, TENANT_HEADER
+from headrace.web.middleware.auditing import action_named
 from headrace.web.pages import home as home_pages
+from headrace.web.routes import handlers_of
 from tests.support.api import ok
 from tests.support.files import Store
 from tests.support.members import Person, new_member, owner_of

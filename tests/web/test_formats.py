@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from headrace.web.formats import duration, script_json
+from headrace.web.html.filters import duration, script_json
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import re
 import httpx
 from pydantic import TypeAdapter
 
-from headrace.web.app import handlers_of
+from headrace.web.routes import handlers_of
 from tests.support.api import ok
 
 HANDLERS = [each for each in handlers_of("api") if each.include_in_schema is not False]
@@ -28,7 +28,7 @@ def test_the_document_needs_no_token_and_describes_every_call(site):
 
 def test_every_call_that_reads_a_body_declares_it():
     readers = [each for each in HANDLERS if {"fields", "body"} & set(each.fn.__code__.co_names)]
-    assert readers and [each.handler_name for each in readers if "takes" not in each.opt] == []
+    assert readers and [each.handler_name for each in readers if "accepts" not in each.opt] == []
 
 
 def test_answers_have_the_shapes_that_are_declared(api):
@@ -38,9 +38,9 @@ def test_answers_have_the_shapes_that_are_declared(api):
     for handler in HANDLERS:
         path = re.sub(r":\w+}", "}", min(handler.paths))
         known = set(re.findall(r"{(\w+)}", path)) <= values.keys()
-        if "gives" in handler.opt and "GET" in handler.http_methods and known:
+        if "returns" in handler.opt and "GET" in handler.http_methods and known:
             answer = api.get(path.format(**values))
-            if answer.is_success and "gives_as" not in handler.opt:
-                TypeAdapter(handler.opt["gives"]).validate_python(answer.json())
+            if answer.is_success and "returns_as" not in handler.opt:
+                TypeAdapter(handler.opt["returns"]).validate_python(answer.json())
                 seen += 1
     assert seen >= 10

@@ -14,7 +14,7 @@ from headrace.base.data import Json
 from headrace.base.names import free_slug
 from headrace.base.problems import has_errors
 from headrace.deploy.assembly import open_engine, prepared
-from headrace.deploy.cli.check import FILE, describe, problems_in
+from headrace.deploy.cli.check import FILE
 from headrace.deploy.schema import migrate
 from headrace.deploy.settings import Settings
 from headrace.engine.declarations.outcomes import SUCCEEDED
@@ -25,6 +25,7 @@ from headrace.engine.runs.engine import Engine
 from headrace.engine.runs.record import Run
 from headrace.engine.runs.requests import RunRequest
 from headrace.features.monitoring import trail
+from headrace.features.promotion.file_problems import format_problem, problems_in
 from headrace.tenants import solutions
 from headrace.tenants.scope import Scope
 
@@ -80,7 +81,7 @@ def run(file: Path, source: BinaryIO | None) -> None:
     raw = file.read_bytes()
     found = problems_in(raw)
     for line, problem in found:
-        click.echo(describe(file, line, problem), err=True)
+        click.echo(format_problem(file, line, problem), err=True)
     if has_errors(problem for _, problem in found):
         raise SystemExit(1)
     payload = (

@@ -17,7 +17,7 @@ from headrace.deploy.settings import Settings
 from headrace.deploy.tuning import tune_interpreter
 from headrace.tenants.invitations import set_up_link
 from headrace.web.app import create_app
-from headrace.web.protocol import BoundedHttp
+from headrace.web.http.protocol import BoundedHttp
 
 
 def _stop_with(parent: multiprocessing.process.BaseProcess) -> None:

@@ -7,12 +7,12 @@ import click
 from headrace.base.errors import Invalid, Refusal
 from headrace.base.yaml.reader import read_yaml
 from headrace.deploy.cli._findings import lines_of
-from headrace.deploy.cli.check import describe, problems_in
 from headrace.engine.flows.document import Document
 from headrace.engine.flows.graph import Graph
 from headrace.engine.flows.source import read_document
 from headrace.engine.sandbox.pool import Sandboxes
 from headrace.features.promotion.file_edits import replace_file, rewritten
+from headrace.features.promotion.file_problems import format_problem, problems_in
 from headrace.features.replay import CASE
 from headrace.features.replay.case_files import flow_file_of, read_case, write_case
 from headrace.features.replay.replayer import Replayer
@@ -21,7 +21,9 @@ from headrace.features.replay.report import shown
 
 def _replayer(file: Path, sandboxes: Sandboxes) -> Replayer:
     raw = file.read_bytes()
-    errors = [describe(file, *each) for each in problems_in(raw) if each[1].severity == "error"]
+    errors = [
+        format_problem(file, *each) for each in problems_in(raw) if each[1].severity == "error"
+    ]
     if errors:
         raise Invalid("\n  ".join(errors))
     return Replayer(Graph(Document.model_validate(read_document(raw))), sandboxes)

@@ -1,12 +1,13 @@
 """What is wrong with a flow or a request, said with its place."""
 
 from collections.abc import Sequence
-from typing import Any, get_args
+from typing import Any, TypeVar, get_args
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from headrace.base.data import describe
+from headrace.base.data import Json, describe
+from headrace.base.errors import Invalid
 from headrace.base.names import suggest
 from headrace.base.problems import Problem, error
 from headrace.engine.declarations.fields import hints_of
@@ -83,3 +84,18 @@ def _model_in(annotation: Any) -> type[BaseModel] | None:
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         return annotation
     return next(filter(None, map(_model_in, get_args(annotation))), None)
+
+
+M = TypeVar("M", bound=BaseModel)
+
+
+def validate(model: type[M], value: Json) -> M:
+    try:
+        return model.model_validate(value)
+    except ValidationError as invalid:
+        faults = [
+            {"field": dotted(place_of(model, f["loc"])), "message": explain(model, f)}
+            for f in invalid.errors()[:100]
+        ]
+    message = " ".join(f"{f['field'] or 'The body'}: {f['message']}" for f in faults[:5])
+    raise Invalid(message, "invalid_request", fields=faults)

@@ -9,6 +9,7 @@ from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
+    Field,
     GetJsonSchemaHandler,
     StrictBool,
     StringConstraints,
@@ -142,3 +143,6 @@ Seconds = Annotated[
 ]
 HeaderName = Annotated[str, StringConstraints(pattern=HEADER_NAME)]
 Headers = dict[HeaderName, Annotated[Text, AfterValidator(_one_line)]]
+
+
+Timestamp = Annotated[str, Field(json_schema_extra={"format": "date-time"})]

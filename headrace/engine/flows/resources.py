@@ -1,13 +1,15 @@
 """What every kind of resource has: a list, "used by", and a delete that is refused while in use."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
-from typing import TypeAlias
+from dataclasses import dataclass
+from typing import Any, TypeAlias
 
 from sqlmodel import col, select
 from typing_extensions import TypedDict
 
 from headrace.base.columns import Resource
+from headrace.base.data import Json
 from headrace.base.database import Transaction
 from headrace.base.errors import Conflict
 from headrace.base.names import AGENT
@@ -74,3 +76,39 @@ async def deleting(scope: Scope, table: type[R], slug: str) -> AsyncIterator[tup
         await refuse_if_used(scope, tx, resource)
         yield tx, resource
         await tx.orm.delete(resource)
+
+
+class ResourceShape(TypedDict):
+    slug: str
+    used_by: list[UsedBy]
+
+
+@dataclass(frozen=True)
+class ResourceService:
+    """Reads, lists and deletes one kind of resource, for the API and the pages alike."""
+
+    table: type[Resource]
+    serialize: Callable[[Scope, Any], dict[str, Json]]
+    """Returns a row's fields other than `slug` and `used_by`."""
+    schema: type
+    """The TypedDict that describes an item in the OpenAPI document."""
+    remove: Callable[[Scope, str], Awaitable[None]] | None = None
+    """Replaces the default delete, for a kind that has more to clean up than its row."""
+
+    def _item(self, scope: Scope, used: Used[Any]) -> dict[str, Json]:
+        return {"slug": used[0].slug, **self.serialize(scope, used[0]), "used_by": used[1]}
+
+    async def read(self, scope: Scope, slug: str) -> dict[str, Json]:
+        return self._item(scope, await get_resource(scope, self.table, slug))
+
+    async def list(
+        self, scope: Scope, after: str = "", limit: int | None = None
+    ) -> list[dict[str, Json]]:
+        found = await list_resources(scope, self.table, after, limit)
+        return [self._item(scope, used) for used in found]
+
+    async def delete(self, scope: Scope, slug: str) -> None:
+        if self.remove:
+            return await self.remove(scope, slug)
+        async with deleting(scope, self.table, slug):
+            return None

@@ -8,6 +8,7 @@ from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Invalid, Refusal
 from headrace.base.names import digest
+from headrace.base.scrubbing import is_credential
 from headrace.engine.declarations.fields import trimmed_key
 from headrace.engine.expressions.env import Env
 from headrace.engine.flows.flow_hooks import LIMIT_EXEMPT_TRIGGERS
@@ -130,3 +131,9 @@ def build_row(target: Target, run: Run, request: RunRequest) -> dict[str, Any]:
             b"" if request.key_only else request.fingerprint or digest(payload.decode())
         )
     return new_row
+
+
+def request_context(method: str, headers: dict[str, str], query: dict[str, str]) -> dict[str, Json]:
+    """What a flow gets as `$.request`."""
+    shown = {name: value for name, value in headers.items() if not is_credential(name)}
+    return {"method": method, "headers": shown, "query": query}

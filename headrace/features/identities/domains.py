@@ -4,7 +4,7 @@ import secrets
 
 from headrace.base.database import Executor, Row, Sql
 from headrace.base.errors import Conflict, NotFound
-from headrace.features.identities.shapes import Claim, Record
+from headrace.features.identities.fields import Claim, Record
 from headrace.features.identities.tables import Identity
 from headrace.tenants.platform import Platform
 

@@ -1,10 +1,11 @@
-"""What Identities, their members and their steps are described with."""
+"""Field types, inputs and outputs that the steps and the API share."""
 
 import re
 from typing import Annotated
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, StrictBool
+from typing_extensions import TypedDict
 
 from headrace.base.emails import one_line
 from headrace.engine.declarations.fields import Config, Hint, Text
@@ -88,3 +89,30 @@ class MemberFields(Config):
     """Replace the member's tags. If left out, they stay as they are."""
     invite: StrictBool = True
     """Whether a new member is emailed the address of the sign-in page."""
+
+
+class Member(TypedDict):
+    id: str
+    email: str
+    name: str
+    tags: list[str]
+    created_at: str
+    signed_in_at: str | None
+
+
+class Provisioned(TypedDict):
+    member: Member
+    created: bool
+    invited: bool
+
+
+class Record(TypedDict):
+    name: str
+    type: str
+    value: str
+
+
+class Claim(TypedDict):
+    domain: str
+    verified: bool
+    record: Record

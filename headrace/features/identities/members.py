@@ -4,8 +4,7 @@ from headrace.base.database import Executor, Row, Sql, Transaction
 from headrace.base.errors import NotFound
 from headrace.base.names import digest, is_id, new_id
 from headrace.base.times import iso
-from headrace.features.identities.fields import MemberFields
-from headrace.features.identities.shapes import Member, Provisioned
+from headrace.features.identities.fields import Member, MemberFields, Provisioned
 from headrace.features.identities.store import sign_in_url
 from headrace.features.identities.tables import Identity
 from headrace.features.mail.letters import Letter

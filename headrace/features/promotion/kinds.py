@@ -10,23 +10,23 @@ from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Invalid
 from headrace.base.names import checked_slug, plural_path
+from headrace.engine.declarations.field_errors import validate
 from headrace.engine.declarations.fields import Config
 from headrace.engine.flows.catalogue import object_or_empty, schema_of
 from headrace.engine.flows.checker import parse_leniently
 from headrace.engine.flows.formats import FLOW_FORMAT
 from headrace.engine.flows.links import links_of
 from headrace.features.agents import definition as agents
+from headrace.features.fact_bases.schemas import QueryFields
 from headrace.features.files.stores import Place
 from headrace.features.gateway import definition as endpoints
 from headrace.features.gateway.launchpads import LaunchpadFields
 from headrace.features.identities.fields import IdentityFields
+from headrace.features.notifications.schemas import GroupFields
 from headrace.tenants.connections.store import kind_named
 from headrace.tenants.connections.tables import Bot, Connection, StoredConnection
 from headrace.tenants.variables.names import checked_variable_name
 from headrace.tenants.variables.store import VariableFields
-from headrace.web.api.fact_bases import QueryFields
-from headrace.web.api.groups import GroupFields
-from headrace.web.request import checked
 
 Raw: TypeAlias = dict[str, Json]
 
@@ -57,7 +57,7 @@ class Kind:
 
     def meaning(self, definition: Raw) -> Raw:
         """What is compared: the same however it is spelt. Refuses what cannot be sent."""
-        given = checked(self.model, definition)
+        given = validate(self.model, definition)
         plain = given.model_dump(mode="json", by_alias=True, exclude_defaults=True)
         return dict(data.decode(data.encode(plain)))
 

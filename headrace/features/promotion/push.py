@@ -7,8 +7,8 @@ import click
 from headrace.base import data
 from headrace.base.errors import Conflict, Invalid, Refusal
 from headrace.base.problems import Problem, has_errors
-from headrace.deploy.cli.check import describe, located, problems_in
 from headrace.features.promotion.compare import Comparison, difference
+from headrace.features.promotion.file_problems import format_problem, problems_in, with_lines
 from headrace.features.promotion.kinds import FLOWS, VARIABLES, Raw
 from headrace.features.promotion.sides import Ours, theirs
 
@@ -76,7 +76,7 @@ class Push:
     def _refuse_errors(self, paths: list[str]) -> None:
         flows = [ours for path in paths if (ours := self.both.ours[path]).kind is FLOWS]
         found = [(ours.file, *each) for ours in flows for each in problems_in(ours.raw)]
-        if errors := [describe(*each) for each in found if has_errors([each[2]])]:
+        if errors := [format_problem(*each) for each in found if has_errors([each[2]])]:
             raise Invalid("\n".join(["Nothing was pushed: these cannot be published.", *errors]))
 
     def _is_due(self, path: str) -> bool:
@@ -137,11 +137,11 @@ class Push:
                 item |= {"draft": body, "version": there and there.item["version"]}
             self.both.theirs[path] = theirs(ours.kind, item)
             self.both.agree(path)
-            problems = located(ours.raw, [Problem(**each) for each in item.get("problems", ())])
+            problems = with_lines(ours.raw, [Problem(**each) for each in item.get("problems", ())])
         click.echo("\n".join([f"{path}: {done}", *difference(there, ours)]))
         for line, problem in problems:
             if not (self.publish and problem.code == "not_published"):
-                click.echo(describe(ours.file, line, problem), err=True)
+                click.echo(format_problem(ours.file, line, problem), err=True)
 
     def _send(self, method: str, path: str, action: str = "", body: Raw | None = None) -> Raw:
         """A draft is changed only at the revision that was compared."""

@@ -7,68 +7,56 @@ from typing import Annotated
 from litestar import get, post
 from litestar.params import FromPath, QueryParameter
 from litestar.response import ServerSentEvent, ServerSentEventMessage
-from typing_extensions import TypedDict
 
 from headrace.base import data
 from headrace.base.data import Json
-from headrace.engine.declarations.fields import Config
 from headrace.engine.flows import drafts
 from headrace.features.assistant import knowledge, model
 from headrace.features.assistant.builder import Builder, Proposal, Wish, as_yaml
-from headrace.web.api.flows import F
-from headrace.web.assistants.builder_tools import BuilderTools
-from headrace.web.assistants.operations import operations
-from headrace.web.auditing import audited
+from headrace.features.assistant.schemas import ConfirmedAction, Guide, TypeSummary
+from headrace.web.ai_tools.builder_tools import BuilderTools
+from headrace.web.ai_tools.operations import operations
+from headrace.web.api.paths import FLOW
 from headrace.web.errors import as_refusal
-from headrace.web.guard import needs
-from headrace.web.request import Call
-from headrace.web.responses import Answer, Page, answer
+from headrace.web.http.guard import needs
+from headrace.web.http.request import Request
+from headrace.web.http.responses import ApiResponse, Page, respond
+from headrace.web.middleware.auditing import audited
 
 Names = Annotated[
     str, QueryParameter(description="With commas between, such as `webhook,loop,policy,sum`.")
 ]
 
 
-class Guide(TypedDict):
-    text: str
-
-
-class TypeSummary(TypedDict):
-    kind: str
-    type: str
-    group: str
-    help: str
-
-
-@get("/catalogue/guide", opt=needs("viewer"), gives=Guide)
-async def get_guide() -> Answer:
+@get("/catalogue/guide", opt=needs("viewer"), returns=Guide)
+async def get_guide() -> ApiResponse:
     """Read how a flow is written: the document, expressions, and every type and function."""
-    return answer({"text": knowledge.guide()})
+    return respond({"text": knowledge.guide()})
 
 
-@get("/catalogue/types", opt=needs("viewer"), gives=Page[TypeSummary])
-async def list_types() -> Answer:
+@get("/catalogue/types", opt=needs("viewer"), returns=Page[TypeSummary])
+async def list_types() -> ApiResponse:
     """List the catalogue of steps and triggers, a line for each, in one page."""
-    return answer({"items": knowledge.type_summaries(), "next": None})
+    return respond({"items": knowledge.type_summaries(), "next": None})
 
 
-@get("/catalogue/details", opt=needs("viewer"), gives=Page[Json])
-async def describe_types(names: Names) -> Answer:
+@get("/catalogue/details", opt=needs("viewer"), returns=Page[Json])
+async def describe_types(names: Names) -> ApiResponse:
     """Read the config, outlets, output and an example of steps and triggers. Also takes the
     names of functions, `policy` and `settings`."""
     wanted = dict.fromkeys(names.replace(",", " ").split())
-    return answer({"items": [it for n in wanted for it in knowledge.described(n)], "next": None})
+    return respond({"items": [it for n in wanted for it in knowledge.described(n)], "next": None})
 
 
 @post(
-    F + "/proposals",
+    FLOW + "/proposals",
     opt=needs("builder") | audited(None),
     status_code=200,
-    takes=Wish,
-    gives=Proposal,
-    gives_as="text/event-stream",
+    accepts=Wish,
+    returns=Proposal,
+    returns_as="text/event-stream",
 )
-async def ask_builder(request: Call, flow: FromPath[str]) -> ServerSentEvent:
+async def ask_builder(request: Request, flow: FromPath[str]) -> ServerSentEvent:
     """Have the Builder propose a change or an action. Server-sent events: `activity` for each
     thing it does, then `proposal`. Nothing is saved. Closing the stream stops it."""
     found, wish = await drafts.get_flow(request.here, flow), await request.fields(Wish)
@@ -81,25 +69,20 @@ async def ask_builder(request: Call, flow: FromPath[str]) -> ServerSentEvent:
     return ServerSentEvent(_events(request, builder, wish, told))
 
 
-class ConfirmedAction(Config):
-    tool: str
-    arguments: dict[str, Json]
-
-
 @post(
-    F + "/actions",
+    FLOW + "/actions",
     opt=needs("builder") | audited(None),
     status_code=200,
-    takes=ConfirmedAction,
-    gives=Json,
+    accepts=ConfirmedAction,
+    returns=Json,
 )
-async def confirm_action(request: Call, flow: FromPath[str]) -> Answer:
+async def confirm_action(request: Request, flow: FromPath[str]) -> ApiResponse:
     """Take an action that the Builder proposed, and get the answer of that call of the API. The
     same action acts once, however often it is confirmed."""
     await drafts.get_flow(request.here, flow)
     action = await request.fields(ConfirmedAction)
     tools = BuilderTools(request, await operations(), flow)
-    return answer(data.decode(await tools.perform(action.tool, action.arguments)))
+    return respond(data.decode(await tools.perform(action.tool, action.arguments)))
 
 
 def _failed(code: str, message: str) -> Proposal:
@@ -108,7 +91,7 @@ def _failed(code: str, message: str) -> Proposal:
 
 
 async def _events(
-    request: Call, builder: Builder, wish: Wish, told: list[str]
+    request: Request, builder: Builder, wish: Wish, told: list[str]
 ) -> AsyncIterator[ServerSentEventMessage]:
     """Pings keep a proxy from closing the stream while the model thinks."""
     work, stopping = asyncio.create_task(builder.propose(wish)), request.app.state["stopping"]

@@ -9,13 +9,15 @@ from pydantic import BaseModel, ConfigDict
 from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.times import to_datetime
+from headrace.engine.declarations.field_errors import validate
+from headrace.engine.flows.resources import ResourceService, ResourceShape
 from headrace.tenants.connections import store, tables
 from headrace.tenants.scope import Scope
 from headrace.web.api.connections import Tested
-from headrace.web.guard import needs
-from headrace.web.request import Call, checked
-from headrace.web.resources import ResourceApi, ResourceShape
-from headrace.web.responses import Answer, answer
+from headrace.web.api.resource_routes import item_path, resource_routes
+from headrace.web.http.guard import needs
+from headrace.web.http.request import Request
+from headrace.web.http.responses import ApiResponse, respond
 
 
 class BotFields(BaseModel):
@@ -40,21 +42,22 @@ def _shown(scope: Scope, row: tables.Bot) -> dict[str, Json]:
     return {"kind": row.type, **data.decode(row.settings), **edited}
 
 
-BOTS = ResourceApi(tables.Bot, _shown, Bot, deletes="admin")
-list_bots, get_bot, delete_bot = BOTS.routes()
+BOTS = ResourceService(tables.Bot, _shown, Bot)
+_ONE = item_path(BOTS)
+list_bots, get_bot, delete_bot = resource_routes(BOTS, __name__, delete_role="admin")
 
 
-@put(BOTS.one, opt=needs("admin"), takes=BotFields, gives=Bot)
-async def save_bot(request: Call, slug: FromPath[str]) -> Answer:
+@put(_ONE, opt=needs("admin"), accepts=BotFields, returns=Bot)
+async def save_bot(request: Request, slug: FromPath[str]) -> ApiResponse:
     """Create or replace a Bot. A credential that is left out is kept, unless `url` has changed."""
     read_only = Bot.__required_keys__ - {"kind"}
     given = (await request.fields(BotFields)).model_dump(exclude=set(read_only))
-    await store.save_connection(request.here, tables.Bot, slug, given, checked)
-    return answer(await BOTS.read(request.here, slug))
+    await store.save_connection(request.here, tables.Bot, slug, given, validate)
+    return respond(await BOTS.read(request.here, slug))
 
 
-@post(BOTS.one + "/test", opt=needs("builder"), gives=Tested, status_code=200)
-async def test_bot(request: Call, slug: FromPath[str]) -> Answer:
+@post(_ONE + "/test", opt=needs("builder"), returns=Tested, status_code=200)
+async def test_bot(request: Request, slug: FromPath[str]) -> ApiResponse:
     """Try a Bot's credentials. For Teams, that posts a test message."""
     works, message = await store.try_connection(request.here, tables.Bot, slug)
-    return answer(Tested(ok=works, message=message))
+    return respond(Tested(ok=works, message=message))

@@ -11,12 +11,14 @@ from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.scrubbing import Scrubber
 from headrace.base.times import to_datetime
+from headrace.engine.declarations.field_errors import validate
+from headrace.engine.flows.resources import ResourceService, ResourceShape
 from headrace.tenants.connections import consent, oauth, store, tables
 from headrace.tenants.scope import Scope
-from headrace.web.guard import needs
-from headrace.web.request import Call, checked
-from headrace.web.resources import ResourceApi, ResourceShape
-from headrace.web.responses import Answer, answer
+from headrace.web.api.resource_routes import item_path, resource_routes
+from headrace.web.http.guard import needs
+from headrace.web.http.request import Request
+from headrace.web.http.responses import ApiResponse, respond
 
 _READ_ONLY = ("slug", "credentials", "connected", "edited_at", "edited_by", "used_by")
 
@@ -63,28 +65,31 @@ def _shown(scope: Scope, row: tables.Connection) -> dict[str, Json]:
     }
 
 
-CONNECTIONS = ResourceApi(tables.Connection, _shown, Connection, deletes="admin")
-list_connections, get_connection, delete_connection = CONNECTIONS.routes()
+CONNECTIONS = ResourceService(tables.Connection, _shown, Connection)
+_ONE = item_path(CONNECTIONS)
+list_connections, get_connection, delete_connection = resource_routes(
+    CONNECTIONS, __name__, delete_role="admin"
+)
 
 
-@put(CONNECTIONS.one, opt=needs("admin"), takes=ConnectionFields, gives=Connection)
-async def save_connection(request: Call, slug: FromPath[str]) -> Answer:
+@put(_ONE, opt=needs("admin"), accepts=ConnectionFields, returns=Connection)
+async def save_connection(request: Request, slug: FromPath[str]) -> ApiResponse:
     """Create or replace a Connection. A credential that is left out is kept, unless the address
     or login has changed."""
     fields = (await request.fields(ConnectionFields)).model_dump(exclude_unset=True)
     given = {key: value for key, value in fields.items() if key not in _READ_ONLY}
-    await store.save_connection(request.here, tables.Connection, slug, given, checked)
-    return answer(await CONNECTIONS.read(request.here, slug))
+    await store.save_connection(request.here, tables.Connection, slug, given, validate)
+    return respond(await CONNECTIONS.read(request.here, slug))
 
 
-@post(CONNECTIONS.one + "/test", opt=needs("builder"), gives=Tested, status_code=200)
-async def test_connection(request: Call, slug: FromPath[str]) -> Answer:
+@post(_ONE + "/test", opt=needs("builder"), returns=Tested, status_code=200)
+async def test_connection(request: Request, slug: FromPath[str]) -> ApiResponse:
     """Try a Connection's address and credentials, changing nothing there."""
     works, message = await store.try_connection(request.here, tables.Connection, slug)
-    return answer(Tested(ok=works, message=message))
+    return respond(Tested(ok=works, message=message))
 
 
-@post(CONNECTIONS.one + "/authorize", opt=needs("admin"), gives=Consent, status_code=200)
-async def authorize_connection(request: Call, slug: FromPath[str]) -> Answer:
+@post(_ONE + "/authorize", opt=needs("admin"), returns=Consent, status_code=200)
+async def authorize_connection(request: Request, slug: FromPath[str]) -> ApiResponse:
     """Get the address at which a signed-in admin gives their OAuth 2 consent."""
-    return answer(Consent(url=await consent.consent_url(request.here, slug)))
+    return respond(Consent(url=await consent.consent_url(request.here, slug)))

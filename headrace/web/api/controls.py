@@ -7,52 +7,33 @@ from litestar.params import FromPath, FromQuery
 
 from headrace.base.data import Json
 from headrace.engine.controls import decisions, given_output, run_actions, unknown_writes
-from headrace.engine.controls.decisions import Resolution, Revision
-from headrace.engine.declarations.fields import Config
 from headrace.engine.declarations.outcomes import Entry
 from headrace.engine.flows import publishing
 from headrace.engine.flows.held_runs import ScheduledRuns
 from headrace.engine.runs import reading
 from headrace.engine.runs.record import Run
+from headrace.features.editor.schemas import FlowStatus
 from headrace.features.monitoring import failed_items
+from headrace.features.monitoring.schemas import ResolveFields, RetryFields, RunSummary
 from headrace.features.monitoring.trail_items import item_of
-from headrace.web.api.flows import F, FlowStatus, status_of
-from headrace.web.api.run_shapes import RunSummary
-from headrace.web.api.runs import R
-from headrace.web.guard import needs
-from headrace.web.request import Call, wait_seconds
-from headrace.web.responses import Answer, Cursor, Limit, Wait, answer
+from headrace.web.api.flows import status_of
+from headrace.web.api.paths import FLOW, RUN
+from headrace.web.http.guard import needs
+from headrace.web.http.request import Request, wait_seconds
+from headrace.web.http.responses import ApiResponse, Cursor, Limit, Wait, respond
 
 
-class RetryFields(Config):
-    current_version: bool = False
-    """Carry on with the deployed version, not the run's own."""
-    resolution: Resolution | None = None
-    """For every write whose outcome is unknown, in the run or in a child that stopped it."""
-    output: Json = None
-    """With `happened`: the step's output."""
-
-
-class ResolveFields(Config):
-    resolution: Resolution | Revision
-    """`send_after_all` is for one dropped write, and `corrected` for one that happened."""
-    output: Json = None
-    """With `happened` or `corrected`: the step's output."""
-    send: str | None = None
-    """As listed with the write. The answer is refused if the write was sent again since."""
-    step: str | None = None
-    iteration: tuple[int, ...] | None = None
-
-
-async def _after_waiting(request: Call, run_id: str, wait: float) -> Answer:
+async def _after_waiting(request: Request, run_id: str, wait: float) -> ApiResponse:
     patience = reading.WaitOptions(wait_seconds(wait))
-    return answer(
+    return respond(
         (await reading.await_run(request.engine, request.here, run_id, patience)).public()
     )
 
 
-@post(R + "/retry", opt=needs("operator"), status_code=200, takes=RetryFields, gives=RunSummary)
-async def retry_run(request: Call, run_id: FromPath[str], wait: Wait = 0) -> Answer:
+@post(
+    RUN + "/retry", opt=needs("operator"), status_code=200, accepts=RetryFields, returns=RunSummary
+)
+async def retry_run(request: Request, run_id: FromPath[str], wait: Wait = 0) -> ApiResponse:
     """Carry a failed run on from where it failed. What it finished is kept.
     Honours Idempotency-Key."""
     fields = await request.fields(RetryFields)
@@ -65,30 +46,30 @@ async def retry_run(request: Call, run_id: FromPath[str], wait: Wait = 0) -> Ans
     return await _after_waiting(request, run_id, wait)
 
 
-@post(R + "/rerun", opt=needs("operator"), status_code=200, gives=RunSummary)
-async def rerun_run(request: Call, run_id: FromPath[str], wait: Wait = 0) -> Answer:
+@post(RUN + "/rerun", opt=needs("operator"), status_code=200, returns=RunSummary)
+async def rerun_run(request: Request, run_id: FromPath[str], wait: Wait = 0) -> ApiResponse:
     """Start a new run with the same payload, on the current version. Honours Idempotency-Key."""
     run = await run_actions.rerun(request.engine, request.here, run_id, request.idempotency_key)
     return await _after_waiting(request, run.id, wait)
 
 
-@get(R + "/unresolved", opt=needs("viewer"))
-async def list_unresolved(request: Call, run_id: FromPath[str]) -> Answer:
+@get(RUN + "/unresolved", opt=needs("viewer"))
+async def list_unresolved(request: Request, run_id: FromPath[str]) -> ApiResponse:
     """List the writes whose outcome is unknown. Each item's input is what was sent."""
     run = await reading.get_run(request.here, run_id)
     items = await _writes(request, run, await unknown_writes.doubts_of(request.here, run))
-    return answer({"items": [item | {"status": "unknown"} for item in items], "next": None})
+    return respond({"items": [item | {"status": "unknown"} for item in items], "next": None})
 
 
-@get(R + "/decisions", opt=needs("viewer"))
-async def list_decisions(request: Call, run_id: FromPath[str]) -> Answer:
+@get(RUN + "/decisions", opt=needs("viewer"))
+async def list_decisions(request: Request, run_id: FromPath[str]) -> ApiResponse:
     """List the writes that a person dropped or gave an output. Each answer may yet be changed."""
     run = await reading.get_run(request.here, run_id)
     items = await _writes(request, run, await unknown_writes.decisions_of(request.here, run))
-    return answer({"items": items, "next": None})
+    return respond({"items": items, "next": None})
 
 
-async def _writes(request: Call, run: Run, writes: list[Entry]) -> list[dict[str, Json]]:
+async def _writes(request: Request, run: Run, writes: list[Entry]) -> list[dict[str, Json]]:
     graph = (await request.engine.versions.get(run.version_id)).graph
     fields = {step: [*given_output.needed_fields(graph, step)] for step in {e.step for e in writes}}
     return [
@@ -97,17 +78,23 @@ async def _writes(request: Call, run: Run, writes: list[Entry]) -> list[dict[str
     ]
 
 
-@get(R + "/edited-steps", opt=needs("viewer"))
-async def list_edited_steps(request: Call, run_id: FromPath[str]) -> Answer:
+@get(RUN + "/edited-steps", opt=needs("viewer"))
+async def list_edited_steps(request: Request, run_id: FromPath[str]) -> ApiResponse:
     """List the finished steps that differ in the current version, and how many of their results
     a Retry on that version makes again or keeps."""
     run = await reading.get_run(request.here, run_id)
     edited = await run_actions.edits_since(request.engine, request.here, run)
-    return answer({"items": [asdict(step) for step in edited], "next": None})
+    return respond({"items": [asdict(step) for step in edited], "next": None})
 
 
-@post(R + "/resolve", opt=needs("operator"), status_code=200, takes=ResolveFields, gives=RunSummary)
-async def resolve_run(request: Call, run_id: FromPath[str], wait: Wait = 0) -> Answer:
+@post(
+    RUN + "/resolve",
+    opt=needs("operator"),
+    status_code=200,
+    accepts=ResolveFields,
+    returns=RunSummary,
+)
+async def resolve_run(request: Request, run_id: FromPath[str], wait: Wait = 0) -> ApiResponse:
     """Say what became of a write. After the last answer the run goes on, as do those that waited
     for it."""
     fields = dict(await request.fields(ResolveFields))
@@ -115,30 +102,30 @@ async def resolve_run(request: Call, run_id: FromPath[str], wait: Wait = 0) -> A
     return await _after_waiting(request, run_id, wait)
 
 
-@get(R + "/failed-payloads", opt=needs("viewer"))
+@get(RUN + "/failed-payloads", opt=needs("viewer"))
 async def list_failed_payloads(
-    request: Call, run_id: FromPath[str], cursor: Cursor = "", limit: Limit = 100
-) -> Answer:
+    request: Request, run_id: FromPath[str], cursor: Cursor = "", limit: Limit = 100
+) -> ApiResponse:
     """List the Loop items that were set aside. Retry runs them again."""
     run = await reading.get_run(request.here, run_id)
     items: list[Json] = []
     async for place, item in failed_items.failed_payloads(request.here, run, cursor):
         if len(items) == limit:
-            return answer({"items": items, "next": place})
+            return respond({"items": items, "next": place})
         items.append(item)
-    return answer({"items": items, "next": None})
+    return respond({"items": items, "next": None})
 
 
-@post(F + "/pause", opt=needs("operator"), status_code=200, gives=FlowStatus)
-async def pause_flow(request: Call, flow: FromPath[str]) -> Answer:
+@post(FLOW + "/pause", opt=needs("operator"), status_code=200, returns=FlowStatus)
+async def pause_flow(request: Request, flow: FromPath[str]) -> ApiResponse:
     """Go on accepting triggers, and hold their runs in the queue."""
     return await status_of(request, await publishing.set_paused(request.here, flow, True))
 
 
-@post(F + "/resume", opt=needs("operator"), status_code=200, gives=FlowStatus)
+@post(FLOW + "/resume", opt=needs("operator"), status_code=200, returns=FlowStatus)
 async def resume_flow(
-    request: Call, flow: FromPath[str], scheduled: FromQuery[ScheduledRuns] = "all"
-) -> Answer:
+    request: Request, flow: FromPath[str], scheduled: FromQuery[ScheduledRuns] = "all"
+) -> ApiResponse:
     """Let the held runs start. Of those that a schedule started, `scheduled` says which; the
     others are cancelled."""
     resumed = await publishing.set_paused(request.here, flow, False, scheduled)

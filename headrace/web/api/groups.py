@@ -2,54 +2,38 @@
 
 from litestar import delete, get, put
 from litestar.params import FromPath
-from typing_extensions import TypedDict
 
-from headrace.engine.declarations.fields import Config
-from headrace.engine.declarations.recipients import Addresses
 from headrace.features.notifications import groups
-from headrace.features.notifications.tables import NotificationGroup
-from headrace.web.guard import needs
-from headrace.web.request import Call
-from headrace.web.responses import Answer, Cursor, Limit, Page, answer, page
+from headrace.features.notifications.schemas import Group, GroupFields, serialize_group
+from headrace.web.api.paths import SOLUTION
+from headrace.web.http.guard import needs
+from headrace.web.http.request import Request
+from headrace.web.http.responses import ApiResponse, Cursor, Limit, Page, paginate, respond
 
-_GROUPS = "/solutions/{solution:str}/notification-groups"
-
-
-class GroupFields(Config):
-    recipients: Addresses
-    """Email addresses, of members or of anyone else."""
+_GROUPS = SOLUTION + "/notification-groups"
 
 
-class Group(TypedDict):
-    slug: str
-    recipients: list[str]
-
-
-def _shown(group: NotificationGroup) -> Group:
-    return Group(slug=group.slug, recipients=group.recipients)
-
-
-@get(_GROUPS, opt=needs("viewer"), gives=Page[Group])
-async def list_groups(request: Call, cursor: Cursor = "", limit: Limit = 100) -> Answer:
+@get(_GROUPS, opt=needs("viewer"), returns=Page[Group])
+async def list_groups(request: Request, cursor: Cursor = "", limit: Limit = 100) -> ApiResponse:
     """List the notification groups."""
     found = await groups.list_groups(request.here, cursor, limit + 1)
-    return page(found, limit, _shown, lambda group: group.slug)
+    return paginate(found, limit, serialize_group, lambda group: group.slug)
 
 
-@get(_GROUPS + "/{group:str}", opt=needs("viewer"), gives=Group)
-async def get_group(request: Call, group: FromPath[str]) -> Answer:
+@get(_GROUPS + "/{group:str}", opt=needs("viewer"), returns=Group)
+async def get_group(request: Request, group: FromPath[str]) -> ApiResponse:
     """Read a group."""
-    return answer(_shown(await groups.get_group(request.here, group)))
+    return respond(serialize_group(await groups.get_group(request.here, group)))
 
 
-@put(_GROUPS + "/{group:str}", opt=needs("builder"), takes=GroupFields, gives=Group)
-async def save_group(request: Call, group: FromPath[str]) -> Answer:
+@put(_GROUPS + "/{group:str}", opt=needs("builder"), accepts=GroupFields, returns=Group)
+async def save_group(request: Request, group: FromPath[str]) -> ApiResponse:
     """Create or replace a group."""
     await groups.save_group(request.here, group, (await request.fields(GroupFields)).recipients)
-    return answer(_shown(await groups.get_group(request.here, group)))
+    return respond(serialize_group(await groups.get_group(request.here, group)))
 
 
 @delete(_GROUPS + "/{group:str}", opt=needs("builder"))
-async def delete_group(request: Call, group: FromPath[str]) -> None:
+async def delete_group(request: Request, group: FromPath[str]) -> None:
     """Delete a group, unless a deployed flow names it."""
     await groups.delete_group(request.here, group)

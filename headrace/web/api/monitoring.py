@@ -6,23 +6,22 @@ from litestar.params import FromPath, FromQuery
 from headrace.engine.flows import drafts
 from headrace.features.analytics.overview import overview
 from headrace.features.analytics.report import flow_report
-from headrace.web.api.flows import F
-from headrace.web.api.solutions import S
-from headrace.web.guard import needs
-from headrace.web.request import Call
-from headrace.web.responses import Answer, answer
+from headrace.web.api.paths import FLOW, SOLUTION
+from headrace.web.http.guard import needs
+from headrace.web.http.request import Request
+from headrace.web.http.responses import ApiResponse, respond
 
 
-@get(S + "/overview", opt=needs("viewer"))
-async def get_overview(request: Call) -> Answer:
+@get(SOLUTION + "/overview", opt=needs("viewer"))
+async def get_overview(request: Request) -> ApiResponse:
     """Count each flow's open runs and those of the last day, and say why runs are queued."""
-    return answer(await overview(request.here))
+    return respond(await overview(request.here))
 
 
-@get(F + "/analytics", opt=needs("viewer"))
+@get(FLOW + "/analytics", opt=needs("viewer"))
 async def get_analytics(
-    request: Call, flow: FromPath[str], period: FromQuery[str] = "24h"
-) -> Answer:
+    request: Request, flow: FromPath[str], period: FromQuery[str] = "24h"
+) -> ApiResponse:
     """Read what a flow's ended runs add up to over `1h`, `24h`, `7d`, `30d` or `90d`."""
     found = await drafts.get_flow(request.here, flow)
-    return answer(await flow_report(request.here, found.id, period))
+    return respond(await flow_report(request.here, found.id, period))

@@ -8,24 +8,24 @@ from headrace.base import schema_docs
 from headrace.base.data import Json
 from headrace.features.editor.flow_schema import flow_schema
 from headrace.web import openapi
-from headrace.web.guard import needs
-from headrace.web.rendering import Page, render
-from headrace.web.request import Call
-from headrace.web.responses import Answer, answer
+from headrace.web.html.rendering import Page, render
+from headrace.web.http.guard import needs
+from headrace.web.http.request import Request
+from headrace.web.http.responses import ApiResponse, respond
 
 
 @get("/openapi.json", opt=needs("anyone"), include_in_schema=False)
-async def get_openapi() -> Answer:
-    return answer(openapi.document())
+async def get_openapi() -> ApiResponse:
+    return respond(openapi.document())
 
 
 @get("/flow-schema.json", opt=needs("anyone"), include_in_schema=False)
-async def get_flow_schema() -> Answer:
-    return answer(await asyncio.to_thread(flow_schema))
+async def get_flow_schema() -> ApiResponse:
+    return respond(await asyncio.to_thread(flow_schema))
 
 
 @get("/docs", opt=needs("anyone"), include_in_schema=False)
-async def show_reference(request: Call) -> Page:
+async def show_reference(request: Request) -> Page:
     document = openapi.document()
     groups: dict[str, list[Json]] = {}
     for path, operations in sorted(document["paths"].items()):

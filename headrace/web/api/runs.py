@@ -3,11 +3,9 @@
 from litestar import get, post
 from litestar.params import FromPath, FromQuery
 from litestar.response import ServerSentEvent
-from pydantic import Field
 
 from headrace.base.data import Json
 from headrace.engine.controls import run_actions
-from headrace.engine.declarations.fields import Config
 from headrace.engine.flows import drafts, publishing
 from headrace.engine.runs import reading, starting
 from headrace.engine.runs.journal.trail_policy import trail_policy_of
@@ -15,44 +13,22 @@ from headrace.engine.runs.reading import WaitOptions
 from headrace.engine.runs.record import Run
 from headrace.engine.runs.requests import RunRequest, by_hand
 from headrace.features.monitoring import trail
+from headrace.features.monitoring.schemas import RunSummary, TestFields, TrailItem
 from headrace.features.monitoring.trail_items import read_trail
-from headrace.web import run_events
-from headrace.web.api.flows import F, seen_revision
-from headrace.web.api.run_shapes import RunSummary, TrailItem
-from headrace.web.api.solutions import S
-from headrace.web.guard import needs
-from headrace.web.public.deliveries import as_seen
-from headrace.web.request import Call, wait_seconds
-from headrace.web.responses import Answer, Cursor, Limit, Page, Wait, answer
-
-R = "/runs/{run_id:str}"
-A = S + "/agents/{slug:str}"
+from headrace.web.api.flows import seen_revision
+from headrace.web.api.paths import FLOW, RUN
+from headrace.web.http.guard import needs
+from headrace.web.http.request import Request, wait_seconds
+from headrace.web.http.responses import ApiResponse, Cursor, Limit, Page, Wait, respond
+from headrace.web.shared import run_events
 
 
-class TestRequest(Config):
-    method: str = "POST"
-    headers: dict[str, str] = Field(default_factory=dict)
-    query: dict[str, str] = Field(default_factory=dict)
-
-    def seen(self) -> dict[str, Json]:
-        headers = {name.lower(): value for name, value in self.headers.items()}
-        return as_seen(self.method, headers, self.query)
+def started(run: Run, wait: float) -> ApiResponse:
+    return respond(run.public(), 200 if wait and not run.open else 202)
 
 
-class TestFields(Config):
-    payload: Json = Field(default_factory=dict)
-    request: TestRequest | None = None
-    """What the flow sees as `$.request`."""
-    mocks: dict[str, Json] = Field(default_factory=dict)
-    """For a step's id, the output to use in its place."""
-
-
-def started(run: Run, wait: float) -> Answer:
-    return answer(run.public(), 200 if wait and not run.open else 202)
-
-
-@post(F + "/runs", opt=needs("operator"), status_code=202, takes=Json, gives=RunSummary)
-async def start_run(request: Call, flow: FromPath[str], wait: Wait = 0) -> Answer:
+@post(FLOW + "/runs", opt=needs("operator"), status_code=202, accepts=Json, returns=RunSummary)
+async def start_run(request: Request, flow: FromPath[str], wait: Wait = 0) -> ApiResponse:
     """Run the deployed version with the body as its payload. Honours Idempotency-Key."""
     key, patience = request.idempotency_key, WaitOptions(wait_seconds(wait))
     launch = RunRequest("manual", await request.payload(), by_hand(request.here), key)
@@ -61,42 +37,42 @@ async def start_run(request: Call, flow: FromPath[str], wait: Wait = 0) -> Answe
     )
 
 
-@post(F + "/test", opt=needs("builder"), status_code=202, takes=TestFields, gives=RunSummary)
-async def test_draft(request: Call, flow: FromPath[str], wait: Wait = 0) -> Answer:
+@post(FLOW + "/test", opt=needs("builder"), status_code=202, accepts=TestFields, returns=RunSummary)
+async def test_draft(request: Request, flow: FromPath[str], wait: Wait = 0) -> ApiResponse:
     """Run the draft. Steps that are not mocked really run. Honours If-Match and
     Idempotency-Key."""
     fields, here = await request.fields(TestFields), request.here
-    context = by_hand(here, mocks=fields.mocks, request=fields.request and fields.request.seen())
+    context = by_hand(here, mocks=fields.mocks, request=fields.request and fields.request.context())
     launch = RunRequest("test", fields.payload, context, request.headers.get("idempotency-key"))
     found, patience = await drafts.get_flow(here, flow), WaitOptions(wait_seconds(wait))
     publishing.refuse_if_stale(found, seen_revision(request))
     return started(await starting.run_draft(request.engine, here, found, launch, patience), wait)
 
 
-@get(R, opt=needs("viewer"), gives=RunSummary)
-async def get_run(request: Call, run_id: FromPath[str], wait: Wait = 0) -> Answer:
+@get(RUN, opt=needs("viewer"), returns=RunSummary)
+async def get_run(request: Request, run_id: FromPath[str], wait: Wait = 0) -> ApiResponse:
     """Read a run, after waiting for its end if asked to."""
     patience = WaitOptions(wait_seconds(wait))
-    return answer(
+    return respond(
         (await reading.await_run(request.engine, request.here, run_id, patience)).public()
     )
 
 
-@get(R + "/payload", opt=needs("viewer"))
-async def get_payload(request: Call, run_id: FromPath[str]) -> Answer:
+@get(RUN + "/payload", opt=needs("viewer"))
+async def get_payload(request: Request, run_id: FromPath[str]) -> ApiResponse:
     """Read the payload that started a run."""
-    return answer((await reading.get_start(request.here, run_id))[0])
+    return respond((await reading.get_start(request.here, run_id))[0])
 
 
-@get(R + "/steps", opt=needs("viewer"), gives=Page[TrailItem])
+@get(RUN + "/steps", opt=needs("viewer"), returns=Page[TrailItem])
 async def list_steps(
-    request: Call,
+    request: Request,
     run_id: FromPath[str],
     step: FromQuery[str | None] = None,
     failed: FromQuery[bool] = False,
     cursor: Cursor = "",
     limit: Limit = 100,
-) -> Answer:
+) -> ApiResponse:
     """Read the trail: an item for each step and iteration, in the order they finished.
     `sends` counts its writes over all attempts, and `earlier` has its tries and decisions.
     If the flow's `save_on` or `log` keeps something back, `left_out` says what."""
@@ -106,19 +82,19 @@ async def list_steps(
     )
     items, following = await read_trail(request.here, run, wanted, cursor, limit)
     notice = (await trail_policy_of(request.here.db, run)).notice(run)
-    return answer({"items": items, "next": following} | ({"left_out": notice} if notice else {}))
+    return respond({"items": items, "next": following} | ({"left_out": notice} if notice else {}))
 
 
-@get(R + "/events", opt=needs("viewer"), gives_as="text/event-stream")
+@get(RUN + "/events", opt=needs("viewer"), returns_as="text/event-stream")
 async def follow_run(
-    request: Call, run_id: FromPath[str], steps: FromQuery[bool] = True
+    request: Request, run_id: FromPath[str], steps: FromQuery[bool] = True
 ) -> ServerSentEvent:
     """Follow a run as server-sent events: `step` as each finishes, `run` with its status and
     each step's `marks` whenever they change, then `end`. Honours Last-Event-ID."""
     return await run_events.stream(request, run_id, steps)
 
 
-@post(R + "/cancel", opt=needs("operator"), status_code=200, gives=RunSummary)
-async def cancel_run(request: Call, run_id: FromPath[str]) -> Answer:
+@post(RUN + "/cancel", opt=needs("operator"), status_code=200, returns=RunSummary)
+async def cancel_run(request: Request, run_id: FromPath[str]) -> ApiResponse:
     """Stop an open run."""
-    return answer((await run_actions.cancel(request.engine, request.here, run_id)).public())
+    return respond((await run_actions.cancel(request.engine, request.here, run_id)).public())

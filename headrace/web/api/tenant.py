@@ -3,43 +3,34 @@
 from litestar import delete, get
 from litestar.response import Stream
 
-from headrace.base.zip_stream import zipped
 from headrace.features.administration import deletion, quota_use
-from headrace.tenants.scope import Scope
 from headrace.web.api.solutions import Confirm
-from headrace.web.auditing import audited
-from headrace.web.files import streamed
-from headrace.web.guard import needs
-from headrace.web.request import Call
-from headrace.web.responses import Answer, answer
+from headrace.web.http.guard import needs
+from headrace.web.http.request import Request
+from headrace.web.http.responses import ApiResponse, respond
+from headrace.web.middleware.auditing import audited
+from headrace.web.shared.downloads import tenant_archive
 
 
-def archive_of(scope: Scope) -> Stream:
-    from headrace.features.administration.export import members_of
-
-    scope.require_whole_tenant()
-    return streamed(zipped(members_of(scope)), f"{scope.tenant.slug}.zip", "application/zip")
-
-
-@get("/tenant", opt=needs("admin"), gives=quota_use.WholeUse)
-async def get_tenant(request: Call) -> Answer:
+@get("/tenant", opt=needs("admin"), returns=quota_use.WholeUse)
+async def get_tenant(request: Request) -> ApiResponse:
     """Read what the tenant uses, and its quotas."""
     request.here.require_whole_tenant()
-    return answer(await quota_use.use_of(request.here))
+    return respond(await quota_use.use_of(request.here))
 
 
 @get(
     "/tenant/export",
     opt=needs("owner") | audited("export_tenant"),
-    gives=bytes,
-    gives_as="application/zip",
+    returns=bytes,
+    returns_as="application/zip",
 )
-async def export_tenant(request: Call) -> Stream:
+async def export_tenant(request: Request) -> Stream:
     """Download all that the tenant holds but its secrets, as a ZIP archive."""
-    return archive_of(request.here)
+    return tenant_archive(request.here)
 
 
 @delete("/tenant", opt=needs("owner"))
-async def delete_tenant(request: Call, confirm: Confirm = "") -> None:
+async def delete_tenant(request: Request, confirm: Confirm = "") -> None:
     """Delete the tenant and all that it holds. Open runs are stopped."""
     await deletion.delete_tenant(request.engine, request.here, confirm)

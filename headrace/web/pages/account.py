@@ -3,12 +3,12 @@
 from litestar import get, post
 from litestar.params import FromPath
 
+from headrace.features.administration.account_schemas import own_sign_ins
 from headrace.tenants import access, accounts, members, solutions, two_step
-from headrace.web.api.account import own_sign_ins
-from headrace.web.guard import cookie_of, needs
-from headrace.web.navigation import TENANT
-from headrace.web.rendering import Page, redirect, render
-from headrace.web.request import Call
+from headrace.web.html.navigation import TENANT
+from headrace.web.html.rendering import Page, redirect, render
+from headrace.web.http.guard import cookie_of, needs
+from headrace.web.http.request import Request
 
 _PERSON = needs("person")
 _BROWSERS = {"Edg/": "Edge", "Firefox/": "Firefox", "Chrome/": "Chrome", "Safari/": "Safari"}
@@ -24,9 +24,11 @@ def _in_words(user_agent: str) -> str:
 
 
 @get("/account", opt=_PERSON)
-async def account(request: Call) -> Page:
+async def account(request: Request) -> Page:
     platform, person = request.engine.platform, request.person
-    sign_ins = [] if person.only_tenant else await own_sign_ins(request)
+    sign_ins = (
+        [] if person.only_tenant else await own_sign_ins(platform, person, cookie_of(request))
+    )
     return render(
         request,
         "account/account.html",
@@ -39,14 +41,16 @@ async def account(request: Call) -> Page:
 
 
 @post("/account", opt=_PERSON)
-async def rename_account(request: Call) -> Page:
-    await accounts.rename(request.engine.platform, request.person, (await request.typed())["name"])
+async def rename_account(request: Request) -> Page:
+    await accounts.rename(
+        request.engine.platform, request.person, (await request.form_data())["name"]
+    )
     return redirect(request, "/account", "Saved.")
 
 
 @post("/account/password", opt=_PERSON)
-async def change_password(request: Call) -> Page:
-    typed, platform = await request.typed(), request.engine.platform
+async def change_password(request: Request) -> Page:
+    typed, platform = await request.form_data(), request.engine.platform
     await accounts.change_password(
         platform, request.person, typed["password"], typed["new_password"], cookie_of(request)
     )
@@ -56,13 +60,13 @@ async def change_password(request: Call) -> Page:
 
 
 @post("/account/sign-ins/{sign_in_id:str}/end", opt=_PERSON)
-async def end_sign_in(request: Call, sign_in_id: FromPath[str]) -> Page:
+async def end_sign_in(request: Request, sign_in_id: FromPath[str]) -> Page:
     await accounts.end_sign_in(request.engine.platform, request.person, sign_in_id)
     return redirect(request, "/account", "That sign-in has ended.")
 
 
 @get("/account/two-step", opt=_PERSON)
-async def offer_two_step(request: Call) -> Page:
+async def offer_two_step(request: Request) -> Page:
     import segno
 
     offer = two_step.offer(request.person)
@@ -71,41 +75,41 @@ async def offer_two_step(request: Call) -> Page:
 
 
 @post("/account/two-step", opt=_PERSON, status_code=200)
-async def enable_two_step(request: Call) -> Page:
-    typed, platform = await request.typed(), request.engine.platform
+async def enable_two_step(request: Request) -> Page:
+    typed, platform = await request.form_data(), request.engine.platform
     given = (typed["password"], typed["secret"], typed["code"])
     codes = await two_step.turn_on(platform, request.person, *given, cookie_of(request))
     return render(request, "account/recovery_codes.html", codes=codes)
 
 
 @post("/account/two-step/codes", opt=_PERSON, status_code=200)
-async def renew_recovery_codes(request: Call) -> Page:
-    typed, platform = await request.typed(), request.engine.platform
+async def renew_recovery_codes(request: Request) -> Page:
+    typed, platform = await request.form_data(), request.engine.platform
     given = (typed["password"], typed["code"])
     codes = await two_step.renew_recovery_codes(platform, request.person, *given)
     return render(request, "account/recovery_codes.html", codes=codes)
 
 
 @post("/account/two-step/off", opt=_PERSON)
-async def disable_two_step(request: Call) -> Page:
-    typed, platform = await request.typed(), request.engine.platform
+async def disable_two_step(request: Request) -> Page:
+    typed, platform = await request.form_data(), request.engine.platform
     await two_step.turn_off(platform, request.person, typed["password"], typed["code"])
     return redirect(request, "/account", "Two-step sign-in is off.")
 
 
 @get("/account/tenants", opt=_PERSON)
-async def new_tenant(request: Call) -> Page:
+async def new_tenant(request: Request) -> Page:
     return render(request, "account/new_tenant.html")
 
 
 @post("/account/tenants", opt=_PERSON)
-async def create_own_tenant(request: Call) -> Page:
-    name = (await request.typed())["name"]
+async def create_own_tenant(request: Request) -> Page:
+    name = (await request.form_data())["name"]
     tenant = await members.found_own(request.engine.platform, request.person, name)
     return redirect(request, f"/t/{tenant.slug}")
 
 
 @post(TENANT + "/leave", opt=needs("viewer"))
-async def leave_tenant(request: Call) -> Page:
+async def leave_tenant(request: Request) -> Page:
     await members.leave(request.here)
     return redirect(request, "/account", f"You have left {request.here.tenant.name}.")

@@ -7,6 +7,7 @@ from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Invalid
 from headrace.base.names import AGENT, free_slug
+from headrace.engine.declarations.field_errors import validate
 from headrace.engine.flows import publishing
 from headrace.engine.flows.formats import AGENT_FORMAT
 from headrace.engine.runs import reading
@@ -14,22 +15,22 @@ from headrace.engine.runs.reading import WaitOptions
 from headrace.features.agents import running, store
 from headrace.features.agents.conversation import turns_of
 from headrace.features.agents.definition import Definition
+from headrace.features.agents.schemas import AGENTS, agent_details, serialize_version
 from headrace.features.agents.tables import Agent
 from headrace.features.monitoring import run_list
 from headrace.features.monitoring.run_list import RunFilter
 from headrace.features.usage.limits import spent_by
-from headrace.web.api.agents import AGENTS, standing, version_shown
-from headrace.web.guard import needs
-from headrace.web.navigation import SOLUTION, nav
-from headrace.web.rendering import Page, redirect, render
-from headrace.web.request import Call, checked
+from headrace.web.html.navigation import SOLUTION, nav
+from headrace.web.html.rendering import Page, redirect, render
+from headrace.web.http.guard import needs
+from headrace.web.http.request import Request
 
 _ALL = SOLUTION + "/agents"
 _ONE = _ALL + "/{slug:str}"
 
 
 @get(_ALL, opt=needs("viewer") | nav("Agents", "brain-circuit", "Executors", 60))
-async def agent_list(request: Call) -> Page:
+async def agent_list(request: Request) -> Page:
     here = request.here
     return render(
         request,
@@ -42,12 +43,12 @@ async def agent_list(request: Call) -> Page:
 
 def _from_form(given: Json) -> Definition:
     """The page's forms are those of the current format."""
-    return checked(Definition, AGENT_FORMAT.marked(given) if type(given) is dict else given)
+    return validate(Definition, AGENT_FORMAT.marked(given) if type(given) is dict else given)
 
 
 @post(_ALL, opt=needs("builder"))
-async def create_agent(request: Call) -> Page:
-    here, typed = request.here, await request.typed()
+async def create_agent(request: Request) -> Page:
+    here, typed = request.here, await request.form_data()
     definition = _from_form({"name": typed["name"], "connection": typed["connection"]})
     slug = free_slug(definition.name, [each["slug"] for each in await AGENTS.list(here)], "agent")
     await store.save(here, slug, definition, revision=0)
@@ -55,29 +56,32 @@ async def create_agent(request: Call) -> Page:
 
 
 @get(_ONE, opt=needs("viewer"))
-async def agent_editor(request: Call, slug: FromPath[str]) -> Page:
-    item, connections = await standing(request.here, slug), await store.ai_connections(request.here)
+async def agent_editor(request: Request, slug: FromPath[str]) -> Page:
+    item, connections = (
+        await agent_details(request.here, slug),
+        await store.ai_connections(request.here),
+    )
     return render(
         request, "agents/editor.html", item=item, model=Definition, connections=connections
     )
 
 
-async def _save(request: Call, slug: str) -> int:
+async def _save(request: Request, slug: str) -> int:
     """Trying and publishing also save, so they take what is on the page. Gives the revision."""
-    typed, before = await request.typed(), await request.here.read(Agent, slug)
+    typed, before = await request.form_data(), await request.here.read(Agent, slug)
     definition = _from_form(data.parse(typed["definition"], "The form"))
     seen = int(typed["revision"]) if typed["revision"].isdecimal() else before.revision
     return await store.save(request.here, slug, definition, seen)
 
 
 @post(_ONE, opt=needs("builder"))
-async def save_agent(request: Call, slug: FromPath[str]) -> Page:
+async def save_agent(request: Request, slug: FromPath[str]) -> Page:
     await _save(request, slug)
     return redirect(request, f"{request.here.path}/agents/{slug}", "Saved.")
 
 
 @post(_ONE + "/publish", opt=needs("builder"))
-async def publish_agent(request: Call, slug: FromPath[str]) -> Page:
+async def publish_agent(request: Request, slug: FromPath[str]) -> Page:
     revision = await _save(request, slug)
     try:
         toast = f"Published version {await store.publish(request.here, slug, revision)}."
@@ -87,9 +91,13 @@ async def publish_agent(request: Call, slug: FromPath[str]) -> Page:
 
 
 @post(_ONE + "/try", opt=needs("builder"), status_code=200)
-async def try_agent(request: Call, slug: FromPath[str]) -> Page:
+async def try_agent(request: Request, slug: FromPath[str]) -> Page:
     await _save(request, slug)
-    item, given, run = await standing(request.here, slug), (await request.typed())["input"], None
+    item, given, run = (
+        await agent_details(request.here, slug),
+        (await request.form_data())["input"],
+        None,
+    )
     if not item["problems"]:
         run = await running.try_draft(request.engine, request.here, slug, given, WaitOptions())
     return render(request, "agents/tried.html", item=item, run=run)
@@ -97,7 +105,7 @@ async def try_agent(request: Call, slug: FromPath[str]) -> Page:
 
 @get(SOLUTION + "/runs/{run_id:str}/conversation", opt=needs("viewer"))
 async def conversation(
-    request: Call, run_id: FromPath[str], alone: FromQuery[bool] = False
+    request: Request, run_id: FromPath[str], alone: FromQuery[bool] = False
 ) -> Page:
     """`alone`: away from the run's page, it says how the run stands and keeps itself fresh."""
     here = request.here
@@ -116,26 +124,26 @@ async def conversation(
 
 
 @post(_ONE + "/delete", opt=needs("builder"))
-async def remove_agent(request: Call, slug: FromPath[str]) -> Page:
+async def remove_agent(request: Request, slug: FromPath[str]) -> Page:
     await AGENTS.delete(request.here, slug)
     return redirect(request, f"{request.here.path}/agents", "Deleted.")
 
 
 @get([_ONE + "/versions", _ONE + "/versions/{number:int}"], opt=needs("viewer"))
-async def agent_versions(request: Call, slug: FromPath[str]) -> Page:
+async def agent_versions(request: Request, slug: FromPath[str]) -> Page:
     here = request.here
     found = await publishing.list_versions(here, await store.flow_named(here, slug))
     return render(
         request,
         "agents/versions.html",
-        item=await standing(here, slug),
-        versions=[*map(version_shown, found)],
+        item=await agent_details(here, slug),
+        versions=[*map(serialize_version, found)],
         opened=request.path_params.get("number"),
     )
 
 
 @post(_ONE + "/versions/{number:int}/deploy", opt=needs("builder"))
-async def deploy_agent(request: Call, slug: FromPath[str], number: FromPath[int]) -> Page:
+async def deploy_agent(request: Request, slug: FromPath[str], number: FromPath[int]) -> Page:
     await store.deploy(request.here, slug, number)
     address = f"{request.here.path}/agents/{slug}/versions"
     return redirect(request, address, f"New runs use version {number}.")

@@ -8,12 +8,12 @@ from headrace.base.times import spoken
 from headrace.features.analytics.report import PERIODS, flow_report
 from headrace.features.editor.copies import readable
 from headrace.features.usage.report import usage_report
-from headrace.web.formats import percent
-from headrace.web.guard import needs
-from headrace.web.navigation import FLOW
+from headrace.web.html.filters import percent
+from headrace.web.html.navigation import FLOW
+from headrace.web.html.rendering import Page, render
+from headrace.web.http.guard import needs
+from headrace.web.http.request import Request
 from headrace.web.pages.flow_frame import flow_context
-from headrace.web.rendering import Page, render
-from headrace.web.request import Call
 
 _SLOWEST = 3
 
@@ -33,7 +33,7 @@ def _marks(steps: list[dict[str, Json]]) -> dict[str, Json]:
 
 
 @get(FLOW + "/analytics", opt=needs("viewer"))
-async def analytics(request: Call, flow: FromPath[str], period: FromQuery[str] = "24h") -> Page:
+async def analytics(request: Request, flow: FromPath[str], period: FromQuery[str] = "24h") -> Page:
     frame = await flow_context(request, flow)
     report = await flow_report(request.here, frame["flow"].id, period)
     since = report["since"][:10]

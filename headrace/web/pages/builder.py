@@ -12,13 +12,13 @@ from headrace.engine.runs.reading import get_run
 from headrace.features.assistant.model import ai_connections
 from headrace.features.editor.changes import compare, overlay
 from headrace.features.editor.samples import latest_run
-from headrace.web.api.builder import findings
-from headrace.web.assets import modules_in
-from headrace.web.guard import needs
-from headrace.web.navigation import FLOW
+from headrace.web.html.assets import modules_in
+from headrace.web.html.navigation import FLOW
+from headrace.web.html.rendering import Page, render
+from headrace.web.http.guard import needs
+from headrace.web.http.request import Request
 from headrace.web.pages.flow_frame import flow_context
-from headrace.web.rendering import Page, render
-from headrace.web.request import Call
+from headrace.web.shared.documents import findings
 
 BUILDER = FLOW + "/builder"
 
@@ -29,7 +29,7 @@ class Proposed(Config):
 
 
 @get(BUILDER, opt=needs("viewer"))
-async def builder(request: Call, flow: FromPath[str], run: FromQuery[str | None] = None) -> Page:
+async def builder(request: Request, flow: FromPath[str], run: FromQuery[str | None] = None) -> Page:
     """With `run`, the builder opens on that run's data."""
     here, context = request.here, await flow_context(request, flow)
     sample = await (get_run(here, run) if run else latest_run(here, context["flow"].id))
@@ -48,7 +48,7 @@ async def builder(request: Call, flow: FromPath[str], run: FromQuery[str | None]
 
 
 @get(BUILDER + "/changes", opt=needs("builder"))
-async def changes_to_publish(request: Call, flow: FromPath[str]) -> Page:
+async def changes_to_publish(request: Request, flow: FromPath[str]) -> Page:
     context = await flow_context(request, flow)
     deployed = context["deployed"] and data.decode(context["deployed"].document)
     found = compare(deployed, context["draft"])
@@ -56,12 +56,12 @@ async def changes_to_publish(request: Call, flow: FromPath[str]) -> Page:
 
 
 @get(BUILDER + "/state", opt=needs("viewer"))
-async def flow_state(request: Call, flow: FromPath[str]) -> Page:
+async def flow_state(request: Request, flow: FromPath[str]) -> Page:
     return render(request, "flows/state.html", **await flow_context(request, flow))
 
 
 @post(BUILDER + "/proposal", opt=needs("builder"))
-async def preview_proposal(request: Call, flow: FromPath[str]) -> Page:
+async def preview_proposal(request: Request, flow: FromPath[str]) -> Page:
     await get_flow(request.here, flow)
     given = await request.fields(Proposed)
     found, drawn = compare(given.old, given.new), overlay(given.old, given.new)

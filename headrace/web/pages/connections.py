@@ -8,13 +8,14 @@ from litestar.params import FromPath, FromQuery, QueryParameter
 from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Invalid
+from headrace.engine.declarations.field_errors import validate
 from headrace.tenants import access
 from headrace.tenants.connections import consent, store, tables
 from headrace.web.api.connections import CONNECTIONS
-from headrace.web.guard import needs
-from headrace.web.navigation import SOLUTION, nav
-from headrace.web.rendering import Page, redirect, render
-from headrace.web.request import Call, checked
+from headrace.web.html.navigation import SOLUTION, nav
+from headrace.web.html.rendering import Page, redirect, render
+from headrace.web.http.guard import needs
+from headrace.web.http.request import Request
 
 _ALL = SOLUTION + "/connections"
 _NEW = _ALL + "/new/kind/{kind:str}"
@@ -22,14 +23,14 @@ _ONE = _ALL + "/{slug:str}"
 
 
 @get(_ALL, opt=needs("viewer") | nav("Connections", "plug", "Resources", 20))
-async def connection_list(request: Call) -> Page:
+async def connection_list(request: Request) -> Page:
     items = await CONNECTIONS.list(request.here)
     return render(
         request, "connections/list.html", items=items, kinds=store.kinds_of(tables.Connection)
     )
 
 
-def _form(request: Call, kind: str, item: dict[str, Json] | None) -> Page:
+def _form(request: Request, kind: str, item: dict[str, Json] | None) -> Page:
     model = store.kind_named(tables.Connection, kind)
     value = {key: each for key, each in (item or {}).items() if key in model.model_fields}
     callback = request.here.platform.base_url + consent.CALLBACK
@@ -38,58 +39,58 @@ def _form(request: Call, kind: str, item: dict[str, Json] | None) -> Page:
     )
 
 
-async def _save(request: Call, slug: str | None, kind: str) -> Page:
-    typed = await request.typed()
+async def _save(request: Request, slug: str | None, kind: str) -> Page:
+    typed = await request.form_data()
     given, name = data.parse(typed["settings"], "The form"), slug or typed["slug"].strip()
     if type(given) is not dict:
         raise Invalid(f"The form must be an object, not {data.describe(given)}.")
     await store.save_connection(
-        request.here, tables.Connection, name, given | {"kind": kind}, checked, new=not slug
+        request.here, tables.Connection, name, given | {"kind": kind}, validate, new=not slug
     )
     return redirect(request, f"{request.here.path}/connections/{name}", "Saved.")
 
 
 @get(_NEW, opt=needs("admin"))
-async def new_connection(request: Call, kind: FromPath[str]) -> Page:
+async def new_connection(request: Request, kind: FromPath[str]) -> Page:
     return _form(request, kind, None)
 
 
 @post(_NEW, opt=needs("admin"))
-async def create_connection(request: Call, kind: FromPath[str]) -> Page:
+async def create_connection(request: Request, kind: FromPath[str]) -> Page:
     return await _save(request, None, kind)
 
 
 @get(_ONE, opt=needs("viewer"))
-async def connection_page(request: Call, slug: FromPath[str]) -> Page:
+async def connection_page(request: Request, slug: FromPath[str]) -> Page:
     item = await CONNECTIONS.read(request.here, slug)
     return _form(request, item["kind"], item)
 
 
 @post(_ONE, opt=needs("admin"))
-async def change_connection(request: Call, slug: FromPath[str]) -> Page:
+async def change_connection(request: Request, slug: FromPath[str]) -> Page:
     return await _save(request, slug, (await CONNECTIONS.read(request.here, slug))["kind"])
 
 
 @post(_ONE + "/test", opt=needs("builder"), status_code=200)
-async def try_connection(request: Call, slug: FromPath[str]) -> Page:
+async def try_connection(request: Request, slug: FromPath[str]) -> Page:
     works, message = await store.try_connection(request.here, tables.Connection, slug)
     return render(request, "connections/tested.html", works=works, message=message)
 
 
 @post(_ONE + "/delete", opt=needs("admin"))
-async def remove_connection(request: Call, slug: FromPath[str]) -> Page:
+async def remove_connection(request: Request, slug: FromPath[str]) -> Page:
     await CONNECTIONS.delete(request.here, slug)
     return redirect(request, f"{request.here.path}/connections", "Deleted.")
 
 
 @post(_ONE + "/connect", opt=needs("admin"))
-async def ask_consent(request: Call, slug: FromPath[str]) -> Page:
+async def ask_consent(request: Request, slug: FromPath[str]) -> Page:
     return redirect(request, await consent.consent_url(request.here, slug))
 
 
 @get(consent.CALLBACK, opt=needs("person"))
 async def consent_given(
-    request: Call,
+    request: Request,
     sealed: Annotated[str, QueryParameter(name="state")] = "",
     code: FromQuery[str] = "",
     error: FromQuery[str] = "",

@@ -20,13 +20,13 @@ from headrace.engine.runs.record import Run
 from headrace.features.monitoring import run_list
 from headrace.features.monitoring.run_list import RunFilter
 from headrace.features.monitoring.timeline import Focus
-from headrace.web.formats import exact_json
-from headrace.web.guard import needs
-from headrace.web.navigation import SOLUTION, nav
+from headrace.web.html.filters import exact_json
+from headrace.web.html.navigation import SOLUTION, nav
+from headrace.web.html.rendering import Page, from_htmx, redirect, render
+from headrace.web.http.guard import needs
+from headrace.web.http.request import Request
+from headrace.web.http.responses import Cursor
 from headrace.web.pages.run import RUN, run_context
-from headrace.web.rendering import Page, from_htmx, redirect, render
-from headrace.web.request import Call
-from headrace.web.responses import Cursor
 
 _PAGE = 20
 _SAID = {
@@ -51,7 +51,7 @@ class Write:
         return exact_json(self.entry.output, 2)
 
 
-async def _shown(request: Call, run: Run, entries: list[Entry]) -> dict[str, Any]:
+async def _shown(request: Request, run: Run, entries: list[Entry]) -> dict[str, Any]:
     """What the templates about a run's writes get."""
     graph, writes = (await request.engine.versions.get(run.version_id)).graph, []
     for entry in entries[:_PAGE]:
@@ -68,7 +68,7 @@ async def _shown(request: Call, run: Run, entries: list[Entry]) -> dict[str, Any
     SOLUTION + "/attention",
     opt=needs("viewer") | nav("Needs attention", "circle-question-mark", "Monitoring", 20),
 )
-async def needs_attention(request: Call, cursor: Cursor = "") -> Page:
+async def needs_attention(request: Request, cursor: Cursor = "") -> Page:
     """The cards come whole and are never redrawn, so that no button moves under the pointer."""
     here = request.here
     found = await run_list.list_runs(here, RunFilter(status="needs_attention"), _PAGE, cursor)
@@ -79,14 +79,14 @@ async def needs_attention(request: Call, cursor: Cursor = "") -> Page:
 
 
 @get(RUN + "/unresolved", opt=needs("viewer"))
-async def unresolved_writes(request: Call, run_id: FromPath[str]) -> Page:
+async def unresolved_writes(request: Request, run_id: FromPath[str]) -> Page:
     run = await reading.get_run(request.here, run_id)
     shown = await _shown(request, run, await unknown_writes.doubts_of(request.here, run))
     return render(request, "runs/unresolved.html", **shown, back="run")
 
 
 @get(RUN + "/decisions", opt=needs("viewer"))
-async def decided_writes(request: Call, run_id: FromPath[str]) -> Page:
+async def decided_writes(request: Request, run_id: FromPath[str]) -> Page:
     run = await reading.get_run(request.here, run_id)
     graph = (await request.engine.versions.get(run.version_id)).graph
     decided = await unknown_writes.decisions_of(request.here, run)
@@ -97,9 +97,9 @@ async def decided_writes(request: Call, run_id: FromPath[str]) -> Page:
 
 @post(RUN + "/resolve", opt=needs("operator"))
 async def resolve_write(
-    request: Call, run_id: FromPath[str], resolution: FromQuery[Resolution | Revision]
+    request: Request, run_id: FromPath[str], resolution: FromQuery[Resolution | Revision]
 ) -> Page:
-    typed, here = await request.typed(), request.here
+    typed, here = await request.form_data(), request.here
     gives_output = resolution in ("happened", "corrected")
     output = await _typed_output(request, run_id, typed) if gives_output else None
     answer = Answer(resolution, output, typed["send"])
@@ -111,7 +111,7 @@ async def resolve_write(
     return redirect(request, f"{here.path}/runs/{run.id}", said)
 
 
-async def _typed_output(request: Call, run_id: str, typed: Mapping[str, str]) -> Json:
+async def _typed_output(request: Request, run_id: str, typed: Mapping[str, str]) -> Json:
     """The JSON that was typed, with the value of each field that was filled in."""
     run = await reading.get_run(request.here, run_id)
     graph = (await request.engine.versions.get(run.version_id)).graph

@@ -8,6 +8,7 @@ from litestar import get, post
 from litestar.params import FromPath
 
 from headrace.base import data
+from headrace.engine.declarations.field_errors import validate
 from headrace.engine.declarations.inputs import Input
 from headrace.engine.flows import drafts
 from headrace.features.gateway import endpoints
@@ -15,17 +16,17 @@ from headrace.features.gateway.definition import Definition, Method
 from headrace.features.gateway.launchpads import pads_of
 from headrace.features.gateway.openapi import describe
 from headrace.features.identities.fields import tags_in
-from headrace.web.api.identities import identity_choices
-from headrace.web.guard import needs
-from headrace.web.navigation import SOLUTION, nav
-from headrace.web.rendering import Page, redirect, render
-from headrace.web.request import Call, checked
-from headrace.web.responses import Answer, answer
+from headrace.features.identities.schemas import identity_choices
+from headrace.web.html.navigation import SOLUTION, nav
+from headrace.web.html.rendering import Page, redirect, render
+from headrace.web.http.guard import needs
+from headrace.web.http.request import Request
+from headrace.web.http.responses import ApiResponse, respond
 
 ENDPOINT = SOLUTION + "/endpoints/{slug:str}"
 
 
-async def _choices(request: Call) -> dict[str, Any]:
+async def _choices(request: Request) -> dict[str, Any]:
     flows = await drafts.list_flows(request.here)
     names = {flow.slug: flow.name for flow in flows}
     return {
@@ -37,8 +38,8 @@ async def _choices(request: Call) -> dict[str, Any]:
     }
 
 
-async def _save(request: Call, slug: str, new: bool) -> Page:
-    typed = await request.typed()
+async def _save(request: Request, slug: str, new: bool) -> Page:
+    typed = await request.form_data()
     given = {key: typed[key] for key in ("flow", "method", "path", "description")}
     more = {
         "cors_origins": typed["cors_origins"].replace(",", " ").split(),
@@ -46,7 +47,7 @@ async def _save(request: Call, slug: str, new: bool) -> Page:
         "tags": tags_in(typed["tags"]),
         "rate_limit": {"calls": typed["calls"], "per": typed["per"]},
     }
-    await endpoints.save_endpoint(request.here, slug, checked(Definition, given | more), new)
+    await endpoints.save_endpoint(request.here, slug, validate(Definition, given | more), new)
     said = f"Created {slug}." if new else "Saved."
     return redirect(request, f"{request.here.path}/endpoints/{slug}", said)
 
@@ -64,7 +65,7 @@ def _curl(url: str, method: str, inputs: list[Input]) -> str:
 
 
 @get(SOLUTION + "/endpoints", opt=needs("viewer") | nav("Endpoints", "plug-zap", "Gateway", 10))
-async def endpoint_list(request: Call) -> Page:
+async def endpoint_list(request: Request) -> Page:
     return render(
         request,
         "endpoints/list.html",
@@ -75,12 +76,12 @@ async def endpoint_list(request: Call) -> Page:
 
 
 @post(SOLUTION + "/endpoints", opt=needs("builder"))
-async def create_endpoint(request: Call) -> Page:
-    return await _save(request, (await request.typed())["slug"].strip(), new=True)
+async def create_endpoint(request: Request) -> Page:
+    return await _save(request, (await request.form_data())["slug"].strip(), new=True)
 
 
 @get(ENDPOINT, opt=needs("viewer"))
-async def endpoint_page(request: Call, slug: FromPath[str]) -> Page:
+async def endpoint_page(request: Request, slug: FromPath[str]) -> Page:
     here = request.here
     definition, choices = await endpoints.get_endpoint(here, slug), await _choices(request)
     url, inputs = endpoints.url_of(here, slug, definition), []
@@ -99,17 +100,19 @@ async def endpoint_page(request: Call, slug: FromPath[str]) -> Page:
 
 
 @post(ENDPOINT, opt=needs("builder"))
-async def change_endpoint(request: Call, slug: FromPath[str]) -> Page:
+async def change_endpoint(request: Request, slug: FromPath[str]) -> Page:
     return await _save(request, slug, new=False)
 
 
 @post(ENDPOINT + "/delete", opt=needs("builder"))
-async def remove_endpoint(request: Call, slug: FromPath[str]) -> Page:
+async def remove_endpoint(request: Request, slug: FromPath[str]) -> Page:
     await endpoints.delete_endpoint(request.here, slug)
     return redirect(request, f"{request.here.path}/endpoints", f"Deleted {slug}.")
 
 
 @get(SOLUTION + "/gateway/openapi.json", opt=needs("viewer"))
-async def download_description(request: Call) -> Answer:
+async def download_description(request: Request) -> ApiResponse:
     described = await describe(request.engine.versions, request.here)
-    return answer(described, headers={"content-disposition": 'attachment; filename="openapi.json"'})
+    return respond(
+        described, headers={"content-disposition": 'attachment; filename="openapi.json"'}
+    )

@@ -11,15 +11,25 @@ from litestar.params import FromPath, FromQuery
 from headrace.base import data
 from headrace.base.errors import Conflict, Invalid, NotFound
 from headrace.base.names import free_slug
+from headrace.engine.declarations.field_errors import validate
 from headrace.features.fact_bases import bases, catalogue
 from headrace.features.fact_bases.file_import import MAX_BYTES, Import, import_table
 from headrace.features.fact_bases.queries import run_statements
+from headrace.features.fact_bases.schemas import (
+    FACT_BASES,
+    QueryFields,
+    SqlFields,
+    queries_of,
+    read_query,
+    remove_query,
+    run_sql,
+    tables_of,
+)
 from headrace.features.fact_bases.statements import quoted, statements_in
-from headrace.web.api import fact_bases as api
-from headrace.web.guard import needs
-from headrace.web.navigation import SOLUTION, nav
-from headrace.web.rendering import Page, redirect, render
-from headrace.web.request import Call, checked
+from headrace.web.html.navigation import SOLUTION, nav
+from headrace.web.html.rendering import Page, redirect, render
+from headrace.web.http.guard import needs
+from headrace.web.http.request import Request
 
 _ALL = SOLUTION + "/fact-bases"
 _ONE = _ALL + "/{slug:str}"
@@ -27,41 +37,41 @@ _QUERY = _ONE + "/queries/{name:str}"
 _SHOWN = 100
 
 
-def _home(request: Call, slug: str) -> str:
+def _home(request: Request, slug: str) -> str:
     return f"{request.here.path}/fact-bases/{slug}"
 
 
-async def _tab(request: Call, slug: str, template: str, **context: Any) -> Page:
-    item, home = await api.FACT_BASES.read(request.here, slug), _home(request, slug)
+async def _tab(request: Request, slug: str, template: str, **context: Any) -> Page:
+    item, home = await FACT_BASES.read(request.here, slug), _home(request, slug)
     return render(request, f"facts/{template}.html", item=item, home=home, most=_SHOWN, **context)
 
 
 @get(_ALL, opt=needs("viewer") | nav("Fact Bases", "database", "Resources", 40))
-async def fact_base_list(request: Call) -> Page:
-    return render(request, "facts/list.html", items=await api.FACT_BASES.list(request.here))
+async def fact_base_list(request: Request) -> Page:
+    return render(request, "facts/list.html", items=await FACT_BASES.list(request.here))
 
 
 @post(_ALL, opt=needs("builder"))
-async def new_fact_base(request: Call) -> Page:
-    slug = (await request.typed())["slug"].strip()
+async def new_fact_base(request: Request) -> Page:
+    slug = (await request.form_data())["slug"].strip()
     if not await bases.create_fact_base(request.here, slug):
         raise Conflict(f"There is already a Fact Base '{slug}'.", "slug_taken")
     return redirect(request, _home(request, slug), "Created.")
 
 
 @post(_ONE + "/delete", opt=needs("admin"))
-async def remove_fact_base(request: Call, slug: FromPath[str]) -> Page:
-    await api.FACT_BASES.delete(request.here, slug)
+async def remove_fact_base(request: Request, slug: FromPath[str]) -> Page:
+    await FACT_BASES.delete(request.here, slug)
     return redirect(request, f"{request.here.path}/fact-bases", "Deleted.")
 
 
 @get(_ONE, opt=needs("viewer"))
-async def fact_base_tables(request: Call, slug: FromPath[str]) -> Page:
-    return await _tab(request, slug, "tables", tables=await api.tables_of(request.here, slug))
+async def fact_base_tables(request: Request, slug: FromPath[str]) -> Page:
+    return await _tab(request, slug, "tables", tables=await tables_of(request.here, slug))
 
 
 @get(_ONE + "/table", opt=needs("builder"))
-async def fact_base_table(request: Call, slug: FromPath[str], name: FromQuery[str] = "") -> Page:
+async def fact_base_table(request: Request, slug: FromPath[str], name: FromQuery[str] = "") -> Page:
     async with bases.transaction_in(request.here, slug, "reader") as connection:
         table = next((t for t in await catalogue.tables_in(connection) if t["name"] == name), None)
         if table is None:
@@ -73,81 +83,81 @@ async def fact_base_table(request: Call, slug: FromPath[str], name: FromQuery[st
 
 
 @get(_ONE + "/import", opt=needs("builder"))
-async def import_page(request: Call, slug: FromPath[str], table: FromQuery[str] = "") -> Page:
+async def import_page(request: Request, slug: FromPath[str], table: FromQuery[str] = "") -> Page:
     return await _tab(request, slug, "import", table=table)
 
 
 @post(_ONE + "/import", opt=needs("builder"), status_code=200, request_max_body_size=MAX_BYTES)
-async def import_file(request: Call, slug: FromPath[str]) -> Page:
-    await api.FACT_BASES.read(request.here, slug)
-    upload, typed = (await request.form()).get("file"), await request.typed()
+async def import_file(request: Request, slug: FromPath[str]) -> Page:
+    await FACT_BASES.read(request.here, slug)
+    upload, typed = (await request.form()).get("file"), await request.form_data()
     if not isinstance(upload, UploadFile):
         raise Invalid("Choose a file.")
     stem = PurePosixPath(upload.filename).stem
     table = typed.pop("table", "").strip() or free_slug(stem, (), "imported").replace("-", "_")
     key = [name.strip() for name in typed["key"].split(",") if name.strip()]
-    how = checked(Import, {name: text for name, text in typed.items() if text} | {"key": key})
+    how = validate(Import, {name: text for name, text in typed.items() if text} | {"key": key})
     written = await import_table(request.here, slug, table, upload.file, upload.filename, how)
     return await _tab(request, slug, "imported", table=table, **written)
 
 
 @get(_ONE + "/console", opt=needs("builder"))
 async def console(
-    request: Call, slug: FromPath[str], sql: FromQuery[str] = "", saved: FromQuery[str] = ""
+    request: Request, slug: FromPath[str], sql: FromQuery[str] = "", saved: FromQuery[str] = ""
 ) -> Page:
     value: dict[str, Any] = {"sql": sql}
     if saved:
-        query = await api.read_query(request.here, slug, saved)
+        query = await read_query(request.here, slug, saved)
         params = dict.fromkeys(query["parameters"], "")
         value = {"sql": query["sql"], "role": query["role"], "params": params}
-    tables = await api.tables_of(request.here, slug)
-    return await _tab(request, slug, "console", model=api.SqlFields, value=value, tables=tables)
+    tables = await tables_of(request.here, slug)
+    return await _tab(request, slug, "console", model=SqlFields, value=value, tables=tables)
 
 
 @post(_ONE + "/console", opt=needs("builder"), status_code=200)
-async def run_in_console(request: Call, slug: FromPath[str]) -> Page:
-    given = checked(api.SqlFields, data.parse((await request.typed())["config"], "The form"))
+async def run_in_console(request: Request, slug: FromPath[str]) -> Page:
+    given = validate(SqlFields, data.parse((await request.form_data())["config"], "The form"))
     began = time.monotonic()
-    result = await api.run_sql(request.here, slug, given.sql, given.role, given.params)
+    result = await run_sql(request.here, slug, given.sql, given.role, given.params)
     return await _tab(request, slug, "result", result=result, seconds=time.monotonic() - began)
 
 
 @get(_ONE + "/queries", opt=needs("viewer"))
-async def saved_query_list(request: Call, slug: FromPath[str]) -> Page:
-    return await _tab(request, slug, "queries", queries=await api.queries_of(request.here, slug))
+async def saved_query_list(request: Request, slug: FromPath[str]) -> Page:
+    return await _tab(request, slug, "queries", queries=await queries_of(request.here, slug))
 
 
 @get(_ONE + "/new-query", opt=needs("builder"))
-async def new_saved_query(request: Call, slug: FromPath[str]) -> Page:
-    return await _tab(request, slug, "query", model=api.QueryFields, query=None, value={})
+async def new_saved_query(request: Request, slug: FromPath[str]) -> Page:
+    return await _tab(request, slug, "query", model=QueryFields, query=None, value={})
 
 
-async def _save(request: Call, slug: str, query: str | None) -> Page:
-    typed = await request.typed()
-    given = checked(api.QueryFields, data.parse(typed["config"], "The form"))
+async def _save(request: Request, slug: str, query: str | None) -> Page:
+    typed = await request.form_data()
+    given = validate(QueryFields, data.parse(typed["config"], "The form"))
     name = query or typed["slug"].strip()
     await bases.save_query(request.here, slug, name, new=not query, **dict(given))
     return redirect(request, f"{_home(request, slug)}/queries/{name}", "Saved.")
 
 
 @post(_ONE + "/new-query", opt=needs("builder"))
-async def create_saved_query(request: Call, slug: FromPath[str]) -> Page:
+async def create_saved_query(request: Request, slug: FromPath[str]) -> Page:
     return await _save(request, slug, None)
 
 
 @get(_QUERY, opt=needs("viewer"))
-async def saved_query_page(request: Call, slug: FromPath[str], name: FromPath[str]) -> Page:
-    saved = await api.read_query(request.here, slug, name)
-    value = {name: each for name, each in saved.items() if name in api.QueryFields.model_fields}
-    return await _tab(request, slug, "query", model=api.QueryFields, query=saved, value=value)
+async def saved_query_page(request: Request, slug: FromPath[str], name: FromPath[str]) -> Page:
+    saved = await read_query(request.here, slug, name)
+    value = {name: each for name, each in saved.items() if name in QueryFields.model_fields}
+    return await _tab(request, slug, "query", model=QueryFields, query=saved, value=value)
 
 
 @post(_QUERY, opt=needs("builder"))
-async def change_saved_query(request: Call, slug: FromPath[str], name: FromPath[str]) -> Page:
+async def change_saved_query(request: Request, slug: FromPath[str], name: FromPath[str]) -> Page:
     return await _save(request, slug, name)
 
 
 @post(_QUERY + "/delete", opt=needs("builder"))
-async def remove_saved_query(request: Call, slug: FromPath[str], name: FromPath[str]) -> Page:
-    await api.remove_query(request.here, slug, name)
+async def remove_saved_query(request: Request, slug: FromPath[str], name: FromPath[str]) -> Page:
+    await remove_query(request.here, slug, name)
     return redirect(request, f"{_home(request, slug)}/queries", "Deleted.")

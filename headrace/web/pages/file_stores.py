@@ -8,18 +8,19 @@ from litestar.params import FromPath, FromQuery, QueryParameter
 from litestar.response import Stream
 from sqlmodel import col
 
+from headrace.engine.declarations.field_errors import validate
 from headrace.engine.declarations.file_paths import checked_folder, checked_path, name_of
 from headrace.features.files import stores
 from headrace.features.files.backend import Stat, StoreFailed
+from headrace.features.files.schemas import STORES, store_named
 from headrace.features.files.sources import at_path
 from headrace.features.files.tables import FileStore
 from headrace.tenants.connections.tables import Connection
-from headrace.web.api.file_stores import STORES
-from headrace.web.files import attachment, store_named
-from headrace.web.guard import needs
-from headrace.web.navigation import SOLUTION, nav
-from headrace.web.rendering import Page, redirect, render
-from headrace.web.request import Call, checked
+from headrace.web.html.navigation import SOLUTION, nav
+from headrace.web.html.rendering import Page, redirect, render
+from headrace.web.http.guard import needs
+from headrace.web.http.request import Request
+from headrace.web.shared.downloads import attachment
 
 ALL = SOLUTION + "/file-stores"
 ONE = ALL + "/{slug:str}"
@@ -27,7 +28,7 @@ _PAGE = 200
 
 
 @get(ALL, opt=needs("viewer") | nav("File Stores", "folder", "Resources", 50))
-async def file_stores(request: Call) -> Page:
+async def file_stores(request: Request) -> Page:
     here = request.here
     async with here.transaction() as tx:
         query = here.select(Connection).where(Connection.type == "s3")
@@ -36,23 +37,23 @@ async def file_stores(request: Call) -> Page:
 
 
 @post(ALL, opt=needs("builder"))
-async def create_file_store(request: Call) -> Page:
-    typed = await request.typed()
+async def create_file_store(request: Request) -> Page:
+    typed = await request.form_data()
     given = {"connection": typed["connection"] or None, "prefix": typed["prefix"].strip()}
     slug = typed["slug"].strip()
-    await stores.save_store(request.here, slug, checked(stores.Place, given), new=True)
+    await stores.save_store(request.here, slug, validate(stores.Place, given), new=True)
     return redirect(request, f"{request.here.path}/file-stores/{slug}")
 
 
 @post(ONE + "/delete", opt=needs("builder"))
-async def delete_file_store(request: Call, slug: FromPath[str]) -> Page:
+async def delete_file_store(request: Request, slug: FromPath[str]) -> Page:
     await STORES.delete(request.here, slug)
     return redirect(request, f"{request.here.path}/file-stores", f"Deleted {slug}.")
 
 
 @get(ONE, opt=needs("viewer"))
 async def file_store(
-    request: Call,
+    request: Request,
     slug: FromPath[str],
     folder: FromQuery[str] = "",
     q: FromQuery[str] = "",
@@ -76,12 +77,12 @@ async def file_store(
 
 
 @get(ONE + "/download", opt=needs("viewer"))
-async def download(request: Call, slug: FromPath[str], path: FromQuery[str]) -> Stream:
+async def download(request: Request, slug: FromPath[str], path: FromQuery[str]) -> Stream:
     return await attachment(at_path(request.here, await request.here.read(FileStore, slug), path))
 
 
 @post(ONE + "/delete-file", opt=needs("operator"))
-async def delete_file(request: Call, slug: FromPath[str], path: FromQuery[str]) -> Page:
+async def delete_file(request: Request, slug: FromPath[str], path: FromQuery[str]) -> Page:
     async with store_named(request.here, slug) as store:
         await store.delete(checked_path(path))
     back = f"{request.here.path}/file-stores/{slug}?folder={quote(path.rpartition('/')[0])}"

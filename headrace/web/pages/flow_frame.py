@@ -5,10 +5,10 @@ from typing import Any
 from headrace.engine.flows import drafts
 from headrace.engine.flows.tables import FlowVersion
 from headrace.features.editor.copies import readable
-from headrace.web.request import Call
+from headrace.web.http.request import Request
 
 
-async def flow_context(request: Call, slug: str) -> dict[str, Any]:
+async def flow_context(request: Request, slug: str) -> dict[str, Any]:
     """For a template that extends flows/base.html."""
     here = request.here
     flow = await drafts.get_flow(here, slug)

@@ -10,6 +10,7 @@ from litestar.params import FromPath, FromQuery
 from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.names import new_id
+from headrace.engine.declarations.field_errors import validate
 from headrace.engine.declarations.fields import Config
 from headrace.engine.declarations.inputs import BadInputs, Input, from_form
 from headrace.engine.declarations.registry import trigger_types
@@ -31,13 +32,13 @@ from headrace.features.files.uploads import keep_uploads
 from headrace.features.forms import form_trigger_runs
 from headrace.features.monitoring import run_list
 from headrace.features.monitoring.run_list import RunFilter
-from headrace.web.form_pages import typed_by
-from headrace.web.guard import needs
-from headrace.web.navigation import FLOW
+from headrace.web.html.navigation import FLOW
+from headrace.web.html.rendering import Page, redirect, render
+from headrace.web.http.guard import needs
+from headrace.web.http.request import Request
 from headrace.web.pages.flow_frame import flow_context
 from headrace.web.remedies import problems_of
-from headrace.web.rendering import Page, redirect, render
-from headrace.web.request import Call, checked
+from headrace.web.shared.forms import typed_by
 
 _RECENT = 6
 
@@ -46,7 +47,7 @@ class _Resume(Config):
     scheduled: ScheduledRuns = "all"
 
 
-async def _context(request: Call, slug: str) -> dict[str, Any]:
+async def _context(request: Request, slug: str) -> dict[str, Any]:
     """The page is about what is deployed, and about the draft until something is."""
     frame = await flow_context(request, slug)
     raw = (
@@ -56,13 +57,13 @@ async def _context(request: Call, slug: str) -> dict[str, Any]:
     return frame | {"raw": raw, "document": parse_leniently(raw)[0], "sample": sample}
 
 
-async def _inputs(request: Call, slug: str) -> list[Input]:
+async def _inputs(request: Request, slug: str) -> list[Input]:
     version = (await request.engine.versions.deployed(request.here, slug)).version
     return version.graph.document.trigger_config().payload_fields
 
 
 @get(FLOW, opt=needs("viewer"))
-async def flow_overview(request: Call, flow: FromPath[str]) -> Page:
+async def flow_overview(request: Request, flow: FromPath[str]) -> Page:
     context = await _context(request, flow)
     raw, draft, wanted = context["raw"], context["draft"], RunFilter(flow_id=context["flow"].id)
     unpublished = context["draft_differs"] or not context["deployed"]
@@ -83,22 +84,22 @@ async def flow_overview(request: Call, flow: FromPath[str]) -> Page:
 
 
 @post(FLOW + "/enabled", opt=needs("builder"))
-async def switch_flow(request: Call, flow: FromPath[str], on: FromQuery[bool]) -> Page:
+async def switch_flow(request: Request, flow: FromPath[str], on: FromQuery[bool]) -> Page:
     await publishing.set_enabled(request.here, flow, on)
     said = "Enabled: its trigger starts runs." if on else "Disabled: its trigger starts no runs."
     return redirect(request, f"{request.here.path}/flows/{flow}", said)
 
 
 @post(FLOW + "/paused", opt=needs("operator"))
-async def pause_flow(request: Call, flow: FromPath[str], on: FromQuery[bool]) -> Page:
-    scheduled = checked(_Resume, await request.typed()).scheduled
+async def pause_flow(request: Request, flow: FromPath[str], on: FromQuery[bool]) -> Page:
+    scheduled = validate(_Resume, await request.form_data()).scheduled
     changed = await publishing.set_paused(request.here, flow, on, scheduled)
     request.engine.admission.nudge(changed.id)
     return redirect(request, f"{request.here.path}/flows/{flow}", "Paused." if on else "Resumed.")
 
 
 @post(FLOW + "/start", opt=needs("operator"))
-async def start_flow(request: Call, flow: FromPath[str]) -> Page:
+async def start_flow(request: Request, flow: FromPath[str]) -> Page:
     here, inputs = request.here, await _inputs(request, flow)
     typed = await typed_by(request)
     try:
@@ -132,7 +133,7 @@ def _curl(hook: dict[str, str], scheme: Json, body: str) -> str | None:
 
 
 @post([FLOW + "/webhook/reveal", FLOW + "/webhook/rotate"], opt=needs("builder"), status_code=200)
-async def reveal_webhook(request: Call, flow: FromPath[str]) -> Page:
+async def reveal_webhook(request: Request, flow: FromPath[str]) -> Page:
     rotated = request.url.path.endswith("/rotate")
     if rotated:
         await webhook_secrets.rotate_webhook(request.here, flow)
@@ -142,18 +143,22 @@ async def reveal_webhook(request: Call, flow: FromPath[str]) -> Page:
         hook["url"] += "?wait=30"
     scheme = context["document"].trigger.config.get("scheme", "headrace")
     # On one line, so that no page or terminal can change the bytes that are signed.
-    body = " ".join((await request.typed())["body"].splitlines()) or data.to_text(context["sample"])
+    body = " ".join((await request.form_data())["body"].splitlines()) or data.to_text(
+        context["sample"]
+    )
     revealed = hook | {"body": body, "curl": _curl(hook, scheme, body), "rotated": rotated}
     return render(request, "triggers/webhook.html", revealed=revealed, **context)
 
 
 @post(FLOW + "/webhook/secret", opt=needs("builder"))
-async def save_webhook_secret(request: Call, flow: FromPath[str]) -> Page:
-    await webhook_secrets.set_webhook_secret(request.here, flow, (await request.typed())["secret"])
+async def save_webhook_secret(request: Request, flow: FromPath[str]) -> Page:
+    await webhook_secrets.set_webhook_secret(
+        request.here, flow, (await request.form_data())["secret"]
+    )
     return redirect(request, f"{request.here.path}/flows/{flow}", "The sender's secret is in use.")
 
 
 @post(FLOW + "/form/rotate", opt=needs("builder"))
-async def rotate_form(request: Call, flow: FromPath[str]) -> Page:
+async def rotate_form(request: Request, flow: FromPath[str]) -> Page:
     await form_trigger_runs.rotate_form(request.here, flow)
     return redirect(request, f"{request.here.path}/flows/{flow}", "The form has a new address.")

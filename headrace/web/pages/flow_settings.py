@@ -18,11 +18,11 @@ from headrace.engine.flows.document import About
 from headrace.engine.flows.links import check_within
 from headrace.engine.flows.settings import Alerting, Running, Saving
 from headrace.engine.flows.source import read_document
-from headrace.web.guard import needs
-from headrace.web.navigation import FLOW
+from headrace.web.html.navigation import FLOW
+from headrace.web.html.rendering import Page, redirect, render
+from headrace.web.http.guard import needs
+from headrace.web.http.request import Request
 from headrace.web.pages.flow_frame import flow_context
-from headrace.web.rendering import Page, redirect, render
-from headrace.web.request import Call
 
 _KEYS = (*About.model_fields, "settings")
 _SECTIONS: dict[str, type[Config]] = {"running": Running, "alerting": Alerting, "saving": Saving}
@@ -46,14 +46,14 @@ def _fingerprint(document: dict[str, Json]) -> str:
     return digest(data.to_text(_edited(document))).hex()
 
 
-async def _problems(request: Call, flow: str, document: dict[str, Json]) -> list[Problem]:
+async def _problems(request: Request, flow: str, document: dict[str, Json]) -> list[Problem]:
     async with request.here.transaction() as tx:
         found = await check_within(request.here, tx, flow, document)
     return [p for p in found if not p.step and _path(p)[0] in _KEYS]
 
 
 def _form(
-    request: Call,
+    request: Request,
     frame: dict[str, Any],
     document: dict[str, Json],
     problems: Sequence[Problem],
@@ -84,14 +84,14 @@ def _form(
 
 
 @get(FLOW + "/settings", opt=needs("builder"))
-async def flow_settings(request: Call, flow: FromPath[str]) -> Page:
+async def flow_settings(request: Request, flow: FromPath[str]) -> Page:
     frame = await flow_context(request, flow)
     return _form(request, frame, frame["draft"], await _problems(request, flow, frame["draft"]))
 
 
 @post(FLOW + "/settings", opt=needs("builder"))
-async def save_flow_settings(request: Call, flow: FromPath[str]) -> Page:
-    frame, typed = await flow_context(request, flow), await request.typed()
+async def save_flow_settings(request: Request, flow: FromPath[str]) -> Page:
+    frame, typed = await flow_context(request, flow), await request.form_data()
     if typed["seen"] != _fingerprint(frame["draft"]):
         message = f"{frame['flow'].edited_by} has changed these settings. Reload to see how."
         raise Conflict(message, "stale_draft")

@@ -7,20 +7,20 @@ from headrace.engine.flows import publishing
 from headrace.features.editor import copies
 from headrace.features.editor.changes import compare, overlay
 from headrace.features.editor.copies import readable
-from headrace.web.documents import write_yaml_aside
-from headrace.web.guard import needs
-from headrace.web.navigation import FLOW
+from headrace.web.html.navigation import FLOW
+from headrace.web.html.rendering import Page, redirect, render
+from headrace.web.http.guard import needs
+from headrace.web.http.request import Request
 from headrace.web.pages.flow_frame import flow_context
 from headrace.web.remedies import problems_of
-from headrace.web.rendering import Page, redirect, render
-from headrace.web.request import Call
+from headrace.web.shared.documents import write_yaml_aside
 
 _PAGE = 20
 
 
 @get(FLOW + "/versions", opt=needs("viewer"))
 async def version_list(
-    request: Call, flow: FromPath[str], before: FromQuery[int | None] = None
+    request: Request, flow: FromPath[str], before: FromQuery[int | None] = None
 ) -> Page:
     frame = await flow_context(request, flow)
     before = before and min(max(before, 1), 2**30)
@@ -44,7 +44,7 @@ async def version_list(
 
 @get([FLOW + "/versions/{number:int}", FLOW + "/draft"], opt=needs("viewer"))
 async def version_page(
-    request: Call,
+    request: Request,
     flow: FromPath[str],
     against: FromQuery[int | None] = None,
     view: FromQuery[str] = "",
@@ -74,14 +74,14 @@ async def version_page(
 
 
 @post(FLOW + "/versions/{number:int}/deploy", opt=needs("builder"))
-async def deploy_version(request: Call, flow: FromPath[str], number: FromPath[int]) -> Page:
+async def deploy_version(request: Request, flow: FromPath[str], number: FromPath[int]) -> Page:
     await publishing.deploy(request.here, flow, number)
     to = f"{request.here.path}/flows/{flow}/versions"
     return redirect(request, to, f"Version {number} is deployed.")
 
 
 @post(FLOW + "/draft/publish", opt=needs("builder"))
-async def publish_draft(request: Call, flow: FromPath[str], revision: FromQuery[int]) -> Page:
+async def publish_draft(request: Request, flow: FromPath[str], revision: FromQuery[int]) -> Page:
     version, _ = await publishing.publish(request.here, flow, revision)
     to = f"{request.here.path}/flows/{flow}"
     return redirect(request, to, f"Published version {version.number}.")

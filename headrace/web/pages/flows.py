@@ -13,24 +13,24 @@ from headrace.engine.flows.tables import Flow
 from headrace.features.editor import copies
 from headrace.features.editor.examples import examples
 from headrace.features.monitoring.flow_list import flow_summaries, labels_of, last_runs
-from headrace.web.documents import read_document_aside, write_yaml_aside
-from headrace.web.guard import needs
-from headrace.web.navigation import FLOW, SOLUTION, nav
-from headrace.web.rendering import Page, redirect, render
-from headrace.web.request import Call
-from headrace.web.responses import download
+from headrace.web.html.navigation import FLOW, SOLUTION, nav
+from headrace.web.html.rendering import Page, redirect, render
+from headrace.web.http.guard import needs
+from headrace.web.http.request import Request
+from headrace.web.http.responses import download
+from headrace.web.shared.documents import read_document_aside, write_yaml_aside
 
 _PAGE = 100
 
 
-def _to_new(request: Call, done: str, flow: Flow, problems: list[Problem]) -> Page:
+def _to_new(request: Request, done: str, flow: Flow, problems: list[Problem]) -> Page:
     more = " It has problems to fix before it can be published." if has_errors(problems) else ""
     return redirect(request, f"{request.here.path}/flows/{flow.slug}", f"{done} {flow.name}.{more}")
 
 
 @get(SOLUTION + "/flows", opt=needs("viewer") | nav("Flows", "workflow", "Executors", 10))
 async def flow_list(
-    request: Call, q: FromQuery[str] = "", label: FromQuery[str] = "", page: FromQuery[int] = 1
+    request: Request, q: FromQuery[str] = "", label: FromQuery[str] = "", page: FromQuery[int] = 1
 ) -> Page:
     every = await flow_summaries(request.here)
     found = [flow for flow in every if flow.matches(q, label)]
@@ -52,8 +52,8 @@ async def flow_list(
 
 
 @post(SOLUTION + "/flows", opt=needs("builder"))
-async def create_flow(request: Call) -> Page:
-    typed, kinds = await request.typed(), trigger_types()
+async def create_flow(request: Request) -> Page:
+    typed, kinds = await request.form_data(), trigger_types()
     if (kind := kinds.get(typed["trigger"])) is None:
         raise Invalid(f"Choose how the flow starts.{suggest(typed['trigger'], kinds)}")
     trigger = {"type": kind.type} | ({"config": kind.example} if kind.example else {})
@@ -63,8 +63,8 @@ async def create_flow(request: Call) -> Page:
 
 
 @post(SOLUTION + "/imports", opt=needs("builder"))
-async def import_flow(request: Call) -> Page:
-    upload, pasted = (await request.form()).get("file"), (await request.typed())["text"]
+async def import_flow(request: Request) -> Page:
+    upload, pasted = (await request.form()).get("file"), (await request.form_data())["text"]
     source = await upload.read() if isinstance(upload, UploadFile) else b""
     if bool(source) == bool(pasted.strip()):
         raise Invalid("Either choose a file or paste a flow.")
@@ -75,26 +75,26 @@ async def import_flow(request: Call) -> Page:
 
 
 @get(SOLUTION + "/templates", opt=needs("builder"))
-async def templates(request: Call) -> Page:
+async def templates(request: Request) -> Page:
     kinds = {"triggers": trigger_types(), "steps": step_types()}
     return render(request, "flows/templates.html", 200, examples=examples(), **kinds)
 
 
 @post(SOLUTION + "/templates/{slug:str}", opt=needs("builder"))
-async def use_template(request: Call, slug: FromPath[str]) -> Page:
+async def use_template(request: Request, slug: FromPath[str]) -> Page:
     return _to_new(request, "Created", *await copies.from_template(request.here, slug))
 
 
 @post(FLOW + "/duplicate", opt=needs("builder"))
 async def duplicate_flow(
-    request: Call, flow: FromPath[str], version: FromQuery[int | None] = None
+    request: Request, flow: FromPath[str], version: FromQuery[int | None] = None
 ) -> Page:
     return _to_new(request, "Created", *await copies.duplicate(request.here, flow, version))
 
 
 @get(FLOW + "/export", opt=needs("viewer"))
 async def export_flow(
-    request: Call, flow: FromPath[str], version: FromQuery[int | None] = None
+    request: Request, flow: FromPath[str], version: FromQuery[int | None] = None
 ) -> Response[bytes]:
     found = await drafts.get_flow(request.here, flow)
     document = await copies.document_of(request.here, found, version)
@@ -104,7 +104,7 @@ async def export_flow(
 
 
 @post(FLOW + "/delete", opt=needs("builder"))
-async def delete_flow(request: Call, flow: FromPath[str]) -> Page:
+async def delete_flow(request: Request, flow: FromPath[str]) -> Page:
     name = (await drafts.get_flow(request.here, flow)).name
     await drafts.delete_flow(request.here, flow)
     return redirect(request, f"{request.here.path}/flows", f"Deleted {name}.")

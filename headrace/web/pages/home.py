@@ -1,26 +1,30 @@
-"""Finding one's way: the start page, the switcher and Ctrl-K."""
+"""The start page, the Solution switcher and the Ctrl-K search."""
 
 from litestar import get, post
+from sqlalchemy import literal, union_all
+from sqlmodel import col, select
 
+from headrace.base.columns import Resource
+from headrace.base.names import plural_path
 from headrace.features.monitoring.flow_list import flow_summaries
 from headrace.tenants import members, solutions
-from headrace.web.guard import needs
-from headrace.web.navigation import SOLUTION, TENANT
-from headrace.web.rendering import Page, redirect, render
-from headrace.web.request import Call
-from headrace.web.search import resources_of
+from headrace.tenants.scope import Scope
+from headrace.web.html.navigation import SOLUTION, TENANT
+from headrace.web.html.rendering import Page, redirect, render
+from headrace.web.http.guard import needs
+from headrace.web.http.request import Request
 
 _LAST_PLACE = "headrace_place"
 """A cookie that the pages set: the slugs of the tenant and the Solution last seen."""
 
 
-def _last_place(request: Call) -> tuple[str, str]:
+def _last_place(request: Request) -> tuple[str, str]:
     tenant, _, solution = request.cookies.get(_LAST_PLACE, "").partition("/")
     return tenant, solution
 
 
 @get("/", opt=needs("person"))
-async def home(request: Call) -> Page:
+async def home(request: Request) -> Page:
     slugs = [t.slug for t in await solutions.tenants_of(request.engine.platform, request.person)]
     if not slugs:
         return redirect(request, "/account")
@@ -29,7 +33,7 @@ async def home(request: Call) -> Page:
 
 
 @get(TENANT, opt=needs("viewer"))
-async def tenant_home(request: Call) -> Page:
+async def tenant_home(request: Request) -> Page:
     slugs = [solution.slug for solution in await solutions.solutions_of(request.here)]
     if not slugs:
         return redirect(
@@ -40,7 +44,7 @@ async def tenant_home(request: Call) -> Page:
 
 
 @get([TENANT + "/places/{view:str}", SOLUTION + "/places/{view:str}"], opt=needs("viewer"))
-async def places(request: Call) -> Page:
+async def places(request: Request) -> Page:
     """The inside of the switcher or of Ctrl-K, loaded when it opens."""
     here, jumping = request.here, request.path_params["view"] == "jump"
     return render(
@@ -55,6 +59,37 @@ async def places(request: Call) -> Page:
 
 
 @post(TENANT + "/solutions", opt=needs("admin"))
-async def create_solution(request: Call) -> Page:
-    made = await solutions.create_solution(request.here, (await request.typed())["name"])
+async def create_solution(request: Request) -> Page:
+    made = await solutions.create_solution(request.here, (await request.form_data())["name"])
     return redirect(request, f"{request.here.path}/s/{made.slug}/flows", f"Created {made.name}.")
+
+
+_WITH_A_PAGE = (
+    "agent",
+    "bot",
+    "connection",
+    "endpoint",
+    "fact base",
+    "file store",
+    "identity",
+    "integration",
+    "launchpad",
+    "variable",
+)
+_MOST = 200
+"""Of each kind."""
+
+
+async def resources_of(scope: Scope) -> list[tuple[str, str]]:
+    """Each one's slug, with the address of the list that it is in."""
+    queries = [
+        select(literal(f"{scope.path}/{plural_path(kind)}"), table.slug)
+        .where(table.solution_id == scope.solution.id)
+        .order_by(col(table.slug))
+        .limit(_MOST)
+        for kind in _WITH_A_PAGE
+        for table in [Resource.of_kind(kind)]
+    ]
+    async with scope.transaction() as tx:
+        rows = await tx.orm.exec(select(*union_all(*queries).subquery().c))
+        return [(address, slug) for address, slug in rows]

@@ -3,22 +3,23 @@
 from litestar import HttpMethod, get, post, route
 from litestar.params import FromPath
 
+from headrace.engine.declarations.field_errors import validate
 from headrace.features.forms import answers
 from headrace.features.notifications import notices
-from headrace.web.api.inbox import PreferenceFields
-from headrace.web.form_pages import show_or_answer
-from headrace.web.guard import needs
-from headrace.web.navigation import SOLUTION, nav
-from headrace.web.rendering import Page, redirect, render
-from headrace.web.request import Call, checked
-from headrace.web.responses import Cursor
+from headrace.features.notifications.schemas import PreferenceFields
+from headrace.web.html.navigation import SOLUTION, nav
+from headrace.web.html.rendering import Page, redirect, render
+from headrace.web.http.guard import needs
+from headrace.web.http.request import Request
+from headrace.web.http.responses import Cursor
+from headrace.web.shared.forms import show_or_answer
 
 _PAGE = 50
 _FORM = SOLUTION + "/runs/{run_id:str}/forms/{form_id:str}"
 
 
 @get(SOLUTION + "/inbox", opt=needs("viewer") | nav("Inbox", "inbox", "Monitoring", 30))
-async def inbox(request: Call, after: Cursor = "", before: Cursor = "") -> Page:
+async def inbox(request: Request, after: Cursor = "", before: Cursor = "") -> Page:
     here = request.here
     return render(
         request,
@@ -31,18 +32,20 @@ async def inbox(request: Call, after: Cursor = "", before: Cursor = "") -> Page:
 
 
 @post(SOLUTION + "/inbox/read", opt=needs("viewer"))
-async def read_notices(request: Call, up_to: Cursor = "") -> Page:
+async def read_notices(request: Request, up_to: Cursor = "") -> Page:
     await notices.mark_read(request.here, up_to)
     return redirect(request, f"{request.here.path}/inbox")
 
 
 @post(SOLUTION + "/inbox/preference", opt=needs("viewer"))
-async def choose_emails(request: Call) -> Page:
-    await notices.prefer(request.here, checked(PreferenceFields, dict(await request.typed())).email)
+async def choose_emails(request: Request) -> Page:
+    await notices.prefer(
+        request.here, validate(PreferenceFields, dict(await request.form_data())).email
+    )
     return redirect(request, f"{request.here.path}/inbox", "Saved.")
 
 
 @route(_FORM, http_method=[HttpMethod.GET, HttpMethod.POST], opt=needs("viewer"), status_code=200)
-async def own_form(request: Call, run_id: FromPath[str], form_id: FromPath[str]) -> Page:
+async def own_form(request: Request, run_id: FromPath[str], form_id: FromPath[str]) -> Page:
     form, who = await answers.addressed(request.here, run_id, form_id)
     return await show_or_answer(request, form, who, f"{request.here.path}/runs/{run_id}")

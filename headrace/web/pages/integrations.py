@@ -10,18 +10,18 @@ from headrace.base.errors import Invalid
 from headrace.engine.sdk.actions import built_in_actions
 from headrace.features.integrations import store
 from headrace.features.integrations.description import MAX_DESCRIPTION
-from headrace.web.api.integrations import INTEGRATIONS
-from headrace.web.guard import needs
-from headrace.web.navigation import SOLUTION, nav
-from headrace.web.rendering import Page, redirect, render
-from headrace.web.request import Call
+from headrace.features.integrations.schemas import INTEGRATIONS
+from headrace.web.html.navigation import SOLUTION, nav
+from headrace.web.html.rendering import Page, redirect, render
+from headrace.web.http.guard import needs
+from headrace.web.http.request import Request
 
 _ALL = SOLUTION + "/integrations"
 _ONE = _ALL + "/{slug:str}"
 
 
 @get(_ALL, opt=needs("viewer") | nav("Integrations", "blocks", "Resources", 30))
-async def integration_list(request: Call) -> Page:
+async def integration_list(request: Request) -> Page:
     apps = [
         (app, list(own)) for app, own in groupby(built_in_actions().values(), lambda each: each.app)
     ]
@@ -29,39 +29,39 @@ async def integration_list(request: Call) -> Page:
     return render(request, "integrations/list.html", items=items, apps=apps)
 
 
-async def _import(request: Call, slug: str | None) -> Page:
+async def _import(request: Request, slug: str | None) -> Page:
     if not isinstance(file := (await request.form()).get("description"), UploadFile):
         raise Invalid("Choose the file that holds the description.")
-    name = slug or (await request.typed())["slug"].strip()
+    name = slug or (await request.form_data())["slug"].strip()
     await store.import_description(request.here, name, await file.read(), new=not slug)
     return redirect(request, f"{request.here.path}/integrations/{name}", "Imported.")
 
 
 @post(_ALL, opt=needs("builder"), request_max_body_size=MAX_DESCRIPTION)
-async def import_new(request: Call) -> Page:
+async def import_new(request: Request) -> Page:
     return await _import(request, None)
 
 
 @post(_ONE + "/description", opt=needs("builder"), request_max_body_size=MAX_DESCRIPTION)
-async def import_again(request: Call, slug: FromPath[str]) -> Page:
+async def import_again(request: Request, slug: FromPath[str]) -> Page:
     return await _import(request, slug)
 
 
 @get(_ONE, opt=needs("viewer"))
-async def integration_page(request: Call, slug: FromPath[str]) -> Page:
+async def integration_page(request: Request, slug: FromPath[str]) -> Page:
     item = await INTEGRATIONS.read(request.here, slug)
     found = sorted(await store.list_operations(request.here, slug), key=lambda o: not o["chosen"])
     return render(request, "integrations/one.html", item=item, operations=found)
 
 
 @post(_ONE, opt=needs("builder"))
-async def choose_actions(request: Call, slug: FromPath[str]) -> Page:
+async def choose_actions(request: Request, slug: FromPath[str]) -> Page:
     names = [str(name) for name in (await request.form()).getall("chosen", [])]
     await store.choose_actions(request.here, slug, names)
     return redirect(request, f"{request.here.path}/integrations/{slug}", "Saved.")
 
 
 @post(_ONE + "/delete", opt=needs("builder"))
-async def remove_integration(request: Call, slug: FromPath[str]) -> Page:
+async def remove_integration(request: Request, slug: FromPath[str]) -> Page:
     await INTEGRATIONS.delete(request.here, slug)
     return redirect(request, f"{request.here.path}/integrations", "Deleted.")

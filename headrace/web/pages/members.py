@@ -7,18 +7,29 @@ from litestar.params import FromPath
 
 from headrace.base.data import Json
 from headrace.base.times import to_datetime
+from headrace.engine.declarations.field_errors import validate
+from headrace.features.administration.member_schemas import (
+    InvitationFields,
+    RoleFields,
+    deliver_invitation,
+    invite,
+    provider_urls,
+    serialize_invitation,
+    serialize_member,
+)
 from headrace.tenants import invitations, members, single_sign_on
 from headrace.tenants.scope import ROLES
 from headrace.tenants.solutions import solutions_of
-from headrace.web.api import members as api
-from headrace.web.guard import WHOLE_TENANT, needs
-from headrace.web.navigation import nav
+from headrace.web.html.navigation import nav
+from headrace.web.html.rendering import Page, redirect, render
+from headrace.web.http.guard import WHOLE_TENANT, needs
+from headrace.web.http.request import Request
 from headrace.web.pages.settings import SETTINGS
-from headrace.web.rendering import Page, redirect, render
-from headrace.web.request import Call, checked
 
 _ADMIN = needs("admin") | WHOLE_TENANT
 _OWNER = needs("owner") | WHOLE_TENANT
+_MEMBER = SETTINGS + "/members/{member_id:str}"
+_INVITATION = SETTINGS + "/invitations/{invitation_id:str}"
 _PROVIDER = SETTINGS + "/single-sign-on"
 _IN = "in:"
 """Starts the name of the field for the role in one Solution."""
@@ -29,99 +40,101 @@ def _roles(typed: Mapping[str, str]) -> dict[str, Json]:
     return {"role": typed["role"], "solutions": solutions}
 
 
-def _back(request: Call, toast: str, tab: str = "members") -> Page:
+def _back(request: Request, toast: str, tab: str = "members") -> Page:
     return redirect(request, f"{request.here.path}/settings/{tab}", toast)
 
 
-async def _render(request: Call, template: str, **context: object) -> Page:
+async def _render(request: Request, template: str, **context: object) -> Page:
     solutions = {each.slug: each.name for each in await solutions_of(request.here)}
     roles = list(filter(request.here.can, ROLES))
     name = f"settings/{template}.html"
     return render(request, name, 200, solutions=solutions, roles=roles, **context)
 
 
-async def _list(request: Call, unsent: Json = None) -> Page:
+async def _list(request: Request, unsent: Json = None) -> Page:
     here = request.here
     slugs, invited = await members.slugs_by_id(here), await invitations.invitations_of(here)
     return await _render(
         request,
         "members",
-        members=[api.shown_member(*each, slugs) for each in await members.members_of(here)],
-        invitations=[api.shown_invitation(each, slugs) for each in invited],
+        members=[serialize_member(*each, slugs) for each in await members.members_of(here)],
+        invitations=[serialize_invitation(each, slugs) for each in invited],
         now=to_datetime(here.platform.clock.now()),
         unsent=unsent,
     )
 
 
-async def _after_sending(request: Call, sent: dict[str, Json]) -> Page:
+async def _after_sending(request: Request, sent: dict[str, Json]) -> Page:
     if sent["not_sent"]:
         return await _list(request, sent)
     return _back(request, f"The invitation is sent to {sent['email']}.")
 
 
 @get(SETTINGS + "/members", opt=_ADMIN | nav("Members", "users", "Settings", 40))
-async def member_list(request: Call) -> Page:
+async def member_list(request: Request) -> Page:
     return await _list(request)
 
 
 @post(SETTINGS + "/invitations", opt=_ADMIN, status_code=200)
-async def invite_member(request: Call) -> Page:
-    typed = await request.typed()
-    fields = checked(api.InvitationFields, _roles(typed) | {"email": typed["email"]})
-    return await _after_sending(request, await api.invited(request.here, fields))
+async def invite_member(request: Request) -> Page:
+    typed = await request.form_data()
+    fields = validate(InvitationFields, _roles(typed) | {"email": typed["email"]})
+    return await _after_sending(request, await invite(request.here, fields))
 
 
-@post(SETTINGS + api.INVITATION + "/resend", opt=_ADMIN, status_code=200)
-async def resend_invitation(request: Call, invitation_id: FromPath[str]) -> Page:
+@post(_INVITATION + "/resend", opt=_ADMIN, status_code=200)
+async def resend_invitation(request: Request, invitation_id: FromPath[str]) -> Page:
     renewed = await invitations.resend(request.here, invitation_id)
-    return await _after_sending(request, await api.sent(request.here, *renewed))
+    return await _after_sending(request, await deliver_invitation(request.here, *renewed))
 
 
-@post(SETTINGS + api.INVITATION + "/revoke", opt=_ADMIN)
-async def revoke_invitation(request: Call, invitation_id: FromPath[str]) -> Page:
+@post(_INVITATION + "/revoke", opt=_ADMIN)
+async def revoke_invitation(request: Request, invitation_id: FromPath[str]) -> Page:
     await invitations.revoke(request.here, invitation_id)
     return _back(request, "The invitation is revoked.")
 
 
-@get(SETTINGS + api.MEMBER, opt=_ADMIN)
-async def member_page(request: Call, member_id: FromPath[str]) -> Page:
+@get(_MEMBER, opt=_ADMIN)
+async def member_page(request: Request, member_id: FromPath[str]) -> Page:
     found = await members.get_member(request.here, member_id)
-    member = api.shown_member(*found, await members.slugs_by_id(request.here))
+    member = serialize_member(*found, await members.slugs_by_id(request.here))
     return await _render(request, "member", member=member)
 
 
-@post(SETTINGS + api.MEMBER, opt=_ADMIN)
-async def change_role(request: Call, member_id: FromPath[str]) -> Page:
+@post(_MEMBER, opt=_ADMIN)
+async def change_role(request: Request, member_id: FromPath[str]) -> Page:
     await members.get_member(request.here, member_id)
-    fields = checked(api.RoleFields, _roles(await request.typed()))
+    fields = validate(RoleFields, _roles(await request.form_data()))
     await members.change_role(request.here, member_id, fields.role, fields.solutions)
     own = member_id == request.person.id
     return redirect(request, "/account", "Saved.") if own else _back(request, "Saved.")
 
 
-@post(SETTINGS + api.MEMBER + "/remove", opt=_ADMIN)
-async def remove_member(request: Call, member_id: FromPath[str]) -> Page:
+@post(_MEMBER + "/remove", opt=_ADMIN)
+async def remove_member(request: Request, member_id: FromPath[str]) -> Page:
     await members.remove(request.here, member_id)
     return _back(request, "The member is removed.")
 
 
 @get(_PROVIDER, opt=_OWNER | nav("Single sign-on", "fingerprint-pattern", "Settings", 45))
-async def single_sign_on_settings(request: Call) -> Page:
+async def single_sign_on_settings(request: Request) -> Page:
     settings = await single_sign_on.settings_of(request.here)
-    addresses = api.addresses_of_provider(request.here)
+    addresses = provider_urls(request.here)
     return render(request, "settings/single_sign_on.html", settings=settings, addresses=addresses)
 
 
 @post(_PROVIDER, opt=_OWNER)
-async def save_single_sign_on(request: Call) -> Page:
-    typed = await request.typed()
+async def save_single_sign_on(request: Request) -> Page:
+    typed = await request.form_data()
     given = {name: value.strip() for name, value in typed.items() if value.strip()}
     domains = {"domains": typed["domains"].replace(",", " ").split()}
-    await single_sign_on.save(request.here, checked(single_sign_on.ProviderFields, given | domains))
+    await single_sign_on.save(
+        request.here, validate(single_sign_on.ProviderFields, given | domains)
+    )
     return _back(request, "Saved.", "single-sign-on")
 
 
 @post(_PROVIDER + "/delete", opt=_OWNER)
-async def delete_single_sign_on(request: Call) -> Page:
+async def delete_single_sign_on(request: Request) -> Page:
     await single_sign_on.remove(request.here)
     return _back(request, "Single sign-on is removed.", "single-sign-on")

@@ -4,11 +4,11 @@ from litestar import Response, get, post
 from litestar.params import FromPath
 
 from headrace.features.mail import outbox
-from headrace.web.guard import needs
-from headrace.web.navigation import SOLUTION, nav
-from headrace.web.rendering import Page, redirect, render
-from headrace.web.request import Call
-from headrace.web.responses import Cursor
+from headrace.web.html.navigation import SOLUTION, nav
+from headrace.web.html.rendering import Page, redirect, render
+from headrace.web.http.guard import needs
+from headrace.web.http.request import Request
+from headrace.web.http.responses import Cursor
 
 _MAIL = SOLUTION + "/outbox/{mail_id:str}"
 _PAGE = 50
@@ -23,19 +23,19 @@ _SANDBOX = {
 
 
 @get(SOLUTION + "/outbox", opt=needs("admin") | nav("Outbox", "send", "Monitoring", 40))
-async def outbox_list(request: Call, cursor: Cursor = "") -> Page:
+async def outbox_list(request: Request, cursor: Cursor = "") -> Page:
     found = await outbox.list_mail(request.here, cursor, _PAGE + 1)
     return render(request, "outbox/list.html", mails=found[:_PAGE], more=len(found) > _PAGE)
 
 
 @get(_MAIL, opt=needs("admin"))
-async def outbox_mail(request: Call, mail_id: FromPath[str]) -> Page:
+async def outbox_mail(request: Request, mail_id: FromPath[str]) -> Page:
     row, mail = await outbox.read_mail(request.here, mail_id)
     return render(request, "outbox/mail.html", row=row, mail=mail)
 
 
 @get(_MAIL + "/html", opt=needs("admin"))
-async def outbox_html(request: Call, mail_id: FromPath[str]) -> Page:
+async def outbox_html(request: Request, mail_id: FromPath[str]) -> Page:
     """An author's HTML, so it gets no script and an origin of its own."""
     _, mail = await outbox.read_mail(request.here, mail_id)
     html = f'<!doctype html><base target="_blank">{mail.html or ""}'
@@ -43,12 +43,12 @@ async def outbox_html(request: Call, mail_id: FromPath[str]) -> Page:
 
 
 @post(_MAIL + "/send", opt=needs("admin"))
-async def outbox_send(request: Call, mail_id: FromPath[str]) -> Page:
+async def outbox_send(request: Request, mail_id: FromPath[str]) -> Page:
     await outbox.send_mail(request.here, mail_id)
     return redirect(request, f"{request.here.path}/outbox", "The mail is on its way.")
 
 
 @post(_MAIL + "/delete", opt=needs("admin"))
-async def outbox_delete(request: Call, mail_id: FromPath[str]) -> Page:
+async def outbox_delete(request: Request, mail_id: FromPath[str]) -> Page:
     await outbox.delete_mail(request.here, mail_id)
     return redirect(request, f"{request.here.path}/outbox", "Deleted.")

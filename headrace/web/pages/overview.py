@@ -5,16 +5,16 @@ from litestar import get
 from headrace.features.analytics.overview import overview
 from headrace.features.monitoring import run_list
 from headrace.features.monitoring.run_list import RunFilter
-from headrace.web.guard import needs
-from headrace.web.navigation import SOLUTION, nav
-from headrace.web.rendering import Page, render
-from headrace.web.request import Call
+from headrace.web.html.navigation import SOLUTION, nav
+from headrace.web.html.rendering import Page, render
+from headrace.web.http.guard import needs
+from headrace.web.http.request import Request
 
 _RECENT = 6
 
 
 @get(SOLUTION, opt=needs("viewer") | nav("Overview", "layout-dashboard", order=10))
-async def solution_overview(request: Call) -> Page:
+async def solution_overview(request: Request) -> Page:
     here = request.here
     return render(
         request,

@@ -22,14 +22,14 @@ from headrace.features.monitoring import failed_items, run_list, timeline, trail
 from headrace.features.monitoring.run_list import RunFilter
 from headrace.features.monitoring.timeline import Focus, Timeline
 from headrace.tenants.scope import Scope
-from headrace.web import run_events
-from headrace.web.formats import exact_json
-from headrace.web.guard import needs
-from headrace.web.navigation import SOLUTION
-from headrace.web.rendering import Page, render
-from headrace.web.request import Call
-from headrace.web.responses import download
-from headrace.web.value_view import MEMBERS, Keys, Part, read_path, visible
+from headrace.web.html.filters import exact_json
+from headrace.web.html.navigation import SOLUTION
+from headrace.web.html.rendering import Page, render
+from headrace.web.http.guard import needs
+from headrace.web.http.request import Request
+from headrace.web.http.responses import download
+from headrace.web.pages.value_view import MEMBERS, Keys, Part, read_path, visible
+from headrace.web.shared import run_events
 
 RUN = SOLUTION + "/runs/{run_id:str}"
 _FEW = 10
@@ -37,7 +37,7 @@ _NO_LOOP = "-"
 """In the address of the passes of a step that the run's version no longer has."""
 
 
-def run_context(request: Call, run: Run) -> dict[str, Any]:
+def run_context(request: Request, run: Run) -> dict[str, Any]:
     """What every template about one run gets."""
     path = f"{request.here.path}/runs/{run.id}"
 
@@ -54,7 +54,7 @@ def run_context(request: Call, run: Run) -> dict[str, Any]:
     }
 
 
-async def _deployed(request: Call, run: Run) -> int | None:
+async def _deployed(request: Request, run: Run) -> int | None:
     """The version that a failed run could be retried on."""
     if run.status not in RETRIABLE or not run.version:
         return None
@@ -83,7 +83,7 @@ def _reason(run: Run) -> tuple[str, float | None, str]:
 
 @get(RUN, opt=needs("viewer"))
 async def run_page(
-    request: Call,
+    request: Request,
     run_id: FromPath[str],
     step: FromQuery[str] = "",
     in_pass: Annotated[str, QueryParameter(name="pass")] = "",
@@ -126,14 +126,14 @@ async def run_page(
 
 @get(RUN + "/events", opt=needs("viewer"))
 async def follow_run(
-    request: Call, run_id: FromPath[str], steps: FromQuery[bool] = True
+    request: Request, run_id: FromPath[str], steps: FromQuery[bool] = True
 ) -> ServerSentEvent:
     """For EventSource, which cannot send the header that the API asks of a page."""
     return await run_events.stream(request, run_id, steps)
 
 
 @get(RUN + "/start", opt=needs("viewer"))
-async def start_detail(request: Call, run_id: FromPath[str]) -> Page:
+async def start_detail(request: Request, run_id: FromPath[str]) -> Page:
     run = await reading.get_run(request.here, run_id)
     payload, context = await reading.get_start(request.here, run_id)
     shared = run_context(request, run)
@@ -142,7 +142,7 @@ async def start_detail(request: Call, run_id: FromPath[str]) -> Page:
 
 @get(RUN + "/entries/{place:str}", opt=needs("viewer"))
 async def entry_detail(
-    request: Call,
+    request: Request,
     run_id: FromPath[str],
     place: FromPath[str],
     loop: FromQuery[str] = "",
@@ -167,7 +167,7 @@ async def entry_detail(
 
 @get(RUN + "/passes/{loop:str}/{step:str}", opt=needs("viewer"))
 async def step_passes(
-    request: Call,
+    request: Request,
     run_id: FromPath[str],
     loop: FromPath[str],
     step: FromPath[str],
@@ -188,7 +188,7 @@ async def step_passes(
 
 @get(RUN + "/value", opt=needs("viewer"))
 async def value_detail(
-    request: Call,
+    request: Request,
     run_id: FromPath[str],
     source: FromQuery[str],
     view: FromQuery[Literal["tree", "table", "json", "members", "rows", "text", "file"]] = "tree",

@@ -5,17 +5,17 @@ from urllib.parse import urlencode
 from litestar import get
 from litestar.response import Stream
 
+from headrace.features.agents.schemas import agent_details
 from headrace.features.monitoring.run_filters import STATUSES
 from headrace.features.monitoring.run_list import choices, flow_names, list_runs, searched
-from headrace.web.api.agents import standing
-from headrace.web.api.run_lists import as_csv
-from headrace.web.guard import needs
-from headrace.web.navigation import FLOW, SOLUTION, nav
+from headrace.web.html.navigation import FLOW, SOLUTION, nav
+from headrace.web.html.rendering import Page, render
+from headrace.web.http.guard import needs
+from headrace.web.http.request import Request
+from headrace.web.http.responses import Cursor
 from headrace.web.pages.flow_frame import flow_context
-from headrace.web.rendering import Page, render
-from headrace.web.request import Call
-from headrace.web.responses import Cursor
-from headrace.web.run_filter import FILTER, Wanted
+from headrace.web.shared.downloads import runs_csv
+from headrace.web.shared.query_filters import RUN_FILTER, RunQuery
 
 _PAGE = 50
 _LISTS = [SOLUTION + "/runs", FLOW + "/runs", SOLUTION + "/agents/{slug:str}/runs"]
@@ -24,16 +24,16 @@ _LISTS = [SOLUTION + "/runs", FLOW + "/runs", SOLUTION + "/agents/{slug:str}/run
 @get(
     _LISTS,
     opt=needs("viewer") | nav("Runs", "activity", "Monitoring", 10),
-    dependencies=FILTER,
+    dependencies=RUN_FILTER,
 )
-async def run_list(request: Call, wanted: Wanted, cursor: Cursor = "") -> Page:
+async def run_list(request: Request, wanted: RunQuery, cursor: Cursor = "") -> Page:
     here, slug = request.here, request.path_params.get("flow")
     found, given = await list_runs(here, wanted, _PAGE, cursor), wanted.given()
     template, frame = "runs/of_solution.html", {}
     if slug:
         template, frame = "runs/of_flow.html", await flow_context(request, slug)
     elif agent := request.path_params.get("slug"):
-        template, frame = "agents/runs.html", {"item": await standing(here, agent)}
+        template, frame = "agents/runs.html", {"item": await agent_details(here, agent)}
     # Without a text, a short page stays live instead of searching on.
     unfinished = len(found.runs) < (_PAGE if wanted.q else 1) and found.next
     return render(
@@ -53,6 +53,6 @@ async def run_list(request: Call, wanted: Wanted, cursor: Cursor = "") -> Page:
     )
 
 
-@get([path + ".csv" for path in _LISTS], opt=needs("viewer"), dependencies=FILTER)
-async def download_run_list(request: Call, wanted: Wanted) -> Stream:
-    return await as_csv(request.here, wanted)
+@get([path + ".csv" for path in _LISTS], opt=needs("viewer"), dependencies=RUN_FILTER)
+async def download_run_list(request: Request, wanted: RunQuery) -> Stream:
+    return await runs_csv(request.here, wanted)

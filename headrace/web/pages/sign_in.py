@@ -11,9 +11,9 @@ from headrace.engine.dispatch.events import announce_member
 from headrace.tenants import accounts, invitations, oidc, single_sign_on, two_step
 from headrace.tenants.scope import Person
 from headrace.tenants.tables import User
-from headrace.web.guard import COOKIE, cookie_of, needs
-from headrace.web.rendering import Page, redirect, render
-from headrace.web.request import Call
+from headrace.web.html.rendering import Page, redirect, render
+from headrace.web.http.guard import COOKIE, cookie_of, needs
+from headrace.web.http.request import Request
 
 FORM = [HttpMethod.GET, HttpMethod.POST]
 MISTAKES = (Invalid, Unauthorized, TooMany)
@@ -24,17 +24,19 @@ _PER_CLIENT = (300, 300)
 """Slows one password being tried on many addresses."""
 
 
-def _next(request: Call, otherwise: str = "/") -> str:
+def _next(request: Request, otherwise: str = "/") -> str:
     asked = request.query_params.get("next", "")
     return asked if _OWN_PATH.fullmatch(asked) else otherwise
 
 
-def _keep(request: Call, page: Page, name: str, value: str, seconds: int, path: str = "/") -> None:
+def _keep(
+    request: Request, page: Page, name: str, value: str, seconds: int, path: str = "/"
+) -> None:
     secure = request.engine.platform.base_url.startswith("https:")
     page.set_cookie(name, value, max_age=seconds, path=path, httponly=True, secure=secure)
 
 
-async def _let_in(request: Call, person: Person, to: str) -> Page:
+async def _let_in(request: Request, person: Person, to: str) -> Page:
     platform, page = request.engine.platform, redirect(request, to)
     browser, client = request.headers.get("user-agent", ""), request.client
     await accounts.close_sign_in(platform, cookie_of(request))
@@ -43,7 +45,7 @@ async def _let_in(request: Call, person: Person, to: str) -> Page:
     return page
 
 
-async def admit(request: Call, user: User, to: str) -> Page:
+async def admit(request: Request, user: User, to: str) -> Page:
     """After the first step, whichever that was."""
     if not user.totp_secret:
         return await _let_in(request, accounts.person_of(user), to)
@@ -51,12 +53,12 @@ async def admit(request: Call, user: User, to: str) -> Page:
     return await ask(request, "second_step", None, ticket=ticket, to=to)
 
 
-async def ask(request: Call, name: str, mistake: Refusal | None, **more: object) -> Page:
-    status, typed = mistake.status if mistake else 200, await request.typed()
+async def ask(request: Request, name: str, mistake: Refusal | None, **more: object) -> Page:
+    status, typed = mistake.status if mistake else 200, await request.form_data()
     return render(request, f"entry/{name}.html", status, mistake=mistake, typed=typed, **more)
 
 
-async def _ask_password(request: Call, mistake: Refusal | None) -> Page:
+async def _ask_password(request: Request, mistake: Refusal | None) -> Page:
     """With a link to the provider of the tenant that the person is on their way to."""
     to, platform = _next(request), request.engine.platform
     tenant = re.match(r"/t/([^/?]+)", to)
@@ -65,10 +67,10 @@ async def _ask_password(request: Call, mistake: Refusal | None) -> Page:
 
 
 @route("/sign-in", http_method=FORM, opt=needs("visitor"))
-async def sign_in(request: Call) -> Page:
+async def sign_in(request: Request) -> Page:
     if request.method == "GET":
         return await _ask_password(request, None)
-    typed, platform, client = await request.typed(), request.engine.platform, request.client
+    typed, platform, client = await request.form_data(), request.engine.platform, request.client
     try:
         await accounts.throttle(platform, f"tries/{client and client.host}", _PER_CLIENT, "tries")
         user = await accounts.verify_password(platform, typed["email"], typed["password"])
@@ -78,8 +80,8 @@ async def sign_in(request: Call) -> Page:
 
 
 @route("/sign-in/code", http_method=FORM, opt=needs("visitor"))
-async def second_step(request: Call) -> Page:
-    typed, to = await request.typed(), _next(request)
+async def second_step(request: Request) -> Page:
+    typed, to = await request.form_data(), _next(request)
     if request.method == "GET":
         return redirect(request, f"/sign-in?next={quote(to)}")
     try:
@@ -92,7 +94,7 @@ async def second_step(request: Call) -> Page:
 
 
 @post("/sign-out", opt=needs("visitor"))
-async def sign_out(request: Call) -> Page:
+async def sign_out(request: Request) -> Page:
     await accounts.close_sign_in(request.engine.platform, cookie_of(request))
     page = redirect(request, "/sign-in", "You are signed out.")
     page.delete_cookie(COOKIE)
@@ -100,16 +102,16 @@ async def sign_out(request: Call) -> Page:
 
 
 @route("/sso", http_method=FORM, opt=needs("visitor"))
-async def find_provider(request: Call) -> Page:
+async def find_provider(request: Request) -> Page:
     if request.method == "GET":
         return render(request, "entry/find_provider.html")
-    slug = (await request.typed())["tenant"].strip().lower()
+    slug = (await request.form_data())["tenant"].strip().lower()
     await single_sign_on.door_of(request.engine.platform, slug)
     return redirect(request, f"/sso/{slug}")
 
 
 @get("/sso/{slug:str}", opt=needs("visitor"))
-async def go_to_provider(request: Call, slug: FromPath[str]) -> Page:
+async def go_to_provider(request: Request, slug: FromPath[str]) -> Page:
     platform = request.engine.platform
     door = await single_sign_on.door_of(platform, slug)
     url, pending = await oidc.begin(platform, door.provider, _next(request, f"/t/{slug}"))
@@ -119,7 +121,7 @@ async def go_to_provider(request: Call, slug: FromPath[str]) -> Page:
 
 
 @get("/sso/{slug:str}/callback", opt=needs("visitor"))
-async def back_from_provider(request: Call, slug: FromPath[str]) -> Page:
+async def back_from_provider(request: Request, slug: FromPath[str]) -> Page:
     platform, pending = request.engine.platform, request.cookies.get(_PENDING, "")
     door = await single_sign_on.door_of(platform, slug)
     proof = await oidc.finish(platform, door.provider, pending, dict(request.query_params))
@@ -132,8 +134,8 @@ async def back_from_provider(request: Call, slug: FromPath[str]) -> Page:
 
 
 @route("/setup/{token:str}", http_method=FORM, opt=needs("visitor"))
-async def set_up(request: Call, token: FromPath[str]) -> Page:
-    platform, typed = request.engine.platform, await request.typed()
+async def set_up(request: Request, token: FromPath[str]) -> Page:
+    platform, typed = request.engine.platform, await request.form_data()
     if request.method == "GET":
         await invitations.check_set_up(platform, token)
         return await ask(request, "set_up", None)
@@ -147,8 +149,8 @@ async def set_up(request: Call, token: FromPath[str]) -> Page:
 
 
 @route("/invite/{token:str}", http_method=FORM, opt=needs("visitor"))
-async def accept_invitation(request: Call, token: FromPath[str]) -> Page:
-    platform, typed = request.engine.platform, await request.typed()
+async def accept_invitation(request: Request, token: FromPath[str]) -> Page:
+    platform, typed = request.engine.platform, await request.form_data()
     invitation, tenant, known = await invitations.describe(platform, token)
     door = await single_sign_on.find_door(platform, tenant.slug)
     if door and door.settings.required and invitation.role != "owner":

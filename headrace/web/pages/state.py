@@ -5,15 +5,17 @@ from urllib.parse import urlencode
 from litestar import get, post
 
 from headrace.base import data
+from headrace.engine.declarations.field_errors import validate
 from headrace.engine.flows.drafts import list_flows
 from headrace.features.state import editing
+from headrace.features.state.schemas import StateFields
 from headrace.features.state.store import spaces_in_use
-from headrace.web.api.state import Key, OfFlow, OfTests, Search, StateFields
-from headrace.web.guard import needs
-from headrace.web.navigation import SOLUTION, nav
-from headrace.web.rendering import Page, redirect, render
-from headrace.web.request import Call, checked
-from headrace.web.responses import Cursor
+from headrace.web.html.navigation import SOLUTION, nav
+from headrace.web.html.rendering import Page, redirect, render
+from headrace.web.http.guard import needs
+from headrace.web.http.request import Request
+from headrace.web.http.responses import Cursor
+from headrace.web.shared.query_filters import ForTests, Key, KeySearch, StateFlow
 
 _STATE = SOLUTION + "/state"
 _PAGE = 50
@@ -25,7 +27,11 @@ def _query(flow: str, test: bool) -> str:
 
 @get(_STATE, opt=needs("viewer") | nav("State", "save", "Resources", 80))
 async def state_list(
-    request: Call, flow: OfFlow = "", test: OfTests = False, q: Search = "", cursor: Cursor = ""
+    request: Request,
+    flow: StateFlow = "",
+    test: ForTests = False,
+    q: KeySearch = "",
+    cursor: Cursor = "",
 ) -> Page:
     here = request.here
     used = await spaces_in_use(here.db, here.solution.id)
@@ -47,17 +53,17 @@ async def state_list(
 
 
 @post(_STATE, opt=needs("builder"))
-async def save_state_value(request: Call, flow: OfFlow = "", test: OfTests = False) -> Page:
-    typed, here = await request.typed(), request.here
+async def save_state_value(request: Request, flow: StateFlow = "", test: ForTests = False) -> Page:
+    typed, here = await request.form_data(), request.here
     value = data.parse(typed["value"], "The value")
-    key = checked(StateFields, {"key": typed["key"], "value": value}).key
+    key = validate(StateFields, {"key": typed["key"], "value": value}).key
     await editing.set_value(here, flow, test, key, value, new=bool(typed["new"]))
     return redirect(request, f"{here.path}/state{_query(flow, test)}", "Saved.")
 
 
 @post(_STATE + "/delete", opt=needs("builder"))
 async def remove_state_value(
-    request: Call, key: Key, flow: OfFlow = "", test: OfTests = False
+    request: Request, key: Key, flow: StateFlow = "", test: ForTests = False
 ) -> Page:
     await editing.delete_value(request.here, flow, test, key)
     return redirect(request, f"{request.here.path}/state{_query(flow, test)}", "Deleted.")

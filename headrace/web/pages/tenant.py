@@ -7,17 +7,18 @@ from litestar.response import Stream
 
 from headrace.base.errors import Forbidden
 from headrace.features.administration import deletion, quota_use
+from headrace.features.administration.tenant_schemas import serialize_audit_entry
 from headrace.tenants import audit, solutions
 from headrace.tenants.scope import Scope
-from headrace.web.api.audit import FILTER, Wanted, as_csv, shown
-from headrace.web.api.tenant import archive_of
-from headrace.web.auditing import audited
-from headrace.web.guard import needs
-from headrace.web.navigation import TENANT, nav
+from headrace.web.html.navigation import TENANT, nav
+from headrace.web.html.rendering import Page, redirect, render
+from headrace.web.http.guard import needs
+from headrace.web.http.request import Request
+from headrace.web.http.responses import Cursor
+from headrace.web.middleware.auditing import audited
 from headrace.web.pages.settings import SETTINGS
-from headrace.web.rendering import Page, redirect, render
-from headrace.web.request import Call
-from headrace.web.responses import Cursor
+from headrace.web.shared.downloads import audit_csv, tenant_archive
+from headrace.web.shared.query_filters import AUDIT_FILTER, AuditQuery
 
 _A_PAGE = 50
 
@@ -32,34 +33,36 @@ def _widest(here: Scope) -> Scope:
 
 
 @get(SETTINGS + "/tenant", opt=needs("admin") | nav("Tenant", "building", "Settings", 70))
-async def tenant_settings(request: Call) -> Page:
+async def tenant_settings(request: Request) -> Page:
     request.here.require_whole_tenant()
     return render(request, "settings/tenant.html", tenant=await quota_use.use_of(request.here))
 
 
 @get(TENANT + "/export", opt=needs("owner") | audited("export_tenant"))
-async def export_tenant(request: Call) -> Stream:
-    return archive_of(request.here)
+async def export_tenant(request: Request) -> Stream:
+    return tenant_archive(request.here)
 
 
 @post(TENANT + "/delete", opt=needs("owner"))
-async def delete_tenant(request: Call) -> Page:
-    await deletion.delete_tenant(request.engine, request.here, (await request.typed())["confirm"])
+async def delete_tenant(request: Request) -> Page:
+    await deletion.delete_tenant(
+        request.engine, request.here, (await request.form_data())["confirm"]
+    )
     return redirect(request, "/", f"Deleted {request.here.tenant.name}.")
 
 
 @get(
     SETTINGS + "/audit",
     opt=needs("admin") | nav("Audit log", "scroll-text", "Settings", 60),
-    dependencies=FILTER,
+    dependencies=AUDIT_FILTER,
 )
-async def audit_log(request: Call, wanted: Wanted, cursor: Cursor = "") -> Page:
+async def audit_log(request: Request, wanted: AuditQuery, cursor: Cursor = "") -> Page:
     scope = _widest(request.here)
     found = await audit.entries(scope, wanted, cursor, _A_PAGE + 1)
     return render(
         request,
         "settings/audit.html",
-        entries=[*map(shown, found[:_A_PAGE])],
+        entries=[*map(serialize_audit_entry, found[:_A_PAGE])],
         more=len(found) > _A_PAGE,
         wanted=wanted,
         given={key: value for key, value in request.query_params.items() if key != "cursor"},
@@ -70,6 +73,6 @@ async def audit_log(request: Call, wanted: Wanted, cursor: Cursor = "") -> Page:
     )
 
 
-@get(SETTINGS + "/audit.csv", opt=needs("admin"), dependencies=FILTER)
-async def download_audit_log(request: Call, wanted: Wanted) -> Stream:
-    return await as_csv(_widest(request.here), wanted)
+@get(SETTINGS + "/audit.csv", opt=needs("admin"), dependencies=AUDIT_FILTER)
+async def download_audit_log(request: Request, wanted: AuditQuery) -> Stream:
+    return await audit_csv(_widest(request.here), wanted)

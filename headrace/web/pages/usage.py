@@ -11,12 +11,13 @@ from headrace.features.agents.store import ai_connections
 from headrace.features.gateway.tables import Launchpad
 from headrace.features.monitoring.run_list import flow_names
 from headrace.features.usage.metering import BUILDER, DAY
-from headrace.web.api.usage import REPORT, Asked, as_csv
-from headrace.web.guard import needs
-from headrace.web.navigation import SOLUTION, nav
-from headrace.web.rendering import Page, render
-from headrace.web.request import Call
-from headrace.web.responses import Answer
+from headrace.web.html.navigation import SOLUTION, nav
+from headrace.web.html.rendering import Page, render
+from headrace.web.http.guard import needs
+from headrace.web.http.request import Request
+from headrace.web.http.responses import ApiResponse
+from headrace.web.shared.downloads import usage_csv
+from headrace.web.shared.query_filters import USAGE_REPORT, RequestedUsage
 
 
 def _bucket(day: dict[str, Json]) -> dict[str, Json]:
@@ -32,9 +33,9 @@ def _bucket(day: dict[str, Json]) -> dict[str, Json]:
 @get(
     SOLUTION + "/usage",
     opt=needs("viewer") | nav("Usage", "chart-column", "Manage", 10),
-    dependencies=REPORT,
+    dependencies=USAGE_REPORT,
 )
-async def usage_page(request: Call, report: Asked) -> Page:
+async def usage_page(request: Request, report: RequestedUsage) -> Page:
     here, usage = request.here, report.public()
     today = to_datetime(here.platform.clock.now()).date()
     month = today.replace(day=1)
@@ -55,6 +56,6 @@ async def usage_page(request: Call, report: Asked) -> Page:
     )
 
 
-@get(SOLUTION + "/usage.csv", opt=needs("viewer"), dependencies=REPORT)
-async def usage_file(report: Asked) -> Answer:
-    return as_csv(report)
+@get(SOLUTION + "/usage.csv", opt=needs("viewer"), dependencies=USAGE_REPORT)
+async def usage_file(report: RequestedUsage) -> ApiResponse:
+    return usage_csv(report)

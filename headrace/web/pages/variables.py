@@ -9,12 +9,13 @@ from litestar.params import FromPath
 from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Refusal
+from headrace.engine.declarations.field_errors import validate
+from headrace.features.administration.variable_schemas import VARIABLES
 from headrace.tenants.variables import personal, store
-from headrace.web.api.variables import VARIABLES
-from headrace.web.guard import needs
-from headrace.web.navigation import SOLUTION, nav
-from headrace.web.rendering import Page, redirect, render
-from headrace.web.request import Call, checked
+from headrace.web.html.navigation import SOLUTION, nav
+from headrace.web.html.rendering import Page, redirect, render
+from headrace.web.http.guard import needs
+from headrace.web.http.request import Request
 
 _ALL = SOLUTION + "/variables"
 _ONE = _ALL + "/{slug:str}"
@@ -22,12 +23,12 @@ _PERSONAL = SOLUTION + "/personal-secrets"
 _TYPES = get_args(store.Type)
 
 
-def _back(request: Call, toast: str) -> Page:
+def _back(request: Request, toast: str) -> Page:
     return redirect(request, f"{request.here.path}/variables", toast)
 
 
 @get(_ALL, opt=needs("viewer") | nav("Variables", "variable", "Resources", 10))
-async def variable_list(request: Call) -> Page:
+async def variable_list(request: Request) -> Page:
     items, own = await VARIABLES.list(request.here), await personal.list_personal(request.here)
     return render(request, "variables/list.html", items=items, own=own, types=_TYPES)
 
@@ -48,50 +49,50 @@ def _value(text: str, kind: str) -> Json:
         return text
 
 
-async def _save(request: Call, slug: str | None) -> Page:
-    typed = await request.typed()
+async def _save(request: Request, slug: str | None) -> Page:
+    typed = await request.form_data()
     secret, text = bool(typed["secret"]), typed["value"].replace("\r\n", "\n")
     kind = "text" if secret else typed["type"]
     given: dict[str, Json] = {"type": kind, "secret": secret, "hosts": _hosts(typed)}
     given |= {"required": bool(typed["required"]), "description": typed["description"]}
     if text or not secret:
         given["value"] = _value(text, kind)
-    fields = checked(store.VariableFields, given)
+    fields = validate(store.VariableFields, given)
     await store.save_variable(request.here, slug or typed["name"].strip(), fields, new=not slug)
     return _back(request, "Saved.")
 
 
 @post(_ALL, opt=needs("builder"))
-async def create_variable(request: Call) -> Page:
+async def create_variable(request: Request) -> Page:
     return await _save(request, None)
 
 
 @get(_ONE, opt=needs("viewer"))
-async def variable_page(request: Call, slug: FromPath[str]) -> Page:
+async def variable_page(request: Request, slug: FromPath[str]) -> Page:
     item = await VARIABLES.read(request.here, slug)
     return render(request, "variables/one.html", item=item, types=_TYPES)
 
 
 @post(_ONE, opt=needs("builder"))
-async def change_variable(request: Call, slug: FromPath[str]) -> Page:
+async def change_variable(request: Request, slug: FromPath[str]) -> Page:
     return await _save(request, slug)
 
 
 @post(_ONE + "/delete", opt=needs("builder"))
-async def remove_variable(request: Call, slug: FromPath[str]) -> Page:
+async def remove_variable(request: Request, slug: FromPath[str]) -> Page:
     await VARIABLES.delete(request.here, slug)
     return _back(request, "Deleted.")
 
 
 @post(_PERSONAL, opt=needs("operator"))
-async def add_personal_secret(request: Call) -> Page:
-    typed = await request.typed()
-    fields = checked(personal.PersonalFields, {"value": typed["value"], "hosts": _hosts(typed)})
+async def add_personal_secret(request: Request) -> Page:
+    typed = await request.form_data()
+    fields = validate(personal.PersonalFields, {"value": typed["value"], "hosts": _hosts(typed)})
     await personal.save_personal(request.here, typed["name"].strip(), fields)
     return _back(request, "Saved.")
 
 
 @post(_PERSONAL + "/{name:str}/delete", opt=needs("operator"))
-async def remove_personal_secret(request: Call, name: FromPath[str]) -> Page:
+async def remove_personal_secret(request: Request, name: FromPath[str]) -> Page:
     await personal.delete_personal(request.here, name)
     return _back(request, "Deleted.")

@@ -13,18 +13,18 @@ from headrace.engine.declarations.inputs import WithFiles
 from headrace.engine.runs import callbacks, signals
 from headrace.engine.runs.engine import Engine
 from headrace.features.files.uploads import keep_uploads
-from headrace.web.guard import needs
+from headrace.web.http.guard import needs
+from headrace.web.http.request import Request
+from headrace.web.http.responses import ApiResponse, respond
 from headrace.web.public.deliveries import headers_of, read_body
-from headrace.web.request import Call
-from headrace.web.responses import Answer, answer
 
 _VERSION = Sql("SELECT version_id FROM runs JOIN open_runs USING (id) WHERE id = :id")
 
 
 @post("/callbacks/{run:str}/{tag:str}/{signature:str}", opt=needs("anyone"), status_code=202)
 async def call_back(
-    request: Call, run: FromPath[str], tag: FromPath[str], signature: FromPath[str]
-) -> Answer:
+    request: Request, run: FromPath[str], tag: FromPath[str], signature: FromPath[str]
+) -> ApiResponse:
     engine, platform = request.engine, request.engine.platform
     if not hmac.compare_digest(
         signature.encode(), callbacks.signature(platform, run, tag).encode()
@@ -44,7 +44,7 @@ async def call_back(
         raise Gone("The wait timed out before this call.", "timed_out")
     if first is signals.NO_SIGNAL:
         raise Gone("The run has ended.", "run_ended")
-    return answer({"run_id": run, "first": outcome == "sent"}, 202)
+    return respond({"run_id": run, "first": outcome == "sent"}, 202)
 
 
 async def _with_files_kept(engine: Engine, run: str, name: str, body: WithFiles) -> Json:

@@ -1,9 +1,9 @@
 """Lets another site's page read an answer. No cookie is ever allowed to come with the call."""
 
-from headrace.web.responses import Answer
+from headrace.web.http.responses import ApiResponse
 
 
-def allow(told: Answer, sent: dict[str, str], method: str) -> None:
+def allow(told: ApiResponse, sent: dict[str, str], method: str) -> None:
     headers = told.headers
     headers["access-control-allow-origin"] = sent["origin"]
     headers["vary"] = ", ".join(filter(None, [headers.get("vary"), "origin"]))

@@ -10,16 +10,16 @@ from headrace.features.gateway import launchpads
 from headrace.features.gateway.external_callers import ExternalCaller
 from headrace.features.identities import sign_ins
 from headrace.tenants.scope import Scope
-from headrace.web.guard import by_token
-from headrace.web.request import Call
+from headrace.web.http.guard import by_token
+from headrace.web.http.request import Request
 
 
-def bearer_of(request: Call) -> str:
+def bearer_of(request: Request) -> str:
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
     return token.strip() if scheme.lower() == "bearer" else ""
 
 
-async def caller_of(request: Call) -> Scope | ExternalCaller:
+async def caller_of(request: Request) -> Scope | ExternalCaller:
     """A cookie never counts, so another site cannot call in an end user's name."""
     pool, bearer = request.engine.platform.db.pool, bearer_of(request)
     user, pad, key = None, None, request.headers.get("x-api-key", "").strip()
@@ -35,7 +35,9 @@ async def caller_of(request: Call) -> Scope | ExternalCaller:
     return ExternalCaller(user, pad)
 
 
-async def still_admitted(request: Call, admit: Callable[[Scope | ExternalCaller], object]) -> bool:
+async def still_admitted(
+    request: Request, admit: Callable[[Scope | ExternalCaller], object]
+) -> bool:
     """For a caller who waits. `admit` raises a Refusal if the call is no longer theirs to make."""
     try:
         admit(await caller_of(request))

@@ -11,9 +11,8 @@ from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Refusal, TooLarge
 from headrace.base.offload import aside, compute
-from headrace.base.scrubbing import is_credential
 from headrace.engine.declarations.inputs import Chosen, WithFiles
-from headrace.web.request import Call, payload_of
+from headrace.web.http.request import Request, payload_of
 
 FORM = "application/x-www-form-urlencoded"
 _MAX_FIELDS, _MAX_FILES = 10_000, 100
@@ -23,19 +22,13 @@ _CHARSET = re.compile(
 _JSON_START = re.compile(rb'(\xef\xbb\xbf)?\s*[{\["]')
 
 
-def headers_of(request: Call) -> dict[str, str]:
+def headers_of(request: Request) -> dict[str, str]:
     sent = request.scope["headers"]
     return {name.decode("latin-1"): value.decode("latin-1") for name, value in sent}
 
 
-def query_of(request: Call) -> list[tuple[str, str]]:
+def query_of(request: Request) -> list[tuple[str, str]]:
     return parse_qsl(request.scope["query_string"].decode("latin-1"), keep_blank_values=True)
-
-
-def as_seen(method: str, headers: dict[str, str], query: dict[str, str]) -> dict[str, Json]:
-    """What a flow gets as `$.request`."""
-    shown = {name: value for name, value in headers.items() if not is_credential(name)}
-    return {"method": method, "headers": shown, "query": query}
 
 
 def gathered(pairs: Iterable[tuple[str, Json]]) -> dict[str, Json]:

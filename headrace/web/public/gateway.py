@@ -8,7 +8,7 @@ from litestar import Response, route
 from headrace.base.errors import NotFound, Refusal
 from headrace.engine.declarations.inputs import WithFiles
 from headrace.engine.runs.reading import WaitOptions
-from headrace.engine.runs.requests import RunRequest, by_hand
+from headrace.engine.runs.requests import RunRequest, by_hand, request_context
 from headrace.engine.runs.starting import StaleTarget, start_run
 from headrace.features.files.uploads import keep_files
 from headrace.features.gateway.endpoint_cache import Address, EndpointCache, LiveEndpoint
@@ -16,13 +16,13 @@ from headrace.features.gateway.external_callers import ExternalCaller, no_such_e
 from headrace.tenants.access import narrow
 from headrace.tenants.scope import Scope
 from headrace.web.errors import as_refusal
-from headrace.web.guard import needs
+from headrace.web.http.guard import needs
+from headrace.web.http.request import Request, wait_seconds
+from headrace.web.http.responses import ApiResponse, problem_response
 from headrace.web.public import cors
 from headrace.web.public.credentials import caller_of, id_of, is_stale, still_admitted
-from headrace.web.public.deliveries import as_seen, gathered, headers_of, query_of, read_body
+from headrace.web.public.deliveries import gathered, headers_of, query_of, read_body
 from headrace.web.public.replies import reply
-from headrace.web.request import Call, wait_seconds
-from headrace.web.responses import Answer, problem
 
 WAIT = 30
 _ENDPOINT = "/gateway/{tenant:str}/{solution:str}/{endpoint:str}"
@@ -33,13 +33,13 @@ _ENDPOINT = "/gateway/{tenant:str}/{solution:str}/{endpoint:str}"
     http_method=["GET", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"],
     opt=needs("anyone"),
 )
-async def call_endpoint(request: Call) -> Answer:
+async def call_endpoint(request: Request) -> ApiResponse:
     call = _Exchange(request)
     origin = call.headers.get("origin")
     try:
         told = await (call.preflight() if request.method == "OPTIONS" else call.serve())
     except Exception as fault:
-        told = problem(refusal := as_refusal(fault))
+        told = problem_response(refusal := as_refusal(fault))
         if "allow" in refusal.details:
             told.headers["allow"] = refusal.details["allow"]
     told.headers["cache-control"] = told.headers.get("cache-control", "no-store")
@@ -49,7 +49,7 @@ async def call_endpoint(request: Call) -> Answer:
 
 
 class _Exchange:
-    def __init__(self, request: Call) -> None:
+    def __init__(self, request: Request) -> None:
         self.request, self.engine, self.headers = request, request.engine, headers_of(request)
         given = request.scope["path_params"]
         self.address: Address = (given["tenant"], given["solution"], given["endpoint"])
@@ -57,11 +57,11 @@ class _Exchange:
         self.door = self.endpoints.known.get(self.address)
         self._counted: object = None
 
-    async def preflight(self) -> Answer:
+    async def preflight(self) -> ApiResponse:
         self.door = await self.endpoints.load(self.address)
         return Response(b"", status_code=204)
 
-    async def serve(self) -> Answer:
+    async def serve(self) -> ApiResponse:
         """What is remembered of the endpoint may be old: a refusal stands after a fresh look."""
         fresh, began = self.door is None, time.monotonic()
         while True:
@@ -85,7 +85,7 @@ class _Exchange:
     async def _may_wait(self) -> bool:
         return await still_admitted(self.request, self._admitted)
 
-    async def _call(self) -> Answer:
+    async def _call(self) -> ApiResponse:
         request, headers, platform = self.request, self.headers, self.engine.platform
         door, caller = self._admitted(await caller_of(request))
         params, target, rate = self._params(door), door.target, door.definition.rate_limit
@@ -99,7 +99,7 @@ class _Exchange:
             payload = gathered(pair for pair in pairs if pair[0] != "wait")
         else:
             payload = await read_body(target.version.scope.tenant.id, headers, await request.body())
-        seen = as_seen(request.method, headers, query) | {"params": params}
+        seen = request_context(request.method, headers, query) | {"params": params}
         token = id_of(caller)
         context = (
             caller.context(door, seen)

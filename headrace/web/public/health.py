@@ -4,24 +4,24 @@ from litestar import Response, get
 
 from headrace.base.errors import NotFound, Unauthorized
 from headrace.features.monitoring.health import readiness
-from headrace.web.guard import needs
-from headrace.web.request import Call
-from headrace.web.responses import Answer, answer
+from headrace.web.http.guard import needs
+from headrace.web.http.request import Request
+from headrace.web.http.responses import ApiResponse, respond
 
 
 @get("/livez", opt=needs("anyone"))
-async def alive() -> Answer:
-    return answer({"status": "ok"})
+async def alive() -> ApiResponse:
+    return respond({"status": "ok"})
 
 
 @get("/healthz", opt=needs("anyone"))
-async def health(request: Call) -> Answer:
+async def health(request: Request) -> ApiResponse:
     status, body = await readiness(request.engine.platform)
-    return answer(body, status, {"retry-after": "2"} if status == 503 else None)
+    return respond(body, status, {"retry-after": "2"} if status == 503 else None)
 
 
 @get("/metrics", opt=needs("anyone"))
-async def metrics(request: Call) -> Answer:
+async def metrics(request: Request) -> ApiResponse:
     if not (token := request.app.state.get("metrics_token")):
         raise NotFound("Metrics are off. HEADRACE_METRICS_TOKEN turns them on.")
     scheme, _, given = request.headers.get("authorization", "").partition(" ")

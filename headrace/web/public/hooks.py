@@ -10,31 +10,31 @@ from headrace.engine.dispatch.webhook_cache import WebhookAddress, WebhookCache
 from headrace.engine.runs.engine import Engine
 from headrace.engine.runs.reading import WaitOptions
 from headrace.engine.runs.record import Context
-from headrace.engine.runs.requests import RunRequest
+from headrace.engine.runs.requests import RunRequest, request_context
 from headrace.engine.runs.screening import Filtered
 from headrace.engine.runs.starting import StaleTarget, start_run
 from headrace.features.files.uploads import keep_files
-from headrace.web.guard import needs
-from headrace.web.public.deliveries import FORM, as_seen, headers_of, query_of, read_body
+from headrace.web.http.guard import needs
+from headrace.web.http.request import Request, wait_seconds
+from headrace.web.http.responses import ApiResponse, respond
+from headrace.web.public.deliveries import FORM, headers_of, query_of, read_body
 from headrace.web.public.replies import accepted, reply
-from headrace.web.request import Call, wait_seconds
-from headrace.web.responses import Answer, answer
 
 
 @post("/hooks/{address:str}", opt=needs("anyone"), status_code=202)
-async def receive(request: Call) -> Answer:
+async def receive(request: Request) -> ApiResponse:
     engine, headers, query = request.engine, headers_of(request), dict(query_of(request))
     webhooks = engine.platform.service(WebhookCache)
     hook = await webhooks.find(request.scope["path_params"]["address"])
     body = await request.body()
     hook = await webhooks.admit(hook, headers, body)
     patience = WaitOptions(wait_seconds(query.pop("wait", None)), for_response=True)
-    context = Context(as_seen("POST", headers, query))
+    context = Context(request_context("POST", headers, query))
     while True:
         try:
             return await _deliver(engine, hook, headers, body, context, patience)
         except Filtered as filtered:
-            return answer({"run_id": None, "filtered": True, "message": filtered.message}, 202)
+            return respond({"run_id": None, "filtered": True, "message": filtered.message}, 202)
         except (StaleTarget, Refusal) as fault:
             known, hook = hook, await webhooks.recheck(hook.address, headers, body)
             if isinstance(fault, Refusal) and hook.target.stamp == known.target.stamp:
@@ -48,7 +48,7 @@ async def _deliver(
     body: bytes,
     context: Context,
     patience: WaitOptions,
-) -> Answer:
+) -> ApiResponse:
     trigger_type = hook.target.version.graph.document.trigger.type
     launch = RunRequest(trigger_type, None, context, headers.get("idempotency-key"))
     tenant_id = hook.target.version.scope.tenant.id
@@ -59,7 +59,7 @@ async def _deliver(
         fields = launch.payload if isinstance(launch.payload, dict) else {}
         if greeting := hook.scheme.handshake(fields):
             await engine.platform.service(WebhookCache).recheck(hook.address, headers, body)
-            return answer(greeting)
+            return respond(greeting)
         named = hook.scheme.id_field and fields.get(hook.scheme.id_field)
         if named := named or headers.get(hook.scheme.id_header):
             # A sender may change the body as it tries again: Stripe counts `pending_webhooks`.

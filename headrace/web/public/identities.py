@@ -18,16 +18,15 @@ from headrace.features.identities.store import no_such_page, sign_in_path
 from headrace.features.identities.tables import Identity
 from headrace.tenants import oidc
 from headrace.tenants.scope import Scope
-from headrace.web import end_users
-from headrace.web.end_users import FOR_END_USERS, GO, addressed
 from headrace.web.errors import as_refusal
-from headrace.web.guard import needs
-from headrace.web.public import cors
+from headrace.web.html.rendering import Page, redirect, render
+from headrace.web.http.guard import needs
+from headrace.web.http.request import Request
+from headrace.web.http.responses import ApiResponse, problem_response, respond
+from headrace.web.public import cors, end_users
 from headrace.web.public.credentials import bearer_of
 from headrace.web.public.deliveries import headers_of
-from headrace.web.rendering import Page, redirect, render
-from headrace.web.request import Call
-from headrace.web.responses import Answer, answer, problem
+from headrace.web.public.end_users import FOR_END_USERS, GO, addressed
 
 _ID = GO + "/id/{slug:str}"
 _FORM = [HttpMethod.GET, HttpMethod.HEAD, HttpMethod.POST]
@@ -48,7 +47,7 @@ def _onward(identity: Identity, query: str) -> dict[str, str]:
 
 
 def _page(
-    request: Call, name: str, scope: Scope, identity: Identity, status: int = 200, **more: object
+    request: Request, name: str, scope: Scope, identity: Identity, status: int = 200, **more: object
 ) -> Page:
     shown = {
         "identity": identity,
@@ -59,7 +58,7 @@ def _page(
 
 
 async def _signed_in(
-    request: Call, scope: Scope, identity: Identity, member: Row, query: str, claims: Json = None
+    request: Request, scope: Scope, identity: Identity, member: Row, query: str, claims: Json = None
 ) -> Page:
     onward = _onward(identity, query)
     token = await sign_ins.open_sign_in(request.engine, scope, identity, member, claims)
@@ -72,11 +71,11 @@ async def _signed_in(
 
 
 @route(_ID, http_method=_FORM, **FOR_END_USERS)
-async def identity_home(request: Call) -> Page:
+async def identity_home(request: Request) -> Page:
     scope, identity = await addressed(request, Identity)
     onward = urlencode(_onward(identity, request.url.query))
     email, by_link = (
-        (await request.typed())["email"].strip().lower(),
+        (await request.form_data())["email"].strip().lower(),
         links.offers_links(scope, identity),
     )
     shown: dict[str, Any] = {"by_link": by_link, "onward": onward, "email": email}
@@ -102,7 +101,7 @@ async def identity_home(request: Call) -> Page:
 
 
 @route(_ID + "/link/{token:str}", http_method=_FORM, **FOR_END_USERS)
-async def identity_link(request: Call, token: FromPath[str]) -> Page:
+async def identity_link(request: Request, token: FromPath[str]) -> Page:
     """Only a POST uses it up, so a mail scanner does not."""
     scope, identity = await addressed(request, Identity)
     pool, using = scope.db, request.method == "POST"
@@ -114,7 +113,7 @@ async def identity_link(request: Call, token: FromPath[str]) -> Page:
 
 
 @get(_ID + "/provider", **FOR_END_USERS)
-async def go_to_identity_provider(request: Call) -> Page:
+async def go_to_identity_provider(request: Request) -> Page:
     scope, identity = await addressed(request, Identity)
     provider, onward = providers.provider_of(scope, identity), _onward(identity, request.url.query)
     await scope.platform.rates.spend(f"provider/{identity.id}", *_AT_THE_PROVIDER)
@@ -124,7 +123,7 @@ async def go_to_identity_provider(request: Call) -> Page:
 
 
 @get(_ID + "/callback", **FOR_END_USERS)
-async def back_from_identity_provider(request: Call) -> Page:
+async def back_from_identity_provider(request: Request) -> Page:
     scope, identity = await addressed(request, Identity)
     provider, pending = providers.provider_of(scope, identity), request.cookies.get(_PENDING, "")
     query = dict(parse_qsl(request.url.query))
@@ -135,7 +134,7 @@ async def back_from_identity_provider(request: Call) -> Page:
 
 
 @post(_ID + "/sign-out", **FOR_END_USERS)
-async def identity_sign_out(request: Call) -> Page:
+async def identity_sign_out(request: Request) -> Page:
     scope, identity = await addressed(request, Identity)
     onward = urlencode(_onward(identity, request.url.query))
     page = redirect(
@@ -145,7 +144,7 @@ async def identity_sign_out(request: Call) -> Page:
 
 
 @route(_ID + "/me", http_method=["GET", "DELETE", "OPTIONS"], opt=needs("anyone"), status_code=200)
-async def own_sign_in(request: Call) -> Answer:
+async def own_sign_in(request: Request) -> ApiResponse:
     """For an app that holds a sign-in's token. Any site's page may ask."""
     headers, told = headers_of(request), Response(b"", status_code=204)
     try:
@@ -155,11 +154,11 @@ async def own_sign_in(request: Call) -> Answer:
             if (user := await sign_ins.end_user_of(scope, identity.slug, token)) is None:
                 raise Unauthorized("The sign-in is unknown or has ended.")
             if request.method == "GET":
-                told = answer(user.caller)
+                told = respond(user.caller)
             else:
                 await sign_ins.close_sign_in(scope.db, token)
     except Exception as fault:
-        told = problem(as_refusal(fault))
+        told = problem_response(as_refusal(fault))
     told.headers["cache-control"] = "no-store"
     if "origin" in headers:
         cors.allow(told, headers, "GET, DELETE")

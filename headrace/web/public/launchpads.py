@@ -14,16 +14,16 @@ from headrace.features.gateway.launchpad_page import Visit, sheet_of
 from headrace.features.gateway.launchpads import pads_of
 from headrace.features.gateway.tables import Launchpad
 from headrace.features.identities.store import no_such_page, sign_in_path
-from headrace.web.end_users import FOR_END_USERS, GO, SignedOut, addressed, visitor
-from headrace.web.form_pages import form_page, show_or_answer, typed_by
-from headrace.web.rendering import Page, redirect, render
-from headrace.web.request import Call
+from headrace.web.html.rendering import Page, redirect, render
+from headrace.web.http.request import Request
+from headrace.web.public.end_users import FOR_END_USERS, GO, SignedOut, addressed, visitor
+from headrace.web.shared.forms import form_page, show_or_answer, typed_by
 
 _APP = GO + "/apps/{slug:str}"
 _FORM = [HttpMethod.GET, HttpMethod.POST]
 
 
-async def _visit(request: Call) -> Visit:
+async def _visit(request: Request) -> Visit:
     scope, row = await addressed(request, Launchpad)
     pad = next(iter(await pads_of(scope, row.slug)), None)
     if pad is None or pad.identity is None:
@@ -33,7 +33,7 @@ async def _visit(request: Call) -> Visit:
     return Visit(request.engine, scope, pad, user)
 
 
-async def _page(request: Call, page: str, visit: Visit, within: str | None, **more: Any) -> Page:
+async def _page(request: Request, page: str, visit: Visit, within: str | None, **more: Any) -> Page:
     scope, pad, user = visit.scope, visit.pad, visit.user
     return render(
         request,
@@ -47,14 +47,14 @@ async def _page(request: Call, page: str, visit: Visit, within: str | None, **mo
 
 
 @get(_APP, **FOR_END_USERS)
-async def launchpad_home(request: Call) -> Page:
+async def launchpad_home(request: Request) -> Page:
     visit = await _visit(request)
     shown = {"offers": await visit.offers(), "started": await visit.started()}
     return await _page(request, "launchpad", visit, None, **shown)
 
 
 @route(_APP + "/start/{endpoint:str}", http_method=_FORM, **FOR_END_USERS)
-async def launchpad_start(request: Call, endpoint: FromPath[str]) -> Page:
+async def launchpad_start(request: Request, endpoint: FromPath[str]) -> Page:
     visit = await _visit(request)
     shown: Any = {"sender": visit.scope.tenant.name, "back": visit.path, "form": None}
     shown["visit"] = secrets.token_urlsafe(12)
@@ -74,14 +74,14 @@ async def launchpad_start(request: Call, endpoint: FromPath[str]) -> Page:
 
 
 @get(_APP + "/runs/{started:str}", **FOR_END_USERS)
-async def launchpad_run(request: Call, started: FromPath[str]) -> Page:
+async def launchpad_run(request: Request, started: FromPath[str]) -> Page:
     visit = await _visit(request)
     name, run = await visit.run(started)
     return await _page(request, "run", visit, run.id, name=name, run=run)
 
 
 @route(_APP + "/forms/{form_id:str}", http_method=_FORM, **FOR_END_USERS)
-async def launchpad_form(request: Call, form_id: FromPath[str]) -> Page:
+async def launchpad_form(request: Request, form_id: FromPath[str]) -> Page:
     visit, came_from = await _visit(request), request.query_params.get("run", "")
     form = await answers.addressed_through(visit.scope, visit.pad.id, visit.user.email, form_id)
     back = f"{visit.path}/runs/{came_from}" if is_id(came_from) else visit.path

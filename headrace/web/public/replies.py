@@ -7,7 +7,7 @@ from headrace.base.errors import Refusal
 from headrace.engine.declarations import outcomes
 from headrace.engine.runs.record import Run
 from headrace.tenants.platform import Platform
-from headrace.web.responses import Answer, answer, problem
+from headrace.web.http.responses import ApiResponse, problem_response, respond
 
 _WITHOUT_RESPONSE = {"business_issue": 422, "duplicate": 409, "cancelled": 409, "error": 500}
 # What a flow returns must never act as a page of the platform, or steer the connection.
@@ -24,16 +24,16 @@ _OURS = {
 _PROXY_COMMANDS = ("x-accel-", "x-sendfile", "access-control-")
 
 
-def accepted(run: Run, **more: str) -> Answer:
+def accepted(run: Run, **more: str) -> ApiResponse:
     why = {"message": run.reason} if run.status == "queued" and run.reason else {}
-    return answer({"run_id": run.id} | more | why, 202)
+    return respond({"run_id": run.id} | more | why, 202)
 
 
 def proof_of(platform: Platform, run_id: str, caller: str) -> str:
     return platform.cipher.sign(f"result/{run_id}/{caller}")
 
 
-def reply(platform: Platform, run: Run, caller: str = "") -> Answer:
+def reply(platform: Platform, run: Run, caller: str = "") -> ApiResponse:
     """`caller` is the id of the token, member or LaunchPad, if any, that polling needs too."""
     if run.response:
         told = _from_flow(run.response)
@@ -46,14 +46,14 @@ def reply(platform: Platform, run: Run, caller: str = "") -> Answer:
         meant = run.error.message if run.error and run.error.code == "terminated" else ""
         refusal = Refusal(meant or f"The run ended as {run.status}.", run.status, run_id=run.id)
         refusal.status = status
-        told = problem(refusal)
+        told = problem_response(refusal)
     else:
         told = Response(b"", status_code=204)
     told.headers["x-run-id"] = run.id
     return told
 
 
-def _from_flow(response: outcomes.Response) -> Answer:
+def _from_flow(response: outcomes.Response) -> ApiResponse:
     headers = dict(_INERT)
     for name, value in response.headers.items():
         if (name := name.lower()) not in _OURS and not name.startswith(_PROXY_COMMANDS):

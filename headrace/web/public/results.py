@@ -17,34 +17,34 @@ from headrace.features.gateway.external_callers import ExternalCaller
 from headrace.tenants.access import narrow
 from headrace.tenants.scope import Scope
 from headrace.web.errors import as_refusal
-from headrace.web.guard import needs
+from headrace.web.http.guard import needs
+from headrace.web.http.request import Request, wait_seconds
+from headrace.web.http.responses import ApiResponse, problem_response
 from headrace.web.public import cors
 from headrace.web.public.credentials import caller_of, id_of, is_stale, still_admitted
 from headrace.web.public.deliveries import headers_of
 from headrace.web.public.replies import proof_of, reply
-from headrace.web.request import Call, wait_seconds
-from headrace.web.responses import Answer, problem
 
 _NO_RESULT = "There is no such result for this caller."
 _VERSION = Sql("SELECT version_id, context FROM runs WHERE id = :id")
 
 
 @route("/results/{run:str}/{proof:str}", http_method=["GET", "OPTIONS"], opt=needs("anyone"))
-async def poll(request: Call, run: FromPath[str], proof: FromPath[str]) -> Answer:
+async def poll(request: Request, run: FromPath[str], proof: FromPath[str]) -> ApiResponse:
     """Any site's page may ask: it gets nothing without the address, and the token if one called."""
     headers, told = headers_of(request), Response(b"", status_code=204)
     try:
         if request.method == "GET":
             told = await _result(request, run, proof)
     except Exception as fault:
-        told = problem(as_refusal(fault))
+        told = problem_response(as_refusal(fault))
     told.headers["cache-control"] = "no-store"
     if "origin" in headers:
         cors.allow(told, headers, "GET")
     return told
 
 
-async def _result(request: Call, run_id: str, proof: str) -> Answer:
+async def _result(request: Request, run_id: str, proof: str) -> ApiResponse:
     engine, platform, caller = request.engine, request.engine.platform, ""
 
     def proves() -> bool:

@@ -1,7 +1,7 @@
 import pytest
 
 from headrace.engine.declarations.registry import step_types, trigger_types
-from headrace.web.assets import icon
+from headrace.web.html.assets import icon
 from tests.support.api import Flow, document, ok
 
 

@@ -7,8 +7,7 @@ from headrace.engine.declarations.fields import WHOLE, Config
 from headrace.engine.declarations.outcomes import StepError
 from headrace.engine.declarations.registry import step
 from headrace.engine.runs.context import StepContext
-from headrace.features.identities.fields import IdentitySlug, Tags
-from headrace.features.identities.shapes import Member
+from headrace.features.identities.fields import IdentitySlug, Member, Tags
 
 _MOST = 10_000
 

@@ -1,8 +1,7 @@
 from headrace.engine.declarations.fields import Config
 from headrace.engine.declarations.registry import step
 from headrace.engine.runs.context import StepContext
-from headrace.features.identities.fields import IdentitySlug, MemberFields
-from headrace.features.identities.shapes import Provisioned
+from headrace.features.identities.fields import IdentitySlug, MemberFields, Provisioned
 
 
 class _Within(Config):

@@ -3,8 +3,7 @@ from headrace.engine.declarations.fields import Config
 from headrace.engine.declarations.outcomes import StepError
 from headrace.engine.declarations.registry import step
 from headrace.engine.runs.context import StepContext
-from headrace.features.identities.fields import Domain, IdentitySlug
-from headrace.features.identities.shapes import Claim
+from headrace.features.identities.fields import Claim, Domain, IdentitySlug
 
 
 class VerifyDomain(Config):

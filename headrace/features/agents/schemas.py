@@ -1,0 +1,73 @@
+"""Request and response schemas for Agents."""
+
+from dataclasses import asdict
+from datetime import datetime
+
+from typing_extensions import TypedDict
+
+from headrace.base import data
+from headrace.base.columns import dump_row
+from headrace.base.data import Json
+from headrace.base.times import to_datetime
+from headrace.engine.declarations.fields import Config
+from headrace.engine.flows.resources import ResourceService, ResourceShape
+from headrace.engine.flows.tables import FlowVersion
+from headrace.features.agents import store, tables
+from headrace.tenants.scope import Scope
+
+
+class Agent(ResourceShape):
+    name: str
+    draft: Json
+    revision: int
+    edited_at: datetime
+    edited_by: str
+
+
+class Standing(Agent):
+    """`version` is the one that runs use. `problems` keep the draft from being published."""
+
+    version: int | None
+    draft_differs: bool
+    problems: list[Json]
+
+
+class AgentVersion(TypedDict):
+    number: int
+    definition: Json
+    created_at: datetime
+    created_by: str
+
+
+class Task(Config):
+    input: Json
+    """What the Agent is asked."""
+
+
+def _serialize(scope: Scope, agent: tables.Agent) -> dict[str, Json]:
+    plain = dump_row(agent, ("name", "revision", "edited_at", "edited_by"))
+    return plain | {"draft": data.decode(agent.draft)}
+
+
+AGENTS = ResourceService(tables.Agent, _serialize, Agent, remove=store.delete)
+
+
+async def agent_details(scope: Scope, slug: str) -> dict[str, Json]:
+    item, flow = await AGENTS.read(scope, slug), await store.flow_named(scope, slug)
+    async with scope.transaction() as tx:
+        problems = await store.check(scope, tx, slug, item["draft"])
+        deployed = await tx.orm.get(FlowVersion, flow.deployed_id) if flow.deployed_id else None
+    return item | {
+        "version": deployed and deployed.number,
+        "draft_differs": bool(deployed and store.written_in(deployed) != item["draft"]),
+        "problems": [*map(asdict, problems)],
+    }
+
+
+def serialize_version(version: FlowVersion) -> AgentVersion:
+    return AgentVersion(
+        number=version.number or 0,
+        definition=store.written_in(version),
+        created_at=to_datetime(version.created_at),
+        created_by=version.created_by,
+    )

@@ -1,0 +1,57 @@
+"""Request and response schemas for Integrations and their actions."""
+
+from datetime import datetime
+
+from pydantic import BaseModel, ConfigDict
+from typing_extensions import TypedDict
+
+from headrace.base import data
+from headrace.base.columns import dump_row
+from headrace.base.data import Json
+from headrace.engine.flows.resources import ResourceService, ResourceShape
+from headrace.features.integrations import tables
+from headrace.tenants.scope import Scope
+
+
+class SkippedOperation(TypedDict):
+    name: str
+    cause: str
+
+
+class Integration(ResourceShape):
+    title: str
+    url: str
+    operations: int
+    chosen: int
+    skipped: list[SkippedOperation]
+    edited_at: datetime
+    edited_by: str
+
+
+class IntegrationOperation(TypedDict):
+    name: str
+    title: str
+    tag: str
+    chosen: bool
+
+
+class ChosenOperations(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    chosen: list[str]
+
+
+class IntegrationAction(TypedDict):
+    name: str
+    title: str
+    integration: str
+    writes: bool
+    connection_kind: str
+
+
+def _serialize(scope: Scope, row: tables.Integration) -> dict[str, Json]:
+    told = dump_row(row, Integration.__annotations__)
+    return told | {"skipped": data.decode(row.skipped)}
+
+
+INTEGRATIONS = ResourceService(tables.Integration, _serialize, Integration)

@@ -1,1 +1,0 @@
-"""The API as tools: for the Builder, and over MCP for outside assistants."""

@@ -1,0 +1,1 @@
+"""Rendering pages: templates, their filters, the sidebar and static files."""

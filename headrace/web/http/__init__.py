@@ -1,0 +1,1 @@
+"""The request and response classes, the route guard and the HTTP protocol."""

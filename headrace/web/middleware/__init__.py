@@ -1,0 +1,1 @@
+"""Work that is done around every request."""

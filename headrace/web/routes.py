@@ -1,0 +1,44 @@
+"""Finds the route handlers of a package, guards them, and adds their OPTIONS route."""
+
+from litestar import Response, route
+from litestar.handlers import BaseRouteHandler, HTTPRouteHandler
+
+from headrace.base.discovery import modules_of
+from headrace.web.http.guard import guard, needs
+from headrace.web.http.request import Request
+from headrace.web.middleware.auditing import begin_entry
+
+
+async def _allowed(request: Request) -> Response[None]:
+    path = request.scope["path_template"]
+    methods = next(each.methods for each in request.app.routes if each.path_format == path)
+    return Response(None, status_code=204, headers={"allow": ", ".join(sorted(methods))})
+
+
+def with_options(handlers: list[HTTPRouteHandler]) -> list[HTTPRouteHandler]:
+    """Adds one handler for all their paths. Litestar would make one for each, which takes
+    megabytes and does not say who may call it."""
+    paths = {path for each in handlers for path in each.paths}
+    paths -= {path for each in handlers if "OPTIONS" in each.http_methods for path in each.paths}
+    shared = route(sorted(paths), http_method="OPTIONS", opt=needs("anyone"))
+    return [shared(_allowed), *handlers]
+
+
+async def _let_in(request: Request, handler: BaseRouteHandler) -> None:
+    await guard(request, handler)
+    await begin_entry(request, handler)
+
+
+def handlers_of(package: str) -> list[HTTPRouteHandler]:
+    found = [
+        value
+        for module in modules_of(f"headrace.web.{package}")
+        for value in vars(module).values()
+        if isinstance(value, HTTPRouteHandler) and value.fn.__module__ == module.__name__
+    ]
+    for handler in found:
+        if "needs" not in handler.opt:
+            raise TypeError(f"{handler} does not say who may call it: add opt=needs(...)")
+        # Litestar copies a handler for each guard at each request, which a webhook would feel.
+        handler.guards = [] if handler.opt["needs"] == "anyone" else [_let_in]  # type: ignore[list-item]
+    return found

@@ -1,0 +1,1 @@
+"""Request handling that more than one of api, pages and public needs."""

@@ -1,0 +1,118 @@
+"""File downloads that the API and the pages both offer. Large ones are streamed."""
+
+import asyncio
+import io
+from collections.abc import AsyncIterator
+from contextlib import AbstractAsyncContextManager
+from urllib.parse import quote
+
+from litestar.response import Stream
+
+from headrace.base.data import Json
+from headrace.base.zip_stream import zipped
+from headrace.engine.declarations.file_paths import content_type_of
+from headrace.engine.runs.reading import get_run
+from headrace.features.administration.tenant_schemas import AuditItem, serialize_audit_entry
+from headrace.features.files.sources import Source
+from headrace.features.monitoring import run_export
+from headrace.features.monitoring.run_filters import RunFilter
+from headrace.features.replay.case_files import file_name, write_case
+from headrace.features.replay.cases import case_of
+from headrace.features.usage.report import Report
+from headrace.tenants import audit
+from headrace.tenants.scope import Scope
+from headrace.web.http.request import Request
+from headrace.web.http.responses import ApiResponse, download
+
+_NEVER_A_PAGE = {
+    "content-security-policy": "sandbox; default-src 'none'",
+    "x-content-type-options": "nosniff",
+    "cross-origin-resource-policy": "same-origin",
+    "cache-control": "private, no-store",
+}
+_ACTIVE = ("html", "xml", "script", "css")
+"""A page of the platform would take a file of such a type for one of its own."""
+
+
+def streamed(chunks: AsyncIterator[bytes], name: str, media_type: str) -> Stream:
+    """A download that is made as it is sent. `name` is written into a header as it is."""
+    headers = _NEVER_A_PAGE | {"content-disposition": f'attachment; filename="{name}"'}
+    return Stream(chunks, headers=headers, media_type=media_type)
+
+
+async def attachment(finding: AbstractAsyncContextManager[Source]) -> Stream:
+    """The file as a download. It is opened before the answer begins, so it can be refused."""
+    headers = dict(_NEVER_A_PAGE)
+
+    async def body() -> AsyncIterator[bytes]:
+        async with finding as source, source.read() as chunks:
+            kind, name = content_type_of(source.name), quote(source.name, "")
+            headers["content-type"] = "application/octet-stream" if kind.endswith(_ACTIVE) else kind
+            headers["content-disposition"] = f"attachment; filename*=UTF-8''{name}"
+            headers["content-length"] = str(source.found.size)
+            yield b""
+            async for chunk in chunks:
+                yield chunk
+
+    await anext(chunks := body())
+    return Stream(chunks, headers=headers, media_type=headers["content-type"])
+
+
+async def csv_download(
+    name: str, columns: list[str], batches: AsyncIterator[list[dict[str, Json]]]
+) -> Stream:
+    """The first batch is read before the answer begins, so that a request can still be refused."""
+    from headrace.features.files.formats.delimited import write_csv
+
+    def written(rows: list[dict[str, Json]]) -> str:
+        write_csv(text := io.StringIO(), columns, rows, ",")
+        return text.getvalue()
+
+    first = await anext(batches)
+
+    async def body() -> AsyncIterator[bytes]:
+        yield ("\ufeff" + written(first)).encode()  # The mark tells Excel that it is UTF-8.
+        async for rows in batches:
+            yield written(rows).partition("\n")[2].encode()
+
+    return streamed(body(), name, "text/csv")
+
+
+async def case_file(request: Request, run_id: str) -> ApiResponse:
+    run = await get_run(request.here, run_id)
+    recording = await case_of(request.engine, request.here, run)
+    text = await asyncio.to_thread(write_case, recording)
+    return download(text, file_name(run.flow, run.id[-8:]), "application/yaml")
+
+
+def usage_csv(report: Report) -> ApiResponse:
+    return download(report.csv(), f"usage-{report.days[0]}-{report.days[-1]}.csv", "text/csv")
+
+
+def tenant_archive(scope: Scope) -> Stream:
+    from headrace.features.administration.export import members_of
+
+    scope.require_whole_tenant()
+    return streamed(zipped(members_of(scope)), f"{scope.tenant.slug}.zip", "application/zip")
+
+
+async def runs_csv(scope: Scope, wanted: RunFilter) -> Stream:
+    name = f"runs-{scope.solution.slug}.csv"
+    return await csv_download(name, run_export.COLUMNS, run_export.rows(scope, wanted))
+
+
+_BATCH = 1000
+
+
+async def audit_csv(scope: Scope, wanted: audit.Wanted) -> Stream:
+    async def batches() -> AsyncIterator[list[dict[str, Json]]]:
+        cursor = ""
+        while True:
+            found = await audit.entries(scope, wanted, cursor, _BATCH)
+            yield [*map(serialize_audit_entry, found)]
+            if len(found) < _BATCH:
+                return
+            cursor = found[-1].id
+
+    name = f"audit-{scope.tenant.slug}.csv"
+    return await csv_download(name, [*AuditItem.__annotations__], batches())

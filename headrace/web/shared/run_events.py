@@ -1,0 +1,59 @@
+"""A run's server-sent events, for the API and for pages alike."""
+
+import signal
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from threading import Event
+from types import FrameType
+
+from litestar.response import ServerSentEvent, ServerSentEventMessage
+
+from headrace.base import data
+from headrace.base.database import UNAVAILABLE
+from headrace.base.errors import NotFound
+from headrace.engine.runs import reading
+from headrace.features.monitoring import events, trail
+from headrace.web.http.request import Request
+
+_RETRY_MS = 1000
+
+
+def stop_notice() -> Event:
+    """Set when the server is told to stop. uvicorn tells the app only after the last response,
+    and would wait for the streams."""
+    stopping = Event()
+    handlers = {each.value: signal.getsignal(each) for each in (signal.SIGINT, signal.SIGTERM)}
+
+    def notice(number: int, frame: FrameType | None) -> None:
+        stopping.set()
+        if callable(handler := handlers[number]):
+            handler(number, frame)
+
+    for number in handlers:
+        signal.signal(number, notice)
+    return stopping
+
+
+async def stream(request: Request, run_id: str, with_steps: bool) -> ServerSentEvent:
+    after = request.headers.get("last-event-id", "")
+    trail.Place.read(after)
+    run = await reading.get_run(request.here, run_id)
+
+    async def messages() -> AsyncIterator[ServerSentEventMessage]:
+        yield ServerSentEventMessage(None, retry=_RETRY_MS)
+        # The status has been sent. The listener comes back, and is told then what is wrong.
+        with suppress(NotFound, *UNAVAILABLE):
+            async for kind, told, cursor in events.follow(
+                request.engine,
+                request.here,
+                run.id,
+                after,
+                with_steps,
+                request.app.state["stopping"].is_set,
+            ):
+                if kind == "ping":
+                    yield ServerSentEventMessage(None, comment=kind)
+                else:
+                    yield ServerSentEventMessage(data.encode(told), kind, cursor)
+
+    return ServerSentEvent(messages())
