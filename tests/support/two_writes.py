@@ -13,7 +13,6 @@ class TwoWrites(Config):
 
 
 async def two_writes(config: TwoWrites, run):
-    run.unsent = True
     for path in ("/first", "/second"):
         await Client(run).write(Request("POST", config.url + path))
     return {}

@@ -49,40 +49,24 @@ class RunContext:
         self.env.callback = partial(callbacks.address, scope.platform, run_id)
 
 
-class StepContext:
-    __slots__ = (
-        "_scrubber",
-        "printed",
-        "requests",
-        "setting",
-        "task",
-        "ties",
-        "time_limit",
-        "timer",
-        "unsent",
-        "writes_made",
-    )
+class Caller:
+    """Whoever calls an outside service. A poller or picker uses `Caller(scope)`, which has no time
+    limit of its own; a step has its StepContext."""
 
-    timer: asyncio.Timeout
-    """The time limit of a step that calls out."""
-    time_limit: float | None
-    """The seconds that its policy gives a try that begins now."""
+    __slots__ = ("_scrubber", "requests", "scope", "secret_hosts", "unsent", "writes_made")
 
-    def __init__(self, setting: RunContext, task: Task) -> None:
-        self.setting, self.task = setting, task
-        self.unsent = False
-        """A write sets this while it is sure that nothing has left, so that a time-out then
-        is a plain failure and not an unknown outcome."""
+    def __init__(self, scope: "Scope", scrubber: Scrubber | None = None) -> None:
+        self.scope, self._scrubber = scope, scrubber
+        self.unsent = True
+        """Until this is cleared, a timeout is a plain failure and not an unknown outcome. The HTTP
+        client clears it, and any other protocol must, just before a write can take effect."""
         self.requests = 0
         """How many HTTP requests this attempt has made."""
         self.writes_made = 0
         """How many of them were writes that were accepted. If the attempt fails after one, it is
         not begun again unless a person says so."""
-        self.ties: dict[str, list[str]] = {}
-        """The hosts of each secret that it has opened and that is tied to some."""
-        self.printed = ""
-        """Shown in the trail, however the attempt ends."""
-        self._scrubber: Scrubber | None = None
+        self.secret_hosts: dict[str, list[str]] = {}
+        """The allowed hosts of each secret that it has opened and that is restricted to some."""
 
     @property
     def scrubber(self) -> Scrubber:
@@ -90,8 +74,11 @@ class StepContext:
         self._scrubber = self._scrubber or Scrubber()
         return self._scrubber
 
+    def now(self) -> float:
+        return self.scope.platform.clock.now()
+
     async def load(self, kind: "type[R]", slug: str) -> "R":
-        """A resource of the run's Solution. Any other fails the step with `boundary`."""
+        """Load a resource of the Solution. A missing one fails with `boundary`."""
         try:
             return await self.scope.read(kind, slug)
         except NotFound as missing:
@@ -103,11 +90,32 @@ class StepContext:
         from headrace.tenants.connections.tables import Bot, Connection
 
         row = await self.load(Bot if kind.resource == Bot.kind() else Connection, slug)
-        lent = open_connection(self.scope, row, self.scrubber)
-        if not isinstance(lent.settings, kind):
+        connection = open_connection(self.scope, row, self.scrubber)
+        if not isinstance(connection.settings, kind):
             message = f"The Connection '{slug}' is of the kind {row.type}, which this cannot use."
             raise Invalid(message, "wrong_kind")
-        return lent
+        return connection
+
+    async def rest(self, seconds: float) -> None:
+        await asyncio.sleep(seconds)
+
+    async def compute(self, work: Callable[..., T], *args: Any) -> T:
+        return await offload.compute(self.scope.tenant.id, work, *args)
+
+
+class StepContext(Caller):
+    __slots__ = ("printed", "setting", "task", "time_limit", "timer")
+
+    timer: asyncio.Timeout
+    """The time limit of a step that calls out."""
+    time_limit: float | None
+    """The seconds that its policy gives a try that begins now."""
+
+    def __init__(self, setting: RunContext, task: Task) -> None:
+        Caller.__init__(self, setting.scope)
+        self.setting, self.task = setting, task
+        self.printed = ""
+        """Shown in the trail, however the attempt ends."""
 
     async def rest(self, seconds: float) -> None:
         """Wait in place, then start the time limit afresh. A budget is only put off."""
@@ -121,10 +129,6 @@ class StepContext:
     @property
     def platform(self) -> "Platform":
         return self.setting.platform
-
-    @property
-    def scope(self) -> "Scope":
-        return self.setting.scope
 
     @property
     def engine(self) -> "Engine":
@@ -165,9 +169,6 @@ class StepContext:
     def idempotency_key(self) -> str:
         """The same for every attempt of this step in this iteration, and for nothing else."""
         return digest(f"{self.setting.run_id}/{self.task.key}").hex()[:32]
-
-    def now(self) -> float:
-        return self.setting.platform.clock.now()
 
     async def compute(self, work: Callable[..., T], *args: Any) -> T:
         """For a step that calls out: work that may be long, and can be done twice."""

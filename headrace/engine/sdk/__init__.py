@@ -11,7 +11,7 @@ A step is a function in a feature's `steps` module. Its first parameter's type i
 
 It returns its output, a `Result` or a `Wait`, or raises `StepError`. It is `async` if it calls
 out, and declares `writes=True` if it changes the outside world: see `StepType` for all options.
-A trigger is a Config class under `@trigger`, in a `triggers` module.
+A trigger is a TriggerConfig class under `@trigger`, in a `triggers` module.
 
 A connector is a folder of `connectors/`. Its `actions` module declares an `App` and its actions,
 and its `connection` module may extend `Http` with the app's own ways to sign in:
@@ -22,10 +22,11 @@ and its `connection` module may extend `Http` with the app's own ways to sign in
     async def refund(inputs: Refund, client: Client) -> Json:
         return (await client.write(Request("POST", f"/orders/{inputs.order}/refund"))).body
 
-All HTTP goes through a `Client`: `read`, `write` or `pages`, whatever the method. A step makes one
-with `Client(run, connection)`; a poller or picker with
-`Client(OutsideRun(scope, connection.scrubber), connection)`; a Connection's Test calls `probe`.
-Stored files are read with `open_file`.
+All HTTP goes through a `Client`: `read`, `write` or `pages`, whatever the method. Make one with
+`Client(caller, await caller.connection(Http, slug))`, where the caller is a step's `run`, or
+`Caller(scope)` in a poller or picker. A Connection's Test calls `probe`. A step that writes by any
+other protocol sets `run.unsent = False` just before the write can take effect. Stored files are
+read with `open_file`.
 
 `headrace check` imports this package and every step, so import a heavy library inside the
 function that uses it.
@@ -58,7 +59,7 @@ from headrace.engine.declarations.fields import (
     check_url,
 )
 from headrace.engine.declarations.file_formats import Reading
-from headrace.engine.declarations.file_paths import FilePath, content_type_of
+from headrace.engine.declarations.file_paths import FilePath, FolderPath, content_type_of
 from headrace.engine.declarations.files import (
     TRANSFER_MS,
     File,
@@ -85,11 +86,11 @@ from headrace.engine.declarations.registry import (
     trigger,
 )
 from headrace.engine.declarations.registry import Raw as RawConfig
-from headrace.engine.expressions.templates import is_template
-from headrace.engine.runs.context import StepContext
+from headrace.engine.declarations.trigger_config import TriggerConfig
+from headrace.engine.expressions.templates import is_template, templates_in
+from headrace.engine.runs.context import Caller, StepContext
 from headrace.engine.sdk.actions import App
-from headrace.engine.sdk.callers import Caller, OutsideRun, wait_for_rate_limit
-from headrace.engine.sdk.client import Client, Pages, Reply, probe
+from headrace.engine.sdk.client import Client, Pages, Reply, probe, wait_for_rate_limit
 from headrace.engine.sdk.files import StoredFile, open_file, provide_files
 from headrace.engine.sdk.paging import ByCursor, ByLink, ByOffset, ByPage, Paginate, Paging
 from headrace.tenants.connections.auth import (
@@ -110,96 +111,3 @@ from headrace.tenants.connections.kinds import (
     SecretLine,
     SettingsModel,
 )
-
-__all__ = [
-    "FIXED",
-    "HTTP_CONNECTION",
-    "IS_FIXED",
-    "MULTILINE",
-    "READS",
-    "RETRY_FIELDS",
-    "TIME_FIELDS",
-    "TRANSFER_MS",
-    "WHOLE",
-    "WITH_SECRETS",
-    "App",
-    "Auth",
-    "AuthorizationCode",
-    "BaseAddress",
-    "Basic",
-    "Bearer",
-    "BodyType",
-    "ByCursor",
-    "ByLink",
-    "ByOffset",
-    "ByPage",
-    "Caller",
-    "Changes",
-    "ChatApp",
-    "Client",
-    "ClientCredentials",
-    "Config",
-    "ConnectionSettings",
-    "Ended",
-    "File",
-    "FilePath",
-    "FileReference",
-    "FlowSlug",
-    "Formula",
-    "Headers",
-    "Hint",
-    "Http",
-    "Identifier",
-    "Input",
-    "Inputs",
-    "Invalid",
-    "Json",
-    "NetworkError",
-    "OneOrMore",
-    "OpenConnection",
-    "OutsideRun",
-    "Pages",
-    "Paginate",
-    "Paging",
-    "RateLimit",
-    "RawConfig",
-    "Reading",
-    "Refusal",
-    "Repeat",
-    "Reply",
-    "Request",
-    "Response",
-    "Result",
-    "Seconds",
-    "Secret",
-    "SecretLine",
-    "SettingsModel",
-    "StepContext",
-    "StepError",
-    "StepType",
-    "StoredFile",
-    "Test",
-    "Text",
-    "ToTable",
-    "TokenChatApp",
-    "TooLarge",
-    "Upload",
-    "Wait",
-    "WebhookChatApp",
-    "check_url",
-    "content_type_of",
-    "data",
-    "digest",
-    "is_reference",
-    "is_template",
-    "iso",
-    "open_file",
-    "origin_of",
-    "probe",
-    "provide_files",
-    "step",
-    "step_type",
-    "suggest",
-    "trigger",
-    "wait_for_rate_limit",
-]

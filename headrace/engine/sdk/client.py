@@ -8,18 +8,19 @@ from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.network.guard import NetworkError
 from headrace.base.network.messages import HttpResponse, Request, origin_of
-from headrace.engine.declarations.outcomes import StepError
-from headrace.engine.runs.context import StepContext
-from headrace.engine.sdk.callers import Caller, OutsideRun, wait_for_rate_limit
+from headrace.engine.declarations.outcomes import Postponed, StepError, Wait
+from headrace.engine.runs.context import Caller, StepContext
 from headrace.engine.sdk.paging import Pager, Paging
 from headrace.tenants.connections.auth import OAuth
 from headrace.tenants.connections.http import Http
-from headrace.tenants.connections.kinds import ConnectionSettings, OpenConnection
+from headrace.tenants.connections.kinds import ConnectionSettings, OpenConnection, RateLimit
 from headrace.tenants.variables.names import is_among
 
 _NOT_ACTED_ON = (408, 425, 429, 503)
 _FROM_A_PROXY = (502, 504)
 """The server behind the proxy may have done the work all the same."""
+_WORTH_PARKING = 2
+"""Seconds. A shorter wait for a rate limit is spent in place."""
 
 
 @dataclass(slots=True)
@@ -113,7 +114,7 @@ class Client:
         signed = request
         if connection:
             signed = await connection.settings.signed(connection, request, rejected)
-        for name, hosts in caller.ties.items():
+        for name, hosts in caller.secret_hosts.items():
             origin = origin_of(signed.url.strip())
             if not (origin and is_among(origin[1], hosts)):
                 message = f"The secret '{name}' may be sent only to {', '.join(hosts)}."
@@ -205,10 +206,37 @@ class Pages:
             yield await caller.compute(pager.take, client.address(request.url), page)
 
 
+async def wait_for_rate_limit(
+    caller: Caller,
+    connection: OpenConnection[ConnectionSettings],
+    limit: RateLimit | None,
+    resume: Json = None,
+) -> bool:
+    """Count one call against a Connection's rate limit, and return whether it had to wait.
+
+    A step that has sent no request yet is parked and called again. After that it waits in place,
+    unless it gives `resume`: the `run.memory` that it needs to go on from here.
+    """
+    if limit is None:
+        return False
+    from headrace.tenants.connections.rate_limit import reserve_call
+
+    run = caller if isinstance(caller, StepContext) else None
+    was_parked, waited = bool(run and run.woken and not run.requests), False
+    while due := await reserve_call(connection, limit, waited or was_parked):
+        if run and not run.requests:
+            raise Postponed(Wait(due, memory=run.memory))
+        if run and resume is not None and due - run.now() > _WORTH_PARKING:
+            raise Postponed(Wait(due, memory=resume))
+        await caller.rest(due - caller.now())
+        waited = True
+    return waited
+
+
 async def probe(connection: OpenConnection[ConnectionSettings], request: Request) -> Reply:
     """Send the request of a Connection's Test, which does not wait for the rate limit. An HTTP
     Connection signs it. Raises NetworkError if no response comes."""
-    settings, caller = connection.settings, OutsideRun(connection.scope, connection.scrubber)
+    settings, caller = connection.settings, Caller(connection.scope, connection.scrubber)
     signer = cast(OpenConnection[Http], connection) if isinstance(settings, Http) else None
     try:
         return await Client(caller, signer, rate_limited=False).send(request, write=False)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from difflib import get_close_matches
+from functools import lru_cache
 from typing import Annotated, Literal, TypeAlias
 from urllib.parse import urljoin
 
@@ -16,16 +17,42 @@ from headrace.base.network.messages import Request, origin_of
 from headrace.engine.declarations.fields import WHOLE, Config
 from headrace.engine.declarations.files import ToTable
 from headrace.engine.declarations.outcomes import StepError
-from headrace.engine.expressions.env import Env, Missing
-from headrace.engine.sdk.output_paths import checked_path, compile_path
+from headrace.engine.expressions import syntax
+from headrace.engine.expressions.compiler import compile_tree
+from headrace.engine.expressions.env import Env, Evaluate, ExpressionError, Missing
+from headrace.engine.expressions.parser import parse
 
+_OUTPUT_KEYS = ("status_code", "headers", "body", "body_type", "duration_ms", "attempts", "pages")
 _LINK = re.compile(r'<([^<>]*)>((?:[^,<"]|"[^"]*")*)')
 _REL = re.compile(r'(?:[^"]|"[^"]*")*?;\s*rel\s*=\s*(?:"([^"]*)"|([^\s;]+))', re.IGNORECASE)
 _WORD = re.compile("[A-Z]?[a-z]+|[A-Z]+")
 _NEXT_WORDS = {"next", "cursor", "after", "continuation", "more"}
 _OTHER_WORDS = {"prev", "previous", "before", "start", "current", "sync", "retry", "reset"}
 
-Path = Annotated[str, AfterValidator(checked_path)]
+
+@lru_cache(1024)
+def compile_path(path: str) -> Evaluate:
+    """Compile a path into an HTTP response, such as `$.body.id`, with any `??` fallback."""
+    whole = tree = parse(path)[0]
+    while isinstance(tree, syntax.Binary) and tree.operator == "??":
+        tree = tree.left
+    if not isinstance(tree, syntax.Path) or not isinstance(tree.base, syntax.Root):
+        raise ExpressionError("This must be a path into the output, such as $.body.id.")
+    first = tree.segments[0].key if tree.segments else None
+    if first is not None and first not in _OUTPUT_KEYS:
+        raise ExpressionError(f"The output has no '{first}'. Did you mean $.body.{first}?")
+    return compile_tree(whole)
+
+
+def _checked_path(path: str) -> str:
+    try:
+        compile_path(path)
+    except ExpressionError as fault:
+        raise ValueError(fault.message) from None
+    return path
+
+
+Path = Annotated[str, AfterValidator(_checked_path)]
 
 
 def _members(value: Json, path: str) -> Iterator[tuple[str, str]]:

@@ -66,7 +66,6 @@ def _failure(app: ChatApp, reply: Reply) -> StepError | None:
 )
 async def send_channel_message(config: SendChannelMessage, run: StepContext) -> Json:
     """Post a message to Slack, Teams, Discord or Telegram."""
-    run.unsent = True
     app = (await run.connection(ChatApp, config.bot)).settings
     request = app.message_request(config.channel, config.text, config.markup)
     reply = await Client(run, check=partial(_failure, app)).write(request)

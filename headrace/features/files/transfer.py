@@ -67,7 +67,7 @@ async def fetch(
             raise StepError("invalid_url", "The server redirected to no valid URL.") from None
         same = origin_of(url) is not None and origin_of(url) == origin_of(before)
         request = Request("GET", url, headers=request.headers if same else {}, sink=sink)
-        run.ties = run.ties if same else {}
+        run.secret_hosts = run.secret_hosts if same else {}
         connection = connection if same and connection and _is_below(connection, url) else None
     raise StepError("too_many_redirects", f"There were more than {_MAX_REDIRECTS} redirects.")
 

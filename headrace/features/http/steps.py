@@ -7,7 +7,6 @@ from pydantic import BeforeValidator, Field
 from typing_extensions import TypedDict
 
 from headrace.engine.expressions.env import Env, ExpressionError, Missing
-from headrace.engine.expressions.templates import templates_in
 from headrace.engine.sdk import (
     FIXED,
     HTTP_CONNECTION,
@@ -36,8 +35,9 @@ from headrace.engine.sdk import (
     data,
     is_template,
     step,
+    templates_in,
 )
-from headrace.engine.sdk.output_paths import compile_path
+from headrace.engine.sdk.paging import compile_path
 
 Method = Annotated[
     Literal["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"],
@@ -92,6 +92,9 @@ def _check(raw: RawConfig) -> Iterator[tuple[str, str]]:
     for place, _ in templates_in(raw.get("paginate"), "text", ("paginate",)):
         if place[1:3] != ("to_file", "path"):
             yield ".".join(map(str, place)), IS_FIXED
+    # Checked here and not in the model, so that a flow published with one still runs.
+    if type(paging := raw.get("paginate")) is dict and str(paging.get("start")).startswith("-"):
+        yield "paginate.start", "This cannot be negative."
     for name, path in _paths(raw).items():
         if type(path) is str and not is_template(path):
             try:
@@ -141,7 +144,6 @@ def _writes(raw: RawConfig) -> bool:
 )
 async def http_request(config: HttpRequest, run: StepContext) -> Result:
     """Call a web address. A status from 200 to 299 is a success; any other is an error."""
-    run.unsent = True
     connection = await run.connection(Http, config.connection) if config.connection else None
     client, write = Client(run, connection), config.method not in READS
     headers, began = {name.lower(): value for name, value in config.headers.items()}, run.now()

@@ -4,6 +4,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
+from headrace.engine.declarations.registry import step_types
 from tests.support.calls import call, failure, paths, respond
 from tests.support.connections import connect
 
@@ -64,6 +65,15 @@ def test_numbers_and_offsets_go_on_until_an_empty_or_short_page(api, receiver, p
     receiver.answer = answer
     assert fetch(api, f"{receiver.url}/?q=x", paginate)["output"] == [ROWS, len(sent)]
     assert paths(receiver) == [f"/?q=x&{paginate['type']}={each}" for each in sent]
+
+
+@pytest.mark.parametrize("kind", ["page", "offset"])
+def test_a_negative_start_is_refused(kind):
+    def faults(start):
+        step = call("https://example.com", "GET", paginate={"type": kind, "start": start})
+        return [field for field, _ in step_types()["http_request"].check(step["config"])]
+
+    assert (faults(-1), faults(0)) == (["paginate.start"], [])
 
 
 def test_a_server_that_ignores_the_page_number_fails_the_step(api, receiver):

@@ -7,14 +7,13 @@ from headrace.engine.runs.context import StepContext
 
 async def open_secrets(run: StepContext, names: list[str]) -> dict[str, str]:
     """From here on they are masked in the step's result, and held to their hosts."""
-    run.unsent, secrets = True, {}
+    secrets = {}
     for name in names:
         sealed, hosts = await (_personal if name.startswith(PERSONAL) else _shared)(run, name)
         secrets[name] = run.platform.cipher.open(sealed)
         run.scrubber.add(secrets[name])
         if hosts:
-            run.ties = {**run.ties, name: hosts}
-    run.unsent = False
+            run.secret_hosts[name] = hosts
     return secrets
 
 
