@@ -17,7 +17,6 @@ from headrace.engine.declarations.trigger_config import TriggerConfig
 
 if TYPE_CHECKING:
     from headrace.base.database import Transaction
-    from headrace.engine.runs.context import StepContext
 
 F = TypeVar("F", bound=Callable[..., Any])
 M = TypeVar("M", bound=type[TriggerConfig])
@@ -89,9 +88,9 @@ class StepType(Declaration):
     commits: bool = False
     """Whether it has an inside effect. It is then called in `run.tx`, which commits together
     with its result, even a failure, so the effect happens once. It must not call out there."""
-    abandon: "Callable[[StepContext], Awaitable[None]] | None" = None
-    """Called in `run.tx` when a step that has waited fails, or is left waiting by a failure, a
-    Terminate or a Cancel."""
+    abandon: Callable[..., Awaitable[None]] | None = None
+    """`(run)`. Called in `run.tx` when a step that has waited fails, or is left waiting by a
+    failure, a Terminate or a Cancel."""
     harmless: Callable[[Raw], bool] = lambda raw: False
     """For a step that commits: whether it changes nothing that a second run must not repeat."""
     free: "Callable[[Transaction, str, list[Json]], Awaitable[None]] | None" = None
