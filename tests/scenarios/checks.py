@@ -50,8 +50,14 @@ def _has_reason_to_wait(scenario, run):
         any(scenario.place_of(path)[0] == run["title"] for path in list(scenario.writes.held))
         or (run["status"] == "queued" and run["flow"] in scenario.paused)
         or any(not child["ended_at"] for child in scenario.awaited_children(run))
+        or any(_has_write_in_flight(scenario, each) for each in scenario.awaited_tree(run))
         or (not scenario.writes.healthy and scenario.awaits_auto_retry(run))
     )
+
+
+def _has_write_in_flight(scenario, run):
+    """Whether it ended with a write whose answer it has yet to record, as after a crash."""
+    return run["unresolved"] and any(i["status"] == "unknown" for i in scenario.api.trail(run))
 
 
 def _is_stopped_for_nothing(scenario, run):

@@ -46,7 +46,7 @@ class Child:
     output: Json = None
     cause: str = ""
     unresolved: int = 0
-    in_doubt: bool = False
+    outcome_unknown: bool = False
     """Whether it has an unresolved write, or was stopped by one in a child of its own."""
     code: str = ""
     """The code of its error."""
@@ -67,11 +67,21 @@ class Child:
             message = "The child run has been deleted, so it cannot be carried on. Rerun this run."
             raise StepError("child_deleted", message) from None
         cause = ": ".join(filter(None, [run.error.step, run.error.message])) if run.error else ""
-        in_doubt = bool(run.unresolved or (run.error and run.error.code == "outcome_unknown"))
+        outcome_unknown = bool(
+            run.unresolved or (run.error and run.error.code == "outcome_unknown")
+        )
         output = run.response and run.response.body
         code = run.error.code if run.error else ""
         return cls(
-            step, run.id, run.status, output, cause, run.unresolved, in_doubt, code, run.attempt
+            step,
+            run.id,
+            run.status,
+            output,
+            cause,
+            run.unresolved,
+            outcome_unknown,
+            code,
+            run.attempt,
         )
 
     @classmethod
@@ -117,12 +127,12 @@ class Child:
         await signals.withdraw(self.step.tx, self.step.setting.run_id, ended_signal(self.id))
         return ended_signal(self.id)
 
-    async def revive(self) -> None:
+    async def retry(self) -> None:
         step = self.step
         # A person may have retried it a moment ago.
         if not (await run_actions.lock(step.tx, step.scope, self.id)).open:
             await run_actions.retry_within(step.engine, step.tx, step.scope, self.id)
-        self.status, self.in_doubt = "queued", False
+        self.status, self.outcome_unknown = "queued", False
 
     async def cancel(self) -> None:
         await _cancel(self.step, self.id)
@@ -145,10 +155,11 @@ async def _target(step: StepContext, slug: str) -> Target:
 
 _ATTEMPT = Sql("SELECT attempt FROM runs WHERE id = :id")
 _UNSETTLED = """
-SELECT id, status, unresolved, progress, context FROM runs
+SELECT id, version_id, status, ended_at, unresolved, progress, context FROM runs
 WHERE {} = ANY(:ids::uuid[]) AND (status IS NULL OR status IN ('cancelled', 'error'))
 """
 _ITSELF, _CHILDREN = Sql(_UNSETTLED.format("id")), Sql(_UNSETTLED.format("parent_id"))
+_MIN_WAIT, _TIME_TO_RECORD = 60, 5
 
 
 def _failure_signal(attempt: int) -> str:
@@ -173,23 +184,30 @@ async def _cancel(step: StepContext, child_id: str) -> None:
 
 
 @dataclass(slots=True)
-class CancellationState:
-    """How far a cancelled run, and the runs that it waited for at any depth, have stopped."""
+class StopState:
+    """How far a failed or cancelled child, and the runs that it waited for at any depth, have
+    stopped."""
 
     any_open: bool = False
-    any_writing: bool = False
-    """Whether a write has been sent whose answer may still come."""
     unresolved: int = 0
+    answers_due: float = 0
+    """The time by which every write that is still in flight must have been answered."""
 
     @classmethod
-    async def of(cls, tx: Transaction, run_id: str) -> "CancellationState":
-        state, runs = cls(), await _ITSELF.all(tx, ids=[run_id])
+    async def of(cls, child: Child) -> "StopState":
+        tx, versions = child.step.tx, child.step.engine.versions
+        state, runs = cls(), await _ITSELF.all(tx, ids=[child.id])
         while runs:
             for run in runs:
                 state.any_open |= run["status"] is None
                 if run["status"] and run["unresolved"]:
                     state.unresolved += run["unresolved"]
-                    state.any_writing |= bool(decode_progress(run["progress"]).underway)
+                    nodes = (await versions.get(run["version_id"])).graph.nodes
+                    for write in decode_progress(run["progress"]).underway:
+                        node = nodes[write.step]
+                        limit = node.policy.timeout_ms or node.action.kind.timeout_ms
+                        due = run["ended_at"] + max(limit / 1000, _MIN_WAIT) + _TIME_TO_RECORD
+                        state.answers_due = max(state.answers_due, due)
             children = await _CHILDREN.all(tx, ids=[run["id"] for run in runs])
-            runs = [child for child in children if decode_context(child["context"]).awaited]
+            runs = [each for each in children if decode_context(each["context"]).awaited]
         return state

@@ -15,10 +15,6 @@ if TYPE_CHECKING:
     from headrace.engine.controls.children import Child
 
 
-_LONGEST_WRITE = 65
-"""Seconds that a timed-out step waits for the answer to a write that its child has sent."""
-
-
 class Subflow(Config):
     flow: FlowSlug
     """A published flow of this Solution."""
@@ -43,8 +39,10 @@ class _Memory(TypedDict):
     """The policy's time limit, if that is what set the deadline."""
     cancelled_at: NotRequired[float]
     """When the child was cancelled for passing the deadline."""
+    stopped_at: NotRequired[float]
+    """When the step first saw that the child had stopped with a write in flight."""
     revive: bool
-    """The child failed or was cancelled before this try, so it is to be carried on."""
+    """The child failed or was cancelled before this try, so it is to be retried."""
 
 
 async def cancel_child(run: StepContext) -> None:
@@ -71,24 +69,23 @@ async def subflow(config: Subflow, run: StepContext) -> Output | Result | Wait:
     start = partial(Child.start, run, config.flow, config.input, config.wait)
     if not config.wait:
         return _output(await Child.find(run) or await start())
-    child = await see_through(run, start, config.flow, config.deadline)
-    return child if isinstance(child, Wait) else conclude(run, child, _output(child))
+    child = await await_child(run, start, config.flow, config.deadline)
+    return child if isinstance(child, Wait) else result_of(run, child, _output(child))
 
 
 def _output(child: "Child") -> Output:
     return Output(run_id=child.id, status=child.status, output=child.output)
 
 
-async def see_through(
+async def await_child(
     run: StepContext, start: "Callable[[], Awaitable[Child]]", name: str, seconds: float | None
 ) -> "Child | Wait":
-    """The step's child once it has ended, which may take `seconds` or the policy's time."""
-    from headrace.engine.controls.children import Child
+    """Start the step's child if need be. Return it once it has ended, and a Wait until then."""
+    from headrace.engine.controls.children import Child, StopState
 
     child, memory = await Child.find(run), run.memory
     if memory is None or memory["attempt"] != run.attempt:
-        revive = child is not None and await child.needs_retry()
-        memory = _begin_attempt(run, seconds, revive)
+        memory = _begin_attempt(run, seconds, child is not None and await child.needs_retry())
     child = child or await start()
     overdue = memory["deadline"] and run.now() >= memory["deadline"]
     if overdue and child.open and "cancelled_at" not in memory:
@@ -98,9 +95,15 @@ async def see_through(
         return await _time_out(run, child, memory, name, seconds)
     stopped = child.status in ("error", "cancelled")
     if memory["revive"] and stopped and not child.unresolved:
-        await child.revive()
+        await child.retry()
         memory = memory | {"revive": False}
-    if child.in_doubt and (child.status == "error" or (stopped and memory["revive"])):
+    if child.outcome_unknown and (child.status == "error" or (stopped and memory["revive"])):
+        # An answer that arrives by itself leaves nothing to decide, so nobody would retry this run.
+        state = await StopState.of(child)
+        answered_just_now = state.unresolved < child.unresolved
+        if answered_just_now or run.now() < state.answers_due:
+            memory = {"stopped_at": run.now()} | memory
+            return await _poll(run, child, memory["stopped_at"], memory)
         message = "The child run needs attention. Once its write is answered for, this run goes on."
         raise StepError("outcome_unknown", f"{message} {child.cause}", _output(child))
     if not child.open:
@@ -120,19 +123,16 @@ def _begin_attempt(run: StepContext, seconds: float | None, revive: bool) -> _Me
 async def _time_out(
     run: StepContext, child: "Child", memory: _Memory, name: str, seconds: float | None
 ) -> Wait:
-    """Fails the step, but only once the cancelled child has stopped and each write that it had
+    """Fail the step, but only once the cancelled child has stopped and each write that it had
     sent is answered. Until then, an `error` path could undo a write that is about to happen."""
-    from headrace.engine.controls.children import CancellationState
+    from headrace.engine.controls.children import StopState
 
-    stopping = await CancellationState.of(run.tx, child.id)
-    waited = run.now() - float(memory["cancelled_at"])
-    if stopping.any_open or (stopping.any_writing and waited < _LONGEST_WRITE):
-        # Only the child's own end is signalled, so the step looks again, less and less often.
-        next_look = run.now() + min(max(waited / 2, 0.25), 5)
-        return Wait(next_look, await child.listen() if child.open else None, memory)
+    state = await StopState.of(child)
+    if state.any_open or run.now() < state.answers_due:
+        return await _poll(run, child, memory["cancelled_at"], memory)
     limit, output = memory.get("timeout", seconds), _output(child)
     message = f"'{name}' had not ended after {limit:g} s, and was cancelled."
-    if stopping.unresolved:
+    if state.unresolved:
         message += " It needs attention: a write that it had sent got no answer."
         raise StepError("outcome_unknown", message, output)
     await child.acknowledge()
@@ -140,7 +140,14 @@ async def _time_out(
     raise StepError(code, message, output, retry=True)
 
 
-def conclude(run: StepContext, child: "Child", output: Json) -> Result:
+async def _poll(run: StepContext, child: "Child", since: float, memory: _Memory) -> Wait:
+    """Only the child's own end is signalled, so the step checks again, less and less often."""
+    pause = min(max((run.now() - float(since)) / 4, 0.25), 30)
+    return Wait(run.now() + pause, await child.listen(), memory)
+
+
+def result_of(run: StepContext, child: "Child", output: Json) -> Result:
+    """Turn the way in which the child ended into the step's result or failure."""
     status, cause = child.status, child.cause
     settings = run.setting.writer.version.graph.settings
     if status == "error":

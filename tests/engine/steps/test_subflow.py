@@ -165,11 +165,34 @@ def test_a_retry_does_not_pass_over_a_child_that_was_cancelled_amid_a_write(api,
     receiver.has(1)
     ok(api.post(f"/runs/{run_id}/cancel"))
     until(lambda: child.runs(status="cancelled"))
-    assert ok(api.post(f"/runs/{run_id}/retry?wait=30"))["error"]["code"] == "outcome_unknown"
+    ok(api.post(f"/runs/{run_id}/retry"))
+    api.reaches(run_id, "waiting")
     receiver.released.set()
-    until(lambda: not child.runs()[0]["unresolved"])
-    assert ok(api.post(f"/runs/{run_id}/retry?wait=30"))["status"] == "success"
+    assert api.ended(run_id)["status"] == "success"
     assert [request.path for request in receiver.requests] == ["/first", "/second"]
+
+
+@pytest.mark.parametrize(
+    ("answer", "ending"), [((200, {}), ("success", None)), (DROP, ("error", "outcome_unknown"))]
+)
+def test_a_parent_waits_for_the_write_that_its_failed_child_left_in_flight(
+    api, receiver, answer, ending
+):
+    def reply(received):
+        receiver.has(2)
+        return answer if received.method == "POST" else (400, {})
+
+    receiver.answer = reply
+    receiver.hold(lambda received: received.method == "POST")
+    branches = {"pay": call(receiver.url), "fails": call(receiver.url, "GET")}
+    child = api.publish({"both": parallel(*branches)} | branches)
+    run_id = api.publish(calls(api.publish(calls(child)), next={"error": "answer"})).start()
+    (failed,) = until(lambda: child.runs(status="error"))
+    assert failed["unresolved"] == 1
+    assert not ok(api.get(f"/runs/{run_id}?wait=1"))["ended_at"]
+    receiver.released.set()
+    assert failure(api.ended(run_id))[:2] == ending
+    assert (child.runs()[0]["unresolved"], len(receiver.requests)) == (answer is DROP, 2)
 
 
 def test_the_child_of_a_test_is_a_test(api):

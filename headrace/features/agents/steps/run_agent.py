@@ -8,7 +8,7 @@ from headrace.engine.declarations.fields import Config, Hint, Seconds
 from headrace.engine.declarations.outcomes import Result, StepError, Wait
 from headrace.engine.declarations.registry import RETRY_FIELDS, TIME_FIELDS, step
 from headrace.engine.runs.context import StepContext
-from headrace.engine.steps.subflow import cancel_child, conclude, see_through
+from headrace.engine.steps.subflow import await_child, cancel_child, result_of
 from headrace.features.ai.fields import Answered
 
 
@@ -43,7 +43,7 @@ async def run_agent(config: RunAgent, run: StepContext) -> Result | Wait:
     from headrace.features.usage.limits import spent_by
 
     start = partial(start_child, run, config.agent, config.input)
-    child = await see_through(run, start, config.agent, config.deadline)
+    child = await await_child(run, start, config.agent, config.deadline)
     if isinstance(child, Wait):
         return child
     about = {"usage": await spent_by(run.tx, child.id), "run_id": child.id}
@@ -52,4 +52,4 @@ async def run_agent(config: RunAgent, run: StepContext) -> Result | Wait:
         final = child.code.startswith(("agent_", "ai_"))
         code = child.code if final else "agent_failed"
         raise StepError(code, f"The Agent failed. {child.cause}", output, retry=not final)
-    return conclude(run, child, output)
+    return result_of(run, child, output)
