@@ -58,7 +58,7 @@ WITH due AS MATERIALIZED (
 SELECT CASE WHEN r.id = ANY(:listed::uuid[]) THEN r.id END AS listed_id,
        CASE WHEN r.unresolved > 0 THEN '{mails.UNRESOLVED}' ELSE r.status END AS kind_now,
        count(*), count(*) FILTER (WHERE state = 'repeated') AS repeated,
-       min(r.queued_at) AS queued_at
+       min(r.id::text COLLATE "C") AS first_id, max(r.id::text COLLATE "C") AS last_id
 FROM due, LATERAL (SELECT * FROM runs WHERE id = due.run_id OFFSET 0) r GROUP BY 1, 2
 """)
 
@@ -77,7 +77,9 @@ async def _digest_of(tx: Transaction, burst: Row) -> mails.Digest:
     samples = [msgspec.json.decode(each, type=mails.Sample) for each in burst["samples"]]
     digest = mails.Digest(burst["kind"], burst["count"], samples)
     groups = await _REPORT.all(tx, listed=[each.run_id for each in samples], **burst)
-    digest.first_queued_at = min((group["queued_at"] for group in groups), default=None)
+    linked = [group for group in groups if group["kind_now"] == digest.kind] or groups
+    if ids := [group[end] for group in linked for end in ("first_id", "last_id")]:
+        digest.id_range = min(ids), max(ids)
     for group in groups:
         digest.repeated += group["repeated"]
         if group["kind_now"] == digest.kind:

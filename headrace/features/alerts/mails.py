@@ -3,11 +3,12 @@
 import logging
 from html import escape
 from typing import Self
+from urllib.parse import urlencode
 
 from msgspec import Struct
 
 from headrace.base.database import Executor
-from headrace.base.names import new_id
+from headrace.base.names import new_id, time_of
 from headrace.base.times import iso, spoken
 from headrace.engine.flows.versions import Target, Version
 from headrace.engine.runs.record import Run
@@ -63,7 +64,8 @@ class Digest(Struct):
     kind: str
     count: int
     samples: list[Sample]
-    first_queued_at: float | None = None
+    id_range: tuple[str, str] | None = None
+    """The first and last of the runs that are still of this kind, or of all if none is."""
     repeated: int = 0
     """How many were in the last mail too."""
     changed: int = 0
@@ -135,11 +137,15 @@ def _digest_item(deployed: Version, digest: Digest, run: Sample) -> str:
 
 
 def _digest_path(deployed: Version, digest: Digest) -> str:
-    """The runs that still have the status, or if none has, all since the first of them."""
-    path = f"flows/{deployed.flow}/runs"
-    if digest.kind != UNRESOLVED and digest.changed < digest.count:
-        return f"{path}?status={digest.kind}"
-    return f"{path}?since={iso(digest.first_queued_at)}" if digest.first_queued_at else path
+    """The list of the digest's runs that still have the status, or of all of them if none has."""
+    query = {"test": "false"}
+    if digest.changed < digest.count:
+        query["status"] = "needs_attention" if digest.kind == UNRESOLVED else digest.kind
+    if digest.id_range:
+        # Lists go by the time in a run's id, which is in milliseconds, and `until` is exclusive.
+        first, last = map(time_of, digest.id_range)
+        query |= {"since": iso(first), "until": iso(last + 0.001)}
+    return f"flows/{deployed.flow}/runs?{urlencode(query, safe=':')}"
 
 
 async def post_digest(on: Executor, deployed: Version, digest: Digest) -> None:

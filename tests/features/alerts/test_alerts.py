@@ -1,5 +1,6 @@
 """Alerts, over real SMTP."""
 
+import html
 import re
 
 import httpx
@@ -39,6 +40,12 @@ def subjects(mailbox, address, count):
     return [mail.subject.partition("] ")[2] for mail in mailbox.alerts_to(address, count)]
 
 
+def listed_by_link(flow, mail):
+    (query,) = set(re.findall(r"/runs\?([^\s\"<]+)", mail.body("html")))
+    listed = ok(flow.api.get(f"{flow.path}/runs?{html.unescape(query)}"))
+    return [run["id"] for run in listed["items"]]
+
+
 def test_a_failure_reaches_the_owner_and_says_what_failed_and_why(api, mailbox):
     run = api.run(ending("error"), name="Pay <i>", settings={"run_title": "Order 7"})
     (alert,) = mailbox.alerts_to(api.owner)
@@ -71,11 +78,11 @@ def test_the_flows_addresses_come_before_the_solutions(api, mailbox):
 def test_a_burst_is_one_alert_and_one_digest_and_tests_raise_none(own, mailbox):
     api = own.tenant()
     flow = api.publish(DIVIDE, name="Sum")
-    ok(api.post(f"{flow.path}/test?wait=20", json={"payload": {"n": 0}}))
     api.run(ending("cancelled"))
     api.run(DIVIDE, {"n": 0}, settings={"notify_on": []})
-    for n in [1, *[0] * 13]:
-        flow.run({"n": n})
+    runs = [flow.run({"n": n}) for n in (0, 0, 1)]
+    ok(api.post(f"{flow.path}/test?wait=20", json={"payload": {"n": 0}}))
+    runs += [flow.run({"n": 0}) for _ in range(11)]
     settle(own)
     assert subjects(mailbox, api.owner, 1) == ["Sum: a run failed"]
     own.move_clock(301)
@@ -86,6 +93,8 @@ def test_a_burst_is_one_alert_and_one_digest_and_tests_raise_none(own, mailbox):
     until(lambda: not own.sql("SELECT FROM alert_bursts"))
     flow.run({"n": 0})
     assert subjects(mailbox, api.owner, 3)[2:] == ["Sum: a run failed"]
+    counted = [run["id"] for run in runs[1:] if run["status"] == "error"]
+    assert listed_by_link(flow, digest) == counted[::-1]
 
 
 def test_a_digest_counts_runs_and_says_which_recovered(own, mailbox, receiver):
@@ -98,10 +107,6 @@ def test_a_digest_counts_runs_and_says_which_recovered(own, mailbox, receiver):
             ok(api.post(f"/runs/{run['id']}/retry?wait=20"))
         settle(own)
 
-    def listed_by_link(mail):
-        (query,) = set(re.findall(r"/runs\?([^\s\"]+)", mail.body("html")))
-        return [run["id"] for run in ok(api.get(f"{flow.path}/runs?{query}"))["items"]]
-
     runs = [flow.run() for _ in range(3)]
     retry(runs)
     receiver.answer = lambda got: (200, {})
@@ -112,7 +117,7 @@ def test_a_digest_counts_runs_and_says_which_recovered(own, mailbox, receiver):
     items = digest.body("html").split("<li>")[1:]
     recovered = [run for run in runs for it in items if run["id"] in it and "it succeeded" in it]
     assert (len(items), recovered) == (3, runs[:2])
-    assert listed_by_link(digest) == [runs[2]["id"]]
+    assert listed_by_link(flow, digest) == [runs[2]["id"]]
 
     receiver.answer = lambda got: (400, {})
     retry([runs[2], runs[2]])
@@ -121,7 +126,7 @@ def test_a_digest_counts_runs_and_says_which_recovered(own, mailbox, receiver):
     own.move_clock(901)
     digest = mailbox.alerts_to(api.owner, 3)[2]
     assert digest.subject.endswith("Pay: 1 run failed again, and it recovered")
-    assert listed_by_link(digest) == [runs[2]["id"]]
+    assert listed_by_link(flow, digest) == [runs[2]["id"]]
     own.move_clock(2701)
     until(lambda: not own.sql("SELECT FROM alert_bursts UNION ALL SELECT FROM alert_burst_runs"))
 
