@@ -4,9 +4,11 @@ from litestar import get
 from litestar.params import FromPath, FromQuery
 
 from headrace.base.data import Json
-from headrace.base.times import spoken
+from headrace.base.times import iso, spoken
 from headrace.features.analytics.report import PERIODS, flow_report
+from headrace.features.analytics.roll_ups import DAY
 from headrace.features.editor.copies import readable
+from headrace.features.retention.pruner import days_of
 from headrace.features.usage.report import usage_report
 from headrace.web.html.filters import percent
 from headrace.web.html.navigation import FLOW
@@ -36,13 +38,16 @@ def _marks(steps: list[dict[str, Json]]) -> dict[str, Json]:
 async def analytics(request: Request, flow: FromPath[str], period: FromQuery[str] = "24h") -> Page:
     frame = await flow_context(request, flow)
     report = await flow_report(request.here, frame["flow"].id, period)
-    since = report["since"][:10]
+    since, platform = report["since"][:10], request.here.platform
+    retention_days = await days_of(platform, request.here.solution.id)
     return render(
         request,
         "runs/analytics.html",
         **frame,
         report=report,
         periods=PERIODS,
+        retention_days=retention_days,
+        past_retention=report["since"] < iso(platform.clock.now() - retention_days * DAY),
         ai=(await usage_report(request.here, since)).of_flow(flow),
         ai_since=since,
         succeeded=sum(report["statuses"].get(status, 0) for status in ("success", "warning")),

@@ -1,6 +1,7 @@
 """Analytics, read from roll-ups."""
 
 import math
+from datetime import UTC, datetime, timedelta
 
 from hypothesis import given
 from hypothesis import strategies as st
@@ -9,6 +10,7 @@ from headrace.engine.declarations.outcomes import Failure
 from headrace.features.analytics.figures import Ending, Figures, figures_of, percentile
 from tests.support.api import ok
 from tests.support.history import add_history, counted
+from tests.support.pages import page_client
 
 STEPS = """
 first: {type: eval, config: {expression: "1"}, next: divide}
@@ -33,6 +35,26 @@ def test_runs_are_counted_in_every_period_and_tests_are_not(api, site):
     assert counts == {"first": (5, 0), "divide": (3, 2)}
     assert found["errors"] == [runs[3]["error"] | {"runs": 2, "run_id": runs[3]["id"]}]
     assert api.get(f"{flow.path}/analytics?period=1y").json()["code"] == "invalid_period"
+
+
+def test_the_page_says_when_its_period_reaches_past_retention(api, site):
+    flow = api.publish(STEPS)
+    flow.run({"n": 1})
+    counted(site)
+
+    def periods_with_notice(days):
+        ok(api.put(f"{api.s}/retention", json={"days": days}))
+        path, notice = f"flows/{flow.slug}/analytics", f"keeps runs for {days} day"
+        periods = ("1h", "24h", "7d", "30d", "90d")
+        return [each for each in periods if notice in pages.get(f"{path}?period={each}").text]
+
+    with page_client(api) as pages:
+        assert periods_with_notice(90) == []
+        assert periods_with_notice(30) == ["90d"]
+        assert periods_with_notice(1) == ["7d", "30d", "90d"]
+    # The Overview needs no notice: its day lies within the shortest retention.
+    a_day_ago = datetime.now(UTC) - timedelta(days=1)
+    assert datetime.fromisoformat(ok(api.get(f"{api.s}/overview"))["since"]) > a_day_ago
 
 
 def test_two_processes_count_each_run_once(new_site):
