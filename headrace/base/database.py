@@ -141,9 +141,6 @@ class Transaction:
             self._session = session_on(self._connection)
         return self._session
 
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self.orm, name)
-
     async def fetch(self, statement: str, *arguments: Any) -> Any:
         await self._flush()
         return await self._connection.fetch(statement, *arguments)
@@ -153,7 +150,7 @@ class Transaction:
         return await self._connection.fetchmany(statement, arguments)
 
     def after(self, callback: Callable[[], object]) -> None:
-        """Call this once the outermost transaction has committed."""
+        """Call this once the outermost transaction has committed. It may be async."""
         self.callbacks.append(callback)
 
     @asynccontextmanager
@@ -203,9 +200,6 @@ class Database:
         }
         self._tasks_in_transaction: set[object] = set()
 
-    def session(self) -> Any:
-        return self.service_transaction()
-
     def transaction(self, point: Point = "transaction") -> AbstractAsyncContextManager[Transaction]:
         """Open a transaction for the engine, on the pool whose plans always use an index."""
         return self._transaction(self.pool, point, timeout=None)
@@ -240,7 +234,8 @@ class Database:
         if point:
             reach("after", point)
         for callback in tx.callbacks:
-            callback()
+            if asyncio.iscoroutine(result := callback()):
+                await result
 
 
 async def _prepare(connection: "asyncpg.Connection[Row]") -> None:

@@ -125,9 +125,6 @@ class Scope:
         async with self.transaction() as tx:
             yield replace(self, tx=tx)
 
-    def session(self) -> Any:
-        return self.transaction()
-
     def select(self, kind: type[R]) -> SelectOfScalar[R]:
         return select(kind).where(kind.solution_id == self.solution.id)
 

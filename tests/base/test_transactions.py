@@ -9,11 +9,17 @@ from headrace.base.errors import Conflict
 from headrace.engine.flows.drafts import get_flow, save_draft
 from headrace.engine.flows.publishing import publish
 from headrace.engine.flows.tables import Flow
+from headrace.features.fact_bases.bases import create_fact_base
+from headrace.features.files.disk import FilesFolder
+from headrace.features.files.stores import Place, delete_store, save_store
+from headrace.features.files.tables import FileStore
+from headrace.features.notifications.groups import save_group
 from headrace.tenants.connections.store import save_connection
+from headrace.tenants.connections.tables import Bot, Connection
 from headrace.tenants.variables.store import VariableFields, save_variable, values_of
 from tests.support.api import document
 
-TABLES = "variables", "connections", "flows", "flow_versions"
+TABLES = "variables", "connections", "flows", "flow_versions", "file_stores", "notification_groups"
 BACKEND = Sql("SELECT pg_backend_pid(), current_setting('application_name')")
 
 
@@ -27,10 +33,17 @@ def flow(name="Greet"):
     return document(steps, "manual") | {"name": name}
 
 
+def validate(kind, given):
+    return kind.model_validate(given)
+
+
 async def set_up(scope):
     await save_variable(scope, "name", VariableFields(value="Ada"))
     connection = {"kind": "http", "url": "https://api.example.com"}
-    await save_connection(scope, "crm", connection, lambda kind, given: kind.model_validate(given))
+    await save_connection(scope, Connection, "crm", connection, validate)
+    await save_connection(scope, Bot, "crm", {"kind": "slack", "token": "a-token"}, validate)
+    await save_store(scope, "docs", Place())
+    await save_group(scope, "sales", ["sales@example.com"])
     await save_draft(scope, "greet", flow())
     await publish(scope, "greet")
 
@@ -42,15 +55,15 @@ def test_a_failure_at_the_end_undoes_every_service(harness):
         async with harness.scope.atomic() as scope:
             await set_up(scope)
             scope.tx.after(lambda: committed.append(True))
-            assert await stored(scope) == [1, 1, 1, 1]
+            assert await stored(scope) == [1, 2, 1, 1, 1, 1]
             assert await values_of(scope) == {"name": "Ada"}
             assert (await scope.read(Flow, "greet")).deployed_id
-            assert await stored(harness.scope) == [0, 0, 0, 0]
+            assert await stored(harness.scope) == [0] * len(TABLES)
             raise ZeroDivisionError
 
     with pytest.raises(ZeroDivisionError):
         harness.call(work())
-    assert harness.call(stored(harness.scope)) == [0, 0, 0, 0]
+    assert harness.call(stored(harness.scope)) == [0] * len(TABLES)
     assert not committed
 
 
@@ -67,8 +80,38 @@ def test_a_service_that_fails_leaves_the_transaction_usable(harness):
             assert not committed
 
     harness.call(work())
-    assert harness.call(stored(harness.scope)) == [1, 1, 2, 1]
+    assert harness.call(stored(harness.scope)) == [1, 2, 2, 1, 1, 1]
     assert committed == [True]
+
+
+def test_a_file_store_keeps_its_files_until_its_deletion_is_committed(harness):
+    scope = harness.scope
+    harness.call(save_store(scope, "docs", Place()))
+    store = harness.call(scope.read(FileStore, "docs"))
+    root = scope.platform.service(FilesFolder).path / scope.tenant.id / scope.solution.id / store.id
+    root.mkdir(parents=True)
+
+    async def work():
+        async with scope.atomic() as within:
+            await delete_store(within, "docs")
+            assert root.exists()
+
+    harness.call(work())
+    assert not root.exists()
+
+
+def test_a_fact_base_made_in_the_callers_transaction_keeps_its_database(harness):
+    found = Sql("""
+    SELECT FROM fact_bases JOIN pg_database ON datname = database WHERE solution_id = :id
+    """)
+
+    async def work():
+        async with harness.scope.atomic() as scope:
+            assert await create_fact_base(scope, "shop")
+            assert not await create_fact_base(scope, "shop")
+        return await found.all(harness.scope.db, id=scope.solution.id)
+
+    assert len(harness.call(work())) == 1
 
 
 def test_the_orm_and_raw_sql_see_each_others_changes(harness):

@@ -33,7 +33,7 @@ _SLUGS = Sql("SELECT slug FROM fact_bases WHERE solution_id = :within")
 async def create_fact_base(scope: Scope, slug: str) -> bool:
     """False if it was there already."""
     platform = scope.platform
-    taken = [row["slug"] for row in await _SLUGS.all(platform.db.pool, within=scope.solution.id)]
+    taken = [row["slug"] for row in await _SLUGS.all(scope.db, within=scope.solution.id)]
     if checked_slug(slug) in taken:
         return False
     if len(taken) >= MOST_PER_SOLUTION:
@@ -48,15 +48,19 @@ async def create_fact_base(scope: Scope, slug: str) -> bool:
         sealed_writer=platform.cipher.seal(passwords["writer"]),
     )
     await _NOTE.all(platform.db.pool, name=database)
+    stored = False
     try:
         await platform.service(FactServer).create(database, passwords)
         async with scope.transaction() as tx:
             await scope.take_turn(tx, FactBase)
             if is_new := not await scope.find(tx, FactBase, slug):
                 tx.orm.add(base)
-        return is_new
+        stored = is_new
     finally:
-        await drop_if_unowned(platform, database)
+        # If the caller's transaction is rolled back later, a periodic job drops the database.
+        if not stored:
+            await drop_if_unowned(platform, database)
+    return stored
 
 
 async def drop_if_unowned(platform: Platform, database: str) -> None:

@@ -90,9 +90,9 @@ async def found_or_made(scope: Scope, slug: str) -> FileStore:
 
 async def delete_store(scope: Scope, slug: str) -> None:
     """Files on disk go with it. Those in S3 stay."""
-    async with deleting(scope, FileStore, slug) as (_, row):
+    async with deleting(scope, FileStore, slug) as (tx, row):
         root = _root(scope, row)
-    await asyncio.to_thread(shutil.rmtree, root, ignore_errors=True)
+        tx.after(lambda: asyncio.to_thread(shutil.rmtree, root, ignore_errors=True))
 
 
 def _root(scope: Scope, row: FileStore) -> Path:

@@ -46,7 +46,7 @@ def _map_subclass(subclass: Table) -> Table:
     mapper = default_registry.map_imperatively(
         subclass, inherits=StoredConnection, polymorphic_identity=subclass.kind()
     )
-    subclass.__table__ = mapper.local_table  # type: ignore[attr-defined]
+    subclass.__table__ = mapper.local_table
     return subclass
 
 

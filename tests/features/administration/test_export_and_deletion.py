@@ -33,6 +33,7 @@ def fill(api, receiver):
     ok(api.put(f"{api.s}/variables/key", json={"value": SECRET, "secret": True}))
     ok(api.put(f"{api.s}/variables/rate", json={"value": 7}))
     ok(api.put(f"{api.s}/connections/crm", json=connection_settings("http", receiver.url, SECRET)))
+    ok(api.put(f"{api.s}/bots/crm", json={"kind": "slack", "token": SECRET, "url": receiver.url}))
     ok(api.put(f"{api.s}/state", json={"key": "cursor", "value": [1]}))
     ok(api.put(f"{api.s}/file-stores/docs", json={}))
     ok(api.put(f"{api.s}/file-stores/docs/files/in/prix é.csv", content=b"id\n1\n"))
@@ -111,13 +112,45 @@ def test_an_export_holds_all_of_one_tenant_and_no_secret(site, api, receiver):
     row = {"price": Decimal("19.990"), "whole": 'a\\b\n"c"', "doc": {"n": 1}}
     assert lines(f"{main}/fact-bases/shop/a%2Fb") == [row]
     assert {v["slug"]: v["value"] for v in lines("tables/variables")} == {"key": None, "rate": 7}
-    assert lines("tables/connections")[0]["settings"]["url"] == receiver.url
+    for name, kind in (("connections", "http"), ("bots", "slack")):
+        (saved,) = lines(f"tables/{name}")
+        assert (saved["slug"], saved["type"], saved["settings"]["url"]) == (
+            "crm",
+            kind,
+            receiver.url,
+        )
     assert len({each["key"] for each in lines("tables/state_values")}) == 251
     assert lines("tables/audit_entries")[-1]["action"] == "export_tenant"
     whole = b"".join(map(archive.read, archive.namelist())).decode()
     address = flow.hook["url"].rpartition("/")[2]
     hidden = (SECRET, flow.hook["secret"], address, "gAAAA", "argon2", "neighbour")
     assert [each for each in hidden if each in whole] == []
+
+
+def test_an_export_masks_the_credentials_in_the_headers_of_runs(api, receiver):
+    key, token, caller, cookie = "k3y-value", "t0ken-value", "c4ller-value", "c00kie-value"
+    ok(api.put(f"{api.s}/variables/key", json={"value": key, "secret": True}))
+    ok(api.put(f"{api.s}/connections/crm", json=connection_settings("http", receiver.url, token)))
+    receiver.script((200, {}, {"x-echo": f"{key} {token}", "set-cookie": f"id={cookie}"}))
+    headers = {"x-key": "SECRET::key::", "x-api-key": "typed-value"}
+    ask = call("/", then="say", connection="crm", headers=headers)
+    flow = api.publish({"ask": ask, "say": respond("{{ $.request.headers }}")}, "webhook")
+    sent = {"authorization": f"Bearer {caller}", "cookie": f"id={cookie}", "x-shop": "north"}
+    ok(flow.deliver({}, sent, wait=60))
+    (received,) = receiver.requests
+    assert (received.headers["x-key"], received.headers["authorization"]) == (
+        key,
+        f"Bearer {token}",
+    )
+
+    archive = zipfile.ZipFile(io.BytesIO(api.get("/tenant/export").content))
+    steps = map(data.decode, archive.read("solutions/main/steps.jsonl").splitlines())
+    (asked,) = (each for each in steps if each["step"] == "ask")
+    assert asked["input"]["headers"] == {"x-key": "SECRET::key::", "x-api-key": "[secret]"}
+    assert asked["output"]["headers"]["x-echo"] == "[secret] [secret]"
+    assert data.decode(archive.read("solutions/main/runs.jsonl"))["output"]["x-shop"] == "north"
+    whole = b"".join(map(archive.read, archive.namelist())).decode()
+    assert [each for each in (key, token, caller, cookie) if each in whole] == []
 
 
 def test_a_deleted_tenant_leaves_nothing_and_its_runs_stop(site, api, receiver):
