@@ -23,7 +23,7 @@ class Walker:
 
     def __init__(self, graph):
         self.walk = Walk(graph, {"trigger": {}, "run": {}, "vars": graph.document.variables})
-        self.setting = SimpleNamespace(env=Env({}), queued_at=0, now=0, mocks={})
+        self.shared = SimpleNamespace(env=Env({}), queued_at=0, now=0, mocks={})
         self.journal, self.seen, self.results = [], {}, {}
         self._note([])
 
@@ -36,7 +36,7 @@ class Walker:
         task = self.walk.open[key]
         assert task in self.walk.ready
         self.seen[key] = sight(task)
-        entry = attempts.begin(self.setting, task, 0)
+        entry = attempts.begin(self.shared, task, 0)
         self.journal.append(copy.copy(entry))
         self.walk.advance(entry)
         self._note([entry])

@@ -33,7 +33,7 @@ def _child_id_signal(run: StepContext) -> str:
 
 async def cancel_child(step: StepContext) -> None:
     """Cancel the step's child, if it has started one that is still open."""
-    child_id = await signals.read(step.tx, step.setting.run_id, _child_id_signal(step))
+    child_id = await signals.read(step.tx, step.shared.run_id, _child_id_signal(step))
     if child_id is not signals.NO_SIGNAL:
         await _cancel(step, child_id)
 
@@ -58,7 +58,7 @@ class Child:
 
     @classmethod
     async def find(cls, step: StepContext) -> "Child | None":
-        child_id = await signals.read(step.tx, step.setting.run_id, _child_id_signal(step))
+        child_id = await signals.read(step.tx, step.shared.run_id, _child_id_signal(step))
         if child_id is signals.NO_SIGNAL:
             return None
         try:
@@ -86,7 +86,7 @@ class Child:
 
     @classmethod
     async def start(cls, step: StepContext, slug: str, payload: Json, awaited: bool) -> "Child":
-        parent = step.setting.writer
+        parent = step.shared.writer
         if parent.context.subflows >= MAX_SUBFLOW_DEPTH:
             message = f"Subflows go deeper than the limit of {MAX_SUBFLOW_DEPTH}."
             raise StepError("subflow_too_deep", message)
@@ -100,10 +100,10 @@ class Child:
     async def start_on(
         cls, step: StepContext, target: Target, payload: Json, awaited: bool, deeper: int
     ) -> "Child":
-        parent = step.setting.writer
+        parent = step.shared.writer
         depth = parent.context.subflows + deeper
         context = replace(parent.context, request=None, mocks={}, subflows=depth, awaited=awaited)
-        context.budget_runs = step.agents
+        context.budget_runs = step.budget_runs
         request = RunRequest("subflow", payload, context, parent_id=parent.run.id)
         child_id = await enqueue(step.engine, step.tx, target, request)
         await signals.put(step.tx, parent.run.id, _child_id_signal(step), child_id)
@@ -112,7 +112,7 @@ class Child:
     async def needs_retry(self) -> bool:
         """Whether it has ended or is being cancelled, and has not yet been retried for this attempt
         of the parent. A person's decision about its write counts as that retry."""
-        tx, parent = self.step.tx, self.step.setting.writer.run
+        tx, parent = self.step.tx, self.step.shared.writer.run
         if self.open and await _IS_CONTINUING.first(tx, id=self.id) is not None:
             return False
         return not await continuation.was_reopened(tx, parent, self.id)
@@ -120,11 +120,11 @@ class Child:
     async def acknowledge(self) -> None:
         """Record that the step has seen how the child ended, so that a further try retries it."""
         if self.attempt > 1:
-            await continuation.clear_resolved(self.step.tx, self.step.setting.run_id, self.id)
+            await continuation.clear_resolved(self.step.tx, self.step.shared.run_id, self.id)
 
     async def listen(self) -> str:
         """Clear the signal that says that the child has ended, and return its name."""
-        await signals.withdraw(self.step.tx, self.step.setting.run_id, ended_signal(self.id))
+        await signals.withdraw(self.step.tx, self.step.shared.run_id, ended_signal(self.id))
         return ended_signal(self.id)
 
     async def retry(self) -> None:
@@ -144,7 +144,7 @@ async def _target(step: StepContext, slug: str) -> Target:
         target = await versions.deployed(scope, slug)
     except NotFound as missing:
         raise StepError("boundary", missing.message) from None
-    if step.setting.writer.version.number or not target.version.number:
+    if step.shared.writer.version.number or not target.version.number:
         return target
     # The child of a test is a test too.
     flow = await drafts.get_flow(scope, slug)
@@ -174,7 +174,7 @@ async def cancelled_by_failure(tx: Transaction, run: Run) -> bool:
 
 async def _cancel(step: StepContext, child_id: str) -> None:
     """Cancel the step's child if it is open, and record why."""
-    tx, parent = step.tx, step.setting.writer
+    tx, parent = step.tx, step.shared.writer
     if not await signals.lock_run(tx, child_id):
         return
     await run_actions.cancel_within(step.engine, tx, child_id)

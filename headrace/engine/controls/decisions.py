@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Conflict, Invalid, NotFound
-from headrace.engine.controls import request_keys, run_actions
+from headrace.engine.controls import run_actions
 from headrace.engine.controls.continuation import RunTree
 from headrace.engine.controls.dependents import Dependents, invalidation_of
 from headrace.engine.controls.given_output import check_output
@@ -90,7 +90,7 @@ async def resolve_and_retry(
     async with engine.platform.db.transaction() as tx:
         tree = RunTree(engine, tx, scope)
         runs = [run := await tree.lock(run_id)]
-        if key and not await request_keys.record_retry(tx, run.id, key):
+        if key and not await run_actions.record_retry(tx, run.id, key):
             return
         run_actions.check_retriable(run)
         for parent in runs:

@@ -3,7 +3,7 @@
 from headrace.base import data
 from headrace.base.database import Executor, Sql, Transaction
 from headrace.base.errors import Conflict
-from headrace.engine.controls import request_keys
+from headrace.base.names import digest
 from headrace.engine.controls.dependents import EditedStep, edited_steps, invalidation_of
 from headrace.engine.declarations.outcomes import RETRIABLE
 from headrace.engine.flows.versions import Version
@@ -34,6 +34,11 @@ _CHILDREN = Sql("""
 SELECT id, context FROM runs
 WHERE parent_id = :id AND trigger = 'subflow' AND status IS NOT DISTINCT FROM :status
     AND unresolved = 0
+""")
+_KEY_EXISTS = Sql("SELECT FROM idempotency_keys WHERE digest = :digest")
+_INSERT_KEY = Sql("""
+INSERT INTO idempotency_keys (digest, fingerprint, run_id) VALUES (:digest, '', :run_id)
+ON CONFLICT (digest) DO NOTHING RETURNING run_id
 """)
 
 
@@ -67,9 +72,7 @@ async def detached_children(tx: Transaction, run_id: str, status: str | None) ->
 async def check_retry(engine: Engine, scope: Scope, run: Run, current_version: bool) -> None:
     """Raise the error that a Retry would be refused with, if any."""
     check_retriable(run)
-    _refuse_unknown_writes(
-        run.unresolved + await count_unknown_in_children(engine.platform.db.pool, run)
-    )
+    _refuse_unknown_writes(run.unresolved + await count_unknown_in_children(scope.db, run))
     if current_version:
         await current_version_of(engine, run)
 
@@ -97,12 +100,21 @@ async def retry(
     """Continue the run under the same id. What it finished is kept, so no write is repeated. An
     idempotency `key` retries a run once, even if the run has failed again since."""
     run = await get_run(scope, run_id)
-    if not (key and await request_keys.has_retried(engine.platform.db.pool, run.id, key)):
+    if not (key and await _KEY_EXISTS.all(scope.db, digest=_retry_digest(run.id, key))):
         await check_retry(engine, scope, run, current_version)
         async with engine.platform.db.transaction() as tx:
-            if not key or await request_keys.record_retry(tx, run.id, key):
+            if not key or await record_retry(tx, run.id, key):
                 await retry_within(engine, tx, scope, run.id, current_version)
     return await get_run(scope, run_id)
+
+
+def _retry_digest(run_id: str, key: str) -> bytes:
+    return digest(f"{run_id}/retry/{key}")
+
+
+async def record_retry(tx: Transaction, run_id: str, key: str) -> bool:
+    """Record a Retry's idempotency key. Return False if it has already retried this run."""
+    return bool(await _INSERT_KEY.all(tx, digest=_retry_digest(run_id, key), run_id=run_id))
 
 
 async def lock(tx: Transaction, scope: Scope, run_id: str) -> Run:

@@ -35,7 +35,7 @@ async def unresolved_in(on: Executor, scope: Scope, run: Run) -> list[Entry]:
     return [e for e in last.values() if e.doubtful and e.outlet != "unknown"]
 
 
-async def doubts_of(scope: Scope, run: Run) -> list[Entry]:
+async def unresolved_of(scope: Scope, run: Run) -> list[Entry]:
     """Return the redacted entry of each unresolved write. Its input is what was sent."""
     return await _redacted(scope, run, await unresolved_in(scope.db, scope, run))
 

@@ -104,16 +104,16 @@ class Caller:
 
 
 class StepContext(Caller):
-    __slots__ = ("printed", "setting", "task", "time_limit", "timer")
+    __slots__ = ("printed", "shared", "task", "time_limit", "timer")
 
     timer: asyncio.Timeout
     """The time limit of a step that calls out."""
     time_limit: float | None
     """The seconds that its policy gives a try that begins now."""
 
-    def __init__(self, setting: RunContext, task: Task) -> None:
-        Caller.__init__(self, setting.scope)
-        self.setting, self.task = setting, task
+    def __init__(self, shared: RunContext, task: Task) -> None:
+        Caller.__init__(self, shared.scope)
+        self.shared, self.task = shared, task
         self.printed = ""
         """Shown in the trail, however the attempt ends."""
 
@@ -128,22 +128,22 @@ class StepContext(Caller):
 
     @property
     def platform(self) -> "Platform":
-        return self.setting.platform
+        return self.shared.platform
 
     @property
     def engine(self) -> "Engine":
-        return self.setting.writer.engine
+        return self.shared.writer.engine
 
     @property
     def tx(self) -> "Transaction":
         """For a step that `commits`. The run's row is locked."""
-        assert self.setting.writer.tx is not None
-        return self.setting.writer.tx
+        assert self.shared.writer.tx is not None
+        return self.shared.writer.tx
 
     @property
-    def agents(self) -> tuple[str, ...]:
+    def budget_runs(self) -> tuple[str, ...]:
         """The ids of the runs whose spending limits cover this step, outermost first."""
-        writer = self.setting.writer
+        writer = self.shared.writer
         has_own = any(node.action.kind.has_budget for node in writer.version.graph.nodes.values())
         return writer.context.budget_runs + ((writer.run.id,) if has_own else ())
 
@@ -168,7 +168,7 @@ class StepContext(Caller):
     @property
     def idempotency_key(self) -> str:
         """The same for every attempt of this step in this iteration, and for nothing else."""
-        return digest(f"{self.setting.run_id}/{self.task.key}").hex()[:32]
+        return digest(f"{self.shared.run_id}/{self.task.key}").hex()[:32]
 
     async def compute(self, work: Callable[..., T], *args: Any) -> T:
         """For a step that calls out: work that may be long, and can be done twice."""
@@ -189,7 +189,7 @@ class StepContext(Caller):
 
     def evaluate(self, field: Evaluate, **own: Json) -> Json:
         """Evaluate a field that was declared `later`, with `own` as `$.<step id>`."""
-        env = self.setting.env
+        env = self.shared.env
         env.data = self.task.visible()
         env.data[self.task.node.id] = own
         try:

@@ -35,7 +35,7 @@ class Engine:
         self.versions = platform.service(Versions)
         self.notifier, self.worker_wakeups = Notifier(redis), WorkerWakeups(redis)
         self.commit_batcher = CommitBatcher(platform.db)
-        self.slots, self.lines = Slots(platform, slots), QueueQuota(platform)
+        self.slots, self.queue_quota = Slots(platform, slots), QueueQuota(platform)
         self.admission = Admission(platform.db, self._wake_workers)
         self.completions_due = Wakeup()
         """Set when a run has ended and its completion hooks are to be called."""

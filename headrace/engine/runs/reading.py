@@ -62,12 +62,8 @@ def _not_found(run_id: str) -> NotFound:
 
 async def enter_run(scope: Scope, run_id: str) -> Scope:
     """Return the caller's Scope, narrowed to the Solution that the run belongs to."""
-    pool = scope.db
-    row = (
-        await _SOLUTION_OF_RUN.first(pool, id=run_id, tenant_id=scope.tenant.id)
-        if is_id(run_id)
-        else None
-    )
+    values = {"id": run_id, "tenant_id": scope.tenant.id}
+    row = await _SOLUTION_OF_RUN.first(scope.db, **values) if is_id(run_id) else None
     entered = narrow(scope, Named(*row)) if row else None
     if entered is None:
         raise _not_found(run_id)
@@ -112,9 +108,8 @@ async def get_start(scope: Scope, run_id: str, on: Executor | None = None) -> tu
 async def await_run(engine: Engine, scope: Scope, run_id: str, wait: WaitOptions) -> Run:
     deadline = time.monotonic() + wait.seconds
     with engine.notifier.watch(run_id) as watch:
-        return await wait_for_run(
-            engine, scope, watch, await get_run(scope, run_id), wait, deadline
-        )
+        run = await get_run(scope, run_id)
+        return await wait_for_run(engine, scope, watch, run, wait, deadline)
 
 
 async def wait_for_run(

@@ -67,7 +67,7 @@ class Progress(Struct, omit_defaults=True):
     first_piece: int = 0
     """The first chunk of the current attempt."""
     kept_from: int = 0
-    """The results from this chunk up to `first_chunk` are reused by the current attempt."""
+    """The results from this chunk up to `first_piece` are reused by the current attempt."""
     retry_note: str | None = None
     """While the run waits for an automatic retry: what failed, and when it goes on."""
     waited: dict[str, int] = {}

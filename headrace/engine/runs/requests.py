@@ -63,12 +63,11 @@ def queue_values_for_retry(
     The deployed version's settings apply. The key comes from `own` only if the deployed version is
     not ordered, or the payload lacks its key.
     """
+    version = {"version_id": own.id}
     if target.version.graph.settings.run_type.mode == "ordered":
         with suppress(Invalid):
-            return _queue_values(target, target.version.graph, request, now) | {
-                "version_id": own.id
-            }
-    return _queue_values(target, own.graph, request, now) | {"version_id": own.id}
+            return _queue_values(target, target.version.graph, request, now) | version
+    return _queue_values(target, own.graph, request, now) | version
 
 
 def _queue_values(

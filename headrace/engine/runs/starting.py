@@ -78,11 +78,11 @@ async def start_run(engine: Engine, target: Target, request: RunRequest, wait: W
                 runner = Runner(writer, state, acknowledge=not wait.seconds)
                 await _await_first_commit(drive_new(engine, runner), writer, watch)
             elif _is_debounced(new_row):
-                place = engine.lines.place(scope.tenant.id)
+                place = engine.queue_quota.place(scope.tenant.id)
                 async with place, engine.platform.db.transaction() as writer.tx:
                     await _enqueue(writer, new_row, target)
             else:
-                async with engine.lines.place(scope.tenant.id):
+                async with engine.queue_quota.place(scope.tenant.id):
                     await _enqueue(writer, new_row, target)
         except LeaseLost:
             raise StaleTarget from None

@@ -123,13 +123,13 @@ _UPDATE_RUN = """noted AS (
     UPDATE runs SET response = coalesce(response, :response), attempt = :attempt
     FROM run WHERE runs.id = run.id)"""
 _LOCK = Sql(f"SELECT FROM open_runs WHERE {_HAS_LEASE} FOR UPDATE")
-_HELD = Sql("""
+_READ_LEASED = Sql("""
 SELECT o.*, r.title, r.parent_id, r.version_id, r.trigger, r.queued_at, r.attempt, r.context,
        NULL AS payload
 FROM open_runs o JOIN runs r USING (id)
 WHERE id = :id AND lease = :lease AND state = 'running' FOR UPDATE OF o
 """)
-_PUT_BACK = Sql(f"""
+_UNCLAIM = Sql(f"""
 UPDATE open_runs
 SET state = 'waiting', lease = NULL, due_at = clock_now() + (1 + 2 * random()) * interval '1 s'
 WHERE {_HAS_LEASE}
@@ -178,12 +178,12 @@ async def commit_until_stored(
 async def read_leased(on: Executor, run_id: str, lease: int) -> Row | None:
     """Return the run's row as a claim does, or None if the lease is lost. Waits for any lock on
     it."""
-    return await _HELD.first(on, id=run_id, lease=lease)
+    return await _READ_LEASED.first(on, id=run_id, lease=lease)
 
 
 async def unclaim(on: Executor, run_id: str, lease: int) -> None:
     """Undo a claim. The run becomes ready again in a few seconds."""
-    await _PUT_BACK.all(on, id=run_id, lease=lease)
+    await _UNCLAIM.all(on, id=run_id, lease=lease)
 
 
 async def lock(on: Executor, run_id: str, lease: int) -> bool:

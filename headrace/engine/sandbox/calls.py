@@ -25,7 +25,7 @@ async def run_code(run: StepContext, code: str, inputs: dict[str, Json]) -> Json
     loop, ends = asyncio.get_running_loop(), run.timer.when()
     seconds = MAX_SECONDS if ends is None else max(0.001, ends - loop.time())
     run.timer.reschedule(None)
-    shares = run.scope.tenant.id, run.setting.writer.version.flow_id
+    shares = run.scope.tenant.id, run.shared.writer.version.flow_id
     printed = CollectString(_MAX_PRINTED)
     try:
         async with run.platform.service(Sandboxes).session(*shares, seconds) as session:

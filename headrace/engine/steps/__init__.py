@@ -1,1 +1,1 @@
-"""One module a step. Each declares itself with `engine.declare.step`."""
+"""The steps that need no feature: logic, waits, values and Subflow."""

@@ -1,10 +1,6 @@
 from typing_extensions import TypedDict
 
-from headrace.base.data import Json
-from headrace.engine.declarations.fields import Config, Test
-from headrace.engine.declarations.outcomes import Result
-from headrace.engine.declarations.registry import step
-from headrace.engine.runs.context import StepContext
+from headrace.engine.sdk import Config, Json, Result, StepContext, Test, step
 
 
 class Condition(Config):

@@ -5,28 +5,23 @@ from typing import Annotated
 from pydantic import BeforeValidator
 from typing_extensions import TypedDict
 
-from headrace.base.data import Json
-from headrace.base.times import iso
-from headrace.engine.declarations.fields import Config, Seconds
-from headrace.engine.declarations.outcomes import Wait
-from headrace.engine.declarations.registry import Raw, step
-from headrace.engine.runs.context import StepContext
+from headrace.engine.sdk import Config, Json, RawConfig, Seconds, StepContext, Wait, iso, step
 
 
-def _moment(value: Json) -> datetime:
+def _parse_time(value: Json) -> datetime:
     try:
-        moment = datetime.fromisoformat(value)
+        parsed = datetime.fromisoformat(value)
     except (TypeError, ValueError):
-        moment = None
-    if moment is None or moment.tzinfo is None:
+        parsed = None
+    if parsed is None or parsed.tzinfo is None:
         raise ValueError("Write a time with its zone, such as 2027-01-05T09:00:00Z")
-    return moment
+    return parsed
 
 
 class Delay(Config):
     duration: Seconds = 0
     """How long to wait: 30s, 5m, 2h, 7d."""
-    until: Annotated[datetime | None, BeforeValidator(_moment)] = None
+    until: Annotated[datetime | None, BeforeValidator(_parse_time)] = None
     """Or the time to wait for, with its zone."""
 
 
@@ -34,7 +29,7 @@ class Output(TypedDict):
     resumed_at: str
 
 
-def _check(raw: Raw) -> Iterator[tuple[str, str]]:
+def _check(raw: RawConfig) -> Iterator[tuple[str, str]]:
     if ("duration" in raw) == ("until" in raw):
         yield "duration", "Give either 'duration' or 'until'."
 

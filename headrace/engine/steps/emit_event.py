@@ -1,10 +1,7 @@
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from headrace.base.data import Json
-from headrace.engine.declarations.fields import Config
-from headrace.engine.declarations.registry import step
-from headrace.engine.runs.context import StepContext
+from headrace.engine.sdk import Config, Json, StepContext, step
 from headrace.engine.triggers.event import OwnEventName
 
 
@@ -30,5 +27,5 @@ async def emit_event(config: EmitEvent, run: StepContext) -> Emitted:
     """Start the enabled flows of this Solution that listen to an event. A test starts none."""
     from headrace.engine.dispatch.events import raise_event
 
-    name, payload, cause = config.name, config.payload, run.setting.writer.context
+    name, payload, cause = config.name, config.payload, run.shared.writer.context
     return Emitted(runs=await raise_event(run.engine, run.tx, run.scope, name, payload, cause))

@@ -4,13 +4,8 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from headrace.base import data
-from headrace.base.data import Json
-from headrace.engine.declarations.fields import Config, Hint
-from headrace.engine.declarations.outcomes import StepError
-from headrace.engine.declarations.registry import Raw, step
-from headrace.engine.runs.context import StepContext
 from headrace.engine.sandbox.source import MAX_LENGTH, problem_with
+from headrace.engine.sdk import Config, Hint, Json, RawConfig, StepContext, StepError, data, step
 
 
 def _python_name(name: str) -> str:
@@ -26,7 +21,7 @@ class Function(Config):
     """Python. Its last expression, or what it returns, is the output. `{{` is plain code here."""
 
 
-def _check(raw: Raw) -> Iterator[tuple[str, str]]:
+def _check(raw: RawConfig) -> Iterator[tuple[str, str]]:
     code = raw.get("code")
     if type(code) is str and len(code) <= MAX_LENGTH and (problem := problem_with(code)):
         yield "code", problem
@@ -53,6 +48,6 @@ async def function(config: Function, run: StepContext) -> Json:
     error = result.get("error") if type(result) is dict else None
     if error is not None and error is not False:
         message = error.get("message", error) if type(error) is dict else error
-        told = data.to_text(message) or "The code gave an empty error."
-        raise StepError("function_error", told, result, retry=True)
+        text = data.to_text(message) or "The code gave an empty error."
+        raise StepError("function_error", text, result, retry=True)
     return result

@@ -30,16 +30,16 @@ from headrace.engine.sdk import (
 )
 
 MAX_ITEMS = 100_000
-_PIECE = 1024 * 1024
-_MAX_FROZEN = 100 * 1024 * 1024
+_PIECE_BYTES = 1024 * 1024
+_MAX_COPIED_BYTES = 100 * 1024 * 1024
 
 
-def _or_a_file(value: Json, as_list: ValidatorFunctionWrapHandler) -> Json:
+def _list_or_file(value: Json, as_list: ValidatorFunctionWrapHandler) -> Json:
     return value if is_reference(value) else as_list(value)
 
 
 class Loop(Config):
-    over: Annotated[list[Json], WrapValidator(_or_a_file)] = Field([])
+    over: Annotated[list[Json], WrapValidator(_list_or_file)] = Field([])
     """The list to go through, or a table file. In the body, `$.<id>.item` is the item and
     `.index` its place."""
     collect: Annotated[Json, Hint(deferred=True)] = None
@@ -123,32 +123,32 @@ def loop(config: Loop, run: StepContext) -> Result | Awaitable[Result]:
 
 async def _over_file(config: Loop, run: StepContext) -> Result:
     async with open_file(run, config.over) as file, file.open() as opened:
-        rows, passes, frozen = await run.aside("files", _freeze, config, file, opened)
+        rows, passes, frozen = await run.aside("files", _copy_rows, config, file, opened)
     if rows > config.limit:
         raise _over_limit(f"The file has more than {config.limit:,} rows", config)
     repeat = Repeat(passes, config.concurrency, polls=False, frozen=frozen)
     return Result(config.over, changes=Changes(repeat=repeat))
 
 
-def _freeze(config: Loop, file: StoredFile, opened: IO[bytes]) -> tuple[int, int, list[str]]:
+def _copy_rows(config: Loop, file: StoredFile, opened: IO[bytes]) -> tuple[int, int, list[str]]:
     """Copy a file's rows for the journal. Returns the number of rows, up to one over the limit;
     the number of items; and the items as pieces of JSON Lines."""
-    most, batch_size = config.limit, config.batch_size
+    limit, batch_size = config.limit, config.batch_size
     count = items = size = 0
     pieces, piece = list[str](), bytearray()
     with file.rows(opened, config.read or Reading()) as table:
-        rows = map(data.encode, islice(table, most + 1))
+        rows = map(data.encode, islice(table, limit + 1))
         for first in rows:
             line, count, items = bytearray(first), count + 1, items + 1
             if batch_size:
-                for row in islice(rows, min(batch_size - 1, most)):
+                for row in islice(rows, min(batch_size - 1, limit)):
                     line += b"," + row
                     count += 1
                     data.check_size(len(line), "A batch")
                 line = bytearray(b"[") + line + b"]"
-            if (size := size + len(line)) > _MAX_FROZEN:
+            if (size := size + len(line)) > _MAX_COPIED_BYTES:
                 raise TooLarge("Its rows are larger than a Loop's limit of 100 MB.")
-            if piece and len(piece) + len(line) > _PIECE:
+            if piece and len(piece) + len(line) > _PIECE_BYTES:
                 pieces.append(piece[:-1].decode())
                 piece.clear()
             piece += line + b"\n"

@@ -26,7 +26,7 @@ class Test(NamedTuple):
     passes: Operator
     takes: tuple[type, ...] = ()
     """The types of its operand, if not any."""
-    wants: str = ""
+    expected: str = ""
 
 
 def _unless_null(test: Operator) -> Operator:
@@ -70,10 +70,10 @@ def _tests_in(cell: Json) -> dict[str, Json]:
     return cell if type(cell) is dict else {"in" if type(cell) is list else "==": cell}
 
 
-def _misfit(operator: str, operand: Json) -> str | None:
-    _, takes, wants = TESTS[operator]
+def _operand_problem(operator: str, operand: Json) -> str | None:
+    _, takes, expected = TESTS[operator]
     if (takes and type(operand) not in takes) or (operator == "between" and len(operand) != 2):
-        return f"'{operator}' takes {wants}."
+        return f"'{operator}' takes {expected}."
     if operator == "matches":
         try:
             pattern_for(Env({}), operand, "")
@@ -83,20 +83,21 @@ def _misfit(operator: str, operand: Json) -> str | None:
 
 
 def problems_in(rows: Json, inputs: dict[str, Json]) -> Iterator[tuple[str, str]]:
-    """A field and a message for each fault."""
+    """Yield a field and a message for each mistake in the rows."""
     if type(rows) is not list or not rows:
         yield "rows", "Give a list of at least one row."
         return
     for index, row in enumerate(rows):
-        place, said = f"rows.{index}", f"Row {index + 1}"
+        place, label = f"rows.{index}", f"Row {index + 1}"
         if type(row) is not dict or "then" not in row or type(row.get("when", {})) is not dict:
-            yield place, f"{said} needs its outcome in 'then', and its tests by input in 'when'."
+            yield place, f"{label} needs its outcome in 'then', and its tests by input in 'when'."
             continue
         for key in row.keys() - {"when", "then"}:
-            yield f"{place}.{key}", f"{said}: '{key}' is not known.{suggest(key, ['when', 'then'])}"
+            hint = suggest(key, ["when", "then"])
+            yield f"{place}.{key}", f"{label}: '{key}' is not known.{hint}"
         for name, cell in row.get("when", {}).items():
             for message in _problems_in_cell(name, cell, inputs):
-                yield f"{place}.when.{name}", f"{said}, {name}: {message}"
+                yield f"{place}.when.{name}", f"{label}, {name}: {message}"
 
 
 def _problems_in_cell(name: str, cell: Json, inputs: dict[str, Json]) -> Iterator[str]:
@@ -105,12 +106,12 @@ def _problems_in_cell(name: str, cell: Json, inputs: dict[str, Json]) -> Iterato
     for operator, operand in _tests_in(cell).items():
         if operator not in TESTS:
             yield f"'{operator}' is not an operator. Use one of {', '.join(TESTS)}."
-        elif not is_template(operand) and (misfit := _misfit(operator, operand)):
-            yield misfit
+        elif not is_template(operand) and (problem := _operand_problem(operator, operand)):
+            yield problem
 
 
 class Table:
-    """Sound rows, compiled. An expression is evaluated only when its cell is reached."""
+    """Valid rows, compiled. An expression is evaluated only when its cell is reached."""
 
     def __init__(self, rows: list[Json]) -> None:
         self._rows = [
@@ -126,7 +127,7 @@ class Table:
         ]
 
     def matches(self, inputs: dict[str, Json], first: bool) -> Evaluate:
-        """Gives the outcomes of the rows that match."""
+        """Return an expression whose value is the outcomes of the rows that match."""
         return partial(self._matches, inputs, first)
 
     def _matches(self, inputs: dict[str, Json], first: bool, env: Env) -> list[Json]:
@@ -135,8 +136,8 @@ class Table:
             for name, operator, computed, evaluate in tests:
                 operand = evaluate(env)
                 try:
-                    if computed and (misfit := _misfit(operator, operand)):
-                        raise ExpressionError(misfit)
+                    if computed and (problem := _operand_problem(operator, operand)):
+                        raise ExpressionError(problem)
                     if not TESTS[operator].passes(env, inputs[name], operand):
                         break
                 except ExpressionError as fault:

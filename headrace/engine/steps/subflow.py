@@ -149,7 +149,7 @@ async def _poll(run: StepContext, child: "Child", since: float, memory: _Memory)
 def result_of(run: StepContext, child: "Child", output: Json) -> Result:
     """Turn the way in which the child ended into the step's result or failure."""
     status, cause = child.status, child.cause
-    settings = run.setting.writer.version.graph.settings
+    settings = run.shared.writer.version.graph.settings
     if status == "error":
         retry = child.code != "not_sent"
         raise StepError("subflow_failed", f"The child run failed. {cause}", output, retry=retry)

@@ -4,11 +4,8 @@ from typing import Annotated
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from headrace.base.data import Json, same
-from headrace.engine.declarations.fields import Config, Hint, OneOrMore
-from headrace.engine.declarations.outcomes import Result
-from headrace.engine.declarations.registry import Raw, step
-from headrace.engine.runs.context import StepContext
+from headrace.base.data import same
+from headrace.engine.sdk import Config, Hint, Json, OneOrMore, RawConfig, Result, StepContext, step
 
 
 class Switch(Config):
@@ -25,18 +22,18 @@ class Output(TypedDict):
     value: Json
 
 
-def _outlets(raw: Raw) -> list[str]:
+def _outlets(raw: RawConfig) -> list[str]:
     return [*(raw["cases"] if type(raw.get("cases")) is dict else ()), "default"]
 
 
-def _check(raw: Raw) -> Iterator[tuple[str, str]]:
+def _check(raw: RawConfig) -> Iterator[tuple[str, str]]:
     if type(raw.get("cases")) is str:
         yield "cases", "The cases name outlets, so they cannot come from an expression."
     for name in {"default", "error", ""}.intersection(_outlets(raw)[:-1]):
         yield f"cases.{name}", f"A case cannot be named '{name}'. Choose another name."
 
 
-def _pinned(raw: Raw, output: Json) -> Result:
+def _pinned(raw: RawConfig, output: Json) -> Result:
     case = output.get("case") if type(output) is dict else None
     return Result(output, case if case in _outlets(raw) else "default")
 

@@ -4,11 +4,7 @@ from typing import Annotated
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from headrace.base.data import Json
-from headrace.engine.declarations.fields import Config, Hint
-from headrace.engine.declarations.outcomes import Result, StepError
-from headrace.engine.declarations.registry import Raw, step
-from headrace.engine.runs.context import StepContext
+from headrace.engine.sdk import Config, Hint, Json, RawConfig, Result, StepContext, StepError, step
 
 
 class Validate(Config):
@@ -28,14 +24,14 @@ class Output(TypedDict):
     errors: list[Fault]
 
 
-def _check(raw: Raw) -> Iterator[tuple[str, str]]:
+def _check(raw: RawConfig) -> Iterator[tuple[str, str]]:
     from headrace.engine.json_schema.schemas import problem_with
 
     if "schema" in raw and (problem := problem_with(raw["schema"])):
         yield "schema", problem
 
 
-def _pinned(raw: Raw, output: Json) -> Result:
+def _pinned(raw: RawConfig, output: Json) -> Result:
     return Result(output, "invalid" if type(output) is dict and output.get("errors") else "done")
 
 
@@ -52,8 +48,8 @@ def validate(config: Validate, run: StepContext) -> Json:
     """Check a value against a JSON Schema. If it does not fit, take `invalid`, or else fail."""
     from headrace.engine.json_schema.validator import faults_in
 
-    errors = faults_in(run.setting.env, config.value, config.json_schema)
+    errors = faults_in(run.shared.env, config.value, config.json_schema)
     if errors and "invalid" not in run.task.node.connected:
-        told = " ".join(f"{each['path'] or 'The value'}: {each['message']}" for each in errors[:5])
-        raise StepError("validation_failed", told, {"errors": errors})
+        text = " ".join(f"{each['path'] or 'The value'}: {each['message']}" for each in errors[:5])
+        raise StepError("validation_failed", text, {"errors": errors})
     return Result({"errors": errors}, "invalid" if errors else "done")

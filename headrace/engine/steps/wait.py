@@ -37,7 +37,7 @@ async def wait(config: WaitFor, run: StepContext) -> Output | Result | Wait:
     """Park until someone POSTs to the run's callback address. An early call is kept."""
     from headrace.engine.runs import signals
 
-    run_id, name = run.setting.run_id, callbacks.signal_of(config.key)
+    run_id, name = run.shared.run_id, callbacks.signal_of(config.key)
     if not run.woken:
         await signals.put(run.tx, run_id, f"{name}/waiter", run.idempotency_key)
         if await signals.read(run.tx, run_id, f"{name}/waiter") != run.idempotency_key:

@@ -33,12 +33,12 @@ async def _test_target(engine: Engine, scope: Scope, agent: Agent, saved: Json) 
 
 
 async def start_child(step: StepContext, slug: str, payload: Json) -> Child:
-    if len(step.agents) >= MAX_DEPTH:
+    if len(step.budget_runs) >= MAX_DEPTH:
         message = f"Agents that run Agents go deeper than the limit of {MAX_DEPTH}."
         raise StepError("agent_too_deep", message)
     engine, scope, agent = step.engine, step.scope, await step.load(Agent, slug)
     target = await _published_target(engine, scope, agent)
-    if not step.setting.writer.version.number:
+    if not step.shared.writer.version.number:
         target = await _test_target(
             engine, scope, agent, Definition.written_in(target.version.graph.document)
         )

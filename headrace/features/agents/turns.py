@@ -20,7 +20,7 @@ MAX_CALLS = 100
 
 
 def definition_of(run: StepContext) -> Definition:
-    document = run.setting.writer.version.graph.document
+    document = run.shared.writer.version.graph.document
     return Definition.model_validate(Definition.written_in(document))
 
 
@@ -52,7 +52,7 @@ async def run_turn(run: StepContext, connection: str) -> Result:
         agent.max_tokens,
         agent.temperature,
     )
-    await limits.open_account(pool, run.setting.run_id, agent.max_spend)
+    await limits.open_account(pool, run.shared.run_id, agent.max_spend)
     try:
         reply = await ask_in(run, await run.connection(Ai, connection), request)
     except StepError as fault:
@@ -66,7 +66,7 @@ async def run_turn(run: StepContext, connection: str) -> Result:
     calls = [msgspec.structs.asdict(call) for call in reply.message.calls]
     output = reply.output() | {"calls": calls, "finished": not calls}
     if not calls:
-        spent = await limits.spent_by(pool, run.setting.run_id)
+        spent = await limits.spent_by(pool, run.shared.run_id)
         return Result(output | {"usage_so_far": spent}, "answer")
     if is_last:
         message = f"The Agent had no answer within its limit of {agent.max_turns} turn(s)."

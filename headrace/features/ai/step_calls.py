@@ -12,6 +12,6 @@ from headrace.tenants.connections.kinds import OpenConnection
 async def ask_in(run: StepContext, connection: OpenConnection[Ai], request: Question) -> Reply:
     """Call the model from a step, within the Connection's rate limit, and charge the flow."""
     await wait_for_rate_limit(run, connection, connection.settings.rate_limit)
-    writer = run.setting.writer
-    charge = Charge(writer.version.flow, writer.context.launchpad or "", run.agents)
+    writer = run.shared.writer
+    charge = Charge(writer.version.flow, writer.context.launchpad or "", run.budget_runs)
     return await ask(connection, request, charge)

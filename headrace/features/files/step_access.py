@@ -70,7 +70,7 @@ class NewFile:
         run, to = self.run, self.to
         await run.rest(0)
         run.unsent = False
-        cause = run.setting.writer.context
+        cause = run.shared.writer.context
         return await self.store.put(run.engine, to.path, self.draft, to.overwrite, cause)
 
 

@@ -96,7 +96,7 @@ async def run_form_step(config: Form, run: StepContext) -> Result | Wait:
 
 async def _create(config: Form, run: StepContext) -> Row:
     """Create the form, or reuse an answered one that an earlier attempt of the run never used."""
-    params = {"run_id": run.setting.run_id, "key": run.idempotency_key}
+    params = {"run_id": run.shared.run_id, "key": run.idempotency_key}
     buttons: list[Json] = [button.name for button in config.buttons]
     for earlier in await _ANSWERED.all(run.tx, **params):
         if data.decode(earlier["answer"])["button"] in (buttons or [None]):
@@ -112,7 +112,7 @@ async def _create(config: Form, run: StepContext) -> Row:
 async def _reuse_links(run: StepContext, form: Row) -> list[str]:
     """If a person confirmed that earlier invitations were sent, point their links at this form
     instead of sending new ones. Returns the addresses of those links."""
-    signal, run_id = signals.happened(run.task.key), run.setting.run_id
+    signal, run_id = signals.happened(run.task.key), run.shared.run_id
     if await signals.read(run.tx, run_id, signal) is signals.NO_SIGNAL:
         return []
     await signals.withdraw(run.tx, run_id, signal)
@@ -130,7 +130,7 @@ def addressee(caller: Json) -> str | None:
 def _starter(run: StepContext) -> list[str]:
     if run.task.node.action.raw.get("to"):
         raise StepError("no_addressee", "'to' came out empty, so there is nobody to ask.")
-    if starter := addressee(run.setting.writer.context.caller):
+    if starter := addressee(run.shared.writer.context.caller):
         return [starter]
     raise StepError("no_addressee", "No person started this run, so the form needs a 'to'.")
 
@@ -168,7 +168,7 @@ async def _remind(config: Form, run: StepContext, form: Row, memory: Json) -> Wa
         run.tx, id=form["id"], addressees=list(dict.fromkeys([*addressees, *recipients]))
     )
     for mail in await _invitations(run.tx, run, form, list(recipients), f"reminder/{reminded}"):
-        await post(run.tx, run.scope, mail, run.setting.run_id)
+        await post(run.tx, run.scope, mail, run.shared.run_id)
     return _next_wait(config, form, memory | {"reminded": reminded + len(due)})
 
 
@@ -197,7 +197,7 @@ async def _invitations(
 
 
 async def _raise_submitted(run: StepContext, config: Form, answer: Json) -> None:
-    writer = run.setting.writer
+    writer = run.shared.writer
     if writer.run.version:
         about = {"flow": writer.run.flow, "run_id": writer.run.id, "step": run.task.node.id}
         event = about | {"title": config.title} | answer
@@ -205,10 +205,10 @@ async def _raise_submitted(run: StepContext, config: Form, answer: Json) -> None
 
 
 async def close(run: StepContext, state: str) -> None:
-    await _CLOSE.all(run.tx, run_id=run.setting.run_id, key=run.idempotency_key, state=state)
+    await _CLOSE.all(run.tx, run_id=run.shared.run_id, key=run.idempotency_key, state=state)
     await _open_next_form(run)
 
 
 async def _open_next_form(run: StepContext) -> None:
-    if next_form := await _PROMOTE.first(run.tx, run_id=run.setting.run_id):
-        await signals.send(run.engine, run.tx, run.setting.run_id, f"turn/{next_form['id']}", None)
+    if next_form := await _PROMOTE.first(run.tx, run_id=run.shared.run_id):
+        await signals.send(run.engine, run.tx, run.shared.run_id, f"turn/{next_form['id']}", None)

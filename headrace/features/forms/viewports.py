@@ -40,7 +40,7 @@ async def present(run: StepContext, title: str, markdown: str, file: Json, to: l
             file = data.encode(file | {"name": source.name})
     token, expires_at = secrets.token_urlsafe(24), run.now() + LIFETIME
     html = (await asyncio.to_thread(markdown_to_html, markdown)).encode()
-    version, url = run.setting.writer.version, f"{run.platform.base_url}/view/{token}"
+    version, url = run.shared.writer.version, f"{run.platform.base_url}/view/{token}"
     owner = {"digest": digest(token), "flow_id": version.flow_id, "version_id": version.id}
     await _ADD.all(pool, title=title, html=html, file=file, until=expires_at, **owner)
     letter = Letter(

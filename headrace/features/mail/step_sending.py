@@ -42,7 +42,7 @@ async def send_through(run: StepContext, mail: Mail, through: OpenConnection[Smt
 
 
 async def _send(run: StepContext, mail: Mail) -> Receipt | MailError:
-    platform, run_id, leaves = run.platform, run.setting.run_id, partial(_leaves, run)
+    platform, run_id, leaves = run.platform, run.shared.run_id, partial(_leaves, run)
     if not has_mail_server(platform):
         await leaves()
         await keep(platform.db.pool, run.scope, mail, run_id, "held")
@@ -76,6 +76,6 @@ async def send_claimed(run: StepContext, mails: list[Mail]) -> Receipt:
 
 async def _set_aside(run: StepContext, mail: Mail, fault: MailError) -> Receipt:
     state: State = "unknown" if fault.doubtful else "queued" if fault.temporary else "failed"
-    await keep(run.platform.db.pool, run.scope, mail, run.setting.run_id, state, fault.message)
+    await keep(run.platform.db.pool, run.scope, mail, run.shared.run_id, state, fault.message)
     reasons = dict.fromkeys(mail.recipients, fault.message)
     return Receipt(deferred=reasons) if state == "queued" else Receipt(refused=reasons)

@@ -7,8 +7,10 @@ from typing import Literal, TypeAlias
 
 from typing_extensions import TypedDict
 
+from headrace.base.database import Sql
 from headrace.base.errors import Conflict, Refusal, TooLarge
-from headrace.engine.controls import request_keys, run_actions
+from headrace.base.names import digest, new_id
+from headrace.engine.controls import run_actions
 from headrace.engine.declarations.outcomes import OPEN, RETRIABLE
 from headrace.engine.runs.engine import Engine
 from headrace.engine.runs.reading import get_run
@@ -22,6 +24,11 @@ Action: TypeAlias = Literal["retry", "retry_current", "rerun", "cancel"]
 MAX_RUNS = 100_000
 _SEARCH_SECONDS, _WORK_SECONDS = 20, 30
 _TEST_TRIGGERS = ("test", "step_test")
+_UPSERT_KEY = Sql("""
+INSERT INTO idempotency_keys (digest, fingerprint, run_id) VALUES (:digest, '', :run_id)
+ON CONFLICT (digest) DO UPDATE SET digest = excluded.digest
+RETURNING run_id
+""")
 
 
 class Refused(TypedDict):
@@ -50,6 +57,12 @@ def _narrowed(action: Action, wanted: RunFilter) -> RunFilter | None:
     return replace(wanted, status="error") if wanted.status in ("", "ended") else None
 
 
+async def _first_sent(scope: Scope, key: str) -> str:
+    """Return an id that sorts after those of the runs that existed when the key was first sent."""
+    stored = digest(f"{scope.solution.id}/bulk/{key}")
+    return str((await _UPSERT_KEY.all(scope.db, digest=stored, run_id=new_id()))[0][0])
+
+
 async def select(
     scope: Scope, action: Action, wanted: RunFilter, among: list[str] | None, key: str | None
 ) -> list[str]:
@@ -62,7 +75,7 @@ async def select(
         return await run_list.matching(scope, narrowed, among)
     ids: list[str] = []
     deadline = time.monotonic() + _SEARCH_SECONDS
-    before = await request_keys.first_sent(scope, key) if key else ""
+    before = await _first_sent(scope, key) if key else ""
     async for found, _ in run_list.batches(scope, narrowed, before):
         ids += found
         if len(ids) > MAX_RUNS or time.monotonic() > deadline:

@@ -4,7 +4,7 @@ from contextlib import aclosing
 
 from headrace.base.data import Json
 from headrace.base.errors import NotFound
-from headrace.engine.controls.unknown_writes import decisions_of, doubts_of
+from headrace.engine.controls.unknown_writes import decisions_of, unresolved_of
 from headrace.engine.declarations.outcomes import Entry
 from headrace.engine.runs.reading import get_start
 from headrace.engine.runs.record import Run
@@ -23,7 +23,7 @@ async def entry_at(scope: Scope, run: Run, place: str) -> Entry:
 
 
 async def _sent(scope: Scope, run: Run, write: Focus) -> Entry | None:
-    writes = [*await doubts_of(scope, run), *await decisions_of(scope, run)]
+    writes = [*await unresolved_of(scope, run), *await decisions_of(scope, run)]
     return next((e for e in writes if (e.step, e.iteration) == write), None)
 
 

@@ -39,7 +39,7 @@ async def notify(config: Notify, run: StepContext) -> Result:
     from headrace.features.mail.mailer import has_mail_server
     from headrace.features.notifications import groups, notices
 
-    writer = run.setting.writer
+    writer = run.shared.writer
     addresses = await groups.addresses_of(run.tx, run.scope, config.to)
     starter = (writer.context.caller or {}).get("email")
     addresses = addresses or await notices.responsible(run.tx, run.scope, starter)

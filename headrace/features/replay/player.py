@@ -38,7 +38,7 @@ class Player(Runner):
         self.unanswered: dict[Key, str] = {}
         """The steps that the replay could not get past, each with the reason."""
         self._now, self._begin = time.monotonic, self._begin_at_recorded_time
-        clock = self.state.setting.platform.clock
+        clock = self.state.shared.platform.clock
         assert isinstance(clock, StoppedClock)
         self._clock, self._yield_at = clock, self._now() + _YIELD_SECONDS
         self._answers = Answers(writer.version.graph, recording)
@@ -53,12 +53,12 @@ class Player(Runner):
         """The results of steps that depend only on the clock, held until their place in the
         order."""
 
-    def _begin_at_recorded_time(self, setting: RunContext, task: Task, now: float) -> Entry:
+    def _begin_at_recorded_time(self, shared: RunContext, task: Task, now: float) -> Entry:
         clock, seed = self._clock, None
         if recorded := self._recorded.get(task.key):
-            clock.at, seed = setting.queued_at + (recorded[1].at + 0.5) / 1000, recorded[1].seed
-        setting.env.seed = seed or f"{setting.run_id} {task.key}"  # Two replays must agree.
-        entry = attempts.begin(setting, task, clock.at)
+            clock.at, seed = shared.queued_at + (recorded[1].at + 0.5) / 1000, recorded[1].seed
+        shared.env.seed = seed or f"{shared.run_id} {task.key}"  # Two replays must agree.
+        entry = attempts.begin(shared, task, clock.at)
         timed = task.node.action.kind.live_now and entry.status == "success" and entry.input
         if entry.status == "waiting" or timed or _is_out_of_reach(entry):
             return in_place(False, self._hold_back, task, entry)
@@ -78,7 +78,7 @@ class Player(Runner):
     def _wake(self, task: Task, waiting: Entry) -> Entry:
         task.memo, due = waiting, waiting.pending.due if waiting.pending else None
         self._clock.at = max(self._clock.at, due or 0)
-        return attempts.begin(self.state.setting, task, self._clock.at)
+        return attempts.begin(self.state.shared, task, self._clock.at)
 
     async def _between_slices(self) -> bool:
         if self._now() > self._yield_at:
@@ -140,9 +140,9 @@ class Player(Runner):
         self._unrecorded = entry
 
     async def _run_in_sandbox(self, task: Task, claim: Entry) -> Entry:
-        entry = await attempts.call(self.state.setting, task, claim, False)
+        entry = await attempts.call(self.state.shared, task, claim, False)
         while entry.status == "waiting" and entry.pending and not entry.pending.woken:
-            entry = await attempts.call(self.state.setting, task, self._wake(task, entry), False)
+            entry = await attempts.call(self.state.shared, task, self._wake(task, entry), False)
         return entry
 
     async def _flush(self) -> None:

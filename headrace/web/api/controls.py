@@ -57,7 +57,7 @@ async def rerun_run(request: Request, run_id: FromPath[str], wait: Wait = 0) -> 
 async def list_unresolved(request: Request, run_id: FromPath[str]) -> ApiResponse:
     """List the writes whose outcome is unknown. Each item's input is what was sent."""
     run = await reading.get_run(request.here, run_id)
-    items = await _writes(request, run, await unknown_writes.doubts_of(request.here, run))
+    items = await _writes(request, run, await unknown_writes.unresolved_of(request.here, run))
     return respond({"items": [item | {"status": "unknown"} for item in items], "next": None})
 
 

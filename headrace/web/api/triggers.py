@@ -38,7 +38,7 @@ async def raise_event(request: Request, name: FromPath[str]) -> ApiResponse:
     engine, here, payload = request.engine, request.here, await request.payload()
     caller, key = by_hand(here).caller, request.headers.get("idempotency-key")
     quotas.check_storage(here)
-    async with engine.lines.place(here.tenant.id), engine.platform.db.transaction() as tx:
+    async with engine.queue_quota.place(here.tenant.id), engine.platform.db.transaction() as tx:
         runs = await events.raise_event(engine, tx, here, name, payload, caller=caller, key=key)
     return respond({"runs": runs}, 202)
 

@@ -73,7 +73,9 @@ async def needs_attention(request: Request, cursor: Cursor = "") -> Page:
     here = request.here
     found = await run_list.list_runs(here, RunFilter(status="needs_attention"), _PAGE, cursor)
     runs = [] if from_htmx(request) else [await reading.get_run(here, run.id) for run in found.runs]
-    cards = [await _shown(request, run, await unknown_writes.doubts_of(here, run)) for run in runs]
+    cards = [
+        await _shown(request, run, await unknown_writes.unresolved_of(here, run)) for run in runs
+    ]
     names = await run_list.flow_names(here)
     return render(request, "runs/attention.html", cards=cards, older=found.next, names=names)
 
@@ -81,7 +83,7 @@ async def needs_attention(request: Request, cursor: Cursor = "") -> Page:
 @get(RUN + "/unresolved", opt=needs("viewer"))
 async def unresolved_writes(request: Request, run_id: FromPath[str]) -> Page:
     run = await reading.get_run(request.here, run_id)
-    shown = await _shown(request, run, await unknown_writes.doubts_of(request.here, run))
+    shown = await _shown(request, run, await unknown_writes.unresolved_of(request.here, run))
     return render(request, "runs/unresolved.html", **shown, back="run")
 
 

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from headrace.base import data
 from headrace.base.crash_points import reach
 from headrace.base.database import OUTAGE
-from headrace.base.errors import Refusal
+from headrace.base.errors import Invalid, Refusal
 from headrace.base.offload import compute
 from headrace.base.scrubbing import Scrubber
 from headrace.base.time_limits import firm_timeout
@@ -24,18 +24,13 @@ from headrace.engine.declarations.outcomes import (
     StepError,
     Wait,
 )
+from headrace.engine.declarations.secret_markers import PERSONAL
 from headrace.engine.expressions.env import FUEL, QUICK
 from headrace.engine.flows.graph import Node
 from headrace.engine.runs.context import RunContext, StepContext
 from headrace.engine.runs.core.frames import Task
 from headrace.engine.runs.execution.restore_safety import refuse_write
-from headrace.engine.runs.execution.secrets import open_secrets
-from headrace.engine.runs.journal.failures import (
-    NO_DATABASE,
-    UNANSWERED,
-    fail,
-    unknown_outcome,
-)
+from headrace.engine.runs.journal.failures import NO_DATABASE, UNANSWERED, fail, unknown_outcome
 
 log = logging.getLogger(__name__)
 
@@ -43,35 +38,35 @@ _MAX_RETRY_AFTER = 24 * 3600
 _MAX_OUTAGES, _OUTAGE_PAUSE = 60, 1
 
 
-def begin(setting: RunContext, task: Task, now: float) -> Entry:
-    """Runs a step that only computes. One that calls out is made ready for `call`: its entry
+def begin(shared: RunContext, task: Task, now: float) -> Entry:
+    """Run a step that only computes. One that calls out is prepared for `call`: its entry
     comes back as `sending`, and must be committed first if it is `doubtful`."""
     node, memo = task.node, task.memo
     kind = node.action.kind
-    entry = Entry(node.id, task.key[1], "success", int((now - setting.queued_at) * 1000))
-    env = setting.env
+    entry = Entry(node.id, task.key[1], "success", int((now - shared.queued_at) * 1000))
+    env = shared.env
     try:
         if not node.active:
             entry.status = "skipped"
-        elif node.id in setting.mocks:
-            _take(entry, task, kind.pinned(node.action.raw, setting.mocks[node.id]))
+        elif node.id in shared.mocks:
+            _apply_answer(entry, task, kind.pinned(node.action.raw, shared.mocks[node.id]))
         else:
             env.fuel, env.floor, env.drawn = FUEL, QUICK, 0
-            env.now = None if kind.live_now else setting.now
-            env.began = setting.queued_at + entry.started / 1000
+            env.now = None if kind.live_now else shared.now
+            env.began = shared.queued_at + entry.started / 1000
             if memo is None:
                 env.data = task.visible()
                 entry.input = node.action.render(env)
             else:
                 entry.input, entry.started, entry.micros = memo.input, memo.started, memo.micros
                 entry.seed = memo.seed
-                elapsed = int((now - setting.queued_at) * 1e6) - memo.started * 1000
+                elapsed = int((now - shared.queued_at) * 1e6) - memo.started * 1000
                 entry.waited = max(0, elapsed - memo.micros)
             config = node.action.config(entry.input)
             if kind.calls_out or (kind.reads and kind.reads(config)):
                 _prepare(entry, task)
             else:
-                _take(entry, task, kind.run(config, StepContext(setting, task)))
+                _apply_answer(entry, task, kind.run(config, StepContext(shared, task)))
     except Exception as fault:
         fail(entry, _as_step_error(fault, node))
     if env.drawn:
@@ -88,54 +83,54 @@ def _prepare(entry: Entry, task: Task) -> None:
     for value in entry.input.values():
         data.weigh(value, "The step's input", gives_way=True)
     entry.status = "sending"
-    entry.doubtful = manner_of(task, entry) == "write"
+    entry.doubtful = call_mode(task, entry) == "write"
 
 
-def manner_of(task: Task, claim: Entry) -> CallMode:
+def call_mode(task: Task, claim: Entry) -> CallMode:
     kind = task.node.action.kind
     if claim.pending and claim.pending.then:
         return claim.pending.then
     return "commit" if kind.commits else "write" if kind.writes_with(claim.input) else "read"
 
 
-async def call(setting: RunContext, task: Task, claim: Entry, doubted: bool) -> Entry:
-    """`doubted`: an earlier try of this idempotent write may have gone out."""
-    node, context = task.node, StepContext(setting, task)
+async def call(shared: RunContext, task: Task, claim: Entry, maybe_sent: bool) -> Entry:
+    """`maybe_sent`: an earlier try of this idempotent write may have gone out."""
+    node, context = task.node, StepContext(shared, task)
     entry = Entry(*task.key, "success", claim.started, claim.micros, None, claim.input)
     entry.attempts, entry.seed, began = claim.attempts, claim.seed, context.now()
     entry.waited = claim.waited
     pending, fault = claim.pending or Pending(), None
-    manner = manner_of(task, claim)
+    mode = call_mode(task, claim)
     spent = pending.spent_ms
-    if manner == "commit" and "budget_ms" in node.action.kind.policy_fields:
+    if mode == "commit" and "budget_ms" in node.action.kind.policy_fields:
         # Its tries are spent parked, so the whole time since it started counts.
-        spent = max(0, int((began - setting.queued_at) * 1000) - claim.started)
+        spent = max(0, int((began - shared.queued_at) * 1000) - claim.started)
     context.time_limit = _time_limit(node, spent)
-    limit = None if manner == "commit" else context.time_limit
+    limit = None if mode == "commit" else context.time_limit
     try:
         if claim.doubtful:
-            refuse_write(setting.writer.context, setting.writer.run.flow, node.id)
+            refuse_write(shared.writer.context, shared.writer.run.flow, node.id)
         async with firm_timeout(limit) as context.timer:
             names = node.action.markers.names
-            secrets = await open_secrets(context, names) if names else None
-            reach("before", manner)
+            secrets = await _open_secrets(context, names) if names else None
+            reach("before", mode)
             answer = await node.action.kind.run(node.action.config(claim.input, secrets), context)
-            reach("after", manner)
-        _take(entry, task, answer)
+            reach("after", mode)
+        _apply_answer(entry, task, answer)
     except Postponed as postponed:
-        _take(entry, task, replace_field(postponed.wait, then=pending.then))
-        entry.doubtful = doubted
+        _apply_answer(entry, task, replace_field(postponed.wait, then=pending.then))
+        entry.doubtful = maybe_sent
     except StepError as raised:
         fault = raised
     except OUTAGE as raised:
-        if manner == "commit":
+        if mode == "commit":
             raise
-        log.warning("A step of run %s met a database outage: %s", setting.run_id, raised)
+        log.warning("A step of run %s met a database outage: %s", shared.run_id, raised)
         sent = claim.doubtful and (context.requests > 0 or not context.unsent)
         repeatable = not sent or (node.policy.idempotent and not context.writes_made)
         if pending.outages < _MAX_OUTAGES and repeatable:
             # Each wait is committed, so an outage of the runs' own database counts only once.
-            entry.status, entry.doubtful = "waiting", doubted or sent
+            entry.status, entry.doubtful = "waiting", maybe_sent or sent
             due = context.now() + _OUTAGE_PAUSE
             entry.pending = replace(pending, due=due, signal=None, outages=pending.outages + 1)
         else:
@@ -147,7 +142,7 @@ async def call(setting: RunContext, task: Task, claim: Entry, doubted: bool) -> 
         fault = _as_step_error(raised, node, context.scrubber)
         fault.doubtful = not context.unsent and not isinstance(raised, Refusal)
     if context.scrubber.secrets:
-        await compute(setting.scope.tenant.id, _scrub, context.scrubber, fault or entry)
+        await compute(shared.scope.tenant.id, _scrub, context.scrubber, fault or entry)
     entry.printed = context.printed or None
     elapsed = max(0, context.now() - began)
     entry.micros += int(elapsed * 1e6)
@@ -157,8 +152,8 @@ async def call(setting: RunContext, task: Task, claim: Entry, doubted: bool) -> 
     if context.writes_made and claim.doubtful:
         _mark_partly_done(fault, context.writes_made)
     # To a repeated Idempotency-Key, 409 means that the first request is still being worked on.
-    settled = (fault.response_code or 500) < 500 and fault.response_code != 409 and not fault.retry
-    fault.doubtful = claim.doubtful and (fault.doubtful or (doubted and not settled))
+    refused = (fault.response_code or 500) < 500 and fault.response_code != 409 and not fault.retry
+    fault.doubtful = claim.doubtful and (fault.doubtful or (maybe_sent and not refused))
     spent += int(elapsed * 1000)
     wait = _backoff(node, fault, entry.attempts, spent)
     if wait is None:
@@ -179,14 +174,14 @@ def _mark_partly_done(fault: StepError, writes: int) -> None:
 
 
 def _scrub(scrubber: Scrubber, outcome: Entry | StepError) -> None:
-    """The output's own keys are the step's words, and stay."""
+    """Mask secrets. The output's top-level keys come from the step's code, so they stay."""
     if type(output := outcome.output) is dict:
         output = {key: scrubber.value(value) for key, value in output.items()}
     else:
         output = scrubber.value(output)
     variables = outcome.changes and outcome.changes.vars
     variables = variables and {key: scrubber.value(value) for key, value in variables.items()}
-    # Nothing is changed before the last point at which it can give way.
+    # Nothing is changed before the last point at which TooLong can be raised.
     if isinstance(outcome, StepError):
         outcome.message = scrubber.text(outcome.message)
     if outcome.changes and variables:
@@ -218,7 +213,7 @@ def _backoff(node: Node, fault: StepError, attempts: int, spent_ms: int) -> floa
     return None if policy.budget_ms and spent_ms + wait * 1000 >= policy.budget_ms else wait
 
 
-def _take(entry: Entry, task: Task, answer: Any) -> None:
+def _apply_answer(entry: Entry, task: Task, answer: Any) -> None:
     kind = type(answer)
     if kind is Result:
         entry.output, entry.outlet, entry.changes = answer.output, answer.outlet, answer.changes
@@ -245,7 +240,43 @@ def _as_step_error(fault: Exception, node: Node, scrubber: Scrubber | None = Non
         return fault
     if isinstance(fault, Refusal):
         return StepError(fault.code, fault.message)
-    told = (scrubber or Scrubber()).text("".join(traceback.format_exception(fault)))
-    log.error("A %s step broke\n%s", node.action.kind.type, told)
+    trace = (scrubber or Scrubber()).text("".join(traceback.format_exception(fault)))
+    log.error("A %s step broke\n%s", node.action.kind.type, trace)
     message = f"The step met a fault in Headrace ({type(fault).__name__}). The log has more."
     return StepError("internal_error", message)
+
+
+async def _open_secrets(run: StepContext, names: list[str]) -> dict[str, str]:
+    """Open these secrets. They are masked in the result, and restricted to their hosts."""
+    secrets = {}
+    for name in names:
+        load = _personal_secret if name.startswith(PERSONAL) else _solution_secret
+        sealed, hosts = await load(run, name)
+        secrets[name] = run.platform.cipher.open(sealed)
+        run.scrubber.add(secrets[name])
+        if hosts:
+            run.secret_hosts[name] = hosts
+    return secrets
+
+
+async def _solution_secret(run: StepContext, name: str) -> tuple[bytes, list[str]]:
+    from headrace.tenants.variables.tables import Variable
+
+    variable = await run.load(Variable, name)
+    if not variable.secret or variable.value is None:
+        cause = "has no value" if variable.secret else "is not a secret"
+        raise Invalid(f"The Variable '{name}' {cause}.", "secret_missing")
+    return variable.value, variable.hosts
+
+
+async def _personal_secret(run: StepContext, name: str) -> tuple[bytes, list[str]]:
+    from headrace.tenants.variables.personal import find_personal
+
+    person, key = run.shared.writer.context.person, name.removeprefix(PERSONAL)
+    if person is None:
+        message = f"'{key}' is a personal secret, and no person started this run by hand."
+        raise Invalid(f"{message} Retry it to use your own.", "secret_missing")
+    if (secret := await find_personal(run.scope, person, key)) is None:
+        message = f"The person who started or retried this run has no personal secret '{key}'."
+        raise Invalid(f"{message} Add yours under Variables, then Retry.", "secret_missing")
+    return secret.value, secret.hosts

@@ -16,8 +16,8 @@ _WHOLE_RUN: Key = ("", ())
 
 
 class Reservations:
-    def __init__(self, graph: Graph, setting: RunContext) -> None:
-        self._graph, self._setting = graph, setting
+    def __init__(self, graph: Graph, shared: RunContext) -> None:
+        self._graph, self._shared = graph, shared
         self._reserved: dict[Key, Json] = {}
         """The output of each step that has a reservation."""
         self._by_scope: defaultdict[Key, list[Key]] = defaultdict(list)
@@ -27,7 +27,7 @@ class Reservations:
 
     def track(self, entry: Entry) -> None:
         node, key = self._graph.nodes.get(entry.step), (entry.step, entry.iteration)
-        if node is None or node.id in self._setting.mocks:
+        if node is None or node.id in self._shared.mocks:
             return
         kind = node.action.kind
         # A dropped write keeps the reservation, or the next run with the same key would send it.
@@ -85,10 +85,10 @@ class Reservations:
                 outputs[step].append(self._reserved.pop((step, iteration)))
                 freed.append(Entry(step, iteration, FREED, outlet=None))
         for step, held_outputs in outputs.items():
-            self._setting.writer.on_next_commit.append(partial(self._release, step, held_outputs))
+            self._shared.writer.on_next_commit.append(partial(self._release, step, held_outputs))
         return freed
 
     async def _release(self, step: str, outputs: list[Json]) -> None:
-        free, tx = self._graph.nodes[step].action.kind.free, self._setting.writer.tx
+        free, tx = self._graph.nodes[step].action.kind.free, self._shared.writer.tx
         assert free and tx
-        await free(tx, self._setting.run_id, outputs)
+        await free(tx, self._shared.run_id, outputs)

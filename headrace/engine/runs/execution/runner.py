@@ -48,10 +48,10 @@ class Runner:
     def __init__(self, writer: RunWriter, state: RunState, acknowledge: bool = False) -> None:
         """`acknowledge`: a caller waits to hear that the run is stored."""
         self.writer, self.state = writer, state
-        state.setting.writer = writer
+        state.shared.writer = writer
         self.due: float | None = None
         """When the run is to continue, once it is parked."""
-        self._now = state.setting.platform.clock.now
+        self._now = state.shared.platform.clock.now
         self._begin = attempts.begin
         self._flush_at = 0 if acknowledge else self._now() + _FLUSH
         self._to_call: deque[tuple[Task, Entry]] = deque()
@@ -184,7 +184,7 @@ class Runner:
     def _compute(self) -> None:
         """Process answers and timers, then run the ready steps, for one slice of time."""
         state, clock = self.state, self._now
-        walk, setting, journal = state.walk, state.setting, state.journal
+        walk, shared, journal = state.walk, state.shared, state.journal
         if entry := self._unrecorded:
             self._unrecorded = None
             self._record(entry)
@@ -210,13 +210,13 @@ class Runner:
             if walk.open.get(task.key) is not task:
                 continue
             try:
-                entry = self._begin(setting, task, now)
+                entry = self._begin(shared, task, now)
             except TooLong:
                 ready.appendleft(task)
                 raise
             began, now = now, clock()
             if entry.status == "sending":
-                commits = attempts.manner_of(task, entry) == "commit"
+                commits = attempts.call_mode(task, entry) == "commit"
                 (self._to_commit if commits else self._to_call).append((task, entry))
             else:
                 entry.micros += int((now - began) * 1e6)
@@ -281,7 +281,7 @@ class Runner:
     async def _take_signals(self) -> None:
         self._signals_seen = self.writer.signals
         if awaited := list(self._waits.signals().values()):
-            pool, run_id = self.state.setting.platform.db.pool, self.writer.run.id
+            pool, run_id = self.state.shared.platform.db.pool, self.writer.run.id
             arrived = await signals.arrived(pool, run_id, awaited)
             self.state.walk.ready += self._waits.take_signalled(arrived)
 
@@ -291,7 +291,7 @@ class Runner:
             await self._flush()
         if task.key in self.state.walk.open and not self.writer.cancelled:
             async with self.writer.transaction():
-                self._record(await attempts.call(self.state.setting, task, claim, False))
+                self._record(await attempts.call(self.state.shared, task, claim, False))
                 await self._flush()
 
     def _must_flush(self, now: float) -> bool:
@@ -325,7 +325,7 @@ class Runner:
                 if claim.status == "sending" and not maybe_sent:
                     state.record(Entry(*task.key, "waiting", claim.started, input=claim.input))
                 continue
-            call = asyncio.create_task(attempts.call(state.setting, task, claim, maybe_sent))
+            call = asyncio.create_task(attempts.call(state.shared, task, claim, maybe_sent))
             call.add_done_callback(lambda _, key=task.key: self._on_answer(key))  # type: ignore[misc]
             self._calls[task.key] = call
 
@@ -354,7 +354,7 @@ class Runner:
 
     def _close_wait(self, task: Task) -> None:
         if task.memo and (close := task.node.action.kind.abandon):
-            self.writer.on_next_commit.append(partial(close, StepContext(self.state.setting, task)))
+            self.writer.on_next_commit.append(partial(close, StepContext(self.state.shared, task)))
 
     async def _end(self) -> None:
         state, writer = self.state, self.writer

@@ -27,7 +27,7 @@ class RunState:
         order."""
         self.to_send: set[Key] = set()
         """The writes that a person has asked this attempt to send."""
-        self.setting = RunContext(
+        self.shared = RunContext(
             scope, run.id, run.queued_at, graph.settings.use_queued_time, context.mocks
         )
         run_info = {
@@ -50,7 +50,7 @@ class RunState:
         if context.refusal:
             self.walk.end("error", context.refusal)
         self.journal = Journal()
-        self.reservations = Reservations(graph, self.setting) if graph.holders else None
+        self.reservations = Reservations(graph, self.shared) if graph.holders else None
         if size >= LARGE:
             self.journal.packer.remember(0, payload, size)
 
@@ -79,7 +79,7 @@ class RunState:
         """Journal entries that only appear in the trail and do not advance the walk."""
         for entry in entries:
             if entry.input is not None:  # It had begun, so its time runs until now.
-                elapsed = self.setting.platform.clock.now() - self.setting.queued_at
+                elapsed = self.shared.platform.clock.now() - self.shared.queued_at
                 entry.micros = max(0, int(elapsed * 1e6) - entry.started * 1000)
             try:
                 in_place(False, self.journal.add, entry)

@@ -1,12 +1,7 @@
 """Functions that turn a journal entry into a failure."""
 
 from headrace.base.errors import Refusal
-from headrace.engine.declarations.outcomes import (
-    Entry,
-    Failure,
-    Pending,
-    StepError,
-)
+from headrace.engine.declarations.outcomes import Entry, Failure, Pending, StepError
 from headrace.engine.flows.graph import CLOSER
 
 NO_DATABASE = "The database was not answering."
@@ -32,9 +27,8 @@ def fail_as_unknown(claim: Entry) -> None:
 
 
 def fail_as_not_sent(write: Entry) -> None:
-    fail(
-        write, StepError("not_sent", "The write did not happen, and someone chose not to send it.")
-    )
+    message = "The write did not happen, and someone chose not to send it."
+    fail(write, StepError("not_sent", message))
 
 
 def fail_as_unstorable(entry: Entry, refusal: Refusal, wrote: bool) -> None:

@@ -99,9 +99,8 @@ class RunWriter:
     async def end(self, walk: Walk, journal: Journal, calling: Iterable[Entry]) -> None:
         """Commit the run's end. Later calls add the results of writes that were still in flight."""
         now = self.engine.platform.clock.now()
-        run = replace(
-            self.run, status=walk.status, error=walk.error, unresolved=len(walk.unknown_writes)
-        )
+        unresolved = len(walk.unknown_writes)
+        run = replace(self.run, status=walk.status, error=walk.error, unresolved=unresolved)
         run.ended_at = run.ended_at or max(now, run.started_at or now)
         values = _unsaved_values(walk, journal, calling, run)
         values.update(

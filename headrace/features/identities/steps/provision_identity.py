@@ -27,4 +27,4 @@ async def provision_identity(config: ProvisionIdentity, run: StepContext) -> Pro
     from headrace.features.identities.tables import Identity
 
     identity = await run.load(Identity, config.identity)
-    return await provision(run.tx, run.scope, identity, config, run.setting.run_id)
+    return await provision(run.tx, run.scope, identity, config, run.shared.run_id)

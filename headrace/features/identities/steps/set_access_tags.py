@@ -30,7 +30,7 @@ async def set_access_tags(config: SetAccessTags, run: StepContext) -> Output:
     sign-in flow and its subflows. A test changes nobody's tags."""
     from headrace.features.identities.sign_ins import propose_tags
 
-    context = run.setting.writer.context
+    context = run.shared.writer.context
     if context.sign_in is None and not context.test:
         message = "Tags can be set only in a flow that an Identity runs at a sign-in."
         raise StepError("not_a_sign_in", message)

@@ -111,7 +111,7 @@ async def dedupe(config: Dedupe, run: StepContext) -> Output | Result:
     run as `duplicate`, or in a Loop is passed over."""
     from headrace.features.state import dedupe_keys
 
-    writer, node, holder = run.setting.writer, run.task.node, run.idempotency_key
+    writer, node, holder = run.shared.writer, run.task.node, run.idempotency_key
     prefix = f"{writer.version.flow_id}/{node.id}/{writer.context.test}/"
     fingerprint, untrimmed = (
         digest(prefix + data.to_text(key)) for key in (trimmed_key(config.key), config.key)
@@ -120,7 +120,7 @@ async def dedupe(config: Dedupe, run: StepContext) -> Output | Result:
     if untrimmed != fingerprint and await dedupe_keys.is_held(run.tx, untrimmed):
         fingerprint = untrimmed
     held = await dedupe_keys.take(
-        run.tx, fingerprint, run.setting.run_id, holder, config.within, config.renew
+        run.tx, fingerprint, run.shared.run_id, holder, config.within, config.renew
     )
     output = Output(
         duplicate=held["holder"] != holder,

@@ -64,7 +64,7 @@ async def state(config: State, run: StepContext) -> Output:
     """Keep a value between runs, such as a polling cursor or a counter."""
     from headrace.features.state.store import Space
 
-    writer = run.setting.writer
+    writer = run.shared.writer
     flow_id = None if config.shared else writer.version.flow_id
     namespace = Space(run.scope.solution.id, flow_id, writer.context.test)
     key = await namespace.resolve(run.tx, config.key)
@@ -74,5 +74,5 @@ async def state(config: State, run: StepContext) -> Output:
     value, found = data.decode(row["value"]) if row else config.default, row is not None
     if config.action in ("set", "increment"):
         value = config.value if config.action == "set" else _incremented(config, value, found)
-        await namespace.write(run.tx, key, value, run.setting.run_id)
+        await namespace.write(run.tx, key, value, run.shared.run_id)
     return Output(value=value, found=found)
