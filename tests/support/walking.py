@@ -23,7 +23,7 @@ class Walker:
 
     def __init__(self, graph):
         self.walk = Walk(graph, {"trigger": {}, "run": {}, "vars": graph.document.variables})
-        self.shared = SimpleNamespace(env=Env({}), queued_at=0, now=0, mocks={})
+        self.shared = SimpleNamespace(scope=None, env=Env({}), queued_at=0, now=0, mocks={})
         self.journal, self.seen, self.results = [], {}, {}
         self._note([])
 
