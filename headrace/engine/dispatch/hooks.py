@@ -10,7 +10,7 @@ from headrace.engine.dispatch import reconciler, trigger_state
 from headrace.engine.dispatch.events import raise_event
 from headrace.engine.dispatch.listeners import FAILURE, listeners, start_triggered_run
 from headrace.engine.flows.document import Document
-from headrace.engine.flows.flow_hooks import on_change, on_delete, on_publish
+from headrace.engine.flows.flow_hooks import before_delete, on_change, on_publish
 from headrace.engine.flows.publishing import deployed_document
 from headrace.engine.flows.tables import Flow
 from headrace.engine.flows.versions import Target
@@ -22,7 +22,7 @@ from headrace.engine.runs.requests import RunRequest
 from headrace.tenants.scope import Scope
 
 on_change(trigger_state.update_state)
-on_delete(trigger_state.refuse_if_subscribed)
+before_delete(trigger_state.remove_subscription)
 periodic(every=0.002)(reconciler.fire_schedules)
 periodic(every=1)(reconciler.check_watchers)
 

@@ -18,7 +18,13 @@ from headrace.base.names import digest
 from headrace.engine.declarations.outcomes import StepError
 from headrace.engine.declarations.trigger_config import Poll, Subscription, TriggerContext
 from headrace.engine.dispatch.listeners import start_triggered_run, target_of
-from headrace.engine.dispatch.trigger_state import BATCH_SIZE, PLAN, flows_by_id, lock_due
+from headrace.engine.dispatch.trigger_state import (
+    BATCH_SIZE,
+    PLAN,
+    flows_by_id,
+    lock_due,
+    source_digest,
+)
 from headrace.engine.dispatch.webhook_secrets import webhook_url
 from headrace.engine.flows.versions import Target
 from headrace.engine.runs.engine import Engine
@@ -147,13 +153,15 @@ class _Check:
         secret = platform.cipher.open(state["hook_secret"])
         cursor = state["cursor"] and data.decode(state["cursor"])
         context = TriggerContext(version.scope, version.flow_id, cursor, url, secret)
-        wanted = digest(f"{state['source']!r} {url} {secret}").hex()
+        is_watching = state["source"] is not None
+        source = is_watching and source_digest(version.graph.document, version.trigger)
+        wanted = digest(f"{source!r} {url} {secret}").hex()
         if self._subscription and self._made_for != wanted:
             self._is_removing = True
             maker = await self._engine.versions.get(self._made_by)
             await maker.trigger.unsubscribe(context, self._subscription)
             self._subscription, self._is_removing = None, False
-        if state["source"] is None:
+        if not is_watching:
             return
         if self._subscription is None:
             self._subscription = await version.trigger.subscribe(context)

@@ -1,10 +1,14 @@
 """Keeps a trigger's row of state in step with its flow, and picks the rows that are due."""
 
+import asyncio
+
 from headrace.base import data
 from headrace.base.database import Row, Sql, Transaction
 from headrace.base.errors import Conflict
 from headrace.base.names import digest
+from headrace.engine.declarations.trigger_config import TriggerConfig
 from headrace.engine.flows.document import Document
+from headrace.engine.flows.publishing import set_enabled
 from headrace.engine.flows.tables import Flow
 from headrace.tenants.scope import Scope
 
@@ -50,11 +54,15 @@ async def flows_by_id(tx: Transaction, ids: list[str]) -> dict[str, Row]:
     return {flow["id"]: flow for flow in await _FLOWS.all(tx, ids=ids)}
 
 
+def source_digest(document: Document, trigger: TriggerConfig) -> bytes:
+    return digest(data.to_text([document.trigger.type, trigger.source]))
+
+
 async def update_state(scope: Scope, tx: Transaction, flow: Flow, document: Document) -> None:
     """Record what the trigger should do from now on. The reconciler makes any outside calls."""
     trigger, source = document.trigger_config(), None
     if flow.enabled and trigger.source is not None:
-        source = digest(data.to_text([document.trigger.type, trigger.source]))
+        source = source_digest(document, trigger)
     await _SET_SOURCE.all(tx, id=flow.id, tenant_id=scope.tenant.id, source=source)
     # The clock is read under the row's lock, so a time that has just fired is not planned again.
     ((planned, now),) = await _PLANNED.all(tx, id=flow.id)
@@ -64,7 +72,17 @@ async def update_state(scope: Scope, tx: Transaction, flow: Flow, document: Docu
         await PLAN.all(tx, ids=[flow.id], times=[upcoming])
 
 
-async def refuse_if_subscribed(tx: Transaction, flow: Flow) -> None:
-    if await _SUBSCRIBED.all(tx, id=flow.id):
-        message = "The flow has a webhook at another service. Disable the flow, which removes it."
-        raise Conflict(message, "subscribed")
+async def remove_subscription(scope: Scope, flow: Flow) -> None:
+    """Disable a flow that has a subscription, and wait for the reconciler to remove that."""
+    if not await _SUBSCRIBED.all(scope.db, id=flow.id):
+        return
+    await set_enabled(scope, flow.slug, False)
+    for _ in range(100):
+        await asyncio.sleep(0.1)
+        if not await _SUBSCRIBED.all(scope.db, id=flow.id):
+            return
+    message = (
+        "The flow is now disabled, but its webhook at another service has not been removed yet. "
+        "Delete the flow again in a few minutes."
+    )
+    raise Conflict(message, "subscribed")

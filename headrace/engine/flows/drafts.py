@@ -11,7 +11,7 @@ from headrace.base.database import Sql, Transaction
 from headrace.base.errors import Conflict, Invalid
 from headrace.base.names import AGENT, checked_name, checked_slug
 from headrace.base.problems import Problem
-from headrace.engine.flows.flow_hooks import on_delete
+from headrace.engine.flows.flow_hooks import before_delete, on_delete
 from headrace.engine.flows.formats import FLOW_FORMAT
 from headrace.engine.flows.links import check_within
 from headrace.engine.flows.resources import refuse_if_used
@@ -101,22 +101,35 @@ def name_of(document: dict[str, Json], fallback: str) -> str:
 
 
 async def delete_flow(scope: Scope, slug: str) -> None:
-    """With its versions and runs. Refused while any is open, or is the child of an open run."""
+    """Delete a flow with its versions and runs, unless it is in use or a run is open."""
     async with scope.transaction() as tx:
-        flow = await scope.load(tx, Flow, slug, lock=True)
-        await refuse_if_used(scope, tx, flow)
-        for hook in on_delete:
-            await hook(tx, flow)
-        await remove(tx, flow, "flow")
+        flow = await _lock_if_deletable(scope, tx, slug)
+    for hook in before_delete:
+        await hook(scope, flow)
+    async with scope.transaction() as tx:
+        await remove(tx, await _lock_if_deletable(scope, tx, slug), "flow")
 
 
-async def remove(tx: Transaction, flow: Flow, called: str) -> None:
+async def _lock_if_deletable(scope: Scope, tx: Transaction, slug: str) -> Flow:
+    flow = await scope.load(tx, Flow, slug, lock=True)
+    await refuse_if_used(scope, tx, flow)
+    for hook in on_delete:
+        await hook(tx, flow)
+    await _refuse_if_running(tx, flow, "flow")
+    return flow
+
+
+async def _refuse_if_running(tx: Transaction, flow: Flow, noun: str) -> None:
     count, parent = (await _OPEN_RUNS.all(tx, id=flow.id))[0]
     if count:
-        message = f"The {called} has {count} open run(s). Let them end, or cancel them."
+        message = f"The {noun} has {count} open run(s). Let them end, or cancel them."
         raise Conflict(message, "open_runs")
     if parent:
-        message = f"The open run {parent} has called this {called}. Let it end, or cancel it."
+        message = f"The open run {parent} has called this {noun}. Let it end, or cancel it."
         raise Conflict(message, "open_runs")
+
+
+async def remove(tx: Transaction, flow: Flow, noun: str) -> None:
+    await _refuse_if_running(tx, flow, noun)
     await _DELETE_RUNS.all(tx, id=flow.id)
     await tx.orm.delete(flow)

@@ -38,7 +38,9 @@ on_publish = _Hooks[Callable[[Scope, Transaction, Flow, Document], Awaitable[Non
 on_change = _Hooks[Callable[[Scope, Transaction, Flow, Document], Awaitable[None]]]()
 """Called with the deployed document after any change to how a published flow starts."""
 on_delete = _Hooks[Callable[[Transaction, Flow], Awaitable[None]]]()
-"""Called before a flow is deleted."""
+"""Called to ask whether a flow may be deleted. It must change nothing."""
+before_delete = _Hooks[Callable[[Scope, Flow], Awaitable[None]]]()
+"""Called once a deletion is allowed. Unlike the others it has no transaction, and may wait."""
 
 LIMIT_EXEMPT_TRIGGERS: set[str] = set()
 """Runs whose `trigger` is one of these do not count towards their flow's `limit`. A feature that

@@ -11,7 +11,8 @@ A step is a function in a feature's `steps` module. Its first parameter's type i
 
 It returns its output, a `Result` or a `Wait`, or raises `StepError`. It is `async` if it calls
 out, and declares `writes=True` if it changes the outside world: see `StepType` for all options.
-A trigger is a TriggerConfig class under `@trigger`, in a `triggers` module.
+A trigger is a TriggerConfig class under `@trigger`, in a `triggers` module. One that watches a
+service names its `source`, and overrides `poll`, or `subscribe` and `unsubscribe`.
 
 A connector is a folder of `connectors/`. Its `actions` module declares an `App` and its actions,
 and its `connection` module may extend `Http` with the app's own ways to sign in:
@@ -86,7 +87,13 @@ from headrace.engine.declarations.registry import (
     trigger,
 )
 from headrace.engine.declarations.registry import Raw as RawConfig
-from headrace.engine.declarations.trigger_config import TriggerConfig
+from headrace.engine.declarations.trigger_config import (
+    Poll,
+    Subscription,
+    TriggerConfig,
+    TriggerContext,
+    WebhookScheme,
+)
 from headrace.engine.expressions.templates import is_template, templates_in
 from headrace.engine.runs.context import Caller, StepContext
 from headrace.engine.sdk.actions import App
