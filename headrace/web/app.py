@@ -11,8 +11,7 @@ from headrace.engine.runs.engine import Engine
 from headrace.web.errors import on_failure
 from headrace.web.html.assets import static_file
 from headrace.web.html.navigation import count_for_sidebar, declared_by
-from headrace.web.http.guard import API
-from headrace.web.http.request import Request
+from headrace.web.http.request import API, Request
 from headrace.web.middleware.access_recheck import watched
 from headrace.web.middleware.auditing import end_entry
 from headrace.web.middleware.overload import Room

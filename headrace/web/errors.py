@@ -14,8 +14,7 @@ from headrace.base.database import UNAVAILABLE
 from headrace.base.errors import Invalid, Refusal, TooLarge, Unavailable
 from headrace.features.files.backend import StoreFailed
 from headrace.web.html.rendering import from_htmx, redirect, render
-from headrace.web.http.guard import API
-from headrace.web.http.request import Request
+from headrace.web.http.request import API, Request
 from headrace.web.http.responses import problem_response
 
 log = logging.getLogger(__name__)

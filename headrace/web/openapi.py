@@ -16,7 +16,7 @@ from pydantic import TypeAdapter
 
 from headrace.base.data import Json
 from headrace.engine.flows.document import Document
-from headrace.web.http.guard import API
+from headrace.web.http.request import API
 from headrace.web.http.responses import ProblemDocument
 from headrace.web.routes import handlers_of
 
@@ -67,7 +67,7 @@ def describe(handlers: list[HTTPRouteHandler]) -> dict[str, Json]:
     text = json.dumps(described)
     for generated, published in _PUBLISHED_NAMES.items():
         text = text.replace(f"headrace__{generated}", f"headrace__{published}")
-    return dict(json.loads(text))
+    return dict(json.loads(text.replace("FileReference", "Reference")))
 
 
 def _complete(operation: Json, handler: HTTPRouteHandler, schemas: dict[Any, Json]) -> None:

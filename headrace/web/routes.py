@@ -4,8 +4,7 @@ from litestar import Response, route
 from litestar.handlers import BaseRouteHandler, HTTPRouteHandler
 
 from headrace.base.discovery import modules_of
-from headrace.web.http.guard import guard, needs
-from headrace.web.http.request import Request
+from headrace.web.http.request import Request, guard, needs
 from headrace.web.middleware.auditing import begin_entry
 
 
@@ -30,10 +29,11 @@ async def _let_in(request: Request, handler: BaseRouteHandler) -> None:
 
 
 def handlers_of(package: str) -> list[HTTPRouteHandler]:
+    """The handlers that its modules define, and those that they generate and list as `ROUTES`."""
     found = [
         value
         for module in modules_of(f"headrace.web.{package}")
-        for value in vars(module).values()
+        for value in (*vars(module).values(), *getattr(module, "ROUTES", ()))
         if isinstance(value, HTTPRouteHandler) and value.fn.__module__ == module.__name__
     ]
     for handler in found:

@@ -21,7 +21,7 @@ from hypothesis.errors import Unsatisfiable
 from schemathesis import GenerationMode
 
 from headrace.engine.declarations.fields import Hint
-from headrace.web.http.guard import TENANT_HEADER
+from headrace.web.http.request import TENANT_HEADER
 from tests.support.api import document, ok
 from tests.support.apps import SHOP
 from tests.support.calls import respond

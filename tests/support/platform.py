@@ -4,7 +4,7 @@ from contextlib import contextmanager
 
 import httpx
 
-from headrace.web.http.guard import TENANT_HEADER
+from headrace.web.http.request import TENANT_HEADER
 from tests.support.api import ok
 from tests.support.pages import PASSWORD
 

@@ -14,7 +14,7 @@ from litestar import get
 
 from headrace.tenants.scope import ROLES
 from headrace.web.app import create_app
-from headrace.web.http.guard import API, TENANT_HEADER
+from headrace.web.http.request import API, TENANT_HEADER
 from headrace.web.middleware.auditing import action_named
 from headrace.web.pages import home as home_pages
 from headrace.web.routes import handlers_of

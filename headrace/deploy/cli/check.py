@@ -6,7 +6,7 @@ import click
 
 from headrace.base.problems import has_errors
 from headrace.engine.declarations.fields import Config
-from headrace.features.promotion.file_problems import (
+from headrace.features.promotion.files import (
     format_problem,
     problems_in,
 )

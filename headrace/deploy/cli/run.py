@@ -25,7 +25,7 @@ from headrace.engine.runs.engine import Engine
 from headrace.engine.runs.record import Run
 from headrace.engine.runs.requests import RunRequest
 from headrace.features.monitoring import trail
-from headrace.features.promotion.file_problems import format_problem, problems_in
+from headrace.features.promotion.files import format_problem, problems_in
 from headrace.tenants import solutions
 from headrace.tenants.scope import Scope
 

@@ -11,8 +11,7 @@ from headrace.engine.flows.document import Document
 from headrace.engine.flows.graph import Graph
 from headrace.engine.flows.source import read_document
 from headrace.engine.sandbox.pool import Sandboxes
-from headrace.features.promotion.file_edits import replace_file, rewritten
-from headrace.features.promotion.file_problems import format_problem, problems_in
+from headrace.features.promotion.files import format_problem, problems_in, replace_file, rewritten
 from headrace.features.replay import CASE
 from headrace.features.replay.case_files import flow_file_of, read_case, write_case
 from headrace.features.replay.replayer import Replayer

@@ -6,7 +6,7 @@ import secrets
 from headrace.base.database import Executor, Row, Sql
 from headrace.base.errors import Gone, TooMany
 from headrace.base.names import digest
-from headrace.features.identities.admission import may_sign_in
+from headrace.features.identities.members import may_sign_in
 from headrace.features.identities.store import note_trouble, sign_in_url
 from headrace.features.identities.tables import Identity
 from headrace.features.mail.letters import Letter

@@ -1,10 +1,12 @@
-"""The members of an Identity."""
+"""An Identity's members, and who may become one through a verified domain."""
+
+from contextlib import suppress
 
 from headrace.base.database import Executor, Row, Sql, Transaction
-from headrace.base.errors import NotFound
+from headrace.base.errors import Forbidden, NotFound
 from headrace.base.names import digest, is_id, new_id
 from headrace.base.times import iso
-from headrace.features.identities.fields import Member, MemberFields, Provisioned
+from headrace.features.identities.fields import Member, MemberFields, Provisioned, plain_domain
 from headrace.features.identities.store import sign_in_url
 from headrace.features.identities.tables import Identity
 from headrace.features.mail.letters import Letter
@@ -95,4 +97,36 @@ async def remove_member(on: Executor, identity: Identity, member_id: str) -> Mem
     """With their sign-ins and links."""
     member = await get_member(on, identity, member_id)
     await _REMOVE.all(on, identity=identity.id, id=member_id, digest=digest(member["email"]))
+    return member
+
+
+_MAY_JOIN = """
+FROM identity_domains WHERE identity_id = :identity AND domain = :domain AND verified_at IS NOT NULL
+AND NOT EXISTS (SELECT FROM identity_removals WHERE identity_id = :identity AND digest = :digest)
+"""
+_WOULD_JOIN = Sql(f"SELECT true {_MAY_JOIN}")
+_JOIN = Sql(f"""
+INSERT INTO identity_members (id, identity_id, email, name, tags)
+SELECT :id, identity_id, :email, '', '{{}}' {_MAY_JOIN} ON CONFLICT DO NOTHING
+""")
+
+
+def _about(identity: Identity, email: str) -> dict[str, object]:
+    domain = ""
+    with suppress(ValueError):
+        domain = plain_domain(email.rpartition("@")[2])
+    return {"identity": identity.id, "email": email, "domain": domain, "digest": digest(email)}
+
+
+async def may_sign_in(on: Executor, identity: Identity, email: str) -> bool:
+    about = _about(identity, email)
+    return bool(await member_at(on, identity, email) or await _WOULD_JOIN.using(on, about))
+
+
+async def admit(on: Executor, identity: Identity, email: str) -> Row:
+    """The member, for someone who has shown that this address is theirs."""
+    about = _about(identity, email)
+    await _JOIN.all(on, id=new_id(), **about)
+    if (member := await member_at(on, identity, email)) is None:
+        raise Forbidden(f"{email} is not a member of {identity.name}.", "not_a_member")
     return member

@@ -3,7 +3,7 @@
 from headrace.base.database import Executor, Row, Sql
 from headrace.base.emails import is_email
 from headrace.base.errors import Forbidden
-from headrace.features.identities.admission import admit
+from headrace.features.identities.members import admit
 from headrace.features.identities.store import no_such_page, sign_in_url
 from headrace.features.identities.tables import Identity
 from headrace.tenants.oidc import Proof, Provider

@@ -6,9 +6,8 @@ import msgspec
 from headrace.base import data
 from headrace.base.errors import Conflict
 from headrace.base.yaml.writer import write_yaml
-from headrace.features.promotion.compare import Comparison, difference
-from headrace.features.promotion.file_edits import replace_file, rewritten
-from headrace.features.promotion.sides import Ours
+from headrace.features.promotion.compare import Comparison, Ours, difference
+from headrace.features.promotion.files import replace_file, rewritten
 
 _CONFLICTS = {"both": "changed both here and on the server", "unknown": "differs from the server"}
 

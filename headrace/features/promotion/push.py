@@ -7,10 +7,9 @@ import click
 from headrace.base import data
 from headrace.base.errors import Conflict, Invalid, Refusal
 from headrace.base.problems import Problem, has_errors
-from headrace.features.promotion.compare import Comparison, difference
-from headrace.features.promotion.file_problems import format_problem, problems_in, with_lines
+from headrace.features.promotion.compare import Comparison, Ours, difference, theirs
+from headrace.features.promotion.files import format_problem, problems_in, with_lines
 from headrace.features.promotion.kinds import FLOWS, VARIABLES, Raw
-from headrace.features.promotion.sides import Ours, theirs
 
 
 def _in_order(ours: dict[str, Ours]) -> list[str]:

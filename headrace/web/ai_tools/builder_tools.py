@@ -16,8 +16,7 @@ from headrace.engine.runs.reading import get_run
 from headrace.features.ai.messages import Tool
 from headrace.features.assistant.builder import Action, as_yaml
 from headrace.web.ai_tools.operations import LOOKUPS, Operation
-from headrace.web.http.guard import TENANT_HEADER
-from headrace.web.http.request import Request
+from headrace.web.http.request import TENANT_HEADER, Request
 from headrace.web.shared.documents import read_document_aside
 
 

@@ -14,8 +14,7 @@ from headrace.base.names import suggest
 from headrace.engine.flows.document import Document
 from headrace.tenants.scope import Role
 from headrace.web import openapi
-from headrace.web.http.guard import API
-from headrace.web.http.request import Request
+from headrace.web.http.request import API, Request
 from headrace.web.routes import handlers_of
 
 if TYPE_CHECKING:

@@ -17,8 +17,7 @@ from headrace.features.administration.account_schemas import (
 )
 from headrace.tenants import accounts, members, solutions, two_step
 from headrace.tenants.scope import Named
-from headrace.web.http.guard import cookie_of, needs
-from headrace.web.http.request import Request
+from headrace.web.http.request import Request, cookie_of, needs
 from headrace.web.http.responses import ApiResponse, Cursor, Limit, Page, paginate, respond
 
 _PERSON = needs("person")
@@ -32,7 +31,7 @@ def _serialize(tenant: Named) -> OwnTenant:
 async def get_account(request: Request) -> ApiResponse:
     """Read your account."""
     accounts.require_password_sign_in(person := request.person)
-    left = await two_step.recovery_codes_left(request.engine.platform, person)
+    left = await two_step.recovery_codes_left(request.platform, person)
     return respond({"email": person.email, "name": person.name, "recovery_codes_left": left})
 
 
@@ -40,13 +39,13 @@ async def get_account(request: Request) -> ApiResponse:
 async def rename_account(request: Request) -> None:
     """Change your name."""
     fields = await request.fields(NameFields)
-    await accounts.rename(request.engine.platform, request.person, fields.name)
+    await accounts.rename(request.platform, request.person, fields.name)
 
 
 @post("/account/password", opt=_PERSON, accepts=PasswordFields, status_code=204)
 async def change_password(request: Request) -> None:
     """Change your password. Your other sign-ins end."""
-    fields, platform = await request.fields(PasswordFields), request.engine.platform
+    fields, platform = await request.fields(PasswordFields), request.platform
     await accounts.change_password(
         platform, request.person, fields.password, fields.new_password, cookie_of(request)
     )
@@ -55,7 +54,7 @@ async def change_password(request: Request) -> None:
 @get("/account/sign-ins", opt=_PERSON, returns=Page[OwnSignIn])
 async def list_sign_ins(request: Request, cursor: Cursor = "", limit: Limit = 100) -> ApiResponse:
     """List your sign-ins, newest first."""
-    sign_ins = await own_sign_ins(request.engine.platform, request.person, cookie_of(request))
+    sign_ins = await own_sign_ins(request.platform, request.person, cookie_of(request))
     found = [each for each in sign_ins if not cursor or each["id"] < cursor]
     return paginate(found, limit, dict, lambda each: str(each["id"]))
 
@@ -63,7 +62,7 @@ async def list_sign_ins(request: Request, cursor: Cursor = "", limit: Limit = 10
 @delete("/account/sign-ins/{sign_in_id:str}", opt=_PERSON)
 async def end_sign_in(request: Request, sign_in_id: FromPath[str]) -> None:
     """End one of your sign-ins."""
-    await accounts.end_sign_in(request.engine.platform, request.person, sign_in_id)
+    await accounts.end_sign_in(request.platform, request.person, sign_in_id)
 
 
 @post("/account/two-step/offer", opt=_PERSON, returns=TwoStepOffer, status_code=200)
@@ -77,7 +76,7 @@ async def offer_two_step(request: Request) -> ApiResponse:
 )
 async def enable_two_step(request: Request) -> ApiResponse:
     """Turn on two-step sign-in. Your other sign-ins end."""
-    fields, platform = await request.fields(TwoStepFields), request.engine.platform
+    fields, platform = await request.fields(TwoStepFields), request.platform
     codes = await two_step.turn_on(
         platform, request.person, **fields.model_dump(), cookie=cookie_of(request)
     )
@@ -93,7 +92,7 @@ async def enable_two_step(request: Request) -> ApiResponse:
 )
 async def renew_recovery_codes(request: Request) -> ApiResponse:
     """Replace your recovery codes."""
-    fields, platform = await request.fields(CodeFields), request.engine.platform
+    fields, platform = await request.fields(CodeFields), request.platform
     codes = await two_step.renew_recovery_codes(platform, request.person, **fields.model_dump())
     return respond({"recovery_codes": codes})
 
@@ -102,7 +101,7 @@ async def renew_recovery_codes(request: Request) -> ApiResponse:
 async def disable_two_step(request: Request) -> None:
     """Turn off two-step sign-in."""
     fields = await request.fields(CodeFields)
-    await two_step.turn_off(request.engine.platform, request.person, **fields.model_dump())
+    await two_step.turn_off(request.platform, request.person, **fields.model_dump())
 
 
 @get("/account/tenants", opt=_PERSON, returns=Page[OwnTenant])
@@ -110,7 +109,7 @@ async def list_own_tenants(
     request: Request, cursor: Cursor = "", limit: Limit = 100
 ) -> ApiResponse:
     """List your tenants, oldest first."""
-    tenants = await solutions.tenants_of(request.engine.platform, request.person)
+    tenants = await solutions.tenants_of(request.platform, request.person)
     found = sorted((each for each in tenants if each.id > cursor), key=lambda each: each.id)
     return paginate(found, limit, _serialize, lambda each: each.id)
 
@@ -119,5 +118,5 @@ async def list_own_tenants(
 async def create_own_tenant(request: Request) -> ApiResponse:
     """Create a tenant that you own. It takes a platform admin, unless sign-up is open."""
     name = (await request.fields(NameFields)).name
-    tenant = await members.found_own(request.engine.platform, request.person, name)
+    tenant = await members.found_own(request.platform, request.person, name)
     return respond(_serialize(tenant), 201)

@@ -18,11 +18,10 @@ from headrace.features.agents.schemas import (
     serialize_version,
 )
 from headrace.features.monitoring.schemas import RunSummary
-from headrace.web.api.resource_routes import item_path, resource_routes
+from headrace.web.api.routing import item_path, resource_routes
 from headrace.web.api.runs import started
-from headrace.web.http.guard import needs
-from headrace.web.http.request import Request, wait_seconds
-from headrace.web.http.responses import ApiResponse, Page, Wait, respond
+from headrace.web.http.request import Request, needs, wait_seconds
+from headrace.web.http.responses import ApiResponse, Page, Wait, respond, single_page
 from headrace.web.middleware.auditing import audited
 
 Revision = Annotated[int | None, QueryParameter(description="The draft's revision as last seen.")]
@@ -59,7 +58,7 @@ async def publish_agent(
 async def list_agent_versions(request: Request, slug: FromPath[str]) -> ApiResponse:
     """List an Agent's versions, newest first."""
     found = await publishing.list_versions(request.here, await store.flow_named(request.here, slug))
-    return respond({"items": [*map(serialize_version, found)], "next": None})
+    return single_page([*map(serialize_version, found)])
 
 
 @post(_VERSION + "/deploy", opt=needs("builder"), returns=Standing, status_code=200)

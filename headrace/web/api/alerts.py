@@ -4,9 +4,8 @@ from litestar import get, put
 
 from headrace.features.alerts import addresses, production
 from headrace.features.alerts.schemas import AlertAddresses, AlertFields, alert_addresses
-from headrace.web.api.paths import SOLUTION
-from headrace.web.http.guard import needs
-from headrace.web.http.request import Request
+from headrace.web.api.routing import SOLUTION
+from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse, Cursor, Limit, Page, paginate, respond
 
 
@@ -29,5 +28,5 @@ async def list_production_failures(
 ) -> ApiResponse:
     """List the failures of `production` flows in every tenant, newest first. It takes a platform
     admin's sign-in: an API token belongs to one tenant."""
-    found = await production.list_failures(request.engine.platform.db.pool, cursor, limit + 1)
+    found = await production.list_failures(request.platform.db.pool, cursor, limit + 1)
     return paginate(found, limit, dict, lambda failure: failure["id"])

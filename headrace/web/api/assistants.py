@@ -16,11 +16,10 @@ from headrace.features.assistant.builder import Builder, Proposal, Wish, as_yaml
 from headrace.features.assistant.schemas import ConfirmedAction, Guide, TypeSummary
 from headrace.web.ai_tools.builder_tools import BuilderTools
 from headrace.web.ai_tools.operations import operations
-from headrace.web.api.paths import FLOW
+from headrace.web.api.routing import FLOW
 from headrace.web.errors import as_refusal
-from headrace.web.http.guard import needs
-from headrace.web.http.request import Request
-from headrace.web.http.responses import ApiResponse, Page, respond
+from headrace.web.http.request import Request, needs
+from headrace.web.http.responses import ApiResponse, Page, respond, single_page
 from headrace.web.middleware.auditing import audited
 
 Names = Annotated[
@@ -37,7 +36,7 @@ async def get_guide() -> ApiResponse:
 @get("/catalogue/types", opt=needs("viewer"), returns=Page[TypeSummary])
 async def list_types() -> ApiResponse:
     """List the catalogue of steps and triggers, a line for each, in one page."""
-    return respond({"items": knowledge.type_summaries(), "next": None})
+    return single_page(knowledge.type_summaries())
 
 
 @get("/catalogue/details", opt=needs("viewer"), returns=Page[Json])
@@ -45,7 +44,7 @@ async def describe_types(names: Names) -> ApiResponse:
     """Read the config, outlets, output and an example of steps and triggers. Also takes the
     names of functions, `policy` and `settings`."""
     wanted = dict.fromkeys(names.replace(",", " ").split())
-    return respond({"items": [it for n in wanted for it in knowledge.described(n)], "next": None})
+    return single_page([it for n in wanted for it in knowledge.described(n)])
 
 
 @post(

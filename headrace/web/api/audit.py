@@ -5,9 +5,8 @@ from litestar.response import Stream
 
 from headrace.features.administration.tenant_schemas import AuditItem, serialize_audit_entry
 from headrace.tenants import audit
-from headrace.web.api.paths import SOLUTION
-from headrace.web.http.guard import needs
-from headrace.web.http.request import Request
+from headrace.web.api.routing import SOLUTION
+from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse, Cursor, Limit, Page, paginate
 from headrace.web.shared.downloads import audit_csv
 from headrace.web.shared.query_filters import AUDIT_FILTER, AuditQuery

@@ -14,9 +14,8 @@ from headrace.features.editor.samples import Trial, abridged
 from headrace.features.editor.schemas import Command, Pasting, Previewing, Renaming
 from headrace.features.editor.trials import start_trial
 from headrace.features.monitoring.schemas import RunSummary
-from headrace.web.api.paths import FLOW, SOLUTION
-from headrace.web.http.guard import needs
-from headrace.web.http.request import Request
+from headrace.web.api.routing import FLOW, SOLUTION
+from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse, respond
 from headrace.web.shared.documents import findings, read_document_aside, write_yaml_aside
 

@@ -7,9 +7,8 @@ from headrace.features.monitoring import bulk_actions
 from headrace.features.monitoring.run_filters import RunFilter
 from headrace.features.monitoring.schemas import BulkFields
 from headrace.tenants import audit
-from headrace.web.api.paths import AGENT, FLOW, SOLUTION
-from headrace.web.http.guard import needs
-from headrace.web.http.request import Request
+from headrace.web.api.routing import AGENT, FLOW, SOLUTION
+from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse, respond
 from headrace.web.shared.query_filters import flow_id_of
 

@@ -17,10 +17,9 @@ from headrace.features.monitoring import failed_items
 from headrace.features.monitoring.schemas import ResolveFields, RetryFields, RunSummary
 from headrace.features.monitoring.trail_items import item_of
 from headrace.web.api.flows import status_of
-from headrace.web.api.paths import FLOW, RUN
-from headrace.web.http.guard import needs
-from headrace.web.http.request import Request, wait_seconds
-from headrace.web.http.responses import ApiResponse, Cursor, Limit, Wait, respond
+from headrace.web.api.routing import FLOW, RUN
+from headrace.web.http.request import Request, needs, wait_seconds
+from headrace.web.http.responses import ApiResponse, Cursor, Limit, Wait, respond, single_page
 
 
 async def _after_waiting(request: Request, run_id: str, wait: float) -> ApiResponse:
@@ -58,7 +57,7 @@ async def list_unresolved(request: Request, run_id: FromPath[str]) -> ApiRespons
     """List the writes whose outcome is unknown. Each item's input is what was sent."""
     run = await reading.get_run(request.here, run_id)
     items = await _writes(request, run, await unknown_writes.unresolved_of(request.here, run))
-    return respond({"items": [item | {"status": "unknown"} for item in items], "next": None})
+    return single_page([item | {"status": "unknown"} for item in items])
 
 
 @get(RUN + "/decisions", opt=needs("viewer"))
@@ -66,7 +65,7 @@ async def list_decisions(request: Request, run_id: FromPath[str]) -> ApiResponse
     """List the writes that a person dropped or gave an output. Each answer may yet be changed."""
     run = await reading.get_run(request.here, run_id)
     items = await _writes(request, run, await unknown_writes.decisions_of(request.here, run))
-    return respond({"items": items, "next": None})
+    return single_page(items)
 
 
 async def _writes(request: Request, run: Run, writes: list[Entry]) -> list[dict[str, Json]]:
@@ -84,7 +83,7 @@ async def list_edited_steps(request: Request, run_id: FromPath[str]) -> ApiRespo
     a Retry on that version makes again or keeps."""
     run = await reading.get_run(request.here, run_id)
     edited = await run_actions.edits_since(request.engine, request.here, run)
-    return respond({"items": [asdict(step) for step in edited], "next": None})
+    return single_page([asdict(step) for step in edited])
 
 
 @post(
@@ -113,7 +112,7 @@ async def list_failed_payloads(
         if len(items) == limit:
             return respond({"items": items, "next": place})
         items.append(item)
-    return respond({"items": items, "next": None})
+    return single_page(items)
 
 
 @post(FLOW + "/pause", opt=needs("operator"), status_code=200, returns=FlowStatus)

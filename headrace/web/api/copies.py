@@ -13,10 +13,9 @@ from headrace.features.editor import copies
 from headrace.features.editor.changes import Changes, compare
 from headrace.features.editor.examples import examples
 from headrace.features.editor.schemas import CopyFields, Created, Template
-from headrace.web.api.paths import FLOW, SOLUTION
-from headrace.web.http.guard import needs
-from headrace.web.http.request import Request
-from headrace.web.http.responses import ApiResponse, Page, respond
+from headrace.web.api.routing import FLOW, SOLUTION
+from headrace.web.http.request import Request, needs
+from headrace.web.http.responses import ApiResponse, Page, respond, single_page
 from headrace.web.shared.documents import read_document_aside
 
 
@@ -52,4 +51,4 @@ async def compare_versions(
 async def list_templates() -> ApiResponse:
     """List the example flows. Import a template's document to use it."""
     items = [Template(slug=slug, document=document) for slug, document in examples().items()]
-    return respond({"items": items, "next": None})
+    return single_page(items)

@@ -7,9 +7,8 @@ from headrace.features.gateway import endpoints
 from headrace.features.gateway.definition import Definition
 from headrace.features.gateway.openapi import describe
 from headrace.features.gateway.schemas import Endpoint, serialize_endpoint
-from headrace.web.api.paths import SOLUTION
-from headrace.web.http.guard import needs
-from headrace.web.http.request import Request
+from headrace.web.api.routing import SOLUTION
+from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse, Cursor, Limit, Page, paginate, respond
 
 _ONE = SOLUTION + "/endpoints/{slug:str}"

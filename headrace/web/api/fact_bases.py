@@ -24,15 +24,12 @@ from headrace.features.fact_bases.schemas import (
 )
 from headrace.features.fact_bases.shapes import Loaded, Rows
 from headrace.features.files.disk import drafting
-from headrace.web.api.resource_routes import item_path, resource_routes
-from headrace.web.http.guard import needs
-from headrace.web.http.request import Request
+from headrace.web.api.routing import item_path, resource_routes
+from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse, Cursor, Limit, Page, paginate, respond
 
 _ONE = item_path(FACT_BASES)
-list_fact_bases, get_fact_base, delete_fact_base = resource_routes(
-    FACT_BASES, __name__, delete_role="admin"
-)
+ROUTES = resource_routes(FACT_BASES, __name__, delete_role="admin")
 _QUERY = _ONE + "/queries/{name:str}"
 
 

@@ -13,9 +13,8 @@ from headrace.features.files.backend import check_file_size, taken
 from headrace.features.files.disk import drafting, fill
 from headrace.features.files.schemas import STORES, FileStore, store_named
 from headrace.features.files.sources import at_path
-from headrace.web.api.resource_routes import item_path, resource_routes
-from headrace.web.http.guard import needs
-from headrace.web.http.request import Request
+from headrace.web.api.routing import item_path, resource_routes
+from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse, Cursor, Limit, Page, paginate, respond
 from headrace.web.shared.downloads import attachment
 
@@ -23,9 +22,7 @@ Pattern = Annotated[str, QueryParameter(description="Such as `incoming/*.csv`.")
 Overwrite = Annotated[bool, QueryParameter(description="Whether it may replace a file.")]
 _BYTES = "application/octet-stream"
 _ONE = item_path(STORES)
-list_file_stores, get_file_store, delete_file_store = resource_routes(
-    STORES, __name__, delete_role="builder"
-)
+ROUTES = resource_routes(STORES, __name__, delete_role="builder")
 FILE = _ONE + "/files/{path:path}"
 
 

@@ -22,10 +22,17 @@ from headrace.features.editor.schemas import (
     serialize_flow,
 )
 from headrace.features.monitoring import flow_list
-from headrace.web.api.paths import FLOW, SOLUTION
-from headrace.web.http.guard import needs
-from headrace.web.http.request import Request
-from headrace.web.http.responses import ApiResponse, Cursor, Limit, Page, paginate, respond
+from headrace.web.api.routing import FLOW, SOLUTION
+from headrace.web.http.request import Request, needs
+from headrace.web.http.responses import (
+    ApiResponse,
+    Cursor,
+    Limit,
+    Page,
+    paginate,
+    respond,
+    single_page,
+)
 from headrace.web.shared.documents import read_document_aside, write_yaml_aside
 
 
@@ -79,9 +86,7 @@ async def list_flows(
 @get(SOLUTION + "/labels", opt=needs("viewer"), returns=Page[flow_list.Label])
 async def list_labels(request: Request) -> ApiResponse:
     """List the labels that the flows' drafts have, by name, in one page."""
-    return respond(
-        {"items": flow_list.labels_of(await flow_list.flow_summaries(request.here)), "next": None}
-    )
+    return single_page(flow_list.labels_of(await flow_list.flow_summaries(request.here)))
 
 
 @put(FLOW, opt=needs("builder"), accepts=Document, returns=Saved)

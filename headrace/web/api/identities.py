@@ -21,15 +21,12 @@ from headrace.features.identities.schemas import (
     parse_domain,
     save_member,
 )
-from headrace.web.api.resource_routes import item_path, resource_routes
-from headrace.web.http.guard import needs
-from headrace.web.http.request import Request
+from headrace.web.api.routing import item_path, resource_routes
+from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse, Cursor, Limit, Page, paginate, respond
 
 _ONE = item_path(IDENTITIES)
-list_identities, get_identity, delete_identity = resource_routes(
-    IDENTITIES, __name__, delete_role="admin"
-)
+ROUTES = resource_routes(IDENTITIES, __name__, delete_role="admin")
 _MEMBERS, _DOMAINS = _ONE + "/members", _ONE + "/domains"
 _MEMBER, _DOMAIN = _MEMBERS + "/{member_id:str}", _DOMAINS + "/{domain:str}"
 

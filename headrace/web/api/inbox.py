@@ -9,9 +9,8 @@ from headrace.features.forms.answers import Asked
 from headrace.features.forms.schemas import AnswerFields, Form, FormAddress, FormAnswer
 from headrace.features.notifications import notices
 from headrace.features.notifications.schemas import Notice, PreferenceFields, serialize_notice
-from headrace.web.api.paths import FLOW, SOLUTION
-from headrace.web.http.guard import needs
-from headrace.web.http.request import Request
+from headrace.web.api.routing import FLOW, SOLUTION
+from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse, Cursor, Limit, Page, paginate, respond
 
 _INBOX = SOLUTION + "/inbox"

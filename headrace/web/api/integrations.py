@@ -16,16 +16,12 @@ from headrace.features.integrations.schemas import (
     IntegrationAction,
     IntegrationOperation,
 )
-from headrace.web.api.paths import SOLUTION
-from headrace.web.api.resource_routes import item_path, resource_routes
-from headrace.web.http.guard import needs
-from headrace.web.http.request import Request
-from headrace.web.http.responses import ApiResponse, Page, respond
+from headrace.web.api.routing import SOLUTION, item_path, resource_routes
+from headrace.web.http.request import Request, needs
+from headrace.web.http.responses import ApiResponse, Page, respond, single_page
 
 _ONE = item_path(INTEGRATIONS)
-list_integrations, get_integration, delete_integration = resource_routes(
-    INTEGRATIONS, __name__, delete_role="builder"
-)
+ROUTES = resource_routes(INTEGRATIONS, __name__, delete_role="builder")
 _OPERATIONS = _ONE + "/operations"
 
 
@@ -48,7 +44,7 @@ async def list_operations(request: Request, slug: FromPath[str]) -> ApiResponse:
     await request.here.read(tables.Integration, slug)
     found = await store.list_operations(request.here, slug)
     items = [{key: each[key] for key in IntegrationOperation.__annotations__} for each in found]
-    return respond({"items": items, "next": None})
+    return single_page(items)
 
 
 @put(_OPERATIONS, opt=needs("builder"), accepts=ChosenOperations, returns=Integration)
@@ -74,7 +70,7 @@ async def list_actions(request: Request) -> ApiResponse:
         )
         for name, title, app, kind in found
     ]
-    return respond({"items": items, "next": None})
+    return single_page(items)
 
 
 @get(SOLUTION + "/actions/inputs", opt=needs("viewer"), returns=Json)

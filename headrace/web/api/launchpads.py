@@ -6,15 +6,12 @@ from litestar.params import FromPath
 from headrace.features.gateway import launchpads
 from headrace.features.gateway.launchpads import LaunchpadFields
 from headrace.features.gateway.schemas import LAUNCHPADS, Launchpad, LaunchpadKey
-from headrace.web.api.resource_routes import item_path, resource_routes
-from headrace.web.http.guard import needs
-from headrace.web.http.request import Request
+from headrace.web.api.routing import item_path, resource_routes
+from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse, respond
 
 _ONE = item_path(LAUNCHPADS)
-list_launchpads, get_launchpad, delete_launchpad = resource_routes(
-    LAUNCHPADS, __name__, delete_role="builder"
-)
+ROUTES = resource_routes(LAUNCHPADS, __name__, delete_role="builder")
 
 
 @put(_ONE, opt=needs("builder"), accepts=LaunchpadFields, returns=Launchpad)

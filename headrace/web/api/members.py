@@ -20,8 +20,7 @@ from headrace.features.administration.member_schemas import (
 from headrace.tenants import invitations, members, single_sign_on, tables
 from headrace.tenants.scope import Scope
 from headrace.tenants.single_sign_on import ProviderFields
-from headrace.web.http.guard import needs
-from headrace.web.http.request import Request
+from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse, Cursor, Limit, Page, paginate, respond
 
 MEMBER = "/members/{member_id:str}"

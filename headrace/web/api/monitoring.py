@@ -6,9 +6,8 @@ from litestar.params import FromPath, FromQuery
 from headrace.engine.flows import drafts
 from headrace.features.analytics.overview import overview
 from headrace.features.analytics.report import flow_report
-from headrace.web.api.paths import FLOW, SOLUTION
-from headrace.web.http.guard import needs
-from headrace.web.http.request import Request
+from headrace.web.api.routing import FLOW, SOLUTION
+from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse, respond
 
 

@@ -5,9 +5,8 @@ from litestar.params import FromPath
 
 from headrace.features.mail import outbox
 from headrace.features.mail.schemas import UnsentMail, WholeMail, serialize_mail
-from headrace.web.api.paths import SOLUTION
-from headrace.web.http.guard import needs
-from headrace.web.http.request import Request
+from headrace.web.api.routing import SOLUTION
+from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse, Cursor, Limit, Page, paginate, respond
 
 _OUTBOX = SOLUTION + "/outbox"

@@ -13,8 +13,7 @@ from headrace.features.administration.tenant_schemas import (
     create_for_owner,
 )
 from headrace.web.api.solutions import Confirm
-from headrace.web.http.guard import needs
-from headrace.web.http.request import Request
+from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse, Cursor, Limit, Page, paginate, respond
 
 TENANTS = "/platform/tenants"
@@ -27,7 +26,7 @@ async def list_tenants(
     request: Request, q: Search = "", cursor: Cursor = "", limit: Limit = 100
 ) -> ApiResponse:
     """List every tenant by slug, with what it uses and its quotas."""
-    found = await quota_use.list_tenants(request.engine.platform, q, cursor, limit + 1)
+    found = await quota_use.list_tenants(request.platform, q, cursor, limit + 1)
     return paginate(found, limit, dict, lambda tenant: tenant["slug"])
 
 
@@ -35,20 +34,20 @@ async def list_tenants(
 async def create_tenant(request: Request) -> ApiResponse:
     """Create a tenant. Give the link to its owner."""
     fields = await request.fields(TenantFields)
-    return respond(await create_for_owner(request.engine.platform, request.person, fields), 201)
+    return respond(await create_for_owner(request.platform, request.person, fields), 201)
 
 
 @get(ONE, opt=needs("platform_admin"), returns=quota_use.WholeUse)
 async def get_any_tenant(request: Request, slug: FromPath[str]) -> ApiResponse:
     """Read what a tenant uses, and its quotas."""
-    scope = await quota_use.overseen(request.engine.platform, request.person, slug)
+    scope = await quota_use.overseen(request.platform, request.person, slug)
     return respond(await quota_use.use_of(scope))
 
 
 @put(ONE + "/quotas", opt=needs("platform_admin"), accepts=QuotaFields, returns=quota_use.WholeUse)
 async def set_quotas(request: Request, slug: FromPath[str]) -> ApiResponse:
     """Replace a tenant's quotas."""
-    scope = await quota_use.overseen(request.engine.platform, request.person, slug)
+    scope = await quota_use.overseen(request.platform, request.person, slug)
     await quota_use.set_quotas(scope, dict(await request.fields(QuotaFields)))
     return respond(await quota_use.use_of(scope))
 
@@ -56,5 +55,5 @@ async def set_quotas(request: Request, slug: FromPath[str]) -> ApiResponse:
 @delete(ONE, opt=needs("platform_admin"))
 async def delete_any_tenant(request: Request, slug: FromPath[str], confirm: Confirm = "") -> None:
     """Delete a tenant and all that it holds. Open runs are stopped."""
-    scope = await quota_use.overseen(request.engine.platform, request.person, slug)
+    scope = await quota_use.overseen(request.platform, request.person, slug)
     await deletion.delete_tenant(request.engine, scope, confirm)

@@ -9,8 +9,7 @@ from headrace.base.data import Json
 from headrace.features.editor.flow_schema import flow_schema
 from headrace.web import openapi
 from headrace.web.html.rendering import Page, render
-from headrace.web.http.guard import needs
-from headrace.web.http.request import Request
+from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse, respond
 
 

@@ -5,9 +5,8 @@ from litestar.params import FromPath
 
 from headrace.features.replay.report import Report
 from headrace.features.replay.schemas import Replaying, report_for
-from headrace.web.api.paths import FLOW, RUN
-from headrace.web.http.guard import needs
-from headrace.web.http.request import Request
+from headrace.web.api.routing import FLOW, RUN
+from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse, respond
 from headrace.web.middleware.auditing import audited
 from headrace.web.shared.downloads import case_file

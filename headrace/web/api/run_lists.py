@@ -5,9 +5,8 @@ from litestar.response import Stream
 
 from headrace.features.monitoring import run_list
 from headrace.features.monitoring.schemas import RunCount, RunSummary
-from headrace.web.api.paths import AGENT, FLOW, SOLUTION
-from headrace.web.http.guard import needs
-from headrace.web.http.request import Request
+from headrace.web.api.routing import AGENT, FLOW, SOLUTION
+from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse, Cursor, Limit, Page, respond
 from headrace.web.shared.downloads import runs_csv
 from headrace.web.shared.query_filters import RUN_FILTER, RunQuery

@@ -16,9 +16,8 @@ from headrace.features.monitoring import trail
 from headrace.features.monitoring.schemas import RunSummary, TestFields, TrailItem
 from headrace.features.monitoring.trail_items import read_trail
 from headrace.web.api.flows import seen_revision
-from headrace.web.api.paths import FLOW, RUN
-from headrace.web.http.guard import needs
-from headrace.web.http.request import Request, wait_seconds
+from headrace.web.api.routing import FLOW, RUN
+from headrace.web.http.request import Request, needs, wait_seconds
 from headrace.web.http.responses import ApiResponse, Cursor, Limit, Page, Wait, respond
 from headrace.web.shared import run_events
 

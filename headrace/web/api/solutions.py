@@ -14,9 +14,8 @@ from headrace.features.administration.tenant_schemas import (
 from headrace.features.retention import pruner
 from headrace.tenants import solutions
 from headrace.tenants.scope import Named
-from headrace.web.api.paths import SOLUTION
-from headrace.web.http.guard import needs
-from headrace.web.http.request import Request
+from headrace.web.api.routing import SOLUTION
+from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse, Cursor, Limit, Page, paginate, respond
 
 Confirm = Annotated[str, QueryParameter(description="The slug of what is to be deleted.")]

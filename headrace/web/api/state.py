@@ -4,9 +4,8 @@ from litestar import delete, get, put
 
 from headrace.features.state import editing
 from headrace.features.state.schemas import StateFields, StateItem, serialize_value
-from headrace.web.api.paths import SOLUTION
-from headrace.web.http.guard import needs
-from headrace.web.http.request import Request
+from headrace.web.api.routing import SOLUTION
+from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse, Cursor, Limit, Page, paginate, respond
 from headrace.web.shared.query_filters import ForTests, Key, KeySearch, StateFlow
 

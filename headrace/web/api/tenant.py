@@ -5,8 +5,7 @@ from litestar.response import Stream
 
 from headrace.features.administration import deletion, quota_use
 from headrace.web.api.solutions import Confirm
-from headrace.web.http.guard import needs
-from headrace.web.http.request import Request
+from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse, respond
 from headrace.web.middleware.auditing import audited
 from headrace.web.shared.downloads import tenant_archive

@@ -12,8 +12,7 @@ from headrace.features.administration.account_schemas import (
 )
 from headrace.tenants import tokens
 from headrace.tenants.tables import User
-from headrace.web.http.guard import needs
-from headrace.web.http.request import Request
+from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse, Cursor, Limit, Page, paginate, respond
 
 

@@ -14,9 +14,8 @@ from headrace.engine.triggers.event import OwnEventName
 from headrace.features.editor.schemas import SecretFields
 from headrace.features.monitoring.schemas import Raised
 from headrace.tenants import quotas
-from headrace.web.api.paths import FLOW, SOLUTION
-from headrace.web.http.guard import needs
-from headrace.web.http.request import Request
+from headrace.web.api.routing import FLOW, SOLUTION
+from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse, respond
 
 

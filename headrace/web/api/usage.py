@@ -3,8 +3,8 @@
 from litestar import get
 
 from headrace.features.usage.schemas import UsageReport
-from headrace.web.api.paths import SOLUTION
-from headrace.web.http.guard import needs
+from headrace.web.api.routing import SOLUTION
+from headrace.web.http.request import needs
 from headrace.web.http.responses import ApiResponse, respond
 from headrace.web.shared.downloads import usage_csv
 from headrace.web.shared.query_filters import USAGE_REPORT, RequestedUsage

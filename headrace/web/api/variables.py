@@ -12,16 +12,13 @@ from headrace.features.administration.variable_schemas import (
 from headrace.tenants.variables import personal, store
 from headrace.tenants.variables.personal import PersonalFields
 from headrace.tenants.variables.store import VariableFields
-from headrace.web.api.resource_routes import item_path, resource_routes
-from headrace.web.http.guard import needs
-from headrace.web.http.request import Request
+from headrace.web.api.routing import item_path, resource_routes
+from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse, Cursor, Limit, Page, paginate, respond
 
 _PERSONAL = "/personal-secrets"
 _ONE = item_path(VARIABLES)
-list_variables, get_variable, delete_variable = resource_routes(
-    VARIABLES, __name__, delete_role="builder"
-)
+ROUTES = resource_routes(VARIABLES, __name__, delete_role="builder")
 
 
 @put(_ONE, opt=needs("builder"), accepts=VariableFields, returns=Variable)

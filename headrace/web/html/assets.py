@@ -13,8 +13,7 @@ from markupsafe import Markup
 
 from headrace.base.discovery import PACKAGE_ROOT
 from headrace.base.errors import NotFound
-from headrace.web.http.guard import needs
-from headrace.web.http.request import Request
+from headrace.web.http.request import Request, needs
 
 _STATIC = PACKAGE_ROOT / "static"
 _TYPES = mimetypes.MimeTypes()

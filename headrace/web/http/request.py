@@ -1,18 +1,26 @@
-"""The request that every handler gets, with what the guard has established."""
+"""The request that every handler gets, and the guard that authenticates and authorizes it.
+
+Every route says who may call it with `opt=needs(...)`, or the app does not start. The path decides
+the Scope: `{tenant}` on pages, then `{solution}` or `{run_id}`.
+"""
 
 from collections import defaultdict
-from typing import Any
+from typing import Any, Literal
+from urllib.parse import urlsplit
 
 import litestar
+from litestar.handlers import BaseRouteHandler
 
 from headrace.base import data
 from headrace.base.data import Json
-from headrace.base.errors import Invalid, Refusal
+from headrace.base.errors import Forbidden, Invalid, Refusal, Unauthorized
 from headrace.base.offload import compute
 from headrace.engine.declarations.field_errors import M, validate
 from headrace.engine.runs.engine import Engine
-from headrace.engine.runs.reading import MAX_WAIT
-from headrace.tenants.scope import Person, R, Scope
+from headrace.engine.runs.reading import MAX_WAIT, enter_run
+from headrace.tenants import access
+from headrace.tenants.platform import Platform
+from headrace.tenants.scope import Person, R, Role, Scope
 
 _GZIP_START = b"\x1f\x8b"
 
@@ -31,8 +39,17 @@ class Request(litestar.Request[Any, Any, Any]):
         return engine
 
     @property
+    def platform(self) -> Platform:
+        return self.engine.platform
+
+    @property
     def takes_gzip(self) -> bool:
         return "gzip" in self.headers.get("accept-encoding", "")
+
+    @property
+    def bearer_token(self) -> str | None:
+        scheme, _, token = self.headers.get("authorization", "").partition(" ")
+        return token.strip() if scheme.lower() == "bearer" else None
 
     @property
     def idempotency_key(self) -> str | None:
@@ -70,3 +87,80 @@ def wait_seconds(given: str | float | None) -> float:
     if not seconds >= 0:
         raise Invalid(f"'wait' is a number of seconds, from 0 to {MAX_WAIT}.", "invalid_wait")
     return min(seconds, MAX_WAIT)
+
+
+API = "/api/v1"
+COOKIE = "headrace_sign_in"
+TENANT_HEADER = "x-headrace-tenant"
+"""Lets the pages' own scripts call the API as the person who is signed in."""
+WHOLE_TENANT = {"whole_tenant": True}
+"""For the `opt` of a page that lies under a Solution and concerns them all. It keeps out those
+whose role is limited by Solution, as does any route for admins that names no Solution."""
+_NOT_FOR_TOKENS = {
+    "platform_admin": "This is for a platform admin who is signed in.",
+    "person": "This is for a person who is signed in, not for an API token.",
+}
+
+
+def needs(who: Role | Literal["platform_admin", "person", "visitor", "anyone"]) -> dict[str, Any]:
+    """A role; `person` for anyone signed in; `visitor` for a page of ours that needs no sign-in;
+    `anyone` for an address that outsiders call and that checks its own credentials;
+    `platform_admin` for what crosses tenants, which no token opens."""
+    return {"needs": who}
+
+
+async def guard(request: Request, handler: BaseRouteHandler) -> None:
+    """For every route but those for `anyone`."""
+    who = handler.opt["needs"]
+    is_api = request.scope["path"].startswith(API + "/")
+    if is_api and TENANT_HEADER not in request.headers:
+        scope = await by_token(request)
+        if who in _NOT_FOR_TOKENS:
+            raise Forbidden(_NOT_FOR_TOKENS[who])
+    else:
+        _refuse_other_sites(request)
+        if who == "visitor":
+            return
+        platform = request.platform
+        person = await access.signed_in(platform, cookie_of(request))
+        if person is None:
+            raise Unauthorized("Sign in first.", "signed_out")
+        request.person = person
+        if who == "platform_admin" and not person.platform_admin:
+            raise Forbidden(_NOT_FOR_TOKENS[who])
+        if who in ("person", "platform_admin"):
+            return
+        tenant = request.headers[TENANT_HEADER] if is_api else request.path_params["tenant"]
+        scope = await access.member_scope(platform, person, tenant)
+    if "solution" in request.path_params and "makes_solution" not in handler.opt:
+        scope = await access.enter_solution(scope, request.path_params["solution"])
+    elif "run_id" in request.path_params:
+        scope = await enter_run(scope, request.path_params["run_id"])
+    scope.require(who)
+    if "whole_tenant" in handler.opt or (scope.within is None and who in ("admin", "owner")):
+        scope.require_whole_tenant()
+    request.here = scope
+
+
+def cookie_of(request: Request) -> str:
+    return request.cookies.get(COOKIE, "")
+
+
+async def by_token(request: Request) -> Scope:
+    if (token := request.bearer_token) is None:
+        raise Unauthorized("Send an API token as 'Authorization: Bearer TOKEN'.")
+    return await access.token_scope(request.platform, token)
+
+
+def _refuse_other_sites(request: Request) -> None:
+    """Browsers say where a request comes from, and a page cannot forge that."""
+    if request.method in ("GET", "HEAD"):
+        return
+    site, origin = request.headers.get("sec-fetch-site"), request.headers.get("origin")
+    hosts = (request.headers.get("host"), urlsplit(request.platform.base_url).netloc)
+    if site is not None:
+        ours = site in ("same-origin", "none")
+    else:
+        ours = origin is None or origin.partition("://")[2] in hosts
+    if not ours:
+        raise Forbidden("The request came from another site.", "cross_site")

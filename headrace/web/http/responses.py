@@ -54,6 +54,10 @@ def paginate(
     return respond({"items": [shown(item) for item in found[:limit]], "next": following})
 
 
+def single_page(items: Sequence[Json]) -> ApiResponse:
+    return respond({"items": items, "next": None})
+
+
 def problem_response(refusal: Refusal) -> ApiResponse:
     document = {
         "type": "about:blank",

@@ -8,8 +8,7 @@ from litestar.types import ASGIApp, Message, Receive, ReceiveMessage, Scope, Sen
 from headrace.base.database import UNAVAILABLE
 from headrace.base.errors import Refusal
 from headrace.engine.runs.reading import CHECK_EVERY
-from headrace.web.http.guard import guard
-from headrace.web.http.request import Request
+from headrace.web.http.request import Request, guard
 from headrace.web.http.responses import problem_response
 from headrace.web.middleware.auditing import end_entry, entry_kept_open
 

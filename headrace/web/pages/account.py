@@ -7,8 +7,7 @@ from headrace.features.administration.account_schemas import own_sign_ins
 from headrace.tenants import access, accounts, members, solutions, two_step
 from headrace.web.html.navigation import TENANT
 from headrace.web.html.rendering import Page, redirect, render
-from headrace.web.http.guard import cookie_of, needs
-from headrace.web.http.request import Request
+from headrace.web.http.request import Request, cookie_of, needs
 
 _PERSON = needs("person")
 _BROWSERS = {"Edg/": "Edge", "Firefox/": "Firefox", "Chrome/": "Chrome", "Safari/": "Safari"}
@@ -25,7 +24,7 @@ def _in_words(user_agent: str) -> str:
 
 @get("/account", opt=_PERSON)
 async def account(request: Request) -> Page:
-    platform, person = request.engine.platform, request.person
+    platform, person = request.platform, request.person
     sign_ins = (
         [] if person.only_tenant else await own_sign_ins(platform, person, cookie_of(request))
     )
@@ -42,15 +41,13 @@ async def account(request: Request) -> Page:
 
 @post("/account", opt=_PERSON)
 async def rename_account(request: Request) -> Page:
-    await accounts.rename(
-        request.engine.platform, request.person, (await request.form_data())["name"]
-    )
+    await accounts.rename(request.platform, request.person, (await request.form_data())["name"])
     return redirect(request, "/account", "Saved.")
 
 
 @post("/account/password", opt=_PERSON)
 async def change_password(request: Request) -> Page:
-    typed, platform = await request.form_data(), request.engine.platform
+    typed, platform = await request.form_data(), request.platform
     await accounts.change_password(
         platform, request.person, typed["password"], typed["new_password"], cookie_of(request)
     )
@@ -61,7 +58,7 @@ async def change_password(request: Request) -> Page:
 
 @post("/account/sign-ins/{sign_in_id:str}/end", opt=_PERSON)
 async def end_sign_in(request: Request, sign_in_id: FromPath[str]) -> Page:
-    await accounts.end_sign_in(request.engine.platform, request.person, sign_in_id)
+    await accounts.end_sign_in(request.platform, request.person, sign_in_id)
     return redirect(request, "/account", "That sign-in has ended.")
 
 
@@ -76,7 +73,7 @@ async def offer_two_step(request: Request) -> Page:
 
 @post("/account/two-step", opt=_PERSON, status_code=200)
 async def enable_two_step(request: Request) -> Page:
-    typed, platform = await request.form_data(), request.engine.platform
+    typed, platform = await request.form_data(), request.platform
     given = (typed["password"], typed["secret"], typed["code"])
     codes = await two_step.turn_on(platform, request.person, *given, cookie_of(request))
     return render(request, "account/recovery_codes.html", codes=codes)
@@ -84,7 +81,7 @@ async def enable_two_step(request: Request) -> Page:
 
 @post("/account/two-step/codes", opt=_PERSON, status_code=200)
 async def renew_recovery_codes(request: Request) -> Page:
-    typed, platform = await request.form_data(), request.engine.platform
+    typed, platform = await request.form_data(), request.platform
     given = (typed["password"], typed["code"])
     codes = await two_step.renew_recovery_codes(platform, request.person, *given)
     return render(request, "account/recovery_codes.html", codes=codes)
@@ -92,7 +89,7 @@ async def renew_recovery_codes(request: Request) -> Page:
 
 @post("/account/two-step/off", opt=_PERSON)
 async def disable_two_step(request: Request) -> Page:
-    typed, platform = await request.form_data(), request.engine.platform
+    typed, platform = await request.form_data(), request.platform
     await two_step.turn_off(platform, request.person, typed["password"], typed["code"])
     return redirect(request, "/account", "Two-step sign-in is off.")
 
@@ -105,7 +102,7 @@ async def new_tenant(request: Request) -> Page:
 @post("/account/tenants", opt=_PERSON)
 async def create_own_tenant(request: Request) -> Page:
     name = (await request.form_data())["name"]
-    tenant = await members.found_own(request.engine.platform, request.person, name)
+    tenant = await members.found_own(request.platform, request.person, name)
     return redirect(request, f"/t/{tenant.slug}")
 
 

@@ -22,8 +22,7 @@ from headrace.features.monitoring.run_list import RunFilter
 from headrace.features.usage.limits import spent_by
 from headrace.web.html.navigation import SOLUTION, nav
 from headrace.web.html.rendering import Page, redirect, render
-from headrace.web.http.guard import needs
-from headrace.web.http.request import Request
+from headrace.web.http.request import Request, needs
 
 _ALL = SOLUTION + "/agents"
 _ONE = _ALL + "/{slug:str}"

@@ -1,23 +1,27 @@
-"""A flow's Builder tab."""
+"""A flow's Builder tab with its Publish dialog, and the reference of steps and functions."""
 
 from litestar import get, post
 from litestar.params import FromPath, FromQuery
 
 from headrace.base import data
 from headrace.base.data import Json
+from headrace.base.yaml.writer import write_yaml
+from headrace.engine.declarations.field_errors import validate
 from headrace.engine.declarations.fields import Config
 from headrace.engine.flows.catalogue import catalogue
 from headrace.engine.flows.drafts import get_flow
 from headrace.engine.runs.reading import get_run
 from headrace.features.assistant.model import ai_connections
 from headrace.features.editor.changes import compare, overlay
+from headrace.features.editor.reference import rows_of
 from headrace.features.editor.samples import latest_run
+from headrace.features.replay.schemas import Replaying, report_for
+from headrace.features.replay.wording import alike, summary
 from headrace.web.html.assets import modules_in
-from headrace.web.html.navigation import FLOW
+from headrace.web.html.navigation import FLOW, SOLUTION, nav
 from headrace.web.html.rendering import Page, render
-from headrace.web.http.guard import needs
-from headrace.web.http.request import Request
-from headrace.web.pages.flow_frame import flow_context
+from headrace.web.http.request import Request, needs
+from headrace.web.pages.flows import flow_context
 from headrace.web.shared.documents import findings
 
 BUILDER = FLOW + "/builder"
@@ -66,3 +70,19 @@ async def preview_proposal(request: Request, flow: FromPath[str]) -> Page:
     given = await request.fields(Proposed)
     found, drawn = compare(given.old, given.new), overlay(given.old, given.new)
     return render(request, "flows/proposal.html", found=found, drawn=drawn)
+
+
+@get(SOLUTION + "/reference", opt=needs("viewer") | nav("Reference", "book-open", "Manage", 90))
+async def reference(request: Request) -> Page:
+    return render(request, "reference.html", rows_of=rows_of, yaml=write_yaml, **catalogue())
+
+
+@get(BUILDER + "/replay", opt=needs("builder"))
+async def replay_to_publish(
+    request: Request, flow: FromPath[str], last: FromQuery[int] = 100
+) -> Page:
+    report = await report_for(
+        request.engine, request.here, flow, validate(Replaying, {"last": last})
+    )
+    said, groups = summary(report), alike(report)
+    return render(request, "flows/replay.html", report=report, summary=said, groups=groups)

@@ -28,8 +28,7 @@ from headrace.features.fact_bases.schemas import (
 from headrace.features.fact_bases.statements import quoted, statements_in
 from headrace.web.html.navigation import SOLUTION, nav
 from headrace.web.html.rendering import Page, redirect, render
-from headrace.web.http.guard import needs
-from headrace.web.http.request import Request
+from headrace.web.http.request import Request, needs
 
 _ALL = SOLUTION + "/fact-bases"
 _ONE = _ALL + "/{slug:str}"

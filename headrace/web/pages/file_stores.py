@@ -18,8 +18,7 @@ from headrace.features.files.tables import FileStore
 from headrace.tenants.connections.tables import Connection
 from headrace.web.html.navigation import SOLUTION, nav
 from headrace.web.html.rendering import Page, redirect, render
-from headrace.web.http.guard import needs
-from headrace.web.http.request import Request
+from headrace.web.http.request import Request, needs
 from headrace.web.shared.downloads import attachment
 
 ALL = SOLUTION + "/file-stores"

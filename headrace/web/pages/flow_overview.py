@@ -34,10 +34,9 @@ from headrace.features.monitoring import run_list
 from headrace.features.monitoring.run_list import RunFilter
 from headrace.web.html.navigation import FLOW
 from headrace.web.html.rendering import Page, redirect, render
-from headrace.web.http.guard import needs
-from headrace.web.http.request import Request
-from headrace.web.pages.flow_frame import flow_context
-from headrace.web.remedies import problems_of
+from headrace.web.http.request import Request, needs
+from headrace.web.pages.flows import flow_context
+from headrace.web.shared.documents import problems_of
 from headrace.web.shared.forms import typed_by
 
 _RECENT = 6

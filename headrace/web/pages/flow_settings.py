@@ -20,9 +20,8 @@ from headrace.engine.flows.settings import Alerting, Running, Saving
 from headrace.engine.flows.source import read_document
 from headrace.web.html.navigation import FLOW
 from headrace.web.html.rendering import Page, redirect, render
-from headrace.web.http.guard import needs
-from headrace.web.http.request import Request
-from headrace.web.pages.flow_frame import flow_context
+from headrace.web.http.request import Request, needs
+from headrace.web.pages.flows import flow_context
 
 _KEYS = (*About.model_fields, "settings")
 _SECTIONS: dict[str, type[Config]] = {"running": Running, "alerting": Alerting, "saving": Saving}

@@ -9,11 +9,9 @@ from headrace.features.editor.changes import compare, overlay
 from headrace.features.editor.copies import readable
 from headrace.web.html.navigation import FLOW
 from headrace.web.html.rendering import Page, redirect, render
-from headrace.web.http.guard import needs
-from headrace.web.http.request import Request
-from headrace.web.pages.flow_frame import flow_context
-from headrace.web.remedies import problems_of
-from headrace.web.shared.documents import write_yaml_aside
+from headrace.web.http.request import Request, needs
+from headrace.web.pages.flows import flow_context
+from headrace.web.shared.documents import problems_of, write_yaml_aside
 
 _PAGE = 20
 

@@ -1,4 +1,6 @@
-"""The flow list, and making, copying, exporting and deleting flows."""
+"""The flow list, the header of a flow's tabs, and creating, copying and deleting flows."""
+
+from typing import Any
 
 from litestar import Response, get, post
 from litestar.datastructures import UploadFile
@@ -9,14 +11,14 @@ from headrace.base.names import suggest
 from headrace.base.problems import Problem, has_errors
 from headrace.engine.declarations.registry import step_types, trigger_types
 from headrace.engine.flows import drafts
-from headrace.engine.flows.tables import Flow
+from headrace.engine.flows.tables import Flow, FlowVersion
 from headrace.features.editor import copies
+from headrace.features.editor.copies import readable
 from headrace.features.editor.examples import examples
 from headrace.features.monitoring.flow_list import flow_summaries, labels_of, last_runs
 from headrace.web.html.navigation import FLOW, SOLUTION, nav
 from headrace.web.html.rendering import Page, redirect, render
-from headrace.web.http.guard import needs
-from headrace.web.http.request import Request
+from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import download
 from headrace.web.shared.documents import read_document_aside, write_yaml_aside
 
@@ -108,3 +110,18 @@ async def delete_flow(request: Request, flow: FromPath[str]) -> Page:
     name = (await drafts.get_flow(request.here, flow)).name
     await drafts.delete_flow(request.here, flow)
     return redirect(request, f"{request.here.path}/flows", f"Deleted {name}.")
+
+
+async def flow_context(request: Request, slug: str) -> dict[str, Any]:
+    """For a template that extends flows/base.html."""
+    here = request.here
+    flow = await drafts.get_flow(here, slug)
+    async with here.transaction() as tx:
+        deployed = await tx.orm.get(FlowVersion, flow.deployed_id) if flow.deployed_id else None
+    return {
+        "flow": flow,
+        "flow_path": f"{here.path}/flows/{flow.slug}",
+        "draft": readable(here, flow.draft),
+        "deployed": deployed,
+        "draft_differs": deployed is not None and deployed.document != flow.draft,
+    }

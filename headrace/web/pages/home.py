@@ -11,8 +11,7 @@ from headrace.tenants import members, solutions
 from headrace.tenants.scope import Scope
 from headrace.web.html.navigation import SOLUTION, TENANT
 from headrace.web.html.rendering import Page, redirect, render
-from headrace.web.http.guard import needs
-from headrace.web.http.request import Request
+from headrace.web.http.request import Request, needs
 
 _LAST_PLACE = "headrace_place"
 """A cookie that the pages set: the slugs of the tenant and the Solution last seen."""
@@ -25,7 +24,7 @@ def _last_place(request: Request) -> tuple[str, str]:
 
 @get("/", opt=needs("person"))
 async def home(request: Request) -> Page:
-    slugs = [t.slug for t in await solutions.tenants_of(request.engine.platform, request.person)]
+    slugs = [t.slug for t in await solutions.tenants_of(request.platform, request.person)]
     if not slugs:
         return redirect(request, "/account")
     last = _last_place(request)[0]

@@ -20,8 +20,7 @@ from headrace.features.identities.schemas import (
 from headrace.features.identities.tables import Identity
 from headrace.web.html.navigation import SOLUTION, nav
 from headrace.web.html.rendering import Page, redirect, render
-from headrace.web.http.guard import needs
-from headrace.web.http.request import Request
+from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import Cursor
 
 _ALL = SOLUTION + "/identities"

@@ -13,8 +13,7 @@ from headrace.features.integrations.description import MAX_DESCRIPTION
 from headrace.features.integrations.schemas import INTEGRATIONS
 from headrace.web.html.navigation import SOLUTION, nav
 from headrace.web.html.rendering import Page, redirect, render
-from headrace.web.http.guard import needs
-from headrace.web.http.request import Request
+from headrace.web.http.request import Request, needs
 
 _ALL = SOLUTION + "/integrations"
 _ONE = _ALL + "/{slug:str}"

@@ -22,8 +22,7 @@ from headrace.tenants.scope import ROLES
 from headrace.tenants.solutions import solutions_of
 from headrace.web.html.navigation import nav
 from headrace.web.html.rendering import Page, redirect, render
-from headrace.web.http.guard import WHOLE_TENANT, needs
-from headrace.web.http.request import Request
+from headrace.web.http.request import WHOLE_TENANT, Request, needs
 from headrace.web.pages.settings import SETTINGS
 
 _ADMIN = needs("admin") | WHOLE_TENANT

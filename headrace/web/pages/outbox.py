@@ -6,8 +6,7 @@ from litestar.params import FromPath
 from headrace.features.mail import outbox
 from headrace.web.html.navigation import SOLUTION, nav
 from headrace.web.html.rendering import Page, redirect, render
-from headrace.web.http.guard import needs
-from headrace.web.http.request import Request
+from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import Cursor
 
 _MAIL = SOLUTION + "/outbox/{mail_id:str}"

@@ -10,19 +10,19 @@ from headrace.features.administration.tenant_schemas import (
     TenantFields,
     create_for_owner,
 )
+from headrace.features.alerts import production
 from headrace.features.monitoring import attention
 from headrace.web.html.rendering import Page, redirect, render
-from headrace.web.http.guard import needs
-from headrace.web.http.request import Request
+from headrace.web.http.request import Request, needs
 
 TENANTS = "/platform/tenants"
 ONE = TENANTS + "/{slug:str}"
-_A_PAGE = 50
+_PAGE = 50
 
 
 async def _tenants(request: Request, q: str = "", cursor: str = "", made: object = None) -> Page:
-    found = await quota_use.list_tenants(request.engine.platform, q.strip(), cursor, _A_PAGE + 1)
-    shown = {"tenants": found[:_A_PAGE], "more": len(found) > _A_PAGE, "q": q, "made": made}
+    found = await quota_use.list_tenants(request.platform, q.strip(), cursor, _PAGE + 1)
+    shown = {"tenants": found[:_PAGE], "more": len(found) > _PAGE, "q": q, "made": made}
     return render(request, "platform/tenants.html", 200, **shown)
 
 
@@ -36,20 +36,20 @@ async def tenant_list(
 @post(TENANTS, opt=needs("platform_admin"), status_code=200)
 async def create_tenant(request: Request) -> Page:
     fields = validate(TenantFields, dict(await request.form_data()))
-    made = await create_for_owner(request.engine.platform, request.person, fields)
+    made = await create_for_owner(request.platform, request.person, fields)
     return await _tenants(request, made=made)
 
 
 @get(ONE, opt=needs("platform_admin"))
 async def any_tenant(request: Request, slug: FromPath[str]) -> Page:
-    scope = await quota_use.overseen(request.engine.platform, request.person, slug)
+    scope = await quota_use.overseen(request.platform, request.person, slug)
     shown = await quota_use.use_of(scope)
     return render(request, "platform/tenant.html", tenant=shown)
 
 
 @post(ONE + "/quotas", opt=needs("platform_admin"))
 async def set_quotas(request: Request, slug: FromPath[str]) -> Page:
-    scope = await quota_use.overseen(request.engine.platform, request.person, slug)
+    scope = await quota_use.overseen(request.platform, request.person, slug)
     fields = validate(QuotaFields, {k: v for k, v in (await request.form_data()).items() if v})
     await quota_use.set_quotas(scope, dict(fields))
     return redirect(request, f"{TENANTS}/{slug}", "Saved.")
@@ -57,14 +57,21 @@ async def set_quotas(request: Request, slug: FromPath[str]) -> Page:
 
 @post(ONE + "/delete", opt=needs("platform_admin"))
 async def delete_any_tenant(request: Request, slug: FromPath[str]) -> Page:
-    scope = await quota_use.overseen(request.engine.platform, request.person, slug)
+    scope = await quota_use.overseen(request.platform, request.person, slug)
     await deletion.delete_tenant(request.engine, scope, (await request.form_data())["confirm"])
     return redirect(request, TENANTS, f"Deleted {scope.tenant.name}.")
 
 
 @get("/attention", opt=needs("person"))
 async def attention_everywhere(request: Request, cursor: FromQuery[str] = "") -> Page:
-    platform = request.engine.platform
-    found = await attention.across_tenants(platform, request.person, cursor, _A_PAGE + 1)
-    shown = {"runs": found[:_A_PAGE], "more": len(found) > _A_PAGE}
+    platform = request.platform
+    found = await attention.across_tenants(platform, request.person, cursor, _PAGE + 1)
+    shown = {"runs": found[:_PAGE], "more": len(found) > _PAGE}
     return render(request, "platform/attention.html", 200, **shown)
+
+
+@get("/platform/failures", opt=needs("platform_admin"))
+async def production_failures(request: Request, cursor: FromQuery[str] = "") -> Page:
+    found = await production.list_failures(request.platform.db.pool, cursor, _PAGE + 1)
+    shown = {"failures": found[:_PAGE], "more": len(found) > _PAGE}
+    return render(request, "platform/failures.html", 200, **shown)

@@ -25,8 +25,7 @@ from headrace.tenants.scope import Scope
 from headrace.web.html.filters import exact_json
 from headrace.web.html.navigation import SOLUTION
 from headrace.web.html.rendering import Page, render
-from headrace.web.http.guard import needs
-from headrace.web.http.request import Request
+from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import download
 from headrace.web.pages.value_view import MEMBERS, Keys, Part, read_path, visible
 from headrace.web.shared import run_events

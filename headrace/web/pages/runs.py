@@ -1,4 +1,4 @@
-"""Lists of runs: the Solution's, and a flow's Runs tab."""
+"""The Solution's overview, and the lists of runs of a Solution, a flow or an Agent."""
 
 from urllib.parse import urlencode
 
@@ -6,14 +6,20 @@ from litestar import get
 from litestar.response import Stream
 
 from headrace.features.agents.schemas import agent_details
+from headrace.features.analytics.overview import overview
 from headrace.features.monitoring.run_filters import STATUSES
-from headrace.features.monitoring.run_list import choices, flow_names, list_runs, searched
+from headrace.features.monitoring.run_list import (
+    RunFilter,
+    choices,
+    flow_names,
+    list_runs,
+    searched,
+)
 from headrace.web.html.navigation import FLOW, SOLUTION, nav
 from headrace.web.html.rendering import Page, render
-from headrace.web.http.guard import needs
-from headrace.web.http.request import Request
+from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import Cursor
-from headrace.web.pages.flow_frame import flow_context
+from headrace.web.pages.flows import flow_context
 from headrace.web.shared.downloads import runs_csv
 from headrace.web.shared.query_filters import RUN_FILTER, RunQuery
 
@@ -56,3 +62,21 @@ async def run_list(request: Request, wanted: RunQuery, cursor: Cursor = "") -> P
 @get([path + ".csv" for path in _LISTS], opt=needs("viewer"), dependencies=RUN_FILTER)
 async def download_run_list(request: Request, wanted: RunQuery) -> Stream:
     return await runs_csv(request.here, wanted)
+
+
+_RECENT = 6
+
+
+@get(SOLUTION, opt=needs("viewer") | nav("Overview", "layout-dashboard", order=10))
+async def solution_overview(request: Request) -> Page:
+    here = request.here
+    return render(
+        request,
+        "runs/overview.html",
+        overview=await overview(here),
+        names=await flow_names(here),
+        failures=(
+            await list_runs(here, RunFilter(status="error", since="24h", test="false"), _RECENT)
+        ).runs,
+        latest=(await list_runs(here, RunFilter(), _RECENT)).runs,
+    )

@@ -1,19 +1,29 @@
-"""Settings: the Solution's name, retention and deletion, and API tokens."""
+"""Settings: the Solution, its alert addresses, API tokens, the tenant and the audit log."""
+
+import re
+from dataclasses import replace
 
 from litestar import get, post
 from litestar.params import FromPath
+from litestar.response import Stream
 
+from headrace.base.errors import Forbidden
 from headrace.engine.declarations.field_errors import validate
-from headrace.features.administration import deletion
+from headrace.features.administration import deletion, quota_use
 from headrace.features.administration.account_schemas import TokenFields
-from headrace.features.administration.tenant_schemas import RetentionFields
+from headrace.features.administration.tenant_schemas import RetentionFields, serialize_audit_entry
+from headrace.features.alerts import addresses
+from headrace.features.alerts.schemas import AlertFields, alert_addresses
 from headrace.features.retention import pruner
-from headrace.tenants import solutions, tokens
-from headrace.tenants.scope import ROLES
-from headrace.web.html.navigation import SOLUTION, nav
+from headrace.tenants import audit, solutions, tokens
+from headrace.tenants.scope import ROLES, Scope
+from headrace.web.html.navigation import SOLUTION, TENANT, nav
 from headrace.web.html.rendering import Page, redirect, render
-from headrace.web.http.guard import WHOLE_TENANT, needs
-from headrace.web.http.request import Request
+from headrace.web.http.request import WHOLE_TENANT, Request, needs
+from headrace.web.http.responses import Cursor
+from headrace.web.middleware.auditing import audited
+from headrace.web.shared.downloads import audit_csv, tenant_archive
+from headrace.web.shared.query_filters import AUDIT_FILTER, AuditQuery
 
 SETTINGS = SOLUTION + "/settings"
 _ADMIN = needs("admin") | WHOLE_TENANT
@@ -76,3 +86,76 @@ async def create_token(request: Request) -> Page:
 async def revoke_token(request: Request, token_id: FromPath[str]) -> Page:
     await tokens.revoke(request.here, token_id)
     return redirect(request, f"{request.here.path}/settings/tokens", "The token is revoked.")
+
+
+@get(SETTINGS + "/alerts", opt=needs("viewer") | nav("Alerts", "bell", "Settings", 20))
+async def alert_settings(request: Request) -> Page:
+    shown = await alert_addresses(request.here)
+    return render(request, "settings/alerts.html", addresses=shown)
+
+
+@post(SETTINGS + "/alerts", opt=needs("admin"))
+async def save_alert_settings(request: Request) -> Page:
+    written = re.findall(r"[^\s,;][^\n\r,;]*", (await request.form_data())["emails"])
+    await addresses.set_for_solution(
+        request.here, validate(AlertFields, {"emails": written}).emails
+    )
+    return redirect(request, f"{request.here.path}/settings/alerts", "Saved.")
+
+
+_PAGE = 50
+
+
+def _widest(here: Scope) -> Scope:
+    """The tenant, or the Solution for an admin of that alone."""
+    try:
+        here.require_whole_tenant()
+    except Forbidden:
+        return here
+    return replace(here, within=None)
+
+
+@get(SETTINGS + "/tenant", opt=needs("admin") | nav("Tenant", "building", "Settings", 70))
+async def tenant_settings(request: Request) -> Page:
+    request.here.require_whole_tenant()
+    return render(request, "settings/tenant.html", tenant=await quota_use.use_of(request.here))
+
+
+@get(TENANT + "/export", opt=needs("owner") | audited("export_tenant"))
+async def export_tenant(request: Request) -> Stream:
+    return tenant_archive(request.here)
+
+
+@post(TENANT + "/delete", opt=needs("owner"))
+async def delete_tenant(request: Request) -> Page:
+    await deletion.delete_tenant(
+        request.engine, request.here, (await request.form_data())["confirm"]
+    )
+    return redirect(request, "/", f"Deleted {request.here.tenant.name}.")
+
+
+@get(
+    SETTINGS + "/audit",
+    opt=needs("admin") | nav("Audit log", "scroll-text", "Settings", 60),
+    dependencies=AUDIT_FILTER,
+)
+async def audit_log(request: Request, wanted: AuditQuery, cursor: Cursor = "") -> Page:
+    scope = _widest(request.here)
+    found = await audit.entries(scope, wanted, cursor, _PAGE + 1)
+    return render(
+        request,
+        "settings/audit.html",
+        entries=[*map(serialize_audit_entry, found[:_PAGE])],
+        more=len(found) > _PAGE,
+        wanted=wanted,
+        given={key: value for key, value in request.query_params.items() if key != "cursor"},
+        actions=await audit.actions_of(scope),
+        solutions={}
+        if scope.within
+        else {s.slug: s.name for s in await solutions.solutions_of(scope)},
+    )
+
+
+@get(SETTINGS + "/audit.csv", opt=needs("admin"), dependencies=AUDIT_FILTER)
+async def download_audit_log(request: Request, wanted: AuditQuery) -> Stream:
+    return await audit_csv(_widest(request.here), wanted)

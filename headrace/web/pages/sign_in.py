@@ -1,19 +1,21 @@
-"""The ways in and out: password, second step, single sign-on, set-up link and invitations."""
+"""Signing in and out: password, two-step, single sign-on, invitations, reset and sign-up."""
 
 import re
 from urllib.parse import quote
 
 from litestar import HttpMethod, get, post, route
+from litestar.background_tasks import BackgroundTask
 from litestar.params import FromPath
 
-from headrace.base.errors import Invalid, Refusal, TooMany, Unauthorized
+from headrace.base.errors import Invalid, NotFound, Refusal, TooMany, Unauthorized
 from headrace.engine.dispatch.events import announce_member
-from headrace.tenants import accounts, invitations, oidc, single_sign_on, two_step
+from headrace.features.mail.account_mail import send_account_link
+from headrace.features.mail.mailer import has_mail_server
+from headrace.tenants import account_links, accounts, invitations, oidc, single_sign_on, two_step
 from headrace.tenants.scope import Person
 from headrace.tenants.tables import User
 from headrace.web.html.rendering import Page, redirect, render
-from headrace.web.http.guard import COOKIE, cookie_of, needs
-from headrace.web.http.request import Request
+from headrace.web.http.request import COOKIE, Request, cookie_of, needs
 
 FORM = [HttpMethod.GET, HttpMethod.POST]
 MISTAKES = (Invalid, Unauthorized, TooMany)
@@ -32,12 +34,12 @@ def _next(request: Request, otherwise: str = "/") -> str:
 def _keep(
     request: Request, page: Page, name: str, value: str, seconds: int, path: str = "/"
 ) -> None:
-    secure = request.engine.platform.base_url.startswith("https:")
+    secure = request.platform.base_url.startswith("https:")
     page.set_cookie(name, value, max_age=seconds, path=path, httponly=True, secure=secure)
 
 
 async def _let_in(request: Request, person: Person, to: str) -> Page:
-    platform, page = request.engine.platform, redirect(request, to)
+    platform, page = request.platform, redirect(request, to)
     browser, client = request.headers.get("user-agent", ""), request.client
     await accounts.close_sign_in(platform, cookie_of(request))
     cookie = await accounts.open_sign_in(platform, person, browser, client.host if client else "")
@@ -49,7 +51,7 @@ async def admit(request: Request, user: User, to: str) -> Page:
     """After the first step, whichever that was."""
     if not user.totp_secret:
         return await _let_in(request, accounts.person_of(user), to)
-    ticket = two_step.ticket_for(request.engine.platform, user)
+    ticket = two_step.ticket_for(request.platform, user)
     return await ask(request, "second_step", None, ticket=ticket, to=to)
 
 
@@ -60,7 +62,7 @@ async def ask(request: Request, name: str, mistake: Refusal | None, **more: obje
 
 async def _ask_password(request: Request, mistake: Refusal | None) -> Page:
     """With a link to the provider of the tenant that the person is on their way to."""
-    to, platform = _next(request), request.engine.platform
+    to, platform = _next(request), request.platform
     tenant = re.match(r"/t/([^/?]+)", to)
     door = tenant and await single_sign_on.find_door(platform, tenant[1])
     return await ask(request, "sign_in", mistake, to=to, tenant=door and door.tenant)
@@ -70,7 +72,7 @@ async def _ask_password(request: Request, mistake: Refusal | None) -> Page:
 async def sign_in(request: Request) -> Page:
     if request.method == "GET":
         return await _ask_password(request, None)
-    typed, platform, client = await request.form_data(), request.engine.platform, request.client
+    typed, platform, client = await request.form_data(), request.platform, request.client
     try:
         await accounts.throttle(platform, f"tries/{client and client.host}", _PER_CLIENT, "tries")
         user = await accounts.verify_password(platform, typed["email"], typed["password"])
@@ -85,7 +87,7 @@ async def second_step(request: Request) -> Page:
     if request.method == "GET":
         return redirect(request, f"/sign-in?next={quote(to)}")
     try:
-        user = await two_step.second_step(request.engine.platform, typed["ticket"], typed["code"])
+        user = await two_step.second_step(request.platform, typed["ticket"], typed["code"])
     except Unauthorized as mistake:
         return await _ask_password(request, mistake)
     except MISTAKES as mistake:
@@ -95,7 +97,7 @@ async def second_step(request: Request) -> Page:
 
 @post("/sign-out", opt=needs("visitor"))
 async def sign_out(request: Request) -> Page:
-    await accounts.close_sign_in(request.engine.platform, cookie_of(request))
+    await accounts.close_sign_in(request.platform, cookie_of(request))
     page = redirect(request, "/sign-in", "You are signed out.")
     page.delete_cookie(COOKIE)
     return page
@@ -106,13 +108,13 @@ async def find_provider(request: Request) -> Page:
     if request.method == "GET":
         return render(request, "entry/find_provider.html")
     slug = (await request.form_data())["tenant"].strip().lower()
-    await single_sign_on.door_of(request.engine.platform, slug)
+    await single_sign_on.door_of(request.platform, slug)
     return redirect(request, f"/sso/{slug}")
 
 
 @get("/sso/{slug:str}", opt=needs("visitor"))
 async def go_to_provider(request: Request, slug: FromPath[str]) -> Page:
-    platform = request.engine.platform
+    platform = request.platform
     door = await single_sign_on.door_of(platform, slug)
     url, pending = await oidc.begin(platform, door.provider, _next(request, f"/t/{slug}"))
     page = redirect(request, url)
@@ -122,7 +124,7 @@ async def go_to_provider(request: Request, slug: FromPath[str]) -> Page:
 
 @get("/sso/{slug:str}/callback", opt=needs("visitor"))
 async def back_from_provider(request: Request, slug: FromPath[str]) -> Page:
-    platform, pending = request.engine.platform, request.cookies.get(_PENDING, "")
+    platform, pending = request.platform, request.cookies.get(_PENDING, "")
     door = await single_sign_on.door_of(platform, slug)
     proof = await oidc.finish(platform, door.provider, pending, dict(request.query_params))
     person, joined = await single_sign_on.admit(platform, door, proof)
@@ -135,7 +137,7 @@ async def back_from_provider(request: Request, slug: FromPath[str]) -> Page:
 
 @route("/setup/{token:str}", http_method=FORM, opt=needs("visitor"))
 async def set_up(request: Request, token: FromPath[str]) -> Page:
-    platform, typed = request.engine.platform, await request.form_data()
+    platform, typed = request.platform, await request.form_data()
     if request.method == "GET":
         await invitations.check_set_up(platform, token)
         return await ask(request, "set_up", None)
@@ -150,7 +152,7 @@ async def set_up(request: Request, token: FromPath[str]) -> Page:
 
 @route("/invite/{token:str}", http_method=FORM, opt=needs("visitor"))
 async def accept_invitation(request: Request, token: FromPath[str]) -> Page:
-    platform, typed = request.engine.platform, await request.form_data()
+    platform, typed = request.platform, await request.form_data()
     invitation, tenant, known = await invitations.describe(platform, token)
     door = await single_sign_on.find_door(platform, tenant.slug)
     if door and door.settings.required and invitation.role != "owner":
@@ -164,4 +166,75 @@ async def accept_invitation(request: Request, token: FromPath[str]) -> Page:
         return await ask(request, "invitation", mistake, **about)
     if joined:
         await announce_member(request.engine, accounts.person_of(user), tenant.slug)
+    return await admit(request, user, f"/t/{tenant.slug}")
+
+
+_EMAILS_PER_ADDRESS = (3, 3600)
+_EMAILS_PER_CLIENT = (30, 3600)
+
+
+def _require_open_sign_up(request: Request) -> None:
+    if not request.platform.open_sign_up:
+        raise NotFound("This server has no open sign-up. Ask an admin for an invitation.")
+
+
+async def _ask_address(request: Request, signing_up: bool) -> Page:
+    """The answer is the same whether or not the address has an account."""
+    platform, client = request.platform, request.client
+    if not has_mail_server(platform):
+        return render(request, "entry/no_mail.html")
+    if request.method == "GET":
+        return await ask(request, "address", None, signing_up=signing_up)
+    try:
+        email = accounts.checked_email((await request.form_data())["email"])
+        await accounts.throttle(
+            platform, f"links/{client and client.host}", _EMAILS_PER_CLIENT, "emails"
+        )
+        await accounts.throttle(
+            platform, f"link/{email}", _EMAILS_PER_ADDRESS, "emails to this address"
+        )
+    except MISTAKES as mistake:
+        return await ask(request, "address", mistake, signing_up=signing_up)
+    page = render(request, "entry/sent.html", email=email, signing_up=signing_up)
+    page.background = BackgroundTask(send_account_link, platform, email, signing_up)
+    return page
+
+
+@route("/reset", http_method=FORM, opt=needs("visitor"))
+async def ask_for_reset(request: Request) -> Page:
+    return await _ask_address(request, signing_up=False)
+
+
+@route("/sign-up", http_method=FORM, opt=needs("visitor"))
+async def ask_to_sign_up(request: Request) -> Page:
+    _require_open_sign_up(request)
+    return await _ask_address(request, signing_up=True)
+
+
+@route("/reset/{token:str}", http_method=FORM, opt=needs("visitor"))
+async def reset_password(request: Request, token: FromPath[str]) -> Page:
+    platform, typed = request.platform, await request.form_data()
+    email = await account_links.address_of(platform, "reset", token)
+    if request.method == "GET":
+        return await ask(request, "reset", None, email=email)
+    try:
+        user = await account_links.reset_password(platform, token, typed["password"])
+    except MISTAKES as mistake:
+        return await ask(request, "reset", mistake, email=email)
+    return await admit(request, user, "/")
+
+
+@route("/sign-up/{token:str}", http_method=FORM, opt=needs("visitor"))
+async def sign_up(request: Request, token: FromPath[str]) -> Page:
+    _require_open_sign_up(request)
+    platform, typed = request.platform, await request.form_data()
+    email = await account_links.address_of(platform, "sign-up", token)
+    if request.method == "GET":
+        return await ask(request, "sign_up", None, email=email)
+    try:
+        user, tenant = await account_links.sign_up(
+            platform, token, typed["tenant"], typed["name"], typed["password"]
+        )
+    except MISTAKES as mistake:
+        return await ask(request, "sign_up", mistake, email=email)
     return await admit(request, user, f"/t/{tenant.slug}")

@@ -12,8 +12,7 @@ from headrace.features.state.schemas import StateFields
 from headrace.features.state.store import spaces_in_use
 from headrace.web.html.navigation import SOLUTION, nav
 from headrace.web.html.rendering import Page, redirect, render
-from headrace.web.http.guard import needs
-from headrace.web.http.request import Request
+from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import Cursor
 from headrace.web.shared.query_filters import ForTests, Key, KeySearch, StateFlow
 

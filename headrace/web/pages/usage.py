@@ -1,21 +1,27 @@
-"""The Usage page."""
+"""The Usage page, and a flow's Analytics tab."""
 
 from datetime import timedelta
 
 from litestar import get
+from litestar.params import FromPath, FromQuery
 
 from headrace.base.data import Json
-from headrace.base.times import to_datetime
+from headrace.base.times import iso, spoken, to_datetime
 from headrace.engine.flows.resources import list_resources
 from headrace.features.agents.store import ai_connections
+from headrace.features.analytics.report import PERIODS, flow_report
+from headrace.features.editor.copies import readable
 from headrace.features.gateway.tables import Launchpad
 from headrace.features.monitoring.run_list import flow_names
+from headrace.features.retention.pruner import days_of
 from headrace.features.usage.metering import BUILDER, DAY
-from headrace.web.html.navigation import SOLUTION, nav
+from headrace.features.usage.report import usage_report
+from headrace.web.html.filters import percent
+from headrace.web.html.navigation import FLOW, SOLUTION, nav
 from headrace.web.html.rendering import Page, render
-from headrace.web.http.guard import needs
-from headrace.web.http.request import Request
+from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse
+from headrace.web.pages.flows import flow_context
 from headrace.web.shared.downloads import usage_csv
 from headrace.web.shared.query_filters import USAGE_REPORT, RequestedUsage
 
@@ -59,3 +65,42 @@ async def usage_page(request: Request, report: RequestedUsage) -> Page:
 @get(SOLUTION + "/usage.csv", opt=needs("viewer"), dependencies=USAGE_REPORT)
 async def usage_file(report: RequestedUsage) -> ApiResponse:
     return usage_csv(report)
+
+
+_SLOWEST = 3
+
+
+def _marks(steps: list[dict[str, Json]]) -> dict[str, Json]:
+    """Every step's mean time. Those that fail and the slowest stand out."""
+    marks = {}
+    for rank, step in enumerate(steps):
+        mark = {"label": spoken(step["mean_ms"] / 1000)}
+        if step["failed"]:
+            share = percent(step["failed"] / (step["failed"] + step["succeeded"]))
+            mark = {"state": "error", "label": f"{share} fail · {mark['label']}"}
+        elif rank < _SLOWEST and step["mean_ms"] >= max(1, steps[0]["mean_ms"] / 4):
+            mark["state"] = "slow"
+        marks[step["step"]] = mark
+    return marks
+
+
+@get(FLOW + "/analytics", opt=needs("viewer"))
+async def analytics(request: Request, flow: FromPath[str], period: FromQuery[str] = "24h") -> Page:
+    frame = await flow_context(request, flow)
+    report = await flow_report(request.here, frame["flow"].id, period)
+    since, platform = report["since"][:10], request.here.platform
+    retention_days = await days_of(platform, request.here.solution.id)
+    return render(
+        request,
+        "runs/analytics.html",
+        **frame,
+        report=report,
+        periods=PERIODS,
+        retention_days=retention_days,
+        past_retention=report["since"] < iso(platform.clock.now() - retention_days * DAY),
+        ai=(await usage_report(request.here, since)).of_flow(flow),
+        ai_since=since,
+        succeeded=sum(report["statuses"].get(status, 0) for status in ("success", "warning")),
+        document=frame["deployed"] and readable(request.here, frame["deployed"].document),
+        marks=_marks(report["steps"]),
+    )

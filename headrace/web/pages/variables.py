@@ -14,8 +14,7 @@ from headrace.features.administration.variable_schemas import VARIABLES
 from headrace.tenants.variables import personal, store
 from headrace.web.html.navigation import SOLUTION, nav
 from headrace.web.html.rendering import Page, redirect, render
-from headrace.web.http.guard import needs
-from headrace.web.http.request import Request
+from headrace.web.http.request import Request, needs
 
 _ALL = SOLUTION + "/variables"
 _ONE = _ALL + "/{slug:str}"

@@ -1,6 +1,13 @@
 """Lets another site's page read an answer. No cookie is ever allowed to come with the call."""
 
-from headrace.web.http.responses import ApiResponse
+from collections.abc import Awaitable, Callable
+
+from litestar import Response
+
+from headrace.web.errors import as_refusal
+from headrace.web.http.request import Request
+from headrace.web.http.responses import ApiResponse, problem_response
+from headrace.web.public.deliveries import headers_of
 
 
 def allow(told: ApiResponse, sent: dict[str, str], method: str) -> None:
@@ -13,3 +20,17 @@ def allow(told: ApiResponse, sent: dict[str, str], method: str) -> None:
         headers["access-control-max-age"] = "600"
     else:
         headers["access-control-expose-headers"] = "*"
+
+
+async def for_any_origin(
+    request: Request, methods: str, handle: Callable[[], Awaitable[ApiResponse]]
+) -> ApiResponse:
+    """Answer a preflight, or call `handle`. Any site may read the response, an error too."""
+    try:
+        response = Response(b"", status_code=204) if request.method == "OPTIONS" else await handle()
+    except Exception as error:
+        response = problem_response(as_refusal(error))
+    response.headers["cache-control"] = "no-store"
+    if "origin" in (headers := headers_of(request)):
+        allow(response, headers, methods)
+    return response

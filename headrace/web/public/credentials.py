@@ -10,18 +10,12 @@ from headrace.features.gateway import launchpads
 from headrace.features.gateway.external_callers import ExternalCaller
 from headrace.features.identities import sign_ins
 from headrace.tenants.scope import Scope
-from headrace.web.http.guard import by_token
-from headrace.web.http.request import Request
-
-
-def bearer_of(request: Request) -> str:
-    scheme, _, token = request.headers.get("authorization", "").partition(" ")
-    return token.strip() if scheme.lower() == "bearer" else ""
+from headrace.web.http.request import Request, by_token
 
 
 async def caller_of(request: Request) -> Scope | ExternalCaller:
     """A cookie never counts, so another site cannot call in an end user's name."""
-    pool, bearer = request.engine.platform.db.pool, bearer_of(request)
+    pool, bearer = request.platform.db.pool, request.bearer_token or ""
     user, pad, key = None, None, request.headers.get("x-api-key", "").strip()
     if bearer.startswith(sign_ins.PREFIX):
         if (user := await sign_ins.end_user(pool, bearer)) is None:

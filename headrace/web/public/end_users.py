@@ -12,8 +12,7 @@ from headrace.features.identities.tables import Identity
 from headrace.tenants.scope import R, Scope
 from headrace.web.errors import on_failure
 from headrace.web.html.rendering import Page, from_htmx, redirect, render
-from headrace.web.http.guard import needs
-from headrace.web.http.request import Request
+from headrace.web.http.request import Request, needs
 
 GO = "/go/{tenant:str}/{solution:str}"
 
@@ -42,7 +41,7 @@ FOR_END_USERS: dict[str, Any] = {
 async def addressed(request: Request, kind: type[R]) -> tuple[Scope, R]:
     """The Identity or LaunchPad that the path names as `{slug}`."""
     given = request.path_params
-    scope = await scope_at(request.engine.platform, given["tenant"], given["solution"])
+    scope = await scope_at(request.platform, given["tenant"], given["solution"])
     try:
         return scope, await scope.read(kind, given["slug"])
     except NotFound:

@@ -13,8 +13,7 @@ from headrace.features.files.sources import referred_to
 from headrace.features.forms import answers, form_trigger_runs, viewports
 from headrace.features.forms.content import FormContent
 from headrace.web.html.rendering import Page, render
-from headrace.web.http.guard import needs
-from headrace.web.http.request import Request
+from headrace.web.http.request import Request, needs
 from headrace.web.shared.downloads import attachment
 from headrace.web.shared.forms import form_page, show_or_answer, typed_by
 
@@ -23,7 +22,7 @@ _METHODS = [HttpMethod.GET, HttpMethod.HEAD, HttpMethod.POST]
 
 @route("/forms/{token:str}", http_method=_METHODS, opt=needs("visitor"), status_code=200)
 async def form_at(request: Request, token: FromPath[str]) -> Page:
-    if found := await answers.by_link(request.engine.platform.db.pool, token):
+    if found := await answers.by_link(request.platform.db.pool, token):
         return await show_or_answer(request, *found)
     return await _standing_form(request, token)
 
@@ -51,14 +50,14 @@ async def _standing_form(request: Request, address: str) -> Page:
 
 @get("/view/{token:str}", opt=needs("visitor"))
 async def viewport_at(request: Request, token: FromPath[str]) -> Page:
-    found = await viewports.find(request.engine.platform.db.pool, token)
+    found = await viewports.find(request.platform.db.pool, token)
     file, sender = found["file"] and data.decode(found["file"]), found["tenant_name"]
     return render(request, "forms/viewport.html", viewport=found, file=file, sender=sender)
 
 
 @get("/view/{token:str}/file", opt=needs("visitor"))
 async def viewport_file(request: Request, token: FromPath[str]) -> Stream:
-    found = await viewports.find(request.engine.platform.db.pool, token)
+    found = await viewports.find(request.platform.db.pool, token)
     if not found["file"]:
         raise NotFound("This document has no file.")
     version = await request.engine.versions.get(found["version_id"])

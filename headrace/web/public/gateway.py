@@ -16,13 +16,12 @@ from headrace.features.gateway.external_callers import ExternalCaller, no_such_e
 from headrace.tenants.access import narrow
 from headrace.tenants.scope import Scope
 from headrace.web.errors import as_refusal
-from headrace.web.http.guard import needs
-from headrace.web.http.request import Request, wait_seconds
+from headrace.web.http.request import Request, needs, wait_seconds
 from headrace.web.http.responses import ApiResponse, problem_response
 from headrace.web.public import cors
 from headrace.web.public.credentials import caller_of, id_of, is_stale, still_admitted
 from headrace.web.public.deliveries import gathered, headers_of, query_of, read_body
-from headrace.web.public.replies import reply
+from headrace.web.public.results import reply
 
 WAIT = 30
 _ENDPOINT = "/gateway/{tenant:str}/{solution:str}/{endpoint:str}"

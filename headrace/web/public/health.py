@@ -1,11 +1,12 @@
+"""Liveness, readiness and metrics."""
+
 import hmac
 
 from litestar import Response, get
 
 from headrace.base.errors import NotFound, Unauthorized
 from headrace.features.monitoring.health import readiness
-from headrace.web.http.guard import needs
-from headrace.web.http.request import Request
+from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse, respond
 
 
@@ -16,7 +17,7 @@ async def alive() -> ApiResponse:
 
 @get("/healthz", opt=needs("anyone"))
 async def health(request: Request) -> ApiResponse:
-    status, body = await readiness(request.engine.platform)
+    status, body = await readiness(request.platform)
     return respond(body, status, {"retry-after": "2"} if status == 503 else None)
 
 
@@ -24,11 +25,8 @@ async def health(request: Request) -> ApiResponse:
 async def metrics(request: Request) -> ApiResponse:
     if not (token := request.app.state.get("metrics_token")):
         raise NotFound("Metrics are off. HEADRACE_METRICS_TOKEN turns them on.")
-    scheme, _, given = request.headers.get("authorization", "").partition(" ")
-    if scheme.lower() != "bearer" or not hmac.compare_digest(given.encode(), token.encode()):
+    if not hmac.compare_digest((request.bearer_token or "").encode(), token.encode()):
         raise Unauthorized("Send HEADRACE_METRICS_TOKEN as 'Authorization: Bearer TOKEN'.")
     from headrace.features.monitoring.metrics import exposition
 
-    return Response(
-        await exposition(request.engine.platform), media_type="text/plain; version=0.0.4"
-    )
+    return Response(await exposition(request.platform), media_type="text/plain; version=0.0.4")

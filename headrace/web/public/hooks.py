@@ -1,24 +1,29 @@
-"""Webhooks."""
+"""Webhooks, and the callbacks with which an outside service ends a Wait step."""
+
+import hmac
 
 from litestar import post
+from litestar.params import FromPath
 
 from headrace.base import data
 from headrace.base.data import Json
-from headrace.base.errors import Refusal
+from headrace.base.database import Sql
+from headrace.base.errors import Gone, NotFound, Refusal
+from headrace.base.times import iso
 from headrace.engine.declarations.inputs import WithFiles
 from headrace.engine.dispatch.webhook_cache import WebhookAddress, WebhookCache
+from headrace.engine.runs import callbacks, signals
 from headrace.engine.runs.engine import Engine
 from headrace.engine.runs.reading import WaitOptions
 from headrace.engine.runs.record import Context
 from headrace.engine.runs.requests import RunRequest, request_context
 from headrace.engine.runs.screening import Filtered
 from headrace.engine.runs.starting import StaleTarget, start_run
-from headrace.features.files.uploads import keep_files
-from headrace.web.http.guard import needs
-from headrace.web.http.request import Request, wait_seconds
+from headrace.features.files.uploads import keep_files, keep_uploads
+from headrace.web.http.request import Request, needs, wait_seconds
 from headrace.web.http.responses import ApiResponse, respond
 from headrace.web.public.deliveries import FORM, headers_of, query_of, read_body
-from headrace.web.public.replies import accepted, reply
+from headrace.web.public.results import accepted, reply
 
 
 @post("/hooks/{address:str}", opt=needs("anyone"), status_code=202)
@@ -86,3 +91,42 @@ async def _foreign_payload(tenant_id: str, headers: dict[str, str], body: bytes)
         except UnicodeDecodeError:
             raise refusal from None
     return payload
+
+
+_OPEN_RUN = Sql("SELECT version_id FROM runs JOIN open_runs USING (id) WHERE id = :id")
+
+
+@post("/callbacks/{run:str}/{tag:str}/{signature:str}", opt=needs("anyone"), status_code=202)
+async def call_back(
+    request: Request, run: FromPath[str], tag: FromPath[str], signature: FromPath[str]
+) -> ApiResponse:
+    engine, platform = request.engine, request.platform
+    if not hmac.compare_digest(
+        signature.encode(), callbacks.signature(platform, run, tag).encode()
+    ):
+        raise NotFound("There is no such callback address.")
+    name = callbacks.signal_for(tag)
+    body = await read_body(run, headers_of(request), await request.body())
+    too_late = False
+    if type(body) is WithFiles:
+        body = await _with_files_kept(engine, run, name, body)
+        too_late = body is None
+    call = {"body": body, "received_at": iso(platform.clock.now())}
+    async with platform.db.transaction() as tx:
+        outcome = "late" if too_late else await signals.send(engine, tx, run, name, call)
+        first = call if outcome == "sent" else await signals.read(tx, run, name)
+    if first is None:
+        raise Gone("The wait timed out before this call.", "timed_out")
+    if first is signals.NO_SIGNAL:
+        raise Gone("The run has ended.", "run_ended")
+    return respond({"run_id": run, "first": outcome == "sent"}, 202)
+
+
+async def _with_files_kept(engine: Engine, run: str, name: str, body: WithFiles) -> Json:
+    """None for a call that comes too late to be used."""
+    pool = engine.platform.db.pool
+    row = await _OPEN_RUN.first(pool, id=run)
+    if not row or await signals.read(pool, run, name) is not signals.NO_SIGNAL:
+        return None
+    version = await engine.versions.get(row["version_id"])
+    return await keep_uploads(engine, version.scope, body, f"{run} {name}")

@@ -13,19 +13,15 @@ from headrace.base.emails import is_email
 from headrace.base.errors import Invalid, TooMany, Unauthorized
 from headrace.base.names import is_slug
 from headrace.features.gateway.launchpads import pads_of, page_path
-from headrace.features.identities import admission, links, providers, sign_ins
+from headrace.features.identities import links, members, providers, sign_ins
 from headrace.features.identities.store import no_such_page, sign_in_path
 from headrace.features.identities.tables import Identity
 from headrace.tenants import oidc
 from headrace.tenants.scope import Scope
-from headrace.web.errors import as_refusal
 from headrace.web.html.rendering import Page, redirect, render
-from headrace.web.http.guard import needs
-from headrace.web.http.request import Request
-from headrace.web.http.responses import ApiResponse, problem_response, respond
+from headrace.web.http.request import Request, needs
+from headrace.web.http.responses import ApiResponse, respond
 from headrace.web.public import cors, end_users
-from headrace.web.public.credentials import bearer_of
-from headrace.web.public.deliveries import headers_of
 from headrace.web.public.end_users import FOR_END_USERS, GO, addressed
 
 _ID = GO + "/id/{slug:str}"
@@ -108,7 +104,7 @@ async def identity_link(request: Request, token: FromPath[str]) -> Page:
     link = await links.open_link(pool, identity, token, using)
     if not using:
         return _page(request, "confirm", scope, identity, email=link["email"])
-    member = await admission.admit(pool, identity, link["email"])
+    member = await members.admit(pool, identity, link["email"])
     return await _signed_in(request, scope, identity, member, link["onward"])
 
 
@@ -146,20 +142,15 @@ async def identity_sign_out(request: Request) -> Page:
 @route(_ID + "/me", http_method=["GET", "DELETE", "OPTIONS"], opt=needs("anyone"), status_code=200)
 async def own_sign_in(request: Request) -> ApiResponse:
     """For an app that holds a sign-in's token. Any site's page may ask."""
-    headers, told = headers_of(request), Response(b"", status_code=204)
-    try:
-        if request.method != "OPTIONS":
-            scope, identity = await addressed(request, Identity)
-            token = bearer_of(request)
-            if (user := await sign_ins.end_user_of(scope, identity.slug, token)) is None:
-                raise Unauthorized("The sign-in is unknown or has ended.")
-            if request.method == "GET":
-                told = respond(user.caller)
-            else:
-                await sign_ins.close_sign_in(scope.db, token)
-    except Exception as fault:
-        told = problem_response(as_refusal(fault))
-    told.headers["cache-control"] = "no-store"
-    if "origin" in headers:
-        cors.allow(told, headers, "GET, DELETE")
-    return told
+
+    async def handle() -> ApiResponse:
+        scope, identity = await addressed(request, Identity)
+        token = request.bearer_token or ""
+        if (user := await sign_ins.end_user_of(scope, identity.slug, token)) is None:
+            raise Unauthorized("The sign-in is unknown or has ended.")
+        if request.method == "GET":
+            return respond(user.caller)
+        await sign_ins.close_sign_in(scope.db, token)
+        return Response(b"", status_code=204)
+
+    return await cors.for_any_origin(request, "GET, DELETE", handle)

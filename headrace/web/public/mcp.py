@@ -7,14 +7,13 @@ from urllib.parse import urlsplit
 from litestar import Response, post
 
 from headrace.base.errors import Forbidden
-from headrace.web.http.guard import by_token, needs
-from headrace.web.http.request import Request
+from headrace.web.http.request import Request, by_token, needs
 from headrace.web.http.responses import ApiResponse
 
 
 @post("/mcp", opt=needs("anyone"))
 async def answer_assistant(request: Request) -> ApiResponse:
-    ours = urlsplit(request.engine.platform.base_url)
+    ours = urlsplit(request.platform.base_url)
     if request.headers.get("origin") not in (None, f"{ours.scheme}://{ours.netloc}"):
         raise Forbidden("The request came from another site.", "cross_site")
     request.here = await by_token(request)

@@ -1,16 +1,20 @@
-"""Reads and writes flow documents in a thread.
+"""Reads, writes and checks flow documents for the editor.
 
-The largest YAML takes a second or so, for which the process's runs should not wait.
+The largest YAML takes about a second, so that work is done in a thread.
 """
 
 import asyncio
+from dataclasses import asdict
+from urllib.parse import urlencode
 
 from headrace.base.data import Json
+from headrace.base.names import plural_path
+from headrace.base.problems import MissingResource
 from headrace.base.yaml.writer import write_yaml
 from headrace.engine.flows.catalogue import looks_of, previews_of
+from headrace.engine.flows.links import check_within
 from headrace.engine.flows.source import read_document
 from headrace.tenants.scope import Scope
-from headrace.web.remedies import problems_of
 
 
 async def read_document_aside(raw: bytes) -> dict[str, Json]:
@@ -24,3 +28,27 @@ async def write_yaml_aside(document: Json) -> str:
 async def findings(scope: Scope, slug: str, document: dict[str, Json]) -> dict[str, Json]:
     problems = await problems_of(scope, slug, document)
     return {"problems": problems, "looks": looks_of(document), "previews": previews_of(document)}
+
+
+_DIALOGS = {"file store": "store", "notification group": "group"}
+"""A list's dialog has the id `new-` and the kind, or else this."""
+
+
+async def problems_of(scope: Scope, slug: str, raw: dict[str, Json]) -> list[dict[str, Json]]:
+    async with scope.transaction() as tx:
+        problems = await check_within(scope, tx, slug, raw)
+    return [
+        asdict(each) | {"create": _creation_link(scope, each)}
+        if isinstance(each, MissingResource)
+        else asdict(each)
+        for each in problems
+    ]
+
+
+def _creation_link(scope: Scope, missing: MissingResource) -> dict[str, Json]:
+    kind, name, types = missing.kind, missing.name, missing.types
+    path = {"secret": "variables", "saved query": "fact-bases"}.get(kind) or plural_path(kind)
+    query = {"new": _DIALOGS.get(kind, kind.replace(" ", "-")), "name": name}
+    if len(types) == 1 and kind == "connection" and scope.can("admin"):
+        path, query = f"{path}/new/kind/{types[0]}", {"name": name}
+    return {"label": f"Create {name or 'one'}", "href": f"{scope.path}/{path}?{urlencode(query)}"}

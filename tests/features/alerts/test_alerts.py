@@ -6,7 +6,7 @@ import re
 import httpx
 import pytest
 
-from headrace.web.http.guard import TENANT_HEADER
+from headrace.web.http.request import TENANT_HEADER
 from tests.support.api import ok, refused
 from tests.support.pages import PASSWORD
 from tests.support.receiver import DROP

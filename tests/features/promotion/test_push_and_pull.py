@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 from headrace.deploy.cli import main
 from headrace.engine.flows.source import read_document
-from headrace.features.promotion.file_edits import rewritten
+from headrace.features.promotion.files import rewritten
 from tests.support.api import Flow, ok
 
 PARENT = """\

@@ -1,4 +1,4 @@
-"""Gateway endpoints."""
+"""Gateway endpoints and LaunchPads."""
 
 import shlex
 from typing import Any, get_args
@@ -11,22 +11,22 @@ from headrace.base import data
 from headrace.engine.declarations.field_errors import validate
 from headrace.engine.declarations.inputs import Input
 from headrace.engine.flows import drafts
-from headrace.features.gateway import endpoints
+from headrace.features.gateway import endpoints, launchpads
 from headrace.features.gateway.definition import Definition, Method
-from headrace.features.gateway.launchpads import pads_of
+from headrace.features.gateway.launchpads import LaunchpadFields, pads_of
 from headrace.features.gateway.openapi import describe
+from headrace.features.gateway.schemas import LAUNCHPADS
 from headrace.features.identities.fields import tags_in
 from headrace.features.identities.schemas import identity_choices
 from headrace.web.html.navigation import SOLUTION, nav
 from headrace.web.html.rendering import Page, redirect, render
-from headrace.web.http.guard import needs
-from headrace.web.http.request import Request
+from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse, respond
 
 ENDPOINT = SOLUTION + "/endpoints/{slug:str}"
 
 
-async def _choices(request: Request) -> dict[str, Any]:
+async def _endpoint_choices(request: Request) -> dict[str, Any]:
     flows = await drafts.list_flows(request.here)
     names = {flow.slug: flow.name for flow in flows}
     return {
@@ -38,7 +38,7 @@ async def _choices(request: Request) -> dict[str, Any]:
     }
 
 
-async def _save(request: Request, slug: str, new: bool) -> Page:
+async def _save_endpoint(request: Request, slug: str, new: bool) -> Page:
     typed = await request.form_data()
     given = {key: typed[key] for key in ("flow", "method", "path", "description")}
     more = {
@@ -71,19 +71,19 @@ async def endpoint_list(request: Request) -> Page:
         "endpoints/list.html",
         endpoints=await endpoints.list_endpoints(request.here),
         gateway_url=endpoints.gateway_url(request.here),
-        **await _choices(request),
+        **await _endpoint_choices(request),
     )
 
 
 @post(SOLUTION + "/endpoints", opt=needs("builder"))
 async def create_endpoint(request: Request) -> Page:
-    return await _save(request, (await request.form_data())["slug"].strip(), new=True)
+    return await _save_endpoint(request, (await request.form_data())["slug"].strip(), new=True)
 
 
 @get(ENDPOINT, opt=needs("viewer"))
 async def endpoint_page(request: Request, slug: FromPath[str]) -> Page:
     here = request.here
-    definition, choices = await endpoints.get_endpoint(here, slug), await _choices(request)
+    definition, choices = await endpoints.get_endpoint(here, slug), await _endpoint_choices(request)
     url, inputs = endpoints.url_of(here, slug, definition), []
     if definition.flow in choices["published"]:
         deployed = await request.engine.versions.deployed(here, definition.flow)
@@ -101,7 +101,7 @@ async def endpoint_page(request: Request, slug: FromPath[str]) -> Page:
 
 @post(ENDPOINT, opt=needs("builder"))
 async def change_endpoint(request: Request, slug: FromPath[str]) -> Page:
-    return await _save(request, slug, new=False)
+    return await _save_endpoint(request, slug, new=False)
 
 
 @post(ENDPOINT + "/delete", opt=needs("builder"))
@@ -116,3 +116,68 @@ async def download_description(request: Request) -> ApiResponse:
     return respond(
         described, headers={"content-disposition": 'attachment; filename="openapi.json"'}
     )
+
+
+_LAUNCHPADS = SOLUTION + "/launchpads"
+_LAUNCHPAD = _LAUNCHPADS + "/{slug:str}"
+
+
+async def _launchpad_choices(request: Request) -> dict[str, Any]:
+    return {
+        "endpoints": await endpoints.list_endpoints(request.here),
+        "identities": await identity_choices(request.here),
+        "gateway_url": endpoints.gateway_url(request.here),
+    }
+
+
+async def _launchpad_page(request: Request, slug: str, key: str | None = None) -> Page:
+    item = await LAUNCHPADS.read(request.here, slug)
+    return render(
+        request, "launchpads/one.html", item=item, key=key, **await _launchpad_choices(request)
+    )
+
+
+async def _launchpad_fields(request: Request) -> LaunchpadFields:
+    typed, chosen = await request.form_data(), (await request.form()).getall("endpoints", [])
+    given = {"name": typed["name"], "description": typed["description"], "endpoints": chosen}
+    return validate(LaunchpadFields, given | {"identity": typed["identity"] or None})
+
+
+@get(_LAUNCHPADS, opt=needs("viewer") | nav("LaunchPads", "rocket", "Gateway", 20))
+async def launchpad_list(request: Request) -> Page:
+    items = await LAUNCHPADS.list(request.here)
+    return render(request, "launchpads/list.html", items=items, **await _launchpad_choices(request))
+
+
+@post(_LAUNCHPADS, opt=needs("builder"), status_code=200)
+async def create_launchpad(request: Request) -> Page:
+    slug = (await request.form_data())["slug"].strip()
+    key = await launchpads.save_launchpad(
+        request.here, slug, await _launchpad_fields(request), new=True
+    )
+    page = await _launchpad_page(request, slug, key)
+    page.set_header("hx-push-url", f"{request.here.path}/launchpads/{slug}")
+    return page
+
+
+@get(_LAUNCHPAD, opt=needs("viewer"))
+async def launchpad_page(request: Request, slug: FromPath[str]) -> Page:
+    return await _launchpad_page(request, slug)
+
+
+@post(_LAUNCHPAD, opt=needs("builder"))
+async def change_launchpad(request: Request, slug: FromPath[str]) -> Page:
+    await LAUNCHPADS.read(request.here, slug)
+    await launchpads.save_launchpad(request.here, slug, await _launchpad_fields(request))
+    return redirect(request, f"{request.here.path}/launchpads/{slug}", "Saved.")
+
+
+@post(_LAUNCHPAD + "/rotate", opt=needs("builder"), status_code=200)
+async def rotate_launchpad_key(request: Request, slug: FromPath[str]) -> Page:
+    return await _launchpad_page(request, slug, await launchpads.rotate_key(request.here, slug))
+
+
+@post(_LAUNCHPAD + "/delete", opt=needs("builder"))
+async def remove_launchpad(request: Request, slug: FromPath[str]) -> Page:
+    await LAUNCHPADS.delete(request.here, slug)
+    return redirect(request, f"{request.here.path}/launchpads", f"Deleted {slug}.")

@@ -1,32 +1,80 @@
-"""Needs attention, and a person's answers about a run's writes."""
+"""Acting on a run: Cancel, Retry, Rerun, and deciding about writes whose outcome is unknown."""
 
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from litestar import get, post
+from litestar import Response, get, post
 from litestar.params import FromPath, FromQuery
 
 from headrace.base import data
 from headrace.base.data import Json
-from headrace.base.errors import Refusal
-from headrace.engine.controls import decisions, given_output, unknown_writes
+from headrace.base.errors import Conflict, Refusal
+from headrace.engine.controls import decisions, given_output, run_actions, unknown_writes
 from headrace.engine.controls.decisions import Answer, Resolution, Revision
 from headrace.engine.declarations.outcomes import RETRIABLE, Entry
 from headrace.engine.expressions.paths import NOTHING
 from headrace.engine.runs import reading
 from headrace.engine.runs.record import Run
-from headrace.features.monitoring import run_list
+from headrace.features.monitoring import failed_items, run_list
 from headrace.features.monitoring.run_list import RunFilter
 from headrace.features.monitoring.timeline import Focus
 from headrace.web.html.filters import exact_json
 from headrace.web.html.navigation import SOLUTION, nav
 from headrace.web.html.rendering import Page, from_htmx, redirect, render
-from headrace.web.http.guard import needs
-from headrace.web.http.request import Request
-from headrace.web.http.responses import Cursor
+from headrace.web.http.request import Request, needs
+from headrace.web.http.responses import ApiResponse, Cursor, download
 from headrace.web.pages.run import RUN, run_context
+from headrace.web.shared.downloads import case_file
+
+
+def _to_run(request: Request, run_id: str, toast: str = "") -> Page:
+    return redirect(request, f"{request.here.path}/runs/{run_id}", toast)
+
+
+@post(RUN + "/cancel", opt=needs("operator"))
+async def cancel_run(request: Request, run_id: FromPath[str]) -> Page:
+    await run_actions.cancel(request.engine, request.here, run_id)
+    return _to_run(request, run_id)
+
+
+@post(RUN + "/retry", opt=needs("operator"))
+async def retry_run(
+    request: Request, run_id: FromPath[str], current: FromQuery[bool] = False
+) -> Page:
+    await run_actions.retry(request.engine, request.here, run_id, current, request.idempotency_key)
+    return _to_run(request, run_id, "Retrying. Finished steps are kept.")
+
+
+@post(RUN + "/rerun", opt=needs("operator"))
+async def rerun_run(request: Request, run_id: FromPath[str]) -> Page:
+    run = await run_actions.rerun(request.engine, request.here, run_id, request.idempotency_key)
+    return _to_run(request, run.id, "This is the new run.")
+
+
+@get(RUN + "/failed-payloads", opt=needs("viewer"))
+async def download_failed_payloads(request: Request, run_id: FromPath[str]) -> Response[bytes]:
+    run = await reading.get_run(request.here, run_id)
+    found = [item async for _, item in failed_items.failed_payloads(request.here, run)]
+    return download(exact_json(found, 2), f"failed-payloads-{run.id[-8:]}.json", "application/json")
+
+
+@get(RUN + "/edited-steps", opt=needs("viewer"))
+async def edited_steps(request: Request, run_id: FromPath[str]) -> Page:
+    run, edited, refusal = await reading.get_run(request.here, run_id), [], ""
+    try:
+        edited = await run_actions.edits_since(request.engine, request.here, run)
+    except Conflict as conflict:
+        refusal = conflict.message
+    shared = run_context(request, run)
+    return render(request, "runs/retry_current.html", **shared, edited=edited, refusal=refusal)
+
+
+@get(RUN + "/case", opt=needs("builder"))
+async def download_case(request: Request, run_id: FromPath[str]) -> ApiResponse:
+    return await case_file(request, run_id)
+
 
 _PAGE = 20
 _SAID = {

@@ -1,4 +1,4 @@
-"""Builds the list, get and delete routes that every kind of resource has."""
+"""The API's path prefixes, and the list, get and delete routes of every kind of resource."""
 
 from typing import Any
 
@@ -9,10 +9,13 @@ from litestar.params import FromPath
 from headrace.base.names import plural_path
 from headrace.engine.flows.resources import ResourceService
 from headrace.tenants.scope import Role
-from headrace.web.api.paths import SOLUTION
-from headrace.web.http.guard import needs
-from headrace.web.http.request import Request
+from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse, Cursor, Limit, Page, paginate, respond
+
+SOLUTION = "/solutions/{solution:str}"
+FLOW = SOLUTION + "/flows/{flow:str}"
+RUN = "/runs/{run_id:str}"
+AGENT = SOLUTION + "/agents/{slug:str}"
 
 
 def item_path(service: ResourceService) -> str:
@@ -22,7 +25,7 @@ def item_path(service: ResourceService) -> str:
 def resource_routes(
     service: ResourceService, module: str, delete_role: Role
 ) -> tuple[HTTPRouteHandler, HTTPRouteHandler, HTTPRouteHandler]:
-    """Assign the routes to names in `module`, which serves them and gives their OpenAPI tag."""
+    """Assign the result to `ROUTES` in `module`, whose name is the routes' OpenAPI tag."""
 
     async def list_all(request: Request, cursor: Cursor = "", limit: Limit = 100) -> ApiResponse:
         found = await service.list(request.here, cursor, limit + 1)

@@ -1,0 +1,84 @@
+"""Request and response schemas for Connections and Bots."""
+
+from datetime import datetime
+
+from pydantic import BaseModel, ConfigDict
+from typing_extensions import TypedDict
+
+from headrace.base import data
+from headrace.base.data import Json
+from headrace.base.scrubbing import Scrubber
+from headrace.base.times import to_datetime
+from headrace.engine.flows.resources import ResourceService, ResourceShape
+from headrace.tenants.connections import oauth, store, tables
+from headrace.tenants.scope import Scope
+
+
+class ConnectionFields(BaseModel):
+    """With the other settings of its kind, such as `auth` and `rate_limit`."""
+
+    model_config = ConfigDict(extra="allow")
+
+    kind: str
+    url: str = ""
+
+
+class Connection(ResourceShape):
+    """With the other settings of its kind. `credentials` names those that are stored."""
+
+    kind: str
+    url: str
+    credentials: list[str]
+    connected: bool | None
+    edited_at: datetime
+    edited_by: str
+
+
+class Tested(TypedDict):
+    ok: bool
+    message: str
+
+
+class Consent(TypedDict):
+    url: str
+
+
+def _serialize_connection(scope: Scope, row: tables.Connection) -> dict[str, Json]:
+    opened = store.open_connection(scope, row, Scrubber())
+    unconnected = oauth.needs_consent(opened)
+    return {
+        "kind": row.type,
+        **data.decode(row.settings),
+        "credentials": [".".join(place) for place, _ in opened.settings.credentials()],
+        "connected": None if unconnected is None else not unconnected,
+        "edited_at": to_datetime(row.edited_at),
+        "edited_by": row.edited_by,
+    }
+
+
+CONNECTIONS = ResourceService(tables.Connection, _serialize_connection, Connection)
+
+
+class BotFields(BaseModel):
+    """`slack` and `telegram` take a `token` and a `channel`; `teams` and `discord` a
+    `webhook_url`."""
+
+    model_config = ConfigDict(extra="allow")
+
+    kind: str
+
+
+class Bot(ResourceShape):
+    """With its service's settings, such as `channel`, but no credential."""
+
+    kind: str
+    edited_at: datetime
+    edited_by: str
+
+
+def _serialize_bot(scope: Scope, row: tables.Bot) -> dict[str, Json]:
+    edited = {"edited_at": to_datetime(row.edited_at), "edited_by": row.edited_by}
+    return {"kind": row.type, **data.decode(row.settings), **edited}
+
+
+BOTS = ResourceService(tables.Bot, _serialize_bot, Bot)

@@ -1,0 +1,93 @@
+"""A member's Inbox with the forms addressed to them, and notification groups."""
+
+import re
+
+from litestar import HttpMethod, get, post, route
+from litestar.params import FromPath
+
+from headrace.base.errors import Conflict
+from headrace.engine.declarations.field_errors import validate
+from headrace.features.forms import answers
+from headrace.features.notifications import groups, notices
+from headrace.features.notifications.schemas import GroupFields, PreferenceFields
+from headrace.web.html.navigation import SOLUTION, nav
+from headrace.web.html.rendering import Page, redirect, render
+from headrace.web.http.request import Request, needs
+from headrace.web.http.responses import Cursor
+from headrace.web.shared.forms import show_or_answer
+
+_PAGE = 50
+_FORM = SOLUTION + "/runs/{run_id:str}/forms/{form_id:str}"
+
+
+@get(SOLUTION + "/inbox", opt=needs("viewer") | nav("Inbox", "inbox", "Monitoring", 30))
+async def inbox(request: Request, after: Cursor = "", before: Cursor = "") -> Page:
+    here = request.here
+    return render(
+        request,
+        "inbox/inbox.html",
+        forms=await answers.waiting_for(here, after, _PAGE + 1),
+        notices=await notices.list_notices(here, before, _PAGE + 1),
+        preference=await notices.preference_of(here),
+        size=_PAGE,
+    )
+
+
+@post(SOLUTION + "/inbox/read", opt=needs("viewer"))
+async def read_notices(request: Request, up_to: Cursor = "") -> Page:
+    await notices.mark_read(request.here, up_to)
+    return redirect(request, f"{request.here.path}/inbox")
+
+
+@post(SOLUTION + "/inbox/preference", opt=needs("viewer"))
+async def choose_emails(request: Request) -> Page:
+    await notices.prefer(
+        request.here, validate(PreferenceFields, dict(await request.form_data())).email
+    )
+    return redirect(request, f"{request.here.path}/inbox", "Saved.")
+
+
+@route(_FORM, http_method=[HttpMethod.GET, HttpMethod.POST], opt=needs("viewer"), status_code=200)
+async def own_form(request: Request, run_id: FromPath[str], form_id: FromPath[str]) -> Page:
+    form, who = await answers.addressed(request.here, run_id, form_id)
+    return await show_or_answer(request, form, who, f"{request.here.path}/runs/{run_id}")
+
+
+_GROUPS = SOLUTION + "/notification-groups"
+
+
+def _to_groups(request: Request, toast: str) -> Page:
+    return redirect(request, f"{request.here.path}/notification-groups", toast)
+
+
+async def _save_group(request: Request, slug: str) -> Page:
+    written = re.split(r"[\n,;]", (await request.form_data())["recipients"])
+    fields = validate(
+        GroupFields, {"recipients": [each for each in map(str.strip, written) if each]}
+    )
+    await groups.save_group(request.here, slug, fields.recipients)
+    return _to_groups(request, "Saved.")
+
+
+@get(_GROUPS, opt=needs("viewer") | nav("Notification groups", "users", "Resources", 90))
+async def group_list(request: Request) -> Page:
+    return render(request, "groups/list.html", groups=await groups.list_groups(request.here))
+
+
+@post(_GROUPS, opt=needs("builder"))
+async def add_group(request: Request) -> Page:
+    slug = (await request.form_data())["slug"].strip()
+    if any(group.slug == slug for group in await groups.list_groups(request.here)):
+        raise Conflict(f"There is already a group named '{slug}'.", "name_taken")
+    return await _save_group(request, slug)
+
+
+@post(_GROUPS + "/{group:str}", opt=needs("builder"))
+async def change_group(request: Request, group: FromPath[str]) -> Page:
+    return await _save_group(request, group)
+
+
+@post(_GROUPS + "/{group:str}/delete", opt=needs("builder"))
+async def remove_group(request: Request, group: FromPath[str]) -> Page:
+    await groups.delete_group(request.here, group)
+    return _to_groups(request, "Deleted.")
