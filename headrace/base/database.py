@@ -272,3 +272,15 @@ async def open_database(url: str, size: int, revision: str = "any") -> AsyncIter
         create(max_size=8, server_settings=common) as service_pool,
     ):
         yield Database(pool, hasty, reserved, service_pool)
+
+
+_OTHER_PROCESSES = Sql("""
+SELECT count(DISTINCT application_name) FROM pg_stat_activity
+WHERE datname = current_database() AND application_name ~ '^headrace [0-9a-f]{8}( |$)'
+    AND NOT starts_with(application_name, :own)
+""")
+
+
+async def count_other_processes(on: Executor) -> int:
+    """Count the other Headrace processes that use this database, on any machine."""
+    return int((await _OTHER_PROCESSES.all(on, own=PROCESS))[0][0])

@@ -1,1 +1,1 @@
-"""Puts the parts together and starts them."""
+"""The command line, settings, embedded servers, migrations and backups."""

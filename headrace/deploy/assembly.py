@@ -1,4 +1,4 @@
-"""From settings to a running engine."""
+"""Builds the Platform and the Engine from the settings."""
 
 import os
 import resource
@@ -15,7 +15,9 @@ import uvloop
 from headrace.base.database import Clock, open_database
 from headrace.base.errors import Refusal
 from headrace.base.network import Network
+from headrace.base.rate_limits import RateLimiter
 from headrace.deploy.embedded import embedded
+from headrace.deploy.keys import cipher_for, new_key
 from headrace.deploy.logs import set_up_logging
 from headrace.deploy.schema import head
 from headrace.deploy.settings import Settings, read_settings
@@ -26,14 +28,13 @@ from headrace.features.fact_bases.server import FactServer
 from headrace.features.fact_bases.sessions import Sessions
 from headrace.features.files.disk import FilesFolder
 from headrace.features.mail.mailer import Mailer
-from headrace.tenants.keys import cipher_for, new_key
 from headrace.tenants.platform import Platform
-from headrace.tenants.rate_limits import RateLimiter
 
 
 @contextmanager
-def prepared(served_at: str | None = None, redis: bool = True) -> Iterator[Settings]:
-    """The settings with every default filled in, and the embedded servers running."""
+def prepare_process(served_at: str | None = None, redis: bool = True) -> Iterator[Settings]:
+    """Set up logging, start the embedded servers, and yield the settings with defaults filled
+    in."""
     set_up_logging()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     # The usual 1,024 open files would be used up by callers before overload is refused.
@@ -41,19 +42,21 @@ def prepared(served_at: str | None = None, redis: bool = True) -> Iterator[Setti
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 10_240)), hard))
     settings = read_settings()
     data = settings.data = settings.data.expanduser().resolve()
-    address = data / "address"
+    address_file = data / "address"
     try:
         data.mkdir(mode=0o700, parents=True, exist_ok=True)
         settings.secret_key = settings.secret_key or _generated_key(data / "secret.key")
         if served_at:
-            address.write_text(settings.base_url or served_at)
-        known = address.read_text() if address.exists() else "http://127.0.0.1:8000"
-    except OSError as fault:
-        raise Refusal(f"HEADRACE_DATA: cannot use {data}: {fault.strerror}.") from None
+            address_file.write_text(settings.base_url or served_at)
+        last_address = (
+            address_file.read_text() if address_file.exists() else "http://127.0.0.1:8000"
+        )
+    except OSError as error:
+        raise Refusal(f"HEADRACE_DATA: cannot use {data}: {error.strerror}.") from None
     for name, url in (("DATABASE", settings.database_url), ("FACTS", settings.facts_url)):
         if url:
-            uvloop.run(_try_database(f"HEADRACE_{name}_URL", url))
-    settings.base_url = (settings.base_url or known).rstrip("/")
+            uvloop.run(_check_database(f"HEADRACE_{name}_URL", url))
+    settings.base_url = (settings.base_url or last_address).rstrip("/")
     with embedded(data, not settings.database_url, redis and not settings.redis_url) as urls:
         settings.database_url = urls.get("postgres", settings.database_url)
         settings.redis_url = urls.get("redis", settings.redis_url if redis else "")
@@ -61,12 +64,12 @@ def prepared(served_at: str | None = None, redis: bool = True) -> Iterator[Setti
         yield settings
 
 
-async def _try_database(setting: str, url: str) -> None:
+async def _check_database(setting: str, url: str) -> None:
     try:
         connection = await asyncpg.connect(url, timeout=10)
-    except (OSError, ValueError, asyncpg.PostgresError, asyncpg.InterfaceError) as fault:
-        cause = "no answer in 10 s" if isinstance(fault, TimeoutError) else fault
-        if isinstance(fault, ValueError):
+    except (OSError, ValueError, asyncpg.PostgresError, asyncpg.InterfaceError) as error:
+        cause = "no answer in 10 s" if isinstance(error, TimeoutError) else error
+        if isinstance(error, ValueError):
             cause = "the address cannot be read; percent-encode signs in its password"
         raise Refusal(f"{setting}: cannot connect to PostgreSQL: {cause}") from None
     version, encoding = connection.get_server_version(), connection.get_settings().server_encoding
@@ -80,11 +83,14 @@ async def _try_database(setting: str, url: str) -> None:
 
 def _generated_key(path: Path) -> str:
     if not path.exists():
-        with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft, suppress(FileExistsError):
-            draft.write(new_key())
-            draft.flush()
-            os.fsync(draft.fileno())
-            os.link(draft.name, path)
+        with (
+            tempfile.NamedTemporaryFile("w", dir=path.parent) as temporary,
+            suppress(FileExistsError),
+        ):
+            temporary.write(new_key())
+            temporary.flush()
+            os.fsync(temporary.fileno())
+            os.link(temporary.name, path)
     return path.read_text().strip()
 
 

@@ -28,11 +28,11 @@ from headrace.base.errors import Refusal
 log = logging.getLogger(__name__)
 
 _FOLDERS = ("usr/lib/postgresql/*/bin", "opt/homebrew/opt/*/bin", "usr/local/opt/*/bin")
-_PATIENCE = 120
+_TIMEOUT_SECONDS = 120
 
 
 def find_program(*names: str, version: str = "") -> Path | None:
-    """On PATH, then in Debian's and Homebrew's folders. One in a folder for `version` wins."""
+    """Search PATH, then Debian's and Homebrew's folders. A folder for `version` comes first."""
     folders = [f for pattern in _FOLDERS for f in sorted(Path("/").glob(pattern), reverse=True)]
     exact = [f for f in folders if version and f.parent.name in (version, f"postgresql@{version}")]
     search = [*exact, os.environ.get("PATH", ""), *folders, Path(sys.prefix, "programs", "bin")]
@@ -82,8 +82,8 @@ class _Server(ABC):
         return _is_held(self._lock)
 
     def start(self) -> None:
-        """Unless it is running; then wait until it is ready."""
-        launched, deadline = False, time.monotonic() + _PATIENCE
+        """Start the server unless it is running, and wait until it is ready."""
+        launched, deadline = False, time.monotonic() + _TIMEOUT_SECONDS
         while not (self.is_running() and self.is_ready()):
             if time.monotonic() > deadline or (launched and not self.is_running()):
                 tail = "".join(self._log.read_text(errors="replace").splitlines(True)[-8:])
@@ -93,8 +93,8 @@ class _Server(ABC):
                     streams = {"stdin": subprocess.DEVNULL, "stdout": out, "stderr": out}
                     self._child = self.launch(lock, cwd="/", start_new_session=True, **streams)
                     # Over the old number, because a full disk has no room for a new block.
-                    with self._lock.open("r+") as noted:
-                        noted.write(f"{self._child.pid:<10}")
+                    with self._lock.open("r+") as pid_file:
+                        pid_file.write(f"{self._child.pid:<10}")
                 launched = True
             time.sleep(0.01)
 
@@ -102,7 +102,7 @@ class _Server(ABC):
         if self.is_running():
             with suppress(ProcessLookupError):
                 os.kill(int(self._lock.read_text()), self.stop_signal)
-        deadline = time.monotonic() + _PATIENCE
+        deadline = time.monotonic() + _TIMEOUT_SECONDS
         while self.is_running() and time.monotonic() < deadline:
             time.sleep(0.01)
 
@@ -142,19 +142,19 @@ class _Postgres(_Server):
         return self._spawn([programs / "postgres", *flags], cluster, lock, options)
 
     def _create(self, initdb: Path, cluster: Path, lock: int, options: dict[str, Any]) -> None:
-        fresh = cluster.with_suffix(".new")
-        shutil.rmtree(fresh, ignore_errors=True)
-        fresh.mkdir(mode=0o700)
+        new_cluster = cluster.with_suffix(".new")
+        shutil.rmtree(new_cluster, ignore_errors=True)
+        new_cluster.mkdir(mode=0o700)
         flags = ["--username=headrace", "--auth=trust", "--encoding=UTF8", "--locale=C"]
-        if self._spawn([initdb, *flags], fresh, lock, options).wait():
+        if self._spawn([initdb, *flags], new_cluster, lock, options).wait():
             raise Refusal(f"PostgreSQL's initdb failed: see {self._log}.")
         # lz4 packs large values several times faster than the default, but a build may lack it.
         setting = "default_toast_compression"
         probe = [initdb.with_name("postgres"), "-C", setting, "-c", f"{setting}=lz4"]
-        if self._spawn(probe, fresh, lock, options).wait() == 0:
-            with (fresh / "postgresql.conf").open("a") as configuration:
+        if self._spawn(probe, new_cluster, lock, options).wait() == 0:
+            with (new_cluster / "postgresql.conf").open("a") as configuration:
                 configuration.write(f"{setting} = lz4\n")
-        fresh.rename(cluster)
+        new_cluster.rename(cluster)
 
     def _spawn(
         self, command: list[Any], cluster: Path, lock: int, options: dict[str, Any]
@@ -163,7 +163,7 @@ class _Postgres(_Server):
             return subprocess.Popen([*command, "-D", cluster], pass_fds=[lock], **options)
         # PostgreSQL refuses to be root. Its user may be unable to pass the folders above the
         # cluster, so it is handed the cluster as an open descriptor.
-        user = _unprivileged()
+        user = _unprivileged_user()
         for folder in (cluster, self.sockets):
             os.chown(folder, user.pw_uid, user.pw_gid)
         opened = os.open(cluster, os.O_RDONLY)
@@ -180,7 +180,7 @@ class _Postgres(_Server):
             os.close(opened)
 
 
-def _unprivileged() -> pwd.struct_passwd:
+def _unprivileged_user() -> pwd.struct_passwd:
     try:
         return pwd.getpwnam("postgres")
     except KeyError:
@@ -203,7 +203,7 @@ class _Redis(_Server):
 def _socket_folder(data: Path) -> Path:
     """A socket's path must be short, so the folder is a temporary one that `data` links to."""
     link = data / "sockets"
-    owners = (os.geteuid(), _unprivileged().pw_uid if os.geteuid() == 0 else None)
+    owners = (os.geteuid(), _unprivileged_user().pw_uid if os.geteuid() == 0 else None)
     if not (link.exists() and link.stat().st_uid in owners):
         link.unlink(missing_ok=True)
         link.symlink_to(tempfile.mkdtemp(prefix="headrace-", dir="/tmp"))
@@ -212,20 +212,20 @@ def _socket_folder(data: Path) -> Path:
 
 @contextmanager
 def embedded(data: Path, postgres: bool, redis: bool) -> Iterator[dict[str, str]]:
-    """Start or share the servers, and restart any that dies. Gives their URLs by name.
-    The last command to leave stops them."""
+    """Start or share the servers, restart any that dies, and yield their URLs by name. The last
+    command to exit stops them."""
     if redis and not find_program("redis-server", "valkey-server"):
         log.warning("Redis is not installed, so other processes learn of new work a second late.")
         redis = False
     if not postgres and not redis:
         yield {}
         return
-    control, users, leaving = data / "control.lock", data / "users.lock", threading.Event()
-    with _locked(users, fcntl.LOCK_SH) as membership:
+    control, users, stopping = data / "control.lock", data / "users.lock", threading.Event()
+    with _locked(users, fcntl.LOCK_SH) as users_lock:
         with _locked(control):
             sockets = _socket_folder(data)
-        every = (_Postgres(data, sockets), _Redis(data, sockets))
-        wanted = [server for server, on in zip(every, (postgres, redis), strict=True) if on]
+        servers = (_Postgres(data, sockets), _Redis(data, sockets))
+        wanted = [server for server, on in zip(servers, (postgres, redis), strict=True) if on]
 
         def start() -> None:
             with _locked(control):
@@ -233,13 +233,13 @@ def embedded(data: Path, postgres: bool, redis: bool) -> Iterator[dict[str, str]
                     server.start()
 
         def supervise() -> None:
-            while not leaving.wait(0.5):
+            while not stopping.wait(0.5):
                 try:
                     start()
                 except Refusal as refusal:
                     log.error("%s", refusal.message)
-                except OSError as fault:
-                    log.error("An embedded server cannot be started again yet: %s", fault)
+                except OSError as error:
+                    log.error("An embedded server cannot be started again yet: %s", error)
 
         supervisor = threading.Thread(target=supervise, daemon=True)
         try:
@@ -247,12 +247,12 @@ def embedded(data: Path, postgres: bool, redis: bool) -> Iterator[dict[str, str]
             supervisor.start()
             yield {server.name: server.url for server in wanted}
         finally:
-            leaving.set()
+            stopping.set()
             if supervisor.is_alive():
                 supervisor.join()
             with _locked(control):
-                fcntl.flock(membership, fcntl.LOCK_UN)
+                fcntl.flock(users_lock, fcntl.LOCK_UN)
                 if not _is_held(users):
-                    for server in every:
+                    for server in servers:
                         server.stop()
                     shutil.rmtree(sockets, ignore_errors=True)

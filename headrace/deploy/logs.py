@@ -22,7 +22,7 @@ def _secrets_in(settings: Settings) -> list[str]:
     return [secret for secret in found if secret]
 
 
-class Lines(logging.Formatter):
+class LogFormatter(logging.Formatter):
     def __init__(self, settings: Settings) -> None:
         super().__init__()
         self._as_json, self._secrets = settings.log_format == "json", _secrets_in(settings)
@@ -35,13 +35,13 @@ class Lines(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
         message, run_id = self._masked(record.getMessage()), RUN_ID.get()
-        fault = record.exc_info and self._masked(self.formatException(record.exc_info))
+        traceback = record.exc_info and self._masked(self.formatException(record.exc_info))
         if not self._as_json:
             words = (time, record.levelname, run_id and f"run={run_id}", message)
-            return " ".join(filter(None, words)) + (f"\n{fault}" if fault else "")
+            return " ".join(filter(None, words)) + (f"\n{traceback}" if traceback else "")
         line: dict[str, Any] = {"time": time, "level": record.levelname.lower()}
         line |= {"logger": record.name, "pid": record.process, "message": message}
-        line |= {"run_id": run_id, "exception": fault}
+        line |= {"run_id": run_id, "exception": traceback}
         return json.dumps({key: value for key, value in line.items() if value})
 
 
@@ -49,7 +49,7 @@ def set_up_logging(settings: Settings | None = None) -> None:
     """Libraries stay at `warning`: below it they log addresses, which may hold secrets."""
     settings = settings or Settings.model_construct()
     handler = logging.StreamHandler()
-    handler.setFormatter(Lines(settings))
+    handler.setFormatter(LogFormatter(settings))
     level = logging.getLevelNamesMapping()[settings.log_level.upper()]
     logging.basicConfig(level=max(level, logging.WARNING), handlers=[handler], force=True)
     logging.getLogger("headrace").setLevel(level)

@@ -1,4 +1,4 @@
-"""Files that only their owner reads, and that appear whole or not at all."""
+"""Atomic writes of files that only their owner can read."""
 
 import os
 import tempfile
@@ -19,16 +19,16 @@ def move(source: Path, target: Path) -> None:
 
 @contextmanager
 def writing(path: Path) -> Iterator[IO[bytes]]:
-    handle, draft = tempfile.mkstemp(".partial", f".{path.name}.", path.parent)
+    handle, temporary = tempfile.mkstemp(".partial", f".{path.name}.", path.parent)
     try:
         with os.fdopen(handle, "w+b") as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        move(Path(draft), path)
+        move(Path(temporary), path)
     finally:
         with suppress(FileNotFoundError):
-            Path(draft).unlink()
+            Path(temporary).unlink()
 
 
 def write(path: Path, text: str) -> None:

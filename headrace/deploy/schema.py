@@ -11,8 +11,8 @@ from sqlalchemy import Connection, NullPool, text
 from sqlalchemy.exc import DBAPIError
 
 from headrace.base.columns import tables as tables
-from headrace.base.database import sessions_for
-from headrace.base.errors import Refusal
+from headrace.base.database import Executor, count_other_processes, sessions_for
+from headrace.base.errors import Conflict, Refusal
 from headrace.deploy.older_releases import FUNCTIONS, refusing_statements
 
 MIGRATIONS = Path(__file__).parent / "migrations"
@@ -48,7 +48,8 @@ def _upgrade(connection: Connection) -> None:
 
 
 def _lock_tables(connection: Connection) -> None:
-    """All before any change, so that a deadlock with a running process costs only another try."""
+    """Lock every table before changing any, so that a deadlock with a running process can be
+    retried."""
     names = connection.execute(_EXISTING, {"names": table_names()}).scalar()
     while names:
         try:
@@ -76,12 +77,12 @@ def table_names() -> list[str]:
 
 
 def functions() -> set[str]:
-    """The names of the SQL functions that migrating makes."""
+    """Return the names of the SQL functions that the migrations create."""
     return _find_in_migrations(r"CREATE (?:OR REPLACE )?FUNCTION (\w+)") | {*FUNCTIONS}
 
 
 def head() -> str:
-    """The revision that this release works on."""
+    """Return the newest migration's revision."""
     (newest,) = revisions() - revisions("down_revision")
     return newest
 
@@ -114,8 +115,8 @@ async def migrate(url: str) -> None:
         await upgrade(url)
 
 
-def migrate_apart(url: str) -> None:
-    """For a process that stays: a child does the work, and Alembic's memory goes with it."""
+def migrate_in_subprocess(url: str) -> None:
+    """Migrate without loading Alembic into a long-lived process."""
     if not asyncio.run(is_current(url)):
         command = [sys.executable, "-P", "-m", __name__]
         child = subprocess.run(command, input=url, text=True, stderr=subprocess.PIPE, check=False)
@@ -128,3 +129,9 @@ if __name__ == "__main__":
         asyncio.run(upgrade(sys.stdin.read()))
     except Refusal as refusal:
         sys.exit(refusal.message)
+
+
+async def refuse_if_running(on: Executor, because: str) -> None:
+    if count := await count_other_processes(on):
+        message = f"{count} Headrace process(es) use this database. Stop them first: {because}."
+        raise Conflict(message, "still_running")

@@ -22,8 +22,8 @@ from headrace.features.mail.smtp import Relay
 log = logging.getLogger(__name__)
 
 _PREFIX = "HEADRACE_"
-_FOR_CLIENTS = ("URL", "TOKEN")
-_ADDRESSES = {
+_CLIENT_VARIABLES = ("URL", "TOKEN")
+_URL_FORMATS = {
     "database_url": (r"postgres(ql)?://\S*", "postgresql://user:password@host:5432/database"),
     "facts_url": (r"postgres(ql)?://\S*", "postgresql://user:password@host:5432/database"),
     "redis_url": (r"(rediss?|unix)://\S+", "redis://host:6379/0"),
@@ -57,16 +57,16 @@ class Settings(BaseSettings):
     slots: int = Field(256, ge=0)
     """How many runs a process executes at once."""
     database_connections: int = Field(10, ge=2)
-    """For each process, on the run path."""
+    """The size of each process's pool for runs."""
     trusted_proxies: str = ""
     metrics_token: str = ""
     log_format: Literal["text", "json"] = "text"
     log_level: Literal["error", "warning", "info"] = "warning"
 
-    @field_validator(*_ADDRESSES)
+    @field_validator(*_URL_FORMATS)
     @classmethod
     def _address(cls, value: str, info: ValidationInfo) -> str:
-        pattern, example = _ADDRESSES[str(info.field_name)]
+        pattern, example = _URL_FORMATS[str(info.field_name)]
         if value and not re.fullmatch(pattern, value):
             raise ValueError(f"Write it like {example}")
         return value
@@ -138,13 +138,14 @@ class Settings(BaseSettings):
 
 
 def read_settings() -> Settings:
-    """Or a refusal that names the variable, but not its value: that may hold a password."""
-    known = [*map(str.upper, Settings.model_fields), *_FOR_CLIENTS]
+    """Validate the environment. An error names the variable but not its value, which may be
+    secret."""
+    known = [*map(str.upper, Settings.model_fields), *_CLIENT_VARIABLES]
     for variable in os.environ:
         if (name := variable.removeprefix(_PREFIX)) != variable and name not in known:
             log.warning("%s is not a setting, so it is ignored.%s", variable, suggest(name, known))
     try:
         return Settings()
     except ValidationError as invalid:
-        faults = [f"{_PREFIX}{str(f['loc'][0]).upper()}: {f['msg']}." for f in invalid.errors()]
-        raise Refusal("\n".join(faults).replace("Value error, ", "")) from None
+        errors = [f"{_PREFIX}{str(f['loc'][0]).upper()}: {f['msg']}." for f in invalid.errors()]
+        raise Refusal("\n".join(errors).replace("Value error, ", "")) from None

@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 from headrace.base.cipher import Cipher
 from headrace.base.database import Clock, Database
 from headrace.base.network import Network
+from headrace.base.rate_limits import RateLimiter
 from headrace.tenants.quota_cache import QuotaCache
-from headrace.tenants.rate_limits import RateLimiter
 
 Service = TypeVar("Service")
 

@@ -1,4 +1,4 @@
-"""Tenants, people, credentials, quotas and the audit log. Tokens are stored as digests."""
+"""Tenants, accounts, members, tokens, quotas and the audit log. Tokens are stored as digests."""
 
 from decimal import Decimal
 from typing import Any
@@ -7,13 +7,11 @@ from sqlalchemy import (
     ARRAY,
     JSON,
     BigInteger,
-    Column,
     ForeignKeyConstraint,
     Index,
     Numeric,
     String,
     UniqueConstraint,
-    text,
 )
 from sqlmodel import Field, SQLModel
 
@@ -175,14 +173,6 @@ class ApiToken(SQLModel, table=True):
     last_used_at: Timestamp | None = moment(default=None)
 
 
-class RateWindow(SQLModel, table=True):
-    __tablename__ = "rate_windows"
-
-    key: str = Field(primary_key=True)
-    used: int
-    ends_at: Timestamp = moment()
-
-
 class AuditEntry(SQLModel, table=True):
     """It names things in words, so that it outlives them."""
 
@@ -228,35 +218,3 @@ class StorageUse(SQLModel, table=True):
     fact_bases: int = Field(sa_type=BigInteger)
     runs: int = Field(sa_type=BigInteger)
     measured_at: Timestamp = created()
-
-
-class Retention(SQLModel, table=True):
-    __tablename__ = "retentions"
-    __table_args__ = (Index(None, "changed", postgresql_where=text("changed")),)
-
-    solution_id: str = belongs_to("solutions", primary_key=True)
-    days: int
-    changed: bool
-    """Until a worker has taken it up."""
-
-
-class Erasure(SQLModel, table=True):
-    """A deleted Solution, whose runs, files and databases may not all be gone yet."""
-
-    __tablename__ = "erasures"
-    __table_args__ = (Index(None, "due_at"),)
-
-    solution_id: str = bare_id(primary_key=True)
-    folder: str
-    databases: list[str] = Field(sa_column=Column(ARRAY(String), nullable=False))
-    created_at: Timestamp = created()
-    due_at: Timestamp = created()
-
-
-class SigningKey(SQLModel, table=True):
-    """One row. It outlasts a change of HEADRACE_SECRET_KEY, and shows which one is current."""
-
-    __tablename__ = "signing_key"
-
-    single: bool = Field(True, primary_key=True)
-    sealed: bytes = sealed_column()

@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from headrace.base.errors import Refusal
-from headrace.deploy.backups.backup import take
+from headrace.deploy.backups.backup import take_backup
 from headrace.deploy.backups.restore import open_backup, restore
 from headrace.deploy.schema import RESTORING, migrate
 from tests.support.api import Api, ok
@@ -132,7 +132,7 @@ def test_an_interrupted_restore_keeps_servers_out_and_can_be_run_again(new_site,
         INSERT INTO unsent_mail (id, solution_id, state, due_at, recipients, subject, sealed)
         SELECT gen_random_uuid(), id, 'queued', now(), '', '', '' FROM solutions
     """)
-    block_on(take(source.settings, file, with_key=False))
+    block_on(take_backup(source.settings, file, with_key=False))
 
     other_key = target.settings.model_copy(update={"secret_key": "another"})
     with pytest.raises(Refusal, match="holds no key"):

@@ -4,13 +4,13 @@ import logging
 
 import pytest
 
-from headrace.deploy.logs import Lines
+from headrace.deploy.logs import LogFormatter
 from headrace.deploy.settings import Settings
 
 
 def log_line(log_format, level, message):
     record = logging.makeLogRecord({"levelname": level, "msg": message})
-    return Lines(Settings.model_construct(log_format=log_format)).format(record) + "\n"
+    return LogFormatter(Settings.model_construct(log_format=log_format)).format(record) + "\n"
 
 
 @pytest.mark.parametrize("log_format", ["text", "json"])

@@ -5,8 +5,8 @@ import pytest
 
 from headrace.base.cipher import Cipher
 from headrace.base.errors import Refusal
+from headrace.deploy.keys import reseal
 from headrace.deploy.schema import tables
-from headrace.tenants.keys import reseal
 from tests.support.api import ok
 from tests.support.facts import Facts
 from tests.support.forms import outsider

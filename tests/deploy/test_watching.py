@@ -9,7 +9,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from headrace.base.errors import Refusal
-from headrace.deploy.logs import Lines
+from headrace.deploy.logs import LogFormatter
 from headrace.deploy.settings import Settings, read_settings
 from tests.support.api import refused
 from tests.support.servers import execute, free_port, is_healthy
@@ -77,7 +77,7 @@ def test_the_log_holds_no_secret_of_the_settings(form):
     except ValueError:
         record = logging.makeLogRecord({"msg": settings.secret_key, "exc_info": sys.exc_info()})
     record.levelname = "ERROR"
-    line = Lines(settings).format(record)
+    line = LogFormatter(settings).format(record)
     assert "ValueError: postgresql://user:[secret]@host/db [secret]" in line
     assert "the-secret-key" not in line
 

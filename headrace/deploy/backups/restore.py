@@ -1,4 +1,4 @@
-"""Restores a backup into an empty installation. Until that has ended, no server starts there."""
+"""Restores a backup into an empty installation. No server starts there until it has finished."""
 
 import os
 import secrets
@@ -15,15 +15,22 @@ from headrace.base.cipher import Cipher
 from headrace.base.errors import Refusal
 from headrace.deploy import private_files, schema
 from headrace.deploy.assembly import open_platform
-from headrace.deploy.backups import archive as held
-from headrace.deploy.backups.archive import Manifest, Programs
-from headrace.deploy.backups.restore_safety import Caution, take_care
+from headrace.deploy.backups.backup import (
+    FACT_BASES,
+    FILES,
+    KEY,
+    MANIFEST,
+    PLATFORM,
+    Manifest,
+    PostgresClients,
+    dump_path,
+)
+from headrace.deploy.backups.restore_safety import HeldBack, hold_back_repeats
 from headrace.deploy.settings import Settings
 from headrace.engine.runtime import build_engine
 from headrace.features.fact_bases.server import FactServer, user_of
 from headrace.features.fact_bases.statements import SqlRole
 from headrace.tenants.platform import Platform
-from headrace.tenants.processes import refuse_if_running
 
 _EMPTY_ONLY = "A backup is restored only into an empty installation."
 _HOLDS_DATA = "SELECT EXISTS (SELECT FROM tenants) OR EXISTS (SELECT FROM users)"
@@ -33,15 +40,15 @@ _TAKEN = "SELECT datname FROM pg_database WHERE datname = ANY($1)"
 @dataclass
 class Restored:
     taken_at: str
-    caution: Caution | None = None
+    held_back: HeldBack | None = None
     empty_fact_bases: list[str] = field(default_factory=list)
 
 
 def open_backup(path: Path) -> tuple[ZipFile, Manifest]:
-    """Reads all of it first, so that a damaged one changes nothing."""
+    """Verify the whole archive first, so that a damaged one changes nothing."""
     try:
         archive = ZipFile(path)
-        manifest = msgspec.json.decode(archive.read(held.MANIFEST), type=Manifest)
+        manifest = msgspec.json.decode(archive.read(MANIFEST), type=Manifest)
         damaged = archive.testzip()
     except (zipfile.BadZipFile, KeyError, EOFError, msgspec.DecodeError):
         raise Refusal(f"{path} is not a backup of Headrace, or is cut short.") from None
@@ -55,54 +62,56 @@ def open_backup(path: Path) -> tuple[ZipFile, Manifest]:
 async def restore(
     settings: Settings, archive: ZipFile, manifest: Manifest, nothing_ran: bool
 ) -> Restored:
-    url, key = settings.database_url, _key(settings, archive, manifest)
-    programs, restored = await Programs.at(url), Restored(manifest.taken_at)
-    programs.find("pg_restore")
+    url, key = settings.database_url, _choose_key(settings, archive, manifest)
+    clients, restored = await PostgresClients.at(url), Restored(manifest.taken_at)
+    clients.find("pg_restore")
     connection = await asyncpg.connect(url)
     try:
         if not await connection.fetchval("SELECT pg_try_advisory_lock(hashtext('restore'))"):
             raise Refusal("Another restore into this database is under way.")
-        await refuse_if_running(connection, "a backup is restored only into an empty installation")
+        await schema.refuse_if_running(
+            connection, "a backup is restored only into an empty installation"
+        )
         if not await schema.has_table(connection, schema.RESTORING):
             await _refuse_unless_empty(connection, settings, archive, manifest)
             await connection.execute(f"CREATE TABLE {schema.RESTORING} ()")
-        ours = ", ".join(f'"{name}"' for name in [*schema.table_names(), "alembic_version"])
-        await connection.execute(f"DROP TABLE IF EXISTS {ours}")
+        tables = ", ".join(f'"{name}"' for name in [*schema.table_names(), "alembic_version"])
+        await connection.execute(f"DROP TABLE IF EXISTS {tables}")
         await connection.execute(f"DROP FUNCTION IF EXISTS {', '.join(schema.functions())}")
-        programs.load(archive, held.PLATFORM, f"--schema={manifest.schema}")
+        clients.load(archive, PLATFORM, f"--schema={manifest.schema}")
         await schema.upgrade(url)
-        _keep_key(settings, key)
+        _install_key(settings, key)
         _restore_files(archive, settings.data)
         async with open_platform(settings) as platform:
-            facts = await Programs.at(settings.facts_url or url)
+            facts = await PostgresClients.at(settings.facts_url or url)
             restored.empty_fact_bases = await _restore_facts(platform, facts, archive, manifest)
             if not nothing_ran:
-                restored.caution = await take_care(build_engine(platform))
+                restored.held_back = await hold_back_repeats(build_engine(platform))
         await connection.execute(f"DROP TABLE {schema.RESTORING}")
     finally:
         await connection.close()
     return restored
 
 
-def _key(settings: Settings, archive: ZipFile, manifest: Manifest) -> str:
+def _choose_key(settings: Settings, archive: ZipFile, manifest: Manifest) -> str:
     if Cipher(settings.secret_key).opens(manifest.key_check.encode()):
         return settings.secret_key
-    if held.KEY not in archive.namelist():
+    if KEY not in archive.namelist():
         raise Refusal("The backup holds no key. Set HEADRACE_SECRET_KEY to the one of its time.")
     if Settings().secret_key:
         raise Refusal(
             "HEADRACE_SECRET_KEY is not the backup's key. Unset it, or set it to what "
-            f"`unzip -p FILE {held.KEY}` prints."
+            f"`unzip -p FILE {KEY}` prints."
         )
-    return archive.read(held.KEY).decode()
+    return archive.read(KEY).decode()
 
 
-def _keep_key(settings: Settings, key: str) -> None:
+def _install_key(settings: Settings, key: str) -> None:
     if key != settings.secret_key:
         # Another database may have been used with this folder.
-        aside = settings.data / f"{held.KEY}.replaced-{secrets.token_hex(4)}"
-        private_files.write(aside, settings.secret_key)
-        private_files.write(settings.data / held.KEY, key)
+        old_key_file = settings.data / f"{KEY}.replaced-{secrets.token_hex(4)}"
+        private_files.write(old_key_file, settings.secret_key)
+        private_files.write(settings.data / KEY, key)
         settings.secret_key = key
 
 
@@ -114,8 +123,8 @@ async def _refuse_unless_empty(
         raise Refusal(f"This database has tenants or accounts. {_EMPTY_ONLY}")
     if await connection.fetchval("SELECT current_schema()") != manifest.schema:
         raise Refusal(f"The backup is of the schema '{manifest.schema}'. Make that the default.")
-    if any(path.is_file() for path in (settings.data / held.FILES).rglob("*")):
-        raise Refusal(f"{settings.data / held.FILES} holds files. {_EMPTY_ONLY}")
+    if any(path.is_file() for path in (settings.data / FILES).rglob("*")):
+        raise Refusal(f"{settings.data / FILES} holds files. {_EMPTY_ONLY}")
     bases = [Path(name).stem for name in archive.namelist() if name.startswith("facts/")]
     server = await asyncpg.connect(settings.facts_url or settings.database_url)
     taken = await server.fetchval(_TAKEN, bases)
@@ -129,29 +138,29 @@ async def _refuse_unless_empty(
 
 def _restore_files(archive: ZipFile, data: Path) -> None:
     for entry in archive.infolist():
-        if entry.filename.startswith(held.FILES):
+        if entry.filename.startswith(FILES):
             changed = int(entry.comment)
             os.utime(archive.extract(entry, data), ns=(changed, changed))
     os.sync()
 
 
 async def _restore_facts(
-    platform: Platform, programs: Programs, archive: ZipFile, manifest: Manifest
+    platform: Platform, clients: PostgresClients, archive: ZipFile, manifest: Manifest
 ) -> list[str]:
     """Loading runs a tenant's functions, so it is done under that tenant's own login."""
     empty = list(manifest.unsaved.values())
-    for base in await platform.db.pool.fetch(held.FACT_BASES):
-        database, opened = base["database"], platform.cipher.open
+    for base in await platform.db.pool.fetch(FACT_BASES):
+        database, decrypt = base["database"], platform.cipher.open
         passwords: dict[SqlRole, str] = {
-            "reader": opened(base["sealed_reader"]),
-            "writer": opened(base["sealed_writer"]),
+            "reader": decrypt(base["sealed_reader"]),
+            "writer": decrypt(base["sealed_writer"]),
         }
         await platform.service(FactServer).drop(database)
         await platform.service(FactServer).create(database, passwords)
         if database not in manifest.unsaved:
             login = {"user": user_of(database, "writer"), "password": passwords["writer"]}
             try:
-                programs.load(archive, held.dump_of(database), dbname=database, **login)
+                clients.load(archive, dump_path(database), dbname=database, **login)
             except Refusal as refusal:
                 empty.append(f"{base['name']}: {refusal.message}")
     return empty

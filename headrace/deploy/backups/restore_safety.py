@@ -12,10 +12,10 @@ from headrace.engine.runs.execution import restore_safety
 from headrace.engine.runs.record import decode_progress
 from headrace.engine.runs.screening import count_skipped
 
-_REMEMBERING = {"dedupe", "state", "run_query", "list_files", "subflow"}
+_STATEFUL_STEPS = {"dedupe", "state", "run_query", "list_files", "subflow"}
 """The steps by which a scheduled flow may tell what it has done already."""
 
-_UNSETTLED = Sql("""
+_RUNS_THAT_MAY_CONTINUE = Sql("""
 SELECT r.id, context, version_id, o.progress, o.id IS NOT NULL AS open,
        o.state = 'waiting' AND o.due_at > clock_now() AS asleep
 FROM runs r LEFT JOIN open_runs o USING (id)
@@ -23,7 +23,7 @@ WHERE r.id > :after
     AND (status IS NULL OR status = ANY(:retriable) OR r.id IN (SELECT run_id FROM aftermaths))
 ORDER BY r.id LIMIT 1000
 """)
-_MAIL = Sql("""
+_HOLD_MAIL = Sql("""
 UPDATE unsent_mail SET state = 'unknown', due_at = NULL,
     reason = 'It comes from a backup, and may have been sent after that was taken.'
 WHERE state IN ('queued', 'sending') RETURNING id
@@ -35,29 +35,30 @@ FROM flows LEFT JOIN trigger_states ON flow_id = id WHERE enabled AND deployed_i
 
 
 @dataclass
-class Caution:
+class HeldBack:
     runs: int
     """The open runs that will ask before they write."""
     mails: int
     paused: list[str]
 
 
-async def take_care(engine: Engine) -> Caution:
-    mails = await _MAIL.all(engine.platform.db.pool)
-    return Caution(await _mark_runs(engine), len(mails), await _hold_triggers(engine))
+async def hold_back_repeats(engine: Engine) -> HeldBack:
+    mails = await _HOLD_MAIL.all(engine.platform.db.pool)
+    return HeldBack(await _mark_runs(engine), len(mails), await _hold_triggers(engine))
 
 
 async def _mark_runs(engine: Engine) -> int:
-    """Also those that may have been retried since, or whose followers had yet to start."""
+    """Make open runs ask before they write. So too for ended runs that may have been retried since,
+    or whose completion hooks were still pending."""
     pool, count, after = engine.platform.db.pool, 0, "00000000-0000-0000-0000-000000000000"
-    while rows := await _UNSETTLED.all(pool, after=after, retriable=RETRIABLE):
-        doubted = [row for row in rows if not await _has_slept_through(engine, row)]
-        await restore_safety.mark(pool, {row["id"]: row["context"] for row in doubted})
-        count, after = count + sum(row["open"] for row in doubted), rows[-1]["id"]
+    while rows := await _RUNS_THAT_MAY_CONTINUE.all(pool, after=after, retriable=RETRIABLE):
+        at_risk = [row for row in rows if not await _is_still_delayed(engine, row)]
+        await restore_safety.mark(pool, {row["id"]: row["context"] for row in at_risk})
+        count, after = count + sum(row["open"] for row in at_risk), rows[-1]["id"]
     return count
 
 
-async def _has_slept_through(engine: Engine, row: Row) -> bool:
+async def _is_still_delayed(engine: Engine, row: Row) -> bool:
     """Nothing but time ends a Delay, so a run in one that is still not due has done nothing."""
     if not row["asleep"] or not row["progress"]:
         return False
@@ -77,7 +78,7 @@ async def _hold_triggers(engine: Engine) -> list[str]:
             await PLAN.all(pool, ids=[flow["id"]], times=[upcoming])
             await count_skipped(pool, target, "missed")
         steps = {node.action.kind.type for node in version.graph.nodes.values()}
-        if trigger.source is not None or (upcoming and steps & _REMEMBERING):
+        if trigger.source is not None or (upcoming and steps & _STATEFUL_STEPS):
             await set_paused(scope := version.scope, version.flow, True)
             paused.append(f"{scope.tenant.slug}/{scope.solution.slug}/{version.flow}")
     return paused

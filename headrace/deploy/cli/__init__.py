@@ -1,40 +1,28 @@
-"""The `headrace` command. Each subcommand's module is loaded only when it is called.
+"""The `headrace` command. Each subcommand's module is loaded only when it is called."""
 
-A module `admin_x` holds a command of the group `admin`.
-"""
-
+import atexit
+import gc
 import importlib
 import pkgutil
+import sys
 from typing import Any
 
 import click
 
 from headrace.base.errors import Refusal
-from headrace.deploy.tuning import load_lightly
-
-_MODULES = [each.name for each in pkgutil.iter_modules(__path__) if each.name[0] != "_"]
-
-
-def _load(name: str) -> Any:
-    return getattr(importlib.import_module(f"{__name__}.{name}"), name)
 
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [name for name in _MODULES if "_" not in name]
+        return [module.name for module in pkgutil.iter_modules(__path__)]
 
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+    def get_command(self, ctx: click.Context, cmd_name: str) -> Any:
         if cmd_name not in self.list_commands(ctx):
             return None
-        found: click.Command = _load(cmd_name)
-        if isinstance(found, click.Group):
-            for name in _MODULES:
-                if name.startswith(f"{cmd_name}_"):
-                    found.add_command(_load(name))
-        return found
+        return getattr(importlib.import_module(f"{__name__}.{cmd_name}"), cmd_name)
 
     def invoke(self, ctx: click.Context) -> Any:
-        load_lightly()
+        _speed_up_start()
         try:
             return super().invoke(ctx)
         except Refusal as refusal:
@@ -45,3 +33,20 @@ class _Commands(click.Group):
 @click.version_option(package_name="headrace")
 def main() -> None:
     """Headrace, a workflow server. Settings come from HEADRACE_* environment variables."""
+
+
+def _speed_up_start() -> None:
+    gc.set_threshold(20_000)
+    # Collecting every module's objects would add a quarter of a second to each command.
+    atexit.register(gc.freeze)
+    # httpx would load its own command line, and with it 3 MB of Rich and Pygments.
+    sys.modules["httpx._main"] = None  # type: ignore[assignment]
+
+
+def tune_interpreter() -> None:
+    """Set Python up to serve many runs at once. Call it after the imports are done."""
+    _speed_up_start()
+    gc.collect()
+    gc.freeze()
+    # Beside a thread that computes, the event loop waits this long after each system call.
+    sys.setswitchinterval(0.0001)

@@ -1,9 +1,12 @@
 import json
+from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
+from headrace.base import data
 from headrace.base.problems import has_errors
 from headrace.engine.declarations.fields import Config
 from headrace.features.promotion.files import (
@@ -33,3 +36,26 @@ def check(files: tuple[Path, ...], as_json: bool) -> None:
     else:
         click.echo("\n".join(format_problem(*each) for each in found) or "No problems.")
     raise SystemExit(int(has_errors(problem for *_, problem in found)))
+
+
+if TYPE_CHECKING:
+    from headrace.features.replay.report import Shown
+
+
+def describe_findings(findings: "list[Shown]") -> Iterator[str]:
+    """Yield a replay's findings as lines. `-` marks the recorded value, and `+` the new one."""
+    for finding in findings:
+        place = ".".join(map(str, finding["iteration"]))
+        more = f", and {finding['times'] - 1:,} more" if finding["times"] > 1 else ""
+        yield _printable(f"  {finding['message']}" + (f" (pass {place}{more})" if place else ""))
+        for change in finding["fields"]:
+            yield _printable(f"    {change['field']}")
+            if change["state"] != "added":
+                yield _printable(f"      - {data.encode(change['old']).decode()}")
+            if change["state"] != "removed":
+                yield _printable(f"      + {data.encode(change['new']).decode()}")
+
+
+def _printable(text: str) -> str:
+    """Escape control characters, so that a run's data cannot control the terminal."""
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)

@@ -4,13 +4,12 @@ import click
 
 from headrace.base import data
 from headrace.base.names import checked_slug
-from headrace.deploy.cli._findings import lines_of
-from headrace.deploy.cli.check import FILE
+from headrace.deploy.cli.check import FILE, describe_findings
 from headrace.engine.flows.source import read_document
 from headrace.features.promotion.api_client import connect, solution_option
 from headrace.features.replay.wording import VERDICTS, alike, summary
 
-_NAMED = 5
+_MAX_RUN_IDS = 5
 
 
 @click.command()
@@ -24,16 +23,20 @@ def replay(flow: str, last: int, file: Path | None, as_json: bool, solution: str
 
     Exits with 1 if a run would differ, else with 3 if one cannot be judged.
     """
-    wanted = {"last": last, "document": file and read_document(file.read_bytes())}
+    body = {"last": last, "document": file and read_document(file.read_bytes())}
     with connect(solution) as client:
-        report = client.call("POST", f"{client.s}/flows/{checked_slug(flow)}/replay", wanted)
+        report = client.call("POST", f"{client.s}/flows/{checked_slug(flow)}/replay", body)
     if as_json:
         click.echo(data.encode(report))
     else:
         for runs in alike(report):
             heading = f"{len(runs):,} run{'s' * (len(runs) > 1)} {VERDICTS[runs[0]['verdict']]}"
-            named = ", ".join(run["id"] for run in runs[:_NAMED]) + ", …" * (len(runs) > _NAMED)
-            click.echo("\n".join([f"{heading}: {named}", *lines_of(runs[0]["findings"]), ""]))
+            ids = ", ".join(run["id"] for run in runs[:_MAX_RUN_IDS]) + ", …" * (
+                len(runs) > _MAX_RUN_IDS
+            )
+            click.echo(
+                "\n".join([f"{heading}: {ids}", *describe_findings(runs[0]["findings"]), ""])
+            )
         click.echo(summary(report))
     counts = report["counts"]
     raise SystemExit(

@@ -13,7 +13,7 @@ from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.names import free_slug
 from headrace.base.problems import has_errors
-from headrace.deploy.assembly import open_engine, prepared
+from headrace.deploy.assembly import open_engine, prepare_process
 from headrace.deploy.cli.check import FILE
 from headrace.deploy.schema import migrate
 from headrace.deploy.settings import Settings
@@ -34,14 +34,14 @@ from headrace.tenants.scope import Scope
 async def scratch_engine(settings: Settings) -> AsyncIterator[tuple[Engine, Scope]]:
     """An engine in a schema of its own, so that no server's runs or tenants are touched."""
     url, schema = settings.database_url, f"scratch_{secrets.token_hex(8)}"
-    own = settings.model_copy(
+    isolated = settings.model_copy(
         update={"database_url": f"{url}{'&' if '?' in url else '?'}search_path={schema}"}
     )
     connection = await asyncpg.connect(url)
     try:
         await connection.execute(f"CREATE SCHEMA {schema}")
-        await migrate(own.database_url)
-        async with open_engine(own) as engine:
+        await migrate(isolated.database_url)
+        async with open_engine(isolated) as engine:
             async with engine.platform.db.service_transaction() as tx:
                 scope = await solutions.create_tenant(engine.platform, tx, "Local")
             yield engine, scope
@@ -50,7 +50,7 @@ async def scratch_engine(settings: Settings) -> AsyncIterator[tuple[Engine, Scop
         await connection.close()
 
 
-async def _report(scope: Scope, run: Run, cursor: str) -> str:
+async def _print_steps(scope: Scope, run: Run, cursor: str) -> str:
     """Print the steps that have finished since `cursor`; inside Loops, only failures."""
     async for _, entry in trail.entries(scope, run, trail.TrailFilter(), cursor):
         if entry.error or not entry.iteration:
@@ -64,12 +64,12 @@ async def _run(settings: Settings, slug: str, document: dict[str, Json], payload
     async with scratch_engine(settings) as (engine, scope):
         await drafts.save_draft(scope, slug, document)
         await publishing.publish(scope, slug)
-        launch, patience = RunRequest("manual", payload), reading.WaitOptions(0.2)
-        run = await starting.run_flow(engine, scope, slug, launch, patience)
-        cursor = await _report(scope, run, "")
+        request, wait = RunRequest("manual", payload), reading.WaitOptions(0.2)
+        run = await starting.run_flow(engine, scope, slug, request, wait)
+        cursor = await _print_steps(scope, run, "")
         while run.open:
-            run = await reading.await_run(engine, scope, run.id, patience)
-            cursor = await _report(scope, run, cursor)
+            run = await reading.await_run(engine, scope, run.id, wait)
+            cursor = await _print_steps(scope, run, cursor)
         return run
 
 
@@ -87,7 +87,7 @@ def run(file: Path, source: BinaryIO | None) -> None:
     payload = (
         data.parse(source.read(data.MAX_BYTES + 1).strip() or b"{}", "The input") if source else {}
     )
-    with prepared(redis=False) as settings:
+    with prepare_process(redis=False) as settings:
         ended = uvloop.run(
             _run(settings, free_slug(file.stem, [], "flow"), read_document(raw), payload)
         )

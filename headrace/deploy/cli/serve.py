@@ -10,11 +10,11 @@ import uvloop
 from litestar import Litestar
 
 from headrace.base.errors import Refusal
-from headrace.deploy.assembly import open_engine, open_platform, prepared
+from headrace.deploy.assembly import open_engine, open_platform, prepare_process
+from headrace.deploy.cli import tune_interpreter
 from headrace.deploy.logs import set_up_logging
-from headrace.deploy.schema import migrate_apart
+from headrace.deploy.schema import migrate_in_subprocess
 from headrace.deploy.settings import Settings
-from headrace.deploy.tuning import tune_interpreter
 from headrace.tenants.invitations import set_up_link
 from headrace.web.app import create_app
 from headrace.web.http.protocol import BoundedHttp
@@ -31,13 +31,13 @@ def app() -> Litestar:
     set_up_logging(settings := Settings())
     if parent := multiprocessing.parent_process():
         threading.Thread(target=_stop_with, args=[parent], daemon=True).start()
-    made = create_app(lambda: open_engine(settings))
-    made.state["metrics_token"] = settings.metrics_token
+    application = create_app(lambda: open_engine(settings))
+    application.state["metrics_token"] = settings.metrics_token
     tune_interpreter()
-    return made
+    return application
 
 
-async def _get_ready(settings: Settings) -> str | None:
+async def _set_up_link(settings: Settings) -> str | None:
     async with open_platform(settings) as platform:
         return await set_up_link(platform)
 
@@ -52,12 +52,12 @@ def serve(host: str, port: int, processes: int, web_only: bool) -> None:
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         socket.create_server((host, port), family=family).close()
-    except OSError as fault:
-        raise Refusal(f"Cannot listen on {host}:{port}: {fault.strerror}") from None
+    except OSError as error:
+        raise Refusal(f"Cannot listen on {host}:{port}: {error.strerror}") from None
     name = "localhost" if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
-    with prepared(served_at=f"http://{name}:{port}") as settings:
-        migrate_apart(settings.database_url)
-        link = uvloop.run(_get_ready(settings))
+    with prepare_process(served_at=f"http://{name}:{port}") as settings:
+        migrate_in_subprocess(settings.database_url)
+        link = uvloop.run(_set_up_link(settings))
         click.echo(f"Headrace is starting at {settings.base_url}")
         if link:
             click.echo(f"Create the first account at {link}")

@@ -6,7 +6,7 @@ import click
 
 from headrace.base.errors import Invalid, Refusal
 from headrace.base.yaml.reader import read_yaml
-from headrace.deploy.cli._findings import lines_of
+from headrace.deploy.cli.check import describe_findings
 from headrace.engine.flows.document import Document
 from headrace.engine.flows.graph import Graph
 from headrace.engine.flows.source import read_document
@@ -28,13 +28,13 @@ def _replayer(file: Path, sandboxes: Sandboxes) -> Replayer:
     return Replayer(Graph(Document.model_validate(read_document(raw))), sandboxes)
 
 
-def _try(
+def _run_case(
     loop: asyncio.Runner, case: Path, replayer: Replayer, update: bool
 ) -> tuple[str, list[str]]:
     replayed = loop.run(replayer.replay(read_case(raw := case.read_bytes())))
     if not replayed.findings:
         return "passed", []
-    lines = list(lines_of(shown(replayed.findings)))
+    lines = list(describe_findings(shown(replayed.findings)))
     if update and replayed.recording:
         fresh = write_case(replayed.recording).encode()
         commented = rewritten(raw, read_yaml(fresh.decode())) if b"#" in raw else None
@@ -43,7 +43,7 @@ def _try(
     return "failed", lines
 
 
-def _try_all(cases: list[Path], update: bool) -> Counter[str]:
+def _run_cases(cases: list[Path], update: bool) -> Counter[str]:
     outcomes = Counter[str]()
     replayers: dict[Path, Replayer] = {}
     sandboxes = Sandboxes()
@@ -52,9 +52,9 @@ def _try_all(cases: list[Path], update: bool) -> Counter[str]:
             try:
                 if (file := flow_file_of(case)) not in replayers:
                     replayers[file] = _replayer(file, sandboxes)
-                outcome, lines = _try(loop, case, replayers[file], update)
-            except (Refusal, OSError) as fault:
-                outcome, lines = "failed", [f"  {fault}"]
+                outcome, lines = _run_case(loop, case, replayers[file], update)
+            except (Refusal, OSError) as error:
+                outcome, lines = "failed", [f"  {error}"]
             outcomes[outcome] += 1
             click.echo("\n".join([f"{outcome.upper():7} {case}", *lines]))
         loop.run(sandboxes.aclose())
@@ -71,6 +71,6 @@ def test(folder: Path, update: bool) -> None:
     """
     if not (cases := sorted(folder.rglob(f"*{CASE}"))):
         raise Invalid(f"There is no *{CASE} file in {folder}. Save one with `headrace case`.")
-    outcomes = _try_all(cases, update)
+    outcomes = _run_cases(cases, update)
     click.echo(", ".join(f"{count:,} {name}" for name, count in sorted(outcomes.items())) + ".")
     raise SystemExit(int("failed" in outcomes))

@@ -22,10 +22,11 @@ from headrace.features.files.disk import FilesFolder
 from headrace.features.monitoring.run_queries import newest_of
 from headrace.features.retention.ownership import Level, belonging, parts_of_runs, table
 from headrace.features.retention.pruner import BATCH, deleting_runs
+from headrace.features.retention.tables import Erasure
 from headrace.tenants.members import forget_solution
 from headrace.tenants.platform import Platform
 from headrace.tenants.scope import Named, Scope
-from headrace.tenants.tables import Erasure, Member, Solution, Tenant, User
+from headrace.tenants.tables import Member, Solution, Tenant, User
 
 # A step that was running may still write a file, so an Erasure is repeated for an hour.
 _CLAIM_ERASURE = Sql("""

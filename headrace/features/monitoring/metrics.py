@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from prometheus_client import CollectorRegistry, Gauge, generate_latest
 
+from headrace.base.database import count_other_processes
 from headrace.engine.declarations.outcomes import ENDED
 from headrace.tenants.platform import Platform
-from headrace.tenants.processes import count_others
 
 
 @dataclass(frozen=True)
@@ -86,5 +86,5 @@ async def exposition(platform: Platform) -> bytes:
         else:
             gauge.set(await pool.fetchval(figure.sql) or 0)
     processes = Gauge("headrace_processes", "Processes on the database.", registry=registry)
-    processes.set(await count_others(pool) + 1)
+    processes.set(await count_other_processes(pool) + 1)
     return generate_latest(registry)

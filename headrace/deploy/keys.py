@@ -1,4 +1,4 @@
-"""The key that stored secrets are encrypted with: checking it at start, and changing it."""
+"""The key that stored secrets are encrypted with: checking it at start-up, and rotating it."""
 
 import secrets
 from collections import Counter
@@ -9,7 +9,7 @@ from sqlalchemy import Column, MetaData
 from headrace.base.cipher import Cipher
 from headrace.base.database import Executor, Sql
 from headrace.base.errors import Conflict
-from headrace.tenants.processes import refuse_if_running
+from headrace.deploy.schema import refuse_if_running
 
 # The lock makes a starting process wait for a rotation that is under way.
 _READ = Sql("SELECT sealed FROM signing_key FOR SHARE")
@@ -39,8 +39,8 @@ _BATCH = 100
 async def reseal(
     connection: Any, tables: MetaData, old: Cipher, new: Cipher, revoke: bool, abandon: bool
 ) -> Counter[str] | None:
-    """Gives how many values were `resealed` and `unreadable`; None if `new` is current already.
-    `revoke` voids what was signed. `abandon` leaves values that `old` does not open."""
+    """Re-encrypt every secret. Return the counts `resealed` and `unreadable`, or None if `new` is
+    already the key. `revoke` invalidates signatures; `abandon` skips what `old` cannot decrypt."""
     counts: Counter[str] = Counter(resealed=0, unreadable=0)
     async with connection.transaction():
         await connection.execute("SET LOCAL synchronous_commit = on")
@@ -70,12 +70,14 @@ async def _reseal_column(
         f"SELECT ctid, {name} FROM {table} WHERE length({name}) > 0 AND ({column.info['sealed']})"
     )
     while batch := await rows.fetch(_BATCH):
-        again = [(new.seal(old.open(value)), at) for at, value in batch if old.opens(value)]
-        if len(again) < len(batch) and not abandon:
+        updates = [
+            (new.seal(old.open(value)), row_id) for row_id, value in batch if old.opens(value)
+        ]
+        if len(updates) < len(batch) and not abandon:
             raise Conflict(
                 f"The current key does not open a value in {column}, so nothing was changed. "
                 "Give the right key, or give up such values with --abandon-unreadable."
             )
-        await connection.executemany(f"UPDATE {table} SET {name} = $1 WHERE ctid = $2", again)
-        counts.update(resealed=len(again), unreadable=len(batch) - len(again))
+        await connection.executemany(f"UPDATE {table} SET {name} = $1 WHERE ctid = $2", updates)
+        counts.update(resealed=len(updates), unreadable=len(batch) - len(updates))
     return counts
