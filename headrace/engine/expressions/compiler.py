@@ -1,4 +1,4 @@
-"""Tree to closures. Each takes an Env and gives a value."""
+"""Compiles a syntax tree to a closure, which takes an Env and returns a value."""
 
 from collections.abc import Callable
 
@@ -13,7 +13,7 @@ from headrace.engine.expressions.parser import BadExpression
 
 
 def compile_tree(tree: s.Node, names: frozenset[str] = frozenset()) -> Evaluate:
-    """`names` are those bound here, `@` included."""
+    """`names` are the names in scope, `@` included."""
 
     def part(node: s.Node) -> Evaluate:
         return compile_tree(node, names)
@@ -32,12 +32,12 @@ def compile_tree(tree: s.Node, names: frozenset[str] = frozenset()) -> Evaluate:
                 f"'{name}' is not known here. Start a path with $. and put text in quotes."
             )
         case s.Path() if tree.singular:
-            return paths.one_value(tree, part)
+            return paths.compile_singular(tree, part)
         case s.Path():
             # Imported here: jsonpath-ng takes a while to load, and most flows never need it.
-            from headrace.engine.expressions.queries import many_values
+            from headrace.engine.expressions.queries import compile_query
 
-            return many_values(tree, names, compile_tree)
+            return compile_query(tree, names, compile_tree)
         case s.ListOf(items):
             elements = [part(item) for item in items]
             return lambda env: [element(env) for element in elements]
@@ -104,4 +104,4 @@ def _per_item(node: s.Node, names: frozenset[str]) -> Callable[[Env], Each]:
     if isinstance(node, s.Literal) and type(node.value) is str:
         # sort_by(list, 'price') means sort_by(list, @.price).
         tree = s.Path(s.Name("@"), [s.Segment([node], False, (0, 0))], f"@.{node.value}")
-    return paths.binder(name, compile_tree(tree, names | {name}), tree)
+    return paths.bind_item(name, compile_tree(tree, names | {name}), tree)

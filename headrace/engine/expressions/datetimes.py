@@ -1,4 +1,4 @@
-"""Reading and writing dates for the date functions. What could mean two things is refused."""
+"""Reading and writing dates for the date functions. Ambiguous input is refused."""
 
 import re
 from datetime import UTC, datetime, tzinfo
@@ -63,8 +63,8 @@ def read(text: str, zone: str | None) -> datetime:
     return moment.astimezone(zone_named(zone)) if zone else moment
 
 
-def placed(local: datetime, zone: str | None, text: str) -> datetime:
-    """A wall-clock time in its zone."""
+def localize(local: datetime, zone: str | None, text: str) -> datetime:
+    """Attach a zone to a wall-clock time, unless a clock change makes it ambiguous."""
     if zone is None:
         raise ValueError(
             f"{show(text)} has no offset, so name its zone, as in parse_date(text, null, 'UTC')"
@@ -75,7 +75,7 @@ def placed(local: datetime, zone: str | None, text: str) -> datetime:
     return moment
 
 
-def written(moment: datetime) -> str:
+def to_iso(moment: datetime) -> str:
     """One form for every time, so that times compare and sort as text."""
     return moment.astimezone(UTC).isoformat(timespec="milliseconds")[:-6] + "Z"
 
@@ -104,7 +104,7 @@ def _directive(token: re.Match[str]) -> str:
     return _TOKENS[token[0]]
 
 
-def formatted(moment: datetime, format_: str) -> str:
+def strftime(moment: datetime, format_: str) -> str:
     def own(directive: re.Match[str]) -> str:
         if directive[0] == "%L":
             return f"{moment.microsecond // 1000:03}"
@@ -124,7 +124,7 @@ def _for_reading(format_: str) -> tuple[str, bool]:
     return plain, bool(used & set("HIz"))
 
 
-def parsed(text: str, format_: str) -> tuple[datetime, bool]:
+def strptime(text: str, format_: str) -> tuple[datetime, bool]:
     """The moment, and whether the format has a time of day."""
     plain, timed = _for_reading(format_)
     try:

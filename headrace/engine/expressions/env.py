@@ -14,8 +14,8 @@ from headrace.base.offload import give_way
 
 FUEL = 5_000_000
 """The work that one step's expressions may do: a unit is one element, or 32 characters."""
-QUICK = FUEL - 20_000
-"""What is left after a few milliseconds."""
+OFFLOAD_BELOW = FUEL - 20_000
+"""The fuel left after a few milliseconds, when evaluation moves off the event loop."""
 
 
 class ExpressionError(Invalid):
@@ -55,15 +55,15 @@ class Env:
         self.began: float | None = None
         """Within a run, the present: when the step began, as its journal entry has it."""
         self.callback: Callable[[str], str] = lambda key: "https://headrace.example/callbacks/..."
-        """Gives a key's callback address. Outside a run it is only a likeness of one."""
-        self.fuel, self.floor = FUEL, QUICK
+        """Gives a key's callback address. Outside a run it is a placeholder."""
+        self.fuel, self.floor = FUEL, OFFLOAD_BELOW
         self.names: dict[str, Json] = {}
         """`@` and the names that `item => ...` has bound."""
         self.seed: str | None = None
         self.drawn = 0
 
     def random_bytes(self) -> bytes:
-        """32 of them. All follow from `seed`, which the journal keeps for a replay."""
+        """32 bytes, derived from `seed`, which the journal keeps for a replay."""
         self.seed = self.seed or secrets.token_hex(16)
         self.drawn += 1
         return hashlib.sha256(f"{self.seed}/{self.drawn}".encode()).digest()
@@ -71,9 +71,9 @@ class Env:
     def spend(self, units: int) -> None:
         self.fuel -= units
         if self.fuel < self.floor:
-            self._run_low()
+            self._on_low_fuel()
 
-    def _run_low(self) -> None:
+    def _on_low_fuel(self) -> None:
         give_way()
         self.floor = 0
         if self.fuel < 0:
@@ -122,7 +122,7 @@ class Env:
         return now
 
     def text_of(self, value: Json) -> str:
-        """The value as it is written into text, paid for."""
+        """Convert a value to text, and charge for it."""
         if type(value) is str:
             return value
         self.spend(4)

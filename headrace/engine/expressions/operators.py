@@ -19,7 +19,7 @@ EXACT = decimal.Context(prec=2 * MAX_DIGITS, Emax=MAX_DIGITS, Emin=-MAX_DIGITS)
 _QUOTIENT = decimal.Context(prec=28, Emax=MAX_DIGITS, Emin=-MAX_DIGITS)
 
 
-def tidy(env: Env, number: Number) -> Number:
+def normalized(env: Env, number: Number) -> Number:
     """A computed number as users expect it: 3, not 3.0; 2.3, not 2.30."""
     if isinstance(number, int):
         fits = abs(number) < _LARGEST
@@ -49,10 +49,10 @@ def _arithmetic(
                 if type(result) is int and a.bit_length() + b.bit_length() < 128:
                     return result
                 _spend_on_both(env, a, b)
-                return tidy(env, result)
+                return normalized(env, result)
             if is_number(a) and is_number(b):
                 _spend_on_both(env, a, b)
-                return tidy(env, exact(a, b))
+                return normalized(env, exact(a, b))
         except ArithmeticError:
             cause = "Division by zero" if b == 0 else f"The result of {sign} is out of range"
             raise ExpressionError(f"{cause}.") from None

@@ -1,4 +1,4 @@
-"""Text to tree. Paths follow RFC 9535, and also take hyphens and computed keys."""
+"""The parser. Paths follow RFC 9535, and also take hyphens and computed keys."""
 
 import json
 import re
@@ -30,7 +30,7 @@ _NOT = re.compile(r"not\b|!(?!=)")
 _CONSTANTS = {"true": True, "false": False, "null": None}
 _SPELLINGS = {"||": "or", "&&": "and"}
 _COMPARISON, _NEGATION = 4, 8
-_BINDING = {"or": 1, "and": 2, "??": 5, "+": 6, "-": 6, "*": 7, "/": 7, "%": 7}
+_PRECEDENCE = {"or": 1, "and": 2, "??": 5, "+": 6, "-": 6, "*": 7, "/": 7, "%": 7}
 
 
 class BadExpression(ExpressionError):
@@ -84,7 +84,7 @@ class _Parser:
         if not self.take(token):
             self.fail(f"Expected {token}")
 
-    def several(self, item: Callable[[], T], closer: str) -> list[T]:
+    def separated(self, item: Callable[[], T], closer: str) -> list[T]:
         items: list[T] = []
         while not self.take(closer):
             if items and not self.take(","):
@@ -92,7 +92,7 @@ class _Parser:
             items.append(item())
         return items
 
-    def deeper(self) -> None:
+    def nest(self) -> None:
         self.depth += 1
         if self.depth > MAX_NESTING:
             self.fail(f"Operators and brackets go deeper than the limit of {MAX_NESTING}")
@@ -105,25 +105,25 @@ class _Parser:
     def expression(self) -> s.Node:
         tree = self.binary(0)
         if self.take("?"):
-            self.deeper()
+            self.nest()
             then = self.expression()
             self.expect(":")
             tree = s.Choice(tree, then, self.expression())
             self.depth -= 1
         return tree
 
-    def binary(self, weakest: int) -> s.Node:
+    def binary(self, above: int) -> s.Node:
         depth = self.depth
-        self.deeper()
+        self.nest()
         tree = self.unary()
         while found := self.match(_OPERATOR):
             operator = _SPELLINGS.get(found[0]) or " ".join(found[0].split())
-            binding = _BINDING.get(operator, _COMPARISON)
-            if binding <= weakest:
+            precedence = _PRECEDENCE.get(operator, _COMPARISON)
+            if precedence <= above:
                 self.at = found.start()
                 break
-            self.deeper()
-            tree = s.Binary(operator, tree, self.binary(binding))
+            self.nest()
+            tree = s.Binary(operator, tree, self.binary(precedence))
         self.depth = depth
         return tree
 
@@ -158,7 +158,7 @@ class _Parser:
         dotted = not descends and self.take(".")
         selectors: list[s.Selector]
         if not dotted and self.take("["):
-            selectors = self.several(self.selector, "]")
+            selectors = self.separated(self.selector, "]")
         elif self.take("*"):
             selectors = [s.Wildcard()]
         else:
@@ -189,9 +189,9 @@ class _Parser:
             self.expect(")")
             return inner
         if self.take("["):
-            return s.ListOf(self.several(self.expression, "]"))
+            return s.ListOf(self.separated(self.expression, "]"))
         if self.take("{"):
-            return s.ObjectOf(self.several(self.pair, "}"))
+            return s.ObjectOf(self.separated(self.pair, "}"))
         if number := self.match(_NUMBER):
             return s.Literal(Decimal(number[0]) if number.lastindex else int(number[0]))
         if self.peek() in ("'", '"'):
@@ -201,7 +201,7 @@ class _Parser:
         if word[0] in _CONSTANTS:
             return s.Literal(_CONSTANTS[word[0]])
         if self.take("("):
-            return s.Call(word[0], self.several(self.argument, ")"))
+            return s.Call(word[0], self.separated(self.argument, ")"))
         self.at = word.end()
         return s.Name(word[0])
 

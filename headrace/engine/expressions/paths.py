@@ -1,4 +1,4 @@
-"""Paths that name one value. Finding none is an error that says where the path broke off."""
+"""Paths that name one value. If it is missing, the error says at which key."""
 
 from collections.abc import Callable, Sequence
 from itertools import islice
@@ -22,7 +22,7 @@ def child(value: Json, key: Json) -> Json:
     return value[key] if type(value) is list and -len(value) <= key < len(value) else NOTHING
 
 
-def one_value(path: s.Path, compile_part: Callable[[s.Node], Evaluate]) -> Evaluate:
+def compile_singular(path: s.Path, compile_part: Callable[[s.Node], Evaluate]) -> Evaluate:
     base = compile_part(path.base)
 
     def follow(value: Json, keys: Sequence[Json]) -> Json:
@@ -52,22 +52,22 @@ def one_value(path: s.Path, compile_part: Callable[[s.Node], Evaluate]) -> Evalu
     return members
 
 
-def _missing(text: str, holder: Json, key: str | int) -> Missing:
+def _missing(text: str, container: Json, key: str | int) -> Missing:
     def explain() -> str:
-        if type(holder) is dict and isinstance(key, str):
-            keys = ", ".join(each[:40] for each in islice(holder, 8))
-            hint = suggest(key, holder) or (keys and f" The keys here include: {keys}.")
+        if type(container) is dict and isinstance(key, str):
+            keys = ", ".join(each[:40] for each in islice(container, 8))
+            hint = suggest(key, container) or (keys and f" The keys here include: {keys}.")
             cause = f"there is no key '{key[:100]}'.{hint}"
-        elif type(holder) is list and isinstance(key, int):
-            cause = f"index {key} is outside a list of {len(holder)}."
+        elif type(container) is list and isinstance(key, int):
+            cause = f"index {key} is outside a list of {len(container)}."
         else:
-            cause = f"{describe(holder)} has no {str(key)[:100]!r}."
+            cause = f"{describe(container)} has no {str(key)[:100]!r}."
         return f"{text} has no value: {cause} If it may be absent, add ?? and a fallback."
 
     return Missing(explain)
 
 
-def binder(name: str, body: Evaluate, tree: s.Node) -> Callable[[Env], Each]:
+def bind_item(name: str, body: Evaluate, tree: s.Node) -> Callable[[Env], Each]:
     """Makes `body` a function of the item that `name` stands for. Each call costs its size."""
     cost = cost_of(tree) + 2
 

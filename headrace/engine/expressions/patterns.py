@@ -28,7 +28,7 @@ def _compiled(pattern: str) -> Any:
 
 
 def pattern_for(env: Env, pattern: str, text: str) -> Any:
-    """The compiled pattern, with one pass over `text` paid for."""
+    """Compile a pattern, and charge for one pass over `text`."""
     if len(pattern) > 1000:
         raise ValueError("the pattern is longer than the limit of 1,000 characters")
     began = thread_time_ns()
@@ -49,7 +49,7 @@ def matches_in(env: Env, pattern: str, text: str) -> Iterator[Any]:
         began = env.spend_time(began)
 
 
-def portable_test(env: Env, text: Json, pattern: Json, whole: bool) -> bool:
+def jsonpath_match(env: Env, text: Json, pattern: Json, whole: bool) -> bool:
     """JSONPath's match() and search(): anything that is not text and a pattern is no match."""
     if type(text) is not str or type(pattern) is not str or len(pattern) > 1000:
         return False

@@ -15,7 +15,7 @@ from headrace.engine.expressions import syntax as s
 from headrace.engine.expressions.env import Env, Evaluate, Missing
 from headrace.engine.expressions.operators import OPERATORS, comparable, equal, truth
 from headrace.engine.expressions.parser import BadExpression
-from headrace.engine.expressions.paths import NOTHING, binder, child
+from headrace.engine.expressions.paths import NOTHING, bind_item, child
 
 Compile: TypeAlias = Callable[[s.Node, frozenset[str]], Evaluate]
 Select: TypeAlias = Callable[[Env, Json], Iterable[Json]]
@@ -29,24 +29,24 @@ class _Selection(JSONPath):
 
     def find(self, data: Any) -> list[DatumInContext]:
         found = []
-        for holder in _holders(self.env, data.value) if self.descends else (data.value,):
+        for container in _containers(self.env, data.value) if self.descends else (data.value,):
             for select in self.selectors:
-                values = list(select(self.env, holder))
+                values = list(select(self.env, container))
                 self.env.spend(len(values) * 4 + 4)
                 found += [DatumInContext(value, _THIS) for value in values]
         return found
 
 
-def _holders(env: Env, value: Json) -> Iterator[Json]:
+def _containers(env: Env, value: Json) -> Iterator[Json]:
     """The value and every list and object inside it, in the order they are written."""
     left = [value]
     while left:
-        yield (holder := left.pop())
-        env.spend_on(holder)
-        left += reversed([each for each in _members(holder) if type(each) in (list, dict)])
+        yield (container := left.pop())
+        env.spend_on(container)
+        left += reversed([each for each in _members(container) if type(each) in (list, dict)])
 
 
-def many_values(path: s.Path, names: frozenset[str], compile_tree: Compile) -> Evaluate:
+def compile_query(path: s.Path, names: frozenset[str], compile_tree: Compile) -> Evaluate:
     base = compile_tree(path.base, names)
     segments = [
         (segment.descends, [_selector(node, names, compile_tree) for node in segment.selectors])
@@ -74,7 +74,7 @@ def _selector(node: s.Selector, names: frozenset[str], compile_tree: Compile) ->
             part = slice(start, stop, step)
             return lambda env, value: value[part] if type(value) is list and step != 0 else ()
         case s.Filter(test):
-            bind = binder("@", _Filter(names | {"@"}, compile_tree).test(test), test)
+            bind = bind_item("@", _Filter(names | {"@"}, compile_tree).test(test), test)
             return lambda env, value: filter(bind(env), _members(value))
     key = compile_tree(node, names)
     return lambda env, value: () if (found := child(value, key(env))) is NOTHING else (found,)
@@ -105,14 +105,14 @@ class _Filter:
                 return lambda env: _compare(env, operator, a(env), b(env))
             case s.Call("match" | "search" as name, [text, pattern]):
                 a, b = self.value(text), self.value(pattern)
-                return lambda env: patterns.portable_test(env, a(env), b(env), name == "match")
+                return lambda env: patterns.jsonpath_match(env, a(env), b(env), name == "match")
         other = self.value(node)
         return lambda env: (found := other(env)) is not NOTHING and truth(found, "A filter")
 
     def nodes(self, node: s.Node) -> Evaluate:
         if not isinstance(node, s.Path):
             raise BadExpression("In a filter, count() and value() take a path.")
-        return many_values(node, self.names, self.compile_tree)
+        return compile_query(node, self.names, self.compile_tree)
 
     def value(self, node: s.Node) -> Evaluate:
         match node:

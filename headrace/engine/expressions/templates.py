@@ -1,4 +1,4 @@
-"""Strings and structures that hold `{{ expressions }}`. What comes out is never read again."""
+"""Strings and structures that hold `{{ expressions }}`. A result is never evaluated again."""
 
 from collections.abc import Iterator
 from typing import Literal, TypeAlias
@@ -53,7 +53,7 @@ def pieces(text: str, mode: Mode) -> list[str | s.Node]:
 
 
 def expression_lengths(text: str, mode: Mode) -> Iterator[int]:
-    """Parses only as far as it is asked to. One that is faulty counts for all it could be."""
+    """Parses lazily. An invalid expression counts as the rest of the text, up to the limit."""
     if mode == "formula" and "{{" not in text:
         yield len(text)
     at = 0
@@ -92,7 +92,7 @@ def compile_object(members: dict[str, Evaluate]) -> Evaluate:
 def _compile_text(found: list[str | s.Node], mode: Mode) -> Evaluate:
     if len(found) == 1 and isinstance(found[0], s.Node) and mode not in _MARKUPS:
         return compile_tree(found[0])
-    parts = [_written(piece, mode, index) for index, piece in enumerate(found)]
+    parts = [_compile_piece(piece, mode, index) for index, piece in enumerate(found)]
 
     def write(env: Env) -> str:
         texts = [part(env) for part in parts]
@@ -102,7 +102,7 @@ def _compile_text(found: list[str | s.Node], mode: Mode) -> Evaluate:
     return write
 
 
-def _written(piece: str | s.Node, mode: Mode, index: int) -> Evaluate:
+def _compile_piece(piece: str | s.Node, mode: Mode, index: int) -> Evaluate:
     if isinstance(piece, str):
         return lambda env: piece
     evaluate = compile_tree(_as_markup(piece, mode) if mode in _MARKUPS else piece)
@@ -136,7 +136,7 @@ def _url_part(env: Env, text: str) -> str:
 
 
 def compile_repeated(value: Json, mode: Mode = "text") -> Evaluate:
-    """For a value that is made once an item: each time costs its size."""
+    """Compile a value that is evaluated for each item, charging its size every time."""
     evaluate, cost = compile_value(value, mode), _cost(value, mode)
 
     def repeat(env: Env) -> Json:

@@ -1,1 +1,1 @@
-"""Users' JSON Schemas: whether one is sound, and whether a value fits it."""
+"""Users' JSON Schemas: checking a schema, and validating a value against one."""

@@ -22,9 +22,8 @@ from headrace.base.errors import Invalid
 from headrace.engine.expressions.env import Env, ExpressionError
 from headrace.engine.expressions.operators import OPERATORS
 from headrace.engine.expressions.patterns import pattern_for
-from headrace.engine.json_schema.messages import in_words
 
-MAX_FAULTS = 100
+MAX_ERRORS = 100
 DRAFTS: tuple[Any, ...] = (
     jsonschema.Draft202012Validator,
     jsonschema.Draft201909Validator,
@@ -33,8 +32,34 @@ DRAFTS: tuple[Any, ...] = (
     jsonschema.Draft4Validator,
 )
 
-Faults = Iterator[ValidationError]
-Keyword = Callable[[Any, Json, Json, Json], Faults | None]
+_MESSAGES = {
+    None: "This is not allowed.",
+    "required": "This is required.",
+    "additionalProperties": "This key is not allowed.",
+    "enum": "This must be one of {}.",
+    "const": "This must be {}.",
+    "pattern": "This must match the pattern {}.",
+    "format": "This must have the format {}.",
+    "minimum": "This must be at least {}.",
+    "maximum": "This must be at most {}.",
+    "exclusiveMinimum": "This must be more than {}.",
+    "exclusiveMaximum": "This must be less than {}.",
+    "multipleOf": "This must be a multiple of {}.",
+    "minLength": "This must have at least {} character(s).",
+    "maxLength": "This must have at most {} character(s).",
+    "minItems": "This must have at least {} item(s).",
+    "maxItems": "This must have at most {} item(s).",
+    "minProperties": "This must have at least {} key(s).",
+    "maxProperties": "This must have at most {} key(s).",
+    "uniqueItems": "The items must all differ.",
+    "anyOf": "This must fit one of the schemas in 'anyOf'.",
+    "oneOf": "This must fit exactly one of the schemas in 'oneOf'.",
+    "not": "This must not fit the schema in 'not'.",
+    "contains": "An item must fit the schema in 'contains'.",
+}
+
+Errors = Iterator[ValidationError]
+Keyword = Callable[[Any, Json, Json, Json], Errors | None]
 
 
 class _Meter:
@@ -48,26 +73,26 @@ class _Meter:
 _meter: ContextVar[_Meter] = ContextVar("meter")
 
 
-def _finds(pattern: str, text: str) -> bool:
+def _matches(pattern: str, text: str) -> bool:
     return pattern_for(_meter.get().env, pattern, text).search(text) is not None
 
 
-def _pattern(validator: Any, pattern: str, value: Json, schema: Json) -> Faults:
-    if type(value) is str and not _finds(pattern, value):
+def _pattern(validator: Any, pattern: str, value: Json, schema: Json) -> Errors:
+    if type(value) is str and not _matches(pattern, value):
         yield ValidationError("")
 
 
-def _pattern_properties(validator: Any, patterns: Json, value: Json, schema: Json) -> Faults:
+def _pattern_properties(validator: Any, patterns: Json, value: Json, schema: Json) -> Errors:
     for key in value if type(value) is dict else ():
         for pattern, inner in patterns.items():
-            if _finds(pattern, key):
+            if _matches(pattern, key):
                 yield from validator.descend(value[key], inner, path=key)
 
 
-def _additional_properties(validator: Any, inner: Json, value: Json, schema: Json) -> Faults:
+def _additional_properties(validator: Any, inner: Json, value: Json, schema: Json) -> Errors:
     named, patterns = schema.get("properties", ()), schema.get("patternProperties", ())
     for key in value if type(value) is dict else ():
-        if key in named or any(_finds(pattern, key) for pattern in patterns):
+        if key in named or any(_matches(pattern, key) for pattern in patterns):
             continue
         if inner is False:
             _meter.get().charge()
@@ -76,35 +101,35 @@ def _additional_properties(validator: Any, inner: Json, value: Json, schema: Jso
             yield from validator.descend(value[key], inner, path=key)
 
 
-def _required(validator: Any, keys: Json, value: Json, schema: Json) -> Faults:
+def _required(validator: Any, keys: Json, value: Json, schema: Json) -> Errors:
     if type(value) is dict:
         yield from (ValidationError("", path=[key]) for key in keys if key not in value)
 
 
-def _multiple_of(validator: Any, divisor: Json, value: Json, schema: Json) -> Faults:
+def _multiple_of(validator: Any, divisor: Json, value: Json, schema: Json) -> Errors:
     if data.is_number(value) and OPERATORS["%"](_meter.get().env, value, divisor):
         yield ValidationError("")
 
 
-def _frozen(value: Json) -> Hashable:
+def _hashable(value: Json) -> Hashable:
     """Numbers become text, whose hashes nobody can make collide."""
     if type(value) is dict:
-        return frozenset((key, _frozen(item)) for key, item in value.items())
+        return frozenset((key, _hashable(item)) for key, item in value.items())
     if data.is_number(value):
         sign, digits, exponent = Decimal(value).as_tuple()
         kept = "".join(map(str, digits)).rstrip("0")
         return f"{sign} {kept} {int(exponent) + len(digits)}".encode() if kept else b""
-    return tuple(map(_frozen, value)) if type(value) is list else value
+    return tuple(map(_hashable, value)) if type(value) is list else value
 
 
-def _unique_items(validator: Any, wanted: Json, value: Json, schema: Json) -> Faults:
+def _unique_items(validator: Any, wanted: Json, value: Json, schema: Json) -> Errors:
     if wanted and type(value) is list:
         _meter.get().env.spend_deep(value)
-        if len(set(map(_frozen, value))) < len(value):
+        if len(set(map(_hashable, value))) < len(value):
             yield ValidationError("")
 
 
-_OWN: dict[str, Keyword] = {
+_CUSTOM: dict[str, Keyword] = {
     "pattern": _pattern,
     "patternProperties": _pattern_properties,
     "additionalProperties": _additional_properties,
@@ -117,7 +142,7 @@ _OWN: dict[str, Keyword] = {
 def _charged(name: str, keyword: Keyword) -> Keyword:
     quadratic = name.startswith("unevaluated")
 
-    def charged(validator: Any, given: Json, value: Json, schema: Json) -> Faults | None:
+    def charged(validator: Any, given: Json, value: Json, schema: Json) -> Errors | None:
         meter = _meter.get()
         meter.charge()
         if quadratic and type(value) in (list, dict):
@@ -128,7 +153,7 @@ def _charged(name: str, keyword: Keyword) -> Keyword:
 
 
 def _evolve(validator: Any, **changes: Any) -> Any:
-    """The library's own goes back to a stock validator at every `$schema`."""
+    """The library's `evolve` goes back to a stock validator at every `$schema`."""
     _meter.get().charge()
     return attrs.evolve(validator, **changes)
 
@@ -139,7 +164,7 @@ def _is_integer(checker: Any, value: Json) -> bool:
 
 @cache
 def _bounded(draft: Any) -> Any:
-    keywords = {name: _charged(name, each) for name, each in (draft.VALIDATORS | _OWN).items()}
+    keywords = {name: _charged(name, each) for name, each in (draft.VALIDATORS | _CUSTOM).items()}
     types = draft.TYPE_CHECKER.redefine("integer", _is_integer)
     bounded = validators.extend(draft, keywords, type_checker=types)  # type: ignore[no-untyped-call]
     bounded.evolve = _evolve
@@ -169,8 +194,26 @@ def draft_of(schema: Json) -> Any:
     return ids.get(str(named).rstrip("#").partition(":")[2])
 
 
-def faults_in(env: Env, value: Json, schema: Json) -> list[dict[str, str]]:
-    """The first faults of a value, under a schema that has been found sound."""
+def _message(error: Any) -> str:
+    """Say why a value does not fit, in JSON's terms and without repeating the value."""
+    keyword, given = error.validator, error.validator_value
+    if keyword == "type":
+        wanted = " or ".join(given) if type(given) is list else given
+        return f"This must be of the type {wanted}, not {data.describe(error.instance)}."
+    if keyword == "format" and given == "regex":
+        return f"{str(error.cause).removesuffix('.')}.".replace("the", "The", 1)
+    if (
+        keyword in ("minimum", "maximum")
+        and error.schema.get(f"exclusive{keyword.title()}") is True
+    ):
+        keyword = f"exclusive{keyword.title()}"  # As draft 4 writes it.
+    if (sentence := _MESSAGES.get(keyword)) is None:
+        return f"{error.message[:200]}."
+    return sentence.format(data.to_text(given)[:200]) if "{}" in sentence else sentence
+
+
+def validation_errors(env: Env, value: Json, schema: Json) -> list[dict[str, str]]:
+    """The first errors of a value, under a schema that has passed `problem_with`."""
     # With a registry of its own, the library fetches nothing.
     validator = _bounded(draft_of(schema))(schema, registry=Registry(), format_checker=_FORMATS)
     token = _meter.set(_Meter(env))
@@ -179,13 +222,13 @@ def faults_in(env: Env, value: Json, schema: Json) -> list[dict[str, str]]:
             {
                 "path": ".".join(map(str, e.path)),
                 "keyword": e.validator or "false",
-                "message": in_words(e),
+                "message": _message(e),
             }
-            for e in islice(validator.iter_errors(value), MAX_FAULTS)
+            for e in islice(validator.iter_errors(value), MAX_ERRORS)
         ]
-    except ExpressionError as fault:
+    except ExpressionError as error:
         if env.fuel >= 0:
-            raise Invalid(fault.message, "validation_limit") from None
+            raise Invalid(error.message, "validation_limit") from None
         message = "The check needs more than a step's limit of work. Check the items in a Loop."
         raise Invalid(message, "validation_limit") from None
     except RecursionError:

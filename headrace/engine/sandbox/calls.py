@@ -1,4 +1,4 @@
-"""One call of a Function's code."""
+"""Runs a Function's code in a sandbox, and explains its errors."""
 
 import asyncio
 from pathlib import Path
@@ -10,13 +10,13 @@ from headrace.base.data import Json
 from headrace.engine.declarations.outcomes import StepError
 from headrace.engine.runs.context import StepContext
 from headrace.engine.sandbox.pool import MAX_MEMORY_MB, Sandboxes
-from headrace.engine.sandbox.source import RESULT, keeping_result
+from headrace.engine.sandbox.source import RESULT, capture_result
 
 MAX_SECONDS = 60
 _MAX_PRINTED, _SHOWN = 1024 * 1024, 10_000
 _PRELUDE = Path(__file__).with_name("prelude.monty").read_text()
 _AS_JSON = f"f'{{_headrace_json({RESULT})}}'[:{data.MAX_BYTES + 1}]"
-_CODE = "<python-input-1>"
+_CODE_FILENAME = "<python-input-1>"
 """What tracebacks call the second text that a session is fed."""
 
 
@@ -25,17 +25,17 @@ async def run_code(run: StepContext, code: str, inputs: dict[str, Json]) -> Json
     loop, ends = asyncio.get_running_loop(), run.timer.when()
     seconds = MAX_SECONDS if ends is None else max(0.001, ends - loop.time())
     run.timer.reschedule(None)
-    shares = run.scope.tenant.id, run.shared.writer.version.flow_id
+    owners = run.scope.tenant.id, run.shared.writer.version.flow_id
     printed = CollectString(_MAX_PRINTED)
     try:
-        async with run.platform.service(Sandboxes).session(*shares, seconds) as session:
+        async with run.platform.service(Sandboxes).session(*owners, seconds) as session:
             # The sandbox stops itself first, and says where it was.
             async with asyncio.timeout(seconds + 0.5):
                 await session.feed_run(_PRELUDE)
-                await session.feed_run(keeping_result(code), inputs=inputs, print_callback=printed)
+                await session.feed_run(capture_result(code), inputs=inputs, print_callback=printed)
                 result = await _result(session, printed)
-    except (MontyError, TimeoutError) as fault:
-        raise _explained(fault, seconds) from None
+    except (MontyError, TimeoutError) as error:
+        raise _step_error(error, seconds) from None
     finally:
         text = printed.output
         more = f"\n... and {len(text) - _SHOWN:,} more characters" if len(text) > _SHOWN else ""
@@ -46,18 +46,18 @@ async def run_code(run: StepContext, code: str, inputs: dict[str, Json]) -> Json
 async def _result(session: AsyncMontySession, printed: CollectString) -> str:
     try:
         return str(await session.feed_run(_AS_JSON, print_callback=printed))
-    except MontyRuntimeError as fault:
-        if not isinstance(fault.exception(), TypeError | ValueError):
+    except MontyRuntimeError as error:
+        if not isinstance(error.exception(), TypeError | ValueError):
             raise
-        raise StepError("bad_result", f"The result is not JSON: {fault.display('msg')}.") from None
+        raise StepError("bad_result", f"The result is not JSON: {error.display('msg')}.") from None
 
 
-def _explained(fault: MontyError | TimeoutError, seconds: float) -> StepError:
-    cause = fault.exception() if isinstance(fault, MontyError) else fault
-    frames = fault.traceback() if hasattr(fault, "traceback") else []
-    lines = [frame.line for frame in frames if frame.filename == _CODE]
+def _step_error(error: MontyError | TimeoutError, seconds: float) -> StepError:
+    cause = error.exception() if isinstance(error, MontyError) else error
+    frames = error.traceback() if hasattr(error, "traceback") else []
+    lines = [frame.line for frame in frames if frame.filename == _CODE_FILENAME]
     code, message = "function_error", f"{type(cause).__name__}: {cause}"[:1500]
-    if isinstance(cause, TimeoutError) or getattr(fault, "timed_out", False):
+    if isinstance(cause, TimeoutError) or getattr(error, "timed_out", False):
         code, message = "timeout", f"The code had not ended after {round(seconds, 1):g} s."
     elif isinstance(cause, MemoryError):
         code = "memory_limit"

@@ -1,4 +1,4 @@
-"""The sandbox processes of one server process, and who may use how many."""
+"""The sandbox processes of one server process, and the limits for a flow and a tenant."""
 
 import asyncio
 import os
@@ -12,14 +12,14 @@ if TYPE_CHECKING:
 
 PER_FLOW = min(8, max(2, os.cpu_count() or 1))
 PER_TENANT = 2 * PER_FLOW
-IN_ALL = 2 * PER_TENANT
+MAX_PROCESSES = 2 * PER_TENANT
 MAX_MEMORY_MB = 256
 _NICENESS = 10
 
 
 class Sandboxes:
     def __init__(self) -> None:
-        self._shares: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
+        self._semaphores: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
         self._stack, self._opening = AsyncExitStack(), asyncio.Lock()
         self._pool: AsyncMonty | None = None
 
@@ -27,10 +27,10 @@ class Sandboxes:
     async def session(
         self, tenant_id: str, flow_id: str, seconds: float
     ) -> AsyncIterator["AsyncMontySession"]:
-        """A fresh interpreter, once the flow and its tenant are within their shares."""
-        flow = self._shares.setdefault(flow_id, asyncio.Semaphore(PER_FLOW))
-        tenant = self._shares.setdefault(tenant_id, asyncio.Semaphore(PER_TENANT))
-        pool = await self._opened()
+        """A fresh interpreter, once the flow and its tenant are below their limits."""
+        flow = self._semaphores.setdefault(flow_id, asyncio.Semaphore(PER_FLOW))
+        tenant = self._semaphores.setdefault(tenant_id, asyncio.Semaphore(PER_TENANT))
+        pool = await self._get_pool()
         checkout = pool.checkout(
             limits={
                 "max_memory": MAX_MEMORY_MB << 20,
@@ -45,12 +45,12 @@ class Sandboxes:
             os.setpriority(os.PRIO_PROCESS, session.worker_pid, niceness)
             yield session
 
-    async def _opened(self) -> "AsyncMonty":
+    async def _get_pool(self) -> "AsyncMonty":
         async with self._opening:
             if self._pool is None:
                 from pydantic_monty import AsyncMonty
 
-                pool = AsyncMonty(min_processes=0, max_processes=IN_ALL)
+                pool = AsyncMonty(min_processes=0, max_processes=MAX_PROCESSES)
                 self._pool = await self._stack.enter_async_context(pool)
             return self._pool
 

@@ -1,4 +1,4 @@
-"""A Function's code: what is wrong with it, and how it is made to keep its result."""
+"""Checks a Function's code, and rewrites it to capture its result."""
 
 import ast
 import warnings
@@ -35,8 +35,8 @@ def _results(tree: ast.Module) -> list[ast.expr]:
 def problem_with(code: str) -> str | None:
     try:
         tree = _parse(code)
-    except SyntaxError as fault:
-        return f"Line {fault.lineno or 1}: {fault.msg}."
+    except SyntaxError as error:
+        return f"Line {error.lineno or 1}: {error.msg}."
     except (ValueError, RecursionError, MemoryError):
         return "The code is nested too deeply, or holds a null character."
     for node in ast.walk(tree):
@@ -49,7 +49,7 @@ def problem_with(code: str) -> str | None:
 
 
 @lru_cache(maxsize=128)
-def keeping_result(code: str) -> str:
+def capture_result(code: str) -> str:
     """The same lines, with the result left in RESULT: only its JSON is to leave the sandbox."""
     source = code.encode()
     starts = [0, *accumulate(map(len, source.splitlines(keepends=True)))]

@@ -46,9 +46,9 @@ def _pinned(raw: RawConfig, output: Json) -> Result:
 )
 def validate(config: Validate, run: StepContext) -> Json:
     """Check a value against a JSON Schema. If it does not fit, take `invalid`, or else fail."""
-    from headrace.engine.json_schema.validator import faults_in
+    from headrace.engine.json_schema.validator import validation_errors
 
-    errors = faults_in(run.shared.env, config.value, config.json_schema)
+    errors = validation_errors(run.shared.env, config.value, config.json_schema)
     if errors and "invalid" not in run.task.node.connected:
         text = " ".join(f"{each['path'] or 'The value'}: {each['message']}" for each in errors[:5])
         raise StepError("validation_failed", text, {"errors": errors})

@@ -61,14 +61,14 @@ def enforceable(schema: Json, optional: bool) -> Json:
 
 
 def value_in(text: str, schema: Json) -> Json:
-    from headrace.engine.json_schema.validator import faults_in
+    from headrace.engine.json_schema.validator import validation_errors
 
     fenced = _FENCED.fullmatch(text.strip())
     try:
         value = data.parse(fenced[1] if fenced else text, "The model's answer")
     except Refusal as refusal:
         raise Invalid(refusal.message, "ai_invalid_answer") from None
-    if faults := faults_in(Env({}), value, schema):
+    if faults := validation_errors(Env({}), value, schema):
         detail = " ".join(f"{f['path'] or 'The value'}: {f['message']}" for f in faults[:5])
         raise Invalid(f"The model's answer does not fit the schema. {detail}", "ai_invalid_answer")
     return value

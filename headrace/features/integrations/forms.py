@@ -5,7 +5,7 @@ from itertools import islice
 from headrace.base import data
 from headrace.base.data import Json
 from headrace.engine.flows.catalogue import object_or_empty
-from headrace.features.integrations.description import followed, list_or_empty, text_of, unusable
+from headrace.features.integrations.description import invalid, list_or_empty, one_line, resolve_ref
 
 MAX_MEMBERS = 500
 _DEPTH = 3
@@ -19,8 +19,8 @@ def _is_short(value: Json) -> bool:
 
 
 class Forms:
-    def __init__(self, whole: dict[str, Json]) -> None:
-        self._whole, self._work, self._nested = whole, _TOTAL_WORK, 0
+    def __init__(self, root: dict[str, Json]) -> None:
+        self._root, self._work, self._nested = root, _TOTAL_WORK, 0
 
     def begin_operation(self) -> None:
         self._nested = _NESTED_PER_OPERATION
@@ -28,14 +28,14 @@ class Forms:
     def spend(self, work: int) -> None:
         self._work -= work
         if self._work < 0:
-            raise unusable(f"Followed out, its references give more than {_TOTAL_WORK:,} parts.")
+            raise invalid(f"Followed out, its references give more than {_TOTAL_WORK:,} parts.")
 
     def merged(self, given: Json, depth: int = 5) -> dict[str, Json]:
-        """With its reference followed, and its `allOf` or its only choice folded in."""
-        schema = followed(self._whole, given) or {}
+        """A schema with its `$ref` resolved, and its `allOf` or its only choice merged in."""
+        schema = resolve_ref(self._root, given) or {}
         choices = list_or_empty(schema.get("oneOf") or schema.get("anyOf"))[:20]
-        real = [each for each in choices if object_or_empty(each).get("type") != "null"]
-        parts = list_or_empty(schema.get("allOf"))[:20] + (real if len(real) == 1 else [])
+        non_null = [each for each in choices if object_or_empty(each).get("type") != "null"]
+        parts = list_or_empty(schema.get("allOf"))[:20] + (non_null if len(non_null) == 1 else [])
         folded = [self.merged(part, depth - 1) for part in parts if depth]
         result: dict[str, Json] = {}
         members: dict[str, Json] = {}
@@ -45,13 +45,13 @@ class Forms:
             members |= islice(object_or_empty(part.get("properties")).items(), MAX_MEMBERS)
             required += list_or_empty(part.get("required"))[:MAX_MEMBERS]
         self.spend(1 + (len(result) + len(members) + len(required)) // 8)
-        has_more = len(real) > 1 or result.get("additionalProperties") not in (None, False)
+        is_open = len(non_null) > 1 or result.get("additionalProperties") not in (None, False)
         named = [name for name in required if type(name) is str]
-        return result | {"properties": members, "required": named, "has_more": has_more}
+        return result | {"properties": members, "required": named, "is_open": is_open}
 
     def members(self, schema: dict[str, Json]) -> dict[str, Json]:
-        """Those that may be sent; none if the object takes others too."""
-        members = {} if schema["has_more"] else schema["properties"]
+        """The writable properties, or none if the object also takes unlisted ones."""
+        members = {} if schema["is_open"] else schema["properties"]
         return {
             name: each
             for name, each in members.items()
@@ -60,7 +60,7 @@ class Forms:
 
     def field(self, given: Json, optional: bool, about: Json = None, depth: int = 0) -> Json:
         schema, form = self.merged(given), dict[str, Json]()
-        if help_text := text_of(about or schema.get("description"), 300):
+        if help_text := one_line(about or schema.get("description"), 300):
             form["description"] = help_text
         kinds = list_or_empty(schema.get("type"))[:9] or [schema.get("type")]
         kinds = [kind for kind in kinds if kind in _TYPES] or ["object"] * bool(

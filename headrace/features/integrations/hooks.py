@@ -1,4 +1,4 @@
-"""What only the Solution can say about a flow's Integration steps."""
+"""Checks a flow's Integration steps against the Solution's Connections and Integrations."""
 
 from sqlmodel import select
 
@@ -29,12 +29,12 @@ async def check_actions(scope: Scope, tx: Transaction, document: Document) -> li
         elif (named := split_imported(action)) and (
             integration := await scope.find(tx, Integration, named[0])
         ):
-            found = await _faults(tx, integration, named[1], inputs)
+            found = await _errors(tx, integration, named[1], inputs)
             problems += [error("bad_config", name, f"config.{at}", said) for at, said in found]
     return problems
 
 
-async def _faults(
+async def _errors(
     tx: Transaction, integration: Integration, name: str, inputs: object
 ) -> list[tuple[str, str]]:
     key = (integration.id, name)
@@ -48,4 +48,4 @@ async def _faults(
         return [("action", f"'{integration.slug}' has no action {name[:200]!r}.{hint}")]
     if not row.chosen:
         return [("action", f"This is not chosen. Tick it on the page of '{integration.slug}'.")]
-    return list(decode_operation(row.operation).faults(inputs)) if type(inputs) is dict else []
+    return list(decode_operation(row.operation).errors(inputs)) if type(inputs) is dict else []

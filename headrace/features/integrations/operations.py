@@ -79,12 +79,12 @@ class Operation(Struct, omit_defaults=True):
     path: str
     inputs: dict[str, Input]
     schema: dict[str, Json]
-    """Of the inputs, for the form."""
+    """The JSON Schema of the inputs, for the builder's form."""
     media_type: str = ""
     body_type: BodyType = "json"
     needs_body: bool = False
 
-    def faults(self, given: dict[str, Json]) -> Iterator[tuple[str, str]]:
+    def errors(self, given: dict[str, Json]) -> Iterator[tuple[str, str]]:
         for name in given:
             if name not in self.inputs:
                 yield f"inputs.{name}", f"There is no input '{name}'.{suggest(name, self.inputs)}"
@@ -94,28 +94,28 @@ class Operation(Struct, omit_defaults=True):
                 yield f"inputs.{name}", f"'{name}' is required."
 
     def request(self, given: dict[str, Json]) -> Request:
-        for field, message in self.faults(given):
+        for field, message in self.errors(given):
             raise Invalid(f"{field}: {message}", "invalid_input")
         path, headers = self.path.partition("#")[0], {"accept": "application/json, */*;q=0.5"}
         pairs: dict[str, list[str]] = {"query": [], "cookie": [], "field": []}
         body: Json = {} if self.needs_body else None
         for key, value in given.items():
-            one = self.inputs[key]
-            if one.place == "field" and self.body_type != "form":
-                body = (body or {}) | {one.name: value}
+            input_ = self.inputs[key]
+            if input_.place == "field" and self.body_type != "form":
+                body = (body or {}) | {input_.name: value}
             elif value is None:
                 continue
-            elif one.place == "body":
+            elif input_.place == "body":
                 body = value
-            elif one.place == "path":
-                path = path.replace(f"{{{one.name}}}", one.in_path(value))
-            elif one.place == "header":
-                headers[one.name.lower()] = text = ",".join(one.parts(value, str))
+            elif input_.place == "path":
+                path = path.replace(f"{{{input_.name}}}", input_.in_path(value))
+            elif input_.place == "header":
+                headers[input_.name.lower()] = text = ",".join(input_.parts(value, str))
                 if not text.isprintable():
                     message = f"inputs.{key}: A header cannot hold a control character."
                     raise Invalid(message, "invalid_input")
             else:
-                pairs[one.place] += one.pairs(value)
+                pairs[input_.place] += input_.pairs(value)
         if pairs["query"]:
             path += ("&" if "?" in path else "?") + "&".join(pairs["query"])
         if pairs["cookie"]:

@@ -25,8 +25,8 @@ from headrace.engine.sdk.actions import built_in_actions, is_write, split_import
 from headrace.engine.sdk.client import Client
 from headrace.tenants.connections.http import Http
 
-_ANSWERED = ("headers", "body", "record", "records", "attachment", "rows")
-"""The keys under which an action gives what the service said."""
+_RESPONSE_KEYS = ("headers", "body", "record", "records", "attachment", "rows")
+"""The keys of an action's output that hold the service's response."""
 
 
 class Integration(Config):
@@ -60,10 +60,10 @@ def _check(raw: Raw) -> Iterator[tuple[str, str]]:
     try:
         action.inputs.model_validate(inputs)
     except ValidationError as invalid:
-        for fault in invalid.errors():
-            can_wait = is_open(fault["loc"], unknown) if fault["loc"] else bool(unknown)
-            if fault["type"] == "extra_forbidden" or not can_wait:
-                yield dotted(("inputs", *fault["loc"])), explain(action.inputs, fault)
+        for error in invalid.errors():
+            known_later = is_open(error["loc"], unknown) if error["loc"] else bool(unknown)
+            if error["type"] == "extra_forbidden" or not known_later:
+                yield dotted(("inputs", *error["loc"])), explain(action.inputs, error)
 
 
 def _uses(raw: Raw) -> Iterator[tuple[str, str, str]]:
@@ -83,12 +83,11 @@ def _uses(raw: Raw) -> Iterator[tuple[str, str, str]]:
     uses=_uses,
     writes=lambda raw: is_write(raw.get("action")),
     timeout_ms=30_000,
-    detail={"http": ("input.inputs", *(f"output.{key}" for key in _ANSWERED))},
+    detail={"http": ("input.inputs", *(f"output.{key}" for key in _RESPONSE_KEYS))},
     policy=("no_retry_codes",),
 )
 async def integration(config: Integration, run: StepContext) -> Json:
     """Do something in ServiceNow, Google Sheets or an API imported from its OpenAPI description."""
-    run.unsent = True
     if named := split_imported(config.action):
         return await _call_imported(config, run, *named)
     action = built_in_actions()[config.action]
@@ -96,9 +95,9 @@ async def integration(config: Integration, run: StepContext) -> Json:
     try:
         inputs = action.inputs.model_validate(config.inputs)
     except ValidationError as invalid:
-        fault = invalid.errors()[0]
-        fault["input"] = run.scrubber.value(fault["input"])  # Before a message cuts it short.
-        message = f"{dotted(('inputs', *fault['loc']))}: {explain(action.inputs, fault)}"
+        error = invalid.errors()[0]
+        error["input"] = run.scrubber.value(error["input"])  # Before a message cuts it short.
+        message = f"{dotted(('inputs', *error['loc']))}: {explain(action.inputs, error)}"
         raise StepError("invalid_input", message) from None
     return await action.run(inputs, Client(run, connection, action.app.check))
 

@@ -18,7 +18,7 @@ from headrace.features.integrations.operations import Operation
 from headrace.features.integrations.tables import Integration, IntegrationAction
 from headrace.tenants.scope import Scope
 
-FEW = 50
+_CHOOSE_ALL_UP_TO = 50
 """A description with no more operations than this starts with all of them chosen."""
 
 decode_operation = msgspec.json.Decoder(Operation, float_hook=Decimal).decode
@@ -35,30 +35,30 @@ ORDER BY slug, a.tag, a.title, a.name
 
 
 async def import_description(scope: Scope, slug: str, raw: bytes, new: bool = False) -> None:
-    """Create or replace; with `new`, only create. What was chosen stays so."""
-    from headrace.features.integrations.openapi import describe
+    """Create or replace; with `new`, only create. Chosen operations stay chosen."""
+    from headrace.features.integrations.openapi import parse_description
 
     if checked_slug(slug) in {action.app.slug for action in built_in_actions().values()}:
         raise Conflict(f"'{slug}' is built in. Choose another name.", "slug_taken")
-    described = await asyncio.to_thread(describe, raw)
-    names = {action["name"] for action in described.actions}
+    parsed = await asyncio.to_thread(parse_description, raw)
+    names = {action["name"] for action in parsed.actions}
     async with scope.transaction() as tx:
         await scope.take_turn(tx, Integration)
         row = await scope.find(tx, Integration, slug, lock=True)
         if row and new:
             raise Conflict(f"There is already an Integration '{slug}'.", "slug_taken")
-        chosen = names if not row and len(names) <= FEW else set()
+        chosen = names if not row and len(names) <= _CHOOSE_ALL_UP_TO else set()
         row = row or Integration(solution_id=scope.solution.id, slug=slug)
         own = col(IntegrationAction.integration_id) == row.id
         before = select(IntegrationAction.name).where(own, col(IntegrationAction.chosen))
         chosen = chosen or names.intersection(await tx.orm.exec(before))
-        row.title, row.url, row.operations = described.title or slug, described.url, len(names)
-        row.skipped = data.encode(described.skipped)
-        await _keep(scope, tx, row, chosen)
+        row.title, row.url, row.operations = parsed.title or slug, parsed.url, len(names)
+        row.skipped = data.encode(parsed.skipped)
+        await _save(scope, tx, row, chosen)
         await tx.orm.exec(delete(IntegrationAction).where(own))
         rows = [
             action | {"integration_id": row.id, "chosen": action["name"] in chosen}
-            for action in described.actions
+            for action in parsed.actions
         ]
         await tx.orm.exec(insert(IntegrationAction), params=rows)
 
@@ -71,12 +71,12 @@ async def choose_actions(scope: Scope, slug: str, names: list[str]) -> None:
         for name in (name for name in names if name not in known):
             message = f"'{slug}' has no operation {name[:200]!r}.{suggest(name, known)}"
             raise Invalid(message, "unknown_action")
-        await _keep(scope, tx, row, set(names))
+        await _save(scope, tx, row, set(names))
         chosen = col(IntegrationAction.name).in_(set(names))
         await tx.orm.exec(update(IntegrationAction).where(own).values(chosen=chosen))
 
 
-async def _keep(scope: Scope, tx: Transaction, row: Integration, chosen: set[str]) -> None:
+async def _save(scope: Scope, tx: Transaction, row: Integration, chosen: set[str]) -> None:
     """Save the row, unless a published flow would lose an action."""
     users = select(Flow.slug, FlowVersion.document).where(
         Flow.solution_id == scope.solution.id,
@@ -91,24 +91,20 @@ async def _keep(scope: Scope, tx: Transaction, row: Integration, chosen: set[str
             if named and named[0] == row.slug and named[1] not in chosen:
                 message = f"The flow '{flow}' uses {named[1]}, which would be gone."
                 raise Conflict(message, "in_use", flows=[flow])
-    row.chosen, row.edited_at, row.edited_by = (
-        len(chosen),
-        scope.platform.clock.now(),
-        scope.actor,
-    )
+    row.chosen = len(chosen)
+    row.edited_at, row.edited_by = scope.platform.clock.now(), scope.actor
     tx.orm.add(row)
     await tx.orm.flush()
 
 
 async def find_operation(scope: Scope, slug: str, name: str) -> Operation | None:
-    """One that is chosen."""
-    pool, within = scope.db, scope.solution.id
+    """Find an operation, if it exists and has been chosen as an action."""
     is_name = (slug + name).isprintable()
-    row = is_name and await _FIND.first(pool, within=within, slug=slug, name=name)
+    row = is_name and await _FIND.first(scope.db, within=scope.solution.id, slug=slug, name=name)
     return decode_operation(row["operation"]) if row else None
 
 
 async def list_operations(scope: Scope, slug: str = "") -> list[dict[str, Json]]:
-    """All of one Integration's, or else the chosen ones of all."""
+    """Every operation of one Integration or, with no slug, the chosen ones of them all."""
     rows = await _LIST.all(scope.db, within=scope.solution.id, slug=slug)
     return list(map(dict, rows))

@@ -7,7 +7,7 @@ import pytest
 from headrace.base.errors import Refusal
 from headrace.engine.expressions.env import Env
 from headrace.engine.json_schema.schemas import problem_with
-from headrace.engine.json_schema.validator import faults_in
+from headrace.engine.json_schema.validator import validation_errors
 
 DRAFT_7 = "http://json-schema.org/draft-07/schema#"
 BACKTRACKS, ALMOST = "^(a+)+$", "a" * 200 + "!"
@@ -17,7 +17,7 @@ def faults(value, schema, fuel=None):
     assert problem_with(schema) is None
     env = Env({})
     env.fuel = fuel or env.fuel
-    return [(fault["path"], fault["keyword"]) for fault in faults_in(env, value, schema)]
+    return [(fault["path"], fault["keyword"]) for fault in validation_errors(env, value, schema)]
 
 
 @pytest.mark.parametrize(

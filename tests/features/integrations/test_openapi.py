@@ -5,7 +5,7 @@ import json
 import pytest
 
 from headrace.base.errors import Invalid
-from headrace.features.integrations.openapi import describe
+from headrace.features.integrations.openapi import parse_description
 from headrace.features.integrations.store import decode_operation
 from tests.support.api import ok, refused
 from tests.support.apps import SHOP, act
@@ -17,7 +17,9 @@ LIST, OBJECT = ["a b", "c,d"], {"x": 1, "y": True}
 
 
 def only(whole):
-    (action,) = describe(whole if type(whole) is bytes else json.dumps(whole).encode()).actions
+    (action,) = parse_description(
+        whole if type(whole) is bytes else json.dumps(whole).encode()
+    ).actions
     return decode_operation(action["operation"])
 
 
@@ -73,7 +75,7 @@ def test_recursion_is_cut_short_and_nothing_is_fetched(receiver):
     operation = only(whole)
     assert list(operation.inputs) == ["m0", "body_m0", "m1", "m2", "m3", "m4", "far"]
     assert len(json.dumps(operation.schema)) < 50_000 and not receiver.requests
-    assert describe(json.dumps(whole).encode()).skipped[0]["name"] == "GET /{m0}"
+    assert parse_description(json.dumps(whole).encode()).skipped[0]["name"] == "GET /{m0}"
 
 
 @pytest.mark.parametrize(
@@ -88,7 +90,7 @@ def test_recursion_is_cut_short_and_nothing_is_fetched(receiver):
 )
 def test_a_bad_description_is_refused_with_the_cause(raw, said):
     with pytest.raises(Invalid, match=said):
-        describe(raw)
+        parse_description(raw)
 
 
 def test_an_imported_action_is_checked_sent_and_kept_while_in_use(api, receiver):

@@ -27,7 +27,7 @@ _SHORT = {"ms": "millisecond", "s": "second", "m": "minute", "h": "hour", "d": "
 _AMOUNT = re.compile(r"([-+]?[0-9]{1,15}) ?([a-z]{1,20})")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _PLAIN_FORMATS = ("D MMM YYYY HH:mm:ss Z", "D MMMM YYYY", "D MMM YYYY", "MMMM D YYYY", "MMM D YYYY")
-_TRIMMINGS = re.compile(r"^[A-Za-z]{3,9}, |,| \([A-Z]+\)$")
+_NOISE = re.compile(r"^[A-Za-z]{3,9}, |,| \([A-Z]+\)$")
 
 
 def _unit(name: str) -> str:
@@ -43,13 +43,13 @@ def _read(env: Env, date: str, zone: str | None) -> datetime:
     return datetimes.read(date, zone)
 
 
-def _like(date: str, moment: datetime, unit: str) -> str:
-    """A day stays a day, unless the unit is finer."""
+def _as_text(date: str, moment: datetime, unit: str) -> str:
+    """Format the result as a day if `date` was one and the unit is a day or longer."""
     stays = datetimes.is_day(date) and unit in ("day", "week", *_MONTHS)
-    return moment.date().isoformat() if stays else datetimes.written(moment)
+    return moment.date().isoformat() if stays else datetimes.to_iso(moment)
 
 
-def _months_on(moment: datetime, months: int) -> datetime:
+def _add_months(moment: datetime, months: int) -> datetime:
     year, month = divmod(moment.year * 12 + moment.month - 1 + months, 12)
     if not 1 <= year <= 9999:
         raise OverflowError
@@ -82,14 +82,14 @@ def today(env: Env, zone: str | None = None) -> str:
     return _read(env, now(env), zone).date().isoformat()
 
 
-def _recognised(text: str) -> tuple[datetime, bool]:
+def _guess_format(text: str) -> tuple[datetime, bool]:
     with suppress(ValueError):
         if text[4:5] == "-" or "T" in text:
             return datetime.fromisoformat(text), not datetimes.is_day(text)
-    plain = re.sub(" (GMT|UTC)$", " +0000", _TRIMMINGS.sub("", text))
+    plain = re.sub(" (GMT|UTC)$", " +0000", _NOISE.sub("", text))
     for format_ in _PLAIN_FORMATS:
         with suppress(ValueError):
-            return datetimes.parsed(plain, format_)
+            return datetimes.strptime(plain, format_)
     raise ValueError(
         f"{show(text)} is not a date that can be read in only one way. Give its format, as in "
         "parse_date(text, 'DD/MM/YYYY'), or use from_unix() for a Unix time"
@@ -103,18 +103,18 @@ def parse_date(env: Env, text: str, format_: str | None = None, zone: str | None
     if len(text) > 200:
         raise ValueError(f"{show(text)} is too long for a date")
     text, began = text.strip(), thread_time_ns()
-    moment, timed = _recognised(text) if format_ is None else datetimes.parsed(text, format_)
+    moment, timed = _guess_format(text) if format_ is None else datetimes.strptime(text, format_)
     env.spend_time(began)
     if not timed:
         return moment.date().isoformat()
-    return datetimes.written(moment if moment.tzinfo else datetimes.placed(moment, zone, text))
+    return datetimes.to_iso(moment if moment.tzinfo else datetimes.localize(moment, zone, text))
 
 
 @function("format_date('2027-01-05T23:30:00Z', 'D MMM YYYY, HH:mm', 'Europe/Paris')")
 def format_date(env: Env, date: str, format_: str, zone: str | None = None) -> str:
     """As text in that format, in the zone or else with the date's own offset."""
     env.spend(len(format_) >> 1)
-    return datetimes.formatted(_read(env, date, zone), format_)
+    return datetimes.strftime(_read(env, date, zone), format_)
 
 
 @function("date_add('2027-01-31', 1, 'month')")
@@ -141,8 +141,8 @@ def date_add(
     else:
         moment = moment.astimezone(UTC)
     if unit in _MONTHS:
-        return _like(date, _months_on(moment, int(amount) * _MONTHS[unit]), unit)
-    return _like(date, moment + timedelta(milliseconds=int(amount * _MILLISECONDS[unit])), unit)
+        return _as_text(date, _add_months(moment, int(amount) * _MONTHS[unit]), unit)
+    return _as_text(date, moment + timedelta(milliseconds=int(amount * _MILLISECONDS[unit])), unit)
 
 
 @function("date_diff('2027-01-05', '2027-01-01T12:00:00Z', 'days')")
@@ -154,7 +154,7 @@ def date_diff(env: Env, end: str, start: str, unit: str) -> Json:
         return _between(env, since, until, unit)
     early, late = sorted([since, until.astimezone(since.tzinfo)])
     months = (late.year - early.year) * 12 + late.month - early.month
-    months -= _months_on(early, months) > late
+    months -= _add_months(early, months) > late
     return months // _MONTHS[unit] * (1 if since <= until else -1)
 
 
@@ -170,7 +170,7 @@ def start_of(env: Env, date: str, unit: str, zone: str | None = None) -> str:
         moment -= timedelta(days=moment.weekday())
     elif unit in _MONTHS:
         moment = moment.replace(month=moment.month - (moment.month - 1) % _MONTHS[unit], day=1)
-    return _like(date, moment, unit)
+    return _as_text(date, moment, unit)
 
 
 @function("date_parts('2027-01-05T09:30:00Z')")

@@ -27,7 +27,7 @@ def _bytes(env: Env, text: str) -> bytes:
     return text.encode()
 
 
-def _made(env: Env, text: str) -> str:
+def _charge_output(env: Env, text: str) -> str:
     """For a text that is at most a few times the size of what was paid for."""
     env.spend_on_text(len(text))
     return text
@@ -38,7 +38,7 @@ def to_json(env: Env, value: Json) -> str:
     """The value as JSON text."""
     env.spend_deep(value)
     data.weigh(value)
-    return _made(env, data.encode(value).decode())
+    return _charge_output(env, data.encode(value).decode())
 
 
 @function("""parse_json('{"a": 1.50}')""")
@@ -55,7 +55,7 @@ def parse_json(env: Env, text: str) -> Json:
 @function("base64_encode('user:pass')")
 def base64_encode(env: Env, text: str) -> str:
     """The text's UTF-8 bytes in base64."""
-    return _made(env, base64.b64encode(_bytes(env, text)).decode())
+    return _charge_output(env, base64.b64encode(_bytes(env, text)).decode())
 
 
 @function("base64_decode('w6Q')")
@@ -75,7 +75,7 @@ def url_encode(env: Env, value: Json) -> str:
     """Percent-encoded, for a part of a URL. A `url` field does this by itself."""
     raw = _bytes(env, env.text_of(value))
     env.spend(len(raw) >> 2)
-    return _made(env, quote(raw, safe=""))
+    return _charge_output(env, quote(raw, safe=""))
 
 
 @function("url_decode('a%26b%20c')")
@@ -93,7 +93,7 @@ def html_escape(env: Env, value: Json) -> str:
     """As text that is safe in HTML. An HTML field does this by itself."""
     text = env.text_of(value)
     env.spend_on(text)
-    return _made(env, html.escape(text))
+    return _charge_output(env, html.escape(text))
 
 
 @function("chat_escape('<!channel>')")
@@ -101,7 +101,7 @@ def chat_escape(env: Env, value: Json) -> str:
     """As text that is safe in a Slack or Telegram message whose `markup` is on."""
     text = env.text_of(value)
     env.spend_on(text)
-    return _made(env, html.escape(text, quote=False))
+    return _charge_output(env, html.escape(text, quote=False))
 
 
 @function("markdown_escape('*not bold*')")
@@ -110,9 +110,9 @@ def markdown_escape(env: Env, value: Json, keep_html: bool = False) -> str:
     text = env.text_of(value)
     env.spend_on(text)
     if keep_html:
-        return _made(env, text.translate(_INLINE))
+        return _charge_output(env, text.translate(_INLINE))
     text = _EDGES.sub(lambda edge: f"&#{ord(edge[0])};", text.translate(_MARKDOWN))
-    return _made(env, _NUMBERED.sub(r"\1&#46;", text))
+    return _charge_output(env, _NUMBERED.sub(r"\1&#46;", text))
 
 
 @function("markdown('**bold**')")
@@ -128,7 +128,7 @@ def _known(algorithm: str) -> str:
     return name
 
 
-def _written(digest: bytes, encoding: str) -> str:
+def _encoded(digest: bytes, encoding: str) -> str:
     if encoding not in ("hex", "base64"):
         raise ValueError(f"the encoding is 'hex' or 'base64', not {show(encoding)}")
     return digest.hex() if encoding == "hex" else base64.b64encode(digest).decode()
@@ -137,7 +137,7 @@ def _written(digest: bytes, encoding: str) -> str:
 @function("hash('abc', 'sha1', 'base64')")
 def hash_(env: Env, text: str, algorithm: str = "sha256", encoding: str = "hex") -> str:
     """A digest by `sha256`, `sha512`, `sha384`, `sha1` or `md5`, in `hex` or `base64`."""
-    return _written(hashlib.new(_known(algorithm), _bytes(env, text)).digest(), encoding)
+    return _encoded(hashlib.new(_known(algorithm), _bytes(env, text)).digest(), encoding)
 
 
 @function("slice(sha256('abc'), 0, 8)")
@@ -155,7 +155,7 @@ def md5(env: Env, text: str) -> str:
 @function("hmac('message', 'key', 'sha256', 'base64')")
 def hmac_(env: Env, text: str, key: str, algorithm: str = "sha256", encoding: str = "hex") -> str:
     """The text's HMAC under the key, with the choices of `hash`."""
-    return _written(hmac.digest(_bytes(env, key), _bytes(env, text), _known(algorithm)), encoding)
+    return _encoded(hmac.digest(_bytes(env, key), _bytes(env, text), _known(algorithm)), encoding)
 
 
 @function("length(uuid())")

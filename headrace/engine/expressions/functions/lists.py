@@ -15,7 +15,7 @@ def values_of(env: Env, items: list[Json], value: Each | None) -> list[Json]:
 
 
 def identity(env: Env, value: Json) -> Hashable:
-    """The same for values that are ==. Numbers become text, whose hashes nobody can aim."""
+    """A key that is equal for equal values. Numbers become text, to prevent hash flooding."""
     env.spend(2)
     env.spend_on(value)
     kind = type(value)
@@ -28,8 +28,8 @@ def identity(env: Env, value: Json) -> Hashable:
     return value  # type: ignore[no-any-return]
 
 
-def ordered(env: Env, keys: list[Json], passes: int = 1) -> list[Json]:
-    """The keys, if they are all numbers or all text, with that many comparisons each paid for."""
+def sortable(env: Env, keys: list[Json], passes: int = 1) -> list[Json]:
+    """Check that the keys are all numbers or all text, and charge `passes` comparisons each."""
     env.spend(len(keys) * (1 + passes // 4))
     for index, key in enumerate(keys):
         if not comparable(keys[0], key):
@@ -40,7 +40,7 @@ def ordered(env: Env, keys: list[Json], passes: int = 1) -> list[Json]:
     return keys
 
 
-def nothing_there(name: str, cause: str = "the list is empty") -> Missing:
+def no_value(name: str, cause: str = "the list is empty") -> Missing:
     return Missing(
         lambda: f"{name}() has no value: {cause}. If that may happen, add ?? and a fallback."
     )
@@ -87,7 +87,7 @@ def range_(env: Env, start: int, stop: int | None = None, step: int = 1) -> list
 def first(env: Env, items: list[Json]) -> Json:
     """The first item. An empty list has none: add `??`."""
     if not items:
-        raise nothing_there("first")
+        raise no_value("first")
     return items[0]
 
 
@@ -95,7 +95,7 @@ def first(env: Env, items: list[Json]) -> Json:
 def last(env: Env, items: list[Json]) -> Json:
     """The last item. An empty list has none: add `??`."""
     if not items:
-        raise nothing_there("last")
+        raise no_value("last")
     return items[-1]
 
 
@@ -133,7 +133,7 @@ def find(env: Env, items: list[Json], test: Each) -> Json:
     for item in items:
         if truth(test(item), "find()"):
             return item
-    raise nothing_there("find", "no item passes the test")
+    raise no_value("find", "no item passes the test")
 
 
 @function("count([1, 2, 3], @ > 1)")
@@ -159,7 +159,7 @@ def all_(env: Env, items: list[Json], test: Each | None = None) -> bool:
 def _sorted(env: Env, items: list[Json], key: Each | None, order: str) -> list[Json]:
     if order not in ("asc", "desc"):
         raise ValueError(f"the order is 'asc' or 'desc', not {show(order)}")
-    keys = ordered(env, values_of(env, items, key), len(items).bit_length())
+    keys = sortable(env, values_of(env, items, key), len(items).bit_length())
     places = sorted(range(len(items)), key=keys.__getitem__, reverse=order == "desc")
     return [items[place] for place in places]
 
@@ -185,7 +185,7 @@ def unique(env: Env, items: list[Json], key: Each | None = None) -> list[Json]:
     return list(kept.values())
 
 
-def _sifted(env: Env, items: list[Json], others: list[Json], among: bool) -> list[Json]:
+def _by_membership(env: Env, items: list[Json], others: list[Json], among: bool) -> list[Json]:
     known = {identity(env, other) for other in others}
     return [item for item in items if (identity(env, item) in known) == among]
 
@@ -193,13 +193,13 @@ def _sifted(env: Env, items: list[Json], others: list[Json], among: bool) -> lis
 @function("difference([1, 2, 3], [2])")
 def difference(env: Env, items: list[Json], others: list[Json]) -> list[Json]:
     """The items that are not among the others."""
-    return _sifted(env, items, others, among=False)
+    return _by_membership(env, items, others, among=False)
 
 
 @function("intersection([1, 2, 3], [3, 2, 9])")
 def intersection(env: Env, items: list[Json], others: list[Json]) -> list[Json]:
     """The items that are also among the others."""
-    return _sifted(env, items, others, among=True)
+    return _by_membership(env, items, others, among=True)
 
 
 @function("flatten([[1, 2], 3, [[4]]])")

@@ -7,9 +7,9 @@ from decimal import Decimal
 
 from headrace.base.data import Json, is_number
 from headrace.engine.expressions.env import Env
-from headrace.engine.expressions.functions.lists import nothing_there, ordered, values_of
+from headrace.engine.expressions.functions.lists import no_value, sortable, values_of
 from headrace.engine.expressions.library import Each, function, show
-from headrace.engine.expressions.operators import EXACT, MAX_DIGITS, OPERATORS, Number, tidy
+from headrace.engine.expressions.operators import EXACT, MAX_DIGITS, OPERATORS, Number, normalized
 
 _PLAIN = re.compile(r"[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]{1,4})?")
 _GROUPED = {
@@ -43,7 +43,7 @@ def number_(env: Env, value: str | int | Decimal, decimal_mark: str | None = Non
                 "number(text, '.') for 1,234.5 or number(text, ',') for 1.234,5"
             )
         raise ValueError(f"{show(value)} is not a number")
-    return tidy(env, Decimal(text))
+    return normalized(env, Decimal(text))
 
 
 @function("boolean('Yes')")
@@ -66,19 +66,19 @@ def _rounded(env: Env, number: Number, places: int, how: str) -> Decimal:
 @function("round(2.675, 2)")
 def round_(env: Env, number: Number, places: int = 0) -> Number:
     """To so many decimal places. A half goes away from zero."""
-    return tidy(env, _rounded(env, number, places, decimal.ROUND_HALF_UP))
+    return normalized(env, _rounded(env, number, places, decimal.ROUND_HALF_UP))
 
 
 @function("floor(-2.5)")
 def floor(env: Env, number: Number, places: int = 0) -> Number:
     """Rounded down."""
-    return tidy(env, _rounded(env, number, places, decimal.ROUND_FLOOR))
+    return normalized(env, _rounded(env, number, places, decimal.ROUND_FLOOR))
 
 
 @function("ceil(2.1)")
 def ceil(env: Env, number: Number, places: int = 0) -> Number:
     """Rounded up."""
-    return tidy(env, _rounded(env, number, places, decimal.ROUND_CEILING))
+    return normalized(env, _rounded(env, number, places, decimal.ROUND_CEILING))
 
 
 @function("abs(-2.5)")
@@ -103,7 +103,7 @@ def pow_(env: Env, number: Number, exponent: Number) -> Number:
         raise ValueError(f"the result has more digits than the limit of {MAX_DIGITS:,}") from None
     if not result.is_finite():
         raise ValueError("division by zero")
-    return tidy(env, result)
+    return normalized(env, result)
 
 
 @function("format_number(1234.5, 2)")
@@ -130,22 +130,22 @@ def sum_(env: Env, items: list[Json], value: Each | None = None) -> Number:
         env.spend_on(number)
         env.spend_on(total)
         total = EXACT.add(total, number)
-    return tidy(env, total)
+    return normalized(env, total)
 
 
 @function("avg([1, 2, 6])")
 def avg(env: Env, items: list[Json], value: Each | None = None) -> Json:
     """The mean of the items, or of a value for each. An empty list has none: add `??`."""
     if not items:
-        raise nothing_there("avg")
+        raise no_value("avg")
     return OPERATORS["/"](env, sum_(env, items, value), len(items))
 
 
 def _extreme(env: Env, choose: Callable[..., Json], given: tuple[Json, ...]) -> Json:
     values = given[0] if len(given) == 1 and type(given[0]) is list else list(given)
     if not values:
-        raise nothing_there(choose.__name__)
-    return choose(ordered(env, values))
+        raise no_value(choose.__name__)
+    return choose(sortable(env, values))
 
 
 @function("min([3, 1, 2])")

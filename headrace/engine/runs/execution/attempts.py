@@ -25,7 +25,7 @@ from headrace.engine.declarations.outcomes import (
     Wait,
 )
 from headrace.engine.declarations.secret_markers import PERSONAL
-from headrace.engine.expressions.env import FUEL, QUICK
+from headrace.engine.expressions.env import FUEL, OFFLOAD_BELOW
 from headrace.engine.flows.graph import Node
 from headrace.engine.runs.context import RunContext, StepContext
 from headrace.engine.runs.core.frames import Task
@@ -51,7 +51,7 @@ def begin(shared: RunContext, task: Task, now: float) -> Entry:
         elif node.id in shared.mocks:
             _apply_answer(entry, task, kind.pinned(node.action.raw, shared.mocks[node.id]))
         else:
-            env.fuel, env.floor, env.drawn = FUEL, QUICK, 0
+            env.fuel, env.floor, env.drawn = FUEL, OFFLOAD_BELOW, 0
             env.now = None if kind.live_now else shared.now
             env.began = shared.queued_at + entry.started / 1000
             if memo is None:
