@@ -26,6 +26,7 @@ from headrace.engine.flows.topology import Topology
 from headrace.engine.runs import reading
 from headrace.engine.runs.record import Run
 from headrace.features.monitoring import run_list, trail
+from headrace.features.monitoring.run_filters import RunFilter
 from headrace.tenants.scope import Scope
 from headrace.tenants.variables.store import values_of
 
@@ -68,7 +69,7 @@ class Sample:
 
 async def latest_run(scope: Scope, flow_id: str) -> Run | None:
     """The last test of the whole flow among its recent runs, or else its last real run."""
-    recent = (await run_list.list_runs(scope, run_list.RunFilter(flow_id), 50)).runs
+    recent = (await run_list.list_runs(scope, RunFilter(flow_id), 50)).runs
     tests = (run for run in recent if run.trigger == "test")
     return next(tests, None) or next((run for run in recent if run.version), None)
 

@@ -6,11 +6,11 @@ from headrace.base.database import Sql
 from headrace.base.errors import Invalid
 from headrace.base.names import is_id
 from headrace.base.times import iso
+from headrace.features.monitoring.run_filters import LAST_ID
 from headrace.tenants.access import scopes_of
 from headrace.tenants.platform import Platform
 from headrace.tenants.scope import Person
 
-_LAST = "ffffffff-ffff-ffff-ffff-ffffffffffff"
 _UNRESOLVED = Sql("""
 SELECT r.id, r.solution_id, f.name AS flow, title, unresolved, ended_at
 FROM runs r JOIN flows f ON f.id = r.flow_id
@@ -43,7 +43,7 @@ async def across_tenants(
         raise Invalid("The cursor is not one that this list gave out.", "invalid_cursor")
     scopes = {scope.solution.id: scope for scope in await scopes_of(platform, person)}
     rows = await _UNRESOLVED.all(
-        platform.db.pool, solutions=list(scopes), before=before or _LAST, most=limit
+        platform.db.pool, solutions=list(scopes), before=before or LAST_ID, most=limit
     )
     return [
         Unresolved(

@@ -46,7 +46,7 @@ class Outcome(TypedDict):
 
 def _narrowed(action: Action, wanted: RunFilter) -> RunFilter | None:
     """The filter for those of its runs that the action is meant for; None if there are none.
-    Tests are started again, and cancelled runs revived, only if the filter names them."""
+    Tests are started again, and cancelled runs retried, only if the filter names them."""
     if action == "cancel":
         is_open = wanted.status in ("", "open", *OPEN)
         return replace(wanted, status=wanted.status or "open") if is_open else None
@@ -87,7 +87,7 @@ async def select(
     return ids
 
 
-async def _each(ids: list[str], work: Callable[[str], Awaitable[object]]) -> Outcome:
+async def _for_each_run(ids: list[str], work: Callable[[str], Awaitable[object]]) -> Outcome:
     """One run's refusal does not stop the others."""
     left, refused, done = sorted(set(ids), reverse=True), [], 0
     deadline = time.monotonic() + _WORK_SECONDS
@@ -113,7 +113,7 @@ async def apply(
             return await run_actions.rerun(engine, scope, run_id, key)
         return await run_actions.retry(engine, scope, run_id, action == "retry_current", key)
 
-    return await _each(ids, act)
+    return await _for_each_run(ids, act)
 
 
 async def preview(engine: Engine, scope: Scope, action: Action, ids: list[str]) -> Outcome:
@@ -126,6 +126,6 @@ async def preview(engine: Engine, scope: Scope, action: Action, ids: list[str]) 
         if action in ("retry", "retry_current"):
             await run_actions.check_retry(engine, scope, run, action == "retry_current")
 
-    refused = (await _each(ids, check))["refused"]
+    refused = (await _for_each_run(ids, check))["refused"]
     accepted = set(ids) - {each["id"] for each in refused}
     return Outcome(done=0, refused=refused, remaining=sorted(accepted))

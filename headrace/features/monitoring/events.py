@@ -1,4 +1,4 @@
-"""A run as it happens. Every event is read from rows, so a listener can come back at any time."""
+"""A run's live events. All are read from stored rows, so a client can reconnect at any time."""
 
 import asyncio
 import time
@@ -15,30 +15,30 @@ from headrace.features.monitoring.step_status import marks_of
 from headrace.features.monitoring.trail_items import item_of
 from headrace.tenants.scope import Scope
 
-_LOOPED_STEPS = 500
-"""A listener hears of this many steps inside Loops one by one, and of the rest as counts."""
-_GATHER = 0.1
-_QUIET = 15
-_LONGEST = 600
-"""Seconds until the listener must come back, and so prove again that it may listen."""
+_MAX_LOOP_EVENTS = 500
+"""This many steps inside Loops get an event each. The rest are only counted."""
+_BATCH_SECONDS = 0.1
+_PING_SECONDS = 15
+_MAX_SECONDS = 600
+"""The client must then reconnect, so that its access is checked again."""
 
 
 class Event(NamedTuple):
     kind: str
-    """`step`, `run`, `end`, or `ping` after a quiet spell."""
+    """`step`, `run`, `end`, or `ping` when nothing has changed for a while."""
     data: Json = None
     id: str | None = None
 
 
-class _Steps:
-    """The steps that a listener has not heard of."""
+class _StepEvents:
+    """Yields the steps that have not been sent to a client yet."""
 
     def __init__(self, scope: Scope, run: Run, after: str) -> None:
-        """A new listener starts at the current attempt, once that has begun."""
-        self._scope, self._left = scope, _LOOPED_STEPS
+        """A new client starts at the current attempt, once that has begun."""
+        self._scope, self._left = scope, _MAX_LOOP_EVENTS
         progress = run.progress or Progress()
         first = progress.first_piece if progress.pieces > progress.first_piece else 0
-        self._place = trail.Place.read(after).following if after else trail.Place(first, 0)
+        self._place = trail.Place.parse(after).following if after else trail.Place(first, 0)
 
     async def new(self, run: Run) -> AsyncIterator[Event]:
         for top in (False, True) if self._left else (True,):
@@ -46,7 +46,7 @@ class _Steps:
             found = trail.entries(self._scope, run, wanted, str(self._place))
             async with aclosing(found):
                 async for cursor, entry in found:
-                    self._place = trail.Place.read(cursor).following
+                    self._place = trail.Place.parse(cursor).following
                     item = item_of(run, entry)
                     del item["input"], item["output"]
                     yield Event("step", item, cursor)
@@ -58,7 +58,7 @@ class _Steps:
         self._place = max(self._place, trail.Place(run.progress.pieces if run.progress else 0, 0))
 
 
-async def follow(
+async def stream(
     engine: Engine,
     scope: Scope,
     run_id: str,
@@ -66,28 +66,28 @@ async def follow(
     with_steps: bool,
     stopping: Callable[[], bool],
 ) -> AsyncIterator[Event]:
-    """`after` is the id of the last event heard."""
-    began = spoke = time.monotonic()
+    """`after` is the id of the last event that the client received."""
+    began = sent_at = time.monotonic()
     with engine.notifier.watch(run_id) as watch:
         run = await get_run(scope, run_id)
-        steps, told = _Steps(scope, run, after), None
-        while time.monotonic() < began + _LONGEST and not stopping():
+        steps, last_sent = _StepEvents(scope, run, after), None
+        while time.monotonic() < began + _MAX_SECONDS and not stopping():
             pieces = run.progress.pieces if run.progress else 0
             summary = run.public() | {"marks": marks_of(run, await trail.read_history(scope, run))}
             if run.open:
                 summary["output"] = None  # It may be large, and would go with every change.
-            if (summary, pieces) != told:
-                told, spoke = (summary, pieces), time.monotonic()
+            if (summary, pieces) != last_sent:
+                last_sent, sent_at = (summary, pieces), time.monotonic()
                 if with_steps:
                     async for event in steps.new(run):
                         yield event
                 yield Event("run", summary)
-            elif time.monotonic() > spoke + _QUIET:
-                spoke = time.monotonic()
+            elif time.monotonic() > sent_at + _PING_SECONDS:
+                sent_at = time.monotonic()
                 yield Event("ping")
             if not run.open:
                 yield Event("end", summary)
                 return
-            await asyncio.sleep(_GATHER)
+            await asyncio.sleep(_BATCH_SECONDS)
             await watch.next(1)
             run = await get_run(scope, run_id)

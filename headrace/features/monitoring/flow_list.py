@@ -1,4 +1,4 @@
-"""A Solution's flows at a glance, and finding some among them."""
+"""Summaries of a Solution's flows, for lists and their filters."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -26,7 +26,7 @@ FROM unnest(:flows::uuid[]) AS f(id), LATERAL (
 """)
 
 
-class _Head(msgspec.Struct):
+class _DraftHeader(msgspec.Struct):
     """The top of a draft, read without its steps. A draft may hold anything anywhere."""
 
     description: Json = None
@@ -34,7 +34,7 @@ class _Head(msgspec.Struct):
     trigger: Json = None
 
 
-_read_head = msgspec.json.Decoder(_Head, float_hook=str).decode
+_read_header = msgspec.json.Decoder(_DraftHeader, float_hook=str).decode
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,16 +62,16 @@ def _text(value: Json) -> str:
     return str(value).strip() if type(value) in (str, int) else ""
 
 
-def _glance(row: Row) -> FlowSummary:
-    head = _read_head(row["draft"])
-    labels = head.labels if type(head.labels) is list else [head.labels]
+def _summary(row: Row) -> FlowSummary:
+    header = _read_header(row["draft"])
+    labels = header.labels if type(header.labels) is list else [header.labels]
     return FlowSummary(
         row["id"],
         row["slug"],
         row["name"],
-        _text(head.description),
+        _text(header.description),
         list(dict.fromkeys(filter(None, map(_text, labels[:20])))),
-        _text(head.trigger.get("type")) if type(head.trigger) is dict else "",
+        _text(header.trigger.get("type")) if type(header.trigger) is dict else "",
         row["enabled"],
         row["paused"],
         row["number"],
@@ -81,9 +81,9 @@ def _glance(row: Row) -> FlowSummary:
 
 
 async def flow_summaries(scope: Scope) -> list[FlowSummary]:
-    """By name."""
+    """Sorted by name."""
     rows = await _FLOWS.all(scope.db, solution_id=scope.solution.id)
-    return list(map(_glance, rows))
+    return list(map(_summary, rows))
 
 
 class Label(TypedDict):
@@ -93,12 +93,12 @@ class Label(TypedDict):
 
 
 def labels_of(flows: list[FlowSummary]) -> list[Label]:
-    """By name."""
+    """Sorted by name."""
     counts = Counter(label for flow in flows for label in flow.labels)
     return [Label(name=name, flows=counts[name]) for name in sorted(counts, key=str.casefold)]
 
 
 async def last_runs(scope: Scope, flows: list[FlowSummary]) -> dict[str, Row]:
-    """By flow id: the `id`, `status` and `queued_at` of its newest run, tests apart."""
+    """By flow id: the `id`, `status` and `queued_at` of its newest run, not counting tests."""
     rows = await _LAST_RUNS.all(scope.db, flows=[flow.id for flow in flows])
     return {row["flow_id"]: row for row in rows}

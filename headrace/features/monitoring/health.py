@@ -7,19 +7,19 @@ import asyncpg
 from headrace.base.database import UNAVAILABLE
 from headrace.tenants.platform import Platform
 
-_PATIENCE = 3
+_TIMEOUT = 3
 
 
 async def readiness(platform: Platform) -> tuple[int, dict[str, str]]:
     """An HTTP status and a body. Redis is left out, because runs go on without it."""
     try:
-        async with asyncio.timeout(_PATIENCE):
+        async with asyncio.timeout(_TIMEOUT):
             sealed = await platform.db.pool.fetchval("SELECT sealed, clock_now() FROM signing_key")
     except asyncpg.ObjectNotInPrerequisiteStateError:
         # The database's clock refuses a process of an older release.
         return 503, {"status": "old_release"}
     except UNAVAILABLE:
         return 503, {"status": "no_database"}
-    return (
-        (200, {"status": "ok"}) if platform.cipher.opens(sealed) else (503, {"status": "old_key"})
-    )
+    if not platform.cipher.opens(sealed):
+        return 503, {"status": "old_key"}
+    return 200, {"status": "ok"}

@@ -22,7 +22,7 @@ _SHORT_ID = re.compile(r"(?:run )?([0-9a-f]{8})")
 
 @dataclass(slots=True)
 class RunFilter:
-    """All but `flow_id` are as a user writes them; an empty one admits every run."""
+    """All but `flow_id` are as a user writes them; an empty one matches every run."""
 
     flow_id: str = ""
     status: str = ""
@@ -44,16 +44,15 @@ class RunFilter:
         if not re.fullmatch("[a-z_]{0,63}", self.trigger):
             raise Invalid("A trigger is a type's name, such as webhook.", "invalid_trigger")
         if len(self.q) > _MAX_TEXT:
-            raise Invalid(
-                f"The text to look for is at most {_MAX_TEXT} characters.", "invalid_text"
-            )
+            message = f"The text to look for is at most {_MAX_TEXT} characters."
+            raise Invalid(message, "invalid_text")
         if self.parent and not is_id(self.parent):
             raise Invalid("'parent' is a run's id.", "invalid_parent")
         if self.test not in ("", "true", "false"):
             raise Invalid("'test' is true or false.", "invalid_test")
 
     def given(self) -> dict[str, str]:
-        """As a query string."""
+        """Return the filters that are set, for a query string."""
         values = {field.name: getattr(self, field.name) for field in fields(self)}
         return {name: value for name, value in values.items() if value and name != "flow_id"}
 
@@ -69,8 +68,8 @@ class RunFilter:
             "flow_id": self.flow_id,
             "version": int(self.version or 0),
             "trigger": self.trigger,
-            "floor": first_id_at(_moment("since", self.since, now) if self.since else 0),
-            "before": first_id_at(_moment("until", self.until, now)) if self.until else LAST_ID,
+            "floor": first_id_at(_parse_time("since", self.since, now) if self.since else 0),
+            "before": first_id_at(_parse_time("until", self.until, now)) if self.until else LAST_ID,
             "in_json": _pattern(data.encode(self.q)[1:-1].decode()),
             "in_title": _pattern(self.q.replace("\0", "\ufffd")),
             "short_id": bytes.fromhex(short_id[1]) if short_id else b"",
@@ -79,13 +78,13 @@ class RunFilter:
         }
 
 
-def _moment(name: str, text: str, now: float) -> float:
+def _parse_time(name: str, text: str, now: float) -> float:
     """From ISO 8601, in UTC unless it says otherwise, or from a duration back from now."""
     try:
         if not re.match(r"\d{4}-", text):
             return now - parse_duration(text)
-        moment = datetime.fromisoformat(text)
-        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+        parsed = datetime.fromisoformat(text)
+        return parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp()
     except (ValueError, OverflowError):
         message = f"'{name}' is a time such as 2027-01-05T09:00:00Z, or a duration such as 24h."
         raise Invalid(message, "invalid_time") from None

@@ -1,12 +1,12 @@
 """Lists of runs, newest first, at the same cost however many runs there are.
 
-Ids sort by time, so bounds in time are bounds on the id. An index yields candidates in order,
-and the filters that no index serves are tried on a chunk of those at a time. Between chunks
-the search leaps to where the roll-ups say that such runs lie. When its time is up, it gives
-what it has and a cursor to go on from.
+Ids sort by time, so bounds in time are bounds on the id. An index yields candidates in order, and
+the filters that no index serves are applied to one chunk of them at a time. Between chunks, the
+search skips ahead to where the roll-ups say that matching runs are. When its time is up, it returns
+what it has found and a cursor.
 
-Short ids, titles and errors have indexes, and payloads have none. So a text is looked for in each
-place apart, and the cursor holds a position for each: a slow place does not hold the others back.
+Short ids, titles and errors have indexes, and payloads have none. So each of these targets is
+searched separately and has its own position in the cursor: a slow one does not delay the others.
 """
 
 import time
@@ -14,6 +14,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Any, NamedTuple, TypeAlias
 from uuid import UUID
 
+from headrace.base.data import Json
 from headrace.base.database import Executor, Sql
 from headrace.base.errors import Invalid
 from headrace.base.names import is_id, time_of
@@ -21,25 +22,24 @@ from headrace.engine.declarations.registry import trigger_types
 from headrace.engine.runs.reading import COLUMNS, FROM, run_of
 from headrace.engine.runs.record import Run
 from headrace.features.monitoring import run_queries
-from headrace.features.monitoring.run_filters import LAST_ID
-from headrace.features.monitoring.run_filters import RunFilter as RunFilter
-from headrace.features.monitoring.run_queries import Chunk, Place, Shape
+from headrace.features.monitoring.run_filters import LAST_ID, RunFilter
+from headrace.features.monitoring.run_queries import Chunk, Shape, TextTarget
 from headrace.features.monitoring.text_search import TextSearch
 from headrace.tenants.scope import Scope
 
 _LISTED_OUTPUT = 64 * 1024
 _CHUNK, _BATCH = 400, 1000
 _SCAN_SECONDS, _INDEX_SECONDS, _COUNT_SECONDS = 0.04, 0.5, 0.25
-_PLACES: tuple[Place, ...] = ("short_id", "title_or_error", "payload")
+_TARGETS: tuple[TextTarget, ...] = ("short_id", "title_or_error", "payload")
 _FINISHED = "end"
-"""In a cursor, the position of a place that has been searched to its end."""
+"""In a cursor, the position of a target that has been searched to its end."""
 
 Values: TypeAlias = dict[str, Any]
 Ids: TypeAlias = tuple[list[str], str | None]
-"""Newest first, and the id to go on below."""
+"""Run ids, newest first, and the cursor for the rest."""
 
 
-class Found(NamedTuple):
+class RunPage(NamedTuple):
     runs: list[Run]
     next: str | None
     """The cursor for more runs. With it, a page may be short or even empty."""
@@ -68,7 +68,7 @@ async def _prepare(scope: Scope, wanted: RunFilter) -> tuple[Shape, Values]:
 
 
 def _positions(cursor: str, count: int) -> list[str]:
-    """One for each of `count` places. A cursor of one id holds for them all."""
+    """Parse a cursor into `count` positions. A cursor of one id applies to every target."""
     positions = cursor.split(".") if "." in cursor else [cursor or LAST_ID] * count
     if len(positions) != count or not all(is_id(p) or p == _FINISHED for p in positions):
         raise Invalid("The cursor is not one that this list gave out.", "invalid_cursor")
@@ -98,9 +98,9 @@ async def _search(
         if not more:
             return ids, None
         values |= {"before": reached, "chunk": max(_CHUNK, limit + 1)}
-        if shape.leaps:
+        if shape.can_skip:
             values["hour"] = int(time_of(reached) // 3600)
-            newest = (await run_queries.leap(shape).using(on, values))[0][0]
+            newest = (await run_queries.skip_ahead(shape).using(on, values))[0][0]
             if newest is None or newest < values["floor"]:
                 return ids, None
             values["before"] = min(reached, _just_after(newest))
@@ -108,7 +108,7 @@ async def _search(
             return ids, values["before"]
 
 
-async def _search_place(on: Executor, shape: Shape, values: Values, limit: int, text: str) -> Ids:
+async def _search_target(on: Executor, shape: Shape, values: Values, limit: int, text: str) -> Ids:
     no_short_id = shape.text == "short_id" and not values["short_id"]
     if no_short_id or values["before"] <= values["floor"]:
         return [], None
@@ -119,13 +119,13 @@ async def _search_place(on: Executor, shape: Shape, values: Values, limit: int, 
 
 
 async def _find_ids(scope: Scope, wanted: RunFilter, limit: int, cursor: str) -> Ids:
-    """The newest of what every place has found, and a cursor that goes on after those."""
+    """Search every target, and return the newest hits and the cursor for the rest."""
     shape, values = await _prepare(scope, wanted)
-    places = _PLACES if shape.text else ("",)
-    starts, pool = _positions(cursor, len(places)), scope.db
+    targets = _TARGETS if shape.text else ("",)
+    starts, pool = _positions(cursor, len(targets)), scope.db
     results = [
-        await _search_place(pool, shape._replace(text=place), _below(values, at), limit, wanted.q)
-        for place, at in zip(places, starts, strict=True)
+        await _search_target(pool, shape._replace(text=target), _below(values, at), limit, wanted.q)
+        for target, at in zip(targets, starts, strict=True)
     ]
     ids = sorted((each for found, _ in results for each in found), reverse=True)[:limit]
     positions = [
@@ -139,24 +139,20 @@ async def read_runs(scope: Scope, ids: list[str], outputs: bool = False) -> list
     """Newest first. With `outputs`, each run has its output unless that is over 64 KB."""
     if not ids:
         return []
-    rows = await _RUNS.all(
-        scope.db,
-        ids=ids,
-        solution_id=scope.solution.id,
-        output=_LISTED_OUTPUT if outputs else 0,
-    )
+    max_output = _LISTED_OUTPUT if outputs else 0
+    rows = await _RUNS.all(scope.db, ids=ids, solution_id=scope.solution.id, output=max_output)
     return [run_of(scope, row) for row in rows]
 
 
 async def list_runs(
     scope: Scope, wanted: RunFilter, limit: int, cursor: str = "", outputs: bool = False
-) -> Found:
+) -> RunPage:
     ids, following = await _find_ids(scope, wanted, limit, cursor)
-    return Found(await read_runs(scope, ids, outputs), following)
+    return RunPage(await read_runs(scope, ids, outputs), following)
 
 
 async def batches(scope: Scope, wanted: RunFilter, cursor: str = "") -> AsyncIterator[Ids]:
-    """All that match, strictly newest first. A batch may be empty."""
+    """Yield the ids of all matching runs, strictly newest first. A batch may be empty."""
     shape, values = await _prepare(scope, wanted)
     position: str | None = _positions(cursor, 1)[0]
     while position:
@@ -165,15 +161,15 @@ async def batches(scope: Scope, wanted: RunFilter, cursor: str = "") -> AsyncIte
 
 
 async def matching(scope: Scope, wanted: RunFilter, ids: list[str]) -> list[str]:
-    """Those among `ids` that the filter admits."""
+    """Return those of `ids` that match the filter."""
     shape, values = await _prepare(scope, wanted)
     values["ids"] = [*filter(is_id, ids)]
     return [row[0] for row in await run_queries.among(shape).using(scope.db, values)]
 
 
 async def count_runs(scope: Scope, wanted: RunFilter, cursor: str = "") -> tuple[int, str | None]:
-    """How many match. A text has to be looked for in every payload, so its count may stop early,
-    with a cursor from which to count the rest."""
+    """Count the matching runs. A text search reads every payload, so it may stop early and return
+    a cursor from which to count the rest."""
     if not wanted.q:
         values = _below(wanted.values(scope), _positions(cursor, 1)[0])
         return (await run_queries.total(wanted.shape()).using(scope.db, values))[0][0], None
@@ -185,19 +181,19 @@ async def count_runs(scope: Scope, wanted: RunFilter, cursor: str = "") -> tuple
     return count, None
 
 
-class Searched(NamedTuple):
+class SearchProgress(NamedTuple):
     back_to: float
     share: float
     """Of the time that the runs span, from 0 to 1."""
 
 
-async def searched(scope: Scope, wanted: RunFilter, cursor: str) -> Searched:
-    """How far the search that gave this cursor has got, in its slowest place."""
+async def searched(scope: Scope, wanted: RunFilter, cursor: str) -> SearchProgress:
+    """How far the search that gave this cursor has got, in its slowest target."""
     back_to = time_of(max(filter(is_id, cursor.split("."))))
-    rows = await run_queries.extent(wanted.shape()).using(scope.db, wanted.values(scope))
+    rows = await run_queries.id_range(wanted.shape()).using(scope.db, wanted.values(scope))
     oldest, newest = (time_of(each) if each else back_to for each in rows[0])
     back_to = min(back_to, newest)
-    return Searched(back_to, min(1, (newest - back_to) / max(newest - oldest, 0.001)))
+    return SearchProgress(back_to, min(1, (newest - back_to) / max(newest - oldest, 0.001)))
 
 
 _NAMES = Sql("SELECT slug, name FROM flows WHERE solution_id = :solution_id")
@@ -214,12 +210,33 @@ class Choices(NamedTuple):
 async def choices(scope: Scope, flow_id: str) -> Choices:
     row = await _VERSIONS.first(scope.db, flow_id=flow_id) if flow_id else None
     latest = (row and row[0]) or 0
-    return Choices(
-        range(latest, 0, -1), sorted({*trigger_types(), "gateway", "sign_in", "subflow", "test"})
-    )
+    triggers = {*trigger_types(), "gateway", "sign_in", "subflow", "test"}
+    return Choices(range(latest, 0, -1), sorted(triggers))
 
 
 async def flow_names(scope: Scope) -> dict[str, str]:
-    """By slug."""
+    """Map each flow's slug to its name."""
     rows = await _NAMES.all(scope.db, solution_id=scope.solution.id)
     return {row["slug"]: row["name"] for row in rows}
+
+
+CSV_COLUMNS = [
+    *("id", "flow", "version", "test", "trigger", "title", "status", "attempt", "unresolved"),
+    *("queued_at", "started_at", "ended_at", "duration_ms"),
+    *("error_code", "error_step", "error_message", "parent"),
+]
+
+
+def _csv_row(run: Run) -> dict[str, Json]:
+    row = run.public()
+    if run.started_at and run.ended_at:
+        row["duration_ms"] = round((run.ended_at - run.started_at) * 1000)
+    if error := run.error:
+        row.update(error_code=error.code, error_step=error.step, error_message=error.message)
+    return row
+
+
+async def csv_rows(scope: Scope, wanted: RunFilter) -> AsyncIterator[list[dict[str, Json]]]:
+    """Yield the runs in batches, newest first. No connection is held between batches."""
+    async for ids, _ in batches(scope, wanted):
+        yield [_csv_row(run) for run in await read_runs(scope, ids)]

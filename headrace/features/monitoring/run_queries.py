@@ -1,4 +1,4 @@
-"""The statements that lists of runs search with, put together for the filters that are given."""
+"""The SQL behind lists of runs, built for the combination of filters that is in use."""
 
 from functools import cache
 from typing import Any, Literal, NamedTuple, TypeAlias
@@ -15,20 +15,20 @@ AND due_at <= clock_now() + interval '{2 * LEASE_SECONDS} s' OFFSET 0"""
 _CHUNK_BYTES = 1024 * 1024
 _BOUNDS = "id < :before AND id >= :floor"
 
-Place: TypeAlias = Literal["", "any", "short_id", "title_or_error", "payload"]
-"""Where a text is looked for; empty if there is no text."""
+TextTarget: TypeAlias = Literal["", "any", "short_id", "title_or_error", "payload"]
+"""Where a text is searched for; empty if there is no text."""
 
 
 class Chunk(NamedTuple):
     ids: list[str] | None
-    """Those that match, newest first."""
+    """The runs that match, newest first."""
     reached: str
-    """Every run from this id up has been looked at."""
+    """Every run from this id up has been checked."""
     more: bool
 
 
 def newest_of(column: str, owner: str, limit: int | str, order: str = "DESC") -> str:
-    """Ends a WHERE clause so that only the index on `(column, id)` can serve it.
+    """End a WHERE clause so that only the index on `(column, id)` can serve it.
 
     With a plain `=`, once one owner has most of the rows, PostgreSQL walks the primary key
     instead, and a quiet owner's list reads all the rows of the busy one.
@@ -44,7 +44,7 @@ class Shape(NamedTuple):
     flow: bool
     status: str
     test: str
-    text: Place
+    text: TextTarget
     version: bool
     trigger: bool
     parent: bool
@@ -58,11 +58,11 @@ class Shape(NamedTuple):
         return "f.solution_id = :solution_id" + (" AND f.id = :flow_id" if self.flow else "")
 
     @property
-    def leaps(self) -> bool:
-        return self.status in ("", "ended", *ENDED) and not self.parent and bool(self.kinds)
+    def can_skip(self) -> bool:
+        return self.status in ("", "ended", *ENDED) and not self.parent and bool(self.unindexed)
 
     @property
-    def kinds(self) -> list[str]:
+    def unindexed(self) -> list[str]:
         """The conditions that no index serves, on a run or a span `r`."""
         versions = f"SELECT id FROM flow_versions WHERE {self.owner}"
         conditions = {
@@ -108,7 +108,7 @@ def _candidates(shape: Shape) -> str:
     return f"SELECT c.id FROM flows f, LATERAL ({each}) c WHERE {shape.flows} {newest}"
 
 
-_IS = {
+_HAS_STATUS = {
     "": "true",
     "open": "r.status IS NULL",
     "ended": "r.status IS NOT NULL",
@@ -120,28 +120,28 @@ _RUNS = "runs r LEFT JOIN open_runs o USING (id)"
 _IN_SHORT_ID = "substr(uuid_send(id), 13) = :short_id"
 _IN_TITLE_OR_ERROR = "(title ~ :in_title OR run_error_text(error) ~ :in_json) IS TRUE"
 _IN_PAYLOAD = "convert_from(payload, 'UTF8') ~ :in_json"
-_HOLDS: dict[Place, str] = {
+_HAS_TEXT_IN: dict[TextTarget, str] = {
     "": "true",
     "any": f"({_IN_SHORT_ID} OR {_IN_TITLE_OR_ERROR} OR {_IN_PAYLOAD})",
-    # A run that holds the text in several places is found in the first of them only.
+    # A run that holds the text in several targets is found in the first of them only.
     "short_id": _IN_SHORT_ID,
     "title_or_error": f"{_IN_TITLE_OR_ERROR} AND NOT {_IN_SHORT_ID}",
     "payload": f"CASE WHEN {_IN_PAYLOAD} THEN NOT ({_IN_SHORT_ID} OR {_IN_TITLE_OR_ERROR}) END",
 }
 
 
-def _admitted(shape: Shape, owner: str = "") -> str:
+def _filters(shape: Shape, owner: str = "") -> str:
     """Every filter but the text, on a run `r` and its open run `o`."""
     parent = ["r.parent_id = :parent"] if shape.parent else []
     owned = f"r.{owner or shape.owner}"
-    return " AND ".join([owned, _BOUNDS, *shape.kinds, *parent, _IS[shape.status]])
+    return " AND ".join([owned, _BOUNDS, *shape.unindexed, *parent, _HAS_STATUS[shape.status]])
 
 
 def _matching(shape: Shape, ids: str) -> str:
-    """Those that match among the ids in a table."""
+    """A query for the runs that match, among the ids in a table."""
     return f"""SELECT given.id::text FROM {ids} given, LATERAL (
         SELECT FROM {_RUNS} WHERE r.id = given.id
-        AND CASE WHEN {_admitted(shape)} THEN {_HOLDS[shape.text]} END OFFSET 0) r
+        AND CASE WHEN {_filters(shape)} THEN {_HAS_TEXT_IN[shape.text]} END OFFSET 0) r
     ORDER BY given.id DESC"""
 
 
@@ -159,11 +159,11 @@ def _scan(shape: Shape) -> Sql:
     WITH chunk AS MATERIALIZED ({_candidates(shape)}), tried AS (
         SELECT *, sum({size}) OVER (ORDER BY id DESC ROWS UNBOUNDED PRECEDING) - {size} AS spent
         FROM chunk, LATERAL (
-            SELECT {_admitted(shape)} AS admitted, r.payload, r.title, r.error
+            SELECT {_filters(shape)} AS admitted, r.payload, r.title, r.error
             FROM {_RUNS} WHERE r.id = chunk.id OFFSET 0) r
     )
     SELECT array_agg(id::text ORDER BY id DESC)
-               FILTER (WHERE CASE WHEN admitted THEN {_HOLDS[shape.text]} END) AS ids,
+               FILTER (WHERE CASE WHEN admitted THEN {_HAS_TEXT_IN[shape.text]} END) AS ids,
            min(id::text COLLATE "C") AS reached,
            count(*) < (SELECT count(*) FROM chunk) OR count(*) = :chunk AS more
     FROM tried WHERE spent < {_CHUNK_BYTES}""")
@@ -175,7 +175,7 @@ async def next_chunk(on: Executor, shape: Shape, values: dict[str, Any]) -> Chun
 
 @cache
 def indexed(shape: Shape) -> Sql:
-    """How many runs have the terms, up to `:most`; and if they are fewer, those that match.
+    """Count the runs that have the terms, up to `:most`. If there are fewer, list the matches.
 
     The stretch of time is a condition of its own, or the index reads the terms' runs of all time.
     """
@@ -194,25 +194,25 @@ def among(shape: Shape) -> Sql:
 
 @cache
 def total(shape: Shape) -> Sql:
-    """For a shape with no text."""
+    """Count the runs that match a shape with no text."""
     if shape.status in ("open", *OPEN):
         ids = f"(SELECT o.id FROM open_runs o JOIN flows f ON f.id = flow_id WHERE {shape.flows})"
         return Sql(f"SELECT count(*) FROM ({_matching(shape, ids)}) matching")
     # It names no Solution, so that the index of a flow's runs is often enough.
-    each = f"SELECT count(*) FROM runs r WHERE {_admitted(shape, 'flow_id = f.id')}"
+    each = f"SELECT count(*) FROM runs r WHERE {_filters(shape, 'flow_id = f.id')}"
     return Sql(f"SELECT coalesce(sum(({each})), 0)::bigint FROM flows f WHERE {shape.flows}")
 
 
 @cache
-def extent(shape: Shape) -> Sql:
+def id_range(shape: Shape) -> Sql:
     oldest, newest = _ends(shape)
     return Sql(f"SELECT ({oldest}), ({newest})")
 
 
 @cache
-def leap(shape: Shape) -> Sql:
-    """The greatest id that could match. A run is open, uncounted or in a span."""
-    conditions = [*shape.kinds, _IS[shape.status]]
+def skip_ahead(shape: Shape) -> Sql:
+    """Find the greatest id that could match. Every run is open, uncounted or in a span."""
+    conditions = [*shape.unindexed, _HAS_STATUS[shape.status]]
     return Sql(f"""
     SELECT greatest(
         (SELECT last_id FROM run_spans r

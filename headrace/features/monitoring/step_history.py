@@ -1,4 +1,4 @@
-"""What became of each step over all its tries and all the attempts of its run.
+"""The history of each step, across its own tries and all the attempts of its run.
 
 The journal is a log: a write has a claim and then a result, and a Retry copies the results that
 it keeps. This folds the log into one record for each try and each decision. The journal only
@@ -52,7 +52,7 @@ class Record(Struct, gc=False):
     backing_off: bool = False
     """It failed, and the step's policy allowed another try."""
     pending: Pending | None = None
-    """That of its latest entry, while the step is unfinished."""
+    """From its latest entry, while the step is unfinished."""
     decision: Decision | None = None
 
     @property
@@ -75,14 +75,14 @@ class Record(Struct, gc=False):
         self.timed_out = self.parked and entry.outlet == "timeout"
         self.pending = entry.pending if entry.status in UNFINISHED else None
 
-    def close(self, step_went_on: bool) -> None:
-        """Nothing more will be recorded of it."""
+    def close(self, step_continued: bool) -> None:
+        """Give the record its final status, because no further entry will update it."""
         if self.status == "sending":
             self.status = "unknown"
         elif self.backing_off:
             self.status = "error"
         elif self.status in UNFINISHED:
-            self.status = "success" if step_went_on else "cancelled"
+            self.status = "success" if step_continued else "cancelled"
 
 
 def _was_sent(before: Pending, waiting: Entry) -> bool:
@@ -109,7 +109,7 @@ def sends_in(records: list[Record]) -> int:
 
 
 def decision_in(records: list[Record]) -> Decision | None:
-    """The latest."""
+    """Return the latest decision."""
     return next((record.decision for record in reversed(records) if record.decision), None)
 
 
@@ -118,7 +118,7 @@ class StepHistory:
         self.run = run
         """As last read, without its response."""
         self.pieces = 0
-        """How many pieces of the trail it has taken in."""
+        """How many pieces of the trail it has read."""
         self.sends: Counter[str] = Counter()
         """How many writes each step has sent, over all its iterations."""
         self._records: dict[Key, list[Record]] = {}
@@ -159,20 +159,20 @@ class StepHistory:
             self._counted_sends[place[0]] |= record.sent << place[1]
 
     def _record_for(self, records: list[Record], place: tuple[int, int], entry: Entry) -> Record:
-        """The record that the entry goes on with, or a new one."""
+        """Return the record that the entry continues, or a new one."""
         record = Record(place, place[0], "", entry.started, sent=entry.status == "sending")
         if records:
             last = records[-1]
             record.decision = _new_decision(entry, last)
             skips = (last.status == "skipped", entry.status == "skipped")
-            went_on = last.started == entry.started and skips[0] == skips[1]
-            if went_on and not (record.sent or record.decision or last.backing_off):
+            continues = last.started == entry.started and skips[0] == skips[1]
+            if continues and not (record.sent or record.decision or last.backing_off):
                 return last
-            if went_on:
+            if continues:
                 record.pending = last.pending
             if skips[0] or (last.status == "waiting" and not (last.sent or last.backing_off)):
                 records.pop()
-            last.close(went_on)
+            last.close(continues)
         records.append(record)
         return record
 
@@ -188,7 +188,7 @@ class StepHistory:
         records = self._records.get(key, [])
         if records and (last := records[-1]).status in UNFINISHED and not self._is_live(last):
             last = replace(last)
-            last.close(step_went_on=False)
+            last.close(step_continued=False)
             return [*records[:-1], last]
         return records
 
@@ -208,7 +208,7 @@ class StepHistory:
         )
 
     def is_latest(self, place: tuple[int, int], entry: Entry) -> bool:
-        """Whether this entry is the one that stands for its step and iteration."""
+        """Whether this is the entry to show for its step and iteration."""
         records = self._records.get((entry.step, entry.iteration))
         if records is None:
             return entry.status not in UNFINISHED and entry.status != "unknown"
@@ -258,14 +258,14 @@ async def history_of(on: Executor, run: Run) -> StepHistory:
     history = _CACHE.get((run.id, run.attempt))
     if history is None:
         history = StepHistory(run)
-    start, stop, few = history.pieces, run.progress.pieces if run.progress else 0, 4
+    start, stop, batch_size = history.pieces, run.progress.pieces if run.progress else 0, 4
     if stop >= history.pieces and (history.run.open or not run.open):
         history.run = replace(run, response=None)
     while start < stop:
-        rows = await _PIECES.all(on, id=run.id, start=start, stop=min(start + few, stop))
+        rows = await _PIECES.all(on, id=run.id, start=start, stop=min(start + batch_size, stop))
         for number, piece in rows:
             history.add_piece(number, _decode_piece(piece))
-        start += few
-        few = max(1, min(500, _READ_BYTES // max((len(row[1]) for row in rows), default=1)))
+        start += batch_size
+        batch_size = max(1, min(500, _READ_BYTES // max((len(row[1]) for row in rows), default=1)))
     _CACHE[run.id, run.attempt] = history
     return history

@@ -1,4 +1,4 @@
-"""How each step of a run stands, for colouring its graph."""
+"""The status and label of each step of a run, for colouring its graph."""
 
 from collections import Counter
 
@@ -39,7 +39,7 @@ def _finished(states: Counter[str], micros: int | None) -> Mark | None:
 
 
 def marks_of(run: Run, history: StepHistory) -> dict[str, Mark]:
-    """The tally stands in for a trail that is not kept."""
+    """If the trail is not kept, the run's tally is used instead."""
     progress = run.progress or Progress()
     marks = {"trigger": Mark(state="error" if run.refused else "success", label="")}
     tallied = {

@@ -17,7 +17,7 @@ from headrace.features.monitoring.run_queries import Chunk, Shape
 
 _PREFIXES = (5, 6, 7, 8)
 """Digits of an id: stretches of about 3 days, 5 hours, 17 minutes and 1 minute."""
-_MOST_HITS = 1000
+_MAX_HITS = 1000
 
 
 def _trigram_terms(text: str) -> list[str]:
@@ -35,11 +35,11 @@ def _trigram_terms(text: str) -> list[str]:
 
 
 class TextSearch:
-    """One search's way back through time."""
+    """The state of one search, which goes backwards in time."""
 
     def __init__(self, text: str, owner_id: str) -> None:
         self._terms = " & ".join([f"'{owner_id}'", *_trigram_terms(text)])
-        self._crowded: set[str] = set()
+        self._overfull: set[str] = set()
         self._steps = 0
 
     async def next_chunk(self, on: Executor, shape: Shape, values: dict[str, Any]) -> Chunk:
@@ -50,12 +50,12 @@ class TextSearch:
         # Short stretches come first: a common text fills its page from those.
         self._steps += 1
         prefixes = (newest[:digits] for digits in _PREFIXES[-self._steps :])
-        prefix = next((each for each in prefixes if each not in self._crowded), None)
+        prefix = next((each for each in prefixes if each not in self._overfull), None)
         if prefix is None:
             return await run_queries.next_chunk(on, shape, values)
-        asked = values | {"stretch": prefix, "terms": self._terms, "most": _MOST_HITS}
-        hits, ids = (await run_queries.indexed(shape).using(on, asked))[0]
-        if hits == _MOST_HITS:
-            self._crowded.add(prefix)
+        parameters = values | {"stretch": prefix, "terms": self._terms, "most": _MAX_HITS}
+        hits, ids = (await run_queries.indexed(shape).using(on, parameters))[0]
+        if hits == _MAX_HITS:
+            self._overfull.add(prefix)
             return Chunk([], values["before"], True)
         return Chunk(ids, str(UUID(prefix.ljust(32, "0"))), True)

@@ -17,18 +17,18 @@ from headrace.features.monitoring.step_status import Mark, marks_of
 from headrace.features.monitoring.trail_items import as_recorded
 from headrace.tenants.scope import Scope
 
-PASSES_A_PAGE = 20
+_PAGE_SIZE = 20
 _GROUPS = ("failed", "notable", "other")
 
 
-class Focus(NamedTuple):
+class StepKey(NamedTuple):
     """A step and an iteration, written `lines.3`, or `parts.3.0` within two Loops."""
 
     step: str
     iteration: Iteration
 
     @classmethod
-    def read(cls, text: str) -> "Focus":
+    def parse(cls, text: str) -> "StepKey":
         if not re.fullmatch(r"\w{1,63}(\.[0-9]{1,6}){0,100}", text):
             raise Invalid("A pass is a Loop's id and an index, such as lines.3.", "invalid_pass")
         step, *indexes = text.split(".")
@@ -44,11 +44,11 @@ class Row:
     state: str
     label: str
     place: str = ""
-    """Of its last entry in the trail. A step that stands for many passes has none."""
+    """Where its last entry is in the trail. A row that sums up many passes has none."""
     entry: Entry | None = None
     underway: Underway | None = None
     many: bool = False
-    """It stands for every pass of the Loops around it."""
+    """Whether it sums up every pass of the Loops around it."""
     body: list["Row"] = field(default_factory=list)
     start: tuple[str, Entry] | None = None
     """For a Loop: the entry that holds its list."""
@@ -58,11 +58,11 @@ class Row:
     repeated: bool = False
     """It sent its write more than once."""
     decision: Decision | None = None
-    """The latest about its write."""
+    """The latest decision about its write."""
     decided: int = 0
-    """If it stands for many passes: in how many a person decided about its write."""
+    """For a summary: in how many passes a person decided about its write."""
     earlier_attempt: bool = False
-    """The current attempt has not come to it."""
+    """The current attempt has not reached it."""
 
     @property
     def began(self) -> int | None:
@@ -78,7 +78,7 @@ class Try(NamedTuple):
     entry: Entry
     record: Record
     attempt: int | None
-    """Of the run."""
+    """The attempt of the run that it was part of."""
 
 
 class Pass(NamedTuple):
@@ -101,11 +101,11 @@ class Timeline:
     """The steps outside Loops and those of the pass in focus have a row each. The others have
     one row for all their passes, made from the tally."""
 
-    def __init__(self, run: Run, graph: Graph, history: StepHistory, focus: Focus | None) -> None:
+    def __init__(self, run: Run, graph: Graph, history: StepHistory, focus: StepKey | None) -> None:
         self.run, self.graph, self.focus, self._history = run, graph, focus, history
         self._loops = {name: node.loops for name, node in graph.nodes.items()}
-        self._around = (*self._loops.get(focus.step, ()), focus.step) if focus else ()
-        if focus and (len(self._around) != len(focus.iteration) or not self._is_loop(focus.step)):
+        self._outer = (*self._loops.get(focus.step, ()), focus.step) if focus else ()
+        if focus and (len(self._outer) != len(focus.iteration) or not self._is_loop(focus.step)):
             raise Invalid(f"This run has no pass {focus}.", "invalid_pass")
         self.marks = marks_of(run, history)
         self._rows: dict[str, Row] = {}
@@ -116,30 +116,30 @@ class Timeline:
     def _iteration_of(self, step: str) -> Iteration | None:
         """The one iteration of the step that is shown, if there is one."""
         loops = self._loops.get(step)
-        if loops is None or loops != self._around[: len(loops)]:
+        if loops is None or loops != self._outer[: len(loops)]:
             return None
         return self.focus.iteration[: len(loops)] if self.focus else ()
 
     async def read(self, scope: Scope) -> list[Row]:
-        for depth in range(len(self._around) + 1):
+        for depth in range(len(self._outer) + 1):
             iteration = self.focus.iteration[:depth] if self.focus else ()
             wanted = trail.TrailFilter(
                 top=not depth, iteration=iteration, unfinished=True, all_attempts=True
             )
             async for place, entry in trail.entries(scope, self.run, wanted):
                 if self._iteration_of(entry.step) == iteration:
-                    self._take(place, entry)
+                    self._add_entry(place, entry)
         for each in (self.run.progress or Progress()).underway:
             if self._iteration_of(each.step) == each.iteration:
                 row = self._rows.setdefault(each.step, Row(each.step, "", ""))
                 row.state, row.label, row.underway = each.status, "", each
                 row.earlier_attempt = False
         for step in self.graph.nodes:
-            self._reconcile(step)
-        return self._body(()) + self._removed()
+            self._sync_mark(step)
+        return self._body(()) + self._removed_steps()
 
-    def _take(self, place: str, entry: Entry) -> None:
-        at = trail.Place.read(place)
+    def _add_entry(self, place: str, entry: Entry) -> None:
+        at = trail.Place.parse(place)
         is_start = entry.changes and entry.changes.repeat
         if not (is_start or self._history.is_latest(at, entry)):
             return
@@ -153,34 +153,34 @@ class Timeline:
         row.repeated, row.earlier_attempt = row.sends > 1, not self._history.is_current(last)
         row.decision = decision_in(records)
 
-    def _for_all_passes(self, step: str, mark: Mark, many: bool) -> Row:
+    def _summary_row(self, step: str, mark: Mark, many: bool) -> Row:
         row = Row(step, **mark, many=many, sends=self._history.sends[step])
         notable = self._history.notable(step) if row.sends else []
         row.repeated = any(sends_in(records) > 1 for records in notable)
         row.decided = sum(decision_in(records) is not None for records in notable)
         return row
 
-    def _removed(self) -> list[Row]:
+    def _removed_steps(self) -> list[Row]:
         """The steps that wrote in an earlier attempt, and that the run's version no longer has."""
         return [
-            self._for_all_passes(step, self.marks.pop(step), many=True)
+            self._summary_row(step, self.marks.pop(step), many=True)
             for step, sends in self._history.sends.items()
             if sends and step not in self.graph.nodes and step in self.marks
         ]
 
-    def _reconcile(self, step: str) -> None:
-        """The graph shows what the rows show."""
+    def _sync_mark(self, step: str) -> None:
+        """Make the step's mark in the graph agree with its row."""
         if row := self._rows.get(step):
             self.marks[step] = Mark(state=row.state, label=row.label)
-            if self.focus and step in self._around:
-                row.shown_pass = self.focus.iteration[self._around.index(step)]
+            if self.focus and step in self._outer:
+                row.shown_pass = self.focus.iteration[self._outer.index(step)]
         elif self._iteration_of(step):
             self.marks.pop(step, None)
         elif mark := self.marks.get(step):
-            self._rows[step] = self._for_all_passes(step, mark, bool(self._loops[step]))
+            self._rows[step] = self._summary_row(step, mark, bool(self._loops[step]))
 
     def _body(self, loops: tuple[str, ...]) -> list[Row]:
-        """In the order they began, and then what was skipped."""
+        """Return the rows within these Loops in the order they began, with skipped ones last."""
         rows = [
             self._rows[step]
             for step in self.graph.nodes
@@ -205,8 +205,8 @@ class _Passes:
         return self._listed(start) if group == "notable" else self._scanned(group, start)
 
     async def _listed(self, start: str) -> AsyncGenerator[Pass]:
-        first = trail.Place.read(start)
-        places = sorted(place for place in self._notable if place >= first)[: PASSES_A_PAGE + 1]
+        first = trail.Place.parse(start)
+        places = sorted(place for place in self._notable if place >= first)[: _PAGE_SIZE + 1]
         found = await trail.entries_at(self._scope, self._run, places)
         for place in places:
             records = self._notable[place]
@@ -219,7 +219,7 @@ class _Passes:
         wanted = trail.TrailFilter(False, failed, self._step, unfinished=True, all_attempts=True)
         async with aclosing(trail.entries(self._scope, self._run, wanted, start)) as entries:
             async for place, entry in entries:
-                at = trail.Place.read(place)
+                at = trail.Place.parse(place)
                 in_group = (entry.status == "error") == failed and at not in self._notable
                 if in_group and self._history.is_latest(at, entry):
                     records = self._history.records_at(at, entry)
@@ -238,15 +238,15 @@ async def passes_of(
     for group in _GROUPS[_GROUPS.index(first) :]:
         async with aclosing(passes.of(group, start if group == first else "")) as listed:
             async for each in listed:
-                if len(found) == PASSES_A_PAGE:
+                if len(found) == _PAGE_SIZE:
                     return found, f"{group}-{each.place}"
                 found.append(each)
     return found, None
 
 
 async def tries_up_to(scope: Scope, run: Run, place: str, entry: Entry) -> list[Try]:
-    """The entry, after what came before it in the same step and iteration."""
-    history, at = await trail.read_history(scope, run), trail.Place.read(place)
+    """Return the tries of the entry's step and iteration, up to and including its own."""
+    history, at = await trail.read_history(scope, run), trail.Place.parse(place)
     records = history.records_at(at, entry)
     own = next((each for each in records if each.place >= at), records[-1])
     before = [each for each in records if each.place < own.place]

@@ -1,4 +1,4 @@
-"""Reads a run's journal entries for people, without what the flow's settings keep back."""
+"""Reads a run's journal entries for display, redacted as its flow's settings require."""
 
 import re
 from collections.abc import AsyncGenerator, Callable, Iterable
@@ -24,7 +24,7 @@ _WANTED = """SELECT number, entries FROM trail
 WHERE run_id = :id AND number >= :start AND number < :stop
   AND (has_top OR NOT :top) AND (has_failure OR NOT :failed)
   AND (:needle = ''::bytea OR position(:needle IN entries) > 0)"""
-_FIRST = "ORDER BY number LIMIT :few"
+_FIRST = "ORDER BY number LIMIT :limit"
 _PIECES = Sql(f"{_WANTED} {_FIRST}")
 _NOTABLE_PIECES = Sql(f"""
 ({_WANTED} AND number < {LONG_TRAIL} {_FIRST}) UNION ALL ({_WANTED} AND {NOTABLE} {_FIRST}) {_FIRST}
@@ -39,8 +39,8 @@ UNION ALL SELECT payload FROM runs WHERE id = :id AND :number = 0
 _READ_BYTES = 256 * 1024
 
 
-class Large(Struct):
-    """Stands in an item for a value that is stored apart."""
+class LargeRef(Struct):
+    """A reference to a value that is stored apart from the journal."""
 
     number: int
 
@@ -52,7 +52,7 @@ class Place(NamedTuple):
     entry: int
 
     @classmethod
-    def read(cls, cursor: str) -> "Place":
+    def parse(cls, cursor: str) -> "Place":
         if not (found := re.fullmatch(r"([0-9]{1,9})\.([0-9]{1,9})", cursor or "0.0")):
             raise Invalid("The cursor is not one that this list gave out.", "invalid_cursor")
         return cls(int(found[1]), int(found[2]))
@@ -83,12 +83,12 @@ class TrailFilter:
 
     @property
     def needle(self) -> bytes:
-        """What a piece's JSON must hold, so that the database can pass over the others."""
+        """Bytes that a piece's JSON must contain, so that the database can skip the others."""
         if self.iteration:
             return b'",' + data.encode(self.iteration)
         return b"[" + data.encode(self.step)[:-1] if self.step else b""
 
-    def admits(self, item: Entry | Any) -> bool:
+    def matches(self, item: Entry | Any) -> bool:
         return (
             self.set_aside == (item.status == SET_ASIDE)
             and not (self.top and item.iteration)
@@ -98,8 +98,8 @@ class TrailFilter:
         )
 
 
-_decode_piece: Callable[[bytes], list[Entry]] = decoder(list[Entry], Large)
-_decode_value = decoder(Any, Large)
+_decode_piece: Callable[[bytes], list[Entry]] = decoder(list[Entry], LargeRef)
+_decode_value = decoder(Any, LargeRef)
 
 
 async def entries(
@@ -108,28 +108,28 @@ async def entries(
     """The current attempt's finished entries in the order they were made, each with the cursor
     that starts at it. They include what it kept from earlier attempts."""
     first = run.progress.first_piece if run.progress and not wanted.all_attempts else 0
-    start, skip = max(Place.read(cursor), Place(first, 0))
+    start, skip = max(Place.parse(cursor), Place(first, 0))
     bounds = {"id": run.id, "stop": run.progress.pieces if run.progress else 0}
     pool, first = scope.db, start
-    keeping = await trail_policy_of(pool, run)
-    if keeping.hides_trail(run) and not wanted.set_aside:
+    policy = await trail_policy_of(pool, run)
+    if policy.hides_trail(run) and not wanted.set_aside:
         return
-    prepare = keeping.drop_detail if wanted.unmasked else keeping.withhold
+    prepare = policy.drop_detail if wanted.unmasked else policy.withhold
     failed = wanted.failed or wanted.set_aside
-    query, few = _NOTABLE_PIECES if wanted.top or failed else _PIECES, 1
+    query, batch_size = _NOTABLE_PIECES if wanted.top or failed else _PIECES, 1
     values = {"top": wanted.top, "failed": failed, "needle": wanted.needle}
-    while rows := await query.all(pool, start=start, few=few, **values, **bounds):
+    while rows := await query.all(pool, start=start, limit=batch_size, **values, **bounds):
         for number, piece in rows:
             for index, entry in enumerate(_decode_piece(piece)):
                 hidden = (entry.status in UNFINISHED and not wanted.unfinished) or (
                     CLOSER in entry.step and not entry.error
                 )
                 hidden |= entry.status == FREED
-                if not hidden and (number > first or index >= skip) and wanted.admits(entry):
-                    await prepare(entry, LargeValues(scope, run, wanted.unmasked).opened)
+                if not hidden and (number > first or index >= skip) and wanted.matches(entry):
+                    await prepare(entry, LargeValues(scope, run, wanted.unmasked).resolve)
                     yield f"{number}.{index}", entry
         start = rows[-1]["number"] + 1
-        few = max(1, min(100, _READ_BYTES // max(len(row["entries"]) for row in rows)))
+        batch_size = max(1, min(100, _READ_BYTES // max(len(row["entries"]) for row in rows)))
 
 
 async def entries_at(
@@ -140,12 +140,12 @@ async def entries_at(
     found: dict[tuple[int, int], Entry] = {}
     if not wanted:
         return found
-    keeping, large = await trail_policy_of(pool, run), LargeValues(scope, run)
+    policy, large = await trail_policy_of(pool, run), LargeValues(scope, run)
     numbers = list({piece for piece, _ in wanted})
     for number, piece in await _THESE_PIECES.all(pool, id=run.id, numbers=numbers):
         for index, entry in enumerate(_decode_piece(piece)):
             if (number, index) in wanted:
-                await keeping.withhold(entry, large.opened)
+                await policy.withhold(entry, large.resolve)
                 found[number, index] = entry
     return found
 
@@ -159,13 +159,13 @@ async def read_history(scope: Scope, run: Run) -> StepHistory:
 
 
 class LargeValues:
-    """Fetches the values that items only refer to."""
+    """Loads the values that LargeRefs point to."""
 
     def __init__(self, scope: Scope, run: Run, unmasked: bool = False) -> None:
         self._pool, self._run, self._unmasked = scope.db, run, unmasked
         self._loaded: dict[int, tuple[Json, int]] = {}
         self.size = 0
-        """The bytes put in so far, counting a value each time it is used."""
+        """The bytes loaded so far, counting a value each time it is used."""
 
     async def get(self, number: int) -> Json:
         if number not in self._loaded:
@@ -181,11 +181,11 @@ class LargeValues:
         self.size += size
         return value
 
-    async def opened(self, value: Json) -> Json:
-        return await self.get(value.number) if type(value) is Large else value
+    async def resolve(self, value: Json) -> Json:
+        return await self.get(value.number) if type(value) is LargeRef else value
 
     async def fill(self, value: Json, depth: int = 0) -> Json:
-        if type(value) is Large:
+        if type(value) is LargeRef:
             return await self.get(value.number)
         if type(value) is dict and depth < 5 and len(value) <= 32:
             return {key: await self.fill(member, depth + 1) for key, member in value.items()}

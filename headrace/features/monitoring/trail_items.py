@@ -1,6 +1,6 @@
 """A run's trail as the API gives it: one item for each step and iteration."""
 
-from collections.abc import Iterator
+from collections.abc import AsyncGenerator, Iterator
 from contextlib import aclosing
 from dataclasses import replace
 from typing import NamedTuple
@@ -46,7 +46,7 @@ def item_of(run: Run, entry: Entry) -> dict[str, Json]:
 
 
 def as_recorded(entry: Entry, record: Record) -> Entry:
-    """The entry with what later ones tell of it: that a claim was never answered, for one."""
+    """Update an entry with what is known later, such as that its write was never answered."""
     if entry.status in UNFINISHED:
         status = "running" if record.status == "sending" else record.status
         entry = replace_fields(entry, status=status, output=None, outlet=None)
@@ -62,7 +62,7 @@ class _Step(NamedTuple):
 
     records: list[Record]
     entry: Entry | None = None
-    """That of its last record, if it has been read already."""
+    """The entry of its last record, if that has already been read."""
     cursor: str | None = None
     """Only a finished step has one."""
     underway: Underway | None = None
@@ -75,10 +75,10 @@ def _unfinished(
         records = history.records_of(key)
         if key in underway or not sends_in(records):
             continue
-        if wanted.admits(Entry(*key, records[-1].state)):
+        if wanted.matches(Entry(*key, records[-1].state)):
             yield _Step(records)
     for key, each in underway.items():
-        if not wanted.admits(each):
+        if not wanted.matches(each):
             continue
         records = history.records_of(key)
         if records and records[-1].sent and records[-1].started == each.started:
@@ -97,7 +97,7 @@ async def _steps(
     found = trail.entries(scope, history.run, replace(wanted, all_attempts=True), cursor)
     async with aclosing(found):
         async for at, entry in found:
-            place = Place.read(at)
+            place = Place.parse(at)
             if history.is_latest(place, entry) and (entry.step, entry.iteration) not in underway:
                 if len(steps) == limit:
                     return steps, at
@@ -132,3 +132,19 @@ async def read_trail(
             item |= {"status": underway.status, "due_at": underway.due and iso(underway.due)}
         items.append(item)
     return items, following
+
+
+async def failed_payloads(
+    scope: Scope, run: Run, cursor: str = ""
+) -> AsyncGenerator[tuple[str, dict[str, Json]]]:
+    """Yield the Loop items that were set aside, each with the cursor that starts at it."""
+    large = LargeValues(scope, run)
+    async for place, entry in trail.entries(scope, run, TrailFilter(set_aside=True), cursor):
+        item = {
+            "loop": entry.step.removesuffix(CLOSER),
+            "iteration": list(entry.iteration),
+            "index": entry.iteration[-1],
+            "item": await large.fill(entry.output),
+            "error": entry.error,
+        }
+        yield place, item

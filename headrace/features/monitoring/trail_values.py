@@ -1,4 +1,4 @@
-"""Finds one value of a run, or a part of it, fetching no large value that it does not pass."""
+"""Reads one value of a run, or a part of it, loading only the large values on its path."""
 
 from contextlib import aclosing
 
@@ -9,7 +9,7 @@ from headrace.engine.declarations.outcomes import Entry
 from headrace.engine.runs.reading import get_start
 from headrace.engine.runs.record import Run
 from headrace.features.monitoring import trail
-from headrace.features.monitoring.timeline import Focus
+from headrace.features.monitoring.timeline import StepKey
 from headrace.tenants.scope import Scope
 
 
@@ -22,7 +22,7 @@ async def entry_at(scope: Scope, run: Run, place: str) -> Entry:
     return first[1]
 
 
-async def _sent(scope: Scope, run: Run, write: Focus) -> Entry | None:
+async def _sent(scope: Scope, run: Run, write: StepKey) -> Entry | None:
     writes = [*await unresolved_of(scope, run), *await decisions_of(scope, run)]
     return next((e for e in writes if (e.step, e.iteration) == write), None)
 
@@ -38,13 +38,13 @@ async def value_at(scope: Scope, run: Run, source: str, path: list[Json]) -> Jso
         value = run.response and run.response.body
     elif part in ("input", "output"):
         value = getattr(await entry_at(scope, run, place), part)
-    elif part == "sent" and (sent := await _sent(scope, run, Focus.read(place))):
+    elif part == "sent" and (sent := await _sent(scope, run, StepKey.parse(place))):
         value = sent.input
     else:
         raise NotFound("The run has no such value.")
     large = trail.LargeValues(scope, run)
     for key in path:
-        value = await large.get(value.number) if type(value) is trail.Large else value
+        value = await large.resolve(value)
         in_list = type(value) is list and type(key) is int and 0 <= key < len(value)
         if not (in_list or (type(value) is dict and type(key) is str and key in value)):
             raise NotFound("The value has no such part.")

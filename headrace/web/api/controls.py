@@ -13,9 +13,8 @@ from headrace.engine.flows.held_runs import ScheduledRuns
 from headrace.engine.runs import reading
 from headrace.engine.runs.record import Run
 from headrace.features.editor.schemas import FlowStatus
-from headrace.features.monitoring import failed_items
 from headrace.features.monitoring.schemas import ResolveFields, RetryFields, RunSummary
-from headrace.features.monitoring.trail_items import item_of
+from headrace.features.monitoring.trail_items import failed_payloads, item_of
 from headrace.web.api.flows import status_of
 from headrace.web.api.routing import FLOW, RUN
 from headrace.web.http.request import Request, needs, wait_seconds
@@ -108,7 +107,7 @@ async def list_failed_payloads(
     """List the Loop items that were set aside. Retry runs them again."""
     run = await reading.get_run(request.here, run_id)
     items: list[Json] = []
-    async for place, item in failed_items.failed_payloads(request.here, run, cursor):
+    async for place, item in failed_payloads(request.here, run, cursor):
         if len(items) == limit:
             return respond({"items": items, "next": place})
         items.append(item)

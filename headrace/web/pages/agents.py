@@ -18,7 +18,7 @@ from headrace.features.agents.definition import Definition
 from headrace.features.agents.schemas import AGENTS, agent_details, serialize_version
 from headrace.features.agents.tables import Agent
 from headrace.features.monitoring import run_list
-from headrace.features.monitoring.run_list import RunFilter
+from headrace.features.monitoring.run_filters import RunFilter
 from headrace.features.usage.limits import spent_by
 from headrace.web.html.navigation import SOLUTION, nav
 from headrace.web.html.rendering import Page, redirect, render

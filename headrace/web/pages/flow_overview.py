@@ -31,7 +31,7 @@ from headrace.features.editor.samples import fields_read, tested_payload
 from headrace.features.files.uploads import keep_uploads
 from headrace.features.forms import form_trigger_runs
 from headrace.features.monitoring import run_list
-from headrace.features.monitoring.run_list import RunFilter
+from headrace.features.monitoring.run_filters import RunFilter
 from headrace.web.html.navigation import FLOW
 from headrace.web.html.rendering import Page, redirect, render
 from headrace.web.http.request import Request, needs

@@ -18,9 +18,9 @@ from headrace.engine.runs import reading
 from headrace.engine.runs.journal.trail_policy import trail_policy_in
 from headrace.engine.runs.record import Run
 from headrace.features.forms import answers
-from headrace.features.monitoring import failed_items, run_list, timeline, trail, trail_values
-from headrace.features.monitoring.run_list import RunFilter
-from headrace.features.monitoring.timeline import Focus, Timeline
+from headrace.features.monitoring import run_list, timeline, trail, trail_items, trail_values
+from headrace.features.monitoring.run_filters import RunFilter
+from headrace.features.monitoring.timeline import StepKey, Timeline
 from headrace.tenants.scope import Scope
 from headrace.web.html.filters import exact_json
 from headrace.web.html.navigation import SOLUTION
@@ -63,7 +63,7 @@ async def _deployed(request: Request, run: Run) -> int | None:
 async def _first_set_aside(here: Scope, run: Run) -> list[dict[str, Json]]:
     """One more than are shown, if there are more."""
     first = []
-    async with aclosing(failed_items.failed_payloads(here, run)) as found:
+    async with aclosing(trail_items.failed_payloads(here, run)) as found:
         async for _, failed in found:
             first.append(failed)
             if len(first) > _FEW:
@@ -91,7 +91,7 @@ async def run_page(
     run = await reading.get_run(here, run_id)
     version = await request.engine.versions.get(run.version_id)
     history = await trail.read_history(here, run)
-    line = Timeline(run, version.graph, history, Focus.read(in_pass) if in_pass else None)
+    line = Timeline(run, version.graph, history, StepKey.parse(in_pass) if in_pass else None)
     document = version.graph.document
     children = await run_list.list_runs(here, RunFilter(parent=run.id), _FEW)
     return render(
@@ -160,7 +160,7 @@ async def entry_detail(
         alone=alone,
         step=entry.step.removesuffix(CLOSER),
         place=place,
-        whole_pass=loop not in ("", _NO_LOOP) and Focus(loop, entry.iteration),
+        whole_pass=loop not in ("", _NO_LOOP) and StepKey(loop, entry.iteration),
     )
 
 

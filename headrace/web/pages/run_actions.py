@@ -17,9 +17,9 @@ from headrace.engine.declarations.outcomes import RETRIABLE, Entry
 from headrace.engine.expressions.paths import NOTHING
 from headrace.engine.runs import reading
 from headrace.engine.runs.record import Run
-from headrace.features.monitoring import failed_items, run_list
-from headrace.features.monitoring.run_list import RunFilter
-from headrace.features.monitoring.timeline import Focus
+from headrace.features.monitoring import run_list, trail_items
+from headrace.features.monitoring.run_filters import RunFilter
+from headrace.features.monitoring.timeline import StepKey
 from headrace.web.html.filters import exact_json
 from headrace.web.html.navigation import SOLUTION, nav
 from headrace.web.html.rendering import Page, from_htmx, redirect, render
@@ -56,7 +56,7 @@ async def rerun_run(request: Request, run_id: FromPath[str]) -> Page:
 @get(RUN + "/failed-payloads", opt=needs("viewer"))
 async def download_failed_payloads(request: Request, run_id: FromPath[str]) -> Response[bytes]:
     run = await reading.get_run(request.here, run_id)
-    found = [item async for _, item in failed_items.failed_payloads(request.here, run)]
+    found = [item async for _, item in trail_items.failed_payloads(request.here, run)]
     return download(exact_json(found, 2), f"failed-payloads-{run.id[-8:]}.json", "application/json")
 
 
@@ -106,7 +106,7 @@ async def _shown(request: Request, run: Run, entries: list[Entry]) -> dict[str, 
         needed = given_output.needed_fields(graph, entry.step).items()
         values = ((name, given_output.value_at(entry.output, path)) for name, path in needed)
         fields = {name: "" if value is NOTHING else data.to_text(value) for name, value in values}
-        place = str(Focus(entry.step, entry.iteration))
+        place = str(StepKey(entry.step, entry.iteration))
         writes.append(Write(entry, place, unknown_writes.send_of(entry), fields))
     more, may_resend = len(entries) - len(writes), run.status in RETRIABLE
     return run_context(request, run) | {"writes": writes, "more": more, "may_resend": may_resend}

@@ -7,9 +7,8 @@ from litestar.response import Stream
 
 from headrace.features.agents.schemas import agent_details
 from headrace.features.analytics.overview import overview
-from headrace.features.monitoring.run_filters import STATUSES
+from headrace.features.monitoring.run_filters import STATUSES, RunFilter
 from headrace.features.monitoring.run_list import (
-    RunFilter,
     choices,
     flow_names,
     list_runs,

@@ -11,7 +11,7 @@ from markupsafe import Markup, escape
 
 from headrace.base import data
 from headrace.base.data import Json
-from headrace.features.monitoring.trail import Large
+from headrace.features.monitoring.trail import LargeRef
 from headrace.web.html.filters import counted, exact_json
 
 Keys: TypeAlias = tuple[str | int, ...]
@@ -27,7 +27,7 @@ _KINDS = {
     str: "text",
     dict: "object",
     list: "list",
-    Large: "large",
+    LargeRef: "large",
     bool: "word",
     type(None): "word",
 }

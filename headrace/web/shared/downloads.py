@@ -14,7 +14,7 @@ from headrace.engine.declarations.file_paths import content_type_of
 from headrace.engine.runs.reading import get_run
 from headrace.features.administration.tenant_schemas import AuditItem, serialize_audit_entry
 from headrace.features.files.sources import Source
-from headrace.features.monitoring import run_export
+from headrace.features.monitoring import run_list
 from headrace.features.monitoring.run_filters import RunFilter
 from headrace.features.replay.case_files import file_name, write_case
 from headrace.features.replay.cases import case_of
@@ -98,7 +98,7 @@ def tenant_archive(scope: Scope) -> Stream:
 
 async def runs_csv(scope: Scope, wanted: RunFilter) -> Stream:
     name = f"runs-{scope.solution.slug}.csv"
-    return await csv_download(name, run_export.COLUMNS, run_export.rows(scope, wanted))
+    return await csv_download(name, run_list.CSV_COLUMNS, run_list.csv_rows(scope, wanted))
 
 
 _BATCH = 1000

@@ -36,14 +36,14 @@ def stop_notice() -> Event:
 
 async def stream(request: Request, run_id: str, with_steps: bool) -> ServerSentEvent:
     after = request.headers.get("last-event-id", "")
-    trail.Place.read(after)
+    trail.Place.parse(after)
     run = await reading.get_run(request.here, run_id)
 
     async def messages() -> AsyncIterator[ServerSentEventMessage]:
         yield ServerSentEventMessage(None, retry=_RETRY_MS)
         # The status has been sent. The listener comes back, and is told then what is wrong.
         with suppress(NotFound, *UNAVAILABLE):
-            async for kind, told, cursor in events.follow(
+            async for kind, told, cursor in events.stream(
                 request.engine,
                 request.here,
                 run.id,
