@@ -1,4 +1,7 @@
-"""An httpx transport that connects only where the guard allows, and sends a write once."""
+"""An httpx transport that connects only where the guard allows, and sends a write once.
+
+aiohttp does the I/O because httpx's own transport has no hook for checking resolved addresses.
+"""
 
 import os
 import socket

@@ -5,10 +5,19 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from headrace.base.data import Json
-from headrace.engine.declarations.fields import WHOLE, Config, Headers, Text
-from headrace.engine.declarations.outcomes import Changes, Ended, Response, Result, StepError
-from headrace.engine.declarations.registry import step
-from headrace.engine.runs.context import StepContext
+from headrace.engine.sdk import (
+    WHOLE,
+    Changes,
+    Config,
+    Ended,
+    Headers,
+    Response,
+    Result,
+    StepContext,
+    StepError,
+    Text,
+    step,
+)
 
 
 class Respond(Config):

@@ -9,14 +9,21 @@ from pydantic import Field
 from headrace.base import data
 from headrace.base.data import Json, describe
 from headrace.base.names import suggest
-from headrace.engine.declarations.fields import FIXED, Config, Hint, Identifier
-from headrace.engine.declarations.outcomes import StepError
-from headrace.engine.declarations.registry import Raw, step
 from headrace.engine.expressions.env import Env, Evaluate, ExpressionError
 from headrace.engine.expressions.operators import OPERATORS, Operator, within
 from headrace.engine.expressions.patterns import pattern_for
-from headrace.engine.expressions.templates import compile_repeated, is_template
-from headrace.engine.runs.context import StepContext
+from headrace.engine.expressions.templates import compile_repeated
+from headrace.engine.sdk import (
+    FIXED,
+    Config,
+    Hint,
+    Identifier,
+    RawConfig,
+    StepContext,
+    StepError,
+    is_template,
+    step,
+)
 
 if TYPE_CHECKING:
     from headrace.engine.flows.graph import Action
@@ -164,7 +171,7 @@ class Rules(Config):
     """The output when no row matches. Without it, the step then fails."""
 
 
-def _check(raw: Raw) -> Iterator[tuple[str, str]]:
+def _check(raw: RawConfig) -> Iterator[tuple[str, str]]:
     inputs = raw.get("inputs")
     if type(inputs) is str:
         yield "inputs", "Name each input. Its value can be an expression."

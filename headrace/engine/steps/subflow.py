@@ -6,10 +6,19 @@ from pydantic import Field, StrictBool
 from typing_extensions import TypedDict
 
 from headrace.base.data import Json
-from headrace.engine.declarations.fields import Config, FlowSlug, Seconds
-from headrace.engine.declarations.outcomes import Changes, Result, StepError, Wait
-from headrace.engine.declarations.registry import RETRY_FIELDS, TIME_FIELDS, step
-from headrace.engine.runs.context import StepContext
+from headrace.engine.sdk import (
+    RETRY_FIELDS,
+    TIME_FIELDS,
+    Changes,
+    Config,
+    FlowSlug,
+    Result,
+    Seconds,
+    StepContext,
+    StepError,
+    Wait,
+    step,
+)
 
 if TYPE_CHECKING:
     from headrace.engine.controls.children import Child

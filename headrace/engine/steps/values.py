@@ -6,11 +6,18 @@ from typing import Annotated
 from pydantic import Field
 
 from headrace.base.data import Json
-from headrace.engine.declarations.fields import Config, Formula, Hint, Identifier
-from headrace.engine.declarations.outcomes import Changes, Result
-from headrace.engine.declarations.registry import Raw, step
 from headrace.engine.expressions.operators import truth
-from headrace.engine.runs.context import StepContext
+from headrace.engine.sdk import (
+    Changes,
+    Config,
+    Formula,
+    Hint,
+    Identifier,
+    RawConfig,
+    Result,
+    StepContext,
+    step,
+)
 
 
 class Eval(Config):
@@ -38,7 +45,7 @@ class Map(Config):
     """Keeps only the items for which this is true."""
 
 
-def _check_map(raw: Raw) -> Iterator[tuple[str, str]]:
+def _check_map(raw: RawConfig) -> Iterator[tuple[str, str]]:
     if "where" in raw and "over" not in raw:
         yield "where", "'where' filters a list: give one in 'over'."
 

@@ -4,11 +4,8 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from headrace.base.data import Json
-from headrace.engine.declarations.fields import Config, Seconds, Text
-from headrace.engine.declarations.outcomes import Result, StepError, Wait
-from headrace.engine.declarations.registry import step
 from headrace.engine.runs import callbacks
-from headrace.engine.runs.context import StepContext
+from headrace.engine.sdk import Config, Result, Seconds, StepContext, StepError, Text, Wait, step
 
 
 class WaitFor(Config):

@@ -3,8 +3,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator
 
-from headrace.engine.declarations.registry import trigger
-from headrace.engine.declarations.trigger_config import TriggerConfig
+from headrace.engine.sdk import TriggerConfig, trigger
 
 PLATFORM_EVENTS = ("file.created", "form.submitted", "member.joined", "run.failed")
 

@@ -2,9 +2,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from headrace.engine.declarations.fields import WHOLE, FlowSlug
-from headrace.engine.declarations.registry import trigger
-from headrace.engine.declarations.trigger_config import TriggerConfig
+from headrace.engine.sdk import WHOLE, FlowSlug, TriggerConfig, trigger
 
 
 @trigger("linked", icon="link", title="Linked flow", example={"parent": "import-orders"})

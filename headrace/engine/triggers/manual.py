@@ -1,8 +1,6 @@
 from pydantic import Field
 
-from headrace.engine.declarations.inputs import Input, Inputs
-from headrace.engine.declarations.registry import trigger
-from headrace.engine.declarations.trigger_config import TriggerConfig
+from headrace.engine.sdk import Input, Inputs, TriggerConfig, trigger
 
 
 @trigger("manual", icon="play")

@@ -10,10 +10,8 @@ from pydantic import AfterValidator, Field, StringConstraints, model_validator
 from typing_extensions import TypedDict
 
 from headrace.base.times import iso, spoken
-from headrace.engine.declarations.fields import Seconds
-from headrace.engine.declarations.registry import Raw, trigger
-from headrace.engine.declarations.trigger_config import TriggerConfig
 from headrace.engine.expressions.datetimes import zone_named
+from headrace.engine.sdk import RawConfig, Seconds, TriggerConfig, trigger
 
 _NICKNAMES = {
     "@hourly": "0 * * * *",
@@ -76,7 +74,7 @@ def _preview(schedule: "Schedule") -> Iterator[str]:
         yield f"{local:%A} {local.day} {local:%B %Y} at {local:{clock} %Z}"
 
 
-def _warn_of_uneven_steps(raw: Raw, _: TriggerConfig) -> Iterator[tuple[str, str, str]]:
+def _warn_of_uneven_steps(raw: RawConfig, _: TriggerConfig) -> Iterator[tuple[str, str, str]]:
     """Finds each cron step, such as `*/7`, that spans a whole field and does not divide it."""
     cron = raw.get("cron") or ""
     fields = zip(reversed(cron.split()), reversed(_CRON_FIELDS), strict=False)

@@ -4,10 +4,8 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field
 
 from headrace.base.data import Json
-from headrace.engine.declarations.fields import WHOLE, Config, Seconds
-from headrace.engine.declarations.registry import trigger
-from headrace.engine.declarations.trigger_config import TriggerConfig, WebhookScheme
 from headrace.engine.dispatch.signatures import SCHEMES
+from headrace.engine.sdk import WHOLE, Config, Seconds, TriggerConfig, WebhookScheme, trigger
 
 
 class RateLimit(Config):

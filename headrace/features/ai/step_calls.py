@@ -1,7 +1,6 @@
 """What the steps that call a model share."""
 
-from headrace.engine.runs.context import StepContext
-from headrace.engine.sdk import wait_for_rate_limit
+from headrace.engine.sdk import StepContext, wait_for_rate_limit
 from headrace.features.ai.connection import Ai
 from headrace.features.ai.messages import Question, Reply
 from headrace.features.ai.model_calls import ask

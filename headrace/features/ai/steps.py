@@ -3,9 +3,7 @@ from typing import Annotated
 from pydantic import StringConstraints
 
 from headrace.base.data import Json
-from headrace.engine.declarations.fields import MULTILINE, Config
-from headrace.engine.declarations.registry import step
-from headrace.engine.runs.context import StepContext
+from headrace.engine.sdk import MULTILINE, Config, StepContext, step
 from headrace.features.ai import fields
 from headrace.features.ai.messages import Message, Question
 

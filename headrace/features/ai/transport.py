@@ -1,5 +1,5 @@
 """The HTTP transport of the providers' SDKs, which sends every request through the guarded
-client."""
+client. It uses httpx2 only because those SDKs are built on it."""
 
 import json
 from typing import Any

@@ -13,10 +13,9 @@ from headrace.base.data import Json
 from headrace.base.database import Executor, Row, Sql
 from headrace.base.errors import Invalid
 from headrace.base.names import digest, new_id
-from headrace.engine.declarations.outcomes import Changes, Result, StepError, Wait
 from headrace.engine.dispatch.events import raise_event
 from headrace.engine.runs import signals
-from headrace.engine.runs.context import StepContext
+from headrace.engine.sdk import Changes, Result, StepContext, StepError, Wait
 from headrace.features.forms.content import FormContent
 from headrace.features.forms.form_config import Form
 from headrace.features.mail.letters import Letter, in_utc
@@ -136,7 +135,7 @@ def _starter(run: StepContext) -> list[str]:
 
 
 async def _invite(config: Form, run: StepContext) -> Wait:
-    run.unsent, pool, memory = True, run.platform.db.pool, run.memory | {"invite": False}
+    pool, memory = run.platform.db.pool, run.memory | {"invite": False}
     (form,) = await _GET.all(pool, id=memory["form"])
     if form["state"] == "open" and run.now() < form["expires_at"]:
         unlinked = [each for each in form["addressees"] if each not in memory["linked"]]

@@ -2,11 +2,8 @@ from typing import Annotated
 
 from pydantic import Field
 
-from headrace.engine.declarations.fields import Text
-from headrace.engine.declarations.inputs import Input
 from headrace.engine.declarations.recipients import Question
-from headrace.engine.declarations.registry import trigger
-from headrace.engine.declarations.trigger_config import TriggerConfig
+from headrace.engine.sdk import Input, Text, TriggerConfig, trigger
 from headrace.engine.triggers.webhook import Rate, RateLimit
 
 

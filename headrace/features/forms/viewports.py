@@ -10,8 +10,7 @@ from headrace.base.errors import NotFound
 from headrace.base.markup import markdown_to_html
 from headrace.base.names import digest
 from headrace.base.times import iso
-from headrace.engine.declarations.outcomes import Changes, Result
-from headrace.engine.runs.context import StepContext
+from headrace.engine.sdk import Changes, Result, StepContext
 from headrace.features.files.step_access import source_of
 from headrace.features.mail.letters import Letter, in_utc
 from headrace.features.mail.mailer import has_mail_server
@@ -33,7 +32,7 @@ JOIN tenants t ON t.id = s.tenant_id WHERE v.digest = :digest AND v.expires_at >
 
 async def present(run: StepContext, title: str, markdown: str, file: Json, to: list[str]) -> Result:
     """Store the document and email its address. One left by a failed attempt is unreachable."""
-    run.unsent, pool = True, run.platform.db.pool
+    pool = run.platform.db.pool
     addresses = await addresses_of(pool, run.scope, to)
     if file:
         async with source_of(run, file) as source:

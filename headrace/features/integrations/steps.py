@@ -6,23 +6,24 @@ from pydantic import Field, ValidationError
 from headrace.base.data import Json
 from headrace.base.names import suggest
 from headrace.engine.declarations.field_errors import dotted, explain
-from headrace.engine.declarations.fields import (
+from headrace.engine.declarations.fields import PLAIN, hints_of
+from headrace.engine.declarations.secret_markers import marked_in
+from headrace.engine.flows.check_config import is_open
+from headrace.engine.sdk import (
     FIXED,
     IS_FIXED,
-    PLAIN,
     WITH_SECRETS,
+    Client,
     Config,
     Hint,
-    hints_of,
+    RawConfig,
+    StepContext,
+    StepError,
+    is_template,
+    step,
+    templates_in,
 )
-from headrace.engine.declarations.outcomes import StepError
-from headrace.engine.declarations.registry import Raw, step
-from headrace.engine.declarations.secret_markers import marked_in
-from headrace.engine.expressions.templates import is_template, templates_in
-from headrace.engine.flows.check_config import is_open
-from headrace.engine.runs.context import StepContext
 from headrace.engine.sdk.actions import built_in_actions, is_write, split_imported
-from headrace.engine.sdk.client import Client
 from headrace.tenants.connections.http import Http
 
 _RESPONSE_KEYS = ("headers", "body", "record", "records", "attachment", "rows")
@@ -39,7 +40,7 @@ class Integration(Config):
     """What the action takes. They may hold a secret Variable, as `SECRET::name::`."""
 
 
-def _check(raw: Raw) -> Iterator[tuple[str, str]]:
+def _check(raw: RawConfig) -> Iterator[tuple[str, str]]:
     name, inputs = raw.get("action"), raw.get("inputs", {})
     if type(name) is not str or is_template(name) or split_imported(name):
         return
@@ -66,7 +67,7 @@ def _check(raw: Raw) -> Iterator[tuple[str, str]]:
                 yield dotted(("inputs", *error["loc"])), explain(action.inputs, error)
 
 
-def _uses(raw: Raw) -> Iterator[tuple[str, str, str]]:
+def _uses(raw: RawConfig) -> Iterator[tuple[str, str, str]]:
     if named := split_imported(raw.get("action")):
         yield "integration", named[0], "action"
 

@@ -3,11 +3,8 @@ from typing import Annotated, Literal
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from headrace.engine.declarations.fields import MULTILINE, Config, Text
-from headrace.engine.declarations.outcomes import Changes, Result
 from headrace.engine.declarations.recipients import Recipients, groups_in
-from headrace.engine.declarations.registry import step
-from headrace.engine.runs.context import StepContext
+from headrace.engine.sdk import MULTILINE, Changes, Config, Result, StepContext, Text, step
 
 
 class Notify(Config):

@@ -1,4 +1,7 @@
-"""Definition files: their problems by line, and edits that keep comments and permissions."""
+"""Definition files: their problems by line, and edits that keep comments and permissions.
+
+ruamel.yaml is used here alone, because PyYAML, which is faster, loses comments and quoting.
+"""
 
 import io
 import shutil

@@ -3,10 +3,7 @@
 from headrace.base.data import Json
 from headrace.base.errors import Refusal
 from headrace.base.names import suggest
-from headrace.engine.declarations.fields import Config
-from headrace.engine.declarations.outcomes import Result
-from headrace.engine.declarations.registry import step
-from headrace.engine.runs.context import StepContext
+from headrace.engine.sdk import Config, Result, StepContext, step
 from headrace.features.ai import fields
 
 _HIDDEN = {"group": "Flows, agents and bots", "hidden": True}

@@ -4,10 +4,18 @@ from typing import Annotated
 from pydantic import Field
 
 from headrace.base.data import Json
-from headrace.engine.declarations.fields import Config, Hint, Seconds
-from headrace.engine.declarations.outcomes import Result, StepError, Wait
-from headrace.engine.declarations.registry import RETRY_FIELDS, TIME_FIELDS, step
-from headrace.engine.runs.context import StepContext
+from headrace.engine.sdk import (
+    RETRY_FIELDS,
+    TIME_FIELDS,
+    Config,
+    Hint,
+    Result,
+    Seconds,
+    StepContext,
+    StepError,
+    Wait,
+    step,
+)
 from headrace.engine.steps.subflow import await_child, cancel_child, result_of
 from headrace.features.ai.fields import Answered
 

@@ -5,10 +5,8 @@ from typing_extensions import TypedDict
 
 from headrace.base.data import Json
 from headrace.base.times import parse_duration
-from headrace.engine.declarations.outcomes import Result, Wait
 from headrace.engine.declarations.recipients import groups_in
-from headrace.engine.declarations.registry import RETRY_FIELDS, Raw, step
-from headrace.engine.runs.context import StepContext
+from headrace.engine.sdk import RETRY_FIELDS, RawConfig, Result, StepContext, Wait, step
 from headrace.features.forms.form_config import DEFAULT_TIMEOUT, Form
 
 
@@ -21,20 +19,20 @@ class Output(TypedDict):
     held: bool
 
 
-def _listed(raw: Raw, key: str) -> list[Json]:
+def _listed(raw: RawConfig, key: str) -> list[Json]:
     return found if type(found := raw.get(key)) is list else []
 
 
-def _buttons(raw: Raw) -> list[str]:
+def _buttons(raw: RawConfig) -> list[str]:
     names = (each.get("name") if type(each) is dict else each for each in _listed(raw, "buttons"))
     return [name for name in names if type(name) is str]
 
 
-def _outlets(raw: Raw) -> list[str]:
+def _outlets(raw: RawConfig) -> list[str]:
     return [*(dict.fromkeys(_buttons(raw)) or ["done"]), "timeout"]
 
 
-def _check(raw: Raw) -> Iterator[tuple[str, str]]:
+def _check(raw: RawConfig) -> Iterator[tuple[str, str]]:
     if len(set(names := _buttons(raw))) < len(names):
         yield "buttons", "Two buttons have the same name."
     for index, reminder in enumerate(_listed(raw, "remind")):
@@ -44,13 +42,13 @@ def _check(raw: Raw) -> Iterator[tuple[str, str]]:
                 yield f"remind.{index}.after", "The form has closed by then. Raise 'timeout'."
 
 
-def _groups(raw: Raw) -> Iterator[tuple[str, str, str]]:
+def _groups(raw: RawConfig) -> Iterator[tuple[str, str, str]]:
     yield from groups_in(raw)
     for index, reminder in enumerate(_listed(raw, "remind")):
         yield from groups_in(reminder, f"remind.{index}.")
 
 
-def _pinned(raw: Raw, output: Json) -> Result:
+def _pinned(raw: RawConfig, output: Json) -> Result:
     outlets, button = _outlets(raw), output.get("button") if type(output) is dict else None
     return Result(output, button if button in outlets else outlets[0])
 

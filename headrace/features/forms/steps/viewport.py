@@ -4,12 +4,8 @@ from typing import Annotated
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from headrace.engine.declarations.fields import Config
-from headrace.engine.declarations.files import File
-from headrace.engine.declarations.outcomes import Result
 from headrace.engine.declarations.recipients import MARKDOWN, Body, Recipients, Title, groups_in
-from headrace.engine.declarations.registry import Raw, step
-from headrace.engine.runs.context import StepContext
+from headrace.engine.sdk import Config, File, RawConfig, Result, StepContext, step
 
 
 class ViewPort(Config):
@@ -30,7 +26,7 @@ class Output(TypedDict):
     held: bool
 
 
-def _check(raw: Raw) -> Iterator[tuple[str, str]]:
+def _check(raw: RawConfig) -> Iterator[tuple[str, str]]:
     if "content" not in raw and raw.get("file") is None:
         yield "content", "Give 'content', a 'file', or both."
 

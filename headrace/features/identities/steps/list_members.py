@@ -3,10 +3,7 @@ from typing import Annotated
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from headrace.engine.declarations.fields import WHOLE, Config
-from headrace.engine.declarations.outcomes import StepError
-from headrace.engine.declarations.registry import step
-from headrace.engine.runs.context import StepContext
+from headrace.engine.sdk import WHOLE, Config, StepContext, StepError, step
 from headrace.features.identities.fields import IdentitySlug, Member, Tags
 
 _MOST = 10_000

@@ -1,6 +1,4 @@
-from headrace.engine.declarations.fields import Config
-from headrace.engine.declarations.registry import step
-from headrace.engine.runs.context import StepContext
+from headrace.engine.sdk import Config, StepContext, step
 from headrace.features.identities.fields import IdentitySlug, MemberFields, Provisioned
 
 

@@ -1,9 +1,6 @@
 from typing_extensions import TypedDict
 
-from headrace.engine.declarations.fields import Config
-from headrace.engine.declarations.outcomes import StepError
-from headrace.engine.declarations.registry import step
-from headrace.engine.runs.context import StepContext
+from headrace.engine.sdk import Config, StepContext, StepError, step
 from headrace.features.identities.fields import Tags
 
 

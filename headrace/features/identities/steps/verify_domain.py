@@ -1,8 +1,5 @@
 from headrace.base.network.guard import NetworkError
-from headrace.engine.declarations.fields import Config
-from headrace.engine.declarations.outcomes import StepError
-from headrace.engine.declarations.registry import step
-from headrace.engine.runs.context import StepContext
+from headrace.engine.sdk import Config, StepContext, StepError, step
 from headrace.features.identities.fields import Claim, Domain, IdentitySlug
 
 

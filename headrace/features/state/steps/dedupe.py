@@ -10,14 +10,20 @@ from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.names import digest
 from headrace.base.times import iso, parse_duration, spoken
-from headrace.engine.declarations.fields import Config, Seconds, trimmed_key
-from headrace.engine.declarations.outcomes import Changes, Result
-from headrace.engine.declarations.registry import Raw, step
-from headrace.engine.declarations.trigger_config import TriggerConfig
+from headrace.engine.declarations.fields import trimmed_key
 from headrace.engine.expressions.references import references_in
-from headrace.engine.expressions.templates import templates_in
 from headrace.engine.flows.document import RESERVED
-from headrace.engine.runs.context import StepContext
+from headrace.engine.sdk import (
+    Changes,
+    Config,
+    RawConfig,
+    Result,
+    Seconds,
+    StepContext,
+    TriggerConfig,
+    step,
+    templates_in,
+)
 
 if TYPE_CHECKING:
     from headrace.base.database import Transaction
@@ -47,7 +53,7 @@ class Output(TypedDict):
     fingerprint: str
 
 
-def _pinned(raw: Raw, output: Json) -> Result:
+def _pinned(raw: RawConfig, output: Json) -> Result:
     repeated = type(output) is dict and output.get("duplicate") is True
     return Result(output, "duplicate" if repeated else "done")
 
@@ -58,7 +64,7 @@ async def _free(tx: "Transaction", run_id: str, outputs: list[Json]) -> None:
     await dedupe_keys.free(tx, run_id, [bytes.fromhex(output["fingerprint"]) for output in outputs])
 
 
-def _warn_of_expiry(raw: Raw, trigger: TriggerConfig) -> Iterator[tuple[str, str, str]]:
+def _warn_of_expiry(raw: RawConfig, trigger: TriggerConfig) -> Iterator[tuple[str, str, str]]:
     """Warns if a scheduled flow would let an item through again while its source lists it."""
     texts = templates_in(raw.get("key"), "text", ())
     read = {found.keys[0] for _, text in texts for found in references_in(text, "text")}

@@ -6,12 +6,9 @@ from typing_extensions import TypedDict
 
 from headrace.base import data
 from headrace.base.data import Json
-from headrace.engine.declarations.fields import FIXED, Config
-from headrace.engine.declarations.outcomes import StepError
-from headrace.engine.declarations.registry import Raw, step
 from headrace.engine.expressions.env import Env
 from headrace.engine.expressions.operators import OPERATORS
-from headrace.engine.runs.context import StepContext
+from headrace.engine.sdk import FIXED, Config, RawConfig, StepContext, StepError, step
 from headrace.features.state.fields import StateKey
 
 
@@ -33,7 +30,7 @@ class Output(TypedDict):
     found: bool
 
 
-def _check(raw: Raw) -> Iterator[tuple[str, str]]:
+def _check(raw: RawConfig) -> Iterator[tuple[str, str]]:
     action = raw.get("action", "get")
     if action == "set" and "value" not in raw:
         yield "value", "Give the value to store."
