@@ -48,13 +48,13 @@ class Batch:
         return max(0, backoff.until - monotonic()) if backoff else 0
 
     async def attempt(self, key: str, work: Callable[..., Awaitable[object]], *args: Any) -> bool:
-        """Work on one item, unless it is backing off. Gives whether that succeeded."""
+        """Work on one item, unless it is backing off. Return whether that succeeded."""
         if self.pause_left(key):
             return False
         try:
             await work(*args)
-        except Exception as fault:
-            self._back_off(key, fault)
+        except Exception as error:
+            self._back_off(key, error)
             return False
         self._failed.pop(key, None)
         return True
@@ -66,7 +66,7 @@ class Batch:
         tx: Transaction | None = None,
     ) -> list[str]:
         """Work on all the items at once. If that fails, work on each half, down to the items
-        that fail alone. Gives the keys of those, and of the items that are backing off.
+        that fail alone. Return the keys of those, and of the items that are backing off.
 
         Failed work must leave nothing behind: it is part of `tx`, or one transaction of its own.
         A database outage is no item's fault, and is raised.
@@ -78,9 +78,9 @@ class Batch:
                     await work([items[key] for key in keys])
             except _OUTAGE:
                 raise
-            except Exception as fault:
+            except Exception as error:
                 if len(keys) == 1:
-                    self._back_off(keys[0], fault)
+                    self._back_off(keys[0], error)
                     return keys
             else:
                 for key in keys:
@@ -100,15 +100,15 @@ class Batch:
     ) -> list[str]:
         """Like `together`, for work that takes one item."""
 
-        async def in_turn(some: list[T]) -> None:
+        async def one_by_one(some: list[T]) -> None:
             for item in some:
                 await work(item)
 
-        return await self.together(items, in_turn, tx)
+        return await self.together(items, one_by_one, tx)
 
-    def _back_off(self, key: str, fault: Exception) -> None:
+    def _back_off(self, key: str, error: Exception) -> None:
         """An outage does not lengthen the pause, so that work goes on as soon as it is over."""
-        now, is_outage = monotonic(), isinstance(fault, _OUTAGE)
+        now, is_outage = monotonic(), isinstance(error, _OUTAGE)
         before = self._failed.pop(key, None)
         if is_outage or before is None:
             pause = _FIRST_PAUSE
@@ -119,6 +119,6 @@ class Batch:
             del self._failed[oldest]
         if not is_outage:
             message = "%s %s failed. It is tried again in %g s or more."
-            log.error(message, self._what, key, pause, exc_info=fault)
+            log.error(message, self._what, key, pause, exc_info=error)
         elif not (before and before.is_outage):
-            log.warning("%s %s waits for the database: %s", self._what, key, fault)
+            log.warning("%s %s waits for the database: %s", self._what, key, error)

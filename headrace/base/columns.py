@@ -48,7 +48,7 @@ def bare_id(**options: Any) -> Any:
 
 
 def belongs_to(table: str, **options: Any) -> Any:
-    """The row goes when its owner does."""
+    """A foreign key with ON DELETE CASCADE."""
     return Field(foreign_key=f"{table}.id", ondelete="CASCADE", sa_type=ID, **options)
 
 

@@ -16,10 +16,10 @@ Json: TypeAlias = Any
 
 MAX_BYTES = 10 * 1024 * 1024
 MAX_DEPTH = 100
-_MANY_BYTES, _MANY_ITEMS = 128 * 1024, 10_000
-"""More take some milliseconds to decode or to weigh."""
-_OVER_SIZE = "is larger than the limit of 10 MB"
-_OVER_DEPTH = f"is nested deeper than the limit of {MAX_DEPTH} levels"
+_SLOW_BYTES, _SLOW_ITEMS = 128 * 1024, 10_000
+"""Above these, the work takes milliseconds and is offloaded to a thread."""
+_TOO_LARGE = "is larger than the limit of 10 MB"
+_TOO_DEEP = f"is nested deeper than the limit of {MAX_DEPTH} levels"
 
 encode = msgspec.json.Encoder(decimal_format="number").encode
 decode = msgspec.json.Decoder(float_hook=Decimal).decode
@@ -29,13 +29,13 @@ def parse(raw: bytes | str, what: str = "The body") -> Json:
     """Decode JSON that came from outside, or refuse it with the place and the cause."""
     if isinstance(raw, str):
         raw = raw.encode()
-    if len(raw) > _MANY_BYTES:
+    if len(raw) > _SLOW_BYTES:
         check_size(len(raw), what)
         give_way()
     try:
         value = decode(raw.removeprefix(b"\xef\xbb\xbf"))
     except RecursionError:
-        raise Refusal(f"{what} {_OVER_DEPTH}.", "too_deep") from None
+        raise Refusal(f"{what} {_TOO_DEEP}.", "too_deep") from None
     except ArithmeticError:
         raise Refusal(f"{what} holds a number that is out of range.", "invalid_json") from None
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
@@ -44,6 +44,14 @@ def parse(raw: bytes | str, what: str = "The body") -> Json:
     if raw.count(b"[") + raw.count(b"{") > MAX_DEPTH:
         _check_depth(value, what)
     return value
+
+
+def parse_object(raw: bytes | str) -> dict[str, Json]:
+    """Decode a JSON object. Anything else, even invalid JSON, gives an empty one."""
+    try:
+        return value if type(value := parse(raw)) is dict else {}
+    except Refusal:
+        return {}
 
 
 def _check_depth(value: Json, what: str) -> None:
@@ -57,12 +65,12 @@ def _check_depth(value: Json, what: str) -> None:
         ]
         if not level:
             return
-    raise Refusal(f"{what} {_OVER_DEPTH}.", "too_deep")
+    raise Refusal(f"{what} {_TOO_DEEP}.", "too_deep")
 
 
 def check_size(size: int, what: str) -> None:
     if size > MAX_BYTES:
-        raise TooLarge(f"{what} {_OVER_SIZE}.")
+        raise TooLarge(f"{what} {_TOO_LARGE}.")
 
 
 def weigh(value: Json, what: str = "The value", gives_way: bool = False) -> int:
@@ -95,10 +103,10 @@ def weigh(value: Json, what: str = "The value", gives_way: bool = False) -> int:
         if not deeper:
             check_size(size, what)
             return size
-        if gives_way and len(deeper) > _MANY_ITEMS:
+        if gives_way and len(deeper) > _SLOW_ITEMS:
             give_way()
         level = deeper
-    raise Refusal(f"{what} {_OVER_DEPTH}.", "too_deep")
+    raise Refusal(f"{what} {_TOO_DEEP}.", "too_deep")
 
 
 def to_text(value: Json) -> str:

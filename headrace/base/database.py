@@ -79,7 +79,7 @@ class Sql:
 
 
 class Clock:
-    """The database's `clock_now()`, followed locally. Every due time comes from it."""
+    """A local copy of the database's `clock_now()`, which every due time is based on."""
 
     def __init__(self) -> None:
         self._skew = 0.0
@@ -96,13 +96,13 @@ class Clock:
         self.observe(await db.pool.fetchval("SELECT clock_now()"), asked_at)
 
     def observe(self, database_now: float, asked_at: float) -> None:
-        """Take a reading from a statement that was sent at `asked_at` (by `time.time()`)."""
+        """Correct the skew by a reading that was requested at `asked_at`, a `time.time()`."""
         lowest, highest = database_now - time.time(), database_now - asked_at
         self._skew = min(max(self._skew, lowest), highest)
 
 
 async def retry_during_outage(work: Callable[[], Awaitable[T]]) -> T:
-    """Sit out an outage, however long. `work` must bear being done twice."""
+    """Retry until the database is back, however long that takes. `work` must be idempotent."""
     pause = 0.05
     while True:
         try:
@@ -115,9 +115,9 @@ async def retry_during_outage(work: Callable[[], Awaitable[T]]) -> T:
 async def _connect(url: str, **options: Any) -> Any:
     try:
         return await asyncpg.connect(url, timeout=10, **options)
-    except (OSError, asyncpg.PostgresError) as fault:
+    except (OSError, asyncpg.PostgresError) as error:
         # Whatever its code: on a full disk, PostgreSQL refuses a login with an internal error.
-        raise DatabaseDown(str(fault) or "no answer in 10 s") from fault
+        raise DatabaseDown(str(error) or "no answer in 10 s") from error
 
 
 def sessions_for(url: str, **options: Any) -> AsyncEngine:
@@ -238,7 +238,7 @@ class Database:
                 await result
 
 
-async def _prepare(connection: "asyncpg.Connection[Row]") -> None:
+async def _set_codecs(connection: "asyncpg.Connection[Row]") -> None:
     await connection.set_type_codec("uuid", schema="pg_catalog", encoder=str, decoder=str)
     await connection.set_type_codec(
         "timestamptz",
@@ -262,7 +262,7 @@ async def open_database(url: str, size: int, revision: str = "any") -> AsyncIter
     # A process that freezes or is cut off within a transaction must not keep its locks.
     engine["idle_in_transaction_session_timeout"] = "15s"
     create = partial(
-        asyncpg.create_pool, url, min_size=0, connect=_connect, init=_prepare, reset=_no_reset
+        asyncpg.create_pool, url, min_size=0, connect=_connect, init=_set_codecs, reset=_no_reset
     )
     create = partial(create, connection_class=CachingConnection)
     async with (

@@ -14,7 +14,7 @@ def is_email(text: str) -> bool:
 
 
 def split_mailbox(text: str) -> tuple[str, str]:
-    """The name and address of `Name <address>` or of a bare address, or a ValueError."""
+    """Split `Name <address>` or a bare address into name and address, or raise ValueError."""
     text = text.strip(" ")
     named = re.fullmatch(r"([^<>@]{0,200})<([^<>]*)>", text) if len(text) < 500 else None
     name, address = (named[1].strip(' "'), named[2]) if named else ("", text)
@@ -25,5 +25,5 @@ def split_mailbox(text: str) -> tuple[str, str]:
 
 
 def one_line(text: str) -> str:
-    """With each run of spaces, line breaks and control characters as one space."""
+    """Replace each run of spaces, line breaks and control characters with one space."""
     return _GAP.sub(" ", text).strip()

@@ -1,4 +1,4 @@
-"""Refusals: what a caller asked for cannot be done, and the message says why."""
+"""Expected errors, each with an HTTP status, a code and a message for the user."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""What a log line says besides its message."""
+"""Context that is added to each log line."""
 
 from contextvars import ContextVar
 

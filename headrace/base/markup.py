@@ -23,10 +23,10 @@ _BREAKS = {"br": "\n", "tr": "\n", "div": "\n", "li": "\n- ", "hr": "\n\n"} | di
 )
 _TAG = re.compile(r"<(/?)(?!(?:br|hr|img|col|p|li|tr|td|th)[\s/>])([a-z][^\s/>]*)", re.I)
 """Those left out need no end tag."""
-_UNSEEN = ("script", "style", "title")
+_HIDDEN_TAGS = ("script", "style", "title")
 
 
-def _text(_: Any, tokens: Sequence["Token"], index: int, *__: Any) -> str:
+def _render_text(_: Any, tokens: Sequence["Token"], index: int, *__: Any) -> str:
     """A value's line breaks come as entities, so that they end no list or table."""
     return escape(tokens[index].content).replace("\n", "<br>")
 
@@ -52,7 +52,7 @@ def _parser() -> "MarkdownIt":
     from markdown_it import MarkdownIt
 
     parser = MarkdownIt("commonmark", {"breaks": True}).enable(["table", "strikethrough"])
-    parser.add_render_rule("text", _text)
+    parser.add_render_rule("text", _render_text)
     parser.core.ruler.before("inline", "limit_prose", _limit_prose)
     return parser
 
@@ -62,7 +62,7 @@ def _character(entity: re.Match[str]) -> str:
 
 
 def markdown_to_html(markdown: str) -> str:
-    """With no script, style, form, class or id left in it."""
+    """Render Markdown as sanitised HTML: no script, style, form, class or id."""
     import nh3
 
     parser = _parser()
@@ -78,14 +78,14 @@ def markdown_to_html(markdown: str) -> str:
     return nh3.clean(html)
 
 
-class _Reader(HTMLParser):
+class _TextExtractor(HTMLParser):
     def __init__(self) -> None:
         super().__init__()
         self.parts: list[str] = []
-        self._within, self._href, self._cells, self._verbatim = "", "", 0, False
+        self._current_tag, self._href, self._cells, self._verbatim = "", "", 0, False
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        self._within, self._verbatim = tag, self._verbatim or tag == "pre"
+        self._current_tag, self._verbatim = tag, self._verbatim or tag == "pre"
         self.parts.append(_BREAKS.get(tag, ""))
         if tag == "a":
             self._href = dict(attrs).get("href") or ""
@@ -96,7 +96,7 @@ class _Reader(HTMLParser):
             self._cells += 1
 
     def handle_endtag(self, tag: str) -> None:
-        self._within, self._verbatim = "", self._verbatim and tag != "pre"
+        self._current_tag, self._verbatim = "", self._verbatim and tag != "pre"
         if tag == "a" and self._href and self.parts[-1] != self._href:
             self.parts.append(f" ({self._href})")
         elif _BREAKS.get(tag) == "\n\n":
@@ -105,12 +105,12 @@ class _Reader(HTMLParser):
     def handle_data(self, data: str) -> None:
         if self._verbatim:
             self.parts.append(data)
-        elif self._within not in _UNSEEN and (data.strip() or "\n" not in data):
+        elif self._current_tag not in _HIDDEN_TAGS and (data.strip() or "\n" not in data):
             self.parts.append(re.sub(r"\s+", " ", data.lstrip("\n")))
 
 
 def html_to_text(html: str) -> str:
-    reader = _Reader()
+    reader = _TextExtractor()
     reader.feed(html)
     reader.close()
     return re.sub(r"\n{3,}", "\n\n", "".join(reader.parts)).strip()

@@ -68,17 +68,17 @@ def free_slug(name: str, taken: Iterable[str], fallback: str) -> str:
 def new_id() -> str:
     """A version 7 UUID: ids sort by the time they were made."""
     millis, nanos = divmod(time.time_ns(), 1_000_000)
-    when, noise = f"{millis:012x}", os.urandom(8).hex()
-    return f"{when[:8]}-{when[8:]}-7{nanos // 245:03x}-8{noise[:3]}-{noise[4:]}"
+    when, random = f"{millis:012x}", os.urandom(8).hex()
+    return f"{when[:8]}-{when[8:]}-7{nanos // 245:03x}-8{random[:3]}-{random[4:]}"
 
 
-def time_of(made: str) -> float:
-    """When an id was made."""
-    return int(made[:8] + made[9:13], 16) / 1000
+def time_of(uuid: str) -> float:
+    """Return the time at which an id was made."""
+    return int(uuid[:8] + uuid[9:13], 16) / 1000
 
 
 def first_id_at(seconds: float) -> str:
-    """Sorts after every id made before this time, and before all the others."""
+    """Return a bound that sorts after exactly the ids made before this time."""
     when = f"{max(0, round(seconds * 1000)):012x}"
     return f"{when[:8]}-{when[8:]}-0000-0000-000000000000"
 
@@ -88,7 +88,7 @@ def is_id(text: str) -> bool:
 
 
 def digest(token: str) -> bytes:
-    """What is stored in place of a token."""
+    """Hash a token for storage."""
     return hashlib.sha256(token.encode(errors="replace")).digest()
 
 
@@ -105,6 +105,6 @@ def nearest(name: str, known: Iterable[str]) -> str | None:
 
 
 def suggest(name: str, known: Iterable[str]) -> str:
-    """A sentence to append to a message, or nothing."""
+    """Return " Did you mean …?" to append to a message, or an empty string."""
     close = nearest(name, known)
     return f" Did you mean '{close}'?" if close else ""

@@ -1,4 +1,4 @@
-"""Takes secrets out of what comes back from outside, in the spellings that an echo gives them."""
+"""Masks secrets in responses and logs, also where they are escaped or encoded."""
 
 import base64
 import html
@@ -23,7 +23,7 @@ _ALPHANUMERIC = (string.ascii_letters + string.digits).encode()
 _SHORT = 6
 """A shorter secret is masked only where it is a whole word, or it would spoil ordinary text."""
 _LONG = 16 * 1024
-_ALSO = {
+_OTHER_ESCAPES = {
     " ": r"\+",
     "+": "-",
     "/": "_",
@@ -43,35 +43,35 @@ _OPTIONS.log_errors, _OPTIONS.longest_match, _OPTIONS.max_mem = False, True, 256
 
 @lru_cache(maxsize=1024)
 def is_credential(name: str) -> bool:
-    """Whether a header or field of this name, in small letters, is likely to hold one."""
+    """Whether a header or field with this lower-case name probably holds a credential."""
     return _CREDENTIAL.search(name) is not None
 
 
 def can_mask(secret: str) -> bool:
-    """Each sign has many spellings, so a pattern for very many would take too long to build."""
-    signs = len(secret.encode().translate(None, _ALPHANUMERIC))
-    return len(secret) <= 10_000 and signs <= 500
+    """Each symbol has many encodings, so a pattern for very many would take too long to build."""
+    symbols = len(secret.encode().translate(None, _ALPHANUMERIC))
+    return len(secret) <= 10_000 and symbols <= 500
 
 
-def _spellings(char: str) -> str:
-    """As itself, behind backslashes, percent-encoded, and as a JSON or HTML escape."""
+def _encodings_of(char: str) -> str:
+    """A pattern for one character: literal, backslashed, percent-encoded, or JSON/HTML-escaped."""
     if char.isascii() and char.isalnum():
         return char
     code, units = ord(char), char.encode("utf-16-be").hex(" ", 2).split()
-    ways = [
+    forms = [
         rf"\\*\x{{{code:x}}}",
         "".join(f"%(?:25)*{byte:02x}" for byte in char.encode()),
         "".join(rf"\\+u{unit}" for unit in units),
         "".join(rf"\x{{{byte:x}}}" for byte in char.encode()),
         f"&#0*{code};|&#x0*{code:x};",
         code in codepoint2name and f"&{codepoint2name[code]};",
-        _ALSO.get(char),
+        _OTHER_ESCAPES.get(char),
     ]
-    return f"(?i:{'|'.join(way for way in ways if way)})"
+    return f"(?i:{'|'.join(form for form in forms if form)})"
 
 
 def _in_base64(raw: bytes) -> Iterator[str]:
-    """Alone, and at each of the three places where it can start within something longer."""
+    """Yield its base64 alone, and at each of the three alignments within a longer text."""
     yield base64.b64encode(raw).decode().rstrip("=")
     for shift in range(3 if len(raw) >= _SHORT else 0):
         encoded = base64.b64encode(bytes(shift) + raw).decode()
@@ -80,14 +80,14 @@ def _in_base64(raw: bytes) -> Iterator[str]:
 
 @lru_cache(256)
 def _pattern(secret: str) -> Any:
-    """Finds it under two layers of escaping, or under one and then base64 or hex."""
+    """Match a secret under two layers of escaping, or under one and then base64 or hex."""
     give_way()
     written = {secret, quote(secret), quote(secret, ""), quote_plus(secret), html.escape(secret)}
     written |= {json.dumps(secret, ensure_ascii=plain)[1:-1] for plain in (True, False)}
     forms = written | {form for text in written for form in _in_base64(text.encode())}
     if len(secret) >= _SHORT:
         forms |= {secret.lower(), *(text.encode().hex() for text in written)}
-    return re2.compile("|".join("".join(map(_spellings, form)) for form in forms), _OPTIONS)
+    return re2.compile("|".join("".join(map(_encodings_of, form)) for form in forms), _OPTIONS)
 
 
 def _mask(found: Any) -> str:
@@ -115,7 +115,7 @@ class Scrubber:
         return self.text(content.decode("latin-1")).encode("latin-1")
 
     def value(self, value: Json) -> Json:
-        """The same object if it holds no secret."""
+        """Mask secrets throughout a JSON value. One that holds none is returned as it is."""
         if not self.secrets:
             return value
         if len(encoded := data.encode(value)) > _LONG:

@@ -13,19 +13,19 @@ async def firm_timeout(seconds: float | None, grace: float = 5) -> AsyncIterator
     as what it waits for is done. The work would then go on with no limit.
     """
     loop, task = asyncio.get_running_loop(), asyncio.current_task()
-    reminder: asyncio.TimerHandle | None
+    repeat: asyncio.TimerHandle | None
 
     def cancel_again() -> None:
-        nonlocal reminder
+        nonlocal repeat
         if task and timer.expired():
             task.uncancel()  # The two count as one, so that it still ends as a TimeoutError.
             task.cancel()
-        reminder = loop.call_later(grace, cancel_again)
+        repeat = loop.call_later(grace, cancel_again)
 
     async with asyncio.timeout(seconds) as timer:
-        reminder = None if seconds is None else loop.call_later(seconds + grace, cancel_again)
+        repeat = None if seconds is None else loop.call_later(seconds + grace, cancel_again)
         try:
             yield timer
         finally:
-            if reminder:
-                reminder.cancel()
+            if repeat:
+                repeat.cancel()

@@ -1,4 +1,4 @@
-"""Durations and moments as users write them."""
+"""Timestamps and durations: parsing and formatting."""
 
 import math
 import re

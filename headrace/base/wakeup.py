@@ -4,7 +4,7 @@ import asyncio
 
 
 class Wakeup:
-    """For one waiter. A pulse that comes while nobody waits is kept for the next wait."""
+    """For one waiter. A `set` while nobody waits makes the next `wait` return at once."""
 
     __slots__ = ("_pending", "_waiter")
 

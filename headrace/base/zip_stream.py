@@ -15,35 +15,35 @@ class _Sink:
     """It cannot seek, so zipfile writes each size after its member."""
 
     def __init__(self) -> None:
-        self.held = bytearray()
+        self.buffer = bytearray()
 
     def write(self, chunk: bytes) -> int:
-        self.held += chunk
+        self.buffer += chunk
         return len(chunk)
 
     def flush(self) -> None:
-        """What is held goes out through `take`."""
+        """Nothing to do: the bytes leave through `take`."""
 
     def take(self) -> bytes:
-        taken, self.held = bytes(self.held), bytearray()
+        taken, self.buffer = bytes(self.buffer), bytearray()
         return taken
 
 
 async def zipped(members: AsyncIterable[Member]) -> AsyncIterator[bytes]:
-    """After a fault the directory at the end is missing, so no reader takes it for whole."""
+    """If a member fails, the central directory is never sent, so no reader accepts the archive."""
     sink: Any = _Sink()
     with zipfile.ZipFile(sink, "w") as archive:
         async for name, chunks in members:
-            about = zipfile.ZipInfo(name, time.gmtime()[:6])
-            about.compress_type = zipfile.ZIP_DEFLATED
-            with archive.open(about, "w", force_zip64=True) as member:
-                held = bytearray()
+            info = zipfile.ZipInfo(name, time.gmtime()[:6])
+            info.compress_type = zipfile.ZIP_DEFLATED
+            with archive.open(info, "w", force_zip64=True) as member:
+                buffer = bytearray()
                 async for chunk in chunks:
-                    held += chunk
-                    if len(held) >= _CHUNK:
-                        await asyncio.to_thread(member.write, held)
-                        held = bytearray()
+                    buffer += chunk
+                    if len(buffer) >= _CHUNK:
+                        await asyncio.to_thread(member.write, buffer)
+                        buffer = bytearray()
                         yield sink.take()
-                member.write(held)
+                member.write(buffer)
             yield sink.take()
     yield sink.take()

@@ -1,7 +1,6 @@
-"""From a credential to a Scope. An outsider gets the same answer as for what does not exist.
+"""Turns an API token or a sign-in into a Scope. What the caller may not see is `NotFound`.
 
-Nothing here is cached, so every process refuses a credential as soon as it is gone.
-"""
+Nothing is cached, so a revoked credential stops working in every process at once."""
 
 import json
 from collections.abc import Mapping
@@ -24,7 +23,7 @@ FROM api_tokens k JOIN tenants t ON t.id = k.tenant_id
 LEFT JOIN members m ON m.tenant_id = k.tenant_id AND m.user_id = k.user_id
 WHERE k.digest = :digest AND (k.expires_at IS NULL OR k.expires_at > clock_now())
 """)
-_TOUCH = Sql("UPDATE api_tokens SET last_used_at = clock_now() WHERE id = :id")
+_MARK_USED = Sql("UPDATE api_tokens SET last_used_at = clock_now() WHERE id = :id")
 _PERSON = Sql("""
 SELECT u.id, u.email, u.name, u.platform_admin AND s.tenant_id IS NULL, s.tenant_id
 FROM sign_ins s JOIN users u ON u.id = s.user_id
@@ -40,7 +39,7 @@ WHERE m.user_id = :user_id AND coalesce(t.id = :only::uuid, NOT m.provider_only)
 """
 _MEMBER = Sql(_MEMBERSHIPS + "AND t.slug = :slug")
 _TENANTS = Sql(_MEMBERSHIPS)
-_EVERYWHERE = Sql(f"""
+_SOLUTIONS_OF_USER = Sql(f"""
 SELECT m.*, s.id, s.slug, s.name FROM ({_MEMBERSHIPS}) m JOIN solutions s USING (tenant_id)
 WHERE NOT needs_provider ORDER BY tenant_name, tenant_id, s.id
 """)
@@ -67,12 +66,14 @@ async def token_scope(platform: Platform, token: str) -> Scope:
     if row is None:
         raise Unauthorized("The API token is unknown, revoked or expired.")
     if platform.clock.now() - (row["last_used_at"] or 0) > 60:
-        await _TOUCH.all(platform.db.pool, id=row["id"])
+        await _MARK_USED.all(platform.db.pool, id=row["id"])
     role = lowest(row["role"], row["maker_role"] or "owner")
-    limits, named = _limits(role, row["limits"]), Named(row["id"], "", row["name"])
+    limits, api_token = _limits(role, row["limits"]), Named(row["id"], "", row["name"])
     if only := row["solution_id"]:
         limits = {only: _role_in(limits, only, role), OTHERS: "none"}
-    return Scope(platform, tenant_of(row), role, token=named, limits=limits, maker=row["user_id"])
+    return Scope(
+        platform, tenant_of(row), role, token=api_token, limits=limits, maker=row["user_id"]
+    )
 
 
 async def signed_in(platform: Platform, cookie: str | None) -> Person | None:
@@ -80,7 +81,7 @@ async def signed_in(platform: Platform, cookie: str | None) -> Person | None:
     return Person(*row) if row else None
 
 
-def _as_member(platform: Platform, person: Person, row: Row) -> Scope:
+def _member_scope(platform: Platform, person: Person, row: Row) -> Scope:
     limits = _limits(row["role"], row["limits"])
     return Scope(platform, tenant_of(row), row["role"], person=person, limits=limits)
 
@@ -92,20 +93,22 @@ async def member_scope(platform: Platform, person: Person, tenant: str) -> Scope
         raise NotFound(f"There is no tenant {tenant[:80]!r}.")
     if row["needs_provider"]:
         raise Unauthorized("This tenant requires its single sign-on.", "signed_out")
-    return _as_member(platform, person, row)
+    return _member_scope(platform, person, row)
 
 
 async def tenant_scopes(platform: Platform, person: Person) -> list[Scope]:
     """The person's Scope in each tenant that this sign-in opens."""
     rows = await _TENANTS.all(platform.db.pool, user_id=person.id, only=person.only_tenant)
-    return [_as_member(platform, person, row) for row in rows if not row["needs_provider"]]
+    return [_member_scope(platform, person, row) for row in rows if not row["needs_provider"]]
 
 
 async def scopes_of(platform: Platform, person: Person) -> list[Scope]:
     """The person's Scope in every Solution that this sign-in opens, by tenant."""
-    rows = await _EVERYWHERE.all(platform.db.pool, user_id=person.id, only=person.only_tenant)
+    rows = await _SOLUTIONS_OF_USER.all(
+        platform.db.pool, user_id=person.id, only=person.only_tenant
+    )
     entered = (
-        narrow(_as_member(platform, person, row), Named(row["id"], row["slug"], row["name"]))
+        narrow(_member_scope(platform, person, row), Named(row["id"], row["slug"], row["name"]))
         for row in rows
     )
     return [scope for scope in entered if scope]

@@ -15,46 +15,48 @@ from headrace.tenants.tables import AccountLink, User
 
 Purpose: TypeAlias = Literal["reset", "sign-up"]
 _HOURS = 1
-_UNUSABLE = "This link has been used, has expired or was never valid."
+_INVALID_LINK = "This link has been used, has expired or was never valid."
 
 
 async def issue(platform: Platform, email: str, may_be_new: bool) -> tuple[Purpose, str] | None:
-    """A link to reset the password of this address's account, or else to sign up."""
+    """Return a password reset link if the address has an account, or else a sign-up link."""
     token, clock = secrets.token_urlsafe(32), platform.clock
     async with platform.db.service_transaction() as tx:
-        known = await accounts.find_user(tx, email)
-        if not known and not may_be_new:
+        user = await accounts.find_user(tx, email)
+        if not user and not may_be_new:
             return None
         await tx.orm.exec(delete(AccountLink).where(col(AccountLink.expires_at) < clock.now()))
-        purpose: Purpose = "reset" if known else "sign-up"
-        ends = clock.after(hours=_HOURS)
-        tx.orm.add(AccountLink(digest=digest(token), purpose=purpose, email=email, expires_at=ends))
+        purpose: Purpose = "reset" if user else "sign-up"
+        expiry = clock.after(hours=_HOURS)
+        tx.orm.add(
+            AccountLink(digest=digest(token), purpose=purpose, email=email, expires_at=expiry)
+        )
     return purpose, f"{platform.base_url}/{purpose}/{token}"
 
 
-async def _open(platform: Platform, tx: Transaction, purpose: Purpose, token: str) -> str:
+async def _lock_link(platform: Platform, tx: Transaction, purpose: Purpose, token: str) -> str:
     query = select(AccountLink.email).where(
         AccountLink.digest == digest(token),
         AccountLink.purpose == purpose,
         AccountLink.expires_at > platform.clock.now(),
     )
     if (email := (await tx.orm.exec(query.with_for_update())).first()) is None:
-        raise NotFound(_UNUSABLE)
+        raise NotFound(_INVALID_LINK)
     return email
 
 
 async def address_of(platform: Platform, purpose: Purpose, token: str) -> str:
     async with platform.db.service_transaction() as tx:
-        return await _open(platform, tx, purpose, token)
+        return await _lock_link(platform, tx, purpose, token)
 
 
 async def reset_password(platform: Platform, token: str, password: str) -> User:
-    """Two-step sign-in stays as it is: a mailbox is one factor."""
+    """Two-step sign-in stays on, because access to the mailbox is only one factor."""
     hashed = await accounts.hash_password(password)
     async with platform.db.service_transaction() as tx:
-        user = await accounts.find_user(tx, await _open(platform, tx, "reset", token))
+        user = await accounts.find_user(tx, await _lock_link(platform, tx, "reset", token))
         if user is None:
-            raise NotFound(_UNUSABLE)
+            raise NotFound(_INVALID_LINK)
         user.vouched_by = None
         await accounts.store_password(platform, tx, user, hashed)
     await accounts.record(platform, user, "reset_password")
@@ -66,8 +68,8 @@ async def sign_up(
 ) -> tuple[User, Named]:
     user = await accounts.new_user(await address_of(platform, "sign-up", token), name, password)
     async with platform.db.service_transaction() as tx:
-        if await accounts.find_user(tx, await _open(platform, tx, "sign-up", token)):
-            raise NotFound(_UNUSABLE)
+        if await accounts.find_user(tx, await _lock_link(platform, tx, "sign-up", token)):
+            raise NotFound(_INVALID_LINK)
         await tx.orm.exec(delete(AccountLink).where(col(AccountLink.email) == user.email))
         tx.orm.add(user)
         return user, await members.found(platform, tx, user, tenant)

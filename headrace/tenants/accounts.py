@@ -1,4 +1,4 @@
-"""People: passwords and sign-ins."""
+"""User accounts: passwords and sign-in sessions."""
 
 import asyncio
 import math
@@ -23,7 +23,7 @@ SIGN_IN_DAYS = 14
 PROVIDER_SIGN_IN_DAYS = 1
 """So that the provider is soon asked again whether the person may still come in."""
 MIN_PASSWORD = 10
-_TRIES = (10, 300)
+_PASSWORD_LIMIT = (10, 300)
 _HASHER = PasswordHasher(time_cost=2, memory_cost=19 * 1024, parallelism=1)
 
 
@@ -49,13 +49,13 @@ def person_of(user: User) -> Person:
 
 
 async def new_user(email: str, name: str, password: str) -> User:
-    """Not yet stored."""
+    """Build a User without storing it."""
     name = checked_name(name) if name.strip() else ""
     return User(email=email, name=name, password_hash=await hash_password(password))
 
 
 async def throttle(platform: Platform, key: str, limit: tuple[int, int], what: str) -> None:
-    """`limit` is how many in how many seconds."""
+    """Count one attempt, or raise TooMany. `limit` is (attempts, seconds)."""
     try:
         await platform.rates.spend(key, *limit)
     except TooMany as refusal:
@@ -63,10 +63,10 @@ async def throttle(platform: Platform, key: str, limit: tuple[int, int], what: s
         raise TooMany(f"Too many {what}. Try again in {minutes} min.", **refusal.details) from None
 
 
-async def count_try(
+async def throttle_guesses(
     platform: Platform, key: str, limit: tuple[int, int], what: str, user: User | None
 ) -> None:
-    """As `throttle`, for guesses at an account. Its tenants are told once in a window."""
+    """Throttle guesses at a password or code, and audit the first refusal of each window."""
     try:
         await throttle(platform, key, limit, what)
     except TooMany:
@@ -78,27 +78,29 @@ async def count_try(
 
 
 async def verify_password(platform: Platform, email: str, password: str) -> User:
-    """Throttled for each address, and as slow for an unknown one as for a known one."""
+    """Throttled by address. An unknown address takes as long as a known one."""
     email = checked_email(email)
     async with platform.db.service_transaction() as tx:
         user = await find_user(tx, email)
-    await count_try(platform, f"password/{email}", _TRIES, "wrong passwords for this address", user)
+    await throttle_guesses(
+        platform, f"password/{email}", _PASSWORD_LIMIT, "wrong passwords for this address", user
+    )
     matches = await asyncio.to_thread(_matches, user.password_hash if user else None, password)
     if not user or not matches:
         raise Unauthorized("The email address or the password is wrong.", "wrong_password")
-    await platform.rates.forget(f"password/{email}", *_TRIES)
+    await platform.rates.forget(f"password/{email}", *_PASSWORD_LIMIT)
     return user
 
 
 def _matches(stored: str | None, password: str) -> bool:
     try:
-        return _HASHER.verify(stored or _decoy(), password)
+        return _HASHER.verify(stored or _dummy_hash(), password)
     except VerificationError:
         return False
 
 
 @cache
-def _decoy() -> str:
+def _dummy_hash() -> str:
     return _HASHER.hash(secrets.token_hex())
 
 
@@ -109,7 +111,7 @@ def require_password_sign_in(person: Person) -> None:
 
 
 def require_proved_address(user: User) -> None:
-    """Before the account's password gains anything outside the tenant that vouched for it."""
+    """Call this before the account gains access outside the tenant that vouched for it."""
     if user.vouched_by:
         message = (
             "This account was made with a link that an admin passed on. First prove that the "
@@ -119,7 +121,7 @@ def require_proved_address(user: User) -> None:
 
 
 async def confirm_password(platform: Platform, person: Person, password: str) -> User:
-    """Before a change to the person's own credentials."""
+    """Check the current password before a person changes their own credentials."""
     require_password_sign_in(person)
     try:
         return await verify_password(platform, person.email, password)
@@ -128,7 +130,7 @@ async def confirm_password(platform: Platform, person: Person, password: str) ->
 
 
 async def record(platform: Platform, user: User, action: str) -> None:
-    """A change to an account concerns every tenant that its password opens."""
+    """Audit a change to an account in every tenant that its password gives access to."""
     for scope in await access.tenant_scopes(platform, person_of(user)):
         await audit.record(scope, action, user.email)
 
@@ -147,11 +149,11 @@ async def end_other_sign_ins(tx: Transaction, user_id: str, cookie: str = "") ->
 async def store_password(
     platform: Platform, tx: Transaction, user: User, hashed: str, cookie: str = ""
 ) -> None:
-    """Ends every link to reset it, and every sign-in but that of `cookie`."""
+    """Set the password, delete the reset links, and end every sign-in but that of `cookie`."""
     (await tx.orm.get_one(User, user.id)).password_hash = hashed
     await tx.orm.exec(delete(AccountLink).where(col(AccountLink.email) == user.email))
     await end_other_sign_ins(tx, user.id, cookie)
-    await platform.rates.forget(f"password/{user.email}", *_TRIES)
+    await platform.rates.forget(f"password/{user.email}", *_PASSWORD_LIMIT)
 
 
 async def change_password(
@@ -168,7 +170,7 @@ def days_of_sign_in(person: Person) -> int:
 
 
 async def open_sign_in(platform: Platform, person: Person, browser: str, address: str) -> str:
-    """Gives the cookie's value."""
+    """Start a session, and return the value for its cookie."""
     cookie, clock = secrets.token_urlsafe(32), platform.clock
     sign_in = SignIn(
         digest=digest(cookie),
@@ -182,15 +184,15 @@ async def open_sign_in(platform: Platform, person: Person, browser: str, address
     async with platform.db.service_transaction() as tx:
         await tx.orm.exec(delete(SignIn).where(col(SignIn.expires_at) < clock.now()))
         tx.orm.add(sign_in)
-    way = "single sign-on" if person.only_tenant else "password"
+    method = "single sign-on" if person.only_tenant else "password"
     for scope in await access.tenant_scopes(platform, person):
-        await audit.record(scope, "sign_in", person.email, by=way)
+        await audit.record(scope, "sign_in", person.email, by=method)
     return cookie
 
 
 async def sign_ins_of(platform: Platform, person: Person) -> list[tuple[SignIn, str | None]]:
-    """Newest first, each with the name of the tenant whose provider made it. While the address is
-    unproved, those that another tenant's provider made may be someone else's."""
+    """List sessions, newest first, each with the name of the tenant whose provider started it.
+    Until the address is proved, those from other tenants are hidden: they may be someone else's."""
     require_password_sign_in(person)
     query = (
         select(SignIn, Tenant.name)

@@ -1,8 +1,7 @@
 """The audit log: who did what in a tenant, and when.
 
-The auditing middleware records each request that changes something. Code that knows better, or
-that no route with a role leads to, calls `record`.
-"""
+The web layer logs each request that changes something. Call `record` for a more exact entry, or for
+a change that does not come through a tenant's route."""
 
 from contextlib import nullcontext
 from contextvars import ContextVar
@@ -28,7 +27,7 @@ UPDATE audit_entries SET confirmed = true, action = :action, target = :target, d
 WHERE id = :id
 """)
 _WITHDRAW = Sql("DELETE FROM audit_entries WHERE id = :id")
-_REPEATS = Sql("""
+_IS_REPEAT = Sql("""
 SELECT FROM (
     SELECT actor, action, solution, target, at, confirmed FROM audit_entries
     WHERE tenant_id = :tenant_id AND id < :id ORDER BY id DESC LIMIT 20
@@ -79,9 +78,13 @@ class Attempt:
         _attempt.set(self)
 
     async def confirm(self, action: str, target: str, details: dict[str, Json]) -> None:
-        told = _encoded(details)
+        encoded = _encoded(details)
         await _CONFIRM.all(
-            self._pool, id=self._entry["id"], action=action, target=_storable(target), details=told
+            self._pool,
+            id=self._entry["id"],
+            action=action,
+            target=_storable(target),
+            details=encoded,
         )
 
     async def withdraw(self) -> None:
@@ -89,7 +92,7 @@ class Attempt:
 
     async def repeats(self) -> bool:
         """Whether the same person did the same a few minutes ago."""
-        return bool(await _REPEATS.using(self._pool, self._entry))
+        return bool(await _IS_REPEAT.using(self._pool, self._entry))
 
 
 _attempt: ContextVar[Attempt | None] = ContextVar("attempt", default=None)
@@ -125,7 +128,7 @@ class Wanted:
     """Days in UTC, both included."""
 
 
-async def entries(scope: Scope, wanted: Wanted, before: str, limit: int) -> list[AuditEntry]:
+async def entries(scope: Scope, filters: Wanted, before: str, limit: int) -> list[AuditEntry]:
     """Newest first. A Scope within a Solution gets only that Solution's."""
     query = select(AuditEntry).where(AuditEntry.tenant_id == scope.tenant.id)
     if scope.within:
@@ -136,26 +139,24 @@ async def entries(scope: Scope, wanted: Wanted, before: str, limit: int) -> list
         if not is_id(before):
             raise Invalid("'cursor' is not the 'next' of an earlier page.", "invalid_cursor")
         query = query.where(AuditEntry.id < before)
-    if wanted.action:
-        query = query.where(AuditEntry.action == wanted.action)
-    if wanted.solution:
-        query = query.where(AuditEntry.solution == wanted.solution)
-    if wanted.q:
+    if filters.action:
+        query = query.where(AuditEntry.action == filters.action)
+    if filters.solution:
+        query = query.where(AuditEntry.solution == filters.solution)
+    if filters.q:
         searched = col(AuditEntry.actor), col(AuditEntry.target)
-        query = query.where(or_(*(each.icontains(wanted.q, autoescape=True) for each in searched)))
-    if wanted.since:
-        query = query.where(
-            AuditEntry.at >= datetime.combine(wanted.since, time.min, UTC).timestamp()
-        )
-    if wanted.until:
-        query = query.where(
-            AuditEntry.at <= datetime.combine(wanted.until, time.max, UTC).timestamp()
-        )
+        query = query.where(or_(*(each.icontains(filters.q, autoescape=True) for each in searched)))
+    if filters.since:
+        start = datetime.combine(filters.since, time.min, UTC)
+        query = query.where(AuditEntry.at >= start.timestamp())
+    if filters.until:
+        end = datetime.combine(filters.until, time.max, UTC)
+        query = query.where(AuditEntry.at <= end.timestamp())
     async with scope.transaction() as tx:
         return list(await tx.orm.exec(query.order_by(col(AuditEntry.id).desc()).limit(limit)))
 
 
 async def actions_of(scope: Scope) -> list[str]:
-    """Those that the tenant's log holds."""
+    """Return the distinct actions in the tenant's log."""
     rows = await _ACTIONS.all(scope.platform.db.pool, tenant_id=scope.tenant.id)
     return [row["action"] for row in rows]

@@ -13,14 +13,14 @@ from headrace.tenants.scope import Role, Scope
 from headrace.tenants.tables import Invitation, Member, Tenant, User
 
 DAYS = 7
-_RATE = (200, 3600)
+_INVITATION_LIMIT = (200, 3600)
 _SET_UP = col(Invitation.tenant_id).is_(None)
 
 
-def _renew(
+def _new_link(
     platform: Platform, tx: Transaction, invitation: Invitation, passed_on: bool = False
 ) -> str:
-    """Gives its link, which takes the place of any earlier one."""
+    """Save the invitation with a new token, which replaces any earlier one, and return its link."""
     token = secrets.token_urlsafe(32)
     invitation.digest, invitation.expires_at = digest(token), platform.clock.after(days=DAYS)
     invitation.passed_on = passed_on
@@ -29,20 +29,20 @@ def _renew(
 
 
 async def set_up_link(platform: Platform) -> str | None:
-    """A fresh link, as long as the server has no platform admin."""
+    """Return a new set-up link, or None once the server has a platform admin."""
     async with platform.db.service_transaction() as tx:
         if (await tx.orm.exec(select(User.id).where(col(User.platform_admin)))).first():
             return None
-        return _renew(platform, tx, Invitation(digest=b""))
+        return _new_link(platform, tx, Invitation(digest=b""))
 
 
 def invite_first_owner(scope: Scope, tx: Transaction, email: str) -> str:
-    """For a tenant that is being created. Gives the link. It proves the address only if it comes
-    from the server's command line, which can reset any password."""
+    """Return the link for a new tenant's owner. It counts as proof of the address only if it comes
+    from the command line, which can reset any password anyway."""
     invitation = Invitation(
         digest=b"", tenant_id=scope.tenant.id, email=accounts.checked_email(email)
     )
-    return _renew(scope.platform, tx, invitation, passed_on=scope.person is not None)
+    return _new_link(scope.platform, tx, invitation, passed_on=scope.person is not None)
 
 
 async def pending_for(tx: Transaction, tenant_id: str, email: str) -> Invitation | None:
@@ -53,7 +53,7 @@ async def pending_for(tx: Transaction, tenant_id: str, email: str) -> Invitation
 async def invite(
     scope: Scope, tx: Transaction, email: str, role: Role, solutions: members.Limits
 ) -> tuple[Invitation, str]:
-    """Gives the invitation and its link. It replaces an earlier one to the same address."""
+    """Return the invitation and its link. It replaces an earlier one to the same address."""
     email, tenant_id = accounts.checked_email(email), scope.tenant.id
     await members.lock_members(scope, tx, role)
     user = await accounts.find_user(tx, email)
@@ -71,29 +71,31 @@ async def invite(
 
 
 async def _issue(scope: Scope, tx: Transaction, invitation: Invitation, action: str) -> str:
-    await accounts.throttle(scope.platform, f"invite/{scope.tenant.id}", _RATE, "invitations")
+    await accounts.throttle(
+        scope.platform, f"invite/{scope.tenant.id}", _INVITATION_LIMIT, "invitations"
+    )
     invitation.invited_by = scope.member_id
-    link = _renew(scope.platform, tx, invitation)
+    link = _new_link(scope.platform, tx, invitation)
     await audit.record(scope, action, invitation.email or "", tx, role=invitation.role)
     return link
 
 
 async def pass_on(scope: Scope, invitation: Invitation) -> None:
-    """Before its link is shown to an admin."""
-    this = update(Invitation).where(col(Invitation.digest) == invitation.digest)
+    """Record that an admin is shown the link, so that it no longer proves the address."""
+    statement = update(Invitation).where(col(Invitation.digest) == invitation.digest)
     async with scope.transaction() as tx:
-        await tx.orm.exec(this.values(passed_on=True))
+        await tx.orm.exec(statement.values(passed_on=True))
 
 
 async def invitations_of(scope: Scope) -> list[Invitation]:
-    """Oldest first, the expired ones too."""
+    """List invitations, oldest first, including expired ones."""
     scope.require_whole_tenant()
     query = select(Invitation).where(Invitation.tenant_id == scope.tenant.id)
     async with scope.transaction() as tx:
         return list(await tx.orm.exec(query.order_by(col(Invitation.id))))
 
 
-async def _managed(scope: Scope, tx: Transaction, invitation_id: str) -> Invitation:
+async def _lock_for_admin(scope: Scope, tx: Transaction, invitation_id: str) -> Invitation:
     await members.lock_members(scope, tx, "admin")
     found = None
     if is_id(invitation_id):
@@ -106,17 +108,19 @@ async def _managed(scope: Scope, tx: Transaction, invitation_id: str) -> Invitat
 
 async def resend(scope: Scope, invitation_id: str) -> tuple[Invitation, str]:
     async with scope.transaction() as tx:
-        invitation = await _managed(scope, tx, invitation_id)
+        invitation = await _lock_for_admin(scope, tx, invitation_id)
         return invitation, await _issue(scope, tx, invitation, "resend_invitation")
 
 
 async def revoke(scope: Scope, invitation_id: str) -> None:
     async with scope.transaction() as tx:
-        await tx.orm.delete(invitation := await _managed(scope, tx, invitation_id))
+        await tx.orm.delete(invitation := await _lock_for_admin(scope, tx, invitation_id))
         await audit.record(scope, "revoke_invitation", invitation.email or "", tx)
 
 
-async def _open(platform: Platform, tx: Transaction, token: str, set_up: bool) -> Invitation:
+async def _lock_by_token(
+    platform: Platform, tx: Transaction, token: str, set_up: bool
+) -> Invitation:
     query = select(Invitation).where(
         Invitation.digest == digest(token),
         Invitation.expires_at > platform.clock.now(),
@@ -130,31 +134,31 @@ async def _open(platform: Platform, tx: Transaction, token: str, set_up: bool) -
 
 async def check_set_up(platform: Platform, token: str) -> None:
     async with platform.db.service_transaction() as tx:
-        await _open(platform, tx, token, set_up=True)
+        await _lock_by_token(platform, tx, token, set_up=True)
 
 
 async def describe(platform: Platform, token: str) -> tuple[Invitation, Tenant, bool]:
     """The invitation, its tenant, and whether the invited address has an account."""
     async with platform.db.service_transaction() as tx:
-        invitation = await _open(platform, tx, token, set_up=False)
+        invitation = await _lock_by_token(platform, tx, token, set_up=False)
         tenant = await tx.orm.get_one(Tenant, invitation.tenant_id)
         return invitation, tenant, bool(await accounts.find_user(tx, invitation.email or ""))
 
 
-async def _account(
+async def _new_or_verified_user(
     platform: Platform, email: str, name: str, password: str, to: Invitation | None = None
 ) -> User:
-    """A new account, not yet stored. An existing one must prove its password, never set it."""
+    """Build an unsaved account, or check the password of the one that exists."""
     email = accounts.checked_email(email)
     async with platform.db.service_transaction() as tx:
-        exists = await accounts.find_user(tx, email)
-    if exists is None:
+        existing = await accounts.find_user(tx, email)
+    if existing is None:
         user = await accounts.new_user(email, name, password)
         user.vouched_by = to.tenant_id if to and to.passed_on else None
         return user
-    if not to or to.tenant_id != exists.vouched_by:
-        accounts.require_proved_address(exists)
-    if exists.password_hash is None:
+    if not to or to.tenant_id != existing.vouched_by:
+        accounts.require_proved_address(existing)
+    if existing.password_hash is None:
         message = "Your account has no password yet. Choose one with “Forgot your password?”."
         raise Invalid(message, "no_password")
     return await accounts.verify_password(platform, email, password)
@@ -163,11 +167,11 @@ async def _account(
 async def set_up(
     platform: Platform, token: str, tenant: str, email: str, name: str, password: str
 ) -> tuple[User, str]:
-    """Create the platform admin and the first tenant. Gives them and the tenant's slug."""
+    """Create the platform admin and the first tenant. Return the user and the tenant's slug."""
     await check_set_up(platform, token)
-    user = await _account(platform, email, name, password)
+    user = await _new_or_verified_user(platform, email, name, password)
     async with platform.db.service_transaction() as tx:
-        await _open(platform, tx, token, set_up=True)
+        await _lock_by_token(platform, tx, token, set_up=True)
         await tx.orm.exec(delete(Invitation).where(_SET_UP))
         user.platform_admin = True
         tx.orm.add(user)
@@ -175,13 +179,13 @@ async def set_up(
 
 
 async def accept(platform: Platform, token: str, name: str, password: str) -> tuple[User, bool]:
-    """Gives the account, and whether it is new to the tenant. A member who came through the
-    provider keeps their role, and may now come in with the password too."""
+    """Return the account, and whether it is new to the tenant. A member who joined by single
+    sign-on keeps their role, and may now use a password too."""
     invitation, tenant, _ = await describe(platform, token)
-    user = await _account(platform, invitation.email or "", name, password, invitation)
+    user = await _new_or_verified_user(platform, invitation.email or "", name, password, invitation)
     async with platform.db.service_transaction() as tx:
         await members.lock_tenant(tx, tenant.id)
-        await tx.orm.delete(invitation := await _open(platform, tx, token, set_up=False))
+        await tx.orm.delete(invitation := await _lock_by_token(platform, tx, token, set_up=False))
         tx.orm.add(user)
         await tx.orm.flush()
         before = await tx.orm.get(Member, (tenant.id, user.id))

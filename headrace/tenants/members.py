@@ -1,4 +1,4 @@
-"""A tenant's members and their roles. Nobody gives or takes more than they hold."""
+"""A tenant's members and their roles. Nobody can grant or change a role above their own."""
 
 from collections.abc import Mapping
 from typing import TypeAlias, cast
@@ -17,22 +17,22 @@ from headrace.tenants.tables import FormerMember, Invitation, Member, Solution, 
 Limits: TypeAlias = Mapping[str, Limit]
 """By Solution slug, and OTHERS."""
 
-_NEW_TENANTS = (10, 86400)
+_NEW_TENANT_LIMIT = (10, 86400)
 
 
 async def lock_tenant(tx: Transaction, tenant_id: str) -> None:
-    """Changes to one tenant's access take turns, so two owners cannot remove each other."""
+    """Serialise changes to a tenant's access, so that two owners cannot remove each other."""
     await tx.orm.get(Tenant, tenant_id, with_for_update={"key_share": True})
 
 
 async def lock_members(scope: Scope, tx: Transaction, role: Role) -> None:
-    """For a change that needs `role` in the whole tenant."""
+    """Lock the tenant, and check that the caller still has `role` in all of it."""
     scope.require_whole_tenant()
     scope.require(role)
     await lock_tenant(tx, scope.tenant.id)
     if scope.member_id:
-        now = await tx.orm.get(Member, (scope.tenant.id, scope.member_id))
-        if now is None or now.limits or lowest(now.role, scope.role) != scope.role:
+        current = await tx.orm.get(Member, (scope.tenant.id, scope.member_id))
+        if current is None or current.limits or lowest(current.role, scope.role) != scope.role:
             raise Forbidden("Your role has just been changed.")
 
 
@@ -41,7 +41,7 @@ def require_rank(scope: Scope, other: Member | Invitation) -> None:
 
 
 async def stored_limits(scope: Scope, tx: Transaction, role: Role, given: Limits) -> dict[str, str]:
-    """By Solution id, and without those that change nothing."""
+    """Validate per-Solution roles and key them by Solution id. Empty if they change nothing."""
     query = select(Solution.slug, Solution.id).where(Solution.tenant_id == scope.tenant.id)
     ids = dict((await tx.orm.exec(query)).all()) | {OTHERS: OTHERS}
     for slug, limit in given.items():
@@ -59,7 +59,7 @@ async def stored_limits(scope: Scope, tx: Transaction, role: Role, given: Limits
 
 
 async def forget_solution(tx: Transaction, tenant_id: str, solution_id: str) -> None:
-    """A Solution that is deleted limits nobody."""
+    """Remove a deleted Solution from the limits of members and invitations."""
     holders: list[Member | Invitation] = [
         *await tx.orm.exec(select(Member).filter_by(tenant_id=tenant_id)),
         *await tx.orm.exec(select(Invitation).filter_by(tenant_id=tenant_id)),
@@ -97,12 +97,12 @@ async def get_member(scope: Scope, user_id: str) -> tuple[Member, User]:
         return await _load(scope, tx, user_id)
 
 
-async def _keep_an_owner(tx: Transaction, going: Member) -> None:
-    """One with a password, for as long as there is one: a provider can break."""
-    query = select(Member).where(Member.tenant_id == going.tenant_id, Member.role == "owner")
-    others = [each for each in await tx.orm.exec(query) if each.user_id != going.user_id]
-    if going.role == "owner" and not any(
-        going.provider_only or not o.provider_only for o in others
+async def _refuse_if_last_owner(tx: Transaction, leaver: Member) -> None:
+    """If any owner has a password, one such must remain, because a provider can break."""
+    query = select(Member).where(Member.tenant_id == leaver.tenant_id, Member.role == "owner")
+    others = [each for each in await tx.orm.exec(query) if each.user_id != leaver.user_id]
+    if leaver.role == "owner" and not any(
+        leaver.provider_only or not o.provider_only for o in others
     ):
         which = "last owner who can sign in with a password" if others else "last owner"
         raise Conflict(f"This is the {which}. Make someone else an owner first.", "last_owner")
@@ -116,18 +116,18 @@ async def change_role(
         member, user = await _load(scope, tx, user_id)
         require_rank(scope, member)
         if role != "owner":
-            await _keep_an_owner(tx, member)
+            await _refuse_if_last_owner(tx, member)
         limits = await stored_limits(scope, tx, role, solutions)
-        told = {"role": role, "was": member.role, "solutions": dict(solutions) if limits else {}}
+        details = {"role": role, "was": member.role, "solutions": dict(solutions) if limits else {}}
         member.role, member.limits = role, limits
         may_invite = [] if limits or role not in ("admin", "owner") else ROLES
-        beyond = col(Invitation.role).not_in([r for r in may_invite if lowest(r, role) == r])
-        theirs = (
+        above_role = col(Invitation.role).not_in([r for r in may_invite if lowest(r, role) == r])
+        sent_by_them = (
             col(Invitation.tenant_id) == scope.tenant.id,
             col(Invitation.invited_by) == user_id,
         )
-        await tx.orm.exec(delete(Invitation).where(*theirs, beyond))
-        await audit.record(scope, "change_role", user.email, tx, **told)
+        await tx.orm.exec(delete(Invitation).where(*sent_by_them, above_role))
+        await audit.record(scope, "change_role", user.email, tx, **details)
     return member, user
 
 
@@ -136,7 +136,7 @@ async def remove(scope: Scope, user_id: str) -> None:
         await lock_members(scope, tx, "admin")
         member, user = await _load(scope, tx, user_id)
         require_rank(scope, member)
-        await _part(scope, tx, member, user, "remove_member")
+        await _end_membership(scope, tx, member, user, "remove_member")
 
 
 async def leave(scope: Scope) -> None:
@@ -145,12 +145,14 @@ async def leave(scope: Scope) -> None:
     async with scope.transaction() as tx:
         await lock_tenant(tx, scope.tenant.id)
         member, user = await _load(scope, tx, scope.person.id)
-        await _part(scope, tx, member, user, "leave_tenant")
+        await _end_membership(scope, tx, member, user, "leave_tenant")
 
 
-async def _part(scope: Scope, tx: Transaction, member: Member, user: User, action: str) -> None:
-    """Their tokens, invitations, personal secrets and provider sign-ins go with the row."""
-    await _keep_an_owner(tx, member)
+async def _end_membership(
+    scope: Scope, tx: Transaction, member: Member, user: User, action: str
+) -> None:
+    """Their tokens, invitations, personal secrets and provider sign-ins are deleted by cascade."""
+    await _refuse_if_last_owner(tx, member)
     tenant_id = scope.tenant.id
     await tx.orm.delete(member)
     await tx.orm.merge(FormerMember(tenant_id=tenant_id, user_id=user.id, subject=member.subject))
@@ -178,7 +180,7 @@ async def join(
 
 
 async def found(platform: Platform, tx: Transaction, user: User, name: str) -> Named:
-    """A new tenant, with this person as its owner."""
+    """Create a tenant with this user as its owner."""
     tenant = (await create_tenant(platform, tx, name)).tenant
     owner = Member(tenant_id=tenant.id, user_id=user.id, role="owner")
     await join(platform, tx, await tx.orm.get_one(Tenant, tenant.id), user, owner)
@@ -194,7 +196,7 @@ async def found_own(platform: Platform, person: Person, name: str) -> Named:
     if not may_found(platform, person):
         raise Forbidden("On this server only a platform admin creates tenants.")
     if not person.platform_admin:
-        await accounts.throttle(platform, f"found/{person.id}", _NEW_TENANTS, "new tenants")
+        await accounts.throttle(platform, f"found/{person.id}", _NEW_TENANT_LIMIT, "new tenants")
     async with platform.db.service_transaction() as tx:
         accounts.require_proved_address(user := await tx.orm.get_one(User, person.id))
         return await found(platform, tx, user, name)

@@ -20,11 +20,12 @@ from headrace.base.errors import Invalid, Refusal
 from headrace.base.names import digest
 from headrace.base.network.guard import NetworkError
 from headrace.base.network.messages import Request, origin_of
+from headrace.tenants.connections.oauth import token_request
 from headrace.tenants.platform import Platform
 
 PENDING_SECONDS = 900
 """How long a person may take at the provider."""
-_ANSWER_SECONDS = 15
+_TIMEOUT_SECONDS = 15
 _LEEWAY_SECONDS = 120
 _DISCOVERY = "/.well-known/openid-configuration"
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
@@ -34,7 +35,7 @@ _ALGORITHMS = [f"{kind}{bits}" for kind in ("RS", "PS", "ES") for bits in (256, 
 @dataclass(frozen=True, slots=True)
 class Provider:
     issuer: str
-    """As `discover` gave it."""
+    """Exactly as `discover` returned it."""
     client_id: str
     client_secret: str = field(repr=False)
     redirect_uri: str
@@ -54,7 +55,7 @@ class Proof:
     name: str
     claims: dict[str, Json]
     note: Json
-    """What `begin` was given."""
+    """The value that was passed to `begin`."""
 
 
 def _failed(message: str) -> Invalid:
@@ -68,34 +69,34 @@ def _checked_url(url: Json, what: str) -> str:
     return cast(str, url)
 
 
-async def _ask(platform: Platform, request: Request, what: str) -> dict[str, Json]:
+async def _fetch_json(platform: Platform, request: Request, what: str) -> dict[str, Json]:
     request.headers["accept"] = "application/json"
     try:
-        async with asyncio.timeout(_ANSWER_SECONDS):
-            answer = await platform.network.http.exchange(request)
+        async with asyncio.timeout(_TIMEOUT_SECONDS):
+            response = await platform.network.http.exchange(request)
     except TimeoutError:
-        raise _failed(f"The provider gave no {what} within {_ANSWER_SECONDS} s.") from None
-    except NetworkError as fault:
-        raise _failed(f"The provider gave no {what}. {fault.message}") from None
-    said: Json = None
+        raise _failed(f"The provider gave no {what} within {_TIMEOUT_SECONDS} s.") from None
+    except NetworkError as error:
+        raise _failed(f"The provider gave no {what}. {error.message}") from None
+    body, status = None, f"status {response.status}"
     with suppress(Refusal):
-        said = data.parse(answer.content)
-    if type(said) is not dict:
-        raise _failed(f"The provider gave no {what} (status {answer.status}, and no JSON object).")
-    if answer.status != 200:
-        raise _failed(f"The provider gave no {what} ({_told(said) or f'status {answer.status}'}).")
-    return said
+        body = data.parse(response.content)
+    if type(body) is not dict:
+        raise _failed(f"The provider gave no {what} ({status}, and no JSON object).")
+    if response.status != 200:
+        raise _failed(f"The provider gave no {what} ({_error_text(body) or status}).")
+    return body
 
 
-def _told(said: Mapping[str, Json]) -> str:
-    words = ": ".join(str(said[key]) for key in ("error", "error_description") if said.get(key))
+def _error_text(body: Mapping[str, Json]) -> str:
+    words = ": ".join(str(body[key]) for key in ("error", "error_description") if body.get(key))
     return words[:300].rstrip(".")
 
 
 async def discover(platform: Platform, issuer: str) -> dict[str, Json]:
-    """The provider's description. Call it when settings are saved, and keep its `issuer`."""
+    """Fetch the provider's metadata. Call it when settings are saved, and store its `issuer`."""
     base = _checked_url(issuer.strip(), "issuer").removesuffix(_DISCOVERY).rstrip("/")
-    found = await _ask(platform, Request("GET", base + _DISCOVERY), "description")
+    found = await _fetch_json(platform, Request("GET", base + _DISCOVERY), "description")
     if (named := found.get("issuer")) not in (base, base + "/"):
         if "{tenantid}" in str(named):
             raise _failed("Give the issuer of your own Entra tenant, with its id in the address.")
@@ -110,14 +111,14 @@ def _fingerprint(provider: Provider) -> str:
 
 
 async def begin(platform: Platform, provider: Provider, note: Json = None) -> tuple[str, str]:
-    """Where to send the browser, and a sealed text that only this browser may bring back."""
+    """Return the URL to redirect to, and the encrypted login state to keep in a cookie."""
     from authlib.oauth2.rfc6749.parameters import prepare_grant_uri
     from authlib.oauth2.rfc7636 import create_s256_code_challenge
 
-    described = await discover(platform, provider.issuer)
+    metadata = await discover(platform, provider.issuer)
     state, nonce, verifier = (secrets.token_urlsafe(32) for _ in range(3))
     url = prepare_grant_uri(
-        described["authorization_endpoint"],
+        metadata["authorization_endpoint"],
         provider.client_id,
         "code",
         provider.redirect_uri,
@@ -135,19 +136,19 @@ async def begin(platform: Platform, provider: Provider, note: Json = None) -> tu
         "until": int(platform.clock.now()) + PENDING_SECONDS,
         "note": note,
     }
-    return url, platform.cipher.seal(data.to_text(pending)).decode()
+    return url, platform.cipher.seal_state(pending)
 
 
-def _resumed(platform: Platform, provider: Provider, pending: str, state: str) -> dict[str, Json]:
-    with suppress(Refusal):
-        began = data.parse(platform.cipher.open(pending.encode()))
-        if (
-            type(began) is dict
-            and began.get("oidc") == _fingerprint(provider)
-            and secrets.compare_digest(began["state"].encode(), state.encode())
-            and platform.clock.now() < began["until"]
-        ):
-            return began
+def _read_pending(
+    platform: Platform, provider: Provider, pending: str, state: str
+) -> dict[str, Json]:
+    login = platform.cipher.open_state(pending)
+    if (
+        login.get("oidc") == _fingerprint(provider)
+        and secrets.compare_digest(login["state"].encode(), state.encode())
+        and platform.clock.now() < login["until"]
+    ):
+        return login
     message = "This sign-in took too long or began in another browser. Start again."
     raise Invalid(message, "invalid_state")
 
@@ -155,49 +156,44 @@ def _resumed(platform: Platform, provider: Provider, pending: str, state: str) -
 async def finish(
     platform: Platform, provider: Provider, pending: str, query: Mapping[str, str]
 ) -> Proof:
-    """`query` is what the provider sent the browser back with. Raises Invalid with the cause."""
+    """Handle the provider's redirect, whose query string is `query`. Raises Invalid."""
     if not query.get("code"):
-        raise _failed(f"The provider did not sign you in ({_told(query) or 'it sent no code'}).")
-    began = _resumed(platform, provider, pending, query.get("state", ""))
-    described = await discover(platform, provider.issuer)
-    tokens = await _redeem(platform, provider, described, query["code"], began["verifier"])
-    keys = await _ask(platform, Request("GET", described["jwks_uri"]), "keys")
-    claims = _verified(provider, tokens, keys, began["nonce"], platform.clock.now())
-    if "email" not in claims and "userinfo_endpoint" in described:
-        more = await _user_info(platform, described, tokens)
+        raise _failed(
+            f"The provider did not sign you in ({_error_text(query) or 'it sent no code'})."
+        )
+    login = _read_pending(platform, provider, pending, query.get("state", ""))
+    metadata = await discover(platform, provider.issuer)
+    tokens = await _exchange_code(platform, provider, metadata, query["code"], login["verifier"])
+    keys = await _fetch_json(platform, Request("GET", metadata["jwks_uri"]), "keys")
+    claims = _verify_id_token(provider, tokens, keys, login["nonce"], platform.clock.now())
+    if "email" not in claims and "userinfo_endpoint" in metadata:
+        more = await _user_info(platform, metadata, tokens)
         claims = more | claims if more.get("sub") == claims["sub"] else claims
     email, name = (_printable(claims.get(key)) for key in ("email", "name"))
     # Entra sends xms_edov in place of email_verified.
     verified = any(claims.get(key) in (True, "true") for key in ("email_verified", "xms_edov"))
     verified = verified and bool(email)
-    who = (provider.issuer, claims["sub"], email.lower(), verified, name[:200])
-    return Proof(*who, claims, began["note"])
+    identity = (provider.issuer, claims["sub"], email.lower(), verified, name[:200])
+    return Proof(*identity, claims, login["note"])
 
 
 def _printable(claim: Json) -> str:
     return claim.strip() if type(claim) is str and claim.isprintable() else ""
 
 
-async def _redeem(
-    platform: Platform, provider: Provider, described: dict[str, Json], code: str, verifier: str
+async def _exchange_code(
+    platform: Platform, provider: Provider, metadata: dict[str, Json], code: str, verifier: str
 ) -> dict[str, Json]:
-    from authlib.oauth2.auth import ClientAuth
-    from authlib.oauth2.rfc6749.parameters import prepare_token_request
-
-    offered = str(described.get("token_endpoint_auth_methods_supported", "client_secret_basic"))
-    way = "client_secret_basic" if "client_secret_basic" in offered else "client_secret_post"
-    client = ClientAuth(provider.client_id, provider.client_secret, cast(Any, way))
-    asked = prepare_token_request(
-        "authorization_code", "", provider.redirect_uri, code=code, code_verifier=verifier
-    )
-    plain = {"content-type": "application/x-www-form-urlencoded"}
-    url, given, form = client.prepare("POST", described["token_endpoint"], plain, asked)
-    headers = {name.lower(): value for name, value in given.items()}
-    request = Request("POST", url, headers=headers, body=form, body_type="text")
-    return await _ask(platform, request, "token")
+    offered = str(metadata.get("token_endpoint_auth_methods_supported", "client_secret_basic"))
+    method = "client_secret_basic" if "client_secret_basic" in offered else "client_secret_post"
+    fields = {"grant_type": "authorization_code", "redirect_uri": provider.redirect_uri}
+    fields |= {"code": code, "code_verifier": verifier}
+    url = metadata["token_endpoint"]
+    request = token_request(url, provider.client_id, provider.client_secret, method, fields)
+    return await _fetch_json(platform, request, "token")
 
 
-def _verified(
+def _verify_id_token(
     provider: Provider, tokens: dict[str, Json], keys: Json, nonce: str, now: float
 ) -> dict[str, Json]:
     from authlib.oidc.core import CodeIDToken
@@ -219,17 +215,17 @@ def _verified(
         token = jwt.decode(tokens["id_token"], KeySet.import_key_set(keys), registry=registry)
         claims = CodeIDToken(token.claims, token.header, options, expected)
         claims.validate(int(now), _LEEWAY_SECONDS)
-    except (JoseError, ValueError, TypeError, KeyError, AttributeError) as fault:
-        raise _failed(f"The provider's ID token is not valid ({str(fault)[:200]}).") from None
+    except (JoseError, ValueError, TypeError, KeyError, AttributeError) as error:
+        raise _failed(f"The provider's ID token is not valid ({str(error)[:200]}).") from None
     if not 0 < len(_printable(claims["sub"])) <= 255:
         raise _failed("The provider's ID token is not valid (its 'sub' is not a short text).")
     return dict(claims)
 
 
 async def _user_info(
-    platform: Platform, described: dict[str, Json], tokens: dict[str, Json]
+    platform: Platform, metadata: dict[str, Json], tokens: dict[str, Json]
 ) -> dict[str, Json]:
     """Some providers keep the email address out of the ID token."""
-    url = _checked_url(described["userinfo_endpoint"], "userinfo_endpoint")
+    url = _checked_url(metadata["userinfo_endpoint"], "userinfo_endpoint")
     headers = {"authorization": f"Bearer {_printable(tokens.get('access_token'))}"}
-    return await _ask(platform, Request("GET", url, headers=headers), "user info")
+    return await _fetch_json(platform, Request("GET", url, headers=headers), "user info")

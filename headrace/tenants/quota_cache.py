@@ -1,4 +1,5 @@
-"""Every tenant's quotas as one process knows them, so that a run needs no query to learn them."""
+"""Each process caches every tenant's quotas and refreshes them once a second, so that a run needs
+no query for them."""
 
 from decimal import Decimal
 from typing import NamedTuple
@@ -13,7 +14,7 @@ WHERE changed_at > :since::timestamptz - interval '1 minute'
 
 
 class Limits(NamedTuple):
-    """None is no limit."""
+    """A tenant's quotas. None means unlimited."""
 
     executing: int | None = None
     queued: int | None = None
@@ -28,8 +29,6 @@ _NONE = Limits()
 
 
 class QuotaCache:
-    """Each process refreshes its own once a second."""
-
     def __init__(self) -> None:
         self._by_tenant: dict[str, Limits] = {}
         self._since = 0.0

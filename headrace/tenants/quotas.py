@@ -17,9 +17,9 @@ SET executing = :executing, queued = :queued, storage = :storage, ai_spend = :ai
     storage_full = quotas.storage_full AND :storage IS NOT NULL, changed_at = clock_now()
 """)
 _USED = Sql("SELECT files + fact_bases + runs FROM storage_use WHERE tenant_id = :tenant_id")
-_TAKE = Sql("""
+_RESERVE = Sql("""
 UPDATE storage_use SET files = files + :size
-WHERE tenant_id = :tenant_id AND files + fact_bases + runs + :size <= :most RETURNING files
+WHERE tenant_id = :tenant_id AND files + fact_bases + runs + :size <= :quota RETURNING files
 """)
 
 
@@ -52,12 +52,12 @@ def check_storage(scope: Scope) -> None:
 
 
 async def check_room(scope: Scope, size: int, take: bool = False) -> None:
-    """For a file on the server's disk. With `take`, it counts from now on."""
-    if (most := limits_of(scope).storage) is None:
+    """Refuse a file for which the storage quota has no room. With `take`, reserve the room."""
+    if (quota := limits_of(scope).storage) is None:
         return
     pool, tenant_id = scope.db, scope.tenant.id
-    if take and await _TAKE.first(pool, tenant_id=tenant_id, size=size, most=most):
+    if take and await _RESERVE.first(pool, tenant_id=tenant_id, size=size, quota=quota):
         return
     used = await _USED.first(pool, tenant_id=tenant_id)
-    if (used[0] if used else 0) + size > most:
+    if (used[0] if used else 0) + size > quota:
         raise out_of_storage(scope, f"has no room for {size:,} more bytes")

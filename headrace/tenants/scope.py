@@ -1,4 +1,5 @@
-"""The boundary. A Scope is resolved once for a request or a run, and loads every resource."""
+"""A Scope says who is acting, in which tenant and Solution. Every resource is loaded through one,
+which is what keeps tenants apart."""
 
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
@@ -16,14 +17,14 @@ from headrace.tenants.platform import Platform
 
 Role: TypeAlias = Literal["viewer", "operator", "builder", "admin", "owner"]
 ROLES: tuple[Role, ...] = get_args(Role)
-"""Each can do all that those before it can."""
+"""From lowest to highest."""
 Limit: TypeAlias = Literal["none", "viewer", "operator", "builder", "admin", "owner"]
 """A role in one Solution."""
 OTHERS = "*"
 
 R = TypeVar("R", bound=Resource)
 
-_TAKE_TURN = Sql("SELECT pg_advisory_xact_lock(hashtextextended(:name, 0))")
+_ADVISORY_LOCK = Sql("SELECT pg_advisory_xact_lock(hashtextextended(:name, 0))")
 
 
 def lowest(*roles: Any) -> Any:
@@ -71,7 +72,7 @@ class Scope:
     limits: Mapping[str, Limit] = field(default_factory=dict)
     """Empty, or the caller's role by Solution id, with the role in all others under OTHERS."""
     maker: str | None = None
-    """The id of the member whom the caller's token depends on."""
+    """The id of the member who created the caller's token."""
     tx: Transaction | None = None
     """The caller's transaction, which every service that is given this Scope joins."""
 
@@ -82,14 +83,14 @@ class Scope:
 
     @property
     def actor(self) -> str:
-        """Who is acting, in words."""
+        """The caller's name for the audit log and for `edited_by`."""
         if self.token:
             return f"API token '{self.token.name}'"
         return self.person.email if self.person else "a flow"
 
     @property
     def member_id(self) -> str | None:
-        """The member who answers for what the caller does."""
+        """The member who is responsible: the person, or whoever created the token."""
         return self.person.id if self.person else self.maker
 
     @property
@@ -152,4 +153,4 @@ class Scope:
     async def take_turn(self, tx: Transaction, kind: type[Resource]) -> None:
         """Until the transaction ends, keep others from saving this kind in this Solution."""
         name = f"{kind.kind()} {self.solution.id}"
-        await _TAKE_TURN.all(tx, name=name)
+        await _ADVISORY_LOCK.all(tx, name=name)

@@ -64,7 +64,7 @@ async def settings_of(scope: Scope) -> SignInProvider | None:
 
 
 async def _forget_subjects(tx: Transaction, tenant_id: str) -> None:
-    """They, and the sign-ins that they made, mean nothing at another provider or client."""
+    """Clear the subjects and their sign-ins, which mean nothing at another provider or client."""
     for table in (Member, FormerMember):
         await tx.orm.exec(
             update(table).where(col(table.tenant_id) == tenant_id).values(subject=None)
@@ -90,9 +90,11 @@ async def save(scope: Scope, fields: ProviderFields) -> SignInProvider:
             )
         if not same:
             await _forget_subjects(tx, tenant_id)
-        told = fields.model_dump(exclude={"client_secret"}) | {"issuer": issuer}
-        await audit.record(scope, "save_single_sign_on", issuer, tx, **told)
-        return await tx.orm.merge(SignInProvider(tenant_id=tenant_id, client_secret=secret, **told))
+        values = fields.model_dump(exclude={"client_secret"}) | {"issuer": issuer}
+        await audit.record(scope, "save_single_sign_on", issuer, tx, **values)
+        return await tx.orm.merge(
+            SignInProvider(tenant_id=tenant_id, client_secret=secret, **values)
+        )
 
 
 async def remove(scope: Scope) -> None:
@@ -117,38 +119,40 @@ async def find_door(platform: Platform, slug: str) -> ProviderEntry | None:
     if found is None:
         return None
     tenant, settings = found
-    secret, back = platform.cipher.open(settings.client_secret), redirect_uri(platform, slug)
+    secret, callback = platform.cipher.open(settings.client_secret), redirect_uri(platform, slug)
     return ProviderEntry(
-        tenant, settings, oidc.Provider(settings.issuer, settings.client_id, secret, back)
+        tenant, settings, oidc.Provider(settings.issuer, settings.client_id, secret, callback)
     )
 
 
 async def door_of(platform: Platform, slug: str) -> ProviderEntry:
-    if (door := await find_door(platform, slug)) is None:
+    if (entry := await find_door(platform, slug)) is None:
         raise NotFound(f"There is no single sign-on for {slug[:80]!r}.")
-    return door
+    return entry
 
 
-async def admit(platform: Platform, door: ProviderEntry, proof: oidc.Proof) -> tuple[Person, bool]:
-    """The member whom the provider vouches for, and whether they have just joined."""
-    tenant_id = door.tenant.id
+async def admit(
+    platform: Platform, entry: ProviderEntry, identity: oidc.Proof
+) -> tuple[Person, bool]:
+    """Return the member whom the provider has authenticated, and whether they have just joined."""
+    tenant_id = entry.tenant.id
     known = select(User).join(Member).where(Member.tenant_id == tenant_id)
     async with platform.db.service_transaction() as tx:
         await members.lock_tenant(tx, tenant_id)
-        user = (await tx.orm.exec(known.where(Member.subject == proof.subject))).first()
-        user, joined = (user, False) if user else await _first_time(platform, tx, door, proof)
+        user = (await tx.orm.exec(known.where(Member.subject == identity.subject))).first()
+        user, joined = (user, False) if user else await _link_or_join(platform, tx, entry, identity)
     return replace(accounts.person_of(user), only_tenant=tenant_id), joined
 
 
-async def _first_time(
-    platform: Platform, tx: Transaction, door: ProviderEntry, proof: oidc.Proof
+async def _link_or_join(
+    platform: Platform, tx: Transaction, entry: ProviderEntry, identity: oidc.Proof
 ) -> tuple[User, bool]:
-    tenant_id, email = door.tenant.id, proof.email
-    if not proof.email_verified or not is_email(email):
+    tenant_id, email = entry.tenant.id, identity.email
+    if not identity.email_verified or not is_email(email):
         message = "The provider did not say that your email address is verified."
         raise Forbidden(message, "unverified_email")
-    fresh = {"id": new_id(), "email": email, "name": proof.name, "platform_admin": False}
-    await tx.orm.exec(insert(User).values(fresh).on_conflict_do_nothing())
+    values = {"id": new_id(), "email": email, "name": identity.name, "platform_admin": False}
+    await tx.orm.exec(insert(User).values(values).on_conflict_do_nothing())
     user = (await tx.orm.exec(select(User).where(User.email == email))).one()
     if member := await tx.orm.get(Member, (tenant_id, user.id)):
         if member.subject:
@@ -157,27 +161,27 @@ async def _first_time(
                 "An admin can remove that member and invite you."
             )
             raise Forbidden(message, "other_subject")
-        member.subject = proof.subject
+        member.subject = identity.subject
         return user, False
-    member = await _newcomer(platform, tx, door, proof, user)
-    member.subject, member.provider_only = proof.subject, True
-    await members.join(platform, tx, door.tenant, user, member)
+    member = await _new_member(platform, tx, entry, identity, user)
+    member.subject, member.provider_only = identity.subject, True
+    await members.join(platform, tx, entry.tenant, user, member)
     return user, True
 
 
-async def _newcomer(
-    platform: Platform, tx: Transaction, door: ProviderEntry, proof: oidc.Proof, user: User
+async def _new_member(
+    platform: Platform, tx: Transaction, entry: ProviderEntry, identity: oidc.Proof, user: User
 ) -> Member:
-    tenant_id = door.tenant.id
+    tenant_id = entry.tenant.id
     invitation = await invitations.pending_for(tx, tenant_id, user.email)
     if invitation and invitation.expires_at > platform.clock.now():
         await tx.orm.delete(invitation)
         return members.invited(invitation, user)
-    same = or_(FormerMember.user_id == user.id, FormerMember.subject == proof.subject)
+    same = or_(FormerMember.user_id == user.id, FormerMember.subject == identity.subject)
     former = await tx.orm.exec(
         select(FormerMember).where(FormerMember.tenant_id == tenant_id, same)
     )
-    if former.first() or user.email.rpartition("@")[2] not in door.settings.domains:
-        message = f"{user.email} is not a member of {door.tenant.name}. Ask for an invitation."
+    if former.first() or user.email.rpartition("@")[2] not in entry.settings.domains:
+        message = f"{user.email} is not a member of {entry.tenant.name}. Ask for an invitation."
         raise Forbidden(message, "not_a_member")
-    return Member(tenant_id=tenant_id, user_id=user.id, role=door.settings.join_role)
+    return Member(tenant_id=tenant_id, user_id=user.id, role=entry.settings.join_role)

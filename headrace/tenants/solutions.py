@@ -14,7 +14,7 @@ _LOCK_TENANTS = Sql("LOCK tenants IN SHARE ROW EXCLUSIVE MODE")
 
 
 async def create_tenant(platform: Platform, tx: Transaction, name: str) -> Scope:
-    """A new tenant with the Solution `main`. Gives an owner's Scope in it."""
+    """Create a tenant with the Solution `main`, and return an owner's Scope in it."""
     name = checked_name(name)
     await _LOCK_TENANTS.all(tx)
     slug = free_slug(name, await tx.orm.exec(select(Tenant.slug)), "tenant")
@@ -28,7 +28,7 @@ async def create_tenant(platform: Platform, tx: Transaction, name: str) -> Scope
 
 
 async def tenants_of(platform: Platform, person: Person) -> list[Named]:
-    """Those that this sign-in opens, or that lead on to their provider."""
+    """List the tenants that this sign-in can enter, or that would redirect to their provider."""
     only = person.only_tenant
     query = select(Tenant).join(Member).where(Member.user_id == person.id).order_by(Tenant.name)
     query = query.where(Tenant.id == only if only else ~col(Member.provider_only))
@@ -37,7 +37,7 @@ async def tenants_of(platform: Platform, person: Person) -> list[Named]:
 
 
 async def solutions_of(scope: Scope) -> list[Named]:
-    """Those that the caller may see, oldest first."""
+    """List the Solutions that the caller may see, oldest first."""
     query = select(Solution).where(Solution.tenant_id == scope.tenant.id).order_by(col(Solution.id))
     async with scope.transaction() as tx:
         found = map(_named, await tx.orm.exec(query))
@@ -45,7 +45,7 @@ async def solutions_of(scope: Scope) -> list[Named]:
 
 
 async def put_solution(scope: Scope, slug: str, name: str) -> Named:
-    """Create or rename."""
+    """Create or rename a Solution."""
     scope.require_whole_tenant()
     slug, name = checked_slug(slug), checked_name(name)
     upsert = (
@@ -59,7 +59,7 @@ async def put_solution(scope: Scope, slug: str, name: str) -> Named:
 
 
 async def create_solution(scope: Scope, name: str) -> Named:
-    """With a slug made from the name."""
+    """Create a Solution with a slug made from its name."""
     scope.require_whole_tenant()
     name = checked_name(name)
     taken = select(Solution.slug).where(Solution.tenant_id == scope.tenant.id)

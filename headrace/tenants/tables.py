@@ -26,11 +26,11 @@ from headrace.base.columns import (
 )
 from headrace.base.times import Timestamp
 
-_TEXTS: Any = ARRAY(String)
+_STRING_ARRAY: Any = ARRAY(String)
 _EMPTY = {"server_default": "{}"}
 
 
-def _goes_with_member(column: str) -> tuple[ForeignKeyConstraint]:
+def _deleted_with_member(column: str) -> tuple[ForeignKeyConstraint]:
     member = ["members.tenant_id", "members.user_id"]
     return (ForeignKeyConstraint(["tenant_id", column], member, ondelete="CASCADE"),)
 
@@ -69,8 +69,8 @@ class User(SQLModel, table=True):
     totp_secret: bytes | None = sealed_column(default=None)
     totp_step: int = defaulted("0")
     """The time step of the last code used. No code works twice."""
-    recovery_codes: list[str] = defaulted("'{}'", sa_type=_TEXTS)
-    """The digests of those that are left, in hex."""
+    recovery_codes: list[str] = defaulted("'{}'", sa_type=_STRING_ARRAY)
+    """The hex digests of the unused codes."""
     created_at: Timestamp = created()
 
 
@@ -83,7 +83,7 @@ class Member(SQLModel, table=True):
     limits: dict[str, str] = Field(default_factory=dict, sa_type=JSON, sa_column_kwargs=_EMPTY)
     """A lower role, or `none`, by Solution id; under `*`, for all the other Solutions."""
     subject: str | None = None
-    """Who they are at the tenant's provider."""
+    """Their OpenID Connect `sub` at the tenant's provider."""
     provider_only: bool = defaulted("false")
     """They joined through the provider, so whoever holds the account's password stays out."""
     created_at: Timestamp = created()
@@ -106,7 +106,7 @@ class SignInProvider(SQLModel, table=True):
     issuer: str
     client_id: str
     client_secret: bytes = sealed_column()
-    domains: list[str] = Field(sa_type=_TEXTS)
+    domains: list[str] = Field(sa_type=_STRING_ARRAY)
     """People with a verified address there join without an invitation."""
     join_role: str
     required: bool
@@ -114,7 +114,7 @@ class SignInProvider(SQLModel, table=True):
 
 class SignIn(SQLModel, table=True):
     __tablename__ = "sign_ins"
-    __table_args__ = _goes_with_member("user_id")
+    __table_args__ = _deleted_with_member("user_id")
 
     digest: bytes = Field(primary_key=True)
     id: str = bare_id()
@@ -142,7 +142,7 @@ class Invitation(SQLModel, table=True):
     """A one-time link. Without a tenant it is the set-up link of a new server."""
 
     __tablename__ = "invitations"
-    __table_args__ = (*_goes_with_member("invited_by"), UniqueConstraint("tenant_id", "email"))
+    __table_args__ = (*_deleted_with_member("invited_by"), UniqueConstraint("tenant_id", "email"))
 
     id: str = own_id()
     digest: bytes = Field(unique=True)
@@ -158,7 +158,7 @@ class Invitation(SQLModel, table=True):
 
 class ApiToken(SQLModel, table=True):
     __tablename__ = "api_tokens"
-    __table_args__ = _goes_with_member("user_id")
+    __table_args__ = _deleted_with_member("user_id")
 
     id: str = own_id()
     digest: bytes = Field(unique=True)
@@ -174,7 +174,7 @@ class ApiToken(SQLModel, table=True):
 
 
 class AuditEntry(SQLModel, table=True):
-    """It names things in words, so that it outlives them."""
+    """It holds names, not foreign keys, so that it outlives what it refers to."""
 
     __tablename__ = "audit_entries"
     __table_args__ = (Index(None, "tenant_id", "id"), Index(None, "tenant_id", "action", "id"))
@@ -192,7 +192,7 @@ class AuditEntry(SQLModel, table=True):
 
 
 class Quota(SQLModel, table=True):
-    """Its limits are those of `Limits`."""
+    """The stored form of `quota_cache.Limits`."""
 
     __tablename__ = "quotas"
     __table_args__ = (Index(None, "changed_at"),)
@@ -205,11 +205,11 @@ class Quota(SQLModel, table=True):
     storage_full: bool = defaulted("false")
     changed_at: Timestamp = created()
     claims: int = defaulted("0", sa_type=BigInteger)
-    """Moves with each claim under `executing`, so that two cannot both take the same room."""
+    """Counts claims under the `executing` quota, so that two cannot take the same free slot."""
 
 
 class StorageUse(SQLModel, table=True):
-    """In bytes."""
+    """A tenant's measured storage, in bytes."""
 
     __tablename__ = "storage_use"
 

@@ -21,7 +21,7 @@ async def issue(
     solution: str | None = None,
     expires_in_days: int | None = None,
 ) -> tuple[ApiToken, str]:
-    """Gives the stored row and the token. Nobody can issue more than they hold."""
+    """Return the stored row and the token. Its role cannot be above the caller's."""
     scope.require_whole_tenant()
     scope.require(role)
     token = f"hr_{secrets.token_urlsafe(32)}"

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from headrace.features.mail.smtp import Relay
 
 
-def _server(url: str) -> str:
+def _check_url(url: str) -> str:
     from headrace.features.mail.smtp import Relay
 
     if "@" in url or not url.startswith(("smtp://", "smtps://")):
@@ -26,7 +26,7 @@ def _server(url: str) -> str:
     return url
 
 
-def _mailbox(text: str) -> str:
+def _check_mailbox(text: str) -> str:
     split_mailbox(text)
     return text
 
@@ -45,28 +45,28 @@ class Smtp(ConnectionSettings):
     icon: ClassVar[str] = "mail"
     harmless: ClassVar[tuple[str, ...]] = ("rate_limit", "sender")
 
-    url: Annotated[str, AfterValidator(_server), Field(examples=["smtp://mail.example.com:587"])]
+    url: Annotated[str, AfterValidator(_check_url), Field(examples=["smtp://mail.example.com:587"])]
     """With smtp:// the connection must upgrade to TLS; with smtps:// it starts in TLS."""
-    sender: Annotated[str, AfterValidator(_mailbox), Field(examples=["orders@example.com"])]
+    sender: Annotated[str, AfterValidator(_check_mailbox), Field(examples=["orders@example.com"])]
     """Whom the mail is from: an address, or `Name <address>`."""
     auth: Annotated[Login | None, Field(title="Login")] = None
     rate_limit: RateLimit | None = None
     """Steps wait for their turn, which uses none of their attempts."""
 
-    def relay(self, lent: OpenConnection[Any]) -> "Relay":
+    def relay(self, connection: OpenConnection[Any]) -> "Relay":
         from headrace.features.mail.smtp import Relay
 
-        relay = replace(Relay.at(self.url), guard=lent.scope.platform.network.guard)
+        relay = replace(Relay.at(self.url), guard=connection.scope.platform.network.guard)
         if self.auth is None:
             return relay
         password = self.auth.password.get_secret_value()
         return replace(relay, username=self.auth.username, password=password)
 
-    async def test(self, lent: OpenConnection[Any]) -> str:
+    async def test(self, connection: OpenConnection[Any]) -> str:
         from headrace.features.mail.smtp import MailError, session
 
         try:
-            async with session(self.relay(lent), split_mailbox(self.sender)[1]):
+            async with session(self.relay(connection), split_mailbox(self.sender)[1]):
                 return f"The mail server {'accepts the login' if self.auth else 'answers'}."
-        except MailError as fault:
-            raise NetworkError(fault.code, fault.message) from None
+        except MailError as error:
+            raise NetworkError(error.code, error.message) from None

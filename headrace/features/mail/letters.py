@@ -1,4 +1,4 @@
-"""How the platform's own emails look."""
+"""A Letter is an email in the platform's own layout: heading, text, button and footer."""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -14,9 +14,9 @@ from headrace.features.mail.message import Mail
 
 @cache
 def _layout() -> Template:
-    folder = FileSystemLoader(PACKAGE_ROOT / "templates")
-    options = Environment(loader=folder, autoescape=True, undefined=StrictUndefined)
-    return options.get_template("mail/letter.html")
+    loader = FileSystemLoader(PACKAGE_ROOT / "templates")
+    environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
+    return environment.get_template("mail/letter.html")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,7 +25,7 @@ class Letter:
     """The tenant's name."""
     heading: str = ""
     html: str = ""
-    """Must be safe as it is."""
+    """Inserted without escaping."""
     action: str = ""
     """The words on the button."""
     footer: str = ""
@@ -34,11 +34,13 @@ class Letter:
         return _layout().render(letter=self, link=link)
 
     def to(self, address: str, subject: str, key: str, link: str) -> Mail:
-        """`key` names the occasion."""
+        """Build the mail for one recipient. The same `key` and address give the same Message-ID."""
         action = link and f"{self.action}:\n{link}"
         parts = (self.heading, html_to_text(self.html), action, self.footer)
-        own = digest(f"{key}/{address}").hex()[:32]
-        return Mail(own, [address], subject, "\n\n".join(filter(None, parts)), self.as_html(link))
+        message_key = digest(f"{key}/{address}").hex()[:32]
+        return Mail(
+            message_key, [address], subject, "\n\n".join(filter(None, parts)), self.as_html(link)
+        )
 
 
 def in_utc(moment: float) -> str:

@@ -19,9 +19,9 @@ from headrace.tenants.scope import Scope
 
 State: TypeAlias = Literal["held", "queued", "sending", "failed", "unknown"]
 
-CONNECTIONS = 20
+MAX_CONNECTIONS = 20
 
-_KEEP = Sql("""
+_INSERT = Sql("""
 INSERT INTO unsent_mail
     (id, solution_id, run_id, state, reason, due_at, recipients, subject, sealed)
 VALUES (:id, :solution_id, :run_id, :state, :reason, :due_at, :recipients, :subject, :sealed)
@@ -32,20 +32,20 @@ class Mailer:
     def __init__(self, url: str, sender: str, base_url: str) -> None:
         self.relay = Relay.at(url) if url else None
         self.sender = sender or f"headrace@{_domain_of(base_url)}"
-        self._connections = asyncio.Semaphore(CONNECTIONS)
+        self._connections = asyncio.Semaphore(MAX_CONNECTIONS)
 
     async def send(self, mail: Mail, tenant: str, now: float, before_data: BeforeData) -> Receipt:
-        """At once, or a MailError. There must be a relay. `tenant` is its name."""
+        """Send now through the platform's mail server, or raise MailError. `tenant` is a name."""
         assert self.relay is not None
         async with self._connections:
-            return await send_by(self.relay, self.sender, mail, tenant, now, before_data)
+            return await send_via(self.relay, self.sender, mail, tenant, now, before_data)
 
 
 def has_mail_server(platform: Platform) -> bool:
     return platform.service(Mailer).relay is not None
 
 
-async def send_by(
+async def send_via(
     relay: Relay, sender: str, mail: Mail, tenant: str, now: float, before_data: BeforeData
 ) -> Receipt:
     message = await asyncio.to_thread(mail.as_bytes, sender, tenant, now)
@@ -64,10 +64,12 @@ def _domain_of(base_url: str) -> str:
 async def post(on: Executor, scope: Scope, mail: Mail, run_id: str | None = None) -> None:
     """Queue a mail. It goes out once, after the transaction has committed; without a mail
     server it is held in the Outbox."""
-    await keep(on, scope, mail, run_id, "queued" if has_mail_server(scope.platform) else "held")
+    await store_unsent(
+        on, scope, mail, run_id, "queued" if has_mail_server(scope.platform) else "held"
+    )
 
 
-async def keep(
+async def store_unsent(
     on: Executor,
     scope: Scope,
     mail: Mail,
@@ -75,9 +77,10 @@ async def keep(
     state: State,
     reason: str | None = None,
 ) -> None:
-    """A queued mail with a `reason` has just been put off, so it waits a minute."""
+    """Put a mail in the Outbox. A queued one with a `reason` was just deferred: it waits a
+    minute."""
     platform = scope.platform
-    await _KEEP.all(
+    await _INSERT.all(
         on,
         id=new_id(),
         solution_id=scope.solution.id,
@@ -91,17 +94,17 @@ async def keep(
     )
 
 
-async def keep_rest(
+async def store_undelivered(
     on: Executor, scope: Scope, mail: Mail, run_id: str | None, receipt: Receipt
 ) -> None:
-    """Queue the mail for the recipients who were put off, and show those who were refused."""
+    """Queue the mail for deferred recipients, and record it as failed for refused ones."""
     left: dict[State, dict[str, str]] = {"queued": receipt.deferred, "failed": receipt.refused}
     for state, replies in left.items():
         if replies:
             rest = msgspec.structs.replace(mail, only=list(replies))
             reason = f"The mail server said: {'; '.join(dict.fromkeys(replies.values()))}"
-            await keep(on, scope, rest, run_id, state, reason)
+            await store_unsent(on, scope, rest, run_id, state, reason)
 
 
-def unsealed(cipher: Cipher, sealed: bytes) -> Mail:
+def decrypt_mail(cipher: Cipher, sealed: bytes) -> Mail:
     return msgspec.json.decode(cipher.open(sealed), type=Mail)

@@ -1,4 +1,4 @@
-"""One email, and how it is written on the wire."""
+"""An email and its MIME encoding."""
 
 from email import policy
 from email.header import Header
@@ -49,15 +49,15 @@ class Mail(Struct, omit_defaults=True):
     def as_bytes(self, sender: str, sender_name: str, now: float) -> bytes:
         """`sender_name` is used if `sender` has none."""
         # Headers are set raw: otherwise Python decodes what looks like an encoded word in them.
-        rules = policy.SMTP.clone(refold_source="none", utf8=self.needs_utf8())
-        message = EmailMessage(rules)
+        smtp_policy = policy.SMTP.clone(refold_source="none", utf8=self.needs_utf8())
+        message = EmailMessage(smtp_policy)
         name, address = split_mailbox(sender)
         headers = {
             "From": _mailbox(name or one_line(sender_name), address),
             "To": _mailboxes(self.to) or ("" if self.cc else "undisclosed-recipients:;"),
             "Cc": _mailboxes(self.cc),
             "Reply-To": _mailboxes(self.reply_to),
-            "Subject": _words(one_line(self.subject)[:_MAX_SUBJECT]),
+            "Subject": _encode_header(one_line(self.subject)[:_MAX_SUBJECT]),
             "Date": formatdate(now, usegmt=True),
             "Message-ID": self.message_id(sender),
             "Auto-Submitted": "auto-generated",
@@ -85,14 +85,14 @@ def _is_plain(text: str) -> bool:
     return text.isascii() and "=?" not in text
 
 
-def _words(text: str) -> str:
+def _encode_header(text: str) -> str:
     return text if _is_plain(text) else Header(text, "utf-8", header_name="Reply-To").encode()
 
 
 def _mailbox(name: str, address: str) -> str:
-    shown = f'"{quote(name)}"' if _is_plain(name) else _words(name)
+    shown = f'"{quote(name)}"' if _is_plain(name) else _encode_header(name)
     return f"{shown} <{address}>" if name else address
 
 
-def _mailboxes(written: list[str]) -> str:
-    return ",\n ".join(_mailbox(*split_mailbox(each)) for each in written)
+def _mailboxes(mailboxes: list[str]) -> str:
+    return ",\n ".join(_mailbox(*split_mailbox(each)) for each in mailboxes)

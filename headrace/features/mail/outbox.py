@@ -1,9 +1,9 @@
-"""What a Solution's admins see of its mail that has not gone out."""
+"""The Outbox: a Solution's unsent mail, which its admins can read, send again or delete."""
 
-from headrace.base.database import Executor, Row, Sql
+from headrace.base.database import Row, Sql
 from headrace.base.errors import Conflict, NotFound
 from headrace.base.names import is_id
-from headrace.features.mail.mailer import has_mail_server, unsealed
+from headrace.features.mail.mailer import decrypt_mail, has_mail_server
 from headrace.features.mail.message import Mail
 from headrace.tenants.scope import Scope
 
@@ -18,7 +18,6 @@ UPDATE unsent_mail SET state = 'queued', reason = NULL, due_at = clock_now()
 WHERE id = :id AND state IN ('held', 'failed', 'unknown') RETURNING id
 """)
 _DELETE = Sql("DELETE FROM unsent_mail WHERE id = :id")
-_SWEEP = Sql("DELETE FROM unsent_mail WHERE created_at < clock_now() - interval '30 days'")
 
 
 async def list_mail(scope: Scope, before: str, limit: int) -> list[Row]:
@@ -37,7 +36,7 @@ async def _find(scope: Scope, mail_id: str) -> Row:
 
 async def read_mail(scope: Scope, mail_id: str) -> tuple[Row, Mail]:
     row = await _find(scope, mail_id)
-    return row, unsealed(scope.platform.cipher, row["sealed"])
+    return row, decrypt_mail(scope.platform.cipher, row["sealed"])
 
 
 async def send_mail(scope: Scope, mail_id: str) -> None:
@@ -51,7 +50,3 @@ async def send_mail(scope: Scope, mail_id: str) -> None:
 
 async def delete_mail(scope: Scope, mail_id: str) -> None:
     await _DELETE.all(scope.db, id=(await _find(scope, mail_id))["id"])
-
-
-async def sweep(on: Executor) -> None:
-    await _SWEEP.all(on)

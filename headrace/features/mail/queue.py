@@ -12,12 +12,12 @@ from headrace.base.crash_points import reach
 from headrace.base.database import Row, Sql
 from headrace.base.errors import Refusal
 from headrace.features.mail.mailer import (
-    CONNECTIONS,
+    MAX_CONNECTIONS,
     Mailer,
     State,
+    decrypt_mail,
     has_mail_server,
-    keep_rest,
-    unsealed,
+    store_undelivered,
 )
 from headrace.features.mail.smtp import MailError
 from headrace.tenants.access import tenant_of
@@ -26,13 +26,13 @@ from headrace.tenants.scope import Named, Scope
 
 log = logging.getLogger(__name__)
 
-_LEASE = 300
-_LAST_WAIT = 30
-_WAITS = (10, 60, 300, 900, 1800, 3600, 7200, 14400, 28800, 28800)
+_LEASE_SECONDS = 300
+_SHUTDOWN_SECONDS = 30
+_RETRY_DELAYS = (10, 60, 300, 900, 1800, 3600, 7200, 14400, 28800, 28800)
 """Seconds between tries: about a day in all."""
 _MAILS = Batch("The sending of mail")
 
-_TAKE = Sql("""
+_CLAIM_DUE = Sql("""
 WITH due AS MATERIALIZED (
     SELECT id FROM unsent_mail WHERE due_at <= clock_now()
     ORDER BY due_at LIMIT :limit FOR UPDATE SKIP LOCKED
@@ -43,64 +43,68 @@ WHERE m.id = due.id AND s.id = m.solution_id AND t.id = s.tenant_id
 RETURNING m.id, m.run_id, m.state, m.tries, m.sealed, m.solution_id, s.slug, s.name,
           t.id AS tenant_id, t.slug AS tenant_slug, t.name AS tenant_name
 """)
-_MOVE = Sql("""
+_SET_STATE = Sql("""
 UPDATE unsent_mail SET state = :state, reason = :reason, due_at = :due_at
 WHERE id = :id AND tries = :tries RETURNING id
 """)
 _SENT = Sql("DELETE FROM unsent_mail WHERE id = :id")
 
 
-class _TakenOver(Exception):
+class _LeaseLost(Exception):
     """The mail was deleted, or its lease ran out and another worker has it."""
 
 
 async def drain(platform: Platform) -> None:
-    """Until nothing is due."""
+    """Send queued mail until none is due."""
     pool, clock = platform.db.pool, platform.clock
-    while rows := await _TAKE.all(pool, limit=CONNECTIONS // 2, until=clock.now() + _LEASE):
+    while rows := await _CLAIM_DUE.all(
+        pool, limit=MAX_CONNECTIONS // 2, until=clock.now() + _LEASE_SECONDS
+    ):
         sending = asyncio.gather(*(_MAILS.attempt(row["id"], _send, platform, row) for row in rows))
         try:
             await asyncio.shield(sending)
         except asyncio.CancelledError:
             # The process is stopping, and a mail cut off now would be left `unknown`.
-            await asyncio.wait([sending], timeout=_LAST_WAIT)
+            await asyncio.wait([sending], timeout=_SHUTDOWN_SECONDS)
             sending.cancel()
             raise
 
 
 async def _send(platform: Platform, row: Row) -> None:
-    async def move(state: State, reason: str | None = None, wait: float | None = None) -> bool:
+    async def set_state(state: State, reason: str | None = None, wait: float | None = None) -> bool:
         if state in ("failed", "unknown"):
             log.warning("A mail of tenant %s is in its Outbox. %s", row["tenant_slug"], reason)
         values = {"state": state, "reason": reason, "due_at": wait and platform.clock.now() + wait}
-        return bool(await _MOVE.all(platform.db.pool, id=row["id"], tries=row["tries"], **values))
+        return bool(
+            await _SET_STATE.all(platform.db.pool, id=row["id"], tries=row["tries"], **values)
+        )
 
-    async def claim() -> None:
-        if not await move("sending", wait=_LEASE):
-            raise _TakenOver
+    async def mark_sending() -> None:
+        if not await set_state("sending", wait=_LEASE_SECONDS):
+            raise _LeaseLost
 
     try:
         if row["state"] == "sending":
             raise MailError("", "Its worker stopped before an answer was recorded.", doubtful=True)
         if not has_mail_server(platform):
-            await move("held")
+            await set_state("held")
             return
-        mailer, mail = platform.service(Mailer), unsealed(platform.cipher, row["sealed"])
+        mailer, mail = platform.service(Mailer), decrypt_mail(platform.cipher, row["sealed"])
         reach("before", "mail")
-        receipt = await mailer.send(mail, row["tenant_name"], platform.clock.now(), claim)
+        receipt = await mailer.send(mail, row["tenant_name"], platform.clock.now(), mark_sending)
         reach("after", "mail")
-    except _TakenOver:
+    except _LeaseLost:
         return
     except Refusal as refusal:
-        await move("failed", refusal.message)
-    except MailError as fault:
-        if fault.temporary and not fault.doubtful and row["tries"] <= len(_WAITS):
-            await move("queued", fault.message, _WAITS[row["tries"] - 1])
+        await set_state("failed", refusal.message)
+    except MailError as error:
+        if error.temporary and not error.doubtful and row["tries"] <= len(_RETRY_DELAYS):
+            await set_state("queued", error.message, _RETRY_DELAYS[row["tries"] - 1])
         else:
-            await move("unknown" if fault.doubtful else "failed", fault.message)
+            await set_state("unknown" if error.doubtful else "failed", error.message)
     else:
         solution = Named(row["solution_id"], row["slug"], row["name"])
         scope = Scope(platform, tenant_of(row), "operator", solution)
         async with platform.db.transaction() as tx:
             await _SENT.all(tx, id=row["id"])
-            await keep_rest(tx, scope, mail, row["run_id"], receipt)
+            await store_undelivered(tx, scope, mail, row["run_id"], receipt)

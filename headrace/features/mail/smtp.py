@@ -19,7 +19,7 @@ BeforeData: TypeAlias = Callable[[], Awaitable[None]]
 
 REPLY_SECONDS = 30
 DATA_SECONDS = 120
-_FORM = "Write it like smtp://user:password@host:587 or smtps://user:password@host:465"
+_URL_HINT = "Write it like smtp://user:password@host:587 or smtps://user:password@host:465"
 
 
 @dataclass(frozen=True)
@@ -30,19 +30,19 @@ class Relay:
     username: str | None
     password: str | None = field(repr=False)
     guard: Guard | None = None
-    """For a server that a tenant named."""
+    """Checks the address of a server that a tenant has configured."""
 
     @classmethod
     def at(cls, url: str) -> Self:
-        """Or a ValueError that does not repeat the address, which may hold a password."""
+        """Parse an SMTP URL. A ValueError does not repeat the URL, which may hold a password."""
         try:
             parts = urlsplit(url)
             host, port = parts.hostname, parts.port
         except ValueError:
-            raise ValueError(f"{_FORM}, with signs in the password percent-encoded") from None
+            raise ValueError(f"{_URL_HINT}, with signs in the password percent-encoded") from None
         known = parts.query in ("", "tls=required", "tls=off") and parts.path in ("", "/")
         if parts.scheme not in ("smtp", "smtps") or not host or not known or parts.fragment:
-            raise ValueError(_FORM)
+            raise ValueError(_URL_HINT)
         login = (parts.username and unquote(parts.username), unquote(parts.password or ""))
         if parts.scheme == "smtps":
             return cls(host, port or 465, "implicit", *login)
@@ -61,13 +61,13 @@ def _is_loopback(host: str) -> bool:
 
 @dataclass
 class MailError(Exception):
-    """Nobody is known to have got the mail."""
+    """No recipient is known to have received the mail."""
 
     code: str
     message: str
     temporary: bool = False
     doubtful: bool = False
-    """The server may have taken it."""
+    """The server may have accepted it."""
     reply: int | None = None
 
 
@@ -75,38 +75,38 @@ class MailError(Exception):
 class Receipt:
     accepted: list[str] = field(default_factory=list)
     refused: dict[str, str] = field(default_factory=dict)
-    """For good, each with the server's reply."""
+    """Permanent refusals: the server's reply, by address."""
     deferred: dict[str, str] = field(default_factory=dict)
-    """For now."""
+    """Temporary refusals."""
 
 
 @cache
-def _verifying() -> ssl.SSLContext:
+def _tls_context() -> ssl.SSLContext:
     return ssl.create_default_context()
 
 
 @asynccontextmanager
 async def session(relay: Relay, sender: str) -> AsyncIterator[aiosmtplib.SMTP]:
-    """Connected and signed in, or a MailError."""
+    """Yield a connected, authenticated client, or raise MailError."""
     try:
         guard = relay.guard
-        guarded = await guard.connect(relay.host, relay.port, REPLY_SECONDS) if guard else None
-    except NetworkError as fault:
-        raise MailError(fault.code, fault.message, fault.passing) from None
+        socket = await guard.connect(relay.host, relay.port, REPLY_SECONDS) if guard else None
+    except NetworkError as error:
+        raise MailError(error.code, error.message, error.passing) from None
     client = aiosmtplib.SMTP(
         hostname=relay.host,
-        port=None if guarded else relay.port,
-        sock=guarded,
+        port=None if socket else relay.port,
+        sock=socket,
         username=relay.username or None,
         password=relay.password,
         local_hostname=sender.rpartition("@")[2],
         timeout=REPLY_SECONDS,
         use_tls=relay.tls == "implicit",
         start_tls=None if relay.tls == "offered" else relay.tls == "required",
-        tls_context=_verifying(),
+        tls_context=_tls_context(),
     )
     try:
-        with _before_sending():
+        with _errors_mean_not_sent():
             await client.connect()
         yield client
         with suppress(aiosmtplib.SMTPException, OSError):
@@ -116,11 +116,11 @@ async def session(relay: Relay, sender: str) -> AsyncIterator[aiosmtplib.SMTP]:
 
 
 @contextmanager
-def _before_sending() -> Iterator[None]:
+def _errors_mean_not_sent() -> Iterator[None]:
     try:
         yield
-    except (aiosmtplib.SMTPException, OSError) as fault:
-        raise _not_sent(fault) from None
+    except (aiosmtplib.SMTPException, OSError) as error:
+        raise _not_sent(error) from None
 
 
 async def deliver(
@@ -132,14 +132,14 @@ async def deliver(
     before_data: BeforeData,
 ) -> Receipt:
     async with session(relay, sender) as client:
-        with _before_sending():
-            receipt = await _address(client, sender, recipients, utf8)
+        with _errors_mean_not_sent():
+            receipt = await _send_envelope(client, sender, recipients, utf8)
         await before_data()
-        await _hand_over(client, message)
+        await _send_data(client, message)
     return receipt
 
 
-async def _address(
+async def _send_envelope(
     client: aiosmtplib.SMTP, sender: str, recipients: list[str], utf8: bool
 ) -> Receipt:
     if client.is_ehlo_or_helo_needed:
@@ -148,7 +148,7 @@ async def _address(
         message = "The mail server takes no address with letters outside ASCII."
         raise MailError("mail_refused", message)
     encoding, receipt = "utf-8" if utf8 else "ascii", Receipt()
-    put_off_with = None
+    deferral_code = None
     await client.mail(sender, options=["SMTPUTF8"] if utf8 else [], encoding=encoding)
     for address in recipients:
         try:
@@ -158,40 +158,42 @@ async def _address(
             if not client.is_connected:
                 raise
             # RFC 5321, 4.5.3.1.10: here, 552 is an old way to say "too many recipients".
-            for_now = refusal.code < 500 or refusal.code == 552
-            (receipt.deferred if for_now else receipt.refused)[address] = _said(refusal)
-            put_off_with = refusal.code if for_now else put_off_with
+            is_temporary = refusal.code < 500 or refusal.code == 552
+            (receipt.deferred if is_temporary else receipt.refused)[address] = _reply_text(refusal)
+            deferral_code = refusal.code if is_temporary else deferral_code
     if not receipt.accepted:
         replies = "; ".join(f"{a} ({r})" for a, r in (receipt.refused | receipt.deferred).items())
         message = f"The mail server refused every recipient: {replies}."
-        raise MailError("mail_refused", message, bool(receipt.deferred), reply=put_off_with)
+        raise MailError("mail_refused", message, bool(receipt.deferred), reply=deferral_code)
     return receipt
 
 
-async def _hand_over(client: aiosmtplib.SMTP, message: bytes) -> None:
+async def _send_data(client: aiosmtplib.SMTP, message: bytes) -> None:
     try:
         await client.data(message, timeout=DATA_SECONDS)
-    except (aiosmtplib.SMTPException, OSError) as fault:
-        if isinstance(fault, aiosmtplib.SMTPDataError) and fault.code >= 400:
-            raise _not_sent(fault) from None
-        told = "The mail server did not say whether it took the message."
-        raise MailError("mail_unconfirmed", told, temporary=True, doubtful=True) from None
+    except (aiosmtplib.SMTPException, OSError) as error:
+        if isinstance(error, aiosmtplib.SMTPDataError) and error.code >= 400:
+            raise _not_sent(error) from None
+        reason = "The mail server did not say whether it took the message."
+        raise MailError("mail_unconfirmed", reason, temporary=True, doubtful=True) from None
 
 
-def _said(reply: aiosmtplib.SMTPResponseException) -> str:
+def _reply_text(reply: aiosmtplib.SMTPResponseException) -> str:
     return f"{reply.code} {one_line(reply.message.encode(errors='replace').decode())[:200]}"
 
 
-def _not_sent(fault: Exception) -> MailError:
-    for cause in (fault, fault.__cause__):
+def _not_sent(error: Exception) -> MailError:
+    for cause in (error, error.__cause__):
         if isinstance(cause, ssl.SSLCertVerificationError):
             message = f"The mail server's certificate is not trusted: {cause.verify_message}."
             return MailError("invalid_certificate", message)
-    if isinstance(fault, aiosmtplib.SMTPResponseException):
-        login = isinstance(fault, aiosmtplib.SMTPAuthenticationError)
-        message = f"The mail server refused the {'login' if login else 'message'}: {_said(fault)}"
-        return MailError("mail_refused", message, fault.code < 500, reply=fault.code)
-    if isinstance(fault, OSError):
-        why = "it did not answer" if isinstance(fault, TimeoutError) else "the connection failed"
+    if isinstance(error, aiosmtplib.SMTPResponseException):
+        login = isinstance(error, aiosmtplib.SMTPAuthenticationError)
+        message = (
+            f"The mail server refused the {'login' if login else 'message'}: {_reply_text(error)}"
+        )
+        return MailError("mail_refused", message, error.code < 500, reply=error.code)
+    if isinstance(error, OSError):
+        why = "it did not answer" if isinstance(error, TimeoutError) else "the connection failed"
         return MailError("mail_unreachable", f"The mail server cannot be reached: {why}.", True)
-    return MailError("mail_refused", f"The mail server cannot be used: {fault}")
+    return MailError("mail_refused", f"The mail server cannot be used: {error}")

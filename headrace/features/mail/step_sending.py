@@ -1,4 +1,4 @@
-"""Mail that a step sends under its claim."""
+"""Sends a step's mail at once, as an outside write that is never repeated."""
 
 import asyncio
 from functools import partial
@@ -7,75 +7,89 @@ from headrace.engine.declarations.outcomes import StepError
 from headrace.engine.runs.context import StepContext
 from headrace.engine.sdk import wait_for_rate_limit
 from headrace.features.mail.connection import Smtp
-from headrace.features.mail.mailer import Mailer, State, has_mail_server, keep, keep_rest, send_by
+from headrace.features.mail.mailer import (
+    Mailer,
+    State,
+    has_mail_server,
+    send_via,
+    store_undelivered,
+    store_unsent,
+)
 from headrace.features.mail.message import Mail
 from headrace.features.mail.smtp import MailError, Receipt
 from headrace.tenants.connections.kinds import OpenConnection
 
 
-async def _leaves(run: StepContext) -> None:
+async def _mark_as_sent(run: StepContext) -> None:
     run.unsent = False
 
 
-def _failure(fault: MailError) -> StepError:
+def _failure(error: MailError) -> StepError:
     return StepError(
-        fault.code,
-        fault.message,
-        retry=fault.temporary,
-        response_code=fault.reply,
-        doubtful=fault.doubtful,
+        error.code,
+        error.message,
+        retry=error.temporary,
+        response_code=error.reply,
+        doubtful=error.doubtful,
     )
 
 
-async def send_through(run: StepContext, mail: Mail, through: OpenConnection[Smtp]) -> Receipt:
-    """By a Connection's server. The platform's queue is not for its mail, so a recipient who is
-    put off counts as refused."""
-    server, tenant = through.settings, run.scope.tenant.name
-    await wait_for_rate_limit(run, through, server.rate_limit)
+async def send_through(run: StepContext, mail: Mail, connection: OpenConnection[Smtp]) -> Receipt:
+    """Send through an SMTP Connection. Its mail is never queued, so a deferred recipient counts as
+    refused."""
+    server, tenant = connection.settings, run.scope.tenant.name
+    await wait_for_rate_limit(run, connection, server.rate_limit)
     try:
-        receipt = await send_by(
-            server.relay(through), server.sender, mail, tenant, run.now(), partial(_leaves, run)
+        receipt = await send_via(
+            server.relay(connection),
+            server.sender,
+            mail,
+            tenant,
+            run.now(),
+            partial(_mark_as_sent, run),
         )
-    except MailError as fault:
-        raise _failure(fault) from None
+    except MailError as error:
+        raise _failure(error) from None
     return Receipt(receipt.accepted, receipt.refused | receipt.deferred)
 
 
 async def _send(run: StepContext, mail: Mail) -> Receipt | MailError:
-    platform, run_id, leaves = run.platform, run.shared.run_id, partial(_leaves, run)
+    platform, run_id, mark_as_sent = run.platform, run.shared.run_id, partial(_mark_as_sent, run)
     if not has_mail_server(platform):
-        await leaves()
-        await keep(platform.db.pool, run.scope, mail, run_id, "held")
+        await mark_as_sent()
+        await store_unsent(platform.db.pool, run.scope, mail, run_id, "held")
         return Receipt()
     mailer = platform.service(Mailer)
     try:
-        receipt = await mailer.send(mail, run.scope.tenant.name, run.now(), leaves)
-    except MailError as fault:
-        return fault
-    await keep_rest(platform.db.pool, run.scope, mail, run_id, receipt)
+        receipt = await mailer.send(mail, run.scope.tenant.name, run.now(), mark_as_sent)
+    except MailError as error:
+        return error
+    await store_undelivered(platform.db.pool, run.scope, mail, run_id, receipt)
     return receipt
 
 
 async def send_claimed(run: StepContext, mails: list[Mail]) -> Receipt:
-    """Fails the attempt only if nobody got any, since another would repeat those that went out.
-    Otherwise what was put off is queued, and what was refused is shown in the Outbox. The step
-    must have set `run.unsent`."""
+    """Send through the platform's server. The attempt fails only if every mail failed, since a
+    retry would repeat the others. Otherwise deferred mail is queued and refused mail goes to the
+    Outbox. The step must have set `run.unsent`."""
     outcomes = await asyncio.gather(*(_send(run, mail) for mail in mails))
-    faults = [each for each in outcomes if isinstance(each, MailError)]
-    if len(faults) == len(mails):
-        raise _failure(max(faults, key=lambda each: (each.doubtful, each.temporary)))
+    errors = [each for each in outcomes if isinstance(each, MailError)]
+    if len(errors) == len(mails):
+        raise _failure(max(errors, key=lambda each: (each.doubtful, each.temporary)))
     total = Receipt()
     for mail, outcome in zip(mails, outcomes, strict=True):
         if isinstance(outcome, MailError):
-            outcome = await _set_aside(run, mail, outcome)
+            outcome = await _store_failure(run, mail, outcome)
         total.accepted += outcome.accepted
         total.refused |= outcome.refused
         total.deferred |= outcome.deferred
     return total
 
 
-async def _set_aside(run: StepContext, mail: Mail, fault: MailError) -> Receipt:
-    state: State = "unknown" if fault.doubtful else "queued" if fault.temporary else "failed"
-    await keep(run.platform.db.pool, run.scope, mail, run.shared.run_id, state, fault.message)
-    reasons = dict.fromkeys(mail.recipients, fault.message)
+async def _store_failure(run: StepContext, mail: Mail, error: MailError) -> Receipt:
+    state: State = "unknown" if error.doubtful else "queued" if error.temporary else "failed"
+    await store_unsent(
+        run.platform.db.pool, run.scope, mail, run.shared.run_id, state, error.message
+    )
+    reasons = dict.fromkeys(mail.recipients, error.message)
     return Receipt(deferred=reasons) if state == "queued" else Receipt(refused=reasons)

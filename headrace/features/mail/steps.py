@@ -25,7 +25,7 @@ from headrace.features.mail.message import Attachment, Mail
 _HELD = "This server has no mail server (HEADRACE_SMTP_URL), so the mail is held in the Outbox."
 
 
-def _unbroken(subject: str) -> str:
+def _check_one_line(subject: str) -> str:
     if len(subject.strip().splitlines()) > 1:
         raise ValueError("A subject cannot hold a line break")
     return subject
@@ -42,7 +42,7 @@ class SendEmail(Config):
     """Get a copy that the others do not see."""
     reply_to: Mailboxes = Field([])
     """Where replies go."""
-    subject: Annotated[Text, Field(max_length=500), AfterValidator(_unbroken)]
+    subject: Annotated[Text, Field(max_length=500), AfterValidator(_check_one_line)]
     """One line."""
     markdown: Annotated[Body, MARKDOWN] = ""
     """The body in Markdown. Values stay text; `table(list)` makes a table."""
@@ -119,18 +119,20 @@ async def send_email(config: SendEmail, run: StepContext) -> Result:
         message = f"An email goes to 1 to {MAX_RECIPIENTS} addresses; this one has {count}."
         raise StepError("invalid_input", message)
     if config.connection:
-        through = await run.connection(Smtp, config.connection)
-        receipt, sender = await send_through(run, mail, through), through.settings.sender
+        connection = await run.connection(Smtp, config.connection)
+        receipt, sender = await send_through(run, mail, connection), connection.settings.sender
     else:
         receipt, sender = await send_claimed(run, [mail]), mailer.sender
     held = not config.connection and mailer.relay is None
-    said = " ".join(f"{a}: {reply}." for a, reply in (receipt.refused | receipt.deferred).items())
+    replies = " ".join(
+        f"{a}: {reply}." for a, reply in (receipt.refused | receipt.deferred).items()
+    )
     output = Output(
         message_id=mail.message_id(sender),
         accepted=receipt.accepted,
         refused=list(receipt.refused),
         deferred=list(receipt.deferred),
         held=held,
-        note=_HELD if held else said or None,
+        note=_HELD if held else replies or None,
     )
     return Result(output, changes=Changes(mark="warning") if receipt.refused else None)

@@ -1,13 +1,11 @@
 """The OAuth 2 authorization code flow, with PKCE, in which an admin connects a Connection."""
 
 import secrets
-from contextlib import suppress
 from typing import Any
 
-from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.database import Sql
-from headrace.base.errors import Conflict, Invalid, Refusal
+from headrace.base.errors import Conflict, Invalid
 from headrace.base.names import digest
 from headrace.base.network.guard import NetworkError
 from headrace.base.scrubbing import Scrubber
@@ -60,15 +58,10 @@ async def consent_url(scope: Scope, slug: str) -> str:
 
 def read_state(platform: Platform, state: str, person_id: str) -> dict[str, Json]:
     """Check and decode `state`. Its `consent` holds the tenant, Solution and Connection slugs."""
-    with suppress(Refusal):
-        decoded = data.parse(platform.cipher.open(state.encode()))
-        if (
-            type(decoded) is dict
-            and "consent" in decoded
-            and decoded["person"] in (None, person_id)
-            and platform.clock.now() < decoded["until"]
-        ):
-            return decoded
+    decoded = platform.cipher.open_state(state)
+    is_own = "consent" in decoded and decoded["person"] in (None, person_id)
+    if is_own and platform.clock.now() < decoded["until"]:
+        return decoded
     message = "This answer is too old or is someone else's. Press Connect again."
     raise Invalid(message, "invalid_state")
 

@@ -5,13 +5,11 @@ holds a lease on a Connection's token, and stores the new one before anybody use
 """
 
 import asyncio
-from contextlib import suppress
 from typing import Any, cast
 
 from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.database import Sql
-from headrace.base.errors import Refusal
 from headrace.base.network.guard import NetworkError
 from headrace.base.network.messages import Request
 from headrace.base.scrubbing import LIMIT, can_mask
@@ -111,30 +109,34 @@ async def _refresh(connection: OpenConnection[Any], auth: OAuth, old: dict[str, 
         )
 
 
-async def fetch_token(
-    connection: OpenConnection[Any], auth: OAuth, fields: dict[str, Any]
-) -> dict[str, Json]:
+def token_request(
+    url: str, client_id: str, secret: str, method: Any, fields: dict[str, Any]
+) -> Request:
+    """Build a request to a token endpoint. `method` is `client_secret_basic` or `_post`."""
     from authlib.oauth2.auth import ClientAuth
     from authlib.oauth2.rfc6749.parameters import prepare_token_request
 
-    platform, method = connection.scope.platform, f"client_secret_{auth.client_auth}"
-    client = ClientAuth(auth.client_id, auth.client_secret.get_secret_value(), cast(Any, method))
     defaults = {"content-type": "application/x-www-form-urlencoded", "accept": "application/json"}
-    form = prepare_token_request(**fields)
-    url, given, form = client.prepare("POST", auth.token_url, defaults, form)
+    client = ClientAuth(client_id, secret, method)
+    url, given, form = client.prepare("POST", url, defaults, prepare_token_request(**fields))
     headers = {name.lower(): value for name, value in given.items()}
+    return Request("POST", url, headers=headers, body=form, body_type="text")
+
+
+async def fetch_token(
+    connection: OpenConnection[Any], auth: OAuth, fields: dict[str, Any]
+) -> dict[str, Json]:
+    platform, method = connection.scope.platform, f"client_secret_{auth.client_auth}"
+    secret = auth.client_secret.get_secret_value()
+    request = token_request(auth.token_url, auth.client_id, secret, method, fields)
     started = platform.clock.now()
     try:
         async with asyncio.timeout(_TIMEOUT_SECONDS):
-            request = Request("POST", url, headers=headers, body=form, body_type="text")
             answer = await platform.network.http.exchange(request)
     except TimeoutError:
         message = f"The token address did not answer within {_TIMEOUT_SECONDS} s."
         raise NetworkError("oauth_failed", message, passing=True) from None
-    body: Json = None
-    with suppress(Refusal):
-        body = data.parse(answer.content)
-    body = body if type(body) is dict else {}
+    body = data.parse_object(answer.content)
     access, refresh = body.get("access_token"), body.get("refresh_token")
     if type(access) is not str or not access or not access.isprintable():
         raise _token_error(connection, answer.status, body, fields["grant_type"] == "refresh_token")

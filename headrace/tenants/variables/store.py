@@ -23,7 +23,7 @@ Hosts: TypeAlias = list[Annotated[str, AfterValidator(checked_host)]]
 
 _MAX_TOTAL = 256 * 1024
 """Every run keeps a copy."""
-_HOLDS: dict[str, tuple[type, ...]] = {
+_PYTHON_TYPES: dict[str, tuple[type, ...]] = {
     "text": (str,),
     "number": (int, Decimal),
     "boolean": (bool,),
@@ -35,7 +35,7 @@ _VALUES = Sql("""
 SELECT slug, value FROM variables
 WHERE solution_id = :within AND NOT secret AND value IS NOT NULL ORDER BY slug
 """)
-_RESTAMP = Sql("""
+_BUMP_STAMPS = Sql("""
 UPDATE flows SET stamp = stamp + 1
 WHERE id IN (SELECT id FROM flows WHERE solution_id = :within ORDER BY id FOR NO KEY UPDATE)
 """)
@@ -57,18 +57,18 @@ class VariableFields(SettingsModel):
 
 
 async def values_of(scope: Scope) -> dict[str, Json]:
-    """What a run that is created now has in `$.vars`."""
+    """Return `$.vars` for a run that is created now."""
     rows = await _VALUES.all(scope.db, within=scope.solution.id)
     return {name: data.decode(value) for name, value in rows}
 
 
 @asynccontextmanager
 async def changing(scope: Scope) -> AsyncIterator[Transaction]:
-    """Moves the stamp of every flow, so that no process starts a run with the old values."""
+    """Open a transaction that bumps every flow's stamp, so that no process uses cached values."""
     async with scope.transaction() as tx:
         await scope.take_turn(tx, Variable)
         yield tx
-        await _RESTAMP.all(tx, within=scope.solution.id)
+        await _BUMP_STAMPS.all(tx, within=scope.solution.id)
 
 
 async def save_variable(scope: Scope, name: str, fields: VariableFields, new: bool = False) -> None:
@@ -81,13 +81,13 @@ async def save_variable(scope: Scope, name: str, fields: VariableFields, new: bo
         if row.secret or fields.secret:
             scope.require("admin")
         given = {key: getattr(fields, key) for key in fields.model_fields_set}
-        value = given.pop("value") if "value" in given else _kept(scope, row, given)
+        value = given.pop("value") if "value" in given else _current_value(scope, row, given)
         row.sqlmodel_update(given)
         if row.hosts and not row.secret:
             if "hosts" in given:
                 raise Invalid("hosts: Only a secret can be tied to hosts.", "invalid_value")
             row.hosts = []
-        row.value = None if value is None else _stored(scope, row, value)
+        row.value = None if value is None else _encode_value(scope, row, value)
         row.edited_at, row.edited_by = scope.platform.clock.now(), scope.actor
         tx.orm.add(row)
         size = select(func.sum(func.length(Variable.value))).where(~col(Variable.secret))
@@ -96,7 +96,7 @@ async def save_variable(scope: Scope, name: str, fields: VariableFields, new: bo
             raise TooLarge("A Solution's Variables would pass their limit of 256 KB together.")
 
 
-def _kept(scope: Scope, row: Variable, given: dict[str, Json]) -> Json:
+def _current_value(scope: Scope, row: Variable, given: dict[str, Json]) -> Json:
     if row.value is None or not row.secret:
         return row.value and data.decode(row.value)
     hosts = set(given.get("hosts", row.hosts))
@@ -106,8 +106,8 @@ def _kept(scope: Scope, row: Variable, given: dict[str, Json]) -> Json:
     return scope.platform.cipher.open(row.value)
 
 
-def _stored(scope: Scope, row: Variable, value: Json) -> bytes:
-    kinds = _HOLDS.get(row.type)
+def _encode_value(scope: Scope, row: Variable, value: Json) -> bytes:
+    kinds = _PYTHON_TYPES.get(row.type)
     if kinds and type(value) not in kinds:
         message = f"value: This must be {data.name_of(kinds[0])}, not {data.describe(value)}."
         raise Invalid(message, "invalid_value")

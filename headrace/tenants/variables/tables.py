@@ -33,7 +33,7 @@ class Variable(Resource, table=True):
 
 
 class PersonalSecret(SQLModel, table=True):
-    """Goes when its owner leaves the tenant."""
+    """Deleted when its owner leaves the tenant."""
 
     __tablename__ = "personal_secrets"
     __table_args__ = (

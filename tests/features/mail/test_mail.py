@@ -29,7 +29,7 @@ def secure(tmp_path, monkeypatch):
     authority = trustme.CA()
     authority.cert_pem.write_to_path(tmp_path / "ca.pem")
     monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
-    smtp._verifying.cache_clear()
+    smtp._tls_context.cache_clear()
 
     def make(option, name="127.0.0.1", **options):
         context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
@@ -38,7 +38,7 @@ def secure(tmp_path, monkeypatch):
 
     with ExitStack() as stack:
         yield make
-    smtp._verifying.cache_clear()
+    smtp._tls_context.cache_clear()
 
 
 @pytest.mark.parametrize(("option", "scheme"), [("tls_context", "smtp"), ("ssl_context", "smtps")])
