@@ -19,7 +19,7 @@ from headrace.features.fact_bases.catalogue import tables_in
 from headrace.features.fact_bases.sessions import LONGEST_SECONDS
 from headrace.features.fact_bases.statements import quoted
 from headrace.features.fact_bases.tables import FactBase
-from headrace.features.fact_bases.values import read_exactly
+from headrace.features.fact_bases.values import set_exact_codecs
 from headrace.features.files.disk import chunks_of, drafting
 from headrace.features.files.stores import open_store
 from headrace.features.files.tables import FileStore
@@ -122,7 +122,7 @@ async def _fact_bases(scope: Scope) -> AsyncIterator[Member]:
     for base in bases:
         connection = await login_to(scope, base, "writer").connect(server_settings=settings)
         try:
-            await read_exactly(connection)
+            await set_exact_codecs(connection)
             found = await tables_in(connection)
             yield f"fact-bases/{base.slug}.json", _whole(data.encode(found))
             for name in (table["name"] for table in found if not table["view"]):

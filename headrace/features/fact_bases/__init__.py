@@ -1,1 +1,1 @@
-"""Fact Bases: PostgreSQL databases that tenants query, and what runs their SQL."""
+"""Fact Bases: PostgreSQL databases in which tenants keep their own tables and run SQL."""

@@ -1,4 +1,4 @@
-"""Making Fact Bases, signing in to them, and saving their queries."""
+"""Creates Fact Bases, opens transactions in them, and saves their queries."""
 
 import logging
 import re
@@ -23,21 +23,21 @@ from headrace.tenants.scope import Scope
 
 log = logging.getLogger(__name__)
 
-MOST_PER_SOLUTION = 20
-_NOTE = Sql("INSERT INTO fact_databases (name) VALUES (:name)")
-_FORGET = Sql("DELETE FROM fact_databases WHERE name = :name")
+MAX_PER_SOLUTION = 20
+_REGISTER = Sql("INSERT INTO fact_databases (name) VALUES (:name)")
+_UNREGISTER = Sql("DELETE FROM fact_databases WHERE name = :name")
 _OWNED = Sql("SELECT FROM fact_bases WHERE database = :name")
 _SLUGS = Sql("SELECT slug FROM fact_bases WHERE solution_id = :within")
 
 
 async def create_fact_base(scope: Scope, slug: str) -> bool:
-    """False if it was there already."""
+    """Returns False if it already exists."""
     platform = scope.platform
     taken = [row["slug"] for row in await _SLUGS.all(scope.db, within=scope.solution.id)]
     if checked_slug(slug) in taken:
         return False
-    if len(taken) >= MOST_PER_SOLUTION:
-        raise Conflict(f"A Solution has at most {MOST_PER_SOLUTION} Fact Bases.", "too_many")
+    if len(taken) >= MAX_PER_SOLUTION:
+        raise Conflict(f"A Solution has at most {MAX_PER_SOLUTION} Fact Bases.", "too_many")
     database = new_database_name()
     passwords = {role: secrets.token_urlsafe(32) for role in get_args(SqlRole)}
     base = FactBase(
@@ -47,7 +47,7 @@ async def create_fact_base(scope: Scope, slug: str) -> bool:
         sealed_reader=platform.cipher.seal(passwords["reader"]),
         sealed_writer=platform.cipher.seal(passwords["writer"]),
     )
-    await _NOTE.all(platform.db.pool, name=database)
+    await _REGISTER.all(platform.db.pool, name=database)
     stored = False
     try:
         await platform.service(FactServer).create(database, passwords)
@@ -64,7 +64,7 @@ async def create_fact_base(scope: Scope, slug: str) -> bool:
 
 
 async def drop_if_unowned(platform: Platform, database: str) -> None:
-    """If the server cannot do it now, the note stays and upkeep tries again."""
+    """If the drop fails, the database stays registered and a periodic job tries again."""
     if await _OWNED.all(platform.db.pool, name=database):
         return
     try:
@@ -72,7 +72,7 @@ async def drop_if_unowned(platform: Platform, database: str) -> None:
     except (OSError, asyncpg.PostgresError) as fault:
         log.warning("The database %s could not be dropped yet: %r", database, fault)
     else:
-        await _FORGET.all(platform.db.pool, name=database)
+        await _UNREGISTER.all(platform.db.pool, name=database)
 
 
 def login_to(scope: Scope, base: FactBase, role: SqlRole) -> Login:
@@ -116,6 +116,6 @@ async def save_query(
 
 
 def check_room(scope: Scope, statements: list[Statement], role: SqlRole) -> None:
-    """A tenant whose storage is full can still read, and make room."""
+    """A tenant whose storage is full can still read and delete."""
     if role == "writer" and not all(each.only_removes for each in statements):
         quotas.check_storage(scope)

@@ -1,4 +1,4 @@
-"""The tables of a database: what they are, and making one."""
+"""Lists and creates the tables of a database."""
 
 from typing import Any
 
@@ -44,7 +44,7 @@ async def tables_in(connection: Any) -> list[Table]:
 
 
 def table_name(name: str) -> str:
-    """As SQL. A dot parts a schema from its table."""
+    """Quote a table's name. A dot separates the schema from the table."""
     return ".".join(map(quoted, name.split(".", 1)))
 
 
@@ -55,7 +55,7 @@ async def has_table(connection: Any, name: str) -> bool:
 async def create_table(
     connection: Any, name: str, columns: dict[str, ColumnType], key: list[str]
 ) -> None:
-    """Unless it is there."""
+    """Does nothing if the table exists."""
     if await has_table(connection, name):
         return
     for column in key:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from headrace.features.fact_bases.sessions import Login
 
 
-def _address(url: str) -> str:
+def _check_url(url: str) -> str:
     parts = urlsplit(url := url.strip())
     host = parts.hostname or "/"
     if (
@@ -31,7 +31,7 @@ def _address(url: str) -> str:
     return url
 
 
-class _ForHost(ssl.SSLContext):
+class _HostnameContext(ssl.SSLContext):
     """Checks the certificate against the name, although the driver is given only an address."""
 
     host: str
@@ -56,7 +56,7 @@ class Postgres(ConnectionSettings):
     url: Annotated[
         str,
         Field(max_length=500, examples=["postgresql://db.example.com:5432/shop"]),
-        AfterValidator(_address),
+        AfterValidator(_check_url),
     ]
     """The host, port and database."""
     auth: Annotated[Password, Field(title="Login")]
@@ -67,13 +67,15 @@ class Postgres(ConnectionSettings):
     ] = ""
     """The authority to trust, as PEM, if the server's is not a public one."""
 
-    def login(self, lent: OpenConnection[Any]) -> "Login":
+    def login(self, opened: OpenConnection[Any]) -> "Login":
         from headrace.features.fact_bases.sessions import Login
 
-        return Login(lent.scope.tenant.id, (lent.id, lent.sealed), partial(self._connect, lent))
+        return Login(
+            opened.scope.tenant.id, (opened.id, opened.sealed), partial(self._connect, opened)
+        )
 
     def _context(self, host: str) -> ssl.SSLContext:
-        context = _ForHost(ssl.PROTOCOL_TLS_CLIENT)
+        context = _HostnameContext(ssl.PROTOCOL_TLS_CLIENT)
         context.host = host
         if self.tls == "unverified":
             context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
@@ -85,12 +87,12 @@ class Postgres(ConnectionSettings):
             context.load_default_certs()
         return context
 
-    async def _connect(self, lent: OpenConnection[Any], **options: Any) -> Any:
+    async def _connect(self, opened: OpenConnection[Any], **options: Any) -> Any:
         import asyncpg
 
         parts = urlsplit(self.url)
         host = str(parts.hostname)
-        addresses = await lent.scope.platform.network.guard.resolve(host)
+        addresses = await opened.scope.platform.network.guard.resolve(host)
         plain = self.tls == "off" or (not self.tls and all(a.is_loopback for a in addresses))
         return await asyncpg.connect(
             host=list(map(str, addresses)),
@@ -102,9 +104,9 @@ class Postgres(ConnectionSettings):
             **options,
         )
 
-    async def test(self, lent: OpenConnection[Any]) -> str:
+    async def test(self, opened: OpenConnection[Any]) -> str:
         from headrace.features.fact_bases.sessions import Sessions
 
-        sessions = lent.scope.platform.service(Sessions)
-        async with sessions.transaction(self.login(lent), False, 10) as connection:
+        sessions = opened.scope.platform.service(Sessions)
+        async with sessions.transaction(self.login(opened), False, 10) as connection:
             return f"Signed in to PostgreSQL {connection.get_server_version().major}."

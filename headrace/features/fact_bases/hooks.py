@@ -15,9 +15,11 @@ _DROPS = Batch("The removal of the unused database")
 
 
 @periodic(every=60)
-async def end_stray_queries(engine: Engine) -> None:
+async def end_overdue_queries(engine: Engine) -> None:
     if databases := await _DATABASES.all(engine.platform.db.pool):
-        await engine.platform.service(FactServer).end_strays([name for name, _ in databases])
+        await engine.platform.service(FactServer).end_overdue_sessions(
+            [name for name, _ in databases]
+        )
 
 
 @periodic(every=60)

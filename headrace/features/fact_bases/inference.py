@@ -1,4 +1,4 @@
-"""Column types for a file's rows. A column is text unless every cell surely means another type."""
+"""Infers column types from rows. A column is text unless every cell clearly has another type."""
 
 import re
 from collections.abc import Callable, Collection, Mapping
@@ -7,8 +7,8 @@ from decimal import Decimal
 from itertools import takewhile
 
 from headrace.base.data import Json
+from headrace.features.fact_bases.regional_formats import PARSERS, SHORTENED, Format, Parser
 from headrace.features.fact_bases.shapes import ColumnType, DateOrder, DecimalSign
-from headrace.features.fact_bases.spellings import READERS, SHORTENED, Reader, Spelling
 from headrace.features.fact_bases.values import as_text, holds_dates, is_blank
 
 _DAY = "[0-9]{4}-[0-9]{2}-[0-9]{2}"
@@ -25,7 +25,7 @@ _MARKED = re.compile(r"[$€£¥₹%]|^\s*\(.*\)\s*$").search
 _DATE_LIKE = re.compile(r"[0-9]{1,4}([-/.])([0-9]{1,2}|[A-Za-z]{3})\1[0-9]{2,4}(?![.0-9])").match
 
 
-def _on_the_calendar(pattern: str) -> Callable[[str], object]:
+def _date_test(pattern: str) -> Callable[[str], object]:
     fits = re.compile(pattern).fullmatch
 
     def test(text: str) -> object:
@@ -41,9 +41,9 @@ _TESTS: dict[ColumnType, Callable[[str], object]] = {
     "bigint": re.compile("0|-?[1-9][0-9]{0,17}").fullmatch,
     "numeric": re.compile(r"(?!-0\Z)-?(0|[1-9][0-9]{0,999})(\.[0-9]{1,999})?").fullmatch,
     "boolean": re.compile("true|false|True|False|TRUE|FALSE").fullmatch,
-    "date": _on_the_calendar(_DAY),
-    "timestamp": _on_the_calendar(f"{_DAY}({_TIME})?"),
-    "timestamptz": _on_the_calendar(_DAY + _TIME + "(Z|[-+](0[0-9]|1[0-4]):[0-9]{2})"),
+    "date": _date_test(_DAY),
+    "timestamp": _date_test(f"{_DAY}({_TIME})?"),
+    "timestamptz": _date_test(_DAY + _TIME + "(Z|[-+](0[0-9]|1[0-4]):[0-9]{2})"),
 }
 
 
@@ -51,99 +51,99 @@ def _fitting(kinds: list[ColumnType], texts: Collection[str]) -> list[ColumnType
     return [kind for kind in kinds if kind in _TESTS and all(map(_TESTS[kind], texts))]
 
 
-def _is_odd(text: str) -> bool:
+def _is_decorated(text: str) -> bool:
     return bool(_MARKED(text) or _DATE_LIKE(text))
 
 
-def _in_full(cell: Json) -> str:
+def _without_exponent(cell: Json) -> str:
     if type(cell) is Decimal and abs(cell.adjusted()) < 1000:
         return f"{cell:f}"
     return as_text(cell) or ""
 
 
 class _Column:
-    def __init__(self, spellings: list[Spelling]) -> None:
+    def __init__(self, formats: list[Format]) -> None:
         self._plain: list[ColumnType] = ["jsonb", *_TESTS]
         """The types that every cell fits as it stands."""
-        self._spelled = {spelling: list(_TESTS) for spelling in spellings}
-        """The spellings that read every cell, and the types that the cells then fit."""
-        self._fractions: set[Spelling] = set()
-        """The spellings in which some cell has a fraction."""
+        self._formats = {each: list(_TESTS) for each in formats}
+        """The formats that parse every cell, and the types that the cells then fit."""
+        self._fractions: set[Format] = set()
+        """The formats in which some cell has a fraction."""
         self._seen = self._real_fraction = False
         self._looks_typed = self._maybe_lists = True
         self._signs: set[str] = set()
-        self._two_ways: str | None = None
-        self._groups: str | None = None
-        self._odd: str | None = None
+        self._ambiguous: str | None = None
+        self._grouped: str | None = None
+        self._decorated: str | None = None
         self._shortened: str | None = None
 
     def see(self, cells: list[Json]) -> None:
         self._seen = True
         if all(type(cell) in (dict, list) for cell in cells):
             self._plain = ["jsonb"] if "jsonb" in self._plain else []
-            self._spelled, self._looks_typed = {}, False
+            self._formats, self._looks_typed = {}, False
             return
-        if not (self._plain or self._spelled or self._looks_typed):
+        if not (self._plain or self._formats or self._looks_typed):
             return
         texts = dict.fromkeys(cell for cell in cells if type(cell) is str)
-        others = {_in_full(cell) for cell in cells if type(cell) is not str}
+        others = {_without_exponent(cell) for cell in cells if type(cell) is not str}
         self._plain = _fitting(_fitting(self._plain, others), texts)
         if "bigint" in self._plain:
-            self._spelled = {s: self._plain for s in self._spelled if s in ("point", "comma")}
+            self._formats = {s: self._plain for s in self._formats if s in ("point", "comma")}
             return
         self._real_fraction |= any("." in text for text in others)
         self._maybe_lists = self._maybe_lists and not others and all(map(_MAYBE_A_LIST, texts))
-        self._try_spellings(list(texts), others)
+        self._try_formats(list(texts), others)
         if self._looks_typed:
             self._signs.update(sign for sign in ",." if sign in "".join(texts))
         if "date" in self._plain:
-            self._odd = self._odd or next(iter(texts), None)
+            self._decorated = self._decorated or next(iter(texts), None)
         if not self._plain and self._looks_typed:
             self._looks_typed = all(map(_LOOKS_TYPED, texts))
             self._shortened = self._shortened or next(filter(SHORTENED, texts), None)
-            self._odd = self._odd or next(filter(_is_odd, texts), None)
+            self._decorated = self._decorated or next(filter(_is_decorated, texts), None)
 
-    def _try_spellings(self, texts: list[str], others: set[str]) -> None:
-        readings: list[list[str]] = []
-        for spelling, kinds in list(self._spelled.items()):
-            del self._spelled[spelling]
-            reading = [t for t in takewhile(bool, map(READERS[spelling], texts)) if t]
-            if len(reading) == len(texts) and (left := _fitting(kinds, [*reading, *others])):
-                self._spelled[spelling] = left
-                readings.append(reading)
-                if any("." in text for text in reading):
-                    self._fractions.add(spelling)
-        if len(readings) == 2 and not self._two_ways:
-            pairs = zip(texts, *readings, strict=True)
-            self._two_ways = next((text for text, one, other in pairs if one != other), None)
-        if readings and not self._plain and "numeric" in next(iter(self._spelled.values())):
-            self._groups = self._groups or next(filter(_ONLY_GROUPS, texts), None)
+    def _try_formats(self, texts: list[str], others: set[str]) -> None:
+        results: list[list[str]] = []
+        for fmt, kinds in list(self._formats.items()):
+            del self._formats[fmt]
+            parsed = [t for t in takewhile(bool, map(PARSERS[fmt], texts)) if t]
+            if len(parsed) == len(texts) and (left := _fitting(kinds, [*parsed, *others])):
+                self._formats[fmt] = left
+                results.append(parsed)
+                if any("." in text for text in parsed):
+                    self._fractions.add(fmt)
+        if len(results) == 2 and not self._ambiguous:
+            pairs = zip(texts, *results, strict=True)
+            self._ambiguous = next((text for text, one, other in pairs if one != other), None)
+        if results and not self._plain and "numeric" in next(iter(self._formats.values())):
+            self._grouped = self._grouped or next(filter(_ONLY_GROUPS, texts), None)
 
-    def _doubt(self, told: bool) -> str | None:
-        """A cell that leaves open what the column holds."""
-        if len(self._spelled) > 1 and self._two_ways and not (self._plain and self._real_fraction):
-            return self._two_ways
-        sure = told or self._real_fraction or self._fractions & self._spelled.keys()
-        return self._groups if self._spelled and not sure else None
+    def _unclear_cell(self, explicit: bool) -> str | None:
+        """A cell that makes the column's type ambiguous, if there is one."""
+        if len(self._formats) > 1 and self._ambiguous and not (self._plain and self._real_fraction):
+            return self._ambiguous
+        sure = explicit or self._real_fraction or self._fractions & self._formats.keys()
+        return self._grouped if self._formats and not sure else None
 
-    def reading(self, told: bool) -> tuple[ColumnType, Reader | None]:
-        """`told` is whether the person has named the decimal sign."""
-        if not self._seen or self._doubt(told):
+    def decide(self, explicit: bool) -> tuple[ColumnType, Parser | None]:
+        """The column's type and parser. `explicit` is whether the user chose the decimal sign."""
+        if not self._seen or self._unclear_cell(explicit):
             return "text", None
-        spelling = next(iter(self._spelled), None)
-        if self._plain and (spelling != "comma" or "bigint" in self._plain):
+        fmt = next(iter(self._formats), None)
+        if self._plain and (fmt != "comma" or "bigint" in self._plain):
             return self._plain[0], None
-        return (self._spelled[spelling][0], READERS[spelling]) if spelling else ("text", None)
+        return (self._formats[fmt][0], PARSERS[fmt]) if fmt else ("text", None)
 
-    def is_regional(self, told: bool) -> bool:
-        return bool(self.reading(told)[1] or (self._spelled and self._seen and not self._plain))
+    def is_regional(self, explicit: bool) -> bool:
+        return bool(self.decide(explicit)[1] or (self._formats and self._seen and not self._plain))
 
-    def may_hold_lists(self, told: bool) -> bool:
-        return self._maybe_lists and not told and self.reading(told)[1] is READERS["comma"]
+    def may_hold_lists(self, explicit: bool) -> bool:
+        return self._maybe_lists and not explicit and self.decide(explicit)[1] is PARSERS["comma"]
 
-    def why_text(self, told: bool) -> str | None:
-        if cell := self._doubt(told):
-            if "day_first" in self._spelled:
+    def why_text(self, explicit: bool) -> str | None:
+        if cell := self._unclear_cell(explicit):
+            if "day_first" in self._formats:
                 return (
                     f"{cell!r} may have the day or the month first. "
                     "Set 'dates' to day_first or month_first, or write dates as 2027-01-05."
@@ -157,7 +157,7 @@ class _Column:
                 f"{cell!r} is how a spreadsheet shortens a long number, whose other digits are "
                 "then lost. Save the file as xlsx, or with this column formatted as text."
             )
-        if self._looks_typed and (cell := self._odd):
+        if self._looks_typed and (cell := self._decorated):
             if _DATE_LIKE(cell):
                 return f"{cell!r} looks like a date, but not every cell is a clear one: 2027-01-05."
             return f"{cell!r} is more than a number. Save the file as xlsx, or with plain numbers."
@@ -166,66 +166,66 @@ class _Column:
         return None
 
 
-def _is_read(text: str) -> bool:
+def _is_parsable(text: str) -> bool:
     return bool(_TESTS["numeric"](text) or SHORTENED(text)) or any(
-        read(text) for read in READERS.values()
+        read(text) for read in PARSERS.values()
     )
 
 
 class Inference:
     def __init__(self, decimal: DecimalSign | None = None, dates: DateOrder | None = None) -> None:
-        signs: list[Spelling] = [decimal] if decimal else ["point", "comma"]
-        orders: list[Spelling] = [dates] if dates else ["day_first", "month_first"]
-        self._spellings, self._told = signs + orders, decimal is not None
+        signs: list[Format] = [decimal] if decimal else ["point", "comma"]
+        orders: list[Format] = [dates] if dates else ["day_first", "month_first"]
+        self._formats, self._explicit = signs + orders, decimal is not None
         self._columns: dict[str, _Column] = {}
         self._table: Mapping[str, str] | None = None
 
-    def keep_to(self, table: Mapping[str, str]) -> None:
-        """Look only at the numbers and dates of a table that is there, whose types these are."""
+    def limit_to(self, table: Mapping[str, str]) -> None:
+        """Look only at the number and date columns of an existing table, given its column types."""
         self._table = {n: k for n, k in table.items() if _HOLDS_NUMBERS(k) or holds_dates(k)}
 
     def see(self, rows: list[dict[str, Json]]) -> None:
         shapes = dict.fromkeys(map(tuple, rows)) if self._table is None else [tuple(self._table)]
         for name in {name: None for shape in shapes for name in shape}:
             if (column := self._columns.get(name)) is None:
-                column = self._columns[name] = _Column(self._spellings)
+                column = self._columns[name] = _Column(self._formats)
             cells = [c for row in rows if (c := row.get(name)) is not None and not is_blank(c)]
             if self._table is not None:
                 # The table refuses a bad cell, which says nothing of how the others are written.
                 texts = dict.fromkeys(cell for cell in cells if type(cell) is str)
-                cells = [text for text in texts if _is_read(text)]
+                cells = [text for text in texts if _is_parsable(text)]
             if cells:
                 column.see(cells)
 
     def types(self) -> dict[str, ColumnType]:
-        return {name: column.reading(self._told)[0] for name, column in self._columns.items()}
+        return {name: column.decide(self._explicit)[0] for name, column in self._columns.items()}
 
     def is_regional(self) -> bool:
         """Whether some cells seen so far need rewriting, or may turn out to."""
-        return any(column.is_regional(self._told) for column in self._columns.values())
+        return any(column.is_regional(self._explicit) for column in self._columns.values())
 
-    def readers(self, table: Mapping[str, str]) -> dict[str, Reader]:
-        """For the columns whose cells must be rewritten to fit the types of `table`."""
+    def readers(self, table: Mapping[str, str]) -> dict[str, Parser]:
+        """The parsers of the columns whose cells must be rewritten to fit the types of `table`."""
         found = {}
         for name, column in self._columns.items():
-            kind, reader = column.reading(self._told)
+            kind, reader = column.decide(self._explicit)
             fits = holds_dates if holds_dates(kind) else _HOLDS_NUMBERS
             if reader and fits(table.get(name, "")):
                 found[name] = reader
         return found
 
     def notes(self) -> list[str]:
-        """A table that is there refuses an unclear date by itself, but not every unclear number."""
-        said = "is text" if self._table is None else "may hold wrong numbers"
+        """An existing table refuses an unclear date by itself, but not every unclear number."""
+        verdict = "is text" if self._table is None else "may hold wrong numbers"
         lists = [
             f"The column {name!r} was read as numbers with a decimal comma. If it holds lists, "
             "such as 1,2, import it into a new table with 'decimal' set to point."
             for name, column in self._columns.items()
-            if self._table is None and column.may_hold_lists(self._told)
+            if self._table is None and column.may_hold_lists(self._explicit)
         ]
         return lists + [
-            f"The column {name!r} {said}: {cause}"
+            f"The column {name!r} {verdict}: {cause}"
             for name, kind in self.types().items()
             if kind == "text" and (self._table is None or _HOLDS_NUMBERS(self._table[name]))
-            if (cause := self._columns[name].why_text(self._told))
+            if (cause := self._columns[name].why_text(self._explicit))
         ]

@@ -1,4 +1,4 @@
-"""Runs statements with their parameters bound, and gives the rows as JSON."""
+"""Runs statements with their parameters bound, and returns the rows as JSON."""
 
 import re
 from collections import Counter
@@ -9,7 +9,6 @@ import asyncpg
 from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Invalid, TooLarge
-from headrace.base.names import suggest
 from headrace.features.fact_bases.sessions import SqlError
 from headrace.features.fact_bases.shapes import Rows
 from headrace.features.fact_bases.statements import (
@@ -17,7 +16,7 @@ from headrace.features.fact_bases.statements import (
     Parameter,
     Statement,
     misquoted,
-    names_in,
+    missing,
     quoted,
 )
 from headrace.features.fact_bases.values import (
@@ -41,11 +40,9 @@ _Casts = dict[Parameter, str | None]
 async def run_statements(
     connection: Any, statements: list[Statement], params: dict[str, Json]
 ) -> Rows:
-    """Gives the last one's result: all of it or a refusal."""
-    for name in names_in(statements):
-        if name not in params:
-            message = f"The parameter :{name} has no value.{suggest(name, params)}"
-            raise Invalid(message, "missing_parameter")
+    """Return the last statement's result. One that is too large is refused, never cut short."""
+    for message in missing(statements, params):
+        raise Invalid(message, "missing_parameter")
     for message in misquoted(statements, params):
         raise BadSql(message)
     for statement in statements:
@@ -64,8 +61,8 @@ async def _run(connection: Any, statement: Statement, params: dict[str, Json]) -
         await prepared.fetch(*values)
         count = (prepared.get_statusmsg() or "").rpartition(" ")[2]
         return Rows(rows=[], count=int(count) if count.isdigit() else 0, columns=[])
-    if twice := [name for name, times in Counter(columns).items() if times > 1]:
-        raise SqlError(f"Two columns are named {twice[0]!r}. Give each its own name with AS.")
+    if repeated := [name for name, times in Counter(columns).items() if times > 1]:
+        raise SqlError(f"Two columns are named {repeated[0]!r}. Give each its own name with AS.")
     try:
         records = await (await prepared.cursor(*values)).fetch(MAX_ROWS + 1)
     except (ValueError, OverflowError, asyncpg.UnsupportedClientFeatureError) as fault:
@@ -79,8 +76,8 @@ async def _run(connection: Any, statement: Statement, params: dict[str, Json]) -
     return result
 
 
-def _own_type(parameter: Parameter, value: Json) -> str | None:
-    """That of the same value written in SQL. Text, null and lists take theirs from their place."""
+def _literal_type(parameter: Parameter, value: Json) -> str | None:
+    """The type that the value has as an SQL literal, or None to let PostgreSQL infer it."""
     if parameter.null_test:
         return "text"
     if type(value) is int and value.bit_length() < 64:
@@ -91,35 +88,35 @@ def _own_type(parameter: Parameter, value: Json) -> str | None:
 async def _prepare(
     connection: Any, statement: Statement, params: dict[str, Json]
 ) -> tuple[Any, _Casts]:
-    casts = {each: _own_type(each, params[each.name]) for each in statement.parameters}
+    casts = {each: _literal_type(each, params[each.name]) for each in statement.parameters}
     if not casts:
         return await connection.prepare(statement.text(casts)), casts
     await connection.execute("SAVEPOINT typing")
     try:
         prepared = await _infer(connection, statement, casts)
     except _MISMATCHES as mismatch:
-        # Such as a number that is compared with a text column: let every place decide.
+        # For example, a number is compared with a text column. Let PostgreSQL infer every type.
         await connection.execute("ROLLBACK TO typing")
         casts = {each: "text" if each.null_test else None for each in casts}
         try:
             prepared = await _infer(connection, statement, casts)
         except asyncpg.SyntaxOrAccessError:
             raise mismatch from None
-    settled = dict(casts)
+    resolved = dict(casts)
     for (parameter, cast), found in zip(casts.items(), prepared.get_parameters(), strict=True):
         if holds_dates(found.name) and (cause := unclear_date(params[parameter.name])):
             raise SqlError(f":{parameter.name}: {cause}")
         if type(params[parameter.name]) is list and not parameter.null_test:
-            settled[parameter] = _type_of_list(parameter, statement, found)
+            resolved[parameter] = _type_of_list(parameter, statement, found)
         elif not cast and found.name != "text":
-            settled[parameter] = _name_of(found)
-    if settled != casts:
-        prepared = await connection.prepare(statement.text(settled))
-    return prepared, settled
+            resolved[parameter] = _type_name(found)
+    if resolved != casts:
+        prepared = await connection.prepare(statement.text(resolved))
+    return prepared, resolved
 
 
 async def _infer(connection: Any, statement: Statement, casts: _Casts) -> Any:
-    """A parameter whose place takes any type, as in concat(), becomes text in `casts`."""
+    """Prepare the statement. A parameter that could be any type, as in concat(), becomes text."""
     while True:
         try:
             return await connection.prepare(statement.text(casts))
@@ -131,14 +128,14 @@ async def _infer(connection: Any, statement: Statement, casts: _Casts) -> Any:
             await connection.execute("ROLLBACK TO typing")
 
 
-def _name_of(found: Any) -> str:
+def _type_name(found: Any) -> str:
     name = found.name.removesuffix("[]")
     return f"{quoted(found.schema)}.{quoted(name)}{found.name[len(name) :]}"
 
 
 def _type_of_list(parameter: Parameter, statement: Statement, found: Any) -> str:
     if found.name.endswith("[]") or found.name in ("json", "jsonb"):
-        return _name_of(found)
+        return _type_name(found)
     before = statement.pieces[: statement.pieces.index(parameter)]
     if found.name == "text" and not re.search(r"(?i)\bin\s*\(\s*$", "".join(map(str, before[-5:]))):
         return "jsonb"

@@ -1,4 +1,4 @@
-"""The connections that tenants' SQL runs on: few, short-lived, and reset after each use."""
+"""The pool of connections that tenants' SQL runs on. Each is reset after every use."""
 
 import asyncio
 import logging
@@ -14,29 +14,34 @@ import asyncpg
 from headrace.base import data
 from headrace.base.errors import Invalid, Refusal, TooLarge, Unavailable
 from headrace.base.network.guard import NetworkError
-from headrace.features.fact_bases.values import read_exactly
+from headrace.features.fact_bases.values import set_exact_codecs
 
 log = logging.getLogger(__name__)
 
 LONGEST_SECONDS = 600
-_PER_TENANT, _PER_PROCESS, _MOST_IDLE = 8, 48, 16
+_PER_TENANT, _PER_PROCESS, _MAX_IDLE = 8, 48, 16
 _IDLE_SECONDS, _RESET_SECONDS = 10, 5
-_MOST_RECEIVED = 3 * data.MAX_BYTES
-_PASSING_STATES = ("08", "40", "53300", "55P03", "57P")
+_MAX_RECEIVED = 3 * data.MAX_BYTES
+_RETRYABLE_STATES = ("08", "40", "53300", "55P03", "57P")
 _DISK_FULL = "53100"
 _OUTAGE_STATES = ("57P", _DISK_FULL)
-_FAULTS = (OSError, asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.InternalClientError)
+_DRIVER_ERRORS = (
+    OSError,
+    asyncpg.PostgresError,
+    asyncpg.InterfaceError,
+    asyncpg.InternalClientError,
+)
 
 
 class SqlError(Invalid):
     code = "sql_error"
     passing = False
-    """Whether another try could go better."""
+    """Whether a retry could succeed."""
     doubtful = False
     """COMMIT was sent, and no answer came."""
 
     def as_outage(self) -> Unavailable | None:
-        """If the server is down or full, and so nothing was changed."""
+        """The error to raise instead if the server is down or full, and nothing was changed."""
         state = self.details.get("sqlstate", "")
         if self.doubtful or not (
             self.code == "connection_failed" or state.startswith(_OUTAGE_STATES)
@@ -59,11 +64,11 @@ class Login:
     connect: Callable[..., Awaitable[Any]]
     """Takes asyncpg's options."""
     end: Callable[[int], Awaitable[None]] | None = None
-    """Ends a server process. SQL can catch a cancel and go on."""
+    """Terminates a server process. Cancelling is not enough, since SQL can catch that."""
 
 
-class _Meter(asyncio.Protocol):
-    """Stands before the driver, which would hold a value of any size in memory."""
+class _ByteLimit(asyncio.Protocol):
+    """Aborts a connection that receives too much, since the driver buffers any amount."""
 
     def __init__(self, transport: asyncio.Transport) -> None:
         self._transport, self.received = transport, 0
@@ -74,18 +79,18 @@ class _Meter(asyncio.Protocol):
 
     def data_received(self, chunk: bytes) -> None:
         self.received += len(chunk)
-        if self.received > _MOST_RECEIVED:
+        if self.received > _MAX_RECEIVED:
             self._transport.abort()
         else:
             self._driver.data_received(chunk)
 
 
 class _Session:
-    idling: asyncio.TimerHandle
+    idle_timer: asyncio.TimerHandle
 
     def __init__(self, login: Login, connection: Any) -> None:
         self.login, self.connection, self.pid = login, connection, connection.get_server_pid()
-        self.meter = _Meter(connection._transport)
+        self.counter = _ByteLimit(connection._transport)
 
 
 def explain(fault: Any) -> str:
@@ -94,7 +99,7 @@ def explain(fault: Any) -> str:
     return " ".join(part[:500].rstrip(".") + "." for part in parts if part)
 
 
-def _as_refusal(fault: Exception, seconds: float, committing: bool) -> SqlError:
+def _as_sql_error(fault: Exception, seconds: float, committing: bool) -> SqlError:
     state = getattr(fault, "sqlstate", None) or ""
     if isinstance(fault, TimeoutError):
         error = SqlError(f"The SQL was stopped at the limit of {seconds:g} s.", "timeout")
@@ -106,11 +111,11 @@ def _as_refusal(fault: Exception, seconds: float, committing: bool) -> SqlError:
         return error
     elif state and not state.startswith("08"):
         error = SqlError(explain(fault), "timeout" if state == "57014" else None, sqlstate=state)
-        error.passing = state.startswith(_PASSING_STATES)
+        error.passing = state.startswith(_RETRYABLE_STATES)
         error.doubtful = committing and state.startswith(_OUTAGE_STATES)
         return error
     else:
-        # The system's words could name a path on this server.
+        # The system's message could name a path on this server.
         cause = type(fault).__name__ if getattr(fault, "errno", None) else fault
         error = SqlError(f"The connection to the database failed: {cause}.", "connection_failed")
     error.passing, error.doubtful = True, committing
@@ -119,10 +124,10 @@ def _as_refusal(fault: Exception, seconds: float, committing: bool) -> SqlError:
 
 class Sessions:
     def __init__(self) -> None:
-        self._room = asyncio.Semaphore(_PER_PROCESS)
-        self._shares: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
+        self._process_slots = asyncio.Semaphore(_PER_PROCESS)
+        self._tenant_slots: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
         self._idle: list[_Session] = []
-        self._tidying: set[asyncio.Task[None]] = set()
+        self._releasing: set[asyncio.Task[None]] = set()
 
     @asynccontextmanager
     async def transaction(
@@ -132,15 +137,15 @@ class Sessions:
         seconds: float,
         before_commit: Callable[[], object] = lambda: None,
     ) -> AsyncIterator[Any]:
-        """Gives a connection in a transaction. One that does not write is never committed."""
-        places, session, committing, sound = AsyncExitStack(), None, False, False
+        """Yield a connection in a transaction, which is committed only if `writes` is set."""
+        slots, session, committing, reusable = AsyncExitStack(), None, False, False
         try:
             async with asyncio.timeout(seconds):
-                share = self._shares.setdefault(login.tenant_id, asyncio.Semaphore(_PER_TENANT))
-                await places.enter_async_context(share)
-                await places.enter_async_context(self._room)
-                session = self._take(login) or await self._open(login)
-                session.meter.received, connection = 0, session.connection
+                new = asyncio.Semaphore(_PER_TENANT)
+                await slots.enter_async_context(self._tenant_slots.setdefault(login.tenant_id, new))
+                await slots.enter_async_context(self._process_slots)
+                session = self._take_idle(login) or await self._open(login)
+                session.counter.received, connection = 0, session.connection
                 # With YMD, 01/02/2027 is refused and not guessed at.
                 await connection.execute(
                     f"BEGIN {'READ WRITE' if writes else 'READ ONLY'}; SET LOCAL TimeZone = UTC;"
@@ -152,25 +157,25 @@ class Sessions:
                     before_commit()
                     committing = True
                     await connection.execute("COMMIT")
-                sound = True
+                reusable = True
         except Refusal:
-            sound = True
+            reusable = True
             raise
-        except (*_FAULTS, NetworkError) as fault:
-            if session and session.meter.received > _MOST_RECEIVED and not committing:
+        except (*_DRIVER_ERRORS, NetworkError) as fault:
+            if session and session.counter.received > _MAX_RECEIVED and not committing:
                 raise TooLarge("The result is larger than the limit of 10 MB.") from None
-            sound = isinstance(fault, asyncpg.PostgresError)
-            raise _as_refusal(fault, seconds, committing) from None
+            reusable = isinstance(fault, asyncpg.PostgresError)
+            raise _as_sql_error(fault, seconds, committing) from None
         finally:
-            task = asyncio.create_task(self._tidy(places, session, sound))
-            self._tidying.add(task)
-            task.add_done_callback(self._tidying.discard)
+            task = asyncio.create_task(self._release(slots, session, reusable))
+            self._releasing.add(task)
+            task.add_done_callback(self._releasing.discard)
 
-    def _take(self, login: Login) -> _Session | None:
+    def _take_idle(self, login: Login) -> _Session | None:
         for session in reversed(self._idle):
             if session.login.key == login.key and not session.connection.is_closed():
                 self._idle.remove(session)
-                session.idling.cancel()
+                session.idle_timer.cancel()
                 return session
         return None
 
@@ -178,44 +183,48 @@ class Sessions:
         connection = await login.connect(statement_cache_size=0, timeout=LONGEST_SECONDS)
         try:
             session = _Session(login, connection)
-            await read_exactly(connection)
+            await set_exact_codecs(connection)
         except BaseException:
             connection.terminate()
             raise
         return session
 
-    async def _tidy(self, places: AsyncExitStack, session: _Session | None, sound: bool) -> None:
-        """A tenant's place is free only once its SQL has really stopped."""
-        async with places:
-            if session and not (sound and await self._keep(session)):
-                with suppress(*_FAULTS):
+    async def _release(
+        self, slots: AsyncExitStack, session: _Session | None, reusable: bool
+    ) -> None:
+        """A tenant's slot is freed only once its SQL has really stopped."""
+        async with slots:
+            if session and not (reusable and await self._return_to_pool(session)):
+                with suppress(*_DRIVER_ERRORS):
                     await session.connection.close(timeout=1)  # Sends the server a cancel.
                 try:
                     if session.login.end:
                         await session.login.end(session.pid)
-                except _FAULTS as fault:
+                except _DRIVER_ERRORS as fault:
                     log.warning("A Fact Base's session could not be ended: %r", fault)
 
-    async def _keep(self, session: _Session) -> bool:
+    async def _return_to_pool(self, session: _Session) -> bool:
         try:
             async with asyncio.timeout(_RESET_SECONDS):
                 if session.connection.is_in_transaction():
                     await session.connection.execute("ROLLBACK")
                 await session.connection.execute("DISCARD ALL")
-        except (*_FAULTS, AttributeError):  # The driver has no protocol once it is closed.
+        except (*_DRIVER_ERRORS, AttributeError):  # The driver has no protocol once it is closed.
             return False
-        session.idling = asyncio.get_running_loop().call_later(_IDLE_SECONDS, self._drop, session)
+        session.idle_timer = asyncio.get_running_loop().call_later(
+            _IDLE_SECONDS, self._drop, session
+        )
         self._idle.append(session)
-        if len(self._idle) > _MOST_IDLE:
+        if len(self._idle) > _MAX_IDLE:
             self._drop(self._idle[0])
         return True
 
     def _drop(self, session: _Session) -> None:
         self._idle.remove(session)
-        session.idling.cancel()
+        session.idle_timer.cancel()
         session.connection.terminate()
 
     async def aclose(self) -> None:
-        await asyncio.gather(*self._tidying)
+        await asyncio.gather(*self._releasing)
         while self._idle:
             self._drop(self._idle[0])

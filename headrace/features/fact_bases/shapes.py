@@ -1,16 +1,24 @@
-"""What queries and writes give. Light, because the checker imports it."""
+"""Column types and the results of SQL. The checker imports this, so it imports no driver."""
 
 from typing import Literal, TypeAlias
 
 from typing_extensions import TypedDict
 
 from headrace.base.data import Json
+from headrace.engine.declarations.fields import Config
 
 ColumnType: TypeAlias = Literal[
     "text", "bigint", "numeric", "boolean", "date", "timestamp", "timestamptz", "jsonb"
 ]
 DecimalSign: TypeAlias = Literal["point", "comma"]
 DateOrder: TypeAlias = Literal["day_first", "month_first"]
+
+
+class RegionalOptions(Config):
+    decimal: DecimalSign | None = None
+    """The decimal sign, for numbers such as 1,250 that do not show it."""
+    dates: DateOrder | None = None
+    """The order in dates such as 01/02/2027 that do not show it."""
 
 
 class Rows(TypedDict):

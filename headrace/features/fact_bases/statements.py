@@ -1,11 +1,12 @@
-"""Finds the statements and `:name` parameters in SQL, past its strings and comments."""
+"""Finds the statements and `:name` parameters in SQL, skipping its strings and comments."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
 
 from headrace.base.errors import Invalid
+from headrace.base.names import suggest
 
 SqlRole: TypeAlias = Literal["reader", "writer"]
 
@@ -62,7 +63,7 @@ class Statement:
         return bool(re.match(r"\s*(delete|drop|truncate)\b", words, re.IGNORECASE))
 
     def text(self, casts: dict[Parameter, str | None]) -> str:
-        """With `$1`, `$2`... in the order of `casts`. One with a type is sent as text."""
+        """The SQL with `$1`, `$2`... in the order of `casts`. Cast parameters are sent as text."""
         written = {
             parameter: f"(${number}::text::{cast})" if cast else f" ${number}"
             for number, (parameter, cast) in enumerate(casts.items(), 1)
@@ -71,7 +72,7 @@ class Statement:
 
 
 def _tokens(sql: str) -> Iterator[str | Parameter]:
-    """Comments come as one space."""
+    """Split SQL into tokens. Each comment becomes one space."""
     at = 0
     while found := _TOKEN.match(sql, at):
         at = found.end()
@@ -101,7 +102,7 @@ def _end_of_comment(sql: str, start: int) -> int:
 
 
 def statements_in(sql: str, role: SqlRole) -> list[Statement]:
-    """What is refused here spares people mistakes. The logins' privileges are the boundary."""
+    """Split SQL into statements. The checks only catch mistakes: privileges give the security."""
     if len(sql) > MAX_LENGTH:
         raise BadSql(f"The SQL is longer than the limit of {MAX_LENGTH:,} characters.")
     if "\0" in sql:
@@ -130,8 +131,15 @@ def names_in(statements: list[Statement]) -> list[str]:
     return list(dict.fromkeys(p.name for each in statements for p in each.parameters))
 
 
+def missing(statements: list[Statement], given: Collection[str]) -> Iterator[str]:
+    """A message for each parameter that has no value."""
+    for name in names_in(statements):
+        if name not in given:
+            yield f"The parameter :{name} has no value.{suggest(name, given)}"
+
+
 def misquoted(statements: list[Statement], given: Iterable[str]) -> Iterator[str]:
-    """A message for each given value whose `:name` stands only in a string, as in '%:name%'."""
+    """A message for each given value whose `:name` appears only in a string, as in '%:name%'."""
     texts = [p for each in statements for p in each.pieces if type(p) is str and p.endswith("'")]
     written = set(re.findall(r"(?<![\w:]):([^\W\d]\w*)", " ".join(texts)))
     for name in sorted(written.intersection(given).difference(names_in(statements))):
@@ -142,7 +150,7 @@ def misquoted(statements: list[Statement], given: Iterable[str]) -> Iterator[str
 
 
 def quoted(name: str) -> str:
-    """A table's or column's name as SQL. PostgreSQL would cut a long one short."""
+    """Quote an identifier. A long one is refused, since PostgreSQL would truncate it."""
     if not 0 < len(name.encode()) <= _MAX_NAME_BYTES or "\0" in name:
         message = f"{name[:80]!r} cannot name a table or column: use 1 to {_MAX_NAME_BYTES} bytes."
         raise Invalid(message, "invalid_name")

@@ -9,7 +9,7 @@ from headrace.base.times import Timestamp
 
 
 class FactDatabase(SQLModel, table=True):
-    """Noted before a database is made, so that one which no Fact Base owns can be dropped."""
+    """Registered before a database is created, so that an orphaned one can be dropped."""
 
     __tablename__ = "fact_databases"
 

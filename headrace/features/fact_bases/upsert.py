@@ -1,7 +1,8 @@
 """Writes rows in bulk. A batch that the database refuses is split until the bad rows are found."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import AsyncGenerator, Callable, Mapping
+from contextlib import aclosing
 from typing import Any, TypeAlias
 
 import asyncpg
@@ -11,8 +12,10 @@ from headrace.base.data import Json
 from headrace.base.errors import Invalid, Refusal, TooLarge
 from headrace.base.names import suggest
 from headrace.features.fact_bases.catalogue import table_name
+from headrace.features.fact_bases.inference import Inference
+from headrace.features.fact_bases.regional_formats import Parser
 from headrace.features.fact_bases.sessions import explain
-from headrace.features.fact_bases.shapes import Rejected, Written
+from headrace.features.fact_bases.shapes import Loaded, Rejected, Written
 from headrace.features.fact_bases.statements import quoted
 from headrace.features.fact_bases.values import (
     as_array,
@@ -23,10 +26,10 @@ from headrace.features.fact_bases.values import (
 )
 
 MAX_REJECTED = 10_000
-_PARTS = 8
-_OF_A_ROW = ("21", "22", "23", "44", "54000", "P0001")
-"""SQLSTATE classes: a key met twice, bad data, a constraint, an index's limit, a trigger."""
-# With no length, and past a domain: a cast to varchar(5) would cut a value short.
+_SPLIT_INTO = 8
+_ROW_ERRORS = ("21", "22", "23", "44", "54000", "P0001")
+"""SQLSTATE classes: a repeated key, bad data, a constraint, an index's limit, a trigger."""
+# Base types without a length, because a cast to varchar(5) would truncate a value.
 _COLUMNS = """
     SELECT attname, format_type(coalesce(nullif(typbasetype, 0), atttypid), -1), typcategory::text
     FROM pg_attribute JOIN pg_type t ON t.oid = atttypid
@@ -36,7 +39,7 @@ _Numbered: TypeAlias = list[tuple[int, Json]]
 
 
 def _as_json(value: Json) -> str | None:
-    """Text that spells an object or a list, as in a CSV cell, is taken as that."""
+    """Encode a value as JSON. Text that holds an object or a list, as in a CSV cell, is parsed."""
     if value is None or is_blank(value):
         return None
     if type(value) is str and value[0] in "[{":
@@ -47,7 +50,7 @@ def _as_json(value: Json) -> str | None:
     return data.encode(value).decode()
 
 
-def _writer(kind: str, category: str) -> Callable[[Json], str | None]:
+def _encoder(kind: str, category: str) -> Callable[[Json], str | None]:
     if kind in ("json", "jsonb"):
         return _as_json
     if category == "S":
@@ -57,13 +60,13 @@ def _writer(kind: str, category: str) -> Callable[[Json], str | None]:
 
 
 class Upsert:
-    """Within one transaction. With no key, rows are only added."""
+    """Writes rows to one table within one transaction. With no key, it only inserts."""
 
     def __init__(self, connection: Any, table: str, key: list[str], ignore_extra: bool) -> None:
         self._connection, self._table, self._key = connection, table, key
         self._ignore_extra = ignore_extra
         self._types: dict[str, tuple[str, str]] = {}
-        self._dated: list[str] = []
+        self._date_columns: list[str] = []
         self._prepared: dict[tuple[str, ...], Any] = {}
         self._seen = self._written = self._rejected_bytes = 0
         self._rejected: list[Rejected] = []
@@ -73,13 +76,13 @@ class Upsert:
         if not found:
             raise Invalid(f"There is no table {self._table[:80]!r}.", "unknown_table")
         self._types = {name: (kind, category) for name, kind, category in found}
-        self._dated = [name for name, kind, _ in found if holds_dates(kind)]
-        self._require(self._key)
+        self._date_columns = [name for name, kind, _ in found if holds_dates(kind)]
+        self._require_columns(self._key)
         await self._connection.execute(
             "SET CONSTRAINTS ALL IMMEDIATE; SAVEPOINT start; SAVEPOINT batch"
         )
 
-    async def start_again(self) -> None:
+    async def restart(self) -> None:
         await self._connection.execute("ROLLBACK TO start; SAVEPOINT batch")
         self._seen = self._written = self._rejected_bytes = 0
         self._rejected = []
@@ -87,37 +90,37 @@ class Upsert:
     def column_types(self) -> dict[str, str]:
         return {name: kind for name, (kind, _) in self._types.items()}
 
-    def _require(self, names: Any, advice: str = "") -> None:
+    def _require_columns(self, names: Any, advice: str = "") -> None:
         for name in names:
             if name not in self._types:
-                said = f"The table {self._table!r} has no column {name[:80]!r}."
-                raise Invalid(said + (suggest(name, self._types) or advice), "unknown_column")
+                message = f"The table {self._table!r} has no column {name[:80]!r}."
+                raise Invalid(message + (suggest(name, self._types) or advice), "unknown_column")
 
     async def add(self, rows: list[Json]) -> None:
         """A column that a row leaves out keeps its value. Of rows with one key, the last wins."""
         groups: defaultdict[tuple[int, tuple[str, ...]], _Numbered] = defaultdict(list)
-        met: Counter[tuple[str | None, ...]] = Counter()
+        seen_keys: Counter[tuple[str | None, ...]] = Counter()
         for number, row in enumerate(rows, self._seen + 1):
             if type(row) is not dict:
                 self._reject(number, row, f"A row is an object, not {data.describe(row)}.")
                 continue
-            if self._dated and (cause := self._unclear_date(row)):
+            if self._date_columns and (cause := self._unclear_date(row)):
                 self._reject(number, row, cause)
                 continue
-            turn = 0
+            occurrence = 0
             if self._key:
                 key = tuple([as_text(row.get(name)) for name in self._key])
                 if not all(key):
-                    lacking = next(n for n, part in zip(self._key, key, strict=True) if not part)
-                    self._require(() if self._ignore_extra else row)
-                    self._reject(number, row, f"The key {lacking!r} has no value.")
+                    empty = next(n for n, part in zip(self._key, key, strict=True) if not part)
+                    self._require_columns(() if self._ignore_extra else row)
+                    self._reject(number, row, f"The key {empty!r} has no value.")
                     continue
-                turn = met[key] = met.get(key, 0) + 1
-            groups[turn, tuple(row)].append((number, row))
+                occurrence = seen_keys[key] = seen_keys[key] + 1
+            groups[occurrence, tuple(row)].append((number, row))
         self._seen += len(rows)
         for (_, shape), numbered in sorted(groups.items(), key=lambda group: group[0][0]):
             if not self._ignore_extra:
-                self._require(shape, " Add it, or set extra_columns to ignore.")
+                self._require_columns(shape, " Add it, or set extra_columns to ignore.")
             if columns := tuple(sorted(name for name in shape if name in self._types)):
                 await self._write(columns, numbered)
             else:
@@ -125,7 +128,7 @@ class Upsert:
                     self._reject(number, row, "It has none of the table's columns.")
 
     def _unclear_date(self, row: dict[str, Json]) -> str | None:
-        for name in self._dated:
+        for name in self._date_columns:
             if cause := unclear_date(row.get(name)):
                 return f"{name}: {cause}"
         return None
@@ -148,8 +151,8 @@ class Upsert:
     async def _write(self, columns: tuple[str, ...], numbered: _Numbered) -> None:
         if columns not in self._prepared:
             self._prepared[columns] = await self._connection.prepare(self._sql(columns))
-        writers = [(name, _writer(*self._types[name])) for name in columns]
-        arrays = [[write(row[name]) for _, row in numbered] for name, write in writers]
+        encoders = [(name, _encoder(*self._types[name])) for name in columns]
+        arrays = [[write(row[name]) for _, row in numbered] for name, write in encoders]
         try:
             await self._prepared[columns].fetch(*arrays)
         except asyncpg.InvalidColumnReferenceError:
@@ -157,7 +160,7 @@ class Upsert:
             message = f"The table {self._table!r} needs a primary key or unique index on ({key})."
             raise Invalid(message, "no_unique_key") from None
         except asyncpg.PostgresError as fault:
-            if not str(fault.sqlstate).startswith(_OF_A_ROW):
+            if not str(fault.sqlstate).startswith(_ROW_ERRORS):
                 raise
             cause = explain(fault)
         else:
@@ -166,14 +169,14 @@ class Upsert:
             return
         await self._connection.execute("ROLLBACK TO batch")
         if len(numbered) == 1:
-            self._reject(*numbered[0], self._column_in(cause, numbered[0][1]) + cause)
+            self._reject(*numbered[0], self._blamed_column(cause, numbered[0][1]) + cause)
             return
-        size = -(-len(numbered) // _PARTS)
+        size = -(-len(numbered) // _SPLIT_INTO)
         for start in range(0, len(numbered), size):
             await self._write(columns, numbered[start : start + size])
 
-    def _column_in(self, cause: str, row: dict[str, Json]) -> str:
-        """PostgreSQL quotes a value that it cannot read, and does not say whose it is."""
+    def _blamed_column(self, cause: str, row: dict[str, Json]) -> str:
+        """PostgreSQL quotes a value that it cannot read, but does not name the column."""
         typed = (name for name in row if self._types.get(name, ("", "S"))[1] != "S")
         named = [name for name in typed if f': "{as_text(row[name])}"' in cause]
         return f"{named[0]}: " if len(named) == 1 else ""
@@ -191,3 +194,36 @@ class Upsert:
         update = ", ".join(f"{name} = excluded.{name}" for name in changed)
         action = f"UPDATE SET {update}" if changed else "NOTHING"
         return f"{sql} ON CONFLICT ({', '.join(map(quoted, self._key))}) DO {action}"
+
+
+Batches: TypeAlias = Callable[[], AsyncGenerator[list[Any], None]]
+"""Yields the rows from the start, each time it is called."""
+
+
+def _normalized(row: Json, readers: Mapping[str, Parser]) -> Json:
+    if type(row) is not dict:
+        return row
+    cells = ((name, read, row.get(name)) for name, read in readers.items())
+    return row | {name: read(cell) or cell for name, read, cell in cells if type(cell) is str}
+
+
+async def write_rows(upsert: Upsert, batches: Batches, readers: Mapping[str, Parser]) -> None:
+    async with aclosing(batches()) as stream:
+        async for batch in stream:
+            await upsert.add([_normalized(row, readers) for row in batch] if readers else batch)
+
+
+async def load_rows(upsert: Upsert, batches: Batches, inference: Inference) -> Loaded:
+    """Write rows to an existing table. Rows in a regional format are read twice, since the last
+    one may be what shows that 1.250 means 1250."""
+    inference.limit_to(table := upsert.column_types())
+    clean = True
+    async with aclosing(batches()) as stream:
+        async for batch in stream:
+            inference.see([row for row in batch if type(row) is dict])
+            if clean := clean and not inference.is_regional():
+                await upsert.add(batch)
+    if not clean:
+        await upsert.restart()
+        await write_rows(upsert, batches, inference.readers(table))
+    return Loaded(**upsert.result(), notes=inference.notes())

@@ -1,4 +1,4 @@
-"""Between JSON values and PostgreSQL's. Values go there as text, for it to read as their type."""
+"""Converts values between JSON and PostgreSQL. They are sent as text, which it then casts."""
 
 import base64
 import re
@@ -13,13 +13,13 @@ import asyncpg
 from headrace.base import data
 from headrace.base.data import Json
 
-_ENDLESS = {
+_INFINITIES = {
     date.max: "infinity",
     date.min: "-infinity",
     datetime.max: "infinity",  # noqa: DTZ901
     datetime.min: "-infinity",  # noqa: DTZ901
 }
-_DATED = re.compile(r"(date|timestamp(tz| with(out)? time zone)?)(\[\])?").fullmatch
+_IS_DATE_TYPE = re.compile(r"(date|timestamp(tz| with(out)? time zone)?)(\[\])?").fullmatch
 # The year comes first, or in full after the month's name. Words such as "today" are clear too.
 _IS_CLEAR = re.compile(
     r"\s*(\d{4}[-/. ]|\d{8}(?!\d)|\D*\Z|[^:]*[A-Za-z]{3}([^:]*\D)?\d{4}(?!\d)"
@@ -28,7 +28,7 @@ _IS_CLEAR = re.compile(
 
 
 def holds_dates(kind: str) -> bool:
-    return bool(_DATED(kind))
+    return bool(_IS_DATE_TYPE(kind))
 
 
 def unclear_date(value: Json) -> str | None:
@@ -81,8 +81,8 @@ def _interval(parts: tuple[int, int, int]) -> str:
     return f"P{period}" + f"T{Decimal(micros) / 1_000_000:f}S" * bool(micros or not period)
 
 
-def _moment(value: date) -> str:
-    return _ENDLESS.get(value) or value.isoformat().replace("+00:00", "Z")
+def _iso(value: date) -> str:
+    return _INFINITIES.get(value) or value.isoformat().replace("+00:00", "Z")
 
 
 def _object(value: Mapping[str, Any]) -> Json:
@@ -100,11 +100,11 @@ def _range(value: Any) -> str:
 
 
 _PLAIN = frozenset({type(None), bool, int, str})
-_READERS: dict[type, Callable[[Any], Json]] = {
+_CONVERTERS: dict[type, Callable[[Any], Json]] = {
     Decimal: _number,
     float: lambda value: _number(Decimal(repr(value).removesuffix(".0"))),
-    date: _moment,
-    datetime: _moment,
+    date: _iso,
+    datetime: _iso,
     time: time.isoformat,
     bytes: lambda value: base64.b64encode(value).decode(),
     dict: _object,
@@ -118,11 +118,11 @@ _READERS: dict[type, Callable[[Any], Json]] = {
 
 def from_sql(value: Any) -> Json:
     kind = type(value)
-    return value if kind in _PLAIN else _READERS.get(kind, str)(value)
+    return value if kind in _PLAIN else _CONVERTERS.get(kind, str)(value)
 
 
-async def read_exactly(connection: Any) -> None:
-    """Replace the driver's readers that lose something: a month is not 30 days."""
+async def set_exact_codecs(connection: Any) -> None:
+    """Replace the driver's lossy decoders. For example, a month is not 30 days."""
     for name, format, decoder in (
         ("json", "binary", lambda raw: data.parse(raw, "A json value")),
         ("jsonb", "binary", lambda raw: data.parse(raw[1:], "A jsonb value")),

@@ -1,4 +1,4 @@
-"""The ways in which spreadsheets write numbers and dates into a file, by region."""
+"""Parses numbers and dates in the regional formats that spreadsheets write into files."""
 
 import re
 from collections.abc import Callable
@@ -7,9 +7,9 @@ from typing import TypeAlias
 
 from headrace.features.fact_bases.shapes import DateOrder, DecimalSign
 
-Spelling: TypeAlias = DecimalSign | DateOrder
-Reader: TypeAlias = Callable[[str], str | None]
-"""Gives a cell as a clean file has it, or None if it is not written in this way."""
+Format: TypeAlias = DecimalSign | DateOrder
+Parser: TypeAlias = Callable[[str], str | None]
+"""Returns a cell in the standard format, or None if it is not in this regional one."""
 
 SHORTENED = re.compile(r"\s*-?[1-9]([.,][0-9]{1,5})?E\+(1[1-9]|2[0-9])\s*").fullmatch
 """What a spreadsheet leaves of a long id, such as 1.23457E+11."""
@@ -18,14 +18,14 @@ _SPACES = " \u00a0\u202f'\u2019"
 _TIME = r"(?:,? ([0-9]{1,2}):([0-9]{2})(:[0-9]{2})?(?:[ \u202f]?([AP]M))?)?"
 
 
-def _numbers(sign: str, between: str) -> Reader:
-    groups = rf"[1-9][0-9]{{0,2}}(?:[{between}{_SPACES}][0-9]{{3}})+"
-    lakhs = rf"[1-9][0-9]?(?:[{between}][0-9]{{2}})+[{between}][0-9]{{3}}"
-    digits = rf"-?(?:0|[1-9][0-9]*|{groups}|{lakhs})(?:[{sign}][0-9]+)?"
+def _number_parser(point: str, separator: str) -> Parser:
+    groups = rf"[1-9][0-9]{{0,2}}(?:[{separator}{_SPACES}][0-9]{{3}})+"
+    lakhs = rf"[1-9][0-9]?(?:[{separator}][0-9]{{2}})+[{separator}][0-9]{{3}}"
+    digits = rf"-?(?:0|[1-9][0-9]*|{groups}|{lakhs})(?:[{point}][0-9]+)?"
     # Without its sign, an exponent is as likely part of a code, such as 2E10.
-    power = rf"-?[0-9](?:[{sign}][0-9]+)?[eE][-+][0-9]{{1,3}}"
+    power = rf"-?[0-9](?:[{point}][0-9]+)?[eE][-+][0-9]{{1,3}}"
     fits = re.compile(f"{digits}|({power})").fullmatch
-    plain = str.maketrans(sign, ".", between + _SPACES)
+    plain = str.maketrans(point, ".", separator + _SPACES)
 
     def read(text: str) -> str | None:
         if not (found := fits(text.strip())):
@@ -38,8 +38,10 @@ def _numbers(sign: str, between: str) -> Reader:
     return read
 
 
-def _dates(signs: str, day_first: bool) -> Reader:
-    fits = re.compile(rf"([0-9]{{1,2}})([{signs}])([0-9]{{1,2}})\2([0-9]{{4}}){_TIME}").fullmatch
+def _date_parser(separators: str, day_first: bool) -> Parser:
+    fits = re.compile(
+        rf"([0-9]{{1,2}})([{separators}])([0-9]{{1,2}})\2([0-9]{{4}}){_TIME}"
+    ).fullmatch
 
     def read(text: str) -> str | None:
         if not (found := fits(text.strip())):
@@ -57,9 +59,9 @@ def _dates(signs: str, day_first: bool) -> Reader:
     return read
 
 
-READERS: dict[Spelling, Reader] = {
-    "point": _numbers(".", ","),
-    "comma": _numbers(",", "."),
-    "day_first": _dates("-/.", day_first=True),
-    "month_first": _dates("-/", day_first=False),
+PARSERS: dict[Format, Parser] = {
+    "point": _number_parser(".", ","),
+    "comma": _number_parser(",", "."),
+    "day_first": _date_parser("-/.", day_first=True),
+    "month_first": _date_parser("-/", day_first=False),
 }

@@ -1,0 +1,213 @@
+"""The Run query and Upsert rows steps. They import the driver late, to keep the checker fast."""
+
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator
+from contextlib import asynccontextmanager
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, Field, WithJsonSchema
+
+from headrace.base import data
+from headrace.base.data import Json
+from headrace.engine.declarations.fields import FIXED, Config, Hint, OneOrMore
+from headrace.engine.declarations.file_formats import Reading
+from headrace.engine.declarations.files import is_reference
+from headrace.engine.declarations.outcomes import Changes, Result, StepError, Wait
+from headrace.engine.declarations.registry import Raw, step
+from headrace.engine.runs.context import StepContext
+from headrace.features.fact_bases.connection import Postgres
+from headrace.features.fact_bases.shapes import ColumnType, Loaded, RegionalOptions, Rows
+from headrace.features.fact_bases.statements import (
+    BadSql,
+    SqlRole,
+    misquoted,
+    missing,
+    statements_in,
+)
+from headrace.features.files.step_access import source_of
+
+_POSTGRES = Hint(fixed=True, names="connection", types=("postgres",))
+_BATCH = 2000
+
+
+class InDatabase(Config):
+    fact_base: Annotated[str | None, Hint(fixed=True, names="fact base")] = None
+    """The Fact Base to use."""
+    connection: Annotated[str | None, _POSTGRES] = None
+    """A PostgreSQL database of your own, in place of a Fact Base."""
+
+
+def _check_database(raw: Raw) -> Iterator[tuple[str, str]]:
+    if bool(raw.get("fact_base")) == bool(raw.get("connection")):
+        yield "fact_base", "Give either 'fact_base' or 'connection'."
+
+
+@asynccontextmanager
+async def _transaction(
+    run: StepContext, config: InDatabase, role: SqlRole, seconds: float
+) -> AsyncIterator[Any]:
+    """The caller sets `run.unsent` first. It is cleared just before COMMIT is sent."""
+    from headrace.base.database import DatabaseDown
+    from headrace.features.fact_bases.bases import login_to
+    from headrace.features.fact_bases.sessions import Sessions, SqlError
+    from headrace.features.fact_bases.tables import FactBase
+
+    def committing() -> None:
+        run.unsent = False
+
+    if config.connection:
+        opened = await run.connection(Postgres, config.connection)
+        login = opened.settings.login(opened)
+    else:
+        login = login_to(run.scope, await run.load(FactBase, config.fact_base or ""), role)
+    sessions = run.platform.service(Sessions)
+    try:
+        async with sessions.transaction(login, role == "writer", seconds, committing) as connection:
+            yield connection
+    except SqlError as fault:
+        if config.fact_base and fault.as_outage():
+            raise DatabaseDown(fault.message) from None
+        raise StepError(
+            fault.code, fault.message, retry=fault.passing, doubtful=fault.doubtful
+        ) from None
+
+
+class RunQuery(InDatabase):
+    sql: Annotated[str | None, Hint(fixed=True, widget="sql"), Field(title="SQL")] = None
+    """One statement, which can only read. Write `:name` where a value goes."""
+    query: Annotated[str | None, FIXED] = None
+    """A saved query of the Fact Base, in place of SQL. Only a saved query can write."""
+    params: dict[str, Json] = Field(default_factory=dict)
+    """The value of each `:name`. Values are bound, and never become SQL."""
+
+
+def _check_query(raw: Raw) -> Iterator[tuple[str, str]]:
+    yield from _check_database(raw)
+    sql, params = raw.get("sql"), raw.get("params", {})
+    if bool(sql) == bool(raw.get("query")):
+        yield "sql", "Give either 'sql' or a saved 'query'."
+    elif not sql and raw.get("connection"):
+        yield "query", "Saved queries belong to a Fact Base. With a Connection, give 'sql'."
+    elif type(sql) is str and "{{" in sql:
+        yield "sql", "SQL takes no {{ }}. Write :name, and give the value in params."
+    elif type(sql) is str and sql:
+        try:
+            statements = statements_in(sql, "reader")
+        except BadSql as bad:
+            yield "sql", bad.message
+            return
+        if type(params) is dict:
+            yield from (("sql", message) for message in misquoted(statements, params))
+            yield from (("params", message) for message in missing(statements, params))
+
+
+def _saved_query_used(raw: Raw) -> Iterator[tuple[str, str, str]]:
+    if raw.get("query") and raw.get("fact_base"):
+        yield "saved query", f"{raw['fact_base']}/{raw['query']}", "query"
+
+
+@step(
+    group="Fact Bases",
+    icon="database",
+    output=Rows,
+    example={
+        "fact_base": "shop",
+        "sql": "SELECT * FROM orders WHERE total > :least",
+        "params": {"least": 100},
+    },
+    check=_check_query,
+    uses=_saved_query_used,
+    writes=lambda raw: bool(raw.get("query")),
+    timeout_ms=30_000,
+    detail={"sql": ("input.sql", "input.params", "output.rows")},
+)
+async def run_query(config: RunQuery, run: StepContext) -> Rows | Wait:
+    """Run SQL in a Fact Base or a PostgreSQL database, and give its rows."""
+    from headrace.features.fact_bases.bases import check_room
+    from headrace.features.fact_bases.queries import QUERY_SECONDS, run_statements
+    from headrace.features.fact_bases.tables import SavedQuery
+
+    run.unsent, sql = True, config.sql or ""
+    role: SqlRole = "reader"
+    if config.query:
+        saved = await run.load(SavedQuery, f"{config.fact_base}/{config.query}")
+        sql, role = saved.sql, "writer" if saved.role == "writer" else "reader"
+        # A saved query starts as a write. If it only reads, it restarts as a read, safe to repeat.
+        if role != (run.memory or "writer"):
+            return Wait(run.now(), memory=role, then="write" if role == "writer" else "read")
+    statements = statements_in(sql, role)
+    check_room(run.scope, statements, role)
+    async with _transaction(run, config, role, QUERY_SECONDS) as connection:
+        return await run_statements(connection, statements, config.params)
+
+
+def _check_rows(value: Json) -> Json:
+    if type(value) is not list and not is_reference(value):
+        raise ValueError(f"This must be a list of objects or a file, not {data.describe(value)}")
+    return value
+
+
+class UpsertRows(RegionalOptions, InDatabase):
+    table: Annotated[str, FIXED, Field(min_length=1)]
+    """The table's name, exactly."""
+    key: Annotated[list[str], OneOrMore, FIXED, Field(min_length=1)]
+    """The columns that tell rows apart. They need a primary key or a unique index."""
+    rows: Annotated[Json, AfterValidator(_check_rows), WithJsonSchema({"type": "string"})]
+    """A list of objects, or a table file of any size."""
+    extra_columns: Literal["fail", "ignore"] = "fail"
+    """What to do about a column that the table lacks."""
+    create: Annotated[dict[str, ColumnType] | None, FIXED] = None
+    """Columns and their types, to make the table with if it is not there."""
+    reading: Reading | None = None
+    """How a file is laid out."""
+
+
+async def _batches(config: UpsertRows, run: StepContext) -> AsyncGenerator[list[Json], None]:
+    from headrace.features.files.formats.reading import read_rows
+
+    if type(config.rows) is list:
+        for start in range(0, len(config.rows), _BATCH):
+            yield config.rows[start : start + _BATCH]
+            await run.rest(0)
+        return
+    async with source_of(run, config.rows) as source, source.open() as file:
+        async for batch in read_rows(file, source.name, config.reading or Reading()):
+            yield batch
+            await run.rest(0)
+
+
+@step(
+    group="Fact Bases",
+    icon="table-2",
+    output=Loaded,
+    example={
+        "fact_base": "shop",
+        "table": "orders",
+        "key": ["id"],
+        "rows": [{"id": 1, "total": 20}],
+    },
+    check=_check_database,
+    writes=True,
+    timeout_ms=60_000,
+    detail={"sql": ("input.rows", "output.rejected", "output.notes")},
+)
+async def upsert_rows(config: UpsertRows, run: StepContext) -> Loaded | Result:
+    """Add rows to a table, or change those with the same key. Bad rows are set aside."""
+    from headrace.features.fact_bases.catalogue import create_table
+    from headrace.features.fact_bases.inference import Inference
+    from headrace.features.fact_bases.sessions import LONGEST_SECONDS
+    from headrace.features.fact_bases.upsert import Upsert, load_rows
+    from headrace.tenants import quotas
+
+    run.unsent = True
+    if config.fact_base:
+        quotas.check_storage(run.scope)
+    async with _transaction(run, config, "writer", LONGEST_SECONDS) as connection:
+        if config.create:
+            await create_table(connection, config.table, config.create, config.key)
+        upsert = Upsert(connection, config.table, config.key, config.extra_columns == "ignore")
+        await upsert.begin()
+        inference = Inference(config.decimal, config.dates)
+        written = await load_rows(upsert, lambda: _batches(config, run), inference)
+    if written["notes"] or (written["rejected"] and not written["written"]):
+        return Result(written, changes=Changes(mark="warning"))
+    return written

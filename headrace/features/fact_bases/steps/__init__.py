@@ -1,1 +1,0 @@
-"""The steps that query and write databases."""
