@@ -24,7 +24,7 @@ from alembic.autogenerate import produce_migrations, render_python_code
 from alembic.migration import MigrationContext
 from sqlalchemy import NullPool, TypeDecorator
 
-from headrace.base.database import sessions_for
+from headrace.base.database import migration_engine
 from headrace.deploy.embedded import embedded
 from headrace.deploy.schema import MIGRATIONS, migrate, revisions, tables
 
@@ -55,7 +55,7 @@ def compare(connection):
 
 async def differences(url):
     await migrate(url)
-    async with sessions_for(url, poolclass=NullPool).begin() as connection:
+    async with migration_engine(url, poolclass=NullPool).begin() as connection:
         return await connection.run_sync(compare)
 
 

@@ -91,7 +91,7 @@ class Clock:
         """The time from now, with the arguments of `timedelta`."""
         return self.now() + timedelta(**delta).total_seconds()
 
-    async def set_by(self, db: "Database") -> None:
+    async def sync_with(self, db: "Database") -> None:
         asked_at = time.time()
         self.observe(await db.pool.fetchval("SELECT clock_now()"), asked_at)
 
@@ -120,7 +120,7 @@ async def _connect(url: str, **options: Any) -> Any:
         raise DatabaseDown(str(error) or "no answer in 10 s") from error
 
 
-def sessions_for(url: str, **options: Any) -> AsyncEngine:
+def migration_engine(url: str, **options: Any) -> AsyncEngine:
     """A SQLAlchemy engine for migrations. asyncpg reads the URL, as it does for the pools."""
     connect = partial(_connect, url, server_settings={"application_name": f"{PROCESS} migration"})
     return create_async_engine("postgresql+asyncpg://", async_creator=connect, **options)
@@ -186,9 +186,9 @@ class Transaction:
 class Database:
     """A process's connection pools."""
 
-    def __init__(self, pool: Pool, hasty: Pool, reserved: Pool, service_pool: Pool) -> None:
+    def __init__(self, pool: Pool, no_wait_pool: Pool, reserved: Pool, service_pool: Pool) -> None:
         self.pool, self._service_pool = pool, service_pool
-        self.hasty = hasty
+        self.no_wait_pool = no_wait_pool
         """Its statements fail rather than wait long for a lock."""
         self.reserved = reserved
         """For the loop that keeps the leases, which must not wait behind the runs' commits."""
@@ -267,11 +267,11 @@ async def open_database(url: str, size: int, revision: str = "any") -> AsyncIter
     create = partial(create, connection_class=CachingConnection)
     async with (
         create(max_size=size, server_settings=engine) as pool,
-        create(max_size=3, server_settings=engine | {"lock_timeout": "100"}) as hasty,
+        create(max_size=3, server_settings=engine | {"lock_timeout": "100"}) as no_wait_pool,
         create(max_size=1, server_settings=engine) as reserved,
         create(max_size=8, server_settings=common) as service_pool,
     ):
-        yield Database(pool, hasty, reserved, service_pool)
+        yield Database(pool, no_wait_pool, reserved, service_pool)
 
 
 _OTHER_PROCESSES = Sql("""

@@ -47,7 +47,7 @@ class RateLimiter:
                     await self._refill(share, key, calls, per)
         share.left -= 1
 
-    async def forget(self, name: str, calls: int, per: float) -> None:
+    async def reset(self, name: str, calls: int, per: float) -> None:
         key = f"{name}/{calls}/{per}"
         self._allowances.pop(key, None)
         await _RESET.all(self._db.pool, keys=[key])

@@ -101,7 +101,7 @@ async def open_platform(settings: Settings) -> AsyncIterator[Platform]:
         aclosing(Network(settings.allowed_hosts, settings.dns_server)) as network,
     ):
         clock, cipher = Clock(), await cipher_for(db.pool, settings.secret_key)
-        await clock.set_by(db)
+        await clock.sync_with(db)
         rates, base_url = RateLimiter(db, clock), settings.base_url
         platform = Platform(db, clock, cipher, network, rates, base_url, settings.open_sign_up)
         platform.provide(Mailer(settings.smtp_url, settings.mail_from, base_url))

@@ -11,7 +11,7 @@ from sqlalchemy import Connection, NullPool, text
 from sqlalchemy.exc import DBAPIError
 
 from headrace.base.columns import tables as tables
-from headrace.base.database import Executor, count_other_processes, sessions_for
+from headrace.base.database import Executor, count_other_processes, migration_engine
 from headrace.base.errors import Conflict, Refusal
 from headrace.deploy.older_releases import FUNCTIONS, refusing_statements
 
@@ -106,7 +106,7 @@ async def is_current(url: str) -> bool:
 
 
 async def upgrade(url: str) -> None:
-    async with sessions_for(url, poolclass=NullPool).begin() as connection:
+    async with migration_engine(url, poolclass=NullPool).begin() as connection:
         await connection.run_sync(_upgrade)
 
 

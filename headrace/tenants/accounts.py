@@ -88,7 +88,7 @@ async def verify_password(platform: Platform, email: str, password: str) -> User
     matches = await asyncio.to_thread(_matches, user.password_hash if user else None, password)
     if not user or not matches:
         raise Unauthorized("The email address or the password is wrong.", "wrong_password")
-    await platform.rates.forget(f"password/{email}", *_PASSWORD_LIMIT)
+    await platform.rates.reset(f"password/{email}", *_PASSWORD_LIMIT)
     return user
 
 
@@ -153,7 +153,7 @@ async def store_password(
     (await tx.orm.get_one(User, user.id)).password_hash = hashed
     await tx.orm.exec(delete(AccountLink).where(col(AccountLink.email) == user.email))
     await end_other_sign_ins(tx, user.id, cookie)
-    await platform.rates.forget(f"password/{user.email}", *_PASSWORD_LIMIT)
+    await platform.rates.reset(f"password/{user.email}", *_PASSWORD_LIMIT)
 
 
 async def change_password(

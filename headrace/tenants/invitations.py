@@ -80,7 +80,7 @@ async def _issue(scope: Scope, tx: Transaction, invitation: Invitation, action: 
     return link
 
 
-async def pass_on(scope: Scope, invitation: Invitation) -> None:
+async def mark_link_shown(scope: Scope, invitation: Invitation) -> None:
     """Record that an admin is shown the link, so that it no longer proves the address."""
     statement = update(Invitation).where(col(Invitation.digest) == invitation.digest)
     async with scope.transaction() as tx:

@@ -1,7 +1,5 @@
 """Quotas, which the platform admin sets for each tenant."""
 
-from decimal import Decimal
-
 from headrace.base.database import Sql
 from headrace.base.errors import TooMany
 from headrace.tenants.quota_cache import Limits
@@ -25,11 +23,6 @@ WHERE tenant_id = :tenant_id AND files + fact_bases + runs + :size <= :quota RET
 
 def limits_of(scope: Scope) -> Limits:
     return scope.platform.limits.of(scope.tenant.id)
-
-
-def ai_spend_limit(scope: Scope) -> Decimal | None:
-    """What the tenant's model calls may cost in a calendar month (UTC). It takes no query."""
-    return limits_of(scope).ai_spend
 
 
 async def set_limits(scope: Scope, limits: Limits) -> None:

@@ -95,7 +95,7 @@ async def _use_code(platform: Platform, user: User, code: str) -> User:
         if step <= user.totp_step and others == user.recovery_codes:
             raise Invalid("The code is wrong or has been used.", "wrong_code")
         user.totp_step, user.recovery_codes = max(step, user.totp_step), others
-    await platform.rates.forget(f"code/{user.id}", *_CODE_LIMIT)
+    await platform.rates.reset(f"code/{user.id}", *_CODE_LIMIT)
     return user
 
 

@@ -5,7 +5,7 @@ import hashlib
 import pytest
 from sqlalchemy import NullPool
 
-from headrace.base.database import sessions_for
+from headrace.base.database import migration_engine
 from headrace.base.errors import Refusal
 from headrace.deploy.schema import MIGRATIONS, migrate, revisions, tables
 from scripts.write_migration import differences
@@ -32,7 +32,7 @@ def described(url):
 
 
 async def declare(url):
-    async with sessions_for(url, poolclass=NullPool).begin() as connection:
+    async with migration_engine(url, poolclass=NullPool).begin() as connection:
         await connection.run_sync(tables().create_all)
 
 

@@ -19,7 +19,7 @@ import httpx
 import psutil
 
 from headrace.deploy.assembly import open_platform
-from headrace.deploy.cli.admin import found_tenant, set_up_tenant
+from headrace.deploy.cli.admin import open_and_set_up_tenant, set_up_tenant
 from headrace.deploy.schema import migrate
 from headrace.deploy.settings import Settings
 from tests.support.api import Api
@@ -174,7 +174,7 @@ class Site:
         if self._platform:
             made = on_shared_loop(set_up_tenant(self._platform, name, owner))
         else:
-            made = on_shared_loop(found_tenant(self.settings, name, owner))
+            made = on_shared_loop(open_and_set_up_tenant(self.settings, name, owner))
         return Api(self.url, owner=owner, **made)
 
     @contextmanager

@@ -42,7 +42,7 @@ async def set_up_tenant(platform: Platform, name: str, owner: str) -> dict[str, 
     }
 
 
-async def found_tenant(settings: Settings, name: str, owner: str) -> dict[str, str]:
+async def open_and_set_up_tenant(settings: Settings, name: str, owner: str) -> dict[str, str]:
     async with open_platform(settings) as platform:
         return await set_up_tenant(platform, name, owner)
 
@@ -54,7 +54,7 @@ def create_tenant(name: str, owner: str) -> None:
     """Create a tenant. Prints its slug, an owner's API token and an invitation link as JSON."""
     with prepare_process(redis=False) as settings:
         uvloop.run(migrate(settings.database_url))
-        click.echo(json.dumps(uvloop.run(found_tenant(settings, name, owner)), indent=2))
+        click.echo(json.dumps(uvloop.run(open_and_set_up_tenant(settings, name, owner)), indent=2))
 
 
 async def _reset_link(settings: Settings, email: str, remove_two_step: bool) -> str:

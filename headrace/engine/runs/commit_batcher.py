@@ -13,7 +13,7 @@ from typing import Any
 import asyncpg
 
 from headrace.base.database import Database, Row, Sql
-from headrace.base.wakeup import Wakeup
+from headrace.base.waiting import Wakeup
 
 _MAX_BATCH = 64
 _MAX_WAIT = 0.002
@@ -93,5 +93,7 @@ class CommitBatcher:
             rows = await statement.using(self._db.pool, arguments[0])
             return dict(zip(batch, rows, strict=False))
         with suppress(*_ROLLED_BACK):
-            return {row["id"]: row for row in await statement.many(self._db.hasty, arguments)}
+            return {
+                row["id"]: row for row in await statement.many(self._db.no_wait_pool, arguments)
+            }
         return dict.fromkeys(batch, _SEND_ALONE)

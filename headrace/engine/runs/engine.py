@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from typing import TypeAlias
 
-from headrace.base.wakeup import Wakeup
+from headrace.base.waiting import Wakeup
 from headrace.engine.declarations.outcomes import Entry
 from headrace.engine.flows.versions import Versions
 from headrace.engine.runs.commit_batcher import CommitBatcher

@@ -16,7 +16,7 @@ from redis.exceptions import RedisError
 
 from headrace.base import data
 from headrace.base.names import new_id
-from headrace.base.wakeup import Wakeup
+from headrace.base.waiting import Wakeup
 from headrace.engine.runs.record import Run
 
 _CHANNEL = "headrace:runs"

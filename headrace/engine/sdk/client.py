@@ -14,7 +14,7 @@ from headrace.engine.sdk.paging import Pager, Paging
 from headrace.tenants.connections.auth import OAuth
 from headrace.tenants.connections.http import Http
 from headrace.tenants.connections.kinds import ConnectionSettings, OpenConnection, RateLimit
-from headrace.tenants.variables.names import is_among
+from headrace.tenants.variables.names import host_matches
 
 _NOT_ACTED_ON = (408, 425, 429, 503)
 _FROM_A_PROXY = (502, 504)
@@ -116,7 +116,7 @@ class Client:
             signed = await connection.settings.signed(connection, request, rejected)
         for name, hosts in caller.secret_hosts.items():
             origin = origin_of(signed.url.strip())
-            if not (origin and is_among(origin[1], hosts)):
+            if not (origin and host_matches(origin[1], hosts)):
                 message = f"The secret '{name}' may be sent only to {', '.join(hosts)}."
                 raise NetworkError("secret_host", message)
         if connection and self.rate_limited:

@@ -14,7 +14,7 @@ from headrace.base.batches import Batch
 from headrace.base.columns import tables
 from headrace.base.database import Row, Sql, Transaction
 from headrace.base.errors import Conflict, Invalid
-from headrace.base.pacing import resting
+from headrace.base.waiting import then_pause
 from headrace.engine.runs.engine import Engine
 from headrace.features.fact_bases.bases import drop_if_unowned
 from headrace.features.fact_bases.tables import FactBase
@@ -139,7 +139,7 @@ async def _erase(platform: Platform, erasure: Row) -> None:
         await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)
     deleted = True
     while deleted:
-        async with resting(1):
+        async with then_pause(1):
             deleted = bool(
                 await deleting_runs(_NEXT_RUNS).all(pool, solution_id=erasure["solution_id"])
             )

@@ -1,7 +1,7 @@
 """The periodic jobs that measure storage and clean up after deleted Solutions."""
 
 from headrace.base.batches import Batch
-from headrace.base.pacing import resting
+from headrace.base.waiting import then_pause
 from headrace.engine.runs.engine import Engine
 from headrace.engine.runs.periodic import periodic
 from headrace.features.administration import deletion, storage
@@ -21,12 +21,12 @@ async def clear_deleted_solutions(engine: Engine) -> None:
 async def measure_storage_under_quota(engine: Engine) -> None:
     platform = engine.platform
     while platform.limits.any_storage() and (tenant_id := await storage.next_with_quota(platform)):
-        async with resting(_REST_FACTOR):
+        async with then_pause(_REST_FACTOR):
             await _STORAGE.attempt(tenant_id, storage.measure, platform, tenant_id)
 
 
 @periodic(every=3600)
 async def measure_storage_daily(engine: Engine) -> None:
     for tenant_id in await storage.unmeasured(engine.platform):
-        async with resting(_REST_FACTOR):
+        async with then_pause(_REST_FACTOR):
             await _STORAGE.attempt(tenant_id, storage.measure, engine.platform, tenant_id)

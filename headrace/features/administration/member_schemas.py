@@ -88,7 +88,7 @@ async def deliver_invitation(
 ) -> dict[str, Json]:
     """Whoever has the link can make an account for that address, so it is shown only at need."""
     if reason := await send_invitation(scope, invitation, link):
-        await invitations.pass_on(scope, invitation)
+        await invitations.mark_link_shown(scope, invitation)
     shown = serialize_invitation(invitation, await members.slugs_by_id(scope))
     return shown | {"not_sent": reason, "url": reason and link}
 

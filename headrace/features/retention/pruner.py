@@ -4,7 +4,7 @@ from functools import cache
 
 from headrace.base.database import Sql
 from headrace.base.names import first_id_at
-from headrace.base.pacing import resting
+from headrace.base.waiting import then_pause
 from headrace.features.analytics.roll_ups import DAY, HOUR
 from headrace.features.monitoring.run_queries import newest_of
 from headrace.features.retention.ownership import parts_of_runs
@@ -87,7 +87,7 @@ async def prune(platform: Platform, solution_id: str) -> None:
     lengthening it stops the work."""
     pool, after, params = platform.db.pool, first_id_at(0), {"solution_id": solution_id}
     while True:
-        async with resting(1):
+        async with then_pause(1):
             cutoff = platform.clock.now() - await days_of(platform, solution_id) * DAY
             old = await _OLD_RUNS.all(pool, after=after, before=first_id_at(cutoff), **params)
             if not (ids := [row[0] for row in old]):

@@ -26,6 +26,6 @@ def checked_host(text: str) -> str:
     return host
 
 
-def is_among(host: str, hosts: list[str]) -> bool:
+def host_matches(host: str, hosts: list[str]) -> bool:
     host = host.removesuffix(".")
     return any(host.endswith(each[1:]) if each[0] == "*" else host == each for each in hosts)

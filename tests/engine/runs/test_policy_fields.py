@@ -8,7 +8,7 @@ from functools import partial
 import asyncpg
 import pytest
 
-from headrace.base.time_limits import firm_timeout
+from headrace.base.waiting import firm_timeout
 from headrace.engine.declarations.registry import step_types
 from headrace.engine.flows.catalogue import catalogue
 from headrace.engine.flows.document import Policy

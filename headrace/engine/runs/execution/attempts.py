@@ -13,7 +13,7 @@ from headrace.base.database import OUTAGE
 from headrace.base.errors import Invalid, Refusal
 from headrace.base.offload import compute
 from headrace.base.scrubbing import Scrubber
-from headrace.base.time_limits import firm_timeout
+from headrace.base.waiting import firm_timeout
 from headrace.engine.declarations.outcomes import (
     CallMode,
     Entry,

@@ -18,7 +18,7 @@ from asyncpg import UniqueViolationError
 
 from headrace.base.database import UNAVAILABLE
 from headrace.base.offload import TooLong, aside, in_place, turn
-from headrace.base.wakeup import Wakeup
+from headrace.base.waiting import Wakeup
 from headrace.engine.declarations.outcomes import Entry, Failure, Key
 from headrace.engine.runs import signals
 from headrace.engine.runs.context import StepContext

@@ -13,7 +13,7 @@ from time import monotonic
 
 from headrace.base.batches import Batch
 from headrace.base.database import Database, Sql
-from headrace.base.wakeup import Wakeup
+from headrace.base.waiting import Wakeup
 
 _FLOWS_AT_ONCE = 100
 _RUNS_AT_ONCE = 1000

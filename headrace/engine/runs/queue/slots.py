@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Coroutine
 from typing import Any, Protocol
 
-from headrace.base.wakeup import Wakeup
+from headrace.base.waiting import Wakeup
 from headrace.engine.runs.store import LEASE_SECONDS
 from headrace.tenants.platform import Platform
 
