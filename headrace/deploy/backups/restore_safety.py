@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from headrace.base.database import Row, Sql
 from headrace.engine.declarations.outcomes import RETRIABLE
-from headrace.engine.dispatch.listeners import target_of
+from headrace.engine.dispatch.events import target_of
 from headrace.engine.dispatch.trigger_state import PLAN
 from headrace.engine.flows.publishing import set_paused
 from headrace.engine.runs.engine import Engine

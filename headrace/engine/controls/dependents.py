@@ -8,7 +8,6 @@ from headrace.base import data
 from headrace.engine.declarations.outcomes import FREED, Entry, Iteration, Key
 from headrace.engine.expressions.references import Reference
 from headrace.engine.flows.graph import CLOSER, Graph, Node
-from headrace.engine.flows.reads import reads_of
 from headrace.engine.runs.journal.history import child_of
 from headrace.engine.runs.journal.reuse import is_kept, is_unrepeatable
 
@@ -160,7 +159,7 @@ def invalidation_of(entry: Entry) -> Entry:
 def _own_reads(node: Node) -> Iterable[Reference]:
     """A Loop's `collect` and `until` are read by the step that closes each pass."""
     closer = node.body and node.body.closer
-    return Counter(reads_of(node)) - Counter(reads_of(closer) if closer else ())
+    return Counter(node.references()) - Counter(closer.references() if closer else ())
 
 
 @dataclass(slots=True)

@@ -10,7 +10,6 @@ from headrace.engine.expressions.parser import parse
 from headrace.engine.expressions.paths import NOTHING, child
 from headrace.engine.expressions.references import references
 from headrace.engine.flows.graph import Graph, Node
-from headrace.engine.flows.reads import reads_of
 
 Path: TypeAlias = tuple[str | int, ...]
 
@@ -23,7 +22,7 @@ def needed_fields(graph: Graph, step: str) -> dict[str, Path]:
     node = graph.nodes.get(step)
     if node is None or node.action.kind.commits:
         return {}
-    reads = [read for each in _after(graph, node) for read in reads_of(each) if not read.guarded]
+    reads = [read for each in _after(graph, node) for read in each.references() if not read.guarded]
     paths = [read.keys[1:] for read in reads if read.keys[:1] == (step,)]
     variables = {read.keys[:2] for read in reads}
     for name, path in node.action.raw.get("save", {}).items():

@@ -1,4 +1,4 @@
-"""What is wrong with a flow or a request, said with its place."""
+"""Turns pydantic's validation errors into messages and problems."""
 
 from collections.abc import Sequence
 from typing import Any, TypeVar, get_args
@@ -31,7 +31,6 @@ _WANTED = {
 
 
 def explain(model: type[BaseModel], fault: ErrorDetails) -> str:
-    """One of pydantic's findings, in our words."""
     kind, place = fault["type"], fault["loc"]
     if kind == "union_tag_not_found":
         return f"{fault['ctx']['discriminator']} is required."

@@ -1,4 +1,4 @@
-"""The formats, and what a person can say about how a file is laid out."""
+"""File formats, and the config fields that describe a file's layout."""
 
 import codecs
 from pathlib import PurePosixPath

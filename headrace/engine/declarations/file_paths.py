@@ -60,7 +60,7 @@ def name_of(path: str) -> str:
 
 
 def safe_name(given: str) -> str:
-    """A name that someone outside chose, made fit to be the last part of a path."""
+    """Make an untrusted file name safe to use as the last part of a path."""
     name = _FORBIDDEN.sub("_", name_of(given.replace("\\", "/")))
     return name.encode()[-200:].decode(errors="ignore").strip(". ") or "file"
 

@@ -1,7 +1,7 @@
 """Config fields for steps that take or make files, which travel as references."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from pydantic import AfterValidator, StrictBool, WithJsonSchema
 from typing_extensions import TypedDict
@@ -11,10 +11,6 @@ from headrace.base.data import Json
 from headrace.engine.declarations.fields import Config, Hint
 from headrace.engine.declarations.file_formats import Layout
 from headrace.engine.declarations.file_paths import FilePath
-
-if TYPE_CHECKING:
-    pass
-
 
 _SIGNED = {"store": str, "path": str, "size": int, "content_type": str, "signature": str}
 
@@ -30,7 +26,7 @@ class FileReference(TypedDict):
 
 
 def is_reference(value: Json) -> bool:
-    """By its shape alone."""
+    """Whether it has the shape of a file reference. The signature is not checked."""
     return type(value) is dict and all(type(value.get(k)) is kind for k, kind in _SIGNED.items())
 
 

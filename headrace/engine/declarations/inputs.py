@@ -1,4 +1,4 @@
-"""Typed fields that a person or a caller fills in, and the one check of what they give."""
+"""Typed fields that a person or a caller fills in, and the validation of their values."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -40,7 +40,7 @@ Typed: TypeAlias = Mapping[str, Sequence[Json]]
 
 _CHOICES = ("select", "multiselect")
 _NUMBER = re.compile(r"[-+]?([0-9]{1,100}(\.[0-9]{0,100})?|\.[0-9]{1,100})([eE][-+]?[0-9]{1,2})?")
-_TICKS = {"on": True, "true": True, "false": False}
+_CHECKBOX_VALUES = {"on": True, "true": True, "false": False}
 
 
 def _option(value: Json) -> Json:
@@ -110,27 +110,29 @@ class Input(Config):
                 raise ValueError(_MISSING.get(self.type, "Fill this in"))
             return {"multiselect": [], "boolean": False}.get(self.type)
         if self.type in _CHOICES:
-            return self._chosen(given)
+            return self._clean_choice(given)
         value = _READERS[self.type](given)
         if self.type == "number":
-            self._within(value, "Enter {} or more", "Enter {} or less")
+            self._check_range(value, "Enter {} or more", "Enter {} or less")
         elif self.type == "date":
-            self._within(value, "Choose {} or later", "Choose {} or earlier")
+            self._check_range(value, "Choose {} or later", "Choose {} or earlier")
         elif self.type not in ("boolean", "file"):
-            self._within(len(value), "Use at least {} characters", "Use at most {} characters")
+            self._check_range(len(value), "Use at least {} characters", "Use at most {} characters")
         return value
 
-    def _chosen(self, given: Json) -> Json:
-        offered = {_spaced(option): option for option in self.options}
+    def _clean_choice(self, given: Json) -> Json:
+        offered = {_collapse_spaces(option): option for option in self.options}
         many = self.type == "multiselect"
-        chosen = dict.fromkeys(map(_spaced, given if many and type(given) is list else [given]))
+        chosen = dict.fromkeys(
+            map(_collapse_spaces, given if many and type(given) is list else [given])
+        )
         if not chosen.keys() <= offered.keys():
             raise ValueError(f"Choose from: {', '.join(offered)[:300]}")
-        self._within(len(chosen), "Choose at least {}", "Choose at most {}")
+        self._check_range(len(chosen), "Choose at least {}", "Choose at most {}")
         values = [offered[each] for each in chosen]
         return values if many else values[0]
 
-    def _within(self, amount: Json, too_little: str, too_much: str) -> None:
+    def _check_range(self, amount: Json, too_little: str, too_much: str) -> None:
         if self.min is not None and amount < self.min:
             raise ValueError(too_little.format(to_text(self.min)))
         if self.max is not None and amount > self.max:
@@ -148,7 +150,7 @@ class Input(Config):
         return [to_text(option) for option in self.options]
 
 
-def _spaced(option: Json) -> str:
+def _collapse_spaces(option: Json) -> str:
     """Browsers rewrite the line breaks in what they send."""
     return " ".join(to_text(option).split())
 
@@ -168,7 +170,7 @@ def _number(given: Json) -> Json:
 
 
 def _boolean(given: Json) -> Json:
-    value = _TICKS.get(given) if type(given) is str else given
+    value = _CHECKBOX_VALUES.get(given) if type(given) is str else given
     if type(value) is not bool:
         raise ValueError("This must be true or false")
     return value
@@ -220,21 +222,21 @@ class BadInputs(Invalid):
     """`fields` has a message for each field at fault."""
 
     def __init__(self, fields: dict[str, str]) -> None:
-        said = " ".join(f"{name}: {message}" for name, message in fields.items())
+        text = " ".join(f"{name}: {message}" for name, message in fields.items())
         listed = [{"field": name, "message": message} for name, message in fields.items()]
-        super().__init__(said, "invalid_input", fields=listed)
+        super().__init__(text, "invalid_input", fields=listed)
         self.fields = fields
 
 
 def _cleaned(inputs: Iterable[Input], read: Callable[[Input], Json]) -> dict[str, Json]:
-    values, faults = {}, {}
+    values, errors = {}, {}
     for each in inputs:
         try:
             values[each.name] = each.clean(read(each))
-        except ValueError as fault:
-            faults[each.name] = f"{fault}."
-    if faults:
-        raise BadInputs(faults)
+        except ValueError as error:
+            errors[each.name] = f"{error}."
+    if errors:
+        raise BadInputs(errors)
     return values
 
 
@@ -263,7 +265,11 @@ def from_form(inputs: Sequence[Input], typed: Typed) -> dict[str, Json]:
 
     def read(field: Input) -> Json:
         values = list(typed.get(field.name, ()))
-        if field.type == "boolean" and field.required and not (values and _TICKS.get(values[0])):
+        if (
+            field.type == "boolean"
+            and field.required
+            and not (values and _CHECKBOX_VALUES.get(values[0]))
+        ):
             raise ValueError("Tick this to go on")
         return values if field.type == "multiselect" else next(iter(values), None)
 

@@ -1,4 +1,4 @@
-"""What a step can answer, and what is recorded of it."""
+"""What a step can return, and the journal entry that records it."""
 
 from dataclasses import dataclass
 from typing import Literal, TypeAlias, get_args
@@ -62,7 +62,7 @@ class Changes(Struct, omit_defaults=True):
 
 @dataclass(slots=True)
 class Result:
-    """For a step that has more to say than its output."""
+    """A step's output, with an outlet other than `done` or with changes to the run."""
 
     output: Json
     outlet: str = "done"

@@ -14,7 +14,7 @@ from headrace.engine.declarations.inputs import Inputs
 MAX_RECIPIENTS = 100
 
 
-def _listed(value: Json) -> Json:
+def _as_list(value: Json) -> Json:
     return [] if value is None or value == "" else value if type(value) is list else [value]
 
 
@@ -37,7 +37,7 @@ def _recipient(text: str) -> str:
 
 def groups_in(raw: Json, within: str = "") -> Iterator[tuple[str, str, str]]:
     """The notification groups that a config's `to` names outright."""
-    for each in _listed(raw.get("to") if type(raw) is dict else None):
+    for each in _as_list(raw.get("to") if type(raw) is dict else None):
         if type(each) is str and is_slug(each):
             yield "notification group", each, f"{within}to"
 
@@ -48,12 +48,12 @@ def _title(text: str) -> str:
     return title
 
 
-LISTED = BeforeValidator(_listed)
-_SOME = (Field(max_length=MAX_RECIPIENTS), LISTED)
-Mailboxes = Annotated[list[Annotated[str, AfterValidator(_mailbox)]], *_SOME]
+LISTED = BeforeValidator(_as_list)
+_LIMITED_LIST = (Field(max_length=MAX_RECIPIENTS), LISTED)
+Mailboxes = Annotated[list[Annotated[str, AfterValidator(_mailbox)]], *_LIMITED_LIST]
 Address = Annotated[str, AfterValidator(_address)]
-Addresses = Annotated[list[Address], *_SOME]
-Recipients = Annotated[list[Annotated[str, AfterValidator(_recipient)]], *_SOME]
+Addresses = Annotated[list[Address], *_LIMITED_LIST]
+Recipients = Annotated[list[Annotated[str, AfterValidator(_recipient)]], *_LIMITED_LIST]
 """Addresses in lower case, and the names of notification groups."""
 Title = Annotated[Text, Field(max_length=500), AfterValidator(_title)]
 MARKDOWN = Hint(mode="markdown", widget="multiline")
@@ -84,8 +84,8 @@ class Button(Config):
     """Lets required fields stay empty, as a refusal might."""
 
 
-def _named(value: Json) -> Json:
+def _from_name(value: Json) -> Json:
     return {"name": value} if type(value) is str else value
 
 
-Buttons = Annotated[list[Annotated[Button, BeforeValidator(_named)]], Field(max_length=10)]
+Buttons = Annotated[list[Annotated[Button, BeforeValidator(_from_name)]], Field(max_length=10)]

@@ -2,7 +2,7 @@
 
 import builtins
 import inspect
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias, TypeVar, cast
@@ -11,9 +11,11 @@ from pydantic import BaseModel, Field, TypeAdapter, create_model
 
 from headrace.base.data import Json
 from headrace.base.discovery import import_all
-from headrace.engine.declarations.fields import Hint, hints_of, over_trigger
+from headrace.engine.declarations.fields import PLAIN, Hint, hints_of, over_trigger
 from headrace.engine.declarations.outcomes import Result
 from headrace.engine.declarations.trigger_config import TriggerConfig
+from headrace.engine.expressions.references import Reference, references_in
+from headrace.engine.expressions.templates import Mode, Place, templates_in
 
 if TYPE_CHECKING:
     from headrace.base.database import Transaction
@@ -68,6 +70,17 @@ class Declaration:
     @cached_property
     def output_schema(self) -> dict[str, Json]:
         return TypeAdapter(self.output).json_schema()
+
+    def templates(self, raw: Raw) -> Iterator[tuple[Place, str, Mode]]:
+        """Every string of a config that is evaluated, with its place and how it is read."""
+        for key, value in raw.items():
+            mode = self.hints.get(key, PLAIN).mode
+            for place, text in templates_in(value, mode, (key,)):
+                yield place, text, mode if len(place) == 1 else "text"
+
+    def references(self, raw: Raw) -> Iterator[Reference]:
+        for _, text, mode in self.templates(raw):
+            yield from references_in(text, mode)
 
 
 @dataclass(kw_only=True)
@@ -155,25 +168,25 @@ _WHEN: Any = (
 HIDDEN_STEPS: dict[str, StepType] = {}
 
 
-class _Listed(dict[str, StepType]):
+class _StepTypes(dict[str, StepType]):
     """Indexing also finds the hidden steps, so that a run of any flow can be read."""
 
     def __missing__(self, name: str) -> StepType:
         return HIDDEN_STEPS[name]
 
 
-_STEPS = _Listed()
+_STEPS = _StepTypes()
 _TRIGGERS: dict[str, TriggerType] = {}
 
 
-def _named(name: str, source: Any) -> dict[str, Any]:
+def _defaults(name: str, source: Any) -> dict[str, Any]:
     title = name.replace("_", " ").capitalize()
     return {"type": name, "title": title, "help": inspect.getdoc(source) or ""}
 
 
 def step_type(run: Callable[..., Any], **options: Any) -> StepType:
     config = next(iter(inspect.signature(run).parameters.values())).annotation
-    return StepType(run=run, config=config, **_named(run.__name__.rstrip("_"), run) | options)
+    return StepType(run=run, config=config, **_defaults(run.__name__.rstrip("_"), run) | options)
 
 
 def step(**options: Any) -> Callable[[F], F]:
@@ -194,7 +207,7 @@ def trigger(name: str, **options: Any) -> Callable[[M], M]:
         # It has no source, and the search for one is slow.
         plain: Any = {"__doc__": config.__doc__, "__config__": {"use_attribute_docstrings": False}}
         full = create_model(config.__name__, __base__=config, when=_WHEN, **plain)
-        _TRIGGERS[name] = TriggerType(config=cast(M, full), **_named(name, config) | options)
+        _TRIGGERS[name] = TriggerType(config=cast(M, full), **_defaults(name, config) | options)
         return config
 
     return declare
@@ -203,7 +216,7 @@ def trigger(name: str, **options: Any) -> Callable[[M], M]:
 @cache
 def step_types() -> dict[str, StepType]:
     import_all("steps")
-    return _Listed(sorted(_STEPS.items()))
+    return _StepTypes(sorted(_STEPS.items()))
 
 
 @cache

@@ -35,11 +35,11 @@ def names_in(text: str) -> list[str]:
     return list(map(_name, MARKER.findall(text)))
 
 
-def _changed(value: Json, place: Place, change: Callable[[Json], Json]) -> Json:
+def replace_at(value: Json, place: Place, change: Callable[[Json], Json]) -> Json:
     if not place:
         return change(value)
     copy = value.copy()
-    copy[place[0]] = _changed(value[place[0]], place[1:], change)
+    copy[place[0]] = replace_at(value[place[0]], place[1:], change)
     return copy
 
 
@@ -51,21 +51,21 @@ def _joined(secrets: Mapping[str, str] | None, rendered: Json) -> str:
 
 
 class Markers:
-    """Those of one checked config."""
+    """The secret markers of one checked config."""
 
     def __init__(self, raw: dict[str, Json]) -> None:
         self._texts = dict(marked_in(raw))
         self.names = sorted({name for text in self._texts.values() for name in names_in(text)})
 
-    def apart(self, raw: dict[str, Json]) -> Json:
-        """The config to compile."""
+    def split(self, raw: dict[str, Json]) -> Json:
+        """The config to compile: each template is split into a list around its markers."""
         for place, text in self._texts.items():
             if is_template(text):
-                raw = _changed(raw, place, MARKER.split)
+                raw = replace_at(raw, place, MARKER.split)
         return raw
 
-    def together(self, rendered: dict[str, Json], secrets: Mapping[str, str] | None) -> Json:
-        """An input as its step takes it: with the secrets, or else still with their markers."""
+    def join(self, rendered: dict[str, Json], secrets: Mapping[str, str] | None) -> Json:
+        """Rejoin what `split` parted, putting in the secrets if they are given."""
         for place in self._texts:
-            rendered = _changed(rendered, place, partial(_joined, secrets))
+            rendered = replace_at(rendered, place, partial(_joined, secrets))
         return rendered

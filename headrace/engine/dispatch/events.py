@@ -1,15 +1,60 @@
-"""Events: a name and a payload that start the enabled flows of one Solution that listen."""
+"""Starts the flows that have no caller: those that listen to an event, a flow or the clock."""
 
 from headrace.base import data
 from headrace.base.data import Json
-from headrace.base.database import Transaction
-from headrace.engine.dispatch.listeners import listeners, start_triggered_run
+from headrace.base.database import Row, Sql, Transaction
+from headrace.base.errors import Invalid
+from headrace.engine.flows.versions import Target
 from headrace.engine.runs.engine import Engine
 from headrace.engine.runs.record import Context
 from headrace.engine.runs.requests import RunRequest
+from headrace.engine.runs.screening import Filtered, failed_at_start
+from headrace.engine.runs.starting import enqueue
 from headrace.tenants.access import member_scope, narrow
 from headrace.tenants.scope import Person, Scope
 from headrace.tenants.solutions import solutions_of
+
+MAX_CHAIN = 10
+RUN_FAILED = "event:run.failed"
+
+_LISTENERS = Sql("""
+SELECT deployed_id, stamp, paused FROM flows
+WHERE solution_id = :solution_id AND listens_to = :topic ORDER BY slug
+""")
+
+
+async def target_of(engine: Engine, flow: Row) -> Target:
+    return Target(
+        await engine.versions.get(flow["deployed_id"]), flow["stamp"], True, flow["paused"]
+    )
+
+
+async def listeners(engine: Engine, tx: Transaction, scope: Scope, topic: str) -> list[Target]:
+    rows = await _LISTENERS.all(tx, solution_id=scope.solution.id, topic=topic)
+    return [await target_of(engine, row) for row in rows]
+
+
+async def start_triggered_run(
+    engine: Engine, tx: Transaction, target: Target, request: RunRequest
+) -> str | None:
+    """Returns the run's id, or None if `when` is false. A refusal is stored as a failed run."""
+    chain = request.context.chain
+    if len(chain) > MAX_CHAIN and chain[-1] != RUN_FAILED:
+        links = " → ".join(topic.partition(":")[2] for topic in chain)
+        cause = f"Events and linked flows can set each other off {MAX_CHAIN} deep: {links}."
+        request = failed_at_start(request, "chain_too_deep", cause)
+    try:
+        return await enqueue(engine, tx, target, request)
+    except Filtered:
+        return None
+    except Invalid as refusal:
+        if refusal.code == "not_found":
+            return None
+        if refusal.code != "missing_key":
+            raise
+        return await enqueue(
+            engine, tx, target, failed_at_start(request, refusal.code, refusal.message)
+        )
 
 
 async def raise_event(
@@ -23,19 +68,19 @@ async def raise_event(
     key: str | None = None,
     key_only: bool = False,
 ) -> list[str]:
-    """Queue the listeners' runs as part of `tx`, and give their ids. `cause` is the context of
-    the run that raises it; a test's starts nothing. A repeated `key` gives the runs
-    that it started the first time; with `key_only`, even for another payload."""
+    """Queue a run in `tx` for each of the Solution's flows that listen, and return their ids.
+    `cause` is the context of the run that raises the event; a test run starts nothing. A repeated
+    `key` returns the first time's runs; with `key_only`, even for another payload."""
     data.weigh(payload, "The event's payload")
     data.check_size(len(data.encode(payload)), "The event's payload")
     topic, cause = f"event:{name}", cause or Context()
     if cause.test:
         return []
     context = Context(caller=caller, chain=[*cause.chain, topic], restored=cause.restored)
-    launch = RunRequest("event", payload, context, key and f"{name}/{key}", key_only=key_only)
+    request = RunRequest("event", payload, context, key and f"{name}/{key}", key_only=key_only)
     targets = await listeners(engine, tx, scope, topic)
     return [
-        run for target in targets if (run := await start_triggered_run(engine, tx, target, launch))
+        run for target in targets if (run := await start_triggered_run(engine, tx, target, request))
     ]
 
 

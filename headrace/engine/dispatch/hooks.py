@@ -7,8 +7,7 @@ from headrace.base.database import Sql, Transaction
 from headrace.base.errors import Invalid
 from headrace.engine.declarations.outcomes import SUCCEEDED
 from headrace.engine.dispatch import reconciler, trigger_state
-from headrace.engine.dispatch.events import raise_event
-from headrace.engine.dispatch.listeners import FAILURE, listeners, start_triggered_run
+from headrace.engine.dispatch.events import RUN_FAILED, listeners, raise_event, start_triggered_run
 from headrace.engine.flows.document import Document
 from headrace.engine.flows.flow_hooks import before_delete, on_change, on_publish
 from headrace.engine.flows.publishing import deployed_document
@@ -26,81 +25,79 @@ before_delete(trigger_state.remove_subscription)
 periodic(every=0.002)(reconciler.fire_schedules)
 periodic(every=1)(reconciler.check_watchers)
 
-_AWAIT = Sql("""
+_WAIT_FOR_RUNS = Sql("""
 INSERT INTO linked_turns (run_id, parent_run_id, position, payload, context)
 SELECT id, :parent_run_id, :position, :payload, :context FROM open_runs WHERE id = ANY(:ids::uuid[])
 ON CONFLICT (run_id, parent_run_id) DO UPDATE SET position = excluded.position RETURNING run_id
 """)
 _ENDED = Sql("DELETE FROM linked_turns WHERE run_id = :id RETURNING *")
 _LOCK = Sql("SELECT pg_advisory_xact_lock(hashtextextended('linked ' || :id, 0))")
-_AWAITED = Sql("SELECT FROM linked_turns WHERE parent_run_id = :id LIMIT 1")
+_STILL_WAITING = Sql("SELECT FROM linked_turns WHERE parent_run_id = :id LIMIT 1")
 
 
 def _order(child: Target) -> int:
     return int(getattr(child.version.trigger, "order", 0))
 
 
-async def _next_turn(
-    engine: Engine, tx: Transaction, scope: Scope, launch: RunRequest, after: int
+async def _start_next_children(
+    engine: Engine, tx: Transaction, scope: Scope, request: RunRequest, after: int
 ) -> None:
-    """Start the children with the lowest order above `after`. The launch's key is the parent's
+    """Start the children with the lowest order above `after`. The request's key is the parent's
     run, so a parent that is retried and ends again starts no child twice."""
-    found = await listeners(engine, tx, scope, launch.context.chain[-1])
+    found = await listeners(engine, tx, scope, request.context.chain[-1])
     children = sorted((child for child in found if _order(child) > after), key=_order)
-    for position, together in groupby(children, _order):
+    for position, group in groupby(children, _order):
         runs = [
-            run
-            for child in together
-            if (run := await start_triggered_run(engine, tx, child, launch))
+            run for child in group if (run := await start_triggered_run(engine, tx, child, request))
         ]
-        if position < _order(children[-1]) and await _AWAIT.all(
+        if position < _order(children[-1]) and await _WAIT_FOR_RUNS.all(
             tx,
             ids=runs,
-            parent_run_id=launch.key,
+            parent_run_id=request.key,
             position=position,
-            payload=data.encode(launch.payload),
-            context=data.encode(launch.context),
+            payload=data.encode(request.payload),
+            context=data.encode(request.context),
         ):
             return
 
 
 @on_completion(None)
-async def start_linked_flows(engine: Engine, tx: Transaction, ending: EndedRun) -> None:
-    run = ending.run
-    if run.status in SUCCEEDED and not ending.context.test:
+async def start_linked_flows(engine: Engine, tx: Transaction, ended: EndedRun) -> None:
+    run = ended.run
+    if run.status in SUCCEEDED and not ended.context.test:
         caller = {"flow": run.flow, "run_id": run.id, "status": run.status, "tags": []}
-        context = Context(caller=caller, chain=[*ending.context.chain, f"flow:{run.flow}"])
-        context.restored = ending.context.restored
+        context = Context(caller=caller, chain=[*ended.context.chain, f"flow:{run.flow}"])
+        context.restored = ended.context.restored
         output = run.response.body if run.response else None
-        launch = RunRequest(
+        request = RunRequest(
             "linked", {} if output is None else output, context, run.id, key_only=True
         )
-        await _next_turn(engine, tx, ending.version.scope, launch, -1)
+        await _start_next_children(engine, tx, ended.version.scope, request, -1)
 
 
-@on_completion(lambda ending: ending.run.trigger == "linked")
-async def pass_the_turn(engine: Engine, tx: Transaction, ending: EndedRun) -> None:
-    for turn in await _ENDED.all(tx, id=ending.run.id):
+@on_completion(lambda ended: ended.run.trigger == "linked")
+async def continue_linked_order(engine: Engine, tx: Transaction, ended: EndedRun) -> None:
+    for turn in await _ENDED.all(tx, id=ended.run.id):
         parent = turn["parent_run_id"]
         await _LOCK.all(tx, id=parent)
-        if await _AWAITED.first(tx, id=parent) is None:
+        if await _STILL_WAITING.first(tx, id=parent) is None:
             payload, context = data.decode(turn["payload"]), decode_context(turn["context"])
-            launch = RunRequest("linked", payload, context, parent, key_only=True)
-            await _next_turn(engine, tx, ending.version.scope, launch, turn["position"])
+            request = RunRequest("linked", payload, context, parent, key_only=True)
+            await _start_next_children(engine, tx, ended.version.scope, request, turn["position"])
 
 
-def _is_news(ending: EndedRun) -> bool:
-    """What the event itself set off does not raise it again, or handlers would feed each other."""
+def _raises_run_failed(ended: EndedRun) -> bool:
+    """A run that `run.failed` started does not raise it again, or handlers could loop."""
     return (
-        ending.run.status == "error"
-        and not ending.context.test
-        and FAILURE not in ending.context.chain
+        ended.run.status == "error"
+        and not ended.context.test
+        and RUN_FAILED not in ended.context.chain
     )
 
 
-@on_completion(_is_news)
-async def announce_failure(engine: Engine, tx: Transaction, ending: EndedRun) -> None:
-    run, scope = ending.run, ending.version.scope
+@on_completion(_raises_run_failed)
+async def raise_run_failed(engine: Engine, tx: Transaction, ended: EndedRun) -> None:
+    run, scope = ended.run, ended.version.scope
     error = run.error and {key: getattr(run.error, key) for key in ("code", "message", "step")}
     payload = {
         "run_id": run.id,
@@ -111,7 +108,7 @@ async def announce_failure(engine: Engine, tx: Transaction, ending: EndedRun) ->
         "error": error,
         "url": f"{scope.platform.base_url}{scope.path}/runs/{run.id}",
     }
-    cause = Context(chain=ending.context.chain, restored=ending.context.restored)
+    cause = Context(chain=ended.context.chain, restored=ended.context.restored)
     await raise_event(engine, tx, scope, "run.failed", payload, cause)
 
 

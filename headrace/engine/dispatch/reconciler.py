@@ -17,7 +17,7 @@ from headrace.base.errors import Refusal
 from headrace.base.names import digest
 from headrace.engine.declarations.outcomes import StepError
 from headrace.engine.declarations.trigger_config import Poll, Subscription, TriggerContext
-from headrace.engine.dispatch.listeners import start_triggered_run, target_of
+from headrace.engine.dispatch.events import start_triggered_run, target_of
 from headrace.engine.dispatch.trigger_state import (
     BATCH_SIZE,
     PLAN,
@@ -202,7 +202,7 @@ class _Check:
     def _wait(self) -> float | None:
         """Seconds until the next check, or None if only a change to the flow calls for one."""
         if self.error:
-            return self._target.version.trigger.retry_interval
+            return float(self._target.version.trigger.retry_interval)
         waits = [self._poll.interval] if self._poll else []
         if self._subscription and self._subscription.renew_at:
             waits.append(self._subscription.renew_at - self._engine.platform.clock.now())

@@ -27,7 +27,7 @@ class TriggerState(SQLModel, table=True):
     """How many checks in a row have failed."""
 
 
-class PassedOver(SQLModel, table=True):
+class SkipCount(SQLModel, table=True):
     """How often a flow's trigger made no run, on purpose."""
 
     __tablename__ = "passed_over"
@@ -39,7 +39,7 @@ class PassedOver(SQLModel, table=True):
     last_at: Timestamp = moment()
 
 
-class LinkedTurn(SQLModel, table=True):
+class LinkedWait(SQLModel, table=True):
     """A linked run that flows later in the order are waiting for."""
 
     __tablename__ = "linked_turns"

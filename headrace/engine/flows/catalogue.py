@@ -18,7 +18,7 @@ from headrace.engine.declarations.registry import (
 from headrace.engine.expressions.library import functions
 from headrace.engine.flows.document import Policy
 
-_STRANGE = {"icon": "circle-question-mark", "group": "", "outlets": ["done"], "writes": False}
+_UNKNOWN_TYPE = {"icon": "circle-question-mark", "group": "", "outlets": ["done"], "writes": False}
 
 
 @cache
@@ -26,7 +26,7 @@ def schema_of(model: type[BaseModel]) -> dict[str, Json]:
     return model.model_json_schema()
 
 
-def _look(kind: Declaration, raw: Raw) -> dict[str, Json]:
+def _appearance(kind: Declaration, raw: Raw) -> dict[str, Json]:
     look = {"title": kind.title, "icon": kind.icon}
     if not isinstance(kind, StepType):
         return look | {"group": "Triggers", "outlets": ["done"], "writes": False}
@@ -35,7 +35,7 @@ def _look(kind: Declaration, raw: Raw) -> dict[str, Json]:
 
 
 def _entry(kind: Declaration) -> dict[str, Json]:
-    return _look(kind, {}) | {
+    return _appearance(kind, {}) | {
         "type": kind.type,
         "help": kind.help,
         "also": kind.also if isinstance(kind, StepType) else "",
@@ -51,11 +51,11 @@ def _entry(kind: Declaration) -> dict[str, Json]:
 def catalogue() -> dict[str, Json]:
     """Steps come in the palette's order. Outlets are those of a step with no config yet."""
     steps = sorted(step_types().values(), key=lambda kind: (GROUPS.index(kind.group), kind.title))
-    told = ("name", "signature", "group", "help", "example")
+    fields = ("name", "signature", "group", "help", "example")
     return {
         "steps": list(map(_entry, steps)),
         "triggers": list(map(_entry, trigger_types().values())),
-        "functions": [{key: getattr(each, key) for key in told} for each in functions().values()],
+        "functions": [{key: getattr(each, key) for key in fields} for each in functions().values()],
         "policy": schema_of(Policy),
     }
 
@@ -66,9 +66,9 @@ def object_or_empty(value: Json) -> dict[str, Json]:
 
 def boxes_in(document: Json) -> Iterator[tuple[str, Declaration | None, dict[str, Json]]]:
     """The id, declaration and content of the trigger and each step, however broken the draft."""
-    whole = object_or_empty(document)
+    root = object_or_empty(document)
     for name, given in (
-        object_or_empty(whole.get("steps")) | {"trigger": whole.get("trigger")}
+        object_or_empty(root.get("steps")) | {"trigger": root.get("trigger")}
     ).items():
         kinds: Mapping[str, Declaration] = trigger_types() if name == "trigger" else step_types()
         box = object_or_empty(given)
@@ -83,15 +83,15 @@ def config_of(box: dict[str, Json]) -> Raw:
 def looks_of(document: Json) -> dict[str, Json]:
     """How to draw each box: its type's title and icon, its outlets, and whether it writes."""
     return {
-        name: _look(kind, config_of(box))
+        name: _appearance(kind, config_of(box))
         if kind
-        else _STRANGE | {"title": str(box.get("type") or "No type")[:80]}
+        else _UNKNOWN_TYPE | {"title": str(box.get("type") or "No type")[:80]}
         for name, kind, box in boxes_in(document)
     }
 
 
 def previews_of(document: Json) -> dict[str, list[str]]:
-    """What each declaration has to say about its config, where that is valid."""
+    """The preview sentences of each step or trigger whose config is valid."""
     previews = {}
     for name, kind, box in boxes_in(document):
         try:

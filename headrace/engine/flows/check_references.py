@@ -1,4 +1,4 @@
-"""Checks what expressions read: that it can have run by then, and has such a field."""
+"""Checks each reference in an expression: that its step can have run, and has such a field."""
 
 from collections.abc import Iterator
 from functools import cache, reduce
@@ -13,7 +13,6 @@ from headrace.engine.declarations.registry import StepType, step_types
 from headrace.engine.expressions.env import ExpressionError
 from headrace.engine.expressions.references import Reference, references
 from headrace.engine.expressions.templates import pieces
-from headrace.engine.flows.check_config import templates_of
 from headrace.engine.flows.document import RESERVED, Document
 from headrace.engine.flows.topology import EACH, Topology
 
@@ -22,7 +21,7 @@ def _object(*keys: str) -> dict[str, Json]:
     return {"properties": {key: {} for key in keys}}
 
 
-_PASS = _object("item", "index")
+_LOOP_ITEM = _object("item", "index")
 FIXED_ROOTS = {
     "run": _object("id", "flow", "version", "attempt", "queued_at", "url", "caller"),
     "request": _object("method", "headers", "query", "params"),
@@ -30,41 +29,45 @@ FIXED_ROOTS = {
 
 
 class ReferenceCheck:
-    def __init__(self, document: Document, shape: Topology) -> None:
-        self.steps, self.shape = document.steps, shape
+    def __init__(self, document: Document, topology: Topology) -> None:
+        self.steps, self.topology = document.steps, topology
         self.kinds: dict[str, StepType] = {
             name: step_types()[step.type]
             for name, step in document.steps.items()
             if step.type in step_types() and name not in RESERVED
         }
-        self.bits = {name: 1 << index for index, name in enumerate(shape.order)}
+        self.bits = {name: 1 << index for index, name in enumerate(topology.order)}
         self.certain = self._certain()
-        self.raced = cache(self._raced)
+        self.set_concurrently = cache(self._set_concurrently)
         self.suggest = cache(lambda name: suggest(name, [*self.steps, *RESERVED]))
 
     def problems(self) -> Iterator[Problem]:
         for name, kind in self.kinds.items():
             if name not in self.bits or not self.steps[name].active:
                 continue
-            for place, text, mode in templates_of(kind, self.steps[name].config):
+            for place, text, mode in kind.templates(self.steps[name].config):
                 try:
                     trees = [piece for piece in pieces(text, mode) if not isinstance(piece, str)]
                 except ExpressionError:
                     continue
-                later, field = kind.hints.get(str(place[0]), PLAIN).deferred, ("config", *place)
+                deferred, field = kind.hints.get(str(place[0]), PLAIN).deferred, ("config", *place)
                 for tree in trees:
                     for reference in references(tree):
-                        yield from self._check(name, dotted(field), later, reference)
+                        yield from self._check(name, dotted(field), deferred, reference)
 
-    def _check(self, name: str, field: str, later: bool, ref: Reference) -> Iterator[Problem]:
+    def _check(self, name: str, field: str, deferred: bool, ref: Reference) -> Iterator[Problem]:
         if not ref.keys:
             message = f"{ref.text} names no source. Start with $.trigger, $.vars or a step's id."
             yield error("bad_reference", name, field, message)
             return
-        root, loops = str(ref.keys[0]), self.shape.loops[name]
-        around = (*loops, name) if later else loops
+        root, loops = str(ref.keys[0]), self.topology.loops[name]
+        enclosing = (*loops, name) if deferred else loops
         schema: dict[str, Json] = {}
-        if root == "vars" and ref.keys[1:] and any(ref.keys[1] in self.raced(n) for n in around):
+        if (
+            root == "vars"
+            and ref.keys[1:]
+            and any(ref.keys[1] in self.set_concurrently(n) for n in enclosing)
+        ):
             message = (
                 f"Passes that run at once each set {ref.text} without seeing the others'. "
                 "Use the Loop's collect instead."
@@ -72,45 +75,43 @@ class ReferenceCheck:
             yield warning("shared_variable", name, field, message)
         if root in RESERVED:
             schema = FIXED_ROOTS.get(root, {})
-        elif root in around:
-            schema, kind = _PASS, self.kinds[root]
+        elif root in enclosing:
+            schema, kind = _LOOP_ITEM, self.kinds[root]
             if "over" in kind.hints and not kind.pass_end and "over" not in self.steps[root].config:
                 message = f"{ref.text}: there is an item only when 'over' gives a list."
                 yield error("bad_reference", name, field, message)
-        elif cause := self._why_unseen(name, around, root):
+        elif cause := self._why_unreadable(name, enclosing, root):
             yield error("bad_reference", name, field, f"{ref.text}: {cause}")
         else:
             schema = self.kinds[root].output_schema if root in self.kinds else {}
             if "properties" in schema:
                 schema = schema | {"properties": schema["properties"] | {"error": {}}}
-            if not ref.guarded and not self._surely_ran(root, name):
+            has_run = self.steps[root].active and self.certain[name] & self.bits[root]
+            if not ref.guarded and not has_run:
                 message = (
                     f"'{root}' may be skipped, which would fail this step. Add ?? and a fallback."
                 )
                 yield warning("may_be_skipped", name, field, f"{ref.text}: {message}")
-        if cause := _lacks(schema, ref):
+        if cause := _missing_field(schema, ref):
             yield error("unknown_field", name, field, f"{ref.text}: {cause}")
 
-    def _why_unseen(self, name: str, around: tuple[str, ...], root: str) -> str | None:
+    def _why_unreadable(self, name: str, enclosing: tuple[str, ...], root: str) -> str | None:
         if root not in self.steps:
             return f"there is no step '{root}'.{self.suggest(root)}"
-        inside = self.shape.loops.get(root, ())
-        if inside != around[: len(inside)]:
+        inside = self.topology.loops.get(root, ())
+        if inside != enclosing[: len(inside)]:
             return f"'{root}' is inside the Loop '{inside[-1]}'. Use the Loop's collect."
-        if root not in self.shape.ancestors[name] and inside[-1:] != (name,):
+        if root not in self.topology.ancestors[name] and inside[-1:] != (name,):
             return f"'{root}' does not lead to this step, so it cannot have run by now."
         return None
 
-    def _surely_ran(self, root: str, name: str) -> bool:
-        return self.steps[root].active and bool(self.certain[name] & self.bits[root])
-
     def _certain(self) -> dict[str, int]:
         """For each step, the set (as bits) of steps that have surely run whenever it does."""
-        shape, bits = self.shape, self.bits
+        topology, bits = self.topology, self.bits
         follows: dict[str, dict[str, int]] = {}
         always: dict[str, int] = {}
-        for name in reversed(shape.order):
-            box = shape.boxes[name]
+        for name in reversed(topology.order):
+            box = topology.boxes[name]
             outlets = self.kinds[name].outlets_for(box.config) if name in self.kinds else ("done",)
             follows[name] = {
                 outlet: reduce(or_, (always.get(t, 0) for t in box.next.get(outlet, ())), 0)
@@ -120,30 +121,32 @@ class ReferenceCheck:
             ways = [mask for outlet, mask in follows[name].items() if outlet != EACH]
             always[name] = bits[name] | (reduce(and_, ways) if ways else 0)
         certain = {"trigger": 0}
-        for name in shape.order[1:]:
+        for name in topology.order[1:]:
             ways = [
                 certain[source] | bits[source] | follows[source][outlet]
-                for source in shape.sources[name]
-                for outlet in shape.targets[source][name]
+                for source in topology.sources[name]
+                for outlet in topology.targets[source][name]
             ]
             certain[name] = reduce(and_, ways) | follows[name].get(EACH, 0)
             kind = self.kinds.get(name)
-            if kind and kind.needs and kind.needs(shape.boxes[name].config):
-                seen = (shape.ancestors[source] | {source} for source in shape.sources[name])
-                for step in shape.ancestors[name] - reduce(and_, seen):
+            if kind and kind.needs and kind.needs(topology.boxes[name].config):
+                seen = (topology.ancestors[source] | {source} for source in topology.sources[name])
+                for step in topology.ancestors[name] - reduce(and_, seen):
                     certain[name] &= ~bits[step]
         return certain
 
-    def _raced(self, loop: str) -> set[str]:
+    def _set_concurrently(self, loop: str) -> set[str]:
         """The variables set by the passes of a Loop that runs several at once."""
         if self.steps[loop].config.get("concurrency", 1) == 1:
             return set()
-        inside = (self.steps[name] for name in self.shape.order if loop in self.shape.loops[name])
+        inside = (
+            self.steps[name] for name in self.topology.order if loop in self.topology.loops[name]
+        )
         named = (step.config.get(key) for step in inside for key in ("values", "save"))
         return {name for names in named if type(names) is dict for name in names}
 
 
-def _lacks(schema: dict[str, Json], ref: Reference) -> str | None:
+def _missing_field(schema: dict[str, Json], ref: Reference) -> str | None:
     """Why the schema has no such path, if it can tell."""
     definitions = schema.get("$defs", {})
     for key in ref.keys[1:]:
@@ -155,9 +158,6 @@ def _lacks(schema: dict[str, Json], ref: Reference) -> str | None:
         elif key in (known := schema["properties"]):
             schema = known[key]
         else:
-            return f"there is no field '{key}'.{suggest(key, known) or _listed(known)}"
+            hint = suggest(key, known) or f" It has: {', '.join(known)}."
+            return f"there is no field '{key}'.{hint}"
     return None
-
-
-def _listed(known: dict[str, Json]) -> str:
-    return f" It has: {', '.join(known)}."

@@ -14,8 +14,7 @@ from headrace.engine.declarations.field_errors import dotted, problem_from
 from headrace.engine.declarations.registry import Declaration, StepType, step_types, trigger_types
 from headrace.engine.expressions.templates import Place, expression_lengths
 from headrace.engine.flows.catalogue import boxes_in, config_of
-from headrace.engine.flows.check_config import check_config, templates_of
-from headrace.engine.flows.check_limit import COUNTS_AS_ONE, is_below_one
+from headrace.engine.flows.check_config import check_config
 from headrace.engine.flows.check_references import ReferenceCheck
 from headrace.engine.flows.document import MAX_STEPS, RESERVED, STEP_ID, Box, Document, Step
 from headrace.engine.flows.formats import FLOW_FORMAT
@@ -25,6 +24,12 @@ MAX_LOOP_DEPTH = 10
 MAX_EXPRESSIONS = 200_000
 MAX_ERRORS = 100
 _UNKNOWN = "(missing)"
+COUNTS_AS_ONE = warning(
+    "limit_below_one",
+    None,
+    "settings.max_concurrent",
+    "A limit below 1 counts as 1, and only a flow that already has it can be published. Write 1.",
+)
 
 
 def check(raw: dict[str, Json]) -> list[Problem]:
@@ -49,7 +54,7 @@ def past_a_limit(raw: dict[str, Json]) -> Problem | None:
         (text, mode)
         for _, kind, box in boxes_in(raw)
         if kind
-        for _, text, mode in templates_of(kind, config_of(box))
+        for _, text, mode in kind.templates(config_of(box))
     ]
     if sum(len(text) for text, _ in texts) <= MAX_EXPRESSIONS:
         return None
@@ -66,41 +71,41 @@ def _problems(raw: dict[str, Json]) -> Iterator[Problem]:
     for name, box in [("trigger", document.trigger), *document.steps.items()]:
         yield from _check_box(document, name, box)
     yield from _declared_warnings(document)
-    if is_below_one(document):
+    if document.settings.limit_is_below_one:
         yield COUNTS_AS_ONE
     if document.settings.continue_after_cancelled and document.settings.repeat_until_stopped:
         message = "With 'repeat_until_stopped', a cancelled child then no longer stops the repeats."
         yield warning("endless_repeat", None, "settings.continue_after_cancelled", message)
     try:
-        shape = Topology(document)
+        topology = Topology(document)
     except CycleError as cycle:
-        ring = cycle.args[1]
-        message = f"These steps form a cycle: {' → '.join(ring)}. Use a Loop to repeat."
-        yield error("cycle", ring[0], "next", message)
+        path = cycle.args[1]
+        message = f"These steps form a cycle: {' → '.join(path)}. Use a Loop to repeat."
+        yield error("cycle", path[0], "next", message)
     else:
-        yield from _check_shape(shape)
-        yield from ReferenceCheck(document, shape).problems()
+        yield from _check_topology(topology)
+        yield from ReferenceCheck(document, topology).problems()
 
 
 def parse_leniently(raw: dict[str, Json]) -> tuple[Document, list[Problem]]:
-    """The document without the parts that are out of shape, and a problem for each of those."""
+    """The document without its malformed parts, and a problem for each of those."""
     raw = FLOW_FORMAT.upgraded(raw)
     try:
         return Document.model_validate(raw), []
     except ValidationError as invalid:
-        faults = invalid.errors()
+        details = invalid.errors()
     problems: list[Problem] = []
-    faulty = set()
-    for fault in faults:
-        place = fault["loc"]
+    invalid_places = set()
+    for detail in details:
+        place = detail["loc"]
         depth = 1 if place[0] == "trigger" else 2 if place[0] == "steps" and place[1:] else 0
-        faulty.add(place[: depth + 1])
+        invalid_places.add(place[: depth + 1])
         if len(problems) < MAX_ERRORS:
             step = str(place[depth - 1]) if depth else None
             in_policy = depth and place[depth : depth + 1] == ("policy",)
-            found = problem_from(Document, fault, "bad_policy" if in_policy else "bad_value", step)
+            found = problem_from(Document, detail, "bad_policy" if in_policy else "bad_value", step)
             problems.append(error(found.code, step, dotted(place[depth:]) or None, found.message))
-    kept = _without(raw, faulty, ())
+    kept = _without(raw, invalid_places, ())
     typeless = {"type": _UNKNOWN}
     kept["name"] = kept.get("name", "Untitled")
     kept["trigger"] = typeless | kept.get("trigger", {})
@@ -110,7 +115,7 @@ def parse_leniently(raw: dict[str, Json]) -> tuple[Document, list[Problem]]:
 
 
 def _without(value: Json, places: set[Place], at: Place) -> Json:
-    """No place is deeper than a step's key."""
+    """The value without these places, none of which is deeper than a step's key."""
     if type(value) is not dict or len(at) == 3:
         return value
     return {k: _without(v, places, (*at, k)) for k, v in value.items() if (*at, k) not in places}
@@ -189,14 +194,14 @@ def _check_policy(
         yield warning(code, name, f"policy.{field}", message)
 
 
-def _check_shape(shape: Topology) -> Iterator[Problem]:
-    for name, box in shape.boxes.items():
-        if name not in shape.sources:
+def _check_topology(topology: Topology) -> Iterator[Problem]:
+    for name, box in topology.boxes.items():
+        if name not in topology.sources:
             yield warning("unreachable", name, None, "Nothing leads to this step: it never runs.")
             continue
-        sources, loops = shape.sources[name], shape.loops[name]
+        sources, loops = topology.sources[name], topology.loops[name]
         for source in sources:
-            if shape.loops_via(source, name) != {loops}:
+            if topology.loops_via(source, name) != {loops}:
                 message = (
                     f"'{name}' is in the body of the Loop '{loops[-1]}', so '{source}' cannot "
                     "lead to it from outside. Go on from the Loop's 'done' outlet."

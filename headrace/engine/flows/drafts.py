@@ -1,4 +1,4 @@
-"""A flow's draft: saved as it is, problems and all."""
+"""Creating, saving and deleting flows. A draft is saved even if it has problems."""
 
 import secrets
 
@@ -70,7 +70,8 @@ async def list_flows(
 async def save_draft(
     scope: Scope, slug: str, document: dict[str, Json], revision: int | None = None
 ) -> tuple[Flow, list[Problem]]:
-    """Create or replace. With `revision`, only if nobody has saved since (0: not at all)."""
+    """Create or replace a draft. With `revision`, only if that is still the current one; 0 means
+    that the flow must be new."""
     checked_slug(slug)
     document = FLOW_FORMAT.upgraded(document)
     name, draft = name_of(document, slug), data.encode(document)

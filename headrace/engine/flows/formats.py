@@ -27,7 +27,7 @@ class Format:
         return len(self.upgrades) + 1
 
     def upgraded(self, document: Json) -> Json:
-        """Anything but a document of an older format is given back as it is."""
+        """Upgrade a document of an older format. Anything else is returned unchanged."""
         number = document.get("format", 1) if type(document) is dict else None
         if type(number) is not int or not 1 <= number < self.current:
             return document
@@ -36,7 +36,7 @@ class Format:
         return self.marked(document)
 
     def marked(self, document: dict[str, Json]) -> dict[str, Json]:
-        """For a document that is written in the current format."""
+        """Add the `format` key to a document that is written in the current format."""
         return document | {"format": self.current} if self.upgrades else document
 
     def checked(self, number: int) -> int:

@@ -1,5 +1,6 @@
 """A checked flow, compiled once for running. Nothing here changes afterwards."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,6 +12,7 @@ from headrace.engine.declarations.outcomes import StepError
 from headrace.engine.declarations.registry import Raw, StepType, step_types
 from headrace.engine.declarations.secret_markers import Markers
 from headrace.engine.expressions.env import Evaluate
+from headrace.engine.expressions.references import Reference
 from headrace.engine.expressions.templates import compile_object, compile_repeated, compile_value
 from headrace.engine.flows.document import Document, Policy, Step
 from headrace.engine.flows.topology import EACH, Topology
@@ -22,27 +24,27 @@ CLOSER = ":pass"
 class Action:
     """A step's function with its compiled config."""
 
-    __slots__ = ("_later", "_validate", "kind", "markers", "raw", "render")
+    __slots__ = ("_deferred", "_validate", "kind", "markers", "raw", "render")
 
     def __init__(self, kind: StepType, raw: Raw) -> None:
         self.kind, self.raw = kind, raw
-        compiled, self._later = {}, {}
+        compiled, self._deferred = {}, {}
         self.markers = Markers(raw)
-        for key, value in self.markers.apart(raw).items():
+        for key, value in self.markers.split(raw).items():
             if (hint := kind.hints[key]).deferred:
-                self._later[key] = compile_repeated(value, hint.mode)
+                self._deferred[key] = compile_repeated(value, hint.mode)
             else:
                 compiled[key] = compile_value(value, hint.mode)
         self.render: Evaluate = compile_object(compiled)
-        """Gives the step's input: its config with the expressions evaluated."""
+        """Returns the step's input: its config with the expressions evaluated."""
         kind.config.model_rebuild()
         self._validate = kind.config.__pydantic_validator__.validate_python
 
     def config(self, rendered: dict[str, Json], secrets: dict[str, str] | None = None) -> Any:
         if self.markers.names:
-            rendered = self.markers.together(rendered, secrets)
+            rendered = self.markers.join(rendered, secrets)
         try:
-            return self._validate(rendered | self._later if self._later else rendered)
+            return self._validate(rendered | self._deferred if self._deferred else rendered)
         except ValidationError as invalid:
             fault = invalid.errors()[0]
             message = f"{dotted(fault['loc'])}: {explain(self.kind.config, fault)}"
@@ -76,6 +78,10 @@ class Node(Origin):
     """Whether a Join that does not wait for all leads here."""
     body: "Body | None" = None
 
+    def references(self) -> Iterable[Reference]:
+        """What the step reads from its run's data."""
+        return self.action.kind.references(self.action.raw) if self.active else ()
+
 
 @dataclass(slots=True, eq=False)
 class Body:
@@ -94,19 +100,19 @@ class Graph:
         self.run_title = compile_value(title) if title else None
         when = document.trigger.config.get("when")
         self.when = compile_value(when, "formula") if when else None
-        shape = Topology(document)
+        topology = Topology(document)
         self.nodes: dict[str, Node] = {}
-        for name in shape.order[1:]:
-            self.nodes[name] = self._node(shape, name, document.steps[name])
+        for name in topology.order[1:]:
+            self.nodes[name] = self._node(topology, name, document.steps[name])
         for name, node in self.nodes.items():
-            self._connect(shape, node, exclude=EACH if node.action.kind.pass_end else None)
+            self._connect(topology, node, exclude=EACH if node.action.kind.pass_end else None)
             if make_closer := node.action.kind.pass_end:
-                origin = self._connect(shape, Origin(name), only=EACH)
-                node.body = Body(origin, len(shape.body(name)))
+                origin = self._connect(topology, Origin(name), only=EACH)
+                node.body = Body(origin, len(topology.body(name)))
                 if closing := make_closer(node.action.raw):
                     node.body.closer = Node(name + CLOSER, action=Action(*closing), policy=Policy())
-        size = sum(not shape.loops[name] for name in self.nodes)
-        self.body = Body(self._connect(shape, Origin("trigger")), size)
+        size = sum(not topology.loops[name] for name in self.nodes)
+        self.body = Body(self._connect(topology, Origin("trigger")), size)
         self.holders = [node for node in self.nodes.values() if node.action.kind.free]
         self.detaches = any(
             step.type == "subflow" and step.config.get("wait", True) is not True
@@ -115,8 +121,8 @@ class Graph:
         """Whether it may start a child and not wait for it."""
         self.idle = not any(node.active for node in self.nodes.values())
 
-    def _node(self, shape: Topology, name: str, step: Step) -> Node:
-        kind, sources = step_types()[step.type], shape.sources[name]
+    def _node(self, topology: Topology, name: str, step: Step) -> Node:
+        kind, sources = step_types()[step.type], topology.sources[name]
         before = [self.nodes[source] for source in sources if source in self.nodes]
         return Node(
             name,
@@ -126,19 +132,23 @@ class Graph:
             connected=frozenset(outlet for outlet, following in step.next.items() if following),
             sources=tuple(before),
             incoming=len(sources),
-            ancestors=shape.ancestors[name],
-            loops=shape.loops[name],
+            ancestors=topology.ancestors[name],
+            loops=topology.loops[name],
             needs=kind.needs(step.config) if kind.needs else 0,
             gated=len(sources) > 1 or kind.needs is not None,
             after_race=any(node.needs or node.after_race for node in before),
         )
 
     def _connect(
-        self, shape: Topology, origin: Origin, only: str | None = None, exclude: str | None = None
+        self,
+        topology: Topology,
+        origin: Origin,
+        only: str | None = None,
+        exclude: str | None = None,
     ) -> Origin:
         origin.edges = [
             (self.nodes[target], frozenset(outlets))
-            for target, outlets in shape.targets[origin.id].items()
+            for target, outlets in topology.targets[origin.id].items()
             if (only in outlets if only else exclude not in outlets)
         ]
         origin.last = all(target.needs for target, _ in origin.edges)

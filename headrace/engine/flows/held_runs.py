@@ -38,7 +38,7 @@ class HeldRuns(TypedDict):
 
 
 async def hold_queued_runs(tx: Transaction, flow: Flow, exempt: Iterable[str] = ()) -> None:
-    """Make the flow's open runs subject to admission, which lets through those that may go."""
+    """Make the flow's open runs go through admission, which applies its pause and limit."""
     await _HOLD.all(tx, id=flow.id, exempt=["test", *exempt])
 
 

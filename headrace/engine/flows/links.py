@@ -1,4 +1,5 @@
-"""What a flow names in its Solution: checked against the Solution, and kept for "used by"."""
+"""The resources and Variables that a flow names: checked against its Solution, and recorded
+for "used by" lists."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,14 +13,30 @@ from headrace.base.data import Json
 from headrace.base.database import Transaction
 from headrace.base.names import AGENT, suggest
 from headrace.base.problems import MissingResource, Problem, error, warning
+from headrace.engine.declarations.field_errors import dotted
 from headrace.engine.declarations.registry import HIDDEN_STEPS, step_types, trigger_types
-from headrace.engine.flows.check_limit import BELOW_ONE, COUNTS_AS_ONE, is_below_one
-from headrace.engine.flows.check_variables import check_variables, variables_of
-from headrace.engine.flows.checker import check, parse_leniently, past_a_limit
+from headrace.engine.declarations.secret_markers import PERSONAL, marked_in, names_in
+from headrace.engine.expressions.references import references_in
+from headrace.engine.flows.checker import (
+    COUNTS_AS_ONE,
+    MAX_ERRORS,
+    check,
+    parse_leniently,
+    past_a_limit,
+)
 from headrace.engine.flows.document import MAX_SUBFLOW_DEPTH, Document
 from headrace.engine.flows.flow_hooks import on_check
 from headrace.engine.flows.tables import Flow, FlowLink, FlowVersion
 from headrace.tenants.scope import Scope
+from headrace.tenants.variables.names import is_name
+from headrace.tenants.variables.tables import Variable
+
+_BELOW_ONE = error(
+    "bad_value",
+    None,
+    "settings.max_concurrent",
+    "This must be at least 1. For no limit, leave it out; to hold runs, pause the flow.",
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,17 +70,17 @@ def links_of(document: Document) -> Iterator[Link]:
 async def check_within(
     scope: Scope, tx: Transaction, slug: str, raw: dict[str, Json]
 ) -> list[Problem]:
-    """The checker's problems, and those that only the Solution can reveal. Errors first."""
+    """The checker's problems, and those that depend on the Solution. Errors come first."""
     if too_large := past_a_limit(raw):
         return [too_large]
     problems = check(raw)
     document = parse_leniently(raw)[0]
-    if is_below_one(document):
+    if document.settings.limit_is_below_one:
         was_published = await _was_published_below_one(scope, tx, slug)
         problems = [each for each in problems if each != COUNTS_AS_ONE]
-        problems.append(COUNTS_AS_ONE if was_published else BELOW_ONE)
+        problems.append(COUNTS_AS_ONE if was_published else _BELOW_ONE)
     problems += await check_links(scope, tx, slug, document)
-    problems += await check_variables(scope, tx, document)
+    problems += await _check_variables(scope, tx, document)
     for hook in on_check:
         problems += await hook(scope, tx, document)
     return sorted(problems, key=lambda problem: problem.severity)
@@ -78,7 +95,8 @@ async def _was_published_below_one(scope: Scope, tx: Transaction, slug: str) -> 
         FlowVersion.flow_id == flow.id, col(FlowVersion.number).is_not(None)
     )
     return any(
-        is_below_one(parse_leniently(data.decode(it))[0]) for it in await tx.orm.exec(published)
+        parse_leniently(data.decode(it))[0].settings.limit_is_below_one
+        for it in await tx.orm.exec(published)
     )
 
 
@@ -91,7 +109,7 @@ async def check_links(
         table = Resource.of_kind(kind)
         slugs = select(table.slug, getattr(table, "type", table.slug))
         found = await tx.orm.exec(slugs.where(table.solution_id == scope.solution.id))
-        known[kind] = {name: its for name, its in found if not name.startswith(AGENT)}
+        known[kind] = {name: type_name for name, type_name in found if not name.startswith(AGENT)}
     for link in links:
         if link.slug not in known[link.kind]:
             hint = suggest(link.slug, known[link.kind])
@@ -113,7 +131,7 @@ async def _check_calls(
 ) -> list[Problem]:
     query = select(Flow.slug, FlowLink.slug).join(FlowLink).where(col(FlowLink.calls))
     edges = await tx.orm.exec(query.where(Flow.solution_id == scope.solution.id))
-    others = [(caller, called) for caller, called in edges if caller != slug]
+    other_calls = [(caller, called) for caller, called in edges if caller != slug]
     deployed = select(Flow.slug, FlowVersion.document).where(
         Flow.solution_id == scope.solution.id,
         col(Flow.slug).in_({link.slug for link in calls}),
@@ -122,16 +140,16 @@ async def _check_calls(
     children = {name: data.decode(encoded) for name, encoded in await tx.orm.exec(deployed)}
 
     @cache
-    def reach(name: str, upward: bool, left: int = MAX_SUBFLOW_DEPTH + 1) -> list[str]:
+    def longest_chain(name: str, upward: bool, left: int = MAX_SUBFLOW_DEPTH + 1) -> list[str]:
         """The longest chain of calls from, or to, a flow; one that meets this flow comes first."""
-        following = [a if upward else b for a, b in others if (b if upward else a) == name]
-        chains = [reach(each, upward, left - 1) for each in following] if left else []
+        following = [a if upward else b for a, b in other_calls if (b if upward else a) == name]
+        chains = [longest_chain(each, upward, left - 1) for each in following] if left else []
         return [name, *max(chains, key=lambda chain: (slug in chain, len(chain)), default=[])]
 
     problems = []
     for link in calls:
-        below, place = reach(link.slug, False), (link.step, link.field)
-        chain = [*reversed(reach(slug, True)), *below]
+        below, place = longest_chain(link.slug, False), (link.step, link.field)
+        chain = [*reversed(longest_chain(slug, True)), *below]
         if slug in below:
             message = f"The flow would call itself: {' → '.join([slug, *below])}."
             problems.append(error("recursive_subflow", *place, message))
@@ -152,8 +170,48 @@ async def _check_calls(
 
 
 async def record_links(tx: Transaction, flow: Flow, document: Document) -> None:
-    """Note what the version that is being deployed uses."""
+    """Record what the version being deployed uses."""
     await tx.orm.exec(delete(FlowLink).where(col(FlowLink.flow_id) == flow.id))
     used = {(link.kind, link.slug, link.calls) for link in links_of(document)}
     used |= {("variable", name, False) for name, *_ in variables_of(document)}
     tx.orm.add_all(FlowLink(flow_id=flow.id, kind=k, slug=s, calls=calls) for k, s, calls in used)
+
+
+def variables_of(document: Document) -> Iterator[tuple[str, bool, str, str]]:
+    """Each use of a Variable: its name, whether it is used as a secret, the step and the field."""
+    for step_id, step in document.steps.items():
+        if not step.active or (kind := step_types().get(step.type)) is None:
+            continue
+        for place, text in marked_in(step.config, ("config",)):
+            for name in names_in(text):
+                if not name.startswith(PERSONAL):
+                    yield name, True, step_id, dotted(place)
+        for place, text, mode in kind.templates(step.config):
+            for reference in references_in(text, mode) if "vars" in text else ():
+                keys = reference.keys
+                name = str(keys[1]) if keys[0] == "vars" and keys[1:] else ""
+                if is_name(name) and name not in document.variables:
+                    yield name, False, step_id, dotted(("config", *place))
+
+
+async def _check_variables(scope: Scope, tx: Transaction, document: Document) -> list[Problem]:
+    if not (uses := list(variables_of(document))):
+        return []
+    query = select(Variable.slug, Variable.secret).where(Variable.solution_id == scope.solution.id)
+    is_secret = dict((await tx.orm.exec(query)).all())
+    problems: list[Problem] = []
+    for name, as_secret, step, field in uses:
+        if as_secret and name not in is_secret:
+            known = filter(is_secret.get, is_secret)
+            hint = suggest(name, known) if len(problems) < MAX_ERRORS else ""
+            message = f"This Solution has no secret '{name}'.{hint}"
+            problems.append(
+                MissingResource(error("boundary", step, field, message), "secret", name)
+            )
+        elif as_secret and not is_secret[name]:
+            message = f"'{name}' is not a secret. Write {{{{ $.vars.{name} }}}}."
+            problems.append(error("not_a_secret", step, field, message))
+        elif not as_secret and is_secret.get(name):
+            message = f"'{name}' is a secret, so it is not in $.vars. Write SECRET::{name}::."
+            problems.append(warning("secret_in_vars", step, field, message))
+    return problems

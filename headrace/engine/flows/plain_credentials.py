@@ -33,7 +33,7 @@ def _names_credential(name: str) -> bool:
 
 
 def _credentials_in(name: str, value: Json) -> list[str]:
-    """Beside a secret or an expression, only what looks like a token is one."""
+    """Next to a secret or an expression, only text that looks like a token counts."""
     if type(value) is str and not _names_credential(name) and not _BEARER.fullmatch(value):
         return []
     if type(value) is list:
@@ -48,7 +48,7 @@ def _credentials_in(name: str, value: Json) -> list[str]:
 
 
 def credentials_in(holder: Json) -> Iterator[tuple[str, str, str]]:
-    """Each credential of a config, an input or an output, after its field and its name there."""
+    """The field, member name and text of each credential in a config, input or output."""
     for field in FIELDS if type(holder) is dict else ():
         if type(members := holder.get(field)) is dict:
             for name, value in members.items():
@@ -67,7 +67,7 @@ def _replaced(value: Json, credential: str) -> Json:
 
 
 def masked(holder: Json) -> Json:
-    """The same object if it has no credential."""
+    """Returns the same object if it holds no credential."""
     for field, name, credential in list(credentials_in(holder)):
         members = holder[field]
         holder = holder | {field: members | {name: _replaced(members[name], credential)}}

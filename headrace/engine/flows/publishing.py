@@ -1,4 +1,4 @@
-"""Versions, and the switches that decide whether and how a flow starts."""
+"""Publishing, deploying, enabling and pausing a flow, and reading its versions."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -29,7 +29,8 @@ async def deployed_document(tx: Transaction, flow: Flow | None) -> Document | No
 
 @asynccontextmanager
 async def changing(scope: Scope, slug: str) -> AsyncIterator[tuple[Transaction, Flow]]:
-    """Every change to how a flow's runs start goes through here, so no process misses it."""
+    """Lock a flow for a change to how its runs start. The new `stamp` tells every process that its
+    cached copy is stale."""
     async with scope.transaction() as tx:
         flow = await scope.load(tx, Flow, slug, lock=True)
         flow.stamp += 1
@@ -52,7 +53,7 @@ async def refuse_invalid(
     return problems
 
 
-def _freeze(scope: Scope, flow: Flow, document: bytes, number: int | None) -> FlowVersion:
+def _new_version(scope: Scope, flow: Flow, document: bytes, number: int | None) -> FlowVersion:
     return FlowVersion(
         solution_id=flow.solution_id,
         flow_id=flow.id,
@@ -64,7 +65,7 @@ def _freeze(scope: Scope, flow: Flow, document: bytes, number: int | None) -> Fl
 
 async def next_version(scope: Scope, tx: Transaction, flow: Flow) -> FlowVersion:
     latest = select(func.max(FlowVersion.number)).where(FlowVersion.flow_id == flow.id)
-    version = _freeze(scope, flow, flow.draft, ((await tx.orm.exec(latest)).one() or 0) + 1)
+    version = _new_version(scope, flow, flow.draft, ((await tx.orm.exec(latest)).one() or 0) + 1)
     tx.orm.add(version)
     return version
 
@@ -77,8 +78,8 @@ def refuse_if_stale(flow: Flow, revision: int | None) -> None:
 async def publish(
     scope: Scope, slug: str, revision: int | None = None, if_changed: bool = False
 ) -> tuple[FlowVersion, list[Problem]]:
-    """Freeze the draft as the next version and deploy it. `revision` is the draft one has seen.
-    With `if_changed`, a draft that is already deployed gives that version."""
+    """Store the draft as the next version and deploy it. `revision` is the draft that the caller
+    saw. With `if_changed`, a draft that is already deployed returns that version."""
     async with changing(scope, slug) as (tx, flow):
         refuse_if_stale(flow, revision)
         problems = await refuse_invalid(scope, tx, slug, data.decode(flow.draft), "published")
@@ -92,7 +93,7 @@ async def publish(
 
 
 async def freeze_for_test(scope: Scope, flow: Flow, document: dict[str, Json]) -> str:
-    """Gives the id of an unnumbered version with this content."""
+    """Returns the id of an unnumbered version with this content."""
     async with scope.transaction() as tx:
         await refuse_invalid(scope, tx, flow.slug, document, "tested")
         return await unnumbered(scope, tx, flow, data.encode(document))
@@ -106,7 +107,7 @@ async def unnumbered(scope: Scope, tx: Transaction, flow: Flow, encoded: bytes) 
     )
     if found := (await tx.orm.exec(same)).first():
         return found
-    tx.orm.add(version := _freeze(scope, flow, encoded, None))
+    tx.orm.add(version := _new_version(scope, flow, encoded, None))
     return version.id
 
 
@@ -130,7 +131,7 @@ async def get_version(scope: Scope, flow: Flow, number: int) -> FlowVersion:
 
 
 async def deployed_numbers(scope: Scope, flows: list[Flow]) -> dict[str, int | None]:
-    """By flow id, for those that are published."""
+    """The deployed version's number by flow id, for the flows that are published."""
     deployed = col(FlowVersion.id).in_([flow.deployed_id for flow in flows if flow.deployed_id])
     async with scope.transaction() as tx:
         query = select(FlowVersion.flow_id, FlowVersion.number).where(deployed)
@@ -159,7 +160,7 @@ async def _deploy(scope: Scope, tx: Transaction, flow: Flow, version: FlowVersio
 async def set_paused(
     scope: Scope, slug: str, paused: bool, scheduled: ScheduledRuns = "all"
 ) -> Flow:
-    """`scheduled` is for resuming."""
+    """`scheduled` says which held scheduled runs to keep on resuming."""
     async with changing(scope, slug) as (tx, flow):
         if paused:
             await hold_queued_runs(tx, flow)

@@ -14,7 +14,7 @@ Priority: TypeAlias = Literal["highest", "high", "regular", "low", "lowest"]
 PRIORITIES: tuple[Priority, ...] = get_args(Priority)
 MAX_REPEATS = 1000
 Limit = Annotated[int, Field(le=1_000_000, json_schema_extra={"minimum": 1}), WHOLE]
-"""The minimum is held by `check_limit`."""
+"""The checker enforces the minimum, since a stored version may hold a lower number."""
 _PATH = re.compile(r"\$\.(trigger|request)")
 
 
@@ -121,4 +121,6 @@ class Saving(Config):
 
 
 class Settings(Saving, Alerting, Running):
-    pass
+    @property
+    def limit_is_below_one(self) -> bool:
+        return self.max_concurrent is not None and self.max_concurrent < 1

@@ -1,7 +1,4 @@
-"""A flow document as text. YAML (1.2) and JSON mean the same.
-
-Where a problem's place is in a flow file.
-"""
+"""Reads a flow document from YAML 1.2 or JSON, and finds the line of a problem in it."""
 
 import json
 import re
@@ -86,7 +83,7 @@ def _read_json(text: str) -> Json:
 
 
 def _refuse_repeat(text: str, key: str) -> NoReturn:
-    """The JSON reader tells no place, but the YAML reader, which also reads JSON, does."""
+    """The JSON parser reports no position, so the YAML parser is asked for it."""
     try:
         read_yaml(text.replace("\t", " "))
     except Unreadable as unreadable:

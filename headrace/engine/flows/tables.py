@@ -50,7 +50,7 @@ class Flow(Resource, table=True):
 
     name: str
     name_key: str
-    """The name without regard to case."""
+    """The name, case-folded."""
     draft: bytes = document_column(FLOW_FORMAT)
     revision: int = 0
     """Counts saves of the draft."""
@@ -68,7 +68,7 @@ class Flow(Resource, table=True):
     hook_address: str = Field(unique=True)
     hook_secret: bytes = sealed_column()
     form_address: str = Field(unique=True)
-    """Apart from the webhook's, because a standing form's address is handed to many people."""
+    """Separate from the webhook's, because a form's address is handed to many people."""
 
 
 class FlowVersion(SQLModel, table=True):

@@ -19,13 +19,15 @@ class Topology:
                 for target in filter(document.steps.__contains__, following):
                     self.targets[name].setdefault(target, set()).add(outlet)
 
-        every: dict[str, list[str]] = {name: [] for name in self.boxes}
+        all_sources: dict[str, list[str]] = {name: [] for name in self.boxes}
         for name, targets in self.targets.items():
             for target in targets:
-                every[target].append(name)
+                all_sources[target].append(name)
         reached = self.reach(["trigger"])
-        self.order = [name for name in TopologicalSorter(every).static_order() if name in reached]
-        self.sources = {name: [s for s in every[name] if s in reached] for name in self.order}
+        self.order = [
+            name for name in TopologicalSorter(all_sources).static_order() if name in reached
+        ]
+        self.sources = {name: [s for s in all_sources[name] if s in reached] for name in self.order}
 
         self.ancestors: dict[str, frozenset[str]] = {}
         self.loops: dict[str, tuple[str, ...]] = {"trigger": ()}
@@ -49,10 +51,10 @@ class Topology:
 
     def loops_via(self, source: str, target: str) -> set[tuple[str, ...]]:
         """The Loops that `target` would be in, by each connection from `source`."""
-        around = self.loops[source]
+        enclosing = self.loops[source]
         repeats = self.boxes[source].type == "loop"
         return {
-            (*around, source) if repeats and outlet == EACH else around
+            (*enclosing, source) if repeats and outlet == EACH else enclosing
             for outlet in self.targets[source][target]
         }
 

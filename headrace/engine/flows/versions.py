@@ -48,7 +48,7 @@ class Version:
 
 @dataclass(frozen=True, slots=True)
 class Target:
-    """What a run would start on, as of the flow's `stamp`."""
+    """The version that a new run would use, and the flow's switches as of its `stamp`."""
 
     version: Version
     stamp: int | None
@@ -68,7 +68,7 @@ class Versions:
         )
 
     async def variables(self, target: Target) -> dict[str, Json]:
-        """The Solution's. Changing one moves the stamp of all its flows."""
+        """The Solution's Variables. Changing one changes the stamp of all its flows."""
         if target.stamp is None:
             return await values_of(target.version.scope)
         key = target.version.flow_id, target.stamp
@@ -106,7 +106,8 @@ class Versions:
         return Target(await self.get(row["deployed_id"]), *row[1:])
 
     async def like(self, version: Version) -> Target:
-        """Where another run like one of this version would start: a test stays on its draft."""
+        """The target for a rerun or child of this version: the deployed one, unless it is a
+        test."""
         if version.number is None:
             return Target(version, None, True, False)
         return await self.deployed(version.scope, version.flow)

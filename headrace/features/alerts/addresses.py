@@ -32,7 +32,8 @@ async def set_for_solution(scope: Scope, emails: list[str]) -> None:
 
 
 async def in_charge(on: Executor, scope: Scope) -> list[str]:
-    """A new tenant's token works before its owner has taken up the invitation."""
+    """The owners and admins, or else the invited owner: a new tenant's token works before its
+    invitation is accepted."""
     rows = await _IN_CHARGE.all(on, tenant_id=scope.tenant.id, within=scope.solution.id)
     return [row[0] for row in rows or await _FIRST_OWNER.all(on, tenant_id=scope.tenant.id)]
 

@@ -1,4 +1,4 @@
-"""The first alert of a kind goes at once; those that follow it go as one digest."""
+"""The first alert of a kind is sent at once; those that follow it are sent as one digest."""
 
 import msgspec
 

@@ -1,14 +1,18 @@
-"""Raises alerts: as runs end, as digests fall due, and when a flow has gone silent."""
+"""Raises alerts: when runs end, when digests fall due, and when no run has succeeded in time."""
 
 from headrace.base.batches import Batch
 from headrace.base.database import Row, Sql, Transaction
 from headrace.engine.declarations.outcomes import SUCCEEDED
-from headrace.engine.dispatch.listeners import target_of
+from headrace.engine.dispatch.events import target_of
+from headrace.engine.flows.document import Document
+from headrace.engine.flows.flow_hooks import on_change
+from headrace.engine.flows.tables import Flow
 from headrace.engine.runs.completion import EndedRun, on_completion
 from headrace.engine.runs.engine import Engine
 from headrace.engine.runs.periodic import periodic
 from headrace.engine.runs.reading import get_run
-from headrace.features.alerts import digests, mails, production, silences
+from headrace.features.alerts import digests, mails, production
+from headrace.tenants.scope import Scope
 
 _AWAIT_ANSWER = Sql("""
 INSERT INTO late_writes (run_id, due_at) VALUES (:id, clock_now() + interval '65 seconds')
@@ -27,46 +31,65 @@ SELECT FROM alert_bursts WHERE due_at <= clock_now()
 UNION ALL SELECT FROM expected_successes WHERE due_at <= clock_now()
 UNION ALL SELECT FROM late_writes WHERE due_at <= clock_now() LIMIT 1
 """)
+_WATCH = Sql("""
+INSERT INTO expected_successes AS e (flow_id, seconds, since, due_at)
+VALUES (:id, :seconds, clock_now(), clock_now() + make_interval(secs => :seconds))
+ON CONFLICT (flow_id) DO UPDATE SET seconds = excluded.seconds,
+    due_at = CASE WHEN e.due_at IS NOT NULL THEN e.since + excluded.seconds * interval '1 s' END
+""")
+_UNWATCH = Sql("DELETE FROM expected_successes WHERE flow_id = :id")
+_SUCCEEDED = Sql("""
+UPDATE expected_successes SET since = :at, due_at = :at + seconds * interval '1 s'
+WHERE flow_id = :flow_id AND since < :at
+""")
+_OVERDUE = Sql("""
+SELECT e.flow_id, e.seconds, e.since, f.deployed_id, f.stamp, f.paused
+FROM expected_successes e JOIN flows f ON f.id = e.flow_id
+WHERE due_at <= clock_now() AND e.flow_id <> ALL(:skip::uuid[])
+ORDER BY due_at LIMIT 100 FOR UPDATE OF e SKIP LOCKED
+""")
+_REPORTED = Sql("UPDATE expected_successes SET due_at = NULL WHERE flow_id = :flow_id")
+_SILENCES = Batch("The alert about the silence of flow")
 _LATE_WRITES = Batch("The alert about the unanswered write of run")
 
 
-def _is_wanted(ending: EndedRun) -> bool:
-    return ending.run.status in ending.version.graph.settings.notify_on
+def _status_alerts(ended: EndedRun) -> bool:
+    return ended.run.status in ended.version.graph.settings.notify_on
 
 
-@on_completion(lambda end: (_is_wanted(end) or end.run.unresolved > 0) and not end.context.test)
-async def raise_alert(engine: Engine, tx: Transaction, ending: EndedRun) -> None:
-    run = ending.run
-    if not _is_wanted(ending) and run.progress and run.progress.underway:
+@on_completion(lambda end: (_status_alerts(end) or end.run.unresolved > 0) and not end.context.test)
+async def raise_alert(engine: Engine, tx: Transaction, ended: EndedRun) -> None:
+    run = ended.run
+    if not _status_alerts(ended) and run.progress and run.progress.underway:
         await _AWAIT_ANSWER.all(tx, id=run.id)
     else:
-        await digests.alert(engine, tx, ending.version, run)
+        await digests.alert(engine, tx, ended.version, run)
 
 
-def _fails_in_production(ending: EndedRun) -> bool:
+def _fails_in_production(ended: EndedRun) -> bool:
     return (
-        ending.version.graph.settings.production
-        and (ending.run.status == "error" or ending.run.unresolved > 0)
-        and not ending.context.test
+        ended.version.graph.settings.production
+        and (ended.run.status == "error" or ended.run.unresolved > 0)
+        and not ended.context.test
     )
 
 
 @on_completion(_fails_in_production)
-async def show_platform_admin(engine: Engine, tx: Transaction, ending: EndedRun) -> None:
-    await production.note_failure(tx, ending.run)
+async def record_production_failure(engine: Engine, tx: Transaction, ended: EndedRun) -> None:
+    await production.note_failure(tx, ended.run)
 
 
-def _was_expected(ending: EndedRun) -> bool:
+def _is_expected_success(ended: EndedRun) -> bool:
     return (
-        ending.version.graph.settings.expect_success_every is not None
-        and ending.run.status in SUCCEEDED
-        and not ending.context.test
+        ended.version.graph.settings.expect_success_every is not None
+        and ended.run.status in SUCCEEDED
+        and not ended.context.test
     )
 
 
-@on_completion(_was_expected)
-async def end_silence(engine: Engine, tx: Transaction, ending: EndedRun) -> None:
-    await silences.note_success(tx, ending.version.flow_id, ending.run.ended_at)
+@on_completion(_is_expected_success)
+async def record_success(engine: Engine, tx: Transaction, ended: EndedRun) -> None:
+    await _SUCCEEDED.all(tx, flow_id=ended.version.flow_id, at=ended.run.ended_at)
 
 
 @periodic(every=2)
@@ -79,13 +102,6 @@ async def post_due_alerts(engine: Engine) -> None:
             await post(engine, tx)
 
 
-async def _post_silences(engine: Engine, tx: Transaction) -> None:
-    async def post(row: Row) -> None:
-        await mails.post_silence(tx, await target_of(engine, row), row["seconds"], row["since"])
-
-    await silences.report_overdue(tx, post)
-
-
 async def _post_late_writes(engine: Engine, tx: Transaction) -> None:
     async def post(run_id: str) -> None:
         if row := await _NEVER_ANSWERED.first(tx, id=run_id):
@@ -94,3 +110,25 @@ async def _post_late_writes(engine: Engine, tx: Transaction) -> None:
 
     late = await _LATE.all(tx, skip=_LATE_WRITES.backing_off())
     await _LATE_WRITES.each({run_id: run_id for (run_id,) in late}, post, tx)
+
+
+@on_change
+async def update_expected_success(
+    scope: Scope, tx: Transaction, flow: Flow, document: Document
+) -> None:
+    """Start, change or stop watching for `expect_success_every`."""
+    can_start = flow.enabled or not document.trigger_config().needs_enabling
+    if can_start and (seconds := document.settings.expect_success_every):
+        await _WATCH.all(tx, id=flow.id, seconds=seconds)
+    else:
+        await _UNWATCH.all(tx, id=flow.id)
+
+
+async def _post_silences(engine: Engine, tx: Transaction) -> None:
+    async def report_once(silence: Row) -> None:
+        await _REPORTED.all(tx, flow_id=silence["flow_id"])
+        target = await target_of(engine, silence)
+        await mails.post_silence(tx, target, silence["seconds"], silence["since"])
+
+    overdue = await _OVERDUE.all(tx, skip=_SILENCES.backing_off())
+    await _SILENCES.each({row["flow_id"]: row for row in overdue}, report_once, tx)

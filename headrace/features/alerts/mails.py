@@ -1,4 +1,4 @@
-"""What an alert says, and posting it."""
+"""Writes alert emails and queues them."""
 
 import logging
 from html import escape

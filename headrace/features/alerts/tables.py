@@ -1,4 +1,4 @@
-"""Who is alerted, what they have yet to be told, and what is being watched."""
+"""Alert addresses, pending digests, and the deadlines that raise alerts."""
 
 from sqlalchemy import ARRAY, Column, Text
 from sqlmodel import Field, SQLModel

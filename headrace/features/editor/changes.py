@@ -13,8 +13,21 @@ State: TypeAlias = Literal["added", "removed", "changed"]
 Raw: TypeAlias = dict[str, Json]
 
 _ABSENT = object()
-_BLANK: Raw = {"title": "", "note": "", "active": True, "config": {}, "policy": {}, "next": {}}
-_BLANK_FLOW: Raw = {"description": "", "labels": [], "variables": {}, "settings": {}, "notes": []}
+_STEP_DEFAULTS: Raw = {
+    "title": "",
+    "note": "",
+    "active": True,
+    "config": {},
+    "policy": {},
+    "next": {},
+}
+_FLOW_DEFAULTS: Raw = {
+    "description": "",
+    "labels": [],
+    "variables": {},
+    "settings": {},
+    "notes": [],
+}
 _ORDERED = ("config", "variables", "input", "response")
 """Below these the keys are the user's own, and their order shows in results."""
 
@@ -67,7 +80,7 @@ def compare(old: Raw | None, new: Raw) -> Changes:
             steps.append(StepChange(name, "changed", fields))
     both = [name for name in after if name in before]
     moved = old is not None and _layout(old, before, both) != _layout(new, after, both)
-    return Changes(list(differences(_about(old or {}), _about(new), ())), steps, moved)
+    return Changes(list(differences(_flow_fields(old or {}), _flow_fields(new), ())), steps, moved)
 
 
 def overlay(old: Raw, new: Raw) -> Raw:
@@ -101,18 +114,17 @@ def _outlets(box: Raw) -> dict[str, list[str]]:
     }
 
 
-def _stated(value: Raw, blank: Raw, *left_out: str) -> Raw:
-    """Without the keys that say nothing."""
+def _without_defaults(value: Raw, defaults: Raw, *left_out: str) -> Raw:
     return {
         key: item
         for key, item in value.items()
-        if key not in left_out and item is not None and not data.same(item, blank.get(key))
+        if key not in left_out and item is not None and not data.same(item, defaults.get(key))
     }
 
 
 def _behaviour(box: Raw) -> Raw:
     outlets = {outlet: ", ".join(targets) for outlet, targets in _outlets(box).items()}
-    return _stated(box | {"next": outlets}, _BLANK, "position")
+    return _without_defaults(box | {"next": outlets}, _STEP_DEFAULTS, "position")
 
 
 def _notes(document: Raw) -> list[Raw]:
@@ -120,9 +132,9 @@ def _notes(document: Raw) -> list[Raw]:
     return list(map(object_or_empty, notes)) if type(notes) is list else []
 
 
-def _about(document: Raw) -> Raw:
+def _flow_fields(document: Raw) -> Raw:
     texts = [note.get("text", "") for note in _notes(document)]
-    return _stated(document | {"notes": texts}, _BLANK_FLOW, "trigger", "steps")
+    return _without_defaults(document | {"notes": texts}, _FLOW_DEFAULTS, "trigger", "steps")
 
 
 def _layout(document: Raw, boxes: dict[str, Raw], names: list[str]) -> list[Json]:

@@ -10,7 +10,7 @@ from headrace.tenants.scope import Scope
 
 
 async def choices_of(scope: Scope, kind: str) -> list[dict[str, str]]:
-    """The slug, name and type of each, by name. The slug stands in for what it has not."""
+    """The slug, name and type of each, sorted by name. A missing name or type is the slug."""
     declared = [*step_types().values(), *trigger_types().values()]
     named = {hint.names for each in declared for hint in each.hints.values()} | {"saved query"}
     if not kind or kind not in named:

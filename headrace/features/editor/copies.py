@@ -18,7 +18,7 @@ from headrace.features.fact_bases.bases import create_fact_base
 from headrace.features.files.stores import found_or_made
 from headrace.tenants.scope import Scope
 
-_STEM = 180
+_MAX_BASE_NAME = 180
 """Leaves room in a name for "(copy)" and a number."""
 
 
@@ -37,8 +37,8 @@ async def create_flow(
 
 
 async def from_template(scope: Scope, slug: str) -> tuple[Flow, list[Problem]]:
-    """Makes the File Stores and Fact Bases that it names. A Connection needs someone's
-    credentials, so it is left as a problem of the draft."""
+    """Also creates the File Stores and Fact Bases that the template names. A missing Connection
+    needs credentials, so it stays a problem of the draft."""
     for link in links_of(Document.model_validate(document := example(slug))):
         if link.kind == "file store":
             await found_or_made(scope, link.slug)
@@ -50,7 +50,7 @@ async def from_template(scope: Scope, slug: str) -> tuple[Flow, list[Problem]]:
 def _free_name(name: str, taken: set[str]) -> str:
     if name.casefold() not in taken:
         return name
-    numbered = (f"{name[: _STEM + 10]} {number}" for number in count(2))
+    numbered = (f"{name[: _MAX_BASE_NAME + 10]} {number}" for number in count(2))
     return next(each for each in numbered if each.casefold() not in taken)
 
 
@@ -60,11 +60,13 @@ async def duplicate(
     """A copy of the draft, or of a version, as the draft of a new flow."""
     flow = await drafts.get_flow(scope, slug)
     document = await document_of(scope, flow, version)
-    return await create_flow(scope, document | {"name": f"{flow.name[:_STEM]} (copy)"}, name)
+    return await create_flow(
+        scope, document | {"name": f"{flow.name[:_MAX_BASE_NAME]} (copy)"}, name
+    )
 
 
 async def document_of(scope: Scope, flow: Flow, version: int | None) -> dict[str, Json]:
-    """A version's, or else the draft."""
+    """The document of a version, or else the draft."""
     frozen = None if version is None else await publishing.get_version(scope, flow, version)
     return readable(scope, frozen.document if frozen else flow.draft)
 

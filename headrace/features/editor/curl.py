@@ -22,7 +22,7 @@ _DATA = {"data", "data-raw", "data-binary", "data-ascii", "data-urlencode", "jso
 _AS_HEADER = {"user-agent": "User-Agent", "cookie": "Cookie", "referer": "Referer"}
 _WITH_VALUE = {*_DATA, *_AS_HEADER, "request", "header", "form", "form-string", "user", "url"}
 _WITH_VALUE |= {"oauth2-bearer", "output", "max-time", "connect-timeout", "write-out", "retry"}
-_NOT_KEPT = {
+_IGNORED_OPTIONS = {
     "location": "Redirects are not followed.",
     "insecure": "Certificates are always checked.",
     "max-time": "Set the time limit under Retry & error handling.",
@@ -110,15 +110,15 @@ def read_curl(line: str) -> tuple[Raw, list[str]]:
         url, headers["Authorization"] = bare, "Basic …"
     if "get" in given:
         query, sent = "&".join(filter(None, [query, *sent])), []
-    usual = "HEAD" if "head" in given else "POST" if sent or parts else "GET"
-    config: Raw = {"method": given.get("request", usual).upper(), "url": url}
+    default_method = "HEAD" if "head" in given else "POST" if sent or parts else "GET"
+    config: Raw = {"method": given.get("request", default_method).upper(), "url": url}
     if (fields := _fields(query)) is None:
         config["url"] += f"?{query}"
     body = _body("&".join(sent), headers, "json" in given) if sent else {}
     if parts:
-        _take_type(headers)
+        _pop_content_type(headers)
         body = {"body": _grouped(parts), "body_type": "multipart"}
-    notes = [note for name, note in _NOT_KEPT.items() if name in given]
+    notes = [note for name, note in _IGNORED_OPTIONS.items() if name in given]
     notes += _hide_credentials(headers)
     config |= {key: value for key, value in (("query", fields), ("headers", headers)) if value}
     return config | body, notes
@@ -140,13 +140,13 @@ def _fields(text: str) -> dict[str, Json] | None:
     return _grouped(pairs) if text[:1] not in ("{", "[", "<") else None
 
 
-def _take_type(headers: dict[str, str]) -> str | None:
+def _pop_content_type(headers: dict[str, str]) -> str | None:
     found = [headers.pop(name) for name in list(headers) if name.lower() == "content-type"]
     return found[-1] if found else None
 
 
 def _body(text: str, headers: dict[str, str], is_json: bool) -> Raw:
-    declared = _take_type(headers) or ("application/json" if is_json else _FORM)
+    declared = _pop_content_type(headers) or ("application/json" if is_json else _FORM)
     media = declared.partition(";")[0].strip().lower()
     if media == _FORM and (fields := _fields(text)):
         return {"body": fields, "body_type": "form"}

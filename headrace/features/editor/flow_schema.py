@@ -17,7 +17,7 @@ from headrace.engine.flows.document import MAX_STEPS, RESERVED, STEP_ID, Documen
 
 _SCALAR = {"type": ["string", "number", "boolean", "null"]}
 _EXPRESSION = {"type": "string", "pattern": r"\{\{"}
-_ABOUT = ("title", "description", "default")
+_ANNOTATIONS = ("title", "description", "default")
 
 
 class _AsWritten(GenerateJsonSchema):
@@ -39,25 +39,25 @@ class _AsWritten(GenerateJsonSchema):
 def _or_expression(schema: Json) -> Json:
     if type(schema) is not dict or schema.get("x-fixed") or schema.get("x-mode") == "literal":
         return schema
-    about = {key: schema[key] for key in _ABOUT if key in schema}
+    about = {key: schema[key] for key in _ANNOTATIONS if key in schema}
     rest = {key: value for key, value in schema.items() if key not in about}
     computed = {"type": "string"} if schema.get("x-mode") == "formula" else _EXPRESSION
-    return about | {"anyOf": [_opened(rest), computed]}
+    return about | {"anyOf": [_allow_expressions(rest), computed]}
 
 
-def _opened(schema: Json) -> Json:
+def _allow_expressions(schema: Json) -> Json:
     """With an expression allowed for each value inside it."""
     opened = {key: value for key, value in schema.items() if key not in ("oneOf", "discriminator")}
     for key in schema.keys() & {"properties", "patternProperties"}:
         opened[key] = {name: _or_expression(each) for name, each in schema[key].items()}
     for key in schema.keys() & {"items", "additionalProperties"}:
         opened[key] = _or_expression(schema[key])
-    if ways := schema.get("anyOf") or schema.get("oneOf"):
-        opened["anyOf"] = list(map(_opened, ways))
+    if variants := schema.get("anyOf") or schema.get("oneOf"):
+        opened["anyOf"] = list(map(_allow_expressions, variants))
     return opened
 
 
-def _parts(model: type[BaseModel], name: str) -> dict[str, Json]:
+def _definitions(model: type[BaseModel], name: str) -> dict[str, Json]:
     """The model's schema under `name`, and those that it refers to below that."""
     schema = model.model_json_schema(
         ref_template=f"#/definitions/{name}.{{model}}", schema_generator=_AsWritten
@@ -68,8 +68,7 @@ def _parts(model: type[BaseModel], name: str) -> dict[str, Json]:
     return {f"{name}.{key}": part for key, part in schema.pop("$defs", {}).items()} | {name: schema}
 
 
-def _choose(box: Json, kinds: Mapping[str, Declaration], role: str) -> None:
-    """Make a box's `config` depend on its `type`."""
+def _select_config_by_type(box: Json, kinds: Mapping[str, Declaration], role: str) -> None:
     box["properties"]["type"] = {
         "enum": sorted(kinds),
         "enumDescriptions": [kinds[name].help for name in sorted(kinds)],
@@ -86,14 +85,17 @@ def _choose(box: Json, kinds: Mapping[str, Declaration], role: str) -> None:
 @cache
 def flow_schema() -> dict[str, Json]:
     """In draft 7, which editors support best."""
-    parts = _parts(Document, "flow")
+    parts = _definitions(Document, "flow")
     flow = parts.pop("flow")
     for name, trigger in trigger_types().items():
-        parts |= _parts(trigger.config, f"trigger.{name}")
+        parts |= _definitions(trigger.config, f"trigger.{name}")
     for name, step in step_types().items():
-        parts |= {key: _opened(part) for key, part in _parts(step.config, f"step.{name}").items()}
+        parts |= {
+            key: _allow_expressions(part)
+            for key, part in _definitions(step.config, f"step.{name}").items()
+        }
     for role, kinds in (("trigger", trigger_types()), ("step", step_types())):
-        _choose(parts[f"flow.{role.title()}"], kinds, role)
+        _select_config_by_type(parts[f"flow.{role.title()}"], kinds, role)
         for name in kinds:
             parts[f"{role}.{name}"]["type"] = ["object", "null"]
     when = parts["trigger.manual"]["properties"]["when"]

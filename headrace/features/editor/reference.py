@@ -6,7 +6,7 @@ from typing import NamedTuple
 from headrace.base import data
 from headrace.base.data import Json
 
-_WORDS = {
+_TYPE_NAMES = {
     "string": "text",
     "integer": "whole number",
     "number": "number",
@@ -14,7 +14,7 @@ _WORDS = {
     "array": "list",
     "object": "object",
 }
-_DEEPEST = 3
+_MAX_DEPTH = 3
 
 
 class Row(NamedTuple):
@@ -38,12 +38,12 @@ def _options(schema: Json, definitions: Json) -> list[Json]:
     return [schema]
 
 
-def _takes(schema: Json) -> str:
+def _describe_type(schema: Json) -> str:
     if "enum" in schema or "const" in schema:
         return ", ".join(f"`{each}`" for each in schema.get("enum") or [schema["const"]])
     if schema.get("x-widget") in ("duration", "flow"):
         return str(schema["x-widget"])
-    kind = _WORDS.get(str(schema.get("type")), "any value")
+    kind = _TYPE_NAMES.get(str(schema.get("type")), "any value")
     least, most = schema.get("minimum"), schema.get("maximum")
     return kind + (f" from {least:,}" if least else "") + (f" up to {most:,}" if most else "")
 
@@ -57,12 +57,12 @@ def rows_of(schema: Json) -> list[Row]:
             options, default = _options(given, definitions), given.get("default")
             yield Row(
                 ".".join((*above, key)),
-                " or ".join(dict.fromkeys(map(_takes, options))),
+                " or ".join(dict.fromkeys(map(_describe_type, options))),
                 key in holder.get("required", ()),
                 "" if default in (None, "", [], {}) else data.to_text(default),
                 given.get("description", ""),
             )
-            for option in options if len(above) < _DEEPEST else ():
+            for option in options if len(above) < _MAX_DEPTH else ():
                 yield from rows(option, (*above, key))
                 for item in _options(option.get("items"), definitions):
                     yield from rows(item, (*above, f"{key}[]"))

@@ -5,10 +5,9 @@ import re
 from headrace.base.data import Json
 from headrace.base.errors import Invalid
 from headrace.engine.declarations.registry import Declaration, Raw
+from headrace.engine.declarations.secret_markers import replace_at
 from headrace.engine.expressions.references import references_in
-from headrace.engine.expressions.templates import Place
 from headrace.engine.flows.catalogue import boxes_in, config_of, object_or_empty
-from headrace.engine.flows.check_config import templates_of
 from headrace.engine.flows.document import RESERVED, STEP_ID
 
 
@@ -67,18 +66,10 @@ def _renamed(
 
 
 def _rewritten(kind: Declaration, raw: Raw, names: dict[str, str]) -> Raw:
-    for place, text, mode in templates_of(kind, raw):
+    for place, text, mode in kind.templates(raw):
         for found in sorted(references_in(text, mode), key=lambda each: each.span, reverse=True):
             old, (start, end) = str(found.keys[0]), found.span
             if names.get(old, old) != old:
                 text = f"{text[:start]}.{names[old]}{text[end:]}"
-                raw = _with(raw, place, text)
+                raw = replace_at(raw, place, lambda _: text)  # noqa: B023 (called at once)
     return raw
-
-
-def _with(value: Json, place: Place, item: Json) -> Json:
-    if not place:
-        return item
-    copy = value.copy()
-    copy[place[0]] = _with(value[place[0]], place[1:], item)
-    return copy

@@ -30,9 +30,9 @@ from headrace.features.monitoring.run_filters import RunFilter
 from headrace.tenants.scope import Scope
 from headrace.tenants.variables.store import values_of
 
-_SCANNED = 2000
+_MAX_SCANNED = 2000
 """Steps inside Loops are looked for among this many of a run's first entries."""
-_SHOWN = {"items": 20, "keys": 200, "characters": 500, "values": 5000}
+_MAX_SHOWN = {"items": 20, "keys": 200, "characters": 500, "values": 5000}
 _SHORT_PAYLOAD = Sql("SELECT payload FROM runs WHERE id = :id AND octet_length(payload) <= 4000")
 
 
@@ -59,7 +59,7 @@ class Sample:
     readable: list[str] = field(default_factory=list)
     """The steps that the step may read, nearest first."""
     later: list[str] = field(default_factory=list)
-    """Those that only its `later` fields may read."""
+    """Those that only its deferred fields may read."""
     repeating: tuple[str, ...] = ()
     """Those that stand for an item and not for an output."""
     sources: list[str] = field(default_factory=list)
@@ -102,7 +102,7 @@ async def _entries(scope: Scope, run_id: str, steps: set[str]) -> dict[str, Entr
         return {}
     found: dict[str, Entry] = {}
     unmasked = scope.can("builder")
-    large, left = trail.LargeValues(scope, run, unmasked), _SCANNED
+    large, left = trail.LargeValues(scope, run, unmasked), _MAX_SCANNED
     for top in (False, True):
         wanted = trail.TrailFilter(top, unmasked=unmasked)
         async with aclosing(trail.entries(scope, run, wanted)) as entries:
@@ -157,24 +157,24 @@ async def sample_for(scope: Scope, trial: Trial) -> Sample:
 
 def _find_readable(sample: Sample, name: str) -> None:
     try:
-        shape = Topology(sample.document)
+        topology = Topology(sample.document)
     except CycleError:
         return
-    if name not in shape.sources or name == "trigger":
+    if name not in topology.sources or name == "trigger":
         return
-    kind, around = step_types().get(shape.boxes[name].type), shape.loops[name]
+    kind, enclosing = step_types().get(topology.boxes[name].type), topology.loops[name]
     if kind and any(hint.deferred for hint in kind.hints.values()):
-        sample.later = [name, *shape.body(name)]
+        sample.later = [name, *topology.body(name)]
     sample.readable = [
         other
-        for other in reversed(shape.order[1:])
+        for other in reversed(topology.order[1:])
         if other in sample.later
         or (
-            other in shape.ancestors[name]
-            and around[: len(shape.loops[other])] == shape.loops[other]
+            other in topology.ancestors[name]
+            and enclosing[: len(topology.loops[other])] == topology.loops[other]
         )
     ]
-    sample.sources, sample.repeating = shape.sources[name], (*around, name)
+    sample.sources, sample.repeating = topology.sources[name], (*enclosing, name)
 
 
 def _first_item(data: dict[str, Json], name: str, config: dict[str, Json]) -> None:
@@ -237,23 +237,23 @@ def preview(sample: Sample, text: str, mode: Mode) -> dict[str, Json]:
 
 def abridged(value: Json) -> Json:
     """The beginning of a value, enough to show. `…` stands where something is left out."""
-    left = _SHOWN["values"]
+    left = _MAX_SHOWN["values"]
 
     def cut(part: Json) -> Json:
         nonlocal left
         left -= 1
         if type(part) is str:
-            return part[: _SHOWN["characters"]] + "…" * (len(part) > _SHOWN["characters"])
+            return part[: _MAX_SHOWN["characters"]] + "…" * (len(part) > _MAX_SHOWN["characters"])
         if type(part) not in (dict, list):
             return part
         if left < 0:
             return "…"
         if type(part) is dict:
-            kept = {key: cut(item) for key, item in islice(part.items(), _SHOWN["keys"])}
+            kept = {key: cut(item) for key, item in islice(part.items(), _MAX_SHOWN["keys"])}
             return kept | (
                 {"…": f"{len(part) - len(kept):,} more"} if len(part) > len(kept) else {}
             )
-        items = [cut(item) for item in part[: _SHOWN["items"]] if left >= 0]
+        items = [cut(item) for item in part[: _MAX_SHOWN["items"]] if left >= 0]
         return items + [f"… {len(part) - len(items):,} more"] * (len(part) > len(items))
 
     return cut(value)

@@ -3,9 +3,7 @@
 from headrace.base.data import Json
 from headrace.base.errors import Invalid
 from headrace.engine.declarations.registry import step_types
-from headrace.engine.expressions.references import references_in
 from headrace.engine.flows.catalogue import object_or_empty
-from headrace.engine.flows.check_config import templates_of
 from headrace.engine.flows.formats import FLOW_FORMAT
 from headrace.engine.flows.tables import Flow
 from headrace.engine.runs.engine import Engine
@@ -16,8 +14,8 @@ from headrace.engine.runs.starting import run_draft
 from headrace.features.editor.samples import Sample, Trial, sample_for, start_of
 from headrace.tenants.scope import Scope
 
-_CALL = {"method": "POST", "headers": {}, "query": {}}
-"""What a webhook's test reads as `$.request` until a real call lends its own."""
+_DEFAULT_REQUEST = {"method": "POST", "headers": {}, "query": {}}
+"""What a webhook's test reads as `$.request` if no real call has been made."""
 
 
 async def start_trial(engine: Engine, scope: Scope, flow: Flow, trial: Trial) -> Run:
@@ -27,15 +25,17 @@ async def start_trial(engine: Engine, scope: Scope, flow: Flow, trial: Trial) ->
     else:
         sample = await sample_for(scope, trial)
         trigger, roots = "step_test", sample.data
-        document, mocks = _alone(trial.document, trial.step, sample)
+        document, mocks = _single_step_flow(trial.document, trial.step, sample)
     is_hook = object_or_empty(trial.document.get("trigger")).get("type") == "webhook"
-    context = by_hand(scope, mocks=mocks, request=roots.get("request", _CALL if is_hook else None))
-    launch = RunRequest(trigger, roots.get("trigger", {}), context)
-    return await run_draft(engine, scope, flow, launch, WaitOptions(), document)
+    context = by_hand(
+        scope, mocks=mocks, request=roots.get("request", _DEFAULT_REQUEST if is_hook else None)
+    )
+    request = RunRequest(trigger, roots.get("trigger", {}), context)
+    return await run_draft(engine, scope, flow, request, WaitOptions(), document)
 
 
-def _alone(
-    whole: dict[str, Json], name: str, sample: Sample
+def _single_step_flow(
+    draft: dict[str, Json], name: str, sample: Sample
 ) -> tuple[dict[str, Json], dict[str, Json]]:
     """A flow of this one step, after pinned stand-ins for the steps that it reads."""
     step = sample.document.steps.get(name)
@@ -45,9 +45,8 @@ def _alone(
     if kind.pass_end:
         raise Invalid(f"A {kind.title} runs other steps. Test the whole flow.", "not_alone")
     read = dict.fromkeys(sample.sources if kind.needs else (), True)
-    for _, text, mode in templates_of(kind, step.config):
-        for found in references_in(text, mode):
-            read[str(found.keys[0])] = found.guarded and read.get(str(found.keys[0]), True)
+    for found in kind.references(step.config):
+        read[str(found.keys[0])] = found.guarded and read.get(str(found.keys[0]), True)
     steps, mocks = {}, {}
     for other, optional in read.items():
         if other == name or other not in sample.document.steps:
@@ -63,7 +62,7 @@ def _alone(
         stand_in = {"type": "map", "title": "Test data", "config": {"value": None}, "next": name}
         steps[other] = stand_in | {"active": other in mocks}
     kept = {
-        key: whole["steps"][name][key]
+        key: draft["steps"][name][key]
         for key in ("title", "policy")
         if key in step.model_fields_set
     }

@@ -140,7 +140,7 @@ def question(node: Node, values: dict[str, Json]) -> dict[str, Json]:
     action = node.action
     if action.markers.names:
         with suppress(KeyError):  # The markers were in a field that was withheld.
-            values = action.markers.together(values, None)
+            values = action.markers.join(values, None)
     if unsent := action.kind.unsent:
         return {key: value for key, value in values.items() if key not in unsent}
     return values

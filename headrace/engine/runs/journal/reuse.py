@@ -8,7 +8,6 @@ from collections.abc import Collection
 
 from headrace.engine.declarations.outcomes import UNFINISHED, Changes, Entry, Key
 from headrace.engine.flows.graph import Graph, Node
-from headrace.engine.flows.reads import reads_of
 
 
 def is_unrepeatable(node: Node) -> bool:
@@ -47,7 +46,7 @@ def _consumers_of(graph: Graph, loop: str, kept: Collection[Entry]) -> set[str]:
         if entry.step in body and entry.changes and entry.changes.vars:
             paths |= {("vars", name) for name in entry.changes.vars}
     after = [n for n in graph.nodes.values() if loop in n.ancestors and n.id not in body]
-    readers = {n.id for n in after if any(read.keys[:2] in paths for read in reads_of(n))}
+    readers = {n.id for n in after if any(read.keys[:2] in paths for read in n.references())}
     return {n.id for n in after if is_unrepeatable(n) and readers & (n.ancestors | {n.id})}
 
 
