@@ -1,6 +1,7 @@
 """Real Chromium. A test fails on any console error, and on any request to another host."""
 
 import re
+from contextlib import ExitStack
 from urllib.parse import urlsplit
 
 import pytest
@@ -10,6 +11,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.support.pages import PASSWORD, chromium
 
 _REFUSED = re.compile(r"Failed to load resource: the server responded with a status of 4")
+_TENANT, _VIEWPORT = "acme", {"width": 1440, "height": 900}
 _LESS_CPU = [
     "--in-process-gpu",
     "--enable-features=NetworkServiceInProcess2,CDPScreenshotNewSurface",
@@ -35,19 +37,20 @@ def browser():
         yield chromium(playwright, args=_LESS_CPU)
 
 
+@pytest.fixture(scope="session")
+def fault_log():
+    return []
+
+
 @pytest.fixture
-def faults():
+def faults(fault_log):
     """What went wrong in the browser. A test that expects one takes it out."""
-    found = []
-    yield found
-    assert not found
+    fault_log.clear()
+    yield fault_log
+    assert not fault_log
 
 
-@pytest.fixture
-def new_page(browser, faults):
-    """Makes a page in a browser profile of its own. Takes Playwright's options for a context."""
-    contexts = []
-
+def _new_profile(browser, faults, **options):
     def on_console(message):
         """Chromium logs every 4xx, but a refusal is an answer unless a static file is missing."""
         refused = _REFUSED.match(message.text) and "/static/" not in message.location["url"]
@@ -58,30 +61,60 @@ def new_page(browser, faults):
         if urlsplit(request.url).hostname not in (None, "127.0.0.1"):
             faults.append(f"A request to {request.url}")
 
-    def make(**options):
-        defaults = {
-            "viewport": {"width": 1440, "height": 900},
-            "permissions": ["clipboard-read", "clipboard-write"],
-        }
-        contexts.append(context := browser.new_context(**defaults | options))
-        context.on("console", on_console)
-        context.on("weberror", lambda error: faults.append(error.error.stack or str(error.error)))
-        context.on("request", on_request)
-        return context.new_page()
-
-    yield make
-    for context in contexts:
-        context.close()
+    defaults = {"viewport": _VIEWPORT, "permissions": ["clipboard-read", "clipboard-write"]}
+    context = browser.new_context(**defaults | options)
+    context.on("console", on_console)
+    context.on("weberror", lambda error: faults.append(error.error.stack or str(error.error)))
+    context.on("request", on_request)
+    return context
 
 
 @pytest.fixture
-def page(new_page, api):
-    """Signed in as the owner of `api`'s tenant. `page.goto("flows")` is within its Solution."""
-    page = new_page(base_url=f"{api.url}/t/{api.tenant}/s/{api.solution}/")
-    joined = page.request.post(api.invite_url, form={"password": PASSWORD}, max_redirects=0)
+def new_page(browser, faults):
+    """Makes a page in a browser profile of its own. Takes Playwright's options for a context."""
+    with ExitStack() as stack:
+        yield lambda **options: stack.enter_context(
+            _new_profile(browser, faults, **options)
+        ).new_page()
+
+
+@pytest.fixture
+def api(site):
+    """Takes over the slug of the previous test's tenant, since a profile's base URL is fixed."""
+    site.sql("UPDATE tenants SET slug = id::text WHERE slug = $1", _TENANT)
+    with site.tenant(_TENANT.title()) as client:
+        assert client.tenant == _TENANT
+        yield client
+
+
+@pytest.fixture(scope="session")
+def shared_tab(browser, site, fault_log):
+    """A new profile and renderer, with cold caches, would cost as much CPU as a short test."""
+    base_url = f"{site.url}/t/{_TENANT}/s/main/"
+    with _new_profile(browser, fault_log, base_url=base_url) as context:
+        yield context.new_page()
+
+
+def _reset(page):
+    """Undoes what a test can leave behind, but for the cache of static files."""
+    page.unroute_all(behavior="ignoreErrors")
+    for other in page.context.pages[1:]:
+        other.close()
+    page.goto("/livez")
+    page.evaluate("localStorage.clear(), sessionStorage.clear()")
+    page.context.clear_cookies()
+    page.emulate_media(color_scheme="light")
+    page.set_viewport_size(_VIEWPORT)
+    page.mouse.move(0, 0)
+
+
+@pytest.fixture
+def page(shared_tab, api, faults):
+    """Blank, and signed in as `api`'s owner. `page.goto("flows")` is within its Solution."""
+    joined = shared_tab.request.post(api.invite_url, form={"password": PASSWORD}, max_redirects=0)
     assert joined.status == 303, joined.text()
-    page.goto("flows")
-    return page
+    yield shared_tab
+    _reset(shared_tab)
 
 
 @pytest.fixture(scope="session")

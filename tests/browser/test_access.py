@@ -74,6 +74,7 @@ def test_a_member_signs_in_through_a_provider(page, new_page, api, oidc, axe):
 
 
 def test_two_step_sign_in_is_turned_on_used_and_turned_off(page, api, axe):
+    page.goto("flows")
     page.get_by_title("Your account").click()
     page.get_by_role("link", name="Account settings").click()
     page.get_by_role("link", name="Turn on").click()

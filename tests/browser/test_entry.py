@@ -43,6 +43,7 @@ def test_a_long_address_fits_a_phone(new_page, site):
 
 
 def test_signing_in_returns_to_the_page_that_was_asked_for(page, api, axe):
+    page.goto("flows")
     (stolen,) = [c for c in page.context.cookies() if c["name"] == "headrace_sign_in"]
     assert stolen["httpOnly"]
     page.get_by_title("Your account").click()

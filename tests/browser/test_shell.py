@@ -11,6 +11,7 @@ STEPS = "a: {type: respond}"
 
 def test_a_new_solution_is_empty_and_is_where_the_start_page_leads(page, api, axe):
     api.draft(STEPS, name="Only in main")
+    page.goto("flows")
     page.get_by_title("Switch Solution or tenant").click()
     page.get_by_role("button", name="New Solution").click()
     page.get_by_label("Solution name").fill("Main")
@@ -31,6 +32,7 @@ def test_ctrl_k_jumps_to_a_flow_or_a_run(page, api, axe):
     api.draft(STEPS, name="Refund audit")
     flow = api.publish(STEPS, name="Approve refund")
     run = flow.run()
+    page.goto("flows")
     page.keyboard.press("Control+k")
     page.keyboard.type("refund")
     expect(page.get_by_role("option")).to_have_text([re.compile("Refund"), re.compile("Approve")])
@@ -47,6 +49,7 @@ def test_ctrl_k_jumps_to_a_flow_or_a_run(page, api, axe):
 
 def test_ctrl_k_jumps_to_a_resource(page, api):
     connect(api, "http://127.0.0.1:1", slug="ledger")
+    page.goto("flows")
     page.keyboard.press("Control+k")
     page.keyboard.type("ledger")
     expect(page.get_by_role("option")).to_have_text(["ledger Connections"])
@@ -88,6 +91,7 @@ def test_the_theme_follows_the_system_until_one_is_chosen(page, api, axe):
 
 def test_every_entry_of_the_sidebar_is_in_view_on_a_laptop(page):
     page.set_viewport_size({"width": 1366, "height": 768})
+    page.goto("flows")
     for entry in page.locator(".nav-groups a").all():
         expect(entry).to_be_in_viewport(ratio=1)
     page.set_viewport_size({"width": 1366, "height": 500})
