@@ -59,7 +59,7 @@ def test_a_new_flow_needs_a_free_name_and_opens_in_the_builder(page, api, axe):
     axe(page)
     page.get_by_role("textbox", name="Name", exact=True).fill("Größe prüfen")
     page.keyboard.press("Enter")
-    expect(page).to_have_url("flows/groe-prufen/builder")
+    expect(page).to_have_url("flows/groe-prufen/builder?step=trigger")
     assert ok(api.get(f"{api.s}/flows/groe-prufen"))["trigger"]["type"] == "webhook"
 
 
