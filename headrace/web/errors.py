@@ -1,4 +1,4 @@
-"""Turns whatever a handler raises into a refusal that names its cause."""
+"""Turns any exception from a handler into an error response that names its cause."""
 
 import errno
 import logging
@@ -19,38 +19,38 @@ from headrace.web.http.responses import problem_response
 
 log = logging.getLogger(__name__)
 
-_NOT_STORABLE = "22021"
-"""PostgreSQL's code for a character that its text cannot hold."""
+_CHARACTER_NOT_IN_REPERTOIRE = "22021"
+"""The SQLSTATE for a character that PostgreSQL text cannot hold."""
 
 
-def _is_full_disk(fault: BaseException | None) -> bool:
-    """The database's disk or this server's, also where a File Store has put it in its words."""
-    if isinstance(fault, StoreFailed):
-        fault = fault.__context__
-    is_own = isinstance(fault, OSError) and fault.errno in (errno.ENOSPC, errno.EDQUOT)
-    return is_own or isinstance(fault, DiskFullError)
+def _is_full_disk(error: BaseException | None) -> bool:
+    """The database's disk or this server's, even if a File Store has wrapped the error."""
+    if isinstance(error, StoreFailed):
+        error = error.__context__
+    is_own = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+    return is_own or isinstance(error, DiskFullError)
 
 
-def as_refusal(fault: Exception) -> Refusal:
-    if _is_full_disk(fault):
+def as_refusal(error: Exception) -> Refusal:
+    if _is_full_disk(error):
         log.warning("A request was refused because the disk is full")
         return Unavailable("The server's disk is full. Try again later.", "disk_full")
-    if isinstance(fault, Refusal):
-        return fault
-    if isinstance(fault, UNAVAILABLE):
+    if isinstance(error, Refusal):
+        return error
+    if isinstance(error, UNAVAILABLE):
         return Unavailable("The database is not answering. Try again.")
-    if isinstance(fault, HTTPException) and fault.status_code == 413:
+    if isinstance(error, HTTPException) and error.status_code == 413:
         return TooLarge("The body is larger than the limit of 10 MB.")
-    if isinstance(fault, HTTPException) and isinstance(fault.extra, list):
-        causes = " ".join(f"{each.get('key')}: {each.get('message')}." for each in fault.extra)
+    if isinstance(error, HTTPException) and isinstance(error.extra, list):
+        causes = " ".join(f"{each.get('key')}: {each.get('message')}." for each in error.extra)
         return Invalid(causes, "invalid_request")
-    if getattr(getattr(fault, "orig", fault), "sqlstate", None) == _NOT_STORABLE:
+    if getattr(getattr(error, "orig", error), "sqlstate", None) == _CHARACTER_NOT_IN_REPERTOIRE:
         return Invalid("A name or a parameter cannot hold the character U+0000.", "invalid_text")
-    if isinstance(fault, HTTPException):
-        status = fault.status_code
-        refusal = Refusal(f"{fault.detail}.", HTTPStatus(status).name.lower())
+    if isinstance(error, HTTPException):
+        status = error.status_code
+        refusal = Refusal(f"{error.detail}.", HTTPStatus(status).name.lower())
     else:
-        log.error("A request broke", exc_info=fault)
+        log.error("A request broke", exc_info=error)
         status, refusal = 500, Refusal("Headrace met a fault. Its log has more.", "internal_error")
     refusal.status = status
     return refusal
@@ -66,21 +66,21 @@ def _wants_page(request: Request) -> bool:
     return bool(handler.opt["needs"] != "anyone")
 
 
-def _to_sign_in(request: Request) -> Response[Any]:
-    """And back afterwards: to the page asked for, or to the one that a form was on."""
+def _redirect_to_sign_in(request: Request) -> Response[Any]:
+    """`next` leads back to the requested page, or to the page that a form was on."""
     opened = request.method == "GET" and not from_htmx(request)
     back = urlsplit(str(request.url) if opened else request.headers.get("referer", "/"))
     target = back.path + (f"?{back.query}" if back.query else "")
     return redirect(request, "/sign-in" + (f"?next={quote(target)}" if target != "/" else ""))
 
 
-def on_failure(request: Request, fault: Exception) -> Response[Any]:
+def handle_exception(request: Request, error: Exception) -> Response[Any]:
     """htmx gets a problem document, which the page shows in the form that was sent."""
-    refusal = as_refusal(fault)
+    refusal = as_refusal(error)
     if not _wants_page(request):
         return problem_response(refusal)
     if refusal.code == "signed_out":
-        return _to_sign_in(request)
+        return _redirect_to_sign_in(request)
     if from_htmx(request):
         return problem_response(refusal)
     return render(request, "error.html", refusal.status, refusal=refusal)

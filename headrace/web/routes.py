@@ -5,7 +5,7 @@ from litestar.handlers import BaseRouteHandler, HTTPRouteHandler
 
 from headrace.base.discovery import modules_of
 from headrace.web.http.request import Request, guard, needs
-from headrace.web.middleware.auditing import begin_entry
+from headrace.web.middleware.auditing import begin_audit_entry
 
 
 async def _allowed(request: Request) -> Response[None]:
@@ -15,17 +15,17 @@ async def _allowed(request: Request) -> Response[None]:
 
 
 def with_options(handlers: list[HTTPRouteHandler]) -> list[HTTPRouteHandler]:
-    """Adds one handler for all their paths. Litestar would make one for each, which takes
-    megabytes and does not say who may call it."""
+    """Adds one OPTIONS handler for all their paths. Litestar would add one for each path, which
+    takes megabytes and declares no `needs`."""
     paths = {path for each in handlers for path in each.paths}
     paths -= {path for each in handlers if "OPTIONS" in each.http_methods for path in each.paths}
     shared = route(sorted(paths), http_method="OPTIONS", opt=needs("anyone"))
     return [shared(_allowed), *handlers]
 
 
-async def _let_in(request: Request, handler: BaseRouteHandler) -> None:
+async def _guard_and_audit(request: Request, handler: BaseRouteHandler) -> None:
     await guard(request, handler)
-    await begin_entry(request, handler)
+    await begin_audit_entry(request, handler)
 
 
 def handlers_of(package: str) -> list[HTTPRouteHandler]:
@@ -40,5 +40,5 @@ def handlers_of(package: str) -> list[HTTPRouteHandler]:
         if "needs" not in handler.opt:
             raise TypeError(f"{handler} does not say who may call it: add opt=needs(...)")
         # Litestar copies a handler for each guard at each request, which a webhook would feel.
-        handler.guards = [] if handler.opt["needs"] == "anyone" else [_let_in]  # type: ignore[list-item]
+        handler.guards = [] if handler.opt["needs"] == "anyone" else [_guard_and_audit]  # type: ignore[list-item]
     return found

@@ -25,7 +25,9 @@ def replay(flow: str, last: int, file: Path | None, as_json: bool, solution: str
     """
     body = {"last": last, "document": file and read_document(file.read_bytes())}
     with connect(solution) as client:
-        report = client.call("POST", f"{client.s}/flows/{checked_slug(flow)}/replay", body)
+        report = client.call(
+            "POST", f"{client.solution_path}/flows/{checked_slug(flow)}/replay", body
+        )
     if as_json:
         click.echo(data.encode(report))
     else:

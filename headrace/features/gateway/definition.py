@@ -1,4 +1,4 @@
-"""What an endpoint is defined by."""
+"""The settings of a gateway endpoint."""
 
 import re
 from functools import cached_property
@@ -27,7 +27,7 @@ def _path(text: str) -> str:
 
 
 def _origin(text: str) -> str:
-    """As a browser sends it."""
+    """Normalize an origin to the form that a browser sends."""
     origin = text.strip().lower().removesuffix("/")
     if origin != "*" and not _ORIGIN.fullmatch(origin):
         raise ValueError("Write an origin as https://app.example.com, with no path; or * for any")

@@ -1,7 +1,7 @@
-"""Endpoints as calls meet them.
+"""Caches endpoints with their deployed flows between calls.
 
-One is remembered between calls. That is safe because no run is stored under an outdated stamp,
-and nothing is refused without a fresh look.
+An outdated entry is harmless: no run is stored under an outdated stamp, and the entry is reloaded
+before a call is refused.
 """
 
 from dataclasses import dataclass
@@ -14,14 +14,14 @@ from headrace.base.errors import Conflict
 from headrace.base.names import is_slug
 from headrace.engine.flows.versions import Target, Versions
 from headrace.features.gateway.definition import Definition
-from headrace.features.gateway.flow_checks import why_unfit
+from headrace.features.gateway.flow_checks import incompatibility
 from headrace.tenants.platform import Platform
 from headrace.tenants.scope import Named
 
 Address: TypeAlias = tuple[str, str, str]
 """The slugs of a tenant, a Solution and an endpoint."""
 
-_DOOR = Sql("""
+_ENDPOINT = Sql("""
 SELECT e.id, e.definition, s.tenant_id, s.id AS solution_id, s.name, f.deployed_id, f.stamp,
        f.enabled, f.paused
 FROM tenants t JOIN solutions s ON s.tenant_id = t.id JOIN endpoints e ON e.solution_id = s.id
@@ -38,16 +38,16 @@ class LiveEndpoint:
     solution: Named
     definition: Definition
     deployed: Target | None
-    unfit: str | None
-    """Why its flow cannot stand behind an endpoint."""
+    problem: str | None
+    """Why its flow cannot serve an endpoint."""
 
     @property
     def target(self) -> Target:
         if self.deployed is None:
             message = f"The flow '{self.definition.flow}' has not been published."
             raise Conflict(message, "not_published")
-        if self.unfit:
-            raise Conflict(self.unfit, "unfit_for_gateway")
+        if self.problem:
+            raise Conflict(self.problem, "unfit_for_gateway")
         return self.deployed
 
 
@@ -61,21 +61,23 @@ class EndpointCache:
         if not all(map(is_slug, address)):
             return None
         tenant, solution, slug = address
-        row = await _DOOR.first(self._platform.db.pool, tenant=tenant, solution=solution, slug=slug)
+        row = await _ENDPOINT.first(
+            self._platform.db.pool, tenant=tenant, solution=solution, slug=slug
+        )
         if row is None:
             return None
         version = await self._versions.get(row["deployed_id"]) if row["deployed_id"] else None
-        unfit = None
+        problem = None
         if version:
             async with self._platform.db.service_transaction() as tx:
-                unfit = await why_unfit(tx, row["solution_id"], version.graph.document)
-        door = self.known[address] = LiveEndpoint(
+                problem = await incompatibility(tx, row["solution_id"], version.graph.document)
+        endpoint = self.known[address] = LiveEndpoint(
             row["id"],
             slug,
             row["tenant_id"],
             Named(row["solution_id"], solution, row["name"]),
             Definition.stored(row["definition"]),
             Target(version, row["stamp"], row["enabled"], row["paused"]) if version else None,
-            unfit,
+            problem,
         )
-        return door
+        return endpoint

@@ -13,12 +13,12 @@ from headrace.engine.flows.checker import parse_leniently
 from headrace.engine.flows.publishing import deployed_document
 from headrace.engine.flows.tables import Flow
 from headrace.features.gateway.definition import Definition
-from headrace.features.gateway.flow_checks import why_unfit
+from headrace.features.gateway.flow_checks import incompatibility
 from headrace.features.gateway.tables import Endpoint
-from headrace.features.identities.store import hold_identity
+from headrace.features.identities.store import lock_identity
 from headrace.tenants.scope import Scope
 
-_ONE_AT_A_TIME = Sql("SELECT pg_advisory_xact_lock(hashtextextended('endpoints ' || :id, 0))")
+_LOCK = Sql("SELECT pg_advisory_xact_lock(hashtextextended('endpoints ' || :id, 0))")
 
 
 def gateway_url(scope: Scope) -> str:
@@ -47,20 +47,20 @@ async def save_endpoint(scope: Scope, slug: str, definition: Definition, new: bo
     """Create or replace; with `new`, only create."""
     checked_slug(slug)
     async with scope.transaction() as tx:
-        await _take_turn(scope, tx)
+        await _lock_endpoints(scope, tx)
         flow = await scope.find(tx, Flow, definition.flow, lock=True)
         if flow is None:
             message = f"flow: there is no flow {definition.flow[:80]!r} in this Solution."
             raise Invalid(message, "unknown_flow")
         document = await deployed_document(tx, flow) or parse_leniently(data.decode(flow.draft))[0]
-        if cause := await why_unfit(tx, scope.solution.id, document):
+        if cause := await incompatibility(tx, scope.solution.id, document):
             raise Invalid(cause, "unfit_for_gateway")
-        await hold_identity(scope, tx, definition.identity)
+        await lock_identity(scope, tx, definition.identity)
         encoded = data.encode(definition.model_dump())
         if endpoint := await scope.find(tx, Endpoint, slug):
             if new:
                 raise Conflict(f"There is already an endpoint '{slug}'.", "slug_taken")
-            await _restamp(tx, endpoint)
+            await _invalidate_caches(tx, endpoint)
             endpoint.flow_id, endpoint.definition = flow.id, encoded
         else:
             within = scope.solution.id
@@ -71,16 +71,16 @@ async def save_endpoint(scope: Scope, slug: str, definition: Definition, new: bo
 
 async def delete_endpoint(scope: Scope, slug: str) -> None:
     async with scope.transaction() as tx:
-        await _take_turn(scope, tx)
+        await _lock_endpoints(scope, tx)
         endpoint = await scope.load(tx, Endpoint, slug)
-        await _restamp(tx, endpoint)
+        await _invalidate_caches(tx, endpoint)
         await tx.orm.delete(endpoint)
 
 
-async def _take_turn(scope: Scope, tx: Transaction) -> None:
-    await _ONE_AT_A_TIME.all(tx, id=scope.solution.id)
+async def _lock_endpoints(scope: Scope, tx: Transaction) -> None:
+    await _LOCK.all(tx, id=scope.solution.id)
 
 
-async def _restamp(tx: Transaction, endpoint: Endpoint) -> None:
+async def _invalidate_caches(tx: Transaction, endpoint: Endpoint) -> None:
     behind = col(Flow.id) == endpoint.flow_id
     await tx.orm.exec(update(Flow).where(behind).values(stamp=col(Flow.stamp) + 1))

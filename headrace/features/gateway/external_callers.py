@@ -7,7 +7,7 @@ from headrace.base.errors import Forbidden, NotFound
 from headrace.engine.runs.record import Context
 from headrace.features.gateway.definition import Definition
 from headrace.features.gateway.endpoint_cache import LiveEndpoint
-from headrace.features.gateway.launchpads import Pad
+from headrace.features.gateway.launchpads import LaunchpadInfo
 from headrace.features.identities.sign_ins import EndUser
 
 
@@ -18,37 +18,41 @@ def no_such_endpoint() -> NotFound:
 @dataclass(frozen=True, slots=True)
 class ExternalCaller:
     user: EndUser | None
-    pad: Pad | None
+    launchpad: LaunchpadInfo | None
 
     @property
     def id(self) -> str:
-        return next(each.id for each in (self.user, self.pad) if each)
+        return next(each.id for each in (self.user, self.launchpad) if each)
 
-    def sees(self, slug: str, definition: Definition) -> bool:
-        """Of an endpoint in their own Solution. One that names no Identity is open to the
-        Identity of a LaunchPad that has it."""
-        user, pad = self.user, self.pad
-        if pad and slug not in pad.endpoints:
+    def may_see(self, slug: str, definition: Definition) -> bool:
+        """For an endpoint in the caller's Solution. An endpoint that names no Identity takes that
+        of the LaunchPad."""
+        user, launchpad = self.user, self.launchpad
+        if launchpad and slug not in launchpad.endpoints:
             return False
-        return not user or user.identity == (definition.identity or (pad and pad.identity))
+        identity = definition.identity or (launchpad and launchpad.identity)
+        return not user or user.identity == identity
 
-    def lacks(self, definition: Definition) -> list[str]:
+    def missing_tags(self, definition: Definition) -> list[str]:
         """A key has no tags."""
         return [tag for tag in definition.tags if not self.user or tag not in self.user.tags]
 
-    def admit(self, door: LiveEndpoint | None) -> LiveEndpoint:
-        homes = {each.solution_id for each in (self.user, self.pad) if each}
-        if not door or homes != {door.solution.id} or not self.sees(door.slug, door.definition):
+    def admit(self, endpoint: LiveEndpoint | None) -> LiveEndpoint:
+        homes = {each.solution_id for each in (self.user, self.launchpad) if each}
+        if (
+            not endpoint
+            or homes != {endpoint.solution.id}
+            or not self.may_see(endpoint.slug, endpoint.definition)
+        ):
             raise no_such_endpoint()
-        if missing := self.lacks(door.definition):
+        if missing := self.missing_tags(endpoint.definition):
             tags = f"access tag{'s' * (len(missing) > 1)} {', '.join(missing)}"
             raise Forbidden(f"This needs a sign-in with the {tags}.", "missing_tags", tags=missing)
-        return door
+        return endpoint
 
-    def context(self, door: LiveEndpoint, request: Json) -> Context:
+    def context(self, endpoint: LiveEndpoint, request: Json) -> Context:
         caller = self.user.caller if self.user else {"tags": []}
-        if self.pad:
-            caller["launchpad"] = self.pad.slug
-        return Context(
-            request, caller, launchpad=self.pad.id if self.pad else None, endpoint=door.slug
-        )
+        if self.launchpad:
+            caller["launchpad"] = self.launchpad.slug
+        launchpad_id = self.launchpad.id if self.launchpad else None
+        return Context(request, caller, launchpad=launchpad_id, endpoint=endpoint.slug)

@@ -6,7 +6,7 @@ from headrace.engine.flows.document import Document
 from headrace.engine.flows.links import links_of
 
 CALLS = "flow_links l JOIN flows f ON f.id = l.flow_id AND l.calls AND f.solution_id = :within"
-_BELOW = Sql(f"""
+_SUBFLOWS = Sql(f"""
 WITH RECURSIVE below (slug) AS (
     SELECT unnest(CAST(:slugs AS varchar[]))
     UNION SELECT l.slug FROM {CALLS} JOIN below b ON b.slug = f.slug
@@ -21,23 +21,23 @@ def tagging_step(document: Document) -> str | None:
     return next((name for name, s in steps if s.active and s.type == "set_access_tags"), None)
 
 
-def why_keyed(document: Document) -> str | None:
+def run_type_problem(document: Document) -> str | None:
     if (mode := document.settings.run_type.mode) == "parallel":
         return None
     return f"A gateway endpoint answers its caller, so its flow's run_type cannot be '{mode}'."
 
 
-async def why_tagging(tx: Transaction, within: str, document: Document) -> str | None:
+async def access_tags_problem(tx: Transaction, within: str, document: Document) -> str | None:
     rule = "A gateway endpoint cannot start a flow that holds Set access tags"
     if step := tagging_step(document):
         return f"{rule}: see the step '{step}'."
     if called := [link.slug for link in links_of(document) if link.calls]:
-        for slug, encoded in await _BELOW.all(tx, within=within, slugs=called):
+        for slug, encoded in await _SUBFLOWS.all(tx, within=within, slugs=called):
             if tagging_step(Document.model_validate(data.decode(encoded))):
                 return f"{rule}: see the subflow '{slug}'."
     return None
 
 
-async def why_unfit(tx: Transaction, within: str, document: Document) -> str | None:
+async def incompatibility(tx: Transaction, within: str, document: Document) -> str | None:
     """`within` is the Solution's id. Only a flow with subflows costs a query."""
-    return why_keyed(document) or await why_tagging(tx, within, document)
+    return run_type_problem(document) or await access_tags_problem(tx, within, document)

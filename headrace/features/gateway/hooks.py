@@ -8,13 +8,18 @@ from headrace.base.problems import Problem, warning
 from headrace.engine.flows.document import Document
 from headrace.engine.flows.flow_hooks import LIMIT_EXEMPT_TRIGGERS, on_check, on_delete, on_publish
 from headrace.engine.flows.tables import Flow
-from headrace.features.gateway.flow_checks import CALLS, tagging_step, why_keyed, why_tagging
+from headrace.features.gateway.flow_checks import (
+    CALLS,
+    access_tags_problem,
+    run_type_problem,
+    tagging_step,
+)
 from headrace.features.gateway.tables import Endpoint
 from headrace.tenants.scope import Scope
 
 LIMIT_EXEMPT_TRIGGERS.add("gateway")
 
-_ENDPOINTS_ABOVE = Sql(f"""
+_ENDPOINTS_OF_CALLERS = Sql(f"""
 WITH RECURSIVE above (id, slug) AS (
     SELECT id, slug FROM flows WHERE id = :id
     UNION SELECT f.id, f.slug FROM {CALLS} JOIN above a ON a.slug = l.slug
@@ -29,16 +34,16 @@ async def _endpoints_of(tx: Transaction, flow: Flow) -> list[str]:
 
 @on_publish
 async def refuse_if_unfit(scope: Scope, tx: Transaction, flow: Flow, document: Document) -> None:
-    if (cause := why_keyed(document)) and (slugs := await _endpoints_of(tx, flow)):
-        raise _unfit(cause, slugs, None, "settings.run_type")
+    if (cause := run_type_problem(document)) and (slugs := await _endpoints_of(tx, flow)):
+        raise _incompatible(cause, slugs, None, "settings.run_type")
     slugs = [
-        slug for (slug,) in await _ENDPOINTS_ABOVE.all(tx, id=flow.id, within=flow.solution_id)
+        slug for (slug,) in await _ENDPOINTS_OF_CALLERS.all(tx, id=flow.id, within=flow.solution_id)
     ]
-    if slugs and (cause := await why_tagging(tx, flow.solution_id, document)):
-        raise _unfit(cause, slugs, tagging_step(document), "")
+    if slugs and (cause := await access_tags_problem(tx, flow.solution_id, document)):
+        raise _incompatible(cause, slugs, tagging_step(document), "")
 
 
-def _unfit(cause: str, slugs: list[str], step: str | None, field: str) -> Invalid:
+def _incompatible(cause: str, slugs: list[str], step: str | None, field: str) -> Invalid:
     message = f"{cause} These endpoints use this flow: {', '.join(slugs)}."
     problem = {"severity": "error", "code": "unfit_for_gateway", "step": step}
     problems = [problem | {"field": field, "message": message}]

@@ -1,4 +1,4 @@
-"""What a signed-in member finds and does on a LaunchPad's page."""
+"""A LaunchPad's page for one end user: the endpoints they may start, and their runs."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -21,18 +21,18 @@ from headrace.features.forms.content import FormContent
 from headrace.features.gateway.endpoint_cache import EndpointCache, LiveEndpoint
 from headrace.features.gateway.endpoints import list_endpoints
 from headrace.features.gateway.external_callers import ExternalCaller
-from headrace.features.gateway.launchpads import Pad, page_path
+from headrace.features.gateway.launchpads import LaunchpadInfo, page_path
 from headrace.features.identities.sign_ins import EndUser
 from headrace.tenants.scope import Scope
 
 _RECENT = 20
-_QUICK = WaitOptions(0.5, for_response=True)
+_SHORT_WAIT = WaitOptions(0.5, for_response=True)
 
-_NOTE = Sql("""
+_RECORD_START = Sql("""
 INSERT INTO launchpad_starts (run_id, member_id, endpoint_id) VALUES (:run_id, :member, :endpoint)
 ON CONFLICT DO NOTHING
 """)
-_STARTS = Sql(f"""
+_STARTED_RUNS = Sql(f"""
 SELECT {COLUMNS}, r.response, NULL, f.name {FROM}
 JOIN launchpad_starts s ON s.run_id = r.id JOIN endpoints e ON e.id = s.endpoint_id
 WHERE s.member_id = :member AND r.launchpad_id = :pad AND e.slug = ANY(:slugs)
@@ -42,45 +42,45 @@ ORDER BY s.run_id DESC LIMIT {_RECENT}
 
 
 @dataclass(frozen=True, slots=True)
-class Offer:
+class EndpointLink:
     slug: str
     title: str
     description: str
 
 
 @dataclass(frozen=True, slots=True)
-class Visit:
+class LaunchpadPage:
     engine: Engine
     scope: Scope
-    pad: Pad
+    launchpad: LaunchpadInfo
     user: EndUser
 
     @property
     def path(self) -> str:
-        return page_path(self.scope, self.pad.slug)
+        return page_path(self.scope, self.launchpad.slug)
 
     @property
     def _caller(self) -> ExternalCaller:
-        return ExternalCaller(self.user, self.pad)
+        return ExternalCaller(self.user, self.launchpad)
 
-    async def _open_to_them(self) -> dict[str, tuple[str, str]]:
+    async def _allowed_endpoints(self) -> dict[str, tuple[str, str]]:
         """The flow and description of each endpoint."""
         return {
             slug: (each.flow, each.description)
             for slug, each in (await list_endpoints(self.scope)).items()
-            if self._caller.sees(slug, each) and not self._caller.lacks(each)
+            if self._caller.may_see(slug, each) and not self._caller.missing_tags(each)
         }
 
-    async def offers(self) -> list[Offer]:
+    async def offers(self) -> list[EndpointLink]:
         found = []
-        for slug, (flow, description) in (await self._open_to_them()).items():
+        for slug, (flow, description) in (await self._allowed_endpoints()).items():
             with suppress(Conflict):
                 version = (await self.engine.versions.deployed(self.scope, flow)).version
                 document = version.graph.document
-                found.append(Offer(slug, document.name, description or document.description))
+                found.append(EndpointLink(slug, document.name, description or document.description))
         return sorted(found, key=lambda offer: offer.title.casefold())
 
-    async def door(self, slug: str) -> LiveEndpoint:
+    async def endpoint(self, slug: str) -> LiveEndpoint:
         address = (self.scope.tenant.slug, self.scope.solution.slug, slug)
         endpoints = self.engine.platform.service(EndpointCache)
         try:
@@ -89,29 +89,30 @@ class Visit:
             why = "" if self.user.tagged else " Your access could not be checked. Sign in again."
             raise Forbidden(refusal.message + why, refusal.code) from None
 
-    async def start(self, door: LiveEndpoint, values: dict[str, Json], showing: str) -> str:
-        """Gives the run's id. `showing` names the page that was filled in, so that sending it
+    async def start(self, endpoint: LiveEndpoint, values: dict[str, Json], form_nonce: str) -> str:
+        """Gives the run's id. `form_nonce` names the page that was filled in, so that sending it
         twice starts one run."""
-        engine, target, definition = self.engine, door.target, door.definition
-        rate, own = definition.rate_limit, f"{door.id}/{self.pad.id}/{self.user.id}/"
-        await engine.platform.rates.spend(door.id, rate.calls, rate.per)
-        own += showing or new_id()
+        engine, target, definition = self.engine, endpoint.target, endpoint.definition
+        rate, own = definition.rate_limit, f"{endpoint.id}/{self.launchpad.id}/{self.user.id}/"
+        await engine.platform.rates.spend(endpoint.id, rate.calls, rate.per)
+        own += form_nonce or new_id()
         values = await keep_uploads(engine, target.version.scope, values, own)
         params = {name: data.to_text(values[name]) for name in definition.parameters}
         request = {"method": definition.method, "headers": {}, "query": {}, "params": params}
         payload = {each.name: values[each.name] for each in target.version.trigger.payload_fields}
         key = digest(own + data.encode(values).decode()).hex()
-        launch = RunRequest("gateway", payload, self._caller.context(door, request), key)
-        run = await start_run(engine, target, launch, WaitOptions())
-        await _NOTE.all(
-            engine.platform.db.pool, run_id=run.id, member=self.user.id, endpoint=door.id
+        run_request = RunRequest("gateway", payload, self._caller.context(endpoint, request), key)
+        run = await start_run(engine, target, run_request, WaitOptions())
+        await _RECORD_START.all(
+            engine.platform.db.pool, run_id=run.id, member=self.user.id, endpoint=endpoint.id
         )
-        return (await await_run(engine, self.scope, run.id, _QUICK)).id
+        return (await await_run(engine, self.scope, run.id, _SHORT_WAIT)).id
 
     async def started(self, only: str | None = None) -> list[tuple[str, Run]]:
         """Their latest runs of the endpoints that are still open to them, each with its name."""
-        slugs, own = list(await self._open_to_them()), {"member": self.user.id, "pad": self.pad.id}
-        rows = await _STARTS.all(self.engine.platform.db.pool, slugs=slugs, id=only, **own)
+        slugs = list(await self._allowed_endpoints())
+        own = {"member": self.user.id, "pad": self.launchpad.id}
+        rows = await _STARTED_RUNS.all(self.engine.platform.db.pool, slugs=slugs, id=only, **own)
         return [(row["name"], run_of(self.scope, row[:-1])) for row in rows]
 
     async def run(self, run_id: str) -> tuple[str, Run]:
@@ -120,9 +121,9 @@ class Visit:
         return found[0]
 
 
-def sheet_of(door: LiveEndpoint) -> FormContent:
+def start_form(endpoint: LiveEndpoint) -> FormContent:
     """Asks for the path's parameters and the flow's inputs."""
-    version, definition = door.target.version, door.definition
+    version, definition = endpoint.target.version, endpoint.definition
     fields = {name: Input(name=name, required=True) for name in definition.parameters}
     for each in version.trigger.payload_fields:
         needed = each.name in fields

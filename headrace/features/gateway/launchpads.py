@@ -14,19 +14,21 @@ from headrace.base.names import checked_slug, digest, in_words
 from headrace.engine.declarations.fields import Config
 from headrace.features.gateway.tables import Endpoint, Launchpad, LaunchpadEndpoint
 from headrace.features.identities.fields import Name
-from headrace.features.identities.store import hold_identity, public_path
+from headrace.features.identities.store import lock_identity, public_path
 from headrace.tenants.scope import Scope
 
 PREFIX = "hrl_"
 
-_PADS = """
+_SELECT = """
 SELECT id, slug, name, description, identity, solution_id, ARRAY(
     SELECT e.slug FROM launchpad_endpoints JOIN endpoints e ON e.id = endpoint_id
     WHERE launchpad_id = p.id ORDER BY e.slug)
 FROM launchpads p
 """
-_BY_KEY = Sql(_PADS + "WHERE key_digest = :digest")
-_WITHIN = Sql(_PADS + "WHERE solution_id = :within AND slug = coalesce(:slug, slug) ORDER BY slug")
+_BY_KEY = Sql(_SELECT + "WHERE key_digest = :digest")
+_BY_SOLUTION = Sql(
+    _SELECT + "WHERE solution_id = :within AND slug = coalesce(:slug, slug) ORDER BY slug"
+)
 
 
 class LaunchpadFields(Config):
@@ -40,7 +42,7 @@ class LaunchpadFields(Config):
 
 
 @dataclass(frozen=True, slots=True)
-class Pad:
+class LaunchpadInfo:
     """A LaunchPad with the slugs of its endpoints."""
 
     id: str
@@ -56,15 +58,15 @@ def page_path(scope: Scope, slug: str) -> str:
     return f"{public_path(scope)}/apps/{slug}"
 
 
-async def by_key(on: Executor, key: str) -> Pad | None:
-    row = await _BY_KEY.first(on, digest=digest(key))
-    return Pad(*row) if row else None
+async def by_key(db: Executor, key: str) -> LaunchpadInfo | None:
+    row = await _BY_KEY.first(db, digest=digest(key))
+    return LaunchpadInfo(*row) if row else None
 
 
-async def pads_of(scope: Scope, slug: str | None = None) -> list[Pad]:
-    """All, or only the one with this slug."""
-    rows = await _WITHIN.all(scope.db, within=scope.solution.id, slug=slug)
-    return [Pad(*row) for row in rows]
+async def load_launchpads(scope: Scope, slug: str | None = None) -> list[LaunchpadInfo]:
+    """All of the Solution's LaunchPads, or the one with this slug."""
+    rows = await _BY_SOLUTION.all(scope.db, within=scope.solution.id, slug=slug)
+    return [LaunchpadInfo(*row) for row in rows]
 
 
 def _new_key() -> str:
@@ -80,7 +82,7 @@ async def save_launchpad(
         row, key = await scope.find(tx, Launchpad, checked_slug(slug), lock=True), None
         if row and new:
             raise Conflict(f"There is already a LaunchPad '{slug}'.", "slug_taken")
-        await hold_identity(scope, tx, given.identity)
+        await lock_identity(scope, tx, given.identity)
         wanted = scope.select(Endpoint).where(col(Endpoint.slug).in_(given.endpoints))
         found = list(await tx.orm.exec(wanted.with_for_update(read=True, key_share=True)))
         for missing in sorted({*given.endpoints} - {each.slug for each in found}):

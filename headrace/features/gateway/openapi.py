@@ -8,7 +8,7 @@ from headrace.engine.declarations.inputs import Input
 from headrace.engine.flows.versions import Version, Versions
 from headrace.features.gateway.definition import Definition
 from headrace.features.gateway.endpoints import gateway_url, list_endpoints
-from headrace.features.gateway.launchpads import Pad, pads_of
+from headrace.features.gateway.launchpads import LaunchpadInfo, load_launchpads
 from headrace.tenants.scope import Scope
 
 _TEXT = {"type": "string"}
@@ -105,26 +105,26 @@ def _operation(slug: str, definition: Definition, version: Version) -> Json:
     return operation | {"parameters": parameters + _COMMON}
 
 
-def _security(slug: str, definition: Definition, pads: list[Pad]) -> list[Json]:
+def _security(slug: str, definition: Definition, launchpads: list[LaunchpadInfo]) -> list[Json]:
     """Any one of these opens it. A sign-in's list holds the tags that it needs."""
     ways: list[Json] = [{"token": []}]
-    holders = [pad for pad in pads if slug in pad.endpoints]
+    holders = [launchpad for launchpad in launchpads if slug in launchpad.endpoints]
     if holders and not definition.tags:
         ways.append({"launchpad": []})
     if definition.identity:
         ways.append({"sign_in": definition.tags})
-    if any(definition.identity or pad.identity for pad in holders):
+    if any(definition.identity or launchpad.identity for launchpad in holders):
         ways.append({"sign_in": definition.tags, "launchpad": []})
     return ways
 
 
 async def describe(versions: Versions, scope: Scope) -> Json:
     """An endpoint whose flow is not published yet is left out."""
-    paths, pads = {}, await pads_of(scope)
+    paths, launchpads = {}, await load_launchpads(scope)
     for slug, definition in (await list_endpoints(scope)).items():
         with suppress(Conflict):
             version = (await versions.deployed(scope, definition.flow)).version
-            security = _security(slug, definition, pads)
+            security = _security(slug, definition, launchpads)
             operation = _operation(slug, definition, version) | {"security": security}
             paths[f"/{slug}{definition.path}"] = {definition.method.lower(): operation}
     return {

@@ -47,14 +47,17 @@ def _serialize_launchpad(scope: Scope, row: tables.Launchpad) -> dict[str, Json]
 
 class _Launchpads(ResourceService):
     async def read(self, scope: Scope, slug: str) -> dict[str, Json]:
-        item, pads = await super().read(scope, slug), await launchpads.pads_of(scope, slug)
-        return item | {"endpoints": [each for pad in pads for each in pad.endpoints]}
+        item, pads = await super().read(scope, slug), await launchpads.load_launchpads(scope, slug)
+        return item | {"endpoints": [each for launchpad in pads for each in launchpad.endpoints]}
 
     async def list(
         self, scope: Scope, after: str = "", limit: int | None = None
     ) -> list[dict[str, Json]]:
         items = await super().list(scope, after, limit)
-        sets = {pad.slug: pad.endpoints for pad in await launchpads.pads_of(scope)}
+        sets = {
+            launchpad.slug: launchpad.endpoints
+            for launchpad in await launchpads.load_launchpads(scope)
+        }
         return [item | {"endpoints": sets.get(item["slug"], [])} for item in items]
 
 

@@ -33,23 +33,23 @@ def _claim(row: Row) -> Claim:
 
 
 async def list_domains(
-    on: Executor, identity: Identity, after: str = "", limit: int | None = None
+    db: Executor, identity: Identity, after: str = "", limit: int | None = None
 ) -> list[Claim]:
-    return list(map(_claim, await _LIST.all(on, identity=identity.id, after=after, limit=limit)))
+    return list(map(_claim, await _LIST.all(db, identity=identity.id, after=after, limit=limit)))
 
 
-async def get_domain(on: Executor, identity: Identity, domain: str) -> Claim:
-    if (row := await _ONE.first(on, identity=identity.id, domain=domain)) is None:
+async def get_domain(db: Executor, identity: Identity, domain: str) -> Claim:
+    if (row := await _ONE.first(db, identity=identity.id, domain=domain)) is None:
         raise NotFound(f"This Identity has no domain {domain[:80]!r}.")
     return _claim(row)
 
 
-async def add_domain(on: Executor, identity: Identity, domain: str) -> Claim:
-    """One that is there already keeps its record."""
+async def add_domain(db: Executor, identity: Identity, domain: str) -> Claim:
+    """A domain that exists already keeps its record."""
     challenge = f"headrace-verification={secrets.token_hex(16)}"
-    await _ADD.all(on, identity=identity.id, domain=domain, challenge=challenge)
+    await _ADD.all(db, identity=identity.id, domain=domain, challenge=challenge)
     try:
-        return await get_domain(on, identity, domain)
+        return await get_domain(db, identity, domain)
     except NotFound:
         message = f"An Identity has at most {MAX_DOMAINS:,} domains."
         raise Conflict(message, "too_many_domains") from None
@@ -64,6 +64,6 @@ async def verify(platform: Platform, identity: Identity, claim: Claim) -> Claim:
     return claim | {"verified": found}
 
 
-async def remove_domain(on: Executor, identity: Identity, domain: str) -> None:
-    await get_domain(on, identity, domain)
-    await _REMOVE.all(on, identity=identity.id, domain=domain)
+async def remove_domain(db: Executor, identity: Identity, domain: str) -> None:
+    await get_domain(db, identity, domain)
+    await _REMOVE.all(db, identity=identity.id, domain=domain)

@@ -21,7 +21,7 @@ WHERE identity_id = :identity AND email > :after AND tags @> :tags::text[]
 ORDER BY email LIMIT :limit
 """)
 _ONE = Sql(f"SELECT {_COLUMNS} FROM identity_members WHERE identity_id = :identity AND id = :id")
-_AT = Sql("SELECT * FROM identity_members WHERE identity_id = :identity AND email = :email")
+_BY_EMAIL = Sql("SELECT * FROM identity_members WHERE identity_id = :identity AND email = :email")
 _SAVE = Sql(f"""
 INSERT INTO identity_members AS m (id, identity_id, email, name, tags)
 VALUES (:id, :identity, :email, coalesce(:name, ''), coalesce(:tags::text[], '{{}}'))
@@ -52,22 +52,22 @@ def _member(row: Row) -> Member:
 
 
 async def find_members(
-    on: Executor, identity: Identity, tags: list[str], after: str, limit: int, words: str = ""
+    db: Executor, identity: Identity, tags: list[str], after: str, limit: int, words: str = ""
 ) -> list[Member]:
     """Those who have all the `tags`, by address."""
     wanted = {"tags": tags, "after": after, "limit": limit, "words": words}
-    return list(map(_member, await _LIST.all(on, identity=identity.id, **wanted)))
+    return list(map(_member, await _LIST.all(db, identity=identity.id, **wanted)))
 
 
-async def get_member(on: Executor, identity: Identity, member_id: str) -> Member:
-    row = is_id(member_id) and await _ONE.first(on, identity=identity.id, id=member_id)
+async def get_member(db: Executor, identity: Identity, member_id: str) -> Member:
+    row = is_id(member_id) and await _ONE.first(db, identity=identity.id, id=member_id)
     if not row:
         raise NotFound("This Identity has no such member.")
     return _member(row)
 
 
-async def member_at(on: Executor, identity: Identity, email: str) -> Row | None:
-    return await _AT.first(on, identity=identity.id, email=email)
+async def find_by_email(db: Executor, identity: Identity, email: str) -> Row | None:
+    return await _BY_EMAIL.first(db, identity=identity.id, email=email)
 
 
 async def provision(
@@ -93,10 +93,10 @@ async def provision(
     return Provisioned(member=_member(row), created=created, invited=invited)
 
 
-async def remove_member(on: Executor, identity: Identity, member_id: str) -> Member:
-    """With their sign-ins and links."""
-    member = await get_member(on, identity, member_id)
-    await _REMOVE.all(on, identity=identity.id, id=member_id, digest=digest(member["email"]))
+async def remove_member(db: Executor, identity: Identity, member_id: str) -> Member:
+    """Also ends their sign-ins and deletes their links."""
+    member = await get_member(db, identity, member_id)
+    await _REMOVE.all(db, identity=identity.id, id=member_id, digest=digest(member["email"]))
     return member
 
 
@@ -111,22 +111,22 @@ SELECT :id, identity_id, :email, '', '{{}}' {_MAY_JOIN} ON CONFLICT DO NOTHING
 """)
 
 
-def _about(identity: Identity, email: str) -> dict[str, object]:
+def _join_parameters(identity: Identity, email: str) -> dict[str, object]:
     domain = ""
     with suppress(ValueError):
         domain = plain_domain(email.rpartition("@")[2])
     return {"identity": identity.id, "email": email, "domain": domain, "digest": digest(email)}
 
 
-async def may_sign_in(on: Executor, identity: Identity, email: str) -> bool:
-    about = _about(identity, email)
-    return bool(await member_at(on, identity, email) or await _WOULD_JOIN.using(on, about))
+async def may_sign_in(db: Executor, identity: Identity, email: str) -> bool:
+    about = _join_parameters(identity, email)
+    return bool(await find_by_email(db, identity, email) or await _WOULD_JOIN.using(db, about))
 
 
-async def admit(on: Executor, identity: Identity, email: str) -> Row:
-    """The member, for someone who has shown that this address is theirs."""
-    about = _about(identity, email)
-    await _JOIN.all(on, id=new_id(), **about)
-    if (member := await member_at(on, identity, email)) is None:
+async def admit(db: Executor, identity: Identity, email: str) -> Row:
+    """Return the member with this verified address, creating one if their domain allows it."""
+    about = _join_parameters(identity, email)
+    await _JOIN.all(db, id=new_id(), **about)
+    if (member := await find_by_email(db, identity, email)) is None:
         raise Forbidden(f"{email} is not a member of {identity.name}.", "not_a_member")
     return member

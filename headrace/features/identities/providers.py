@@ -13,7 +13,7 @@ _BY_SUBJECT = Sql("""
 SELECT * FROM identity_members
 WHERE identity_id = :identity AND issuer = :issuer AND subject = :subject
 """)
-_TIE = Sql("""
+_LINK_SUBJECT = Sql("""
 UPDATE identity_members
 SET issuer = :issuer, subject = :subject, name = coalesce(nullif(name, ''), :name)
 WHERE id = :id AND (issuer IS DISTINCT FROM :issuer OR subject = :subject) RETURNING *
@@ -31,17 +31,17 @@ def provider_of(scope: Scope, identity: Identity) -> Provider:
     return Provider(identity.issuer, identity.client_id, secret, redirect_uri(scope, identity))
 
 
-async def member_proved(on: Executor, identity: Identity, proof: Proof) -> Row:
+async def member_for_proof(db: Executor, identity: Identity, proof: Proof) -> Row:
     """A verified address ties a member to the provider's subject, once. An address can pass to
     someone else, so from then on only the subject counts."""
     who = {"issuer": proof.issuer, "subject": proof.subject}
-    if member := await _BY_SUBJECT.first(on, identity=identity.id, **who):
+    if member := await _BY_SUBJECT.first(db, identity=identity.id, **who):
         return member
     if not (proof.email_verified and is_email(proof.email)):
         message = "The provider gave no verified email address, so it is not known who you are."
         raise Forbidden(message, "email_not_verified")
-    found = await admit(on, identity, proof.email)
-    if (member := await _TIE.first(on, id=found["id"], name=proof.name, **who)) is None:
+    found = await admit(db, identity, proof.email)
+    if (member := await _LINK_SUBJECT.first(db, id=found["id"], name=proof.name, **who)) is None:
         message = f"{proof.email} signs in here with another account of this provider."
         raise Forbidden(message, "other_account")
     return member

@@ -63,10 +63,10 @@ async def identity_choices(scope: Scope) -> list[tuple[str, str]]:
 
 async def save_member(scope: Scope, identity: tables.Identity, given: MemberFields) -> Provisioned:
     async with scope.platform.db.transaction() as tx:
-        made = await members.provision(tx, scope, identity, given)
-    target, tags = f"{identity.slug}/{given.email}", ", ".join(made["member"]["tags"])
+        created = await members.provision(tx, scope, identity, given)
+    target, tags = f"{identity.slug}/{given.email}", ", ".join(created["member"]["tags"])
     await audit.record(scope, "save_identity_member", target, tags=tags)
-    return made
+    return created
 
 
 async def delete_member(scope: Scope, identity: tables.Identity, member_id: str) -> Member:
@@ -78,8 +78,8 @@ async def delete_member(scope: Scope, identity: tables.Identity, member_id: str)
 def parse_domain(written: str) -> str:
     try:
         return plain_domain(written)
-    except ValueError as fault:
-        raise Invalid(f"{fault}.", "invalid_domain") from None
+    except ValueError as error:
+        raise Invalid(f"{error}.", "invalid_domain") from None
 
 
 async def check_domain(scope: Scope, identity: tables.Identity, domain: str) -> Claim:
@@ -87,5 +87,5 @@ async def check_domain(scope: Scope, identity: tables.Identity, domain: str) -> 
     claim = await domains.get_domain(platform.db.pool, identity, parse_domain(domain))
     try:
         return await domains.verify(platform, identity, claim)
-    except NetworkError as fault:
-        raise Refusal(fault.message, fault.code) from None
+    except NetworkError as error:
+        raise Refusal(error.message, error.code) from None

@@ -13,7 +13,7 @@ from headrace.engine.runs.reading import WaitOptions, await_run
 from headrace.engine.runs.record import Context, Run
 from headrace.engine.runs.requests import RunRequest
 from headrace.engine.runs.starting import StaleTarget, start_run
-from headrace.features.identities.store import note_trouble
+from headrace.features.identities.store import record_trouble
 from headrace.features.identities.tables import Identity
 from headrace.tenants.scope import Scope
 
@@ -57,7 +57,7 @@ DELETE FROM identity_sign_ins WHERE expires_at < clock_now()
 
 @dataclass(frozen=True, slots=True)
 class EndUser:
-    """A member, as one sign-in shows them."""
+    """A signed-in member of an Identity."""
 
     id: str
     email: str
@@ -74,9 +74,9 @@ class EndUser:
         return {"identity": self.identity, "member": self.id} | about
 
 
-async def end_user(on: Executor, token: str) -> EndUser | None:
-    """Never remembered, so that a removal holds at once in every process."""
-    row = await _FIND.first(on, digest=digest(token))
+async def end_user(db: Executor, token: str) -> EndUser | None:
+    """Never cached, so that a removal takes effect at once in every process."""
+    row = await _FIND.first(db, digest=digest(token))
     return EndUser(*row) if row else None
 
 
@@ -89,11 +89,11 @@ async def end_user_of(scope: Scope, identity: str, token: str) -> EndUser | None
 async def open_sign_in(
     engine: Engine, scope: Scope, identity: Identity, member: Row, claims: Json = None
 ) -> str:
-    """Gives its token, once the Identity's flow has had its say. `claims` are a provider's."""
+    """Run the Identity's sign-in flow and return the token. `claims` come from a provider."""
     db, own, tagged = engine.platform.db, new_id(), True
     method, by = "oidc" if claims else "email", identity.model_dump(include={"issuer", "client_id"})
     if not await _BEGIN.all(db.pool, id=own, member=member["id"], method=method, **by):
-        raise _shut_out(identity)
+        raise _access_revoked(identity)
     if identity.sign_in_flow:
         about = {key: member[key] for key in ("email", "name", "tags")}
         how = {"method": method, "first": not member["signed_in_at"]}
@@ -107,26 +107,26 @@ async def open_sign_in(
             scope.solution.id,
         )
         context = Context(caller=user.caller, sign_in=own)
-        launch = RunRequest("sign_in", about | how | {"claims": claims or {}}, context)
-        tagged = await _flow_succeeds(engine, scope, identity, launch)
+        run_request = RunRequest("sign_in", about | how | {"claims": claims or {}}, context)
+        tagged = await _flow_succeeds(engine, scope, identity, run_request)
     token = PREFIX + secrets.token_urlsafe(32)
     async with db.transaction() as tx:
         await _LOCK.all(tx, member=member["id"])
         if not await _OPEN.all(tx, id=own, digest=digest(token), tagged=tagged):
-            raise _shut_out(identity)
+            raise _access_revoked(identity)
     return token
 
 
-def _shut_out(identity: Identity) -> Forbidden:
+def _access_revoked(identity: Identity) -> Forbidden:
     message = f"You are no longer a member of {identity.name}, or its way to sign in has changed."
     return Forbidden(message, "not_a_member")
 
 
 async def _flow_succeeds(
-    engine: Engine, scope: Scope, identity: Identity, launch: RunRequest
+    engine: Engine, scope: Scope, identity: Identity, run_request: RunRequest
 ) -> bool:
     try:
-        run = await _run(engine, scope, str(identity.sign_in_flow), launch)
+        run = await _run(engine, scope, str(identity.sign_in_flow), run_request)
     except Refusal as refusal:
         run_id, cause = None, f"could not start. {refusal.message}"
     else:
@@ -134,29 +134,29 @@ async def _flow_succeeds(
             return True
         late = f"had not ended after {FLOW_SECONDS} s."
         run_id, cause = run.id, late if run.open else f"ended as {run.status}."
-    trouble = f"{launch.payload['email']} got no tags: the sign-in flow {cause}"
-    await note_trouble(scope, identity, trouble, run_id)
+    trouble = f"{run_request.payload['email']} got no tags: the sign-in flow {cause}"
+    await record_trouble(scope, identity, trouble, run_id)
     return False
 
 
-async def _run(engine: Engine, scope: Scope, slug: str, launch: RunRequest) -> Run:
+async def _run(engine: Engine, scope: Scope, slug: str, run_request: RunRequest) -> Run:
     while True:
         target = await engine.versions.deployed(scope, slug)
         if not target.enabled:
             raise Conflict("It is not enabled.")
         with suppress(StaleTarget):
-            run = await start_run(engine, target, launch, WaitOptions())
+            run = await start_run(engine, target, run_request, WaitOptions())
             return await await_run(engine, scope, run.id, WaitOptions(FLOW_SECONDS))
 
 
-async def propose_tags(on: Executor, sign_in: str, tags: list[str]) -> bool:
+async def propose_tags(db: Executor, sign_in: str, tags: list[str]) -> bool:
     """False if the sign-in no longer waits for its flow."""
-    return bool(await _PROPOSE.all(on, id=sign_in, tags=tags))
+    return bool(await _PROPOSE.all(db, id=sign_in, tags=tags))
 
 
-async def close_sign_in(on: Executor, token: str) -> None:
-    await _CLOSE.all(on, digest=digest(token))
+async def close_sign_in(db: Executor, token: str) -> None:
+    await _CLOSE.all(db, digest=digest(token))
 
 
-async def sweep(on: Executor) -> None:
-    await _SWEEP.all(on)
+async def sweep(db: Executor) -> None:
+    await _SWEEP.all(db)

@@ -44,7 +44,7 @@ def no_such_page() -> NotFound:
 
 
 async def scope_at(platform: Platform, tenant: str, solution: str) -> Scope:
-    """For loading what a public address names. It is never a request's `here`."""
+    """A scope for loading what a public address names. Never use it as `request.here`."""
     named = is_slug(tenant) and is_slug(solution)
     row = named and await _SOLUTION.first(platform.db.pool, tenant=tenant, solution=solution)
     if not row:
@@ -52,8 +52,8 @@ async def scope_at(platform: Platform, tenant: str, solution: str) -> Scope:
     return Scope(platform, tenant_of(row), "viewer", Named(*row[:3]))
 
 
-async def hold_identity(scope: Scope, tx: Transaction, slug: str | None) -> None:
-    """For what is about to name it: it is not deleted before the transaction ends."""
+async def lock_identity(scope: Scope, tx: Transaction, slug: str | None) -> None:
+    """Keep an Identity that is about to be referenced from being deleted in this transaction."""
     if slug is not None and await scope.find(tx, Identity, slug, lock=True) is None:
         message = f"identity: there is no Identity {slug[:80]!r} in this Solution."
         raise Invalid(message, "unknown_identity")
@@ -61,7 +61,7 @@ async def hold_identity(scope: Scope, tx: Transaction, slug: str | None) -> None
 
 async def save_identity(scope: Scope, slug: str, given: IdentityFields, new: bool = False) -> None:
     """Create or replace; with `new`, only create."""
-    provider = given.oidc and await _discovered(scope, slug, given.oidc)
+    provider = given.oidc and await _with_canonical_issuer(scope, slug, given.oidc)
     async with scope.transaction() as tx:
         await scope.take_turn(tx, Identity)
         row = await scope.find(tx, Identity, checked_slug(slug))
@@ -93,13 +93,13 @@ async def save_identity(scope: Scope, slug: str, given: IdentityFields, new: boo
 
 async def _end_sign_ins(tx: Transaction, identity: Identity, method: str) -> None:
     members = select(IdentityMember.id).where(IdentityMember.identity_id == identity.id)
-    made = col(IdentitySignIn.member_id).in_(members), col(IdentitySignIn.method) == method
-    await tx.orm.exec(delete(IdentitySignIn).where(*made))
+    created = col(IdentitySignIn.member_id).in_(members), col(IdentitySignIn.method) == method
+    await tx.orm.exec(delete(IdentitySignIn).where(*created))
 
 
-async def _discovered(scope: Scope, slug: str, given: Provider) -> Provider:
-    """With the issuer as it calls itself. One that is stored already is not asked, so the other
-    settings can be changed while it is down."""
+async def _with_canonical_issuer(scope: Scope, slug: str, given: Provider) -> Provider:
+    """Take the issuer from the provider's discovery document. A stored issuer is not looked up
+    again, so that other settings can be changed while the provider is down."""
     with suppress(NotFound):
         if (await scope.read(Identity, slug)).issuer == given.issuer:
             return given
@@ -120,9 +120,9 @@ def _set_provider(scope: Scope, row: Identity, given: Provider | None) -> None:
     row.issuer, row.client_id = given.issuer, given.client_id
 
 
-async def note_trouble(
+async def record_trouble(
     scope: Scope, identity: Identity, trouble: str, run_id: str | None = None
 ) -> None:
-    """For the Identity's page."""
+    """Store a sign-in failure, to be shown on the Identity's page."""
     text = trouble[:1000].replace("\0", "")
     await _TROUBLE.all(scope.db, id=identity.id, trouble=text, run_id=run_id)

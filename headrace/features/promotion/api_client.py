@@ -18,10 +18,10 @@ solution_option = click.option(
 
 
 class Client:
-    """A path is under `/api/v1`; `s` is the Solution's. What fails is raised as a Refusal."""
+    """Paths are relative to `/api/v1`. A failure is raised as a Refusal."""
 
     def __init__(self, http: httpx.Client, url: str, solution: str) -> None:
-        self._http, self.url, self.s = http, url, f"/solutions/{checked_slug(solution)}"
+        self._http, self.url, self.solution_path = http, url, f"/solutions/{checked_slug(solution)}"
 
     def send(
         self, method: str, path: str, body: Json = None, headers: dict[str, str] | None = None
@@ -31,8 +31,8 @@ class Client:
             response = self._http.request(
                 method, f"{self.url}/api/v1{path}", content=content, headers=headers
             )
-        except (httpx.HTTPError, httpx.InvalidURL) as fault:
-            raise Refusal(f"No answer from {self.url}: {fault}", "unreachable") from None
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            raise Refusal(f"No answer from {self.url}: {error}", "unreachable") from None
         kind = response.headers.get("content-type", "")
         if kind.startswith("application/problem+json"):
             problem = data.decode(response.content)
@@ -48,7 +48,7 @@ class Client:
         content = self.send(method, path, body).content
         return data.decode(content) if content else None
 
-    def every(self, path: str) -> Iterator[Json]:
+    def list_all(self, path: str) -> Iterator[Json]:
         """All the items of a paged list."""
         cursor = ""
         while cursor is not None:

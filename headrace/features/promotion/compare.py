@@ -1,4 +1,4 @@
-"""Reads the files and the server, and finds which side changed since they last agreed."""
+"""Reads the files and the server, and finds which side changed since they last synced."""
 
 import difflib
 import hashlib
@@ -20,20 +20,20 @@ _SUFFIXES = (".yaml", ".yml", ".json")
 
 
 @dataclass(frozen=True)
-class Side:
+class Definition:
     kind: Kind
     definition: Raw
-    meaning: Raw
+    normalized: Raw
 
 
 @dataclass(frozen=True)
-class Ours(Side):
+class LocalDefinition(Definition):
     file: Path
     raw: bytes
 
 
 @dataclass(frozen=True)
-class Theirs(Side):
+class ServerDefinition(Definition):
     item: Raw
     """As the API gives it."""
 
@@ -44,10 +44,10 @@ def _files(folder: Path, kind: Kind) -> list[Path]:
     return sorted(f for f in found if f.suffix in _SUFFIXES and "." not in f.stem and f.is_file())
 
 
-def read_files(folder: Path) -> dict[str, Ours]:
+def read_files(folder: Path) -> dict[str, LocalDefinition]:
     """By path. One refusal names every file that cannot be used."""
-    found: dict[str, Ours] = {}
-    faults = []
+    found: dict[str, LocalDefinition] = {}
+    errors = []
     for kind in KINDS:
         for file in _files(folder, kind):
             path = file.relative_to(folder).with_suffix("").as_posix()
@@ -56,21 +56,23 @@ def read_files(folder: Path) -> dict[str, Ours]:
                 if path in found:
                     raise Invalid(f"{found[path].file.name} defines the same thing.")
                 definition = read_document(raw := file.read_bytes())
-                found[path] = Ours(kind, definition, kind.meaning(definition), file, raw)
+                found[path] = LocalDefinition(
+                    kind, definition, kind.normalize(definition), file, raw
+                )
             except Refusal as refusal:
-                faults.append(f"{file}: {refusal.message}")
-    if faults:
-        raise Invalid("\n".join(["Nothing was changed, because of these files.", *faults]))
+                errors.append(f"{file}: {refusal.message}")
+    if errors:
+        raise Invalid("\n".join(["Nothing was changed, because of these files.", *errors]))
     return found
 
 
-def theirs(kind: Kind, item: Raw) -> Theirs:
-    definition = kind.written(item)
-    return Theirs(kind, definition, kind.meaning(definition), item)
+def from_server(kind: Kind, item: Raw) -> ServerDefinition:
+    definition = kind.to_file(item)
+    return ServerDefinition(kind, definition, kind.normalize(definition), item)
 
 
-def read_server(client: Client) -> dict[str, Theirs]:
-    return {path: theirs(kind, item) for kind in KINDS for path, item in _items(client, kind)}
+def read_server(client: Client) -> dict[str, ServerDefinition]:
+    return {path: from_server(kind, item) for kind in KINDS for path, item in _items(client, kind)}
 
 
 def _items(client: Client, kind: Kind) -> Iterator[tuple[str, Raw]]:
@@ -78,11 +80,11 @@ def _items(client: Client, kind: Kind) -> Iterator[tuple[str, Raw]]:
     if kind is QUERIES:
         folders = [f"{base}/queries" for base, _ in _items(client, FACT_BASES)]
     for folder in folders:
-        for item in client.every(f"{client.s}/{folder}"):
+        for item in client.list_all(f"{client.solution_path}/{folder}"):
             kind.check_name(item["slug"])
             path = f"{folder}/{item['slug']}"
             if kind is FLOWS:
-                got = client.send("GET", f"{client.s}/{path}")
+                got = client.send("GET", f"{client.solution_path}/{path}")
                 revision = int(got.headers["etag"].removeprefix("W/").strip('"'))
                 if revision != item["revision"]:
                     item["edited_by"] = "someone"
@@ -97,22 +99,24 @@ def _digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:32]
 
 
-def _mark(side: Side | None) -> str | None:
+def _fingerprint(side: Definition | None) -> str | None:
     """The order of keys matters only in a flow."""
     if side is None:
         return None
-    return _digest(data.encode(side.meaning if side.kind is FLOWS else _ordered(side.meaning)))
+    return _digest(
+        data.encode(side.normalized if side.kind is FLOWS else _ordered(side.normalized))
+    )
 
 
-def _ordered(meaning: Raw) -> Raw:
-    return {k: _ordered(v) if type(v) is dict else v for k, v in sorted(meaning.items())}
+def _ordered(normalized: Raw) -> Raw:
+    return {k: _ordered(v) if type(v) is dict else v for k, v in sorted(normalized.items())}
 
 
-def difference(old: Side | None, new: Side) -> list[str]:
+def difference(old: Definition | None, new: Definition) -> list[str]:
     """As a unified diff of the two, each written afresh."""
     if old is None:
         return []
-    was, now = (write_yaml(side.meaning).splitlines() for side in (old, new))
+    was, now = (write_yaml(side.normalized).splitlines() for side in (old, new))
     return [f"    {line}" for line in difflib.unified_diff(was, now, n=2, lineterm="")][2:]
 
 
@@ -123,48 +127,48 @@ class Comparison:
     folder: Path
     client: Client
     actor: str
-    ours: dict[str, Ours]
-    theirs: dict[str, Theirs]
-    agreed: dict[str, list[str | None]]
+    local: dict[str, LocalDefinition]
+    remote: dict[str, ServerDefinition]
+    synced: dict[str, list[str | None]]
 
-    def _marks(self, path: str) -> list[str | None]:
-        return [_mark(self.ours.get(path)), _mark(self.theirs.get(path))]
+    def _fingerprints(self, path: str) -> list[str | None]:
+        return [_fingerprint(self.local.get(path)), _fingerprint(self.remote.get(path))]
 
-    def agree(self, path: str) -> None:
-        self.agreed[path] = self._marks(path)
+    def mark_synced(self, path: str) -> None:
+        self.synced[path] = self._fingerprints(path)
 
     def changed(self, path: str) -> Changed:
-        ours, theirs = now = self._marks(path)
-        if ours == theirs or now == self.agreed.get(path):
+        local, remote = now = self._fingerprints(path)
+        if local == remote or now == self.synced.get(path):
             return "neither"
-        if path not in self.agreed:
-            return "file" if theirs is None else "server" if ours is None else "unknown"
-        our_old, their_old = self.agreed[path]
-        return "server" if ours == our_old else "file" if theirs == their_old else "both"
+        if path not in self.synced:
+            return "file" if remote is None else "server" if local is None else "unknown"
+        local_old, remote_old = self.synced[path]
+        return "server" if local == local_old else "file" if remote == remote_old else "both"
 
     def editor(self, path: str) -> str:
-        return str(self.theirs[path].item.get("edited_by") or "someone")
+        return str(self.remote[path].item.get("edited_by") or "someone")
 
 
 @contextmanager
 def compared(folder: Path, solution: str, dry_run: bool) -> Iterator[Comparison]:
-    """What is agreed is kept in the folder, for each Solution apart, and out of Git."""
+    """The state of the last sync is kept in the folder, per Solution, and out of Git."""
     with connect(solution) as client:
-        ours, caller = read_files(folder), client.call("GET", "/caller")
+        local, caller = read_files(folder), client.call("GET", "/caller")
         target = _digest(f"{client.url} {caller['tenant']} {solution}".encode())
         record = folder / ".headrace" / f"{target}.json"
-        before, theirs = _read_record(record), read_server(client)
-        agreed = {path: before[path] for path in before if path in ours or path in theirs}
-        both = Comparison(folder, client, caller["actor"], ours, theirs, agreed)
-        for path in ours:
-            if both.changed(path) == "neither":
-                both.agree(path)
+        before, remote = _read_record(record), read_server(client)
+        synced = {path: before[path] for path in before if path in local or path in remote}
+        comparison = Comparison(folder, client, caller["actor"], local, remote, synced)
+        for path in local:
+            if comparison.changed(path) == "neither":
+                comparison.mark_synced(path)
         try:
-            yield both
+            yield comparison
         finally:
-            if agreed != before and not dry_run:
+            if synced != before and not dry_run:
                 replace_file(record.with_name(".gitignore"), b"*\n")
-                replace_file(record, data.encode(agreed))
+                replace_file(record, data.encode(synced))
 
 
 def _read_record(record: Path) -> Raw:

@@ -106,7 +106,7 @@ def rewritten(raw: bytes, document: dict[str, Json]) -> bytes | None:
 
 
 def replace_file(file: Path, content: bytes) -> None:
-    """Whole or not at all."""
+    """Replace a file atomically."""
     file = file.resolve()
     draft = file.with_name(f".{file.name}.new")
     try:
@@ -115,5 +115,5 @@ def replace_file(file: Path, content: bytes) -> None:
         if file.exists():
             shutil.copymode(file, draft)
         draft.replace(file)
-    except OSError as fault:
-        raise Refusal(f"{file} cannot be written: {fault}") from None
+    except OSError as error:
+        raise Refusal(f"{file} cannot be written: {error}") from None

@@ -1,4 +1,4 @@
-"""The kinds of thing that have a file. A file's path is the thing's path in the API."""
+"""The kinds of resource that have a file. A file's path is the resource's path in the API."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -50,13 +50,13 @@ class Kind:
     def check_name(self, name: str) -> None:
         checked_slug(name)
 
-    def written(self, item: Raw) -> Raw:
+    def to_file(self, item: Raw) -> Raw:
         """What a file holds for an item of the API."""
         own = {key: item[key] for key in self.model.model_fields if key in item}
-        return self.meaning(own)
+        return self.normalize(own)
 
-    def meaning(self, definition: Raw) -> Raw:
-        """What is compared: the same however it is spelt. Refuses what cannot be sent."""
+    def normalize(self, definition: Raw) -> Raw:
+        """The form that is compared, with defaults left out. Refuses an invalid definition."""
         given = validate(self.model, definition)
         plain = given.model_dump(mode="json", by_alias=True, exclude_defaults=True)
         return dict(data.decode(data.encode(plain)))
@@ -65,34 +65,34 @@ class Kind:
         """What is sent, given what the server has."""
         return definition
 
-    def merged(self, theirs: Raw, ours: Raw) -> Raw:
-        """What a file that holds `ours` is to hold after a pull."""
-        return _like(ours, theirs, self) if ours else dict(theirs)
+    def merged(self, remote: Raw, local: Raw) -> Raw:
+        """What a file that holds `local` is to hold after a pull."""
+        return _in_local_order(local, remote, self) if local else dict(remote)
 
 
-def _like(ours: Raw, theirs: Raw, kind: Kind) -> Raw:
-    """`theirs` in the order of `ours`, with the defaults that `ours` spells out."""
-    stated = kind.meaning(ours)
+def _in_local_order(local: Raw, remote: Raw, kind: Kind) -> Raw:
+    """`remote` in the order of `local`, with the defaults that `local` spells out."""
+    stated = kind.normalize(local)
     return {
-        key: theirs.get(key, value)
-        for key, value in (ours | theirs).items()
-        if key in theirs or key not in stated
+        key: remote.get(key, value)
+        for key, value in (local | remote).items()
+        if key in remote or key not in stated
     }
 
 
 class _Drafted(Kind):
     drafted = True
 
-    def written(self, item: Raw) -> Raw:
+    def to_file(self, item: Raw) -> Raw:
         return dict(item["draft"])
 
 
 class _Flows(_Drafted):
-    def meaning(self, definition: Raw) -> Raw:
+    def normalize(self, definition: Raw) -> Raw:
         return dict(FLOW_FORMAT.upgraded(definition))
 
-    def merged(self, theirs: Raw, ours: Raw) -> Raw:
-        return theirs
+    def merged(self, remote: Raw, local: Raw) -> Raw:
+        return remote
 
 
 class _Variables(Kind):
@@ -101,12 +101,12 @@ class _Variables(Kind):
     def check_name(self, name: str) -> None:
         checked_variable_name(name)
 
-    def written(self, item: Raw) -> Raw:
+    def to_file(self, item: Raw) -> Raw:
         value = {} if item["value"] is None else {"value": item["value"]}
-        return super().written(item) | value
+        return super().to_file(item) | value
 
-    def meaning(self, definition: Raw) -> Raw:
-        stated = super().meaning(definition)
+    def normalize(self, definition: Raw) -> Raw:
+        stated = super().normalize(definition)
         if stated.pop("value", None) is not None and stated.get("secret"):
             raise _no_secret("value")
         return stated
@@ -117,43 +117,43 @@ class _Variables(Kind):
             del whole["value"]
         return whole
 
-    def merged(self, theirs: Raw, ours: Raw) -> Raw:
-        whole = super().merged(theirs, ours)
-        if ours and (theirs.get("secret") or "value" not in ours):
+    def merged(self, remote: Raw, local: Raw) -> Raw:
+        whole = super().merged(remote, local)
+        if local and (remote.get("secret") or "value" not in local):
             whole.pop("value", None)
-        elif "value" in ours:
-            whole["value"] = ours["value"]
+        elif "value" in local:
+            whole["value"] = local["value"]
         return whole
 
 
 class _Identities(Kind):
-    def meaning(self, definition: Raw) -> Raw:
+    def normalize(self, definition: Raw) -> Raw:
         if "client_secret" in object_or_empty(definition.get("oidc")):
             raise _no_secret("oidc.client_secret")
-        return super().meaning(definition)
+        return super().normalize(definition)
 
 
 @dataclass(frozen=True)
-class _Credentialed(Kind):
+class _WithCredentials(Kind):
     """Its settings cannot be validated without the credentials, so the server does that."""
 
     table: type[StoredConnection] = Connection
 
-    def written(self, item: Raw) -> Raw:
+    def to_file(self, item: Raw) -> Raw:
         fields = kind_named(self.table, item["kind"]).model_fields
-        return self.meaning({key: item[key] for key in item if key == "kind" or key in fields})
+        return self.normalize({key: item[key] for key in item if key == "kind" or key in fields})
 
-    def meaning(self, definition: Raw) -> Raw:
+    def normalize(self, definition: Raw) -> Raw:
         schema = schema_of(kind_named(self.table, definition.get("kind")))
         parts = list(schema.get("$defs", {}).values())
-        stated = _stated(definition, [schema], "")
+        stated = _without_defaults(definition, [schema], "")
         for key, value in stated.items():
             if type(value) is dict:
-                stated[key] = _stated(value, parts, f"{key}.")
+                stated[key] = _without_defaults(value, parts, f"{key}.")
         return {key: value for key, value in stated.items() if value != {}}
 
 
-def _stated(given: Raw, schemas: list[Raw], above: str) -> Raw:
+def _without_defaults(given: Raw, schemas: list[Raw], above: str) -> Raw:
     """Without defaults. Refuses a credential."""
     stated = {}
     for key, value in given.items():
@@ -177,8 +177,8 @@ FACT_BASES = Kind("fact-bases")
 QUERIES = Kind("fact-bases/*/queries", QueryFields)
 KINDS = (
     VARIABLES,
-    _Credentialed("connections"),
-    _Credentialed("bots", table=Bot),
+    _WithCredentials("connections"),
+    _WithCredentials("bots", table=Bot),
     Kind("file-stores", Place),
     FACT_BASES,
     QUERIES,

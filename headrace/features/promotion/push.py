@@ -1,4 +1,4 @@
-"""From the files to the server."""
+"""`headrace push`: sends the files' definitions to the server."""
 
 from collections.abc import Iterator
 
@@ -7,110 +7,116 @@ import click
 from headrace.base import data
 from headrace.base.errors import Conflict, Invalid, Refusal
 from headrace.base.problems import Problem, has_errors
-from headrace.features.promotion.compare import Comparison, Ours, difference, theirs
+from headrace.features.promotion.compare import Comparison, LocalDefinition, difference, from_server
 from headrace.features.promotion.files import format_problem, problems_in, with_lines
 from headrace.features.promotion.kinds import FLOWS, VARIABLES, Raw
 
 
-def _in_order(ours: dict[str, Ours]) -> list[str]:
+def _in_order(local: dict[str, LocalDefinition]) -> list[str]:
     """Each after what it needs. A flow and an Agent may need each other."""
     seen: set[str] = set()
 
     def visit(path: str) -> Iterator[str]:
-        if path in ours and path not in seen:
+        if path in local and path not in seen:
             seen.add(path)
-            for needed in ours[path].kind.needs(ours[path].definition):
+            for needed in local[path].kind.needs(local[path].definition):
                 yield from visit(needed)
             yield path
 
-    return [each for path in ours for each in visit(path)]
+    return [each for path in local for each in visit(path)]
 
 
 class Push:
-    def __init__(self, both: Comparison, publish: bool, dry_run: bool, force: bool) -> None:
-        self.both, self.client = both, both.client
+    def __init__(self, comparison: Comparison, publish: bool, dry_run: bool, force: bool) -> None:
+        self.comparison, self.client = comparison, comparison.client
         self.publish, self.dry_run, self.force = publish, dry_run, force
         self.failed: set[str] = set()
 
     def run(self) -> bool:
         """Whether everything went through."""
-        both, paths = self.both, _in_order(self.both.ours)
+        comparison, paths = self.comparison, _in_order(self.comparison.local)
         if not paths:
-            raise Invalid(f"There is nothing to push. A flow is {both.folder}/flows/SLUG.yaml.")
+            raise Invalid(
+                f"There is nothing to push. A flow is {comparison.folder}/flows/SLUG.yaml."
+            )
         self._refuse_conflicts(paths)
         if self.publish:
             self._refuse_errors(paths)
-        due = [path for path in paths if self._is_due(path)]
-        for path in (path for path in due if not both.ours[path].kind.late):
+        due = [path for path in paths if self._needs_saving(path)]
+        for path in (path for path in due if not comparison.local[path].kind.late):
             self._attempt(path, "saved")
-        drafted = [path for path in paths if self.publish and both.ours[path].kind.drafted]
-        unpublished = [path for path in drafted if not self._is_live(path, path in due)]
+        drafted = [path for path in paths if self.publish and comparison.local[path].kind.drafted]
+        unpublished = [path for path in drafted if not self._is_deployed(path, path in due)]
         for path in unpublished:
             self._attempt(path, "published")
-        for path in (path for path in due if both.ours[path].kind.late):
+        for path in (path for path in due if comparison.local[path].kind.late):
             self._attempt(path, "saved")
-        for path in sorted(both.theirs.keys() - both.ours.keys()):
+        for path in sorted(comparison.remote.keys() - comparison.local.keys()):
             click.echo(f"{path}: only on the server, and left there")
         if not (due or unpublished):
             click.echo("Nothing to push.")
         return not self.failed
 
     def _refuse_conflicts(self, paths: list[str]) -> None:
-        both, told = self.both, []
+        comparison, lines = self.comparison, []
         for path in () if self.force else paths:
-            changed, there = both.changed(path), both.theirs.get(path)
-            if there is None:
-                told += [f"{path}: deleted on the server"] if changed != "file" else []
+            changed, on_server = comparison.changed(path), comparison.remote.get(path)
+            if on_server is None:
+                lines += [f"{path}: deleted on the server"] if changed != "file" else []
             elif (
                 changed == "both"
-                or (changed == "unknown" and both.editor(path) != both.actor)
-                or (changed == "server" and self.publish and there.kind.drafted)
+                or (changed == "unknown" and comparison.editor(path) != comparison.actor)
+                or (changed == "server" and self.publish and on_server.kind.drafted)
             ):
-                told += [f"{path}: changed on the server by {both.editor(path)}"]
-                told += difference(there, both.ours[path])
-        if told:
+                lines += [f"{path}: changed on the server by {comparison.editor(path)}"]
+                lines += difference(on_server, comparison.local[path])
+        if lines:
             advice = "Nothing was pushed. Pull those changes first, or replace them with --force."
-            raise Conflict("\n".join([advice, *told]))
+            raise Conflict("\n".join([advice, *lines]))
 
     def _refuse_errors(self, paths: list[str]) -> None:
-        flows = [ours for path in paths if (ours := self.both.ours[path]).kind is FLOWS]
-        found = [(ours.file, *each) for ours in flows for each in problems_in(ours.raw)]
+        flows = [local for path in paths if (local := self.comparison.local[path]).kind is FLOWS]
+        found = [(local.file, *each) for local in flows for each in problems_in(local.raw)]
         if errors := [format_problem(*each) for each in found if has_errors([each[2]])]:
             raise Invalid("\n".join(["Nothing was pushed: these cannot be published.", *errors]))
 
-    def _is_due(self, path: str) -> bool:
-        both = self.both
-        changed, ours, there = both.changed(path), both.ours[path], both.theirs.get(path)
+    def _needs_saving(self, path: str) -> bool:
+        comparison = self.comparison
+        changed = comparison.changed(path)
+        local = comparison.local[path]
+        on_server = comparison.remote.get(path)
         if changed == "server" and not self.force:
-            click.echo(f"{path}: changed on the server by {both.editor(path)}, and left so")
+            click.echo(f"{path}: changed on the server by {comparison.editor(path)}, and left so")
             return False
-        if ours.kind is VARIABLES and there and (value := ours.definition.get("value")) is not None:
-            if not there.item["has_value"]:
+        if (
+            local.kind is VARIABLES
+            and on_server
+            and (value := local.definition.get("value")) is not None
+        ):
+            if not on_server.item["has_value"]:
                 return True
-            if not data.same(value, there.item["value"]):
+            if not data.same(value, on_server.item["value"]):
                 click.echo(f"{path}: the server keeps its own value")
         return changed != "neither"
 
-    def _is_live(self, path: str, due: bool) -> bool:
+    def _is_deployed(self, path: str, due: bool) -> bool:
         """Whether the deployed version is what the file says."""
-        ours, there = self.both.ours[path], self.both.theirs.get(path)
-        if there is None:
+        local, on_server = self.comparison.local[path], self.comparison.remote.get(path)
+        if on_server is None:
             return False
-        address = f"{self.client.s}/{path}"
-        if ours.kind is not FLOWS:
-            standing = self.client.call("GET", address)
-            return bool(standing["version"]) and not (
-                standing["draft_differs"] or (due and self.dry_run)
-            )
-        number = there.item["version"]
+        address = f"{self.client.solution_path}/{path}"
+        if local.kind is not FLOWS:
+            agent = self.client.call("GET", address)
+            return bool(agent["version"]) and not (agent["draft_differs"] or (due and self.dry_run))
+        number = on_server.item["version"]
         live = number and self.client.call("GET", f"{address}/versions/{number}")
-        return data.encode(live) == data.encode(ours.definition)
+        return data.encode(live) == data.encode(local.definition)
 
     def _attempt(self, path: str, action: str) -> None:
-        ours = self.both.ours[path]
+        local = self.comparison.local[path]
         try:
             if action == "saved":
-                self._save(path, ours)
+                self._save(path, local)
             elif self.failed:
                 raise Invalid(f"It waits for {', '.join(sorted(self.failed))}.")
             elif self.dry_run:
@@ -124,29 +130,29 @@ class Push:
             self.failed.add(path)
             click.echo(f"{path}: not {action}. {refusal.message}", err=True)
 
-    def _save(self, path: str, ours: Ours) -> None:
-        there = self.both.theirs.get(path)
-        done = f"{'would be ' * self.dry_run}{'changed' if there else 'created'}"
+    def _save(self, path: str, local: LocalDefinition) -> None:
+        on_server = self.comparison.remote.get(path)
+        done = f"{'would be ' * self.dry_run}{'changed' if on_server else 'created'}"
         if self.dry_run:
-            problems = problems_in(ours.raw) if ours.kind is FLOWS else []
+            problems = problems_in(local.raw) if local.kind is FLOWS else []
         else:
-            body = ours.kind.body(ours.definition, there.item if there else None)
+            body = local.kind.body(local.definition, on_server.item if on_server else None)
             item = self._send("PUT", path, body=body)
-            if ours.kind is FLOWS:
-                item |= {"draft": body, "version": there and there.item["version"]}
-            self.both.theirs[path] = theirs(ours.kind, item)
-            self.both.agree(path)
-            problems = with_lines(ours.raw, [Problem(**each) for each in item.get("problems", ())])
-        click.echo("\n".join([f"{path}: {done}", *difference(there, ours)]))
+            if local.kind is FLOWS:
+                item |= {"draft": body, "version": on_server and on_server.item["version"]}
+            self.comparison.remote[path] = from_server(local.kind, item)
+            self.comparison.mark_synced(path)
+            problems = with_lines(local.raw, [Problem(**each) for each in item.get("problems", ())])
+        click.echo("\n".join([f"{path}: {done}", *difference(on_server, local)]))
         for line, problem in problems:
             if not (self.publish and problem.code == "not_published"):
-                click.echo(format_problem(ours.file, line, problem), err=True)
+                click.echo(format_problem(local.file, line, problem), err=True)
 
     def _send(self, method: str, path: str, action: str = "", body: Raw | None = None) -> Raw:
         """A draft is changed only at the revision that was compared."""
-        kind, there = self.both.ours[path].kind, self.both.theirs.get(path)
-        address, headers = f"{self.client.s}/{path}{action}", {}
-        revision = there.item.get("revision") if there else 0
+        kind, on_server = self.comparison.local[path].kind, self.comparison.remote.get(path)
+        address, headers = f"{self.client.solution_path}/{path}{action}", {}
+        revision = on_server.item.get("revision") if on_server else 0
         if kind is FLOWS:
             headers["if-match"] = f'"{revision}"'
         elif kind.drafted:

@@ -6,7 +6,7 @@ const { tenant, solution } = document.body.dataset;
 export const SOLUTION = `/solutions/${solution}`;
 export const DOCUMENTS = `${SOLUTION}/documents`;
 
-export class Refused extends Error {
+export class ApiError extends Error {
   /** `status` is 0 if the server could not be reached. */
   constructor(message, status, code) {
     super(message);
@@ -26,18 +26,18 @@ export async function call(method, path, body, revision) {
     response = await fetch(`/api/v1${path}`, { method, headers, body: sent, cache: "no-store" });
     value = parse(await response.text());
   } catch {
-    throw new Refused("The server cannot be reached.", 0);
+    throw new ApiError("The server cannot be reached.", 0);
   }
   if (response.ok) return { value, revision: Number(response.headers.get("etag")?.match(/\d+/)) };
   throw refusalIn(response, value);
 }
 
 function refusalIn(response, value) {
-  const told = isObject(value) ? value : new Map();
-  return new Refused(
-    told.get("detail") ?? `The server answered ${response.status}.`,
+  const problem = isObject(value) ? value : new Map();
+  return new ApiError(
+    problem.get("detail") ?? `The server answered ${response.status}.`,
     response.status,
-    told.get("code"),
+    problem.get("code"),
   );
 }
 
@@ -60,13 +60,13 @@ export async function* events(path, body, signal) {
       }
     }
   } catch (fault) {
-    throw fault instanceof Refused ? fault : new Refused("The server cannot be reached.", 0);
+    throw fault instanceof ApiError ? fault : new ApiError("The server cannot be reached.", 0);
   }
 }
 
 /** A part of the page, as the server renders it now. */
 export async function fragment(address, body) {
   const response = await fetch(address, body && { method: "POST", body: stringify(body) }).catch(() => undefined);
-  if (!response?.ok || response.redirected) throw new Refused("The server did not answer. Try again.", 0);
+  if (!response?.ok || response.redirected) throw new ApiError("The server did not answer. Try again.", 0);
   return document.createRange().createContextualFragment(await response.text());
 }

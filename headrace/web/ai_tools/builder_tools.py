@@ -17,7 +17,7 @@ from headrace.features.ai.messages import Tool
 from headrace.features.assistant.builder import Action, as_yaml
 from headrace.web.ai_tools.operations import LOOKUPS, Operation
 from headrace.web.http.request import TENANT_HEADER, Request
-from headrace.web.shared.documents import read_document_aside
+from headrace.web.shared.documents import read_document_in_thread
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ _ACTIONS = {
         "Run", "The published version runs once. This is a real run.", {"wait": _WAIT_SECONDS}
     ),
 }
-_NOT_FOR_THE_MODEL = ("solution", "revision", "idempotency_key", "if_changed")
+_HIDDEN_ARGUMENTS = ("solution", "revision", "idempotency_key", "if_changed")
 
 
 class BuilderTools:
@@ -64,7 +64,7 @@ class BuilderTools:
     def _tool(self, name: str) -> Tool:
         operation, kind = self._operations[name], _ACTIONS.get(name)
         description = f"{operation.description} {kind.advice if kind else ''}".strip()
-        hidden = (*_NOT_FOR_THE_MODEL, *(kind.fixed if kind else ()))
+        hidden = (*_HIDDEN_ARGUMENTS, *(kind.fixed if kind else ()))
         return Tool(name, description, operation.schema(without=hidden))
 
     async def look_up(self, name: str, arguments: dict[str, Json]) -> str:
@@ -84,13 +84,13 @@ class BuilderTools:
             title, details = drafts.name_of(document, slug), {"The flow": await as_yaml(document)}
         else:
             flow = await drafts.get_flow(self._request.here, slug)
-            if "revision" in operation.places:
+            if "revision" in operation.locations:
                 arguments["revision"] = flow.revision
                 await self._check(
                     slug, draft if slug == self._open_flow else data.decode(flow.draft)
                 )
             title, details = flow.name, await self._inputs(given)
-        if "idempotency_key" in operation.places:
+        if "idempotency_key" in operation.locations:
             arguments["idempotency_key"] = new_id()
         return Action(
             tool=name,
@@ -113,7 +113,7 @@ class BuilderTools:
             if await here.find(tx, Flow, checked_slug(slug)):
                 message = f"The flow '{slug}' exists. Only the open flow can be changed."
                 raise Conflict(f"{message} Use edit_draft for that one.", "name_taken")
-        document = await read_document_aside(to_text(given).encode())
+        document = await read_document_in_thread(to_text(given).encode())
         await self._check(slug, document)
         return document
 
@@ -132,7 +132,7 @@ class BuilderTools:
         if "solution" in arguments:
             raise Invalid("The Builder works in its own Solution only.")
         own = {"solution": self._request.here.solution.slug}
-        return arguments | own if "solution" in operation.places else arguments
+        return arguments | own if "solution" in operation.locations else arguments
 
     async def _call(self, name: str, arguments: dict[str, Json]) -> str:
         request, operation = self._request, self._operations[name]

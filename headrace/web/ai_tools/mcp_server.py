@@ -31,7 +31,7 @@ def _tool(operation: Operation) -> types.Tool:
         name=operation.name,
         description=operation.description,
         input_schema=operation.schema(),
-        annotations=types.ToolAnnotations(read_only_hint=operation.only_reads),
+        annotations=types.ToolAnnotations(read_only_hint=operation.read_only),
     )
 
 
@@ -49,8 +49,8 @@ def _server(request: Request, offered: dict[str, Operation]) -> Server[Any]:
             arguments = (await request.payload())["params"].get("arguments") or {}
             text = await offered[params.name].call(request, credentials, arguments)
         except Refusal as refusal:
-            told = {"status": refusal.status, "code": refusal.code, "detail": refusal.message}
-            text, failed = data.to_text(told | refusal.details), True
+            body = {"status": refusal.status, "code": refusal.code, "detail": refusal.message}
+            text, failed = data.to_text(body | refusal.details), True
         return types.CallToolResult(content=[types.TextContent(text=text)], is_error=failed)
 
     return Server(

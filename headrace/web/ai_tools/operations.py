@@ -68,15 +68,15 @@ class Operation:
     role: Role
     properties: dict[str, Json] = field(default_factory=dict)
     required: list[str] = field(default_factory=list)
-    places: dict[str, str] = field(default_factory=dict)
+    locations: dict[str, str] = field(default_factory=dict)
     """Where each argument goes: `path`, `query`, `header`, `field`, `document` or `payload`."""
 
     @property
-    def only_reads(self) -> bool:
+    def read_only(self) -> bool:
         return self.method == "GET" or self.role == "viewer"
 
-    def take(self, name: str, place: str, schema: Json, required: bool = False) -> None:
-        self.properties[name], self.places[name] = schema, place
+    def add_argument(self, name: str, place: str, schema: Json, required: bool = False) -> None:
+        self.properties[name], self.locations[name] = schema, place
         self.required += [name] * required
 
     def schema(self, without: tuple[str, ...] = ()) -> dict[str, Json]:
@@ -109,14 +109,14 @@ class Operation:
         """Raises Invalid for arguments that the operation does not take."""
         import httpx
 
-        if unknown := next((key for key in given if key not in self.places), None):
-            hint = suggest(unknown, self.places) or f" It takes: {', '.join(self.places)}."
+        if unknown := next((key for key in given if key not in self.locations), None):
+            hint = suggest(unknown, self.locations) or f" It takes: {', '.join(self.locations)}."
             raise Invalid(f"{self.name} has no argument {unknown[:80]!r}.{hint}")
         if missing := [key for key in self.required if given.get(key) is None]:
             raise Invalid(f"{self.name} needs: {', '.join(missing)}.")
 
         def at(place: str) -> dict[str, Json]:
-            return {k: v for k, v in given.items() if self.places[k] == place and v is not None}
+            return {k: v for k, v in given.items() if self.locations[k] == place and v is not None}
 
         def text(key: str, allowed: re.Pattern[str]) -> str:
             if not allowed.fullmatch(written := data.to_text(given[key])):
@@ -153,29 +153,31 @@ def _inlined(schema: Json, shared: dict[str, Json]) -> Json:
 def _operations() -> dict[str, Operation]:
     handlers = {each.handler_name: each for each in handlers_of("api")}
     document = openapi.describe([handlers[name] for name in _OFFERED])
-    made = {}
+    created = {}
     for name in _OFFERED:
         handler = handlers[name]
         # A list of runs has several addresses. The one that names a flow is the most use.
         path = re.sub(r":\w+}", "}", max(handler.paths, key=lambda each: "{flow:" in each))
-        ((method,), takes) = handler.http_methods, handler.opt.get("accepts")
-        told = document["paths"][path][method.lower()]
-        about = " ".join(told["description"].split())
-        made[name] = operation = Operation(name, about, method, path, told["x-role"])
-        for each in told.get("parameters", ()):
-            operation.take(each["name"], each["in"], each["schema"], each["required"])
+        ((method,), body_type) = handler.http_methods, handler.opt.get("accepts")
+        described = document["paths"][path][method.lower()]
+        about = " ".join(described["description"].split())
+        created[name] = operation = Operation(name, about, method, path, described["x-role"])
+        for each in described.get("parameters", ()):
+            operation.add_argument(each["name"], each["in"], each["schema"], each["required"])
         for argument, (_, schema) in _HEADERS.get(name, {}).items():
-            operation.take(argument, "header", schema)
-        if takes is Document:
-            operation.take("document", "document", _DOCUMENT, required=True)
-        elif takes is Json:
-            operation.take("payload", "payload", {"description": "The body: any JSON value."})
-        elif takes:
-            body = told["requestBody"]["content"]["application/json"]["schema"]
+            operation.add_argument(argument, "header", schema)
+        if body_type is Document:
+            operation.add_argument("document", "document", _DOCUMENT, required=True)
+        elif body_type is Json:
+            operation.add_argument(
+                "payload", "payload", {"description": "The body: any JSON value."}
+            )
+        elif body_type:
+            body = described["requestBody"]["content"]["application/json"]["schema"]
             body = _inlined(body, document["components"]["schemas"])
             for key, schema in body["properties"].items():
-                operation.take(key, "field", schema, key in body.get("required", ()))
-    return made
+                operation.add_argument(key, "field", schema, key in body.get("required", ()))
+    return created
 
 
 async def operations() -> dict[str, Operation]:

@@ -17,7 +17,7 @@ from headrace.features.administration.account_schemas import (
 )
 from headrace.tenants import accounts, members, solutions, two_step
 from headrace.tenants.scope import Named
-from headrace.web.http.request import Request, cookie_of, needs
+from headrace.web.http.request import Request, needs, session_cookie
 from headrace.web.http.responses import ApiResponse, Cursor, Limit, Page, paginate, respond
 
 _PERSON = needs("person")
@@ -47,14 +47,14 @@ async def change_password(request: Request) -> None:
     """Change your password. Your other sign-ins end."""
     fields, platform = await request.fields(PasswordFields), request.platform
     await accounts.change_password(
-        platform, request.person, fields.password, fields.new_password, cookie_of(request)
+        platform, request.person, fields.password, fields.new_password, session_cookie(request)
     )
 
 
 @get("/account/sign-ins", opt=_PERSON, returns=Page[OwnSignIn])
 async def list_sign_ins(request: Request, cursor: Cursor = "", limit: Limit = 100) -> ApiResponse:
     """List your sign-ins, newest first."""
-    sign_ins = await own_sign_ins(request.platform, request.person, cookie_of(request))
+    sign_ins = await own_sign_ins(request.platform, request.person, session_cookie(request))
     found = [each for each in sign_ins if not cursor or each["id"] < cursor]
     return paginate(found, limit, dict, lambda each: str(each["id"]))
 
@@ -78,7 +78,7 @@ async def enable_two_step(request: Request) -> ApiResponse:
     """Turn on two-step sign-in. Your other sign-ins end."""
     fields, platform = await request.fields(TwoStepFields), request.platform
     codes = await two_step.turn_on(
-        platform, request.person, **fields.model_dump(), cookie=cookie_of(request)
+        platform, request.person, **fields.model_dump(), cookie=session_cookie(request)
     )
     return respond({"recovery_codes": codes})
 

@@ -19,7 +19,7 @@ from headrace.features.agents.schemas import (
 )
 from headrace.features.monitoring.schemas import RunSummary
 from headrace.web.api.routing import item_path, resource_routes
-from headrace.web.api.runs import started
+from headrace.web.api.runs import run_response
 from headrace.web.http.request import Request, needs, wait_seconds
 from headrace.web.http.responses import ApiResponse, Page, Wait, respond, single_page
 from headrace.web.middleware.auditing import audited
@@ -71,9 +71,9 @@ async def deploy_agent(request: Request, slug: FromPath[str], number: FromPath[i
 @post(_ONE + "/test", opt=needs("builder"), status_code=202, accepts=Task, returns=RunSummary)
 async def try_agent(request: Request, slug: FromPath[str], wait: Wait = 0) -> ApiResponse:
     """Run the draft. Its tools really run."""
-    task, patience = await request.fields(Task), WaitOptions(wait_seconds(wait))
-    run = await running.try_draft(request.engine, request.here, slug, task.input, patience)
-    return started(run, wait)
+    task, waiting = await request.fields(Task), WaitOptions(wait_seconds(wait))
+    run = await running.try_draft(request.engine, request.here, slug, task.input, waiting)
+    return run_response(run, wait)
 
 
 @post(
@@ -85,7 +85,7 @@ async def try_agent(request: Request, slug: FromPath[str], wait: Wait = 0) -> Ap
 )
 async def run_agent(request: Request, slug: FromPath[str], wait: Wait = 0) -> ApiResponse:
     """Run the published Agent. The run's output is its answer. Honours Idempotency-Key."""
-    task, patience = await request.fields(Task), WaitOptions(wait_seconds(wait))
+    task, waiting = await request.fields(Task), WaitOptions(wait_seconds(wait))
     key = request.idempotency_key
-    run = await running.run_published(request.engine, request.here, slug, task.input, key, patience)
-    return started(run, wait)
+    run = await running.run_published(request.engine, request.here, slug, task.input, key, waiting)
+    return run_response(run, wait)

@@ -60,12 +60,12 @@ async def ask_builder(request: Request, flow: FromPath[str]) -> ServerSentEvent:
     thing it does, then `proposal`. Nothing is saved. Closing the stream stops it."""
     found, wish = await drafts.get_flow(request.here, flow), await request.fields(Wish)
     document = data.decode(found.draft) if wish.document is None else wish.document
-    lent = await model.choose(request.here, wish.connection, wish.model)
+    connection = await model.choose(request.here, wish.connection, wish.model)
     await as_yaml(document)
-    told: list[str] = []
+    activity: list[str] = []
     tools = BuilderTools(request, await operations(), flow)
-    builder = Builder(lent, flow, document, tools, told.append)
-    return ServerSentEvent(_events(request, builder, wish, told))
+    builder = Builder(connection, flow, document, tools, activity.append)
+    return ServerSentEvent(_events(request, builder, wish, activity))
 
 
 @post(
@@ -84,28 +84,28 @@ async def confirm_action(request: Request, flow: FromPath[str]) -> ApiResponse:
     return respond(data.decode(await tools.perform(action.tool, action.arguments)))
 
 
-def _failed(code: str, message: str) -> Proposal:
+def _error_proposal(code: str, message: str) -> Proposal:
     error = {"code": code, "message": message}
     return Proposal(answer="", document=None, problems=[], action=None, error=error)
 
 
 async def _events(
-    request: Request, builder: Builder, wish: Wish, told: list[str]
+    request: Request, builder: Builder, wish: Wish, activity: list[str]
 ) -> AsyncIterator[ServerSentEventMessage]:
     """Pings keep a proxy from closing the stream while the model thinks."""
     work, stopping = asyncio.create_task(builder.propose(wish)), request.app.state["stopping"]
     try:
-        while told or not (work.done() or stopping.is_set()):
-            if told:
-                yield ServerSentEventMessage(data.encode({"text": told.pop(0)}), "activity")
+        while activity or not (work.done() or stopping.is_set()):
+            if activity:
+                yield ServerSentEventMessage(data.encode({"text": activity.pop(0)}), "activity")
             else:
                 yield ServerSentEventMessage(None, comment="ping")
                 await asyncio.wait([work], timeout=0.5)
-        stopped = _failed("unavailable", "The server is stopping. Try again.")
+        stopped = _error_proposal("unavailable", "The server is stopping. Try again.")
         proposal = work.result() if work.done() else stopped
-    except Exception as fault:
-        refusal = as_refusal(fault)
-        proposal = _failed(refusal.code, refusal.message)
+    except Exception as error:
+        refusal = as_refusal(error)
+        proposal = _error_proposal(refusal.code, refusal.message)
     finally:
         work.cancel()
     yield ServerSentEventMessage(data.encode(proposal), "proposal")

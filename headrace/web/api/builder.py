@@ -17,7 +17,7 @@ from headrace.features.monitoring.schemas import RunSummary
 from headrace.web.api.routing import FLOW, SOLUTION
 from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse, respond
-from headrace.web.shared.documents import findings, read_document_aside, write_yaml_aside
+from headrace.web.shared.documents import findings, read_document_in_thread, write_yaml_in_thread
 
 _DOCUMENTS = SOLUTION + "/documents"
 
@@ -39,15 +39,15 @@ async def list_choices(request: Request, kind: FromQuery[str] = "flow") -> ApiRe
 async def check_document(request: Request, flow: FromPath[str]) -> ApiResponse:
     """Find the problems and outlets that a document would have as this flow's draft."""
     found = await drafts.get_flow(request.here, flow)
-    document = await read_document_aside(await request.body())
+    document = await read_document_in_thread(await request.body())
     return respond(await findings(request.here, found.slug, document))
 
 
 @post(_DOCUMENTS + "/convert", opt=needs("viewer"), status_code=200, accepts=Document)
 async def convert_document(request: Request) -> ApiResponse:
     """Read JSON or YAML, and give it as a value (`document`) and as `yaml`."""
-    document = await read_document_aside(await request.body())
-    return respond({"document": document, "yaml": await write_yaml_aside(document)})
+    document = await read_document_in_thread(await request.body())
+    return respond({"document": document, "yaml": await write_yaml_in_thread(document)})
 
 
 @post(_DOCUMENTS + "/rename", opt=needs("builder"), status_code=200, accepts=Renaming)
@@ -61,7 +61,7 @@ async def rename_step(request: Request) -> ApiResponse:
 async def paste_steps(request: Request) -> ApiResponse:
     """Give the steps of copied YAML, under ids that are not taken."""
     fields = await request.fields(Pasting)
-    copied = await read_document_aside(fields.text.encode())
+    copied = await read_document_in_thread(fields.text.encode())
     return respond(renaming.for_pasting(copied, fields.taken))
 
 

@@ -15,17 +15,11 @@ from headrace.engine.runs.record import Run
 from headrace.features.editor.schemas import FlowStatus
 from headrace.features.monitoring.schemas import ResolveFields, RetryFields, RunSummary
 from headrace.features.monitoring.trail_items import failed_payloads, item_of
-from headrace.web.api.flows import status_of
+from headrace.web.api.flows import status_response
 from headrace.web.api.routing import FLOW, RUN
-from headrace.web.http.request import Request, needs, wait_seconds
+from headrace.web.api.runs import run_after_waiting
+from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse, Cursor, Limit, Wait, respond, single_page
-
-
-async def _after_waiting(request: Request, run_id: str, wait: float) -> ApiResponse:
-    patience = reading.WaitOptions(wait_seconds(wait))
-    return respond(
-        (await reading.await_run(request.engine, request.here, run_id, patience)).public()
-    )
 
 
 @post(
@@ -41,14 +35,14 @@ async def retry_run(request: Request, run_id: FromPath[str], wait: Wait = 0) -> 
         await decisions.resolve_and_retry(engine, here, run_id, given, fields.current_version, key)
     else:
         await run_actions.retry(engine, here, run_id, fields.current_version, key)
-    return await _after_waiting(request, run_id, wait)
+    return await run_after_waiting(request, run_id, wait)
 
 
 @post(RUN + "/rerun", opt=needs("operator"), status_code=200, returns=RunSummary)
 async def rerun_run(request: Request, run_id: FromPath[str], wait: Wait = 0) -> ApiResponse:
     """Start a new run with the same payload, on the current version. Honours Idempotency-Key."""
     run = await run_actions.rerun(request.engine, request.here, run_id, request.idempotency_key)
-    return await _after_waiting(request, run.id, wait)
+    return await run_after_waiting(request, run.id, wait)
 
 
 @get(RUN + "/unresolved", opt=needs("viewer"))
@@ -97,7 +91,7 @@ async def resolve_run(request: Request, run_id: FromPath[str], wait: Wait = 0) -
     for it."""
     fields = dict(await request.fields(ResolveFields))
     await decisions.resolve(request.engine, request.here, run_id, decisions.Answer(**fields))
-    return await _after_waiting(request, run_id, wait)
+    return await run_after_waiting(request, run_id, wait)
 
 
 @get(RUN + "/failed-payloads", opt=needs("viewer"))
@@ -117,7 +111,7 @@ async def list_failed_payloads(
 @post(FLOW + "/pause", opt=needs("operator"), status_code=200, returns=FlowStatus)
 async def pause_flow(request: Request, flow: FromPath[str]) -> ApiResponse:
     """Go on accepting triggers, and hold their runs in the queue."""
-    return await status_of(request, await publishing.set_paused(request.here, flow, True))
+    return await status_response(request, await publishing.set_paused(request.here, flow, True))
 
 
 @post(FLOW + "/resume", opt=needs("operator"), status_code=200, returns=FlowStatus)
@@ -128,4 +122,4 @@ async def resume_flow(
     others are cancelled."""
     resumed = await publishing.set_paused(request.here, flow, False, scheduled)
     request.engine.admission.nudge(resumed.id)
-    return await status_of(request, resumed)
+    return await status_response(request, resumed)

@@ -16,7 +16,7 @@ from headrace.features.editor.schemas import CopyFields, Created, Template
 from headrace.web.api.routing import FLOW, SOLUTION
 from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse, Page, respond, single_page
-from headrace.web.shared.documents import read_document_aside
+from headrace.web.shared.documents import read_document_in_thread
 
 
 def _created(flow: Flow, problems: list[Problem]) -> ApiResponse:
@@ -26,7 +26,7 @@ def _created(flow: Flow, problems: list[Problem]) -> ApiResponse:
 @post(SOLUTION + "/flows", opt=needs("builder"), accepts=Document, returns=Created)
 async def import_flow(request: Request) -> ApiResponse:
     """Make a new flow from JSON or YAML. It replaces none: a name that is taken gets a number."""
-    document = await read_document_aside(await request.body())
+    document = await read_document_in_thread(await request.body())
     return _created(*await copies.create_flow(request.here, document))
 
 

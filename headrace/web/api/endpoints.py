@@ -34,9 +34,8 @@ async def save_endpoint(request: Request, slug: FromPath[str]) -> ApiResponse:
 @get(_ONE, opt=needs("viewer"), returns=Endpoint)
 async def get_endpoint(request: Request, slug: FromPath[str]) -> ApiResponse:
     """Read a gateway endpoint."""
-    return respond(
-        serialize_endpoint(request.here, slug, await endpoints.get_endpoint(request.here, slug))
-    )
+    definition = await endpoints.get_endpoint(request.here, slug)
+    return respond(serialize_endpoint(request.here, slug, definition))
 
 
 @delete(_ONE, opt=needs("builder"))

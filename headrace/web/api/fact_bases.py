@@ -85,9 +85,8 @@ async def list_saved_queries(
 ) -> ApiResponse:
     """List a Fact Base's saved queries, each with what uses it."""
     found = sorted(await queries_of(request.here, slug), key=lambda query: query["slug"])
-    return paginate(
-        [q for q in found if q["slug"] > cursor], limit, dict, lambda query: query["slug"]
-    )
+    found = [query for query in found if query["slug"] > cursor]
+    return paginate(found, limit, dict, lambda query: query["slug"])
 
 
 @get(_QUERY, opt=needs("viewer"), returns=SavedQuery)

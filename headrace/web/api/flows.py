@@ -33,10 +33,10 @@ from headrace.web.http.responses import (
     respond,
     single_page,
 )
-from headrace.web.shared.documents import read_document_aside, write_yaml_aside
+from headrace.web.shared.documents import read_document_in_thread, write_yaml_in_thread
 
 
-async def status_of(request: Request, flow: Flow) -> ApiResponse:
+async def status_response(request: Request, flow: Flow) -> ApiResponse:
     return respond(serialize_flow(flow, await publishing.deployed_numbers(request.here, [flow])))
 
 
@@ -45,7 +45,7 @@ async def _document(
 ) -> ApiResponse:
     document = readable(request.here, encoded)
     if "yaml" in request.headers.get("accept", ""):
-        text = (await write_yaml_aside(document)).encode()
+        text = (await write_yaml_in_thread(document)).encode()
         return Response(text, media_type="application/yaml", headers=headers)
     return respond(document, headers=headers)
 
@@ -54,7 +54,7 @@ def _etag(flow: Flow) -> dict[str, str]:
     return {"etag": f'"{flow.revision}"'}
 
 
-def seen_revision(request: Request) -> int | None:
+def if_match_revision(request: Request) -> int | None:
     """The revision that the caller has seen, from If-Match."""
     if request.headers.get("if-match", "*") == "*":
         return None
@@ -92,12 +92,14 @@ async def list_labels(request: Request) -> ApiResponse:
 @put(FLOW, opt=needs("builder"), accepts=Document, returns=Saved)
 async def save_flow(request: Request, flow: FromPath[str]) -> ApiResponse:
     """Save the draft, from JSON or YAML. With If-Match, only over that revision."""
-    document = await read_document_aside(await request.body())
+    document = await read_document_in_thread(await request.body())
     if request.headers.get("if-match") == "*":
         await drafts.get_flow(request.here, flow)
-    saved, problems = await drafts.save_draft(request.here, flow, document, seen_revision(request))
-    told = {"problems": [asdict(each) for each in problems], "revision": saved.revision}
-    return respond(told, headers=_etag(saved))
+    saved, problems = await drafts.save_draft(
+        request.here, flow, document, if_match_revision(request)
+    )
+    body = {"problems": [asdict(each) for each in problems], "revision": saved.revision}
+    return respond(body, headers=_etag(saved))
 
 
 @get(FLOW, opt=needs("viewer"), returns=Document)
@@ -110,7 +112,7 @@ async def get_flow(request: Request, flow: FromPath[str]) -> ApiResponse:
 @get(FLOW + "/status", opt=needs("viewer"), returns=FlowStatus)
 async def get_flow_status(request: Request, flow: FromPath[str]) -> ApiResponse:
     """Read the deployed version and the switches."""
-    return await status_of(request, await drafts.get_flow(request.here, flow))
+    return await status_response(request, await drafts.get_flow(request.here, flow))
 
 
 @delete(FLOW, opt=needs("builder"))
@@ -125,7 +127,7 @@ async def publish_flow(
 ) -> ApiResponse:
     """Check the draft, freeze it as the next version and deploy that. With `if_changed`, a draft
     that is already deployed makes no new version."""
-    revision = seen_revision(request)
+    revision = if_match_revision(request)
     version, problems = await publishing.publish(request.here, flow, revision, if_changed)
     return respond({"version": version.number, "problems": [asdict(p) for p in problems]}, 201)
 
@@ -133,13 +135,13 @@ async def publish_flow(
 @post(FLOW + "/enable", opt=needs("builder"), status_code=200, returns=FlowStatus)
 async def enable_flow(request: Request, flow: FromPath[str]) -> ApiResponse:
     """Let the trigger start runs."""
-    return await status_of(request, await publishing.set_enabled(request.here, flow, True))
+    return await status_response(request, await publishing.set_enabled(request.here, flow, True))
 
 
 @post(FLOW + "/disable", opt=needs("builder"), status_code=200, returns=FlowStatus)
 async def disable_flow(request: Request, flow: FromPath[str]) -> ApiResponse:
     """Stop the trigger from starting runs. Open runs go on."""
-    return await status_of(request, await publishing.set_enabled(request.here, flow, False))
+    return await status_response(request, await publishing.set_enabled(request.here, flow, False))
 
 
 @get(FLOW + "/versions", opt=needs("viewer"), returns=Page[Version])
@@ -166,9 +168,8 @@ async def list_versions(
 async def get_version(request: Request, flow: FromPath[str], number: FromPath[int]) -> ApiResponse:
     """Read a version's document."""
     found = await drafts.get_flow(request.here, flow)
-    return await _document(
-        request, (await publishing.get_version(request.here, found, number)).document
-    )
+    version = await publishing.get_version(request.here, found, number)
+    return await _document(request, version.document)
 
 
 @post(
@@ -181,15 +182,14 @@ async def deploy_version(
     request: Request, flow: FromPath[str], number: FromPath[int]
 ) -> ApiResponse:
     """Make new runs use this version. The draft stays as it is."""
-    return await status_of(request, await publishing.deploy(request.here, flow, number))
+    return await status_response(request, await publishing.deploy(request.here, flow, number))
 
 
 @post(FLOW + "/webhook/reveal", opt=needs("builder"), status_code=200, returns=Webhook)
 async def reveal_webhook(request: Request, flow: FromPath[str]) -> ApiResponse:
     """Show the webhook's address and signing secret."""
-    return respond(
-        webhook_secrets.webhook_of(request.here, await drafts.get_flow(request.here, flow))
-    )
+    found = await drafts.get_flow(request.here, flow)
+    return respond(webhook_secrets.webhook_of(request.here, found))
 
 
 @post(FLOW + "/webhook/rotate", opt=needs("builder"), status_code=200, returns=Webhook)

@@ -62,10 +62,8 @@ async def save_identity_member(request: Request) -> ApiResponse:
 @get(_MEMBER, opt=needs("viewer"), returns=Member)
 async def get_identity_member(request: Request, member_id: FromPath[str]) -> ApiResponse:
     """Read a member of an Identity."""
-    pool = request.here.db
-    return respond(
-        await members.get_member(pool, await request.resource(tables.Identity), member_id)
-    )
+    identity = await request.resource(tables.Identity)
+    return respond(await members.get_member(request.here.db, identity, member_id))
 
 
 @delete(_MEMBER, opt=needs("admin"))

@@ -80,11 +80,8 @@ async def invite_member(request: Request) -> ApiResponse:
 @post(INVITATION + "/resend", opt=needs("admin"), returns=SentInvitation, status_code=200)
 async def resend_invitation(request: Request, invitation_id: FromPath[str]) -> ApiResponse:
     """Send a new link. The earlier one stops working."""
-    return respond(
-        await deliver_invitation(
-            request.here, *await invitations.resend(request.here, invitation_id)
-        )
-    )
+    invitation, link = await invitations.resend(request.here, invitation_id)
+    return respond(await deliver_invitation(request.here, invitation, link))
 
 
 @delete(INVITATION, opt=needs("admin"))

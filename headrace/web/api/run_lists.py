@@ -29,8 +29,8 @@ async def list_runs(
 @get(_paths("/runs/count"), opt=needs("viewer"), dependencies=RUN_FILTER, returns=RunCount)
 async def count_runs(request: Request, wanted: RunQuery, cursor: Cursor = "") -> ApiResponse:
     """Count the runs that match."""
-    count, following = await run_list.count_runs(request.here, wanted, cursor)
-    return respond({"count": count, "next": following})
+    count, next_cursor = await run_list.count_runs(request.here, wanted, cursor)
+    return respond({"count": count, "next": next_cursor})
 
 
 @get(

@@ -15,25 +15,30 @@ from headrace.engine.runs.requests import RunRequest, by_hand
 from headrace.features.monitoring import trail
 from headrace.features.monitoring.schemas import RunSummary, TestFields, TrailItem
 from headrace.features.monitoring.trail_items import read_trail
-from headrace.web.api.flows import seen_revision
+from headrace.web.api.flows import if_match_revision
 from headrace.web.api.routing import FLOW, RUN
 from headrace.web.http.request import Request, needs, wait_seconds
 from headrace.web.http.responses import ApiResponse, Cursor, Limit, Page, Wait, respond
 from headrace.web.shared import run_events
 
 
-def started(run: Run, wait: float) -> ApiResponse:
+def run_response(run: Run, wait: float) -> ApiResponse:
     return respond(run.public(), 200 if wait and not run.open else 202)
+
+
+async def run_after_waiting(request: Request, run_id: str, wait: float) -> ApiResponse:
+    waiting = WaitOptions(wait_seconds(wait))
+    run = await reading.await_run(request.engine, request.here, run_id, waiting)
+    return respond(run.public())
 
 
 @post(FLOW + "/runs", opt=needs("operator"), status_code=202, accepts=Json, returns=RunSummary)
 async def start_run(request: Request, flow: FromPath[str], wait: Wait = 0) -> ApiResponse:
     """Run the deployed version with the body as its payload. Honours Idempotency-Key."""
-    key, patience = request.idempotency_key, WaitOptions(wait_seconds(wait))
-    launch = RunRequest("manual", await request.payload(), by_hand(request.here), key)
-    return started(
-        await starting.run_flow(request.engine, request.here, flow, launch, patience), wait
-    )
+    key, waiting = request.idempotency_key, WaitOptions(wait_seconds(wait))
+    run_request = RunRequest("manual", await request.payload(), by_hand(request.here), key)
+    run = await starting.run_flow(request.engine, request.here, flow, run_request, waiting)
+    return run_response(run, wait)
 
 
 @post(FLOW + "/test", opt=needs("builder"), status_code=202, accepts=TestFields, returns=RunSummary)
@@ -42,19 +47,18 @@ async def test_draft(request: Request, flow: FromPath[str], wait: Wait = 0) -> A
     Idempotency-Key."""
     fields, here = await request.fields(TestFields), request.here
     context = by_hand(here, mocks=fields.mocks, request=fields.request and fields.request.context())
-    launch = RunRequest("test", fields.payload, context, request.headers.get("idempotency-key"))
-    found, patience = await drafts.get_flow(here, flow), WaitOptions(wait_seconds(wait))
-    publishing.refuse_if_stale(found, seen_revision(request))
-    return started(await starting.run_draft(request.engine, here, found, launch, patience), wait)
+    key = request.headers.get("idempotency-key")
+    run_request = RunRequest("test", fields.payload, context, key)
+    found, waiting = await drafts.get_flow(here, flow), WaitOptions(wait_seconds(wait))
+    publishing.refuse_if_stale(found, if_match_revision(request))
+    run = await starting.run_draft(request.engine, here, found, run_request, waiting)
+    return run_response(run, wait)
 
 
 @get(RUN, opt=needs("viewer"), returns=RunSummary)
 async def get_run(request: Request, run_id: FromPath[str], wait: Wait = 0) -> ApiResponse:
     """Read a run, after waiting for its end if asked to."""
-    patience = WaitOptions(wait_seconds(wait))
-    return respond(
-        (await reading.await_run(request.engine, request.here, run_id, patience)).public()
-    )
+    return await run_after_waiting(request, run_id, wait)
 
 
 @get(RUN + "/payload", opt=needs("viewer"))
@@ -75,13 +79,11 @@ async def list_steps(
     """Read the trail: an item for each step and iteration, in the order they finished.
     `sends` counts its writes over all attempts, and `earlier` has its tries and decisions.
     If the flow's `save_on` or `log` keeps something back, `left_out` says what."""
-    run, wanted = (
-        await reading.get_run(request.here, run_id),
-        trail.TrailFilter(False, failed, step),
-    )
-    items, following = await read_trail(request.here, run, wanted, cursor, limit)
+    run = await reading.get_run(request.here, run_id)
+    wanted = trail.TrailFilter(False, failed, step)
+    items, next_cursor = await read_trail(request.here, run, wanted, cursor, limit)
     notice = (await trail_policy_of(request.here.db, run)).notice(run)
-    return respond({"items": items, "next": following} | ({"left_out": notice} if notice else {}))
+    return respond({"items": items, "next": next_cursor} | ({"left_out": notice} if notice else {}))
 
 
 @get(RUN + "/events", opt=needs("viewer"), returns_as="text/event-stream")

@@ -30,9 +30,8 @@ async def list_state(
 async def set_state(request: Request, flow: StateFlow = "", test: ForTests = False) -> ApiResponse:
     """Create or replace a State value."""
     given = await request.fields(StateFields)
-    return respond(
-        serialize_value(await editing.set_value(request.here, flow, test, given.key, given.value))
-    )
+    row = await editing.set_value(request.here, flow, test, given.key, given.value)
+    return respond(serialize_value(row))
 
 
 @delete(_STATE, opt=needs("builder"))

@@ -29,10 +29,8 @@ async def create_token(request: Request) -> ApiResponse:
     async with request.here.transaction() as tx:
         row, token = await tokens.issue(request.here, tx, **fields.model_dump())
         maker = await tx.orm.get_one(User, row.user_id) if row.user_id else None
-    return respond(
-        serialize_token(row, fields.solution, maker.email if maker else None) | {"token": token},
-        201,
-    )
+    item = serialize_token(row, fields.solution, maker.email if maker else None)
+    return respond(item | {"token": token}, 201)
 
 
 @get("/tokens", opt=needs("admin"), returns=Page[Token])

@@ -43,9 +43,8 @@ async def list_personal_secrets(
 async def save_personal_secret(request: Request, name: FromPath[str]) -> ApiResponse:
     """Create or replace a secret of your own. This needs a sign-in, not a token."""
     fields = await request.fields(PersonalFields)
-    return respond(
-        serialize_personal_secret(await personal.save_personal(request.here, name, fields))
-    )
+    secret = await personal.save_personal(request.here, name, fields)
+    return respond(serialize_personal_secret(secret))
 
 
 @delete(_PERSONAL + "/{name:str}", opt=needs("operator"))

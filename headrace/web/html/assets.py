@@ -17,7 +17,7 @@ from headrace.web.http.request import Request, needs
 
 _STATIC = PACKAGE_ROOT / "static"
 _TYPES = mimetypes.MimeTypes()
-"""Python's own table, whatever the machine's says."""
+"""Python's built-in table, so that the system's MIME settings do not matter."""
 _HEADERS = {
     "cache-control": "public, max-age=31536000, immutable",
     "vary": "accept-encoding",
@@ -34,7 +34,7 @@ def _files() -> dict[str, bytes]:
 
 @cache
 def _fingerprint() -> str:
-    """One for all files, so that modules can import each other by relative path."""
+    """One hash for all files, so that modules can import each other by relative path."""
     named = (name.encode() + content for name, content in _files().items())
     return hashlib.sha256(b"".join(named)).hexdigest()[:12]
 
@@ -61,17 +61,17 @@ async def static_file(
     if fingerprint != _fingerprint() or name not in _files():
         raise NotFound("There is no such file. If the server was upgraded, reload the page.")
     kind = _TYPES.guess_type(name)[0] or "application/octet-stream"
-    if not request.takes_gzip:
+    if not request.accepts_gzip:
         return Response(_files()[name], media_type=kind, headers=_HEADERS)
     headers = _HEADERS | {"content-encoding": "gzip"}
     return Response(_compressed(name), media_type=kind, headers=headers)
 
 
 @cache
-def _shapes() -> dict[str, str]:
+def _icon_paths() -> dict[str, str]:
     return dict(json.loads(_files()["vendor/lucide/icons.json"]))
 
 
 def icon(name: str, classes: str = "") -> Markup:
     """Any Lucide icon, written into the page."""
-    return _ICON.format(classes, Markup(_shapes()[name]))
+    return _ICON.format(classes, Markup(_icon_paths()[name]))

@@ -35,14 +35,14 @@ def counted(count: int, noun: str) -> str:
 
 
 def percent(share: float) -> str:
-    """Only none is 0%, and only all is 100%."""
+    """Never rounds to 0% or 100%."""
     if 0 < share < 0.001:
         return "<0.1%"
     return f"{min(share * 100, 100 if share == 1 else 99.9):.1f}".removesuffix(".0") + "%"
 
 
 def labelled(names: Iterable[object], prefix: str = "") -> list[tuple[object, str]]:
-    """Each name with its words, as options."""
+    """Each name with its label, for a select."""
     return [(name, f"{prefix}{name}".replace("_", " ").capitalize()) for name in names]
 
 

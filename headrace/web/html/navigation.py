@@ -39,7 +39,7 @@ def nav(label: str, icon: str, group: Group = "", order: int = 50) -> dict[str, 
     return {"nav": Entry(label, icon, group, order)}
 
 
-def declared_by(handlers: Iterable[HTTPRouteHandler]) -> list[Entry]:
+def sidebar_entries(handlers: Iterable[HTTPRouteHandler]) -> list[Entry]:
     entries = [
         replace(
             handler.opt["nav"],

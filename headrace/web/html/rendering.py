@@ -59,7 +59,7 @@ def render(request: Request, template: str, /, status_code: int = 200, **context
     html = templates.get_template(template).render(shared | context)
     page = Page(html, status_code=status_code, media_type="text/html", headers=_HEADERS)
     # Secrets are shown in answers to POST, whose compressed size could give them away.
-    if request.method == "GET" and request.takes_gzip:
+    if request.method == "GET" and request.accepts_gzip:
         page.content = gzip.compress(html.encode(), 3)
         page.set_header("content-encoding", "gzip")
     if toast and request.headers.get("sec-fetch-dest", "document") == "document":

@@ -1,9 +1,8 @@
-"""Bounds the time and memory that a sender can take up before its request is whole.
+"""uvicorn's HTTP protocol, with limits on slow or oversized requests and fewer socket writes.
 
-uvicorn bounds neither. A connection has one timer, so that a request costs none.
-
-Sends an answer's head and body together. uvicorn writes each alone, and a write to a socket is
-the dearest part of a short run.
+uvicorn limits neither the time nor the memory that an incomplete request takes. The timer is per
+connection, so it costs a request nothing. uvicorn also writes a response's headers and body
+separately, and a socket write is the most expensive part of a short run.
 """
 
 import asyncio
@@ -15,53 +14,53 @@ from headrace.base.errors import Refusal
 from headrace.web.http.responses import problem_response
 
 MAX_HEAD = 64 * 1024
-_LEAST_RATE = 1024
-"""Bytes of a body in a second."""
+_MAX_COALESCED = 64 * 1024
+_MIN_BYTES_PER_SECOND = 1024
 
 
 class BoundedHttp(HttpToolsProtocol):
     patience: float = 20
-    """Seconds between two looks at a connection. Its sender is slow if both find it so."""
+    """Seconds between progress checks. A client is refused if it is behind at two in a row."""
     _received = 0
-    """Since the last look."""
-    _framing = 0
-    """The bytes since the last head's end or piece of a body. The parser keeps them all."""
-    _awaited: Any = None
+    """Bytes since the last check."""
+    _unparsed = 0
+    """Bytes that the parser has buffered since the end of the headers or the last body chunk."""
+    _last_pending: Any = None
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
-        self._look()
+        self._check_progress()
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._timer.cancel()
         super().connection_lost(exc)
 
     def data_received(self, data: bytes) -> None:
-        size, room = len(data), MAX_HEAD - self._framing
+        size, room = len(data), MAX_HEAD - self._unparsed
         if size > room:
             for piece in (memoryview(data)[:room], memoryview(data)[room:]):
                 if not self.transport.is_closing():
                     self.data_received(piece)  # type: ignore[arg-type]
             return
         self._received += size
-        self._framing += size
+        self._unparsed += size
         super().data_received(data)
-        if self._framing == MAX_HEAD:
+        if self._unparsed == MAX_HEAD:
             cause = "The address and headers are larger than the limit of 64 KB."
             self._refuse(431, "too_large", cause)
 
     def on_headers_complete(self) -> None:
-        self._framing = 0
+        self._unparsed = 0
         super().on_headers_complete()
         if self.cycle and self.cycle.transport is self.transport:
-            self.cycle.transport = OneWrite(self.transport, self.loop)  # type: ignore[assignment]
+            self.cycle.transport = CoalescingTransport(self.transport, self.loop)  # type: ignore[assignment]
 
     def on_body(self, body: bytes) -> None:
-        self._framing = 0
+        self._unparsed = 0
         super().on_body(body)
 
-    def _awaiting(self) -> tuple[str, object] | None:
-        """The part that only its sender holds up, and which request's it is."""
+    def _pending_part(self) -> tuple[str, object] | None:
+        """The part of a request that the client has yet to send, and that request."""
         cycle = self.cycle
         if self.flow.read_paused:
             return None
@@ -69,20 +68,20 @@ class BoundedHttp(HttpToolsProtocol):
             return "head", cycle
         return ("body", cycle) if cycle.more_body and not cycle.waiting_for_100_continue else None
 
-    def _look(self) -> None:
-        self._timer: asyncio.TimerHandle = self.loop.call_later(self.patience, self._look)
-        awaited = self._awaiting()
-        if awaited and awaited == self._awaited:
-            if awaited[0] == "head":
+    def _check_progress(self) -> None:
+        self._timer: asyncio.TimerHandle = self.loop.call_later(self.patience, self._check_progress)
+        pending = self._pending_part()
+        if pending and pending == self._last_pending:
+            if pending[0] == "head":
                 cause = f"The headers took longer than the limit of {self.patience:g} s."
                 self._refuse(408, "too_slow", cause)
-            elif self._received < _LEAST_RATE * self.patience:
+            elif self._received < _MIN_BYTES_PER_SECOND * self.patience:
                 cause = "The body came more slowly than the limit of 1 KB a second."
                 self._refuse(408, "too_slow", cause)
-        self._awaited, self._received = awaited, 0
+        self._last_pending, self._received = pending, 0
 
     def _refuse(self, status: int, code: str, cause: str) -> None:
-        """Says why, unless nothing was asked or an answer has begun."""
+        """Close the connection, with an error response if a request awaits one."""
         cycle = self.cycle
         is_new = cycle is None or (cycle.response_complete and cycle.scope is not self.scope)
         if self.scope and (is_new or not cycle.response_started):
@@ -95,35 +94,31 @@ class BoundedHttp(HttpToolsProtocol):
         self.transport.close()
 
 
-_SHORT = 64 * 1024
+class CoalescingTransport:
+    """Buffers a response's first write until the second, or the end of this event loop turn."""
 
-
-class OneWrite:
-    """What one request's answer uses of a transport. The first write waits for the second, for at
-    most this turn of the event loop."""
-
-    __slots__ = ("_begun", "_held", "_loop", "_transport", "is_closing")
+    __slots__ = ("_buffer", "_loop", "_started", "_transport", "is_closing")
 
     def __init__(self, transport: asyncio.Transport, loop: asyncio.AbstractEventLoop) -> None:
         self._transport, self._loop, self.is_closing = transport, loop, transport.is_closing
-        self._begun, self._held = False, b""
+        self._started, self._buffer = False, b""
 
     def write(self, data: bytes) -> None:
-        if not self._begun:
-            self._begun, self._held = True, data
-            self._loop.call_soon(self._let_go)
-        elif len(data) <= _SHORT:
-            self._held += data
-            self._let_go()
+        if not self._started:
+            self._started, self._buffer = True, data
+            self._loop.call_soon(self._flush)
+        elif len(data) <= _MAX_COALESCED:
+            self._buffer += data
+            self._flush()
         else:
-            self._let_go()
+            self._flush()
             self._transport.write(data)
 
     def close(self) -> None:
-        self._let_go()
+        self._flush()
         self._transport.close()
 
-    def _let_go(self) -> None:
-        if self._held and not self.is_closing():
-            self._transport.write(self._held)
-        self._held = b""
+    def _flush(self) -> None:
+        if self._buffer and not self.is_closing():
+            self._transport.write(self._buffer)
+        self._buffer = b""

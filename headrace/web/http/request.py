@@ -29,7 +29,7 @@ class Request(litestar.Request[Any, Any, Any]):
     here: Scope
     """Set on every route that needs a role."""
     person: Person
-    """Set on every route that a sign-in has opened."""
+    """Set when the caller is signed in."""
     needing_attention = 0
     """For the sidebar of a Solution's pages."""
 
@@ -43,7 +43,7 @@ class Request(litestar.Request[Any, Any, Any]):
         return self.engine.platform
 
     @property
-    def takes_gzip(self) -> bool:
+    def accepts_gzip(self) -> bool:
         return "gzip" in self.headers.get("accept-encoding", "")
 
     @property
@@ -110,19 +110,19 @@ def needs(who: Role | Literal["platform_admin", "person", "visitor", "anyone"]) 
 
 
 async def guard(request: Request, handler: BaseRouteHandler) -> None:
-    """For every route but those for `anyone`."""
+    """Sets `request.here` and `request.person`, or refuses. Not run on routes for `anyone`."""
     who = handler.opt["needs"]
     is_api = request.scope["path"].startswith(API + "/")
     if is_api and TENANT_HEADER not in request.headers:
-        scope = await by_token(request)
+        scope = await authenticate_token(request)
         if who in _NOT_FOR_TOKENS:
             raise Forbidden(_NOT_FOR_TOKENS[who])
     else:
-        _refuse_other_sites(request)
+        _reject_cross_site(request)
         if who == "visitor":
             return
         platform = request.platform
-        person = await access.signed_in(platform, cookie_of(request))
+        person = await access.signed_in(platform, session_cookie(request))
         if person is None:
             raise Unauthorized("Sign in first.", "signed_out")
         request.person = person
@@ -142,18 +142,18 @@ async def guard(request: Request, handler: BaseRouteHandler) -> None:
     request.here = scope
 
 
-def cookie_of(request: Request) -> str:
+def session_cookie(request: Request) -> str:
     return request.cookies.get(COOKIE, "")
 
 
-async def by_token(request: Request) -> Scope:
+async def authenticate_token(request: Request) -> Scope:
     if (token := request.bearer_token) is None:
         raise Unauthorized("Send an API token as 'Authorization: Bearer TOKEN'.")
     return await access.token_scope(request.platform, token)
 
 
-def _refuse_other_sites(request: Request) -> None:
-    """Browsers say where a request comes from, and a page cannot forge that."""
+def _reject_cross_site(request: Request) -> None:
+    """CSRF protection, by headers that browsers set and a page cannot forge."""
     if request.method in ("GET", "HEAD"):
         return
     site, origin = request.headers.get("sec-fetch-site"), request.headers.get("origin")

@@ -47,11 +47,11 @@ def download(text: str, name: str, media_type: str) -> ApiResponse:
 
 
 def paginate(
-    found: Sequence[T], limit: int, shown: Callable[[T], Json], cursor: Callable[[T], str]
+    found: Sequence[T], limit: int, serialize: Callable[[T], Json], cursor: Callable[[T], str]
 ) -> ApiResponse:
     """`found` holds one more than `limit` if there is another page."""
-    following = cursor(found[limit - 1]) if len(found) > limit else None
-    return respond({"items": [shown(item) for item in found[:limit]], "next": following})
+    next_cursor = cursor(found[limit - 1]) if len(found) > limit else None
+    return respond({"items": [serialize(item) for item in found[:limit]], "next": next_cursor})
 
 
 def single_page(items: Sequence[Json]) -> ApiResponse:

@@ -1,7 +1,7 @@
-"""Enters in the audit log each request that needs a role and is not a GET.
+"""Records in the audit log each request that needs a role and is not a GET.
 
-The action is the handler's name, and the target is what the path names. Of a body or a query only
-the fields in `_NAMING` and `_TELLING` are kept, so that no secret can reach the log.
+The action is the handler's name, and the target is what the path names. Only `_TARGET_FIELDS` and
+`_DETAIL_FIELDS` are taken from a body or query, so that no secret can reach the log.
 """
 
 from collections.abc import Iterator, Mapping
@@ -22,8 +22,8 @@ from headrace.tenants.audit import Attempt
 from headrace.tenants.scope import ROLES
 from headrace.web.http.request import Request
 
-_CHANGE_NOTHING = {"check", "convert", "get", "preview", "test", "try"}
-_LEFT_OUT = {
+_READ_ONLY_VERBS = {"check", "convert", "get", "preview", "test", "try"}
+_NOT_AUDITED = {
     # These start a run or answer its form, and the run says who did.
     *("start_run", "start_flow", "raise_event", "answer_form", "own_form"),
     # These edit a document that the caller sends and gets back.
@@ -31,8 +31,14 @@ _LEFT_OUT = {
     # These concern only the caller's own inbox.
     *("mark_notices_read", "read_notices", "set_notice_preference", "choose_emails"),
 }
-_SAME_VERB = {"add": "create", "new": "create", "change": "save", "put": "save", "remove": "delete"}
-_SAME_ACTION = {
+_VERB_ALIASES = {
+    "add": "create",
+    "new": "create",
+    "change": "save",
+    "put": "save",
+    "remove": "delete",
+}
+_ACTION_ALIASES = {
     "ask_consent": "authorize_connection",
     "choose_actions": "choose_operations",
     "import_again": "import_integration",
@@ -50,21 +56,20 @@ _SAME_ACTION = {
     "save_webhook_secret": "set_webhook_secret",
     "switch_flow": "enable_flow",
 }
-_SWITCHED_OFF = {"enable_flow": "disable_flow", "pause_flow": "resume_flow"}
+_OPPOSITE_ACTIONS = {"enable_flow": "disable_flow", "pause_flow": "resume_flow"}
 _AUTOSAVED = "save_flow"
-_NAMING = ("slug", "email", "name")
-_TELLING = ("role", "resolution", "path", "step", "solution")
-_LONGEST_BODY = 65_536
+_TARGET_FIELDS = ("slug", "email", "name")
+_DETAIL_FIELDS = ("role", "resolution", "path", "step", "solution")
+_MAX_BODY_BYTES = 65_536
 
 
 def audited(action: str | None) -> dict[str, Any]:
-    """For a route's `opt`: its own name for the action, which also enters a GET. None leaves out
-    a route that changes nothing."""
+    """For a route's `opt`: the action to record, even for a GET. None records nothing."""
     return {"audited": action}
 
 
 @dataclass(slots=True)
-class _Watched:
+class _PendingEntry:
     request: Request
     action: str
     attempt: Attempt
@@ -73,9 +78,10 @@ class _Watched:
 @cache
 def action_named(handler_name: str) -> str | None:
     verb, _, noun = handler_name.partition("_")
-    if verb in _CHANGE_NOTHING or handler_name in _LEFT_OUT:
+    if verb in _READ_ONLY_VERBS or handler_name in _NOT_AUDITED:
         return None
-    return _SAME_ACTION.get(handler_name) or f"{_SAME_VERB.get(verb, verb)}_{noun}".rstrip("_")
+    verb = _VERB_ALIASES.get(verb, verb)
+    return _ACTION_ALIASES.get(handler_name) or f"{verb}_{noun}".rstrip("_")
 
 
 def _action_of(request: Request, handler: BaseRouteHandler) -> str | None:
@@ -86,8 +92,8 @@ def _action_of(request: Request, handler: BaseRouteHandler) -> str | None:
     action = None if request.method in ("GET", "HEAD") else action_named(handler.handler_name)
     if action == "reveal_webhook" and request.scope["path"].endswith("/rotate"):
         return "rotate_webhook"
-    if action in _SWITCHED_OFF and request.query_params.get("on", "").lower() in ("false", "0"):
-        return _SWITCHED_OFF[action]
+    if action in _OPPOSITE_ACTIONS and request.query_params.get("on", "").lower() in ("false", "0"):
+        return _OPPOSITE_ACTIONS[action]
     return action
 
 
@@ -97,49 +103,49 @@ def _target_of(request: Request) -> str:
     return "/".join(named) or ("" if request.here.within else params.get("solution", ""))
 
 
-async def begin_entry(request: Request, handler: BaseRouteHandler) -> None:
-    """Once the guard has let the request in."""
+async def begin_audit_entry(request: Request, handler: BaseRouteHandler) -> None:
     if action := _action_of(request, handler):
         attempt = Attempt(request.here, action, _target_of(request))
         await attempt.begin()
-        request.state["audit"] = _Watched(request, action, attempt)
+        request.state["audit"] = _PendingEntry(request, action, attempt)
 
 
-def _sent(request: Request) -> Mapping[str, Json]:
+def _request_fields(request: Request) -> Mapping[str, Json]:
     """The fields of the query, and of the form or small JSON body that the handler has read."""
     read, body = ScopeState.from_scope(request.scope), None
     if isinstance(read.form, dict):
         body = read.form
-    elif isinstance(read.body, bytes) and len(read.body) <= _LONGEST_BODY:
+    elif isinstance(read.body, bytes) and len(read.body) <= _MAX_BODY_BYTES:
         with suppress(Refusal):
             body = data.parse(read.body)
     return dict(parse_qsl(request.url.query)) | (body if isinstance(body, dict) else {})
 
 
 @contextmanager
-def entry_kept_open(scope: Scope) -> Iterator[None]:
-    """For an answer that is sent while the change goes on, and so says nothing of it."""
-    watched = scope["state"].pop("audit", None)
+def audit_entry_suspended(scope: Scope) -> Iterator[None]:
+    """For a response that is sent while the change is still running, and so is not its result."""
+    pending = scope["state"].pop("audit", None)
     try:
         yield
     finally:
-        scope["state"]["audit"] = watched
+        scope["state"]["audit"] = pending
 
 
-async def end_entry(message: Message, scope: Scope) -> None:
-    """Before the answer is sent. A refusal withdraws the entry; a fault leaves it unconfirmed."""
-    watched: _Watched | None = scope["state"].pop("audit", None)
-    if watched is None or message["type"] != "http.response.start" or message["status"] >= 500:
+async def end_audit_entry(message: Message, scope: Scope) -> None:
+    """Runs before the response. A 4xx withdraws the entry; a 5xx leaves it unconfirmed."""
+    pending: _PendingEntry | None = scope["state"].pop("audit", None)
+    if pending is None or message["type"] != "http.response.start" or message["status"] >= 500:
         return
-    attempt, action = watched.attempt, watched.action
+    attempt, action = pending.attempt, pending.action
     refused = message["status"] >= 400
-    sent = {} if refused else _sent(watched.request)
+    sent = {} if refused else _request_fields(pending.request)
     nothing_new = attempt.superseded or sent.get("dry_run") is True
     if refused or nothing_new or (action == _AUTOSAVED and await attempt.repeats()):
         await attempt.withdraw()
         return
     texts = {key: value for key, value in sent.items() if value and isinstance(value, str)}
-    naming = ("key",) if action.endswith("_state") else _NAMING
-    target = _target_of(watched.request) or next((texts[k] for k in naming if k in texts), "")
-    details = {key: texts[key] for key in _TELLING if key in texts}
+    target_fields = ("key",) if action.endswith("_state") else _TARGET_FIELDS
+    named = next((texts[key] for key in target_fields if key in texts), "")
+    target = _target_of(pending.request) or named
+    details = {key: texts[key] for key in _DETAIL_FIELDS if key in texts}
     await attempt.confirm(action, target, details)

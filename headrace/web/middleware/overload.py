@@ -1,4 +1,4 @@
-"""Refuses work that a process has no room for, before it costs memory."""
+"""Load shedding: refuses requests past a process's limits, before they cost memory."""
 
 from litestar.types import ASGIApp, Receive, ReceiveMessage, Scope, Send
 
@@ -15,14 +15,14 @@ def _overloaded(cause: str) -> Unavailable:
     return Unavailable(f"The server is busy: {cause}. Try again.", "overloaded")
 
 
-class Room:
-    """Middleware. It counts the requests under way, and the bytes that their bodies hold."""
+class LoadShedder:
+    """Middleware that counts the requests in progress and the bytes that their bodies hold."""
 
     def __init__(self) -> None:
         self._requests = self._bytes = 0
 
     def __call__(self, app: ASGIApp) -> ASGIApp:
-        async def within_room(scope: Scope, receive: Receive, send: Send) -> None:
+        async def serve(scope: Scope, receive: Receive, send: Send) -> None:
             if scope["path"] == "/livez":
                 # A busy process that is restarted for it would cut off its writes.
                 return await app(scope, receive, send)
@@ -51,4 +51,4 @@ class Room:
                 self._requests -= 1
                 self._bytes -= held
 
-        return within_room
+        return serve

@@ -7,14 +7,14 @@ from headrace.features.administration.account_schemas import own_sign_ins
 from headrace.tenants import access, accounts, members, solutions, two_step
 from headrace.web.html.navigation import TENANT
 from headrace.web.html.rendering import Page, redirect, render
-from headrace.web.http.request import Request, cookie_of, needs
+from headrace.web.http.request import Request, needs, session_cookie
 
 _PERSON = needs("person")
 _BROWSERS = {"Edg/": "Edge", "Firefox/": "Firefox", "Chrome/": "Chrome", "Safari/": "Safari"}
 _SYSTEMS = {"Android": "Android", "like Mac": "iOS", "Mac": "macOS", "Windows": "Windows"}
 
 
-def _in_words(user_agent: str) -> str:
+def _browser_name(user_agent: str) -> str:
     def first(names: dict[str, str]) -> str:
         return next((name for sign, name in names.items() if sign in user_agent), "")
 
@@ -26,7 +26,7 @@ def _in_words(user_agent: str) -> str:
 async def account(request: Request) -> Page:
     platform, person = request.platform, request.person
     sign_ins = (
-        [] if person.only_tenant else await own_sign_ins(platform, person, cookie_of(request))
+        [] if person.only_tenant else await own_sign_ins(platform, person, session_cookie(request))
     )
     return render(
         request,
@@ -35,7 +35,7 @@ async def account(request: Request) -> Page:
         roles={each.tenant.id: each.role for each in await access.tenant_scopes(platform, person)},
         may_found=members.may_found(platform, person),
         codes_left=await two_step.recovery_codes_left(platform, person),
-        sign_ins=[each | {"browser": _in_words(each["browser"])} for each in sign_ins],
+        sign_ins=[each | {"browser": _browser_name(each["browser"])} for each in sign_ins],
     )
 
 
@@ -47,9 +47,13 @@ async def rename_account(request: Request) -> Page:
 
 @post("/account/password", opt=_PERSON)
 async def change_password(request: Request) -> Page:
-    typed, platform = await request.form_data(), request.platform
+    posted, platform = await request.form_data(), request.platform
     await accounts.change_password(
-        platform, request.person, typed["password"], typed["new_password"], cookie_of(request)
+        platform,
+        request.person,
+        posted["password"],
+        posted["new_password"],
+        session_cookie(request),
     )
     return redirect(
         request, "/account", "Your password is changed. Your other sign-ins have ended."
@@ -73,24 +77,24 @@ async def offer_two_step(request: Request) -> Page:
 
 @post("/account/two-step", opt=_PERSON, status_code=200)
 async def enable_two_step(request: Request) -> Page:
-    typed, platform = await request.form_data(), request.platform
-    given = (typed["password"], typed["secret"], typed["code"])
-    codes = await two_step.turn_on(platform, request.person, *given, cookie_of(request))
+    posted, platform = await request.form_data(), request.platform
+    given = (posted["password"], posted["secret"], posted["code"])
+    codes = await two_step.turn_on(platform, request.person, *given, session_cookie(request))
     return render(request, "account/recovery_codes.html", codes=codes)
 
 
 @post("/account/two-step/codes", opt=_PERSON, status_code=200)
 async def renew_recovery_codes(request: Request) -> Page:
-    typed, platform = await request.form_data(), request.platform
-    given = (typed["password"], typed["code"])
+    posted, platform = await request.form_data(), request.platform
+    given = (posted["password"], posted["code"])
     codes = await two_step.renew_recovery_codes(platform, request.person, *given)
     return render(request, "account/recovery_codes.html", codes=codes)
 
 
 @post("/account/two-step/off", opt=_PERSON)
 async def disable_two_step(request: Request) -> Page:
-    typed, platform = await request.form_data(), request.platform
-    await two_step.turn_off(platform, request.person, typed["password"], typed["code"])
+    posted, platform = await request.form_data(), request.platform
+    await two_step.turn_off(platform, request.person, posted["password"], posted["code"])
     return redirect(request, "/account", "Two-step sign-in is off.")
 
 

@@ -47,8 +47,8 @@ def _from_form(given: Json) -> Definition:
 
 @post(_ALL, opt=needs("builder"))
 async def create_agent(request: Request) -> Page:
-    here, typed = request.here, await request.form_data()
-    definition = _from_form({"name": typed["name"], "connection": typed["connection"]})
+    here, posted = request.here, await request.form_data()
+    definition = _from_form({"name": posted["name"], "connection": posted["connection"]})
     slug = free_slug(definition.name, [each["slug"] for each in await AGENTS.list(here)], "agent")
     await store.save(here, slug, definition, revision=0)
     return redirect(request, f"{here.path}/agents/{slug}")
@@ -56,10 +56,8 @@ async def create_agent(request: Request) -> Page:
 
 @get(_ONE, opt=needs("viewer"))
 async def agent_editor(request: Request, slug: FromPath[str]) -> Page:
-    item, connections = (
-        await agent_details(request.here, slug),
-        await store.ai_connections(request.here),
-    )
+    item = await agent_details(request.here, slug)
+    connections = await store.ai_connections(request.here)
     return render(
         request, "agents/editor.html", item=item, model=Definition, connections=connections
     )
@@ -67,9 +65,9 @@ async def agent_editor(request: Request, slug: FromPath[str]) -> Page:
 
 async def _save(request: Request, slug: str) -> int:
     """Trying and publishing also save, so they take what is on the page. Gives the revision."""
-    typed, before = await request.form_data(), await request.here.read(Agent, slug)
-    definition = _from_form(data.parse(typed["definition"], "The form"))
-    seen = int(typed["revision"]) if typed["revision"].isdecimal() else before.revision
+    posted, before = await request.form_data(), await request.here.read(Agent, slug)
+    definition = _from_form(data.parse(posted["definition"], "The form"))
+    seen = int(posted["revision"]) if posted["revision"].isdecimal() else before.revision
     return await store.save(request.here, slug, definition, seen)
 
 
@@ -92,11 +90,9 @@ async def publish_agent(request: Request, slug: FromPath[str]) -> Page:
 @post(_ONE + "/try", opt=needs("builder"), status_code=200)
 async def try_agent(request: Request, slug: FromPath[str]) -> Page:
     await _save(request, slug)
-    item, given, run = (
-        await agent_details(request.here, slug),
-        (await request.form_data())["input"],
-        None,
-    )
+    item = await agent_details(request.here, slug)
+    given = (await request.form_data())["input"]
+    run = None
     if not item["problems"]:
         run = await running.try_draft(request.engine, request.here, slug, given, WaitOptions())
     return render(request, "agents/tried.html", item=item, run=run)

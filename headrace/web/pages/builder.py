@@ -81,8 +81,7 @@ async def reference(request: Request) -> Page:
 async def replay_to_publish(
     request: Request, flow: FromPath[str], last: FromQuery[int] = 100
 ) -> Page:
-    report = await report_for(
-        request.engine, request.here, flow, validate(Replaying, {"last": last})
-    )
-    said, groups = summary(report), alike(report)
-    return render(request, "flows/replay.html", report=report, summary=said, groups=groups)
+    fields = validate(Replaying, {"last": last})
+    report = await report_for(request.engine, request.here, flow, fields)
+    message, groups = summary(report), alike(report)
+    return render(request, "flows/replay.html", report=report, summary=message, groups=groups)

@@ -33,7 +33,7 @@ from headrace.web.http.request import Request, needs
 _ALL = SOLUTION + "/fact-bases"
 _ONE = _ALL + "/{slug:str}"
 _QUERY = _ONE + "/queries/{name:str}"
-_SHOWN = 100
+_MAX_ROWS = 100
 
 
 def _home(request: Request, slug: str) -> str:
@@ -42,7 +42,9 @@ def _home(request: Request, slug: str) -> str:
 
 async def _tab(request: Request, slug: str, template: str, **context: Any) -> Page:
     item, home = await FACT_BASES.read(request.here, slug), _home(request, slug)
-    return render(request, f"facts/{template}.html", item=item, home=home, most=_SHOWN, **context)
+    return render(
+        request, f"facts/{template}.html", item=item, home=home, most=_MAX_ROWS, **context
+    )
 
 
 @get(_ALL, opt=needs("viewer") | nav("Fact Bases", "database", "Resources", 40))
@@ -76,7 +78,7 @@ async def fact_base_table(request: Request, slug: FromPath[str], name: FromQuery
         if table is None:
             raise NotFound(f"There is no table {name[:80]!r} in this Fact Base.")
         key = ", ".join(quoted(column["name"]) for column in table["columns"] if column["key"])
-        sql = f"SELECT * FROM {quoted(name)}{key and f' ORDER BY {key}'} LIMIT {_SHOWN}"
+        sql = f"SELECT * FROM {quoted(name)}{key and f' ORDER BY {key}'} LIMIT {_MAX_ROWS}"
         result = await run_statements(connection, statements_in(sql, "reader"), {})
     return await _tab(request, slug, "table", table=table, result=result, sql=sql)
 
@@ -89,14 +91,14 @@ async def import_page(request: Request, slug: FromPath[str], table: FromQuery[st
 @post(_ONE + "/import", opt=needs("builder"), status_code=200, request_max_body_size=MAX_BYTES)
 async def import_file(request: Request, slug: FromPath[str]) -> Page:
     await FACT_BASES.read(request.here, slug)
-    upload, typed = (await request.form()).get("file"), await request.form_data()
+    upload, posted = (await request.form()).get("file"), await request.form_data()
     if not isinstance(upload, UploadFile):
         raise Invalid("Choose a file.")
     stem = PurePosixPath(upload.filename).stem
-    table = typed.pop("table", "").strip() or free_slug(stem, (), "imported").replace("-", "_")
-    key = [name.strip() for name in typed["key"].split(",") if name.strip()]
-    how = validate(Import, {name: text for name, text in typed.items() if text} | {"key": key})
-    written = await import_table(request.here, slug, table, upload.file, upload.filename, how)
+    table = posted.pop("table", "").strip() or free_slug(stem, (), "imported").replace("-", "_")
+    key = [name.strip() for name in posted["key"].split(",") if name.strip()]
+    options = validate(Import, {name: text for name, text in posted.items() if text} | {"key": key})
+    written = await import_table(request.here, slug, table, upload.file, upload.filename, options)
     return await _tab(request, slug, "imported", table=table, **written)
 
 
@@ -116,9 +118,9 @@ async def console(
 @post(_ONE + "/console", opt=needs("builder"), status_code=200)
 async def run_in_console(request: Request, slug: FromPath[str]) -> Page:
     given = validate(SqlFields, data.parse((await request.form_data())["config"], "The form"))
-    began = time.monotonic()
+    started_at = time.monotonic()
     result = await run_sql(request.here, slug, given.sql, given.role, given.params)
-    return await _tab(request, slug, "result", result=result, seconds=time.monotonic() - began)
+    return await _tab(request, slug, "result", result=result, seconds=time.monotonic() - started_at)
 
 
 @get(_ONE + "/queries", opt=needs("viewer"))
@@ -132,9 +134,9 @@ async def new_saved_query(request: Request, slug: FromPath[str]) -> Page:
 
 
 async def _save(request: Request, slug: str, query: str | None) -> Page:
-    typed = await request.form_data()
-    given = validate(QueryFields, data.parse(typed["config"], "The form"))
-    name = query or typed["slug"].strip()
+    posted = await request.form_data()
+    given = validate(QueryFields, data.parse(posted["config"], "The form"))
+    name = query or posted["slug"].strip()
     await bases.save_query(request.here, slug, name, new=not query, **dict(given))
     return redirect(request, f"{_home(request, slug)}/queries/{name}", "Saved.")
 

@@ -23,7 +23,7 @@ from headrace.web.shared.downloads import attachment
 
 ALL = SOLUTION + "/file-stores"
 ONE = ALL + "/{slug:str}"
-_PAGE = 200
+_PAGE_SIZE = 200
 
 
 @get(ALL, opt=needs("viewer") | nav("File Stores", "folder", "Resources", 50))
@@ -37,9 +37,9 @@ async def file_stores(request: Request) -> Page:
 
 @post(ALL, opt=needs("builder"))
 async def create_file_store(request: Request) -> Page:
-    typed = await request.form_data()
-    given = {"connection": typed["connection"] or None, "prefix": typed["prefix"].strip()}
-    slug = typed["slug"].strip()
+    posted = await request.form_data()
+    given = {"connection": posted["connection"] or None, "prefix": posted["prefix"].strip()}
+    slug = posted["slug"].strip()
     await stores.save_store(request.here, slug, validate(stores.Place, given), new=True)
     return redirect(request, f"{request.here.path}/file-stores/{slug}")
 
@@ -58,20 +58,24 @@ async def file_store(
     q: FromQuery[str] = "",
     start: Annotated[int, QueryParameter(ge=0)] = 0,
 ) -> Page:
-    item, folder, fault = await STORES.read(request.here, slug), checked_folder(folder), ""
+    item, folder, error = await STORES.read(request.here, slug), checked_folder(folder), ""
     folders, files = list[str](), list[Stat]()
     try:
         async with store_named(request.here, slug) as store:
             folders, files = await store.backend.children(folder)
     except StoreFailed as failed:
-        fault = failed.message
+        error = failed.message
     entries: list[tuple[str, Stat | None]] = [(name_of(each[:-1]), None) for each in folders]
     entries += [(name_of(file.path), file) for file in files]
     entries = [entry for entry in entries if q.casefold() in entry[0].casefold()]
     entries.sort(key=lambda entry: (entry[1] is not None, entry[0].casefold()))
-    shown = {"entries": entries[start : start + _PAGE], "total": len(entries), "start": start}
+    context = {
+        "entries": entries[start : start + _PAGE_SIZE],
+        "total": len(entries),
+        "start": start,
+    }
     return render(
-        request, "files/store.html", 200, item=item, folder=folder, q=q, fault=fault, **shown
+        request, "files/store.html", 200, item=item, folder=folder, q=q, fault=error, **context
     )
 
 

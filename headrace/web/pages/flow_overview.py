@@ -36,8 +36,8 @@ from headrace.web.html.navigation import FLOW
 from headrace.web.html.rendering import Page, redirect, render
 from headrace.web.http.request import Request, needs
 from headrace.web.pages.flows import flow_context
-from headrace.web.shared.documents import problems_of
-from headrace.web.shared.forms import typed_by
+from headrace.web.shared.documents import draft_problems
+from headrace.web.shared.forms import form_values
 
 _RECENT = 6
 
@@ -48,12 +48,11 @@ class _Resume(Config):
 
 async def _context(request: Request, slug: str) -> dict[str, Any]:
     """The page is about what is deployed, and about the draft until something is."""
-    frame = await flow_context(request, slug)
-    raw = (
-        readable(request.here, frame["deployed"].document) if frame["deployed"] else frame["draft"]
-    )
-    sample = await tested_payload(request.here, frame["flow"].id) or fields_read(raw)
-    return frame | {"raw": raw, "document": parse_leniently(raw)[0], "sample": sample}
+    header = await flow_context(request, slug)
+    deployed = header["deployed"]
+    raw = readable(request.here, deployed.document) if deployed else header["draft"]
+    sample = await tested_payload(request.here, header["flow"].id) or fields_read(raw)
+    return header | {"raw": raw, "document": parse_leniently(raw)[0], "sample": sample}
 
 
 async def _inputs(request: Request, slug: str) -> list[Input]:
@@ -66,7 +65,7 @@ async def flow_overview(request: Request, flow: FromPath[str]) -> Page:
     context = await _context(request, flow)
     raw, draft, wanted = context["raw"], context["draft"], RunFilter(flow_id=context["flow"].id)
     unpublished = context["draft_differs"] or not context["deployed"]
-    problems = await problems_of(request.here, flow, draft) if unpublished else []
+    problems = await draft_problems(request.here, flow, draft) if unpublished else []
     return render(
         request,
         "flows/overview.html",
@@ -85,8 +84,8 @@ async def flow_overview(request: Request, flow: FromPath[str]) -> Page:
 @post(FLOW + "/enabled", opt=needs("builder"))
 async def switch_flow(request: Request, flow: FromPath[str], on: FromQuery[bool]) -> Page:
     await publishing.set_enabled(request.here, flow, on)
-    said = "Enabled: its trigger starts runs." if on else "Disabled: its trigger starts no runs."
-    return redirect(request, f"{request.here.path}/flows/{flow}", said)
+    message = "Enabled: its trigger starts runs." if on else "Disabled: its trigger starts no runs."
+    return redirect(request, f"{request.here.path}/flows/{flow}", message)
 
 
 @post(FLOW + "/paused", opt=needs("operator"))
@@ -100,17 +99,17 @@ async def pause_flow(request: Request, flow: FromPath[str], on: FromQuery[bool])
 @post(FLOW + "/start", opt=needs("operator"))
 async def start_flow(request: Request, flow: FromPath[str]) -> Page:
     here, inputs = request.here, await _inputs(request, flow)
-    typed = await typed_by(request)
+    posted = await form_values(request)
     try:
-        text = "".join(map(str, typed.get("payload", ()))).strip() or "{}"
-        payload = from_form(inputs, typed) if inputs else data.parse(text, "The payload")
+        text = "".join(map(str, posted.get("payload", ()))).strip() or "{}"
+        payload = from_form(inputs, posted) if inputs else data.parse(text, "The payload")
         key = request.idempotency_key
         payload = await keep_uploads(request.engine, here, payload, key or new_id())
-        launch = RunRequest("manual", payload, by_hand(here), key, key_only=True)
-        run = await starting.run_flow(request.engine, here, flow, launch, WaitOptions())
+        run_request = RunRequest("manual", payload, by_hand(here), key, key_only=True)
+        run = await starting.run_flow(request.engine, here, flow, run_request, WaitOptions())
     except BadInputs as bad:
-        shown = {"inputs": inputs, "typed": typed, "errors": bad.fields}
-        return render(request, "triggers/inputs.html", 422, **shown)
+        context = {"inputs": inputs, "posted": posted, "errors": bad.fields}
+        return render(request, "triggers/inputs.html", 422, **context)
     except Filtered as filtered:
         return redirect(request, f"{here.path}/flows/{flow}", filtered.message)
     return redirect(request, f"{here.path}/runs/{run.id}")
@@ -142,18 +141,16 @@ async def reveal_webhook(request: Request, flow: FromPath[str]) -> Page:
         hook["url"] += "?wait=30"
     scheme = context["document"].trigger.config.get("scheme", "headrace")
     # On one line, so that no page or terminal can change the bytes that are signed.
-    body = " ".join((await request.form_data())["body"].splitlines()) or data.to_text(
-        context["sample"]
-    )
+    posted = await request.form_data()
+    body = " ".join(posted["body"].splitlines()) or data.to_text(context["sample"])
     revealed = hook | {"body": body, "curl": _curl(hook, scheme, body), "rotated": rotated}
     return render(request, "triggers/webhook.html", revealed=revealed, **context)
 
 
 @post(FLOW + "/webhook/secret", opt=needs("builder"))
 async def save_webhook_secret(request: Request, flow: FromPath[str]) -> Page:
-    await webhook_secrets.set_webhook_secret(
-        request.here, flow, (await request.form_data())["secret"]
-    )
+    posted = await request.form_data()
+    await webhook_secrets.set_webhook_secret(request.here, flow, posted["secret"])
     return redirect(request, f"{request.here.path}/flows/{flow}", "The sender's secret is in use.")
 
 

@@ -53,7 +53,7 @@ async def _problems(request: Request, flow: str, document: dict[str, Json]) -> l
 
 def _form(
     request: Request,
-    frame: dict[str, Any],
+    header: dict[str, Any],
     document: dict[str, Json],
     problems: Sequence[Problem],
     status: int = 200,
@@ -76,32 +76,32 @@ def _form(
         "flows/settings.html",
         status,
         forms=forms,
-        seen=_fingerprint(frame["draft"]),
+        seen=_fingerprint(header["draft"]),
         refused=status != 200,
-        **frame,
+        **header,
     )
 
 
 @get(FLOW + "/settings", opt=needs("builder"))
 async def flow_settings(request: Request, flow: FromPath[str]) -> Page:
-    frame = await flow_context(request, flow)
-    return _form(request, frame, frame["draft"], await _problems(request, flow, frame["draft"]))
+    header = await flow_context(request, flow)
+    return _form(request, header, header["draft"], await _problems(request, flow, header["draft"]))
 
 
 @post(FLOW + "/settings", opt=needs("builder"))
 async def save_flow_settings(request: Request, flow: FromPath[str]) -> Page:
-    frame, typed = await flow_context(request, flow), await request.form_data()
-    if typed["seen"] != _fingerprint(frame["draft"]):
-        message = f"{frame['flow'].edited_by} has changed these settings. Reload to see how."
+    header, posted = await flow_context(request, flow), await request.form_data()
+    if posted["seen"] != _fingerprint(header["draft"]):
+        message = f"{header['flow'].edited_by} has changed these settings. Reload to see how."
         raise Conflict(message, "stale_draft")
-    about, *sections = (data.parse(typed[part], "The form") for part in ("about", *_SECTIONS))
+    about, *sections = (data.parse(posted[part], "The form") for part in ("about", *_SECTIONS))
     for part in (about, *sections):
         if type(part) is not dict:
             raise Invalid(f"The form must be an object, not {data.describe(part)}.")
     settings = {key: value for section in sections for key, value in section.items()}
-    others = {key: value for key, value in frame["draft"].items() if key not in _KEYS}
+    others = {key: value for key, value in header["draft"].items() if key not in _KEYS}
     document = read_document(data.encode(_edited(about | {"settings": settings}) | others))
     if has_errors(problems := await _problems(request, flow, document)):
-        return _form(request, frame, document, problems, 422)
-    await drafts.save_draft(request.here, flow, document, frame["flow"].revision)
-    return redirect(request, frame["flow_path"], "Saved to the draft.")
+        return _form(request, header, document, problems, 422)
+    await drafts.save_draft(request.here, flow, document, header["flow"].revision)
+    return redirect(request, header["flow_path"], "Saved to the draft.")

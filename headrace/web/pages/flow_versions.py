@@ -11,32 +11,34 @@ from headrace.web.html.navigation import FLOW
 from headrace.web.html.rendering import Page, redirect, render
 from headrace.web.http.request import Request, needs
 from headrace.web.pages.flows import flow_context
-from headrace.web.shared.documents import problems_of, write_yaml_aside
+from headrace.web.shared.documents import draft_problems, write_yaml_in_thread
 
-_PAGE = 20
+_PAGE_SIZE = 20
 
 
 @get(FLOW + "/versions", opt=needs("viewer"))
 async def version_list(
     request: Request, flow: FromPath[str], before: FromQuery[int | None] = None
 ) -> Page:
-    frame = await flow_context(request, flow)
+    header = await flow_context(request, flow)
     before = before and min(max(before, 1), 2**30)
-    found = await publishing.list_versions(request.here, frame["flow"], before, _PAGE + 1)
+    found = await publishing.list_versions(request.here, header["flow"], before, _PAGE_SIZE + 1)
     documents = [readable(request.here, version.document) for version in found]
     rows = [
         (version, compare(old, new))
-        for version, new, old in zip(found[:_PAGE], documents, [*documents[1:], None], strict=False)
+        for version, new, old in zip(
+            found[:_PAGE_SIZE], documents, [*documents[1:], None], strict=False
+        )
     ]
-    deployed = frame["deployed"] and readable(request.here, frame["deployed"].document)
+    deployed = header["deployed"] and readable(request.here, header["deployed"].document)
     return render(
         request,
         "flows/versions.html",
         rows=rows,
-        older=found[_PAGE - 1].number if len(found) > _PAGE else None,
+        older=found[_PAGE_SIZE - 1].number if len(found) > _PAGE_SIZE else None,
         before=before,
-        pending=compare(deployed, frame["draft"]),
-        **frame,
+        pending=compare(deployed, header["draft"]),
+        **header,
     )
 
 
@@ -48,12 +50,12 @@ async def version_page(
     view: FromQuery[str] = "",
 ) -> Page:
     """A version beside the one before it, or the draft beside what is deployed; 0 for neither."""
-    here, frame = request.here, await flow_context(request, flow)
-    found, number = frame["flow"], request.path_params.get("number")
+    here, header = request.here, await flow_context(request, flow)
+    found, number = header["flow"], request.path_params.get("number")
     version = None if number is None else await publishing.get_version(here, found, number)
-    new = readable(request.here, version.document) if version else frame["draft"]
+    new = readable(request.here, version.document) if version else header["draft"]
     if against is None:
-        against = number - 1 if number else frame["deployed"] and frame["deployed"].number
+        against = number - 1 if number else header["deployed"] and header["deployed"].number
     old = await copies.document_of(here, found, against) if against else None
     changes = compare(old, new)
     newest = await publishing.list_versions(here, found, limit=1)
@@ -65,9 +67,9 @@ async def version_page(
         newest=newest[0].number if newest else 0,
         drawn=overlay(old, new) if old else new,
         difference=changes if old else None,
-        source=await write_yaml_aside(new) if view == "yaml" else None,
-        problems=[] if version else await problems_of(here, flow, new),
-        **frame,
+        source=await write_yaml_in_thread(new) if view == "yaml" else None,
+        problems=[] if version else await draft_problems(here, flow, new),
+        **header,
     )
 
 

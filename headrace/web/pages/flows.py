@@ -20,9 +20,9 @@ from headrace.web.html.navigation import FLOW, SOLUTION, nav
 from headrace.web.html.rendering import Page, redirect, render
 from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import download
-from headrace.web.shared.documents import read_document_aside, write_yaml_aside
+from headrace.web.shared.documents import read_document_in_thread, write_yaml_in_thread
 
-_PAGE = 100
+_PAGE_SIZE = 100
 
 
 def _to_new(request: Request, done: str, flow: Flow, problems: list[Problem]) -> Page:
@@ -36,14 +36,14 @@ async def flow_list(
 ) -> Page:
     every = await flow_summaries(request.here)
     found = [flow for flow in every if flow.matches(q, label)]
-    pages = max(1, -(-len(found) // _PAGE))
+    pages = max(1, -(-len(found) // _PAGE_SIZE))
     page = min(max(page, 1), pages)
-    shown = found[(page - 1) * _PAGE : page * _PAGE]
+    context = found[(page - 1) * _PAGE_SIZE : page * _PAGE_SIZE]
     return render(
         request,
         "flows/list.html",
-        flows=shown,
-        results=await last_runs(request.here, shown),
+        flows=context,
+        results=await last_runs(request.here, context),
         labels={each["name"]: each["flows"] for each in labels_of(every)},
         wanted={"q": q, "label": label, "page": page},
         counts={"every": len(every), "found": len(found), "pages": pages},
@@ -55,12 +55,12 @@ async def flow_list(
 
 @post(SOLUTION + "/flows", opt=needs("builder"))
 async def create_flow(request: Request) -> Page:
-    typed, kinds = await request.form_data(), trigger_types()
-    if (kind := kinds.get(typed["trigger"])) is None:
-        raise Invalid(f"Choose how the flow starts.{suggest(typed['trigger'], kinds)}")
+    posted, kinds = await request.form_data(), trigger_types()
+    if (kind := kinds.get(posted["trigger"])) is None:
+        raise Invalid(f"Choose how the flow starts.{suggest(posted['trigger'], kinds)}")
     trigger = {"type": kind.type} | ({"config": kind.example} if kind.example else {})
     blank = {"trigger": trigger, "steps": {}}
-    flow, _ = await copies.create_flow(request.here, blank, typed["name"])
+    flow, _ = await copies.create_flow(request.here, blank, posted["name"])
     return redirect(request, f"{request.here.path}/flows/{flow.slug}/builder")
 
 
@@ -70,7 +70,7 @@ async def import_flow(request: Request) -> Page:
     source = await upload.read() if isinstance(upload, UploadFile) else b""
     if bool(source) == bool(pasted.strip()):
         raise Invalid("Either choose a file or paste a flow.")
-    document = await read_document_aside(source or pasted.encode())
+    document = await read_document_in_thread(source or pasted.encode())
     if "trigger" not in document and "steps" not in document:
         raise Invalid("This is not a Headrace flow: it has no 'trigger' and no 'steps'.")
     return _to_new(request, "Imported", *await copies.create_flow(request.here, document))
@@ -100,7 +100,7 @@ async def export_flow(
 ) -> Response[bytes]:
     found = await drafts.get_flow(request.here, flow)
     document = await copies.document_of(request.here, found, version)
-    text = await write_yaml_aside(document)
+    text = await write_yaml_in_thread(document)
     name = found.slug + (f"-v{version}" if version else "")
     return download(text, f"{name}.yaml", "application/yaml")
 

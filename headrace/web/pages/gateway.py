@@ -13,7 +13,7 @@ from headrace.engine.declarations.inputs import Input
 from headrace.engine.flows import drafts
 from headrace.features.gateway import endpoints, launchpads
 from headrace.features.gateway.definition import Definition, Method
-from headrace.features.gateway.launchpads import LaunchpadFields, pads_of
+from headrace.features.gateway.launchpads import LaunchpadFields, load_launchpads
 from headrace.features.gateway.openapi import describe
 from headrace.features.gateway.schemas import LAUNCHPADS
 from headrace.features.identities.fields import tags_in
@@ -39,17 +39,17 @@ async def _endpoint_choices(request: Request) -> dict[str, Any]:
 
 
 async def _save_endpoint(request: Request, slug: str, new: bool) -> Page:
-    typed = await request.form_data()
-    given = {key: typed[key] for key in ("flow", "method", "path", "description")}
+    posted = await request.form_data()
+    given = {key: posted[key] for key in ("flow", "method", "path", "description")}
     more = {
-        "cors_origins": typed["cors_origins"].replace(",", " ").split(),
-        "identity": typed["identity"] or None,
-        "tags": tags_in(typed["tags"]),
-        "rate_limit": {"calls": typed["calls"], "per": typed["per"]},
+        "cors_origins": posted["cors_origins"].replace(",", " ").split(),
+        "identity": posted["identity"] or None,
+        "tags": tags_in(posted["tags"]),
+        "rate_limit": {"calls": posted["calls"], "per": posted["per"]},
     }
     await endpoints.save_endpoint(request.here, slug, validate(Definition, given | more), new)
-    said = f"Created {slug}." if new else "Saved."
-    return redirect(request, f"{request.here.path}/endpoints/{slug}", said)
+    message = f"Created {slug}." if new else "Saved."
+    return redirect(request, f"{request.here.path}/endpoints/{slug}", message)
 
 
 def _curl(url: str, method: str, inputs: list[Input]) -> str:
@@ -88,14 +88,21 @@ async def endpoint_page(request: Request, slug: FromPath[str]) -> Page:
     if definition.flow in choices["published"]:
         deployed = await request.engine.versions.deployed(here, definition.flow)
         inputs = deployed.version.trigger.payload_fields
-    shown: dict[str, Any] = {
+    context: dict[str, Any] = {
         "url": url,
         "curl": _curl(url, definition.method, inputs),
         "inputs": inputs,
     }
-    shown["pads"] = [pad for pad in await pads_of(here) if slug in pad.endpoints]
+    context["launchpads"] = [
+        launchpad for launchpad in await load_launchpads(here) if slug in launchpad.endpoints
+    ]
     return render(
-        request, "endpoints/endpoint.html", 200, slug=slug, definition=definition, **shown | choices
+        request,
+        "endpoints/endpoint.html",
+        200,
+        slug=slug,
+        definition=definition,
+        **context | choices,
     )
 
 
@@ -113,9 +120,8 @@ async def remove_endpoint(request: Request, slug: FromPath[str]) -> Page:
 @get(SOLUTION + "/gateway/openapi.json", opt=needs("viewer"))
 async def download_description(request: Request) -> ApiResponse:
     described = await describe(request.engine.versions, request.here)
-    return respond(
-        described, headers={"content-disposition": 'attachment; filename="openapi.json"'}
-    )
+    headers = {"content-disposition": 'attachment; filename="openapi.json"'}
+    return respond(described, headers=headers)
 
 
 _LAUNCHPADS = SOLUTION + "/launchpads"
@@ -132,15 +138,14 @@ async def _launchpad_choices(request: Request) -> dict[str, Any]:
 
 async def _launchpad_page(request: Request, slug: str, key: str | None = None) -> Page:
     item = await LAUNCHPADS.read(request.here, slug)
-    return render(
-        request, "launchpads/one.html", item=item, key=key, **await _launchpad_choices(request)
-    )
+    choices = await _launchpad_choices(request)
+    return render(request, "launchpads/one.html", item=item, key=key, **choices)
 
 
 async def _launchpad_fields(request: Request) -> LaunchpadFields:
-    typed, chosen = await request.form_data(), (await request.form()).getall("endpoints", [])
-    given = {"name": typed["name"], "description": typed["description"], "endpoints": chosen}
-    return validate(LaunchpadFields, given | {"identity": typed["identity"] or None})
+    posted, chosen = await request.form_data(), (await request.form()).getall("endpoints", [])
+    given = {"name": posted["name"], "description": posted["description"], "endpoints": chosen}
+    return validate(LaunchpadFields, given | {"identity": posted["identity"] or None})
 
 
 @get(_LAUNCHPADS, opt=needs("viewer") | nav("LaunchPads", "rocket", "Gateway", 20))
@@ -152,9 +157,8 @@ async def launchpad_list(request: Request) -> Page:
 @post(_LAUNCHPADS, opt=needs("builder"), status_code=200)
 async def create_launchpad(request: Request) -> Page:
     slug = (await request.form_data())["slug"].strip()
-    key = await launchpads.save_launchpad(
-        request.here, slug, await _launchpad_fields(request), new=True
-    )
+    fields = await _launchpad_fields(request)
+    key = await launchpads.save_launchpad(request.here, slug, fields, new=True)
     page = await _launchpad_page(request, slug, key)
     page.set_header("hx-push-url", f"{request.here.path}/launchpads/{slug}")
     return page

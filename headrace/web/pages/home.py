@@ -13,12 +13,12 @@ from headrace.web.html.navigation import SOLUTION, TENANT
 from headrace.web.html.rendering import Page, redirect, render
 from headrace.web.http.request import Request, needs
 
-_LAST_PLACE = "headrace_place"
+_LAST_VISITED_COOKIE = "headrace_place"
 """A cookie that the pages set: the slugs of the tenant and the Solution last seen."""
 
 
-def _last_place(request: Request) -> tuple[str, str]:
-    tenant, _, solution = request.cookies.get(_LAST_PLACE, "").partition("/")
+def _last_visited(request: Request) -> tuple[str, str]:
+    tenant, _, solution = request.cookies.get(_LAST_VISITED_COOKIE, "").partition("/")
     return tenant, solution
 
 
@@ -27,7 +27,7 @@ async def home(request: Request) -> Page:
     slugs = [t.slug for t in await solutions.tenants_of(request.platform, request.person)]
     if not slugs:
         return redirect(request, "/account")
-    last = _last_place(request)[0]
+    last = _last_visited(request)[0]
     return redirect(request, f"/t/{last if last in slugs else slugs[0]}")
 
 
@@ -38,32 +38,34 @@ async def tenant_home(request: Request) -> Page:
         return redirect(
             request, "/account", f"No Solution of {request.here.tenant.name} is open to you."
         )
-    last = _last_place(request)[1]
+    last = _last_visited(request)[1]
     return redirect(request, f"{request.here.path}/s/{last if last in slugs else slugs[0]}/flows")
 
 
 @get([TENANT + "/places/{view:str}", SOLUTION + "/places/{view:str}"], opt=needs("viewer"))
 async def places(request: Request) -> Page:
     """The inside of the switcher or of Ctrl-K, loaded when it opens."""
-    here, jumping = request.here, request.path_params["view"] == "jump"
+    here, is_search = request.here, request.path_params["view"] == "jump"
     return render(
         request,
-        "shell/jump.html" if jumping else "shell/switcher.html",
+        "shell/jump.html" if is_search else "shell/switcher.html",
         tenants=await solutions.tenants_of(here.platform, request.person),
         may_found=members.may_found(here.platform, request.person),
         solutions=await solutions.solutions_of(here),
-        flows=await flow_summaries(here) if jumping and here.within else [],
-        resources=await resources_of(here) if jumping and here.within else [],
+        flows=await flow_summaries(here) if is_search and here.within else [],
+        resources=await resources_of(here) if is_search and here.within else [],
     )
 
 
 @post(TENANT + "/solutions", opt=needs("admin"))
 async def create_solution(request: Request) -> Page:
-    made = await solutions.create_solution(request.here, (await request.form_data())["name"])
-    return redirect(request, f"{request.here.path}/s/{made.slug}/flows", f"Created {made.name}.")
+    created = await solutions.create_solution(request.here, (await request.form_data())["name"])
+    return redirect(
+        request, f"{request.here.path}/s/{created.slug}/flows", f"Created {created.name}."
+    )
 
 
-_WITH_A_PAGE = (
+_KINDS_WITH_A_PAGE = (
     "agent",
     "bot",
     "connection",
@@ -75,18 +77,17 @@ _WITH_A_PAGE = (
     "launchpad",
     "variable",
 )
-_MOST = 200
-"""Of each kind."""
+_MAX_PER_KIND = 200
 
 
 async def resources_of(scope: Scope) -> list[tuple[str, str]]:
-    """Each one's slug, with the address of the list that it is in."""
+    """The list page's path and the slug of each resource, for the Ctrl-K search."""
     queries = [
         select(literal(f"{scope.path}/{plural_path(kind)}"), table.slug)
         .where(table.solution_id == scope.solution.id)
         .order_by(col(table.slug))
-        .limit(_MOST)
-        for kind in _WITH_A_PAGE
+        .limit(_MAX_PER_KIND)
+        for kind in _KINDS_WITH_A_PAGE
         for table in [Resource.of_kind(kind)]
     ]
     async with scope.transaction() as tx:

@@ -25,7 +25,7 @@ from headrace.web.http.responses import Cursor
 
 _ALL = SOLUTION + "/identities"
 _ONE = _ALL + "/{slug:str}"
-_PAGE = 50
+_PAGE_SIZE = 50
 
 
 def _back(request: Request, tab: str, toast: str) -> Page:
@@ -45,8 +45,8 @@ async def identity_list(request: Request) -> Page:
 
 @post(_ALL, opt=needs("admin"))
 async def create_identity(request: Request) -> Page:
-    typed = await request.form_data()
-    slug, given = typed["slug"].strip(), validate(IdentityFields, {"name": typed["name"]})
+    posted = await request.form_data()
+    slug, given = posted["slug"].strip(), validate(IdentityFields, {"name": posted["name"]})
     await store.save_identity(request.here, slug, given, new=True)
     return redirect(request, f"{request.here.path}/identities/{slug}", f"Created {slug}.")
 
@@ -61,25 +61,27 @@ async def remove_identity(request: Request, slug: FromPath[str]) -> Page:
 async def identity_members(request: Request, after: Cursor = "") -> Page:
     pool, words = request.here.db, request.query_params.get("q", "").strip()
     found = await members.find_members(
-        pool, await request.resource(Identity), [], after, _PAGE + 1, words
+        pool, await request.resource(Identity), [], after, _PAGE_SIZE + 1, words
     )
-    return await _tab(request, "members", members=found[:_PAGE], more=found[_PAGE:], words=words)
+    return await _tab(
+        request, "members", members=found[:_PAGE_SIZE], more=found[_PAGE_SIZE:], words=words
+    )
 
 
-async def _keep_member(request: Request, email: str) -> None:
-    typed = await request.form_data()
-    given = {"name": typed["name"], "tags": tags_in(typed["tags"]), "invite": "invite" in typed}
+async def _save_member(request: Request, email: str) -> None:
+    posted = await request.form_data()
+    given = {"name": posted["name"], "tags": tags_in(posted["tags"]), "invite": "invite" in posted}
     identity = await request.resource(Identity)
     await save_member(request.here, identity, validate(MemberFields, given | {"email": email}))
 
 
 @post(_ONE + "/members", opt=needs("admin"))
 async def add_identity_member(request: Request) -> Page:
-    typed, pool = await request.form_data(), request.here.db
-    email = validate(MemberFields, {"email": typed["email"]}).email
-    if await members.member_at(pool, await request.resource(Identity), email):
+    posted, pool = await request.form_data(), request.here.db
+    email = validate(MemberFields, {"email": posted["email"]}).email
+    if await members.find_by_email(pool, await request.resource(Identity), email):
         raise Conflict(f"{email} is a member already.", "already_member")
-    await _keep_member(request, email)
+    await _save_member(request, email)
     return _back(request, "", f"Added {email}.")
 
 
@@ -87,16 +89,15 @@ async def add_identity_member(request: Request) -> Page:
 async def change_identity_member(request: Request, member_id: FromPath[str]) -> Page:
     pool = request.here.db
     member = await members.get_member(pool, await request.resource(Identity), member_id)
-    await _keep_member(request, member["email"])
+    await _save_member(request, member["email"])
     return _back(request, "", "Saved.")
 
 
 @post(_ONE + "/members/{member_id:str}/delete", opt=needs("admin"))
 async def remove_identity_member(request: Request, member_id: FromPath[str]) -> Page:
     identity = await request.resource(Identity)
-    return _back(
-        request, "", f"Removed {(await delete_member(request.here, identity, member_id))['email']}."
-    )
+    member = await delete_member(request.here, identity, member_id)
+    return _back(request, "", f"Removed {member['email']}.")
 
 
 @get(_ONE + "/domains", opt=needs("viewer"))
@@ -107,10 +108,8 @@ async def identity_domains(request: Request) -> Page:
 
 @post(_ONE + "/domains", opt=needs("admin"))
 async def add_identity_domain(request: Request) -> Page:
-    identity, domain = (
-        await request.resource(Identity),
-        parse_domain((await request.form_data())["name"]),
-    )
+    identity = await request.resource(Identity)
+    domain = parse_domain((await request.form_data())["name"])
     await domains.add_domain(request.here.db, identity, domain)
     return _back(request, "/domains", "Now publish its record.")
 
@@ -137,15 +136,15 @@ async def identity_settings(request: Request) -> Page:
 
 @post(_ONE + "/sign-in", opt=needs("admin"))
 async def change_identity(request: Request, slug: FromPath[str]) -> Page:
-    typed = await request.form_data()
+    posted = await request.form_data()
     await request.resource(Identity)
-    provider = {k: typed[k].strip() or None for k in ("issuer", "client_id", "client_secret")}
+    provider = {k: posted[k].strip() or None for k in ("issuer", "client_id", "client_secret")}
     given = {
-        "name": typed["name"],
-        "sign_in_flow": typed["sign_in_flow"] or None,
-        "email_links": "email_links" in typed,
+        "name": posted["name"],
+        "sign_in_flow": posted["sign_in_flow"] or None,
+        "email_links": "email_links" in posted,
         "oidc": provider if provider["issuer"] else None,
-        "return_urls": typed["return_urls"].split(),
+        "return_urls": posted["return_urls"].split(),
     }
     await store.save_identity(request.here, slug, validate(IdentityFields, given))
     return _back(request, "/sign-in", "Saved.")

@@ -30,13 +30,16 @@ _OWNER = needs("owner") | WHOLE_TENANT
 _MEMBER = SETTINGS + "/members/{member_id:str}"
 _INVITATION = SETTINGS + "/invitations/{invitation_id:str}"
 _PROVIDER = SETTINGS + "/single-sign-on"
-_IN = "in:"
-"""Starts the name of the field for the role in one Solution."""
+_SOLUTION_ROLE_PREFIX = "in:"
 
 
-def _roles(typed: Mapping[str, str]) -> dict[str, Json]:
-    solutions = {k.removeprefix(_IN): v for k, v in typed.items() if k.startswith(_IN) and v}
-    return {"role": typed["role"], "solutions": solutions}
+def _roles(posted: Mapping[str, str]) -> dict[str, Json]:
+    solutions = {
+        k.removeprefix(_SOLUTION_ROLE_PREFIX): v
+        for k, v in posted.items()
+        if k.startswith(_SOLUTION_ROLE_PREFIX) and v
+    }
+    return {"role": posted["role"], "solutions": solutions}
 
 
 def _back(request: Request, toast: str, tab: str = "members") -> Page:
@@ -76,8 +79,8 @@ async def member_list(request: Request) -> Page:
 
 @post(SETTINGS + "/invitations", opt=_ADMIN, status_code=200)
 async def invite_member(request: Request) -> Page:
-    typed = await request.form_data()
-    fields = validate(InvitationFields, _roles(typed) | {"email": typed["email"]})
+    posted = await request.form_data()
+    fields = validate(InvitationFields, _roles(posted) | {"email": posted["email"]})
     return await _after_sending(request, await invite(request.here, fields))
 
 
@@ -124,12 +127,11 @@ async def single_sign_on_settings(request: Request) -> Page:
 
 @post(_PROVIDER, opt=_OWNER)
 async def save_single_sign_on(request: Request) -> Page:
-    typed = await request.form_data()
-    given = {name: value.strip() for name, value in typed.items() if value.strip()}
-    domains = {"domains": typed["domains"].replace(",", " ").split()}
-    await single_sign_on.save(
-        request.here, validate(single_sign_on.ProviderFields, given | domains)
-    )
+    posted = await request.form_data()
+    given = {name: value.strip() for name, value in posted.items() if value.strip()}
+    domains = {"domains": posted["domains"].replace(",", " ").split()}
+    fields = validate(single_sign_on.ProviderFields, given | domains)
+    await single_sign_on.save(request.here, fields)
     return _back(request, "Saved.", "single-sign-on")
 
 

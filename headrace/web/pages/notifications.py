@@ -16,7 +16,7 @@ from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import Cursor
 from headrace.web.shared.forms import show_or_answer
 
-_PAGE = 50
+_PAGE_SIZE = 50
 _FORM = SOLUTION + "/runs/{run_id:str}/forms/{form_id:str}"
 
 
@@ -26,10 +26,10 @@ async def inbox(request: Request, after: Cursor = "", before: Cursor = "") -> Pa
     return render(
         request,
         "inbox/inbox.html",
-        forms=await answers.waiting_for(here, after, _PAGE + 1),
-        notices=await notices.list_notices(here, before, _PAGE + 1),
+        forms=await answers.waiting_for(here, after, _PAGE_SIZE + 1),
+        notices=await notices.list_notices(here, before, _PAGE_SIZE + 1),
         preference=await notices.preference_of(here),
-        size=_PAGE,
+        size=_PAGE_SIZE,
     )
 
 
@@ -41,9 +41,8 @@ async def read_notices(request: Request, up_to: Cursor = "") -> Page:
 
 @post(SOLUTION + "/inbox/preference", opt=needs("viewer"))
 async def choose_emails(request: Request) -> Page:
-    await notices.prefer(
-        request.here, validate(PreferenceFields, dict(await request.form_data())).email
-    )
+    fields = validate(PreferenceFields, dict(await request.form_data()))
+    await notices.prefer(request.here, fields.email)
     return redirect(request, f"{request.here.path}/inbox", "Saved.")
 
 
@@ -62,9 +61,8 @@ def _to_groups(request: Request, toast: str) -> Page:
 
 async def _save_group(request: Request, slug: str) -> Page:
     written = re.split(r"[\n,;]", (await request.form_data())["recipients"])
-    fields = validate(
-        GroupFields, {"recipients": [each for each in map(str.strip, written) if each]}
-    )
+    recipients = [each for each in map(str.strip, written) if each]
+    fields = validate(GroupFields, {"recipients": recipients})
     await groups.save_group(request.here, slug, fields.recipients)
     return _to_groups(request, "Saved.")
 

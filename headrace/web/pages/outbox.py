@@ -10,7 +10,7 @@ from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import Cursor
 
 _MAIL = SOLUTION + "/outbox/{mail_id:str}"
-_PAGE = 50
+_PAGE_SIZE = 50
 _SANDBOX = {
     "content-security-policy": (
         "sandbox allow-popups allow-popups-to-escape-sandbox; default-src 'none'; "
@@ -23,8 +23,10 @@ _SANDBOX = {
 
 @get(SOLUTION + "/outbox", opt=needs("admin") | nav("Outbox", "send", "Monitoring", 40))
 async def outbox_list(request: Request, cursor: Cursor = "") -> Page:
-    found = await outbox.list_mail(request.here, cursor, _PAGE + 1)
-    return render(request, "outbox/list.html", mails=found[:_PAGE], more=len(found) > _PAGE)
+    found = await outbox.list_mail(request.here, cursor, _PAGE_SIZE + 1)
+    return render(
+        request, "outbox/list.html", mails=found[:_PAGE_SIZE], more=len(found) > _PAGE_SIZE
+    )
 
 
 @get(_MAIL, opt=needs("admin"))

@@ -17,13 +17,18 @@ from headrace.web.http.request import Request, needs
 
 TENANTS = "/platform/tenants"
 ONE = TENANTS + "/{slug:str}"
-_PAGE = 50
+_PAGE_SIZE = 50
 
 
-async def _tenants(request: Request, q: str = "", cursor: str = "", made: object = None) -> Page:
-    found = await quota_use.list_tenants(request.platform, q.strip(), cursor, _PAGE + 1)
-    shown = {"tenants": found[:_PAGE], "more": len(found) > _PAGE, "q": q, "made": made}
-    return render(request, "platform/tenants.html", 200, **shown)
+async def _tenants(request: Request, q: str = "", cursor: str = "", created: object = None) -> Page:
+    found = await quota_use.list_tenants(request.platform, q.strip(), cursor, _PAGE_SIZE + 1)
+    context = {
+        "tenants": found[:_PAGE_SIZE],
+        "more": len(found) > _PAGE_SIZE,
+        "q": q,
+        "made": created,
+    }
+    return render(request, "platform/tenants.html", 200, **context)
 
 
 @get(TENANTS, opt=needs("platform_admin"))
@@ -36,15 +41,15 @@ async def tenant_list(
 @post(TENANTS, opt=needs("platform_admin"), status_code=200)
 async def create_tenant(request: Request) -> Page:
     fields = validate(TenantFields, dict(await request.form_data()))
-    made = await create_for_owner(request.platform, request.person, fields)
-    return await _tenants(request, made=made)
+    created = await create_for_owner(request.platform, request.person, fields)
+    return await _tenants(request, created=created)
 
 
 @get(ONE, opt=needs("platform_admin"))
 async def any_tenant(request: Request, slug: FromPath[str]) -> Page:
     scope = await quota_use.overseen(request.platform, request.person, slug)
-    shown = await quota_use.use_of(scope)
-    return render(request, "platform/tenant.html", tenant=shown)
+    context = await quota_use.use_of(scope)
+    return render(request, "platform/tenant.html", tenant=context)
 
 
 @post(ONE + "/quotas", opt=needs("platform_admin"))
@@ -65,13 +70,13 @@ async def delete_any_tenant(request: Request, slug: FromPath[str]) -> Page:
 @get("/attention", opt=needs("person"))
 async def attention_everywhere(request: Request, cursor: FromQuery[str] = "") -> Page:
     platform = request.platform
-    found = await attention.across_tenants(platform, request.person, cursor, _PAGE + 1)
-    shown = {"runs": found[:_PAGE], "more": len(found) > _PAGE}
-    return render(request, "platform/attention.html", 200, **shown)
+    found = await attention.across_tenants(platform, request.person, cursor, _PAGE_SIZE + 1)
+    context = {"runs": found[:_PAGE_SIZE], "more": len(found) > _PAGE_SIZE}
+    return render(request, "platform/attention.html", 200, **context)
 
 
 @get("/platform/failures", opt=needs("platform_admin"))
 async def production_failures(request: Request, cursor: FromQuery[str] = "") -> Page:
-    found = await production.list_failures(request.platform.db.pool, cursor, _PAGE + 1)
-    shown = {"failures": found[:_PAGE], "more": len(found) > _PAGE}
-    return render(request, "platform/failures.html", 200, **shown)
+    found = await production.list_failures(request.platform.db.pool, cursor, _PAGE_SIZE + 1)
+    context = {"failures": found[:_PAGE_SIZE], "more": len(found) > _PAGE_SIZE}
+    return render(request, "platform/failures.html", 200, **context)

@@ -31,7 +31,7 @@ from headrace.web.pages.value_view import MEMBERS, Keys, Part, read_path, visibl
 from headrace.web.shared import run_events
 
 RUN = SOLUTION + "/runs/{run_id:str}"
-_FEW = 10
+_PREVIEW_ROWS = 10
 _NO_LOOP = "-"
 """In the address of the passes of a step that the run's version no longer has."""
 
@@ -53,20 +53,20 @@ def run_context(request: Request, run: Run) -> dict[str, Any]:
     }
 
 
-async def _deployed(request: Request, run: Run) -> int | None:
+async def _deployed_number(request: Request, run: Run) -> int | None:
     """The version that a failed run could be retried on."""
     if run.status not in RETRIABLE or not run.version:
         return None
     return (await request.engine.versions.deployed(request.here, run.flow)).version.number
 
 
-async def _first_set_aside(here: Scope, run: Run) -> list[dict[str, Json]]:
+async def _first_failed_payloads(here: Scope, run: Run) -> list[dict[str, Json]]:
     """One more than are shown, if there are more."""
     first = []
     async with aclosing(trail_items.failed_payloads(here, run)) as found:
         async for _, failed in found:
             first.append(failed)
-            if len(first) > _FEW:
+            if len(first) > _PREVIEW_ROWS:
                 break
     return first
 
@@ -93,7 +93,7 @@ async def run_page(
     history = await trail.read_history(here, run)
     line = Timeline(run, version.graph, history, StepKey.parse(in_pass) if in_pass else None)
     document = version.graph.document
-    children = await run_list.list_runs(here, RunFilter(parent=run.id), _FEW)
+    children = await run_list.list_runs(here, RunFilter(parent=run.id), _PREVIEW_ROWS)
     return render(
         request,
         "runs/run.html",
@@ -110,14 +110,14 @@ async def run_page(
         opened=step or (run.error and run.error.step),
         chosen=step,
         retriable=run.status in RETRIABLE and not run.refused,
-        deployed=await _deployed(request, run),
-        set_aside=await _first_set_aside(here, run)
+        deployed=await _deployed_number(request, run),
+        set_aside=await _first_failed_payloads(here, run)
         if document.settings.remove_failed_payloads
         else [],
         children=children,
         open_form=await answers.open_form_of(here, run.id) if run.open else None,
         names=children.runs and await run_list.flow_names(here),
-        FEW=_FEW,
+        FEW=_PREVIEW_ROWS,
         NO_LOOP=_NO_LOOP,
         now=here.platform.clock.now(),
     )
@@ -150,12 +150,12 @@ async def entry_detail(
     """With `loop`, it links to the whole pass. `alone` leaves out the step's earlier tries."""
     run = await reading.get_run(request.here, run_id)
     entry = await trail_values.entry_at(request.here, run, place)
-    *earlier, shown = await timeline.tries_up_to(request.here, run, place, entry)
+    *earlier, context = await timeline.tries_up_to(request.here, run, place, entry)
     return render(
         request,
         "runs/entry.html",
         **run_context(request, run),
-        shown=shown,
+        shown=context,
         earlier=[] if alone else earlier,
         alone=alone,
         step=entry.step.removesuffix(CLOSER),
@@ -173,7 +173,7 @@ async def step_passes(
     cursor: FromQuery[str] = "",
 ) -> Page:
     run = await reading.get_run(request.here, run_id)
-    found, following = await timeline.passes_of(request.here, run, step, cursor)
+    found, next_cursor = await timeline.passes_of(request.here, run, step, cursor)
     return render(
         request,
         "runs/passes.html",
@@ -181,7 +181,7 @@ async def step_passes(
         loop_id=loop,
         passes=found,
         cursor=cursor,
-        following=following,
+        following=next_cursor,
     )
 
 
@@ -202,5 +202,5 @@ async def value_detail(
             exact_json(value, 2), f"{source.rpartition('.')[2]}.json", "application/json"
         )
     shared = run_context(request, run)
-    shown = shared["part"](value, source, reference, tuple(keys))
-    return render(request, "runs/value_part.html", **shared, shown=shown, view=view, start=start)
+    context = shared["part"](value, source, reference, tuple(keys))
+    return render(request, "runs/value_part.html", **shared, shown=context, view=view, start=start)

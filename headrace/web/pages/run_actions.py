@@ -76,8 +76,8 @@ async def download_case(request: Request, run_id: FromPath[str]) -> ApiResponse:
     return await case_file(request, run_id)
 
 
-_PAGE = 20
-_SAID = {
+_PAGE_SIZE = 20
+_RESOLUTION_MESSAGES = {
     "happened": "Recorded as done.",
     "resend": "To be sent again.",
     "dropped": "It will not be sent.",
@@ -99,10 +99,10 @@ class Write:
         return exact_json(self.entry.output, 2)
 
 
-async def _shown(request: Request, run: Run, entries: list[Entry]) -> dict[str, Any]:
+async def _writes_context(request: Request, run: Run, entries: list[Entry]) -> dict[str, Any]:
     """What the templates about a run's writes get."""
     graph, writes = (await request.engine.versions.get(run.version_id)).graph, []
-    for entry in entries[:_PAGE]:
+    for entry in entries[:_PAGE_SIZE]:
         needed = given_output.needed_fields(graph, entry.step).items()
         values = ((name, given_output.value_at(entry.output, path)) for name, path in needed)
         fields = {name: "" if value is NOTHING else data.to_text(value) for name, value in values}
@@ -119,10 +119,11 @@ async def _shown(request: Request, run: Run, entries: list[Entry]) -> dict[str, 
 async def needs_attention(request: Request, cursor: Cursor = "") -> Page:
     """The cards come whole and are never redrawn, so that no button moves under the pointer."""
     here = request.here
-    found = await run_list.list_runs(here, RunFilter(status="needs_attention"), _PAGE, cursor)
+    found = await run_list.list_runs(here, RunFilter(status="needs_attention"), _PAGE_SIZE, cursor)
     runs = [] if from_htmx(request) else [await reading.get_run(here, run.id) for run in found.runs]
     cards = [
-        await _shown(request, run, await unknown_writes.unresolved_of(here, run)) for run in runs
+        await _writes_context(request, run, await unknown_writes.unresolved_of(here, run))
+        for run in runs
     ]
     names = await run_list.flow_names(here)
     return render(request, "runs/attention.html", cards=cards, older=found.next, names=names)
@@ -131,8 +132,9 @@ async def needs_attention(request: Request, cursor: Cursor = "") -> Page:
 @get(RUN + "/unresolved", opt=needs("viewer"))
 async def unresolved_writes(request: Request, run_id: FromPath[str]) -> Page:
     run = await reading.get_run(request.here, run_id)
-    shown = await _shown(request, run, await unknown_writes.unresolved_of(request.here, run))
-    return render(request, "runs/unresolved.html", **shown, back="run")
+    unresolved = await unknown_writes.unresolved_of(request.here, run)
+    context = await _writes_context(request, run, unresolved)
+    return render(request, "runs/unresolved.html", **context, back="run")
 
 
 @get(RUN + "/decisions", opt=needs("viewer"))
@@ -140,35 +142,35 @@ async def decided_writes(request: Request, run_id: FromPath[str]) -> Page:
     run = await reading.get_run(request.here, run_id)
     graph = (await request.engine.versions.get(run.version_id)).graph
     decided = await unknown_writes.decisions_of(request.here, run)
-    used_by = await unknown_writes.used_by(request.here, run, graph, decided[:_PAGE])
-    shown = await _shown(request, run, decided)
-    return render(request, "runs/decisions.html", **shown, used_by=used_by)
+    used_by = await unknown_writes.used_by(request.here, run, graph, decided[:_PAGE_SIZE])
+    context = await _writes_context(request, run, decided)
+    return render(request, "runs/decisions.html", **context, used_by=used_by)
 
 
 @post(RUN + "/resolve", opt=needs("operator"))
 async def resolve_write(
     request: Request, run_id: FromPath[str], resolution: FromQuery[Resolution | Revision]
 ) -> Page:
-    typed, here = await request.form_data(), request.here
+    posted, here = await request.form_data(), request.here
     gives_output = resolution in ("happened", "corrected")
-    output = await _typed_output(request, run_id, typed) if gives_output else None
-    answer = Answer(resolution, output, typed["send"])
+    output = await _posted_output(request, run_id, posted) if gives_output else None
+    answer = Answer(resolution, output, posted["send"])
     run = await decisions.resolve(request.engine, here, run_id, answer)
-    said = _SAID[resolution] + (" The run goes on." if run.open else "")
+    message = _RESOLUTION_MESSAGES[resolution] + (" The run goes on." if run.open else "")
     is_one_of_several = run.unresolved and resolution in ("happened", "resend", "dropped")
-    if typed["back"] == "list" or is_one_of_several:
-        return render(request, "runs/answered.html", said=said)
-    return redirect(request, f"{here.path}/runs/{run.id}", said)
+    if posted["back"] == "list" or is_one_of_several:
+        return render(request, "runs/answered.html", message=message)
+    return redirect(request, f"{here.path}/runs/{run.id}", message)
 
 
-async def _typed_output(request: Request, run_id: str, typed: Mapping[str, str]) -> Json:
+async def _posted_output(request: Request, run_id: str, posted: Mapping[str, str]) -> Json:
     """The JSON that was typed, with the value of each field that was filled in."""
     run = await reading.get_run(request.here, run_id)
     graph = (await request.engine.versions.get(run.version_id)).graph
-    output = data.parse(text, "The output") if (text := typed["output"].strip()) else None
-    step = typed["send"].partition("@")[0].partition(".")[0]
+    output = data.parse(text, "The output") if (text := posted["output"].strip()) else None
+    step = posted["send"].partition("@")[0].partition(".")[0]
     for name, path in given_output.needed_fields(graph, step).items():
-        if text := typed[f"field:{name}"].strip():
+        if text := posted[f"field:{name}"].strip():
             output = given_output.with_value(output, path, _value_of(text))
     return output
 

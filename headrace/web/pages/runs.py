@@ -22,7 +22,7 @@ from headrace.web.pages.flows import flow_context
 from headrace.web.shared.downloads import runs_csv
 from headrace.web.shared.query_filters import RUN_FILTER, RunQuery
 
-_PAGE = 50
+_PAGE_SIZE = 50
 _LISTS = [SOLUTION + "/runs", FLOW + "/runs", SOLUTION + "/agents/{slug:str}/runs"]
 
 
@@ -33,27 +33,27 @@ _LISTS = [SOLUTION + "/runs", FLOW + "/runs", SOLUTION + "/agents/{slug:str}/run
 )
 async def run_list(request: Request, wanted: RunQuery, cursor: Cursor = "") -> Page:
     here, slug = request.here, request.path_params.get("flow")
-    found, given = await list_runs(here, wanted, _PAGE, cursor), wanted.given()
-    template, frame = "runs/of_solution.html", {}
+    found, given = await list_runs(here, wanted, _PAGE_SIZE, cursor), wanted.given()
+    template, header = "runs/of_solution.html", {}
     if slug:
-        template, frame = "runs/of_flow.html", await flow_context(request, slug)
+        template, header = "runs/of_flow.html", await flow_context(request, slug)
     elif agent := request.path_params.get("slug"):
-        template, frame = "agents/runs.html", {"item": await agent_details(here, agent)}
+        template, header = "agents/runs.html", {"item": await agent_details(here, agent)}
     # Without a text, a short page stays live instead of searching on.
-    unfinished = len(found.runs) < (_PAGE if wanted.q else 1) and found.next
+    unfinished = len(found.runs) < (_PAGE_SIZE if wanted.q else 1) and found.next
     return render(
         request,
         template,
-        **frame,
+        **header,
         runs=found.runs,
-        names=None if frame else await flow_names(here),
+        names=None if header else await flow_names(here),
         wanted=wanted,
         choices=await choices(here, wanted.flow_id),
         statuses=STATUSES,
         newest=cursor and f"?{urlencode(given)}",
         older=found.next and f"?{urlencode(given | {'cursor': found.next})}",
         searched=unfinished and await searched(here, wanted, unfinished),
-        page_size=_PAGE,
+        page_size=_PAGE_SIZE,
         now=here.platform.clock.now(),
     )
 

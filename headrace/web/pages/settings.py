@@ -90,23 +90,22 @@ async def revoke_token(request: Request, token_id: FromPath[str]) -> Page:
 
 @get(SETTINGS + "/alerts", opt=needs("viewer") | nav("Alerts", "bell", "Settings", 20))
 async def alert_settings(request: Request) -> Page:
-    shown = await alert_addresses(request.here)
-    return render(request, "settings/alerts.html", addresses=shown)
+    context = await alert_addresses(request.here)
+    return render(request, "settings/alerts.html", addresses=context)
 
 
 @post(SETTINGS + "/alerts", opt=needs("admin"))
 async def save_alert_settings(request: Request) -> Page:
     written = re.findall(r"[^\s,;][^\n\r,;]*", (await request.form_data())["emails"])
-    await addresses.set_for_solution(
-        request.here, validate(AlertFields, {"emails": written}).emails
-    )
+    fields = validate(AlertFields, {"emails": written})
+    await addresses.set_for_solution(request.here, fields.emails)
     return redirect(request, f"{request.here.path}/settings/alerts", "Saved.")
 
 
-_PAGE = 50
+_PAGE_SIZE = 50
 
 
-def _widest(here: Scope) -> Scope:
+def _audit_scope(here: Scope) -> Scope:
     """The tenant, or the Solution for an admin of that alone."""
     try:
         here.require_whole_tenant()
@@ -128,9 +127,8 @@ async def export_tenant(request: Request) -> Stream:
 
 @post(TENANT + "/delete", opt=needs("owner"))
 async def delete_tenant(request: Request) -> Page:
-    await deletion.delete_tenant(
-        request.engine, request.here, (await request.form_data())["confirm"]
-    )
+    posted = await request.form_data()
+    await deletion.delete_tenant(request.engine, request.here, posted["confirm"])
     return redirect(request, "/", f"Deleted {request.here.tenant.name}.")
 
 
@@ -140,13 +138,13 @@ async def delete_tenant(request: Request) -> Page:
     dependencies=AUDIT_FILTER,
 )
 async def audit_log(request: Request, wanted: AuditQuery, cursor: Cursor = "") -> Page:
-    scope = _widest(request.here)
-    found = await audit.entries(scope, wanted, cursor, _PAGE + 1)
+    scope = _audit_scope(request.here)
+    found = await audit.entries(scope, wanted, cursor, _PAGE_SIZE + 1)
     return render(
         request,
         "settings/audit.html",
-        entries=[*map(serialize_audit_entry, found[:_PAGE])],
-        more=len(found) > _PAGE,
+        entries=[*map(serialize_audit_entry, found[:_PAGE_SIZE])],
+        more=len(found) > _PAGE_SIZE,
         wanted=wanted,
         given={key: value for key, value in request.query_params.items() if key != "cursor"},
         actions=await audit.actions_of(scope),
@@ -158,4 +156,4 @@ async def audit_log(request: Request, wanted: AuditQuery, cursor: Cursor = "") -
 
 @get(SETTINGS + "/audit.csv", opt=needs("admin"), dependencies=AUDIT_FILTER)
 async def download_audit_log(request: Request, wanted: AuditQuery) -> Stream:
-    return await audit_csv(_widest(request.here), wanted)
+    return await audit_csv(_audit_scope(request.here), wanted)

@@ -15,95 +15,97 @@ from headrace.tenants import account_links, accounts, invitations, oidc, single_
 from headrace.tenants.scope import Person
 from headrace.tenants.tables import User
 from headrace.web.html.rendering import Page, redirect, render
-from headrace.web.http.request import COOKIE, Request, cookie_of, needs
+from headrace.web.http.request import COOKIE, Request, needs, session_cookie
 
-FORM = [HttpMethod.GET, HttpMethod.POST]
-MISTAKES = (Invalid, Unauthorized, TooMany)
-_OWN_PATH = re.compile(r"/(?!/)[!-\[\]-~]{0,1500}")
+_GET_POST = [HttpMethod.GET, HttpMethod.POST]
+_FORM_ERRORS = (Invalid, Unauthorized, TooMany)
+_LOCAL_PATH = re.compile(r"/(?!/)[!-\[\]-~]{0,1500}")
 """Browsers read `//host` and `/\\host` as another site, and drop tabs and line breaks first."""
-_PENDING = "headrace_sso"
-_PER_CLIENT = (300, 300)
+_SSO_COOKIE = "headrace_sso"
+_TRIES_PER_CLIENT = (300, 300)
 """Slows one password being tried on many addresses."""
 
 
-def _next(request: Request, otherwise: str = "/") -> str:
+def _next_path(request: Request, otherwise: str = "/") -> str:
     asked = request.query_params.get("next", "")
-    return asked if _OWN_PATH.fullmatch(asked) else otherwise
+    return asked if _LOCAL_PATH.fullmatch(asked) else otherwise
 
 
-def _keep(
+def _set_cookie(
     request: Request, page: Page, name: str, value: str, seconds: int, path: str = "/"
 ) -> None:
     secure = request.platform.base_url.startswith("https:")
     page.set_cookie(name, value, max_age=seconds, path=path, httponly=True, secure=secure)
 
 
-async def _let_in(request: Request, person: Person, to: str) -> Page:
+async def _start_session(request: Request, person: Person, to: str) -> Page:
     platform, page = request.platform, redirect(request, to)
     browser, client = request.headers.get("user-agent", ""), request.client
-    await accounts.close_sign_in(platform, cookie_of(request))
+    await accounts.close_sign_in(platform, session_cookie(request))
     cookie = await accounts.open_sign_in(platform, person, browser, client.host if client else "")
-    _keep(request, page, COOKIE, cookie, accounts.days_of_sign_in(person) * 86400)
+    _set_cookie(request, page, COOKIE, cookie, accounts.days_of_sign_in(person) * 86400)
     return page
 
 
-async def admit(request: Request, user: User, to: str) -> Page:
-    """After the first step, whichever that was."""
+async def _after_first_step(request: Request, user: User, to: str) -> Page:
+    """Start the session, or ask for the two-step code if the account has one."""
     if not user.totp_secret:
-        return await _let_in(request, accounts.person_of(user), to)
+        return await _start_session(request, accounts.person_of(user), to)
     ticket = two_step.ticket_for(request.platform, user)
-    return await ask(request, "second_step", None, ticket=ticket, to=to)
+    return await _entry_page(request, "second_step", None, ticket=ticket, to=to)
 
 
-async def ask(request: Request, name: str, mistake: Refusal | None, **more: object) -> Page:
-    status, typed = mistake.status if mistake else 200, await request.form_data()
-    return render(request, f"entry/{name}.html", status, mistake=mistake, typed=typed, **more)
+async def _entry_page(request: Request, name: str, error: Refusal | None, **more: object) -> Page:
+    status, posted = error.status if error else 200, await request.form_data()
+    return render(request, f"entry/{name}.html", status, error=error, posted=posted, **more)
 
 
-async def _ask_password(request: Request, mistake: Refusal | None) -> Page:
+async def _password_page(request: Request, error: Refusal | None) -> Page:
     """With a link to the provider of the tenant that the person is on their way to."""
-    to, platform = _next(request), request.platform
+    to, platform = _next_path(request), request.platform
     tenant = re.match(r"/t/([^/?]+)", to)
-    door = tenant and await single_sign_on.find_door(platform, tenant[1])
-    return await ask(request, "sign_in", mistake, to=to, tenant=door and door.tenant)
+    endpoint = tenant and await single_sign_on.find_door(platform, tenant[1])
+    return await _entry_page(request, "sign_in", error, to=to, tenant=endpoint and endpoint.tenant)
 
 
-@route("/sign-in", http_method=FORM, opt=needs("visitor"))
+@route("/sign-in", http_method=_GET_POST, opt=needs("visitor"))
 async def sign_in(request: Request) -> Page:
     if request.method == "GET":
-        return await _ask_password(request, None)
-    typed, platform, client = await request.form_data(), request.platform, request.client
+        return await _password_page(request, None)
+    posted, platform, client = await request.form_data(), request.platform, request.client
     try:
-        await accounts.throttle(platform, f"tries/{client and client.host}", _PER_CLIENT, "tries")
-        user = await accounts.verify_password(platform, typed["email"], typed["password"])
-    except MISTAKES as mistake:
-        return await _ask_password(request, mistake)
-    return await admit(request, user, _next(request))
+        await accounts.throttle(
+            platform, f"tries/{client and client.host}", _TRIES_PER_CLIENT, "tries"
+        )
+        user = await accounts.verify_password(platform, posted["email"], posted["password"])
+    except _FORM_ERRORS as error:
+        return await _password_page(request, error)
+    return await _after_first_step(request, user, _next_path(request))
 
 
-@route("/sign-in/code", http_method=FORM, opt=needs("visitor"))
+@route("/sign-in/code", http_method=_GET_POST, opt=needs("visitor"))
 async def second_step(request: Request) -> Page:
-    typed, to = await request.form_data(), _next(request)
+    posted, to = await request.form_data(), _next_path(request)
     if request.method == "GET":
         return redirect(request, f"/sign-in?next={quote(to)}")
     try:
-        user = await two_step.second_step(request.platform, typed["ticket"], typed["code"])
-    except Unauthorized as mistake:
-        return await _ask_password(request, mistake)
-    except MISTAKES as mistake:
-        return await ask(request, "second_step", mistake, ticket=typed["ticket"], to=to)
-    return await _let_in(request, accounts.person_of(user), to)
+        user = await two_step.second_step(request.platform, posted["ticket"], posted["code"])
+    except Unauthorized as error:
+        return await _password_page(request, error)
+    except _FORM_ERRORS as error:
+        return await _entry_page(request, "second_step", error, ticket=posted["ticket"], to=to)
+    return await _start_session(request, accounts.person_of(user), to)
 
 
 @post("/sign-out", opt=needs("visitor"))
 async def sign_out(request: Request) -> Page:
-    await accounts.close_sign_in(request.platform, cookie_of(request))
+    await accounts.close_sign_in(request.platform, session_cookie(request))
     page = redirect(request, "/sign-in", "You are signed out.")
     page.delete_cookie(COOKIE)
     return page
 
 
-@route("/sso", http_method=FORM, opt=needs("visitor"))
+@route("/sso", http_method=_GET_POST, opt=needs("visitor"))
 async def find_provider(request: Request) -> Page:
     if request.method == "GET":
         return render(request, "entry/find_provider.html")
@@ -115,58 +117,58 @@ async def find_provider(request: Request) -> Page:
 @get("/sso/{slug:str}", opt=needs("visitor"))
 async def go_to_provider(request: Request, slug: FromPath[str]) -> Page:
     platform = request.platform
-    door = await single_sign_on.door_of(platform, slug)
-    url, pending = await oidc.begin(platform, door.provider, _next(request, f"/t/{slug}"))
+    endpoint = await single_sign_on.door_of(platform, slug)
+    url, pending = await oidc.begin(platform, endpoint.provider, _next_path(request, f"/t/{slug}"))
     page = redirect(request, url)
-    _keep(request, page, _PENDING, pending, oidc.PENDING_SECONDS, f"/sso/{slug}")
+    _set_cookie(request, page, _SSO_COOKIE, pending, oidc.PENDING_SECONDS, f"/sso/{slug}")
     return page
 
 
 @get("/sso/{slug:str}/callback", opt=needs("visitor"))
 async def back_from_provider(request: Request, slug: FromPath[str]) -> Page:
-    platform, pending = request.platform, request.cookies.get(_PENDING, "")
-    door = await single_sign_on.door_of(platform, slug)
-    proof = await oidc.finish(platform, door.provider, pending, dict(request.query_params))
-    person, joined = await single_sign_on.admit(platform, door, proof)
+    platform, pending = request.platform, request.cookies.get(_SSO_COOKIE, "")
+    endpoint = await single_sign_on.door_of(platform, slug)
+    proof = await oidc.finish(platform, endpoint.provider, pending, dict(request.query_params))
+    person, joined = await single_sign_on.admit(platform, endpoint, proof)
     if joined:
         await announce_member(request.engine, person, slug)
-    page = await _let_in(request, person, proof.note)
-    page.delete_cookie(_PENDING, f"/sso/{slug}")
+    page = await _start_session(request, person, proof.note)
+    page.delete_cookie(_SSO_COOKIE, f"/sso/{slug}")
     return page
 
 
-@route("/setup/{token:str}", http_method=FORM, opt=needs("visitor"))
+@route("/setup/{token:str}", http_method=_GET_POST, opt=needs("visitor"))
 async def set_up(request: Request, token: FromPath[str]) -> Page:
-    platform, typed = request.platform, await request.form_data()
+    platform, posted = request.platform, await request.form_data()
     if request.method == "GET":
         await invitations.check_set_up(platform, token)
-        return await ask(request, "set_up", None)
+        return await _entry_page(request, "set_up", None)
     try:
         user, tenant = await invitations.set_up(
-            platform, token, typed["tenant"], typed["email"], typed["name"], typed["password"]
+            platform, token, posted["tenant"], posted["email"], posted["name"], posted["password"]
         )
-    except MISTAKES as mistake:
-        return await ask(request, "set_up", mistake)
-    return await admit(request, user, f"/t/{tenant}")
+    except _FORM_ERRORS as error:
+        return await _entry_page(request, "set_up", error)
+    return await _after_first_step(request, user, f"/t/{tenant}")
 
 
-@route("/invite/{token:str}", http_method=FORM, opt=needs("visitor"))
+@route("/invite/{token:str}", http_method=_GET_POST, opt=needs("visitor"))
 async def accept_invitation(request: Request, token: FromPath[str]) -> Page:
-    platform, typed = request.platform, await request.form_data()
+    platform, posted = request.platform, await request.form_data()
     invitation, tenant, known = await invitations.describe(platform, token)
-    door = await single_sign_on.find_door(platform, tenant.slug)
-    if door and door.settings.required and invitation.role != "owner":
+    endpoint = await single_sign_on.find_door(platform, tenant.slug)
+    if endpoint and endpoint.settings.required and invitation.role != "owner":
         return render(request, "entry/provider_only.html", tenant=tenant, invitation=invitation)
-    about = {"invitation": invitation, "tenant": tenant, "known": known, "provider": bool(door)}
+    about = {"invitation": invitation, "tenant": tenant, "known": known, "provider": bool(endpoint)}
     if request.method == "GET":
-        return await ask(request, "invitation", None, **about)
+        return await _entry_page(request, "invitation", None, **about)
     try:
-        user, joined = await invitations.accept(platform, token, typed["name"], typed["password"])
-    except MISTAKES as mistake:
-        return await ask(request, "invitation", mistake, **about)
+        user, joined = await invitations.accept(platform, token, posted["name"], posted["password"])
+    except _FORM_ERRORS as error:
+        return await _entry_page(request, "invitation", error, **about)
     if joined:
         await announce_member(request.engine, accounts.person_of(user), tenant.slug)
-    return await admit(request, user, f"/t/{tenant.slug}")
+    return await _after_first_step(request, user, f"/t/{tenant.slug}")
 
 
 _EMAILS_PER_ADDRESS = (3, 3600)
@@ -178,13 +180,13 @@ def _require_open_sign_up(request: Request) -> None:
         raise NotFound("This server has no open sign-up. Ask an admin for an invitation.")
 
 
-async def _ask_address(request: Request, signing_up: bool) -> Page:
+async def _request_link(request: Request, signing_up: bool) -> Page:
     """The answer is the same whether or not the address has an account."""
     platform, client = request.platform, request.client
     if not has_mail_server(platform):
         return render(request, "entry/no_mail.html")
     if request.method == "GET":
-        return await ask(request, "address", None, signing_up=signing_up)
+        return await _entry_page(request, "address", None, signing_up=signing_up)
     try:
         email = accounts.checked_email((await request.form_data())["email"])
         await accounts.throttle(
@@ -193,48 +195,48 @@ async def _ask_address(request: Request, signing_up: bool) -> Page:
         await accounts.throttle(
             platform, f"link/{email}", _EMAILS_PER_ADDRESS, "emails to this address"
         )
-    except MISTAKES as mistake:
-        return await ask(request, "address", mistake, signing_up=signing_up)
+    except _FORM_ERRORS as error:
+        return await _entry_page(request, "address", error, signing_up=signing_up)
     page = render(request, "entry/sent.html", email=email, signing_up=signing_up)
     page.background = BackgroundTask(send_account_link, platform, email, signing_up)
     return page
 
 
-@route("/reset", http_method=FORM, opt=needs("visitor"))
+@route("/reset", http_method=_GET_POST, opt=needs("visitor"))
 async def ask_for_reset(request: Request) -> Page:
-    return await _ask_address(request, signing_up=False)
+    return await _request_link(request, signing_up=False)
 
 
-@route("/sign-up", http_method=FORM, opt=needs("visitor"))
+@route("/sign-up", http_method=_GET_POST, opt=needs("visitor"))
 async def ask_to_sign_up(request: Request) -> Page:
     _require_open_sign_up(request)
-    return await _ask_address(request, signing_up=True)
+    return await _request_link(request, signing_up=True)
 
 
-@route("/reset/{token:str}", http_method=FORM, opt=needs("visitor"))
+@route("/reset/{token:str}", http_method=_GET_POST, opt=needs("visitor"))
 async def reset_password(request: Request, token: FromPath[str]) -> Page:
-    platform, typed = request.platform, await request.form_data()
+    platform, posted = request.platform, await request.form_data()
     email = await account_links.address_of(platform, "reset", token)
     if request.method == "GET":
-        return await ask(request, "reset", None, email=email)
+        return await _entry_page(request, "reset", None, email=email)
     try:
-        user = await account_links.reset_password(platform, token, typed["password"])
-    except MISTAKES as mistake:
-        return await ask(request, "reset", mistake, email=email)
-    return await admit(request, user, "/")
+        user = await account_links.reset_password(platform, token, posted["password"])
+    except _FORM_ERRORS as error:
+        return await _entry_page(request, "reset", error, email=email)
+    return await _after_first_step(request, user, "/")
 
 
-@route("/sign-up/{token:str}", http_method=FORM, opt=needs("visitor"))
+@route("/sign-up/{token:str}", http_method=_GET_POST, opt=needs("visitor"))
 async def sign_up(request: Request, token: FromPath[str]) -> Page:
     _require_open_sign_up(request)
-    platform, typed = request.platform, await request.form_data()
+    platform, posted = request.platform, await request.form_data()
     email = await account_links.address_of(platform, "sign-up", token)
     if request.method == "GET":
-        return await ask(request, "sign_up", None, email=email)
+        return await _entry_page(request, "sign_up", None, email=email)
     try:
         user, tenant = await account_links.sign_up(
-            platform, token, typed["tenant"], typed["name"], typed["password"]
+            platform, token, posted["tenant"], posted["name"], posted["password"]
         )
-    except MISTAKES as mistake:
-        return await ask(request, "sign_up", mistake, email=email)
-    return await admit(request, user, f"/t/{tenant.slug}")
+    except _FORM_ERRORS as error:
+        return await _entry_page(request, "sign_up", error, email=email)
+    return await _after_first_step(request, user, f"/t/{tenant.slug}")

@@ -17,7 +17,7 @@ from headrace.web.http.responses import Cursor
 from headrace.web.shared.query_filters import ForTests, Key, KeySearch, StateFlow
 
 _STATE = SOLUTION + "/state"
-_PAGE = 50
+_PAGE_SIZE = 50
 
 
 def _query(flow: str, test: bool) -> str:
@@ -38,12 +38,12 @@ async def state_list(
         flow, test = used[0]["slug"] or "", used[0]["test"]
     counts = {row["slug"] or "": row["count"] for row in used if row["test"] == test}
     names = {"": "Shared by all flows"} | {each.slug: each.name for each in await list_flows(here)}
-    found = await editing.list_values(here, flow, test, cursor, q, _PAGE + 1)
+    found = await editing.list_values(here, flow, test, cursor, q, _PAGE_SIZE + 1)
     return render(
         request,
         "state/list.html",
-        rows=found[:_PAGE],
-        more=len(found) > _PAGE,
+        rows=found[:_PAGE_SIZE],
+        more=len(found) > _PAGE_SIZE,
         owners=[(slug, f"{name} ({counts.get(slug, 0):,})") for slug, name in names.items()],
         owner=names.get(flow),
         chosen={"flow": flow, "test": test, "q": q},
@@ -53,10 +53,10 @@ async def state_list(
 
 @post(_STATE, opt=needs("builder"))
 async def save_state_value(request: Request, flow: StateFlow = "", test: ForTests = False) -> Page:
-    typed, here = await request.form_data(), request.here
-    value = data.parse(typed["value"], "The value")
-    key = validate(StateFields, {"key": typed["key"], "value": value}).key
-    await editing.set_value(here, flow, test, key, value, new=bool(typed["new"]))
+    posted, here = await request.form_data(), request.here
+    value = data.parse(posted["value"], "The value")
+    key = validate(StateFields, {"key": posted["key"], "value": value}).key
+    await editing.set_value(here, flow, test, key, value, new=bool(posted["new"]))
     return redirect(request, f"{here.path}/state{_query(flow, test)}", "Saved.")
 
 

@@ -86,14 +86,14 @@ def _marks(steps: list[dict[str, Json]]) -> dict[str, Json]:
 
 @get(FLOW + "/analytics", opt=needs("viewer"))
 async def analytics(request: Request, flow: FromPath[str], period: FromQuery[str] = "24h") -> Page:
-    frame = await flow_context(request, flow)
-    report = await flow_report(request.here, frame["flow"].id, period)
+    header = await flow_context(request, flow)
+    report = await flow_report(request.here, header["flow"].id, period)
     since, platform = report["since"][:10], request.here.platform
     retention_days = await days_of(platform, request.here.solution.id)
     return render(
         request,
         "runs/analytics.html",
-        **frame,
+        **header,
         report=report,
         periods=PERIODS,
         retention_days=retention_days,
@@ -101,6 +101,6 @@ async def analytics(request: Request, flow: FromPath[str], period: FromQuery[str
         ai=(await usage_report(request.here, since)).of_flow(flow),
         ai_since=since,
         succeeded=sum(report["statuses"].get(status, 0) for status in ("success", "warning")),
-        document=frame["deployed"] and readable(request.here, frame["deployed"].document),
+        document=header["deployed"] and readable(request.here, header["deployed"].document),
         marks=_marks(report["steps"]),
     )

@@ -22,7 +22,7 @@ _SHORT_TEXT, _LONG_TEXT = 300, 100_000
 _UNFOLDED = 12
 """A longer list or object starts folded."""
 _NAME = re.compile(r"[^\W\d]\w*(-[^\W\d]\w*)*")
-_UNSEEN = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u2028-\u202e\u2066-\u2069\ufeff]")
+_INVISIBLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u2028-\u202e\u2066-\u2069\ufeff]")
 _KINDS = {
     str: "text",
     dict: "object",
@@ -36,7 +36,7 @@ _KINDS = {
 def visible(text: str) -> Markup:
     """Escaped, with the characters that a browser would drop or hide written out."""
     written = r'<span class="unseen">\u{:04x}</span>'
-    return Markup(_UNSEEN.sub(lambda found: written.format(ord(found[0])), str(escape(text))))
+    return Markup(_INVISIBLE.sub(lambda found: written.format(ord(found[0])), str(escape(text))))
 
 
 @dataclass(frozen=True, slots=True)

@@ -32,8 +32,8 @@ async def variable_list(request: Request) -> Page:
     return render(request, "variables/list.html", items=items, own=own, types=_TYPES)
 
 
-def _hosts(typed: Mapping[str, str]) -> list[str]:
-    return typed["hosts"].replace(",", " ").split()
+def _hosts(posted: Mapping[str, str]) -> list[str]:
+    return posted["hosts"].replace(",", " ").split()
 
 
 def _value(text: str, kind: str) -> Json:
@@ -49,15 +49,15 @@ def _value(text: str, kind: str) -> Json:
 
 
 async def _save(request: Request, slug: str | None) -> Page:
-    typed = await request.form_data()
-    secret, text = bool(typed["secret"]), typed["value"].replace("\r\n", "\n")
-    kind = "text" if secret else typed["type"]
-    given: dict[str, Json] = {"type": kind, "secret": secret, "hosts": _hosts(typed)}
-    given |= {"required": bool(typed["required"]), "description": typed["description"]}
+    posted = await request.form_data()
+    secret, text = bool(posted["secret"]), posted["value"].replace("\r\n", "\n")
+    kind = "text" if secret else posted["type"]
+    given: dict[str, Json] = {"type": kind, "secret": secret, "hosts": _hosts(posted)}
+    given |= {"required": bool(posted["required"]), "description": posted["description"]}
     if text or not secret:
         given["value"] = _value(text, kind)
     fields = validate(store.VariableFields, given)
-    await store.save_variable(request.here, slug or typed["name"].strip(), fields, new=not slug)
+    await store.save_variable(request.here, slug or posted["name"].strip(), fields, new=not slug)
     return _back(request, "Saved.")
 
 
@@ -85,9 +85,9 @@ async def remove_variable(request: Request, slug: FromPath[str]) -> Page:
 
 @post(_PERSONAL, opt=needs("operator"))
 async def add_personal_secret(request: Request) -> Page:
-    typed = await request.form_data()
-    fields = validate(personal.PersonalFields, {"value": typed["value"], "hosts": _hosts(typed)})
-    await personal.save_personal(request.here, typed["name"].strip(), fields)
+    posted = await request.form_data()
+    fields = validate(personal.PersonalFields, {"value": posted["value"], "hosts": _hosts(posted)})
+    await personal.save_personal(request.here, posted["name"].strip(), fields)
     return _back(request, "Saved.")
 
 

@@ -1,4 +1,4 @@
-"""Lets another site's page read an answer. No cookie is ever allowed to come with the call."""
+"""CORS headers. Cookies are never allowed with a cross-origin call."""
 
 from collections.abc import Awaitable, Callable
 
@@ -10,8 +10,8 @@ from headrace.web.http.responses import ApiResponse, problem_response
 from headrace.web.public.deliveries import headers_of
 
 
-def allow(told: ApiResponse, sent: dict[str, str], method: str) -> None:
-    headers = told.headers
+def allow(response: ApiResponse, sent: dict[str, str], method: str) -> None:
+    headers = response.headers
     headers["access-control-allow-origin"] = sent["origin"]
     headers["vary"] = ", ".join(filter(None, [headers.get("vary"), "origin"]))
     if "access-control-request-method" in sent:

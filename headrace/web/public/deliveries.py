@@ -1,4 +1,4 @@
-"""Reads what an outsider sent: headers, query and body."""
+"""Parses the headers, query and body of a webhook, callback or gateway call."""
 
 import re
 from collections.abc import Iterable
@@ -23,15 +23,15 @@ _JSON_START = re.compile(rb'(\xef\xbb\xbf)?\s*[{\["]')
 
 
 def headers_of(request: Request) -> dict[str, str]:
-    sent = request.scope["headers"]
-    return {name.decode("latin-1"): value.decode("latin-1") for name, value in sent}
+    raw = request.scope["headers"]
+    return {name.decode("latin-1"): value.decode("latin-1") for name, value in raw}
 
 
 def query_of(request: Request) -> list[tuple[str, str]]:
     return parse_qsl(request.scope["query_string"].decode("latin-1"), keep_blank_values=True)
 
 
-def gathered(pairs: Iterable[tuple[str, Json]]) -> dict[str, Json]:
+def group_by_name(pairs: Iterable[tuple[str, Json]]) -> dict[str, Json]:
     """A name that is repeated, or ends in [], holds a list."""
     found: dict[str, list[Json]] = {}
     for name, value in pairs:
@@ -53,19 +53,19 @@ async def read_body(owner: str, headers: dict[str, str], body: bytes) -> Json:
 def _read_form(kind: str, options: dict[str, str], body: bytes) -> Json:
     try:
         if kind == FORM:
-            pairs = _url_encoded(body, _known(options.get("charset", "utf-8")))
+            pairs = _url_encoded(body, _checked_charset(options.get("charset", "utf-8")))
         else:
             pairs = _multipart(body, options.get("boundary", ""))
-    except (MultipartError, ValueError, LookupError) as fault:
-        raise Refusal(f"The body is not valid {kind}: {fault}.", "invalid_form") from None
+    except (MultipartError, ValueError, LookupError) as error:
+        raise Refusal(f"The body is not valid {kind}: {error}.", "invalid_form") from None
     texts = [pair for pair in pairs if type(pair[1]) is not Chosen]
-    data.check_size(len(data.encode(gathered(texts))), "The form, written as JSON,")
+    data.check_size(len(data.encode(group_by_name(texts))), "The form, written as JSON,")
     if (files := len(pairs) - len(texts)) > _MAX_FILES:
         raise TooLarge(f"The body holds {files:,} files; the limit is {_MAX_FILES}.")
-    return WithFiles(gathered(pairs)) if files else gathered(pairs)
+    return WithFiles(group_by_name(pairs)) if files else group_by_name(pairs)
 
 
-def _known(charset: str) -> str:
+def _checked_charset(charset: str) -> str:
     """Python also has codecs that are no character sets, some of them very slow."""
     if not _CHARSET.fullmatch(charset.lower()):
         raise ValueError(f"the charset {charset[:40]!r} is not supported")
@@ -88,6 +88,6 @@ def _multipart(body: bytes, boundary: str) -> list[tuple[str, Json]]:
 
 def _part(part: MultipartPart) -> Json:
     if part.filename is None:
-        return part.raw.decode(_known(part.charset))
+        return part.raw.decode(_checked_charset(part.charset))
     # A browser sends a file field that was left empty as a part with no name and no content.
     return Chosen(part.filename, part.raw) if part.filename or part.size else None

@@ -15,7 +15,7 @@ from headrace.features.forms.content import FormContent
 from headrace.web.html.rendering import Page, render
 from headrace.web.http.request import Request, needs
 from headrace.web.shared.downloads import attachment
-from headrace.web.shared.forms import form_page, show_or_answer, typed_by
+from headrace.web.shared.forms import form_page, form_values, show_or_answer
 
 _METHODS = [HttpMethod.GET, HttpMethod.HEAD, HttpMethod.POST]
 
@@ -30,18 +30,22 @@ async def form_at(request: Request, token: FromPath[str]) -> Page:
 async def _standing_form(request: Request, address: str) -> Page:
     target = await form_trigger_runs.standing_form(request.engine, address)
     config, visit = target.version.trigger, secrets.token_urlsafe(12)
-    sheet = await FormContent.of(config, [])
-    shown: Any = {"sheet": sheet, "sender": target.version.scope.tenant.name, "back": ""}
+    form_content = await FormContent.of(config, [])
+    shown: Any = {
+        "form_content": form_content,
+        "sender": target.version.scope.tenant.name,
+        "back": "",
+    }
     if request.method != "POST":
         return form_page(request, form=None, visit=visit, **shown)
-    typed = await typed_by(request)
+    posted = await form_values(request)
     try:
-        answer = sheet.typed_answer(typed)
+        answer = form_content.typed_answer(posted)
         await form_trigger_runs.start(
-            request.engine, target, answer["values"], "".join(typed.get("$visit", ()))
+            request.engine, target, answer["values"], "".join(posted.get("$visit", ()))
         )
     except (Invalid, TooLarge, TooMany) as refusal:
-        page = form_page(request, typed, refusal, form=None, visit=visit, **shown)
+        page = form_page(request, posted, refusal, form=None, visit=visit, **shown)
         if isinstance(refusal, TooMany):
             page.set_header("retry-after", str(refusal.details["retry_after"]))
         return page

@@ -19,11 +19,11 @@ from headrace.web.errors import as_refusal
 from headrace.web.http.request import Request, needs, wait_seconds
 from headrace.web.http.responses import ApiResponse, problem_response
 from headrace.web.public import cors
-from headrace.web.public.credentials import caller_of, id_of, is_stale, still_admitted
-from headrace.web.public.deliveries import gathered, headers_of, query_of, read_body
+from headrace.web.public.credentials import authenticate, caller_id, needs_recheck, still_authorized
+from headrace.web.public.deliveries import group_by_name, headers_of, query_of, read_body
 from headrace.web.public.results import reply
 
-WAIT = 30
+_DEFAULT_WAIT = 30
 _ENDPOINT = "/gateway/{tenant:str}/{solution:str}/{endpoint:str}"
 
 
@@ -33,41 +33,41 @@ _ENDPOINT = "/gateway/{tenant:str}/{solution:str}/{endpoint:str}"
     opt=needs("anyone"),
 )
 async def call_endpoint(request: Request) -> ApiResponse:
-    call = _Exchange(request)
+    call = _EndpointCall(request)
     origin = call.headers.get("origin")
     try:
-        told = await (call.preflight() if request.method == "OPTIONS" else call.serve())
-    except Exception as fault:
-        told = problem_response(refusal := as_refusal(fault))
+        response = await (call.preflight() if request.method == "OPTIONS" else call.serve())
+    except Exception as error:
+        response = problem_response(refusal := as_refusal(error))
         if "allow" in refusal.details:
-            told.headers["allow"] = refusal.details["allow"]
-    told.headers["cache-control"] = told.headers.get("cache-control", "no-store")
-    if origin and call.door and call.door.definition.allows(origin):
-        cors.allow(told, call.headers, call.door.definition.method)
-    return told
+            response.headers["allow"] = refusal.details["allow"]
+    response.headers["cache-control"] = response.headers.get("cache-control", "no-store")
+    if origin and call.endpoint and call.endpoint.definition.allows(origin):
+        cors.allow(response, call.headers, call.endpoint.definition.method)
+    return response
 
 
-class _Exchange:
+class _EndpointCall:
     def __init__(self, request: Request) -> None:
         self.request, self.engine, self.headers = request, request.engine, headers_of(request)
         given = request.scope["path_params"]
         self.address: Address = (given["tenant"], given["solution"], given["endpoint"])
-        self.endpoints = self.engine.platform.service(EndpointCache)
-        self.door = self.endpoints.known.get(self.address)
-        self._counted: object = None
+        self.cache = self.engine.platform.service(EndpointCache)
+        self.endpoint = self.cache.known.get(self.address)
+        self._rate_spent_for: object = None
 
     async def preflight(self) -> ApiResponse:
-        self.door = await self.endpoints.load(self.address)
+        self.endpoint = await self.cache.load(self.address)
         return Response(b"", status_code=204)
 
     async def serve(self) -> ApiResponse:
-        """What is remembered of the endpoint may be old: a refusal stands after a fresh look."""
-        fresh, began = self.door is None, time.monotonic()
+        """The cached endpoint may be out of date, so it is reloaded before any refusal is final."""
+        fresh, started_at = self.endpoint is None, time.monotonic()
         while True:
             if fresh:
-                self.door = await self.endpoints.load(self.address)
+                self.endpoint = await self.cache.load(self.address)
             try:
-                told = await self._call()
+                response = await self._call()
                 break
             except StaleTarget:
                 fresh = True
@@ -75,59 +75,63 @@ class _Exchange:
                 if fresh:
                     raise
                 fresh = True
-        if is_stale(began):
-            if isinstance(caller := await caller_of(self.request), ExternalCaller):
-                self.door = await self.endpoints.load(self.address)
-            self._admitted(caller)
-        return told
+        if needs_recheck(started_at):
+            if isinstance(caller := await authenticate(self.request), ExternalCaller):
+                self.endpoint = await self.cache.load(self.address)
+            self._authorize(caller)
+        return response
 
     async def _may_wait(self) -> bool:
-        return await still_admitted(self.request, self._admitted)
+        return await still_authorized(self.request, self._authorize)
 
     async def _call(self) -> ApiResponse:
         request, headers, platform = self.request, self.headers, self.engine.platform
-        door, caller = self._admitted(await caller_of(request))
-        params, target, rate = self._params(door), door.target, door.definition.rate_limit
-        if self._counted != (door.id, rate):
-            await platform.rates.spend(door.id, rate.calls, rate.per)
-            self._counted = (door.id, rate)
+        endpoint, caller = self._authorize(await authenticate(request))
+        params = self._params(endpoint)
+        target = endpoint.target
+        rate = endpoint.definition.rate_limit
+        if self._rate_spent_for != (endpoint.id, rate):
+            await platform.rates.spend(endpoint.id, rate.calls, rate.per)
+            self._rate_spent_for = (endpoint.id, rate)
         pairs = query_of(request)
         query = dict(pairs)
-        patience = WaitOptions(wait_seconds(query.pop("wait", WAIT)), True, self._may_wait)
+        waiting = WaitOptions(wait_seconds(query.pop("wait", _DEFAULT_WAIT)), True, self._may_wait)
         if request.method == "GET":
-            payload = gathered(pair for pair in pairs if pair[0] != "wait")
+            payload = group_by_name(pair for pair in pairs if pair[0] != "wait")
         else:
             payload = await read_body(target.version.scope.tenant.id, headers, await request.body())
-        seen = request_context(request.method, headers, query) | {"params": params}
-        token = id_of(caller)
+        request_info = request_context(request.method, headers, query) | {"params": params}
+        token = caller_id(caller)
         context = (
-            caller.context(door, seen)
+            caller.context(endpoint, request_info)
             if isinstance(caller, ExternalCaller)
-            else by_hand(caller, request=seen)
+            else by_hand(caller, request=request_info)
         )
-        launch = RunRequest("gateway", payload, context)
+        run_request = RunRequest("gateway", payload, context)
         if key := headers.get("idempotency-key"):
-            launch.key = f"{door.id}/{token}/{params!r}/{key}"
+            run_request.key = f"{endpoint.id}/{token}/{params!r}/{key}"
         if type(payload) is WithFiles:
-            launch = await keep_files(self.engine, target, launch)
-        return reply(platform, await start_run(self.engine, target, launch, patience), token)
+            run_request = await keep_files(self.engine, target, run_request)
+        return reply(platform, await start_run(self.engine, target, run_request, waiting), token)
 
-    def _admitted(
+    def _authorize(
         self, scope: Scope | ExternalCaller
     ) -> tuple[LiveEndpoint, Scope | ExternalCaller]:
-        door = self.door
+        endpoint = self.endpoint
         if isinstance(scope, ExternalCaller):
-            return scope.admit(door), scope
-        caller = door and door.tenant_id == scope.tenant.id and narrow(scope, door.solution)
-        if not door or not caller:
+            return scope.admit(endpoint), scope
+        caller = (
+            endpoint and endpoint.tenant_id == scope.tenant.id and narrow(scope, endpoint.solution)
+        )
+        if not endpoint or not caller:
             raise no_such_endpoint()
         caller.require("operator")
-        return door, caller
+        return endpoint, caller
 
-    def _params(self, door: LiveEndpoint) -> dict[str, str]:
+    def _params(self, endpoint: LiveEndpoint) -> dict[str, str]:
         """Read from the path as it was sent, so that a parameter can hold an encoded /."""
-        definition, sent = door.definition, self.request.scope["raw_path"].decode("latin-1")
-        params = definition.match([unquote(part) for part in sent.rstrip("/").split("/")[5:]])
+        definition, path = endpoint.definition, self.request.scope["raw_path"].decode("latin-1")
+        params = definition.match([unquote(part) for part in path.rstrip("/").split("/")[5:]])
         if params is None:
             raise NotFound(f"This endpoint's path is /{self.address[2]}{definition.path}.")
         if self.request.method != definition.method:

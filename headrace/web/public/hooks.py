@@ -33,16 +33,16 @@ async def receive(request: Request) -> ApiResponse:
     hook = await webhooks.find(request.scope["path_params"]["address"])
     body = await request.body()
     hook = await webhooks.admit(hook, headers, body)
-    patience = WaitOptions(wait_seconds(query.pop("wait", None)), for_response=True)
+    waiting = WaitOptions(wait_seconds(query.pop("wait", None)), for_response=True)
     context = Context(request_context("POST", headers, query))
     while True:
         try:
-            return await _deliver(engine, hook, headers, body, context, patience)
+            return await _deliver(engine, hook, headers, body, context, waiting)
         except Filtered as filtered:
             return respond({"run_id": None, "filtered": True, "message": filtered.message}, 202)
-        except (StaleTarget, Refusal) as fault:
+        except (StaleTarget, Refusal) as error:
             known, hook = hook, await webhooks.recheck(hook.address, headers, body)
-            if isinstance(fault, Refusal) and hook.target.stamp == known.target.stamp:
+            if isinstance(error, Refusal) and hook.target.stamp == known.target.stamp:
                 raise
 
 
@@ -52,30 +52,30 @@ async def _deliver(
     headers: dict[str, str],
     body: bytes,
     context: Context,
-    patience: WaitOptions,
+    waiting: WaitOptions,
 ) -> ApiResponse:
     trigger_type = hook.target.version.graph.document.trigger.type
-    launch = RunRequest(trigger_type, None, context, headers.get("idempotency-key"))
+    run_request = RunRequest(trigger_type, None, context, headers.get("idempotency-key"))
     tenant_id = hook.target.version.scope.tenant.id
     if not hook.scheme.third_party:
-        launch.payload = await read_body(tenant_id, headers, body)
+        run_request.payload = await read_body(tenant_id, headers, body)
     else:
-        launch.payload = await _foreign_payload(tenant_id, headers, body)
-        fields = launch.payload if isinstance(launch.payload, dict) else {}
+        run_request.payload = await _third_party_payload(tenant_id, headers, body)
+        fields = run_request.payload if isinstance(run_request.payload, dict) else {}
         if greeting := hook.scheme.handshake(fields):
             await engine.platform.service(WebhookCache).recheck(hook.address, headers, body)
             return respond(greeting)
         named = hook.scheme.id_field and fields.get(hook.scheme.id_field)
         if named := named or headers.get(hook.scheme.id_header):
             # A sender may change the body as it tries again: Stripe counts `pending_webhooks`.
-            launch.key, launch.key_only = f"delivery {data.to_text(named)}", True
-    if type(launch.payload) is WithFiles:
-        launch = await keep_files(engine, hook.target, launch)
-    run = await start_run(engine, hook.target, launch, patience)
-    return reply(engine.platform, run) if patience.seconds else accepted(run)
+            run_request.key, run_request.key_only = f"delivery {data.to_text(named)}", True
+    if type(run_request.payload) is WithFiles:
+        run_request = await keep_files(engine, hook.target, run_request)
+    run = await start_run(engine, hook.target, run_request, waiting)
+    return reply(engine.platform, run) if waiting.seconds else accepted(run)
 
 
-async def _foreign_payload(tenant_id: str, headers: dict[str, str], body: bytes) -> Json:
+async def _third_party_payload(tenant_id: str, headers: dict[str, str], body: bytes) -> Json:
     """What another product has signed is not refused for its form: it cannot send it otherwise.
     GitHub and Slack put JSON in a form's only field, `payload`."""
     try:
@@ -109,7 +109,7 @@ async def call_back(
     body = await read_body(run, headers_of(request), await request.body())
     too_late = False
     if type(body) is WithFiles:
-        body = await _with_files_kept(engine, run, name, body)
+        body = await _store_files(engine, run, name, body)
         too_late = body is None
     call = {"body": body, "received_at": iso(platform.clock.now())}
     async with platform.db.transaction() as tx:
@@ -122,7 +122,7 @@ async def call_back(
     return respond({"run_id": run, "first": outcome == "sent"}, 202)
 
 
-async def _with_files_kept(engine: Engine, run: str, name: str, body: WithFiles) -> Json:
+async def _store_files(engine: Engine, run: str, name: str, body: WithFiles) -> Json:
     """None for a call that comes too late to be used."""
     pool = engine.platform.db.pool
     row = await _OPEN_RUN.first(pool, id=run)

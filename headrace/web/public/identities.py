@@ -12,7 +12,7 @@ from headrace.base.database import Row
 from headrace.base.emails import is_email
 from headrace.base.errors import Invalid, TooMany, Unauthorized
 from headrace.base.names import is_slug
-from headrace.features.gateway.launchpads import pads_of, page_path
+from headrace.features.gateway.launchpads import load_launchpads, page_path
 from headrace.features.identities import links, members, providers, sign_ins
 from headrace.features.identities.store import no_such_page, sign_in_path
 from headrace.features.identities.tables import Identity
@@ -22,15 +22,15 @@ from headrace.web.html.rendering import Page, redirect, render
 from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse, respond
 from headrace.web.public import cors, end_users
-from headrace.web.public.end_users import FOR_END_USERS, GO, addressed
+from headrace.web.public.end_users import FOR_END_USERS, GO, load_resource
 
 _ID = GO + "/id/{slug:str}"
-_FORM = [HttpMethod.GET, HttpMethod.HEAD, HttpMethod.POST]
-_PENDING = "headrace_oidc_pending"
-_AT_THE_PROVIDER = (600, 60)
+_FORM_METHODS = [HttpMethod.GET, HttpMethod.HEAD, HttpMethod.POST]
+_OIDC_COOKIE = "headrace_oidc_pending"
+_PROVIDER_RATE = (600, 60)
 
 
-def _onward(identity: Identity, query: str) -> dict[str, str]:
+def _return_target(identity: Identity, query: str) -> dict[str, str]:
     """Where a sign-in leads: to a LaunchPad's page, or to an app that the Identity lists."""
     given = dict(parse_qsl(query))
     if "return_to" not in given:
@@ -56,50 +56,52 @@ def _page(
 async def _signed_in(
     request: Request, scope: Scope, identity: Identity, member: Row, query: str, claims: Json = None
 ) -> Page:
-    onward = _onward(identity, query)
+    onward = _return_target(identity, query)
     token = await sign_ins.open_sign_in(request.engine, scope, identity, member, claims)
     if app := onward.pop("return_to", None):
         # Not a redirect: the Content-Security-Policy lets no form lead to another site.
         handed = urlencode({"token": token, "expires_in": sign_ins.HOURS * 3600} | onward)
         return _page(request, "returning", scope, identity, to=f"{app}#{handed}")
     to = page_path(scope, onward["app"]) if onward else sign_in_path(scope, identity.slug)
-    return await end_users.swap_sign_in(request, redirect(request, to), scope, identity, token)
+    return await end_users.replace_sign_in(request, redirect(request, to), scope, identity, token)
 
 
-@route(_ID, http_method=_FORM, **FOR_END_USERS)
+@route(_ID, http_method=_FORM_METHODS, **FOR_END_USERS)
 async def identity_home(request: Request) -> Page:
-    scope, identity = await addressed(request, Identity)
-    onward = urlencode(_onward(identity, request.url.query))
-    email, by_link = (
-        (await request.form_data())["email"].strip().lower(),
-        links.offers_links(scope, identity),
-    )
+    scope, identity = await load_resource(request, Identity)
+    onward = urlencode(_return_target(identity, request.url.query))
+    email = (await request.form_data())["email"].strip().lower()
+    by_link = links.offers_links(scope, identity)
     shown: dict[str, Any] = {"by_link": by_link, "onward": onward, "email": email}
     if request.method != "POST":
-        if not onward and (user := await end_users.visitor(request, scope, identity.slug)):
-            pads = [pad for pad in await pads_of(scope) if pad.identity == identity.slug]
-            apps = {page_path(scope, pad.slug): pad for pad in pads}
+        if not onward and (user := await end_users.signed_in_user(request, scope, identity.slug)):
+            launchpads = [
+                launchpad
+                for launchpad in await load_launchpads(scope)
+                if launchpad.identity == identity.slug
+            ]
+            apps = {page_path(scope, launchpad.slug): launchpad for launchpad in launchpads}
             if len(apps) == 1:
                 return redirect(request, *apps)
             return _page(request, "apps", scope, identity, user=user, apps=apps)
-        return _page(request, "sign_in", scope, identity, mistake=None, **shown)
+        return _page(request, "sign_in", scope, identity, error=None, **shown)
     if not by_link:
         raise no_such_page()
     try:
         if not is_email(email):
             raise Invalid("Enter an email address, such as name@example.com.")
-        await links.count_request(scope, identity, email)
-    except (Invalid, TooMany) as mistake:
-        return _page(request, "sign_in", scope, identity, mistake.status, mistake=mistake, **shown)
+        await links.throttle(scope, identity, email)
+    except (Invalid, TooMany) as error:
+        return _page(request, "sign_in", scope, identity, error.status, error=error, **shown)
     page = _page(request, "sent", scope, identity, minutes=links.MINUTES, **shown)
     page.background = BackgroundTask(links.send_link, scope, identity, email, onward)
     return page
 
 
-@route(_ID + "/link/{token:str}", http_method=_FORM, **FOR_END_USERS)
+@route(_ID + "/link/{token:str}", http_method=_FORM_METHODS, **FOR_END_USERS)
 async def identity_link(request: Request, token: FromPath[str]) -> Page:
     """Only a POST uses it up, so a mail scanner does not."""
-    scope, identity = await addressed(request, Identity)
+    scope, identity = await load_resource(request, Identity)
     pool, using = scope.db, request.method == "POST"
     link = await links.open_link(pool, identity, token, using)
     if not using:
@@ -110,33 +112,35 @@ async def identity_link(request: Request, token: FromPath[str]) -> Page:
 
 @get(_ID + "/provider", **FOR_END_USERS)
 async def go_to_identity_provider(request: Request) -> Page:
-    scope, identity = await addressed(request, Identity)
-    provider, onward = providers.provider_of(scope, identity), _onward(identity, request.url.query)
-    await scope.platform.rates.spend(f"provider/{identity.id}", *_AT_THE_PROVIDER)
+    scope, identity = await load_resource(request, Identity)
+    provider = providers.provider_of(scope, identity)
+    onward = _return_target(identity, request.url.query)
+    await scope.platform.rates.spend(f"provider/{identity.id}", *_PROVIDER_RATE)
     url, pending = await oidc.begin(scope.platform, provider, urlencode(onward))
     page = redirect(request, url)
-    return end_users.keep_cookie(page, scope, _PENDING, pending, oidc.PENDING_SECONDS)
+    return end_users.set_cookie(page, scope, _OIDC_COOKIE, pending, oidc.PENDING_SECONDS)
 
 
 @get(_ID + "/callback", **FOR_END_USERS)
 async def back_from_identity_provider(request: Request) -> Page:
-    scope, identity = await addressed(request, Identity)
-    provider, pending = providers.provider_of(scope, identity), request.cookies.get(_PENDING, "")
+    scope, identity = await load_resource(request, Identity)
+    provider = providers.provider_of(scope, identity)
+    pending = request.cookies.get(_OIDC_COOKIE, "")
     query = dict(parse_qsl(request.url.query))
     proof = await oidc.finish(scope.platform, provider, pending, query)
-    member = await providers.member_proved(scope.db, identity, proof)
+    member = await providers.member_for_proof(scope.db, identity, proof)
     page = await _signed_in(request, scope, identity, member, proof.note, proof.claims)
-    return end_users.keep_cookie(page, scope, _PENDING, "", 0)
+    return end_users.set_cookie(page, scope, _OIDC_COOKIE, "", 0)
 
 
 @post(_ID + "/sign-out", **FOR_END_USERS)
 async def identity_sign_out(request: Request) -> Page:
-    scope, identity = await addressed(request, Identity)
-    onward = urlencode(_onward(identity, request.url.query))
+    scope, identity = await load_resource(request, Identity)
+    onward = urlencode(_return_target(identity, request.url.query))
     page = redirect(
         request, f"{sign_in_path(scope, identity.slug)}?{onward}", "You are signed out."
     )
-    return await end_users.swap_sign_in(request, page, scope, identity, "")
+    return await end_users.replace_sign_in(request, page, scope, identity, "")
 
 
 @route(_ID + "/me", http_method=["GET", "DELETE", "OPTIONS"], opt=needs("anyone"), status_code=200)
@@ -144,7 +148,7 @@ async def own_sign_in(request: Request) -> ApiResponse:
     """For an app that holds a sign-in's token. Any site's page may ask."""
 
     async def handle() -> ApiResponse:
-        scope, identity = await addressed(request, Identity)
+        scope, identity = await load_resource(request, Identity)
         token = request.bearer_token or ""
         if (user := await sign_ins.end_user_of(scope, identity.slug, token)) is None:
             raise Unauthorized("The sign-in is unknown or has ended.")

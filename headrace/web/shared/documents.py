@@ -17,16 +17,16 @@ from headrace.engine.flows.source import read_document
 from headrace.tenants.scope import Scope
 
 
-async def read_document_aside(raw: bytes) -> dict[str, Json]:
+async def read_document_in_thread(raw: bytes) -> dict[str, Json]:
     return await asyncio.to_thread(read_document, raw)
 
 
-async def write_yaml_aside(document: Json) -> str:
+async def write_yaml_in_thread(document: Json) -> str:
     return await asyncio.to_thread(write_yaml, document)
 
 
 async def findings(scope: Scope, slug: str, document: dict[str, Json]) -> dict[str, Json]:
-    problems = await problems_of(scope, slug, document)
+    problems = await draft_problems(scope, slug, document)
     return {"problems": problems, "looks": looks_of(document), "previews": previews_of(document)}
 
 
@@ -34,7 +34,7 @@ _DIALOGS = {"file store": "store", "notification group": "group"}
 """A list's dialog has the id `new-` and the kind, or else this."""
 
 
-async def problems_of(scope: Scope, slug: str, raw: dict[str, Json]) -> list[dict[str, Json]]:
+async def draft_problems(scope: Scope, slug: str, raw: dict[str, Json]) -> list[dict[str, Json]]:
     async with scope.transaction() as tx:
         problems = await check_within(scope, tx, slug, raw)
     return [

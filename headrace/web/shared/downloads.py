@@ -24,30 +24,31 @@ from headrace.tenants.scope import Scope
 from headrace.web.http.request import Request
 from headrace.web.http.responses import ApiResponse, download
 
-_NEVER_A_PAGE = {
+_DOWNLOAD_HEADERS = {
     "content-security-policy": "sandbox; default-src 'none'",
     "x-content-type-options": "nosniff",
     "cross-origin-resource-policy": "same-origin",
     "cache-control": "private, no-store",
 }
-_ACTIVE = ("html", "xml", "script", "css")
-"""A page of the platform would take a file of such a type for one of its own."""
+_EXECUTABLE_TYPES = ("html", "xml", "script", "css")
+"""A browser would run a file of such a type with the platform's origin."""
 
 
 def streamed(chunks: AsyncIterator[bytes], name: str, media_type: str) -> Stream:
     """A download that is made as it is sent. `name` is written into a header as it is."""
-    headers = _NEVER_A_PAGE | {"content-disposition": f'attachment; filename="{name}"'}
+    headers = _DOWNLOAD_HEADERS | {"content-disposition": f'attachment; filename="{name}"'}
     return Stream(chunks, headers=headers, media_type=media_type)
 
 
 async def attachment(finding: AbstractAsyncContextManager[Source]) -> Stream:
     """The file as a download. It is opened before the answer begins, so it can be refused."""
-    headers = dict(_NEVER_A_PAGE)
+    headers = dict(_DOWNLOAD_HEADERS)
 
     async def body() -> AsyncIterator[bytes]:
         async with finding as source, source.read() as chunks:
             kind, name = content_type_of(source.name), quote(source.name, "")
-            headers["content-type"] = "application/octet-stream" if kind.endswith(_ACTIVE) else kind
+            is_executable = kind.endswith(_EXECUTABLE_TYPES)
+            headers["content-type"] = "application/octet-stream" if is_executable else kind
             headers["content-disposition"] = f"attachment; filename*=UTF-8''{name}"
             headers["content-length"] = str(source.found.size)
             yield b""

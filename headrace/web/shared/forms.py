@@ -12,7 +12,7 @@ from headrace.web.html.rendering import Page, redirect, render
 from headrace.web.http.request import Request
 
 
-async def typed_by(request: Request) -> Typed:
+async def form_values(request: Request) -> Typed:
     pairs = []
     for name, value in (await request.form()).multi_items():
         is_file = isinstance(value, UploadFile) and value.filename
@@ -21,29 +21,34 @@ async def typed_by(request: Request) -> Typed:
 
 
 def form_page(
-    request: Request, typed: Typed | None = None, refusal: Refusal | None = None, **shown: Any
+    request: Request, posted: Typed | None = None, refusal: Refusal | None = None, **shown: Any
 ) -> Page:
-    """`shown` has the `sheet`, its `sender`, and the `form` unless it is a standing one."""
+    """`shown` has the `form_content`, its `sender`, and the `form` unless it is a standing one."""
     errors = refusal.fields if isinstance(refusal, BadInputs) else {}
     status = refusal.status if refusal else 200
     return render(
-        request, "forms/open.html", status, typed=typed, refusal=refusal, errors=errors, **shown
+        request, "forms/open.html", status, posted=posted, refusal=refusal, errors=errors, **shown
     )
 
 
 async def show_or_answer(request: Request, form: Asked, who: str, back: str = "") -> Page:
     """Only a POST changes anything. `back` is where a member goes next."""
-    shown: Any = {"sheet": form.content, "sender": form.tenant_name, "who": who, "back": back}
-    typed = await typed_by(request) if request.method == "POST" else None
+    shown: Any = {
+        "form_content": form.content,
+        "sender": form.tenant_name,
+        "who": who,
+        "back": back,
+    }
+    posted = await form_values(request) if request.method == "POST" else None
     try:
         form.require_open()
-        if typed is None:
+        if posted is None:
             return form_page(request, form=form, **shown)
-        answer = await answers.submit(request.engine, form, who, form.content.typed_answer(typed))
+        answer = await answers.submit(request.engine, form, who, form.content.typed_answer(posted))
     except Closed as closed:
         return render(request, "forms/closed.html", 410, closed=closed, **shown)
     except (Invalid, TooLarge) as refusal:
-        return form_page(request, typed, refusal, form=form, **shown)
+        return form_page(request, posted, refusal, form=form, **shown)
     if back:
         return redirect(request, back, "Your answer has been recorded.")
     return render(request, "forms/thanks.html", answer=answer, thanks="", **shown)

@@ -18,9 +18,9 @@ from headrace.web.http.request import Request
 _RETRY_MS = 1000
 
 
-def stop_notice() -> Event:
-    """Set when the server is told to stop. uvicorn tells the app only after the last response,
-    and would wait for the streams."""
+def shutdown_event() -> Event:
+    """An event that is set on SIGINT or SIGTERM. uvicorn tells the app only after the last
+    response has ended, so open streams would hold up the shutdown."""
     stopping = Event()
     handlers = {each.value: signal.getsignal(each) for each in (signal.SIGINT, signal.SIGTERM)}
 
@@ -43,7 +43,7 @@ async def stream(request: Request, run_id: str, with_steps: bool) -> ServerSentE
         yield ServerSentEventMessage(None, retry=_RETRY_MS)
         # The status has been sent. The listener comes back, and is told then what is wrong.
         with suppress(NotFound, *UNAVAILABLE):
-            async for kind, told, cursor in events.stream(
+            async for kind, payload, cursor in events.stream(
                 request.engine,
                 request.here,
                 run.id,
@@ -54,6 +54,6 @@ async def stream(request: Request, run_id: str, with_steps: bool) -> ServerSentE
                 if kind == "ping":
                     yield ServerSentEventMessage(None, comment=kind)
                 else:
-                    yield ServerSentEventMessage(data.encode(told), kind, cursor)
+                    yield ServerSentEventMessage(data.encode(payload), kind, cursor)
 
     return ServerSentEvent(messages())

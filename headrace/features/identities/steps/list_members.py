@@ -6,7 +6,7 @@ from typing_extensions import TypedDict
 from headrace.engine.sdk import WHOLE, Config, StepContext, StepError, step
 from headrace.features.identities.fields import IdentitySlug, Member, Tags
 
-_MOST = 10_000
+_LIMIT = 10_000
 
 
 class ListMembers(Config):
@@ -14,7 +14,7 @@ class ListMembers(Config):
     """An Identity of this Solution."""
     tags: Tags = Field([])
     """Only the members who have all of these."""
-    limit: Annotated[int, Field(ge=1, le=_MOST), WHOLE] | None = None
+    limit: Annotated[int, Field(ge=1, le=_LIMIT), WHOLE] | None = None
     """How many at most. Without it, more than 10,000 fail the step."""
     after: str | None = None
     """The `next` of the page before."""
@@ -39,7 +39,7 @@ async def list_members(config: ListMembers, run: StepContext) -> Output:
     from headrace.features.identities.members import find_members
     from headrace.features.identities.tables import Identity
 
-    identity, most = await run.load(Identity, config.identity), config.limit or _MOST
+    identity, most = await run.load(Identity, config.identity), config.limit or _LIMIT
     if not config.tags and run.task.node.action.raw.get("tags"):
         raise StepError("no_tags", "'tags' came out empty, which would list every member.")
     pool, after = run.platform.db.pool, config.after or ""
@@ -47,7 +47,7 @@ async def list_members(config: ListMembers, run: StepContext) -> Output:
     members, more = found[:most], len(found) > most
     if more and config.limit is None:
         message = (
-            f"More than {_MOST:,} members match. Read them in pages, with 'limit' and 'after'."
+            f"More than {_LIMIT:,} members match. Read them in pages, with 'limit' and 'after'."
         )
         raise StepError("too_many_members", message)
     return Output(members=members, count=len(members), next=members[-1]["email"] if more else None)

@@ -28,5 +28,5 @@ async def verify_domain(config: VerifyDomain, run: StepContext) -> Claim:
     claim = await domains.add_domain(run.platform.db.pool, identity, config.domain)
     try:
         return await domains.verify(run.platform, identity, claim)
-    except NetworkError as fault:
-        raise StepError(fault.code, fault.message, claim, retry=True) from None
+    except NetworkError as error:
+        raise StepError(error.code, error.message, claim, retry=True) from None

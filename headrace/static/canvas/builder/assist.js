@@ -4,7 +4,7 @@ import { button, debounce, el, replace, tool } from "../dom.js";
 import { isTemplate } from "../form/text.js";
 import { TRIGGER } from "../graph/model.js";
 import { getIn, isObject } from "../json.js";
-import { telling } from "./commands.js";
+import { withErrorToast } from "./commands.js";
 import { choose, float, listFor } from "./popup.js";
 import { brief, isEllipsis, KEY, membersOf, segmentOf } from "./values.js";
 
@@ -39,7 +39,7 @@ export class Assist {
         step === TRIGGER ? id === TRIGGER || id === "request" : context.later || !later;
       const sources = async () => (await this.samples.of(step)).sources.filter(readable);
       const field = { step, input, context, sources };
-      const open = telling(() => this.#pick(field));
+      const open = withErrorToast(() => this.#pick(field));
       box.classList.add("assisted");
       box.firstChild.append(
         tool("braces", `Insert data into ${context.label}`, open, { "data-picker": true }),

@@ -1,7 +1,7 @@
 // The conversation with the Builder. It lasts as long as the page.
 
 import { toast } from "../../js/toast.js";
-import { events, Refused } from "../api.js";
+import { events, ApiError } from "../api.js";
 import { el, icon } from "../dom.js";
 import { plain } from "../json.js";
 import { Confirmation, failure } from "./confirmation.js";
@@ -89,9 +89,9 @@ export class Assistant {
     try {
       await this.#ask(message, working, asking.signal);
     } catch (refusal) {
-      if (!(refusal instanceof Refused)) throw refusal;
-      const told = asking.signal.aborted ? el("p.muted", {}, "Stopped.") : failure(refusal.message);
-      this.#add(told);
+      if (!(refusal instanceof ApiError)) throw refusal;
+      const notice = asking.signal.aborted ? el("p.muted", {}, "Stopped.") : failure(refusal.message);
+      this.#add(notice);
       if (typed) this.fields.message.value ||= message;
       else this.#history.push({ message, answer: "Noted." });
     } finally {
@@ -103,7 +103,7 @@ export class Assistant {
   async #ask(message, working, signal) {
     const { draft, fields, review } = this;
     if (!review.open && !(await this.tools.showView("canvas")))
-      throw new Refused("Mend the YAML first: it cannot be read.", 0);
+      throw new ApiError("Mend the YAML first: it cannot be read.", 0);
     const base = draft.flow;
     const wish = {
       message,
@@ -118,12 +118,12 @@ export class Assistant {
       else working.before(el("li", {}, icon("check"), value.get("text")));
       this.#add();
     }
-    if (!proposal) throw new Refused("The answer broke off. Try again.", 0);
+    if (!proposal) throw new ApiError("The answer broke off. Try again.", 0);
     const [answer, flow, error] = ["answer", "document", "error"].map((key) => proposal.get(key));
     const confirmation = proposal.get("action") && this.#confirmationOf(proposal.get("action"));
-    if (error && !flow) throw new Refused(error.get("message"), 0);
-    const said = confirmation ? `${answer}\nPlease confirm: ${confirmation.title}.` : answer;
-    if (said) this.#history.push({ message, answer: said.slice(0, LONGEST) });
+    if (error && !flow) throw new ApiError(error.get("message"), 0);
+    const reply = confirmation ? `${answer}\nPlease confirm: ${confirmation.title}.` : answer;
+    if (reply) this.#history.push({ message, answer: reply.slice(0, LONGEST) });
     this.#add(
       answer && el("p.answered", {}, answer),
       error && failure(`${error.get("message")} The change below may be unfinished.`),

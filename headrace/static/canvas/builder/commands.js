@@ -10,8 +10,8 @@ import * as edits from "./edits.js";
 const NUDGES = { ArrowUp: [0, -16], ArrowDown: [0, 16], ArrowLeft: [-16, 0], ArrowRight: [16, 0] };
 const isTyping = (target) => target.closest?.("input:not([type=checkbox], [type=radio]), textarea, select");
 
-/** Runs `work`, and says why if the server refuses. */
-export const telling =
+/** Wraps `work` so that an error from the API is shown as a toast. */
+export const withErrorToast =
   (work) =>
   async (...given) => {
     try {
@@ -95,7 +95,7 @@ export class Commands {
       .catch(() => {});
   }
 
-  #paste = telling(async (text) => {
+  #paste = withErrorToast(async (text) => {
     const { draft, graph, adding } = this;
     if (/^\s*(\$ )?curl\s/.test(text)) {
       const read = await post(`${DOCUMENTS}/curl`, { command: text });

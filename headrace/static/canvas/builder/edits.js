@@ -3,7 +3,7 @@
 import {
   boxesOf,
   boxOf,
-  FAULT_OUTLETS,
+  ERROR_OUTLETS,
   linksOf,
   nextOf,
   pathOf,
@@ -14,7 +14,7 @@ import {
 import { Num, renameKey, setIn } from "../json.js";
 
 export const pointFrom = (...parts) => parts.map((part) => new Num(Math.round(part)));
-export const mainOutlets = (look) => look.outlets.filter((outlet) => !FAULT_OUTLETS.includes(outlet));
+export const mainOutlets = (look) => look.outlets.filter((outlet) => !ERROR_OUTLETS.includes(outlet));
 
 /** `next` in its shortest form; undefined if it leads nowhere. */
 export function shortNext(next) {
@@ -56,7 +56,7 @@ export function remove(flow, ids) {
     const links = linksOf(boxesOf(flow));
     const onward = new Set(
       links
-        .filter((link) => link.from === id && link.to !== id && !FAULT_OUTLETS.includes(link.outlet))
+        .filter((link) => link.from === id && link.to !== id && !ERROR_OUTLETS.includes(link.outlet))
         .map((link) => link.to),
     );
     for (const { from, outlet } of links.filter((link) => link.to === id)) {
@@ -102,7 +102,7 @@ export function followOutlets(flow, id, before, after) {
   const next = nextOf(boxOf(flow, id));
   const gone = [...next.keys()].filter((name) => !after.includes(name));
   const come = after.filter(
-    (name) => !before.includes(name) && !next.has(name) && !FAULT_OUTLETS.includes(name),
+    (name) => !before.includes(name) && !next.has(name) && !ERROR_OUTLETS.includes(name),
   );
   return gone.length === 1 && come.length === 1
     ? withNext(flow, id, renameKey(next, gone[0], come[0]))

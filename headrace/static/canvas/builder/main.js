@@ -1,13 +1,13 @@
 // Puts the Builder tab together.
 
-import { Refused, SOLUTION } from "../api.js";
+import { ApiError, SOLUTION } from "../api.js";
 import "../graph/flow-graph.js";
 import { boxesOf, TRIGGER } from "../graph/model.js";
 import { parse } from "../json.js";
 import { Adding } from "./adding.js";
 import { Assist } from "./assist.js";
 import { Assistant } from "./assistant.js";
-import { Commands, telling } from "./commands.js";
+import { Commands, withErrorToast } from "./commands.js";
 import { Draft } from "./draft.js";
 import { Gestures } from "./gestures.js";
 import { addMinimap } from "./minimap.js";
@@ -77,7 +77,7 @@ graph.addEventListener("step-select", ({ detail: id, adds, byKey }) => {
 const actions = {
   variables: () => draft.select([], "variables"),
   canvas: () => showView("canvas"),
-  yaml: telling(() => showView("yaml")),
+  yaml: withErrorToast(() => showView("yaml")),
 };
 if (draft.editable) {
   const saver = new Saver(draft, start.revision);
@@ -85,7 +85,7 @@ if (draft.editable) {
   const [test, publish] = [testing.open, publisher(draft, saver, panel)].map(onceRead);
   const savedRevision = async () => {
     if ((await yaml.read()) && (await saver.flush())) return saver.revision;
-    throw new Refused("The draft is not saved yet.", 0);
+    throw new ApiError("The draft is not saved yet.", 0);
   };
   const { home, slug } = start;
   const assistant = new Assistant(draft, graph, { showView, test, publish, savedRevision, home, slug });

@@ -34,15 +34,15 @@ export function showProblemsOn(draft, graph, samples, panel, counter) {
     const byStep = Map.groupBy(draft.findings.problems, (problem) => problem.step);
     for (const [id, card] of graph.cards) {
       const [own, pinned] = [byStep.get(id) ?? [], samples.pins.has(id)];
-      const told = own.map((problem) => problem.message).join("\n");
-      if ((card.badged ?? "false") === pinned + told) continue;
-      card.badged = pinned + told;
+      const messages = own.map((problem) => problem.message).join("\n");
+      if ((card.badged ?? "false") === pinned + messages) continue;
+      card.badged = pinned + messages;
       const [tone, name] = TONES[own[0]?.severity] ?? [];
       const count =
         tone &&
         el(
           `span.tone-${tone}`,
-          { title: told, "data-problems": true },
+          { title: messages, "data-problems": true },
           icon(name),
           own.length,
           el("span.visually-hidden", {}, own.length > 1 ? " problems" : " problem"),

@@ -3,7 +3,7 @@
 import { toast } from "../../js/toast.js";
 import { call, fragment, post } from "../api.js";
 import { button, el, replace } from "../dom.js";
-import { telling } from "./commands.js";
+import { withErrorToast } from "./commands.js";
 import { problemList } from "./problems.js";
 
 let lastAsked;
@@ -35,16 +35,16 @@ export function publisher(draft, saver, panel) {
   // If the server has gone away, the next save says so.
   saver.addEventListener("saved", () => showState().catch(() => {}));
   const dialog = document.getElementById("publish");
-  const publish = telling(async (event, revision) => {
+  const publish = withErrorToast(async (event, revision) => {
     event.preventDefault();
     const enabling = event.target.elements.enable?.checked;
     dialog.close();
     const version = (await call("POST", `${api}/publish`, undefined, revision)).value.get("version");
     toast(`Published version ${version}.`);
-    if (enabling) await telling(post)(`${api}/enable`);
+    if (enabling) await withErrorToast(post)(`${api}/enable`);
     await showState();
   });
-  return telling(async () => {
+  return withErrorToast(async () => {
     const [saved] = await Promise.all([saver.flush(), draft.check()]);
     if (!saved) return toast("The draft is not saved yet, so it cannot be published.", "danger");
     const { revision } = saver;

@@ -4,7 +4,7 @@ import { get } from "../api.js";
 import { button, el, icon, replace, words } from "../dom.js";
 import { formOf } from "../form/form.js";
 import { parse, stringify } from "../json.js";
-import { telling } from "./commands.js";
+import { withErrorToast } from "./commands.js";
 import { tree } from "./values.js";
 
 const EDITABLE = 20_000;
@@ -68,7 +68,7 @@ export function resultOf(id, { draft, samples }) {
         "Pin",
         "pin",
         "small",
-        telling(async () => samples.pin(id, await wholeOutput(samples, id))),
+        withErrorToast(async () => samples.pin(id, await wholeOutput(samples, id))),
         { title: "Use this output in later tests" },
       );
     replace(

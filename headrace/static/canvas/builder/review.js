@@ -2,7 +2,7 @@
 
 import { fragment } from "../api.js";
 import { button, el, icon, replace } from "../dom.js";
-import { telling } from "./commands.js";
+import { withErrorToast } from "./commands.js";
 import { merge } from "./merge.js";
 import { row } from "./problems.js";
 
@@ -15,7 +15,7 @@ export class Review extends EventTarget {
     super();
     Object.assign(this, { draft, graph, tools, refocus });
     this.stage = el("div.proposed");
-    draft.on("change", () => this.open && telling(() => this.#draw(this.#pending))());
+    draft.on("change", () => this.open && withErrorToast(() => this.#draw(this.#pending))());
     addEventListener("beforeunload", (event) => this.open && event.preventDefault());
   }
 

@@ -167,12 +167,12 @@ export class Saver extends EventTarget {
     );
   }
 
-  #show(state, ...told) {
+  #show(state, ...content) {
     const [name, word] = STATES[state];
     if (this.status.dataset.state !== state)
       replace(this.status, icon(name, state === "saving" ? "spin" : ""), word);
     this.status.dataset.state = state;
-    this.banner.hidden = !told.length;
-    replace(this.banner, told);
+    this.banner.hidden = !content.length;
+    replace(this.banner, content);
   }
 }

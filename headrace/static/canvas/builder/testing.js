@@ -6,7 +6,7 @@ import { button, el, icon, replace, tool, words } from "../dom.js";
 import { select } from "../form/scalars.js";
 import { boxOf, reach, titleOf, TRIGGER } from "../graph/model.js";
 import { parse, plain } from "../json.js";
-import { telling } from "./commands.js";
+import { withErrorToast } from "./commands.js";
 import { payloadBox } from "./payload.js";
 import { problemList } from "./problems.js";
 import { brief } from "./values.js";
@@ -69,7 +69,7 @@ export class Testing {
     ];
   }
 
-  open = telling(async () => {
+  open = withErrorToast(async () => {
     const { draft, samples, dialog } = this;
     const [, listed] = await Promise.all([draft.check(), get(`${this.draft.api}/runs?limit=20`)]);
     const past = plain(listed).items.filter((run) => run.trigger !== "step_test");
@@ -82,7 +82,7 @@ export class Testing {
     ]);
     const borrow = (run) =>
       run && (samples.update({ run, payload: undefined, results: new Map() }), payload.reload());
-    const start = telling(async (event) => {
+    const start = withErrorToast(async (event) => {
       event.preventDefault();
       if (!payload.commit(true) || draft.errors.length) return;
       dialog.close();
@@ -118,7 +118,7 @@ export class Testing {
     payload.input.focus();
   });
 
-  step = telling(async (id) => {
+  step = withErrorToast(async (id) => {
     await this.draft.check();
     const question = `Run ${id} for real? This step writes to the outside, and a test does not hold that back.`;
     if (!this.draft.lookOf(id).writes || (await confirmed(question, "Run the step"))) await this.#run(id);
@@ -180,7 +180,7 @@ export class Testing {
             "Cancel",
             null,
             "small",
-            telling(() => post(`/runs/${id}/cancel`)),
+            withErrorToast(() => post(`/runs/${id}/cancel`)),
           ),
         tool("x", "Dismiss", dismiss),
       );

@@ -3,7 +3,7 @@
 import { el, icon, replace, words } from "../dom.js";
 import { textOr } from "../json.js";
 import { CARD } from "./layout.js";
-import { FAULT_OUTLETS, gistOf, nextOf, titleOf, TRIGGER } from "./model.js";
+import { ERROR_OUTLETS, summaryOf, nextOf, titleOf, TRIGGER } from "./model.js";
 
 const OUTLET_WIDTH = 84;
 const MARK_ICONS = {
@@ -29,7 +29,7 @@ const faceOf = (box, look) =>
   JSON.stringify([
     look,
     titleOf(box, look),
-    gistOf(box),
+    summaryOf(box),
     textOr(box.get("note")),
     box.get("active"),
     usedOutlets(box),
@@ -42,7 +42,7 @@ export class Card {
     const used = (outlet) => connected.includes(outlet);
     const all = [...new Set([...look.outlets, ...connected])];
     /** The outlets along the lower edge. Unused ones for faults only show beside it, to edit. */
-    this.outlets = all.filter((outlet) => used(outlet) || !FAULT_OUTLETS.includes(outlet));
+    this.outlets = all.filter((outlet) => used(outlet) || !ERROR_OUTLETS.includes(outlet));
     this.width = Math.max(CARD.w, this.outlets.length * OUTLET_WIDTH);
     Object.assign(this, { id, box, look });
 
@@ -60,8 +60,8 @@ export class Card {
         !used(outlet) && this.outlets.includes(outlet) && el("i", {}, icon("plus")),
       );
     };
-    const [off, gist, note] = [box.get("active") === false, gistOf(box), textOr(box.get("note"))];
-    const saysNothing = gist && id === box.get("type");
+    const [off, summary, note] = [box.get("active") === false, summaryOf(box), textOr(box.get("note"))];
+    const saysNothing = summary && id === box.get("type");
     this.button = el(
       "button.step-card",
       { type: "button", tabindex: -1, title: note || null },
@@ -70,7 +70,7 @@ export class Card {
         "span.step-words",
         {},
         el("strong", {}, titleOf(box, look)),
-        el("small", {}, off && "Off · ", saysNothing ? gist : [el("code", {}, id), gist && ` · ${gist}`]),
+        el("small", {}, off && "Off · ", saysNothing ? summary : [el("code", {}, id), summary && ` · ${summary}`]),
       ),
       note && icon("sticky-note"),
       (this.badges = el("span.step-badges", {}, (this.markElement = el("span.step-mark", { hidden: true })))),

@@ -6,7 +6,7 @@ import { getIn, isObject, listOr, Num, objectOr, textOr } from "../json.js";
 /** @typedef {{title: string, icon: string, group: string, outlets: string[], writes: boolean}} Look */
 
 export const TRIGGER = "trigger";
-export const FAULT_OUTLETS = ["error", "unknown"];
+export const ERROR_OUTLETS = ["error", "unknown"];
 
 export const pathOf = (id) => (id === TRIGGER ? [TRIGGER] : ["steps", id]);
 export const boxOf = (flow, id) => objectOr(getIn(flow, pathOf(id)));
@@ -72,7 +72,7 @@ export function pointOf(value) {
 export const titleOf = (box, look) => textOr(box.get("title")) || look.title;
 
 /** A few words of a box's config that tell it from others of its type. */
-export function gistOf(box) {
+export function summaryOf(box) {
   const values = [...objectOr(box.get("config")).values()];
   const texts = values.filter((value) => typeof value === "string");
   if (!texts.length && values.length === 1) return [...objectOr(values[0]).keys()].join(", ").slice(0, 120);
