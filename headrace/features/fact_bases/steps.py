@@ -8,12 +8,22 @@ from pydantic import AfterValidator, Field, WithJsonSchema
 
 from headrace.base import data
 from headrace.base.data import Json
-from headrace.engine.declarations.fields import FIXED, Config, Hint, OneOrMore
-from headrace.engine.declarations.file_formats import Reading
-from headrace.engine.declarations.files import is_reference
-from headrace.engine.declarations.outcomes import Changes, Result, StepError, Wait
-from headrace.engine.declarations.registry import Raw, step
-from headrace.engine.runs.context import StepContext
+from headrace.engine.sdk import (
+    FIXED,
+    Changes,
+    Config,
+    Hint,
+    OneOrMore,
+    RawConfig,
+    Reading,
+    Result,
+    StepContext,
+    StepError,
+    Wait,
+    is_reference,
+    open_file,
+    step,
+)
 from headrace.features.fact_bases.connection import Postgres
 from headrace.features.fact_bases.shapes import ColumnType, Loaded, RegionalOptions, Rows
 from headrace.features.fact_bases.statements import (
@@ -23,7 +33,6 @@ from headrace.features.fact_bases.statements import (
     missing,
     statements_in,
 )
-from headrace.features.files.step_access import source_of
 
 _POSTGRES = Hint(fixed=True, names="connection", types=("postgres",))
 _BATCH = 2000
@@ -36,7 +45,7 @@ class InDatabase(Config):
     """A PostgreSQL database of your own, in place of a Fact Base."""
 
 
-def _check_database(raw: Raw) -> Iterator[tuple[str, str]]:
+def _check_database(raw: RawConfig) -> Iterator[tuple[str, str]]:
     if bool(raw.get("fact_base")) == bool(raw.get("connection")):
         yield "fact_base", "Give either 'fact_base' or 'connection'."
 
@@ -80,7 +89,7 @@ class RunQuery(InDatabase):
     """The value of each `:name`. Values are bound, and never become SQL."""
 
 
-def _check_query(raw: Raw) -> Iterator[tuple[str, str]]:
+def _check_query(raw: RawConfig) -> Iterator[tuple[str, str]]:
     yield from _check_database(raw)
     sql, params = raw.get("sql"), raw.get("params", {})
     if bool(sql) == bool(raw.get("query")):
@@ -100,7 +109,7 @@ def _check_query(raw: Raw) -> Iterator[tuple[str, str]]:
             yield from (("params", message) for message in missing(statements, params))
 
 
-def _saved_query_used(raw: Raw) -> Iterator[tuple[str, str, str]]:
+def _saved_query_used(raw: RawConfig) -> Iterator[tuple[str, str, str]]:
     if raw.get("query") and raw.get("fact_base"):
         yield "saved query", f"{raw['fact_base']}/{raw['query']}", "query"
 
@@ -126,7 +135,7 @@ async def run_query(config: RunQuery, run: StepContext) -> Rows | Wait:
     from headrace.features.fact_bases.queries import QUERY_SECONDS, run_statements
     from headrace.features.fact_bases.tables import SavedQuery
 
-    run.unsent, sql = True, config.sql or ""
+    sql = config.sql or ""
     role: SqlRole = "reader"
     if config.query:
         saved = await run.load(SavedQuery, f"{config.fact_base}/{config.query}")
@@ -169,7 +178,7 @@ async def _batches(config: UpsertRows, run: StepContext) -> AsyncGenerator[list[
             yield config.rows[start : start + _BATCH]
             await run.rest(0)
         return
-    async with source_of(run, config.rows) as source, source.open() as file:
+    async with open_file(run, config.rows) as source, source.open() as file:
         async for batch in read_rows(file, source.name, config.reading or Reading()):
             yield batch
             await run.rest(0)
@@ -198,7 +207,6 @@ async def upsert_rows(config: UpsertRows, run: StepContext) -> Loaded | Result:
     from headrace.features.fact_bases.upsert import Upsert, load_rows
     from headrace.tenants import quotas
 
-    run.unsent = True
     if config.fact_base:
         quotas.check_storage(run.scope)
     async with _transaction(run, config, "writer", LONGEST_SECONDS) as connection:

@@ -1,4 +1,4 @@
-"""What a place that holds files can do. Paths have been checked by then."""
+"""The interface of a store's storage: disk or S3. Callers validate paths first."""
 
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager
@@ -22,13 +22,13 @@ class Stat:
 
 
 class StoreFailed(Refusal):
-    """`passing` in its details says whether another try could go better."""
+    """`passing` in its details says whether another try could succeed."""
 
     status, code = 502, "store_failed"
 
 
-def version_of(*facts: object) -> str:
-    return digest(repr(facts)).hex()[:16]
+def version_of(*parts: object) -> str:
+    return digest(repr(parts)).hex()[:16]
 
 
 def check_file_size(size: int) -> None:
@@ -56,12 +56,12 @@ class StorageBackend(Protocol):
     def read(self, path: str) -> AbstractAsyncContextManager[tuple[Stat, AsyncIterator[bytes]]]: ...
 
     def open(self, path: str) -> AbstractAsyncContextManager[tuple[Stat, IO[bytes]]]:
-        """As a file that can seek."""
+        """Open it as a seekable file."""
 
     async def put(self, path: str, draft: IO[bytes], overwrite: bool) -> Stat:
         """The file appears whole or not at all. `draft` comes from `drafting`."""
 
     async def move(self, path: str, to: str) -> Stat:
-        """`to` is free."""
+        """There must be no file at `to`."""
 
     async def delete(self, path: str) -> None: ...

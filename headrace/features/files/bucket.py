@@ -21,7 +21,7 @@ class Bucket:
         self._store, self._prefix, self._platform = store, prefix, platform
 
     def _stat(self, meta: Any) -> Stat:
-        """A listing has the time to the millisecond, a single answer only to the second."""
+        """A listing has the time to the millisecond, a HEAD or GET only to the second."""
         modified, tag = int(meta["last_modified"].timestamp()), (meta["e_tag"] or "").strip('"')
         version = version_of(tag, meta["size"], modified)
         return Stat(meta["path"].removeprefix(self._prefix), meta["size"], modified, version)
@@ -50,10 +50,10 @@ class Bucket:
     @asynccontextmanager
     async def read(self, path: str) -> AsyncIterator[tuple[Stat, AsyncIterator[bytes]]]:
         try:
-            answer = await self._store.get_async(self._prefix + path)
+            response = await self._store.get_async(self._prefix + path)
         except FileNotFoundError:
             raise missing(path) from None
-        found, stream = self._stat(answer.meta), answer.stream(CHUNK)
+        found, stream = self._stat(response.meta), response.stream(CHUNK)
         yield found, (bytes(chunk) async for chunk in stream)
 
     @asynccontextmanager
@@ -65,7 +65,7 @@ class Bucket:
             yield found, draft
 
     async def put(self, path: str, draft: IO[bytes], overwrite: bool) -> Stat:
-        """Only an upload in one part can be made conditional, so a larger one asks first."""
+        """Only an upload in one part can be made conditional, so a larger one checks first."""
         await asyncio.to_thread(draft.flush)
         whole = draft.seek(0, 2) <= _PART
         if not overwrite and await self.stat(path):
@@ -84,7 +84,7 @@ class Bucket:
         return self._stat(await self._store.head_async(self._prefix + path))
 
     async def move(self, path: str, to: str) -> Stat:
-        """A copy can fail inside a 200, so the source goes only once the copy has been seen."""
+        """A copy can fail inside a 200, so the source is deleted only once the copy exists."""
         await self._store.copy_async(self._prefix + path, self._prefix + to)
         moved = self._stat(await self._store.head_async(self._prefix + to))
         await self.delete(path)

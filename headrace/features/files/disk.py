@@ -1,4 +1,4 @@
-"""Files on the server's disk. Writes are synced before they count, as the run's record is."""
+"""Files on the server's disk. A write is synced before it is reported as done."""
 
 import asyncio
 import errno
@@ -28,20 +28,20 @@ if TYPE_CHECKING:
     from headrace.tenants.platform import Platform
 
 DRAFTS = "drafts"
-_OF_THE_DISK = ("ENOSPC", "EDQUOT", "EIO", "EROFS", "EACCES", "EPERM", "EMFILE", "ENAMETOOLONG")
+_DISK_ERRORS = ("ENOSPC", "EDQUOT", "EIO", "EROFS", "EACCES", "EPERM", "EMFILE", "ENAMETOOLONG")
 _NOT_UTF8 = re.compile(r"[\ud800-\udfff]")
 _ABSENT = (FileNotFoundError, NotADirectoryError, IsADirectoryError)
 
 
 @contextmanager
-def disk_faults() -> Iterator[None]:
-    """Elsewhere an OSError is taken to mean that the database is down."""
+def _disk_errors() -> Iterator[None]:
+    """Raise StoreFailed for them: a bare OSError would be taken for a database outage."""
     try:
         yield
-    except OSError as fault:
-        if errno.errorcode.get(fault.errno or 0) not in _OF_THE_DISK:
+    except OSError as error:
+        if errno.errorcode.get(error.errno or 0) not in _DISK_ERRORS:
             raise
-        raise StoreFailed(f"The server's disk failed: {fault.strerror}.", passing=False) from None
+        raise StoreFailed(f"The server's disk failed: {error.strerror}.", passing=False) from None
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,14 +53,14 @@ class FilesFolder:
 
 @asynccontextmanager
 async def drafting(platform: "Platform") -> AsyncIterator[IO[bytes]]:
-    """A scratch file on the stores' own disk, gone after the block."""
+    """A scratch file on the stores' own disk, deleted after the block."""
     files = platform.service(FilesFolder).path
 
     def create() -> IO[bytes]:
         (files / DRAFTS).mkdir(parents=True, exist_ok=True)
         return tempfile.NamedTemporaryFile(dir=files / DRAFTS)
 
-    with disk_faults():
+    with _disk_errors():
         draft = await asyncio.to_thread(create)
         try:
             yield draft
@@ -69,14 +69,14 @@ async def drafting(platform: "Platform") -> AsyncIterator[IO[bytes]]:
 
 
 async def fill(draft: IO[bytes], chunks: AsyncIterable[bytes]) -> None:
-    held, size = bytearray(), draft.tell()
+    buffer, size = bytearray(), draft.tell()
     async for chunk in chunks:
         check_file_size(size := size + len(chunk))
-        held += chunk
-        if len(held) >= CHUNK:
-            await asyncio.to_thread(draft.write, held)
-            held = bytearray()
-    await asyncio.to_thread(draft.write, held)
+        buffer += chunk
+        if len(buffer) >= CHUNK:
+            await asyncio.to_thread(draft.write, buffer)
+            buffer = bytearray()
+    await asyncio.to_thread(draft.write, buffer)
 
 
 async def chunks_of(file: IO[bytes]) -> AsyncIterator[bytes]:
@@ -94,7 +94,7 @@ class Disk:
         self._root = root
 
     async def stat(self, path: str) -> Stat | None:
-        with disk_faults(), suppress(*_ABSENT):
+        with _disk_errors(), suppress(*_ABSENT):
             found = await asyncio.to_thread((self._root / path).stat)
             return _stat(path, found) if stat.S_ISREG(found.st_mode) else None
         return None
@@ -104,7 +104,7 @@ class Disk:
 
     def _children(self, folder: str) -> tuple[list[str], list[Stat]]:
         folders, files = [], []
-        with disk_faults(), suppress(*_ABSENT), os.scandir(self._root / folder) as entries:
+        with _disk_errors(), suppress(*_ABSENT), os.scandir(self._root / folder) as entries:
             for entry in entries:
                 if _NOT_UTF8.search(entry.name):
                     continue
@@ -116,24 +116,24 @@ class Disk:
         return folders, files
 
     def sizes(self) -> list[int]:
-        """Of every file. It blocks."""
-        left, sizes = [""], list[int]()
-        while left:
-            folders, files = self._children(left.pop())
-            left += folders
+        """The size of every file. It blocks."""
+        pending, sizes = [""], list[int]()
+        while pending:
+            folders, files = self._children(pending.pop())
+            pending += folders
             sizes += (file.size for file in files)
         return sizes
 
     async def walk(self, folder: str) -> AsyncIterator[list[Stat]]:
-        left = [folder]
-        while left:
-            folders, files = await self.children(left.pop())
-            left += folders
+        pending = [folder]
+        while pending:
+            folders, files = await self.children(pending.pop())
+            pending += folders
             yield files
 
     @asynccontextmanager
     async def open(self, path: str) -> AsyncIterator[tuple[Stat, IO[bytes]]]:
-        with disk_faults():
+        with _disk_errors():
             try:
                 file = await asyncio.to_thread((self._root / path).open, "rb")
             except _ABSENT:
@@ -150,14 +150,14 @@ class Disk:
         def place() -> Stat:
             draft.flush()
             os.fsync(draft.fileno())
-            twin = Path(draft.name).with_name(new_id())
-            twin.hardlink_to(draft.name)
+            link = Path(draft.name).with_name(new_id())
+            link.hardlink_to(draft.name)
             try:
-                return self._place(twin, path, overwrite)
+                return self._place(link, path, overwrite)
             finally:
-                twin.unlink(missing_ok=True)
+                link.unlink(missing_ok=True)
 
-        with disk_faults():
+        with _disk_errors():
             return await asyncio.to_thread(place)
 
     def _place(self, source: Path, path: str, overwrite: bool) -> Stat:
@@ -185,13 +185,13 @@ class Disk:
         return _stat(path, found)
 
     async def move(self, path: str, to: str) -> Stat:
-        with disk_faults():
+        with _disk_errors():
             moved = await asyncio.to_thread(self._place, self._root / path, to, True)
         await asyncio.to_thread(self._prune, path)
         return moved
 
     async def delete(self, path: str) -> None:
-        with disk_faults():
+        with _disk_errors():
             await asyncio.to_thread((self._root / path).unlink, missing_ok=True)
         await asyncio.to_thread(self._prune, path)
 

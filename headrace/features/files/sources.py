@@ -1,5 +1,6 @@
 """Finds the file that a reference, or a store and a path, stands for."""
 
+import hmac
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
@@ -7,12 +8,12 @@ from typing import IO
 
 from headrace.base.data import Json
 from headrace.base.database import Sql
-from headrace.base.errors import Conflict, Invalid, NotFound
+from headrace.base.errors import Conflict, Invalid
 from headrace.engine.declarations.file_formats import Reading
 from headrace.engine.declarations.file_paths import checked_path, name_of
+from headrace.engine.sdk import Caller
 from headrace.features.files.backend import Stat, missing
-from headrace.features.files.references import version_in
-from headrace.features.files.stores import Store, open_store
+from headrace.features.files.stores import Store, open_store, signature_of
 from headrace.features.files.tables import FileStore
 from headrace.tenants.scope import Scope
 
@@ -35,20 +36,20 @@ class Source:
     def size(self) -> int:
         return self.found.size
 
-    def _same(self, opened: Stat) -> None:
+    def _check_unchanged(self, opened: Stat) -> None:
         if opened.version != self.found.version:
             raise _changed(self.found.path)
 
     @asynccontextmanager
     async def open(self) -> AsyncIterator[IO[bytes]]:
         async with self.store.backend.open(self.found.path) as (opened, file):
-            self._same(opened)
+            self._check_unchanged(opened)
             yield file
 
     @asynccontextmanager
     async def read(self) -> AsyncIterator[AsyncIterator[bytes]]:
         async with self.store.backend.read(self.found.path) as (opened, chunks):
-            self._same(opened)
+            self._check_unchanged(opened)
             yield chunks
 
     async def chunks(self) -> AsyncIterator[bytes]:
@@ -72,13 +73,6 @@ def _changed(path: str) -> Conflict:
     )
 
 
-async def store_row(scope: Scope, slug: str) -> FileStore:
-    try:
-        return await scope.read(FileStore, slug)
-    except NotFound as absent:
-        raise Invalid(absent.message, "boundary") from None
-
-
 @asynccontextmanager
 async def at_path(scope: Scope, row: FileStore, path: str) -> AsyncIterator[Source]:
     async with open_store(scope, row) as store:
@@ -90,15 +84,19 @@ async def at_path(scope: Scope, row: FileStore, path: str) -> AsyncIterator[Sour
 @asynccontextmanager
 async def referred_to(scope: Scope, file: Json) -> AsyncIterator[Source]:
     """Follows a file that its trigger has moved, so that Retry and Rerun still find it."""
-    row, path = await store_row(scope, file["store"]), file["path"]
-    version = version_in(scope.platform.cipher, row.id, file)
+    row, path = await Caller(scope).load(FileStore, file["store"]), file["path"]
+    version = file["signature"].partition(".")[0]
+    expected = signature_of(scope, row, file, version)
+    if not hmac.compare_digest(expected.encode(), file["signature"].encode()):
+        message = "The file reference was not made in this Solution, or has been changed."
+        raise Invalid(message, "boundary")
     async with open_store(scope, row) as store:
-        found = there = await store.backend.stat(path)
+        found = current = await store.backend.stat(path)
         if not found or found.version != version:
-            found, pool = None, scope.db
-            for moved in await _MOVED.all(pool, store_id=row.id, path=path, version=version):
+            found = None
+            for moved in await _MOVED.all(scope.db, store_id=row.id, path=path, version=version):
                 if (now := await store.backend.stat(moved[0])) and now.version == moved[1]:
                     found = now
         if found is None:
-            raise _changed(path) if there else missing(path)
+            raise _changed(path) if current else missing(path)
         yield Source(store, found, name_of(path))

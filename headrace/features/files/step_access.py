@@ -1,20 +1,23 @@
-"""What the steps that handle files share. Light, because the checker imports it."""
+"""How steps find, create and save files. It imports little, because the checker loads it."""
 
+import asyncio
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from typing import IO, TYPE_CHECKING
 
+from headrace.base import data
 from headrace.base.data import Json
-from headrace.engine.declarations.files import (
+from headrace.engine.declarations.files import FromFile, ToFile
+from headrace.engine.sdk import (
+    Caller,
     FileReference,
-    FromFile,
-    ToFile,
+    StepContext,
+    StepError,
+    ToTable,
+    provide_files,
 )
-from headrace.engine.declarations.outcomes import StepError
-from headrace.engine.runs.context import StepContext
-from headrace.engine.sdk import Caller, provide_files
-from headrace.features.files.backend import StoreFailed, taken
+from headrace.features.files.backend import StoreFailed, check_file_size, taken
 from headrace.features.files.disk import drafting
 
 if TYPE_CHECKING:
@@ -27,28 +30,29 @@ def _as_step_errors(run: Caller) -> Iterator[None]:
     try:
         yield
     except StoreFailed as failed:
-        passing = failed.details["passing"]
-        doubtful = passing and not run.unsent
-        raise StepError(failed.code, failed.message, retry=passing, doubtful=doubtful) from None
+        retryable = failed.details["passing"]
+        doubtful = retryable and not run.unsent
+        raise StepError(failed.code, failed.message, retry=retryable, doubtful=doubtful) from None
 
 
 @asynccontextmanager
-async def store_of(run: StepContext, slug: str) -> AsyncIterator["Store"]:
-    from headrace.features.files.sources import store_row
+async def open_step_store(run: StepContext, slug: str) -> AsyncIterator["Store"]:
     from headrace.features.files.stores import open_store
+    from headrace.features.files.tables import FileStore
 
     with _as_step_errors(run):
-        async with open_store(run.scope, await store_row(run.scope, slug)) as store:
+        async with open_store(run.scope, await run.load(FileStore, slug)) as store:
             yield store
 
 
 @asynccontextmanager
-async def source_of(run: Caller, file: Json) -> AsyncIterator["Source"]:
+async def find_file(run: Caller, file: Json) -> AsyncIterator["Source"]:
     """`file` is a reference, or a config that extends FromFile."""
-    from headrace.features.files.sources import at_path, referred_to, store_row
+    from headrace.features.files.sources import at_path, referred_to
+    from headrace.features.files.tables import FileStore
 
     if isinstance(file, FromFile) and file.store and file.path:
-        finding = at_path(run.scope, await store_row(run.scope, file.store), file.path)
+        finding = at_path(run.scope, await run.load(FileStore, file.store), file.path)
     else:
         finding = referred_to(run.scope, file.file if isinstance(file, FromFile) else file)
     with _as_step_errors(run):
@@ -56,7 +60,7 @@ async def source_of(run: Caller, file: Json) -> AsyncIterator["Source"]:
             yield source
 
 
-provide_files(source_of)
+provide_files(find_file)
 
 
 @dataclass(slots=True)
@@ -66,7 +70,7 @@ class NewFile:
     to: ToFile
     draft: IO[bytes]
 
-    async def keep(self) -> FileReference:
+    async def save(self) -> FileReference:
         run, to = self.run, self.to
         await run.rest(0)
         run.unsent = False
@@ -76,8 +80,40 @@ class NewFile:
 
 @asynccontextmanager
 async def new_file(run: StepContext, to: ToFile) -> AsyncIterator[NewFile]:
-    """Fill its `draft`, then `keep` it. Until then the store is unchanged."""
-    async with store_of(run, to.store) as store, drafting(run.platform) as draft:
+    """Fill its `draft`, then `save` it. Until then the store is unchanged."""
+    async with open_step_store(run, to.store) as store, drafting(run.platform) as draft:
         if not to.overwrite and await store.backend.stat(to.path):
             raise taken(to.path)
         yield NewFile(run, store, to, draft)
+
+
+@dataclass(slots=True)
+class NewTable:
+    """Collects rows for a table file, buffered as JSON Lines since any row may add a column."""
+
+    new: NewFile
+    to: ToTable
+    buffer: IO[bytes]
+
+    async def add(self, rows: list[Json]) -> None:
+        await asyncio.to_thread(self.buffer.writelines, (data.encode(r) + b"\n" for r in rows))
+        check_file_size(self.buffer.tell())
+
+    async def save(self) -> FileReference:
+        from headrace.features.files.formats.writing import write_rows
+
+        def rows() -> Json:
+            self.buffer.seek(0)
+            return map(data.decode, self.buffer)
+
+        await asyncio.to_thread(write_rows, self.new.draft, self.to.path, rows, self.to)
+        return await self.new.save()
+
+
+@asynccontextmanager
+async def new_table(run: StepContext, to: ToTable) -> AsyncIterator[NewTable]:
+    from headrace.features.files.formats.writing import table_format
+
+    table_format(to.path, to)
+    async with new_file(run, to) as new, drafting(run.platform) as buffer:
+        yield NewTable(new, to, buffer)

@@ -1,4 +1,4 @@
-"""A File Store at work, wherever its files are."""
+"""Creates, deletes and opens File Stores, on disk or in S3."""
 
 import asyncio
 import shutil
@@ -11,12 +11,14 @@ from typing import IO, TYPE_CHECKING
 from pydantic import BaseModel, ConfigDict
 
 from headrace.base import data
+from headrace.base.data import Json
 from headrace.base.database import Sql
 from headrace.base.errors import Conflict, Invalid, NotFound, TooLarge
 from headrace.base.names import checked_slug
 from headrace.base.network.guard import NetworkError
 from headrace.base.scrubbing import Scrubber
-from headrace.engine.declarations.file_paths import FolderPath, Glob
+from headrace.base.times import iso
+from headrace.engine.declarations.file_paths import FolderPath, Glob, content_type_of, name_of
 from headrace.engine.declarations.files import FileReference
 from headrace.engine.dispatch.events import raise_event
 from headrace.engine.flows.resources import deleting
@@ -29,7 +31,6 @@ from headrace.features.files.backend import (
     missing,
 )
 from headrace.features.files.disk import Disk, FilesFolder
-from headrace.features.files.references import reference_to
 from headrace.features.files.tables import FileStore
 from headrace.tenants import quotas
 from headrace.tenants.connections.store import open_connection
@@ -41,11 +42,11 @@ if TYPE_CHECKING:
 
 MAX_MATCHES = 25_000
 
-_NOTE_ORIGIN = Sql("""
+_SAVE_ORIGIN = Sql("""
 INSERT INTO file_origins VALUES (:store_id, :path, :version, :context)
 ON CONFLICT (store_id, path) DO UPDATE SET version = excluded.version, context = excluded.context
 """)
-_FORGET_ORIGIN = Sql("DELETE FROM file_origins WHERE store_id = :store_id AND path = :path")
+_DELETE_ORIGIN = Sql("DELETE FROM file_origins WHERE store_id = :store_id AND path = :path")
 
 
 class Place(BaseModel):
@@ -89,7 +90,7 @@ async def found_or_made(scope: Scope, slug: str) -> FileStore:
 
 
 async def delete_store(scope: Scope, slug: str) -> None:
-    """Files on disk go with it. Those in S3 stay."""
+    """Its files on disk are deleted too. Those in S3 stay."""
     async with deleting(scope, FileStore, slug) as (tx, row):
         root = _root(scope, row)
         tx.after(lambda: asyncio.to_thread(shutil.rmtree, root, ignore_errors=True))
@@ -99,6 +100,13 @@ def _root(scope: Scope, row: FileStore) -> Path:
     return scope.platform.service(FilesFolder).path / scope.tenant.id / scope.solution.id / row.id
 
 
+def signature_of(scope: Scope, row: FileStore, file: Json, version: str) -> str:
+    """A reference is signed for one version of one file of one store, so it cannot be forged,
+    changed, or used in another Solution."""
+    signed = data.encode([row.id, file["path"], file["size"], file["content_type"], version])
+    return f"{version}.{scope.platform.cipher.sign(f'file {signed.decode()}')}"
+
+
 @dataclass(slots=True)
 class Store:
     scope: Scope
@@ -106,13 +114,23 @@ class Store:
     backend: StorageBackend
 
     def reference(self, found: Stat) -> FileReference:
-        return reference_to(self.scope.platform.cipher, self.row.id, self.row.slug, found)
+        file = FileReference(
+            store=self.row.slug,
+            path=found.path,
+            name=name_of(found.path),
+            size=found.size,
+            content_type=content_type_of(found.path),
+            modified_at=iso(found.modified),
+            signature="",
+        )
+        file["signature"] = signature_of(self.scope, self.row, file, found.version)
+        return file
 
     async def matching(self, pattern: str, outside: tuple[str, ...] = ()) -> list[Stat]:
-        """By path, leaving out the folders in `outside`."""
+        """The files that match a glob, sorted by path, except in the folders in `outside`."""
         glob, found = Glob.of(pattern), list[Stat]()
 
-        def take(files: list[Stat]) -> None:
+        def collect(files: list[Stat]) -> None:
             found.extend(
                 f for f in files if not f.path.startswith(outside) and glob.matches(f.path)
             )
@@ -121,9 +139,9 @@ class Store:
 
         if glob.deep:
             async for files in self.backend.walk(glob.folder):
-                await asyncio.to_thread(take, files)
+                await asyncio.to_thread(collect, files)
         else:
-            await asyncio.to_thread(take, (await self.backend.children(glob.folder))[1])
+            await asyncio.to_thread(collect, (await self.backend.children(glob.folder))[1])
         return sorted(found, key=lambda file: file.path)
 
     async def check_room(self, size: int, take: bool = False) -> None:
@@ -139,7 +157,7 @@ class Store:
         overwrite: bool,
         cause: Context | None = None,
     ) -> FileReference:
-        """Also raises `file.created`. `cause` is the context of the run that writes."""
+        """Store a file and raise `file.created`. `cause` is the context of the run that writes."""
         check_file_size(size := draft.seek(0, 2))
         await self.check_room(size, take=True)
         found = await self.backend.put(path, draft, overwrite)
@@ -147,7 +165,7 @@ class Store:
         async with self.scope.platform.db.transaction() as tx:
             if cause and (cause.test or cause.chain):
                 context = data.encode(Context(test=cause.test, chain=cause.chain))
-                await _NOTE_ORIGIN.all(
+                await _SAVE_ORIGIN.all(
                     tx, store_id=self.row.id, path=path, version=found.version, context=context
                 )
             await raise_event(engine, tx, self.scope, "file.created", file, cause)
@@ -157,7 +175,7 @@ class Store:
         if not await self.backend.stat(path):
             raise missing(path)
         await self.backend.delete(path)
-        await _FORGET_ORIGIN.all(self.scope.db, store_id=self.row.id, path=path)
+        await _DELETE_ORIGIN.all(self.scope.db, store_id=self.row.id, path=path)
 
 
 @asynccontextmanager
@@ -167,10 +185,10 @@ async def open_store(scope: Scope, row: FileStore) -> AsyncIterator[Store]:
         return
     from headrace.features.files.bucket import Bucket
 
-    lent = open_connection(scope, await scope.read(Connection, row.connection), Scrubber())
+    connection = open_connection(scope, await scope.read(Connection, row.connection), Scrubber())
     try:
-        async with lent.settings.opened(scope.platform.network.guard) as bucket:
+        async with connection.settings.opened(scope.platform.network.guard) as bucket:
             yield Store(scope, row, Bucket(bucket, row.prefix, scope.platform))
     except NetworkError as fault:
-        message = f"The File Store '{row.slug}' failed. {lent.scrubber.text(fault.message)}"
+        message = f"The File Store '{row.slug}' failed. {connection.scrubber.text(fault.message)}"
         raise StoreFailed(message, fault.code, passing=fault.passing) from None

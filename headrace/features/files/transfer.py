@@ -1,4 +1,4 @@
-"""Streams a file in from an address, or out over SFTP."""
+"""Downloads a file by HTTP, and uploads one by SFTP."""
 
 import asyncio
 import posixpath
@@ -25,29 +25,29 @@ from headrace.tenants.connections.kinds import OpenConnection
 
 _REDIRECTS = (301, 302, 303, 307, 308)
 _MAX_REDIRECTS = 10
-_LONGEST_ECHO = 64 * 1024
+_LONGEST_SECRET = 64 * 1024
 
 
 async def fetch(
     run: StepContext, request: Request, connection: OpenConnection[Http] | None, new: NewFile
 ) -> None:
-    """Credentials and headers stay behind once a redirect leads away from their address."""
+    """Download into a new file. Credentials and headers do not follow a redirect elsewhere."""
     location = None
 
-    async def sink(answer: HttpResponse, chunks: AsyncIterator[bytes]) -> bool:
+    async def sink(head: HttpResponse, chunks: AsyncIterator[bytes]) -> bool:
         nonlocal location
-        location = answer.headers.get("location") if answer.status in _REDIRECTS else None
-        if not 200 <= answer.status < 300:
+        location = head.headers.get("location") if head.status in _REDIRECTS else None
+        if not 200 <= head.status < 300:
             return False
-        if (length := answer.headers.get("content-length", "")).isdecimal():
+        if (length := head.headers.get("content-length", "")).isdecimal():
             check_file_size(int(length))
-        encoding = answer.headers.get("content-encoding", "").lower()
+        encoding = head.headers.get("content-encoding", "").lower()
         if encoding in ("deflate", "br", "zstd", "compress"):
             message = f"The server sent the file compressed as {encoding}. Only gzip is unpacked."
             raise StepError("invalid_response", message)
-        packed = encoding in ("gzip", "x-gzip")
-        wanted_so = new.to.path.lower().endswith((".gz", ".tgz"))
-        chunks = _unpacked(chunks) if packed and not wanted_so else chunks
+        gzipped = encoding in ("gzip", "x-gzip")
+        keep_gzipped = new.to.path.lower().endswith((".gz", ".tgz"))
+        chunks = _gunzip(chunks) if gzipped and not keep_gzipped else chunks
         await fill(new.draft, _masked(chunks, run.scrubber) if run.scrubber.secrets else chunks)
         return True
 
@@ -78,7 +78,7 @@ def _is_below(connection: OpenConnection[Http], url: str) -> bool:
     return False
 
 
-async def _unpacked(chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
+async def _gunzip(chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
     inflater = zlib.decompressobj(31)
     with suppress(zlib.error):
         async for packed in chunks:
@@ -94,31 +94,31 @@ async def _unpacked(chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
 
 
 async def _masked(chunks: AsyncIterator[bytes], scrubber: Scrubber) -> AsyncIterator[bytes]:
-    """Text of any size. A NUL byte shows a binary format, which a mask would break."""
-    held, is_text = bytearray(), True
+    """Mask secrets in a stream of text. After a NUL byte it is binary, and is left as it is."""
+    buffer, is_text = bytearray(), True
     async for chunk in chunks:
         if not is_text:
             yield chunk
             continue
-        held += chunk
+        buffer += chunk
         if b"\0" in chunk:
             is_text = False
-            yield bytes(held)
-        elif len(held) >= CHUNK:
-            masked = await asyncio.to_thread(scrubber.binary, bytes(held))
-            cut = max(0, len(masked) - _LONGEST_ECHO)
+            yield bytes(buffer)
+        elif len(buffer) >= CHUNK:
+            masked = await asyncio.to_thread(scrubber.binary, bytes(buffer))
+            cut = max(0, len(masked) - _LONGEST_SECRET)
             cut = masked.rfind(b"\n", 0, cut) + 1 or cut
-            held = bytearray(masked[cut:])
+            buffer = bytearray(masked[cut:])
             yield masked[:cut]
     if is_text:
-        yield await asyncio.to_thread(scrubber.binary, bytes(held))
+        yield await asyncio.to_thread(scrubber.binary, bytes(buffer))
 
 
 async def upload_by_sftp(
     run: StepContext, source: Source, server: Sftp, path: str, overwrite: bool
 ) -> None:
-    """Under a hidden name first, so that the other side never sees part of the file. Only the
-    renaming can have an unknown outcome."""
+    """Upload under a hidden name and rename, so that the other side never sees part of the file.
+    Only the renaming can have an unknown outcome."""
     from asyncssh import SFTPError, SFTPOpUnsupported
 
     folder = posixpath.dirname(path)
@@ -146,6 +146,6 @@ async def upload_by_sftp(
                 with suppress(SFTPError, OSError):
                     await client.remove(hidden)
                 raise
-    except NetworkError as fault:
-        doubtful = fault.passing and not run.unsent
-        raise StepError(fault.code, fault.message, retry=fault.passing, doubtful=doubtful) from None
+    except NetworkError as error:
+        doubtful = error.passing and not run.unsent
+        raise StepError(error.code, error.message, retry=error.passing, doubtful=doubtful) from None

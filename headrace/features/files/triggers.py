@@ -3,14 +3,21 @@ from typing import Annotated
 
 from pydantic import Field
 
-from headrace.engine.declarations.fields import Seconds
-from headrace.engine.declarations.file_paths import FilePath, FolderPath
-from headrace.engine.declarations.files import STORE, FileReference
-from headrace.engine.declarations.registry import Raw, trigger
-from headrace.engine.declarations.trigger_config import Poll, TriggerConfig, TriggerContext
+from headrace.engine.declarations.files import STORE
+from headrace.engine.sdk import (
+    FilePath,
+    FileReference,
+    FolderPath,
+    Poll,
+    RawConfig,
+    Seconds,
+    TriggerConfig,
+    TriggerContext,
+    trigger,
+)
 
 
-def _check(raw: Raw) -> Iterator[tuple[str, str]]:
+def _check(raw: RawConfig) -> Iterator[tuple[str, str]]:
     for key in ("move_to", "error_to"):
         folder = str(raw.get(key) or "").removesuffix("/")
         if folder and str(raw.get("pattern")).startswith(f"{folder}/"):

@@ -1,12 +1,8 @@
-"""Keeps the files that people choose in a form, and that senders put in a multipart body.
-
-The files of a multipart body that is to start a run.
-"""
+"""Stores the files that are uploaded in a form or in a multipart request."""
 
 import asyncio
 import hashlib
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from cachetools import TTLCache
 
@@ -29,10 +25,6 @@ from headrace.features.files.disk import Disk, drafting
 from headrace.features.files.stores import Store, found_or_made, open_store
 from headrace.tenants.scope import Scope
 
-if TYPE_CHECKING:
-    from headrace.engine.runs.engine import Engine
-
-
 STORE = "uploads"
 MAX_BYTES, MAX_FILES = 5 * 1024**3, 25_000
 _FULL = (
@@ -40,29 +32,29 @@ _FULL = (
     "Please tell whoever runs this flow."
 )
 _SIZES: TTLCache[str, list[int]] = TTLCache(100, ttl=10)
-"""Of each file, by store. What other processes add or delete is seen when this expires."""
+"""The files' sizes, by store. What other processes add or delete is seen when this expires."""
 
 
 async def keep_uploads(
-    engine: "Engine", scope: Scope, values: Json, visit: str, cause: Context | None = None
+    engine: Engine, scope: Scope, values: Json, visit: str, cause: Context | None = None
 ) -> Json:
-    """The values, with a reference for each file. The same file from the same `visit` gets the
-    same reference, so a form that is sent twice is still one answer."""
+    """Store the files among the values, and replace each by its reference. The same file from the
+    same `visit` gets the same reference, so a form that is sent twice is still one answer."""
     files = _files_in(values)
     if not files:
         return values
     async with open_store(scope, await found_or_made(scope, STORE)) as store:
-        await _claim_room(store, [len(each.content) for each in files])
-        kept = [await _keep(engine, store, each, visit, cause) for each in files]
-    return _replaced(values, kept)
+        await _reserve_space(store, [len(each.content) for each in files])
+        saved = [await _save(engine, store, each, visit, cause) for each in files]
+    return _replaced(values, saved)
 
 
-def described(values: Json) -> Json:
-    """The values as they will look, before any file is kept. The same files give the same."""
-    return _replaced(values, [_stand_in(each) for each in _files_in(values)])
+def _with_placeholders(values: Json) -> Json:
+    """Replace each file by a reference that depends only on its name and content."""
+    return _replaced(values, [_placeholder(each) for each in _files_in(values)])
 
 
-def _stand_in(chosen: Chosen) -> FileReference:
+def _placeholder(chosen: Chosen) -> FileReference:
     name = safe_name(chosen.name)
     return FileReference(
         store=STORE,
@@ -90,7 +82,7 @@ def _replaced(values: dict[str, Json], references: list[FileReference]) -> dict[
     return {k: list(map(one, v)) if type(v) is list else one(v) for k, v in values.items()}
 
 
-async def _claim_room(store: Store, wanted: list[int]) -> None:
+async def _reserve_space(store: Store, wanted: list[int]) -> None:
     """Anyone can send a public form, and must not be able to fill the server's disk."""
     if not isinstance(store.backend, Disk):
         return
@@ -101,8 +93,8 @@ async def _claim_room(store: Store, wanted: list[int]) -> None:
     sizes += wanted
 
 
-async def _keep(
-    engine: "Engine", store: Store, chosen: Chosen, visit: str, cause: Context | None
+async def _save(
+    engine: Engine, store: Store, chosen: Chosen, visit: str, cause: Context | None
 ) -> FileReference:
     platform = engine.platform
     content = (await asyncio.to_thread(hashlib.sha256, chosen.content)).hexdigest()
@@ -120,17 +112,17 @@ async def _keep(
 _UNCHANGED = Sql("SELECT FROM flows WHERE id = :id AND stamp = :stamp")
 
 
-async def keep_files(engine: Engine, target: Target, launch: RunRequest) -> RunRequest:
-    """No file is kept for a delivery that is filtered out, a repeat, or let in by an old secret."""
-    version, platform, sent = target.version, engine.platform, launch.payload
-    seen = await asyncio.to_thread(described, sent)
-    launch = replace(launch, payload=seen, fingerprint=digest(data.encode(seen).decode()))
+async def keep_files(engine: Engine, target: Target, request: RunRequest) -> RunRequest:
+    """Store its files, unless the delivery is filtered out, repeated, or used an old secret."""
+    version, platform, sent = target.version, engine.platform, request.payload
+    preview = await asyncio.to_thread(_with_placeholders, sent)
+    request = replace(request, payload=preview, fingerprint=digest(data.encode(preview).decode()))
     if not await _UNCHANGED.all(platform.db.pool, id=version.flow_id, stamp=target.stamp):
         raise StaleTarget
-    key = launch.stored_key(version) if launch.key else None
+    key = request.stored_key(version) if request.key else None
     if await is_used(engine, key):
-        return launch
-    if not await compute(version.scope.tenant.id, screen, target, launch, platform.clock):
-        return launch
-    kept = await keep_uploads(engine, version.scope, sent, key.hex() if key else new_id())
-    return replace(launch, payload=kept)
+        return request
+    if not await compute(version.scope.tenant.id, screen, target, request, platform.clock):
+        return request
+    saved = await keep_uploads(engine, version.scope, sent, key.hex() if key else new_id())
+    return replace(request, payload=saved)

@@ -10,8 +10,7 @@ from headrace.base.errors import NotFound
 from headrace.base.markup import markdown_to_html
 from headrace.base.names import digest
 from headrace.base.times import iso
-from headrace.engine.sdk import Changes, Result, StepContext
-from headrace.features.files.step_access import source_of
+from headrace.engine.sdk import Changes, Result, StepContext, open_file
 from headrace.features.mail.letters import Letter, in_utc
 from headrace.features.mail.mailer import has_mail_server
 from headrace.features.mail.step_sending import send_claimed
@@ -35,7 +34,7 @@ async def present(run: StepContext, title: str, markdown: str, file: Json, to: l
     pool = run.platform.db.pool
     addresses = await addresses_of(pool, run.scope, to)
     if file:
-        async with source_of(run, file) as source:
+        async with open_file(run, file) as source:
             file = data.encode(file | {"name": source.name})
     token, expires_at = secrets.token_urlsafe(24), run.now() + LIFETIME
     html = (await asyncio.to_thread(markdown_to_html, markdown)).encode()

@@ -178,15 +178,15 @@ async def _all_pages(run: StepContext, pages: Pages, to_file: ToTable | None) ->
     """The last reply with every page's rows, or their file, as its body; or the one that failed."""
     if to_file is None:
         return await _last_reply(pages, pages.all(resumable=True))
-    from headrace.features.files.row_writer import collecting
+    from headrace.features.files.step_access import new_table
 
     async def fill() -> None:
         async for rows in pages:
             await file.add(rows)
 
-    async with collecting(run, to_file) as file:
+    async with new_table(run, to_file) as file:
         reply = await _last_reply(pages, fill())
-        return reply if reply.failure else replace(reply, body=await file.keep())
+        return reply if reply.failure else replace(reply, body=await file.save())
 
 
 async def _last_reply(pages: Pages, reading: Awaitable[Json]) -> Reply:

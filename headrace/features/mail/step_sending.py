@@ -3,9 +3,7 @@
 import asyncio
 from functools import partial
 
-from headrace.engine.declarations.outcomes import StepError
-from headrace.engine.runs.context import StepContext
-from headrace.engine.sdk import wait_for_rate_limit
+from headrace.engine.sdk import StepContext, StepError, wait_for_rate_limit
 from headrace.features.mail.connection import Smtp
 from headrace.features.mail.mailer import (
     Mailer,

@@ -6,9 +6,6 @@ from pydantic import AfterValidator, Field
 from typing_extensions import TypedDict
 
 from headrace.base.data import MAX_BYTES, Json
-from headrace.engine.declarations.fields import MULTILINE, Config, Hint, Text
-from headrace.engine.declarations.files import File
-from headrace.engine.declarations.outcomes import Changes, Result, StepError
 from headrace.engine.declarations.recipients import (
     LISTED,
     MARKDOWN,
@@ -16,9 +13,20 @@ from headrace.engine.declarations.recipients import (
     Body,
     Mailboxes,
 )
-from headrace.engine.declarations.registry import Raw, step
-from headrace.engine.runs.context import StepContext
-from headrace.features.files.step_access import source_of
+from headrace.engine.sdk import (
+    MULTILINE,
+    Changes,
+    Config,
+    File,
+    Hint,
+    RawConfig,
+    Result,
+    StepContext,
+    StepError,
+    Text,
+    open_file,
+    step,
+)
 from headrace.features.mail.connection import Smtp
 from headrace.features.mail.message import Attachment, Mail
 
@@ -63,7 +71,7 @@ class Output(TypedDict):
     note: str | None
 
 
-def _check(raw: Raw) -> Iterator[tuple[str, str]]:
+def _check(raw: RawConfig) -> Iterator[tuple[str, str]]:
     if not any(map(raw.get, ("to", "cc", "bcc"))):
         yield "to", "Say whom it goes to."
     if raw.get("markdown") and raw.get("html"):
@@ -82,8 +90,8 @@ def _bodies(config: SendEmail) -> tuple[str, str | None]:
 async def _attachments(files: list[Json], run: StepContext) -> list[Attachment]:
     attached, size = [], 0
     for file in files:
-        async with source_of(run, file) as source:
-            if (size := size + source.found.size) > MAX_BYTES:
+        async with open_file(run, file) as source:
+            if (size := size + source.size) > MAX_BYTES:
                 raise StepError("too_large", "The attachments are larger than the limit of 10 MB.")
             content = b"".join([chunk async for chunk in source.chunks()])
         attached.append(Attachment(source.name, file["content_type"], content))
@@ -110,7 +118,7 @@ async def send_email(config: SendEmail, run: StepContext) -> Result:
     from headrace.features.mail.mailer import Mailer
     from headrace.features.mail.step_sending import send_claimed, send_through
 
-    run.unsent, mailer = True, run.platform.service(Mailer)
+    mailer = run.platform.service(Mailer)
     text, html = await asyncio.to_thread(_bodies, config)
     copies = config.cc, config.bcc, config.reply_to
     mail = Mail(run.idempotency_key, config.to, config.subject, text, html, *copies)

@@ -40,7 +40,7 @@ class S3(ConnectionSettings):
     @asynccontextmanager
     async def opened(self, guard: Guard) -> AsyncIterator["S3Store"]:
         """The endpoint and the keys are always these, whatever the environment holds. The
-        library's errors leave the block as a NetworkError."""
+        library's errors are raised as NetworkError."""
         from obstore.exceptions import BaseError
         from obstore.store import S3Store
 
@@ -78,23 +78,23 @@ class S3(ConnectionSettings):
                     },
                     retry_config={"max_retries": 2},
                 )
-            except (BaseError, FileNotFoundError) as fault:
-                raise _failure(origin[1], str(fault)) from None
+            except (BaseError, FileNotFoundError) as error:
+                raise _failure(origin[1], str(error)) from None
 
-    async def test(self, lent: OpenConnection[Any]) -> str:
-        async with self.opened(lent.scope.platform.network.guard) as store:
+    async def test(self, connection: OpenConnection[Any]) -> str:
+        async with self.opened(connection.scope.platform.network.guard) as store:
             await anext(aiter(store.list(chunk_size=1)), None)
         return f"The bucket {self.bucket} can be listed."
 
 
-def _failure(host: str, told: str) -> NetworkError:
-    """The library's own words are long, and quote the request."""
-    if status := re.search(r"status code: (\d{3})", told):
-        code = re.search(r"<Code>(\w{1,60})</Code>", told)
+def _failure(host: str, detail: str) -> NetworkError:
+    """The library's own messages are long, and quote the request."""
+    if status := re.search(r"status code: (\d{3})", detail):
+        code = re.search(r"<Code>(\w{1,60})</Code>", detail)
         message = f"{host} answered with status {status[1]}{f' ({code[1]})' if code else ''}."
         return NetworkError("store_failed", message, status[1] >= "500" or status[1] == "429")
-    if "certificate" in told.lower():
+    if "certificate" in detail.lower():
         return NetworkError("invalid_certificate", f"The certificate of {host} is not trusted.")
-    if "redirect" in told.lower():
+    if "redirect" in detail.lower():
         return NetworkError("store_failed", "The bucket is at another endpoint or region.")
     return NetworkError("connection_failed", f"{host} did not answer as S3 does.", passing=True)

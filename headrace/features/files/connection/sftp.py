@@ -28,7 +28,7 @@ def _address(url: str) -> str:
 
 
 def _fingerprint(text: str) -> str:
-    """Also from the whole line that `ssh-keygen -l` prints."""
+    """Extract the fingerprint, also from the whole line that `ssh-keygen -l` prints."""
     found = re.search(r"SHA256:[A-Za-z0-9+/]{43}", text)
     if text.strip() and not found:
         raise ValueError("A fingerprint is SHA256: and 43 signs. Leave it empty, and Test shows it")
@@ -64,13 +64,13 @@ class Sftp(ConnectionSettings):
 
     @asynccontextmanager
     async def opened(self, guard: Guard) -> AsyncIterator["asyncssh.SFTPClient"]:
-        """The library's errors leave the block as a NetworkError."""
+        """Connect. The library's errors are raised as NetworkError."""
         import asyncssh
 
-        host, shown = urlsplit(self.url).hostname or "", list[str]()
+        host, fingerprints = urlsplit(self.url).hostname or "", list[str]()
         try:
             async with (
-                await self._connect(guard, host, shown) as connection,
+                await self._connect(guard, host, fingerprints) as connection,
                 connection.start_sftp_client() as client,
             ):
                 yield client
@@ -79,22 +79,22 @@ class Sftp(ConnectionSettings):
             raise NetworkError(
                 "invalid_host_key",
                 f"The key of {host} {cause}. If its owner confirms the fingerprint "
-                f"{''.join(shown[-1:])}, save that as the host key.",
+                f"{''.join(fingerprints[-1:])}, save that as the host key.",
             ) from None
-        except asyncssh.KeyImportError as fault:
-            raise NetworkError("invalid_key", f"The private key cannot be read: {fault}.") from None
+        except asyncssh.KeyImportError as error:
+            raise NetworkError("invalid_key", f"The private key cannot be read: {error}.") from None
         except asyncssh.PermissionDenied:
             message = f"{host} does not accept these credentials."
             raise NetworkError("sign_in_refused", message) from None
-        except (asyncssh.Error, OSError) as fault:
+        except (asyncssh.Error, OSError) as error:
             lost = (asyncssh.SFTPConnectionLost, asyncssh.SFTPNoConnection)
-            if isinstance(fault, asyncssh.SFTPError) and not isinstance(fault, lost):
-                raise NetworkError("sftp_refused", f"{host} refused: {fault.reason}.") from None
-            message = f"The connection to {host} failed: {str(fault) or 'no answer'}."
+            if isinstance(error, asyncssh.SFTPError) and not isinstance(error, lost):
+                raise NetworkError("sftp_refused", f"{host} refused: {error.reason}.") from None
+            message = f"The connection to {host} failed: {str(error) or 'no answer'}."
             raise NetworkError("connection_failed", message, passing=True) from None
 
     async def _connect(
-        self, guard: Guard, host: str, shown: list[str]
+        self, guard: Guard, host: str, fingerprints: list[str]
     ) -> "asyncssh.SSHClientConnection":
         """Takes no key, agent or configuration from the account that Headrace runs under."""
         import asyncssh
@@ -103,8 +103,8 @@ class Sftp(ConnectionSettings):
 
         class Client(asyncssh.SSHClient):
             def validate_host_public_key(self, host: str, addr: str, port: int, key: Any) -> bool:
-                shown.append(key.get_fingerprint())
-                return shown[-1] == expected
+                fingerprints.append(key.get_fingerprint())
+                return fingerprints[-1] == expected
 
         texts = [key.get_secret_value()] if key else []
         own = [await asyncio.to_thread(asyncssh.import_private_key, text) for text in texts]
@@ -129,7 +129,7 @@ class Sftp(ConnectionSettings):
                 return await asyncssh.connect(str(address), **options)
         return await asyncssh.connect(str(last), **options)
 
-    async def test(self, lent: OpenConnection[Any]) -> str:
-        async with self.opened(lent.scope.platform.network.guard) as client:
+    async def test(self, connection: OpenConnection[Any]) -> str:
+        async with self.opened(connection.scope.platform.network.guard) as client:
             await client.stat(self.folder)
         return f"Signed in as {self.username}, and found the folder."

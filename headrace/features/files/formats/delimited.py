@@ -13,8 +13,8 @@ from typing import IO, Any
 from headrace.base import data
 from headrace.base.data import Json
 from headrace.engine.declarations.file_formats import BadFile, Reading
-from headrace.features.files.formats.grid import TITLE, Cells, Row, Table, table_of
-from headrace.features.files.formats.text import Lines
+from headrace.features.files.formats.grid import TITLE_HINT, Cells, Row, Table, table_of
+from headrace.features.files.formats.text import BoundedLines
 
 csv.field_size_limit(data.MAX_BYTES)
 
@@ -26,7 +26,7 @@ _is_formula = re.compile(r"(?![-+][0-9.,]+\Z)(['\s]*[-=+@]|'*[\t\r])").match
 
 
 def read_csv(text: IO[str], how: Reading) -> Table:
-    source = Lines(text)
+    source = BoundedLines(text)
     lines = iter(source)
     start = list(islice(lines, how.skip_rows + _SAMPLE))
     if not start:
@@ -35,10 +35,10 @@ def read_csv(text: IO[str], how: Reading) -> Table:
     if declared := _DECLARED.fullmatch(start[0]):
         delimiter, skipped = delimiter or declared[1], skipped + 1
     start = start[skipped:]
-    shapes = _QUOTED.sub("_", "".join(start)).splitlines()
-    shapes = [shape for shape in shapes if shape.strip(f" {_DELIMITERS}")] or [""]
-    delimiter = delimiter or _delimiter_of(shapes)
-    spaced = 0 < shapes[0].count(delimiter) == shapes[0].count(f"{delimiter} ")
+    samples = _QUOTED.sub("_", "".join(start)).splitlines()
+    samples = [sample for sample in samples if sample.strip(f" {_DELIMITERS}")] or [""]
+    delimiter = delimiter or _delimiter_of(samples)
+    spaced = 0 < samples[0].count(delimiter) == samples[0].count(f"{delimiter} ")
     reader = csv.reader(
         chain(start, lines), delimiter=delimiter, skipinitialspace=spaced, strict=True
     )
@@ -47,35 +47,35 @@ def read_csv(text: IO[str], how: Reading) -> Table:
         number = skipped
         try:
             for number, row in enumerate(reader, skipped + 1):
-                source.held = 0
+                source.row_length = 0
                 whole = "".join(row)
                 if "'" in whole:
                     row = [c[1:] if c[:1] == "'" and _is_formula(c[1:]) else c for c in row]
                 if whole.strip(" \t\x1a"):
                     yield number, row
-        except csv.Error as fault:
+        except csv.Error as error:
             raise BadFile(
                 f"Row {number + 1} has a quote that is not closed, or text after a closing quote "
-                f'({fault}). A quote inside a cell is written twice: "".'
+                f'({error}). A quote inside a cell is written twice: "".'
             ) from None
 
     return table_of(cells(), how, "", how.short_rows)
 
 
-def _delimiter_of(shapes: list[str]) -> str:
-    """`shapes` are the first rows, without what stands in quotes."""
-    header, *rows = shapes
+def _delimiter_of(samples: list[str]) -> str:
+    """Guess it from the first rows, whose quoted parts have been removed."""
+    header, *rows = samples
     found = [sign for sign in _DELIMITERS if sign in header]
-    steady = [sign for sign in found if all(r.count(sign) == header.count(sign) for r in rows)]
-    if len(found) == 1 or len(steady) == 1:
-        return (steady or found)[0]
+    consistent = [sign for sign in found if all(r.count(sign) == header.count(sign) for r in rows)]
+    if len(found) == 1 or len(consistent) == 1:
+        return (consistent or found)[0]
     if found:
         signs = " and ".join(map(repr, found))
-        raise BadFile(f"Its first row holds {signs}. Set 'delimiter'. {TITLE}.")
+        raise BadFile(f"Its first row holds {signs}. Set 'delimiter'. {TITLE_HINT}.")
     for sign in _DELIMITERS[1:]:
         if sum(sign in row for row in rows) * 2 > len(rows):
             raise BadFile(
-                f"Its first row is one cell, but the rows below hold {sign!r}. {TITLE}; "
+                f"Its first row is one cell, but the rows below hold {sign!r}. {TITLE_HINT}; "
                 "if there is only one column, set 'delimiter' to a comma."
             )
     return ","

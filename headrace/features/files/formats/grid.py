@@ -1,4 +1,4 @@
-"""Between rows of cells and a list of objects: what CSV and xlsx have in common."""
+"""Turns rows of cells into objects, for both CSV and xlsx."""
 
 import re
 from collections import Counter, deque
@@ -17,7 +17,7 @@ Cells: TypeAlias = Iterator[tuple[int, list[Json]]]
 """The rows that are not blank, each with its number in the file."""
 
 MAX_COLUMNS = 16_384
-TITLE = "If a title stands above the header, set 'skip_rows'"
+TITLE_HINT = "If a title stands above the header, set 'skip_rows'"
 _TOTAL = re.compile(r"\s*((grand )?totals?|sum|summe|gesamt|totale|totaal|合計)\s*:?\s*", re.I)
 
 
@@ -35,15 +35,15 @@ def table_of(cells: Cells, how: Reading, empty: Json, pad: bool) -> Table:
         raise TooLarge(f"It has more columns than the limit of {MAX_COLUMNS:,}.")
     columns = [name for name in names if name]
     if repeated := [name for name, count in Counter(columns).items() if count > 1]:
-        raise BadFile(f"The header names the column {repeated[0][:80]!r} twice. {TITLE}.")
-    places = [place for place, name in enumerate(names) if name]
-    unbroken = columns == names
+        raise BadFile(f"The header names the column {repeated[0][:80]!r} twice. {TITLE_HINT}.")
+    indexes = [index for index, name in enumerate(names) if name]
+    all_named = columns == names
 
     def rows() -> Iterator[Row]:
         count, row = 0, list[Json]()
-        for number, row in _but_last(cells, how.skip_last) if how.skip_last else cells:
-            if not unbroken or len(row) != len(names):
-                row = _fitted(number, row, places, empty, pad)
+        for number, row in _without_last(cells, how.skip_last) if how.skip_last else cells:
+            if not all_named or len(row) != len(names):
+                row = _fit_to_header(number, row, indexes, empty, pad)
             count += 1
             yield dict(zip(columns, row, strict=True))
         if how.skip_last is None and count > 1 and (word := _total_in(row)):
@@ -60,32 +60,34 @@ def _total_in(row: list[Json]) -> str | None:
     return first.strip() if type(first) is str and _TOTAL.fullmatch(first) else None
 
 
-def _but_last(cells: Cells, count: int) -> Cells:
-    held = deque(islice(cells, count))
+def _without_last(cells: Cells, count: int) -> Cells:
+    buffer = deque(islice(cells, count))
     for each in cells:
-        held.append(each)
-        yield held.popleft()
+        buffer.append(each)
+        yield buffer.popleft()
 
 
 def _header(cells: Cells) -> list[Json]:
     return [cell if cell is None else data.to_text(cell) for cell in next(cells, (0, []))[1]]
 
 
-def _fitted(number: int, row: list[Json], places: list[int], empty: Json, pad: bool) -> list[Json]:
-    if places and len(row) <= places[-1] and not pad:
+def _fit_to_header(
+    number: int, row: list[Json], indexes: list[int], empty: Json, pad: bool
+) -> list[Json]:
+    if indexes and len(row) <= indexes[-1] and not pad:
         raise BadFile(
-            f"Row {number} has {len(row)} of the header's {places[-1] + 1} cells. The file may be "
+            f"Row {number} has {len(row)} of the header's {indexes[-1] + 1} cells. The file may be "
             "cut off, or end in a note ('skip_last'). "
             "If empty cells are left out, set 'short_rows'."
         )
-    fitted = [row[place] if place < len(row) else empty for place in places]
+    fitted = [row[index] if index < len(row) else empty for index in indexes]
     if len(fitted) - fitted.count(empty) < len(row) - row.count(empty):
-        named = set(places)
-        for place, cell in enumerate(row):
-            if place not in named and cell is not None and str(cell).strip():
+        named = set(indexes)
+        for index, cell in enumerate(row):
+            if index not in named and cell is not None and str(cell).strip():
                 raise BadFile(
-                    f"Row {number} has {str(cell)[:40]!r} in column {place + 1}, which has no "
-                    f"name in the header. {TITLE}; a CSV cell with the delimiter needs quotes."
+                    f"Row {number} has {str(cell)[:40]!r} in column {index + 1}, which has no "
+                    f"name in the header. {TITLE_HINT}; a CSV cell with the delimiter needs quotes."
                 )
     return fitted
 
@@ -99,5 +101,5 @@ def checked_rows(rows: Iterable[Json]) -> Iterator[Row]:
 
 
 def columns_of(rows: Iterable[Json]) -> list[str]:
-    """Every key, in the order met."""
+    """Every key, in order of first appearance."""
     return list({key: None for row in checked_rows(rows) for key in row})

@@ -1,4 +1,4 @@
-"""From a file to values. `file` can seek; `name` gives the format and is used in messages."""
+"""Reads a file as values. `file` is seekable; `name` gives the format and is used in messages."""
 
 import asyncio
 from collections.abc import AsyncIterator, Iterator
@@ -14,7 +14,7 @@ from headrace.engine.declarations.file_formats import TABLES, BadFile, Format, R
 from headrace.engine.flows.source import MAX_DOCUMENT
 from headrace.features.files.formats.delimited import read_csv
 from headrace.features.files.formats.grid import Row, Table, checked_rows
-from headrace.features.files.formats.text import Lines, text_of
+from headrace.features.files.formats.text import BoundedLines, open_text
 
 _BATCH_ROWS = 2000
 _BATCH_BYTES = 2 * 1024 * 1024
@@ -22,7 +22,7 @@ _STREAM_IT = "Give a larger table to a Loop or to Upsert rows, which take it row
 
 
 @contextmanager
-def _naming(name: str) -> Iterator[None]:
+def _errors_with_name(name: str) -> Iterator[None]:
     try:
         yield
     except Refusal as refusal:
@@ -35,7 +35,7 @@ def open_table(file: IO[bytes], name: str, how: Reading) -> Iterator[Table]:
     """Blocks, and so does taking its rows: call it in a thread. A JSON or YAML file that holds
     a list of objects is a table too."""
     format = format_of(name, how.format)
-    with _naming(name), _table(file, format, how) as table:
+    with _errors_with_name(name), _table(file, format, how) as table:
         yield table
 
 
@@ -46,7 +46,7 @@ def _table(file: IO[bytes], format: Format, how: Reading) -> Iterator[Table]:
 
         yield read_xlsx(file, how)
     elif format in TABLES:
-        with text_of(file, how.encoding) as text:
+        with open_text(file, how.encoding) as text:
             yield read_csv(text, how) if format == "csv" else Table([], checked_rows(_jsonl(text)))
     elif type(content := _document(file, format, how)) is list:
         yield Table([], checked_rows(content))
@@ -68,25 +68,25 @@ async def read_rows(file: IO[bytes], name: str, how: Reading) -> AsyncIterator[l
                     batch, size = [], 0
             yield batch
 
-    coming = batches()
-    while batch := await asyncio.to_thread(next, coming, None):
+    pending = batches()
+    while batch := await asyncio.to_thread(next, pending, None):
         yield batch
 
 
 def read_content(file: IO[bytes], name: str, how: Reading) -> Json:
     """The whole file as one value, of at most 10 MB. Blocks."""
     format = format_of(name, how.format)
-    with _naming(name):
+    with _errors_with_name(name):
         if format == "jsonl":
-            with text_of(file, how.encoding) as text:
-                return _gathered(_jsonl(text))
+            with open_text(file, how.encoding) as text:
+                return _collect(_jsonl(text))
         if format in TABLES:
             with _table(file, format, how) as table:
-                return _gathered(table.rows)
+                return _collect(table.rows)
         return _document(file, format, how)
 
 
-def _gathered(rows: Iterator[Json]) -> list[Json]:
+def _collect(rows: Iterator[Json]) -> list[Json]:
     found, size = [], 0
     for row in rows:
         found.append(row)
@@ -97,9 +97,9 @@ def _gathered(rows: Iterator[Json]) -> list[Json]:
 
 
 def _jsonl(text: IO[str]) -> Iterator[Json]:
-    lines = Lines(text)
+    lines = BoundedLines(text)
     for number, line in enumerate(lines, 1):
-        lines.held = 0
+        lines.row_length = 0
         if line.strip():
             yield data.parse(line, f"Line {number}")
 
@@ -112,7 +112,7 @@ def _document(file: IO[bytes], format: Format, how: Reading) -> Json:
         raise TooLarge("It is larger than the limit for YAML of 1 MB.")
     if format == "xml" and not how.encoding:
         return _xml(file.read(), how)
-    with text_of(file, how.encoding) as text:
+    with open_text(file, how.encoding) as text:
         content = text.read()
     if format != "text" and not content.strip():
         raise BadFile("It is empty, as a failed export leaves it.")
@@ -129,7 +129,7 @@ def _xml(content: bytes | str, how: Reading) -> Json:
 
     try:
         value = xmltodict.parse(content, force_list=how.lists, disable_entities=True)
-    except (ExpatError, ValueError, LookupError) as fault:
-        raise BadFile(f"It is not XML that Headrace takes: {fault}.") from None
+    except (ExpatError, ValueError, LookupError) as error:
+        raise BadFile(f"It is not XML that Headrace takes: {error}.") from None
     data.weigh(value, "It")
     return value

@@ -1,4 +1,4 @@
-"""A file's bytes as text."""
+"""Decodes a file as text, and reads it by lines of bounded length."""
 
 import io
 import json
@@ -11,7 +11,7 @@ from headrace.engine.declarations.file_formats import BadFile
 
 
 @contextmanager
-def text_of(file: IO[bytes], encoding: str | None) -> Iterator[IO[str]]:
+def open_text(file: IO[bytes], encoding: str | None) -> Iterator[IO[str]]:
     """UTF-8, unless `encoding` or a byte-order mark says otherwise. Line ends are kept."""
     start = file.read(4)
     file.seek(0)
@@ -32,17 +32,17 @@ def text_of(file: IO[bytes], encoding: str | None) -> Iterator[IO[str]]:
             text.detach()
 
 
-class Lines:
+class BoundedLines:
     """Refuses a row that would not fit in a step's output, before it is all in memory."""
 
     def __init__(self, text: IO[str]) -> None:
         self._text = text
-        self.held = 0
-        """The length read since the reader last set this to 0."""
+        self.row_length = 0
+        """The reader resets this to 0 at the end of each row."""
 
     def __iter__(self) -> Iterator[str]:
         while line := self._text.readline(data.MAX_BYTES + 1):
-            self.held += len(line)
-            if self.held > data.MAX_BYTES:
-                data.check_size(self.held, "A row")
+            self.row_length += len(line)
+            if self.row_length > data.MAX_BYTES:
+                data.check_size(self.row_length, "A row")
             yield line

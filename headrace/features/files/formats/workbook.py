@@ -29,7 +29,7 @@ BUILTIN_FORMATS[79] = "[h]:mm:ss"
 MAX_ROWS = 1_048_576
 _MAX_TEXT = 32_767
 _MAX_UNPACKED = 1024 * 1024 * 1024
-_MAX_HELD = 64 * 1024 * 1024
+_MAX_IN_MEMORY = 64 * 1024 * 1024
 """Unpacked bytes of the parts that are read whole, such as the shared texts."""
 _MAX_RATIO = 100
 _DIGITS = 15
@@ -38,25 +38,27 @@ _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_
 
 @contextmanager
 def _as_bad_file() -> Iterator[None]:
-    """The library meets a damaged file with any exception at all."""
+    """For a damaged file, the library may raise any exception."""
     try:
         yield
     except Refusal:
         raise
-    except Exception as fault:
+    except Exception as error:
         raise BadFile(
-            f"It is not a sound xlsx workbook ({type(fault).__name__}). It may be damaged, locked "
+            f"It is not a sound xlsx workbook ({type(error).__name__}). It may be damaged, locked "
             "with a password, or in another format, such as the older xls: save it as xlsx."
         ) from None
 
 
-def _refuse_bomb(file: IO[bytes]) -> None:
+def _refuse_zip_bomb(file: IO[bytes]) -> None:
     """zipfile never unpacks more than a part's stated size."""
     parts = zipfile.ZipFile(file).infolist()
     xml = [part for part in parts if "/media/" not in part.filename]
-    held = sum(part.file_size for part in xml if "/worksheets/" not in part.filename)
+    in_memory = sum(part.file_size for part in xml if "/worksheets/" not in part.filename)
     unpacked, packed = sum(p.file_size for p in xml), sum(p.compress_size for p in xml)
-    if held > _MAX_HELD or unpacked > min(_MAX_UNPACKED, data.MAX_BYTES + packed * _MAX_RATIO):
+    if in_memory > _MAX_IN_MEMORY or unpacked > min(
+        _MAX_UNPACKED, data.MAX_BYTES + packed * _MAX_RATIO
+    ):
         raise TooLarge(
             f"It unpacks to more than the limit: 1 GB, {_MAX_RATIO} times its size, or 64 MB "
             "of texts and styles. Save it as CSV."
@@ -90,12 +92,12 @@ def read_xlsx(file: IO[bytes], how: Reading) -> Table:
 
 def _cells(file: IO[bytes], how: Reading) -> Cells:
     with _as_bad_file():
-        _refuse_bomb(file)
+        _refuse_zip_bomb(file)
         sheet, results = _sheet(file, how.sheet, results=False), None
         for number, row in enumerate(sheet.iter_rows(min_row=how.skip_rows + 1), how.skip_rows + 1):
             if number > MAX_ROWS:
                 raise TooLarge(f"It has more rows than the limit of {MAX_ROWS:,}.")
-            # What formulas last gave is a second reading of the sheet, begun at the first one.
+            # Formulas' cached results need a second reader, which starts at the first formula.
             if results is None and any(cell.data_type == "f" for cell in row):
                 results = _sheet(file, sheet.title, results=True).iter_rows(min_row=number)
             shown = next(results) if results else row

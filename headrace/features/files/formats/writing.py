@@ -1,4 +1,4 @@
-"""From values to a file. These block: call them in a thread."""
+"""Writes values as a file. These block: call them in a thread."""
 
 import io
 from collections.abc import Callable, Iterable, Iterator
@@ -15,12 +15,12 @@ from headrace.features.files.formats.grid import checked_rows, columns_of
 
 
 @contextmanager
-def _text_into(file: IO[bytes], encoding: str | None) -> Iterator[IO[str]]:
+def _text_writer(file: IO[bytes], encoding: str | None) -> Iterator[IO[str]]:
     text = io.TextIOWrapper(file, encoding or "utf-8", newline="")
     try:
         yield text
-    except UnicodeEncodeError as fault:
-        message = f"{fault.object[fault.start]!r} cannot be written in {text.encoding}."
+    except UnicodeEncodeError as error:
+        message = f"{error.object[error.start]!r} cannot be written in {text.encoding}."
         raise Invalid(message, "invalid_input") from None
     finally:
         text.detach()
@@ -38,7 +38,7 @@ def write_rows(file: IO[bytes], name: str, rows: Callable[[], Iterable[Json]], h
     """A table of any size. `rows` is called twice when the columns must be found first."""
     format = table_format(name, how)
     if format == "jsonl":
-        with _text_into(file, how.encoding) as text:
+        with _text_writer(file, how.encoding) as text:
             text.writelines(f"{data.encode(row).decode()}\n" for row in rows())
         return
     columns = how.columns or columns_of(rows())
@@ -51,7 +51,7 @@ def write_rows(file: IO[bytes], name: str, rows: Callable[[], Iterable[Json]], h
         write_xlsx(file, columns, checked_rows(rows()), how.sheet or "Sheet1")
     else:
         delimiter = how.delimiter or ("\t" if name.lower().endswith(".tsv") else ",")
-        with _text_into(file, how.encoding) as text:
+        with _text_writer(file, how.encoding) as text:
             write_csv(text, columns, checked_rows(rows()), delimiter)
 
 
@@ -66,7 +66,7 @@ def write_content(file: IO[bytes], name: str, content: Json, how: Layout) -> Non
             )
         write_rows(file, name, lambda: content, how)
         return
-    with _text_into(file, how.encoding) as text:
+    with _text_writer(file, how.encoding) as text:
         if format == "json":
             text.write(f"{data.encode(content).decode()}\n")
         elif format == "yaml":
@@ -85,8 +85,8 @@ def _xml(content: Json, encoding: str) -> str:
             raise ValueError(f"it is {data.describe(content)}")
         written = xmltodict.unparse(content, full_document=True).partition("\n")[2]
         xmltodict.parse(written)
-    except Exception as fault:
+    except Exception as error:
         message = "XML is written from an object with one key, whose keys are XML names"
-        raise Invalid(f"{message}: {str(fault).rstrip('.')}.", "invalid_input") from None
+        raise Invalid(f"{message}: {str(error).rstrip('.')}.", "invalid_input") from None
     declared = "utf-8" if encoding == "utf-8-sig" else encoding
     return f'<?xml version="1.0" encoding="{declared}"?>\n{written}\n'

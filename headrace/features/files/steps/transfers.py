@@ -1,3 +1,5 @@
+"""The steps that download a file into a store, and send one out."""
+
 import posixpath
 from collections.abc import AsyncIterator, Iterator
 from typing import Annotated, Literal
@@ -6,13 +8,16 @@ from pydantic import Field, StrictBool
 from typing_extensions import TypedDict
 
 from headrace.base.network.messages import around_file
+from headrace.engine.declarations.files import ToFile
 from headrace.engine.sdk import (
+    HTTP_CONNECTION,
     TRANSFER_MS,
     WITH_SECRETS,
     Client,
     Config,
     File,
     FilePath,
+    FileReference,
     Headers,
     Hint,
     Http,
@@ -29,7 +34,44 @@ from headrace.engine.sdk import (
 )
 from headrace.features.files.connection.sftp import Sftp
 from headrace.features.files.disk import chunks_of
-from headrace.features.files.step_access import source_of
+from headrace.features.files.step_access import find_file, new_file
+
+
+class Address(Config):
+    connection: Annotated[str | None, HTTP_CONNECTION] = None
+    """Gives the base address, the credentials and the rate limit."""
+    url: Annotated[str, Hint(mode="url")]
+    """With a Connection it may be a path, such as /exports/latest."""
+    query: dict[str, Json] = Field(default_factory=dict)
+    """Added to the URL's query."""
+    headers: Annotated[Headers, WITH_SECRETS] = Field(default_factory=dict)
+    """Request headers. They do not follow a redirect to another host."""
+
+
+class FetchToStore(ToFile, Address):
+    pass
+
+
+@step(
+    group="File Stores",
+    icon="file-down",
+    output=FileReference,
+    example={"url": "https://example.com/prices.csv", "store": "files", "path": "prices.csv"},
+    check=check_url,
+    writes=True,
+    detail={"http": ("input.query", "input.headers", "output.body")},
+    timeout_ms=TRANSFER_MS,
+    policy=("no_retry_codes",),
+)
+async def fetch_to_store(config: FetchToStore, run: StepContext) -> FileReference:
+    """Download a file of up to 5 GB into a store, following redirects."""
+    from headrace.features.files.transfer import fetch
+
+    connection = await run.connection(Http, config.connection) if config.connection else None
+    headers = {name.lower(): value for name, value in config.headers.items()}
+    async with new_file(run, config) as new:
+        await fetch(run, Request("GET", config.url, config.query, headers), connection, new)
+        return await new.save()
 
 
 class SendFile(Config):
@@ -57,7 +99,7 @@ class SendFile(Config):
     """SFTP: whether it may replace a file that is already there."""
 
 
-class Output(TypedDict):
+class SentFile(TypedDict):
     size: int
     path: str | None
     status_code: int | None
@@ -78,7 +120,7 @@ def _check(raw: RawConfig) -> Iterator[tuple[str, str]]:
 @step(
     group="File Stores",
     icon="file-up",
-    output=Output,
+    output=SentFile,
     example={"file": "{{ $.trigger }}", "url": "https://api.example.com/uploads"},
     check=_check,
     writes=True,
@@ -86,22 +128,22 @@ def _check(raw: RawConfig) -> Iterator[tuple[str, str]]:
     timeout_ms=TRANSFER_MS,
     policy=("no_retry_codes",),
 )
-async def send_file(config: SendFile, run: StepContext) -> Output:
+async def send_file(config: SendFile, run: StepContext) -> SentFile:
     """Send a file of up to 5 GB, by HTTP or SFTP."""
     from headrace.features.files.transfer import upload_by_sftp
 
-    run.unsent, slug = True, config.connection
-    async with source_of(run, config.file) as source:
+    slug = config.connection
+    async with find_file(run, config.file) as source:
         if config.url is None and slug:
             server = (await run.connection(Sftp, slug)).settings
             path = posixpath.join(server.folder, config.path or source.name)
             await upload_by_sftp(run, source, server, path, config.overwrite)
-            return Output(size=source.size, path=path, status_code=None, headers={}, body=None)
+            return SentFile(size=source.size, path=path, status_code=None, headers={}, body=None)
         connection = await run.connection(Http, slug) if slug else None
         return await _by_http(config, Client(run, connection), source, run.idempotency_key)
 
 
-async def _by_http(config: SendFile, client: Client, source: StoredFile, key: str) -> Output:
+async def _by_http(config: SendFile, client: Client, source: StoredFile, key: str) -> SentFile:
     kind, size, before, after = content_type_of(source.name), source.size, b"", b""
     headers = {"content-type": kind, "idempotency-key": key}
     headers |= {name.lower(): value for name, value in config.headers.items()}
@@ -119,7 +161,7 @@ async def _by_http(config: SendFile, client: Client, source: StoredFile, key: st
         body = Upload(len(before) + size + len(after), chunks)
         request = Request(config.method, config.url or "", {}, headers, body)
         reply = await client.send(request, write=True)
-    output = Output(
+    output = SentFile(
         size=size, path=None, status_code=reply.status, headers=reply.headers, body=reply.body
     )
     if reply.failure:

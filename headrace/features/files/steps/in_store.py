@@ -1,0 +1,159 @@
+"""The steps that list, read, write, copy and delete the files of a store."""
+
+from typing import Annotated
+
+from pydantic import StrictBool
+from typing_extensions import TypedDict
+
+from headrace.base.data import Json
+from headrace.base.errors import NotFound
+from headrace.engine.declarations.file_formats import Layout
+from headrace.engine.declarations.files import STORE, FromFile, ToFile, check_source
+from headrace.engine.sdk import (
+    TRANSFER_MS,
+    Config,
+    FilePath,
+    FileReference,
+    Reading,
+    StepContext,
+    step,
+)
+from headrace.features.files.disk import fill
+from headrace.features.files.step_access import find_file, new_file, open_step_store
+
+
+class ListFiles(Config):
+    store: Annotated[str, STORE]
+    """The File Store to look in."""
+    pattern: FilePath = "**"
+    """Such as `incoming/*.csv`. `*` stays within a folder, and `**` goes below it."""
+
+
+class FileList(TypedDict):
+    files: list[FileReference]
+
+
+@step(
+    group="File Stores",
+    icon="folder-search",
+    output=FileList,
+    example={"store": "files", "pattern": "incoming/*.csv"},
+    timeout_ms=60_000,
+)
+async def list_files(config: ListFiles, run: StepContext) -> FileList:
+    """Find the files of a store that match a pattern, in the order of their paths."""
+    async with open_step_store(run, config.store) as store:
+        return FileList(files=list(map(store.reference, await store.matching(config.pattern))))
+
+
+class ReadFile(Reading, FromFile):
+    pass
+
+
+class FileContent(TypedDict):
+    content: Json
+
+
+@step(
+    group="File Stores",
+    icon="file-input",
+    output=FileContent,
+    example={"store": "files", "path": "prices.csv"},
+    check=check_source,
+    detail={"file_data": ("output.content",)},
+    timeout_ms=60_000,
+)
+async def read_file(config: ReadFile, run: StepContext) -> FileContent:
+    """Read a file of up to 10 MB. A table gives a list of objects; CSV cells stay text."""
+    from headrace.features.files.formats.reading import read_content
+
+    async with find_file(run, config) as source, source.open() as file:
+        return FileContent(
+            content=await run.aside("files", read_content, file, source.name, config)
+        )
+
+
+class Content(ToFile):
+    content: Json
+    """Text or any value; for a table, a list of objects."""
+
+
+class WriteFile(Layout, Content):
+    pass
+
+
+@step(
+    group="File Stores",
+    icon="file-output",
+    output=FileReference,
+    example={"store": "files", "path": "orders.csv", "content": "{{ $.trigger.orders }}"},
+    writes=True,
+    detail={"file_data": ("input.content",)},
+    timeout_ms=60_000,
+)
+async def write_file(config: WriteFile, run: StepContext) -> FileReference:
+    """Write a file. It appears whole or not at all, and text in a cell is never a formula."""
+    from headrace.features.files.formats.writing import write_content
+
+    async with new_file(run, config) as new:
+        await run.aside("files", write_content, new.draft, config.path, config.content, config)
+        return await new.save()
+
+
+class CopyFile(FromFile):
+    to_store: Annotated[str | None, STORE] = None
+    """The File Store for the copy, if not the same one."""
+    to_path: FilePath
+    """The copy's path."""
+    overwrite: StrictBool = False
+    """Whether it may replace a file that is already there."""
+
+
+@step(
+    group="File Stores",
+    icon="copy",
+    output=FileReference,
+    example={"store": "files", "path": "prices.csv", "to_path": "archive/prices.csv"},
+    check=check_source,
+    writes=True,
+    timeout_ms=TRANSFER_MS,
+)
+async def copy_file(config: CopyFile, run: StepContext) -> FileReference:
+    """Copy a file, within its store or to another."""
+    async with find_file(run, config) as source:
+        store = config.to_store or source.store.row.slug
+        to = ToFile(store=store, path=config.to_path, overwrite=config.overwrite)
+        async with new_file(run, to) as new:
+            await fill(new.draft, source.chunks())
+            return await new.save()
+
+
+class DeleteFile(FromFile):
+    missing_ok: StrictBool = False
+    """Whether it is no failure if the file is not there."""
+
+
+class Deletion(TypedDict):
+    deleted: bool
+
+
+@step(
+    group="File Stores",
+    icon="file-x",
+    output=Deletion,
+    example={"store": "files", "path": "prices.csv"},
+    check=check_source,
+    writes=True,
+    timeout_ms=60_000,
+)
+async def delete_file(config: DeleteFile, run: StepContext) -> Deletion:
+    """Delete a file."""
+    try:
+        async with find_file(run, config) as source:
+            run.unsent = False
+            await source.store.delete(source.found.path)
+    except NotFound:
+        if not config.missing_ok:
+            raise
+        return Deletion(deleted=False)
+    return Deletion(deleted=True)
