@@ -15,7 +15,7 @@ from headrace.engine.flows.plain_credentials import masked_flow
 from headrace.engine.flows.tables import Flow
 from headrace.features.editor.examples import example
 from headrace.features.fact_bases.bases import create_fact_base
-from headrace.features.files.stores import found_or_made
+from headrace.features.files.stores import get_or_create_store
 from headrace.tenants.scope import Scope
 
 _MAX_BASE_NAME = 180
@@ -41,7 +41,7 @@ async def from_template(scope: Scope, slug: str) -> tuple[Flow, list[Problem]]:
     needs credentials, so it stays a problem of the draft."""
     for link in links_of(Document.model_validate(document := example(slug))):
         if link.kind == "file store":
-            await found_or_made(scope, link.slug)
+            await get_or_create_store(scope, link.slug)
         elif link.kind == "fact base":
             await create_fact_base(scope, link.slug)
     return await create_flow(scope, document)

@@ -40,7 +40,7 @@ def missing(path: str) -> NotFound:
     return NotFound(f"There is no file {path!r}.", "file_not_found")
 
 
-def taken(path: str) -> Conflict:
+def already_exists(path: str) -> Conflict:
     return Conflict(f"There is already a file {path!r}, and 'overwrite' is off.", "file_exists")
 
 

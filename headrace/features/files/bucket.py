@@ -9,8 +9,8 @@ from typing import IO, Any
 from obstore.exceptions import AlreadyExistsError
 from obstore.store import S3Store
 
-from headrace.features.files.backend import CHUNK, Stat, missing, taken, version_of
-from headrace.features.files.disk import drafting, fill
+from headrace.features.files.backend import CHUNK, Stat, already_exists, missing, version_of
+from headrace.features.files.disk import drafting, write_chunks
 from headrace.tenants.platform import Platform
 
 _PART = 8 * CHUNK
@@ -60,7 +60,7 @@ class Bucket:
     async def open(self, path: str) -> AsyncIterator[tuple[Stat, IO[bytes]]]:
         async with drafting(self._platform) as draft:
             async with self.read(path) as (found, chunks):
-                await fill(draft, chunks)
+                await write_chunks(draft, chunks)
             draft.seek(0)
             yield found, draft
 
@@ -69,7 +69,7 @@ class Bucket:
         await asyncio.to_thread(draft.flush)
         whole = draft.seek(0, 2) <= _PART
         if not overwrite and await self.stat(path):
-            raise taken(path)
+            raise already_exists(path)
         try:
             await self._store.put_async(
                 self._prefix + path,
@@ -80,7 +80,7 @@ class Bucket:
                 max_concurrency=3,
             )
         except AlreadyExistsError:
-            raise taken(path) from None
+            raise already_exists(path) from None
         return self._stat(await self._store.head_async(self._prefix + path))
 
     async def move(self, path: str, to: str) -> Stat:

@@ -18,9 +18,9 @@ from headrace.features.files.backend import (
     CHUNK,
     Stat,
     StoreFailed,
+    already_exists,
     check_file_size,
     missing,
-    taken,
     version_of,
 )
 
@@ -68,7 +68,7 @@ async def drafting(platform: "Platform") -> AsyncIterator[IO[bytes]]:
             await asyncio.to_thread(draft.close)
 
 
-async def fill(draft: IO[bytes], chunks: AsyncIterable[bytes]) -> None:
+async def write_chunks(draft: IO[bytes], chunks: AsyncIterable[bytes]) -> None:
     buffer, size = bytearray(), draft.tell()
     async for chunk in chunks:
         check_file_size(size := size + len(chunk))
@@ -174,7 +174,7 @@ class Disk:
                 source.stat()  # If that is still there, a delete has just removed the folder.
             except (FileExistsError, NotADirectoryError, IsADirectoryError):
                 if target.is_file():
-                    raise taken(path) from None
+                    raise already_exists(path) from None
                 message = f"{path!r} is a folder, or lies below a file."
                 raise Conflict(message, "invalid_path") from None
         folder = os.open(target.parent, os.O_RDONLY)

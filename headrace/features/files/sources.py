@@ -24,7 +24,7 @@ WHERE store_id = :store_id AND path = :path AND version = :version AND now_path 
 
 
 @dataclass(slots=True)
-class Source:
+class FoundFile:
     """A stored file that was found. It implements the engine's `StoredFile`."""
 
     store: Store
@@ -74,15 +74,15 @@ def _changed(path: str) -> Conflict:
 
 
 @asynccontextmanager
-async def at_path(scope: Scope, row: FileStore, path: str) -> AsyncIterator[Source]:
+async def find_by_path(scope: Scope, row: FileStore, path: str) -> AsyncIterator[FoundFile]:
     async with open_store(scope, row) as store:
         if not (found := await store.backend.stat(checked_path(path))):
             raise missing(path)
-        yield Source(store, found, name_of(path))
+        yield FoundFile(store, found, name_of(path))
 
 
 @asynccontextmanager
-async def referred_to(scope: Scope, file: Json) -> AsyncIterator[Source]:
+async def find_by_reference(scope: Scope, file: Json) -> AsyncIterator[FoundFile]:
     """Follows a file that its trigger has moved, so that Retry and Rerun still find it."""
     row, path = await Caller(scope).load(FileStore, file["store"]), file["path"]
     version = file["signature"].partition(".")[0]
@@ -99,4 +99,4 @@ async def referred_to(scope: Scope, file: Json) -> AsyncIterator[Source]:
                     found = now
         if found is None:
             raise _changed(path) if current else missing(path)
-        yield Source(store, found, name_of(path))
+        yield FoundFile(store, found, name_of(path))

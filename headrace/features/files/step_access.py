@@ -17,11 +17,11 @@ from headrace.engine.sdk import (
     ToTable,
     provide_files,
 )
-from headrace.features.files.backend import StoreFailed, check_file_size, taken
+from headrace.features.files.backend import StoreFailed, already_exists, check_file_size
 from headrace.features.files.disk import drafting
 
 if TYPE_CHECKING:
-    from headrace.features.files.sources import Source
+    from headrace.features.files.sources import FoundFile
     from headrace.features.files.stores import Store
 
 
@@ -46,15 +46,15 @@ async def open_step_store(run: StepContext, slug: str) -> AsyncIterator["Store"]
 
 
 @asynccontextmanager
-async def find_file(run: Caller, file: Json) -> AsyncIterator["Source"]:
+async def find_file(run: Caller, file: Json) -> AsyncIterator["FoundFile"]:
     """`file` is a reference, or a config that extends FromFile."""
-    from headrace.features.files.sources import at_path, referred_to
+    from headrace.features.files.sources import find_by_path, find_by_reference
     from headrace.features.files.tables import FileStore
 
     if isinstance(file, FromFile) and file.store and file.path:
-        finding = at_path(run.scope, await run.load(FileStore, file.store), file.path)
+        finding = find_by_path(run.scope, await run.load(FileStore, file.store), file.path)
     else:
-        finding = referred_to(run.scope, file.file if isinstance(file, FromFile) else file)
+        finding = find_by_reference(run.scope, file.file if isinstance(file, FromFile) else file)
     with _as_step_errors(run):
         async with finding as source:
             yield source
@@ -83,7 +83,7 @@ async def new_file(run: StepContext, to: ToFile) -> AsyncIterator[NewFile]:
     """Fill its `draft`, then `save` it. Until then the store is unchanged."""
     async with open_step_store(run, to.store) as store, drafting(run.platform) as draft:
         if not to.overwrite and await store.backend.stat(to.path):
-            raise taken(to.path)
+            raise already_exists(to.path)
         yield NewFile(run, store, to, draft)
 
 

@@ -81,7 +81,7 @@ async def save_store(scope: Scope, slug: str, place: Place, new: bool = False) -
         tx.orm.add(row)
 
 
-async def found_or_made(scope: Scope, slug: str) -> FileStore:
+async def get_or_create_store(scope: Scope, slug: str) -> FileStore:
     with suppress(NotFound):
         return await scope.read(FileStore, slug)
     with suppress(Conflict):

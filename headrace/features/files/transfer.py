@@ -17,8 +17,8 @@ from headrace.engine.runs.context import StepContext
 from headrace.engine.sdk.client import Client
 from headrace.features.files.backend import CHUNK, check_file_size
 from headrace.features.files.connection.sftp import Sftp
-from headrace.features.files.disk import fill
-from headrace.features.files.sources import Source
+from headrace.features.files.disk import write_chunks
+from headrace.features.files.sources import FoundFile
 from headrace.features.files.step_access import NewFile
 from headrace.tenants.connections.http import Http
 from headrace.tenants.connections.kinds import OpenConnection
@@ -48,7 +48,9 @@ async def fetch(
         gzipped = encoding in ("gzip", "x-gzip")
         keep_gzipped = new.to.path.lower().endswith((".gz", ".tgz"))
         chunks = _gunzip(chunks) if gzipped and not keep_gzipped else chunks
-        await fill(new.draft, _masked(chunks, run.scrubber) if run.scrubber.secrets else chunks)
+        await write_chunks(
+            new.draft, _masked(chunks, run.scrubber) if run.scrubber.secrets else chunks
+        )
         return True
 
     request = replace(request, sink=sink)
@@ -115,7 +117,7 @@ async def _masked(chunks: AsyncIterator[bytes], scrubber: Scrubber) -> AsyncIter
 
 
 async def upload_by_sftp(
-    run: StepContext, source: Source, server: Sftp, path: str, overwrite: bool
+    run: StepContext, source: FoundFile, server: Sftp, path: str, overwrite: bool
 ) -> None:
     """Upload under a hidden name and rename, so that the other side never sees part of the file.
     Only the renaming can have an unknown outcome."""

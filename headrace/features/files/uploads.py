@@ -22,7 +22,7 @@ from headrace.engine.runs.requests import RunRequest
 from headrace.engine.runs.screening import screen
 from headrace.engine.runs.starting import StaleTarget, is_used
 from headrace.features.files.disk import Disk, drafting
-from headrace.features.files.stores import Store, found_or_made, open_store
+from headrace.features.files.stores import Store, get_or_create_store, open_store
 from headrace.tenants.scope import Scope
 
 STORE = "uploads"
@@ -43,7 +43,7 @@ async def keep_uploads(
     files = _files_in(values)
     if not files:
         return values
-    async with open_store(scope, await found_or_made(scope, STORE)) as store:
+    async with open_store(scope, await get_or_create_store(scope, STORE)) as store:
         await _reserve_space(store, [len(each.content) for each in files])
         saved = [await _save(engine, store, each, visit, cause) for each in files]
     return _replaced(values, saved)
@@ -112,7 +112,7 @@ async def _save(
 _UNCHANGED = Sql("SELECT FROM flows WHERE id = :id AND stamp = :stamp")
 
 
-async def keep_files(engine: Engine, target: Target, request: RunRequest) -> RunRequest:
+async def save_request_files(engine: Engine, target: Target, request: RunRequest) -> RunRequest:
     """Store its files, unless the delivery is filtered out, repeated, or used an old secret."""
     version, platform, sent = target.version, engine.platform, request.payload
     preview = await asyncio.to_thread(_with_placeholders, sent)

@@ -9,10 +9,10 @@ from litestar.response import Stream
 from headrace.engine.declarations.file_paths import checked_path
 from headrace.engine.declarations.files import FileReference
 from headrace.features.files import stores, tables
-from headrace.features.files.backend import check_file_size, taken
-from headrace.features.files.disk import drafting, fill
+from headrace.features.files.backend import already_exists, check_file_size
+from headrace.features.files.disk import drafting, write_chunks
 from headrace.features.files.schemas import STORES, FileStore, store_named
-from headrace.features.files.sources import at_path
+from headrace.features.files.sources import find_by_path
 from headrace.web.api.routing import item_path, resource_routes
 from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse, Cursor, Limit, Page, paginate, respond
@@ -63,9 +63,9 @@ async def upload_file(
     check_file_size(request.content_length or 0)
     async with store_named(scope, slug) as store, drafting(scope.platform) as draft:
         if not overwrite and await store.backend.stat(path):
-            raise taken(path)
+            raise already_exists(path)
         await store.check_room(request.content_length or 0)
-        await fill(draft, request.stream())
+        await write_chunks(draft, request.stream())
         return respond(await store.put(request.engine, path, draft, overwrite))
 
 
@@ -73,7 +73,7 @@ async def upload_file(
 async def download_file(request: Request, slug: FromPath[str], path: FromPath[str]) -> Stream:
     """Read a file's bytes."""
     row = await request.here.read(tables.FileStore, slug)
-    return await attachment(at_path(request.here, row, path[1:]))
+    return await attachment(find_by_path(request.here, row, path[1:]))
 
 
 @delete(FILE, opt=needs("operator"))

@@ -13,7 +13,7 @@ from headrace.engine.declarations.file_paths import checked_folder, checked_path
 from headrace.features.files import stores
 from headrace.features.files.backend import Stat, StoreFailed
 from headrace.features.files.schemas import STORES, store_named
-from headrace.features.files.sources import at_path
+from headrace.features.files.sources import find_by_path
 from headrace.features.files.tables import FileStore
 from headrace.tenants.connections.tables import Connection
 from headrace.web.html.navigation import SOLUTION, nav
@@ -81,7 +81,9 @@ async def file_store(
 
 @get(ONE + "/download", opt=needs("viewer"))
 async def download(request: Request, slug: FromPath[str], path: FromQuery[str]) -> Stream:
-    return await attachment(at_path(request.here, await request.here.read(FileStore, slug), path))
+    return await attachment(
+        find_by_path(request.here, await request.here.read(FileStore, slug), path)
+    )
 
 
 @post(ONE + "/delete-file", opt=needs("operator"))

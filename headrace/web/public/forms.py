@@ -9,7 +9,7 @@ from litestar.response import Stream
 
 from headrace.base import data
 from headrace.base.errors import Invalid, NotFound, TooLarge, TooMany
-from headrace.features.files.sources import referred_to
+from headrace.features.files.sources import find_by_reference
 from headrace.features.forms import answers, form_trigger_runs, viewports
 from headrace.features.forms.content import FormContent
 from headrace.web.html.rendering import Page, render
@@ -65,4 +65,4 @@ async def viewport_file(request: Request, token: FromPath[str]) -> Stream:
     if not found["file"]:
         raise NotFound("This document has no file.")
     version = await request.engine.versions.get(found["version_id"])
-    return await attachment(referred_to(version.scope, data.decode(found["file"])))
+    return await attachment(find_by_reference(version.scope, data.decode(found["file"])))

@@ -10,7 +10,7 @@ from headrace.engine.declarations.inputs import WithFiles
 from headrace.engine.runs.reading import WaitOptions
 from headrace.engine.runs.requests import RunRequest, by_hand, request_context
 from headrace.engine.runs.starting import StaleTarget, start_run
-from headrace.features.files.uploads import keep_files
+from headrace.features.files.uploads import save_request_files
 from headrace.features.gateway.endpoint_cache import Address, EndpointCache, LiveEndpoint
 from headrace.features.gateway.external_callers import ExternalCaller, no_such_endpoint
 from headrace.tenants.access import narrow
@@ -111,7 +111,7 @@ class _EndpointCall:
         if key := headers.get("idempotency-key"):
             run_request.key = f"{endpoint.id}/{token}/{params!r}/{key}"
         if type(payload) is WithFiles:
-            run_request = await keep_files(self.engine, target, run_request)
+            run_request = await save_request_files(self.engine, target, run_request)
         return reply(platform, await start_run(self.engine, target, run_request, waiting), token)
 
     def _authorize(

@@ -19,7 +19,7 @@ from headrace.engine.runs.record import Context
 from headrace.engine.runs.requests import RunRequest, request_context
 from headrace.engine.runs.screening import Filtered
 from headrace.engine.runs.starting import StaleTarget, start_run
-from headrace.features.files.uploads import keep_files, keep_uploads
+from headrace.features.files.uploads import keep_uploads, save_request_files
 from headrace.web.http.request import Request, needs, wait_seconds
 from headrace.web.http.responses import ApiResponse, respond
 from headrace.web.public.deliveries import FORM, headers_of, query_of, read_body
@@ -70,7 +70,7 @@ async def _deliver(
             # A sender may change the body as it tries again: Stripe counts `pending_webhooks`.
             run_request.key, run_request.key_only = f"delivery {data.to_text(named)}", True
     if type(run_request.payload) is WithFiles:
-        run_request = await keep_files(engine, hook.target, run_request)
+        run_request = await save_request_files(engine, hook.target, run_request)
     run = await start_run(engine, hook.target, run_request, waiting)
     return reply(engine.platform, run) if waiting.seconds else accepted(run)
 

@@ -13,7 +13,7 @@ from headrace.base.zip_stream import zipped
 from headrace.engine.declarations.file_paths import content_type_of
 from headrace.engine.runs.reading import get_run
 from headrace.features.administration.tenant_schemas import AuditItem, serialize_audit_entry
-from headrace.features.files.sources import Source
+from headrace.features.files.sources import FoundFile
 from headrace.features.monitoring import run_list
 from headrace.features.monitoring.run_filters import RunFilter
 from headrace.features.replay.case_files import file_name, write_case
@@ -40,7 +40,7 @@ def streamed(chunks: AsyncIterator[bytes], name: str, media_type: str) -> Stream
     return Stream(chunks, headers=headers, media_type=media_type)
 
 
-async def attachment(finding: AbstractAsyncContextManager[Source]) -> Stream:
+async def attachment(finding: AbstractAsyncContextManager[FoundFile]) -> Stream:
     """The file as a download. It is opened before the answer begins, so it can be refused."""
     headers = dict(_DOWNLOAD_HEADERS)
 

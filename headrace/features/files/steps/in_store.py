@@ -18,7 +18,7 @@ from headrace.engine.sdk import (
     StepContext,
     step,
 )
-from headrace.features.files.disk import fill
+from headrace.features.files.disk import write_chunks
 from headrace.features.files.step_access import find_file, new_file, open_step_store
 
 
@@ -124,7 +124,7 @@ async def copy_file(config: CopyFile, run: StepContext) -> FileReference:
         store = config.to_store or source.store.row.slug
         to = ToFile(store=store, path=config.to_path, overwrite=config.overwrite)
         async with new_file(run, to) as new:
-            await fill(new.draft, source.chunks())
+            await write_chunks(new.draft, source.chunks())
             return await new.save()
 
 
