@@ -120,6 +120,16 @@ async def _connect(url: str, **options: Any) -> Any:
         raise DatabaseDown(str(error) or "no answer in 10 s") from error
 
 
+@asynccontextmanager
+async def connected(url: str) -> AsyncIterator[Any]:
+    """A plain asyncpg connection outside the pools, for commands."""
+    connection = await asyncpg.connect(url)
+    try:
+        yield connection
+    finally:
+        await connection.close()
+
+
 def migration_engine(url: str, **options: Any) -> AsyncEngine:
     """A SQLAlchemy engine for migrations. asyncpg reads the URL, as it does for the pools."""
     connect = partial(_connect, url, server_settings={"application_name": f"{PROCESS} migration"})

@@ -11,7 +11,7 @@ from sqlalchemy import Connection, NullPool, text
 from sqlalchemy.exc import DBAPIError
 
 from headrace.base.columns import tables as tables
-from headrace.base.database import Executor, count_other_processes, migration_engine
+from headrace.base.database import Executor, connected, count_other_processes, migration_engine
 from headrace.base.errors import Conflict, Refusal
 from headrace.deploy.older_releases import FUNCTIONS, refusing_statements
 
@@ -92,8 +92,7 @@ async def has_table(connection: "asyncpg.Connection[asyncpg.Record]", name: str)
 
 
 async def is_current(url: str) -> bool:
-    connection = await asyncpg.connect(url)
-    try:
+    async with connected(url) as connection:
         if await has_table(connection, RESTORING):
             message = "A restore into this database has not finished."
             raise Refusal(f"{message} If it was interrupted, run `headrace admin restore` again.")
@@ -101,8 +100,6 @@ async def is_current(url: str) -> bool:
             return False
         stored = await connection.fetchval("SELECT version_num FROM alembic_version")
         return bool(stored == head())
-    finally:
-        await connection.close()
 
 
 async def upgrade(url: str) -> None:

@@ -4,12 +4,13 @@ import logging
 import os
 import re
 import sys
+from collections.abc import Callable
 from ipaddress import ip_network
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 from platformdirs import user_data_path
-from pydantic import Field, ValidationError, ValidationInfo, field_validator
+from pydantic import AfterValidator, Field, ValidationError, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from headrace.base.emails import split_mailbox
@@ -40,6 +41,35 @@ def _entries(listed: str) -> list[str]:
     return [entry.strip() for entry in listed.split(",") if entry.strip()]
 
 
+def _check_proxies(listed: str) -> None:
+    for entry in _entries(listed):
+        try:
+            ip_network(entry)
+        except ValueError:
+            raise ValueError(f"'{entry}' is not an address or a range like 10.0.0.0/24") from None
+
+
+def _check_token(token: str) -> None:
+    if not re.fullmatch(r"[!-~]{16,}", token):
+        raise ValueError("Use 16 or more ASCII characters, with no space")
+
+
+def _check_sender(mailbox: str) -> None:
+    if not split_mailbox(mailbox)[1].isascii():
+        raise ValueError("Write the sender's address in ASCII")
+
+
+def _checked_by(check: Callable[[str], object]) -> AfterValidator:
+    """For an optional setting. `check` raises ValueError."""
+
+    def validate(value: str) -> str:
+        if value:
+            check(value)
+        return value
+
+    return AfterValidator(validate)
+
+
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix=_PREFIX, env_ignore_empty=True)
 
@@ -49,17 +79,17 @@ class Settings(BaseSettings):
     redis_url: str = ""
     secret_key: str = ""
     base_url: str = ""
-    allow_hosts: str = ""
-    dns_server: str = ""
-    smtp_url: str = ""
-    mail_from: str = ""
+    allow_hosts: Annotated[str, _checked_by(lambda listed: Rules(_entries(listed)))] = ""
+    dns_server: Annotated[str, _checked_by(dns_address)] = ""
+    smtp_url: Annotated[str, _checked_by(Relay.at)] = ""
+    mail_from: Annotated[str, _checked_by(_check_sender)] = ""
     open_sign_up: bool = False
     slots: int = Field(256, ge=0)
     """How many runs a process executes at once."""
     database_connections: int = Field(10, ge=2)
     """The size of each process's pool for runs."""
-    trusted_proxies: str = ""
-    metrics_token: str = ""
+    trusted_proxies: Annotated[str, _checked_by(_check_proxies)] = ""
+    metrics_token: Annotated[str, _checked_by(_check_token)] = ""
     log_format: Literal["text", "json"] = "text"
     log_level: Literal["error", "warning", "info"] = "warning"
 
@@ -75,61 +105,15 @@ class Settings(BaseSettings):
     def allowed_hosts(self) -> list[str]:
         return _entries(self.allow_hosts)
 
-    @field_validator("allow_hosts")
-    @classmethod
-    def _hosts(cls, value: str) -> str:
-        Rules(_entries(value))
-        return value
-
     @property
     def proxies(self) -> list[str]:
         return _entries(self.trusted_proxies)
-
-    @field_validator("trusted_proxies")
-    @classmethod
-    def _proxies(cls, value: str) -> str:
-        for entry in _entries(value):
-            try:
-                ip_network(entry)
-            except ValueError:
-                raise ValueError(
-                    f"'{entry}' is not an address or a range like 10.0.0.0/24"
-                ) from None
-        return value
-
-    @field_validator("metrics_token")
-    @classmethod
-    def _token(cls, value: str) -> str:
-        if value and not re.fullmatch(r"[!-~]{16,}", value):
-            raise ValueError("Use 16 or more ASCII characters, with no space")
-        return value
-
-    @field_validator("dns_server")
-    @classmethod
-    def _dns_server(cls, value: str) -> str:
-        if value:
-            dns_address(value)
-        return value
-
-    @field_validator("smtp_url")
-    @classmethod
-    def _relay(cls, value: str) -> str:
-        if value:
-            Relay.at(value)
-        return value
 
     @field_validator("open_sign_up")
     @classmethod
     def _sign_up(cls, value: bool, info: ValidationInfo) -> bool:
         if value and not info.data.get("smtp_url"):
             raise ValueError("Set HEADRACE_SMTP_URL too: a new account proves its address by email")
-        return value
-
-    @field_validator("mail_from")
-    @classmethod
-    def _sender(cls, value: str) -> str:
-        if value and not split_mailbox(value)[1].isascii():
-            raise ValueError("Write the sender's address in ASCII")
         return value
 
     def export(self) -> None:

@@ -39,7 +39,7 @@ WHERE m.user_id = :user_id AND coalesce(t.id = :only::uuid, NOT m.provider_only)
 """
 _MEMBER = Sql(_MEMBERSHIPS + "AND t.slug = :slug")
 _TENANTS = Sql(_MEMBERSHIPS)
-_SOLUTIONS_OF_USER = Sql(f"""
+_ALL_SOLUTIONS = Sql(f"""
 SELECT m.*, s.id, s.slug, s.name FROM ({_MEMBERSHIPS}) m JOIN solutions s USING (tenant_id)
 WHERE NOT needs_provider ORDER BY tenant_name, tenant_id, s.id
 """)
@@ -68,12 +68,10 @@ async def token_scope(platform: Platform, token: str) -> Scope:
     if platform.clock.now() - (row["last_used_at"] or 0) > 60:
         await _MARK_USED.all(platform.db.pool, id=row["id"])
     role = lowest(row["role"], row["maker_role"] or "owner")
-    limits, api_token = _limits(role, row["limits"]), Named(row["id"], "", row["name"])
+    limits, caller = _limits(role, row["limits"]), Named(row["id"], "", row["name"])
     if only := row["solution_id"]:
         limits = {only: _role_in(limits, only, role), OTHERS: "none"}
-    return Scope(
-        platform, tenant_of(row), role, token=api_token, limits=limits, maker=row["user_id"]
-    )
+    return Scope(platform, tenant_of(row), role, token=caller, limits=limits, maker=row["user_id"])
 
 
 async def signed_in(platform: Platform, cookie: str | None) -> Person | None:
@@ -104,9 +102,7 @@ async def tenant_scopes(platform: Platform, person: Person) -> list[Scope]:
 
 async def scopes_of(platform: Platform, person: Person) -> list[Scope]:
     """The person's Scope in every Solution that this sign-in opens, by tenant."""
-    rows = await _SOLUTIONS_OF_USER.all(
-        platform.db.pool, user_id=person.id, only=person.only_tenant
-    )
+    rows = await _ALL_SOLUTIONS.all(platform.db.pool, user_id=person.id, only=person.only_tenant)
     entered = (
         narrow(_member_scope(platform, person, row), Named(row["id"], row["slug"], row["name"]))
         for row in rows

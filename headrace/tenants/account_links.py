@@ -27,10 +27,8 @@ async def issue(platform: Platform, email: str, may_be_new: bool) -> tuple[Purpo
             return None
         await tx.orm.exec(delete(AccountLink).where(col(AccountLink.expires_at) < clock.now()))
         purpose: Purpose = "reset" if user else "sign-up"
-        expiry = clock.after(hours=_HOURS)
-        tx.orm.add(
-            AccountLink(digest=digest(token), purpose=purpose, email=email, expires_at=expiry)
-        )
+        ends = clock.after(hours=_HOURS)
+        tx.orm.add(AccountLink(digest=digest(token), purpose=purpose, email=email, expires_at=ends))
     return purpose, f"{platform.base_url}/{purpose}/{token}"
 
 

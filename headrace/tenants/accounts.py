@@ -82,13 +82,12 @@ async def verify_password(platform: Platform, email: str, password: str) -> User
     email = checked_email(email)
     async with platform.db.service_transaction() as tx:
         user = await find_user(tx, email)
-    await throttle_guesses(
-        platform, f"password/{email}", _PASSWORD_LIMIT, "wrong passwords for this address", user
-    )
+    key = f"password/{email}"
+    await throttle_guesses(platform, key, _PASSWORD_LIMIT, "wrong passwords for this address", user)
     matches = await asyncio.to_thread(_matches, user.password_hash if user else None, password)
     if not user or not matches:
         raise Unauthorized("The email address or the password is wrong.", "wrong_password")
-    await platform.rates.reset(f"password/{email}", *_PASSWORD_LIMIT)
+    await platform.rates.reset(key, *_PASSWORD_LIMIT)
     return user
 
 

@@ -78,14 +78,8 @@ class Attempt:
         _attempt.set(self)
 
     async def confirm(self, action: str, target: str, details: dict[str, Json]) -> None:
-        encoded = _encoded(details)
-        await _CONFIRM.all(
-            self._pool,
-            id=self._entry["id"],
-            action=action,
-            target=_storable(target),
-            details=encoded,
-        )
+        final = {"action": action, "target": _storable(target), "details": _encoded(details)}
+        await _CONFIRM.using(self._pool, self._entry | final)
 
     async def withdraw(self) -> None:
         await _WITHDRAW.using(self._pool, self._entry)

@@ -13,7 +13,7 @@ from headrace.tenants.scope import Role, Scope
 from headrace.tenants.tables import Invitation, Member, Tenant, User
 
 DAYS = 7
-_INVITATION_LIMIT = (200, 3600)
+_LIMIT = (200, 3600)
 _SET_UP = col(Invitation.tenant_id).is_(None)
 
 
@@ -71,9 +71,7 @@ async def invite(
 
 
 async def _issue(scope: Scope, tx: Transaction, invitation: Invitation, action: str) -> str:
-    await accounts.throttle(
-        scope.platform, f"invite/{scope.tenant.id}", _INVITATION_LIMIT, "invitations"
-    )
+    await accounts.throttle(scope.platform, f"invite/{scope.tenant.id}", _LIMIT, "invitations")
     invitation.invited_by = scope.member_id
     link = _new_link(scope.platform, tx, invitation)
     await audit.record(scope, action, invitation.email or "", tx, role=invitation.role)
@@ -118,9 +116,7 @@ async def revoke(scope: Scope, invitation_id: str) -> None:
         await audit.record(scope, "revoke_invitation", invitation.email or "", tx)
 
 
-async def _lock_by_token(
-    platform: Platform, tx: Transaction, token: str, set_up: bool
-) -> Invitation:
+async def _lock_link(platform: Platform, tx: Transaction, token: str, set_up: bool) -> Invitation:
     query = select(Invitation).where(
         Invitation.digest == digest(token),
         Invitation.expires_at > platform.clock.now(),
@@ -134,13 +130,13 @@ async def _lock_by_token(
 
 async def check_set_up(platform: Platform, token: str) -> None:
     async with platform.db.service_transaction() as tx:
-        await _lock_by_token(platform, tx, token, set_up=True)
+        await _lock_link(platform, tx, token, set_up=True)
 
 
 async def describe(platform: Platform, token: str) -> tuple[Invitation, Tenant, bool]:
     """The invitation, its tenant, and whether the invited address has an account."""
     async with platform.db.service_transaction() as tx:
-        invitation = await _lock_by_token(platform, tx, token, set_up=False)
+        invitation = await _lock_link(platform, tx, token, set_up=False)
         tenant = await tx.orm.get_one(Tenant, invitation.tenant_id)
         return invitation, tenant, bool(await accounts.find_user(tx, invitation.email or ""))
 
@@ -171,7 +167,7 @@ async def set_up(
     await check_set_up(platform, token)
     user = await _new_or_verified_user(platform, email, name, password)
     async with platform.db.service_transaction() as tx:
-        await _lock_by_token(platform, tx, token, set_up=True)
+        await _lock_link(platform, tx, token, set_up=True)
         await tx.orm.exec(delete(Invitation).where(_SET_UP))
         user.platform_admin = True
         tx.orm.add(user)
@@ -185,7 +181,7 @@ async def accept(platform: Platform, token: str, name: str, password: str) -> tu
     user = await _new_or_verified_user(platform, invitation.email or "", name, password, invitation)
     async with platform.db.service_transaction() as tx:
         await members.lock_tenant(tx, tenant.id)
-        await tx.orm.delete(invitation := await _lock_by_token(platform, tx, token, set_up=False))
+        await tx.orm.delete(invitation := await _lock_link(platform, tx, token, set_up=False))
         tx.orm.add(user)
         await tx.orm.flush()
         before = await tx.orm.get(Member, (tenant.id, user.id))

@@ -136,7 +136,7 @@ async def remove(scope: Scope, user_id: str) -> None:
         await lock_members(scope, tx, "admin")
         member, user = await _load(scope, tx, user_id)
         require_rank(scope, member)
-        await _end_membership(scope, tx, member, user, "remove_member")
+        await _remove(scope, tx, member, user, "remove_member")
 
 
 async def leave(scope: Scope) -> None:
@@ -145,12 +145,10 @@ async def leave(scope: Scope) -> None:
     async with scope.transaction() as tx:
         await lock_tenant(tx, scope.tenant.id)
         member, user = await _load(scope, tx, scope.person.id)
-        await _end_membership(scope, tx, member, user, "leave_tenant")
+        await _remove(scope, tx, member, user, "leave_tenant")
 
 
-async def _end_membership(
-    scope: Scope, tx: Transaction, member: Member, user: User, action: str
-) -> None:
+async def _remove(scope: Scope, tx: Transaction, member: Member, user: User, action: str) -> None:
     """Their tokens, invitations, personal secrets and provider sign-ins are deleted by cascade."""
     await _refuse_if_last_owner(tx, member)
     tenant_id = scope.tenant.id

@@ -158,9 +158,8 @@ async def finish(
 ) -> Proof:
     """Handle the provider's redirect, whose query string is `query`. Raises Invalid."""
     if not query.get("code"):
-        raise _failed(
-            f"The provider did not sign you in ({_error_text(query) or 'it sent no code'})."
-        )
+        cause = _error_text(query) or "it sent no code"
+        raise _failed(f"The provider did not sign you in ({cause}).")
     login = _read_pending(platform, provider, pending, query.get("state", ""))
     metadata = await discover(platform, provider.issuer)
     tokens = await _exchange_code(platform, provider, metadata, query["code"], login["verifier"])

@@ -1,5 +1,4 @@
-"""Each process caches every tenant's quotas and refreshes them once a second, so that a run needs
-no query for them."""
+"""Each process's cache of all quotas, refreshed once a second, so that runs need no query."""
 
 from decimal import Decimal
 from typing import NamedTuple

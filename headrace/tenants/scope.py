@@ -1,5 +1,4 @@
-"""A Scope says who is acting, in which tenant and Solution. Every resource is loaded through one,
-which is what keeps tenants apart."""
+"""Who is acting, and where. Loading every resource through a Scope keeps tenants apart."""
 
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AbstractAsyncContextManager, asynccontextmanager

@@ -92,9 +92,8 @@ async def save(scope: Scope, fields: ProviderFields) -> SignInProvider:
             await _forget_subjects(tx, tenant_id)
         values = fields.model_dump(exclude={"client_secret"}) | {"issuer": issuer}
         await audit.record(scope, "save_single_sign_on", issuer, tx, **values)
-        return await tx.orm.merge(
-            SignInProvider(tenant_id=tenant_id, client_secret=secret, **values)
-        )
+        row = SignInProvider(tenant_id=tenant_id, client_secret=secret, **values)
+        return await tx.orm.merge(row)
 
 
 async def remove(scope: Scope) -> None:

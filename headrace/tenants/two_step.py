@@ -39,15 +39,9 @@ def _normalised(code: str) -> str:
 
 def _step_of(platform: Platform, secret: str, code: str) -> int:
     """The time step in which the app shows this code, if that is about now; or else 0."""
-    now, totp, given = (
-        int(platform.clock.now() // _STEP_SECONDS),
-        pyotp.TOTP(secret),
-        _normalised(code),
-    )
-    near = (now - 1, now, now + 1)
-    return max(
-        n * secrets.compare_digest(digest(totp.generate_otp(n)), digest(given)) for n in near
-    )
+    now, totp = int(platform.clock.now() // _STEP_SECONDS), pyotp.TOTP(secret)
+    given, near = digest(_normalised(code)), (now - 1, now, now + 1)
+    return max(n * secrets.compare_digest(digest(totp.generate_otp(n)), given) for n in near)
 
 
 def _new_recovery_codes(user: User) -> list[str]:
@@ -102,9 +96,8 @@ async def _use_code(platform: Platform, user: User, code: str) -> User:
 async def renew_recovery_codes(
     platform: Platform, person: Person, password: str, code: str
 ) -> list[str]:
-    user = await _use_code(
-        platform, await accounts.confirm_password(platform, person, password), code
-    )
+    user = await accounts.confirm_password(platform, person, password)
+    user = await _use_code(platform, user, code)
     async with platform.db.service_transaction() as tx:
         tx.orm.add(user)
         codes = _new_recovery_codes(user)

@@ -3,13 +3,7 @@ from typing import Annotated, ClassVar
 
 from pydantic import Field
 
-from headrace.engine.sdk import (
-    BaseAddress,
-    Json,
-    Request,
-    SecretLine,
-    TokenChatApp,
-)
+from headrace.engine.sdk import BaseAddress, Json, Request, SecretLine, TokenChatApp
 
 
 class Slack(TokenChatApp):

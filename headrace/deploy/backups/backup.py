@@ -11,10 +11,10 @@ from typing import Any
 from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
 from zipfile import ZipFile, ZipInfo
 
-import asyncpg
 import msgspec
 from msgspec import Struct
 
+from headrace.base.database import connected
 from headrace.base.errors import Refusal
 from headrace.base.times import iso
 from headrace.deploy import private_files
@@ -55,10 +55,8 @@ class PostgresClients:
 
     @classmethod
     async def at(cls, url: str) -> "PostgresClients":
-        connection = await asyncpg.connect(url)
-        version = connection.get_server_version().major
-        await connection.close()
-        return cls(url, version)
+        async with connected(url) as connection:
+            return cls(url, connection.get_server_version().major)
 
     def find(self, name: str) -> str:
         if program := find_program(name, version=self._version):

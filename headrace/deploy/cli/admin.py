@@ -9,6 +9,7 @@ import click
 import uvloop
 
 from headrace.base.cipher import Cipher
+from headrace.base.database import connected
 from headrace.base.errors import NotFound, Refusal
 from headrace.deploy import private_files
 from headrace.deploy.assembly import open_platform, prepare_process
@@ -128,12 +129,9 @@ def restore_command(file: Path, nothing_ran_since: bool) -> None:
 
 async def _rotate(settings: Settings, key: str, revoke: bool, abandon: bool) -> Counter[str] | None:
     await migrate(settings.database_url)
-    connection = await asyncpg.connect(settings.database_url)
-    try:
+    async with connected(settings.database_url) as connection:
         old, new = Cipher(settings.secret_key), Cipher(key)
         return await reseal(connection, tables(), old, new, revoke, abandon)
-    finally:
-        await connection.close()
 
 
 @admin.command("rotate-key")

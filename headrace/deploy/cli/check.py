@@ -9,10 +9,7 @@ import click
 from headrace.base import data
 from headrace.base.problems import has_errors
 from headrace.engine.declarations.fields import Config
-from headrace.features.promotion.files import (
-    format_problem,
-    problems_in,
-)
+from headrace.features.promotion.files import format_problem, problems_in
 from headrace.features.replay import CASE
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)

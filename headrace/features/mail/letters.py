@@ -38,9 +38,8 @@ class Letter:
         action = link and f"{self.action}:\n{link}"
         parts = (self.heading, html_to_text(self.html), action, self.footer)
         message_key = digest(f"{key}/{address}").hex()[:32]
-        return Mail(
-            message_key, [address], subject, "\n\n".join(filter(None, parts)), self.as_html(link)
-        )
+        text = "\n\n".join(filter(None, parts))
+        return Mail(message_key, [address], subject, text, self.as_html(link))
 
 
 def in_utc(moment: float) -> str:

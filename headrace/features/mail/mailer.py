@@ -64,9 +64,8 @@ def _domain_of(base_url: str) -> str:
 async def post(on: Executor, scope: Scope, mail: Mail, run_id: str | None = None) -> None:
     """Queue a mail. It goes out once, after the transaction has committed; without a mail
     server it is held in the Outbox."""
-    await store_unsent(
-        on, scope, mail, run_id, "queued" if has_mail_server(scope.platform) else "held"
-    )
+    state: State = "queued" if has_mail_server(scope.platform) else "held"
+    await store_unsent(on, scope, mail, run_id, state)
 
 
 async def store_unsent(
@@ -77,8 +76,7 @@ async def store_unsent(
     state: State,
     reason: str | None = None,
 ) -> None:
-    """Put a mail in the Outbox. A queued one with a `reason` was just deferred: it waits a
-    minute."""
+    """Put a mail in the Outbox. One that is queued with a `reason` is retried in a minute."""
     platform = scope.platform
     await _INSERT.all(
         on,

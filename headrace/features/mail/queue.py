@@ -26,13 +26,13 @@ from headrace.tenants.scope import Named, Scope
 
 log = logging.getLogger(__name__)
 
-_LEASE_SECONDS = 300
+_LEASE = 300
 _SHUTDOWN_SECONDS = 30
 _RETRY_DELAYS = (10, 60, 300, 900, 1800, 3600, 7200, 14400, 28800, 28800)
 """Seconds between tries: about a day in all."""
 _MAILS = Batch("The sending of mail")
 
-_CLAIM_DUE = Sql("""
+_CLAIM = Sql("""
 WITH due AS MATERIALIZED (
     SELECT id FROM unsent_mail WHERE due_at <= clock_now()
     ORDER BY due_at LIMIT :limit FOR UPDATE SKIP LOCKED
@@ -57,9 +57,7 @@ class _LeaseLost(Exception):
 async def drain(platform: Platform) -> None:
     """Send queued mail until none is due."""
     pool, clock = platform.db.pool, platform.clock
-    while rows := await _CLAIM_DUE.all(
-        pool, limit=MAX_CONNECTIONS // 2, until=clock.now() + _LEASE_SECONDS
-    ):
+    while rows := await _CLAIM.all(pool, limit=MAX_CONNECTIONS // 2, until=clock.now() + _LEASE):
         sending = asyncio.gather(*(_MAILS.attempt(row["id"], _send, platform, row) for row in rows))
         try:
             await asyncio.shield(sending)
@@ -75,12 +73,10 @@ async def _send(platform: Platform, row: Row) -> None:
         if state in ("failed", "unknown"):
             log.warning("A mail of tenant %s is in its Outbox. %s", row["tenant_slug"], reason)
         values = {"state": state, "reason": reason, "due_at": wait and platform.clock.now() + wait}
-        return bool(
-            await _SET_STATE.all(platform.db.pool, id=row["id"], tries=row["tries"], **values)
-        )
+        return bool(await _SET_STATE.using(platform.db.pool, dict(row) | values))
 
     async def mark_sending() -> None:
-        if not await set_state("sending", wait=_LEASE_SECONDS):
+        if not await set_state("sending", wait=_LEASE):
             raise _LeaseLost
 
     try:

@@ -188,10 +188,8 @@ def _not_sent(error: Exception) -> MailError:
             message = f"The mail server's certificate is not trusted: {cause.verify_message}."
             return MailError("invalid_certificate", message)
     if isinstance(error, aiosmtplib.SMTPResponseException):
-        login = isinstance(error, aiosmtplib.SMTPAuthenticationError)
-        message = (
-            f"The mail server refused the {'login' if login else 'message'}: {_reply_text(error)}"
-        )
+        what = "login" if isinstance(error, aiosmtplib.SMTPAuthenticationError) else "message"
+        message = f"The mail server refused the {what}: {_reply_text(error)}"
         return MailError("mail_refused", message, error.code < 500, reply=error.code)
     if isinstance(error, OSError):
         why = "it did not answer" if isinstance(error, TimeoutError) else "the connection failed"

@@ -37,15 +37,9 @@ async def send_through(run: StepContext, mail: Mail, connection: OpenConnection[
     refused."""
     server, tenant = connection.settings, run.scope.tenant.name
     await wait_for_rate_limit(run, connection, server.rate_limit)
+    relay, mark_as_sent = server.relay(connection), partial(_mark_as_sent, run)
     try:
-        receipt = await send_via(
-            server.relay(connection),
-            server.sender,
-            mail,
-            tenant,
-            run.now(),
-            partial(_mark_as_sent, run),
-        )
+        receipt = await send_via(relay, server.sender, mail, tenant, run.now(), mark_as_sent)
     except MailError as error:
         raise _failure(error) from None
     return Receipt(receipt.accepted, receipt.refused | receipt.deferred)

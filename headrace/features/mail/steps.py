@@ -132,9 +132,8 @@ async def send_email(config: SendEmail, run: StepContext) -> Result:
     else:
         receipt, sender = await send_claimed(run, [mail]), mailer.sender
     held = not config.connection and mailer.relay is None
-    replies = " ".join(
-        f"{a}: {reply}." for a, reply in (receipt.refused | receipt.deferred).items()
-    )
+    undelivered = receipt.refused | receipt.deferred
+    replies = " ".join(f"{address}: {reply}." for address, reply in undelivered.items())
     output = Output(
         message_id=mail.message_id(sender),
         accepted=receipt.accepted,
