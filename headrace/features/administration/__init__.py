@@ -1,1 +1,1 @@
-"""Operations on a whole tenant: its use of quotas, its export and its deletion."""
+"""Managing a tenant as a whole: its members, settings, quotas, export and deletion."""

@@ -16,13 +16,13 @@ from headrace.base.database import Row, Sql, Transaction
 from headrace.base.errors import Conflict, Invalid
 from headrace.base.waiting import then_pause
 from headrace.engine.runs.engine import Engine
+from headrace.features.administration.tables import Erasure
 from headrace.features.fact_bases.bases import drop_if_unowned
 from headrace.features.fact_bases.tables import FactBase
 from headrace.features.files.disk import FilesFolder
 from headrace.features.monitoring.run_queries import newest_of
 from headrace.features.retention.ownership import Level, belonging, parts_of_runs, table
 from headrace.features.retention.pruner import BATCH, deleting_runs
-from headrace.features.retention.tables import Erasure
 from headrace.tenants.members import forget_solution
 from headrace.tenants.platform import Platform
 from headrace.tenants.scope import Named, Scope
@@ -132,7 +132,7 @@ async def erase_next(platform: Platform) -> bool:
 
 
 async def _erase(platform: Platform, erasure: Row) -> None:
-    pool = platform.db.pool
+    pool, params = platform.db.pool, {"solution_id": erasure["solution_id"]}
     for database in erasure["databases"]:
         await drop_if_unowned(platform, database)
     if (folder := platform.service(FilesFolder).path / erasure["folder"]).exists():
@@ -140,8 +140,6 @@ async def _erase(platform: Platform, erasure: Row) -> None:
     deleted = True
     while deleted:
         async with then_pause(1):
-            deleted = bool(
-                await deleting_runs(_NEXT_RUNS).all(pool, solution_id=erasure["solution_id"])
-            )
+            deleted = bool(await deleting_runs(_NEXT_RUNS).all(pool, **params))
     if erasure["last"] and not folder.exists():
-        await _DELETE_ERASURE.all(pool, solution_id=erasure["solution_id"])
+        await _DELETE_ERASURE.all(pool, **params)

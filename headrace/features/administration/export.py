@@ -1,19 +1,23 @@
-"""All that a tenant holds but its secrets, as the members of an archive."""
+"""Exports everything that a tenant has, except its secrets, as the files of an archive."""
 
+import re
 from collections.abc import AsyncIterable, AsyncIterator
 from contextlib import suppress
+from typing import Any
 from urllib.parse import quote
 
+from sqlalchemy import Boolean, Column, ColumnElement, Table, literal, select, tuple_
+
 from headrace.base import data
+from headrace.base.columns import for_json, tables
 from headrace.base.data import Json
 from headrace.base.database import Sql
-from headrace.base.errors import NotFound
+from headrace.base.errors import NotFound, Refusal
 from headrace.base.names import first_id_at
 from headrace.base.times import iso
 from headrace.base.zip_stream import Member
 from headrace.engine.runs import reading
 from headrace.engine.runs.record import Run
-from headrace.features.administration.export_rows import exported_tables
 from headrace.features.fact_bases.bases import login_to
 from headrace.features.fact_bases.catalogue import tables_in
 from headrace.features.fact_bases.sessions import LONGEST_SECONDS
@@ -26,9 +30,67 @@ from headrace.features.files.tables import FileStore
 from headrace.features.monitoring import trail
 from headrace.features.monitoring.run_queries import newest_of
 from headrace.features.monitoring.trail_items import read_trail
+from headrace.features.retention.ownership import belonging, parts_of_runs
 from headrace.tenants.access import narrow
 from headrace.tenants.scope import Scope
 from headrace.tenants.solutions import solutions_of
+
+_PAGE = 100
+_EXPORTED_APART = {"runs", "flow_versions", "members"}
+_INTERNAL = {"dedupe_keys", "idempotency_keys", "key_changes", "run_spans", "erasures", "sign_ins"}
+_CREDENTIAL = re.compile(r"digest|password|secret|sealed|(hook|form)_address|(^|_)token$")
+_CONNECTION_STATE = {"refreshing_until", "turns", "queue_ends_at"}
+
+
+def _exported_tables(scope: Scope) -> dict[str, AsyncIterator[Json]]:
+    """Return each exported table's rows, by the name of its file. Bots have a file of their own."""
+    left_out = _EXPORTED_APART | _INTERNAL | {part.table.name for part in parts_of_runs()}
+    exported = {}
+    for table in tables().sorted_tables:
+        owned = belonging(table, "tenants", scope.tenant.id)
+        if table.name in left_out or not table.primary_key or owned is None:
+            continue
+        if table.name == "connections":
+            is_bot = table.c.resource == "bot"
+            exported["bots"] = _rows(scope, table, owned & is_bot, {"resource", *_CONNECTION_STATE})
+            exported["connections"] = _rows(scope, table, owned & ~is_bot, {"resource"})
+        else:
+            exported[table.name] = _rows(scope, table, owned, set())
+    return exported
+
+
+def _is_withheld(column: Column[Any]) -> bool:
+    return bool(_CREDENTIAL.search(column.name)) and not isinstance(column.type, Boolean)
+
+
+def _readable(value: Any) -> Json:
+    """Bytes are shown only if they are JSON, which nothing sealed or hashed is."""
+    if not isinstance(value, bytes):
+        return value
+    with suppress(Refusal):
+        return data.parse(value)
+    return None
+
+
+async def _rows(
+    scope: Scope, table: Table, where: ColumnElement[bool], hidden: set[str]
+) -> AsyncIterator[Json]:
+    """Reads a page at a time, so that a slow download holds no connection."""
+    key = list(table.primary_key)
+    shown = [column.name for column in table.c if not _is_withheld(column)]
+    shown = [name for name in shown if name not in hidden]
+    first: Any = select(table).where(where).order_by(*key).limit(_PAGE)
+    query = first
+    while True:
+        async with scope.transaction() as tx:
+            rows = (await tx.orm.exec(query)).mappings().all()
+        for row in rows:
+            yield {name: _readable(for_json(table.c[name], row[name])) for name in shown}
+        if len(rows) < _PAGE:
+            return
+        last = (literal(rows[-1][column.name], column.type) for column in key)
+        query = first.where(tuple_(*key) > tuple_(*last))
+
 
 _MEMBERS = Sql("""
 SELECT u.id, u.email, u.name, m.role, m.created_at FROM members m JOIN users u ON u.id = m.user_id
@@ -44,21 +106,21 @@ _RUN_IDS = Sql(f"""
 SELECT id FROM runs WHERE id > :after AND id < :before
 AND {newest_of("solution_id", ":solution_id", 1000, "ASC")}
 """)
-# As CSV with signs that JSON never holds, COPY leaves each row's JSON as it is.
+# With a quote and a delimiter that JSON never contains, COPY writes each row's JSON unchanged.
 _ROWS = "SELECT translate(row_to_json(whole.*)::text, E'\\r\\n', '  ') FROM public.{} whole"
-_AS_IT_IS = {"format": "csv", "quote": "\x01", "delimiter": "\x02"}
+_RAW_COPY = {"format": "csv", "quote": "\x01", "delimiter": "\x02"}
 
 
-async def _whole(content: bytes) -> AsyncIterator[bytes]:
+async def _one_chunk(content: bytes) -> AsyncIterator[bytes]:
     yield content
 
 
-async def _lines(items: AsyncIterable[Json]) -> AsyncIterator[bytes]:
+async def _json_lines(items: AsyncIterable[Json]) -> AsyncIterator[bytes]:
     async for item in items:
         yield data.encode(item) + b"\n"
 
 
-async def _people(scope: Scope) -> AsyncIterator[Json]:
+async def _members(scope: Scope) -> AsyncIterator[Json]:
     for row in await _MEMBERS.all(scope.db, tenant_id=scope.tenant.id):
         yield dict(row) | {"created_at": iso(row["created_at"])}
 
@@ -67,7 +129,7 @@ async def _flows(scope: Scope) -> AsyncIterator[Member]:
     pool = scope.db
     for flow_id, slug in await _FLOWS.all(pool, solution_id=scope.solution.id):
         for name, document in await _DOCUMENTS.all(pool, id=flow_id):
-            yield f"flows/{quote(slug)}/{name}.json", _whole(document)
+            yield f"flows/{quote(slug)}/{name}.json", _one_chunk(document)
 
 
 async def _runs(scope: Scope, before: str) -> AsyncIterator[Run]:
@@ -98,7 +160,7 @@ async def _steps(scope: Scope, before: str) -> AsyncIterator[Json]:
 
 
 async def _files(scope: Scope) -> AsyncIterator[Member]:
-    """Those in S3 are in the tenant's own bucket already."""
+    """Files in S3 are left out, since they are in the tenant's own bucket."""
     async with scope.transaction() as tx:
         rows = list(await tx.orm.exec(scope.select(FileStore).filter_by(connection=None)))
     for row in rows:
@@ -124,12 +186,12 @@ async def _fact_bases(scope: Scope) -> AsyncIterator[Member]:
         try:
             await set_exact_codecs(connection)
             found = await tables_in(connection)
-            yield f"fact-bases/{base.slug}.json", _whole(data.encode(found))
+            yield f"fact-bases/{base.slug}.json", _one_chunk(data.encode(found))
             for name in (table["name"] for table in found if not table["view"]):
                 async with drafting(scope.platform) as draft:
                     rows = _ROWS.format(quoted(name))
                     await connection.copy_from_query(
-                        rows, output=draft, timeout=LONGEST_SECONDS, **_AS_IT_IS
+                        rows, output=draft, timeout=LONGEST_SECONDS, **_RAW_COPY
                     )
                     yield f"fact-bases/{base.slug}/{quote(name, '')}.jsonl", chunks_of(draft)
         finally:
@@ -139,13 +201,13 @@ async def _fact_bases(scope: Scope) -> AsyncIterator[Member]:
 async def members_of(scope: Scope) -> AsyncIterator[Member]:
     """Runs that start after this begins are left out."""
     before = first_id_at(scope.platform.clock.now() + 0.001)
-    yield "members.jsonl", _lines(_people(scope))
-    for name, rows in exported_tables(scope).items():
-        yield f"tables/{name}.jsonl", _lines(rows)
-    for within in filter(None, [narrow(scope, each) for each in await solutions_of(scope)]):
-        folder = f"solutions/{within.solution.slug}"
-        yield f"{folder}/runs.jsonl", _lines(_summaries(within, before))
-        yield f"{folder}/steps.jsonl", _lines(_steps(within, before))
+    yield "members.jsonl", _json_lines(_members(scope))
+    for name, rows in _exported_tables(scope).items():
+        yield f"tables/{name}.jsonl", _json_lines(rows)
+    for narrowed in filter(None, [narrow(scope, each) for each in await solutions_of(scope)]):
+        folder = f"solutions/{narrowed.solution.slug}"
+        yield f"{folder}/runs.jsonl", _json_lines(_summaries(narrowed, before))
+        yield f"{folder}/steps.jsonl", _json_lines(_steps(narrowed, before))
         for part in (_flows, _files, _fact_bases):
-            async for name, chunks in part(within):
+            async for name, chunks in part(narrowed):
                 yield f"{folder}/{name}", chunks

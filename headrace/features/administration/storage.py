@@ -77,12 +77,11 @@ async def _size_of_fact_bases(platform: Platform, tenant_id: str) -> int | None:
 
 async def measure(platform: Platform, tenant_id: str) -> None:
     pool = platform.db.pool
+    folder = platform.service(FilesFolder).path / tenant_id
     sizes = {
         "runs": (await _SIZE_OF_RUNS.all(pool, tenant_id=tenant_id))[0][0],
         "fact_bases": await _size_of_fact_bases(platform, tenant_id),
-        "files": await asyncio.to_thread(
-            _size_of_folder, platform.service(FilesFolder).path / tenant_id
-        ),
+        "files": await asyncio.to_thread(_size_of_folder, folder),
     }
     if await _STORE.all(pool, tenant_id=tenant_id, **sizes):
         await platform.limits.refresh(pool, platform.clock.now())

@@ -1,1 +1,1 @@
-"""Agents. Each is compiled to a flow, so the ordinary runner makes its turns durable."""
+"""Agents: language models that use tools, each compiled to a flow so that it runs durably."""

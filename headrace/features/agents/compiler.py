@@ -5,12 +5,12 @@ Each tool becomes an ordinary step, so it is claimed, awaited and logged like an
 
 from headrace.base.data import Json
 from headrace.engine.flows.formats import FLOW_FORMAT
-from headrace.features.agents.definition import Definition, Use
+from headrace.features.agents.definition import AgentTool, Definition
 
 _RETRY_POLICY = {"attempts": 4, "backoff_ms": 2000}
 
 
-def _tool_step(tool: Use) -> dict[str, Json]:
+def _tool_step(tool: AgentTool) -> dict[str, Json]:
     given, (base, _, query) = "{{ $.call.input }}", tool.slug.partition("/")
     kind, config = {
         "flow": ("subflow", {"flow": tool.slug, "input": given}),
@@ -24,7 +24,7 @@ def _tool_step(tool: Use) -> dict[str, Json]:
 
 def compiled(saved: dict[str, Json]) -> dict[str, Json]:
     agent = Definition.model_validate(saved)
-    tools = agent.uses()
+    tools = agent.tools()
     answer = {"text": "{{ $.model.text }}", "data": "{{ $.model.data }}"}
     steps: dict[str, Json] = {
         "turns": {

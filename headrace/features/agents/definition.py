@@ -42,7 +42,7 @@ class FileTool(Config):
 
 
 @dataclass(frozen=True, slots=True)
-class Use:
+class AgentTool:
     """One of an Agent's tools. `name` is what the model calls it."""
 
     name: str
@@ -95,22 +95,22 @@ class Definition(Config):
         return schema
 
     @staticmethod
-    def written_in(document: Document) -> dict[str, Json]:
+    def saved_in(document: Document) -> dict[str, Json]:
         """The saved definition, read from the flow document that it was compiled to."""
         saved: dict[str, Json] = AGENT_FORMAT.upgraded(document.variables["agent"])
         return saved
 
-    def uses(self) -> list[Use]:
+    def tools(self) -> list[AgentTool]:
         taken: list[str] = []
 
-        def unique_name(wanted: str) -> str:
+        def unique(wanted: str) -> str:
             taken.append(free_slug(wanted, taken, "tool"))
             return taken[-1].replace("-", "_")
 
-        tools = [Use(unique_name(t.flow), "flow", t.flow, t.description) for t in self.flows]
-        tools += [Use(unique_name(t.query), "query", t.query, t.description) for t in self.queries]
-        return tools + [
-            Use(unique_name(f"{kind} {t.store} {t.folder}"), kind, t.store, t.description, t.folder)
-            for t in self.files
-            for kind in ("list", "read")
-        ]
+        tools = [AgentTool(unique(t.flow), "flow", t.flow, t.description) for t in self.flows]
+        tools += [AgentTool(unique(t.query), "query", t.query, t.description) for t in self.queries]
+        for t in self.files:
+            for kind in ("list", "read"):
+                name = unique(f"{kind} {t.store} {t.folder}")
+                tools.append(AgentTool(name, kind, t.store, t.description, t.folder))
+        return tools

@@ -39,9 +39,8 @@ async def start_child(step: StepContext, slug: str, payload: Json) -> Child:
     engine, scope, agent = step.engine, step.scope, await step.load(Agent, slug)
     target = await _published_target(engine, scope, agent)
     if not step.shared.writer.version.number:
-        target = await _test_target(
-            engine, scope, agent, Definition.written_in(target.version.graph.document)
-        )
+        saved = Definition.saved_in(target.version.graph.document)
+        target = await _test_target(engine, scope, agent, saved)
     return await Child.start_on(step, target, payload, awaited=True, deeper=0)
 
 
@@ -58,6 +57,5 @@ async def try_draft(
 ) -> Run:
     agent = await scope.read(Agent, slug)
     target = await _test_target(engine, scope, agent, data.decode(agent.draft))
-    return await starting.start_run(
-        engine, target, RunRequest("test", payload, by_hand(scope)), wait
-    )
+    request = RunRequest("test", payload, by_hand(scope))
+    return await starting.start_run(engine, target, request, wait)

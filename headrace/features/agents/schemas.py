@@ -59,7 +59,7 @@ async def agent_details(scope: Scope, slug: str) -> dict[str, Json]:
         deployed = await tx.orm.get(FlowVersion, flow.deployed_id) if flow.deployed_id else None
     return item | {
         "version": deployed and deployed.number,
-        "draft_differs": bool(deployed and store.written_in(deployed) != item["draft"]),
+        "draft_differs": bool(deployed and store.saved_in(deployed) != item["draft"]),
         "problems": [*map(asdict, problems)],
     }
 
@@ -67,7 +67,7 @@ async def agent_details(scope: Scope, slug: str) -> dict[str, Json]:
 def serialize_version(version: FlowVersion) -> AgentVersion:
     return AgentVersion(
         number=version.number or 0,
-        definition=store.written_in(version),
+        definition=store.saved_in(version),
         created_at=to_datetime(version.created_at),
         created_by=version.created_by,
     )

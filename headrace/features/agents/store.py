@@ -27,8 +27,8 @@ from headrace.tenants.scope import Scope
 _FIELD_OF_KIND = {"flow": "flows", "query": "queries", "list": "files", "read": "files"}
 
 
-def written_in(version: FlowVersion) -> dict[str, Json]:
-    return Definition.written_in(Document.model_validate(data.decode(version.document)))
+def saved_in(version: FlowVersion) -> dict[str, Json]:
+    return Definition.saved_in(Document.model_validate(data.decode(version.document)))
 
 
 async def flow_of(tx: Transaction, agent: Agent) -> Flow:
@@ -61,9 +61,8 @@ async def check(scope: Scope, tx: Transaction, slug: str, saved: Json) -> list[P
     """Check the definition against the Solution's resources. Any problem blocks publishing and
     testing."""
     agent, document = Definition.model_validate(saved), Document.model_validate(compiled(saved))
-    field_of_step = {tool.step: _FIELD_OF_KIND[tool.kind] for tool in agent.uses()} | {
-        "model": "connection"
-    }
+    field_of_step = {tool.step: _FIELD_OF_KIND[tool.kind] for tool in agent.tools()}
+    field_of_step["model"] = "connection"
     problems = [
         replace(each, severity="error", step=None, field=field_of_step[str(each.step)])
         for each in await check_links(scope, tx, AGENT + slug, document)
@@ -148,7 +147,7 @@ async def publish(scope: Scope, slug: str, revision: int | None = None) -> int:
 async def deploy(scope: Scope, slug: str, number: int) -> None:
     async with _locked(scope, slug) as (tx, _, flow):
         version = await publishing.get_version(scope, flow, number)
-        await _require_valid(scope, tx, slug, written_in(version), "deployed")
+        await _require_valid(scope, tx, slug, saved_in(version), "deployed")
         await _deploy(tx, flow, version)
 
 

@@ -1,11 +1,13 @@
 """An Agent's tools as the model sees them: their descriptions, arguments and results."""
 
+from collections.abc import Iterable
+
 from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Invalid
 from headrace.engine.declarations.file_paths import checked_path
 from headrace.engine.runs.context import StepContext
-from headrace.features.agents.definition import Use
+from headrace.features.agents.definition import AgentTool
 from headrace.features.ai.messages import Tool
 from headrace.features.editor.samples import fields_read
 from headrace.features.fact_bases.statements import names_in, statements_in
@@ -19,22 +21,15 @@ _PATTERN_HELP = (
 )
 
 
-def _object(properties: dict[str, Json], required: bool = True) -> dict[str, Json]:
-    return {
-        "type": "object",
-        "properties": properties,
-        "required": [*properties] if required else [],
-    }
+def _object(properties: dict[str, Json], required: Iterable[str] = ()) -> dict[str, Json]:
+    return {"type": "object", "properties": properties, "required": [*required]}
 
 
 def _schema_of_sample(sample: dict[str, Json]) -> dict[str, Json]:
-    properties = {
-        name: _schema_of_sample(nested) if nested else {} for name, nested in sample.items()
-    }
-    return _object(properties, required=False)
+    return _object({name: _schema_of_sample(part) if part else {} for name, part in sample.items()})
 
 
-async def described(run: StepContext, tool: Use) -> Tool:
+async def describe(run: StepContext, tool: AgentTool) -> Tool:
     """Describe a tool to the model, from the current version of its flow or query."""
     if tool.kind == "flow":
         version = (await run.engine.versions.deployed(run.scope, tool.slug)).version
@@ -46,17 +41,15 @@ async def described(run: StepContext, tool: Use) -> Tool:
         saved = await run.load(SavedQuery, tool.slug)
         names = names_in(statements_in(saved.sql, "writer" if saved.role == "writer" else "reader"))
         description = tool.description or saved.description or f"Run the saved query {tool.slug}."
-        return Tool(tool.name, description, _object(dict.fromkeys(names, _SCALAR)))
+        return Tool(tool.name, description, _object(dict.fromkeys(names, _SCALAR), names))
     if tool.kind == "list":
-        schema = _object(
-            {"pattern": {"type": "string", "description": _PATTERN_HELP}}, required=False
-        )
+        schema = _object({"pattern": {"type": "string", "description": _PATTERN_HELP}})
         return Tool(tool.name, f"List files. {tool.description}".strip(), schema)
     description = f"Read a file, by its path as listed. {tool.description}".strip()
-    return Tool(tool.name, description, _object({"path": {"type": "string"}}))
+    return Tool(tool.name, description, _object({"path": {"type": "string"}}, ["path"]))
 
 
-def input_for(tool: Use, arguments: Json) -> Json:
+def input_for(tool: AgentTool, arguments: Json) -> Json:
     """Turn the model's arguments into the input of the tool's step."""
     if type(arguments) is not dict:
         raise Invalid("The arguments must be a JSON object.")
@@ -68,7 +61,7 @@ def input_for(tool: Use, arguments: Json) -> Json:
     return checked_path(tool.folder + path)
 
 
-def result_of(tool: Use, output: dict[str, Json]) -> tuple[str, bool]:
+def result_of(tool: AgentTool, output: dict[str, Json]) -> tuple[str, bool]:
     """Turn the output of a tool's step into text for the model, and say whether it failed."""
     if error := output.get("error"):
         return data.to_text({"error": error}), True

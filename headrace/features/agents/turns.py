@@ -9,10 +9,10 @@ from headrace.base.data import Json
 from headrace.engine.declarations.outcomes import Result, StepError
 from headrace.engine.runs.context import StepContext
 from headrace.features.agents.definition import Definition
-from headrace.features.agents.tools import described
+from headrace.features.agents.tools import describe
 from headrace.features.ai.connection import Ai
-from headrace.features.ai.messages import Message, Question, ToolCall
-from headrace.features.ai.step_calls import ask_in
+from headrace.features.ai.messages import Message, ModelRequest, ToolCall
+from headrace.features.ai.model_calls import call_from_step
 from headrace.features.usage import limits
 
 MAX_CALLS = 100
@@ -21,7 +21,7 @@ MAX_CALLS = 100
 
 def definition_of(run: StepContext) -> Definition:
     document = run.shared.writer.version.graph.document
-    return Definition.model_validate(Definition.written_in(document))
+    return Definition.model_validate(Definition.saved_in(document))
 
 
 def _conversation(payload: Json, turns: list[Json]) -> Iterator[Message]:
@@ -43,18 +43,18 @@ async def run_turn(run: StepContext, connection: str) -> Result:
         raise StepError("invalid_input", "The Agent's input is empty.")
     turns = loop.output()["results"] if loop else []
     is_last = len(turns) + 1 >= agent.max_turns
-    request = Question(
+    request = ModelRequest(
         list(_conversation(payload, turns)),
         agent.model,
         agent.instructions,
-        [await described(run, tool) for tool in agent.uses()],
+        [await describe(run, tool) for tool in agent.tools()],
         agent.answer_schema,
         agent.max_tokens,
         agent.temperature,
     )
     await limits.open_account(pool, run.shared.run_id, agent.max_spend)
     try:
-        reply = await ask_in(run, await run.connection(Ai, connection), request)
+        reply = await call_from_step(run, await run.connection(Ai, connection), request)
     except StepError as fault:
         if fault.code != "ai_invalid_answer":
             raise

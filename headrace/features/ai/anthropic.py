@@ -7,8 +7,8 @@ from anthropic import AsyncAnthropic, omit
 from anthropic.resources import AsyncMessages
 from anthropic.types import ToolParam
 
-from headrace.features.ai import schemas
-from headrace.features.ai.messages import Message, Question, Said, ToolCall
+from headrace.features.ai import answer_schemas
+from headrace.features.ai.messages import Completion, Message, ModelRequest, ToolCall
 from headrace.features.ai.transport import GuardedTransport, plain, tokens_of
 
 MAX_TOKENS = 8192
@@ -39,24 +39,20 @@ def _blocks(message: Message) -> list[Any]:
 
 def _turns(messages: list[Message]) -> list[Any]:
     """Merge adjacent messages of one side, as all results of a turn's tool calls must be in one."""
+    sides = groupby(filter(_blocks, messages), lambda m: "user" if m.role == "tool" else m.role)
     return [
-        {
-            "role": "assistant" if is_assistant else "user",
-            "content": plain([b for m in group for b in _blocks(m)]),
-        }
-        for is_assistant, group in groupby(
-            filter(_blocks, messages), lambda m: m.role == "assistant"
-        )
+        {"role": role, "content": plain([block for each in group for block in _blocks(each)])}
+        for role, group in sides
     ]
 
 
-async def complete(transport: GuardedTransport, model: str, request: Question) -> Said:
+async def complete(transport: GuardedTransport, model: str, request: ModelRequest) -> Completion:
     base = transport.connection.settings.base.removesuffix("/v1")
     tools: list[ToolParam] = [
         {"name": tool.name, "description": tool.description, "input_schema": plain(tool.schema)}
         for tool in request.tools
     ]
-    schema = plain(request.schema and schemas.enforceable(request.schema, optional=True))
+    schema = plain(request.schema and answer_schemas.enforceable(request.schema, optional=True))
     client = AsyncAnthropic(base_url=base, open_telemetry=False, **transport.options())
     response = await AsyncMessages(client).create(
         model=model,
@@ -75,7 +71,7 @@ async def complete(transport: GuardedTransport, model: str, request: Question) -
     message = Message("assistant", text, calls, thoughts=(calls and thoughts) or None)
     stop_reason = _STOP_REASONS.get(response.stop_reason, "unfinished")
     if not usage:
-        return Said(message, stop_reason, None)
+        return Completion(message, stop_reason, None)
     cached = usage.cache_read_input_tokens or 0
     sent = (usage.input_tokens or 0) + (usage.cache_creation_input_tokens or 0) + cached
-    return Said(message, stop_reason, tokens_of(sent, usage.output_tokens, cached))
+    return Completion(message, stop_reason, tokens_of(sent, usage.output_tokens, cached))

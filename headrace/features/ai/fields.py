@@ -12,6 +12,7 @@ from headrace.engine.declarations.registry import Raw
 from headrace.features.usage.amounts import Usage
 
 TIMEOUT_MS = 300_000
+_NOT_AN_OBJECT = "Models answer with an object: write 'type: object', and put a list in a property."
 
 AiConnection = Annotated[str, Hint(fixed=True, names="connection", types=("ai",))]
 AnswerSchema = Annotated[Json, Hint(mode="literal", widget="json"), Field(alias="schema")]
@@ -29,7 +30,11 @@ class Answered(TypedDict):
 
 
 def check_schema(raw: Raw) -> Iterator[tuple[str, str]]:
-    from headrace.features.ai.schemas import problem_with
+    from headrace.engine.json_schema import schemas
 
-    if raw.get("schema") is not None and (problem := problem_with(raw["schema"])):
+    if (schema := raw.get("schema")) is None:
+        return
+    if problem := schemas.problem_with(schema):
         yield "schema", problem
+    elif type(schema) is not dict or schema.get("type") != "object":
+        yield "schema", _NOT_AN_OBJECT

@@ -40,20 +40,20 @@ class Message(Struct, omit_defaults=True):
 
 
 @dataclass(slots=True)
-class Question:
+class ModelRequest:
     messages: list[Message]
     model: str | None = None
     """None for the Connection's default."""
     system: str = ""
     tools: list[Tool] = field(default_factory=list)
     schema: dict[str, Json] | None = None
-    """The JSON Schema of the final answer, already checked by `schemas.problem_with`."""
+    """The JSON Schema of the final answer, already checked by `fields.check_schema`."""
     max_tokens: int | None = None
     temperature: float | None = None
 
 
 @dataclass(slots=True)
-class Said:
+class Completion:
     """A server's response as the protocol module parsed it, not yet validated."""
 
     message: Message

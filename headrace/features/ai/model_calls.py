@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 from headrace.base.errors import Refusal
 from headrace.base.offload import compute
 from headrace.engine.declarations.outcomes import StepError
-from headrace.features.ai import schemas
+from headrace.engine.sdk import StepContext, wait_for_rate_limit
+from headrace.features.ai import answer_schemas
 from headrace.features.ai.connection import Ai, error_in
-from headrace.features.ai.messages import Question, Reply, Said
+from headrace.features.ai.messages import Completion, ModelRequest, Reply
 from headrace.features.usage import limits
 from headrace.features.usage.metering import Charge, Meter
 from headrace.tenants.connections.kinds import OpenConnection
@@ -18,7 +19,7 @@ from headrace.tenants.connections.kinds import OpenConnection
 if TYPE_CHECKING:
     from headrace.features.ai.transport import GuardedTransport
 
-    Complete = Callable[[GuardedTransport, str, Question], Awaitable[Said]]
+    Complete = Callable[[GuardedTransport, str, ModelRequest], Awaitable[Completion]]
 
 _RETRYABLE_STATUSES = (408, 409, 425, 429)
 _PROXY_STATUSES = (502, 504, 524)
@@ -49,26 +50,25 @@ def model_for(connection: OpenConnection[Ai], model: str | None) -> str:
     raise StepError("no_model", message)
 
 
-async def ask(connection: OpenConnection[Ai], request: Question, charge: Charge) -> Reply:
+async def call_model(
+    connection: OpenConnection[Ai], request: ModelRequest, charge: Charge
+) -> Reply:
     """Call the model once, with no timeout, and return its complete answer or raise StepError. If
     the model did answer, the error's output has the `text` and `usage`."""
     model = model_for(connection, request.model)
+    scope, settings = connection.scope, connection.settings
     if request.schema:
-        system = f"{request.system}\n\n{schemas.instruction(request.schema)}".lstrip()
+        system = f"{request.system}\n\n{answer_schemas.instruction(request.schema)}".lstrip()
         request = replace(request, system=system)
     # An SDK takes a second to import, which would hold up every other run.
-    complete, make_transport = await asyncio.to_thread(
-        _import_protocol, connection.settings.protocol
-    )
-    price, limit = (
-        connection.settings.price_of(model),
-        await limits.admit(connection.scope, charge.agents),
-    )
+    complete, make_transport = await asyncio.to_thread(_import_protocol, settings.protocol)
+    price = settings.price_of(model)
+    limit = await limits.check_spend(scope, charge.agents)
     if limit and not price:
         message = f"{limit} needs a price for '{model}' on the Connection '{connection.slug}'."
         raise StepError("ai_price_unknown", message)
-    transport, meter = make_transport(connection), Meter(connection.scope, charge, model)
-    completion: Said | None = None
+    transport, meter = make_transport(connection), Meter(scope, charge, model)
+    completion: Completion | None = None
     await meter.start()
     try:
         completion = await complete(transport, model, request)
@@ -87,9 +87,7 @@ async def ask(connection: OpenConnection[Ai], request: Question, charge: Charge)
     if limit and not completion.tokens and price and (price.input or price.output):
         message = f"{limit} cannot be kept, because the server does not say what a call used."
         raise StepError("ai_price_unknown", message, reply.output())
-    return await compute(
-        connection.scope.tenant.id, _validated, completion, request, reply, connection
-    )
+    return await compute(scope.tenant.id, _validated, completion, request, reply, connection)
 
 
 def _may_be_billed(transport: "GuardedTransport") -> bool:
@@ -121,18 +119,13 @@ def _step_error(transport: "GuardedTransport", connection: OpenConnection[Ai]) -
 
 
 def _validated(
-    completion: Said, request: Question, reply: Reply, connection: OpenConnection[Ai]
+    completion: Completion, request: ModelRequest, reply: Reply, connection: OpenConnection[Ai]
 ) -> Reply:
     message = reply.message
     message.text = connection.scrubber.text(message.text)
-    if completion.stop_reason != "finished":
-        retry = completion.stop_reason == "unfinished"
-        raise StepError(
-            f"ai_{completion.stop_reason}",
-            _STOP_MESSAGES[completion.stop_reason],
-            reply.output(),
-            retry=retry,
-        )
+    if (reason := completion.stop_reason) != "finished":
+        retry = reason == "unfinished"
+        raise StepError(f"ai_{reason}", _STOP_MESSAGES[reason], reply.output(), retry=retry)
     if message.calls and request.tools:
         return reply
     if not message.text.strip():
@@ -141,7 +134,17 @@ def _validated(
         )
     message.calls = []
     try:
-        reply.data = request.schema and schemas.value_in(message.text, request.schema)
+        reply.data = request.schema and answer_schemas.value_in(message.text, request.schema)
     except Refusal as refusal:
         raise StepError(refusal.code, refusal.message, reply.output(), retry=True) from None
     return reply
+
+
+async def call_from_step(
+    run: StepContext, connection: OpenConnection[Ai], request: ModelRequest
+) -> Reply:
+    """Call the model from a step, within the Connection's rate limit, and charge the flow."""
+    await wait_for_rate_limit(run, connection, connection.settings.rate_limit)
+    writer = run.shared.writer
+    charge = Charge(writer.version.flow, writer.context.launchpad or "", run.budget_runs)
+    return await call_model(connection, request, charge)

@@ -4,14 +4,14 @@ from typing import Any
 
 from openai import AsyncOpenAI, omit
 from openai.resources.chat import AsyncCompletions
-from openai.types.chat import ChatCompletionMessageFunctionToolCall, ChatCompletionToolParam
+from openai.types.chat import ChatCompletionMessageFunctionToolCall
 
 from headrace.base import data
 from headrace.base.errors import Refusal
 from headrace.base.names import new_id
 from headrace.base.network.messages import origin_of
-from headrace.features.ai import schemas
-from headrace.features.ai.messages import Message, Question, Said, ToolCall
+from headrace.features.ai import answer_schemas
+from headrace.features.ai.messages import Completion, Message, ModelRequest, Tool, ToolCall
 from headrace.features.ai.transport import GuardedTransport, plain, tokens_of
 
 _OPENAI_HOSTS = (".openai.com", ".azure.com")
@@ -44,11 +44,16 @@ def _encode_message(message: Message) -> Any:
     return plain(encoded | thoughts.get("message", {}))
 
 
-def _response_format(request: Question) -> Any:
+def _encode_tool(tool: Tool) -> Any:
+    function = {"name": tool.name, "description": tool.description, "parameters": tool.schema}
+    return {"type": "function", "function": plain(function)}
+
+
+def _response_format(request: ModelRequest) -> Any:
     """None is sent along with tools: on many servers it keeps the model from calling them."""
     if not request.schema or request.tools:
         return omit
-    strict = schemas.enforceable(request.schema, optional=False)
+    strict = answer_schemas.enforceable(request.schema, optional=False)
     spec = {"name": "answer", "schema": plain(strict or request.schema), "strict": bool(strict)}
     return {"type": "json_schema", "json_schema": spec}
 
@@ -62,26 +67,15 @@ def _decode_call(given: ChatCompletionMessageFunctionToolCall) -> ToolCall:
     return ToolCall(str(given.id or new_id()), str(given.function.name), arguments)
 
 
-async def complete(transport: GuardedTransport, model: str, request: Question) -> Said:
+async def complete(transport: GuardedTransport, model: str, request: ModelRequest) -> Completion:
     base = transport.connection.settings.base
     is_openai = (origin_of(base) or ("", ""))[1].endswith(_OPENAI_HOSTS)
     system = [{"role": "system", "content": request.system}] if request.system else []
-    tools: list[ChatCompletionToolParam] = [
-        {
-            "type": "function",
-            "function": {
-                "name": t.name,
-                "description": t.description,
-                "parameters": plain(t.schema),
-            },
-        }
-        for t in request.tools
-    ]
     messages: list[Any] = [*system, *map(_encode_message, request.messages)]
     completion = await AsyncCompletions(AsyncOpenAI(base_url=base, **transport.options())).create(
         model=model,
         messages=messages,
-        tools=tools or omit,
+        tools=[*map(_encode_tool, request.tools)] or omit,
         response_format=_response_format(request),
         max_completion_tokens=(is_openai and request.max_tokens) or omit,
         max_tokens=(not is_openai and request.max_tokens) or omit,
@@ -106,10 +100,10 @@ async def complete(transport: GuardedTransport, model: str, request: Question) -
         "refused" if reply.refusal else _STOP_REASONS.get(choice.finish_reason, "finished")
     )
     if not usage:
-        return Said(message, stop_reason, None)
+        return Completion(message, stop_reason, None)
     cached = usage.prompt_tokens_details and usage.prompt_tokens_details.cached_tokens
     tokens = tokens_of(usage.prompt_tokens, usage.completion_tokens, cached)
     if tokens and type(usage.total_tokens) is int and usage.total_tokens < 2**31:
         # Some servers count reasoning in the total alone.
         tokens.output = max(tokens.output, usage.total_tokens - tokens.input)
-    return Said(message, stop_reason, tokens)
+    return Completion(message, stop_reason, tokens)

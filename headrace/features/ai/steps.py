@@ -5,7 +5,7 @@ from pydantic import StringConstraints
 from headrace.base.data import Json
 from headrace.engine.sdk import MULTILINE, Config, StepContext, step
 from headrace.features.ai import fields
-from headrace.features.ai.messages import Message, Question
+from headrace.features.ai.messages import Message, ModelRequest
 
 
 class AiGenerate(Config):
@@ -39,9 +39,9 @@ class AiGenerate(Config):
 async def ai_generate(config: AiGenerate, run: StepContext) -> Json:
     """Ask a language model, for text or for data that fits a schema."""
     from headrace.features.ai.connection import Ai
-    from headrace.features.ai.step_calls import ask_in
+    from headrace.features.ai.model_calls import call_from_step
 
-    question = Question(
+    request = ModelRequest(
         [Message("user", config.prompt)],
         config.model,
         config.system,
@@ -49,4 +49,5 @@ async def ai_generate(config: AiGenerate, run: StepContext) -> Json:
         max_tokens=config.max_tokens,
         temperature=config.temperature,
     )
-    return (await ask_in(run, await run.connection(Ai, config.connection), question)).output()
+    connection = await run.connection(Ai, config.connection)
+    return (await call_from_step(run, connection, request)).output()

@@ -34,10 +34,8 @@ class GuardedTransport(httpx2.AsyncBaseTransport):
         def connected() -> None:
             self.sent = True
 
-        headers, http = (
-            _JSON | self.connection.settings.headers(),
-            self.connection.scope.platform.network.http,
-        )
+        headers = _JSON | self.connection.settings.headers()
+        http = self.connection.scope.platform.network.http
         guarded = Request("POST", str(request.url), headers=headers, body=await request.aread())
         try:
             response = self.response = await http.exchange(guarded, connected)

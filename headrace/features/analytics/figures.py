@@ -23,7 +23,7 @@ _GROWTH = math.log(1.04)
 _SHORTEST = 1e-5
 
 
-class Ending(Struct, array_like=True, gc=False):
+class EndedRun(Struct, array_like=True, gc=False):
     """What is counted of one ended run. Stored as an array, so keep the order of the fields."""
 
     id: str
@@ -102,7 +102,7 @@ def _histogram(times: Iterable[float]) -> Histogram:
     return Counter([int(math.log(t / _SHORTEST) / _GROWTH) if t > _SHORTEST else 0 for t in times])
 
 
-def figures_of(runs: Sequence[Ending]) -> Figures:
+def figures_of(runs: Sequence[EndedRun]) -> Figures:
     """Cancelled runs are left out of the times, since theirs say nothing about the flow."""
     timed = [run for run in runs if run.status != "cancelled"]
     stats = Figures(
@@ -135,6 +135,6 @@ def percentile(histogram: Histogram, share: float) -> float | None:
     return None
 
 
-decode_tallied = Decoder(_StepTallies).decode
+decode_tallies = Decoder(_StepTallies).decode
 decode_figures = Decoder(Figures).decode
-decode_ending = Decoder(Ending).decode
+decode_ended_run = Decoder(EndedRun).decode

@@ -1,8 +1,13 @@
 """The periodic jobs that update and expire the roll-ups."""
 
+from headrace.base.database import Sql
 from headrace.engine.runs.engine import Engine
 from headrace.engine.runs.periodic import periodic
 from headrace.features.analytics import roll_ups
+
+_EXPIRE = Sql("""
+DELETE FROM roll_ups USING flows WHERE flow_id = flows.id AND width = :width AND start < :before
+""")
 
 
 @periodic(every=2)
@@ -13,4 +18,7 @@ async def count_ended_runs(engine: Engine) -> None:
 
 @periodic(every=3600)
 async def expire_roll_ups(engine: Engine) -> None:
-    await roll_ups.expire(engine.platform)
+    platform = engine.platform
+    for width, retention in roll_ups.RETENTION.items():
+        before = platform.clock.now() - retention - width
+        await _EXPIRE.all(platform.db.pool, width=width, before=before)

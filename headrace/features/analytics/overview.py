@@ -80,9 +80,8 @@ async def overview(scope: Scope) -> dict[str, Json]:
             why = WHY_QUEUED.get("paused" if state == "held" and flow.paused else state)
             flow.statuses["queued" if why else state] += count
             flow.why_queued.update({why: count} if why else {})
-    for flow_id, *counts in await _ENDED.all(
-        pool, solution_id=solution_id, width=day.roll_up_width, since=since
-    ):
+    ended = await _ENDED.all(pool, solution_id=solution_id, width=day.roll_up_width, since=since)
+    for flow_id, *counts in ended:
         if flow := flows.get(flow_id):
             flow.statuses.update(dict(zip(ENDED, counts, strict=True)))
     active = [flow for flow in flows.values() if flow.statuses.total()]

@@ -95,13 +95,8 @@ async def flow_report(scope: Scope, flow_id: str, name: str) -> dict[str, Json]:
     if period is None:
         raise Invalid(f"A period is one of: {', '.join(PERIODS)}.", "invalid_period")
     starts = period.starts(scope.platform.clock.now())
-    rows = await _ROLL_UPS.all(
-        scope.db,
-        solution_id=scope.solution.id,
-        flow_id=flow_id,
-        width=period.roll_up_width,
-        since=starts[0],
-    )
+    flow = {"solution_id": scope.solution.id, "flow_id": flow_id}
+    rows = await _ROLL_UPS.all(scope.db, **flow, width=period.roll_up_width, since=starts[0])
     buckets: defaultdict[int, Figures] = defaultdict(Figures)
     for start, stored in rows:
         buckets[round(start) // period.width * period.width].add(decode_figures(stored))

@@ -11,11 +11,11 @@ from headrace.base.names import time_of
 from headrace.engine.declarations.outcomes import ENDED
 from headrace.engine.runs.record import decode_failure
 from headrace.features.analytics.figures import (
-    Ending,
+    EndedRun,
     Figures,
-    decode_ending,
+    decode_ended_run,
     decode_figures,
-    decode_tallied,
+    decode_tallies,
     figures_of,
 )
 from headrace.features.usage.metering import count_runs
@@ -79,9 +79,6 @@ SELECT * FROM unnest(:flows::uuid[], :solutions::uuid[], :versions::uuid[], :tri
 ON CONFLICT (flow_id, hour, version_id, trigger, status) DO UPDATE
 SET first_id = least(s.first_id, excluded.first_id), last_id = greatest(s.last_id, excluded.last_id)
 """)
-_EXPIRE = Sql("""
-DELETE FROM roll_ups USING flows WHERE flow_id = flows.id AND width = :width AND start < :before
-""")
 
 
 async def count_batch(platform: Platform) -> bool:
@@ -113,17 +110,16 @@ async def _changes(on: Executor, rows: list[Row], versions: dict[str, Row], now:
         _, flow_id, _, number = versions[version_id]
         may_change = status != "success" or attempt > 1 or unresolved
         if status and number is not None:
-            tallied = decode_tallied(progress or b"{}")
-            tally = tallied.tally
-            failure = error and decode_failure(error)
-            ended_run = Ending(run_id, queued_at, wait or 0, duration or 0, status, failure, tally)
-            ended_run.launchpad, ended_run.waited = launchpad, tallied.waited
+            tallies = decode_tallies(progress or b"{}")
+            failure, times = error and decode_failure(error), (queued_at, wait or 0, duration or 0)
+            ended_run = EndedRun(run_id, *times, status, failure, tallies.tally)
+            ended_run.launchpad, ended_run.waited = launchpad, tallies.waited
             ended_runs.append((flow_id, ended_run))
             if may_change:
                 repeatable.append((run_id, flow_id, data.encode(ended_run)))
     changes: Changes = defaultdict(Figures)
     deleted = await _DELETE_COUNTED.all(on, ids=[row[0] for row in rows])
-    before = [(flow_id, decode_ending(raw)) for flow_id, raw in deleted]
+    before = [(flow_id, decode_ended_run(raw)) for flow_id, raw in deleted]
     if repeatable:
         ids, flows, encoded = zip(*repeatable, strict=True)
         await _INSERT_COUNTED.all(on, ids=ids, flows=flows, endings=encoded)
@@ -135,9 +131,9 @@ async def _changes(on: Executor, rows: list[Row], versions: dict[str, Row], now:
 
 
 def _add_to_buckets(
-    changes: Changes, ended_runs: Iterable[tuple[str, Ending]], sign: int, now: float
+    changes: Changes, ended_runs: Iterable[tuple[str, EndedRun]], sign: int, now: float
 ) -> None:
-    minutes: defaultdict[tuple[str, float], list[Ending]] = defaultdict(list)
+    minutes: defaultdict[tuple[str, float], list[EndedRun]] = defaultdict(list)
     for flow_id, ended_run in ended_runs:
         minutes[flow_id, ended_run.queued_at // MINUTE].append(ended_run)
     for (flow_id, minute), runs_in_minute in minutes.items():
@@ -170,10 +166,3 @@ async def _extend_spans(on: Executor, rows: list[Row], versions: dict[str, Row])
     if spans:
         names = "flows", "solutions", "versions", "triggers", "statuses", "hours", "firsts", "lasts"
         await _EXTEND_SPANS.using(on, dict(zip(names, zip(*spans, strict=True), strict=True)))
-
-
-async def expire(platform: Platform) -> None:
-    for width, retention in RETENTION.items():
-        await _EXPIRE.all(
-            platform.db.pool, width=width, before=platform.clock.now() - retention - width
-        )

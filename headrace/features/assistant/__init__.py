@@ -1,1 +1,1 @@
-"""The Builder, which proposes drafts, and the guide to flows that assistants are given."""
+"""The Builder, an AI assistant that proposes changes to a draft, and its guide to flows."""

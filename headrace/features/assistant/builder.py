@@ -19,14 +19,14 @@ from headrace.base.problems import Problem, has_errors
 from headrace.base.yaml.writer import write_yaml
 from headrace.engine.declarations.fields import Config
 from headrace.engine.declarations.outcomes import StepError
+from headrace.engine.flows.catalogue import object_or_empty
 from headrace.engine.flows.links import check_within
 from headrace.engine.flows.source import read_document
 from headrace.features.ai.connection import Ai
 from headrace.features.ai.fields import Model
-from headrace.features.ai.messages import Message, Question, Tool, ToolCall
-from headrace.features.assistant.editing import edited
+from headrace.features.ai.messages import Message, ModelRequest, Tool, ToolCall
 from headrace.features.assistant.knowledge import guide
-from headrace.features.assistant.model import ask_patiently
+from headrace.features.assistant.model import call_with_retries
 from headrace.tenants.connections.kinds import OpenConnection
 
 MAX_TURNS = 20
@@ -147,12 +147,8 @@ class Builder:
         tools: Tools,
         on_activity: Callable[[str], None],
     ) -> None:
-        self._connection, self._slug, self._tools, self._on_activity = (
-            connection,
-            slug,
-            tools,
-            on_activity,
-        )
+        self._connection, self._slug = connection, slug
+        self._tools, self._on_activity = tools, on_activity
         self._original = self._document = document
         self._problems: list[Problem] = []
         self._has_new_errors = False
@@ -165,10 +161,9 @@ class Builder:
         except StepError as fault:
             error = {"code": fault.code, "message": fault.message}
         changed = data.encode(self._document) != data.encode(self._original)
-        document = self._document if changed else None
         return Proposal(
             answer=answer,
-            document=document,
+            document=self._document if changed else None,
             problems=self._problems,
             action=self._action,
             error=error,
@@ -184,10 +179,10 @@ class Builder:
         messages.append(Message("user", f"The draft now:\n{state}\n\n{request.message}"))
         system = f"{_SYSTEM_PROMPT.format(slug=self._slug)}\n\n{guide()}"
         tools = [_EDIT, *self._tools.lookups, *self._tools.actions]
-        model_request = Question(messages, request.model, system, tools)
+        model_request = ModelRequest(messages, request.model, system, tools)
         for _ in range(MAX_TURNS):
             try:
-                reply = (await ask_patiently(self._connection, model_request)).message
+                reply = (await call_with_retries(self._connection, model_request)).message
             except StepError as fault:
                 if fault.code != "ai_cut_off":
                     raise
@@ -203,9 +198,8 @@ class Builder:
                     return reply.text.strip()
             elif self._has_new_errors:
                 self._has_new_errors = False
-                messages.append(
-                    Message("user", _FIX_ERRORS_PROMPT + _format_problems(self._problems))
-                )
+                problems = _format_problems(self._problems)
+                messages.append(Message("user", _FIX_ERRORS_PROMPT + problems))
             else:
                 return reply.text.strip()
         message = f"The Builder did not finish within its limit of {MAX_TURNS} turns."
@@ -249,3 +243,34 @@ class Builder:
         async with scope.transaction() as tx:
             self._problems = await check_within(scope, tx, self._slug, document)
         self._document = document
+
+
+def _merge(old: Json, patch: Json) -> Json:
+    """The keys of `patch` replace those of `old`, and a null removes its key."""
+    if type(patch) is not dict:
+        return patch
+    merged = object_or_empty(old) | patch
+    return {key: value for key, value in merged.items() if value is not None or key not in patch}
+
+
+def _merge_node(old: Json, patch: Json) -> Json:
+    """Merge a step or the trigger. If its type changes, the old config is dropped."""
+    current = object_or_empty(old)
+    if type(patch) is dict and patch.get("type", current.get("type")) != current.get("type"):
+        current = {key: value for key, value in current.items() if key != "config"}
+    return _merge(current, patch)
+
+
+def edited(document: dict[str, Json], edit: dict[str, Json]) -> dict[str, Json]:
+    """Apply an edit to a flow document. Keys that the edit omits stay as they are."""
+    patch = dict(edit)
+    if "trigger" in edit:
+        patch["trigger"] = _merge_node(document.get("trigger"), edit["trigger"])
+    if type(edit.get("steps")) is dict:
+        steps = object_or_empty(document.get("steps"))
+        merged = {name: _merge_node(steps.get(name), step) for name, step in edit["steps"].items()}
+        patch["steps"] = _merge(steps, merged)
+    for key in edit.keys() & {"variables", "settings"}:
+        patch[key] = _merge(document.get(key), edit[key])
+    result: dict[str, Json] = _merge(document, patch)
+    return result

@@ -9,8 +9,8 @@ from headrace.base.scrubbing import Scrubber
 from headrace.engine.declarations.outcomes import StepError
 from headrace.features.ai.connection import Ai
 from headrace.features.ai.fields import TIMEOUT_MS
-from headrace.features.ai.messages import Question, Reply
-from headrace.features.ai.model_calls import ask, model_for
+from headrace.features.ai.messages import ModelRequest, Reply
+from headrace.features.ai.model_calls import call_model, model_for
 from headrace.features.usage.metering import BUILDER
 from headrace.tenants.connections.kinds import OpenConnection
 from headrace.tenants.connections.rate_limit import reserve_call
@@ -58,14 +58,14 @@ async def _wait_for_rate_limit(connection: OpenConnection[Ai]) -> None:
         await asyncio.sleep(wait)
 
 
-async def ask_patiently(connection: OpenConnection[Ai], request: Question) -> Reply:
+async def call_with_retries(connection: OpenConnection[Ai], request: ModelRequest) -> Reply:
     """Raises StepError once retrying is useless or would take too long."""
     attempts = 0
     while True:
         await _wait_for_rate_limit(connection)
         try:
             async with asyncio.timeout(TIMEOUT_MS / 1000):
-                return await ask(connection, request, BUILDER)
+                return await call_model(connection, request, BUILDER)
         except TimeoutError:
             message = f"The model gave no answer within {TIMEOUT_MS // 1000} s."
             raise StepError("timeout", message) from None

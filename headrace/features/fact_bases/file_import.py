@@ -55,7 +55,7 @@ async def import_table(
                 raise Invalid(f"{name} has no rows to make a table from.", "invalid_file")
             await catalogue.create_table(connection, table, types, options.key)
             await upsert.begin()
-            await write_rows(upsert, batches, inference.readers(types))
+            await write_rows(upsert, batches, inference.parsers(types))
             written = Loaded(**upsert.result(), notes=inference.notes())
         if options.mode == "replace" and (rejected := written["rejected"]):
             message = f"Nothing was replaced. Row {rejected[0]['number']}: {rejected[0]['cause']}"

@@ -204,14 +204,14 @@ class Inference:
         """Whether some cells seen so far need rewriting, or may turn out to."""
         return any(column.is_regional(self._explicit) for column in self._columns.values())
 
-    def readers(self, table: Mapping[str, str]) -> dict[str, Parser]:
+    def parsers(self, table: Mapping[str, str]) -> dict[str, Parser]:
         """The parsers of the columns whose cells must be rewritten to fit the types of `table`."""
         found = {}
         for name, column in self._columns.items():
-            kind, reader = column.decide(self._explicit)
+            kind, parser = column.decide(self._explicit)
             fits = holds_dates if holds_dates(kind) else _HOLDS_NUMBERS
-            if reader and fits(table.get(name, "")):
-                found[name] = reader
+            if parser and fits(table.get(name, "")):
+                found[name] = parser
         return found
 
     def notes(self) -> list[str]:

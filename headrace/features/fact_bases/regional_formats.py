@@ -27,7 +27,7 @@ def _number_parser(point: str, separator: str) -> Parser:
     fits = re.compile(f"{digits}|({power})").fullmatch
     plain = str.maketrans(point, ".", separator + _SPACES)
 
-    def read(text: str) -> str | None:
+    def parse(text: str) -> str | None:
         if not (found := fits(text.strip())):
             return None
         number = found[0].translate(plain)
@@ -35,15 +35,13 @@ def _number_parser(point: str, separator: str) -> Parser:
             return None if SHORTENED(text) else f"{Decimal(number):f}"
         return number
 
-    return read
+    return parse
 
 
-def _date_parser(separators: str, day_first: bool) -> Parser:
-    fits = re.compile(
-        rf"([0-9]{{1,2}})([{separators}])([0-9]{{1,2}})\2([0-9]{{4}}){_TIME}"
-    ).fullmatch
+def _date_parser(marks: str, day_first: bool) -> Parser:
+    fits = re.compile(rf"([0-9]{{1,2}})([{marks}])([0-9]{{1,2}})\2([0-9]{{4}}){_TIME}").fullmatch
 
-    def read(text: str) -> str | None:
+    def parse(text: str) -> str | None:
         if not (found := fits(text.strip())):
             return None
         first, _, second, year, hour, minute, seconds, half = found.groups()
@@ -56,7 +54,7 @@ def _date_parser(separators: str, day_first: bool) -> Parser:
         hours = int(hour) % 12 + 12 * (half == "PM") if half else int(hour)
         return f"{date}T{hours:02}:{minute}{seconds or ''}"
 
-    return read
+    return parse
 
 
 PARSERS: dict[Format, Parser] = {

@@ -25,12 +25,7 @@ _MAX_RECEIVED = 3 * data.MAX_BYTES
 _RETRYABLE_STATES = ("08", "40", "53300", "55P03", "57P")
 _DISK_FULL = "53100"
 _OUTAGE_STATES = ("57P", _DISK_FULL)
-_DRIVER_ERRORS = (
-    OSError,
-    asyncpg.PostgresError,
-    asyncpg.InterfaceError,
-    asyncpg.InternalClientError,
-)
+_ERRORS = (OSError, asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.InternalClientError)
 
 
 class SqlError(Invalid):
@@ -86,7 +81,7 @@ class _ByteLimit(asyncio.Protocol):
 
 
 class _Session:
-    idle_timer: asyncio.TimerHandle
+    expiry: asyncio.TimerHandle
 
     def __init__(self, login: Login, connection: Any) -> None:
         self.login, self.connection, self.pid = login, connection, connection.get_server_pid()
@@ -161,7 +156,7 @@ class Sessions:
         except Refusal:
             reusable = True
             raise
-        except (*_DRIVER_ERRORS, NetworkError) as fault:
+        except (*_ERRORS, NetworkError) as fault:
             if session and session.counter.received > _MAX_RECEIVED and not committing:
                 raise TooLarge("The result is larger than the limit of 10 MB.") from None
             reusable = isinstance(fault, asyncpg.PostgresError)
@@ -175,7 +170,7 @@ class Sessions:
         for session in reversed(self._idle):
             if session.login.key == login.key and not session.connection.is_closed():
                 self._idle.remove(session)
-                session.idle_timer.cancel()
+                session.expiry.cancel()
                 return session
         return None
 
@@ -195,12 +190,12 @@ class Sessions:
         """A tenant's slot is freed only once its SQL has really stopped."""
         async with slots:
             if session and not (reusable and await self._return_to_pool(session)):
-                with suppress(*_DRIVER_ERRORS):
+                with suppress(*_ERRORS):
                     await session.connection.close(timeout=1)  # Sends the server a cancel.
                 try:
                     if session.login.end:
                         await session.login.end(session.pid)
-                except _DRIVER_ERRORS as fault:
+                except _ERRORS as fault:
                     log.warning("A Fact Base's session could not be ended: %r", fault)
 
     async def _return_to_pool(self, session: _Session) -> bool:
@@ -209,11 +204,9 @@ class Sessions:
                 if session.connection.is_in_transaction():
                     await session.connection.execute("ROLLBACK")
                 await session.connection.execute("DISCARD ALL")
-        except (*_DRIVER_ERRORS, AttributeError):  # The driver has no protocol once it is closed.
+        except (*_ERRORS, AttributeError):  # The driver has no protocol once it is closed.
             return False
-        session.idle_timer = asyncio.get_running_loop().call_later(
-            _IDLE_SECONDS, self._drop, session
-        )
+        session.expiry = asyncio.get_running_loop().call_later(_IDLE_SECONDS, self._drop, session)
         self._idle.append(session)
         if len(self._idle) > _MAX_IDLE:
             self._drop(self._idle[0])
@@ -221,7 +214,7 @@ class Sessions:
 
     def _drop(self, session: _Session) -> None:
         self._idle.remove(session)
-        session.idle_timer.cancel()
+        session.expiry.cancel()
         session.connection.terminate()
 
     async def aclose(self) -> None:

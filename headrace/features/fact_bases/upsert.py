@@ -200,17 +200,17 @@ Batches: TypeAlias = Callable[[], AsyncGenerator[list[Any], None]]
 """Yields the rows from the start, each time it is called."""
 
 
-def _normalized(row: Json, readers: Mapping[str, Parser]) -> Json:
+def _normalized(row: Json, parsers: Mapping[str, Parser]) -> Json:
     if type(row) is not dict:
         return row
-    cells = ((name, read, row.get(name)) for name, read in readers.items())
+    cells = ((name, read, row.get(name)) for name, read in parsers.items())
     return row | {name: read(cell) or cell for name, read, cell in cells if type(cell) is str}
 
 
-async def write_rows(upsert: Upsert, batches: Batches, readers: Mapping[str, Parser]) -> None:
+async def write_rows(upsert: Upsert, batches: Batches, parsers: Mapping[str, Parser]) -> None:
     async with aclosing(batches()) as stream:
         async for batch in stream:
-            await upsert.add([_normalized(row, readers) for row in batch] if readers else batch)
+            await upsert.add([_normalized(row, parsers) for row in batch] if parsers else batch)
 
 
 async def load_rows(upsert: Upsert, batches: Batches, inference: Inference) -> Loaded:
@@ -225,5 +225,5 @@ async def load_rows(upsert: Upsert, batches: Batches, inference: Inference) -> L
                 await upsert.add(batch)
     if not clean:
         await upsert.restart()
-        await write_rows(upsert, batches, inference.readers(table))
+        await write_rows(upsert, batches, inference.parsers(table))
     return Loaded(**upsert.result(), notes=inference.notes())

@@ -1,1 +1,1 @@
-"""Forms that a run waits for or starts from, and ViewPorts."""
+"""Forms that people fill in to start or continue a run, and documents (ViewPorts) for them."""

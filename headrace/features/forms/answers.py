@@ -30,18 +30,17 @@ FROM forms f JOIN runs r ON r.id = f.run_id LEFT JOIN open_runs o ON o.id = r.id
 JOIN flows w ON w.id = r.flow_id JOIN solutions s ON s.id = r.solution_id
 JOIN tenants t ON t.id = s.tenant_id LEFT JOIN flow_versions v ON v.id = r.version_id
 """
+_ADDRESSED = "f.addressees @> ARRAY[:who::text]"
 _ONE = Sql(_FORMS + "WHERE f.id = :id")
 _IN_SOLUTION = Sql(_FORMS + "WHERE f.id = :id AND r.solution_id = :solution_id")
 _OF_RUN = Sql(_FORMS + "WHERE f.run_id = :run_id AND f.id > :after ORDER BY f.id LIMIT :limit")
 _OPEN_IN_RUN = Sql(_FORMS + "WHERE f.run_id = :run_id AND f.state = 'open'")
 _OPEN_FOR_ADDRESSEE = Sql(f"""{_FORMS}
-WHERE f.state = 'open' AND f.addressees @> ARRAY[:who::text] AND r.solution_id = :solution_id
+WHERE f.state = 'open' AND {_ADDRESSED} AND r.solution_id = :solution_id
     AND f.expires_at > clock_now() AND f.id > :after
 ORDER BY f.id LIMIT :limit
 """)
-_IN_LAUNCHPAD = (
-    _FORMS + "WHERE r.launchpad_id = :launchpad_id AND f.addressees @> ARRAY[:who::text]"
-)
+_IN_LAUNCHPAD = f"{_FORMS}WHERE r.launchpad_id = :launchpad_id AND {_ADDRESSED}"
 _ONE_IN_LAUNCHPAD = Sql(_IN_LAUNCHPAD + " AND f.id = :id")
 _OPEN_IN_LAUNCHPAD = Sql(f"""{_IN_LAUNCHPAD} AND f.state = 'open' AND f.expires_at > clock_now()
     AND (:run_id::uuid IS NULL OR r.id IN (
@@ -120,12 +119,8 @@ async def by_link(on: Executor, token: str) -> tuple[Asked, str] | None:
 
 async def addressed(scope: Scope, run_id: str, form_id: str) -> tuple[Asked, str]:
     """A form that the caller may answer, and the caller's name as an addressee."""
-    pool, solution_id = scope.db, scope.solution.id
-    row = (
-        await _IN_SOLUTION.first(pool, id=form_id, solution_id=solution_id)
-        if is_id(form_id)
-        else None
-    )
+    params = {"id": form_id, "solution_id": scope.solution.id}
+    row = await _IN_SOLUTION.first(scope.db, **params) if is_id(form_id) else None
     if row is None or row["run_id"] != run_id:
         raise NotFound("This run has no such form.")
     if (who := who_is(scope)) is None or who not in row["addressees"]:
@@ -134,10 +129,8 @@ async def addressed(scope: Scope, run_id: str, form_id: str) -> tuple[Asked, str
 
 
 async def forms_of(scope: Scope, run_id: str, after: str, limit: int) -> list[Asked]:
-    pool = scope.db
-    return list(
-        map(_from_row, await _OF_RUN.all(pool, run_id=run_id, after=_after(after), limit=limit))
-    )
+    rows = await _OF_RUN.all(scope.db, run_id=run_id, after=_after(after), limit=limit)
+    return list(map(_from_row, rows))
 
 
 async def open_form_of(scope: Scope, run_id: str) -> Asked | None:
@@ -160,11 +153,8 @@ async def waiting_through(
 
 
 async def addressed_through(scope: Scope, launchpad_id: str, who: str, form_id: str) -> Asked:
-    pool = scope.db
-    if not (
-        row := is_id(form_id)
-        and await _ONE_IN_LAUNCHPAD.first(pool, launchpad_id=launchpad_id, who=who, id=form_id)
-    ):
+    params = {"id": form_id, "launchpad_id": launchpad_id, "who": who}
+    if not (row := is_id(form_id) and await _ONE_IN_LAUNCHPAD.first(scope.db, **params)):
         raise NotFound("There is no form for you at this address.")
     return _from_row(row)
 

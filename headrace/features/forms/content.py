@@ -1,17 +1,20 @@
-"""A form's title, text, fields and buttons, and the validation of an answer against them."""
+"""The Form step's config, the content that a form shows, and the validation of an answer."""
 
 import asyncio
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Self
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, Field
 
 from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Invalid
 from headrace.base.markup import markdown_to_html
 from headrace.base.names import in_words
+from headrace.engine.declarations.fields import FIXED, Config, Seconds
 from headrace.engine.declarations.inputs import Input, Typed, from_form, from_json
-from headrace.engine.declarations.recipients import Button, Question
+from headrace.engine.declarations.recipients import Button, Buttons, Question, Recipients
 
 BUTTON = "$button"
 """The key under which the browser sends the pressed button. No field can have this name."""
@@ -64,3 +67,34 @@ class FormContent:
             raise Invalid(f"Choose one of the buttons: {choices}.", "invalid_button")
         lenient = {"required": False} if button.optional_fields else {}
         return button.name, [each.model_copy(update=lenient) for each in self.fields]
+
+
+DEFAULT_TIMEOUT = 86400
+
+
+class Reminder(Config):
+    after: Annotated[Seconds, Field(ge=1)]
+    """How long after the form opened."""
+    to: Recipients = Field([])
+    """Who is told, and can answer from then on. By default, all who were asked."""
+
+
+def _sorted(reminders: list[Reminder]) -> list[Reminder]:
+    return sorted(reminders, key=lambda reminder: reminder.after)
+
+
+def _check_timeout(seconds: float) -> float:
+    if not 60 <= seconds <= 7 * 86400:
+        raise ValueError("A form stays open for 60s to 7d")
+    return seconds
+
+
+class Form(Question):
+    to: Recipients = Field([])
+    """Email addresses and notification groups. By default, whoever started the run."""
+    buttons: Annotated[Buttons, FIXED] = Field([])
+    """Each is an outlet, in place of `done`."""
+    remind: Annotated[list[Reminder], Field(max_length=20), AfterValidator(_sorted)] = Field([])
+    """Emails that go out while nobody has answered."""
+    timeout: Annotated[Seconds, AfterValidator(_check_timeout)] = DEFAULT_TIMEOUT
+    """How long it stays open: 60s to 7d."""

@@ -40,9 +40,8 @@ async def start(engine: Engine, target: Target, values: dict[str, Json], page_id
     rate = version.trigger.rate_limit
     await engine.platform.rates.spend(f"form/{version.flow_id}", rate.calls, rate.per)
     values = await keep_uploads(engine, version.scope, values, page_id or new_id())
-    key = (
-        digest(version.flow_id + page_id + data.encode(values).decode()).hex() if page_id else None
-    )
+    submission = version.flow_id + page_id + data.encode(values).decode()
+    key = digest(submission).hex() if page_id else None
     async with engine.platform.db.transaction() as tx:
         with suppress(Filtered):
             run_id = await enqueue(engine, tx, target, RunRequest("form", values, key=key))

@@ -8,5 +8,5 @@ _DELETE_EXPIRED = Sql("DELETE FROM viewports WHERE expires_at < clock_now()")
 
 
 @periodic(every=3600)
-async def forget_expired_viewports(engine: Engine) -> None:
+async def delete_expired_viewports(engine: Engine) -> None:
     await _DELETE_EXPIRED.all(engine.platform.db.pool)

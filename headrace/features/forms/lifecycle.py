@@ -16,8 +16,7 @@ from headrace.base.names import digest, new_id
 from headrace.engine.dispatch.events import raise_event
 from headrace.engine.runs import signals
 from headrace.engine.sdk import Changes, Result, StepContext, StepError, Wait
-from headrace.features.forms.content import FormContent
-from headrace.features.forms.form_config import Form
+from headrace.features.forms.content import Form, FormContent
 from headrace.features.mail.letters import Letter, in_utc
 from headrace.features.mail.mailer import has_mail_server, post
 from headrace.features.mail.message import Mail
@@ -146,10 +145,8 @@ async def _invite(config: Form, run: StepContext) -> Wait:
 
 
 def _next_wait(config: Form, form: Row, memory: Json) -> Wait:
-    reminder_times = [
-        form["opened_at"] + each.after for each in config.remind[memory["reminded"] :]
-    ]
-    return Wait(min([*reminder_times, form["expires_at"]]), f"form/{form['id']}", memory)
+    reminders = [form["opened_at"] + each.after for each in config.remind[memory["reminded"] :]]
+    return Wait(min([*reminders, form["expires_at"]]), f"form/{form['id']}", memory)
 
 
 async def _remind(config: Form, run: StepContext, form: Row, memory: Json) -> Wait:
@@ -163,9 +160,8 @@ async def _remind(config: Form, run: StepContext, form: Row, memory: Json) -> Wa
         with suppress(Invalid):  # If the group has been deleted, remind the addressees.
             named = await addresses_of(run.tx, run.scope, reminder.to) or addressees
         recipients |= dict.fromkeys(named)
-    await _SET_ADDRESSEES.all(
-        run.tx, id=form["id"], addressees=list(dict.fromkeys([*addressees, *recipients]))
-    )
+    everyone = list(dict.fromkeys([*addressees, *recipients]))
+    await _SET_ADDRESSEES.all(run.tx, id=form["id"], addressees=everyone)
     for mail in await _invitations(run.tx, run, form, list(recipients), f"reminder/{reminded}"):
         await post(run.tx, run.scope, mail, run.shared.run_id)
     return _next_wait(config, form, memory | {"reminded": reminded + len(due)})

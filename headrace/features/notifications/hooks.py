@@ -8,5 +8,5 @@ _DELETE_EXPIRED = Sql("DELETE FROM notices WHERE created_at < clock_now() - inte
 
 
 @periodic(every=3600)
-async def forget_old_notices(engine: Engine) -> None:
+async def delete_old_notices(engine: Engine) -> None:
     await _DELETE_EXPIRED.all(engine.platform.db.pool)

@@ -1,5 +1,4 @@
-"""Notices. They go to members' Inboxes, and by email to members who want that and to
-non-members."""
+"""Sends notices to members' Inboxes, and by email to non-members and members who want that."""
 
 from dataclasses import dataclass
 from html import escape

@@ -12,37 +12,37 @@ from headrace.engine.runs.journal.failures import fail
 from headrace.features.replay.recording import (
     Call,
     Recording,
-    own_outlets,
     policy_of,
-    question,
-    settings_of,
+    result_outlets,
+    sent_input,
+    setting_changed,
 )
 
 
-class NoAnswer(Exception):
+class NoResult(Exception):
     """No recorded result applies. The message completes a sentence about the step."""
 
 
-def as_asked(values: dict[str, Json]) -> bytes:
+def comparable(values: dict[str, Json]) -> bytes:
     """Encode a step's input for comparison, ignoring the order of its top-level fields."""
     return data.encode(sorted(values.items()))
 
 
-class Answers:
+class RecordedResults:
     def __init__(self, graph: Graph, recording: Recording) -> None:
         self._graph, self._recording = graph, recording
         self._calls: dict[Key, Call] = {s.key: s.call for s in recording.steps if s.call}
 
     @cached_property
     def _by_input(self) -> dict[tuple[str, bytes], Call]:
-        return {(step, as_asked(c.input)): c for (step, _), c in reversed(self._calls.items())}
+        return {(step, comparable(c.input)): c for (step, _), c in reversed(self._calls.items())}
 
     def result_for(self, node: Node, claim: Entry, exact: bool) -> Entry:
-        """Complete a claim with the recorded result, or raise NoAnswer. Unless `exact`, the result
+        """Complete a claim with the recorded result, or raise NoResult. Unless `exact`, the result
         may be that of a call with another input."""
         call = self._find(node, claim, exact)
         if reason := self._why_unusable(node, call):
-            raise NoAnswer(reason)
+            raise NoResult(reason)
         kind, changes = node.action.kind, call.changes
         if kind.unsent and call.output is not None:
             pinned = kind.pinned(node.action.raw, call.output).changes
@@ -60,20 +60,20 @@ class Answers:
         return entry
 
     def _find(self, node: Node, claim: Entry, exact: bool) -> Call:
-        call, sent = self._calls.get((claim.step, claim.iteration)), question(node, claim.input)
+        call, sent = self._calls.get((claim.step, claim.iteration)), sent_input(node, claim.input)
         if call and call.withheld:
             sent = {k: value for k, value in sent.items() if f"input.{k}" not in call.withheld}
-        encoded = as_asked(sent)
-        same = call is not None and as_asked(call.input) == encoded
+        encoded = comparable(sent)
+        same = call is not None and comparable(call.input) == encoded
         # A Loop's items may have moved up or down its list.
         if not same and claim.iteration and (moved := self._by_input.get((node.id, encoded))):
             call, same = moved, True
         if call is None or call.type != node.action.kind.type:
-            raise NoAnswer("the run did not make this call")
+            raise NoResult("the run did not make this call")
         if not call.answered:
-            raise NoAnswer("the run ended before it was answered")
+            raise NoResult("the run ended before it was answered")
         if not same and (exact or call.error):
-            raise NoAnswer("it failed in the run, and now asks something else")
+            raise NoResult("it failed in the run, and now asks something else")
         return call
 
     def _why_unusable(self, node: Node, call: Call) -> str | None:
@@ -88,15 +88,13 @@ class Answers:
         limit = min(filter(None, [node.policy.timeout_ms, node.policy.budget_ms]), default=0)
         if call.policy is None and 0 < limit < call.ms:
             return f"it took {call.ms:,} ms in the run, and now has {limit:,} ms"
-        connected_before, connected_now = set(call.connected), own_outlets(node)
+        connected_before, connected_now = set(call.connected), result_outlets(node)
         ended = changes.end is not None or changes.drop
         if (call.error and connected_now - connected_before) or call.outlet in (
             connected_before ^ connected_now if ended else connected_before - connected_now
         ):
             return "its result depends on an outlet that is now connected differently"
         name = "continue_after_cancelled"
-        if changes.mark and self._recording.settings.get(name) != settings_of(self._graph).get(
-            name
-        ):
+        if changes.mark and setting_changed(self._recording, self._graph, name):
             return f"its result may depend on '{name}', which has changed"
         return None

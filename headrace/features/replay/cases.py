@@ -1,12 +1,20 @@
 """Turns a run into a test case. Cases get committed, so likely credentials are masked."""
 
+import re
+from collections.abc import Iterator
+from functools import partial
+from itertools import islice
+
 from headrace.base import data
-from headrace.base.errors import Conflict, TooLarge
+from headrace.base.data import Json
+from headrace.base.errors import Conflict, Invalid, TooLarge
 from headrace.base.names import AGENT
+from headrace.base.offload import aside
+from headrace.base.scrubbing import Scrubber, can_mask, is_credential
 from headrace.engine.runs.engine import Engine
 from headrace.engine.runs.record import Run
 from headrace.engine.sandbox.pool import Sandboxes
-from headrace.features.replay.credentials import mask_credentials
+from headrace.features.replay.case_files import recording_from
 from headrace.features.replay.loading import Recordings
 from headrace.features.replay.recording import Recording
 from headrace.features.replay.replayer import Replayer
@@ -29,4 +37,57 @@ async def case_of(engine: Engine, scope: Scope, run: Run) -> Recording:
     replayer = Replayer(graph, engine.platform.service(Sandboxes), scope.tenant.id)
     for finding in (await replayer.replay(recording)).findings:
         raise Conflict(f"This run cannot be a test case. {finding.message}", "not_replayable")
-    return await mask_credentials(recording, replayer, await values_of(scope))
+    return await _mask_credentials(recording, replayer, await values_of(scope))
+
+
+_MAX_CANDIDATES, _MIN_LENGTH = 50, 8
+_COOKIE = re.compile(r"(?:^|, *)[^=;,\s]+=([^;,]+)")
+
+
+def _credential_values(value: Json, name: str = "") -> Iterator[str]:
+    """Yield the strings whose key looks like the name of a credential."""
+    if type(value) is dict:
+        for key, item in value.items():
+            yield from _credential_values(item, key)
+    elif type(value) is list:
+        for item in value:
+            yield from _credential_values(item, name)
+    elif type(value) is str and is_credential(name := name.lower()):
+        yield from _COOKIE.findall(value) if name == "set-cookie" else [value]
+
+
+def _candidates(recording: Recording, variables: dict[str, Json]) -> list[str]:
+    recorded = recording.variables
+    outputs = [step.call.output for step in recording.steps if step.call]
+    removed = [v for name, v in recorded.items() if name not in variables and type(v) is str]
+    parts = [recording.request, recorded, recording.payload, recording.mocks, outputs]
+    found = dict.fromkeys([*removed, *_credential_values(parts)])
+    maskable = (text for text in found if len(text) >= _MIN_LENGTH and can_mask(text))
+    return list(islice(maskable, _MAX_CANDIDATES))
+
+
+def _masked(recording: Recording, texts: list[str]) -> Recording | None:
+    scrubber = Scrubber()
+    scrubber.add(*texts)
+    try:
+        return recording_from(scrubber.value(data.decode(data.encode(recording))))
+    except Invalid:
+        return None
+
+
+async def _mask_credentials(
+    recording: Recording, replayer: Replayer, variables: dict[str, Json]
+) -> Recording:
+    """Mask each likely credential everywhere, unless the run then replays differently on its own
+    version. A recorded Variable that is not among today's `variables` may have become a secret."""
+    tenant_id = replayer.tenant_id
+    candidates = await aside(tenant_id, "values", partial(_candidates, recording, variables))
+    batches = [candidates] if candidates else []
+    while batches:
+        texts = batches.pop()
+        masked = await aside(tenant_id, "values", partial(_masked, recording, texts))
+        if masked and not (await replayer.replay(masked)).findings:
+            recording = masked
+        elif half := len(texts) // 2:
+            batches += [texts[:half], texts[half:]]
+    return recording

@@ -11,7 +11,7 @@ from headrace.engine.declarations.outcomes import Iteration, Key
 from headrace.engine.declarations.registry import step_types
 from headrace.engine.flows.graph import CLOSER, Graph
 from headrace.features.editor.changes import FieldChange, differences
-from headrace.features.replay.answers import as_asked
+from headrace.features.replay.answers import comparable
 from headrace.features.replay.recording import FAILED, UNFINISHED, Call, Recording, Step
 
 Kind: TypeAlias = Literal["path", "sent", "answer", "unknown"]
@@ -48,7 +48,7 @@ def _compare_calls(step: Step, old: Call, new: Call) -> Iterator[Finding]:
     if old.type != new.type:
         message = f"'{step.step}' would be a {new.type} step, not {old.type}."
         yield Finding("sent", message, *step.key)
-    elif as_asked(old.input) != as_asked(given):
+    elif comparable(old.input) != comparable(given):
         waits = step_types()[new.type].live_now
         message = f"'{step.step}' would {'wait differently' if waits else 'send something else'}."
         yield Finding("sent", message, *step.key, list(differences(old.input, given, ("input",))))
@@ -59,7 +59,7 @@ def _compare_calls(step: Step, old: Call, new: Call) -> Iterator[Finding]:
             yield Finding("unknown", message, *step.key)
 
 
-def in_steps(
+def compare_steps(
     graph: Graph, recorded: Recording, replayed: Recording, skipped: set[Key] | None
 ) -> Iterator[Finding]:
     """Compare the steps. Adding or removing a step that only computes is not a difference. If the
@@ -85,7 +85,7 @@ def in_steps(
             message = f"'{step.step}' would make a call that the run did not."
             yield Finding("sent", message, *step.key, fields)
         elif old_call:
-            yield _dropped(step)
+            yield _removed_call(step)
         elif old is None and step.step in known:
             yield Finding("path", f"'{step.step}' would run; it did not.", *step.key)
         if old and old.took != step.took and UNFINISHED not in (old.took, step.took):
@@ -95,16 +95,16 @@ def in_steps(
     for key, old in before.items():
         if skipped is None or key in skipped or old.step not in graph.nodes:
             if _external_call(old):
-                yield _dropped(old)
+                yield _removed_call(old)
             elif old.step in graph.nodes:
                 yield Finding("path", f"'{old.step}' would no longer run.", *key)
 
 
-def _dropped(step: Step) -> Finding:
+def _removed_call(step: Step) -> Finding:
     return Finding("sent", f"'{step.step}' would no longer make its call.", *step.key)
 
 
-def in_trigger(recorded: Recording, replayed: Recording) -> Iterator[Finding]:
+def compare_triggers(recorded: Recording, replayed: Recording) -> Iterator[Finding]:
     if fields := list(differences(recorded.trigger, replayed.trigger, ("trigger",))):
         message = "The trigger has changed, so it may not take or treat this payload as it did."
         yield Finding("path", message, "trigger", fields=fields)
@@ -129,12 +129,12 @@ def _ending(graph: Graph, recording: Recording) -> dict[str, Json]:
     return ending
 
 
-def in_outcome(
+def compare_outcomes(
     graph: Graph, recorded: Recording, replayed: Recording, ended: bool
 ) -> Iterator[Finding]:
     if replayed.response or (ended and recorded.response):
         old, new = (structs.asdict(r.response) if r.response else {} for r in (recorded, replayed))
-        if as_asked(old) != as_asked(new):
+        if comparable(old) != comparable(new):
             what = "answer differently" if old and new else "now answer" if new else "not answer"
             fields = list(differences(old, new, ("response",)))
             yield Finding("answer", f"The run would {what}.", fields=fields)

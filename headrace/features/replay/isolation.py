@@ -21,7 +21,7 @@ HIDDEN = "hidden"
 OUT_OF_REACH = "out_of_reach"
 
 
-class Sealed:
+class Stub:
     """A stand-in that has only the given attributes. Reading any other raises a Refusal."""
 
     def __init__(self, **given: Any) -> None:
@@ -39,7 +39,7 @@ class StoppedClock:
         return self.at
 
 
-class Tape(Journal):
+class MemoryJournal(Journal):
     """A journal that stays in memory, with the same size limits as a stored one."""
 
     def __init__(self) -> None:
@@ -57,7 +57,7 @@ class Tape(Journal):
         return False
 
 
-def sealed_ledger(
+def isolated_writer(
     graph: Graph,
     recording: Recording,
     variables: dict[str, Json],
@@ -69,15 +69,15 @@ def sealed_ledger(
     queued_at = datetime.fromisoformat(origin.queued_at).timestamp()
 
     def service(kind: type) -> Any:
-        return getattr(Sealed(Sandboxes=sandboxes), kind.__name__)
+        return getattr(Stub(Sandboxes=sandboxes), kind.__name__)
 
-    platform: Any = Sealed(
+    platform: Any = Stub(
         service=service,
         clock=StoppedClock(queued_at),
         base_url=origin.server,
-        cipher=Sealed(sign=lambda statement: HIDDEN),
+        cipher=Stub(sign=lambda statement: HIDDEN),
     )
-    engine: Any = Sealed(platform=platform)
+    engine: Any = Stub(platform=platform)
     scope = Scope(
         platform, Named(tenant_id, origin.tenant, ""), "viewer", Named("", origin.solution, "")
     )

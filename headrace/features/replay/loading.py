@@ -19,6 +19,7 @@ from headrace.engine.runs.journal.large_values import Unpacker, decoder
 from headrace.engine.runs.journal.trail_policy import TrailPolicy, trail_policy_in
 from headrace.engine.runs.reading import COLUMNS, FROM, run_of
 from headrace.engine.runs.record import Run, decode_context, decode_failure, decode_response
+from headrace.features.monitoring.run_filters import LAST_ID
 from headrace.features.monitoring.run_queries import newest_of
 from headrace.features.replay.isolation import HIDDEN
 from headrace.features.replay.recording import (
@@ -26,8 +27,8 @@ from headrace.features.replay.recording import (
     Recording,
     not_run,
     settings_of,
-    source_of,
     steps_of,
+    trigger_source,
 )
 from headrace.features.replay.replayer import aside_if
 from headrace.tenants.scope import Scope
@@ -71,7 +72,7 @@ class Recordings:
 
     async def latest(self, flow_id: str) -> AsyncGenerator[tuple[Run, Recording]]:
         """Yield the flow's ended runs, except tests, newest first."""
-        scope, before = self._scope, "ffffffff-ffff-ffff-ffff-ffffffffffff"
+        scope, before = self._scope, LAST_ID
         pool, solution_id = scope.db, scope.solution.id
         for _ in range(_MAX_SCANNED // _PAGE):
             page = await _NEWEST.all(pool, solution_id=solution_id, flow_id=flow_id, before=before)
@@ -92,10 +93,8 @@ class Recordings:
         raise NotFound("The run has been deleted.")
 
     async def _rows(self, ids: list[str], size: int) -> list[Row]:
-        pool, solution_id = self._scope.db, self._scope.solution.id
-        return await _RUNS_WITH_JOURNALS.all(
-            pool, ids=ids, solution_id=solution_id, fits=size <= MAX_MB << 20
-        )
+        params = {"solution_id": self._scope.solution.id, "fits": size <= MAX_MB << 20}
+        return await _RUNS_WITH_JOURNALS.all(self._scope.db, ids=ids, **params)
 
     async def _read(self, run: Run, row: Row, size: int) -> Recording:
         scope, mask = self._scope, self._mask
@@ -122,18 +121,14 @@ class Recordings:
         recording.mocks, recording.settings = context.mocks, settings_of(graph)
         recording.error = run.error and decode_failure(mask(row[-7]))
         recording.response = run.response and decode_response(mask(row[-6]))
-        large_run = size > 2 * _BATCH_BYTES
-        entries = await aside_if(
-            large_run, scope.tenant.id, partial(self._unpack, run, row, recording)
-        )
+        large, tenant_id = size > 2 * _BATCH_BYTES, scope.tenant.id
+        entries = await aside_if(large, tenant_id, partial(self._unpack, run, row, recording))
         recording.payload = _without_defaults(version.trigger.payload_fields, recording.payload)
-        recording.trigger = source_of(version.trigger, graph, origin)
+        recording.trigger = trigger_source(version.trigger, graph, origin)
         if policy.fields:
             for entry in entries:
                 await policy.drop_detail(entry)
-        await aside_if(
-            large_run, scope.tenant.id, partial(_add_steps, recording, graph, policy, entries)
-        )
+        await aside_if(large, tenant_id, partial(_add_steps, recording, graph, policy, entries))
         return recording
 
     def _unpack(self, run: Run, row: Row, recording: Recording) -> list[Entry]:

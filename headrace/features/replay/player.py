@@ -21,8 +21,8 @@ from headrace.engine.runs.execution import attempts
 from headrace.engine.runs.execution.runner import Runner
 from headrace.engine.runs.execution.state import RunState
 from headrace.engine.runs.journal.writer import RunWriter
-from headrace.features.replay.answers import Answers, NoAnswer
-from headrace.features.replay.isolation import OUT_OF_REACH, StoppedClock, Tape
+from headrace.features.replay.answers import NoResult, RecordedResults
+from headrace.features.replay.isolation import OUT_OF_REACH, MemoryJournal, StoppedClock
 from headrace.features.replay.recording import Recording
 
 MAX_ENTRIES = 200_000
@@ -34,24 +34,21 @@ _YIELD_SECONDS = 0.002
 class Player(Runner):
     def __init__(self, writer: RunWriter, recording: Recording, payload: object) -> None:
         super().__init__(writer, RunState(writer, payload, 0))
-        self.journal = self.state.journal = Tape()
+        self.journal = self.state.journal = MemoryJournal()
         self.unanswered: dict[Key, str] = {}
         """The steps that the replay could not get past, each with the reason."""
         self._now, self._begin = time.monotonic, self._begin_at_recorded_time
         clock = self.state.shared.platform.clock
         assert isinstance(clock, StoppedClock)
         self._clock, self._yield_at = clock, self._now() + _YIELD_SECONDS
-        self._answers = Answers(writer.version.graph, recording)
-        self._recorded = {
-            step.key: (position, step) for position, step in enumerate(recording.steps)
-        }
+        self._results = RecordedResults(writer.version.graph, recording)
+        self._recorded = {step.key: (index, step) for index, step in enumerate(recording.steps)}
         self._expected = deque(step.key for step in recording.steps if step.call)
         self._completed: set[Key] = set()
         self._pending_calls: list[tuple[float, int, Task, Entry]] = []
         self._order = count()
         self._computed: dict[Key, Entry] = {}
-        """The results of steps that depend only on the clock, held until their place in the
-        order."""
+        """The results of steps that depend only on the clock, held until it is their turn."""
 
     def _begin_at_recorded_time(self, shared: RunContext, task: Task, now: float) -> Entry:
         clock, seed = self._clock, None
@@ -103,19 +100,15 @@ class Player(Runner):
     def _is_expected_call_pending(self) -> bool:
         while self._expected and self._expected[0] in self._completed:
             self._expected.popleft()
-        return bool(
-            self._pending_calls
-            and self._expected
-            and self._pending_calls[0][2].key == self._expected[0]
-        )
+        pending, expected = self._pending_calls, self._expected
+        return bool(pending and expected and pending[0][2].key == expected[0])
 
     async def _queue_call(self, task: Task, claim: Entry) -> None:
         if task.key in self.state.walk.open:
             await compute(self._tenant_id, self.state.record, claim)
             recorded = self._recorded.get(task.key)
-            position = (
-                recorded[0] if recorded else -1 if task.node.action.kind.sandboxed else math.inf
-            )
+            if_new = -1 if task.node.action.kind.sandboxed else math.inf
+            position = recorded[0] if recorded else if_new
             heapq.heappush(self._pending_calls, (position, next(self._order), task, claim))
 
     async def _complete_call(self, task: Task, claim: Entry) -> None:
@@ -123,11 +116,10 @@ class Player(Runner):
         computed, sandboxed = self._computed.pop(task.key, None), task.node.action.kind.sandboxed
         if task.key not in self.state.walk.open:
             return
+        exact = sandboxed or computed is not None
         try:
-            entry = self._answers.result_for(
-                task.node, claim, exact=sandboxed or computed is not None
-            )
-        except NoAnswer as missing:
+            entry = self._results.result_for(task.node, claim, exact)
+        except NoResult as missing:
             if sandboxed:
                 computed = await self._run_in_sandbox(task, claim)
             if computed is None:

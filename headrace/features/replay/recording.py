@@ -118,7 +118,11 @@ def settings_of(graph: Graph) -> dict[str, Json]:
     return graph.settings.model_dump(include=named, exclude_defaults=True)
 
 
-def source_of(config: Any, graph: Graph, origin: Origin) -> dict[str, Json]:
+def setting_changed(recording: Recording, graph: Graph, name: str) -> bool:
+    return bool(recording.settings.get(name) != settings_of(graph).get(name))
+
+
+def trigger_source(config: Any, graph: Graph, origin: Origin) -> dict[str, Json]:
     """The trigger's config, without its timing, its texts and the filters that a replay applies."""
     if origin.trigger != graph.document.trigger.type:
         return {}
@@ -130,12 +134,12 @@ def policy_of(node: Node) -> dict[str, Json]:
     return node.policy.model_dump(exclude={"on_failure"}, exclude_defaults=True)
 
 
-def own_outlets(node: Node) -> frozenset[str]:
+def result_outlets(node: Node) -> frozenset[str]:
     """The connected outlets that can affect the step's own result."""
     return node.connected - _COMMON_OUTLETS
 
 
-def question(node: Node, values: dict[str, Json]) -> dict[str, Json]:
+def sent_input(node: Node, values: dict[str, Json]) -> dict[str, Json]:
     """A step's input as its receiver gets it, except that secrets are still markers."""
     action = node.action
     if action.markers.names:
@@ -164,7 +168,7 @@ def _outlet(entry: Entry) -> str:
 
 
 def _call(node: Node, entry: Entry) -> Call:
-    call = Call(type=node.action.kind.type, input=question(node, entry.input))
+    call = Call(type=node.action.kind.type, input=sent_input(node, entry.input))
     if entry.derived or entry.status not in ("success", "error", "running"):
         call.answered = False
         return call
@@ -175,7 +179,7 @@ def _call(node: Node, entry: Entry) -> Call:
         call.outlet = _outlet(entry)
     if entry.error or entry.attempts > 1:
         call.policy = policy_of(node)
-    call.connected = sorted(own_outlets(node))
+    call.connected = sorted(result_outlets(node))
     return call
 
 

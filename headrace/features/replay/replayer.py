@@ -19,15 +19,16 @@ from headrace.engine.runs.screening import screen
 from headrace.engine.sandbox.pool import Sandboxes
 from headrace.features.replay import findings
 from headrace.features.replay.findings import Finding
-from headrace.features.replay.isolation import sealed_ledger
+from headrace.features.replay.isolation import isolated_writer
 from headrace.features.replay.player import Player
 from headrace.features.replay.recording import (
     UNFINISHED,
     Recording,
     not_run,
+    setting_changed,
     settings_of,
-    source_of,
     steps_of,
+    trigger_source,
 )
 
 T = TypeVar("T")
@@ -41,7 +42,7 @@ async def aside_if(large: bool, tenant_id: str, work: Callable[[], T]) -> T:
 
 
 @dataclass(slots=True)
-class Replayed:
+class ReplayResult:
     findings: list[Finding]
     recording: Recording | None = None
     """A recording of the replay itself, if it differs and nothing about it is unknown."""
@@ -60,17 +61,17 @@ class Replayer:
         trigger = self.graph.document.trigger
         self._trigger = trigger_types()[trigger.type].config.model_validate(trigger.config)
 
-    async def replay(self, recording: Recording) -> Replayed:
+    async def replay(self, recording: Recording) -> ReplayResult:
         if recording.missing:
-            return Replayed([Finding("unknown", recording.missing)])
-        writer = sealed_ledger(
+            return ReplayResult([Finding("unknown", recording.missing)])
+        writer = isolated_writer(
             self.graph, recording, self.variables, self.sandboxes, self.tenant_id
         )
         try:
             payload = await compute(self.tenant_id, self._apply_trigger, writer, recording)
         except Refusal as refusal:
             message = f"The run would not start. {refusal.message}"
-            return Replayed([Finding("path", message, "trigger")])
+            return ReplayResult([Finding("path", message, "trigger")])
         player = Player(writer, recording, payload)
         await player.drive()
         large = len(recording.steps) + len(player.journal.entries) > _MAX_INLINE_STEPS
@@ -98,24 +99,24 @@ class Replayer:
             key_of(graph, screened, writer.run.queued_at)
         return screened.payload
 
-    def _compare(self, recorded: Recording, player: Player) -> Replayed:
+    def _compare(self, recorded: Recording, player: Player) -> ReplayResult:
         graph, walk, entries = self.graph, player.state.walk, player.journal.entries
         replayed = replace(
             recorded, steps=steps_of(graph, entries), status=walk.status, error=walk.error
         )
         replayed.response, gaps = walk.response, list(self._gaps(recorded, player))
-        replayed.trigger = source_of(self._trigger, graph, recorded.run)
+        replayed.trigger = trigger_source(self._trigger, graph, recorded.run)
         skipped = {(e.step, e.iteration) for e in entries if e.status == "skipped"}
         found = [
-            *findings.in_trigger(recorded, replayed),
-            *findings.in_steps(graph, recorded, replayed, None if walk.over else skipped),
-            *findings.in_outcome(graph, recorded, replayed, walk.over),
+            *findings.compare_triggers(recorded, replayed),
+            *findings.compare_steps(graph, recorded, replayed, None if walk.over else skipped),
+            *findings.compare_outcomes(graph, recorded, replayed, walk.over),
             *gaps,
         ]
         if not found or any(finding.kind == "unknown" for finding in found):
-            return Replayed(found)
+            return ReplayResult(found)
         replayed.not_run, replayed.settings = not_run(graph, replayed.steps), settings_of(graph)
-        return Replayed(found, replayed)
+        return ReplayResult(found, replayed)
 
     def _gaps(self, recorded: Recording, player: Player) -> Iterator[Finding]:
         over = player.state.walk.over
@@ -124,7 +125,5 @@ class Replayer:
             if key not in unfinished:
                 yield findings.gap(key, cause)
         failed = recorded.run.attempt > 1 or recorded.status == "error"
-        if failed and recorded.settings.get("auto_retry") != settings_of(self.graph).get(
-            "auto_retry"
-        ):
+        if failed and setting_changed(recorded, self.graph, "auto_retry"):
             yield Finding("unknown", "The run failed at least once, and 'auto_retry' has changed.")

@@ -159,10 +159,8 @@ def _first_difference(old: Json, new: Json) -> int:
 def _shorten(change: FieldChange) -> Change:
     """Shorten long texts and lists, starting near their first difference."""
     field, old, new = change.field, change.old, change.new
-    if (
-        type(old) is type(new) is str
-        and (start := _first_difference(old, new) - _CONTEXT_CHARS) > _CONTEXT_CHARS
-    ):
+    texts = type(old) is type(new) is str
+    if texts and (start := _first_difference(old, new) - _CONTEXT_CHARS) > _CONTEXT_CHARS:
         old, new = "…" + old[start:], "…" + new[start:]
     elif type(old) is type(new) is list and (start := _first_difference(old, new)) > 2:
         old, new = ([f"… {start:,} alike", *side[start:]] for side in (old, new))

@@ -1,1 +1,1 @@
-"""Retention: deletes old runs, and works out which rows belong to a run, Solution or tenant."""
+"""Deletes each Solution's runs once they are older than it wants to keep them."""

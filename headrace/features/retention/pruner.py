@@ -20,12 +20,6 @@ _SET_DAYS = Sql("""
 INSERT INTO retentions (solution_id, days, changed) VALUES (:solution_id, :days, true)
 ON CONFLICT (solution_id) DO UPDATE SET days = :days, changed = true
 """)
-_TAKE_CHANGED = Sql("UPDATE retentions SET changed = false WHERE changed RETURNING solution_id")
-_OVERDUE = Sql(f"""
-SELECT s.id FROM solutions s LEFT JOIN retentions ON solution_id = s.id
-WHERE (SELECT queued_at FROM runs WHERE {newest_of("solution_id", "s.id", 1, "ASC")})
-      < clock_now() - make_interval(days => coalesce(days, {DEFAULT_DAYS}))
-""")
 _OLD_RUNS = Sql(f"""
 SELECT id FROM runs WHERE id > :after AND id < :before
 AND {newest_of("solution_id", ":solution_id", BATCH, "ASC")}
@@ -71,15 +65,6 @@ async def days_of(platform: Platform, solution_id: str) -> int:
 async def set_days(scope: Scope, days: int) -> None:
     await _SET_DAYS.all(scope.db, solution_id=scope.solution.id, days=days)
     await audit.record(scope, "set_retention", days=days)
-
-
-async def just_changed(platform: Platform) -> list[str]:
-    return [row[0] for row in await _TAKE_CHANGED.all(platform.db.pool)]
-
-
-async def overdue(platform: Platform) -> list[str]:
-    """The Solutions that have a run older than their retention period."""
-    return [row[0] for row in await _OVERDUE.all(platform.db.pool)]
 
 
 async def prune(platform: Platform, solution_id: str) -> None:

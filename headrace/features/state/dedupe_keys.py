@@ -1,6 +1,6 @@
 """Dedupe keys. Each has one holder until it expires or is freed."""
 
-from headrace.base.database import Executor, Row, Sql, Transaction
+from headrace.base.database import Row, Sql, Transaction
 
 _TAKE = Sql("""
 INSERT INTO dedupe_keys AS k (digest, run_id, holder, expires_at)
@@ -18,12 +18,6 @@ WHERE digest = :digest RETURNING run_id, holder, expires_at
 """)
 _IS_HELD = Sql("SELECT FROM dedupe_keys WHERE digest = :digest AND expires_at > clock_now()")
 _FREE = Sql("DELETE FROM dedupe_keys WHERE digest = ANY(:digests) AND run_id = :run_id")
-_DELETE_EXPIRED = Sql("""
-DELETE FROM dedupe_keys WHERE digest = ANY(ARRAY(
-    SELECT digest FROM dedupe_keys WHERE expires_at <= clock_now()
-    LIMIT 5000 FOR UPDATE SKIP LOCKED
-)) RETURNING true
-""")
 
 
 async def is_held(tx: Transaction, digest: bytes) -> bool:
@@ -44,8 +38,3 @@ async def take(
 
 async def free(tx: Transaction, run_id: str, digests: list[bytes]) -> None:
     await _FREE.all(tx, run_id=run_id, digests=digests)
-
-
-async def delete_expired(on: Executor) -> None:
-    while await _DELETE_EXPIRED.all(on):
-        pass

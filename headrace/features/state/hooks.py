@@ -1,10 +1,18 @@
 """Deletes Dedupe keys that have expired."""
 
+from headrace.base.database import Sql
 from headrace.engine.runs.engine import Engine
 from headrace.engine.runs.periodic import periodic
-from headrace.features.state import dedupe_keys
+
+_DELETE_EXPIRED = Sql("""
+DELETE FROM dedupe_keys WHERE digest = ANY(ARRAY(
+    SELECT digest FROM dedupe_keys WHERE expires_at <= clock_now()
+    LIMIT 5000 FOR UPDATE SKIP LOCKED
+)) RETURNING true
+""")
 
 
 @periodic(every=60)
-async def forget_dedupe_keys(engine: Engine) -> None:
-    await dedupe_keys.delete_expired(engine.platform.db.pool)
+async def delete_expired_dedupe_keys(engine: Engine) -> None:
+    while await _DELETE_EXPIRED.all(engine.platform.db.pool):
+        pass

@@ -7,7 +7,7 @@ from headrace.base.data import Json
 from headrace.base.database import Row
 from headrace.base.times import iso
 from headrace.engine.declarations.fields import Config, Timestamp
-from headrace.features.state.fields import StateKey
+from headrace.features.state.steps.state import StateKey
 
 
 class StateFields(Config):

@@ -38,7 +38,7 @@ async def spent_by(on: Executor, run_id: str) -> Usage:
     )
 
 
-async def admit(scope: Scope, agents: tuple[str, ...]) -> str | None:
+async def check_spend(scope: Scope, agents: tuple[str, ...]) -> str | None:
     """Raise StepError if a limit is used up. Otherwise return the name of a limit that applies."""
     pool, quota = scope.db, quotas.limits_of(scope).ai_spend
     if quota is not None:

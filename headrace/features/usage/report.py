@@ -103,11 +103,10 @@ class Report:
         """One line for each day and flow."""
         from headrace.features.files.formats.delimited import write_csv
 
+        groups = _sums_by(self.rows, lambda row: (_day_of(row), row["subject"]))
         lines = [
             {"day": day, "flow": flow, **sums, "cost": "unknown" if cost is None else cost}
-            for (day, flow), sums in _sums_by(
-                self.rows, lambda r: (_day_of(r), r["subject"])
-            ).items()
+            for (day, flow), sums in groups.items()
             for cost in [sums["cost"]]
         ]
         write_csv(text := io.StringIO(), ["day", "flow", *Sums.__annotations__], lines, ",")

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from headrace.engine.declarations.outcomes import Failure
-from headrace.features.analytics.figures import Ending, Figures, figures_of, percentile
+from headrace.features.analytics.figures import EndedRun, Figures, figures_of, percentile
 from tests.support.api import ok
 from tests.support.history import add_history, counted
 from tests.support.pages import page_client
@@ -77,7 +77,7 @@ def test_two_processes_count_each_run_once(new_site):
 
 def endings(times, status="success"):
     error = Failure("timeout", "Slow.", "get")
-    return [Ending("", 0, 0, each, status, error, {"get": [1, 0, 0, 5]}) for each in times]
+    return [EndedRun("", 0, 0, each, status, error, {"get": [1, 0, 0, 5]}) for each in times]
 
 
 @given(st.lists(st.floats(1e-4, 1e7), min_size=1), st.sampled_from([50, 95]))

@@ -9,8 +9,7 @@ import pytest
 from headrace.engine.flows.checker import check
 from headrace.engine.flows.source import read_document
 from headrace.features.assistant import knowledge
-from headrace.features.assistant.builder import MAX_TURNS
-from headrace.features.assistant.editing import edited
+from headrace.features.assistant.builder import MAX_TURNS, edited
 from tests.support.api import ok, refused
 from tests.support.calls import respond
 from tests.support.connections import connect

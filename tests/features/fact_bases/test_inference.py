@@ -15,7 +15,7 @@ def inferred(cells, **told):
         for batch in batches:
             inference.see([{"a": cell} for cell in batch])
         types = inference.types()
-        read = inference.readers(types).get("a", str)
+        read = inference.parsers(types).get("a", str)
         clean = [read(cell) if type(cell) is str else cell for cell in cells]
         results.append((types["a"], clean, len(notes := inference.notes())))
     assert results[0] == results[1] == results[2]

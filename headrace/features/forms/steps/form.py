@@ -7,7 +7,7 @@ from headrace.base.data import Json
 from headrace.base.times import parse_duration
 from headrace.engine.declarations.recipients import groups_in
 from headrace.engine.sdk import RETRY_FIELDS, RawConfig, Result, StepContext, Wait, step
-from headrace.features.forms.form_config import DEFAULT_TIMEOUT, Form
+from headrace.features.forms.content import DEFAULT_TIMEOUT, Form
 
 
 class Output(TypedDict):

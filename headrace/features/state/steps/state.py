@@ -1,15 +1,26 @@
+"""The State step, and the type of a State key."""
+
 from collections.abc import Iterator
 from typing import Annotated, Literal
 
-from pydantic import StrictBool
+from pydantic import AfterValidator, Field, StrictBool
 from typing_extensions import TypedDict
 
 from headrace.base import data
 from headrace.base.data import Json
+from headrace.engine.declarations.fields import Text
 from headrace.engine.expressions.env import Env
 from headrace.engine.expressions.operators import OPERATORS
 from headrace.engine.sdk import FIXED, Config, RawConfig, StepContext, StepError, step
-from headrace.features.state.fields import StateKey
+
+
+def _printable(key: str) -> str:
+    if any(character < " " for character in key):
+        raise ValueError("A key cannot hold a line break or control character")
+    return key
+
+
+StateKey = Annotated[Text, Field(min_length=1, max_length=200), AfterValidator(_printable)]
 
 
 class State(Config):

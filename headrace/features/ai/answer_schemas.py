@@ -16,16 +16,6 @@ class _NotEnforceable(Exception):
     pass
 
 
-def problem_with(schema: Json) -> str | None:
-    from headrace.engine.json_schema import schemas
-
-    if problem := schemas.problem_with(schema):
-        return problem
-    if type(schema) is not dict or schema.get("type") != "object":
-        return "Models answer with an object: write 'type: object', and put a list in a property."
-    return None
-
-
 def instruction(schema: Json) -> str:
     """Text for the system prompt, since some servers ignore a schema sent as a parameter."""
     return f"Give your answer as JSON alone, fitting this JSON Schema:\n{data.to_text(schema)}"

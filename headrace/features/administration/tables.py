@@ -1,0 +1,18 @@
+from sqlalchemy import ARRAY, Column, Index, String
+from sqlmodel import Field, SQLModel
+
+from headrace.base.columns import bare_id, created
+from headrace.base.times import Timestamp
+
+
+class Erasure(SQLModel, table=True):
+    """A deleted Solution, whose runs, files and databases may not all be gone yet."""
+
+    __tablename__ = "erasures"
+    __table_args__ = (Index(None, "due_at"),)
+
+    solution_id: str = bare_id(primary_key=True)
+    folder: str
+    databases: list[str] = Field(sa_column=Column(ARRAY(String), nullable=False))
+    created_at: Timestamp = created()
+    due_at: Timestamp = created()

@@ -1,1 +1,0 @@
-"""Run Agent, and the hidden steps that an Agent is compiled to."""
