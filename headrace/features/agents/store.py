@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import asdict, replace
+from dataclasses import asdict
 
 from sqlmodel import select
 
@@ -64,7 +64,7 @@ async def check(scope: Scope, tx: Transaction, slug: str, saved: Json) -> list[P
     field_of_step = {tool.step: _FIELD_OF_KIND[tool.kind] for tool in agent.tools()}
     field_of_step["model"] = "connection"
     problems = [
-        replace(each, severity="error", step=None, field=field_of_step[str(each.step)])
+        error(each.code, None, field_of_step[str(each.step)], each.message)
         for each in await check_links(scope, tx, AGENT + slug, document)
     ]
     connection = await scope.find(tx, Connection, agent.connection)
