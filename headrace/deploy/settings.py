@@ -16,8 +16,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from headrace.base.emails import split_mailbox
 from headrace.base.errors import Refusal
 from headrace.base.names import suggest
-from headrace.base.network.addresses import Rules
-from headrace.base.network.dns import dns_address
+from headrace.base.network.addresses import Rules, dns_address
 from headrace.features.mail.smtp import Relay
 
 log = logging.getLogger(__name__)

@@ -3,11 +3,13 @@
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from headrace.base.network.dns import txt_records
-from headrace.base.network.guard import Guard
+from headrace.base.network.addresses import dns_address
+from headrace.base.network.guard import Guard, NetworkError
 
 if TYPE_CHECKING:
     from headrace.base.network.sender import Sender
+
+_DNS_SECONDS = 10
 
 
 class Network:
@@ -17,7 +19,24 @@ class Network:
         self.guard, self._dns_server = Guard(allow_hosts), dns_server
 
     async def txt_records(self, name: str) -> list[str]:
-        return await txt_records(name, self._dns_server)
+        """A name's TXT records, which may be none. Raises NetworkError if the look-up fails."""
+        from dns.asyncresolver import Resolver
+        from dns.exception import DNSException, Timeout
+        from dns.nameserver import Do53Nameserver
+        from dns.resolver import NXDOMAIN, NoAnswer
+
+        try:
+            resolver = Resolver(configure=not self._dns_server)
+            if self._dns_server:
+                resolver.nameservers = [Do53Nameserver(*dns_address(self._dns_server))]
+            found = await resolver.resolve(f"{name}.", "TXT", lifetime=_DNS_SECONDS)
+        except (NXDOMAIN, NoAnswer):
+            return []
+        except DNSException as error:
+            cause = "did not answer in time" if isinstance(error, Timeout) else "reported a failure"
+            message = f"The record {name} could not be looked up: DNS {cause}."
+            raise NetworkError("dns_failed", message, passing=True) from None
+        return [b"".join(record.strings).decode(errors="replace").strip() for record in found]
 
     @cached_property
     def http(self) -> "Sender":

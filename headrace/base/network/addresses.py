@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
 from typing import TypeAlias
+from urllib.parse import urlsplit
 
 from headrace.base.errors import Refusal
 
@@ -75,3 +76,12 @@ class Rules:
             or any(address in allowed for allowed in self._ranges)
             or _is_public(address)
         )
+
+
+def dns_address(written: str) -> tuple[str, int]:
+    """Parse `10.0.0.2`, `10.0.0.2:53` or `[::1]:53`, or raise ValueError."""
+    try:
+        parts = urlsplit(f"//{written}")
+        return str(ip_address(parts.hostname or "")), parts.port or 53
+    except ValueError:
+        raise ValueError("Write it like 10.0.0.2, 10.0.0.2:53 or [::1]:53") from None

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache
 from typing import cast
 
@@ -57,20 +58,14 @@ class Sender:
     ) -> HttpResponse:
         """Send a request. A write gives `connected`: nothing has left until that is called, and
         the request is never resent. Raises NetworkError if no status line comes back."""
-        query = query_string(request.query) if request.query else ""
-        headers, content = request.encoded()
-        if request.sink or isinstance(content, Upload):
-            return await self._stream(request, query, connected)
-        return await self._send(request.method, request.url, query, headers, content, connected)
+        if request.sink or isinstance(request.body, Upload):
+            return await self._stream(request, connected)
+        return await self._send(request, connected)
 
-    async def _stream(
-        self, request: Request, query: str, connected: Callable[[], None] | None
-    ) -> HttpResponse:
-        timer, loop, upload = (
-            asyncio.timeout(_STALL_SECONDS),
-            asyncio.get_running_loop(),
-            request.body,
-        )
+    async def _stream(self, request: Request, connected: Callable[[], None] | None) -> HttpResponse:
+        """Send it with a timer that fails the exchange if no data moves."""
+        timer, loop = asyncio.timeout(_STALL_SECONDS), asyncio.get_running_loop()
+        upload = request.body
 
         async def resetting_timer(chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
             async for chunk in chunks:
@@ -83,39 +78,30 @@ class Sender:
 
         body = upload and Upload(upload.size, lambda: resetting_timer(upload.chunks()))
         headers = {"accept-encoding": "identity"} | request.headers
+        streamed = replace(request, headers=headers, body=body, sink=sink)
         try:
             async with timer:
-                method, url = request.method, request.url
-                return await self._send(method, url, query, headers, body, connected, sink)
+                return await self._send(streamed, connected)
         except TimeoutError:
-            raise NetworkError(
-                "timeout", f"Nothing moved for {_STALL_SECONDS} s.", passing=True
-            ) from None
+            message = f"Nothing moved for {_STALL_SECONDS} s."
+            raise NetworkError("timeout", message, passing=True) from None
 
-    async def _send(
-        self,
-        method: str,
-        url: str,
-        query: str,
-        headers: dict[str, str],
-        content: bytes | Upload | None,
-        connected: Callable[[], None] | None,
-        sink: Sink | None = None,
-    ) -> HttpResponse:
-        """`query` is added to the URL's own. Header names are in lower case."""
-        target = _parsed(url, query)
+    async def _send(self, request: Request, connected: Callable[[], None] | None) -> HttpResponse:
+        query = query_string(request.query) if request.query else ""
+        headers, content = request.encoded()
+        method, target = request.method, _parsed(request.url, query)
         given = (_DEFAULTS | headers).items()
         lines = [(name.encode(), value.encode()) for name, value in given if name not in _FRAMING]
         if isinstance(content, Upload):
             lines.append((b"content-length", b"%d" % content.size))
-            request = httpx.Request(method, target, headers=lines, content=content.chunks())
+            sent = httpx.Request(method, target, headers=lines, content=content.chunks())
         else:
             # Given as a stream, it is left to the transport to add Host and Content-Length.
             stream = httpx.ByteStream(content or b"")
-            (request := httpx.Request(method, target, headers=lines, stream=stream)).read()
+            (sent := httpx.Request(method, target, headers=lines, stream=stream)).read()
         token = on_connected.set(connected)
         try:
-            response = await self.transport.handle_async_request(request)
+            response = await self.transport.handle_async_request(sent)
         except (httpx.UnsupportedProtocol, ValueError):
             message = "The URL is not valid: check its host, and any user name and password in it."
             raise NetworkError("invalid_url", message) from None
@@ -125,7 +111,7 @@ class Sender:
             on_connected.reset(token)
         result = HttpResponse(response.status_code, dict(response.headers.items()))
         try:
-            raw = await _read(response, result, sink)
+            raw = await _read(response, result, request.sink)
             result.content = decompress(raw, result.headers.get("content-encoding", ""))
         except Refusal as refusal:
             result.fault = NetworkError(refusal.code, refusal.message)

@@ -9,13 +9,14 @@ from headrace.base.network.messages import HEADER_NAME, BodyType
 from headrace.engine.flows.catalogue import object_or_empty
 from headrace.features.integrations.description import (
     MAX_DESCRIPTION,
+    MAX_MEMBERS,
+    Forms,
     invalid,
     list_or_empty,
     one_line,
     read_description,
     resolve_ref,
 )
-from headrace.features.integrations.forms import MAX_MEMBERS, Forms
 from headrace.features.integrations.operations import Input, Operation
 
 MAX_OPERATIONS = 5000

@@ -12,9 +12,8 @@ from headrace.base.errors import Refusal, TooLarge
 from headrace.base.yaml.reader import read_yaml
 from headrace.engine.declarations.file_formats import TABLES, BadFile, Format, Reading, format_of
 from headrace.engine.flows.source import MAX_DOCUMENT
-from headrace.features.files.formats.delimited import read_csv
+from headrace.features.files.formats.delimited import BoundedLines, open_text, read_csv
 from headrace.features.files.formats.grid import Row, Table, checked_rows
-from headrace.features.files.formats.text import BoundedLines, open_text
 
 _BATCH_ROWS = 2000
 _BATCH_BYTES = 2 * 1024 * 1024
