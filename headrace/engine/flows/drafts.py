@@ -9,13 +9,13 @@ from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.database import Sql, Transaction
 from headrace.base.errors import Conflict, Invalid
-from headrace.base.names import AGENT, checked_name, checked_slug
+from headrace.base.names import checked_name, checked_slug
 from headrace.base.problems import Problem
 from headrace.engine.flows.flow_hooks import before_delete, on_delete
 from headrace.engine.flows.formats import FLOW_FORMAT
 from headrace.engine.flows.links import check_within
 from headrace.engine.flows.resources import refuse_if_used
-from headrace.engine.flows.tables import Flow
+from headrace.engine.flows.tables import OWNER_SEPARATOR, Flow
 from headrace.tenants.scope import Scope
 
 _OPEN_RUNS = Sql("""
@@ -60,7 +60,7 @@ async def list_flows(
     scope: Scope, after: str = "", limit: int | None = None, ids: list[str] | None = None
 ) -> list[Flow]:
     query = scope.select(Flow).where(Flow.slug > after).order_by(col(Flow.slug)).limit(limit)
-    query = query.where(~col(Flow.slug).startswith(AGENT))
+    query = query.where(~col(Flow.slug).contains(OWNER_SEPARATOR))
     if ids is not None:
         query = query.where(col(Flow.id).in_(ids))
     async with scope.transaction() as tx:

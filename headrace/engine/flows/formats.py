@@ -1,4 +1,4 @@
-"""Format versions of flow documents and Agents, and the upgrades from each to the next.
+"""Format versions of stored documents, and the upgrades from each to the next.
 
 A document says `format: N`. Without that key its format is 1, in every release. What is stored is
 never rewritten: it is upgraded whenever it is loaded.
@@ -46,7 +46,4 @@ class Format:
 
 
 FLOW_FORMAT = Format()
-AGENT_FORMAT = Format()
-
 FlowFormat = Annotated[StrictInt, Field(ge=1), AfterValidator(FLOW_FORMAT.checked)]
-AgentFormat = Annotated[StrictInt, Field(ge=1), AfterValidator(AGENT_FORMAT.checked)]

@@ -11,7 +11,7 @@ from headrace.base import data
 from headrace.base.columns import Resource
 from headrace.base.data import Json
 from headrace.base.database import Transaction
-from headrace.base.names import AGENT, suggest
+from headrace.base.names import suggest
 from headrace.base.problems import MissingResource, Problem, error, warning
 from headrace.engine.declarations.field_errors import dotted
 from headrace.engine.declarations.registry import HIDDEN_STEPS, step_types, trigger_types
@@ -26,7 +26,7 @@ from headrace.engine.flows.checker import (
 )
 from headrace.engine.flows.document import MAX_SUBFLOW_DEPTH, Document
 from headrace.engine.flows.flow_hooks import on_check
-from headrace.engine.flows.tables import Flow, FlowLink, FlowVersion
+from headrace.engine.flows.tables import OWNER_SEPARATOR, Flow, FlowLink, FlowVersion
 from headrace.tenants.scope import Scope
 from headrace.tenants.variables.names import is_name
 from headrace.tenants.variables.tables import Variable
@@ -109,7 +109,7 @@ async def check_links(
         table = Resource.of_kind(kind)
         slugs = select(table.slug, getattr(table, "type", table.slug))
         found = await tx.orm.exec(slugs.where(table.solution_id == scope.solution.id))
-        known[kind] = {name: type_name for name, type_name in found if not name.startswith(AGENT)}
+        known[kind] = {name: type_ for name, type_ in found if OWNER_SEPARATOR not in name}
     for link in links:
         if link.slug not in known[link.kind]:
             hint = suggest(link.slug, known[link.kind])

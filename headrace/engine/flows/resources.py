@@ -12,8 +12,7 @@ from headrace.base.columns import Resource
 from headrace.base.data import Json
 from headrace.base.database import Transaction
 from headrace.base.errors import Conflict
-from headrace.base.names import AGENT
-from headrace.engine.flows.tables import Flow, FlowLink
+from headrace.engine.flows.tables import OWNER_SEPARATOR, Flow, FlowLink
 from headrace.tenants.scope import R, Scope
 
 
@@ -40,8 +39,8 @@ async def with_users(scope: Scope, tx: Transaction, found: Sequence[R]) -> list[
     for user, query in queries.items():
         for named_slug, slug in sorted(await tx.orm.exec(query), key=lambda row: row[1]):
             if named_slug in users and (user, slug) != (kind, named_slug):
-                by = "agent" if slug.startswith(AGENT) else user
-                users[named_slug].append(UsedBy(kind=by, slug=slug.removeprefix(AGENT)))
+                owner, _, own_slug = slug.rpartition(OWNER_SEPARATOR)
+                users[named_slug].append(UsedBy(kind=owner or user, slug=own_slug))
     return [(resource, users[resource.slug]) for resource in found]
 
 

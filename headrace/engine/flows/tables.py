@@ -18,6 +18,9 @@ from headrace.base.columns import Resource, bare_id, belongs_to, created, own_id
 from headrace.base.times import Timestamp
 from headrace.engine.flows.formats import FLOW_FORMAT, Format
 
+OWNER_SEPARATOR = ":"
+"""A flow that is compiled from another kind of resource has the slug `<kind>:<slug>`."""
+
 
 class _StoredDocument(TypeDecorator[bytes]):
     impl = LargeBinary

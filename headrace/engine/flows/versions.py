@@ -9,9 +9,10 @@ from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.database import Sql
 from headrace.base.errors import Conflict, NotFound
-from headrace.base.names import AGENT, is_slug
+from headrace.base.names import is_slug
 from headrace.engine.flows.document import Document
 from headrace.engine.flows.graph import Graph
+from headrace.engine.flows.tables import OWNER_SEPARATOR
 from headrace.tenants.access import tenant_of
 from headrace.tenants.platform import Platform
 from headrace.tenants.scope import Named, Scope
@@ -97,7 +98,7 @@ class Versions:
 
     async def deployed(self, scope: Scope, slug: str) -> Target:
         pool, within = self._platform.db.pool, scope.solution.id
-        named = is_slug(slug.removeprefix(AGENT))
+        named = all(map(is_slug, slug.split(OWNER_SEPARATOR, 1)))
         row = await _DEPLOYED.first(pool, solution_id=within, slug=slug) if named else None
         if row is None:
             raise NotFound(f"There is no flow {slug[:80]!r} in this Solution.")

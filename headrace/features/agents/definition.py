@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, StrictInt, field_validator, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
 from headrace.base.data import Json
@@ -12,13 +12,16 @@ from headrace.engine.declarations.fields import MULTILINE, WHOLE, Config, FlowSl
 from headrace.engine.declarations.file_paths import FolderPath
 from headrace.engine.declarations.files import STORE
 from headrace.engine.flows.document import Document, Name
-from headrace.engine.flows.formats import AGENT_FORMAT, AgentFormat
+from headrace.engine.flows.formats import Format
 from headrace.features.ai import fields
 from headrace.features.ai.connection import Dollars
 
 MAX_DEPTH = 3
 MAX_TURNS = 100
 Description = Annotated[str, Field(max_length=1000)]
+
+AGENT_FORMAT = Format()
+AgentFormat = Annotated[StrictInt, Field(ge=1), AfterValidator(AGENT_FORMAT.checked)]
 
 
 class FlowTool(Config):

@@ -4,8 +4,8 @@ from sqlalchemy import UniqueConstraint
 
 from headrace.base.columns import Resource, belongs_to, created
 from headrace.base.times import Timestamp
-from headrace.engine.flows.formats import AGENT_FORMAT
 from headrace.engine.flows.tables import document_column
+from headrace.features.agents.definition import AGENT_FORMAT
 
 
 class Agent(Resource, table=True):

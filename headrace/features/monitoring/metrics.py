@@ -1,4 +1,4 @@
-"""Figures for Prometheus. All come from PostgreSQL when asked for, so every process gives the
+"""Metrics for Prometheus. All come from PostgreSQL when asked for, so every process gives the
 same ones, and a run pays nothing for them."""
 
 from dataclasses import dataclass
@@ -11,9 +11,9 @@ from headrace.tenants.platform import Platform
 
 
 @dataclass(frozen=True)
-class _Figure:
+class _Metric:
     name: str
-    meaning: str
+    help: str
     sql: str
     """Gives the value; with a `label`, rows of that label and its value."""
     label: str = ""
@@ -21,15 +21,15 @@ class _Figure:
     """Labels that are given as 0 when there is no row."""
 
 
-_FIGURES = (
-    _Figure(
+_METRICS = (
+    _Metric(
         "open_runs",
         "Runs that have not ended.",
         "SELECT state, count(*) FROM open_runs GROUP BY 1",
         "state",
         ("settling", "blocked", "held", "ready", "running", "waiting"),
     ),
-    _Figure(
+    _Metric(
         "recent_runs",
         "Ended runs that were queued in the last five whole minutes.",
         f"""SELECT status, sum(count)
@@ -41,32 +41,32 @@ _FIGURES = (
         "status",
         ENDED,
     ),
-    _Figure(
+    _Metric(
         "queue_age_seconds",
         "Age of the first run that is ready and has never started.",
         """SELECT extract(epoch FROM clock_now() - queued_at) FROM runs WHERE id = (
             SELECT id FROM open_runs WHERE state = 'ready' AND started_at IS NULL
             ORDER BY position LIMIT 1)""",
     ),
-    _Figure(
+    _Metric(
         "overdue_seconds",
         "How late the latest timer, lease or schedule is.",
         """SELECT greatest(0, extract(epoch FROM clock_now() - least(
             (SELECT min(due_at) FROM open_runs), (SELECT min(planned_at) FROM trigger_states))))""",
     ),
-    _Figure(
+    _Metric(
         "unknown_writes",
         "Writes that wait for a person's answer under Needs attention.",
         "SELECT sum(unresolved) FROM runs WHERE unresolved > 0",
     ),
-    _Figure(
+    _Metric(
         "unsent_mail",
         "Mail in the Outbox.",
         "SELECT state, count(*) FROM unsent_mail GROUP BY 1",
         "state",
         ("held", "queued", "sending", "failed", "unknown"),
     ),
-    _Figure(
+    _Metric(
         "database_bytes",
         "Size of the platform's database.",
         "SELECT pg_database_size(current_database())",
@@ -76,15 +76,15 @@ _FIGURES = (
 
 async def exposition(platform: Platform) -> bytes:
     pool, registry = platform.db.pool, CollectorRegistry()
-    for figure in _FIGURES:
-        labels = [figure.label] if figure.label else []
-        gauge = Gauge(figure.name, figure.meaning, labels, "headrace", registry=registry)
+    for metric in _METRICS:
+        labels = [metric.label] if metric.label else []
+        gauge = Gauge(metric.name, metric.help, labels, "headrace", registry=registry)
         if labels:
-            found = {row[0]: row[1] for row in await pool.fetch(figure.sql)}
-            for label in dict.fromkeys([*figure.known, *found]):
+            found = {row[0]: row[1] for row in await pool.fetch(metric.sql)}
+            for label in dict.fromkeys([*metric.known, *found]):
                 gauge.labels(label).set(found.get(label) or 0)
         else:
-            gauge.set(await pool.fetchval(figure.sql) or 0)
+            gauge.set(await pool.fetchval(metric.sql) or 0)
     processes = Gauge("headrace_processes", "Processes on the database.", registry=registry)
     processes.set(await count_other_processes(pool) + 1)
     return generate_latest(registry)

@@ -9,12 +9,11 @@ from headrace.base.errors import Invalid
 from headrace.base.names import AGENT, free_slug
 from headrace.engine.declarations.field_errors import validate
 from headrace.engine.flows import publishing
-from headrace.engine.flows.formats import AGENT_FORMAT
 from headrace.engine.runs import reading
 from headrace.engine.runs.reading import WaitOptions
 from headrace.features.agents import running, store
 from headrace.features.agents.conversation import turns_of
-from headrace.features.agents.definition import Definition
+from headrace.features.agents.definition import AGENT_FORMAT, Definition
 from headrace.features.agents.schemas import AGENTS, agent_details, serialize_version
 from headrace.features.agents.tables import Agent
 from headrace.features.monitoring import run_list

@@ -5,7 +5,8 @@ import subprocess
 import sys
 
 from headrace.deploy.cli import main
-from headrace.engine.flows.formats import AGENT_FORMAT, FLOW_FORMAT, Format
+from headrace.engine.flows.formats import FLOW_FORMAT, Format
+from headrace.features.agents.definition import AGENT_FORMAT
 from tests.support.agents import Agent
 from tests.support.api import document, ok
 from tests.support.calls import call
