@@ -36,7 +36,7 @@ def plural_path(kind: str) -> str:
     return re.sub("y$", "ie", kind.replace(" ", "-")) + "s"
 
 
-def flow_place(slug: str) -> str:
+def flow_subpath(slug: str) -> str:
     """Where the pages of a run's flow are in its Solution: `flows/sync` or `agents/support`."""
     return f"agents/{slug.removeprefix(AGENT)}" if slug.startswith(AGENT) else f"flows/{slug}"
 

@@ -70,4 +70,4 @@ async def sign_up(
             raise NotFound(_INVALID_LINK)
         await tx.orm.exec(delete(AccountLink).where(col(AccountLink.email) == user.email))
         tx.orm.add(user)
-        return user, await members.found(platform, tx, user, tenant)
+        return user, await members.create_with_owner(platform, tx, user, tenant)

@@ -171,7 +171,7 @@ async def set_up(
         await tx.orm.exec(delete(Invitation).where(_SET_UP))
         user.platform_admin = True
         tx.orm.add(user)
-        return user, (await members.found(platform, tx, user, tenant)).slug
+        return user, (await members.create_with_owner(platform, tx, user, tenant)).slug
 
 
 async def accept(platform: Platform, token: str, name: str, password: str) -> tuple[User, bool]:

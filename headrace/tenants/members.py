@@ -177,7 +177,7 @@ async def join(
     await audit.record(scope, "join_tenant", user.email, tx, role=role)
 
 
-async def found(platform: Platform, tx: Transaction, user: User, name: str) -> Named:
+async def create_with_owner(platform: Platform, tx: Transaction, user: User, name: str) -> Named:
     """Create a tenant with this user as its owner."""
     tenant = (await create_tenant(platform, tx, name)).tenant
     owner = Member(tenant_id=tenant.id, user_id=user.id, role="owner")
@@ -185,16 +185,16 @@ async def found(platform: Platform, tx: Transaction, user: User, name: str) -> N
     return tenant
 
 
-def may_found(platform: Platform, person: Person) -> bool:
+def may_create_tenant(platform: Platform, person: Person) -> bool:
     return person.platform_admin or (platform.open_sign_up and not person.only_tenant)
 
 
-async def found_own(platform: Platform, person: Person, name: str) -> Named:
+async def create_own_tenant(platform: Platform, person: Person, name: str) -> Named:
     accounts.require_password_sign_in(person)
-    if not may_found(platform, person):
+    if not may_create_tenant(platform, person):
         raise Forbidden("On this server only a platform admin creates tenants.")
     if not person.platform_admin:
         await accounts.throttle(platform, f"found/{person.id}", _NEW_TENANT_LIMIT, "new tenants")
     async with platform.db.service_transaction() as tx:
         accounts.require_proved_address(user := await tx.orm.get_one(User, person.id))
-        return await found(platform, tx, user, name)
+        return await create_with_owner(platform, tx, user, name)

@@ -44,7 +44,7 @@ class Provider:
 
 
 @dataclass(frozen=True, slots=True)
-class Proof:
+class VerifiedUser:
     """Who signed in. Only the issuer and the subject together identify a person for good."""
 
     issuer: str
@@ -155,7 +155,7 @@ def _read_pending(
 
 async def finish(
     platform: Platform, provider: Provider, pending: str, query: Mapping[str, str]
-) -> Proof:
+) -> VerifiedUser:
     """Handle the provider's redirect, whose query string is `query`. Raises Invalid."""
     if not query.get("code"):
         cause = _error_text(query) or "it sent no code"
@@ -173,7 +173,7 @@ async def finish(
     verified = any(claims.get(key) in (True, "true") for key in ("email_verified", "xms_edov"))
     verified = verified and bool(email)
     identity = (provider.issuer, claims["sub"], email.lower(), verified, name[:200])
-    return Proof(*identity, claims, login["note"])
+    return VerifiedUser(*identity, claims, login["note"])
 
 
 def _printable(claim: Json) -> str:

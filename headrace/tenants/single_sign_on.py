@@ -111,7 +111,7 @@ async def remove(scope: Scope) -> None:
         await audit.record(scope, "delete_single_sign_on", settings.issuer, tx)
 
 
-async def find_door(platform: Platform, slug: str) -> ProviderEntry | None:
+async def find_provider(platform: Platform, slug: str) -> ProviderEntry | None:
     query = select(Tenant, SignInProvider).join(SignInProvider).where(Tenant.slug == slug)
     async with platform.db.service_transaction() as tx:
         found = (await tx.orm.exec(query)).first() if is_slug(slug) else None
@@ -124,14 +124,14 @@ async def find_door(platform: Platform, slug: str) -> ProviderEntry | None:
     )
 
 
-async def door_of(platform: Platform, slug: str) -> ProviderEntry:
-    if (entry := await find_door(platform, slug)) is None:
+async def get_provider(platform: Platform, slug: str) -> ProviderEntry:
+    if (entry := await find_provider(platform, slug)) is None:
         raise NotFound(f"There is no single sign-on for {slug[:80]!r}.")
     return entry
 
 
-async def admit(
-    platform: Platform, entry: ProviderEntry, identity: oidc.Proof
+async def sign_in_member(
+    platform: Platform, entry: ProviderEntry, identity: oidc.VerifiedUser
 ) -> tuple[Person, bool]:
     """Return the member whom the provider has authenticated, and whether they have just joined."""
     tenant_id = entry.tenant.id
@@ -144,7 +144,7 @@ async def admit(
 
 
 async def _link_or_join(
-    platform: Platform, tx: Transaction, entry: ProviderEntry, identity: oidc.Proof
+    platform: Platform, tx: Transaction, entry: ProviderEntry, identity: oidc.VerifiedUser
 ) -> tuple[User, bool]:
     tenant_id, email = entry.tenant.id, identity.email
     if not identity.email_verified or not is_email(email):
@@ -169,7 +169,11 @@ async def _link_or_join(
 
 
 async def _new_member(
-    platform: Platform, tx: Transaction, entry: ProviderEntry, identity: oidc.Proof, user: User
+    platform: Platform,
+    tx: Transaction,
+    entry: ProviderEntry,
+    identity: oidc.VerifiedUser,
+    user: User,
 ) -> Member:
     tenant_id = entry.tenant.id
     invitation = await invitations.pending_for(tx, tenant_id, user.email)

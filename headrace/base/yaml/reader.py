@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from copy import deepcopy
+from dataclasses import asdict
 from decimal import Decimal
 from itertools import takewhile
 from typing import Any, NoReturn
@@ -12,7 +13,39 @@ from yaml.reader import ReaderError
 
 from headrace.base import data
 from headrace.base.data import Json
-from headrace.base.yaml.errors import BRACES, TOO_DEEP, Unreadable, slip_in
+from headrace.base.errors import Invalid
+from headrace.base.problems import error
+
+TOO_DEEP = f"The document is nested deeper than the limit of {data.MAX_DEPTH} levels."
+BRACES = 'A value that starts with {{ needs quotes, as in "{{ $.trigger.id }}".'
+_COMMON_MISTAKES = {
+    r"^\s*```": "Remove the ``` lines around the document.",
+    r"^ *\t": "Indent with spaces, not tabs.",
+    "[:-]\xa0|^ *\xa0": "The line has a no-break space: type an ordinary one.",
+    r"[:-] +\{\{": BRACES,
+    r"^\s*(//|/\*)|, *(//|/\*)": "JSON has no comments; in YAML they start with #.",
+    r': +"[^"]*\\[^"\\ntu]': "Put text with a backslash in single quotes.",
+    r"""^[^:{]*: +([^'"{[\s].*: |[@`%*])""": "Put this value in quotes.",
+    r"\S:[,}\]]": "Put a value that ends with a colon in quotes.",
+}
+"""Hints, by a pattern of the line at which the parser stopped."""
+
+
+class Unreadable(Invalid):
+    def __init__(self, code: str, cause: str, line: int | None = None, column: int = 0) -> None:
+        message = f"Line {line}, column {column}: {cause}" if line else cause
+        self.problem, self.line = error(code, None, None, message), line or 1
+        super().__init__(message, code, problems=[asdict(self.problem)])
+
+
+def hint_for(text: str, line: int) -> str:
+    """Suggest a fix. A parser often notices a mistake only on the following line."""
+    for written in reversed(text.split("\n")[max(line - 2, 0) : line]):
+        for pattern, hint in _COMMON_MISTAKES.items():
+            if re.search(pattern, written[:500]):
+                return f" {hint}"
+    return ""
+
 
 _MAX_NODES = 200_000
 _MAX_DIRECTIVES = 500
@@ -127,17 +160,17 @@ def read_yaml(text: str) -> Json:
         return _Reader(text).document()
     except RecursionError:
         raise Unreadable("too_deep", TOO_DEEP) from None
-    except yaml.MarkedYAMLError as fault:
-        cause = " ".join(filter(None, [fault.context, fault.problem]))
-        mark: Any = fault.problem_mark or fault.context_mark
+    except yaml.MarkedYAMLError as failure:
+        cause = " ".join(filter(None, [failure.context, failure.problem]))
+        mark: Any = failure.problem_mark or failure.context_mark
         if "nesting depth" in cause:
             _refuse("too_deep", TOO_DEEP, mark)
-        hint = slip_in(text, mark.line + 1)
+        hint = hint_for(text, mark.line + 1)
         cause, lines = f"The YAML is not valid: {cause}.{hint}", text.rstrip().split("\n")
         if mark.line >= len(lines):
             raise Unreadable("invalid_yaml", cause, len(lines), len(lines[-1]) + 1) from None
         _refuse("invalid_yaml", cause, mark)
-    except ReaderError as fault:
-        before = text.encode()[: fault.position].decode(errors="ignore").split("\n")
-        cause = f"The control character U+{fault.character:04X} cannot stand in YAML."
+    except ReaderError as failure:
+        before = text.encode()[: failure.position].decode(errors="ignore").split("\n")
+        cause = f"The control character U+{failure.character:04X} cannot stand in YAML."
         raise Unreadable("invalid_yaml", cause, len(before), len(before[-1]) + 1) from None

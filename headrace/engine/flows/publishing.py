@@ -18,7 +18,7 @@ from headrace.engine.flows.held_runs import ScheduledRuns, hold_queued_runs, ski
 from headrace.engine.flows.links import check_within, record_links
 from headrace.engine.flows.tables import Flow, FlowVersion
 from headrace.tenants.scope import Scope
-from headrace.tenants.variables.store import refuse_if_unset
+from headrace.tenants.variables.store import check_required_variables
 
 
 async def deployed_document(tx: Transaction, flow: Flow | None) -> Document | None:
@@ -175,6 +175,6 @@ async def set_enabled(scope: Scope, slug: str, enabled: bool) -> Flow:
         if enabled and flow.deployed_id is None:
             raise Conflict("Publish the flow before you enable it.", "not_published")
         if enabled:
-            await refuse_if_unset(scope, tx)
+            await check_required_variables(scope, tx)
         flow.enabled = enabled
     return flow

@@ -12,8 +12,7 @@ from pydantic import AfterValidator
 from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Refusal, TooLarge
-from headrace.base.yaml.errors import TOO_DEEP, Unreadable, slip_in
-from headrace.base.yaml.reader import read_yaml
+from headrace.base.yaml.reader import TOO_DEEP, Unreadable, hint_for, read_yaml
 
 MAX_DOCUMENT = 1024 * 1024
 _JSON_START = re.compile(r'\s*\{\s*("|//|/\*)')
@@ -73,7 +72,7 @@ def _read_json(text: str) -> Json:
             text, object_pairs_hook=members, parse_float=Decimal, parse_constant=not_a_number
         )
     except json.JSONDecodeError as fault:
-        hint = slip_in(text, fault.lineno)
+        hint = hint_for(text, fault.lineno)
         if text[: fault.pos].rstrip().endswith(",") and text[fault.pos :][:1] in ("}", "]"):
             hint = " Remove the comma before this bracket."
         cause = f"The JSON is not valid: {fault.msg}.{hint}"

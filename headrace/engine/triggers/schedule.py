@@ -9,7 +9,7 @@ from cronsim import CronSim, CronSimError
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
 from typing_extensions import TypedDict
 
-from headrace.base.times import iso, spoken
+from headrace.base.times import format_duration, iso
 from headrace.engine.expressions.datetimes import zone_named
 from headrace.engine.sdk import RawConfig, Seconds, TriggerConfig, trigger
 
@@ -63,7 +63,7 @@ class Planned(TypedDict):
 def _preview(schedule: "Schedule") -> Iterator[str]:
     """The schedule in words, then its next five times."""
     if schedule.every:
-        yield f"Every {spoken(schedule.every)}."
+        yield f"Every {format_duration(schedule.every)}."
     else:
         words = CronSim(schedule.cron or "", datetime.now(UTC)).explain()
         yield f"{words}, {schedule.timezone.replace('_', ' ')} time."

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from headrace.base.database import Executor
 from headrace.base.names import new_id, time_of
-from headrace.base.times import iso, spoken
+from headrace.base.times import format_duration, iso
 from headrace.engine.flows.versions import Target, Version
 from headrace.engine.runs.record import Run
 from headrace.features.alerts.addresses import to_alert
@@ -162,10 +162,11 @@ async def post_digest(on: Executor, deployed: Version, digest: Digest) -> None:
 
 
 async def post_silence(on: Executor, target: Target, seconds: float, since: float) -> None:
+    period = format_duration(seconds)
     html = _paragraphs(
-        f"A run is expected to succeed every {spoken(seconds)}. None has since {in_utc(since)}.",
+        f"A run is expected to succeed every {period}. None has since {in_utc(since)}.",
         "The flow is paused." if target.paused else "",
         "You are told once. The watch starts again with the next success.",
     )
-    news, path = f"no success for {spoken(seconds)}", f"flows/{target.version.flow}"
+    news, path = f"no success for {period}", f"flows/{target.version.flow}"
     await _post(on, target.version, news, html, "Open the flow", path)

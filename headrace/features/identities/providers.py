@@ -6,7 +6,7 @@ from headrace.base.errors import Forbidden
 from headrace.features.identities.members import admit
 from headrace.features.identities.store import no_such_page, sign_in_url
 from headrace.features.identities.tables import Identity
-from headrace.tenants.oidc import Proof, Provider
+from headrace.tenants.oidc import Provider, VerifiedUser
 from headrace.tenants.scope import Scope
 
 _BY_SUBJECT = Sql("""
@@ -31,7 +31,7 @@ def provider_of(scope: Scope, identity: Identity) -> Provider:
     return Provider(identity.issuer, identity.client_id, secret, redirect_uri(scope, identity))
 
 
-async def member_for_proof(db: Executor, identity: Identity, proof: Proof) -> Row:
+async def member_for_proof(db: Executor, identity: Identity, proof: VerifiedUser) -> Row:
     """A verified address ties a member to the provider's subject, once. An address can pass to
     someone else, so from then on only the subject counts."""
     who = {"issuer": proof.issuer, "subject": proof.subject}

@@ -4,7 +4,7 @@ from collections import Counter
 
 from typing_extensions import TypedDict
 
-from headrace.base.times import spoken
+from headrace.base.times import format_duration
 from headrace.engine.flows.graph import CLOSER
 from headrace.engine.runs.record import Progress, Run
 from headrace.features.monitoring.step_history import StepHistory
@@ -32,7 +32,7 @@ def _finished(states: Counter[str], micros: int | None) -> Mark | None:
     if sum(states[each] for each in _WORST_FIRST) == 1:
         timed = micros is not None and state in ("success", "error")
         plain = "Timed out" if state == "warning" else ""
-        return Mark(state=state, label=spoken((micros or 0) / 1e6) if timed else plain)
+        return Mark(state=state, label=format_duration((micros or 0) / 1e6) if timed else plain)
     words = {"skipped": "skipped"} if state == "skipped" else _WORDS
     counts = (f"{states[each]:,} {word}" for each, word in words.items() if states[each])
     return Mark(state=state, label=", ".join(counts))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from headrace.base.errors import Invalid
-from headrace.base.times import spoken
+from headrace.base.times import format_duration
 from headrace.engine.declarations.outcomes import Decision, Entry, Iteration
 from headrace.engine.flows.graph import CLOSER, Graph
 from headrace.engine.runs.record import Progress, Run, Underway
@@ -93,7 +93,7 @@ def label_of(entry: Entry, record: Record) -> str:
         return ""
     if record.parked and not (entry.waited or entry.error):
         return "Timed out" if record.timed_out else "Waited"  # 0.1.0 did not record how long.
-    took = spoken((entry.micros + entry.waited) / 1e6)
+    took = format_duration((entry.micros + entry.waited) / 1e6)
     return f"Timed out after {took}" if record.timed_out else took
 
 

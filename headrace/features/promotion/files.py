@@ -16,7 +16,7 @@ from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Refusal
 from headrace.base.problems import Problem, error
-from headrace.base.yaml.errors import Unreadable
+from headrace.base.yaml.reader import Unreadable
 from headrace.base.yaml.writer import write_yaml
 from headrace.engine.flows import checker
 from headrace.engine.flows.source import LineFinder, read_document

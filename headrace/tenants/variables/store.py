@@ -1,4 +1,4 @@
-"""Saving a Solution's Variables, and reading them for a run."""
+"""A Solution's Variables, and members' personal secrets, which nobody else can list or use."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -11,12 +11,12 @@ from sqlmodel import col, func, select
 from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.database import Sql, Transaction
-from headrace.base.errors import Conflict, Invalid, TooLarge
+from headrace.base.errors import Conflict, Forbidden, Invalid, NotFound, TooLarge
 from headrace.base.scrubbing import LIMIT, can_mask
 from headrace.tenants.connections.kinds import SettingsModel
 from headrace.tenants.scope import Scope
-from headrace.tenants.variables.names import checked_host, checked_variable_name
-from headrace.tenants.variables.tables import Variable
+from headrace.tenants.variables.names import checked_host, checked_variable_name, is_name
+from headrace.tenants.variables.tables import PersonalSecret, Variable
 
 Type: TypeAlias = Literal["text", "number", "boolean", "list", "object", "any"]
 Hosts: TypeAlias = list[Annotated[str, AfterValidator(checked_host)]]
@@ -121,8 +121,58 @@ def sealed_secret(scope: Scope, value: Json) -> bytes:
     return scope.platform.cipher.seal(value)
 
 
-async def refuse_if_unset(scope: Scope, tx: Transaction) -> None:
+async def check_required_variables(scope: Scope, tx: Transaction) -> None:
     query = scope.select(Variable).where(col(Variable.required), col(Variable.value).is_(None))
     if names := sorted(variable.slug for variable in await tx.orm.exec(query)):
         message = f"Give these required Variables a value first: {', '.join(names)}."
         raise Conflict(message, "variable_required", variables=names)
+
+
+class PersonalFields(SettingsModel):
+    value: str
+    hosts: Annotated[Hosts, Field(min_length=1, max_length=50)]
+    """The only hosts that it may be sent to, whoever wrote the flow."""
+
+
+def _owner(scope: Scope) -> str:
+    if scope.person is None or scope.token:
+        message = "Personal secrets belong to a person who is signed in, not to an API token."
+        raise Forbidden(message, "person_needed")
+    return scope.person.id
+
+
+async def list_personal(scope: Scope) -> list[PersonalSecret]:
+    """Empty for an API token."""
+    query = select(PersonalSecret).where(
+        PersonalSecret.tenant_id == scope.tenant.id,
+        PersonalSecret.user_id == (scope.person and scope.person.id),
+    )
+    async with scope.transaction() as tx:
+        found = await tx.orm.exec(query.order_by(col(PersonalSecret.name)))
+        return [] if scope.token else list(found)
+
+
+async def find_personal(scope: Scope, person_id: str, name: str) -> PersonalSecret | None:
+    key = (scope.tenant.id, person_id, name)
+    async with scope.transaction() as tx:
+        return await tx.orm.get(PersonalSecret, key) if is_name(name) else None
+
+
+async def save_personal(scope: Scope, name: str, fields: PersonalFields) -> PersonalSecret:
+    secret = PersonalSecret(
+        tenant_id=scope.tenant.id,
+        user_id=_owner(scope),
+        name=checked_variable_name(name),
+        value=sealed_secret(scope, fields.value),
+        hosts=fields.hosts,
+        edited_at=scope.platform.clock.now(),
+    )
+    async with scope.transaction() as tx:
+        return await tx.orm.merge(secret)
+
+
+async def delete_personal(scope: Scope, name: str) -> None:
+    if (secret := await find_personal(scope, _owner(scope), name)) is None:
+        raise NotFound(f"You have no personal secret {name[:80]!r}.")
+    async with scope.transaction() as tx:
+        await tx.orm.delete(secret)

@@ -118,5 +118,5 @@ async def list_own_tenants(
 async def create_own_tenant(request: Request) -> ApiResponse:
     """Create a tenant that you own. It takes a platform admin, unless sign-up is open."""
     name = (await request.fields(NameFields)).name
-    tenant = await members.found_own(request.platform, request.person, name)
+    tenant = await members.create_own_tenant(request.platform, request.person, name)
     return respond(_serialize(tenant), 201)

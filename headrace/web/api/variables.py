@@ -9,9 +9,8 @@ from headrace.features.administration.variable_schemas import (
     Variable,
     serialize_personal_secret,
 )
-from headrace.tenants.variables import personal, store
-from headrace.tenants.variables.personal import PersonalFields
-from headrace.tenants.variables.store import VariableFields
+from headrace.tenants.variables import store
+from headrace.tenants.variables.store import PersonalFields, VariableFields
 from headrace.web.api.routing import item_path, resource_routes
 from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse, Cursor, Limit, Page, paginate, respond
@@ -33,7 +32,7 @@ async def list_personal_secrets(
     request: Request, cursor: Cursor = "", limit: Limit = 100
 ) -> ApiResponse:
     """List your own secrets. An API token has none."""
-    found = [each for each in await personal.list_personal(request.here) if each.name > cursor]
+    found = [each for each in await store.list_personal(request.here) if each.name > cursor]
     return paginate(found, limit, serialize_personal_secret, lambda each: each.name)
 
 
@@ -43,11 +42,11 @@ async def list_personal_secrets(
 async def save_personal_secret(request: Request, name: FromPath[str]) -> ApiResponse:
     """Create or replace a secret of your own. This needs a sign-in, not a token."""
     fields = await request.fields(PersonalFields)
-    secret = await personal.save_personal(request.here, name, fields)
+    secret = await store.save_personal(request.here, name, fields)
     return respond(serialize_personal_secret(secret))
 
 
 @delete(_PERSONAL + "/{name:str}", opt=needs("operator"))
 async def delete_personal_secret(request: Request, name: FromPath[str]) -> None:
     """Delete a secret of your own."""
-    await personal.delete_personal(request.here, name)
+    await store.delete_personal(request.here, name)

@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from headrace.base import data, times
 from headrace.base.data import Json
-from headrace.base.names import flow_place, in_words, plural_path
+from headrace.base.names import flow_subpath, in_words, plural_path
 from headrace.features.usage.amounts import dollars
 
 _SCRIPT_SAFE = {ord(c): f"\\u{ord(c):04x}" for c in "<>&"}
@@ -23,7 +23,7 @@ def iso(moment: datetime | float | str) -> str:
 
 
 def duration(seconds: float | None) -> str:
-    return "–" if seconds is None else times.spoken(seconds)
+    return "–" if seconds is None else times.format_duration(seconds)
 
 
 def number(value: float) -> str:
@@ -54,7 +54,9 @@ def setting(value: Json) -> str:
         return "; ".join(f"{key.replace('_', ' ')}: {setting(v)}" for key, v in value.items())
     if type(value) is list:
         return ", ".join(map(setting, value)) or "none"
-    return times.spoken(value) if type(value) is float and value else data.to_text(value or 0)
+    return (
+        times.format_duration(value) if type(value) is float and value else data.to_text(value or 0)
+    )
 
 
 def exact_json(value: Json, indent: int = 0) -> str:
@@ -71,7 +73,7 @@ def script_json(value: Json) -> Markup:
 FILTERS: dict[str, Callable[..., object]] = {
     "iso": iso,
     "plural_path": plural_path,
-    "flow_place": flow_place,
+    "flow_subpath": flow_subpath,
     "dollars": dollars,
     "in_words": in_words,
     "duration": duration,

@@ -33,7 +33,7 @@ async def account(request: Request) -> Page:
         "account/account.html",
         tenants=await solutions.tenants_of(platform, person),
         roles={each.tenant.id: each.role for each in await access.tenant_scopes(platform, person)},
-        may_found=members.may_found(platform, person),
+        may_create_tenant=members.may_create_tenant(platform, person),
         codes_left=await two_step.recovery_codes_left(platform, person),
         sign_ins=[each | {"browser": _browser_name(each["browser"])} for each in sign_ins],
     )
@@ -106,7 +106,7 @@ async def new_tenant(request: Request) -> Page:
 @post("/account/tenants", opt=_PERSON)
 async def create_own_tenant(request: Request) -> Page:
     name = (await request.form_data())["name"]
-    tenant = await members.found_own(request.platform, request.person, name)
+    tenant = await members.create_own_tenant(request.platform, request.person, name)
     return redirect(request, f"/t/{tenant.slug}")
 
 

@@ -50,7 +50,7 @@ async def places(request: Request) -> Page:
         request,
         "shell/jump.html" if is_search else "shell/switcher.html",
         tenants=await solutions.tenants_of(here.platform, request.person),
-        may_found=members.may_found(here.platform, request.person),
+        may_create_tenant=members.may_create_tenant(here.platform, request.person),
         solutions=await solutions.solutions_of(here),
         flows=await flow_summaries(here) if is_search and here.within else [],
         resources=await resources_of(here) if is_search and here.within else [],

@@ -64,8 +64,8 @@ async def _password_page(request: Request, error: Refusal | None) -> Page:
     """With a link to the provider of the tenant that the person is on their way to."""
     to, platform = _next_path(request), request.platform
     tenant = re.match(r"/t/([^/?]+)", to)
-    endpoint = tenant and await single_sign_on.find_door(platform, tenant[1])
-    return await _entry_page(request, "sign_in", error, to=to, tenant=endpoint and endpoint.tenant)
+    sso = tenant and await single_sign_on.find_provider(platform, tenant[1])
+    return await _entry_page(request, "sign_in", error, to=to, tenant=sso and sso.tenant)
 
 
 @route("/sign-in", http_method=_GET_POST, opt=needs("visitor"))
@@ -110,15 +110,15 @@ async def find_provider(request: Request) -> Page:
     if request.method == "GET":
         return render(request, "entry/find_provider.html")
     slug = (await request.form_data())["tenant"].strip().lower()
-    await single_sign_on.door_of(request.platform, slug)
+    await single_sign_on.get_provider(request.platform, slug)
     return redirect(request, f"/sso/{slug}")
 
 
 @get("/sso/{slug:str}", opt=needs("visitor"))
 async def go_to_provider(request: Request, slug: FromPath[str]) -> Page:
     platform = request.platform
-    endpoint = await single_sign_on.door_of(platform, slug)
-    url, pending = await oidc.begin(platform, endpoint.provider, _next_path(request, f"/t/{slug}"))
+    sso = await single_sign_on.get_provider(platform, slug)
+    url, pending = await oidc.begin(platform, sso.provider, _next_path(request, f"/t/{slug}"))
     page = redirect(request, url)
     _set_cookie(request, page, _SSO_COOKIE, pending, oidc.PENDING_SECONDS, f"/sso/{slug}")
     return page
@@ -127,9 +127,9 @@ async def go_to_provider(request: Request, slug: FromPath[str]) -> Page:
 @get("/sso/{slug:str}/callback", opt=needs("visitor"))
 async def back_from_provider(request: Request, slug: FromPath[str]) -> Page:
     platform, pending = request.platform, request.cookies.get(_SSO_COOKIE, "")
-    endpoint = await single_sign_on.door_of(platform, slug)
-    proof = await oidc.finish(platform, endpoint.provider, pending, dict(request.query_params))
-    person, joined = await single_sign_on.admit(platform, endpoint, proof)
+    sso = await single_sign_on.get_provider(platform, slug)
+    proof = await oidc.finish(platform, sso.provider, pending, dict(request.query_params))
+    person, joined = await single_sign_on.sign_in_member(platform, sso, proof)
     if joined:
         await announce_member(request.engine, person, slug)
     page = await _start_session(request, person, proof.note)
@@ -156,10 +156,10 @@ async def set_up(request: Request, token: FromPath[str]) -> Page:
 async def accept_invitation(request: Request, token: FromPath[str]) -> Page:
     platform, posted = request.platform, await request.form_data()
     invitation, tenant, known = await invitations.describe(platform, token)
-    endpoint = await single_sign_on.find_door(platform, tenant.slug)
-    if endpoint and endpoint.settings.required and invitation.role != "owner":
+    sso = await single_sign_on.find_provider(platform, tenant.slug)
+    if sso and sso.settings.required and invitation.role != "owner":
         return render(request, "entry/provider_only.html", tenant=tenant, invitation=invitation)
-    about = {"invitation": invitation, "tenant": tenant, "known": known, "provider": bool(endpoint)}
+    about = {"invitation": invitation, "tenant": tenant, "known": known, "provider": bool(sso)}
     if request.method == "GET":
         return await _entry_page(request, "invitation", None, **about)
     try:

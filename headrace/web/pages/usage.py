@@ -6,7 +6,7 @@ from litestar import get
 from litestar.params import FromPath, FromQuery
 
 from headrace.base.data import Json
-from headrace.base.times import iso, spoken, to_datetime
+from headrace.base.times import format_duration, iso, to_datetime
 from headrace.engine.flows.resources import list_resources
 from headrace.features.agents.store import ai_connections
 from headrace.features.analytics.report import PERIODS, flow_report
@@ -74,7 +74,7 @@ def _marks(steps: list[dict[str, Json]]) -> dict[str, Json]:
     """Every step's mean time. Those that fail and the slowest stand out."""
     marks = {}
     for rank, step in enumerate(steps):
-        mark = {"label": spoken(step["mean_ms"] / 1000)}
+        mark = {"label": format_duration(step["mean_ms"] / 1000)}
         if step["failed"]:
             share = percent(step["failed"] / (step["failed"] + step["succeeded"]))
             mark = {"state": "error", "label": f"{share} fail · {mark['label']}"}

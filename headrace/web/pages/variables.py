@@ -11,7 +11,7 @@ from headrace.base.data import Json
 from headrace.base.errors import Refusal
 from headrace.engine.declarations.field_errors import validate
 from headrace.features.administration.variable_schemas import VARIABLES
-from headrace.tenants.variables import personal, store
+from headrace.tenants.variables import store
 from headrace.web.html.navigation import SOLUTION, nav
 from headrace.web.html.rendering import Page, redirect, render
 from headrace.web.http.request import Request, needs
@@ -28,7 +28,7 @@ def _back(request: Request, toast: str) -> Page:
 
 @get(_ALL, opt=needs("viewer") | nav("Variables", "variable", "Resources", 10))
 async def variable_list(request: Request) -> Page:
-    items, own = await VARIABLES.list(request.here), await personal.list_personal(request.here)
+    items, own = await VARIABLES.list(request.here), await store.list_personal(request.here)
     return render(request, "variables/list.html", items=items, own=own, types=_TYPES)
 
 
@@ -86,12 +86,12 @@ async def remove_variable(request: Request, slug: FromPath[str]) -> Page:
 @post(_PERSONAL, opt=needs("operator"))
 async def add_personal_secret(request: Request) -> Page:
     posted = await request.form_data()
-    fields = validate(personal.PersonalFields, {"value": posted["value"], "hosts": _hosts(posted)})
-    await personal.save_personal(request.here, posted["name"].strip(), fields)
+    fields = validate(store.PersonalFields, {"value": posted["value"], "hosts": _hosts(posted)})
+    await store.save_personal(request.here, posted["name"].strip(), fields)
     return _back(request, "Saved.")
 
 
 @post(_PERSONAL + "/{name:str}/delete", opt=needs("operator"))
 async def remove_personal_secret(request: Request, name: FromPath[str]) -> Page:
-    await personal.delete_personal(request.here, name)
+    await store.delete_personal(request.here, name)
     return _back(request, "Deleted.")

@@ -270,7 +270,7 @@ async def _solution_secret(run: StepContext, name: str) -> tuple[bytes, list[str
 
 
 async def _personal_secret(run: StepContext, name: str) -> tuple[bytes, list[str]]:
-    from headrace.tenants.variables.personal import find_personal
+    from headrace.tenants.variables.store import find_personal
 
     person, key = run.shared.writer.context.person, name.removeprefix(PERSONAL)
     if person is None:

@@ -9,7 +9,7 @@ from typing_extensions import TypedDict
 from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.names import digest
-from headrace.base.times import iso, parse_duration, spoken
+from headrace.base.times import format_duration, iso, parse_duration
 from headrace.engine.declarations.fields import trimmed_key
 from headrace.engine.expressions.references import references_in
 from headrace.engine.flows.document import RESERVED
@@ -74,16 +74,17 @@ def _warn_of_expiry(raw: RawConfig, trigger: TriggerConfig) -> Iterator[tuple[st
         within = parse_duration(raw.get("within", DEFAULT_WITHIN))
     except ValueError:
         return
+    lifetime = format_duration(within)
     if not raw.get("renew"):
         message = (
-            f"A key is forgotten {spoken(within)} after it first came, so an item that the source "
+            f"A key is forgotten {lifetime} after it first came, so an item that the source "
             "still lists then goes through again. Switch on 'renew' to remember a key for as long "
             "as it keeps coming."
         )
         yield "keys_expire", "within", message
     elif within <= (gap := _longest_gap(trigger)):
         message = (
-            f"Runs can be {spoken(gap)} apart, so a key that lasts {spoken(within)} is forgotten "
+            f"Runs can be {format_duration(gap)} apart, so a key that lasts {lifetime} is forgotten "
             "before it comes again. Make 'within' several times as long as that."
         )
         yield "keys_expire", "within", message
