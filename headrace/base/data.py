@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import msgspec
 
 from headrace.base.errors import Refusal, TooLarge
-from headrace.base.offload import give_way
+from headrace.base.offload import request_thread
 
 Json: TypeAlias = Any
 
@@ -31,7 +31,7 @@ def parse(raw: bytes | str, what: str = "The body") -> Json:
         raw = raw.encode()
     if len(raw) > _SLOW_BYTES:
         check_size(len(raw), what)
-        give_way()
+        request_thread()
     try:
         value = decode(raw.removeprefix(b"\xef\xbb\xbf"))
     except RecursionError:
@@ -73,7 +73,7 @@ def check_size(size: int, what: str) -> None:
         raise TooLarge(f"{what} {_TOO_LARGE}.")
 
 
-def weigh(value: Json, what: str = "The value", gives_way: bool = False) -> int:
+def weigh(value: Json, what: str = "The value", may_offload: bool = False) -> int:
     """A lower bound on the encoded size. Refuses a value past the size or nesting limit.
 
     It stops at the limit, so it is safe on a value that holds one large part many times.
@@ -103,8 +103,8 @@ def weigh(value: Json, what: str = "The value", gives_way: bool = False) -> int:
         if not deeper:
             check_size(size, what)
             return size
-        if gives_way and len(deeper) > _SLOW_ITEMS:
-            give_way()
+        if may_offload and len(deeper) > _SLOW_ITEMS:
+            request_thread()
         level = deeper
     raise Refusal(f"{what} {_TOO_DEEP}.", "too_deep")
 

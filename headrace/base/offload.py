@@ -1,8 +1,7 @@
-"""Keeps one tenant's long computations from holding up the event loop, and so everyone else.
+"""Moves long computations to a thread, so that one tenant cannot block the event loop.
 
-Work is first tried in place, which costs nothing. If it turns out to be long it gives way, and
-is done again in a thread. So it must have changed nothing when it gives way.
-"""
+Work first runs inline, which costs nothing. If it finds itself long it calls `request_thread`, and
+is run again in a thread. So it must not change anything before that call."""
 
 import asyncio
 from collections.abc import Callable
@@ -14,69 +13,68 @@ from weakref import WeakValueDictionary
 T = TypeVar("T")
 
 Lane = Literal["slices", "values", "files", "replays"]
-"""A tenant takes its turns in each lane apart, so that a long file holds up no expression."""
+"""A tenant has one lock for each lane, so that a long file holds up no expression."""
 
-_HURRIED = ContextVar("hurried", default=False)
+_MAY_OFFLOAD = ContextVar("may_offload", default=False)
 _THREADS = ThreadPoolExecutor(16, "computing")
-_TURNS: WeakValueDictionary[tuple[str, Lane], asyncio.Lock] = WeakValueDictionary()
+_LOCKS: WeakValueDictionary[tuple[str, Lane], asyncio.Lock] = WeakValueDictionary()
 
 
-class TooLong(BaseException):
+class NeedsThread(BaseException):
     """Not an Exception, so that nothing takes it for a failure of the work."""
 
 
-def give_way() -> None:
-    """Called by work that has found itself long."""
-    if _HURRIED.get():
-        raise TooLong
+def request_thread() -> None:
+    """Abort inline work so that it is run again in a thread. Elsewhere this does nothing."""
+    if _MAY_OFFLOAD.get():
+        raise NeedsThread
 
 
-def in_place(hurried: bool, work: Callable[..., T], *args: Any) -> T:
-    """Only `hurried` work gives way, by raising TooLong."""
-    token = _HURRIED.set(hurried)
+def run_inline(may_offload: bool, work: Callable[..., T], *args: Any) -> T:
+    """Run work on the event loop. With `may_offload`, it may raise NeedsThread."""
+    token = _MAY_OFFLOAD.set(may_offload)
     try:
         return work(*args)
     finally:
-        _HURRIED.reset(token)
+        _MAY_OFFLOAD.reset(token)
 
 
-def turn(tenant_id: str, lane: Lane) -> asyncio.Lock:
-    return _TURNS.setdefault((tenant_id, lane), asyncio.Lock())
+def lane_lock(tenant_id: str, lane: Lane) -> asyncio.Lock:
+    return _LOCKS.setdefault((tenant_id, lane), asyncio.Lock())
 
 
-async def aside(
+async def run_in_thread(
     tenant_id: str,
     lane: Lane,
     work: Callable[..., T],
     *args: Any,
-    on_turn: Callable[[], None] = lambda: None,
+    on_start: Callable[[], None] = lambda: None,
 ) -> T:
-    """In a thread, one at a time: more would be no faster, and would crowd out the event loop.
+    """Run one job at a time for each tenant and lane: more would only slow the event loop.
 
-    A thread cannot be stopped, so the turn lasts until the work ends, even if the caller has
-    timed out or been cancelled by then.
-    """
-    lock = turn(tenant_id, lane)
+    A thread cannot be stopped, so the lock is held until the work ends, even if the caller has
+    timed out or been cancelled."""
+    lock = lane_lock(tenant_id, lane)
 
-    def end_turn(done: "asyncio.Future[T]") -> None:
+    def release(done: "asyncio.Future[T]") -> None:
         lock.release()
         if not done.cancelled():
             done.exception()  # Or asyncio logs it, if the caller has gone.
 
     await lock.acquire()
     try:
-        on_turn()
+        on_start()
         running = asyncio.wrap_future(_THREADS.submit(copy_context().run, work, *args))
     except BaseException:
         lock.release()
         raise
-    running.add_done_callback(end_turn)
+    running.add_done_callback(release)
     return await asyncio.shield(running)
 
 
 async def compute(tenant_id: str, work: Callable[..., T], *args: Any) -> T:
     try:
-        return in_place(True, work, *args)
-    except TooLong:
+        return run_inline(True, work, *args)
+    except NeedsThread:
         pass
-    return await aside(tenant_id, "values", work, *args)
+    return await run_in_thread(tenant_id, "values", work, *args)

@@ -15,7 +15,7 @@ import re2
 
 from headrace.base import data
 from headrace.base.data import Json
-from headrace.base.offload import give_way
+from headrace.base.offload import request_thread
 
 MASK = "[secret]"
 LIMIT = "at most 10,000 characters, of which 500 are not ASCII letters or digits"
@@ -81,7 +81,7 @@ def _in_base64(raw: bytes) -> Iterator[str]:
 @lru_cache(256)
 def _pattern(secret: str) -> Any:
     """Match a secret under two layers of escaping, or under one and then base64 or hex."""
-    give_way()
+    request_thread()
     written = {secret, quote(secret), quote(secret, ""), quote_plus(secret), html.escape(secret)}
     written |= {json.dumps(secret, ensure_ascii=plain)[1:-1] for plain in (True, False)}
     forms = written | {form for text in written for form in _in_base64(text.encode())}
@@ -119,7 +119,7 @@ class Scrubber:
         if not self.secrets:
             return value
         if len(encoded := data.encode(value)) > _LONG:
-            give_way()
+            request_thread()
         found = any(_pattern(secret).search(encoded) for secret in self.secrets)
         return self._walk(value) if found else value
 

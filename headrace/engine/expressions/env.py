@@ -10,7 +10,7 @@ from typing import TypeAlias
 from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Invalid
-from headrace.base.offload import give_way
+from headrace.base.offload import request_thread
 
 FUEL = 5_000_000
 """The work that one step's expressions may do: a unit is one element, or 32 characters."""
@@ -74,7 +74,7 @@ class Env:
             self._on_low_fuel()
 
     def _on_low_fuel(self) -> None:
-        give_way()
+        request_thread()
         self.floor = 0
         if self.fuel < 0:
             raise ExpressionError(

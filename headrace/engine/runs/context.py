@@ -172,11 +172,11 @@ class StepContext(Caller):
 
     async def compute(self, work: Callable[..., T], *args: Any) -> T:
         """For a step that calls out: work that may be long, and can be done twice."""
-        with suppress(offload.TooLong):
-            return offload.in_place(True, work, *args)
-        return await self.aside("values", work, *args)
+        with suppress(offload.NeedsThread):
+            return offload.run_inline(True, work, *args)
+        return await self.run_in_thread("values", work, *args)
 
-    async def aside(self, lane: offload.Lane, work: Callable[..., T], *args: Any) -> T:
+    async def run_in_thread(self, lane: offload.Lane, work: Callable[..., T], *args: Any) -> T:
         """In a thread. The wait for the tenant's turn is not part of the step's time."""
         timer, clock = self.timer, asyncio.get_running_loop().time
         ends, began = timer.when(), clock()
@@ -185,7 +185,9 @@ class StepContext(Caller):
         def restart_timer() -> None:
             timer.reschedule(ends and ends + clock() - began)
 
-        return await offload.aside(self.scope.tenant.id, lane, work, *args, on_turn=restart_timer)
+        return await offload.run_in_thread(
+            self.scope.tenant.id, lane, work, *args, on_start=restart_timer
+        )
 
     def evaluate(self, field: Evaluate, **own: Json) -> Json:
         """Evaluate a field that was declared `later`, with `own` as `$.<step id>`."""

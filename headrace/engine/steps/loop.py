@@ -123,7 +123,7 @@ def loop(config: Loop, run: StepContext) -> Result | Awaitable[Result]:
 
 async def _over_file(config: Loop, run: StepContext) -> Result:
     async with open_file(run, config.over) as file, file.open() as opened:
-        rows, passes, frozen = await run.aside("files", _copy_rows, config, file, opened)
+        rows, passes, frozen = await run.run_in_thread("files", _copy_rows, config, file, opened)
     if rows > config.limit:
         raise _over_limit(f"The file has more than {config.limit:,} rows", config)
     repeat = Repeat(passes, config.concurrency, polls=False, frozen=frozen)

@@ -14,7 +14,7 @@ from headrace.engine.flows.versions import Target, Version
 from headrace.engine.runs.record import Run
 from headrace.features.alerts.addresses import to_alert
 from headrace.features.mail.letters import Letter, in_utc
-from headrace.features.mail.mailer import post
+from headrace.features.mail.mailer import queue_mail
 
 log = logging.getLogger(__name__)
 
@@ -102,7 +102,7 @@ async def _post(
         log.warning("Tenant %s has nobody to alert. %s", scope.tenant.slug, heading)
     for address in addresses:
         subject = f"[{scope.solution.name}] {heading}"
-        await post(on, scope, letter.to(address, subject, occasion, _url(deployed, path)))
+        await queue_mail(on, scope, letter.to(address, subject, occasion, _url(deployed, path)))
 
 
 async def post_first(on: Executor, deployed: Version, kind: str, run: Sample) -> None:

@@ -18,7 +18,7 @@ from headrace.engine.runs import signals
 from headrace.engine.sdk import Changes, Result, StepContext, StepError, Wait
 from headrace.features.forms.content import Form, FormContent
 from headrace.features.mail.letters import Letter, in_utc
-from headrace.features.mail.mailer import has_mail_server, post
+from headrace.features.mail.mailer import has_mail_server, queue_mail
 from headrace.features.mail.message import Mail
 from headrace.features.mail.step_sending import send_claimed
 from headrace.features.notifications.groups import addresses_of
@@ -163,7 +163,7 @@ async def _remind(config: Form, run: StepContext, form: Row, memory: Json) -> Wa
     everyone = list(dict.fromkeys([*addressees, *recipients]))
     await _SET_ADDRESSEES.all(run.tx, id=form["id"], addressees=everyone)
     for mail in await _invitations(run.tx, run, form, list(recipients), f"reminder/{reminded}"):
-        await post(run.tx, run.scope, mail, run.shared.run_id)
+        await queue_mail(run.tx, run.scope, mail, run.shared.run_id)
     return _next_wait(config, form, memory | {"reminded": reminded + len(due)})
 
 

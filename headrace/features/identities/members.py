@@ -10,7 +10,7 @@ from headrace.features.identities.fields import Member, MemberFields, Provisione
 from headrace.features.identities.store import sign_in_url
 from headrace.features.identities.tables import Identity
 from headrace.features.mail.letters import Letter
-from headrace.features.mail.mailer import post
+from headrace.features.mail.mailer import queue_mail
 from headrace.tenants.scope import Scope
 
 _COLUMNS = "id, email, name, tags, created_at, signed_in_at"
@@ -89,7 +89,7 @@ async def provision(
             footer=f"Sign in as {given.email}.",
         )
         mail = letter.to(given.email, letter.heading, fresh, sign_in_url(scope, identity))
-        await post(tx, scope, mail, run_id)
+        await queue_mail(tx, scope, mail, run_id)
     return Provisioned(member=_member(row), created=created, invited=invited)
 
 

@@ -61,7 +61,7 @@ def _domain_of(base_url: str) -> str:
     return host
 
 
-async def post(on: Executor, scope: Scope, mail: Mail, run_id: str | None = None) -> None:
+async def queue_mail(on: Executor, scope: Scope, mail: Mail, run_id: str | None = None) -> None:
     """Queue a mail. It goes out once, after the transaction has committed; without a mail
     server it is held in the Outbox."""
     state: State = "queued" if has_mail_server(scope.platform) else "held"

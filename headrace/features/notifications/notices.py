@@ -9,7 +9,7 @@ from headrace.base.emails import one_line
 from headrace.base.errors import Forbidden
 from headrace.base.names import is_id, new_id
 from headrace.features.mail.letters import Letter
-from headrace.features.mail.mailer import post
+from headrace.features.mail.mailer import queue_mail
 from headrace.tenants.access import ROLE_WITHIN
 from headrace.tenants.scope import Scope
 
@@ -84,7 +84,7 @@ async def tell(tx: Transaction, scope: Scope, addresses: list[str], notice: Noti
     for address in mailed:
         run = f"{scope.platform.base_url}{scope.path}/runs/{notice.run_id}"
         mail = letter.to(address, subject, key, run if address in preferences else "")
-        await post(tx, scope, mail, notice.run_id)
+        await queue_mail(tx, scope, mail, notice.run_id)
     return mailed
 
 

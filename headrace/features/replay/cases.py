@@ -9,7 +9,7 @@ from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Conflict, Invalid, TooLarge
 from headrace.base.names import AGENT
-from headrace.base.offload import aside
+from headrace.base.offload import run_in_thread
 from headrace.base.scrubbing import Scrubber, can_mask, is_credential
 from headrace.engine.runs.engine import Engine
 from headrace.engine.runs.record import Run
@@ -81,11 +81,13 @@ async def _mask_credentials(
     """Mask each likely credential everywhere, unless the run then replays differently on its own
     version. A recorded Variable that is not among today's `variables` may have become a secret."""
     tenant_id = replayer.tenant_id
-    candidates = await aside(tenant_id, "values", partial(_candidates, recording, variables))
+    candidates = await run_in_thread(
+        tenant_id, "values", partial(_candidates, recording, variables)
+    )
     batches = [candidates] if candidates else []
     while batches:
         texts = batches.pop()
-        masked = await aside(tenant_id, "values", partial(_masked, recording, texts))
+        masked = await run_in_thread(tenant_id, "values", partial(_masked, recording, texts))
         if masked and not (await replayer.replay(masked)).findings:
             recording = masked
         elif half := len(texts) // 2:

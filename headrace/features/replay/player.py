@@ -13,7 +13,7 @@ from itertools import count
 
 from msgspec.structs import replace
 
-from headrace.base.offload import compute, in_place
+from headrace.base.offload import compute, run_inline
 from headrace.engine.declarations.outcomes import Entry, Key
 from headrace.engine.runs.context import RunContext
 from headrace.engine.runs.core.frames import Task
@@ -58,7 +58,7 @@ class Player(Runner):
         entry = attempts.begin(shared, task, clock.at)
         timed = task.node.action.kind.live_now and entry.status == "success" and entry.input
         if entry.status == "waiting" or timed or _is_out_of_reach(entry):
-            return in_place(False, self._hold_back, task, entry)
+            return run_inline(False, self._hold_back, task, entry)
         return entry
 
     def _hold_back(self, task: Task, entry: Entry) -> Entry:

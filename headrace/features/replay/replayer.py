@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from headrace.base.data import Json
 from headrace.base.errors import Refusal
-from headrace.base.offload import aside, compute
+from headrace.base.offload import compute, run_in_thread
 from headrace.engine.declarations.registry import trigger_types
 from headrace.engine.declarations.trigger_config import TriggerConfig
 from headrace.engine.flows.graph import Graph
@@ -38,7 +38,7 @@ _MAX_INLINE_STEPS = 500
 
 
 async def aside_if(large: bool, tenant_id: str, work: Callable[[], T]) -> T:
-    return await aside(tenant_id, "values", work) if large else work()
+    return await run_in_thread(tenant_id, "values", work) if large else work()
 
 
 @dataclass(slots=True)

@@ -9,7 +9,7 @@ from typing import Literal, TypeAlias, get_args
 from typing_extensions import TypedDict
 
 from headrace.base.data import Json
-from headrace.base.offload import turn
+from headrace.base.offload import lane_lock
 from headrace.engine.flows.document import Document
 from headrace.engine.flows.graph import Graph
 from headrace.engine.flows.publishing import refuse_invalid
@@ -91,7 +91,7 @@ async def replay_draft(
         deployed = Replayer((await engine.versions.get(flow.deployed_id)).graph, *shared)
         latest = Recordings(engine.versions, scope).latest(flow.id)
         try:
-            async with limit, turn(scope.tenant.id, "replays"), aclosing(latest):
+            async with limit, lane_lock(scope.tenant.id, "replays"), aclosing(latest):
                 async for run, recording in latest:
                     ran_on_deployed = run.version_id == flow.deployed_id
                     runs.append(await _report_on(run, recording, draft, deployed, ran_on_deployed))

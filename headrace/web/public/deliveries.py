@@ -10,7 +10,7 @@ from multipart import MultipartError, MultipartParser, MultipartPart, parse_opti
 from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Refusal, TooLarge
-from headrace.base.offload import aside, compute
+from headrace.base.offload import compute, run_in_thread
 from headrace.engine.declarations.inputs import Chosen, WithFiles
 from headrace.web.http.request import Request, payload_of
 
@@ -46,7 +46,7 @@ async def read_body(owner: str, headers: dict[str, str], body: bytes) -> Json:
     if given != "application/json" and not _JSON_START.match(body):
         kind, options = parse_options_header(given)
         if (kind == FORM and b"=" in body) or (kind == "multipart/form-data" and body):
-            return await aside(owner, "values", _read_form, kind, options, body)
+            return await run_in_thread(owner, "values", _read_form, kind, options, body)
     return await compute(owner, payload_of, body)
 
 

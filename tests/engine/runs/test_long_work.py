@@ -41,10 +41,10 @@ def test_only_long_work_leaves_the_event_loop(work, result, leaves):
 def test_a_tenant_has_one_turn_in_a_lane_and_holds_up_nobody_else():
     async def staged():
         released, done = threading.Event(), []
-        first = asyncio.create_task(offload.aside("a", "values", released.wait))
-        second = asyncio.create_task(offload.aside("a", "values", done.append, "second"))
-        await asyncio.create_task(offload.aside("b", "values", done.append, "other tenant"))
-        await offload.aside("a", "files", done.append, "other lane")
+        first = asyncio.create_task(offload.run_in_thread("a", "values", released.wait))
+        second = asyncio.create_task(offload.run_in_thread("a", "values", done.append, "second"))
+        await asyncio.create_task(offload.run_in_thread("b", "values", done.append, "other tenant"))
+        await offload.run_in_thread("a", "files", done.append, "other lane")
         released.set()
         await asyncio.gather(first, second)
         return done
@@ -100,13 +100,13 @@ def test_work_that_was_given_up_on_keeps_its_tenants_turn_until_its_thread_ends(
 
     async def scenario():
         for _ in range(20):
-            caller = asyncio.create_task(offload.aside("greedy", "values", stuck))
+            caller = asyncio.create_task(offload.run_in_thread("greedy", "values", stuck))
             await asyncio.sleep(0)
             caller.cancel()
             await asyncio.wait([caller])
-        assert await offload.aside("other", "values", abs, -1) == 1
+        assert await offload.run_in_thread("other", "values", abs, -1) == 1
         may_end.set()
-        assert await offload.aside("greedy", "values", abs, -2) == 2
+        assert await offload.run_in_thread("greedy", "values", abs, -2) == 2
 
     block_on(scenario())
     assert len(started) == 1

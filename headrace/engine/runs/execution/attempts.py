@@ -81,7 +81,7 @@ def _prepare(entry: Entry, task: Task) -> None:
     if memo and memo.status == "sending" and not task.node.policy.idempotent:
         raise unknown_outcome(UNANSWERED)
     for value in entry.input.values():
-        data.weigh(value, "The step's input", gives_way=True)
+        data.weigh(value, "The step's input", may_offload=True)
     entry.status = "sending"
     entry.doubtful = call_mode(task, entry) == "write"
 
@@ -181,7 +181,7 @@ def _scrub(scrubber: Scrubber, outcome: Entry | StepError) -> None:
         output = scrubber.value(output)
     variables = outcome.changes and outcome.changes.vars
     variables = variables and {key: scrubber.value(value) for key, value in variables.items()}
-    # Nothing is changed before the last point at which TooLong can be raised.
+    # Nothing is changed before the last point at which NeedsThread can be raised.
     if isinstance(outcome, StepError):
         outcome.message = scrubber.text(outcome.message)
     if outcome.changes and variables:

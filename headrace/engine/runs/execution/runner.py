@@ -17,7 +17,7 @@ from functools import partial
 from asyncpg import UniqueViolationError
 
 from headrace.base.database import UNAVAILABLE
-from headrace.base.offload import TooLong, aside, in_place, turn
+from headrace.base.offload import NeedsThread, lane_lock, run_in_thread, run_inline
 from headrace.base.waiting import Wakeup
 from headrace.engine.declarations.outcomes import Entry, Failure, Key
 from headrace.engine.runs import signals
@@ -156,7 +156,7 @@ class Runner:
         elif not has_work and not self._answered:
             await self._wakeup.wait(min(due, self._flush_at, now + 1) - now)
         if has_work:
-            async with turn(self._tenant_id, "slices"):
+            async with lane_lock(self._tenant_id, "slices"):
                 await asyncio.sleep(0)
         return True
 
@@ -171,15 +171,15 @@ class Runner:
 
     def _compute_in_place(self) -> bool:
         try:
-            in_place(True, self._compute)
-        except TooLong:
+            run_inline(True, self._compute)
+        except NeedsThread:
             return False
         return True
 
     async def _compute_aside(self) -> None:
         if self.writer.new_row or (self._must_flush(self._now()) and not self._unrecorded):
             await self._flush()
-        await aside(self._tenant_id, "values", self._compute)
+        await run_in_thread(self._tenant_id, "values", self._compute)
 
     def _compute(self) -> None:
         """Process answers and timers, then run the ready steps, for one slice of time."""
@@ -203,7 +203,7 @@ class Runner:
             return
         ready, slice_ends = walk.ready, now + _SLICE
         if state.kept:
-            in_place(False, self._reuse_kept, slice_ends)
+            run_inline(False, self._reuse_kept, slice_ends)
             now = clock()
         while ready and not walk.over and not (state.kept and ready[0].key in state.kept):
             task = ready.popleft()
@@ -211,7 +211,7 @@ class Runner:
                 continue
             try:
                 entry = self._begin(shared, task, now)
-            except TooLong:
+            except NeedsThread:
                 ready.appendleft(task)
                 raise
             began, now = now, clock()
@@ -263,7 +263,7 @@ class Runner:
         failing = walk.open.get((entry.step, entry.iteration)) if entry.status == "error" else None
         try:
             self.state.record(entry)
-        except TooLong:
+        except NeedsThread:
             self._unrecorded = entry
             raise
         if failing and failing.key not in walk.open and failing not in walk.abandoned:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from headrace.base.data import Json
 from headrace.base.errors import Refusal
-from headrace.base.offload import in_place
+from headrace.base.offload import run_inline
 from headrace.base.times import iso
 from headrace.engine.declarations.outcomes import Entry, Key
 from headrace.engine.runs.context import RunContext
@@ -55,7 +55,7 @@ class RunState:
             self.journal.packer.remember(0, payload, size)
 
     def record(self, entry: Entry) -> None:
-        """Journal an entry and advance the walk by it. If it raises TooLong, it has done
+        """Journal an entry and advance the walk by it. If it raises NeedsThread, it has done
         neither."""
         walk = self.walk
         try:
@@ -82,10 +82,10 @@ class RunState:
                 elapsed = self.shared.platform.clock.now() - self.shared.queued_at
                 entry.micros = max(0, int(elapsed * 1e6) - entry.started * 1000)
             try:
-                in_place(False, self.journal.add, entry)
+                run_inline(False, self.journal.add, entry)
             except Refusal:
                 entry.output = None
-                in_place(False, self.journal.add, entry)
+                run_inline(False, self.journal.add, entry)
 
     def fail_enclosing_loops(self, closed: list[Entry]) -> list[Entry]:
         """Among steps closed unfinished, mark the Loops that enclose the run's failure as

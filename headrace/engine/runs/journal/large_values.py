@@ -66,7 +66,7 @@ class Packer:
             return stored.reference, 0, stored.size
         splits = type(value) is dict and depth < 3 and len(value) <= 32
         external, packed = 0, value
-        inline = 0 if splits and self._stored else data.weigh(value, what, gives_way=True)
+        inline = 0 if splits and self._stored else data.weigh(value, what, may_offload=True)
         if splits and not 0 < inline < LARGE:
             inline, packed = 0, {}
             for key, member in value.items():

@@ -69,7 +69,7 @@ async def read_file(config: ReadFile, run: StepContext) -> FileContent:
 
     async with find_file(run, config) as source, source.open() as file:
         return FileContent(
-            content=await run.aside("files", read_content, file, source.name, config)
+            content=await run.run_in_thread("files", read_content, file, source.name, config)
         )
 
 
@@ -96,7 +96,9 @@ async def write_file(config: WriteFile, run: StepContext) -> FileReference:
     from headrace.features.files.formats.writing import write_content
 
     async with new_file(run, config) as new:
-        await run.aside("files", write_content, new.draft, config.path, config.content, config)
+        await run.run_in_thread(
+            "files", write_content, new.draft, config.path, config.content, config
+        )
         return await new.save()
 
 

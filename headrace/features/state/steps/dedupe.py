@@ -84,8 +84,8 @@ def _warn_of_expiry(raw: RawConfig, trigger: TriggerConfig) -> Iterator[tuple[st
         yield "keys_expire", "within", message
     elif within <= (gap := _longest_gap(trigger)):
         message = (
-            f"Runs can be {format_duration(gap)} apart, so a key that lasts {lifetime} is forgotten "
-            "before it comes again. Make 'within' several times as long as that."
+            f"Runs can be {format_duration(gap)} apart, so a key that lasts {lifetime} is "
+            "forgotten before it comes again. Make 'within' several times as long as that."
         )
         yield "keys_expire", "within", message
 
