@@ -65,7 +65,7 @@ def test_a_name_that_does_not_exist_is_final_and_a_failing_resolver_is_not():
         (socket.gaierror(socket.EAI_AGAIN, "try again"), ("connection_failed", True)),
     ]:
         failure = lookup_failure("shop.example", fault)
-        assert (failure.code, failure.passing) == expected
+        assert (failure.code, failure.retryable) == expected
 
 
 def calling(api):

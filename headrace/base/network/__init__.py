@@ -35,7 +35,7 @@ class Network:
         except DNSException as error:
             cause = "did not answer in time" if isinstance(error, Timeout) else "reported a failure"
             message = f"The record {name} could not be looked up: DNS {cause}."
-            raise NetworkError("dns_failed", message, passing=True) from None
+            raise NetworkError("dns_failed", message, retryable=True) from None
         return [b"".join(record.strings).decode(errors="replace").strip() for record in found]
 
     @cached_property

@@ -17,7 +17,7 @@ class NetworkError(Exception):
 
     code: str
     message: str
-    passing: bool = False
+    retryable: bool = False
     """Whether another attempt could succeed."""
 
 
@@ -25,7 +25,7 @@ def lookup_failure(host: str, error: socket.gaierror | UnicodeError) -> NetworkE
     if isinstance(error, UnicodeError) or error.errno in (socket.EAI_NONAME, socket.EAI_NODATA):
         return NetworkError("invalid_domain", f"There is no host named {host}.")
     message = f"The name {host} could not be looked up: {error.strerror}."
-    return NetworkError("connection_failed", message, passing=True)
+    return NetworkError("connection_failed", message, retryable=True)
 
 
 class Guard:
@@ -52,7 +52,7 @@ class Guard:
                 unless_connected.pop_all()
                 return sock
         message = f"Could not connect to {host} on port {port}."
-        raise NetworkError("connection_failed", message, passing=True)
+        raise NetworkError("connection_failed", message, retryable=True)
 
     def permitted(self, host: str, found: list[Address]) -> list[Address]:
         allowed = [address for address in found if self._rules.allow(host, address)]

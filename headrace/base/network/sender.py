@@ -84,7 +84,7 @@ class Sender:
                 return await self._send(streamed, connected)
         except TimeoutError:
             message = f"Nothing moved for {_STALL_SECONDS} s."
-            raise NetworkError("timeout", message, passing=True) from None
+            raise NetworkError("timeout", message, retryable=True) from None
 
     async def _send(self, request: Request, connected: Callable[[], None] | None) -> HttpResponse:
         query = query_string(request.query) if request.query else ""
@@ -138,5 +138,5 @@ def _network_error(host: str, error: Exception) -> NetworkError:
     """The libraries' own messages are not used, because they can quote the URL."""
     if isinstance(error, httpx.TransportError):
         message = f"The connection to {host} was lost before the whole answer came."
-        return NetworkError("connection_lost", message, passing=True)
-    return NetworkError("invalid_response", f"{host} did not answer in HTTP.", passing=True)
+        return NetworkError("connection_lost", message, retryable=True)
+    return NetworkError("invalid_response", f"{host} did not answer in HTTP.", retryable=True)

@@ -79,7 +79,7 @@ class _Connector(aiohttp.TCPConnector):
             raise NetworkError("invalid_certificate", message) from None
         except aiohttp.ClientConnectorError as error:
             message = f"Could not connect to {host} on port {req.port}: {_cause(error)}."
-            raise NetworkError("connection_failed", message, passing=True) from None
+            raise NetworkError("connection_failed", message, retryable=True) from None
         if callback := on_connected.get():
             callback()
         return connection

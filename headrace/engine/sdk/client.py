@@ -77,11 +77,8 @@ class Client:
         http, on_connected = caller.scope.platform.network.http, self._sending if write else None
         try:
             response = await http.exchange(await self._prepare(request, resume), on_connected)
-            if (
-                response.status == 401
-                and connection
-                and isinstance(connection.settings.auth, OAuth)
-            ):
+            has_token = connection and isinstance(connection.settings.auth, OAuth)
+            if response.status == 401 and has_token:
                 caller.unsent, caller.requests = unsent, caller.requests - 1
                 renewed = await self._prepare(request, resume, rejected=True)
                 response = await http.exchange(renewed, on_connected)
@@ -134,8 +131,8 @@ class Client:
         return Reply(response.status, headers, scrubber.value(body), body_type, failure)
 
     def _step_error(self, error: NetworkError) -> StepError:
-        message = self.caller.scrubber.text(error.message)
-        return StepError(error.code, message, retry=error.passing, doubtful=not self.caller.unsent)
+        message, doubtful = self.caller.scrubber.text(error.message), not self.caller.unsent
+        return StepError(error.code, message, retry=error.retryable, doubtful=doubtful)
 
     def _failure(self, response: HttpResponse, write: bool) -> StepError | None:
         caller, status, error = self.caller, response.status, response.fault

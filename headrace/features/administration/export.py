@@ -24,7 +24,7 @@ from headrace.features.fact_bases.sessions import LONGEST_SECONDS
 from headrace.features.fact_bases.statements import quoted
 from headrace.features.fact_bases.tables import FactBase
 from headrace.features.fact_bases.values import set_exact_codecs
-from headrace.features.files.disk import chunks_of, drafting
+from headrace.features.files.disk import chunks_of, scratch_file
 from headrace.features.files.stores import open_store
 from headrace.features.files.tables import FileStore
 from headrace.features.monitoring import trail
@@ -188,7 +188,7 @@ async def _fact_bases(scope: Scope) -> AsyncIterator[Member]:
             found = await tables_in(connection)
             yield f"fact-bases/{base.slug}.json", _one_chunk(data.encode(found))
             for name in (table["name"] for table in found if not table["view"]):
-                async with drafting(scope.platform) as draft:
+                async with scratch_file(scope.platform) as draft:
                     rows = _ROWS.format(quoted(name))
                     await connection.copy_from_query(
                         rows, output=draft, timeout=LONGEST_SECONDS, **_RAW_COPY

@@ -98,7 +98,7 @@ def _may_be_billed(transport: "GuardedTransport") -> bool:
 
 def _step_error(transport: "GuardedTransport", connection: OpenConnection[Ai]) -> StepError:
     if fault := transport.error:
-        return StepError(fault.code, fault.message, retry=fault.passing)
+        return StepError(fault.code, fault.message, retry=fault.retryable)
     response = transport.response
     assert response is not None
     status, error = response.status, error_in(response.body()[0])

@@ -30,7 +30,7 @@ _ERRORS = (OSError, asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.Inter
 
 class SqlError(Invalid):
     code = "sql_error"
-    passing = False
+    retryable = False
     """Whether a retry could succeed."""
     doubtful = False
     """COMMIT was sent, and no answer came."""
@@ -102,18 +102,18 @@ def _as_sql_error(fault: Exception, seconds: float, committing: bool) -> SqlErro
         return SqlError(f"Bad certificate: {fault.verify_message}.", "invalid_certificate")
     elif isinstance(fault, NetworkError):
         error = SqlError(fault.message, fault.code)
-        error.passing = fault.passing
+        error.retryable = fault.retryable
         return error
     elif state and not state.startswith("08"):
         error = SqlError(explain(fault), "timeout" if state == "57014" else None, sqlstate=state)
-        error.passing = state.startswith(_RETRYABLE_STATES)
+        error.retryable = state.startswith(_RETRYABLE_STATES)
         error.doubtful = committing and state.startswith(_OUTAGE_STATES)
         return error
     else:
         # The system's message could name a path on this server.
         cause = type(fault).__name__ if getattr(fault, "errno", None) else fault
         error = SqlError(f"The connection to the database failed: {cause}.", "connection_failed")
-    error.passing, error.doubtful = True, committing
+    error.retryable, error.doubtful = True, committing
     return error
 
 

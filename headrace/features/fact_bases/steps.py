@@ -54,7 +54,7 @@ def _check_database(raw: RawConfig) -> Iterator[tuple[str, str]]:
 async def _transaction(
     run: StepContext, config: InDatabase, role: SqlRole, seconds: float
 ) -> AsyncIterator[Any]:
-    """The caller sets `run.unsent` first. It is cleared just before COMMIT is sent."""
+    """Clears `run.unsent` just before COMMIT is sent."""
     from headrace.base.database import DatabaseDown
     from headrace.features.fact_bases.bases import login_to
     from headrace.features.fact_bases.sessions import Sessions, SqlError
@@ -76,7 +76,7 @@ async def _transaction(
         if config.fact_base and fault.as_outage():
             raise DatabaseDown(fault.message) from None
         raise StepError(
-            fault.code, fault.message, retry=fault.passing, doubtful=fault.doubtful
+            fault.code, fault.message, retry=fault.retryable, doubtful=fault.doubtful
         ) from None
 
 

@@ -10,7 +10,7 @@ from obstore.exceptions import AlreadyExistsError
 from obstore.store import S3Store
 
 from headrace.features.files.backend import CHUNK, Stat, already_exists, missing, version_of
-from headrace.features.files.disk import drafting, write_chunks
+from headrace.features.files.disk import scratch_file, write_chunks
 from headrace.tenants.platform import Platform
 
 _PART = 8 * CHUNK
@@ -58,7 +58,7 @@ class Bucket:
 
     @asynccontextmanager
     async def open(self, path: str) -> AsyncIterator[tuple[Stat, IO[bytes]]]:
-        async with drafting(self._platform) as draft:
+        async with scratch_file(self._platform) as draft:
             async with self.read(path) as (found, chunks):
                 await write_chunks(draft, chunks)
             draft.seek(0)

@@ -52,7 +52,7 @@ class FilesFolder:
 
 
 @asynccontextmanager
-async def drafting(platform: "Platform") -> AsyncIterator[IO[bytes]]:
+async def scratch_file(platform: "Platform") -> AsyncIterator[IO[bytes]]:
     """A scratch file on the stores' own disk, deleted after the block."""
     files = platform.service(FilesFolder).path
 

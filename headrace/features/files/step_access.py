@@ -18,7 +18,7 @@ from headrace.engine.sdk import (
     provide_files,
 )
 from headrace.features.files.backend import StoreFailed, already_exists, check_file_size
-from headrace.features.files.disk import drafting
+from headrace.features.files.disk import scratch_file
 
 if TYPE_CHECKING:
     from headrace.features.files.sources import FoundFile
@@ -81,7 +81,7 @@ class NewFile:
 @asynccontextmanager
 async def new_file(run: StepContext, to: ToFile) -> AsyncIterator[NewFile]:
     """Fill its `draft`, then `save` it. Until then the store is unchanged."""
-    async with open_step_store(run, to.store) as store, drafting(run.platform) as draft:
+    async with open_step_store(run, to.store) as store, scratch_file(run.platform) as draft:
         if not to.overwrite and await store.backend.stat(to.path):
             raise already_exists(to.path)
         yield NewFile(run, store, to, draft)
@@ -115,5 +115,5 @@ async def new_table(run: StepContext, to: ToTable) -> AsyncIterator[NewTable]:
     from headrace.features.files.formats.writing import table_format
 
     table_format(to.path, to)
-    async with new_file(run, to) as new, drafting(run.platform) as buffer:
+    async with new_file(run, to) as new, scratch_file(run.platform) as buffer:
         yield NewTable(new, to, buffer)

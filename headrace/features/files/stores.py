@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import IO
 
 from pydantic import BaseModel, ConfigDict
 
@@ -22,6 +22,7 @@ from headrace.engine.declarations.file_paths import FolderPath, Glob, content_ty
 from headrace.engine.declarations.files import FileReference
 from headrace.engine.dispatch.events import raise_event
 from headrace.engine.flows.resources import deleting
+from headrace.engine.runs.engine import Engine
 from headrace.engine.runs.record import Context
 from headrace.features.files.backend import (
     Stat,
@@ -36,9 +37,6 @@ from headrace.tenants import quotas
 from headrace.tenants.connections.store import open_connection
 from headrace.tenants.connections.tables import Connection
 from headrace.tenants.scope import Scope
-
-if TYPE_CHECKING:
-    from headrace.engine.runs.engine import Engine
 
 MAX_MATCHES = 25_000
 
@@ -151,7 +149,7 @@ class Store:
 
     async def put(
         self,
-        engine: "Engine",
+        engine: Engine,
         path: str,
         draft: IO[bytes],
         overwrite: bool,
@@ -191,4 +189,4 @@ async def open_store(scope: Scope, row: FileStore) -> AsyncIterator[Store]:
             yield Store(scope, row, Bucket(bucket, row.prefix, scope.platform))
     except NetworkError as fault:
         message = f"The File Store '{row.slug}' failed. {connection.scrubber.text(fault.message)}"
-        raise StoreFailed(message, fault.code, passing=fault.passing) from None
+        raise StoreFailed(message, fault.code, passing=fault.retryable) from None

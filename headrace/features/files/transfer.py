@@ -14,7 +14,7 @@ from headrace.base.network.messages import HttpResponse, Request, origin_of
 from headrace.base.scrubbing import Scrubber
 from headrace.engine.declarations.outcomes import StepError
 from headrace.engine.runs.context import StepContext
-from headrace.engine.sdk.client import Client
+from headrace.engine.sdk import Client
 from headrace.features.files.backend import CHUNK, check_file_size
 from headrace.features.files.connection.sftp import Sftp
 from headrace.features.files.disk import write_chunks
@@ -48,9 +48,8 @@ async def fetch(
         gzipped = encoding in ("gzip", "x-gzip")
         keep_gzipped = new.to.path.lower().endswith((".gz", ".tgz"))
         chunks = _gunzip(chunks) if gzipped and not keep_gzipped else chunks
-        await write_chunks(
-            new.draft, _masked(chunks, run.scrubber) if run.scrubber.secrets else chunks
-        )
+        chunks = _masked(chunks, run.scrubber) if run.scrubber.secrets else chunks
+        await write_chunks(new.draft, chunks)
         return True
 
     request = replace(request, sink=sink)
@@ -149,5 +148,5 @@ async def upload_by_sftp(
                     await client.remove(hidden)
                 raise
     except NetworkError as error:
-        doubtful = error.passing and not run.unsent
-        raise StepError(error.code, error.message, retry=error.passing, doubtful=doubtful) from None
+        retry, doubtful = error.retryable, error.retryable and not run.unsent
+        raise StepError(error.code, error.message, retry=retry, doubtful=doubtful) from None

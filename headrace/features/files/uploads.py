@@ -21,7 +21,7 @@ from headrace.engine.runs.record import Context
 from headrace.engine.runs.requests import RunRequest
 from headrace.engine.runs.screening import screen
 from headrace.engine.runs.starting import StaleTarget, is_used
-from headrace.features.files.disk import Disk, drafting
+from headrace.features.files.disk import Disk, scratch_file
 from headrace.features.files.stores import Store, get_or_create_store, open_store
 from headrace.tenants.scope import Scope
 
@@ -35,7 +35,7 @@ _SIZES: TTLCache[str, list[int]] = TTLCache(100, ttl=10)
 """The files' sizes, by store. What other processes add or delete is seen when this expires."""
 
 
-async def keep_uploads(
+async def save_uploads(
     engine: Engine, scope: Scope, values: Json, visit: str, cause: Context | None = None
 ) -> Json:
     """Store the files among the values, and replace each by its reference. The same file from the
@@ -99,7 +99,7 @@ async def _save(
     platform = engine.platform
     content = (await asyncio.to_thread(hashlib.sha256, chosen.content)).hexdigest()
     path = f"{platform.cipher.sign(f'upload {visit} {content}')[:20]}/{safe_name(chosen.name)}"
-    async with drafting(platform) as draft:
+    async with scratch_file(platform) as draft:
         await asyncio.to_thread(draft.write, chosen.content)
         try:
             return await store.put(engine, path, draft, False, cause)
@@ -124,5 +124,5 @@ async def save_request_files(engine: Engine, target: Target, request: RunRequest
         return request
     if not await compute(version.scope.tenant.id, screen, target, request, platform.clock):
         return request
-    saved = await keep_uploads(engine, version.scope, sent, key.hex() if key else new_id())
+    saved = await save_uploads(engine, version.scope, sent, key.hex() if key else new_id())
     return replace(request, payload=saved)

@@ -12,7 +12,7 @@ from headrace.engine.runs import signals
 from headrace.engine.runs.engine import Engine
 from headrace.engine.runs.record import decode_context
 from headrace.engine.runs.requests import by_hand
-from headrace.features.files.uploads import keep_uploads
+from headrace.features.files.uploads import save_uploads
 from headrace.features.forms.content import FormContent
 from headrace.features.forms.lifecycle import addressee
 from headrace.tenants.scope import Scope
@@ -163,7 +163,7 @@ async def _with_files(engine: Engine, form: Asked, values: Json) -> Json:
     if (run := await _RUN.first(engine.platform.db.pool, id=form.run_id)) is None:
         raise NotFound("This form has been deleted.")
     scope = (await engine.versions.get(run["version_id"])).scope
-    return await keep_uploads(engine, scope, values, form.id, decode_context(run["context"]))
+    return await save_uploads(engine, scope, values, form.id, decode_context(run["context"]))
 
 
 async def submit(engine: Engine, form: Asked, who: str, submitted: dict[str, Json]) -> Json:

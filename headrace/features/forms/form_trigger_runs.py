@@ -17,7 +17,7 @@ from headrace.engine.runs.engine import Engine
 from headrace.engine.runs.requests import RunRequest
 from headrace.engine.runs.screening import Filtered
 from headrace.engine.runs.starting import enqueue
-from headrace.features.files.uploads import keep_uploads
+from headrace.features.files.uploads import save_uploads
 from headrace.features.forms.triggers import StandingForm
 from headrace.tenants.scope import Scope
 
@@ -39,7 +39,7 @@ async def start(engine: Engine, target: Target, values: dict[str, Json], page_id
     version = target.version
     rate = version.trigger.rate_limit
     await engine.platform.rates.spend(f"form/{version.flow_id}", rate.calls, rate.per)
-    values = await keep_uploads(engine, version.scope, values, page_id or new_id())
+    values = await save_uploads(engine, version.scope, values, page_id or new_id())
     submission = version.flow_id + page_id + data.encode(values).decode()
     key = digest(submission).hex() if page_id else None
     async with engine.platform.db.transaction() as tx:

@@ -16,7 +16,7 @@ from headrace.engine.runs.reading import COLUMNS, FROM, WaitOptions, await_run, 
 from headrace.engine.runs.record import Run
 from headrace.engine.runs.requests import RunRequest
 from headrace.engine.runs.starting import start_run
-from headrace.features.files.uploads import keep_uploads
+from headrace.features.files.uploads import save_uploads
 from headrace.features.forms.content import FormContent
 from headrace.features.gateway.endpoint_cache import EndpointCache, LiveEndpoint
 from headrace.features.gateway.endpoints import list_endpoints
@@ -96,7 +96,7 @@ class LaunchpadPage:
         rate, own = definition.rate_limit, f"{endpoint.id}/{self.launchpad.id}/{self.user.id}/"
         await engine.platform.rates.spend(endpoint.id, rate.calls, rate.per)
         own += form_nonce or new_id()
-        values = await keep_uploads(engine, target.version.scope, values, own)
+        values = await save_uploads(engine, target.version.scope, values, own)
         params = {name: data.to_text(values[name]) for name in definition.parameters}
         request = {"method": definition.method, "headers": {}, "query": {}, "params": params}
         payload = {each.name: values[each.name] for each in target.version.trigger.payload_fields}

@@ -92,7 +92,7 @@ async def session(relay: Relay, sender: str) -> AsyncIterator[aiosmtplib.SMTP]:
         guard = relay.guard
         socket = await guard.connect(relay.host, relay.port, REPLY_SECONDS) if guard else None
     except NetworkError as error:
-        raise MailError(error.code, error.message, error.passing) from None
+        raise MailError(error.code, error.message, error.retryable) from None
     client = aiosmtplib.SMTP(
         hostname=relay.host,
         port=None if socket else relay.port,

@@ -63,7 +63,7 @@ async def _send(run: StepContext, mail: Mail) -> Receipt | MailError:
 async def send_claimed(run: StepContext, mails: list[Mail]) -> Receipt:
     """Send through the platform's server. The attempt fails only if every mail failed, since a
     retry would repeat the others. Otherwise deferred mail is queued and refused mail goes to the
-    Outbox. The step must have set `run.unsent`."""
+    Outbox."""
     outcomes = await asyncio.gather(*(_send(run, mail) for mail in mails))
     errors = [each for each in outcomes if isinstance(each, MailError)]
     if len(errors) == len(mails):

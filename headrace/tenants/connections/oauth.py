@@ -84,7 +84,7 @@ async def access_token(connection: OpenConnection[Any], auth: OAuth, rejected: b
             continue
         if (row := await _READ.first(pool, **unchanged)) is None:
             message = f"'{slug}' was changed while this step was using it."
-            raise NetworkError("connection_changed", message, passing=True)
+            raise NetworkError("connection_changed", message, retryable=True)
         if row["token"] == connection.token:
             await asyncio.sleep(0.05)
         connection.token = row["token"]
@@ -135,7 +135,7 @@ async def fetch_token(
             answer = await platform.network.http.exchange(request)
     except TimeoutError:
         message = f"The token address did not answer within {_TIMEOUT_SECONDS} s."
-        raise NetworkError("oauth_failed", message, passing=True) from None
+        raise NetworkError("oauth_failed", message, retryable=True) from None
     body = data.parse_object(answer.content)
     access, refresh = body.get("access_token"), body.get("refresh_token")
     if type(access) is not str or not access or not access.isprintable():
@@ -158,4 +158,4 @@ def _token_error(
         message = f"'{slug}' has lost its access ({cause}). An admin must press Connect again."
         return NetworkError("reconnect_needed", message)
     message = f"The token address of '{slug}' gave no token ({cause})."
-    return NetworkError("oauth_failed", message, passing=status >= 500 or status == 429)
+    return NetworkError("oauth_failed", message, retryable=status >= 500 or status == 429)

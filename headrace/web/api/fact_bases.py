@@ -23,7 +23,7 @@ from headrace.features.fact_bases.schemas import (
     tables_of,
 )
 from headrace.features.fact_bases.shapes import Loaded, Rows
-from headrace.features.files.disk import drafting
+from headrace.features.files.disk import scratch_file
 from headrace.web.api.routing import item_path, resource_routes
 from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse, Cursor, Limit, Page, paginate, respond
@@ -73,7 +73,7 @@ async def import_fact_base_table(
     }
     how = validate(Import, {"format": "csv"} | options)
     await request.here.read(tables.FactBase, slug)
-    async with drafting(request.here.platform) as file:
+    async with scratch_file(request.here.platform) as file:
         async for chunk in request.stream():
             await asyncio.to_thread(file.write, chunk)
         return respond(await import_table(request.here, slug, table, file, "The file", how))

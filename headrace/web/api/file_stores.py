@@ -10,7 +10,7 @@ from headrace.engine.declarations.file_paths import checked_path
 from headrace.engine.declarations.files import FileReference
 from headrace.features.files import stores, tables
 from headrace.features.files.backend import already_exists, check_file_size
-from headrace.features.files.disk import drafting, write_chunks
+from headrace.features.files.disk import scratch_file, write_chunks
 from headrace.features.files.schemas import STORES, FileStore, store_named
 from headrace.features.files.sources import find_by_path
 from headrace.web.api.routing import item_path, resource_routes
@@ -61,7 +61,7 @@ async def upload_file(
     """Store the body as a file, of up to 5 GB. It appears whole or not at all."""
     scope, path = request.here, checked_path(path[1:])
     check_file_size(request.content_length or 0)
-    async with store_named(scope, slug) as store, drafting(scope.platform) as draft:
+    async with store_named(scope, slug) as store, scratch_file(scope.platform) as draft:
         if not overwrite and await store.backend.stat(path):
             raise already_exists(path)
         await store.check_room(request.content_length or 0)

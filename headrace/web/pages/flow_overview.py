@@ -28,7 +28,7 @@ from headrace.engine.triggers.event import PLATFORM_EVENTS
 from headrace.features.editor.changes import compare
 from headrace.features.editor.copies import readable
 from headrace.features.editor.samples import fields_read, tested_payload
-from headrace.features.files.uploads import keep_uploads
+from headrace.features.files.uploads import save_uploads
 from headrace.features.forms import form_trigger_runs
 from headrace.features.monitoring import run_list
 from headrace.features.monitoring.run_filters import RunFilter
@@ -104,7 +104,7 @@ async def start_flow(request: Request, flow: FromPath[str]) -> Page:
         text = "".join(map(str, posted.get("payload", ()))).strip() or "{}"
         payload = from_form(inputs, posted) if inputs else data.parse(text, "The payload")
         key = request.idempotency_key
-        payload = await keep_uploads(request.engine, here, payload, key or new_id())
+        payload = await save_uploads(request.engine, here, payload, key or new_id())
         run_request = RunRequest("manual", payload, by_hand(here), key, key_only=True)
         run = await starting.run_flow(request.engine, here, flow, run_request, WaitOptions())
     except BadInputs as bad:

@@ -19,7 +19,7 @@ from headrace.engine.runs.record import Context
 from headrace.engine.runs.requests import RunRequest, request_context
 from headrace.engine.runs.screening import Filtered
 from headrace.engine.runs.starting import StaleTarget, start_run
-from headrace.features.files.uploads import keep_uploads, save_request_files
+from headrace.features.files.uploads import save_request_files, save_uploads
 from headrace.web.http.request import Request, needs, wait_seconds
 from headrace.web.http.responses import ApiResponse, respond
 from headrace.web.public.deliveries import FORM, headers_of, query_of, read_body
@@ -129,4 +129,4 @@ async def _store_files(engine: Engine, run: str, name: str, body: WithFiles) -> 
     if not row or await signals.read(pool, run, name) is not signals.NO_SIGNAL:
         return None
     version = await engine.versions.get(row["version_id"])
-    return await keep_uploads(engine, version.scope, body, f"{run} {name}")
+    return await save_uploads(engine, version.scope, body, f"{run} {name}")

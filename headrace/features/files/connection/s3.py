@@ -97,4 +97,4 @@ def _failure(host: str, detail: str) -> NetworkError:
         return NetworkError("invalid_certificate", f"The certificate of {host} is not trusted.")
     if "redirect" in detail.lower():
         return NetworkError("store_failed", "The bucket is at another endpoint or region.")
-    return NetworkError("connection_failed", f"{host} did not answer as S3 does.", passing=True)
+    return NetworkError("connection_failed", f"{host} did not answer as S3 does.", retryable=True)

@@ -91,7 +91,7 @@ class Sftp(ConnectionSettings):
             if isinstance(error, asyncssh.SFTPError) and not isinstance(error, lost):
                 raise NetworkError("sftp_refused", f"{host} refused: {error.reason}.") from None
             message = f"The connection to {host} failed: {str(error) or 'no answer'}."
-            raise NetworkError("connection_failed", message, passing=True) from None
+            raise NetworkError("connection_failed", message, retryable=True) from None
 
     async def _connect(
         self, guard: Guard, host: str, fingerprints: list[str]
