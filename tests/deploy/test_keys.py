@@ -39,6 +39,8 @@ def test_secrets_and_links_outlast_an_interrupted_rotation(new_site, receiver):
             f"{api.s}/connections/crm", json={"kind": "http", "url": receiver.url, "auth": auth}
         )
     )
+    bot = {"kind": "slack", "token": "b0t-value", "url": receiver.url}
+    ok(api.put(f"{api.s}/bots/crm", json=bot))
     facts = Facts(api)
     flow = api.publish(
         """
@@ -72,6 +74,8 @@ def test_secrets_and_links_outlast_an_interrupted_rotation(new_site, receiver):
     assert api.ended(run)["status"] == "success"
     assert receiver.requests[1].headers["x-key"] == "s3cret-value"
     assert receiver.requests[1].headers["authorization"] == "Bearer b3arer-value"
+    ok(api.post(f"{api.s}/bots/crm/test"))
+    assert receiver.requests[2].headers["authorization"] == "Bearer b0t-value"
     assert facts.value("SELECT 1") == 1
     assert flow.deliver().status_code == 202
 

@@ -154,7 +154,7 @@ def test_a_backup_is_restored(site, services, release, recording, requests):
     site.serve()
     with Api(site.url, recording["token"]) as api:
         check_runs(api, recording)
-        for slug in ("send-http", "send-facts"):
+        for slug in ("send-http", "send-facts", "send-messages"):
             assert scenario.run_flow(site, api, services, slug) == requests[slug], slug
         assert api.get(f"{api.s}/file-stores/files/files/incoming/old.txt").content == b"old"
         assert len(Flow(api, "on-file").runs()) == 1
