@@ -25,7 +25,7 @@ class Output(TypedDict):
 
 
 def _check(raw: RawConfig) -> Iterator[tuple[str, str]]:
-    from headrace.engine.json_schema.schemas import problem_with
+    from headrace.engine.json_schema import problem_with
 
     if "schema" in raw and (problem := problem_with(raw["schema"])):
         yield "schema", problem
@@ -46,7 +46,7 @@ def _pinned(raw: RawConfig, output: Json) -> Result:
 )
 def validate(config: Validate, run: StepContext) -> Json:
     """Check a value against a JSON Schema. If it does not fit, take `invalid`, or else fail."""
-    from headrace.engine.json_schema.validator import validation_errors
+    from headrace.engine.json_schema import validation_errors
 
     errors = validation_errors(run.shared.env, config.value, config.json_schema)
     if errors and "invalid" not in run.task.node.connected:

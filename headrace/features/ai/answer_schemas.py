@@ -51,7 +51,7 @@ def enforceable(schema: Json, optional: bool) -> Json:
 
 
 def value_in(text: str, schema: Json) -> Json:
-    from headrace.engine.json_schema.validator import validation_errors
+    from headrace.engine.json_schema import validation_errors
 
     fenced = _FENCED.fullmatch(text.strip())
     try:

@@ -30,11 +30,11 @@ class Answered(TypedDict):
 
 
 def check_schema(raw: Raw) -> Iterator[tuple[str, str]]:
-    from headrace.engine.json_schema import schemas
+    from headrace.engine import json_schema
 
     if (schema := raw.get("schema")) is None:
         return
-    if problem := schemas.problem_with(schema):
+    if problem := json_schema.problem_with(schema):
         yield "schema", problem
     elif type(schema) is not dict or schema.get("type") != "object":
         yield "schema", _NOT_AN_OBJECT

@@ -6,8 +6,7 @@ import pytest
 
 from headrace.base.errors import Refusal
 from headrace.engine.expressions.env import Env
-from headrace.engine.json_schema.schemas import problem_with
-from headrace.engine.json_schema.validator import validation_errors
+from headrace.engine.json_schema import problem_with, validation_errors
 
 DRAFT_7 = "http://json-schema.org/draft-07/schema#"
 BACKTRACKS, ALMOST = "^(a+)+$", "a" * 200 + "!"

@@ -1,1 +1,0 @@
-"""Users' JSON Schemas: checking a schema, and validating a value against one."""
