@@ -1,5 +1,7 @@
 """Starts an Agent's runs, from a step, the API or its draft, and reads their conversations."""
 
+from dataclasses import dataclass, field
+
 from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Conflict
@@ -16,6 +18,7 @@ from headrace.engine.runs.requests import RunRequest, by_hand
 from headrace.features.agents import store
 from headrace.features.agents.definition import MAX_DEPTH, Definition
 from headrace.features.agents.tables import Agent
+from headrace.features.monitoring import trail
 from headrace.tenants.scope import Scope
 
 
@@ -59,3 +62,22 @@ async def try_draft(
     target = await _test_target(engine, scope, agent, data.decode(agent.draft))
     request = RunRequest("test", payload, by_hand(scope))
     return await starting.start_run(engine, target, request, wait)
+
+
+@dataclass(slots=True)
+class Turn:
+    reply: dict[str, Json]
+    """The output of the step that called the model."""
+    results: dict[int, Json] = field(default_factory=dict)
+    """The tools' results, keyed by the index of the call in `reply`."""
+
+
+async def turns_of(scope: Scope, run: Run) -> list[Turn]:
+    turns: dict[int, Turn] = {}
+    large = trail.LargeValues(scope, run)
+    async for _, entry in trail.entries(scope, run, trail.TrailFilter()):
+        if entry.step == "model" and entry.output:
+            turns[entry.iteration[0]] = Turn(await large.fill(entry.output))
+        elif entry.step == "result" and entry.output:
+            turns[entry.iteration[0]].results[entry.iteration[1]] = await large.fill(entry.output)
+    return list(turns.values())

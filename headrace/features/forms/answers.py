@@ -64,13 +64,13 @@ _CLOSED_MESSAGES = {
 class Closed(Refusal):
     status = 410
 
-    def __init__(self, form: "Asked") -> None:
+    def __init__(self, form: "StoredForm") -> None:
         super().__init__(_CLOSED_MESSAGES[form.state], f"form_{form.state}")
         self.form = form
 
 
 @dataclass(frozen=True)
-class Asked:
+class StoredForm:
     """A stored form, with its current state and the names that its page shows."""
 
     id: str
@@ -97,9 +97,9 @@ class Asked:
         return fields | {"to": self.addressees} | self.content.public() | shown
 
 
-def _from_row(row: Row) -> Asked:
+def _from_row(row: Row) -> StoredForm:
     answer = row["answer"] and data.decode(row["answer"])
-    return replace(Asked(**row), content=FormContent.read(row["content"]), answer=answer)
+    return replace(StoredForm(**row), content=FormContent.read(row["content"]), answer=answer)
 
 
 def who_is(scope: Scope) -> str | None:
@@ -110,14 +110,14 @@ def _after(cursor: str) -> str:
     return cursor if is_id(cursor) else "0" * 32
 
 
-async def by_link(on: Executor, token: str) -> tuple[Asked, str] | None:
+async def by_link(on: Executor, token: str) -> tuple[StoredForm, str] | None:
     """The form that a link opens, and the address that the link was sent to."""
     link = await _LINK.first(on, digest=digest(token))
     row = link and await _ONE.first(on, id=link["form_id"])
     return (_from_row(row), link["email"]) if link and row else None
 
 
-async def addressed(scope: Scope, run_id: str, form_id: str) -> tuple[Asked, str]:
+async def addressed(scope: Scope, run_id: str, form_id: str) -> tuple[StoredForm, str]:
     """A form that the caller may answer, and the caller's name as an addressee."""
     params = {"id": form_id, "solution_id": scope.solution.id}
     row = await _IN_SOLUTION.first(scope.db, **params) if is_id(form_id) else None
@@ -128,45 +128,47 @@ async def addressed(scope: Scope, run_id: str, form_id: str) -> tuple[Asked, str
     return _from_row(row), who
 
 
-async def forms_of(scope: Scope, run_id: str, after: str, limit: int) -> list[Asked]:
+async def forms_of(scope: Scope, run_id: str, after: str, limit: int) -> list[StoredForm]:
     rows = await _OF_RUN.all(scope.db, run_id=run_id, after=_after(after), limit=limit)
     return list(map(_from_row, rows))
 
 
-async def open_form_of(scope: Scope, run_id: str) -> Asked | None:
+async def open_form_of(scope: Scope, run_id: str) -> StoredForm | None:
     row = await _OPEN_IN_RUN.first(scope.db, run_id=run_id)
     return _from_row(row) if row and row["state"] == "open" else None
 
 
-async def waiting_for(scope: Scope, after: str, limit: int) -> list[Asked]:
+async def waiting_for(scope: Scope, after: str, limit: int) -> list[StoredForm]:
     """The caller's open forms in this Solution, oldest first."""
     values = {"who": who_is(scope), "solution_id": scope.solution.id, "after": _after(after)}
     return list(map(_from_row, await _OPEN_FOR_ADDRESSEE.all(scope.db, limit=limit, **values)))
 
 
-async def waiting_through(
+async def open_in_launchpad(
     scope: Scope, launchpad_id: str, who: str, run_id: str | None
-) -> list[Asked]:
+) -> list[StoredForm]:
     """An end user's open forms in a LaunchPad's runs, or only in `run_id` and its subflows."""
     rows = await _OPEN_IN_LAUNCHPAD.all(scope.db, launchpad_id=launchpad_id, who=who, run_id=run_id)
     return list(map(_from_row, rows))
 
 
-async def addressed_through(scope: Scope, launchpad_id: str, who: str, form_id: str) -> Asked:
+async def addressed_in_launchpad(
+    scope: Scope, launchpad_id: str, who: str, form_id: str
+) -> StoredForm:
     params = {"id": form_id, "launchpad_id": launchpad_id, "who": who}
     if not (row := is_id(form_id) and await _ONE_IN_LAUNCHPAD.first(scope.db, **params)):
         raise NotFound("There is no form for you at this address.")
     return _from_row(row)
 
 
-async def _with_files(engine: Engine, form: Asked, values: Json) -> Json:
+async def _with_files(engine: Engine, form: StoredForm, values: Json) -> Json:
     if (run := await _RUN.first(engine.platform.db.pool, id=form.run_id)) is None:
         raise NotFound("This form has been deleted.")
     scope = (await engine.versions.get(run["version_id"])).scope
     return await save_uploads(engine, scope, values, form.id, decode_context(run["context"]))
 
 
-async def submit(engine: Engine, form: Asked, who: str, submitted: dict[str, Json]) -> Json:
+async def submit(engine: Engine, form: StoredForm, who: str, submitted: dict[str, Json]) -> Json:
     """Store an answer that FormContent has validated. Only the first answer is accepted."""
     submitted = submitted | {"values": await _with_files(engine, form, submitted["values"])}
     if len(data.encode(submitted)) > MAX_ANSWER:

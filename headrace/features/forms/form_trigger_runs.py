@@ -26,7 +26,7 @@ _FLOW = Sql(
 )
 
 
-async def standing_form(engine: Engine, address: str) -> Target:
+async def find_target(engine: Engine, address: str) -> Target:
     row = await _FLOW.first(engine.platform.db.pool, address=address)
     version = row and await engine.versions.get(row["deployed_id"])
     if not row or not version or not isinstance(version.trigger, StandingForm):

@@ -5,7 +5,7 @@ from litestar.params import FromPath, FromQuery
 
 from headrace.engine.flows import drafts
 from headrace.features.forms import answers, form_trigger_runs
-from headrace.features.forms.answers import Asked
+from headrace.features.forms.answers import StoredForm
 from headrace.features.forms.schemas import AnswerFields, Form, FormAddress, FormAnswer
 from headrace.features.notifications import notices
 from headrace.features.notifications.schemas import Notice, PreferenceFields, serialize_notice
@@ -23,7 +23,7 @@ async def list_forms(
 ) -> ApiResponse:
     """List a run's forms, oldest first."""
     found = await answers.forms_of(request.here, run_id, cursor, limit + 1)
-    return paginate(found, limit, Asked.public, lambda form: form.id)
+    return paginate(found, limit, StoredForm.public, lambda form: form.id)
 
 
 @post(_FORMS + "/{form_id:str}", opt=needs("viewer"), accepts=AnswerFields, returns=FormAnswer)
@@ -56,7 +56,7 @@ async def rotate_form(request: Request, flow: FromPath[str]) -> ApiResponse:
 async def list_own_forms(request: Request, cursor: Cursor = "", limit: Limit = 100) -> ApiResponse:
     """List the open forms that are addressed to you, oldest first."""
     found = await answers.waiting_for(request.here, cursor, limit + 1)
-    return paginate(found, limit, Asked.public, lambda form: form.id)
+    return paginate(found, limit, StoredForm.public, lambda form: form.id)
 
 
 @get(_INBOX + "/notices", opt=needs("viewer"), returns=Page[Notice])

@@ -2,7 +2,7 @@
 
 from litestar import delete, get, put
 
-from headrace.features.state import editing
+from headrace.features.state import store
 from headrace.features.state.schemas import StateFields, StateItem, serialize_value
 from headrace.web.api.routing import SOLUTION
 from headrace.web.http.request import Request, needs
@@ -22,7 +22,7 @@ async def list_state(
     limit: Limit = 100,
 ) -> ApiResponse:
     """List State values, by key."""
-    found = await editing.list_values(request.here, flow, test, cursor, q, limit + 1)
+    found = await store.list_values(request.here, flow, test, cursor, q, limit + 1)
     return paginate(found, limit, serialize_value, lambda row: row["key"])
 
 
@@ -30,7 +30,7 @@ async def list_state(
 async def set_state(request: Request, flow: StateFlow = "", test: ForTests = False) -> ApiResponse:
     """Create or replace a State value."""
     given = await request.fields(StateFields)
-    row = await editing.set_value(request.here, flow, test, given.key, given.value)
+    row = await store.set_value(request.here, flow, test, given.key, given.value)
     return respond(serialize_value(row))
 
 
@@ -39,4 +39,4 @@ async def delete_state(
     request: Request, key: Key, flow: StateFlow = "", test: ForTests = False
 ) -> None:
     """Delete a State value."""
-    await editing.delete_value(request.here, flow, test, key)
+    await store.delete_value(request.here, flow, test, key)

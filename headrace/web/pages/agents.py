@@ -12,7 +12,6 @@ from headrace.engine.flows import publishing
 from headrace.engine.runs import reading
 from headrace.engine.runs.reading import WaitOptions
 from headrace.features.agents import running, store
-from headrace.features.agents.conversation import turns_of
 from headrace.features.agents.definition import AGENT_FORMAT, Definition
 from headrace.features.agents.schemas import AGENTS, agent_details, serialize_version
 from headrace.features.agents.tables import Agent
@@ -111,7 +110,7 @@ async def conversation(
         run=run,
         alone=alone,
         given=(await reading.get_start(here, run_id))[0],
-        turns=await turns_of(here, run) if run.flow.startswith(AGENT) else [],
+        turns=await running.turns_of(here, run) if run.flow.startswith(AGENT) else [],
         usage=await spent_by(here.db, run.id),
         waiting=children.runs,
     )

@@ -7,9 +7,8 @@ from litestar import get, post
 from headrace.base import data
 from headrace.engine.declarations.field_errors import validate
 from headrace.engine.flows.drafts import list_flows
-from headrace.features.state import editing
+from headrace.features.state import store
 from headrace.features.state.schemas import StateFields
-from headrace.features.state.store import spaces_in_use
 from headrace.web.html.navigation import SOLUTION, nav
 from headrace.web.html.rendering import Page, redirect, render
 from headrace.web.http.request import Request, needs
@@ -33,12 +32,12 @@ async def state_list(
     cursor: Cursor = "",
 ) -> Page:
     here = request.here
-    used = await spaces_in_use(here.db, here.solution.id)
+    used = await store.spaces_in_use(here.db, here.solution.id)
     if used and not request.query_params:
         flow, test = used[0]["slug"] or "", used[0]["test"]
     counts = {row["slug"] or "": row["count"] for row in used if row["test"] == test}
     names = {"": "Shared by all flows"} | {each.slug: each.name for each in await list_flows(here)}
-    found = await editing.list_values(here, flow, test, cursor, q, _PAGE_SIZE + 1)
+    found = await store.list_values(here, flow, test, cursor, q, _PAGE_SIZE + 1)
     return render(
         request,
         "state/list.html",
@@ -56,7 +55,7 @@ async def save_state_value(request: Request, flow: StateFlow = "", test: ForTest
     posted, here = await request.form_data(), request.here
     value = data.parse(posted["value"], "The value")
     key = validate(StateFields, {"key": posted["key"], "value": value}).key
-    await editing.set_value(here, flow, test, key, value, new=bool(posted["new"]))
+    await store.set_value(here, flow, test, key, value, new=bool(posted["new"]))
     return redirect(request, f"{here.path}/state{_query(flow, test)}", "Saved.")
 
 
@@ -64,5 +63,5 @@ async def save_state_value(request: Request, flow: StateFlow = "", test: ForTest
 async def remove_state_value(
     request: Request, key: Key, flow: StateFlow = "", test: ForTests = False
 ) -> Page:
-    await editing.delete_value(request.here, flow, test, key)
+    await store.delete_value(request.here, flow, test, key)
     return redirect(request, f"{request.here.path}/state{_query(flow, test)}", "Deleted.")

@@ -24,11 +24,11 @@ _METHODS = [HttpMethod.GET, HttpMethod.HEAD, HttpMethod.POST]
 async def form_at(request: Request, token: FromPath[str]) -> Page:
     if found := await answers.by_link(request.platform.db.pool, token):
         return await show_or_answer(request, *found)
-    return await _standing_form(request, token)
+    return await _trigger_form(request, token)
 
 
-async def _standing_form(request: Request, address: str) -> Page:
-    target = await form_trigger_runs.standing_form(request.engine, address)
+async def _trigger_form(request: Request, address: str) -> Page:
+    target = await form_trigger_runs.find_target(request.engine, address)
     config, visit = target.version.trigger, secrets.token_urlsafe(12)
     form_content = await FormContent.of(config, [])
     shown: Any = {

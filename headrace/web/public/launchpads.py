@@ -49,7 +49,7 @@ async def _page(
         visit=visit,
         sender=scope.tenant.name,
         sign_out=f"{sign_in_path(scope, user.identity)}/sign-out?app={launchpad.slug}",
-        forms=await answers.waiting_through(scope, launchpad.id, user.email, within),
+        forms=await answers.open_in_launchpad(scope, launchpad.id, user.email, within),
         **more,
     )
 
@@ -91,7 +91,7 @@ async def launchpad_run(request: Request, started: FromPath[str]) -> Page:
 @route(_APP + "/forms/{form_id:str}", http_method=_FORM_METHODS, **FOR_END_USERS)
 async def launchpad_form(request: Request, form_id: FromPath[str]) -> Page:
     visit, came_from = await _visit(request), request.query_params.get("run", "")
-    form = await answers.addressed_through(
+    form = await answers.addressed_in_launchpad(
         visit.scope, visit.launchpad.id, visit.user.email, form_id
     )
     back = f"{visit.path}/runs/{came_from}" if is_id(came_from) else visit.path

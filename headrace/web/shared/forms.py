@@ -7,7 +7,7 @@ from litestar.datastructures import UploadFile
 from headrace.base.errors import Invalid, Refusal, TooLarge
 from headrace.engine.declarations.inputs import BadInputs, Chosen, Typed, typed_in
 from headrace.features.forms import answers
-from headrace.features.forms.answers import Asked, Closed
+from headrace.features.forms.answers import Closed, StoredForm
 from headrace.web.html.rendering import Page, redirect, render
 from headrace.web.http.request import Request
 
@@ -31,7 +31,7 @@ def form_page(
     )
 
 
-async def show_or_answer(request: Request, form: Asked, who: str, back: str = "") -> Page:
+async def show_or_answer(request: Request, form: StoredForm, who: str, back: str = "") -> Page:
     """Only a POST changes anything. `back` is where a member goes next."""
     shown: Any = {
         "form_content": form.content,
