@@ -162,7 +162,8 @@ def test_removal_ends_a_members_tokens_and_leaves_their_other_tenants(api, mailb
     refused(token.get("/solutions"), 401)
 
 
-def test_every_process_refuses_at_once_and_ends_what_is_open(new_site, mailbox):
+def test_every_process_refuses_at_once_and_ends_what_is_open(new_site, mailbox, error_log):
+    error_log.expect("returned without completing response")  # The download, on purpose.
     site = new_site(smtp_url=mailbox.url)
     ports = [int(site.url.rpartition(":")[2]), free_port()]
     with ThreadPoolExecutor(2) as pool:

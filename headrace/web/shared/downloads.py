@@ -2,11 +2,13 @@
 
 import asyncio
 import io
-from collections.abc import AsyncIterator
-from contextlib import AbstractAsyncContextManager
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import AbstractAsyncContextManager, aclosing
+from typing import Any
 from urllib.parse import quote
 
 from litestar.response import Stream
+from litestar.types import Receive, Send
 
 from headrace.base.data import Json
 from headrace.base.zip_stream import zipped
@@ -34,10 +36,26 @@ _EXECUTABLE_TYPES = ("html", "xml", "script", "css")
 """A browser would run a file of such a type with the platform's origin."""
 
 
+class _Download(Stream):
+    """Closes its generator, and so the file, when it is cut short. Litestar would leave that to
+    the garbage collector, which closes nested generators in any order."""
+
+    iterator: AsyncGenerator[bytes, None]
+
+    def to_asgi_response(self, *arguments: Any, **options: Any) -> Any:
+        response = super().to_asgi_response(*arguments, **options)
+
+        async def send_and_close(scope: Any, receive: Receive, send: Send) -> None:
+            async with aclosing(self.iterator):
+                await response(scope, receive, send)
+
+        return send_and_close
+
+
 def streamed(chunks: AsyncIterator[bytes], name: str, media_type: str) -> Stream:
     """A download that is made as it is sent. `name` is written into a header as it is."""
     headers = _DOWNLOAD_HEADERS | {"content-disposition": f'attachment; filename="{name}"'}
-    return Stream(chunks, headers=headers, media_type=media_type)
+    return _Download(chunks, headers=headers, media_type=media_type)
 
 
 async def attachment(finding: AbstractAsyncContextManager[FoundFile]) -> Stream:
@@ -56,7 +74,7 @@ async def attachment(finding: AbstractAsyncContextManager[FoundFile]) -> Stream:
                 yield chunk
 
     await anext(chunks := body())
-    return Stream(chunks, headers=headers, media_type=headers["content-type"])
+    return _Download(chunks, headers=headers, media_type=headers["content-type"])
 
 
 async def csv_download(
