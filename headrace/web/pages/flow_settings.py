@@ -1,7 +1,6 @@
 """A flow's Settings form. It is generated from the models, and edits the draft."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 from litestar import get, post
@@ -66,7 +65,7 @@ def _form(
     for name, model in _SECTIONS.items():
         given = settings.items() if type(settings) is dict else ()
         inner = [
-            replace(each, field=".".join(path[1:]))
+            Problem(each.severity, each.code, each.step, ".".join(path[1:]), each.message)
             for each in problems
             if (path := _path(each))[0] == "settings" and _section("".join(path[1:2])) == name
         ]
