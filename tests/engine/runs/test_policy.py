@@ -7,6 +7,7 @@ from email.utils import formatdate
 
 import pytest
 
+from headrace.engine.runs.context import StepContext
 from tests.support.api import ok
 from tests.support.calls import call, failure, respond
 from tests.support.receiver import DROP
@@ -83,6 +84,15 @@ def test_the_budget_ends_an_attempt_that_has_no_time_limit(api, receiver):
     run = api.run({"get": call(receiver.url, "GET", policy=policy)})
     assert failure(run) == ("error", "timeout", 0)
     assert len(receiver.requests) == 1
+
+
+def test_a_timer_that_fires_early_by_the_clock_ends_the_budget(harness, receiver, monkeypatch):
+    receiver.hold()
+    stopped = time.time()
+    monkeypatch.setattr(StepContext, "now", lambda _: stopped)
+    policy = THRICE | {"timeout_ms": 0, "budget_ms": 1000}
+    item = harness.step("http_request", {"url": receiver.url}, policy=policy)
+    assert (item["error"]["code"], item["attempts"]) == ("timeout", 1)
 
 
 def test_no_wait_is_begun_that_would_outlast_the_budget_or_a_day(api, receiver):

@@ -99,7 +99,7 @@ async def call(shared: RunContext, task: Task, claim: Entry, maybe_sent: bool) -
     entry = Entry(*task.key, "success", claim.started, claim.micros, None, claim.input)
     entry.attempts, entry.seed, began = claim.attempts, claim.seed, context.now()
     entry.waited = claim.waited
-    pending, fault = claim.pending or Pending(), None
+    pending, fault, least_spent = claim.pending or Pending(), None, 0.0
     mode = call_mode(task, claim)
     spent = pending.spent_ms
     if mode == "commit" and "budget_ms" in node.action.kind.policy_fields:
@@ -138,6 +138,8 @@ async def call(shared: RunContext, task: Task, claim: Entry, maybe_sent: bool) -
     except TimeoutError:
         message = f"There was no answer within {limit or 0:g} s."
         fault = StepError("timeout", message, retry=True, doubtful=not context.unsent)
+        # A timer can fire early by the wall clock, and that must leave no budget for another try.
+        least_spent = limit if limit and context.timer.expired() else 0
     except Exception as raised:
         fault = _as_step_error(raised, node, context.scrubber)
         fault.doubtful = not context.unsent and not isinstance(raised, Refusal)
@@ -154,7 +156,7 @@ async def call(shared: RunContext, task: Task, claim: Entry, maybe_sent: bool) -
     # To a repeated Idempotency-Key, 409 means that the first request is still being worked on.
     refused = (fault.response_code or 500) < 500 and fault.response_code != 409 and not fault.retry
     fault.doubtful = claim.doubtful and (fault.doubtful or (maybe_sent and not refused))
-    spent += int(elapsed * 1000)
+    spent += round(max(elapsed, least_spent) * 1000)
     wait = _backoff(node, fault, entry.attempts, spent)
     if wait is None:
         entry.pending = claim.pending
