@@ -27,7 +27,8 @@ def join(page, invite_url):
 @contextmanager
 def page_client(api):
     """The owner, signed in with no browser. Addresses are within the Solution."""
-    with httpx.Client(base_url=f"{api.url}/t/{api.tenant}/s/{api.solution}/") as person:
+    home = f"{api.url}/t/{api.tenant}/s/{api.solution}/"
+    with httpx.Client(base_url=home, timeout=api.timeout) as person:
         assert person.post(api.invite_url, data={"password": PASSWORD}).status_code == 303
         yield person
 

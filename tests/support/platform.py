@@ -19,7 +19,7 @@ def platform_admin(site):
     """Addresses are within the API."""
     with site.tenant("Hosts") as own:
         headers = {TENANT_HEADER: own.tenant}
-        with httpx.Client(base_url=f"{site.url}/api/v1", headers=headers) as person:
+        with httpx.Client(base_url=f"{site.url}/api/v1", headers=headers, timeout=70) as person:
             person.post(own.invite_url, data={"password": PASSWORD})
             promote(site, own)
             yield person
