@@ -60,22 +60,26 @@ def _watch(path, side, point):
     os.kill(os.getpid(), {"die": signal.SIGKILL, "freeze": signal.SIGSTOP}[action])
 
 
-def _become(arguments, environment, log, trap):
+def _become(arguments, environment, log, trap, prepare):
     os.environ.clear()
     os.environ.update(environment)
     with log.open("ab") as out:
         for stream in (sys.stdout, sys.stderr):
             os.dup2(out.fileno(), stream.fileno())
     crash_points.watcher = trap and partial(_watch, trap.path)
+    if prepare:
+        prepare()
     main(arguments)
 
 
 class Forked:
-    """As much of `subprocess.Popen` as `Process` uses."""
+    """As much of `subprocess.Popen` as `Process` uses. The new process first calls `prepare`,
+    a function of a module in `tests.support`."""
 
-    def __init__(self, arguments, environment, log, trap=None):
+    def __init__(self, arguments, environment, log, trap=None, prepare=None):
         log.touch()
-        self._child = _context().Process(target=_become, args=[arguments, environment, log, trap])
+        given = [arguments, environment, log, trap, prepare]
+        self._child = _context().Process(target=_become, args=given)
         self._child.start()
         self.pid = self._child.pid
 

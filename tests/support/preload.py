@@ -48,10 +48,18 @@ def _build_app():
     serve.create_app = create_app
 
 
+def _compile_page_frame():
+    from headrace.web.html.rendering import templates
+
+    for name in ("base.html", "app.html", "components/ui.html"):
+        templates.get_template(name)
+
+
 gc.disable()
 _import_modules()
 _build_models()
 _build_app()
+_compile_page_frame()
 configure_mappers()
 hash_cheaply()
 gc.freeze()

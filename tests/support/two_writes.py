@@ -1,11 +1,9 @@
 """`headrace` with one more step, which makes two writes. No built-in step does."""
 
-import sys
+from functools import partial
 
-from headrace.deploy.cli import main
 from headrace.engine.sdk import Client, Config, Request, step
-from tests.support.paths import ROOT
-from tests.support.servers import execute
+from tests.support.forking import Forked
 
 
 class TwoWrites(Config):
@@ -18,11 +16,8 @@ async def two_writes(config: TwoWrites, run):
     return {}
 
 
-def launch(arguments, environment, log):
-    importable = environment | {"PYTHONPATH": str(ROOT)}
-    return execute(arguments, importable, log, [sys.executable, "-m", __name__])
-
-
-if __name__ == "__main__":
+def _declare():
     step(group="Connections", icon="globe", writes=True)(two_writes)
-    main()
+
+
+launch = partial(Forked, prepare=_declare)

@@ -1,35 +1,13 @@
 """A later release changes a step's config and an Agent, and stored documents work as before."""
 
 import json
-import subprocess
-import sys
 
-from headrace.deploy.cli import main
 from headrace.engine.flows.formats import FLOW_FORMAT, Format
 from headrace.features.agents.definition import AGENT_FORMAT
 from tests.support.agents import Agent
 from tests.support.api import document, ok
 from tests.support.calls import call
-
-
-def upgrade_flow(flow):
-    """As if `url` had been called `address`, and the default method had been PUT."""
-    flow = json.loads(json.dumps(flow).replace('"address":', '"url":'))
-    for step in flow["steps"].values():
-        if step["type"] == "http_request":
-            step["config"].setdefault("method", "PUT")
-    return flow
-
-
-def upgrade_agent(agent):
-    """As if `instructions` had been called `brief`."""
-    return {"instructions" if key == "brief" else key: value for key, value in agent.items()}
-
-
-def later_release(arguments, environment, log):
-    with log.open("ab") as out:
-        command = [sys.executable, "-m", "tests.engine.flows.test_formats", *arguments]
-        return subprocess.Popen(command, env=environment, stdout=out, stderr=out)
+from tests.support.later_release import later_release, upgrade_agent, upgrade_flow
 
 
 def test_documents_of_an_older_format_are_upgraded_when_loaded(new_site, receiver, models):
@@ -77,8 +55,3 @@ def test_a_document_of_a_newer_format_is_refused(api):
     assert api.post(f"{path}/publish").status_code == 422
     agent = {"name": "A", "connection": "models", "format": AGENT_FORMAT.current + 1}
     assert "needs a newer release" in api.put(f"{api.s}/agents/newer", json=agent).text
-
-
-if __name__ == "__main__":
-    FLOW_FORMAT.upgrades[:], AGENT_FORMAT.upgrades[:] = [upgrade_flow], [upgrade_agent]
-    main(sys.argv[1:])
