@@ -9,7 +9,7 @@ from headrace.base.errors import Invalid, Refusal
 from headrace.base.network.guard import NetworkError
 from headrace.base.times import to_datetime
 from headrace.engine.flows.resources import ResourceService, ResourceShape
-from headrace.features.identities import domains, members, providers, store, tables
+from headrace.features.identities import domains, members, methods, store, tables
 from headrace.features.identities.fields import (
     Claim,
     Member,
@@ -48,7 +48,7 @@ def _serialize(scope: Scope, row: tables.Identity) -> dict[str, Json]:
     return row.model_dump(include={"name", "sign_in_flow", "email_links", "return_urls"}) | {
         "oidc": row.issuer and Provider(issuer=row.issuer, client_id=row.client_id),
         "sign_in_url": store.sign_in_url(scope, row),
-        "redirect_uri": providers.redirect_uri(scope, row),
+        "redirect_uri": methods.redirect_uri(scope, row),
         "trouble": trouble if row.trouble else None,
     }
 

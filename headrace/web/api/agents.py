@@ -7,16 +7,8 @@ from litestar.params import FromPath, QueryParameter
 
 from headrace.engine.flows import publishing
 from headrace.engine.runs.reading import WaitOptions
-from headrace.features.agents import running, store
+from headrace.features.agents import running, schemas, store
 from headrace.features.agents.definition import Definition
-from headrace.features.agents.schemas import (
-    AGENTS,
-    AgentVersion,
-    Standing,
-    Task,
-    agent_details,
-    serialize_version,
-)
 from headrace.features.monitoring.schemas import RunSummary
 from headrace.web.api.routing import item_path, resource_routes
 from headrace.web.api.runs import run_response
@@ -25,53 +17,55 @@ from headrace.web.http.responses import ApiResponse, Page, Wait, respond, single
 from headrace.web.middleware.auditing import audited
 
 Revision = Annotated[int | None, QueryParameter(description="The draft's revision as last seen.")]
-_ONE = item_path(AGENTS)
-list_agents, delete_agent = resource_routes(AGENTS, __name__, delete_role="builder")[::2]
+_ONE = item_path(schemas.AGENTS)
+list_agents, delete_agent = resource_routes(schemas.AGENTS, __name__, delete_role="builder")[::2]
 _VERSION = _ONE + "/versions/{number:int}"
 
 
-@get(_ONE, opt=needs("viewer"), returns=Standing)
+@get(_ONE, opt=needs("viewer"), returns=schemas.Standing)
 async def get_agent(request: Request, slug: FromPath[str]) -> ApiResponse:
     """Read one Agent, with its draft's problems and what uses it."""
-    return respond(await agent_details(request.here, slug))
+    return respond(await schemas.agent_details(request.here, slug))
 
 
-@put(_ONE, opt=needs("builder"), accepts=Definition, returns=Standing)
+@put(_ONE, opt=needs("builder"), accepts=Definition, returns=schemas.Standing)
 async def save_agent(
     request: Request, slug: FromPath[str], revision: Revision = None
 ) -> ApiResponse:
     """Create an Agent or replace its draft."""
     await store.save(request.here, slug, await request.fields(Definition), revision)
-    return respond(await agent_details(request.here, slug))
+    return respond(await schemas.agent_details(request.here, slug))
 
 
-@post(_ONE + "/publish", opt=needs("builder"), returns=Standing)
+@post(_ONE + "/publish", opt=needs("builder"), returns=schemas.Standing)
 async def publish_agent(
     request: Request, slug: FromPath[str], revision: Revision = None
 ) -> ApiResponse:
     """Freeze the draft as the next version, which new runs then use."""
     await store.publish(request.here, slug, revision)
-    return respond(await agent_details(request.here, slug), 201)
+    return respond(await schemas.agent_details(request.here, slug), 201)
 
 
-@get(_ONE + "/versions", opt=needs("viewer"), returns=Page[AgentVersion])
+@get(_ONE + "/versions", opt=needs("viewer"), returns=Page[schemas.AgentVersion])
 async def list_agent_versions(request: Request, slug: FromPath[str]) -> ApiResponse:
     """List an Agent's versions, newest first."""
     found = await publishing.list_versions(request.here, await store.flow_named(request.here, slug))
-    return single_page([*map(serialize_version, found)])
+    return single_page([*map(schemas.serialize_version, found)])
 
 
-@post(_VERSION + "/deploy", opt=needs("builder"), returns=Standing, status_code=200)
+@post(_VERSION + "/deploy", opt=needs("builder"), returns=schemas.Standing, status_code=200)
 async def deploy_agent(request: Request, slug: FromPath[str], number: FromPath[int]) -> ApiResponse:
     """Make new runs use this version. The draft stays as it is."""
     await store.deploy(request.here, slug, number)
-    return respond(await agent_details(request.here, slug))
+    return respond(await schemas.agent_details(request.here, slug))
 
 
-@post(_ONE + "/test", opt=needs("builder"), status_code=202, accepts=Task, returns=RunSummary)
+@post(
+    _ONE + "/test", opt=needs("builder"), status_code=202, accepts=schemas.Task, returns=RunSummary
+)
 async def try_agent(request: Request, slug: FromPath[str], wait: Wait = 0) -> ApiResponse:
     """Run the draft. Its tools really run."""
-    task, waiting = await request.fields(Task), WaitOptions(wait_seconds(wait))
+    task, waiting = await request.fields(schemas.Task), WaitOptions(wait_seconds(wait))
     run = await running.try_draft(request.engine, request.here, slug, task.input, waiting)
     return run_response(run, wait)
 
@@ -80,12 +74,12 @@ async def try_agent(request: Request, slug: FromPath[str], wait: Wait = 0) -> Ap
     _ONE + "/runs",
     opt=needs("operator") | audited(None),
     status_code=202,
-    accepts=Task,
+    accepts=schemas.Task,
     returns=RunSummary,
 )
 async def run_agent(request: Request, slug: FromPath[str], wait: Wait = 0) -> ApiResponse:
     """Run the published Agent. The run's output is its answer. Honours Idempotency-Key."""
-    task, waiting = await request.fields(Task), WaitOptions(wait_seconds(wait))
+    task, waiting = await request.fields(schemas.Task), WaitOptions(wait_seconds(wait))
     key = request.idempotency_key
     run = await running.run_published(request.engine, request.here, slug, task.input, key, waiting)
     return run_response(run, wait)

@@ -6,52 +6,38 @@ from litestar import delete, get, post, put
 from litestar.params import FromPath
 
 from headrace.engine.declarations.field_errors import validate
-from headrace.features.fact_bases import bases, tables
+from headrace.features.fact_bases import bases, schemas, tables
 from headrace.features.fact_bases.file_import import MAX_BYTES, Import, import_table
-from headrace.features.fact_bases.schemas import (
-    FACT_BASES,
-    FactBase,
-    Params,
-    QueryFields,
-    SavedQuery,
-    SqlFields,
-    Tables,
-    queries_of,
-    read_query,
-    remove_query,
-    run_sql,
-    tables_of,
-)
 from headrace.features.fact_bases.shapes import Loaded, Rows
 from headrace.features.files.disk import scratch_file
 from headrace.web.api.routing import item_path, resource_routes
 from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse, Cursor, Limit, Page, paginate, respond
 
-_ONE = item_path(FACT_BASES)
-ROUTES = resource_routes(FACT_BASES, __name__, delete_role="admin")
+_ONE = item_path(schemas.FACT_BASES)
+ROUTES = resource_routes(schemas.FACT_BASES, __name__, delete_role="admin")
 _QUERY = _ONE + "/queries/{name:str}"
 
 
-@put(_ONE, opt=needs("builder"), returns=FactBase)
+@put(_ONE, opt=needs("builder"), returns=schemas.FactBase)
 async def create_fact_base(request: Request, slug: FromPath[str]) -> ApiResponse:
     """Create a Fact Base. One that is there already is left as it is."""
     await bases.create_fact_base(request.here, slug)
-    return respond(await FACT_BASES.read(request.here, slug))
+    return respond(await schemas.FACT_BASES.read(request.here, slug))
 
 
-@post(_ONE + "/sql", opt=needs("builder"), accepts=SqlFields, returns=Rows, status_code=200)
+@post(_ONE + "/sql", opt=needs("builder"), accepts=schemas.SqlFields, returns=Rows, status_code=200)
 async def run_fact_base_sql(request: Request, slug: FromPath[str]) -> ApiResponse:
     """Run SQL as the reader or the writer."""
     await request.here.read(tables.FactBase, slug)
-    given = await request.fields(SqlFields)
-    return respond(await run_sql(request.here, slug, given.sql, given.role, given.params))
+    given = await request.fields(schemas.SqlFields)
+    return respond(await schemas.run_sql(request.here, slug, given.sql, given.role, given.params))
 
 
-@get(_ONE + "/tables", opt=needs("viewer"), returns=Tables)
+@get(_ONE + "/tables", opt=needs("viewer"), returns=schemas.Tables)
 async def list_fact_base_tables(request: Request, slug: FromPath[str]) -> ApiResponse:
     """List a Fact Base's tables and views, with their columns."""
-    return respond(Tables(items=await tables_of(request.here, slug)))
+    return respond(schemas.Tables(items=await schemas.tables_of(request.here, slug)))
 
 
 @post(
@@ -79,42 +65,47 @@ async def import_fact_base_table(
         return respond(await import_table(request.here, slug, table, file, "The file", how))
 
 
-@get(_ONE + "/queries", opt=needs("viewer"), returns=Page[SavedQuery])
+@get(_ONE + "/queries", opt=needs("viewer"), returns=Page[schemas.SavedQuery])
 async def list_saved_queries(
     request: Request, slug: FromPath[str], cursor: Cursor = "", limit: Limit = 100
 ) -> ApiResponse:
     """List a Fact Base's saved queries, each with what uses it."""
-    found = sorted(await queries_of(request.here, slug), key=lambda query: query["slug"])
+    found = sorted(await schemas.queries_of(request.here, slug), key=lambda query: query["slug"])
     found = [query for query in found if query["slug"] > cursor]
     return paginate(found, limit, dict, lambda query: query["slug"])
 
 
-@get(_QUERY, opt=needs("viewer"), returns=SavedQuery)
+@get(_QUERY, opt=needs("viewer"), returns=schemas.SavedQuery)
 async def get_saved_query(
     request: Request, slug: FromPath[str], name: FromPath[str]
 ) -> ApiResponse:
     """Read one saved query."""
-    return respond(await read_query(request.here, slug, name))
+    return respond(await schemas.read_query(request.here, slug, name))
 
 
-@put(_QUERY, opt=needs("builder"), accepts=QueryFields, returns=SavedQuery)
+@put(_QUERY, opt=needs("builder"), accepts=schemas.QueryFields, returns=schemas.SavedQuery)
 async def save_query(request: Request, slug: FromPath[str], name: FromPath[str]) -> ApiResponse:
     """Create or replace a saved query. Published flows use the new one at once."""
-    given = await request.fields(QueryFields)
+    given = await request.fields(schemas.QueryFields)
     await bases.save_query(request.here, slug, name, given.sql, given.role, given.description)
-    return respond(await read_query(request.here, slug, name))
+    return respond(await schemas.read_query(request.here, slug, name))
 
 
-@post(_QUERY + "/run", opt=needs("builder"), accepts=Params, returns=Rows, status_code=200)
+@post(_QUERY + "/run", opt=needs("builder"), accepts=schemas.Params, returns=Rows, status_code=200)
 async def run_saved_query(
     request: Request, slug: FromPath[str], name: FromPath[str]
 ) -> ApiResponse:
     """Run a saved query under its role."""
-    saved, given = await read_query(request.here, slug, name), await request.fields(Params)
-    return respond(await run_sql(request.here, slug, saved["sql"], saved["role"], given.params))
+    saved, given = (
+        await schemas.read_query(request.here, slug, name),
+        await request.fields(schemas.Params),
+    )
+    return respond(
+        await schemas.run_sql(request.here, slug, saved["sql"], saved["role"], given.params)
+    )
 
 
 @delete(_QUERY, opt=needs("builder"))
 async def delete_saved_query(request: Request, slug: FromPath[str], name: FromPath[str]) -> None:
     """Delete a saved query. Refused while it is in use."""
-    await remove_query(request.here, slug, name)
+    await schemas.remove_query(request.here, slug, name)

@@ -5,7 +5,7 @@ from typing import Annotated
 from litestar import delete, get, post, put
 from litestar.params import FromPath, QueryParameter
 
-from headrace.features.identities import domains, members, store, tables
+from headrace.features.identities import domains, members, schemas, store, tables
 from headrace.features.identities.fields import (
     Claim,
     IdentityFields,
@@ -13,29 +13,21 @@ from headrace.features.identities.fields import (
     MemberFields,
     Provisioned,
 )
-from headrace.features.identities.schemas import (
-    IDENTITIES,
-    Identity,
-    check_domain,
-    delete_member,
-    parse_domain,
-    save_member,
-)
 from headrace.web.api.routing import item_path, resource_routes
 from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse, Cursor, Limit, Page, paginate, respond
 
-_ONE = item_path(IDENTITIES)
-ROUTES = resource_routes(IDENTITIES, __name__, delete_role="admin")
+_ONE = item_path(schemas.IDENTITIES)
+ROUTES = resource_routes(schemas.IDENTITIES, __name__, delete_role="admin")
 _MEMBERS, _DOMAINS = _ONE + "/members", _ONE + "/domains"
 _MEMBER, _DOMAIN = _MEMBERS + "/{member_id:str}", _DOMAINS + "/{domain:str}"
 
 
-@put(_ONE, opt=needs("admin"), accepts=IdentityFields, returns=Identity)
+@put(_ONE, opt=needs("admin"), accepts=IdentityFields, returns=schemas.Identity)
 async def save_identity(request: Request, slug: FromPath[str]) -> ApiResponse:
     """Create an Identity, or replace its settings."""
     await store.save_identity(request.here, slug, await request.fields(IdentityFields))
-    return respond(await IDENTITIES.read(request.here, slug))
+    return respond(await schemas.IDENTITIES.read(request.here, slug))
 
 
 @get(_MEMBERS, opt=needs("viewer"), returns=Page[Member])
@@ -56,7 +48,9 @@ async def list_identity_members(
 async def save_identity_member(request: Request) -> ApiResponse:
     """Create or update the member with this address. A change of tags holds at once."""
     identity = await request.resource(tables.Identity)
-    return respond(await save_member(request.here, identity, await request.fields(MemberFields)))
+    return respond(
+        await schemas.save_member(request.here, identity, await request.fields(MemberFields))
+    )
 
 
 @get(_MEMBER, opt=needs("viewer"), returns=Member)
@@ -70,7 +64,7 @@ async def get_identity_member(request: Request, member_id: FromPath[str]) -> Api
 async def delete_identity_member(request: Request, member_id: FromPath[str]) -> None:
     """Remove a member and end their sign-ins. A verified domain does not let them back in."""
     identity = await request.resource(tables.Identity)
-    await delete_member(request.here, identity, member_id)
+    await schemas.delete_member(request.here, identity, member_id)
 
 
 @get(_DOMAINS, opt=needs("viewer"), returns=Page[Claim])
@@ -87,18 +81,18 @@ async def list_identity_domains(
 async def add_identity_domain(request: Request, domain: FromPath[str]) -> ApiResponse:
     """Add a domain, and get the DNS record to publish."""
     pool, identity = request.here.db, await request.resource(tables.Identity)
-    return respond(await domains.add_domain(pool, identity, parse_domain(domain)))
+    return respond(await domains.add_domain(pool, identity, schemas.parse_domain(domain)))
 
 
 @post(_DOMAIN + "/verify", opt=needs("admin"), returns=Claim, status_code=200)
 async def verify_identity_domain(request: Request, domain: FromPath[str]) -> ApiResponse:
     """Look for a domain's DNS record. While it is verified, anyone there can join."""
     identity = await request.resource(tables.Identity)
-    return respond(await check_domain(request.here, identity, domain))
+    return respond(await schemas.check_domain(request.here, identity, domain))
 
 
 @delete(_DOMAIN, opt=needs("admin"))
 async def delete_identity_domain(request: Request, domain: FromPath[str]) -> None:
     """Remove a domain. Those who have joined through it stay members."""
     pool, identity = request.here.db, await request.resource(tables.Identity)
-    await domains.remove_domain(pool, identity, parse_domain(domain))
+    await domains.remove_domain(pool, identity, schemas.parse_domain(domain))

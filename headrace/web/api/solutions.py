@@ -6,11 +6,7 @@ from litestar import delete, get, put
 from litestar.params import FromPath, QueryParameter
 
 from headrace.features.administration import deletion
-from headrace.features.administration.tenant_schemas import (
-    RetentionFields,
-    Solution,
-    SolutionFields,
-)
+from headrace.features.administration import tenant_schemas as schemas
 from headrace.features.retention import pruner
 from headrace.tenants import solutions
 from headrace.tenants.scope import Named
@@ -21,18 +17,18 @@ from headrace.web.http.responses import ApiResponse, Cursor, Limit, Page, pagina
 Confirm = Annotated[str, QueryParameter(description="The slug of what is to be deleted.")]
 
 
-def _serialize(solution: Named) -> Solution:
+def _serialize(solution: Named) -> schemas.Solution:
     return {"slug": solution.slug, "name": solution.name}
 
 
-@get("/solutions", opt=needs("viewer"), returns=Page[Solution])
+@get("/solutions", opt=needs("viewer"), returns=Page[schemas.Solution])
 async def list_solutions(request: Request, cursor: Cursor = "", limit: Limit = 100) -> ApiResponse:
     """List the Solutions, oldest first."""
     found = [each for each in await solutions.solutions_of(request.here) if each.id > cursor]
     return paginate(found, limit, _serialize, lambda solution: solution.id)
 
 
-@get(SOLUTION, opt=needs("viewer"), returns=Solution)
+@get(SOLUTION, opt=needs("viewer"), returns=schemas.Solution)
 async def get_solution(request: Request) -> ApiResponse:
     """Read a Solution."""
     return respond(_serialize(request.here.solution))
@@ -41,12 +37,12 @@ async def get_solution(request: Request) -> ApiResponse:
 @put(
     SOLUTION,
     opt=needs("admin") | {"makes_solution": True},
-    accepts=SolutionFields,
-    returns=Solution,
+    accepts=schemas.SolutionFields,
+    returns=schemas.Solution,
 )
 async def put_solution(request: Request, solution: FromPath[str]) -> ApiResponse:
     """Create or rename a Solution."""
-    name = (await request.fields(SolutionFields)).name
+    name = (await request.fields(schemas.SolutionFields)).name
     if name is None:
         names = {each.slug: each.name for each in await solutions.solutions_of(request.here)}
         name = names.get(solution, solution)
@@ -59,16 +55,21 @@ async def delete_solution(request: Request, confirm: Confirm = "") -> None:
     await deletion.delete_solution(request.engine, request.here, confirm)
 
 
-@get(SOLUTION + "/retention", opt=needs("viewer"), returns=RetentionFields)
+@get(SOLUTION + "/retention", opt=needs("viewer"), returns=schemas.RetentionFields)
 async def get_retention(request: Request) -> ApiResponse:
     """Read how long runs are kept."""
     here = request.here
     return respond({"days": await pruner.days_of(here.platform, here.solution.id)})
 
 
-@put(SOLUTION + "/retention", opt=needs("admin"), accepts=RetentionFields, returns=RetentionFields)
+@put(
+    SOLUTION + "/retention",
+    opt=needs("admin"),
+    accepts=schemas.RetentionFields,
+    returns=schemas.RetentionFields,
+)
 async def set_retention(request: Request) -> ApiResponse:
     """Set how long runs are kept. Older ones are deleted from now on."""
-    days = (await request.fields(RetentionFields)).days
+    days = (await request.fields(schemas.RetentionFields)).days
     await pruner.set_days(request.here, days)
     return respond({"days": days})

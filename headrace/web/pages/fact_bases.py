@@ -12,19 +12,9 @@ from headrace.base import data
 from headrace.base.errors import Conflict, Invalid, NotFound
 from headrace.base.names import free_slug
 from headrace.engine.declarations.field_errors import validate
-from headrace.features.fact_bases import bases, catalogue
+from headrace.features.fact_bases import bases, catalogue, schemas
 from headrace.features.fact_bases.file_import import MAX_BYTES, Import, import_table
 from headrace.features.fact_bases.queries import run_statements
-from headrace.features.fact_bases.schemas import (
-    FACT_BASES,
-    QueryFields,
-    SqlFields,
-    queries_of,
-    read_query,
-    remove_query,
-    run_sql,
-    tables_of,
-)
 from headrace.features.fact_bases.statements import quoted, statements_in
 from headrace.web.html.navigation import SOLUTION, nav
 from headrace.web.html.rendering import Page, redirect, render
@@ -41,7 +31,7 @@ def _home(request: Request, slug: str) -> str:
 
 
 async def _tab(request: Request, slug: str, template: str, **context: Any) -> Page:
-    item, home = await FACT_BASES.read(request.here, slug), _home(request, slug)
+    item, home = await schemas.FACT_BASES.read(request.here, slug), _home(request, slug)
     return render(
         request, f"facts/{template}.html", item=item, home=home, most=_MAX_ROWS, **context
     )
@@ -49,7 +39,7 @@ async def _tab(request: Request, slug: str, template: str, **context: Any) -> Pa
 
 @get(_ALL, opt=needs("viewer") | nav("Fact Bases", "database", "Resources", 40))
 async def fact_base_list(request: Request) -> Page:
-    return render(request, "facts/list.html", items=await FACT_BASES.list(request.here))
+    return render(request, "facts/list.html", items=await schemas.FACT_BASES.list(request.here))
 
 
 @post(_ALL, opt=needs("builder"))
@@ -62,13 +52,13 @@ async def new_fact_base(request: Request) -> Page:
 
 @post(_ONE + "/delete", opt=needs("admin"))
 async def remove_fact_base(request: Request, slug: FromPath[str]) -> Page:
-    await FACT_BASES.delete(request.here, slug)
+    await schemas.FACT_BASES.delete(request.here, slug)
     return redirect(request, f"{request.here.path}/fact-bases", "Deleted.")
 
 
 @get(_ONE, opt=needs("viewer"))
 async def fact_base_tables(request: Request, slug: FromPath[str]) -> Page:
-    return await _tab(request, slug, "tables", tables=await tables_of(request.here, slug))
+    return await _tab(request, slug, "tables", tables=await schemas.tables_of(request.here, slug))
 
 
 @get(_ONE + "/table", opt=needs("builder"))
@@ -90,7 +80,7 @@ async def import_page(request: Request, slug: FromPath[str], table: FromQuery[st
 
 @post(_ONE + "/import", opt=needs("builder"), status_code=200, request_max_body_size=MAX_BYTES)
 async def import_file(request: Request, slug: FromPath[str]) -> Page:
-    await FACT_BASES.read(request.here, slug)
+    await schemas.FACT_BASES.read(request.here, slug)
     upload, posted = (await request.form()).get("file"), await request.form_data()
     if not isinstance(upload, UploadFile):
         raise Invalid("Choose a file.")
@@ -108,34 +98,38 @@ async def console(
 ) -> Page:
     value: dict[str, Any] = {"sql": sql}
     if saved:
-        query = await read_query(request.here, slug, saved)
+        query = await schemas.read_query(request.here, slug, saved)
         params = dict.fromkeys(query["parameters"], "")
         value = {"sql": query["sql"], "role": query["role"], "params": params}
-    tables = await tables_of(request.here, slug)
-    return await _tab(request, slug, "console", model=SqlFields, value=value, tables=tables)
+    tables = await schemas.tables_of(request.here, slug)
+    return await _tab(request, slug, "console", model=schemas.SqlFields, value=value, tables=tables)
 
 
 @post(_ONE + "/console", opt=needs("builder"), status_code=200)
 async def run_in_console(request: Request, slug: FromPath[str]) -> Page:
-    given = validate(SqlFields, data.parse((await request.form_data())["config"], "The form"))
+    given = validate(
+        schemas.SqlFields, data.parse((await request.form_data())["config"], "The form")
+    )
     started_at = time.monotonic()
-    result = await run_sql(request.here, slug, given.sql, given.role, given.params)
+    result = await schemas.run_sql(request.here, slug, given.sql, given.role, given.params)
     return await _tab(request, slug, "result", result=result, seconds=time.monotonic() - started_at)
 
 
 @get(_ONE + "/queries", opt=needs("viewer"))
 async def saved_query_list(request: Request, slug: FromPath[str]) -> Page:
-    return await _tab(request, slug, "queries", queries=await queries_of(request.here, slug))
+    return await _tab(
+        request, slug, "queries", queries=await schemas.queries_of(request.here, slug)
+    )
 
 
 @get(_ONE + "/new-query", opt=needs("builder"))
 async def new_saved_query(request: Request, slug: FromPath[str]) -> Page:
-    return await _tab(request, slug, "query", model=QueryFields, query=None, value={})
+    return await _tab(request, slug, "query", model=schemas.QueryFields, query=None, value={})
 
 
 async def _save(request: Request, slug: str, query: str | None) -> Page:
     posted = await request.form_data()
-    given = validate(QueryFields, data.parse(posted["config"], "The form"))
+    given = validate(schemas.QueryFields, data.parse(posted["config"], "The form"))
     name = query or posted["slug"].strip()
     await bases.save_query(request.here, slug, name, new=not query, **dict(given))
     return redirect(request, f"{_home(request, slug)}/queries/{name}", "Saved.")
@@ -148,9 +142,9 @@ async def create_saved_query(request: Request, slug: FromPath[str]) -> Page:
 
 @get(_QUERY, opt=needs("viewer"))
 async def saved_query_page(request: Request, slug: FromPath[str], name: FromPath[str]) -> Page:
-    saved = await read_query(request.here, slug, name)
-    value = {name: each for name, each in saved.items() if name in QueryFields.model_fields}
-    return await _tab(request, slug, "query", model=QueryFields, query=saved, value=value)
+    saved = await schemas.read_query(request.here, slug, name)
+    value = {name: each for name, each in saved.items() if name in schemas.QueryFields.model_fields}
+    return await _tab(request, slug, "query", model=schemas.QueryFields, query=saved, value=value)
 
 
 @post(_QUERY, opt=needs("builder"))
@@ -160,5 +154,5 @@ async def change_saved_query(request: Request, slug: FromPath[str], name: FromPa
 
 @post(_QUERY + "/delete", opt=needs("builder"))
 async def remove_saved_query(request: Request, slug: FromPath[str], name: FromPath[str]) -> Page:
-    await remove_query(request.here, slug, name)
+    await schemas.remove_query(request.here, slug, name)
     return redirect(request, f"{_home(request, slug)}/queries", "Deleted.")

@@ -8,15 +8,8 @@ from litestar.params import FromPath
 from headrace.base.errors import Conflict
 from headrace.engine.declarations.field_errors import validate
 from headrace.engine.flows import drafts
-from headrace.features.identities import domains, members, store
+from headrace.features.identities import domains, members, schemas, store
 from headrace.features.identities.fields import IdentityFields, MemberFields, tags_in
-from headrace.features.identities.schemas import (
-    IDENTITIES,
-    check_domain,
-    delete_member,
-    parse_domain,
-    save_member,
-)
 from headrace.features.identities.tables import Identity
 from headrace.web.html.navigation import SOLUTION, nav
 from headrace.web.html.rendering import Page, redirect, render
@@ -34,26 +27,28 @@ def _back(request: Request, tab: str, toast: str) -> Page:
 
 
 async def _tab(request: Request, name: str, **more: Any) -> Page:
-    item = await IDENTITIES.read(request.here, request.path_params["slug"])
+    item = await schemas.IDENTITIES.read(request.here, request.path_params["slug"])
     return render(request, f"identities/{name}.html", item=item, **more)
 
 
 @get(_ALL, opt=needs("viewer") | nav("Identities", "id-card", "Resources", 70))
 async def identity_list(request: Request) -> Page:
-    return render(request, "identities/list.html", items=await IDENTITIES.list(request.here))
+    return render(
+        request, "identities/list.html", items=await schemas.IDENTITIES.list(request.here)
+    )
 
 
 @post(_ALL, opt=needs("admin"))
 async def create_identity(request: Request) -> Page:
     posted = await request.form_data()
-    slug, given = posted["slug"].strip(), validate(IdentityFields, {"name": posted["name"]})
+    slug, given = (posted["slug"].strip(), validate(IdentityFields, {"name": posted["name"]}))
     await store.save_identity(request.here, slug, given, new=True)
     return redirect(request, f"{request.here.path}/identities/{slug}", f"Created {slug}.")
 
 
 @post(_ONE + "/delete", opt=needs("admin"))
 async def remove_identity(request: Request, slug: FromPath[str]) -> Page:
-    await IDENTITIES.delete(request.here, slug)
+    await schemas.IDENTITIES.delete(request.here, slug)
     return redirect(request, f"{request.here.path}/identities", f"Deleted {slug}.")
 
 
@@ -72,7 +67,9 @@ async def _save_member(request: Request, email: str) -> None:
     posted = await request.form_data()
     given = {"name": posted["name"], "tags": tags_in(posted["tags"]), "invite": "invite" in posted}
     identity = await request.resource(Identity)
-    await save_member(request.here, identity, validate(MemberFields, given | {"email": email}))
+    await schemas.save_member(
+        request.here, identity, validate(MemberFields, given | {"email": email})
+    )
 
 
 @post(_ONE + "/members", opt=needs("admin"))
@@ -96,7 +93,7 @@ async def change_identity_member(request: Request, member_id: FromPath[str]) -> 
 @post(_ONE + "/members/{member_id:str}/delete", opt=needs("admin"))
 async def remove_identity_member(request: Request, member_id: FromPath[str]) -> Page:
     identity = await request.resource(Identity)
-    member = await delete_member(request.here, identity, member_id)
+    member = await schemas.delete_member(request.here, identity, member_id)
     return _back(request, "", f"Removed {member['email']}.")
 
 
@@ -109,7 +106,7 @@ async def identity_domains(request: Request) -> Page:
 @post(_ONE + "/domains", opt=needs("admin"))
 async def add_identity_domain(request: Request) -> Page:
     identity = await request.resource(Identity)
-    domain = parse_domain((await request.form_data())["name"])
+    domain = schemas.parse_domain((await request.form_data())["name"])
     await domains.add_domain(request.here.db, identity, domain)
     return _back(request, "/domains", "Now publish its record.")
 
@@ -117,7 +114,7 @@ async def add_identity_domain(request: Request) -> Page:
 @post(_ONE + "/domains/{domain:str}/verify", opt=needs("admin"))
 async def verify_identity_domain(request: Request, domain: FromPath[str]) -> Page:
     identity = await request.resource(Identity)
-    if not (claim := await check_domain(request.here, identity, domain))["verified"]:
+    if not (claim := await schemas.check_domain(request.here, identity, domain))["verified"]:
         message = f"{claim['domain']} is not verified: DNS does not have the record. "
         raise Conflict(message + "A new one can take some minutes to appear.", "not_verified")
     return _back(request, "/domains", f"{claim['domain']} is verified.")

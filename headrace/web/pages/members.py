@@ -8,15 +8,7 @@ from litestar.params import FromPath
 from headrace.base.data import Json
 from headrace.base.times import to_datetime
 from headrace.engine.declarations.field_errors import validate
-from headrace.features.administration.member_schemas import (
-    InvitationFields,
-    RoleFields,
-    deliver_invitation,
-    invite,
-    provider_urls,
-    serialize_invitation,
-    serialize_member,
-)
+from headrace.features.administration import member_schemas as schemas
 from headrace.tenants import invitations, members, single_sign_on
 from headrace.tenants.scope import ROLES
 from headrace.tenants.solutions import solutions_of
@@ -55,12 +47,12 @@ async def _render(request: Request, template: str, **context: object) -> Page:
 
 async def _list(request: Request, unsent: Json = None) -> Page:
     here = request.here
-    slugs, invited = await members.slugs_by_id(here), await invitations.invitations_of(here)
+    slugs, invited = (await members.slugs_by_id(here), await invitations.invitations_of(here))
     return await _render(
         request,
         "members",
-        members=[serialize_member(*each, slugs) for each in await members.members_of(here)],
-        invitations=[serialize_invitation(each, slugs) for each in invited],
+        members=[schemas.serialize_member(*each, slugs) for each in await members.members_of(here)],
+        invitations=[schemas.serialize_invitation(each, slugs) for each in invited],
         now=to_datetime(here.platform.clock.now()),
         unsent=unsent,
     )
@@ -80,14 +72,14 @@ async def member_list(request: Request) -> Page:
 @post(SETTINGS + "/invitations", opt=_ADMIN, status_code=200)
 async def invite_member(request: Request) -> Page:
     posted = await request.form_data()
-    fields = validate(InvitationFields, _roles(posted) | {"email": posted["email"]})
-    return await _after_sending(request, await invite(request.here, fields))
+    fields = validate(schemas.InvitationFields, _roles(posted) | {"email": posted["email"]})
+    return await _after_sending(request, await schemas.invite(request.here, fields))
 
 
 @post(_INVITATION + "/resend", opt=_ADMIN, status_code=200)
 async def resend_invitation(request: Request, invitation_id: FromPath[str]) -> Page:
     renewed = await invitations.resend(request.here, invitation_id)
-    return await _after_sending(request, await deliver_invitation(request.here, *renewed))
+    return await _after_sending(request, await schemas.deliver_invitation(request.here, *renewed))
 
 
 @post(_INVITATION + "/revoke", opt=_ADMIN)
@@ -99,14 +91,14 @@ async def revoke_invitation(request: Request, invitation_id: FromPath[str]) -> P
 @get(_MEMBER, opt=_ADMIN)
 async def member_page(request: Request, member_id: FromPath[str]) -> Page:
     found = await members.get_member(request.here, member_id)
-    member = serialize_member(*found, await members.slugs_by_id(request.here))
+    member = schemas.serialize_member(*found, await members.slugs_by_id(request.here))
     return await _render(request, "member", member=member)
 
 
 @post(_MEMBER, opt=_ADMIN)
 async def change_role(request: Request, member_id: FromPath[str]) -> Page:
     await members.get_member(request.here, member_id)
-    fields = validate(RoleFields, _roles(await request.form_data()))
+    fields = validate(schemas.RoleFields, _roles(await request.form_data()))
     await members.change_role(request.here, member_id, fields.role, fields.solutions)
     own = member_id == request.person.id
     return redirect(request, "/account", "Saved.") if own else _back(request, "Saved.")
@@ -121,7 +113,7 @@ async def remove_member(request: Request, member_id: FromPath[str]) -> Page:
 @get(_PROVIDER, opt=_OWNER | nav("Single sign-on", "fingerprint-pattern", "Settings", 45))
 async def single_sign_on_settings(request: Request) -> Page:
     settings = await single_sign_on.settings_of(request.here)
-    addresses = provider_urls(request.here)
+    addresses = schemas.provider_urls(request.here)
     return render(request, "settings/single_sign_on.html", settings=settings, addresses=addresses)
 
 

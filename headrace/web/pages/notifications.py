@@ -1,13 +1,14 @@
-"""A member's Inbox with the forms addressed to them, and notification groups."""
+"""A member's Inbox with the forms addressed to them, notification groups, and the Outbox."""
 
 import re
 
-from litestar import HttpMethod, get, post, route
+from litestar import HttpMethod, Response, get, post, route
 from litestar.params import FromPath
 
 from headrace.base.errors import Conflict
 from headrace.engine.declarations.field_errors import validate
 from headrace.features.forms import answers
+from headrace.features.mail import outbox
 from headrace.features.notifications import groups, notices
 from headrace.features.notifications.schemas import GroupFields, PreferenceFields
 from headrace.web.html.navigation import SOLUTION, nav
@@ -89,3 +90,48 @@ async def change_group(request: Request, group: FromPath[str]) -> Page:
 async def remove_group(request: Request, group: FromPath[str]) -> Page:
     await groups.delete_group(request.here, group)
     return _to_groups(request, "Deleted.")
+
+
+_MAIL = SOLUTION + "/outbox/{mail_id:str}"
+_SANDBOX = {
+    "content-security-policy": (
+        "sandbox allow-popups allow-popups-to-escape-sandbox; default-src 'none'; "
+        "style-src 'unsafe-inline'; img-src data:; form-action 'none'; frame-ancestors 'self'"
+    ),
+    "referrer-policy": "no-referrer",
+    "cache-control": "no-store",
+}
+
+
+@get(SOLUTION + "/outbox", opt=needs("admin") | nav("Outbox", "send", "Monitoring", 40))
+async def outbox_list(request: Request, cursor: Cursor = "") -> Page:
+    found = await outbox.list_mail(request.here, cursor, _PAGE_SIZE + 1)
+    return render(
+        request, "outbox/list.html", mails=found[:_PAGE_SIZE], more=len(found) > _PAGE_SIZE
+    )
+
+
+@get(_MAIL, opt=needs("admin"))
+async def outbox_mail(request: Request, mail_id: FromPath[str]) -> Page:
+    row, mail = await outbox.read_mail(request.here, mail_id)
+    return render(request, "outbox/mail.html", row=row, mail=mail)
+
+
+@get(_MAIL + "/html", opt=needs("admin"))
+async def outbox_html(request: Request, mail_id: FromPath[str]) -> Page:
+    """An author's HTML, so it gets no script and an origin of its own."""
+    _, mail = await outbox.read_mail(request.here, mail_id)
+    html = f'<!doctype html><base target="_blank">{mail.html or ""}'
+    return Response(html, media_type="text/html", headers=_SANDBOX)
+
+
+@post(_MAIL + "/send", opt=needs("admin"))
+async def outbox_send(request: Request, mail_id: FromPath[str]) -> Page:
+    await outbox.send_mail(request.here, mail_id)
+    return redirect(request, f"{request.here.path}/outbox", "The mail is on its way.")
+
+
+@post(_MAIL + "/delete", opt=needs("admin"))
+async def outbox_delete(request: Request, mail_id: FromPath[str]) -> Page:
+    await outbox.delete_mail(request.here, mail_id)
+    return redirect(request, f"{request.here.path}/outbox", "Deleted.")

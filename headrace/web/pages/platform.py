@@ -5,11 +5,7 @@ from litestar.params import FromPath, FromQuery
 
 from headrace.engine.declarations.field_errors import validate
 from headrace.features.administration import deletion, quota_use
-from headrace.features.administration.tenant_schemas import (
-    QuotaFields,
-    TenantFields,
-    create_for_owner,
-)
+from headrace.features.administration import tenant_schemas as schemas
 from headrace.features.alerts import production
 from headrace.features.monitoring import attention
 from headrace.web.html.rendering import Page, redirect, render
@@ -40,8 +36,8 @@ async def tenant_list(
 
 @post(TENANTS, opt=needs("platform_admin"), status_code=200)
 async def create_tenant(request: Request) -> Page:
-    fields = validate(TenantFields, dict(await request.form_data()))
-    created = await create_for_owner(request.platform, request.person, fields)
+    fields = validate(schemas.TenantFields, dict(await request.form_data()))
+    created = await schemas.create_for_owner(request.platform, request.person, fields)
     return await _tenants(request, created=created)
 
 
@@ -55,7 +51,9 @@ async def any_tenant(request: Request, slug: FromPath[str]) -> Page:
 @post(ONE + "/quotas", opt=needs("platform_admin"))
 async def set_quotas(request: Request, slug: FromPath[str]) -> Page:
     scope = await quota_use.overseen(request.platform, request.person, slug)
-    fields = validate(QuotaFields, {k: v for k, v in (await request.form_data()).items() if v})
+    fields = validate(
+        schemas.QuotaFields, {k: v for k, v in (await request.form_data()).items() if v}
+    )
     await quota_use.set_quotas(scope, dict(fields))
     return redirect(request, f"{TENANTS}/{slug}", "Saved.")
 

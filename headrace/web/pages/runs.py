@@ -8,12 +8,7 @@ from litestar.response import Stream
 from headrace.features.agents.schemas import agent_details
 from headrace.features.analytics.overview import overview
 from headrace.features.monitoring.run_filters import STATUSES, RunFilter
-from headrace.features.monitoring.run_list import (
-    choices,
-    flow_names,
-    list_runs,
-    searched,
-)
+from headrace.features.monitoring.run_list import choices, flow_names, list_runs, searched
 from headrace.web.html.navigation import FLOW, SOLUTION, nav
 from headrace.web.html.rendering import Page, render
 from headrace.web.http.request import Request, needs
@@ -27,9 +22,7 @@ _LISTS = [SOLUTION + "/runs", FLOW + "/runs", SOLUTION + "/agents/{slug:str}/run
 
 
 @get(
-    _LISTS,
-    opt=needs("viewer") | nav("Runs", "activity", "Monitoring", 10),
-    dependencies=RUN_FILTER,
+    _LISTS, opt=needs("viewer") | nav("Runs", "activity", "Monitoring", 10), dependencies=RUN_FILTER
 )
 async def run_list(request: Request, wanted: RunQuery, cursor: Cursor = "") -> Page:
     here, slug = request.here, request.path_params.get("flow")

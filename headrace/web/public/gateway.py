@@ -18,8 +18,13 @@ from headrace.tenants.scope import Scope
 from headrace.web.errors import as_refusal
 from headrace.web.http.request import Request, needs, wait_seconds
 from headrace.web.http.responses import ApiResponse, problem_response
-from headrace.web.public import cors
-from headrace.web.public.credentials import authenticate, caller_id, needs_recheck, still_authorized
+from headrace.web.public.access import (
+    allow_origin,
+    authenticate,
+    caller_id,
+    needs_recheck,
+    still_authorized,
+)
 from headrace.web.public.deliveries import group_by_name, headers_of, query_of, read_body
 from headrace.web.public.results import reply
 
@@ -43,7 +48,7 @@ async def call_endpoint(request: Request) -> ApiResponse:
             response.headers["allow"] = refusal.details["allow"]
     response.headers["cache-control"] = response.headers.get("cache-control", "no-store")
     if origin and call.endpoint and call.endpoint.definition.allows(origin):
-        cors.allow(response, call.headers, call.endpoint.definition.method)
+        allow_origin(response, call.headers, call.endpoint.definition.method)
     return response
 
 

@@ -13,7 +13,7 @@ from headrace.base.emails import is_email
 from headrace.base.errors import Invalid, TooMany, Unauthorized
 from headrace.base.names import is_slug
 from headrace.features.gateway.launchpads import load_launchpads, page_path
-from headrace.features.identities import links, members, providers, sign_ins
+from headrace.features.identities import members, methods, sign_ins
 from headrace.features.identities.store import no_such_page, sign_in_path
 from headrace.features.identities.tables import Identity
 from headrace.tenants import oidc
@@ -21,7 +21,8 @@ from headrace.tenants.scope import Scope
 from headrace.web.html.rendering import Page, redirect, render
 from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse, respond
-from headrace.web.public import cors, end_users
+from headrace.web.public import end_users
+from headrace.web.public.access import for_any_origin
 from headrace.web.public.end_users import FOR_END_USERS, GO, load_resource
 
 _ID = GO + "/id/{slug:str}"
@@ -71,7 +72,7 @@ async def identity_home(request: Request) -> Page:
     scope, identity = await load_resource(request, Identity)
     onward = urlencode(_return_target(identity, request.url.query))
     email = (await request.form_data())["email"].strip().lower()
-    by_link = links.offers_links(scope, identity)
+    by_link = methods.offers_links(scope, identity)
     shown: dict[str, Any] = {"by_link": by_link, "onward": onward, "email": email}
     if request.method != "POST":
         if not onward and (user := await end_users.signed_in_user(request, scope, identity.slug)):
@@ -90,11 +91,11 @@ async def identity_home(request: Request) -> Page:
     try:
         if not is_email(email):
             raise Invalid("Enter an email address, such as name@example.com.")
-        await links.throttle(scope, identity, email)
+        await methods.throttle(scope, identity, email)
     except (Invalid, TooMany) as error:
         return _page(request, "sign_in", scope, identity, error.status, error=error, **shown)
-    page = _page(request, "sent", scope, identity, minutes=links.MINUTES, **shown)
-    page.background = BackgroundTask(links.send_link, scope, identity, email, onward)
+    page = _page(request, "sent", scope, identity, minutes=methods.MINUTES, **shown)
+    page.background = BackgroundTask(methods.send_link, scope, identity, email, onward)
     return page
 
 
@@ -103,7 +104,7 @@ async def identity_link(request: Request, token: FromPath[str]) -> Page:
     """Only a POST uses it up, so a mail scanner does not."""
     scope, identity = await load_resource(request, Identity)
     pool, using = scope.db, request.method == "POST"
-    link = await links.open_link(pool, identity, token, using)
+    link = await methods.open_link(pool, identity, token, using)
     if not using:
         return _page(request, "confirm", scope, identity, email=link["email"])
     member = await members.admit(pool, identity, link["email"])
@@ -113,7 +114,7 @@ async def identity_link(request: Request, token: FromPath[str]) -> Page:
 @get(_ID + "/provider", **FOR_END_USERS)
 async def go_to_identity_provider(request: Request) -> Page:
     scope, identity = await load_resource(request, Identity)
-    provider = providers.provider_of(scope, identity)
+    provider = methods.provider_of(scope, identity)
     onward = _return_target(identity, request.url.query)
     await scope.platform.rates.spend(f"provider/{identity.id}", *_PROVIDER_RATE)
     url, pending = await oidc.begin(scope.platform, provider, urlencode(onward))
@@ -124,11 +125,11 @@ async def go_to_identity_provider(request: Request) -> Page:
 @get(_ID + "/callback", **FOR_END_USERS)
 async def back_from_identity_provider(request: Request) -> Page:
     scope, identity = await load_resource(request, Identity)
-    provider = providers.provider_of(scope, identity)
+    provider = methods.provider_of(scope, identity)
     pending = request.cookies.get(_OIDC_COOKIE, "")
     query = dict(parse_qsl(request.url.query))
     proof = await oidc.finish(scope.platform, provider, pending, query)
-    member = await providers.member_for_proof(scope.db, identity, proof)
+    member = await methods.member_for_proof(scope.db, identity, proof)
     page = await _signed_in(request, scope, identity, member, proof.note, proof.claims)
     return end_users.set_cookie(page, scope, _OIDC_COOKIE, "", 0)
 
@@ -157,4 +158,4 @@ async def own_sign_in(request: Request) -> ApiResponse:
         await sign_ins.close_sign_in(scope.db, token)
         return Response(b"", status_code=204)
 
-    return await cors.for_any_origin(request, "GET, DELETE", handle)
+    return await for_any_origin(request, "GET, DELETE", handle)

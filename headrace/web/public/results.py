@@ -21,8 +21,13 @@ from headrace.tenants.platform import Platform
 from headrace.tenants.scope import Scope
 from headrace.web.http.request import Request, needs, wait_seconds
 from headrace.web.http.responses import ApiResponse, problem_response, respond
-from headrace.web.public import cors
-from headrace.web.public.credentials import authenticate, caller_id, needs_recheck, still_authorized
+from headrace.web.public.access import (
+    authenticate,
+    caller_id,
+    for_any_origin,
+    needs_recheck,
+    still_authorized,
+)
 
 _STATUS_CODES = {"business_issue": 422, "duplicate": 409, "cancelled": 409, "error": 500}
 # What a flow returns must never act as a page of the platform, or steer the connection.
@@ -90,7 +95,7 @@ _RUN = Sql("SELECT version_id, context FROM runs WHERE id = :id")
 @route("/results/{run:str}/{proof:str}", http_method=["GET", "OPTIONS"], opt=needs("anyone"))
 async def poll(request: Request, run: FromPath[str], proof: FromPath[str]) -> ApiResponse:
     """Any site's page may ask: it gets nothing without the address, and the token if one called."""
-    return await cors.for_any_origin(request, "GET", partial(_result, request, run, proof))
+    return await for_any_origin(request, "GET", partial(_result, request, run, proof))
 
 
 async def _result(request: Request, run_id: str, proof: str) -> ApiResponse:

@@ -1,1 +1,1 @@
-"""The steps that manage an Identity's members and domains."""
+"""The steps for Identities."""

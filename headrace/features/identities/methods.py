@@ -1,17 +1,22 @@
-"""Sign-in by emailed link. The link is a credential, so its mail is never stored or queued."""
+"""The ways to sign in to an Identity: an emailed link, or its OpenID Connect provider.
+
+A link is a credential, so its mail is never stored or queued.
+"""
 
 import logging
 import secrets
 
 from headrace.base.database import Executor, Row, Sql
-from headrace.base.errors import Gone, TooMany
+from headrace.base.emails import is_email
+from headrace.base.errors import Forbidden, Gone, TooMany
 from headrace.base.names import digest
-from headrace.features.identities.members import may_sign_in
-from headrace.features.identities.store import record_trouble, sign_in_url
+from headrace.features.identities.members import admit, may_sign_in
+from headrace.features.identities.store import no_such_page, record_trouble, sign_in_url
 from headrace.features.identities.tables import Identity
 from headrace.features.mail.letters import Letter
 from headrace.features.mail.mailer import Mailer, has_mail_server
 from headrace.features.mail.smtp import MailError
+from headrace.tenants.oidc import Provider, VerifiedUser
 from headrace.tenants.scope import Scope
 
 log = logging.getLogger(__name__)
@@ -72,3 +77,41 @@ async def open_link(db: Executor, identity: Identity, token: str, use: bool) -> 
     if row is None or not identity.email_links:
         raise Gone("This link has been used or has expired. Ask for a new one.", "link_expired")
     return row
+
+
+_BY_SUBJECT = Sql("""
+SELECT * FROM identity_members
+WHERE identity_id = :identity AND issuer = :issuer AND subject = :subject
+""")
+_LINK_SUBJECT = Sql("""
+UPDATE identity_members
+SET issuer = :issuer, subject = :subject, name = coalesce(nullif(name, ''), :name)
+WHERE id = :id AND (issuer IS DISTINCT FROM :issuer OR subject = :subject) RETURNING *
+""")
+
+
+def redirect_uri(scope: Scope, identity: Identity) -> str:
+    return f"{sign_in_url(scope, identity)}/callback"
+
+
+def provider_of(scope: Scope, identity: Identity) -> Provider:
+    if identity.issuer is None or identity.client_secret is None:
+        raise no_such_page()
+    secret = scope.platform.cipher.open(identity.client_secret)
+    return Provider(identity.issuer, identity.client_id, secret, redirect_uri(scope, identity))
+
+
+async def member_for_proof(db: Executor, identity: Identity, proof: VerifiedUser) -> Row:
+    """A verified address ties a member to the provider's subject, once. An address can pass to
+    someone else, so from then on only the subject counts."""
+    who = {"issuer": proof.issuer, "subject": proof.subject}
+    if member := await _BY_SUBJECT.first(db, identity=identity.id, **who):
+        return member
+    if not (proof.email_verified and is_email(proof.email)):
+        message = "The provider gave no verified email address, so it is not known who you are."
+        raise Forbidden(message, "email_not_verified")
+    found = await admit(db, identity, proof.email)
+    if (member := await _LINK_SUBJECT.first(db, id=found["id"], name=proof.name, **who)) is None:
+        message = f"{proof.email} signs in here with another account of this provider."
+        raise Forbidden(message, "other_account")
+    return member

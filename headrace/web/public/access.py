@@ -1,7 +1,12 @@
-"""Authenticates gateway callers: by API token, an end user's sign-in or a LaunchPad's key."""
+"""Who may call the gateway: API tokens, end users' sign-ins, LaunchPad keys, and CORS.
+
+Cookies are never allowed with a cross-origin call.
+"""
 
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
+
+from litestar import Response
 
 from headrace.base.database import UNAVAILABLE
 from headrace.base.errors import Refusal, Unauthorized
@@ -10,7 +15,10 @@ from headrace.features.gateway import launchpads
 from headrace.features.gateway.external_callers import ExternalCaller
 from headrace.features.identities import sign_ins
 from headrace.tenants.scope import Scope
+from headrace.web.errors import as_refusal
 from headrace.web.http.request import Request, authenticate_token
+from headrace.web.http.responses import ApiResponse, problem_response
+from headrace.web.public.deliveries import headers_of
 
 
 async def authenticate(request: Request) -> Scope | ExternalCaller:
@@ -52,3 +60,29 @@ def caller_id(caller: Scope | ExternalCaller) -> str:
     if isinstance(caller, ExternalCaller):
         return caller.id
     return caller.token.id if caller.token else ""
+
+
+def allow_origin(response: ApiResponse, sent: dict[str, str], method: str) -> None:
+    headers = response.headers
+    headers["access-control-allow-origin"] = sent["origin"]
+    headers["vary"] = ", ".join(filter(None, [headers.get("vary"), "origin"]))
+    if "access-control-request-method" in sent:
+        headers["access-control-allow-methods"] = method
+        headers["access-control-allow-headers"] = sent.get("access-control-request-headers", "")
+        headers["access-control-max-age"] = "600"
+    else:
+        headers["access-control-expose-headers"] = "*"
+
+
+async def for_any_origin(
+    request: Request, methods: str, handle: Callable[[], Awaitable[ApiResponse]]
+) -> ApiResponse:
+    """Answer a preflight, or call `handle`. Any site may read the response, an error too."""
+    try:
+        response = Response(b"", status_code=204) if request.method == "OPTIONS" else await handle()
+    except Exception as error:
+        response = problem_response(as_refusal(error))
+    response.headers["cache-control"] = "no-store"
+    if "origin" in (headers := headers_of(request)):
+        allow_origin(response, headers, methods)
+    return response
