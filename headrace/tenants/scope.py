@@ -149,7 +149,7 @@ class Scope:
             raise _missing(kind, slug)
         return kind(**row)
 
-    async def take_turn(self, tx: Transaction, kind: type[Resource]) -> None:
+    async def lock_kind(self, tx: Transaction, kind: type[Resource]) -> None:
         """Until the transaction ends, keep others from saving this kind in this Solution."""
         name = f"{kind.kind()} {self.solution.id}"
         await _ADVISORY_LOCK.all(tx, name=name)

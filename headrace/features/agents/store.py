@@ -95,7 +95,7 @@ async def save(scope: Scope, slug: str, definition: Definition, revision: int | 
     saved = definition.model_dump(mode="json", by_alias=True, exclude_defaults=True)
     draft = data.encode(saved | ({"schema": definition.answer_schema} if "schema" in saved else {}))
     async with scope.transaction() as tx:
-        await scope.take_turn(tx, Agent)
+        await scope.lock_kind(tx, Agent)
         agent = await scope.find(tx, Agent, checked_slug(slug), lock=True)
         if agent and revision == 0:
             raise Conflict(f"There is already an Agent '{slug}'.", "slug_taken")

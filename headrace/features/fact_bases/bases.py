@@ -52,7 +52,7 @@ async def create_fact_base(scope: Scope, slug: str) -> bool:
     try:
         await platform.service(FactServer).create(database, passwords)
         async with scope.transaction() as tx:
-            await scope.take_turn(tx, FactBase)
+            await scope.lock_kind(tx, FactBase)
             if is_new := not await scope.find(tx, FactBase, slug):
                 tx.orm.add(base)
         stored = is_new

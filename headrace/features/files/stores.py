@@ -60,7 +60,7 @@ class Place(BaseModel):
 
 async def save_store(scope: Scope, slug: str, place: Place, new: bool = False) -> None:
     async with scope.transaction() as tx:
-        await scope.take_turn(tx, FileStore)
+        await scope.lock_kind(tx, FileStore)
         if place.connection is not None:
             connection = await scope.find(tx, Connection, place.connection, lock=True)
             if connection is None or connection.type != "s3":

@@ -78,7 +78,7 @@ async def save_launchpad(
 ) -> str | None:
     """Create or replace; with `new`, only create. Gives the key of one that it has created."""
     async with scope.transaction() as tx:
-        await scope.take_turn(tx, Launchpad)
+        await scope.lock_kind(tx, Launchpad)
         row, key = await scope.find(tx, Launchpad, checked_slug(slug), lock=True), None
         if row and new:
             raise Conflict(f"There is already a LaunchPad '{slug}'.", "slug_taken")

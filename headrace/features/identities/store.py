@@ -63,7 +63,7 @@ async def save_identity(scope: Scope, slug: str, given: IdentityFields, new: boo
     """Create or replace; with `new`, only create."""
     provider = given.oidc and await _with_canonical_issuer(scope, slug, given.oidc)
     async with scope.transaction() as tx:
-        await scope.take_turn(tx, Identity)
+        await scope.lock_kind(tx, Identity)
         row = await scope.find(tx, Identity, checked_slug(slug))
         if row and new:
             raise Conflict(f"There is already an Identity '{slug}'.", "slug_taken")

@@ -43,7 +43,7 @@ async def import_description(scope: Scope, slug: str, raw: bytes, new: bool = Fa
     parsed = await asyncio.to_thread(parse_description, raw)
     names = {action["name"] for action in parsed.actions}
     async with scope.transaction() as tx:
-        await scope.take_turn(tx, Integration)
+        await scope.lock_kind(tx, Integration)
         row = await scope.find(tx, Integration, slug, lock=True)
         if row and new:
             raise Conflict(f"There is already an Integration '{slug}'.", "slug_taken")

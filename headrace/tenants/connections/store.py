@@ -89,7 +89,7 @@ async def save_connection(
     given = data.decode(data.encode(given))
     kind = kind_named(table, given.pop("kind", None))
     async with scope.transaction() as tx:
-        await scope.take_turn(tx, table)
+        await scope.lock_kind(tx, table)
         row = await scope.find(tx, table, checked_slug(slug), lock=True)
         if row and (new or row.type != kind.kind):
             raise _all_kinds()[row.type].slug_conflict(slug, new)

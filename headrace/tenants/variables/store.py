@@ -66,7 +66,7 @@ async def values_of(scope: Scope) -> dict[str, Json]:
 async def changing(scope: Scope) -> AsyncIterator[Transaction]:
     """Open a transaction that bumps every flow's stamp, so that no process uses cached values."""
     async with scope.transaction() as tx:
-        await scope.take_turn(tx, Variable)
+        await scope.lock_kind(tx, Variable)
         yield tx
         await _BUMP_STAMPS.all(tx, within=scope.solution.id)
 
