@@ -17,7 +17,7 @@ async def two_writes(config: TwoWrites, run):
 
 
 def _declare():
-    step(group="Connections", icon="globe", writes=True)(two_writes)
+    step(group="Connections", icon="globe", writes=True, tracks_sending=True)(two_writes)
 
 
 launch = partial(Forked, prepare=_declare)

@@ -98,6 +98,9 @@ class StepType(Declaration):
     outlets: tuple[str, ...] | Callable[[Raw], Iterable[str]] = ("done",)
     writes: bool | Callable[[Raw], bool] = False
     """Whether it changes the outside world, so that the runner must claim it first."""
+    tracks_sending: bool = False
+    """Whether every write goes through a `Client`, or follows `run.unsent = False`. A timeout
+    before that point is then a plain failure. Otherwise every timeout is an unknown outcome."""
     commits: bool = False
     """Whether it has an inside effect. It is then called in `run.tx`, which commits together
     with its result, even a failure, so the effect happens once. It must not call out there."""

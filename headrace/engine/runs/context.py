@@ -114,6 +114,7 @@ class StepContext(Caller):
     def __init__(self, shared: RunContext, task: Task) -> None:
         Caller.__init__(self, shared.scope)
         self.shared, self.task = shared, task
+        self.unsent = task.node.action.kind.tracks_sending
         self.printed = ""
         """Shown in the trail, however the attempt ends."""
 

@@ -25,9 +25,9 @@ and its `connection` module may extend `Http` with the app's own ways to sign in
 
 All HTTP goes through a `Client`: `read`, `write` or `pages`, whatever the method. Make one with
 `Client(caller, await caller.connection(Http, slug))`, where the caller is a step's `run`, or
-`Caller(scope)` in a poller or picker. A Connection's Test calls `probe`. A step that writes by any
-other protocol sets `run.unsent = False` just before the write can take effect. Stored files are
-read with `open_file`.
+`Caller(scope)` in a poller or picker. A Connection's Test calls `probe`. A write's timeout is an
+unknown outcome; a step that declares `tracks_sending` fails plainly if nothing had been sent.
+Stored files are read with `open_file`.
 
 `headrace check` imports this package and every step, so import a heavy library inside the
 function that uses it.

@@ -60,6 +60,7 @@ def _failure(app: ChatApp, reply: Reply) -> StepError | None:
     output=Output,
     example={"bot": "slack", "channel": "#alerts", "text": "The nightly sync is done."},
     writes=True,
+    tracks_sending=True,
     detail={"transport": ("input.text",)},
     timeout_ms=30_000,
     policy=("no_retry_codes",),

@@ -126,6 +126,7 @@ def _saved_query_used(raw: RawConfig) -> Iterator[tuple[str, str, str]]:
     check=_check_query,
     uses=_saved_query_used,
     writes=lambda raw: bool(raw.get("query")),
+    tracks_sending=True,
     timeout_ms=30_000,
     detail={"sql": ("input.sql", "input.params", "output.rows")},
 )
@@ -196,6 +197,7 @@ async def _batches(config: UpsertRows, run: StepContext) -> AsyncGenerator[list[
     },
     check=_check_database,
     writes=True,
+    tracks_sending=True,
     timeout_ms=60_000,
     detail={"sql": ("input.rows", "output.rejected", "output.notes")},
 )

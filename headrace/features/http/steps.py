@@ -134,6 +134,7 @@ def _writes(raw: RawConfig) -> bool:
     check=_check,
     uses=_store,
     writes=_writes,
+    tracks_sending=True,
     timeout_ms=30_000,
     detail={
         "http": ("input.query", "input.headers", "input.body", "output.headers", "output.body")

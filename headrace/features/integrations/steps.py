@@ -83,6 +83,7 @@ def _uses(raw: RawConfig) -> Iterator[tuple[str, str, str]]:
     check=_check,
     uses=_uses,
     writes=lambda raw: is_write(raw.get("action")),
+    tracks_sending=True,
     timeout_ms=30_000,
     detail={"http": ("input.inputs", *(f"output.{key}" for key in _RESPONSE_KEYS))},
     policy=("no_retry_codes",),

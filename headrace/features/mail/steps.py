@@ -111,6 +111,7 @@ async def _attachments(files: list[Json], run: StepContext) -> list[Attachment]:
     },
     check=_check,
     writes=True,
+    tracks_sending=True,
     policy=("no_retry_codes",),
 )
 async def send_email(config: SendEmail, run: StepContext) -> Result:

@@ -88,6 +88,7 @@ class WriteFile(Layout, Content):
     output=FileReference,
     example={"store": "files", "path": "orders.csv", "content": "{{ $.trigger.orders }}"},
     writes=True,
+    tracks_sending=True,
     detail={"file_data": ("input.content",)},
     timeout_ms=60_000,
 )
@@ -118,6 +119,7 @@ class CopyFile(FromFile):
     example={"store": "files", "path": "prices.csv", "to_path": "archive/prices.csv"},
     check=check_source,
     writes=True,
+    tracks_sending=True,
     timeout_ms=TRANSFER_MS,
 )
 async def copy_file(config: CopyFile, run: StepContext) -> FileReference:
@@ -146,6 +148,7 @@ class Deletion(TypedDict):
     example={"store": "files", "path": "prices.csv"},
     check=check_source,
     writes=True,
+    tracks_sending=True,
     timeout_ms=60_000,
 )
 async def delete_file(config: DeleteFile, run: StepContext) -> Deletion:

@@ -75,6 +75,7 @@ async def _cancel(run: StepContext) -> None:
     uses=_groups,
     pinned=_pinned,
     writes=True,
+    tracks_sending=True,
     commits=True,
     abandon=_cancel,
     policy=(*RETRY_FIELDS, "no_retry_codes"),

@@ -40,6 +40,7 @@ def _check(raw: RawConfig) -> Iterator[tuple[str, str]]:
     check=_check,
     uses=groups_in,
     writes=lambda raw: bool(raw.get("to")),
+    tracks_sending=True,
     policy=("no_retry_codes",),
 )
 async def viewport(config: ViewPort, run: StepContext) -> Result:
