@@ -26,8 +26,8 @@ class Dependents:
     def __init__(self, graph: Graph, last: dict[Key, Entry]) -> None:
         self._graph, self.nodes = graph, dict(graph.nodes)
         for node in graph.nodes.values():
-            if node.body and node.body.closer:
-                self.nodes[node.body.closer.id] = node.body.closer
+            if node.body and node.body.pass_end:
+                self.nodes[node.body.pass_end.id] = node.body.pass_end
         self._reads = {name: list(_own_reads(node)) for name, node in self.nodes.items()}
         self._entries: defaultdict[str, list[Entry]] = defaultdict(list)
         self._variables: defaultdict[str, set[str]] = defaultdict(set)
@@ -63,14 +63,14 @@ class Dependents:
         action = self.nodes[entry.step].action
         if action.kind.commits:
             acted = entry.status in ("success", "waiting") or child_of(entry, self._graph)
-            return bool(acted or entry.doubtful) and not action.kind.harmless(action.raw)
+            return bool(acted or entry.doubtful) and not action.kind.repeatable(action.raw)
         sent = entry.doubtful or entry.status == "success"
         return sent and action.kind.writes_with(entry.input or action.raw)
 
     def _can_be_repeated(self, entry: Entry) -> bool:
         node = self.nodes[entry.step]
         kind, waited = node.action.kind, entry.pending and entry.pending.woken
-        read_only = kind.harmless(node.action.raw) and not (kind.free or waited)
+        read_only = kind.repeatable(node.action.raw) and not (kind.release or waited)
         return is_kept(entry, self._graph) and (read_only or not is_unrepeatable(node))
 
     def _loops(self, step: str) -> tuple[str, ...]:
@@ -158,8 +158,8 @@ def invalidation_of(entry: Entry) -> Entry:
 
 def _own_reads(node: Node) -> Iterable[Reference]:
     """A Loop's `collect` and `until` are read by the step that closes each pass."""
-    closer = node.body and node.body.closer
-    return Counter(node.references()) - Counter(closer.references() if closer else ())
+    pass_end = node.body and node.body.pass_end
+    return Counter(node.references()) - Counter(pass_end.references() if pass_end else ())
 
 
 @dataclass(slots=True)
@@ -200,7 +200,7 @@ def edited_steps(
 def _is_edited(node: Node, new: Graph) -> bool:
     after = new.nodes.get(node.id.removesuffix(CLOSER))
     if after and node.id.endswith(CLOSER):
-        after = after.body.closer if after.body else None
+        after = after.body.pass_end if after.body else None
     if after is None:
         return False
     return node.active != after.active or not data.same(_own_config(node), _own_config(after))
@@ -208,5 +208,5 @@ def _is_edited(node: Node, new: Graph) -> bool:
 
 def _own_config(node: Node) -> data.Json:
     """Return the config without the fields that a Loop leaves to the step that closes each pass."""
-    closing = node.body.closer.action.raw if node.body and node.body.closer else {}
+    closing = node.body.pass_end.action.raw if node.body and node.body.pass_end else {}
     return {key: value for key, value in node.action.raw.items() if key not in closing}

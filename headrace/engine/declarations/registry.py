@@ -24,7 +24,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 M = TypeVar("M", bound=type[TriggerConfig])
 
 Raw: TypeAlias = dict[str, Json]
-"""A config as written. Hooks that take one must bear any content: drafts are checked too."""
+"""A config as written. Functions that take one must accept any content: drafts are checked too."""
 Check: TypeAlias = Callable[[Raw], Iterable[tuple[str, str]]]
 """Rules across fields: gives a field and a message for each that is broken."""
 Detail: TypeAlias = Literal["sql", "http", "transport", "file_data"]
@@ -93,7 +93,7 @@ class StepType(Declaration):
     run: Callable[..., Any]
     """`(config, run)`, giving an output, a Result or a Wait. Async if it calls out."""
     group: str
-    also: str = ""
+    keywords: str = ""
     """Other words that people search the palette for, such as `if` for Condition."""
     outlets: tuple[str, ...] | Callable[[Raw], Iterable[str]] = ("done",)
     writes: bool | Callable[[Raw], bool] = False
@@ -107,20 +107,20 @@ class StepType(Declaration):
     abandon: Callable[..., Awaitable[None]] | None = None
     """`(run)`. Called in `run.tx` when a step that has waited fails, or is left waiting by a
     failure, a Terminate or a Cancel."""
-    harmless: Callable[[Raw], bool] = lambda raw: False
-    """For a step that commits: whether it changes nothing that a second run must not repeat."""
-    free: "Callable[[Transaction, str, list[Json]], Awaitable[None]] | None" = None
-    """For a step that holds something once it takes `done`. Given the run's id and the step's
-    outputs, gives up what they hold: the run or Loop item failed before any later write."""
+    repeatable: Callable[[Raw], bool] = lambda raw: False
+    """For a step that commits: whether a second run may safely do it again."""
+    release: "Callable[[Transaction, str, list[Json]], Awaitable[None]] | None" = None
+    """For a step that reserves something when it takes `done`. Called with the run's id and the
+    step's outputs if the run or Loop item fails before any later write."""
     timeout_ms: int = 0
     policy: tuple[str, ...] = ()
     """Policy fields that apply to it, besides those that `policy_fields` works out. List
     `no_retry_codes` if its failures have a `response_code`. A step that commits and lists the
     TIME_FIELDS must keep to `run.time_limit` itself."""
     pinned: Callable[[Raw, Json], Result] = lambda raw, output: Result(output)
-    """What follows from an output that a test gives in the step's place."""
-    unsent: tuple[str, ...] = ()
-    """Fields that only say what to do with the answer. `pinned` must apply them."""
+    """The result when a test pins this output in place of running the step."""
+    response_fields: tuple[str, ...] = ()
+    """Fields that only say what to do with the response. `pinned` must apply them."""
     sandboxed: bool = False
     """Whether it calls out only to compute in a sandbox, so that a replay may run it."""
     needs: Callable[[Raw], int] | None = None
@@ -130,7 +130,7 @@ class StepType(Declaration):
     detail: dict[Detail, tuple[str, ...]] = field(default_factory=dict)
     """The fields that each switch of a flow's `log` covers, as `input.body` or `output.rows`."""
     reads: Callable[[Any], bool] | None = None
-    """For a step that mostly only computes: whether, given this config, it gives a coroutine."""
+    """For a step that mostly only computes: whether, with this config, it returns a coroutine."""
     live_now: bool = False
     """Whether `now()` is the present, whatever the flow's settings."""
     starts_child: bool = False

@@ -38,7 +38,7 @@ def _entry(kind: Declaration) -> dict[str, Json]:
     return _appearance(kind, {}) | {
         "type": kind.type,
         "help": kind.help,
-        "also": kind.also if isinstance(kind, StepType) else "",
+        "also": kind.keywords if isinstance(kind, StepType) else "",
         "schema": schema_of(kind.config),
         "example": kind.example,
         "output": kind.output_schema,

@@ -74,6 +74,7 @@ class Node(Origin):
     needs: int = 0
     """For a Join that does not wait for all: how many branches."""
     gated: bool = False
+    """Whether it waits for its incoming branches before it starts."""
     after_race: bool = False
     """Whether a Join that does not wait for all leads here."""
     body: "Body | None" = None
@@ -89,7 +90,7 @@ class Body:
 
     origin: Origin
     size: int
-    closer: Node | None = None
+    pass_end: Node | None = None
 
 
 class Graph:
@@ -106,14 +107,16 @@ class Graph:
             self.nodes[name] = self._node(topology, name, document.steps[name])
         for name, node in self.nodes.items():
             self._connect(topology, node, exclude=EACH if node.action.kind.pass_end else None)
-            if make_closer := node.action.kind.pass_end:
+            if make_pass_end := node.action.kind.pass_end:
                 origin = self._connect(topology, Origin(name), only=EACH)
                 node.body = Body(origin, len(topology.body(name)))
-                if closing := make_closer(node.action.raw):
-                    node.body.closer = Node(name + CLOSER, action=Action(*closing), policy=Policy())
+                if closing := make_pass_end(node.action.raw):
+                    node.body.pass_end = Node(
+                        name + CLOSER, action=Action(*closing), policy=Policy()
+                    )
         size = sum(not topology.loops[name] for name in self.nodes)
         self.body = Body(self._connect(topology, Origin("trigger")), size)
-        self.holders = [node for node in self.nodes.values() if node.action.kind.free]
+        self.reserving_nodes = [node for node in self.nodes.values() if node.action.kind.release]
         self.detaches = any(
             step.type == "subflow" and step.config.get("wait", True) is not True
             for step in document.steps.values()

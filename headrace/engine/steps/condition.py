@@ -18,7 +18,7 @@ def _route(output: Json) -> Result:
 
 @step(
     group="Logic",
-    also="if else filter branch",
+    keywords="if else filter branch",
     icon="git-branch",
     outlets=("then", "else"),
     output=Output,

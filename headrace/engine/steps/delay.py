@@ -36,7 +36,7 @@ def _check(raw: RawConfig) -> Iterator[tuple[str, str]]:
 
 @step(
     group="Logic",
-    also="sleep pause",
+    keywords="sleep pause",
     icon="clock",
     output=Output,
     example={"duration": "5m"},

@@ -29,7 +29,7 @@ def _check(raw: RawConfig) -> Iterator[tuple[str, str]]:
 
 @step(
     group="Utilities",
-    also="code script python",
+    keywords="code script python",
     icon="code",
     example={
         "inputs": {"lines": "{{ $.trigger.lines }}"},

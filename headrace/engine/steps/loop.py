@@ -96,7 +96,7 @@ def _check(raw: RawConfig) -> Iterator[tuple[str, str]]:
 
 @step(
     group="Logic",
-    also="for each split iterate batch repeat",
+    keywords="for each split iterate batch repeat",
     icon="repeat",
     outlets=("each", "done"),
     output=Output,

@@ -38,7 +38,7 @@ def _check(raw: RawConfig) -> Iterator[tuple[str, str]]:
 
 @step(
     group="Logic",
-    also="merge",
+    keywords="merge",
     icon="merge",
     output=dict[str, Json],
     example={"mode": "all"},

@@ -35,7 +35,7 @@ def _response(body: Json, status: int, headers: dict[str, str]) -> Result:
 
 @step(
     group="Utilities",
-    also="reply response return webhook",
+    keywords="reply response return webhook",
     icon="reply",
     example={"body": {"ok": True}},
     pinned=lambda raw, output: _response(output, 200, {}),
@@ -55,7 +55,7 @@ class Terminate(Config):
 
 @step(
     group="Logic",
-    also="stop end",
+    keywords="stop end",
     icon="octagon-x",
     outlets=(),
     example={"status": "business_issue", "message": "Nobody answered"},

@@ -62,7 +62,7 @@ async def cancel_child(run: StepContext) -> None:
 
 @step(
     group="Flows, agents and bots",
-    also="execute call workflow",
+    keywords="execute call workflow",
     icon="workflow",
     output=Output,
     example={"flow": "send-invoice", "input": {"order": "{{ $.trigger.id }}"}},

@@ -40,7 +40,7 @@ def _pinned(raw: RawConfig, output: Json) -> Result:
 
 @step(
     group="Logic",
-    also="route case",
+    keywords="route case",
     icon="split",
     outlets=_outlets,
     output=Output,

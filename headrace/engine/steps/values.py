@@ -27,7 +27,7 @@ class Eval(Config):
 
 @step(
     group="Utilities",
-    also="calculate formula",
+    keywords="calculate formula",
     icon="calculator",
     example={"expression": "{{ $.trigger.amount * 1.2 }}"},
 )
@@ -52,7 +52,7 @@ def _check_map(raw: RawConfig) -> Iterator[tuple[str, str]]:
 
 @step(
     group="Utilities",
-    also="set edit fields transform",
+    keywords="set edit fields transform",
     icon="shuffle",
     example={"value": {"id": "{{ $.trigger.id }}"}},
     check=_check_map,

@@ -28,7 +28,7 @@ class Output(TypedDict):
     output=Output,
     example={"key": "job", "timeout": "1h"},
     commits=True,
-    harmless=lambda raw: True,
+    repeatable=lambda raw: True,
 )
 async def wait(config: WaitFor, run: StepContext) -> Output | Result | Wait:
     """Park until someone POSTs to the run's callback address. An early call is kept."""

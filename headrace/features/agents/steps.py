@@ -41,7 +41,7 @@ class Output(Answered):
 @step(
     title="Run Agent",
     group="Flows, agents and bots",
-    also="ai llm assistant tools",
+    keywords="ai llm assistant tools",
     icon="brain-circuit",
     output=Output,
     example={"agent": "support", "input": "{{ $.trigger.question }}"},

@@ -28,7 +28,7 @@ class AiGenerate(Config):
 @step(
     title="AI generate",
     group="Utilities",
-    also="llm openai anthropic claude gpt model prompt extract classify summarise",
+    keywords="llm openai anthropic claude gpt model prompt extract classify summarise",
     icon="sparkles",
     output=fields.Answered,
     example={"connection": "models", "prompt": "Sum up in one line: {{ $.trigger.text }}"},

@@ -127,7 +127,7 @@ def _writes(raw: RawConfig) -> bool:
 @step(
     title="HTTP request",
     group="Connections",
-    also="api rest url get post fetch curl",
+    keywords="api rest url get post fetch curl",
     icon="globe",
     output=Output,
     example={"method": "POST", "url": "https://api.example.com/orders", "body": {"item": "tea"}},
@@ -140,7 +140,7 @@ def _writes(raw: RawConfig) -> bool:
         "http": ("input.query", "input.headers", "input.body", "output.headers", "output.body")
     },
     pinned=lambda raw, output: Result(output, changes=_saved(_paths(raw), output)),
-    unsent=("save",),
+    response_fields=("save",),
     policy=("no_retry_codes",),
 )
 async def http_request(config: HttpRequest, run: StepContext) -> Result:

@@ -100,7 +100,7 @@ async def _attachments(files: list[Json], run: StepContext) -> list[Attachment]:
 
 @step(
     group="Connections",
-    also="mail smtp",
+    keywords="mail smtp",
     icon="mail",
     detail={"transport": ("input.markdown", "input.text", "input.html")},
     output=Output,

@@ -44,7 +44,7 @@ class RecordedResults:
         if reason := self._why_unusable(node, call):
             raise NoResult(reason)
         kind, changes = node.action.kind, call.changes
-        if kind.unsent and call.output is not None:
+        if kind.response_fields and call.output is not None:
             pinned = kind.pinned(node.action.raw, call.output).changes
             changes = replace(changes or Changes(), vars=pinned.vars if pinned else None)
             changes = None if changes == Changes() else changes

@@ -145,8 +145,8 @@ def sent_input(node: Node, values: dict[str, Json]) -> dict[str, Json]:
     if action.markers.names:
         with suppress(KeyError):  # The markers were in a field that was withheld.
             values = action.markers.join(values, None)
-    if unsent := action.kind.unsent:
-        return {key: value for key, value in values.items() if key not in unsent}
+    if response_fields := action.kind.response_fields:
+        return {key: value for key, value in values.items() if key not in response_fields}
     return values
 
 

@@ -155,8 +155,8 @@ class Walk:
         loop = frame.loop
         if loop is None:
             self.over = True
-        elif (closer := _body(loop).closer) and (loop.plan.polls or not frame.dropped):
-            self._start(closer, frame, merge(frame.ends))
+        elif (pass_end := _body(loop).pass_end) and (loop.plan.polls or not frame.dropped):
+            self._start(pass_end, frame, merge(frame.ends))
         else:
             self._close_pass(loop, frame, merge(frame.ends))
 
@@ -174,7 +174,7 @@ class Walk:
     def _open_passes(self, loop: Loop) -> None:
         """Open as many passes as may be open, or finish the Loop."""
         body, plan, task = _body(loop), loop.plan, loop.task
-        if not body.size and not body.closer:
+        if not body.size and not body.pass_end:
             loop.started = plan.passes
         while loop.started < plan.passes and not loop.stopped and loop.size <= data.MAX_BYTES:
             if loop.active == loop.width:

@@ -34,7 +34,7 @@ class Reservations:
         maybe_written = entry.doubtful or entry.dropped
         if entry.status == FREED:
             self._reserved.pop(key, None)
-        elif kind.free and (entry.status, entry.outlet) == ("success", "done"):
+        elif kind.release and (entry.status, entry.outlet) == ("success", "done"):
             self._reserved[key] = entry.output
             self._by_scope[_WHOLE_RUN].append(key)
             for depth, loop in enumerate(node.loops):
@@ -43,7 +43,7 @@ class Reservations:
         elif kind.commits:
             has_child = type(entry.output) is dict and "run_id" in entry.output
             acted = maybe_written or has_child or entry.status in ("success", "waiting")
-            if acted and not kind.harmless(node.action.raw):
+            if acted and not kind.repeatable(node.action.raw):
                 for writes in self._writes_of(node, entry):
                     writes.add(key)
         elif kind.writes_with(entry.input or node.action.raw):
@@ -58,7 +58,7 @@ class Reservations:
             self.track(entry)
 
     def _writes_of(self, node: Node, entry: Entry) -> Iterator[set[Key]]:
-        for holder in self._graph.holders:
+        for holder in self._graph.reserving_nodes:
             if not node.ancestors.isdisjoint({holder.id, *holder.loops} - set(node.loops)):
                 shared = len(set(holder.loops) & set(node.loops))
                 yield self._writes[holder.id, entry.iteration[:shared]]
@@ -89,6 +89,6 @@ class Reservations:
         return freed
 
     async def _release(self, step: str, outputs: list[Json]) -> None:
-        free, tx = self._graph.nodes[step].action.kind.free, self._shared.writer.tx
-        assert free and tx
-        await free(tx, self._shared.run_id, outputs)
+        release, tx = self._graph.nodes[step].action.kind.release, self._shared.writer.tx
+        assert release and tx
+        await release(tx, self._shared.run_id, outputs)

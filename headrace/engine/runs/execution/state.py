@@ -50,7 +50,7 @@ class RunState:
         if context.refusal:
             self.walk.end("error", context.refusal)
         self.journal = Journal()
-        self.reservations = Reservations(graph, self.shared) if graph.holders else None
+        self.reservations = Reservations(graph, self.shared) if graph.reserving_nodes else None
         if size >= LARGE:
             self.journal.packer.remember(0, payload, size)
 

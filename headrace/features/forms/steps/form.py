@@ -61,7 +61,7 @@ async def _cancel(run: StepContext) -> None:
 
 @step(
     group="Interactions",
-    also="approval approve",
+    keywords="approval approve",
     icon="clipboard-list",
     outlets=_outlets,
     output=Output,

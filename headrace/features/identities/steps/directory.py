@@ -39,7 +39,7 @@ class Output(TypedDict):
 
 @step(
     group="Identities",
-    also="users directory",
+    keywords="users directory",
     icon="users",
     output=Output,
     example={"identity": "customers", "tags": ["gold"]},
@@ -75,7 +75,7 @@ class ProvisionIdentity(MemberFields, _Within):
 
 @step(
     group="Identities",
-    also="add invite user member",
+    keywords="add invite user member",
     icon="user-plus",
     output=Provisioned,
     example={"identity": "customers", "email": "ann@example.com", "tags": ["gold"]},
@@ -99,7 +99,7 @@ class VerifyDomain(Config):
 
 @step(
     group="Identities",
-    also="dns txt",
+    keywords="dns txt",
     icon="badge-check",
     output=Claim,
     example={"identity": "customers", "domain": "example.com"},

@@ -15,12 +15,12 @@ class Output(TypedDict):
 
 @step(
     group="Identities",
-    also="role permission group",
+    keywords="role permission group",
     icon="tags",
     output=Output,
     example={"tags": ["staff"]},
     commits=True,
-    harmless=lambda raw: True,
+    repeatable=lambda raw: True,
 )
 async def set_access_tags(config: SetAccessTags, run: StepContext) -> Output:
     """Give the member who is signing in these tags, if the run succeeds. Only for an Identity's

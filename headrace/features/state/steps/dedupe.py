@@ -58,7 +58,7 @@ def _pinned(raw: RawConfig, output: Json) -> Result:
     return Result(output, "duplicate" if repeated else "done")
 
 
-async def _free(tx: "Transaction", run_id: str, outputs: list[Json]) -> None:
+async def _release(tx: "Transaction", run_id: str, outputs: list[Json]) -> None:
     from headrace.features.state import dedupe_keys
 
     await dedupe_keys.free(tx, run_id, [bytes.fromhex(output["fingerprint"]) for output in outputs])
@@ -102,14 +102,14 @@ def _longest_gap(schedule: TriggerConfig) -> float:
 
 @step(
     group="Utilities",
-    also="remove duplicates",
+    keywords="remove duplicates",
     icon="copy-slash",
     outlets=("done", "duplicate"),
     output=Output,
     example={"key": "{{ $.trigger.id }}", "within": "24h"},
     commits=True,
-    harmless=lambda raw: True,
-    free=_free,
+    repeatable=lambda raw: True,
+    release=_release,
     pinned=_pinned,
     warn=_warn_of_expiry,
 )

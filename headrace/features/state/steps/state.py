@@ -66,7 +66,7 @@ def _incremented(config: State, stored: Json, found: bool) -> Json:
     example={"action": "get", "key": "cursor"},
     check=_check,
     commits=True,
-    harmless=lambda raw: raw.get("action", "get") == "get",
+    repeatable=lambda raw: raw.get("action", "get") == "get",
 )
 async def state(config: State, run: StepContext) -> Output:
     """Keep a value between runs, such as a polling cursor or a counter."""
