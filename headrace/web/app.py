@@ -10,7 +10,7 @@ from headrace.base.data import MAX_BYTES
 from headrace.engine.runs.engine import Engine
 from headrace.web.errors import handle_exception
 from headrace.web.html.assets import static_file
-from headrace.web.html.navigation import count_for_sidebar, sidebar_entries
+from headrace.web.html.rendering import count_for_sidebar, sidebar_entries
 from headrace.web.http.request import API, Request
 from headrace.web.middleware.access_recheck import recheck_access
 from headrace.web.middleware.auditing import end_audit_entry

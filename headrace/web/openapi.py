@@ -76,7 +76,8 @@ def _complete(operation: Json, handler: HTTPRouteHandler, schemas: dict[Any, Jso
         return {each: {"schema": schemas[shape, "validation"]} for each in kinds}
 
     operation["summary"] = handler.handler_name.replace("_", " ").capitalize()
-    operation["tags"] = [handler.fn.__module__.rpartition(".")[2].replace("_", " ").capitalize()]
+    module = handler.fn.__module__.rpartition(".")[2]
+    operation.setdefault("tags", [module.replace("_", " ").capitalize()])
     operation["x-role"] = handler.opt["needs"]
     if "accepts" in handler.opt:
         kind = handler.opt.get("accepts_as", "application/json")

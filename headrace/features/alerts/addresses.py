@@ -1,7 +1,11 @@
 """Who gets an alert: those whom the flow names, else the Solution's addresses, else the
 tenant's owners and admins."""
 
+from typing_extensions import TypedDict
+
 from headrace.base.database import Executor, Sql
+from headrace.engine.declarations.fields import Config
+from headrace.engine.declarations.recipients import Addresses
 from headrace.engine.flows.settings import Notify
 from headrace.tenants.access import ROLE_WITHIN
 from headrace.tenants.scope import Scope
@@ -42,3 +46,23 @@ async def to_alert(on: Executor, scope: Scope, notify: Notify) -> list[str]:
     grouped = await _OF_GROUPS.all(on, within=scope.solution.id, slugs=notify.groups)
     named = list(dict.fromkeys([*notify.emails, *(row[0] for row in grouped)]))
     return named or await of_solution(on, scope) or await in_charge(on, scope)
+
+
+class AlertFields(Config):
+    emails: Addresses
+    """With none, alerts go to the tenant's owners and admins."""
+
+
+class AlertAddresses(TypedDict):
+    """`fallback` holds the tenant's owners and admins, who are alerted while `emails` is empty."""
+
+    emails: list[str]
+    fallback: list[str]
+
+
+async def alert_addresses(here: Scope) -> AlertAddresses:
+    pool = here.db
+    return AlertAddresses(
+        emails=await of_solution(pool, here),
+        fallback=await in_charge(pool, here),
+    )

@@ -1,9 +1,14 @@
 """The Outbox: a Solution's unsent mail, which its admins can read, send again or delete."""
 
+from typing_extensions import TypedDict
+
+from headrace.base.data import Json
 from headrace.base.database import Row, Sql
 from headrace.base.errors import Conflict, NotFound
 from headrace.base.names import is_id
-from headrace.features.mail.mailer import decrypt_mail, has_mail_server
+from headrace.base.times import iso
+from headrace.engine.declarations.fields import Timestamp
+from headrace.features.mail.mailer import State, decrypt_mail, has_mail_server
 from headrace.features.mail.message import Mail
 from headrace.tenants.scope import Scope
 
@@ -50,3 +55,24 @@ async def send_mail(scope: Scope, mail_id: str) -> None:
 
 async def delete_mail(scope: Scope, mail_id: str) -> None:
     await _DELETE.all(scope.db, id=(await _find(scope, mail_id))["id"])
+
+
+class UnsentMail(TypedDict):
+    id: str
+    run_id: str | None
+    state: State
+    reason: str | None
+    recipients: list[str]
+    subject: str
+    created_at: Timestamp
+
+
+class WholeMail(UnsentMail):
+    text: str
+    html: str | None
+
+
+def serialize_mail(row: Row) -> dict[str, Json]:
+    shown = {key: row[key] for key in ("id", "run_id", "state", "reason", "subject")}
+    recipients = row["recipients"].split(", ")
+    return shown | {"recipients": recipients, "created_at": iso(row["created_at"])}

@@ -4,12 +4,16 @@ import asyncio
 from bisect import bisect_left
 from collections import Counter
 from contextlib import aclosing
-from typing import Literal, TypeAlias, get_args
+from typing import Annotated, Literal, TypeAlias, get_args
 
+from pydantic import Field
 from typing_extensions import TypedDict
 
+from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.offload import lane_lock
+from headrace.engine.declarations.fields import WHOLE, Config
+from headrace.engine.flows import drafts
 from headrace.engine.flows.document import Document
 from headrace.engine.flows.graph import Graph
 from headrace.engine.flows.publishing import refuse_invalid
@@ -165,3 +169,16 @@ def _shorten(change: FieldChange) -> Change:
     elif type(old) is type(new) is list and (start := _first_difference(old, new)) > 2:
         old, new = ([f"… {start:,} alike", *side[start:]] for side in (old, new))
     return Change(field=field, state=change.state, old=abridged(old), new=abridged(new))
+
+
+class Replaying(Config):
+    last: Annotated[int, Field(ge=1, le=MAX_RUNS), WHOLE] = 100
+    """How many of the latest real runs."""
+    document: dict[str, Json] | None = None
+    """A flow document to replay in place of the draft."""
+
+
+async def report_for(engine: Engine, scope: Scope, slug: str, fields: Replaying) -> Report:
+    flow = await drafts.get_flow(scope, slug)
+    document = data.decode(flow.draft) if fields.document is None else fields.document
+    return await replay_draft(engine, scope, flow, document, fields.last)

@@ -141,3 +141,26 @@ async def usage_report(
         launchpad=launchpad and (await scope.read(Launchpad, launchpad)).id,
     )
     return Report(days, rows)
+
+
+class Day(Sums):
+    day: str
+
+
+class OfFlow(Sums):
+    """`flow` is a flow's slug, `agent:` and an Agent's slug, or `builder:` for the Builder."""
+
+    flow: str
+
+
+class OfModel(Sums):
+    model: str
+
+
+class UsageReport(TypedDict):
+    since: str
+    until: str
+    total: Sums
+    days: list[Day]
+    flows: list[OfFlow]
+    models: list[OfModel]

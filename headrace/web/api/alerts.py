@@ -3,7 +3,7 @@
 from litestar import get, put
 
 from headrace.features.alerts import addresses, production
-from headrace.features.alerts.schemas import AlertAddresses, AlertFields, alert_addresses
+from headrace.features.alerts.addresses import AlertAddresses, AlertFields, alert_addresses
 from headrace.web.api.routing import SOLUTION
 from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse, Cursor, Limit, Page, paginate, respond

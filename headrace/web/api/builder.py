@@ -1,4 +1,4 @@
-"""What the builder asks while a draft is edited. Only `trials` changes anything."""
+"""What the builder asks while a draft is edited, and replaying a draft against real runs."""
 
 from litestar import get, post
 from litestar.params import FromPath, FromQuery
@@ -14,10 +14,13 @@ from headrace.features.editor.samples import Trial, abridged
 from headrace.features.editor.schemas import Command, Pasting, Previewing, Renaming
 from headrace.features.editor.trials import start_trial
 from headrace.features.monitoring.schemas import RunSummary
-from headrace.web.api.routing import FLOW, SOLUTION
+from headrace.features.replay.report import Replaying, Report, report_for
+from headrace.web.api.routing import FLOW, RUN, SOLUTION
 from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse, respond
+from headrace.web.middleware.auditing import audited
 from headrace.web.shared.documents import findings, read_document_in_thread, write_yaml_in_thread
+from headrace.web.shared.downloads import case_file
 
 _DOCUMENTS = SOLUTION + "/documents"
 
@@ -115,3 +118,23 @@ async def try_document(request: Request, flow: FromPath[str]) -> ApiResponse:
     """Run a document as a test of this flow; with `step`, that step alone. It really runs."""
     found, trial = await drafts.get_flow(request.here, flow), await request.fields(Trial)
     return respond((await start_trial(request.engine, request.here, found, trial)).public(), 202)
+
+
+@post(
+    FLOW + "/replay",
+    opt=needs("builder") | audited(None),
+    tags=["Replay"],
+    status_code=200,
+    accepts=Replaying,
+    returns=Report,
+)
+async def replay_flow(request: Request, flow: FromPath[str]) -> ApiResponse:
+    """Say what the draft would have done in the last real runs. Nothing is sent or stored."""
+    fields = await request.fields(Replaying)
+    return respond(await report_for(request.engine, request.here, flow, fields))
+
+
+@get(RUN + "/case", opt=needs("builder"), tags=["Replay"], returns_as="application/yaml")
+async def get_case(request: Request, run_id: FromPath[str]) -> ApiResponse:
+    """Give an ended run as a test case, for `headrace test`."""
+    return await case_file(request, run_id)

@@ -4,13 +4,7 @@ from litestar import post, put
 from litestar.params import FromPath
 
 from headrace.engine.declarations.field_errors import validate
-from headrace.features.administration.connection_schemas import (
-    CONNECTIONS,
-    Connection,
-    ConnectionFields,
-    Consent,
-    Tested,
-)
+from headrace.features.administration import connection_schemas as schemas
 from headrace.tenants.connections import consent, store, tables
 from headrace.web.api.routing import item_path, resource_routes
 from headrace.web.http.request import Request, needs
@@ -19,28 +13,28 @@ from headrace.web.http.responses import ApiResponse, respond
 _READ_ONLY = ("slug", "credentials", "connected", "edited_at", "edited_by", "used_by")
 
 
-_ONE = item_path(CONNECTIONS)
-ROUTES = resource_routes(CONNECTIONS, __name__, delete_role="admin")
+_ONE = item_path(schemas.CONNECTIONS)
+ROUTES = resource_routes(schemas.CONNECTIONS, __name__, delete_role="admin")
 
 
-@put(_ONE, opt=needs("admin"), accepts=ConnectionFields, returns=Connection)
+@put(_ONE, opt=needs("admin"), accepts=schemas.ConnectionFields, returns=schemas.Connection)
 async def save_connection(request: Request, slug: FromPath[str]) -> ApiResponse:
     """Create or replace a Connection. A credential that is left out is kept, unless the address
     or login has changed."""
-    fields = (await request.fields(ConnectionFields)).model_dump(exclude_unset=True)
+    fields = (await request.fields(schemas.ConnectionFields)).model_dump(exclude_unset=True)
     given = {key: value for key, value in fields.items() if key not in _READ_ONLY}
     await store.save_connection(request.here, tables.Connection, slug, given, validate)
-    return respond(await CONNECTIONS.read(request.here, slug))
+    return respond(await schemas.CONNECTIONS.read(request.here, slug))
 
 
-@post(_ONE + "/test", opt=needs("builder"), returns=Tested, status_code=200)
+@post(_ONE + "/test", opt=needs("builder"), returns=schemas.Tested, status_code=200)
 async def test_connection(request: Request, slug: FromPath[str]) -> ApiResponse:
     """Try a Connection's address and credentials, changing nothing there."""
     works, message = await store.try_connection(request.here, tables.Connection, slug)
-    return respond(Tested(ok=works, message=message))
+    return respond(schemas.Tested(ok=works, message=message))
 
 
-@post(_ONE + "/authorize", opt=needs("admin"), returns=Consent, status_code=200)
+@post(_ONE + "/authorize", opt=needs("admin"), returns=schemas.Consent, status_code=200)
 async def authorize_connection(request: Request, slug: FromPath[str]) -> ApiResponse:
     """Get the address at which a signed-in admin gives their OAuth 2 consent."""
-    return respond(Consent(url=await consent.consent_url(request.here, slug)))
+    return respond(schemas.Consent(url=await consent.consent_url(request.here, slug)))

@@ -12,15 +12,8 @@ from headrace.engine.dispatch import webhook_secrets
 from headrace.engine.flows import drafts, publishing
 from headrace.engine.flows.document import Document
 from headrace.engine.flows.tables import Flow, FlowVersion
+from headrace.features.editor import schemas
 from headrace.features.editor.copies import readable
-from headrace.features.editor.schemas import (
-    FlowStatus,
-    Published,
-    Saved,
-    Version,
-    Webhook,
-    serialize_flow,
-)
 from headrace.features.monitoring import flow_list
 from headrace.web.api.routing import FLOW, SOLUTION
 from headrace.web.http.request import Request, needs
@@ -37,7 +30,9 @@ from headrace.web.shared.documents import read_document_in_thread, write_yaml_in
 
 
 async def status_response(request: Request, flow: Flow) -> ApiResponse:
-    return respond(serialize_flow(flow, await publishing.deployed_numbers(request.here, [flow])))
+    return respond(
+        schemas.serialize_flow(flow, await publishing.deployed_numbers(request.here, [flow]))
+    )
 
 
 async def _document(
@@ -67,7 +62,7 @@ def _number(text: str, what: str) -> int:
     return int(text)
 
 
-@get(SOLUTION + "/flows", opt=needs("viewer"), returns=Page[FlowStatus])
+@get(SOLUTION + "/flows", opt=needs("viewer"), returns=Page[schemas.FlowStatus])
 async def list_flows(
     request: Request, label: FromQuery[str] = "", cursor: Cursor = "", limit: Limit = 100
 ) -> ApiResponse:
@@ -79,7 +74,7 @@ async def list_flows(
     found = await drafts.list_flows(request.here, cursor, limit + 1, ids)
     versions = await publishing.deployed_numbers(request.here, found)
     return paginate(
-        found, limit, lambda flow: serialize_flow(flow, versions), lambda flow: flow.slug
+        found, limit, lambda flow: schemas.serialize_flow(flow, versions), lambda flow: flow.slug
     )
 
 
@@ -89,7 +84,7 @@ async def list_labels(request: Request) -> ApiResponse:
     return single_page(flow_list.labels_of(await flow_list.flow_summaries(request.here)))
 
 
-@put(FLOW, opt=needs("builder"), accepts=Document, returns=Saved)
+@put(FLOW, opt=needs("builder"), accepts=Document, returns=schemas.Saved)
 async def save_flow(request: Request, flow: FromPath[str]) -> ApiResponse:
     """Save the draft, from JSON or YAML. With If-Match, only over that revision."""
     document = await read_document_in_thread(await request.body())
@@ -109,7 +104,7 @@ async def get_flow(request: Request, flow: FromPath[str]) -> ApiResponse:
     return await _document(request, found.draft, _etag(found))
 
 
-@get(FLOW + "/status", opt=needs("viewer"), returns=FlowStatus)
+@get(FLOW + "/status", opt=needs("viewer"), returns=schemas.FlowStatus)
 async def get_flow_status(request: Request, flow: FromPath[str]) -> ApiResponse:
     """Read the deployed version and the switches."""
     return await status_response(request, await drafts.get_flow(request.here, flow))
@@ -121,7 +116,7 @@ async def delete_flow(request: Request, flow: FromPath[str]) -> None:
     await drafts.delete_flow(request.here, flow)
 
 
-@post(FLOW + "/publish", opt=needs("builder"), returns=Published)
+@post(FLOW + "/publish", opt=needs("builder"), returns=schemas.Published)
 async def publish_flow(
     request: Request, flow: FromPath[str], if_changed: FromQuery[bool] = False
 ) -> ApiResponse:
@@ -132,19 +127,19 @@ async def publish_flow(
     return respond({"version": version.number, "problems": [asdict(p) for p in problems]}, 201)
 
 
-@post(FLOW + "/enable", opt=needs("builder"), status_code=200, returns=FlowStatus)
+@post(FLOW + "/enable", opt=needs("builder"), status_code=200, returns=schemas.FlowStatus)
 async def enable_flow(request: Request, flow: FromPath[str]) -> ApiResponse:
     """Let the trigger start runs."""
     return await status_response(request, await publishing.set_enabled(request.here, flow, True))
 
 
-@post(FLOW + "/disable", opt=needs("builder"), status_code=200, returns=FlowStatus)
+@post(FLOW + "/disable", opt=needs("builder"), status_code=200, returns=schemas.FlowStatus)
 async def disable_flow(request: Request, flow: FromPath[str]) -> ApiResponse:
     """Stop the trigger from starting runs. Open runs go on."""
     return await status_response(request, await publishing.set_enabled(request.here, flow, False))
 
 
-@get(FLOW + "/versions", opt=needs("viewer"), returns=Page[Version])
+@get(FLOW + "/versions", opt=needs("viewer"), returns=Page[schemas.Version])
 async def list_versions(
     request: Request, flow: FromPath[str], cursor: Cursor = "", limit: Limit = 100
 ) -> ApiResponse:
@@ -176,7 +171,7 @@ async def get_version(request: Request, flow: FromPath[str], number: FromPath[in
     FLOW + "/versions/{number:int}/deploy",
     opt=needs("builder"),
     status_code=200,
-    returns=FlowStatus,
+    returns=schemas.FlowStatus,
 )
 async def deploy_version(
     request: Request, flow: FromPath[str], number: FromPath[int]
@@ -185,14 +180,14 @@ async def deploy_version(
     return await status_response(request, await publishing.deploy(request.here, flow, number))
 
 
-@post(FLOW + "/webhook/reveal", opt=needs("builder"), status_code=200, returns=Webhook)
+@post(FLOW + "/webhook/reveal", opt=needs("builder"), status_code=200, returns=schemas.Webhook)
 async def reveal_webhook(request: Request, flow: FromPath[str]) -> ApiResponse:
     """Show the webhook's address and signing secret."""
     found = await drafts.get_flow(request.here, flow)
     return respond(webhook_secrets.webhook_of(request.here, found))
 
 
-@post(FLOW + "/webhook/rotate", opt=needs("builder"), status_code=200, returns=Webhook)
+@post(FLOW + "/webhook/rotate", opt=needs("builder"), status_code=200, returns=schemas.Webhook)
 async def rotate_webhook(request: Request, flow: FromPath[str]) -> ApiResponse:
     """Replace the signing secret. The old one stops working at once."""
     rotated = await webhook_secrets.rotate_webhook(request.here, flow)

@@ -7,21 +7,14 @@ from headrace.base.data import Json
 from headrace.base.errors import NotFound
 from headrace.engine.flows.catalogue import schema_of
 from headrace.engine.sdk.actions import built_in_actions, is_write, split_imported
-from headrace.features.integrations import store, tables
+from headrace.features.integrations import schemas, store, tables
 from headrace.features.integrations.description import MAX_DESCRIPTION
-from headrace.features.integrations.schemas import (
-    INTEGRATIONS,
-    ChosenOperations,
-    Integration,
-    IntegrationAction,
-    IntegrationOperation,
-)
 from headrace.web.api.routing import SOLUTION, item_path, resource_routes
 from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse, Page, respond, single_page
 
-_ONE = item_path(INTEGRATIONS)
-ROUTES = resource_routes(INTEGRATIONS, __name__, delete_role="builder")
+_ONE = item_path(schemas.INTEGRATIONS)
+ROUTES = resource_routes(schemas.INTEGRATIONS, __name__, delete_role="builder")
 _OPERATIONS = _ONE + "/operations"
 
 
@@ -30,31 +23,37 @@ _OPERATIONS = _ONE + "/operations"
     opt=needs("builder"),
     request_max_body_size=MAX_DESCRIPTION,
     accepts=Json,
-    returns=Integration,
+    returns=schemas.Integration,
 )
 async def import_integration(request: Request, slug: FromPath[str]) -> ApiResponse:
     """Create or replace an Integration from an OpenAPI 2 or 3 description, as JSON or YAML."""
     await store.import_description(request.here, slug, await request.body())
-    return respond(await INTEGRATIONS.read(request.here, slug))
+    return respond(await schemas.INTEGRATIONS.read(request.here, slug))
 
 
-@get(_OPERATIONS, opt=needs("viewer"), returns=Page[IntegrationOperation])
+@get(_OPERATIONS, opt=needs("viewer"), returns=Page[schemas.IntegrationOperation])
 async def list_operations(request: Request, slug: FromPath[str]) -> ApiResponse:
     """List all the operations of an Integration, in one page."""
     await request.here.read(tables.Integration, slug)
     found = await store.list_operations(request.here, slug)
-    items = [{key: each[key] for key in IntegrationOperation.__annotations__} for each in found]
+    items = [
+        {key: each[key] for key in schemas.IntegrationOperation.__annotations__} for each in found
+    ]
     return single_page(items)
 
 
-@put(_OPERATIONS, opt=needs("builder"), accepts=ChosenOperations, returns=Integration)
+@put(
+    _OPERATIONS, opt=needs("builder"), accepts=schemas.ChosenOperations, returns=schemas.Integration
+)
 async def choose_operations(request: Request, slug: FromPath[str]) -> ApiResponse:
     """Say which operations flows may use as actions."""
-    await store.choose_actions(request.here, slug, (await request.fields(ChosenOperations)).chosen)
-    return respond(await INTEGRATIONS.read(request.here, slug))
+    await store.choose_actions(
+        request.here, slug, (await request.fields(schemas.ChosenOperations)).chosen
+    )
+    return respond(await schemas.INTEGRATIONS.read(request.here, slug))
 
 
-@get(SOLUTION + "/actions", opt=needs("viewer"), returns=Page[IntegrationAction])
+@get(SOLUTION + "/actions", opt=needs("viewer"), returns=Page[schemas.IntegrationAction])
 async def list_actions(request: Request) -> ApiResponse:
     """List what an Integration step can do, built in or imported, in one page."""
     found = [
@@ -65,7 +64,7 @@ async def list_actions(request: Request) -> ApiResponse:
         for each in await store.list_operations(request.here)
     ]
     items = [
-        IntegrationAction(
+        schemas.IntegrationAction(
             name=name, title=title, integration=app, writes=is_write(name), connection_kind=kind
         )
         for name, title, app, kind in found

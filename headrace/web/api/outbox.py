@@ -4,7 +4,7 @@ from litestar import delete, get, post
 from litestar.params import FromPath
 
 from headrace.features.mail import outbox
-from headrace.features.mail.schemas import UnsentMail, WholeMail, serialize_mail
+from headrace.features.mail.outbox import UnsentMail, WholeMail, serialize_mail
 from headrace.web.api.routing import SOLUTION
 from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse, Cursor, Limit, Page, paginate, respond

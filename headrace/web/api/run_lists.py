@@ -1,15 +1,18 @@
-"""Listing, counting and exporting runs."""
+"""Listing, counting and exporting runs, and acting on many at once."""
 
-from litestar import get
+from litestar import get, post
 from litestar.response import Stream
 
-from headrace.features.monitoring import run_list
-from headrace.features.monitoring.schemas import RunCount, RunSummary
+from headrace.base.errors import Invalid
+from headrace.features.monitoring import bulk_actions, run_list
+from headrace.features.monitoring.run_filters import RunFilter
+from headrace.features.monitoring.schemas import BulkFields, RunCount, RunSummary
+from headrace.tenants import audit
 from headrace.web.api.routing import AGENT, FLOW, SOLUTION
 from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse, Cursor, Limit, Page, respond
 from headrace.web.shared.downloads import runs_csv
-from headrace.web.shared.query_filters import RUN_FILTER, RunQuery
+from headrace.web.shared.query_filters import RUN_FILTER, RunQuery, flow_id_of
 
 
 def _paths(ending: str) -> list[str]:
@@ -43,3 +46,35 @@ async def count_runs(request: Request, wanted: RunQuery, cursor: Cursor = "") ->
 async def download_runs(request: Request, wanted: RunQuery) -> Stream:
     """Download all the runs that match, newest first, as CSV."""
     return await runs_csv(request.here, wanted)
+
+
+_NAMED_IN_AUDIT = 100
+
+
+@post(
+    [FLOW + "/runs/bulk", AGENT + "/runs/bulk", SOLUTION + "/runs/bulk"],
+    opt=needs("operator"),
+    tags=["Bulk"],
+    status_code=200,
+    accepts=BulkFields,
+    returns=bulk_actions.Outcome,
+)
+async def act_on_runs(request: Request) -> ApiResponse:
+    """Retry, rerun or cancel many runs, oldest first, for up to 30 seconds.
+    An Idempotency-Key acts on each run once."""
+    fields, here, key = await request.fields(BulkFields), request.here, request.idempotency_key
+    if fields.ids is None and fields.filter is None:
+        raise Invalid("Select the runs with 'ids', 'filter' or both.", "invalid_request")
+    ids, flow_id = fields.ids or [], await flow_id_of(request)
+    if fields.filter:
+        wanted = RunFilter(flow_id, **dict(fields.filter))
+        ids = await bulk_actions.select(
+            here, fields.action, wanted, fields.ids, None if fields.dry_run else key
+        )
+    if fields.dry_run:
+        return respond(await bulk_actions.preview(request.engine, here, fields.action, ids))
+    outcome = await bulk_actions.apply(request.engine, here, fields.action, ids, key)
+    left = {*outcome["remaining"], *(each["id"] for each in outcome["refused"])}
+    action, done = fields.action.removesuffix("_current"), sorted(set(ids) - left)
+    await audit.record(here, f"{action}_runs", count=len(done), runs=done[:_NAMED_IN_AUDIT])
+    return respond(outcome)

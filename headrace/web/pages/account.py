@@ -5,8 +5,7 @@ from litestar.params import FromPath
 
 from headrace.features.administration.account_schemas import own_sign_ins
 from headrace.tenants import access, accounts, members, solutions, two_step
-from headrace.web.html.navigation import TENANT
-from headrace.web.html.rendering import Page, redirect, render
+from headrace.web.html.rendering import TENANT, Page, redirect, render
 from headrace.web.http.request import Request, needs, session_cookie
 
 _PERSON = needs("person")

@@ -18,8 +18,7 @@ from headrace.features.agents.tables import Agent
 from headrace.features.monitoring import run_list
 from headrace.features.monitoring.run_filters import RunFilter
 from headrace.features.usage.limits import spent_by
-from headrace.web.html.navigation import SOLUTION, nav
-from headrace.web.html.rendering import Page, redirect, render
+from headrace.web.html.rendering import SOLUTION, Page, nav, redirect, render
 from headrace.web.http.request import Request, needs
 
 _ALL = SOLUTION + "/agents"

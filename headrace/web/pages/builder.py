@@ -15,11 +15,10 @@ from headrace.features.assistant.model import ai_connections
 from headrace.features.editor.changes import compare, overlay
 from headrace.features.editor.reference import rows_of
 from headrace.features.editor.samples import latest_run
-from headrace.features.replay.schemas import Replaying, report_for
+from headrace.features.replay.report import Replaying, report_for
 from headrace.features.replay.wording import alike, summary
 from headrace.web.html.assets import modules_in
-from headrace.web.html.navigation import FLOW, SOLUTION, nav
-from headrace.web.html.rendering import Page, render
+from headrace.web.html.rendering import FLOW, SOLUTION, Page, nav, render
 from headrace.web.http.request import Request, needs
 from headrace.web.pages.flows import flow_context
 from headrace.web.shared.documents import findings

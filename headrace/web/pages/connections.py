@@ -14,8 +14,7 @@ from headrace.engine.flows.resources import ResourceService
 from headrace.features.administration.connection_schemas import BOTS, CONNECTIONS
 from headrace.tenants import access
 from headrace.tenants.connections import consent, store, tables
-from headrace.web.html.navigation import SOLUTION, nav
-from headrace.web.html.rendering import Page, redirect, render
+from headrace.web.html.rendering import SOLUTION, Page, nav, redirect, render
 from headrace.web.http.request import Request, needs
 
 
@@ -98,10 +97,9 @@ async def consent_given(
     code: FromQuery[str] = "",
     error: FromQuery[str] = "",
 ) -> Page:
-    platform = request.platform
-    noted = consent.read_state(platform, sealed, request.person.id)
+    noted = consent.read_state(request.platform, sealed, request.person.id)
     tenant, solution, slug = noted["consent"]
-    member = await access.member_scope(platform, request.person, tenant)
+    member = await access.member_scope(request.platform, request.person, tenant)
     request.here = await access.enter_solution(member, solution)
     request.here.require("admin")
     if not code:

@@ -16,8 +16,7 @@ from headrace.features.fact_bases import bases, catalogue, schemas
 from headrace.features.fact_bases.file_import import MAX_BYTES, Import, import_table
 from headrace.features.fact_bases.queries import run_statements
 from headrace.features.fact_bases.statements import quoted, statements_in
-from headrace.web.html.navigation import SOLUTION, nav
-from headrace.web.html.rendering import Page, redirect, render
+from headrace.web.html.rendering import SOLUTION, Page, nav, redirect, render
 from headrace.web.http.request import Request, needs
 
 _ALL = SOLUTION + "/fact-bases"

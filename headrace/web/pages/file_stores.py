@@ -16,8 +16,7 @@ from headrace.features.files.schemas import STORES, store_named
 from headrace.features.files.sources import find_by_path
 from headrace.features.files.tables import FileStore
 from headrace.tenants.connections.tables import Connection
-from headrace.web.html.navigation import SOLUTION, nav
-from headrace.web.html.rendering import Page, redirect, render
+from headrace.web.html.rendering import SOLUTION, Page, nav, redirect, render
 from headrace.web.http.request import Request, needs
 from headrace.web.shared.downloads import attachment
 

@@ -32,8 +32,7 @@ from headrace.features.files.uploads import save_uploads
 from headrace.features.forms import form_trigger_runs
 from headrace.features.monitoring import run_list
 from headrace.features.monitoring.run_filters import RunFilter
-from headrace.web.html.navigation import FLOW
-from headrace.web.html.rendering import Page, redirect, render
+from headrace.web.html.rendering import FLOW, Page, redirect, render
 from headrace.web.http.request import Request, needs
 from headrace.web.pages.flows import flow_context
 from headrace.web.shared.documents import draft_problems

@@ -17,8 +17,7 @@ from headrace.engine.flows.document import About
 from headrace.engine.flows.links import check_within
 from headrace.engine.flows.settings import Alerting, Running, Saving
 from headrace.engine.flows.source import read_document
-from headrace.web.html.navigation import FLOW
-from headrace.web.html.rendering import Page, redirect, render
+from headrace.web.html.rendering import FLOW, Page, redirect, render
 from headrace.web.http.request import Request, needs
 from headrace.web.pages.flows import flow_context
 

@@ -7,8 +7,7 @@ from headrace.engine.flows import publishing
 from headrace.features.editor import copies
 from headrace.features.editor.changes import compare, overlay
 from headrace.features.editor.copies import readable
-from headrace.web.html.navigation import FLOW
-from headrace.web.html.rendering import Page, redirect, render
+from headrace.web.html.rendering import FLOW, Page, redirect, render
 from headrace.web.http.request import Request, needs
 from headrace.web.pages.flows import flow_context
 from headrace.web.shared.documents import draft_problems, write_yaml_in_thread

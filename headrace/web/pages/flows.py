@@ -16,8 +16,7 @@ from headrace.features.editor import copies
 from headrace.features.editor.copies import readable
 from headrace.features.editor.examples import examples
 from headrace.features.monitoring.flow_list import flow_summaries, labels_of, last_runs
-from headrace.web.html.navigation import FLOW, SOLUTION, nav
-from headrace.web.html.rendering import Page, redirect, render
+from headrace.web.html.rendering import FLOW, SOLUTION, Page, nav, redirect, render
 from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import download
 from headrace.web.shared.documents import read_document_in_thread, write_yaml_in_thread

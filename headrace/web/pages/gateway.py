@@ -18,8 +18,7 @@ from headrace.features.gateway.openapi import describe
 from headrace.features.gateway.schemas import LAUNCHPADS
 from headrace.features.identities.fields import tags_in
 from headrace.features.identities.schemas import identity_choices
-from headrace.web.html.navigation import SOLUTION, nav
-from headrace.web.html.rendering import Page, redirect, render
+from headrace.web.html.rendering import SOLUTION, Page, nav, redirect, render
 from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse, respond
 

@@ -9,8 +9,7 @@ from headrace.base.names import plural_path
 from headrace.features.monitoring.flow_list import flow_summaries
 from headrace.tenants import members, solutions
 from headrace.tenants.scope import Scope
-from headrace.web.html.navigation import SOLUTION, TENANT
-from headrace.web.html.rendering import Page, redirect, render
+from headrace.web.html.rendering import SOLUTION, TENANT, Page, redirect, render
 from headrace.web.http.request import Request, needs
 
 _LAST_VISITED_COOKIE = "headrace_place"

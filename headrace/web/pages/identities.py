@@ -11,8 +11,7 @@ from headrace.engine.flows import drafts
 from headrace.features.identities import domains, members, schemas, store
 from headrace.features.identities.fields import IdentityFields, MemberFields, tags_in
 from headrace.features.identities.tables import Identity
-from headrace.web.html.navigation import SOLUTION, nav
-from headrace.web.html.rendering import Page, redirect, render
+from headrace.web.html.rendering import SOLUTION, Page, nav, redirect, render
 from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import Cursor
 
@@ -84,8 +83,7 @@ async def add_identity_member(request: Request) -> Page:
 
 @post(_ONE + "/members/{member_id:str}", opt=needs("admin"))
 async def change_identity_member(request: Request, member_id: FromPath[str]) -> Page:
-    pool = request.here.db
-    member = await members.get_member(pool, await request.resource(Identity), member_id)
+    member = await members.get_member(request.here.db, await request.resource(Identity), member_id)
     await _save_member(request, member["email"])
     return _back(request, "", "Saved.")
 

@@ -11,8 +11,7 @@ from headrace.engine.sdk.actions import built_in_actions
 from headrace.features.integrations import store
 from headrace.features.integrations.description import MAX_DESCRIPTION
 from headrace.features.integrations.schemas import INTEGRATIONS
-from headrace.web.html.navigation import SOLUTION, nav
-from headrace.web.html.rendering import Page, redirect, render
+from headrace.web.html.rendering import SOLUTION, Page, nav, redirect, render
 from headrace.web.http.request import Request, needs
 
 _ALL = SOLUTION + "/integrations"

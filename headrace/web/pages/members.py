@@ -12,8 +12,7 @@ from headrace.features.administration import member_schemas as schemas
 from headrace.tenants import invitations, members, single_sign_on
 from headrace.tenants.scope import ROLES
 from headrace.tenants.solutions import solutions_of
-from headrace.web.html.navigation import nav
-from headrace.web.html.rendering import Page, redirect, render
+from headrace.web.html.rendering import Page, nav, redirect, render
 from headrace.web.http.request import WHOLE_TENANT, Request, needs
 from headrace.web.pages.settings import SETTINGS
 

@@ -11,8 +11,7 @@ from headrace.features.forms import answers
 from headrace.features.mail import outbox
 from headrace.features.notifications import groups, notices
 from headrace.features.notifications.schemas import GroupFields, PreferenceFields
-from headrace.web.html.navigation import SOLUTION, nav
-from headrace.web.html.rendering import Page, redirect, render
+from headrace.web.html.rendering import SOLUTION, Page, nav, redirect, render
 from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import Cursor
 from headrace.web.shared.forms import show_or_answer

@@ -67,8 +67,7 @@ async def delete_any_tenant(request: Request, slug: FromPath[str]) -> Page:
 
 @get("/attention", opt=needs("person"))
 async def attention_everywhere(request: Request, cursor: FromQuery[str] = "") -> Page:
-    platform = request.platform
-    found = await attention.across_tenants(platform, request.person, cursor, _PAGE_SIZE + 1)
+    found = await attention.across_tenants(request.platform, request.person, cursor, _PAGE_SIZE + 1)
     context = {"runs": found[:_PAGE_SIZE], "more": len(found) > _PAGE_SIZE}
     return render(request, "platform/attention.html", 200, **context)
 

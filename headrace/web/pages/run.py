@@ -23,8 +23,7 @@ from headrace.features.monitoring.run_filters import RunFilter
 from headrace.features.monitoring.timeline import StepKey, Timeline
 from headrace.tenants.scope import Scope
 from headrace.web.html.filters import exact_json
-from headrace.web.html.navigation import SOLUTION
-from headrace.web.html.rendering import Page, render
+from headrace.web.html.rendering import SOLUTION, Page, render
 from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import download
 from headrace.web.pages.value_view import MEMBERS, Keys, Part, read_path, visible

@@ -21,8 +21,7 @@ from headrace.features.monitoring import run_list, trail_items
 from headrace.features.monitoring.run_filters import RunFilter
 from headrace.features.monitoring.timeline import StepKey
 from headrace.web.html.filters import exact_json
-from headrace.web.html.navigation import SOLUTION, nav
-from headrace.web.html.rendering import Page, from_htmx, redirect, render
+from headrace.web.html.rendering import SOLUTION, Page, from_htmx, nav, redirect, render
 from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse, Cursor, download
 from headrace.web.pages.run import RUN, run_context

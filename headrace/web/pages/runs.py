@@ -9,8 +9,7 @@ from headrace.features.agents.schemas import agent_details
 from headrace.features.analytics.overview import overview
 from headrace.features.monitoring.run_filters import STATUSES, RunFilter
 from headrace.features.monitoring.run_list import choices, flow_names, list_runs, searched
-from headrace.web.html.navigation import FLOW, SOLUTION, nav
-from headrace.web.html.rendering import Page, render
+from headrace.web.html.rendering import FLOW, SOLUTION, Page, nav, render
 from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import Cursor
 from headrace.web.pages.flows import flow_context

@@ -13,12 +13,11 @@ from headrace.features.administration import deletion, quota_use
 from headrace.features.administration.account_schemas import TokenFields
 from headrace.features.administration.tenant_schemas import RetentionFields, serialize_audit_entry
 from headrace.features.alerts import addresses
-from headrace.features.alerts.schemas import AlertFields, alert_addresses
+from headrace.features.alerts.addresses import AlertFields, alert_addresses
 from headrace.features.retention import pruner
 from headrace.tenants import audit, solutions, tokens
 from headrace.tenants.scope import ROLES, Scope
-from headrace.web.html.navigation import SOLUTION, TENANT, nav
-from headrace.web.html.rendering import Page, redirect, render
+from headrace.web.html.rendering import SOLUTION, TENANT, Page, nav, redirect, render
 from headrace.web.http.request import WHOLE_TENANT, Request, needs
 from headrace.web.http.responses import Cursor
 from headrace.web.middleware.auditing import audited

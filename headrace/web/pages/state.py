@@ -9,8 +9,7 @@ from headrace.engine.declarations.field_errors import validate
 from headrace.engine.flows.drafts import list_flows
 from headrace.features.state import store
 from headrace.features.state.schemas import StateFields
-from headrace.web.html.navigation import SOLUTION, nav
-from headrace.web.html.rendering import Page, redirect, render
+from headrace.web.html.rendering import SOLUTION, Page, nav, redirect, render
 from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import Cursor
 from headrace.web.shared.query_filters import ForTests, Key, KeySearch, StateFlow

@@ -17,8 +17,7 @@ from headrace.features.retention.pruner import days_of
 from headrace.features.usage.metering import BUILDER, DAY
 from headrace.features.usage.report import usage_report
 from headrace.web.html.filters import percent
-from headrace.web.html.navigation import FLOW, SOLUTION, nav
-from headrace.web.html.rendering import Page, render
+from headrace.web.html.rendering import FLOW, SOLUTION, Page, nav, render
 from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse
 from headrace.web.pages.flows import flow_context

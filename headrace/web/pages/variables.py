@@ -12,8 +12,7 @@ from headrace.base.errors import Refusal
 from headrace.engine.declarations.field_errors import validate
 from headrace.features.administration.variable_schemas import VARIABLES
 from headrace.tenants.variables import store
-from headrace.web.html.navigation import SOLUTION, nav
-from headrace.web.html.rendering import Page, redirect, render
+from headrace.web.html.rendering import SOLUTION, Page, nav, redirect, render
 from headrace.web.http.request import Request, needs
 
 _ALL = SOLUTION + "/variables"
