@@ -1,16 +1,174 @@
-"""Config fields for steps that take or make files, which travel as references."""
+"""Config fields for files: their paths, their formats, and the references they travel as."""
 
+import codecs
+import mimetypes
+import re
 from collections.abc import Iterator
-from typing import Annotated
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from typing import Annotated, Any, Literal, TypeAlias
 
-from pydantic import AfterValidator, StrictBool, WithJsonSchema
+from pydantic import AfterValidator, Field, StrictBool, WithJsonSchema
 from typing_extensions import TypedDict
 
 from headrace.base import data
 from headrace.base.data import Json
-from headrace.engine.declarations.fields import Config, Hint
-from headrace.engine.declarations.file_formats import Layout
-from headrace.engine.declarations.file_paths import FilePath
+from headrace.base.errors import Invalid
+from headrace.engine.declarations.fields import WHOLE, Config, Hint, Text
+
+_TYPES = mimetypes.MimeTypes().types_map[True] | {
+    ".xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+    ".docx": "application/vnd.openxmlformats-officedocument.wordprocessingml.document",
+    ".jsonl": "application/jsonl",
+    ".yaml": "application/yaml",
+    ".yml": "application/yaml",
+    ".gz": "application/gzip",
+    ".md": "text/markdown",
+    ".webp": "image/webp",
+}
+_FORBIDDEN = re.compile(r"[\x00-\x1f\x7f\\\ud800-\udfff]")
+_WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+
+
+def _path(path: str) -> str:
+    """A path can never lead out of its store."""
+    parts = path.split("/")
+    if _FORBIDDEN.search(path):
+        raise ValueError("A path cannot hold a backslash or a control character")
+    if any(part in ("", ".", "..") for part in parts):
+        raise ValueError("A path is names with / between them, none of them empty, '.' or '..'")
+    if len(path.encode()) > 900 or any(len(part.encode()) > 255 for part in parts):
+        raise ValueError("A path is at most 900 bytes, and a name in it 255")
+    return path
+
+
+def _folder(path: str) -> str:
+    return path and _path(path.removesuffix("/")) + "/"
+
+
+FilePath = Annotated[Text, AfterValidator(_path)]
+FolderPath = Annotated[Text, AfterValidator(_folder)]
+"""Empty, or ends with a slash."""
+
+
+def checked_path(path: str) -> str:
+    try:
+        return _path(path)
+    except ValueError as fault:
+        raise Invalid(f"{fault}: {path[:200]!r}.", "invalid_path") from None
+
+
+def checked_folder(path: str) -> str:
+    return path and checked_path(path.removesuffix("/")) + "/"
+
+
+def name_of(path: str) -> str:
+    return path.rpartition("/")[2]
+
+
+def safe_name(given: str) -> str:
+    """Make an untrusted file name safe to use as the last part of a path."""
+    name = _FORBIDDEN.sub("_", name_of(given.replace("\\", "/")))
+    return name.encode()[-200:].decode(errors="ignore").strip(". ") or "file"
+
+
+def content_type_of(path: str) -> str:
+    return _TYPES.get(f".{path.rpartition('.')[2].lower()}", "application/octet-stream")
+
+
+@dataclass(frozen=True, slots=True)
+class Glob:
+    folder: str
+    """All matches are in it, or below."""
+    deep: bool
+    _rest: Any
+
+    @staticmethod
+    def of(pattern: str) -> "Glob":
+        import re2
+
+        folder = re.sub("[^/]*$", "", re.split(r"[*?]", pattern)[0])
+        rest = pattern.removeprefix(folder)
+        pieces = re.split(r"(\*\*/|\*\*|\*|\?)", rest)
+        compiled = re2.compile("(?i)" + "".join(_WILDCARDS.get(p) or re2.escape(p) for p in pieces))
+        return Glob(folder, "/" in rest or "**" in rest, compiled)
+
+    def matches(self, path: str) -> bool:
+        return self._rest.fullmatch(path.removeprefix(self.folder)) is not None
+
+
+Format: TypeAlias = Literal["text", "json", "jsonl", "csv", "xlsx", "xml", "yaml"]
+TABLES: tuple[Format, ...] = ("csv", "xlsx", "jsonl")
+"""Read and written row by row, so they can be of any size."""
+
+_EXTENSIONS: dict[Format, str] = {
+    "text": ".txt .text .md .log .html .htm",
+    "json": ".json",
+    "jsonl": ".jsonl .ndjson",
+    "csv": ".csv .tsv",
+    "xlsx": ".xlsx .xlsm .xls",
+    "xml": ".xml",
+    "yaml": ".yaml .yml",
+}
+_ENCODINGS = ("utf-8", "utf-16", "utf-32", "cp", "iso8859", "mac-", "ascii", "koi8")
+_EAST_ASIAN = ("shift_jis", "euc_", "gb", "big5")
+
+
+class BadFile(Invalid):
+    code = "invalid_file"
+
+
+def format_of(name: str, given: Format | None = None) -> Format:
+    if given:
+        return given
+    suffix = PurePosixPath(name).suffix.lower()
+    for format, extensions in _EXTENSIONS.items():
+        if suffix in extensions.split():
+            return format
+    message = f"The name {name!r} does not tell its format. Set 'format' to one of: "
+    raise Invalid(f"{message}{', '.join(_EXTENSIONS)}.", "unknown_format")
+
+
+def _encoding(name: str) -> str:
+    try:
+        known = codecs.lookup(name).name
+    except (LookupError, ValueError):
+        known = ""
+    if not known.startswith(_ENCODINGS + _EAST_ASIAN):
+        raise ValueError("Name a text encoding, such as utf-8, windows-1252 or utf-16")
+    return known
+
+
+def _delimiter(text: str) -> str:
+    sign = "\t" if text in ("tab", "\\t") else text
+    if len(sign) != 1 or sign.isalnum() or sign in "\"'\r\n\0":
+        raise ValueError("A delimiter is one sign, such as ; or the word tab")
+    return sign
+
+
+class Layout(Config):
+    format: Format | None = None
+    """Without it, the file's extension decides."""
+    encoding: Annotated[str, AfterValidator(_encoding)] | None = None
+    """For text that is not UTF-8, such as windows-1252."""
+    delimiter: Annotated[str, AfterValidator(_delimiter)] | None = None
+    """What separates the cells of a CSV file."""
+    sheet: Text | None = None
+    """The name of an xlsx file's sheet."""
+    columns: list[Text] | None = None
+    """Reading: the names for a table that has no header. Writing: the columns, in order."""
+
+
+class Reading(Layout):
+    skip_rows: Annotated[int, Field(ge=0, le=1000), WHOLE] = 0
+    """How many rows stand above a table's header."""
+    skip_last: Annotated[int, Field(ge=0, le=10), WHOLE] | None = None
+    """How many rows at a table's end are left out. Until it is set, a row of totals is refused."""
+    short_rows: StrictBool = False
+    """Whether a CSV row may have fewer cells than the header. The rest are then empty."""
+    lists: list[str] = Field(default_factory=list)
+    """The XML elements that give a list even when there is only one."""
+
 
 _SIGNED = {"store": str, "path": str, "size": int, "content_type": str, "signature": str}
 

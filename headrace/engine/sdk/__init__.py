@@ -59,13 +59,15 @@ from headrace.engine.declarations.fields import (
     Text,
     check_url,
 )
-from headrace.engine.declarations.file_formats import Reading
-from headrace.engine.declarations.file_paths import FilePath, FolderPath, content_type_of
 from headrace.engine.declarations.files import (
     TRANSFER_MS,
     File,
+    FilePath,
     FileReference,
+    FolderPath,
+    Reading,
     ToTable,
+    content_type_of,
     is_reference,
 )
 from headrace.engine.declarations.inputs import Input, Inputs

@@ -6,7 +6,7 @@ from typing import IO, Protocol, TypeAlias
 
 from headrace.base.data import Json
 from headrace.base.discovery import import_all
-from headrace.engine.declarations.file_formats import Reading
+from headrace.engine.declarations.files import Reading
 from headrace.engine.runs.context import Caller
 
 

@@ -9,8 +9,7 @@ from pydantic.json_schema import SkipJsonSchema
 from headrace.base.data import Json
 from headrace.base.names import free_slug
 from headrace.engine.declarations.fields import MULTILINE, WHOLE, Config, FlowSlug, Hint
-from headrace.engine.declarations.file_paths import FolderPath
-from headrace.engine.declarations.files import STORE
+from headrace.engine.declarations.files import STORE, FolderPath
 from headrace.engine.flows.document import Document, Name
 from headrace.engine.flows.formats import Format
 from headrace.features.ai import fields

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Invalid
-from headrace.engine.declarations.file_paths import checked_path
+from headrace.engine.declarations.files import checked_path
 from headrace.engine.runs.context import StepContext
 from headrace.features.agents.definition import AgentTool
 from headrace.features.ai.messages import Tool

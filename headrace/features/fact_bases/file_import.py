@@ -7,7 +7,7 @@ from pydantic import Field
 
 from headrace.base.errors import Invalid
 from headrace.engine.declarations.fields import OneOrMore
-from headrace.engine.declarations.file_formats import Reading
+from headrace.engine.declarations.files import Reading
 from headrace.features.fact_bases import catalogue
 from headrace.features.fact_bases.bases import transaction_in
 from headrace.features.fact_bases.inference import Inference

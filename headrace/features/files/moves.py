@@ -5,7 +5,7 @@ from typing import cast
 
 from headrace.base.database import Row, Sql
 from headrace.base.errors import Refusal
-from headrace.engine.declarations.file_paths import Glob
+from headrace.engine.declarations.files import Glob
 from headrace.engine.declarations.outcomes import OPEN, SUCCEEDED
 from headrace.engine.dispatch.reconciler import FAILURES_TO_REPORT, report_failure
 from headrace.engine.flows.versions import Target

@@ -9,8 +9,7 @@ from typing import IO
 from headrace.base.data import Json
 from headrace.base.database import Sql
 from headrace.base.errors import Conflict, Invalid
-from headrace.engine.declarations.file_formats import Reading
-from headrace.engine.declarations.file_paths import checked_path, name_of
+from headrace.engine.declarations.files import Reading, checked_path, name_of
 from headrace.engine.sdk import Caller
 from headrace.features.files.backend import Stat, missing
 from headrace.features.files.stores import Store, open_store, signature_of

@@ -18,8 +18,13 @@ from headrace.base.names import checked_slug
 from headrace.base.network.guard import NetworkError
 from headrace.base.scrubbing import Scrubber
 from headrace.base.times import iso
-from headrace.engine.declarations.file_paths import FolderPath, Glob, content_type_of, name_of
-from headrace.engine.declarations.files import FileReference
+from headrace.engine.declarations.files import (
+    FileReference,
+    FolderPath,
+    Glob,
+    content_type_of,
+    name_of,
+)
 from headrace.engine.dispatch.events import raise_event
 from headrace.engine.flows.resources import deleting
 from headrace.engine.runs.engine import Engine

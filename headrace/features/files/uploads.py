@@ -12,8 +12,7 @@ from headrace.base.database import Sql
 from headrace.base.errors import Conflict, TooLarge
 from headrace.base.names import digest, new_id
 from headrace.base.offload import compute
-from headrace.engine.declarations.file_paths import content_type_of, safe_name
-from headrace.engine.declarations.files import FileReference
+from headrace.engine.declarations.files import FileReference, content_type_of, safe_name
 from headrace.engine.declarations.inputs import Chosen
 from headrace.engine.flows.versions import Target
 from headrace.engine.runs.engine import Engine

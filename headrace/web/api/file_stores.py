@@ -6,8 +6,7 @@ from litestar import delete, get, put
 from litestar.params import FromPath, QueryParameter
 from litestar.response import Stream
 
-from headrace.engine.declarations.file_paths import checked_path
-from headrace.engine.declarations.files import FileReference
+from headrace.engine.declarations.files import FileReference, checked_path
 from headrace.features.files import stores, tables
 from headrace.features.files.backend import already_exists, check_file_size
 from headrace.features.files.disk import scratch_file, write_chunks

@@ -9,7 +9,7 @@ from litestar.response import Stream
 from sqlmodel import col
 
 from headrace.engine.declarations.field_errors import validate
-from headrace.engine.declarations.file_paths import checked_folder, checked_path, name_of
+from headrace.engine.declarations.files import checked_folder, checked_path, name_of
 from headrace.features.files import stores
 from headrace.features.files.backend import Stat, StoreFailed
 from headrace.features.files.schemas import STORES, store_named

@@ -12,7 +12,7 @@ from litestar.types import Receive, Send
 
 from headrace.base.data import Json
 from headrace.base.zip_stream import zipped
-from headrace.engine.declarations.file_paths import content_type_of
+from headrace.engine.declarations.files import content_type_of
 from headrace.engine.runs.reading import get_run
 from headrace.features.administration.tenant_schemas import AuditItem, serialize_audit_entry
 from headrace.features.files.sources import FoundFile

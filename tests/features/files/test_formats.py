@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from headrace.base.errors import Refusal
-from headrace.engine.declarations.file_formats import Layout, Reading
+from headrace.engine.declarations.files import Layout, Reading
 from headrace.features.files.formats.reading import read_content, read_rows
 from headrace.features.files.formats.writing import write_content
 

@@ -15,7 +15,7 @@ from typing import IO, Any
 
 from headrace.base import data
 from headrace.base.data import Json
-from headrace.engine.declarations.file_formats import BadFile, Reading
+from headrace.engine.declarations.files import BadFile, Reading
 from headrace.features.files.formats.grid import TITLE_HINT, Cells, Row, Table, table_of
 
 csv.field_size_limit(data.MAX_BYTES)

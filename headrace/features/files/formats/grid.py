@@ -10,7 +10,7 @@ from typing import TypeAlias
 from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Invalid, TooLarge
-from headrace.engine.declarations.file_formats import BadFile, Reading
+from headrace.engine.declarations.files import BadFile, Reading
 
 Row: TypeAlias = dict[str, Json]
 Cells: TypeAlias = Iterator[tuple[int, list[Json]]]

@@ -10,7 +10,7 @@ from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Refusal, TooLarge
 from headrace.base.yaml.reader import read_yaml
-from headrace.engine.declarations.file_formats import TABLES, BadFile, Format, Reading, format_of
+from headrace.engine.declarations.files import TABLES, BadFile, Format, Reading, format_of
 from headrace.engine.flows.source import MAX_DOCUMENT
 from headrace.features.files.formats.delimited import BoundedLines, open_text, read_csv
 from headrace.features.files.formats.grid import Row, Table, checked_rows

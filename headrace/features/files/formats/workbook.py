@@ -17,7 +17,7 @@ from openpyxl.utils.escape import unescape
 from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Invalid, Refusal, TooLarge
-from headrace.engine.declarations.file_formats import BadFile, Reading
+from headrace.engine.declarations.files import BadFile, Reading
 from headrace.features.files.formats.grid import MAX_COLUMNS, Cells, Row, Table, table_of
 
 warnings.filterwarnings("ignore", module="openpyxl")

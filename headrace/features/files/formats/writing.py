@@ -9,7 +9,7 @@ from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Invalid
 from headrace.base.yaml.writer import write_yaml
-from headrace.engine.declarations.file_formats import TABLES, Format, Layout, format_of
+from headrace.engine.declarations.files import TABLES, Format, Layout, format_of
 from headrace.features.files.formats.delimited import write_csv
 from headrace.features.files.formats.grid import checked_rows, columns_of
 

@@ -7,8 +7,7 @@ from typing_extensions import TypedDict
 
 from headrace.base.data import Json
 from headrace.base.errors import NotFound
-from headrace.engine.declarations.file_formats import Layout
-from headrace.engine.declarations.files import STORE, FromFile, ToFile, check_source
+from headrace.engine.declarations.files import STORE, FromFile, Layout, ToFile, check_source
 from headrace.engine.sdk import (
     TRANSFER_MS,
     Config,
