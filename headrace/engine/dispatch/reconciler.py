@@ -25,7 +25,7 @@ from headrace.engine.dispatch.trigger_state import (
     lock_due,
     source_digest,
 )
-from headrace.engine.dispatch.webhook_secrets import webhook_url
+from headrace.engine.dispatch.webhooks import webhook_url
 from headrace.engine.flows.versions import Target
 from headrace.engine.runs.engine import Engine
 from headrace.engine.runs.record import Context

@@ -1,15 +1,21 @@
-"""Keeps a trigger's row of state in step with its flow, and picks the rows that are due."""
+"""A trigger's state: kept in step with its flow, locked when it is due, and shown to people."""
 
 import asyncio
+from itertools import islice
+
+from typing_extensions import TypedDict
 
 from headrace.base import data
 from headrace.base.database import Row, Sql, Transaction
 from headrace.base.errors import Conflict
 from headrace.base.names import digest
+from headrace.base.times import iso
 from headrace.engine.declarations.trigger_config import TriggerConfig
 from headrace.engine.flows.document import Document
+from headrace.engine.flows.held_runs import HeldRuns, count_held
 from headrace.engine.flows.publishing import set_enabled
 from headrace.engine.flows.tables import Flow
+from headrace.engine.flows.versions import Versions
 from headrace.tenants.scope import Scope
 
 BATCH_SIZE = 100
@@ -86,3 +92,35 @@ async def remove_subscription(scope: Scope, flow: Flow) -> None:
         "Delete the flow again in a few minutes."
     )
     raise Conflict(message, "subscribed")
+
+
+_PASSED_OVER = Sql("SELECT reason, count, last_at FROM passed_over WHERE flow_id = :id")
+
+
+class Tally(TypedDict):
+    count: int
+    last_at: str
+
+
+class TriggerStatus(TypedDict):
+    filtered: Tally | None
+    """Payloads for which `when` was false."""
+    missed: Tally | None
+    """Downtimes after which a schedule skipped its planned times."""
+    planned: list[str]
+    """The next five times of an enabled schedule."""
+    held: HeldRuns | None
+    """The runs that wait for a paused flow to be resumed."""
+
+
+async def trigger_status(versions: Versions, scope: Scope, flow: Flow) -> TriggerStatus:
+    rows = await _PASSED_OVER.all(scope.db, id=flow.id)
+    tallies = {reason: Tally(count=count, last_at=iso(at)) for reason, count, at in rows}
+    trigger = flow.enabled and flow.deployed_id and (await versions.get(flow.deployed_id)).trigger
+    times = trigger.times_after(scope.platform.clock.now()) if trigger else ()
+    return TriggerStatus(
+        filtered=tallies.get("filtered"),
+        missed=tallies.get("missed"),
+        planned=[iso(time) for time in islice(times, 5)],
+        held=await count_held(scope.db, flow.id) if flow.paused else None,
+    )

@@ -8,7 +8,7 @@ from litestar.params import FromPath, FromQuery
 from headrace.base.data import Json
 from headrace.base.errors import Invalid
 from headrace.base.times import to_datetime
-from headrace.engine.dispatch import webhook_secrets
+from headrace.engine.dispatch import webhooks
 from headrace.engine.flows import drafts, publishing
 from headrace.engine.flows.document import Document
 from headrace.engine.flows.tables import Flow, FlowVersion
@@ -184,11 +184,11 @@ async def deploy_version(
 async def reveal_webhook(request: Request, flow: FromPath[str]) -> ApiResponse:
     """Show the webhook's address and signing secret."""
     found = await drafts.get_flow(request.here, flow)
-    return respond(webhook_secrets.webhook_of(request.here, found))
+    return respond(webhooks.webhook_of(request.here, found))
 
 
 @post(FLOW + "/webhook/rotate", opt=needs("builder"), status_code=200, returns=schemas.Webhook)
 async def rotate_webhook(request: Request, flow: FromPath[str]) -> ApiResponse:
     """Replace the signing secret. The old one stops working at once."""
-    rotated = await webhook_secrets.rotate_webhook(request.here, flow)
-    return respond(webhook_secrets.webhook_of(request.here, rotated))
+    rotated = await webhooks.rotate_webhook(request.here, flow)
+    return respond(webhooks.webhook_of(request.here, rotated))

@@ -6,8 +6,8 @@ from litestar.params import FromPath
 from headrace.base.data import Json
 from headrace.engine.declarations.field_errors import validate
 from headrace.engine.declarations.fields import Config
-from headrace.engine.dispatch import events, webhook_secrets
-from headrace.engine.dispatch.status import TriggerStatus, trigger_status
+from headrace.engine.dispatch import events, webhooks
+from headrace.engine.dispatch.trigger_state import TriggerStatus, trigger_status
 from headrace.engine.flows import drafts
 from headrace.engine.runs.requests import by_hand
 from headrace.engine.triggers.event import OwnEventName
@@ -53,4 +53,4 @@ async def get_trigger_status(request: Request, flow: FromPath[str]) -> ApiRespon
 async def set_webhook_secret(request: Request, flow: FromPath[str]) -> None:
     """Use the sender's own signing secret. The old one stops working at once."""
     secret = (await request.fields(SecretFields)).secret
-    await webhook_secrets.set_webhook_secret(request.here, flow, secret)
+    await webhooks.set_webhook_secret(request.here, flow, secret)

@@ -14,8 +14,8 @@ from headrace.engine.declarations.field_errors import validate
 from headrace.engine.declarations.fields import Config
 from headrace.engine.declarations.inputs import BadInputs, Input, from_form
 from headrace.engine.declarations.registry import trigger_types
-from headrace.engine.dispatch import webhook_secrets
-from headrace.engine.dispatch.status import trigger_status
+from headrace.engine.dispatch import webhooks
+from headrace.engine.dispatch.trigger_state import trigger_status
 from headrace.engine.flows import publishing
 from headrace.engine.flows.catalogue import previews_of
 from headrace.engine.flows.checker import parse_leniently
@@ -133,9 +133,9 @@ def _curl(hook: dict[str, str], scheme: Json, body: str) -> str | None:
 async def reveal_webhook(request: Request, flow: FromPath[str]) -> Page:
     rotated = request.url.path.endswith("/rotate")
     if rotated:
-        await webhook_secrets.rotate_webhook(request.here, flow)
+        await webhooks.rotate_webhook(request.here, flow)
     context = await _context(request, flow)
-    hook = webhook_secrets.webhook_of(request.here, context["flow"])
+    hook = webhooks.webhook_of(request.here, context["flow"])
     if any(step.type == "respond" for step in context["document"].steps.values()):
         hook["url"] += "?wait=30"
     scheme = context["document"].trigger.config.get("scheme", "headrace")
@@ -149,7 +149,7 @@ async def reveal_webhook(request: Request, flow: FromPath[str]) -> Page:
 @post(FLOW + "/webhook/secret", opt=needs("builder"))
 async def save_webhook_secret(request: Request, flow: FromPath[str]) -> Page:
     posted = await request.form_data()
-    await webhook_secrets.set_webhook_secret(request.here, flow, posted["secret"])
+    await webhooks.set_webhook_secret(request.here, flow, posted["secret"])
     return redirect(request, f"{request.here.path}/flows/{flow}", "The sender's secret is in use.")
 
 

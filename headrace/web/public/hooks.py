@@ -11,7 +11,7 @@ from headrace.base.database import Sql
 from headrace.base.errors import Gone, NotFound, Refusal
 from headrace.base.times import iso
 from headrace.engine.declarations.inputs import WithFiles
-from headrace.engine.dispatch.webhook_cache import WebhookAddress, WebhookCache
+from headrace.engine.dispatch.webhooks import WebhookAddress, WebhookCache
 from headrace.engine.runs import callbacks, signals
 from headrace.engine.runs.engine import Engine
 from headrace.engine.runs.reading import WaitOptions

@@ -8,8 +8,7 @@ from headrace.base.database import Sql
 from headrace.base.errors import NotFound, Unauthorized
 from headrace.engine.declarations import registry
 from headrace.engine.dispatch.trigger_state import BATCH_SIZE, lock_due
-from headrace.engine.dispatch.webhook_cache import WebhookCache
-from headrace.engine.dispatch.webhook_secrets import rotate_webhook
+from headrace.engine.dispatch.webhooks import WebhookCache, rotate_webhook
 from headrace.engine.flows.drafts import delete_flow, get_flow
 from headrace.engine.flows.publishing import set_enabled
 from headrace.tenants.connections.store import save_connection
