@@ -1,22 +1,39 @@
-"""New flows: blank, imported or duplicated. Each gets its own slug, address and secret."""
+"""New flows: blank, imported, duplicated, or made from a template in headrace/examples."""
 
+from functools import cache
 from itertools import count
 
 from sqlmodel import select
 
 from headrace.base import data
 from headrace.base.data import Json
+from headrace.base.discovery import PACKAGE_ROOT
+from headrace.base.errors import NotFound
 from headrace.base.names import checked_name, free_slug
 from headrace.base.problems import Problem
 from headrace.engine.flows import drafts, publishing
 from headrace.engine.flows.document import Document
 from headrace.engine.flows.links import links_of
 from headrace.engine.flows.plain_credentials import masked_flow
+from headrace.engine.flows.source import read_document
 from headrace.engine.flows.tables import Flow
-from headrace.features.editor.examples import example
 from headrace.features.fact_bases.bases import create_fact_base
 from headrace.features.files.stores import get_or_create_store
 from headrace.tenants.scope import Scope
+
+_FOLDER = PACKAGE_ROOT / "examples"
+
+
+@cache
+def examples() -> dict[str, dict[str, Json]]:
+    return {path.stem: read_document(path.read_bytes()) for path in sorted(_FOLDER.glob("*.yaml"))}
+
+
+def example(slug: str) -> dict[str, Json]:
+    if slug not in examples():
+        raise NotFound(f"There is no template {slug[:80]!r}.")
+    return examples()[slug]
+
 
 _MAX_BASE_NAME = 180
 """Leaves room in a name for "(copy)" and a number."""

@@ -7,8 +7,8 @@ from headrace.base.offload import compute
 from headrace.engine.flows import drafts
 from headrace.engine.flows.catalogue import catalogue
 from headrace.engine.flows.document import Document
+from headrace.engine.flows.resources import choices_of
 from headrace.features.editor import renaming, samples
-from headrace.features.editor.choices import choices_of
 from headrace.features.editor.curl import read_curl
 from headrace.features.editor.samples import Trial, abridged
 from headrace.features.editor.schemas import Command, Pasting, Previewing, Renaming

@@ -11,7 +11,7 @@ from headrace.engine.flows.document import Document
 from headrace.engine.flows.tables import Flow
 from headrace.features.editor import copies
 from headrace.features.editor.changes import Changes, compare
-from headrace.features.editor.examples import examples
+from headrace.features.editor.copies import examples
 from headrace.features.editor.schemas import CopyFields, Created, Template
 from headrace.web.api.routing import FLOW, SOLUTION
 from headrace.web.http.request import Request, needs

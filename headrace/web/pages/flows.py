@@ -13,8 +13,7 @@ from headrace.engine.declarations.registry import step_types, trigger_types
 from headrace.engine.flows import drafts
 from headrace.engine.flows.tables import Flow, FlowVersion
 from headrace.features.editor import copies
-from headrace.features.editor.copies import readable
-from headrace.features.editor.examples import examples
+from headrace.features.editor.copies import examples, readable
 from headrace.features.monitoring.flow_list import flow_summaries, labels_of, last_runs
 from headrace.web.html.rendering import FLOW, SOLUTION, Page, nav, redirect, render
 from headrace.web.http.request import Request, needs
