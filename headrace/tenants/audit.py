@@ -112,7 +112,7 @@ async def record(
 
 
 @dataclass(frozen=True, slots=True)
-class Wanted:
+class Filter:
     action: str = ""
     solution: str = ""
     q: str = ""
@@ -122,7 +122,7 @@ class Wanted:
     """Days in UTC, both included."""
 
 
-async def entries(scope: Scope, filters: Wanted, before: str, limit: int) -> list[AuditEntry]:
+async def entries(scope: Scope, filters: Filter, before: str, limit: int) -> list[AuditEntry]:
     """Newest first. A Scope within a Solution gets only that Solution's."""
     query = select(AuditEntry).where(AuditEntry.tenant_id == scope.tenant.id)
     if scope.within:

@@ -123,7 +123,7 @@ async def runs_csv(scope: Scope, wanted: RunFilter) -> Stream:
 _BATCH = 1000
 
 
-async def audit_csv(scope: Scope, wanted: audit.Wanted) -> Stream:
+async def audit_csv(scope: Scope, wanted: audit.Filter) -> Stream:
     async def batches() -> AsyncIterator[list[dict[str, Json]]]:
         cursor = ""
         while True:

@@ -79,9 +79,9 @@ async def _audit_filter(
     q: Annotated[str, QueryParameter(description="Part of the actor or the target.")] = "",
     since: Annotated[str, QueryParameter(description="The first day, in UTC.")] = "",
     until: Annotated[str, QueryParameter(description="The last day, in UTC.")] = "",
-) -> audit.Wanted:
-    return audit.Wanted(action, within, q.strip(), _day("since", since), _day("until", until))
+) -> audit.Filter:
+    return audit.Filter(action, within, q.strip(), _day("since", since), _day("until", until))
 
 
 AUDIT_FILTER = {"wanted": Provide(_audit_filter)}
-AuditQuery = NamedDependency[SkipValidation[audit.Wanted]]
+AuditQuery = NamedDependency[SkipValidation[audit.Filter]]
