@@ -24,7 +24,7 @@ Kind: TypeAlias = Literal[
 
 
 @dataclass(frozen=True, slots=True)
-class Chosen:
+class UploadedFile:
     """A file that a browser sent, before it is in a store."""
 
     name: str
@@ -32,11 +32,11 @@ class Chosen:
 
 
 class WithFiles(dict[str, Json]):
-    """A multipart body with a Chosen among its values, or in a list of them."""
+    """A multipart body with an UploadedFile among its values, or in a list of them."""
 
 
-Typed: TypeAlias = Mapping[str, Sequence[Json]]
-"""What a browser sent: each name's values, as text or Chosen."""
+FormValues: TypeAlias = Mapping[str, Sequence[Json]]
+"""What a browser sent: each name's values, as text or UploadedFile."""
 
 _CHOICES = ("select", "multiselect")
 _NUMBER = re.compile(r"[-+]?([0-9]{1,100}(\.[0-9]{0,100})?|\.[0-9]{1,100})([eE][-+]?[0-9]{1,2})?")
@@ -138,7 +138,7 @@ class Input(Config):
         if self.max is not None and amount > self.max:
             raise ValueError(too_much.format(to_text(self.max)))
 
-    def shown(self, typed: Typed | None) -> Sequence[str]:
+    def shown(self, typed: FormValues | None) -> Sequence[str]:
         """What the field holds on a page: what was typed, or else its default."""
         if typed is not None:
             return [value for value in typed.get(self.name, ()) if type(value) is str]
@@ -190,7 +190,7 @@ def _email(given: Json) -> str:
 
 
 def _file(given: Json) -> Json:
-    if type(given) is not Chosen and not is_reference(given):
+    if type(given) is not UploadedFile and not is_reference(given):
         raise ValueError("Choose a file")
     return given
 
@@ -249,18 +249,18 @@ def from_json(inputs: Sequence[Input], payload: Json) -> Json:
     return payload | _cleaned(inputs, lambda each: payload.get(each.name, each.default))
 
 
-def typed_in(pairs: Iterable[tuple[str, Json]]) -> Typed:
+def group_form_values(pairs: Iterable[tuple[str, Json]]) -> FormValues:
     """From a form body's names and values."""
     typed: dict[str, list[Json]] = {}
     for name, value in pairs:
         if type(value) is str:
             typed.setdefault(name, []).append(value.replace("\r\n", "\n"))
-        elif type(value) is Chosen and not name.startswith("$"):
+        elif type(value) is UploadedFile and not name.startswith("$"):
             typed.setdefault(name, []).append(value)
     return typed
 
 
-def from_form(inputs: Sequence[Input], typed: Typed) -> dict[str, Json]:
+def from_form(inputs: Sequence[Input], typed: FormValues) -> dict[str, Json]:
     """The declared fields and no others. A required tick box must be ticked."""
 
     def read(field: Input) -> Json:

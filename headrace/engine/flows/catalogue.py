@@ -80,7 +80,7 @@ def config_of(box: dict[str, Json]) -> Raw:
     return object_or_empty(box.get("config"))
 
 
-def looks_of(document: Json) -> dict[str, Json]:
+def appearance_of(document: Json) -> dict[str, Json]:
     """How to draw each box: its type's title and icon, its outlets, and whether it writes."""
     return {
         name: _appearance(kind, config_of(box))

@@ -13,7 +13,7 @@ from headrace.base.errors import Conflict, TooLarge
 from headrace.base.names import digest, new_id
 from headrace.base.offload import compute
 from headrace.engine.declarations.files import FileReference, content_type_of, safe_name
-from headrace.engine.declarations.inputs import Chosen
+from headrace.engine.declarations.inputs import UploadedFile
 from headrace.engine.flows.versions import Target
 from headrace.engine.runs.engine import Engine
 from headrace.engine.runs.record import Context
@@ -53,7 +53,7 @@ def _with_placeholders(values: Json) -> Json:
     return _replaced(values, [_placeholder(each) for each in _files_in(values)])
 
 
-def _placeholder(chosen: Chosen) -> FileReference:
+def _placeholder(chosen: UploadedFile) -> FileReference:
     name = safe_name(chosen.name)
     return FileReference(
         store=STORE,
@@ -66,17 +66,17 @@ def _placeholder(chosen: Chosen) -> FileReference:
     )
 
 
-def _files_in(values: Json) -> list[Chosen]:
+def _files_in(values: Json) -> list[UploadedFile]:
     held = values.values() if isinstance(values, dict) else ()
     listed = (value if type(value) is list else [value] for value in held)
-    return [each for value in listed for each in value if type(each) is Chosen]
+    return [each for value in listed for each in value if type(each) is UploadedFile]
 
 
 def _replaced(values: dict[str, Json], references: list[FileReference]) -> dict[str, Json]:
     left = iter(references)
 
     def one(value: Json) -> Json:
-        return next(left) if type(value) is Chosen else value
+        return next(left) if type(value) is UploadedFile else value
 
     return {k: list(map(one, v)) if type(v) is list else one(v) for k, v in values.items()}
 
@@ -93,7 +93,7 @@ async def _reserve_space(store: Store, wanted: list[int]) -> None:
 
 
 async def _save(
-    engine: Engine, store: Store, chosen: Chosen, visit: str, cause: Context | None
+    engine: Engine, store: Store, chosen: UploadedFile, visit: str, cause: Context | None
 ) -> FileReference:
     platform = engine.platform
     content = (await asyncio.to_thread(hashlib.sha256, chosen.content)).hexdigest()

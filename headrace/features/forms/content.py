@@ -13,7 +13,7 @@ from headrace.base.errors import Invalid
 from headrace.base.markup import markdown_to_html
 from headrace.base.names import in_words
 from headrace.engine.declarations.fields import FIXED, Config, Seconds
-from headrace.engine.declarations.inputs import Input, Typed, from_form, from_json
+from headrace.engine.declarations.inputs import FormValues, Input, from_form, from_json
 from headrace.engine.declarations.recipients import Button, Buttons, Question, Recipients
 
 BUTTON = "$button"
@@ -46,7 +46,7 @@ class FormContent:
         fields, buttons = ([vars(e) for e in listed] for listed in (self.fields, self.buttons))
         return {"title": self.title, "html": self.html, "fields": fields, "buttons": buttons}
 
-    def typed_answer(self, typed: Typed) -> dict[str, Json]:
+    def typed_answer(self, typed: FormValues) -> dict[str, Json]:
         button = next(iter(typed.get(BUTTON, ())), None)
         name, fields = self._pressed(button)
         return {"values": from_form(fields, typed), "button": name}

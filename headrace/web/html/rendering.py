@@ -15,7 +15,7 @@ from litestar import Response
 from litestar.handlers import HTTPRouteHandler
 
 from headrace.base.discovery import PACKAGE_ROOT
-from headrace.engine.flows.catalogue import looks_of, schema_of
+from headrace.engine.flows.catalogue import appearance_of, schema_of
 from headrace.features.analytics.overview import needing_attention
 from headrace.features.mail.mailer import has_mail_server
 from headrace.tenants.scope import ROLES, Role, Scope
@@ -111,7 +111,7 @@ templates = Environment(
     lstrip_blocks=True,
 )
 templates.filters.update(FILTERS)
-templates.globals.update(icon=icon, static=static, looks_of=looks_of, schema_of=schema_of)
+templates.globals.update(icon=icon, static=static, appearance_of=appearance_of, schema_of=schema_of)
 templates.globals.update(has_mail_server=has_mail_server)
 
 

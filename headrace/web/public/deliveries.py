@@ -11,7 +11,7 @@ from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Refusal, TooLarge
 from headrace.base.offload import compute, run_in_thread
-from headrace.engine.declarations.inputs import Chosen, WithFiles
+from headrace.engine.declarations.inputs import UploadedFile, WithFiles
 from headrace.web.http.request import Request, payload_of
 
 FORM = "application/x-www-form-urlencoded"
@@ -58,7 +58,7 @@ def _read_form(kind: str, options: dict[str, str], body: bytes) -> Json:
             pairs = _multipart(body, options.get("boundary", ""))
     except (MultipartError, ValueError, LookupError) as error:
         raise Refusal(f"The body is not valid {kind}: {error}.", "invalid_form") from None
-    texts = [pair for pair in pairs if type(pair[1]) is not Chosen]
+    texts = [pair for pair in pairs if type(pair[1]) is not UploadedFile]
     data.check_size(len(data.encode(group_by_name(texts))), "The form, written as JSON,")
     if (files := len(pairs) - len(texts)) > _MAX_FILES:
         raise TooLarge(f"The body holds {files:,} files; the limit is {_MAX_FILES}.")
@@ -90,4 +90,4 @@ def _part(part: MultipartPart) -> Json:
     if part.filename is None:
         return part.raw.decode(_checked_charset(part.charset))
     # A browser sends a file field that was left empty as a part with no name and no content.
-    return Chosen(part.filename, part.raw) if part.filename or part.size else None
+    return UploadedFile(part.filename, part.raw) if part.filename or part.size else None

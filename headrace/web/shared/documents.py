@@ -11,7 +11,7 @@ from headrace.base.data import Json
 from headrace.base.names import plural_path
 from headrace.base.problems import MissingResource
 from headrace.base.yaml.writer import write_yaml
-from headrace.engine.flows.catalogue import looks_of, previews_of
+from headrace.engine.flows.catalogue import appearance_of, previews_of
 from headrace.engine.flows.links import check_within
 from headrace.engine.flows.source import read_document
 from headrace.tenants.scope import Scope
@@ -27,7 +27,11 @@ async def write_yaml_in_thread(document: Json) -> str:
 
 async def findings(scope: Scope, slug: str, document: dict[str, Json]) -> dict[str, Json]:
     problems = await draft_problems(scope, slug, document)
-    return {"problems": problems, "looks": looks_of(document), "previews": previews_of(document)}
+    return {
+        "problems": problems,
+        "looks": appearance_of(document),
+        "previews": previews_of(document),
+    }
 
 
 _DIALOGS = {"file store": "store", "notification group": "group"}

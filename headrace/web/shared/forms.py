@@ -5,23 +5,28 @@ from typing import Any
 from litestar.datastructures import UploadFile
 
 from headrace.base.errors import Invalid, Refusal, TooLarge
-from headrace.engine.declarations.inputs import BadInputs, Chosen, Typed, typed_in
+from headrace.engine.declarations.inputs import (
+    BadInputs,
+    FormValues,
+    UploadedFile,
+    group_form_values,
+)
 from headrace.features.forms import answers
 from headrace.features.forms.answers import Closed, StoredForm
 from headrace.web.html.rendering import Page, redirect, render
 from headrace.web.http.request import Request
 
 
-async def form_values(request: Request) -> Typed:
+async def form_values(request: Request) -> FormValues:
     pairs = []
     for name, value in (await request.form()).multi_items():
         is_file = isinstance(value, UploadFile) and value.filename
-        pairs.append((name, Chosen(value.filename, await value.read()) if is_file else value))
-    return typed_in(pairs)
+        pairs.append((name, UploadedFile(value.filename, await value.read()) if is_file else value))
+    return group_form_values(pairs)
 
 
 def form_page(
-    request: Request, posted: Typed | None = None, refusal: Refusal | None = None, **shown: Any
+    request: Request, posted: FormValues | None = None, refusal: Refusal | None = None, **shown: Any
 ) -> Page:
     """`shown` has the `form_content`, its `sender`, and the `form` unless it is a standing one."""
     errors = refusal.fields if isinstance(refusal, BadInputs) else {}

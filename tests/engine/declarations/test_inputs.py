@@ -3,7 +3,13 @@ from decimal import Decimal
 import pytest
 from pydantic import TypeAdapter, ValidationError
 
-from headrace.engine.declarations.inputs import BadInputs, Inputs, from_form, from_json, typed_in
+from headrace.engine.declarations.inputs import (
+    BadInputs,
+    Inputs,
+    from_form,
+    from_json,
+    group_form_values,
+)
 
 declared = TypeAdapter(Inputs).validate_python
 
@@ -26,7 +32,7 @@ declared = TypeAdapter(Inputs).validate_python
     ],
 )
 def test_typed_text_becomes_a_value_of_the_fields_type(field, typed, value):
-    sent = typed_in([("other", "x"), *(("f", each) for each in typed)])
+    sent = group_form_values([("other", "x"), *(("f", each) for each in typed)])
     values = from_form(declared([{"name": "f"} | field]), sent)
     assert repr(values) == repr({"f": value})
 
