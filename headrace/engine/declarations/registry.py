@@ -86,6 +86,8 @@ class Declaration:
 @dataclass(kw_only=True)
 class TriggerType(Declaration):
     config: builtins.type[TriggerConfig]
+    order: int = 50
+    """Its position in the catalogue."""
 
 
 @dataclass(kw_only=True)
@@ -225,4 +227,4 @@ def step_types() -> dict[str, StepType]:
 @cache
 def trigger_types() -> dict[str, TriggerType]:
     import_all("triggers")
-    return dict(sorted(_TRIGGERS.items()))
+    return dict(sorted(_TRIGGERS.items(), key=lambda item: (item[1].order, item[0])))

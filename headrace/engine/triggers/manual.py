@@ -3,7 +3,7 @@ from pydantic import Field
 from headrace.engine.sdk import Input, Inputs, TriggerConfig, trigger
 
 
-@trigger("manual", icon="play")
+@trigger("manual", order=30, icon="play")
 class Manual(TriggerConfig):
     """Starts from the Run button or the API."""
 

@@ -95,6 +95,7 @@ def _warn_of_uneven_steps(raw: RawConfig, _: TriggerConfig) -> Iterator[tuple[st
 
 @trigger(
     "schedule",
+    order=20,
     icon="calendar-clock",
     example={"cron": "0 9 * * MON-FRI", "timezone": "UTC"},
     output=Planned,

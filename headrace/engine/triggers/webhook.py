@@ -22,7 +22,7 @@ def _per_minute(value: Json) -> Json:
 Rate = Annotated[RateLimit, BeforeValidator(_per_minute)]
 
 
-@trigger("webhook", icon="webhook")
+@trigger("webhook", order=10, icon="webhook")
 class Webhook(TriggerConfig):
     """Starts when a signed POST reaches the flow's own address."""
 

@@ -3,12 +3,31 @@
 from functools import cache
 from pathlib import Path
 
+from typing_extensions import TypedDict
+
 from headrace.base.data import Json
 from headrace.base.errors import NotFound
 from headrace.base.names import suggest
+from headrace.engine.declarations.fields import Config
 from headrace.engine.flows.catalogue import catalogue, schema_of
 from headrace.engine.flows.settings import Settings
 from headrace.features.editor.reference import Row, rows_of
+
+
+class Guide(TypedDict):
+    text: str
+
+
+class TypeSummary(TypedDict):
+    kind: str
+    type: str
+    group: str
+    help: str
+
+
+class ConfirmedAction(Config):
+    tool: str
+    arguments: dict[str, Json]
 
 
 def _types() -> list[dict[str, Json]]:

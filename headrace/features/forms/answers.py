@@ -1,6 +1,10 @@
 """Finds forms, by link or by addressee, and stores their answers."""
 
 from dataclasses import dataclass, replace
+from typing import Literal
+
+from pydantic import Field
+from typing_extensions import TypedDict
 
 from headrace.base import data
 from headrace.base.data import Json
@@ -8,6 +12,7 @@ from headrace.base.database import Executor, Row, Sql
 from headrace.base.errors import Forbidden, NotFound, Refusal, TooLarge
 from headrace.base.names import digest, is_id
 from headrace.base.times import iso
+from headrace.engine.declarations.fields import Config, Timestamp
 from headrace.engine.runs import signals
 from headrace.engine.runs.engine import Engine
 from headrace.engine.runs.record import decode_context
@@ -182,3 +187,35 @@ async def submit(engine: Engine, form: StoredForm, who: str, submitted: dict[str
         await _ANSWER.all(tx, id=form.id, answer=data.encode(answer))
         await signals.send(engine, tx, form.run_id, f"form/{form.id}", None)
     return answer
+
+
+class AnswerFields(Config):
+    values: dict[str, Json] = Field({})
+    button: str | None = None
+    """Needed if the form has several."""
+
+
+class FormAnswer(TypedDict):
+    values: dict[str, Json]
+    button: str | None
+    submitted_by: str
+    submitted_at: Timestamp
+
+
+class Form(TypedDict):
+    id: str
+    run_id: str
+    step: str
+    state: Literal["queued", "open", "answered", "expired", "cancelled"]
+    answer: FormAnswer | None
+    to: list[str]
+    title: str
+    html: str
+    fields: list[dict[str, Json]]
+    buttons: list[dict[str, Json]]
+    opened_at: Timestamp | None
+    expires_at: Timestamp | None
+
+
+class FormAddress(TypedDict):
+    url: str

@@ -9,6 +9,7 @@ from headrace.engine.triggers.webhook import Rate, RateLimit
 
 @trigger(
     "form",
+    order=60,
     icon="clipboard-list",
     example={"title": "Ask for a quote", "fields": [{"name": "email", "type": "email"}]},
 )

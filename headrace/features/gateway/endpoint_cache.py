@@ -14,7 +14,7 @@ from headrace.base.errors import Conflict
 from headrace.base.names import is_slug
 from headrace.engine.flows.versions import Target, Versions
 from headrace.features.gateway.definition import Definition
-from headrace.features.gateway.flow_checks import incompatibility
+from headrace.features.gateway.endpoints import incompatibility
 from headrace.tenants.platform import Platform
 from headrace.tenants.scope import Named
 

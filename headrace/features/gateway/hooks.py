@@ -8,12 +8,7 @@ from headrace.base.problems import Problem, warning
 from headrace.engine.flows.document import Document
 from headrace.engine.flows.flow_hooks import LIMIT_EXEMPT_TRIGGERS, on_check, on_delete, on_publish
 from headrace.engine.flows.tables import Flow
-from headrace.features.gateway.flow_checks import (
-    CALLS,
-    access_tags_problem,
-    run_type_problem,
-    tagging_step,
-)
+from headrace.features.gateway import endpoints
 from headrace.features.gateway.tables import Endpoint
 from headrace.tenants.scope import Scope
 
@@ -22,7 +17,7 @@ LIMIT_EXEMPT_TRIGGERS.add("gateway")
 _ENDPOINTS_OF_CALLERS = Sql(f"""
 WITH RECURSIVE above (id, slug) AS (
     SELECT id, slug FROM flows WHERE id = :id
-    UNION SELECT f.id, f.slug FROM {CALLS} JOIN above a ON a.slug = l.slug
+    UNION SELECT f.id, f.slug FROM {endpoints.CALLS} JOIN above a ON a.slug = l.slug
 )
 SELECT e.slug FROM endpoints e JOIN above a ON a.id = e.flow_id ORDER BY e.slug
 """)
@@ -34,13 +29,13 @@ async def _endpoints_of(tx: Transaction, flow: Flow) -> list[str]:
 
 @on_publish
 async def refuse_if_unfit(scope: Scope, tx: Transaction, flow: Flow, document: Document) -> None:
-    if (cause := run_type_problem(document)) and (slugs := await _endpoints_of(tx, flow)):
+    if (cause := endpoints.run_type_problem(document)) and (slugs := await _endpoints_of(tx, flow)):
         raise _incompatible(cause, slugs, None, "settings.run_type")
     slugs = [
         slug for (slug,) in await _ENDPOINTS_OF_CALLERS.all(tx, id=flow.id, within=flow.solution_id)
     ]
-    if slugs and (cause := await access_tags_problem(tx, flow.solution_id, document)):
-        raise _incompatible(cause, slugs, tagging_step(document), "")
+    if slugs and (cause := await endpoints.access_tags_problem(tx, flow.solution_id, document)):
+        raise _incompatible(cause, slugs, endpoints.tagging_step(document), "")
 
 
 def _incompatible(cause: str, slugs: list[str], step: str | None, field: str) -> Invalid:

@@ -9,14 +9,7 @@ from headrace.base.errors import Invalid, Refusal
 from headrace.base.network.guard import NetworkError
 from headrace.base.times import to_datetime
 from headrace.engine.flows.resources import ResourceService, ResourceShape
-from headrace.features.identities import domains, members, methods, store, tables
-from headrace.features.identities.fields import (
-    Claim,
-    Member,
-    MemberFields,
-    Provisioned,
-    plain_domain,
-)
+from headrace.features.identities import domains, fields, members, methods, store, tables
 from headrace.tenants import audit
 from headrace.tenants.scope import Scope
 
@@ -61,7 +54,9 @@ async def identity_choices(scope: Scope) -> list[tuple[str, str]]:
     return [(item["slug"], item["name"]) for item in await IDENTITIES.list(scope)]
 
 
-async def save_member(scope: Scope, identity: tables.Identity, given: MemberFields) -> Provisioned:
+async def save_member(
+    scope: Scope, identity: tables.Identity, given: fields.MemberFields
+) -> fields.Provisioned:
     async with scope.platform.db.transaction() as tx:
         created = await members.provision(tx, scope, identity, given)
     target, tags = f"{identity.slug}/{given.email}", ", ".join(created["member"]["tags"])
@@ -69,7 +64,7 @@ async def save_member(scope: Scope, identity: tables.Identity, given: MemberFiel
     return created
 
 
-async def delete_member(scope: Scope, identity: tables.Identity, member_id: str) -> Member:
+async def delete_member(scope: Scope, identity: tables.Identity, member_id: str) -> fields.Member:
     member = await members.remove_member(scope.db, identity, member_id)
     await audit.record(scope, "delete_identity_member", f"{identity.slug}/{member['email']}")
     return member
@@ -77,12 +72,12 @@ async def delete_member(scope: Scope, identity: tables.Identity, member_id: str)
 
 def parse_domain(written: str) -> str:
     try:
-        return plain_domain(written)
+        return fields.plain_domain(written)
     except ValueError as error:
         raise Invalid(f"{error}.", "invalid_domain") from None
 
 
-async def check_domain(scope: Scope, identity: tables.Identity, domain: str) -> Claim:
+async def check_domain(scope: Scope, identity: tables.Identity, domain: str) -> fields.Claim:
     platform = scope.platform
     claim = await domains.get_domain(platform.db.pool, identity, parse_domain(domain))
     try:

@@ -5,20 +5,11 @@ from typing import ClassVar
 from sqlalchemy import Index, UniqueConstraint
 from sqlmodel import Field, SQLModel
 
-from headrace.base.columns import (
-    TEXT_ARRAY,
-    Resource,
-    bare_id,
-    belongs_to,
-    created,
-    moment,
-    own_id,
-    sealed_column,
-)
+from headrace.base import columns
 from headrace.base.times import Timestamp
 
 
-class Identity(Resource, table=True):
+class Identity(columns.Resource, table=True):
     __tablename__ = "identities"
     __table_args__ = (UniqueConstraint("solution_id", "slug"),)
     names: ClassVar[dict[str, str]] = {"flow": "sign_in_flow"}
@@ -26,14 +17,14 @@ class Identity(Resource, table=True):
     name: str = ""
     sign_in_flow: str | None = None
     email_links: bool = True
-    return_urls: list[str] = Field(default_factory=list, sa_type=TEXT_ARRAY)
+    return_urls: list[str] = Field(default_factory=list, sa_type=columns.TEXT_ARRAY)
     issuer: str | None = None
     client_id: str = ""
-    client_secret: bytes | None = sealed_column("client_secret IS NOT NULL", default=None)
+    client_secret: bytes | None = columns.sealed_column("client_secret IS NOT NULL", default=None)
     trouble: str | None = None
     """What last went wrong with a sign-in that its end user could not be told."""
-    trouble_at: Timestamp | None = moment(default=None)
-    trouble_run: str | None = bare_id(default=None)
+    trouble_at: Timestamp | None = columns.moment(default=None)
+    trouble_run: str | None = columns.bare_id(default=None)
 
 
 class IdentityMember(SQLModel, table=True):
@@ -44,16 +35,16 @@ class IdentityMember(SQLModel, table=True):
         Index(None, "tags", postgresql_using="gin"),
     )
 
-    id: str = own_id()
-    identity_id: str = belongs_to("identities")
+    id: str = columns.own_id()
+    identity_id: str = columns.belongs_to("identities")
     email: str
     name: str
-    tags: list[str] = Field(sa_type=TEXT_ARRAY)
+    tags: list[str] = Field(sa_type=columns.TEXT_ARRAY)
     issuer: str | None
     subject: str | None
     """Who they are to the OpenID Connect provider `issuer`."""
-    created_at: Timestamp = created()
-    signed_in_at: Timestamp | None = moment()
+    created_at: Timestamp = columns.created()
+    signed_in_at: Timestamp | None = columns.moment()
 
 
 class IdentityRemoval(SQLModel, table=True):
@@ -61,7 +52,7 @@ class IdentityRemoval(SQLModel, table=True):
 
     __tablename__ = "identity_removals"
 
-    identity_id: str = belongs_to("identities", primary_key=True)
+    identity_id: str = columns.belongs_to("identities", primary_key=True)
     digest: bytes = Field(primary_key=True)
     """Of the address."""
 
@@ -69,10 +60,10 @@ class IdentityRemoval(SQLModel, table=True):
 class IdentityDomain(SQLModel, table=True):
     __tablename__ = "identity_domains"
 
-    identity_id: str = belongs_to("identities", primary_key=True)
+    identity_id: str = columns.belongs_to("identities", primary_key=True)
     domain: str = Field(primary_key=True)
     challenge: str
-    verified_at: Timestamp | None = moment()
+    verified_at: Timestamp | None = columns.moment()
 
 
 class IdentityLink(SQLModel, table=True):
@@ -81,24 +72,24 @@ class IdentityLink(SQLModel, table=True):
     __tablename__ = "identity_links"
 
     digest: bytes = Field(primary_key=True)
-    identity_id: str = belongs_to("identities", index=True)
+    identity_id: str = columns.belongs_to("identities", index=True)
     email: str
     onward: str
     """The query that says where the sign-in leads."""
-    expires_at: Timestamp = moment()
+    expires_at: Timestamp = columns.moment()
 
 
 class IdentitySignIn(SQLModel, table=True):
     __tablename__ = "identity_sign_ins"
 
-    id: str = own_id()
+    id: str = columns.own_id()
     digest: bytes | None = Field(unique=True)
     """None while the sign-in flow runs."""
-    member_id: str = belongs_to("identity_members", index=True)
+    member_id: str = columns.belongs_to("identity_members", index=True)
     method: str
     """`email` or `oidc`."""
-    proposed: list[str] | None = Field(sa_type=TEXT_ARRAY)
+    proposed: list[str] | None = Field(sa_type=columns.TEXT_ARRAY)
     """What Set access tags gave. They become the member's once the flow has succeeded."""
     tagged: bool
     """Whether it has the member's tags. It has none if the flow failed."""
-    expires_at: Timestamp = moment(index=True)
+    expires_at: Timestamp = columns.moment(index=True)

@@ -13,7 +13,7 @@ from headrace.base.data import Json
 from headrace.engine.flows import drafts
 from headrace.features.assistant import knowledge, model
 from headrace.features.assistant.builder import Builder, Proposal, Wish, as_yaml
-from headrace.features.assistant.schemas import ConfirmedAction, Guide, TypeSummary
+from headrace.features.assistant.knowledge import ConfirmedAction, Guide, TypeSummary
 from headrace.web.ai_tools.builder_tools import BuilderTools
 from headrace.web.ai_tools.operations import operations
 from headrace.web.api.routing import FLOW

@@ -5,14 +5,7 @@ from typing import Annotated
 from litestar import delete, get, post, put
 from litestar.params import FromPath, QueryParameter
 
-from headrace.features.identities import domains, members, schemas, store, tables
-from headrace.features.identities.fields import (
-    Claim,
-    IdentityFields,
-    Member,
-    MemberFields,
-    Provisioned,
-)
+from headrace.features.identities import domains, fields, members, schemas, store, tables
 from headrace.web.api.routing import item_path, resource_routes
 from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse, Cursor, Limit, Page, paginate, respond
@@ -23,14 +16,14 @@ _MEMBERS, _DOMAINS = _ONE + "/members", _ONE + "/domains"
 _MEMBER, _DOMAIN = _MEMBERS + "/{member_id:str}", _DOMAINS + "/{domain:str}"
 
 
-@put(_ONE, opt=needs("admin"), accepts=IdentityFields, returns=schemas.Identity)
+@put(_ONE, opt=needs("admin"), accepts=fields.IdentityFields, returns=schemas.Identity)
 async def save_identity(request: Request, slug: FromPath[str]) -> ApiResponse:
     """Create an Identity, or replace its settings."""
-    await store.save_identity(request.here, slug, await request.fields(IdentityFields))
+    await store.save_identity(request.here, slug, await request.fields(fields.IdentityFields))
     return respond(await schemas.IDENTITIES.read(request.here, slug))
 
 
-@get(_MEMBERS, opt=needs("viewer"), returns=Page[Member])
+@get(_MEMBERS, opt=needs("viewer"), returns=Page[fields.Member])
 async def list_identity_members(
     request: Request,
     tag: Annotated[list[str] | None, QueryParameter(description="Only those who have it.")] = None,
@@ -44,16 +37,22 @@ async def list_identity_members(
     return paginate(found, limit, dict, lambda member: member["email"])
 
 
-@post(_MEMBERS, opt=needs("admin"), accepts=MemberFields, returns=Provisioned, status_code=200)
+@post(
+    _MEMBERS,
+    opt=needs("admin"),
+    accepts=fields.MemberFields,
+    returns=fields.Provisioned,
+    status_code=200,
+)
 async def save_identity_member(request: Request) -> ApiResponse:
     """Create or update the member with this address. A change of tags holds at once."""
     identity = await request.resource(tables.Identity)
     return respond(
-        await schemas.save_member(request.here, identity, await request.fields(MemberFields))
+        await schemas.save_member(request.here, identity, await request.fields(fields.MemberFields))
     )
 
 
-@get(_MEMBER, opt=needs("viewer"), returns=Member)
+@get(_MEMBER, opt=needs("viewer"), returns=fields.Member)
 async def get_identity_member(request: Request, member_id: FromPath[str]) -> ApiResponse:
     """Read a member of an Identity."""
     identity = await request.resource(tables.Identity)
@@ -67,7 +66,7 @@ async def delete_identity_member(request: Request, member_id: FromPath[str]) -> 
     await schemas.delete_member(request.here, identity, member_id)
 
 
-@get(_DOMAINS, opt=needs("viewer"), returns=Page[Claim])
+@get(_DOMAINS, opt=needs("viewer"), returns=Page[fields.Claim])
 async def list_identity_domains(
     request: Request, cursor: Cursor = "", limit: Limit = 100
 ) -> ApiResponse:
@@ -77,14 +76,14 @@ async def list_identity_domains(
     return paginate(found, limit, dict, lambda claim: claim["domain"])
 
 
-@put(_DOMAIN, opt=needs("admin"), returns=Claim)
+@put(_DOMAIN, opt=needs("admin"), returns=fields.Claim)
 async def add_identity_domain(request: Request, domain: FromPath[str]) -> ApiResponse:
     """Add a domain, and get the DNS record to publish."""
     pool, identity = request.here.db, await request.resource(tables.Identity)
     return respond(await domains.add_domain(pool, identity, schemas.parse_domain(domain)))
 
 
-@post(_DOMAIN + "/verify", opt=needs("admin"), returns=Claim, status_code=200)
+@post(_DOMAIN + "/verify", opt=needs("admin"), returns=fields.Claim, status_code=200)
 async def verify_identity_domain(request: Request, domain: FromPath[str]) -> ApiResponse:
     """Look for a domain's DNS record. While it is verified, anyone there can join."""
     identity = await request.resource(tables.Identity)

@@ -5,8 +5,7 @@ from litestar.params import FromPath, FromQuery
 
 from headrace.engine.flows import drafts
 from headrace.features.forms import answers, form_trigger_runs
-from headrace.features.forms.answers import StoredForm
-from headrace.features.forms.schemas import AnswerFields, Form, FormAddress, FormAnswer
+from headrace.features.forms.answers import AnswerFields, Form, FormAddress, FormAnswer, StoredForm
 from headrace.features.notifications import notices
 from headrace.features.notifications.schemas import Notice, PreferenceFields, serialize_notice
 from headrace.web.api.routing import FLOW, SOLUTION

@@ -11,8 +11,8 @@ from headrace.features.monitoring import attention
 from headrace.web.html.rendering import Page, redirect, render
 from headrace.web.http.request import Request, needs
 
-TENANTS = "/platform/tenants"
-ONE = TENANTS + "/{slug:str}"
+_TENANTS = "/platform/tenants"
+_TENANT = _TENANTS + "/{slug:str}"
 _PAGE_SIZE = 50
 
 
@@ -27,42 +27,42 @@ async def _tenants(request: Request, q: str = "", cursor: str = "", created: obj
     return render(request, "platform/tenants.html", 200, **context)
 
 
-@get(TENANTS, opt=needs("platform_admin"))
+@get(_TENANTS, opt=needs("platform_admin"))
 async def tenant_list(
     request: Request, q: FromQuery[str] = "", cursor: FromQuery[str] = ""
 ) -> Page:
     return await _tenants(request, q, cursor)
 
 
-@post(TENANTS, opt=needs("platform_admin"), status_code=200)
+@post(_TENANTS, opt=needs("platform_admin"), status_code=200)
 async def create_tenant(request: Request) -> Page:
     fields = validate(schemas.TenantFields, dict(await request.form_data()))
     created = await schemas.create_for_owner(request.platform, request.person, fields)
     return await _tenants(request, created=created)
 
 
-@get(ONE, opt=needs("platform_admin"))
+@get(_TENANT, opt=needs("platform_admin"))
 async def any_tenant(request: Request, slug: FromPath[str]) -> Page:
     scope = await quota_use.overseen(request.platform, request.person, slug)
     context = await quota_use.use_of(scope)
     return render(request, "platform/tenant.html", tenant=context)
 
 
-@post(ONE + "/quotas", opt=needs("platform_admin"))
+@post(_TENANT + "/quotas", opt=needs("platform_admin"))
 async def set_quotas(request: Request, slug: FromPath[str]) -> Page:
     scope = await quota_use.overseen(request.platform, request.person, slug)
     fields = validate(
         schemas.QuotaFields, {k: v for k, v in (await request.form_data()).items() if v}
     )
     await quota_use.set_quotas(scope, dict(fields))
-    return redirect(request, f"{TENANTS}/{slug}", "Saved.")
+    return redirect(request, f"{_TENANTS}/{slug}", "Saved.")
 
 
-@post(ONE + "/delete", opt=needs("platform_admin"))
+@post(_TENANT + "/delete", opt=needs("platform_admin"))
 async def delete_any_tenant(request: Request, slug: FromPath[str]) -> Page:
     scope = await quota_use.overseen(request.platform, request.person, slug)
     await deletion.delete_tenant(request.engine, scope, (await request.form_data())["confirm"])
-    return redirect(request, TENANTS, f"Deleted {scope.tenant.name}.")
+    return redirect(request, _TENANTS, f"Deleted {scope.tenant.name}.")
 
 
 @get("/attention", opt=needs("person"))

@@ -1,4 +1,4 @@
-"""Forms and ViewPorts. The address is the credential."""
+"""Pages for outsiders: forms and ViewPorts, whose address is the credential, and LaunchPads."""
 
 import secrets
 from typing import Any
@@ -9,11 +9,18 @@ from litestar.response import Stream
 
 from headrace.base import data
 from headrace.base.errors import Invalid, NotFound, TooLarge, TooMany
+from headrace.base.names import is_id
+from headrace.engine.runs.starting import StaleTarget
 from headrace.features.files.sources import find_by_reference
 from headrace.features.forms import answers, form_trigger_runs, viewports
 from headrace.features.forms.content import FormContent
-from headrace.web.html.rendering import Page, render
+from headrace.features.gateway.launchpad_page import LaunchpadPage, start_form
+from headrace.features.gateway.launchpads import load_launchpads
+from headrace.features.gateway.tables import Launchpad
+from headrace.features.identities.store import no_such_page, sign_in_path
+from headrace.web.html.rendering import Page, redirect, render
 from headrace.web.http.request import Request, needs
+from headrace.web.public import end_users
 from headrace.web.shared.downloads import attachment
 from headrace.web.shared.forms import form_page, form_values, show_or_answer
 
@@ -66,3 +73,76 @@ async def viewport_file(request: Request, token: FromPath[str]) -> Stream:
         raise NotFound("This document has no file.")
     version = await request.engine.versions.get(found["version_id"])
     return await attachment(find_by_reference(version.scope, data.decode(found["file"])))
+
+
+_APP = end_users.GO + "/apps/{slug:str}"
+_FORM_METHODS = [HttpMethod.GET, HttpMethod.POST]
+
+
+async def _visit(request: Request) -> LaunchpadPage:
+    scope, row = await end_users.load_resource(request, Launchpad)
+    launchpad = next(iter(await load_launchpads(scope, row.slug)), None)
+    if launchpad is None or launchpad.identity is None:
+        raise no_such_page()
+    if (user := await end_users.signed_in_user(request, scope, launchpad.identity)) is None:
+        raise end_users.SignedOut(f"{sign_in_path(scope, launchpad.identity)}?app={launchpad.slug}")
+    return LaunchpadPage(request.engine, scope, launchpad, user)
+
+
+async def _page(
+    request: Request, page: str, visit: LaunchpadPage, within: str | None, **more: Any
+) -> Page:
+    scope, launchpad, user = visit.scope, visit.launchpad, visit.user
+    return render(
+        request,
+        f"end_users/{page}.html",
+        visit=visit,
+        sender=scope.tenant.name,
+        sign_out=f"{sign_in_path(scope, user.identity)}/sign-out?app={launchpad.slug}",
+        forms=await answers.open_in_launchpad(scope, launchpad.id, user.email, within),
+        **more,
+    )
+
+
+@get(_APP, **end_users.FOR_END_USERS)
+async def launchpad_home(request: Request) -> Page:
+    visit = await _visit(request)
+    shown = {"offers": await visit.offers(), "started": await visit.started()}
+    return await _page(request, "launchpad", visit, None, **shown)
+
+
+@route(_APP + "/start/{endpoint:str}", http_method=_FORM_METHODS, **end_users.FOR_END_USERS)
+async def launchpad_start(request: Request, endpoint: FromPath[str]) -> Page:
+    visit = await _visit(request)
+    shown: Any = {"sender": visit.scope.tenant.name, "back": visit.path, "form": None}
+    shown["visit"] = secrets.token_urlsafe(12)
+    while True:
+        form_content = start_form(live := await visit.endpoint(endpoint))
+        if request.method == "GET":
+            return form_page(request, form_content=form_content, **shown)
+        posted = await form_values(request)
+        try:
+            values = form_content.typed_answer(posted)["values"]
+            run_id = await visit.start(live, values, "".join(posted.get("$visit", ())))
+        except StaleTarget:
+            continue
+        except (Invalid, TooLarge, TooMany) as refusal:
+            return form_page(request, posted, refusal, form_content=form_content, **shown)
+        return redirect(request, f"{visit.path}/runs/{run_id}")
+
+
+@get(_APP + "/runs/{started:str}", **end_users.FOR_END_USERS)
+async def launchpad_run(request: Request, started: FromPath[str]) -> Page:
+    visit = await _visit(request)
+    name, run = await visit.run(started)
+    return await _page(request, "run", visit, run.id, name=name, run=run)
+
+
+@route(_APP + "/forms/{form_id:str}", http_method=_FORM_METHODS, **end_users.FOR_END_USERS)
+async def launchpad_form(request: Request, form_id: FromPath[str]) -> Page:
+    visit, came_from = await _visit(request), request.query_params.get("run", "")
+    form = await answers.addressed_in_launchpad(
+        visit.scope, visit.launchpad.id, visit.user.email, form_id
+    )
+    back = f"{visit.path}/runs/{came_from}" if is_id(came_from) else visit.path
+    return await show_or_answer(request, form, visit.user.email, back)

@@ -18,13 +18,7 @@ from headrace.tenants.scope import Scope
 from headrace.web.errors import as_refusal
 from headrace.web.http.request import Request, needs, wait_seconds
 from headrace.web.http.responses import ApiResponse, problem_response
-from headrace.web.public.access import (
-    allow_origin,
-    authenticate,
-    caller_id,
-    needs_recheck,
-    still_authorized,
-)
+from headrace.web.public import access
 from headrace.web.public.deliveries import group_by_name, headers_of, query_of, read_body
 from headrace.web.public.results import reply
 
@@ -48,7 +42,7 @@ async def call_endpoint(request: Request) -> ApiResponse:
             response.headers["allow"] = refusal.details["allow"]
     response.headers["cache-control"] = response.headers.get("cache-control", "no-store")
     if origin and call.endpoint and call.endpoint.definition.allows(origin):
-        allow_origin(response, call.headers, call.endpoint.definition.method)
+        access.allow_origin(response, call.headers, call.endpoint.definition.method)
     return response
 
 
@@ -80,18 +74,18 @@ class _EndpointCall:
                 if fresh:
                     raise
                 fresh = True
-        if needs_recheck(started_at):
-            if isinstance(caller := await authenticate(self.request), ExternalCaller):
+        if access.needs_recheck(started_at):
+            if isinstance(caller := await access.authenticate(self.request), ExternalCaller):
                 self.endpoint = await self.cache.load(self.address)
             self._authorize(caller)
         return response
 
     async def _may_wait(self) -> bool:
-        return await still_authorized(self.request, self._authorize)
+        return await access.still_authorized(self.request, self._authorize)
 
     async def _call(self) -> ApiResponse:
         request, headers, platform = self.request, self.headers, self.engine.platform
-        endpoint, caller = self._authorize(await authenticate(request))
+        endpoint, caller = self._authorize(await access.authenticate(request))
         params = self._params(endpoint)
         target = endpoint.target
         rate = endpoint.definition.rate_limit
@@ -106,7 +100,7 @@ class _EndpointCall:
         else:
             payload = await read_body(target.version.scope.tenant.id, headers, await request.body())
         request_info = request_context(request.method, headers, query) | {"params": params}
-        token = caller_id(caller)
+        token = access.caller_id(caller)
         context = (
             caller.context(endpoint, request_info)
             if isinstance(caller, ExternalCaller)

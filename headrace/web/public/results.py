@@ -21,13 +21,7 @@ from headrace.tenants.platform import Platform
 from headrace.tenants.scope import Scope
 from headrace.web.http.request import Request, needs, wait_seconds
 from headrace.web.http.responses import ApiResponse, problem_response, respond
-from headrace.web.public.access import (
-    authenticate,
-    caller_id,
-    for_any_origin,
-    needs_recheck,
-    still_authorized,
-)
+from headrace.web.public import access
 
 _STATUS_CODES = {"business_issue": 422, "duplicate": 409, "cancelled": 409, "error": 500}
 # What a flow returns must never act as a page of the platform, or steer the connection.
@@ -95,7 +89,7 @@ _RUN = Sql("SELECT version_id, context FROM runs WHERE id = :id")
 @route("/results/{run:str}/{proof:str}", http_method=["GET", "OPTIONS"], opt=needs("anyone"))
 async def poll(request: Request, run: FromPath[str], proof: FromPath[str]) -> ApiResponse:
     """Any site's page may ask: it gets nothing without the address, and the token if one called."""
-    return await for_any_origin(request, "GET", partial(_result, request, run, proof))
+    return await access.for_any_origin(request, "GET", partial(_result, request, run, proof))
 
 
 async def _result(request: Request, run_id: str, proof: str) -> ApiResponse:
@@ -105,8 +99,12 @@ async def _result(request: Request, run_id: str, proof: str) -> ApiResponse:
         expected = poll_signature(platform, run_id, caller)
         return hmac.compare_digest(expected.encode(), proof.encode(errors="replace"))
 
-    if credential := is_id(run_id) and not signature_matches() and await authenticate(request):
-        caller = caller_id(credential)
+    if (
+        credential := is_id(run_id)
+        and not signature_matches()
+        and await access.authenticate(request)
+    ):
+        caller = access.caller_id(credential)
     row = is_id(run_id) and signature_matches() and await _RUN.first(platform.db.pool, id=run_id)
     if not row:
         raise NotFound(_NO_RESULT)
@@ -128,9 +126,9 @@ async def _result(request: Request, run_id: str, proof: str) -> ApiResponse:
     may_wait = None
     if credential:
         admit(endpoint := await load_endpoint(), credential)
-        may_wait = partial(still_authorized, request, partial(admit, endpoint))
+        may_wait = partial(access.still_authorized, request, partial(admit, endpoint))
     waiting = WaitOptions(wait_seconds(request.query_params.get("wait")), True, may_wait)
     started_at, run = time.monotonic(), await await_run(engine, scope, run_id, waiting)
-    if credential and needs_recheck(started_at):
-        admit(await load_endpoint(), await authenticate(request))
+    if credential and access.needs_recheck(started_at):
+        admit(await load_endpoint(), await access.authenticate(request))
     return reply(platform, run, caller)

@@ -7,23 +7,15 @@ from typing_extensions import TypedDict
 
 from headrace.base.network.guard import NetworkError
 from headrace.engine.sdk import WHOLE, Config, StepContext, StepError, step
-from headrace.features.identities.fields import (
-    Claim,
-    Domain,
-    IdentitySlug,
-    Member,
-    MemberFields,
-    Provisioned,
-    Tags,
-)
+from headrace.features.identities import fields
 
 _LIMIT = 10_000
 
 
 class ListMembers(Config):
-    identity: IdentitySlug
+    identity: fields.IdentitySlug
     """An Identity of this Solution."""
-    tags: Tags = Field([])
+    tags: fields.Tags = Field([])
     """Only the members who have all of these."""
     limit: Annotated[int, Field(ge=1, le=_LIMIT), WHOLE] | None = None
     """How many at most. Without it, more than 10,000 fail the step."""
@@ -32,7 +24,7 @@ class ListMembers(Config):
 
 
 class Output(TypedDict):
-    members: list[Member]
+    members: list[fields.Member]
     count: int
     next: str | None
 
@@ -65,11 +57,11 @@ async def list_members(config: ListMembers, run: StepContext) -> Output:
 
 
 class _Within(Config):
-    identity: IdentitySlug
+    identity: fields.IdentitySlug
     """An Identity of this Solution."""
 
 
-class ProvisionIdentity(MemberFields, _Within):
+class ProvisionIdentity(fields.MemberFields, _Within):
     pass
 
 
@@ -77,11 +69,11 @@ class ProvisionIdentity(MemberFields, _Within):
     group="Identities",
     keywords="add invite user member",
     icon="user-plus",
-    output=Provisioned,
+    output=fields.Provisioned,
     example={"identity": "customers", "email": "ann@example.com", "tags": ["gold"]},
     commits=True,
 )
-async def provision_identity(config: ProvisionIdentity, run: StepContext) -> Provisioned:
+async def provision_identity(config: ProvisionIdentity, run: StepContext) -> fields.Provisioned:
     """Create or update a member of an Identity, and invite a new one by email."""
     from headrace.features.identities.members import provision
     from headrace.features.identities.tables import Identity
@@ -91,9 +83,9 @@ async def provision_identity(config: ProvisionIdentity, run: StepContext) -> Pro
 
 
 class VerifyDomain(Config):
-    identity: IdentitySlug
+    identity: fields.IdentitySlug
     """An Identity of this Solution. Once the domain is verified, anyone there can join it."""
-    domain: Domain
+    domain: fields.Domain
     """Such as `example.com`."""
 
 
@@ -101,11 +93,11 @@ class VerifyDomain(Config):
     group="Identities",
     keywords="dns txt",
     icon="badge-check",
-    output=Claim,
+    output=fields.Claim,
     example={"identity": "customers", "domain": "example.com"},
     timeout_ms=30_000,
 )
-async def verify_domain(config: VerifyDomain, run: StepContext) -> Claim:
+async def verify_domain(config: VerifyDomain, run: StepContext) -> fields.Claim:
     """Look for the TXT record that shows who controls a domain. `record` says what its owner must
     publish, and is the same each time."""
     from headrace.features.identities import domains
