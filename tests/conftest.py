@@ -31,7 +31,9 @@ gc.set_threshold(20_000)
 def _estimated_seconds(item):
     if item.get_closest_marker("slow"):
         return 20
-    return 0.1 if {"browser", "new_site", "install"}.isdisjoint(item.fixturenames) else 2
+    if {"browser", "new_site", "install"} & set(item.fixturenames):
+        return 2
+    return 0.4 if "servers" in item.fixturenames else 0.05
 
 
 def pytest_collection_modifyitems(config, items):

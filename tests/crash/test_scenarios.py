@@ -19,6 +19,7 @@ def batches():
 
 @pytest.mark.timeout(600)
 @pytest.mark.parametrize("seeds", batches(), ids=lambda seeds: f"{seeds[0]}-{seeds[-1]}")
+@pytest.mark.slow
 def test_writes_follow_decisions_no_run_is_stuck_and_no_write_is_hidden(new_site, receiver, seeds):
     site = new_site()
     server = site.serve()

@@ -100,6 +100,7 @@ def check_writes_in_doubt(api, services, runs):
     assert [each["request"] for each in services.take()] == ["POST /runs/crashed/after"]
 
 
+@pytest.mark.slow
 def test_an_installation_is_upgraded_in_place(site, services, release, recording, requests):
     put_in_place(site, release)
     # This migrates and runs nothing, so no run sees today's date.

@@ -173,6 +173,7 @@ def test_a_stranger_is_asked_to_sign_in(site, home):
                 assert answer.headers.get("location", "").startswith("/sign-in"), route
 
 
+@pytest.mark.slow
 def test_another_tenants_owner_finds_nothing(site, api, home):
     before, other = home.state(), site.tenant("Rival")
     person, token = signed_in(site, other, api.tenant), bearer(site, other)

@@ -9,6 +9,7 @@ import zipfile
 from contextlib import closing
 from urllib.parse import quote
 
+import pytest
 from aiosmtpd.smtp import AuthResult
 
 from headrace.engine.declarations.registry import step_types
@@ -35,7 +36,8 @@ SPEAKS_HTTP = ("http", "servicenow")
 
 
 def leaks(text):
-    return [trace for trace in TRACES if trace.lower() in text.lower()]
+    lowered = text.lower()
+    return [trace for trace in TRACES if trace.lower() in lowered]
 
 
 def heard(received):
@@ -133,6 +135,7 @@ def text_of(answer):
         return " ".join(name + repr(archive.read(name)) for name in archive.namelist())
 
 
+@pytest.mark.slow
 def test_a_planted_secret_is_in_no_table_page_export_or_log(site, api, receiver, tmp_path):
     steps = {
         f"step_{number}": step | {"policy": {"attempts": 2, "backoff_ms": 0}, "next": {}}

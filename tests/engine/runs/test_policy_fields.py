@@ -183,6 +183,7 @@ def walk_on_failure(trials):
 
 
 @pytest.mark.timeout(300)
+@pytest.mark.slow
 def test_every_field_works_on_every_type_that_offers_it(new_site, receiver):
     with closing(Mailbox()) as mailbox:
         site = new_site(smtp_url=mailbox.url)

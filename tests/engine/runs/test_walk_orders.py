@@ -4,6 +4,8 @@ import copy
 import random
 from itertools import islice
 
+import pytest
+
 from headrace.base import data
 from tests.support.graphs import random_flow
 from tests.support.walking import Walker, compiled, sight
@@ -33,6 +35,7 @@ def outcome(walker):
     return walker.walk.status, results, walker.seen
 
 
+@pytest.mark.slow
 def test_small_graphs_give_one_result_in_every_order():
     exhausted = 0
     for seed in range(150):
