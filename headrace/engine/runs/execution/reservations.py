@@ -1,4 +1,4 @@
-"""Tracks what a run's steps have reserved (see `StepType.free`), and whether a write followed.
+"""Tracks what a run's steps have reserved (`StepType.release`), and whether a write followed.
 
 A reservation that no write has followed is released in the commit that fails its run or Loop item.
 """
