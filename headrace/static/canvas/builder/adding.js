@@ -25,7 +25,7 @@ export class Adding {
     const rank = ({ title, also }) =>
       4 * title.toLowerCase().startsWith(query) + 2 * begins(`${title} ${also}`) + has(title);
     const found = this.draft.catalogue.steps.filter((kind) =>
-      has(`${kind.title} ${kind.type} ${kind.keywords} ${kind.group} ${kind.help}`),
+      has(`${kind.title} ${kind.type} ${kind.also} ${kind.group} ${kind.help}`),
     );
     return found.sort((a, b) => rank(b) - rank(a));
   }
