@@ -50,8 +50,10 @@ def describe(handlers: list[HTTPRouteHandler]) -> dict[str, Json]:
     described: dict[str, Json] = app.openapi_schema.to_schema()
 
     shapes = {each.opt.get(key, Json) for each in handlers for key in ("accepts", "returns")}
+    shapes.add(ProblemDocument)
+    # Sorted, because Pydantic numbers two pages of the same name in this order.
     schemas, shared = TypeAdapter.json_schemas(
-        [(shape, "validation", TypeAdapter(shape)) for shape in {ProblemDocument, *shapes}],
+        [(shape, "validation", TypeAdapter(shape)) for shape in sorted(shapes, key=repr)],
         ref_template="#/components/schemas/{model}",
     )
     for route in app.routes:
