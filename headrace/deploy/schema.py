@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import asyncpg
-from sqlalchemy import Connection, NullPool, text
+from sqlalchemy import Connection, NullPool, inspect, text
 from sqlalchemy.exc import DBAPIError
 
 from headrace.base.columns import tables as tables
@@ -43,7 +43,9 @@ def _upgrade(connection: Connection) -> None:
     config.set_main_option("script_location", str(MIGRATIONS))
     command.upgrade(config, "head")
     schema = connection.execute(text("SELECT quote_ident(current_schema())")).scalar_one()
-    for statement in refusing_statements(revisions("down_revision"), schema, tables().tables):
+    # While its migration is being written, a new table is declared but does not exist.
+    existing = sorted(tables().tables.keys() & inspect(connection).get_table_names())
+    for statement in refusing_statements(revisions("down_revision"), schema, existing):
         connection.exec_driver_sql(statement)
 
 

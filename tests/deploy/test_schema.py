@@ -3,7 +3,7 @@
 import hashlib
 
 import pytest
-from sqlalchemy import NullPool
+from sqlalchemy import Column, Integer, NullPool, Table
 
 from headrace.base.database import migration_engine
 from headrace.base.errors import Refusal
@@ -55,6 +55,15 @@ def test_the_migrations_build_exactly_the_declared_tables(servers):
     assert described(migrated) == described(declared) != set(), "Run `make migration`."
     advice = "`make migration` would repeat this. Spell an index's expression as PostgreSQL does."
     assert block_on(differences(migrated)).as_diffs() == [], advice
+
+
+def test_a_migration_can_be_written_for_a_new_table(servers):
+    table = Table("run_notes", tables(), Column("id", Integer, primary_key=True))
+    try:
+        found = block_on(differences(new_database(servers["postgres"]))).as_diffs()
+    finally:
+        tables().remove(table)
+    assert [(change, added.name) for change, added in found] == [("add_table", "run_notes")]
 
 
 def test_a_database_from_another_version_is_refused(servers):
