@@ -42,6 +42,7 @@ GROUPS = (
     "Fact Bases",
     "File Stores",
 )
+"""The palette's first groups, in order. Any other group follows them."""
 
 
 @dataclass(kw_only=True)

@@ -50,7 +50,9 @@ def _entry(kind: Declaration) -> dict[str, Json]:
 @cache
 def catalogue() -> dict[str, Json]:
     """Steps come in the palette's order. Outlets are those of a step with no config yet."""
-    steps = sorted(step_types().values(), key=lambda kind: (GROUPS.index(kind.group), kind.title))
+    declared = step_types().values()
+    groups = [*GROUPS, *sorted(kind.group for kind in declared)]
+    steps = sorted(declared, key=lambda kind: (groups.index(kind.group), kind.title))
     fields = ("name", "signature", "group", "help", "example")
     return {
         "steps": list(map(_entry, steps)),
