@@ -1,1 +1,1 @@
-"""One folder an outside app. A connector imports only `engine.sdk`."""
+"""A folder for each outside app. A connector imports only `engine.sdk`."""

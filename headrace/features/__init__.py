@@ -1,1 +1,1 @@
-"""One folder a feature, with its own steps, triggers, tables and hooks."""
+"""A folder for each feature, with its own steps, triggers, tables and hooks."""

@@ -56,7 +56,7 @@ async def _measure(site, held, probe, copies):
         async def tick():
             await claims.renew(pool, {probe: 1})
             await claims.wake_due(pool)
-            await admission.look()
+            await admission.find_held_flows()
             await admission.admit([flow_id])
 
         async def both():

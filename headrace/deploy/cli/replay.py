@@ -7,7 +7,7 @@ from headrace.base.names import checked_slug
 from headrace.deploy.cli.check import FILE, describe_findings
 from headrace.engine.flows.source import read_document
 from headrace.features.promotion.api_client import connect, solution_option
-from headrace.features.replay.wording import VERDICTS, alike, summary
+from headrace.features.replay.wording import VERDICTS, group_by_findings, summary
 
 _MAX_RUN_IDS = 5
 
@@ -31,7 +31,7 @@ def replay(flow: str, last: int, file: Path | None, as_json: bool, solution: str
     if as_json:
         click.echo(data.encode(report))
     else:
-        for runs in alike(report):
+        for runs in group_by_findings(report):
             heading = f"{len(runs):,} run{'s' * (len(runs) > 1)} {VERDICTS[runs[0]['verdict']]}"
             ids = ", ".join(run["id"] for run in runs[:_MAX_RUN_IDS]) + ", …" * (
                 len(runs) > _MAX_RUN_IDS

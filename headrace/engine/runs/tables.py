@@ -20,7 +20,7 @@ DATED_SHORT_ID = r"OVERLAY(uuid_send(id) PLACING '\x'::bytea FROM 4 FOR 9)"
 The first keep new runs together in the index, so adding one costs no more as the table grows."""
 HAS_TEXT = "title IS NOT NULL OR error IS NOT NULL"
 SEARCH_TERMS = "run_search_terms(id, solution_id, flow_id, title, run_error_text(error))"
-"""See text_index.py. A migration defines the two functions."""
+"""See features/monitoring/text_search.py. A migration defines the two functions."""
 
 
 class RunRow(SQLModel, table=True):

@@ -1,1 +1,1 @@
-"""One module a way to start a flow. Each declares itself with `engine.declare.trigger`."""
+"""The triggers that need no feature: manual, webhook, schedule, event and linked."""

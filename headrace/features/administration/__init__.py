@@ -1,1 +1,1 @@
-"""Managing a tenant as a whole: its members, settings, quotas, export and deletion."""
+"""A tenant's quotas, export and deletion, and the API's schemas for what `tenants/` stores."""

@@ -21,7 +21,7 @@ from headrace.features.fact_bases.bases import drop_if_unowned
 from headrace.features.fact_bases.tables import FactBase
 from headrace.features.files.disk import FilesFolder
 from headrace.features.monitoring.run_queries import newest_of
-from headrace.features.retention.ownership import Level, belonging, parts_of_runs, table
+from headrace.features.retention.ownership import Level, owned_by, parts_of_runs, table
 from headrace.features.retention.pruner import BATCH, deleting_runs
 from headrace.tenants.members import forget_solution
 from headrace.tenants.platform import Platform
@@ -60,14 +60,14 @@ def _cascades(each: Table, level: Level) -> bool:
 async def _delete_rows(tx: Transaction, level: Level, owner_id: str) -> list[str]:
     """Delete all of the owner's rows but its run history. Returns the ids of its running runs."""
     open_runs = table("open_runs")
-    owned = belonging(open_runs, level, owner_id)
+    owned = owned_by(open_runs, level, owner_id)
     assert owned is not None
     running = select(open_runs.c.id).where(owned, open_runs.c.state == "running")
     stopped = list(await tx.orm.exec(running))
     await tx.orm.exec(delete(open_runs).where(owned))
     deferred = {table("erasures"), *(part.table for part in parts_of_runs())}
     for each in reversed(tables().sorted_tables):
-        rows = belonging(each, level, owner_id)
+        rows = owned_by(each, level, owner_id)
         if rows is not None and each not in deferred and not _cascades(each, level):
             await tx.orm.exec(delete(each).where(rows))
     await tx.orm.exec(delete(table(level)).where(table(level).c.id == owner_id))

@@ -30,7 +30,7 @@ from headrace.features.files.tables import FileStore
 from headrace.features.monitoring import trail
 from headrace.features.monitoring.run_queries import newest_of
 from headrace.features.monitoring.trail_items import read_trail
-from headrace.features.retention.ownership import belonging, parts_of_runs
+from headrace.features.retention.ownership import owned_by, parts_of_runs
 from headrace.tenants.access import narrow
 from headrace.tenants.scope import Scope
 from headrace.tenants.solutions import solutions_of
@@ -47,7 +47,7 @@ def _exported_tables(scope: Scope) -> dict[str, AsyncIterator[Json]]:
     left_out = _EXPORTED_APART | _INTERNAL | {part.table.name for part in parts_of_runs()}
     exported = {}
     for table in tables().sorted_tables:
-        owned = belonging(table, "tenants", scope.tenant.id)
+        owned = owned_by(table, "tenants", scope.tenant.id)
         if table.name in left_out or not table.primary_key or owned is None:
             continue
         if table.name == "connections":

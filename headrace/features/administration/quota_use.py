@@ -13,7 +13,7 @@ from headrace.base.times import iso
 from headrace.engine.runs.queue.quota import count_queued
 from headrace.engine.runs.store import LEASE_SECONDS
 from headrace.features.administration import storage
-from headrace.features.usage.amounts import tidy
+from headrace.features.usage.amounts import trim_zeros
 from headrace.features.usage.limits import SPENT_THIS_MONTH
 from headrace.tenants import audit, quotas
 from headrace.tenants.platform import Platform
@@ -101,12 +101,12 @@ def _from_row(row: Row) -> TenantUse:
         flows=row["flows"],
         runs_executing=row["running"],
         storage=_storage(row) if row["measured_at"] else None,
-        ai_spend=tidy(row["spent"]),
+        ai_spend=trim_zeros(row["spent"]),
         quotas=Quotas(
             runs_executing=row["executing"],
             runs_queued=row["queued"],
             storage_mb=row["storage"] and row["storage"] // quotas.MB,
-            ai_spend=row["ai_spend"] and tidy(row["ai_spend"]),
+            ai_spend=row["ai_spend"] and trim_zeros(row["ai_spend"]),
         ),
     )
 
@@ -138,7 +138,7 @@ async def set_quotas(scope: Scope, values: Mapping[str, Any]) -> None:
         await storage.measure(scope.platform, scope.tenant.id)
 
 
-async def overseen(platform: Platform, admin: Person, slug: str) -> Scope:
+async def platform_admin_scope(platform: Platform, admin: Person, slug: str) -> Scope:
     """A platform admin's Scope in any tenant, for its quotas and its deletion."""
     row = await _BY_SLUG.first(platform.db.pool, slug=slug) if is_slug(slug) else None
     if row is None:

@@ -19,7 +19,7 @@ from headrace.tenants.tables import AuditEntry
 
 
 class RetentionFields(Config):
-    days: int = Field(ge=1, le=pruner.MOST_DAYS)
+    days: int = Field(ge=1, le=pruner.MAX_DAYS)
     """How long a run is kept after it has ended."""
 
 

@@ -36,8 +36,8 @@ class PersonalSecret(TypedDict):
 def _serialize(scope: Scope, row: tables.Variable) -> dict[str, Json]:
     value = None if row.secret or row.value is None else data.decode(row.value)
     public = ("type", "secret", "required", "hosts", "description", "edited_at", "edited_by")
-    told = dump_row(row, public)
-    return {"value": value, "has_value": row.value is not None} | told
+    fields = dump_row(row, public)
+    return {"value": value, "has_value": row.value is not None} | fields
 
 
 async def _remove(scope: Scope, name: str) -> None:

@@ -10,7 +10,7 @@ from headrace.base.errors import Refusal
 from headrace.base.network.guard import NetworkError
 from headrace.base.network.messages import Request
 from headrace.engine.sdk import probe
-from headrace.features.usage.amounts import Tokens, tidy
+from headrace.features.usage.amounts import Tokens, trim_zeros
 from headrace.tenants.connections.kinds import (
     BaseAddress,
     ConnectionSettings,
@@ -45,7 +45,7 @@ class Price(SettingsModel):
     def cost_of(self, tokens: Tokens) -> Decimal:
         cached = self.input if self.cached_input is None else self.cached_input
         sent = (tokens.input - tokens.cached) * self.input + tokens.cached * cached
-        return tidy((sent + tokens.output * self.output) / 1_000_000)
+        return trim_zeros((sent + tokens.output * self.output) / 1_000_000)
 
 
 def _unique_models(prices: list[Price]) -> list[Price]:
@@ -107,9 +107,9 @@ class Ai(ConnectionSettings):
     def price_of(self, model: str) -> Price | None:
         return next((price for price in self.prices if price.model == model), None)
 
-    async def test(self, lent: OpenConnection[Any]) -> str:
+    async def test(self, connection: OpenConnection[Any]) -> str:
         request = Request("GET", f"{self.base}/models", headers=self.headers())
-        response = await probe(lent, request)
+        response = await probe(connection, request)
         status, body = f"The server answered with status {response.status}", response.body
         if response.status in (401, 403):
             raise NetworkError("http_status", f"{status}: it does not accept this API key.")

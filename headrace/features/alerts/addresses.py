@@ -15,7 +15,7 @@ SELECT unnest(recipients) FROM notification_groups
 WHERE solution_id = :within AND slug = ANY(:slugs) ORDER BY slug
 """)
 _OF_SOLUTION = Sql("SELECT unnest(emails) FROM alert_addresses WHERE solution_id = :within")
-_IN_CHARGE = Sql(f"""
+_ADMINS = Sql(f"""
 SELECT u.email FROM members m JOIN users u ON u.id = m.user_id
 WHERE m.tenant_id = :tenant_id AND {ROLE_WITHIN} IN ('owner', 'admin') ORDER BY u.email
 """)
@@ -35,17 +35,17 @@ async def set_for_solution(scope: Scope, emails: list[str]) -> None:
     await _SET.all(scope.db, within=scope.solution.id, emails=unique)
 
 
-async def in_charge(on: Executor, scope: Scope) -> list[str]:
+async def admin_addresses(on: Executor, scope: Scope) -> list[str]:
     """The owners and admins, or else the invited owner: a new tenant's token works before its
     invitation is accepted."""
-    rows = await _IN_CHARGE.all(on, tenant_id=scope.tenant.id, within=scope.solution.id)
+    rows = await _ADMINS.all(on, tenant_id=scope.tenant.id, within=scope.solution.id)
     return [row[0] for row in rows or await _FIRST_OWNER.all(on, tenant_id=scope.tenant.id)]
 
 
-async def to_alert(on: Executor, scope: Scope, notify: Notify) -> list[str]:
+async def recipients_of(on: Executor, scope: Scope, notify: Notify) -> list[str]:
     grouped = await _OF_GROUPS.all(on, within=scope.solution.id, slugs=notify.groups)
     named = list(dict.fromkeys([*notify.emails, *(row[0] for row in grouped)]))
-    return named or await of_solution(on, scope) or await in_charge(on, scope)
+    return named or await of_solution(on, scope) or await admin_addresses(on, scope)
 
 
 class AlertFields(Config):
@@ -64,5 +64,5 @@ async def alert_addresses(here: Scope) -> AlertAddresses:
     pool = here.db
     return AlertAddresses(
         emails=await of_solution(pool, here),
-        fallback=await in_charge(pool, here),
+        fallback=await admin_addresses(pool, here),
     )

@@ -76,7 +76,7 @@ def _fails_in_production(ended: EndedRun) -> bool:
 
 @on_completion(_fails_in_production)
 async def record_production_failure(engine: Engine, tx: Transaction, ended: EndedRun) -> None:
-    await production.note_failure(tx, ended.run)
+    await production.record_failure(tx, ended.run)
 
 
 def _is_expected_success(ended: EndedRun) -> bool:

@@ -12,7 +12,7 @@ from headrace.base.names import new_id, time_of
 from headrace.base.times import format_duration, iso
 from headrace.engine.flows.versions import Target, Version
 from headrace.engine.runs.record import Run
-from headrace.features.alerts.addresses import to_alert
+from headrace.features.alerts.addresses import recipients_of
 from headrace.features.mail.letters import Letter, in_utc
 from headrace.features.mail.mailer import queue_mail
 
@@ -97,7 +97,7 @@ async def _post(
         action=action,
         footer="Who gets alerts is set in the flow's settings, or else in the Solution's.",
     )
-    addresses = await to_alert(on, scope, document.settings.notify)
+    addresses = await recipients_of(on, scope, document.settings.notify)
     if not addresses:
         log.warning("Tenant %s has nobody to alert. %s", scope.tenant.slug, heading)
     for address in addresses:

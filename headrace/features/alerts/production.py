@@ -40,7 +40,7 @@ class ProductionFailure(TypedDict):
     unresolved: int
 
 
-async def note_failure(on: Executor, run: Run) -> None:
+async def record_failure(on: Executor, run: Run) -> None:
     error = run.error and data.encode(run.error)
     await _NOTE.all(on, id=new_id(), run_id=run.id, at=run.ended_at, error=error)
 

@@ -59,7 +59,7 @@ class StorageBackend(Protocol):
         """Open it as a seekable file."""
 
     async def put(self, path: str, draft: IO[bytes], overwrite: bool) -> Stat:
-        """The file appears whole or not at all. `draft` comes from `drafting`."""
+        """The file appears whole or not at all. `draft` comes from `scratch_file`."""
 
     async def move(self, path: str, to: str) -> Stat:
         """There must be no file at `to`."""

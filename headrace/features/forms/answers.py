@@ -107,7 +107,7 @@ def _from_row(row: Row) -> StoredForm:
     return replace(StoredForm(**row), content=FormContent.read(row["content"]), answer=answer)
 
 
-def who_is(scope: Scope) -> str | None:
+def addressee_of(scope: Scope) -> str | None:
     return addressee(by_hand(scope).caller)
 
 
@@ -128,7 +128,7 @@ async def addressed(scope: Scope, run_id: str, form_id: str) -> tuple[StoredForm
     row = await _IN_SOLUTION.first(scope.db, **params) if is_id(form_id) else None
     if row is None or row["run_id"] != run_id:
         raise NotFound("This run has no such form.")
-    if (who := who_is(scope)) is None or who not in row["addressees"]:
+    if (who := addressee_of(scope)) is None or who not in row["addressees"]:
         raise Forbidden("Only the people it was sent to can answer this form.", "not_addressee")
     return _from_row(row), who
 
@@ -145,7 +145,7 @@ async def open_form_of(scope: Scope, run_id: str) -> StoredForm | None:
 
 async def waiting_for(scope: Scope, after: str, limit: int) -> list[StoredForm]:
     """The caller's open forms in this Solution, oldest first."""
-    values = {"who": who_is(scope), "solution_id": scope.solution.id, "after": _after(after)}
+    values = {"who": addressee_of(scope), "solution_id": scope.solution.id, "after": _after(after)}
     return list(map(_from_row, await _OPEN_FOR_ADDRESSEE.all(scope.db, limit=limit, **values)))
 
 

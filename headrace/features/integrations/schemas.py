@@ -50,8 +50,8 @@ class IntegrationAction(TypedDict):
 
 
 def _serialize(scope: Scope, row: tables.Integration) -> dict[str, Json]:
-    told = dump_row(row, Integration.__annotations__)
-    return told | {"skipped": data.decode(row.skipped)}
+    fields = dump_row(row, Integration.__annotations__)
+    return fields | {"skipped": data.decode(row.skipped)}
 
 
 INTEGRATIONS = ResourceService(tables.Integration, _serialize, Integration)

@@ -57,14 +57,16 @@ class Notice:
     message: str
 
 
-async def responsible(on: Executor, scope: Scope, starter: str | None) -> list[str]:
+async def default_recipients(on: Executor, scope: Scope, starter: str | None) -> list[str]:
     """The default recipients: the member who started the run, or else the admins."""
     where = {"tenant_id": scope.tenant.id, "within": scope.solution.id}
     found = [row[0] for row in await _ADMINS.all(on, **where, starter=starter)]
     return [starter] if starter and starter in found else found
 
 
-async def tell(tx: Transaction, scope: Scope, addresses: list[str], notice: Notice) -> list[str]:
+async def send_notice(
+    tx: Transaction, scope: Scope, addresses: list[str], notice: Notice
+) -> list[str]:
     """Store the notice and queue its emails. Returns the addresses that will get an email."""
     within, text = scope.solution.id, notice.message.replace("\0", "\ufffd")
     members = await _MEMBERS.all(tx, tenant_id=scope.tenant.id, within=within, emails=addresses)
@@ -111,5 +113,5 @@ async def preference_of(scope: Scope) -> Preference:
     return row["email"] if row else "all"
 
 
-async def prefer(scope: Scope, email: Preference) -> None:
+async def set_preference(scope: Scope, email: Preference) -> None:
     await _SET_PREFERENCE.all(scope.db, email=email, **_inbox_params(scope))

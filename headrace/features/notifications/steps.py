@@ -39,11 +39,11 @@ async def notify(config: Notify, run: StepContext) -> Result:
     writer = run.shared.writer
     addresses = await groups.addresses_of(run.tx, run.scope, config.to)
     starter = (writer.context.caller or {}).get("email")
-    addresses = addresses or await notices.responsible(run.tx, run.scope, starter)
+    addresses = addresses or await notices.default_recipients(run.tx, run.scope, starter)
     notice = notices.Notice(
         writer.version.graph.document.name, writer.run.id, config.level, config.message
     )
-    emailed = await notices.tell(run.tx, run.scope, addresses, notice)
+    emailed = await notices.send_notice(run.tx, run.scope, addresses, notice)
     changes = None if config.level == "info" else Changes(mark="warning")
     held = bool(emailed) and not has_mail_server(run.platform)
     return Result(Output(notified=addresses, emailed=emailed, held=held), changes=changes)

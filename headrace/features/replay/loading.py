@@ -30,7 +30,7 @@ from headrace.features.replay.recording import (
     steps_of,
     trigger_source,
 )
-from headrace.features.replay.replayer import aside_if
+from headrace.features.replay.replayer import in_thread_if
 from headrace.tenants.scope import Scope
 
 MAX_MB = 16
@@ -122,13 +122,13 @@ class Recordings:
         recording.error = run.error and decode_failure(mask(row[-7]))
         recording.response = run.response and decode_response(mask(row[-6]))
         large, tenant_id = size > 2 * _BATCH_BYTES, scope.tenant.id
-        entries = await aside_if(large, tenant_id, partial(self._unpack, run, row, recording))
+        entries = await in_thread_if(large, tenant_id, partial(self._unpack, run, row, recording))
         recording.payload = _without_defaults(version.trigger.payload_fields, recording.payload)
         recording.trigger = trigger_source(version.trigger, graph, origin)
         if policy.fields:
             for entry in entries:
                 await policy.drop_detail(entry)
-        await aside_if(large, tenant_id, partial(_add_steps, recording, graph, policy, entries))
+        await in_thread_if(large, tenant_id, partial(_add_steps, recording, graph, policy, entries))
         return recording
 
     def _unpack(self, run: Run, row: Row, recording: Recording) -> list[Entry]:

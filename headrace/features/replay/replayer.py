@@ -37,7 +37,7 @@ _MAX_INLINE_STEPS = 500
 """Comparing more steps than this would block the event loop, so it is done in a thread."""
 
 
-async def aside_if(large: bool, tenant_id: str, work: Callable[[], T]) -> T:
+async def in_thread_if(large: bool, tenant_id: str, work: Callable[[], T]) -> T:
     return await run_in_thread(tenant_id, "values", work) if large else work()
 
 
@@ -75,7 +75,7 @@ class Replayer:
         player = Player(writer, recording, payload)
         await player.drive()
         large = len(recording.steps) + len(player.journal.entries) > _MAX_INLINE_STEPS
-        return await aside_if(large, self.tenant_id, lambda: self._compare(recording, player))
+        return await in_thread_if(large, self.tenant_id, lambda: self._compare(recording, player))
 
     def _apply_trigger(self, writer: RunWriter, recording: Recording) -> Json:
         """Apply the trigger's checks, and return the payload that the run would start with."""

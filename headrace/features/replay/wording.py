@@ -25,7 +25,7 @@ def summary(report: "Report") -> str:
     return f"Of {runs}, {', '.join(parts)}.{late}"
 
 
-def alike(report: "Report") -> "list[list[RunReport]]":
+def group_by_findings(report: "Report") -> "list[list[RunReport]]":
     """Group the runs that have the same findings, with the most serious verdict first."""
     groups: dict[tuple[object, ...], list[RunReport]] = {}
     for run in report["runs"]:

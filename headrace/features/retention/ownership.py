@@ -45,7 +45,7 @@ def _links(source: Table) -> list[tuple[Column[Any], Table]]:
     return sorted(links, key=lambda link: bool(link[0].nullable))
 
 
-def belonging(source: Table, level: Level, owner_id: str) -> ColumnElement[bool] | None:
+def owned_by(source: Table, level: Level, owner_id: str) -> ColumnElement[bool] | None:
     """The SQL condition for the rows of a table that this owner owns. None if it can own none."""
     if source.name == level:
         return source.c.id == owner_id
@@ -54,7 +54,7 @@ def belonging(source: Table, level: Level, owner_id: str) -> ColumnElement[bool]
         if parent.name == level:
             return column == owner_id
     for column, parent in links:
-        if (parent_filter := belonging(parent, level, owner_id)) is not None:
+        if (parent_filter := owned_by(parent, level, owner_id)) is not None:
             return column.in_(select(parent.c.id).where(parent_filter).correlate(None))
     return None
 

@@ -12,7 +12,7 @@ from headrace.tenants import audit
 from headrace.tenants.platform import Platform
 from headrace.tenants.scope import Scope
 
-DEFAULT_DAYS, MOST_DAYS = 30, 3650
+DEFAULT_DAYS, MAX_DAYS = 30, 3650
 BATCH = 200
 
 _DAYS = Sql("SELECT days FROM retentions WHERE solution_id = :solution_id")

@@ -22,7 +22,7 @@ class Tokens:
     cached: int = 0
 
 
-def tidy(amount: Decimal) -> Decimal:
+def trim_zeros(amount: Decimal) -> Decimal:
     """Drop trailing zeros, without switching to exponent notation."""
     return Decimal(f"{amount.normalize():f}")
 

@@ -4,7 +4,7 @@ from decimal import Decimal
 
 from headrace.base.database import Executor, Sql
 from headrace.engine.declarations.outcomes import StepError
-from headrace.features.usage.amounts import Usage, dollars, tidy
+from headrace.features.usage.amounts import Usage, dollars, trim_zeros
 from headrace.tenants import quotas
 from headrace.tenants.scope import Scope
 
@@ -34,7 +34,7 @@ async def spent_by(on: Executor, run_id: str) -> Usage:
     return Usage(
         input_tokens=None if row["uncounted"] else row["input_tokens"],
         output_tokens=None if row["uncounted"] else row["output_tokens"],
-        cost=None if row["unpriced"] else tidy(row["cost"]),
+        cost=None if row["unpriced"] else trim_zeros(row["cost"]),
     )
 
 

@@ -13,7 +13,7 @@ from headrace.base.data import Json
 from headrace.base.database import Row, Sql
 from headrace.base.errors import Invalid
 from headrace.features.gateway.tables import Launchpad
-from headrace.features.usage.amounts import tidy
+from headrace.features.usage.amounts import trim_zeros
 from headrace.features.usage.metering import AI_SUMS, DAY
 from headrace.tenants.scope import Scope
 
@@ -46,7 +46,7 @@ class Sums(TypedDict):
 
 def _sums(rows: list[Row]) -> Sums:
     total = {name: sum(row[name] for row in rows) for name in ("runs", "steps", *AI_SUMS)}
-    cost = tidy(Decimal(total["cost"]))
+    cost = trim_zeros(Decimal(total["cost"]))
     return Sums(
         runs=total["runs"],
         steps=total["steps"],

@@ -1,1 +1,1 @@
-"""Connections: an address and its credentials, lent to one step at a time."""
+"""Connections: the addresses and credentials of other services."""

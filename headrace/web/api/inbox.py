@@ -74,4 +74,4 @@ async def mark_notices_read(request: Request, up_to: FromQuery[str] = "") -> Non
 @put(_INBOX + "/preference", opt=needs("viewer"), accepts=PreferenceFields, status_code=204)
 async def set_notice_preference(request: Request) -> None:
     """Choose which of this Solution's notices you also get by email."""
-    await notices.prefer(request.here, (await request.fields(PreferenceFields)).email)
+    await notices.set_preference(request.here, (await request.fields(PreferenceFields)).email)

@@ -40,14 +40,14 @@ async def create_tenant(request: Request) -> ApiResponse:
 @get(ONE, opt=needs("platform_admin"), returns=quota_use.WholeUse)
 async def get_any_tenant(request: Request, slug: FromPath[str]) -> ApiResponse:
     """Read what a tenant uses, and its quotas."""
-    scope = await quota_use.overseen(request.platform, request.person, slug)
+    scope = await quota_use.platform_admin_scope(request.platform, request.person, slug)
     return respond(await quota_use.use_of(scope))
 
 
 @put(ONE + "/quotas", opt=needs("platform_admin"), accepts=QuotaFields, returns=quota_use.WholeUse)
 async def set_quotas(request: Request, slug: FromPath[str]) -> ApiResponse:
     """Replace a tenant's quotas."""
-    scope = await quota_use.overseen(request.platform, request.person, slug)
+    scope = await quota_use.platform_admin_scope(request.platform, request.person, slug)
     await quota_use.set_quotas(scope, dict(await request.fields(QuotaFields)))
     return respond(await quota_use.use_of(scope))
 
@@ -55,5 +55,5 @@ async def set_quotas(request: Request, slug: FromPath[str]) -> ApiResponse:
 @delete(ONE, opt=needs("platform_admin"))
 async def delete_any_tenant(request: Request, slug: FromPath[str], confirm: Confirm = "") -> None:
     """Delete a tenant and all that it holds. Open runs are stopped."""
-    scope = await quota_use.overseen(request.platform, request.person, slug)
+    scope = await quota_use.platform_admin_scope(request.platform, request.person, slug)
     await deletion.delete_tenant(request.engine, scope, confirm)

@@ -1,1 +1,1 @@
-"""One module a screen. Every route handler in these modules is served."""
+"""A module for each screen. Every route handler in these modules is served."""

@@ -19,7 +19,7 @@ from headrace.features.editor.copies import readable
 from headrace.features.editor.reference import rows_of
 from headrace.features.editor.samples import latest_run
 from headrace.features.replay.report import Replaying, report_for
-from headrace.features.replay.wording import alike, summary
+from headrace.features.replay.wording import group_by_findings, summary
 from headrace.web.html.assets import modules_in
 from headrace.web.html.rendering import FLOW, SOLUTION, Page, nav, redirect, render
 from headrace.web.http.request import Request, needs
@@ -85,7 +85,7 @@ async def replay_to_publish(
 ) -> Page:
     fields = validate(Replaying, {"last": last})
     report = await report_for(request.engine, request.here, flow, fields)
-    message, groups = summary(report), alike(report)
+    message, groups = summary(report), group_by_findings(report)
     return render(request, "flows/replay.html", report=report, summary=message, groups=groups)
 
 

@@ -42,7 +42,7 @@ async def read_notices(request: Request, up_to: Cursor = "") -> Page:
 @post(SOLUTION + "/inbox/preference", opt=needs("viewer"))
 async def choose_emails(request: Request) -> Page:
     fields = validate(PreferenceFields, dict(await request.form_data()))
-    await notices.prefer(request.here, fields.email)
+    await notices.set_preference(request.here, fields.email)
     return redirect(request, f"{request.here.path}/inbox", "Saved.")
 
 

@@ -43,14 +43,14 @@ async def create_tenant(request: Request) -> Page:
 
 @get(_TENANT, opt=needs("platform_admin"))
 async def any_tenant(request: Request, slug: FromPath[str]) -> Page:
-    scope = await quota_use.overseen(request.platform, request.person, slug)
+    scope = await quota_use.platform_admin_scope(request.platform, request.person, slug)
     context = await quota_use.use_of(scope)
     return render(request, "platform/tenant.html", tenant=context)
 
 
 @post(_TENANT + "/quotas", opt=needs("platform_admin"))
 async def set_quotas(request: Request, slug: FromPath[str]) -> Page:
-    scope = await quota_use.overseen(request.platform, request.person, slug)
+    scope = await quota_use.platform_admin_scope(request.platform, request.person, slug)
     fields = validate(
         schemas.QuotaFields, {k: v for k, v in (await request.form_data()).items() if v}
     )
@@ -60,7 +60,7 @@ async def set_quotas(request: Request, slug: FromPath[str]) -> Page:
 
 @post(_TENANT + "/delete", opt=needs("platform_admin"))
 async def delete_any_tenant(request: Request, slug: FromPath[str]) -> Page:
-    scope = await quota_use.overseen(request.platform, request.person, slug)
+    scope = await quota_use.platform_admin_scope(request.platform, request.person, slug)
     await deletion.delete_tenant(request.engine, scope, (await request.form_data())["confirm"])
     return redirect(request, _TENANTS, f"Deleted {scope.tenant.name}.")
 

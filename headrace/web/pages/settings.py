@@ -31,7 +31,7 @@ _ADMIN = needs("admin") | WHOLE_TENANT
 @get(SETTINGS, opt=needs("viewer") | nav("Solution", "box", "Settings", 10))
 async def solution_settings(request: Request) -> Page:
     days = await pruner.days_of(request.here.platform, request.here.solution.id)
-    return render(request, "settings/solution.html", days=days, most_days=pruner.MOST_DAYS)
+    return render(request, "settings/solution.html", days=days, most_days=pruner.MAX_DAYS)
 
 
 @post(SETTINGS, opt=needs("admin"))

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from headrace.base import data
 from headrace.base.columns import tables
-from headrace.features.retention.ownership import belonging
+from headrace.features.retention.ownership import owned_by
 from tests.support.api import Api, ok, refused
 from tests.support.calls import call, respond
 from tests.support.facts import Facts
@@ -69,7 +69,7 @@ def holdings(site, api, solution="%"):
 def test_a_table_that_names_an_owner_is_reached_from_its_tenant():
     anyone = "00000000-0000-0000-0000-000000000000"
     unreached = {
-        t.name: t for t in tables().sorted_tables if belonging(t, "tenants", anyone) is None
+        t.name: t for t in tables().sorted_tables if owned_by(t, "tenants", anyone) is None
     }
     loose = [
         str(column)

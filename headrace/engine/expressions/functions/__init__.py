@@ -1,1 +1,1 @@
-"""The functions that expressions can call, one module a group."""
+"""The functions that expressions can call, with a module for each group."""

@@ -83,13 +83,13 @@ class Admission:
         while True:
             if monotonic() >= next_scan:
                 next_scan = monotonic() + 1
-                await self.look()
+                await self.find_held_flows()
             if self._pending:
                 await self.admit(sorted(islice(self._pending, _FLOWS_AT_ONCE)))
             else:
                 await self._wakeup.wait(next_scan - monotonic())
 
-    async def look(self) -> None:
+    async def find_held_flows(self) -> None:
         """Find every flow that has held runs or changed keys."""
         for (flow_id,) in await _WITH_HELD_RUNS.all(self._db.pool):
             self._pending[flow_id] = None
