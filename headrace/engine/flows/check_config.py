@@ -20,7 +20,7 @@ from headrace.engine.expressions.templates import (
     is_template,
     pieces,
 )
-from headrace.engine.flows.plain_credentials import credentials_in
+from headrace.engine.flows.plain_credentials import FIELDS, credentials_in
 
 
 def check_config(name: str, kind: Declaration, raw: Raw) -> Iterator[Problem]:
@@ -82,17 +82,25 @@ def _check_secrets(name: str, kind: Declaration, raw: Raw) -> Iterator[Problem]:
         yield error("secret_not_allowed", name, dotted(("config", *place)), message)
 
 
+_CONNECTION_ADVICE = {
+    "query": "Keep it in a Connection, which can add it to the query.",
+    "url": "Keep it in a Connection, which can add it to the request.",
+    "body": "Keep it in a Connection, if the service takes it in a header or the query.",
+}
+
+
 def _check_plain_credentials(step: str, kind: Declaration, raw: Raw) -> Iterator[Problem]:
     for field, member in dict.fromkeys(found[:2] for found in credentials_in(raw)):
         if kind.hints.get(field, PLAIN).secrets:
             secret = re.sub(r"\W+", "_", f"{step}_{member}".lower(), flags=re.ASCII)[:63]
             advice = f"Keep it in a secret Variable, and write {START}{secret}:: in its place."
-        elif field == "query":
-            secret, advice = "", "Keep it in a Connection, which can add it to the query."
+        elif field in _CONNECTION_ADVICE:
+            secret, advice = "", _CONNECTION_ADVICE[field]
         else:
             continue
         message = f"'{member}' looks like a credential, and is stored unencrypted. {advice}"
-        problem = warning("typed_credential", step, dotted(("config", field, member)), message)
+        place = ("config", field, member) if field in FIELDS else ("config", field)
+        problem = warning("typed_credential", step, dotted(place), message)
         yield MissingResource(problem, "secret", secret) if secret else problem
 
 

@@ -1,8 +1,9 @@
 """Finds and masks credentials that a request carries in plain text, not as `SECRET::name::`."""
 
 import re
-from collections.abc import Iterator
-from functools import lru_cache
+from collections.abc import Callable
+from functools import lru_cache, partial, reduce
+from typing import TypeAlias
 
 from headrace.base import data
 from headrace.base.data import Json
@@ -24,6 +25,14 @@ _SCHEME = re.compile(r"\s*(?:bearer|basic|token|digest|apikey)(?:\s+|$)", re.IGN
 _BEARER = re.compile(r"\s*(?:Bearer|Basic) (?=\S*[\d=])[\w.~+/=-]{12,}\s*")
 _FILLED_IN = re.compile(rf"{MARKER.pattern}|\{{\{{.*?\}}\}}", re.DOTALL)
 _TOKEN = re.compile(r"(?=[\w.~+/-]*\d)[\w.~+/-]{16,}=*")
+_IN_BODY = re.compile(r"(password|passwd|secret|token|key|authorization)$", re.IGNORECASE)
+"""A body is mostly data, so a name in it must also end like a credential's."""
+_USERINFO = re.compile(r"^\s*https?://(?:[^/?#:@]*:)?(?P<value>[^/?#]+)@", re.IGNORECASE)
+_PAIR = re.compile(r"(?:^|[?&#])(?P<name>[\w.-]{1,100})=(?P<value>(?:\{\{[^{}]*\}\}|[^&#\s])+)")
+_JSON_PAIR = re.compile(r'"(?P<name>[\w.-]{1,100})"\s*:\s*"(?P<value>(?:\\.|[^"\\])+)"')
+
+_Edit: TypeAlias = Callable[[str, Json], Json]
+"""Gets a member's name and value, and returns the value to put in its place."""
 
 
 @lru_cache(maxsize=1024)
@@ -47,13 +56,61 @@ def _credentials_in(name: str, value: Json) -> list[str]:
     return [rest] if rest and rest != MASK else []
 
 
-def credentials_in(holder: Json) -> Iterator[tuple[str, str, str]]:
+def _edit_text(text: str, pattern: re.Pattern[str], edit: _Edit) -> str:
+    def replace(found: re.Match[str]) -> str:
+        value = edit(found.groupdict().get("name", "password"), found["value"])
+        start, end = found.span("value")
+        return f"{text[found.start() : start]}{value}{text[end : found.end()]}"
+
+    return pattern.sub(replace, text)
+
+
+def _edit_body(body: Json, edit: _Edit) -> Json:
+    """Edit the members at any depth, or the pairs of a form or of JSON that is written as text."""
+
+    def member(name: str, value: Json) -> Json:
+        if type(value) is str:
+            return edit(name, value) if _IN_BODY.search(name) else value
+        return nested(value)
+
+    def nested(value: Json) -> Json:
+        if type(value) is dict:
+            return {name: member(name, part) for name, part in value.items()}
+        return list(map(nested, value)) if type(value) is list else value
+
+    if type(body) is str:
+        return _edit_text(_edit_text(body, _PAIR, member), _JSON_PAIR, member)
+    return nested(body)
+
+
+def _edited_fields(holder: Json, edit: Callable[[str, str, Json], Json]) -> dict[str, Json]:
+    """Return the fields that may hold credentials, after `edit(field, name, value)` on each
+    member. Only a holder with a `url` is a request, so a response's body is left alone."""
+    if type(holder) is not dict:
+        return {}
+    fields: dict[str, Json] = {
+        field: {name: edit(field, name, value) for name, value in members.items()}
+        for field in FIELDS
+        if type(members := holder.get(field)) is dict
+    }
+    if type(url := holder.get("url")) is str:
+        in_url = partial(edit, "url")
+        fields["url"] = _edit_text(_edit_text(url, _USERINFO, in_url), _PAIR, in_url)
+        if "body" in holder:
+            fields["body"] = _edit_body(holder["body"], partial(edit, "body"))
+    return fields
+
+
+def credentials_in(holder: Json) -> list[tuple[str, str, str]]:
     """The field, member name and text of each credential in a config, input or output."""
-    for field in FIELDS if type(holder) is dict else ():
-        if type(members := holder.get(field)) is dict:
-            for name, value in members.items():
-                for credential in _credentials_in(name, value):
-                    yield field, name, credential
+    found: list[tuple[str, str, str]] = []
+
+    def collect(field: str, name: str, value: Json) -> Json:
+        found.extend((field, name, each) for each in _credentials_in(name, value))
+        return value
+
+    _edited_fields(holder, collect)
+    return found
 
 
 def _replaced(value: Json, credential: str) -> Json:
@@ -68,10 +125,11 @@ def _replaced(value: Json, credential: str) -> Json:
 
 def masked(holder: Json) -> Json:
     """Returns the same object if it holds no credential."""
-    for field, name, credential in list(credentials_in(holder)):
-        members = holder[field]
-        holder = holder | {field: members | {name: _replaced(members[name], credential)}}
-    return holder
+
+    def mask(field: str, name: str, value: Json) -> Json:
+        return reduce(_replaced, _credentials_in(name, value), value)
+
+    return holder | _edited_fields(holder, mask) if credentials_in(holder) else holder
 
 
 def masked_deeply(value: Json) -> Json:

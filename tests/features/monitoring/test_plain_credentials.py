@@ -118,3 +118,48 @@ def test_publishing_warns_and_offers_a_secret(api, receiver):
     assert "SECRET::pay_authorization::" in problem["message"]
     (checked,) = ok(api.post(f"{flow.path}/check", json=ok(api.get(flow.path))))["problems"]
     assert checked["create"]["href"].endswith("/variables?new=secret&name=pay_authorization")
+
+
+@pytest.mark.parametrize(
+    ("field", "value", "shown"),
+    [
+        (
+            "url",
+            "https://a.test/?n=1&api_key=k%2B1#top",
+            "https://a.test/?n=1&api_key=[secret]#top",
+        ),
+        ("url", "https://ann:p@ss@a.test/x", "https://ann:[secret]@a.test/x"),
+        ("url", f"https://{TOKEN}@a.test", "https://[secret]@a.test"),
+        ("url", "https://a.test:8443/ann@b.test?page_token=abc", None),
+        ("url", "https://a.test?token={{ $.login.body.token ?? '' }}", None),
+        ("body", {"users": [{"password": "pw"}]}, {"users": [{"password": "[secret]"}]}),
+        ("body", "user=ann&client_secret=pw", "user=ann&client_secret=[secret]"),
+        ("body", '{"apiKey": "p\\"w", "n": "1"}', '{"apiKey": "[secret]", "n": "1"}'),
+        ("body", {"authorized_by": "Ann", "key": "A-17", "token": "{{ $.trigger.t }}"}, None),
+    ],
+)
+def test_what_is_masked_in_a_url_or_body(field, value, shown):
+    assert masked({"url": "/", field: value})[field] == (shown or value)
+
+
+@pytest.mark.parametrize("padding", [0, 9000])
+def test_credentials_in_a_url_or_body_are_sent_masked_and_warned_of(api, receiver, padding):
+    receiver.script((500, {}))
+    step = call(receiver)
+    body = {
+        "password": "hunter2-typed",
+        "rows": [{"secret": "{{ $.trigger.s }}", "n": "x" * padding}],
+    }
+    step["config"] |= {"url": f"{receiver.url}?api_key={TOKEN}", "headers": {}, "body": body}
+    flow = api.draft({"pay": step})
+    problems = ok(api.post(f"{flow.path}/publish"), 201)["problems"]
+    assert {(each["code"], each["field"]) for each in problems} == {
+        ("typed_credential", "config.url"),
+        ("typed_credential", "config.body"),
+    }
+    ok(api.post(f"{flow.path}/enable"))
+    at, viewer = f"/runs/{flow.run({'s': 'from-run-data'})['id']}", api.as_role("viewer")
+    for path in (at, f"{at}/steps", flow.path, f"{flow.path}/versions/1"):
+        text = viewer.get(path).raise_for_status().text
+        assert not re.search(f"{TOKEN}|hunter2|from-run-data", text), path
+    assert receiver.requests[0].json["password"] == "hunter2-typed"

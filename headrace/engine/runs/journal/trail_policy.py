@@ -67,6 +67,9 @@ class TrailPolicy:
         await self.drop_detail(entry, load)
         if load and type(entry.input) is dict and "headers" in entry.input:
             entry.input = await _with_loaded_headers(entry.input, load)
+        if load and type(entry.input) is dict and "url" in entry.input:
+            request = await _loaded(entry.input, load)
+            entry.input = request if credentials_in(request) else entry.input
         if load and type(entry.output) is dict and "headers" in entry.output:
             entry.output = await _with_loaded_headers(entry.output, load)
         if sent := [credential for _, _, credential in credentials_in(entry.input)]:
@@ -94,6 +97,13 @@ async def _with_loaded_headers(value: dict[str, Json], load: Opener) -> dict[str
     if type(headers := await load(value["headers"])) is dict:
         headers = {name: await load(header) for name, header in headers.items()}
     return value | {"headers": headers}
+
+
+async def _loaded(value: Json, load: Opener, depth: int = 3) -> Json:
+    """Load the large parts of a request, which is only split this deep."""
+    if type(value := await load(value)) is dict and depth:
+        return {name: await _loaded(part, load, depth - 1) for name, part in value.items()}
+    return value
 
 
 def _scrubber_of(credentials: Iterable[str]) -> Scrubber:
