@@ -25,5 +25,5 @@ def signature(platform: "Platform", run_id: str, tag: str) -> str:
 
 
 def address(platform: "Platform", run_id: str, key: str) -> str:
-    tag = _tag(key)
+    tag = _tag(key.strip())
     return f"{platform.base_url}/callbacks/{run_id}/{tag}/{signature(platform, run_id, tag)}"

@@ -34,7 +34,13 @@ async def wait(config: WaitFor, run: StepContext) -> Output | Result | Wait:
     """Park until someone POSTs to the run's callback address. An early call is kept."""
     from headrace.engine.runs import signals
 
-    run_id, name = run.shared.run_id, callbacks.signal_of(config.key)
+    run_id, name = run.shared.run_id, callbacks.signal_of(config.key.strip())
+    if (untrimmed := callbacks.signal_of(config.key)) != name:
+        # 0.1.0 did not trim keys, and an address that it handed out must still end the wait.
+        if await signals.arrived(run.tx, run_id, [untrimmed, f"{untrimmed}/waiter"]):
+            name = untrimmed
+        else:
+            await signals.put(run.tx, run_id, f"{untrimmed}/alias", name)
     if not run.woken:
         await signals.put(run.tx, run_id, f"{name}/waiter", run.idempotency_key)
         if await signals.read(run.tx, run_id, f"{name}/waiter") != run.idempotency_key:

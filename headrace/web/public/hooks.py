@@ -113,6 +113,9 @@ async def call_back(
         too_late = body is None
     call = {"body": body, "received_at": iso(platform.clock.now())}
     async with platform.db.transaction() as tx:
+        await signals.lock_run(tx, run)
+        if (alias := await signals.read(tx, run, f"{name}/alias")) is not signals.NO_SIGNAL:
+            name = alias
         outcome = "late" if too_late else await signals.send(engine, tx, run, name, call)
         first = call if outcome == "sent" else await signals.read(tx, run, name)
     if first is None:

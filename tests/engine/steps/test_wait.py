@@ -1,6 +1,8 @@
 import httpx
 import pytest
 
+from headrace.base.cipher import Cipher
+from headrace.base.names import digest
 from tests.support.api import ok
 from tests.support.waiting import until
 
@@ -107,3 +109,34 @@ def test_one_key_for_two_waits_fails_instead_of_sharing_the_call(api):
         hold: {type: wait, config: {key: job}}
     """)
     assert run["error"]["code"] == "key_used"
+
+
+@pytest.mark.parametrize(("handed_out", "key"), [("job", "job "), (" job", "job")])
+def test_spaces_around_a_key_do_not_count(api, receiver, handed_out, key):
+    steps = job(receiver)
+    steps["start"]["config"]["body"] = {"callback": f"{{{{ callback_url('{handed_out}') }}}}"}
+    steps["finished"]["config"]["key"] = key
+    run_id = api.publish(steps).start()
+    api.reaches(run_id, "waiting")
+    call(receiver, "done")
+    assert api.ended(run_id)["output"] == "done"
+
+
+@pytest.mark.parametrize("early", [True, False])
+def test_an_address_for_an_untrimmed_key_still_ends_the_wait(api, site, receiver, early):
+    def call_as_handed_out_by_the_first_release():
+        run_id, tag = until(flow.runs)[0]["id"], digest("job ").hex()[:24]
+        signature = cipher.sign(f"callback/{run_id}/{tag}")
+        return ok(httpx.post(f"{api.url}/callbacks/{run_id}/{tag}/{signature}", json="done"), 202)
+
+    ((sealed,),), key = site.sql("SELECT sealed FROM signing_key"), site.settings.secret_key
+    cipher, steps = Cipher(key, Cipher(key).open(sealed)), job(receiver)
+    steps["finished"]["config"]["key"] = "job "
+    flow = api.publish(steps)
+    if early:
+        receiver.answer = lambda _: (200, call_as_handed_out_by_the_first_release())
+    run_id = flow.start()
+    if not early:
+        api.reaches(run_id, "waiting")
+        call_as_handed_out_by_the_first_release()
+    assert api.ended(run_id)["output"] == "done"
