@@ -17,12 +17,12 @@ def forbidden_writes(scenario):
             yield f"{path} was sent again after: {forbidding}"
         if len(writes.keys[path]) > 1:
             yield f"{path} was sent under two idempotency keys."
+        waiting = [path, *scenario.steps_waiting_for(scenario.place_of(path)[0])]
         for event in writes.history(path):
-            if event.kind == "sent" and _was_handled(scenario, path, event):
-                yield f"{path} was sent after its error path had written."
-            elif event.what == "send_after_all" and event.certain:
-                waiting = [path, *scenario.steps_waiting_for(scenario.place_of(path)[0])]
-                if any(_was_handled(scenario, each, event) for each in waiting):
+            if any(_was_handled(scenario, each, event) for each in waiting):
+                if event.kind == "sent":
+                    yield f"{path} was sent after its error path, or a parent's, had written."
+                elif event.what == "send_after_all" and event.certain:
                     yield f"{path} may be sent after all, although an error path has written."
 
 

@@ -11,6 +11,7 @@ from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Conflict, Invalid, NotFound
 from headrace.engine.controls import run_actions
+from headrace.engine.controls.ancestors import check_still_awaited
 from headrace.engine.controls.continuation import RunTree
 from headrace.engine.controls.dependents import Dependents, invalidation_of
 from headrace.engine.controls.given_output import check_output
@@ -93,6 +94,7 @@ async def resolve_and_retry(
         if key and not await run_actions.record_retry(tx, run.id, key):
             return
         run_actions.check_retriable(run)
+        await check_still_awaited(engine, tx, scope, run)
         for parent in runs:
             for child_id in await tree.awaited_children(parent):
                 with suppress(NotFound):
@@ -166,14 +168,47 @@ async def _revise(tree: RunTree, run: Run, answer: Answer) -> None:
     new = _entry(graph, write, answer, _decision(tree, answer))
     variables = (new.changes and new.changes.vars) or ()
     await _store(tree, run, [*_invalidate_dependents(graph, last, write, variables), new], [write])
-    # A parent that has gone on with the run's result must take the new one instead.
+    for parent, outdated in await _invalidate_ancestors(tree, run):
+        await _store(tree, parent, outdated, [])
+
+
+async def revision_refusals(
+    engine: Engine, scope: Scope, run_id: str, writes: list[Entry]
+) -> dict[str, str]:
+    """Map each send whose decision cannot be changed now to the reason. Changes nothing."""
+    refusals: dict[str, str] = {}
+    if not writes:
+        return refusals
+    async with engine.platform.db.transaction() as tx:
+        tree = RunTree(engine, tx, scope)
+        run = await tree.lock(run_id)
+        try:
+            graph, last = await _revisable_journal(tree, run)
+            await _invalidate_ancestors(tree, run)
+        except Conflict as conflict:
+            return dict.fromkeys(map(send_of, writes), conflict.message)
+    for write in writes:
+        try:
+            if write.step not in graph.nodes:
+                raise Conflict("The run's version no longer has this step.", "nothing_to_resolve")
+            _invalidate_dependents(graph, last, write)
+        except Conflict as conflict:
+            refusals[send_of(write)] = conflict.message
+    return refusals
+
+
+async def _invalidate_ancestors(tree: RunTree, run: Run) -> list[tuple[Run, list[Entry]]]:
+    """Return the entries that make each ancestor that has gone on with the run's result take a
+    new one instead."""
+    found = []
     while run.status != "partial_success" and (parent := await tree.parent_of(run)):
         graph, last = await _revisable_journal(tree, parent)
         for step in last.values():
             if child_of(step, graph) == run.id and is_kept(step, graph):
                 again = replace(invalidation_of(step), output={"run_id": run.id})
-                await _store(tree, parent, [*_invalidate_dependents(graph, last, step), again], [])
+                found.append((parent, [*_invalidate_dependents(graph, last, step), again]))
         run = parent
+    return found
 
 
 async def _revisable_journal(tree: RunTree, run: Run) -> tuple[Graph, dict[Key, Entry]]:

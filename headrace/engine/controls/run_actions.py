@@ -4,6 +4,7 @@ from headrace.base import data
 from headrace.base.database import Executor, Sql, Transaction
 from headrace.base.errors import Conflict
 from headrace.base.names import digest
+from headrace.engine.controls.ancestors import check_still_awaited
 from headrace.engine.controls.dependents import EditedStep, edited_steps, invalidation_of
 from headrace.engine.declarations.outcomes import RETRIABLE
 from headrace.engine.flows.versions import Version
@@ -69,12 +70,14 @@ async def detached_children(tx: Transaction, run_id: str, status: str | None) ->
     return [row["id"] for row in rows if not decode_context(row["context"]).awaited]
 
 
-async def check_retry(engine: Engine, scope: Scope, run: Run, current_version: bool) -> None:
-    """Raise the error that a Retry would be refused with, if any."""
+async def check_retry(engine: Engine, scope: Scope, run: Run, current_version: bool) -> Run | None:
+    """Raise the error that a Retry would be refused with, if any. Return the ancestor that would
+    have to be retried next, if any."""
     check_retriable(run)
     _refuse_unknown_writes(run.unresolved + await count_unknown_in_children(scope.db, run))
     if current_version:
         await current_version_of(engine, run)
+    return await check_still_awaited(engine, scope.db, scope, run)
 
 
 async def current_version_of(engine: Engine, run: Run) -> Version:
@@ -173,8 +176,8 @@ async def count_unknown_in_children(on: Executor, run: Run) -> int:
 def _refuse_unknown_writes(count: int) -> None:
     if count:
         message = (
-            f"{count} write(s) may or may not have happened. Say which with "
-            '{"resolution": "happened"}, "resend" or "dropped", or under Needs attention.'
+            f"{count} {'write' if count == 1 else 'writes'} may or may not have happened. "
+            "Answer under Needs attention first, or give the Retry a resolution."
         )
         raise Conflict(message, "outcome_unknown")
 

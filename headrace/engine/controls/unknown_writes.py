@@ -1,19 +1,32 @@
 """Lists a run's writes whose outcome is unknown, and those that a person has resolved."""
 
+from collections.abc import AsyncIterator
+
 from msgspec.structs import replace
 
 from headrace.base.database import Executor, Sql
-from headrace.engine.controls.dependents import Dependents
 from headrace.engine.declarations.outcomes import Entry
-from headrace.engine.flows.graph import Graph
 from headrace.engine.runs.journal.history import history_of
 from headrace.engine.runs.journal.trail_policy import trail_policy_of
+from headrace.engine.runs.reading import get_run
 from headrace.engine.runs.record import Run
 from headrace.tenants.scope import Scope
 
-_MAY_HAVE_ANSWERS = Sql("""
-SELECT FROM trail WHERE run_id = :id AND (position('"resolution":' IN entries) > 0
+_ANSWERS_IN = """
+SELECT FROM trail WHERE run_id = {} AND (position('"resolution":' IN entries) > 0
     OR position('],"cancelled",' IN entries) > 0) LIMIT 1
+"""
+_MAY_HAVE_ANSWERS = Sql(_ANSWERS_IN.format(":id"))
+_TREE_WITH_QUESTIONS = Sql(f"""
+WITH RECURSIVE tree AS (
+    SELECT id, status, attempt, unresolved FROM runs WHERE id = :id
+    UNION ALL
+    SELECT r.id, r.status, r.attempt, r.unresolved FROM tree JOIN runs r ON r.parent_id = tree.id
+    WHERE r.trigger = 'subflow'
+)
+SELECT id FROM tree WHERE unresolved > 0
+    OR (attempt > 1 OR status <> 'success') AND EXISTS ({_ANSWERS_IN.format("tree.id")})
+ORDER BY id
 """)
 
 
@@ -52,14 +65,24 @@ async def decisions_of(scope: Scope, run: Run) -> list[Entry]:
     return await _redacted(scope, run, writes)
 
 
-async def used_by(scope: Scope, run: Run, graph: Graph, writes: list[Entry]) -> dict[str, str]:
-    """Map each send whose decision can no longer be changed to the step that relied on it."""
-    if not writes:
-        return {}
-    last = await (await history_of(scope.db, scope, run)).current_entries()
-    dependents = Dependents(graph, last)
-    uses = ((write, dependents.of(write)) for write in writes if write.step in graph.nodes)
-    return {send_of(write): use.write.step for write, use in uses if use.write}
+async def writes_in_tree(scope: Scope, run: Run) -> AsyncIterator[tuple[Run, Entry]]:
+    """Yield each write of the run and its descendants that is unresolved, dropped or has an output
+    that a person gave."""
+    for (run_id,) in await _TREE_WITH_QUESTIONS.all(scope.db, id=run.id):
+        each = await get_run(scope, run_id)
+        for write in [*await unresolved_of(scope, each), *await decisions_of(scope, each)]:
+            yield each, write
+
+
+async def rerun_warning(scope: Scope, run: Run) -> str | None:
+    """Name a write that a Rerun would make although it is unresolved or was dropped."""
+    async for each, write in writes_in_tree(scope, run):
+        name = f"The write of '{write.step}'" + ("" if each.id == run.id else f" in '{each.flow}'")
+        if write.dropped:
+            return f"{name} was not to be sent, and a rerun sends it."
+        if write.doubtful:
+            return f"{name} may already have happened, and a rerun sends it again."
+    return None
 
 
 async def _redacted(scope: Scope, run: Run, writes: list[Entry]) -> list[Entry]:

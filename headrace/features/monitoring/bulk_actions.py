@@ -3,14 +3,14 @@
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
-from typing import Literal, TypeAlias
+from typing import Literal, NotRequired, TypeAlias
 
 from typing_extensions import TypedDict
 
 from headrace.base.database import Sql
 from headrace.base.errors import Conflict, Refusal, TooLarge
-from headrace.base.names import digest, new_id
-from headrace.engine.controls import run_actions
+from headrace.base.names import digest, is_id, new_id
+from headrace.engine.controls import run_actions, unknown_writes
 from headrace.engine.declarations.outcomes import OPEN, RETRIABLE
 from headrace.engine.runs.engine import Engine
 from headrace.engine.runs.reading import get_run
@@ -29,6 +29,16 @@ INSERT INTO idempotency_keys (digest, fingerprint, run_id) VALUES (:digest, '', 
 ON CONFLICT (digest) DO UPDATE SET digest = excluded.digest
 RETURNING run_id
 """)
+_DESCENDANTS_AMONG = Sql("""
+WITH RECURSIVE line AS (
+    SELECT id, parent_id FROM runs
+    WHERE id = ANY(:ids::uuid[]) AND solution_id = :solution AND trigger = 'subflow'
+    UNION ALL
+    SELECT line.id, r.parent_id FROM line JOIN runs r ON r.id = line.parent_id
+    WHERE r.trigger = 'subflow'
+)
+SELECT DISTINCT id FROM line WHERE parent_id IN (SELECT unnest(:ids::uuid[]))
+""")
 
 
 class Refused(TypedDict):
@@ -42,6 +52,8 @@ class Outcome(TypedDict):
     refused: list[Refused]
     remaining: list[str]
     """What there was no time for. Send these as `ids` to go on."""
+    parents_to_retry: NotRequired[list[str]]
+    """In a dry run of Retry: runs that wait for the selected ones, and need a Retry afterwards."""
 
 
 def _narrowed(action: Action, wanted: RunFilter) -> RunFilter | None:
@@ -87,9 +99,31 @@ async def select(
     return ids
 
 
-async def _for_each_run(ids: list[str], work: Callable[[str], Awaitable[object]]) -> Outcome:
+async def _covered_by_ancestors(scope: Scope, action: Action, ids: list[str]) -> list[Refused]:
+    """A parent's rerun starts new children, so rerunning the old ones too would write twice."""
+    if action != "rerun":
+        return []
+    valid = [*filter(is_id, ids)]
+    rows = await _DESCENDANTS_AMONG.all(scope.db, ids=valid, solution=scope.solution.id)
+    covered, message = {row["id"] for row in rows}, "A run that started it is selected too."
+    return [
+        Refused(id=run_id, code="parent_selected", message=message)
+        for run_id in sorted(set(valid))
+        if run_id.lower() in covered
+    ]
+
+
+async def _check_rerun(scope: Scope, run: Run) -> None:
+    if warning := await unknown_writes.rerun_warning(scope, run):
+        raise Conflict(f"{warning} To do that, rerun this run by itself.", "write_withheld")
+
+
+async def _for_each_run(
+    scope: Scope, action: Action, ids: list[str], work: Callable[[str], Awaitable[object]]
+) -> Outcome:
     """One run's refusal does not stop the others."""
-    left, refused, done = sorted(set(ids), reverse=True), [], 0
+    refused, done = await _covered_by_ancestors(scope, action, ids), 0
+    left = sorted(set(ids) - {each["id"] for each in refused}, reverse=True)
     deadline = time.monotonic() + _WORK_SECONDS
     while left and time.monotonic() < deadline:
         run_id = left.pop()
@@ -110,22 +144,30 @@ async def apply(
         if action == "cancel":
             return await run_actions.cancel(engine, scope, run_id, wait=0)
         if action == "rerun":
+            await _check_rerun(scope, await get_run(scope, run_id))
             return await run_actions.rerun(engine, scope, run_id, key)
         return await run_actions.retry(engine, scope, run_id, action == "retry_current", key)
 
-    return await _for_each_run(ids, act)
+    return await _for_each_run(scope, action, ids, act)
 
 
 async def preview(engine: Engine, scope: Scope, action: Action, ids: list[str]) -> Outcome:
     """Changes nothing. `remaining` is what `apply` would act on, and `refused` the rest."""
+    parents: set[str] = set()
 
     async def check(run_id: str) -> None:
         run = await get_run(scope, run_id)
         if action == "cancel" and not run.open:
             raise Conflict(f"The run has already ended as {run.status}.", "run_ended")
-        if action in ("retry", "retry_current"):
-            await run_actions.check_retry(engine, scope, run, action == "retry_current")
+        if action == "rerun":
+            await _check_rerun(scope, run)
+        elif action != "cancel":
+            parent = await run_actions.check_retry(engine, scope, run, action == "retry_current")
+            parents.update([parent.id] if parent else [])
 
-    refused = (await _for_each_run(ids, check))["refused"]
+    refused = (await _for_each_run(scope, action, ids, check))["refused"]
     accepted = set(ids) - {each["id"] for each in refused}
-    return Outcome(done=0, refused=refused, remaining=sorted(accepted))
+    outcome = Outcome(done=0, refused=refused, remaining=sorted(accepted))
+    if parents - accepted:
+        outcome["parents_to_retry"] = sorted(parents - accepted)
+    return outcome

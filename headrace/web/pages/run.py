@@ -10,6 +10,8 @@ from litestar.params import FromPath, FromQuery, QueryParameter
 from litestar.response import ServerSentEvent
 
 from headrace.base.data import Json
+from headrace.base.errors import Conflict
+from headrace.engine.controls import ancestors, unknown_writes
 from headrace.engine.declarations.outcomes import RETRIABLE
 from headrace.engine.declarations.registry import step_types, trigger_types
 from headrace.engine.flows.graph import CLOSER
@@ -59,6 +61,25 @@ async def _deployed_number(request: Request, run: Run) -> int | None:
     return (await request.engine.versions.deployed(request.here, run.flow)).version.number
 
 
+async def _recovery_context(request: Request, run: Run) -> dict[str, Any]:
+    """What an operator must know before a Retry or Rerun of an ended run."""
+    here, names = request.here, ("rerun_warning", "retry_next", "retry_refusal", "given_output")
+    found: dict[str, Any] = dict.fromkeys(names)
+    if run.open or not here.can("operator"):
+        return found
+    found["rerun_warning"] = await unknown_writes.rerun_warning(here, run)
+    if run.status in RETRIABLE and not run.refused and not run.unresolved:
+        try:
+            stopped = await ancestors.check_still_awaited(request.engine, here.db, here, run)
+            found["retry_next"] = stopped
+        except Conflict as conflict:
+            found["retry_refusal"] = conflict.message
+        async for each, write in unknown_writes.writes_in_tree(here, run):
+            if write.status == "success":
+                return found | {"given_output": (each, write)}
+    return found
+
+
 async def _first_failed_payloads(here: Scope, run: Run) -> list[dict[str, Json]]:
     """One more than are shown, if there are more."""
     first = []
@@ -92,13 +113,16 @@ async def run_page(
     history = await trail.read_history(here, run)
     line = Timeline(run, version.graph, history, StepKey.parse(in_pass) if in_pass else None)
     document = version.graph.document
+    policy = trail_policy_in(document, run)
     children = await run_list.list_runs(here, RunFilter(parent=run.id), _PREVIEW_ROWS)
     return render(
         request,
         "runs/run.html",
         **run_context(request, run),
+        **await _recovery_context(request, run),
         rows=await line.read(here),
-        left_out=trail_policy_in(document, run).notice(run),
+        left_out=policy.notice(run),
+        trail_hidden=policy.hides_trail(run),
         reason=_reason(run),
         marks=line.marks,
         focus=line.focus,

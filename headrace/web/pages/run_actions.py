@@ -11,7 +11,7 @@ from litestar.params import FromPath, FromQuery
 from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Conflict, Refusal
-from headrace.engine.controls import decisions, given_output, run_actions, unknown_writes
+from headrace.engine.controls import ancestors, decisions, given_output, run_actions, unknown_writes
 from headrace.engine.controls.decisions import Answer, Resolution, Revision
 from headrace.engine.declarations.outcomes import RETRIABLE, Entry
 from headrace.engine.expressions.paths import NOTHING
@@ -107,8 +107,14 @@ async def _writes_context(request: Request, run: Run, entries: list[Entry]) -> d
         fields = {name: "" if value is NOTHING else data.to_text(value) for name, value in values}
         place = str(StepKey(entry.step, entry.iteration))
         writes.append(Write(entry, place, unknown_writes.send_of(entry), fields))
-    more, may_resend = len(entries) - len(writes), run.status in RETRIABLE
-    return run_context(request, run) | {"writes": writes, "more": more, "may_resend": may_resend}
+    above = await ancestors.ancestors_of(request.here.db, request.here, run) if entries else []
+    return run_context(request, run) | {
+        "writes": writes,
+        "more": len(entries) - len(writes),
+        "may_resend": run.status in RETRIABLE,
+        "ancestors": above,
+        "cancelled": [each for each in (run, *above) if each.status == "cancelled"],
+    }
 
 
 @get(
@@ -139,11 +145,11 @@ async def unresolved_writes(request: Request, run_id: FromPath[str]) -> Page:
 @get(RUN + "/decisions", opt=needs("viewer"))
 async def decided_writes(request: Request, run_id: FromPath[str]) -> Page:
     run = await reading.get_run(request.here, run_id)
-    graph = (await request.engine.versions.get(run.version_id)).graph
     decided = await unknown_writes.decisions_of(request.here, run)
-    used_by = await unknown_writes.used_by(request.here, run, graph, decided[:_PAGE_SIZE])
+    shown = decided[:_PAGE_SIZE]
+    refusals = await decisions.revision_refusals(request.engine, request.here, run.id, shown)
     context = await _writes_context(request, run, decided)
-    return render(request, "runs/decisions.html", **context, used_by=used_by)
+    return render(request, "runs/decisions.html", **context, refusals=refusals)
 
 
 @post(RUN + "/resolve", opt=needs("operator"))

@@ -28,6 +28,23 @@ const ACTIONS = {
 };
 ACTIONS.retry_current = { ...ACTIONS.retry, ask: (runs) => `Retry ${runs} on the current version? ${KEPT}` };
 
+const REASONS = {
+  outcome_unknown: "a write needs attention first",
+  already_used: "the parent has gone on without the child",
+  parent_selected: "the parent is selected too, and its rerun starts a new child",
+  write_withheld: "a write is unresolved or was not to be sent. Rerun such a run from its own page",
+};
+
+/** One sentence for each reason for which runs are refused. */
+function leftOut(refused, verb) {
+  const codes = [...new Set(refused.map(({ code }) => code))];
+  const sentences = codes.map((code) => {
+    const same = refused.filter((each) => each.code === code);
+    return `${runs(same.length)} ${verb}${code in REASONS ? `: ${REASONS[code]}.` : `. ${same[0].message}`}`;
+  });
+  return sentences.join(" ");
+}
+
 const list = document.getElementById("runs");
 const bar = document.getElementById("selection");
 const part = (name) => bar.querySelector(`[data-${name}]`);
@@ -95,7 +112,7 @@ async function work(action, ids) {
   } catch (error) {
     fault = error.message;
   }
-  if (refused.length) fault += ` ${runs(refused.length)} refused. ${refused[0].message}`;
+  if (refused.length) fault += ` ${leftOut(refused, "refused")}`;
   toast(`${ACTIONS[action].done} ${done < total ? `${done} of ` : ""}${runs(total)}. ${fault}`.trim(), fault ? "danger" : "ok");
   setWorking(false);
   selectNone();
@@ -104,10 +121,11 @@ async function work(action, ids) {
 
 async function act(action) {
   const wanted = selection(action);
-  const { remaining, refused } = await send({ action, ...wanted, dry_run: true });
+  const { remaining, refused, parents_to_retry: parents } = await send({ action, ...wanted, dry_run: true });
   const { ask, none, only } = ACTIONS[action];
   const others = wanted.ids ? wanted.ids.length - remaining.length - refused.length : 0;
-  const why = [refused.length && `${runs(refused.length)} will be refused. ${refused[0].message}`, (others || !wanted.ids) && only];
+  const stayStopped = parents && `${runs(parents.length)} that waited for these will stay stopped. Retry the parents next.`;
+  const why = [(others || !wanted.ids) && only, leftOut(refused, "will be left out"), stayStopped];
   const notes = why.filter(Boolean).join(" ");
   if (!remaining.length) return toast(`${none} ${notes}`, "danger");
   const label = { cancel: "Cancel the runs", rerun: "Rerun" }[action] ?? "Retry";
