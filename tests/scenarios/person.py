@@ -2,7 +2,7 @@
 
 from tests.scenarios.flows import path_of
 from tests.scenarios.writes import Event
-from tests.support.api import at_once
+from tests.support.api import at_once, ok
 
 _RESOLUTIONS = ("happened", "resend", "dropped")
 _RETRIABLE = ("error", "cancelled", "partial_success")
@@ -158,6 +158,14 @@ class Person:
             ]
         )
         self._post(f"bulk {action} of {name}", f"{path}/runs/bulk", {"action": action} | selection)
+        self._preview_rerun(ids)
+
+    def _preview_rerun(self, ids):
+        """Every other run descends from the root, so rerunning it too would write twice."""
+        body = {"action": "rerun", "ids": ids, "dry_run": True}
+        taken = ok(self._api.post(f"{self._api.s}/runs/bulk", json=body))["remaining"]
+        if set(taken) - {self._scenario.root["id"]}:
+            self._scenario.faults.append("A bulk Rerun would take a child as well as its parent.")
 
     def _retry_while_paused(self, run):
         self._scenario.paused.add(run["flow"])
