@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from headrace.features.replay.case_files import read_case
+from headrace.features.replay.recording import read_case
 from tests.support.api import ok
 from tests.support.builder import Builder
 from tests.support.replaying import orders, save

@@ -6,7 +6,7 @@ from headrace.base.errors import Conflict, Invalid
 from headrace.base.names import checked_slug, is_id
 from headrace.deploy.cli.check import FILE
 from headrace.features.promotion.api_client import connect
-from headrace.features.replay.case_files import file_name
+from headrace.features.replay.recording import file_name
 
 
 @click.command()

@@ -36,10 +36,10 @@ def check(files: tuple[Path, ...], as_json: bool) -> None:
 
 
 if TYPE_CHECKING:
-    from headrace.features.replay.report import Shown
+    from headrace.features.replay.report import FindingGroup
 
 
-def describe_findings(findings: "list[Shown]") -> Iterator[str]:
+def describe_findings(findings: "list[FindingGroup]") -> Iterator[str]:
     """Yield a replay's findings as lines. `-` marks the recorded value, and `+` the new one."""
     for finding in findings:
         place = ".".join(map(str, finding["iteration"]))

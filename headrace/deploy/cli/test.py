@@ -13,9 +13,9 @@ from headrace.engine.flows.source import read_document
 from headrace.engine.sandbox.pool import Sandboxes
 from headrace.features.promotion.files import format_problem, problems_in, replace_file, rewritten
 from headrace.features.replay import CASE
-from headrace.features.replay.case_files import flow_file_of, read_case, write_case
+from headrace.features.replay.recording import flow_file_of, read_case, write_case
 from headrace.features.replay.replayer import Replayer
-from headrace.features.replay.report import shown
+from headrace.features.replay.report import group_findings
 
 
 def _replayer(file: Path, sandboxes: Sandboxes) -> Replayer:
@@ -34,7 +34,7 @@ def _run_case(
     replayed = loop.run(replayer.replay(read_case(raw := case.read_bytes())))
     if not replayed.findings:
         return "passed", []
-    lines = list(describe_findings(shown(replayed.findings)))
+    lines = list(describe_findings(group_findings(replayed.findings)))
     if update and replayed.recording:
         fresh = write_case(replayed.recording).encode()
         commented = rewritten(raw, read_yaml(fresh.decode())) if b"#" in raw else None

@@ -13,8 +13,7 @@ from headrace.base.times import format_duration, iso
 from headrace.engine.flows.versions import Target, Version
 from headrace.engine.runs.record import Run
 from headrace.features.alerts.addresses import recipients_of
-from headrace.features.mail.letters import Letter, in_utc
-from headrace.features.mail.mailer import queue_mail
+from headrace.features.mail.mailer import MailTemplate, format_utc, queue_mail
 
 log = logging.getLogger(__name__)
 
@@ -55,7 +54,7 @@ class Sample(Struct):
 
     @property
     def label(self) -> str:
-        return " · ".join(filter(None, [self.title, in_utc(self.ended_at)]))
+        return " · ".join(filter(None, [self.title, format_utc(self.ended_at)]))
 
 
 class Digest(Struct):
@@ -90,7 +89,7 @@ async def _post(
     """A mail for each address, so that one that is refused holds back no other."""
     scope, document = deployed.scope, deployed.graph.document
     heading, occasion = f"{document.name}: {news}", new_id()
-    letter = Letter(
+    template = MailTemplate(
         sender=f"{scope.tenant.name} · {scope.solution.name}",
         heading=heading,
         html=html,
@@ -102,7 +101,7 @@ async def _post(
         log.warning("Tenant %s has nobody to alert. %s", scope.tenant.slug, heading)
     for address in addresses:
         subject = f"[{scope.solution.name}] {heading}"
-        await queue_mail(on, scope, letter.to(address, subject, occasion, _url(deployed, path)))
+        await queue_mail(on, scope, template.to(address, subject, occasion, _url(deployed, path)))
 
 
 async def post_first(on: Executor, deployed: Version, kind: str, run: Sample) -> None:
@@ -164,7 +163,7 @@ async def post_digest(on: Executor, deployed: Version, digest: Digest) -> None:
 async def post_silence(on: Executor, target: Target, seconds: float, since: float) -> None:
     period = format_duration(seconds)
     html = _paragraphs(
-        f"A run is expected to succeed every {period}. None has since {in_utc(since)}.",
+        f"A run is expected to succeed every {period}. None has since {format_utc(since)}.",
         "The flow is paused." if target.paused else "",
         "You are told once. The watch starts again with the next success.",
     )

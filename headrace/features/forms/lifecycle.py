@@ -17,10 +17,9 @@ from headrace.engine.dispatch.events import raise_event
 from headrace.engine.runs import signals
 from headrace.engine.sdk import Changes, Result, StepContext, StepError, Wait
 from headrace.features.forms.content import Form, FormContent
-from headrace.features.mail.letters import Letter, in_utc
-from headrace.features.mail.mailer import has_mail_server, queue_mail
+from headrace.features.mail.mailer import MailTemplate, format_utc, has_mail_server, queue_mail
 from headrace.features.mail.message import Mail
-from headrace.features.mail.step_sending import send_claimed
+from headrace.features.mail.step_sending import send_from_platform
 from headrace.features.notifications.groups import addresses_of
 
 _UNFINISHED = "state IN ('queued', 'next', 'open')"
@@ -88,7 +87,8 @@ async def run_form_step(config: Form, run: StepContext) -> Result | Wait:
     empty: Json = dict.fromkeys(("button", "submitted_by", "submitted_at"))
     empty = {"values": {}, **empty, **delivery}
     if "timeout" not in run.task.node.connected:
-        raise StepError("form_timeout", f"Nobody answered by {in_utc(form['expires_at'])}.", empty)
+        message = f"Nobody answered by {format_utc(form['expires_at'])}."
+        raise StepError("form_timeout", message, empty)
     return Result(empty, "timeout", changes)
 
 
@@ -140,7 +140,7 @@ async def _invite(config: Form, run: StepContext) -> Wait:
         unlinked = [each for each in form["addressees"] if each not in memory["linked"]]
         mails = await _invitations(pool, run, form, unlinked, "")
         if mails:
-            memory["unreached"] = list((await send_claimed(run, mails)).refused)
+            memory["unreached"] = list((await send_from_platform(run, mails)).refused)
     return _next_wait(config, form, memory)
 
 
@@ -175,19 +175,19 @@ async def _invitations(
     digests = [digest(token) for token in tokens.values()]
     await _LINK.all(on, form_id=form["id"], digests=digests, emails=list(tokens))
     content, base = FormContent.read(form["sheet"]), run.platform.base_url
-    letter = Letter(
+    template = MailTemplate(
         sender=run.scope.tenant.name,
         heading=content.title,
         html=content.html,
         action="Open the form",
-        footer=f"Please answer by {in_utc(form['expires_at'])}. "
+        footer=f"Please answer by {format_utc(form['expires_at'])}. "
         "This link is yours: whoever has it can answer in your name.",
     )
     mails = []
     for address, token in tokens.items():
         prefix = "Reminder: " if address in form["addressees"] else "Still unanswered: "
         subject = (prefix if reminder else "") + content.title
-        mails.append(letter.to(address, subject, form["id"] + reminder, f"{base}/forms/{token}"))
+        mails.append(template.to(address, subject, form["id"] + reminder, f"{base}/forms/{token}"))
     return mails
 
 

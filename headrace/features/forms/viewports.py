@@ -11,9 +11,8 @@ from headrace.base.markup import markdown_to_html
 from headrace.base.names import digest
 from headrace.base.times import iso
 from headrace.engine.sdk import Changes, Result, StepContext, open_file
-from headrace.features.mail.letters import Letter, in_utc
-from headrace.features.mail.mailer import has_mail_server
-from headrace.features.mail.step_sending import send_claimed
+from headrace.features.mail.mailer import MailTemplate, format_utc, has_mail_server
+from headrace.features.mail.step_sending import send_from_platform
 from headrace.features.notifications.groups import addresses_of
 
 LIFETIME = 7 * 86400
@@ -41,14 +40,14 @@ async def present(run: StepContext, title: str, markdown: str, file: Json, to: l
     version, url = run.shared.writer.version, f"{run.platform.base_url}/view/{token}"
     owner = {"digest": digest(token), "flow_id": version.flow_id, "version_id": version.id}
     await _ADD.all(pool, title=title, html=html, file=file, until=expires_at, **owner)
-    letter = Letter(
+    template = MailTemplate(
         sender=run.scope.tenant.name,
         heading=title,
         action="Read the document",
-        footer=f"The link works until {in_utc(expires_at)}.",
+        footer=f"The link works until {format_utc(expires_at)}.",
     )
-    mails = [letter.to(address, title, run.idempotency_key, url) for address in addresses]
-    unreached = list((await send_claimed(run, mails)).refused) if mails else []
+    mails = [template.to(address, title, run.idempotency_key, url) for address in addresses]
+    unreached = list((await send_from_platform(run, mails)).refused) if mails else []
     held = bool(mails) and not has_mail_server(run.platform)
     output = {"url": url, "expires_at": iso(expires_at), "unreached": unreached, "held": held}
     return Result(output, changes=Changes(mark="warning") if unreached else None)

@@ -70,7 +70,7 @@ class Definition(Config):
         return [part[1:-1] for part in self.parts if part[0] == "{"]
 
     def match(self, given: list[str]) -> dict[str, str] | None:
-        """The parameters, if the path is this endpoint's."""
+        """Return the path parameters, or None if the path is not this endpoint's."""
         if len(given) != len(self.parts):
             return None
         params = {}

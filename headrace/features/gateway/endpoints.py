@@ -78,15 +78,14 @@ async def list_endpoints(
 
 
 async def get_endpoint(scope: Scope, slug: str) -> Definition:
-    async with scope.transaction() as tx:
-        return Definition.stored((await scope.load(tx, Endpoint, slug)).definition)
+    return Definition.stored((await scope.read(Endpoint, slug)).definition)
 
 
 async def save_endpoint(scope: Scope, slug: str, definition: Definition, new: bool = False) -> None:
     """Create or replace; with `new`, only create."""
     checked_slug(slug)
     async with scope.transaction() as tx:
-        await _lock_endpoints(scope, tx)
+        await _LOCK.all(tx, id=scope.solution.id)
         flow = await scope.find(tx, Flow, definition.flow, lock=True)
         if flow is None:
             message = f"flow: there is no flow {definition.flow[:80]!r} in this Solution."
@@ -110,14 +109,10 @@ async def save_endpoint(scope: Scope, slug: str, definition: Definition, new: bo
 
 async def delete_endpoint(scope: Scope, slug: str) -> None:
     async with scope.transaction() as tx:
-        await _lock_endpoints(scope, tx)
+        await _LOCK.all(tx, id=scope.solution.id)
         endpoint = await scope.load(tx, Endpoint, slug)
         await _invalidate_caches(tx, endpoint)
         await tx.orm.delete(endpoint)
-
-
-async def _lock_endpoints(scope: Scope, tx: Transaction) -> None:
-    await _LOCK.all(tx, id=scope.solution.id)
 
 
 async def _invalidate_caches(tx: Transaction, endpoint: Endpoint) -> None:

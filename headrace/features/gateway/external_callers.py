@@ -25,8 +25,8 @@ class ExternalCaller:
         return next(each.id for each in (self.user, self.launchpad) if each)
 
     def may_see(self, slug: str, definition: Definition) -> bool:
-        """For an endpoint in the caller's Solution. An endpoint that names no Identity takes that
-        of the LaunchPad."""
+        """Assumes that the endpoint is in the caller's Solution. An endpoint that names no
+        Identity uses the LaunchPad's."""
         user, launchpad = self.user, self.launchpad
         if launchpad and slug not in launchpad.endpoints:
             return False
@@ -34,14 +34,13 @@ class ExternalCaller:
         return not user or user.identity == identity
 
     def missing_tags(self, definition: Definition) -> list[str]:
-        """A key has no tags."""
         return [tag for tag in definition.tags if not self.user or tag not in self.user.tags]
 
     def admit(self, endpoint: LiveEndpoint | None) -> LiveEndpoint:
-        homes = {each.solution_id for each in (self.user, self.launchpad) if each}
+        solution_ids = {each.solution_id for each in (self.user, self.launchpad) if each}
         if (
             not endpoint
-            or homes != {endpoint.solution.id}
+            or solution_ids != {endpoint.solution.id}
             or not self.may_see(endpoint.slug, endpoint.definition)
         ):
             raise no_such_endpoint()

@@ -18,6 +18,7 @@ from headrace.engine.runs.requests import RunRequest
 from headrace.engine.runs.starting import start_run
 from headrace.features.files.uploads import save_uploads
 from headrace.features.forms.content import FormContent
+from headrace.features.gateway.definition import Definition
 from headrace.features.gateway.endpoint_cache import EndpointCache, LiveEndpoint
 from headrace.features.gateway.endpoints import list_endpoints
 from headrace.features.gateway.external_callers import ExternalCaller
@@ -63,21 +64,21 @@ class LaunchpadPage:
     def _caller(self) -> ExternalCaller:
         return ExternalCaller(self.user, self.launchpad)
 
-    async def _allowed_endpoints(self) -> dict[str, tuple[str, str]]:
-        """The flow and description of each endpoint."""
+    async def _allowed_endpoints(self) -> dict[str, Definition]:
         return {
-            slug: (each.flow, each.description)
+            slug: each
             for slug, each in (await list_endpoints(self.scope)).items()
             if self._caller.may_see(slug, each) and not self._caller.missing_tags(each)
         }
 
     async def offers(self) -> list[EndpointLink]:
         found = []
-        for slug, (flow, description) in (await self._allowed_endpoints()).items():
+        for slug, definition in (await self._allowed_endpoints()).items():
             with suppress(Conflict):
-                version = (await self.engine.versions.deployed(self.scope, flow)).version
+                version = (await self.engine.versions.deployed(self.scope, definition.flow)).version
                 document = version.graph.document
-                found.append(EndpointLink(slug, document.name, description or document.description))
+                description = definition.description or document.description
+                found.append(EndpointLink(slug, document.name, description))
         return sorted(found, key=lambda offer: offer.title.casefold())
 
     async def endpoint(self, slug: str) -> LiveEndpoint:
@@ -90,17 +91,17 @@ class LaunchpadPage:
             raise Forbidden(refusal.message + why, refusal.code) from None
 
     async def start(self, endpoint: LiveEndpoint, values: dict[str, Json], form_nonce: str) -> str:
-        """Gives the run's id. `form_nonce` names the page that was filled in, so that sending it
-        twice starts one run."""
+        """Start a run and return its id. `form_nonce` identifies the rendered form, so that
+        submitting it twice starts one run."""
         engine, target, definition = self.engine, endpoint.target, endpoint.definition
-        rate, own = definition.rate_limit, f"{endpoint.id}/{self.launchpad.id}/{self.user.id}/"
+        rate, prefix = definition.rate_limit, f"{endpoint.id}/{self.launchpad.id}/{self.user.id}/"
         await engine.platform.rates.spend(endpoint.id, rate.calls, rate.per)
-        own += form_nonce or new_id()
-        values = await save_uploads(engine, target.version.scope, values, own)
+        prefix += form_nonce or new_id()
+        values = await save_uploads(engine, target.version.scope, values, prefix)
         params = {name: data.to_text(values[name]) for name in definition.parameters}
         request = {"method": definition.method, "headers": {}, "query": {}, "params": params}
         payload = {each.name: values[each.name] for each in target.version.trigger.payload_fields}
-        key = digest(own + data.encode(values).decode()).hex()
+        key = digest(prefix + data.encode(values).decode()).hex()
         run_request = RunRequest("gateway", payload, self._caller.context(endpoint, request), key)
         run = await start_run(engine, target, run_request, WaitOptions())
         await _RECORD_START.all(
@@ -109,10 +110,10 @@ class LaunchpadPage:
         return (await await_run(engine, self.scope, run.id, _SHORT_WAIT)).id
 
     async def started(self, only: str | None = None) -> list[tuple[str, Run]]:
-        """Their latest runs of the endpoints that are still open to them, each with its name."""
+        """The user's latest runs of endpoints that they may still use, with the flows' names."""
         slugs = list(await self._allowed_endpoints())
-        own = {"member": self.user.id, "pad": self.launchpad.id}
-        rows = await _STARTED_RUNS.all(self.engine.platform.db.pool, slugs=slugs, id=only, **own)
+        params = {"member": self.user.id, "pad": self.launchpad.id}
+        rows = await _STARTED_RUNS.all(self.engine.platform.db.pool, slugs=slugs, id=only, **params)
         return [(row["name"], run_of(self.scope, row[:-1])) for row in rows]
 
     async def run(self, run_id: str) -> tuple[str, Run]:

@@ -43,8 +43,6 @@ class LaunchpadFields(Config):
 
 @dataclass(frozen=True, slots=True)
 class LaunchpadInfo:
-    """A LaunchPad with the slugs of its endpoints."""
-
     id: str
     slug: str
     name: str
@@ -103,7 +101,6 @@ async def save_launchpad(
 
 
 async def rotate_key(scope: Scope, slug: str) -> str:
-    """The old key is refused at once."""
     async with scope.transaction() as tx:
         row, key = await scope.load(tx, Launchpad, slug, lock=True), _new_key()
         row.key_digest, row.key_made_at = digest(key), scope.platform.clock.now()

@@ -106,7 +106,7 @@ def _operation(slug: str, definition: Definition, version: Version) -> Json:
 
 
 def _security(slug: str, definition: Definition, launchpads: list[LaunchpadInfo]) -> list[Json]:
-    """Any one of these opens it. A sign-in's list holds the tags that it needs."""
+    """List the alternative security requirements. A sign-in's scopes are the tags it needs."""
     ways: list[Json] = [{"token": []}]
     holders = [launchpad for launchpad in launchpads if slug in launchpad.endpoints]
     if holders and not definition.tags:

@@ -54,11 +54,8 @@ class _Launchpads(ResourceService):
         self, scope: Scope, after: str = "", limit: int | None = None
     ) -> list[dict[str, Json]]:
         items = await super().list(scope, after, limit)
-        sets = {
-            launchpad.slug: launchpad.endpoints
-            for launchpad in await launchpads.load_launchpads(scope)
-        }
-        return [item | {"endpoints": sets.get(item["slug"], [])} for item in items]
+        by_slug = {each.slug: each.endpoints for each in await launchpads.load_launchpads(scope)}
+        return [item | {"endpoints": by_slug.get(item["slug"], [])} for item in items]
 
 
 LAUNCHPADS = _Launchpads(tables.Launchpad, _serialize_launchpad, Launchpad)

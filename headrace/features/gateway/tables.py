@@ -26,7 +26,7 @@ class Endpoint(Resource, table=True):
 
     flow_id: str = bare_id(index=True)
     identity: str | None = None
-    """As in the definition."""
+    """Copied from the definition, so that it can be queried."""
     definition: bytes
 
 

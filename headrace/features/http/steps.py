@@ -191,7 +191,7 @@ async def _all_pages(run: StepContext, pages: Pages, to_file: ToTable | None) ->
 
 
 async def _last_reply(pages: Pages, reading: Awaitable[Json]) -> Reply:
-    """Await the reading of the pages, whose result becomes the body."""
+    """Return the last reply, with the result of `reading` as its body."""
     try:
         body = await reading
     except StepError as error:

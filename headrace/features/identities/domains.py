@@ -4,7 +4,7 @@ import secrets
 
 from headrace.base.database import Executor, Row, Sql
 from headrace.base.errors import Conflict, NotFound
-from headrace.features.identities.fields import Claim, Record
+from headrace.features.identities.fields import DnsRecord, DomainStatus
 from headrace.features.identities.tables import Identity
 from headrace.tenants.platform import Platform
 
@@ -27,24 +27,24 @@ WHERE identity_id = :identity AND domain = :domain AND challenge = :challenge
 _REMOVE = Sql("DELETE FROM identity_domains WHERE identity_id = :identity AND domain = :domain")
 
 
-def _claim(row: Row) -> Claim:
-    record = Record(name=f"_headrace.{row['domain']}", type="TXT", value=row["challenge"])
-    return Claim(domain=row["domain"], verified=row["verified_at"] is not None, record=record)
+def _status(row: Row) -> DomainStatus:
+    record = DnsRecord(name=f"_headrace.{row['domain']}", type="TXT", value=row["challenge"])
+    return DomainStatus(domain=row["domain"], verified=bool(row["verified_at"]), record=record)
 
 
 async def list_domains(
     db: Executor, identity: Identity, after: str = "", limit: int | None = None
-) -> list[Claim]:
-    return list(map(_claim, await _LIST.all(db, identity=identity.id, after=after, limit=limit)))
+) -> list[DomainStatus]:
+    return list(map(_status, await _LIST.all(db, identity=identity.id, after=after, limit=limit)))
 
 
-async def get_domain(db: Executor, identity: Identity, domain: str) -> Claim:
+async def get_domain(db: Executor, identity: Identity, domain: str) -> DomainStatus:
     if (row := await _ONE.first(db, identity=identity.id, domain=domain)) is None:
         raise NotFound(f"This Identity has no domain {domain[:80]!r}.")
-    return _claim(row)
+    return _status(row)
 
 
-async def add_domain(db: Executor, identity: Identity, domain: str) -> Claim:
+async def add_domain(db: Executor, identity: Identity, domain: str) -> DomainStatus:
     """A domain that exists already keeps its record."""
     challenge = f"headrace-verification={secrets.token_hex(16)}"
     await _ADD.all(db, identity=identity.id, domain=domain, challenge=challenge)
@@ -55,13 +55,13 @@ async def add_domain(db: Executor, identity: Identity, domain: str) -> Claim:
         raise Conflict(message, "too_many_domains") from None
 
 
-async def verify(platform: Platform, identity: Identity, claim: Claim) -> Claim:
+async def verify(platform: Platform, identity: Identity, status: DomainStatus) -> DomainStatus:
     """A record that is gone ends the verification. A look-up that fails changes nothing."""
-    record = claim["record"]
+    record = status["record"]
     found = record["value"] in await platform.network.txt_records(record["name"])
-    own = {"identity": identity.id, "domain": claim["domain"], "challenge": record["value"]}
-    await _MARK.all(platform.db.pool, found=found, **own)
-    return claim | {"verified": found}
+    params = {"identity": identity.id, "domain": status["domain"], "challenge": record["value"]}
+    await _MARK.all(platform.db.pool, found=found, **params)
+    return status | {"verified": found}
 
 
 async def remove_domain(db: Executor, identity: Identity, domain: str) -> None:

@@ -22,12 +22,12 @@ def _tag(text: str) -> str:
     return tag
 
 
-def tags_in(typed: str) -> list[str]:
+def split_tags(typed: str) -> list[str]:
     return [tag for tag in typed.split(",") if tag.strip()]
 
 
-def plain_domain(text: str) -> str:
-    """In lower-case ASCII, as DNS has it; or a ValueError."""
+def normalize_domain(text: str) -> str:
+    """Return the domain in lower-case ASCII, or raise ValueError."""
     import idna
 
     try:
@@ -54,7 +54,7 @@ Tags = Annotated[
     LISTED,
 ]
 Name = Annotated[Text, Field(max_length=200), AfterValidator(one_line)]
-Domain = Annotated[str, AfterValidator(plain_domain)]
+Domain = Annotated[str, AfterValidator(normalize_domain)]
 IdentitySlug = Annotated[str, Hint(fixed=True, names="identity")]
 
 
@@ -106,13 +106,13 @@ class Provisioned(TypedDict):
     invited: bool
 
 
-class Record(TypedDict):
+class DnsRecord(TypedDict):
     name: str
     type: str
     value: str
 
 
-class Claim(TypedDict):
+class DomainStatus(TypedDict):
     domain: str
     verified: bool
-    record: Record
+    record: DnsRecord

@@ -1,10 +1,15 @@
 """Forgets end users' sign-ins and links that have expired."""
 
+from headrace.base.database import Sql
 from headrace.engine.runs.engine import Engine
 from headrace.engine.runs.periodic import periodic
-from headrace.features.identities import sign_ins
+
+_DELETE_EXPIRED = Sql("""
+WITH links AS (DELETE FROM identity_links WHERE expires_at < clock_now())
+DELETE FROM identity_sign_ins WHERE expires_at < clock_now()
+""")
 
 
 @periodic(every=3600)
 async def forget_expired_sign_ins(engine: Engine) -> None:
-    await sign_ins.sweep(engine.platform.db.pool)
+    await _DELETE_EXPIRED.all(engine.platform.db.pool)

@@ -6,11 +6,10 @@ from headrace.base.database import Executor, Row, Sql, Transaction
 from headrace.base.errors import Forbidden, NotFound
 from headrace.base.names import digest, is_id, new_id
 from headrace.base.times import iso
-from headrace.features.identities.fields import Member, MemberFields, Provisioned, plain_domain
+from headrace.features.identities.fields import Member, MemberFields, Provisioned, normalize_domain
 from headrace.features.identities.store import sign_in_url
 from headrace.features.identities.tables import Identity
-from headrace.features.mail.letters import Letter
-from headrace.features.mail.mailer import queue_mail
+from headrace.features.mail.mailer import MailTemplate, queue_mail
 from headrace.tenants.scope import Scope
 
 _COLUMNS = "id, email, name, tags, created_at, signed_in_at"
@@ -54,7 +53,7 @@ def _member(row: Row) -> Member:
 async def find_members(
     db: Executor, identity: Identity, tags: list[str], after: str, limit: int, words: str = ""
 ) -> list[Member]:
-    """Those who have all the `tags`, by address."""
+    """Return the members who have all the `tags`, sorted by address."""
     wanted = {"tags": tags, "after": after, "limit": limit, "words": words}
     return list(map(_member, await _LIST.all(db, identity=identity.id, **wanted)))
 
@@ -78,17 +77,17 @@ async def provision(
     run_id: str | None = None,
 ) -> Provisioned:
     """Create or update. An invitation holds no credential, so it may wait in the Outbox."""
-    fresh, values = new_id(), {"email": given.email, "name": given.name, "tags": given.tags}
-    (row,) = await _SAVE.all(tx, id=fresh, identity=identity.id, **values)
-    created = row["id"] == fresh
+    member_id, values = new_id(), {"email": given.email, "name": given.name, "tags": given.tags}
+    (row,) = await _SAVE.all(tx, id=member_id, identity=identity.id, **values)
+    created = row["id"] == member_id
     if invited := created and given.invite:
-        letter = Letter(
+        template = MailTemplate(
             sender=scope.tenant.name,
             heading=f"You are invited to {identity.name}",
             action="Go to the sign-in page",
             footer=f"Sign in as {given.email}.",
         )
-        mail = letter.to(given.email, letter.heading, fresh, sign_in_url(scope, identity))
+        mail = template.to(given.email, template.heading, member_id, sign_in_url(scope, identity))
         await queue_mail(tx, scope, mail, run_id)
     return Provisioned(member=_member(row), created=created, invited=invited)
 
@@ -114,19 +113,19 @@ SELECT :id, identity_id, :email, '', '{{}}' {_MAY_JOIN} ON CONFLICT DO NOTHING
 def _join_parameters(identity: Identity, email: str) -> dict[str, object]:
     domain = ""
     with suppress(ValueError):
-        domain = plain_domain(email.rpartition("@")[2])
+        domain = normalize_domain(email.rpartition("@")[2])
     return {"identity": identity.id, "email": email, "domain": domain, "digest": digest(email)}
 
 
 async def may_sign_in(db: Executor, identity: Identity, email: str) -> bool:
-    about = _join_parameters(identity, email)
-    return bool(await find_by_email(db, identity, email) or await _WOULD_JOIN.using(db, about))
+    params = _join_parameters(identity, email)
+    return bool(await find_by_email(db, identity, email) or await _WOULD_JOIN.using(db, params))
 
 
 async def admit(db: Executor, identity: Identity, email: str) -> Row:
     """Return the member with this verified address, creating one if their domain allows it."""
-    about = _join_parameters(identity, email)
-    await _JOIN.all(db, id=new_id(), **about)
+    params = _join_parameters(identity, email)
+    await _JOIN.all(db, id=new_id(), **params)
     if (member := await find_by_email(db, identity, email)) is None:
         raise Forbidden(f"{email} is not a member of {identity.name}.", "not_a_member")
     return member

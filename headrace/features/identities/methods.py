@@ -11,10 +11,9 @@ from headrace.base.emails import is_email
 from headrace.base.errors import Forbidden, Gone, TooMany
 from headrace.base.names import digest
 from headrace.features.identities.members import admit, may_sign_in
-from headrace.features.identities.store import no_such_page, record_trouble, sign_in_url
+from headrace.features.identities.store import no_such_page, record_error, sign_in_url
 from headrace.features.identities.tables import Identity
-from headrace.features.mail.letters import Letter
-from headrace.features.mail.mailer import Mailer, has_mail_server
+from headrace.features.mail.mailer import Mailer, MailTemplate, has_mail_server
 from headrace.features.mail.smtp import MailError
 from headrace.tenants.oidc import Provider, VerifiedUser
 from headrace.tenants.scope import Scope
@@ -51,24 +50,25 @@ async def send_link(scope: Scope, identity: Identity, email: str, onward: str) -
     platform, token = scope.platform, secrets.token_urlsafe(32)
     if not await may_sign_in(platform.db.pool, identity, email):
         return
-    letter = Letter(
+    template = MailTemplate(
         sender=scope.tenant.name,
         heading=f"Sign in to {identity.name}",
         action="Sign in",
         footer=f"It works once, for {MINUTES} minutes. If you did not ask for it, ignore it.",
     )
-    mail = letter.to(email, letter.heading, token, f"{sign_in_url(scope, identity)}/link/{token}")
+    link = f"{sign_in_url(scope, identity)}/link/{token}"
+    mail = template.to(email, template.heading, token, link)
 
     async def store() -> None:
-        own = {"identity": identity.id, "email": email, "onward": onward}
-        await _ADD.all(platform.db.pool, digest=digest(token), **own)
+        params = {"identity": identity.id, "email": email, "onward": onward}
+        await _ADD.all(platform.db.pool, digest=digest(token), **params)
 
     try:
         await platform.rates.spend(f"links/{identity.id}", *_RATE_PER_IDENTITY)
         await platform.service(Mailer).send(mail, scope.tenant.name, platform.clock.now(), store)
     except (MailError, TooMany) as error:
         log.warning("A sign-in link of tenant %s was not sent.", scope.tenant.slug)
-        await record_trouble(scope, identity, f"The link for {email} was not sent. {error.message}")
+        await record_error(scope, identity, f"The link for {email} was not sent. {error.message}")
 
 
 async def open_link(db: Executor, identity: Identity, token: str, use: bool) -> Row:
@@ -101,17 +101,17 @@ def provider_of(scope: Scope, identity: Identity) -> Provider:
     return Provider(identity.issuer, identity.client_id, secret, redirect_uri(scope, identity))
 
 
-async def member_for_proof(db: Executor, identity: Identity, proof: VerifiedUser) -> Row:
+async def member_for_oidc_user(db: Executor, identity: Identity, user: VerifiedUser) -> Row:
     """A verified address ties a member to the provider's subject, once. An address can pass to
     someone else, so from then on only the subject counts."""
-    who = {"issuer": proof.issuer, "subject": proof.subject}
+    who = {"issuer": user.issuer, "subject": user.subject}
     if member := await _BY_SUBJECT.first(db, identity=identity.id, **who):
         return member
-    if not (proof.email_verified and is_email(proof.email)):
+    if not (user.email_verified and is_email(user.email)):
         message = "The provider gave no verified email address, so it is not known who you are."
         raise Forbidden(message, "email_not_verified")
-    found = await admit(db, identity, proof.email)
-    if (member := await _LINK_SUBJECT.first(db, id=found["id"], name=proof.name, **who)) is None:
-        message = f"{proof.email} signs in here with another account of this provider."
+    found = await admit(db, identity, user.email)
+    if (member := await _LINK_SUBJECT.first(db, id=found["id"], name=user.name, **who)) is None:
+        message = f"{user.email} signs in here with another account of this provider."
         raise Forbidden(message, "other_account")
     return member

@@ -19,7 +19,7 @@ class Provider(TypedDict):
     client_id: str
 
 
-class Trouble(TypedDict):
+class SignInError(TypedDict):
     message: str
     at: datetime
     run_id: str | None
@@ -33,7 +33,7 @@ class Identity(ResourceShape):
     return_urls: list[str]
     sign_in_url: str
     redirect_uri: str
-    trouble: Trouble | None
+    trouble: SignInError | None
 
 
 def _serialize(scope: Scope, row: tables.Identity) -> dict[str, Json]:
@@ -50,7 +50,6 @@ IDENTITIES = ResourceService(tables.Identity, _serialize, Identity)
 
 
 async def identity_choices(scope: Scope) -> list[tuple[str, str]]:
-    """For a select."""
     return [(item["slug"], item["name"]) for item in await IDENTITIES.list(scope)]
 
 
@@ -72,15 +71,15 @@ async def delete_member(scope: Scope, identity: tables.Identity, member_id: str)
 
 def parse_domain(written: str) -> str:
     try:
-        return fields.plain_domain(written)
+        return fields.normalize_domain(written)
     except ValueError as error:
         raise Invalid(f"{error}.", "invalid_domain") from None
 
 
-async def check_domain(scope: Scope, identity: tables.Identity, domain: str) -> fields.Claim:
+async def check_domain(scope: Scope, identity: tables.Identity, domain: str) -> fields.DomainStatus:
     platform = scope.platform
-    claim = await domains.get_domain(platform.db.pool, identity, parse_domain(domain))
+    status = await domains.get_domain(platform.db.pool, identity, parse_domain(domain))
     try:
-        return await domains.verify(platform, identity, claim)
+        return await domains.verify(platform, identity, status)
     except NetworkError as error:
         raise Refusal(error.message, error.code) from None

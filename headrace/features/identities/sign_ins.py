@@ -1,4 +1,4 @@
-"""End users' sign-ins. One opens its Identity and nothing of the platform."""
+"""End users' sessions. One gives access to its Identity, never to the platform."""
 
 import secrets
 from contextlib import suppress
@@ -13,7 +13,7 @@ from headrace.engine.runs.reading import WaitOptions, await_run
 from headrace.engine.runs.record import Context, Run
 from headrace.engine.runs.requests import RunRequest
 from headrace.engine.runs.starting import StaleTarget, start_run
-from headrace.features.identities.store import record_trouble
+from headrace.features.identities.store import record_error
 from headrace.features.identities.tables import Identity
 from headrace.tenants.scope import Scope
 
@@ -49,10 +49,6 @@ JOIN identities i ON i.id = m.identity_id
 WHERE s.digest = :digest AND s.expires_at > clock_now()
 """)
 _CLOSE = Sql("DELETE FROM identity_sign_ins WHERE digest = :digest")
-_SWEEP = Sql("""
-WITH links AS (DELETE FROM identity_links WHERE expires_at < clock_now())
-DELETE FROM identity_sign_ins WHERE expires_at < clock_now()
-""")
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,7 +65,7 @@ class EndUser:
 
     @property
     def caller(self) -> dict[str, Json]:
-        """`$.run.caller`."""
+        """The value of `$.run.caller`."""
         about = {"email": self.email, "name": self.name, "tags": self.tags}
         return {"identity": self.identity, "member": self.id} | about
 
@@ -90,29 +86,22 @@ async def open_sign_in(
     engine: Engine, scope: Scope, identity: Identity, member: Row, claims: Json = None
 ) -> str:
     """Run the Identity's sign-in flow and return the token. `claims` come from a provider."""
-    db, own, tagged = engine.platform.db, new_id(), True
+    db, sign_in_id, tagged = engine.platform.db, new_id(), True
     method, by = "oidc" if claims else "email", identity.model_dump(include={"issuer", "client_id"})
-    if not await _BEGIN.all(db.pool, id=own, member=member["id"], method=method, **by):
+    if not await _BEGIN.all(db.pool, id=sign_in_id, member=member["id"], method=method, **by):
         raise _access_revoked(identity)
     if identity.sign_in_flow:
         about = {key: member[key] for key in ("email", "name", "tags")}
         how = {"method": method, "first": not member["signed_in_at"]}
-        user = EndUser(
-            member["id"],
-            member["email"],
-            member["name"],
-            [],
-            False,
-            identity.slug,
-            scope.solution.id,
-        )
-        context = Context(caller=user.caller, sign_in=own)
+        person = member["id"], member["email"], member["name"]
+        user = EndUser(*person, [], False, identity.slug, scope.solution.id)
+        context = Context(caller=user.caller, sign_in=sign_in_id)
         run_request = RunRequest("sign_in", about | how | {"claims": claims or {}}, context)
         tagged = await _flow_succeeds(engine, scope, identity, run_request)
     token = PREFIX + secrets.token_urlsafe(32)
     async with db.transaction() as tx:
         await _LOCK.all(tx, member=member["id"])
-        if not await _OPEN.all(tx, id=own, digest=digest(token), tagged=tagged):
+        if not await _OPEN.all(tx, id=sign_in_id, digest=digest(token), tagged=tagged):
             raise _access_revoked(identity)
     return token
 
@@ -134,8 +123,8 @@ async def _flow_succeeds(
             return True
         late = f"had not ended after {FLOW_SECONDS} s."
         run_id, cause = run.id, late if run.open else f"ended as {run.status}."
-    trouble = f"{run_request.payload['email']} got no tags: the sign-in flow {cause}"
-    await record_trouble(scope, identity, trouble, run_id)
+    message = f"{run_request.payload['email']} got no tags: the sign-in flow {cause}"
+    await record_error(scope, identity, message, run_id)
     return False
 
 
@@ -156,7 +145,3 @@ async def propose_tags(db: Executor, sign_in: str, tags: list[str]) -> bool:
 
 async def close_sign_in(db: Executor, token: str) -> None:
     await _CLOSE.all(db, digest=digest(token))
-
-
-async def sweep(db: Executor) -> None:
-    await _SWEEP.all(db)

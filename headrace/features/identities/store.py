@@ -20,7 +20,7 @@ _SOLUTION = Sql("""
 SELECT s.id, s.slug, s.name, t.id AS tenant_id, t.slug AS tenant_slug, t.name AS tenant_name
 FROM tenants t JOIN solutions s ON s.tenant_id = t.id WHERE t.slug = :tenant AND s.slug = :solution
 """)
-_TROUBLE = Sql("""
+_RECORD_ERROR = Sql("""
 UPDATE identities SET trouble = :trouble, trouble_at = clock_now(), trouble_run = :run_id
 WHERE id = :id
 """)
@@ -120,9 +120,9 @@ def _set_provider(scope: Scope, row: Identity, given: Provider | None) -> None:
     row.issuer, row.client_id = given.issuer, given.client_id
 
 
-async def record_trouble(
-    scope: Scope, identity: Identity, trouble: str, run_id: str | None = None
+async def record_error(
+    scope: Scope, identity: Identity, message: str, run_id: str | None = None
 ) -> None:
     """Store a sign-in failure, to be shown on the Identity's page."""
-    text = trouble[:1000].replace("\0", "")
-    await _TROUBLE.all(scope.db, id=identity.id, trouble=text, run_id=run_id)
+    text = message[:1000].replace("\0", "")
+    await _RECORD_ERROR.all(scope.db, id=identity.id, trouble=text, run_id=run_id)

@@ -22,7 +22,7 @@ class Identity(columns.Resource, table=True):
     client_id: str = ""
     client_secret: bytes | None = columns.sealed_column("client_secret IS NOT NULL", default=None)
     trouble: str | None = None
-    """What last went wrong with a sign-in that its end user could not be told."""
+    """The latest sign-in error that could not be shown to the end user."""
     trouble_at: Timestamp | None = columns.moment(default=None)
     trouble_run: str | None = columns.bare_id(default=None)
 
@@ -54,7 +54,7 @@ class IdentityRemoval(SQLModel, table=True):
 
     identity_id: str = columns.belongs_to("identities", primary_key=True)
     digest: bytes = Field(primary_key=True)
-    """Of the address."""
+    """A hash of the email address."""
 
 
 class IdentityDomain(SQLModel, table=True):
@@ -75,7 +75,7 @@ class IdentityLink(SQLModel, table=True):
     identity_id: str = columns.belongs_to("identities", index=True)
     email: str
     onward: str
-    """The query that says where the sign-in leads."""
+    """The query string that says where to redirect after signing in."""
     expires_at: Timestamp = columns.moment()
 
 
@@ -89,7 +89,7 @@ class IdentitySignIn(SQLModel, table=True):
     method: str
     """`email` or `oidc`."""
     proposed: list[str] | None = Field(sa_type=columns.TEXT_ARRAY)
-    """What Set access tags gave. They become the member's once the flow has succeeded."""
+    """The tags from Set access tags. They become the member's once the flow has succeeded."""
     tagged: bool
     """Whether it has the member's tags. It has none if the flow failed."""
     expires_at: Timestamp = columns.moment(index=True)

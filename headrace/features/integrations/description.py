@@ -110,7 +110,7 @@ def _is_short(value: Json) -> bool:
     return type(value) is bool or data.is_number(value) or (type(value) is str and len(value) < 200)
 
 
-class Forms:
+class FormSchemas:
     """Cuts a description's schemas down to what a form can show. The rest takes any JSON."""
 
     def __init__(self, root: dict[str, Json]) -> None:

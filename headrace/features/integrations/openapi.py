@@ -10,7 +10,7 @@ from headrace.engine.flows.catalogue import object_or_empty
 from headrace.features.integrations.description import (
     MAX_DESCRIPTION,
     MAX_MEMBERS,
-    Forms,
+    FormSchemas,
     invalid,
     list_or_empty,
     one_line,
@@ -49,7 +49,7 @@ class ParsedDescription:
 def parse_description(raw: bytes) -> ParsedDescription:
     root = read_description(raw)
     title = one_line(object_or_empty(root.get("info")).get("title"))
-    parsed, forms, size = ParsedDescription(title, _address(root)), Forms(root), 0
+    parsed, forms, size = ParsedDescription(title, _address(root)), FormSchemas(root), 0
     for path, written in object_or_empty(root.get("paths")).items():
         if not path.startswith("/"):
             continue
@@ -93,7 +93,7 @@ def _address(root: dict[str, Json]) -> str:
 
 
 class _Reader:
-    def __init__(self, root: dict[str, Json], forms: Forms, method: str, path: str) -> None:
+    def __init__(self, root: dict[str, Json], forms: FormSchemas, method: str, path: str) -> None:
         self.root, self.forms, self.is_swagger = root, forms, "swagger" in root
         schema = {"type": "object", "properties": {}, "required": []}
         self.operation = Operation(method.upper(), path, {}, schema)

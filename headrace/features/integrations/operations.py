@@ -16,12 +16,12 @@ from headrace.base.network.messages import BodyType, Request
 _DELIMITERS = {"spaceDelimited": "%20", "pipeDelimited": "%7C", "tabDelimited": "%09"}
 _ESCAPE = partial(quote, safe="")
 _RESERVED = partial(quote, safe=":/?@!$'()*,;=")
-"""Without the characters that would end the value."""
+"""Leaves reserved characters unescaped, except those that would end the value."""
 
 
 class Input(Struct, omit_defaults=True):
     name: str
-    """As the API knows it."""
+    """The name in the request, which may differ from the input's key."""
     place: Literal["path", "query", "header", "cookie", "field", "body"]
     """`field` is a member of the body, and `body` the whole of it."""
     style: str = "form"
@@ -42,7 +42,7 @@ class Input(Struct, omit_defaults=True):
         return [escape(data.to_text(item)) for item in items if item is not None]
 
     def pairs(self, value: Json) -> list[str]:
-        """As `name=value`, for a query, a form, a cookie or a matrix."""
+        """Encode the value as `name=value` pairs, for a query, form, cookie or matrix."""
         name, escape = _ESCAPE(self.name), _RESERVED if self.reserved else _ESCAPE
         if self.style == "deepObject":
             return list(_deep(name, value))

@@ -50,8 +50,7 @@ class IntegrationAction(TypedDict):
 
 
 def _serialize(scope: Scope, row: tables.Integration) -> dict[str, Json]:
-    fields = dump_row(row, Integration.__annotations__)
-    return fields | {"skipped": data.decode(row.skipped)}
+    return dump_row(row, Integration.__annotations__) | {"skipped": data.decode(row.skipped)}
 
 
 INTEGRATIONS = ResourceService(tables.Integration, _serialize, Integration)

@@ -3,8 +3,6 @@ from typing import Annotated
 
 from pydantic import Field, ValidationError
 
-from headrace.base.data import Json
-from headrace.base.names import suggest
 from headrace.engine.declarations.field_errors import dotted, explain
 from headrace.engine.declarations.fields import PLAIN, hints_of
 from headrace.engine.declarations.secret_markers import marked_in
@@ -16,15 +14,17 @@ from headrace.engine.sdk import (
     Client,
     Config,
     Hint,
+    Http,
+    Json,
     RawConfig,
     StepContext,
     StepError,
     is_template,
     step,
+    suggest,
     templates_in,
 )
 from headrace.engine.sdk.actions import built_in_actions, is_write, split_imported
-from headrace.tenants.connections.http import Http
 
 _RESPONSE_KEYS = ("headers", "body", "record", "records", "attachment", "rows")
 """The keys of an action's output that hold the service's response."""

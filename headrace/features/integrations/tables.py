@@ -13,7 +13,7 @@ class Integration(Resource, table=True):
 
     title: str = ""
     url: str = ""
-    """The base address that its description gives. Requests go to a Connection's."""
+    """The base URL in its description. Requests go to the Connection's URL instead."""
     operations: int = 0
     chosen: int = 0
     skipped: bytes = b"[]"

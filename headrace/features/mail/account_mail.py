@@ -4,8 +4,7 @@ import logging
 from html import escape
 
 from headrace.base.names import new_id
-from headrace.features.mail.letters import Letter
-from headrace.features.mail.mailer import Mailer, has_mail_server
+from headrace.features.mail.mailer import Mailer, MailTemplate, has_mail_server
 from headrace.features.mail.smtp import MailError
 from headrace.tenants import account_links, invitations
 from headrace.tenants.platform import Platform
@@ -15,14 +14,14 @@ from headrace.tenants.tables import Invitation
 log = logging.getLogger(__name__)
 
 _FOOTER = "The link works once, for an hour. If you did not ask for it, ignore this email."
-_LETTERS = {
-    "reset": Letter(
+_TEMPLATES = {
+    "reset": MailTemplate(
         heading="Choose a new password",
         html="<p>This address has a Headrace account. The link below sets its password.</p>",
         action="Choose a password",
         footer=_FOOTER,
     ),
-    "sign-up": Letter(
+    "sign-up": MailTemplate(
         heading="Finish signing up",
         html="<p>The link below creates your Headrace account.</p>",
         action="Create your account",
@@ -35,11 +34,12 @@ async def _record_nothing() -> None:
     """A link that is lost is simply asked for again."""
 
 
-async def _send(platform: Platform, letter: Letter, address: str, link: str) -> str | None:
+async def _send(platform: Platform, template: MailTemplate, address: str, link: str) -> str | None:
     """Return None, or the reason why the mail was not sent."""
     if not has_mail_server(platform):
         return "This server has no mail server."
-    mail, sender = letter.to(address, letter.heading, new_id(), link), letter.sender or "Headrace"
+    mail = template.to(address, template.heading, new_id(), link)
+    sender = template.sender or "Headrace"
     try:
         await platform.service(Mailer).send(mail, sender, platform.clock.now(), _record_nothing)
     except MailError as error:
@@ -51,19 +51,19 @@ async def send_invitation(scope: Scope, invitation: Invitation, link: str) -> st
     """Return None, or the reason why the mail was not sent."""
     who = f"{scope.person.email} has invited you" if scope.person else "You are invited"
     text = f"{who} to {scope.tenant.name} on Headrace, with the role {invitation.role}."
-    letter = Letter(
+    template = MailTemplate(
         sender=scope.tenant.name,
         heading=f"Join {scope.tenant.name}",
         html=f"<p>{escape(text)}</p>",
         action="Accept the invitation",
         footer=f"The link works once, for {invitations.DAYS} days.",
     )
-    return await _send(scope.platform, letter, invitation.email or "", link)
+    return await _send(scope.platform, template, invitation.email or "", link)
 
 
 async def send_account_link(platform: Platform, email: str, may_be_new: bool) -> None:
     """Call this after responding, or the response time would show whether the account exists."""
     if issued := await account_links.issue(platform, email, may_be_new):
         purpose, link = issued
-        if reason := await _send(platform, _LETTERS[purpose], email, link):
+        if reason := await _send(platform, _TEMPLATES[purpose], email, link):
             log.warning("The %s link for %s was not sent. %s", purpose, email, reason)

@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 from pydantic import AfterValidator, Field
 
 from headrace.base.emails import split_mailbox
-from headrace.base.network.guard import NetworkError
-from headrace.tenants.connections.kinds import (
+from headrace.engine.sdk import (
     ConnectionSettings,
+    NetworkError,
     OpenConnection,
     RateLimit,
     Secret,

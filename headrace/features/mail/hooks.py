@@ -1,16 +1,113 @@
-"""Sends queued mail, and deletes what has been in the Outbox for 30 days."""
+"""Sends queued mail, never twice, and deletes what has been in the Outbox for 30 days.
 
-from headrace.base.database import Sql
+A mail stays `queued`, under a lease, until the server is ready for its content, so a crash before
+that only delays it. After that it is `sending`, and a crash leaves it `unknown` in the Outbox.
+"""
+
+import asyncio
+import logging
+
+from headrace.base.batches import Batch
+from headrace.base.crash_points import reach
+from headrace.base.database import Row, Sql
+from headrace.base.errors import Refusal
 from headrace.engine.runs.engine import Engine
 from headrace.engine.runs.periodic import periodic
-from headrace.features.mail import queue
+from headrace.features.mail.mailer import (
+    MAX_CONNECTIONS,
+    Mailer,
+    State,
+    decrypt_mail,
+    has_mail_server,
+    store_undelivered,
+)
+from headrace.features.mail.smtp import MailError
+from headrace.tenants.access import tenant_of
+from headrace.tenants.platform import Platform
+from headrace.tenants.scope import Named, Scope
 
+log = logging.getLogger(__name__)
+
+_LEASE = 300
+_SHUTDOWN_SECONDS = 30
+_RETRY_DELAYS = (10, 60, 300, 900, 1800, 3600, 7200, 14400, 28800, 28800)
+"""Seconds between tries: about a day in all."""
+_MAILS = Batch("The sending of mail")
+
+_CLAIM = Sql("""
+WITH due AS MATERIALIZED (
+    SELECT id FROM unsent_mail WHERE due_at <= clock_now()
+    ORDER BY due_at LIMIT :limit FOR UPDATE SKIP LOCKED
+)
+UPDATE unsent_mail m SET due_at = :until, tries = tries + 1
+FROM due, solutions s, tenants t
+WHERE m.id = due.id AND s.id = m.solution_id AND t.id = s.tenant_id
+RETURNING m.id, m.run_id, m.state, m.tries, m.sealed, m.solution_id, s.slug, s.name,
+          t.id AS tenant_id, t.slug AS tenant_slug, t.name AS tenant_name
+""")
+_SET_STATE = Sql("""
+UPDATE unsent_mail SET state = :state, reason = :reason, due_at = :due_at
+WHERE id = :id AND tries = :tries RETURNING id
+""")
 _DELETE_OLD = Sql("DELETE FROM unsent_mail WHERE created_at < clock_now() - interval '30 days'")
+_SENT = Sql("DELETE FROM unsent_mail WHERE id = :id")
+
+
+class _LeaseLost(Exception):
+    """The mail was deleted, or its lease ran out and another worker has it."""
 
 
 @periodic(every=1)
 async def send_queued_mail(engine: Engine) -> None:
-    await queue.drain(engine.platform)
+    platform = engine.platform
+    pool, clock = platform.db.pool, platform.clock
+    while rows := await _CLAIM.all(pool, limit=MAX_CONNECTIONS // 2, until=clock.now() + _LEASE):
+        sending = asyncio.gather(*(_MAILS.attempt(row["id"], _send, platform, row) for row in rows))
+        try:
+            await asyncio.shield(sending)
+        except asyncio.CancelledError:
+            # The process is stopping, and a mail cut off now would be left `unknown`.
+            await asyncio.wait([sending], timeout=_SHUTDOWN_SECONDS)
+            sending.cancel()
+            raise
+
+
+async def _send(platform: Platform, row: Row) -> None:
+    async def set_state(state: State, reason: str | None = None, wait: float | None = None) -> bool:
+        if state in ("failed", "unknown"):
+            log.warning("A mail of tenant %s is in its Outbox. %s", row["tenant_slug"], reason)
+        values = {"state": state, "reason": reason, "due_at": wait and platform.clock.now() + wait}
+        return bool(await _SET_STATE.using(platform.db.pool, dict(row) | values))
+
+    async def mark_sending() -> None:
+        if not await set_state("sending", wait=_LEASE):
+            raise _LeaseLost
+
+    try:
+        if row["state"] == "sending":
+            raise MailError("", "Its worker stopped before an answer was recorded.", doubtful=True)
+        if not has_mail_server(platform):
+            await set_state("held")
+            return
+        mailer, mail = platform.service(Mailer), decrypt_mail(platform.cipher, row["sealed"])
+        reach("before", "mail")
+        receipt = await mailer.send(mail, row["tenant_name"], platform.clock.now(), mark_sending)
+        reach("after", "mail")
+    except _LeaseLost:
+        return
+    except Refusal as refusal:
+        await set_state("failed", refusal.message)
+    except MailError as error:
+        if error.temporary and not error.doubtful and row["tries"] <= len(_RETRY_DELAYS):
+            await set_state("queued", error.message, _RETRY_DELAYS[row["tries"] - 1])
+        else:
+            await set_state("unknown" if error.doubtful else "failed", error.message)
+    else:
+        solution = Named(row["solution_id"], row["slug"], row["name"])
+        scope = Scope(platform, tenant_of(row), "operator", solution)
+        async with platform.db.transaction() as tx:
+            await _SENT.all(tx, id=row["id"])
+            await store_undelivered(tx, scope, mail, row["run_id"], receipt)
 
 
 @periodic(every=3600)

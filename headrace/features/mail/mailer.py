@@ -1,17 +1,23 @@
-"""The platform's mail server and sender, and the store of mail that has not gone out."""
+"""The platform's mail: its server, its layout, and the store of what has not gone out."""
 
 import asyncio
 from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cache
 from ipaddress import ip_address
 from typing import Literal, TypeAlias
 from urllib.parse import urlsplit
 
 import msgspec
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
 from headrace.base.cipher import Cipher
 from headrace.base.database import Executor, Sql
+from headrace.base.discovery import PACKAGE_ROOT
 from headrace.base.emails import one_line, split_mailbox
-from headrace.base.names import new_id
+from headrace.base.markup import html_to_text
+from headrace.base.names import digest, new_id
 from headrace.features.mail.message import Mail
 from headrace.features.mail.smtp import BeforeData, Receipt, Relay, deliver
 from headrace.tenants.platform import Platform
@@ -106,3 +112,39 @@ async def store_undelivered(
 
 def decrypt_mail(cipher: Cipher, sealed: bytes) -> Mail:
     return msgspec.json.decode(cipher.open(sealed), type=Mail)
+
+
+@cache
+def _layout() -> Template:
+    loader = FileSystemLoader(PACKAGE_ROOT / "templates")
+    environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
+    return environment.get_template("mail/layout.html")
+
+
+@dataclass(frozen=True, kw_only=True)
+class MailTemplate:
+    """An email in the platform's own layout. `sender` is the tenant's name."""
+
+    sender: str = ""
+    heading: str = ""
+    html: str = ""
+    """Inserted without escaping."""
+    action: str = ""
+    """The button's label."""
+    footer: str = ""
+
+    def as_html(self, link: str = "") -> str:
+        return _layout().render(template=self, link=link)
+
+    def to(self, address: str, subject: str, key: str, link: str) -> Mail:
+        """Build the mail for one recipient. The same `key` and address give the same Message-ID."""
+        action = link and f"{self.action}:\n{link}"
+        parts = (self.heading, html_to_text(self.html), action, self.footer)
+        message_key = digest(f"{key}/{address}").hex()[:32]
+        text = "\n\n".join(filter(None, parts))
+        return Mail(message_key, [address], subject, text, self.as_html(link))
+
+
+def format_utc(moment: float) -> str:
+    when = datetime.fromtimestamp(moment, UTC)
+    return f"{when.day} {when:%B %Y, %H:%M} UTC"

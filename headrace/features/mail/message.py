@@ -19,7 +19,7 @@ class Attachment(Struct):
 
 
 class Mail(Struct, omit_defaults=True):
-    """Its addresses are checked already, and may be written `Name <address>`."""
+    """An email whose addresses are already validated. Each may be `Name <address>`."""
 
     key: str
     """Makes its Message-ID, so it must be the same when the mail is sent again."""
@@ -31,7 +31,7 @@ class Mail(Struct, omit_defaults=True):
     bcc: list[str] = []
     reply_to: list[str] = []
     only: list[str] | None = None
-    """The addresses that have yet to get it, once others have."""
+    """If set, deliver only to these addresses, because the others already have it."""
     attachments: list[Attachment] = []
 
     @property

@@ -27,14 +27,13 @@ _DELETE = Sql("DELETE FROM unsent_mail WHERE id = :id")
 
 async def list_mail(scope: Scope, before: str, limit: int) -> list[Row]:
     """Newest first."""
-    pool, before = scope.db, before if is_id(before) else "f" * 32
-    return await _LIST.all(pool, solution_id=scope.solution.id, before=before, limit=limit)
+    before = before if is_id(before) else "f" * 32
+    return await _LIST.all(scope.db, solution_id=scope.solution.id, before=before, limit=limit)
 
 
 async def _find(scope: Scope, mail_id: str) -> Row:
-    pool = scope.db
-    row = await _ONE.first(pool, within=scope.solution.id, id=mail_id) if is_id(mail_id) else None
-    if row is None:
+    row = is_id(mail_id) and await _ONE.first(scope.db, within=scope.solution.id, id=mail_id)
+    if not row:
         raise NotFound("This mail is not in the Outbox. It may have been sent.")
     return row
 
@@ -67,7 +66,7 @@ class UnsentMail(TypedDict):
     created_at: Timestamp
 
 
-class WholeMail(UnsentMail):
+class UnsentMailDetail(UnsentMail):
     text: str
     html: str | None
 

@@ -80,9 +80,7 @@ class Receipt:
     """Temporary refusals."""
 
 
-@cache
-def _tls_context() -> ssl.SSLContext:
-    return ssl.create_default_context()
+_tls_context = cache(ssl.create_default_context)
 
 
 @asynccontextmanager

@@ -3,7 +3,7 @@
 import asyncio
 from functools import partial
 
-from headrace.engine.sdk import StepContext, StepError, wait_for_rate_limit
+from headrace.engine.sdk import OpenConnection, StepContext, StepError, wait_for_rate_limit
 from headrace.features.mail.connection import Smtp
 from headrace.features.mail.mailer import (
     Mailer,
@@ -15,7 +15,6 @@ from headrace.features.mail.mailer import (
 )
 from headrace.features.mail.message import Mail
 from headrace.features.mail.smtp import MailError, Receipt
-from headrace.tenants.connections.kinds import OpenConnection
 
 
 async def _mark_as_sent(run: StepContext) -> None:
@@ -60,7 +59,7 @@ async def _send(run: StepContext, mail: Mail) -> Receipt | MailError:
     return receipt
 
 
-async def send_claimed(run: StepContext, mails: list[Mail]) -> Receipt:
+async def send_from_platform(run: StepContext, mails: list[Mail]) -> Receipt:
     """Send through the platform's server. The attempt fails only if every mail failed, since a
     retry would repeat the others. Otherwise deferred mail is queued and refused mail goes to the
     Outbox."""

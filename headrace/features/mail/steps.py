@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 from typing_extensions import TypedDict
 
-from headrace.base.data import MAX_BYTES, Json
+from headrace.base.data import MAX_BYTES
 from headrace.engine.declarations.recipients import (
     LISTED,
     MARKDOWN,
@@ -19,6 +19,7 @@ from headrace.engine.sdk import (
     Config,
     File,
     Hint,
+    Json,
     RawConfig,
     Result,
     StepContext,
@@ -80,11 +81,11 @@ def _check(raw: RawConfig) -> Iterator[tuple[str, str]]:
 
 def _bodies(config: SendEmail) -> tuple[str, str | None]:
     from headrace.base.markup import html_to_text, markdown_to_html
-    from headrace.features.mail.letters import Letter
+    from headrace.features.mail.mailer import MailTemplate
 
     html = markdown_to_html(config.markdown) if config.markdown else config.html
     text = config.text or html_to_text(html)
-    return text, Letter(html=html).as_html() if config.markdown else html or None
+    return text, MailTemplate(html=html).as_html() if config.markdown else html or None
 
 
 async def _attachments(files: list[Json], run: StepContext) -> list[Attachment]:
@@ -117,7 +118,7 @@ async def _attachments(files: list[Json], run: StepContext) -> list[Attachment]:
 async def send_email(config: SendEmail, run: StepContext) -> Result:
     """Send an email, through the platform's mail server or your own."""
     from headrace.features.mail.mailer import Mailer
-    from headrace.features.mail.step_sending import send_claimed, send_through
+    from headrace.features.mail.step_sending import send_from_platform, send_through
 
     mailer = run.platform.service(Mailer)
     text, html = await asyncio.to_thread(_bodies, config)
@@ -131,7 +132,7 @@ async def send_email(config: SendEmail, run: StepContext) -> Result:
         connection = await run.connection(Smtp, config.connection)
         receipt, sender = await send_through(run, mail, connection), connection.settings.sender
     else:
-        receipt, sender = await send_claimed(run, [mail]), mailer.sender
+        receipt, sender = await send_from_platform(run, [mail]), mailer.sender
     held = not config.connection and mailer.relay is None
     undelivered = receipt.refused | receipt.deferred
     replies = " ".join(f"{address}: {reply}." for address, reply in undelivered.items())

@@ -22,7 +22,7 @@ ORDER BY r.id DESC
 """)
 
 
-class Unresolved(TypedDict):
+class UnresolvedRun(TypedDict):
     """`tenant`, `solution` and `flow` are names."""
 
     id: str
@@ -37,7 +37,7 @@ class Unresolved(TypedDict):
 
 async def across_tenants(
     platform: Platform, person: Person, before: str, limit: int
-) -> list[Unresolved]:
+) -> list[UnresolvedRun]:
     """Newest first."""
     if before and not is_id(before):
         raise Invalid("The cursor is not one that this list gave out.", "invalid_cursor")
@@ -46,7 +46,7 @@ async def across_tenants(
         platform.db.pool, solutions=list(scopes), before=before or LAST_ID, most=limit
     )
     return [
-        Unresolved(
+        UnresolvedRun(
             id=row["id"],
             tenant=(scope := scopes[row["solution_id"]]).tenant.name,
             solution=scope.solution.name,

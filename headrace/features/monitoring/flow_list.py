@@ -82,8 +82,7 @@ def _summary(row: Row) -> FlowSummary:
 
 async def flow_summaries(scope: Scope) -> list[FlowSummary]:
     """Sorted by name."""
-    rows = await _FLOWS.all(scope.db, solution_id=scope.solution.id)
-    return list(map(_summary, rows))
+    return [_summary(row) for row in await _FLOWS.all(scope.db, solution_id=scope.solution.id)]
 
 
 class Label(TypedDict):

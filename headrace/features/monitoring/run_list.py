@@ -161,7 +161,6 @@ async def batches(scope: Scope, wanted: RunFilter, cursor: str = "") -> AsyncIte
 
 
 async def matching(scope: Scope, wanted: RunFilter, ids: list[str]) -> list[str]:
-    """Return those of `ids` that match the filter."""
     shape, values = await _prepare(scope, wanted)
     values["ids"] = [*filter(is_id, ids)]
     return [row[0] for row in await run_queries.among(shape).using(scope.db, values)]
@@ -184,7 +183,7 @@ async def count_runs(scope: Scope, wanted: RunFilter, cursor: str = "") -> tuple
 class SearchProgress(NamedTuple):
     back_to: float
     share: float
-    """Of the time that the runs span, from 0 to 1."""
+    """The fraction of the runs' time span that has been searched."""
 
 
 async def searched(scope: Scope, wanted: RunFilter, cursor: str) -> SearchProgress:
@@ -200,22 +199,19 @@ _NAMES = Sql("SELECT slug, name FROM flows WHERE solution_id = :solution_id")
 _VERSIONS = Sql("SELECT max(number) FROM flow_versions WHERE flow_id = :flow_id")
 
 
-class Choices(NamedTuple):
-    """What a page offers to filter by."""
-
+class FilterChoices(NamedTuple):
     versions: range
     triggers: list[str]
 
 
-async def choices(scope: Scope, flow_id: str) -> Choices:
+async def choices(scope: Scope, flow_id: str) -> FilterChoices:
     row = await _VERSIONS.first(scope.db, flow_id=flow_id) if flow_id else None
     latest = (row and row[0]) or 0
     triggers = {*trigger_types(), "gateway", "sign_in", "subflow", "test"}
-    return Choices(range(latest, 0, -1), sorted(triggers))
+    return FilterChoices(range(latest, 0, -1), sorted(triggers))
 
 
 async def flow_names(scope: Scope) -> dict[str, str]:
-    """Map each flow's slug to its name."""
     rows = await _NAMES.all(scope.db, solution_id=scope.solution.id)
     return {row["slug"]: row["name"] for row in rows}
 

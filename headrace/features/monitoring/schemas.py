@@ -123,7 +123,7 @@ class BulkFields(Config):
     """Do nothing, and give the runs that would be acted on as `remaining`."""
 
 
-class Raised(TypedDict):
+class StartedRuns(TypedDict):
     runs: list[str]
 
 

@@ -52,7 +52,7 @@ class Record(Struct, gc=False):
     backing_off: bool = False
     """It failed, and the step's policy allowed another try."""
     pending: Pending | None = None
-    """From its latest entry, while the step is unfinished."""
+    """Taken from its latest entry, while the step is unfinished."""
     decision: Decision | None = None
 
     @property
@@ -108,15 +108,14 @@ def sends_in(records: list[Record]) -> int:
     return sum(record.sent for record in records)
 
 
-def decision_in(records: list[Record]) -> Decision | None:
-    """Return the latest decision."""
+def latest_decision(records: list[Record]) -> Decision | None:
     return next((record.decision for record in reversed(records) if record.decision), None)
 
 
 class StepHistory:
     def __init__(self, run: Run) -> None:
         self.run = run
-        """As last read, without its response."""
+        """The run as last read, without its response."""
         self.pieces = 0
         """How many pieces of the trail it has read."""
         self.sends: Counter[str] = Counter()
@@ -220,7 +219,7 @@ class StepHistory:
             self.records_of(key)
             for key, records in self._records.items()
             if len(records) > 1 and key[0] == step
-            if sends_in(records) > 1 or decision_in(records)
+            if sends_in(records) > 1 or latest_decision(records)
         ]
 
     def unfinished(self) -> list[Key]:

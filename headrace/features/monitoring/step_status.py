@@ -39,7 +39,7 @@ def _finished(states: Counter[str], micros: int | None) -> Mark | None:
 
 
 def marks_of(run: Run, history: StepHistory) -> dict[str, Mark]:
-    """If the trail is not kept, the run's tally is used instead."""
+    """Return each step's mark. If the trail is not kept, the run's tally is used instead."""
     progress = run.progress or Progress()
     marks = {"trigger": Mark(state="error" if run.refused else "success", label="")}
     tallied = {

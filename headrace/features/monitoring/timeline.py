@@ -12,7 +12,7 @@ from headrace.engine.declarations.outcomes import Decision, Entry, Iteration
 from headrace.engine.flows.graph import CLOSER, Graph
 from headrace.engine.runs.record import Progress, Run, Underway
 from headrace.features.monitoring import trail
-from headrace.features.monitoring.step_history import Record, StepHistory, decision_in, sends_in
+from headrace.features.monitoring.step_history import Record, StepHistory, latest_decision, sends_in
 from headrace.features.monitoring.step_status import Mark, marks_of
 from headrace.features.monitoring.trail_items import as_recorded
 from headrace.tenants.scope import Scope
@@ -72,8 +72,6 @@ class Row:
 
 
 class Try(NamedTuple):
-    """One try at a step, or one decision about its write."""
-
     place: str
     entry: Entry
     record: Record
@@ -151,13 +149,13 @@ class Timeline:
         row.place, row.entry, row.state, row.label = place, entry, last.state, label_of(entry, last)
         row.sends = sends_in(records)
         row.repeated, row.earlier_attempt = row.sends > 1, not self._history.is_current(last)
-        row.decision = decision_in(records)
+        row.decision = latest_decision(records)
 
     def _summary_row(self, step: str, mark: Mark, many: bool) -> Row:
         row = Row(step, **mark, many=many, sends=self._history.sends[step])
         notable = self._history.notable(step) if row.sends else []
         row.repeated = any(sends_in(records) > 1 for records in notable)
-        row.decided = sum(decision_in(records) is not None for records in notable)
+        row.decided = sum(latest_decision(records) is not None for records in notable)
         return row
 
     def _removed_steps(self) -> list[Row]:

@@ -73,13 +73,13 @@ class TrailFilter:
     step: str | None = None
     iteration: Iteration | None = None
     unfinished: bool = False
-    """Also claims, waits and the starts of Loops."""
+    """Include claims, waits and the starts of Loops."""
     set_aside: bool = False
     """The notes of Loop items that were set aside, in place of steps."""
     all_attempts: bool = False
-    """Also the entries of the run's earlier attempts."""
+    """Include the entries of the run's earlier attempts."""
     unmasked: bool = False
-    """With their credentials, for a builder's test of a later step."""
+    """Leave credentials in, for a builder's test of a later step."""
 
     @property
     def needle(self) -> bytes:
@@ -152,15 +152,12 @@ async def entries_at(
 
 async def read_history(scope: Scope, run: Run) -> StepHistory:
     """Empty if the flow's `save_on` hides the trail."""
-    pool = scope.db
-    if (await trail_policy_of(pool, run)).hides_trail(run):
+    if (await trail_policy_of(scope.db, run)).hides_trail(run):
         return StepHistory(run)
-    return await history_of(pool, run)
+    return await history_of(scope.db, run)
 
 
 class LargeValues:
-    """Loads the values that LargeRefs point to."""
-
     def __init__(self, scope: Scope, run: Run, unmasked: bool = False) -> None:
         self._pool, self._run, self._unmasked = scope.db, run, unmasked
         self._loaded: dict[int, tuple[Json, int]] = {}

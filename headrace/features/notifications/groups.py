@@ -30,11 +30,6 @@ async def list_groups(
         return list(await tx.orm.exec(query))
 
 
-async def get_group(scope: Scope, slug: str) -> NotificationGroup:
-    async with scope.transaction() as tx:
-        return await scope.load(tx, NotificationGroup, slug)
-
-
 async def save_group(scope: Scope, slug: str, addresses: list[str]) -> None:
     if not addresses:
         raise Invalid("A group needs at least one address.", "empty_group")

@@ -8,8 +8,7 @@ from headrace.base.database import Executor, Row, Sql, Transaction
 from headrace.base.emails import one_line
 from headrace.base.errors import Forbidden
 from headrace.base.names import is_id, new_id
-from headrace.features.mail.letters import Letter
-from headrace.features.mail.mailer import queue_mail
+from headrace.features.mail.mailer import MailTemplate, queue_mail
 from headrace.tenants.access import ROLE_WITHIN
 from headrace.tenants.scope import Scope
 
@@ -58,7 +57,7 @@ class Notice:
 
 
 async def default_recipients(on: Executor, scope: Scope, starter: str | None) -> list[str]:
-    """The default recipients: the member who started the run, or else the admins."""
+    """Return the member who started the run, or else the admins."""
     where = {"tenant_id": scope.tenant.id, "within": scope.solution.id}
     found = [row[0] for row in await _ADMINS.all(on, **where, starter=starter)]
     return [starter] if starter and starter in found else found
@@ -77,7 +76,7 @@ async def send_notice(
     mailed = [address for address in addresses if preferences.get(address, "all") in wanted]
     level = "" if notice.level == "info" else f"{notice.level.capitalize()}: "
     subject, key = f"{level}{notice.source}: {one_line(text[:200])[:100]}", new_id()
-    letter = Letter(
+    template = MailTemplate(
         sender=scope.tenant.name,
         heading=level + notice.source,
         html="<p>" + escape(text).replace("\n", "<br>") + "</p>",
@@ -85,7 +84,7 @@ async def send_notice(
     )
     for address in mailed:
         run = f"{scope.platform.base_url}{scope.path}/runs/{notice.run_id}"
-        mail = letter.to(address, subject, key, run if address in preferences else "")
+        mail = template.to(address, subject, key, run if address in preferences else "")
         await queue_mail(tx, scope, mail, notice.run_id)
     return mailed
 

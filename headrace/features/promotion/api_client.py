@@ -49,7 +49,6 @@ class Client:
         return data.decode(content) if content else None
 
     def list_all(self, path: str) -> Iterator[Json]:
-        """All the items of a paged list."""
         cursor = ""
         while cursor is not None:
             paged = httpx.URL(path).copy_merge_params({"cursor": cursor, "limit": 1000})

@@ -35,7 +35,7 @@ class LocalDefinition(Definition):
 @dataclass(frozen=True)
 class ServerDefinition(Definition):
     item: Raw
-    """As the API gives it."""
+    """The API's response, with fields that a file does not hold."""
 
 
 def _files(folder: Path, kind: Kind) -> list[Path]:
@@ -45,7 +45,7 @@ def _files(folder: Path, kind: Kind) -> list[Path]:
 
 
 def read_files(folder: Path) -> dict[str, LocalDefinition]:
-    """By path. One refusal names every file that cannot be used."""
+    """Read the definitions, keyed by path. One error names every file that cannot be used."""
     found: dict[str, LocalDefinition] = {}
     errors = []
     for kind in KINDS:
@@ -69,10 +69,6 @@ def read_files(folder: Path) -> dict[str, LocalDefinition]:
 def from_server(kind: Kind, item: Raw) -> ServerDefinition:
     definition = kind.to_file(item)
     return ServerDefinition(kind, definition, kind.normalize(definition), item)
-
-
-def read_server(client: Client) -> dict[str, ServerDefinition]:
-    return {path: from_server(kind, item) for kind in KINDS for path, item in _items(client, kind)}
 
 
 def _items(client: Client, kind: Kind) -> Iterator[tuple[str, Raw]]:
@@ -113,7 +109,7 @@ def _ordered(normalized: Raw) -> Raw:
 
 
 def difference(old: Definition | None, new: Definition) -> list[str]:
-    """As a unified diff of the two, each written afresh."""
+    """Return a unified diff of the two normalized definitions."""
     if old is None:
         return []
     was, now = (write_yaml(side.normalized).splitlines() for side in (old, new))
@@ -122,7 +118,7 @@ def difference(old: Definition | None, new: Definition) -> list[str]:
 
 @dataclass
 class Comparison:
-    """A folder beside a Solution. Each dict is by path."""
+    """A folder's definitions and a Solution's, each keyed by path."""
 
     folder: Path
     client: Client
@@ -157,7 +153,8 @@ def compared(folder: Path, solution: str, dry_run: bool) -> Iterator[Comparison]
         local, caller = read_files(folder), client.call("GET", "/caller")
         target = _digest(f"{client.url} {caller['tenant']} {solution}".encode())
         record = folder / ".headrace" / f"{target}.json"
-        before, remote = _read_record(record), read_server(client)
+        before = _read_record(record)
+        remote = {p: from_server(kind, item) for kind in KINDS for p, item in _items(client, kind)}
         synced = {path: before[path] for path in before if path in local or path in remote}
         comparison = Comparison(folder, client, caller["actor"], local, remote, synced)
         for path in local:

@@ -23,7 +23,7 @@ from headrace.engine.flows.source import LineFinder, read_document
 
 
 def problems_in(raw: bytes) -> list[tuple[int, Problem]]:
-    """Each with its line, in the order of the file."""
+    """Check a flow file, and return its problems with their line numbers, in order."""
     try:
         problems = checker.check(read_document(raw))
     except Unreadable as unreadable:
@@ -58,7 +58,7 @@ def _yaml() -> YAML:
 
 
 def _node(value: Json) -> Any:
-    """Quoted as in a file that is written afresh."""
+    """Build a YAML node, quoted the way `write_yaml` quotes it."""
     return _yaml().load(write_yaml({"value": value}))["value"]
 
 
@@ -94,7 +94,7 @@ def _patched(node: Any, old: Json, new: Json) -> Any:
 
 
 def rewritten(raw: bytes, document: dict[str, Json]) -> bytes | None:
-    """None if the result would not read as `document`."""
+    """Patch the YAML to hold `document`, keeping comments. Return None if that is not possible."""
     yaml, text = _yaml(), io.StringIO()
     try:
         tree = yaml.load(raw.decode("utf-8-sig").replace("\r\n", "\n"))

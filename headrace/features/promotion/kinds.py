@@ -41,8 +41,7 @@ class Kind:
     model: type[BaseModel] = Config
     needs: Callable[[Raw], Iterable[str]] = lambda definition: ()
     """The paths of what has to be saved, or published, first."""
-    late: bool = False
-    """Whether it is saved after the flows are published."""
+    after_publish: bool = False
 
     drafted = False
     """Whether it has a draft, a revision and versions."""
@@ -51,7 +50,7 @@ class Kind:
         checked_slug(name)
 
     def to_file(self, item: Raw) -> Raw:
-        """What a file holds for an item of the API."""
+        """Convert an API item to a file's contents."""
         own = {key: item[key] for key in self.model.model_fields if key in item}
         return self.normalize(own)
 
@@ -62,11 +61,11 @@ class Kind:
         return dict(data.decode(data.encode(plain)))
 
     def body(self, definition: Raw, item: Raw | None) -> Raw:
-        """What is sent, given what the server has."""
+        """Build the request body. `item` is what the server has now."""
         return definition
 
     def merged(self, remote: Raw, local: Raw) -> Raw:
-        """What a file that holds `local` is to hold after a pull."""
+        """Return the file's contents after a pull."""
         return _in_local_order(local, remote, self) if local else dict(remote)
 
 
@@ -154,7 +153,7 @@ class _WithCredentials(Kind):
 
 
 def _without_defaults(given: Raw, schemas: list[Raw], above: str) -> Raw:
-    """Without defaults. Refuses a credential."""
+    """Raises Invalid if a value is a credential."""
     stated = {}
     for key, value in given.items():
         fields = [each["properties"][key] for each in schemas if key in each.get("properties", ())]
@@ -190,7 +189,7 @@ KINDS = (
         lambda agent: [f"flows/{tool['flow']}" for tool in agent.get("flows", ())],
     ),
     _Identities("identities", IdentityFields),
-    Kind("endpoints", endpoints.Definition, late=True),
-    Kind("launchpads", LaunchpadFields, late=True),
+    Kind("endpoints", endpoints.Definition, after_publish=True),
+    Kind("launchpads", LaunchpadFields, after_publish=True),
 )
 """In the order in which they are saved, unless `needs` says otherwise."""

@@ -13,13 +13,13 @@ _CONFLICTS = {"both": "changed both here and on the server", "unknown": "differs
 
 
 def pull_files(comparison: Comparison, dry_run: bool, force: bool) -> None:
-    due, lines = [], []
+    pending, lines = [], []
     for path, on_server in comparison.remote.items():
         changed, local = comparison.changed(path), comparison.local.get(path)
         if changed == "neither":
             continue
         if local is None or changed == "server" or force:
-            due.append(path)
+            pending.append(path)
         elif changed == "file":
             click.echo(f"{path}: changed here and not pushed, and left so")
         else:
@@ -27,14 +27,14 @@ def pull_files(comparison: Comparison, dry_run: bool, force: bool) -> None:
     if lines:
         advice = "Nothing was pulled. Commit your files, then replace them with --force."
         raise Conflict("\n".join([advice, *lines]))
-    for path in due:
+    for path in pending:
         local = comparison.local.get(path)
         done = f"{path}: {'would be ' * dry_run}{'changed' if local else 'created'}"
         note = "" if dry_run else _write(comparison, path)
         click.echo("\n".join([done + note, *difference(local, comparison.remote[path])]))
     for path in sorted(comparison.local.keys() - comparison.remote.keys()):
         click.echo(f"{path}: only in the folder, and left there")
-    if not due:
+    if not pending:
         click.echo("Nothing to pull.")
 
 

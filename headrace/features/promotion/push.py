@@ -12,8 +12,8 @@ from headrace.features.promotion.files import format_problem, problems_in, with_
 from headrace.features.promotion.kinds import FLOWS, VARIABLES, Raw
 
 
-def _in_order(local: dict[str, LocalDefinition]) -> list[str]:
-    """Each after what it needs. A flow and an Agent may need each other."""
+def _dependency_order(local: dict[str, LocalDefinition]) -> list[str]:
+    """Sort the paths so that dependencies come first. A flow and an Agent may form a cycle."""
     seen: set[str] = set()
 
     def visit(path: str) -> Iterator[str]:
@@ -33,8 +33,8 @@ class Push:
         self.failed: set[str] = set()
 
     def run(self) -> bool:
-        """Whether everything went through."""
-        comparison, paths = self.comparison, _in_order(self.comparison.local)
+        """Return whether everything succeeded."""
+        comparison, paths = self.comparison, _dependency_order(self.comparison.local)
         if not paths:
             raise Invalid(
                 f"There is nothing to push. A flow is {comparison.folder}/flows/SLUG.yaml."
@@ -42,18 +42,18 @@ class Push:
         self._refuse_conflicts(paths)
         if self.publish:
             self._refuse_errors(paths)
-        due = [path for path in paths if self._needs_saving(path)]
-        for path in (path for path in due if not comparison.local[path].kind.late):
+        pending = [path for path in paths if self._needs_saving(path)]
+        for path in (path for path in pending if not comparison.local[path].kind.after_publish):
             self._attempt(path, "saved")
         drafted = [path for path in paths if self.publish and comparison.local[path].kind.drafted]
-        unpublished = [path for path in drafted if not self._is_deployed(path, path in due)]
+        unpublished = [path for path in drafted if not self._is_deployed(path, path in pending)]
         for path in unpublished:
             self._attempt(path, "published")
-        for path in (path for path in due if comparison.local[path].kind.late):
+        for path in (path for path in pending if comparison.local[path].kind.after_publish):
             self._attempt(path, "saved")
         for path in sorted(comparison.remote.keys() - comparison.local.keys()):
             click.echo(f"{path}: only on the server, and left there")
-        if not (due or unpublished):
+        if not (pending or unpublished):
             click.echo("Nothing to push.")
         return not self.failed
 
@@ -99,7 +99,7 @@ class Push:
                 click.echo(f"{path}: the server keeps its own value")
         return changed != "neither"
 
-    def _is_deployed(self, path: str, due: bool) -> bool:
+    def _is_deployed(self, path: str, pending: bool) -> bool:
         """Whether the deployed version is what the file says."""
         local, on_server = self.comparison.local[path], self.comparison.remote.get(path)
         if on_server is None:
@@ -107,7 +107,8 @@ class Push:
         address = f"{self.client.solution_path}/{path}"
         if local.kind is not FLOWS:
             agent = self.client.call("GET", address)
-            return bool(agent["version"]) and not (agent["draft_differs"] or (due and self.dry_run))
+            differs = agent["draft_differs"] or (pending and self.dry_run)
+            return bool(agent["version"]) and not differs
         number = on_server.item["version"]
         live = number and self.client.call("GET", f"{address}/versions/{number}")
         return data.encode(live) == data.encode(local.definition)

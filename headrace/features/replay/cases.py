@@ -14,9 +14,8 @@ from headrace.base.scrubbing import Scrubber, can_mask, is_credential
 from headrace.engine.runs.engine import Engine
 from headrace.engine.runs.record import Run
 from headrace.engine.sandbox.pool import Sandboxes
-from headrace.features.replay.case_files import recording_from
 from headrace.features.replay.loading import Recordings
-from headrace.features.replay.recording import Recording
+from headrace.features.replay.recording import Recording, recording_from
 from headrace.features.replay.replayer import Replayer
 from headrace.tenants.scope import Scope
 from headrace.tenants.variables.store import values_of

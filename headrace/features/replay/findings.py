@@ -11,7 +11,7 @@ from headrace.engine.declarations.outcomes import Iteration, Key
 from headrace.engine.declarations.registry import step_types
 from headrace.engine.flows.graph import CLOSER, Graph
 from headrace.features.editor.changes import FieldChange, differences
-from headrace.features.replay.answers import comparable
+from headrace.features.replay.recorded_results import comparable
 from headrace.features.replay.recording import FAILED, UNFINISHED, Call, Recording, Step
 
 Kind: TypeAlias = Literal["path", "sent", "answer", "unknown"]
@@ -26,7 +26,7 @@ class Finding:
     fields: list[FieldChange] = field(default_factory=list)
 
 
-def gap(key: Key, cause: str) -> Finding:
+def missing_result(key: Key, cause: str) -> Finding:
     name = key[0].removesuffix(CLOSER)
     return Finding("unknown", f"The recording has no answer for '{name}': {cause}.", name, key[1])
 

@@ -18,7 +18,7 @@ from headrace.tenants.scope import Named, Scope
 
 HIDDEN = "hidden"
 """Replaces the secret token in a callback or ViewPort address."""
-OUT_OF_REACH = "out_of_reach"
+UNAVAILABLE = "out_of_reach"
 
 
 class Stub:
@@ -28,10 +28,10 @@ class Stub:
         self.__dict__.update(given)
 
     def __getattr__(self, name: str) -> Any:
-        raise Refusal(f"A replay has no '{name}'.", OUT_OF_REACH)
+        raise Refusal(f"A replay has no '{name}'.", UNAVAILABLE)
 
 
-class StoppedClock:
+class FrozenClock:
     def __init__(self, at: float) -> None:
         self.at = at
 
@@ -73,7 +73,7 @@ def isolated_writer(
 
     platform: Any = Stub(
         service=service,
-        clock=StoppedClock(queued_at),
+        clock=FrozenClock(queued_at),
         base_url=origin.server,
         cipher=Stub(sign=lambda statement: HIDDEN),
     )

@@ -86,7 +86,6 @@ class Recordings:
             before = page[-1][0]
 
     async def of(self, run: Run) -> Recording:
-        """The recording of a run that has ended."""
         for (size,) in await _SIZE_OF.all(self._scope.db, id=run.id):
             for row in await self._rows([run.id], size):
                 return await self._read(run_of(self._scope, row[:-4]), row, size)

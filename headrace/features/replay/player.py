@@ -21,8 +21,8 @@ from headrace.engine.runs.execution import attempts
 from headrace.engine.runs.execution.runner import Runner
 from headrace.engine.runs.execution.state import RunState
 from headrace.engine.runs.journal.writer import RunWriter
-from headrace.features.replay.answers import NoResult, RecordedResults
-from headrace.features.replay.isolation import OUT_OF_REACH, MemoryJournal, StoppedClock
+from headrace.features.replay.isolation import UNAVAILABLE, FrozenClock, MemoryJournal
+from headrace.features.replay.recorded_results import NoResult, RecordedResults
 from headrace.features.replay.recording import Recording
 
 MAX_ENTRIES = 200_000
@@ -39,7 +39,7 @@ class Player(Runner):
         """The steps that the replay could not get past, each with the reason."""
         self._now, self._begin = time.monotonic, self._begin_at_recorded_time
         clock = self.state.shared.platform.clock
-        assert isinstance(clock, StoppedClock)
+        assert isinstance(clock, FrozenClock)
         self._clock, self._yield_at = clock, self._now() + _YIELD_SECONDS
         self._results = RecordedResults(writer.version.graph, recording)
         self._recorded = {step.key: (index, step) for index, step in enumerate(recording.steps)}
@@ -57,7 +57,7 @@ class Player(Runner):
         shared.env.seed = seed or f"{shared.run_id} {task.key}"  # Two replays must agree.
         entry = attempts.begin(shared, task, clock.at)
         timed = task.node.action.kind.live_now and entry.status == "success" and entry.input
-        if entry.status == "waiting" or timed or _is_out_of_reach(entry):
+        if entry.status == "waiting" or timed or _is_unavailable(entry):
             return run_inline(False, self._hold_back, task, entry)
         return entry
 
@@ -125,7 +125,7 @@ class Player(Runner):
             if computed is None:
                 self.unanswered[task.key] = str(missing)
                 return
-            if computed.status == "waiting" or _is_out_of_reach(computed):
+            if computed.status == "waiting" or _is_unavailable(computed):
                 self.unanswered[task.key] = "it needs something outside the run"
                 return
             entry = computed
@@ -144,5 +144,5 @@ class Player(Runner):
         self._abandon(list(self.state.walk.open.values()))
 
 
-def _is_out_of_reach(entry: Entry) -> bool:
-    return entry.error is not None and entry.error.code == OUT_OF_REACH
+def _is_unavailable(entry: Entry) -> bool:
+    return entry.error is not None and entry.error.code == UNAVAILABLE

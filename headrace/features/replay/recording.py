@@ -1,13 +1,24 @@
-"""The recording of a run, which is all that a replay reads. Written as YAML, it is a test case."""
+"""The recording of a run, which is all that a replay reads.
+
+Written as YAML, it is a test case: `orders.large.case.yaml` tests the `orders.yaml` beside it.
+"""
 
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
+from datetime import datetime
+from decimal import Decimal
+from pathlib import Path
 from typing import Any
 
+import msgspec
 from msgspec import Struct
 
+from headrace.base import data
 from headrace.base.data import Json
+from headrace.base.errors import Invalid, NotFound
+from headrace.base.yaml.reader import read_yaml
+from headrace.base.yaml.writer import write_yaml
 from headrace.engine.declarations.outcomes import (
     FREED,
     SET_ASIDE,
@@ -21,6 +32,7 @@ from headrace.engine.declarations.outcomes import (
     StepError,
 )
 from headrace.engine.flows.graph import CLOSER, Graph, Node
+from headrace.features.replay import CASE
 
 UNFINISHED = "(unfinished)"
 FAILED = "(failed)"
@@ -31,7 +43,7 @@ _TEXT_FIELDS = frozenset({"title", "description", "thanks"})
 
 
 class _Base(Struct, omit_defaults=True, forbid_unknown_fields=True):
-    """The base of a recording's parts. Defaults are not written, and unknown fields are refused."""
+    """Defaults are not written, and unknown fields are refused."""
 
 
 class Call(_Base):
@@ -239,3 +251,39 @@ def _call_order(graph: Graph, callers: set[str]) -> dict[str, list[str]]:
 def not_run(graph: Graph, steps: list[Step]) -> list[str]:
     ran = {step.step.removesuffix(CLOSER) for step in steps}
     return [name for name in graph.nodes if name not in ran]
+
+
+_decode = msgspec.json.Decoder(Recording, float_hook=Decimal).decode
+
+
+def file_name(flow: str, name: str) -> str:
+    return f"{flow}.{name}{CASE}"
+
+
+def flow_file_of(case: Path) -> Path:
+    flow = case.name.removesuffix(CASE).rsplit(".", 1)[0]
+    for ending in ("yaml", "yml", "json"):
+        if (file := case.with_name(f"{flow}.{ending}")).is_file():
+            return file
+    raise NotFound(f"There is no {flow}.yaml beside it.")
+
+
+def write_case(recording: Recording) -> str:
+    return write_yaml(data.decode(data.encode(recording)))
+
+
+def read_case(raw: bytes) -> Recording:
+    try:
+        return recording_from(read_yaml(raw.decode("utf-8-sig")))
+    except UnicodeError as fault:
+        raise Invalid(f"The case is not UTF-8 text: {fault}.", "invalid_case") from None
+
+
+def recording_from(value: Json) -> Recording:
+    try:
+        recording = _decode(data.encode(value))
+        if datetime.fromisoformat(recording.run.queued_at).tzinfo is None:
+            raise ValueError("run.queued_at has no zone")
+    except ValueError as fault:
+        raise Invalid(f"This is not a test case: {fault}.", "invalid_case") from None
+    return recording

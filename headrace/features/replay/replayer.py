@@ -104,26 +104,26 @@ class Replayer:
         replayed = replace(
             recorded, steps=steps_of(graph, entries), status=walk.status, error=walk.error
         )
-        replayed.response, gaps = walk.response, list(self._gaps(recorded, player))
+        replayed.response, unknowns = walk.response, list(self._unknowns(recorded, player))
         replayed.trigger = trigger_source(self._trigger, graph, recorded.run)
         skipped = {(e.step, e.iteration) for e in entries if e.status == "skipped"}
         found = [
             *findings.compare_triggers(recorded, replayed),
             *findings.compare_steps(graph, recorded, replayed, None if walk.over else skipped),
             *findings.compare_outcomes(graph, recorded, replayed, walk.over),
-            *gaps,
+            *unknowns,
         ]
         if not found or any(finding.kind == "unknown" for finding in found):
             return ReplayResult(found)
         replayed.not_run, replayed.settings = not_run(graph, replayed.steps), settings_of(graph)
         return ReplayResult(found, replayed)
 
-    def _gaps(self, recorded: Recording, player: Player) -> Iterator[Finding]:
+    def _unknowns(self, recorded: Recording, player: Player) -> Iterator[Finding]:
         over = player.state.walk.over
         unfinished = {s.key for s in recorded.steps if s.took == UNFINISHED} if over else set()
         for key, cause in player.unanswered.items():
             if key not in unfinished:
-                yield findings.gap(key, cause)
+                yield findings.missing_result(key, cause)
         failed = recorded.run.attempt > 1 or recorded.status == "error"
         if failed and setting_changed(recorded, self.graph, "auto_retry"):
             yield Finding("unknown", "The run failed at least once, and 'auto_retry' has changed.")

@@ -49,7 +49,7 @@ class Change(TypedDict):
     new: Json
 
 
-class Shown(TypedDict):
+class FindingGroup(TypedDict):
     """In a Loop, this is the first of `times` passes of which the same is true."""
 
     kind: Kind
@@ -69,7 +69,7 @@ class RunReport(TypedDict):
     version: int | None
     queued_at: str
     verdict: Verdict
-    findings: list[Shown]
+    findings: list[FindingGroup]
 
 
 class Report(TypedDict):
@@ -126,7 +126,7 @@ async def _report_on(
         version=run.version,
         queued_at=recording.run.queued_at,
         verdict=verdict,
-        findings=shown(found),
+        findings=group_findings(found),
     )
 
 
@@ -136,16 +136,16 @@ def verdict_of(found: list[Finding]) -> Verdict:
     return "unknown" if found else "same"
 
 
-def shown(found: list[Finding]) -> list[Shown]:
+def group_findings(found: list[Finding]) -> list[FindingGroup]:
     """Group findings with the same message, and keep the first few of each kind."""
-    grouped: dict[str, Shown] = {}
+    grouped: dict[str, FindingGroup] = {}
     kept = Counter[str]()
     for finding in found:
         if known := grouped.get(finding.message):
             known["times"] += 1
         elif kept[finding.kind] < _MAX_FINDINGS:
             kept[finding.kind] += 1
-            grouped[finding.message] = Shown(
+            grouped[finding.message] = FindingGroup(
                 kind=finding.kind,
                 message=finding.message,
                 step=finding.step,
@@ -171,14 +171,14 @@ def _shorten(change: FieldChange) -> Change:
     return Change(field=field, state=change.state, old=abridged(old), new=abridged(new))
 
 
-class Replaying(Config):
+class ReplayFields(Config):
     last: Annotated[int, Field(ge=1, le=MAX_RUNS), WHOLE] = 100
     """How many of the latest real runs."""
     document: dict[str, Json] | None = None
     """A flow document to replay in place of the draft."""
 
 
-async def report_for(engine: Engine, scope: Scope, slug: str, fields: Replaying) -> Report:
+async def report_for(engine: Engine, scope: Scope, slug: str, fields: ReplayFields) -> Report:
     flow = await drafts.get_flow(scope, slug)
     document = data.decode(flow.draft) if fields.document is None else fields.document
     return await replay_draft(engine, scope, flow, document, fields.last)

@@ -84,7 +84,7 @@ class Space:
         return await _DELETE.first(tx, key=key, **self._params)
 
 
-async def spaces_in_use(on: Executor, solution_id: str) -> list[Row]:
+async def namespaces_in_use(on: Executor, solution_id: str) -> list[Row]:
     """The namespaces that have keys, each with its flow's `slug`, `test` and a `count`."""
     return await _COUNTS.all(on, solution_id=solution_id)
 

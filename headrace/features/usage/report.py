@@ -29,7 +29,7 @@ SELECT day, subject, model, 0, 0, {", ".join(AI_SUMS)} FROM ai_usage WHERE {_FIL
 """)
 
 
-class Sums(TypedDict):
+class UsageTotals(TypedDict):
     """`cost` is in US dollars, and null if that of any call is unknown. `known_cost` and the
     tokens leave out the calls that are `unpriced` and `uncounted`."""
 
@@ -44,10 +44,10 @@ class Sums(TypedDict):
     unpriced_calls: int
 
 
-def _sums(rows: list[Row]) -> Sums:
+def _sums(rows: list[Row]) -> UsageTotals:
     total = {name: sum(row[name] for row in rows) for name in ("runs", "steps", *AI_SUMS)}
     cost = trim_zeros(Decimal(total["cost"]))
-    return Sums(
+    return UsageTotals(
         runs=total["runs"],
         steps=total["steps"],
         ai_calls=total["calls"],
@@ -60,7 +60,7 @@ def _sums(rows: list[Row]) -> Sums:
     )
 
 
-def _sums_by(rows: Iterable[Row], key: Callable[[Row], Json]) -> dict[Json, Sums]:
+def _sums_by(rows: Iterable[Row], key: Callable[[Row], Json]) -> dict[Json, UsageTotals]:
     groups = defaultdict(list)
     for row in rows:
         groups[key(row)].append(row)
@@ -75,7 +75,7 @@ def _day_of(row: Row) -> str:
     return _date(row["day"]).isoformat()
 
 
-def _by_cost(named: dict[str, Sums], key: str) -> list[Json]:
+def _by_cost(named: dict[str, UsageTotals], key: str) -> list[Json]:
     order = sorted(named, key=lambda name: (-named[name]["known_cost"], -named[name]["steps"]))
     return [{key: name, **named[name]} for name in order]
 
@@ -85,7 +85,7 @@ class Report:
     days: list[date]
     rows: list[Row]
 
-    def of_flow(self, slug: str) -> Sums:
+    def of_flow(self, slug: str) -> UsageTotals:
         return _sums([row for row in self.rows if row["subject"] == slug])
 
     def public(self) -> dict[str, Json]:
@@ -109,7 +109,7 @@ class Report:
             for (day, flow), sums in groups.items()
             for cost in [sums["cost"]]
         ]
-        write_csv(text := io.StringIO(), ["day", "flow", *Sums.__annotations__], lines, ",")
+        write_csv(text := io.StringIO(), ["day", "flow", *UsageTotals.__annotations__], lines, ",")
         return text.getvalue()
 
 
@@ -143,24 +143,24 @@ async def usage_report(
     return Report(days, rows)
 
 
-class Day(Sums):
+class DayUsage(UsageTotals):
     day: str
 
 
-class OfFlow(Sums):
+class FlowUsage(UsageTotals):
     """`flow` is a flow's slug, `agent:` and an Agent's slug, or `builder:` for the Builder."""
 
     flow: str
 
 
-class OfModel(Sums):
+class ModelUsage(UsageTotals):
     model: str
 
 
 class UsageReport(TypedDict):
     since: str
     until: str
-    total: Sums
-    days: list[Day]
-    flows: list[OfFlow]
-    models: list[OfModel]
+    total: UsageTotals
+    days: list[DayUsage]
+    flows: list[FlowUsage]
+    models: list[ModelUsage]

@@ -14,7 +14,7 @@ from headrace.features.editor.samples import Trial, abridged
 from headrace.features.editor.schemas import Command, Pasting, Previewing, Renaming
 from headrace.features.editor.trials import start_trial
 from headrace.features.monitoring.schemas import RunSummary
-from headrace.features.replay.report import Replaying, Report, report_for
+from headrace.features.replay.report import ReplayFields, Report, report_for
 from headrace.web.api.routing import FLOW, RUN, SOLUTION
 from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse, respond
@@ -125,12 +125,12 @@ async def try_document(request: Request, flow: FromPath[str]) -> ApiResponse:
     opt=needs("builder") | audited(None),
     tags=["Replay"],
     status_code=200,
-    accepts=Replaying,
+    accepts=ReplayFields,
     returns=Report,
 )
 async def replay_flow(request: Request, flow: FromPath[str]) -> ApiResponse:
     """Say what the draft would have done in the last real runs. Nothing is sent or stored."""
-    fields = await request.fields(Replaying)
+    fields = await request.fields(ReplayFields)
     return respond(await report_for(request.engine, request.here, flow, fields))
 
 

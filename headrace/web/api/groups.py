@@ -5,6 +5,7 @@ from litestar.params import FromPath
 
 from headrace.features.notifications import groups
 from headrace.features.notifications.schemas import Group, GroupFields, serialize_group
+from headrace.features.notifications.tables import NotificationGroup
 from headrace.web.api.routing import SOLUTION
 from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse, Cursor, Limit, Page, paginate, respond
@@ -22,14 +23,14 @@ async def list_groups(request: Request, cursor: Cursor = "", limit: Limit = 100)
 @get(_GROUPS + "/{group:str}", opt=needs("viewer"), returns=Group)
 async def get_group(request: Request, group: FromPath[str]) -> ApiResponse:
     """Read a group."""
-    return respond(serialize_group(await groups.get_group(request.here, group)))
+    return respond(serialize_group(await request.here.read(NotificationGroup, group)))
 
 
 @put(_GROUPS + "/{group:str}", opt=needs("builder"), accepts=GroupFields, returns=Group)
 async def save_group(request: Request, group: FromPath[str]) -> ApiResponse:
     """Create or replace a group."""
     await groups.save_group(request.here, group, (await request.fields(GroupFields)).recipients)
-    return respond(serialize_group(await groups.get_group(request.here, group)))
+    return respond(serialize_group(await request.here.read(NotificationGroup, group)))
 
 
 @delete(_GROUPS + "/{group:str}", opt=needs("builder"))

@@ -66,7 +66,7 @@ async def delete_identity_member(request: Request, member_id: FromPath[str]) -> 
     await schemas.delete_member(request.here, identity, member_id)
 
 
-@get(_DOMAINS, opt=needs("viewer"), returns=Page[fields.Claim])
+@get(_DOMAINS, opt=needs("viewer"), returns=Page[fields.DomainStatus])
 async def list_identity_domains(
     request: Request, cursor: Cursor = "", limit: Limit = 100
 ) -> ApiResponse:
@@ -76,14 +76,14 @@ async def list_identity_domains(
     return paginate(found, limit, dict, lambda claim: claim["domain"])
 
 
-@put(_DOMAIN, opt=needs("admin"), returns=fields.Claim)
+@put(_DOMAIN, opt=needs("admin"), returns=fields.DomainStatus)
 async def add_identity_domain(request: Request, domain: FromPath[str]) -> ApiResponse:
     """Add a domain, and get the DNS record to publish."""
     pool, identity = request.here.db, await request.resource(tables.Identity)
     return respond(await domains.add_domain(pool, identity, schemas.parse_domain(domain)))
 
 
-@post(_DOMAIN + "/verify", opt=needs("admin"), returns=fields.Claim, status_code=200)
+@post(_DOMAIN + "/verify", opt=needs("admin"), returns=fields.DomainStatus, status_code=200)
 async def verify_identity_domain(request: Request, domain: FromPath[str]) -> ApiResponse:
     """Look for a domain's DNS record. While it is verified, anyone there can join."""
     identity = await request.resource(tables.Identity)

@@ -4,7 +4,7 @@ from litestar import delete, get, post
 from litestar.params import FromPath
 
 from headrace.features.mail import outbox
-from headrace.features.mail.outbox import UnsentMail, WholeMail, serialize_mail
+from headrace.features.mail.outbox import UnsentMail, UnsentMailDetail, serialize_mail
 from headrace.web.api.routing import SOLUTION
 from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse, Cursor, Limit, Page, paginate, respond
@@ -21,7 +21,7 @@ async def list_unsent_mail(
     return paginate(found, limit, serialize_mail, lambda row: row["id"])
 
 
-@get(_OUTBOX + "/{mail_id:str}", opt=needs("admin"), returns=WholeMail)
+@get(_OUTBOX + "/{mail_id:str}", opt=needs("admin"), returns=UnsentMailDetail)
 async def read_unsent_mail(request: Request, mail_id: FromPath[str]) -> ApiResponse:
     """Read a mail."""
     row, mail = await outbox.read_mail(request.here, mail_id)

@@ -12,7 +12,7 @@ from headrace.engine.flows import drafts
 from headrace.engine.runs.requests import by_hand
 from headrace.engine.triggers.event import OwnEventName
 from headrace.features.editor.schemas import SecretFields
-from headrace.features.monitoring.schemas import Raised
+from headrace.features.monitoring.schemas import StartedRuns
 from headrace.tenants import quotas
 from headrace.web.api.routing import FLOW, SOLUTION
 from headrace.web.http.request import Request, needs
@@ -28,7 +28,7 @@ class _Event(Config):
     opt=needs("operator"),
     status_code=202,
     accepts=Json,
-    returns=Raised,
+    returns=StartedRuns,
 )
 async def raise_event(request: Request, name: FromPath[str]) -> ApiResponse:
     """Start the enabled flows that listen to this event, all or none, with the body as their

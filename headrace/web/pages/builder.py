@@ -18,7 +18,7 @@ from headrace.features.editor.changes import compare, overlay
 from headrace.features.editor.copies import readable
 from headrace.features.editor.reference import rows_of
 from headrace.features.editor.samples import latest_run
-from headrace.features.replay.report import Replaying, report_for
+from headrace.features.replay.report import ReplayFields, report_for
 from headrace.features.replay.wording import group_by_findings, summary
 from headrace.web.html.assets import modules_in
 from headrace.web.html.rendering import FLOW, SOLUTION, Page, nav, redirect, render
@@ -83,7 +83,7 @@ async def reference(request: Request) -> Page:
 async def replay_to_publish(
     request: Request, flow: FromPath[str], last: FromQuery[int] = 100
 ) -> Page:
-    fields = validate(Replaying, {"last": last})
+    fields = validate(ReplayFields, {"last": last})
     report = await report_for(request.engine, request.here, flow, fields)
     message, groups = summary(report), group_by_findings(report)
     return render(request, "flows/replay.html", report=report, summary=message, groups=groups)

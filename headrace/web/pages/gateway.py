@@ -16,7 +16,7 @@ from headrace.features.gateway.definition import Definition, Method
 from headrace.features.gateway.launchpads import LaunchpadFields, load_launchpads
 from headrace.features.gateway.openapi import describe
 from headrace.features.gateway.schemas import LAUNCHPADS
-from headrace.features.identities.fields import tags_in
+from headrace.features.identities.fields import split_tags
 from headrace.features.identities.schemas import identity_choices
 from headrace.web.html.rendering import SOLUTION, Page, nav, redirect, render
 from headrace.web.http.request import Request, needs
@@ -43,7 +43,7 @@ async def _save_endpoint(request: Request, slug: str, new: bool) -> Page:
     more = {
         "cors_origins": posted["cors_origins"].replace(",", " ").split(),
         "identity": posted["identity"] or None,
-        "tags": tags_in(posted["tags"]),
+        "tags": split_tags(posted["tags"]),
         "rate_limit": {"calls": posted["calls"], "per": posted["per"]},
     }
     await endpoints.save_endpoint(request.here, slug, validate(Definition, given | more), new)

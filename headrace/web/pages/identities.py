@@ -9,7 +9,7 @@ from headrace.base.errors import Conflict
 from headrace.engine.declarations.field_errors import validate
 from headrace.engine.flows import drafts
 from headrace.features.identities import domains, members, schemas, store
-from headrace.features.identities.fields import IdentityFields, MemberFields, tags_in
+from headrace.features.identities.fields import IdentityFields, MemberFields, split_tags
 from headrace.features.identities.tables import Identity
 from headrace.web.html.rendering import SOLUTION, Page, nav, redirect, render
 from headrace.web.http.request import Request, needs
@@ -64,7 +64,11 @@ async def identity_members(request: Request, after: Cursor = "") -> Page:
 
 async def _save_member(request: Request, email: str) -> None:
     posted = await request.form_data()
-    given = {"name": posted["name"], "tags": tags_in(posted["tags"]), "invite": "invite" in posted}
+    given = {
+        "name": posted["name"],
+        "tags": split_tags(posted["tags"]),
+        "invite": "invite" in posted,
+    }
     identity = await request.resource(Identity)
     await schemas.save_member(
         request.here, identity, validate(MemberFields, given | {"email": email})

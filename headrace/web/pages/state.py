@@ -31,7 +31,7 @@ async def state_list(
     cursor: Cursor = "",
 ) -> Page:
     here = request.here
-    used = await store.spaces_in_use(here.db, here.solution.id)
+    used = await store.namespaces_in_use(here.db, here.solution.id)
     if used and not request.query_params:
         flow, test = used[0]["slug"] or "", used[0]["test"]
     counts = {row["slug"] or "": row["count"] for row in used if row["test"] == test}

@@ -129,7 +129,7 @@ async def back_from_identity_provider(request: Request) -> Page:
     pending = request.cookies.get(_OIDC_COOKIE, "")
     query = dict(parse_qsl(request.url.query))
     proof = await oidc.finish(scope.platform, provider, pending, query)
-    member = await methods.member_for_proof(scope.db, identity, proof)
+    member = await methods.member_for_oidc_user(scope.db, identity, proof)
     page = await _signed_in(request, scope, identity, member, proof.note, proof.claims)
     return end_users.set_cookie(page, scope, _OIDC_COOKIE, "", 0)
 

@@ -18,8 +18,8 @@ from headrace.features.administration.tenant_schemas import AuditItem, serialize
 from headrace.features.files.sources import FoundFile
 from headrace.features.monitoring import run_list
 from headrace.features.monitoring.run_filters import RunFilter
-from headrace.features.replay.case_files import file_name, write_case
 from headrace.features.replay.cases import case_of
+from headrace.features.replay.recording import file_name, write_case
 from headrace.features.usage.report import Report
 from headrace.tenants import audit
 from headrace.tenants.scope import Scope

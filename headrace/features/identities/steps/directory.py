@@ -5,16 +5,18 @@ from typing import Annotated
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from headrace.base.network.guard import NetworkError
-from headrace.engine.sdk import WHOLE, Config, StepContext, StepError, step
+from headrace.engine.sdk import WHOLE, Config, NetworkError, StepContext, StepError, step
 from headrace.features.identities import fields
 
 _LIMIT = 10_000
 
 
-class ListMembers(Config):
+class _InIdentity(Config):
     identity: fields.IdentitySlug
     """An Identity of this Solution."""
+
+
+class ListMembers(_InIdentity):
     tags: fields.Tags = Field([])
     """Only the members who have all of these."""
     limit: Annotated[int, Field(ge=1, le=_LIMIT), WHOLE] | None = None
@@ -56,12 +58,7 @@ async def list_members(config: ListMembers, run: StepContext) -> Output:
     return Output(members=members, count=len(members), next=members[-1]["email"] if more else None)
 
 
-class _Within(Config):
-    identity: fields.IdentitySlug
-    """An Identity of this Solution."""
-
-
-class ProvisionIdentity(fields.MemberFields, _Within):
+class ProvisionIdentity(fields.MemberFields, _InIdentity):
     pass
 
 
@@ -93,19 +90,19 @@ class VerifyDomain(Config):
     group="Identities",
     keywords="dns txt",
     icon="badge-check",
-    output=fields.Claim,
+    output=fields.DomainStatus,
     example={"identity": "customers", "domain": "example.com"},
     timeout_ms=30_000,
 )
-async def verify_domain(config: VerifyDomain, run: StepContext) -> fields.Claim:
+async def verify_domain(config: VerifyDomain, run: StepContext) -> fields.DomainStatus:
     """Look for the TXT record that shows who controls a domain. `record` says what its owner must
     publish, and is the same each time."""
     from headrace.features.identities import domains
     from headrace.features.identities.tables import Identity
 
     identity = await run.load(Identity, config.identity)
-    claim = await domains.add_domain(run.platform.db.pool, identity, config.domain)
+    status = await domains.add_domain(run.platform.db.pool, identity, config.domain)
     try:
-        return await domains.verify(run.platform, identity, claim)
+        return await domains.verify(run.platform, identity, status)
     except NetworkError as error:
-        raise StepError(error.code, error.message, claim, retry=True) from None
+        raise StepError(error.code, error.message, status, retry=True) from None

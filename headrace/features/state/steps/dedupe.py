@@ -6,21 +6,22 @@ from typing import TYPE_CHECKING, Annotated
 from pydantic import AfterValidator, Field, StrictBool
 from typing_extensions import TypedDict
 
-from headrace.base import data
-from headrace.base.data import Json
-from headrace.base.names import digest
-from headrace.base.times import format_duration, iso, parse_duration
+from headrace.base.times import format_duration, parse_duration
 from headrace.engine.declarations.fields import trimmed_key
 from headrace.engine.expressions.references import references_in
 from headrace.engine.flows.document import RESERVED
 from headrace.engine.sdk import (
     Changes,
     Config,
+    Json,
     RawConfig,
     Result,
     Seconds,
     StepContext,
     TriggerConfig,
+    data,
+    digest,
+    iso,
     step,
     templates_in,
 )

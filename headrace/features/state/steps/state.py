@@ -6,12 +6,19 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field, StrictBool
 from typing_extensions import TypedDict
 
-from headrace.base import data
-from headrace.base.data import Json
-from headrace.engine.declarations.fields import Text
 from headrace.engine.expressions.env import Env
 from headrace.engine.expressions.operators import OPERATORS
-from headrace.engine.sdk import FIXED, Config, RawConfig, StepContext, StepError, step
+from headrace.engine.sdk import (
+    FIXED,
+    Config,
+    Json,
+    RawConfig,
+    StepContext,
+    StepError,
+    Text,
+    data,
+    step,
+)
 
 
 def _printable(key: str) -> str:
