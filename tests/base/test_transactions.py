@@ -11,7 +11,7 @@ from headrace.engine.flows.publishing import publish
 from headrace.engine.flows.tables import Flow
 from headrace.features.fact_bases.bases import create_fact_base
 from headrace.features.files.disk import FilesFolder
-from headrace.features.files.stores import Place, delete_store, save_store
+from headrace.features.files.stores import StoreLocation, delete_store, save_store
 from headrace.features.files.tables import FileStore
 from headrace.features.notifications.groups import save_group
 from headrace.tenants.connections.store import save_connection
@@ -42,7 +42,7 @@ async def set_up(scope):
     connection = {"kind": "http", "url": "https://api.example.com"}
     await save_connection(scope, Connection, "crm", connection, validate)
     await save_connection(scope, Bot, "crm", {"kind": "slack", "token": "a-token"}, validate)
-    await save_store(scope, "docs", Place())
+    await save_store(scope, "docs", StoreLocation())
     await save_group(scope, "sales", ["sales@example.com"])
     await save_draft(scope, "greet", flow())
     await publish(scope, "greet")
@@ -86,7 +86,7 @@ def test_a_service_that_fails_leaves_the_transaction_usable(harness):
 
 def test_a_file_store_keeps_its_files_until_its_deletion_is_committed(harness):
     scope = harness.scope
-    harness.call(save_store(scope, "docs", Place()))
+    harness.call(save_store(scope, "docs", StoreLocation()))
     store = harness.call(scope.read(FileStore, "docs"))
     root = scope.platform.service(FilesFolder).path / scope.tenant.id / scope.solution.id / store.id
     root.mkdir(parents=True)

@@ -29,7 +29,7 @@ class Token(TypedDict):
     role: Role
     solution: str | None
     made_by: str | None
-    """The member whom it depends on: it can do no more than they can, and goes when they do."""
+    """The member who made it. It never outranks them, and is removed with them."""
     created_at: Timestamp
     expires_at: Timestamp | None
     last_used_at: Timestamp | None
@@ -45,7 +45,7 @@ def serialize_token(token: ApiToken, solution: str | None, maker: str | None) ->
 
 
 class Caller(TypedDict):
-    """`actor` is what `edited_by` and `published_by` say of the caller's changes."""
+    """`actor` is the caller's name as it appears in `edited_by` and `published_by`."""
 
     tenant: str
     actor: str
@@ -68,7 +68,7 @@ class CodeFields(Config):
 
 class TwoStepFields(CodeFields):
     secret: str
-    """As it was offered."""
+    """The secret that the server offered for the authenticator app."""
 
 
 class Account(TypedDict):
@@ -83,7 +83,7 @@ class OwnSignIn(TypedDict):
     browser: str
     address: str
     single_sign_on: str | None
-    """The name of the tenant whose provider made it."""
+    """The name of the tenant whose single sign-on provider was used, if any."""
     current: bool
     created_at: Timestamp
 

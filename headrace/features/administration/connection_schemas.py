@@ -15,7 +15,7 @@ from headrace.tenants.scope import Scope
 
 
 class ConnectionFields(BaseModel):
-    """With the other settings of its kind, such as `auth` and `rate_limit`."""
+    """Also takes the other settings of its kind, such as `auth` and `rate_limit`."""
 
     model_config = ConfigDict(extra="allow")
 
@@ -24,7 +24,7 @@ class ConnectionFields(BaseModel):
 
 
 class Connection(ResourceShape):
-    """With the other settings of its kind. `credentials` names those that are stored."""
+    """Also has the other settings of its kind. `credentials` names the stored credentials."""
 
     kind: str
     url: str
@@ -34,7 +34,7 @@ class Connection(ResourceShape):
     edited_by: str
 
 
-class Tested(TypedDict):
+class TestResult(TypedDict):
     ok: bool
     message: str
 
@@ -69,7 +69,7 @@ class BotFields(BaseModel):
 
 
 class Bot(ResourceShape):
-    """With its service's settings, such as `channel`, but no credential."""
+    """Also has its service's settings, such as `channel`, but no credential."""
 
     kind: str
     edited_at: datetime

@@ -36,7 +36,7 @@ from headrace.tenants.scope import Scope
 from headrace.tenants.solutions import solutions_of
 
 _PAGE = 100
-_EXPORTED_APART = {"runs", "flow_versions", "members"}
+_EXPORTED_SEPARATELY = {"runs", "flow_versions", "members"}
 _INTERNAL = {"dedupe_keys", "idempotency_keys", "key_changes", "run_spans", "erasures", "sign_ins"}
 _CREDENTIAL = re.compile(r"digest|password|secret|sealed|(hook|form)_address|(^|_)token$")
 _CONNECTION_STATE = {"refreshing_until", "turns", "queue_ends_at"}
@@ -44,7 +44,7 @@ _CONNECTION_STATE = {"refreshing_until", "turns", "queue_ends_at"}
 
 def _exported_tables(scope: Scope) -> dict[str, AsyncIterator[Json]]:
     """Return each exported table's rows, by the name of its file. Bots have a file of their own."""
-    left_out = _EXPORTED_APART | _INTERNAL | {part.table.name for part in parts_of_runs()}
+    left_out = _EXPORTED_SEPARATELY | _INTERNAL | {part.table.name for part in parts_of_runs()}
     exported = {}
     for table in tables().sorted_tables:
         owned = owned_by(table, "tenants", scope.tenant.id)
@@ -59,12 +59,12 @@ def _exported_tables(scope: Scope) -> dict[str, AsyncIterator[Json]]:
     return exported
 
 
-def _is_withheld(column: Column[Any]) -> bool:
+def _is_credential(column: Column[Any]) -> bool:
     return bool(_CREDENTIAL.search(column.name)) and not isinstance(column.type, Boolean)
 
 
 def _readable(value: Any) -> Json:
-    """Bytes are shown only if they are JSON, which nothing sealed or hashed is."""
+    """Export bytes only if they are JSON, which excludes encrypted values and hashes."""
     if not isinstance(value, bytes):
         return value
     with suppress(Refusal):
@@ -77,15 +77,14 @@ async def _rows(
 ) -> AsyncIterator[Json]:
     """Reads a page at a time, so that a slow download holds no connection."""
     key = list(table.primary_key)
-    shown = [column.name for column in table.c if not _is_withheld(column)]
-    shown = [name for name in shown if name not in hidden]
+    names = [c.name for c in table.c if not _is_credential(c) and c.name not in hidden]
     first: Any = select(table).where(where).order_by(*key).limit(_PAGE)
     query = first
     while True:
         async with scope.transaction() as tx:
             rows = (await tx.orm.exec(query)).mappings().all()
         for row in rows:
-            yield {name: _readable(for_json(table.c[name], row[name])) for name in shown}
+            yield {name: _readable(for_json(table.c[name], row[name])) for name in names}
         if len(rows) < _PAGE:
             return
         last = (literal(rows[-1][column.name], column.type) for column in key)
@@ -199,7 +198,7 @@ async def _fact_bases(scope: Scope) -> AsyncIterator[Member]:
 
 
 async def members_of(scope: Scope) -> AsyncIterator[Member]:
-    """Runs that start after this begins are left out."""
+    """Yield the archive's files. Runs that start during the export are left out."""
     before = first_id_at(scope.platform.clock.now() + 0.001)
     yield "members.jsonl", _json_lines(_members(scope))
     for name, rows in _exported_tables(scope).items():

@@ -1,14 +1,26 @@
 """The periodic jobs that measure storage and clean up after deleted Solutions."""
 
 from headrace.base.batches import Batch
+from headrace.base.database import Sql
 from headrace.base.waiting import then_pause
 from headrace.engine.runs.engine import Engine
 from headrace.engine.runs.periodic import periodic
 from headrace.features.administration import deletion, storage
 
-_REST_FACTOR = 9
-"""Resting nine times as long as it works keeps measuring to a tenth of the time."""
+_PAUSE_FACTOR = 9
+"""Pausing nine times as long as it works keeps measuring to a tenth of the time."""
 _STORAGE = Batch("The measuring of the storage of tenant")
+_CLAIM_OLDEST = Sql("""
+UPDATE storage_use SET measured_at = clock_now() WHERE tenant_id = (
+    SELECT tenant_id FROM storage_use u JOIN quotas q USING (tenant_id)
+    WHERE q.storage IS NOT NULL AND measured_at < clock_now() - interval '3 seconds'
+    ORDER BY measured_at LIMIT 1 FOR UPDATE OF u SKIP LOCKED)
+RETURNING tenant_id
+""")
+_UNMEASURED = Sql("""
+SELECT id FROM tenants t LEFT JOIN storage_use u ON u.tenant_id = t.id
+WHERE coalesce(measured_at, created_at) < clock_now() - interval '1 day'
+""")
 
 
 @periodic(every=2)
@@ -20,13 +32,13 @@ async def clear_deleted_solutions(engine: Engine) -> None:
 @periodic(every=1)
 async def measure_storage_under_quota(engine: Engine) -> None:
     platform = engine.platform
-    while platform.limits.any_storage() and (tenant_id := await storage.next_with_quota(platform)):
-        async with then_pause(_REST_FACTOR):
-            await _STORAGE.attempt(tenant_id, storage.measure, platform, tenant_id)
+    while platform.limits.any_storage() and (row := await _CLAIM_OLDEST.first(platform.db.pool)):
+        async with then_pause(_PAUSE_FACTOR):
+            await _STORAGE.attempt(row[0], storage.measure, platform, row[0])
 
 
 @periodic(every=3600)
 async def measure_storage_daily(engine: Engine) -> None:
-    for tenant_id in await storage.unmeasured(engine.platform):
-        async with then_pause(_REST_FACTOR):
+    for (tenant_id,) in await _UNMEASURED.all(engine.platform.db.pool):
+        async with then_pause(_PAUSE_FACTOR):
             await _STORAGE.attempt(tenant_id, storage.measure, engine.platform, tenant_id)

@@ -21,14 +21,14 @@ class InvitationFields(RoleFields):
     email: str
 
 
-class Holder(TypedDict):
+class MemberBase(TypedDict):
     id: str
     email: str
     role: Role
     solutions: dict[str, SolutionRole]
 
 
-class Member(Holder):
+class Member(MemberBase):
     name: str
     two_step: bool
     single_sign_on_only: bool
@@ -37,7 +37,7 @@ class Member(Holder):
     joined_at: Timestamp
 
 
-class Invitation(Holder):
+class Invitation(MemberBase):
     expires_at: Timestamp
 
 
@@ -86,7 +86,7 @@ def serialize_invitation(row: tables.Invitation, slugs: dict[str, str]) -> dict[
 async def deliver_invitation(
     scope: Scope, invitation: tables.Invitation, link: str
 ) -> dict[str, Json]:
-    """Whoever has the link can make an account for that address, so it is shown only at need."""
+    """Email it. The link can create an account, so it is returned only if the email fails."""
     if reason := await send_invitation(scope, invitation, link):
         await invitations.mark_link_shown(scope, invitation)
     shown = serialize_invitation(invitation, await members.slugs_by_id(scope))

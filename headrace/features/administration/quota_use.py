@@ -45,7 +45,7 @@ _BY_SLUG = Sql("SELECT id, slug, name FROM tenants WHERE slug = :slug")
 
 
 class Quotas(TypedDict):
-    """Null is no limit."""
+    """A null quota is unlimited."""
 
     runs_executing: int | None
     runs_queued: int | None
@@ -53,8 +53,8 @@ class Quotas(TypedDict):
     ai_spend: Decimal | None
 
 
-class Stored(TypedDict):
-    """In bytes."""
+class StorageUsage(TypedDict):
+    """Sizes are in bytes."""
 
     total: int
     files: int
@@ -63,7 +63,7 @@ class Stored(TypedDict):
     measured_at: str
 
 
-class TenantUse(TypedDict):
+class TenantSummary(TypedDict):
     """`ai_spend` is this calendar month's. `storage` is null until it has been measured."""
 
     slug: str
@@ -72,18 +72,18 @@ class TenantUse(TypedDict):
     members: int
     flows: int
     runs_executing: int
-    storage: Stored | None
+    storage: StorageUsage | None
     ai_spend: Decimal
     quotas: Quotas
 
 
-class WholeUse(TenantUse):
+class TenantDetails(TenantSummary):
     runs_queued: int
 
 
-def _storage(row: Row) -> Stored:
+def _storage(row: Row) -> StorageUsage:
     files, fact_bases, runs = row["files"], row["fact_bases"], row["runs"]
-    return Stored(
+    return StorageUsage(
         total=files + fact_bases + runs,
         files=files,
         fact_bases=fact_bases,
@@ -92,8 +92,8 @@ def _storage(row: Row) -> Stored:
     )
 
 
-def _from_row(row: Row) -> TenantUse:
-    return TenantUse(
+def _from_row(row: Row) -> TenantSummary:
+    return TenantSummary(
         slug=row["slug"],
         name=row["name"],
         created_at=iso(row["created_at"]),
@@ -111,11 +111,11 @@ def _from_row(row: Row) -> TenantUse:
     )
 
 
-async def list_tenants(platform: Platform, q: str, after: str, limit: int) -> list[TenantUse]:
+async def list_tenants(platform: Platform, q: str, after: str, limit: int) -> list[TenantSummary]:
     return [*map(_from_row, await _SEARCH.all(platform.db.pool, q=q, after=after, limit=limit))]
 
 
-async def use_of(scope: Scope) -> WholeUse:
+async def tenant_details(scope: Scope) -> TenantDetails:
     platform, pool, tenant_id = scope.platform, scope.db, scope.tenant.id
     row = await _ONE.first(pool, id=tenant_id)
     if row and (row["measured_at"] or 0) < platform.clock.now() - _STALE_SECONDS:

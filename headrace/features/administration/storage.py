@@ -43,17 +43,6 @@ UPDATE quotas SET storage_full = NOT storage_full, changed_at = clock_now() FROM
 WHERE tenant_id = :tenant_id AND storage_full <> coalesce(used >= storage, false)
 RETURNING tenant_id
 """)
-_CLAIM_NEXT = Sql("""
-UPDATE storage_use SET measured_at = clock_now() WHERE tenant_id = (
-    SELECT tenant_id FROM storage_use u JOIN quotas q USING (tenant_id)
-    WHERE q.storage IS NOT NULL AND measured_at < clock_now() - interval '3 seconds'
-    ORDER BY measured_at LIMIT 1 FOR UPDATE OF u SKIP LOCKED)
-RETURNING tenant_id
-""")
-_UNMEASURED = Sql("""
-SELECT id FROM tenants t LEFT JOIN storage_use u ON u.tenant_id = t.id
-WHERE coalesce(measured_at, created_at) < clock_now() - interval '1 day'
-""")
 
 
 def _size_of_folder(folder: Path) -> int:
@@ -85,14 +74,3 @@ async def measure(platform: Platform, tenant_id: str) -> None:
     }
     if await _STORE.all(pool, tenant_id=tenant_id, **sizes):
         await platform.limits.refresh(pool, platform.clock.now())
-
-
-async def next_with_quota(platform: Platform) -> str | None:
-    """Claim the tenant with a storage quota that was measured longest ago."""
-    row = await _CLAIM_NEXT.first(platform.db.pool)
-    return row[0] if row else None
-
-
-async def unmeasured(platform: Platform) -> list[str]:
-    """The tenants that have not been measured for a day."""
-    return [row[0] for row in await _UNMEASURED.all(platform.db.pool)]

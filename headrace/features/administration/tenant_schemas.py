@@ -48,13 +48,13 @@ class NewTenant(TypedDict):
 
 
 class QuotaFields(Config):
-    """One that is null or left out is no limit."""
+    """A quota that is null or left out is unlimited."""
 
     runs_executing: _Count | None = None
     runs_queued: _Count | None = None
     storage_mb: _Count | None = None
     ai_spend: Annotated[Decimal, Field(ge=0, le=1_000_000_000, decimal_places=6)] | None = None
-    """For each calendar month."""
+    """US dollars per calendar month."""
 
 
 async def create_for_owner(platform: Platform, admin: Person, fields: TenantFields) -> NewTenant:
@@ -67,7 +67,7 @@ async def create_for_owner(platform: Platform, admin: Person, fields: TenantFiel
 
 
 class AuditItem(TypedDict):
-    """`confirmed` is false while the request is under way, and for good if it broke off."""
+    """`confirmed` is false while the request is running, and stays false if it was interrupted."""
 
     id: str
     at: Timestamp

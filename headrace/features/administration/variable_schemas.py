@@ -36,8 +36,7 @@ class PersonalSecret(TypedDict):
 def _serialize(scope: Scope, row: tables.Variable) -> dict[str, Json]:
     value = None if row.secret or row.value is None else data.decode(row.value)
     public = ("type", "secret", "required", "hosts", "description", "edited_at", "edited_by")
-    fields = dump_row(row, public)
-    return {"value": value, "has_value": row.value is not None} | fields
+    return {"value": value, "has_value": row.value is not None} | dump_row(row, public)
 
 
 async def _remove(scope: Scope, name: str) -> None:

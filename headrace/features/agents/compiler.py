@@ -22,7 +22,7 @@ def _tool_step(tool: AgentTool) -> dict[str, Json]:
     return {"type": kind, "title": tool.name, "config": config, "next": outlets}
 
 
-def compiled(saved: dict[str, Json]) -> dict[str, Json]:
+def compile_agent(saved: dict[str, Json]) -> dict[str, Json]:
     agent = Definition.model_validate(saved)
     tools = agent.tools()
     answer = {"text": "{{ $.model.text }}", "data": "{{ $.model.data }}"}

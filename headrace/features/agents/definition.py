@@ -69,7 +69,7 @@ class Definition(Config):
     flows: list[FlowTool] = Field([], max_length=40)
     """Published flows that it may run. Their writes are real."""
     queries: list[QueryTool] = Field([], max_length=40, title="Saved queries")
-    """Those that it may run. It gives their parameters, and never writes SQL."""
+    """The saved queries that it may run. It gives their parameters, and never writes SQL."""
     files: list[FileTool] = Field([], max_length=10)
     """File Stores that it may list and read."""
     answer_schema: fields.AnswerSchema = None

@@ -24,7 +24,7 @@ class Agent(ResourceShape):
     edited_by: str
 
 
-class Standing(Agent):
+class AgentDetails(Agent):
     """`version` is the one that runs use. `problems` keep the draft from being published."""
 
     version: int | None

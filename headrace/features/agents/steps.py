@@ -5,24 +5,23 @@ from typing import Annotated
 
 from pydantic import Field
 
-from headrace.base.data import Json
-from headrace.base.errors import Refusal
-from headrace.base.names import suggest
 from headrace.engine.sdk import (
     RETRY_FIELDS,
     TIME_FIELDS,
     Config,
     Hint,
+    Json,
+    Refusal,
     Result,
     Seconds,
     StepContext,
     StepError,
     Wait,
     step,
+    suggest,
 )
 from headrace.engine.steps.subflow import await_child, cancel_child, result_of
 from headrace.features.ai import fields
-from headrace.features.ai.fields import Answered
 
 
 class RunAgent(Config):
@@ -34,7 +33,7 @@ class RunAgent(Config):
     """After this long the Agent is cancelled and the step fails."""
 
 
-class Output(Answered):
+class Output(fields.ModelOutput):
     run_id: str
 
 
@@ -96,8 +95,7 @@ async def agent_turn(config: Turn, run: StepContext) -> Result:
 @step(**_HIDDEN, icon="split", outlets=lambda raw: [*raw.get("tools", ()), "refused"], commits=True)
 async def agent_call(config: Call, run: StepContext) -> Result:
     """Choose the tool. This step commits, so the model's answer is stored before any tool runs."""
-    from headrace.features.agents.tools import input_for
-    from headrace.features.agents.turns import definition_of
+    from headrace.features.agents.turns import definition_of, input_for
 
     call = run.task.visible()["calls"]["item"]
     tools = {tool.name: tool for tool in definition_of(run).tools()}
@@ -114,8 +112,7 @@ async def agent_call(config: Call, run: StepContext) -> Result:
 @step(**_HIDDEN, icon="corner-up-left")
 def agent_result(config: Config, run: StepContext) -> Json:
     """Format the tool's result for the model."""
-    from headrace.features.agents.tools import result_of
-    from headrace.features.agents.turns import definition_of
+    from headrace.features.agents.turns import definition_of, result_of
 
     outputs = run.task.visible()
     if refusal := outputs["call"].get("refusal"):

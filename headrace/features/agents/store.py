@@ -17,7 +17,7 @@ from headrace.engine.flows.document import Document
 from headrace.engine.flows.links import check_links, record_links
 from headrace.engine.flows.resources import refuse_if_used
 from headrace.engine.flows.tables import Flow, FlowVersion
-from headrace.features.agents.compiler import compiled
+from headrace.features.agents.compiler import compile_agent
 from headrace.features.agents.definition import Definition
 from headrace.features.agents.tables import Agent
 from headrace.features.ai.connection import Ai
@@ -31,13 +31,9 @@ def saved_in(version: FlowVersion) -> dict[str, Json]:
     return Definition.saved_in(Document.model_validate(data.decode(version.document)))
 
 
-async def flow_of(tx: Transaction, agent: Agent) -> Flow:
-    return await tx.orm.get_one(Flow, agent.flow_id)
-
-
 async def flow_named(scope: Scope, slug: str) -> Flow:
     async with scope.transaction() as tx:
-        return await flow_of(tx, await scope.load(tx, Agent, slug))
+        return await tx.orm.get_one(Flow, (await scope.load(tx, Agent, slug)).flow_id)
 
 
 async def deployed_numbers(scope: Scope) -> dict[str, int | None]:
@@ -58,9 +54,11 @@ async def ai_connections(scope: Scope) -> list[str]:
 
 
 async def check(scope: Scope, tx: Transaction, slug: str, saved: Json) -> list[Problem]:
-    """Check the definition against the Solution's resources. Any problem blocks publishing and
-    testing."""
-    agent, document = Definition.model_validate(saved), Document.model_validate(compiled(saved))
+    """Check it against the Solution's resources. Any problem blocks publishing and testing."""
+    agent, document = (
+        Definition.model_validate(saved),
+        Document.model_validate(compile_agent(saved)),
+    )
     field_of_step = {tool.step: _FIELD_OF_KIND[tool.kind] for tool in agent.tools()}
     field_of_step["model"] = "connection"
     problems = [
@@ -111,8 +109,8 @@ async def save(scope: Scope, slug: str, definition: Definition, revision: int | 
                 solution_id=scope.solution.id, slug=slug, flow_id=flow.id, name="", draft=b""
             )
         if draft != agent.draft:
-            flow = await flow_of(tx, agent)
-            flow.name, flow.draft = definition.name, data.encode(compiled(data.decode(draft)))
+            flow = await tx.orm.get_one(Flow, agent.flow_id)
+            flow.name, flow.draft = definition.name, data.encode(compile_agent(data.decode(draft)))
             agent.name, agent.draft, agent.revision = definition.name, draft, agent.revision + 1
             agent.edited_at, agent.edited_by = scope.platform.clock.now(), scope.actor
             tx.orm.add(agent)
@@ -154,8 +152,8 @@ async def deploy(scope: Scope, slug: str, number: int) -> None:
 async def freeze_for_test(scope: Scope, agent: Agent, saved: Json) -> str:
     async with scope.transaction() as tx:
         await _require_valid(scope, tx, agent.slug, saved, "tried")
-        flow = await flow_of(tx, agent)
-        return await publishing.unnumbered(scope, tx, flow, data.encode(compiled(saved)))
+        flow = await tx.orm.get_one(Flow, agent.flow_id)
+        return await publishing.unnumbered(scope, tx, flow, data.encode(compile_agent(saved)))
 
 
 async def delete(scope: Scope, slug: str) -> None:

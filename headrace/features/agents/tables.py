@@ -15,7 +15,7 @@ class Agent(Resource, table=True):
     flow_id: str = belongs_to("flows", unique=True)
     name: str
     draft: bytes = document_column(AGENT_FORMAT)
-    """A Definition."""
+    """Its Definition, as JSON."""
     revision: int = 0
     edited_at: Timestamp = created()
     edited_by: str = ""

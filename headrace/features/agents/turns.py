@@ -1,22 +1,84 @@
-"""One turn of an Agent: sends the conversation so far, rebuilt from the journal, to the model."""
+"""One turn of an Agent: describes its tools to the model, and sends the conversation so far,
+rebuilt from the journal."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import msgspec
 
-from headrace.base import data
-from headrace.base.data import Json
-from headrace.engine.declarations.outcomes import Result, StepError
-from headrace.engine.runs.context import StepContext
-from headrace.features.agents.definition import Definition
-from headrace.features.agents.tools import describe
+from headrace.engine.declarations.files import checked_path
+from headrace.engine.sdk import Invalid, Json, Result, StepContext, StepError, data
+from headrace.features.agents.definition import AgentTool, Definition
 from headrace.features.ai.connection import Ai
-from headrace.features.ai.messages import Message, ModelRequest, ToolCall
+from headrace.features.ai.messages import Message, ModelRequest, Tool, ToolCall
 from headrace.features.ai.model_calls import call_from_step
+from headrace.features.editor.samples import fields_read
+from headrace.features.fact_bases.statements import names_in, statements_in
+from headrace.features.fact_bases.tables import SavedQuery
+from headrace.features.gateway.openapi import schema_of_inputs
 from headrace.features.usage import limits
 
 MAX_CALLS = 100
-"""In one turn."""
+MAX_RESULT = 100_000
+_SCALAR = {"anyOf": [{"type": kind} for kind in ("string", "number", "boolean", "null")]}
+_PATTERN_HELP = (
+    "Such as *.csv. * stays within a folder, and ** goes below it. By default, every file."
+)
+
+
+def _object(properties: dict[str, Json], required: Iterable[str] = ()) -> dict[str, Json]:
+    return {"type": "object", "properties": properties, "required": [*required]}
+
+
+def _schema_of_sample(sample: dict[str, Json]) -> dict[str, Json]:
+    return _object({name: _schema_of_sample(part) if part else {} for name, part in sample.items()})
+
+
+async def describe(run: StepContext, tool: AgentTool) -> Tool:
+    """Describe a tool to the model, from the current version of its flow or query."""
+    if tool.kind == "flow":
+        version = (await run.engine.versions.deployed(run.scope, tool.slug)).version
+        document, inputs = version.graph.document, version.trigger.payload_fields
+        read = fields_read([step.config for step in document.steps.values()])
+        schema = schema_of_inputs(inputs) if inputs else _schema_of_sample(read)
+        return Tool(tool.name, tool.description or document.description or document.name, schema)
+    if tool.kind == "query":
+        saved = await run.load(SavedQuery, tool.slug)
+        names = names_in(statements_in(saved.sql, "writer" if saved.role == "writer" else "reader"))
+        description = tool.description or saved.description or f"Run the saved query {tool.slug}."
+        return Tool(tool.name, description, _object(dict.fromkeys(names, _SCALAR), names))
+    if tool.kind == "list":
+        schema = _object({"pattern": {"type": "string", "description": _PATTERN_HELP}})
+        return Tool(tool.name, f"List files. {tool.description}".strip(), schema)
+    description = f"Read a file, by its path as listed. {tool.description}".strip()
+    return Tool(tool.name, description, _object({"path": {"type": "string"}}, ["path"]))
+
+
+def input_for(tool: AgentTool, arguments: Json) -> Json:
+    """Turn the model's arguments into the input of the tool's step."""
+    if type(arguments) is not dict:
+        raise Invalid("The arguments must be a JSON object.")
+    if tool.kind in ("flow", "query"):
+        return arguments
+    path = arguments.get("path") if tool.kind == "read" else arguments.get("pattern") or "**"
+    if type(path) is not str:
+        raise Invalid("Give the path or pattern as text.")
+    return checked_path(tool.folder + path)
+
+
+def result_of(tool: AgentTool, output: dict[str, Json]) -> tuple[str, bool]:
+    """Turn the output of a tool's step into text for the model, and say whether it failed."""
+    if error := output.get("error"):
+        return data.to_text({"error": error}), True
+    if tool.kind == "flow":
+        output = {"status": output["status"], "output": output["output"]}
+    elif tool.kind == "list":
+        files = [(file["path"].removeprefix(tool.folder), file["size"]) for file in output["files"]]
+        output = {"files": [{"path": path, "size": size} for path, size in files]}
+    text = data.to_text(output["content"] if tool.kind == "read" else output)
+    if len(text) > MAX_RESULT:
+        size = f"its result has {len(text):,} characters, and the limit is {MAX_RESULT:,}"
+        return f"The tool did its work, but {size}.", True
+    return text or "(empty)", output.get("status") == "cancelled"
 
 
 def definition_of(run: StepContext) -> Definition:

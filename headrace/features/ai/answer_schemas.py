@@ -16,11 +16,6 @@ class _NotEnforceable(Exception):
     pass
 
 
-def instruction(schema: Json) -> str:
-    """Text for the system prompt, since some servers ignore a schema sent as a parameter."""
-    return f"Give your answer as JSON alone, fitting this JSON Schema:\n{data.to_text(schema)}"
-
-
 def enforceable(schema: Json, optional: bool) -> Json:
     """Reduce a schema to the subset that servers enforce: closed objects and no bounds. Returns
     None if that would forbid something that the schema asks for. `optional` is whether the server

@@ -4,12 +4,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import AfterValidator, Field, PlainSerializer, StringConstraints, WithJsonSchema
 
-from headrace.base import data
-from headrace.base.data import Json
-from headrace.base.errors import Refusal
-from headrace.base.network.guard import NetworkError
-from headrace.base.network.messages import Request
-from headrace.engine.sdk import probe
+from headrace.engine.sdk import Json, NetworkError, Refusal, Request, data, probe
 from headrace.features.usage.amounts import Tokens, trim_zeros
 from headrace.tenants.connections.kinds import (
     BaseAddress,

@@ -6,9 +6,7 @@ from typing import Annotated
 from pydantic import BeforeValidator, Field, StringConstraints
 from typing_extensions import TypedDict
 
-from headrace.base.data import Json, to_text
-from headrace.engine.declarations.fields import WHOLE, Hint
-from headrace.engine.declarations.registry import Raw
+from headrace.engine.sdk import WHOLE, Hint, Json, RawConfig, data
 from headrace.features.usage.amounts import Usage
 
 TIMEOUT_MS = 300_000
@@ -17,19 +15,19 @@ _NOT_AN_OBJECT = "Models answer with an object: write 'type: object', and put a 
 AiConnection = Annotated[str, Hint(fixed=True, names="connection", types=("ai",))]
 AnswerSchema = Annotated[Json, Hint(mode="literal", widget="json"), Field(alias="schema")]
 Model = Annotated[str, StringConstraints(max_length=200, pattern=r"^[^\x00-\x1f]*$")]
-Words = Annotated[str, BeforeValidator(lambda value: value if value is None else to_text(value))]
+Prompt = Annotated[str, BeforeValidator(lambda v: v if v is None else data.to_text(v))]
 """Text. An object or a list is written as JSON."""
 MaxTokens = Annotated[int, Field(ge=1, le=1_000_000), WHOLE]
 Temperature = Annotated[float, Field(ge=0, le=2)]
 
 
-class Answered(TypedDict):
+class ModelOutput(TypedDict):
     text: str
     data: Json
     usage: Usage
 
 
-def check_schema(raw: Raw) -> Iterator[tuple[str, str]]:
+def check_schema(raw: RawConfig) -> Iterator[tuple[str, str]]:
     from headrace.engine import json_schema
 
     if (schema := raw.get("schema")) is None:

@@ -25,8 +25,6 @@ class ToolCall(Struct, omit_defaults=True):
 
 
 class Message(Struct, omit_defaults=True):
-    """One message of a conversation."""
-
     role: Literal["user", "assistant", "tool"]
     text: str = ""
     calls: list[ToolCall] = []

@@ -5,22 +5,27 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from headrace.base.errors import Refusal
 from headrace.base.offload import compute
-from headrace.engine.declarations.outcomes import StepError
-from headrace.engine.sdk import StepContext, wait_for_rate_limit
+from headrace.engine.sdk import (
+    OpenConnection,
+    Refusal,
+    StepContext,
+    StepError,
+    data,
+    wait_for_rate_limit,
+)
 from headrace.features.ai import answer_schemas
 from headrace.features.ai.connection import Ai, error_in
 from headrace.features.ai.messages import Completion, ModelRequest, Reply
 from headrace.features.usage import limits
 from headrace.features.usage.metering import Charge, Meter
-from headrace.tenants.connections.kinds import OpenConnection
 
 if TYPE_CHECKING:
     from headrace.features.ai.transport import GuardedTransport
 
     Complete = Callable[[GuardedTransport, str, ModelRequest], Awaitable[Completion]]
 
+_SCHEMA_PROMPT = "Give your answer as JSON alone, fitting this JSON Schema:"
 _RETRYABLE_STATUSES = (408, 409, 425, 429)
 _PROXY_STATUSES = (502, 504, 524)
 """After these statuses, the model behind the proxy may have done the work and billed it."""
@@ -58,7 +63,8 @@ async def call_model(
     model = model_for(connection, request.model)
     scope, settings = connection.scope, connection.settings
     if request.schema:
-        system = f"{request.system}\n\n{answer_schemas.instruction(request.schema)}".lstrip()
+        # Some servers ignore a schema that is sent as a parameter.
+        system = f"{request.system}\n\n{_SCHEMA_PROMPT}\n{data.to_text(request.schema)}".lstrip()
         request = replace(request, system=system)
     # An SDK takes a second to import, which would hold up every other run.
     complete, make_transport = await asyncio.to_thread(_import_protocol, settings.protocol)

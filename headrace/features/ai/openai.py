@@ -6,10 +6,8 @@ from openai import AsyncOpenAI, omit
 from openai.resources.chat import AsyncCompletions
 from openai.types.chat import ChatCompletionMessageFunctionToolCall
 
-from headrace.base import data
-from headrace.base.errors import Refusal
 from headrace.base.names import new_id
-from headrace.base.network.messages import origin_of
+from headrace.engine.sdk import Refusal, data, origin_of
 from headrace.features.ai import answer_schemas
 from headrace.features.ai.messages import Completion, Message, ModelRequest, Tool, ToolCall
 from headrace.features.ai.transport import GuardedTransport, plain, tokens_of
@@ -50,7 +48,7 @@ def _encode_tool(tool: Tool) -> Any:
 
 
 def _response_format(request: ModelRequest) -> Any:
-    """None is sent along with tools: on many servers it keeps the model from calling them."""
+    """Omit it if there are tools: on many servers it keeps the model from calling them."""
     if not request.schema or request.tools:
         return omit
     strict = answer_schemas.enforceable(request.schema, optional=False)

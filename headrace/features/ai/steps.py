@@ -2,8 +2,7 @@ from typing import Annotated
 
 from pydantic import StringConstraints
 
-from headrace.base.data import Json
-from headrace.engine.sdk import MULTILINE, Config, StepContext, step
+from headrace.engine.sdk import MULTILINE, Config, Json, StepContext, step
 from headrace.features.ai import fields
 from headrace.features.ai.messages import Message, ModelRequest
 
@@ -13,9 +12,9 @@ class AiGenerate(Config):
     """An AI Connection. If there is none, add one under Connections."""
     model: fields.Model | None = None
     """As the server names it. Without one, the Connection's default."""
-    system: Annotated[fields.Words, MULTILINE] = ""
+    system: Annotated[fields.Prompt, MULTILINE] = ""
     """Standing instructions: who the model is, and how it should answer."""
-    prompt: Annotated[fields.Words, StringConstraints(min_length=1), MULTILINE]
+    prompt: Annotated[fields.Prompt, StringConstraints(min_length=1), MULTILINE]
     """What to ask."""
     answer_schema: fields.AnswerSchema = None
     """A JSON Schema of an object. The answer must fit it, and is given as `data`."""
@@ -30,7 +29,7 @@ class AiGenerate(Config):
     group="Utilities",
     keywords="llm openai anthropic claude gpt model prompt extract classify summarise",
     icon="sparkles",
-    output=fields.Answered,
+    output=fields.ModelOutput,
     example={"connection": "models", "prompt": "Sum up in one line: {{ $.trigger.text }}"},
     check=fields.check_schema,
     timeout_ms=fields.TIMEOUT_MS,

@@ -6,13 +6,10 @@ from typing import Any
 
 import httpx2
 
-from headrace.base import data
-from headrace.base.data import Json
-from headrace.base.network.guard import NetworkError
-from headrace.base.network.messages import HttpResponse, Request
+from headrace.base.network.messages import HttpResponse
+from headrace.engine.sdk import Json, NetworkError, OpenConnection, Request, data
 from headrace.features.ai.connection import Ai
 from headrace.features.usage.amounts import Tokens
-from headrace.tenants.connections.kinds import OpenConnection
 
 _JSON = {"content-type": "application/json", "accept": "application/json"}
 

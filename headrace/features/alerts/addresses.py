@@ -31,8 +31,7 @@ async def of_solution(on: Executor, scope: Scope) -> list[str]:
 
 
 async def set_for_solution(scope: Scope, emails: list[str]) -> None:
-    unique = list(dict.fromkeys(emails))
-    await _SET.all(scope.db, within=scope.solution.id, emails=unique)
+    await _SET.all(scope.db, within=scope.solution.id, emails=list(dict.fromkeys(emails)))
 
 
 async def admin_addresses(on: Executor, scope: Scope) -> list[str]:
@@ -60,9 +59,6 @@ class AlertAddresses(TypedDict):
     fallback: list[str]
 
 
-async def alert_addresses(here: Scope) -> AlertAddresses:
-    pool = here.db
-    return AlertAddresses(
-        emails=await of_solution(pool, here),
-        fallback=await admin_addresses(pool, here),
-    )
+async def alert_addresses(scope: Scope) -> AlertAddresses:
+    emails = await of_solution(scope.db, scope)
+    return AlertAddresses(emails=emails, fallback=await admin_addresses(scope.db, scope))

@@ -92,7 +92,7 @@ async def _digest_of(tx: Transaction, burst: Row) -> mails.Digest:
 
 
 async def post_digests(engine: Engine, tx: Transaction) -> None:
-    """A burst that goes on is reported less and less often. A window with nothing in it ends it."""
+    """Send the due digests. Each window is longer than the last, and an empty one ends a burst."""
 
     async def close_window(burst: Row) -> None:
         await (_NEXT_WINDOW if burst["count"] else _END).all(tx, **burst)

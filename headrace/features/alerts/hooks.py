@@ -14,7 +14,7 @@ from headrace.engine.runs.reading import get_run
 from headrace.features.alerts import digests, mails, production
 from headrace.tenants.scope import Scope
 
-_AWAIT_ANSWER = Sql("""
+_ADD_LATE_WRITE = Sql("""
 INSERT INTO late_writes (run_id, due_at) VALUES (:id, clock_now() + interval '65 seconds')
 ON CONFLICT (run_id) DO UPDATE SET due_at = excluded.due_at
 """)
@@ -61,7 +61,7 @@ def _status_alerts(ended: EndedRun) -> bool:
 async def raise_alert(engine: Engine, tx: Transaction, ended: EndedRun) -> None:
     run = ended.run
     if not _status_alerts(ended) and run.progress and run.progress.underway:
-        await _AWAIT_ANSWER.all(tx, id=run.id)
+        await _ADD_LATE_WRITE.all(tx, id=run.id)
     else:
         await digests.alert(engine, tx, ended.version, run)
 

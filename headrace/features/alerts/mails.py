@@ -18,7 +18,7 @@ from headrace.features.mail.mailer import MailTemplate, format_utc, queue_mail
 log = logging.getLogger(__name__)
 
 UNRESOLVED = "unresolved"
-_WORDS = {
+_PHRASES = {
     "success": "succeeded",
     "warning": "ended with a warning",
     "partial_success": "set some items aside",
@@ -35,7 +35,7 @@ _NEEDS_ATTENTION = (
 
 
 class Sample(Struct):
-    """What an alert says of one run. It holds no payload."""
+    """The summary of one run in an alert. It holds no payload."""
 
     run_id: str
     ended_at: float
@@ -72,7 +72,7 @@ class Digest(Struct):
     recovered: int = 0
     """How many of the changed have succeeded."""
     changed_samples: dict[str, str | None] = {}
-    """By run id, the kind that it is of now; None while it is open."""
+    """The current kind of each changed sample, by run id. None while the run is open."""
 
 
 def _paragraphs(*texts: str) -> str:
@@ -84,11 +84,11 @@ def _url(version: Version, path: str) -> str:
 
 
 async def _post(
-    on: Executor, deployed: Version, news: str, html: str, action: str, path: str
+    on: Executor, deployed: Version, summary: str, html: str, action: str, path: str
 ) -> None:
-    """A mail for each address, so that one that is refused holds back no other."""
+    """Queue one email per address, so that a refused address delays no other."""
     scope, document = deployed.scope, deployed.graph.document
-    heading, occasion = f"{document.name}: {news}", new_id()
+    heading, occasion = f"{document.name}: {summary}", new_id()
     template = MailTemplate(
         sender=f"{scope.tenant.name} · {scope.solution.name}",
         heading=heading,
@@ -111,13 +111,13 @@ async def post_first(on: Executor, deployed: Version, kind: str, run: Sample) ->
         _NEEDS_ATTENTION if kind == UNRESOLVED else "",
         "If more runs end like this in the next minutes, they come in one digest.",
     )
-    await _post(on, deployed, f"a run {_WORDS[kind]}", html, "Open the run", f"runs/{run.run_id}")
+    await _post(on, deployed, f"a run {_PHRASES[kind]}", html, "Open the run", f"runs/{run.run_id}")
 
 
 def _digest_heading(digest: Digest) -> str:
     count, runs = digest.count, "run" if digest.count == 1 else "runs"
     more, again = "" if digest.repeated else " more", " again" if digest.repeated == count else ""
-    heading = f"{count:,}{more} {runs} {_WORDS[digest.kind]}{again}"
+    heading = f"{count:,}{more} {runs} {_PHRASES[digest.kind]}{again}"
     if not digest.recovered:
         return heading
     which = f"{digest.recovered:,}" if digest.recovered < count else "all" if count > 1 else "it"
@@ -130,7 +130,7 @@ def _digest_item(deployed: Version, digest: Digest, run: Sample) -> str:
     if run.run_id in digest.changed_samples:
         now = digest.changed_samples[run.run_id]
         lines.append(
-            f"<b>Since then it {_WORDS[now]}.</b>" if now else "<b>It is being retried.</b>"
+            f"<b>Since then it {_PHRASES[now]}.</b>" if now else "<b>It is being retried.</b>"
         )
     return f"<li>{'<br>'.join(filter(None, lines))}</li>"
 
@@ -167,5 +167,5 @@ async def post_silence(on: Executor, target: Target, seconds: float, since: floa
         "The flow is paused." if target.paused else "",
         "You are told once. The watch starts again with the next success.",
     )
-    news, path = f"no success for {period}", f"flows/{target.version.flow}"
-    await _post(on, target.version, news, html, "Open the flow", path)
+    summary, path = f"no success for {period}", f"flows/{target.version.flow}"
+    await _post(on, target.version, summary, html, "Open the flow", path)

@@ -10,7 +10,7 @@ from headrace.base.times import iso
 from headrace.engine.runs.reading import FROM, STATUS
 from headrace.engine.runs.record import Run
 
-_NOTE = Sql("""
+_INSERT = Sql("""
 INSERT INTO production_failures (id, run_id, failed_at, error) VALUES (:id, :run_id, :at, :error)
 """)
 _LIST = Sql(f"""
@@ -27,7 +27,7 @@ _LAST_ID = "ffffffff-ffff-ffff-ffff-ffffffffffff"
 
 
 class ProductionFailure(TypedDict):
-    """`status` and `unresolved` are the run's now: it may have been retried since."""
+    """`status` and `unresolved` are the run's current values: it may have been retried since."""
 
     id: str
     failed_at: str
@@ -42,11 +42,10 @@ class ProductionFailure(TypedDict):
 
 async def record_failure(on: Executor, run: Run) -> None:
     error = run.error and data.encode(run.error)
-    await _NOTE.all(on, id=new_id(), run_id=run.id, at=run.ended_at, error=error)
+    await _INSERT.all(on, id=new_id(), run_id=run.id, at=run.ended_at, error=error)
 
 
 async def list_failures(on: Executor, cursor: str, limit: int) -> list[dict[str, data.Json]]:
-    """Newest first."""
     if cursor and not is_id(cursor):
         raise Invalid("The cursor is not one that this list gave out.", "invalid_cursor")
     return [

@@ -38,7 +38,7 @@ class BurstRun(SQLModel, table=True):
     kind: str = Field(primary_key=True)
     run_id: str = bare_id(primary_key=True)
     state: str
-    """`reported` in the last mail, or waiting for the next: `new`, or `repeated` if reported."""
+    """`reported` if it was in the last email, `new` if not, `repeated` if it has ended again."""
 
 
 class LateWrite(SQLModel, table=True):
@@ -58,7 +58,7 @@ class ExpectedSuccess(SQLModel, table=True):
     since: Timestamp = moment()
     """The last success, or when the watch began."""
     due_at: Timestamp | None = moment(index=True)
-    """None once this silence has been reported."""
+    """None once the alert has been sent."""
 
 
 class ProductionFailure(SQLModel, table=True):

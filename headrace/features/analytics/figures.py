@@ -37,7 +37,6 @@ class EndedRun(Struct, array_like=True, gc=False):
     waited: dict[str, int] = {}
 
     def step_count(self) -> int:
-        """How many steps succeeded or failed."""
         return sum(n[0] + n[1] for step, n in self.tally.items() if CLOSER not in step)
 
 

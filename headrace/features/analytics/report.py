@@ -60,7 +60,6 @@ def _summary(stats: Figures) -> dict[str, Json]:
 
 
 def _steps(stats: Figures) -> list[dict[str, Json]]:
-    """Slowest first."""
     steps: list[dict[str, Json]] = [
         {
             "step": step,

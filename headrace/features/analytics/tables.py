@@ -17,7 +17,7 @@ class RollUp(SQLModel, table=True):
 
     flow_id: str = belongs_to("flows", primary_key=True)
     width: int = Field(primary_key=True)
-    """In seconds."""
+    """The length of the period, in seconds."""
     start: Timestamp = moment(primary_key=True)
     statuses: list[int] = Field(sa_column=Column(ARRAY(Integer), nullable=False))
     """A copy of the status counts in `figures`, in the order of ENDED, for sums in SQL."""

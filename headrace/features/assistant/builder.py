@@ -12,16 +12,12 @@ from typing import Annotated, Protocol
 from pydantic import Field, StringConstraints
 from typing_extensions import TypedDict
 
-from headrace.base import data
-from headrace.base.data import Json
-from headrace.base.errors import Invalid, Refusal, TooLarge
 from headrace.base.problems import Problem, has_errors
 from headrace.base.yaml.writer import write_yaml
-from headrace.engine.declarations.fields import Config
-from headrace.engine.declarations.outcomes import StepError
 from headrace.engine.flows.catalogue import object_or_empty
 from headrace.engine.flows.links import check_within
 from headrace.engine.flows.source import read_document
+from headrace.engine.sdk import Config, Invalid, Json, Refusal, StepError, TooLarge, data
 from headrace.features.ai.connection import Ai
 from headrace.features.ai.fields import Model
 from headrace.features.ai.messages import Message, ModelRequest, Tool, ToolCall
@@ -31,9 +27,8 @@ from headrace.tenants.connections.kinds import OpenConnection
 
 MAX_TURNS = 20
 MAX_CALLS = 20
-"""In one turn."""
 MAX_DRAFT = 200_000
-"""Characters of YAML."""
+"""The limit on a draft, in characters of YAML."""
 _MAX_RESULT = 30_000
 _MAX_PROBLEMS = 50
 
@@ -74,11 +69,11 @@ class Exchange(Config):
     answer: MessageText
 
 
-class Wish(Config):
+class BuilderRequest(Config):
     message: MessageText
     """What to build, change or explain."""
     document: dict[str, Json] | None = None
-    """What to start from. Without it, the saved draft."""
+    """The flow document to start from. By default, the saved draft."""
     history: list[Exchange] = Field([], max_length=20)
     """The conversation so far, oldest first."""
     connection: Annotated[str, StringConstraints(max_length=100)] | None = None
@@ -95,7 +90,7 @@ class Action(TypedDict):
     flow_name: str
     effect: str
     details: dict[str, str]
-    """What it would be done with, such as the payload, as YAML under a label."""
+    """The action's inputs, such as the payload, as YAML by label."""
 
 
 class Proposal(TypedDict):
@@ -154,7 +149,7 @@ class Builder:
         self._has_new_errors = False
         self._action: Action | None = None
 
-    async def propose(self, request: Wish) -> Proposal:
+    async def propose(self, request: BuilderRequest) -> Proposal:
         answer, error = "", None
         try:
             answer = await self._converse(request)
@@ -169,7 +164,7 @@ class Builder:
             error=error,
         )
 
-    async def _converse(self, request: Wish) -> str:
+    async def _converse(self, request: BuilderRequest) -> str:
         await self._set_document(self._original)
         messages = []
         for earlier in request.history:
@@ -230,7 +225,7 @@ class Builder:
         if not arguments.get("yaml"):
             raise Invalid("Give the edit as `yaml`.")
         edit = await asyncio.to_thread(read_document, data.to_text(arguments["yaml"]).encode())
-        document = edited(self._document, edit)
+        document = apply_edit(self._document, edit)
         await as_yaml(document)
         await self._set_document(document)
         self._has_new_errors = has_errors(self._problems)
@@ -261,7 +256,7 @@ def _merge_node(old: Json, patch: Json) -> Json:
     return _merge(current, patch)
 
 
-def edited(document: dict[str, Json], edit: dict[str, Json]) -> dict[str, Json]:
+def apply_edit(document: dict[str, Json], edit: dict[str, Json]) -> dict[str, Json]:
     """Apply an edit to a flow document. Keys that the edit omits stay as they are."""
     patch = dict(edit)
     if "trigger" in edit:

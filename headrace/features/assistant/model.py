@@ -19,12 +19,12 @@ from headrace.tenants.connections.tables import Connection
 from headrace.tenants.scope import Scope
 
 _MAX_ATTEMPTS = 3
-_MAX_WAIT = 30
-"""In seconds. It is short because a person is waiting."""
+_MAX_WAIT_SECONDS = 30
+"""Kept short, because a person is waiting."""
 
 
 async def ai_connections(scope: Scope) -> list[OpenConnection[Ai]]:
-    """Those with a default model come first."""
+    """List the AI Connections, those with a default model first."""
     query = scope.select(Connection).where(Connection.type == Ai.kind)
     async with scope.transaction() as tx:
         rows = list(await tx.orm.exec(query.order_by(col(Connection.slug))))
@@ -50,7 +50,7 @@ async def _wait_for_rate_limit(connection: OpenConnection[Ai]) -> None:
     limit, waited = connection.settings.rate_limit, False
     while limit and (due := await reserve_call(connection, limit, waited)):
         wait, waited = due - connection.scope.platform.clock.now(), True
-        if wait > _MAX_WAIT:
+        if wait > _MAX_WAIT_SECONDS:
             message = (
                 f"The Connection '{connection.slug}' is at its rate limit for {wait:.0f} s more."
             )
@@ -72,6 +72,6 @@ async def call_with_retries(connection: OpenConnection[Ai], request: ModelReques
         except StepError as fault:
             attempts += 1
             wait = fault.retry_after or attempts
-            if not fault.retry or attempts == _MAX_ATTEMPTS or wait > _MAX_WAIT:
+            if not fault.retry or attempts == _MAX_ATTEMPTS or wait > _MAX_WAIT_SECONDS:
                 raise
             await asyncio.sleep(wait)

@@ -29,13 +29,13 @@ _FLOW_DEFAULTS: Raw = {
     "notes": [],
 }
 _ORDERED = ("config", "variables", "input", "response")
-"""Below these the keys are the user's own, and their order shows in results."""
+"""Within these fields the keys are the user's own, so their order matters."""
 
 
 @dataclass(frozen=True, slots=True)
 class FieldChange:
     field: str
-    """Dotted, from the step or else the document."""
+    """A dotted path, relative to the step or else the document."""
     state: State
     old: Json
     new: Json
@@ -54,19 +54,19 @@ class Changes:
     flow: list[FieldChange]
     steps: list[StepChange]
     moved: bool
-    """Something lies elsewhere on the canvas."""
+    """Whether a step or note has moved on the canvas."""
 
     def __bool__(self) -> bool:
         return bool(self.flow or self.steps or self.moved)
 
     @property
     def marks(self) -> dict[str, dict[str, str]]:
-        """For drawing on the graph."""
+        """Each changed step's badge on the canvas."""
         return {c.step: {"state": c.state, "label": c.state.capitalize()} for c in self.steps}
 
 
 def compare(old: Raw | None, new: Raw) -> Changes:
-    """Without `old`, everything is added."""
+    """Compare two documents. Without `old`, everything counts as added."""
     before, after = _boxes(old) if old else {}, _boxes(new)
     steps = []
     for name in after | before:
@@ -104,7 +104,7 @@ def _boxes(document: Raw) -> dict[str, Raw]:
 
 
 def _outlets(box: Raw) -> dict[str, list[str]]:
-    """`next` in its long form."""
+    """Normalise `next` to a list of targets for each outlet."""
     given = box.get("next")
     outlets = given if type(given) is dict else {"done": given}
     return {

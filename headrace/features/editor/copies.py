@@ -42,7 +42,7 @@ _MAX_BASE_NAME = 180
 async def create_flow(
     scope: Scope, document: dict[str, Json], name: str | None = None
 ) -> tuple[Flow, list[Problem]]:
-    """Never replaces a flow. A `name` that is taken is refused; the document's own is numbered."""
+    """Create a flow. If `name` is taken it is refused; the document's own name gets a number."""
     query = select(Flow.slug, Flow.name_key).where(Flow.solution_id == scope.solution.id)
     async with scope.transaction() as tx:
         taken = dict((await tx.orm.exec(query)).all())
@@ -83,7 +83,6 @@ async def duplicate(
 
 
 async def document_of(scope: Scope, flow: Flow, version: int | None) -> dict[str, Json]:
-    """The document of a version, or else the draft."""
     frozen = None if version is None else await publishing.get_version(scope, flow, version)
     return readable(scope, frozen.document if frozen else flow.draft)
 

@@ -132,7 +132,7 @@ def _grouped(pairs: list[tuple[str, str]]) -> dict[str, Json]:
 
 
 def _fields(text: str) -> dict[str, Json] | None:
-    """None for a text that is not made of `name=value` pairs."""
+    """Parse `name=value` pairs. Returns None if the text is anything else."""
     try:
         pairs = parse_qsl(text, keep_blank_values=True, strict_parsing=True, errors="strict")
     except ValueError:

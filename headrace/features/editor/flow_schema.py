@@ -46,7 +46,6 @@ def _or_expression(schema: Json) -> Json:
 
 
 def _allow_expressions(schema: Json) -> Json:
-    """With an expression allowed for each value inside it."""
     opened = {key: value for key, value in schema.items() if key not in ("oneOf", "discriminator")}
     for key in schema.keys() & {"properties", "patternProperties"}:
         opened[key] = {name: _or_expression(each) for name, each in schema[key].items()}
@@ -84,7 +83,7 @@ def _select_config_by_type(box: Json, kinds: Mapping[str, Declaration], role: st
 
 @cache
 def flow_schema() -> dict[str, Json]:
-    """In draft 7, which editors support best."""
+    """Uses JSON Schema draft 7, which editors support best."""
     parts = _definitions(Document, "flow")
     flow = parts.pop("flow")
     for name, trigger in trigger_types().items():

@@ -26,7 +26,7 @@ class Row(NamedTuple):
 
 
 def _options(schema: Json, definitions: Json) -> list[Json]:
-    """What a schema may be, other than null."""
+    """The schema's alternatives, other than null."""
     if type(schema) is not dict:
         return [{}]
     own = {key: value for key, value in schema.items() if key not in ("$ref", "anyOf", "oneOf")}

@@ -1,4 +1,4 @@
-"""Gives steps other ids, in connections and expressions too."""
+"""Renames steps, and updates the connections and expressions that refer to them."""
 
 import re
 

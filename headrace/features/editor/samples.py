@@ -37,18 +37,18 @@ _SHORT_PAYLOAD = Sql("SELECT payload FROM runs WHERE id = :id AND octet_length(p
 
 
 class Trial(Config):
-    """A draft as it stands in the builder, with the data to try it on."""
+    """An unsaved draft, with the data to test it on."""
 
     document: Draft
     step: str | None = None
     run: str | None = None
-    """The run whose payload and outputs stand in."""
+    """The run whose payload and outputs are used as test data."""
     payload: Json = None
-    """Given, it takes the place of the run's."""
+    """If given, it replaces that run's payload."""
     mocks: dict[str, Json] = Field({})
     """For a step's id, the output to use in its place."""
     results: dict[str, tuple[str, str]] = Field({})
-    """For a step whose result is elsewhere: that run, and the step's id in it."""
+    """For a step whose result comes from another run: that run's id, and the step's id in it."""
 
 
 @dataclass(slots=True)
@@ -59,9 +59,9 @@ class Sample:
     readable: list[str] = field(default_factory=list)
     """The steps that the step may read, nearest first."""
     later: list[str] = field(default_factory=list)
-    """Those that only its deferred fields may read."""
+    """The steps that only its deferred fields may read."""
     repeating: tuple[str, ...] = ()
-    """Those that stand for an item and not for an output."""
+    """The Loops whose value here is the current item, not their output."""
     sources: list[str] = field(default_factory=list)
     entry: Entry | None = None
     """The step's own last result."""

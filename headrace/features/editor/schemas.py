@@ -53,7 +53,7 @@ def serialize_flow(flow: Flow, versions: dict[str, int | None]) -> dict[str, Jso
 
 class CopyFields(Config):
     name: str | None = None
-    """Without it, the original's name with "(copy)"."""
+    """By default, the original's name with "(copy)"."""
     version: int | None = None
     """Without it, the draft is copied."""
 
@@ -73,22 +73,22 @@ class SecretFields(Config):
     secret: str
 
 
-class Renaming(Config):
+class RenameFields(Config):
     document: Draft
     old: str
     new: str
 
 
-class Pasting(Config):
+class PasteFields(Config):
     text: str
     taken: list[str]
-    """The ids that the flow already has."""
+    """The step ids that the flow already has."""
 
 
-class Command(Config):
+class CurlFields(Config):
     command: str
 
 
-class Previewing(Trial):
+class PreviewFields(Trial):
     text: str = Field(max_length=MAX_EXPRESSIONS)
     mode: Mode = "text"

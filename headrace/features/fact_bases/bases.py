@@ -13,7 +13,7 @@ from headrace.base.database import Sql
 from headrace.base.errors import Conflict
 from headrace.base.names import checked_slug
 from headrace.features.fact_bases.queries import QUERY_SECONDS
-from headrace.features.fact_bases.server import FactServer, new_database_name
+from headrace.features.fact_bases.server import FactServer
 from headrace.features.fact_bases.sessions import Login, Sessions, SqlError
 from headrace.features.fact_bases.statements import BadSql, SqlRole, Statement, statements_in
 from headrace.features.fact_bases.tables import FactBase, SavedQuery
@@ -38,7 +38,7 @@ async def create_fact_base(scope: Scope, slug: str) -> bool:
         return False
     if len(taken) >= MAX_PER_SOLUTION:
         raise Conflict(f"A Solution has at most {MAX_PER_SOLUTION} Fact Bases.", "too_many")
-    database = new_database_name()
+    database = f"hf_{secrets.token_hex(12)}"
     passwords = {role: secrets.token_urlsafe(32) for role in get_args(SqlRole)}
     base = FactBase(
         solution_id=scope.solution.id,

@@ -5,7 +5,7 @@ from urllib.parse import unquote, urlsplit
 
 from pydantic import AfterValidator, Field
 
-from headrace.tenants.connections.kinds import (
+from headrace.engine.sdk import (
     ConnectionSettings,
     OpenConnection,
     Secret,

@@ -12,7 +12,7 @@ from headrace.features.fact_bases import catalogue
 from headrace.features.fact_bases.bases import transaction_in
 from headrace.features.fact_bases.inference import Inference
 from headrace.features.fact_bases.sessions import LONGEST_SECONDS
-from headrace.features.fact_bases.shapes import Loaded, RegionalOptions
+from headrace.features.fact_bases.shapes import LoadResult, RegionalOptions
 from headrace.features.fact_bases.upsert import Upsert, load_rows, write_rows
 from headrace.features.files.formats.grid import Row
 from headrace.features.files.formats.reading import read_rows
@@ -31,7 +31,7 @@ class Import(Reading, RegionalOptions):
 
 async def import_table(
     scope: Scope, slug: str, table: str, file: IO[bytes], name: str, options: Import
-) -> Loaded:
+) -> LoadResult:
     """For a new table, the file is read twice: first to infer the column types."""
 
     async def batches() -> AsyncGenerator[list[Row], None]:
@@ -56,7 +56,7 @@ async def import_table(
             await catalogue.create_table(connection, table, types, options.key)
             await upsert.begin()
             await write_rows(upsert, batches, inference.parsers(types))
-            written = Loaded(**upsert.result(), notes=inference.notes())
+            written = LoadResult(**upsert.result(), notes=inference.notes())
         if options.mode == "replace" and (rejected := written["rejected"]):
             message = f"Nothing was replaced. Row {rejected[0]['number']}: {rejected[0]['cause']}"
             raise Invalid(message, "rows_rejected", rejected=rejected)

@@ -15,7 +15,7 @@ _DAY = "[0-9]{4}-[0-9]{2}-[0-9]{2}"
 _TIME = r"[T ][0-9]{2}:[0-9]{2}(:[0-9]{2}(\.[0-9]{1,6})?)?"
 _HOLDS_NUMBERS = re.compile("(small|big)int|integer|numeric|real|double precision").fullmatch
 _ONLY_GROUPS = re.compile(r"[0-9]+([., ])[0-9]+(\1[0-9]+)+|[0-9]+ [0-9]+").fullmatch
-"""As likely a list, a telephone number or a network address as a number."""
+"""Matches digit groups that could as well be a list, a telephone number or an IP address."""
 _MAYBE_A_LIST = re.compile("[0-9]+(,[1-9][0-9]*)?").fullmatch
 _LOOKS_TYPED = re.compile(
     r"[-(\s$€£¥₹]{0,9}[0-9][0-9.,'\s]{0,40}(E[-+][0-9]+)?[)\s$€£¥₹%-]{0,9}"
@@ -215,7 +215,7 @@ class Inference:
         return found
 
     def notes(self) -> list[str]:
-        """An existing table refuses an unclear date by itself, but not every unclear number."""
+        """Warnings about columns that look like numbers or dates, but could not be read as such."""
         verdict = "is text" if self._table is None else "may hold wrong numbers"
         lists = [
             f"The column {name!r} was read as numbers with a decimal comma. If it holds lists, "

@@ -36,10 +36,6 @@ _NOT_ALLOWED = (
 )
 
 
-def new_database_name() -> str:
-    return f"hf_{secrets.token_hex(12)}"
-
-
 def user_of(database: str, role: SqlRole) -> str:
     return f"{database}_{role[0]}"
 
@@ -128,7 +124,6 @@ class FactServer:
                 await admin.execute(f"DROP ROLE IF EXISTS {', '.join(users)}")
 
     async def size_of(self, databases: list[str]) -> int:
-        """The total size in bytes."""
         sizes = "SELECT sum(pg_database_size(oid)) FROM pg_database WHERE datname = ANY($1)"
         async with self._as_admin() as admin:
             return int(await admin.fetchval(sizes, databases) or 0)

@@ -31,7 +31,6 @@ _ERRORS = (OSError, asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.Inter
 class SqlError(Invalid):
     code = "sql_error"
     retryable = False
-    """Whether a retry could succeed."""
     doubtful = False
     """COMMIT was sent, and no answer came."""
 
@@ -57,7 +56,7 @@ class Login:
     key: Hashable
     """Equal for logins that may share connections."""
     connect: Callable[..., Awaitable[Any]]
-    """Takes asyncpg's options."""
+    """Opens a connection. It takes asyncpg's options."""
     end: Callable[[int], Awaitable[None]] | None = None
     """Terminates a server process. Cancelling is not enough, since SQL can catch that."""
 

@@ -29,7 +29,7 @@ class Rows(TypedDict):
     columns: list[str]
 
 
-class Rejected(TypedDict):
+class RejectedRow(TypedDict):
     """`number` counts the rows from 1, without a file's header."""
 
     number: int
@@ -37,12 +37,12 @@ class Rejected(TypedDict):
     row: Json
 
 
-class Written(TypedDict):
+class WriteResult(TypedDict):
     written: int
-    rejected: list[Rejected]
+    rejected: list[RejectedRow]
 
 
-class Loaded(Written):
+class LoadResult(WriteResult):
     """`notes` say what is unclear in columns that look like numbers or dates."""
 
     notes: list[str]

@@ -6,13 +6,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, WithJsonSchema
 
-from headrace.base import data
-from headrace.base.data import Json
 from headrace.engine.sdk import (
     FIXED,
     Changes,
     Config,
     Hint,
+    Json,
     OneOrMore,
     RawConfig,
     Reading,
@@ -20,12 +19,13 @@ from headrace.engine.sdk import (
     StepContext,
     StepError,
     Wait,
+    data,
     is_reference,
     open_file,
     step,
 )
 from headrace.features.fact_bases.connection import Postgres
-from headrace.features.fact_bases.shapes import ColumnType, Loaded, RegionalOptions, Rows
+from headrace.features.fact_bases.shapes import ColumnType, LoadResult, RegionalOptions, Rows
 from headrace.features.fact_bases.statements import (
     BadSql,
     SqlRole,
@@ -188,7 +188,7 @@ async def _batches(config: UpsertRows, run: StepContext) -> AsyncGenerator[list[
 @step(
     group="Fact Bases",
     icon="table-2",
-    output=Loaded,
+    output=LoadResult,
     example={
         "fact_base": "shop",
         "table": "orders",
@@ -201,7 +201,7 @@ async def _batches(config: UpsertRows, run: StepContext) -> AsyncGenerator[list[
     timeout_ms=60_000,
     detail={"sql": ("input.rows", "output.rejected", "output.notes")},
 )
-async def upsert_rows(config: UpsertRows, run: StepContext) -> Loaded | Result:
+async def upsert_rows(config: UpsertRows, run: StepContext) -> LoadResult | Result:
     """Add rows to a table, or change those with the same key. Bad rows are set aside."""
     from headrace.features.fact_bases.catalogue import create_table
     from headrace.features.fact_bases.inference import Inference

@@ -23,7 +23,6 @@ class FactBase(Resource, table=True):
 
     database: str = Field(foreign_key="fact_databases.name", unique=True)
     sealed_reader: bytes = sealed_column()
-    """The reader's password."""
     sealed_writer: bytes = sealed_column()
 
 

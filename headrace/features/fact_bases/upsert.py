@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import AsyncGenerator, Callable, Mapping
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from typing import Any, TypeAlias
 
 import asyncpg
@@ -15,7 +15,7 @@ from headrace.features.fact_bases.catalogue import table_name
 from headrace.features.fact_bases.inference import Inference
 from headrace.features.fact_bases.regional_formats import Parser
 from headrace.features.fact_bases.sessions import explain
-from headrace.features.fact_bases.shapes import Loaded, Rejected, Written
+from headrace.features.fact_bases.shapes import LoadResult, RejectedRow, WriteResult
 from headrace.features.fact_bases.statements import quoted
 from headrace.features.fact_bases.values import (
     as_array,
@@ -43,10 +43,8 @@ def _as_json(value: Json) -> str | None:
     if value is None or is_blank(value):
         return None
     if type(value) is str and value[0] in "[{":
-        try:
+        with suppress(Refusal):
             value = data.parse(value)
-        except Refusal:
-            return data.encode(value).decode()
     return data.encode(value).decode()
 
 
@@ -69,7 +67,7 @@ class Upsert:
         self._date_columns: list[str] = []
         self._prepared: dict[tuple[str, ...], Any] = {}
         self._seen = self._written = self._rejected_bytes = 0
-        self._rejected: list[Rejected] = []
+        self._rejected: list[RejectedRow] = []
 
     async def begin(self) -> None:
         found = await self._connection.fetch(_COLUMNS, table_name(self._table))
@@ -133,12 +131,12 @@ class Upsert:
                 return f"{name}: {cause}"
         return None
 
-    def result(self) -> Written:
+    def result(self) -> WriteResult:
         rejected = sorted(self._rejected, key=lambda each: each["number"])
-        return Written(written=self._written, rejected=rejected)
+        return WriteResult(written=self._written, rejected=rejected)
 
     def _reject(self, number: int, row: Json, cause: str) -> None:
-        self._rejected.append(rejected := Rejected(number=number, cause=cause, row=row))
+        self._rejected.append(rejected := RejectedRow(number=number, cause=cause, row=row))
         self._rejected_bytes += len(data.encode(rejected)) + 1
         if len(self._rejected) > MAX_REJECTED or self._rejected_bytes > data.MAX_BYTES - 100:
             first = self.result()["rejected"][0]
@@ -169,13 +167,13 @@ class Upsert:
             return
         await self._connection.execute("ROLLBACK TO batch")
         if len(numbered) == 1:
-            self._reject(*numbered[0], self._blamed_column(cause, numbered[0][1]) + cause)
+            self._reject(*numbered[0], self._column_prefix(cause, numbered[0][1]) + cause)
             return
         size = -(-len(numbered) // _SPLIT_INTO)
         for start in range(0, len(numbered), size):
             await self._write(columns, numbered[start : start + size])
 
-    def _blamed_column(self, cause: str, row: dict[str, Json]) -> str:
+    def _column_prefix(self, cause: str, row: dict[str, Json]) -> str:
         """PostgreSQL quotes a value that it cannot read, but does not name the column."""
         typed = (name for name in row if self._types.get(name, ("", "S"))[1] != "S")
         named = [name for name in typed if f': "{as_text(row[name])}"' in cause]
@@ -213,7 +211,7 @@ async def write_rows(upsert: Upsert, batches: Batches, parsers: Mapping[str, Par
             await upsert.add([_normalized(row, parsers) for row in batch] if parsers else batch)
 
 
-async def load_rows(upsert: Upsert, batches: Batches, inference: Inference) -> Loaded:
+async def load_rows(upsert: Upsert, batches: Batches, inference: Inference) -> LoadResult:
     """Write rows to an existing table. Rows in a regional format are read twice, since the last
     one may be what shows that 1.250 means 1250."""
     inference.limit_to(table := upsert.column_types())
@@ -226,4 +224,4 @@ async def load_rows(upsert: Upsert, batches: Batches, inference: Inference) -> L
     if not clean:
         await upsert.restart()
         await write_rows(upsert, batches, inference.parsers(table))
-    return Loaded(**upsert.result(), notes=inference.notes())
+    return LoadResult(**upsert.result(), notes=inference.notes())

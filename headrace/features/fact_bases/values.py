@@ -32,7 +32,7 @@ def holds_dates(kind: str) -> bool:
 
 
 def unclear_date(value: Json) -> str | None:
-    """Why this cannot be taken as a date. PostgreSQL would read 01.02.27 as a day in 2001."""
+    """The error message if a date is ambiguous. PostgreSQL would read 01.02.27 as in 2001."""
     if type(value) is list:
         return next(filter(None, map(unclear_date, value)), None)
     if value is None or _IS_CLEAR(text := (as_text(value) or "")[:80].lstrip('{"')):

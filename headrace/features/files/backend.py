@@ -22,9 +22,13 @@ class Stat:
 
 
 class StoreFailed(Refusal):
-    """`passing` in its details says whether another try could succeed."""
+    """The disk or S3 failed. API errors give `retryable` under the key `passing`."""
 
     status, code = 502, "store_failed"
+
+    def __init__(self, message: str, code: str | None = None, retryable: bool = False) -> None:
+        super().__init__(message, code, passing=retryable)
+        self.retryable = retryable
 
 
 def version_of(*parts: object) -> str:
@@ -56,7 +60,7 @@ class StorageBackend(Protocol):
     def read(self, path: str) -> AbstractAsyncContextManager[tuple[Stat, AsyncIterator[bytes]]]: ...
 
     def open(self, path: str) -> AbstractAsyncContextManager[tuple[Stat, IO[bytes]]]:
-        """Open it as a seekable file."""
+        """Open the file for seeking, which S3 needs a local copy for."""
 
     async def put(self, path: str, draft: IO[bytes], overwrite: bool) -> Stat:
         """The file appears whole or not at all. `draft` comes from `scratch_file`."""

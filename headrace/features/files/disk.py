@@ -41,7 +41,7 @@ def _disk_errors() -> Iterator[None]:
     except OSError as error:
         if errno.errorcode.get(error.errno or 0) not in _DISK_ERRORS:
             raise
-        raise StoreFailed(f"The server's disk failed: {error.strerror}.", passing=False) from None
+        raise StoreFailed(f"The server's disk failed: {error.strerror}.") from None
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,7 +116,7 @@ class Disk:
         return folders, files
 
     def sizes(self) -> list[int]:
-        """The size of every file. It blocks."""
+        """Return every file's size. It blocks, so call it in a thread."""
         pending, sizes = [""], list[int]()
         while pending:
             folders, files = self._children(pending.pop())

@@ -1,20 +1,91 @@
-"""Moves the files whose runs have ended, and removes the unfinished files that a crash left."""
+"""Moves a trigger's file to `move_to` or `error_to` once its run has ended, and removes the
+unfinished files that a crash left."""
 
 import asyncio
 import time
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PurePosixPath
+from typing import cast
 
 from headrace.base.batches import Batch
-from headrace.base.database import UNAVAILABLE, Transaction
+from headrace.base.database import UNAVAILABLE, Row, Sql, Transaction
+from headrace.base.errors import Refusal
+from headrace.engine.declarations.files import Glob
+from headrace.engine.declarations.outcomes import OPEN, SUCCEEDED
+from headrace.engine.dispatch.reconciler import FAILURES_TO_REPORT, report_failure
+from headrace.engine.flows.versions import Target
 from headrace.engine.runs.completion import EndedRun, on_completion
 from headrace.engine.runs.engine import Engine
 from headrace.engine.runs.periodic import periodic
+from headrace.features.files.backend import Stat, StorageBackend
 from headrace.features.files.disk import DRAFTS, FilesFolder
-from headrace.features.files.moves import ORDER_MOVE, TAKE_MOVES, move
+from headrace.features.files.stores import open_store
+from headrace.features.files.tables import FileStore
+from headrace.features.files.triggers import FileArrives
 
+_SCHEDULE_MOVE = Sql("UPDATE file_moves SET due_at = clock_now() WHERE run_id = :id")
+_CLAIM_MOVES = Sql("""
+WITH due AS MATERIALIZED (
+    SELECT run_id, path FROM file_moves WHERE due_at <= clock_now() LIMIT 100 FOR UPDATE SKIP LOCKED
+)
+UPDATE file_moves m SET due_at = date_trunc('second', clock_now()) + interval '5 minutes'
+FROM due JOIN runs r ON r.id = due.run_id WHERE (m.run_id, m.path) = (due.run_id, due.path)
+RETURNING m.*, r.version_id, r.status
+""")
+_SET_NEXT_PATH = Sql(
+    "UPDATE file_moves SET next_path = :to WHERE run_id = :run_id AND path = :path"
+)
+_DONE = Sql("""
+UPDATE file_moves SET now_path = :now_path, now_version = :now_version, next_path = NULL,
+    due_at = nullif(due_at, :due_at)
+WHERE run_id = :run_id AND path = :path
+""")
+_FAILED = Sql("""
+UPDATE file_moves SET failures = failures + 1,
+    due_at = clock_now() + make_interval(secs => least(10 * (failures + 1), 600))
+WHERE run_id = :run_id AND path = :path RETURNING failures
+""")
 _MOVES = Batch("The move of the file of run")
 _DRAFTS = Batch("The removal of the unfinished file")
+
+
+async def _move(engine: Engine, pending: Row) -> None:
+    version, values = await engine.versions.get(pending["version_id"]), dict(pending)
+    config = cast(FileArrives, version.trigger)
+    folder = config.move_to if pending["status"] in (*SUCCEEDED, "duplicate") else config.error_to
+    try:
+        if folder and pending["status"] not in OPEN and not pending["now_path"].startswith(folder):
+            row = await version.scope.read(FileStore, config.store)
+            to = folder + pending["path"].removeprefix(Glob.of(config.pattern).folder)
+            async with open_store(version.scope, row) as store:
+                if moved := await _move_safely(engine, store.backend, pending, to):
+                    values.update(now_path=moved.path, now_version=moved.version)
+    except Refusal as fault:
+        async with engine.platform.db.transaction() as tx:
+            if [row[0] for row in await _FAILED.using(tx, values)] == [FAILURES_TO_REPORT]:
+                what = f"{pending['now_path']!r} cannot be moved to {folder}."
+                cause = f"{what} {fault.message} Headrace keeps trying."
+                target = Target(version, None, True, False)
+                await report_failure(engine, tx, target, fault.code, cause)
+    else:
+        await _DONE.using(engine.platform.db.pool, values)
+
+
+async def _move_safely(
+    engine: Engine, backend: StorageBackend, pending: Row, to: str
+) -> Stat | None:
+    """Never overwrites a file. One that has changed since stays where it is, for its own run."""
+    found = await backend.stat(pending["now_path"])
+    if found is None or found.version != pending["now_version"]:
+        # A worker may have died between the move and its record.
+        return await backend.stat(pending["next_path"]) if pending["next_path"] else None
+    if await backend.stat(to):
+        wanted = PurePosixPath(to)
+        to = str(wanted.with_stem(f"{wanted.stem[:50]}-{pending['run_id']}"))
+    await _SET_NEXT_PATH.all(
+        engine.platform.db.pool, to=to, run_id=pending["run_id"], path=pending["path"]
+    )
+    return await backend.move(found.path, to)
 
 
 @periodic(every=1)
@@ -24,15 +95,15 @@ async def move_files(engine: Engine) -> None:
     async with asyncio.TaskGroup() as tasks:
         while True:
             with suppress(*UNAVAILABLE):
-                for row in await TAKE_MOVES.all(pool):
+                for row in await _CLAIM_MOVES.all(pool):
                     key = f"{row['run_id']} {row['path']!r}"
-                    tasks.create_task(_MOVES.attempt(key, move, engine, row))
+                    tasks.create_task(_MOVES.attempt(key, _move, engine, row))
             await asyncio.sleep(1)
 
 
-@on_completion(lambda ending: ending.run.trigger == "file")
-async def order_move(engine: Engine, tx: Transaction, ending: EndedRun) -> None:
-    await ORDER_MOVE.all(tx, id=ending.run.id)
+@on_completion(lambda ended: ended.run.trigger == "file")
+async def schedule_move(engine: Engine, tx: Transaction, ended: EndedRun) -> None:
+    await _SCHEDULE_MOVE.all(tx, id=ended.run.id)
 
 
 @periodic(every=3600)

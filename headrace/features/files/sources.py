@@ -29,7 +29,7 @@ class FoundFile:
     store: Store
     found: Stat
     name: str
-    """As it was when the reference was made."""
+    """The file's name when the reference was made. It may have been moved since."""
 
     @property
     def size(self) -> int:

@@ -6,15 +6,15 @@ from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from typing import IO, TYPE_CHECKING
 
-from headrace.base import data
-from headrace.base.data import Json
 from headrace.engine.declarations.files import FromFile, ToFile
 from headrace.engine.sdk import (
     Caller,
     FileReference,
+    Json,
     StepContext,
     StepError,
     ToTable,
+    data,
     provide_files,
 )
 from headrace.features.files.backend import StoreFailed, already_exists, check_file_size
@@ -30,7 +30,7 @@ def _as_step_errors(run: Caller) -> Iterator[None]:
     try:
         yield
     except StoreFailed as failed:
-        retryable = failed.details["passing"]
+        retryable = failed.retryable
         doubtful = retryable and not run.unsent
         raise StepError(failed.code, failed.message, retry=retryable, doubtful=doubtful) from None
 

@@ -52,7 +52,7 @@ ON CONFLICT (store_id, path) DO UPDATE SET version = excluded.version, context =
 _DELETE_ORIGIN = Sql("DELETE FROM file_origins WHERE store_id = :store_id AND path = :path")
 
 
-class Place(BaseModel):
+class StoreLocation(BaseModel):
     """With neither field, the files are on the server's disk."""
 
     model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
@@ -63,24 +63,24 @@ class Place(BaseModel):
     """The folder of the bucket that the store keeps to."""
 
 
-async def save_store(scope: Scope, slug: str, place: Place, new: bool = False) -> None:
+async def save_store(scope: Scope, slug: str, location: StoreLocation, new: bool = False) -> None:
     async with scope.transaction() as tx:
         await scope.lock_kind(tx, FileStore)
-        if place.connection is not None:
-            connection = await scope.find(tx, Connection, place.connection, lock=True)
+        if location.connection is not None:
+            connection = await scope.find(tx, Connection, location.connection, lock=True)
             if connection is None or connection.type != "s3":
-                message = f"This Solution has no S3 Connection {place.connection[:80]!r}."
+                message = f"This Solution has no S3 Connection {location.connection[:80]!r}."
                 raise Invalid(message, "boundary")
-        elif place.prefix:
+        elif location.prefix:
             raise Invalid("Only a store in S3 has a prefix.", "invalid_request")
         row = await scope.find(tx, FileStore, checked_slug(slug), lock=True)
         if row and new:
             raise Conflict(f"There is already a File Store '{slug}'.", "slug_taken")
-        if row and (row.connection is None) != (place.connection is None):
+        if row and (row.connection is None) != (location.connection is None):
             message = f"'{slug}' cannot change between disk and S3: its files would be left behind."
             raise Conflict(message, "kind_differs")
         row = row or FileStore(solution_id=scope.solution.id, slug=slug)
-        row.connection, row.prefix = place.connection, place.prefix
+        row.connection, row.prefix = location.connection, location.prefix
         tx.orm.add(row)
 
 
@@ -88,7 +88,7 @@ async def get_or_create_store(scope: Scope, slug: str) -> FileStore:
     with suppress(NotFound):
         return await scope.read(FileStore, slug)
     with suppress(Conflict):
-        await save_store(scope, slug, Place(), new=True)
+        await save_store(scope, slug, StoreLocation(), new=True)
     return await scope.read(FileStore, slug)
 
 
@@ -194,4 +194,4 @@ async def open_store(scope: Scope, row: FileStore) -> AsyncIterator[Store]:
             yield Store(scope, row, Bucket(bucket, row.prefix, scope.platform))
     except NetworkError as fault:
         message = f"The File Store '{row.slug}' failed. {connection.scrubber.text(fault.message)}"
-        raise StoreFailed(message, fault.code, passing=fault.retryable) from None
+        raise StoreFailed(message, fault.code, fault.retryable) from None

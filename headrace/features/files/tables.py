@@ -20,7 +20,7 @@ class FileStore(Resource, table=True):
 
 
 class FileOrigin(SQLModel, table=True):
-    """A file that a test wrote, or a run that something else set off."""
+    """The context of the run that wrote a file, if it was a test or part of a chain of runs."""
 
     __tablename__ = "file_origins"
 
@@ -54,6 +54,6 @@ class FileMove(SQLModel, table=True):
     now_path: str
     now_version: str
     next_path: str | None = None
-    """Where it is to go."""
+    """The destination of a move in progress."""
     due_at: Timestamp | None = moment(default=None, index=True)
     failures: int = defaulted("0")

@@ -9,19 +9,14 @@ from dataclasses import replace
 from urllib.parse import urljoin
 
 from headrace.base.errors import Conflict
-from headrace.base.network.guard import NetworkError
 from headrace.base.network.messages import HttpResponse, Request, origin_of
 from headrace.base.scrubbing import Scrubber
-from headrace.engine.declarations.outcomes import StepError
-from headrace.engine.runs.context import StepContext
-from headrace.engine.sdk import Client
+from headrace.engine.sdk import Client, Http, NetworkError, OpenConnection, StepContext, StepError
 from headrace.features.files.backend import CHUNK, check_file_size
 from headrace.features.files.connection.sftp import Sftp
 from headrace.features.files.disk import write_chunks
 from headrace.features.files.sources import FoundFile
 from headrace.features.files.step_access import NewFile
-from headrace.tenants.connections.http import Http
-from headrace.tenants.connections.kinds import OpenConnection
 
 _REDIRECTS = (301, 302, 303, 307, 308)
 _MAX_REDIRECTS = 10

@@ -192,7 +192,7 @@ async def submit(engine: Engine, form: StoredForm, who: str, submitted: dict[str
 class AnswerFields(Config):
     values: dict[str, Json] = Field({})
     button: str | None = None
-    """Needed if the form has several."""
+    """The button that was pressed. Required if the form has several."""
 
 
 class FormAnswer(TypedDict):

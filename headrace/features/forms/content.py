@@ -7,14 +7,11 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field
 
-from headrace.base import data
-from headrace.base.data import Json
-from headrace.base.errors import Invalid
 from headrace.base.markup import markdown_to_html
 from headrace.base.names import in_words
-from headrace.engine.declarations.fields import FIXED, Config, Seconds
 from headrace.engine.declarations.inputs import FormValues, Input, from_form, from_json
 from headrace.engine.declarations.recipients import Button, Buttons, Question, Recipients
+from headrace.engine.sdk import FIXED, Config, Invalid, Json, Seconds, data
 
 BUTTON = "$button"
 """The key under which the browser sends the pressed button. No field can have this name."""

@@ -18,7 +18,7 @@ from headrace.engine.runs.requests import RunRequest
 from headrace.engine.runs.screening import Filtered
 from headrace.engine.runs.starting import enqueue
 from headrace.features.files.uploads import save_uploads
-from headrace.features.forms.triggers import StandingForm
+from headrace.features.forms.triggers import FormTrigger
 from headrace.tenants.scope import Scope
 
 _FLOW = Sql(
@@ -29,7 +29,7 @@ _FLOW = Sql(
 async def find_target(engine: Engine, address: str) -> Target:
     row = await _FLOW.first(engine.platform.db.pool, address=address)
     version = row and await engine.versions.get(row["deployed_id"])
-    if not row or not version or not isinstance(version.trigger, StandingForm):
+    if not row or not version or not isinstance(version.trigger, FormTrigger):
         raise NotFound("There is no form at this address. It may have been closed.")
     return Target(version, row["stamp"], True, row["paused"])
 

@@ -8,14 +8,11 @@ refused.
 import secrets
 from contextlib import suppress
 
-from headrace.base import data
-from headrace.base.data import Json
 from headrace.base.database import Executor, Row, Sql
-from headrace.base.errors import Invalid
 from headrace.base.names import digest, new_id
 from headrace.engine.dispatch.events import raise_event
 from headrace.engine.runs import signals
-from headrace.engine.sdk import Changes, Result, StepContext, StepError, Wait
+from headrace.engine.sdk import Changes, Invalid, Json, Result, StepContext, StepError, Wait, data
 from headrace.features.forms.content import Form, FormContent
 from headrace.features.mail.mailer import MailTemplate, format_utc, has_mail_server, queue_mail
 from headrace.features.mail.message import Mail
@@ -99,7 +96,7 @@ async def _create(config: Form, run: StepContext) -> Row:
     for earlier in await _ANSWERED.all(run.tx, **params):
         if data.decode(earlier["answer"])["button"] in (buttons or [None]):
             return earlier
-    addressees = await addresses_of(run.tx, run.scope, config.to) or _starter(run)
+    addressees = await addresses_of(run.tx, run.scope, config.to) or _default_addressees(run)
     for reminder in config.remind:
         await addresses_of(run.tx, run.scope, reminder.to)
     sheet = data.encode((await FormContent.of(config, config.buttons)).public())
@@ -125,7 +122,7 @@ def addressee(caller: Json) -> str | None:
     return f"token:{caller['token']}" if caller and caller.get("token") else None
 
 
-def _starter(run: StepContext) -> list[str]:
+def _default_addressees(run: StepContext) -> list[str]:
     if run.task.node.action.raw.get("to"):
         raise StepError("no_addressee", "'to' came out empty, so there is nobody to ask.")
     if starter := addressee(run.shared.writer.context.caller):

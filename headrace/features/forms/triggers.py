@@ -13,7 +13,7 @@ from headrace.engine.triggers.webhook import Rate, RateLimit
     icon="clipboard-list",
     example={"title": "Ask for a quote", "fields": [{"name": "email", "type": "email"}]},
 )
-class StandingForm(Question, TriggerConfig):
+class FormTrigger(Question, TriggerConfig):
     """Starts each time someone sends the flow's own form. Its values are the payload."""
 
     thanks: Annotated[Text, Field(max_length=2000)] = ""

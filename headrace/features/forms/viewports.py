@@ -3,14 +3,10 @@
 import asyncio
 import secrets
 
-from headrace.base import data
-from headrace.base.data import Json
 from headrace.base.database import Executor, Row, Sql
 from headrace.base.errors import NotFound
 from headrace.base.markup import markdown_to_html
-from headrace.base.names import digest
-from headrace.base.times import iso
-from headrace.engine.sdk import Changes, Result, StepContext, open_file
+from headrace.engine.sdk import Changes, Json, Result, StepContext, data, digest, iso, open_file
 from headrace.features.mail.mailer import MailTemplate, format_utc, has_mail_server
 from headrace.features.mail.step_sending import send_from_platform
 from headrace.features.notifications.groups import addresses_of

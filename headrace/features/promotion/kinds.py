@@ -18,7 +18,7 @@ from headrace.engine.flows.formats import FLOW_FORMAT
 from headrace.engine.flows.links import links_of
 from headrace.features.agents import definition as agents
 from headrace.features.fact_bases.schemas import QueryFields
-from headrace.features.files.stores import Place
+from headrace.features.files.stores import StoreLocation
 from headrace.features.gateway import definition as endpoints
 from headrace.features.gateway.launchpads import LaunchpadFields
 from headrace.features.identities.fields import IdentityFields
@@ -178,7 +178,7 @@ KINDS = (
     VARIABLES,
     _WithCredentials("connections"),
     _WithCredentials("bots", table=Bot),
-    Kind("file-stores", Place),
+    Kind("file-stores", StoreLocation),
     FACT_BASES,
     QUERIES,
     Kind("notification-groups", GroupFields),

@@ -22,13 +22,13 @@ list_agents, delete_agent = resource_routes(schemas.AGENTS, __name__, delete_rol
 _VERSION = _ONE + "/versions/{number:int}"
 
 
-@get(_ONE, opt=needs("viewer"), returns=schemas.Standing)
+@get(_ONE, opt=needs("viewer"), returns=schemas.AgentDetails)
 async def get_agent(request: Request, slug: FromPath[str]) -> ApiResponse:
     """Read one Agent, with its draft's problems and what uses it."""
     return respond(await schemas.agent_details(request.here, slug))
 
 
-@put(_ONE, opt=needs("builder"), accepts=Definition, returns=schemas.Standing)
+@put(_ONE, opt=needs("builder"), accepts=Definition, returns=schemas.AgentDetails)
 async def save_agent(
     request: Request, slug: FromPath[str], revision: Revision = None
 ) -> ApiResponse:
@@ -37,7 +37,7 @@ async def save_agent(
     return respond(await schemas.agent_details(request.here, slug))
 
 
-@post(_ONE + "/publish", opt=needs("builder"), returns=schemas.Standing)
+@post(_ONE + "/publish", opt=needs("builder"), returns=schemas.AgentDetails)
 async def publish_agent(
     request: Request, slug: FromPath[str], revision: Revision = None
 ) -> ApiResponse:
@@ -53,7 +53,7 @@ async def list_agent_versions(request: Request, slug: FromPath[str]) -> ApiRespo
     return single_page([*map(schemas.serialize_version, found)])
 
 
-@post(_VERSION + "/deploy", opt=needs("builder"), returns=schemas.Standing, status_code=200)
+@post(_VERSION + "/deploy", opt=needs("builder"), returns=schemas.AgentDetails, status_code=200)
 async def deploy_agent(request: Request, slug: FromPath[str], number: FromPath[int]) -> ApiResponse:
     """Make new runs use this version. The draft stays as it is."""
     await store.deploy(request.here, slug, number)

@@ -12,7 +12,7 @@ from headrace.base import data
 from headrace.base.data import Json
 from headrace.engine.flows import drafts
 from headrace.features.assistant import knowledge, model
-from headrace.features.assistant.builder import Builder, Proposal, Wish, as_yaml
+from headrace.features.assistant.builder import Builder, BuilderRequest, Proposal, as_yaml
 from headrace.features.assistant.knowledge import ConfirmedAction, Guide, TypeSummary
 from headrace.web.ai_tools.builder_tools import BuilderTools
 from headrace.web.ai_tools.operations import operations
@@ -51,21 +51,21 @@ async def describe_types(names: Names) -> ApiResponse:
     FLOW + "/proposals",
     opt=needs("builder") | audited(None),
     status_code=200,
-    accepts=Wish,
+    accepts=BuilderRequest,
     returns=Proposal,
     returns_as="text/event-stream",
 )
 async def ask_builder(request: Request, flow: FromPath[str]) -> ServerSentEvent:
     """Have the Builder propose a change or an action. Server-sent events: `activity` for each
     thing it does, then `proposal`. Nothing is saved. Closing the stream stops it."""
-    found, wish = await drafts.get_flow(request.here, flow), await request.fields(Wish)
-    document = data.decode(found.draft) if wish.document is None else wish.document
-    connection = await model.choose(request.here, wish.connection, wish.model)
+    found, fields = await drafts.get_flow(request.here, flow), await request.fields(BuilderRequest)
+    document = data.decode(found.draft) if fields.document is None else fields.document
+    connection = await model.choose(request.here, fields.connection, fields.model)
     await as_yaml(document)
     activity: list[str] = []
     tools = BuilderTools(request, await operations(), flow)
     builder = Builder(connection, flow, document, tools, activity.append)
-    return ServerSentEvent(_events(request, builder, wish, activity))
+    return ServerSentEvent(_events(request, builder, fields, activity))
 
 
 @post(
@@ -90,10 +90,10 @@ def _error_proposal(code: str, message: str) -> Proposal:
 
 
 async def _events(
-    request: Request, builder: Builder, wish: Wish, activity: list[str]
+    request: Request, builder: Builder, fields: BuilderRequest, activity: list[str]
 ) -> AsyncIterator[ServerSentEventMessage]:
     """Pings keep a proxy from closing the stream while the model thinks."""
-    work, stopping = asyncio.create_task(builder.propose(wish)), request.app.state["stopping"]
+    work, stopping = asyncio.create_task(builder.propose(fields)), request.app.state["stopping"]
     try:
         while activity or not (work.done() or stopping.is_set()):
             if activity:

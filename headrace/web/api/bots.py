@@ -4,7 +4,7 @@ from litestar import post, put
 from litestar.params import FromPath
 
 from headrace.engine.declarations.field_errors import validate
-from headrace.features.administration.connection_schemas import BOTS, Bot, BotFields, Tested
+from headrace.features.administration.connection_schemas import BOTS, Bot, BotFields, TestResult
 from headrace.tenants.connections import store, tables
 from headrace.web.api.routing import item_path, resource_routes
 from headrace.web.http.request import Request, needs
@@ -23,8 +23,8 @@ async def save_bot(request: Request, slug: FromPath[str]) -> ApiResponse:
     return respond(await BOTS.read(request.here, slug))
 
 
-@post(_ONE + "/test", opt=needs("builder"), returns=Tested, status_code=200)
+@post(_ONE + "/test", opt=needs("builder"), returns=TestResult, status_code=200)
 async def test_bot(request: Request, slug: FromPath[str]) -> ApiResponse:
     """Try a Bot's credentials. For Teams, that posts a test message."""
     works, message = await store.try_connection(request.here, tables.Bot, slug)
-    return respond(Tested(ok=works, message=message))
+    return respond(TestResult(ok=works, message=message))

@@ -11,7 +11,7 @@ from headrace.engine.flows.resources import choices_of
 from headrace.features.editor import renaming, samples
 from headrace.features.editor.curl import read_curl
 from headrace.features.editor.samples import Trial, abridged
-from headrace.features.editor.schemas import Command, Pasting, Previewing, Renaming
+from headrace.features.editor.schemas import CurlFields, PasteFields, PreviewFields, RenameFields
 from headrace.features.editor.trials import start_trial
 from headrace.features.monitoring.schemas import RunSummary
 from headrace.features.replay.report import ReplayFields, Report, report_for
@@ -53,25 +53,25 @@ async def convert_document(request: Request) -> ApiResponse:
     return respond({"document": document, "yaml": await write_yaml_in_thread(document)})
 
 
-@post(_DOCUMENTS + "/rename", opt=needs("builder"), status_code=200, accepts=Renaming)
+@post(_DOCUMENTS + "/rename", opt=needs("builder"), status_code=200, accepts=RenameFields)
 async def rename_step(request: Request) -> ApiResponse:
     """Give the document with a step's id changed, in connections and expressions too."""
-    fields = await request.fields(Renaming)
+    fields = await request.fields(RenameFields)
     return respond(renaming.rename_step(fields.document, fields.old, fields.new))
 
 
-@post(_DOCUMENTS + "/paste", opt=needs("builder"), status_code=200, accepts=Pasting)
+@post(_DOCUMENTS + "/paste", opt=needs("builder"), status_code=200, accepts=PasteFields)
 async def paste_steps(request: Request) -> ApiResponse:
     """Give the steps of copied YAML, under ids that are not taken."""
-    fields = await request.fields(Pasting)
+    fields = await request.fields(PasteFields)
     copied = await read_document_in_thread(fields.text.encode())
     return respond(renaming.for_pasting(copied, fields.taken))
 
 
-@post(_DOCUMENTS + "/curl", opt=needs("builder"), status_code=200, accepts=Command)
+@post(_DOCUMENTS + "/curl", opt=needs("builder"), status_code=200, accepts=CurlFields)
 async def import_curl(request: Request) -> ApiResponse:
     """Give the config of an HTTP request step that does what a curl command does."""
-    config, notes = read_curl((await request.fields(Command)).command)
+    config, notes = read_curl((await request.fields(CurlFields)).command)
     return respond({"config": config, "notes": notes})
 
 
@@ -104,10 +104,10 @@ async def get_sample(request: Request) -> ApiResponse:
     return respond({"sources": sources, "result": result, "fields_read": read})
 
 
-@post(_DOCUMENTS + "/preview", opt=needs("builder"), status_code=200, accepts=Previewing)
+@post(_DOCUMENTS + "/preview", opt=needs("builder"), status_code=200, accepts=PreviewFields)
 async def preview_expression(request: Request) -> ApiResponse:
     """Evaluate a field's text on the data that its step can read."""
-    fields = await request.fields(Previewing)
+    fields = await request.fields(PreviewFields)
     sample = await samples.sample_for(request.here, fields)
     tenant_id = request.here.tenant.id
     return respond(await compute(tenant_id, samples.preview, sample, fields.text, fields.mode))

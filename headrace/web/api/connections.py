@@ -27,11 +27,11 @@ async def save_connection(request: Request, slug: FromPath[str]) -> ApiResponse:
     return respond(await schemas.CONNECTIONS.read(request.here, slug))
 
 
-@post(_ONE + "/test", opt=needs("builder"), returns=schemas.Tested, status_code=200)
+@post(_ONE + "/test", opt=needs("builder"), returns=schemas.TestResult, status_code=200)
 async def test_connection(request: Request, slug: FromPath[str]) -> ApiResponse:
     """Try a Connection's address and credentials, changing nothing there."""
     works, message = await store.try_connection(request.here, tables.Connection, slug)
-    return respond(schemas.Tested(ok=works, message=message))
+    return respond(schemas.TestResult(ok=works, message=message))
 
 
 @post(_ONE + "/authorize", opt=needs("admin"), returns=schemas.Consent, status_code=200)

@@ -8,7 +8,7 @@ from litestar.params import FromPath
 from headrace.engine.declarations.field_errors import validate
 from headrace.features.fact_bases import bases, schemas, tables
 from headrace.features.fact_bases.file_import import MAX_BYTES, Import, import_table
-from headrace.features.fact_bases.shapes import Loaded, Rows
+from headrace.features.fact_bases.shapes import LoadResult, Rows
 from headrace.features.files.disk import scratch_file
 from headrace.web.api.routing import item_path, resource_routes
 from headrace.web.http.request import Request, needs
@@ -43,7 +43,7 @@ async def list_fact_base_tables(request: Request, slug: FromPath[str]) -> ApiRes
 @post(
     _ONE + "/tables/{table:str}/import",
     opt=needs("builder"),
-    returns=Loaded,
+    returns=LoadResult,
     status_code=200,
     request_max_body_size=MAX_BYTES,
 )

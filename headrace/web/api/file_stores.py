@@ -25,10 +25,10 @@ ROUTES = resource_routes(STORES, __name__, delete_role="builder")
 FILE = _ONE + "/files/{path:path}"
 
 
-@put(_ONE, opt=needs("builder"), accepts=stores.Place, returns=FileStore)
+@put(_ONE, opt=needs("builder"), accepts=stores.StoreLocation, returns=FileStore)
 async def save_file_store(request: Request, slug: FromPath[str]) -> ApiResponse:
     """Create or change a File Store. With `{}`, its files are on the server's disk."""
-    await stores.save_store(request.here, slug, await request.fields(stores.Place))
+    await stores.save_store(request.here, slug, await request.fields(stores.StoreLocation))
     return respond(await STORES.read(request.here, slug))
 
 

@@ -21,7 +21,7 @@ ONE = TENANTS + "/{slug:str}"
 Search = Annotated[str, QueryParameter(description="Part of the name or the slug.")]
 
 
-@get(TENANTS, opt=needs("platform_admin"), returns=Page[quota_use.TenantUse])
+@get(TENANTS, opt=needs("platform_admin"), returns=Page[quota_use.TenantSummary])
 async def list_tenants(
     request: Request, q: Search = "", cursor: Cursor = "", limit: Limit = 100
 ) -> ApiResponse:
@@ -37,19 +37,24 @@ async def create_tenant(request: Request) -> ApiResponse:
     return respond(await create_for_owner(request.platform, request.person, fields), 201)
 
 
-@get(ONE, opt=needs("platform_admin"), returns=quota_use.WholeUse)
+@get(ONE, opt=needs("platform_admin"), returns=quota_use.TenantDetails)
 async def get_any_tenant(request: Request, slug: FromPath[str]) -> ApiResponse:
     """Read what a tenant uses, and its quotas."""
     scope = await quota_use.platform_admin_scope(request.platform, request.person, slug)
-    return respond(await quota_use.use_of(scope))
+    return respond(await quota_use.tenant_details(scope))
 
 
-@put(ONE + "/quotas", opt=needs("platform_admin"), accepts=QuotaFields, returns=quota_use.WholeUse)
+@put(
+    ONE + "/quotas",
+    opt=needs("platform_admin"),
+    accepts=QuotaFields,
+    returns=quota_use.TenantDetails,
+)
 async def set_quotas(request: Request, slug: FromPath[str]) -> ApiResponse:
     """Replace a tenant's quotas."""
     scope = await quota_use.platform_admin_scope(request.platform, request.person, slug)
     await quota_use.set_quotas(scope, dict(await request.fields(QuotaFields)))
-    return respond(await quota_use.use_of(scope))
+    return respond(await quota_use.tenant_details(scope))
 
 
 @delete(ONE, opt=needs("platform_admin"))

@@ -15,11 +15,11 @@ from headrace.web.shared.downloads import audit_csv, tenant_archive
 from headrace.web.shared.query_filters import AUDIT_FILTER, AuditQuery
 
 
-@get("/tenant", opt=needs("admin"), returns=quota_use.WholeUse)
+@get("/tenant", opt=needs("admin"), returns=quota_use.TenantDetails)
 async def get_tenant(request: Request) -> ApiResponse:
     """Read what the tenant uses, and its quotas."""
     request.here.require_whole_tenant()
-    return respond(await quota_use.use_of(request.here))
+    return respond(await quota_use.tenant_details(request.here))
 
 
 @get(

@@ -39,7 +39,7 @@ async def create_file_store(request: Request) -> Page:
     posted = await request.form_data()
     given = {"connection": posted["connection"] or None, "prefix": posted["prefix"].strip()}
     slug = posted["slug"].strip()
-    await stores.save_store(request.here, slug, validate(stores.Place, given), new=True)
+    await stores.save_store(request.here, slug, validate(stores.StoreLocation, given), new=True)
     return redirect(request, f"{request.here.path}/file-stores/{slug}")
 
 

@@ -44,7 +44,7 @@ async def create_tenant(request: Request) -> Page:
 @get(_TENANT, opt=needs("platform_admin"))
 async def any_tenant(request: Request, slug: FromPath[str]) -> Page:
     scope = await quota_use.platform_admin_scope(request.platform, request.person, slug)
-    context = await quota_use.use_of(scope)
+    context = await quota_use.tenant_details(scope)
     return render(request, "platform/tenant.html", tenant=context)
 
 

@@ -116,7 +116,9 @@ def _audit_scope(here: Scope) -> Scope:
 @get(SETTINGS + "/tenant", opt=needs("admin") | nav("Tenant", "building", "Settings", 70))
 async def tenant_settings(request: Request) -> Page:
     request.here.require_whole_tenant()
-    return render(request, "settings/tenant.html", tenant=await quota_use.use_of(request.here))
+    return render(
+        request, "settings/tenant.html", tenant=await quota_use.tenant_details(request.here)
+    )
 
 
 @get(TENANT + "/export", opt=needs("owner") | audited("export_tenant"))

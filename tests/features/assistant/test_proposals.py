@@ -9,7 +9,7 @@ import pytest
 from headrace.engine.flows.checker import check
 from headrace.engine.flows.source import read_document
 from headrace.features.assistant import knowledge
-from headrace.features.assistant.builder import MAX_TURNS, edited
+from headrace.features.assistant.builder import MAX_TURNS, apply_edit
 from tests.support.api import ok, refused
 from tests.support.calls import respond
 from tests.support.connections import connect
@@ -238,7 +238,7 @@ def test_an_edit_keeps_what_it_does_not_name():
     old = {"type": "eval", "title": "A", "config": {"expression": 1}, "next": "b"}
     document = {"name": "N", "variables": {"x": None}, "steps": {"a": old, "b": old, "c": old}}
     steps = {"a": {"next": None}, "b": None, "c": {"type": "parallel"}, "d": {"type": "join"}}
-    assert edited(document, {"steps": steps, "variables": {"y": 2}}) == {
+    assert apply_edit(document, {"steps": steps, "variables": {"y": 2}}) == {
         "name": "N",
         "variables": {"x": None, "y": 2},
         "steps": {

@@ -10,7 +10,7 @@ from pydantic import Field
 from headrace.base.network.guard import Guard, NetworkError
 from headrace.base.network.messages import origin_of
 from headrace.base.network.proxy import relay_to
-from headrace.tenants.connections.kinds import (
+from headrace.engine.sdk import (
     BaseAddress,
     ConnectionSettings,
     OpenConnection,

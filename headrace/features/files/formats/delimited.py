@@ -129,10 +129,6 @@ def _cell(value: Json) -> str:
 
 
 def write_csv(text: IO[str], columns: list[str], rows: Iterable[Row], delimiter: str) -> None:
-    def lines() -> Iterator[list[str]]:
-        for row in rows:
-            yield [_cell(row.get(column)) for column in columns]
-
     def writer(quoted: bool) -> Any:
         quoting: Any = csv.QUOTE_ALL if quoted else csv.QUOTE_MINIMAL
         return csv.writer(text, delimiter=delimiter, quoting=quoting)
@@ -141,4 +137,4 @@ def write_csv(text: IO[str], columns: list[str], rows: Iterable[Row], delimiter:
     alone = len(columns) == 1
     unclear = any(sign in name or name[:1] == " " for name in columns for sign in _DELIMITERS)
     writer(alone or unclear).writerow(map(_cell, columns))
-    writer(alone).writerows(lines())
+    writer(alone).writerows([_cell(row.get(column)) for column in columns] for row in rows)

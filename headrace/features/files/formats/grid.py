@@ -30,7 +30,8 @@ class Table:
 
 def table_of(cells: Cells, how: Reading, empty: Json, pad: bool) -> Table:
     """`empty` is the value of an empty cell; `pad` lets a row end early."""
-    names = how.columns or [data.to_text(cell or "").strip() for cell in _header(cells)]
+    header = how.columns or next(cells, (0, list[Json]()))[1]
+    names = how.columns or ["" if cell is None else data.to_text(cell).strip() for cell in header]
     if len(names) > MAX_COLUMNS:
         raise TooLarge(f"It has more columns than the limit of {MAX_COLUMNS:,}.")
     columns = [name for name in names if name]
@@ -65,10 +66,6 @@ def _without_last(cells: Cells, count: int) -> Cells:
     for each in cells:
         buffer.append(each)
         yield buffer.popleft()
-
-
-def _header(cells: Cells) -> list[Json]:
-    return [cell if cell is None else data.to_text(cell) for cell in next(cells, (0, []))[1]]
 
 
 def _fit_to_header(

@@ -1,4 +1,4 @@
-"""xlsx. A cell gives its value: text, a number, true or false, a date as ISO text, or null."""
+"""Reads and writes xlsx. A cell is read as text, a number, a boolean, an ISO date or null."""
 
 import re
 import warnings
@@ -124,7 +124,8 @@ def _value(cell: Any, written: Any) -> Json:
         value = int(value) if value == value.to_integral_value() else value
     if type(value) is int and re.fullmatch("00+", cell.number_format):
         return f"{value:0{len(cell.number_format)}}"
-    if type(value) is datetime and value.time() == time() and _is_day(cell.number_format):
+    is_midnight = type(value) is datetime and value.time() == time()
+    if is_midnight and is_datetime(cell.number_format.lower()) == "date":
         return value.date().isoformat()
     if isinstance(value, date | time):
         return value.isoformat()
@@ -132,10 +133,6 @@ def _value(cell: Any, written: Any) -> Json:
         minutes, seconds = divmod(abs(round(value.total_seconds())), 60)
         return f"{'-' * (value.days < 0)}{minutes // 60:02}:{minutes % 60:02}:{seconds:02}"
     return value
-
-
-def _is_day(number_format: str) -> bool:
-    return is_datetime(number_format.lower()) == "date"
 
 
 def write_xlsx(file: IO[bytes], columns: list[str], rows: Iterable[Row], title: str) -> None:

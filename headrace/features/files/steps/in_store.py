@@ -5,7 +5,6 @@ from typing import Annotated
 from pydantic import StrictBool
 from typing_extensions import TypedDict
 
-from headrace.base.data import Json
 from headrace.base.errors import NotFound
 from headrace.engine.declarations.files import STORE, FromFile, Layout, ToFile, check_source
 from headrace.engine.sdk import (
@@ -13,6 +12,7 @@ from headrace.engine.sdk import (
     Config,
     FilePath,
     FileReference,
+    Json,
     Reading,
     StepContext,
     step,

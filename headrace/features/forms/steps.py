@@ -1,16 +1,29 @@
+"""The Form and ViewPort steps."""
+
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import Annotated
 
+from pydantic import Field
 from typing_extensions import TypedDict
 
-from headrace.base.data import Json
 from headrace.base.times import parse_duration
-from headrace.engine.declarations.recipients import groups_in
-from headrace.engine.sdk import RETRY_FIELDS, RawConfig, Result, StepContext, Wait, step
+from headrace.engine.declarations.recipients import MARKDOWN, Body, Recipients, Title, groups_in
+from headrace.engine.sdk import (
+    RETRY_FIELDS,
+    Config,
+    File,
+    Json,
+    RawConfig,
+    Result,
+    StepContext,
+    Wait,
+    step,
+)
 from headrace.features.forms.content import DEFAULT_TIMEOUT, Form
 
 
-class Output(TypedDict):
+class FormOutput(TypedDict):
     values: dict[str, Json]
     button: str | None
     submitted_by: str | None
@@ -32,7 +45,7 @@ def _outlets(raw: RawConfig) -> list[str]:
     return [*(dict.fromkeys(_buttons(raw)) or ["done"]), "timeout"]
 
 
-def _check(raw: RawConfig) -> Iterator[tuple[str, str]]:
+def _check_form(raw: RawConfig) -> Iterator[tuple[str, str]]:
     if len(set(names := _buttons(raw))) < len(names):
         yield "buttons", "Two buttons have the same name."
     for index, reminder in enumerate(_listed(raw, "remind")):
@@ -64,14 +77,14 @@ async def _cancel(run: StepContext) -> None:
     keywords="approval approve",
     icon="clipboard-list",
     outlets=_outlets,
-    output=Output,
+    output=FormOutput,
     example={
         "title": "Refund {{ $.trigger.amount }}?",
         "to": ["manager@example.com"],
         "fields": [{"name": "note", "type": "textarea"}],
         "buttons": ["approve", "reject"],
     },
-    check=_check,
+    check=_check_form,
     uses=_groups,
     pinned=_pinned,
     writes=True,
@@ -85,3 +98,45 @@ async def form(config: Form, run: StepContext) -> Result | Wait:
     from headrace.features.forms import lifecycle
 
     return await lifecycle.run_form_step(config, run)
+
+
+class ViewPort(Config):
+    title: Title
+    """The document's heading."""
+    content: Annotated[Body, MARKDOWN] = ""
+    """In Markdown. Values stay text; `table(list)` makes a table."""
+    file: File | None = None
+    """A file that a step or trigger gave, offered for download."""
+    to: Recipients = Field([])
+    """Email addresses and notification groups that are sent its address."""
+
+
+class ViewPortOutput(TypedDict):
+    url: str
+    expires_at: str
+    unreached: list[str]
+    held: bool
+
+
+def _check_viewport(raw: RawConfig) -> Iterator[tuple[str, str]]:
+    if "content" not in raw and raw.get("file") is None:
+        yield "content", "Give 'content', a 'file', or both."
+
+
+@step(
+    group="Interactions",
+    title="ViewPort",
+    icon="file-text",
+    output=ViewPortOutput,
+    example={"title": "Open orders", "content": "{{ table($.trigger.orders) }}"},
+    check=_check_viewport,
+    uses=groups_in,
+    writes=lambda raw: bool(raw.get("to")),
+    tracks_sending=True,
+    policy=("no_retry_codes",),
+)
+async def viewport(config: ViewPort, run: StepContext) -> Result:
+    """Present a document at an address that works for 7 days, and carry on."""
+    from headrace.features.forms import viewports
+
+    return await viewports.present(run, config.title, config.content, config.file, config.to)

@@ -1,1 +1,0 @@
-"""The Form and ViewPort steps."""
