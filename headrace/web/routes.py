@@ -39,6 +39,6 @@ def handlers_of(package: str) -> list[HTTPRouteHandler]:
     for handler in found:
         if "needs" not in handler.opt:
             raise TypeError(f"{handler} does not say who may call it: add opt=needs(...)")
-        # Litestar copies a handler for each guard at each request, which a webhook would feel.
+        # Litestar copies a handler for each guard at each request, which would slow webhooks.
         handler.guards = [] if handler.opt["needs"] == "anyone" else [_guard_and_audit]  # type: ignore[list-item]
     return found

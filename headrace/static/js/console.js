@@ -1,4 +1,4 @@
-/** A Fact Base's console: Ctrl-Enter runs the SQL, and no outcome outlives the next run. */
+/** A Fact Base's console: Ctrl-Enter runs the SQL, and submitting clears the last result. */
 const form = document.getElementById("console");
 
 form.addEventListener("keydown", (event) => {

@@ -1,4 +1,4 @@
-/** Buttons with `data-copy`. */
+/** A button with `data-copy` copies that text to the clipboard. */
 import { toast } from "./toast.js";
 
 document.addEventListener("click", async ({ target }) => {

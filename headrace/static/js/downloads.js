@@ -1,10 +1,10 @@
-/** A button with `data-download` saves that address's file, or says why it was refused. */
+/** A button with `data-download` downloads that URL, or shows the server's error. */
 import { toast } from "./toast.js";
 
 document.addEventListener("click", async ({ target }) => {
-  const address = target.closest("[data-download]")?.dataset.download;
-  if (!address) return;
-  const response = await fetch(address, { headers: { "hx-request": "true" } }).catch(() => undefined);
+  const url = target.closest("[data-download]")?.dataset.download;
+  if (!url) return;
+  const response = await fetch(url, { headers: { "hx-request": "true" } }).catch(() => undefined);
   const name = response?.headers.get("content-disposition")?.match(/filename="(.+)"/)?.[1];
   if (!name) {
     const problem = await response?.json().catch(() => undefined);

@@ -1,25 +1,25 @@
-/** Ctrl-K: narrows a list of places as one types. */
+/** Ctrl-K: the search dialog, which filters its links as the user types. */
 const RUN_ID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/;
-const SHOWN = 50;
+const MAX_RESULTS = 50;
 
 /** @param {HTMLDialogElement} dialog */
-function start(dialog) {
+function setUp(dialog) {
   const input = dialog.querySelector("input");
   const list = dialog.querySelector("[role=listbox]");
   /** @type {HTMLAnchorElement[] | undefined} */
-  let places;
-  let chosen = 0;
-  let entered = false;
+  let links;
+  let activeIndex = 0;
+  let enterPressed = false;
 
-  function choose(index) {
+  function activate(index) {
     const options = [...list.children];
-    chosen = (index + options.length) % options.length || 0;
+    activeIndex = (index + options.length) % options.length || 0;
     options.forEach((option, at) => {
       option.id = `jump-${at}`;
-      option.ariaSelected = String(at === chosen);
+      option.ariaSelected = String(at === activeIndex);
     });
-    input.setAttribute("aria-activedescendant", options[chosen]?.id ?? "");
-    options[chosen]?.scrollIntoView({ block: "nearest" });
+    input.setAttribute("aria-activedescendant", options[activeIndex]?.id ?? "");
+    options[activeIndex]?.scrollIntoView({ block: "nearest" });
   }
 
   function matches(query) {
@@ -29,37 +29,37 @@ function start(dialog) {
       return [run];
     }
     const words = query.split(/\s+/);
-    const textOf = (place) => place.textContent.toLowerCase();
-    const found = places.filter((place) => words.every((word) => textOf(place).includes(word)));
+    const textOf = (link) => link.textContent.toLowerCase();
+    const found = links.filter((link) => words.every((word) => textOf(link).includes(word)));
     return found.sort((a, b) => textOf(b).startsWith(query) - textOf(a).startsWith(query));
   }
 
-  function narrow() {
-    if (!places) return;
-    list.replaceChildren(...matches(input.value.trim().toLowerCase()).slice(0, SHOWN));
+  function filter() {
+    if (!links) return;
+    list.replaceChildren(...matches(input.value.trim().toLowerCase()).slice(0, MAX_RESULTS));
     dialog.querySelector(".jump-none").hidden = list.children.length > 0;
-    choose(0);
+    activate(0);
   }
 
   new MutationObserver((_, observer) => {
     observer.disconnect();
-    places = [...list.children];
-    narrow();
-    if (entered) list.children[0]?.click();
+    links = [...list.children];
+    filter();
+    if (enterPressed) list.children[0]?.click();
   }).observe(list, { childList: true });
 
-  input.addEventListener("input", narrow);
+  input.addEventListener("input", filter);
   input.addEventListener("keydown", (event) => {
     const step = { ArrowDown: 1, ArrowUp: -1, Enter: 0 }[event.key];
     if (step === undefined || event.isComposing) return;
     event.preventDefault();
-    entered = !step;
-    if (step) choose(chosen + step);
-    else list.children[chosen]?.click();
+    enterPressed = !step;
+    if (step) activate(activeIndex + step);
+    else list.children[activeIndex]?.click();
   });
   dialog.addEventListener("close", () => {
     input.value = "";
-    narrow();
+    filter();
   });
   document.addEventListener("keydown", (event) => {
     if (event.key !== "k" || !(event.ctrlKey || event.metaKey)) return;
@@ -69,4 +69,4 @@ function start(dialog) {
   });
 }
 
-document.querySelectorAll("dialog.jump").forEach(start);
+document.querySelectorAll("dialog.jump").forEach(setUp);

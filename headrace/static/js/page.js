@@ -8,28 +8,28 @@ import "./requests.js";
 import "./times.js";
 
 /** @param {string} name @param {string} value */
-function remember(name, value) {
+function setCookie(name, value) {
   document.cookie = `headrace_${name}=${value}; path=/; max-age=31536000; samesite=lax`;
 }
 
 const { tenant, solution } = document.body.dataset;
-if (solution) remember("place", `${tenant}/${solution}`);
+if (solution) setCookie("place", `${tenant}/${solution}`);
 
-// On a low screen the sidebar scrolls.
+// Scroll the sidebar's current entry into view, for short windows.
 const current = document.querySelector(".nav-groups [aria-current]");
 const list = current?.parentElement;
 if (list) list.scrollTop = current.getBoundingClientRect().bottom + 16 - list.getBoundingClientRect().bottom;
 
-// A page that Back brings out of memory shows old state, with its buttons still switched off.
+// A page restored from the back/forward cache has stale data and disabled buttons.
 addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 
 document.addEventListener("click", ({ target }) => {
   const theme = target.closest("[data-set-theme]")?.dataset.setTheme;
-  if (theme) remember("theme", (document.documentElement.dataset.theme = theme));
+  if (theme) setCookie("theme", (document.documentElement.dataset.theme = theme));
   target.closest("button.menu-item")?.closest("[popover]")?.hidePopover();
 });
 
-// A second press would find a one-time link used, and lose the answer to the first.
+// A second submit would fail on the used one-time link, and discard the first response.
 document.addEventListener("submit", ({ target, submitter }) => {
   if (submitter && target.matches("[data-once]")) submitter.disabled = true;
 });

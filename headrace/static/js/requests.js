@@ -1,4 +1,4 @@
-/** Around htmx's requests: asking first, and saying why one failed. */
+/** Confirmation dialogs, idempotency keys and error messages for htmx requests. */
 import { toast } from "./toast.js";
 
 /**
@@ -6,7 +6,7 @@ import { toast } from "./toast.js";
  * @param {string} action The label of the button that goes ahead.
  * @returns {Promise<boolean>}
  */
-export function confirmed(question, action = "Confirm", dangerous = false) {
+export function confirmDialog(question, action = "Confirm", dangerous = false) {
   const dialog = document.getElementById("confirm");
   if (dialog.open) return Promise.resolve(false); // One answer must not confirm two requests.
   const split = question.lastIndexOf("? ") + 1 || question.length;
@@ -23,25 +23,25 @@ export function confirmed(question, action = "Confirm", dangerous = false) {
   );
 }
 
-export const newKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
+export const newIdempotencyKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
 
 /**
  * The server acts once on a Run, Rerun or Retry that is sent twice with one key. Those leave the
  * page when they succeed, so the key lasts until the page is shown again or something is typed.
  */
-let idempotencyKey = newKey();
-for (const type of ["pageshow", "input"]) addEventListener(type, () => (idempotencyKey = newKey()));
+let idempotencyKey = newIdempotencyKey();
+for (const type of ["pageshow", "input"]) addEventListener(type, () => (idempotencyKey = newIdempotencyKey()));
 document.addEventListener("htmx:config:request", ({ detail: { ctx } }) => {
   if (ctx.request.method === "POST") ctx.request.headers["Idempotency-Key"] = idempotencyKey;
 });
 
-/** In the form that was sent if it has a place for it, or else as a toast. */
-function report(source, message) {
-  const place = source.closest("form")?.querySelector("[data-refusal]");
-  if (!place) return toast(message, "danger");
-  place.textContent = message;
-  place.hidden = false;
-  place.scrollIntoView({ block: "nearest" });
+/** In the submitted form if it has a `data-refusal` element, or else as a toast. */
+function showError(source, message) {
+  const errorBox = source.closest("form")?.querySelector("[data-refusal]");
+  if (!errorBox) return toast(message, "danger");
+  errorBox.textContent = message;
+  errorBox.hidden = false;
+  errorBox.scrollIntoView({ block: "nearest" });
 }
 
 document.addEventListener("htmx:confirm", async (event) => {
@@ -49,7 +49,7 @@ document.addEventListener("htmx:confirm", async (event) => {
   const { ctx, issueRequest, dropRequest } = event.detail;
   const source = ctx.sourceElement;
   const action = source.matches("button") ? source.textContent.trim() : "";
-  const yes = await confirmed(ctx.confirm, action || undefined, source.matches(".danger"));
+  const yes = await confirmDialog(ctx.confirm, action || undefined, source.matches(".danger"));
   (yes ? issueRequest : dropRequest)();
 });
 
@@ -59,7 +59,7 @@ document.addEventListener("htmx:after:request", (event) => {
   const isProblem = response.headers.get("content-type")?.includes("problem+json");
   if (!isProblem && response.status === 422) return; // a form that comes back with its messages
   event.preventDefault();
-  report(sourceElement, isProblem ? JSON.parse(text).detail : `The server answered ${response.status}.`);
+  showError(sourceElement, isProblem ? JSON.parse(text).detail : `The server answered ${response.status}.`);
 });
 
 document.addEventListener("htmx:after:swap", ({ detail: { ctx } }) => {
@@ -67,5 +67,5 @@ document.addEventListener("htmx:after:swap", ({ detail: { ctx } }) => {
 });
 
 document.addEventListener("htmx:error", ({ detail: { ctx } }) => {
-  if (ctx && !ctx.response) report(ctx.sourceElement, "The server cannot be reached. Try again.");
+  if (ctx && !ctx.response) showError(ctx.sourceElement, "The server cannot be reached. Try again.");
 });

@@ -1,14 +1,14 @@
 /** Uploads to the folder that is shown: files that are chosen, or dropped on the page. */
-import { confirmed } from "./requests.js";
+import { confirmDialog } from "./requests.js";
 import { toast } from "./toast.js";
 
 const store = document.getElementById("store");
-const chosen = document.getElementById("chosen");
+const fileInput = document.getElementById("chosen");
 const uploading = document.getElementById("uploading");
 const { api, folder, tenant } = store.dataset;
 let queue = Promise.resolve();
 
-/** Gives the refusal, or null. fetch() reports no progress. */
+/** Resolves to the error, or null. Uses XMLHttpRequest because fetch() reports no upload progress. */
 function put(file, overwrite) {
   const path = (folder + file.name).split("/").map(encodeURIComponent).join("/");
   const request = new XMLHttpRequest();
@@ -28,13 +28,13 @@ function put(file, overwrite) {
 async function upload(file) {
   uploading.querySelector("span").textContent = `Uploading ${file.name}`;
   uploading.hidden = false;
-  let refusal = await put(file, false);
-  const taken = refusal?.code === "file_exists";
-  const replaces = taken && (await confirmed(`Replace ${file.name}? The file that is there now is lost.`, "Replace", true));
-  if (replaces) refusal = await put(file, true);
+  let error = await put(file, false);
+  const exists = error?.code === "file_exists";
+  const replaces = exists && (await confirmDialog(`Replace ${file.name}? The file that is there now is lost.`, "Replace", true));
+  if (replaces) error = await put(file, true);
   uploading.hidden = true;
-  if (!refusal) toast(`Uploaded ${file.name}.`);
-  else if (replaces || !taken) toast(`${file.name}: ${refusal.detail}`, "danger");
+  if (!error) toast(`Uploaded ${file.name}.`);
+  else if (replaces || !exists) toast(`${file.name}: ${error.detail}`, "danger");
 }
 
 function uploadAll(files) {
@@ -42,10 +42,10 @@ function uploadAll(files) {
   queue = queue.then(() => htmx.ajax("GET", location.href, { target: "#listing", select: "#listing", swap: "outerHTML" }));
 }
 
-document.getElementById("upload").addEventListener("click", () => chosen.click());
-chosen.addEventListener("change", () => {
-  uploadAll([...chosen.files]);
-  chosen.value = "";
+document.getElementById("upload").addEventListener("click", () => fileInput.click());
+fileInput.addEventListener("change", () => {
+  uploadAll([...fileInput.files]);
+  fileInput.value = "";
 });
 for (const type of ["dragover", "dragleave", "drop"]) {
   document.addEventListener(type, (event) => {

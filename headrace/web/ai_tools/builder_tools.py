@@ -75,7 +75,7 @@ class BuilderTools:
         return await self._call(name, arguments)
 
     async def prepare(self, name: str, given: dict[str, Json], draft: dict[str, Json]) -> Action:
-        """Refuses what is sure to fail, so that the model hears of it and not the person."""
+        """Refuses what is sure to fail, so that the error goes to the model, not the person."""
         operation, kind = self._operations[name], _ACTIONS[name]
         operation.request_for(self._in_solution(operation, given))
         slug, arguments = to_text(given["flow"]), given | kind.fixed

@@ -1,4 +1,4 @@
-"""One MCP message, answered by the official SDK. It is large: import this only when it is asked.
+"""One MCP message, answered by the official SDK. It is large: import this only on first use.
 
 No session is kept, so any process can answer any message.
 """
@@ -45,7 +45,7 @@ def _server(request: Request, offered: dict[str, Operation]) -> Server[Any]:
             raise MCPError(types.INVALID_PARAMS, f"There is no tool {params.name[:80]!r}.")
         credentials, failed = {"authorization": request.headers["authorization"]}, False
         try:
-            # The SDK's reading of the message has rounded its decimals.
+            # Parsed again, because the SDK rounds decimals.
             arguments = (await request.payload())["params"].get("arguments") or {}
             text = await offered[params.name].call(request, credentials, arguments)
         except Refusal as refusal:
@@ -72,6 +72,6 @@ async def reply(request: Request) -> httpx.Response:
     headers, body = list(request.scope["headers"]), await request.body()
     message = httpx.Request("POST", "http://headrace/mcp", headers=headers, content=body)
     async with manager.run():
-        answer = await httpx.ASGITransport(manager.handle_request).handle_async_request(message)
-    await answer.aread()
-    return answer
+        response = await httpx.ASGITransport(manager.handle_request).handle_async_request(message)
+    await response.aread()
+    return response

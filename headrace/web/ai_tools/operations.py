@@ -40,22 +40,20 @@ _REVISION = {
     "description": "Go ahead only if the draft is at this revision; 0 if it must be new.",
 }
 _KEY = {"type": "string", "description": "A repeat with this key gives the first run."}
-_HEADERS = {
-    "save_flow": {"revision": ("if-match", _REVISION)},
-    "publish_flow": {"revision": ("if-match", _REVISION)},
-    "test_draft": {
-        "revision": ("if-match", _REVISION),
-        "idempotency_key": ("idempotency-key", _KEY),
-    },
-    "start_run": {"idempotency_key": ("idempotency-key", _KEY)},
-    "rerun_run": {"idempotency_key": ("idempotency-key", _KEY)},
+_HEADERS = {"revision": ("if-match", _REVISION), "idempotency_key": ("idempotency-key", _KEY)}
+_HEADER_ARGUMENTS = {
+    "save_flow": ["revision"],
+    "publish_flow": ["revision"],
+    "test_draft": ["revision", "idempotency_key"],
+    "start_run": ["idempotency_key"],
+    "rerun_run": ["idempotency_key"],
 }
 _DOCUMENT = {
     "anyOf": [{"type": "string"}, {"type": "object"}],
     "description": "The whole flow, as YAML text or an object. See get_guide.",
 }
 _SEGMENT = re.compile(r"\w[\w.-]{0,199}", re.ASCII)
-"""What cannot lead a request to another route."""
+"""A path segment that cannot redirect the request to another route."""
 _LINE = re.compile(r"[ -~]{1,500}")
 
 
@@ -75,8 +73,8 @@ class Operation:
     def read_only(self) -> bool:
         return self.method == "GET" or self.role == "viewer"
 
-    def add_argument(self, name: str, place: str, schema: Json, required: bool = False) -> None:
-        self.properties[name], self.locations[name] = schema, place
+    def add_argument(self, name: str, location: str, schema: Json, required: bool = False) -> None:
+        self.properties[name], self.locations[name] = schema, location
         self.required += [name] * required
 
     def schema(self, without: tuple[str, ...] = ()) -> dict[str, Json]:
@@ -90,14 +88,14 @@ class Operation:
     async def call(
         self, request: Request, credentials: dict[str, str], given: dict[str, Json]
     ) -> str:
-        """Gives the answer's JSON, or raises the API's refusal."""
+        """Returns the response's JSON, or raises the API's refusal."""
         import httpx
 
         sent = self.request_for(given)
         sent.headers.update(credentials)
-        answer = await httpx.ASGITransport(request.app).handle_async_request(sent)  # type: ignore[arg-type]
-        text = (await answer.aread()).decode()
-        if answer.is_success:
+        response = await httpx.ASGITransport(request.app).handle_async_request(sent)  # type: ignore[arg-type]
+        text = (await response.aread()).decode()
+        if response.is_success:
             return text
         problem = data.decode(text)
         refusal = Refusal(problem.pop("detail"), problem.pop("code"))
@@ -115,8 +113,8 @@ class Operation:
         if missing := [key for key in self.required if given.get(key) is None]:
             raise Invalid(f"{self.name} needs: {', '.join(missing)}.")
 
-        def at(place: str) -> dict[str, Json]:
-            return {k: v for k, v in given.items() if self.locations[k] == place and v is not None}
+        def at(where: str) -> dict[str, Json]:
+            return {k: v for k, v in given.items() if self.locations[k] == where and v is not None}
 
         def text(key: str, allowed: re.Pattern[str]) -> str:
             if not allowed.fullmatch(written := data.to_text(given[key])):
@@ -127,7 +125,7 @@ class Operation:
         query = {key: data.to_text(value) for key, value in at("query").items()}
         if sum(map(len, query.values())) > 4000:
             raise Invalid("The filters are longer than the limit of 4,000 characters.")
-        headers = {_HEADERS[self.name][key][0]: text(key, _LINE) for key in at("header")}
+        headers = {_HEADERS[key][0]: text(key, _LINE) for key in at("header")}
         body = data.encode(given.get("payload") if at("payload") else at("field"))
         return httpx.Request(
             self.method,
@@ -156,7 +154,7 @@ def _operations() -> dict[str, Operation]:
     created = {}
     for name in _OFFERED:
         handler = handlers[name]
-        # A list of runs has several addresses. The one that names a flow is the most use.
+        # A list of runs has several addresses. The one that names a flow is the most useful.
         path = re.sub(r":\w+}", "}", max(handler.paths, key=lambda each: "{flow:" in each))
         ((method,), body_type) = handler.http_methods, handler.opt.get("accepts")
         described = document["paths"][path][method.lower()]
@@ -164,8 +162,8 @@ def _operations() -> dict[str, Operation]:
         created[name] = operation = Operation(name, about, method, path, described["x-role"])
         for each in described.get("parameters", ()):
             operation.add_argument(each["name"], each["in"], each["schema"], each["required"])
-        for argument, (_, schema) in _HEADERS.get(name, {}).items():
-            operation.add_argument(argument, "header", schema)
+        for argument in _HEADER_ARGUMENTS.get(name, ()):
+            operation.add_argument(argument, "header", _HEADERS[argument][1])
         if body_type is Document:
             operation.add_argument("document", "document", _DOCUMENT, required=True)
         elif body_type is Json:

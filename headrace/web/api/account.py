@@ -6,7 +6,7 @@ from litestar.params import FromPath
 from headrace.features.administration import account_schemas as schemas
 from headrace.tenants import accounts, members, solutions, two_step
 from headrace.tenants.scope import Named
-from headrace.web.http.request import Request, needs, session_cookie
+from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse, Cursor, Limit, Page, paginate, respond
 
 _PERSON = needs("person")
@@ -36,14 +36,14 @@ async def change_password(request: Request) -> None:
     """Change your password. Your other sign-ins end."""
     fields, platform = await request.fields(schemas.PasswordFields), request.platform
     await accounts.change_password(
-        platform, request.person, fields.password, fields.new_password, session_cookie(request)
+        platform, request.person, fields.password, fields.new_password, request.session_cookie
     )
 
 
 @get("/account/sign-ins", opt=_PERSON, returns=Page[schemas.OwnSignIn])
 async def list_sign_ins(request: Request, cursor: Cursor = "", limit: Limit = 100) -> ApiResponse:
     """List your sign-ins, newest first."""
-    sign_ins = await schemas.own_sign_ins(request.platform, request.person, session_cookie(request))
+    sign_ins = await schemas.own_sign_ins(request.platform, request.person, request.session_cookie)
     found = [each for each in sign_ins if not cursor or each["id"] < cursor]
     return paginate(found, limit, dict, lambda each: str(each["id"]))
 
@@ -71,7 +71,7 @@ async def enable_two_step(request: Request) -> ApiResponse:
     """Turn on two-step sign-in. Your other sign-ins end."""
     fields, platform = await request.fields(schemas.TwoStepFields), request.platform
     codes = await two_step.turn_on(
-        platform, request.person, **fields.model_dump(), cookie=session_cookie(request)
+        platform, request.person, **fields.model_dump(), cookie=request.session_cookie
     )
     return respond({"recovery_codes": codes})
 

@@ -30,9 +30,8 @@ from headrace.web.shared.documents import read_document_in_thread, write_yaml_in
 
 
 async def status_response(request: Request, flow: Flow) -> ApiResponse:
-    return respond(
-        schemas.serialize_flow(flow, await publishing.deployed_numbers(request.here, [flow]))
-    )
+    versions = await publishing.deployed_numbers(request.here, [flow])
+    return respond(schemas.serialize_flow(flow, versions))
 
 
 async def _document(
@@ -90,9 +89,8 @@ async def save_flow(request: Request, flow: FromPath[str]) -> ApiResponse:
     document = await read_document_in_thread(await request.body())
     if request.headers.get("if-match") == "*":
         await drafts.get_flow(request.here, flow)
-    saved, problems = await drafts.save_draft(
-        request.here, flow, document, if_match_revision(request)
-    )
+    revision = if_match_revision(request)
+    saved, problems = await drafts.save_draft(request.here, flow, document, revision)
     body = {"problems": [asdict(each) for each in problems], "revision": saved.revision}
     return respond(body, headers=_etag(saved))
 
@@ -148,7 +146,7 @@ async def list_versions(
     before = _number(cursor, "The cursor") if cursor else None
     versions = await publishing.list_versions(request.here, found, before, limit + 1)
 
-    def shown(version: FlowVersion) -> dict[str, Json]:
+    def serialize(version: FlowVersion) -> dict[str, Json]:
         return {
             "version": version.number,
             "deployed": version.id == found.deployed_id,
@@ -156,7 +154,7 @@ async def list_versions(
             "published_by": version.created_by,
         }
 
-    return paginate(versions, limit, shown, lambda version: str(version.number))
+    return paginate(versions, limit, serialize, lambda version: str(version.number))
 
 
 @get(FLOW + "/versions/{number:int}", opt=needs("viewer"), returns=Document)

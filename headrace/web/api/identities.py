@@ -47,9 +47,8 @@ async def list_identity_members(
 async def save_identity_member(request: Request) -> ApiResponse:
     """Create or update the member with this address. A change of tags holds at once."""
     identity = await request.resource(tables.Identity)
-    return respond(
-        await schemas.save_member(request.here, identity, await request.fields(fields.MemberFields))
-    )
+    given = await request.fields(fields.MemberFields)
+    return respond(await schemas.save_member(request.here, identity, given))
 
 
 @get(_MEMBER, opt=needs("viewer"), returns=fields.Member)

@@ -8,12 +8,12 @@ from headrace.features.forms import answers, form_trigger_runs
 from headrace.features.forms.answers import AnswerFields, Form, FormAddress, FormAnswer, StoredForm
 from headrace.features.notifications import notices
 from headrace.features.notifications.schemas import Notice, PreferenceFields, serialize_notice
-from headrace.web.api.routing import FLOW, SOLUTION
+from headrace.web.api.routing import FLOW, RUN, SOLUTION
 from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse, Cursor, Limit, Page, paginate, respond
 
 _INBOX = SOLUTION + "/inbox"
-_FORMS = "/runs/{run_id:str}/forms"
+_FORMS = RUN + "/forms"
 
 
 @get(_FORMS, opt=needs("viewer"), returns=Page[Form])

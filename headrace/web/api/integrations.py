@@ -36,10 +36,8 @@ async def list_operations(request: Request, slug: FromPath[str]) -> ApiResponse:
     """List all the operations of an Integration, in one page."""
     await request.here.read(tables.Integration, slug)
     found = await store.list_operations(request.here, slug)
-    items = [
-        {key: each[key] for key in schemas.IntegrationOperation.__annotations__} for each in found
-    ]
-    return single_page(items)
+    keys = schemas.IntegrationOperation.__annotations__
+    return single_page([{key: each[key] for key in keys} for each in found])
 
 
 @put(
@@ -47,9 +45,8 @@ async def list_operations(request: Request, slug: FromPath[str]) -> ApiResponse:
 )
 async def choose_operations(request: Request, slug: FromPath[str]) -> ApiResponse:
     """Say which operations flows may use as actions."""
-    await store.choose_actions(
-        request.here, slug, (await request.fields(schemas.ChosenOperations)).chosen
-    )
+    fields = await request.fields(schemas.ChosenOperations)
+    await store.choose_actions(request.here, slug, fields.chosen)
     return respond(await schemas.INTEGRATIONS.read(request.here, slug))
 
 
@@ -77,8 +74,7 @@ async def get_action_inputs(request: Request, action: FromQuery[str] = "") -> Ap
     """Read the JSON Schema of an action's inputs."""
     if known := built_in_actions().get(action):
         return respond(schema_of(known.inputs))
-    if (named := split_imported(action)) and (
-        found := await store.find_operation(request.here, *named)
-    ):
+    named = split_imported(action)
+    if named and (found := await store.find_operation(request.here, *named)):
         return respond(found.schema)
     raise NotFound(f"There is no action {action[:200]!r} in this Solution.")

@@ -14,9 +14,11 @@ from headrace.web.http.responses import ApiResponse, Cursor, Limit, Page, respon
 from headrace.web.shared.downloads import runs_csv
 from headrace.web.shared.query_filters import RUN_FILTER, RunQuery, flow_id_of
 
+_MAX_AUDITED_IDS = 100
 
-def _paths(ending: str) -> list[str]:
-    return [owner + ending for owner in (FLOW, AGENT, SOLUTION)]
+
+def _paths(suffix: str) -> list[str]:
+    return [owner + suffix for owner in (FLOW, AGENT, SOLUTION)]
 
 
 @get(_paths("/runs"), opt=needs("viewer"), dependencies=RUN_FILTER, returns=Page[RunSummary])
@@ -48,11 +50,8 @@ async def download_runs(request: Request, wanted: RunQuery) -> Stream:
     return await runs_csv(request.here, wanted)
 
 
-_NAMED_IN_AUDIT = 100
-
-
 @post(
-    [FLOW + "/runs/bulk", AGENT + "/runs/bulk", SOLUTION + "/runs/bulk"],
+    _paths("/runs/bulk"),
     opt=needs("operator"),
     tags=["Bulk"],
     status_code=200,
@@ -76,5 +75,5 @@ async def act_on_runs(request: Request) -> ApiResponse:
     outcome = await bulk_actions.apply(request.engine, here, fields.action, ids, key)
     left = {*outcome["remaining"], *(each["id"] for each in outcome["refused"])}
     action, done = fields.action.removesuffix("_current"), sorted(set(ids) - left)
-    await audit.record(here, f"{action}_runs", count=len(done), runs=done[:_NAMED_IN_AUDIT])
+    await audit.record(here, f"{action}_runs", count=len(done), runs=done[:_MAX_AUDITED_IDS])
     return respond(outcome)

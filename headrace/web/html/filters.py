@@ -54,9 +54,9 @@ def setting(value: Json) -> str:
         return "; ".join(f"{key.replace('_', ' ')}: {setting(v)}" for key, v in value.items())
     if type(value) is list:
         return ", ".join(map(setting, value)) or "none"
-    return (
-        times.format_duration(value) if type(value) is float and value else data.to_text(value or 0)
-    )
+    if type(value) is float and value:
+        return times.format_duration(value)
+    return data.to_text(value or 0)
 
 
 def exact_json(value: Json, indent: int = 0) -> str:

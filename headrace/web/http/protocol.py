@@ -20,7 +20,7 @@ _MIN_BYTES_PER_SECOND = 1024
 
 class BoundedHttp(HttpToolsProtocol):
     patience: float = 20
-    """Seconds between progress checks. A client is refused if it is behind at two in a row."""
+    """Seconds between progress checks. A client is refused if it is too slow at two in a row."""
     _received = 0
     """Bytes since the last check."""
     _unparsed = 0

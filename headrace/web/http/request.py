@@ -22,8 +22,6 @@ from headrace.tenants import access
 from headrace.tenants.platform import Platform
 from headrace.tenants.scope import Person, R, Role, Scope
 
-_GZIP_START = b"\x1f\x8b"
-
 
 class Request(litestar.Request[Any, Any, Any]):
     here: Scope
@@ -52,6 +50,10 @@ class Request(litestar.Request[Any, Any, Any]):
         return token.strip() if scheme.lower() == "bearer" else None
 
     @property
+    def session_cookie(self) -> str:
+        return self.cookies.get(COOKIE, "")
+
+    @property
     def idempotency_key(self) -> str | None:
         return self.headers.get("idempotency-key") or None
 
@@ -73,7 +75,7 @@ class Request(litestar.Request[Any, Any, Any]):
 
 
 def payload_of(body: bytes) -> Json:
-    if body.startswith(_GZIP_START):
+    if body.startswith(b"\x1f\x8b"):
         raise Refusal("The body is compressed with gzip. Send it uncompressed.", "invalid_json")
     return data.parse(body) if body and not body.isspace() else {}
 
@@ -122,7 +124,7 @@ async def guard(request: Request, handler: BaseRouteHandler) -> None:
         if who == "visitor":
             return
         platform = request.platform
-        person = await access.signed_in(platform, session_cookie(request))
+        person = await access.signed_in(platform, request.session_cookie)
         if person is None:
             raise Unauthorized("Sign in first.", "signed_out")
         request.person = person
@@ -140,10 +142,6 @@ async def guard(request: Request, handler: BaseRouteHandler) -> None:
     if "whole_tenant" in handler.opt or (scope.within is None and who in ("admin", "owner")):
         scope.require_whole_tenant()
     request.here = scope
-
-
-def session_cookie(request: Request) -> str:
-    return request.cookies.get(COOKIE, "")
 
 
 async def authenticate_token(request: Request) -> Scope:

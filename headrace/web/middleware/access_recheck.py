@@ -72,9 +72,8 @@ class _AccessRecheck:
             return
         if message["type"] == "http.response.start":
             self._response_started = True
-            self._is_event_stream = any(
-                v.startswith(b"text/event-stream") for _, v in message["headers"]
-            )
+            values = (value for _, value in message["headers"])
+            self._is_event_stream = any(each.startswith(b"text/event-stream") for each in values)
         elif not message.get("more_body"):
             self._response_ended = True
         await self._send(message)
@@ -87,7 +86,6 @@ class _AccessRecheck:
 
 
 def recheck_access(app: ASGIApp) -> ASGIApp:
-
     async def serve(scope: Scope, receive: Receive, send: Send) -> None:
         if scope["route_handler"].opt.get("needs", "anyone") in ("anyone", "visitor"):
             await app(scope, receive, send)

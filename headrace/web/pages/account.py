@@ -6,7 +6,7 @@ from litestar.params import FromPath
 from headrace.features.administration.account_schemas import own_sign_ins
 from headrace.tenants import access, accounts, members, solutions, two_step
 from headrace.web.html.rendering import TENANT, Page, redirect, render
-from headrace.web.http.request import Request, needs, session_cookie
+from headrace.web.http.request import Request, needs
 
 _PERSON = needs("person")
 _BROWSERS = {"Edg/": "Edge", "Firefox/": "Firefox", "Chrome/": "Chrome", "Safari/": "Safari"}
@@ -15,7 +15,7 @@ _SYSTEMS = {"Android": "Android", "like Mac": "iOS", "Mac": "macOS", "Windows": 
 
 def _browser_name(user_agent: str) -> str:
     def first(names: dict[str, str]) -> str:
-        return next((name for sign, name in names.items() if sign in user_agent), "")
+        return next((name for marker, name in names.items() if marker in user_agent), "")
 
     parts = (first(_BROWSERS), first(_SYSTEMS | {"Linux": "Linux"}))
     return " on ".join(filter(None, parts)) or user_agent[:40] or "Unknown"
@@ -25,7 +25,7 @@ def _browser_name(user_agent: str) -> str:
 async def account(request: Request) -> Page:
     platform, person = request.platform, request.person
     sign_ins = (
-        [] if person.only_tenant else await own_sign_ins(platform, person, session_cookie(request))
+        [] if person.only_tenant else await own_sign_ins(platform, person, request.session_cookie)
     )
     return render(
         request,
@@ -47,16 +47,10 @@ async def rename_account(request: Request) -> Page:
 @post("/account/password", opt=_PERSON)
 async def change_password(request: Request) -> Page:
     posted, platform = await request.form_data(), request.platform
-    await accounts.change_password(
-        platform,
-        request.person,
-        posted["password"],
-        posted["new_password"],
-        session_cookie(request),
-    )
-    return redirect(
-        request, "/account", "Your password is changed. Your other sign-ins have ended."
-    )
+    given = (posted["password"], posted["new_password"])
+    await accounts.change_password(platform, request.person, *given, request.session_cookie)
+    message = "Your password is changed. Your other sign-ins have ended."
+    return redirect(request, "/account", message)
 
 
 @post("/account/sign-ins/{sign_in_id:str}/end", opt=_PERSON)
@@ -70,15 +64,15 @@ async def offer_two_step(request: Request) -> Page:
     import segno
 
     offer = two_step.offer(request.person)
-    picture = segno.make(offer.uri).svg_data_uri(scale=4, light="white")
-    return render(request, "account/two_step.html", secret=offer.secret, picture=picture)
+    qr_code = segno.make(offer.uri).svg_data_uri(scale=4, light="white")
+    return render(request, "account/two_step.html", secret=offer.secret, picture=qr_code)
 
 
 @post("/account/two-step", opt=_PERSON, status_code=200)
 async def enable_two_step(request: Request) -> Page:
     posted, platform = await request.form_data(), request.platform
     given = (posted["password"], posted["secret"], posted["code"])
-    codes = await two_step.turn_on(platform, request.person, *given, session_cookie(request))
+    codes = await two_step.turn_on(platform, request.person, *given, request.session_cookie)
     return render(request, "account/recovery_codes.html", codes=codes)
 
 

@@ -38,7 +38,7 @@ async def agent_list(request: Request) -> Page:
 
 
 def _from_form(given: Json) -> Definition:
-    """The page's forms are those of the current format."""
+    """The editor always posts the current format version."""
     return validate(Definition, AGENT_FORMAT.marked(given) if type(given) is dict else given)
 
 
@@ -61,7 +61,7 @@ async def agent_editor(request: Request, slug: FromPath[str]) -> Page:
 
 
 async def _save(request: Request, slug: str) -> int:
-    """Trying and publishing also save, so they take what is on the page. Gives the revision."""
+    """Trying and publishing also save, so they take what is on the page. Returns the revision."""
     posted, before = await request.form_data(), await request.here.read(Agent, slug)
     definition = _from_form(data.parse(posted["definition"], "The form"))
     seen = int(posted["revision"]) if posted["revision"].isdecimal() else before.revision
@@ -99,7 +99,7 @@ async def try_agent(request: Request, slug: FromPath[str]) -> Page:
 async def conversation(
     request: Request, run_id: FromPath[str], alone: FromQuery[bool] = False
 ) -> Page:
-    """`alone`: away from the run's page, it says how the run stands and keeps itself fresh."""
+    """`alone`: away from the run's page, it shows the run's status and refreshes itself."""
     here = request.here
     run = await reading.get_run(here, run_id)
     children = await run_list.list_runs(here, RunFilter(parent=run.id, status="waiting"), 1)

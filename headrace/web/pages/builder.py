@@ -27,6 +27,7 @@ from headrace.web.pages.flows import flow_context
 from headrace.web.shared.documents import draft_problems, findings, write_yaml_in_thread
 
 BUILDER = FLOW + "/builder"
+_PAGE_SIZE = 20
 
 
 class Proposed(Config):
@@ -89,9 +90,6 @@ async def replay_to_publish(
     return render(request, "flows/replay.html", report=report, summary=message, groups=groups)
 
 
-_PAGE_SIZE = 20
-
-
 @get(FLOW + "/versions", opt=needs("viewer"))
 async def version_list(
     request: Request, flow: FromPath[str], before: FromQuery[int | None] = None
@@ -100,12 +98,8 @@ async def version_list(
     before = before and min(max(before, 1), 2**30)
     found = await publishing.list_versions(request.here, header["flow"], before, _PAGE_SIZE + 1)
     documents = [readable(request.here, version.document) for version in found]
-    rows = [
-        (version, compare(old, new))
-        for version, new, old in zip(
-            found[:_PAGE_SIZE], documents, [*documents[1:], None], strict=False
-        )
-    ]
+    changes = map(compare, [*documents[1:], None], documents)
+    rows = list(zip(found[:_PAGE_SIZE], changes, strict=False))
     deployed = header["deployed"] and readable(request.here, header["deployed"].document)
     return render(
         request,

@@ -93,16 +93,16 @@ async def ask_consent(request: Request, slug: FromPath[str]) -> Page:
 @get(consent.CALLBACK, opt=needs("person"))
 async def consent_given(
     request: Request,
-    sealed: Annotated[str, QueryParameter(name="state")] = "",
+    encoded_state: Annotated[str, QueryParameter(name="state")] = "",
     code: FromQuery[str] = "",
     error: FromQuery[str] = "",
 ) -> Page:
-    noted = consent.read_state(request.platform, sealed, request.person.id)
-    tenant, solution, slug = noted["consent"]
+    pending = consent.read_state(request.platform, encoded_state, request.person.id)
+    tenant, solution, slug = pending["consent"]
     member = await access.member_scope(request.platform, request.person, tenant)
     request.here = await access.enter_solution(member, solution)
     request.here.require("admin")
     if not code:
         raise Invalid(f"The provider gave no consent ({error[:100] or 'no code'}).", "no_consent")
-    await consent.complete_consent(request.here, noted, code)
+    await consent.complete_consent(request.here, pending, code)
     return redirect(request, f"{request.here.path}/connections/{slug}", "Connected.")

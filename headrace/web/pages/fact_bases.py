@@ -106,9 +106,8 @@ async def console(
 
 @post(_ONE + "/console", opt=needs("builder"), status_code=200)
 async def run_in_console(request: Request, slug: FromPath[str]) -> Page:
-    given = validate(
-        schemas.SqlFields, data.parse((await request.form_data())["config"], "The form")
-    )
+    posted = await request.form_data()
+    given = validate(schemas.SqlFields, data.parse(posted["config"], "The form"))
     started_at = time.monotonic()
     result = await schemas.run_sql(request.here, slug, given.sql, given.role, given.params)
     return await _tab(request, slug, "result", result=result, seconds=time.monotonic() - started_at)
@@ -116,9 +115,8 @@ async def run_in_console(request: Request, slug: FromPath[str]) -> Page:
 
 @get(_ONE + "/queries", opt=needs("viewer"))
 async def saved_query_list(request: Request, slug: FromPath[str]) -> Page:
-    return await _tab(
-        request, slug, "queries", queries=await schemas.queries_of(request.here, slug)
-    )
+    queries = await schemas.queries_of(request.here, slug)
+    return await _tab(request, slug, "queries", queries=queries)
 
 
 @get(_ONE + "/new-query", opt=needs("builder"))

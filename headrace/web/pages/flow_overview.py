@@ -46,7 +46,7 @@ class _Resume(Config):
 
 
 async def _context(request: Request, slug: str) -> dict[str, Any]:
-    """The page is about what is deployed, and about the draft until something is."""
+    """Of the deployed version, or of the draft if nothing is deployed."""
     header = await flow_context(request, slug)
     deployed = header["deployed"]
     raw = readable(request.here, deployed.document) if deployed else header["draft"]
@@ -115,7 +115,7 @@ async def start_flow(request: Request, flow: FromPath[str]) -> Page:
 
 
 def _curl(hook: dict[str, str], scheme: Json, body: str) -> str | None:
-    """None where the sender signs in a way of its own."""
+    """None for a third party's signature scheme."""
     if scheme not in ("headrace", "github", "none"):
         return None
     headers = ["Content-Type: application/json"]

@@ -26,7 +26,7 @@ _SECTIONS: dict[str, type[Config]] = {"running": Running, "alerting": Alerting, 
 
 
 def _section(key: str) -> str:
-    """A key that is no setting is shown in the first, so that it can be removed."""
+    """An unknown key is shown in the first section, so that it can be removed."""
     return next((name for name, model in _SECTIONS.items() if key in model.model_fields), "running")
 
 

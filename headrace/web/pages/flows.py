@@ -23,7 +23,7 @@ from headrace.web.shared.documents import read_document_in_thread, write_yaml_in
 _PAGE_SIZE = 100
 
 
-def _to_new(request: Request, done: str, flow: Flow, problems: list[Problem]) -> Page:
+def _open_new(request: Request, done: str, flow: Flow, problems: list[Problem]) -> Page:
     more = " It has problems to fix before it can be published." if has_errors(problems) else ""
     return redirect(request, f"{request.here.path}/flows/{flow.slug}", f"{done} {flow.name}.{more}")
 
@@ -36,12 +36,12 @@ async def flow_list(
     found = [flow for flow in every if flow.matches(q, label)]
     pages = max(1, -(-len(found) // _PAGE_SIZE))
     page = min(max(page, 1), pages)
-    context = found[(page - 1) * _PAGE_SIZE : page * _PAGE_SIZE]
+    flows = found[(page - 1) * _PAGE_SIZE : page * _PAGE_SIZE]
     return render(
         request,
         "flows/list.html",
-        flows=context,
-        results=await last_runs(request.here, context),
+        flows=flows,
+        results=await last_runs(request.here, flows),
         labels={each["name"]: each["flows"] for each in labels_of(every)},
         wanted={"q": q, "label": label, "page": page},
         counts={"every": len(every), "found": len(found), "pages": pages},
@@ -71,7 +71,7 @@ async def import_flow(request: Request) -> Page:
     document = await read_document_in_thread(source or pasted.encode())
     if "trigger" not in document and "steps" not in document:
         raise Invalid("This is not a Headrace flow: it has no 'trigger' and no 'steps'.")
-    return _to_new(request, "Imported", *await copies.create_flow(request.here, document))
+    return _open_new(request, "Imported", *await copies.create_flow(request.here, document))
 
 
 @get(SOLUTION + "/templates", opt=needs("builder"))
@@ -82,14 +82,14 @@ async def templates(request: Request) -> Page:
 
 @post(SOLUTION + "/templates/{slug:str}", opt=needs("builder"))
 async def use_template(request: Request, slug: FromPath[str]) -> Page:
-    return _to_new(request, "Created", *await copies.from_template(request.here, slug))
+    return _open_new(request, "Created", *await copies.from_template(request.here, slug))
 
 
 @post(FLOW + "/duplicate", opt=needs("builder"))
 async def duplicate_flow(
     request: Request, flow: FromPath[str], version: FromQuery[int | None] = None
 ) -> Page:
-    return _to_new(request, "Created", *await copies.duplicate(request.here, flow, version))
+    return _open_new(request, "Created", *await copies.duplicate(request.here, flow, version))
 
 
 @get(FLOW + "/export", opt=needs("viewer"))

@@ -23,6 +23,8 @@ from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse, respond
 
 ENDPOINT = SOLUTION + "/endpoints/{slug:str}"
+_LAUNCHPADS = SOLUTION + "/launchpads"
+_LAUNCHPAD = _LAUNCHPADS + "/{slug:str}"
 
 
 async def _endpoint_choices(request: Request) -> dict[str, Any]:
@@ -54,9 +56,8 @@ async def _save_endpoint(request: Request, slug: str, new: bool) -> Page:
 def _curl(url: str, method: str, inputs: list[Input]) -> str:
     sample = {each.name: each.default for each in inputs}
     if method == "GET" and inputs:
-        url += "?" + urlencode(
-            [(each.name, v) for each in inputs for v in each.shown(None) or [""]]
-        )
+        query = [(each.name, value) for each in inputs for value in each.shown(None) or [""]]
+        url += "?" + urlencode(query)
     lines = [shlex.join(["curl", "-X", method, url]), '-H "Authorization: Bearer $HEADRACE_TOKEN"']
     if method != "GET":
         lines.append(shlex.join(["--data-raw", data.to_text(sample)]))
@@ -87,21 +88,16 @@ async def endpoint_page(request: Request, slug: FromPath[str]) -> Page:
     if definition.flow in choices["published"]:
         deployed = await request.engine.versions.deployed(here, definition.flow)
         inputs = deployed.version.trigger.payload_fields
-    context: dict[str, Any] = {
-        "url": url,
-        "curl": _curl(url, definition.method, inputs),
-        "inputs": inputs,
-    }
-    context["launchpads"] = [
-        launchpad for launchpad in await load_launchpads(here) if slug in launchpad.endpoints
-    ]
     return render(
         request,
         "endpoints/endpoint.html",
-        200,
         slug=slug,
         definition=definition,
-        **context | choices,
+        url=url,
+        curl=_curl(url, definition.method, inputs),
+        inputs=inputs,
+        launchpads=[each for each in await load_launchpads(here) if slug in each.endpoints],
+        **choices,
     )
 
 
@@ -121,10 +117,6 @@ async def download_description(request: Request) -> ApiResponse:
     described = await describe(request.engine.versions, request.here)
     headers = {"content-disposition": 'attachment; filename="openapi.json"'}
     return respond(described, headers=headers)
-
-
-_LAUNCHPADS = SOLUTION + "/launchpads"
-_LAUNCHPAD = _LAUNCHPADS + "/{slug:str}"
 
 
 async def _launchpad_choices(request: Request) -> dict[str, Any]:

@@ -34,16 +34,15 @@ async def home(request: Request) -> Page:
 async def tenant_home(request: Request) -> Page:
     slugs = [solution.slug for solution in await solutions.solutions_of(request.here)]
     if not slugs:
-        return redirect(
-            request, "/account", f"No Solution of {request.here.tenant.name} is open to you."
-        )
+        message = f"No Solution of {request.here.tenant.name} is open to you."
+        return redirect(request, "/account", message)
     last = _last_visited(request)[1]
     return redirect(request, f"{request.here.path}/s/{last if last in slugs else slugs[0]}/flows")
 
 
 @get([TENANT + "/places/{view:str}", SOLUTION + "/places/{view:str}"], opt=needs("viewer"))
 async def places(request: Request) -> Page:
-    """The inside of the switcher or of Ctrl-K, loaded when it opens."""
+    """The contents of the switcher or the Ctrl-K dialog, loaded when it opens."""
     here, is_search = request.here, request.path_params["view"] == "jump"
     return render(
         request,
@@ -59,9 +58,8 @@ async def places(request: Request) -> Page:
 @post(TENANT + "/solutions", opt=needs("admin"))
 async def create_solution(request: Request) -> Page:
     created = await solutions.create_solution(request.here, (await request.form_data())["name"])
-    return redirect(
-        request, f"{request.here.path}/s/{created.slug}/flows", f"Created {created.name}."
-    )
+    to = f"{request.here.path}/s/{created.slug}/flows"
+    return redirect(request, to, f"Created {created.name}.")
 
 
 _KINDS_WITH_A_PAGE = (

@@ -32,9 +32,8 @@ async def _tab(request: Request, name: str, **more: Any) -> Page:
 
 @get(_ALL, opt=needs("viewer") | nav("Identities", "id-card", "Resources", 70))
 async def identity_list(request: Request) -> Page:
-    return render(
-        request, "identities/list.html", items=await schemas.IDENTITIES.list(request.here)
-    )
+    items = await schemas.IDENTITIES.list(request.here)
+    return render(request, "identities/list.html", items=items)
 
 
 @post(_ALL, opt=needs("admin"))
@@ -54,12 +53,10 @@ async def remove_identity(request: Request, slug: FromPath[str]) -> Page:
 @get(_ONE, opt=needs("viewer"))
 async def identity_members(request: Request, after: Cursor = "") -> Page:
     pool, words = request.here.db, request.query_params.get("q", "").strip()
-    found = await members.find_members(
-        pool, await request.resource(Identity), [], after, _PAGE_SIZE + 1, words
-    )
-    return await _tab(
-        request, "members", members=found[:_PAGE_SIZE], more=found[_PAGE_SIZE:], words=words
-    )
+    identity = await request.resource(Identity)
+    found = await members.find_members(pool, identity, [], after, _PAGE_SIZE + 1, words)
+    page, more = found[:_PAGE_SIZE], found[_PAGE_SIZE:]
+    return await _tab(request, "members", members=page, more=more, words=words)
 
 
 async def _save_member(request: Request, email: str) -> None:
@@ -70,9 +67,8 @@ async def _save_member(request: Request, email: str) -> None:
         "invite": "invite" in posted,
     }
     identity = await request.resource(Identity)
-    await schemas.save_member(
-        request.here, identity, validate(MemberFields, given | {"email": email})
-    )
+    fields = validate(MemberFields, given | {"email": email})
+    await schemas.save_member(request.here, identity, fields)
 
 
 @post(_ONE + "/members", opt=needs("admin"))

@@ -20,9 +20,8 @@ _ONE = _ALL + "/{slug:str}"
 
 @get(_ALL, opt=needs("viewer") | nav("Integrations", "blocks", "Resources", 30))
 async def integration_list(request: Request) -> Page:
-    apps = [
-        (app, list(own)) for app, own in groupby(built_in_actions().values(), lambda each: each.app)
-    ]
+    by_app = groupby(built_in_actions().values(), lambda action: action.app)
+    apps = [(app, list(actions)) for app, actions in by_app]
     items = await INTEGRATIONS.list(request.here)
     return render(request, "integrations/list.html", items=items, apps=apps)
 

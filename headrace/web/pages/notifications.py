@@ -18,6 +18,7 @@ from headrace.web.shared.forms import show_or_answer
 
 _PAGE_SIZE = 50
 _FORM = SOLUTION + "/runs/{run_id:str}/forms/{form_id:str}"
+_GROUPS = SOLUTION + "/notification-groups"
 
 
 @get(SOLUTION + "/inbox", opt=needs("viewer") | nav("Inbox", "inbox", "Monitoring", 30))
@@ -50,9 +51,6 @@ async def choose_emails(request: Request) -> Page:
 async def own_form(request: Request, run_id: FromPath[str], form_id: FromPath[str]) -> Page:
     form, who = await answers.addressed(request.here, run_id, form_id)
     return await show_or_answer(request, form, who, f"{request.here.path}/runs/{run_id}")
-
-
-_GROUPS = SOLUTION + "/notification-groups"
 
 
 def _to_groups(request: Request, toast: str) -> Page:
@@ -118,7 +116,7 @@ async def outbox_mail(request: Request, mail_id: FromPath[str]) -> Page:
 
 @get(_MAIL + "/html", opt=needs("admin"))
 async def outbox_html(request: Request, mail_id: FromPath[str]) -> Page:
-    """An author's HTML, so it gets no script and an origin of its own."""
+    """A flow's author wrote this HTML, so it is sandboxed: no scripts, and its own origin."""
     _, mail = await outbox.read_mail(request.here, mail_id)
     html = f'<!doctype html><base target="_blank">{mail.html or ""}'
     return Response(html, media_type="text/html", headers=_SANDBOX)

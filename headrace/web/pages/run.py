@@ -111,7 +111,8 @@ async def run_page(
     run = await reading.get_run(here, run_id)
     version = await request.engine.versions.get(run.version_id)
     history = await trail.read_history(here, run)
-    line = Timeline(run, version.graph, history, StepKey.parse(in_pass) if in_pass else None)
+    focus = StepKey.parse(in_pass) if in_pass else None
+    run_timeline = Timeline(run, version.graph, history, focus)
     document = version.graph.document
     policy = trail_policy_in(document, run)
     children = await run_list.list_runs(here, RunFilter(parent=run.id), _PREVIEW_ROWS)
@@ -120,12 +121,12 @@ async def run_page(
         "runs/run.html",
         **run_context(request, run),
         **await _recovery_context(request, run),
-        rows=await line.read(here),
+        rows=await run_timeline.read(here),
         left_out=policy.notice(run),
         trail_hidden=policy.hides_trail(run),
         reason=_reason(run),
-        marks=line.marks,
-        focus=line.focus,
+        marks=run_timeline.marks,
+        focus=run_timeline.focus,
         document=document,
         drawing=lambda: masked_flow(document.model_dump(mode="json", exclude_defaults=True)),
         kinds={name: step_types()[each.type] for name, each in document.steps.items()},
@@ -173,12 +174,12 @@ async def entry_detail(
     """With `loop`, it links to the whole pass. `alone` leaves out the step's earlier tries."""
     run = await reading.get_run(request.here, run_id)
     entry = await trail_values.entry_at(request.here, run, place)
-    *earlier, context = await timeline.tries_up_to(request.here, run, place, entry)
+    *earlier, latest = await timeline.tries_up_to(request.here, run, place, entry)
     return render(
         request,
         "runs/entry.html",
         **run_context(request, run),
-        shown=context,
+        shown=latest,
         earlier=[] if alone else earlier,
         alone=alone,
         step=entry.step.removesuffix(CLOSER),
@@ -221,9 +222,8 @@ async def value_detail(
     run, keys = await reading.get_run(request.here, run_id), read_path(path)
     value = await trail_values.value_at(request.here, run, source, keys)
     if view == "file":
-        return download(
-            exact_json(value, 2), f"{source.rpartition('.')[2]}.json", "application/json"
-        )
+        name = source.rpartition(".")[2]
+        return download(exact_json(value, 2), f"{name}.json", "application/json")
     shared = run_context(request, run)
-    context = shared["part"](value, source, reference, tuple(keys))
-    return render(request, "runs/value_part.html", **shared, shown=context, view=view, start=start)
+    part = shared["part"](value, source, reference, tuple(keys))
+    return render(request, "runs/value_part.html", **shared, shown=part, view=view, start=start)

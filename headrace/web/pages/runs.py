@@ -17,6 +17,7 @@ from headrace.web.shared.downloads import runs_csv
 from headrace.web.shared.query_filters import RUN_FILTER, RunQuery
 
 _PAGE_SIZE = 50
+_RECENT = 6
 _LISTS = [SOLUTION + "/runs", FLOW + "/runs", SOLUTION + "/agents/{slug:str}/runs"]
 
 
@@ -55,19 +56,14 @@ async def download_run_list(request: Request, wanted: RunQuery) -> Stream:
     return await runs_csv(request.here, wanted)
 
 
-_RECENT = 6
-
-
 @get(SOLUTION, opt=needs("viewer") | nav("Overview", "layout-dashboard", order=10))
 async def solution_overview(request: Request) -> Page:
-    here = request.here
+    here, failed = request.here, RunFilter(status="error", since="24h", test="false")
     return render(
         request,
         "runs/overview.html",
         overview=await overview(here),
         names=await flow_names(here),
-        failures=(
-            await list_runs(here, RunFilter(status="error", since="24h", test="false"), _RECENT)
-        ).runs,
+        failures=(await list_runs(here, failed, _RECENT)).runs,
         latest=(await list_runs(here, RunFilter(), _RECENT)).runs,
     )

@@ -15,7 +15,7 @@ from headrace.tenants import account_links, accounts, invitations, oidc, single_
 from headrace.tenants.scope import Person
 from headrace.tenants.tables import User
 from headrace.web.html.rendering import Page, redirect, render
-from headrace.web.http.request import COOKIE, Request, needs, session_cookie
+from headrace.web.http.request import COOKIE, Request, needs
 
 _GET_POST = [HttpMethod.GET, HttpMethod.POST]
 _FORM_ERRORS = (Invalid, Unauthorized, TooMany)
@@ -23,7 +23,9 @@ _LOCAL_PATH = re.compile(r"/(?!/)[!-\[\]-~]{0,1500}")
 """Browsers read `//host` and `/\\host` as another site, and drop tabs and line breaks first."""
 _SSO_COOKIE = "headrace_sso"
 _TRIES_PER_CLIENT = (300, 300)
-"""Slows one password being tried on many addresses."""
+"""Limits password spraying. Each rate is a count and a number of seconds."""
+_EMAILS_PER_ADDRESS = (3, 3600)
+_EMAILS_PER_CLIENT = (30, 3600)
 
 
 def _next_path(request: Request, otherwise: str = "/") -> str:
@@ -41,7 +43,7 @@ def _set_cookie(
 async def _start_session(request: Request, person: Person, to: str) -> Page:
     platform, page = request.platform, redirect(request, to)
     browser, client = request.headers.get("user-agent", ""), request.client
-    await accounts.close_sign_in(platform, session_cookie(request))
+    await accounts.close_sign_in(platform, request.session_cookie)
     cookie = await accounts.open_sign_in(platform, person, browser, client.host if client else "")
     _set_cookie(request, page, COOKIE, cookie, accounts.days_of_sign_in(person) * 86400)
     return page
@@ -72,11 +74,10 @@ async def _password_page(request: Request, error: Refusal | None) -> Page:
 async def sign_in(request: Request) -> Page:
     if request.method == "GET":
         return await _password_page(request, None)
-    posted, platform, client = await request.form_data(), request.platform, request.client
+    posted, platform = await request.form_data(), request.platform
+    host = request.client and request.client.host
     try:
-        await accounts.throttle(
-            platform, f"tries/{client and client.host}", _TRIES_PER_CLIENT, "tries"
-        )
+        await accounts.throttle(platform, f"tries/{host}", _TRIES_PER_CLIENT, "tries")
         user = await accounts.verify_password(platform, posted["email"], posted["password"])
     except _FORM_ERRORS as error:
         return await _password_page(request, error)
@@ -99,7 +100,7 @@ async def second_step(request: Request) -> Page:
 
 @post("/sign-out", opt=needs("visitor"))
 async def sign_out(request: Request) -> Page:
-    await accounts.close_sign_in(request.platform, session_cookie(request))
+    await accounts.close_sign_in(request.platform, request.session_cookie)
     page = redirect(request, "/sign-in", "You are signed out.")
     page.delete_cookie(COOKIE)
     return page
@@ -171,10 +172,6 @@ async def accept_invitation(request: Request, token: FromPath[str]) -> Page:
     return await _after_first_step(request, user, f"/t/{tenant.slug}")
 
 
-_EMAILS_PER_ADDRESS = (3, 3600)
-_EMAILS_PER_CLIENT = (30, 3600)
-
-
 def _require_open_sign_up(request: Request) -> None:
     if not request.platform.open_sign_up:
         raise NotFound("This server has no open sign-up. Ask an admin for an invitation.")
@@ -182,16 +179,14 @@ def _require_open_sign_up(request: Request) -> None:
 
 async def _request_link(request: Request, signing_up: bool) -> Page:
     """The answer is the same whether or not the address has an account."""
-    platform, client = request.platform, request.client
+    platform, host = request.platform, request.client and request.client.host
     if not has_mail_server(platform):
         return render(request, "entry/no_mail.html")
     if request.method == "GET":
         return await _entry_page(request, "address", None, signing_up=signing_up)
     try:
         email = accounts.checked_email((await request.form_data())["email"])
-        await accounts.throttle(
-            platform, f"links/{client and client.host}", _EMAILS_PER_CLIENT, "emails"
-        )
+        await accounts.throttle(platform, f"links/{host}", _EMAILS_PER_CLIENT, "emails")
         await accounts.throttle(
             platform, f"link/{email}", _EMAILS_PER_ADDRESS, "emails to this address"
         )

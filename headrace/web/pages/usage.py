@@ -24,6 +24,8 @@ from headrace.web.pages.flows import flow_context
 from headrace.web.shared.downloads import usage_csv
 from headrace.web.shared.query_filters import USAGE_REPORT, RequestedUsage
 
+_SLOWEST = 3
+
 
 def _bucket(day: dict[str, Json]) -> dict[str, Json]:
     return {
@@ -64,9 +66,6 @@ async def usage_page(request: Request, report: RequestedUsage) -> Page:
 @get(SOLUTION + "/usage.csv", opt=needs("viewer"), dependencies=USAGE_REPORT)
 async def usage_file(report: RequestedUsage) -> ApiResponse:
     return usage_csv(report)
-
-
-_SLOWEST = 3
 
 
 def _marks(steps: list[dict[str, Json]]) -> dict[str, Json]:

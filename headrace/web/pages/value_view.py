@@ -1,4 +1,4 @@
-"""Lays a JSON value out as a tree, a table or text. Each shows a bounded part, and links on."""
+"""Lays a JSON value out as a tree, a table or text. Each shows a part, and links to more."""
 
 import re
 from collections.abc import Iterator

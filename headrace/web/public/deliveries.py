@@ -40,7 +40,7 @@ def group_by_name(pairs: Iterable[tuple[str, Json]]) -> dict[str, Json]:
 
 
 async def read_body(owner: str, headers: dict[str, str], body: bytes) -> Json:
-    """`curl -d` calls JSON a form, so a body that starts as JSON is read as JSON. Long
+    """`curl -d` labels JSON as a form, so a body that starts as JSON is read as JSON. Long
     bodies with one `owner` take turns."""
     given = headers.get("content-type", "")
     if given != "application/json" and not _JSON_START.match(body):

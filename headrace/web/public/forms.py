@@ -38,25 +38,21 @@ async def _trigger_form(request: Request, address: str) -> Page:
     target = await form_trigger_runs.find_target(request.engine, address)
     config, visit = target.version.trigger, secrets.token_urlsafe(12)
     form_content = await FormContent.of(config, [])
-    shown: Any = {
-        "form_content": form_content,
-        "sender": target.version.scope.tenant.name,
-        "back": "",
-    }
+    sender = target.version.scope.tenant.name
+    context: Any = {"form_content": form_content, "sender": sender, "back": ""}
     if request.method != "POST":
-        return form_page(request, form=None, visit=visit, **shown)
+        return form_page(request, form=None, visit=visit, **context)
     posted = await form_values(request)
     try:
         answer = form_content.typed_answer(posted)
-        await form_trigger_runs.start(
-            request.engine, target, answer["values"], "".join(posted.get("$visit", ()))
-        )
+        key = "".join(posted.get("$visit", ()))
+        await form_trigger_runs.start(request.engine, target, answer["values"], key)
     except (Invalid, TooLarge, TooMany) as refusal:
-        page = form_page(request, posted, refusal, form=None, visit=visit, **shown)
+        page = form_page(request, posted, refusal, form=None, visit=visit, **context)
         if isinstance(refusal, TooMany):
             page.set_header("retry-after", str(refusal.details["retry_after"]))
         return page
-    return render(request, "forms/thanks.html", answer=answer, thanks=config.thanks, **shown)
+    return render(request, "forms/thanks.html", answer=answer, thanks=config.thanks, **context)
 
 
 @get("/view/{token:str}", opt=needs("visitor"))
@@ -107,19 +103,19 @@ async def _page(
 @get(_APP, **end_users.FOR_END_USERS)
 async def launchpad_home(request: Request) -> Page:
     visit = await _visit(request)
-    shown = {"offers": await visit.offers(), "started": await visit.started()}
-    return await _page(request, "launchpad", visit, None, **shown)
+    context = {"offers": await visit.offers(), "started": await visit.started()}
+    return await _page(request, "launchpad", visit, None, **context)
 
 
 @route(_APP + "/start/{endpoint:str}", http_method=_FORM_METHODS, **end_users.FOR_END_USERS)
 async def launchpad_start(request: Request, endpoint: FromPath[str]) -> Page:
     visit = await _visit(request)
-    shown: Any = {"sender": visit.scope.tenant.name, "back": visit.path, "form": None}
-    shown["visit"] = secrets.token_urlsafe(12)
+    context: Any = {"sender": visit.scope.tenant.name, "back": visit.path, "form": None}
+    context["visit"] = secrets.token_urlsafe(12)
     while True:
         form_content = start_form(live := await visit.endpoint(endpoint))
         if request.method == "GET":
-            return form_page(request, form_content=form_content, **shown)
+            return form_page(request, form_content=form_content, **context)
         posted = await form_values(request)
         try:
             values = form_content.typed_answer(posted)["values"]
@@ -127,7 +123,7 @@ async def launchpad_start(request: Request, endpoint: FromPath[str]) -> Page:
         except StaleTarget:
             continue
         except (Invalid, TooLarge, TooMany) as refusal:
-            return form_page(request, posted, refusal, form_content=form_content, **shown)
+            return form_page(request, posted, refusal, form_content=form_content, **context)
         return redirect(request, f"{visit.path}/runs/{run_id}")
 
 

@@ -119,10 +119,8 @@ class _EndpointCall:
         endpoint = self.endpoint
         if isinstance(scope, ExternalCaller):
             return scope.admit(endpoint), scope
-        caller = (
-            endpoint and endpoint.tenant_id == scope.tenant.id and narrow(scope, endpoint.solution)
-        )
-        if not endpoint or not caller:
+        is_own = endpoint and endpoint.tenant_id == scope.tenant.id
+        if not (endpoint and is_own and (caller := narrow(scope, endpoint.solution))):
             raise no_such_endpoint()
         caller.require("operator")
         return endpoint, caller

@@ -62,13 +62,13 @@ async def _deliver(
     else:
         run_request.payload = await _third_party_payload(tenant_id, headers, body)
         fields = run_request.payload if isinstance(run_request.payload, dict) else {}
-        if greeting := hook.scheme.handshake(fields):
+        if handshake := hook.scheme.handshake(fields):
             await engine.platform.service(WebhookCache).recheck(hook.address, headers, body)
-            return respond(greeting)
-        named = hook.scheme.id_field and fields.get(hook.scheme.id_field)
-        if named := named or headers.get(hook.scheme.id_header):
+            return respond(handshake)
+        delivery_id = hook.scheme.id_field and fields.get(hook.scheme.id_field)
+        if delivery_id := delivery_id or headers.get(hook.scheme.id_header):
             # A sender may change the body as it tries again: Stripe counts `pending_webhooks`.
-            run_request.key, run_request.key_only = f"delivery {data.to_text(named)}", True
+            run_request.key, run_request.key_only = f"delivery {data.to_text(delivery_id)}", True
     if type(run_request.payload) is WithFiles:
         run_request = await save_request_files(engine, hook.target, run_request)
     run = await start_run(engine, hook.target, run_request, waiting)
@@ -76,7 +76,7 @@ async def _deliver(
 
 
 async def _third_party_payload(tenant_id: str, headers: dict[str, str], body: bytes) -> Json:
-    """What another product has signed is not refused for its form: it cannot send it otherwise.
+    """A signed body that is not JSON is kept as text, since the sender cannot change its format.
     GitHub and Slack put JSON in a form's only field, `payload`."""
     try:
         payload = await read_body(tenant_id, headers, body)
@@ -101,9 +101,8 @@ async def call_back(
     request: Request, run: FromPath[str], tag: FromPath[str], signature: FromPath[str]
 ) -> ApiResponse:
     engine, platform = request.engine, request.platform
-    if not hmac.compare_digest(
-        signature.encode(), callbacks.signature(platform, run, tag).encode()
-    ):
+    expected = callbacks.signature(platform, run, tag)
+    if not hmac.compare_digest(signature.encode(), expected.encode()):
         raise NotFound("There is no such callback address.")
     name = callbacks.signal_for(tag)
     body = await read_body(run, headers_of(request), await request.body())

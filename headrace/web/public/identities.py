@@ -46,12 +46,9 @@ def _return_target(identity: Identity, query: str) -> dict[str, str]:
 def _page(
     request: Request, name: str, scope: Scope, identity: Identity, status: int = 200, **more: object
 ) -> Page:
-    shown = {
-        "identity": identity,
-        "sender": scope.tenant.name,
-        "home": sign_in_path(scope, identity.slug),
-    }
-    return render(request, f"end_users/{name}.html", status, back="", **shown | more)
+    home = sign_in_path(scope, identity.slug)
+    context = {"identity": identity, "sender": scope.tenant.name, "home": home}
+    return render(request, f"end_users/{name}.html", status, back="", **context | more)
 
 
 async def _signed_in(
@@ -61,8 +58,8 @@ async def _signed_in(
     token = await sign_ins.open_sign_in(request.engine, scope, identity, member, claims)
     if app := onward.pop("return_to", None):
         # Not a redirect: the Content-Security-Policy lets no form lead to another site.
-        handed = urlencode({"token": token, "expires_in": sign_ins.HOURS * 3600} | onward)
-        return _page(request, "returning", scope, identity, to=f"{app}#{handed}")
+        fragment = urlencode({"token": token, "expires_in": sign_ins.HOURS * 3600} | onward)
+        return _page(request, "returning", scope, identity, to=f"{app}#{fragment}")
     to = page_path(scope, onward["app"]) if onward else sign_in_path(scope, identity.slug)
     return await end_users.replace_sign_in(request, redirect(request, to), scope, identity, token)
 
@@ -73,19 +70,15 @@ async def identity_home(request: Request) -> Page:
     onward = urlencode(_return_target(identity, request.url.query))
     email = (await request.form_data())["email"].strip().lower()
     by_link = methods.offers_links(scope, identity)
-    shown: dict[str, Any] = {"by_link": by_link, "onward": onward, "email": email}
+    context: dict[str, Any] = {"by_link": by_link, "onward": onward, "email": email}
     if request.method != "POST":
         if not onward and (user := await end_users.signed_in_user(request, scope, identity.slug)):
-            launchpads = [
-                launchpad
-                for launchpad in await load_launchpads(scope)
-                if launchpad.identity == identity.slug
-            ]
-            apps = {page_path(scope, launchpad.slug): launchpad for launchpad in launchpads}
+            own = [each for each in await load_launchpads(scope) if each.identity == identity.slug]
+            apps = {page_path(scope, launchpad.slug): launchpad for launchpad in own}
             if len(apps) == 1:
                 return redirect(request, *apps)
             return _page(request, "apps", scope, identity, user=user, apps=apps)
-        return _page(request, "sign_in", scope, identity, error=None, **shown)
+        return _page(request, "sign_in", scope, identity, error=None, **context)
     if not by_link:
         raise no_such_page()
     try:
@@ -93,19 +86,19 @@ async def identity_home(request: Request) -> Page:
             raise Invalid("Enter an email address, such as name@example.com.")
         await methods.throttle(scope, identity, email)
     except (Invalid, TooMany) as error:
-        return _page(request, "sign_in", scope, identity, error.status, error=error, **shown)
-    page = _page(request, "sent", scope, identity, minutes=methods.MINUTES, **shown)
+        return _page(request, "sign_in", scope, identity, error.status, error=error, **context)
+    page = _page(request, "sent", scope, identity, minutes=methods.MINUTES, **context)
     page.background = BackgroundTask(methods.send_link, scope, identity, email, onward)
     return page
 
 
 @route(_ID + "/link/{token:str}", http_method=_FORM_METHODS, **FOR_END_USERS)
 async def identity_link(request: Request, token: FromPath[str]) -> Page:
-    """Only a POST uses it up, so a mail scanner does not."""
+    """Only a POST consumes the link, so that a mail scanner's GET does not."""
     scope, identity = await load_resource(request, Identity)
-    pool, using = scope.db, request.method == "POST"
-    link = await methods.open_link(pool, identity, token, using)
-    if not using:
+    pool, consume = scope.db, request.method == "POST"
+    link = await methods.open_link(pool, identity, token, consume)
+    if not consume:
         return _page(request, "confirm", scope, identity, email=link["email"])
     member = await members.admit(pool, identity, link["email"])
     return await _signed_in(request, scope, identity, member, link["onward"])
@@ -138,9 +131,8 @@ async def back_from_identity_provider(request: Request) -> Page:
 async def identity_sign_out(request: Request) -> Page:
     scope, identity = await load_resource(request, Identity)
     onward = urlencode(_return_target(identity, request.url.query))
-    page = redirect(
-        request, f"{sign_in_path(scope, identity.slug)}?{onward}", "You are signed out."
-    )
+    to = f"{sign_in_path(scope, identity.slug)}?{onward}"
+    page = redirect(request, to, "You are signed out.")
     return await end_users.replace_sign_in(request, page, scope, identity, "")
 
 

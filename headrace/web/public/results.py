@@ -24,7 +24,7 @@ from headrace.web.http.responses import ApiResponse, problem_response, respond
 from headrace.web.public import access
 
 _STATUS_CODES = {"business_issue": 422, "duplicate": 409, "cancelled": 409, "error": 500}
-# What a flow returns must never act as a page of the platform, or steer the connection.
+# What a flow returns must never act as a page of the platform, or control the connection.
 _SANDBOX_HEADERS = {
     "content-security-policy": "sandbox; default-src 'none'",
     "x-content-type-options": "nosniff",
@@ -99,11 +99,8 @@ async def _result(request: Request, run_id: str, proof: str) -> ApiResponse:
         expected = poll_signature(platform, run_id, caller)
         return hmac.compare_digest(expected.encode(), proof.encode(errors="replace"))
 
-    if (
-        credential := is_id(run_id)
-        and not signature_matches()
-        and await access.authenticate(request)
-    ):
+    needs_credential = is_id(run_id) and not signature_matches()
+    if credential := needs_credential and await access.authenticate(request):
         caller = access.caller_id(credential)
     row = is_id(run_id) and signature_matches() and await _RUN.first(platform.db.pool, id=run_id)
     if not row:

@@ -26,16 +26,15 @@ async def write_yaml_in_thread(document: Json) -> str:
 
 
 async def findings(scope: Scope, slug: str, document: dict[str, Json]) -> dict[str, Json]:
-    problems = await draft_problems(scope, slug, document)
     return {
-        "problems": problems,
+        "problems": await draft_problems(scope, slug, document),
         "looks": appearance_of(document),
         "previews": previews_of(document),
     }
 
 
 _DIALOGS = {"file store": "store", "notification group": "group"}
-"""A list's dialog has the id `new-` and the kind, or else this."""
+"""A list page's dialog has the id `new-KIND`, except for these kinds."""
 
 
 async def draft_problems(scope: Scope, slug: str, raw: dict[str, Json]) -> list[dict[str, Json]]:

@@ -26,6 +26,7 @@ from headrace.tenants.scope import Scope
 from headrace.web.http.request import Request
 from headrace.web.http.responses import ApiResponse, download
 
+_AUDIT_BATCH = 1000
 _DOWNLOAD_HEADERS = {
     "content-security-policy": "sandbox; default-src 'none'",
     "x-content-type-options": "nosniff",
@@ -59,7 +60,7 @@ def streamed(chunks: AsyncIterator[bytes], name: str, media_type: str) -> Stream
 
 
 async def attachment(finding: AbstractAsyncContextManager[FoundFile]) -> Stream:
-    """The file as a download. It is opened before the answer begins, so it can be refused."""
+    """The file as a download. It is opened before the response starts, so it can be refused."""
     headers = dict(_DOWNLOAD_HEADERS)
 
     async def body() -> AsyncIterator[bytes]:
@@ -80,7 +81,7 @@ async def attachment(finding: AbstractAsyncContextManager[FoundFile]) -> Stream:
 async def csv_download(
     name: str, columns: list[str], batches: AsyncIterator[list[dict[str, Json]]]
 ) -> Stream:
-    """The first batch is read before the answer begins, so that a request can still be refused."""
+    """The first batch is read before the response starts, so that it can still be an error."""
     from headrace.features.files.formats.delimited import write_csv
 
     def written(rows: list[dict[str, Json]]) -> str:
@@ -90,7 +91,7 @@ async def csv_download(
     first = await anext(batches)
 
     async def body() -> AsyncIterator[bytes]:
-        yield ("\ufeff" + written(first)).encode()  # The mark tells Excel that it is UTF-8.
+        yield ("\ufeff" + written(first)).encode()  # The BOM tells Excel that it is UTF-8.
         async for rows in batches:
             yield written(rows).partition("\n")[2].encode()
 
@@ -120,16 +121,13 @@ async def runs_csv(scope: Scope, wanted: RunFilter) -> Stream:
     return await csv_download(name, run_list.CSV_COLUMNS, run_list.csv_rows(scope, wanted))
 
 
-_BATCH = 1000
-
-
 async def audit_csv(scope: Scope, wanted: audit.Filter) -> Stream:
     async def batches() -> AsyncIterator[list[dict[str, Json]]]:
         cursor = ""
         while True:
-            found = await audit.entries(scope, wanted, cursor, _BATCH)
+            found = await audit.entries(scope, wanted, cursor, _AUDIT_BATCH)
             yield [*map(serialize_audit_entry, found)]
-            if len(found) < _BATCH:
+            if len(found) < _AUDIT_BATCH:
                 return
             cursor = found[-1].id
 

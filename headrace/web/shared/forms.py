@@ -26,34 +26,30 @@ async def form_values(request: Request) -> FormValues:
 
 
 def form_page(
-    request: Request, posted: FormValues | None = None, refusal: Refusal | None = None, **shown: Any
+    request: Request, posted: FormValues | None = None, refusal: Refusal | None = None, **more: Any
 ) -> Page:
-    """`shown` has the `form_content`, its `sender`, and the `form` unless it is a standing one."""
+    """`more` has the `form_content`, its `sender`, and the `form` unless it is a trigger's."""
     errors = refusal.fields if isinstance(refusal, BadInputs) else {}
     status = refusal.status if refusal else 200
     return render(
-        request, "forms/open.html", status, posted=posted, refusal=refusal, errors=errors, **shown
+        request, "forms/open.html", status, posted=posted, refusal=refusal, errors=errors, **more
     )
 
 
 async def show_or_answer(request: Request, form: StoredForm, who: str, back: str = "") -> Page:
     """Only a POST changes anything. `back` is where a member goes next."""
-    shown: Any = {
-        "form_content": form.content,
-        "sender": form.tenant_name,
-        "who": who,
-        "back": back,
-    }
+    sender = form.tenant_name
+    context: Any = {"form_content": form.content, "sender": sender, "who": who, "back": back}
     posted = await form_values(request) if request.method == "POST" else None
     try:
         form.require_open()
         if posted is None:
-            return form_page(request, form=form, **shown)
+            return form_page(request, form=form, **context)
         answer = await answers.submit(request.engine, form, who, form.content.typed_answer(posted))
     except Closed as closed:
-        return render(request, "forms/closed.html", 410, closed=closed, **shown)
+        return render(request, "forms/closed.html", 410, closed=closed, **context)
     except (Invalid, TooLarge) as refusal:
-        return form_page(request, posted, refusal, form=form, **shown)
+        return form_page(request, posted, refusal, form=form, **context)
     if back:
         return redirect(request, back, "Your answer has been recorded.")
-    return render(request, "forms/thanks.html", answer=answer, thanks="", **shown)
+    return render(request, "forms/thanks.html", answer=answer, thanks="", **context)

@@ -15,8 +15,6 @@ from headrace.engine.runs import reading
 from headrace.features.monitoring import events, trail
 from headrace.web.http.request import Request
 
-_RETRY_MS = 1000
-
 
 def shutdown_event() -> Event:
     """An event that is set on SIGINT or SIGTERM. uvicorn tells the app only after the last
@@ -24,13 +22,13 @@ def shutdown_event() -> Event:
     stopping = Event()
     handlers = {each.value: signal.getsignal(each) for each in (signal.SIGINT, signal.SIGTERM)}
 
-    def notice(number: int, frame: FrameType | None) -> None:
+    def on_signal(number: int, frame: FrameType | None) -> None:
         stopping.set()
         if callable(handler := handlers[number]):
             handler(number, frame)
 
     for number in handlers:
-        signal.signal(number, notice)
+        signal.signal(number, on_signal)
     return stopping
 
 
@@ -38,19 +36,14 @@ async def stream(request: Request, run_id: str, with_steps: bool) -> ServerSentE
     after = request.headers.get("last-event-id", "")
     trail.Place.parse(after)
     run = await reading.get_run(request.here, run_id)
+    stopping = request.app.state["stopping"].is_set
 
     async def messages() -> AsyncIterator[ServerSentEventMessage]:
-        yield ServerSentEventMessage(None, retry=_RETRY_MS)
-        # The status has been sent. The listener comes back, and is told then what is wrong.
+        yield ServerSentEventMessage(None, retry=1000)  # milliseconds
+        # The status has been sent. The client reconnects, and gets the error then.
         with suppress(NotFound, *UNAVAILABLE):
-            async for kind, payload, cursor in events.stream(
-                request.engine,
-                request.here,
-                run.id,
-                after,
-                with_steps,
-                request.app.state["stopping"].is_set,
-            ):
+            found = events.stream(request.engine, request.here, run.id, after, with_steps, stopping)
+            async for kind, payload, cursor in found:
                 if kind == "ping":
                     yield ServerSentEventMessage(None, comment=kind)
                 else:

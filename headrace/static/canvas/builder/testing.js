@@ -1,6 +1,6 @@
 // Tests the draft or one step, and lights the steps up as they run.
 
-import { confirmed } from "../../js/requests.js";
+import { confirmDialog } from "../../js/requests.js";
 import { get, post } from "../api.js";
 import { button, el, icon, replace, tool, words } from "../dom.js";
 import { select } from "../form/scalars.js";
@@ -121,7 +121,7 @@ export class Testing {
   step = withErrorToast(async (id) => {
     await this.draft.check();
     const question = `Run ${id} for real? This step writes to the outside, and a test does not hold that back.`;
-    if (!this.draft.lookOf(id).writes || (await confirmed(question, "Run the step"))) await this.#run(id);
+    if (!this.draft.lookOf(id).writes || (await confirmDialog(question, "Run the step"))) await this.#run(id);
   });
 
   async #run(step) {

@@ -1,6 +1,6 @@
 // The draft as YAML. Text that cannot be read stays here and leaves the draft as it was.
 
-import { confirmed } from "../../js/requests.js";
+import { confirmDialog } from "../../js/requests.js";
 import { DOCUMENTS, post } from "../api.js";
 import { loadEditor } from "../codemirror.js";
 import { debounce } from "../dom.js";
@@ -26,7 +26,7 @@ export class YamlView {
   async close() {
     if (
       !(await this.read()) &&
-      !(await confirmed(
+      !(await confirmDialog(
         "Leave the YAML? It cannot be read, so your last edits to it would be lost.",
         "Leave",
         true,

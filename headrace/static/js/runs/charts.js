@@ -4,18 +4,18 @@ import uPlot from "../../vendor/uplot/uPlot.esm.js";
 const HEIGHT = 190;
 const DAY = 86400;
 const report = JSON.parse(document.getElementById("report")?.textContent ?? "null");
-const overDays = report && report.width * report.series.length > DAY;
+const spansDays = report && report.width * report.series.length > DAY;
 const format = (options) => new Intl.DateTimeFormat(undefined, options).format;
 
 /** @param {number | null} ms */
-function spoken(ms) {
+function formatDuration(ms) {
   if (ms === null) return "–";
-  const [size, unit] = [[3_600_000, "h"], [60_000, "min"], [1000, "s"]].find(([least]) => ms >= least) ?? [1, "ms"];
+  const [size, unit] = [[3_600_000, "h"], [60_000, "min"], [1000, "s"]].find(([threshold]) => ms >= threshold) ?? [1, "ms"];
   return `${Number((ms / size).toPrecision(3))} ${unit}`;
 }
 
 /** @param {number} amount */
-function dollars(amount) {
+function formatDollars(amount) {
   const digits = amount < 1 ? { maximumSignificantDigits: 3 } : {};
   return amount.toLocaleString("en", { style: "currency", currency: "USD", ...digits });
 }
@@ -25,45 +25,45 @@ function timeFormats() {
   const day = { month: "short", day: "numeric" };
   const clock = { hour: "numeric", minute: "2-digit" };
   if (report.width === DAY) return Array(2).fill(format({ ...day, timeZone: "UTC" }));
-  return [format(overDays ? day : clock), format({ ...day, ...clock })];
+  return [format(spansDays ? day : clock), format({ ...day, ...clock })];
 }
 
-function draw(place) {
-  const kind = place.dataset.chart;
-  const inDollars = place.dataset.unit === "dollars";
-  const stacked = kind === "statuses" || "unit" in place.dataset;
-  const legend = [...place.parentElement.querySelectorAll("[data-series]")];
+function draw(container) {
+  const kind = container.dataset.chart;
+  const inDollars = container.dataset.unit === "dollars";
+  const stacked = kind === "statuses" || "unit" in container.dataset;
+  const legend = [...container.parentElement.querySelectorAll("[data-series]")];
   const starts = report.series.map((bucket) => Date.parse(bucket.start) / 1000);
-  const own = legend.map(({ dataset }) => report.series.map((bucket) => bucket[kind][dataset.series] ?? (stacked ? 0 : null)));
-  const summed = own.map((_, index) => starts.map((_, at) => own.slice(0, index + 1).reduce((sum, row) => sum + row[at], 0) || null));
-  const words = inDollars ? dollars : stacked ? (count) => count.toLocaleString("en") : spoken;
-  const [tick, moment] = timeFormats();
+  const values = legend.map(({ dataset }) => report.series.map((bucket) => bucket[kind][dataset.series] ?? (stacked ? 0 : null)));
+  const totals = values.map((_, index) => starts.map((_, at) => values.slice(0, index + 1).reduce((sum, row) => sum + row[at], 0) || null));
+  const formatValue = inDollars ? formatDollars : stacked ? (count) => count.toLocaleString("en") : formatDuration;
+  const [formatTick, formatTime] = timeFormats();
   const colour = (element, pseudo, property) => () => getComputedStyle(element, pseudo)[property];
-  const axis = { stroke: colour(place, null, "color"), font: "11px Inter, sans-serif", ticks: { show: false } };
-  const wholeDays = overDays && { incrs: [1, 2, 4, 7, 14, 28].map((days) => days * DAY) };
+  const axis = { stroke: colour(container, null, "color"), font: "11px Inter, sans-serif", ticks: { show: false } };
+  const wholeDays = spansDays && { incrs: [1, 2, 4, 7, 14, 28].map((days) => days * DAY) };
   const tip = Object.assign(document.createElement("div"), { className: "chart-tip", hidden: true });
 
-  function point({ cursor: { idx, left }, over }) {
+  function showTooltip({ cursor: { idx, left }, over }) {
     tip.hidden = idx === null || left < 0;
     if (tip.hidden) return;
     const lines = legend.map((entry, index) => {
       const line = entry.cloneNode(true);
-      line.append(Object.assign(document.createElement("b"), { textContent: words(own[index][idx]) }));
+      line.append(Object.assign(document.createElement("b"), { textContent: formatValue(values[index][idx]) }));
       return line;
     });
-    tip.replaceChildren(moment(starts[idx] * 1000), ...lines);
+    tip.replaceChildren(formatTime(starts[idx] * 1000), ...lines);
     tip.style.translate = left > over.clientWidth / 2 ? `calc(${left - 12}px - 100%)` : `${left + 12}px`;
   }
 
   // Stacked bars are running totals, drawn tallest first.
   const series = legend.toReversed().map((entry) => {
-    const paint = colour(entry, "::before", "backgroundColor");
-    if (stacked) return { fill: paint, width: 0, points: { show: false }, paths: uPlot.paths.bars({ size: [0.72, 40] }) };
-    return { stroke: paint, width: 1.5, points: { show: true, size: 5, fill: paint } };
+    const seriesColour = colour(entry, "::before", "backgroundColor");
+    if (stacked) return { fill: seriesColour, width: 0, points: { show: false }, paths: uPlot.paths.bars({ size: [0.72, 40] }) };
+    return { stroke: seriesColour, width: 1.5, points: { show: true, size: 5, fill: seriesColour } };
   });
   const chart = new uPlot(
     {
-      width: place.clientWidth,
+      width: container.clientWidth,
       height: HEIGHT,
       padding: [14, 24, 0, 4],
       legend: { show: false },
@@ -71,17 +71,17 @@ function draw(place) {
       tzDate: report.width === DAY ? (seconds) => uPlot.tzDate(new Date(seconds * 1000), "UTC") : undefined,
       scales: {
         x: { range: (_, first, last) => [first - report.width / 2, last + report.width / 2] },
-        y: { range: (_, __, most) => [0, Math.max(inDollars ? 1e-6 : 1, most * 1.1)] },
+        y: { range: (_, __, max) => [0, Math.max(inDollars ? 1e-6 : 1, max * 1.1)] },
       },
       axes: [
-        { ...axis, size: 32, space: 80, grid: { show: false }, ...wholeDays, values: (_, ticks) => ticks.map((each) => tick(each * 1000)) },
-        { ...axis, size: "unit" in place.dataset ? 76 : 60, space: 36, grid: { stroke: colour(place, null, "borderTopColor"), width: 1 }, values: (_, ticks) => ticks.map((each) => (stacked && !inDollars && each % 1 ? "" : words(each))) },
+        { ...axis, size: 32, space: 80, grid: { show: false }, ...wholeDays, values: (_, ticks) => ticks.map((each) => formatTick(each * 1000)) },
+        { ...axis, size: "unit" in container.dataset ? 76 : 60, space: 36, grid: { stroke: colour(container, null, "borderTopColor"), width: 1 }, values: (_, ticks) => ticks.map((each) => (stacked && !inDollars && each % 1 ? "" : formatValue(each))) },
       ],
       series: [{}, ...series],
-      hooks: { setCursor: [point] },
+      hooks: { setCursor: [showTooltip] },
     },
-    [starts, ...(stacked ? summed : own).toReversed()],
-    place,
+    [starts, ...(stacked ? totals : values).toReversed()],
+    container,
   );
   chart.over.append(tip);
   chart.over.addEventListener("click", () => {
@@ -89,7 +89,7 @@ function draw(place) {
     const [since, until] = [0, report.width].map((after) => new Date((starts[chart.cursor.idx] + after) * 1000).toISOString());
     location.assign(`${report.runs}&${new URLSearchParams({ since, until })}`);
   });
-  new ResizeObserver(() => chart.setSize({ width: place.clientWidth, height: HEIGHT })).observe(place);
+  new ResizeObserver(() => chart.setSize({ width: container.clientWidth, height: HEIGHT })).observe(container);
   new MutationObserver(() => chart.redraw()).observe(document.documentElement, { attributeFilter: ["data-theme"] });
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => chart.redraw());
 }

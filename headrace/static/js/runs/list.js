@@ -1,29 +1,29 @@
-/** A list of runs: its filters are its address. */
+/** A list of runs: the filter form is kept in the URL's query string. */
 import { toast } from "../toast.js";
 import { reload } from "./search.js";
 import { selectNone } from "./selection.js";
 
-const TYPING = 250;
+const DEBOUNCE_MS = 250;
 const form = document.getElementById("filters");
 const range = form.querySelector("[data-range]");
 
 for (const input of range.children) {
-  const moment = new Date(input.dataset.utc);
-  const local = moment - moment.getTimezoneOffset() * 60_000;
+  const date = new Date(input.dataset.utc);
+  const local = date - date.getTimezoneOffset() * 60_000;
   if (local) input.value = new Date(local).toISOString().slice(0, 16);
 }
 
 function query() {
-  const { period, since, until, ...given } = Object.fromEntries(new FormData(form));
+  const { period, since, until, ...fields } = Object.fromEntries(new FormData(form));
   const utc = (local) => local && new Date(local).toISOString();
   const times = period === "custom" ? { since: utc(since), until: utc(until) } : { since: period };
-  return String(new URLSearchParams(Object.entries({ ...given, ...times }).filter(([, value]) => value)));
+  return String(new URLSearchParams(Object.entries({ ...fields, ...times }).filter(([, value]) => value)));
 }
 
 let timer;
 let typed = false;
 
-/** One search makes one step of history, however many keys it took. */
+/** Typing a search adds one history entry, not one for each key. */
 async function apply(typing = false) {
   clearTimeout(timer);
   range.hidden = form.elements.period.value !== "custom";
@@ -37,7 +37,7 @@ async function apply(typing = false) {
 
 form.addEventListener("input", ({ target }) => {
   clearTimeout(timer);
-  if (target.name === "q") timer = setTimeout(apply, TYPING, true);
+  if (target.name === "q") timer = setTimeout(apply, DEBOUNCE_MS, true);
   else apply();
 });
 form.addEventListener("submit", (event) => {

@@ -1,9 +1,9 @@
-/** What the parts of a list of runs share: its filters, and the API's calls for that list. */
-export const runs = (count) => `${count.toLocaleString("en")} run${count === 1 ? "" : "s"}`;
+/** The filters and API calls that the scripts of a list of runs share. */
+export const runCount = (count) => `${count.toLocaleString("en")} run${count === 1 ? "" : "s"}`;
 
 export function filters() {
-  const { cursor, ...given } = Object.fromEntries(new URLSearchParams(location.search));
-  return given;
+  const { cursor, ...params } = Object.fromEntries(new URLSearchParams(location.search));
+  return params;
 }
 
 export async function callApi(path, request, headers = {}) {
@@ -12,7 +12,7 @@ export async function callApi(path, request, headers = {}) {
   const response = await fetch(url, { ...request, headers: { "x-headrace-tenant": tenant, ...headers } }).catch(() => {
     throw new Error("The server cannot be reached.");
   });
-  const answer = await response.json();
-  if (!response.ok) throw new Error(answer.detail);
-  return answer;
+  const body = await response.json();
+  if (!response.ok) throw new Error(body.detail);
+  return body;
 }

@@ -1,12 +1,12 @@
-/** Keeps the parts of a page that have `data-live` as the server would render them now. */
+/** Refreshes the elements that have `data-live` from the server. */
 import { toast } from "../toast.js";
 
-const POLL = 2000;
+const POLL_MS = 2000;
 htmx.config.morphIgnore.push("open");
 
 let latest = new AbortController();
 
-/** A later call overtakes an earlier one. Gives false if the server could not be reached. */
+/** A later call aborts an earlier one. Returns false if the server could not be reached. */
 export async function refresh() {
   latest.abort();
   const { signal } = (latest = new AbortController());
@@ -31,11 +31,11 @@ export async function refresh() {
   return true;
 }
 
-/** Polls while a part has `data-poll`, except when that would move things under someone's hand. */
+/** Polls while an element has `data-poll`, unless the user has selected rows or text. */
 async function poll() {
   const inUse = document.querySelector("[data-poll] :checked") || !getSelection().isCollapsed;
   if (document.querySelector("[data-poll]") && !document.hidden && !inUse) await refresh();
-  setTimeout(poll, POLL);
+  setTimeout(poll, POLL_MS);
 }
 
-setTimeout(poll, POLL);
+setTimeout(poll, POLL_MS);

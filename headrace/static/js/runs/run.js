@@ -1,17 +1,17 @@
-/** The run page: follows the run, and keeps the graph and the trail pointing at the same step. */
+/** The run page: follows the run, and keeps the graph and the trail on the same step. */
 import { refresh } from "./live.js";
 
-const BETWEEN_DRAWS = 250;
-const RECONNECT = 1500;
+const REDRAW_DELAY_MS = 250;
+const RECONNECT_MS = 1500;
 const run = document.getElementById("run");
 const graph = document.querySelector("flow-graph");
 const offline = document.getElementById("offline");
-const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 let stale = false;
 let drawing = false;
 
-/** Events only say that something changed. The page is drawn from rows, so it misses nothing. */
+/** Events only say that something changed. The page is fetched again, so a lost event does no harm. */
 async function draw() {
   stale = true;
   if (drawing) return;
@@ -21,47 +21,47 @@ async function draw() {
     const reached = await refresh();
     graph.marks = JSON.parse(run.dataset.marks);
     stale ||= !reached;
-    await pause(reached ? BETWEEN_DRAWS : RECONNECT);
+    await sleep(reached ? REDRAW_DELAY_MS : RECONNECT_MS);
   }
   drawing = false;
-  follow();
+  connect();
 }
 
 /** @type {EventSource | undefined} */
 let source;
 
-/** A browser has few connections to a host, so a tab in the background gives its own up. */
-function follow() {
-  if (document.hidden || !run.dataset.events) return hangUp();
+/** A browser allows few connections to a host, so a background tab closes its own. */
+function connect() {
+  if (document.hidden || !run.dataset.events) return disconnect();
   if (source) return;
   source = new EventSource(run.dataset.events);
   source.addEventListener("open", () => (offline.hidden = true));
   source.addEventListener("run", draw);
-  source.addEventListener("end", hangUp);
+  source.addEventListener("end", disconnect);
   source.addEventListener("error", () => {
-    hangUp();
+    disconnect();
     offline.hidden = false;
-    setTimeout(draw, RECONNECT);
+    setTimeout(draw, RECONNECT_MS);
   });
 }
 
-function hangUp() {
+function disconnect() {
   source?.close();
   source = undefined;
   offline.hidden = true;
 }
 
-async function pointAt(step) {
+async function highlight(step) {
   await customElements.whenDefined("flow-graph");
   graph.selected = step;
   graph.reveal(step);
 }
 
-function choose(step) {
-  const address = new URL(location);
-  address.searchParams.set("step", step);
-  history.replaceState(null, "", address);
-  pointAt(step);
+function selectStep(step) {
+  const url = new URL(location);
+  url.searchParams.set("step", step);
+  history.replaceState(null, "", url);
+  highlight(step);
 }
 
 function open(step) {
@@ -69,17 +69,17 @@ function open(step) {
   if (!row) return;
   for (const other of run.querySelectorAll("[data-step]")) other.open = other === row;
   row.scrollIntoView({ block: "nearest" });
-  choose(step);
+  selectStep(step);
 }
 
 graph.addEventListener("step-select", ({ detail }) => open(detail));
 run.addEventListener("click", (event) => {
-  const named = event.target.closest("[data-open-step]");
+  const link = event.target.closest("[data-open-step]");
   const row = event.target.closest("summary")?.parentElement;
-  if (row?.dataset.step && !row.open) choose(row.dataset.step);
-  if (!named) return;
+  if (row?.dataset.step && !row.open) selectStep(row.dataset.step);
+  if (!link) return;
   event.preventDefault();
-  open(named.dataset.openStep);
+  open(link.dataset.openStep);
 });
 run.addEventListener("submit", (event) => {
   const { pass } = event.target.dataset;
@@ -88,8 +88,8 @@ run.addEventListener("submit", (event) => {
   location.search = new URLSearchParams({ pass: pass + event.target.elements.index.valueAsNumber });
 });
 
-document.addEventListener("visibilitychange", follow);
-follow();
+document.addEventListener("visibilitychange", connect);
+connect();
 const failed = run.querySelector("[data-step][open]");
 if (run.dataset.chosen) open(run.dataset.chosen);
-else if (failed) pointAt(failed.dataset.step);
+else if (failed) highlight(failed.dataset.step);

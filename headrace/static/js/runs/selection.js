@@ -1,10 +1,10 @@
 /** Selecting runs in a list, and retrying, rerunning or cancelling them. */
-import { confirmed, newKey } from "../requests.js";
+import { confirmDialog, newIdempotencyKey } from "../requests.js";
 import { toast } from "../toast.js";
-import { callApi, filters, runs } from "./list_api.js";
+import { callApi, filters, runCount } from "./list_api.js";
 import { reload } from "./search.js";
 
-const AT_ONCE = 100;
+const BATCH_SIZE = 100;
 const KEPT = "Finished steps are kept, so no write is repeated.";
 const ACTIONS = {
   retry: {
@@ -36,11 +36,11 @@ const REASONS = {
 };
 
 /** One sentence for each reason for which runs are refused. */
-function leftOut(refused, verb) {
+function describeRefused(refused, verb) {
   const codes = [...new Set(refused.map(({ code }) => code))];
   const sentences = codes.map((code) => {
     const same = refused.filter((each) => each.code === code);
-    return `${runs(same.length)} ${verb}${code in REASONS ? `: ${REASONS[code]}.` : `. ${same[0].message}`}`;
+    return `${runCount(same.length)} ${verb}${code in REASONS ? `: ${REASONS[code]}.` : `. ${same[0].message}`}`;
   });
   return sentences.join(" ");
 }
@@ -48,45 +48,45 @@ function leftOut(refused, verb) {
 const list = document.getElementById("runs");
 const bar = document.getElementById("selection");
 const part = (name) => bar.querySelector(`[data-${name}]`);
-const boxes = () => [...list.querySelectorAll("[name=ids]")];
-const chosen = () => boxes().filter((box) => box.checked).map((box) => box.value);
+const checkboxes = () => [...list.querySelectorAll("[name=ids]")];
+const selectedIds = () => checkboxes().filter((box) => box.checked).map((box) => box.value);
 
-let everything = false;
+let allMatching = false;
 let working = false;
 
-function show() {
+function updateBar() {
   if (!bar || working) return;
-  const count = chosen().length;
+  const count = selectedIds().length;
   const page = list.querySelector("[data-select-page]") ?? {};
-  page.checked = count > 0 && count === boxes().length;
+  page.checked = count > 0 && count === checkboxes().length;
   page.indeterminate = count > 0 && !page.checked;
-  everything &&= page.checked;
+  allMatching &&= page.checked;
   bar.hidden = !count;
-  part("count").textContent = everything ? "All that match" : `${count} selected`;
-  part("select-all").hidden = everything || !list.querySelector("nav");
+  part("count").textContent = allMatching ? "All that match" : `${count} selected`;
+  part("select-all").hidden = allMatching || !list.querySelector("nav");
 }
 
 function select(checked, all = false) {
-  for (const box of boxes()) box.checked = checked;
-  everything = all;
-  show();
+  for (const box of checkboxes()) box.checked = checked;
+  allMatching = all;
+  updateBar();
 }
 
 export const selectNone = () => select(false);
 
 /** The server acts on a run once for each key. A key lasts until its action is known to have ended. */
-let key = newKey();
+let key = newIdempotencyKey();
 const send = (body) => callApi("/bulk", { method: "POST", body: JSON.stringify(body) }, { "idempotency-key": key });
 
 /**
- * The filter goes with ticked runs too: it says whether cancelled runs and tests are meant.
+ * The filter goes with selected ids too: it says whether cancelled runs and tests are meant.
  * Runs that arrived after the list was last drawn are not part of "all".
  */
 function selection(action) {
   const filter = { until: list.dataset.now, ...filters() };
-  if (everything) return { filter };
+  if (allMatching) return { filter };
   const { status, trigger, test } = filter;
-  return { ids: chosen(), filter: { status: action.startsWith("retry") ? status : "", trigger, test } };
+  return { ids: selectedIds(), filter: { status: action.startsWith("retry") ? status : "", trigger, test } };
 }
 
 function setWorking(on) {
@@ -94,43 +94,43 @@ function setWorking(on) {
   for (const button of bar.querySelectorAll("button")) button.hidden = on !== button.matches("[data-stop]");
 }
 
-async function work(action, ids) {
+async function runInBatches(action, ids) {
   const total = ids.length;
   const refused = [];
   let done = 0;
-  let fault = "";
+  let errorText = "";
   setWorking(true);
   try {
     while (working && ids.length) {
-      part("count").textContent = `${ACTIONS[action].done} ${done.toLocaleString("en")} of ${runs(total)}…`;
-      const answer = await send({ action, ids: ids.splice(0, AT_ONCE) });
-      done += answer.done;
-      refused.push(...answer.refused);
-      ids.unshift(...answer.remaining);
+      part("count").textContent = `${ACTIONS[action].done} ${done.toLocaleString("en")} of ${runCount(total)}…`;
+      const result = await send({ action, ids: ids.splice(0, BATCH_SIZE) });
+      done += result.done;
+      refused.push(...result.refused);
+      ids.unshift(...result.remaining);
     }
-    key = newKey();
+    key = newIdempotencyKey();
   } catch (error) {
-    fault = error.message;
+    errorText = error.message;
   }
-  if (refused.length) fault += ` ${leftOut(refused, "refused")}`;
-  toast(`${ACTIONS[action].done} ${done < total ? `${done} of ` : ""}${runs(total)}. ${fault}`.trim(), fault ? "danger" : "ok");
+  if (refused.length) errorText += ` ${describeRefused(refused, "refused")}`;
+  toast(`${ACTIONS[action].done} ${done < total ? `${done} of ` : ""}${runCount(total)}. ${errorText}`.trim(), errorText ? "danger" : "ok");
   setWorking(false);
   selectNone();
   await reload();
 }
 
 async function act(action) {
-  const wanted = selection(action);
-  const { remaining, refused, parents_to_retry: parents } = await send({ action, ...wanted, dry_run: true });
+  const selected = selection(action);
+  const { remaining, refused, parents_to_retry: parents } = await send({ action, ...selected, dry_run: true });
   const { ask, none, only } = ACTIONS[action];
-  const others = wanted.ids ? wanted.ids.length - remaining.length - refused.length : 0;
-  const stayStopped = parents && `${runs(parents.length)} that waited for these will stay stopped. Retry the parents next.`;
-  const why = [(others || !wanted.ids) && only, leftOut(refused, "will be left out"), stayStopped];
+  const others = selected.ids ? selected.ids.length - remaining.length - refused.length : 0;
+  const stayStopped = parents && `${runCount(parents.length)} that waited for these will stay stopped. Retry the parents next.`;
+  const why = [(others || !selected.ids) && only, describeRefused(refused, "will be left out"), stayStopped];
   const notes = why.filter(Boolean).join(" ");
   if (!remaining.length) return toast(`${none} ${notes}`, "danger");
   const label = { cancel: "Cancel the runs", rerun: "Rerun" }[action] ?? "Retry";
-  const question = `${ask(runs(remaining.length))} ${others ? `${runs(others)} will be left out. ` : ""}${notes.replaceAll("? ", ". ")}`;
-  if (await confirmed(question.trim(), label, action === "cancel")) await work(action, remaining);
+  const question = `${ask(runCount(remaining.length))} ${others ? `${runCount(others)} will be left out. ` : ""}${notes.replaceAll("? ", ". ")}`;
+  if (await confirmDialog(question.trim(), label, action === "cancel")) await runInBatches(action, remaining);
 }
 
 /** From the click until the action has ended or been declined, further clicks do nothing. */
@@ -142,7 +142,7 @@ async function actOnce(action) {
   acting = false;
 }
 
-list.addEventListener("change", ({ target }) => (target.matches("[data-select-page]") ? select(target.checked) : show()));
+list.addEventListener("change", ({ target }) => (target.matches("[data-select-page]") ? select(target.checked) : updateBar()));
 bar?.addEventListener("click", ({ target }) => {
   const { action, selectAll, selectNone: none, stop } = target.closest("button")?.dataset ?? {};
   if (action) actOnce(action);
@@ -151,5 +151,5 @@ bar?.addEventListener("click", ({ target }) => {
   if (stop !== undefined) working = false;
 });
 addEventListener("beforeunload", (event) => working && event.preventDefault());
-addEventListener("pageshow", show);
-list.addEventListener("runs-found", show);
+addEventListener("pageshow", updateBar);
+list.addEventListener("runs-found", updateBar);
