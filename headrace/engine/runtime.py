@@ -9,9 +9,8 @@ from headrace.base.batches import Batch
 from headrace.base.discovery import import_all
 from headrace.engine.controls.decisions import add_late_results
 from headrace.engine.runs.completion import run_completion_hooks
-from headrace.engine.runs.engine import Engine
+from headrace.engine.runs.engine import PERIODIC_JOBS, Engine
 from headrace.engine.runs.execution.worker import Worker
-from headrace.engine.runs.periodic import PERIODIC_JOBS
 from headrace.engine.runs.queue import wakeups
 from headrace.tenants.platform import Platform
 
@@ -50,11 +49,8 @@ async def open_engine(
     import_all("hooks")
     loops: list[_Work] = [worker.poll_queue, engine.admission.run_admission, refresh_quotas]
     if redis:
-        loops += [
-            engine.notifier.send_notifications,
-            engine.notifier.receive_notifications,
-            engine.worker_wakeups.send_wakeups,
-        ]
+        loops += [engine.notifier.send_notifications, engine.notifier.receive_notifications]
+        loops.append(engine.worker_wakeups.send_wakeups)
     if redis and slots:
         loops.append(receive_wakeups)
     if slots:

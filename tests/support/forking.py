@@ -15,7 +15,7 @@ import asyncpg
 
 from headrace.base import crash_points
 from headrace.deploy.cli import main
-from headrace.engine.runs.periodic import PERIODIC_JOBS
+from headrace.engine.runs.engine import PERIODIC_JOBS
 
 
 @cache

@@ -29,7 +29,9 @@ class Walker:
 
     @property
     def ready(self):
-        return [] if self.walk.over else [k for k, task in self.walk.open.items() if not task.memo]
+        return (
+            [] if self.walk.over else [k for k, task in self.walk.open.items() if not task.previous]
+        )
 
     def advance(self, key):
         assert key not in self.seen, "a step ran twice"

@@ -29,7 +29,9 @@ def _check(reply: Reply) -> StepError | None:
         reply.failure.message += f" Google says: {error.get('message')}"
     if reply.failure or "range" in body or "spreadsheetId" in body:
         return reply.failure
-    return StepError("invalid_response", "The answer is not from Google Sheets.", doubtful=True)
+    return StepError(
+        "invalid_response", "The answer is not from Google Sheets.", outcome_unknown=True
+    )
 
 
 APP = App(

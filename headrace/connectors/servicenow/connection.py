@@ -53,7 +53,7 @@ def check_reply(reply: Reply) -> StepError | None:
         return None
     else:
         message = f"The answer is not from ServiceNow's API. Is the instance asleep? {_WAKE}"
-        return StepError("invalid_response", message, doubtful=True)
+        return StepError("invalid_response", message, outcome_unknown=True)
     return replace(reply.failure or StepError(code, message), code=code, message=message)
 
 

@@ -57,7 +57,7 @@ async def _print_steps(scope: Scope, run: Run, cursor: str) -> str:
             place = "".join(f"[{index}]" for index in entry.iteration)
             cause = f": {entry.error.message}" if entry.error else ""
             click.echo(f"{entry.step}{place} {entry.status}{cause}", err=True)
-    return f"{run.progress.pieces if run.progress else 0}.0"
+    return f"{run.progress.chunks if run.progress else 0}.0"
 
 
 async def _run(settings: Settings, slug: str, document: dict[str, Json], payload: Json) -> Run:

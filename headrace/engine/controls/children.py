@@ -23,10 +23,6 @@ from headrace.engine.runs.starting import enqueue
 _IS_CONTINUING = Sql("SELECT FROM open_runs WHERE id = :id AND NOT cancel")
 
 
-def ended_signal(child_id: str) -> str:
-    return signals.CHILD_ENDED + child_id
-
-
 def _child_id_signal(run: StepContext) -> str:
     return f"child:{run.idempotency_key}"
 
@@ -66,23 +62,15 @@ class Child:
         except NotFound:
             message = "The child run has been deleted, so it cannot be carried on. Rerun this run."
             raise StepError("child_deleted", message) from None
-        cause = ": ".join(filter(None, [run.error.step, run.error.message])) if run.error else ""
-        outcome_unknown = bool(
-            run.unresolved or (run.error and run.error.code == "outcome_unknown")
-        )
-        output = run.response and run.response.body
-        code = run.error.code if run.error else ""
-        return cls(
-            step,
-            run.id,
-            run.status,
-            output,
-            cause,
-            run.unresolved,
-            outcome_unknown,
-            code,
-            run.attempt,
-        )
+        child = cls(step, run.id, run.status, run.response and run.response.body)
+        child.unresolved, child.attempt = run.unresolved, run.attempt
+        if error := run.error:
+            child.code, child.cause = (
+                error.code,
+                ": ".join(filter(None, [error.step, error.message])),
+            )
+        child.outcome_unknown = bool(run.unresolved) or child.code == "outcome_unknown"
+        return child
 
     @classmethod
     async def start(cls, step: StepContext, slug: str, payload: Json, awaited: bool) -> "Child":
@@ -124,8 +112,9 @@ class Child:
 
     async def listen(self) -> str:
         """Clear the signal that says that the child has ended, and return its name."""
-        await signals.withdraw(self.step.tx, self.step.shared.run_id, ended_signal(self.id))
-        return ended_signal(self.id)
+        name = signals.CHILD_ENDED + self.id
+        await signals.withdraw(self.step.tx, self.step.shared.run_id, name)
+        return name
 
     async def retry(self) -> None:
         step = self.step
@@ -185,8 +174,7 @@ async def _cancel(step: StepContext, child_id: str) -> None:
 
 @dataclass(slots=True)
 class StopState:
-    """How far a failed or cancelled child, and the runs that it waited for at any depth, have
-    stopped."""
+    """How far a failed or cancelled child and its awaited descendants have stopped."""
 
     any_open: bool = False
     unresolved: int = 0

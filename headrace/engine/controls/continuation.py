@@ -41,8 +41,7 @@ class RunTree:
         self.engine, self.tx, self.scope = engine, tx, scope
 
     async def lock(self, run_id: str) -> Run:
-        """Lock the whole tree, or two last decisions could each wait for the other. Return the
-        run."""
+        """Lock the whole tree, so that two decisions cannot wait for each other. Return the run."""
         run = await get_run(self.scope, run_id, self.tx)
         await _LOCK_TREE.all(self.tx, id=run.id)
         return await run_actions.lock(self.tx, self.scope, run.id)
@@ -55,16 +54,13 @@ class RunTree:
         return None
 
     async def awaited_children(self, run: Run) -> dict[str, Entry]:
-        """Return the children that a Retry of the run would wait for, each with its step's
-        entry."""
+        """Return the children that a Retry would wait for, each with its step's entry."""
         graph = (await self.engine.versions.get(run.version_id)).graph
         last = await (await history_of(self.tx, self.scope, run)).current_entries()
-        entries = ((child_of(entry, graph), entry) for entry in last.values())
-        return {
-            child: entry
-            for child, entry in entries
-            if child and (entry.doubtful or not is_kept(entry, graph))
-        }
+        pending = (
+            each for each in last.values() if each.outcome_unknown or not is_kept(each, graph)
+        )
+        return {child: entry for entry in pending if (child := child_of(entry, graph))}
 
     async def has_unknown_writes(self, run: Run) -> bool:
         return bool(run.unresolved or await run_actions.count_unknown_in_children(self.tx, run))
@@ -93,7 +89,8 @@ class RunTree:
         if parent is None or not (parent.open or run.id in await self.awaited_children(parent)):
             return None
         note = ChildResolved(run.id, parent.attempt + 1, reopened, to_send)
-        await send_resolved(self.tx, parent.id, note)
+        await clear_resolved(self.tx, parent.id, run.id)
+        await signals.put(self.tx, parent.id, _RESOLVED + run.id, msgspec.to_builtins(note))
         return parent
 
     async def continue_if_resolved(self, run_id: str) -> None:
@@ -115,9 +112,7 @@ class RunTree:
 
 
 _RESOLVED = "answered:"
-_SIGNALS_WITH_PREFIX = Sql(
-    "SELECT value FROM signals WHERE run_id = :id AND starts_with(name, :prefix)"
-)
+_SIGNALS = Sql("SELECT value FROM signals WHERE run_id = :id AND starts_with(name, :prefix)")
 
 
 class ChildResolved(msgspec.Struct):
@@ -130,11 +125,6 @@ class ChildResolved(msgspec.Struct):
     """Whether the decision reopened the child."""
     to_send: bool
     """Whether the person asked for a write to be sent."""
-
-
-async def send_resolved(tx: Transaction, parent_id: str, resolved: ChildResolved) -> None:
-    await clear_resolved(tx, parent_id, resolved.child)
-    await signals.put(tx, parent_id, _RESOLVED + resolved.child, msgspec.to_builtins(resolved))
 
 
 async def clear_resolved(tx: Transaction, parent_id: str, child_id: str) -> None:
@@ -152,6 +142,6 @@ async def was_reopened(on: Executor, parent: Run, child_id: str) -> bool:
 
 async def resolved_children(on: Executor, parent: Run) -> list[ChildResolved]:
     """Return the signals that are meant for the parent's next attempt."""
-    rows = await _SIGNALS_WITH_PREFIX.all(on, id=parent.id, prefix=_RESOLVED)
+    rows = await _SIGNALS.all(on, id=parent.id, prefix=_RESOLVED)
     found = (msgspec.json.decode(row["value"], type=ChildResolved) for row in rows)
     return [resolved for resolved in found if resolved.attempt == parent.attempt + 1]

@@ -11,7 +11,6 @@ from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Conflict, Invalid, NotFound
 from headrace.engine.controls import run_actions
-from headrace.engine.controls.ancestors import check_still_awaited
 from headrace.engine.controls.continuation import RunTree
 from headrace.engine.controls.dependents import Dependents, invalidation_of
 from headrace.engine.controls.given_output import check_output
@@ -32,9 +31,9 @@ from headrace.engine.runs.record import Progress, Run
 from headrace.tenants.scope import Scope
 
 Resolution: TypeAlias = Literal["happened", "resend", "dropped"]
-"""For a write whose outcome is unknown. `dropped`: it did not happen, and is not to be sent."""
+"""The answers to an unknown outcome. `dropped`: it did not happen, and is not to be sent."""
 Revision: TypeAlias = Literal["send_after_all", "corrected"]
-"""For a write that was dropped, and for one whose output a person gave."""
+"""Changes to an earlier answer: send a dropped write, or correct the output that was given."""
 
 _REVISES = {"send_after_all": "error", "corrected": "success"}
 """The status of the entries that each revision is for."""
@@ -94,7 +93,7 @@ async def resolve_and_retry(
         if key and not await run_actions.record_retry(tx, run.id, key):
             return
         run_actions.check_retriable(run)
-        await check_still_awaited(engine, tx, scope, run)
+        await run_actions.check_still_awaited(engine, tx, scope, run)
         for parent in runs:
             for child_id in await tree.awaited_children(parent):
                 with suppress(NotFound):
@@ -129,7 +128,7 @@ async def add_late_results(engine: Engine, scope: Scope, ended: Run, results: li
             if before and (before.status == "sending" or (before.decision and arrived)):
                 new.append(result)
                 replaced.append(before)
-                run.unresolved += result.doubtful - before.doubtful
+                run.unresolved += result.outcome_unknown - before.outcome_unknown
         await _store(tree, run, new, replaced)
         await tree.continue_run(run.id)
 
@@ -198,8 +197,7 @@ async def revision_refusals(
 
 
 async def _invalidate_ancestors(tree: RunTree, run: Run) -> list[tuple[Run, list[Entry]]]:
-    """Return the entries that make each ancestor that has gone on with the run's result take a
-    new one instead."""
+    """Return the entries that invalidate each ancestor's use of the run's result."""
     found = []
     while run.status != "partial_success" and (parent := await tree.parent_of(run)):
         graph, last = await _revisable_journal(tree, parent)

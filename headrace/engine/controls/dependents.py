@@ -21,7 +21,7 @@ class Use:
 
 
 class Dependents:
-    """`last` has the last entry of each step and iteration of a run on this graph."""
+    """Finds what depends on a result. `last` has the last entry of each step and iteration."""
 
     def __init__(self, graph: Graph, last: dict[Key, Entry]) -> None:
         self._graph, self.nodes = graph, dict(graph.nodes)
@@ -63,8 +63,8 @@ class Dependents:
         action = self.nodes[entry.step].action
         if action.kind.commits:
             acted = entry.status in ("success", "waiting") or child_of(entry, self._graph)
-            return bool(acted or entry.doubtful) and not action.kind.repeatable(action.raw)
-        sent = entry.doubtful or entry.status == "success"
+            return bool(acted or entry.outcome_unknown) and not action.kind.repeatable(action.raw)
+        sent = entry.outcome_unknown or entry.status == "success"
         return sent and action.kind.writes_with(entry.input or action.raw)
 
     def _can_be_repeated(self, entry: Entry) -> bool:
@@ -78,8 +78,7 @@ class Dependents:
         return node.loops if node.id == step else (*node.loops, node.id)
 
     def _failed_depth(self, source: Entry) -> int:
-        """Return the depth of the failed pass that the entry is in. Nothing outside that pass saw
-        its results."""
+        """Return the depth of the failed pass that the entry is in. Its results stayed in it."""
         passes = enumerate(self._loops(source.step), 1)
         failed = (d for d, loop in passes if (loop, source.iteration[:d]) in self._failed_passes)
         return max(failed, default=0)

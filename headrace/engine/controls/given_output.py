@@ -17,8 +17,7 @@ _MAX_INDEX = 100
 
 
 def needed_fields(graph: Graph, step: str) -> dict[str, Path]:
-    """Return the parts of the step's output that later steps read with no fallback, as
-    `body.id`."""
+    """Return the output's paths, such as `body.id`, that later steps read with no fallback."""
     node = graph.nodes.get(step)
     if node is None or node.action.kind.commits:
         return {}

@@ -5,7 +5,7 @@ A failure does not cancel children that the run did not wait for: nothing else w
 
 from headrace.base.database import Transaction
 from headrace.engine.controls import run_actions
-from headrace.engine.controls.children import cancelled_by_failure, ended_signal
+from headrace.engine.controls.children import cancelled_by_failure
 from headrace.engine.controls.continuation import STOPPED, RunTree
 from headrace.engine.runs import signals
 from headrace.engine.runs.completion import EndedRun, on_completion
@@ -32,4 +32,4 @@ async def cancel_children(engine: Engine, tx: Transaction, ended: EndedRun) -> N
 @on_completion(lambda ended: ended.context.awaited)
 async def tell_parent(engine: Engine, tx: Transaction, ended: EndedRun) -> None:
     if parent_id := ended.run.parent_id:
-        await signals.send(engine, tx, parent_id, ended_signal(ended.run.id), None)
+        await signals.send(engine, tx, parent_id, signals.CHILD_ENDED + ended.run.id, None)

@@ -2,9 +2,8 @@
 
 from headrace.base import data
 from headrace.base.database import Executor, Sql, Transaction
-from headrace.base.errors import Conflict
+from headrace.base.errors import Conflict, NotFound
 from headrace.base.names import digest
-from headrace.engine.controls.ancestors import check_still_awaited
 from headrace.engine.controls.dependents import EditedStep, edited_steps, invalidation_of
 from headrace.engine.declarations.outcomes import RETRIABLE
 from headrace.engine.flows.versions import Version
@@ -12,7 +11,8 @@ from headrace.engine.runs import store
 from headrace.engine.runs.engine import Engine
 from headrace.engine.runs.execution.worker import drive_claimed
 from headrace.engine.runs.journal.buffer import Journal
-from headrace.engine.runs.journal.history import history_of
+from headrace.engine.runs.journal.history import child_of, history_of
+from headrace.engine.runs.journal.reuse import is_kept
 from headrace.engine.runs.queue import claims
 from headrace.engine.runs.reading import WaitOptions, await_run, get_run, get_start
 from headrace.engine.runs.record import Progress, Run, decode_context
@@ -44,8 +44,7 @@ ON CONFLICT (digest) DO NOTHING RETURNING run_id
 
 
 async def cancel(engine: Engine, scope: Scope, run_id: str, wait: float = 2) -> Run:
-    """Cancel a run. The worker that has it ends it; if none has, this process claims and ends
-    it."""
+    """Cancel a run. Its worker ends it; if it has none, this process claims and ends it."""
     run, pool = await get_run(scope, run_id), engine.platform.db.pool
     if not run.open and run.status != "cancelled":
         raise Conflict(f"The run has already ended as {run.status}.", "run_ended")
@@ -150,7 +149,7 @@ async def reopen(
     target, request = await engine.versions.like(own), RunRequest(run.trigger, payload, context)
     values = journal.take() | queue_values_for_retry(target, version, request, run.queued_at)
     values.update(id=run.id, attempt=run.attempt + 1, due_at=None, lease=None, started_at=None)
-    values["progress"] = data.encode(journal.progress().next_attempt(afresh=False))
+    values["progress"] = data.encode(journal.progress().next_attempt(from_scratch=False))
     await store.commit(tx, "reopen", values)
     if context.person != (person := person_of(scope)):
         context.person = person
@@ -194,12 +193,9 @@ def _check_same_steps(old: Version, new: Version, progress: Progress) -> None:
     """A result is kept by its step's id and iteration, so those must still mean the same."""
     for name, before in old.graph.nodes.items():
         after = new.graph.nodes.get(name)
-        has_results = any(progress.tally.get(name, [])[:2]) or progress.first_piece
-        if (
-            after
-            and has_results
-            and (after.action.kind, after.loops) != (before.action.kind, before.loops)
-        ):
+        has_results = any(progress.tally.get(name, [])[:2]) or progress.first_chunk
+        differs = after and (after.action.kind, after.loops) != (before.action.kind, before.loops)
+        if has_results and differs:
             message = (
                 f"In version {new.number}, '{name}' has another type or is in another Loop, so its "
                 "results cannot be kept. Retry on the run's own version, or rerun."
@@ -219,3 +215,42 @@ async def rerun(engine: Engine, scope: Scope, run_id: str, key: str | None = Non
         return await run_flow(engine, scope, run.flow, request, WaitOptions())
     target = await engine.versions.like(await engine.versions.get(run.version_id))
     return await start_run(engine, target, request, WaitOptions())
+
+
+async def ancestors_of(on: Executor, scope: Scope, run: Run) -> list[Run]:
+    """Return the parent if it waited for the run, then the run that waited for that, and so on."""
+    if not run.parent_id or not (await get_start(scope, run.id, on))[1].awaited:
+        return []
+    try:
+        parent = await get_run(scope, run.parent_id, on)
+    except NotFound:
+        return []
+    return [parent, *await ancestors_of(on, scope, parent)]
+
+
+async def check_still_awaited(engine: Engine, on: Executor, scope: Scope, run: Run) -> Run | None:
+    """Refuse to retry a child once a run above it has gone on without it: the child would write,
+    and the steps that were to follow never would. Return the topmost run that has stopped for the
+    child, which needs a Retry of its own."""
+    stopped, child = None, run
+    for parent in await ancestors_of(on, scope, run):
+        if child.status == "partial_success":
+            break
+        graph = (await engine.versions.get(parent.version_id)).graph
+        last = await (await history_of(on, scope, parent)).current_entries()
+        step = next((each for each in last.values() if child_of(each, graph) == child.id), None)
+        if step and step.status == "success" and step.output.get("status") != "cancelled":
+            break  # The child was a partial success then, and a Retry of it has failed since.
+        handled = (
+            step and step.status != "waiting" and not step.outcome_unknown and is_kept(step, graph)
+        )
+        if handled or not (parent.open or parent.status in RETRIABLE):
+            message = (
+                f"The run of '{parent.flow}' that waited for this one has gone on without it, so "
+                "the steps that were to follow would not run. Rerun that run instead."
+            )
+            raise Conflict(message, "already_used")
+        if parent.open:
+            break
+        stopped = child = parent
+    return stopped

@@ -17,7 +17,7 @@ SELECT FROM trail WHERE run_id = {} AND (position('"resolution":' IN entries) > 
     OR position('],"cancelled",' IN entries) > 0) LIMIT 1
 """
 _MAY_HAVE_ANSWERS = Sql(_ANSWERS_IN.format(":id"))
-_TREE_WITH_QUESTIONS = Sql(f"""
+_TREE_WITH_DECISIONS = Sql(f"""
 WITH RECURSIVE tree AS (
     SELECT id, status, attempt, unresolved FROM runs WHERE id = :id
     UNION ALL
@@ -44,8 +44,8 @@ async def unresolved_in(on: Executor, scope: Scope, run: Run) -> list[Entry]:
     if not run.unresolved or not run.progress:
         return []
     history = await history_of(on, scope, run)
-    last = await history.last_entries(run.progress.first_piece, run.progress.pieces)
-    return [e for e in last.values() if e.doubtful and e.outlet != "unknown"]
+    last = await history.last_entries(run.progress.first_chunk, run.progress.chunks)
+    return [e for e in last.values() if e.outcome_unknown and e.outlet != "unknown"]
 
 
 async def unresolved_of(scope: Scope, run: Run) -> list[Entry]:
@@ -66,9 +66,8 @@ async def decisions_of(scope: Scope, run: Run) -> list[Entry]:
 
 
 async def writes_in_tree(scope: Scope, run: Run) -> AsyncIterator[tuple[Run, Entry]]:
-    """Yield each write of the run and its descendants that is unresolved, dropped or has an output
-    that a person gave."""
-    for (run_id,) in await _TREE_WITH_QUESTIONS.all(scope.db, id=run.id):
+    """Yield the unresolved and the revisable writes of the run and its descendants."""
+    for (run_id,) in await _TREE_WITH_DECISIONS.all(scope.db, id=run.id):
         each = await get_run(scope, run_id)
         for write in [*await unresolved_of(scope, each), *await decisions_of(scope, each)]:
             yield each, write
@@ -80,7 +79,7 @@ async def rerun_warning(scope: Scope, run: Run) -> str | None:
         name = f"The write of '{write.step}'" + ("" if each.id == run.id else f" in '{each.flow}'")
         if write.dropped:
             return f"{name} was not to be sent, and a rerun sends it."
-        if write.doubtful:
+        if write.outcome_unknown:
             return f"{name} may already have happened, and a rerun sends it again."
     return None
 

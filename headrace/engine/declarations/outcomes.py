@@ -107,8 +107,8 @@ class StepError(Exception):
     """Whether another attempt could help."""
     retry_after: float = 0
     response_code: int | None = None
-    doubtful: bool = False
-    """The other side may have acted on the request. For a write, the outcome is unknown."""
+    outcome_unknown: bool = False
+    """Whether the service may have acted on the request, although the attempt failed."""
 
 
 class Pending(Struct, omit_defaults=True):
@@ -159,7 +159,7 @@ class Entry(Struct, array_like=True, omit_defaults=True, gc=False):
     error: Failure | None = None
     derived: bool = False
     """Follows from other entries: shown to people, passed over when resuming."""
-    doubtful: bool = False
+    outcome_unknown: bool = False
     """A write may have gone out, and no answer is recorded."""
     pending: Pending | None = None
     printed: str | None = None

@@ -14,8 +14,7 @@ from headrace.engine.flows.publishing import deployed_document
 from headrace.engine.flows.tables import Flow
 from headrace.engine.flows.versions import Target
 from headrace.engine.runs.completion import EndedRun, on_completion
-from headrace.engine.runs.engine import Engine
-from headrace.engine.runs.periodic import periodic
+from headrace.engine.runs.engine import Engine, periodic
 from headrace.engine.runs.record import Context, decode_context
 from headrace.engine.runs.requests import RunRequest
 from headrace.tenants.scope import Scope

@@ -27,7 +27,7 @@ T = TypeVar("T")
 
 
 class RunContext:
-    """The part that is the same for every step of a run."""
+    """The context that all steps of a run share."""
 
     __slots__ = ("env", "mocks", "now", "platform", "queued_at", "run_id", "scope", "writer")
 
@@ -35,23 +35,18 @@ class RunContext:
     """Has the run's `version`, its `context` and, as last committed, the `run`."""
 
     def __init__(
-        self,
-        scope: "Scope",
-        run_id: str,
-        queued_at: float,
-        use_queued_time: bool,
-        mocks: dict[str, Json],
+        self, scope: "Scope", run_id: str, queued_at: float, fixed_now: bool, mocks: dict[str, Json]
     ) -> None:
         self.platform, self.scope, self.run_id = scope.platform, scope, run_id
         self.queued_at, self.mocks = queued_at, mocks
-        self.now = queued_at if use_queued_time else None
+        self.now = queued_at if fixed_now else None
         self.env = Env({}, scope.platform.clock.now)
         self.env.callback = partial(callbacks.address, scope.platform, run_id)
 
 
 class Caller:
-    """Whoever calls an outside service. A poller or picker uses `Caller(scope)`, which has no time
-    limit of its own; a step has its StepContext."""
+    """The context of calls to an outside service. Pollers and pickers use `Caller(scope)`, which
+    has no time limit; steps use the subclass StepContext."""
 
     __slots__ = ("_scrubber", "requests", "scope", "secret_hosts", "unsent", "writes_made")
 
@@ -66,7 +61,7 @@ class Caller:
         """How many of them were writes that were accepted. If the attempt fails after one, it is
         not begun again unless a person says so."""
         self.secret_hosts: dict[str, list[str]] = {}
-        """The allowed hosts of each secret that it has opened and that is restricted to some."""
+        """The allowed hosts of each host-restricted secret that this attempt has opened."""
 
     @property
     def scrubber(self) -> Scrubber:
@@ -85,7 +80,7 @@ class Caller:
             raise Invalid(missing.message, "boundary") from None
 
     async def connection(self, kind: "type[S]", slug: str) -> "OpenConnection[S]":
-        """A Connection of this kind, or of one that extends it, with its credentials."""
+        """Open a Connection of this kind, or of one that extends it."""
         from headrace.tenants.connections.store import open_connection
         from headrace.tenants.connections.tables import Bot, Connection
 
@@ -96,8 +91,8 @@ class Caller:
             raise Invalid(message, "wrong_kind")
         return connection
 
-    async def rest(self, seconds: float) -> None:
-        await asyncio.sleep(seconds)
+    async def reset_timeout(self, sleep: float = 0) -> None:
+        await asyncio.sleep(sleep)
 
     async def compute(self, work: Callable[..., T], *args: Any) -> T:
         return await offload.compute(self.scope.tenant.id, work, *args)
@@ -109,23 +104,23 @@ class StepContext(Caller):
     timer: asyncio.Timeout
     """The time limit of a step that calls out."""
     time_limit: float | None
-    """The seconds that its policy gives a try that begins now."""
+    """The timeout of the current attempt, in seconds."""
 
     def __init__(self, shared: RunContext, task: Task) -> None:
         Caller.__init__(self, shared.scope)
         self.shared, self.task = shared, task
         self.unsent = task.node.action.kind.tracks_sending
         self.printed = ""
-        """Shown in the trail, however the attempt ends."""
+        """Printed text, which the trail shows however the attempt ends."""
 
-    async def rest(self, seconds: float) -> None:
-        """Wait in place, then start the time limit afresh. A budget is only put off."""
+    async def reset_timeout(self, sleep: float = 0) -> None:
+        """Sleep, then restart the step's timeout. A `budget_ms` is only extended by the sleep."""
         timer, loop, node = self.timer, asyncio.get_running_loop(), self.task.node
         if (ends := timer.when()) is None or timer.expired():
-            return await asyncio.sleep(seconds)
+            return await asyncio.sleep(sleep)
         own = node.policy.timeout_ms or node.action.kind.timeout_ms
-        timer.reschedule((ends if node.policy.budget_ms else loop.time() + own / 1000) + seconds)
-        return await asyncio.sleep(seconds)
+        timer.reschedule((ends if node.policy.budget_ms else loop.time() + own / 1000) + sleep)
+        return await asyncio.sleep(sleep)
 
     @property
     def platform(self) -> "Platform":
@@ -137,7 +132,7 @@ class StepContext(Caller):
 
     @property
     def tx(self) -> "Transaction":
-        """For a step that `commits`. The run's row is locked."""
+        """The transaction of a step that `commits`. It has locked the run's row."""
         assert self.shared.writer.tx is not None
         return self.shared.writer.tx
 
@@ -150,21 +145,21 @@ class StepContext(Caller):
 
     @property
     def memory(self) -> Json:
-        """What the step's last Wait asked to have remembered."""
-        memo = self.task.memo
-        return memo.pending.memory if memo and memo.pending else None
+        """The `memory` of the last Wait that the step returned."""
+        previous = self.task.previous
+        return previous.pending.memory if previous and previous.pending else None
 
     @property
     def attempt(self) -> int:
-        """The try that is under way, from 1."""
-        memo = self.task.memo
-        return len(memo.pending.tries) + 1 if memo and memo.pending else 1
+        """The number of the current attempt, from 1."""
+        previous = self.task.previous
+        return len(previous.pending.tries) + 1 if previous and previous.pending else 1
 
     @property
     def woken(self) -> bool:
-        """Whether the step has already answered with a Wait."""
-        memo = self.task.memo
-        return bool(memo and memo.pending and memo.pending.woken)
+        """Whether the step is resuming after it returned a Wait."""
+        previous = self.task.previous
+        return bool(previous and previous.pending and previous.pending.woken)
 
     @property
     def idempotency_key(self) -> str:
@@ -172,13 +167,13 @@ class StepContext(Caller):
         return digest(f"{self.shared.run_id}/{self.task.key}").hex()[:32]
 
     async def compute(self, work: Callable[..., T], *args: Any) -> T:
-        """For a step that calls out: work that may be long, and can be done twice."""
+        """Run `work` inline, or again in a thread if it proves long. Only for I/O steps."""
         with suppress(offload.NeedsThread):
             return offload.run_inline(True, work, *args)
         return await self.run_in_thread("values", work, *args)
 
     async def run_in_thread(self, lane: offload.Lane, work: Callable[..., T], *args: Any) -> T:
-        """In a thread. The wait for the tenant's turn is not part of the step's time."""
+        """Run `work` in a thread. Waiting for one does not count against the step's timeout."""
         timer, clock = self.timer, asyncio.get_running_loop().time
         ends, began = timer.when(), clock()
         timer.reschedule(None)

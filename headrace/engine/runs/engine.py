@@ -1,4 +1,4 @@
-"""The objects that all runs of one process share."""
+"""The objects that all runs of one process share, and the registry of periodic jobs."""
 
 from collections.abc import Awaitable, Callable
 from typing import TypeAlias
@@ -22,7 +22,7 @@ some of its writes."""
 
 
 class Engine:
-    """It drives nothing itself: `engine.runtime` builds it and starts the loops that use it."""
+    """Shared services. `engine.runtime` builds them and starts the loops that use them."""
 
     def __init__(
         self,
@@ -42,7 +42,7 @@ class Engine:
         self.notifier.listeners.update(cancel=self.slots.cancel, signal=self.slots.signal)
 
     def queued(self, tenant_id: str, flow_id: str, state: str) -> None:
-        """Wake whatever moves a run on that has just been committed in this queue state."""
+        """Wake the workers or admission control, for a run just committed in this queue state."""
         if state == "ready":
             self._wake_workers(tenant_id)
         else:
@@ -52,3 +52,18 @@ class Engine:
         self.slots.wake()
         if not self.slots.has_room(tenant_id):
             self.worker_wakeups.request()
+
+
+PeriodicJob: TypeAlias = Callable[[Engine], Awaitable[None]]
+PERIODIC_JOBS: dict[PeriodicJob, float] = {}
+
+
+def periodic(every: float) -> Callable[[PeriodicJob], PeriodicJob]:
+    """Declare a job that runs every `every` seconds, in a `hooks` module. Every worker runs it, so
+    it must be safe to run twice at once."""
+
+    def declare(job: PeriodicJob) -> PeriodicJob:
+        PERIODIC_JOBS[job] = every
+        return job
+
+    return declare

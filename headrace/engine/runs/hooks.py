@@ -8,10 +8,9 @@ from headrace.base.database import Sql, Transaction
 from headrace.base.errors import Invalid
 from headrace.engine.flows.settings import MAX_REPEATS
 from headrace.engine.runs.completion import EndedRun, on_completion
-from headrace.engine.runs.engine import Engine
+from headrace.engine.runs.engine import Engine, periodic
 from headrace.engine.runs.journal import pruning
 from headrace.engine.runs.journal.trail_policy import TrailPolicy, trail_policy_in
-from headrace.engine.runs.periodic import periodic
 from headrace.engine.runs.reading import get_start
 from headrace.engine.runs.requests import RunRequest
 from headrace.engine.runs.screening import Filtered

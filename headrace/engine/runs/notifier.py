@@ -9,7 +9,6 @@ import math
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from types import TracebackType
 
 from redis.asyncio import Redis
 from redis.exceptions import RedisError
@@ -25,8 +24,7 @@ _SHUTDOWN_WAIT = 2
 
 
 class Watch:
-    """A subscription to one run's changes. Enter it before reading the run, or a commit may be
-    missed."""
+    """A subscription to a run's changes. Enter it before reading the run, to miss no commit."""
 
     def __init__(
         self, watches: dict[str, set["Watch"]], run_id: str, shutdown_deadline: Callable[[], float]
@@ -41,7 +39,7 @@ class Watch:
         self._watches.setdefault(self._run_id, set()).add(self)
         return self
 
-    def __exit__(self, kind: object, error: object, trace: TracebackType | None) -> None:
+    def __exit__(self, *exception: object) -> None:
         watches = self._watches[self._run_id]
         watches.remove(self)
         if not watches:

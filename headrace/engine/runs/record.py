@@ -11,7 +11,7 @@ from headrace.engine.declarations.outcomes import OPEN, Failure, Iteration, Resp
 
 
 class Context(Struct, omit_defaults=True):
-    """What a run was started with, besides its payload."""
+    """The data that a run was started with, besides its payload."""
 
     request: Json = None
     caller: Json = None
@@ -61,13 +61,13 @@ class Progress(Struct, omit_defaults=True):
     tally: dict[str, list[int]] = {}
     """For each step: how often it succeeded, failed and was skipped, and its total microseconds."""
     underway: list[Underway] = []
-    pieces: int = 0
+    chunks: int = field(default=0, name="pieces")
     """How many chunks the journal has. Each commit with entries adds one."""
     large_values: int = 0
-    first_piece: int = 0
+    first_chunk: int = field(default=0, name="first_piece")
     """The first chunk of the current attempt."""
     kept_from: int = 0
-    """The results from this chunk up to `first_piece` are reused by the current attempt."""
+    """The results from this chunk up to `first_chunk` are reused by the current attempt."""
     retry_note: str | None = None
     """While the run waits for an automatic retry: what failed, and when it goes on."""
     waited: dict[str, int] = {}
@@ -75,10 +75,10 @@ class Progress(Struct, omit_defaults=True):
     earlier_starts: list[int] = []
     """The first chunk of each earlier attempt. A run of 0.1.0 lacks the oldest ones."""
 
-    def next_attempt(self, afresh: bool) -> "Progress":
-        kept_from = self.pieces if afresh else self.kept_from
-        progress = Progress({}, [], self.pieces, self.large_values, self.pieces, kept_from)
-        progress.earlier_starts = [*self.earlier_starts, self.first_piece]
+    def next_attempt(self, from_scratch: bool) -> "Progress":
+        kept_from = self.chunks if from_scratch else self.kept_from
+        progress = Progress({}, [], self.chunks, self.large_values, self.chunks, kept_from)
+        progress.earlier_starts = [*self.earlier_starts, self.first_chunk]
         return progress
 
 

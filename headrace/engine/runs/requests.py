@@ -133,6 +133,6 @@ def build_row(target: Target, run: Run, request: RunRequest) -> dict[str, Any]:
 
 
 def request_context(method: str, headers: dict[str, str], query: dict[str, str]) -> dict[str, Json]:
-    """What a flow gets as `$.request`."""
+    """Return the value of `$.request`."""
     shown = {name: value for name, value in headers.items() if not is_credential(name)}
     return {"method": method, "headers": shown, "query": query}

@@ -64,7 +64,6 @@ def screen(target: Target, request: RunRequest, clock: Clock) -> RunRequest | No
 async def count_skipped(
     on: Executor, target: Target, reason: Literal["filtered", "missed"]
 ) -> bool:
-    """Count a run that was not started. Return False if the flow has changed since it was looked
-    up."""
+    """Count a run that was not started. Return False if the flow has changed since lookup."""
     flow_id = target.version.flow_id
     return await _COUNT.first(on, id=flow_id, stamp=target.stamp, reason=reason) is not None

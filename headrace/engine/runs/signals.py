@@ -41,8 +41,7 @@ def happened(key: Key) -> str:
 
 
 async def lock_run(tx: Transaction, run_id: str) -> bool:
-    """Lock the run and return whether it is open. Take this lock before any of the run's other
-    rows."""
+    """Lock the run and return whether it is open. Call this before locking its other rows."""
     return await _LOCK.first(tx, id=run_id) is not None
 
 

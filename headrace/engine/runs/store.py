@@ -106,9 +106,9 @@ _MAIN_CLAUSES: dict[CommitKind, list[str]] = {
     ],
 }
 _OPTIONAL_CLAUSES = {
-    "entries": """piece AS (
+    "entries": """chunk AS (
     INSERT INTO trail (run_id, number, has_top, has_failure, entries)
-    SELECT id, :piece, :has_top, :has_failure, :entries FROM run)""",
+    SELECT id, :chunk, :has_top, :has_failure, :entries FROM run)""",
     "values": """large AS (
     INSERT INTO large_values (run_id, number, value)
     SELECT id, number, value
@@ -171,13 +171,12 @@ async def commit_until_stored(
         return await retry_during_outage(partial(commit, on, kind, values))
     except asyncpg.UniqueViolationError:
         # An earlier try was committed, and only its reply was lost.
-        rest = {key: value for key, value in values.items() if key not in _OPTIONAL_CLAUSES}
-        return await retry_during_outage(partial(commit, on, kind, rest))
+        main = {key: value for key, value in values.items() if key not in _OPTIONAL_CLAUSES}
+        return await retry_during_outage(partial(commit, on, kind, main))
 
 
 async def read_leased(on: Executor, run_id: str, lease: int) -> Row | None:
-    """Return the run's row as a claim does, or None if the lease is lost. Waits for any lock on
-    it."""
+    """Lock and return the run's row as a claim does, or None if the lease is lost."""
     return await _READ_LEASED.first(on, id=run_id, lease=lease)
 
 

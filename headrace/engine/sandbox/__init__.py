@@ -1,1 +1,1 @@
-"""Runs the Python of Function steps, apart from the server."""
+"""Runs the Python of Function steps in separate processes."""

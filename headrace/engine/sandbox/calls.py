@@ -17,11 +17,11 @@ _MAX_PRINTED, _SHOWN = 1024 * 1024, 10_000
 _PRELUDE = Path(__file__).with_name("prelude.monty").read_text()
 _AS_JSON = f"f'{{_headrace_json({RESULT})}}'[:{data.MAX_BYTES + 1}]"
 _CODE_FILENAME = "<python-input-1>"
-"""What tracebacks call the second text that a session is fed."""
+"""The file name of the user's code in tracebacks. The prelude is input 0."""
 
 
 async def run_code(run: StepContext, code: str, inputs: dict[str, Json]) -> Json:
-    """The wait for a free sandbox is not part of the step's time."""
+    """Run the code. Waiting for a free sandbox does not count against the step's timeout."""
     loop, ends = asyncio.get_running_loop(), run.timer.when()
     seconds = MAX_SECONDS if ends is None else max(0.001, ends - loop.time())
     run.timer.reschedule(None)

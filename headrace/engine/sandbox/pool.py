@@ -27,7 +27,7 @@ class Sandboxes:
     async def session(
         self, tenant_id: str, flow_id: str, seconds: float
     ) -> AsyncIterator["AsyncMontySession"]:
-        """A fresh interpreter, once the flow and its tenant are below their limits."""
+        """Open a fresh interpreter, once the flow and its tenant are below their limits."""
         flow = self._semaphores.setdefault(flow_id, asyncio.Semaphore(PER_FLOW))
         tenant = self._semaphores.setdefault(tenant_id, asyncio.Semaphore(PER_TENANT))
         pool = await self._get_pool()

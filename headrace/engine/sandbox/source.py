@@ -28,7 +28,7 @@ def _returns(node: ast.AST) -> Iterator[ast.expr]:
 
 
 def _results(tree: ast.Module) -> list[ast.expr]:
-    """The expressions that can give the code's result, in order."""
+    """Return the expressions that can give the code's result, in order."""
     return [*_returns(tree), *(last.value for last in tree.body[-1:] if isinstance(last, ast.Expr))]
 
 
@@ -50,7 +50,7 @@ def problem_with(code: str) -> str | None:
 
 @lru_cache(maxsize=128)
 def capture_result(code: str) -> str:
-    """The same lines, with the result left in RESULT: only its JSON is to leave the sandbox."""
+    """Rewrite the code to leave its result in RESULT, keeping its line numbers."""
     source = code.encode()
     starts = [0, *accumulate(map(len, source.splitlines(keepends=True)))]
     pieces, at = [], 0

@@ -38,7 +38,7 @@ class Reply:
 
 ReplyCheck: TypeAlias = Callable[[Reply], StepError | None]
 """Returns a reply's failure in the service's own words, or None for a success. It may amend and
-return `reply.failure`. For an error inside a 200, set `doubtful` unless the service says that it
+return `reply.failure`. For an error in a 200, set `outcome_unknown` unless the service says it
 did nothing."""
 
 
@@ -93,7 +93,7 @@ class Client:
         if self.check:
             reply.failure = self.check(reply)
             if reply.failure:
-                reply.failure.doubtful &= not caller.unsent
+                reply.failure.outcome_unknown &= not caller.unsent
                 caller.writes_made -= accepted
         return reply
 
@@ -107,7 +107,7 @@ class Client:
     async def _prepare(self, request: Request, resume: Json, rejected: bool = False) -> Request:
         caller, connection = self.caller, self.connection
         if caller.requests:
-            await caller.rest(0)
+            await caller.reset_timeout()
         signed = request
         if connection:
             signed = await connection.settings.signed(connection, request, rejected)
@@ -131,8 +131,8 @@ class Client:
         return Reply(response.status, headers, scrubber.value(body), body_type, failure)
 
     def _step_error(self, error: NetworkError) -> StepError:
-        message, doubtful = self.caller.scrubber.text(error.message), not self.caller.unsent
-        return StepError(error.code, message, retry=error.retryable, doubtful=doubtful)
+        message, sent = self.caller.scrubber.text(error.message), not self.caller.unsent
+        return StepError(error.code, message, retry=error.retryable, outcome_unknown=sent)
 
     def _failure(self, response: HttpResponse, write: bool) -> StepError | None:
         caller, status, error = self.caller, response.status, response.fault
@@ -150,7 +150,7 @@ class Client:
             retry=status in _NOT_ACTED_ON or (status >= 500 and (idempotent or not write)),
             retry_after=response.retry_after(caller.now()),
             response_code=status,
-            doubtful=status in _FROM_A_PROXY and not caller.unsent,
+            outcome_unknown=status in _FROM_A_PROXY and not caller.unsent,
         )
 
 
@@ -225,7 +225,7 @@ async def wait_for_rate_limit(
             raise Postponed(Wait(due, memory=run.memory))
         if run and resume is not None and due - run.now() > _WORTH_PARKING:
             raise Postponed(Wait(due, memory=resume))
-        await caller.rest(due - caller.now())
+        await caller.reset_timeout(sleep=due - caller.now())
         waited = True
     return waited
 

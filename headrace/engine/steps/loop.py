@@ -30,7 +30,7 @@ from headrace.engine.sdk import (
 )
 
 MAX_ITEMS = 100_000
-_PIECE_BYTES = 1024 * 1024
+_CHUNK_BYTES = 1024 * 1024
 _MAX_COPIED_BYTES = 100 * 1024 * 1024
 
 
@@ -116,9 +116,8 @@ def loop(config: Loop, run: StepContext) -> Result | Awaitable[Result]:
         raise _over_limit(f"The list has {len(items):,} items", config)
     if size := config.batch_size:
         items = [items[start : start + size] for start in range(0, len(items), size)]
-    return Result(
-        items, changes=Changes(repeat=Repeat(len(items), config.concurrency, polls=False))
-    )
+    repeat = Repeat(len(items), config.concurrency, polls=False)
+    return Result(items, changes=Changes(repeat=repeat))
 
 
 async def _over_file(config: Loop, run: StepContext) -> Result:
@@ -132,10 +131,10 @@ async def _over_file(config: Loop, run: StepContext) -> Result:
 
 def _copy_rows(config: Loop, file: StoredFile, opened: IO[bytes]) -> tuple[int, int, list[str]]:
     """Copy a file's rows for the journal. Returns the number of rows, up to one over the limit;
-    the number of items; and the items as pieces of JSON Lines."""
+    the number of items; and the items as chunks of JSON Lines."""
     limit, batch_size = config.limit, config.batch_size
     count = items = size = 0
-    pieces, piece = list[str](), bytearray()
+    chunks, chunk = list[str](), bytearray()
     with file.rows(opened, config.read or Reading()) as table:
         rows = map(data.encode, islice(table, limit + 1))
         for first in rows:
@@ -148,11 +147,11 @@ def _copy_rows(config: Loop, file: StoredFile, opened: IO[bytes]) -> tuple[int, 
                 line = bytearray(b"[") + line + b"]"
             if (size := size + len(line)) > _MAX_COPIED_BYTES:
                 raise TooLarge("Its rows are larger than a Loop's limit of 100 MB.")
-            if piece and len(piece) + len(line) > _PIECE_BYTES:
-                pieces.append(piece[:-1].decode())
-                piece.clear()
-            piece += line + b"\n"
-    return count, items, [*pieces, piece[:-1].decode()]
+            if chunk and len(chunk) + len(line) > _CHUNK_BYTES:
+                chunks.append(chunk[:-1].decode())
+                chunk.clear()
+            chunk += line + b"\n"
+    return count, items, [*chunks, chunk[:-1].decode()]
 
 
 def _over_limit(found: str, config: Loop) -> StepError:

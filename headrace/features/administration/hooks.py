@@ -3,8 +3,7 @@
 from headrace.base.batches import Batch
 from headrace.base.database import Sql
 from headrace.base.waiting import then_pause
-from headrace.engine.runs.engine import Engine
-from headrace.engine.runs.periodic import periodic
+from headrace.engine.runs.engine import Engine, periodic
 from headrace.features.administration import deletion, storage
 
 _PAUSE_FACTOR = 9

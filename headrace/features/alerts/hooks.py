@@ -8,8 +8,7 @@ from headrace.engine.flows.document import Document
 from headrace.engine.flows.flow_hooks import on_change
 from headrace.engine.flows.tables import Flow
 from headrace.engine.runs.completion import EndedRun, on_completion
-from headrace.engine.runs.engine import Engine
-from headrace.engine.runs.periodic import periodic
+from headrace.engine.runs.engine import Engine, periodic
 from headrace.engine.runs.reading import get_run
 from headrace.features.alerts import digests, mails, production
 from headrace.tenants.scope import Scope

@@ -1,8 +1,7 @@
 """The periodic jobs that update and expire the roll-ups."""
 
 from headrace.base.database import Sql
-from headrace.engine.runs.engine import Engine
-from headrace.engine.runs.periodic import periodic
+from headrace.engine.runs.engine import Engine, periodic
 from headrace.features.analytics import roll_ups
 
 _EXPIRE = Sql("""

@@ -47,7 +47,9 @@ def _failure(app: ChatApp, reply: Reply) -> StepError | None:
     body = _body(reply)
     if (message := app.error_message(reply.status, body)) is None:
         return None
-    failure = reply.failure or StepError("bot_refused", "", doubtful=app.succeeded(body) is None)
+    failure = reply.failure or StepError(
+        "bot_refused", "", outcome_unknown=app.succeeded(body) is None
+    )
     failure.message = message
     if data.is_number(wait := app.retry_after(body)):
         failure.retry_after = max(failure.retry_after, float(wait))

@@ -31,13 +31,13 @@ _ERRORS = (OSError, asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.Inter
 class SqlError(Invalid):
     code = "sql_error"
     retryable = False
-    doubtful = False
+    outcome_unknown = False
     """COMMIT was sent, and no answer came."""
 
     def as_outage(self) -> Unavailable | None:
         """The error to raise instead if the server is down or full, and nothing was changed."""
         state = self.details.get("sqlstate", "")
-        if self.doubtful or not (
+        if self.outcome_unknown or not (
             self.code == "connection_failed" or state.startswith(_OUTAGE_STATES)
         ):
             return None
@@ -106,13 +106,13 @@ def _as_sql_error(fault: Exception, seconds: float, committing: bool) -> SqlErro
     elif state and not state.startswith("08"):
         error = SqlError(explain(fault), "timeout" if state == "57014" else None, sqlstate=state)
         error.retryable = state.startswith(_RETRYABLE_STATES)
-        error.doubtful = committing and state.startswith(_OUTAGE_STATES)
+        error.outcome_unknown = committing and state.startswith(_OUTAGE_STATES)
         return error
     else:
         # The system's message could name a path on this server.
         cause = type(fault).__name__ if getattr(fault, "errno", None) else fault
         error = SqlError(f"The connection to the database failed: {cause}.", "connection_failed")
-    error.retryable, error.doubtful = True, committing
+    error.retryable, error.outcome_unknown = True, committing
     return error
 
 

@@ -76,7 +76,7 @@ async def _transaction(
         if config.fact_base and fault.as_outage():
             raise DatabaseDown(fault.message) from None
         raise StepError(
-            fault.code, fault.message, retry=fault.retryable, doubtful=fault.doubtful
+            fault.code, fault.message, retry=fault.retryable, outcome_unknown=fault.outcome_unknown
         ) from None
 
 
@@ -177,12 +177,12 @@ async def _batches(config: UpsertRows, run: StepContext) -> AsyncGenerator[list[
     if type(config.rows) is list:
         for start in range(0, len(config.rows), _BATCH):
             yield config.rows[start : start + _BATCH]
-            await run.rest(0)
+            await run.reset_timeout()
         return
     async with open_file(run, config.rows) as source, source.open() as file:
         async for batch in read_rows(file, source.name, config.reading or Reading()):
             yield batch
-            await run.rest(0)
+            await run.reset_timeout()
 
 
 @step(

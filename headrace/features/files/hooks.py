@@ -15,8 +15,7 @@ from headrace.engine.declarations.outcomes import OPEN, SUCCEEDED
 from headrace.engine.dispatch.reconciler import FAILURES_TO_REPORT, report_failure
 from headrace.engine.flows.versions import Target
 from headrace.engine.runs.completion import EndedRun, on_completion
-from headrace.engine.runs.engine import Engine
-from headrace.engine.runs.periodic import periodic
+from headrace.engine.runs.engine import Engine, periodic
 from headrace.features.files.backend import Stat, StorageBackend
 from headrace.features.files.disk import DRAFTS, FilesFolder
 from headrace.features.files.stores import open_store

@@ -31,8 +31,10 @@ def _as_step_errors(run: Caller) -> Iterator[None]:
         yield
     except StoreFailed as failed:
         retryable = failed.retryable
-        doubtful = retryable and not run.unsent
-        raise StepError(failed.code, failed.message, retry=retryable, doubtful=doubtful) from None
+        sent = retryable and not run.unsent
+        raise StepError(
+            failed.code, failed.message, retry=retryable, outcome_unknown=sent
+        ) from None
 
 
 @asynccontextmanager
@@ -72,7 +74,7 @@ class NewFile:
 
     async def save(self) -> FileReference:
         run, to = self.run, self.to
-        await run.rest(0)
+        await run.reset_timeout()
         run.unsent = False
         cause = run.shared.writer.context
         return await self.store.put(run.engine, to.path, self.draft, to.overwrite, cause)

@@ -143,5 +143,5 @@ async def upload_by_sftp(
                     await client.remove(hidden)
                 raise
     except NetworkError as error:
-        retry, doubtful = error.retryable, error.retryable and not run.unsent
-        raise StepError(error.code, error.message, retry=retry, doubtful=doubtful) from None
+        retry, sent = error.retryable, error.retryable and not run.unsent
+        raise StepError(error.code, error.message, retry=retry, outcome_unknown=sent) from None

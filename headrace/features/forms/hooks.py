@@ -1,8 +1,7 @@
 """Deletes ViewPorts that have expired."""
 
 from headrace.base.database import Sql
-from headrace.engine.runs.engine import Engine
-from headrace.engine.runs.periodic import periodic
+from headrace.engine.runs.engine import Engine, periodic
 
 _DELETE_EXPIRED = Sql("DELETE FROM viewports WHERE expires_at < clock_now()")
 

@@ -1,8 +1,7 @@
 """Forgets end users' sign-ins and links that have expired."""
 
 from headrace.base.database import Sql
-from headrace.engine.runs.engine import Engine
-from headrace.engine.runs.periodic import periodic
+from headrace.engine.runs.engine import Engine, periodic
 
 _DELETE_EXPIRED = Sql("""
 WITH links AS (DELETE FROM identity_links WHERE expires_at < clock_now())

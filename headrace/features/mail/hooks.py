@@ -11,8 +11,7 @@ from headrace.base.batches import Batch
 from headrace.base.crash_points import reach
 from headrace.base.database import Row, Sql
 from headrace.base.errors import Refusal
-from headrace.engine.runs.engine import Engine
-from headrace.engine.runs.periodic import periodic
+from headrace.engine.runs.engine import Engine, periodic
 from headrace.features.mail.mailer import (
     MAX_CONNECTIONS,
     Mailer,
@@ -85,7 +84,9 @@ async def _send(platform: Platform, row: Row) -> None:
 
     try:
         if row["state"] == "sending":
-            raise MailError("", "Its worker stopped before an answer was recorded.", doubtful=True)
+            raise MailError(
+                "", "Its worker stopped before an answer was recorded.", outcome_unknown=True
+            )
         if not has_mail_server(platform):
             await set_state("held")
             return
@@ -98,10 +99,10 @@ async def _send(platform: Platform, row: Row) -> None:
     except Refusal as refusal:
         await set_state("failed", refusal.message)
     except MailError as error:
-        if error.temporary and not error.doubtful and row["tries"] <= len(_RETRY_DELAYS):
+        if error.temporary and not error.outcome_unknown and row["tries"] <= len(_RETRY_DELAYS):
             await set_state("queued", error.message, _RETRY_DELAYS[row["tries"] - 1])
         else:
-            await set_state("unknown" if error.doubtful else "failed", error.message)
+            await set_state("unknown" if error.outcome_unknown else "failed", error.message)
     else:
         solution = Named(row["solution_id"], row["slug"], row["name"])
         scope = Scope(platform, tenant_of(row), "operator", solution)

@@ -66,7 +66,7 @@ class MailError(Exception):
     code: str
     message: str
     temporary: bool = False
-    doubtful: bool = False
+    outcome_unknown: bool = False
     """The server may have accepted it."""
     reply: int | None = None
 
@@ -173,7 +173,7 @@ async def _send_data(client: aiosmtplib.SMTP, message: bytes) -> None:
         if isinstance(error, aiosmtplib.SMTPDataError) and error.code >= 400:
             raise _not_sent(error) from None
         reason = "The mail server did not say whether it took the message."
-        raise MailError("mail_unconfirmed", reason, temporary=True, doubtful=True) from None
+        raise MailError("mail_unconfirmed", reason, temporary=True, outcome_unknown=True) from None
 
 
 def _reply_text(reply: aiosmtplib.SMTPResponseException) -> str:

@@ -27,7 +27,7 @@ def _failure(error: MailError) -> StepError:
         error.message,
         retry=error.temporary,
         response_code=error.reply,
-        doubtful=error.doubtful,
+        outcome_unknown=error.outcome_unknown,
     )
 
 
@@ -66,7 +66,7 @@ async def send_from_platform(run: StepContext, mails: list[Mail]) -> Receipt:
     outcomes = await asyncio.gather(*(_send(run, mail) for mail in mails))
     errors = [each for each in outcomes if isinstance(each, MailError)]
     if len(errors) == len(mails):
-        raise _failure(max(errors, key=lambda each: (each.doubtful, each.temporary)))
+        raise _failure(max(errors, key=lambda each: (each.outcome_unknown, each.temporary)))
     total = Receipt()
     for mail, outcome in zip(mails, outcomes, strict=True):
         if isinstance(outcome, MailError):
@@ -78,7 +78,7 @@ async def send_from_platform(run: StepContext, mails: list[Mail]) -> Receipt:
 
 
 async def _store_failure(run: StepContext, mail: Mail, error: MailError) -> Receipt:
-    state: State = "unknown" if error.doubtful else "queued" if error.temporary else "failed"
+    state: State = "unknown" if error.outcome_unknown else "queued" if error.temporary else "failed"
     await store_unsent(
         run.platform.db.pool, run.scope, mail, run.shared.run_id, state, error.message
     )

@@ -37,7 +37,7 @@ class _StepEvents:
         """A new client starts at the current attempt, once that has begun."""
         self._scope, self._left = scope, _MAX_LOOP_EVENTS
         progress = run.progress or Progress()
-        first = progress.first_piece if progress.pieces > progress.first_piece else 0
+        first = progress.first_chunk if progress.chunks > progress.first_chunk else 0
         self._place = trail.Place.parse(after).following if after else trail.Place(first, 0)
 
     async def new(self, run: Run) -> AsyncIterator[Event]:
@@ -55,7 +55,7 @@ class _StepEvents:
                         break
             if self._left:
                 break
-        self._place = max(self._place, trail.Place(run.progress.pieces if run.progress else 0, 0))
+        self._place = max(self._place, trail.Place(run.progress.chunks if run.progress else 0, 0))
 
 
 async def stream(
@@ -72,7 +72,7 @@ async def stream(
         run = await get_run(scope, run_id)
         steps, last_sent = _StepEvents(scope, run, after), None
         while time.monotonic() < began + _MAX_SECONDS and not stopping():
-            pieces = run.progress.pieces if run.progress else 0
+            pieces = run.progress.chunks if run.progress else 0
             summary = run.public() | {"marks": marks_of(run, await trail.read_history(scope, run))}
             if run.open:
                 summary["output"] = None  # It may be large, and would go with every change.

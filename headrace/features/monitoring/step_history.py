@@ -46,7 +46,7 @@ class Record(Struct, gc=False):
     started: int
     sent: bool = False
     """It sent an outside write."""
-    doubtful: bool = False
+    outcome_unknown: bool = False
     parked: bool = False
     timed_out: bool = False
     backing_off: bool = False
@@ -60,7 +60,7 @@ class Record(Struct, gc=False):
         """The status as a page shows it."""
         if self.status in UNFINISHED:
             return "waiting" if self.status == "waiting" else "running"
-        if self.doubtful and self.status != "success":
+        if self.outcome_unknown and self.status != "success":
             return "unknown"
         return "warning" if self.timed_out else self.status
 
@@ -70,7 +70,7 @@ class Record(Struct, gc=False):
             self.backing_off = len(pending.tries) > len(before.tries)
             if self.status == "sending" and not self.backing_off:
                 self.sent = _was_sent(before, entry)
-        self.place, self.status, self.doubtful = place, entry.status, entry.doubtful
+        self.place, self.status, self.outcome_unknown = place, entry.status, entry.outcome_unknown
         self.parked |= pending.woken
         self.timed_out = self.parked and entry.outlet == "timeout"
         self.pending = entry.pending if entry.status in UNFINISHED else None
@@ -89,7 +89,7 @@ def _was_sent(before: Pending, waiting: Entry) -> bool:
     """A claimed write is not sent if a rate limit, an outage or Cancel puts it off."""
     after = waiting.pending
     if after is None or after.outages > before.outages:
-        return waiting.doubtful
+        return waiting.outcome_unknown
     return after.signal is not None or after.memory != before.memory
 
 
@@ -140,7 +140,7 @@ class StepHistory:
     def _add(self, place: tuple[int, int], entry: Entry) -> None:
         key = (entry.step, entry.iteration)
         records = self._records.get(key)
-        if entry.status == "unknown" and not (records and records[-1].doubtful):
+        if entry.status == "unknown" and not (records and records[-1].outcome_unknown):
             return  # Release 0.1.0 also noted this of a write that was answered as its run ended.
         is_final = self.run.attempt == 1 and entry.status in ("success", "skipped")
         if records is None:
@@ -196,7 +196,7 @@ class StepHistory:
 
     def is_current(self, record: Record) -> bool:
         """Whether the current attempt made it or kept it."""
-        return not self.run.progress or record.place[0] >= self.run.progress.first_piece
+        return not self.run.progress or record.place[0] >= self.run.progress.first_chunk
 
     def is_shown(self, records: list[Record]) -> bool:
         """Once a run has succeeded, what only earlier attempts did matters if they wrote."""
@@ -243,7 +243,7 @@ class StepHistory:
     def attempt_of(self, record: Record) -> int | None:
         """The attempt of the run in which it happened; None if the run did not record that."""
         progress = self.run.progress or Progress()
-        starts = [*progress.earlier_starts, progress.first_piece]
+        starts = [*progress.earlier_starts, progress.first_chunk]
         attempt = self.run.attempt - sum(start > record.origin for start in starts)
         return attempt if attempt == 1 or record.origin >= starts[0] else None
 
@@ -257,7 +257,7 @@ async def history_of(on: Executor, run: Run) -> StepHistory:
     history = _CACHE.get((run.id, run.attempt))
     if history is None:
         history = StepHistory(run)
-    start, stop, batch_size = history.pieces, run.progress.pieces if run.progress else 0, 4
+    start, stop, batch_size = history.pieces, run.progress.chunks if run.progress else 0, 4
     if stop >= history.pieces and (history.run.open or not run.open):
         history.run = replace(run, response=None)
     while start < stop:

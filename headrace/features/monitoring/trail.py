@@ -107,9 +107,9 @@ async def entries(
 ) -> AsyncGenerator[tuple[str, Entry]]:
     """The current attempt's finished entries in the order they were made, each with the cursor
     that starts at it. They include what it kept from earlier attempts."""
-    first = run.progress.first_piece if run.progress and not wanted.all_attempts else 0
+    first = run.progress.first_chunk if run.progress and not wanted.all_attempts else 0
     start, skip = max(Place.parse(cursor), Place(first, 0))
-    bounds = {"id": run.id, "stop": run.progress.pieces if run.progress else 0}
+    bounds = {"id": run.id, "stop": run.progress.chunks if run.progress else 0}
     pool, first = scope.db, start
     policy = await trail_policy_of(pool, run)
     if policy.hides_trail(run) and not wanted.set_aside:

@@ -1,8 +1,7 @@
 """Deletes notices after 90 days."""
 
 from headrace.base.database import Sql
-from headrace.engine.runs.engine import Engine
-from headrace.engine.runs.periodic import periodic
+from headrace.engine.runs.engine import Engine, periodic
 
 _DELETE_EXPIRED = Sql("DELETE FROM notices WHERE created_at < clock_now() - interval '90 days'")
 

@@ -135,7 +135,7 @@ class Recordings:
         (payload, pieces, large), mask = row[-3:], self._mask
         recording.payload = data.decode(mask(payload))
         unpacker = Unpacker({n: mask(value) for n, value in large}, {0: recording.payload})
-        decode, first = decoder(list[Entry], unpacker), run.progress and run.progress.first_piece
+        decode, first = decoder(list[Entry], unpacker), run.progress and run.progress.first_chunk
         return [entry for n, piece in pieces if n >= (first or 0) for entry in decode(mask(piece))]
 
 

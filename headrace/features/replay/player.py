@@ -73,7 +73,7 @@ class Player(Runner):
         return claim
 
     def _wake(self, task: Task, waiting: Entry) -> Entry:
-        task.memo, due = waiting, waiting.pending.due if waiting.pending else None
+        task.previous, due = waiting, waiting.pending.due if waiting.pending else None
         self._clock.at = max(self._clock.at, due or 0)
         return attempts.begin(self.state.shared, task, self._clock.at)
 

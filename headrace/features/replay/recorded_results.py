@@ -48,11 +48,11 @@ class RecordedResults:
             pinned = kind.pinned(node.action.raw, call.output).changes
             changes = replace(changes or Changes(), vars=pinned.vars if pinned else None)
             changes = None if changes == Changes() else changes
-        entry = replace(claim, status="success", doubtful=False, micros=call.ms * 1000)
+        entry = replace(claim, status="success", outcome_unknown=False, micros=call.ms * 1000)
         entry.attempts = 1 if call.policy is None else 2  # So that the policy is recorded again.
         if error := call.error:
             fault = StepError(error.code, error.message, call.output, changes)
-            fault.doubtful = call.doubtful
+            fault.outcome_unknown = call.outcome_unknown
             fail(entry, fault)
         else:
             entry.output, entry.outlet, entry.changes = call.output, call.outlet, changes

@@ -59,7 +59,7 @@ class Call(_Base):
     output: Json = None
     outlet: str = "done"
     error: Failure | None = None
-    doubtful: bool = False
+    outcome_unknown: bool = msgspec.field(default=False, name="doubtful")
     changes: Changes | None = None
     ms: int = 0
     policy: dict[str, Json] | None = None
@@ -186,7 +186,7 @@ def _call(node: Node, entry: Entry) -> Call:
         return call
     call.output, call.changes, call.ms = entry.output, entry.changes, entry.micros // 1000
     if entry.error:
-        call.error, call.doubtful = entry.error, entry.doubtful
+        call.error, call.outcome_unknown = entry.error, entry.outcome_unknown
     else:
         call.outlet = _outlet(entry)
     if entry.error or entry.attempts > 1:

@@ -2,8 +2,7 @@
 
 from headrace.base.batches import Batch
 from headrace.base.database import Sql
-from headrace.engine.runs.engine import Engine
-from headrace.engine.runs.periodic import periodic
+from headrace.engine.runs.engine import Engine, periodic
 from headrace.features.monitoring.run_queries import newest_of
 from headrace.features.retention.pruner import DEFAULT_DAYS, prune
 

@@ -26,13 +26,13 @@ AND {newest_of("solution_id", ":solution_id", BATCH, "ASC")}
 """)
 # A Retry of a parent reads its children, and resolving a child's write lets its parent go on.
 _EXPIRED = """
-in_doubt (id) AS (
+unresolved_runs (id) AS (
     SELECT parent_id FROM runs WHERE solution_id = :solution_id AND unresolved > 0
-    UNION SELECT parent_id FROM runs JOIN in_doubt USING (id)
+    UNION SELECT parent_id FROM runs JOIN unresolved_runs USING (id)
 ), chosen AS MATERIALIZED (
     SELECT id FROM runs r
     WHERE id = ANY(:ids::uuid[]) AND status IS NOT NULL AND unresolved = 0 AND ended_at < :cutoff
-      AND NOT EXISTS (SELECT FROM in_doubt WHERE id = r.id)
+      AND NOT EXISTS (SELECT FROM unresolved_runs WHERE id = r.id)
       AND NOT EXISTS (SELECT FROM runs WHERE id = r.parent_id OFFSET 0)
       AND NOT EXISTS (SELECT FROM runs WHERE parent_id = r.id AND status IS NULL OFFSET 0)
       AND NOT EXISTS (SELECT FROM aftermaths WHERE run_id = r.id OFFSET 0)

@@ -1,8 +1,7 @@
 """Deletes Dedupe keys that have expired."""
 
 from headrace.base.database import Sql
-from headrace.engine.runs.engine import Engine
-from headrace.engine.runs.periodic import periodic
+from headrace.engine.runs.engine import Engine, periodic
 
 _DELETE_EXPIRED = Sql("""
 DELETE FROM dedupe_keys WHERE digest = ANY(ARRAY(

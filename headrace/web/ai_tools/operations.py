@@ -33,7 +33,7 @@ _OFFERED = (
     *("save_flow", "check_document", "test_draft", "publish_flow", "deploy_version"),
     *("enable_flow", "disable_flow", "start_run", "cancel_run", "rerun_run"),
 )
-"""Nothing here deletes, shows a secret, changes access or settles a write that is in doubt."""
+"""Nothing here deletes, shows a secret, changes access or settles an unknown outcome."""
 
 _REVISION = {
     "type": "integer",

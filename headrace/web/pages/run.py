@@ -11,7 +11,7 @@ from litestar.response import ServerSentEvent
 
 from headrace.base.data import Json
 from headrace.base.errors import Conflict
-from headrace.engine.controls import ancestors, unknown_writes
+from headrace.engine.controls import run_actions, unknown_writes
 from headrace.engine.declarations.outcomes import RETRIABLE
 from headrace.engine.declarations.registry import step_types, trigger_types
 from headrace.engine.flows.graph import CLOSER
@@ -70,7 +70,7 @@ async def _recovery_context(request: Request, run: Run) -> dict[str, Any]:
     found["rerun_warning"] = await unknown_writes.rerun_warning(here, run)
     if run.status in RETRIABLE and not run.refused and not run.unresolved:
         try:
-            stopped = await ancestors.check_still_awaited(request.engine, here.db, here, run)
+            stopped = await run_actions.check_still_awaited(request.engine, here.db, here, run)
             found["retry_next"] = stopped
         except Conflict as conflict:
             found["retry_refusal"] = conflict.message

@@ -11,7 +11,7 @@ from litestar.params import FromPath, FromQuery
 from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Conflict, Refusal
-from headrace.engine.controls import ancestors, decisions, given_output, run_actions, unknown_writes
+from headrace.engine.controls import decisions, given_output, run_actions, unknown_writes
 from headrace.engine.controls.decisions import Answer, Resolution, Revision
 from headrace.engine.declarations.outcomes import RETRIABLE, Entry
 from headrace.engine.expressions.paths import NOTHING
@@ -107,7 +107,7 @@ async def _writes_context(request: Request, run: Run, entries: list[Entry]) -> d
         fields = {name: "" if value is NOTHING else data.to_text(value) for name, value in values}
         place = str(StepKey(entry.step, entry.iteration))
         writes.append(Write(entry, place, unknown_writes.send_of(entry), fields))
-    above = await ancestors.ancestors_of(request.here.db, request.here, run) if entries else []
+    above = await run_actions.ancestors_of(request.here.db, request.here, run) if entries else []
     return run_context(request, run) | {
         "writes": writes,
         "more": len(entries) - len(writes),

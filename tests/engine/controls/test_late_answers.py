@@ -55,7 +55,7 @@ def test_writes_that_are_answered_along_with_a_failure_are_shown_as_succeeded(ap
 def test_a_stored_note_that_an_answered_write_is_unknown_is_passed_over():
     history = StepHistory(SimpleNamespace(attempt=1))
     entries = [
-        Entry("pay", (), "sending", doubtful=True),
+        Entry("pay", (), "sending", outcome_unknown=True),
         Entry("pay", (), "success"),
         Entry("pay", (), "unknown", derived=True),
     ]

@@ -193,7 +193,7 @@ def test_a_write_that_first_succeeds_with_every_item_needs_no_warning(api, recei
     assert (run["status"], receiver.requests[4].json) == ("success", ["a", "b"])
 
 
-def test_each_doubtful_item_is_answered_on_its_own(api, receiver):
+def test_each_unknown_item_is_answered_on_its_own(api, receiver):
     failing(receiver, DROP, lambda got: got.path == "/first" and got.json != "b", times=2)
     settings = {"remove_failed_payloads": True}
     run = api.run(each_item(receiver), {"items": ["a", "b", "c"]}, settings=settings)

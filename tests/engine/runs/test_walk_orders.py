@@ -78,7 +78,10 @@ def test_an_unhandled_failure_only_decides_how_far_the_other_steps_get():
 
 
 def state(walk):
-    tasks = {key: (task.memo and task.memo.status, sight(task)) for key, task in walk.open.items()}
+    tasks = {
+        key: (task.previous and task.previous.status, sight(task))
+        for key, task in walk.open.items()
+    }
     return tasks, walk.status, walk.over, walk.error, walk.response, set(walk.unknown_writes)
 
 

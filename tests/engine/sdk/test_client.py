@@ -35,7 +35,7 @@ def test_only_a_write_has_an_unknown_outcome_whatever_its_method(
     receiver.script(DROP)
     with pytest.raises(StepError) as raised:
         harness.call(getattr(client, how)(Request("POST", "/search", body={})))
-    assert (raised.value.code, raised.value.doubtful) == ("connection_lost", unknown)
+    assert (raised.value.code, raised.value.outcome_unknown) == ("connection_lost", unknown)
     assert len(receiver.requests) == 1
 
 

@@ -92,11 +92,13 @@ def test_any_subject_name_and_body_arrive_as_written(mailbox, subject):
 
 
 @pytest.mark.parametrize(
-    ("reply", "temporary", "doubtful"),
+    ("reply", "temporary", "outcome_unknown"),
     [("451 Later", True, False), ("554 Spam", False, False), ("hang up", True, True)],
 )
-def test_only_silence_after_the_closing_dot_leaves_a_doubt(mailbox, reply, temporary, doubtful):
+def test_only_silence_after_the_closing_dot_leaves_a_doubt(
+    mailbox, reply, temporary, outcome_unknown
+):
     mailbox.after_data[TO] = reply
     with pytest.raises(MailError) as refused:
         send(mailbox.url)
-    assert (refused.value.temporary, refused.value.doubtful) == (temporary, doubtful)
+    assert (refused.value.temporary, refused.value.outcome_unknown) == (temporary, outcome_unknown)

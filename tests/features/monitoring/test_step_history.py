@@ -10,16 +10,16 @@ def pay(status, started=5, **fields):
 
 
 def claim(started=5, **fields):
-    return pay("sending", started, doubtful=True, **fields)
+    return pay("sending", started, outcome_unknown=True, **fields)
 
 
-UNANSWERED = pay("error", doubtful=True, error=Failure("outcome_unknown", ""))
+UNANSWERED = pay("error", outcome_unknown=True, error=Failure("outcome_unknown", ""))
 
 
-def history_of(*entries, attempt=1, first_piece=0):
+def history_of(*entries, attempt=1, first_chunk=0):
     """Each entry is a piece."""
     run = Run("id", "main", "flow", 1, "version", "manual", "success", 0, attempt=attempt)
-    run.progress = Progress(pieces=len(entries), first_piece=first_piece)
+    run.progress = Progress(chunks=len(entries), first_chunk=first_chunk)
     history = StepHistory(run)
     for number, entry in enumerate(entries):
         history.add_piece(number, [entry])
@@ -47,9 +47,9 @@ def test_a_claim_that_cancel_took_back_is_no_send():
 def test_the_first_releases_decisions_and_attempts_are_read():
     """It stored no person with a decision, and only where the last attempt began."""
     resent = [claim(), UNANSWERED, pay("cancelled"), claim(9)]
-    unanswered = pay("error", 9, doubtful=True, error=UNANSWERED.error)
+    unanswered = pay("error", 9, outcome_unknown=True, error=UNANSWERED.error)
     happened = pay("success", 9)
-    history = history_of(*resent, unanswered, happened, happened, attempt=3, first_piece=6)
+    history = history_of(*resent, unanswered, happened, happened, attempt=3, first_chunk=6)
     records = history.records_of(("pay", ()))
     assert [each.sent for each in records] == [True, False, True, False]
     assert [each.decision and each.decision.resolution for each in records] == [

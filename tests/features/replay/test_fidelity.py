@@ -157,7 +157,7 @@ def test_races_and_failures_end_as_they_did(api, receiver):
     assert said(flow) == [[]] * 3
 
 
-def test_retried_set_aside_and_doubtful_runs_are_as_they_ended(api, receiver):
+def test_retried_set_aside_and_unresolved_runs_are_as_they_ended(api, receiver):
     steps = {
         "each": loop("{{ $.trigger.file }}", "send", "last"),
         "send": call(receiver.url, body="{{ [$.each.item, uuid()] }}"),

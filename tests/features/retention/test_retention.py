@@ -40,9 +40,9 @@ def test_old_runs_go_with_all_that_hangs_on_them_and_what_is_unfinished_stays(ne
     until(lambda: site.sql("SELECT FROM forms") and child.runs(parent=waiting, status="success"))
     ok(api.post(f"/runs/{cancelled}/cancel"))
     (child_of_waiting,) = child.runs(parent=waiting)
-    doubtful = api.publish({"send": call(receiver.url)})
-    parent = api.run({"ask": subflow(doubtful)})
-    (in_doubt,) = doubtful.runs()
+    child = api.publish({"send": call(receiver.url)})
+    parent = api.run({"ask": subflow(child)})
+    (in_doubt,) = child.runs()
     counted(site)
     until(lambda: not site.sql("SELECT FROM aftermaths"))
     old = [large["id"], ended["id"], cancelled]

@@ -92,12 +92,12 @@ class Frame:
 class Task:
     """One step in one frame, from when it is ready until it has finished."""
 
-    __slots__ = ("frame", "key", "memo", "node", "vars")
+    __slots__ = ("frame", "key", "node", "previous", "vars")
 
     def __init__(self, node: Node, frame: Frame, variables: Vars) -> None:
         self.node, self.frame, self.vars = node, frame, variables
         self.key = (node.id, frame.iteration)
-        self.memo: Entry | None = None
+        self.previous: Entry | None = None
         """Its last unfinished entry: a claim, a wait, or a Loop's start."""
 
     def arrived(self) -> dict[str, Json]:
@@ -106,7 +106,7 @@ class Task:
         return {name: frame.data.get(name) for name in sorted(frame.gates[self.node].taken)}
 
     def visible(self) -> dict[str, Json]:
-        """Return what `$` holds for this step."""
+        """Return the value of `$` for this step."""
         data = self.frame.data
         if self.node.after_race:
             missed = self._missed()
@@ -137,11 +137,11 @@ class Loop:
 
     def __init__(self, task: Task, items: list[Json], plan: Repeat) -> None:
         self.task, self.plan = task, plan
-        lines = (line for piece in plan.frozen or () for line in piece.split("\n"))
+        lines = (line for chunk in plan.frozen or () for line in chunk.split("\n"))
         self.items: Iterator[Json] = map(decode, lines) if plan.frozen else iter(items)
         self.data = dict(task.visible())
         self.vars = task.vars
-        """What the next pass starts with."""
+        """The variables that the next pass starts with."""
         self.set: dict[str, tuple[int, Json]] = {}
         """The variables that passes have set, each with the index of the last pass that set it."""
         self.results: dict[int, Json] = {}

@@ -26,14 +26,12 @@ from headrace.engine.runs.core.frames import Frame, Gate, Loop, Task, Vars, merg
 
 class Walk:
     def __init__(self, graph: Graph, roots: dict[str, Json]) -> None:
-        """`roots` holds trigger, request, run and vars."""
         self.graph = graph
         self.open: dict[Key, Task] = {}
         self.ready: deque[Task] = deque()
         """Steps to start. The caller empties it."""
         self.derived: list[Entry] = []
-        """Entries that follow from the results, such as skips, for the trail. The caller empties
-        it."""
+        """Entries implied by the results, such as skips. The caller empties it."""
         self.abandoned: list[Task] = []
         """Steps that are no longer needed. The caller empties it."""
         self.unknown_writes: set[Key] = set()
@@ -51,14 +49,14 @@ class Walk:
     def advance(self, entry: Entry) -> None:
         """Apply one journal entry: a step's result, or its progress towards one."""
         key = (entry.step, entry.iteration)
-        if entry.doubtful:
+        if entry.outcome_unknown:
             self.unknown_writes.add(key)
         elif self.unknown_writes:
             self.unknown_writes.discard(key)
         task = self.open.get(key)
         if task is None or self.over:
             if task:
-                task.memo = entry
+                task.previous = entry
             if entry.status == "error":
                 entry.outlet = None  # It failed after it was abandoned, so nothing handled it.
             return
@@ -67,13 +65,12 @@ class Walk:
         elif entry.status not in UNFINISHED:
             self._finish(task, entry, entry.output)
         else:
-            task.memo = entry
+            task.previous = entry
             if entry.changes and entry.changes.repeat:
                 self._open_passes(Loop(task, entry.output, entry.changes.repeat))
 
     def end(self, status: Ended, reason: Failure | None) -> None:
-        """End the run at once. Its open steps stay as they are, so that a Retry can continue
-        them."""
+        """End the run at once. Its open steps stay open, so that a Retry can continue them."""
         self.mark(status)
         self.over = True
         if reason and status == self.status != "success":
@@ -87,7 +84,7 @@ class Walk:
         node, frame, variables = task.node, task.frame, task.vars
         if changes := entry.changes:
             if changes.end is not None:
-                task.memo = entry
+                task.previous = entry
                 self.end(changes.mark or "success", Failure("terminated", changes.end, node.id))
                 return
             if changes.mark:
@@ -210,7 +207,7 @@ class Walk:
             self._finish(task, entry, entry.output)
 
     def _loop_entry(self, loop: Loop, status: str) -> Entry:
-        start = loop.task.memo
+        start = loop.task.previous
         assert start is not None
         return self._derive(
             Entry(*loop.task.key, status, start.started, 0, loop.output(), start.input)
@@ -228,7 +225,7 @@ class Walk:
             received = entry.output if type(entry.output) is dict else {}
             self._finish(task, entry, received | {"error": _error_output(failure)})
             return
-        task.memo = entry
+        task.previous = entry
         loop = task.frame.loop
         if loop and self.graph.settings.remove_failed_payloads:
             self._set_aside(loop, task.frame, failure)
@@ -247,11 +244,8 @@ class Walk:
         self._abandon(loop, frame)
         self.mark("partial_success")
         item = frame.data[loop.task.node.id]["item"]
-        loop.failed[index] = {
-            "index": index,
-            "item": item,
-            "error": _error_output(failure, step=True),
-        }
+        error = _error_output(failure) | {"step": failure.step}
+        loop.failed[index] = {"index": index, "item": item, "error": error}
         marker = Entry(
             loop.task.node.id + CLOSER, frame.iteration, SET_ASIDE, output=item, outlet=None
         )
@@ -288,6 +282,5 @@ def _is_caught(loop: Loop | None) -> bool:
     return loop is not None
 
 
-def _error_output(failure: Failure, step: bool = False) -> dict[str, Json]:
-    output: dict[str, Json] = {"code": failure.code, "message": failure.message}
-    return output | {"step": failure.step} if step else output
+def _error_output(failure: Failure) -> dict[str, Json]:
+    return {"code": failure.code, "message": failure.message}

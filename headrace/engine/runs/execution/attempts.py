@@ -39,9 +39,9 @@ _MAX_OUTAGES, _OUTAGE_PAUSE = 60, 1
 
 
 def begin(shared: RunContext, task: Task, now: float) -> Entry:
-    """Run a step that only computes. One that calls out is prepared for `call`: its entry
-    comes back as `sending`, and must be committed first if it is `doubtful`."""
-    node, memo = task.node, task.memo
+    """Run a step that only computes, or prepare an I/O step for `call`. The entry of an I/O step
+    is `sending`; that of a write has `outcome_unknown` set and must be committed first."""
+    node, previous = task.node, task.previous
     kind = node.action.kind
     entry = Entry(node.id, task.key[1], "success", int((now - shared.queued_at) * 1000))
     env = shared.env
@@ -54,14 +54,18 @@ def begin(shared: RunContext, task: Task, now: float) -> Entry:
             env.fuel, env.floor, env.drawn = FUEL, OFFLOAD_BELOW, 0
             env.now = None if kind.live_now else shared.now
             env.began = shared.queued_at + entry.started / 1000
-            if memo is None:
+            if previous is None:
                 env.data = task.visible()
                 entry.input = node.action.render(env)
             else:
-                entry.input, entry.started, entry.micros = memo.input, memo.started, memo.micros
-                entry.seed = memo.seed
-                elapsed = int((now - shared.queued_at) * 1e6) - memo.started * 1000
-                entry.waited = max(0, elapsed - memo.micros)
+                entry.input, entry.started, entry.micros = (
+                    previous.input,
+                    previous.started,
+                    previous.micros,
+                )
+                entry.seed = previous.seed
+                elapsed = int((now - shared.queued_at) * 1e6) - previous.started * 1000
+                entry.waited = max(0, elapsed - previous.micros)
             config = node.action.config(entry.input)
             if kind.calls_out or (kind.reads and kind.reads(config)):
                 _prepare(entry, task)
@@ -75,15 +79,15 @@ def begin(shared: RunContext, task: Task, now: float) -> Entry:
 
 
 def _prepare(entry: Entry, task: Task) -> None:
-    memo = task.memo
-    entry.pending = memo.pending if memo else None
+    previous = task.previous
+    entry.pending = previous.pending if previous else None
     entry.attempts = len(entry.pending.tries) + 1 if entry.pending else 1
-    if memo and memo.status == "sending" and not task.node.policy.idempotent:
+    if previous and previous.status == "sending" and not task.node.policy.idempotent:
         raise unknown_outcome(UNANSWERED)
     for value in entry.input.values():
         data.weigh(value, "The step's input", may_offload=True)
     entry.status = "sending"
-    entry.doubtful = call_mode(task, entry) == "write"
+    entry.outcome_unknown = call_mode(task, entry) == "write"
 
 
 def call_mode(task: Task, claim: Entry) -> CallMode:
@@ -94,7 +98,7 @@ def call_mode(task: Task, claim: Entry) -> CallMode:
 
 
 async def call(shared: RunContext, task: Task, claim: Entry, maybe_sent: bool) -> Entry:
-    """`maybe_sent`: an earlier try of this idempotent write may have gone out."""
+    """Call an I/O step. `maybe_sent` means that an earlier try of this write may have gone out."""
     node, context = task.node, StepContext(shared, task)
     entry = Entry(*task.key, "success", claim.started, claim.micros, None, claim.input)
     entry.attempts, entry.seed, began = claim.attempts, claim.seed, context.now()
@@ -108,7 +112,7 @@ async def call(shared: RunContext, task: Task, claim: Entry, maybe_sent: bool) -
     context.time_limit = _time_limit(node, spent)
     limit = None if mode == "commit" else context.time_limit
     try:
-        if claim.doubtful:
+        if claim.outcome_unknown:
             refuse_write(shared.writer.context, shared.writer.run.flow, node.id)
         async with firm_timeout(limit) as context.timer:
             names = node.action.markers.names
@@ -119,30 +123,30 @@ async def call(shared: RunContext, task: Task, claim: Entry, maybe_sent: bool) -
         _apply_answer(entry, task, answer)
     except Postponed as postponed:
         _apply_answer(entry, task, replace_field(postponed.wait, then=pending.then))
-        entry.doubtful = maybe_sent
+        entry.outcome_unknown = maybe_sent
     except StepError as raised:
         fault = raised
     except OUTAGE as raised:
         if mode == "commit":
             raise
         log.warning("A step of run %s met a database outage: %s", shared.run_id, raised)
-        sent = claim.doubtful and (context.requests > 0 or not context.unsent)
+        sent = claim.outcome_unknown and (context.requests > 0 or not context.unsent)
         repeatable = not sent or (node.policy.idempotent and not context.writes_made)
         if pending.outages < _MAX_OUTAGES and repeatable:
             # Each wait is committed, so an outage of the runs' own database counts only once.
-            entry.status, entry.doubtful = "waiting", maybe_sent or sent
+            entry.status, entry.outcome_unknown = "waiting", maybe_sent or sent
             due = context.now() + _OUTAGE_PAUSE
             entry.pending = replace(pending, due=due, signal=None, outages=pending.outages + 1)
         else:
-            fault = StepError("unavailable", NO_DATABASE, retry=True, doubtful=sent)
+            fault = StepError("unavailable", NO_DATABASE, retry=True, outcome_unknown=sent)
     except TimeoutError:
         message = f"There was no answer within {limit or 0:g} s."
-        fault = StepError("timeout", message, retry=True, doubtful=not context.unsent)
+        fault = StepError("timeout", message, retry=True, outcome_unknown=not context.unsent)
         # A timer can fire early by the wall clock, and that must leave no budget for another try.
         least_spent = limit if limit and context.timer.expired() else 0
     except Exception as raised:
         fault = _as_step_error(raised, node, context.scrubber)
-        fault.doubtful = not context.unsent and not isinstance(raised, Refusal)
+        fault.outcome_unknown = not context.unsent and not isinstance(raised, Refusal)
     if context.scrubber.secrets:
         await compute(shared.scope.tenant.id, _scrub, context.scrubber, fault or entry)
     entry.printed = context.printed or None
@@ -151,28 +155,27 @@ async def call(shared: RunContext, task: Task, claim: Entry, maybe_sent: bool) -
     if fault is None:
         entry.pending = entry.pending or claim.pending
         return entry
-    if context.writes_made and claim.doubtful:
-        _mark_partly_done(fault, context.writes_made)
+    if (writes := context.writes_made) and claim.outcome_unknown:
+        # Another try would repeat the writes, and an `error` path might ignore them.
+        fault.retry, fault.outcome_unknown = False, True
+        done = f"The step had already made {writes} write(s) when it failed."
+        fault.message = f"{done} {fault.message}"
     # To a repeated Idempotency-Key, 409 means that the first request is still being worked on.
     refused = (fault.response_code or 500) < 500 and fault.response_code != 409 and not fault.retry
-    fault.doubtful = claim.doubtful and (fault.doubtful or (maybe_sent and not refused))
+    fault.outcome_unknown = claim.outcome_unknown and (
+        fault.outcome_unknown or (maybe_sent and not refused)
+    )
     spent += round(max(elapsed, least_spent) * 1000)
     wait = _backoff(node, fault, entry.attempts, spent)
     if wait is None:
         entry.pending = claim.pending
-        fail(entry, unknown_outcome(fault) if fault.doubtful else fault)
+        fail(entry, unknown_outcome(fault) if fault.outcome_unknown else fault)
     else:
         tries = [*pending.tries, Failure(fault.code, fault.message, node.id)]
-        entry.status, entry.doubtful = "waiting", fault.doubtful
+        entry.status, entry.outcome_unknown = "waiting", fault.outcome_unknown
         due, spent = context.now() + wait, spent + int(wait * 1000)
         entry.pending = replace(pending, due=due, tries=tries, spent_ms=spent, signal=None)
     return entry
-
-
-def _mark_partly_done(fault: StepError, writes: int) -> None:
-    """Another try would repeat the writes, and an `error` path might ignore them."""
-    fault.retry, fault.doubtful = False, True
-    fault.message = f"The step had already made {writes} write(s) when it failed. {fault.message}"
 
 
 def _scrub(scrubber: Scrubber, outcome: Entry | StepError) -> None:
@@ -200,13 +203,13 @@ def _time_limit(node: Node, spent_ms: int) -> float | None:
 
 
 def _backoff(node: Node, fault: StepError, attempts: int, spent_ms: int) -> float | None:
-    """How long to wait before another try; None if there is to be none."""
+    """Return the seconds to wait before the next try, or None to give up."""
     policy = node.policy
     if (
         not fault.retry
         or attempts >= policy.attempts
         or fault.response_code in policy.no_retry_codes
-        or (fault.doubtful and not policy.idempotent)
+        or (fault.outcome_unknown and not policy.idempotent)
         or fault.retry_after > _MAX_RETRY_AFTER
     ):
         return None
@@ -222,7 +225,7 @@ def _apply_answer(entry: Entry, task: Task, answer: Any) -> None:
         if answer.changes and answer.changes.repeat:
             entry.status = "running"
     elif kind is Wait:
-        before = (task.memo and task.memo.pending) or Pending()
+        before = (task.previous and task.previous.pending) or Pending()
         entry.status = "waiting"
         entry.pending = Pending(
             answer.until and float(answer.until),  # A time from `run.memory` may be a Decimal.

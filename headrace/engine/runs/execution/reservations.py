@@ -4,7 +4,7 @@ A reservation that no write has followed is released in the commit that fails it
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 from headrace.base.data import Json
@@ -31,7 +31,7 @@ class Reservations:
             return
         kind = node.action.kind
         # A dropped write keeps the reservation, or the next run with the same key would send it.
-        maybe_written = entry.doubtful or entry.dropped
+        maybe_written = entry.outcome_unknown or entry.dropped
         if entry.status == FREED:
             self._reserved.pop(key, None)
         elif kind.release and (entry.status, entry.outlet) == ("success", "done"):
@@ -51,11 +51,6 @@ class Reservations:
             wrote = maybe_written or (entry.status == "success" and not only_read)
             for writes in self._writes_of(node, entry):
                 (writes.add if wrote else writes.discard)(key)
-
-    def track_kept(self, entries: Iterable[Entry]) -> None:
-        """Count the writes of earlier attempts, even before this attempt has reached them."""
-        for entry in entries:
-            self.track(entry)
 
     def _writes_of(self, node: Node, entry: Entry) -> Iterator[set[Key]]:
         for holder in self._graph.reserving_nodes:
@@ -84,8 +79,8 @@ class Reservations:
             if not written and (step, iteration) in self._reserved:
                 outputs[step].append(self._reserved.pop((step, iteration)))
                 freed.append(Entry(step, iteration, FREED, outlet=None))
-        for step, held_outputs in outputs.items():
-            self._shared.writer.on_next_commit.append(partial(self._release, step, held_outputs))
+        for step, reserved in outputs.items():
+            self._shared.writer.on_next_commit.append(partial(self._release, step, reserved))
         return freed
 
     async def _release(self, step: str, outputs: list[Json]) -> None:

@@ -21,7 +21,7 @@ def refuse_write(context: Context, flow: str, step: str) -> None:
             "The run goes back to a backup, and may have got this far after that was taken. "
             "Sending it again also lets this step write for the items that follow."
         )
-        raise StepError("restored", message, doubtful=True)
+        raise StepError("restored", message, outcome_unknown=True)
 
 
 async def mark(on: Executor, contexts: dict[str, bytes]) -> None:

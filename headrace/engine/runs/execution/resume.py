@@ -88,16 +88,18 @@ async def _load_state(writer: RunWriter, row: Row) -> RunState:
     pool, state = platform.db.pool, platform.service(_ParkedStates).pop(run.id, None)
     stored = decode_progress(row["progress"]) if row["progress"] else Progress()
     if state is not None and state.attempt == run.attempt:
-        history, start = History(pool, run.id, stored, state.payload), state.journal.pieces
+        history, start = History(pool, run.id, stored, state.payload), state.journal.chunks
     else:
         payload = row["payload"] or (await _PAYLOAD.all(pool, id=run.id))[0]["payload"]
         state = RunState(writer, data.decode(payload), len(payload))
-        history, start = History(pool, run.id, stored, state.payload), stored.first_piece
+        history, start = History(pool, run.id, stored, state.payload), stored.first_chunk
         state.kept = await history.kept(writer.version.graph)
         state.to_send = history.to_send
         if state.reservations:
-            state.reservations.track_kept(entry for _, entry in state.kept.values())
-    async for entries in history.pieces(start, stored.pieces):
+            # Writes of earlier attempts count even before this attempt has reached them.
+            for _, entry in state.kept.values():
+                state.reservations.track(entry)
+    async for entries in history.chunks(start, stored.chunks):
         state.replay(entries)
     state.journal.continue_from(stored)
     return state

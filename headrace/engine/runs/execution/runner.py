@@ -94,8 +94,8 @@ class Runner:
         """Continue the steps that a replay left open."""
         self.state.walk.ready.clear()
         for task in tasks:
-            if task.memo and task.memo.status == "waiting":
-                self._waits.add(task, task.memo)
+            if task.previous and task.previous.status == "waiting":
+                self._waits.add(task, task.previous)
             else:
                 self.state.walk.ready.append(task)
 
@@ -103,7 +103,12 @@ class Runner:
         """After a replay, record the write results that an interrupted Runner had received."""
         for key, answer in answers.items():
             task = self.state.walk.open.get(key)
-            if task and task.memo and task.memo.status == "sending" and not self.state.walk.over:
+            if (
+                task
+                and task.previous
+                and task.previous.status == "sending"
+                and not self.state.walk.over
+            ):
                 self.state.walk.ready.remove(task)
                 self._uncommitted[key] = answer
                 self._record(answer)
@@ -111,7 +116,7 @@ class Runner:
     async def _collect_write_results(self) -> dict[Key, Entry]:
         for key, claim in self._calling.items():
             self._uncommitted.pop(key, None)
-            if claim.doubtful and key in self._calls:
+            if claim.outcome_unknown and key in self._calls:
                 self._uncommitted[key] = await self._calls[key]
         return self._uncommitted
 
@@ -122,8 +127,8 @@ class Runner:
         walk.derived.clear()
         try:
             while True:
-                if not self._compute_in_place():
-                    await self._compute_aside()
+                if not self._compute_inline():
+                    await self._compute_in_thread()
                 if writer.cancelled and not walk.over:
                     walk.end("cancelled", Failure("cancelled", "The run was cancelled."))
                 if walk.over:
@@ -139,7 +144,7 @@ class Runner:
                 call.cancel()
 
     async def _between_slices(self) -> bool:
-        """Do the next piece of I/O or waiting. Return False once the run has been released."""
+        """Do the next I/O operation or wait. Return False once the run has been released."""
         state, now = self.state, self._now()
         has_work = not self._draining and bool(state.walk.ready)
         due = math.inf if self._draining else self._waits.next_due()
@@ -169,14 +174,14 @@ class Runner:
             self.due = 0
         return False
 
-    def _compute_in_place(self) -> bool:
+    def _compute_inline(self) -> bool:
         try:
             run_inline(True, self._compute)
         except NeedsThread:
             return False
         return True
 
-    async def _compute_aside(self) -> None:
+    async def _compute_in_thread(self) -> None:
         if self.writer.new_row or (self._must_flush(self._now()) and not self._unrecorded):
             await self._flush()
         await run_in_thread(self._tenant_id, "values", self._compute)
@@ -194,7 +199,7 @@ class Runner:
             if not (call := self._calls.pop(key)).cancelled():
                 if walk.over or key not in walk.open:
                     cancel_retry(call.result())
-                if claim.doubtful:
+                if claim.outcome_unknown:
                     self._uncommitted[key] = call.result()
                 self._record(call.result())
         now = clock()
@@ -255,7 +260,7 @@ class Runner:
     def _must_wait_for_sends(self, kept: Task) -> bool:
         state = self.state
         return state.kept[kept.key][1].status == "error" and any(
-            key in state.to_send and task.memo is None for key, task in state.walk.open.items()
+            key in state.to_send and task.previous is None for key, task in state.walk.open.items()
         )
 
     def _record(self, entry: Entry) -> None:
@@ -313,9 +318,9 @@ class Runner:
             if task.key in state.walk.open:
                 batch.append((task, claim, task.key in state.walk.unknown_writes))
                 self._calling[task.key] = claim
-                if claim.doubtful:
+                if claim.outcome_unknown:
                     state.record(claim)
-        if self.writer.new_row or any(claim.doubtful for _, claim, _ in batch):
+        if self.writer.new_row or any(claim.outcome_unknown for _, claim, _ in batch):
             await self._flush()
         else:
             self._flush_at = min(self._flush_at, self._now() + _FLUSH)
@@ -339,21 +344,21 @@ class Runner:
         for task in tasks:
             claim = self._calling.get(task.key)
             self._close_wait(task)
-            if claim and claim.doubtful:
+            if claim and claim.outcome_unknown:
                 continue
             if claim:
                 call = self._calls[task.key]
                 call.get_loop().call_soon_threadsafe(call.cancel)
-            begun = claim or task.memo
+            begun = claim or task.previous
             if begun and begun.status not in ("error", "success"):
-                status = "unknown" if begun.doubtful else "cancelled"
+                status = "unknown" if begun.outcome_unknown else "cancelled"
                 entry = Entry(*task.key, status, begun.started, input=begun.input or {})
                 entry.outlet, entry.derived, entry.seed = None, True, begun.seed
                 closed.append(entry)
         self.state.add_to_trail(self.state.fail_enclosing_loops(closed))
 
     def _close_wait(self, task: Task) -> None:
-        if task.memo and (close := task.node.action.kind.abandon):
+        if task.previous and (close := task.node.action.kind.abandon):
             self.writer.on_next_commit.append(partial(close, StepContext(self.state.shared, task)))
 
     async def _end(self) -> None:
@@ -364,11 +369,15 @@ class Runner:
             while self._is_writing():
                 await self._await_answer()
             unknown = state.walk.unknown_writes or (error and error.code == "outcome_unknown")
-            dropped = any(task.memo and task.memo.dropped for task in state.walk.open.values())
+            dropped = any(
+                task.previous and task.previous.dropped for task in state.walk.open.values()
+            )
             if not (unknown or dropped or writer.cancelled) and writer.run.version:
                 self.due = self._now() + retry.wait
-                afresh = not state.has_had_effect()
-                return await writer.release_for_retry(state.walk, state.journal, self.due, afresh)
+                from_scratch = not state.has_had_effect()
+                return await writer.release_for_retry(
+                    state.walk, state.journal, self.due, from_scratch
+                )
         if state.reservations and state.walk.status in ("error", "cancelled"):
             state.add_to_trail(state.reservations.release_all())
         await writer.end(state.walk, state.journal, self._calling.values())
@@ -391,7 +400,7 @@ class Runner:
                 await engine.on_late_results(engine, writer.version.scope, writer.run, answers)
 
     def _is_writing(self) -> bool:
-        return any(claim.doubtful for claim in self._calling.values())
+        return any(claim.outcome_unknown for claim in self._calling.values())
 
     async def _await_answer(self) -> None:
         if not self._answered:

@@ -6,13 +6,13 @@ from headrace.base.data import Json
 from headrace.base.errors import Refusal
 from headrace.base.offload import run_inline
 from headrace.base.times import iso
-from headrace.engine.declarations.outcomes import Entry, Key
+from headrace.engine.declarations.outcomes import Entry, Key, StepError
 from headrace.engine.runs.context import RunContext
 from headrace.engine.runs.core.frames import Task
 from headrace.engine.runs.core.walk import Walk
 from headrace.engine.runs.execution.reservations import Reservations
 from headrace.engine.runs.journal.buffer import Journal
-from headrace.engine.runs.journal.failures import fail_as_unstorable
+from headrace.engine.runs.journal.failures import fail, unknown_outcome
 from headrace.engine.runs.journal.large_values import LARGE
 from headrace.engine.runs.journal.writer import RunWriter
 
@@ -23,8 +23,7 @@ class RunState:
         scope, graph = version.scope, version.graph
         self.payload, self.attempt = payload, run.attempt
         self.kept: dict[Key, tuple[int, Entry]] = {}
-        """Results of earlier attempts that replace running those steps again, each with its
-        order."""
+        """The results of earlier attempts that are reused, each with its original order."""
         self.to_send: set[Key] = set()
         """The writes that a person has asked this attempt to send."""
         self.shared = RunContext(
@@ -55,16 +54,17 @@ class RunState:
             self.journal.packer.remember(0, payload, size)
 
     def record(self, entry: Entry) -> None:
-        """Journal an entry and advance the walk by it. If it raises NeedsThread, it has done
-        neither."""
+        """Journal an entry and advance the walk. On NeedsThread, neither has happened."""
         walk = self.walk
         try:
             stored = self.journal.add(entry)
         except Refusal as refusal:
             claimed = (entry.step, entry.iteration) in walk.unknown_writes
-            fail_as_unstorable(
-                entry, refusal, claimed and (entry.status != "error" or entry.doubtful)
-            )
+            # A write that went out must not look undone.
+            wrote = claimed and (entry.status != "error" or entry.outcome_unknown)
+            error = StepError(refusal.code, refusal.message)
+            fail(entry, unknown_outcome(error) if wrote else error)
+            entry.input = None
             stored = self.journal.add(entry)
         walk.advance(entry)
         stored.outlet = entry.outlet
@@ -88,10 +88,9 @@ class RunState:
                 run_inline(False, self.journal.add, entry)
 
     def fail_enclosing_loops(self, closed: list[Entry]) -> list[Entry]:
-        """Among steps closed unfinished, mark the Loops that enclose the run's failure as
-        failed."""
+        """Mark as failed those closed Loops that enclose the run's failure."""
         walk = self.walk
-        failed = (t for t in walk.open.values() if t.memo and t.memo.error is walk.error)
+        failed = (t for t in walk.open.values() if t.previous and t.previous.error is walk.error)
         task = next(failed, None) if closed and walk.error else None
         enclosing = set()
         while task and task.frame.loop:
@@ -118,14 +117,14 @@ class RunState:
     def unfinished(self) -> list[Task]:
         """Return the steps to resume after a replay: all that are open, except the Loops."""
         tasks = self.walk.open.values()
-        return [task for task in tasks if not task.memo or task.memo.status != "running"]
+        return [task for task in tasks if not task.previous or task.previous.status != "running"]
 
     def has_had_effect(self) -> bool:
         """Whether starting over could do something twice."""
         stored, walk = self.journal.progress(), self.walk
-        if walk.response or stored.kept_from < stored.first_piece:
+        if walk.response or stored.kept_from < stored.first_chunk:
             return True
-        begun = {task.node.id for task in walk.open.values() if task.memo}
+        begun = {task.node.id for task in walk.open.values() if task.previous}
         for name, node in walk.graph.nodes.items():
             kind, (succeeded, failed, *_) = node.action.kind, stored.tally.get(name, [0, 0])
             if kind.commits and (succeeded or failed or name in begun):

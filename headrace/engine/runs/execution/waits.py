@@ -19,9 +19,8 @@ class Waits:
     def add(self, task: Task, entry: Entry) -> None:
         due = entry.pending.due if entry.pending else 0
         self._waiting[task] = entry
-        heapq.heappush(
-            self._timers, (math.inf if due is None else due, next(self._order), task, entry)
-        )
+        timer = (math.inf if due is None else due, next(self._order), task, entry)
+        heapq.heappush(self._timers, timer)
 
     def next_due(self) -> float:
         timers = self._timers

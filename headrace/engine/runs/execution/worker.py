@@ -35,7 +35,6 @@ def drive_new(engine: Engine, runner: Runner) -> asyncio.Task[None]:
 
 
 def drive_claimed(engine: Engine, row: Row) -> None:
-    """Drive a run that has been claimed from the queue."""
     slots = engine.slots
     slots.leases[row["id"]] = row["lease"]
     task = slots.occupy(row["tenant_id"], _resume(engine, row))

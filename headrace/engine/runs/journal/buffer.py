@@ -24,15 +24,14 @@ class Journal:
         self.continue_from(stored or Progress())
 
     def continue_from(self, stored: Progress) -> None:
-        """Continue after the entries that are already stored."""
-        self._stored, self.tally, self.pieces = stored, stored.tally, stored.pieces
+        self._stored, self.tally, self.chunks = stored, stored.tally, stored.chunks
         self.packer.count = stored.large_values
 
     def progress(self, underway: list[Underway] | None = None) -> Progress:
         return replace(
             self._stored,
             underway=underway or [],
-            pieces=self.pieces,
+            chunks=self.chunks,
             large_values=self.packer.count,
             retry_note=None,
         )
@@ -82,20 +81,19 @@ class Journal:
             counts[column] -= 1
 
     def take(self) -> dict[str, Any]:
-        """Empty the buffer and return the values that store it as the next chunk, if it had
-        entries."""
+        """Empty the buffer and return the values that store its entries as the next chunk."""
         entries, packer = self.unsaved, self.packer
         if not entries:
             return {}
         chunk = {
-            "piece": self.pieces,
+            "chunk": self.chunks,
             "entries": data.encode(entries),
             "has_top": not all(map(attrgetter("iteration"), entries)),
             "has_failure": any(map(attrgetter("error"), entries)),
         }
         if packer.unsaved:
             chunk |= {"numbers": list(packer.unsaved), "values": list(packer.unsaved.values())}
-        self.pieces += 1
+        self.chunks += 1
         self.length += len(entries)
         self.unsaved, packer.unsaved, packer.bulk = [], {}, 0
         return chunk

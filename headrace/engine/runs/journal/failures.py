@@ -1,6 +1,5 @@
 """Functions that turn a journal entry into a failure."""
 
-from headrace.base.errors import Refusal
 from headrace.engine.declarations.outcomes import Entry, Failure, Pending, StepError
 from headrace.engine.flows.graph import CLOSER
 
@@ -11,7 +10,7 @@ UNANSWERED = StepError("", "Its worker stopped before an answer was recorded.")
 def fail(entry: Entry, error: StepError) -> None:
     entry.status, entry.output, entry.changes = "error", error.output, error.changes
     entry.error = Failure(error.code, error.message[:2000], entry.step.removesuffix(CLOSER))
-    entry.doubtful = error.doubtful
+    entry.outcome_unknown = error.outcome_unknown
 
 
 def cancel_retry(entry: Entry) -> None:
@@ -19,11 +18,7 @@ def cancel_retry(entry: Entry) -> None:
     if entry.status == "waiting" and (pending := entry.pending) and not pending.woken:
         *earlier, last = pending.tries or [Failure("unavailable", NO_DATABASE)]
         entry.pending, error = Pending(tries=earlier), StepError(last.code, last.message)
-        fail(entry, unknown_outcome(error) if entry.doubtful else error)
-
-
-def fail_as_unknown(claim: Entry) -> None:
-    fail(claim, unknown_outcome(UNANSWERED))
+        fail(entry, unknown_outcome(error) if entry.outcome_unknown else error)
 
 
 def fail_as_not_sent(write: Entry) -> None:
@@ -31,13 +26,6 @@ def fail_as_not_sent(write: Entry) -> None:
     fail(write, StepError("not_sent", message))
 
 
-def fail_as_unstorable(entry: Entry, refusal: Refusal, wrote: bool) -> None:
-    """Fail an entry that cannot be stored. A write that went out must not look undone."""
-    error = StepError(refusal.code, refusal.message)
-    fail(entry, unknown_outcome(error) if wrote else error)
-    entry.input = None
-
-
 def unknown_outcome(cause: StepError) -> StepError:
     message = f"The write may or may not have happened, so it was not sent again. {cause.message}"
-    return StepError("outcome_unknown", message, cause.output, cause.changes, doubtful=True)
+    return StepError("outcome_unknown", message, cause.output, cause.changes, outcome_unknown=True)

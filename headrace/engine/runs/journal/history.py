@@ -9,16 +9,16 @@ from headrace.base.database import Executor, Sql
 from headrace.engine.declarations.outcomes import SET_ASIDE, Decision, Entry, Key
 from headrace.engine.flows.graph import CLOSER, Graph
 from headrace.engine.runs import signals
-from headrace.engine.runs.journal.failures import fail_as_not_sent, fail_as_unknown
-from headrace.engine.runs.journal.large_values import Unpacker, decoder
-from headrace.engine.runs.journal.reuse import (
-    is_kept,
-    outdated_steps,
-    warn_of_missing_items,
+from headrace.engine.runs.journal.failures import (
+    UNANSWERED,
+    fail,
+    fail_as_not_sent,
+    unknown_outcome,
 )
+from headrace.engine.runs.journal.large_values import Unpacker, decoder
+from headrace.engine.runs.journal.reuse import is_kept, outdated_steps, warn_of_missing_items
 from headrace.engine.runs.reading import get_start
 from headrace.engine.runs.record import Progress, Run
-from headrace.engine.runs.signals import CHILD_ENDED
 from headrace.tenants.scope import Scope
 
 _CHUNKS = Sql("""
@@ -38,7 +38,7 @@ class History:
         self.to_send: set[Key] = set()
         """The writes that a person has asked to send. Set by `kept`."""
 
-    async def pieces(self, start: int, stop: int) -> AsyncIterator[list[Entry]]:
+    async def chunks(self, start: int, stop: int) -> AsyncIterator[list[Entry]]:
         if start >= stop:
             return
         if self._unpacker is None:
@@ -55,7 +55,7 @@ class History:
         """Return the last entry of each step and iteration in these chunks, ordered by when each
         reached its last status."""
         last: dict[Key, Entry] = {}
-        async for entries in self.pieces(start, stop):
+        async for entries in self.chunks(start, stop):
             for entry in entries:
                 if not entry.derived:
                     key = (entry.step, entry.iteration)
@@ -72,14 +72,14 @@ class History:
 
     async def current_entries(self) -> dict[Key, Entry]:
         """Return the last entries that the run's next attempt would start from."""
-        return await self.last_entries(self._progress.kept_from, self._progress.pieces)
+        return await self.last_entries(self._progress.kept_from, self._progress.chunks)
 
     async def kept(self, graph: Graph) -> dict[Key, tuple[int, Entry]]:
         """Return the results of earlier attempts that this attempt reuses, each with its order."""
-        earlier = await self.last_entries(self._progress.kept_from, self._progress.first_piece)
+        earlier = await self.last_entries(self._progress.kept_from, self._progress.first_chunk)
         for entry in earlier.values():
-            if entry.doubtful and entry.status != "error":
-                fail_as_unknown(entry)
+            if entry.outcome_unknown and entry.status != "error":
+                fail(entry, unknown_outcome(UNANSWERED))
         self.to_send = {key for key, entry in earlier.items() if entry.to_send}
         kept = {key: entry for key, entry in earlier.items() if is_kept(entry, graph)}
         outdated = outdated_steps(graph, self._loops_with_failures, {step for step, _ in kept})
@@ -103,7 +103,7 @@ def child_of(entry: Entry, graph: Graph) -> str | None:
     if node is None or not node.action.kind.starts_child:
         return None
     if entry.status == "waiting" and entry.pending and entry.pending.signal:
-        return entry.pending.signal.removeprefix(CHILD_ENDED)
+        return entry.pending.signal.removeprefix(signals.CHILD_ENDED)
     return entry.output.get("run_id") if type(entry.output) is dict else None
 
 

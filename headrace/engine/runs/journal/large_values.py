@@ -42,8 +42,7 @@ class Packer:
         return reference
 
     def pack(self, value: Json, what: str) -> Json:
-        """Return the value with references for its large parts. Refuses one past the size
-        limits."""
+        """Replace the value's large parts with references. Raises if it is past the size limits."""
         kind = type(value)
         if kind is not dict and kind is not list and (kind is not str or len(value) < 100):
             return value
@@ -84,7 +83,7 @@ class Packer:
 
 
 def decoder(kind: Any, resolve: Callable[[int], Json]) -> Callable[[bytes], Any]:
-    """Decodes stored JSON, asking `resolve` for each large value by number."""
+    """Return a decoder of stored JSON that calls `resolve` for each large value's number."""
 
     def number(text: str) -> Json:
         return resolve(int(text[:-2])) if text.endswith("e0") else Decimal(text)

@@ -74,6 +74,6 @@ def is_kept(entry: Entry, graph: Graph) -> bool:
             node and node.action.kind.calls_out
         )
     if entry.status == "error":
-        return entry.outlet is not None or entry.doubtful or entry.dropped
+        return entry.outlet is not None or entry.outcome_unknown or entry.dropped
     terminates = entry.changes is not None and entry.changes.end is not None
     return entry.status in ("success", "running") and not terminates

@@ -23,7 +23,7 @@ from headrace.engine.runs.record import Run
 _DOCUMENT = Sql("SELECT document FROM flow_versions WHERE id = :id")
 _MIN_CREDENTIAL_LENGTH = 8
 
-Opener: TypeAlias = Callable[[Json], Awaitable[Json]]
+Loader: TypeAlias = Callable[[Json], Awaitable[Json]]
 
 
 def is_settled(run: Run) -> bool:
@@ -62,7 +62,7 @@ class TrailPolicy:
             return f"Some detail is left out: the flow's log has {' and '.join(self.kinds)} off."
         return None
 
-    async def withhold(self, entry: Entry, load: Opener | None = None) -> None:
+    async def withhold(self, entry: Entry, load: Loader | None = None) -> None:
         """Remove from an entry what must not be shown. `load` fetches a large value."""
         await self.drop_detail(entry, load)
         if load and type(entry.input) is dict and "headers" in entry.input:
@@ -82,7 +82,7 @@ class TrailPolicy:
     def mask(self, value: Json) -> Json:
         return self.typed.value(masked_deeply(value))
 
-    async def drop_detail(self, entry: Entry, load: Opener | None = None) -> None:
+    async def drop_detail(self, entry: Entry, load: Loader | None = None) -> None:
         """Remove from an entry the detail that the flow's `log` has off."""
         known = entry.step.removesuffix(CLOSER) in self.steps
         if fields := self.fields.get(entry.step) if known else self.other_fields:
@@ -92,14 +92,14 @@ class TrailPolicy:
             entry.seed = None
 
 
-async def _with_loaded_headers(value: dict[str, Json], load: Opener) -> dict[str, Json]:
+async def _with_loaded_headers(value: dict[str, Json], load: Loader) -> dict[str, Json]:
     """Load large headers, so that they can be masked by their names."""
     if type(headers := await load(value["headers"])) is dict:
         headers = {name: await load(header) for name, header in headers.items()}
     return value | {"headers": headers}
 
 
-async def _loaded(value: Json, load: Opener, depth: int = 3) -> Json:
+async def _loaded(value: Json, load: Loader, depth: int = 3) -> Json:
     """Load the large parts of a request, which is only split this deep."""
     if type(value := await load(value)) is dict and depth:
         return {name: await _loaded(part, load, depth - 1) for name, part in value.items()}
@@ -125,7 +125,6 @@ _BY_VERSION: LRUCache[str, TrailPolicy] = LRUCache(5000)
 
 
 def trail_policy_in(document: Document, run: Run) -> TrailPolicy:
-    """`document` is that of the run's version."""
     if known := _BY_VERSION.get(run.version_id):
         return known
     log = document.settings.log

@@ -81,11 +81,11 @@ class RunWriter:
         await self._release(run, _unsaved_values(walk, journal, (), run), due, seen)
 
     async def release_for_retry(
-        self, walk: Walk, journal: Journal, due: float, afresh: bool
+        self, walk: Walk, journal: Journal, due: float, from_scratch: bool
     ) -> None:
         run = replace(self.run, status="waiting", attempt=self.run.attempt + 1)
         values = _unsaved_values(walk, journal, (), run) | {"retried": True}
-        run.progress = (run.progress or Progress()).next_attempt(afresh)
+        run.progress = (run.progress or Progress()).next_attempt(from_scratch)
         run.reason = run.progress.retry_note = _retry_note(walk.error, due)
         await self._release(run, values | {"progress": data.encode(run.progress)}, due, None)
 
@@ -171,9 +171,9 @@ def _unsaved_values(
 def _underway(walk: Walk, calling: Iterable[Entry], ended: bool) -> list[Underway]:
     begun = {(claim.step, claim.iteration): claim for claim in calling}
     if ended:
-        begun = {key: claim for key, claim in begun.items() if claim.doubtful}
+        begun = {key: claim for key, claim in begun.items() if claim.outcome_unknown}
     else:
-        begun = {key: t.memo for key, t in walk.open.items() if t.memo} | begun
+        begun = {key: t.previous for key, t in walk.open.items() if t.previous} | begun
     return [
         Underway(
             entry.step,

@@ -90,7 +90,6 @@ class Admission:
                 await self._wakeup.wait(next_scan - monotonic())
 
     async def find_held_flows(self) -> None:
-        """Find every flow that has held runs or changed keys."""
         for (flow_id,) in await _WITH_HELD_RUNS.all(self._db.pool):
             self._pending[flow_id] = None
 
