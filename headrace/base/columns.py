@@ -33,7 +33,7 @@ TEXT_ARRAY: Any = ARRAY(Text())
 
 @cache
 def tables() -> MetaData:
-    """Tables are declared in modules named `tables`."""
+    """Import every `tables` module, and return the metadata."""
     import_all("tables")
     return SQLModel.metadata
 
@@ -43,7 +43,7 @@ def own_id() -> Any:
 
 
 def bare_id(**options: Any) -> Any:
-    """An id with no foreign key of its own."""
+    """A UUID column with no foreign key."""
     return Field(sa_type=ID, **options)
 
 

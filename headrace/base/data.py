@@ -146,7 +146,6 @@ _KINDS = {
 
 
 def describe(value: Json) -> str:
-    """The value's kind, in words for a message."""
     return to_text(value) if type(value) is bool else name_of(type(value))
 
 

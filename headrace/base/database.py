@@ -194,8 +194,6 @@ class Transaction:
 
 
 class Database:
-    """A process's connection pools."""
-
     def __init__(self, pool: Pool, no_wait_pool: Pool, reserved: Pool, service_pool: Pool) -> None:
         self.pool, self._service_pool = pool, service_pool
         self.no_wait_pool = no_wait_pool
@@ -292,5 +290,4 @@ WHERE datname = current_database() AND application_name ~ '^headrace [0-9a-f]{8}
 
 
 async def count_other_processes(on: Executor) -> int:
-    """Count the other Headrace processes that use this database, on any machine."""
     return int((await _OTHER_PROCESSES.all(on, own=PROCESS))[0][0])

@@ -10,7 +10,6 @@ PACKAGE_ROOT = Path(__file__).parents[1]
 
 
 def modules_of(package: str) -> list[ModuleType]:
-    """Import the modules of one package."""
     found = pkgutil.iter_modules(importlib.import_module(package).__path__)
     return [importlib.import_module(f"{package}.{module.name}") for module in found]
 

@@ -51,7 +51,7 @@ class TooMany(Refusal):
 
 
 class Unavailable(Refusal):
-    """The fault is the server's, and will pass."""
+    """A temporary fault on the server's side."""
 
     status, code = 503, "unavailable"
 

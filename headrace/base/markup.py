@@ -22,7 +22,7 @@ _BREAKS = {"br": "\n", "tr": "\n", "div": "\n", "li": "\n- ", "hr": "\n\n"} | di
     ("p", "pre", "table", "ul", "ol", "blockquote", "h1", "h2", "h3", "h4", "h5", "h6"), "\n\n"
 )
 _TAG = re.compile(r"<(/?)(?!(?:br|hr|img|col|p|li|tr|td|th)[\s/>])([a-z][^\s/>]*)", re.I)
-"""Those left out need no end tag."""
+"""Matches tags, except those that need no end tag."""
 _HIDDEN_TAGS = ("script", "style", "title")
 
 
@@ -32,7 +32,7 @@ def _render_text(_: Any, tokens: Sequence["Token"], index: int, *__: Any) -> str
 
 
 def _limit_prose(state: "StateCore") -> None:
-    """Prose is the slow part to read. A block of HTML, as table() makes, is passed through."""
+    """Limit inline text, which is slow to parse. HTML blocks are not counted."""
     if sum(len(token.content) for token in state.tokens if token.type == "inline") > MAX_PROSE:
         raise TooLarge(f"The Markdown has more prose than the limit of {MAX_PROSE:,} characters.")
 
@@ -57,10 +57,6 @@ def _parser() -> "MarkdownIt":
     return parser
 
 
-def _character(entity: re.Match[str]) -> str:
-    return chr(int(entity[1]))
-
-
 def markdown_to_html(markdown: str) -> str:
     """Render Markdown as sanitised HTML: no script, style, form, class or id."""
     import nh3
@@ -70,7 +66,7 @@ def markdown_to_html(markdown: str) -> str:
     for token in (each for block in tokens for each in (block, *(block.children or ()))):
         if token.type in ("code_inline", "code_block", "fence"):
             # Markdown reads no entities in code, but that is how values were written into it.
-            token.content = re.sub(r"&#(\d{1,4});", _character, token.content)
+            token.content = re.sub(r"&#(\d{1,4});", lambda m: chr(int(m[1])), token.content)
         elif style := token.attrs.pop("style", None):
             token.attrs["align"] = str(style).removeprefix("text-align:")
     html = parser.renderer.render(tokens, parser.options, {})

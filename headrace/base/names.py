@@ -73,7 +73,6 @@ def new_id() -> str:
 
 
 def time_of(uuid: str) -> float:
-    """Return the time at which an id was made."""
     return int(uuid[:8] + uuid[9:13], 16) / 1000
 
 
@@ -88,7 +87,6 @@ def is_id(text: str) -> bool:
 
 
 def digest(token: str) -> bytes:
-    """Hash a token for storage."""
     return hashlib.sha256(token.encode(errors="replace")).digest()
 
 

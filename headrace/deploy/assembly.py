@@ -33,8 +33,7 @@ from headrace.tenants.platform import Platform
 
 @contextmanager
 def prepare_process(served_at: str | None = None, redis: bool = True) -> Iterator[Settings]:
-    """Set up logging, start the embedded servers, and yield the settings with defaults filled
-    in."""
+    """Set up logging, start the embedded servers, and yield the completed settings."""
     set_up_logging()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     # The usual 1,024 open files would be used up by callers before overload is refused.

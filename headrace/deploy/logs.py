@@ -19,23 +19,19 @@ def _secrets_in(settings: Settings) -> list[str]:
         elif name.endswith("_url") and value:
             url = urlsplit(value)
             found += [unquote(url.password or ""), *parse_qs(url.query).get("password", [])]
-    return [secret for secret in found if secret]
+    return found
 
 
 class LogFormatter(logging.Formatter):
     def __init__(self, settings: Settings) -> None:
         super().__init__()
-        self._as_json, self._secrets = settings.log_format == "json", _secrets_in(settings)
-
-    def _masked(self, text: str) -> str:
-        scrubber = Scrubber()
-        scrubber.add(*self._secrets)
-        return scrubber.text(text)
+        self._as_json, self._scrubber = settings.log_format == "json", Scrubber()
+        self._scrubber.add(*_secrets_in(settings))
 
     def format(self, record: logging.LogRecord) -> str:
         time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
-        message, run_id = self._masked(record.getMessage()), RUN_ID.get()
-        traceback = record.exc_info and self._masked(self.formatException(record.exc_info))
+        message, run_id = self._scrubber.text(record.getMessage()), RUN_ID.get()
+        traceback = record.exc_info and self._scrubber.text(self.formatException(record.exc_info))
         if not self._as_json:
             words = (time, record.levelname, run_id and f"run={run_id}", message)
             return " ".join(filter(None, words)) + (f"\n{traceback}" if traceback else "")

@@ -50,8 +50,7 @@ def _upgrade(connection: Connection) -> None:
 
 
 def _lock_tables(connection: Connection) -> None:
-    """Lock every table before changing any, so that a deadlock with a running process can be
-    retried."""
+    """Lock every table up front, so that a deadlock with a running process can be retried."""
     names = connection.execute(_EXISTING, {"names": table_names()}).scalar()
     while names:
         try:
@@ -79,12 +78,10 @@ def table_names() -> list[str]:
 
 
 def functions() -> set[str]:
-    """Return the names of the SQL functions that the migrations create."""
     return _find_in_migrations(r"CREATE (?:OR REPLACE )?FUNCTION (\w+)") | {*FUNCTIONS}
 
 
 def head() -> str:
-    """Return the newest migration's revision."""
     (newest,) = revisions() - revisions("down_revision")
     return newest
 

@@ -59,7 +59,7 @@ def _check_sender(mailbox: str) -> None:
 
 
 def _checked_by(check: Callable[[str], object]) -> AfterValidator:
-    """For an optional setting. `check` raises ValueError."""
+    """Validate a setting with `check`, which raises ValueError, unless it is empty."""
 
     def validate(value: str) -> str:
         if value:
@@ -121,8 +121,7 @@ class Settings(BaseSettings):
 
 
 def read_settings() -> Settings:
-    """Validate the environment. An error names the variable but not its value, which may be
-    secret."""
+    """Validate the environment. Errors leave out the values, which may be secret."""
     known = [*map(str.upper, Settings.model_fields), *_CLIENT_VARIABLES]
     for variable in os.environ:
         if (name := variable.removeprefix(_PREFIX)) != variable and name not in known:

@@ -191,7 +191,7 @@ for _name, _test in {
 
 
 def draft_of(schema: Json) -> Any:
-    """None if `$schema` names no draft that is supported."""
+    """Return the validator class for `$schema`, or None if that draft is unsupported."""
     named = schema.get("$schema") if type(schema) is dict else None
     if named is None:
         return DRAFTS[0]
@@ -244,7 +244,6 @@ def validation_errors(env: Env, value: Json, schema: Json) -> list[dict[str, str
 
 
 def problem_with(schema: Json) -> str | None:
-    """Why a schema cannot be used, or None if it can."""
     return _problem_with(data.encode(schema))
 
 

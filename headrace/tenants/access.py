@@ -95,7 +95,6 @@ async def member_scope(platform: Platform, person: Person, tenant: str) -> Scope
 
 
 async def tenant_scopes(platform: Platform, person: Person) -> list[Scope]:
-    """The person's Scope in each tenant that this sign-in opens."""
     rows = await _TENANTS.all(platform.db.pool, user_id=person.id, only=person.only_tenant)
     return [_member_scope(platform, person, row) for row in rows if not row["needs_provider"]]
 

@@ -21,7 +21,7 @@ from headrace.tenants.tables import AccountLink, SignIn, Tenant, User
 
 SIGN_IN_DAYS = 14
 PROVIDER_SIGN_IN_DAYS = 1
-"""So that the provider is soon asked again whether the person may still come in."""
+"""Short, so that access revoked at the provider soon ends here too."""
 MIN_PASSWORD = 10
 _PASSWORD_LIMIT = (10, 300)
 _HASHER = PasswordHasher(time_cost=2, memory_cost=19 * 1024, parallelism=1)
@@ -49,7 +49,6 @@ def person_of(user: User) -> Person:
 
 
 async def new_user(email: str, name: str, password: str) -> User:
-    """Build a User without storing it."""
     name = checked_name(name) if name.strip() else ""
     return User(email=email, name=name, password_hash=await hash_password(password))
 
@@ -78,7 +77,7 @@ async def throttle_guesses(
 
 
 async def verify_password(platform: Platform, email: str, password: str) -> User:
-    """Throttled by address. An unknown address takes as long as a known one."""
+    """Check a password, rate-limited by address. An unknown address takes as long."""
     email = checked_email(email)
     async with platform.db.service_transaction() as tx:
         user = await find_user(tx, email)
@@ -120,7 +119,6 @@ def require_proved_address(user: User) -> None:
 
 
 async def confirm_password(platform: Platform, person: Person, password: str) -> User:
-    """Check the current password before a person changes their own credentials."""
     require_password_sign_in(person)
     try:
         return await verify_password(platform, person.email, password)
@@ -164,7 +162,7 @@ async def change_password(
     await record(platform, user, "change_password")
 
 
-def days_of_sign_in(person: Person) -> int:
+def session_days(person: Person) -> int:
     return PROVIDER_SIGN_IN_DAYS if person.only_tenant else SIGN_IN_DAYS
 
 
@@ -178,7 +176,7 @@ async def open_sign_in(platform: Platform, person: Person, browser: str, address
         tenant_id=person.only_tenant,
         browser=one_line(browser)[:300],
         address=address[:60],
-        expires_at=clock.after(days=days_of_sign_in(person)),
+        expires_at=clock.after(days=session_days(person)),
     )
     async with platform.db.service_transaction() as tx:
         await tx.orm.exec(delete(SignIn).where(col(SignIn.expires_at) < clock.now()))

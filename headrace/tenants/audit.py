@@ -151,6 +151,5 @@ async def entries(scope: Scope, filters: Filter, before: str, limit: int) -> lis
 
 
 async def actions_of(scope: Scope) -> list[str]:
-    """Return the distinct actions in the tenant's log."""
     rows = await _ACTIONS.all(scope.platform.db.pool, tenant_id=scope.tenant.id)
     return [row["action"] for row in rows]

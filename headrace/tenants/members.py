@@ -15,7 +15,7 @@ from headrace.tenants.solutions import create_tenant, solutions_of
 from headrace.tenants.tables import FormerMember, Invitation, Member, Solution, Tenant, User
 
 Limits: TypeAlias = Mapping[str, Limit]
-"""By Solution slug, and OTHERS."""
+"""Roles by Solution slug, with the default under OTHERS."""
 
 _NEW_TENANT_LIMIT = (10, 86400)
 
@@ -178,7 +178,6 @@ async def join(
 
 
 async def create_with_owner(platform: Platform, tx: Transaction, user: User, name: str) -> Named:
-    """Create a tenant with this user as its owner."""
     tenant = (await create_tenant(platform, tx, name)).tenant
     owner = Member(tenant_id=tenant.id, user_id=user.id, role="owner")
     await join(platform, tx, await tx.orm.get_one(Tenant, tenant.id), user, owner)

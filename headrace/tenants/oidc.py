@@ -24,7 +24,6 @@ from headrace.tenants.connections.oauth import token_request
 from headrace.tenants.platform import Platform
 
 PENDING_SECONDS = 900
-"""How long a person may take at the provider."""
 _TIMEOUT_SECONDS = 15
 _LEEWAY_SECONDS = 120
 _DISCOVERY = "/.well-known/openid-configuration"

@@ -2,7 +2,7 @@
 
 from headrace.base.database import Sql
 from headrace.base.errors import TooMany
-from headrace.tenants.quota_cache import Limits
+from headrace.tenants.platform import Limits
 from headrace.tenants.scope import Scope
 
 MB = 1_000_000

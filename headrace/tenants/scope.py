@@ -82,7 +82,6 @@ class Scope:
 
     @property
     def actor(self) -> str:
-        """The caller's name for the audit log and for `edited_by`."""
         if self.token:
             return f"API token '{self.token.name}'"
         return self.person.email if self.person else "a flow"
@@ -151,5 +150,4 @@ class Scope:
 
     async def lock_kind(self, tx: Transaction, kind: type[Resource]) -> None:
         """Until the transaction ends, keep others from saving this kind in this Solution."""
-        name = f"{kind.kind()} {self.solution.id}"
-        await _ADVISORY_LOCK.all(tx, name=name)
+        await _ADVISORY_LOCK.all(tx, name=f"{kind.kind()} {self.solution.id}")

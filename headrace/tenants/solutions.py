@@ -59,7 +59,6 @@ async def put_solution(scope: Scope, slug: str, name: str) -> Named:
 
 
 async def create_solution(scope: Scope, name: str) -> Named:
-    """Create a Solution with a slug made from its name."""
     scope.require_whole_tenant()
     name = checked_name(name)
     taken = select(Solution.slug).where(Solution.tenant_id == scope.tenant.id)

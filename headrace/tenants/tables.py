@@ -192,7 +192,7 @@ class AuditEntry(SQLModel, table=True):
 
 
 class Quota(SQLModel, table=True):
-    """The stored form of `quota_cache.Limits`."""
+    """The stored form of `platform.Limits`."""
 
     __tablename__ = "quotas"
     __table_args__ = (Index(None, "changed_at"),)

@@ -22,7 +22,7 @@ _RECOVERY_CODES = 10
 class Offer(NamedTuple):
     secret: str
     uri: str
-    """For a QR code."""
+    """The `otpauth://` URI to show as a QR code."""
 
 
 def offer(person: Person) -> Offer:
@@ -51,7 +51,7 @@ def _new_recovery_codes(user: User) -> list[str]:
 
 
 async def recovery_codes_left(platform: Platform, person: Person) -> int | None:
-    """None while two-step sign-in is off."""
+    """Count the unused codes, or return None if two-step sign-in is off."""
     async with platform.db.service_transaction() as tx:
         user = await tx.orm.get_one(User, person.id)
     return len(user.recovery_codes) if user.totp_secret else None

@@ -55,7 +55,6 @@ class Rules:
     """Allows public addresses, and the private ones that the operator has listed."""
 
     def __init__(self, allow_hosts: Iterable[str]) -> None:
-        """`allow_hosts`: names, addresses and CIDR ranges that are allowed although private."""
         self._names: set[str] = set()
         self._ranges: list[IPv4Network | IPv6Network] = []
         for entry in allow_hosts:
@@ -69,7 +68,6 @@ class Rules:
                 self._names.add(_normalized(entry))
 
     def allow(self, host: str, address: Address) -> bool:
-        """Whether `host`, found at `address`, may be connected to."""
         address = _destination(address)
         return (
             _normalized(host) in self._names

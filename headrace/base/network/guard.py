@@ -18,7 +18,6 @@ class NetworkError(Exception):
     code: str
     message: str
     retryable: bool = False
-    """Whether another attempt could succeed."""
 
 
 def lookup_failure(host: str, error: socket.gaierror | UnicodeError) -> NetworkError:

@@ -50,7 +50,6 @@ def query_string(values: dict[str, Json]) -> str:
 
 
 def encode_body(body: Json, kind: BodyType) -> tuple[bytes, str]:
-    """Encode a value as a body. Returns the bytes and their content type."""
     if kind == "json":
         return data.encode(body), "application/json"
     if kind == "text":
@@ -71,7 +70,9 @@ def _multipart(body: Json) -> tuple[str, str, str]:
     return boundary, parts, f"multipart/form-data; boundary={boundary}"
 
 
-def around_file(fields: Json, name: str, file_name: str, kind: str) -> tuple[bytes, bytes, str]:
+def multipart_envelope(
+    fields: Json, name: str, file_name: str, kind: str
+) -> tuple[bytes, bytes, str]:
     """What comes before and after a file in a multipart body, and the body's content type."""
     boundary, parts, content_type = _multipart(fields)
     about = f'filename="{file_name.translate(_NAME_ESCAPES)}"\r\nContent-Type: {kind}'
@@ -108,7 +109,7 @@ class Request:
     method: str
     url: str
     query: dict[str, Json] = field(default_factory=dict)
-    """Added to the URL's own."""
+    """Appended to the URL's own query."""
     headers: dict[str, str] = field(default_factory=dict)
     """Names are in lower case."""
     body: Json = None

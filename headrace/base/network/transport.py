@@ -47,7 +47,7 @@ class _Resolver(AbstractResolver):
         ]
 
     async def close(self) -> None:
-        """The guard outlives it."""
+        """The guard is shared, so it stays open."""
 
 
 class _Connector(aiohttp.TCPConnector):

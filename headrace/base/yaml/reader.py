@@ -28,7 +28,6 @@ _COMMON_MISTAKES = {
     r"""^[^:{]*: +([^'"{[\s].*: |[@`%*])""": "Put this value in quotes.",
     r"\S:[,}\]]": "Put a value that ends with a colon in quotes.",
 }
-"""Hints, by a pattern of the line at which the parser stopped."""
 
 
 class Unreadable(Invalid):

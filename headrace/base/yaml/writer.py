@@ -17,7 +17,7 @@ _NEEDS_QUOTES = re.compile(r"""\A([-?:]( |\Z)|[ ,\[\]{}#&*!|>'"%@`]|---|\.\.\.)|
 _DIGITS = re.compile(r"[-+.]?[0-9][0-9_.eE+-]*")
 _UNPRINTABLE = re.compile(r"[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 _LONGEST_KEY = 1000
-"""A longer one must be announced with a question mark."""
+"""YAML needs the explicit `? key` syntax for a longer one."""
 _resolve = yaml.resolver.Resolver().resolve
 
 
@@ -41,7 +41,6 @@ def _scalar(value: Json) -> str:
 
 
 def _is_block(value: Json) -> bool:
-    """Whether it is text that is best written line by line."""
     if type(value) is not str or "\n" not in value or value.endswith("\n\n"):
         return False
     return value[0] not in " \n" and value.replace("\n", "").isprintable()

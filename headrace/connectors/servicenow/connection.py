@@ -36,7 +36,6 @@ class ApiKey(Auth):
 
 
 def check_reply(reply: Reply) -> StepError | None:
-    """The failure that a reply holds, in ServiceNow's own words."""
     status, body = reply.status, reply.body if type(reply.body) is dict else {}
     if reply.failure and status < 300:
         return reply.failure

@@ -4,13 +4,7 @@ from typing import Annotated, ClassVar
 
 from pydantic import AfterValidator, Field, SecretStr
 
-from headrace.engine.sdk import (
-    BaseAddress,
-    Json,
-    Request,
-    SecretLine,
-    TokenChatApp,
-)
+from headrace.engine.sdk import BaseAddress, Json, Request, SecretLine, TokenChatApp
 
 
 def _check_token(token: SecretStr) -> SecretStr:

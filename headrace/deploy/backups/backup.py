@@ -29,7 +29,6 @@ MANIFEST, KEY, PLATFORM, FILES = "manifest.json", "secret.key", "platform.dump",
 class Manifest(Struct):
     taken_at: str
     revision: str
-    """The schema's migration revision."""
     schema: str
     key_check: str
     """An encrypted value, which shows whether a key is the backup's."""
@@ -67,8 +66,7 @@ class PostgresClients:
     def _run(
         self, name: str, flags: list[str], login: dict[str, str], **streams: Any
     ) -> Iterator["subprocess.Popen[bytes]"]:
-        """Run a client program. The password goes in its environment, which other users cannot
-        see."""
+        """Run a client program, with the password in its environment to keep it private."""
         url = self._url
         query = dict(parse_qsl(url.query)) | login
         password = query.pop("password", unquote(url.password or ""))

@@ -30,7 +30,6 @@ def admin() -> None:
 
 
 async def set_up_tenant(platform: Platform, name: str, owner: str) -> dict[str, str]:
-    """Create a tenant with an owner's API token and invitation."""
     async with platform.db.service_transaction() as tx:
         scope = await solutions.create_tenant(platform, tx, name)
         _, token = await tokens.issue(scope, tx, "First token", "owner")

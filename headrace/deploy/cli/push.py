@@ -20,5 +20,5 @@ def push(folder: Path, solution: str, publish: bool, dry_run: bool, force: bool)
 
     HEADRACE_URL names the server, and HEADRACE_TOKEN is an API token."""
     with compared(folder, solution, dry_run) as both:
-        went_through = Push(both, publish, dry_run, force).run()
-    raise SystemExit(int(not went_through))
+        succeeded = Push(both, publish, dry_run, force).run()
+    raise SystemExit(int(not succeeded))

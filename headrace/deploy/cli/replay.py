@@ -33,12 +33,9 @@ def replay(flow: str, last: int, file: Path | None, as_json: bool, solution: str
     else:
         for runs in group_by_findings(report):
             heading = f"{len(runs):,} run{'s' * (len(runs) > 1)} {VERDICTS[runs[0]['verdict']]}"
-            ids = ", ".join(run["id"] for run in runs[:_MAX_RUN_IDS]) + ", …" * (
-                len(runs) > _MAX_RUN_IDS
-            )
-            click.echo(
-                "\n".join([f"{heading}: {ids}", *describe_findings(runs[0]["findings"]), ""])
-            )
+            ids = ", ".join(run["id"] for run in runs[:_MAX_RUN_IDS])
+            click.echo(f"{heading}: {ids}" + (", …" if len(runs) > _MAX_RUN_IDS else ""))
+            click.echo("\n".join([*describe_findings(runs[0]["findings"]), ""]))
         click.echo(summary(report))
     counts = report["counts"]
     raise SystemExit(

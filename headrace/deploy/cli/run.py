@@ -4,13 +4,13 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-import asyncpg
 import click
 import msgspec
 import uvloop
 
 from headrace.base import data
 from headrace.base.data import Json
+from headrace.base.database import connected
 from headrace.base.names import free_slug
 from headrace.base.problems import has_errors
 from headrace.deploy.assembly import open_engine, prepare_process
@@ -37,17 +37,16 @@ async def scratch_engine(settings: Settings) -> AsyncIterator[tuple[Engine, Scop
     isolated = settings.model_copy(
         update={"database_url": f"{url}{'&' if '?' in url else '?'}search_path={schema}"}
     )
-    connection = await asyncpg.connect(url)
-    try:
-        await connection.execute(f"CREATE SCHEMA {schema}")
-        await migrate(isolated.database_url)
-        async with open_engine(isolated) as engine:
-            async with engine.platform.db.service_transaction() as tx:
-                scope = await solutions.create_tenant(engine.platform, tx, "Local")
-            yield engine, scope
-    finally:
-        await connection.execute(f"DROP SCHEMA IF EXISTS {schema} CASCADE")
-        await connection.close()
+    async with connected(url) as connection:
+        try:
+            await connection.execute(f"CREATE SCHEMA {schema}")
+            await migrate(isolated.database_url)
+            async with open_engine(isolated) as engine:
+                async with engine.platform.db.service_transaction() as tx:
+                    scope = await solutions.create_tenant(engine.platform, tx, "Local")
+                yield engine, scope
+        finally:
+            await connection.execute(f"DROP SCHEMA IF EXISTS {schema} CASCADE")
 
 
 async def _print_steps(scope: Scope, run: Run, cursor: str) -> str:

@@ -27,7 +27,7 @@ def _stop_with(parent: multiprocessing.process.BaseProcess) -> None:
 
 
 def app() -> Litestar:
-    """Called in each serving process."""
+    """The ASGI app factory, which uvicorn calls in each process."""
     set_up_logging(settings := Settings())
     if parent := multiprocessing.parent_process():
         threading.Thread(target=_stop_with, args=[parent], daemon=True).start()

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from headrace.base import data
 from headrace.engine.declarations.outcomes import FREED, Entry, Iteration, Key
-from headrace.engine.expressions.references import Reference
+from headrace.engine.expressions.templates import Reference
 from headrace.engine.flows.graph import CLOSER, Graph, Node
 from headrace.engine.runs.journal.history import child_of
 from headrace.engine.runs.journal.reuse import is_kept, is_unrepeatable

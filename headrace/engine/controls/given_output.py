@@ -8,7 +8,7 @@ from headrace.base.data import Json
 from headrace.base.errors import Invalid
 from headrace.engine.expressions.parser import parse
 from headrace.engine.expressions.paths import NOTHING, child
-from headrace.engine.expressions.references import references
+from headrace.engine.expressions.templates import references
 from headrace.engine.flows.graph import Graph, Node
 
 Path: TypeAlias = tuple[str | int, ...]

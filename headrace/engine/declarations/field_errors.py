@@ -52,7 +52,7 @@ def explain(model: type[BaseModel], fault: ErrorDetails) -> str:
 
 
 def place_of(model: type[BaseModel], place: Sequence[str | int]) -> list[str | int]:
-    """Without the name of a tagged union's variant, which pydantic puts after its field."""
+    """Drop the tagged union's variant name, which pydantic puts after its field."""
     field = model.model_fields.get(str(place[0])) if place else None
     return [*place[:1], *place[2:]] if field and field.discriminator else list(place)
 

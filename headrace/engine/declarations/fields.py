@@ -20,8 +20,13 @@ from headrace.base.data import Json, is_number, to_text
 from headrace.base.network.messages import HEADER_NAME
 from headrace.base.times import parse_duration
 from headrace.engine.expressions.env import ExpressionError
-from headrace.engine.expressions.references import references
-from headrace.engine.expressions.templates import Mode, compile_value, is_template, pieces
+from headrace.engine.expressions.templates import (
+    Mode,
+    compile_value,
+    is_template,
+    pieces,
+    references,
+)
 
 
 class Config(BaseModel):
@@ -79,7 +84,7 @@ def _one_line(value: str) -> str:
 
 
 def trimmed_key(key: Json) -> Json:
-    """Without the spaces around its text, or around each text in a key of several values."""
+    """Strip the spaces around a key, or around each text in a compound key."""
     if type(key) is list:
         return [trimmed_key(each) for each in key]
     if type(key) is dict:

@@ -31,7 +31,7 @@ _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
 
 def _path(path: str) -> str:
-    """A path can never lead out of its store."""
+    """Reject any path that could lead out of its store."""
     parts = path.split("/")
     if _FORBIDDEN.search(path):
         raise ValueError("A path cannot hold a backslash or a control character")
@@ -79,7 +79,7 @@ def content_type_of(path: str) -> str:
 @dataclass(frozen=True, slots=True)
 class Glob:
     folder: str
-    """All matches are in it, or below."""
+    """The folder that contains every match."""
     deep: bool
     _rest: Any
 

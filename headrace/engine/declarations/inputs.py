@@ -25,8 +25,6 @@ Kind: TypeAlias = Literal[
 
 @dataclass(frozen=True, slots=True)
 class UploadedFile:
-    """A file that a browser sent, before it is in a store."""
-
     name: str
     content: bytes
 
@@ -250,7 +248,6 @@ def from_json(inputs: Sequence[Input], payload: Json) -> Json:
 
 
 def group_form_values(pairs: Iterable[tuple[str, Json]]) -> FormValues:
-    """From a form body's names and values."""
     typed: dict[str, list[Json]] = {}
     for name, value in pairs:
         if type(value) is str:
@@ -261,7 +258,7 @@ def group_form_values(pairs: Iterable[tuple[str, Json]]) -> FormValues:
 
 
 def from_form(inputs: Sequence[Input], typed: FormValues) -> dict[str, Json]:
-    """The declared fields and no others. A required tick box must be ticked."""
+    """Read the declared fields from a form. A required checkbox must be ticked."""
 
     def read(field: Input) -> Json:
         values = list(typed.get(field.name, ()))

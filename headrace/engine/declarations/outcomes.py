@@ -11,7 +11,7 @@ Ended: TypeAlias = Literal[
     "success", "warning", "partial_success", "duplicate", "business_issue", "cancelled", "error"
 ]
 ENDED: tuple[Ended, ...] = get_args(Ended)
-"""Mildest first."""
+"""From least to most severe."""
 SUCCEEDED = ENDED[:3]
 RETRIABLE = ("error", "cancelled", "partial_success")
 OPEN = ("queued", "running", "waiting")
@@ -101,10 +101,9 @@ class StepError(Exception):
     code: str
     message: str
     output: Json = None
-    """What the step did receive."""
+    """The output to record despite the failure."""
     changes: Changes | None = None
     retry: bool = False
-    """Whether another attempt could help."""
     retry_after: float = 0
     response_code: int | None = None
     outcome_unknown: bool = False
@@ -123,7 +122,7 @@ class Pending(Struct, omit_defaults=True):
     memory: Json = None
     then: CallMode | None = None
     outages: int = 0
-    """How often it was put off because the database was not answering."""
+    """How often it was postponed by a database outage."""
 
 
 class Decision(Struct):
@@ -158,14 +157,13 @@ class Entry(Struct, array_like=True, omit_defaults=True, gc=False):
     changes: Changes | None = None
     error: Failure | None = None
     derived: bool = False
-    """Follows from other entries: shown to people, passed over when resuming."""
+    """Derived from other entries: shown to people, ignored when resuming."""
     outcome_unknown: bool = False
     """A write may have gone out, and no answer is recorded."""
     pending: Pending | None = None
     printed: str | None = None
-    """What a Function's code printed."""
     seed: str | None = None
-    """What its random values followed from, if it had any."""
+    """The seed of its random values, if it used any."""
     decision: Decision | None = None
     """Set if a person made this entry. A Retry that keeps the entry copies this too."""
     waited: int = 0
@@ -173,12 +171,10 @@ class Entry(Struct, array_like=True, omit_defaults=True, gc=False):
 
     @property
     def dropped(self) -> bool:
-        """Whether a person has said that this write is not to be sent."""
         return self.decision is not None and self.decision.resolution == "dropped"
 
     @property
     def to_send(self) -> bool:
-        """Whether a person has asked for this write to be sent."""
         resolution = self.decision and self.decision.resolution
         return resolution in ("resend", "send_after_all")
 

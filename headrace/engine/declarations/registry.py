@@ -14,8 +14,13 @@ from headrace.base.discovery import import_all
 from headrace.engine.declarations.fields import PLAIN, Hint, hints_of, over_trigger
 from headrace.engine.declarations.outcomes import Result
 from headrace.engine.declarations.trigger_config import TriggerConfig
-from headrace.engine.expressions.references import Reference, references_in
-from headrace.engine.expressions.templates import Mode, Place, templates_in
+from headrace.engine.expressions.templates import (
+    Mode,
+    Place,
+    Reference,
+    references_in,
+    templates_in,
+)
 
 if TYPE_CHECKING:
     from headrace.base.database import Transaction
@@ -88,7 +93,6 @@ class Declaration:
 class TriggerType(Declaration):
     config: builtins.type[TriggerConfig]
     order: int = 50
-    """Its position in the catalogue."""
 
 
 @dataclass(kw_only=True)

@@ -51,8 +51,6 @@ def _joined(secrets: Mapping[str, str] | None, rendered: Json) -> str:
 
 
 class Markers:
-    """The secret markers of one checked config."""
-
     def __init__(self, raw: dict[str, Json]) -> None:
         self._texts = dict(marked_in(raw))
         self.names = sorted({name for text in self._texts.values() for name in names_in(text)})
@@ -65,7 +63,7 @@ class Markers:
         return raw
 
     def join(self, rendered: dict[str, Json], secrets: Mapping[str, str] | None) -> Json:
-        """Rejoin what `split` parted, putting in the secrets if they are given."""
+        """Undo `split`, substituting the secrets if they are given."""
         for place in self._texts:
             rendered = replace_at(rendered, place, partial(_joined, secrets))
         return rendered

@@ -23,7 +23,7 @@ class WebhookScheme:
     verify: Callable[[bytes, dict[str, str], bytes, float], bool]
     """Checks a signature, given the flow's secret, the headers, the exact body and the time."""
     rule: str = ""
-    """What a refused sender is told."""
+    """The explanation that is sent with a failed signature check."""
     id_header: str = ""
     id_field: str = ""
     """The payload's key that holds the delivery's id, if no header does."""
@@ -32,7 +32,7 @@ class WebhookScheme:
     handshake: Callable[[dict[str, Json]], Json] = lambda payload: None
     """Returns the answer to a delivery that only tests the address, and None for any other."""
     rate_limit: tuple[int, float] = (6000, 60)
-    """So many calls in so many seconds."""
+    """(calls, seconds)."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +53,6 @@ class Poll:
     """What a poll found. The runs and the cursor are committed together, or not at all."""
 
     payloads: Sequence[Json] = ()
-    """Each starts a run."""
     cursor: Json = None
     interval: float = 60
     """Seconds until the next poll."""

@@ -113,7 +113,6 @@ async def raise_run_failed(engine: Engine, tx: Transaction, ended: EndedRun) -> 
 
 @on_publish
 async def refuse_cycle(scope: Scope, tx: Transaction, flow: Flow, document: Document) -> None:
-    """Linked flows must not lead back to this one."""
     path: list[str] = [flow.slug]
     child: Document | None = document
     while child and (topic := child.trigger_config().topic) and topic.startswith("flow:"):

@@ -132,18 +132,18 @@ async def _check(engine: Engine, state: Row) -> None:
 
 
 class _Check:
-    """One round of a trigger's outside calls, and the storing of what came of them."""
+    """One round of a trigger's poll and subscription calls, and their results."""
 
     def __init__(self, engine: Engine, state: Row, target: Target) -> None:
         self._engine, self._state, self._target = engine, state, target
         self._poll: Poll | None = None
         self.error: Refusal | None = None
         self._subscription: Subscription | None = None
-        self._made_for = self._made_by = ""
+        self._config_digest = self._version_id = ""
         """A digest of the subscription's source, address and secret, and its version's id."""
         if sealed := state["subscription"]:
             stored = data.decode(engine.platform.cipher.open(sealed).encode())
-            details, renew_at, self._made_for, self._made_by = stored
+            details, renew_at, self._config_digest, self._version_id = stored
             self._subscription = Subscription(details, renew_at and float(renew_at))
         self._is_removing = False
 
@@ -156,16 +156,16 @@ class _Check:
         is_watching = state["source"] is not None
         source = is_watching and source_digest(version.graph.document, version.trigger)
         wanted = digest(f"{source!r} {url} {secret}").hex()
-        if self._subscription and self._made_for != wanted:
+        if self._subscription and self._config_digest != wanted:
             self._is_removing = True
-            maker = await self._engine.versions.get(self._made_by)
+            maker = await self._engine.versions.get(self._version_id)
             await maker.trigger.unsubscribe(context, self._subscription)
             self._subscription, self._is_removing = None, False
         if not is_watching:
             return
         if self._subscription is None:
             self._subscription = await version.trigger.subscribe(context)
-            self._made_for, self._made_by = wanted, version.id
+            self._config_digest, self._version_id = wanted, version.id
         elif (renew_at := self._subscription.renew_at) and renew_at <= platform.clock.now():
             self._subscription = await version.trigger.renew(context, self._subscription)
         self._poll = await version.trigger.poll(context)
@@ -196,7 +196,7 @@ class _Check:
     def _sealed_subscription(self) -> bytes | None:
         if (held := self._subscription) is None:
             return None
-        stored = [held.details, held.renew_at, self._made_for, self._made_by]
+        stored = [held.details, held.renew_at, self._config_digest, self._version_id]
         return self._engine.platform.cipher.seal(data.encode(stored).decode())
 
     def _wait(self) -> float | None:

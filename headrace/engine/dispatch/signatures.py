@@ -53,12 +53,10 @@ def _shopify(secret: bytes, headers: Headers, body: bytes, now: float) -> bool:
 
 
 def _slack(secret: bytes, headers: Headers, body: bytes, now: float) -> bool:
-    timestamp, given = (
-        headers.get("x-slack-request-timestamp", ""),
-        headers.get("x-slack-signature"),
-    )
+    timestamp = headers.get("x-slack-request-timestamp", "")
+    given = headers.get("x-slack-signature", "")
     return _is_recent(timestamp, now) and _same(
-        b"v0=" + _hex(secret, f"v0:{timestamp}:".encode() + body), given or ""
+        b"v0=" + _hex(secret, f"v0:{timestamp}:".encode() + body), given
     )
 
 

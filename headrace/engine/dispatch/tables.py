@@ -17,14 +17,13 @@ class TriggerState(SQLModel, table=True):
     planned_at: float | None = moment(index=True)
     """A schedule's next time. The transaction that moves it on also queues the run."""
     due_at: float | None = moment(index=True)
-    """When to poll or see to the subscription next; under a lease, when the lease runs out."""
+    """When to poll or renew next; under a lease, when the lease expires."""
     lease: str | None = bare_id()
     source: bytes | None
     """A digest of what the trigger watches. None while it watches nothing."""
     cursor: bytes | None
     subscription: bytes | None = sealed_column()
     failures: int = defaulted("0")
-    """How many checks in a row have failed."""
 
 
 class SkipCount(SQLModel, table=True):

@@ -12,8 +12,7 @@ from headrace.base.names import digest
 from headrace.base.times import iso
 from headrace.engine.declarations.trigger_config import TriggerConfig
 from headrace.engine.flows.document import Document
-from headrace.engine.flows.held_runs import HeldRuns, count_held
-from headrace.engine.flows.publishing import set_enabled
+from headrace.engine.flows.publishing import HeldRuns, count_held, set_enabled
 from headrace.engine.flows.tables import Flow
 from headrace.engine.flows.versions import Versions
 from headrace.tenants.scope import Scope

@@ -29,7 +29,7 @@ def webhook_of(scope: Scope, flow: Flow) -> dict[str, str]:
 
 
 async def rotate_webhook(scope: Scope, slug: str) -> Flow:
-    """A new secret. Where calls are not signed the address is the secret, so that is new too."""
+    """Rotate the secret. For unsigned webhooks the address is the secret, so rotate that."""
     async with changing(scope, slug) as (tx, flow):
         flow.hook_secret = new_hook_secret(scope)
         live = await tx.orm.get(FlowVersion, flow.deployed_id) if flow.deployed_id else None
@@ -43,7 +43,7 @@ def _scheme_in(document: bytes) -> Json:
 
 
 async def set_webhook_secret(scope: Scope, slug: str, secret: str) -> None:
-    """The secret that a sender such as Stripe has chosen."""
+    """Store a signing secret that the sender, such as Stripe, has chosen."""
     secret = secret.strip()
     if not (8 <= len(secret) <= 1000 and secret.isprintable()):
         raise Invalid("A signing secret is one line of 8 to 1,000 characters.", "invalid_secret")
@@ -112,6 +112,5 @@ class WebhookCache:
             raise NotFound("No enabled flow has this webhook address.")
         secret = self._platform.cipher.open(row["hook_secret"]).encode()
         target = Target(version, row["stamp"], True, row["paused"])
-        hook = WebhookAddress(address, target, secret, scheme)
-        self._known[address] = hook
+        hook = self._known[address] = WebhookAddress(address, target, secret, scheme)
         return hook

@@ -125,7 +125,7 @@ def _for_reading(format_: str) -> tuple[str, bool]:
 
 
 def strptime(text: str, format_: str) -> tuple[datetime, bool]:
-    """The moment, and whether the format has a time of day."""
+    """Return the datetime, and whether the format has a time of day."""
     plain, timed = _for_reading(format_)
     try:
         return datetime.strptime(text, plain), timed  # noqa: DTZ007

@@ -114,6 +114,11 @@ class Env:
         data.check_size(length, "The text")
         self.spend(length >> 4)
 
+    def charged(self, text: str) -> str:
+        """Charge for making one copy of a text, and return it."""
+        self.spend_on_text(len(text))
+        return text
+
     def spend_time(self, since: int) -> int:
         """Charge for the CPU time since a `time.thread_time_ns()`, and give the present one.
         For work whose size does not tell its cost, such as compiling a pattern."""
@@ -122,7 +127,6 @@ class Env:
         return now
 
     def text_of(self, value: Json) -> str:
-        """Convert a value to text, and charge for it."""
         if type(value) is str:
             return value
         self.spend(4)

@@ -20,7 +20,7 @@ _QUOTIENT = decimal.Context(prec=28, Emax=MAX_DIGITS, Emin=-MAX_DIGITS)
 
 
 def normalized(env: Env, number: Number) -> Number:
-    """A computed number as users expect it: 3, not 3.0; 2.3, not 2.30."""
+    """Drop trailing zeros (3.0 is 3), and enforce the limit on digits."""
     if isinstance(number, int):
         fits = abs(number) < _LARGEST
     else:
@@ -115,7 +115,6 @@ def _ordering(sign: str, compare: Callable[[Json, Json], bool]) -> Operator:
 
 
 def within(env: Env, part: Json, whole: Json) -> bool:
-    """Whether a list has the item, a text has the text, or an object has the key."""
     if type(whole) is list:
         if type(part) is str:
             env.spend((len(whole) >> 2) * (1 + (len(part) >> 8)))

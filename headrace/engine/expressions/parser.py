@@ -156,7 +156,7 @@ class _Parser:
         start = self.at
         descends = self.take("..")
         dotted = not descends and self.take(".")
-        selectors: list[s.Selector]
+        selectors: list[s.Node]
         if not dotted and self.take("["):
             selectors = self.separated(self.selector, "]")
         elif self.take("*"):
@@ -167,7 +167,7 @@ class _Parser:
             self.fail("Expected a name, or a key or index in brackets")
         return s.Segment(selectors, descends, (start, self.at))
 
-    def selector(self) -> s.Selector:
+    def selector(self) -> s.Node:
         if self.take("*"):
             return s.Wildcard()
         if self.take("?"):

@@ -14,7 +14,6 @@ _COSTS = {s.Call: 5, s.ObjectOf: 4, s.ListOf: 2, s.Binary: 2, s.Segment: 4}
 
 
 def child(value: Json, key: Json) -> Json:
-    """The member or element, or NOTHING."""
     if type(key) is str:
         return value.get(key, NOTHING) if type(value) is dict else NOTHING
     if type(key) is not int:
@@ -87,7 +86,7 @@ def bind_item(name: str, body: Evaluate, tree: s.Node) -> Callable[[Env], Each]:
 
 
 def cost_of(tree: s.Node) -> int:
-    """The units for evaluating a tree once, whatever the data."""
+    """The fixed cost of evaluating a tree once, in units of work."""
     if isinstance(tree, s.Segment) and tree.key is not None:
         return 1 if type(tree.key) is int else 0
     if isinstance(tree, s.Path):

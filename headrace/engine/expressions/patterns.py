@@ -41,7 +41,7 @@ def pattern_for(env: Env, pattern: str, text: str) -> Any:
 
 
 def matches_in(env: Env, pattern: str, text: str) -> Iterator[Any]:
-    """Every match. Each search may read all the rest of the text, so each is charged."""
+    """Yield every match, charging the time of each search."""
     found = pattern_for(env, pattern, text).finditer(text)
     began = thread_time_ns()
     for match in found:

@@ -66,7 +66,7 @@ def _members(value: Json) -> Iterable[Json]:
     return value.values() if type(value) is dict else value if type(value) is list else ()
 
 
-def _selector(node: s.Selector, names: frozenset[str], compile_tree: Compile) -> Select:
+def _selector(node: s.Node, names: frozenset[str], compile_tree: Compile) -> Select:
     match node:
         case s.Wildcard():
             return lambda env, value: _members(value)
@@ -124,7 +124,9 @@ class _Filter:
             case s.Call("value", [path]):
                 nodes = self.nodes(path)
                 return lambda env: found[0] if len(found := nodes(env)) == 1 else NOTHING
-            case s.Call("length", [argument]) if not _is_query(argument):
+            case s.Call("length", [argument]) if (
+                not isinstance(argument, s.Path) or argument.singular
+            ):
                 sized = self.value(argument)
                 return lambda env: len(v) if type(v := sized(env)) in (str, list, dict) else NOTHING
         evaluate = self.compile_tree(node, self.names)
@@ -136,10 +138,6 @@ class _Filter:
                 return NOTHING
 
         return or_nothing
-
-
-def _is_query(node: s.Node) -> bool:
-    return isinstance(node, s.Path) and not node.singular
 
 
 def _compare(env: Env, operator: str, a: Json, b: Json) -> bool:

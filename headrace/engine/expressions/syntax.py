@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
-from typing import Any, TypeAlias
+from typing import Any
 
 from headrace.base.data import Json
 
@@ -66,13 +66,10 @@ class Filter(Node):
     test: Node
 
 
-Selector: TypeAlias = Node
-"""A Wildcard, Slice or Filter, or any expression that gives a key or an index."""
-
-
 @dataclass(slots=True)
 class Segment(Node):
-    selectors: list[Selector]
+    selectors: list[Node]
+    """Each is a Wildcard, Slice or Filter, or an expression that gives a key or an index."""
     descends: bool
     span: tuple[int, int]
 

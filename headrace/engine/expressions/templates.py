@@ -1,6 +1,8 @@
 """Strings and structures that hold `{{ expressions }}`. A result is never evaluated again."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import takewhile
 from typing import Literal, TypeAlias
 
 from headrace.base.data import Json
@@ -24,7 +26,7 @@ def is_template(value: Json, mode: Mode = "text") -> bool:
 
 
 def templates_in(value: Json, mode: Mode, place: Place = ()) -> Iterator[tuple[Place, str]]:
-    """Every string of a structure that is evaluated, with its place."""
+    """Yield each template string in a structure, with its path."""
     if is_template(value, mode):
         yield place, value
     elif type(value) in (dict, list):
@@ -37,7 +39,6 @@ def inner_mode(mode: Mode) -> Mode:
 
 
 def pieces(text: str, mode: Mode) -> list[str | s.Node]:
-    """The literal texts and the parsed expressions, in order."""
     if mode == "formula" and "{{" not in text:
         return [parse(text)[0]]
     found: list[str | s.Node] = []
@@ -112,8 +113,7 @@ def _compile_piece(piece: str | s.Node, mode: Mode, index: int) -> Evaluate:
 
 
 def _as_markup(tree: s.Node, mode: Mode) -> s.Node:
-    """Escapes all but a call of table() or markdown(). The template decides that, so no data
-    can."""
+    """Escape all but calls of table() or markdown(), so that data cannot add markup."""
     match mode, tree:
         case ("html", s.Call("table" | "html_escape")) | (
             "markdown",
@@ -155,3 +155,36 @@ def _cost(value: Json, mode: Mode) -> int:
         return 0
     members = value.values() if type(value) is dict else value
     return 4 + sum(1 + _cost(member, inner_mode(mode)) for member in members)
+
+
+@dataclass(frozen=True, slots=True)
+class Reference:
+    keys: tuple[str | int, ...]
+    """The keys that are written out, up to the first that is not."""
+    text: str
+    guarded: bool
+    """Whether it is on the left of a `??`."""
+    span: tuple[int, int]
+    """Where the first segment (`.name` or `['name']`) stands in the source."""
+
+
+def references(tree: s.Node, guarded: bool = False) -> Iterator[Reference]:
+    if isinstance(tree, s.Binary) and tree.operator == "??":
+        yield from references(tree.left, True)
+        yield from references(tree.right, guarded)
+        return
+    if isinstance(tree, s.Path) and isinstance(tree.base, s.Root):
+        written = takewhile(lambda key: key is not None, (part.key for part in tree.segments))
+        span = tree.segments[0].span if tree.segments else (0, 0)
+        yield Reference(tuple(written), tree.text, guarded, span)  # type: ignore[arg-type]
+    for child in tree.children():
+        yield from references(child, guarded)
+
+
+def references_in(text: str, mode: Mode) -> Iterator[Reference]:
+    """Yield the references in a text, or none if it does not parse."""
+    try:
+        trees = [piece for piece in pieces(text, mode) if not isinstance(piece, str)]
+    except ExpressionError:
+        return
+    yield from (found for tree in trees for found in references(tree) if found.keys)

@@ -1,4 +1,4 @@
-"""What a flow can be built from, as the palette, the forms and the reference show it."""
+"""The step types, triggers and functions, for the palette, forms and reference."""
 
 from collections.abc import Iterator, Mapping
 from functools import cache

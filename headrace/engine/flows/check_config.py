@@ -14,12 +14,7 @@ from headrace.engine.declarations.fields import IS_FIXED, PLAIN
 from headrace.engine.declarations.registry import Declaration, Raw, StepType
 from headrace.engine.declarations.secret_markers import MARKER, START, marked_in
 from headrace.engine.expressions.env import ExpressionError
-from headrace.engine.expressions.templates import (
-    Place,
-    compile_value,
-    is_template,
-    pieces,
-)
+from headrace.engine.expressions.templates import Place, compile_value, is_template, pieces
 from headrace.engine.flows.plain_credentials import FIELDS, credentials_in
 
 

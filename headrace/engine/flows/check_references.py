@@ -11,8 +11,7 @@ from headrace.engine.declarations.field_errors import dotted
 from headrace.engine.declarations.fields import PLAIN
 from headrace.engine.declarations.registry import StepType, step_types
 from headrace.engine.expressions.env import ExpressionError
-from headrace.engine.expressions.references import Reference, references
-from headrace.engine.expressions.templates import pieces
+from headrace.engine.expressions.templates import Reference, pieces, references
 from headrace.engine.flows.document import RESERVED, Document
 from headrace.engine.flows.topology import EACH, Topology
 
@@ -80,7 +79,7 @@ class ReferenceCheck:
             if "over" in kind.hints and not kind.pass_end and "over" not in self.steps[root].config:
                 message = f"{ref.text}: there is an item only when 'over' gives a list."
                 yield error("bad_reference", name, field, message)
-        elif cause := self._why_unreadable(name, enclosing, root):
+        elif cause := self._unavailable_reason(name, enclosing, root):
             yield error("bad_reference", name, field, f"{ref.text}: {cause}")
         else:
             schema = self.kinds[root].output_schema if root in self.kinds else {}
@@ -95,7 +94,7 @@ class ReferenceCheck:
         if cause := _missing_field(schema, ref):
             yield error("unknown_field", name, field, f"{ref.text}: {cause}")
 
-    def _why_unreadable(self, name: str, enclosing: tuple[str, ...], root: str) -> str | None:
+    def _unavailable_reason(self, name: str, enclosing: tuple[str, ...], root: str) -> str | None:
         if root not in self.steps:
             return f"there is no step '{root}'.{self.suggest(root)}"
         inside = self.topology.loops.get(root, ())

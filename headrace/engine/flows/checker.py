@@ -24,7 +24,7 @@ MAX_LOOP_DEPTH = 10
 MAX_EXPRESSIONS = 200_000
 MAX_ERRORS = 100
 _UNKNOWN = "(missing)"
-COUNTS_AS_ONE = warning(
+LOW_LIMIT_WARNING = warning(
     "limit_below_one",
     None,
     "settings.max_concurrent",
@@ -33,8 +33,8 @@ COUNTS_AS_ONE = warning(
 
 
 def check(raw: dict[str, Json]) -> list[Problem]:
-    """Every problem, errors first. It stops at the hundredth error."""
-    if too_large := past_a_limit(raw):
+    """Return the flow's problems, errors first, up to MAX_ERRORS errors."""
+    if too_large := size_problem(raw):
         return [too_large]
     found: dict[Problem, None] = {}
     errors = 0
@@ -45,8 +45,7 @@ def check(raw: dict[str, Json]) -> list[Problem]:
     return sorted(found, key=lambda problem: problem.severity)
 
 
-def past_a_limit(raw: dict[str, Json]) -> Problem | None:
-    """Why the flow is too large to be checked."""
+def size_problem(raw: dict[str, Json]) -> Problem | None:
     if type(steps := raw.get("steps")) is dict and len(steps) > MAX_STEPS:
         message = f"The flow has {len(steps)} steps; the limit is {MAX_STEPS}."
         return error("too_many_steps", None, "steps", message)
@@ -72,7 +71,7 @@ def _problems(raw: dict[str, Json]) -> Iterator[Problem]:
         yield from _check_box(document, name, box)
     yield from _declared_warnings(document)
     if document.settings.limit_is_below_one:
-        yield COUNTS_AS_ONE
+        yield LOW_LIMIT_WARNING
     if document.settings.continue_after_cancelled and document.settings.repeat_until_stopped:
         message = "With 'repeat_until_stopped', a cancelled child then no longer stops the repeats."
         yield warning("endless_repeat", None, "settings.continue_after_cancelled", message)

@@ -135,12 +135,11 @@ class Document(About):
 
     @property
     def limit(self) -> int | None:
-        """How many runs may execute at once."""
         if self.settings.max_concurrent is not None:
             return max(1, self.settings.max_concurrent)
         declared = trigger_types().get(self.trigger.type)
         return declared.config.default_limit if declared else None
 
     def trigger_config(self) -> TriggerConfig:
-        """Only for a document that has passed the checker."""
+        """Parse the trigger's config. The document must have passed the checker."""
         return trigger_types()[self.trigger.type].config.model_validate(self.trigger.config)

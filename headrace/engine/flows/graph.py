@@ -12,8 +12,12 @@ from headrace.engine.declarations.outcomes import StepError
 from headrace.engine.declarations.registry import Raw, StepType, step_types
 from headrace.engine.declarations.secret_markers import Markers
 from headrace.engine.expressions.env import Evaluate
-from headrace.engine.expressions.references import Reference
-from headrace.engine.expressions.templates import compile_object, compile_repeated, compile_value
+from headrace.engine.expressions.templates import (
+    Reference,
+    compile_object,
+    compile_repeated,
+    compile_value,
+)
 from headrace.engine.flows.document import Document, Policy, Step
 from headrace.engine.flows.topology import EACH, Topology
 
@@ -80,7 +84,6 @@ class Node(Origin):
     body: "Body | None" = None
 
     def references(self) -> Iterable[Reference]:
-        """What the step reads from its run's data."""
         return self.action.kind.references(self.action.raw) if self.active else ()
 
 

@@ -16,13 +16,13 @@ from headrace.base.problems import MissingResource, Problem, error, warning
 from headrace.engine.declarations.field_errors import dotted
 from headrace.engine.declarations.registry import HIDDEN_STEPS, step_types, trigger_types
 from headrace.engine.declarations.secret_markers import PERSONAL, marked_in, names_in
-from headrace.engine.expressions.references import references_in
+from headrace.engine.expressions.templates import references_in
 from headrace.engine.flows.checker import (
-    COUNTS_AS_ONE,
+    LOW_LIMIT_WARNING,
     MAX_ERRORS,
     check,
     parse_leniently,
-    past_a_limit,
+    size_problem,
 )
 from headrace.engine.flows.document import MAX_SUBFLOW_DEPTH, Document
 from headrace.engine.flows.flow_hooks import on_check
@@ -31,7 +31,7 @@ from headrace.tenants.scope import Scope
 from headrace.tenants.variables.names import is_name
 from headrace.tenants.variables.tables import Variable
 
-_BELOW_ONE = error(
+_LOW_LIMIT_ERROR = error(
     "bad_value",
     None,
     "settings.max_concurrent",
@@ -42,7 +42,6 @@ _BELOW_ONE = error(
 @dataclass(frozen=True, slots=True)
 class Link:
     kind: str
-    """A Resource's `kind`."""
     slug: str
     step: str | None
     field: str
@@ -71,14 +70,14 @@ async def check_within(
     scope: Scope, tx: Transaction, slug: str, raw: dict[str, Json]
 ) -> list[Problem]:
     """The checker's problems, and those that depend on the Solution. Errors come first."""
-    if too_large := past_a_limit(raw):
+    if too_large := size_problem(raw):
         return [too_large]
     problems = check(raw)
     document = parse_leniently(raw)[0]
     if document.settings.limit_is_below_one:
         was_published = await _was_published_below_one(scope, tx, slug)
-        problems = [each for each in problems if each != COUNTS_AS_ONE]
-        problems.append(COUNTS_AS_ONE if was_published else _BELOW_ONE)
+        problems = [each for each in problems if each != LOW_LIMIT_WARNING]
+        problems.append(LOW_LIMIT_WARNING if was_published else _LOW_LIMIT_ERROR)
     problems += await check_links(scope, tx, slug, document)
     problems += await _check_variables(scope, tx, document)
     for hook in on_check:
@@ -87,7 +86,7 @@ async def check_within(
 
 
 async def _was_published_below_one(scope: Scope, tx: Transaction, slug: str) -> bool:
-    """Such a flow must still be able to go back to that version, and to be pushed as pulled."""
+    """A flow published with a limit below 1 must still allow rollbacks and pushes."""
     flow = await scope.find(tx, Flow, slug)
     if flow is None:
         return False
@@ -170,7 +169,6 @@ async def _check_calls(
 
 
 async def record_links(tx: Transaction, flow: Flow, document: Document) -> None:
-    """Record what the version being deployed uses."""
     await tx.orm.exec(delete(FlowLink).where(col(FlowLink.flow_id) == flow.id))
     used = {(link.kind, link.slug, link.calls) for link in links_of(document)}
     used |= {("variable", name, False) for name, *_ in variables_of(document)}

@@ -13,7 +13,7 @@ from headrace.engine.declarations.secret_markers import MARKER, START
 FIELDS = ("headers", "query", "inputs")
 """The parts of a step's config, input or output whose members may be credentials."""
 
-_ALSO_NAMED = re.compile(
+_MORE_CREDENTIAL_NAMES = re.compile(
     r"(^|[-_])(auth|jwt|credentials?|passwd)($|[-_])"
     r"|(access|account|app|client|developer|functions|license|master|private|subscription)[-_]?key"
 )
@@ -38,7 +38,9 @@ _Edit: TypeAlias = Callable[[str, Json], Json]
 @lru_cache(maxsize=1024)
 def _names_credential(name: str) -> bool:
     name = name.lower()
-    return bool(is_credential(name) or _ALSO_NAMED.search(name)) and not _HARMLESS.search(name)
+    return bool(
+        is_credential(name) or _MORE_CREDENTIAL_NAMES.search(name)
+    ) and not _HARMLESS.search(name)
 
 
 def _credentials_in(name: str, value: Json) -> list[str]:
@@ -124,7 +126,7 @@ def _replaced(value: Json, credential: str) -> Json:
 
 
 def masked(holder: Json) -> Json:
-    """Returns the same object if it holds no credential."""
+    """Mask the credentials. If there are none, return the same object."""
 
     def mask(field: str, name: str, value: Json) -> Json:
         return reduce(_replaced, _credentials_in(name, value), value)
@@ -145,7 +147,7 @@ def _masked_part(part: Json) -> Json:
 
 
 def masked_flow(document: Json) -> Json:
-    """A flow's document, which may be an unsound draft, with each step's config masked."""
+    """Mask the credentials in each step's config. The document may be malformed."""
     steps = document.get("steps") if type(document) is dict else None
     if type(steps) is not dict:
         return document

@@ -1,24 +1,69 @@
 """Publishing, deploying, enabling and pausing a flow, and reading its versions."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from dataclasses import asdict
+from typing import Literal, TypeAlias
 
 from sqlmodel import col, func, select
+from typing_extensions import TypedDict
 
 from headrace.base import data
 from headrace.base.data import Json
-from headrace.base.database import Transaction
+from headrace.base.database import Executor, Sql, Transaction
 from headrace.base.errors import Conflict, Invalid, NotFound
 from headrace.base.problems import Problem, has_errors
 from headrace.engine.flows.document import Document
 from headrace.engine.flows.drafts import get_flow
 from headrace.engine.flows.flow_hooks import LIMIT_EXEMPT_TRIGGERS, on_change, on_publish
-from headrace.engine.flows.held_runs import ScheduledRuns, hold_queued_runs, skip_scheduled
 from headrace.engine.flows.links import check_within, record_links
 from headrace.engine.flows.tables import Flow, FlowVersion
 from headrace.tenants.scope import Scope
 from headrace.tenants.variables.store import check_required_variables
+
+ScheduledRuns: TypeAlias = Literal["all", "latest", "none"]
+"""Which of the held runs that a schedule started are to run."""
+
+_HOLD = Sql("""
+UPDATE open_runs o SET gated = true, state = CASE WHEN state = 'ready' THEN 'held' ELSE state END
+FROM runs r WHERE r.id = o.id AND o.flow_id = :id AND r.trigger <> ALL(:exempt::text[])
+    AND (state = 'ready' OR NOT gated)
+""")
+_HELD = """
+FROM open_runs o JOIN runs r ON r.id = o.id
+WHERE o.flow_id = :id AND o.gated AND o.started_at IS NULL AND NOT o.cancel
+"""
+# One with progress is a Retry, which a person asked for.
+_SCHEDULED = "r.trigger = 'schedule' AND o.progress IS NULL"
+_COUNT = Sql(f"SELECT count(*), count(*) FILTER (WHERE {_SCHEDULED}) {_HELD}")
+# A cancelled run that is due is claimed and ended, however it is held.
+_CANCEL = Sql(f"""
+UPDATE open_runs SET cancel = true, due_at = clock_now()
+WHERE started_at IS NULL AND id = ANY(ARRAY(
+    SELECT o.id {_HELD} AND {_SCHEDULED} ORDER BY o.position DESC OFFSET :kept))
+""")
+
+
+class HeldRuns(TypedDict):
+    runs: int
+    scheduled: int
+    """How many of them a schedule started."""
+
+
+async def hold_queued_runs(tx: Transaction, flow: Flow, exempt: Iterable[str] = ()) -> None:
+    """Make the flow's open runs go through admission, which applies its pause and limit."""
+    await _HOLD.all(tx, id=flow.id, exempt=["test", *exempt])
+
+
+async def count_held(on: Executor, flow_id: str) -> HeldRuns:
+    ((runs, scheduled),) = await _COUNT.all(on, id=flow_id)
+    return HeldRuns(runs=runs, scheduled=scheduled)
+
+
+async def skip_scheduled(tx: Transaction, flow_id: str, keep: ScheduledRuns) -> None:
+    """The skipped runs are cancelled, so they stay in the list and can be rerun."""
+    if keep != "all":
+        await _CANCEL.all(tx, id=flow_id, kept=1 if keep == "latest" else 0)
 
 
 async def deployed_document(tx: Transaction, flow: Flow | None) -> Document | None:
@@ -96,10 +141,10 @@ async def freeze_for_test(scope: Scope, flow: Flow, document: dict[str, Json]) -
     """Returns the id of an unnumbered version with this content."""
     async with scope.transaction() as tx:
         await refuse_invalid(scope, tx, flow.slug, document, "tested")
-        return await unnumbered(scope, tx, flow, data.encode(document))
+        return await snapshot_version(scope, tx, flow, data.encode(document))
 
 
-async def unnumbered(scope: Scope, tx: Transaction, flow: Flow, encoded: bytes) -> str:
+async def snapshot_version(scope: Scope, tx: Transaction, flow: Flow, encoded: bytes) -> str:
     same = select(FlowVersion.id).where(
         FlowVersion.flow_id == flow.id,
         col(FlowVersion.number).is_(None),

@@ -12,7 +12,6 @@ from headrace.base.columns import Resource
 from headrace.base.data import Json
 from headrace.base.database import Transaction
 from headrace.base.errors import Conflict, Invalid
-from headrace.base.names import AGENT
 from headrace.engine.declarations.registry import step_types, trigger_types
 from headrace.engine.flows.tables import OWNER_SEPARATOR, Flow, FlowLink
 from headrace.tenants.scope import R, Scope
@@ -26,8 +25,8 @@ class UsedBy(TypedDict):
 Used: TypeAlias = tuple[R, list[UsedBy]]
 
 
-async def with_users(scope: Scope, tx: Transaction, found: Sequence[R]) -> list[Used[R]]:
-    """Each with the flows whose deployed version names it, and the resources that do."""
+async def with_used_by(scope: Scope, tx: Transaction, found: Sequence[R]) -> list[Used[R]]:
+    """Pair each resource with the deployed flows and other resources that refer to it."""
     if not found:
         return []
     kind = found[0].kind()
@@ -51,16 +50,16 @@ async def list_resources(
 ) -> list[Used[R]]:
     query = scope.select(table).where(table.slug > after).order_by(col(table.slug)).limit(limit)
     async with scope.transaction() as tx:
-        return await with_users(scope, tx, list(await tx.orm.exec(query)))
+        return await with_used_by(scope, tx, list(await tx.orm.exec(query)))
 
 
 async def get_resource(scope: Scope, table: type[R], slug: str) -> Used[R]:
     async with scope.transaction() as tx:
-        return (await with_users(scope, tx, [await scope.load(tx, table, slug)]))[0]
+        return (await with_used_by(scope, tx, [await scope.load(tx, table, slug)]))[0]
 
 
 async def refuse_if_used(scope: Scope, tx: Transaction, resource: Resource) -> None:
-    if users := (await with_users(scope, tx, [resource]))[0][1]:
+    if users := (await with_used_by(scope, tx, [resource]))[0][1]:
         flows = [user["slug"] for user in users if user["kind"] == "flow"]
         others = [f"the {u['kind']} {u['slug']}" for u in users if u["kind"] != "flow"]
         message = (
@@ -71,7 +70,7 @@ async def refuse_if_used(scope: Scope, tx: Transaction, resource: Resource) -> N
 
 @asynccontextmanager
 async def deleting(scope: Scope, table: type[R], slug: str) -> AsyncIterator[tuple[Transaction, R]]:
-    """The block clears away what goes with the resource. If it raises, nothing is deleted."""
+    """Delete a resource after the block, which cleans up what depends on it."""
     async with scope.transaction() as tx:
         resource = await scope.load(tx, table, slug, lock=True)
         await refuse_if_used(scope, tx, resource)
@@ -116,7 +115,7 @@ class ResourceService:
 
 
 async def choices_of(scope: Scope, kind: str) -> list[dict[str, str]]:
-    """The resources that a field can name, by name. A missing name or type is given as the slug."""
+    """List the resources that a config field can refer to, sorted by name."""
     declared = [*step_types().values(), *trigger_types().values()]
     named = {hint.names for each in declared for hint in each.hints.values()} | {"saved query"}
     if not kind or kind not in named:
@@ -128,6 +127,6 @@ async def choices_of(scope: Scope, kind: str) -> list[dict[str, str]]:
     )
     async with scope.transaction() as tx:
         rows = await tx.orm.exec(query.where(table.solution_id == scope.solution.id))
-    found = [{"slug": slug, "name": name or slug, "type": its} for slug, name, its in rows]
-    found = [each for each in found if not each["slug"].startswith(AGENT)]
+    found = [{"slug": slug, "name": name or slug, "type": type_} for slug, name, type_ in rows]
+    found = [each for each in found if OWNER_SEPARATOR not in each["slug"]]
     return sorted(found, key=lambda each: each["name"].casefold())

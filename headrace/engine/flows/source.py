@@ -29,7 +29,6 @@ def _within_limit(document: dict[str, Json]) -> dict[str, Json]:
 
 
 Draft = Annotated[dict[str, Json], AfterValidator(_within_limit)]
-"""A flow document as a field of a request."""
 
 
 def read_document(raw: bytes) -> dict[str, Json]:

@@ -53,10 +53,8 @@ class Flow(Resource, table=True):
 
     name: str
     name_key: str
-    """The name, case-folded."""
     draft: bytes = document_column(FLOW_FORMAT)
     revision: int = 0
-    """Counts saves of the draft."""
     edited_at: Timestamp = created()
     edited_by: str = ""
     deployed_id: str | None = bare_id(default=None)
@@ -75,7 +73,7 @@ class Flow(Resource, table=True):
 
 
 class FlowVersion(SQLModel, table=True):
-    """Never changes. One without a number is a draft that was frozen for a test."""
+    """An immutable version. One without a number is a snapshot of a draft under test."""
 
     __tablename__ = "flow_versions"
     __table_args__ = (

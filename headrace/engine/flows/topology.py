@@ -8,7 +8,7 @@ EACH = "each"
 
 
 class Topology:
-    """Covers the steps that the trigger leads to. Raises graphlib.CycleError."""
+    """The steps that are reachable from the trigger. Raises graphlib.CycleError."""
 
     def __init__(self, document: Document) -> None:
         self.boxes: dict[str, Box] = {"trigger": document.trigger, **document.steps}

@@ -41,10 +41,8 @@ class Version:
     flow_id: str
     flow: str
     scope: Scope
-    """What its runs may reach."""
     graph: Graph
     trigger: Any
-    """The trigger's config."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,7 +67,7 @@ class Versions:
         )
 
     async def variables(self, target: Target) -> dict[str, Json]:
-        """The Solution's Variables. Changing one changes the stamp of all its flows."""
+        """Return the Solution's Variables, cached until the flow's stamp changes."""
         if target.stamp is None:
             return await values_of(target.version.scope)
         key = target.version.flow_id, target.stamp
@@ -107,8 +105,7 @@ class Versions:
         return Target(await self.get(row["deployed_id"]), *row[1:])
 
     async def like(self, version: Version) -> Target:
-        """The target for a rerun or child of this version: the deployed one, unless it is a
-        test."""
+        """A rerun or child uses the deployed version, unless this one is a test."""
         if version.number is None:
             return Target(version, None, True, False)
         return await self.deployed(version.scope, version.flow)

@@ -31,8 +31,6 @@ class AppAction:
 
 @dataclass(frozen=True)
 class App:
-    """An outside service that a connector talks to."""
-
     slug: str
     title: str
     icon: str
@@ -60,7 +58,6 @@ _ACTIONS: dict[str, AppAction] = {}
 
 @cache
 def built_in_actions() -> dict[str, AppAction]:
-    """Every connector's actions, by name."""
     import_all("actions")
     return _ACTIONS
 

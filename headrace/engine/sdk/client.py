@@ -19,7 +19,7 @@ from headrace.tenants.variables.names import host_matches
 _NOT_ACTED_ON = (408, 425, 429, 503)
 _FROM_A_PROXY = (502, 504)
 """The server behind the proxy may have done the work all the same."""
-_WORTH_PARKING = 2
+_MAX_INLINE_WAIT = 2
 """Seconds. A shorter wait for a rate limit is spent in place."""
 
 
@@ -170,7 +170,6 @@ class Pages:
     pager: Pager
     write: bool
     reply: Reply | None = None
-    """The reply to the latest request, if one came."""
 
     def __aiter__(self) -> AsyncIterator[list[Json]]:
         return self._read(None)
@@ -223,7 +222,7 @@ async def wait_for_rate_limit(
     while due := await reserve_call(connection, limit, waited or was_parked):
         if run and not run.requests:
             raise Postponed(Wait(due, memory=run.memory))
-        if run and resume is not None and due - run.now() > _WORTH_PARKING:
+        if run and resume is not None and due - run.now() > _MAX_INLINE_WAIT:
             raise Postponed(Wait(due, memory=resume))
         await caller.reset_timeout(sleep=due - caller.now())
         waited = True

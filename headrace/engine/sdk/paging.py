@@ -64,7 +64,7 @@ def _members(value: Json, path: str) -> Iterator[tuple[str, str]]:
             yield key, f"{path}.{key}"
 
 
-def _sign_of_more(page: Json, path: str) -> str | None:
+def _likely_next_field(page: Json, path: str) -> str | None:
     """The path of a field that looks like a link to a next page, when `path` found nothing."""
     part = "headers" if path.lstrip("$.['\" ").startswith("headers") else "body"
     wanted = re.split(r"[^\w-]+", path.strip("]'\" ").lower())[-1]
@@ -109,7 +109,7 @@ class Paging(Config):
         try:
             return compile_path(path)(Env(page))
         except Missing:
-            if position is None and not self.more and (sign := _sign_of_more(page, path)):
+            if position is None and not self.more and (sign := _likely_next_field(page, path)):
                 message = (
                     f"The first page has no {path}, but it has {sign[:200]}. Correct "
                     "paginate.next, or add ?? null to it if that is no sign of another page."
@@ -220,8 +220,6 @@ Paginate: TypeAlias = ByLink | ByCursor | ByPage | ByOffset
 
 
 class Pager:
-    """Tracks the progress through a list's pages."""
-
     def __init__(self, paging: Paging) -> None:
         self.paging, self.done, self.count = paging, False, 0
         self.position: Json = None

@@ -14,14 +14,14 @@ def _name(name: str) -> str:
     return name
 
 
-def _not_the_platforms(name: str) -> str:
+def _not_reserved(name: str) -> str:
     if name in PLATFORM_EVENTS:
         raise ValueError(f"Only Headrace itself raises '{name}'")
     return name
 
 
 EventName = Annotated[str, AfterValidator(_name)]
-OwnEventName = Annotated[EventName, AfterValidator(_not_the_platforms)]
+OwnEventName = Annotated[EventName, AfterValidator(_not_reserved)]
 
 
 @trigger("event", icon="radio", example={"name": "order.paid"})

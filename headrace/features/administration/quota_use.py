@@ -16,8 +16,7 @@ from headrace.features.administration import storage
 from headrace.features.usage.amounts import trim_zeros
 from headrace.features.usage.limits import SPENT_THIS_MONTH
 from headrace.tenants import audit, quotas
-from headrace.tenants.platform import Platform
-from headrace.tenants.quota_cache import Limits
+from headrace.tenants.platform import Limits, Platform
 from headrace.tenants.scope import Named, Person, Scope
 
 _STALE_SECONDS = 60

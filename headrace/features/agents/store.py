@@ -153,7 +153,7 @@ async def freeze_for_test(scope: Scope, agent: Agent, saved: Json) -> str:
     async with scope.transaction() as tx:
         await _require_valid(scope, tx, agent.slug, saved, "tried")
         flow = await tx.orm.get_one(Flow, agent.flow_id)
-        return await publishing.unnumbered(scope, tx, flow, data.encode(compile_agent(saved)))
+        return await publishing.snapshot_version(scope, tx, flow, data.encode(compile_agent(saved)))
 
 
 async def delete(scope: Scope, slug: str) -> None:

@@ -6,7 +6,7 @@ from headrace.base.data import Json
 from headrace.base.errors import Invalid
 from headrace.engine.declarations.registry import Declaration, Raw
 from headrace.engine.declarations.secret_markers import replace_at
-from headrace.engine.expressions.references import references_in
+from headrace.engine.expressions.templates import references_in
 from headrace.engine.flows.catalogue import boxes_in, config_of, object_or_empty
 from headrace.engine.flows.document import RESERVED, STEP_ID
 

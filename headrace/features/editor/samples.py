@@ -16,8 +16,7 @@ from headrace.engine.declarations.fields import Config
 from headrace.engine.declarations.outcomes import Changes, Entry
 from headrace.engine.declarations.registry import step_types, trigger_types
 from headrace.engine.expressions.env import Env
-from headrace.engine.expressions.references import references_in
-from headrace.engine.expressions.templates import Mode, compile_value
+from headrace.engine.expressions.templates import Mode, compile_value, references_in
 from headrace.engine.flows.check_references import FIXED_ROOTS
 from headrace.engine.flows.checker import parse_leniently
 from headrace.engine.flows.document import RESERVED, Document, Trigger

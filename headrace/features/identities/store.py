@@ -12,7 +12,7 @@ from headrace.features.identities.fields import IdentityFields, Provider
 from headrace.features.identities.tables import Identity, IdentityMember, IdentitySignIn
 from headrace.tenants import oidc
 from headrace.tenants.access import tenant_of
-from headrace.tenants.connections.store import needed_again
+from headrace.tenants.connections.store import credentials_needed
 from headrace.tenants.platform import Platform
 from headrace.tenants.scope import Named, Scope
 
@@ -116,7 +116,7 @@ def _set_provider(scope: Scope, row: Identity, given: Provider | None) -> None:
     elif row.client_secret is None:
         raise Invalid("oidc.client_secret: give the client's secret.", "credentials_needed")
     elif given.issuer != row.issuer:
-        raise needed_again(["oidc.client_secret"])
+        raise credentials_needed(["oidc.client_secret"])
     row.issuer, row.client_id = given.issuer, given.client_id
 
 

@@ -21,7 +21,6 @@ Name = Annotated[str, Field(min_length=1, max_length=500)]
 
 class Auth(SettingsModel):
     def sign(self, connection: OpenConnection[Any], request: Request) -> Request:
-        """Return the request with these credentials added."""
         return request
 
 

@@ -44,7 +44,6 @@ class ChatApp(ConnectionSettings):
         return body.get("id")
 
     def error_message(self, status: int, body: dict[str, Json]) -> str | None:
-        """Describe a failed response. None if it succeeded."""
         if 200 <= status < 300 and self.succeeded(body):
             return None
         cause = self.error_of(body) or ("not its usual answer" if status < 300 else "")

@@ -37,9 +37,9 @@ def _check_one_line(secret: SecretStr) -> SecretStr:
 
 
 SecretLine = Annotated[Secret, AfterValidator(_check_one_line)]
-"""For a token or key, which goes into a header."""
+"""A one-line credential, such as a token that is sent in a header."""
 SecretText = Annotated[Secret, Field(json_schema_extra={"x-widget": "multiline"})]
-"""For a private key."""
+"""A multi-line credential, such as a private key."""
 
 
 def _check_url(url: str) -> str:

@@ -30,7 +30,6 @@ def _all_kinds() -> dict[str, type[ConnectionSettings]]:
 
 
 def kinds_of(table: type[StoredConnection]) -> dict[str, type[ConnectionSettings]]:
-    """Return the kinds of Connection, or the kinds of Bot, by name."""
     return {name: kind for name, kind in _all_kinds().items() if kind.resource == table.kind()}
 
 
@@ -69,7 +68,6 @@ def _fill_credentials(
 
 
 def _destination(kind: type[ConnectionSettings], public: dict[str, Json]) -> dict[str, Json]:
-    """Return the settings that decide where the credentials are sent."""
     return {key: value for key, value in public.items() if key not in kind.harmless}
 
 
@@ -101,7 +99,7 @@ async def save_connection(
         public, sealed = settings.public(), data.encode(list(settings.credentials()))
         moved = _destination(kind, public) != _destination(kind, before)
         if moved and kept:
-            raise needed_again(kept)
+            raise credentials_needed(kept)
         row = row or table(
             solution_id=scope.solution.id, slug=slug, resource=kind.resource, type=kind.kind
         )
@@ -117,7 +115,7 @@ async def save_connection(
         tx.orm.add(row)
 
 
-def needed_again(names: Sequence[str]) -> Invalid:
+def credentials_needed(names: Sequence[str]) -> Invalid:
     message = "Enter this again: stored credentials are not sent to a changed address or login."
     fields = [{"field": name, "message": message} for name in names]
     return Invalid(f"{', '.join(names)}: {message}", "credentials_needed", fields=fields)

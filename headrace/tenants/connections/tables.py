@@ -22,7 +22,6 @@ class StoredConnection(Resource, table=True):
     resource: str
     """`connection` or `bot`. A Connection and a Bot may share a slug."""
     type: str
-    """Its kind."""
     settings: bytes = b""
     """JSON, without the credentials."""
     sealed: bytes = sealed_column(default=b"")

@@ -22,7 +22,7 @@ Type: TypeAlias = Literal["text", "number", "boolean", "list", "object", "any"]
 Hosts: TypeAlias = list[Annotated[str, AfterValidator(checked_host)]]
 
 _MAX_TOTAL = 256 * 1024
-"""Every run keeps a copy."""
+"""The limit on a Solution's Variables together, since every run stores a copy."""
 _PYTHON_TYPES: dict[str, tuple[type, ...]] = {
     "text": (str,),
     "number": (int, Decimal),
@@ -72,7 +72,7 @@ async def changing(scope: Scope) -> AsyncIterator[Transaction]:
 
 
 async def save_variable(scope: Scope, name: str, fields: VariableFields, new: bool = False) -> None:
-    """Create or change; with `new`, only create."""
+    """Create or update a Variable. With `new`, refuse to update."""
     async with changing(scope) as tx:
         row = await scope.find(tx, Variable, checked_variable_name(name))
         if row and new:
@@ -142,7 +142,7 @@ def _owner(scope: Scope) -> str:
 
 
 async def list_personal(scope: Scope) -> list[PersonalSecret]:
-    """Empty for an API token."""
+    """List the caller's personal secrets. An API token has none."""
     query = select(PersonalSecret).where(
         PersonalSecret.tenant_id == scope.tenant.id,
         PersonalSecret.user_id == (scope.person and scope.person.id),

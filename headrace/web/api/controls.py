@@ -9,7 +9,7 @@ from headrace.base.data import Json
 from headrace.engine.controls import decisions, given_output, run_actions, unknown_writes
 from headrace.engine.declarations.outcomes import Entry
 from headrace.engine.flows import publishing
-from headrace.engine.flows.held_runs import ScheduledRuns
+from headrace.engine.flows.publishing import ScheduledRuns
 from headrace.engine.runs import reading
 from headrace.engine.runs.record import Run
 from headrace.features.editor.schemas import FlowStatus

@@ -19,7 +19,7 @@ from headrace.engine.dispatch.trigger_state import trigger_status
 from headrace.engine.flows import publishing
 from headrace.engine.flows.catalogue import previews_of
 from headrace.engine.flows.checker import parse_leniently
-from headrace.engine.flows.held_runs import ScheduledRuns
+from headrace.engine.flows.publishing import ScheduledRuns
 from headrace.engine.runs import starting
 from headrace.engine.runs.reading import WaitOptions
 from headrace.engine.runs.requests import RunRequest, by_hand

@@ -45,7 +45,7 @@ async def _start_session(request: Request, person: Person, to: str) -> Page:
     browser, client = request.headers.get("user-agent", ""), request.client
     await accounts.close_sign_in(platform, request.session_cookie)
     cookie = await accounts.open_sign_in(platform, person, browser, client.host if client else "")
-    _set_cookie(request, page, COOKIE, cookie, accounts.days_of_sign_in(person) * 86400)
+    _set_cookie(request, page, COOKIE, cookie, accounts.session_days(person) * 86400)
     return page
 
 

@@ -27,18 +27,12 @@ def _bytes(env: Env, text: str) -> bytes:
     return text.encode()
 
 
-def _charge_output(env: Env, text: str) -> str:
-    """For a text that is at most a few times the size of what was paid for."""
-    env.spend_on_text(len(text))
-    return text
-
-
 @function("to_json({a: [1, 'b']})")
 def to_json(env: Env, value: Json) -> str:
     """The value as JSON text."""
     env.spend_deep(value)
     data.weigh(value)
-    return _charge_output(env, data.encode(value).decode())
+    return env.charged(data.encode(value).decode())
 
 
 @function("""parse_json('{"a": 1.50}')""")
@@ -55,7 +49,7 @@ def parse_json(env: Env, text: str) -> Json:
 @function("base64_encode('user:pass')")
 def base64_encode(env: Env, text: str) -> str:
     """The text's UTF-8 bytes in base64."""
-    return _charge_output(env, base64.b64encode(_bytes(env, text)).decode())
+    return env.charged(base64.b64encode(_bytes(env, text)).decode())
 
 
 @function("base64_decode('w6Q')")
@@ -75,7 +69,7 @@ def url_encode(env: Env, value: Json) -> str:
     """Percent-encoded, for a part of a URL. A `url` field does this by itself."""
     raw = _bytes(env, env.text_of(value))
     env.spend(len(raw) >> 2)
-    return _charge_output(env, quote(raw, safe=""))
+    return env.charged(quote(raw, safe=""))
 
 
 @function("url_decode('a%26b%20c')")
@@ -93,7 +87,7 @@ def html_escape(env: Env, value: Json) -> str:
     """As text that is safe in HTML. An HTML field does this by itself."""
     text = env.text_of(value)
     env.spend_on(text)
-    return _charge_output(env, html.escape(text))
+    return env.charged(html.escape(text))
 
 
 @function("chat_escape('<!channel>')")
@@ -101,7 +95,7 @@ def chat_escape(env: Env, value: Json) -> str:
     """As text that is safe in a Slack or Telegram message whose `markup` is on."""
     text = env.text_of(value)
     env.spend_on(text)
-    return _charge_output(env, html.escape(text, quote=False))
+    return env.charged(html.escape(text, quote=False))
 
 
 @function("markdown_escape('*not bold*')")
@@ -110,9 +104,9 @@ def markdown_escape(env: Env, value: Json, keep_html: bool = False) -> str:
     text = env.text_of(value)
     env.spend_on(text)
     if keep_html:
-        return _charge_output(env, text.translate(_INLINE))
+        return env.charged(text.translate(_INLINE))
     text = _EDGES.sub(lambda edge: f"&#{ord(edge[0])};", text.translate(_MARKDOWN))
-    return _charge_output(env, _NUMBERED.sub(r"\1&#46;", text))
+    return env.charged(_NUMBERED.sub(r"\1&#46;", text))
 
 
 @function("markdown('**bold**')")

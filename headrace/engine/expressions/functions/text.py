@@ -11,12 +11,6 @@ from headrace.engine.expressions.patterns import matches_in, pattern_for
 _GROUP = re.compile(r"\$([0-9$])")
 
 
-def _charge_copy(env: Env, text: str) -> str:
-    """Pays for a pass that makes a text of about the same size."""
-    env.spend_on_text(len(text))
-    return text
-
-
 @function("text(12.50)")
 def text_(env: Env, value: Json) -> str:
     """The value as text. A list or object is written as JSON."""
@@ -26,32 +20,32 @@ def text_(env: Env, value: Json) -> str:
 @function("lower('Straße')")
 def lower(env: Env, text: str) -> str:
     """In lower case."""
-    return _charge_copy(env, text).lower()
+    return env.charged(text).lower()
 
 
 @function("upper('eur')")
 def upper(env: Env, text: str) -> str:
     """In upper case."""
-    return _charge_copy(env, text).upper()
+    return env.charged(text).upper()
 
 
 @function("capitalize('paid by EU card')")
 def capitalize(env: Env, text: str) -> str:
     """With its first letter in upper case, and the rest as it is."""
-    return _charge_copy(env, text)[:1].title() + text[1:]
+    return env.charged(text)[:1].title() + text[1:]
 
 
 @function("trim('  a b ')")
 def trim(env: Env, text: str, characters: str | None = None) -> str:
     """Without the white space, or these characters, at either end."""
     env.spend(len(text) * len(characters or "") >> 10)
-    return _charge_copy(env, text).strip(characters)
+    return env.charged(text).strip(characters)
 
 
 @function("split('a,b,c', ',')")
 def split(env: Env, text: str, separator: str | None = None) -> list[str]:
     """The parts between the separators; by default, the words. Empty text has no parts."""
-    _charge_copy(env, text)
+    env.charged(text)
     if separator == "":
         env.spend(len(text) * 2)
         return list(text)
@@ -63,7 +57,7 @@ def split(env: Env, text: str, separator: str | None = None) -> list[str]:
 @function(r"lines('one\r\ntwo\n')")
 def lines(env: Env, text: str) -> list[str]:
     """The lines, however they end."""
-    unified = _charge_copy(env, text).replace("\r\n", "\n").replace("\r", "\n")
+    unified = env.charged(text).replace("\r\n", "\n").replace("\r", "\n")
     return split(env, unified.removesuffix("\n"), "\n")
 
 
@@ -181,7 +175,7 @@ def replace_pattern(env: Env, text: str, pattern: str, new: str) -> str:
             if index % 2 and part != "$":
                 if int(part) > match.re.groups:
                     raise ValueError(f"the pattern has no group {part}; write $$ for a dollar sign")
-                part = _charge_copy(env, match.group(int(part)) or "")
+                part = env.charged(match.group(int(part)) or "")
             parts.append(part)
         at = match.end()
     return join(env, [*parts, text[at:]], "")

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from pydantic import Field, StrictBool
 from typing_extensions import TypedDict
 
-from headrace.base.network.messages import around_file
+from headrace.base.network.messages import multipart_envelope
 from headrace.engine.declarations.files import ToFile
 from headrace.engine.sdk import (
     HTTP_CONNECTION,
@@ -150,7 +150,7 @@ async def _by_http(config: SendFile, client: Client, source: StoredFile, key: st
     headers = {"content-type": kind, "idempotency-key": key}
     headers |= {name.lower(): value for name, value in config.headers.items()}
     if config.body_type == "multipart":
-        parts = around_file(config.fields, config.field, source.name, kind)
+        parts = multipart_envelope(config.fields, config.field, source.name, kind)
         before, after, headers["content-type"] = parts
     async with source.open() as file:
 

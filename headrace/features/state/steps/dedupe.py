@@ -8,7 +8,7 @@ from typing_extensions import TypedDict
 
 from headrace.base.times import format_duration, parse_duration
 from headrace.engine.declarations.fields import trimmed_key
-from headrace.engine.expressions.references import references_in
+from headrace.engine.expressions.templates import references_in
 from headrace.engine.flows.document import RESERVED
 from headrace.engine.sdk import (
     Changes,
