@@ -4,6 +4,7 @@ import asyncio
 import re
 import subprocess
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 
 import asyncpg
@@ -13,7 +14,6 @@ from sqlalchemy.exc import DBAPIError
 from headrace.base.columns import tables as tables
 from headrace.base.database import Executor, connected, count_other_processes, migration_engine
 from headrace.base.errors import Conflict, Refusal
-from headrace.deploy.older_releases import FUNCTIONS, refusing_statements
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 RESTORING = "restore_under_way"
@@ -22,6 +22,47 @@ _EXISTING = text("""
 SELECT string_agg(quote_ident(tablename), ', ') FROM pg_tables
 WHERE schemaname = current_schema() AND tablename = ANY(:names)
 """)
+
+
+# After a migration, the database refuses any process of an older release that is still running.
+# A process puts its schema revision in the `application_name` of its connections; 0.1.0 put none.
+# Such a connection's writes fail, as does every statement that uses the clock, such as the check of
+# a token or a sign-in. The process takes that for an outage, and answers 503.
+_FUNCTIONS = "clock_now", "refuse_older_write", "require_current_release"
+
+# IMMUTABLE holds for a connection until the next migration, which replaces all three functions and
+# so discards the plans that use them. The check is thus made once, when a statement is planned.
+_REQUIRE = """
+CREATE OR REPLACE FUNCTION require_current_release() RETURNS boolean
+IMMUTABLE LANGUAGE plpgsql AS $$
+BEGIN
+    IF current_setting('application_name') ~ '^headrace [0-9a-f]{{8}}( ({older}))?$' THEN
+        RAISE object_not_in_prerequisite_state USING MESSAGE =
+            'A newer release of Headrace has upgraded this database. Stop this process.';
+    END IF;
+    RETURN true;
+END $$"""
+_CLOCK = """
+CREATE OR REPLACE FUNCTION clock_now() RETURNS timestamptz STABLE
+RETURN CASE WHEN require_current_release() THEN statement_timestamp() END"""
+_REFUSE_WRITE = """
+CREATE OR REPLACE FUNCTION refuse_older_write() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    IF {schema}.require_current_release() THEN RETURN NULL; END IF;
+END $$"""
+_TRIGGER = """
+CREATE OR REPLACE TRIGGER refuse_older_write BEFORE INSERT OR UPDATE OR DELETE ON "{table}"
+FOR EACH STATEMENT EXECUTE FUNCTION refuse_older_write()"""
+
+
+def _refusing_statements(older: Iterable[str], schema: str, tables: Iterable[str]) -> list[str]:
+    """The SQL that ends a migration. `older` are the revisions to refuse; `schema` is quoted."""
+    return [
+        _REQUIRE.format(older="|".join(sorted(older))),
+        _CLOCK,
+        _REFUSE_WRITE.format(schema=schema),
+        *(_TRIGGER.format(table=table) for table in tables),
+    ]
 
 
 def _upgrade(connection: Connection) -> None:
@@ -45,7 +86,7 @@ def _upgrade(connection: Connection) -> None:
     schema = connection.execute(text("SELECT quote_ident(current_schema())")).scalar_one()
     # While its migration is being written, a new table is declared but does not exist.
     existing = sorted(tables().tables.keys() & inspect(connection).get_table_names())
-    for statement in refusing_statements(revisions("down_revision"), schema, existing):
+    for statement in _refusing_statements(revisions("down_revision"), schema, existing):
         connection.exec_driver_sql(statement)
 
 
@@ -78,7 +119,7 @@ def table_names() -> list[str]:
 
 
 def functions() -> set[str]:
-    return _find_in_migrations(r"CREATE (?:OR REPLACE )?FUNCTION (\w+)") | {*FUNCTIONS}
+    return _find_in_migrations(r"CREATE (?:OR REPLACE )?FUNCTION (\w+)") | {*_FUNCTIONS}
 
 
 def head() -> str:

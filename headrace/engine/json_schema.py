@@ -218,7 +218,7 @@ def _message(error: Any) -> str:
 
 
 def validation_errors(env: Env, value: Json, schema: Json) -> list[dict[str, str]]:
-    """The first errors of a value, under a schema that has passed `problem_with`."""
+    """Validate a value against a schema that has passed `problem_with`."""
     # With a registry of its own, the library fetches nothing.
     validator = _bounded(draft_of(schema))(schema, registry=Registry(), format_checker=_FORMATS)
     token = _meter.set(_Meter(env))
@@ -267,7 +267,7 @@ def _problem_with(encoded: bytes) -> str | None:
 
 
 def _subschemas(resource: Resource[Any], resolver: Any) -> Iterator[tuple[Json, Any]]:
-    """Every schema within a schema, with what resolves its references."""
+    """Yield each subschema with the resolver for its references."""
     if type(resource.contents) is dict:
         yield resource.contents, resolver
         for inner in resource.subresources():

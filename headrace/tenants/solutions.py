@@ -45,7 +45,6 @@ async def solutions_of(scope: Scope) -> list[Named]:
 
 
 async def put_solution(scope: Scope, slug: str, name: str) -> Named:
-    """Create or rename a Solution."""
     scope.require_whole_tenant()
     slug, name = checked_slug(slug), checked_name(name)
     upsert = (

@@ -126,7 +126,6 @@ class Request:
         return replace(self, url=url, query=self.query | values)
 
     def encoded(self) -> tuple[dict[str, str], bytes | Upload | None]:
-        """The headers, with the body's content type, and the body."""
         if self.body is None or type(self.body) in (bytes, Upload):
             return self.headers, self.body
         content, content_type = encode_body(self.body, self.body_type)

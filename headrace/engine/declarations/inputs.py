@@ -102,7 +102,7 @@ class Input(Config):
         return cls.model_construct(**rest).clean(default)
 
     def clean(self, given: Json) -> Json:
-        """The value in its proper type, or a ValueError that tells the person what to do."""
+        """Convert a value to the field's type, or raise ValueError with advice."""
         if given is None or given == [] or (type(given) is str and not given.strip()):
             if self.required:
                 raise ValueError(_MISSING.get(self.type, "Fill this in"))
@@ -217,8 +217,6 @@ Inputs = Annotated[list[Input], Field(max_length=100), AfterValidator(_distinct)
 
 
 class BadInputs(Invalid):
-    """`fields` has a message for each field at fault."""
-
     def __init__(self, fields: dict[str, str]) -> None:
         text = " ".join(f"{name}: {message}" for name, message in fields.items())
         listed = [{"field": name, "message": message} for name, message in fields.items()]

@@ -111,7 +111,7 @@ class StepError(Exception):
 
 
 class Pending(Struct, omit_defaults=True):
-    """What a step that spans attempts or waits must remember."""
+    """The state that a step keeps between attempts or waits."""
 
     due: float | None = None
     tries: list[Failure] = []
@@ -126,7 +126,7 @@ class Pending(Struct, omit_defaults=True):
 
 
 class Decision(Struct):
-    """What a person said about a write whose outcome was unknown."""
+    """A person's resolution of a write whose outcome was unknown."""
 
     resolution: str
     """`happened`, `resend` or `dropped`; later, `send_after_all` for a dropped write, or

@@ -19,7 +19,7 @@ MARKER = re.compile(rf"({START}(?:user\.)?{NAME}::)")
 
 
 def marked_in(value: Json, place: Place = ()) -> Iterator[tuple[Place, str]]:
-    """Each text of a structure that has the start of a marker, with its place."""
+    """Yield each string that contains `SECRET::`, with its path."""
     if type(value) is str and START in value:
         yield place, value
     elif type(value) in (dict, list):

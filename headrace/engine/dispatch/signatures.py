@@ -66,7 +66,7 @@ def _slack_handshake(payload: dict[str, Json]) -> Json:
 
 
 def standard_key(secret: bytes) -> bytes:
-    """Empty unless the secret is base64, with or without `whsec_` and padding."""
+    """Decode a Standard Webhooks secret. Return empty bytes if it is not base64."""
     text = secret.removeprefix(b"whsec_").rstrip(b"=")
     try:
         return base64.b64decode(text + b"=" * (-len(text) % 4), validate=True)

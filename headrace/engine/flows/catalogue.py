@@ -93,7 +93,6 @@ def appearance_of(document: Json) -> dict[str, Json]:
 
 
 def previews_of(document: Json) -> dict[str, list[str]]:
-    """The preview sentences of each step or trigger whose config is valid."""
     previews = {}
     for name, kind, box in boxes_in(document):
         try:

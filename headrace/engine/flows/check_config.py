@@ -108,7 +108,7 @@ def _is_within_expression(text: str) -> bool:
 
 
 def _chooses_host(kind: Declaration, raw: Raw) -> str | None:
-    """The field through which run data can choose the host. A Connection fixes it."""
+    """Return the field, if any, through which run data can choose the host."""
     if any(hint.names == "connection" and raw.get(key) for key, hint in kind.hints.items()):
         return None
     for key, value in raw.items():

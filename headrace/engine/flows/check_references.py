@@ -146,7 +146,7 @@ class ReferenceCheck:
 
 
 def _missing_field(schema: dict[str, Json], ref: Reference) -> str | None:
-    """Why the schema has no such path, if it can tell."""
+    """Return an error message if the schema rules out the reference's path."""
     definitions = schema.get("$defs", {})
     for key in ref.keys[1:]:
         schema = definitions.get(schema.get("$ref", "").rpartition("/")[2], schema)

@@ -76,7 +76,7 @@ class Node(Origin):
     ancestors: frozenset[str] = frozenset()
     loops: tuple[str, ...] = ()
     needs: int = 0
-    """For a Join that does not wait for all: how many branches."""
+    """For a Join that does not wait for all branches: how many it needs."""
     gated: bool = False
     """Whether it waits for its incoming branches before it starts."""
     after_race: bool = False
@@ -124,7 +124,6 @@ class Graph:
             step.type == "subflow" and step.config.get("wait", True) is not True
             for step in document.steps.values()
         )
-        """Whether it may start a child and not wait for it."""
         self.idle = not any(node.active for node in self.nodes.values())
 
     def _node(self, topology: Topology, name: str, step: Step) -> Node:

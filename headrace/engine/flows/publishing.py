@@ -138,7 +138,7 @@ async def publish(
 
 
 async def freeze_for_test(scope: Scope, flow: Flow, document: dict[str, Json]) -> str:
-    """Returns the id of an unnumbered version with this content."""
+    """Validate a draft and store a snapshot of it. Return that version's id."""
     async with scope.transaction() as tx:
         await refuse_invalid(scope, tx, flow.slug, document, "tested")
         return await snapshot_version(scope, tx, flow, data.encode(document))
@@ -176,7 +176,7 @@ async def get_version(scope: Scope, flow: Flow, number: int) -> FlowVersion:
 
 
 async def deployed_numbers(scope: Scope, flows: list[Flow]) -> dict[str, int | None]:
-    """The deployed version's number by flow id, for the flows that are published."""
+    """Map each published flow's id to the number of its deployed version."""
     deployed = col(FlowVersion.id).in_([flow.deployed_id for flow in flows if flow.deployed_id])
     async with scope.transaction() as tx:
         query = select(FlowVersion.flow_id, FlowVersion.number).where(deployed)

@@ -61,7 +61,6 @@ class Flow(Resource, table=True):
     enabled: bool = False
     paused: bool = False
     max_concurrent: int | None = None
-    """The deployed version's limit."""
     listens_to: str | None = None
     """While it is enabled, what starts it: `flow:<slug>` or `event:<name>`."""
     stamp: int = 0

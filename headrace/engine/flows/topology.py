@@ -59,5 +59,5 @@ class Topology:
         }
 
     def body(self, loop: str) -> list[str]:
-        """The steps directly in a Loop."""
+        """The steps in a Loop, without those of nested Loops."""
         return [name for name in self.order if self.loops[name][-1:] == (loop,)]

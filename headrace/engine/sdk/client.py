@@ -98,7 +98,6 @@ class Client:
         return reply
 
     def address(self, url: str) -> str:
-        """The full URL, given one that may be relative to the Connection's address."""
         return self.connection.settings.address(url) if self.connection else url.strip()
 
     def _sending(self) -> None:

@@ -89,7 +89,6 @@ class Paging(Config):
     """Puts the rows in a csv, xlsx or jsonl file, of any size. The body is then that file."""
 
     def request_at(self, request: Request, position: Json) -> Request:
-        """The request for the page at a position, given the request for the first."""
         raise NotImplementedError
 
     def next_position(self, url: str, page: Json, rows: list[Json], position: Json) -> Json:

@@ -122,7 +122,6 @@ def credentials_needed(names: Sequence[str]) -> Invalid:
 
 
 def open_connection(scope: Scope, row: StoredConnection, scrubber: Scrubber) -> OpenConnection[Any]:
-    """Decrypt the credentials, and add them to the scrubber."""
     values, credentials = data.decode(row.settings), _credentials_of(scope, row)
     _fill_credentials(values, values, credentials)
     settings = _all_kinds()[row.type].model_validate(values)

@@ -27,7 +27,6 @@ class StoredConnection(Resource, table=True):
     sealed: bytes = sealed_column(default=b"")
     """The credentials: a JSON list of path and value. A Bot saved by 0.1.0 has a JSON object."""
     token: bytes | None = sealed_column(default=None)
-    """The sealed OAuth 2 token."""
     refreshing_until: Timestamp | None = moment(default=None)
     """The end of one worker's lease on fetching a token."""
     turns: int = Field(default=0, sa_type=BigInteger)
