@@ -10,25 +10,24 @@ from headrace.engine.runs.reading import WaitOptions
 from headrace.features.agents import running, schemas, store
 from headrace.features.agents.definition import Definition
 from headrace.features.monitoring.schemas import RunSummary
-from headrace.web.api.routing import item_path, resource_routes
+from headrace.web.api.routing import AGENT, resource_routes
 from headrace.web.api.runs import run_response
 from headrace.web.http.request import Request, needs, wait_seconds
 from headrace.web.http.responses import ApiResponse, Page, Wait, respond, single_page
 from headrace.web.middleware.auditing import audited
 
 Revision = Annotated[int | None, QueryParameter(description="The draft's revision as last seen.")]
-_ONE = item_path(schemas.AGENTS)
 list_agents, delete_agent = resource_routes(schemas.AGENTS, __name__, delete_role="builder")[::2]
-_VERSION = _ONE + "/versions/{number:int}"
+_VERSION = AGENT + "/versions/{number:int}"
 
 
-@get(_ONE, opt=needs("viewer"), returns=schemas.AgentDetails)
+@get(AGENT, opt=needs("viewer"), returns=schemas.AgentDetails)
 async def get_agent(request: Request, slug: FromPath[str]) -> ApiResponse:
     """Read one Agent, with its draft's problems and what uses it."""
     return respond(await schemas.agent_details(request.here, slug))
 
 
-@put(_ONE, opt=needs("builder"), accepts=Definition, returns=schemas.AgentDetails)
+@put(AGENT, opt=needs("builder"), accepts=Definition, returns=schemas.AgentDetails)
 async def save_agent(
     request: Request, slug: FromPath[str], revision: Revision = None
 ) -> ApiResponse:
@@ -37,7 +36,7 @@ async def save_agent(
     return respond(await schemas.agent_details(request.here, slug))
 
 
-@post(_ONE + "/publish", opt=needs("builder"), returns=schemas.AgentDetails)
+@post(AGENT + "/publish", opt=needs("builder"), returns=schemas.AgentDetails)
 async def publish_agent(
     request: Request, slug: FromPath[str], revision: Revision = None
 ) -> ApiResponse:
@@ -46,7 +45,7 @@ async def publish_agent(
     return respond(await schemas.agent_details(request.here, slug), 201)
 
 
-@get(_ONE + "/versions", opt=needs("viewer"), returns=Page[schemas.AgentVersion])
+@get(AGENT + "/versions", opt=needs("viewer"), returns=Page[schemas.AgentVersion])
 async def list_agent_versions(request: Request, slug: FromPath[str]) -> ApiResponse:
     """List an Agent's versions, newest first."""
     found = await publishing.list_versions(request.here, await store.flow_named(request.here, slug))
@@ -61,7 +60,7 @@ async def deploy_agent(request: Request, slug: FromPath[str], number: FromPath[i
 
 
 @post(
-    _ONE + "/test", opt=needs("builder"), status_code=202, accepts=schemas.Task, returns=RunSummary
+    AGENT + "/test", opt=needs("builder"), status_code=202, accepts=schemas.Task, returns=RunSummary
 )
 async def try_agent(request: Request, slug: FromPath[str], wait: Wait = 0) -> ApiResponse:
     """Run the draft. Its tools really run."""
@@ -71,7 +70,7 @@ async def try_agent(request: Request, slug: FromPath[str], wait: Wait = 0) -> Ap
 
 
 @post(
-    _ONE + "/runs",
+    AGENT + "/runs",
     opt=needs("operator") | audited(None),
     status_code=202,
     accepts=schemas.Task,

@@ -11,8 +11,6 @@ from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse, respond
 
 _READ_ONLY = ("slug", "credentials", "connected", "edited_at", "edited_by", "used_by")
-
-
 _ONE = item_path(schemas.CONNECTIONS)
 ROUTES = resource_routes(schemas.CONNECTIONS, __name__, delete_role="admin")
 

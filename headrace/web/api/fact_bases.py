@@ -54,15 +54,13 @@ async def import_fact_base_table(
     `key` (once for each column), `mode`, `delimiter`, `encoding`, `sheet`, `skip_rows`,
     `skip_last`, `decimal` (point or comma) and `dates` (day_first or month_first)."""
     given = request.query_params.dict()
-    options = {
-        name: each if name in ("key", "columns") else each[0] for name, each in given.items()
-    }
-    how = validate(Import, {"format": "csv"} | options)
+    query = {name: each if name in ("key", "columns") else each[0] for name, each in given.items()}
+    options = validate(Import, {"format": "csv"} | query)
     await request.here.read(tables.FactBase, slug)
     async with scratch_file(request.here.platform) as file:
         async for chunk in request.stream():
             await asyncio.to_thread(file.write, chunk)
-        return respond(await import_table(request.here, slug, table, file, "The file", how))
+        return respond(await import_table(request.here, slug, table, file, "The file", options))
 
 
 @get(_ONE + "/queries", opt=needs("viewer"), returns=Page[schemas.SavedQuery])
@@ -96,13 +94,9 @@ async def run_saved_query(
     request: Request, slug: FromPath[str], name: FromPath[str]
 ) -> ApiResponse:
     """Run a saved query under its role."""
-    saved, given = (
-        await schemas.read_query(request.here, slug, name),
-        await request.fields(schemas.Params),
-    )
-    return respond(
-        await schemas.run_sql(request.here, slug, saved["sql"], saved["role"], given.params)
-    )
+    saved = await schemas.read_query(request.here, slug, name)
+    params = (await request.fields(schemas.Params)).params
+    return respond(await schemas.run_sql(request.here, slug, saved["sql"], saved["role"], params))
 
 
 @delete(_QUERY, opt=needs("builder"))

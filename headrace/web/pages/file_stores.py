@@ -68,21 +68,15 @@ async def file_store(
     entries += [(name_of(file.path), file) for file in files]
     entries = [entry for entry in entries if q.casefold() in entry[0].casefold()]
     entries.sort(key=lambda entry: (entry[1] is not None, entry[0].casefold()))
-    context = {
-        "entries": entries[start : start + _PAGE_SIZE],
-        "total": len(entries),
-        "start": start,
-    }
-    return render(
-        request, "files/store.html", 200, item=item, folder=folder, q=q, fault=error, **context
-    )
+    paging = {"entries": entries[start : start + _PAGE_SIZE], "total": len(entries), "start": start}
+    context = {"item": item, "folder": folder, "q": q, "fault": error}
+    return render(request, "files/store.html", 200, **context, **paging)
 
 
 @get(ONE + "/download", opt=needs("viewer"))
 async def download(request: Request, slug: FromPath[str], path: FromQuery[str]) -> Stream:
-    return await attachment(
-        find_by_path(request.here, await request.here.read(FileStore, slug), path)
-    )
+    store = await request.here.read(FileStore, slug)
+    return await attachment(find_by_path(request.here, store, path))
 
 
 @post(ONE + "/delete-file", opt=needs("operator"))

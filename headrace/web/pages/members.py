@@ -14,22 +14,17 @@ from headrace.tenants.scope import ROLES
 from headrace.tenants.solutions import solutions_of
 from headrace.web.html.rendering import Page, nav, redirect, render
 from headrace.web.http.request import WHOLE_TENANT, Request, needs
-from headrace.web.pages.settings import SETTINGS
+from headrace.web.pages.settings import SETTINGS, TENANT_ADMIN
 
-_ADMIN = needs("admin") | WHOLE_TENANT
 _OWNER = needs("owner") | WHOLE_TENANT
 _MEMBER = SETTINGS + "/members/{member_id:str}"
 _INVITATION = SETTINGS + "/invitations/{invitation_id:str}"
 _PROVIDER = SETTINGS + "/single-sign-on"
-_SOLUTION_ROLE_PREFIX = "in:"
 
 
 def _roles(posted: Mapping[str, str]) -> dict[str, Json]:
-    solutions = {
-        k.removeprefix(_SOLUTION_ROLE_PREFIX): v
-        for k, v in posted.items()
-        if k.startswith(_SOLUTION_ROLE_PREFIX) and v
-    }
+    """A role in one Solution is posted as `in:SLUG`."""
+    solutions = {k.removeprefix("in:"): v for k, v in posted.items() if k.startswith("in:") and v}
     return {"role": posted["role"], "solutions": solutions}
 
 
@@ -63,38 +58,38 @@ async def _after_sending(request: Request, sent: dict[str, Json]) -> Page:
     return _back(request, f"The invitation is sent to {sent['email']}.")
 
 
-@get(SETTINGS + "/members", opt=_ADMIN | nav("Members", "users", "Settings", 40))
+@get(SETTINGS + "/members", opt=TENANT_ADMIN | nav("Members", "users", "Settings", 40))
 async def member_list(request: Request) -> Page:
     return await _list(request)
 
 
-@post(SETTINGS + "/invitations", opt=_ADMIN, status_code=200)
+@post(SETTINGS + "/invitations", opt=TENANT_ADMIN, status_code=200)
 async def invite_member(request: Request) -> Page:
     posted = await request.form_data()
     fields = validate(schemas.InvitationFields, _roles(posted) | {"email": posted["email"]})
     return await _after_sending(request, await schemas.invite(request.here, fields))
 
 
-@post(_INVITATION + "/resend", opt=_ADMIN, status_code=200)
+@post(_INVITATION + "/resend", opt=TENANT_ADMIN, status_code=200)
 async def resend_invitation(request: Request, invitation_id: FromPath[str]) -> Page:
     renewed = await invitations.resend(request.here, invitation_id)
     return await _after_sending(request, await schemas.deliver_invitation(request.here, *renewed))
 
 
-@post(_INVITATION + "/revoke", opt=_ADMIN)
+@post(_INVITATION + "/revoke", opt=TENANT_ADMIN)
 async def revoke_invitation(request: Request, invitation_id: FromPath[str]) -> Page:
     await invitations.revoke(request.here, invitation_id)
     return _back(request, "The invitation is revoked.")
 
 
-@get(_MEMBER, opt=_ADMIN)
+@get(_MEMBER, opt=TENANT_ADMIN)
 async def member_page(request: Request, member_id: FromPath[str]) -> Page:
     found = await members.get_member(request.here, member_id)
     member = schemas.serialize_member(*found, await members.slugs_by_id(request.here))
     return await _render(request, "member", member=member)
 
 
-@post(_MEMBER, opt=_ADMIN)
+@post(_MEMBER, opt=TENANT_ADMIN)
 async def change_role(request: Request, member_id: FromPath[str]) -> Page:
     await members.get_member(request.here, member_id)
     fields = validate(schemas.RoleFields, _roles(await request.form_data()))
@@ -103,7 +98,7 @@ async def change_role(request: Request, member_id: FromPath[str]) -> Page:
     return redirect(request, "/account", "Saved.") if own else _back(request, "Saved.")
 
 
-@post(_MEMBER + "/remove", opt=_ADMIN)
+@post(_MEMBER + "/remove", opt=TENANT_ADMIN)
 async def remove_member(request: Request, member_id: FromPath[str]) -> Page:
     await members.remove(request.here, member_id)
     return _back(request, "The member is removed.")

@@ -18,13 +18,8 @@ _PAGE_SIZE = 50
 
 async def _tenants(request: Request, q: str = "", cursor: str = "", created: object = None) -> Page:
     found = await quota_use.list_tenants(request.platform, q.strip(), cursor, _PAGE_SIZE + 1)
-    context = {
-        "tenants": found[:_PAGE_SIZE],
-        "more": len(found) > _PAGE_SIZE,
-        "q": q,
-        "made": created,
-    }
-    return render(request, "platform/tenants.html", 200, **context)
+    tenants, more = found[:_PAGE_SIZE], len(found) > _PAGE_SIZE
+    return render(request, "platform/tenants.html", tenants=tenants, more=more, q=q, made=created)
 
 
 @get(_TENANTS, opt=needs("platform_admin"))
@@ -44,17 +39,14 @@ async def create_tenant(request: Request) -> Page:
 @get(_TENANT, opt=needs("platform_admin"))
 async def any_tenant(request: Request, slug: FromPath[str]) -> Page:
     scope = await quota_use.platform_admin_scope(request.platform, request.person, slug)
-    context = await quota_use.tenant_details(scope)
-    return render(request, "platform/tenant.html", tenant=context)
+    return render(request, "platform/tenant.html", tenant=await quota_use.tenant_details(scope))
 
 
 @post(_TENANT + "/quotas", opt=needs("platform_admin"))
 async def set_quotas(request: Request, slug: FromPath[str]) -> Page:
     scope = await quota_use.platform_admin_scope(request.platform, request.person, slug)
-    fields = validate(
-        schemas.QuotaFields, {k: v for k, v in (await request.form_data()).items() if v}
-    )
-    await quota_use.set_quotas(scope, dict(fields))
+    given = {name: value for name, value in (await request.form_data()).items() if value}
+    await quota_use.set_quotas(scope, dict(validate(schemas.QuotaFields, given)))
     return redirect(request, f"{_TENANTS}/{slug}", "Saved.")
 
 

@@ -25,7 +25,8 @@ from headrace.web.shared.downloads import audit_csv, tenant_archive
 from headrace.web.shared.query_filters import AUDIT_FILTER, AuditQuery
 
 SETTINGS = SOLUTION + "/settings"
-_ADMIN = needs("admin") | WHOLE_TENANT
+TENANT_ADMIN = needs("admin") | WHOLE_TENANT
+_PAGE_SIZE = 50
 
 
 @get(SETTINGS, opt=needs("viewer") | nav("Solution", "box", "Settings", 10))
@@ -68,12 +69,12 @@ async def _token_page(request: Request, issued: str | None = None) -> Page:
     )
 
 
-@get(SETTINGS + "/tokens", opt=_ADMIN | nav("API tokens", "key-round", "Settings", 50))
+@get(SETTINGS + "/tokens", opt=TENANT_ADMIN | nav("API tokens", "key-round", "Settings", 50))
 async def token_list(request: Request) -> Page:
     return await _token_page(request)
 
 
-@post(SETTINGS + "/tokens", opt=_ADMIN, status_code=200)
+@post(SETTINGS + "/tokens", opt=TENANT_ADMIN, status_code=200)
 async def create_token(request: Request) -> Page:
     fields = validate(TokenFields, {k: v for k, v in (await request.form_data()).items() if v})
     async with request.here.transaction() as tx:
@@ -81,7 +82,7 @@ async def create_token(request: Request) -> Page:
     return await _token_page(request, token)
 
 
-@post(SETTINGS + "/tokens/{token_id:str}/revoke", opt=_ADMIN)
+@post(SETTINGS + "/tokens/{token_id:str}/revoke", opt=TENANT_ADMIN)
 async def revoke_token(request: Request, token_id: FromPath[str]) -> Page:
     await tokens.revoke(request.here, token_id)
     return redirect(request, f"{request.here.path}/settings/tokens", "The token is revoked.")
@@ -89,8 +90,7 @@ async def revoke_token(request: Request, token_id: FromPath[str]) -> Page:
 
 @get(SETTINGS + "/alerts", opt=needs("viewer") | nav("Alerts", "bell", "Settings", 20))
 async def alert_settings(request: Request) -> Page:
-    context = await alert_addresses(request.here)
-    return render(request, "settings/alerts.html", addresses=context)
+    return render(request, "settings/alerts.html", addresses=await alert_addresses(request.here))
 
 
 @post(SETTINGS + "/alerts", opt=needs("admin"))
@@ -99,9 +99,6 @@ async def save_alert_settings(request: Request) -> Page:
     fields = validate(AlertFields, {"emails": written})
     await addresses.set_for_solution(request.here, fields.emails)
     return redirect(request, f"{request.here.path}/settings/alerts", "Saved.")
-
-
-_PAGE_SIZE = 50
 
 
 def _audit_scope(here: Scope) -> Scope:
@@ -141,6 +138,7 @@ async def delete_tenant(request: Request) -> Page:
 async def audit_log(request: Request, wanted: AuditQuery, cursor: Cursor = "") -> Page:
     scope = _audit_scope(request.here)
     found = await audit.entries(scope, wanted, cursor, _PAGE_SIZE + 1)
+    choices = [] if scope.within else await solutions.solutions_of(scope)
     return render(
         request,
         "settings/audit.html",
@@ -149,9 +147,7 @@ async def audit_log(request: Request, wanted: AuditQuery, cursor: Cursor = "") -
         wanted=wanted,
         given={key: value for key, value in request.query_params.items() if key != "cursor"},
         actions=await audit.actions_of(scope),
-        solutions={}
-        if scope.within
-        else {s.slug: s.name for s in await solutions.solutions_of(scope)},
+        solutions={each.slug: each.name for each in choices},
     )
 
 
