@@ -3,17 +3,17 @@
 Nothing is cached, so a revoked credential stops working in every process at once."""
 
 import json
-from collections.abc import Mapping
 from dataclasses import replace
 
 from headrace.base.database import Row, Sql
 from headrace.base.errors import NotFound, Unauthorized
 from headrace.base.names import digest, is_slug
+from headrace.tenants.grants import OTHERS, Grant, token_grant
 from headrace.tenants.platform import Platform
-from headrace.tenants.scope import OTHERS, Limit, Named, Person, Role, Scope, lowest
+from headrace.tenants.scope import Named, Person, Scope
 
 ROLE_WITHIN = f"coalesce(m.limits ->> :within::uuid::text, m.limits ->> '{OTHERS}', m.role)"
-"""SQL for the role of the member `m` in the Solution `:within`; `none` if it is closed to them."""
+"""`Grant.role_in` as SQL, for the member `m` and the Solution `:within`."""
 
 _TENANT = "t.id AS tenant_id, t.slug AS tenant_slug, t.name AS tenant_name"
 _TOKEN = Sql(f"""
@@ -43,6 +43,9 @@ _ALL_SOLUTIONS = Sql(f"""
 SELECT m.*, s.id, s.slug, s.name FROM ({_MEMBERSHIPS}) m JOIN solutions s USING (tenant_id)
 WHERE NOT needs_provider ORDER BY tenant_name, tenant_id, s.id
 """)
+_HAS_PROVIDER = Sql(
+    "SELECT true FROM sign_in_providers p JOIN tenants t ON t.id = p.tenant_id WHERE slug = :slug"
+)
 _SOLUTION = Sql(
     "SELECT id, slug, name FROM solutions WHERE tenant_id = :tenant_id AND slug = :slug"
 )
@@ -52,26 +55,18 @@ def tenant_of(row: Row) -> Named:
     return Named(row["tenant_id"], row["tenant_slug"], row["tenant_name"])
 
 
-def _limits(role: Role, stored: str | None) -> dict[str, Limit]:
-    given = json.loads(stored) if stored and stored != "{}" else None
-    return {k: lowest(v, role) for k, v in ({OTHERS: role} | given).items()} if given else {}
-
-
-def _role_in(limits: Mapping[str, Limit], solution_id: str, role: Role) -> Limit:
-    return limits.get(solution_id, limits[OTHERS]) if limits else role
-
-
 async def token_scope(platform: Platform, token: str) -> Scope:
     row = await _TOKEN.first(platform.db.pool, digest=digest(token))
     if row is None:
         raise Unauthorized("The API token is unknown, revoked or expired.")
     if platform.clock.now() - (row["last_used_at"] or 0) > 60:
         await _MARK_USED.all(platform.db.pool, id=row["id"])
-    role = lowest(row["role"], row["maker_role"] or "owner")
-    limits, caller = _limits(role, row["limits"]), Named(row["id"], "", row["name"])
-    if only := row["solution_id"]:
-        limits = {only: _role_in(limits, only, role), OTHERS: "none"}
-    return Scope(platform, tenant_of(row), role, token=caller, limits=limits, maker=row["user_id"])
+    maker = Grant(row["maker_role"], json.loads(row["limits"])) if row["user_id"] else None
+    grant = token_grant(row["role"], row["solution_id"], maker)
+    tenant, token_name = tenant_of(row), Named(row["id"], "", row["name"])
+    return Scope(
+        platform, tenant, grant.role, token=token_name, limits=grant.limits, maker=row["user_id"]
+    )
 
 
 async def signed_in(platform: Platform, cookie: str | None) -> Person | None:
@@ -80,15 +75,24 @@ async def signed_in(platform: Platform, cookie: str | None) -> Person | None:
 
 
 def _member_scope(platform: Platform, person: Person, row: Row) -> Scope:
-    limits = _limits(row["role"], row["limits"])
+    limits = json.loads(row["limits"])
     return Scope(platform, tenant_of(row), row["role"], person=person, limits=limits)
+
+
+async def _not_open(platform: Platform, person: Person, tenant: str) -> NotFound:
+    """Says whether another way to sign in may help, and never whether they are a member."""
+    pool = platform.db.pool
+    if person.only_tenant or (is_slug(tenant) and await _HAS_PROVIDER.first(pool, slug=tenant)):
+        message = f"This sign-in does not open {tenant[:80]!r}. Sign in to that tenant."
+        return NotFound(message, "other_sign_in")
+    return NotFound(f"There is no tenant {tenant[:80]!r}.")
 
 
 async def member_scope(platform: Platform, person: Person, tenant: str) -> Scope:
     who = {"user_id": person.id, "only": person.only_tenant}
     row = await _MEMBER.first(platform.db.pool, slug=tenant, **who) if is_slug(tenant) else None
     if row is None:
-        raise NotFound(f"There is no tenant {tenant[:80]!r}.")
+        raise await _not_open(platform, person, tenant)
     if row["needs_provider"]:
         raise Unauthorized("This tenant requires its single sign-on.", "signed_out")
     return _member_scope(platform, person, row)
@@ -120,5 +124,5 @@ async def enter_solution(scope: Scope, slug: str) -> Scope:
 
 def narrow(scope: Scope, solution: Named) -> Scope | None:
     """The caller's Scope in one of their tenant's Solutions; None if it is closed to them."""
-    role = _role_in(scope.limits, solution.id, scope.role)
+    role = Grant(scope.role, scope.limits).role_in(solution.id)
     return None if role == "none" else replace(scope, within=solution, role=role)

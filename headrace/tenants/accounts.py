@@ -211,6 +211,25 @@ async def end_sign_in(platform: Platform, person: Person, sign_in_id: str) -> No
             raise NotFound("There is no such sign-in.")
 
 
+async def sign_out_everywhere(platform: Platform, person: Person) -> None:
+    """End the sign-ins that this one may list, or with single sign-on those of its tenant."""
+    own = delete(SignIn).filter_by(user_id=person.id)
+    if person.only_tenant:
+        own = own.filter_by(tenant_id=person.only_tenant)
+    else:
+        listed = [sign_in.id for sign_in, _ in await sign_ins_of(platform, person)]
+        own = own.where(col(SignIn.id).in_(listed))
+    async with platform.db.service_transaction() as tx:
+        await tx.orm.exec(own)
+    for scope in await access.tenant_scopes(platform, person):
+        await audit.record(scope, "sign_out_everywhere", person.email)
+
+
+async def has_password(platform: Platform, person: Person) -> bool:
+    async with platform.db.service_transaction() as tx:
+        return (await tx.orm.get_one(User, person.id)).password_hash is not None
+
+
 async def close_sign_in(platform: Platform, cookie: str) -> None:
     async with platform.db.service_transaction() as tx:
         await tx.orm.exec(delete(SignIn).where(col(SignIn.digest) == digest(cookie)))

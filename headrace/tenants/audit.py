@@ -8,7 +8,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
 
-from sqlmodel import col, or_, select
+from sqlmodel import String, cast, col, or_, select
 
 from headrace.base import data
 from headrace.base.data import Json
@@ -16,11 +16,13 @@ from headrace.base.database import Sql, Transaction
 from headrace.base.errors import Invalid
 from headrace.base.names import is_id, new_id
 from headrace.tenants.scope import Scope
-from headrace.tenants.tables import AuditEntry
+from headrace.tenants.tables import AuditEntry, Solution
 
 _BEGIN = Sql("""
-INSERT INTO audit_entries (id, tenant_id, actor, action, solution, target, details, confirmed)
-SELECT :id, id, :actor, :action, :solution, :target, '{}', false FROM tenants WHERE id = :tenant_id
+INSERT INTO audit_entries
+    (id, tenant_id, actor, token_id, action, solution, within_id, target, details, confirmed)
+SELECT :id, id, :actor, :token_id, :action, :solution, :within_id, :target, '{}', false
+FROM tenants WHERE id = :tenant_id
 """)
 _CONFIRM = Sql("""
 UPDATE audit_entries SET confirmed = true, action = :action, target = :target, details = :details
@@ -29,10 +31,11 @@ WHERE id = :id
 _WITHDRAW = Sql("DELETE FROM audit_entries WHERE id = :id")
 _IS_REPEAT = Sql("""
 SELECT FROM (
-    SELECT actor, action, solution, target, at, confirmed FROM audit_entries
+    SELECT actor, token_id, action, solution, target, at, confirmed FROM audit_entries
     WHERE tenant_id = :tenant_id AND id < :id ORDER BY id DESC LIMIT 20
 ) recent
 WHERE (actor, action, solution, target) = (:actor, :action, :solution, :target)
+  AND token_id IS NOT DISTINCT FROM :token_id
   AND confirmed AND at > clock_now() - interval '10 minutes'
 """)
 _ACTIONS = Sql("""
@@ -45,6 +48,10 @@ WITH RECURSIVE found AS (
 )
 SELECT action FROM found WHERE action IS NOT NULL
 """)
+_ACTIONS_WITHIN = Sql("""
+SELECT DISTINCT action FROM audit_entries WHERE tenant_id = :tenant_id AND within_id = :within
+ORDER BY action
+""")
 
 
 def _storable(text: str) -> str:
@@ -56,12 +63,15 @@ def _encoded(details: dict[str, Json]) -> bytes:
 
 
 def _entry(scope: Scope, action: str, target: str) -> dict[str, Json]:
+    within = None if scope.about_tenant else scope.within
     return {
         "id": new_id(),
         "tenant_id": scope.tenant.id,
         "actor": scope.actor,
         "action": action,
-        "solution": scope.within.slug if scope.within else "",
+        "token_id": scope.token.id if scope.token else None,
+        "solution": within.slug if within else "",
+        "within_id": within.id if within else None,
         "target": _storable(target),
     }
 
@@ -116,7 +126,7 @@ class Filter:
     action: str = ""
     solution: str = ""
     q: str = ""
-    """Part of the actor or of the target."""
+    """Part of the actor, of its token's id or of the target."""
     since: date | None = None
     until: date | None = None
     """Days in UTC, both included."""
@@ -126,7 +136,7 @@ async def entries(scope: Scope, filters: Filter, before: str, limit: int) -> lis
     """Newest first. A Scope within a Solution gets only that Solution's."""
     query = select(AuditEntry).where(AuditEntry.tenant_id == scope.tenant.id)
     if scope.within:
-        query = query.where(AuditEntry.solution == scope.within.slug)
+        query = query.where(AuditEntry.within_id == scope.within.id)
     else:
         scope.require_whole_tenant()
     if before:
@@ -136,9 +146,12 @@ async def entries(scope: Scope, filters: Filter, before: str, limit: int) -> lis
     if filters.action:
         query = query.where(AuditEntry.action == filters.action)
     if filters.solution:
-        query = query.where(AuditEntry.solution == filters.solution)
+        # A slug means the Solution that has it now, or else those that had it.
+        living = select(Solution.id).filter_by(tenant_id=scope.tenant.id, slug=filters.solution)
+        is_living = or_(~living.exists(), col(AuditEntry.within_id).in_(living))
+        query = query.where(AuditEntry.solution == filters.solution, is_living)
     if filters.q:
-        searched = col(AuditEntry.actor), col(AuditEntry.target)
+        searched = col(AuditEntry.actor), col(AuditEntry.target), cast(AuditEntry.token_id, String)
         query = query.where(or_(*(each.icontains(filters.q, autoescape=True) for each in searched)))
     if filters.since:
         start = datetime.combine(filters.since, time.min, UTC)
@@ -151,5 +164,6 @@ async def entries(scope: Scope, filters: Filter, before: str, limit: int) -> lis
 
 
 async def actions_of(scope: Scope) -> list[str]:
-    rows = await _ACTIONS.all(scope.platform.db.pool, tenant_id=scope.tenant.id)
+    query, within = (_ACTIONS_WITHIN, scope.within.id) if scope.within else (_ACTIONS, None)
+    rows = await query.all(scope.db, tenant_id=scope.tenant.id, within=within)
     return [row["action"] for row in rows]

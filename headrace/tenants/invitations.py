@@ -1,8 +1,9 @@
 """One-time links: a new server's set-up link, and invitations to a tenant."""
 
 import secrets
+from typing import Literal, NamedTuple, TypeAlias
 
-from sqlmodel import col, delete, select, update
+from sqlmodel import col, delete, or_, select, update
 
 from headrace.base.database import Transaction
 from headrace.base.errors import Conflict, Invalid, NotFound
@@ -15,6 +16,17 @@ from headrace.tenants.tables import Invitation, Member, Tenant, User
 DAYS = 7
 _LIMIT = (200, 3600)
 _SET_UP = col(Invitation.tenant_id).is_(None)
+
+Proof: TypeAlias = Literal["new_account", "first_password", "password", "new_password", "reset"]
+"""What accepting takes: making an account; choosing a password for one that has none; its
+password; that and a new one; or a password reset first."""
+
+
+class Described(NamedTuple):
+    invitation: Invitation
+    tenant: Tenant
+    user: User | None
+    proof: Proof
 
 
 def _new_link(
@@ -45,6 +57,33 @@ def invite_first_owner(scope: Scope, tx: Transaction, email: str) -> str:
     return _new_link(scope.platform, tx, invitation, passed_on=scope.person is not None)
 
 
+async def has_owner(tx: Transaction, tenant_id: str) -> bool:
+    owners = select(Member).filter_by(tenant_id=tenant_id, role="owner")
+    return (await tx.orm.exec(owners)).first() is not None
+
+
+async def first_owners_address(scope: Scope) -> str | None:
+    """Whom a tenant waits for as its owner, which may be nobody. None once it has an owner."""
+    invited = select(Invitation.email).filter_by(tenant_id=scope.tenant.id, role="owner")
+    async with scope.transaction() as tx:
+        if await has_owner(tx, scope.tenant.id):
+            return None
+        return (await tx.orm.exec(invited)).first() or ""
+
+
+async def reinvite_first_owner(scope: Scope, email: str) -> str:
+    """Replace the link of a tenant that has no owner yet. After that, its owners decide."""
+    email = accounts.checked_email(email)
+    async with scope.transaction() as tx:
+        await members.lock_tenant(tx, scope.tenant.id)
+        if await has_owner(tx, scope.tenant.id):
+            raise Conflict("This tenant has an owner, who can invite others.", "has_owner")
+        replaced = or_(col(Invitation.role) == "owner", col(Invitation.email) == email)
+        await tx.orm.exec(delete(Invitation).filter_by(tenant_id=scope.tenant.id).where(replaced))
+        await audit.record(scope, "invite_member", email, tx, role="owner", solutions={})
+        return invite_first_owner(scope, tx, email)
+
+
 async def pending_for(tx: Transaction, tenant_id: str, email: str) -> Invitation | None:
     query = select(Invitation).where(Invitation.tenant_id == tenant_id, Invitation.email == email)
     return (await tx.orm.exec(query.with_for_update())).first()
@@ -53,20 +92,28 @@ async def pending_for(tx: Transaction, tenant_id: str, email: str) -> Invitation
 async def invite(
     scope: Scope, tx: Transaction, email: str, role: Role, solutions: members.Limits
 ) -> tuple[Invitation, str]:
-    """Return the invitation and its link. It replaces an earlier one to the same address."""
+    """Return the invitation and its link. It replaces an earlier one to the same address.
+
+    A member who joined by single sign-on is invited so that they can use a password too. Their
+    invitation gives no more than they have.
+    """
     email, tenant_id = accounts.checked_email(email), scope.tenant.id
     await members.lock_members(scope, tx, role)
+    grant = await members.checked_grant(scope, tx, role, solutions)
     user = await accounts.find_user(tx, email)
     if user and (member := await tx.orm.get(Member, (tenant_id, user.id))):
         if not member.provider_only:
             raise Conflict(f"{email} is a member already.", "already_member")
         members.require_rank(scope, member)
+        if member.role == "owner" and role != "owner":
+            message = f"{email} is an owner. Invite them as one, or change their role first."
+            raise Conflict(message, "already_member")
+        grant &= members.grant_of(member)
     invitation = await pending_for(tx, tenant_id, email)
     if invitation:
         members.require_rank(scope, invitation)
     invitation = invitation or Invitation(digest=b"", tenant_id=tenant_id, email=email)
-    limits = await members.stored_limits(scope, tx, role, solutions)
-    invitation.role, invitation.limits = role, limits
+    members.store_grant(invitation, grant)
     return invitation, await _issue(scope, tx, invitation, "invite_member")
 
 
@@ -74,7 +121,8 @@ async def _issue(scope: Scope, tx: Transaction, invitation: Invitation, action: 
     await accounts.throttle(scope.platform, f"invite/{scope.tenant.id}", _LIMIT, "invitations")
     invitation.invited_by = scope.member_id
     link = _new_link(scope.platform, tx, invitation)
-    await audit.record(scope, action, invitation.email or "", tx, role=invitation.role)
+    details = await members.audit_details(tx, invitation)
+    await audit.record(scope, action, invitation.email or "", tx, **details)
     return link
 
 
@@ -133,30 +181,35 @@ async def check_set_up(platform: Platform, token: str) -> None:
         await _lock_link(platform, tx, token, set_up=True)
 
 
-async def describe(platform: Platform, token: str) -> tuple[Invitation, Tenant, bool]:
-    """The invitation, its tenant, and whether the invited address has an account."""
+def _proof(invitation: Invitation, user: User | None, is_member: bool) -> Proof:
+    """A link that an admin has seen must not let them act as a member who exists. And a password
+    that another tenant's admin may know must not open this tenant."""
+    if user is None:
+        return "new_account"
+    if invitation.passed_on and is_member and (user.vouched_by or not user.password_hash):
+        return "reset"
+    if user.password_hash is None:
+        return "first_password"
+    return "password" if user.vouched_by in (None, invitation.tenant_id) else "new_password"
+
+
+async def describe(platform: Platform, token: str) -> Described:
     async with platform.db.service_transaction() as tx:
         invitation = await _lock_link(platform, tx, token, set_up=False)
         tenant = await tx.orm.get_one(Tenant, invitation.tenant_id)
-        return invitation, tenant, bool(await accounts.find_user(tx, invitation.email or ""))
+        user = await accounts.find_user(tx, invitation.email or "")
+        member = user and await tx.orm.get(Member, (tenant.id, user.id))
+    return Described(invitation, tenant, user, _proof(invitation, user, member is not None))
 
 
-async def _new_or_verified_user(
-    platform: Platform, email: str, name: str, password: str, to: Invitation | None = None
-) -> User:
+async def _new_or_verified_user(platform: Platform, email: str, name: str, password: str) -> User:
     """Build an unsaved account, or check the password of the one that exists."""
     email = accounts.checked_email(email)
     async with platform.db.service_transaction() as tx:
         existing = await accounts.find_user(tx, email)
     if existing is None:
-        user = await accounts.new_user(email, name, password)
-        user.vouched_by = to.tenant_id if to and to.passed_on else None
-        return user
-    if not to or to.tenant_id != existing.vouched_by:
-        accounts.require_proved_address(existing)
-    if existing.password_hash is None:
-        message = "Your account has no password yet. Choose one with “Forgot your password?”."
-        raise Invalid(message, "no_password")
+        return await accounts.new_user(email, name, password)
+    accounts.require_proved_address(existing)
     return await accounts.verify_password(platform, email, password)
 
 
@@ -174,18 +227,52 @@ async def set_up(
         return user, (await members.create_with_owner(platform, tx, user, tenant)).slug
 
 
-async def accept(platform: Platform, token: str, name: str, password: str) -> tuple[User, bool]:
-    """Return the account, and whether it is new to the tenant. A member who joined by single
-    sign-on keeps their role, and may now use a password too."""
-    invitation, tenant, _ = await describe(platform, token)
-    user = await _new_or_verified_user(platform, invitation.email or "", name, password, invitation)
+async def _invited_user(
+    platform: Platform, found: Described, name: str, password: str, new_password: str
+) -> tuple[User, str | None]:
+    """Check the proof. Return the account, and the hash of its new password if it gets one."""
+    email = found.invitation.email or ""
+    if found.user is None:
+        return await accounts.new_user(email, name, password), None
+    if found.proof == "reset":
+        message = "First prove your address: choose a password with “Forgot your password?”."
+        raise Invalid(message, "no_password")
+    if found.proof == "first_password":
+        return found.user, await accounts.hash_password(password)
+    user = await accounts.verify_password(platform, email, password)
+    if found.proof == "password":
+        return user, None
+    if new_password in ("", password):
+        message = (
+            "This account was made with a link that an admin passed on. Choose a new password."
+        )
+        raise Invalid(message, "address_unproved")
+    return user, await accounts.hash_password(new_password)
+
+
+async def accept(
+    platform: Platform, token: str, name: str, password: str, new_password: str = ""
+) -> tuple[User, bool]:
+    """Return the account, and whether it is new to the tenant."""
+    found = await describe(platform, token)
+    tenant = found.tenant
+    user, hashed = await _invited_user(platform, found, name, password, new_password)
     async with platform.db.service_transaction() as tx:
         await members.lock_tenant(tx, tenant.id)
         await tx.orm.delete(invitation := await _lock_link(platform, tx, token, set_up=False))
+        if found.proof != "password":
+            user.vouched_by = tenant.id if invitation.passed_on else None
         tx.orm.add(user)
         await tx.orm.flush()
-        before = await tx.orm.get(Member, (tenant.id, user.id))
-        member = before or members.invited(invitation, user)
+        if found.proof == "first_password":
+            user.password_hash = hashed
+        elif hashed:
+            await accounts.store_password(platform, tx, user, hashed)
+        if before := await tx.orm.get(Member, (tenant.id, user.id)):
+            await members.narrow_to(tx, before, invitation)
+        member = before or members.new_member(tenant.id, user, members.grant_of(invitation))
         member.provider_only = False
         await members.join(platform, tx, tenant, user, member)
+    if found.proof == "new_password":
+        await accounts.record(platform, user, "change_password")
     return user, before is None

@@ -5,13 +5,15 @@ from typing import TypeAlias, cast
 
 from sqlmodel import col, delete, select
 
+from headrace.base.data import Json
 from headrace.base.database import Transaction
 from headrace.base.errors import Conflict, Forbidden, Invalid, NotFound
 from headrace.base.names import is_id, suggest
 from headrace.tenants import accounts, audit
+from headrace.tenants.grants import OTHERS, ROLES, Grant, Limit, Role, lowest
 from headrace.tenants.platform import Platform
-from headrace.tenants.scope import OTHERS, ROLES, Limit, Named, Person, Role, Scope, lowest
-from headrace.tenants.solutions import create_tenant, solutions_of
+from headrace.tenants.scope import Named, Person, Scope
+from headrace.tenants.solutions import create_tenant
 from headrace.tenants.tables import FormerMember, Invitation, Member, Solution, Tenant, User
 
 Limits: TypeAlias = Mapping[str, Limit]
@@ -40,10 +42,17 @@ def require_rank(scope: Scope, other: Member | Invitation) -> None:
     scope.require(cast(Role, other.role))
 
 
-async def stored_limits(scope: Scope, tx: Transaction, role: Role, given: Limits) -> dict[str, str]:
-    """Validate per-Solution roles and key them by Solution id. Empty if they change nothing."""
-    query = select(Solution.slug, Solution.id).where(Solution.tenant_id == scope.tenant.id)
-    ids = dict((await tx.orm.exec(query)).all()) | {OTHERS: OTHERS}
+def grant_of(holder: Member | Invitation) -> Grant:
+    return Grant(cast(Role, holder.role), cast(Limits, holder.limits))
+
+
+def store_grant(holder: Member | Invitation, grant: Grant) -> None:
+    holder.role, holder.limits = grant.role, dict(grant.limits)
+
+
+async def checked_grant(scope: Scope, tx: Transaction, role: Role, given: Limits) -> Grant:
+    """Validate per-Solution roles and key them by Solution id."""
+    ids = {slug: key for key, slug in (await _slugs(tx, scope.tenant.id)).items()}
     for slug, limit in given.items():
         if slug not in ids:
             message = f"There is no Solution {slug[:80]!r}.{suggest(slug, ids)}"
@@ -51,11 +60,15 @@ async def stored_limits(scope: Scope, tx: Transaction, role: Role, given: Limits
         if lowest(limit, role) != limit:
             message = f"A role in a Solution can only be lower: '{limit}' is above '{role}'."
             raise Invalid(message, "invalid_role")
-    if set(given.values()) <= {role}:
-        return {}
-    if role == "owner":
+    if given and role == "owner":
         raise Invalid("An owner has that role in every Solution.", "invalid_role")
-    return {ids[slug]: limit for slug, limit in given.items()}
+    if set(given.values()) == {role} and OTHERS not in given:
+        message = (
+            f"This limits nothing: the other Solutions would get '{role}' too. "
+            f"Give '{OTHERS}' the role for those, such as 'none', or leave out 'solutions'."
+        )
+        raise Invalid(message, "invalid_role")
+    return Grant(role, {ids[slug]: limit for slug, limit in given.items()})
 
 
 async def forget_solution(tx: Transaction, tenant_id: str, solution_id: str) -> None:
@@ -65,16 +78,26 @@ async def forget_solution(tx: Transaction, tenant_id: str, solution_id: str) -> 
         *await tx.orm.exec(select(Invitation).filter_by(tenant_id=tenant_id)),
     ]
     for holder in holders:
-        left = {key: limit for key, limit in holder.limits.items() if key != solution_id}
-        holder.limits = {} if set(left.values()) <= {holder.role} else left
+        store_grant(holder, grant_of(holder).without(solution_id))
+
+
+async def _slugs(tx: Transaction, tenant_id: str) -> dict[str, str]:
+    query = select(Solution.id, Solution.slug).filter_by(tenant_id=tenant_id).order_by(Solution.id)
+    return dict((await tx.orm.exec(query)).all()) | {OTHERS: OTHERS}
 
 
 async def slugs_by_id(scope: Scope) -> dict[str, str]:
-    return {each.id: each.slug for each in await solutions_of(scope)} | {OTHERS: OTHERS}
+    async with scope.transaction() as tx:
+        return await _slugs(tx, scope.tenant.id)
 
 
 def shown_limits(holder: Member | Invitation, slugs: Mapping[str, str]) -> dict[str, str]:
     return {slug: holder.limits[key] for key, slug in slugs.items() if key in holder.limits}
+
+
+async def audit_details(tx: Transaction, holder: Member | Invitation) -> dict[str, Json]:
+    slugs = await _slugs(tx, str(holder.tenant_id))
+    return {"role": holder.role, "solutions": shown_limits(holder, slugs)}
 
 
 async def members_of(scope: Scope) -> list[tuple[Member, User]]:
@@ -117,18 +140,26 @@ async def change_role(
         require_rank(scope, member)
         if role != "owner":
             await _refuse_if_last_owner(tx, member)
-        limits = await stored_limits(scope, tx, role, solutions)
-        details = {"role": role, "was": member.role, "solutions": dict(solutions) if limits else {}}
-        member.role, member.limits = role, limits
-        may_invite = [] if limits or role not in ("admin", "owner") else ROLES
-        above_role = col(Invitation.role).not_in([r for r in may_invite if lowest(r, role) == r])
-        sent_by_them = (
-            col(Invitation.tenant_id) == scope.tenant.id,
-            col(Invitation.invited_by) == user_id,
-        )
-        await tx.orm.exec(delete(Invitation).where(*sent_by_them, above_role))
-        await audit.record(scope, "change_role", user.email, tx, **details)
+        was = member.role
+        await set_grant(tx, member, await checked_grant(scope, tx, role, solutions))
+        await _delete_invitation_to(tx, member, user)
+        details = await audit_details(tx, member)
+        await audit.record(scope, "change_role", user.email, tx, **details, was=was)
     return member, user
+
+
+async def set_grant(tx: Transaction, member: Member, grant: Grant) -> None:
+    """Also deletes the invitations that they have sent and could no longer send."""
+    store_grant(member, grant)
+    manages_members = not grant.limits and grant.role in ("admin", "owner")
+    may_invite = ROLES[: ROLES.index(grant.role) + 1] if manages_members else ()
+    sent = delete(Invitation).filter_by(tenant_id=member.tenant_id, invited_by=member.user_id)
+    await tx.orm.exec(sent.where(col(Invitation.role).not_in(may_invite)))
+
+
+async def _delete_invitation_to(tx: Transaction, member: Member, user: User) -> None:
+    """A later decision about a member replaces an invitation that they have not accepted."""
+    await tx.orm.exec(delete(Invitation).filter_by(tenant_id=member.tenant_id, email=user.email))
 
 
 async def remove(scope: Scope, user_id: str) -> None:
@@ -154,18 +185,24 @@ async def _remove(scope: Scope, tx: Transaction, member: Member, user: User, act
     tenant_id = scope.tenant.id
     await tx.orm.delete(member)
     await tx.orm.merge(FormerMember(tenant_id=tenant_id, user_id=user.id, subject=member.subject))
-    to_them = (col(Invitation.tenant_id) == tenant_id, col(Invitation.email) == user.email)
-    await tx.orm.exec(delete(Invitation).where(*to_them))
+    await _delete_invitation_to(tx, member, user)
     elsewhere = (await tx.orm.exec(select(Member).where(Member.user_id == user.id))).first()
     if not elsewhere and not user.platform_admin:
         await accounts.end_other_sign_ins(tx, user.id)
     await audit.record(scope, action, user.email, tx, role=member.role)
 
 
-def invited(invitation: Invitation, user: User) -> Member:
-    assert invitation.tenant_id is not None, "The set-up link invites to no tenant."
-    role, limits = invitation.role, invitation.limits
-    return Member(tenant_id=invitation.tenant_id, user_id=user.id, role=role, limits=limits)
+def new_member(tenant_id: str, user: User, grant: Grant) -> Member:
+    return Member(tenant_id=tenant_id, user_id=user.id, role=grant.role, limits=dict(grant.limits))
+
+
+async def narrow_to(tx: Transaction, member: Member, invitation: Invitation) -> bool:
+    """Leave a member only what their invitation allows too, and say whether that changed them.
+    Only `change_role` demotes an owner, because it keeps the last one."""
+    before = grant_of(member)
+    if member.role != "owner":
+        await set_grant(tx, member, before & grant_of(invitation))
+    return grant_of(member) != before
 
 
 async def join(
@@ -174,7 +211,7 @@ async def join(
     tx.orm.add(member)
     named, role = Named(tenant.id, tenant.slug, tenant.name), cast(Role, member.role)
     scope = Scope(platform, named, role, person=accounts.person_of(user))
-    await audit.record(scope, "join_tenant", user.email, tx, role=role)
+    await audit.record(scope, "join_tenant", user.email, tx, **await audit_details(tx, member))
 
 
 async def create_with_owner(platform: Platform, tx: Transaction, user: User, name: str) -> Named:

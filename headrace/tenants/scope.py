@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import Any, Literal, TypeAlias, TypeVar, get_args
+from typing import Any, TypeVar
 
 from sqlmodel import select
 from sqlmodel.sql.expression import SelectOfScalar
@@ -12,22 +12,14 @@ from sqlmodel.sql.expression import SelectOfScalar
 from headrace.base.columns import Resource
 from headrace.base.database import Executor, Sql, Transaction
 from headrace.base.errors import Forbidden, NotFound
+from headrace.tenants.grants import ROLES as ROLES
+from headrace.tenants.grants import Limit
+from headrace.tenants.grants import Role as Role
 from headrace.tenants.platform import Platform
-
-Role: TypeAlias = Literal["viewer", "operator", "builder", "admin", "owner"]
-ROLES: tuple[Role, ...] = get_args(Role)
-"""From lowest to highest."""
-Limit: TypeAlias = Literal["none", "viewer", "operator", "builder", "admin", "owner"]
-"""A role in one Solution."""
-OTHERS = "*"
 
 R = TypeVar("R", bound=Resource)
 
 _ADVISORY_LOCK = Sql("SELECT pg_advisory_xact_lock(hashtextextended(:name, 0))")
-
-
-def lowest(*roles: Any) -> Any:
-    return min(roles, key=("none", *ROLES).index)
 
 
 @cache
@@ -69,7 +61,9 @@ class Scope:
     person: Person | None = None
     token: Named | None = None
     limits: Mapping[str, Limit] = field(default_factory=dict)
-    """Empty, or the caller's role by Solution id, with the role in all others under OTHERS."""
+    """Those of the caller's Grant."""
+    about_tenant: bool = False
+    """The work concerns the whole tenant, although it is done on a Solution's pages."""
     maker: str | None = None
     """The id of the member who created the caller's token."""
     tx: Transaction | None = None

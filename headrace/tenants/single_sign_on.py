@@ -5,7 +5,7 @@ tenant, and nothing here changes an account that exists.
 """
 
 from dataclasses import dataclass, replace
-from typing import Annotated, Literal
+from typing import Annotated, Literal, cast
 
 from pydantic import Field, field_validator
 from sqlalchemy.dialects.postgresql import insert
@@ -17,6 +17,7 @@ from headrace.base.errors import Conflict, Forbidden, Invalid, NotFound
 from headrace.base.names import is_slug, new_id
 from headrace.tenants import accounts, audit, invitations, members, oidc
 from headrace.tenants.connections.kinds import SettingsModel
+from headrace.tenants.grants import Grant, Role
 from headrace.tenants.platform import Platform
 from headrace.tenants.scope import Person, Scope
 from headrace.tenants.tables import FormerMember, Member, SignIn, SignInProvider, Tenant, User
@@ -140,7 +141,23 @@ async def sign_in_member(
         await members.lock_tenant(tx, tenant_id)
         user = (await tx.orm.exec(known.where(Member.subject == identity.subject))).first()
         user, joined = (user, False) if user else await _link_or_join(platform, tx, entry, identity)
+        await _apply_invitation(platform, tx, entry, user)
     return replace(accounts.person_of(user), only_tenant=tenant_id), joined
+
+
+async def _apply_invitation(
+    platform: Platform, tx: Transaction, entry: ProviderEntry, user: User
+) -> None:
+    """A member's invitation limits them whichever way they come in. It stays for as long as they
+    could still add a password with it."""
+    if (invitation := await invitations.pending_for(tx, entry.tenant.id, user.email)) is None:
+        return
+    member = await tx.orm.get_one(Member, (entry.tenant.id, user.id))
+    if await members.narrow_to(tx, member, invitation):
+        await members.join(platform, tx, entry.tenant, user, member)
+    no_password_way = entry.settings.required and member.role != "owner"
+    if no_password_way or invitation.expires_at <= platform.clock.now():
+        await tx.orm.delete(invitation)
 
 
 async def _link_or_join(
@@ -179,7 +196,7 @@ async def _new_member(
     invitation = await invitations.pending_for(tx, tenant_id, user.email)
     if invitation and invitation.expires_at > platform.clock.now():
         await tx.orm.delete(invitation)
-        return members.invited(invitation, user)
+        return members.new_member(tenant_id, user, members.grant_of(invitation))
     same = or_(FormerMember.user_id == user.id, FormerMember.subject == identity.subject)
     former = await tx.orm.exec(
         select(FormerMember).where(FormerMember.tenant_id == tenant_id, same)
@@ -187,4 +204,7 @@ async def _new_member(
     if former.first() or user.email.rpartition("@")[2] not in entry.settings.domains:
         message = f"{user.email} is not a member of {entry.tenant.name}. Ask for an invitation."
         raise Forbidden(message, "not_a_member")
-    return Member(tenant_id=tenant_id, user_id=user.id, role=entry.settings.join_role)
+    grant = Grant(cast(Role, entry.settings.join_role))
+    if invitation:
+        grant &= members.grant_of(invitation)
+    return members.new_member(tenant_id, user, grant)

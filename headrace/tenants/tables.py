@@ -189,6 +189,10 @@ class AuditEntry(SQLModel, table=True):
     details: bytes
     confirmed: bool = True
     """False until the request has been answered, and for good if it broke off."""
+    within_id: str | None = bare_id(default=None)
+    """The id of `solution`, whose slug a later Solution may take."""
+    token_id: str | None = bare_id(default=None)
+    """The API token that acted, whose name others may share."""
 
 
 class Quota(SQLModel, table=True):

@@ -1,6 +1,7 @@
 """API tokens. Each is shown once and stored as a digest."""
 
 import secrets
+from typing import Any, NamedTuple
 
 from sqlmodel import col, select
 
@@ -9,8 +10,24 @@ from headrace.base.errors import NotFound
 from headrace.base.names import checked_name, digest, is_id
 from headrace.tenants import audit
 from headrace.tenants.access import enter_solution
+from headrace.tenants.grants import Grant, Limit, token_grant
+from headrace.tenants.members import grant_of
 from headrace.tenants.scope import Role, Scope
-from headrace.tenants.tables import ApiToken, Solution, User
+from headrace.tenants.tables import ApiToken, Member, Solution, User
+
+
+class ListedToken(NamedTuple):
+    row: ApiToken
+    solution: str | None
+    """The slug of the Solution that it is limited to."""
+    maker: str | None
+    grant: Grant
+    """What it can do now."""
+
+    @property
+    def current_role(self) -> Limit:
+        only = self.row.solution_id
+        return self.grant.role_in(only) if only else self.grant.role
 
 
 async def issue(
@@ -39,18 +56,32 @@ async def issue(
     return row, token
 
 
-async def tokens_of(scope: Scope) -> list[tuple[ApiToken, str | None, str | None]]:
-    """Each token, the slug of the Solution that it is limited to, and its maker's address."""
+async def create(scope: Scope, **fields: Any) -> tuple[ListedToken, str]:
+    """Issue a token for a caller, and audit it. `fields` are those of `issue`."""
+    async with scope.atomic() as scope, scope.transaction() as tx:
+        row, token = await issue(scope, tx, **fields)
+        (listed,) = [each for each in await tokens_of(scope) if each.row.id == row.id]
+        details = {"role": row.role, "solution": listed.solution, "token_id": row.id}
+        await audit.record(scope, "create_token", row.name, tx, **details)
+    return listed, token
+
+
+async def tokens_of(scope: Scope) -> list[ListedToken]:
     scope.require_whole_tenant()
+    made_it = (col(Member.tenant_id) == ApiToken.tenant_id) & (col(Member.user_id) == User.id)
     query = (
-        select(ApiToken, Solution.slug, User.email)
-        .outerjoin(Solution)
+        select(ApiToken, Solution.slug, User.email, Member)
+        .outerjoin(Solution, col(Solution.id) == ApiToken.solution_id)
         .outerjoin(User, col(User.id) == ApiToken.user_id)
+        .outerjoin(Member, made_it)
         .where(ApiToken.tenant_id == scope.tenant.id)
         .order_by(col(ApiToken.id))
     )
     async with scope.transaction() as tx:
-        return [(token, solution, maker) for token, solution, maker in await tx.orm.exec(query)]
+        return [
+            ListedToken(row, slug, email, token_grant(row.role, row.solution_id, m and grant_of(m)))
+            for row, slug, email, m in await tx.orm.exec(query)
+        ]
 
 
 async def revoke(scope: Scope, token_id: str) -> None:
@@ -61,4 +92,4 @@ async def revoke(scope: Scope, token_id: str) -> None:
             raise NotFound("There is no such API token.")
         scope.require(row.role)  # type: ignore[arg-type]
         await tx.orm.delete(row)
-        await audit.record(scope, "revoke_token", row.name, tx, role=row.role)
+        await audit.record(scope, "revoke_token", row.name, tx, role=row.role, token_id=row.id)

@@ -79,7 +79,7 @@ def handle_exception(request: Request, error: Exception) -> Response[Any]:
     refusal = as_refusal(error)
     if not _wants_page(request):
         return problem_response(refusal)
-    if refusal.code == "signed_out":
+    if refusal.code in ("signed_out", "other_sign_in"):
         return _redirect_to_sign_in(request)
     if from_htmx(request):
         return problem_response(refusal)

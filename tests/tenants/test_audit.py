@@ -7,7 +7,7 @@ import httpx
 
 from tests.support.api import ok, refused
 from tests.support.calls import call, respond
-from tests.support.members import PROMPTLY
+from tests.support.members import PROMPTLY, owner_of
 from tests.support.pages import page_client
 from tests.support.receiver import DROP
 from tests.support.waiting import until
@@ -117,3 +117,29 @@ def test_filters_the_download_and_who_may_read(site, api):
     text = api.get("/audit.csv", params={"q": "=SUM", "action": "create_token"}).content
     rows = list(csv.DictReader(io.StringIO(text.decode("utf-8-sig"))))
     assert [row["target"] for row in rows] == ["'=SUM(1,2) 100%"] * 1201
+
+
+def test_a_solutions_admin_reads_neither_the_tenants_entries_nor_a_namesakes(api, oidc):
+    ok(api.put("/solutions/hr"))
+    ok(api.put("/solutions/hr/variables/old", json={"value": 1}))
+    ok(api.delete("/solutions/hr?confirm=hr"))
+    ok(api.put("/solutions/hr"))
+    ok(api.put("/solutions/hr/variables/new", json={"value": 1}))
+    owner, settings = owner_of(api), f"/t/{api.tenant}/s/hr/settings"
+    invited = {"email": "kim@example.com", "role": "viewer", "reach": "tenant"}
+    for path, form in (("invitations", invited), ("tokens", {"name": "ci"})):
+        assert not owner.post(f"{settings}/{path}", data=form).is_error
+    assert owner.post(f"{settings}/single-sign-on", data=oidc.settings).status_code == 303
+    limited = api.as_role("admin", "hr")
+    for found in (limited.every("/solutions/hr/audit"), api.every("/audit", within="hr")):
+        assert [each["target"] for each in found] == ["new"]
+    page = owner.get(f"{settings}/audit").text
+    assert "hr (deleted)" in page and "solutions: All" in page
+
+
+def test_tokens_of_one_name_are_told_apart(api):
+    for number in range(2):
+        ok(api.as_role("builder", name="ci").put(f"{api.s}/variables/v{number}", json={"value": 1}))
+    for number, token in enumerate(api.every("/tokens")[1:]):
+        (entry,) = api.every("/audit", q=token["id"][-8:])
+        assert (entry["target"], entry["token_id"]) == (f"v{number}", token["id"])

@@ -156,8 +156,8 @@ def test_an_account_made_with_a_passed_on_link_gains_nothing_elsewhere(api, mail
 
     ok(inviter.post(f"{ACCOUNT}/password", json={"password": PASSWORD, "new_password": PASSWORD}))
     link = invite(other, mailbox, "owner", email=email)[1]
-    assert "prove that the address" in rightful.post(link, data={"password": PASSWORD}).text
-    assert inviter.get(f"/t/{other.tenant}").status_code == 404
+    assert "Choose a new password" in rightful.post(link, data={"password": PASSWORD}).text
+    assert inviter.get(f"/t/{other.tenant}").headers["location"].startswith("/sign-in")
 
     rightful.post("/reset", data={"email": email})
     for each in (link_in(mailbox.wait_for(email, 2)), link):
@@ -171,7 +171,7 @@ def test_the_link_that_a_platform_admin_gets_proves_no_address(api, mailbox, sit
         fields = {"name": "Mill", "owner": (email := address())}
         Person(api).accept(ok(admin.post("/platform/tenants", json=fields))["invite_url"])
     link = invite(api, mailbox, "viewer", email=email)[1]
-    assert "prove that the address" in Person(api).post(link, data={"password": PASSWORD}).text
+    assert "Choose a new password" in Person(api).post(link, data={"password": PASSWORD}).text
 
 
 def test_one_client_cannot_try_a_password_on_every_address(api):
@@ -193,7 +193,7 @@ def test_a_provider_opens_only_its_tenant_and_changes_no_account(api, oidc, site
     answer = vouched.single_sign_on(oidc, oidc.person(home.owner, name="Someone else"))
     assert (answer.headers["location"], vouched.status()) == (f"/t/{api.tenant}", 200)
     assert site.sql("SELECT * FROM users WHERE email = $1", home.owner) == account
-    assert vouched.get(f"/t/{home.tenant}").status_code == 404
+    assert vouched.get(f"/t/{home.tenant}").headers["location"].startswith("/sign-in")
     assert home.tenant not in vouched.get("/account").text + vouched.get(f"{ACCOUNT}/tenants").text
     for answer in (
         vouched.get("/api/v1/platform/failures"),
@@ -203,7 +203,7 @@ def test_a_provider_opens_only_its_tenant_and_changes_no_account(api, oidc, site
         vouched.post(f"{ACCOUNT}/password", json={"password": PASSWORD, "new_password": NEW}),
     ):
         refused(answer, 403)
-    assert victim.get(f"/t/{api.tenant}").status_code == 404
+    assert victim.get(f"/t/{api.tenant}").headers["location"].startswith("/sign-in")
     ok(api.delete("/single-sign-on"))
     assert (vouched.status(), victim.status()) == (401, 200)
 

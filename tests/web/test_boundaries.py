@@ -200,10 +200,12 @@ def test_another_tenants_provider_opens_nothing_here(site, api, home, oidc):
     (vouched := Person(other)).single_sign_on(oidc, oidc.person(api.owner))
     assert vouched.status() == 200
     vouched.headers[TENANT_HEADER] = api.tenant
-    for route in (route for route in ROUTES if route.needs not in ("anyone", "visitor")):
+    signed_in_only = [route for route in ROUTES if route.needs not in ("anyone", "visitor")]
+    for route in (route for route in signed_in_only if route.name != "sign_out_everywhere"):
         answer = home.call(vouched, route)
         assert answer.status_code < 500 and not home.tells(answer), route
-        assert answer.status_code == 404 or route not in GUARDED, route
+        to_sign_in = answer.headers.get("location", "").startswith("/sign-in")
+        assert answer.status_code == 404 or to_sign_in or route not in GUARDED, route
 
 
 def test_a_member_of_another_solution_finds_nothing(api, home, mailbox):

@@ -5,6 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import pytest
 
+from headrace.features.administration import member_schemas
+from headrace.features.mail import account_mail
 from tests.support.api import Api, at_once, document, ok, refused
 from tests.support.files import Store
 from tests.support.members import PROMPTLY, Person, address, invite, link_in, new_member, owner_of
@@ -114,12 +116,45 @@ def test_a_role_is_narrowed_by_solution_and_the_members_tokens_follow(api, mailb
     assert [saving(each) for each in ("main", "hr")] == [403, 403]
 
 
-def test_a_deleted_solution_no_longer_limits_a_member(api, mailbox):
+def test_deleting_the_one_closed_solution_leaves_an_admin_limited(api, mailbox):
     ok(api.put("/solutions/hr"))
     member = new_member(api, mailbox, "admin", {"hr": "none"})
-    refused(member.get("/api/v1/members"), 403)
     ok(api.delete("/solutions/hr?confirm=hr"))
-    assert ok(member.get("/api/v1/members"))["items"][0]["solutions"] == {}
+    (shown,) = api.every("/members")
+    ok(set_role(api, member, shown["role"], **shown["solutions"]))
+    refused(member.get("/api/v1/audit"), 403)
+    ok(set_role(api, member, "admin"))
+    ok(member.get("/api/v1/audit"))
+
+
+def test_a_limit_that_names_only_what_is_allowed_grants_nothing_else(api):
+    ok(api.put("/solutions/hr"))
+    asked = {"email": address(), "role": "builder"}
+    unclear = api.post("/invitations", json=asked | {"solutions": {"hr": "builder"}})
+    assert "limits nothing" in refused(unclear, 422)
+    form = asked | {"reach": "limited", "in:hr": "builder", "in:main": "", "in:*": ""}
+    owner_of(api).post(f"/t/{api.tenant}/s/main/settings/invitations", data=form)
+    assert api.every("/invitations")[0]["solutions"] == {"hr": "builder", "*": "none"}
+    details = api.every("/audit", action="invite_member")[0]["details"]
+    assert details == {"role": "builder", "solutions": {"hr": "builder", "*": "none"}}
+
+
+def test_an_invitation_gives_its_link_when_the_mail_server_hangs(harness, mailbox, monkeypatch):
+    monkeypatch.setattr(account_mail, "_SEND_SECONDS", 0.05)
+    mailbox.replying.clear()
+    fields = member_schemas.InvitationFields(email=address(), role="viewer")
+    sent = harness.call(member_schemas.invite(harness.scope, fields))
+    mailbox.replying.set()
+    assert "did not answer" in sent["not_sent"] and "/invite/" in sent["url"]
+
+
+def test_a_demoted_admins_token_is_listed_with_what_it_can_do(api, mailbox):
+    token_of(member := new_member(api, mailbox, "admin"))
+    ok(set_role(api, member, "viewer"))
+    assert [(t["role"], t["current_role"]) for t in api.every("/tokens")] == [
+        ("owner", "owner"),
+        ("admin", "viewer"),
+    ]
 
 
 def test_a_gateway_caller_who_loses_access_while_waiting_is_refused(api, mailbox):

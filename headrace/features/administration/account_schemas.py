@@ -10,9 +10,10 @@ from headrace.base.data import Json
 from headrace.base.names import digest
 from headrace.engine.declarations.fields import Config, Timestamp
 from headrace.tenants import accounts
+from headrace.tenants.grants import Limit
 from headrace.tenants.platform import Platform
 from headrace.tenants.scope import Person, Role
-from headrace.tenants.tables import ApiToken
+from headrace.tenants.tokens import ListedToken
 
 
 class TokenFields(Config):
@@ -27,6 +28,8 @@ class Token(TypedDict):
     id: str
     name: str
     role: Role
+    current_role: Limit
+    """Lower than `role` while the role of the member who made it is."""
     solution: str | None
     made_by: str | None
     """The member who made it. It never outranks them, and is removed with them."""
@@ -39,9 +42,10 @@ class IssuedToken(Token):
     token: str
 
 
-def serialize_token(token: ApiToken, solution: str | None, maker: str | None) -> dict[str, Json]:
+def serialize_token(token: ListedToken) -> dict[str, Json]:
     public = ("id", "name", "role", "created_at", "expires_at", "last_used_at")
-    return dump_row(token, public) | {"solution": solution, "made_by": maker}
+    about = {"current_role": token.current_role, "solution": token.solution, "made_by": token.maker}
+    return dump_row(token.row, public) | about
 
 
 class Caller(TypedDict):

@@ -9,14 +9,18 @@ import shutil
 
 from sqlalchemy import Table, delete, exists
 from sqlmodel import col, select
+from typing_extensions import TypedDict
 
 from headrace.base.batches import Batch
-from headrace.base.columns import tables
+from headrace.base.columns import dump_row, tables
+from headrace.base.data import Json
 from headrace.base.database import Row, Sql, Transaction
 from headrace.base.errors import Conflict, Invalid
+from headrace.base.names import is_id
 from headrace.base.waiting import then_pause
+from headrace.engine.declarations.fields import Timestamp
 from headrace.engine.runs.engine import Engine
-from headrace.features.administration.tables import Erasure
+from headrace.features.administration.tables import DeletedTenant, Erasure
 from headrace.features.fact_bases.bases import drop_if_unowned
 from headrace.features.fact_bases.tables import FactBase
 from headrace.features.files.disk import FilesFolder
@@ -26,7 +30,7 @@ from headrace.features.retention.pruner import BATCH, deleting_runs
 from headrace.tenants.members import forget_solution
 from headrace.tenants.platform import Platform
 from headrace.tenants.scope import Named, Scope
-from headrace.tenants.tables import Member, Solution, Tenant, User
+from headrace.tenants.tables import FormerMember, Member, Solution, Tenant, User
 
 # A step that was running may still write a file, so an Erasure is repeated for an hour.
 _CLAIM_ERASURE = Sql("""
@@ -109,19 +113,43 @@ async def delete_solution(engine: Engine, scope: Scope, confirm: str) -> None:
 
 
 async def delete_tenant(engine: Engine, scope: Scope, confirm: str) -> None:
-    """Also deletes the accounts that belong to no other tenant, except platform admins'."""
+    """Also deletes the accounts of its members and former members, except platform admins' and
+    those that another tenant has, or has removed and must go on keeping out."""
     scope.require_whole_tenant()
     _require_confirmation(tenant := scope.tenant, confirm)
     async with scope.transaction() as tx:
         for solution_id in await _locked_solutions(tx, tenant.id):
             await _add_erasure(tx, solution_id, tenant.id)
-        members = list(await tx.orm.exec(select(Member.user_id).filter_by(tenant_id=tenant.id)))
+        ties = (Member, FormerMember)
+        people = [
+            user_id
+            for tie in ties
+            for user_id in await tx.orm.exec(select(tie.user_id).filter_by(tenant_id=tenant.id))
+        ]
         stopped = await _delete_rows(tx, "tenants", tenant.id)
-        elsewhere = exists().where(col(Member.user_id) == User.id)
+        alone = [~exists().where(col(tie.user_id) == User.id) for tie in ties]
         await tx.orm.exec(
-            delete(User).where(col(User.id).in_(members), ~col(User.platform_admin), ~elsewhere)
+            delete(User).where(col(User.id).in_(people), ~col(User.platform_admin), *alone)
         )
+        tx.orm.add(DeletedTenant(slug=tenant.slug, name=tenant.name, deleted_by=scope.actor))
     _cancel_runs(engine, stopped)
+
+
+class Deletion(TypedDict):
+    id: str
+    slug: str
+    name: str
+    deleted_by: str
+    deleted_at: Timestamp
+
+
+async def deleted_tenants(platform: Platform, before: str, limit: int) -> list[dict[str, Json]]:
+    """Newest first."""
+    query = select(DeletedTenant).order_by(col(DeletedTenant.id).desc()).limit(limit)
+    if is_id(before):
+        query = query.where(DeletedTenant.id < before)
+    async with platform.db.service_transaction() as tx:
+        return [dump_row(each, Deletion.__annotations__) for each in await tx.orm.exec(query)]
 
 
 async def erase_next(platform: Platform) -> bool:

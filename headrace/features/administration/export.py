@@ -31,6 +31,7 @@ from headrace.features.monitoring import trail
 from headrace.features.monitoring.run_queries import newest_of
 from headrace.features.monitoring.trail_items import read_trail
 from headrace.features.retention.ownership import owned_by, parts_of_runs
+from headrace.tenants import members
 from headrace.tenants.access import narrow
 from headrace.tenants.scope import Scope
 from headrace.tenants.solutions import solutions_of
@@ -91,10 +92,6 @@ async def _rows(
         query = first.where(tuple_(*key) > tuple_(*last))
 
 
-_MEMBERS = Sql("""
-SELECT u.id, u.email, u.name, m.role, m.created_at FROM members m JOIN users u ON u.id = m.user_id
-WHERE m.tenant_id = :tenant_id ORDER BY u.email
-""")
 _FLOWS = Sql("SELECT id, slug FROM flows WHERE solution_id = :solution_id ORDER BY slug")
 _DOCUMENTS = Sql("""
 SELECT 'draft', draft FROM flows WHERE id = :id
@@ -120,8 +117,11 @@ async def _json_lines(items: AsyncIterable[Json]) -> AsyncIterator[bytes]:
 
 
 async def _members(scope: Scope) -> AsyncIterator[Json]:
-    for row in await _MEMBERS.all(scope.db, tenant_id=scope.tenant.id):
-        yield dict(row) | {"created_at": iso(row["created_at"])}
+    slugs = await members.slugs_by_id(scope)
+    for member, user in await members.members_of(scope):
+        roles = {"role": member.role, "solutions": members.shown_limits(member, slugs)}
+        about = {"id": user.id, "email": user.email, "name": user.name}
+        yield about | roles | {"created_at": iso(member.created_at)}
 
 
 async def _flows(scope: Scope) -> AsyncIterator[Member]:

@@ -7,7 +7,7 @@ from headrace.base.times import to_datetime
 from headrace.engine.declarations.fields import Config, Timestamp
 from headrace.features.mail.account_mail import send_invitation
 from headrace.tenants import invitations, members, single_sign_on, tables
-from headrace.tenants.scope import Limit as SolutionRole
+from headrace.tenants.grants import Limit as SolutionRole
 from headrace.tenants.scope import Role, Scope
 
 

@@ -138,7 +138,7 @@ async def set_quotas(scope: Scope, values: Mapping[str, Any]) -> None:
 
 
 async def platform_admin_scope(platform: Platform, admin: Person, slug: str) -> Scope:
-    """A platform admin's Scope in any tenant, for its quotas and its deletion."""
+    """A platform admin's Scope in any tenant, for looking after it as a whole."""
     row = await _BY_SLUG.first(platform.db.pool, slug=slug) if is_slug(slug) else None
     if row is None:
         raise NotFound(f"There is no tenant {slug[:80]!r}.")

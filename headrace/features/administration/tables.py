@@ -1,7 +1,7 @@
 from sqlalchemy import ARRAY, Column, Index, String
 from sqlmodel import Field, SQLModel
 
-from headrace.base.columns import bare_id, created
+from headrace.base.columns import bare_id, created, own_id
 from headrace.base.times import Timestamp
 
 
@@ -16,3 +16,15 @@ class Erasure(SQLModel, table=True):
     databases: list[str] = Field(sa_column=Column(ARRAY(String), nullable=False))
     created_at: Timestamp = created()
     due_at: Timestamp = created()
+
+
+class DeletedTenant(SQLModel, table=True):
+    """Who deleted a tenant, and when. Its audit log went with it."""
+
+    __tablename__ = "deleted_tenants"
+
+    id: str = own_id()
+    slug: str
+    name: str
+    deleted_by: str
+    deleted_at: Timestamp = created()

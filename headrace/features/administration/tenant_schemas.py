@@ -14,7 +14,7 @@ from headrace.engine.declarations.fields import Config, Timestamp
 from headrace.features.retention import pruner
 from headrace.tenants import audit, invitations, solutions
 from headrace.tenants.platform import Platform
-from headrace.tenants.scope import Person
+from headrace.tenants.scope import Person, Scope
 from headrace.tenants.tables import AuditEntry
 
 
@@ -36,10 +36,13 @@ class Solution(TypedDict):
 _Count = Annotated[int, Field(ge=1, le=1_000_000_000)]
 
 
-class TenantFields(Config):
-    name: str
+class OwnerFields(Config):
     owner: str
     """The email address that the invitation is for."""
+
+
+class TenantFields(OwnerFields):
+    name: str
 
 
 class NewTenant(TypedDict):
@@ -66,6 +69,11 @@ async def create_for_owner(platform: Platform, admin: Person, fields: TenantFiel
     return NewTenant(slug=scope.tenant.slug, invite_url=link)
 
 
+async def reinvite_owner(scope: Scope, fields: OwnerFields) -> NewTenant:
+    link = await invitations.reinvite_first_owner(scope, fields.owner)
+    return NewTenant(slug=scope.tenant.slug, invite_url=link)
+
+
 class AuditItem(TypedDict):
     """`confirmed` is false while the request is running, and stays false if it was interrupted."""
 
@@ -77,6 +85,8 @@ class AuditItem(TypedDict):
     target: str
     details: dict[str, Json]
     confirmed: bool
+    token_id: str | None
+    """The API token that acted."""
 
 
 def serialize_audit_entry(entry: AuditEntry) -> dict[str, Json]:

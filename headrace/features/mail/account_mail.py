@@ -1,5 +1,6 @@
 """Emails invitations and account links. They are credentials, so they skip the Outbox."""
 
+import asyncio
 import logging
 from html import escape
 
@@ -13,6 +14,8 @@ from headrace.tenants.tables import Invitation
 
 log = logging.getLogger(__name__)
 
+_SEND_SECONDS = 10
+"""An admin waits for an invitation to go out, and gets its link if it does not."""
 _FOOTER = "The link works once, for an hour. If you did not ask for it, ignore this email."
 _TEMPLATES = {
     "reset": MailTemplate(
@@ -58,7 +61,11 @@ async def send_invitation(scope: Scope, invitation: Invitation, link: str) -> st
         action="Accept the invitation",
         footer=f"The link works once, for {invitations.DAYS} days.",
     )
-    return await _send(scope.platform, template, invitation.email or "", link)
+    try:
+        async with asyncio.timeout(_SEND_SECONDS):
+            return await _send(scope.platform, template, invitation.email or "", link)
+    except TimeoutError:
+        return f"The mail server did not answer in {_SEND_SECONDS} s, so the email may not arrive."
 
 
 async def send_account_link(platform: Platform, email: str, may_be_new: bool) -> None:

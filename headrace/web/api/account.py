@@ -48,6 +48,12 @@ async def list_sign_ins(request: Request, cursor: Cursor = "", limit: Limit = 10
     return paginate(found, limit, dict, lambda each: str(each["id"]))
 
 
+@delete("/account/sign-ins", opt=_PERSON)
+async def sign_out_everywhere(request: Request) -> None:
+    """End all your sign-ins, this one too. API tokens stay."""
+    await accounts.sign_out_everywhere(request.platform, request.person)
+
+
 @delete("/account/sign-ins/{sign_in_id:str}", opt=_PERSON)
 async def end_sign_in(request: Request, sign_in_id: FromPath[str]) -> None:
     """End one of your sign-ins."""

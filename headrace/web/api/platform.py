@@ -4,17 +4,22 @@ from typing import Annotated
 
 from litestar import delete, get, post, put
 from litestar.params import FromPath, QueryParameter
+from litestar.response import Stream
 
 from headrace.features.administration import deletion, quota_use
 from headrace.features.administration.tenant_schemas import (
     NewTenant,
+    OwnerFields,
     QuotaFields,
     TenantFields,
     create_for_owner,
+    reinvite_owner,
 )
+from headrace.tenants import audit
 from headrace.web.api.solutions import Confirm
 from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse, Cursor, Limit, Page, paginate, respond
+from headrace.web.shared.downloads import tenant_archive
 
 TENANTS = "/platform/tenants"
 ONE = TENANTS + "/{slug:str}"
@@ -55,6 +60,30 @@ async def set_quotas(request: Request, slug: FromPath[str]) -> ApiResponse:
     scope = await quota_use.platform_admin_scope(request.platform, request.person, slug)
     await quota_use.set_quotas(scope, dict(await request.fields(QuotaFields)))
     return respond(await quota_use.tenant_details(scope))
+
+
+@post(ONE + "/invitation", opt=needs("platform_admin"), accepts=OwnerFields, returns=NewTenant)
+async def reinvite_first_owner(request: Request, slug: FromPath[str]) -> ApiResponse:
+    """Replace the invitation link of a tenant that has no owner yet."""
+    scope = await quota_use.platform_admin_scope(request.platform, request.person, slug)
+    return respond(await reinvite_owner(scope, await request.fields(OwnerFields)), 201)
+
+
+@get(ONE + "/export", opt=needs("platform_admin"), returns=bytes, returns_as="application/zip")
+async def export_any_tenant(request: Request, slug: FromPath[str]) -> Stream:
+    """Download all that a tenant holds but its secrets. Its audit log says that you did."""
+    scope = await quota_use.platform_admin_scope(request.platform, request.person, slug)
+    await audit.record(scope, "export_tenant")
+    return tenant_archive(scope)
+
+
+@get("/platform/deleted-tenants", opt=needs("platform_admin"), returns=Page[deletion.Deletion])
+async def list_deleted_tenants(
+    request: Request, cursor: Cursor = "", limit: Limit = 100
+) -> ApiResponse:
+    """List who deleted which tenant, newest first."""
+    found = await deletion.deleted_tenants(request.platform, cursor, limit + 1)
+    return paginate(found, limit, dict, lambda each: str(each["id"]))
 
 
 @delete(ONE, opt=needs("platform_admin"))

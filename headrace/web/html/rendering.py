@@ -57,7 +57,7 @@ def sidebar_entries(handlers: Iterable[HTTPRouteHandler]) -> list[Entry]:
             handler.opt["nav"],
             href=re.sub(r":\w+}", "}", min(handler.paths, key=len)),
             role=handler.opt["needs"] if handler.opt["needs"] in ROLES else "viewer",
-            whole_tenant="whole_tenant" in handler.opt,
+            whole_tenant="unlimited" in handler.opt,
         )
         for handler in handlers
         if "nav" in handler.opt

@@ -5,6 +5,8 @@ the Scope: `{tenant}` on pages, then `{solution}` or `{run_id}`.
 """
 
 from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, Literal
 from urllib.parse import urlsplit
 
@@ -95,9 +97,11 @@ API = "/api/v1"
 COOKIE = "headrace_sign_in"
 TENANT_HEADER = "x-headrace-tenant"
 """Lets the pages' own scripts call the API as the person who is signed in."""
-WHOLE_TENANT = {"whole_tenant": True}
-"""For the `opt` of a page that lies under a Solution and concerns them all. It keeps out those
-whose role is limited by Solution, as does any route for admins that names no Solution."""
+UNLIMITED = {"unlimited": True}
+"""For the `opt` of a route that keeps out those whose role is limited by Solution, as does any
+route for admins that names no Solution."""
+WHOLE_TENANT = UNLIMITED | {"about_tenant": True}
+"""For a page that lies under a Solution and concerns them all. It is audited for the tenant."""
 _NOT_FOR_TOKENS = {
     "platform_admin": "This is for a platform admin who is signed in.",
     "person": "This is for a person who is signed in, not for an API token.",
@@ -138,10 +142,15 @@ async def guard(request: Request, handler: BaseRouteHandler) -> None:
         scope = await access.enter_solution(scope, request.path_params["solution"])
     elif "run_id" in request.path_params:
         scope = await enter_run(scope, request.path_params["run_id"])
-    scope.require(who)
-    if "whole_tenant" in handler.opt or (scope.within is None and who in ("admin", "owner")):
+    authorize(scope, handler.opt)
+    request.here = replace(scope, about_tenant=True) if "about_tenant" in handler.opt else scope
+
+
+def authorize(scope: Scope, opt: Mapping[str, Any]) -> None:
+    """Refuse a Scope that may not call a route that needs a role."""
+    scope.require(opt["needs"])
+    if "unlimited" in opt or (scope.within is None and opt["needs"] in ("admin", "owner")):
         scope.require_whole_tenant()
-    request.here = scope
 
 
 async def authenticate_token(request: Request) -> Scope:

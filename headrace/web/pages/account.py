@@ -33,6 +33,7 @@ async def account(request: Request) -> Page:
         tenants=await solutions.tenants_of(platform, person),
         roles={each.tenant.id: each.role for each in await access.tenant_scopes(platform, person)},
         may_create_tenant=members.may_create_tenant(platform, person),
+        has_password=await accounts.has_password(platform, person),
         codes_left=await two_step.recovery_codes_left(platform, person),
         sign_ins=[each | {"browser": _browser_name(each["browser"])} for each in sign_ins],
     )
@@ -59,10 +60,19 @@ async def end_sign_in(request: Request, sign_in_id: FromPath[str]) -> Page:
     return redirect(request, "/account", "That sign-in has ended.")
 
 
+@post("/account/sign-ins/end", opt=_PERSON)
+async def sign_out_everywhere(request: Request) -> Page:
+    await accounts.sign_out_everywhere(request.platform, request.person)
+    return redirect(request, "/sign-in", "You are signed out everywhere.")
+
+
 @get("/account/two-step", opt=_PERSON)
 async def offer_two_step(request: Request) -> Page:
     import segno
 
+    if await two_step.recovery_codes_left(request.platform, request.person) is not None:
+        message = "Two-step sign-in is on. If you did not keep the recovery codes, make new ones."
+        return redirect(request, "/account", message)
     offer = two_step.offer(request.person)
     qr_code = segno.make(offer.uri).svg_data_uri(scale=4, light="white")
     return render(request, "account/two_step.html", secret=offer.secret, picture=qr_code)

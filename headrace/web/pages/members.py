@@ -10,6 +10,7 @@ from headrace.base.times import to_datetime
 from headrace.engine.declarations.field_errors import validate
 from headrace.features.administration import member_schemas as schemas
 from headrace.tenants import invitations, members, single_sign_on
+from headrace.tenants.grants import OTHERS
 from headrace.tenants.scope import ROLES
 from headrace.tenants.solutions import solutions_of
 from headrace.web.html.rendering import Page, nav, redirect, render
@@ -23,9 +24,14 @@ _PROVIDER = SETTINGS + "/single-sign-on"
 
 
 def _roles(posted: Mapping[str, str]) -> dict[str, Json]:
-    """A role in one Solution is posted as `in:SLUG`."""
-    solutions = {k.removeprefix("in:"): v for k, v in posted.items() if k.startswith("in:") and v}
-    return {"role": posted["role"], "solutions": solutions}
+    """A role in one Solution is posted as `in:SLUG`. Unless the whole tenant is chosen, a Solution
+    for which nothing is chosen is closed."""
+    role = posted["role"]
+    if posted["reach"] == "tenant":
+        return {"role": role}
+    chosen = {k.removeprefix("in:"): v for k, v in posted.items() if k.startswith("in:") and v}
+    solutions = {slug: role if limit == "same" else limit for slug, limit in chosen.items()}
+    return {"role": role, "solutions": {OTHERS: "none"} | solutions}
 
 
 def _back(request: Request, toast: str, tab: str = "members") -> Page:

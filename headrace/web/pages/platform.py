@@ -2,14 +2,17 @@
 
 from litestar import get, post
 from litestar.params import FromPath, FromQuery
+from litestar.response import Stream
 
 from headrace.engine.declarations.field_errors import validate
 from headrace.features.administration import deletion, quota_use
 from headrace.features.administration import tenant_schemas as schemas
 from headrace.features.alerts import production
 from headrace.features.monitoring import attention
+from headrace.tenants import audit, invitations
 from headrace.web.html.rendering import Page, redirect, render
 from headrace.web.http.request import Request, needs
+from headrace.web.shared.downloads import tenant_archive
 
 _TENANTS = "/platform/tenants"
 _TENANT = _TENANTS + "/{slug:str}"
@@ -39,7 +42,31 @@ async def create_tenant(request: Request) -> Page:
 @get(_TENANT, opt=needs("platform_admin"))
 async def any_tenant(request: Request, slug: FromPath[str]) -> Page:
     scope = await quota_use.platform_admin_scope(request.platform, request.person, slug)
-    return render(request, "platform/tenant.html", tenant=await quota_use.tenant_details(scope))
+    tenant = await quota_use.tenant_details(scope)
+    awaited = await invitations.first_owners_address(scope)
+    return render(request, "platform/tenant.html", tenant=tenant, awaited=awaited)
+
+
+@post(_TENANT + "/invitation", opt=needs("platform_admin"), status_code=200)
+async def reinvite_first_owner(request: Request, slug: FromPath[str]) -> Page:
+    scope = await quota_use.platform_admin_scope(request.platform, request.person, slug)
+    fields = validate(schemas.OwnerFields, {"owner": (await request.form_data())["owner"]})
+    made = await schemas.reinvite_owner(scope, fields)
+    return render(request, "platform/invitation.html", link=made["invite_url"], owner=fields.owner)
+
+
+@get(_TENANT + "/export", opt=needs("platform_admin"))
+async def export_any_tenant(request: Request, slug: FromPath[str]) -> Stream:
+    scope = await quota_use.platform_admin_scope(request.platform, request.person, slug)
+    await audit.record(scope, "export_tenant")
+    return tenant_archive(scope)
+
+
+@get("/platform/deleted-tenants", opt=needs("platform_admin"))
+async def deleted_tenants(request: Request, cursor: FromQuery[str] = "") -> Page:
+    found = await deletion.deleted_tenants(request.platform, cursor, _PAGE_SIZE + 1)
+    context = {"deletions": found[:_PAGE_SIZE], "more": len(found) > _PAGE_SIZE}
+    return render(request, "platform/deleted.html", 200, **context)
 
 
 @post(_TENANT + "/quotas", opt=needs("platform_admin"))

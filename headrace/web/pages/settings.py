@@ -7,7 +7,6 @@ from litestar import get, post
 from litestar.params import FromPath
 from litestar.response import Stream
 
-from headrace.base.errors import Forbidden
 from headrace.engine.declarations.field_errors import validate
 from headrace.features.administration import deletion, quota_use
 from headrace.features.administration.account_schemas import TokenFields
@@ -18,7 +17,7 @@ from headrace.features.retention import pruner
 from headrace.tenants import audit, solutions, tokens
 from headrace.tenants.scope import ROLES, Scope
 from headrace.web.html.rendering import SOLUTION, TENANT, Page, nav, redirect, render
-from headrace.web.http.request import WHOLE_TENANT, Request, needs
+from headrace.web.http.request import UNLIMITED, WHOLE_TENANT, Request, needs
 from headrace.web.http.responses import Cursor
 from headrace.web.middleware.auditing import audited
 from headrace.web.shared.downloads import audit_csv, tenant_archive
@@ -35,7 +34,7 @@ async def solution_settings(request: Request) -> Page:
     return render(request, "settings/solution.html", days=days, most_days=pruner.MAX_DAYS)
 
 
-@post(SETTINGS, opt=needs("admin"))
+@post(SETTINGS, opt=needs("admin") | UNLIMITED)
 async def rename_solution(request: Request) -> Page:
     here = request.here
     await solutions.put_solution(here, here.solution.slug, (await request.form_data())["name"])
@@ -49,7 +48,7 @@ async def set_retention(request: Request) -> Page:
     return redirect(request, f"{request.here.path}/settings", "Saved.")
 
 
-@post(SETTINGS + "/delete", opt=needs("admin"))
+@post(SETTINGS + "/delete", opt=needs("admin") | UNLIMITED)
 async def delete_solution(request: Request) -> Page:
     here = request.here
     await deletion.delete_solution(request.engine, here, (await request.form_data())["confirm"])
@@ -77,8 +76,7 @@ async def token_list(request: Request) -> Page:
 @post(SETTINGS + "/tokens", opt=TENANT_ADMIN, status_code=200)
 async def create_token(request: Request) -> Page:
     fields = validate(TokenFields, {k: v for k, v in (await request.form_data()).items() if v})
-    async with request.here.transaction() as tx:
-        _, token = await tokens.issue(request.here, tx, **fields.model_dump())
+    _, token = await tokens.create(request.here, **fields.model_dump())
     return await _token_page(request, token)
 
 
@@ -103,16 +101,11 @@ async def save_alert_settings(request: Request) -> Page:
 
 def _audit_scope(here: Scope) -> Scope:
     """The tenant, or the Solution for an admin of that alone."""
-    try:
-        here.require_whole_tenant()
-    except Forbidden:
-        return here
-    return replace(here, within=None)
+    return here if here.limits else replace(here, within=None)
 
 
-@get(SETTINGS + "/tenant", opt=needs("admin") | nav("Tenant", "building", "Settings", 70))
+@get(SETTINGS + "/tenant", opt=TENANT_ADMIN | nav("Tenant", "building", "Settings", 70))
 async def tenant_settings(request: Request) -> Page:
-    request.here.require_whole_tenant()
     return render(
         request, "settings/tenant.html", tenant=await quota_use.tenant_details(request.here)
     )
@@ -138,16 +131,20 @@ async def delete_tenant(request: Request) -> Page:
 async def audit_log(request: Request, wanted: AuditQuery, cursor: Cursor = "") -> Page:
     scope = _audit_scope(request.here)
     found = await audit.entries(scope, wanted, cursor, _PAGE_SIZE + 1)
-    choices = [] if scope.within else await solutions.solutions_of(scope)
+    living = await solutions.solutions_of(scope)
+    names = {each.id: each.name for each in living}
     return render(
         request,
         "settings/audit.html",
-        entries=[*map(serialize_audit_entry, found[:_PAGE_SIZE])],
+        entries=[
+            serialize_audit_entry(each) | {"within": names.get(each.within_id or "")}
+            for each in found[:_PAGE_SIZE]
+        ],
         more=len(found) > _PAGE_SIZE,
         wanted=wanted,
         given={key: value for key, value in request.query_params.items() if key != "cursor"},
         actions=await audit.actions_of(scope),
-        solutions={each.slug: each.name for each in choices},
+        solutions={} if scope.within else {each.slug: each.name for each in living},
     )
 
 

@@ -11,7 +11,15 @@ from headrace.base.errors import Invalid, NotFound, Refusal, TooMany, Unauthoriz
 from headrace.engine.dispatch.events import announce_member
 from headrace.features.mail.account_mail import send_account_link
 from headrace.features.mail.mailer import has_mail_server
-from headrace.tenants import account_links, accounts, invitations, oidc, single_sign_on, two_step
+from headrace.tenants import (
+    access,
+    account_links,
+    accounts,
+    invitations,
+    oidc,
+    single_sign_on,
+    two_step,
+)
 from headrace.tenants.scope import Person
 from headrace.tenants.tables import User
 from headrace.web.html.rendering import Page, redirect, render
@@ -67,7 +75,13 @@ async def _password_page(request: Request, error: Refusal | None) -> Page:
     to, platform = _next_path(request), request.platform
     tenant = re.match(r"/t/([^/?]+)", to)
     sso = tenant and await single_sign_on.find_provider(platform, tenant[1])
-    return await _entry_page(request, "sign_in", error, to=to, tenant=sso and sso.tenant)
+    person = await access.signed_in(platform, request.session_cookie)
+    opened = await access.tenant_scopes(platform, person) if person and tenant else []
+    shut_out = person and tenant and tenant[1] not in [each.tenant.slug for each in opened]
+    about = {"to": to, "tenant": sso and sso.tenant, "signed_in_as": shut_out and person}
+    if shut_out and sso and sso.settings.required and request.method == "GET":
+        return render(request, "entry/provider_needed.html", 200, **about)
+    return await _entry_page(request, "sign_in", error, **about)
 
 
 @route("/sign-in", http_method=_GET_POST, opt=needs("visitor"))
@@ -156,15 +170,16 @@ async def set_up(request: Request, token: FromPath[str]) -> Page:
 @route("/invite/{token:str}", http_method=_GET_POST, opt=needs("visitor"))
 async def accept_invitation(request: Request, token: FromPath[str]) -> Page:
     platform, posted = request.platform, await request.form_data()
-    invitation, tenant, known = await invitations.describe(platform, token)
+    invitation, tenant, _, proof = await invitations.describe(platform, token)
     sso = await single_sign_on.find_provider(platform, tenant.slug)
     if sso and sso.settings.required and invitation.role != "owner":
         return render(request, "entry/provider_only.html", tenant=tenant, invitation=invitation)
-    about = {"invitation": invitation, "tenant": tenant, "known": known, "provider": bool(sso)}
+    about = {"invitation": invitation, "tenant": tenant, "proof": proof, "provider": bool(sso)}
     if request.method == "GET":
         return await _entry_page(request, "invitation", None, **about)
     try:
-        user, joined = await invitations.accept(platform, token, posted["name"], posted["password"])
+        given = posted["name"], posted["password"], posted["new_password"]
+        user, joined = await invitations.accept(platform, token, *given)
     except _FORM_ERRORS as error:
         return await _entry_page(request, "invitation", error, **about)
     if joined:
