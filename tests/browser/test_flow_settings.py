@@ -68,4 +68,4 @@ def test_a_runs_page_says_that_its_trail_was_not_kept(page, api):
     run = api.run({"a": {"type": "respond"}}, settings={"save_on": ["error"]})
     page.goto(f"runs/{run['id']}")
     expect(page.locator("#left-out")).to_contain_text("The trail was not kept")
-    expect(page.locator("#row-a")).to_contain_text("Its input and output were not kept.")
+    expect(page.locator("#row-a")).to_contain_text("Its input and output are not shown.")
