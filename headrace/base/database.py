@@ -6,6 +6,7 @@ import secrets
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
+from contextvars import ContextVar
 from datetime import timedelta
 from functools import partial
 from typing import Any, TypeAlias, TypeVar
@@ -193,6 +194,12 @@ class Transaction:
             await self._session.flush()
 
 
+before_commit: ContextVar[Callable[[Transaction], Awaitable[None]] | None] = ContextVar(
+    "before_commit", default=None
+)
+"""Called at the end of each outermost transaction, which it rolls back by raising."""
+
+
 class Database:
     def __init__(self, pool: Pool, no_wait_pool: Pool, reserved: Pool, service_pool: Pool) -> None:
         self.pool, self._service_pool = pool, service_pool
@@ -233,6 +240,8 @@ class Database:
         try:
             async with pool.acquire() as connection, Transaction(connection).atomic() as tx:
                 yield tx
+                if is_outermost and (check := before_commit.get()):
+                    await check(tx)
                 if point:
                     reach("before", point)
         finally:

@@ -36,12 +36,26 @@ class Gone(Refusal):
     status, code = 410, "gone"
 
 
+class Stale(Refusal):
+    """Carries `exists`, which is false if the thing has been deleted."""
+
+    status, code = 412, "stale"
+
+
 class TooLarge(Refusal):
     status, code = 413, "too_large"
 
 
 class Invalid(Refusal):
     status, code = 422, "invalid"
+
+
+class InvalidField(Invalid):
+    """The API names the field in the message. A form shows the message beside the field."""
+
+    def __init__(self, field: str, message: str, code: str | None = None) -> None:
+        mistake = {"field": field, "message": message[:1].upper() + message[1:]}
+        super().__init__(f"{field}: {message}", code, fields=[mistake])
 
 
 class TooMany(Refusal):

@@ -27,7 +27,8 @@ def limits_of(scope: Scope) -> Limits:
 
 async def set_limits(scope: Scope, limits: Limits) -> None:
     platform = scope.platform
-    await _SET.all(platform.db.pool, tenant_id=scope.tenant.id, **limits._asdict())
+    async with scope.transaction() as tx:
+        await _SET.all(tx, tenant_id=scope.tenant.id, **limits._asdict())
     await platform.limits.refresh(platform.db.pool, platform.clock.now())
 
 

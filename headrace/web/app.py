@@ -15,6 +15,7 @@ from headrace.web.http.request import API, Request
 from headrace.web.middleware.access_recheck import recheck_access
 from headrace.web.middleware.auditing import end_audit_entry
 from headrace.web.middleware.overload import LoadShedder
+from headrace.web.middleware.preconditions import add_etag
 from headrace.web.routes import handlers_of, with_options
 from headrace.web.shared.run_events import shutdown_event
 
@@ -42,7 +43,7 @@ def create_app(open_engine: Callable[[], AbstractAsyncContextManager[Engine]]) -
             *with_options([static_file]),
         ],
         state=State({"entries": sidebar_entries(pages)}),
-        before_send=[end_audit_entry],
+        before_send=[add_etag, end_audit_entry],
         middleware=[LoadShedder()],
         request_class=Request,
         request_max_body_size=MAX_BYTES,

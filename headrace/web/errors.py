@@ -11,7 +11,7 @@ from litestar import Response
 from litestar.exceptions import HTTPException
 
 from headrace.base.database import UNAVAILABLE
-from headrace.base.errors import Invalid, Refusal, TooLarge, Unavailable
+from headrace.base.errors import Invalid, Refusal, TooLarge, Unauthorized, Unavailable
 from headrace.features.files.backend import StoreFailed
 from headrace.web.html.rendering import from_htmx, redirect, render
 from headrace.web.http.request import API, Request
@@ -19,6 +19,7 @@ from headrace.web.http.responses import problem_response
 
 log = logging.getLogger(__name__)
 
+_OUTSIDERS_PATHS = ("forms", "view", "go", "hooks", "gateway", "results")
 _CHARACTER_NOT_IN_REPERTOIRE = "22021"
 """The SQLSTATE for a character that PostgreSQL text cannot hold."""
 
@@ -66,12 +67,19 @@ def _wants_page(request: Request) -> bool:
     return bool(handler.opt["needs"] != "anyone")
 
 
-def _redirect_to_sign_in(request: Request) -> Response[Any]:
+def ask_to_sign_in(request: Request, address: str) -> Response[Any]:
+    """A form that was sent stays open, so that what was typed can be sent again."""
+    if from_htmx(request) and request.method == "POST":
+        return problem_response(Unauthorized("Sign in first.", "signed_out", sign_in=address))
+    return redirect(request, address)
+
+
+def _sign_in_address(request: Request) -> str:
     """`next` leads back to the requested page, or to the page that a form was on."""
     opened = request.method == "GET" and not from_htmx(request)
     back = urlsplit(str(request.url) if opened else request.headers.get("referer", "/"))
     target = back.path + (f"?{back.query}" if back.query else "")
-    return redirect(request, "/sign-in" + (f"?next={quote(target)}" if target != "/" else ""))
+    return "/sign-in" + (f"?next={quote(target)}" if target != "/" else "")
 
 
 def handle_exception(request: Request, error: Exception) -> Response[Any]:
@@ -80,7 +88,8 @@ def handle_exception(request: Request, error: Exception) -> Response[Any]:
     if not _wants_page(request):
         return problem_response(refusal)
     if refusal.code in ("signed_out", "other_sign_in"):
-        return _redirect_to_sign_in(request)
+        return ask_to_sign_in(request, _sign_in_address(request))
     if from_htmx(request):
         return problem_response(refusal)
-    return render(request, "error.html", refusal.status, refusal=refusal)
+    for_outsider = request.scope["path"].split("/")[1] in _OUTSIDERS_PATHS
+    return render(request, "error.html", refusal.status, refusal=refusal, for_outsider=for_outsider)

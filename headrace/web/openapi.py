@@ -24,6 +24,13 @@ _ABOUT = (
     "Send `Authorization: Bearer TOKEN`; the token names the tenant. Errors are problem documents "
     "(RFC 9457) with a `code`. Lists are `{items, next}`, paged by `cursor` and `limit`."
 )
+_STRING = {"type": "string"}
+_IF_MATCH = {
+    "name": "If-Match",
+    "in": "header",
+    "description": "An ETag. The answer is 412 if the revision is another by now.",
+    "schema": _STRING,
+}
 _PUBLISHED_NAMES = {
     "features__agents__definition__": "engine__agents__definition__",
     "features__gateway__definition__": "engine__gateway__definition__",
@@ -85,6 +92,11 @@ def _complete(operation: Json, handler: HTTPRouteHandler, schemas: dict[Any, Jso
         kind = handler.opt.get("accepts_as", "application/json")
         operation["requestBody"] = {"content": content(handler.opt["accepts"], kind)}
     done: Json = {"description": "Done."}
+    if "edits" in handler.opt:
+        if "DELETE" not in handler.http_methods:
+            done["headers"] = {"ETag": {"description": "The revision.", "schema": _STRING}}
+        if "GET" not in handler.http_methods:
+            operation.setdefault("parameters", []).append(_IF_MATCH)
     if handler.status_code != 204:
         kind = handler.opt.get("returns_as", "application/json")
         done["content"] = content(handler.opt.get("returns", Json), kind)

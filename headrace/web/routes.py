@@ -6,6 +6,7 @@ from litestar.handlers import BaseRouteHandler, HTTPRouteHandler
 from headrace.base.discovery import modules_of
 from headrace.web.http.request import Request, guard, needs
 from headrace.web.middleware.auditing import begin_audit_entry
+from headrace.web.middleware.preconditions import check_revision
 
 
 async def _allowed(request: Request) -> Response[None]:
@@ -25,6 +26,7 @@ def with_options(handlers: list[HTTPRouteHandler]) -> list[HTTPRouteHandler]:
 
 async def _guard_and_audit(request: Request, handler: BaseRouteHandler) -> None:
     await guard(request, handler)
+    await check_revision(request, handler)
     await begin_audit_entry(request, handler)
 
 

@@ -58,7 +58,7 @@ def test_a_connection_is_made_from_its_declared_form_and_tested(page, api, recei
 
     page.get_by_label("URL", exact=True).fill(f"{receiver.url}/v2")
     page.get_by_role("button", name="Save").click()
-    expect(page.get_by_role("alert")).to_contain_text("auth.token: Enter this again")
+    expect(page.locator("[data-key=token]")).to_contain_text("Enter this again")
     axe(page)
     flow = api.publish({"call": call("/", connection="crm")})
     page.goto("connections")

@@ -4,6 +4,7 @@ import shutil
 from contextlib import contextmanager
 
 import httpx
+from playwright.sync_api import expect
 
 PASSWORD = "a long enough password"
 
@@ -37,8 +38,8 @@ def sign_in(page, email, password=PASSWORD):
     """On the sign-in page."""
     page.get_by_label("Email").fill(email)
     page.get_by_label("Password").fill(password)
-    with page.expect_navigation():
-        page.get_by_role("button", name="Sign in").click()
+    page.get_by_role("button", name="Sign in").click()
+    expect(page.locator("form[aria-busy]")).to_have_count(0)
 
 
 def confirm(page, answer):

@@ -131,15 +131,19 @@ async def _deploy(tx: Transaction, flow: Flow, version: FlowVersion) -> None:
     flow.deployed_id = version.id
 
 
-async def publish(scope: Scope, slug: str, revision: int | None = None) -> int:
-    """Store the draft as the next version and deploy it. Returns the version's number."""
+async def publish(scope: Scope, slug: str, revision: int | None = None) -> tuple[int, bool]:
+    """Store the draft as the next version and deploy it, unless it is deployed already. Returns
+    the version's number, and whether it is new."""
     async with _locked(scope, slug) as (tx, agent, flow):
         if revision not in (None, agent.revision):
             raise Conflict("The draft has changed since you looked at it.", "stale_draft")
         await _require_valid(scope, tx, slug, data.decode(agent.draft), "published")
+        deployed = await tx.orm.get(FlowVersion, flow.deployed_id) if flow.deployed_id else None
+        if deployed and saved_in(deployed) == data.decode(agent.draft):
+            return deployed.number or 0, False
         version = await publishing.next_version(scope, tx, flow)
         await _deploy(tx, flow, version)
-    return version.number or 0
+    return version.number or 0, True
 
 
 async def deploy(scope: Scope, slug: str, number: int) -> None:

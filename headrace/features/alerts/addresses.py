@@ -31,7 +31,8 @@ async def of_solution(on: Executor, scope: Scope) -> list[str]:
 
 
 async def set_for_solution(scope: Scope, emails: list[str]) -> None:
-    await _SET.all(scope.db, within=scope.solution.id, emails=list(dict.fromkeys(emails)))
+    async with scope.transaction() as tx:
+        await _SET.all(tx, within=scope.solution.id, emails=list(dict.fromkeys(emails)))
 
 
 async def admin_addresses(on: Executor, scope: Scope) -> list[str]:

@@ -64,7 +64,8 @@ async def save_member(
 
 
 async def delete_member(scope: Scope, identity: tables.Identity, member_id: str) -> fields.Member:
-    member = await members.remove_member(scope.db, identity, member_id)
+    async with scope.transaction() as tx:
+        member = await members.remove_member(tx, identity, member_id)
     await audit.record(scope, "delete_identity_member", f"{identity.slug}/{member['email']}")
     return member
 

@@ -34,7 +34,8 @@ async def save_group(scope: Scope, slug: str, addresses: list[str]) -> None:
     if not addresses:
         raise Invalid("A group needs at least one address.", "empty_group")
     values = {"slug": checked_slug(slug), "recipients": list(dict.fromkeys(addresses))}
-    await _SAVE.all(scope.db, id=new_id(), solution_id=scope.solution.id, **values)
+    async with scope.transaction() as tx:
+        await _SAVE.all(tx, id=new_id(), solution_id=scope.solution.id, **values)
 
 
 async def delete_group(scope: Scope, slug: str) -> None:

@@ -113,4 +113,5 @@ async def preference_of(scope: Scope) -> Preference:
 
 
 async def set_preference(scope: Scope, email: Preference) -> None:
-    await _SET_PREFERENCE.all(scope.db, email=email, **_inbox_params(scope))
+    async with scope.transaction() as tx:
+        await _SET_PREFERENCE.all(tx, email=email, **_inbox_params(scope))

@@ -63,7 +63,8 @@ async def days_of(platform: Platform, solution_id: str) -> int:
 
 
 async def set_days(scope: Scope, days: int) -> None:
-    await _SET_DAYS.all(scope.db, solution_id=scope.solution.id, days=days)
+    async with scope.transaction() as tx:
+        await _SET_DAYS.all(tx, solution_id=scope.solution.id, days=days)
     await audit.record(scope, "set_retention", days=days)
 
 

@@ -103,6 +103,17 @@ async def list_values(
     return await namespace.page(scope.db, after, search, limit)
 
 
+def _no_such_key(key: str) -> NotFound:
+    return NotFound(f"There is no State key {key[:200]!r}.")
+
+
+async def get_value(scope: Scope, flow: str, test: bool, key: str) -> Row:
+    namespace = await _namespace(scope, flow, test, key)
+    if (row := await namespace.read(scope.db, key)) is None:
+        raise _no_such_key(key)
+    return row
+
+
 async def set_value(
     scope: Scope, flow: str, test: bool, key: str, value: Json, new: bool = False
 ) -> Row:
@@ -121,4 +132,4 @@ async def delete_value(scope: Scope, flow: str, test: bool, key: str) -> None:
     async with scope.platform.db.transaction() as tx:
         await namespace.lock(tx, key)
         if await namespace.delete(tx, key) is None:
-            raise NotFound(f"There is no State key {key[:200]!r}.")
+            raise _no_such_key(key)

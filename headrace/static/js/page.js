@@ -1,7 +1,8 @@
-/** What every page does: times, copy buttons, the theme, failed requests and Ctrl-K. */
+/** What every page does: times, copy buttons, the theme, forms and Ctrl-K. */
 import "./copy.js";
 import "./creating.js";
 import "./downloads.js";
+import "./forms/sending.js";
 import "./jump.js";
 import "./keys.js";
 import "./requests.js";
@@ -27,9 +28,4 @@ document.addEventListener("click", ({ target }) => {
   const theme = target.closest("[data-set-theme]")?.dataset.setTheme;
   if (theme) setCookie("theme", (document.documentElement.dataset.theme = theme));
   target.closest("button.menu-item")?.closest("[popover]")?.hidePopover();
-});
-
-// A second submit would fail on the used one-time link, and discard the first response.
-document.addEventListener("submit", ({ target, submitter }) => {
-  if (submitter && target.matches("[data-once]")) submitter.disabled = true;
 });

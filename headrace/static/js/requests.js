@@ -1,5 +1,4 @@
-/** Confirmation dialogs, idempotency keys and error messages for htmx requests. */
-import { toast } from "./toast.js";
+/** Confirmation dialogs and idempotency keys for htmx requests. */
 
 /**
  * @param {string} question The first sentence is the heading.
@@ -35,15 +34,6 @@ document.addEventListener("htmx:config:request", ({ detail: { ctx } }) => {
   if (ctx.request.method === "POST") ctx.request.headers["Idempotency-Key"] = idempotencyKey;
 });
 
-/** In the submitted form if it has a `data-refusal` element, or else as a toast. */
-function showError(source, message) {
-  const errorBox = source.closest("form")?.querySelector("[data-refusal]");
-  if (!errorBox) return toast(message, "danger");
-  errorBox.textContent = message;
-  errorBox.hidden = false;
-  errorBox.scrollIntoView({ block: "nearest" });
-}
-
 document.addEventListener("htmx:confirm", async (event) => {
   event.preventDefault();
   const { ctx, issueRequest, dropRequest } = event.detail;
@@ -51,21 +41,4 @@ document.addEventListener("htmx:confirm", async (event) => {
   const action = source.matches("button") ? source.textContent.trim() : "";
   const yes = await confirmDialog(ctx.confirm, action || undefined, source.matches(".danger"));
   (yes ? issueRequest : dropRequest)();
-});
-
-document.addEventListener("htmx:after:request", (event) => {
-  const { response, text, sourceElement } = event.detail.ctx;
-  if (response.status < 400) return;
-  const isProblem = response.headers.get("content-type")?.includes("problem+json");
-  if (!isProblem && response.status === 422) return; // a form that comes back with its messages
-  event.preventDefault();
-  showError(sourceElement, isProblem ? JSON.parse(text).detail : `The server answered ${response.status}.`);
-});
-
-document.addEventListener("htmx:after:swap", ({ detail: { ctx } }) => {
-  if (ctx.response?.status === 422) document.querySelector("[aria-invalid=true]")?.focus();
-});
-
-document.addEventListener("htmx:error", ({ detail: { ctx } }) => {
-  if (ctx && !ctx.response) showError(ctx.sourceElement, "The server cannot be reached. Try again.");
 });

@@ -8,4 +8,6 @@ export function toast(message, tone = "ok") {
   toasts.append(element);
 }
 
+export const clearToasts = () => toasts.replaceChildren();
+
 toasts.addEventListener("animationend", ({ target }) => target.remove());

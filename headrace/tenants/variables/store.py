@@ -171,8 +171,13 @@ async def save_personal(scope: Scope, name: str, fields: PersonalFields) -> Pers
         return await tx.orm.merge(secret)
 
 
-async def delete_personal(scope: Scope, name: str) -> None:
+async def get_personal(scope: Scope, name: str) -> PersonalSecret:
     if (secret := await find_personal(scope, _owner(scope), name)) is None:
         raise NotFound(f"You have no personal secret {name[:80]!r}.")
+    return secret
+
+
+async def delete_personal(scope: Scope, name: str) -> None:
+    secret = await get_personal(scope, name)
     async with scope.transaction() as tx:
         await tx.orm.delete(secret)

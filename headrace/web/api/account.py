@@ -4,10 +4,12 @@ from litestar import delete, get, post, put
 from litestar.params import FromPath
 
 from headrace.features.administration import account_schemas as schemas
+from headrace.features.administration import editables
 from headrace.tenants import accounts, members, solutions, two_step
 from headrace.tenants.scope import Named
 from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse, Cursor, Limit, Page, paginate, respond
+from headrace.web.middleware.preconditions import edits
 
 _PERSON = needs("person")
 
@@ -16,7 +18,7 @@ def _serialize(tenant: Named) -> schemas.OwnTenant:
     return {"slug": tenant.slug, "name": tenant.name}
 
 
-@get("/account", opt=_PERSON, returns=schemas.Account)
+@get("/account", opt=_PERSON | edits(editables.ACCOUNT), returns=schemas.Account)
 async def get_account(request: Request) -> ApiResponse:
     """Read your account."""
     accounts.require_password_sign_in(person := request.person)
@@ -24,7 +26,9 @@ async def get_account(request: Request) -> ApiResponse:
     return respond({"email": person.email, "name": person.name, "recovery_codes_left": left})
 
 
-@put("/account", opt=_PERSON, accepts=schemas.NameFields, status_code=204)
+@put(
+    "/account", opt=_PERSON | edits(editables.ACCOUNT), accepts=schemas.NameFields, status_code=204
+)
 async def rename_account(request: Request) -> None:
     """Change your name."""
     fields = await request.fields(schemas.NameFields)

@@ -7,6 +7,7 @@ from litestar.params import FromPath, QueryParameter
 
 from headrace.engine.flows import publishing
 from headrace.engine.runs.reading import WaitOptions
+from headrace.features.administration import editables
 from headrace.features.agents import running, schemas, store
 from headrace.features.agents.definition import Definition
 from headrace.features.monitoring.schemas import RunSummary
@@ -15,19 +16,25 @@ from headrace.web.api.runs import run_response
 from headrace.web.http.request import Request, needs, wait_seconds
 from headrace.web.http.responses import ApiResponse, Page, Wait, respond, single_page
 from headrace.web.middleware.auditing import audited
+from headrace.web.middleware.preconditions import edits
 
 Revision = Annotated[int | None, QueryParameter(description="The draft's revision as last seen.")]
 list_agents, delete_agent = resource_routes(schemas.AGENTS, __name__, delete_role="builder")[::2]
 _VERSION = AGENT + "/versions/{number:int}"
 
 
-@get(AGENT, opt=needs("viewer"), returns=schemas.AgentDetails)
+@get(AGENT, opt=needs("viewer") | edits(editables.AGENT), returns=schemas.AgentDetails)
 async def get_agent(request: Request, slug: FromPath[str]) -> ApiResponse:
     """Read one Agent, with its draft's problems and what uses it."""
     return respond(await schemas.agent_details(request.here, slug))
 
 
-@put(AGENT, opt=needs("builder"), accepts=Definition, returns=schemas.AgentDetails)
+@put(
+    AGENT,
+    opt=needs("builder") | edits(editables.AGENT),
+    accepts=Definition,
+    returns=schemas.AgentDetails,
+)
 async def save_agent(
     request: Request, slug: FromPath[str], revision: Revision = None
 ) -> ApiResponse:
@@ -36,7 +43,9 @@ async def save_agent(
     return respond(await schemas.agent_details(request.here, slug))
 
 
-@post(AGENT + "/publish", opt=needs("builder"), returns=schemas.AgentDetails)
+@post(
+    AGENT + "/publish", opt=needs("builder") | edits(editables.AGENT), returns=schemas.AgentDetails
+)
 async def publish_agent(
     request: Request, slug: FromPath[str], revision: Revision = None
 ) -> ApiResponse:

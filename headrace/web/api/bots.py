@@ -4,17 +4,19 @@ from litestar import post, put
 from litestar.params import FromPath
 
 from headrace.engine.declarations.field_errors import validate
+from headrace.features.administration import editables
 from headrace.features.administration.connection_schemas import BOTS, Bot, BotFields, TestResult
 from headrace.tenants.connections import store, tables
 from headrace.web.api.routing import item_path, resource_routes
 from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse, respond
+from headrace.web.middleware.preconditions import edits
 
 _ONE = item_path(BOTS)
 ROUTES = resource_routes(BOTS, __name__, delete_role="admin")
 
 
-@put(_ONE, opt=needs("admin"), accepts=BotFields, returns=Bot)
+@put(_ONE, opt=needs("admin") | edits(editables.BOT), accepts=BotFields, returns=Bot)
 async def save_bot(request: Request, slug: FromPath[str]) -> ApiResponse:
     """Create or replace a Bot. A credential that is left out is kept, unless `url` has changed."""
     read_only = Bot.__required_keys__ - {"kind"}

@@ -5,17 +5,24 @@ from litestar.params import FromPath
 
 from headrace.engine.declarations.field_errors import validate
 from headrace.features.administration import connection_schemas as schemas
+from headrace.features.administration import editables
 from headrace.tenants.connections import consent, store, tables
 from headrace.web.api.routing import item_path, resource_routes
 from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse, respond
+from headrace.web.middleware.preconditions import edits
 
 _READ_ONLY = ("slug", "credentials", "connected", "edited_at", "edited_by", "used_by")
 _ONE = item_path(schemas.CONNECTIONS)
 ROUTES = resource_routes(schemas.CONNECTIONS, __name__, delete_role="admin")
 
 
-@put(_ONE, opt=needs("admin"), accepts=schemas.ConnectionFields, returns=schemas.Connection)
+@put(
+    _ONE,
+    opt=needs("admin") | edits(editables.CONNECTION),
+    accepts=schemas.ConnectionFields,
+    returns=schemas.Connection,
+)
 async def save_connection(request: Request, slug: FromPath[str]) -> ApiResponse:
     """Create or replace a Connection. A credential that is left out is kept, unless the address
     or login has changed."""

@@ -3,6 +3,7 @@
 from litestar import delete, get, put
 from litestar.params import FromPath
 
+from headrace.features.administration import editables
 from headrace.features.gateway import endpoints
 from headrace.features.gateway.definition import Definition
 from headrace.features.gateway.openapi import describe
@@ -10,6 +11,7 @@ from headrace.features.gateway.schemas import Endpoint, serialize_endpoint
 from headrace.web.api.routing import SOLUTION
 from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse, Cursor, Limit, Page, paginate, respond
+from headrace.web.middleware.preconditions import edits
 
 _ONE = SOLUTION + "/endpoints/{slug:str}"
 
@@ -23,7 +25,7 @@ async def list_endpoints(request: Request, cursor: Cursor = "", limit: Limit = 1
     )
 
 
-@put(_ONE, opt=needs("builder"), accepts=Definition, returns=Endpoint)
+@put(_ONE, opt=needs("builder") | edits(editables.ENDPOINT), accepts=Definition, returns=Endpoint)
 async def save_endpoint(request: Request, slug: FromPath[str]) -> ApiResponse:
     """Create or replace a gateway endpoint."""
     definition = await request.fields(Definition)
@@ -31,14 +33,14 @@ async def save_endpoint(request: Request, slug: FromPath[str]) -> ApiResponse:
     return respond(serialize_endpoint(request.here, slug, definition))
 
 
-@get(_ONE, opt=needs("viewer"), returns=Endpoint)
+@get(_ONE, opt=needs("viewer") | edits(editables.ENDPOINT), returns=Endpoint)
 async def get_endpoint(request: Request, slug: FromPath[str]) -> ApiResponse:
     """Read a gateway endpoint."""
     definition = await endpoints.get_endpoint(request.here, slug)
     return respond(serialize_endpoint(request.here, slug, definition))
 
 
-@delete(_ONE, opt=needs("builder"))
+@delete(_ONE, opt=needs("builder") | edits(editables.ENDPOINT))
 async def delete_endpoint(request: Request, slug: FromPath[str]) -> None:
     """Delete a gateway endpoint. Its flow and runs stay."""
     await endpoints.delete_endpoint(request.here, slug)

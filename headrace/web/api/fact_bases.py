@@ -6,6 +6,7 @@ from litestar import delete, get, post, put
 from litestar.params import FromPath
 
 from headrace.engine.declarations.field_errors import validate
+from headrace.features.administration import editables
 from headrace.features.fact_bases import bases, schemas, tables
 from headrace.features.fact_bases.file_import import MAX_BYTES, Import, import_table
 from headrace.features.fact_bases.shapes import LoadResult, Rows
@@ -13,6 +14,7 @@ from headrace.features.files.disk import scratch_file
 from headrace.web.api.routing import item_path, resource_routes
 from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse, Cursor, Limit, Page, paginate, respond
+from headrace.web.middleware.preconditions import edits
 
 _ONE = item_path(schemas.FACT_BASES)
 ROUTES = resource_routes(schemas.FACT_BASES, __name__, delete_role="admin")
@@ -73,7 +75,7 @@ async def list_saved_queries(
     return paginate(found, limit, dict, lambda query: query["slug"])
 
 
-@get(_QUERY, opt=needs("viewer"), returns=schemas.SavedQuery)
+@get(_QUERY, opt=needs("viewer") | edits(editables.SAVED_QUERY), returns=schemas.SavedQuery)
 async def get_saved_query(
     request: Request, slug: FromPath[str], name: FromPath[str]
 ) -> ApiResponse:
@@ -81,7 +83,12 @@ async def get_saved_query(
     return respond(await schemas.read_query(request.here, slug, name))
 
 
-@put(_QUERY, opt=needs("builder"), accepts=schemas.QueryFields, returns=schemas.SavedQuery)
+@put(
+    _QUERY,
+    opt=needs("builder") | edits(editables.SAVED_QUERY),
+    accepts=schemas.QueryFields,
+    returns=schemas.SavedQuery,
+)
 async def save_query(request: Request, slug: FromPath[str], name: FromPath[str]) -> ApiResponse:
     """Create or replace a saved query. Published flows use the new one at once."""
     given = await request.fields(schemas.QueryFields)
@@ -99,7 +106,7 @@ async def run_saved_query(
     return respond(await schemas.run_sql(request.here, slug, saved["sql"], saved["role"], params))
 
 
-@delete(_QUERY, opt=needs("builder"))
+@delete(_QUERY, opt=needs("builder") | edits(editables.SAVED_QUERY))
 async def delete_saved_query(request: Request, slug: FromPath[str], name: FromPath[str]) -> None:
     """Delete a saved query. Refused while it is in use."""
     await schemas.remove_query(request.here, slug, name)

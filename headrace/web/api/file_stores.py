@@ -7,6 +7,7 @@ from litestar.params import FromPath, QueryParameter
 from litestar.response import Stream
 
 from headrace.engine.declarations.files import FileReference, checked_path
+from headrace.features.administration import editables
 from headrace.features.files import stores, tables
 from headrace.features.files.backend import already_exists, check_file_size
 from headrace.features.files.disk import scratch_file, write_chunks
@@ -15,6 +16,7 @@ from headrace.features.files.sources import find_by_path
 from headrace.web.api.routing import item_path, resource_routes
 from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse, Cursor, Limit, Page, paginate, respond
+from headrace.web.middleware.preconditions import edits
 from headrace.web.shared.downloads import attachment
 
 Pattern = Annotated[str, QueryParameter(description="Such as `incoming/*.csv`.")]
@@ -25,7 +27,12 @@ ROUTES = resource_routes(STORES, __name__, delete_role="builder")
 FILE = _ONE + "/files/{path:path}"
 
 
-@put(_ONE, opt=needs("builder"), accepts=stores.StoreLocation, returns=FileStore)
+@put(
+    _ONE,
+    opt=needs("builder") | edits(editables.FILE_STORE),
+    accepts=stores.StoreLocation,
+    returns=FileStore,
+)
 async def save_file_store(request: Request, slug: FromPath[str]) -> ApiResponse:
     """Create or change a File Store. With `{}`, its files are on the server's disk."""
     await stores.save_store(request.here, slug, await request.fields(stores.StoreLocation))

@@ -5,10 +5,12 @@ from typing import Annotated
 from litestar import delete, get, post, put
 from litestar.params import FromPath, QueryParameter
 
+from headrace.features.administration import editables
 from headrace.features.identities import domains, fields, members, schemas, store, tables
 from headrace.web.api.routing import item_path, resource_routes
 from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse, Cursor, Limit, Page, paginate, respond
+from headrace.web.middleware.preconditions import edits
 
 _ONE = item_path(schemas.IDENTITIES)
 ROUTES = resource_routes(schemas.IDENTITIES, __name__, delete_role="admin")
@@ -16,7 +18,12 @@ _MEMBERS, _DOMAINS = _ONE + "/members", _ONE + "/domains"
 _MEMBER, _DOMAIN = _MEMBERS + "/{member_id:str}", _DOMAINS + "/{domain:str}"
 
 
-@put(_ONE, opt=needs("admin"), accepts=fields.IdentityFields, returns=schemas.Identity)
+@put(
+    _ONE,
+    opt=needs("admin") | edits(editables.IDENTITY),
+    accepts=fields.IdentityFields,
+    returns=schemas.Identity,
+)
 async def save_identity(request: Request, slug: FromPath[str]) -> ApiResponse:
     """Create an Identity, or replace its settings."""
     await store.save_identity(request.here, slug, await request.fields(fields.IdentityFields))
@@ -39,7 +46,7 @@ async def list_identity_members(
 
 @post(
     _MEMBERS,
-    opt=needs("admin"),
+    opt=needs("admin") | edits(editables.IDENTITY_MEMBER),
     accepts=fields.MemberFields,
     returns=fields.Provisioned,
     status_code=200,
@@ -51,14 +58,14 @@ async def save_identity_member(request: Request) -> ApiResponse:
     return respond(await schemas.save_member(request.here, identity, given))
 
 
-@get(_MEMBER, opt=needs("viewer"), returns=fields.Member)
+@get(_MEMBER, opt=needs("viewer") | edits(editables.IDENTITY_MEMBER), returns=fields.Member)
 async def get_identity_member(request: Request, member_id: FromPath[str]) -> ApiResponse:
     """Read a member of an Identity."""
     identity = await request.resource(tables.Identity)
     return respond(await members.get_member(request.here.db, identity, member_id))
 
 
-@delete(_MEMBER, opt=needs("admin"))
+@delete(_MEMBER, opt=needs("admin") | edits(editables.IDENTITY_MEMBER))
 async def delete_identity_member(request: Request, member_id: FromPath[str]) -> None:
     """Remove a member and end their sign-ins. A verified domain does not let them back in."""
     identity = await request.resource(tables.Identity)

@@ -4,6 +4,7 @@ from litestar import get, post, put
 from litestar.params import FromPath, FromQuery
 
 from headrace.engine.flows import drafts
+from headrace.features.administration import editables
 from headrace.features.forms import answers, form_trigger_runs
 from headrace.features.forms.answers import AnswerFields, Form, FormAddress, FormAnswer, StoredForm
 from headrace.features.notifications import notices
@@ -11,6 +12,7 @@ from headrace.features.notifications.schemas import Notice, PreferenceFields, se
 from headrace.web.api.routing import FLOW, RUN, SOLUTION
 from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse, Cursor, Limit, Page, paginate, respond
+from headrace.web.middleware.preconditions import edits
 
 _INBOX = SOLUTION + "/inbox"
 _FORMS = RUN + "/forms"
@@ -71,7 +73,22 @@ async def mark_notices_read(request: Request, up_to: FromQuery[str] = "") -> Non
     await notices.mark_read(request.here, up_to)
 
 
-@put(_INBOX + "/preference", opt=needs("viewer"), accepts=PreferenceFields, status_code=204)
+@get(
+    _INBOX + "/preference",
+    opt=needs("viewer") | edits(editables.NOTICE_PREFERENCE),
+    returns=PreferenceFields,
+)
+async def get_notice_preference(request: Request) -> ApiResponse:
+    """Read which of this Solution's notices you also get by email."""
+    return respond({"email": await notices.preference_of(request.here)})
+
+
+@put(
+    _INBOX + "/preference",
+    opt=needs("viewer") | edits(editables.NOTICE_PREFERENCE),
+    accepts=PreferenceFields,
+    status_code=204,
+)
 async def set_notice_preference(request: Request) -> None:
     """Choose which of this Solution's notices you also get by email."""
     await notices.set_preference(request.here, (await request.fields(PreferenceFields)).email)

@@ -7,11 +7,13 @@ from headrace.base.data import Json
 from headrace.base.errors import NotFound
 from headrace.engine.flows.catalogue import schema_of
 from headrace.engine.sdk.actions import built_in_actions, is_write, split_imported
+from headrace.features.administration import editables
 from headrace.features.integrations import schemas, store, tables
 from headrace.features.integrations.description import MAX_DESCRIPTION
 from headrace.web.api.routing import SOLUTION, item_path, resource_routes
 from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse, Page, respond, single_page
+from headrace.web.middleware.preconditions import edits
 
 _ONE = item_path(schemas.INTEGRATIONS)
 ROUTES = resource_routes(schemas.INTEGRATIONS, __name__, delete_role="builder")
@@ -20,7 +22,7 @@ _OPERATIONS = _ONE + "/operations"
 
 @put(
     _ONE,
-    opt=needs("builder"),
+    opt=needs("builder") | edits(editables.INTEGRATION),
     request_max_body_size=MAX_DESCRIPTION,
     accepts=Json,
     returns=schemas.Integration,
@@ -31,7 +33,11 @@ async def import_integration(request: Request, slug: FromPath[str]) -> ApiRespon
     return respond(await schemas.INTEGRATIONS.read(request.here, slug))
 
 
-@get(_OPERATIONS, opt=needs("viewer"), returns=Page[schemas.IntegrationOperation])
+@get(
+    _OPERATIONS,
+    opt=needs("viewer") | edits(editables.INTEGRATION),
+    returns=Page[schemas.IntegrationOperation],
+)
 async def list_operations(request: Request, slug: FromPath[str]) -> ApiResponse:
     """List all the operations of an Integration, in one page."""
     await request.here.read(tables.Integration, slug)
@@ -41,7 +47,10 @@ async def list_operations(request: Request, slug: FromPath[str]) -> ApiResponse:
 
 
 @put(
-    _OPERATIONS, opt=needs("builder"), accepts=schemas.ChosenOperations, returns=schemas.Integration
+    _OPERATIONS,
+    opt=needs("builder") | edits(editables.INTEGRATION),
+    accepts=schemas.ChosenOperations,
+    returns=schemas.Integration,
 )
 async def choose_operations(request: Request, slug: FromPath[str]) -> ApiResponse:
     """Say which operations flows may use as actions."""

@@ -4,6 +4,7 @@ from litestar import delete, get, post, put
 from litestar.params import FromPath
 
 from headrace.base.errors import NotFound
+from headrace.features.administration import editables
 from headrace.features.administration.member_schemas import (
     Invitation,
     InvitationFields,
@@ -22,6 +23,7 @@ from headrace.tenants.scope import Scope
 from headrace.tenants.single_sign_on import ProviderFields
 from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse, Cursor, Limit, Page, paginate, respond
+from headrace.web.middleware.preconditions import edits
 
 MEMBER = "/members/{member_id:str}"
 INVITATION = "/invitations/{invitation_id:str}"
@@ -38,7 +40,14 @@ async def list_members(request: Request, cursor: Cursor = "", limit: Limit = 100
     )
 
 
-@put(MEMBER, opt=needs("admin"), accepts=RoleFields, returns=Member)
+@get(MEMBER, opt=needs("admin") | edits(editables.MEMBER), returns=Member)
+async def get_member(request: Request, member_id: FromPath[str]) -> ApiResponse:
+    """Read a member."""
+    found = await members.get_member(request.here, member_id)
+    return respond(serialize_member(*found, await members.slugs_by_id(request.here)))
+
+
+@put(MEMBER, opt=needs("admin") | edits(editables.MEMBER), accepts=RoleFields, returns=Member)
 async def change_role(request: Request, member_id: FromPath[str]) -> ApiResponse:
     """Set a member's role, and replace their roles by Solution."""
     await members.get_member(request.here, member_id)
@@ -47,7 +56,7 @@ async def change_role(request: Request, member_id: FromPath[str]) -> ApiResponse
     return respond(serialize_member(*changed, slugs))
 
 
-@delete(MEMBER, opt=needs("admin"))
+@delete(MEMBER, opt=needs("admin") | edits(editables.MEMBER))
 async def remove_member(request: Request, member_id: FromPath[str]) -> None:
     """Remove a member, with their API tokens, invitations and personal secrets."""
     await members.remove(request.here, member_id)
@@ -95,7 +104,7 @@ def _provider_response(scope: Scope, settings: tables.SignInProvider) -> ApiResp
     return respond(public | provider_urls(scope))
 
 
-@get("/single-sign-on", opt=needs("admin"), returns=SingleSignOn)
+@get("/single-sign-on", opt=needs("admin") | edits(editables.SINGLE_SIGN_ON), returns=SingleSignOn)
 async def get_single_sign_on(request: Request) -> ApiResponse:
     """Read the tenant's OpenID Connect provider, without its secret."""
     if (settings := await single_sign_on.settings_of(request.here)) is None:
@@ -103,14 +112,19 @@ async def get_single_sign_on(request: Request) -> ApiResponse:
     return _provider_response(request.here, settings)
 
 
-@put("/single-sign-on", opt=needs("owner"), accepts=ProviderFields, returns=SingleSignOn)
+@put(
+    "/single-sign-on",
+    opt=needs("owner") | edits(editables.SINGLE_SIGN_ON),
+    accepts=ProviderFields,
+    returns=SingleSignOn,
+)
 async def save_single_sign_on(request: Request) -> ApiResponse:
     """Set the tenant's OpenID Connect provider."""
     fields = await request.fields(ProviderFields)
     return _provider_response(request.here, await single_sign_on.save(request.here, fields))
 
 
-@delete("/single-sign-on", opt=needs("owner"))
+@delete("/single-sign-on", opt=needs("owner") | edits(editables.SINGLE_SIGN_ON))
 async def delete_single_sign_on(request: Request) -> None:
     """Remove the provider, and end the sign-ins that it made."""
     await single_sign_on.remove(request.here)

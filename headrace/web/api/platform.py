@@ -6,7 +6,7 @@ from litestar import delete, get, post, put
 from litestar.params import FromPath, QueryParameter
 from litestar.response import Stream
 
-from headrace.features.administration import deletion, quota_use
+from headrace.features.administration import deletion, editables, quota_use
 from headrace.features.administration.tenant_schemas import (
     NewTenant,
     OwnerFields,
@@ -19,6 +19,7 @@ from headrace.tenants import audit
 from headrace.web.api.solutions import Confirm
 from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse, Cursor, Limit, Page, paginate, respond
+from headrace.web.middleware.preconditions import edits
 from headrace.web.shared.downloads import tenant_archive
 
 TENANTS = "/platform/tenants"
@@ -42,7 +43,7 @@ async def create_tenant(request: Request) -> ApiResponse:
     return respond(await create_for_owner(request.platform, request.person, fields), 201)
 
 
-@get(ONE, opt=needs("platform_admin"), returns=quota_use.TenantDetails)
+@get(ONE, opt=needs("platform_admin") | edits(editables.QUOTAS), returns=quota_use.TenantDetails)
 async def get_any_tenant(request: Request, slug: FromPath[str]) -> ApiResponse:
     """Read what a tenant uses, and its quotas."""
     scope = await quota_use.platform_admin_scope(request.platform, request.person, slug)
@@ -51,7 +52,7 @@ async def get_any_tenant(request: Request, slug: FromPath[str]) -> ApiResponse:
 
 @put(
     ONE + "/quotas",
-    opt=needs("platform_admin"),
+    opt=needs("platform_admin") | edits(editables.QUOTAS),
     accepts=QuotaFields,
     returns=quota_use.TenantDetails,
 )

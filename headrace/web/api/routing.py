@@ -8,9 +8,11 @@ from litestar.params import FromPath
 
 from headrace.base.names import plural_path
 from headrace.engine.flows.resources import ResourceService
+from headrace.features.administration import editables
 from headrace.tenants.scope import Role
 from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse, Cursor, Limit, Page, paginate, respond
+from headrace.web.middleware.preconditions import edits
 
 SOLUTION = "/solutions/{solution:str}"
 FLOW = SOLUTION + "/flows/{flow:str}"
@@ -46,8 +48,9 @@ def resource_routes(
         handler.__name__, handler.__doc__, handler.__module__ = name.replace(" ", "_"), doc, module
     path = item_path(service)
     schema: Any = service.schema
+    editing = edits(editables.OF_RESOURCE[one])
     return (
         get(path.rpartition("/")[0], opt=needs("viewer"), returns=Page[schema])(list_all),
-        get(path, opt=needs("viewer"), returns=schema)(get_one),
-        delete(path, opt=needs(delete_role))(delete_one),
+        get(path, opt=needs("viewer") | editing, returns=schema)(get_one),
+        delete(path, opt=needs(delete_role) | editing)(delete_one),
     )

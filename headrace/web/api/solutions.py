@@ -5,7 +5,7 @@ from typing import Annotated
 from litestar import delete, get, put
 from litestar.params import FromPath, QueryParameter
 
-from headrace.features.administration import deletion
+from headrace.features.administration import deletion, editables
 from headrace.features.administration import tenant_schemas as schemas
 from headrace.features.retention import pruner
 from headrace.tenants import solutions
@@ -13,6 +13,7 @@ from headrace.tenants.scope import Named
 from headrace.web.api.routing import SOLUTION
 from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse, Cursor, Limit, Page, paginate, respond
+from headrace.web.middleware.preconditions import edits
 
 Confirm = Annotated[str, QueryParameter(description="The slug of what is to be deleted.")]
 
@@ -28,7 +29,7 @@ async def list_solutions(request: Request, cursor: Cursor = "", limit: Limit = 1
     return paginate(found, limit, _serialize, lambda solution: solution.id)
 
 
-@get(SOLUTION, opt=needs("viewer"), returns=schemas.Solution)
+@get(SOLUTION, opt=needs("viewer") | edits(editables.SOLUTION), returns=schemas.Solution)
 async def get_solution(request: Request) -> ApiResponse:
     """Read a Solution."""
     return respond(_serialize(request.here.solution))
@@ -36,7 +37,7 @@ async def get_solution(request: Request) -> ApiResponse:
 
 @put(
     SOLUTION,
-    opt=needs("admin") | {"makes_solution": True},
+    opt=needs("admin") | edits(editables.SOLUTION) | {"makes_solution": True},
     accepts=schemas.SolutionFields,
     returns=schemas.Solution,
 )
@@ -49,13 +50,17 @@ async def put_solution(request: Request, solution: FromPath[str]) -> ApiResponse
     return respond(_serialize(await solutions.put_solution(request.here, solution, name)))
 
 
-@delete(SOLUTION, opt=needs("admin"))
+@delete(SOLUTION, opt=needs("admin") | edits(editables.SOLUTION))
 async def delete_solution(request: Request, confirm: Confirm = "") -> None:
     """Delete a Solution and all that it holds. Open runs are stopped."""
     await deletion.delete_solution(request.engine, request.here, confirm)
 
 
-@get(SOLUTION + "/retention", opt=needs("viewer"), returns=schemas.RetentionFields)
+@get(
+    SOLUTION + "/retention",
+    opt=needs("viewer") | edits(editables.RETENTION),
+    returns=schemas.RetentionFields,
+)
 async def get_retention(request: Request) -> ApiResponse:
     """Read how long runs are kept."""
     here = request.here
@@ -64,7 +69,7 @@ async def get_retention(request: Request) -> ApiResponse:
 
 @put(
     SOLUTION + "/retention",
-    opt=needs("admin"),
+    opt=needs("admin") | edits(editables.RETENTION),
     accepts=schemas.RetentionFields,
     returns=schemas.RetentionFields,
 )

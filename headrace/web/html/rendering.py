@@ -15,7 +15,9 @@ from litestar import Response
 from litestar.handlers import HTTPRouteHandler
 
 from headrace.base.discovery import PACKAGE_ROOT
+from headrace.base.errors import Refusal
 from headrace.engine.flows.catalogue import appearance_of, schema_of
+from headrace.features.administration import editables
 from headrace.features.analytics.overview import needing_attention
 from headrace.features.mail.mailer import has_mail_server
 from headrace.tenants.scope import ROLES, Role, Scope
@@ -92,6 +94,8 @@ async def count_for_sidebar(request: Request) -> None:
 Page: TypeAlias = Response[str | bytes]
 
 _TOAST = "headrace_toast"
+_FAILURE = "!"
+"""Begins the cookie of a toast that reports a failure."""
 _HEADERS = {
     "content-security-policy": (
         "default-src 'self'; img-src 'self' data:; object-src 'none'; base-uri 'none'; "
@@ -112,11 +116,18 @@ templates = Environment(
 )
 templates.filters.update(FILTERS)
 templates.globals.update(icon=icon, static=static, appearance_of=appearance_of, schema_of=schema_of)
-templates.globals.update(has_mail_server=has_mail_server)
+templates.globals.update(editables=editables, has_mail_server=has_mail_server)
 
 
 def from_htmx(request: Request) -> bool:
     return "hx-request" in request.headers
+
+
+def keep_form(request: Request, refusal: Refusal | None) -> None:
+    """Call this before rendering a refused form again. A browser that runs scripts still shows the
+    form, with its files and passwords, and needs only the refusal."""
+    if refusal and from_htmx(request):
+        raise refusal
 
 
 def render(request: Request, template: str, /, status_code: int = 200, **context: Any) -> Page:
@@ -128,7 +139,8 @@ def render(request: Request, template: str, /, status_code: int = 200, **context
         "person": getattr(request, "person", None),
         "menu": menu(request.app.state["entries"], here, request.url.path) if here else {},
         "ui": templates.get_template("components/ui.html").module,
-        "toast": unquote(toast),
+        "toast": unquote(toast.removeprefix(_FAILURE)),
+        "toast_tone": "danger" if toast.startswith(_FAILURE) else "ok",
     }
     html = templates.get_template(template).render(shared | context)
     page = Page(html, status_code=status_code, media_type="text/html", headers=_HEADERS)
@@ -141,10 +153,11 @@ def render(request: Request, template: str, /, status_code: int = 200, **context
     return page
 
 
-def redirect(request: Request, to: str, toast: str = "") -> Page:
+def redirect(request: Request, to: str, toast: str = "", failed: bool = False) -> Page:
     """After a form, plain or sent by htmx. The next page shows `toast`."""
     status, header = (200, "hx-redirect") if from_htmx(request) else (303, "location")
     page = Page("", status_code=status, media_type="text/html", headers={header: to})
     if toast:
-        page.set_cookie(_TOAST, quote(toast[:250]), max_age=30, httponly=True)
+        value = (_FAILURE if failed else "") + quote(toast[:250])
+        page.set_cookie(_TOAST, value, max_age=30, httponly=True)
     return page

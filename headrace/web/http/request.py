@@ -30,6 +30,8 @@ class Request(litestar.Request[Any, Any, Any]):
     """Set on every route that needs a role."""
     person: Person
     """Set when the caller is signed in."""
+    revision: str
+    """Set on a route that declares `edits`."""
     needing_attention = 0
     """For the sidebar of a Solution's pages."""
 
@@ -71,9 +73,9 @@ class Request(litestar.Request[Any, Any, Any]):
         return validate(model, payload_of(await self.body()))
 
     async def form_data(self) -> defaultdict[str, str]:
-        """The text fields of a form. One that was not sent is empty."""
-        form = await self.form()
-        return defaultdict(str, {k: v for k, v in form.multi_items() if isinstance(v, str)})
+        """A form's text fields, without those that start with `$`. One not sent is empty."""
+        sent = (await self.form()).multi_items()
+        return defaultdict(str, {k: v for k, v in sent if isinstance(v, str) and k[:1] != "$"})
 
 
 def payload_of(body: bytes) -> Json:

@@ -3,10 +3,12 @@
 from litestar import get, post
 from litestar.params import FromPath
 
+from headrace.features.administration import editables
 from headrace.features.administration.account_schemas import own_sign_ins
 from headrace.tenants import access, accounts, members, solutions, two_step
 from headrace.web.html.rendering import TENANT, Page, redirect, render
 from headrace.web.http.request import Request, needs
+from headrace.web.middleware.preconditions import edits
 
 _PERSON = needs("person")
 _BROWSERS = {"Edg/": "Edge", "Firefox/": "Firefox", "Chrome/": "Chrome", "Safari/": "Safari"}
@@ -39,7 +41,7 @@ async def account(request: Request) -> Page:
     )
 
 
-@post("/account", opt=_PERSON)
+@post("/account", opt=_PERSON | edits(editables.ACCOUNT))
 async def rename_account(request: Request) -> Page:
     await accounts.rename(request.platform, request.person, (await request.form_data())["name"])
     return redirect(request, "/account", "Saved.")

@@ -11,6 +11,7 @@ from headrace.engine.declarations.field_errors import validate
 from headrace.engine.flows import publishing
 from headrace.engine.runs import reading
 from headrace.engine.runs.reading import WaitOptions
+from headrace.features.administration import editables
 from headrace.features.agents import running, store
 from headrace.features.agents.definition import AGENT_FORMAT, Definition
 from headrace.features.agents.schemas import AGENTS, agent_details, serialize_version
@@ -20,6 +21,7 @@ from headrace.features.monitoring.run_filters import RunFilter
 from headrace.features.usage.limits import spent_by
 from headrace.web.html.rendering import SOLUTION, Page, nav, redirect, render
 from headrace.web.http.request import Request, needs
+from headrace.web.middleware.preconditions import edits
 
 _ALL = SOLUTION + "/agents"
 _ONE = _ALL + "/{slug:str}"
@@ -51,7 +53,7 @@ async def create_agent(request: Request) -> Page:
     return redirect(request, f"{here.path}/agents/{slug}")
 
 
-@get(_ONE, opt=needs("viewer"))
+@get(_ONE, opt=needs("viewer") | edits(editables.AGENT))
 async def agent_editor(request: Request, slug: FromPath[str]) -> Page:
     item = await agent_details(request.here, slug)
     connections = await store.ai_connections(request.here)
@@ -62,29 +64,30 @@ async def agent_editor(request: Request, slug: FromPath[str]) -> Page:
 
 async def _save(request: Request, slug: str) -> int:
     """Trying and publishing also save, so they take what is on the page. Returns the revision."""
-    posted, before = await request.form_data(), await request.here.read(Agent, slug)
-    definition = _from_form(data.parse(posted["definition"], "The form"))
-    seen = int(posted["revision"]) if posted["revision"].isdecimal() else before.revision
-    return await store.save(request.here, slug, definition, seen)
+    await request.resource(Agent)
+    posted = data.parse((await request.form_data())["definition"], "The form")
+    return await store.save(request.here, slug, _from_form(posted))
 
 
-@post(_ONE, opt=needs("builder"))
+@post(_ONE, opt=needs("builder") | edits(editables.AGENT))
 async def save_agent(request: Request, slug: FromPath[str]) -> Page:
     await _save(request, slug)
     return redirect(request, f"{request.here.path}/agents/{slug}", "Saved.")
 
 
-@post(_ONE + "/publish", opt=needs("builder"))
+@post(_ONE + "/publish", opt=needs("builder") | edits(editables.AGENT))
 async def publish_agent(request: Request, slug: FromPath[str]) -> Page:
-    revision = await _save(request, slug)
+    revision, editor = await _save(request, slug), f"{request.here.path}/agents/{slug}"
     try:
-        toast = f"Published version {await store.publish(request.here, slug, revision)}."
+        number, is_new = await store.publish(request.here, slug, revision)
     except Invalid:
-        toast = "Saved as a draft. It has problems, so it was not published."
-    return redirect(request, f"{request.here.path}/agents/{slug}", toast)
+        message = "Not published: correct the marked fields. The draft is saved."
+        return redirect(request, editor, message, failed=True)
+    unchanged = f"Nothing has changed since version {number}."
+    return redirect(request, editor, f"Published version {number}." if is_new else unchanged)
 
 
-@post(_ONE + "/try", opt=needs("builder"), status_code=200)
+@post(_ONE + "/try", opt=needs("builder") | edits(editables.AGENT), status_code=200)
 async def try_agent(request: Request, slug: FromPath[str]) -> Page:
     await _save(request, slug)
     item = await agent_details(request.here, slug)

@@ -11,11 +11,13 @@ from headrace.base.data import Json
 from headrace.base.errors import Invalid
 from headrace.engine.declarations.field_errors import validate
 from headrace.engine.flows.resources import ResourceService
+from headrace.features.administration import editables
 from headrace.features.administration.connection_schemas import BOTS, CONNECTIONS
 from headrace.tenants import access
 from headrace.tenants.connections import consent, store, tables
 from headrace.web.html.rendering import SOLUTION, Page, nav, redirect, render
 from headrace.web.http.request import Request, needs
+from headrace.web.middleware.preconditions import edits
 
 
 def _routes(
@@ -67,13 +69,13 @@ def _routes(
 
     for handler in (list_all, new, create, show, change, test, remove):
         handler.__name__ += f"_{noun}"  # The audit log takes its action from this name.
-    path = f"{SOLUTION}/{folder}"
+    path, editing = f"{SOLUTION}/{folder}", edits(editables.OF_RESOURCE[noun])
     return [
         get(path, opt=needs("viewer") | sidebar)(list_all),
         get(path + "/new/kind/{kind:str}", opt=needs("admin"))(new),
         post(path + "/new/kind/{kind:str}", opt=needs("admin"))(create),
-        get(path + "/{slug:str}", opt=needs("viewer"))(show),
-        post(path + "/{slug:str}", opt=needs("admin"))(change),
+        get(path + "/{slug:str}", opt=needs("viewer") | editing)(show),
+        post(path + "/{slug:str}", opt=needs("admin") | editing)(change),
         post(path + "/{slug:str}/test", opt=needs("builder"), status_code=200)(test),
         post(path + "/{slug:str}/delete", opt=needs("admin"))(remove),
     ]

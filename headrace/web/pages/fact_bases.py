@@ -12,12 +12,14 @@ from headrace.base import data
 from headrace.base.errors import Conflict, Invalid, NotFound
 from headrace.base.names import free_slug
 from headrace.engine.declarations.field_errors import validate
+from headrace.features.administration import editables
 from headrace.features.fact_bases import bases, catalogue, schemas
 from headrace.features.fact_bases.file_import import MAX_BYTES, Import, import_table
 from headrace.features.fact_bases.queries import run_statements
 from headrace.features.fact_bases.statements import quoted, statements_in
 from headrace.web.html.rendering import SOLUTION, Page, nav, redirect, render
 from headrace.web.http.request import Request, needs
+from headrace.web.middleware.preconditions import edits
 
 _ALL = SOLUTION + "/fact-bases"
 _ONE = _ALL + "/{slug:str}"
@@ -137,14 +139,14 @@ async def create_saved_query(request: Request, slug: FromPath[str]) -> Page:
     return await _save(request, slug, None)
 
 
-@get(_QUERY, opt=needs("viewer"))
+@get(_QUERY, opt=needs("viewer") | edits(editables.SAVED_QUERY))
 async def saved_query_page(request: Request, slug: FromPath[str], name: FromPath[str]) -> Page:
     saved = await schemas.read_query(request.here, slug, name)
     value = {name: each for name, each in saved.items() if name in schemas.QueryFields.model_fields}
     return await _tab(request, slug, "query", model=schemas.QueryFields, query=saved, value=value)
 
 
-@post(_QUERY, opt=needs("builder"))
+@post(_QUERY, opt=needs("builder") | edits(editables.SAVED_QUERY))
 async def change_saved_query(request: Request, slug: FromPath[str], name: FromPath[str]) -> Page:
     return await _save(request, slug, name)
 

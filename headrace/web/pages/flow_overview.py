@@ -12,7 +12,7 @@ from headrace.base.data import Json
 from headrace.base.names import new_id
 from headrace.engine.declarations.field_errors import validate
 from headrace.engine.declarations.fields import Config
-from headrace.engine.declarations.inputs import BadInputs, Input, from_form
+from headrace.engine.declarations.inputs import Input, from_form
 from headrace.engine.declarations.registry import trigger_types
 from headrace.engine.dispatch import webhooks
 from headrace.engine.dispatch.trigger_state import trigger_status
@@ -106,9 +106,6 @@ async def start_flow(request: Request, flow: FromPath[str]) -> Page:
         payload = await save_uploads(request.engine, here, payload, key or new_id())
         run_request = RunRequest("manual", payload, by_hand(here), key, key_only=True)
         run = await starting.run_flow(request.engine, here, flow, run_request, WaitOptions())
-    except BadInputs as bad:
-        context = {"inputs": inputs, "posted": posted, "errors": bad.fields}
-        return render(request, "triggers/inputs.html", 422, **context)
     except Filtered as filtered:
         return redirect(request, f"{here.path}/flows/{flow}", filtered.message)
     return redirect(request, f"{here.path}/runs/{run.id}")

@@ -8,8 +8,7 @@ from litestar.params import FromPath
 
 from headrace.base import data
 from headrace.base.data import Json
-from headrace.base.errors import Conflict, Invalid
-from headrace.base.names import digest
+from headrace.base.errors import Invalid
 from headrace.base.problems import Problem, has_errors
 from headrace.engine.declarations.fields import Config
 from headrace.engine.flows import drafts
@@ -17,11 +16,13 @@ from headrace.engine.flows.document import About
 from headrace.engine.flows.links import check_within
 from headrace.engine.flows.settings import Alerting, Running, Saving
 from headrace.engine.flows.source import read_document
+from headrace.features.administration import editables
 from headrace.web.html.rendering import FLOW, Page, redirect, render
 from headrace.web.http.request import Request, needs
+from headrace.web.middleware.preconditions import edits
 from headrace.web.pages.flows import flow_context
 
-_KEYS = (*About.model_fields, "settings")
+_KEYS = editables.FLOW_SETTING_KEYS
 _SECTIONS: dict[str, type[Config]] = {"running": Running, "alerting": Alerting, "saving": Saving}
 
 
@@ -34,13 +35,12 @@ def _path(problem: Problem) -> list[str]:
     return (problem.field or "").split(".")
 
 
+def _field(problem: Problem) -> str:
+    return (problem.field or "").removeprefix("settings.")
+
+
 def _edited(document: dict[str, Json]) -> dict[str, Json]:
     return {key: document[key] for key in _KEYS if document.get(key) not in (None, "", [], {})}
-
-
-def _fingerprint(document: dict[str, Json]) -> str:
-    """Of what this form edits, so that an edit of the steps meanwhile is no conflict."""
-    return digest(data.to_text(_edited(document))).hex()
 
 
 async def _problems(request: Request, flow: str, document: dict[str, Json]) -> list[Problem]:
@@ -54,7 +54,6 @@ def _form(
     header: dict[str, Any],
     document: dict[str, Json],
     problems: Sequence[Problem],
-    status: int = 200,
 ) -> Page:
     about = _edited(document)
     settings = about.pop("settings", {})
@@ -64,7 +63,7 @@ def _form(
     for name, model in _SECTIONS.items():
         given = settings.items() if type(settings) is dict else ()
         inner = [
-            Problem(each.severity, each.code, each.step, ".".join(path[1:]), each.message)
+            Problem(each.severity, each.code, each.step, _field(each), each.message)
             for each in problems
             if (path := _path(each))[0] == "settings" and _section("".join(path[1:2])) == name
         ]
@@ -72,26 +71,20 @@ def _form(
     return render(
         request,
         "flows/settings.html",
-        status,
         forms=forms,
-        seen=_fingerprint(header["draft"]),
-        refused=status != 200,
         **header,
     )
 
 
-@get(FLOW + "/settings", opt=needs("builder"))
+@get(FLOW + "/settings", opt=needs("builder") | edits(editables.FLOW_SETTINGS))
 async def flow_settings(request: Request, flow: FromPath[str]) -> Page:
     header = await flow_context(request, flow)
     return _form(request, header, header["draft"], await _problems(request, flow, header["draft"]))
 
 
-@post(FLOW + "/settings", opt=needs("builder"))
+@post(FLOW + "/settings", opt=needs("builder") | edits(editables.FLOW_SETTINGS))
 async def save_flow_settings(request: Request, flow: FromPath[str]) -> Page:
     header, posted = await flow_context(request, flow), await request.form_data()
-    if posted["seen"] != _fingerprint(header["draft"]):
-        message = f"{header['flow'].edited_by} has changed these settings. Reload to see how."
-        raise Conflict(message, "stale_draft")
     about, *sections = (data.parse(posted[part], "The form") for part in ("about", *_SECTIONS))
     for part in (about, *sections):
         if type(part) is not dict:
@@ -100,6 +93,8 @@ async def save_flow_settings(request: Request, flow: FromPath[str]) -> Page:
     others = {key: value for key, value in header["draft"].items() if key not in _KEYS}
     document = read_document(data.encode(_edited(about | {"settings": settings}) | others))
     if has_errors(problems := await _problems(request, flow, document)):
-        return _form(request, header, document, problems, 422)
+        errors = [each for each in problems if each.severity == "error"]
+        fields = [{"field": _field(each), "message": each.message} for each in errors]
+        raise Invalid(errors[0].message, fields=fields)
     await drafts.save_draft(request.here, flow, document, header["flow"].revision)
     return redirect(request, header["flow_path"], "Saved to the draft.")

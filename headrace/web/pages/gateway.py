@@ -11,6 +11,7 @@ from headrace.base import data
 from headrace.engine.declarations.field_errors import validate
 from headrace.engine.declarations.inputs import Input
 from headrace.engine.flows import drafts
+from headrace.features.administration import editables
 from headrace.features.gateway import endpoints, launchpads
 from headrace.features.gateway.definition import Definition, Method
 from headrace.features.gateway.launchpads import LaunchpadFields, load_launchpads
@@ -21,6 +22,7 @@ from headrace.features.identities.schemas import identity_choices
 from headrace.web.html.rendering import SOLUTION, Page, nav, redirect, render
 from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse, respond
+from headrace.web.middleware.preconditions import edits
 
 ENDPOINT = SOLUTION + "/endpoints/{slug:str}"
 _LAUNCHPADS = SOLUTION + "/launchpads"
@@ -80,7 +82,7 @@ async def create_endpoint(request: Request) -> Page:
     return await _save_endpoint(request, (await request.form_data())["slug"].strip(), new=True)
 
 
-@get(ENDPOINT, opt=needs("viewer"))
+@get(ENDPOINT, opt=needs("viewer") | edits(editables.ENDPOINT))
 async def endpoint_page(request: Request, slug: FromPath[str]) -> Page:
     here = request.here
     definition, choices = await endpoints.get_endpoint(here, slug), await _endpoint_choices(request)
@@ -101,7 +103,7 @@ async def endpoint_page(request: Request, slug: FromPath[str]) -> Page:
     )
 
 
-@post(ENDPOINT, opt=needs("builder"))
+@post(ENDPOINT, opt=needs("builder") | edits(editables.ENDPOINT))
 async def change_endpoint(request: Request, slug: FromPath[str]) -> Page:
     return await _save_endpoint(request, slug, new=False)
 
@@ -128,7 +130,10 @@ async def _launchpad_choices(request: Request) -> dict[str, Any]:
 
 
 async def _launchpad_page(request: Request, slug: str, key: str | None = None) -> Page:
-    item = await LAUNCHPADS.read(request.here, slug)
+    here = request.here
+    named = {"solution_id": here.solution.id, "slug": slug}
+    request.revision = await editables.LAUNCHPAD.read_revision(here.db, named)
+    item = await LAUNCHPADS.read(here, slug)
     choices = await _launchpad_choices(request)
     return render(request, "launchpads/one.html", item=item, key=key, **choices)
 
@@ -160,7 +165,7 @@ async def launchpad_page(request: Request, slug: FromPath[str]) -> Page:
     return await _launchpad_page(request, slug)
 
 
-@post(_LAUNCHPAD, opt=needs("builder"))
+@post(_LAUNCHPAD, opt=needs("builder") | edits(editables.LAUNCHPAD))
 async def change_launchpad(request: Request, slug: FromPath[str]) -> Page:
     await LAUNCHPADS.read(request.here, slug)
     await launchpads.save_launchpad(request.here, slug, await _launchpad_fields(request))

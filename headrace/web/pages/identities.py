@@ -8,12 +8,14 @@ from litestar.params import FromPath
 from headrace.base.errors import Conflict
 from headrace.engine.declarations.field_errors import validate
 from headrace.engine.flows import drafts
+from headrace.features.administration import editables
 from headrace.features.identities import domains, members, schemas, store
 from headrace.features.identities.fields import IdentityFields, MemberFields, split_tags
 from headrace.features.identities.tables import Identity
 from headrace.web.html.rendering import SOLUTION, Page, nav, redirect, render
 from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import Cursor
+from headrace.web.middleware.preconditions import edits
 
 _ALL = SOLUTION + "/identities"
 _ONE = _ALL + "/{slug:str}"
@@ -81,7 +83,7 @@ async def add_identity_member(request: Request) -> Page:
     return _back(request, "", f"Added {email}.")
 
 
-@post(_ONE + "/members/{member_id:str}", opt=needs("admin"))
+@post(_ONE + "/members/{member_id:str}", opt=needs("admin") | edits(editables.IDENTITY_MEMBER))
 async def change_identity_member(request: Request, member_id: FromPath[str]) -> Page:
     member = await members.get_member(request.here.db, await request.resource(Identity), member_id)
     await _save_member(request, member["email"])
@@ -124,12 +126,12 @@ async def remove_identity_domain(request: Request, domain: FromPath[str]) -> Pag
     return _back(request, "/domains", "Removed.")
 
 
-@get(_ONE + "/sign-in", opt=needs("viewer"))
+@get(_ONE + "/sign-in", opt=needs("viewer") | edits(editables.IDENTITY))
 async def identity_settings(request: Request) -> Page:
     return await _tab(request, "settings", flows=await drafts.list_flows(request.here))
 
 
-@post(_ONE + "/sign-in", opt=needs("admin"))
+@post(_ONE + "/sign-in", opt=needs("admin") | edits(editables.IDENTITY))
 async def change_identity(request: Request, slug: FromPath[str]) -> Page:
     posted = await request.form_data()
     await request.resource(Identity)

@@ -8,11 +8,13 @@ from litestar.params import FromPath
 
 from headrace.base.errors import Invalid
 from headrace.engine.sdk.actions import built_in_actions
+from headrace.features.administration import editables
 from headrace.features.integrations import store
 from headrace.features.integrations.description import MAX_DESCRIPTION
 from headrace.features.integrations.schemas import INTEGRATIONS
 from headrace.web.html.rendering import SOLUTION, Page, nav, redirect, render
 from headrace.web.http.request import Request, needs
+from headrace.web.middleware.preconditions import edits
 
 _ALL = SOLUTION + "/integrations"
 _ONE = _ALL + "/{slug:str}"
@@ -39,19 +41,23 @@ async def import_new(request: Request) -> Page:
     return await _import(request, None)
 
 
-@post(_ONE + "/description", opt=needs("builder"), request_max_body_size=MAX_DESCRIPTION)
+@post(
+    _ONE + "/description",
+    opt=needs("builder") | edits(editables.INTEGRATION),
+    request_max_body_size=MAX_DESCRIPTION,
+)
 async def import_again(request: Request, slug: FromPath[str]) -> Page:
     return await _import(request, slug)
 
 
-@get(_ONE, opt=needs("viewer"))
+@get(_ONE, opt=needs("viewer") | edits(editables.INTEGRATION))
 async def integration_page(request: Request, slug: FromPath[str]) -> Page:
     item = await INTEGRATIONS.read(request.here, slug)
     found = sorted(await store.list_operations(request.here, slug), key=lambda o: not o["chosen"])
     return render(request, "integrations/one.html", item=item, operations=found)
 
 
-@post(_ONE, opt=needs("builder"))
+@post(_ONE, opt=needs("builder") | edits(editables.INTEGRATION))
 async def choose_actions(request: Request, slug: FromPath[str]) -> Page:
     names = [str(name) for name in (await request.form()).getall("chosen", [])]
     await store.choose_actions(request.here, slug, names)

@@ -8,6 +8,7 @@ from litestar.params import FromPath
 from headrace.base.data import Json
 from headrace.base.times import to_datetime
 from headrace.engine.declarations.field_errors import validate
+from headrace.features.administration import editables
 from headrace.features.administration import member_schemas as schemas
 from headrace.tenants import invitations, members, single_sign_on
 from headrace.tenants.grants import OTHERS
@@ -15,6 +16,7 @@ from headrace.tenants.scope import ROLES
 from headrace.tenants.solutions import solutions_of
 from headrace.web.html.rendering import Page, nav, redirect, render
 from headrace.web.http.request import WHOLE_TENANT, Request, needs
+from headrace.web.middleware.preconditions import edits
 from headrace.web.pages.settings import SETTINGS, TENANT_ADMIN
 
 _OWNER = needs("owner") | WHOLE_TENANT
@@ -88,14 +90,14 @@ async def revoke_invitation(request: Request, invitation_id: FromPath[str]) -> P
     return _back(request, "The invitation is revoked.")
 
 
-@get(_MEMBER, opt=TENANT_ADMIN)
+@get(_MEMBER, opt=TENANT_ADMIN | edits(editables.MEMBER))
 async def member_page(request: Request, member_id: FromPath[str]) -> Page:
     found = await members.get_member(request.here, member_id)
     member = schemas.serialize_member(*found, await members.slugs_by_id(request.here))
     return await _render(request, "member", member=member)
 
 
-@post(_MEMBER, opt=TENANT_ADMIN)
+@post(_MEMBER, opt=TENANT_ADMIN | edits(editables.MEMBER))
 async def change_role(request: Request, member_id: FromPath[str]) -> Page:
     await members.get_member(request.here, member_id)
     fields = validate(schemas.RoleFields, _roles(await request.form_data()))
@@ -110,14 +112,19 @@ async def remove_member(request: Request, member_id: FromPath[str]) -> Page:
     return _back(request, "The member is removed.")
 
 
-@get(_PROVIDER, opt=_OWNER | nav("Single sign-on", "fingerprint-pattern", "Settings", 45))
+@get(
+    _PROVIDER,
+    opt=_OWNER
+    | edits(editables.SINGLE_SIGN_ON)
+    | nav("Single sign-on", "fingerprint-pattern", "Settings", 45),
+)
 async def single_sign_on_settings(request: Request) -> Page:
     settings = await single_sign_on.settings_of(request.here)
     addresses = schemas.provider_urls(request.here)
     return render(request, "settings/single_sign_on.html", settings=settings, addresses=addresses)
 
 
-@post(_PROVIDER, opt=_OWNER)
+@post(_PROVIDER, opt=_OWNER | edits(editables.SINGLE_SIGN_ON))
 async def save_single_sign_on(request: Request) -> Page:
     posted = await request.form_data()
     given = {name: value.strip() for name, value in posted.items() if value.strip()}

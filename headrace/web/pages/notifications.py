@@ -7,6 +7,7 @@ from litestar.params import FromPath
 
 from headrace.base.errors import Conflict
 from headrace.engine.declarations.field_errors import validate
+from headrace.features.administration import editables
 from headrace.features.forms import answers
 from headrace.features.mail import outbox
 from headrace.features.notifications import groups, notices
@@ -14,6 +15,7 @@ from headrace.features.notifications.schemas import GroupFields, PreferenceField
 from headrace.web.html.rendering import SOLUTION, Page, nav, redirect, render
 from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import Cursor
+from headrace.web.middleware.preconditions import edits
 from headrace.web.shared.forms import show_or_answer
 
 _PAGE_SIZE = 50
@@ -21,7 +23,12 @@ _FORM = SOLUTION + "/runs/{run_id:str}/forms/{form_id:str}"
 _GROUPS = SOLUTION + "/notification-groups"
 
 
-@get(SOLUTION + "/inbox", opt=needs("viewer") | nav("Inbox", "inbox", "Monitoring", 30))
+@get(
+    SOLUTION + "/inbox",
+    opt=needs("viewer")
+    | edits(editables.NOTICE_PREFERENCE)
+    | nav("Inbox", "inbox", "Monitoring", 30),
+)
 async def inbox(request: Request, after: Cursor = "", before: Cursor = "") -> Page:
     here = request.here
     return render(
@@ -40,7 +47,7 @@ async def read_notices(request: Request, up_to: Cursor = "") -> Page:
     return redirect(request, f"{request.here.path}/inbox")
 
 
-@post(SOLUTION + "/inbox/preference", opt=needs("viewer"))
+@post(SOLUTION + "/inbox/preference", opt=needs("viewer") | edits(editables.NOTICE_PREFERENCE))
 async def choose_emails(request: Request) -> Page:
     fields = validate(PreferenceFields, dict(await request.form_data()))
     await notices.set_preference(request.here, fields.email)
@@ -78,7 +85,7 @@ async def add_group(request: Request) -> Page:
     return await _save_group(request, slug)
 
 
-@post(_GROUPS + "/{group:str}", opt=needs("builder"))
+@post(_GROUPS + "/{group:str}", opt=needs("builder") | edits(editables.GROUP))
 async def change_group(request: Request, group: FromPath[str]) -> Page:
     return await _save_group(request, group)
 

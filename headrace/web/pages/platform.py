@@ -5,13 +5,14 @@ from litestar.params import FromPath, FromQuery
 from litestar.response import Stream
 
 from headrace.engine.declarations.field_errors import validate
-from headrace.features.administration import deletion, quota_use
+from headrace.features.administration import deletion, editables, quota_use
 from headrace.features.administration import tenant_schemas as schemas
 from headrace.features.alerts import production
 from headrace.features.monitoring import attention
 from headrace.tenants import audit, invitations
 from headrace.web.html.rendering import Page, redirect, render
 from headrace.web.http.request import Request, needs
+from headrace.web.middleware.preconditions import edits
 from headrace.web.shared.downloads import tenant_archive
 
 _TENANTS = "/platform/tenants"
@@ -39,7 +40,7 @@ async def create_tenant(request: Request) -> Page:
     return await _tenants(request, created=created)
 
 
-@get(_TENANT, opt=needs("platform_admin"))
+@get(_TENANT, opt=needs("platform_admin") | edits(editables.QUOTAS))
 async def any_tenant(request: Request, slug: FromPath[str]) -> Page:
     scope = await quota_use.platform_admin_scope(request.platform, request.person, slug)
     tenant = await quota_use.tenant_details(scope)
@@ -69,7 +70,7 @@ async def deleted_tenants(request: Request, cursor: FromQuery[str] = "") -> Page
     return render(request, "platform/deleted.html", 200, **context)
 
 
-@post(_TENANT + "/quotas", opt=needs("platform_admin"))
+@post(_TENANT + "/quotas", opt=needs("platform_admin") | edits(editables.QUOTAS))
 async def set_quotas(request: Request, slug: FromPath[str]) -> Page:
     scope = await quota_use.platform_admin_scope(request.platform, request.person, slug)
     given = {name: value for name, value in (await request.form_data()).items() if value}

@@ -8,7 +8,7 @@ from litestar.params import FromPath
 from litestar.response import Stream
 
 from headrace.engine.declarations.field_errors import validate
-from headrace.features.administration import deletion, quota_use
+from headrace.features.administration import deletion, editables, quota_use
 from headrace.features.administration.account_schemas import TokenFields
 from headrace.features.administration.tenant_schemas import RetentionFields, serialize_audit_entry
 from headrace.features.alerts import addresses
@@ -20,6 +20,7 @@ from headrace.web.html.rendering import SOLUTION, TENANT, Page, nav, redirect, r
 from headrace.web.http.request import UNLIMITED, WHOLE_TENANT, Request, needs
 from headrace.web.http.responses import Cursor
 from headrace.web.middleware.auditing import audited
+from headrace.web.middleware.preconditions import edits
 from headrace.web.shared.downloads import audit_csv, tenant_archive
 from headrace.web.shared.query_filters import AUDIT_FILTER, AuditQuery
 
@@ -28,20 +29,23 @@ TENANT_ADMIN = needs("admin") | WHOLE_TENANT
 _PAGE_SIZE = 50
 
 
-@get(SETTINGS, opt=needs("viewer") | nav("Solution", "box", "Settings", 10))
+@get(
+    SETTINGS,
+    opt=needs("viewer") | edits(editables.RETENTION) | nav("Solution", "box", "Settings", 10),
+)
 async def solution_settings(request: Request) -> Page:
     days = await pruner.days_of(request.here.platform, request.here.solution.id)
     return render(request, "settings/solution.html", days=days, most_days=pruner.MAX_DAYS)
 
 
-@post(SETTINGS, opt=needs("admin") | UNLIMITED)
+@post(SETTINGS, opt=needs("admin") | edits(editables.SOLUTION) | UNLIMITED)
 async def rename_solution(request: Request) -> Page:
     here = request.here
     await solutions.put_solution(here, here.solution.slug, (await request.form_data())["name"])
     return redirect(request, f"{here.path}/settings", "Saved.")
 
 
-@post(SETTINGS + "/retention", opt=needs("admin"))
+@post(SETTINGS + "/retention", opt=needs("admin") | edits(editables.RETENTION))
 async def set_retention(request: Request) -> Page:
     fields = validate(RetentionFields, dict(await request.form_data()))
     await pruner.set_days(request.here, fields.days)
@@ -86,12 +90,15 @@ async def revoke_token(request: Request, token_id: FromPath[str]) -> Page:
     return redirect(request, f"{request.here.path}/settings/tokens", "The token is revoked.")
 
 
-@get(SETTINGS + "/alerts", opt=needs("viewer") | nav("Alerts", "bell", "Settings", 20))
+@get(
+    SETTINGS + "/alerts",
+    opt=needs("viewer") | edits(editables.ALERT_ADDRESSES) | nav("Alerts", "bell", "Settings", 20),
+)
 async def alert_settings(request: Request) -> Page:
     return render(request, "settings/alerts.html", addresses=await alert_addresses(request.here))
 
 
-@post(SETTINGS + "/alerts", opt=needs("admin"))
+@post(SETTINGS + "/alerts", opt=needs("admin") | edits(editables.ALERT_ADDRESSES))
 async def save_alert_settings(request: Request) -> Page:
     written = re.findall(r"[^\s,;][^\n\r,;]*", (await request.form_data())["emails"])
     fields = validate(AlertFields, {"emails": written})

@@ -22,7 +22,7 @@ from headrace.tenants import (
 )
 from headrace.tenants.scope import Person
 from headrace.tenants.tables import User
-from headrace.web.html.rendering import Page, redirect, render
+from headrace.web.html.rendering import Page, keep_form, redirect, render
 from headrace.web.http.request import COOKIE, Request, needs
 
 _GET_POST = [HttpMethod.GET, HttpMethod.POST]
@@ -66,6 +66,7 @@ async def _after_first_step(request: Request, user: User, to: str) -> Page:
 
 
 async def _entry_page(request: Request, name: str, error: Refusal | None, **more: object) -> Page:
+    keep_form(request, error)
     status, posted = error.status if error else 200, await request.form_data()
     return render(request, f"entry/{name}.html", status, error=error, posted=posted, **more)
 

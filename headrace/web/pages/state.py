@@ -7,11 +7,13 @@ from litestar import get, post
 from headrace.base import data
 from headrace.engine.declarations.field_errors import validate
 from headrace.engine.flows.drafts import list_flows
+from headrace.features.administration import editables
 from headrace.features.state import store
 from headrace.features.state.schemas import StateFields
 from headrace.web.html.rendering import SOLUTION, Page, nav, redirect, render
 from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import Cursor
+from headrace.web.middleware.preconditions import edits
 from headrace.web.shared.query_filters import ForTests, Key, KeySearch, StateFlow
 
 _STATE = SOLUTION + "/state"
@@ -49,7 +51,7 @@ async def state_list(
     )
 
 
-@post(_STATE, opt=needs("builder"))
+@post(_STATE, opt=needs("builder") | edits(editables.STATE_VALUE))
 async def save_state_value(request: Request, flow: StateFlow = "", test: ForTests = False) -> Page:
     posted, here = await request.form_data(), request.here
     value = data.parse(posted["value"], "The value")

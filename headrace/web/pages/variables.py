@@ -10,10 +10,12 @@ from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Refusal
 from headrace.engine.declarations.field_errors import validate
+from headrace.features.administration import editables
 from headrace.features.administration.variable_schemas import VARIABLES
 from headrace.tenants.variables import store
 from headrace.web.html.rendering import SOLUTION, Page, nav, redirect, render
 from headrace.web.http.request import Request, needs
+from headrace.web.middleware.preconditions import edits
 
 _ALL = SOLUTION + "/variables"
 _ONE = _ALL + "/{slug:str}"
@@ -65,13 +67,13 @@ async def create_variable(request: Request) -> Page:
     return await _save(request, None)
 
 
-@get(_ONE, opt=needs("viewer"))
+@get(_ONE, opt=needs("viewer") | edits(editables.VARIABLE))
 async def variable_page(request: Request, slug: FromPath[str]) -> Page:
     item = await VARIABLES.read(request.here, slug)
     return render(request, "variables/one.html", item=item, types=_TYPES)
 
 
-@post(_ONE, opt=needs("builder"))
+@post(_ONE, opt=needs("builder") | edits(editables.VARIABLE))
 async def change_variable(request: Request, slug: FromPath[str]) -> Page:
     return await _save(request, slug)
 

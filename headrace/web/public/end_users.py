@@ -10,8 +10,8 @@ from headrace.features.identities.sign_ins import EndUser
 from headrace.features.identities.store import no_such_page, public_path, scope_at
 from headrace.features.identities.tables import Identity
 from headrace.tenants.scope import R, Scope
-from headrace.web.errors import handle_exception
-from headrace.web.html.rendering import Page, from_htmx, redirect, render
+from headrace.web.errors import ask_to_sign_in, handle_exception
+from headrace.web.html.rendering import Page, from_htmx, render
 from headrace.web.http.request import Request, needs
 
 GO = "/go/{tenant:str}/{solution:str}"
@@ -24,7 +24,7 @@ class SignedOut(Refusal):
 def _error_page(request: Request, refusal: Refusal) -> Response[Any]:
     """Leads back to the LaunchPad or the Identity, never to the platform."""
     if isinstance(refusal, SignedOut):
-        return redirect(request, refusal.message)
+        return ask_to_sign_in(request, refusal.message)
     if from_htmx(request):
         return handle_exception(request, refusal)
     home = "/".join(request.url.path.split("/")[:6])

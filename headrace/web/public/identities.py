@@ -18,7 +18,7 @@ from headrace.features.identities.store import no_such_page, sign_in_path
 from headrace.features.identities.tables import Identity
 from headrace.tenants import oidc
 from headrace.tenants.scope import Scope
-from headrace.web.html.rendering import Page, redirect, render
+from headrace.web.html.rendering import Page, from_htmx, keep_form, redirect, render
 from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse, respond
 from headrace.web.public import end_users
@@ -57,8 +57,10 @@ async def _signed_in(
     onward = _return_target(identity, query)
     token = await sign_ins.open_sign_in(request.engine, scope, identity, member, claims)
     if app := onward.pop("return_to", None):
-        # Not a redirect: the Content-Security-Policy lets no form lead to another site.
         fragment = urlencode({"token": token, "expires_in": sign_ins.HOURS * 3600} | onward)
+        if from_htmx(request):
+            return redirect(request, f"{app}#{fragment}")
+        # The Content-Security-Policy lets no plain form be redirected to another site.
         return _page(request, "returning", scope, identity, to=f"{app}#{fragment}")
     to = page_path(scope, onward["app"]) if onward else sign_in_path(scope, identity.slug)
     return await end_users.replace_sign_in(request, redirect(request, to), scope, identity, token)
@@ -86,6 +88,7 @@ async def identity_home(request: Request) -> Page:
             raise Invalid("Enter an email address, such as name@example.com.")
         await methods.throttle(scope, identity, email)
     except (Invalid, TooMany) as error:
+        keep_form(request, error)
         return _page(request, "sign_in", scope, identity, error.status, error=error, **context)
     page = _page(request, "sent", scope, identity, minutes=methods.MINUTES, **context)
     page.background = BackgroundTask(methods.send_link, scope, identity, email, onward)

@@ -13,7 +13,7 @@ from headrace.engine.declarations.inputs import (
 )
 from headrace.features.forms import answers
 from headrace.features.forms.answers import Closed, StoredForm
-from headrace.web.html.rendering import Page, redirect, render
+from headrace.web.html.rendering import Page, from_htmx, keep_form, redirect, render
 from headrace.web.http.request import Request
 
 
@@ -21,7 +21,8 @@ async def form_values(request: Request) -> FormValues:
     pairs = []
     for name, value in (await request.form()).multi_items():
         is_file = isinstance(value, UploadFile) and value.filename
-        pairs.append((name, UploadedFile(value.filename, await value.read()) if is_file else value))
+        given = UploadedFile(value.filename, await value.read()) if is_file else value
+        pairs.append((name.removeprefix("field."), given))
     return group_form_values(pairs)
 
 
@@ -29,6 +30,7 @@ def form_page(
     request: Request, posted: FormValues | None = None, refusal: Refusal | None = None, **more: Any
 ) -> Page:
     """`more` has the `form_content`, its `sender`, and the `form` unless it is a trigger's."""
+    keep_form(request, refusal)
     errors = refusal.fields if isinstance(refusal, BadInputs) else {}
     status = refusal.status if refusal else 200
     return render(
@@ -47,9 +49,13 @@ async def show_or_answer(request: Request, form: StoredForm, who: str, back: str
             return form_page(request, form=form, **context)
         answer = await answers.submit(request.engine, form, who, form.content.typed_answer(posted))
     except Closed as closed:
+        if posted is not None and from_htmx(request):
+            return redirect(request, request.url.path, "This was not sent.", failed=True)
         return render(request, "forms/closed.html", 410, closed=closed, **context)
     except (Invalid, TooLarge) as refusal:
         return form_page(request, posted, refusal, form=form, **context)
     if back:
-        return redirect(request, back, "Your answer has been recorded.")
+        labels = {each.name: f", “{each.label}”," for each in form.content.buttons}
+        message = f"Your answer{labels.get(answer['button'], '')} has been recorded."
+        return redirect(request, back, message)
     return render(request, "forms/thanks.html", answer=answer, thanks="", **context)

@@ -3,7 +3,7 @@
 
 import { el } from "../dom.js";
 import { parse, stringify } from "../json.js";
-import { formOf, showProblems } from "./form.js";
+import { elementFor, formOf, showProblems } from "./form.js";
 
 class ConfigForm extends HTMLElement {
   connectedCallback() {
@@ -16,6 +16,15 @@ class ConfigForm extends HTMLElement {
       formOf(JSON.parse(this.getAttribute("schema")), parse(input.value), set, options),
     );
     showProblems(this, JSON.parse(this.getAttribute("problems")));
+  }
+
+  /** Whether a dotted field is one of this form's. */
+  has(field) {
+    return Boolean(elementFor(this, field));
+  }
+
+  showProblems(problems) {
+    showProblems(this, problems);
   }
 }
 

@@ -1,0 +1,114 @@
+"""Everything that has a revision, apart from a flow's draft, which counts its own."""
+
+from typing import Any
+
+from headrace.base import data
+from headrace.base.revisions import Editable
+from headrace.engine.flows.document import About
+from headrace.features.retention.pruner import DEFAULT_DAYS
+
+
+def _resource(noun: str, table: str, columns: str, where: str = "slug = :slug") -> Editable:
+    """With its id, so that one which was deleted and made again has a new revision."""
+    return Editable(noun, f"id, {columns}", f"{table} WHERE solution_id = :solution_id AND {where}")
+
+
+def _setting(noun: str, column: str, table: str, default: str, where: str = "true") -> Editable:
+    """A setting has its default until it is first stored."""
+    stored = f"SELECT {column} FROM {table} WHERE solution_id = :solution_id AND {where}"
+    return Editable(noun, column, f"(SELECT coalesce(({stored}), {default}) AS {column}) setting")
+
+
+AGENT = _resource("Agent", "agents", "revision")
+BOT = _resource("Bot", "connections", "edited_at", "slug = :slug AND resource = 'bot'")
+CONNECTION = _resource(
+    "Connection", "connections", "edited_at", "slug = :slug AND resource = 'connection'"
+)
+ENDPOINT = _resource("endpoint", "endpoints", "definition")
+FACT_BASE = _resource("Fact Base", "fact_bases", "database")
+FILE_STORE = _resource("File Store", "file_stores", "connection, prefix")
+GROUP = _resource("group", "notification_groups", "recipients", "slug = :group")
+IDENTITY = _resource(
+    "Identity",
+    "identities",
+    "name, sign_in_flow, email_links, return_urls, issuer, client_id, client_secret",
+)
+INTEGRATION = _resource("Integration", "integrations", "edited_at")
+LAUNCHPAD = _resource(
+    "LaunchPad",
+    """launchpads p, LATERAL (SELECT array_agg(endpoint_id::text ORDER BY endpoint_id) AS endpoints
+        FROM launchpad_endpoints WHERE launchpad_id = p.id) chosen""",
+    "name, description, identity, endpoints",
+)
+SAVED_QUERY = _resource("saved query", "saved_queries", "edited_at", "slug = :slug || '/' || :name")
+VARIABLE = _resource("Variable", "variables", "edited_at")
+
+OF_RESOURCE = {
+    each.noun.lower(): each
+    for each in (AGENT, BOT, CONNECTION, FACT_BASE, FILE_STORE, IDENTITY, INTEGRATION, LAUNCHPAD)
+} | {"variable": VARIABLE}
+"""By `Resource.kind()`."""
+
+IDENTITY_MEMBER = Editable(
+    "member",
+    "id, name, tags",
+    """identity_members WHERE identity_id = (
+            SELECT id FROM identities WHERE solution_id = :solution_id AND slug = :slug)
+        AND (id = :member_id OR :member_id IS NULL AND email = lower(btrim(:email)))""",
+    in_body=["email"],
+)
+STATE_VALUE = Editable(
+    "value",
+    "value",
+    """state_values
+    WHERE solution_id = :solution_id AND test = (lower(:test) IN ('true', '1'))
+        AND owner_id = coalesce(
+            (SELECT id FROM flows WHERE solution_id = :solution_id AND slug = :flow), :solution_id)
+        AND key IN (:key::text, btrim(:key))
+    ORDER BY key = :key DESC LIMIT 1""",
+    in_body=["key"],
+)
+
+ALERT_ADDRESSES = _setting("list of addresses", "emails", "alert_addresses", "'{}'")
+NOTICE_PREFERENCE = _setting(
+    "setting", "email", "notice_preferences", "'all'", "user_id = :person_id"
+)
+RETENTION = _setting("setting", "days", "retentions", str(DEFAULT_DAYS))
+SOLUTION = Editable(
+    "Solution", "id, name", "solutions WHERE tenant_id = :tenant_id AND slug = :solution"
+)
+
+ACCOUNT = Editable("account", "name", "users WHERE id = :person_id")
+MEMBER = Editable(
+    "member", "role, limits::text", "members WHERE tenant_id = :tenant_id AND user_id = :member_id"
+)
+PERSONAL_SECRET = Editable(
+    "secret",
+    "edited_at",
+    "personal_secrets WHERE tenant_id = :tenant_id AND user_id = :person_id AND name = :name",
+)
+QUOTAS = Editable(
+    "tenant",
+    "id, executing, queued, storage, ai_spend",
+    "tenants LEFT JOIN quotas ON tenant_id = id WHERE slug = :slug",
+)
+SINGLE_SIGN_ON = Editable(
+    "provider",
+    "issuer, client_id, client_secret, domains, join_role, required",
+    "sign_in_providers WHERE tenant_id = :tenant_id",
+)
+
+FLOW_SETTING_KEYS = (*About.model_fields, "settings")
+
+
+class _FlowSettings(Editable):
+    """The part of a draft that the Settings form edits. An edit of the steps is no conflict."""
+
+    def content_of(self, row: Any) -> object:
+        draft = data.decode(row["draft"])
+        return [draft.get(key) or None for key in FLOW_SETTING_KEYS]
+
+
+FLOW_SETTINGS = _FlowSettings(
+    "flow", "draft", "flows WHERE solution_id = :solution_id AND slug = :flow"
+)
