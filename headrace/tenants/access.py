@@ -43,6 +43,12 @@ _ALL_SOLUTIONS = Sql(f"""
 SELECT m.*, s.id, s.slug, s.name FROM ({_MEMBERSHIPS}) m JOIN solutions s USING (tenant_id)
 WHERE NOT needs_provider ORDER BY tenant_name, tenant_id, s.id
 """)
+_LOST_ACCESS = Sql(f"""
+SELECT true FROM users u
+LEFT JOIN members m ON m.user_id = u.id AND m.tenant_id = :tenant_id
+LEFT JOIN former_members f ON f.user_id = u.id AND f.tenant_id = :tenant_id
+WHERE u.email = :email AND coalesce({ROLE_WITHIN} = 'none', f.user_id IS NOT NULL)
+""")
 _HAS_PROVIDER = Sql(
     "SELECT true FROM sign_in_providers p JOIN tenants t ON t.id = p.tenant_id WHERE slug = :slug"
 )
@@ -120,6 +126,12 @@ async def enter_solution(scope: Scope, slug: str) -> Scope:
     if entered is None:
         raise NotFound(f"There is no Solution {slug[:80]!r}.")
     return entered
+
+
+async def has_lost_access(scope: Scope, email: str) -> bool:
+    """Whether this is a member to whom the Solution is closed, or someone who was removed."""
+    where = {"tenant_id": scope.tenant.id, "within": scope.solution.id}
+    return bool(await _LOST_ACCESS.first(scope.db, email=email, **where))
 
 
 def narrow(scope: Scope, solution: Named) -> Scope | None:

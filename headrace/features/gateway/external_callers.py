@@ -36,6 +36,10 @@ class ExternalCaller:
     def missing_tags(self, definition: Definition) -> list[str]:
         return [tag for tag in definition.tags if not self.user or tag not in self.user.tags]
 
+    def may_use(self, slug: str, definition: Definition) -> bool:
+        """The rule for end users: it decides what they start, see and answer."""
+        return self.may_see(slug, definition) and not self.missing_tags(definition)
+
     def admit(self, endpoint: LiveEndpoint | None) -> LiveEndpoint:
         solution_ids = {each.solution_id for each in (self.user, self.launchpad) if each}
         if (

@@ -68,7 +68,7 @@ class LaunchpadPage:
         return {
             slug: each
             for slug, each in (await list_endpoints(self.scope)).items()
-            if self._caller.may_see(slug, each) and not self._caller.missing_tags(each)
+            if self._caller.may_use(slug, each)
         }
 
     async def offers(self) -> list[EndpointLink]:

@@ -48,6 +48,10 @@ FROM identity_sign_ins s JOIN identity_members m ON m.id = s.member_id
 JOIN identities i ON i.id = m.identity_id
 WHERE s.digest = :digest AND s.expires_at > clock_now()
 """)
+_BY_ID = Sql("""
+SELECT m.id, m.email, m.name, m.tags, true, i.slug, i.solution_id
+FROM identity_members m JOIN identities i ON i.id = m.identity_id WHERE m.id = :id
+""")
 _CLOSE = Sql("DELETE FROM identity_sign_ins WHERE digest = :digest")
 
 
@@ -73,6 +77,12 @@ class EndUser:
 async def end_user(db: Executor, token: str) -> EndUser | None:
     """Never cached, so that a removal takes effect at once in every process."""
     row = await _FIND.first(db, digest=digest(token))
+    return EndUser(*row) if row else None
+
+
+async def end_user_by_id(db: Executor, member_id: str) -> EndUser | None:
+    """A member with their stored tags, for when they act by a link and not by a sign-in."""
+    row = await _BY_ID.first(db, id=member_id)
     return EndUser(*row) if row else None
 
 

@@ -14,6 +14,7 @@ from headrace.engine.runs.starting import StaleTarget
 from headrace.features.files.sources import find_by_reference
 from headrace.features.forms import answers, form_trigger_runs, viewports
 from headrace.features.forms.content import FormContent
+from headrace.features.gateway import form_access
 from headrace.features.gateway.launchpad_page import LaunchpadPage, start_form
 from headrace.features.gateway.launchpads import load_launchpads
 from headrace.features.gateway.tables import Launchpad
@@ -30,6 +31,7 @@ _METHODS = [HttpMethod.GET, HttpMethod.HEAD, HttpMethod.POST]
 @route("/forms/{token:str}", http_method=_METHODS, opt=needs("visitor"), status_code=200)
 async def form_at(request: Request, token: FromPath[str]) -> Page:
     if found := await answers.by_link(request.platform.db.pool, token):
+        await form_access.require_access(request.engine, *found)
         return await show_or_answer(request, *found)
     return await _trigger_form(request, token)
 
@@ -95,7 +97,7 @@ async def _page(
         visit=visit,
         sender=scope.tenant.name,
         sign_out=f"{sign_in_path(scope, user.identity)}/sign-out?app={launchpad.slug}",
-        forms=await answers.open_in_launchpad(scope, launchpad.id, user.email, within),
+        forms=await form_access.waiting_forms(scope, launchpad, user, within),
         **more,
     )
 
@@ -140,5 +142,6 @@ async def launchpad_form(request: Request, form_id: FromPath[str]) -> Page:
     form = await answers.addressed_in_launchpad(
         visit.scope, visit.launchpad.id, visit.user.email, form_id
     )
+    await form_access.require_access(request.engine, form, visit.user.email, visit.user)
     back = f"{visit.path}/runs/{came_from}" if is_id(came_from) else visit.path
     return await show_or_answer(request, form, visit.user.email, back)

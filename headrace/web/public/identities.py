@@ -12,7 +12,8 @@ from headrace.base.database import Row
 from headrace.base.emails import is_email
 from headrace.base.errors import Invalid, TooMany, Unauthorized
 from headrace.base.names import is_slug
-from headrace.features.gateway.launchpads import load_launchpads, page_path
+from headrace.features.gateway.form_access import apps_of
+from headrace.features.gateway.launchpads import page_path
 from headrace.features.identities import members, methods, sign_ins
 from headrace.features.identities.store import no_such_page, sign_in_path
 from headrace.features.identities.tables import Identity
@@ -75,7 +76,7 @@ async def identity_home(request: Request) -> Page:
     context: dict[str, Any] = {"by_link": by_link, "onward": onward, "email": email}
     if request.method != "POST":
         if not onward and (user := await end_users.signed_in_user(request, scope, identity.slug)):
-            own = [each for each in await load_launchpads(scope) if each.identity == identity.slug]
+            own = await apps_of(scope, user)
             apps = {page_path(scope, launchpad.slug): launchpad for launchpad in own}
             if len(apps) == 1:
                 return redirect(request, *apps)
