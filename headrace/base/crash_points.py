@@ -15,6 +15,8 @@ Point: TypeAlias = Literal[
     "checkpoint",
     "release",
     "end",
+    "start_child",
+    "hand_over",
     "amend",
     "reopen",
     # The call of a step, by its mode.

@@ -1,4 +1,4 @@
-"""Four workloads, each one POST that waits for its answer, beside the floor and the peers."""
+"""Five workloads, each one POST that waits for its answer, beside the floor and the peers."""
 
 import json
 import sys
@@ -25,6 +25,8 @@ class Workload(NamedTuple):
     """From the outside service's URL."""
     answer: int
     items: int = 0
+    child: dict | None = None
+    """The steps of the flow `child`, which it calls."""
 
     @property
     def payload(self):
@@ -32,6 +34,8 @@ class Workload(NamedTuple):
 
     def published(self, api, service):
         """Gives the Post that runs it on Headrace."""
+        if self.child:
+            api.publish(self.child, slug="child")
         flow = api.publish(self.steps(service), flows.UNLIMITED)
         return delivery(flow, self.payload, {"n": self.answer})
 
@@ -41,6 +45,9 @@ WORKLOADS = {
     "chain10": Workload(lambda url: flows.chain(10, flows.add_one), 10),
     "effects3": Workload(lambda url: flows.calls(3, url), 3),
     "loop1000": Workload(lambda url: flows.loop(), 1000, items=1000),
+    "children3": Workload(
+        lambda url: flows.children(3, "child"), 3, child=flows.chain(1, flows.add_one)
+    ),
 }
 
 
@@ -104,6 +111,8 @@ def _measure(post, workload, seconds, pids):
 
 def main(bench):
     names, results = bench.options.workloads, {}
+    if "n8n" in bench.options.systems:  # Its peer has no child flows.
+        names = [name for name in names if not WORKLOADS[name].child]
     with started("service") as (service, _):
         for system in bench.options.systems:
             with SYSTEMS[system](bench, f"{service}/") as (post, pids):

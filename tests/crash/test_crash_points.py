@@ -19,6 +19,8 @@ from tests.support.servers import Site, free_port
 from tests.support.waiting import until
 
 SUCCESS, UNKNOWN = ("success", None, 0), ("error", "outcome_unknown", 1)
+LIMITED = {"max_concurrent": 5}
+"""A child with a limit goes through the queue."""
 COUNT = {"type": "state", "config": {"action": "increment", "key": "n"}}
 
 
@@ -73,9 +75,9 @@ def subflow(child, then=None, policy=None, **config):
     return step | {"next": then or {}, "policy": policy or {}}
 
 
-def journey(api, url):
+def journey(api, url, queued=False):
     """A write, an inside effect, a read, and a child with a write of its own. Gives both flows."""
-    child = api.publish({"inner": call(f"{url}/inner")})
+    child = api.publish({"inner": call(f"{url}/inner")}, settings=LIMITED if queued else {})
     steps = {
         "write": call(f"{url}/write", then="count"),
         "count": COUNT | {"next": "child"},
@@ -86,8 +88,9 @@ def journey(api, url):
     return api.publish(steps), child
 
 
-ON_THE_JOURNEY = ("claim", "checkpoint", "write", "commit", "step_transaction", "create")
-ON_THE_JOURNEY += ("release", "end", "completion_hooks", "read")
+ON_THE_JOURNEY = ("claim", "checkpoint", "write", "commit", "step_transaction", "read")
+WITH_A_QUEUED_CHILD = ("create", "release", "end", "completion_hooks")
+ON_THE_JOURNEY += ("start_child", "hand_over", *WITH_A_QUEUED_CHILD)
 ELSEWHERE = ("create_ended", "debounce", "amend", "reopen", "transaction", "mail")
 IN_DOUBT = {
     ("after", "checkpoint"): 0,
@@ -116,7 +119,7 @@ def assert_done_once(api, run_id, child, receiver):
 @sides
 @pytest.mark.parametrize("point", ON_THE_JOURNEY)
 def test_a_death_loses_no_run_and_repeats_no_effect(stage, api, receiver, side, point):
-    flow, child = journey(api, receiver.url)
+    flow, child = journey(api, receiver.url, point in WITH_A_QUEUED_CHILD)
     # A create is the web process's until the run has begun.
     if point == "create":
         receiver.hold()
@@ -134,7 +137,7 @@ def test_a_death_loses_no_run_and_repeats_no_effect(stage, api, receiver, side, 
         assert len(receiver.requests) == IN_DOUBT[side, point]
         answer = {"resolution": "happened" if receiver.requests else "resend"}
         ok(api.post(f"/runs/{run_id}/resolve", json=answer))
-    elif (side, point) == ("before", "end"):
+    elif side == "before" and point in ("end", "hand_over"):
         assert failure(api.ended(run_id))[:2] == UNKNOWN[:2]
         ok(api.post(f"/runs/{run_id}/retry", json={"resolution": "happened"}))
     assert_done_once(api, run_id, child, receiver)
@@ -146,6 +149,8 @@ def test_a_death_loses_no_run_and_repeats_no_effect(stage, api, receiver, side, 
         ("after", "checkpoint"),
         ("after", "release"),
         ("after", "end"),
+        ("after", "start_child"),
+        ("after", "hand_over"),
         ("after", "commit"),
         ("before", "step_transaction"),
         ("after", "step_transaction"),
@@ -153,7 +158,7 @@ def test_a_death_loses_no_run_and_repeats_no_effect(stage, api, receiver, side, 
     ],
 )
 def test_a_lost_reply_or_connection_leaves_nothing_in_doubt(stage, api, receiver, side, point):
-    flow, child = journey(api, receiver.url)
+    flow, child = journey(api, receiver.url, point in WITH_A_QUEUED_CHILD)
     assert_done_once(api, stage.suffer(side, point, "disconnect", flow.start), child, receiver)
 
 

@@ -1,4 +1,7 @@
-"""Starts, watches, retries and cancels a step's child run, within that step's transaction."""
+"""Starts, watches, retries and cancels a step's child run, within that step's transaction.
+
+A child that starts in place and succeeds needs no transaction.
+"""
 
 from dataclasses import dataclass
 
@@ -18,13 +21,17 @@ from headrace.engine.runs.context import StepContext
 from headrace.engine.runs.reading import get_run
 from headrace.engine.runs.record import Run, decode_context, decode_progress
 from headrace.engine.runs.requests import RunRequest
-from headrace.engine.runs.starting import enqueue
+from headrace.engine.runs.starting import enqueue, start_in_place
 
 _IS_CONTINUING = Sql("SELECT FROM open_runs WHERE id = :id AND NOT cancel")
 
 
 def _child_id_signal(run: StepContext) -> str:
     return f"child:{run.idempotency_key}"
+
+
+def _as_stored(value: Json) -> Json:
+    return data.decode(data.encode(value))
 
 
 async def cancel_child(step: StepContext) -> None:
@@ -52,8 +59,17 @@ class Child:
     def open(self) -> bool:
         return self.status in OPEN
 
+    @property
+    def end_signal(self) -> str:
+        return signals.CHILD_ENDED + self.id
+
     @classmethod
     async def find(cls, step: StepContext) -> "Child | None":
+        parent = step.shared.writer
+        if step.task.previous is None and parent.run.attempt == 1:
+            return None
+        if run := parent.children.results.get(step.task.key):
+            return cls(step, run.id, run.status, _as_stored(run.response and run.response.body))
         child_id = await signals.read(step.tx, step.shared.run_id, _child_id_signal(step))
         if child_id is signals.NO_SIGNAL:
             return None
@@ -93,8 +109,11 @@ class Child:
         context = replace(parent.context, request=None, mocks={}, subflows=depth, awaited=awaited)
         context.budget_runs = step.budget_runs
         request = RunRequest("subflow", payload, context, parent_id=parent.run.id)
-        child_id = await enqueue(step.engine, step.tx, target, request)
-        await signals.put(step.tx, parent.run.id, _child_id_signal(step), child_id)
+        signal = _child_id_signal(step)
+        child_id = await start_in_place(parent, step.task.key, target, request, signal)
+        if child_id is None:
+            child_id = await enqueue(step.engine, step.tx, target, request)
+            await signals.put(step.tx, parent.run.id, signal, child_id)
         return cls(step, child_id)
 
     async def needs_retry(self) -> bool:
@@ -107,14 +126,14 @@ class Child:
 
     async def acknowledge(self) -> None:
         """Record that the step has seen how the child ended, so that a further try retries it."""
+        self.step.shared.writer.children.acknowledge(self.step.task.key)
         if self.attempt > 1:
             await continuation.clear_resolved(self.step.tx, self.step.shared.run_id, self.id)
 
     async def listen(self) -> str:
         """Clear the signal that says that the child has ended, and return its name."""
-        name = signals.CHILD_ENDED + self.id
-        await signals.withdraw(self.step.tx, self.step.shared.run_id, name)
-        return name
+        await signals.withdraw(self.step.tx, self.step.shared.run_id, self.end_signal)
+        return self.end_signal
 
     async def retry(self) -> None:
         step = self.step

@@ -141,7 +141,8 @@ class StepType(Declaration):
     live_now: bool = False
     """Whether `now()` is the present, whatever the flow's settings."""
     starts_child: bool = False
-    """Whether it starts a child run, whose id is the `run_id` in its output."""
+    """Whether it starts a child run, whose id is the `run_id` in its output. It is first called
+    with no transaction, and again within one if it uses `run.tx`."""
     has_budget: bool = False
     """Whether a run with this step has a spending limit, which also covers its child runs."""
     hidden: bool = False

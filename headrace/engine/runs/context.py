@@ -26,6 +26,11 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
+class NeedsTransaction(BaseException):
+    """A step that starts a child is first called with no transaction. If it asks for one, this is
+    raised, and it is called again within one."""
+
+
 class RunContext:
     """The context that all steps of a run share."""
 
@@ -133,7 +138,8 @@ class StepContext(Caller):
     @property
     def tx(self) -> "Transaction":
         """The transaction of a step that `commits`. It has locked the run's row."""
-        assert self.shared.writer.tx is not None
+        if self.shared.writer.tx is None:
+            raise NeedsTransaction
         return self.shared.writer.tx
 
     @property

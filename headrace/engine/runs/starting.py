@@ -13,6 +13,7 @@ from headrace.base.database import Executor, Sql, Transaction
 from headrace.base.errors import Conflict, Invalid, NotFound, TooMany
 from headrace.base.names import new_id, suggest
 from headrace.base.offload import compute
+from headrace.engine.declarations.outcomes import Key
 from headrace.engine.flows import publishing
 from headrace.engine.flows.tables import Flow
 from headrace.engine.flows.versions import Target
@@ -21,6 +22,7 @@ from headrace.engine.runs.execution.resume import blank_run
 from headrace.engine.runs.execution.runner import Runner
 from headrace.engine.runs.execution.state import RunState
 from headrace.engine.runs.execution.worker import drive_new
+from headrace.engine.runs.in_place import NewChild
 from headrace.engine.runs.journal.writer import LeaseLost, RunWriter
 from headrace.engine.runs.notifier import Watch
 from headrace.engine.runs.queue.claims import new_lease
@@ -120,6 +122,46 @@ async def enqueue(engine: Engine, tx: Transaction, target: Target, request: RunR
         return await _enqueue(writer, new_row, target)
     except LeaseLost:
         raise Invalid("The flow has been deleted.", "not_found") from None
+
+
+async def start_in_place(
+    parent: RunWriter, step: Key, target: Target, request: RunRequest, id_signal: str
+) -> str | None:
+    """Prepare a child, which the parent's next commit stores and starts, and return its id. Return
+    None if it must be queued. The parent gets the id as the signal `id_signal`."""
+    engine, awaited = parent.engine, request.context.awaited
+    if not _has_slot_for_child(parent, awaited):
+        return None
+    data.weigh(request.payload, "The payload")
+    if (screened := await _screen(engine, target, request)) is None:
+        raise Filtered
+    writer, new_row = await _build_run(engine, target, screened)
+    run, payload = writer.run, new_row["payload"]
+    data.check_size(len(payload), "The payload")
+    if new_row["gated"]:
+        return None
+    run.status, run.started_at = "running", run.queued_at
+    writer.new_row, writer.siblings = None, parent.children
+    new_row.update(id=run.id, lease=writer.lease, solution_id=target.version.scope.solution.id)
+    new_row.update(signal=id_signal, signal_value=data.encode(run.id))
+
+    def start() -> None:
+        runner = Runner(writer, RunState(writer, data.decode(payload), len(payload)))
+        drive_new(engine, runner).add_done_callback(lambda _: parent.children.stopped(writer.run))
+
+    values = {f"child_{name}": value for name, value in new_row.items()}
+    parent.children.unsaved = NewChild(run.id, step, awaited, values, start)
+    return run.id
+
+
+def _has_slot_for_child(parent: RunWriter, awaited: bool) -> bool:
+    """A child that is waited for is part of a run that has had its turn, and if no slot is free,
+    one at a time works in its parent's. No child waits for a slot here, so none can deadlock."""
+    slots, tenant_id = parent.engine.slots, parent.version.scope.tenant.id
+    if not awaited:
+        return slots.may_skip_queue(tenant_id)
+    has_slot = slots.has_room(tenant_id) or not parent.children.any_executing
+    return has_slot and not slots.has_quota(tenant_id)
 
 
 def _is_debounced(new_row: dict[str, Any]) -> bool:

@@ -10,12 +10,20 @@ from typing import Any, Literal, TypeAlias
 
 import asyncpg
 
-from headrace.base.crash_points import reach
+from headrace.base.crash_points import Point, reach
 from headrace.base.database import UNAVAILABLE, Executor, Row, Sql, Transaction, retry_during_outage
 from headrace.engine.runs.commit_batcher import CommitBatcher
 
 CommitKind: TypeAlias = Literal[
-    "create", "create_ended", "debounce", "checkpoint", "release", "end", "amend", "reopen"
+    "create",
+    "create_ended",
+    "debounce",
+    "checkpoint",
+    "release",
+    "end",
+    "hand_over",
+    "amend",
+    "reopen",
 ]
 
 LEASE_SECONDS = 10
@@ -44,6 +52,10 @@ _COMPLETION = """has_hooks AS (
     WHERE :has_hooks OR EXISTS (
         SELECT FROM flows WHERE solution_id = :solution_id AND listens_to = :topic)
     RETURNING run_id)"""
+_HOOKS_PUT_OFF = """hooks_put_off AS (
+    INSERT INTO aftermaths (run_id, attempt, due_at)
+    SELECT id, :attempt, clock_now() + interval '2 seconds' FROM run
+    WHERE NOT EXISTS (TABLE has_hooks))"""
 
 _TO_COUNT = "to_count AS (INSERT INTO uncounted_runs SELECT id FROM run)"
 
@@ -105,6 +117,8 @@ _MAIN_CLAUSES: dict[CommitKind, list[str]] = {
         _TO_COUNT,
     ],
 }
+# Ends a child whose parent is in this process to take its result.
+_MAIN_CLAUSES["hand_over"] = [*_MAIN_CLAUSES["end"], _HOOKS_PUT_OFF]
 _OPTIONAL_CLAUSES = {
     "entries": """chunk AS (
     INSERT INTO trail (run_id, number, has_top, has_failure, entries)
@@ -118,6 +132,24 @@ _OPTIONAL_CLAUSES = {
     SELECT :key, :fingerprint, id FROM run)""",
     "ordered": """joined AS (
     INSERT INTO key_changes (flow_id, key) SELECT :flow_id, :run_key FROM run)""",
+    # The rest are for a child that starts in place.
+    "child_id": f"""child AS (
+    INSERT INTO runs (id, solution_id, flow_id, version_id, parent_id, trigger, title, queued_at,
+                      context, payload, launchpad_id)
+    SELECT :child_id, :child_solution_id, :child_flow_id, :child_version_id, id, :child_trigger,
+           :child_title, :child_queued_at, :child_context, :child_payload, :child_launchpad_id
+    FROM run), child_opened AS (
+    INSERT INTO open_runs (id, tenant_id, flow_id, priority, state, due_at, lease, started_at)
+    SELECT :child_id, :child_tenant_id, :child_flow_id, :child_priority, 'running',
+           clock_now() + interval '{LEASE_SECONDS} seconds', :child_lease, :child_queued_at
+    FROM run), child_noted AS (
+    INSERT INTO signals (run_id, name, value) SELECT id, :child_signal, :child_signal_value
+    FROM run)""",
+    "acknowledged": """hooks_called_off AS (
+    DELETE FROM aftermaths WHERE attempt = 1 AND run_id = ANY(ARRAY(
+        SELECT run_id FROM run, aftermaths
+        WHERE run_id = ANY(:acknowledged::uuid[]) AND attempt = 1
+        FOR UPDATE OF aftermaths SKIP LOCKED)))""",
 }
 _UPDATE_RUN = """noted AS (
     UPDATE runs SET response = coalesce(response, :response), attempt = :attempt
@@ -151,12 +183,13 @@ async def commit(
     """Return None if nothing was written, because the lease is lost or the flow's stamp changed."""
     updates_run = values.get("response") is not None or "retried" in values
     statement = _statement(kind, updates_run, *filter(values.__contains__, _OPTIONAL_CLAUSES))
-    reach("before", kind)
+    point: Point = "start_child" if "child_id" in values else kind
+    reach("before", point)
     if isinstance(on, CommitBatcher):
         row = await on.send(statement, values)
     else:
         row = next(iter(await statement.using(on, values)), None)
-    reach("after", kind)
+    reach("after", point)
     return row
 
 

@@ -95,7 +95,8 @@ async def await_child(
     child, memory = await Child.find(run), run.memory
     if memory is None or memory["attempt"] != run.attempt:
         memory = _begin_attempt(run, seconds, child is not None and await child.needs_retry())
-    child = child or await start()
+    if child is None:
+        return Wait(memory["deadline"], (await start()).end_signal, memory)
     overdue = memory["deadline"] and run.now() >= memory["deadline"]
     if overdue and child.open and "cancelled_at" not in memory:
         await child.cancel()

@@ -33,3 +33,10 @@ def loop(limit=1000):
     config = {"over": "{{ $.trigger.items }}", "limit": limit}
     each = {"type": "loop", "config": config, "next": {"each": "add", "done": "answer"}}
     return {"items": each, "add": add_one("$.items.item")} | _respond("$.items.count")
+
+
+def children(length, slug):
+    def call(path):
+        return {"type": "subflow", "config": {"flow": slug, "input": {"n": f"{{{{ {path} }}}}"}}}
+
+    return chain(length, call, ".output.n")

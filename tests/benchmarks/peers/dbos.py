@@ -42,6 +42,19 @@ async def loop1000(body):
     return len([await add_one(item) for item in body["items"]])
 
 
+@DBOS.workflow()
+async def child(n):
+    return await add_one(n)
+
+
+@DBOS.workflow()
+async def children3(body):
+    n = body["n"]
+    for _ in range(3):
+        n = await child(n)
+    return n
+
+
 async def main():
     # On a disk that syncs slowly, raise the pool and the threads.
     config = {
@@ -55,7 +68,8 @@ async def main():
     }
     DBOS(config=config)
     DBOS.launch()
-    await serve({each.__name__: each for each in (respond, chain10, effects3, loop1000)})
+    workloads = respond, chain10, effects3, loop1000, children3
+    await serve({each.__name__: each for each in workloads})
 
 
 uvloop.run(main())

@@ -37,6 +37,7 @@ async def main():
             "chain10": lambda body: batched(body, 10),
             "effects3": effects3,
             "loop1000": lambda body: batched(body, len(body["items"])),
+            "children3": lambda body: batched(body, 3),
         }
     )
 

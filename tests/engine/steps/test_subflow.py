@@ -1,7 +1,10 @@
 import pytest
 
+from headrace.base import crash_points
+from headrace.base.database import Sql
+from headrace.engine.runs.queue import claims
 from tests.support.api import Api, ok, refused
-from tests.support.calls import call, failure, loop, parallel, paths
+from tests.support.calls import call, failure, loop, parallel, paths, respond
 from tests.support.receiver import DROP
 from tests.support.waiting import until
 
@@ -307,3 +310,71 @@ def test_a_time_limit_takes_no_error_outlet_while_a_write_below_it_may_happen(
     receiver.released.set()
     assert failure(api.ended(run_id))[:2] == ending
     assert paths(receiver) == ["/first"]
+
+
+@pytest.fixture
+def points(harness, monkeypatch):
+    """The commits of runs, claims and transactions of steps from now on."""
+    reached, claim = [], claims.claim
+
+    async def counting(*arguments):
+        rows = await claim(*arguments)
+        reached.extend("claimed" for _ in rows)
+        return rows
+
+    def watch(side, point):
+        if side == "after" and point not in ("claim", "commit", "read", "transaction"):
+            reached.append(point)
+
+    monkeypatch.setattr(claims, "claim", counting)
+    monkeypatch.setattr(crash_points, "watcher", watch)
+    return reached
+
+
+def test_a_child_that_nothing_holds_back_takes_two_commits_and_leaves_nothing_to_do(
+    harness, receiver, points
+):
+    child = harness.publish({"read": call(receiver.url, "GET", "say"), "say": respond(42)})
+    assert harness.run(calls(harness.publish(calls(child))), {"n": 21})["output"] == 42
+    # A slow machine adds checkpoints.
+    commits = [point for point in points if point != "checkpoint"]
+    assert commits == ["start_child", "start_child", "hand_over", "hand_over", "end"]
+    assert not harness.call(Sql("SELECT FROM aftermaths").all(harness.engine.platform.db.pool))
+
+
+def test_a_child_that_a_limit_holds_back_goes_through_the_queue(harness, points):
+    child = harness.publish(DOUBLE, settings={"max_concurrent": 1})
+    assert harness.run(calls(child), {"n": 21})["output"] == 42
+    assert ("claimed" in points, "start_child" in points) == (True, False)
+
+
+def test_a_parent_under_a_limit_makes_room_while_its_child_calls_out(harness, receiver):
+    receiver.hold()
+    child = harness.publish({"read": call(receiver.url, "GET")})
+    parent = harness.publish(calls(child), settings={"max_concurrent": 1})
+    runs = [parent.start() for _ in range(2)]
+    receiver.has(2)
+    receiver.released.set()
+    assert [harness.ended(each)["status"] for each in runs] == ["success"] * 2
+
+
+def test_a_deep_and_wide_family_finishes_on_one_slot(harness, monkeypatch):
+    monkeypatch.setattr(harness.engine.slots, "size", 1)
+    flow = harness.publish(DOUBLE)
+    for _ in range(3):
+        each = {"over": [1, 2, 3], "concurrency": 3, "collect": "{{ $.call.output }}"}
+        flow = harness.publish(
+            {
+                "each": {
+                    "type": "loop",
+                    "config": each,
+                    "next": {"each": "call", "done": "answer"},
+                },
+                "call": {
+                    "type": "subflow",
+                    "config": {"flow": flow.slug, "input": "{{ $.trigger }}"},
+                },
+                "answer": {"type": "respond", "config": {"body": "{{ sum($.each.results) }}"}},
+            }
+        )
+    assert flow.run({"n": 1})["output"] == 54

@@ -11,6 +11,7 @@ import asyncio
 import heapq
 import math
 from collections import deque
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
@@ -21,7 +22,7 @@ from headrace.base.offload import NeedsThread, lane_lock, run_in_thread, run_inl
 from headrace.base.waiting import Wakeup
 from headrace.engine.declarations.outcomes import Entry, Failure, Key
 from headrace.engine.runs import signals
-from headrace.engine.runs.context import StepContext
+from headrace.engine.runs.context import NeedsTransaction, StepContext
 from headrace.engine.runs.core.frames import Task
 from headrace.engine.runs.execution import attempts
 from headrace.engine.runs.execution.state import RunState
@@ -68,6 +69,7 @@ class Runner:
         self._signals_seen = 0
         self._wakeup = Wakeup()
         self._draining = False
+        writer.children.on_stop = self._wakeup.set
 
     @property
     def crashes(self) -> int:
@@ -140,21 +142,26 @@ class Runner:
                 raise
             raise Interrupted(await self._collect_write_results()) from error
         finally:
+            writer.children.leave()
             for call in list(self._calls.values()):
                 call.cancel()
 
     async def _between_slices(self) -> bool:
         """Do the next I/O operation or wait. Return False once the run has been released."""
-        state, now = self.state, self._now()
+        state, children, now = self.state, self.writer.children, self._now()
         has_work = not self._draining and bool(state.walk.ready)
         due = math.inf if self._draining else self._waits.next_due()
         if self._signals_seen != self.writer.signals:
             await self._take_signals()
+        elif children.ended:
+            arrived = {signals.CHILD_ENDED + child_id for child_id in children.ended}
+            state.walk.ready += self._waits.take_signalled(arrived)
+            children.ended.clear()
         elif not self._draining and self._to_call and len(self._calls) < _MAX_CALLS:
             await self._start_calls()
         elif not self._draining and self._to_commit:
             await self._commit_step(*self._to_commit.popleft())
-        elif not has_work and not self._calls and due - now > _SHORT_WAIT:
+        elif not has_work and not self._calls and self._may_park(due, now):
             return await self._release()
         elif self._must_flush(now) or (self.writer.new_row and not has_work):
             await self._flush()
@@ -165,7 +172,12 @@ class Runner:
                 await asyncio.sleep(0)
         return True
 
+    def _may_park(self, due: float, now: float) -> bool:
+        stays = not self._draining and self.writer.children.keep_parent(now)
+        return due - now > _SHORT_WAIT and not stays
+
     async def _release(self) -> bool:
+        self.writer.children.leave()
         has_work = self.state.walk.ready or self._to_call or self._to_commit
         self.due = None if has_work else self._waits.next_due()
         seen = self.writer.signals
@@ -292,12 +304,28 @@ class Runner:
 
     async def _commit_step(self, task: Task, claim: Entry) -> None:
         """Call a step that `commits`, in the transaction that stores its result."""
+        if task.node.action.kind.starts_child and self._is_wanted(task):
+            with suppress(NeedsTransaction):
+                await self._call_without_transaction(task, claim)
+                return
         if self.writer.new_row:
             await self._flush()
-        if task.key in self.state.walk.open and not self.writer.cancelled:
+        if self._is_wanted(task):
             async with self.writer.transaction():
                 self._record(await attempts.call(self.state.shared, task, claim, False))
                 await self._flush()
+
+    async def _call_without_transaction(self, task: Task, claim: Entry) -> None:
+        """A child that starts in place is stored by the commit that stores its step's entry."""
+        entry = await attempts.call(self.state.shared, task, claim, False)
+        if self.writer.new_row and not self.writer.children.unsaved:
+            await self._flush()  # Closing a failed step takes a lock on the run's row.
+        self._record(entry)
+        if self.writer.children.unsaved:
+            await self._flush()
+
+    def _is_wanted(self, task: Task) -> bool:
+        return task.key in self.state.walk.open and not self.writer.cancelled
 
     def _must_flush(self, now: float) -> bool:
         unanswered = self.state.walk.response and not self.writer.run.response

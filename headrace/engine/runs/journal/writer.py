@@ -11,12 +11,13 @@ from msgspec.structs import replace
 from headrace.base import data
 from headrace.base.database import Row, Transaction
 from headrace.base.times import iso
-from headrace.engine.declarations.outcomes import UNFINISHED, Entry, Failure
+from headrace.engine.declarations.outcomes import SUCCEEDED, UNFINISHED, Entry, Failure
 from headrace.engine.flows.versions import Version
 from headrace.engine.runs import store
 from headrace.engine.runs.completion import EndedRun, has_completion_hooks
 from headrace.engine.runs.core.walk import Walk
 from headrace.engine.runs.engine import Engine
+from headrace.engine.runs.in_place import LocalChildren
 from headrace.engine.runs.journal.buffer import Journal
 from headrace.engine.runs.record import Context, Progress, Run, Underway
 
@@ -44,6 +45,9 @@ class RunWriter:
         self.on_next_commit: list[Callable[[], Awaitable[None]]] = []
         """Callbacks to run in the transaction of the next commit."""
         self.tx: Transaction | None = None
+        self.children = LocalChildren()
+        self.siblings: LocalChildren | None = None
+        """Its parent's `children`, if it was started in place."""
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[Transaction]:
@@ -103,17 +107,20 @@ class RunWriter:
         run = replace(self.run, status=walk.status, error=walk.error, unresolved=unresolved)
         run.ended_at = run.ended_at or max(now, run.started_at or now)
         values = _unsaved_values(walk, journal, calling, run)
+        kind: store.CommitKind = (
+            "create_ended" if self.new_row else "end" if self.run.open else "amend"
+        )
+        context, succeeded = self.context, run.status in SUCCEEDED and not unresolved
+        if succeeded and self.siblings and self.siblings.expect_result(run.id):
+            kind, context = "hand_over", replace(context, awaited=False)
         values.update(
             status=run.status,
             error=run.error and data.encode(run.error),
             ended_at=run.ended_at,
             unresolved=run.unresolved,
-            has_hooks=has_completion_hooks(EndedRun(self.version, run, self.context)),
+            has_hooks=has_completion_hooks(EndedRun(self.version, run, context)),
             solution_id=self.version.scope.solution.id,
             topic=f"flow:{run.flow}",
-        )
-        kind: store.CommitKind = (
-            "create_ended" if self.new_row else "end" if self.run.open else "amend"
         )
         await self._commit(kind, run, values)
 
@@ -125,6 +132,7 @@ class RunWriter:
         while tx and self.on_next_commit:
             await self.on_next_commit.pop()()
         values.update(id=run.id, lease=self.lease, started_at=run.started_at, attempt=run.attempt)
+        values.update(self.children.take_values())
         commit_batcher = self.engine.commit_batcher
         if tx or self.new_row:
             row = await store.commit(tx or commit_batcher, kind, (self.new_row or {}) | values)
@@ -134,10 +142,10 @@ class RunWriter:
             raise LeaseLost
         run.id = row["id"]
         if tx:
-            return tx.after(lambda: self._committed(run, row))
-        return self._committed(run, row)
+            return tx.after(lambda: self._committed(kind, run, row))
+        return self._committed(kind, run, row)
 
-    def _committed(self, run: Run, row: Row) -> None:
+    def _committed(self, kind: store.CommitKind, run: Run, row: Row) -> None:
         engine, version = self.engine, self.version
         engine.notifier.committed(run, known_elsewhere=not self.new_row)
         self.run, self.new_row = run, None
@@ -147,6 +155,10 @@ class RunWriter:
             engine.admission.nudge(version.flow_id)
         if row["has_hooks"]:
             engine.completions_due.set()
+        if self.children.unsaved:
+            self.children.start_saved(engine.platform.clock.now(), is_limited=row["gated"])
+        if self.siblings and run.status != "running":
+            self.siblings.stopped(run, hands_over=kind == "hand_over" and not row["has_hooks"])
 
 
 def _retry_note(error: Failure | None, due: float) -> str:
