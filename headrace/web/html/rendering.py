@@ -20,9 +20,10 @@ from headrace.engine.flows.catalogue import appearance_of, schema_of
 from headrace.features.administration import editables
 from headrace.features.analytics.overview import needing_attention
 from headrace.features.mail.mailer import has_mail_server
-from headrace.tenants.scope import ROLES, Role, Scope
+from headrace.tenants.scope import Scope
 from headrace.web.html.assets import icon, static
 from headrace.web.html.filters import FILTERS
+from headrace.web.html.permissions import may_open, may_post, viewed_by
 from headrace.web.http.request import Request
 
 TENANT = "/t/{tenant:str}"
@@ -43,8 +44,6 @@ class Entry:
     group: Group
     order: int
     href: str = ""
-    role: Role = "viewer"
-    whole_tenant: bool = False
     current: bool = False
 
 
@@ -58,8 +57,6 @@ def sidebar_entries(handlers: Iterable[HTTPRouteHandler]) -> list[Entry]:
         replace(
             handler.opt["nav"],
             href=re.sub(r":\w+}", "}", min(handler.paths, key=len)),
-            role=handler.opt["needs"] if handler.opt["needs"] in ROLES else "viewer",
-            whole_tenant="unlimited" in handler.opt,
         )
         for handler in handlers
         if "nav" in handler.opt
@@ -73,8 +70,8 @@ def menu(declared: list[Entry], here: Scope, path: str) -> dict[Group, list[Entr
     entries = [
         replace(entry, href=entry.href.format_map(slugs))
         for entry in declared
-        if here.can(entry.role) and (here.within or "{solution}" not in entry.href)
-        if not (entry.whole_tenant and here.limits)
+        if (here.within or "{solution}" not in entry.href)
+        and may_open(entry.href.format_map(slugs))
     ]
     above = [each.href for each in entries if f"{path}/".startswith(f"{each.href}/")]
     nearest = max(above, key=len, default="")
@@ -116,7 +113,9 @@ templates = Environment(
 )
 templates.filters.update(FILTERS)
 templates.globals.update(icon=icon, static=static, appearance_of=appearance_of, schema_of=schema_of)
-templates.globals.update(editables=editables, has_mail_server=has_mail_server)
+templates.globals.update(
+    editables=editables, has_mail_server=has_mail_server, may_open=may_open, may_post=may_post
+)
 
 
 def from_htmx(request: Request) -> bool:
@@ -137,12 +136,13 @@ def render(request: Request, template: str, /, status_code: int = 200, **context
         "request": request,
         "here": here,
         "person": getattr(request, "person", None),
-        "menu": menu(request.app.state["entries"], here, request.url.path) if here else {},
         "ui": templates.get_template("components/ui.html").module,
         "toast": unquote(toast.removeprefix(_FAILURE)),
         "toast_tone": "danger" if toast.startswith(_FAILURE) else "ok",
     }
-    html = templates.get_template(template).render(shared | context)
+    with viewed_by(request):
+        shared["menu"] = menu(request.app.state["entries"], here, request.url.path) if here else {}
+        html = templates.get_template(template).render(shared | context)
     page = Page(html, status_code=status_code, media_type="text/html", headers=_HEADERS)
     # Secrets are shown in answers to POST, whose compressed size could give them away.
     if request.method == "GET" and request.accepts_gzip:
