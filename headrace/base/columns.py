@@ -93,6 +93,11 @@ class Resource(SQLModel):
     slug: str
     created_at: Timestamp = created()
 
+    @property
+    def slugs(self) -> list[str]:
+        """Every name that it answers to, the present one first."""
+        return [self.slug]
+
     @classmethod
     def kind(cls) -> str:
         """As in messages and in a config's `Hint(names=...)`: `flow`, `file store`."""

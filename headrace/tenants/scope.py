@@ -66,6 +66,8 @@ class Scope:
     """The work concerns the whole tenant, although it is done on a Solution's pages."""
     maker: str | None = None
     """The id of the member who created the caller's token."""
+    force: bool = False
+    """Whether the caller wants a change made even if it breaks what depends on it."""
     tx: Transaction | None = None
     """The caller's transaction, which every service that is given this Scope joins."""
 

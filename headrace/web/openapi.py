@@ -22,7 +22,8 @@ from headrace.web.routes import handlers_of
 
 _ABOUT = (
     "Send `Authorization: Bearer TOKEN`; the token names the tenant. Errors are problem documents "
-    "(RFC 9457) with a `code`. Lists are `{items, next}`, paged by `cursor` and `limit`."
+    "(RFC 9457) with a `code`. Lists are `{items, next}`, paged by `cursor` and `limit`. "
+    "A change that would break a live flow gets 409 with `breaks`; `?force=true` makes it anyway."
 )
 _STRING = {"type": "string"}
 _IF_MATCH = {

@@ -1,9 +1,12 @@
 """Finds the route handlers of a package, guards them, and adds their OPTIONS route."""
 
+from dataclasses import replace
+
 from litestar import Response, route
 from litestar.handlers import BaseRouteHandler, HTTPRouteHandler
 
 from headrace.base.discovery import modules_of
+from headrace.tenants.scope import ROLES
 from headrace.web.http.request import Request, guard, needs
 from headrace.web.middleware.auditing import begin_audit_entry
 from headrace.web.middleware.preconditions import check_revision
@@ -26,6 +29,8 @@ def with_options(handlers: list[HTTPRouteHandler]) -> list[HTTPRouteHandler]:
 
 async def _guard_and_audit(request: Request, handler: BaseRouteHandler) -> None:
     await guard(request, handler)
+    if handler.opt["needs"] in ROLES and request.query_params.get("force") == "true":
+        request.here = replace(request.here, force=True)
     await check_revision(request, handler)
     await begin_audit_entry(request, handler)
 

@@ -6,7 +6,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
-from tests.support.api import ok
+from tests.support.api import ok, refused
 from tests.support.calls import call, failure
 from tests.support.connections import connect
 from tests.support.pages import page_client
@@ -77,6 +77,12 @@ def test_consent_is_bound_to_its_request_and_is_lost_with_a_changed_address(api,
         assert (grant["code"], proof.decode().rstrip("=")) == ("the-code", asked["code_challenge"])
         assert ok(api.get(path))["connected"] and flow.run()["status"] == "success"
 
+        stored = ok(api.get(path))
+        renewed = stored | {"auth": stored["auth"] | {"client_secret": "a-new-secret"}}
+        assert "would lose its consent" in refused(api.put(path, json=renewed), 409, "in_use")
+        assert ok(api.get(path))["connected"]
+
+        api.params = {"force": "true"}
         assert provider.connect(api, token_url=f"{provider.url}/other")["connected"] is False
         assert person.get(back, params=answer).status_code == 409
 

@@ -15,10 +15,13 @@ from headrace.features.promotion.push import Push
 @click.option("--publish", is_flag=True, help="Publish the flows and Agents that are not live.")
 @click.option("--dry-run", is_flag=True, help="Show the difference, and change nothing.")
 @click.option("--force", is_flag=True, help="Replace what others have changed on the server.")
-def push(folder: Path, solution: str, publish: bool, dry_run: bool, force: bool) -> None:
+@click.option("--allow-breaks", is_flag=True, help="Save resources even if live flows would break.")
+def push(
+    folder: Path, solution: str, publish: bool, dry_run: bool, force: bool, allow_breaks: bool
+) -> None:
     """Save a folder's flows and resources in a Solution.
 
     HEADRACE_URL names the server, and HEADRACE_TOKEN is an API token."""
     with compared(folder, solution, dry_run) as both:
-        succeeded = Push(both, publish, dry_run, force).run()
+        succeeded = Push(both, publish, dry_run, force, allow_breaks).run()
     raise SystemExit(int(not succeeded))

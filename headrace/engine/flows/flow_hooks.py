@@ -17,7 +17,9 @@ from headrace.tenants.scope import Scope
 F = TypeVar("F")
 
 
-class _Hooks(Generic[F]):
+class Hooks(Generic[F]):
+    """A decorator that collects the hooks of one kind."""
+
     def __init__(self) -> None:
         self._declared: list[F] = []
 
@@ -30,16 +32,16 @@ class _Hooks(Generic[F]):
         return iter(self._declared)
 
 
-on_check = _Hooks[Callable[[Scope, Transaction, Document], Awaitable[list[Problem]]]]()
+on_check = Hooks[Callable[[Scope, Transaction, Document], Awaitable[list[Problem]]]]()
 """Finds problems that depend on the Solution. A check of the document alone belongs on the
 step's or trigger's declaration, where `headrace check` finds it too."""
-on_publish = _Hooks[Callable[[Scope, Transaction, Flow, Document], Awaitable[None]]]()
+on_publish = Hooks[Callable[[Scope, Transaction, Flow, Document], Awaitable[None]]]()
 """Called before a version is deployed, whether it is new or an earlier one."""
-on_change = _Hooks[Callable[[Scope, Transaction, Flow, Document], Awaitable[None]]]()
+on_change = Hooks[Callable[[Scope, Transaction, Flow, Document], Awaitable[None]]]()
 """Called with the deployed document after any change to how a published flow starts."""
-on_delete = _Hooks[Callable[[Transaction, Flow], Awaitable[None]]]()
+on_delete = Hooks[Callable[[Transaction, Flow], Awaitable[None]]]()
 """Called to ask whether a flow may be deleted. It must change nothing."""
-before_delete = _Hooks[Callable[[Scope, Flow], Awaitable[None]]]()
+before_delete = Hooks[Callable[[Scope, Flow], Awaitable[None]]]()
 """Called once a deletion is allowed. Unlike the others it has no transaction, and may wait."""
 
 LIMIT_EXEMPT_TRIGGERS: set[str] = set()

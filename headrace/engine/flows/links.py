@@ -1,5 +1,5 @@
-"""The resources and Variables that a flow names: checked against its Solution, and recorded
-for "used by" lists."""
+"""The resources and Variables that a flow names: finding them, and checking them against its
+Solution."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -48,6 +48,16 @@ class Link:
     calls: bool = False
     """Whether it starts the flow that it names, as a Subflow."""
     types: tuple[str, ...] = ()
+    how: str = ""
+    """For a resource that it uses without naming it, such as `by a computed key`."""
+    optional: bool = False
+    """Whether the step has a fallback, as with `??`."""
+    copied: bool = False
+    """Whether each run starts with its own copy, so that only new runs depend on the resource."""
+
+
+ANY_VARIABLE = "*"
+"""The slug of a link that reads `$.vars` whole, or by a computed key."""
 
 
 def links_of(document: Document) -> Iterator[Link]:
@@ -170,35 +180,38 @@ async def _check_calls(
 
 async def record_links(tx: Transaction, flow: Flow, document: Document) -> None:
     await tx.orm.exec(delete(FlowLink).where(col(FlowLink.flow_id) == flow.id))
-    used = {(link.kind, link.slug, link.calls) for link in links_of(document)}
-    used |= {("variable", name, False) for name, *_ in variables_of(document)}
-    tx.orm.add_all(FlowLink(flow_id=flow.id, kind=k, slug=s, calls=calls) for k, s, calls in used)
+    called = {link.slug for link in links_of(document) if link.calls}
+    tx.orm.add_all(FlowLink(flow_id=flow.id, kind="flow", slug=slug, calls=True) for slug in called)
 
 
-def variables_of(document: Document) -> Iterator[tuple[str, bool, str, str]]:
-    """Each use of a Variable: its name, whether it is used as a secret, the step and the field."""
+def variable_links(document: Document) -> Iterator[Link]:
+    """Each use of a Variable. One that is not `copied` is used as a secret."""
     for step_id, step in document.steps.items():
         if not step.active or (kind := step_types().get(step.type)) is None:
             continue
         for place, text in marked_in(step.config, ("config",)):
             for name in names_in(text):
                 if not name.startswith(PERSONAL):
-                    yield name, True, step_id, dotted(place)
+                    yield Link("variable", name, step_id, dotted(place))
         for place, text, mode in kind.templates(step.config):
             for reference in references_in(text, mode) if "vars" in text else ():
-                keys = reference.keys
-                name = str(keys[1]) if keys[0] == "vars" and keys[1:] else ""
-                if is_name(name) and name not in document.variables:
-                    yield name, False, step_id, dotted(("config", *place))
+                source, name, *_ = (*reference.keys, None)
+                is_shared = name is None or (is_name(str(name)) and name not in document.variables)
+                if source == "vars" and is_shared:
+                    slug, field = str(name or ANY_VARIABLE), dotted(("config", *place))
+                    yield Link(
+                        "variable", slug, step_id, field, optional=reference.guarded, copied=True
+                    )
 
 
 async def _check_variables(scope: Scope, tx: Transaction, document: Document) -> list[Problem]:
-    if not (uses := list(variables_of(document))):
+    if not (uses := list(variable_links(document))):
         return []
     query = select(Variable.slug, Variable.secret).where(Variable.solution_id == scope.solution.id)
     is_secret = dict((await tx.orm.exec(query)).all())
     problems: list[Problem] = []
-    for name, as_secret, step, field in uses:
+    for link in uses:
+        name, as_secret, step, field = link.slug, not link.copied, link.step, link.field
         if as_secret and name not in is_secret:
             known = filter(is_secret.get, is_secret)
             hint = suggest(name, known) if len(problems) < MAX_ERRORS else ""

@@ -11,38 +11,20 @@ from typing_extensions import TypedDict
 from headrace.base.columns import Resource
 from headrace.base.data import Json
 from headrace.base.database import Transaction
-from headrace.base.errors import Conflict, Invalid
+from headrace.base.errors import Invalid
 from headrace.engine.declarations.registry import step_types, trigger_types
-from headrace.engine.flows.tables import OWNER_SEPARATOR, Flow, FlowLink
+from headrace.engine.flows.breaks import Break, UsedBy, in_use, refuse_breaks, serialize_dependents
+from headrace.engine.flows.dependencies import dependents_of
+from headrace.engine.flows.tables import OWNER_SEPARATOR
 from headrace.tenants.scope import R, Scope
-
-
-class UsedBy(TypedDict):
-    kind: str
-    slug: str
-
 
 Used: TypeAlias = tuple[R, list[UsedBy]]
 
 
 async def with_used_by(scope: Scope, tx: Transaction, found: Sequence[R]) -> list[Used[R]]:
-    """Pair each resource with the deployed flows and other resources that refer to it."""
-    if not found:
-        return []
-    kind = found[0].kind()
-    users: dict[str, list[UsedBy]] = {resource.slug: [] for resource in found}
-    links = select(FlowLink.slug, Flow.slug).join(Flow).where(FlowLink.kind == kind).distinct()
-    queries = {"flow": links.where(Flow.solution_id == scope.solution.id)}
-    for table in Resource.models():
-        if column := table.names.get(kind):
-            named = select(getattr(table, column), table.slug)
-            queries[table.kind()] = named.where(table.solution_id == scope.solution.id)
-    for user, query in queries.items():
-        for named_slug, slug in sorted(await tx.orm.exec(query), key=lambda row: row[1]):
-            if named_slug in users and (user, slug) != (kind, named_slug):
-                owner, _, own_slug = slug.rpartition(OWNER_SEPARATOR)
-                users[named_slug].append(UsedBy(kind=owner or user, slug=own_slug))
-    return [(resource, users[resource.slug]) for resource in found]
+    """Pair each resource with what depends on it."""
+    dependents = await dependents_of(scope, tx, found)
+    return [(resource, serialize_dependents(dependents[resource.id])) for resource in found]
 
 
 async def list_resources(
@@ -59,13 +41,16 @@ async def get_resource(scope: Scope, table: type[R], slug: str) -> Used[R]:
 
 
 async def refuse_if_used(scope: Scope, tx: Transaction, resource: Resource) -> None:
-    if users := (await with_used_by(scope, tx, [resource]))[0][1]:
-        flows = [user["slug"] for user in users if user["kind"] == "flow"]
-        others = [f"the {u['kind']} {u['slug']}" for u in users if u["kind"] != "flow"]
-        message = (
-            f"The {resource.kind()} '{resource.slug}' is used by: {', '.join(flows + others)}."
-        )
-        raise Conflict(message, "in_use", flows=flows, used_by=users)
+    """Refuse to delete a resource that something depends on. The caller can force it, unless a
+    deployed version or another resource names it outright."""
+    dependents = (await dependents_of(scope, tx, [resource]))[resource.id]
+    subject = f"The {resource.kind()} '{resource.slug}'"
+    if direct := [each for each in dependents if not each.note]:
+        names = [
+            each.slug if each.kind == "flow" else f"the {each.kind} {each.slug}" for each in direct
+        ]
+        raise in_use(f"{subject} is used by: {', '.join(names)}.", direct)
+    refuse_breaks(scope, (Break(each, f"{subject} would be gone.") for each in dependents))
 
 
 @asynccontextmanager

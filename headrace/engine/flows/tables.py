@@ -92,7 +92,7 @@ class FlowVersion(SQLModel, table=True):
 
 
 class FlowLink(SQLModel, table=True):
-    """A resource that a flow's deployed version names."""
+    """A flow that a flow's deployed version calls. Rows from 0.1.0 name other resources too."""
 
     __tablename__ = "flow_links"
 

@@ -9,6 +9,8 @@ from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.scrubbing import Scrubber
 from headrace.base.times import to_datetime
+from headrace.engine.declarations.field_errors import validate
+from headrace.engine.flows.breaks import saving
 from headrace.engine.flows.resources import ResourceService, ResourceShape
 from headrace.tenants.connections import oauth, store, tables
 from headrace.tenants.scope import Scope
@@ -82,3 +84,14 @@ def _serialize_bot(scope: Scope, row: tables.Bot) -> dict[str, Json]:
 
 
 BOTS = ResourceService(tables.Bot, _serialize_bot, Bot)
+
+
+async def save_connection(
+    scope: Scope,
+    table: type[tables.StoredConnection],
+    slug: str,
+    given: dict[str, Json],
+    new: bool = False,
+) -> None:
+    async with saving(scope, table, slug) as joined:
+        await store.save_connection(joined, table, slug, given, validate, new)

@@ -8,6 +8,7 @@ from headrace.base import data
 from headrace.base.columns import dump_row
 from headrace.base.data import Json
 from headrace.base.times import to_datetime
+from headrace.engine.flows.breaks import saving
 from headrace.engine.flows.resources import ResourceService, ResourceShape, refuse_if_used
 from headrace.tenants.scope import Scope
 from headrace.tenants.variables import store, tables
@@ -55,3 +56,10 @@ def serialize_personal_secret(secret: tables.PersonalSecret) -> PersonalSecret:
     return PersonalSecret(
         name=secret.name, hosts=secret.hosts, edited_at=to_datetime(secret.edited_at)
     )
+
+
+async def save_variable(
+    scope: Scope, name: str, fields: store.VariableFields, new: bool = False
+) -> None:
+    async with saving(scope, tables.Variable, name) as joined:
+        await store.save_variable(joined, name, fields, new)

@@ -8,6 +8,7 @@ from pydantic import Field
 from headrace.engine.sdk import (
     RETRY_FIELDS,
     TIME_FIELDS,
+    Changes,
     Config,
     Hint,
     Json,
@@ -110,13 +111,15 @@ async def agent_call(config: Call, run: StepContext) -> Result:
 
 
 @step(**_HIDDEN, icon="corner-up-left")
-def agent_result(config: Config, run: StepContext) -> Json:
-    """Format the tool's result for the model."""
+def agent_result(config: Config, run: StepContext) -> Result:
+    """Format the tool's result for the model. A tool that failed marks the run as a warning."""
     from headrace.features.agents.turns import definition_of, result_of
 
     outputs = run.task.visible()
     if refusal := outputs["call"].get("refusal"):
-        return {"text": refusal, "failed": True}
+        return Result({"text": refusal, "failed": True})
     tool = next(tool for tool in definition_of(run).tools() if tool.name == outputs["call"]["tool"])
     text, failed = result_of(tool, outputs[tool.step])
-    return {"text": text, "failed": failed}
+    return Result(
+        {"text": text, "failed": failed}, changes=Changes(mark="warning") if failed else None
+    )

@@ -1,6 +1,6 @@
 """Saving, checking, publishing and deleting Agents."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager
 from dataclasses import asdict
 
@@ -67,16 +67,18 @@ async def check(scope: Scope, tx: Transaction, slug: str, saved: Json) -> list[P
     ]
     connection = await scope.find(tx, Connection, agent.connection)
     if connection and connection.type == Ai.kind:
-        settings = Ai.model_validate(data.decode(connection.settings))
-        if not (model := agent.model or settings.model):
-            message = f"Name a model, or give the Connection '{connection.slug}' a default model."
-            problems.append(error("no_model", None, "model", message))
-        elif agent.max_spend and not settings.price_of(model):
-            message = (
-                f"To limit spend, give '{model}' a price on the Connection '{connection.slug}'."
-            )
-            problems.append(error("ai_price_unknown", None, "max_spend", message))
+        problems += model_problems(agent, connection)
     return list(dict.fromkeys(problems))
+
+
+def model_problems(agent: Definition, connection: Connection) -> Iterator[Problem]:
+    settings = Ai.model_validate(data.decode(connection.settings))
+    if not (model := agent.model or settings.model):
+        message = f"Name a model, or give the Connection '{connection.slug}' a default model."
+        yield error("no_model", None, "model", message)
+    elif agent.max_spend and not settings.price_of(model):
+        message = f"To limit spend, give '{model}' a price on the Connection '{connection.slug}'."
+        yield error("ai_price_unknown", None, "max_spend", message)
 
 
 async def _require_valid(

@@ -12,6 +12,7 @@ import asyncpg
 from headrace.base.database import Sql
 from headrace.base.errors import Conflict
 from headrace.base.names import checked_slug
+from headrace.engine.flows.breaks import saving
 from headrace.features.fact_bases.queries import QUERY_SECONDS
 from headrace.features.fact_bases.server import FactServer
 from headrace.features.fact_bases.sessions import Login, Sessions, SqlError
@@ -102,7 +103,7 @@ async def save_query(
     statements_in(sql, role)
     if re.search(r"\{\{[\s$]", sql):
         raise BadSql("SQL takes no {{ }}. Write :name, and give the value in params.")
-    async with scope.transaction() as tx:
+    async with saving(scope, SavedQuery, name) as joined, joined.transaction() as tx:
         owner = await scope.load(tx, FactBase, base, lock=True)
         query = await scope.find(tx, SavedQuery, name)
         if query and new:

@@ -1,10 +1,16 @@
-"""Drops databases that no Fact Base owns, and ends SQL that a dead process left running."""
+"""Drops databases that no Fact Base owns, ends SQL that a dead process left running, and finds the
+steps that a changed saved query would break."""
+
+from collections.abc import AsyncIterator
 
 from headrace.base.batches import Batch
 from headrace.base.database import Sql
+from headrace.engine.flows.breaks import Break, Change, on_save
 from headrace.engine.runs.engine import Engine, periodic
 from headrace.features.fact_bases.bases import drop_if_unowned
 from headrace.features.fact_bases.server import FactServer
+from headrace.features.fact_bases.statements import missing, names_in, statements_in
+from headrace.features.fact_bases.tables import SavedQuery
 
 _DATABASES = Sql("""
 SELECT name, b.id IS NULL AND d.created_at < clock_now() - interval '10 minutes' AS abandoned
@@ -26,3 +32,16 @@ async def drop_abandoned_databases(engine: Engine) -> None:
     for name, abandoned in await _DATABASES.all(engine.platform.db.pool):
         if abandoned:
             await _DROPS.attempt(name, drop_if_unowned, engine.platform, name)
+
+
+@on_save(SavedQuery)
+async def check_parameters(change: Change[SavedQuery]) -> AsyncIterator[Break]:
+    old, new = (statements_in(each.sql, "writer") for each in (change.old, change.new))
+    async for use in change.uses():
+        given = use.box.config.get("params", {})
+        if type(given) is dict:
+            for cause in missing(new, given):
+                yield use.broken(cause)
+        elif use.dependent.kind == "flow":  # An Agent reads the parameters at each turn.
+            for name in sorted({*names_in(new)} - {*names_in(old)}):
+                yield use.broken(f"Its computed parameters may lack the new :{name}.")

@@ -19,6 +19,7 @@ from headrace.engine.flows.resources import (
 )
 from headrace.features.fact_bases import bases, catalogue, tables
 from headrace.features.fact_bases.queries import run_statements
+from headrace.features.fact_bases.schema_changes import refusing_breaks, uses_at_risk
 from headrace.features.fact_bases.shapes import Rows
 from headrace.features.fact_bases.statements import SqlRole, names_in, statements_in
 from headrace.tenants.scope import Scope
@@ -107,7 +108,11 @@ async def remove_query(scope: Scope, slug: str, query: str) -> None:
 async def run_sql(scope: Scope, slug: str, sql: str, role: SqlRole, params: Json) -> Rows:
     statements = statements_in(sql, role)
     bases.check_room(scope, statements, role)
-    async with bases.transaction_in(scope, slug, role) as connection:
+    uses = await uses_at_risk(scope, slug, statements)
+    async with (
+        bases.transaction_in(scope, slug, role) as connection,
+        refusing_breaks(scope, connection, uses),
+    ):
         return await run_statements(connection, statements, params)
 
 

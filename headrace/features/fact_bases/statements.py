@@ -59,8 +59,15 @@ class Statement:
 
     @property
     def only_removes(self) -> bool:
+        return self._starts_with("delete|drop|truncate")
+
+    @property
+    def changes_schema(self) -> bool:
+        return self._starts_with("alter|call|create|do|drop")
+
+    def _starts_with(self, verbs: str) -> bool:
         words = "".join(piece for piece in self.pieces if isinstance(piece, str))
-        return bool(re.match(r"\s*(delete|drop|truncate)\b", words, re.IGNORECASE))
+        return bool(re.match(rf"\s*({verbs})\b", words, re.IGNORECASE))
 
     def text(self, casts: dict[Parameter, str | None]) -> str:
         """The SQL with `$1`, `$2`... in the order of `casts`. Cast parameters are sent as text."""

@@ -26,6 +26,7 @@ from headrace.engine.declarations.files import (
     name_of,
 )
 from headrace.engine.dispatch.events import raise_event
+from headrace.engine.flows.breaks import saving
 from headrace.engine.flows.resources import deleting
 from headrace.engine.runs.engine import Engine
 from headrace.engine.runs.record import Context
@@ -64,8 +65,7 @@ class StoreLocation(BaseModel):
 
 
 async def save_store(scope: Scope, slug: str, location: StoreLocation, new: bool = False) -> None:
-    async with scope.transaction() as tx:
-        await scope.lock_kind(tx, FileStore)
+    async with saving(scope, FileStore, slug) as joined, joined.transaction() as tx:
         if location.connection is not None:
             connection = await scope.find(tx, Connection, location.connection, lock=True)
             if connection is None or connection.type != "s3":

@@ -9,10 +9,12 @@ from headrace.base import data
 from headrace.base.database import Sql, Transaction
 from headrace.base.errors import Conflict, Invalid
 from headrace.base.names import checked_slug
+from headrace.engine.flows.breaks import saving
 from headrace.engine.flows.checker import parse_leniently
 from headrace.engine.flows.document import Document
 from headrace.engine.flows.links import links_of
 from headrace.engine.flows.publishing import deployed_document
+from headrace.engine.flows.resources import refuse_if_used
 from headrace.engine.flows.tables import Flow
 from headrace.features.gateway.definition import Definition
 from headrace.features.gateway.tables import Endpoint
@@ -57,9 +59,6 @@ async def incompatibility(tx: Transaction, within: str, document: Document) -> s
     return run_type_problem(document) or await access_tags_problem(tx, within, document)
 
 
-_LOCK = Sql("SELECT pg_advisory_xact_lock(hashtextextended('endpoints ' || :id, 0))")
-
-
 def gateway_url(scope: Scope) -> str:
     return f"{scope.platform.base_url}/gateway/{scope.tenant.slug}/{scope.solution.slug}"
 
@@ -84,8 +83,7 @@ async def get_endpoint(scope: Scope, slug: str) -> Definition:
 async def save_endpoint(scope: Scope, slug: str, definition: Definition, new: bool = False) -> None:
     """Create or replace; with `new`, only create."""
     checked_slug(slug)
-    async with scope.transaction() as tx:
-        await _LOCK.all(tx, id=scope.solution.id)
+    async with saving(scope, Endpoint, slug) as joined, joined.transaction() as tx:
         flow = await scope.find(tx, Flow, definition.flow, lock=True)
         if flow is None:
             message = f"flow: there is no flow {definition.flow[:80]!r} in this Solution."
@@ -109,8 +107,9 @@ async def save_endpoint(scope: Scope, slug: str, definition: Definition, new: bo
 
 async def delete_endpoint(scope: Scope, slug: str) -> None:
     async with scope.transaction() as tx:
-        await _LOCK.all(tx, id=scope.solution.id)
+        await scope.lock_kind(tx, Endpoint)
         endpoint = await scope.load(tx, Endpoint, slug)
+        await refuse_if_used(scope, tx, endpoint)
         await _invalidate_caches(tx, endpoint)
         await tx.orm.delete(endpoint)
 

@@ -1,15 +1,19 @@
 """Keeps a flow that an endpoint uses from being deleted or made unfit for the gateway."""
 
-from sqlmodel import select
+from collections.abc import AsyncIterator, Sequence
 
+from sqlmodel import col, select
+
+from headrace.base.columns import Resource
 from headrace.base.database import Sql, Transaction
 from headrace.base.errors import Conflict, Invalid
 from headrace.base.problems import Problem, warning
+from headrace.engine.flows.dependencies import Dependent, LiveVersion, on_find_dependents
 from headrace.engine.flows.document import Document
 from headrace.engine.flows.flow_hooks import LIMIT_EXEMPT_TRIGGERS, on_check, on_delete, on_publish
 from headrace.engine.flows.tables import Flow
 from headrace.features.gateway import endpoints
-from headrace.features.gateway.tables import Endpoint
+from headrace.features.gateway.tables import Endpoint, Launchpad, LaunchpadEndpoint
 from headrace.tenants.scope import Scope
 
 LIMIT_EXEMPT_TRIGGERS.add("gateway")
@@ -64,3 +68,14 @@ async def warn_of_own_gateway(scope: Scope, _: Transaction, document: Document) 
         for name, step in document.steps.items()
         if step.active and str(step.config.get("url")).strip().lower().startswith(gateway)
     ]
+
+
+@on_find_dependents
+async def find_launchpads(
+    scope: Scope, tx: Transaction, resources: Sequence[Resource], versions: Sequence[LiveVersion]
+) -> AsyncIterator[tuple[Resource, Dependent]]:
+    if by_id := {each.id: each for each in resources if isinstance(each, Endpoint)}:
+        listed = select(LaunchpadEndpoint.endpoint_id, Launchpad).join(Launchpad)
+        listed = listed.where(col(LaunchpadEndpoint.endpoint_id).in_(by_id))
+        for key, pad in await tx.orm.exec(listed.order_by(Launchpad.slug)):
+            yield by_id[key], Dependent(pad.kind(), pad.slug, pad.name, "offers it")

@@ -12,6 +12,7 @@ from headrace.base.emails import one_line
 from headrace.base.errors import Conflict, Invalid
 from headrace.base.names import checked_slug, digest, in_words
 from headrace.engine.declarations.fields import Config
+from headrace.engine.flows.breaks import saving
 from headrace.features.gateway.tables import Endpoint, Launchpad, LaunchpadEndpoint
 from headrace.features.identities.fields import Name
 from headrace.features.identities.store import lock_identity, public_path
@@ -75,8 +76,7 @@ async def save_launchpad(
     scope: Scope, slug: str, given: LaunchpadFields, new: bool = False
 ) -> str | None:
     """Create or replace; with `new`, only create. Gives the key of one that it has created."""
-    async with scope.transaction() as tx:
-        await scope.lock_kind(tx, Launchpad)
+    async with saving(scope, Launchpad, slug) as joined, joined.transaction() as tx:
         row, key = await scope.find(tx, Launchpad, checked_slug(slug), lock=True), None
         if row and new:
             raise Conflict(f"There is already a LaunchPad '{slug}'.", "slug_taken")

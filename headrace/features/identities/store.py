@@ -7,6 +7,7 @@ from sqlmodel import col, delete, select, update
 from headrace.base.database import Sql, Transaction
 from headrace.base.errors import Conflict, Invalid, NotFound
 from headrace.base.names import checked_slug, in_words, is_slug
+from headrace.engine.flows.breaks import saving
 from headrace.engine.flows.tables import Flow
 from headrace.features.identities.fields import IdentityFields, Provider
 from headrace.features.identities.tables import Identity, IdentityMember, IdentitySignIn
@@ -62,8 +63,7 @@ async def lock_identity(scope: Scope, tx: Transaction, slug: str | None) -> None
 async def save_identity(scope: Scope, slug: str, given: IdentityFields, new: bool = False) -> None:
     """Create or replace; with `new`, only create."""
     provider = given.oidc and await _with_canonical_issuer(scope, slug, given.oidc)
-    async with scope.transaction() as tx:
-        await scope.lock_kind(tx, Identity)
+    async with saving(scope, Identity, slug) as joined, joined.transaction() as tx:
         row = await scope.find(tx, Identity, checked_slug(slug))
         if row and new:
             raise Conflict(f"There is already an Identity '{slug}'.", "slug_taken")

@@ -1,10 +1,13 @@
 """Checks a flow's Integration steps against the Solution's Connections and Integrations."""
 
+from collections.abc import AsyncIterator
+
 from sqlmodel import select
 
 from headrace.base.database import Transaction
 from headrace.base.names import suggest
 from headrace.base.problems import Problem, error
+from headrace.engine.flows.breaks import Break, Change, on_save
 from headrace.engine.flows.document import Document
 from headrace.engine.flows.flow_hooks import on_check
 from headrace.engine.sdk.actions import built_in_actions, split_imported
@@ -49,3 +52,16 @@ async def _errors(
     if not row.chosen:
         return [("action", f"This is not chosen. Tick it on the page of '{integration.slug}'.")]
     return list(decode_operation(row.operation).errors(inputs)) if type(inputs) is dict else []
+
+
+@on_save(Integration)
+async def check_used_actions(change: Change[Integration]) -> AsyncIterator[Break]:
+    async for use in change.uses():
+        if named := split_imported(use.box.config.get("action")):
+            row = await change.tx.orm.get(IntegrationAction, (change.new.id, named[1]))
+            inputs = use.box.config.get("inputs", {})
+            if row is None or not row.chosen:
+                yield use.broken(f"It uses {named[1]}, which would be gone.")
+            elif type(inputs) is dict:
+                for _, cause in decode_operation(row.operation).errors(inputs):
+                    yield use.broken(cause)

@@ -11,9 +11,8 @@ from headrace.base.data import Json
 from headrace.base.database import Sql, Transaction
 from headrace.base.errors import Conflict, Invalid
 from headrace.base.names import checked_slug, suggest
-from headrace.engine.flows.catalogue import boxes_in, config_of
-from headrace.engine.flows.tables import Flow, FlowLink, FlowVersion
-from headrace.engine.sdk.actions import built_in_actions, split_imported
+from headrace.engine.flows.breaks import saving
+from headrace.engine.sdk.actions import built_in_actions
 from headrace.features.integrations.operations import Operation
 from headrace.features.integrations.tables import Integration, IntegrationAction
 from headrace.tenants.scope import Scope
@@ -42,8 +41,7 @@ async def import_description(scope: Scope, slug: str, raw: bytes, new: bool = Fa
         raise Conflict(f"'{slug}' is built in. Choose another name.", "slug_taken")
     parsed = await asyncio.to_thread(parse_description, raw)
     names = {action["name"] for action in parsed.actions}
-    async with scope.transaction() as tx:
-        await scope.lock_kind(tx, Integration)
+    async with saving(scope, Integration, slug) as joined, joined.transaction() as tx:
         row = await scope.find(tx, Integration, slug, lock=True)
         if row and new:
             raise Conflict(f"There is already an Integration '{slug}'.", "slug_taken")
@@ -64,7 +62,7 @@ async def import_description(scope: Scope, slug: str, raw: bytes, new: bool = Fa
 
 
 async def choose_actions(scope: Scope, slug: str, names: list[str]) -> None:
-    async with scope.transaction() as tx:
+    async with saving(scope, Integration, slug) as joined, joined.transaction() as tx:
         row = await scope.load(tx, Integration, slug, lock=True)
         own = col(IntegrationAction.integration_id) == row.id
         known = set(await tx.orm.exec(select(IntegrationAction.name).where(own)))
@@ -77,20 +75,6 @@ async def choose_actions(scope: Scope, slug: str, names: list[str]) -> None:
 
 
 async def _save(scope: Scope, tx: Transaction, row: Integration, chosen: set[str]) -> None:
-    """Save the row, unless a published flow would lose an action."""
-    users = select(Flow.slug, FlowVersion.document).where(
-        Flow.solution_id == scope.solution.id,
-        Flow.deployed_id == FlowVersion.id,
-        FlowLink.flow_id == Flow.id,
-        FlowLink.kind == "integration",
-        FlowLink.slug == row.slug,
-    )
-    for flow, document in await tx.orm.exec(users):
-        for _, _, box in boxes_in(data.decode(document)):
-            named = box.get("active", True) and split_imported(config_of(box).get("action"))
-            if named and named[0] == row.slug and named[1] not in chosen:
-                message = f"The flow '{flow}' uses {named[1]}, which would be gone."
-                raise Conflict(message, "in_use", flows=[flow])
     row.chosen = len(chosen)
     row.edited_at, row.edited_by = scope.platform.clock.now(), scope.actor
     tx.orm.add(row)

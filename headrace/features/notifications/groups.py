@@ -6,6 +6,7 @@ from headrace.base.database import Executor, Sql
 from headrace.base.errors import Invalid
 from headrace.base.names import checked_slug, new_id
 from headrace.engine.declarations.recipients import MAX_RECIPIENTS
+from headrace.engine.flows.breaks import saving
 from headrace.engine.flows.resources import refuse_if_used
 from headrace.features.notifications.tables import NotificationGroup
 from headrace.tenants.scope import Scope
@@ -34,8 +35,8 @@ async def save_group(scope: Scope, slug: str, addresses: list[str]) -> None:
     if not addresses:
         raise Invalid("A group needs at least one address.", "empty_group")
     values = {"slug": checked_slug(slug), "recipients": list(dict.fromkeys(addresses))}
-    async with scope.transaction() as tx:
-        await _SAVE.all(tx, id=new_id(), solution_id=scope.solution.id, **values)
+    async with saving(scope, NotificationGroup, slug) as joined:
+        await _SAVE.all(joined.db, id=new_id(), solution_id=scope.solution.id, **values)
 
 
 async def delete_group(scope: Scope, slug: str) -> None:

@@ -6,6 +6,7 @@ import click
 
 from headrace.base import data
 from headrace.base.errors import Conflict, Invalid, Refusal
+from headrace.base.names import plural_path
 from headrace.base.problems import Problem, has_errors
 from headrace.features.promotion.compare import Comparison, LocalDefinition, difference, from_server
 from headrace.features.promotion.files import format_problem, problems_in, with_lines
@@ -27,9 +28,12 @@ def _dependency_order(local: dict[str, LocalDefinition]) -> list[str]:
 
 
 class Push:
-    def __init__(self, comparison: Comparison, publish: bool, dry_run: bool, force: bool) -> None:
+    def __init__(
+        self, comparison: Comparison, publish: bool, dry_run: bool, force: bool, allow_breaks: bool
+    ) -> None:
         self.comparison, self.client = comparison, comparison.client
         self.publish, self.dry_run, self.force = publish, dry_run, force
+        self.allow_breaks = allow_breaks
         self.failed: set[str] = set()
 
     def run(self) -> bool:
@@ -138,7 +142,7 @@ class Push:
             problems = problems_in(local.raw) if local.kind is FLOWS else []
         else:
             body = local.kind.body(local.definition, on_server.item if on_server else None)
-            item = self._send("PUT", path, body=body)
+            item = self._put(path, body)
             if local.kind is FLOWS:
                 item |= {"draft": body, "version": on_server and on_server.item["version"]}
             self.comparison.remote[path] = from_server(local.kind, item)
@@ -148,6 +152,28 @@ class Push:
         for line, problem in problems:
             if not (self.publish and problem.code == "not_published"):
                 click.echo(format_problem(local.file, line, problem), err=True)
+
+    def _put(self, path: str, body: Raw) -> Raw:
+        """A resource is saved despite what it breaks, if none of that stays deployed."""
+        try:
+            return self._send("PUT", path, body=body)
+        except Refusal as refusal:
+            if not (breaks := refusal.details.get("breaks")):
+                raise
+            lasting = [each for each in breaks if not self._is_replaced(each)]
+            if not self.allow_breaks and any(each["deployed"] for each in lasting):
+                advice = "Push the corrected flows with --publish, or add --allow-breaks."
+                raise Conflict(f"{refusal.message} {advice}") from None
+        for each in lasting:
+            click.echo(f"{path}: warning: {each['message']}", err=True)
+        return self._send("PUT", path, "?force=true", body)
+
+    def _is_replaced(self, broken: Raw) -> bool:
+        """Whether this push publishes a new version in place of a deployed one that would break."""
+        path = f"{plural_path(broken['kind'])}/{broken['slug']}"
+        if not (self.publish and broken["deployed"] and path in self.comparison.local):
+            return False
+        return self.comparison.changed(path) != "neither" or not self._is_deployed(path, False)
 
     def _send(self, method: str, path: str, action: str = "", body: Raw | None = None) -> Raw:
         """A draft is changed only at the revision that was compared."""

@@ -1,4 +1,5 @@
 /** What every page does: times, copy buttons, the theme, forms and Ctrl-K. */
+import "./breaks.js";
 import "./copy.js";
 import "./creating.js";
 import "./downloads.js";

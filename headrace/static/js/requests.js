@@ -3,14 +3,18 @@
 /**
  * @param {string} question The first sentence is the heading.
  * @param {string} action The label of the button that goes ahead.
+ * @param {string[]} items Listed under the question.
  * @returns {Promise<boolean>}
  */
-export function confirmDialog(question, action = "Confirm", dangerous = false) {
+export function confirmDialog(question, action = "Confirm", dangerous = false, items = []) {
   const dialog = document.getElementById("confirm");
   if (dialog.open) return Promise.resolve(false); // One answer must not confirm two requests.
   const split = question.lastIndexOf("? ") + 1 || question.length;
   dialog.querySelector("h2").textContent = question.slice(0, split);
   dialog.querySelector("[data-question]").textContent = question.slice(split);
+  const listed = items.map((textContent) => Object.assign(document.createElement("li"), { textContent }));
+  dialog.querySelector("ul").replaceChildren(...listed);
+  dialog.querySelector("ul").hidden = !items.length;
   const button = dialog.querySelector("[value=yes]");
   button.textContent = action;
   dialog.querySelector("[autofocus]").textContent = action.startsWith("Cancel") ? "Go back" : "Cancel";

@@ -3,9 +3,14 @@
 from litestar import post, put
 from litestar.params import FromPath
 
-from headrace.engine.declarations.field_errors import validate
 from headrace.features.administration import editables
-from headrace.features.administration.connection_schemas import BOTS, Bot, BotFields, TestResult
+from headrace.features.administration.connection_schemas import (
+    BOTS,
+    Bot,
+    BotFields,
+    TestResult,
+    save_connection,
+)
 from headrace.tenants.connections import store, tables
 from headrace.web.api.routing import item_path, resource_routes
 from headrace.web.http.request import Request, needs
@@ -21,7 +26,7 @@ async def save_bot(request: Request, slug: FromPath[str]) -> ApiResponse:
     """Create or replace a Bot. A credential that is left out is kept, unless `url` has changed."""
     read_only = Bot.__required_keys__ - {"kind"}
     given = (await request.fields(BotFields)).model_dump(exclude=set(read_only))
-    await store.save_connection(request.here, tables.Bot, slug, given, validate)
+    await save_connection(request.here, tables.Bot, slug, given)
     return respond(await BOTS.read(request.here, slug))
 
 

@@ -3,7 +3,6 @@
 from litestar import post, put
 from litestar.params import FromPath
 
-from headrace.engine.declarations.field_errors import validate
 from headrace.features.administration import connection_schemas as schemas
 from headrace.features.administration import editables
 from headrace.tenants.connections import consent, store, tables
@@ -28,7 +27,7 @@ async def save_connection(request: Request, slug: FromPath[str]) -> ApiResponse:
     or login has changed."""
     fields = (await request.fields(schemas.ConnectionFields)).model_dump(exclude_unset=True)
     given = {key: value for key, value in fields.items() if key not in _READ_ONLY}
-    await store.save_connection(request.here, tables.Connection, slug, given, validate)
+    await schemas.save_connection(request.here, tables.Connection, slug, given)
     return respond(await schemas.CONNECTIONS.read(request.here, slug))
 
 

@@ -25,7 +25,7 @@ ROUTES = resource_routes(schemas.VARIABLES, __name__, delete_role="builder")
 )
 async def save_variable(request: Request, slug: FromPath[str]) -> ApiResponse:
     """Create or change a Variable. A secret needs the role admin."""
-    await store.save_variable(request.here, slug, await request.fields(VariableFields))
+    await schemas.save_variable(request.here, slug, await request.fields(VariableFields))
     return respond(await schemas.VARIABLES.read(request.here, slug))
 
 

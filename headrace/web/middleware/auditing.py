@@ -59,7 +59,7 @@ _ACTION_ALIASES = {
 _OPPOSITE_ACTIONS = {"enable_flow": "disable_flow", "pause_flow": "resume_flow"}
 _AUTOSAVED = "save_flow"
 _TARGET_FIELDS = ("slug", "email", "name")
-_DETAIL_FIELDS = ("role", "resolution", "path", "step", "solution")
+_DETAIL_FIELDS = ("role", "resolution", "path", "step", "solution", "force", "new_slug")
 _MAX_BODY_BYTES = 65_536
 
 

@@ -9,10 +9,9 @@ from litestar.params import FromPath, FromQuery, QueryParameter
 from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Invalid
-from headrace.engine.declarations.field_errors import validate
 from headrace.engine.flows.resources import ResourceService
 from headrace.features.administration import editables
-from headrace.features.administration.connection_schemas import BOTS, CONNECTIONS
+from headrace.features.administration.connection_schemas import BOTS, CONNECTIONS, save_connection
 from headrace.tenants import access
 from headrace.tenants.connections import consent, store, tables
 from headrace.web.html.rendering import SOLUTION, Page, nav, redirect, render
@@ -39,7 +38,7 @@ def _routes(
         if type(settings) is not dict:
             raise Invalid(f"The form must be an object, not {data.describe(settings)}.")
         settings["kind"] = kind
-        await store.save_connection(request.here, table, name, settings, validate, new=not slug)
+        await save_connection(request.here, table, name, settings, new=not slug)
         return redirect(request, f"{request.here.path}/{folder}/{name}", "Saved.")
 
     async def list_all(request: Request) -> Page:

@@ -11,7 +11,7 @@ from headrace.base.data import Json
 from headrace.base.errors import Refusal
 from headrace.engine.declarations.field_errors import validate
 from headrace.features.administration import editables
-from headrace.features.administration.variable_schemas import VARIABLES
+from headrace.features.administration.variable_schemas import VARIABLES, save_variable
 from headrace.tenants.variables import store
 from headrace.web.html.rendering import SOLUTION, Page, nav, redirect, render
 from headrace.web.http.request import Request, needs
@@ -58,7 +58,7 @@ async def _save(request: Request, slug: str | None) -> Page:
     if text or not secret:
         given["value"] = _value(text, kind)
     fields = validate(store.VariableFields, given)
-    await store.save_variable(request.here, slug or posted["name"].strip(), fields, new=not slug)
+    await save_variable(request.here, slug or posted["name"].strip(), fields, new=not slug)
     return _back(request, "Saved.")
 
 

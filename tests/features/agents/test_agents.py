@@ -45,7 +45,7 @@ def test_an_agent_uses_flows_queries_and_files_and_every_call_is_in_the_trail(
     models.says(Say("Looking.", good), Say(calls=bad), "Done.")
 
     run = api.run(agent.steps())
-    assert (run["status"], run["output"]["text"]) == ("success", "Done.")
+    assert (run["status"], run["output"]["text"]) == ("warning", "Done.")  # One tool failed.
     assert run["output"]["usage"] == {"input_tokens": 300, "output_tokens": 60, "cost": 0.0018}
     first, second, third = models.asked
     assert (first.system, first.tools["double"]["required"]) == ("Be {{ brief }}.", ["amount"])
@@ -145,7 +145,9 @@ def test_the_limit_on_spend_covers_what_its_tools_spend(api, models):
 
     models.says(Say("Free?", tokens=None))
     assert failure(agent.run()) == ("error", "ai_price_unknown", 0)
+    api.params = {"force": "true"}
     models.connect(api, prices=[])
+    api.params = {}
     assert failure(agent.run()) == ("error", "ai_price_unknown", 0) and len(models.asked) == 5
 
 

@@ -243,3 +243,25 @@ def test_what_is_wrong_is_named_and_a_broken_flow_publishes_nothing(api, folder,
 def test_a_rewritten_file_keeps_its_comments_and_says_exactly_the_new_thing(text, new):
     raw = rewritten(text.encode(), new)
     assert (list(read_document(raw).items()), b"# c" in raw) == (list(new.items()), True)
+
+
+def test_a_push_breaks_no_flow_that_it_leaves_deployed(api, tmp_path):
+    folder = Folder(api, tmp_path, ["fact-bases/shop.yaml"])
+
+    def write(parameter, with_flow=True):
+        folder.write("fact-bases/shop/queries/one.yaml", f"sql: SELECT :{parameter} AS n")
+        config = {"fact_base": "shop", "query": "one", "params": {parameter: 1}}
+        flow = CHILD | {"steps": {"say": {"type": "run_query", "config": config}}}
+        if with_flow:
+            folder.write("flows/ask.json", json.dumps(flow))
+
+    write("a")
+    folder("push", "--publish")
+    write("b")
+    folder("push", "--publish")
+    assert Flow(api, "ask").run()["status"] == "success"
+    write("c", with_flow=False)
+    assert "--allow-breaks" in folder("push", "--publish", status=1)
+    assert Flow(api, "ask").run()["status"] == "success"
+    assert "The parameter :c has no value" in folder("push", "--allow-breaks")
+    assert Flow(api, "ask").run()["status"] == "error"

@@ -1,0 +1,93 @@
+"""Finds what a change to a Fact Base's tables breaks, by having PostgreSQL prepare the SQL of
+everything that uses them, before the change and after it."""
+
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, suppress
+from typing import Any, NamedTuple
+
+import asyncpg
+
+from headrace.base.errors import Invalid
+from headrace.engine.flows.breaks import Break, Use, refuse_breaks, uses_in
+from headrace.engine.flows.dependencies import dependents_of
+from headrace.features.fact_bases.catalogue import table_name
+from headrace.features.fact_bases.statements import Statement, quoted, statements_in
+from headrace.features.fact_bases.steps import UpsertRows
+from headrace.features.fact_bases.tables import FactBase, SavedQuery
+from headrace.tenants.scope import Scope
+
+
+class _Probe(NamedTuple):
+    sql: str
+    plan: bool = False
+    """Whether to have it planned too, which is when the index for ON CONFLICT is looked up."""
+
+
+class _Outcome(NamedTuple):
+    error: str | None = None
+    columns: tuple[str, ...] = ()
+
+
+def _probes_of(use: Use, queries: dict[str, str]) -> Iterator[_Probe]:
+    config = use.box.config
+    if use.box.type == "upsert_rows":
+        fixed = UpsertRows.model_validate({"rows": []} | {k: config[k] for k in ("table", "key")})
+        table, key = table_name(fixed.table), ", ".join(map(quoted, fixed.key))
+        insert = f"INSERT INTO {table} DEFAULT VALUES ON CONFLICT ({key}) DO NOTHING RETURNING *"
+        yield _Probe(insert, plan=True)
+    elif sql := config.get("sql") or queries.get(f"{config['fact_base']}/{config.get('query')}"):
+        for each in statements_in(sql, "writer"):
+            yield _Probe(
+                each.text({it: "text" if it.null_test else None for it in each.parameters})
+            )
+
+
+async def uses_at_risk(
+    scope: Scope, slug: str, statements: list[Statement]
+) -> list[tuple[Use, _Probe]]:
+    found: list[tuple[Use, _Probe]] = []
+    if scope.force or not any(each.changes_schema for each in statements):
+        return found
+    async with scope.transaction() as tx:
+        base = await scope.load(tx, FactBase, slug)
+        saved = await tx.orm.exec(
+            scope.select(SavedQuery).where(SavedQuery.fact_base_id == base.id)
+        )
+        queries = {name: query.sql for query in saved for name in query.slugs}
+        async for use in uses_in(tx, (await dependents_of(scope, tx, [base]))[base.id]):
+            with suppress(Invalid):  # A name that is too long for PostgreSQL has never worked.
+                found += [(use, probe) for probe in _probes_of(use, queries)]
+    return found
+
+
+async def _try(connection: Any, probe: _Probe) -> _Outcome:
+    """Nothing is executed."""
+    await connection.execute("SAVEPOINT probe")
+    try:
+        prepared = await connection.prepare(probe.sql)
+        if probe.plan:
+            await connection.execute(f"EXPLAIN {probe.sql}")
+        return _Outcome(columns=tuple(column.name for column in prepared.get_attributes()))
+    except (asyncpg.SyntaxOrAccessError, asyncpg.InvalidSchemaNameError) as fault:
+        return _Outcome(error=str(fault).partition("\n")[0])
+    finally:
+        await connection.execute("ROLLBACK TO probe; RELEASE probe")
+
+
+def _cause(before: _Outcome, after: _Outcome) -> str | None:
+    if after.error:
+        return None if after.error == before.error else f"Its SQL would fail: {after.error}."
+    lost = ", ".join(column for column in before.columns if column not in after.columns)
+    return f"Its rows would lack: {lost}." if lost else None
+
+
+@asynccontextmanager
+async def refusing_breaks(
+    scope: Scope, connection: Any, uses: list[tuple[Use, _Probe]]
+) -> AsyncIterator[None]:
+    """Raise after the block, so before the commit, if it has broken one of these uses."""
+    before = {probe: await _try(connection, probe) for probe in {probe for _, probe in uses}}
+    yield
+    causes = {probe: _cause(was, await _try(connection, probe)) for probe, was in before.items()}
+    breaks: list[Break] = [use.broken(cause) for use, probe in uses if (cause := causes[probe])]
+    refuse_breaks(scope, breaks)
