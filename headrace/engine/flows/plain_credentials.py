@@ -36,7 +36,7 @@ _Edit: TypeAlias = Callable[[str, Json], Json]
 
 
 @lru_cache(maxsize=1024)
-def _names_credential(name: str) -> bool:
+def names_credential(name: str) -> bool:
     name = name.lower()
     return bool(
         is_credential(name) or _MORE_CREDENTIAL_NAMES.search(name)
@@ -45,7 +45,7 @@ def _names_credential(name: str) -> bool:
 
 def _credentials_in(name: str, value: Json) -> list[str]:
     """Next to a secret or an expression, only text that looks like a token counts."""
-    if type(value) is str and not _names_credential(name) and not _BEARER.fullmatch(value):
+    if type(value) is str and not names_credential(name) and not _BEARER.fullmatch(value):
         return []
     if type(value) is list:
         return [found for part in value for found in _credentials_in(name, part)]
@@ -67,6 +67,11 @@ def _edit_text(text: str, pattern: re.Pattern[str], edit: _Edit) -> str:
     return pattern.sub(replace, text)
 
 
+def edit_pairs(text: str, edit: _Edit) -> str:
+    """Edit the pairs of a query, of a form, or of JSON that is written as text."""
+    return _edit_text(_edit_text(text, _PAIR, edit), _JSON_PAIR, edit)
+
+
 def _edit_body(body: Json, edit: _Edit) -> Json:
     """Edit the members at any depth, or the pairs of a form or of JSON that is written as text."""
 
@@ -80,9 +85,7 @@ def _edit_body(body: Json, edit: _Edit) -> Json:
             return {name: member(name, part) for name, part in value.items()}
         return list(map(nested, value)) if type(value) is list else value
 
-    if type(body) is str:
-        return _edit_text(_edit_text(body, _PAIR, member), _JSON_PAIR, member)
-    return nested(body)
+    return edit_pairs(body, member) if type(body) is str else nested(body)
 
 
 def _edited_fields(holder: Json, edit: Callable[[str, str, Json], Json]) -> dict[str, Json]:

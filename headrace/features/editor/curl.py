@@ -11,6 +11,8 @@ from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Invalid, Refusal
 from headrace.engine.declarations.registry import Raw
+from headrace.engine.declarations.secret_markers import START
+from headrace.engine.flows.plain_credentials import edit_pairs, names_credential
 
 _SHORT = {
     "X": "request", "H": "header", "d": "data", "F": "form", "u": "user", "A": "user-agent",
@@ -29,7 +31,11 @@ _IGNORED_OPTIONS = {
     "retry": "Set the attempts under Retry & error handling.",
 }
 _FLAGS = {*_SHORT.values(), "compressed", "fail-with-body", "http1.1", "http2", "basic"}
-_CREDENTIAL = re.compile(r"authorization|cookie|api-?key|token|secret|password", re.IGNORECASE)
+_PASSWORD = re.compile(r"pass|pwd|passphrase|passcode", re.IGNORECASE)
+_MAYBE_KEY = re.compile(r"(key|appid|sig|code)$", re.IGNORECASE)
+"""These often name data, so their value must also look like a key."""
+_KEY = re.compile(r"(?=.*\d)[\w.~+/=%:-]{12,}|[A-Za-z]{20,}")
+_XML_ELEMENT = re.compile(r"(<(?:\w{1,30}:)?([\w.-]{1,100})(?:\s[^<>]*)?>)([^<]*[^<\s])(?=\s*</)")
 _WORD = re.compile(r"""\$'((?:[^'\\]|\\.)*)'|'[^']*'|"(?:[^"\\]|\\.)*"|\\\r?\n|\\.""", re.DOTALL)
 _MAX_LENGTH = 100_000
 _FORM = "application/x-www-form-urlencoded"
@@ -119,9 +125,10 @@ def read_curl(line: str) -> tuple[Raw, list[str]]:
         _pop_content_type(headers)
         body = {"body": _grouped(parts), "body_type": "multipart"}
     notes = [note for name, note in _IGNORED_OPTIONS.items() if name in given]
-    notes += _hide_credentials(headers)
     config |= {key: value for key, value in (("query", fields), ("headers", headers)) if value}
-    return config | body, notes
+    secrets = _Secrets()
+    config = secrets.hidden("", config | body)
+    return config, notes + secrets.notes
 
 
 def _grouped(pairs: list[tuple[str, str]]) -> dict[str, Json]:
@@ -160,9 +167,49 @@ def _body(text: str, headers: dict[str, str], is_json: bool) -> Raw:
     return {"body": text, "body_type": "text"}
 
 
-def _hide_credentials(headers: dict[str, str]) -> Iterator[str]:
-    for name in filter(_CREDENTIAL.search, headers):
-        secret = re.sub(r"\W", "_", name.lower())
-        scheme = re.match(r"(?i)(bearer|basic|token) ", headers[name])
-        headers[name] = f"{scheme[0] if scheme else ''}SECRET::{secret}::"
-        yield f"The value of {name} was not copied. Keep it in a secret Variable named {secret}."
+def _is_credential(name: str, value: str) -> bool:
+    if names_credential(name) or _PASSWORD.fullmatch(name):
+        return True
+    return (
+        bool(_MAYBE_KEY.search(name) and _KEY.fullmatch(value))
+        and "idempotency" not in name.lower()
+    )
+
+
+class _Secrets:
+    """Puts `SECRET::name::` in the place of each credential. Different ones get different names."""
+
+    def __init__(self) -> None:
+        self._values: dict[str, str] = {}
+        self.notes: list[str] = []
+
+    def hidden(self, name: str, value: Json) -> Json:
+        if type(value) is dict:
+            return {key: self.hidden(key, item) for key, item in value.items()}
+        if type(value) is list:
+            return [self.hidden(name, item) for item in value]
+        if type(value) is int and name.lower().endswith("password"):
+            value = str(value)
+        if type(value) is not str or not value:
+            return value
+        if START not in value and _is_credential(name, value):
+            return self._marker(name, value)
+        value = _XML_ELEMENT.sub(lambda found: found[1] + self.hidden(found[2], found[3]), value)
+        return edit_pairs(value, self._in_text)
+
+    def _in_text(self, name: str, value: Json) -> Json:
+        found = START not in value and _is_credential(name, value)
+        return self._marker(name, value) if found else value
+
+    def _marker(self, name: str, value: str) -> str:
+        stem = re.sub(r"^[\W\d]+", "", re.sub(r"\W", "_", name.lower()))[:55]
+        secret, number = stem, 1
+        while self._values.get(secret, value) != value:
+            number += 1
+            secret = f"{stem}_{number}"
+        if secret not in self._values:
+            self._values[secret] = value
+            advice = f"Keep it in a secret Variable named {secret}."
+            self.notes.append(f"The value of {name} was not copied. {advice}")
+        scheme = re.match(r"(?i)(bearer|basic|token) ", value)
+        return f"{scheme[0] if scheme else ''}{START}{secret}::"

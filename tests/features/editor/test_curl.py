@@ -56,6 +56,33 @@ def test_credentials_are_left_out_and_the_person_is_told(options):
 
 
 @pytest.mark.parametrize(
+    "options",
+    [
+        f"'{URL}?q=kept&api_key=hunter2'",
+        f"'{URL}?q=kept&key=hunter2hunter2'",
+        f"'{URL}?kept&access_token=hunter2'",
+        f"-G {URL} -d q=kept -d appid=hunter2hunter2",
+        f"{URL} -d user=kept -d client_secret=hunter2",
+        f"{URL} -F user=kept -F password=hunter2",
+        f"""{URL} --json '{{"key": "kept", "logins": [{{"apiKey": "hunter2"}}]}}'""",
+        f"""{URL} -d '{{"next_token": "kept", "token": "hunter2"}}'""",
+        f"{URL} -H 'Content-Type: text/xml' -d '<a><b>kept</b><w:pwd>hunter2</w:pwd></a>'",
+    ],
+)
+def test_a_key_in_the_query_or_the_body_is_left_out_too(options):
+    config, (note,) = read_curl(f"curl {options}")
+    assert "hunter2" not in str((config, note))
+    assert "kept" in str(config)
+    assert f"SECRET::{note.split()[-1][:-1]}::" in str(config)
+
+
+def test_two_keys_of_one_name_become_two_secrets():
+    config, _ = read_curl(f"curl '{URL}?token=a' -d token=b")
+    assert config["query"] == {"token": "SECRET::token::"}
+    assert config["body"] == {"token": "SECRET::token_2::"}
+
+
+@pytest.mark.parametrize(
     ("line", "cause"),
     [
         ("wget x", "begin with curl"),
