@@ -40,6 +40,12 @@ _COMMON_OUTLETS = frozenset({"done", "error", "unknown"})
 _TIMING_FIELDS = frozenset({"cron", "every", "timezone", "missed", "rate_limit", "settle", "order"})
 _FILTER_FIELDS = frozenset({"when", "inputs", "fields"})
 _TEXT_FIELDS = frozenset({"title", "description", "thanks"})
+_JUDGED_SETTINGS = {
+    "auto_retry",
+    "continue_after_cancelled",
+    "remove_failed_payloads",
+    "use_queued_time",
+}
 
 
 class _Base(Struct, omit_defaults=True, forbid_unknown_fields=True):
@@ -140,6 +146,17 @@ def trigger_source(config: Any, graph: Graph, origin: Origin) -> dict[str, Json]
         return {}
     excluded = _TIMING_FIELDS | _FILTER_FIELDS | _TEXT_FIELDS
     return dict(config.model_dump(mode="json", exclude=excluded, exclude_defaults=True))
+
+
+def unjudged_changes(old: Graph, new: Graph) -> list[str]:
+    """The changed settings and trigger fields whose effect no replay shows."""
+    before, after = (graph.settings.model_dump(exclude=_JUDGED_SETTINGS) for graph in (old, new))
+    changed = [f"settings.{name}" for name in after if before[name] != after[name]]
+    if old.document.trigger.type == new.document.trigger.type:
+        before, after = (graph.document.trigger_config().model_dump() for graph in (old, new))
+        unseen = _TIMING_FIELDS | _TEXT_FIELDS | {"when"}
+        changed += [f"trigger.{n}" for n in after if n in unseen and before[n] != after[n]]
+    return changed
 
 
 def policy_of(node: Node) -> dict[str, Json]:

@@ -25,7 +25,7 @@ from headrace.features.editor.changes import FieldChange, State
 from headrace.features.editor.samples import abridged
 from headrace.features.replay.findings import Finding, Kind
 from headrace.features.replay.loading import Recordings
-from headrace.features.replay.recording import Recording
+from headrace.features.replay.recording import Recording, unjudged_changes
 from headrace.features.replay.replayer import Replayer
 from headrace.tenants.scope import Scope
 from headrace.tenants.variables.store import values_of
@@ -73,11 +73,13 @@ class RunReport(TypedDict):
 
 
 class Report(TypedDict):
-    """Newest first. `timed_out`: the time limit came before all the runs were replayed."""
+    """Newest first. `timed_out`: the time limit came before all the runs were replayed.
+    `not_judged`: the changed settings whose effect no replay shows."""
 
     replayed: int
     counts: dict[Verdict, int]
     timed_out: bool
+    not_judged: list[str]
     runs: list[RunReport]
 
 
@@ -90,9 +92,11 @@ async def replay_draft(
     shared = engine.platform.service(Sandboxes), scope.tenant.id, await values_of(scope)
     draft = Replayer(Graph(Document.model_validate(document)), *shared)
     runs: list[RunReport] = []
+    not_judged: list[str] = []
     limit = asyncio.timeout(MAX_SECONDS)
     if flow.deployed_id:
         deployed = Replayer((await engine.versions.get(flow.deployed_id)).graph, *shared)
+        not_judged = unjudged_changes(deployed.graph, draft.graph)
         latest = Recordings(engine.versions, scope).latest(flow.id)
         try:
             async with limit, lane_lock(scope.tenant.id, "replays"), aclosing(latest):
@@ -107,7 +111,13 @@ async def replay_draft(
                 raise
     counted = Counter(run["verdict"] for run in runs)
     counts = {verdict: counted[verdict] for verdict in get_args(Verdict)}
-    return Report(replayed=len(runs), counts=counts, timed_out=limit.expired(), runs=runs)
+    return Report(
+        replayed=len(runs),
+        counts=counts,
+        timed_out=limit.expired(),
+        not_judged=not_judged,
+        runs=runs,
+    )
 
 
 async def _report_on(

@@ -14,6 +14,15 @@ VERDICTS = {
 
 
 def summary(report: "Report") -> str:
+    names = [
+        name.removeprefix("settings.").replace("trigger.", "the trigger's ").replace("_", " ")
+        for name in report["not_judged"]
+    ]
+    unjudged = f" A replay cannot judge the change to: {', '.join(names)}." if names else ""
+    return _count_of_runs(report) + unjudged
+
+
+def _count_of_runs(report: "Report") -> str:
     total, counts = report["replayed"], report["counts"]
     late = " The time limit came before the rest." if report["timed_out"] else ""
     if not total:
