@@ -156,7 +156,7 @@ def test_versions_are_compared_on_the_graph_deployed_and_duplicated(page, api, a
     flow = api.publish(second, slug="x", name="X")
     page.goto("flows/x/versions")
     expect(page.get_by_role("row", name="Version 2")).to_contain_text(
-        "Added new; changed a; removed old"
+        "Added Parallel (new); changed Respond; removed Parallel (old)"
     )
     axe(page)
     page.get_by_role("link", name="Version 2").click()

@@ -1,5 +1,6 @@
 """What differs between two flow documents. Either may be a draft with problems."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
@@ -7,7 +8,7 @@ from typing import Literal, TypeAlias
 from headrace.base import data
 from headrace.base.data import Json
 from headrace.engine.declarations.field_errors import dotted
-from headrace.engine.flows.catalogue import object_or_empty
+from headrace.engine.flows.catalogue import boxes_in, object_or_empty
 
 State: TypeAlias = Literal["added", "removed", "changed"]
 Raw: TypeAlias = dict[str, Json]
@@ -55,6 +56,8 @@ class Changes:
     steps: list[StepChange]
     moved: bool
     """Whether a step or note has moved on the canvas."""
+    titles: dict[str, str]
+    """What people call the trigger and each step, by id."""
 
     def __bool__(self) -> bool:
         return bool(self.flow or self.steps or self.moved)
@@ -80,7 +83,19 @@ def compare(old: Raw | None, new: Raw) -> Changes:
             steps.append(StepChange(name, "changed", fields))
     both = [name for name in after if name in before]
     moved = old is not None and _layout(old, before, both) != _layout(new, after, both)
-    return Changes(list(differences(_flow_fields(old or {}), _flow_fields(new), ())), steps, moved)
+    flow = list(differences(_flow_fields(old or {}), _flow_fields(new), ()))
+    return Changes(flow, steps, moved, step_titles(old or {}, new))
+
+
+def step_titles(*documents: Raw) -> dict[str, str]:
+    """Each box's title, or else its type's. Those that share one are told apart by their ids."""
+    titles = {
+        name: data.to_text(box.get("title") or (kind.title if kind else name))
+        for document in documents
+        for name, kind, box in boxes_in(document)
+    }
+    uses = Counter(titles.values())
+    return {name: f"{text} ({name})" if uses[text] > 1 else text for name, text in titles.items()}
 
 
 def overlay(old: Raw, new: Raw) -> Raw:
