@@ -1,64 +1,131 @@
 """Autosave, and two people at one draft."""
 
+from contextlib import closing
+
 import pytest
-from playwright.sync_api import expect
+from playwright.sync_api import Error, expect
 
 from tests.support.api import ok
 from tests.support.builder import Builder
+from tests.support.members import new_member
 from tests.support.pages import confirm
+from tests.support.replaying import save
 from tests.support.waiting import until
 
 STEPS = "a: {type: eval, config: {expression: '1'}}"
+EXPRESSION = "steps.a.config.expression"
 EXACT = (
     b'{"10":9007199254740993,"2":0.10000000000000000001,"b":1.50,"a":"007","__proto__":"\\u0000"}'
 )
-
-
-@pytest.fixture
-def both(page, new_page, api):
-    """Two browsers on one flow. The second has saved; the first has edited since, unknowing."""
-    flow = api.draft(STEPS)
-    home = f"{api.url}/t/{api.tenant}/s/{api.solution}/"
-    other = new_page(base_url=home, storage_state=page.context.storage_state())
-    mine, theirs = Builder(page, flow, "?step=a"), Builder(other, flow, "?step=a")
-    for builder, number in ((theirs, "2"), (mine, "3")):
-        builder.field("Expression").fill(number)
-        builder.button("Add step").click()
-        builder.choose("eval")
-        builder.page.keyboard.type(f"$.a + {number}")
-        if builder is theirs:
-            saved = theirs.saved()
-    expect(page.get_by_role("alert")).to_contain_text("saved this flow while you were editing")
-    assert ok(api.get(flow.path)) == saved
-    return mine, saved
 
 
 def expressions(draft):
     return {name: step["config"]["expression"] for name, step in draft["steps"].items()}
 
 
-def test_two_peoples_edits_are_merged_and_a_clash_is_theirs_to_settle(both, page, axe):
-    mine, _ = both
+def test_edits_are_merged_a_choice_sticks_and_undo_leaves_the_others_work(page, api, axe):
+    flow = api.draft(STEPS)
+    page.route("**/presence", lambda route: route.fulfill(status=409, json={}))
+    builder = Builder(page, flow, "?step=a")
+    added = {"type": "eval", "config": {"expression": "$.a + 2"}}
+    save(flow, {EXPRESSION: "2", "steps.a.next": "eval", "steps.eval": added})
+    builder.field("Expression").fill("3")
+    theirs = page.get_by_role("group", name="Expression").get_by_label("Theirs")
+    theirs.check()
     axe(page)
-    page.get_by_role("group", name="a.config.expression").get_by_label("Theirs").check()
-    mine.button("Merge both").click()
-    expect(mine.step("eval_2")).to_be_visible()
-    draft = mine.saved()
-    assert expressions(draft) == {"a": "2", "eval": "$.a + 2", "eval_2": "$.a + 3"}
-    assert draft["steps"]["a"]["next"] == ["eval", "eval_2"]
+    builder.button("Add step").click()
+    builder.choose("eval")
+    with page.expect_response(
+        lambda answer: "$.a + 3" in (answer.request.post_data or "") and answer.status == 409
+    ):
+        page.keyboard.type("$.a + 3")
+    expect(theirs).to_be_checked()
+    builder.button("Save with these choices").click()
+    expect(builder.step("eval_2")).to_be_visible()
+    expect(builder.field("Expression")).to_have_value("$.a + 3")
+    assert expressions(builder.saved()) == {"a": "2", "eval": "$.a + 2", "eval_2": "$.a + 3"}
+
+    builder.button("Undo").click()
+    expect(builder.step("a")).to_contain_text("3")
+    builder.button("Undo").click()
+    builder.button("Undo").click()
+    expect(builder.step("eval_2")).to_have_count(0)
+    assert expressions(builder.saved()) == {"a": "3", "eval": "$.a + 2"}
 
 
-def test_after_loading_theirs_undo_brings_mine_back_beside_it(both):
-    mine, saved = both
-    mine.button("Load theirs").click()
-    assert mine.saved() == saved
-    mine.button("Undo").click()
-    assert expressions(mine.saved()) == {"a": "3", "eval": "$.a + 2", "eval_2": "$.a + 3"}
+def test_work_outlasts_a_cut_network_and_a_reload_and_only_its_author_sees_it(
+    page, api, mailbox, faults
+):
+    flow, context = api.draft(STEPS), page.context
+    builder, state = Builder(page, flow, "?step=a&view=yaml"), page.locator("#save-state")
+    editor, address = page.locator(".yaml-view .CodeMirror"), page.url
+    expect(editor).to_contain_text("expression")
+    builder.button("Canvas").click()
+    context.set_offline(True)
+    try:
+        builder.field("Expression").fill("41 + 1")
+        expect(page.get_by_role("alert")).to_contain_text("kept in this browser")
+        builder.button("YAML").click()
+        expect(editor).to_contain_text("41 + 1")
+        builder.press("Control+Home", "End")
+        page.keyboard.insert_text('"description": "Typed offline", "labels": ')
+        expect(state).to_have_text("Not saved")
+        save(flow, {"steps.a.title": "From a colleague"})
+        with page.expect_event("load"), pytest.raises(Error, match="ERR_INTERNET_DISCONNECTED"):
+            page.reload()
+    finally:
+        context.set_offline(False)
+    faults[:] = [each for each in faults if "ERR_INTERNET_DISCONNECTED" not in each]
+
+    author = context.cookies()
+    with closing(new_member(api, mailbox, "builder")) as other:
+        context.add_cookies(
+            [{"name": k, "value": v, "url": api.url} for k, v in other.cookies.items()]
+        )
+    page.goto(address)
+    expect(state).to_have_text("Saved")
+    assert expressions(ok(api.get(flow.path))) == {"a": "1"}
+
+    context.add_cookies(author)
+    Builder(page, flow)
+    expect(page.get_by_role("alert")).to_contain_text("Not saved. Line")
+    expect(state).to_have_text("Not saved")
+    expect(page.locator("#others")).to_contain_text(other.email)
+    builder.press("Control+Home", "End")
+    page.keyboard.insert_text("[],")
+    draft = builder.saved()
+    assert (draft["description"], draft["steps"]["a"]["title"]) == (
+        "Typed offline",
+        "From a colleague",
+    )
+    assert expressions(draft) == {"a": "41 + 1"}
+    expect(editor).to_contain_text("From a colleague")
+    assert not page.evaluate("Object.keys(localStorage).filter((key) => key.includes('unsaved'))")
+
+
+def test_an_idle_builder_follows_a_colleague_publishes_and_discards(page, api):
+    flow = api.publish(STEPS)
+    builder, dialog = Builder(page, flow), page.get_by_role("dialog")
+    save(flow, {"steps.a.title": "Count"})
+    builder.button("Publish").click()
+    expect(dialog.locator("[data-change=a] summary")).to_contain_text("Count")
+    save(flow, {"steps.a.title": "Count again"})
+    dialog.get_by_role("button", name="Publish").click()
+    expect(dialog).to_contain_text("the draft changed while you were reading")
+    dialog.get_by_role("button", name="Publish").click()
+    expect(page.get_by_text("Published version 2.")).to_be_visible()
+
+    save(flow, {"steps.a.title": "Idle"})
+    expect(builder.step("a")).to_contain_text("Idle")
+    builder.button("Discard draft").click()
+    expect(builder.step("a")).to_contain_text("Count again")
+    builder.button("Undo this").click()
+    expect(builder.step("a")).to_contain_text("Idle")
 
 
 def test_a_save_whose_answer_is_lost_is_no_clash_and_leaving_saves_first(page, api, faults):
     builder = Builder(page, api.draft(STEPS), "?step=a")
-    page.route(f"**{builder.flow.path}", lambda route: (route.fetch(), route.abort()), times=1)
+    page.route("**/edits", lambda route: (route.fetch(), route.abort()), times=1)
     builder.field("Expression").fill("2")
     expect(page.locator("#save-state")).to_have_text("Not saved")
     assert "ERR_FAILED" in faults.pop()
@@ -84,6 +151,10 @@ def test_digits_and_key_order_survive_the_form_and_the_yaml_view(page, api, axe)
     page.keyboard.insert_text("labels: [")
     expect(page.get_by_role("alert")).to_contain_text("Not saved. Line")
     axe(page)
+    builder.button("Canvas").click()
+    confirm(page, "Leave")
+    builder.button("Undo").click()
+    expect(page.locator(".CodeMirror-focused")).to_contain_text("labels: [")
     builder.button("Canvas").click()
     confirm(page, "Leave")
     builder.save()

@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 from headrace.features.replay.recording import read_case
 from tests.support.api import ok
 from tests.support.builder import Builder
+from tests.support.pages import confirm
 from tests.support.replaying import orders, save
 
 
@@ -32,6 +33,24 @@ def test_publish_shows_what_the_draft_would_have_done(page, api, receiver, axe):
     expect(replay).to_contain_text("Of the last 6 runs")
     page.get_by_role("dialog").get_by_role("button", name="Publish").click()
     expect(page.get_by_text("Published version 2.")).to_be_visible()
+
+
+def test_the_review_page_replays_says_what_it_cannot_judge_and_discards(page, api, axe):
+    flow = api.publish("a: {type: parallel}")
+    flow.run({})
+    save(flow, {"settings.max_concurrent": 2, "settings.use_queued_time": False})
+    page.goto(f"flows/{flow.slug}")
+    page.get_by_role("link", name="Review and publish").click()
+    said = "1 would go the same way. A replay cannot judge the change to: max concurrent."
+    expect(page.get_by_role("region", name="Replay")).to_contain_text(said)
+    axe(page)
+    page.get_by_role("button", name="Discard draft").click()
+    confirm(page, "Discard draft")
+    builder = Builder(page, flow, None)
+    expect(builder.button("Undo")).to_be_enabled()
+    assert "settings" not in ok(api.get(flow.path))
+    builder.button("Undo").click()
+    assert builder.saved()["settings"]["max_concurrent"] == 2
 
 
 def test_a_run_is_saved_as_a_case_or_the_page_says_why_not(page, api, receiver):

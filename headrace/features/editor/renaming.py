@@ -22,7 +22,7 @@ def rename_step(document: dict[str, Json], old: str, new: str) -> dict[str, Json
         raise Invalid(message, "bad_step_id")
     if new != old and new in steps:
         raise Invalid(f"Another step has the id '{new}'.", "bad_step_id")
-    return _renamed(document, {old: new})
+    return with_step_ids(document, {old: new})
 
 
 def for_pasting(copied: dict[str, Json], taken: list[str]) -> dict[str, Json]:
@@ -37,13 +37,15 @@ def for_pasting(copied: dict[str, Json], taken: list[str]) -> dict[str, Json]:
             number += 1
             names[name] = f"{stem}_{number}"
         used.add(names[name])
-    pasted: dict[str, Json] = _renamed({"steps": steps}, names, only_these=True)["steps"]
+    pasted: dict[str, Json] = with_step_ids({"steps": steps}, names, only_these=True)["steps"]
     return pasted
 
 
-def _renamed(
+def with_step_ids(
     document: dict[str, Json], names: dict[str, str], only_these: bool = False
 ) -> dict[str, Json]:
+    """Make all the renames in `names` at once."""
+
     def relinked(to: Json) -> Json:
         if type(to) is dict:
             return {outlet: kept for outlet, each in to.items() if (kept := relinked(each))}

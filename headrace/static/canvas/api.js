@@ -7,10 +7,15 @@ export const SOLUTION = `/solutions/${solution}`;
 export const DOCUMENTS = `${SOLUTION}/documents`;
 
 export class ApiError extends Error {
-  /** `status` is 0 if the server could not be reached. */
-  constructor(message, status, code) {
+  /** `status` is 0 if the server could not be reached. `problem` is its whole answer. */
+  constructor(message, status, problem = new Map()) {
     super(message);
-    Object.assign(this, { status, code });
+    Object.assign(this, { status, problem, code: problem.get("code") });
+  }
+
+  /** Whether the same request may succeed later, or may even have been carried out. */
+  get passing() {
+    return [0, 401, 408, 429].includes(this.status) || this.status >= 500;
   }
 }
 
@@ -34,11 +39,7 @@ export async function call(method, path, body, revision) {
 
 function refusalIn(response, value) {
   const problem = isObject(value) ? value : new Map();
-  return new ApiError(
-    problem.get("detail") ?? `The server answered ${response.status}.`,
-    response.status,
-    problem.get("code"),
-  );
+  return new ApiError(problem.get("detail") ?? `The server answered ${response.status}.`, response.status, problem);
 }
 
 export const get = async (path) => (await call("GET", path)).value;

@@ -8,10 +8,11 @@ from headrace.engine.flows import drafts
 from headrace.engine.flows.catalogue import catalogue
 from headrace.engine.flows.document import Document
 from headrace.engine.flows.resources import choices_of
-from headrace.features.editor import renaming, samples
+from headrace.features.editor import renaming, samples, shared_draft
 from headrace.features.editor.curl import read_curl
 from headrace.features.editor.samples import Trial, abridged
 from headrace.features.editor.schemas import CurlFields, PasteFields, PreviewFields, RenameFields
+from headrace.features.editor.shared_draft import Edit, MergeFields, Presence, SavedEdit, Tab
 from headrace.features.editor.trials import start_trial
 from headrace.features.monitoring.schemas import RunSummary
 from headrace.features.replay.report import ReplayFields, Report, report_for
@@ -44,6 +45,43 @@ async def check_document(request: Request, flow: FromPath[str]) -> ApiResponse:
     found = await drafts.get_flow(request.here, flow)
     document = await read_document_in_thread(await request.body())
     return respond(await findings(request.here, found.slug, document))
+
+
+@post(
+    FLOW + "/edits",
+    opt=needs("builder") | audited("save_flow"),
+    status_code=200,
+    accepts=Edit,
+    returns=SavedEdit,
+)
+async def save_edit(request: Request, flow: FromPath[str]) -> ApiResponse:
+    """Merge the change from `base` to `document` into the draft. If it clashes with what others
+    have saved, the answer is 409 `clash`, and lists the `clashes` that need `choices`."""
+    return respond(await shared_draft.save_edit(request.here, flow, await request.fields(Edit)))
+
+
+@post(
+    FLOW + "/presence",
+    opt=needs("builder") | audited(None),
+    status_code=200,
+    accepts=Tab,
+    returns=Presence,
+)
+async def report_presence(request: Request, flow: FromPath[str]) -> ApiResponse:
+    """Say that a tab shows the builder. Gives the draft's revision, and who else has it open."""
+    tab = await request.fields(Tab)
+    return respond(await shared_draft.report_presence(request.here, flow, tab))
+
+
+@post(
+    _DOCUMENTS + "/merge",
+    opt=needs("builder") | audited(None),
+    status_code=200,
+    accepts=MergeFields,
+)
+async def merge_documents(request: Request) -> ApiResponse:
+    """Give `onto` with the change from `base` to `document`, which wins any clash."""
+    return respond(await shared_draft.merge_change(request.here, await request.fields(MergeFields)))
 
 
 @post(_DOCUMENTS + "/convert", opt=needs("viewer"), status_code=200, accepts=Document)

@@ -13,7 +13,7 @@ from headrace.engine.flows.catalogue import catalogue
 from headrace.engine.flows.drafts import get_flow
 from headrace.engine.runs.reading import get_run
 from headrace.features.assistant.model import ai_connections
-from headrace.features.editor import copies
+from headrace.features.editor import copies, shared_draft
 from headrace.features.editor.changes import compare, overlay
 from headrace.features.editor.copies import readable
 from headrace.features.editor.reference import rows_of
@@ -36,12 +36,19 @@ class Proposed(Config):
 
 
 @get(BUILDER, opt=needs("viewer"))
-async def builder(request: Request, flow: FromPath[str], run: FromQuery[str | None] = None) -> Page:
-    """With `run`, the builder opens on that run's data."""
+async def builder(
+    request: Request,
+    flow: FromPath[str],
+    run: FromQuery[str | None] = None,
+    replaced: FromQuery[str] = "",
+) -> Page:
+    """With `run`, the builder opens on that run's data. `replaced` is a draft for Undo."""
     here, context = request.here, await flow_context(request, flow)
     sample = await (get_run(here, run) if run else latest_run(here, context["flow"].id))
     start = {
+        "id": context["flow"].id,
         "slug": flow,
+        "member": here.member_id,
         "home": here.path,
         "revision": context["flow"].revision,
         "editable": here.can("builder"),
@@ -51,6 +58,9 @@ async def builder(request: Request, flow: FromPath[str], run: FromQuery[str | No
     }
     modules = [*modules_in("canvas"), *modules_in("vendor/dagre")]
     context["models"] = await ai_connections(here) if start["editable"] else []
+    context["replaced"] = start["editable"] and await shared_draft.replaced_draft(
+        here, context["flow"], replaced
+    )
     return render(request, "flows/builder.html", start=start, modules=modules, **context)
 
 
@@ -148,6 +158,15 @@ async def deploy_version(request: Request, flow: FromPath[str], number: FromPath
     await publishing.deploy(request.here, flow, number)
     to = f"{request.here.path}/flows/{flow}/versions"
     return redirect(request, to, f"Version {number} is deployed.")
+
+
+@post(FLOW + "/versions/{number:int}/restore", opt=needs("builder"))
+async def restore_version(
+    request: Request, flow: FromPath[str], number: FromPath[int], revision: FromQuery[int]
+) -> Page:
+    replaced = await shared_draft.restore_version(request.here, flow, number, revision)
+    to = f"{request.here.path}/flows/{flow}/builder?replaced={replaced}"
+    return redirect(request, to, f"The draft is version {number} again.")
 
 
 @post(FLOW + "/draft/publish", opt=needs("builder"))

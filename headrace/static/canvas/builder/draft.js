@@ -1,10 +1,12 @@
 // The draft being edited: its history, what is selected, and what the server finds in it.
-// Fires `change` (with `origin`), `select` and `findings`.
+// Fires `change` (with `origin`), `select` and `findings`; `yaml` and `read` about typed YAML; and
+// `edit` after all that the person at this tab changes.
 
-import { post } from "../api.js";
+import { DOCUMENTS, post } from "../api.js";
 import { debounce } from "../dom.js";
 import { boxesOf, boxOf, pathOf, TRIGGER } from "../graph/model.js";
 import { getIn, plain, same, setIn, textOr } from "../json.js";
+import { withErrorToast } from "./commands.js";
 import { followOutlets } from "./edits.js";
 
 const HISTORY = 200;
@@ -15,8 +17,15 @@ export class Draft extends EventTarget {
   selection = [];
   /** What the panel shows that is not a step: a note's index, or "variables". */
   aside = undefined;
+  /**
+   * YAML that is typed but not yet in `flow`, the flow that it was typed `over`, and its `fault`.
+   * @type {{text: string, over: any, fault?: string} | undefined}
+   */
+  unread = undefined;
+  /** Each entry is an edit, from `before` to `after`, so it can be undone among others' edits. */
   past = [];
   future = [];
+  #travelling = Promise.resolve();
   #last = {};
   #checked;
   /** The steps whose config a form has changed since the last check. */
@@ -69,10 +78,68 @@ export class Draft extends EventTarget {
       origin === this.#last.origin &&
       now.focus === this.#last.focus &&
       now.at - this.#last.at < TYPING_MS;
-    if (!goesOn) this.past = [...this.past.slice(-HISTORY), this.flow];
-    this.future = [];
+    const before = goesOn ? this.past.pop().before : this.flow;
+    [this.past, this.future] = [[...this.past.slice(-HISTORY), { before, after: flow }], []];
     this.#become(flow, origin);
     this.#last = now;
+    this.#fire("edit");
+  }
+
+  #fire(type, details) {
+    this.dispatchEvent(Object.assign(new Event(type), details));
+  }
+
+  /** What the draft would be with the edit from `base` to `document`, which wins any clash. */
+  async merged(base, document, renamed) {
+    for (;;) {
+      const onto = this.flow;
+      if (same(base, onto)) return document;
+      const merged = await post(`${DOCUMENTS}/merge`, { base, document, onto, renamed });
+      if (onto === this.flow) return merged;
+    }
+  }
+
+  async apply(base, document) {
+    this.change(await this.merged(base, document));
+  }
+
+  type(text, over) {
+    this.#setUnread({ text, over });
+  }
+
+  #setUnread(unread) {
+    this.unread = unread;
+    this.#fire("yaml");
+    this.#fire("edit");
+  }
+
+  /** Takes the typed YAML into the flow, or notes its fault. Throws if the server is away. */
+  async readYaml() {
+    for (let typed; (typed = this.unread) && !typed.fault; ) {
+      try {
+        const document = (await post(`${DOCUMENTS}/convert`, typed.text)).get("document");
+        const flow = await this.merged(typed.over, document);
+        if (typed !== this.unread) continue;
+        this.unread = undefined;
+        this.#fire("read", { document });
+        this.change(flow, "yaml");
+      } catch (refusal) {
+        if (refusal.passing !== false) throw refusal;
+        typed.fault = refusal.message;
+      }
+      this.#fire("yaml");
+    }
+  }
+
+  setYamlAside() {
+    this.remember(this.flow, this.flow, this.unread);
+    this.#setUnread(undefined);
+  }
+
+  /** Lets Undo take back a change that was not made here. */
+  remember(before, after, unread) {
+    this.past.push({ before, after, unread });
+    this.#become(this.flow);
   }
 
   /** Sets one key of a box. */
@@ -81,19 +148,33 @@ export class Draft extends EventTarget {
     this.change(setIn(this.flow, [...pathOf(id), key], value), origin);
   }
 
-  /** Takes up a draft that holds someone else's work, which no earlier state here does. */
-  restart(flow, past = []) {
-    Object.assign(this, { past, future: [] });
+  /** Takes up a draft that holds others' work, in which some steps may be `renamed`. */
+  takeUp(flow, renamed = new Map()) {
+    const follow = (id) => renamed.get(id) ?? id;
+    for (const entry of [...this.past, ...this.future])
+      entry.renamed = new Map([...renamed, ...[...(entry.renamed ?? [])].map(([old, id]) => [old, follow(id)])]);
+    const selection = this.selection.map(follow);
     this.#become(flow);
+    if (selection.some((id) => [...renamed.values()].includes(id)))
+      this.select(selection.filter((id) => boxesOf(flow).has(id)));
   }
 
-  undo = () => this.#travel(this.past, this.future);
-  redo = () => this.#travel(this.future, this.past);
+  undo = () => this.#queue("past", "future");
+  redo = () => this.#queue("future", "past");
 
-  #travel(from, to) {
-    if (!from.length) return;
-    to.push(this.flow);
-    this.#become(from.pop());
+  #queue(from, to) {
+    return (this.#travelling = this.#travelling.then(withErrorToast(() => this.#travel(from, to))));
+  }
+
+  async #travel(from, to) {
+    const entry = this[from].at(-1);
+    if (!entry) return;
+    const flow = await this.merged(entry.after, entry.before, entry.renamed);
+    this[from] = this[from].filter((each) => each !== entry);
+    this[to].push({ before: this.flow, after: flow, unread: this.unread });
+    this.unread = entry.unread;
+    this.#become(flow);
+    this.#setUnread(entry.unread);
   }
 
   #become(flow, origin) {
@@ -103,13 +184,13 @@ export class Draft extends EventTarget {
       this.selection.some((id) => !boxes.has(id)) ||
       (typeof this.aside === "number" && !getIn(flow, ["notes", this.aside]));
     if (gone) this.select(this.selection.filter((id) => boxes.has(id)));
-    this.dispatchEvent(Object.assign(new Event("change"), { origin }));
+    this.#fire("change", { origin });
     this.#checkSoon();
   }
 
   select(ids, aside) {
     Object.assign(this, { selection: [...ids], aside });
-    this.dispatchEvent(new Event("select"));
+    this.#fire("select");
   }
 
   #checkSoon = debounce(() => this.check().catch(() => {}), 150); // The save state tells of a server that is away.
@@ -126,10 +207,12 @@ export class Draft extends EventTarget {
       .reduce(follow, flow);
     this.#configured.clear();
     [this.findings, this.#checked] = [findings, flow];
-    if (followed === flow) return void this.dispatchEvent(new Event("findings"));
+    if (followed === flow) return this.#fire("findings");
     const last = this.#last;
+    if (this.past.at(-1)?.after === flow) this.past.at(-1).after = followed;
     this.#become(followed, last.origin);
     this.#last = last;
+    this.#fire("edit");
     await this.check();
   }
 }

@@ -1,6 +1,6 @@
 // Puts the Builder tab together.
 
-import { ApiError, SOLUTION } from "../api.js";
+import { ApiError, get, SOLUTION } from "../api.js";
 import "../graph/flow-graph.js";
 import { boxesOf, TRIGGER } from "../graph/model.js";
 import { parse } from "../json.js";
@@ -12,10 +12,13 @@ import { Draft } from "./draft.js";
 import { Gestures } from "./gestures.js";
 import { addMinimap } from "./minimap.js";
 import { Panel } from "./panel.js";
+import { watchOthers } from "./presence.js";
 import { showProblemsOn } from "./problems.js";
 import { publisher } from "./publishing.js";
 import { Samples } from "./samples.js";
+import { SaveStatus } from "./save-status.js";
 import { Saver } from "./saving.js";
+import { UnsavedWork } from "./storage.js";
 import { Testing } from "./testing.js";
 import { YamlView } from "./yaml-view.js";
 
@@ -53,6 +56,7 @@ function remember(name, value) {
 /** Gives whether the view shows: YAML that cannot be read may keep the person there. */
 async function showView(view) {
   if (view === "canvas" && !yaml.element.hidden && !(await yaml.close())) return false;
+  if (view === "yaml") await yaml.load();
   graph.hidden = view === "yaml";
   find(".builder").dataset.showing = view;
   for (const each of document.querySelectorAll("[data-view]"))
@@ -80,17 +84,35 @@ const actions = {
   yaml: withErrorToast(() => showView("yaml")),
 };
 if (draft.editable) {
-  const saver = new Saver(draft, start.revision);
-  const onceRead = (command) => async () => !assistant.insists() && (await yaml.read()) && command();
-  const [test, publish] = [testing.open, publisher(draft, saver, panel)].map(onceRead);
+  const status = new SaveStatus(draft);
+  const saver = new Saver(draft, status, new UnsavedWork(start.member, start.id), start);
+  const catchUp = watchOthers(draft, saver, find("#others"));
+  const onceRead = (command) =>
+    withErrorToast(async () => {
+      if (assistant.insists()) return;
+      await draft.readYaml();
+      if (draft.unread) throw new ApiError("Mend the YAML first: it cannot be read.", 0);
+      command();
+    });
+  const [test, publish] = [testing.open, publisher(draft, saver, catchUp, panel)].map(onceRead);
+  const discard = withErrorToast(async () => {
+    const version = (await get(`${api}/status`)).get("version");
+    if (!version) throw new ApiError("Nothing is published yet, so there is no version to go back to.", 0);
+    const deployed = await get(`${api}/versions/${version}`);
+    if (assistant.insists() || (draft.unread && !(await showView("canvas")))) return;
+    const before = draft.flow;
+    draft.change(deployed);
+    status.tellOfChange(`The draft is version ${version} again.`, before, deployed);
+  });
   const savedRevision = async () => {
-    if ((await yaml.read()) && (await saver.flush())) return saver.revision;
+    if ((await saver.flush()) && saver.revision) return saver.revision;
     throw new ApiError("The draft is not saved yet.", 0);
   };
   const { home, slug } = start;
   const assistant = new Assistant(draft, graph, { showView, test, publish, savedRevision, home, slug });
   Object.assign(actions, {
     assistant: assistant.toggle,
+    discard,
     add: adding.offerUsual,
     undo: draft.undo,
     redo: draft.redo,
@@ -101,11 +123,18 @@ if (draft.editable) {
   });
   new Gestures(draft, graph, adding);
   adding.dock(find(".palette"));
-  commands.listen({ "Ctrl+enter": test, "Ctrl+i": assistant.toggle, "Ctrl+s": () => saver.flush() });
+  commands.listen({ "Ctrl+enter": test, "Ctrl+i": assistant.toggle, "Ctrl+s": saver.flush });
   draft.on("change", () => {
     find("[data-do=undo]").disabled = !draft.past.length;
     find("[data-do=redo]").disabled = !draft.future.length;
   });
+  draft.on("yaml", () => draft.unread && yaml.element.hidden && actions.yaml());
+  if (find("#builder-replaced")) {
+    const replaced = parse(find("#builder-replaced").textContent);
+    draft.remember(replaced, draft.flow);
+    status.tellOfChange("The draft was replaced.", replaced, draft.flow);
+    remember("replaced");
+  }
 }
 for (const each of document.querySelectorAll("[data-do]"))
   each.addEventListener("click", () => actions[each.dataset.do]());

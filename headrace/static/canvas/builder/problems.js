@@ -1,15 +1,19 @@
 // The draft's problems as a list, as badges on steps, and as a count in the toolbar.
 
 import { el, icon, replace } from "../dom.js";
+import { boxOf, titleOf } from "../graph/model.js";
 import { choose } from "./popup.js";
 
 const TONES = { error: ["danger", "circle-alert"], warning: ["warn", "triangle-alert"] };
 
 const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
-export function row({ severity, step, field, message }) {
+/** With `draft`, the step is named by its title. */
+export function row({ severity, step, field, message }, draft) {
   const [tone, name] = TONES[severity];
-  const where = [step ?? "The flow", field?.replace(/^config\./, "")].filter(Boolean).join(" · ");
+  const box = draft && step && boxOf(draft.flow, step);
+  const named = box?.size ? titleOf(box, draft.lookOf(step)) : (step ?? "The flow");
+  const where = [named, field?.replace(/^config\./, "")].filter(Boolean).join(" · ");
   return el(
     `span.problem.tone-${tone}`,
     {},
@@ -24,7 +28,7 @@ export function problemList(draft, panel, heading, leave) {
     el(
       "button.option",
       { type: "button", onclick: () => (leave(), panel.showProblem(problem)) },
-      row(problem),
+      row(problem, draft),
     );
   return el("div.problem-list", {}, el("p.strong", {}, heading), draft.errors.map(item));
 }
@@ -78,7 +82,7 @@ export function showProblemsOn(draft, graph, samples, panel, counter) {
     choose({ label: "Search problems", x: right - 340, y: bottom + 4 }, (query) =>
       draft.findings.problems
         .filter(({ step, message }) => `${step} ${message}`.toLowerCase().includes(query))
-        .map((problem) => ({ content: row(problem), pick: () => panel.showProblem(problem) })),
+        .map((problem) => ({ content: row(problem, draft), pick: () => panel.showProblem(problem) })),
     );
   });
   graph.addEventListener("drawn", badge);

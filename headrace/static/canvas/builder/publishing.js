@@ -3,6 +3,7 @@
 import { toast } from "../../js/toast.js";
 import { call, fragment, post } from "../api.js";
 import { button, el, replace } from "../dom.js";
+import "../replay.js";
 import { withErrorToast } from "./commands.js";
 import { problemList } from "./problems.js";
 
@@ -15,22 +16,7 @@ export async function showState() {
   if (asked === lastAsked) replace(document.getElementById("flow-state"), badges);
 }
 
-/** Fills in the replay while the dialog is open. Publishing does not wait for it. */
-function showReplay(section) {
-  const [choice, place] = ["select", "[data-report]"].map((part) => section.querySelector(part));
-  const load = async () => {
-    const last = choice.value;
-    replace(place, el("p.muted", {}, "Replaying…"));
-    const report = await fragment(`${location.pathname}/replay?last=${last}`).catch(() =>
-      el("p.row", {}, "The replay failed.", button("Try again", null, "small", load)),
-    );
-    if (choice.value === last) replace(place, report);
-  };
-  choice.addEventListener("change", load);
-  load();
-}
-
-export function publisher(draft, saver, panel) {
+export function publisher(draft, saver, catchUp, panel) {
   const { api } = draft;
   // If the server has gone away, the next save says so.
   saver.addEventListener("saved", () => showState().catch(() => {}));
@@ -39,14 +25,21 @@ export function publisher(draft, saver, panel) {
     event.preventDefault();
     const enabling = event.target.elements.enable?.checked;
     dialog.close();
-    const version = (await call("POST", `${api}/publish`, undefined, revision)).value.get("version");
-    toast(`Published version ${version}.`);
+    try {
+      const { value } = await call("POST", `${api}/publish`, undefined, revision);
+      toast(`Published version ${value.get("version")}.`);
+    } catch (refusal) {
+      if (refusal.code !== "stale_draft") throw refusal;
+      return review("Nothing was published: the draft changed while you were reading. This is how it is now.");
+    }
     if (enabling) await withErrorToast(post)(`${api}/enable`);
     await showState();
   });
-  return withErrorToast(async () => {
-    const [saved] = await Promise.all([saver.flush(), draft.check()]);
-    if (!saved) return toast("The draft is not saved yet, so it cannot be published.", "danger");
+  const review = withErrorToast(async (warning) => {
+    if (await saver.flush()) await catchUp();
+    await draft.check();
+    if (saver.dirty || !saver.revision)
+      return toast("The draft is not saved yet, so it cannot be published.", "danger");
     const { revision } = saver;
     const blocked = draft.errors.length > 0;
     const body = blocked
@@ -61,6 +54,7 @@ export function publisher(draft, saver, panel) {
       el(
         "form.stack",
         { onsubmit: (event) => publish(event, revision) },
+        warning && el("p.notice.tone-warn", { role: "alert" }, warning),
         body,
         el(
           "div.form-actions",
@@ -72,6 +66,6 @@ export function publisher(draft, saver, panel) {
     );
     dialog.showModal();
     go.focus();
-    dialog.querySelectorAll("[data-replay]").forEach(showReplay);
   });
+  return () => review();
 }

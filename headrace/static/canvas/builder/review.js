@@ -3,7 +3,6 @@
 import { fragment } from "../api.js";
 import { button, el, icon, replace } from "../dom.js";
 import { withErrorToast } from "./commands.js";
-import { merge } from "./merge.js";
 import { row } from "./problems.js";
 
 /** Fires `discard`. */
@@ -25,7 +24,7 @@ export class Review extends EventTarget {
 
   /** What the draft would be if the proposal were accepted. */
   get outcome() {
-    return this.open ? this.#merged(this.#pending) : this.draft.flow;
+    return this.open ? this.#pending.outcome : this.draft.flow;
   }
 
   /** While the Builder works on from a proposal, that is neither accepted nor discarded. */
@@ -35,7 +34,7 @@ export class Review extends EventTarget {
 
   /** Keeps what the person has edited since they asked. */
   #merged({ base, flow }) {
-    return merge(base, this.draft.flow, flow, (clash) => clash.theirs);
+    return this.draft.merged(base, flow);
   }
 
   /** Gives the proposal's card. */
@@ -46,11 +45,11 @@ export class Review extends EventTarget {
       { role: "group", "aria-label": "Proposed change" },
       el("p.strong", {}, "Proposed change"),
       list,
-      problems.map(row),
+      problems.map((problem) => row(problem)),
       el(
         "div.row",
         {},
-        button("Accept", "check", "primary.small", () => this.#accept()),
+        button("Accept", "check", "primary.small", withErrorToast(() => this.#accept())),
         button("Discard", null, "small", () => this.#discard()),
       ),
     );
@@ -66,15 +65,18 @@ export class Review extends EventTarget {
   }
 
   async #draw(pending) {
-    const sides = { old: this.draft.flow, new: this.#merged(pending) };
+    pending.outcome = await this.#merged(pending);
+    const sides = { old: this.draft.flow, new: pending.outcome };
     const drawn = await fragment(`${location.pathname}/proposal`, sides);
     replace(pending.list, drawn.querySelector(".changes"));
     const heading = el("p", {}, icon("sparkles"), "A proposal. The draft is unchanged until you accept it.");
     replace(this.stage, heading, drawn.querySelector("flow-graph"));
   }
 
-  #accept() {
-    const { draft, tools, outcome } = this;
+  async #accept() {
+    const [{ draft, tools }, pending] = [this, this.#pending];
+    const outcome = await this.#merged(pending);
+    if (pending !== this.#pending) return;
     const undo = button("Undo", "undo-2", "ghost.small", () => {
       draft.undo();
       replace(card, el("p.muted", {}, "Undone."));

@@ -1,31 +1,39 @@
-// Saves the draft as it changes, and only over the revision that it started from. Fires `saved`.
+// Saves the draft as it changes, and keeps it in the browser until the server has it. The server
+// merges each edit with what others have saved. Fires `saved`.
 
-import { call, DOCUMENTS, get, post } from "../api.js";
-import { button, debounce, el, icon, replace } from "../dom.js";
-import { getIn, objectOr, same, stringify } from "../json.js";
-import { freeId } from "./edits.js";
-import { merge } from "./merge.js";
+import { call, post } from "../api.js";
+import { debounce } from "../dom.js";
+import { plain, same } from "../json.js";
 
 const RETRY_MS = 3000;
-const STATES = {
-  saved: ["check", "Saved"],
-  saving: ["loader-circle", "Saving…"],
-  failed: ["circle-alert", "Not saved"],
-};
 
 export class Saver extends EventTarget {
+  /** What the server has of this tab's work. The unsaved edit is from there to the draft. */
+  #base;
+  /** The steps of `#base` that have another id on the server. */
+  #renamed = new Map();
+  /** The edit that has had no answer. It is sent again as it is, and the server saves it once. */
+  #sent;
+  #count = 0;
+  /** The side that is ticked for each clash, and those that have been confirmed. */
+  #picked = new Map();
+  #choices = new Map();
+  #closedTabs;
   #underWay;
-  /** Drafts that were sent with no answer: the server may hold one of them. */
-  #unanswered = [];
+  #retry;
 
-  constructor(draft, revision) {
+  /** `revision` is the server's while `#base` is exactly its draft, and undefined otherwise. */
+  constructor(draft, status, storage, { member, revision }) {
     super();
-    Object.assign(this, { draft, path: draft.api, revision, saved: draft.flow });
-    [this.status, this.banner] = ["save-state", "save-banner"].map((id) => document.getElementById(id));
-    const soon = debounce(() => this.flush(), 600);
-    draft.on("change", () => (this.banner.hidden && this.#show(this.dirty ? "saving" : "saved"), soon()));
+    Object.assign(this, { draft, status, storage, member, revision });
+    this.#base = draft.flow;
+    this.#closedTabs = storage.closedTabs();
+    const [keepSoon, saveSoon] = [debounce(this.#keep, 150), debounce(this.flush, 600)];
+    draft.on("edit", () => (status.showPending(), keepSoon(), saveSoon()));
+    addEventListener("online", this.flush);
+    addEventListener("pagehide", this.#keep);
     addEventListener("beforeunload", (event) => this.dirty && event.preventDefault());
-    document.addEventListener("visibilitychange", () => (document.hidden ? this.flush() : this.#catchUp()));
+    document.addEventListener("visibilitychange", () => (this.#keep(), this.flush()));
     document.addEventListener("click", async (event) => {
       const link = event.target.closest("a[href]:not([target])");
       if (!link || !this.dirty || event.ctrlKey || event.metaKey) return;
@@ -33,146 +41,109 @@ export class Saver extends EventTarget {
       await this.flush();
       location.assign(link.href);
     });
-    this.#show("saved");
+    this.flush();
   }
 
   get dirty() {
-    return !same(this.draft.flow, this.saved) || this.#unanswered.length > 0;
+    return this.#hasEdit || Boolean(this.draft.unread);
   }
 
-  /** Gives whether the server now holds the draft as it stands. */
-  flush() {
-    return (this.#underWay ??= this.#save().finally(() => (this.#underWay = undefined)));
+  get #hasEdit() {
+    return Boolean(this.#sent) || !same(this.draft.flow, this.#base);
+  }
+
+  /** Gives whether the server now has all of this tab's work. */
+  flush = () => (this.#underWay ??= this.#save().finally(() => (this.#underWay = undefined)));
+
+  /** Takes up what `author` has saved since, unless there is unsaved work: saving that does. */
+  async catchUp(revision, author) {
+    const base = this.#base;
+    if (this.dirty || revision <= this.revision) return;
+    const latest = await call("GET", this.draft.api);
+    if (this.dirty || base !== this.#base) return;
+    this.#takeUp(latest.value, latest.revision, `${author} changed the draft.`);
+    this.dispatchEvent(new Event("saved"));
+  }
+
+  #takeUp(flow, revision, message) {
+    const [before, renamed] = [this.draft.flow, this.#renamed];
+    const differs = !same(flow, before);
+    [this.#base, this.revision, this.#renamed] = [differs ? flow : before, revision, new Map()];
+    if (!differs) return;
+    this.draft.takeUp(flow, renamed);
+    this.status.tellOfChange(message, before, flow);
+  }
+
+  /** Gives whether the work is safe from a closed tab. */
+  #keep = () => {
+    const { draft, storage } = this;
+    if (!this.dirty) return storage.forget(), true;
+    const saving = { base: this.#base, renamed: this.#renamed, sent: this.#sent, picked: this.#picked };
+    return storage.keep({ ...saving, flow: draft.flow, yaml: draft.unread });
+  };
+
+  #resume(work) {
+    if (!work) return;
+    const { draft } = this;
+    const [base, flow, yaml] = ["base", "flow", "yaml"].map((key) => work.get(key));
+    [this.#renamed, this.#sent, this.#picked] = ["renamed", "sent", "picked"].map((key) => work.get(key));
+    [this.#base, this.revision] = [base, undefined];
+    draft.takeUp(base);
+    draft.change(flow);
+    if (yaml) draft.type(yaml.get("text"), yaml.get("over"));
+    else this.status.tellOfChange("Your unsaved changes from earlier are back.", base, flow);
   }
 
   async #save() {
+    const { draft, status } = this;
+    clearTimeout(this.#retry);
     try {
-      while (this.dirty) if (!(await this.#send(this.draft.flow))) return false;
-      this.#show("saved");
-      return true;
+      const closedTabs = await this.#closedTabs;
+      for (;;) {
+        await draft.readYaml();
+        if (this.#hasEdit) await this.#send();
+        else if (draft.unread || !closedTabs.length) break;
+        else this.#resume(this.storage.takeOver(closedTabs.pop()));
+      }
+      this.#picked.clear();
+      this.#keep();
+      status.show(this.dirty ? "failed" : "saved");
+      return !this.dirty;
     } catch (refusal) {
-      const passing = !refusal.status || refusal.status >= 500;
-      if (passing) setTimeout(() => this.flush(), RETRY_MS);
-      const advice = passing
-        ? "Your changes are kept here, and saved as soon as it answers."
-        : "Your changes are kept here.";
-      const signIn =
-        refusal.code === "signed_out" &&
-        el("a.button.small", { href: "/sign-in", target: "_blank" }, "Sign in");
-      this.#show(
-        "failed",
-        el("p", {}, `${refusal.message} ${advice}`),
-        el(
-          "div.row",
-          {},
-          signIn,
-          button("Try again", null, "small", () => this.flush()),
-        ),
-      );
+      if (refusal.status === undefined) throw refusal;
+      this.#showRefusal(refusal);
       return false;
     }
   }
 
-  async #send(flow) {
-    try {
-      const { revision } = await call("PUT", this.path, flow, this.revision);
-      this.#settle(flow, revision);
-      return true;
-    } catch (refusal) {
-      if (!refusal.status || refusal.status >= 500)
-        this.#unanswered = [...new Set([...this.#unanswered, flow])];
-      if (refusal.code !== "stale_draft") throw refusal;
-    }
-    const { value: theirs, revision } = await call("GET", this.path);
-    const ours = [flow, ...this.#unanswered].some((each) => same(each, theirs));
-    if (ours) this.#settle(theirs, revision);
-    else await this.#offerMerge(theirs, revision);
-    return ours;
+  #showRefusal(refusal) {
+    const confirm = () => ((this.#choices = new Map(this.#picked)), this.flush());
+    const where = this.#keep() ? "in this browser" : "only while this tab is open, as the browser's storage is full";
+    if (refusal.code === "clash") return this.status.showClashes(refusal, this.#picked, this.#keep, confirm);
+    if (refusal.passing) this.#retry = setTimeout(this.flush, RETRY_MS);
+    this.status.showFailure(refusal, `Your changes are kept ${where}.`, this.flush);
   }
 
-  #settle(saved, revision) {
-    Object.assign(this, { saved, revision });
-    this.#unanswered = [];
-    this.dispatchEvent(new Event("saved"));
-  }
-
-  /** Takes up what others saved while this tab was out of sight, if nothing here is unsaved. */
-  async #catchUp() {
-    const seen = this.revision;
-    const { value, revision } = await call("GET", this.path).catch(() => ({ revision: seen }));
-    if (revision === seen || this.revision !== seen || this.dirty) return;
-    this.#settle(value, revision);
-    this.draft.restart(value);
-  }
-
-  /** My draft, in which no step that I added has the id of one that they added. */
-  async #mineBeside(theirs) {
-    let mine = this.draft.flow;
-    const [was, my, their] = [this.saved, mine, theirs].map((flow) => objectOr(getIn(flow, ["steps"])));
-    const taken = new Set([...my.keys(), ...their.keys()]);
-    for (const old of my.keys()) {
-      if (was.has(old) || !their.has(old) || same(my.get(old), their.get(old))) continue;
-      const id = freeId(old, taken);
-      taken.add(id);
-      mine = await post(`${DOCUMENTS}/rename`, { document: mine, old, new: id });
-    }
-    return mine;
-  }
-
-  async #offerMerge(theirs, revision) {
-    const [who, yielded, clashes] = [(await get(`${this.path}/status`)).get("edited_by"), new Set(), []];
-    merge(this.saved, await this.#mineBeside(theirs), theirs, (clash) => (clashes.push(clash), clash.mine));
-    const resolve = (keepMine) => async () => {
-      const settle = (clash) => (yielded.has(String(clash.path)) ? clash.theirs : clash.mine);
-      const merged = merge(this.saved, await this.#mineBeside(theirs), theirs, settle);
-      this.#settle(theirs, revision);
-      this.#show("saved");
-      this.draft.restart(...(keepMine ? [merged, [theirs]] : [theirs, [merged]]));
-    };
-    const choices = clashes.map((clash, index) => {
-      const option = (side, label) => {
-        const onchange = () => yielded[side === "mine" ? "delete" : "add"](String(clash.path));
-        const value = clash[side] === undefined ? "removed" : stringify(clash[side]);
-        return el(
-          "label.check",
-          {},
-          el("input", { type: "radio", name: `clash-${index}`, checked: side === "mine", onchange }),
-          label,
-          el("code.truncate", {}, value),
-        );
-      };
-      return el(
-        "fieldset",
-        {},
-        el("legend", {}, `You both changed ${clash.path.join(".").replace(/^steps\./, "")}`),
-        option("mine", "Yours"),
-        option("theirs", "Theirs"),
-      );
+  async #send() {
+    const { draft, member, storage } = this;
+    const edit = { tab: storage.tab, number: ++this.#count, document: draft.flow, choices: this.#choices };
+    const sent = (this.#sent ??= new Map(Object.entries(edit)));
+    this.#keep();
+    const body = { ...Object.fromEntries(sent), member, base: this.#base, renamed: this.#renamed };
+    const saved = await post(`${draft.api}/edits`, body).catch((refusal) => {
+      if (!refusal.passing) this.#sent = undefined;
+      throw refusal;
     });
-    this.#show(
-      "failed",
-      el(
-        "p",
-        {},
-        el("strong", {}, `${who} saved this flow while you were editing. `),
-        clashes.length ? "Choose what to keep." : "Your changes do not clash with theirs.",
-      ),
-      choices,
-      el(
-        "div.row",
-        {},
-        button("Merge both", null, "primary.small", resolve(true)),
-        button("Load theirs", null, "small", resolve(false), { title: "Undo brings your changes back" }),
-      ),
-    );
-  }
-
-  #show(state, ...content) {
-    const [name, word] = STATES[state];
-    if (this.status.dataset.state !== state)
-      replace(this.status, icon(name, state === "saving" ? "spin" : ""), word);
-    this.status.dataset.state = state;
-    this.banner.hidden = !content.length;
-    replace(this.banner, content);
+    const [merged, withMine, author] = ["document", "with_mine", "edited_by"].map((key) => saved.get(key));
+    const revision = plain(saved.get("revision"));
+    [this.#base, this.#renamed] = [sent.get("document"), saved.get("renamed")];
+    [this.#sent, this.#choices, this.revision] = [undefined, new Map(), merged ? undefined : revision];
+    if (merged && !this.dirty) this.#takeUp(merged, revision, `Merged with the changes of ${author}.`);
+    if (withMine) {
+      const chosen = merged ?? this.#base;
+      draft.remember(withMine, chosen);
+      this.status.tellOfChange(`Where you chose theirs, ${author}'s changes replaced yours.`, withMine, chosen);
+    }
+    this.dispatchEvent(new Event("saved"));
   }
 }
