@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from headrace.base import offload
@@ -53,26 +53,29 @@ class Caller:
     """The context of calls to an outside service. Pollers and pickers use `Caller(scope)`, which
     has no time limit; steps use the subclass StepContext."""
 
-    __slots__ = ("_scrubber", "requests", "scope", "secret_hosts", "unsent", "writes_made")
+    unsent = True
+    """Until this is cleared, a timeout is a plain failure and not an unknown outcome. The HTTP
+    client clears it, and any other protocol must, just before a write can take effect."""
+    requests = 0
+    """How many HTTP requests this attempt has made."""
+    writes_made = 0
+    """How many of them were writes that were accepted. If the attempt fails after one, it is not
+    begun again unless a person says so."""
 
     def __init__(self, scope: "Scope", scrubber: Scrubber | None = None) -> None:
-        self.scope, self._scrubber = scope, scrubber
-        self.unsent = True
-        """Until this is cleared, a timeout is a plain failure and not an unknown outcome. The HTTP
-        client clears it, and any other protocol must, just before a write can take effect."""
-        self.requests = 0
-        """How many HTTP requests this attempt has made."""
-        self.writes_made = 0
-        """How many of them were writes that were accepted. If the attempt fails after one, it is
-        not begun again unless a person says so."""
-        self.secret_hosts: dict[str, list[str]] = {}
-        """The allowed hosts of each host-restricted secret that this attempt has opened."""
+        self.scope = scope
+        if scrubber:
+            self.scrubber = scrubber
 
-    @property
+    @cached_property
     def scrubber(self) -> Scrubber:
         """The secrets that this attempt has opened. They are masked in its result or error."""
-        self._scrubber = self._scrubber or Scrubber()
-        return self._scrubber
+        return Scrubber()
+
+    @cached_property
+    def secret_hosts(self) -> dict[str, list[str]]:
+        """The allowed hosts of each host-restricted secret that this attempt has opened."""
+        return {}
 
     def now(self) -> float:
         return self.scope.platform.clock.now()
@@ -104,19 +107,16 @@ class Caller:
 
 
 class StepContext(Caller):
-    __slots__ = ("printed", "shared", "task", "time_limit", "timer")
-
+    printed = ""
+    """Printed text, which the trail shows however the attempt ends."""
     timer: asyncio.Timeout
     """The time limit of a step that calls out."""
     time_limit: float | None
     """The timeout of the current attempt, in seconds."""
 
     def __init__(self, shared: RunContext, task: Task) -> None:
-        Caller.__init__(self, shared.scope)
-        self.shared, self.task = shared, task
+        self.scope, self.shared, self.task = shared.scope, shared, task
         self.unsent = task.node.action.kind.tracks_sending
-        self.printed = ""
-        """Printed text, which the trail shows however the attempt ends."""
 
     async def reset_timeout(self, sleep: float = 0) -> None:
         """Sleep, then restart the step's timeout. A `budget_ms` is only extended by the sleep."""
