@@ -15,6 +15,8 @@ parser.add_argument("names", nargs="*", metavar="NAME", help=f"from: {', '.join(
 parser.add_argument("--seconds", type=float, default=5, help="for each measurement (default: 5)")
 parser.add_argument("--systems", nargs="+", choices=SYSTEMS, default=["floor", "dbos", "headrace"])
 parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
+parser.add_argument("--sizes", nargs="+", type=int, default=[1], help="of each load (default: 1)")
+parser.add_argument("--cases", nargs="+", metavar="CASE", help="of a load benchmark (default: all)")
 options = parser.parse_args()
 if unknown := set(options.names) - set(NAMES):
     parser.error(f"there is no benchmark {unknown.pop()!r}; choose from {', '.join(NAMES)}")

@@ -1,9 +1,11 @@
 """HTTP load, with every answer checked."""
 
 import asyncio
+import io
 import json
 import statistics
 import time
+from collections import Counter
 from dataclasses import dataclass, field
 
 import aiohttp
@@ -91,6 +93,47 @@ def paced(post, a_second, seconds):
             return await asyncio.gather(*(later(session, number) for number in turns))
 
     return uvloop.run(send())
+
+
+def paced_until_told(post, a_second, pipe):
+    """As `paced`, from a first message on `pipe` until one comes back. Then sends on it the
+    seconds that each took, with None for each that failed."""
+
+    async def timed(session):
+        try:
+            return await _timed(session, post)
+        except (aiohttp.ClientError, TimeoutError, SystemExit):
+            return None
+
+    async def send():
+        async with _session(post, 0) as session:
+            sent = []
+            pipe.send("started")
+            while not pipe.poll():
+                sent.append(asyncio.create_task(timed(session)))
+                await asyncio.sleep(1 / a_second)
+            return await asyncio.gather(*sent)
+
+    pipe.send(uvloop.run(send()))
+
+
+def send_many(flow, count, body=b"{}", clients=32):
+    """Start this many runs by webhook. Gives how many answers had each status."""
+    left, statuses = iter(range(count)), Counter()
+
+    async def client(session):
+        for _ in left:
+            async with session.post(flow.hook["url"], data=io.BytesIO(body)) as response:
+                await response.read()
+                statuses[response.status] += 1
+
+    async def send():
+        async with _session(post, clients) as session:
+            await asyncio.gather(*(client(session) for _ in range(clients)))
+
+    post = Post("", body, None, flow.signature(body))
+    uvloop.run(send())
+    return statuses
 
 
 def measure(post, clients, seconds, pids, finish=lambda: None):

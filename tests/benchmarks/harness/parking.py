@@ -1,11 +1,8 @@
 """Many runs that wait, and what a site costs while nothing happens."""
 
-import asyncio
 import time
 
-import aiohttp
-import uvloop
-
+from tests.benchmarks.harness.load import send_many
 from tests.benchmarks.harness.usage import cpu_ms_a_second, settle
 
 
@@ -24,20 +21,8 @@ def wait_for(site, rows, wanted):
 
 def park(site, flow, runs, body=b"{}"):
     """Start this many runs by webhook, and wait until each is parked."""
-    before, left = count(site, "open_runs"), iter(range(runs))
-
-    async def client(session):
-        for _ in left:
-            async with session.post(flow.hook["url"], data=body) as response:
-                await response.read()
-
-    async def load():
-        async with aiohttp.ClientSession(
-            headers=flow.signature(body), raise_for_status=True
-        ) as session:
-            await asyncio.gather(*(client(session) for _ in range(32)))
-
-    uvloop.run(load())
+    before = count(site, "open_runs")
+    assert send_many(flow, runs, body) == {202: runs}
     wait_for(site, "open_runs WHERE state = 'waiting'", before + runs)
 
 
