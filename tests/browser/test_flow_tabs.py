@@ -145,7 +145,7 @@ def test_settings_never_overwrite_another_persons(page, api):
     page.goto(f"flows/{flow.slug}/settings")
     ok(api.put(flow.path, json=ok(api.get(flow.path)) | {"description": "Theirs"}))
     page.get_by_role("button", name="Save").click()
-    expect(page.get_by_role("alert")).to_contain_text("has changed these settings")
+    expect(page.get_by_role("alert")).to_contain_text("was changed after you loaded it")
     assert ok(api.get(flow.path))["description"] == "Theirs"
 
 

@@ -130,7 +130,7 @@ def test_an_admin_sets_up_a_launchpad_that_a_member_uses_by_phone(
     click(phone, "Email me a link")
     expect(phone.get_by_role("heading")).to_have_text("Check your email")
     phone.goto(link_in(mailbox.wait_for(email, 2)))
-    assert phone.get_by_role("button").evaluate("button => (button.click(), button.disabled)")
+    assert phone.get_by_role("button").evaluate("button => (button.click(), button.form.ariaBusy)")
     click(phone, "Ask for leave", "link")
     phone.get_by_label("Days").fill("3")
     click(phone, "Start")

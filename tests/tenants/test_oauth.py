@@ -84,7 +84,9 @@ def test_consent_is_bound_to_its_request_and_is_lost_with_a_changed_address(api,
 
         api.params = {"force": "true"}
         assert provider.connect(api, token_url=f"{provider.url}/other")["connected"] is False
-        assert person.get(back, params=answer).status_code == 409
+        for given, why in ((answer, "has changed"), (answer | {"code": ""}, "gave no consent")):
+            page = person.get(back, params=given, follow_redirects=True)
+            assert page.url.path.endswith("/connections/crm") and why in page.text
 
 
 def test_a_revoked_grant_is_asked_once_and_then_needs_a_person(api, provider):

@@ -28,6 +28,12 @@ _WANTED = {
     "float": "a number",
     "decimal": "a number",
 }
+_SIZE_LIMITS = {
+    "string_too_short": ("least", "character"),
+    "string_too_long": ("most", "character"),
+    "too_short": ("least", "item"),
+    "too_long": ("most", "item"),
+}
 
 
 def explain(model: type[BaseModel], fault: ErrorDetails) -> str:
@@ -44,6 +50,10 @@ def explain(model: type[BaseModel], fault: ErrorDetails) -> str:
         return f"'{place[-1]}' is required."
     if kind == "string_pattern_mismatch":
         return f"{fault['input'][:80]!r} is not allowed: it must match {fault['ctx']['pattern']}."
+    if kind in _SIZE_LIMITS:
+        bound, unit = _SIZE_LIMITS[kind]
+        limit = fault["ctx"]["min_length" if bound == "least" else "max_length"]
+        return f"This must have at {bound} {limit:,} {unit}{'' if limit == 1 else 's'}."
     wanted, _, cause = kind.partition("_")
     if cause in ("type", "parsing", "from_float") and wanted in _WANTED:
         return f"This must be {_WANTED[wanted]}, not {describe(fault['input'])}."

@@ -7,7 +7,7 @@ from sqlmodel import col, update
 
 from headrace.base import data
 from headrace.base.database import Sql, Transaction
-from headrace.base.errors import Conflict, Invalid
+from headrace.base.errors import Conflict, Invalid, InvalidField
 from headrace.base.names import checked_slug
 from headrace.engine.flows.breaks import saving
 from headrace.engine.flows.checker import parse_leniently
@@ -86,8 +86,8 @@ async def save_endpoint(scope: Scope, slug: str, definition: Definition, new: bo
     async with saving(scope, Endpoint, slug) as joined, joined.transaction() as tx:
         flow = await scope.find(tx, Flow, definition.flow, lock=True)
         if flow is None:
-            message = f"flow: there is no flow {definition.flow[:80]!r} in this Solution."
-            raise Invalid(message, "unknown_flow")
+            message = f"there is no flow {definition.flow[:80]!r} in this Solution."
+            raise InvalidField("flow", message, "unknown_flow")
         document = await deployed_document(tx, flow) or parse_leniently(data.decode(flow.draft))[0]
         if cause := await incompatibility(tx, scope.solution.id, document):
             raise Invalid(cause, "unfit_for_gateway")

@@ -9,7 +9,7 @@ from sqlmodel import col, delete
 
 from headrace.base.database import Executor, Sql
 from headrace.base.emails import one_line
-from headrace.base.errors import Conflict, Invalid
+from headrace.base.errors import Conflict, InvalidField
 from headrace.base.names import checked_slug, digest, in_words
 from headrace.engine.declarations.fields import Config
 from headrace.engine.flows.breaks import saving
@@ -84,8 +84,8 @@ async def save_launchpad(
         wanted = scope.select(Endpoint).where(col(Endpoint.slug).in_(given.endpoints))
         found = list(await tx.orm.exec(wanted.with_for_update(read=True, key_share=True)))
         for missing in sorted({*given.endpoints} - {each.slug for each in found}):
-            message = f"endpoints: there is no endpoint {missing[:80]!r} in this Solution."
-            raise Invalid(message, "unknown_endpoint")
+            message = f"there is no endpoint {missing[:80]!r} in this Solution."
+            raise InvalidField("endpoints", message, "unknown_endpoint")
         if row is None:
             key, within = _new_key(), scope.solution.id
             row = Launchpad(solution_id=within, slug=slug, name="", key_digest=digest(key))

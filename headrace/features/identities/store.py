@@ -5,7 +5,7 @@ from contextlib import suppress
 from sqlmodel import col, delete, select, update
 
 from headrace.base.database import Sql, Transaction
-from headrace.base.errors import Conflict, Invalid, NotFound
+from headrace.base.errors import Conflict, InvalidField, NotFound
 from headrace.base.names import checked_slug, in_words, is_slug
 from headrace.engine.flows.breaks import saving
 from headrace.engine.flows.tables import Flow
@@ -56,8 +56,8 @@ async def scope_at(platform: Platform, tenant: str, solution: str) -> Scope:
 async def lock_identity(scope: Scope, tx: Transaction, slug: str | None) -> None:
     """Keep an Identity that is about to be referenced from being deleted in this transaction."""
     if slug is not None and await scope.find(tx, Identity, slug, lock=True) is None:
-        message = f"identity: there is no Identity {slug[:80]!r} in this Solution."
-        raise Invalid(message, "unknown_identity")
+        message = f"there is no Identity {slug[:80]!r} in this Solution."
+        raise InvalidField("identity", message, "unknown_identity")
 
 
 async def save_identity(scope: Scope, slug: str, given: IdentityFields, new: bool = False) -> None:
@@ -70,10 +70,12 @@ async def save_identity(scope: Scope, slug: str, given: IdentityFields, new: boo
         row = row or Identity(solution_id=scope.solution.id, slug=slug)
         if (named := given.sign_in_flow) not in (None, row.sign_in_flow):
             if (flow := await scope.find(tx, Flow, str(named), lock=True)) is None:
-                message = f"sign_in_flow: there is no flow {str(named)[:80]!r} in this Solution."
-                raise Invalid(message, "unknown_flow")
+                message = f"there is no flow {str(named)[:80]!r} in this Solution."
+                raise InvalidField("sign_in_flow", message, "unknown_flow")
             if not flow.enabled:
-                raise Invalid(f"sign_in_flow: publish and enable '{named}' first.", "not_enabled")
+                raise InvalidField(
+                    "sign_in_flow", f"publish and enable '{named}' first.", "not_enabled"
+                )
         row.name, row.sign_in_flow = given.name or in_words(slug), named
         had_links, had_provider = row.email_links, (row.issuer, row.client_id)
         row.email_links, row.return_urls = given.email_links, given.return_urls
@@ -114,7 +116,7 @@ def _set_provider(scope: Scope, row: Identity, given: Provider | None) -> None:
     if given.client_secret is not None:
         row.client_secret = scope.platform.cipher.seal(given.client_secret)
     elif row.client_secret is None:
-        raise Invalid("oidc.client_secret: give the client's secret.", "credentials_needed")
+        raise InvalidField("oidc.client_secret", "give the client's secret.", "credentials_needed")
     elif given.issuer != row.issuer:
         raise credentials_needed(["oidc.client_secret"])
     row.issuer, row.client_id = given.issuer, given.client_id

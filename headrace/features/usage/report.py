@@ -123,7 +123,8 @@ def _days(since: str, until: str, today: date) -> list[date]:
         ) from None
     if not 0 <= (last - first).days < MAX_DAYS:
         message = f"'until' must be 'since' or a later day, with at most {MAX_DAYS} days in all."
-        raise Invalid(message, "invalid_date")
+        advice = f"Choose the first day or a later one, with at most {MAX_DAYS} days in all."
+        raise Invalid(message, "invalid_date", fields=[{"field": "until", "message": advice}])
     return [first + timedelta(n) for n in range((last - first).days + 1)]
 
 

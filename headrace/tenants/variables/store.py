@@ -11,7 +11,7 @@ from sqlmodel import col, func, select
 from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.database import Sql, Transaction
-from headrace.base.errors import Conflict, Forbidden, Invalid, NotFound, TooLarge
+from headrace.base.errors import Conflict, Forbidden, InvalidField, NotFound, TooLarge
 from headrace.base.scrubbing import LIMIT, can_mask
 from headrace.tenants.connections.kinds import SettingsModel
 from headrace.tenants.scope import Scope
@@ -85,7 +85,7 @@ async def save_variable(scope: Scope, name: str, fields: VariableFields, new: bo
         row.sqlmodel_update(given)
         if row.hosts and not row.secret:
             if "hosts" in given:
-                raise Invalid("hosts: Only a secret can be tied to hosts.", "invalid_value")
+                raise InvalidField("hosts", "Only a secret can be tied to hosts.", "invalid_value")
             row.hosts = []
         row.value = None if value is None else _encode_value(scope, row, value)
         row.edited_at, row.edited_by = scope.platform.clock.now(), scope.actor
@@ -101,23 +101,23 @@ def _current_value(scope: Scope, row: Variable, given: dict[str, Json]) -> Json:
         return row.value and data.decode(row.value)
     hosts = set(given.get("hosts", row.hosts))
     if given.get("secret") is False or (row.hosts and not (hosts and hosts <= set(row.hosts))):
-        message = "value: Enter it again. A stored secret is not shown, or sent to more hosts."
-        raise Invalid(message, "value_needed")
+        message = "Enter it again. A stored secret is not shown, or sent to more hosts."
+        raise InvalidField("value", message, "value_needed")
     return scope.platform.cipher.open(row.value)
 
 
 def _encode_value(scope: Scope, row: Variable, value: Json) -> bytes:
     kinds = _PYTHON_TYPES.get(row.type)
     if kinds and type(value) not in kinds:
-        message = f"value: This must be {data.name_of(kinds[0])}, not {data.describe(value)}."
-        raise Invalid(message, "invalid_value")
+        message = f"This must be {data.name_of(kinds[0])}, not {data.describe(value)}."
+        raise InvalidField("value", message, "invalid_value")
     return sealed_secret(scope, value) if row.secret else data.encode(value)
 
 
 def sealed_secret(scope: Scope, value: Json) -> bytes:
     if type(value) is not str or not value.strip() or not can_mask(value):
-        message = f"value: A secret is text of {LIMIT}."
-        raise Invalid(message, "invalid_value")
+        message = f"A secret is text of {LIMIT}."
+        raise InvalidField("value", message, "invalid_value")
     return scope.platform.cipher.seal(value)
 
 

@@ -8,7 +8,7 @@ from litestar.params import FromPath, FromQuery, QueryParameter
 
 from headrace.base import data
 from headrace.base.data import Json
-from headrace.base.errors import Invalid
+from headrace.base.errors import Invalid, Refusal
 from headrace.engine.flows.resources import ResourceService
 from headrace.features.administration import editables
 from headrace.features.administration.connection_schemas import BOTS, CONNECTIONS, save_connection
@@ -103,7 +103,12 @@ async def consent_given(
     member = await access.member_scope(request.platform, request.person, tenant)
     request.here = await access.enter_solution(member, solution)
     request.here.require("admin")
+    page = f"{request.here.path}/connections/{slug}"
     if not code:
-        raise Invalid(f"The provider gave no consent ({error[:100] or 'no code'}).", "no_consent")
-    await consent.complete_consent(request.here, pending, code)
-    return redirect(request, f"{request.here.path}/connections/{slug}", "Connected.")
+        message = f"Not connected: the provider gave no consent ({error[:100] or 'no code'})."
+        return redirect(request, page, message, failed=True)
+    try:
+        await consent.complete_consent(request.here, pending, code)
+    except Refusal as refusal:
+        return redirect(request, page, f"Not connected. {refusal.message}", failed=True)
+    return redirect(request, page, "Connected.")

@@ -8,6 +8,7 @@ from litestar.params import FromPath, FromQuery, QueryParameter
 from litestar.response import Stream
 from sqlmodel import col
 
+from headrace.base.errors import NotFound
 from headrace.engine.declarations.field_errors import validate
 from headrace.engine.declarations.files import checked_folder, checked_path, name_of
 from headrace.features.files import stores
@@ -73,15 +74,22 @@ async def file_store(
     return render(request, "files/store.html", 200, **context, **paging)
 
 
+def _folder_of(request: Request, slug: str, path: str) -> str:
+    return f"{request.here.path}/file-stores/{slug}?folder={quote(path.rpartition('/')[0])}"
+
+
 @get(ONE + "/download", opt=needs("viewer"))
-async def download(request: Request, slug: FromPath[str], path: FromQuery[str]) -> Stream:
+async def download(request: Request, slug: FromPath[str], path: FromQuery[str]) -> Stream | Page:
     store = await request.here.read(FileStore, slug)
-    return await attachment(find_by_path(request.here, store, path))
+    try:
+        return await attachment(find_by_path(request.here, store, path))
+    except NotFound:
+        message = f"{name_of(path)} has been moved or deleted."
+        return redirect(request, _folder_of(request, slug, path), message, failed=True)
 
 
 @post(ONE + "/delete-file", opt=needs("operator"))
 async def delete_file(request: Request, slug: FromPath[str], path: FromQuery[str]) -> Page:
     async with store_named(request.here, slug) as store:
         await store.delete(checked_path(path))
-    back = f"{request.here.path}/file-stores/{slug}?folder={quote(path.rpartition('/')[0])}"
-    return redirect(request, back, f"Deleted {name_of(path)}.")
+    return redirect(request, _folder_of(request, slug, path), f"Deleted {name_of(path)}.")

@@ -14,7 +14,6 @@ const FIELDS_BY_CODE = {
   wrong_password: ["password"],
   wrong_code: ["code"],
   invalid_json: ["value", "payload"],
-  invalid_date: ["until"],
 };
 
 /** For each form, the functions that take its marks away. */
