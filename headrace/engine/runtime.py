@@ -11,6 +11,7 @@ from headrace.engine.controls.decisions import add_late_results
 from headrace.engine.runs.completion import run_completion_hooks
 from headrace.engine.runs.engine import PERIODIC_JOBS, Engine
 from headrace.engine.runs.execution.worker import Worker
+from headrace.engine.runs.lateness import recording_rounds
 from headrace.engine.runs.queue import wakeups
 from headrace.tenants.platform import Platform
 
@@ -57,10 +58,9 @@ async def open_engine(
         loops.append(completion_hooks)
     coroutines = [_repeat(_LOOPS, loop.__name__, loop, 1) for loop in loops]
     if slots:
-        coroutines += [
-            _repeat(_JOBS, job.__name__, partial(job, engine), every)
-            for job, every in PERIODIC_JOBS.items()
-        ]
+        for job, every in PERIODIC_JOBS.items():
+            work = recording_rounds(platform.db.pool, job.__name__, partial(job, engine), every)
+            coroutines.append(_repeat(_JOBS, job.__name__, work, every))
     tasks = [asyncio.create_task(each) for each in coroutines]
     try:
         yield engine

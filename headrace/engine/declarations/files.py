@@ -82,6 +82,8 @@ class Glob:
     """The folder that contains every match."""
     deep: bool
     _rest: Any
+    _literal: str
+    """A piece of every match. Looking for it is many times quicker than matching."""
 
     @staticmethod
     def of(pattern: str) -> "Glob":
@@ -91,10 +93,12 @@ class Glob:
         rest = pattern.removeprefix(folder)
         pieces = re.split(r"(\*\*/|\*\*|\*|\?)", rest)
         compiled = re2.compile("(?i)" + "".join(_WILDCARDS.get(p) or re2.escape(p) for p in pieces))
-        return Glob(folder, "/" in rest or "**" in rest, compiled)
+        literal = max(pieces[::2], key=len).casefold()
+        return Glob(folder, "/" in rest or "**" in rest, compiled, literal)
 
     def matches(self, path: str) -> bool:
-        return self._rest.fullmatch(path.removeprefix(self.folder)) is not None
+        rest = path.removeprefix(self.folder)
+        return self._literal in rest.casefold() and self._rest.fullmatch(rest) is not None
 
 
 Format: TypeAlias = Literal["text", "json", "jsonl", "csv", "xlsx", "xml", "yaml"]

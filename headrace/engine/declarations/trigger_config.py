@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 
 from headrace.base.data import Json
 from headrace.engine.declarations.fields import Config
@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from headrace.base.database import Transaction
     from headrace.tenants.scope import Scope
 
-StartRun: TypeAlias = Callable[[Json, list[str]], Awaitable[str | None]]
-"""Queues a run, given its payload and the chain of topics that led to it. Returns its id."""
+StartRun: TypeAlias = Callable[[Json, Any], Awaitable[str | None]]
+"""Queues a run, given its payload and its Context, which says what led to it. Returns its id."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +58,9 @@ class Poll:
     """Seconds until the next poll."""
     record: "Callable[[Transaction, StartRun], Awaitable[None]] | None" = None
     """For a trigger with tables of its own: is called in that transaction."""
+    has_news: Callable[[], bool] | None = None
+    """A quick test of whether to poll before `interval` is over. It is called every second or
+    so, in a thread that other triggers share, and must not raise."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,6 +4,7 @@ from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.database import Row, Sql, Transaction
 from headrace.base.errors import Invalid
+from headrace.engine.dispatch.chains import extend_chain, refuse_if_too_wide
 from headrace.engine.flows.versions import Target
 from headrace.engine.runs.engine import Engine
 from headrace.engine.runs.record import Context
@@ -13,9 +14,6 @@ from headrace.engine.runs.starting import enqueue
 from headrace.tenants.access import member_scope, narrow
 from headrace.tenants.scope import Person, Scope
 from headrace.tenants.solutions import solutions_of
-
-MAX_CHAIN = 10
-RUN_FAILED = "event:run.failed"
 
 _LISTENERS = Sql("""
 SELECT deployed_id, stamp, paused FROM flows
@@ -38,11 +36,7 @@ async def start_triggered_run(
     engine: Engine, tx: Transaction, target: Target, request: RunRequest
 ) -> str | None:
     """Returns the run's id, or None if `when` is false. A refusal is stored as a failed run."""
-    chain = request.context.chain
-    if len(chain) > MAX_CHAIN and chain[-1] != RUN_FAILED:
-        links = " → ".join(topic.partition(":")[2] for topic in chain)
-        cause = f"Events and linked flows can set each other off {MAX_CHAIN} deep: {links}."
-        request = failed_at_start(request, "chain_too_deep", cause)
+    request = await extend_chain(tx, target, request)
     try:
         return await enqueue(engine, tx, target, request)
     except Filtered:
@@ -67,18 +61,22 @@ async def raise_event(
     caller: Json = None,
     key: str | None = None,
     key_only: bool = False,
+    may_refuse: bool = False,
 ) -> list[str]:
     """Queue a run in `tx` for each of the Solution's flows that listen, and return their ids.
     `cause` is the context of the run that raises the event; a test run starts nothing. A repeated
-    `key` returns the first time's runs; with `key_only`, even for another payload."""
+    `key` returns the first time's runs; with `key_only`, even for another payload. With
+    `may_refuse`, an event that would widen a runaway chain is refused and starts nothing."""
     data.weigh(payload, "The event's payload")
     data.check_size(len(data.encode(payload)), "The event's payload")
     topic, cause = f"event:{name}", cause or Context()
     if cause.test:
         return []
-    context = Context(caller=caller, chain=[*cause.chain, topic], restored=cause.restored)
+    context = cause.leading_to(topic, caller)
     request = RunRequest("event", payload, context, key and f"{name}/{key}", key_only=key_only)
     targets = await listeners(engine, tx, scope, topic)
+    if may_refuse:
+        await refuse_if_too_wide(tx, targets, context)
     return [
         run for target in targets if (run := await start_triggered_run(engine, tx, target, request))
     ]

@@ -6,8 +6,9 @@ from headrace.base import data
 from headrace.base.database import Sql, Transaction
 from headrace.base.errors import Invalid
 from headrace.engine.declarations.outcomes import SUCCEEDED
-from headrace.engine.dispatch import reconciler, trigger_state
-from headrace.engine.dispatch.events import RUN_FAILED, listeners, raise_event, start_triggered_run
+from headrace.engine.dispatch import chains, idle_triggers, reconciler, trigger_state
+from headrace.engine.dispatch.chains import RUN_FAILED
+from headrace.engine.dispatch.events import listeners, raise_event, start_triggered_run
 from headrace.engine.flows.document import Document
 from headrace.engine.flows.flow_hooks import before_delete, on_change, on_publish
 from headrace.engine.flows.publishing import deployed_document
@@ -15,14 +16,16 @@ from headrace.engine.flows.tables import Flow
 from headrace.engine.flows.versions import Target
 from headrace.engine.runs.completion import EndedRun, on_completion
 from headrace.engine.runs.engine import Engine, periodic
-from headrace.engine.runs.record import Context, decode_context
+from headrace.engine.runs.record import decode_context
 from headrace.engine.runs.requests import RunRequest
 from headrace.tenants.scope import Scope
 
 on_change(trigger_state.update_state)
 before_delete(trigger_state.remove_subscription)
-periodic(every=0.002)(reconciler.fire_schedules)
-periodic(every=1)(reconciler.check_watchers)
+periodic(0.002, due="SELECT min(planned_at) FROM trigger_states")(reconciler.fire_schedules)
+periodic(1, due="SELECT min(due_at) FROM trigger_states")(reconciler.check_watchers)
+periodic(every=1)(idle_triggers.watch_idle_triggers)
+periodic(every=3600)(chains.forget_old_rings)
 
 _WAIT_FOR_RUNS = Sql("""
 INSERT INTO linked_turns (run_id, parent_run_id, position, payload, context)
@@ -65,8 +68,7 @@ async def start_linked_flows(engine: Engine, tx: Transaction, ended: EndedRun) -
     run = ended.run
     if run.status in SUCCEEDED and not ended.context.test:
         caller = {"flow": run.flow, "run_id": run.id, "status": run.status, "tags": []}
-        context = Context(caller=caller, chain=[*ended.context.chain, f"flow:{run.flow}"])
-        context.restored = ended.context.restored
+        context = ended.context.leading_to(f"flow:{run.flow}", caller)
         output = run.response.body if run.response else None
         request = RunRequest(
             "linked", {} if output is None else output, context, run.id, key_only=True
@@ -107,8 +109,7 @@ async def raise_run_failed(engine: Engine, tx: Transaction, ended: EndedRun) -> 
         "error": error,
         "url": f"{scope.platform.base_url}{scope.path}/runs/{run.id}",
     }
-    cause = Context(chain=ended.context.chain, restored=ended.context.restored)
-    await raise_event(engine, tx, scope, "run.failed", payload, cause)
+    await raise_event(engine, tx, scope, "run.failed", payload, ended.context)
 
 
 @on_publish

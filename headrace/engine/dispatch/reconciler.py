@@ -6,31 +6,27 @@ under a lease, in a task of its own, and the result is stored only while that le
 
 import asyncio
 import logging
-from contextlib import suppress
+from functools import partial
 from itertools import takewhile
 
 from headrace.base import data
 from headrace.base.batches import Batch
 from headrace.base.data import Json
-from headrace.base.database import OUTAGE, UNAVAILABLE, Row, Sql, Transaction
+from headrace.base.database import OUTAGE, Row, Sql, Transaction
 from headrace.base.errors import Refusal
 from headrace.base.names import digest
 from headrace.engine.declarations.outcomes import StepError
 from headrace.engine.declarations.trigger_config import Poll, Subscription, TriggerContext
 from headrace.engine.dispatch.events import start_triggered_run, target_of
-from headrace.engine.dispatch.trigger_state import (
-    BATCH_SIZE,
-    PLAN,
-    flows_by_id,
-    lock_due,
-    source_digest,
-)
+from headrace.engine.dispatch.idle_triggers import IdleTriggers
+from headrace.engine.dispatch.trigger_state import PLAN, flows_by_id, source_digest
 from headrace.engine.dispatch.webhooks import webhook_url
 from headrace.engine.flows.versions import Target
 from headrace.engine.runs.engine import Engine
 from headrace.engine.runs.record import Context
 from headrace.engine.runs.requests import RunRequest
 from headrace.engine.runs.screening import count_skipped, failed_at_start
+from headrace.tenants.due_work import BATCH_SIZE, lock_due, next_batch, work_on_due
 
 log = logging.getLogger(__name__)
 
@@ -39,18 +35,19 @@ GRACE = 60
 FAILURES_TO_REPORT = 3
 """After this many failures in a row, a failed run reports them."""
 _CHECK_TIMEOUT = 50
+_CHECKS_AT_ONCE = 200
 _SCHEDULES = Batch("The schedule of flow")
 _CHECKS = Batch("The trigger of flow")
 
 _NEXT_TIME = Sql("""
 SELECT clock_now(), min(planned_at) FROM trigger_states WHERE flow_id <> ALL(:skip::uuid[])
 """)
-_LOCK_SCHEDULES = Sql(lock_due("planned_at"))
+_LOCK_SCHEDULES = Sql(lock_due("trigger_states", "flow_id", "tenant_id", "planned_at"))
 _LEASE = Sql(f"""
-WITH due AS MATERIALIZED ({lock_due("due_at")})
+WITH due AS MATERIALIZED ({lock_due("trigger_states", "flow_id", "tenant_id")})
 UPDATE trigger_states s SET lease = gen_random_uuid(), due_at = clock_now() + interval '60 seconds'
 FROM due JOIN flows f ON f.id = due.flow_id WHERE s.flow_id = due.flow_id
-RETURNING s.*, f.deployed_id, f.stamp, f.paused, f.hook_address, f.hook_secret
+RETURNING s.*, due.key, due.tenant, f.deployed_id, f.stamp, f.paused, f.hook_address, f.hook_secret
 """)
 _RELEASE = Sql("""
 UPDATE trigger_states SET lease = NULL, due_at = clock_now(), subscription = :subscription
@@ -59,7 +56,7 @@ WHERE flow_id = :id AND lease = :lease RETURNING flow_id
 _RECORD = Sql("""
 UPDATE trigger_states SET due_at = clock_now() + make_interval(secs => :wait),
     cursor = coalesce(:cursor, cursor), failures = :failures
-WHERE flow_id = :id
+WHERE flow_id = :id RETURNING due_at
 """)
 
 
@@ -85,7 +82,7 @@ async def _fire_batch(engine: Engine, began: float) -> int:
         await PLAN.all(tx, ids=ids, times=times)
 
     async with engine.platform.db.transaction() as tx:
-        due = await _LOCK_SCHEDULES.all(tx, skip=_SCHEDULES.backing_off())
+        due = await _LOCK_SCHEDULES.using(tx, next_batch(_SCHEDULES))
         await _SCHEDULES.together({row["flow_id"]: row for row in due}, fire, tx)
     return len(due)
 
@@ -104,13 +101,7 @@ async def _fire(engine: Engine, tx: Transaction, flow: Row, row: Row, began: flo
 
 
 async def check_watchers(engine: Engine) -> None:
-    """Checks each due trigger in a task of its own, so that a slow service holds up no other."""
-    async with asyncio.TaskGroup() as tasks:
-        while True:
-            with suppress(*UNAVAILABLE):
-                for state in await _LEASE.all(engine.platform.db.pool, skip=_CHECKS.backing_off()):
-                    tasks.create_task(_CHECKS.attempt(state["flow_id"], _check, engine, state))
-            await asyncio.sleep(1)
+    await work_on_due(engine.platform.db, _LEASE, _CHECKS, partial(_check, engine), _CHECKS_AT_ONCE)
 
 
 async def _check(engine: Engine, state: Row) -> None:
@@ -189,7 +180,14 @@ class _Check:
             cause = f"{what} {self.error.message} Headrace keeps trying."
             await report_failure(self._engine, tx, self._target, self.error.code, cause)
         cursor = self._poll and data.encode(self._poll.cursor)
-        await _RECORD.all(tx, id=flow_id, wait=self._wait(), cursor=cursor, failures=failures)
+        wait = self._wait()
+        if wait and self._poll and (has_news := self._poll.has_news):
+            idle = self._engine.platform.service(IdleTriggers)
+            poll_at, wait = self._engine.platform.clock.now() + wait, min(wait, idle.LEASE)
+            tx.after(lambda: idle.add(flow_id, state["tenant"], has_news, due_at, poll_at))
+        ((due_at,),) = await _RECORD.all(
+            tx, id=flow_id, wait=wait, cursor=cursor, failures=failures
+        )
         if self._poll:
             await self._start_runs(tx, self._poll)
 
@@ -211,21 +209,21 @@ class _Check:
     async def _start_runs(self, tx: Transaction, poll: Poll) -> None:
         engine, target = self._engine, self._target
 
-        async def start_run(payload: Json, chain: list[str]) -> str | None:
-            return await start_triggered_run(engine, tx, target, _request(target, payload, chain))
+        async def start_run(payload: Json, context: Context | None = None) -> str | None:
+            return await start_triggered_run(engine, tx, target, _request(target, payload, context))
 
         for payload in poll.payloads:
             try:
-                await start_run(payload, [])
+                await start_run(payload)
             except Refusal as refusal:  # Such as an item that is too large. The others go on.
                 await report_failure(engine, tx, target, refusal.code, refusal.message)
         if poll.record:
             await poll.record(tx, start_run)
 
 
-def _request(target: Target, payload: Json, chain: list[str] | None = None) -> RunRequest:
+def _request(target: Target, payload: Json, context: Context | None = None) -> RunRequest:
     trigger_type = target.version.graph.document.trigger.type
-    return RunRequest(trigger_type, payload, Context(chain=chain or []))
+    return RunRequest(trigger_type, payload, context or Context())
 
 
 async def report_failure(

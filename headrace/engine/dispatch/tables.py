@@ -3,7 +3,7 @@
 from sqlalchemy import BigInteger
 from sqlmodel import Field, SQLModel
 
-from headrace.base.columns import bare_id, belongs_to, defaulted, moment, sealed_column
+from headrace.base.columns import bare_id, belongs_to, created, defaulted, moment, sealed_column
 from headrace.base.times import Timestamp
 
 
@@ -48,3 +48,14 @@ class LinkedWait(SQLModel, table=True):
     position: int
     payload: bytes
     context: bytes
+
+
+class RingCount(SQLModel, table=True):
+    """How many runs a ring of flows has made from one start."""
+
+    __tablename__ = "ring_counts"
+
+    id: str = bare_id(primary_key=True)
+    flow_id: str = belongs_to("flows", index=True)
+    runs: int
+    counted_at: Timestamp = created()

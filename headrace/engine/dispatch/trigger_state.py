@@ -1,4 +1,4 @@
-"""A trigger's state: kept in step with its flow, locked when it is due, and shown to people."""
+"""A trigger's state: kept in step with its flow, and shown to people."""
 
 import asyncio
 from itertools import islice
@@ -17,8 +17,6 @@ from headrace.engine.flows.tables import Flow
 from headrace.engine.flows.versions import Versions
 from headrace.tenants.scope import Scope
 
-BATCH_SIZE = 100
-
 _SET_SOURCE = Sql("""
 INSERT INTO trigger_states AS s (flow_id, tenant_id, source, due_at)
 VALUES (:id, :tenant_id, :source, CASE WHEN :source::bytea IS NOT NULL THEN clock_now() END)
@@ -35,23 +33,6 @@ PLAN = Sql("""
 UPDATE trigger_states s SET planned_at = to_timestamp(next.time)
 FROM unnest(:ids::uuid[], :times::float[]) AS next (flow_id, time) WHERE s.flow_id = next.flow_id
 """)
-
-
-def lock_due(column: str) -> str:
-    """A query that locks a batch of due rows, taking one from each tenant in turn."""
-    # coalesce() keeps the planner from using the time's index in place of the primary key.
-    return f"""
-    WITH ranked AS MATERIALIZED (
-        SELECT flow_id FROM trigger_states
-        WHERE {column} <= clock_now() AND flow_id <> ALL(:skip::uuid[])
-        ORDER BY row_number() OVER (PARTITION BY tenant_id ORDER BY {column}), {column} LIMIT 2000
-    )
-    SELECT locked.*, clock_now() AS now FROM ranked, LATERAL (
-        SELECT flow_id, {column} FROM trigger_states
-        WHERE flow_id = ranked.flow_id AND coalesce({column} <= clock_now(), false)
-        FOR UPDATE SKIP LOCKED
-    ) locked LIMIT {BATCH_SIZE}
-    """
 
 
 async def flows_by_id(tx: Transaction, ids: list[str]) -> dict[str, Row]:

@@ -18,10 +18,24 @@ from headrace.engine.runs.engine import Engine
 from headrace.engine.runs.reading import get_run
 from headrace.engine.runs.record import Context, Run, decode_context
 
+# Tenants share each batch. This skips through the index from one to the next, so the cost is the
+# same for any backlog.
 _CLAIM = Sql("""
-WITH due AS MATERIALIZED (
-    SELECT run_id, attempt FROM aftermaths WHERE due_at <= clock_now()
-    ORDER BY due_at LIMIT 50 FOR UPDATE SKIP LOCKED
+WITH RECURSIVE waiting (tenant_id, due_at) AS (
+    (SELECT tenant_id, due_at FROM aftermaths ORDER BY 1, 2 LIMIT 1)
+    UNION ALL
+    SELECT next.* FROM waiting w, LATERAL (
+        SELECT tenant_id, due_at FROM aftermaths WHERE tenant_id > w.tenant_id ORDER BY 1, 2 LIMIT 1
+    ) next
+), turns AS MATERIALIZED (
+    SELECT tenant_id, greatest(1, 50 / count(*) OVER ()) AS share
+    FROM waiting WHERE due_at <= clock_now() ORDER BY due_at
+), due AS MATERIALIZED (
+    SELECT next.* FROM turns, LATERAL (
+        SELECT run_id, attempt FROM aftermaths
+        WHERE tenant_id = turns.tenant_id AND due_at <= clock_now()
+        ORDER BY due_at LIMIT turns.share FOR UPDATE SKIP LOCKED
+    ) next
 )
 UPDATE aftermaths a SET due_at = clock_now() + interval '10 seconds'
 FROM due LEFT JOIN runs r ON r.id = due.run_id

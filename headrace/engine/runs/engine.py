@@ -7,6 +7,7 @@ from headrace.base.waiting import Wakeup
 from headrace.engine.declarations.outcomes import Entry
 from headrace.engine.flows.versions import Versions
 from headrace.engine.runs.commit_batcher import CommitBatcher
+from headrace.engine.runs.lateness import DUE_TIMES
 from headrace.engine.runs.notifier import Notifier
 from headrace.engine.runs.queue.admission import Admission
 from headrace.engine.runs.queue.quota import QueueQuota
@@ -58,12 +59,13 @@ PeriodicJob: TypeAlias = Callable[[Engine], Awaitable[None]]
 PERIODIC_JOBS: dict[PeriodicJob, float] = {}
 
 
-def periodic(every: float) -> Callable[[PeriodicJob], PeriodicJob]:
+def periodic(every: float, due: str | None = None) -> Callable[[PeriodicJob], PeriodicJob]:
     """Declare a job that runs every `every` seconds, in a `hooks` module. Every worker runs it, so
-    it must be safe to run twice at once."""
+    it must be safe to run twice at once. If it works from a table, `due` is a query for the time
+    at which its oldest undone item fell due, by which its lateness is reported."""
 
     def declare(job: PeriodicJob) -> PeriodicJob:
-        PERIODIC_JOBS[job] = every
+        PERIODIC_JOBS[job], DUE_TIMES[job.__name__] = every, due
         return job
 
     return declare

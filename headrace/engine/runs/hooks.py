@@ -11,10 +11,14 @@ from headrace.engine.runs.completion import EndedRun, on_completion
 from headrace.engine.runs.engine import Engine, periodic
 from headrace.engine.runs.journal import pruning
 from headrace.engine.runs.journal.trail_policy import TrailPolicy, trail_policy_in
+from headrace.engine.runs.lateness import DUE_TIMES
 from headrace.engine.runs.reading import get_start
 from headrace.engine.runs.requests import RunRequest
 from headrace.engine.runs.screening import Filtered
 from headrace.engine.runs.starting import enqueue
+
+DUE_TIMES["wake_runs"] = "SELECT min(due_at) FROM open_runs"
+DUE_TIMES["call_completion_hooks"] = "SELECT min(due_at) FROM aftermaths"
 
 
 def _trail_policy(ended: EndedRun) -> TrailPolicy:

@@ -28,6 +28,10 @@ class Context(Struct, omit_defaults=True):
     """Whether it is a test or a Subflow of one, and so triggers no other flow."""
     chain: list[str] = []
     """The events and linked flows that led to it, as `event:<name>` and `flow:<slug>`."""
+    first_runs: dict[str, str] = {}
+    """For each flow that its chain has started, by id: a token for the first run of it."""
+    ring: str | None = None
+    """Once its chain has come back to a flow: that flow's token, under which runs are counted."""
     vars: dict[str, Json] = {}
     """The Solution's Variables when it was created, without the secrets."""
     person: str | None = None
@@ -42,6 +46,16 @@ class Context(Struct, omit_defaults=True):
     """For a run restored from a backup: the steps, as `flow/step`, that may write again."""
     refusal: Failure | None = None
     """Why its trigger could not start it. It fails before its first step."""
+
+    def leading_to(self, topic: str, caller: Json = None) -> "Context":
+        """Return the context of a run that this one sets off."""
+        return Context(
+            caller=caller,
+            chain=[*self.chain, topic],
+            first_runs=self.first_runs,
+            ring=self.ring,
+            restored=self.restored,
+        )
 
 
 class Underway(Struct, array_like=True):

@@ -39,7 +39,8 @@ def _create(*ended: str) -> str:
     columns += ["context", "payload", "response", "launchpad_id", *ended]
     return f"""run AS (
     INSERT INTO runs (solution_id, flow_id, {", ".join(columns)})
-    SELECT solution_id, id, :{", :".join(columns)} {_CURRENT} RETURNING {_NO_FLAGS})"""
+    SELECT solution_id, id, :{", :".join(columns)} {_CURRENT}
+    RETURNING {_NO_FLAGS}, :tenant_id::uuid AS tenant_id)"""
 
 
 _OPEN = """opened AS (
@@ -48,13 +49,13 @@ _OPEN = """opened AS (
     SELECT id, :tenant_id, :flow_id, :priority, :gated, :run_key, :state, :due_at, :lease,
            :started_at, :progress FROM run)"""
 _COMPLETION = """has_hooks AS (
-    INSERT INTO aftermaths (run_id, attempt) SELECT id, :attempt FROM run
+    INSERT INTO aftermaths (run_id, attempt, tenant_id) SELECT id, :attempt, tenant_id FROM run
     WHERE :has_hooks OR EXISTS (
         SELECT FROM flows WHERE solution_id = :solution_id AND listens_to = :topic)
     RETURNING run_id)"""
 _HOOKS_PUT_OFF = """hooks_put_off AS (
-    INSERT INTO aftermaths (run_id, attempt, due_at)
-    SELECT id, :attempt, clock_now() + interval '2 seconds' FROM run
+    INSERT INTO aftermaths (run_id, attempt, tenant_id, due_at)
+    SELECT id, :attempt, tenant_id, clock_now() + interval '2 seconds' FROM run
     WHERE NOT EXISTS (TABLE has_hooks))"""
 
 _TO_COUNT = "to_count AS (INSERT INTO uncounted_runs SELECT id FROM run)"
@@ -89,7 +90,8 @@ _MAIN_CLAUSES: dict[CommitKind, list[str]] = {
     WHERE {_HAS_LEASE} RETURNING {_FLAGS})"""
     ],
     "end": [
-        f"run AS (DELETE FROM open_runs WHERE {_HAS_LEASE} RETURNING {_FLAGS}, flow_id, key)",
+        f"""run AS (
+    DELETE FROM open_runs WHERE {_HAS_LEASE} RETURNING {_FLAGS}, tenant_id, flow_id, key)""",
         """ended AS (
     UPDATE runs SET started_at = coalesce(started_at, :started_at), ended_at = :ended_at,
                     status = :status, error = :error, progress = :progress,

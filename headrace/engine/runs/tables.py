@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import ARRAY, BigInteger, Column, Identity, Index, SmallInteger, Text, text
 from sqlmodel import Field, SQLModel
 
-from headrace.base.columns import MOMENT, bare_id, belongs_to, defaulted, moment
+from headrace.base.columns import ID, MOMENT, bare_id, belongs_to, defaulted, moment
 from headrace.base.times import Timestamp
 
 LONG_TRAIL = 64
@@ -162,9 +162,21 @@ class PendingCompletion(SQLModel, table=True):
     """Marks a run that has ended and whose completion hooks have not all been called."""
 
     __tablename__ = "aftermaths"
+    __table_args__ = (Index(None, "tenant_id", "due_at"),)
 
     run_id: str = bare_id(primary_key=True)
     attempt: int = Field(primary_key=True)
-    due_at: Timestamp = defaulted("clock_now()", sa_type=MOMENT, index=True)
+    tenant_id: str = defaulted("'00000000-0000-0000-0000-000000000000'::uuid", sa_type=ID)
+    """Only for taking tenants in turn. The rows of an earlier release have the default."""
+    due_at: Timestamp = defaulted("clock_now()", sa_type=MOMENT)
     done: list[str] = defaulted("'{}'::text[]", sa_type=ARRAY(Text))
     """The names of the hooks that have succeeded, if another has failed."""
+
+
+class PeriodicJob(SQLModel, table=True):
+    """The time by which a job should have recorded its next round."""
+
+    __tablename__ = "periodic_jobs"
+
+    name: str = Field(primary_key=True)
+    due_at: Timestamp = moment()

@@ -28,4 +28,5 @@ async def emit_event(config: EmitEvent, run: StepContext) -> Emitted:
     from headrace.engine.dispatch.events import raise_event
 
     name, payload, cause = config.name, config.payload, run.shared.writer.context
-    return Emitted(runs=await raise_event(run.engine, run.tx, run.scope, name, payload, cause))
+    runs = await raise_event(run.engine, run.tx, run.scope, name, payload, cause, may_refuse=True)
+    return Emitted(runs=runs)

@@ -6,6 +6,7 @@ the run history, files and databases that the Erasure names, so a crash leaves n
 
 import asyncio
 import shutil
+from functools import partial
 
 from sqlalchemy import Table, delete, exists
 from sqlmodel import col, select
@@ -17,7 +18,6 @@ from headrace.base.data import Json
 from headrace.base.database import Row, Sql, Transaction
 from headrace.base.errors import Conflict, Invalid
 from headrace.base.names import is_id
-from headrace.base.waiting import then_pause
 from headrace.engine.declarations.fields import Timestamp
 from headrace.engine.runs.engine import Engine
 from headrace.features.administration.tables import DeletedTenant, Erasure
@@ -27,17 +27,19 @@ from headrace.features.files.disk import FilesFolder
 from headrace.features.monitoring.run_queries import newest_of
 from headrace.features.retention.ownership import Level, owned_by, parts_of_runs, table
 from headrace.features.retention.pruner import BATCH, deleting_runs
+from headrace.features.retention.turns import turn_to_delete
+from headrace.tenants.due_work import lock_due, work_on_due
 from headrace.tenants.members import forget_solution
 from headrace.tenants.platform import Platform
 from headrace.tenants.scope import Named, Scope
 from headrace.tenants.tables import FormerMember, Member, Solution, Tenant, User
 
 # A step that was running may still write a file, so an Erasure is repeated for an hour.
-_CLAIM_ERASURE = Sql("""
-UPDATE erasures SET due_at = clock_now() + (clock_now() - created_at) + interval '5 seconds'
-WHERE solution_id = (SELECT solution_id FROM erasures WHERE due_at <= clock_now()
-                     ORDER BY due_at LIMIT 1 FOR UPDATE SKIP LOCKED)
-RETURNING solution_id, folder, databases, created_at < clock_now() - interval '1 hour' AS last
+_CLAIM_ERASURES = Sql(f"""
+WITH due AS MATERIALIZED ({lock_due("erasures", "solution_id", "split_part(folder, '/', 1)")})
+UPDATE erasures e SET due_at = clock_now() + (clock_now() - e.created_at) + interval '5 seconds'
+FROM due WHERE e.solution_id = due.solution_id
+RETURNING due.*, e.created_at < clock_now() - interval '1 hour' AS last
 """)
 _ERASURES = Batch("The clearing of the deleted Solution")
 _DELETE_ERASURE = Sql("DELETE FROM erasures WHERE solution_id = :solution_id")
@@ -152,11 +154,8 @@ async def deleted_tenants(platform: Platform, before: str, limit: int) -> list[d
         return [dump_row(each, Deletion.__annotations__) for each in await tx.orm.exec(query)]
 
 
-async def erase_next(platform: Platform) -> bool:
-    """Clean up after one deleted Solution. Returns False if no Erasure is due."""
-    if erasure := await _CLAIM_ERASURE.first(platform.db.pool):
-        await _ERASURES.attempt(erasure["solution_id"], _erase, platform, erasure)
-    return erasure is not None
+async def erase_deleted_solutions(platform: Platform) -> None:
+    await work_on_due(platform.db, _CLAIM_ERASURES, _ERASURES, partial(_erase, platform), 8)
 
 
 async def _erase(platform: Platform, erasure: Row) -> None:
@@ -167,7 +166,7 @@ async def _erase(platform: Platform, erasure: Row) -> None:
         await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)
     deleted = True
     while deleted:
-        async with then_pause(1):
+        async with turn_to_delete(platform, erasure["tenant"]):
             deleted = bool(await deleting_runs(_NEXT_RUNS).all(pool, **params))
     if erasure["last"] and not folder.exists():
         await _DELETE_ERASURE.all(pool, **params)

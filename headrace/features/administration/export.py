@@ -39,6 +39,7 @@ from headrace.tenants.solutions import solutions_of
 _PAGE = 100
 _EXPORTED_SEPARATELY = {"runs", "flow_versions", "members"}
 _INTERNAL = {"dedupe_keys", "idempotency_keys", "key_changes", "run_spans", "erasures", "sign_ins"}
+_INTERNAL |= {"ring_counts"}
 _CREDENTIAL = re.compile(r"digest|password|secret|sealed|(hook|form)_address|(^|_)token$")
 _CONNECTION_STATE = {"refreshing_until", "turns", "queue_ends_at"}
 

@@ -16,19 +16,21 @@ UPDATE storage_use SET measured_at = clock_now() WHERE tenant_id = (
     ORDER BY measured_at LIMIT 1 FOR UPDATE OF u SKIP LOCKED)
 RETURNING tenant_id
 """)
+_FIRST_STALE = """
+SELECT min(greatest(measured_at, changed_at)) + interval '3 seconds'
+FROM storage_use JOIN quotas USING (tenant_id) WHERE storage IS NOT NULL"""
 _UNMEASURED = Sql("""
 SELECT id FROM tenants t LEFT JOIN storage_use u ON u.tenant_id = t.id
 WHERE coalesce(measured_at, created_at) < clock_now() - interval '1 day'
 """)
 
 
-@periodic(every=2)
+@periodic(every=1, due="SELECT min(due_at) FROM erasures")
 async def clear_deleted_solutions(engine: Engine) -> None:
-    while await deletion.erase_next(engine.platform):
-        pass
+    await deletion.erase_deleted_solutions(engine.platform)
 
 
-@periodic(every=1)
+@periodic(every=1, due=_FIRST_STALE)
 async def measure_storage_under_quota(engine: Engine) -> None:
     platform = engine.platform
     while platform.limits.any_storage() and (row := await _CLAIM_OLDEST.first(platform.db.pool)):

@@ -9,6 +9,7 @@ from headrace.engine.flows.versions import Version
 from headrace.engine.runs.engine import Engine
 from headrace.engine.runs.record import Run
 from headrace.features.alerts import mails
+from headrace.tenants.due_work import TENANT_OF_FLOW, lock_due, next_batch
 
 _FIRST_WINDOW, _LONGEST_WINDOW = 300, 3600
 _SAMPLES = 10
@@ -32,11 +33,9 @@ UPDATE alert_bursts SET count = count + 1,
     samples = CASE WHEN count < {_SAMPLES} THEN samples || :sample::text ELSE samples END
 WHERE flow_id = :flow_id AND kind = :kind AND EXISTS (SELECT FROM added WHERE state <> 'reported')
 """)
-_DUE = Sql("""
-SELECT flow_id || ' ' || kind AS key, flow_id, kind, count, samples,
-       (SELECT deployed_id FROM flows WHERE id = flow_id)
-FROM alert_bursts WHERE due_at <= clock_now() AND flow_id || ' ' || kind <> ALL(:skip::text[])
-ORDER BY due_at LIMIT 100 FOR UPDATE SKIP LOCKED
+_DUE = Sql(f"""
+SELECT key, flow_id, kind, count, samples, (SELECT deployed_id FROM flows WHERE id = flow_id)
+FROM ({lock_due("alert_bursts", "flow_id, kind", TENANT_OF_FLOW)}) due
 """)
 _NEXT_SECONDS = f"least(seconds * 3, {_LONGEST_WINDOW})"
 _NEXT_WINDOW = Sql(f"""
@@ -91,8 +90,9 @@ async def _digest_of(tx: Transaction, burst: Row) -> mails.Digest:
     return digest
 
 
-async def post_digests(engine: Engine, tx: Transaction) -> None:
-    """Send the due digests. Each window is longer than the last, and an empty one ends a burst."""
+async def post_digests(engine: Engine, tx: Transaction) -> int:
+    """Send a batch of the due digests, and return how many. Each window is longer than the last,
+    and an empty one ends a burst."""
 
     async def close_window(burst: Row) -> None:
         await (_NEXT_WINDOW if burst["count"] else _END).all(tx, **burst)
@@ -101,5 +101,6 @@ async def post_digests(engine: Engine, tx: Transaction) -> None:
             version = await engine.versions.get(burst["deployed_id"])
             await mails.post_digest(tx, version, await _digest_of(tx, burst))
 
-    due = await _DUE.all(tx, skip=_DIGESTS.backing_off())
+    due = await _DUE.using(tx, next_batch(_DIGESTS))
     await _DIGESTS.each({burst["key"]: burst for burst in due}, close_window, tx)
+    return len(due)

@@ -11,25 +11,27 @@ from headrace.engine.runs.completion import EndedRun, on_completion
 from headrace.engine.runs.engine import Engine, periodic
 from headrace.engine.runs.reading import get_run
 from headrace.features.alerts import digests, mails, production
+from headrace.tenants.due_work import (
+    BATCH_SIZE,
+    TENANT_OF_FLOW,
+    TENANT_OF_RUN,
+    lock_due,
+    next_batch,
+)
 from headrace.tenants.scope import Scope
 
 _ADD_LATE_WRITE = Sql("""
 INSERT INTO late_writes (run_id, due_at) VALUES (:id, clock_now() + interval '65 seconds')
 ON CONFLICT (run_id) DO UPDATE SET due_at = excluded.due_at
 """)
-_LATE = Sql("""
-SELECT run_id FROM late_writes WHERE due_at <= clock_now() AND run_id <> ALL(:skip::uuid[])
-LIMIT 100 FOR UPDATE SKIP LOCKED
-""")
+_LATE = Sql(lock_due("late_writes", "run_id", TENANT_OF_RUN))
 _NEVER_ANSWERED = Sql("""
 WITH late AS (DELETE FROM late_writes WHERE run_id = :id)
 SELECT version_id FROM runs WHERE id = :id AND unresolved > 0
 """)
-_ANY_DUE = Sql("""
-SELECT FROM alert_bursts WHERE due_at <= clock_now()
-UNION ALL SELECT FROM expected_successes WHERE due_at <= clock_now()
-UNION ALL SELECT FROM late_writes WHERE due_at <= clock_now() LIMIT 1
-""")
+_FIRST_DUE = """SELECT least((SELECT min(due_at) FROM alert_bursts),
+    (SELECT min(due_at) FROM expected_successes), (SELECT min(due_at) FROM late_writes))"""
+_ANY_DUE = Sql(f"SELECT WHERE ({_FIRST_DUE}) <= clock_now()")
 _WATCH = Sql("""
 INSERT INTO expected_successes AS e (flow_id, seconds, since, due_at)
 VALUES (:id, :seconds, clock_now(), clock_now() + make_interval(secs => :seconds))
@@ -41,11 +43,10 @@ _SUCCEEDED = Sql("""
 UPDATE expected_successes SET since = :at, due_at = :at + seconds * interval '1 s'
 WHERE flow_id = :flow_id AND since < :at
 """)
-_OVERDUE = Sql("""
+_OVERDUE = Sql(f"""
 SELECT e.flow_id, e.seconds, e.since, f.deployed_id, f.stamp, f.paused
-FROM expected_successes e JOIN flows f ON f.id = e.flow_id
-WHERE due_at <= clock_now() AND e.flow_id <> ALL(:skip::uuid[])
-ORDER BY due_at LIMIT 100 FOR UPDATE OF e SKIP LOCKED
+FROM ({lock_due("expected_successes", "flow_id", TENANT_OF_FLOW)}) e
+JOIN flows f ON f.id = e.flow_id
 """)
 _REPORTED = Sql("UPDATE expected_successes SET due_at = NULL WHERE flow_id = :flow_id")
 _SILENCES = Batch("The alert about the silence of flow")
@@ -91,24 +92,26 @@ async def record_success(engine: Engine, tx: Transaction, ended: EndedRun) -> No
     await _SUCCEEDED.all(tx, flow_id=ended.version.flow_id, at=ended.run.ended_at)
 
 
-@periodic(every=2)
+@periodic(every=2, due=_FIRST_DUE)
 async def post_due_alerts(engine: Engine) -> None:
     db = engine.platform.db
-    if not await _ANY_DUE.all(db.pool):
-        return
-    for post in (digests.post_digests, _post_silences, _post_late_writes):
-        async with db.transaction() as tx:
-            await post(engine, tx)
+    may_have_more = bool(await _ANY_DUE.all(db.pool))
+    while may_have_more:
+        may_have_more = False
+        for post in (digests.post_digests, _post_silences, _post_late_writes):
+            async with db.transaction() as tx:
+                may_have_more |= await post(engine, tx) == BATCH_SIZE
 
 
-async def _post_late_writes(engine: Engine, tx: Transaction) -> None:
+async def _post_late_writes(engine: Engine, tx: Transaction) -> int:
     async def post(run_id: str) -> None:
         if row := await _NEVER_ANSWERED.first(tx, id=run_id):
             version = await engine.versions.get(row["version_id"])
             await digests.alert(engine, tx, version, await get_run(version.scope, run_id))
 
-    late = await _LATE.all(tx, skip=_LATE_WRITES.backing_off())
-    await _LATE_WRITES.each({run_id: run_id for (run_id,) in late}, post, tx)
+    late = await _LATE.using(tx, next_batch(_LATE_WRITES))
+    await _LATE_WRITES.each({row["key"]: row["run_id"] for row in late}, post, tx)
+    return len(late)
 
 
 @on_change
@@ -123,11 +126,12 @@ async def update_expected_success(
         await _UNWATCH.all(tx, id=flow.id)
 
 
-async def _post_silences(engine: Engine, tx: Transaction) -> None:
+async def _post_silences(engine: Engine, tx: Transaction) -> int:
     async def report_once(silence: Row) -> None:
         await _REPORTED.all(tx, flow_id=silence["flow_id"])
         target = await target_of(engine, silence)
         await mails.post_silence(tx, target, silence["seconds"], silence["since"])
 
-    overdue = await _OVERDUE.all(tx, skip=_SILENCES.backing_off())
+    overdue = await _OVERDUE.using(tx, next_batch(_SILENCES))
     await _SILENCES.each({row["flow_id"]: row for row in overdue}, report_once, tx)
+    return len(overdue)

@@ -6,7 +6,7 @@ import os
 import re
 import stat
 import tempfile
-from collections.abc import AsyncIterable, AsyncIterator, Iterator
+from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -103,17 +103,26 @@ class Disk:
         return await asyncio.to_thread(self._children, folder)
 
     def _children(self, folder: str) -> tuple[list[str], list[Stat]]:
-        folders, files = [], []
-        with _disk_errors(), suppress(*_ABSENT), os.scandir(self._root / folder) as entries:
+        folders: list[str] = []
+        return folders, list(self.scan(folder, folders, lambda path: True))
+
+    def scan(
+        self, folder: str, folders: list[str], wanted: Callable[[str], bool]
+    ) -> Iterator[Stat]:
+        """Yield the wanted files in a folder, and add its folders to `folders`. It blocks."""
+        with _disk_errors(), suppress(*_ABSENT), os.scandir(self.location(folder)) as entries:
             for entry in entries:
-                if _NOT_UTF8.search(entry.name):
+                path = folder + entry.name
+                if not path.isascii() and _NOT_UTF8.search(path):
                     continue
                 if entry.is_dir(follow_symlinks=False):
-                    folders.append(f"{folder}{entry.name}/")
-                elif entry.is_file(follow_symlinks=False):
+                    folders.append(f"{path}/")
+                elif wanted(path) and entry.is_file(follow_symlinks=False):
                     with suppress(FileNotFoundError):
-                        files.append(_stat(folder + entry.name, entry.stat()))
-        return folders, files
+                        yield _stat(path, entry.stat())
+
+    def location(self, folder: str) -> str:
+        return f"{self._root}/{folder}"
 
     def sizes(self) -> list[int]:
         """Return every file's size. It blocks, so call it in a thread."""

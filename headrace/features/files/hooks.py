@@ -4,11 +4,12 @@ unfinished files that a crash left."""
 import asyncio
 import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import cast
 
 from headrace.base.batches import Batch
-from headrace.base.database import UNAVAILABLE, Row, Sql, Transaction
+from headrace.base.database import Row, Sql, Transaction
 from headrace.base.errors import Refusal
 from headrace.engine.declarations.files import Glob
 from headrace.engine.declarations.outcomes import OPEN, SUCCEEDED
@@ -21,15 +22,14 @@ from headrace.features.files.disk import DRAFTS, FilesFolder
 from headrace.features.files.stores import open_store
 from headrace.features.files.tables import FileStore
 from headrace.features.files.triggers import FileArrives
+from headrace.tenants.due_work import TENANT_OF_RUN, lock_due, work_on_due
 
 _SCHEDULE_MOVE = Sql("UPDATE file_moves SET due_at = clock_now() WHERE run_id = :id")
-_CLAIM_MOVES = Sql("""
-WITH due AS MATERIALIZED (
-    SELECT run_id, path FROM file_moves WHERE due_at <= clock_now() LIMIT 100 FOR UPDATE SKIP LOCKED
-)
+_CLAIM_MOVES = Sql(f"""
+WITH due AS MATERIALIZED ({lock_due("file_moves", "run_id, path", TENANT_OF_RUN)})
 UPDATE file_moves m SET due_at = date_trunc('second', clock_now()) + interval '5 minutes'
 FROM due JOIN runs r ON r.id = due.run_id WHERE (m.run_id, m.path) = (due.run_id, due.path)
-RETURNING m.*, r.version_id, r.status
+RETURNING m.*, due.key, due.tenant, r.version_id, r.status
 """)
 _SET_NEXT_PATH = Sql(
     "UPDATE file_moves SET next_path = :to WHERE run_id = :run_id AND path = :path"
@@ -87,17 +87,9 @@ async def _move_safely(
     return await backend.move(found.path, to)
 
 
-@periodic(every=1)
+@periodic(every=1, due="SELECT min(due_at) FROM file_moves")
 async def move_files(engine: Engine) -> None:
-    """Moves each file in a task of its own, so that a slow store holds up no other."""
-    pool = engine.platform.db.pool
-    async with asyncio.TaskGroup() as tasks:
-        while True:
-            with suppress(*UNAVAILABLE):
-                for row in await _CLAIM_MOVES.all(pool):
-                    key = f"{row['run_id']} {row['path']!r}"
-                    tasks.create_task(_MOVES.attempt(key, _move, engine, row))
-            await asyncio.sleep(1)
+    await work_on_due(engine.platform.db, _CLAIM_MOVES, _MOVES, partial(_move, engine), 100)
 
 
 @on_completion(lambda ended: ended.run.trigger == "file")

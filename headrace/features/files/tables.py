@@ -2,7 +2,7 @@
 
 from typing import ClassVar
 
-from sqlalchemy import Index, UniqueConstraint
+from sqlalchemy import Index, UniqueConstraint, text
 from sqlmodel import Field, SQLModel
 
 from headrace.base.columns import Resource, belongs_to, defaulted, moment
@@ -32,6 +32,9 @@ class FileOrigin(SQLModel, table=True):
 
 class FileSighting(SQLModel, table=True):
     __tablename__ = "file_sightings"
+    __table_args__ = (
+        Index(None, "flow_id", "since", "path", postgresql_where=text("since IS NOT NULL")),
+    )
 
     flow_id: str = belongs_to("flows", primary_key=True)
     store_id: str = belongs_to("file_stores", primary_key=True)

@@ -7,6 +7,7 @@ from prometheus_client import CollectorRegistry, Gauge, generate_latest
 
 from headrace.base.database import count_other_processes
 from headrace.engine.declarations.outcomes import ENDED
+from headrace.engine.runs.lateness import seconds_late
 from headrace.tenants.platform import Platform
 
 
@@ -85,6 +86,10 @@ async def exposition(platform: Platform) -> bytes:
                 gauge.labels(label).set(found.get(label) or 0)
         else:
             gauge.set(await pool.fetchval(metric.sql) or 0)
+    about = "How long the oldest undone work of a background job has been due."
+    lateness = Gauge("headrace_job_late_seconds", about, ["name"], registry=registry)
+    for job, seconds in (await seconds_late(pool)).items():
+        lateness.labels(job).set(seconds)
     processes = Gauge("headrace_processes", "Processes on the database.", registry=registry)
     processes.set(await count_other_processes(pool) + 1)
     return generate_latest(registry)

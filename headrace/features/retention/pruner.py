@@ -4,10 +4,10 @@ from functools import cache
 
 from headrace.base.database import Sql
 from headrace.base.names import first_id_at
-from headrace.base.waiting import then_pause
 from headrace.features.analytics.roll_ups import DAY, HOUR
 from headrace.features.monitoring.run_queries import newest_of
 from headrace.features.retention.ownership import parts_of_runs
+from headrace.features.retention.turns import turn_to_delete
 from headrace.tenants import audit
 from headrace.tenants.platform import Platform
 from headrace.tenants.scope import Scope
@@ -68,12 +68,12 @@ async def set_days(scope: Scope, days: int) -> None:
     await audit.record(scope, "set_retention", days=days)
 
 
-async def prune(platform: Platform, solution_id: str) -> None:
+async def prune(platform: Platform, tenant_id: str, solution_id: str) -> None:
     """Delete a Solution's expired runs, oldest first. The setting is read again for each batch, so
     lengthening it stops the work."""
     pool, after, params = platform.db.pool, first_id_at(0), {"solution_id": solution_id}
     while True:
-        async with then_pause(1):
+        async with turn_to_delete(platform, tenant_id):
             cutoff = platform.clock.now() - await days_of(platform, solution_id) * DAY
             old = await _OLD_RUNS.all(pool, after=after, before=first_id_at(cutoff), **params)
             if not (ids := [row[0] for row in old]):

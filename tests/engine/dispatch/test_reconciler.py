@@ -7,12 +7,12 @@ import pytest
 from headrace.base.database import Sql
 from headrace.base.errors import NotFound, Unauthorized
 from headrace.engine.declarations import registry
-from headrace.engine.dispatch.trigger_state import BATCH_SIZE, lock_due
 from headrace.engine.dispatch.webhooks import WebhookCache, rotate_webhook
 from headrace.engine.flows.drafts import delete_flow, get_flow
 from headrace.engine.flows.publishing import set_enabled
 from headrace.tenants.connections.store import save_connection
 from headrace.tenants.connections.tables import Connection
+from headrace.tenants.due_work import BATCH_SIZE, lock_due
 from tests.support.harness import Harness
 from tests.support.waiting import until
 
@@ -193,7 +193,8 @@ def test_one_tenants_backlog_leaves_room_for_another(engine):
         async with engine.platform.db.transaction() as tx:
             await copy.all(tx, solution=crowd.scope.solution.id, tenant=crowd.scope.tenant.id)
             ((latest,),) = await make_due.all(tx, tenant=alone.scope.tenant.id)
-            batch = [row["flow_id"] for row in await Sql(lock_due("due_at")).all(tx, skip=[])]
+            lock = Sql(lock_due("trigger_states", "flow_id", "tenant_id"))
+            batch = [row["key"] for row in await lock.all(tx, skip=[], busy=[], limit=BATCH_SIZE)]
             await Sql("UPDATE trigger_states SET due_at = NULL").all(tx)
         return latest, batch
 

@@ -1,9 +1,14 @@
 """Events, linked flows and `when`."""
 
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 
+from headrace.base.database import Sql
+from headrace.engine.dispatch import chains
+from headrace.engine.flows.publishing import set_enabled
+from headrace.engine.runs.record import decode_failure
 from tests.support.api import Api, ok
 from tests.support.waiting import until
 
@@ -216,3 +221,43 @@ def test_accepting_an_invitation_raises_member_joined(api):
     assert joined.status_code == 303
     (run,) = flow.runs()
     assert api.ended(run["id"])["output"] == {"email": api.owner, "name": "Owner", "role": "owner"}
+
+
+def emit_for_each(name, over):
+    each = {"type": "loop", "config": {"over": over}, "next": {"each": "emit"}}
+    return {"each": each, "emit": {"type": "emit_event", "config": {"name": name}}}
+
+
+def listening(harness, steps, name):
+    flow = harness.publish(steps, on(name))
+    harness.call(set_enabled(harness.scope, flow.slug, True))
+
+
+def errors_once_quiet(harness):
+    """The error code of each of the tenant's runs, once none is open."""
+    query = Sql("SELECT status, error FROM runs WHERE solution_id = :id")
+
+    def all_ended():
+        rows = harness.call(query.all(harness.scope.db, id=harness.scope.solution.id))
+        return all(row["status"] for row in rows) and rows
+
+    return Counter(error and decode_failure(error).code for _, error in until(all_ended))
+
+
+def test_a_ring_that_fans_out_is_stopped_by_its_breadth(harness, monkeypatch):
+    monkeypatch.setattr(chains, "MAX_RETURNS", 20)
+    listening(harness, emit_for_each("again", [1, 2, 3, 4, 5]), "again")
+    harness.run(emit("again"))
+    errors = errors_once_quiet(harness)
+    assert errors.keys() == {None, "chain_too_wide"}
+    # The start, the first run, its five returns, those that count, and one for each that raced.
+    assert 27 <= errors.total() <= 27 + 25
+
+
+def test_a_fan_out_is_not_counted_even_back_to_its_own_flow(harness, monkeypatch):
+    monkeypatch.setattr(chains, "MAX_RETURNS", 2)
+    listening(harness, emit_for_each("item", "{{ range($.trigger.n ?? 0) }}"), "item")
+    listening(harness, emit_for_each("part", [1, 2]), "item")
+    listening(harness, ECHO, "part")
+    harness.run(emit("item"), {"n": 5})
+    assert errors_once_quiet(harness) == {None: 1 + 6 + 6 + 12}
