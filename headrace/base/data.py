@@ -4,6 +4,7 @@ A value is None, a bool, an int, a Decimal (never a float), a str, a list or a d
 Values are shared between steps, so nothing changes one in place.
 """
 
+from collections.abc import Iterable
 from decimal import Decimal
 from typing import Any, TypeAlias
 
@@ -20,6 +21,9 @@ _SLOW_BYTES, _SLOW_ITEMS = 128 * 1024, 10_000
 """Above these, the work takes milliseconds and is offloaded to a thread."""
 _TOO_LARGE = "is larger than the limit of 10 MB"
 _TOO_DEEP = f"is nested deeper than the limit of {MAX_DEPTH} levels"
+_SIZE_OF_SIGN = {b"{": 140, b"[": 88, b":": 16, b",": 26, b'"': 12, b".": 80}
+"""What each sign in JSON adds to the decoded value, in bytes. Fitted to CPython."""
+_NOT_SIGNS = bytes(set(range(256)) - set(b"".join(_SIZE_OF_SIGN)))
 
 encode = msgspec.json.Encoder(decimal_format="number").encode
 decode = msgspec.json.Decoder(float_hook=Decimal).decode
@@ -107,6 +111,21 @@ def weigh(value: Json, what: str = "The value", may_offload: bool = False) -> in
             request_thread()
         level = deeper
     raise Refusal(f"{what} {_TOO_DEEP}.", "too_deep")
+
+
+def decoded_size(pieces: Iterable[bytes]) -> int:
+    """Estimate the memory that a document takes once it is decoded. Text takes its own size, rows
+    about seven times theirs, and a list of empty objects over twenty."""
+    size, is_json = 0, None
+    for piece in pieces:
+        if is_json is None:
+            is_json = piece[:1024].lstrip(b"\xef\xbb\xbf \t\r\n")[:1] in b"{["
+        # One wide character makes every character of its string as wide.
+        size += len(piece) * (4 if b"\xf0" in piece else 1 if piece.isascii() else 2)
+        if is_json:
+            signs = piece.translate(None, _NOT_SIGNS)
+            size += sum(signs.count(sign) * each for sign, each in _SIZE_OF_SIGN.items())
+    return size
 
 
 def to_text(value: Json) -> str:

@@ -6,9 +6,11 @@ Network switches share their buffers this way, and call it a dynamic threshold.
 """
 
 import asyncio
+from bisect import insort
 from collections import deque
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from operator import itemgetter
 
 _HELD_PER_FREE = 3
 
@@ -21,7 +23,7 @@ class FairShare:
     def __init__(self, capacity: int) -> None:
         self.capacity = self.free = capacity
         self.held: dict[str, int] = {}
-        self._waiters: dict[str, deque[tuple[int, asyncio.Future[None]]]] = {}
+        self._waiters: dict[str, deque[tuple[tuple[int, ...], int, asyncio.Future[None]]]] = {}
         self._starved = False
         """Whether a tenant that holds nothing is waiting. No other may then take more."""
 
@@ -33,25 +35,28 @@ class FairShare:
         """Whether this amount could be taken now, without overtaking anyone who is due first."""
         return tenant_id not in self._waiters and self._fits(tenant_id, amount)
 
-    def take(self, tenant_id: str, amount: int = 1) -> None:
-        """Count an amount at once, even past the limit: it is in use already, or has room."""
-        if amount:
-            self.free -= amount
+    def take(self, tenant_id: str | None, amount: int = 1) -> None:
+        """Count an amount at once, even past the limit: it is in use already, or has room. With
+        no tenant it is not free, and yet nobody counts as holding it."""
+        self.free -= amount
+        if amount and tenant_id is not None:
             self.held[tenant_id] = self.held.get(tenant_id, 0) + amount
 
-    def release(self, tenant_id: str, amount: int = 1) -> None:
+    def release(self, tenant_id: str | None, amount: int = 1) -> None:
         if amount:
             self.free += amount
-            if left := self.held.pop(tenant_id) - amount:
+            if tenant_id is not None and (left := self.held.pop(tenant_id) - amount):
                 self.held[tenant_id] = left
             if self._waiters:
                 self._serve()
 
-    async def acquire(self, tenant_id: str, amount: int = 1) -> None:
+    async def acquire(self, tenant_id: str, amount: int = 1, rank: tuple[int, ...] = ()) -> None:
+        """A lower `rank` goes first, within a tenant and among tenants that hold as much."""
         if self.has_room(tenant_id, amount):
             return self.take(tenant_id, amount)
         granted = asyncio.get_running_loop().create_future()
-        self._waiters.setdefault(tenant_id, deque()).append((amount, granted))
+        queue = self._waiters.setdefault(tenant_id, deque())
+        insort(queue, (rank, amount, granted), key=itemgetter(0))
         self._serve()
         try:
             await granted
@@ -79,10 +84,13 @@ class FairShare:
         while self._serve_one():
             pass
 
+    def _turn_of(self, tenant_id: str) -> tuple[int, tuple[int, ...]]:
+        return self.held.get(tenant_id, 0), self._waiters[tenant_id][0][0]
+
     def _serve_one(self) -> bool:
         self._starved = False
-        for tenant_id in sorted(self._waiters, key=lambda tenant: self.held.get(tenant, 0)):
-            amount, granted = self._waiters[tenant_id][0]
+        for tenant_id in sorted(self._waiters, key=self._turn_of):
+            _, amount, granted = self._waiters[tenant_id][0]
             if granted.cancelled() or self._fits(tenant_id, amount):
                 # Put back last, so that tenants who hold as much as each other take turns.
                 queue = self._waiters.pop(tenant_id)

@@ -14,6 +14,7 @@ import uvloop
 
 from headrace.base.database import Clock, open_database
 from headrace.base.errors import Refusal
+from headrace.base.memory import MB, MemoryBudget
 from headrace.base.network import Network
 from headrace.base.rate_limits import RateLimiter
 from headrace.deploy.embedded import embedded
@@ -103,6 +104,7 @@ async def open_platform(settings: Settings) -> AsyncIterator[Platform]:
         await clock.sync_with(db)
         rates, base_url = RateLimiter(db, clock), settings.base_url
         platform = Platform(db, clock, cipher, network, rates, base_url, settings.open_sign_up)
+        platform.memory = MemoryBudget(settings.memory_mb * MB, settings.data)
         platform.provide(Mailer(settings.smtp_url, settings.mail_from, base_url))
         platform.provide(FactServer(settings.facts_url, settings.database_url))
         platform.provide(FilesFolder(settings.data / "files"))

@@ -15,6 +15,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from headrace.base.emails import split_mailbox
 from headrace.base.errors import Refusal
+from headrace.base.memory import DEFAULT_MB
 from headrace.base.names import suggest
 from headrace.base.network.addresses import Rules, dns_address
 from headrace.features.mail.smtp import Relay
@@ -85,6 +86,8 @@ class Settings(BaseSettings):
     open_sign_up: bool = False
     slots: int = Field(256, ge=0)
     """How many runs a process executes at once."""
+    memory_mb: int = Field(DEFAULT_MB, ge=16)
+    """What the runs and requests of a process may hold together."""
     database_connections: int = Field(10, ge=2)
     """The size of each process's pool for runs."""
     trusted_proxies: Annotated[str, _checked_by(_check_proxies)] = ""

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from headrace.base.cipher import Cipher
 from headrace.base.database import Clock, Database, Executor, Sql
+from headrace.base.memory import MemoryBudget
 from headrace.base.network import Network
 from headrace.base.rate_limits import RateLimiter
 
@@ -65,6 +66,7 @@ class Platform:
     base_url: str
     open_sign_up: bool = False
     limits: QuotaCache = field(default_factory=QuotaCache)
+    memory: MemoryBudget = field(default_factory=MemoryBudget)
     _services: dict[type, Any] = field(default_factory=dict)
     _cleanup: AsyncExitStack = field(default_factory=AsyncExitStack)
 

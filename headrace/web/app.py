@@ -14,6 +14,7 @@ from headrace.web.html.rendering import count_for_sidebar, sidebar_entries
 from headrace.web.http.request import API, Request
 from headrace.web.middleware.access_recheck import recheck_access
 from headrace.web.middleware.auditing import end_audit_entry
+from headrace.web.middleware.memory import account_for_memory
 from headrace.web.middleware.overload import LoadShedder
 from headrace.web.middleware.preconditions import add_etag
 from headrace.web.routes import handlers_of, with_options
@@ -44,7 +45,7 @@ def create_app(open_engine: Callable[[], AbstractAsyncContextManager[Engine]]) -
         ],
         state=State({"entries": sidebar_entries(pages)}),
         before_send=[add_etag, end_audit_entry],
-        middleware=[LoadShedder()],
+        middleware=[LoadShedder(), account_for_memory],
         request_class=Request,
         request_max_body_size=MAX_BYTES,
         exception_handlers={Exception: handle_exception},  # type: ignore[dict-item]

@@ -12,7 +12,7 @@ import httpx
 import psutil
 import pytest
 
-from headrace.web.middleware.overload import MAX_BODY_BYTES, MAX_REQUESTS
+from headrace.web.middleware.overload import MAX_REQUESTS
 from tests.support.api import ok, refused
 from tests.support.calls import call, failure, respond
 from tests.support.forking import Forked
@@ -150,14 +150,13 @@ def test_requests_beyond_a_number_are_refused(site, api):
     assert len(flow.runs()) == 1
 
 
-def test_large_bodies_beyond_a_total_are_refused_and_small_ones_pass(site, api):
+def test_large_bodies_that_arrive_slowly_take_no_memory_and_hold_up_no_others(site, api):
     flow, server = api.publish({"say": respond(1)}, "webhook"), site.processes[0].popen.pid
     ok(flow.deliver(wait=9))
     before, body = psutil.Process(server).memory_info().rss, b" " * 8 * MB
     with ExitStack() as senders:
-        for _ in range(8 * MAX_BODY_BYTES // len(body)):
+        for _ in range(32):
             senders.enter_context(begin_delivery(flow, len(body) + 1)).sendall(body)
-        assert psutil.Process(server).memory_info().rss - before < 2 * MAX_BODY_BYTES
-        assert_put_off(flow.deliver(body + b"{}"), "overloaded")
+        assert psutil.Process(server).memory_info().rss - before < 4 * len(body)
+        ok(flow.deliver(body + b"{}"), 202)
         ok(flow.deliver(wait=9), 200)
-    until(lambda: flow.deliver(body + b"{}").status_code == 202)

@@ -18,6 +18,8 @@ from tests.support.api import refused
 from tests.support.calls import call, failure, respond
 from tests.support.waiting import until
 
+DOWNLOAD_ENDED = threading.Event()
+
 
 class Impatient(BoundedHttp):
     patience = 0.3
@@ -26,6 +28,12 @@ class Impatient(BoundedHttp):
 async def counting(scope, receive, send):
     """Answers with the body's size. At /late it is busy for a while first."""
     size, message = 0, {"more_body": True}
+    if scope["path"] == "/download":
+        await send({"type": "http.response.start", "status": 200})
+        for _ in range(200):
+            await send({"type": "http.response.body", "body": bytes(2**17), "more_body": True})
+        DOWNLOAD_ENDED.set()
+        return await send({"type": "http.response.body", "body": b"end."})
     if scope["path"] == "/late":
         await asyncio.sleep(3 * Impatient.patience)
     while message.get("more_body"):
@@ -33,6 +41,7 @@ async def counting(scope, receive, send):
         size += len(message.get("body", b""))
     await send({"type": "http.response.start", "status": 200})
     await send({"type": "http.response.body", "body": b"size=%d." % size})
+    return None
 
 
 @pytest.fixture(scope="module")
@@ -78,6 +87,18 @@ def head(path="/", length=0):
 def test_a_slow_sender_is_told_so_and_cut_off(impatient, start, then, cause):
     answer = sent(impatient, start, then)
     assert answer.startswith(b"HTTP/1.1 408") and cause in answer
+
+
+def test_a_reader_that_stops_is_dropped(impatient):
+    with socket.create_connection(("127.0.0.1", urlsplit(impatient).port), 60) as line:
+        line.sendall(head("/download") + b"\r\n")
+        assert DOWNLOAD_ENDED.wait(60)
+        received = b""
+        with suppress(ConnectionError):
+            while piece := line.recv(1 << 20):
+                received = received[-100:] + piece
+    assert b"end." not in received
+    assert b"end." in sent(impatient, head("/download") + b"\r\n")[-100:]
 
 
 def test_a_connection_that_says_nothing_is_closed(impatient):

@@ -22,6 +22,7 @@ from headrace.base.network.messages import (
     query_string,
 )
 from headrace.base.network.transport import guarded_transport, on_connected
+from headrace.base.spool import Spool
 
 _DEFAULTS = {"user-agent": "Headrace", "accept": "*/*", "accept-encoding": "gzip"}
 _FRAMING = frozenset({"content-length", "transfer-encoding", "connection", "upgrade", "expect"})
@@ -58,11 +59,16 @@ class Sender:
     ) -> HttpResponse:
         """Send a request. A write gives `connected`: nothing has left until that is called, and
         the request is never resent. Raises NetworkError if no status line comes back."""
-        if request.sink or isinstance(request.body, Upload):
-            return await self._stream(request, connected)
-        return await self._send(request, connected)
+        send = self._stream if request.sink or isinstance(request.body, Upload) else self._send
+        with Spool() as spool:
+            response = await send(request, connected, spool)
+            if not response.fault:
+                response.content = await spool.load()
+        return response
 
-    async def _stream(self, request: Request, connected: Callable[[], None] | None) -> HttpResponse:
+    async def _stream(
+        self, request: Request, connected: Callable[[], None] | None, spool: Spool
+    ) -> HttpResponse:
         """Send it with a timer that fails the exchange if no data moves."""
         timer, loop = asyncio.timeout(_STALL_SECONDS), asyncio.get_running_loop()
         upload = request.body
@@ -81,12 +87,15 @@ class Sender:
         streamed = replace(request, headers=headers, body=body, sink=sink)
         try:
             async with timer:
-                return await self._send(streamed, connected)
+                return await self._send(streamed, connected, spool)
         except TimeoutError:
             message = f"Nothing moved for {_STALL_SECONDS} s."
             raise NetworkError("timeout", message, retryable=True) from None
 
-    async def _send(self, request: Request, connected: Callable[[], None] | None) -> HttpResponse:
+    async def _send(
+        self, request: Request, connected: Callable[[], None] | None, spool: Spool
+    ) -> HttpResponse:
+        """The response's body is left in `spool`."""
         query = query_string(request.query) if request.query else ""
         headers, content = request.encoded()
         method, target = request.method, _parsed(request.url, query)
@@ -111,8 +120,13 @@ class Sender:
             on_connected.reset(token)
         result = HttpResponse(response.status_code, dict(response.headers.items()))
         try:
-            raw = await _read(response, result, request.sink)
-            result.content = decompress(raw, result.headers.get("content-encoding", ""))
+            await _read(response, result, request.sink, spool)
+            if encoding := result.headers.get("content-encoding"):
+                spool.seek(0)
+                content = decompress(spool.read(), encoding)
+                spool.seek(0)
+                spool.truncate()
+                _keep(content, spool)
         except Refusal as refusal:
             result.fault = NetworkError(refusal.code, refusal.message)
         except _TRANSPORT_ERRORS as error:
@@ -120,18 +134,27 @@ class Sender:
         return result
 
 
-async def _read(response: httpx.Response, head: HttpResponse, sink: Sink | None) -> bytes:
-    chunks, size, stream = [], 0, cast(httpx.AsyncByteStream, response.stream)
+def _keep(chunk: bytes, spool: Spool) -> None:
+    data.check_size(spool.tell() + len(chunk), "The response")
+    try:
+        spool.write(chunk)
+        spool.flush()
+    except OSError as error:
+        message = f"The response could not be kept in the data folder: {error.strerror}."
+        raise Refusal(message, "disk_full") from None
+
+
+async def _read(
+    response: httpx.Response, head: HttpResponse, sink: Sink | None, spool: Spool
+) -> None:
+    stream = cast(httpx.AsyncByteStream, response.stream)
     try:
         if sink and await sink(head, aiter(stream)):
-            return b""
+            return
         async for chunk in stream:
-            size += len(chunk)
-            data.check_size(size, "The response")
-            chunks.append(chunk)
+            _keep(chunk, spool)
     finally:
         await stream.aclose()
-    return b"".join(chunks)
 
 
 def _network_error(host: str, error: Exception) -> NetworkError:

@@ -45,7 +45,10 @@ def _speed_up_start() -> None:
 
 def tune_interpreter() -> None:
     """Set Python up to serve many runs at once. Call it after the imports are done."""
+    from headrace.base.memory import tune_allocator
+
     _speed_up_start()
+    tune_allocator()
     gc.collect()
     gc.freeze()
     # Beside a thread that computes, the event loop waits this long after each system call.

@@ -93,6 +93,7 @@ class Operation:
 
         sent = self.request_for(given)
         sent.headers.update(credentials)
+        request.forget_body()  # The inner request reserves for it, and must not wait for this one.
         response = await httpx.ASGITransport(request.app).handle_async_request(sent)  # type: ignore[arg-type]
         text = (await response.aread()).decode()
         if response.is_success:

@@ -1,8 +1,8 @@
-"""uvicorn's HTTP protocol, with limits on slow or oversized requests and fewer socket writes.
+"""uvicorn's HTTP protocol, with limits on slow clients and large headers, and fewer socket writes.
 
-uvicorn limits neither the time nor the memory that an incomplete request takes. The timer is per
-connection, so it costs a request nothing. uvicorn also writes a response's headers and body
-separately, and a socket write is the most expensive part of a short run.
+uvicorn limits neither the time nor the memory that an incomplete request or an unread response
+takes. The timer is per connection, so it costs a request nothing. uvicorn also writes a response's
+headers and body separately, and a socket write is the most expensive part of a short run.
 """
 
 import asyncio
@@ -16,6 +16,7 @@ from headrace.web.http.responses import problem_response
 MAX_HEAD = 64 * 1024
 _MAX_COALESCED = 64 * 1024
 _MIN_BYTES_PER_SECOND = 1024
+_MAX_STALLED_CHECKS = 3
 
 
 class BoundedHttp(HttpToolsProtocol):
@@ -26,6 +27,9 @@ class BoundedHttp(HttpToolsProtocol):
     _unparsed = 0
     """Bytes that the parser has buffered since the end of the headers or the last body chunk."""
     _last_pending: Any = None
+    _unsent = 0
+    """Bytes of responses that the socket had not taken at the last check."""
+    _stalled_checks = 0
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
@@ -59,6 +63,15 @@ class BoundedHttp(HttpToolsProtocol):
         self._unparsed = 0
         super().on_body(body)
 
+    def resume_writing(self) -> None:
+        self._unsent = 0
+        super().resume_writing()
+
+    def _has_stopped_reading(self) -> bool:
+        before, self._unsent = self._unsent, self.transport.get_write_buffer_size()
+        self._stalled_checks = self._stalled_checks + 1 if 0 < before <= self._unsent else 0
+        return self._stalled_checks >= _MAX_STALLED_CHECKS
+
     def _pending_part(self) -> tuple[str, object] | None:
         """The part of a request that the client has yet to send, and that request."""
         cycle = self.cycle
@@ -70,6 +83,9 @@ class BoundedHttp(HttpToolsProtocol):
 
     def _check_progress(self) -> None:
         self._timer: asyncio.TimerHandle = self.loop.call_later(self.patience, self._check_progress)
+        if self._has_stopped_reading():
+            self.transport.abort()
+            return
         pending = self._pending_part()
         if pending and pending == self._last_pending:
             if pending[0] == "head":

@@ -11,12 +11,14 @@ from typing import Any, Literal
 from urllib.parse import urlsplit
 
 import litestar
+from litestar.datastructures import FormMultiDict
 from litestar.handlers import BaseRouteHandler
 
-from headrace.base import data
+from headrace.base import data, memory
 from headrace.base.data import Json
 from headrace.base.errors import Forbidden, Invalid, Refusal, Unauthorized
 from headrace.base.offload import compute
+from headrace.base.spool import PIECE, Spool
 from headrace.engine.declarations.field_errors import M, validate
 from headrace.engine.runs.engine import Engine
 from headrace.engine.runs.reading import MAX_WAIT, enter_run
@@ -60,6 +62,44 @@ class Request(litestar.Request[Any, Any, Any]):
     @property
     def idempotency_key(self) -> str | None:
         return self.headers.get("idempotency-key") or None
+
+    async def body(self) -> bytes:
+        """A large body stays unread until there is room for it on disk, and stays on disk until
+        there is memory to decode it."""
+        if isinstance(self._body, bytes):
+            return self._body
+        size, reservation = self._announced_size(), memory.CURRENT.get()
+        if size <= PIECE or reservation is None:
+            return await super().body()
+        room = self.platform.memory.uploads.hold(reservation.account.tenant_id, size)
+        with Spool() as spool:
+            async with room:
+                async for chunk in self.stream():
+                    spool.write(chunk)
+                body = self._body = await spool.load()
+        if len(body) <= PIECE:
+            self._connection_state.body = body  # The audit log reads it there.
+        return body
+
+    def _announced_size(self) -> int:
+        for name, value in self.scope["headers"]:
+            if name == b"content-length":
+                return min(int(value), data.MAX_BYTES)
+            if name == b"transfer-encoding":
+                return data.MAX_BYTES
+        return 0
+
+    def forget_body(self) -> None:
+        """Free the body and all else that was reserved, before a long wait."""
+        self._body = b""
+        if reservation := memory.CURRENT.get():
+            reservation.release()
+
+    async def form(self) -> FormMultiDict:
+        """A route that takes more than the usual size takes files, which are streamed to disk."""
+        if self.route_handler.resolve_request_max_body_size() == data.MAX_BYTES:
+            await self.body()
+        return await super().form()
 
     async def resource(self, table: type[R]) -> R:
         """Load the resource that the path names as `{slug}`."""
@@ -145,6 +185,7 @@ async def guard(request: Request, handler: BaseRouteHandler) -> None:
     elif "run_id" in request.path_params:
         scope = await enter_run(scope, request.path_params["run_id"])
     authorize(scope, handler.opt)
+    memory.charge_to(scope.tenant.id)
     request.here = replace(scope, about_tenant=True) if "about_tenant" in handler.opt else scope
 
 

@@ -5,6 +5,7 @@ from urllib.parse import unquote
 
 from litestar import Response, route
 
+from headrace.base import memory
 from headrace.base.errors import NotFound, Refusal
 from headrace.engine.declarations.inputs import WithFiles
 from headrace.engine.runs.reading import WaitOptions
@@ -88,6 +89,7 @@ class _EndpointCall:
         endpoint, caller = self._authorize(await access.authenticate(request))
         params = self._params(endpoint)
         target = endpoint.target
+        memory.charge_to(endpoint.tenant_id)
         rate = endpoint.definition.rate_limit
         if self._rate_spent_for != (endpoint.id, rate):
             await platform.rates.spend(endpoint.id, rate.calls, rate.per)

@@ -5,7 +5,7 @@ import hmac
 from litestar import post
 from litestar.params import FromPath
 
-from headrace.base import data
+from headrace.base import data, memory
 from headrace.base.data import Json
 from headrace.base.database import Sql
 from headrace.base.errors import Gone, NotFound, Refusal
@@ -31,6 +31,7 @@ async def receive(request: Request) -> ApiResponse:
     engine, headers, query = request.engine, headers_of(request), dict(query_of(request))
     webhooks = engine.platform.service(WebhookCache)
     hook = await webhooks.find(request.scope["path_params"]["address"])
+    memory.charge_to(hook.target.version.scope.tenant.id)
     body = await request.body()
     hook = await webhooks.admit(hook, headers, body)
     waiting = WaitOptions(wait_seconds(query.pop("wait", None)), for_response=True)
