@@ -198,7 +198,7 @@ async def describe(platform: Platform, token: str) -> Described:
         invitation = await _lock_link(platform, tx, token, set_up=False)
         tenant = await tx.orm.get_one(Tenant, invitation.tenant_id)
         user = await accounts.find_user(tx, invitation.email or "")
-        member = user and await tx.orm.get(Member, (tenant.id, user.id))
+        member = await tx.orm.get(Member, (tenant.id, user.id)) if user else None
     return Described(invitation, tenant, user, _proof(invitation, user, member is not None))
 
 

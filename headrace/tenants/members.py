@@ -215,7 +215,7 @@ async def join(
 
 
 async def create_with_owner(platform: Platform, tx: Transaction, user: User, name: str) -> Named:
-    tenant = (await create_tenant(platform, tx, name)).tenant
+    tenant = (await create_tenant(platform, tx, name, signed_up=not user.platform_admin)).tenant
     owner = Member(tenant_id=tenant.id, user_id=user.id, role="owner")
     await join(platform, tx, await tx.orm.get_one(Tenant, tenant.id), user, owner)
     return tenant

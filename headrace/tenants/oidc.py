@@ -18,6 +18,7 @@ from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Invalid, Refusal
 from headrace.base.names import digest
+from headrace.base.network import Outbound
 from headrace.base.network.guard import NetworkError
 from headrace.base.network.messages import Request, origin_of
 from headrace.tenants.connections.oauth import token_request
@@ -39,6 +40,8 @@ class Provider:
     client_secret: str = field(repr=False)
     redirect_uri: str
     """One for each provider, so that no provider can be handed another's code."""
+    tenant_id: str
+    """Whose provider it is, which decides the private hosts that it may be at."""
     scope: str = "openid email profile"
 
 
@@ -68,11 +71,11 @@ def _checked_url(url: Json, what: str) -> str:
     return cast(str, url)
 
 
-async def _fetch_json(platform: Platform, request: Request, what: str) -> dict[str, Json]:
+async def _fetch_json(network: Outbound, request: Request, what: str) -> dict[str, Json]:
     request.headers["accept"] = "application/json"
     try:
         async with asyncio.timeout(_TIMEOUT_SECONDS):
-            response = await platform.network.http.exchange(request)
+            response = await network.http.exchange(request)
     except TimeoutError:
         raise _failed(f"The provider gave no {what} within {_TIMEOUT_SECONDS} s.") from None
     except NetworkError as error:
@@ -92,10 +95,10 @@ def _error_text(body: Mapping[str, Json]) -> str:
     return words[:300].rstrip(".")
 
 
-async def discover(platform: Platform, issuer: str) -> dict[str, Json]:
+async def discover(network: Outbound, issuer: str) -> dict[str, Json]:
     """Fetch the provider's metadata. Call it when settings are saved, and store its `issuer`."""
     base = _checked_url(issuer.strip(), "issuer").removesuffix(_DISCOVERY).rstrip("/")
-    found = await _fetch_json(platform, Request("GET", base + _DISCOVERY), "description")
+    found = await _fetch_json(network, Request("GET", base + _DISCOVERY), "description")
     if (named := found.get("issuer")) not in (base, base + "/"):
         if "{tenantid}" in str(named):
             raise _failed("Give the issuer of your own Entra tenant, with its id in the address.")
@@ -114,7 +117,7 @@ async def begin(platform: Platform, provider: Provider, note: Json = None) -> tu
     from authlib.oauth2.rfc6749.parameters import prepare_grant_uri
     from authlib.oauth2.rfc7636 import create_s256_code_challenge
 
-    metadata = await discover(platform, provider.issuer)
+    metadata = await discover(platform.network_of(provider.tenant_id), provider.issuer)
     state, nonce, verifier = (secrets.token_urlsafe(32) for _ in range(3))
     url = prepare_grant_uri(
         metadata["authorization_endpoint"],
@@ -160,12 +163,13 @@ async def finish(
         cause = _error_text(query) or "it sent no code"
         raise _failed(f"The provider did not sign you in ({cause}).")
     login = _read_pending(platform, provider, pending, query.get("state", ""))
-    metadata = await discover(platform, provider.issuer)
-    tokens = await _exchange_code(platform, provider, metadata, query["code"], login["verifier"])
-    keys = await _fetch_json(platform, Request("GET", metadata["jwks_uri"]), "keys")
+    network = platform.network_of(provider.tenant_id)
+    metadata = await discover(network, provider.issuer)
+    tokens = await _exchange_code(network, provider, metadata, query["code"], login["verifier"])
+    keys = await _fetch_json(network, Request("GET", metadata["jwks_uri"]), "keys")
     claims = _verify_id_token(provider, tokens, keys, login["nonce"], platform.clock.now())
     if "email" not in claims and "userinfo_endpoint" in metadata:
-        more = await _user_info(platform, metadata, tokens)
+        more = await _user_info(network, metadata, tokens)
         claims = more | claims if more.get("sub") == claims["sub"] else claims
     email, name = (_printable(claims.get(key)) for key in ("email", "name"))
     # Entra sends xms_edov in place of email_verified.
@@ -180,7 +184,7 @@ def _printable(claim: Json) -> str:
 
 
 async def _exchange_code(
-    platform: Platform, provider: Provider, metadata: dict[str, Json], code: str, verifier: str
+    network: Outbound, provider: Provider, metadata: dict[str, Json], code: str, verifier: str
 ) -> dict[str, Json]:
     offered = str(metadata.get("token_endpoint_auth_methods_supported", "client_secret_basic"))
     method = "client_secret_basic" if "client_secret_basic" in offered else "client_secret_post"
@@ -188,7 +192,7 @@ async def _exchange_code(
     fields |= {"code": code, "code_verifier": verifier}
     url = metadata["token_endpoint"]
     request = token_request(url, provider.client_id, provider.client_secret, method, fields)
-    return await _fetch_json(platform, request, "token")
+    return await _fetch_json(network, request, "token")
 
 
 def _verify_id_token(
@@ -221,9 +225,9 @@ def _verify_id_token(
 
 
 async def _user_info(
-    platform: Platform, metadata: dict[str, Json], tokens: dict[str, Json]
+    network: Outbound, metadata: dict[str, Json], tokens: dict[str, Json]
 ) -> dict[str, Json]:
     """Some providers keep the email address out of the ID token."""
     url = _checked_url(metadata["userinfo_endpoint"], "userinfo_endpoint")
     headers = {"authorization": f"Bearer {_printable(tokens.get('access_token'))}"}
-    return await _fetch_json(platform, Request("GET", url, headers=headers), "user info")
+    return await _fetch_json(network, Request("GET", url, headers=headers), "user info")

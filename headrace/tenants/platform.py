@@ -1,6 +1,6 @@
 """What one process shares between all tenants."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 from headrace.base.cipher import Cipher
 from headrace.base.database import Clock, Database, Executor, Sql
 from headrace.base.memory import MemoryBudget
-from headrace.base.network import Network
+from headrace.base.network import Network, Outbound
 from headrace.base.rate_limits import RateLimiter
 
 Service = TypeVar("Service")
@@ -17,7 +17,8 @@ Service = TypeVar("Service")
 
 # The overlap covers a change that committed some time after it was dated.
 _CHANGED = Sql("""
-SELECT tenant_id, executing, queued, storage, ai_spend, storage_full FROM quotas
+SELECT tenant_id, executing, queued, storage, ai_spend, storage_full, hosts, server_hosts
+FROM quotas
 WHERE changed_at > :since::timestamptz - interval '1 minute'
 """)
 
@@ -32,6 +33,10 @@ class Limits(NamedTuple):
     ai_spend: Decimal | None = None
     """In dollars, for each calendar month in UTC."""
     storage_full: bool = False
+    hosts: Sequence[str] = ()
+    """The private hosts that the platform admin has granted it."""
+    server_hosts: bool | None = None
+    """Whether `HEADRACE_ALLOW_HOSTS` applies to it. None until this process has read its row."""
 
 
 _NONE = Limits()
@@ -69,6 +74,12 @@ class Platform:
     memory: MemoryBudget = field(default_factory=MemoryBudget)
     _services: dict[type, Any] = field(default_factory=dict)
     _cleanup: AsyncExitStack = field(default_factory=AsyncExitStack)
+
+    def network_of(self, tenant_id: str) -> Outbound:
+        """A tenant that is too new to be known may have signed itself up, if anyone can."""
+        limits = self.limits.of(tenant_id)
+        trusted = not self.open_sign_up if limits.server_hosts is None else limits.server_hosts
+        return self.network.outbound(tuple(limits.hosts), trusted)
 
     def service(self, kind: type[Service]) -> Service:
         """Return this process's one instance of a class, such as a cache or a pool.

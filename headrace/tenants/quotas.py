@@ -2,6 +2,7 @@
 
 from headrace.base.database import Sql
 from headrace.base.errors import TooMany
+from headrace.tenants import audit
 from headrace.tenants.platform import Limits
 from headrace.tenants.scope import Scope
 
@@ -13,6 +14,10 @@ VALUES (:tenant_id, :executing, :queued, :storage, :ai_spend)
 ON CONFLICT (tenant_id) DO UPDATE
 SET executing = :executing, queued = :queued, storage = :storage, ai_spend = :ai_spend,
     storage_full = quotas.storage_full AND :storage IS NOT NULL, changed_at = clock_now()
+""")
+_SET_HOSTS = Sql("""
+UPDATE quotas SET hosts = :hosts, server_hosts = :server_hosts, changed_at = clock_now()
+WHERE tenant_id = :tenant_id
 """)
 _USED = Sql("SELECT files + fact_bases + runs FROM storage_use WHERE tenant_id = :tenant_id")
 _RESERVE = Sql("""
@@ -29,6 +34,14 @@ async def set_limits(scope: Scope, limits: Limits) -> None:
     platform = scope.platform
     async with scope.transaction() as tx:
         await _SET.all(tx, tenant_id=scope.tenant.id, **limits._asdict())
+    await platform.limits.refresh(platform.db.pool, platform.clock.now())
+
+
+async def set_hosts(scope: Scope, hosts: list[str], server_hosts: bool) -> None:
+    platform, given = scope.platform, {"hosts": hosts, "server_hosts": server_hosts}
+    async with scope.transaction() as tx:
+        await _SET_HOSTS.all(tx, tenant_id=scope.tenant.id, **given)
+        await audit.record(scope, "set_private_hosts", "", tx, **given)
     await platform.limits.refresh(platform.db.pool, platform.clock.now())
 
 

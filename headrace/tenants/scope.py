@@ -12,6 +12,7 @@ from sqlmodel.sql.expression import SelectOfScalar
 from headrace.base.columns import Resource
 from headrace.base.database import Executor, Sql, Transaction
 from headrace.base.errors import Forbidden, NotFound
+from headrace.base.network import Outbound
 from headrace.tenants.grants import ROLES as ROLES
 from headrace.tenants.grants import Limit
 from headrace.tenants.grants import Role as Role
@@ -103,6 +104,10 @@ class Scope:
         if self.limits:
             whose = "This token is" if self.token else "Your role is"
             raise Forbidden(f"{whose} limited by Solution, and this concerns the whole tenant.")
+
+    @property
+    def network(self) -> Outbound:
+        return self.platform.network_of(self.tenant.id)
 
     @property
     def db(self) -> Executor:

@@ -76,7 +76,7 @@ async def _forget_subjects(tx: Transaction, tenant_id: str) -> None:
 async def save(scope: Scope, fields: ProviderFields) -> SignInProvider:
     scope.require_whole_tenant()
     platform, tenant_id = scope.platform, scope.tenant.id
-    issuer = (await oidc.discover(platform, fields.issuer))["issuer"]
+    issuer = (await oidc.discover(scope.network, fields.issuer))["issuer"]
     async with scope.transaction() as tx:
         await members.lock_members(scope, tx, "owner")
         old = await tx.orm.get(SignInProvider, tenant_id)
@@ -121,7 +121,9 @@ async def find_provider(platform: Platform, slug: str) -> ProviderEntry | None:
     tenant, settings = found
     secret, callback = platform.cipher.open(settings.client_secret), redirect_uri(platform, slug)
     return ProviderEntry(
-        tenant, settings, oidc.Provider(settings.issuer, settings.client_id, secret, callback)
+        tenant,
+        settings,
+        oidc.Provider(settings.issuer, settings.client_id, secret, callback, tenant.id),
     )
 
 

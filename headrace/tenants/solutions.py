@@ -8,13 +8,16 @@ from headrace.base.names import checked_name, checked_slug, free_slug, new_id
 from headrace.tenants.access import narrow
 from headrace.tenants.platform import Platform
 from headrace.tenants.scope import Named, Person, Scope
-from headrace.tenants.tables import Member, Solution, Tenant
+from headrace.tenants.tables import Member, Quota, Solution, Tenant
 
 _LOCK_TENANTS = Sql("LOCK tenants IN SHARE ROW EXCLUSIVE MODE")
 
 
-async def create_tenant(platform: Platform, tx: Transaction, name: str) -> Scope:
-    """Create a tenant with the Solution `main`, and return an owner's Scope in it."""
+async def create_tenant(
+    platform: Platform, tx: Transaction, name: str, signed_up: bool = False
+) -> Scope:
+    """Create a tenant with the Solution `main`, and return an owner's Scope in it. One that
+    has `signed_up` was not chosen by the platform admin, and reaches no private host."""
     name = checked_name(name)
     await _LOCK_TENANTS.all(tx)
     slug = free_slug(name, await tx.orm.exec(select(Tenant.slug)), "tenant")
@@ -23,6 +26,7 @@ async def create_tenant(platform: Platform, tx: Transaction, name: str) -> Scope
     await tx.orm.flush()
     main = Solution(tenant_id=tenant.id, slug="main", name="Main")
     tx.orm.add(main)
+    tx.orm.add(Quota(tenant_id=tenant.id, server_hosts=not signed_up))
     await tx.orm.flush()
     return Scope(platform, _named(tenant), "owner", _named(main))
 

@@ -202,14 +202,16 @@ class Quota(SQLModel, table=True):
     __table_args__ = (Index(None, "changed_at"),)
 
     tenant_id: str = belongs_to("tenants", primary_key=True)
-    executing: int | None
-    queued: int | None
-    storage: int | None = Field(sa_type=BigInteger)
-    ai_spend: Decimal | None = Field(sa_type=Numeric)
+    executing: int | None = None
+    queued: int | None = None
+    storage: int | None = Field(default=None, sa_type=BigInteger)
+    ai_spend: Decimal | None = Field(default=None, sa_type=Numeric)
     storage_full: bool = defaulted("false")
     changed_at: Timestamp = created()
     claims: int = defaulted("0", sa_type=BigInteger)
     """Counts claims under the `executing` quota, so that two cannot take the same free slot."""
+    hosts: list[str] = defaulted("'{}'", sa_type=_STRING_ARRAY)
+    server_hosts: bool = defaulted("true")
 
 
 class StorageUse(SQLModel, table=True):

@@ -78,10 +78,12 @@ async def tokens_of(scope: Scope) -> list[ListedToken]:
         .order_by(col(ApiToken.id))
     )
     async with scope.transaction() as tx:
-        return [
-            ListedToken(row, slug, email, token_grant(row.role, row.solution_id, m and grant_of(m)))
-            for row, slug, email, m in await tx.orm.exec(query)
-        ]
+        found = (await tx.orm.exec(query)).all()
+    listed = []
+    for row, slug, email, maker in found:
+        grant = token_grant(row.role, row.solution_id, grant_of(maker) if maker else None)
+        listed.append(ListedToken(row, slug, email, grant))
+    return listed
 
 
 async def revoke(scope: Scope, token_id: str) -> None:

@@ -3,16 +3,20 @@
 import socket
 import ssl
 import threading
-from contextlib import closing
+from contextlib import closing, suppress
 from ipaddress import ip_address
+from types import SimpleNamespace
 
 import pytest
 import trustme
 
-from headrace.base.errors import Refusal
+from headrace.base.network import Network
 from headrace.base.network.addresses import Rules, literal
-from headrace.base.network.guard import Guard, lookup_failure
+from headrace.base.network.guard import NetworkError, lookup_failure
+from headrace.tenants.platform import Limits, Platform
+from tests.support.api import ok, refused
 from tests.support.calls import call, loop
+from tests.support.platform import platform_admin
 from tests.support.receiver import Receiver
 
 PRIVATE = """
@@ -27,7 +31,7 @@ PUBLIC = "8.8.8.8 172.32.0.1 2606:4700::1111 ::ffff:8.8.8.8 64:ff9b::8.8.8.8 200
 
 
 def allowed(hosts, *allow_hosts):
-    return [host for host in hosts.split() if Rules(allow_hosts).allow(host, literal(host))]
+    return [host for host in hosts.split() if Rules(allow_hosts).allow(host, literal(host), 443)]
 
 
 def test_only_public_addresses_are_allowed_however_they_are_spelled_or_wrapped():
@@ -42,20 +46,78 @@ def test_a_listed_range_allows_its_addresses_and_no_others():
 
 def test_a_listed_name_allows_only_that_name():
     rules, inside = Rules(["DB.internal"]), ip_address("10.0.0.5")
-    assert rules.allow("db.Internal.", inside)
+    assert rules.allow("db.Internal.", inside, 443)
     for other in ("10.0.0.5", "a.db.internal", "db.internal.example.com"):
-        assert not rules.allow(other, inside)
+        assert not rules.allow(other, inside, 443)
 
 
-@pytest.mark.parametrize("entry", ["10.0.0.0/33", "db:5432", "*.internal", "http://db"])
+@pytest.mark.parametrize(
+    ("entry", "host", "address"),
+    [
+        ("db.internal:5432", "DB.internal", "10.0.0.5"),
+        ("10.0.0.5:5432", "10.0.0.5", "::ffff:10.0.0.5"),
+        ("10.0.0.0/24:5432", "any.example", "10.0.0.5"),
+        ("[fd00::5]:5432", "fd00::5", "fd00::5"),
+        ("[fd00::/64]:5432", "any.example", "fd00::5"),
+    ],
+)
+def test_an_entry_with_a_port_allows_no_other(entry, host, address):
+    rules = Rules([entry, "other.internal"])
+    assert [p for p in (22, 443, 5432) if rules.allow(host, ip_address(address), p)] == [5432]
+    assert not rules.allow("elsewhere.internal", ip_address("10.0.1.5"), 5432)
+
+
+def test_the_end_of_an_ipv6_address_is_not_a_port():
+    assert allowed("fd00::5:443 fd00::5", "fd00::5:443") == ["fd00::5:443"]
+
+
+@pytest.mark.parametrize(
+    ("open_sign_up", "limits", "expected"),
+    [
+        (True, Limits(server_hosts=True), "10.0.0.1"),
+        (True, Limits(server_hosts=False), ""),
+        (False, Limits(server_hosts=False), ""),
+        (True, Limits(hosts=["10.0.0.2:443", "10.0.0.3:22"], server_hosts=False), "10.0.0.2"),
+        (True, Limits(hosts=["10.0.0.2"], server_hosts=True), "10.0.0.1 10.0.0.2"),
+        (True, Limits(), ""),
+        (False, Limits(), "10.0.0.1"),
+    ],
+)
+def test_a_tenant_reaches_its_own_hosts_and_the_servers_unless_it_signed_up(
+    open_sign_up, limits, expected
+):
+    known = SimpleNamespace(of=lambda _: limits)
+    platform = Platform(None, None, None, Network(["10.0.0.1"]), None, "", open_sign_up, known)
+    reached = []
+    for host in ("10.0.0.1", "10.0.0.2", "10.0.0.3"):
+        with suppress(NetworkError):
+            reached += platform.network_of("tenant").guard.permitted(host, 443, [ip_address(host)])
+    assert " ".join(map(str, reached)) == expected
+
+
+def test_a_granted_port_is_reached_by_that_tenant_alone(site, api, receiver):
+    path, other = f"/platform/tenants/{api.tenant}/hosts", site.tenant("Other")
+    with platform_admin(site) as admin, closing(Receiver()) as next_door:
+        refused(admin.put(path, json={"hosts": ["db:x"], "server_hosts": False}), 422)
+        granted = [f"127.0.0.1:{receiver.server_port}"]
+        ok(admin.put(path, json={"hosts": granted, "server_hosts": False}))
+        assert calling(other)(next_door.url) == calling(api)(receiver.url) == ("success", 1)
+        assert calling(api)(next_door.url) == ("blocked_destination", 1)
+
+
+@pytest.mark.parametrize(
+    "entry", ["10.0.0.0/33", "db:0", "db:65536", "db:", ":80", "[::1]", "*.internal", "http://db"]
+)
 def test_a_list_entry_that_could_never_match_is_refused(entry):
-    with pytest.raises(Refusal, match="is not a host name"):
+    with pytest.raises(ValueError, match="is not a host name"):
         Rules([entry])
 
 
 def test_a_name_with_both_kinds_of_address_is_reached_only_at_the_public_ones():
     inside, outside = ip_address("10.0.0.5"), ip_address("8.8.8.8")
-    assert Guard([]).permitted("mixed.example", [inside, outside]) == [outside]
+    assert Network([]).outbound((), True).guard.permitted(
+        "mixed.example", 443, [inside, outside]
+    ) == [outside]
 
 
 def test_a_name_that_does_not_exist_is_final_and_a_failing_resolver_is_not():

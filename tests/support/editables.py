@@ -98,6 +98,11 @@ def one_of_each(site, api, mailbox, oidc):
             lambda n: {"runs_queued": 100 + n},
             f"{tenant}/quotas",
         ),
+        "set_private_hosts": Thing(
+            tenant,
+            lambda n: {"hosts": [f"db{n}.internal"], "server_hosts": True},
+            f"{tenant}/hosts",
+        ),
     }
     bucket = {"kind": "s3", "url": site.url, "bucket": "files"}
     keys = {"access_key_id": "a-test-key", "secret_access_key": "a-test-secret"}

@@ -16,6 +16,7 @@ from headrace.base.cipher import Cipher
 from headrace.base.errors import Invalid
 from headrace.base.network import Network
 from headrace.tenants.oidc import Provider, begin, discover, finish
+from headrace.tenants.platform import Platform
 from tests.support.servers import block_on
 
 BACK = "http://127.0.0.1/back"
@@ -26,8 +27,9 @@ def call(function, *arguments, allowed=("127.0.0.1",), later=0):
     async def work():
         async with aclosing(Network(list(allowed))) as network:
             clock = SimpleNamespace(now=lambda: time.time() + later)
-            platform = SimpleNamespace(network=network, cipher=Cipher("key"), clock=clock)
-            return await function(platform, *arguments)
+            platform = Platform(None, clock, Cipher("key"), network, None, "")
+            first = platform.network_of("acme") if function is discover else platform
+            return await function(first, *arguments)
 
     return block_on(work())
 
@@ -37,7 +39,7 @@ def query_of(url):
 
 
 def test_a_sign_in_works_once_and_only_where_it_began(oidc):
-    provider = Provider(**oidc.settings, redirect_uri=BACK)
+    provider = Provider(**oidc.settings, redirect_uri=BACK, tenant_id="acme")
     subject = oidc.person("Kim@Example.com", name="Kim", groups=["staff"])
     url, pending = call(begin, provider, {"next": "/here"})
     assert "cdn" not in (form := httpx.get(url, verify=False).text) and "Authorize" in form
@@ -87,7 +89,7 @@ def signed(receiver):
         described = {"issuer": receiver.url} | {e: f"{receiver.url}/{e}" for e in endpoints}
         answers = {"/jwks_uri": KeySet([KEY]).as_dict(), "/userinfo_endpoint": info or {}}
         receiver.answer = lambda received: (200, answers.get(received.path, described))
-        provider = Provider(receiver.url, "app", "hush", BACK)
+        provider = Provider(receiver.url, "app", "hush", BACK, "acme")
         url, pending = call(begin, provider)
         asked, now = query_of(url), int(time.time())
         right = {"iss": receiver.url, "aud": "app", "sub": "s", "iat": now, "exp": now + 60}

@@ -1,9 +1,10 @@
 """Outbound connections to hosts that tenants name, guarded against reaching private addresses."""
 
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from headrace.base.network.addresses import dns_address
+from headrace.base.network.addresses import Rules, dns_address
 from headrace.base.network.guard import Guard, NetworkError
 
 if TYPE_CHECKING:
@@ -12,11 +13,37 @@ if TYPE_CHECKING:
 _DNS_SECONDS = 10
 
 
-class Network:
+class Outbound:
     """Use `http` for HTTP, and `guard` to resolve or connect for any other protocol."""
 
+    def __init__(self, guard: Guard) -> None:
+        self.guard = guard
+
+    @cached_property
+    def http(self) -> "Sender":
+        from headrace.base.network.sender import Sender
+
+        return Sender(self.guard)
+
+    async def aclose(self) -> None:
+        if "http" in vars(self):
+            await self.http.transport.aclose()
+
+
+class Network:
     def __init__(self, allow_hosts: list[str], dns_server: str = "") -> None:
-        self.guard, self._dns_server = Guard(allow_hosts), dns_server
+        self._server_hosts, self._dns_server = allow_hosts, dns_server
+        self._by_rules: dict[tuple[tuple[str, ...], bool], Outbound] = {}
+        # The event loop's own pool is so small that one tenant's slow names would fill it.
+        self._lookups = ThreadPoolExecutor(64, "lookup")
+
+    def outbound(self, hosts: tuple[str, ...], server_hosts: bool) -> Outbound:
+        """For callers who may reach these private hosts, and perhaps the server's too. Only
+        callers under the same rules share connections and cached addresses."""
+        if (found := self._by_rules.get((hosts, server_hosts))) is None:
+            rules = Rules([*hosts, *(self._server_hosts if server_hosts else ())])
+            found = self._by_rules[hosts, server_hosts] = Outbound(Guard(rules, self._lookups))
+        return found
 
     async def txt_records(self, name: str) -> list[str]:
         """A name's TXT records, which may be none. Raises NetworkError if the look-up fails."""
@@ -38,13 +65,7 @@ class Network:
             raise NetworkError("dns_failed", message, retryable=True) from None
         return [b"".join(record.strings).decode(errors="replace").strip() for record in found]
 
-    @cached_property
-    def http(self) -> "Sender":
-        from headrace.base.network.sender import Sender
-
-        return Sender(self.guard)
-
     async def aclose(self) -> None:
-        if "http" in vars(self):
-            await self.http.transport.aclose()
-        self.guard.close()
+        for each in self._by_rules.values():
+            await each.aclose()
+        self._lookups.shutdown(wait=False, cancel_futures=True)

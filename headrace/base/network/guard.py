@@ -2,8 +2,7 @@
 
 import asyncio
 import socket
-from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from ipaddress import ip_address
@@ -28,20 +27,18 @@ def lookup_failure(host: str, error: socket.gaierror | UnicodeError) -> NetworkE
 
 
 class Guard:
-    def __init__(self, allow_hosts: Iterable[str]) -> None:
-        self._rules = Rules(allow_hosts)
-        # The event loop's own pool is so small that one tenant's slow names would fill it.
-        self._lookups = ThreadPoolExecutor(64, "lookup")
+    def __init__(self, rules: Rules, lookups: Executor) -> None:
+        self._rules, self._lookups = rules, lookups
 
-    async def resolve(self, host: str) -> list[Address]:
+    async def resolve(self, host: str, port: int) -> list[Address]:
         """The allowed addresses of a host. Connect to one of them, never to the name, since a
         second look-up may give another address."""
         address = literal(host)
-        return self.permitted(host, [address] if address else await self._look_up(host))
+        return self.permitted(host, port, [address] if address else await self._look_up(host))
 
     async def connect(self, host: str, port: int, seconds: float) -> socket.socket:
         """A TCP connection to the first allowed address that answers within `seconds`."""
-        for address in await self.resolve(host):
+        for address in await self.resolve(host, port):
             sock = socket.socket(socket.AF_INET if address.version == 4 else socket.AF_INET6)
             sock.setblocking(False)
             with suppress(OSError), ExitStack() as unless_connected:
@@ -53,13 +50,14 @@ class Guard:
         message = f"Could not connect to {host} on port {port}."
         raise NetworkError("connection_failed", message, retryable=True)
 
-    def permitted(self, host: str, found: list[Address]) -> list[Address]:
-        allowed = [address for address in found if self._rules.allow(host, address)]
+    def permitted(self, host: str, port: int, found: list[Address]) -> list[Address]:
+        allowed = [address for address in found if self._rules.allow(host, address, port)]
         if not allowed:
             raise NetworkError(
                 "blocked_destination",
-                f"{host} is a private or local address, which flows may not reach. "
-                "Whoever runs this server can allow it in HEADRACE_ALLOW_HOSTS.",
+                f"{host} is a private or local address, which flows may not reach on port {port}. "
+                "Whoever runs this server can grant it to this tenant, or allow it in "
+                "HEADRACE_ALLOW_HOSTS.",
             )
         return allowed
 
@@ -71,6 +69,3 @@ class Guard:
         except (socket.gaierror, UnicodeError) as error:
             raise lookup_failure(host, error) from None
         return [ip_address(info[4][0]) for info in found]
-
-    def close(self) -> None:
-        self._lookups.shutdown(wait=False, cancel_futures=True)

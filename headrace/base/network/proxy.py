@@ -28,7 +28,7 @@ async def _connect(
 async def relay_to(guard: Guard, host: str, port: int) -> AsyncIterator[str]:
     """Run a proxy and yield its URL. Every request to it, even after a redirect, goes to the
     addresses that the guard has allowed for this host."""
-    addresses = await guard.resolve(host)
+    addresses = await guard.resolve(host, port)
     serving: set[asyncio.Task[None]] = set()
 
     async def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:

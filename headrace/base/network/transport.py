@@ -43,7 +43,7 @@ class _Resolver(AbstractResolver):
                 proto=0,
                 flags=socket.AI_NUMERICHOST | socket.AI_NUMERICSERV,
             )
-            for address in await self._guard.resolve(host)
+            for address in await self._guard.resolve(host, port)
         ]
 
     async def close(self) -> None:
@@ -59,10 +59,10 @@ class _Connector(aiohttp.TCPConnector):
         )
 
         @lru_cache(1024)
-        def check_literal(host: str) -> None:
+        def check_literal(host: str, port: int) -> None:
             """aiohttp does not ask its resolver about a host that looks like an address."""
             if address := literal(host):
-                guard.permitted(host, [address])
+                guard.permitted(host, port, [address])
             elif ":" in host or host.replace(".", "").isdigit():
                 raise NetworkError("invalid_url", f"{host} is not a valid address.")
 
@@ -70,7 +70,7 @@ class _Connector(aiohttp.TCPConnector):
 
     async def connect(self, req: aiohttp.ClientRequest, *args: Any, **more: Any) -> Connection:
         host = req.url.raw_host or ""
-        self._check_literal(host)
+        self._check_literal(host, req.port or 0)
         try:
             connection = await super().connect(req, *args, **more)
         except aiohttp.ClientConnectorCertificateError as error:

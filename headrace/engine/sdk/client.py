@@ -74,7 +74,7 @@ class Client:
         """Like `read` or `write`, but raises only if no response comes: check `reply.failure`.
         `resume` is as for `wait_for_rate_limit`."""
         caller, connection, unsent = self.caller, self.connection, self.caller.unsent
-        http, on_connected = caller.scope.platform.network.http, self._sending if write else None
+        http, on_connected = caller.scope.network.http, self._sending if write else None
         try:
             response = await http.exchange(await self._prepare(request, resume), on_connected)
             has_token = connection and isinstance(connection.settings.auth, OAuth)

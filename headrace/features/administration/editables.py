@@ -89,7 +89,7 @@ PERSONAL_SECRET = Editable(
 )
 QUOTAS = Editable(
     "tenant",
-    "id, executing, queued, storage, ai_spend",
+    "id, executing, queued, storage, ai_spend, hosts, server_hosts",
     "tenants LEFT JOIN quotas ON tenant_id = id WHERE slug = :slug",
 )
 SINGLE_SIGN_ON = Editable(

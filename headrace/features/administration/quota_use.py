@@ -27,7 +27,7 @@ WITH running AS MATERIALIZED (
     GROUP BY tenant_id
 )
 SELECT t.id, t.slug, t.name, t.created_at, executing, queued, storage, ai_spend,
-    files, fact_bases, runs, measured_at,
+    hosts, server_hosts, files, fact_bases, runs, measured_at,
     (SELECT count(*) FROM members WHERE tenant_id = t.id) AS members,
     (SELECT count(*) FROM solutions s JOIN flows f ON f.solution_id = s.id
      WHERE s.tenant_id = t.id) AS flows,
@@ -52,6 +52,11 @@ class Quotas(TypedDict):
     ai_spend: Decimal | None
 
 
+class PrivateHosts(TypedDict):
+    hosts: list[str]
+    server_hosts: bool
+
+
 class StorageUsage(TypedDict):
     """Sizes are in bytes."""
 
@@ -74,6 +79,7 @@ class TenantSummary(TypedDict):
     storage: StorageUsage | None
     ai_spend: Decimal
     quotas: Quotas
+    private_hosts: PrivateHosts
 
 
 class TenantDetails(TenantSummary):
@@ -101,6 +107,7 @@ def _from_row(row: Row) -> TenantSummary:
         runs_executing=row["running"],
         storage=_storage(row) if row["measured_at"] else None,
         ai_spend=trim_zeros(row["spent"]),
+        private_hosts=PrivateHosts(hosts=row["hosts"], server_hosts=row["server_hosts"]),
         quotas=Quotas(
             runs_executing=row["executing"],
             runs_queued=row["queued"],

@@ -4,11 +4,12 @@ from dataclasses import replace
 from decimal import Decimal
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 from typing_extensions import TypedDict
 
 from headrace.base import data
 from headrace.base.data import Json
+from headrace.base.network.addresses import checked_entries
 from headrace.base.times import iso
 from headrace.engine.declarations.fields import Config, Timestamp
 from headrace.features.retention import pruner
@@ -58,6 +59,13 @@ class QuotaFields(Config):
     storage_mb: _Count | None = None
     ai_spend: Annotated[Decimal, Field(ge=0, le=1_000_000_000, decimal_places=6)] | None = None
     """US dollars per calendar month."""
+
+
+class HostFields(Config):
+    hosts: Annotated[list[str], AfterValidator(checked_entries)] = Field([], max_length=200)
+    """Private hosts that this tenant's flows may reach, written as in `HEADRACE_ALLOW_HOSTS`."""
+    server_hosts: bool
+    """Whether they may also reach those in `HEADRACE_ALLOW_HOSTS`."""
 
 
 async def create_for_owner(platform: Platform, admin: Person, fields: TenantFields) -> NewTenant:

@@ -32,7 +32,7 @@ class GuardedTransport(httpx2.AsyncBaseTransport):
             self.sent = True
 
         headers = _JSON | self.connection.settings.headers()
-        http = self.connection.scope.platform.network.http
+        http = self.connection.scope.network.http
         guarded = Request("POST", str(request.url), headers=headers, body=await request.aread())
         try:
             response = self.response = await http.exchange(guarded, connected)

@@ -91,12 +91,12 @@ class Postgres(ConnectionSettings):
         import asyncpg
 
         parts = urlsplit(self.url)
-        host = str(parts.hostname)
-        addresses = await opened.scope.platform.network.guard.resolve(host)
+        host, port = str(parts.hostname), parts.port or 5432
+        addresses = await opened.scope.network.guard.resolve(host, port)
         plain = self.tls == "off" or (not self.tls and all(a.is_loopback for a in addresses))
         return await asyncpg.connect(
             host=list(map(str, addresses)),
-            port=parts.port or 5432,
+            port=port,
             database=unquote(parts.path[1:]),
             user=self.auth.username,
             password=self.auth.password.get_secret_value(),

@@ -190,7 +190,7 @@ async def open_store(scope: Scope, row: FileStore) -> AsyncIterator[Store]:
 
     connection = open_connection(scope, await scope.read(Connection, row.connection), Scrubber())
     try:
-        async with connection.settings.opened(scope.platform.network.guard) as bucket:
+        async with connection.settings.opened(scope.network.guard) as bucket:
             yield Store(scope, row, Bucket(bucket, row.prefix, scope.platform))
     except NetworkError as fault:
         message = f"The File Store '{row.slug}' failed. {connection.scrubber.text(fault.message)}"

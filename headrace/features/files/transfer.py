@@ -120,7 +120,7 @@ async def upload_by_sftp(
     folder = posixpath.dirname(path)
     hidden = posixpath.join(folder, f".{run.idempotency_key}.part")
     try:
-        async with server.opened(run.platform.network.guard) as client:
+        async with server.opened(run.scope.network.guard) as client:
             if (exists := await client.exists(path)) and not overwrite:
                 message = f"The server already has {path!r}, and 'overwrite' is off."
                 raise Conflict(message, "file_exists")

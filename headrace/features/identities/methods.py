@@ -98,7 +98,8 @@ def provider_of(scope: Scope, identity: Identity) -> Provider:
     if identity.issuer is None or identity.client_secret is None:
         raise no_such_page()
     secret = scope.platform.cipher.open(identity.client_secret)
-    return Provider(identity.issuer, identity.client_id, secret, redirect_uri(scope, identity))
+    callback = redirect_uri(scope, identity)
+    return Provider(identity.issuer, identity.client_id, secret, callback, scope.tenant.id)
 
 
 async def member_for_oidc_user(db: Executor, identity: Identity, user: VerifiedUser) -> Row:

@@ -105,7 +105,7 @@ async def _with_canonical_issuer(scope: Scope, slug: str, given: Provider) -> Pr
     with suppress(NotFound):
         if (await scope.read(Identity, slug)).issuer == given.issuer:
             return given
-    described = await oidc.discover(scope.platform, given.issuer)
+    described = await oidc.discover(scope.network, given.issuer)
     return given.model_copy(update={"issuer": described["issuer"]})
 
 

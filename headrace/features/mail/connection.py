@@ -56,7 +56,7 @@ class Smtp(ConnectionSettings):
     def relay(self, connection: OpenConnection[Any]) -> "Relay":
         from headrace.features.mail.smtp import Relay
 
-        relay = replace(Relay.at(self.url), guard=connection.scope.platform.network.guard)
+        relay = replace(Relay.at(self.url), guard=connection.scope.network.guard)
         if self.auth is None:
             return relay
         password = self.auth.password.get_secret_value()

@@ -61,7 +61,7 @@ class ChatApp(ConnectionSettings):
         return Conflict(f"There is already a {cls.title} Bot '{slug}'.", "slug_taken")
 
     async def test(self, connection: OpenConnection[Any]) -> str:
-        response = await connection.scope.platform.network.http.exchange(self.test_request())
+        response = await connection.scope.network.http.exchange(self.test_request())
         body = response.body()[0]
         if message := self.error_message(response.status, body if type(body) is dict else {}):
             raise NetworkError("bot_refused", message)

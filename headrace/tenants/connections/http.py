@@ -64,7 +64,7 @@ class Http(ConnectionSettings):
 
     async def test(self, connection: OpenConnection[Any]) -> str:
         request = await self.signed(connection, Request("GET", self.test_path))
-        status = (await connection.scope.platform.network.http.exchange(request)).status
+        status = (await connection.scope.network.http.exchange(request)).status
         message = f"The server answered with status {status}"
         if status in (401, 403):
             raise NetworkError("http_status", f"{message}: it does not accept these credentials.")

@@ -132,7 +132,7 @@ async def fetch_token(
     started = platform.clock.now()
     try:
         async with asyncio.timeout(_TIMEOUT_SECONDS):
-            answer = await platform.network.http.exchange(request)
+            answer = await connection.scope.network.http.exchange(request)
     except TimeoutError:
         message = f"The token address did not answer within {_TIMEOUT_SECONDS} s."
         raise NetworkError("oauth_failed", message, retryable=True) from None

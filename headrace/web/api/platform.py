@@ -8,6 +8,7 @@ from litestar.response import Stream
 
 from headrace.features.administration import deletion, editables, quota_use
 from headrace.features.administration.tenant_schemas import (
+    HostFields,
     NewTenant,
     OwnerFields,
     QuotaFields,
@@ -15,7 +16,7 @@ from headrace.features.administration.tenant_schemas import (
     create_for_owner,
     reinvite_owner,
 )
-from headrace.tenants import audit
+from headrace.tenants import audit, quotas
 from headrace.web.api.solutions import Confirm
 from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse, Cursor, Limit, Page, paginate, respond
@@ -60,6 +61,19 @@ async def set_quotas(request: Request, slug: FromPath[str]) -> ApiResponse:
     """Replace a tenant's quotas."""
     scope = await quota_use.platform_admin_scope(request.platform, request.person, slug)
     await quota_use.set_quotas(scope, dict(await request.fields(QuotaFields)))
+    return respond(await quota_use.tenant_details(scope))
+
+
+@put(
+    ONE + "/hosts",
+    opt=needs("platform_admin") | edits(editables.QUOTAS),
+    accepts=HostFields,
+    returns=quota_use.TenantDetails,
+)
+async def set_private_hosts(request: Request, slug: FromPath[str]) -> ApiResponse:
+    """Replace the private hosts that a tenant may reach."""
+    scope = await quota_use.platform_admin_scope(request.platform, request.person, slug)
+    await quotas.set_hosts(scope, **dict(await request.fields(HostFields)))
     return respond(await quota_use.tenant_details(scope))
 
 

@@ -9,7 +9,7 @@ from headrace.features.administration import deletion, editables, quota_use
 from headrace.features.administration import tenant_schemas as schemas
 from headrace.features.alerts import production
 from headrace.features.monitoring import attention
-from headrace.tenants import audit, invitations
+from headrace.tenants import audit, invitations, quotas
 from headrace.web.html.rendering import Page, redirect, render
 from headrace.web.http.request import Request, needs
 from headrace.web.middleware.preconditions import edits
@@ -75,6 +75,18 @@ async def set_quotas(request: Request, slug: FromPath[str]) -> Page:
     scope = await quota_use.platform_admin_scope(request.platform, request.person, slug)
     given = {name: value for name, value in (await request.form_data()).items() if value}
     await quota_use.set_quotas(scope, dict(validate(schemas.QuotaFields, given)))
+    return redirect(request, f"{_TENANTS}/{slug}", "Saved.")
+
+
+@post(_TENANT + "/hosts", opt=needs("platform_admin") | edits(editables.QUOTAS))
+async def set_private_hosts(request: Request, slug: FromPath[str]) -> Page:
+    scope = await quota_use.platform_admin_scope(request.platform, request.person, slug)
+    posted = await request.form_data()
+    given = {
+        "hosts": posted["hosts"].replace(",", " ").split(),
+        "server_hosts": bool(posted["server_hosts"]),
+    }
+    await quotas.set_hosts(scope, **dict(validate(schemas.HostFields, given)))
     return redirect(request, f"{_TENANTS}/{slug}", "Saved.")
 
 

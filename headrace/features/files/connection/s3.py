@@ -82,7 +82,7 @@ class S3(ConnectionSettings):
                 raise _failure(origin[1], str(error)) from None
 
     async def test(self, connection: OpenConnection[Any]) -> str:
-        async with self.opened(connection.scope.platform.network.guard) as store:
+        async with self.opened(connection.scope.network.guard) as store:
             await anext(aiter(store.list(chunk_size=1)), None)
         return f"The bucket {self.bucket} can be listed."
 

@@ -123,13 +123,13 @@ class Sftp(ConnectionSettings):
             "connect_timeout": 10,
             "keepalive_interval": 20,
         }
-        *others, last = await guard.resolve(host)
+        *others, last = await guard.resolve(host, options["port"])
         for address in others:
             with suppress(OSError):
                 return await asyncssh.connect(str(address), **options)
         return await asyncssh.connect(str(last), **options)
 
     async def test(self, connection: OpenConnection[Any]) -> str:
-        async with self.opened(connection.scope.platform.network.guard) as client:
+        async with self.opened(connection.scope.network.guard) as client:
             await client.stat(self.folder)
         return f"Signed in as {self.username}, and found the folder."
