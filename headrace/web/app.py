@@ -17,6 +17,7 @@ from headrace.web.middleware.auditing import end_audit_entry
 from headrace.web.middleware.memory import account_for_memory
 from headrace.web.middleware.overload import LoadShedder
 from headrace.web.middleware.preconditions import add_etag
+from headrace.web.middleware.receipts import store_receipt
 from headrace.web.routes import handlers_of, with_options
 from headrace.web.shared.run_events import shutdown_event
 
@@ -44,7 +45,7 @@ def create_app(open_engine: Callable[[], AbstractAsyncContextManager[Engine]]) -
             *with_options([static_file]),
         ],
         state=State({"entries": sidebar_entries(pages)}),
-        before_send=[add_etag, end_audit_entry],
+        before_send=[add_etag, store_receipt, end_audit_entry],
         middleware=[LoadShedder(), account_for_memory],
         request_class=Request,
         request_max_body_size=MAX_BYTES,

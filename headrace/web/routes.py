@@ -10,6 +10,7 @@ from headrace.tenants.scope import ROLES
 from headrace.web.http.request import Request, guard, needs
 from headrace.web.middleware.auditing import begin_audit_entry
 from headrace.web.middleware.preconditions import check_revision
+from headrace.web.middleware.receipts import refuse_repeat
 
 
 async def _allowed(request: Request) -> Response[None]:
@@ -31,6 +32,7 @@ async def _guard_and_audit(request: Request, handler: BaseRouteHandler) -> None:
     await guard(request, handler)
     if handler.opt["needs"] in ROLES and request.query_params.get("force") == "true":
         request.here = replace(request.here, force=True)
+    await refuse_repeat(request)
     await check_revision(request, handler)
     await begin_audit_entry(request, handler)
 

@@ -122,6 +122,27 @@ def test_a_form_outlasts_being_signed_out(page, api):
     assert ok(api.get(api.s))["name"] == "Billing"
 
 
+def test_a_form_whose_answer_was_lost_is_not_acted_on_twice(page, api, faults):
+    def lose_the_answer_to(button):
+        page.route("**/*", lambda route: (route.fetch(), route.abort()), times=1)
+        press(page, button)
+        expect(page.get_by_role("alert")).to_contain_text("cannot be reached")
+        press(page, button)
+
+    page.goto("settings")
+    page.get_by_label("Name", exact=True).fill("Billing")
+    lose_the_answer_to("Save")
+    expect(page.get_by_role("status")).to_have_text("The server had received this the first time.")
+
+    page.goto("settings/tokens")
+    page.get_by_role("button", name="New token").click()
+    page.get_by_role("dialog").get_by_label("Name").fill("ci")
+    lose_the_answer_to("Create token")
+    expect(page.get_by_role("alert")).to_contain_text("This was done the first time")
+    assert [each["name"] for each in api.every("/tokens")].count("ci") == 1
+    forgive(faults, "ERR_FAILED", "Failed to fetch")
+
+
 def test_a_double_click_joins_once(page, api, mailbox):
     _, link = invite(api, mailbox, "viewer")
     page.context.clear_cookies()

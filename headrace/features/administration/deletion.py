@@ -49,7 +49,9 @@ _NEXT_RUNS = f"""chosen AS MATERIALIZED (
 
 def _require_confirmation(named: Named, typed: str) -> None:
     if typed.strip() != named.slug:
-        raise Invalid(f"To delete it, give '{named.slug}' as 'confirm'.", "not_confirmed")
+        fields = [{"field": "confirm", "message": f"Type {named.slug} to go ahead."}]
+        message = f"To delete it, give '{named.slug}' as 'confirm'."
+        raise Invalid(message, "not_confirmed", fields=fields)
 
 
 def _cascades(each: Table, level: Level) -> bool:

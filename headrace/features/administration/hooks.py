@@ -1,4 +1,4 @@
-"""The periodic jobs that measure storage and clean up after deleted Solutions."""
+"""The periodic jobs that measure storage and clean up after deleted Solutions and sent forms."""
 
 from headrace.base.batches import Batch
 from headrace.base.database import Sql
@@ -19,6 +19,7 @@ RETURNING tenant_id
 _FIRST_STALE = """
 SELECT min(greatest(measured_at, changed_at)) + interval '3 seconds'
 FROM storage_use JOIN quotas USING (tenant_id) WHERE storage IS NOT NULL"""
+_DELETE_OLD_RECEIPTS = Sql("DELETE FROM form_receipts WHERE expires_at < clock_now()")
 _UNMEASURED = Sql("""
 SELECT id FROM tenants t LEFT JOIN storage_use u ON u.tenant_id = t.id
 WHERE coalesce(measured_at, created_at) < clock_now() - interval '1 day'
@@ -36,6 +37,11 @@ async def measure_storage_under_quota(engine: Engine) -> None:
     while platform.limits.any_storage() and (row := await _CLAIM_OLDEST.first(platform.db.pool)):
         async with then_pause(_PAUSE_FACTOR):
             await _STORAGE.attempt(row[0], storage.measure, platform, row[0])
+
+
+@periodic(every=3600)
+async def delete_old_receipts(engine: Engine) -> None:
+    await _DELETE_OLD_RECEIPTS.all(engine.platform.db.pool)
 
 
 @periodic(every=3600)

@@ -1,7 +1,7 @@
 from sqlalchemy import ARRAY, Column, Index, String
 from sqlmodel import Field, SQLModel
 
-from headrace.base.columns import bare_id, created, own_id
+from headrace.base.columns import bare_id, created, moment, own_id
 from headrace.base.times import Timestamp
 
 
@@ -16,6 +16,18 @@ class Erasure(SQLModel, table=True):
     databases: list[str] = Field(sa_column=Column(ARRAY(String), nullable=False))
     created_at: Timestamp = created()
     due_at: Timestamp = created()
+
+
+class FormReceipt(SQLModel, table=True):
+    """A form that a member has sent, so that it is not acted on again if its answer was lost."""
+
+    __tablename__ = "form_receipts"
+
+    digest: bytes = Field(primary_key=True)
+    done: bool
+    location: str | None
+    """The page that the answer led to."""
+    expires_at: Timestamp = moment()
 
 
 class DeletedTenant(SQLModel, table=True):

@@ -29,13 +29,18 @@ export function confirmDialog(question, action = "Confirm", dangerous = false, i
 export const newIdempotencyKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
 
 /**
- * The server acts once on a Run, Rerun or Retry that is sent twice with one key. Those leave the
- * page when they succeed, so the key lasts until the page is shown again or something is typed.
+ * The server acts once on a form that is sent twice with one key. The key lasts until something
+ * is typed or an answer is shown, so trying again after a lost answer does nothing twice.
  */
 let idempotencyKey = newIdempotencyKey();
 for (const type of ["pageshow", "input"]) addEventListener(type, () => (idempotencyKey = newIdempotencyKey()));
 document.addEventListener("htmx:config:request", ({ detail: { ctx } }) => {
   if (ctx.request.method === "POST") ctx.request.headers["Idempotency-Key"] = idempotencyKey;
+});
+
+document.addEventListener("htmx:after:request", ({ detail: { ctx } }) => {
+  const isShown = ctx.response.status < 500 && !ctx.hx.redirect;
+  if (ctx.request.method === "POST" && isShown) idempotencyKey = newIdempotencyKey();
 });
 
 document.addEventListener("htmx:confirm", async (event) => {

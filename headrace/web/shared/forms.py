@@ -50,7 +50,7 @@ async def show_or_answer(request: Request, form: StoredForm, who: str, back: str
         answer = await answers.submit(request.engine, form, who, form.content.typed_answer(posted))
     except Closed as closed:
         if posted is not None and from_htmx(request):
-            return redirect(request, request.url.path, "This was not sent.", failed=True)
+            return redirect(request, request.url.path, "This form had closed already.", failed=True)
         return render(request, "forms/closed.html", 410, closed=closed, **context)
     except (Invalid, TooLarge) as refusal:
         return form_page(request, posted, refusal, form=form, **context)

@@ -1,0 +1,18 @@
+"""Form receipts."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "ed3738ad993a"
+down_revision = "74ebb877d5ad"
+
+
+def upgrade() -> None:
+    op.create_table(
+        "form_receipts",
+        sa.Column("digest", sa.LargeBinary(), nullable=False),
+        sa.Column("done", sa.Boolean(), nullable=False),
+        sa.Column("location", sa.String(), nullable=True),
+        sa.Column("expires_at", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("digest", name=op.f("form_receipts_pkey")),
+    )
