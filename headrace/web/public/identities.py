@@ -79,7 +79,7 @@ async def identity_home(request: Request) -> Page:
             own = await apps_of(scope, user)
             apps = {page_path(scope, launchpad.slug): launchpad for launchpad in own}
             if len(apps) == 1:
-                return redirect(request, *apps)
+                return redirect(request, next(iter(apps)))
             return _page(request, "apps", scope, identity, user=user, apps=apps)
         return _page(request, "sign_in", scope, identity, error=None, **context)
     if not by_link:
