@@ -3,8 +3,8 @@
 import sqlalchemy as sa
 from alembic import op
 
-revision = "ed3738ad993a"
-down_revision = "74ebb877d5ad"
+revision = "446ea2b21bef"
+down_revision = "5be2d8c4176f"
 
 
 def upgrade() -> None:
