@@ -71,17 +71,17 @@ def test_work_outlasts_a_cut_network_and_a_reload_and_only_its_author_sees_it(
         page.keyboard.insert_text('"description": "Typed offline", "labels": ')
         expect(state).to_have_text("Not saved")
         save(flow, {"steps.a.title": "From a colleague"})
+        author = context.cookies()
+        with closing(new_member(api, mailbox, "builder")) as other:
+            context.add_cookies(
+                [{"name": k, "value": v, "url": api.url} for k, v in other.cookies.items()]
+            )
         with page.expect_event("load"), pytest.raises(Error, match="ERR_INTERNET_DISCONNECTED"):
             page.reload()
     finally:
         context.set_offline(False)
     faults[:] = [each for each in faults if "ERR_INTERNET_DISCONNECTED" not in each]
 
-    author = context.cookies()
-    with closing(new_member(api, mailbox, "builder")) as other:
-        context.add_cookies(
-            [{"name": k, "value": v, "url": api.url} for k, v in other.cookies.items()]
-        )
     page.goto(address)
     expect(state).to_have_text("Saved")
     assert expressions(ok(api.get(flow.path))) == {"a": "1"}
@@ -101,6 +101,27 @@ def test_work_outlasts_a_cut_network_and_a_reload_and_only_its_author_sees_it(
     assert expressions(draft) == {"a": "41 + 1"}
     expect(editor).to_contain_text("From a colleague")
     assert not page.evaluate("Object.keys(localStorage).filter((key) => key.includes('unsaved'))")
+
+
+def test_two_tabs_keep_their_own_work_and_a_closed_ones_comes_back(page, api):
+    flow, closing_tab = api.draft(STEPS), page.context.new_page()
+    closing_tab.route("**/edits", lambda route: route.fulfill(status=429, json={}))
+    Builder(closing_tab, flow, "?step=a").field("Expression").fill("2")
+    expect(closing_tab.locator("#save-state")).to_have_text("Not saved")
+
+    builder = Builder(page, flow, "?step=a")
+    page.locator(".panel-title").fill("Mine")
+    assert expressions(builder.saved()) == {"a": "1"}
+    closing_tab.close()
+    page.reload()
+    expect(builder.field("Expression")).to_have_value("2")
+    assert expressions(builder.saved()) == {"a": "2"}
+
+    builder.field("Expression").press("End")
+    save(flow, {"steps.a.title": "Theirs"})
+    expect(page.locator(".panel-title")).to_have_value("Theirs")
+    page.keyboard.type("0")
+    assert expressions(builder.saved()) == {"a": "20"}
 
 
 def test_an_idle_builder_follows_a_colleague_publishes_and_discards(page, api):

@@ -7,6 +7,7 @@ from typing_extensions import TypedDict
 
 from headrace.base.data import Json
 from headrace.engine.declarations.registry import Raw
+from headrace.engine.flows.document import MAX_STEPS
 from headrace.features.editor.changes import step_titles
 from headrace.features.editor.merging import connections, step_ids
 from headrace.features.editor.merging.connections import Wiring, as_next, outlets_of
@@ -20,6 +21,9 @@ from headrace.features.editor.merging.values import (
     merge_members,
     merge_values,
 )
+
+_MAX_SIZE = 10 * MAX_STEPS
+"""Steps and connections together. Merging them takes quadratic time."""
 
 
 class ClashView(TypedDict):
@@ -49,7 +53,8 @@ def merge_flows(
 ) -> Merged:
     """`renamed` comes from the merge of `base` into their draft, if there was one."""
     clashes, moves, titles = Clashes(choices or {}), {}, {}
-    if identical(base, theirs) or not all(map(_is_graph, (base, mine, theirs))):
+    one_change = identical(base, theirs) or identical(mine, theirs)
+    if one_change or not all(map(_is_graph, (base, mine, theirs))):
         document = merge_values(base, mine, theirs, (), clashes)
     else:
         unified = step_ids.unify_ids(base, mine, theirs, renamed or {})
@@ -69,17 +74,15 @@ def merge_flows(
 
 
 def _is_graph(document: Raw) -> bool:
-    """A draft may have any shape. One whose connections cannot be read is merged as plain JSON."""
+    """A draft may have any shape and size. One that is far from a flow is merged as plain JSON."""
     steps = document.get("steps", {})
-    return (
-        type(steps) is dict
-        and "trigger" not in steps
-        and all(
-            type(box) is dict
-            and all(type(to) is str for targets in outlets_of(box).values() for to in targets)
-            for box in (document.get("trigger"), *steps.values())
-        )
-    )
+    if type(steps) is not dict or "trigger" in steps:
+        return False
+    boxes: list[Json] = [document.get("trigger"), *steps.values()]
+    if not all(type(box) is dict for box in boxes):
+        return False
+    targets = [to for box in boxes for each in outlets_of(box).values() for to in each]
+    return all(type(to) is str for to in targets) and len(boxes) + len(targets) <= _MAX_SIZE
 
 
 def _apart_from(box: Raw, *keys: str) -> Raw:

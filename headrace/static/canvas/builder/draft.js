@@ -153,10 +153,10 @@ export class Draft extends EventTarget {
     const follow = (id) => renamed.get(id) ?? id;
     for (const entry of [...this.past, ...this.future])
       entry.renamed = new Map([...renamed, ...[...(entry.renamed ?? [])].map(([old, id]) => [old, follow(id)])]);
-    const selection = this.selection.map(follow);
+    const moved = this.selection.some((id) => renamed.has(id));
+    this.selection = this.selection.map(follow);
     this.#become(flow);
-    if (selection.some((id) => [...renamed.values()].includes(id)))
-      this.select(selection.filter((id) => boxesOf(flow).has(id)));
+    if (moved) this.#fire("select");
   }
 
   undo = () => this.#queue("past", "future");

@@ -18,6 +18,26 @@ const VARIABLES = {
   },
 };
 
+/**
+ * Gives a function that puts the caret back once the form is built again, as after a colleague's
+ * change, and says whether it could. Otherwise the next letters typed would be shortcuts.
+ */
+function rememberTyping(panel) {
+  const typing = document.activeElement;
+  const nameOf = (box) => box.ariaLabel ?? box.labels[0]?.textContent;
+  const boxes = () => [...panel.querySelectorAll("input, textarea")];
+  if (!boxes().includes(typing)) return undefined;
+  const [name, { selectionStart, selectionEnd }] = [nameOf(typing), typing];
+  const alike = () => boxes().filter((box) => nameOf(box) === name);
+  const index = alike().indexOf(typing);
+  return () => {
+    const box = alike()[index];
+    box?.focus({ preventScroll: true });
+    if (selectionStart !== null && box?.type === typing.type) box.setSelectionRange(selectionStart, selectionEnd);
+    return box === document.activeElement;
+  };
+}
+
 export class Panel {
   #tab = "Settings";
   #shown = {};
@@ -61,6 +81,7 @@ export class Panel {
     if (key === this.#shown.key && !force) return;
     const scrolled = key === this.#shown.key ? element.querySelector(".panel-body")?.scrollTop : 0;
     const hadFocus = element.contains(document.activeElement);
+    const resumeTyping = force && rememberTyping(element);
     this.#shown = { key };
     element.hidden = !draft.selection.length && draft.aside === undefined;
     replace(
@@ -74,7 +95,8 @@ export class Panel {
             : this.#aside(draft.aside),
     );
     element.querySelector(".panel-body")?.scrollTo(0, scrolled ?? 0);
-    if (hadFocus && !element.hidden) (element.querySelector(".tabs [aria-current]") ?? element).focus();
+    if (hadFocus && !element.hidden && !(resumeTyping && resumeTyping()))
+      (element.querySelector(".tabs [aria-current]") ?? element).focus();
     this.#refresh();
   }
 

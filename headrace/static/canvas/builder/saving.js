@@ -117,7 +117,11 @@ export class Saver extends EventTarget {
   }
 
   #showRefusal(refusal) {
-    const confirm = () => ((this.#choices = new Map(this.#picked)), this.flush());
+    const confirm = async () => {
+      await this.#underWay;
+      this.#choices = new Map(this.#picked);
+      this.flush();
+    };
     const where = this.#keep() ? "in this browser" : "only while this tab is open, as the browser's storage is full";
     if (refusal.code === "clash") return this.status.showClashes(refusal, this.#picked, this.#keep, confirm);
     if (refusal.passing) this.#retry = setTimeout(this.flush, RETRY_MS);
