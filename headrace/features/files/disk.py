@@ -169,6 +169,21 @@ class Disk:
         with _disk_errors():
             return await asyncio.to_thread(place)
 
+    async def link(self, file: IO[bytes], path: str) -> None:
+        """Give an open file on the same disk a second name."""
+
+        def place() -> None:
+            os.fsync(file.fileno())
+            self._place(Path(file.name), path, overwrite=False)
+            if not os.path.samestat(os.fstat(file.fileno()), (self._root / path).stat()):
+                raise FileNotFoundError
+
+        with _disk_errors():
+            try:
+                await asyncio.to_thread(place)
+            except FileNotFoundError:
+                raise Conflict("The file was replaced while it was read.", "file_changed") from None
+
     def _place(self, source: Path, path: str, overwrite: bool) -> Stat:
         target, found = self._root / path, source.stat()
         while True:

@@ -1,28 +1,42 @@
-"""Moves a trigger's file to `move_to` or `error_to` once its run has ended, and removes the
-unfinished files that a crash left."""
+"""Moves a trigger's file to `move_to` or `error_to` once its run has ended, removes the files
+that have had their time, and finds what depends on a File Store."""
 
 import asyncio
 import time
+from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import cast
 
 from headrace.base.batches import Batch
+from headrace.base.columns import Resource
 from headrace.base.database import Row, Sql, Transaction
 from headrace.base.errors import Refusal
 from headrace.engine.declarations.files import Glob
 from headrace.engine.declarations.outcomes import OPEN, SUCCEEDED
 from headrace.engine.dispatch.reconciler import FAILURES_TO_REPORT, report_failure
+from headrace.engine.flows.breaks import Break, Change, on_save
+from headrace.engine.flows.dependencies import (
+    Dependent,
+    LiveVersion,
+    implied_links,
+    on_find_dependents,
+)
+from headrace.engine.flows.document import Document
+from headrace.engine.flows.links import Link
 from headrace.engine.flows.versions import Target
 from headrace.engine.runs.completion import EndedRun, on_completion
 from headrace.engine.runs.engine import Engine, periodic
 from headrace.features.files.backend import Stat, StorageBackend
+from headrace.features.files.copies import delete_expired_copies
 from headrace.features.files.disk import DRAFTS, FilesFolder
 from headrace.features.files.stores import open_store
 from headrace.features.files.tables import FileStore
 from headrace.features.files.triggers import FileArrives
+from headrace.features.files.uploads import STORE, count_holders
 from headrace.tenants.due_work import TENANT_OF_RUN, lock_due, work_on_due
+from headrace.tenants.scope import Scope
 
 _SCHEDULE_MOVE = Sql("UPDATE file_moves SET due_at = clock_now() WHERE run_id = :id")
 _CLAIM_MOVES = Sql(f"""
@@ -107,3 +121,37 @@ async def sweep_drafts(engine: Engine) -> None:
     drafts = engine.platform.service(FilesFolder).path / DRAFTS
     for draft in await asyncio.to_thread(lambda: list(drafts.glob("*"))):
         await _DRAFTS.attempt(draft.name, asyncio.to_thread, remove_if_old, draft)
+
+
+@periodic(every=3600)
+async def sweep_copies(engine: Engine) -> None:
+    await asyncio.to_thread(delete_expired_copies, engine.platform)
+
+
+@implied_links
+def link_file_fields(document: Document) -> Iterator[Link]:
+    for name, box in [("trigger", document.trigger), *document.steps.items()]:
+        for key in ("fields", "inputs"):
+            fields = listed if type(listed := box.config.get(key)) is list else []
+            if any(type(each) is dict and each.get("type") == "file" for each in fields):
+                yield Link("file store", STORE, name, f"config.{key}", how="takes uploads")
+
+
+@on_find_dependents
+async def find_runs_with_uploads(
+    scope: Scope, tx: Transaction, resources: Sequence[Resource], versions: Sequence[LiveVersion]
+) -> AsyncIterator[tuple[Resource, Dependent]]:
+    for store in resources:
+        if isinstance(store, FileStore) and STORE in store.slugs:
+            counts = await count_holders(tx, store)
+            for version in (each for each in versions if each.id in counts):
+                how = f"{counts[version.id]} open or retryable run(s) with uploads"
+                yield store, version.dependent(how=how)
+
+
+@on_save(FileStore)
+async def check_location(change: Change[FileStore]) -> AsyncIterator[Break]:
+    old, new = change.old, change.new
+    if (old.connection, old.prefix) != (new.connection, new.prefix):
+        for dependent in change.dependents:
+            yield Break(dependent, "The store's files would stay behind, in the old place.")

@@ -1,11 +1,11 @@
-"""File Stores, and what the file trigger remembers. The files themselves are not listed here."""
+"""File Stores, what the file trigger remembers, and uploads. Other files are not listed here."""
 
 from typing import ClassVar
 
 from sqlalchemy import Index, UniqueConstraint, text
 from sqlmodel import Field, SQLModel
 
-from headrace.base.columns import Resource, belongs_to, defaulted, moment
+from headrace.base.columns import Resource, bare_id, belongs_to, created, defaulted, moment
 from headrace.base.times import Timestamp
 
 
@@ -60,3 +60,33 @@ class FileMove(SQLModel, table=True):
     """The destination of a move in progress."""
     due_at: Timestamp | None = moment(default=None, index=True)
     failures: int = defaulted("0")
+
+
+class Upload(SQLModel, table=True):
+    """A file that came with a form or a request. It is deleted once no run holds it."""
+
+    __tablename__ = "uploads"
+
+    store_id: str = belongs_to("file_stores", primary_key=True)
+    path: str = Field(primary_key=True)
+    folder: str = Field(index=True)
+    """The first part of its path, which is its own."""
+    uploaded_at: Timestamp = created()
+
+
+class UploadHolder(SQLModel, table=True):
+    """A run that was given an upload."""
+
+    __tablename__ = "upload_holders"
+
+    run_id: str = belongs_to("runs", primary_key=True)
+    folder: str = Field(primary_key=True, index=True)
+
+
+class UploadScan(SQLModel, table=True):
+    """How far a Solution's runs have been searched for references to uploads."""
+
+    __tablename__ = "upload_scans"
+
+    solution_id: str = belongs_to("solutions", primary_key=True)
+    after_id: str = bare_id()

@@ -170,7 +170,9 @@ async def _with_files(engine: Engine, form: StoredForm, values: Json) -> Json:
     if (run := await _RUN.first(engine.platform.db.pool, id=form.run_id)) is None:
         raise NotFound("This form has been deleted.")
     scope = (await engine.versions.get(run["version_id"])).scope
-    return await save_uploads(engine, scope, values, form.id, decode_context(run["context"]))
+    return await save_uploads(
+        engine, scope, values, form.id, decode_context(run["context"]), form.run_id
+    )
 
 
 async def submit(engine: Engine, form: StoredForm, who: str, submitted: dict[str, Json]) -> Json:

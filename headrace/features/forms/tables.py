@@ -49,6 +49,6 @@ class ViewPortRow(SQLModel, table=True):
     title: str
     html: bytes
     file: bytes | None
-    """A file reference, as JSON."""
+    """A file reference, as JSON, with the id of its `copy`."""
     version_id: str = bare_id()
     expires_at: Timestamp = moment(index=True)

@@ -2,14 +2,19 @@
 
 import asyncio
 import secrets
+from contextlib import AbstractAsyncContextManager
 
 from headrace.base.database import Executor, Row, Sql
 from headrace.base.errors import NotFound
 from headrace.base.markup import markdown_to_html
-from headrace.engine.sdk import Changes, Json, Result, StepContext, data, digest, iso, open_file
+from headrace.engine.sdk import Changes, Json, Result, StepContext, data, digest, iso
+from headrace.features.files.copies import find_copy, keep_copy
+from headrace.features.files.sources import FoundFile, find_by_reference
+from headrace.features.files.step_access import find_file
 from headrace.features.mail.mailer import MailTemplate, format_utc, has_mail_server
 from headrace.features.mail.step_sending import send_from_platform
 from headrace.features.notifications.groups import addresses_of
+from headrace.tenants.scope import Scope
 
 LIFETIME = 7 * 86400
 
@@ -28,10 +33,11 @@ async def present(run: StepContext, title: str, markdown: str, file: Json, to: l
     """Store the document and email its address. One left by a failed attempt is unreachable."""
     pool = run.platform.db.pool
     addresses = await addresses_of(pool, run.scope, to)
-    if file:
-        async with open_file(run, file) as source:
-            file = data.encode(file | {"name": source.name})
     token, expires_at = secrets.token_urlsafe(24), run.now() + LIFETIME
+    if file:
+        async with find_file(run, file) as source:
+            copy = await keep_copy(run.scope, source, expires_at)
+            file = data.encode(file | {"name": source.name, "copy": copy})
     html = (await asyncio.to_thread(markdown_to_html, markdown)).encode()
     version, url = run.shared.writer.version, f"{run.platform.base_url}/view/{token}"
     owner = {"digest": digest(token), "flow_id": version.flow_id, "version_id": version.id}
@@ -53,3 +59,10 @@ async def find(on: Executor, token: str) -> Row:
     if (row := await _FIND.first(on, digest=digest(token))) is None:
         raise NotFound("There is no document at this address. A link works for 7 days.")
     return row
+
+
+def find_download(scope: Scope, file: Json) -> AbstractAsyncContextManager[FoundFile]:
+    """A ViewPort from 0.1.0 has no copy of its file."""
+    if "copy" in file:
+        return find_copy(scope, file["copy"], file["name"])
+    return find_by_reference(scope, file)

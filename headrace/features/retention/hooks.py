@@ -8,8 +8,10 @@ from headrace.base.database import UNAVAILABLE, Row, Sql
 from headrace.engine.runs.engine import Engine, periodic
 from headrace.features.monitoring.run_queries import newest_of
 from headrace.features.retention.pruner import DEFAULT_DAYS, prune
+from headrace.features.retention.uploads import delete_expired_uploads, stores_with_expired_uploads
 
 _RETENTION = Batch("The deletion of old runs of Solution")
+_UPLOADS = Batch("The deletion of old uploads of Solution")
 _TAKE_CHANGED = Sql("""
 UPDATE retentions SET changed = false FROM solutions s WHERE changed AND s.id = solution_id
 RETURNING s.tenant_id, s.id
@@ -44,3 +46,9 @@ async def apply_new_retentions(engine: Engine) -> None:
             if not working:
                 return
             _, working = await asyncio.wait(working, timeout=2)
+
+
+@periodic(every=600)
+async def prune_uploads(engine: Engine) -> None:
+    for store in await stores_with_expired_uploads(engine.platform):
+        await _UPLOADS.attempt(store["id"], delete_expired_uploads, engine.platform, store)

@@ -11,7 +11,6 @@ from headrace.base import data
 from headrace.base.errors import Invalid, NotFound, TooLarge, TooMany
 from headrace.base.names import is_id
 from headrace.engine.runs.starting import StaleTarget
-from headrace.features.files.sources import find_by_reference
 from headrace.features.forms import answers, form_trigger_runs, viewports
 from headrace.features.forms.content import FormContent
 from headrace.features.gateway import form_access
@@ -70,7 +69,7 @@ async def viewport_file(request: Request, token: FromPath[str]) -> Stream:
     if not found["file"]:
         raise NotFound("This document has no file.")
     version = await request.engine.versions.get(found["version_id"])
-    return await attachment(find_by_reference(version.scope, data.decode(found["file"])))
+    return await attachment(viewports.find_download(version.scope, data.decode(found["file"])))
 
 
 _APP = end_users.GO + "/apps/{slug:str}"

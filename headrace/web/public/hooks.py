@@ -132,4 +132,4 @@ async def _store_files(engine: Engine, run: str, name: str, body: WithFiles) -> 
     if not row or await signals.read(pool, run, name) is not signals.NO_SIGNAL:
         return None
     version = await engine.versions.get(row["version_id"])
-    return await save_uploads(engine, version.scope, body, f"{run} {name}")
+    return await save_uploads(engine, version.scope, body, f"{run} {name}", run_id=run)
