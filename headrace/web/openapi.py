@@ -29,6 +29,7 @@ _STRING = {"type": "string"}
 _IF_MATCH = {
     "name": "If-Match",
     "in": "header",
+    "required": False,
     "description": "An ETag. The answer is 412 if the revision is another by now.",
     "schema": _STRING,
 }
