@@ -3,8 +3,8 @@
 import sqlalchemy as sa
 from alembic import op
 
-revision = "0012"
-down_revision = "0011"
+revision = "8aa6038c470d"
+down_revision = "446ea2b21bef"
 
 
 def upgrade() -> None:
