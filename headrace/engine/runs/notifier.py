@@ -34,6 +34,7 @@ class Watch:
         self._watches, self._run_id = watches, run_id
         self._wakeup = Wakeup()
         self._latest: Run | None = None
+        self._notified = False
 
     def __enter__(self) -> "Watch":
         self._watches.setdefault(self._run_id, set()).add(self)
@@ -46,7 +47,7 @@ class Watch:
             del self._watches[self._run_id]
 
     def notify(self, run: Run | None = None) -> None:
-        self._latest = run
+        self._latest, self._notified = run, True
         self._wakeup.set()
 
     async def next(self, seconds: float) -> Run | None:
@@ -55,6 +56,13 @@ class Watch:
         await self._wakeup.wait(min(seconds, 1))
         latest, self._latest = self._latest, None
         return latest
+
+    async def notified(self, seconds: float) -> bool:
+        """Wait for a notification, and return whether one came. The caller must make up for those
+        that are lost."""
+        await self._wakeup.wait(seconds)
+        notified, self._notified = self._notified, False
+        return notified
 
 
 class Notifier:

@@ -21,7 +21,6 @@ from headrace.base.times import iso
 from headrace.engine.declarations.files import (
     FileReference,
     FolderPath,
-    Glob,
     content_type_of,
     name_of,
 )
@@ -38,6 +37,7 @@ from headrace.features.files.backend import (
     missing,
 )
 from headrace.features.files.disk import Disk, FilesFolder
+from headrace.features.files.search import search_in
 from headrace.features.files.tables import FileStore
 from headrace.tenants import quotas
 from headrace.tenants.connections.store import open_connection
@@ -129,22 +129,13 @@ class Store:
         file["signature"] = signature_of(self.scope, self.row, file, found.version)
         return file
 
-    async def matching(self, pattern: str, outside: tuple[str, ...] = ()) -> list[Stat]:
-        """The files that match a glob, sorted by path, except in the folders in `outside`."""
-        glob, found = Glob.of(pattern), list[Stat]()
-
-        def collect(files: list[Stat]) -> None:
-            found.extend(
-                f for f in files if not f.path.startswith(outside) and glob.matches(f.path)
-            )
+    async def matching(self, pattern: str) -> list[Stat]:
+        """The files that match a glob, sorted by path."""
+        found: list[Stat] = []
+        async for files in search_in(self.backend, pattern).batches():
+            found += files
             if len(found) > MAX_MATCHES:
                 raise TooLarge(f"More files match {pattern!r} than the limit of {MAX_MATCHES:,}.")
-
-        if glob.deep:
-            async for files in self.backend.walk(glob.folder):
-                await asyncio.to_thread(collect, files)
-        else:
-            await asyncio.to_thread(collect, (await self.backend.children(glob.folder))[1])
         return sorted(found, key=lambda file: file.path)
 
     async def check_room(self, size: int, take: bool = False) -> None:
@@ -167,7 +158,14 @@ class Store:
         file = self.reference(found)
         async with self.scope.platform.db.transaction() as tx:
             if cause and (cause.test or cause.chain):
-                context = data.encode(Context(test=cause.test, chain=cause.chain))
+                context = data.encode(
+                    Context(
+                        test=cause.test,
+                        chain=cause.chain,
+                        first_runs=cause.first_runs,
+                        ring=cause.ring,
+                    )
+                )
                 await _SAVE_ORIGIN.all(
                     tx, store_id=self.row.id, path=path, version=found.version, context=context
                 )

@@ -1,26 +1,39 @@
 """A run's live events. All are read from stored rows, so a client can reconnect at any time."""
 
 import asyncio
-import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import aclosing
 from typing import NamedTuple
 
+from headrace.base.change_poller import ChangePoller
 from headrace.base.data import Json
+from headrace.base.database import Sql
 from headrace.engine.runs.engine import Engine
 from headrace.engine.runs.reading import get_run
 from headrace.engine.runs.record import Progress, Run
 from headrace.features.monitoring import trail
 from headrace.features.monitoring.step_status import marks_of
 from headrace.features.monitoring.trail_items import item_of
+from headrace.tenants.platform import Platform
 from headrace.tenants.scope import Scope
 
 _MAX_LOOP_EVENTS = 500
 """This many steps inside Loops get an event each. The rest are only counted."""
 _BATCH_SECONDS = 0.1
-_PING_SECONDS = 15
-_MAX_SECONDS = 600
-"""The client must then reconnect, so that its access is checked again."""
+_PING_SECONDS = 25
+
+_FINGERPRINTS = Sql("""
+SELECT id, concat(state, md5(progress),
+                  CASE WHEN state = 'held' THEN (SELECT paused FROM flows WHERE id = flow_id) END)
+FROM open_runs WHERE id = ANY(:keys::uuid[])
+""")
+
+
+class _RunChanges(ChangePoller):
+    """Finds what no notification tells of: a move within the queue, or any change without Redis."""
+
+    def __init__(self, platform: Platform) -> None:
+        super().__init__(platform.db, "runs", _FINGERPRINTS, every=1)
 
 
 class Event(NamedTuple):
@@ -67,27 +80,26 @@ async def stream(
     stopping: Callable[[], bool],
 ) -> AsyncIterator[Event]:
     """`after` is the id of the last event that the client received."""
-    began = sent_at = time.monotonic()
-    with engine.notifier.watch(run_id) as watch:
+    changes = engine.platform.service(_RunChanges)
+    changes.is_stopping = stopping
+    with engine.notifier.watch(run_id) as watch, changes.watching(run_id, watch.notify):
         run = await get_run(scope, run_id)
         steps, last_sent = _StepEvents(scope, run, after), None
-        while time.monotonic() < began + _MAX_SECONDS and not stopping():
+        while not stopping():
             pieces = run.progress.chunks if run.progress else 0
             summary = run.public() | {"marks": marks_of(run, await trail.read_history(scope, run))}
             if run.open:
                 summary["output"] = None  # It may be large, and would go with every change.
             if (summary, pieces) != last_sent:
-                last_sent, sent_at = (summary, pieces), time.monotonic()
+                last_sent = summary, pieces
                 if with_steps:
                     async for event in steps.new(run):
                         yield event
                 yield Event("run", summary)
-            elif time.monotonic() > sent_at + _PING_SECONDS:
-                sent_at = time.monotonic()
-                yield Event("ping")
             if not run.open:
                 yield Event("end", summary)
                 return
             await asyncio.sleep(_BATCH_SECONDS)
-            await watch.next(1)
+            while not await watch.notified(_PING_SECONDS):
+                yield Event("ping")
             run = await get_run(scope, run_id)

@@ -1,13 +1,16 @@
-"""Runs the guard again on a long request, so that access ends when a credential does."""
+"""Runs the guard again on a long request whenever its access may have changed."""
 
 import asyncio
-from contextlib import suppress
+from contextlib import ExitStack
+from functools import partial
 
 from litestar.types import ASGIApp, Message, Receive, ReceiveMessage, Scope, Send
 
-from headrace.base.database import UNAVAILABLE
+from headrace.base.database import retry_during_outage
 from headrace.base.errors import Refusal
+from headrace.base.names import digest
 from headrace.engine.runs.reading import CHECK_EVERY
+from headrace.tenants.access_changes import AccessChanges
 from headrace.web.http.request import Request, guard
 from headrace.web.http.responses import problem_response
 from headrace.web.middleware.auditing import audit_entry_suspended, end_audit_entry
@@ -46,20 +49,28 @@ class _AccessRecheck:
         self._task = asyncio.create_task(self._check())
 
     async def _check(self) -> None:
+        self._refusal = refusal = await self._until_refused()
         while not self._response_ended:
-            try:
-                with suppress(*UNAVAILABLE):
-                    await guard(Request(self._scope), self._scope["route_handler"])
-            except Refusal as refusal:
-                self._refusal = refusal
-                if not self._response_ended and (
-                    self._response_started or self._scope.get("method") == "GET"
-                ):
-                    self._deadline.reschedule(0)
-                    return
-                if not self._response_ended and "wait" in Request(self._scope).query_params:
-                    await self._refuse(refusal)
+            if self._response_started or self._scope.get("method") == "GET":
+                self._deadline.reschedule(0)
+                return
+            if "wait" in Request(self._scope).query_params:
+                await self._refuse(refusal)
             await asyncio.sleep(CHECK_EVERY)
+
+    async def _until_refused(self) -> Refusal:
+        request, changed = Request(self._scope), asyncio.Event()
+        changes = request.platform.service(AccessChanges)
+        with ExitStack() as watches:
+            for credential in filter(None, {request.bearer_token, request.session_cookie}):
+                watches.enter_context(changes.watching(digest(credential), changed.set))
+            while True:
+                await changed.wait()
+                changed.clear()
+                try:
+                    await retry_during_outage(partial(guard, request, self._scope["route_handler"]))
+                except Refusal as refusal:
+                    return refusal
 
     async def receive(self) -> ReceiveMessage:
         if self._refusal and not self._response_started:

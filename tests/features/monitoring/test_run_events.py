@@ -1,6 +1,11 @@
 """A run followed as server-sent events."""
 
+import asyncio
 import json
+
+from headrace.base.change_poller import ChangePoller
+from headrace.features.monitoring import events as run_events
+from tests.support.waiting import until
 
 STEPS = """
 first: {type: eval, config: {expression: "1"}, next: lines}
@@ -74,3 +79,35 @@ def test_a_server_that_stops_closes_its_streams(new_site):
         next(events)
         server.stop()
         assert "end" not in [event["event"] for event in events]
+
+
+def test_idle_streams_read_nothing_and_still_hear_of_a_change_that_nobody_announces(
+    harness, monkeypatch
+):
+    run_id = harness.publish("pause: {type: delay, config: {duration: 1h}}").start()
+    harness.reaches(run_id, "waiting")
+    reads, polls, statuses = [], [], []
+    get_run, read = run_events.get_run, ChangePoller._read
+    monkeypatch.setattr(run_events, "get_run", lambda *given: reads.append(1) or get_run(*given))
+    monkeypatch.setattr(ChangePoller, "_read", lambda self: polls.append(1) or read(self))
+
+    async def follow():
+        async for event in run_events.stream(
+            harness.engine, harness.scope, run_id, "", False, bool
+        ):
+            statuses.append(event.data["status"])
+            if event.data["status"] == "queued":
+                return
+
+    async def follow_many():
+        return [asyncio.create_task(follow()) for _ in range(20)]
+
+    streams = harness.call(follow_many())
+    until(lambda: len(reads) == 40)
+    polled = len(polls)
+    until(lambda: len(polls) >= polled + 2)
+    assert len(reads) == 40
+    block = "UPDATE open_runs SET state = 'blocked' WHERE id = $1"
+    harness.call(harness.scope.db.execute(block, run_id))
+    until(lambda: all(each.done() for each in streams))
+    assert statuses == ["waiting"] * 20 + ["queued"] * 20
