@@ -44,6 +44,7 @@ def test_the_api_says_what_changed(api):
         "flow": [],
         "steps": [{"step": "a", "state": "changed", "fields": [change]}],
         "moved": False,
+        "titles": {"a": "Respond", "trigger": "Manual"},
     }
 
 
