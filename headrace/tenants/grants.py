@@ -42,7 +42,7 @@ class Grant:
         if solution_id not in self.limits:
             return self
         left = {key: limit for key, limit in self.limits.items() if key != solution_id}
-        return Grant(self.role, left or {OTHERS: self.role})
+        return Grant(self.role, {OTHERS: self.role, **left})
 
 
 def token_grant(role: Any, solution_id: str | None, maker: Grant | None) -> Grant:

@@ -156,6 +156,10 @@ class Story:
         elif self.person:
             with pytest.raises(NotFound):
                 await self.scope()
+        if self.person:
+            inside = await access.enter_solution(self.owner, slug := self.slugs[-1])
+            is_closed = not self.held or self.held[slug] == "none"
+            assert await access.has_lost_access(inside, self.email) == is_closed, history
         if self.issued:
             of_token = await self.access_of(await access.token_scope(self.platform, self.token))
             assert of_token == both(self.issued, self.held), history

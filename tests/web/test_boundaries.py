@@ -231,7 +231,7 @@ def test_each_role_is_refused_what_needs_more(site, api, home, mailbox):
         inside = [route for route in routes if route.names("solution", "run_id")]
         token = bearer(site, api.as_role(role))
         for caller, given, tried in (
-            (member, {"role": "admin", "solutions": {"private": role}}, inside),
+            (member, {"role": "admin", "solutions": {"private": role, "*": "admin"}}, inside),
             (member, {"role": role}, routes),
             (token, {"role": role}, [route for route in routes if route in OF_THE_API]),
         ):

@@ -194,7 +194,7 @@ def test_a_deleted_solution_leaves_nothing_and_spares_the_others(site, api, rece
     ok(api.delete(f"{old.s}?confirm=old"))
     refused(api.get(old.s), 404)
     refused(limited.get("/solutions"), 401)
-    until(lambda: rows_naming(site, names) == {"erasures"})
+    until(lambda: rows_naming(site, names) == {"erasures", "audit_entries"})
     assert not site.sql(_ON_SERVER, database)
     files = (site.folder / "files" / str(tenant_id)).rglob("*")
     assert [file.name for file in files if file.is_file()] == ["mine"]
