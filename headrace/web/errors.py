@@ -93,5 +93,6 @@ def handle_exception(request: Request, error: Exception) -> Response[Any]:
         return redirect(request, location, "The server had received this the first time.")
     if from_htmx(request):
         return problem_response(refusal)
+    request = request.state.get("guarded", request)
     for_outsider = request.scope["path"].split("/")[1] in _OUTSIDERS_PATHS
     return render(request, "error.html", refusal.status, refusal=refusal, for_outsider=for_outsider)

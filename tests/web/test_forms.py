@@ -7,8 +7,8 @@ from tests.support.editables import one_of_each
 from tests.support.forms import outsider
 
 FIELD_PATH = re.compile(r"(^|\. )[a-z_]+(\.\w+)*: ")
-LIBRARY_WORDS = re.compile(r"should (be|have)|after validation|must match \^")
-WRONG = ("", "?\t" * 1500)
+LIBRARY_WORDS = re.compile(r"should (be|have)|after validation|must match \^|' is required")
+WRONG = ("", "?\t" * 1500, '{"name": 1}')
 
 
 def test_a_refused_form_says_why_in_peoples_words(site, api, mailbox, oidc):
@@ -19,7 +19,11 @@ def test_a_refused_form_says_why_in_peoples_words(site, api, mailbox, oidc):
     for form in forms.values():
         files = [each for each in form.controls if each.get("type") == "file"]
         assert all("data-max-mb" in each for each in files), form.action
-        typed = [each["name"] for each in form.controls if each.get("type") != "hidden"]
+        typed = [  # A generated form is one hidden field, which holds JSON.
+            each["name"]
+            for each in form.controls
+            if each.get("type") != "hidden" or each.get("value", "").startswith("{")
+        ]
         for name, wrong in ((name, wrong) for name in typed for wrong in WRONG):
             sent = form.values | {"$revision": "*"} if "$revision" in form.values else form.values
             answer = owner.post(form.action, data=sent | {name: wrong}, headers={"hx-request": "1"})

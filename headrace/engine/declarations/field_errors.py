@@ -28,6 +28,11 @@ _WANTED = {
     "float": "a number",
     "decimal": "a number",
 }
+_BESIDE_THE_FIELD = {
+    "missing": "This is required.",
+    "string_pattern_mismatch": "This is not in the right form. Look for spaces and stray signs.",
+}
+"""For a form, whose reader knows no keys or regular expressions."""
 _SIZE_LIMITS = {
     "string_too_short": ("least", "character"),
     "string_too_long": ("most", "character"),
@@ -102,9 +107,10 @@ def validate(model: type[M], value: Json) -> M:
     try:
         return model.model_validate(value)
     except ValidationError as invalid:
-        faults = [
-            {"field": dotted(place_of(model, f["loc"])), "message": explain(model, f)}
-            for f in invalid.errors()[:100]
-        ]
-    message = " ".join(f"{f['field'] or 'The body'}: {f['message']}" for f in faults[:5])
-    raise Invalid(message, "invalid_request", fields=faults)
+        faults = [(dotted(place_of(model, f["loc"])), f) for f in invalid.errors()[:100]]
+    message = " ".join(f"{field or 'The body'}: {explain(model, f)}" for field, f in faults[:5])
+    fields = [
+        {"field": field, "message": _BESIDE_THE_FIELD.get(f["type"]) or explain(model, f)}
+        for field, f in faults
+    ]
+    raise Invalid(message, "invalid_request", fields=fields)

@@ -84,6 +84,12 @@ function markFields(form, mistakes) {
   return [];
 }
 
+/** `rate_limit.per_second` as `Per second`. */
+function inWords({ field, message }) {
+  const name = field.split(".").findLast((key) => /\D/.test(key))?.replaceAll("_", " ");
+  return name ? `${name[0].toUpperCase()}${name.slice(1)}: ${message}` : message;
+}
+
 /** The notice's text and its ways out. `saveAnyway` sends the form again, over what is stored. */
 function adviceFor({ code, detail, exists, sign_in }, saveAnyway) {
   const link = (textContent, href) => element("a", { textContent, href, target: "_blank" });
@@ -107,7 +113,7 @@ export function showRefusal(forms, problem, saveAnyway) {
   forms.forEach(clearMistakes);
   const fieldsForm = forms.at(-1);
   const mistakes = mistakesIn(fieldsForm, problem);
-  const unplaced = markFields(fieldsForm, mistakes).map(({ message }) => message);
+  const unplaced = markFields(fieldsForm, mistakes).map(inWords);
   const first = fieldsForm.querySelector("[aria-invalid=true]");
   first?.closest("details")?.setAttribute("open", "");
   first?.focus();
