@@ -3,13 +3,24 @@
 import re
 from collections.abc import Iterable
 from functools import cache
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
-from sqlalchemy import ARRAY, Column, DateTime, MetaData, Text, TypeDecorator, Uuid, text
-from sqlmodel import Field, SQLModel
+from sqlalchemy import (
+    ARRAY,
+    Column,
+    ColumnElement,
+    DateTime,
+    MetaData,
+    Text,
+    TypeDecorator,
+    Uuid,
+    any_,
+    text,
+)
+from sqlmodel import Field, SQLModel, col
 
 from headrace.base.discovery import import_all
-from headrace.base.names import is_slug, new_id
+from headrace.base.names import checked_slug, is_slug, new_id
 from headrace.base.times import Timestamp, to_datetime
 
 SQLModel.metadata.naming_convention = {
@@ -107,11 +118,51 @@ class Resource(SQLModel):
     def can_be_named(slug: str) -> bool:
         return is_slug(slug)
 
-    @staticmethod
-    def models() -> list[type["Resource"]]:
-        """Return every kind of resource. A model with subclasses only declares their table."""
-        return [each for it in Resource.__subclasses__() for each in it.__subclasses__() or [it]]
+    @classmethod
+    def answers_to(cls, slug: str) -> ColumnElement[bool]:
+        return col(cls.slug) == slug
+
+    @classmethod
+    def models(cls) -> list[type[Self]]:
+        """Return every kind of resource. A model with subclasses only declares their columns."""
+        return [each for it in cls.__subclasses__() for each in it.models() or [it]]
 
     @staticmethod
     def of_kind(kind: str) -> type["Resource"]:
         return next(model for model in Resource.models() if model.kind() == kind)
+
+
+def last_part(slug: str) -> str:
+    """The slug of a resource within another starts with that one's: `crm/open-orders`."""
+    return slug.rpartition("/")[2]
+
+
+ANSWERS_TO = "{0} = ANY(former_slugs || slug::text)"
+"""`Renamable.answers_to`, for `Sql`. Fill in the slug."""
+
+
+class Renamable(Resource):
+    """A resource whose slug is its only name. It also answers to those that it had before."""
+
+    former_slugs: list[str] = Field(
+        default_factory=list,
+        sa_type=TEXT_ARRAY,
+        sa_column_kwargs={"server_default": text("'{}'::text[]")},
+    )
+
+    @property
+    def slugs(self) -> list[str]:
+        return [self.slug, *self.former_slugs]
+
+    @property
+    def former_names(self) -> list[str]:
+        """The last parts of its former slugs."""
+        return list(dict.fromkeys(map(last_part, self.slugs)))[1:]
+
+    @classmethod
+    def answers_to(cls, slug: str) -> ColumnElement[bool]:
+        return super().answers_to(slug) | (any_(col(cls.former_slugs)) == slug)
+
+    @staticmethod
+    def checked_name(name: str) -> str:
+        return checked_slug(name)

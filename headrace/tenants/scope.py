@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from sqlmodel import select
 from sqlmodel.sql.expression import SelectOfScalar
 
-from headrace.base.columns import Resource
+from headrace.base.columns import Renamable, Resource
 from headrace.base.database import Executor, Sql, Transaction
 from headrace.base.errors import Forbidden, NotFound
 from headrace.base.network import Outbound
@@ -25,10 +25,12 @@ _ADVISORY_LOCK = Sql("SELECT pg_advisory_xact_lock(hashtextextended(:name, 0))")
 
 @cache
 def _select_by_slug(kind: Any) -> Sql:
-    where = "solution_id = :within AND slug = :slug"
+    rows = f"SELECT * FROM {kind.__table__.name} WHERE solution_id = :within"
     if (mapper := kind.__mapper__).single:
-        where += f" AND {mapper.polymorphic_on.name} = '{mapper.polymorphic_identity}'"
-    return Sql(f"SELECT * FROM {kind.__table__.name} WHERE {where}")
+        rows += f" AND {mapper.polymorphic_on.name} = '{mapper.polymorphic_identity}'"
+    # The second query, which no index serves, runs only if the first finds nothing.
+    former = f"UNION ALL {rows} AND :slug = ANY(former_slugs) LIMIT 1"
+    return Sql(f"{rows} AND slug = :slug {former if issubclass(kind, Renamable) else ''}")
 
 
 def _missing(kind: type[Resource], slug: str) -> NotFound:
@@ -131,7 +133,7 @@ class Scope:
     async def find(self, tx: Transaction, kind: type[R], slug: str, lock: bool = False) -> R | None:
         if not kind.can_be_named(slug):
             return None
-        query = self.select(kind).where(kind.slug == slug)
+        query = self.select(kind).where(kind.answers_to(slug))
         return (await tx.orm.exec(query.with_for_update(key_share=True) if lock else query)).first()
 
     async def load(self, tx: Transaction, kind: type[R], slug: str, lock: bool = False) -> R:

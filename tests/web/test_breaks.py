@@ -108,6 +108,16 @@ def test_every_save_and_delete_asks_what_it_would_break(site, api, mailbox, oidc
         requests.append(
             owner.build_request("POST", f"{path.replace(s, home)}/delete", headers=htmx)
         )
+        for place in (path, path.replace(s, home)):
+            given = {"json" if place == path else "data": {"new_slug": "renamed"}}
+            requests.append(owner.build_request("POST", f"{place}/rename", headers=htmx, **given))
+        former = f"{path}/former-slugs/{path.rpartition('/')[2]}-before"
+        requests.append(owner.build_request("DELETE", former))
+        requests.append(
+            owner.build_request("POST", f"{former.replace(s, home)}/delete", headers=htmx)
+        )
+        for name in (f"{path.rpartition('/')[2]}-before", path.rpartition("/")[2]):
+            owner.post(f"{path}/rename", json={"new_slug": name})
     for form in (form for page in crawl(owner, home) for form in page.forms):
         files = description if form.action.endswith("/description") else None
         requests.append(

@@ -6,6 +6,7 @@ The routes are read from the app, so a new one needs a line here only if it need
 import pytest
 
 from headrace.web.http.request import API
+from headrace.web.shared.renamable import KINDS
 from tests.support.api import at_once, ok, refused
 from tests.support.crawling import HANDLERS, crawl, handler_at
 from tests.support.editables import one_of_each
@@ -19,6 +20,9 @@ WITHOUT_REVISION = {
         create_fact_base add_identity_domain delete_identity_domain revoke_invitation revoke_token
         end_sign_in sign_out_everywhere delete_unsent_mail delete_tenant delete_any_tenant
     """,
+    "a former name stays with its resource, so a rename undoes nothing": " ".join(
+        f"rename_{kind.noun} release_{kind.noun}_name" for kind in KINDS
+    ),
     "a file is replaced whole, or with `overwrite=false` not at all": "upload_file delete_file",
 }
 EDITING_VERBS = ("change", "choose", "edit", "rename", "save", "set", "update")

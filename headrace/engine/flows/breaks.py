@@ -98,7 +98,7 @@ async def saving(scope: Scope, table: type[Resource], slug: str) -> AsyncIterato
         dependents = (await dependents_of(scope, tx, [old]))[old.id]
         already = set(await _breaks_of(Change(joined, tx, old, old, dependents)))
         yield joined
-        change = Change(joined, tx, old, await joined.read(table, slug), dependents)
+        change = Change(joined, tx, old, await joined.read(table, old.slug), dependents)
         refuse_breaks(scope, (each for each in await _breaks_of(change) if each not in already))
 
 

@@ -108,19 +108,19 @@ async def delete_flow(scope: Scope, slug: str) -> None:
     for hook in before_delete:
         await hook(scope, flow)
     async with scope.transaction() as tx:
-        await remove(tx, await _lock_if_deletable(scope, tx, slug), "flow")
+        await remove(tx, await _lock_if_deletable(scope, tx, slug))
 
 
 async def _lock_if_deletable(scope: Scope, tx: Transaction, slug: str) -> Flow:
     flow = await scope.load(tx, Flow, slug, lock=True)
-    await refuse_if_used(scope, tx, flow)
     for hook in on_delete:
         await hook(tx, flow)
-    await _refuse_if_running(tx, flow, "flow")
+    await refuse_if_running(tx, flow, "flow")
+    await refuse_if_used(scope, tx, flow)
     return flow
 
 
-async def _refuse_if_running(tx: Transaction, flow: Flow, noun: str) -> None:
+async def refuse_if_running(tx: Transaction, flow: Flow, noun: str) -> None:
     count, parent = (await _OPEN_RUNS.all(tx, id=flow.id))[0]
     if count:
         message = f"The {noun} has {count} open run(s). Let them end, or cancel them."
@@ -130,7 +130,6 @@ async def _refuse_if_running(tx: Transaction, flow: Flow, noun: str) -> None:
         raise Conflict(message, "open_runs")
 
 
-async def remove(tx: Transaction, flow: Flow, noun: str) -> None:
-    await _refuse_if_running(tx, flow, noun)
+async def remove(tx: Transaction, flow: Flow) -> None:
     await _DELETE_RUNS.all(tx, id=flow.id)
     await tx.orm.delete(flow)

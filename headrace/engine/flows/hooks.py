@@ -1,17 +1,19 @@
-"""What depends on Variables and Connections, and what a change to one breaks."""
+"""What a change to a Variable, a Connection or a name breaks, and who may read a Variable."""
 
 from collections.abc import AsyncIterator, Sequence
 
-from headrace.base.columns import Resource
+from headrace.base.columns import Renamable, Resource
 from headrace.base.database import Transaction
 from headrace.base.scrubbing import Scrubber
 from headrace.engine.flows.breaks import Break, Change, on_save
 from headrace.engine.flows.dependencies import Dependent, LiveVersion, on_find_dependents
 from headrace.engine.flows.links import ANY_VARIABLE
+from headrace.engine.flows.renaming import on_rename
 from headrace.tenants.connections.oauth import needs_consent
 from headrace.tenants.connections.store import open_connection
 from headrace.tenants.connections.tables import Connection
 from headrace.tenants.scope import Scope
+from headrace.tenants.variables.store import variables_changed
 from headrace.tenants.variables.tables import Variable
 
 
@@ -47,3 +49,18 @@ async def check_consent(change: Change[Connection]) -> AsyncIterator[Break]:
         cause = "The Connection would lose its consent, until an admin presses Connect."
         for dependent in change.dependents:
             yield Break(dependent, cause)
+
+
+@on_save(Renamable)
+async def check_names(change: Change[Renamable]) -> AsyncIterator[Break]:
+    for lost in sorted({*change.old.slugs} - {*change.new.slugs}):
+        for dependent in change.dependents:
+            if any(link.slug in (lost, ANY_VARIABLE) for link in dependent.links):
+                yield Break(dependent, f"Nothing would answer to '{lost}'.")
+
+
+@on_rename
+async def offer_variable_by_its_names(scope: Scope, tx: Transaction, row: Renamable) -> None:
+    if isinstance(row, Variable):
+        scope.require("admin" if row.secret else "builder")
+        await variables_changed(scope, tx)

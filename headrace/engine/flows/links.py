@@ -4,11 +4,13 @@ Solution."""
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
+from typing import Any, NamedTuple
 
+from sqlalchemy import null
 from sqlmodel import col, delete, select
 
 from headrace.base import data
-from headrace.base.columns import Resource
+from headrace.base.columns import Resource, last_part
 from headrace.base.data import Json
 from headrace.base.database import Transaction
 from headrace.base.names import suggest
@@ -109,27 +111,51 @@ async def _was_published_below_one(scope: Scope, tx: Transaction, slug: str) -> 
     )
 
 
+class _Known(NamedTuple):
+    slug: str
+    detail: Any
+
+
+async def _named(scope: Scope, tx: Transaction, table: Any, column: str) -> dict[str, _Known]:
+    """The Solution's resources of a kind, by every slug that they answer to. The `detail` is from
+    `column`, where the table has it."""
+    former, detail = getattr(table, "former_slugs", null()), getattr(table, column, null())
+    query = select(table.slug, former, detail).where(table.solution_id == scope.solution.id)
+    return {
+        name: _Known(slug, detail)
+        for slug, former, detail in await tx.orm.exec(query)
+        for name in (slug, *(former or ()))
+        if OWNER_SEPARATOR not in name
+    }
+
+
+def _former_names(links: list[Link], known: dict[str, dict[str, _Known]]) -> Iterator[Problem]:
+    for link in links:
+        found = known[link.kind].get(link.slug)
+        if found and (now := last_part(found.slug)) != last_part(link.slug):
+            message = f"The {link.kind} '{link.slug}' is now called '{now}'. Both names work."
+            yield warning("renamed", link.step, link.field, message)
+
+
 async def check_links(
     scope: Scope, tx: Transaction, slug: str, document: Document
 ) -> list[Problem]:
     problems: list[Problem] = []
     links, known = list(links_of(document)), {}
     for kind in {link.kind for link in links}:
-        table = Resource.of_kind(kind)
-        slugs = select(table.slug, getattr(table, "type", table.slug))
-        found = await tx.orm.exec(slugs.where(table.solution_id == scope.solution.id))
-        known[kind] = {name: type_ for name, type_ in found if OWNER_SEPARATOR not in name}
+        known[kind] = await _named(scope, tx, Resource.of_kind(kind), "type")
     for link in links:
         if link.slug not in known[link.kind]:
             hint = suggest(link.slug, known[link.kind])
             message = f"This Solution has no {link.kind} {link.slug[:80]!r}.{hint}"
             problem = error("boundary", link.step, link.field, message)
             problems.append(MissingResource(problem, link.kind, link.slug, link.types))
-        elif link.types and (actual := known[link.kind][link.slug]) not in link.types:
+        elif link.types and (actual := known[link.kind][link.slug].detail) not in link.types:
             message = (
                 f"'{link.slug}' is of the kind {actual}; this needs {' or '.join(link.types)}."
             )
             problems.append(error("wrong_kind", link.step, link.field, message))
+    problems += _former_names(links, known)
     if calls := [link for link in links if link.calls and link.slug in known[link.kind]]:
         problems += await _check_calls(scope, tx, slug, document, calls)
     return problems
@@ -207,9 +233,9 @@ def variable_links(document: Document) -> Iterator[Link]:
 async def _check_variables(scope: Scope, tx: Transaction, document: Document) -> list[Problem]:
     if not (uses := list(variable_links(document))):
         return []
-    query = select(Variable.slug, Variable.secret).where(Variable.solution_id == scope.solution.id)
-    is_secret = dict((await tx.orm.exec(query)).all())
-    problems: list[Problem] = []
+    variables = await _named(scope, tx, Variable, "secret")
+    is_secret = {name: each.detail for name, each in variables.items()}
+    problems = list(_former_names(uses, {"variable": variables}))
     for link in uses:
         name, as_secret, step, field = link.slug, not link.copied, link.step, link.field
         if as_secret and name not in is_secret:

@@ -3,12 +3,12 @@
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, NotRequired, TypeAlias
 
 from sqlmodel import col, select
 from typing_extensions import TypedDict
 
-from headrace.base.columns import Resource
+from headrace.base.columns import Renamable, Resource
 from headrace.base.data import Json
 from headrace.base.database import Transaction
 from headrace.base.errors import Invalid
@@ -66,6 +66,8 @@ async def deleting(scope: Scope, table: type[R], slug: str) -> AsyncIterator[tup
 class ResourceShape(TypedDict):
     slug: str
     used_by: list[UsedBy]
+    former_slugs: NotRequired[list[str]]
+    """For a kind that can be renamed: the slugs that it still answers to."""
 
 
 @dataclass(frozen=True)
@@ -74,14 +76,16 @@ class ResourceService:
 
     table: type[Resource]
     serialize: Callable[[Scope, Any], dict[str, Json]]
-    """Returns a row's fields other than `slug` and `used_by`."""
+    """Returns a row's fields other than those of ResourceShape."""
     schema: type
     """The TypedDict that describes an item in the OpenAPI document."""
     remove: Callable[[Scope, str], Awaitable[None]] | None = None
     """Replaces the default delete, for a kind that has more to clean up than its row."""
 
     def _item(self, scope: Scope, used: Used[Any]) -> dict[str, Json]:
-        return {"slug": used[0].slug, **self.serialize(scope, used[0]), "used_by": used[1]}
+        row, used_by = used
+        former = {"former_slugs": row.former_names} if isinstance(row, Renamable) else {}
+        return {"slug": row.slug, **self.serialize(scope, row), "used_by": used_by, **former}
 
     async def read(self, scope: Scope, slug: str) -> dict[str, Json]:
         return self._item(scope, await get_resource(scope, self.table, slug))

@@ -3,6 +3,7 @@
 from typing import Any
 
 from headrace.base import data
+from headrace.base.columns import ANSWERS_TO
 from headrace.base.revisions import Editable
 from headrace.engine.flows.document import About
 from headrace.features.retention.pruner import DEFAULT_DAYS
@@ -20,28 +21,31 @@ def _setting(noun: str, column: str, table: str, default: str, where: str = "tru
 
 
 AGENT = _resource("Agent", "agents", "revision")
-BOT = _resource("Bot", "connections", "edited_at", "slug = :slug AND resource = 'bot'")
+_BY_NAME = ANSWERS_TO.format(":slug")
+BOT = _resource("Bot", "connections", "edited_at", f"{_BY_NAME} AND resource = 'bot'")
 CONNECTION = _resource(
-    "Connection", "connections", "edited_at", "slug = :slug AND resource = 'connection'"
+    "Connection", "connections", "edited_at", f"{_BY_NAME} AND resource = 'connection'"
 )
 ENDPOINT = _resource("endpoint", "endpoints", "definition")
-FACT_BASE = _resource("Fact Base", "fact_bases", "database")
-FILE_STORE = _resource("File Store", "file_stores", "connection, prefix")
-GROUP = _resource("group", "notification_groups", "recipients", "slug = :group")
+FACT_BASE = _resource("Fact Base", "fact_bases", "database", _BY_NAME)
+FILE_STORE = _resource("File Store", "file_stores", "connection, prefix", _BY_NAME)
+GROUP = _resource("group", "notification_groups", "recipients", ANSWERS_TO.format(":group"))
 IDENTITY = _resource(
     "Identity",
     "identities",
     "name, sign_in_flow, email_links, return_urls, issuer, client_id, client_secret",
 )
-INTEGRATION = _resource("Integration", "integrations", "edited_at")
+INTEGRATION = _resource("Integration", "integrations", "edited_at", _BY_NAME)
 LAUNCHPAD = _resource(
     "LaunchPad",
     """launchpads p, LATERAL (SELECT array_agg(endpoint_id::text ORDER BY endpoint_id) AS endpoints
         FROM launchpad_endpoints WHERE launchpad_id = p.id) chosen""",
     "name, description, identity, endpoints",
 )
-SAVED_QUERY = _resource("saved query", "saved_queries", "edited_at", "slug = :slug || '/' || :name")
-VARIABLE = _resource("Variable", "variables", "edited_at")
+SAVED_QUERY = _resource(
+    "saved query", "saved_queries", "edited_at", ANSWERS_TO.format(":slug || '/' || :name")
+)
+VARIABLE = _resource("Variable", "variables", "edited_at", _BY_NAME)
 
 OF_RESOURCE = {
     each.noun.lower(): each

@@ -64,6 +64,7 @@ async def check(scope: Scope, tx: Transaction, slug: str, saved: Json) -> list[P
     problems = [
         error(each.code, None, field_of_step[str(each.step)], each.message)
         for each in await check_links(scope, tx, AGENT + slug, document)
+        if each.code != "renamed"
     ]
     connection = await scope.find(tx, Connection, agent.connection)
     if connection and connection.type == Ai.kind:
@@ -165,5 +166,6 @@ async def freeze_for_test(scope: Scope, agent: Agent, saved: Json) -> str:
 async def delete(scope: Scope, slug: str) -> None:
     """Delete the Agent with its versions and runs."""
     async with _locked(scope, slug) as (tx, agent, flow):
+        await drafts.refuse_if_running(tx, flow, "Agent")
         await refuse_if_used(scope, tx, agent)
-        await drafts.remove(tx, flow, "Agent")
+        await drafts.remove(tx, flow)

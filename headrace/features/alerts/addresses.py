@@ -12,7 +12,7 @@ from headrace.tenants.scope import Scope
 
 _OF_GROUPS = Sql("""
 SELECT unnest(recipients) FROM notification_groups
-WHERE solution_id = :within AND slug = ANY(:slugs) ORDER BY slug
+WHERE solution_id = :within AND (former_slugs || slug::text) && :slugs::text[] ORDER BY slug
 """)
 _OF_SOLUTION = Sql("SELECT unnest(emails) FROM alert_addresses WHERE solution_id = :within")
 _ADMINS = Sql(f"""

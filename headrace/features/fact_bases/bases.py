@@ -5,6 +5,7 @@ import re
 import secrets
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from itertools import chain
 from typing import Any, get_args
 
 import asyncpg
@@ -28,14 +29,14 @@ MAX_PER_SOLUTION = 20
 _REGISTER = Sql("INSERT INTO fact_databases (name) VALUES (:name)")
 _UNREGISTER = Sql("DELETE FROM fact_databases WHERE name = :name")
 _OWNED = Sql("SELECT FROM fact_bases WHERE database = :name")
-_SLUGS = Sql("SELECT slug FROM fact_bases WHERE solution_id = :within")
+_SLUGS = Sql("SELECT former_slugs || slug::text FROM fact_bases WHERE solution_id = :within")
 
 
 async def create_fact_base(scope: Scope, slug: str) -> bool:
     """Returns False if it already exists."""
     platform = scope.platform
-    taken = [row["slug"] for row in await _SLUGS.all(scope.db, within=scope.solution.id)]
-    if checked_slug(slug) in taken:
+    taken = [row[0] for row in await _SLUGS.all(scope.db, within=scope.solution.id)]
+    if checked_slug(slug) in chain(*taken):
         return False
     if len(taken) >= MAX_PER_SOLUTION:
         raise Conflict(f"A Solution has at most {MAX_PER_SOLUTION} Fact Bases.", "too_many")
@@ -113,6 +114,7 @@ async def save_query(
         )
         query.sql, query.role, query.description = sql, role, description.replace("\0", "")
         query.edited_at, query.edited_by = scope.platform.clock.now(), scope.actor
+        query.place_in(owner)
         tx.orm.add(query)
 
 

@@ -3,14 +3,19 @@ steps that a changed saved query would break."""
 
 from collections.abc import AsyncIterator
 
+from sqlmodel import select
+
 from headrace.base.batches import Batch
-from headrace.base.database import Sql
+from headrace.base.columns import Renamable
+from headrace.base.database import Sql, Transaction
 from headrace.engine.flows.breaks import Break, Change, on_save
+from headrace.engine.flows.renaming import on_rename
 from headrace.engine.runs.engine import Engine, periodic
 from headrace.features.fact_bases.bases import drop_if_unowned
 from headrace.features.fact_bases.server import FactServer
 from headrace.features.fact_bases.statements import missing, names_in, statements_in
-from headrace.features.fact_bases.tables import SavedQuery
+from headrace.features.fact_bases.tables import FactBase, SavedQuery
+from headrace.tenants.scope import Scope
 
 _DATABASES = Sql("""
 SELECT name, b.id IS NULL AND d.created_at < clock_now() - interval '10 minutes' AS abandoned
@@ -45,3 +50,12 @@ async def check_parameters(change: Change[SavedQuery]) -> AsyncIterator[Break]:
         elif use.dependent.kind == "flow":  # An Agent reads the parameters at each turn.
             for name in sorted({*names_in(new)} - {*names_in(old)}):
                 yield use.broken(f"Its computed parameters may lack the new :{name}.")
+
+
+@on_rename
+async def rename_queries(scope: Scope, tx: Transaction, row: Renamable) -> None:
+    if isinstance(row, SavedQuery):
+        row.place_in(await tx.orm.get_one(FactBase, row.fact_base_id))
+    elif isinstance(row, FactBase):
+        for query in await tx.orm.exec(select(SavedQuery).where(SavedQuery.fact_base_id == row.id)):
+            query.place_in(row)

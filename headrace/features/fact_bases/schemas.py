@@ -87,6 +87,7 @@ def _serialize_query(used: Used[Any]) -> SavedQuery:
         edited_at=to_datetime(query.edited_at),
         edited_by=query.edited_by,
         used_by=users,
+        former_slugs=query.former_names,
     )
 
 

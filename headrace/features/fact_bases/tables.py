@@ -3,7 +3,7 @@
 from sqlalchemy import UniqueConstraint
 from sqlmodel import Field, SQLModel
 
-from headrace.base.columns import Resource, belongs_to, created, sealed_column
+from headrace.base.columns import Renamable, belongs_to, created, last_part, sealed_column
 from headrace.base.names import is_slug
 from headrace.base.times import Timestamp
 
@@ -17,7 +17,7 @@ class FactDatabase(SQLModel, table=True):
     created_at: Timestamp = created()
 
 
-class FactBase(Resource, table=True):
+class FactBase(Renamable, table=True):
     __tablename__ = "fact_bases"
     __table_args__ = (UniqueConstraint("solution_id", "slug"),)
 
@@ -26,7 +26,7 @@ class FactBase(Resource, table=True):
     sealed_writer: bytes = sealed_column()
 
 
-class SavedQuery(Resource, table=True):
+class SavedQuery(Renamable, table=True):
     """Its slug is the Fact Base's and its own: `crm/open-orders`."""
 
     __tablename__ = "saved_queries"
@@ -42,3 +42,8 @@ class SavedQuery(Resource, table=True):
     @staticmethod
     def can_be_named(slug: str) -> bool:
         return all(map(is_slug, slug.split("/", 1)))
+
+    def place_in(self, base: FactBase) -> None:
+        """Answer to each of its own names under each of the Fact Base's."""
+        own = dict.fromkeys(map(last_part, self.slugs))
+        self.slug, *self.former_slugs = (f"{each}/{name}" for each in base.slugs for name in own)

@@ -20,7 +20,9 @@ from headrace.engine.flows.breaks import Break, Change, on_save
 from headrace.engine.flows.dependencies import (
     Dependent,
     LiveVersion,
+    documents_of,
     implied_links,
+    live_versions,
     on_find_dependents,
 )
 from headrace.engine.flows.document import Document
@@ -155,3 +157,19 @@ async def check_location(change: Change[FileStore]) -> AsyncIterator[Break]:
     if (old.connection, old.prefix) != (new.connection, new.prefix):
         for dependent in change.dependents:
             yield Break(dependent, "The store's files would stay behind, in the old place.")
+
+
+@on_save(FileStore)
+async def check_name_in_references(change: Change[FileStore]) -> AsyncIterator[Break]:
+    """A file's reference holds the name that its store had at the time."""
+    old, new = change.old, change.new
+    if {*old.slugs} - {*new.slugs}:
+        for dependent in change.dependents:
+            yield Break(dependent, "References to files that were made under this name would fail.")
+    if old.slug != new.slug:
+        versions = {each.id: each for each in await live_versions(change.scope, change.tx)}
+        async for key, document in documents_of(change.tx, list(versions)):
+            text = document.model_dump_json(include={"trigger", "steps"})
+            if ".store" in text and old.slug in text:
+                cause = f"It reads a file's store, which would be '{new.slug}', not '{old.slug}'."
+                yield Break(versions[key].dependent(), cause)

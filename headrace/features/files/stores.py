@@ -66,6 +66,7 @@ class StoreLocation(BaseModel):
 
 async def save_store(scope: Scope, slug: str, location: StoreLocation, new: bool = False) -> None:
     async with saving(scope, FileStore, slug) as joined, joined.transaction() as tx:
+        connection = None
         if location.connection is not None:
             connection = await scope.find(tx, Connection, location.connection, lock=True)
             if connection is None or connection.type != "s3":
@@ -80,7 +81,7 @@ async def save_store(scope: Scope, slug: str, location: StoreLocation, new: bool
             message = f"'{slug}' cannot change between disk and S3: its files would be left behind."
             raise Conflict(message, "kind_differs")
         row = row or FileStore(solution_id=scope.solution.id, slug=slug)
-        row.connection, row.prefix = location.connection, location.prefix
+        row.connection, row.prefix = connection and connection.slug, location.prefix
         tx.orm.add(row)
 
 

@@ -5,11 +5,18 @@ from typing import ClassVar
 from sqlalchemy import Index, UniqueConstraint, text
 from sqlmodel import Field, SQLModel
 
-from headrace.base.columns import Resource, bare_id, belongs_to, created, defaulted, moment
+from headrace.base.columns import (
+    Renamable,
+    bare_id,
+    belongs_to,
+    created,
+    defaulted,
+    moment,
+)
 from headrace.base.times import Timestamp
 
 
-class FileStore(Resource, table=True):
+class FileStore(Renamable, table=True):
     __tablename__ = "file_stores"
     __table_args__ = (UniqueConstraint("solution_id", "slug"),)
     names: ClassVar[dict[str, str]] = {"connection": "connection"}

@@ -4,14 +4,16 @@ from collections.abc import AsyncIterator
 
 from sqlmodel import select
 
+from headrace.base.columns import Renamable
 from headrace.base.database import Transaction
 from headrace.base.names import suggest
 from headrace.base.problems import Problem, error
 from headrace.engine.flows.breaks import Break, Change, on_save
 from headrace.engine.flows.document import Document
 from headrace.engine.flows.flow_hooks import on_check
+from headrace.engine.flows.renaming import on_rename
 from headrace.engine.sdk.actions import built_in_actions, split_imported
-from headrace.features.integrations.store import decode_operation
+from headrace.features.integrations.store import decode_operation, refuse_built_in
 from headrace.features.integrations.tables import Integration, IntegrationAction
 from headrace.tenants.connections.tables import Connection
 from headrace.tenants.scope import Scope
@@ -65,3 +67,9 @@ async def check_used_actions(change: Change[Integration]) -> AsyncIterator[Break
             elif type(inputs) is dict:
                 for _, cause in decode_operation(row.operation).errors(inputs):
                     yield use.broken(cause)
+
+
+@on_rename
+async def keep_built_in_names(scope: Scope, tx: Transaction, row: Renamable) -> None:
+    if isinstance(row, Integration):
+        refuse_built_in(row.slug)

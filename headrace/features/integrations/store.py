@@ -7,6 +7,7 @@ import msgspec
 from sqlmodel import col, delete, insert, select, update
 
 from headrace.base import data
+from headrace.base.columns import ANSWERS_TO
 from headrace.base.data import Json
 from headrace.base.database import Sql, Transaction
 from headrace.base.errors import Conflict, Invalid
@@ -21,24 +22,28 @@ _CHOOSE_ALL_UP_TO = 50
 """A description with no more operations than this starts with all of them chosen."""
 
 decode_operation = msgspec.json.Decoder(Operation, float_hook=Decimal).decode
-_FIND = Sql("""
+_FIND = Sql(f"""
 SELECT operation FROM integration_actions a JOIN integrations i ON i.id = a.integration_id
-WHERE solution_id = :within AND slug = :slug AND a.name = :name AND a.chosen
+WHERE solution_id = :within AND {ANSWERS_TO.format(":slug")} AND a.name = :name AND a.chosen
 """)
-_LIST = Sql("""
+_LIST = Sql(f"""
 SELECT slug, i.title AS integration, a.name, a.title, a.tag, a.chosen
 FROM integration_actions a JOIN integrations i ON i.id = a.integration_id
-WHERE solution_id = :within AND (slug = :slug OR (:slug = '' AND a.chosen))
+WHERE solution_id = :within AND ({ANSWERS_TO.format(":slug")} OR (:slug = '' AND a.chosen))
 ORDER BY slug, a.tag, a.title, a.name
 """)
+
+
+def refuse_built_in(slug: str) -> None:
+    if slug in {action.app.slug for action in built_in_actions().values()}:
+        raise Conflict(f"'{slug}' is built in. Choose another name.", "slug_taken")
 
 
 async def import_description(scope: Scope, slug: str, raw: bytes, new: bool = False) -> None:
     """Create or replace; with `new`, only create. Chosen operations stay chosen."""
     from headrace.features.integrations.openapi import parse_description
 
-    if checked_slug(slug) in {action.app.slug for action in built_in_actions().values()}:
-        raise Conflict(f"'{slug}' is built in. Choose another name.", "slug_taken")
+    refuse_built_in(checked_slug(slug))
     parsed = await asyncio.to_thread(parse_description, raw)
     names = {action["name"] for action in parsed.actions}
     async with saving(scope, Integration, slug) as joined, joined.transaction() as tx:

@@ -3,11 +3,11 @@
 from sqlalchemy import UniqueConstraint
 from sqlmodel import Field, SQLModel
 
-from headrace.base.columns import Resource, belongs_to, created
+from headrace.base.columns import Renamable, belongs_to, created
 from headrace.base.times import Timestamp
 
 
-class Integration(Resource, table=True):
+class Integration(Renamable, table=True):
     __tablename__ = "integrations"
     __table_args__ = (UniqueConstraint("solution_id", "slug"),)
 

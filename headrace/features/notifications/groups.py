@@ -4,7 +4,7 @@ from sqlmodel import col
 
 from headrace.base.database import Executor, Sql
 from headrace.base.errors import Invalid
-from headrace.base.names import checked_slug, new_id
+from headrace.base.names import checked_slug
 from headrace.engine.declarations.recipients import MAX_RECIPIENTS
 from headrace.engine.flows.breaks import saving
 from headrace.engine.flows.resources import refuse_if_used
@@ -12,13 +12,8 @@ from headrace.features.notifications.tables import NotificationGroup
 from headrace.tenants.scope import Scope
 
 _BY_SLUGS = Sql("""
-SELECT slug, recipients FROM notification_groups
-WHERE solution_id = :solution_id AND slug = ANY(:slugs)
-""")
-_SAVE = Sql("""
-INSERT INTO notification_groups (id, solution_id, slug, recipients)
-VALUES (:id, :solution_id, :slug, :recipients)
-ON CONFLICT (solution_id, slug) DO UPDATE SET recipients = excluded.recipients
+SELECT name AS slug, recipients FROM notification_groups, unnest(former_slugs || slug::text) name
+WHERE solution_id = :solution_id AND name = ANY(:slugs)
 """)
 
 
@@ -34,9 +29,11 @@ async def list_groups(
 async def save_group(scope: Scope, slug: str, addresses: list[str]) -> None:
     if not addresses:
         raise Invalid("A group needs at least one address.", "empty_group")
-    values = {"slug": checked_slug(slug), "recipients": list(dict.fromkeys(addresses))}
-    async with saving(scope, NotificationGroup, slug) as joined:
-        await _SAVE.all(joined.db, id=new_id(), solution_id=scope.solution.id, **values)
+    async with saving(scope, NotificationGroup, slug) as joined, joined.transaction() as tx:
+        group = await scope.find(tx, NotificationGroup, checked_slug(slug))
+        group = group or NotificationGroup(solution_id=scope.solution.id, slug=slug, recipients=[])
+        group.recipients = list(dict.fromkeys(addresses))
+        tx.orm.add(group)
 
 
 async def delete_group(scope: Scope, slug: str) -> None:

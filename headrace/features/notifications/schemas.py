@@ -19,10 +19,11 @@ class GroupFields(Config):
 class Group(TypedDict):
     slug: str
     recipients: list[str]
+    former_slugs: list[str]
 
 
 def serialize_group(group: NotificationGroup) -> Group:
-    return Group(slug=group.slug, recipients=group.recipients)
+    return Group(slug=group.slug, recipients=group.recipients, former_slugs=group.former_names)
 
 
 class Notice(TypedDict):

@@ -3,11 +3,19 @@
 from sqlalchemy import Index, UniqueConstraint
 from sqlmodel import Field, SQLModel
 
-from headrace.base.columns import TEXT_ARRAY, Resource, bare_id, belongs_to, created, moment, own_id
+from headrace.base.columns import (
+    TEXT_ARRAY,
+    Renamable,
+    bare_id,
+    belongs_to,
+    created,
+    moment,
+    own_id,
+)
 from headrace.base.times import Timestamp
 
 
-class NotificationGroup(Resource, table=True):
+class NotificationGroup(Renamable, table=True):
     __tablename__ = "notification_groups"
     __table_args__ = (UniqueConstraint("solution_id", "slug"),)
 

@@ -1,18 +1,25 @@
 """Connections and Bots, and the calls that count against their rate limits."""
 
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from sqlalchemy import BigInteger, UniqueConstraint
 from sqlmodel import Field, SQLModel
 from sqlmodel.main import default_registry
 
-from headrace.base.columns import Resource, belongs_to, created, moment, sealed_column
+from headrace.base.columns import (
+    Renamable,
+    Resource,
+    belongs_to,
+    created,
+    moment,
+    sealed_column,
+)
 from headrace.base.times import Timestamp
 
 Table = TypeVar("Table", bound=type[Resource])
 
 
-class StoredConnection(Resource, table=True):
+class StoredConnection(Renamable, table=True):
     """The one table of credentials. Query it through `Connection` or `Bot`."""
 
     __tablename__ = "connections"
@@ -36,11 +43,14 @@ class StoredConnection(Resource, table=True):
     edited_at: Timestamp = created()
     edited_by: str = ""
 
+    @classmethod
+    def __pydantic_init_subclass__(cls, **options: Any) -> None:
+        # Pydantic has taken the inherited column attributes for the fields' defaults.
+        cls.__pydantic_fields__ = StoredConnection.__pydantic_fields__
+
 
 def _map_subclass(subclass: Table) -> Table:
     """Set up SQLAlchemy's single-table inheritance, which SQLModel does not do by itself."""
-    # Pydantic has taken the inherited column attributes for the fields' defaults.
-    subclass.__pydantic_fields__ = StoredConnection.__pydantic_fields__
     mapper = default_registry.map_imperatively(
         subclass, inherits=StoredConnection, polymorphic_identity=subclass.kind()
     )

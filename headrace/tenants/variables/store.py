@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import Annotated, Literal, TypeAlias
 
 from pydantic import AfterValidator, Field, StrictBool
-from sqlmodel import col, func, select
+from sqlmodel import col, select
 
 from headrace.base import data
 from headrace.base.data import Json
@@ -32,8 +32,12 @@ _PYTHON_TYPES: dict[str, tuple[type, ...]] = {
 }
 
 _VALUES = Sql("""
-SELECT slug, value FROM variables
-WHERE solution_id = :within AND NOT secret AND value IS NOT NULL ORDER BY slug
+SELECT name, value FROM variables, unnest(former_slugs || slug::text) name
+WHERE solution_id = :within AND NOT secret AND value IS NOT NULL ORDER BY name
+""")
+_TOTAL = Sql("""
+SELECT coalesce(sum(length(value) * (1 + cardinality(former_slugs))), 0) FROM variables
+WHERE solution_id = :within AND NOT secret
 """)
 _BUMP_STAMPS = Sql("""
 UPDATE flows SET stamp = stamp + 1
@@ -62,13 +66,19 @@ async def values_of(scope: Scope) -> dict[str, Json]:
     return {name: data.decode(value) for name, value in rows}
 
 
+async def variables_changed(scope: Scope, tx: Transaction) -> None:
+    """Check the limit, and bump every flow's stamp, so that no process uses cached values."""
+    if (await _TOTAL.all(tx, within=scope.solution.id))[0][0] > _MAX_TOTAL:
+        raise TooLarge("A Solution's Variables would pass their limit of 256 KB together.")
+    await _BUMP_STAMPS.all(tx, within=scope.solution.id)
+
+
 @asynccontextmanager
 async def changing(scope: Scope) -> AsyncIterator[Transaction]:
-    """Open a transaction that bumps every flow's stamp, so that no process uses cached values."""
     async with scope.transaction() as tx:
         await scope.lock_kind(tx, Variable)
         yield tx
-        await _BUMP_STAMPS.all(tx, within=scope.solution.id)
+        await variables_changed(scope, tx)
 
 
 async def save_variable(scope: Scope, name: str, fields: VariableFields, new: bool = False) -> None:
@@ -90,10 +100,6 @@ async def save_variable(scope: Scope, name: str, fields: VariableFields, new: bo
         row.value = None if value is None else _encode_value(scope, row, value)
         row.edited_at, row.edited_by = scope.platform.clock.now(), scope.actor
         tx.orm.add(row)
-        size = select(func.sum(func.length(Variable.value))).where(~col(Variable.secret))
-        total = (await tx.orm.exec(size.where(Variable.solution_id == row.solution_id))).one()
-        if (total or 0) > _MAX_TOTAL:
-            raise TooLarge("A Solution's Variables would pass their limit of 256 KB together.")
 
 
 def _current_value(scope: Scope, row: Variable, given: dict[str, Json]) -> Json:

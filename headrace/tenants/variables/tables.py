@@ -5,14 +5,14 @@ from typing import Any
 from sqlalchemy import ARRAY, ForeignKeyConstraint, String, UniqueConstraint
 from sqlmodel import Field, SQLModel
 
-from headrace.base.columns import Resource, bare_id, created, sealed_column
+from headrace.base.columns import Renamable, bare_id, created, sealed_column
 from headrace.base.times import Timestamp
-from headrace.tenants.variables.names import is_name
+from headrace.tenants.variables.names import checked_variable_name, is_name
 
 _HOSTS: Any = ARRAY(String)
 
 
-class Variable(Resource, table=True):
+class Variable(Renamable, table=True):
     __tablename__ = "variables"
     __table_args__ = (UniqueConstraint("solution_id", "slug"),)
 
@@ -30,6 +30,10 @@ class Variable(Resource, table=True):
     @staticmethod
     def can_be_named(slug: str) -> bool:
         return is_name(slug)
+
+    @staticmethod
+    def checked_name(name: str) -> str:
+        return checked_variable_name(name)
 
 
 class PersonalSecret(SQLModel, table=True):

@@ -24,7 +24,7 @@ ROUTES = resource_routes(BOTS, __name__, delete_role="admin")
 @put(_ONE, opt=needs("admin") | edits(editables.BOT), accepts=BotFields, returns=Bot)
 async def save_bot(request: Request, slug: FromPath[str]) -> ApiResponse:
     """Create or replace a Bot. A credential that is left out is kept, unless `url` has changed."""
-    read_only = Bot.__required_keys__ - {"kind"}
+    read_only = Bot.__annotations__.keys() - {"kind"}
     given = (await request.fields(BotFields)).model_dump(exclude=set(read_only))
     await save_connection(request.here, tables.Bot, slug, given)
     return respond(await BOTS.read(request.here, slug))

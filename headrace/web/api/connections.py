@@ -11,7 +11,15 @@ from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse, respond
 from headrace.web.middleware.preconditions import edits
 
-_READ_ONLY = ("slug", "credentials", "connected", "edited_at", "edited_by", "used_by")
+_READ_ONLY = (
+    "slug",
+    "credentials",
+    "connected",
+    "edited_at",
+    "edited_by",
+    "used_by",
+    "former_slugs",
+)
 _ONE = item_path(schemas.CONNECTIONS)
 ROUTES = resource_routes(schemas.CONNECTIONS, __name__, delete_role="admin")
 

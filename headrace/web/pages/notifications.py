@@ -80,7 +80,7 @@ async def group_list(request: Request) -> Page:
 @post(_GROUPS, opt=needs("builder"))
 async def add_group(request: Request) -> Page:
     slug = (await request.form_data())["slug"].strip()
-    if any(group.slug == slug for group in await groups.list_groups(request.here)):
+    if any(slug in group.slugs for group in await groups.list_groups(request.here)):
         raise Conflict(f"There is already a group named '{slug}'.", "name_taken")
     return await _save_group(request, slug)
 
