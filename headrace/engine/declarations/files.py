@@ -98,7 +98,8 @@ class Glob:
 
     def matches(self, path: str) -> bool:
         rest = path.removeprefix(self.folder)
-        return self._literal in rest.casefold() and self._rest.fullmatch(rest) is not None
+        is_likely = self._literal in rest.casefold() and path.startswith(self.folder)
+        return is_likely and self._rest.fullmatch(rest) is not None
 
 
 Format: TypeAlias = Literal["text", "json", "jsonl", "csv", "xlsx", "xml", "yaml"]
@@ -225,6 +226,14 @@ class ToFile(Config):
     """Its path there, such as reports/orders.csv."""
     overwrite: StrictBool = False
     """Whether it may replace a file that is already there."""
+
+
+def set_off_by_file(raw: dict[str, Any], prefix: str = "") -> list[tuple[str, str]]:
+    """The `sets_off` of a step that writes to its `store` and `path`. A name stands for each
+    expression in the path."""
+    store = raw.get(f"{prefix}store") or raw.get("store")
+    path = re.sub(r"\{\{[^{}]*\}\}", "name", str(raw.get(f"{prefix}path")))
+    return [("event:file.created", ""), (f"file:{store}", path)]
 
 
 class ToTable(Layout, ToFile):

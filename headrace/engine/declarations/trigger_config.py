@@ -89,8 +89,12 @@ class TriggerConfig(Config):
 
     @property
     def topic(self) -> str | None:
-        """What it listens to in its Solution: `event:<name>` or `flow:<slug>`."""
+        """What it listens to in its Solution: `event:<name>`, `flow:<slug>` or `file:<store>`."""
         return None
+
+    def may_accept(self, detail: str) -> bool:
+        """Whether it is likely to start for what a step `sets_off` under its topic."""
+        return True
 
     def times_after(self, moment: float) -> Iterator[float]:
         """The planned times after `moment`, in order."""

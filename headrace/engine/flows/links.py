@@ -14,7 +14,7 @@ from headrace.base.columns import Resource, last_part
 from headrace.base.data import Json
 from headrace.base.database import Transaction
 from headrace.base.names import suggest
-from headrace.base.problems import MissingResource, Problem, error, warning
+from headrace.base.problems import MissingResource, Problem, error, has_errors, warning
 from headrace.engine.declarations.field_errors import dotted
 from headrace.engine.declarations.registry import HIDDEN_STEPS, step_types, trigger_types
 from headrace.engine.declarations.secret_markers import PERSONAL, marked_in, names_in
@@ -28,6 +28,7 @@ from headrace.engine.flows.checker import (
 )
 from headrace.engine.flows.document import MAX_SUBFLOW_DEPTH, Document
 from headrace.engine.flows.flow_hooks import on_check
+from headrace.engine.flows.rings import check_rings
 from headrace.engine.flows.tables import OWNER_SEPARATOR, Flow, FlowLink, FlowVersion
 from headrace.tenants.scope import Scope
 from headrace.tenants.variables.names import is_name
@@ -92,6 +93,8 @@ async def check_within(
         problems.append(LOW_LIMIT_WARNING if was_published else _LOW_LIMIT_ERROR)
     problems += await check_links(scope, tx, slug, document)
     problems += await _check_variables(scope, tx, document)
+    if not has_errors(problems):
+        problems += await check_rings(scope, tx, slug, document)
     for hook in on_check:
         problems += await hook(scope, tx, document)
     return sorted(problems, key=lambda problem: problem.severity)

@@ -62,7 +62,7 @@ class Flow(Resource, table=True):
     paused: bool = False
     max_concurrent: int | None = None
     listens_to: str | None = None
-    """While it is enabled, what starts it: `flow:<slug>` or `event:<name>`."""
+    """While it is enabled, what starts it: `flow:<slug>`, `event:<name>` or `file:<store>`."""
     stamp: int = 0
     """Counts changes to how runs start. A run is only stored if it saw the current one."""
     hook_address: str = Field(unique=True)

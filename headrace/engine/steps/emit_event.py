@@ -21,6 +21,7 @@ class Emitted(TypedDict):
     icon="radio",
     output=Emitted,
     commits=True,
+    sets_off=lambda raw: [(f"event:{raw.get('name')}", "")],
     example={"name": "order.paid", "payload": {"id": 1}},
 )
 async def emit_event(config: EmitEvent, run: StepContext) -> Emitted:

@@ -68,6 +68,7 @@ async def cancel_child(run: StepContext) -> None:
     example={"flow": "send-invoice", "input": {"order": "{{ $.trigger.id }}"}},
     commits=True,
     starts_child=True,
+    sets_off=lambda raw: [(f"call:{raw.get('flow')}", "")],
     abandon=cancel_child,
     policy=(*RETRY_FIELDS, *TIME_FIELDS),
 )

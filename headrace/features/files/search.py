@@ -31,12 +31,7 @@ class Search:
 
     def wants(self, path: str) -> bool:
         self._names += 1
-        glob = self._glob
-        return (
-            glob.matches(path)
-            and path.startswith(glob.folder)
-            and not path.startswith(self._outside)
-        )
+        return self._glob.matches(path) and not path.startswith(self._outside)
 
     async def batches(self) -> AsyncIterator[list[Stat]]:
         def wanted(files: list[Stat]) -> list[Stat]:

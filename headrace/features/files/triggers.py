@@ -3,7 +3,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from headrace.engine.declarations.files import STORE
+from headrace.engine.declarations.files import STORE, Glob
 from headrace.engine.sdk import (
     FilePath,
     FileReference,
@@ -53,6 +53,13 @@ class FileArrives(TriggerConfig):
     @property
     def folders(self) -> tuple[str, ...]:
         return tuple(filter(None, (self.move_to, self.error_to)))
+
+    @property
+    def topic(self) -> str:
+        return f"file:{self.store}"
+
+    def may_accept(self, detail: str) -> bool:
+        return Glob.of(self.pattern).matches(detail) and not detail.startswith(self.folders)
 
     @property
     def source(self) -> list[str]:

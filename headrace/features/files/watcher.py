@@ -60,7 +60,8 @@ async def poll_store(
     scope = context.scope
     async with open_store(scope, await scope.read(FileStore, slug)) as store:
         search = search_in(store.backend, pattern, move_folders)
-        return await _Watcher(store, context.flow_id, search, bool(move_folders)).poll(settle)
+        watcher = _Watcher(store, context.flow_id, search, bool(move_folders))
+        return await watcher.poll(settle, float(context.cursor or 0))
 
 
 class _Watcher:
@@ -74,20 +75,30 @@ class _Watcher:
         """The versions of the files that are new or have changed, by path."""
         self._gone: list[str] = []
 
-    async def poll(self, settle: float) -> Poll:
+    async def poll(self, settle: float, search_at: float) -> Poll:
+        """`search_at` is the cursor: the time before which the store is not searched again."""
         scope, search = self._store.scope, self._search
         now = scope.platform.clock.now()
         waiting = await _WAITING.all(scope.db, limit=_RUNS_AT_ONCE, **self._own)
         due = [row for row in waiting if row["since"] + settle <= now]
         await self._find_settled(due)
         if len(due) == _RUNS_AT_ONCE and (self._settled or self._gone):
-            return Poll(interval=0, record=self._record)
-        if not await self._find_changes() or len(self._fresh) >= _RUNS_AT_ONCE:
-            return Poll(interval=1, record=self._record)
+            return Poll(cursor=search_at, interval=0, record=self._record)
         waits = [row["since"] + settle - now for row in waiting[len(due) :]]
+        if now < search_at:
+            waits.append(search_at - now)
+        elif await self._find_changes():
+            search_at = now + search.pause
+            waits.append(_WITH_NO_NEWS if search.has_news else search.pause)
+        else:
+            waits.append(0)
         waits += [settle] * bool(self._fresh)
-        interval = min(waits, default=_WITH_NO_NEWS) if search.has_news else search.pause
-        return Poll(interval=max(interval, 0.5), record=self._record, has_news=search.has_news)
+        return Poll(
+            cursor=search_at,
+            interval=max(min(waits), 0.5),
+            record=self._record,
+            has_news=search.has_news,
+        )
 
     async def _find_settled(self, due: list[Row]) -> None:
         async def look_at(path: str, version: str) -> None:

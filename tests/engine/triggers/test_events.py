@@ -261,3 +261,36 @@ def test_a_fan_out_is_not_counted_even_back_to_its_own_flow(harness, monkeypatch
     listening(harness, ECHO, "part")
     harness.run(emit("item"), {"n": 5})
     assert errors_once_quiet(harness) == {None: 1 + 6 + 6 + 12}
+
+
+def rings(flow):
+    found = (each for each in flow.problems if each["code"] == "triggers_itself")
+    return [
+        (each["severity"], each["step"], each["message"].split(": ")[1].split(".")[0])
+        for each in found
+    ]
+
+
+def test_a_flow_that_sets_itself_off_is_warned_of(api):
+    assert rings(api.draft(emit("x"), on("x"), "own")) == [("warning", "emit", "own → own")]
+    assert rings(api.draft(emit("y"), on("x"), "own")) == []
+    api.publish(emit("x"), slug="child")
+    middle = api.publish(ECHO, on("y"), "middle")
+    api.publish({"call": {"type": "subflow", "config": {"flow": "child"}}}, after(middle), "last")
+    own = api.draft(emit("y"), on("x"), "own")
+    assert rings(own) == [("warning", "emit", "own → middle → last → child → own")]
+    assert "triggers_itself" in api.post(f"{own.path}/publish").text
+    ok(api.post(f"{middle.path}/disable"))
+    assert rings(api.draft(emit("y"), on("x"), "own")) == []
+
+
+def test_a_flow_that_writes_where_it_watches_is_warned_of(api):
+    ok(api.put(f"{api.s}/file-stores/files", json={}))
+    watching = {"type": "file", "config": {"store": "files", "pattern": "in/*.csv"}}
+
+    def is_warned(trigger, folder):
+        config = {"store": "files", "path": folder + "/{{ uuid() }}.csv", "content": []}
+        return bool(rings(api.draft({"write": {"type": "write_file", "config": config}}, trigger)))
+
+    assert [is_warned(watching, "in"), is_warned(watching, "out")] == [True, False]
+    assert is_warned(on("file.created"), "out")

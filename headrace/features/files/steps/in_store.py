@@ -6,7 +6,14 @@ from pydantic import StrictBool
 from typing_extensions import TypedDict
 
 from headrace.base.errors import NotFound
-from headrace.engine.declarations.files import STORE, FromFile, Layout, ToFile, check_source
+from headrace.engine.declarations.files import (
+    STORE,
+    FromFile,
+    Layout,
+    ToFile,
+    check_source,
+    set_off_by_file,
+)
 from headrace.engine.sdk import (
     TRANSFER_MS,
     Config,
@@ -86,6 +93,7 @@ class WriteFile(Layout, Content):
     icon="file-output",
     output=FileReference,
     example={"store": "files", "path": "orders.csv", "content": "{{ $.trigger.orders }}"},
+    sets_off=set_off_by_file,
     writes=True,
     tracks_sending=True,
     detail={"file_data": ("input.content",)},
@@ -116,6 +124,7 @@ class CopyFile(FromFile):
     icon="copy",
     output=FileReference,
     example={"store": "files", "path": "prices.csv", "to_path": "archive/prices.csv"},
+    sets_off=lambda raw: set_off_by_file(raw, "to_"),
     check=check_source,
     writes=True,
     tracks_sending=True,

@@ -8,7 +8,7 @@ from pydantic import Field, StrictBool
 from typing_extensions import TypedDict
 
 from headrace.base.network.messages import multipart_envelope
-from headrace.engine.declarations.files import ToFile
+from headrace.engine.declarations.files import ToFile, set_off_by_file
 from headrace.engine.sdk import (
     HTTP_CONNECTION,
     TRANSFER_MS,
@@ -57,6 +57,7 @@ class FetchToStore(ToFile, Address):
     icon="file-down",
     output=FileReference,
     example={"url": "https://example.com/prices.csv", "store": "files", "path": "prices.csv"},
+    sets_off=set_off_by_file,
     check=check_url,
     writes=True,
     tracks_sending=True,
