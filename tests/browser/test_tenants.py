@@ -21,7 +21,7 @@ def test_looking_after_tenants(site, api, page, receiver, axe):
     expect(page.locator("tbody tr")).to_contain_text(["Globex / Main", "Acme / Main"])
     expect(page.locator("tbody tr")).to_have_count(2)
 
-    page.get_by_role("link", name="Tenants").click()
+    page.get_by_role("link", name="Tenants", exact=True).click()
     page.get_by_role("button", name="New tenant").click()
     page.get_by_label("Name").fill("Initech")
     page.get_by_label("Owner's email").fill("boss@example.com")

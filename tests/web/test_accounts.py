@@ -126,6 +126,8 @@ def test_open_sign_up_proves_the_address_first(new_site, mailbox):
     assert visitor.post(link, data=fields).status_code == 404
     ok(visitor.post(f"{ACCOUNT}/tenants", json={"name": "Mill"}), 201)
     assert [t["slug"] for t in ok(visitor.get(f"{ACCOUNT}/tenants"))["items"]] == ["bakery", "mill"]
+    trusted = site.sql("SELECT slug FROM tenants JOIN quotas ON tenant_id = id WHERE server_hosts")
+    assert [row[0] for row in trusted] == [visitor.api.tenant]
 
     visitor.post("/sign-up", data={"email": email})
     assert "/reset/" in (link := link_in(mailbox.wait_for(email, 2)))

@@ -45,8 +45,9 @@ def walk(person, start):
         seen.add(kind)
         with person.stream("GET", url) as answer:
             statuses[method, url] = answer.status_code
-            is_page = "html" in answer.headers.get("content-type", "")
-            html = answer.read().decode() if is_page else ""
+            media_type = answer.headers.get("content-type", "")
+            body = b"" if "event-stream" in media_type else answer.read()
+        html = body.decode() if "html" in media_type else ""
         onward = [("GET", answer.headers["location"])] if answer.has_redirect_location else []
         for control in (*onward, *controls_on(url, html)):
             if control not in found:
