@@ -6,7 +6,7 @@ run: setup
 	$(BIN)/headrace serve
 
 test: setup .venv-oidc/installed
-	scripts/install-programs chromium
+	scripts/install-programs chromium nginx dovecot dnsmasq
 	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: setup

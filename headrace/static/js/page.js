@@ -11,7 +11,8 @@ import "./times.js";
 
 /** @param {string} name @param {string} value */
 function setCookie(name, value) {
-  document.cookie = `headrace_${name}=${value}; path=/; max-age=31536000; samesite=lax`;
+  const secure = location.protocol === "https:" ? "; secure" : "";
+  document.cookie = `headrace_${name}=${value}; path=/; max-age=31536000; samesite=lax${secure}`;
 }
 
 const { tenant, solution } = document.body.dataset;

@@ -1,0 +1,138 @@
+"""Real servers from the system's packages, on loopback: nginx, Dovecot and dnsmasq."""
+
+import getpass
+import grp
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+from tests.support.paths import ROOT
+from tests.support.servers import free_port
+from tests.support.waiting import until
+
+
+def _is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+@contextmanager
+def _running(port, program, *arguments):
+    path = shutil.which(program, path=f"{os.environ['PATH']}:/usr/sbin")
+    assert path, f"Install {program} with scripts/install-programs."
+    with subprocess.Popen([path, *map(str, arguments)]) as process:
+        try:
+            until(lambda: process.poll() is not None or _is_listening(port))
+            assert process.poll() is None
+            yield
+        finally:
+            process.terminate()
+
+
+@contextmanager
+def _folder_with(certificate):
+    """One that a server can enter after it has given up root, as it cannot a test's own."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        folder.chmod(0o755)
+        certificate.private_key_pem.write_to_path(folder / "privkey.pem")
+        certificate.cert_chain_pems[0].write_to_path(folder / "fullchain.pem")
+        yield folder
+
+
+@contextmanager
+def nginx(port, upstream_url, certificate):
+    """Runs the configuration that Headrace ships, with only its addresses and paths changed."""
+    with _folder_with(certificate) as folder:
+        shipped = (ROOT / "deploy/nginx/headrace.conf").read_text()
+        for old, new in {
+            "127.0.0.1:8000": upstream_url.removeprefix("http://"),
+            "listen 80;": f"listen 127.0.0.1:{free_port()};",
+            "listen 443": f"listen 127.0.0.1:{port}",
+            "/etc/ssl/headrace": str(folder),
+        }.items():
+            assert old in shipped
+            shipped = shipped.replace(old, new)
+        kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+        paths = "".join(f"{kind}_temp_path {folder};" for kind in kinds)
+        main = f"daemon off; master_process off; pid {folder}/pid; events {{}}"
+        (folder / "nginx.conf").write_text(f"{main} http {{ {paths}\n{shipped} }}")
+        with _running(port, "nginx", "-e", "stderr", "-c", folder / "nginx.conf"):
+            yield
+
+
+_DOVECOT = """
+protocols = submission
+listen = 127.0.0.1
+base_dir = {folder}/run
+state_dir = {folder}/state
+log_path = /dev/stderr
+hostname = localhost
+default_login_user = {login_user}
+default_internal_user = {user}
+default_internal_group = {group}
+first_valid_uid = 1
+mail_location = maildir:{folder}/mail
+ssl = required
+ssl_cert = <{folder}/fullchain.pem
+ssl_key = <{folder}/privkey.pem
+auth_mechanisms = plain login
+auth_failure_delay = 0
+submission_relay_host = 127.0.0.1
+submission_relay_port = {relay_port}
+passdb {{
+  driver = passwd-file
+  args = {folder}/passwords
+}}
+userdb {{
+  driver = static
+  args = uid={user} gid={group} home={folder}/mail
+}}
+service anvil {{
+  chroot =
+  unix_listener anvil-auth-penalty {{
+    mode = 0
+  }}
+}}
+service submission-login {{
+  chroot =
+  inet_listener submission {{
+    port = {starttls_port}
+  }}
+  inet_listener submissions {{
+    port = {tls_port}
+    ssl = yes
+  }}
+}}
+"""
+
+
+@contextmanager
+def dovecot(relay_port, certificate, username, password):
+    """A submission server that needs a login, and passes mail on. Gives its URLs by scheme."""
+    with _folder_with(certificate) as folder:
+        is_root = os.geteuid() == 0
+        user = "dovecot" if is_root else getpass.getuser()
+        group = "dovecot" if is_root else grp.getgrgid(os.getegid()).gr_name
+        ports = {"starttls_port": free_port(), "tls_port": free_port(), "relay_port": relay_port}
+        users = {"user": user, "group": group, "login_user": "dovenull" if is_root else user}
+        (folder / "dovecot.conf").write_text(_DOVECOT.format(folder=folder, **ports, **users))
+        (folder / "passwords").write_text(f"{username}:{{PLAIN}}{password}\n")
+        (folder / "mail").mkdir()
+        shutil.chown(folder / "mail", user)
+        with _running(ports["tls_port"], "dovecot", "-F", "-c", folder / "dovecot.conf"):
+            yield {
+                "smtp": f"127.0.0.1:{ports['starttls_port']}?tls=required",
+                "smtps": f"127.0.0.1:{ports['tls_port']}",
+            }
+
+
+def dnsmasq(port, *records):
+    """Answers for `.example` from these options alone. It has no server to ask about the rest."""
+    alone = ["--conf-file=/dev/null", "--no-resolv", "--no-hosts", "--local=/example/"]
+    loopback = ["--listen-address=127.0.0.1", "--bind-interfaces", f"--port={port}"]
+    return _running(port, "dnsmasq", "--no-daemon", *alone, *loopback, *records)
