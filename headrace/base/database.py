@@ -18,6 +18,7 @@ from sqlmodel.ext.asyncio.session import AsyncSession
 
 from headrace.base.crash_points import Point, reach
 from headrace.base.orm import CachingConnection, session_on
+from headrace.base.sharing import SharedLimit
 from headrace.base.times import Timestamp
 
 T = TypeVar("T")
@@ -200,40 +201,60 @@ before_commit: ContextVar[Callable[[Transaction], Awaitable[None]] | None] = Con
 """Called at the end of each outermost transaction, which it rolls back by raising."""
 
 
+class FairPool:
+    """Runs single statements on a pool, whose connections tenants take by their share."""
+
+    def __init__(self, pool: Pool) -> None:
+        self.limit = SharedLimit(pool.get_max_size())
+        self.fetch, self.fetchmany = self._in_turn(pool.fetch), self._in_turn(pool.fetchmany)
+        self.fetchrow, self.fetchval = self._in_turn(pool.fetchrow), self._in_turn(pool.fetchval)
+        self.execute = self._in_turn(pool.execute)
+
+    def _in_turn(self, send: Callable[..., Awaitable[Any]]) -> Callable[..., Awaitable[Any]]:
+        async def send_in_turn(*arguments: Any) -> Any:
+            release = await self.limit.acquire()
+            try:
+                return await send(*arguments)
+            finally:
+                release()
+
+        return send_in_turn
+
+
 class Database:
     def __init__(self, pool: Pool, no_wait_pool: Pool, reserved: Pool, service_pool: Pool) -> None:
-        self.pool, self._service_pool = pool, service_pool
+        self.pool, self._service_pool = FairPool(pool), service_pool
+        self.urgent = pool
+        """The connections of `pool`, out of turn: for commits and health probes."""
         self.no_wait_pool = no_wait_pool
         """Its statements fail rather than wait long for a lock."""
         self.reserved = reserved
         """For the loop that keeps the leases, which must not wait behind the runs' commits."""
         # A task in a transaction may need a second connection. To rule out a deadlock, outermost
         # transactions leave some connections of each pool free, and only they wait at its limit.
-        self._limits = {
-            pool: asyncio.Semaphore(max(1, pool.get_max_size() // 2)),
-            service_pool: asyncio.Semaphore(service_pool.get_max_size() - 1),
-        }
+        self.run_transactions = SharedLimit(max(1, pool.get_max_size() // 2))
+        self.service_transactions = SharedLimit(service_pool.get_max_size() - 1)
         self._tasks_in_transaction: set[object] = set()
 
     def transaction(self, point: Point = "transaction") -> AbstractAsyncContextManager[Transaction]:
         """Open a transaction for the engine, on the pool whose plans always use an index."""
-        return self._transaction(self.pool, point, timeout=None)
+        return self._transaction(self.urgent, self.run_transactions, point, timeout=None)
 
     def service_transaction(self) -> AbstractAsyncContextManager[Transaction]:
         """Open a transaction for a page, an API call or a command. These have their own pool, so
         they do not wait behind runs. Code that has a Scope uses `Scope.transaction`."""
-        return self._transaction(self._service_pool, None, timeout=30)
+        return self._transaction(self._service_pool, self.service_transactions, None, timeout=30)
 
     @asynccontextmanager
     async def _transaction(
-        self, pool: Pool, point: Point | None, timeout: float | None
+        self, pool: Pool, limit: SharedLimit, point: Point | None, timeout: float | None
     ) -> AsyncIterator[Transaction]:
         task = asyncio.current_task()
         is_outermost = task not in self._tasks_in_transaction
         if is_outermost:
             try:
                 async with asyncio.timeout(timeout) if timeout else nullcontext():
-                    await self._limits[pool].acquire()
+                    release = await limit.acquire()
             except TimeoutError:
                 raise DatabaseDown("no connection became free") from None
             self._tasks_in_transaction.add(task)
@@ -247,7 +268,7 @@ class Database:
         finally:
             if is_outermost:
                 self._tasks_in_transaction.remove(task)
-                self._limits[pool].release()
+                release()
         if point:
             reach("after", point)
         for callback in tx.callbacks:

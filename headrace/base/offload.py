@@ -5,18 +5,22 @@ is run again in a thread. So it must not change anything before that call."""
 
 import asyncio
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar, copy_context
 from typing import Any, Literal, TypeVar
 from weakref import WeakValueDictionary
 
+from headrace.base.sharing import TENANT_ID
+from headrace.base.threads import FairThreads
+from headrace.base.waiting import time_limits_paused
+
 T = TypeVar("T")
 
-Lane = Literal["slices", "values", "files", "replays"]
-"""A tenant has one lock for each lane, so that a long file holds up no expression."""
+Lane = Literal["slices", "values", "files", "replays", "deliveries"]
+"""A tenant has one lock for each lane, so that a long file holds up no expression, and no run
+holds up the acknowledgement of a webhook."""
 
 _MAY_OFFLOAD = ContextVar("may_offload", default=False)
-_THREADS = ThreadPoolExecutor(16, "computing")
+THREADS = FairThreads(16, "computing")
 _LOCKS: WeakValueDictionary[tuple[str, Lane], asyncio.Lock] = WeakValueDictionary()
 
 
@@ -43,13 +47,7 @@ def lane_lock(tenant_id: str, lane: Lane) -> asyncio.Lock:
     return _LOCKS.setdefault((tenant_id, lane), asyncio.Lock())
 
 
-async def run_in_thread(
-    tenant_id: str,
-    lane: Lane,
-    work: Callable[..., T],
-    *args: Any,
-    on_start: Callable[[], None] = lambda: None,
-) -> T:
+async def run_in_thread(tenant_id: str, lane: Lane, work: Callable[..., T], *args: Any) -> T:
     """Run one job at a time for each tenant and lane: more would only slow the event loop.
 
     A thread cannot be stopped, so the lock is held until the work ends, even if the caller has
@@ -61,10 +59,12 @@ async def run_in_thread(
         if not done.cancelled():
             done.exception()  # Or asyncio logs it, if the caller has gone.
 
-    await lock.acquire()
+    with time_limits_paused():
+        await lock.acquire()
     try:
-        on_start()
-        running = asyncio.wrap_future(_THREADS.submit(copy_context().run, work, *args))
+        (context := copy_context()).run(TENANT_ID.set, tenant_id)
+        submitted = context.run(THREADS.submit, copy_context().run, work, *args)
+        running: asyncio.Future[T] = asyncio.wrap_future(submitted)
     except BaseException:
         lock.release()
         raise
@@ -72,9 +72,9 @@ async def run_in_thread(
     return await asyncio.shield(running)
 
 
-async def compute(tenant_id: str, work: Callable[..., T], *args: Any) -> T:
+async def compute(tenant_id: str, work: Callable[..., T], *args: Any, lane: Lane = "values") -> T:
     try:
         return run_inline(True, work, *args)
     except NeedsThread:
         pass
-    return await run_in_thread(tenant_id, "values", work, *args)
+    return await run_in_thread(tenant_id, lane, work, *args)

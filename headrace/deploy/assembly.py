@@ -1,5 +1,6 @@
 """Builds the Platform and the Engine from the settings."""
 
+import asyncio
 import os
 import resource
 import signal
@@ -17,6 +18,7 @@ from headrace.base.errors import Refusal
 from headrace.base.memory import MB, MemoryBudget
 from headrace.base.network import Network
 from headrace.base.rate_limits import RateLimiter
+from headrace.base.threads import FairThreads
 from headrace.deploy.embedded import embedded
 from headrace.deploy.keys import cipher_for, new_key
 from headrace.deploy.logs import set_up_logging
@@ -116,8 +118,11 @@ async def open_platform(settings: Settings) -> AsyncIterator[Platform]:
 
 @asynccontextmanager
 async def open_engine(settings: Settings) -> AsyncIterator[Engine]:
+    threads = FairThreads(32, "blocking")
+    asyncio.get_running_loop().set_default_executor(threads)
     async with (
         open_platform(settings) as platform,
         runtime.open_engine(platform, settings.redis_url or None, settings.slots) as engine,
     ):
+        platform.provide(threads)
         yield engine

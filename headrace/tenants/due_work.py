@@ -7,6 +7,7 @@ from contextlib import suppress
 from headrace.base.batches import Batch
 from headrace.base.database import UNAVAILABLE, Database, Row, Sql
 from headrace.base.fair_share import FairShare
+from headrace.base.sharing import TENANT_ID
 from headrace.base.waiting import Wakeup
 
 BATCH_SIZE = 100
@@ -55,6 +56,7 @@ async def work_on_due(
     share, finished = FairShare(at_once), Wakeup()
 
     async def attempt(row: Row) -> None:
+        TENANT_ID.set(row["tenant"])
         await batch.attempt(row["key"], work, row)
         share.release(row["tenant"])
         finished.set()

@@ -124,30 +124,34 @@ def test_a_lease_is_renewed_while_every_connection_for_runs_is_busy(site, api, r
     assert set(map(failure, ended)) == {SUCCESS}
 
 
-def begin_delivery(flow, length):
+def begin_delivery(flow, length, query=""):
     """An open connection on which all of a delivery but its body has been sent."""
     flow.signature(b"")
     url = urlsplit(flow.hook["url"])
     sender = socket.create_connection((url.hostname, url.port), timeout=60)
-    head = f"POST {url.path} HTTP/1.1\r\nHost: {url.netloc}\r\nContent-Length: {length}\r\n\r\n"
+    head = f"POST {url.path}{query} HTTP/1.1\r\nHost: {url.netloc}\r\n"
+    head += f"Content-Length: {length}\r\n\r\n"
     sender.sendall(head.encode())
     return sender
 
 
-def test_requests_beyond_a_number_are_refused(site, api):
+def test_requests_beyond_a_tenants_share_are_refused_and_others_are_served(site, api):
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 2 * MAX_REQUESTS), hard))
     flow = api.publish({"say": respond(1)}, "webhook")
     ok(flow.deliver(wait=9))
-    with ExitStack() as senders, selectors.DefaultSelector() as answers:
-        for _ in range(MAX_REQUESTS + 1):
-            answers.register(senders.enter_context(begin_delivery(flow, 2)), selectors.EVENT_READ)
+    with ExitStack() as senders, selectors.DefaultSelector() as answers, site.tenant() as other:
+        for _ in range(MAX_REQUESTS * 3 // 4 + 1):
+            waiting = senders.enter_context(begin_delivery(flow, 2, "?wait=9"))
+            answers.register(waiting, selectors.EVENT_READ)
         ((answered, _),) = answers.select(30)
         assert answered.fileobj.recv(12) == b"HTTP/1.1 503"
         assert_put_off(api.get(flow.path), "overloaded")
-        assert httpx.get(f"{site.url}/livez").status_code == 200
-    until(lambda: is_healthy(site.url))
-    assert len(flow.runs()) == 1
+        ok(flow.deliver(), 202)
+        assert other.run({"say": respond(2)})["output"] == 2
+        assert httpx.get(f"{site.url}/livez").status_code == 200 and is_healthy(site.url)
+    until(lambda: api.get(flow.path).is_success)
+    assert len(flow.runs()) == 2
 
 
 def test_large_bodies_that_arrive_slowly_take_no_memory_and_hold_up_no_others(site, api):

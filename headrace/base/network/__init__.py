@@ -1,16 +1,19 @@
 """Outbound connections to hosts that tenants name, guarded against reaching private addresses."""
 
-from concurrent.futures import ThreadPoolExecutor
+import resource
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from headrace.base.network.addresses import Rules, dns_address
 from headrace.base.network.guard import Guard, NetworkError
+from headrace.base.sharing import SharedByTarget
+from headrace.base.threads import FairThreads
 
 if TYPE_CHECKING:
     from headrace.base.network.sender import Sender
 
 _DNS_SECONDS = 10
+_MAX_SOCKETS = 4096
 
 
 class Outbound:
@@ -34,15 +37,20 @@ class Network:
     def __init__(self, allow_hosts: list[str], dns_server: str = "") -> None:
         self._server_hosts, self._dns_server = allow_hosts, dns_server
         self._by_rules: dict[tuple[tuple[str, ...], bool], Outbound] = {}
-        # The event loop's own pool is so small that one tenant's slow names would fill it.
-        self._lookups = ThreadPoolExecutor(64, "lookup")
+        # Slow names would fill the event loop's own pool, and hold up work on files.
+        self.lookups = FairThreads(64, "lookup")
+        # The other open files are idle connections, callers, and bodies on disk.
+        sockets = min(resource.getrlimit(resource.RLIMIT_NOFILE)[0] // 4, _MAX_SOCKETS)
+        self.sockets = SharedByTarget(sockets, per_target=sockets // 4)
 
     def outbound(self, hosts: tuple[str, ...], server_hosts: bool) -> Outbound:
         """For callers who may reach these private hosts, and perhaps the server's too. Only
         callers under the same rules share connections and cached addresses."""
         if (found := self._by_rules.get((hosts, server_hosts))) is None:
             rules = Rules([*hosts, *(self._server_hosts if server_hosts else ())])
-            found = self._by_rules[hosts, server_hosts] = Outbound(Guard(rules, self._lookups))
+            found = self._by_rules[hosts, server_hosts] = Outbound(
+                Guard(rules, self.lookups, self.sockets)
+            )
         return found
 
     async def txt_records(self, name: str) -> list[str]:
@@ -68,4 +76,4 @@ class Network:
     async def aclose(self) -> None:
         for each in self._by_rules.values():
             await each.aclose()
-        self._lookups.shutdown(wait=False, cancel_futures=True)
+        self.lookups.shutdown(wait=False, cancel_futures=True)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from ipaddress import ip_address
 
 from headrace.base.network.addresses import Address, Rules, literal
+from headrace.base.sharing import SharedByTarget
 
 
 @dataclass
@@ -27,8 +28,9 @@ def lookup_failure(host: str, error: socket.gaierror | UnicodeError) -> NetworkE
 
 
 class Guard:
-    def __init__(self, rules: Rules, lookups: Executor) -> None:
-        self._rules, self._lookups = rules, lookups
+    def __init__(self, rules: Rules, lookups: Executor, sockets: SharedByTarget) -> None:
+        self._rules, self._lookups, self.sockets = rules, lookups, sockets
+        """Hold one of these, for its host and port, while a connection is in use."""
 
     async def resolve(self, host: str, port: int) -> list[Address]:
         """The allowed addresses of a host. Connect to one of them, never to the name, since a

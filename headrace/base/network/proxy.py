@@ -45,9 +45,10 @@ async def relay_to(guard: Guard, host: str, port: int) -> AsyncIterator[str]:
         serving.add(task := asyncio.create_task(serve(reader, writer)))
         task.add_done_callback(serving.discard)
 
-    with closing(await asyncio.start_server(accept, "127.0.0.1", 0)) as server:
-        try:
-            yield f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"
-        finally:
-            for task in serving:
-                task.cancel()
+    async with guard.sockets.hold((host, port)):
+        with closing(await asyncio.start_server(accept, "127.0.0.1", 0)) as server:
+            try:
+                yield f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"
+            finally:
+                for task in serving:
+                    task.cancel()

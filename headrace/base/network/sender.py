@@ -23,6 +23,7 @@ from headrace.base.network.messages import (
 )
 from headrace.base.network.transport import guarded_transport, on_connected
 from headrace.base.spool import Spool
+from headrace.base.waiting import firm_timeout
 
 _DEFAULTS = {"user-agent": "Headrace", "accept": "*/*", "accept-encoding": "gzip"}
 _FRAMING = frozenset({"content-length", "transfer-encoding", "connection", "upgrade", "expect"})
@@ -70,8 +71,7 @@ class Sender:
         self, request: Request, connected: Callable[[], None] | None, spool: Spool
     ) -> HttpResponse:
         """Send it with a timer that fails the exchange if no data moves."""
-        timer, loop = asyncio.timeout(_STALL_SECONDS), asyncio.get_running_loop()
-        upload = request.body
+        loop, upload = asyncio.get_running_loop(), request.body
 
         async def resetting_timer(chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
             async for chunk in chunks:
@@ -86,7 +86,7 @@ class Sender:
         headers = {"accept-encoding": "identity"} | request.headers
         streamed = replace(request, headers=headers, body=body, sink=sink)
         try:
-            async with timer:
+            async with firm_timeout(_STALL_SECONDS) as timer:
                 return await self._send(streamed, connected, spool)
         except TimeoutError:
             message = f"Nothing moved for {_STALL_SECONDS} s."

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from contextvars import ContextVar
 from functools import lru_cache
 from typing import Any
+from weakref import WeakSet
 
 import aiohttp
 import httpx
@@ -24,6 +25,7 @@ _KEEP_ALIVE = 1.5
 """Seconds. A write on a connection that the server is just closing has an unknown outcome, so
 ours expire first: Gunicorn closes after 2 s; Apache, Node and uvicorn after 5 s."""
 _MAX_HEADER = 64 * 1024
+_CONNECTORS: WeakSet["_Connector"] = WeakSet()
 
 on_connected: ContextVar[Callable[[], None] | None] = ContextVar("on_connected", default=None)
 """Set for a write: called in the requesting task just before its first byte can leave."""
@@ -51,7 +53,7 @@ class _Resolver(AbstractResolver):
 
 
 class _Connector(aiohttp.TCPConnector):
-    """Has no cap on connections, which one tenant's slow calls would use up."""
+    """Takes each connection from the shared sockets, in place of aiohttp's one line for all."""
 
     def __init__(self, guard: Guard, **options: Any) -> None:
         super().__init__(
@@ -66,13 +68,34 @@ class _Connector(aiohttp.TCPConnector):
             elif ":" in host or host.replace(".", "").isdigit():
                 raise NetworkError("invalid_url", f"{host} is not a valid address.")
 
-        self._check_literal = check_literal
+        self._check_literal, self._sockets = check_literal, guard.sockets
+        _CONNECTORS.add(self)
 
     async def connect(self, req: aiohttp.ClientRequest, *args: Any, **more: Any) -> Connection:
         host = req.url.raw_host or ""
         self._check_literal(host, req.port or 0)
+        release = await self._sockets.acquire((host, req.port))
         try:
-            connection = await super().connect(req, *args, **more)
+            connection = await self._connect(host, req, *args, **more)
+        except BaseException:
+            release()
+            raise
+        connection.add_callback(release)
+        if callback := on_connected.get():
+            callback()
+        return connection
+
+    def _release(self, key: Any, protocol: Any, *, should_close: bool = False) -> None:
+        """aiohttp would keep any number of idle connections, and each is an open file."""
+        idle = sum(len(kept) for each in _CONNECTORS for kept in each._conns.values())
+        is_spare = idle >= self._sockets.share.capacity // 2
+        super()._release(key, protocol, should_close=should_close or is_spare)
+
+    async def _connect(
+        self, host: str, req: aiohttp.ClientRequest, *args: Any, **more: Any
+    ) -> Connection:
+        try:
+            return await super().connect(req, *args, **more)
         except aiohttp.ClientConnectorCertificateError as error:
             cause = getattr(error.certificate_error, "verify_message", error.certificate_error)
             message = f"The certificate of {host} is not trusted: {str(cause).rstrip('.')}."
@@ -80,9 +103,6 @@ class _Connector(aiohttp.TCPConnector):
         except aiohttp.ClientConnectorError as error:
             message = f"Could not connect to {host} on port {req.port}: {_cause(error)}."
             raise NetworkError("connection_failed", message, retryable=True) from None
-        if callback := on_connected.get():
-            callback()
-        return connection
 
 
 def _cause(error: aiohttp.ClientConnectorError) -> str:

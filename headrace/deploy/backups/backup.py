@@ -113,7 +113,7 @@ async def take_backup(settings: Settings, path: Path, with_key: bool) -> Manifes
     """Dump the platform's database from one snapshot, then the Fact Bases and the files."""
     clients = await PostgresClients.at(settings.database_url)
     facts = await PostgresClients.at(settings.facts_url) if settings.facts_url else clients
-    async with open_platform(settings) as platform, platform.db.pool.acquire() as connection:
+    async with open_platform(settings) as platform, platform.db.urgent.acquire() as connection:
         with private_files.writing(path) as file, ZipFile(file, "w") as archive:
             async with connection.transaction(isolation="repeatable_read", readonly=True):
                 await connection.execute("SET LOCAL idle_in_transaction_session_timeout = 0")

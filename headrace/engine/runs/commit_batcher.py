@@ -49,7 +49,7 @@ class CommitBatcher:
                 batch[run_id] = (values, result)
             row = await result
         if row is _SEND_ALONE:
-            row = next(iter(await statement.using(self._db.pool, values)), None)
+            row = next(iter(await statement.using(self._db.urgent, values)), None)
         return row  # type: ignore[no-any-return]
 
     async def _collect(self, statement: Sql, batch: _Batch) -> None:
@@ -90,7 +90,7 @@ class CommitBatcher:
     async def _execute(self, statement: Sql, batch: _Batch) -> dict[str, Any]:
         arguments = [values for values, _ in batch.values()]
         if len(arguments) == 1:
-            rows = await statement.using(self._db.pool, arguments[0])
+            rows = await statement.using(self._db.urgent, arguments[0])
             return dict(zip(batch, rows, strict=False))
         with suppress(*_ROLLED_BACK):
             return {

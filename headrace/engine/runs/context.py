@@ -180,16 +180,7 @@ class StepContext(Caller):
 
     async def run_in_thread(self, lane: offload.Lane, work: Callable[..., T], *args: Any) -> T:
         """Run `work` in a thread. Waiting for one does not count against the step's timeout."""
-        timer, clock = self.timer, asyncio.get_running_loop().time
-        ends, began = timer.when(), clock()
-        timer.reschedule(None)
-
-        def restart_timer() -> None:
-            timer.reschedule(ends and ends + clock() - began)
-
-        return await offload.run_in_thread(
-            self.scope.tenant.id, lane, work, *args, on_start=restart_timer
-        )
+        return await offload.run_in_thread(self.scope.tenant.id, lane, work, *args)
 
     def evaluate(self, field: Evaluate, **own: Json) -> Json:
         """Evaluate a field that was declared `later`, with `own` as `$.<step id>`."""

@@ -11,8 +11,9 @@ from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.database import Executor, Sql, Transaction
 from headrace.base.errors import Conflict, Invalid, NotFound, TooMany
+from headrace.base.log_context import RUN_ID
 from headrace.base.names import new_id, suggest
-from headrace.base.offload import compute
+from headrace.base.offload import Lane, compute
 from headrace.engine.declarations.outcomes import Key
 from headrace.engine.flows import publishing
 from headrace.engine.flows.tables import Flow
@@ -41,9 +42,16 @@ class StaleTarget(Exception):
     """The flow changed after it was looked up. Nothing was stored or sent: look it up again."""
 
 
+def _lane(request: RunRequest) -> Lane:
+    """A run that another run starts is that run's work. For any other, a caller may be waiting."""
+    return "values" if RUN_ID.get() or request.parent_id else "deliveries"
+
+
 async def _screen(engine: Engine, target: Target, request: RunRequest) -> RunRequest | None:
     tenant_id = target.version.scope.tenant.id
-    return await compute(tenant_id, screen, target, request, engine.platform.clock)
+    return await compute(
+        tenant_id, screen, target, request, engine.platform.clock, lane=_lane(request)
+    )
 
 
 async def _build_run(
@@ -56,7 +64,8 @@ async def _build_run(
     request.context.test |= target.version.number is None
     writer = RunWriter(engine, target.version, run, request.context, new_lease())
     tenant_id = target.version.scope.tenant.id
-    new_row = writer.new_row = await compute(tenant_id, build_row, target, run, request)
+    new_row = await compute(tenant_id, build_row, target, run, request, lane=_lane(request))
+    writer.new_row = new_row
     return writer, new_row
 
 

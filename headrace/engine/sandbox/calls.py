@@ -25,10 +25,10 @@ async def run_code(run: StepContext, code: str, inputs: dict[str, Json]) -> Json
     loop, ends = asyncio.get_running_loop(), run.timer.when()
     seconds = MAX_SECONDS if ends is None else max(0.001, ends - loop.time())
     run.timer.reschedule(None)
-    owners = run.scope.tenant.id, run.shared.writer.version.flow_id
+    flow_id = run.shared.writer.version.flow_id
     printed = CollectString(_MAX_PRINTED)
     try:
-        async with run.platform.service(Sandboxes).session(*owners, seconds) as session:
+        async with run.platform.service(Sandboxes).session(flow_id, seconds) as session:
             # The sandbox stops itself first, and says where it was.
             async with asyncio.timeout(seconds + 0.5):
                 await session.feed_run(_PRELUDE)

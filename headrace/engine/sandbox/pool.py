@@ -5,31 +5,27 @@ import os
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import TYPE_CHECKING
-from weakref import WeakValueDictionary
+
+from headrace.base.sharing import SharedByTarget
 
 if TYPE_CHECKING:
     from pydantic_monty import AsyncMonty, AsyncMontySession
 
 PER_FLOW = min(8, max(2, os.cpu_count() or 1))
-PER_TENANT = 2 * PER_FLOW
-MAX_PROCESSES = 2 * PER_TENANT
+MAX_PROCESSES = 4 * PER_FLOW
 MAX_MEMORY_MB = 256
 _NICENESS = 10
 
 
 class Sandboxes:
     def __init__(self) -> None:
-        self._semaphores: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
+        self.processes = SharedByTarget(MAX_PROCESSES, per_target=PER_FLOW)
         self._stack, self._opening = AsyncExitStack(), asyncio.Lock()
         self._pool: AsyncMonty | None = None
 
     @asynccontextmanager
-    async def session(
-        self, tenant_id: str, flow_id: str, seconds: float
-    ) -> AsyncIterator["AsyncMontySession"]:
+    async def session(self, flow_id: str, seconds: float) -> AsyncIterator["AsyncMontySession"]:
         """Open a fresh interpreter, once the flow and its tenant are below their limits."""
-        flow = self._semaphores.setdefault(flow_id, asyncio.Semaphore(PER_FLOW))
-        tenant = self._semaphores.setdefault(tenant_id, asyncio.Semaphore(PER_TENANT))
         pool = await self._get_pool()
         checkout = pool.checkout(
             limits={
@@ -38,7 +34,7 @@ class Sandboxes:
                 "max_total_sleep_secs": seconds,
             }
         )
-        async with flow, tenant, checkout as session:
+        async with self.processes.hold(flow_id), checkout as session:
             assert session.worker_pid
             # The server and its database come first when the cores are busy.
             niceness = os.getpriority(os.PRIO_PROCESS, 0) + _NICENESS

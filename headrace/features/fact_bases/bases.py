@@ -80,7 +80,7 @@ async def drop_if_unowned(platform: Platform, database: str) -> None:
 def login_to(scope: Scope, base: FactBase, role: SqlRole) -> Login:
     sealed = base.sealed_writer if role == "writer" else base.sealed_reader
     password = scope.platform.cipher.open(sealed)
-    return scope.platform.service(FactServer).login(scope.tenant.id, base.database, role, password)
+    return scope.platform.service(FactServer).login(base.database, role, password)
 
 
 @asynccontextmanager

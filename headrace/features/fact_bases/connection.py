@@ -70,9 +70,7 @@ class Postgres(ConnectionSettings):
     def login(self, opened: OpenConnection[Any]) -> "Login":
         from headrace.features.fact_bases.sessions import Login
 
-        return Login(
-            opened.scope.tenant.id, (opened.id, opened.sealed), partial(self._connect, opened)
-        )
+        return Login((opened.id, opened.sealed), partial(self._connect, opened))
 
     def _context(self, host: str) -> ssl.SSLContext:
         context = _HostnameContext(ssl.PROTOCOL_TLS_CLIENT)

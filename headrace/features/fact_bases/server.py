@@ -54,10 +54,10 @@ class FactServer:
         self._url, self._platform_url = url or platform_url, platform_url
         self._admin_slots = asyncio.Semaphore(4)
 
-    def login(self, tenant_id: str, database: str, role: SqlRole, password: str) -> Login:
+    def login(self, database: str, role: SqlRole, password: str) -> Login:
         user = user_of(database, role)
         connect = partial(asyncpg.connect, self._url, database=database, password=password)
-        return Login(tenant_id, user, partial(connect, user=user), partial(self._terminate, user))
+        return Login(user, partial(connect, user=user), partial(self._terminate, user))
 
     @asynccontextmanager
     async def _as_admin(self, url: str = "", **options: Any) -> AsyncIterator[Any]:

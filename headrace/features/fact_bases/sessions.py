@@ -4,22 +4,22 @@ import asyncio
 import logging
 import ssl
 from collections.abc import AsyncIterator, Awaitable, Callable, Hashable
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import ExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
-from weakref import WeakValueDictionary
 
 import asyncpg
 
 from headrace.base import data
 from headrace.base.errors import Invalid, Refusal, TooLarge, Unavailable
 from headrace.base.network.guard import NetworkError
+from headrace.base.sharing import Release, SharedByTarget
 from headrace.features.fact_bases.values import set_exact_codecs
 
 log = logging.getLogger(__name__)
 
 LONGEST_SECONDS = 600
-_PER_TENANT, _PER_PROCESS, _MAX_IDLE = 8, 48, 16
+_PER_LOGIN, _PER_PROCESS, _MAX_IDLE = 8, 48, 16
 _IDLE_SECONDS, _RESET_SECONDS = 10, 5
 _MAX_RECEIVED = 3 * data.MAX_BYTES
 _RETRYABLE_STATES = ("08", "40", "53300", "55P03", "57P")
@@ -52,7 +52,6 @@ def unavailable(state: str) -> Unavailable:
 
 @dataclass(frozen=True, slots=True)
 class Login:
-    tenant_id: str
     key: Hashable
     """Equal for logins that may share connections."""
     connect: Callable[..., Awaitable[Any]]
@@ -118,8 +117,7 @@ def _as_sql_error(fault: Exception, seconds: float, committing: bool) -> SqlErro
 
 class Sessions:
     def __init__(self) -> None:
-        self._process_slots = asyncio.Semaphore(_PER_PROCESS)
-        self._tenant_slots: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
+        self.connections = SharedByTarget(_PER_PROCESS, per_target=_PER_LOGIN)
         self._idle: list[_Session] = []
         self._releasing: set[asyncio.Task[None]] = set()
 
@@ -131,13 +129,12 @@ class Sessions:
         seconds: float,
         before_commit: Callable[[], object] = lambda: None,
     ) -> AsyncIterator[Any]:
-        """Yield a connection in a transaction, which is committed only if `writes` is set."""
-        slots, session, committing, reusable = AsyncExitStack(), None, False, False
+        """Yield a connection in a transaction, which is committed only if `writes` is set.
+        The `seconds` begin once a connection is free."""
+        session, committing, reusable = None, False, False
+        release = await self.connections.acquire(login.key)
         try:
             async with asyncio.timeout(seconds):
-                new = asyncio.Semaphore(_PER_TENANT)
-                await slots.enter_async_context(self._tenant_slots.setdefault(login.tenant_id, new))
-                await slots.enter_async_context(self._process_slots)
                 session = self._take_idle(login) or await self._open(login)
                 session.counter.received, connection = 0, session.connection
                 # With YMD, 01/02/2027 is refused and not guessed at.
@@ -161,7 +158,7 @@ class Sessions:
             reusable = isinstance(fault, asyncpg.PostgresError)
             raise _as_sql_error(fault, seconds, committing) from None
         finally:
-            task = asyncio.create_task(self._release(slots, session, reusable))
+            task = asyncio.create_task(self._release(release, session, reusable))
             self._releasing.add(task)
             task.add_done_callback(self._releasing.discard)
 
@@ -183,11 +180,10 @@ class Sessions:
             raise
         return session
 
-    async def _release(
-        self, slots: AsyncExitStack, session: _Session | None, reusable: bool
-    ) -> None:
+    async def _release(self, release: Release, session: _Session | None, reusable: bool) -> None:
         """A tenant's slot is freed only once its SQL has really stopped."""
-        async with slots:
+        with ExitStack() as afterwards:
+            afterwards.callback(release)
             if session and not (reusable and await self._return_to_pool(session)):
                 with suppress(*_ERRORS):
                     await session.connection.close(timeout=1)  # Sends the server a cancel.

@@ -22,6 +22,7 @@ from headrace.features.mail.mailer import (
 )
 from headrace.features.mail.smtp import MailError
 from headrace.tenants.access import tenant_of
+from headrace.tenants.due_work import TENANT_OF_SOLUTION, lock_due, work_on_due
 from headrace.tenants.platform import Platform
 from headrace.tenants.scope import Named, Scope
 
@@ -33,16 +34,13 @@ _RETRY_DELAYS = (10, 60, 300, 900, 1800, 3600, 7200, 14400, 28800, 28800)
 """Seconds between tries: about a day in all."""
 _MAILS = Batch("The sending of mail")
 
-_CLAIM = Sql("""
-WITH due AS MATERIALIZED (
-    SELECT id FROM unsent_mail WHERE due_at <= clock_now()
-    ORDER BY due_at LIMIT :limit FOR UPDATE SKIP LOCKED
-)
-UPDATE unsent_mail m SET due_at = :until, tries = tries + 1
+_CLAIM = Sql(f"""
+WITH due AS MATERIALIZED ({lock_due("unsent_mail", "id", TENANT_OF_SOLUTION)})
+UPDATE unsent_mail m SET due_at = clock_now() + interval '{_LEASE} seconds', tries = m.tries + 1
 FROM due, solutions s, tenants t
 WHERE m.id = due.id AND s.id = m.solution_id AND t.id = s.tenant_id
-RETURNING m.id, m.run_id, m.state, m.tries, m.sealed, m.solution_id, s.slug, s.name,
-          t.id AS tenant_id, t.slug AS tenant_slug, t.name AS tenant_name
+RETURNING m.id, m.run_id, m.state, m.tries, m.sealed, m.solution_id, s.slug, s.name, due.key,
+          due.tenant, t.id AS tenant_id, t.slug AS tenant_slug, t.name AS tenant_name
 """)
 _SET_STATE = Sql("""
 UPDATE unsent_mail SET state = :state, reason = :reason, due_at = :due_at
@@ -59,9 +57,9 @@ class _LeaseLost(Exception):
 @periodic(every=1)
 async def send_queued_mail(engine: Engine) -> None:
     platform = engine.platform
-    pool, clock = platform.db.pool, platform.clock
-    while rows := await _CLAIM.all(pool, limit=MAX_CONNECTIONS // 2, until=clock.now() + _LEASE):
-        sending = asyncio.gather(*(_MAILS.attempt(row["id"], _send, platform, row) for row in rows))
+
+    async def send(row: Row) -> None:
+        sending = asyncio.create_task(_send(platform, row))
         try:
             await asyncio.shield(sending)
         except asyncio.CancelledError:
@@ -69,6 +67,8 @@ async def send_queued_mail(engine: Engine) -> None:
             await asyncio.wait([sending], timeout=_SHUTDOWN_SECONDS)
             sending.cancel()
             raise
+
+    await work_on_due(platform.db, _CLAIM, _MAILS, send, MAX_CONNECTIONS)
 
 
 async def _send(platform: Platform, row: Row) -> None:

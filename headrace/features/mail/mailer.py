@@ -18,6 +18,7 @@ from headrace.base.discovery import PACKAGE_ROOT
 from headrace.base.emails import one_line, split_mailbox
 from headrace.base.markup import html_to_text
 from headrace.base.names import digest, new_id
+from headrace.base.sharing import SharedByTarget
 from headrace.features.mail.message import Mail
 from headrace.features.mail.smtp import BeforeData, Receipt, Relay, deliver
 from headrace.tenants.platform import Platform
@@ -38,12 +39,12 @@ class Mailer:
     def __init__(self, url: str, sender: str, base_url: str) -> None:
         self.relay = Relay.at(url) if url else None
         self.sender = sender or f"headrace@{_domain_of(base_url)}"
-        self._connections = asyncio.Semaphore(MAX_CONNECTIONS)
+        self.connections = SharedByTarget(MAX_CONNECTIONS, per_target=MAX_CONNECTIONS)
 
     async def send(self, mail: Mail, tenant: str, now: float, before_data: BeforeData) -> Receipt:
         """Send now through the platform's mail server, or raise MailError. `tenant` is a name."""
         assert self.relay is not None
-        async with self._connections:
+        async with self.connections.hold():
             return await send_via(self.relay, self.sender, mail, tenant, now, before_data)
 
 

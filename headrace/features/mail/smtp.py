@@ -2,7 +2,7 @@
 
 import ssl
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager, suppress
+from contextlib import asynccontextmanager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import cache
 from ipaddress import ip_address
@@ -129,7 +129,8 @@ async def deliver(
     utf8: bool,
     before_data: BeforeData,
 ) -> Receipt:
-    async with session(relay, sender) as client:
+    socket = relay.guard.sockets.hold((relay.host, relay.port)) if relay.guard else nullcontext()
+    async with socket, session(relay, sender) as client:
         with _errors_mean_not_sent():
             receipt = await _send_envelope(client, sender, recipients, utf8)
         await before_data()

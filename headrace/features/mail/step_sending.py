@@ -63,7 +63,9 @@ async def send_from_platform(run: StepContext, mails: list[Mail]) -> Receipt:
     """Send through the platform's server. The attempt fails only if every mail failed, since a
     retry would repeat the others. Otherwise deferred mail is queued and refused mail goes to the
     Outbox."""
-    outcomes = await asyncio.gather(*(_send(run, mail) for mail in mails))
+    # The step's own task sends the first, so that its claim is withdrawn if it has to wait.
+    outcomes = [await _send(run, mail) for mail in mails[:1]]
+    outcomes += await asyncio.gather(*(_send(run, mail) for mail in mails[1:]))
     errors = [each for each in outcomes if isinstance(each, MailError)]
     if len(errors) == len(mails):
         raise _failure(max(errors, key=lambda each: (each.outcome_unknown, each.temporary)))

@@ -14,7 +14,9 @@ async def readiness(platform: Platform) -> tuple[int, dict[str, str]]:
     """An HTTP status and a body. Redis is left out, because runs go on without it."""
     try:
         async with asyncio.timeout(_TIMEOUT):
-            sealed = await platform.db.pool.fetchval("SELECT sealed, clock_now() FROM signing_key")
+            sealed = await platform.db.urgent.fetchval(
+                "SELECT sealed, clock_now() FROM signing_key"
+            )
     except asyncpg.ObjectNotInPrerequisiteStateError:
         # The database's clock refuses a process of an older release.
         return 503, {"status": "old_release"}

@@ -1,14 +1,20 @@
-"""Metrics for Prometheus. All come from PostgreSQL when asked for, so every process gives the
-same ones, and a run pays nothing for them."""
+"""Metrics for Prometheus. They are read when asked for, so a run pays nothing for them. Those of
+shared resources are this process's own, and the rest come from PostgreSQL."""
 
 from dataclasses import dataclass
 
 from prometheus_client import CollectorRegistry, Gauge, generate_latest
 
+from headrace.base import offload
 from headrace.base.database import count_other_processes
+from headrace.base.fair_share import FairShare
+from headrace.base.sharing import SharedLimit
+from headrace.base.threads import FairThreads
 from headrace.engine.declarations.outcomes import ENDED
+from headrace.engine.runs.engine import Engine
 from headrace.engine.runs.lateness import seconds_late
-from headrace.tenants.platform import Platform
+from headrace.engine.sandbox.pool import Sandboxes
+from headrace.features.mail.mailer import Mailer
 
 
 @dataclass(frozen=True)
@@ -22,6 +28,11 @@ class _Metric:
     """Labels that are given as 0 when there is no row."""
 
 
+_SHARED = {
+    "capacity": "How many of something the tenants of this process share.",
+    "used": "How many of them are in use.",
+    "waiting": "Tasks of this process that wait for one.",
+}
 _METRICS = (
     _Metric(
         "open_runs",
@@ -75,8 +86,39 @@ _METRICS = (
 )
 
 
-async def exposition(platform: Platform) -> bytes:
-    pool, registry = platform.db.pool, CollectorRegistry()
+def _shared_things(engine: Engine, requests: FairShare) -> dict[str, tuple[FairShare, int]]:
+    """What tenants share in this process, and how many tasks wait for each."""
+    from headrace.features.fact_bases.sessions import Sessions
+
+    platform, db = engine.platform, engine.platform.db
+    limits: dict[str, SharedLimit] = {
+        "sockets": platform.network.sockets,
+        "lookup_threads": platform.network.lookups.limit,
+        "computing_threads": offload.THREADS.limit,
+        "blocking_threads": platform.service(FairThreads).limit,
+        "mail_connections": platform.service(Mailer).connections,
+        "database_connections": db.pool.limit,
+        "run_transactions": db.run_transactions,
+        "service_transactions": db.service_transactions,
+        "fact_base_connections": platform.service(Sessions).connections,
+        "sandboxes": platform.service(Sandboxes).processes,
+    }
+    slots = engine.slots
+    counts = {"slots": slots.executing, "runs_in_memory": slots.in_memory, "requests": requests}
+    things = {name: (share, 0) for name, share in counts.items()}
+    return things | {name: (limit.share, limit.waiting) for name, limit in limits.items()}
+
+
+async def exposition(engine: Engine, requests: FairShare) -> bytes:
+    pool, registry = engine.platform.db.pool, CollectorRegistry()
+    capacity, used, waiting = (
+        Gauge(f"headrace_shared_{name}", about, ["resource"], registry=registry)
+        for name, about in _SHARED.items()
+    )
+    for name, (share, waiters) in _shared_things(engine, requests).items():
+        capacity.labels(name).set(share.capacity)
+        used.labels(name).set(share.capacity - share.free)
+        waiting.labels(name).set(waiters)
     for metric in _METRICS:
         labels = [metric.label] if metric.label else []
         gauge = Gauge(metric.name, metric.help, labels, "headrace", registry=registry)

@@ -25,6 +25,7 @@ from headrace.engine.runs.reading import MAX_WAIT, enter_run
 from headrace.tenants import access
 from headrace.tenants.platform import Platform
 from headrace.tenants.scope import Person, R, Role, Scope
+from headrace.web.http.request_share import charge_to
 
 
 class Request(litestar.Request[Any, Any, Any]):
@@ -185,7 +186,7 @@ async def guard(request: Request, handler: BaseRouteHandler) -> None:
     elif "run_id" in request.path_params:
         scope = await enter_run(scope, request.path_params["run_id"])
     authorize(scope, handler.opt)
-    memory.charge_to(scope.tenant.id)
+    charge_to(scope.tenant.id)
     request.here = replace(scope, about_tenant=True) if "about_tenant" in handler.opt else scope
 
 

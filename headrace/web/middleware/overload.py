@@ -1,35 +1,42 @@
-"""Load shedding: refuses requests past a process's limits, before they cost memory."""
+"""Load shedding: refuses requests past a tenant's share of a process, before they cost memory."""
 
 from litestar.types import ASGIApp, Receive, Scope, Send
 
 from headrace.base.errors import Unavailable
+from headrace.base.fair_share import FairShare
+from headrace.base.sharing import TENANT_ID
+from headrace.web.http.request_share import PLACE, Place
 
 MAX_REQUESTS = 2000
-
-
-def _overloaded(cause: str) -> Unavailable:
-    return Unavailable(f"The server is busy: {cause}. Try again.", "overloaded")
+_PROBES = ("/livez", "/healthz", "/metrics")
+_DELIVERIES = ("/hooks/", "/callbacks/")
 
 
 class LoadShedder:
-    """Middleware that counts the requests in progress."""
+    """Middleware that counts the requests in progress. Deliveries that only ask to be acknowledged
+    have a share apart, so that a tenant's waiting callers and live pages cannot keep them out."""
 
     def __init__(self) -> None:
-        self._requests = 0
+        self._share = FairShare(MAX_REQUESTS)
 
     def __call__(self, app: ASGIApp) -> ASGIApp:
         async def serve(scope: Scope, receive: Receive, send: Send) -> None:
-            if scope["path"] == "/livez":
-                # A busy process that is restarted for it would cut off its writes.
-                return await app(scope, receive, send)
-            if self._requests >= MAX_REQUESTS:
-                raise _overloaded(f"it has {MAX_REQUESTS:,} requests under way")
-            if scope["litestar_app"].state["engine"].slots.is_stalled():
+            state, path = scope["litestar_app"].state, scope["path"]
+            # A request can inherit the context of the one before it on its connection.
+            TENANT_ID.set("")
+            if path != "/livez" and state["engine"].slots.is_stalled():
                 raise Unavailable("The database is not answering. Try again.")
-            self._requests += 1
+            if path in _PROBES:
+                scope["state"]["requests"] = self._share
+                # A busy process that is restarted for failing one would cut off its writes.
+                return await app(scope, receive, send)
+            is_delivery = path.startswith(_DELIVERIES) and b"wait=" not in scope["query_string"]
+            PLACE.set(place := Place(self._share, "delivery" if is_delivery else "request"))
+            place.move_to("")
             try:
                 await app(scope, receive, send)
             finally:
-                self._requests -= 1
+                place.leave()
+                place.ended = True
 
         return serve

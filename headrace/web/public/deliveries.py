@@ -46,8 +46,8 @@ async def read_body(owner: str, headers: dict[str, str], body: bytes) -> Json:
     if given != "application/json" and not _JSON_START.match(body):
         kind, options = parse_options_header(given)
         if (kind == FORM and b"=" in body) or (kind == "multipart/form-data" and body):
-            return await run_in_thread(owner, "values", _read_form, kind, options, body)
-    return await compute(owner, payload_of, body)
+            return await run_in_thread(owner, "deliveries", _read_form, kind, options, body)
+    return await compute(owner, payload_of, body, lane="deliveries")
 
 
 def _read_form(kind: str, options: dict[str, str], body: bytes) -> Json:

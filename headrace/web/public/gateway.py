@@ -5,7 +5,6 @@ from urllib.parse import unquote
 
 from litestar import Response, route
 
-from headrace.base import memory
 from headrace.base.errors import NotFound, Refusal
 from headrace.engine.declarations.inputs import WithFiles
 from headrace.engine.runs.reading import WaitOptions
@@ -18,6 +17,7 @@ from headrace.tenants.access import narrow
 from headrace.tenants.scope import Scope
 from headrace.web.errors import as_refusal
 from headrace.web.http.request import Request, needs, wait_seconds
+from headrace.web.http.request_share import charge_to
 from headrace.web.http.responses import ApiResponse, problem_response
 from headrace.web.public import access
 from headrace.web.public.deliveries import group_by_name, headers_of, query_of, read_body
@@ -89,7 +89,7 @@ class _EndpointCall:
         endpoint, caller = self._authorize(await access.authenticate(request))
         params = self._params(endpoint)
         target = endpoint.target
-        memory.charge_to(endpoint.tenant_id)
+        charge_to(endpoint.tenant_id)
         rate = endpoint.definition.rate_limit
         if self._rate_spent_for != (endpoint.id, rate):
             await platform.rates.spend(endpoint.id, rate.calls, rate.per)

@@ -29,4 +29,5 @@ async def metrics(request: Request) -> ApiResponse:
         raise Unauthorized("Send HEADRACE_METRICS_TOKEN as 'Authorization: Bearer TOKEN'.")
     from headrace.features.monitoring.metrics import exposition
 
-    return Response(await exposition(request.platform), media_type="text/plain; version=0.0.4")
+    text = await exposition(request.engine, request.state["requests"])
+    return Response(text, media_type="text/plain; version=0.0.4")

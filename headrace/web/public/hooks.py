@@ -5,7 +5,7 @@ import hmac
 from litestar import post
 from litestar.params import FromPath
 
-from headrace.base import data, memory
+from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.database import Sql
 from headrace.base.errors import Gone, NotFound, Refusal
@@ -21,6 +21,7 @@ from headrace.engine.runs.screening import Filtered
 from headrace.engine.runs.starting import StaleTarget, start_run
 from headrace.features.files.uploads import save_request_files, save_uploads
 from headrace.web.http.request import Request, needs, wait_seconds
+from headrace.web.http.request_share import charge_to
 from headrace.web.http.responses import ApiResponse, respond
 from headrace.web.public.deliveries import FORM, headers_of, query_of, read_body
 from headrace.web.public.results import accepted, reply
@@ -31,7 +32,7 @@ async def receive(request: Request) -> ApiResponse:
     engine, headers, query = request.engine, headers_of(request), dict(query_of(request))
     webhooks = engine.platform.service(WebhookCache)
     hook = await webhooks.find(request.scope["path_params"]["address"])
-    memory.charge_to(hook.target.version.scope.tenant.id)
+    charge_to(hook.target.version.scope.tenant.id)
     body = await request.body()
     hook = await webhooks.admit(hook, headers, body)
     waiting = WaitOptions(wait_seconds(query.pop("wait", None)), for_response=True)

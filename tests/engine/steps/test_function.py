@@ -2,7 +2,7 @@ import psutil
 import pytest
 
 from headrace.engine.flows.checker import check
-from headrace.engine.sandbox.pool import MAX_PROCESSES, PER_TENANT
+from headrace.engine.sandbox.pool import MAX_PROCESSES
 from tests.support.api import document, ok
 from tests.support.servers import is_alive
 from tests.support.waiting import until
@@ -96,7 +96,7 @@ def test_one_tenant_cannot_take_every_sandbox_and_they_come_and_go_with_need(new
         flows = [greedy.publish(function(ASLEEP, {"timeout_ms": 60_000})) for _ in range(4)]
         assert sandboxes(server) == []
         runs = [flows[number % 4].start() for number in range(MAX_PROCESSES + 4)]
-        until(lambda: len(sandboxes(server)) == PER_TENANT)
+        until(lambda: len(sandboxes(server)) == MAX_PROCESSES * 3 // 4)
         waiting = greedy.publish(function("2", {"timeout_ms": 1000})).start()
         assert other.run(function("1"))["output"] == 1
         for run in runs:

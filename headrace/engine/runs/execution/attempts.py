@@ -1,7 +1,9 @@
 """One try at one step, under its policy. Whatever happens, the result is a journal entry."""
 
+import asyncio
 import logging
 import traceback
+from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import replace as replace_field
 from typing import Any
 
@@ -13,7 +15,8 @@ from headrace.base.database import OUTAGE
 from headrace.base.errors import Invalid, Refusal
 from headrace.base.offload import compute
 from headrace.base.scrubbing import Scrubber
-from headrace.base.waiting import firm_timeout
+from headrace.base.sharing import AROUND_WAIT, AroundWait
+from headrace.base.waiting import TIME_LIMITS, firm_timeout
 from headrace.engine.declarations.outcomes import (
     CallMode,
     Entry,
@@ -29,6 +32,7 @@ from headrace.engine.expressions.env import FUEL, OFFLOAD_BELOW
 from headrace.engine.flows.graph import Node
 from headrace.engine.runs.context import RunContext, StepContext
 from headrace.engine.runs.core.frames import Task
+from headrace.engine.runs.execution.queued_calls import QueuedCalls
 from headrace.engine.runs.execution.restore_safety import refuse_write
 from headrace.engine.runs.journal.failures import NO_DATABASE, UNANSWERED, fail, unknown_outcome
 
@@ -97,7 +101,23 @@ def call_mode(task: Task, claim: Entry) -> CallMode:
     return "commit" if kind.commits else "write" if kind.writes_with(claim.input) else "read"
 
 
-async def call(shared: RunContext, task: Task, claim: Entry, maybe_sent: bool) -> Entry:
+def _around_wait(queued: QueuedCalls, context: StepContext, claimed: bool) -> AroundWait:
+    call = asyncio.current_task()
+
+    def around() -> AbstractAsyncContextManager[None]:
+        can_stop = asyncio.current_task() is call and context.unsent and not context.writes_made
+        return queued.waiting(context, claimed) if can_stop else nullcontext()
+
+    return around
+
+
+async def call(
+    shared: RunContext,
+    task: Task,
+    claim: Entry,
+    maybe_sent: bool,
+    queued: QueuedCalls | None = None,
+) -> Entry:
     """Call an I/O step. `maybe_sent` means that an earlier try of this write may have gone out."""
     node, context = task.node, StepContext(shared, task)
     entry = Entry(*task.key, "success", claim.started, claim.micros, None, claim.input)
@@ -111,10 +131,14 @@ async def call(shared: RunContext, task: Task, claim: Entry, maybe_sent: bool) -
         spent = max(0, int((began - shared.queued_at) * 1000) - claim.started)
     context.time_limit = _time_limit(node, spent)
     limit = None if mode == "commit" else context.time_limit
+    time_limit = None
+    if queued:
+        AROUND_WAIT.set(_around_wait(queued, context, claim.outcome_unknown and not maybe_sent))
     try:
         if claim.outcome_unknown:
             refuse_write(shared.writer.context, shared.writer.run.flow, node.id)
         async with firm_timeout(limit) as context.timer:
+            time_limit = TIME_LIMITS.get()[-1]
             names = node.action.markers.names
             secrets = await _open_secrets(context, names) if names else None
             reach("before", mode)
@@ -150,7 +174,9 @@ async def call(shared: RunContext, task: Task, claim: Entry, maybe_sent: bool) -
     if context.scrubber.secrets:
         await compute(shared.scope.tenant.id, _scrub, context.scrubber, fault or entry)
     entry.printed = context.printed or None
-    elapsed = max(0, context.now() - began)
+    queued_for = time_limit.paused_for if time_limit else 0
+    elapsed = max(0, context.now() - began - queued_for)
+    entry.waited += int(queued_for * 1e6)
     entry.micros += int(elapsed * 1e6)
     if fault is None:
         entry.pending = entry.pending or claim.pending

@@ -16,6 +16,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from asyncpg import UniqueViolationError
+from msgspec.structs import replace
 
 from headrace.base.database import UNAVAILABLE
 from headrace.base.offload import NeedsThread, lane_lock, run_in_thread, run_inline
@@ -25,6 +26,7 @@ from headrace.engine.runs import signals
 from headrace.engine.runs.context import NeedsTransaction, StepContext
 from headrace.engine.runs.core.frames import Task
 from headrace.engine.runs.execution import attempts
+from headrace.engine.runs.execution.queued_calls import QueuedCalls
 from headrace.engine.runs.execution.state import RunState
 from headrace.engine.runs.execution.waits import Waits
 from headrace.engine.runs.journal.failures import cancel_retry
@@ -35,6 +37,8 @@ _SLICE = 0.002
 _FLUSH = 0.1
 _SHORT_WAIT = 0.2
 """A shorter wait is spent in memory; a longer one parks the run."""
+_SLOW_CALL = 0.2
+"""A run that has waited this long for an answer holds no slot while it waits."""
 _MAX_CALLS = 100
 
 
@@ -69,6 +73,12 @@ class Runner:
         self._signals_seen = 0
         self._wakeup = Wakeup()
         self._draining = False
+        self._queued = QueuedCalls(self._wakeup.set)
+        self._withdrawn: dict[Key, Entry] = {}
+        """The claims of the writes that wait for a connection."""
+        self._began: dict[Key, float] = {}
+        """When each call began, oldest first."""
+        self._idle_since = math.inf
         writer.children.on_stop = self._wakeup.set
 
     @property
@@ -90,6 +100,7 @@ class Runner:
     def drain(self) -> None:
         """Start nothing new, and release the run once its calls have answered."""
         self._draining = True
+        self._queued.close()
         self._wakeup.set()
 
     def resume_steps(self, tasks: list[Task]) -> None:
@@ -116,6 +127,7 @@ class Runner:
                 self._record(answer)
 
     async def _collect_write_results(self) -> dict[Key, Entry]:
+        self._queued.close()
         for key, claim in self._calling.items():
             self._uncommitted.pop(key, None)
             if claim.outcome_unknown and key in self._calls:
@@ -157,6 +169,8 @@ class Runner:
             arrived = {signals.CHILD_ENDED + child_id for child_id in children.ended}
             state.walk.ready += self._waits.take_signalled(arrived)
             children.ended.clear()
+        elif self._queued.to_withdraw or self._queued.to_claim:
+            await self._update_claims()
         elif not self._draining and self._to_call and len(self._calls) < _MAX_CALLS:
             await self._start_calls()
         elif not self._draining and self._to_commit:
@@ -166,11 +180,49 @@ class Runner:
         elif self._must_flush(now) or (self.writer.new_row and not has_work):
             await self._flush()
         elif not has_work and not self._answered:
-            await self._wakeup.wait(min(due, self._flush_at, now + 1) - now)
+            await self._wait(min(due, self._flush_at, now + 1), now)
         if has_work:
             async with lane_lock(self._tenant_id, "slices"):
                 await asyncio.sleep(0)
         return True
+
+    async def _wait(self, until: float, now: float) -> None:
+        """Wait for an answer, a child or a timer."""
+        since = min(self._idle_since, next(iter(self._began.values()), now))
+        if now < since + _SLOW_CALL:
+            self._idle_since = since
+            await self._wakeup.wait(min(until, since + _SLOW_CALL) - now)
+        else:
+            with self.writer.engine.slots.vacated(self._tenant_id):
+                await self._wakeup.wait(until - now)
+
+    async def _update_claims(self) -> None:
+        """Withdraw the claims of the writes that must wait, and commit those whose turn it is."""
+        queued = self._queued
+        while queued.to_withdraw:
+            self._withdraw(queued.to_withdraw.pop())
+        turns, queued.to_claim = queued.to_claim, {}
+        claims = {key: self._withdrawn.pop(key) for key in turns if key in self.state.walk.open}
+        for claim in claims.values():
+            self.state.record(claim)
+        if claims:
+            await self._flush()
+        self._calling.update(claims)
+        for key, turn in turns.items():
+            if self.writer.cancelled or key not in claims:
+                queued.postpone(key)
+            elif not turn.done():
+                turn.set_result(None)
+
+    def _withdraw(self, key: Key) -> None:
+        if key not in self.state.walk.open:
+            return self._queued.postpone(key)
+        claim = self._withdrawn[key] = self._calling[key]
+        pending = claim.pending and replace(claim.pending, due=self._now(), signal=None)
+        waiting = replace(claim, status="waiting", outcome_unknown=False, pending=pending)
+        self._calling[key] = waiting
+        self._flush_at = min(self._flush_at, self._now() + _FLUSH)
+        return self.state.record(waiting)
 
     def _may_park(self, due: float, now: float) -> bool:
         stays = not self._draining and self.writer.children.keep_parent(now)
@@ -208,6 +260,8 @@ class Runner:
         while self._answered:
             key = self._answered.popleft()
             claim = self._calling.pop(key)
+            del self._began[key]
+            self._withdrawn.pop(key, None)
             if not (call := self._calls.pop(key)).cancelled():
                 if walk.over or key not in walk.open:
                     cancel_retry(call.result())
@@ -276,7 +330,7 @@ class Runner:
         )
 
     def _record(self, entry: Entry) -> None:
-        walk = self.state.walk
+        walk, self._idle_since = self.state.walk, math.inf
         failing = walk.open.get((entry.step, entry.iteration)) if entry.status == "error" else None
         try:
             self.state.record(entry)
@@ -358,9 +412,11 @@ class Runner:
                 if claim.status == "sending" and not maybe_sent:
                     state.record(Entry(*task.key, "waiting", claim.started, input=claim.input))
                 continue
-            call = asyncio.create_task(attempts.call(state.shared, task, claim, maybe_sent))
+            call = asyncio.create_task(
+                attempts.call(state.shared, task, claim, maybe_sent, self._queued)
+            )
             call.add_done_callback(lambda _, key=task.key: self._on_answer(key))  # type: ignore[misc]
-            self._calls[task.key] = call
+            self._calls[task.key], self._began[task.key] = call, self._now()
 
     def _on_answer(self, key: Key) -> None:
         self._answered.append(key)
@@ -392,6 +448,7 @@ class Runner:
     async def _end(self) -> None:
         state, writer = self.state, self.writer
         self._abandon(list(state.walk.open.values()))
+        self._queued.close()
         retry, error = writer.version.graph.settings.auto_retry, state.walk.error
         if retry and state.walk.status == "error" and writer.run.attempt <= retry.retries:
             while self._is_writing():

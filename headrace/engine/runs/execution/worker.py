@@ -10,6 +10,8 @@ from functools import partial
 from headrace.base.crash_points import reach
 from headrace.base.database import UNAVAILABLE, Row, retry_during_outage
 from headrace.base.log_context import RUN_ID
+from headrace.base.sharing import TENANT_ID
+from headrace.base.waiting import TIME_LIMITS
 from headrace.engine.runs import store
 from headrace.engine.runs.engine import Engine
 from headrace.engine.runs.execution import resume
@@ -45,6 +47,7 @@ def drive_claimed(engine: Engine, row: Row) -> None:
 async def _resume(engine: Engine, row: Row) -> None:
     runner = None
     RUN_ID.set(row["id"])
+    TENANT_ID.set(row["tenant_id"])
     try:
         if row["crashes"] > resume.MAX_CRASHES:
             await retry_during_outage(partial(resume.fail_unresumable, engine, row))
@@ -62,6 +65,8 @@ async def _drive(engine: Engine, runner: Runner) -> None:
     slots, writer, run_id = engine.slots, runner.writer, runner.writer.run.id
     slots.leases[run_id] = writer.lease
     RUN_ID.set(run_id)
+    TENANT_ID.set(writer.version.scope.tenant.id)
+    TIME_LIMITS.set(())
     try:
         while True:
             slots.runners[run_id] = runner
@@ -153,7 +158,8 @@ class Worker:
 
     async def _claim(self) -> None:
         slots = self._slots
-        room = min(_CLAIM_BATCH, slots.size - len(slots.tasks), max(1, slots.size // 4))
+        # A quarter of what is free, so that a tenant's batch cannot take what its share leaves.
+        room = min(_CLAIM_BATCH, (slots.free + 3) // 4)
         if room <= 0:
             return
         full, slots.has_backlog = slots.full_tenants(), False

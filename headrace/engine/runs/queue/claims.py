@@ -81,16 +81,21 @@ SELECT clock_now() AS now, (SELECT count(*) FROM woken) AS woken,
        (SELECT min(due_at) FROM open_runs WHERE due_at > clock_now()) AS next_due,
        EXISTS (SELECT FROM open_runs WHERE state = 'ready') AS ready
 """)
-_HELD = "id = ANY(:ids::uuid[]) AND lease = (:leases::bigint[])[array_position(:ids::uuid[], id)]"
 _RENEW = Sql(f"""
-WITH ageing AS MATERIALIZED (
-    SELECT id FROM open_runs
-    WHERE {_HELD} AND CASE WHEN state = 'running' THEN due_at END < {_EXPIRY} - interval '2 seconds'
-    FOR UPDATE SKIP LOCKED
+WITH held AS MATERIALIZED (
+    SELECT o.* FROM unnest(:ids::uuid[], :leases::bigint[]) AS own (id, lease), LATERAL (
+        SELECT id, lease, cancel, signals, state, due_at FROM open_runs WHERE id = own.id OFFSET 0
+    ) o WHERE o.lease = own.lease
+), ageing AS MATERIALIZED (
+    SELECT o.id FROM held, LATERAL (
+        SELECT id FROM open_runs
+        WHERE id = held.id AND lease = held.lease AND coalesce(state = 'running', false)
+        FOR UPDATE SKIP LOCKED
+    ) o WHERE held.due_at < {_EXPIRY} - interval '2 seconds'
 ), renewed AS (
     UPDATE open_runs SET due_at = {_EXPIRY} WHERE id = ANY(ARRAY(TABLE ageing))
 )
-SELECT id, cancel, signals FROM open_runs WHERE {_HELD} AND (cancel OR signals > 0)
+SELECT id, cancel, signals FROM held WHERE cancel OR signals > 0
 """)
 
 

@@ -3,13 +3,16 @@
 import asyncio
 import math
 import time
-from collections import Counter
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Iterator
+from contextlib import contextmanager
 from typing import Any, Protocol
 
+from headrace.base.fair_share import FairShare
 from headrace.base.waiting import Wakeup
 from headrace.engine.runs.store import LEASE_SECONDS
 from headrace.tenants.platform import Platform
+
+_WAITING_PER_SLOT = 64
 
 
 class ActiveRun(Protocol):
@@ -26,9 +29,9 @@ class Slots:
     def __init__(self, platform: Platform, size: int) -> None:
         """With a `size` of 0 the process takes no run from the queue."""
         self._limits, self.size = platform.limits, size
-        self._tenant_share = size - size // 4
-        """The most slots that one tenant may occupy, so that some stay free for others."""
-        self._by_tenant: Counter[str] = Counter()
+        self.executing = FairShare(size)
+        self.in_memory = FairShare(size * _WAITING_PER_SLOT)
+        """The runs that are executing, and those that wait for a slow service without a slot."""
         self.tasks: set[asyncio.Task[None]] = set()
         self.runners: dict[str, ActiveRun] = {}
         self.leases: dict[str, int] = {}
@@ -45,8 +48,13 @@ class Slots:
         """Whether the current poll has had no answer from the database for a whole lease."""
         return time.monotonic() - self.polling_since > LEASE_SECONDS
 
+    @property
+    def free(self) -> int:
+        return min(self.size, self.executing.free, self.in_memory.free)
+
     def has_room(self, tenant_id: str) -> bool:
-        return len(self.tasks) < self.size and self._by_tenant[tenant_id] < self._tenant_share
+        fits = self.executing.has_room(tenant_id) and self.in_memory.has_room(tenant_id)
+        return fits and self.free > 0
 
     def has_quota(self, tenant_id: str) -> bool:
         """Whether the tenant has a quota on runs executing. The claim query enforces it."""
@@ -59,24 +67,36 @@ class Slots:
         return self.has_room(tenant_id) and not self.has_quota(tenant_id)
 
     def full_tenants(self) -> list[str]:
-        return [tenant for tenant, used in self._by_tenant.items() if used >= self._tenant_share]
+        return [tenant for tenant in self.in_memory.held if not self.has_room(tenant)]
 
     def occupy(self, tenant_id: str, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         """Run `work` in a task that holds a slot until it finishes."""
 
         def free(task: asyncio.Task[None]) -> None:
             self.tasks.discard(task)
-            self._by_tenant[tenant_id] -= 1
-            if not self._by_tenant[tenant_id]:
-                del self._by_tenant[tenant_id]
-            if self.has_backlog:
-                self.poll_now.set()
+            self.in_memory.release(tenant_id)
+            self._vacate(tenant_id)
 
         task = asyncio.create_task(work)
         task.add_done_callback(free)
         self.tasks.add(task)
-        self._by_tenant[tenant_id] += 1
+        self.executing.take(tenant_id)
+        self.in_memory.take(tenant_id)
         return task
+
+    @contextmanager
+    def vacated(self, tenant_id: str) -> Iterator[None]:
+        """Free a run's slot while it waits. It goes on without waiting to get one back."""
+        self._vacate(tenant_id)
+        try:
+            yield
+        finally:
+            self.executing.take(tenant_id)
+
+    def _vacate(self, tenant_id: str) -> None:
+        self.executing.release(tenant_id)
+        if self.has_backlog:
+            self.poll_now.set()
 
     def wake(self) -> None:
         """Tell the worker that there are runs to claim."""

@@ -70,6 +70,7 @@ class Sftp(ConnectionSettings):
         host, fingerprints = urlsplit(self.url).hostname or "", list[str]()
         try:
             async with (
+                guard.sockets.hold((host, urlsplit(self.url).port)),
                 await self._connect(guard, host, fingerprints) as connection,
                 connection.start_sftp_client() as client,
             ):

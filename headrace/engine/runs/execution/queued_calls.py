@@ -1,0 +1,59 @@
+"""A run's calls that have sent nothing yet, and wait for a socket or another shared connection.
+
+A write is claimed before its step begins. If it then has to wait, the Runner withdraws the claim,
+and commits it again when the wait is over. So a crash meanwhile leaves nothing in doubt.
+"""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+
+from headrace.engine.declarations.outcomes import Key, Postponed, Wait
+from headrace.engine.runs.context import StepContext
+
+
+class QueuedCalls:
+    def __init__(self, wake_runner: Callable[[], None]) -> None:
+        self._wake_runner = wake_runner
+        self.to_withdraw: set[Key] = set()
+        self.to_claim: dict[Key, asyncio.Future[None]] = {}
+        """The writes whose turn has come. Each goes on when its future is set."""
+        self._waiting: dict[Key, asyncio.Task[object]] = {}
+        self._closed = False
+
+    @asynccontextmanager
+    async def waiting(self, step: StepContext, claimed: bool) -> AsyncIterator[None]:
+        """Wrap a call's wait. Raises Postponed if the call is not to go on here."""
+        key, task = step.task.key, asyncio.current_task()
+        assert task
+        postponed = Postponed(Wait(step.now(), memory=step.memory))
+        if self._closed:
+            raise postponed
+        self._waiting[key] = task
+        try:
+            if claimed:
+                self.to_withdraw.add(key)
+                self._wake_runner()
+            yield
+            if claimed and key not in self.to_withdraw:
+                self.to_claim[key] = turn = task.get_loop().create_future()
+                self._wake_runner()
+                await turn
+        except asyncio.CancelledError:
+            if key in self._waiting or task.uncancel():
+                raise
+            raise postponed from None
+        finally:
+            self.to_withdraw.discard(key)
+            self.to_claim.pop(key, None)
+            self._waiting.pop(key, None)
+
+    def postpone(self, key: Key) -> None:
+        if task := self._waiting.pop(key, None):
+            task.cancel()
+
+    def close(self) -> None:
+        """Postpone every call that waits, now or later."""
+        self._closed = True
+        for key in list(self._waiting):
+            self.postpone(key)

@@ -1,0 +1,46 @@
+"""Charges a request to its tenant, once that is known."""
+
+from contextvars import ContextVar
+from dataclasses import dataclass
+
+from headrace.base import memory
+from headrace.base.errors import Unavailable
+from headrace.base.fair_share import FairShare
+from headrace.base.sharing import TENANT_ID
+
+
+@dataclass(slots=True)
+class Place:
+    """A request's place among those in progress."""
+
+    share: FairShare
+    kind: str
+    holder: str | None = None
+    ended: bool = False
+
+    def move_to(self, tenant_id: str) -> None:
+        if (holder := f"{self.kind} {tenant_id}") != self.holder and not self.ended:
+            self.leave()
+            if not self.share.has_room(holder):
+                cause = "this tenant has" if tenant_id else "it has"
+                message = f"The server is busy: {cause} too many requests under way. Try again."
+                raise Unavailable(message, "overloaded")
+            self.share.take(holder)
+            self.holder = holder
+
+    def leave(self) -> None:
+        if self.holder:
+            self.share.release(self.holder)
+        self.holder = None
+
+
+PLACE: ContextVar[Place | None] = ContextVar("place", default=None)
+
+
+def charge_to(tenant_id: str) -> None:
+    """Name the tenant of the current request, or refuse it if that tenant has used its share.
+    Until then it shares with all unknown callers."""
+    if place := PLACE.get():
+        place.move_to(tenant_id)
+    TENANT_ID.set(tenant_id)
+    memory.charge_to(tenant_id)
