@@ -224,7 +224,10 @@ def test_sql_may_not_take_away_what_flows_use(api):
 
     said = broken(facts.save("find", "SELECT a FROM notes WHERE a = :note", "reader"))
     assert ":note has no value" in said and "may lack the new :note" in said
-    ok(facts.save("find", "SELECT a FROM notes", "reader"))
+    assert "would lack: a" in broken(facts.save("find", "SELECT a AS b FROM notes", "reader"))
+    assert "does not exist" in broken(facts.save("find", "SELECT a FROM nothing", "reader"))
+    ok(facts.save("find", "SELECT concat(a, :text) AS a FROM notes", "reader"))
+    ok(facts.save("find", "INSERT INTO notes VALUES (:text) RETURNING a", "writer"))
     ok(facts.save("wipe", "DROP TABLE orders", "writer"))
     assert broken(api.post(f"{facts.path}/queries/wipe/run"))
     ok(api.post(f"{facts.path}/queries/wipe/run", params=FORCE))

@@ -74,7 +74,7 @@ def on_save(table: type[R]) -> Callable[[_Check[R]], _Check[R]]:
     """Declare, in a `hooks` module, a check that yields what cannot work with `change.new`.
 
     It is also called before the save, with `new` the same as `old`, and what it finds then is not
-    blamed on the save. It must not call out."""
+    blamed on the save. It must not call another service, since the resource is locked."""
     return lambda check: _checks((table, check))[1]
 
 

@@ -144,9 +144,11 @@ async def dependents_of(
     for table in Resource.models():
         if column := table.names.get(kind):
             named = select(getattr(table, column), table.slug).order_by(table.slug)
-            for slug, own in await tx.orm.exec(named.where(table.solution_id == scope.solution.id)):
+            for slug, user in await tx.orm.exec(
+                named.where(table.solution_id == scope.solution.id)
+            ):
                 if slug in id_of:
-                    found[id_of[slug]].append(Dependent(table.kind(), own, own))
+                    found[id_of[slug]].append(Dependent(table.kind(), user, user))
     for hook in on_find_dependents:
         async for resource, dependent in hook(scope, tx, resources, versions):
             found[resource.id].append(dependent)

@@ -224,10 +224,10 @@ def variable_links(document: Document) -> Iterator[Link]:
                     yield Link("variable", name, step_id, dotted(place))
         for place, text, mode in kind.templates(step.config):
             for reference in references_in(text, mode) if "vars" in text else ():
-                source, name, *_ = (*reference.keys, None)
-                is_shared = name is None or (is_name(str(name)) and name not in document.variables)
+                source, key, *_ = (*reference.keys, None)
+                is_shared = key is None or (is_name(str(key)) and key not in document.variables)
                 if source == "vars" and is_shared:
-                    slug, field = str(name or ANY_VARIABLE), dotted(("config", *place))
+                    slug, field = str(key or ANY_VARIABLE), dotted(("config", *place))
                     yield Link(
                         "variable", slug, step_id, field, optional=reference.guarded, copied=True
                     )

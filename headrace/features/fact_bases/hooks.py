@@ -12,6 +12,7 @@ from headrace.engine.flows.breaks import Break, Change, on_save
 from headrace.engine.flows.renaming import on_rename
 from headrace.engine.runs.engine import Engine, periodic
 from headrace.features.fact_bases.bases import drop_if_unowned
+from headrace.features.fact_bases.schema_changes import rewrite_problem
 from headrace.features.fact_bases.server import FactServer
 from headrace.features.fact_bases.statements import missing, names_in, statements_in
 from headrace.features.fact_bases.tables import FactBase, SavedQuery
@@ -59,3 +60,10 @@ async def rename_queries(scope: Scope, tx: Transaction, row: Renamable) -> None:
     elif isinstance(row, FactBase):
         for query in await tx.orm.exec(select(SavedQuery).where(SavedQuery.fact_base_id == row.id)):
             query.place_in(row)
+
+
+@on_save(SavedQuery)
+async def check_result(change: Change[SavedQuery]) -> AsyncIterator[Break]:
+    if change.dependents and (cause := await rewrite_problem(change.scope, change.old, change.new)):
+        async for use in change.uses():
+            yield use.broken(cause)

@@ -10,11 +10,25 @@ import asyncpg
 from headrace.base.errors import Invalid
 from headrace.engine.flows.breaks import Break, Use, refuse_breaks, uses_in
 from headrace.engine.flows.dependencies import dependents_of
+from headrace.features.fact_bases.bases import transaction_in
 from headrace.features.fact_bases.catalogue import table_name
 from headrace.features.fact_bases.statements import Statement, quoted, statements_in
 from headrace.features.fact_bases.steps import UpsertRows
 from headrace.features.fact_bases.tables import FactBase, SavedQuery
 from headrace.tenants.scope import Scope
+
+_UNTYPED = (
+    asyncpg.IndeterminateDatatypeError,
+    asyncpg.AmbiguousFunctionError,
+    asyncpg.AmbiguousParameterError,
+)
+"""A run takes the types of its parameters from their values, which a probe lacks."""
+_MISTAKES = (
+    asyncpg.SyntaxOrAccessError,
+    asyncpg.InvalidSchemaNameError,
+    asyncpg.DataError,
+    asyncpg.FeatureNotSupportedError,
+)
 
 
 class _Probe(NamedTuple):
@@ -25,7 +39,14 @@ class _Probe(NamedTuple):
 
 class _Outcome(NamedTuple):
     error: str | None = None
-    columns: tuple[str, ...] = ()
+    columns: tuple[str, ...] | None = None
+    """None if they are not known."""
+
+
+def _probe_of(statement: Statement) -> _Probe:
+    return _Probe(
+        statement.text({it: "text" if it.null_test else None for it in statement.parameters})
+    )
 
 
 def _probes_of(use: Use, queries: dict[str, str]) -> Iterator[_Probe]:
@@ -36,10 +57,7 @@ def _probes_of(use: Use, queries: dict[str, str]) -> Iterator[_Probe]:
         insert = f"INSERT INTO {table} DEFAULT VALUES ON CONFLICT ({key}) DO NOTHING RETURNING *"
         yield _Probe(insert, plan=True)
     elif sql := config.get("sql") or queries.get(f"{config['fact_base']}/{config.get('query')}"):
-        for each in statements_in(sql, "writer"):
-            yield _Probe(
-                each.text({it: "text" if it.null_test else None for it in each.parameters})
-            )
+        yield from map(_probe_of, statements_in(sql, "writer"))
 
 
 async def uses_at_risk(
@@ -68,7 +86,9 @@ async def _try(connection: Any, probe: _Probe) -> _Outcome:
         if probe.plan:
             await connection.execute(f"EXPLAIN {probe.sql}")
         return _Outcome(columns=tuple(column.name for column in prepared.get_attributes()))
-    except (asyncpg.SyntaxOrAccessError, asyncpg.InvalidSchemaNameError) as fault:
+    except _UNTYPED:
+        return _Outcome()
+    except _MISTAKES as fault:
         return _Outcome(error=str(fault).partition("\n")[0])
     finally:
         await connection.execute("ROLLBACK TO probe; RELEASE probe")
@@ -77,8 +97,21 @@ async def _try(connection: Any, probe: _Probe) -> _Outcome:
 def _cause(before: _Outcome, after: _Outcome) -> str | None:
     if after.error:
         return None if after.error == before.error else f"Its SQL would fail: {after.error}."
+    if before.columns is None or after.columns is None:
+        return None
     lost = ", ".join(column for column in before.columns if column not in after.columns)
     return f"Its rows would lack: {lost}." if lost else None
+
+
+async def rewrite_problem(scope: Scope, old: SavedQuery, new: SavedQuery) -> str | None:
+    """Why a saved query's new SQL cannot stand in for its old. SQL of several statements is not
+    judged, since one may need what another makes."""
+    before, after = (statements_in(each.sql, "writer") for each in (old, new))
+    if old.sql == new.sql or len(after) > 1:
+        return None
+    async with transaction_in(scope, new.slug.partition("/")[0], "reader") as connection:
+        was = await _try(connection, _probe_of(before[-1]))
+        return _cause(was, await _try(connection, _probe_of(after[0])))
 
 
 @asynccontextmanager

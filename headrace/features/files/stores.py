@@ -81,7 +81,7 @@ async def save_store(scope: Scope, slug: str, location: StoreLocation, new: bool
             message = f"'{slug}' cannot change between disk and S3: its files would be left behind."
             raise Conflict(message, "kind_differs")
         row = row or FileStore(solution_id=scope.solution.id, slug=slug)
-        row.connection, row.prefix = connection and connection.slug, location.prefix
+        row.connection, row.prefix = connection.slug if connection else None, location.prefix
         tx.orm.add(row)
 
 

@@ -2,7 +2,7 @@
 
 import difflib
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -71,14 +71,21 @@ def from_server(kind: Kind, item: Raw) -> ServerDefinition:
     return ServerDefinition(kind, definition, kind.normalize(definition), item)
 
 
-def _items(client: Client, kind: Kind) -> Iterator[tuple[str, Raw]]:
+def _path_of(folder: str, item: Raw, local: Collection[str]) -> str:
+    """A file that still has a resource's former name stands for that resource."""
+    paths = [f"{folder}/{slug}" for slug in (item["slug"], *item.get("former_slugs", ()))]
+    in_use = (path for path in paths if any(f"{own}/".startswith(f"{path}/") for own in local))
+    return next(in_use, paths[0]) if paths[1:] else paths[0]
+
+
+def _items(client: Client, kind: Kind, local: Collection[str]) -> Iterator[tuple[str, Raw]]:
     folders = [kind.folder]
     if kind is QUERIES:
-        folders = [f"{base}/queries" for base, _ in _items(client, FACT_BASES)]
+        folders = [f"{base}/queries" for base, _ in _items(client, FACT_BASES, local)]
     for folder in folders:
         for item in client.list_all(f"{client.solution_path}/{folder}"):
             kind.check_name(item["slug"])
-            path = f"{folder}/{item['slug']}"
+            path = _path_of(folder, item, local)
             if kind is FLOWS:
                 got = client.send("GET", f"{client.solution_path}/{path}")
                 revision = int(got.headers["etag"].removeprefix("W/").strip('"'))
@@ -154,7 +161,9 @@ def compared(folder: Path, solution: str, dry_run: bool) -> Iterator[Comparison]
         target = _digest(f"{client.url} {caller['tenant']} {solution}".encode())
         record = folder / ".headrace" / f"{target}.json"
         before = _read_record(record)
-        remote = {p: from_server(kind, item) for kind in KINDS for p, item in _items(client, kind)}
+        remote = {
+            p: from_server(kind, item) for kind in KINDS for p, item in _items(client, kind, local)
+        }
         synced = {path: before[path] for path in before if path in local or path in remote}
         comparison = Comparison(folder, client, caller["actor"], local, remote, synced)
         for path in local:

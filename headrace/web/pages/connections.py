@@ -39,7 +39,9 @@ def _routes(
             raise Invalid(f"The form must be an object, not {data.describe(settings)}.")
         settings["kind"] = kind
         await save_connection(request.here, table, name, settings, new=not slug)
-        return redirect(request, f"{request.here.path}/{folder}/{name}", "Saved.")
+        lacks_consent = (await service.read(request.here, name)).get("connected") is False
+        toast = "Saved, but not connected. Press Connect." if lacks_consent else "Saved."
+        return redirect(request, f"{request.here.path}/{folder}/{name}", toast)
 
     async def list_all(request: Request) -> Page:
         items = await service.list(request.here)

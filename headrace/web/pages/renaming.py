@@ -19,8 +19,8 @@ def _routes(kind: Kind) -> list[HTTPRouteHandler]:
 
     async def show(request: Request) -> Page:
         row = await request.here.read(kind.table, kind.slug_in(request))
-        context = {"name": last_part(row.slug), "address": address_of(request, row)}
-        return render(request, "resources/rename.html", row=row, **context)
+        name, address = last_part(row.slug), address_of(request, row)
+        return render(request, "resources/rename.html", row=row, name=name, address=address)
 
     async def rename(request: Request) -> Page:
         name = (await request.form_data())["new_slug"].strip()

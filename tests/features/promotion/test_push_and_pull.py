@@ -265,3 +265,14 @@ def test_a_push_breaks_no_flow_that_it_leaves_deployed(api, tmp_path):
     assert Flow(api, "ask").run()["status"] == "success"
     assert "The parameter :c has no value" in folder("push", "--allow-breaks")
     assert Flow(api, "ask").run()["status"] == "error"
+
+
+def test_a_file_with_a_former_name_stands_for_the_renamed_resource(api, tmp_path):
+    names = ["variables/region.yaml", "fact-bases/shop.yaml", "fact-bases/shop/queries/one.yaml"]
+    Folder(api, tmp_path / "first", names)("push")
+    ok(api.put(f"{api.s}/variables/region", json={"value": "south"}))
+    for path in ("variables/region", "fact-bases/shop"):
+        ok(api.post(f"{api.s}/{path}/rename", json={"new_slug": "renamed"}))
+    checkout = Folder(api, tmp_path / "second", names)
+    assert "Nothing to push." in checkout("push") and "Nothing to pull." in checkout("pull")
+    assert ok(api.get(f"{api.s}/variables/renamed"))["value"] == "south"
