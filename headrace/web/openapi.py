@@ -4,7 +4,6 @@ Handlers read and write bodies themselves, to keep every digit. So a route says 
 with `accepts=` and `returns=` in its decorator: a model, a TypedDict, `Page[...]` or `Json`.
 """
 
-import json
 from functools import cache
 from importlib.metadata import version
 from typing import Any
@@ -33,17 +32,6 @@ _IF_MATCH = {
     "description": "An ETag. The answer is 412 if the revision is another by now.",
     "schema": _STRING,
 }
-_PUBLISHED_NAMES = {
-    "features__agents__definition__": "engine__agents__definition__",
-    "features__gateway__definition__": "engine__gateway__definition__",
-    "features__identities__fields__Provider": "engine__identities__fields__Provider",
-    "features__identities__fields__Member": "engine__identities__shapes__Member",
-    "features__identities__schemas__": "web__api__identities__",
-    "features__administration__member_schemas__": "web__api__members__",
-    "web__http__responses__": "web__answers__",
-}
-"""Pydantic tells two classes of one name apart by their modules. Generated clients use those
-component names, so they must not change when a module moves."""
 
 
 @cache
@@ -75,10 +63,7 @@ def describe(handlers: list[HTTPRouteHandler]) -> dict[str, Json]:
         "schemas": described["components"]["schemas"] | shared["$defs"],
         "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
     }
-    text = json.dumps(described)
-    for generated, published in _PUBLISHED_NAMES.items():
-        text = text.replace(f"headrace__{generated}", f"headrace__{published}")
-    return dict(json.loads(text.replace("FileReference", "Reference")))
+    return dict(described)
 
 
 def _complete(operation: Json, handler: HTTPRouteHandler, schemas: dict[Any, Json]) -> None:
