@@ -120,8 +120,10 @@ class Scrubber:
             return value
         if len(encoded := data.encode(value)) > _LONG:
             request_thread()
-        found = any(_pattern(secret).search(encoded) for secret in self.secrets)
-        return self._walk(value) if found else value
+        return self._walk(value) if self.finds(encoded) else value
+
+    def finds(self, encoded: bytes) -> bool:
+        return any(_pattern(secret).search(encoded) for secret in self.secrets)
 
     def _walk(self, value: Json) -> Json:
         if type(value) is str:

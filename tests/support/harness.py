@@ -93,9 +93,9 @@ class Harness:
     def trail(self, run):
         stored, items, cursor = self.call(get_run(self.scope, run["id"])), [], ""
         while cursor is not None:
-            page, cursor = self.call(read_trail(self.scope, stored, TrailFilter(), cursor, 1000))
-            items += page
-        return _as_answered(items)
+            page = read_trail(self.scope, stored, TrailFilter(), cursor, 1000, items.append)
+            cursor = self.call(page)
+        return [*map(json.loads, items)]
 
     def steps(self, run):
         """The trail's last item for each step."""

@@ -6,11 +6,16 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from headrace.base import data
+from msgspec import Raw, Struct
+from msgspec.json import Decoder
+
+from headrace.base import data, memory
 from headrace.base.data import Json
 from headrace.base.database import UNAVAILABLE, Executor, Row, Sql
 from headrace.base.errors import NotFound
 from headrace.base.names import is_id
+from headrace.base.spool import COPIES, PIECE
+from headrace.engine.declarations.outcomes import Response
 from headrace.engine.runs.engine import Engine
 from headrace.engine.runs.notifier import Watch
 from headrace.engine.runs.record import (
@@ -45,6 +50,19 @@ SELECT s.id, s.slug, s.name FROM runs r JOIN solutions s ON s.id = r.solution_id
 WHERE r.id = :id AND s.tenant_id = :tenant_id
 """)
 _START = Sql("SELECT payload, context FROM runs WHERE id = :id AND solution_id = :solution_id")
+_CONTEXT = Sql("SELECT context FROM runs WHERE id = :id AND solution_id = :solution_id")
+_PAYLOAD = Sql("""
+SELECT length(payload), CASE WHEN length(payload) <= :room THEN payload END FROM runs WHERE id = :id
+""")
+
+
+class _StoredResponse(Struct):
+    status: int
+    headers: dict[str, str]
+    body: Raw
+
+
+_decode_stored_response = Decoder(_StoredResponse).decode
 
 
 class WaitOptions(NamedTuple):
@@ -99,10 +117,35 @@ async def get_run(scope: Scope, run_id: str, on: Executor | None = None) -> Run:
     return run_of(scope, await _row(scope, _ONE, run_id, on))
 
 
+async def get_run_as_stored(scope: Scope, run_id: str) -> Run:
+    """Like `get_run`, but its response's body is left as JSON, which encodes as it is."""
+    *row, response, progress = await _row(scope, _ONE, run_id, None)
+    run = run_of(scope, (*row, None, progress))
+    if response:
+        stored = _decode_stored_response(response)
+        run.response = Response(stored.status, stored.headers, stored.body)
+    return run
+
+
 async def get_start(scope: Scope, run_id: str, on: Executor | None = None) -> tuple[Json, Context]:
     """Return the payload and context that a run was started with."""
     row = await _row(scope, _START, run_id, on)
     return data.decode(row["payload"]), decode_context(row["context"])
+
+
+async def get_context(scope: Scope, run_id: str) -> Context:
+    return decode_context((await _row(scope, _CONTEXT, run_id, None))["context"])
+
+
+async def read_payload(on: Executor, run_id: str, extra_copies: int = 0) -> bytes:
+    """Return the JSON of a run's payload, once the memory budget has room for its copies."""
+    room = PIECE
+    while row := await _PAYLOAD.first(on, id=run_id, room=room):
+        room, stored = row
+        if stored is not None:
+            return bytes(stored)
+        await memory.reserve((COPIES + extra_copies) * room)
+    raise _not_found(run_id)
 
 
 async def await_run(engine: Engine, scope: Scope, run_id: str, wait: WaitOptions) -> Run:

@@ -5,6 +5,8 @@ from typing import IO, Annotated
 from pydantic import Field, StrictBool, ValidatorFunctionWrapHandler, WrapValidator
 from typing_extensions import TypedDict
 
+from headrace.base import memory
+from headrace.base.spool import COPIES
 from headrace.engine.sdk import (
     WHOLE,
     Changes,
@@ -121,8 +123,11 @@ def loop(config: Loop, run: StepContext) -> Result | Awaitable[Result]:
 
 
 async def _over_file(config: Loop, run: StepContext) -> Result:
-    async with open_file(run, config.over) as file, file.open() as opened:
-        rows, passes, frozen = await run.run_in_thread("files", _copy_rows, config, file, opened)
+    async with open_file(run, config.over) as file:
+        await memory.reserve(COPIES * min(2 * file.size, _MAX_COPIED_BYTES))
+        async with file.open() as opened:
+            copying = run.run_in_thread("files", _copy_rows, config, file, opened)
+            rows, passes, frozen = await copying
     if rows > config.limit:
         raise _over_limit(f"The file has more than {config.limit:,} rows", config)
     repeat = Repeat(passes, config.concurrency, polls=False, frozen=frozen)

@@ -1,19 +1,21 @@
 """Exports everything that a tenant has, except its secrets, as the files of an archive."""
 
 import re
-from collections.abc import AsyncIterable, AsyncIterator
+from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable
 from contextlib import suppress
 from typing import Any
 from urllib.parse import quote
 
+from msgspec import Raw
 from sqlalchemy import Boolean, Column, ColumnElement, Table, literal, select, tuple_
 
-from headrace.base import data
+from headrace.base import data, memory
 from headrace.base.columns import for_json, tables
 from headrace.base.data import Json
 from headrace.base.database import Sql
 from headrace.base.errors import NotFound, Refusal
 from headrace.base.names import first_id_at
+from headrace.base.spool import Spool
 from headrace.base.times import iso
 from headrace.base.zip_stream import Member
 from headrace.engine.runs import reading
@@ -139,24 +141,38 @@ async def _runs(scope: Scope, before: str) -> AsyncIterator[Run]:
     ):
         for (after,) in ids:
             with suppress(NotFound):
-                yield await reading.get_run(scope, after)
+                yield await reading.get_run_as_stored(scope, after)
 
 
-async def _summaries(scope: Scope, before: str) -> AsyncIterator[Json]:
-    async for run in _runs(scope, before):
-        with suppress(NotFound):
-            payload, context = await reading.get_start(scope, run.id)
-            yield run.public() | {"payload": payload, "caller": context.caller}
-
-
-async def _steps(scope: Scope, before: str) -> AsyncIterator[Json]:
+async def _lines_by_run(
+    scope: Scope, before: str, write: Callable[[Scope, Run, str, Spool], Awaitable[str | None]]
+) -> AsyncIterator[bytes]:
+    """`write` puts one page in a Spool, and returns the next page's cursor."""
     async for run in _runs(scope, before):
         cursor: str | None = ""
-        with suppress(NotFound):
-            while cursor is not None:
-                items, cursor = await read_trail(scope, run, trail.TrailFilter(), cursor, 1000)
-                for item in items:
-                    yield {"run": run.id} | item
+        while cursor is not None:
+            with Spool() as spool:
+                try:
+                    with memory.temporary():
+                        cursor = await write(scope, run, cursor, spool)
+                except NotFound:
+                    break
+                run.response = None
+                for piece in spool.pieces():
+                    yield piece
+
+
+async def _write_summary(scope: Scope, run: Run, cursor: str, spool: Spool) -> None:
+    caller = (await reading.get_context(scope, run.id)).caller
+    payload = Raw(await reading.read_payload(scope.db, run.id))
+    spool.write(data.encode(run.public() | {"payload": payload, "caller": caller}) + b"\n")
+
+
+async def _write_steps(scope: Scope, run: Run, cursor: str, spool: Spool) -> str | None:
+    def write(item: bytes) -> None:
+        spool.write(b'{"run":"%s",%s\n' % (run.id.encode(), item[1:]))
+
+    return await read_trail(scope, run, trail.TrailFilter(), cursor, 1000, write)
 
 
 async def _files(scope: Scope) -> AsyncIterator[Member]:
@@ -206,8 +222,8 @@ async def members_of(scope: Scope) -> AsyncIterator[Member]:
         yield f"tables/{name}.jsonl", _json_lines(rows)
     for narrowed in filter(None, [narrow(scope, each) for each in await solutions_of(scope)]):
         folder = f"solutions/{narrowed.solution.slug}"
-        yield f"{folder}/runs.jsonl", _json_lines(_summaries(narrowed, before))
-        yield f"{folder}/steps.jsonl", _json_lines(_steps(narrowed, before))
+        yield f"{folder}/runs.jsonl", _lines_by_run(narrowed, before, _write_summary)
+        yield f"{folder}/steps.jsonl", _lines_by_run(narrowed, before, _write_steps)
         for part in (_flows, _files, _fact_bases):
             async for name, chunks in part(narrowed):
                 yield f"{folder}/{name}", chunks

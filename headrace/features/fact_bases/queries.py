@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from contextlib import AbstractAsyncContextManager
 from typing import Any
 
 import asyncpg
@@ -9,6 +10,7 @@ import asyncpg
 from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Invalid, TooLarge
+from headrace.base.spool import Spool
 from headrace.features.fact_bases.sessions import SqlError
 from headrace.features.fact_bases.shapes import Rows
 from headrace.features.fact_bases.statements import (
@@ -29,6 +31,7 @@ from headrace.features.fact_bases.values import (
 
 MAX_ROWS = 100_000
 QUERY_SECONDS = 60
+_FIRST_BATCH, _BATCH_BYTES = 100, 256 * 1024
 _MISMATCHES = (
     asyncpg.UndefinedFunctionError,
     asyncpg.DatatypeMismatchError,
@@ -38,19 +41,35 @@ _Casts = dict[Parameter, str | None]
 
 
 async def run_statements(
-    connection: Any, statements: list[Statement], params: dict[str, Json]
+    transaction: AbstractAsyncContextManager[Any],
+    statements: list[Statement],
+    params: dict[str, Json],
 ) -> Rows:
-    """Return the last statement's result. One that is too large is refused, never cut short."""
+    """Return the last statement's result. One that is too large is refused, never cut short. It is
+    decoded after the transaction, so that no connection is held while memory is short."""
+    with Spool() as result:
+        async with transaction as connection:
+            await _run_all(connection, statements, params, result)
+        rows: Rows = data.decode(await result.load())
+    return rows
+
+
+async def _run_all(
+    connection: Any, statements: list[Statement], params: dict[str, Json], result: Spool
+) -> None:
     for message in missing(statements, params):
         raise Invalid(message, "missing_parameter")
     for message in misquoted(statements, params):
         raise BadSql(message)
     for statement in statements:
-        result = await _run(connection, statement, params)
-    return result
+        result.seek(0)
+        result.truncate()
+        await _run(connection, statement, params, result)
 
 
-async def _run(connection: Any, statement: Statement, params: dict[str, Json]) -> Rows:
+async def _run(
+    connection: Any, statement: Statement, params: dict[str, Json], result: Spool
+) -> None:
     prepared, casts = await _prepare(connection, statement, params)
     values = [
         (as_array if cast and cast.endswith("[]") else as_text)(params[parameter.name])
@@ -60,20 +79,33 @@ async def _run(connection: Any, statement: Statement, params: dict[str, Json]) -
     if not columns:
         await prepared.fetch(*values)
         count = (prepared.get_statusmsg() or "").rpartition(" ")[2]
-        return Rows(rows=[], count=int(count) if count.isdigit() else 0, columns=[])
+        changed = int(count) if count.isdigit() else 0
+        result.write(data.encode(Rows(rows=[], count=changed, columns=[])))
+        return
     if repeated := [name for name, times in Counter(columns).items() if times > 1]:
         raise SqlError(f"Two columns are named {repeated[0]!r}. Give each its own name with AS.")
     try:
-        records = await (await prepared.cursor(*values)).fetch(MAX_ROWS + 1)
+        await _write_rows(await prepared.cursor(*values), columns, result)
     except (ValueError, OverflowError, asyncpg.UnsupportedClientFeatureError) as fault:
         raise SqlError(f"A value cannot be read ({fault}). Cast it with ::text.") from None
-    if len(records) > MAX_ROWS:
-        raise TooLarge(f"The result has more rows than the limit of {MAX_ROWS:,}. Use LIMIT.")
-    rows = [dict(zip(columns, map(from_sql, record), strict=True)) for record in records]
-    result = Rows(rows=rows, count=len(rows), columns=columns)
-    data.weigh(result, "The result")
-    data.check_size(len(data.encode(result)), "The result")
-    return result
+
+
+async def _write_rows(cursor: Any, columns: list[str], result: Spool) -> None:
+    count, wanted = 0, _FIRST_BATCH
+    result.write(b'{"rows":[')
+    while records := await cursor.fetch(wanted):
+        if count + len(records) > MAX_ROWS:
+            raise TooLarge(f"The result has more rows than the limit of {MAX_ROWS:,}. Use LIMIT.")
+        rows = [dict(zip(columns, map(from_sql, record), strict=True)) for record in records]
+        data.weigh({"rows": rows}, "The result")
+        size = result.write((b"," if count else b"") + data.encode(rows)[1:-1])
+        data.check_size(result.tell(), "The result")
+        count += len(rows)
+        if len(rows) < wanted:
+            break
+        wanted = max(1, _BATCH_BYTES * len(rows) // size)
+    result.write(b'],"count":%d,"columns":%s}' % (count, data.encode(columns)))
+    data.check_size(result.tell(), "The result")
 
 
 def _literal_type(parameter: Parameter, value: Json) -> str | None:

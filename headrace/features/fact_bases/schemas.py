@@ -1,5 +1,7 @@
 """Request and response schemas for Fact Bases and saved queries, and the reads behind them."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from datetime import datetime
 from typing import Annotated, Any
 
@@ -110,11 +112,16 @@ async def run_sql(scope: Scope, slug: str, sql: str, role: SqlRole, params: Json
     statements = statements_in(sql, role)
     bases.check_room(scope, statements, role)
     uses = await uses_at_risk(scope, slug, statements)
-    async with (
-        bases.transaction_in(scope, slug, role) as connection,
-        refusing_breaks(scope, connection, uses),
-    ):
-        return await run_statements(connection, statements, params)
+
+    @asynccontextmanager
+    async def transaction() -> AsyncIterator[object]:
+        async with (
+            bases.transaction_in(scope, slug, role) as connection,
+            refusing_breaks(scope, connection, uses),
+        ):
+            yield connection
+
+    return await run_statements(transaction(), statements, params)
 
 
 async def tables_of(scope: Scope, slug: str) -> list[catalogue.Table]:

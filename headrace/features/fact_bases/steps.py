@@ -146,8 +146,8 @@ async def run_query(config: RunQuery, run: StepContext) -> Rows | Wait:
             return Wait(run.now(), memory=role, then="write" if role == "writer" else "read")
     statements = statements_in(sql, role)
     check_room(run.scope, statements, role)
-    async with _transaction(run, config, role, QUERY_SECONDS) as connection:
-        return await run_statements(connection, statements, config.params)
+    transaction = _transaction(run, config, role, QUERY_SECONDS)
+    return await run_statements(transaction, statements, config.params)
 
 
 def _check_rows(value: Json) -> Json:

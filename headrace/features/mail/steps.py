@@ -5,7 +5,9 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 from typing_extensions import TypedDict
 
+from headrace.base import memory
 from headrace.base.data import MAX_BYTES
+from headrace.base.spool import COPIES
 from headrace.engine.declarations.recipients import (
     LISTED,
     MARKDOWN,
@@ -94,6 +96,7 @@ async def _attachments(files: list[Json], run: StepContext) -> list[Attachment]:
         async with open_file(run, file) as source:
             if (size := size + source.size) > MAX_BYTES:
                 raise StepError("too_large", "The attachments are larger than the limit of 10 MB.")
+            await memory.reserve(2 * COPIES * source.size)
             content = b"".join([chunk async for chunk in source.chunks()])
         attached.append(Attachment(source.name, file["content_type"], content))
     return attached

@@ -1,12 +1,13 @@
 """A run's trail as the API gives it: one item for each step and iteration."""
 
-from collections.abc import AsyncGenerator, Iterator
+from collections.abc import AsyncGenerator, Callable, Iterator
 from contextlib import aclosing
 from dataclasses import replace
 from typing import NamedTuple
 
 from msgspec.structs import replace as replace_fields
 
+from headrace.base import data, memory
 from headrace.base.data import Json
 from headrace.base.times import iso
 from headrace.engine.declarations.outcomes import UNFINISHED, Entry, Key
@@ -14,10 +15,11 @@ from headrace.engine.flows.graph import CLOSER
 from headrace.engine.runs.record import Progress, Run, Underway
 from headrace.features.monitoring import trail
 from headrace.features.monitoring.step_history import Record, StepHistory, sends_in
-from headrace.features.monitoring.trail import LargeValues, Place, TrailFilter
+from headrace.features.monitoring.stored_values import StoredValues
+from headrace.features.monitoring.trail import Place, TrailFilter
 from headrace.tenants.scope import Scope
 
-_PAGE_BYTES = 32 * 1024 * 1024
+PAGE_BYTES = 32 * 1024 * 1024
 
 
 def item_of(run: Run, entry: Entry) -> dict[str, Json]:
@@ -90,61 +92,78 @@ def _unfinished(
 
 
 async def _steps(
-    scope: Scope, history: StepHistory, wanted: TrailFilter, cursor: str, limit: int
-) -> tuple[list[_Step], str | None]:
-    progress, steps = history.run.progress or Progress(), list[_Step]()
+    scope: Scope, history: StepHistory, wanted: TrailFilter, cursor: str
+) -> AsyncGenerator[_Step]:
+    progress = history.run.progress or Progress()
     underway = {(each.step, each.iteration): each for each in progress.underway}
     found = trail.entries(scope, history.run, replace(wanted, all_attempts=True), cursor)
     async with aclosing(found):
         async for at, entry in found:
             place = Place.parse(at)
             if history.is_latest(place, entry) and (entry.step, entry.iteration) not in underway:
-                if len(steps) == limit:
-                    return steps, at
-                steps.append(_Step(history.records_at(place, entry), entry, at))
-    return [*steps, *_unfinished(history, underway, wanted)], None
+                yield _Step(history.records_at(place, entry), entry, at)
+    for step in list(_unfinished(history, underway, wanted)):
+        yield step
 
 
-async def read_trail(
-    scope: Scope, run: Run, wanted: TrailFilter, cursor: str, limit: int
-) -> tuple[list[dict[str, Json]], str | None]:
-    """A page of whole items, and the next page's cursor. Unfinished steps end the last page."""
-    history, large = await trail.read_history(scope, run), LargeValues(scope, run)
-    steps, following = await _steps(scope, history, wanted, cursor, limit)
-    unread = (step.records[:-1] if step.entry else step.records for step in steps)
-    read = await trail.entries_at(scope, run, (each.place for some in unread for each in some))
+async def _whole_item(scope: Scope, run: Run, history: StepHistory, step: _Step) -> dict[str, Json]:
+    records, stored = step.records, StoredValues(scope, run)
+    unread = records[:-1] if step.entry else records
+    read = await trail.entries_at(scope, run, (record.place for record in unread))
 
-    async def whole_item(record: Record, entry: Entry | None = None) -> dict[str, Json]:
+    async def item_for(record: Record, entry: Entry | None = None) -> dict[str, Json]:
         item = item_of(run, as_recorded(entry or read[record.place], record))
-        item["input"] = await large.fill(item["input"])
-        item["output"] = await large.fill(item["output"])
+        item["input"] = await stored.fill(item["input"])
+        item["output"] = await stored.fill(item["output"])
         item["sent"], item["run_attempt"] = record.sent, history.attempt_of(record)
         return item
 
-    items: list[dict[str, Json]] = []
-    for records, entry, at, underway in steps:
-        if at and large.size > _PAGE_BYTES:
-            return items, at
-        item = await whole_item(records[-1], entry)
-        item["sends"] = sends_in(records)
-        item["earlier"] = [await whole_item(record) for record in records[:-1]]
-        if underway:
-            item |= {"status": underway.status, "due_at": underway.due and iso(underway.due)}
-        items.append(item)
-    return items, following
+    item = await item_for(records[-1], step.entry)
+    item["sends"] = sends_in(records)
+    item["earlier"] = [await item_for(record) for record in records[:-1]]
+    if underway := step.underway:
+        item |= {"status": underway.status, "due_at": underway.due and iso(underway.due)}
+    return item
+
+
+async def read_trail(
+    scope: Scope,
+    run: Run,
+    wanted: TrailFilter,
+    cursor: str,
+    limit: int,
+    write: Callable[[bytes], object],
+) -> str | None:
+    """Give `write` the JSON of each item of one page, holding one item at a time. Return the next
+    page's cursor. Unfinished steps end the last page."""
+    history, count, size = await trail.read_history(scope, run), 0, 0
+    async with aclosing(_steps(scope, history, wanted, cursor)) as steps:
+        async for step in steps:
+            if step.cursor and (count == limit or size > PAGE_BYTES):
+                return step.cursor
+            with memory.temporary():
+                write(encoded := data.encode(await _whole_item(scope, run, history, step)))
+                count, size = count + 1, size + len(encoded)
+                del encoded
+    return None
 
 
 async def failed_payloads(
     scope: Scope, run: Run, cursor: str = ""
 ) -> AsyncGenerator[tuple[str, dict[str, Json]]]:
-    """Yield the Loop items that were set aside, each with the cursor that starts at it."""
-    large = LargeValues(scope, run)
+    """Yield the Loop items that were set aside, each with the cursor that starts at it. A large
+    `item` is left as a reference."""
     async for place, entry in trail.entries(scope, run, TrailFilter(set_aside=True), cursor):
         item = {
             "loop": entry.step.removesuffix(CLOSER),
             "iteration": list(entry.iteration),
             "index": entry.iteration[-1],
-            "item": await large.fill(entry.output),
+            "item": entry.output,
             "error": entry.error,
         }
         yield place, item
+
+
+async def encode_failed_payload(scope: Scope, run: Run, failed: dict[str, Json]) -> bytes:
+    with memory.temporary():
+        return data.encode(failed | {"item": await StoredValues(scope, run).fill(failed["item"])})

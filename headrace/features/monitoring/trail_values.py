@@ -6,7 +6,7 @@ from headrace.base.data import Json
 from headrace.base.errors import NotFound
 from headrace.engine.controls.unknown_writes import decisions_of, unresolved_of
 from headrace.engine.declarations.outcomes import Entry
-from headrace.engine.runs.reading import get_start
+from headrace.engine.runs.reading import get_context
 from headrace.engine.runs.record import Run
 from headrace.features.monitoring import trail
 from headrace.features.monitoring.timeline import StepKey
@@ -31,9 +31,11 @@ async def value_at(scope: Scope, run: Run, source: str, path: list[Json]) -> Jso
     """`source` is `payload`, `request`, `response`, an entry's place and `input` or `output`
     (`0.3.output`), or an unresolved or decided write's place and `sent` (`pay.2.sent`)."""
     place, _, part = source.rpartition(".")
-    if source in ("payload", "request"):
-        payload, context = await get_start(scope, run.id)
-        value = payload if source == "payload" else context.request
+    value: Json
+    if source == "payload":
+        value = trail.LargeRef(0)
+    elif source == "request":
+        value = (await get_context(scope, run.id)).request
     elif source == "response":
         value = run.response and run.response.body
     elif part in ("input", "output"):

@@ -1,9 +1,11 @@
 """Retry, Rerun, unknown outcomes, failed payloads and Pause."""
 
+from collections.abc import Callable
 from dataclasses import asdict
 
 from litestar import get, post
 from litestar.params import FromPath, FromQuery
+from litestar.response import Stream
 
 from headrace.base.data import Json
 from headrace.engine.controls import decisions, given_output, run_actions, unknown_writes
@@ -14,12 +16,18 @@ from headrace.engine.runs import reading
 from headrace.engine.runs.record import Run
 from headrace.features.editor.schemas import FlowStatus
 from headrace.features.monitoring.schemas import ResolveFields, RetryFields, RunSummary
-from headrace.features.monitoring.trail_items import failed_payloads, item_of
+from headrace.features.monitoring.trail_items import (
+    PAGE_BYTES,
+    encode_failed_payload,
+    failed_payloads,
+    item_of,
+)
 from headrace.web.api.flows import status_response
 from headrace.web.api.routing import FLOW, RUN
 from headrace.web.api.runs import run_after_waiting
 from headrace.web.http.request import Request, needs
-from headrace.web.http.responses import ApiResponse, Cursor, Limit, Wait, respond, single_page
+from headrace.web.http.responses import ApiResponse, Cursor, Limit, Wait, single_page
+from headrace.web.shared.downloads import large_page
 
 
 @post(
@@ -97,15 +105,20 @@ async def resolve_run(request: Request, run_id: FromPath[str], wait: Wait = 0) -
 @get(RUN + "/failed-payloads", opt=needs("viewer"))
 async def list_failed_payloads(
     request: Request, run_id: FromPath[str], cursor: Cursor = "", limit: Limit = 100
-) -> ApiResponse:
+) -> Stream:
     """List the Loop items that were set aside. Retry runs them again."""
     run = await reading.get_run(request.here, run_id)
-    items: list[Json] = []
-    async for place, item in failed_payloads(request.here, run, cursor):
-        if len(items) == limit:
-            return respond({"items": items, "next": place})
-        items.append(item)
-    return single_page(items)
+
+    async def read(write: Callable[[bytes], None]) -> dict[str, Json]:
+        count = size = 0
+        async for place, failed in failed_payloads(request.here, run, cursor):
+            if count == limit or size > PAGE_BYTES:
+                return {"next": place}
+            write(encoded := await encode_failed_payload(request.here, run, failed))
+            count, size = count + 1, size + len(encoded)
+        return {"next": None}
+
+    return await large_page(request.here, read)
 
 
 @post(FLOW + "/pause", opt=needs("operator"), status_code=200, returns=FlowStatus)

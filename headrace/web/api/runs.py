@@ -1,8 +1,11 @@
 """Starting, reading and controlling runs."""
 
+from collections.abc import Callable
+
 from litestar import get, post
 from litestar.params import FromPath, FromQuery
-from litestar.response import ServerSentEvent
+from litestar.response import ServerSentEvent, Stream
+from msgspec import Raw
 
 from headrace.base.data import Json
 from headrace.engine.controls import run_actions
@@ -20,6 +23,7 @@ from headrace.web.api.routing import FLOW, RUN
 from headrace.web.http.request import Request, needs, wait_seconds
 from headrace.web.http.responses import ApiResponse, Cursor, Limit, Page, Wait, respond
 from headrace.web.shared import run_events
+from headrace.web.shared.downloads import large_page
 
 
 def run_response(run: Run, wait: float) -> ApiResponse:
@@ -28,7 +32,9 @@ def run_response(run: Run, wait: float) -> ApiResponse:
 
 async def run_after_waiting(request: Request, run_id: str, wait: float) -> ApiResponse:
     waiting = WaitOptions(wait_seconds(wait))
-    run = await reading.await_run(request.engine, request.here, run_id, waiting)
+    run = await reading.get_run_as_stored(request.here, run_id)
+    if run.open and waiting.seconds:
+        run = await reading.await_run(request.engine, request.here, run_id, waiting)
     return respond(run.public())
 
 
@@ -64,7 +70,7 @@ async def get_run(request: Request, run_id: FromPath[str], wait: Wait = 0) -> Ap
 @get(RUN + "/payload", opt=needs("viewer"))
 async def get_payload(request: Request, run_id: FromPath[str]) -> ApiResponse:
     """Read the payload that started a run."""
-    return respond((await reading.get_start(request.here, run_id))[0])
+    return respond(Raw(await reading.read_payload(request.here.db, run_id)))
 
 
 @get(RUN + "/steps", opt=needs("viewer"), returns=Page[TrailItem])
@@ -75,15 +81,20 @@ async def list_steps(
     failed: FromQuery[bool] = False,
     cursor: Cursor = "",
     limit: Limit = 100,
-) -> ApiResponse:
+) -> Stream:
     """Read the trail: an item for each step and iteration, in the order they finished.
     `sends` counts its writes over all attempts, and `earlier` has its tries and decisions.
     If the flow's `save_on` or `log` keeps something back, `left_out` says what."""
-    run = await reading.get_run(request.here, run_id)
+    run = await reading.get_run_as_stored(request.here, run_id)
     wanted = trail.TrailFilter(False, failed, step)
-    items, next_cursor = await read_trail(request.here, run, wanted, cursor, limit)
     notice = (await trail_policy_of(request.here.db, run)).notice(run)
-    return respond({"items": items, "next": next_cursor} | ({"left_out": notice} if notice else {}))
+    run.response = None  # It may be large, and the reader slow.
+
+    async def read(write: Callable[[bytes], None]) -> dict[str, Json]:
+        following = await read_trail(request.here, run, wanted, cursor, limit, write)
+        return {"next": following} | ({"left_out": notice} if notice else {})
+
+    return await large_page(request.here, read)
 
 
 @get(RUN + "/events", opt=needs("viewer"), returns_as="text/event-stream")

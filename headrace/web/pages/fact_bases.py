@@ -15,8 +15,7 @@ from headrace.engine.declarations.field_errors import validate
 from headrace.features.administration import editables
 from headrace.features.fact_bases import bases, catalogue, schemas
 from headrace.features.fact_bases.file_import import MAX_BYTES, Import, import_table
-from headrace.features.fact_bases.queries import run_statements
-from headrace.features.fact_bases.statements import quoted, statements_in
+from headrace.features.fact_bases.statements import quoted
 from headrace.web.html.rendering import SOLUTION, Page, nav, redirect, render
 from headrace.web.http.request import Request, needs
 from headrace.web.middleware.preconditions import edits
@@ -70,7 +69,7 @@ async def fact_base_table(request: Request, slug: FromPath[str], name: FromQuery
             raise NotFound(f"There is no table {name[:80]!r} in this Fact Base.")
         key = ", ".join(quoted(column["name"]) for column in table["columns"] if column["key"])
         sql = f"SELECT * FROM {quoted(name)}{key and f' ORDER BY {key}'} LIMIT {_MAX_ROWS}"
-        result = await run_statements(connection, statements_in(sql, "reader"), {})
+    result = await schemas.run_sql(request.here, slug, sql, "reader", {})
     return await _tab(request, slug, "table", table=table, result=result, sql=sql)
 
 

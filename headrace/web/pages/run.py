@@ -82,10 +82,10 @@ async def _recovery_context(request: Request, run: Run) -> dict[str, Any]:
 
 async def _first_failed_payloads(here: Scope, run: Run) -> list[dict[str, Json]]:
     """One more than are shown, if there are more."""
-    first = []
+    first, large = [], trail.LargeValues(here, run)
     async with aclosing(trail_items.failed_payloads(here, run)) as found:
         async for _, failed in found:
-            first.append(failed)
+            first.append(failed | {"item": await large.fill(failed["item"])})
             if len(first) > _PREVIEW_ROWS:
                 break
     return first
@@ -158,7 +158,8 @@ async def follow_run(
 @get(RUN + "/start", opt=needs("viewer"))
 async def start_detail(request: Request, run_id: FromPath[str]) -> Page:
     run = await reading.get_run(request.here, run_id)
-    payload, context = await reading.get_start(request.here, run_id)
+    payload = await trail.LargeValues(request.here, run).get(0)
+    context = await reading.get_context(request.here, run_id)
     shared = run_context(request, run)
     return render(request, "runs/start.html", **shared, payload=payload, context=context)
 

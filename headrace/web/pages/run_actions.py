@@ -1,12 +1,14 @@
 """Acting on a run: Cancel, Retry, Rerun, and deciding about writes whose outcome is unknown."""
 
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from litestar import Response, get, post
+import msgspec
+from litestar import get, post
 from litestar.params import FromPath, FromQuery
+from litestar.response import Stream
 
 from headrace.base import data
 from headrace.base.data import Json
@@ -23,9 +25,9 @@ from headrace.features.monitoring.timeline import StepKey
 from headrace.web.html.filters import exact_json
 from headrace.web.html.rendering import SOLUTION, Page, from_htmx, nav, redirect, render
 from headrace.web.http.request import Request, needs
-from headrace.web.http.responses import ApiResponse, Cursor, download
+from headrace.web.http.responses import ApiResponse, Cursor
 from headrace.web.pages.run import RUN, run_context
-from headrace.web.shared.downloads import case_file
+from headrace.web.shared.downloads import case_file, streamed
 
 
 def _to_run(request: Request, run_id: str, toast: str = "") -> Page:
@@ -53,10 +55,19 @@ async def rerun_run(request: Request, run_id: FromPath[str]) -> Page:
 
 
 @get(RUN + "/failed-payloads", opt=needs("viewer"))
-async def download_failed_payloads(request: Request, run_id: FromPath[str]) -> Response[bytes]:
+async def download_failed_payloads(request: Request, run_id: FromPath[str]) -> Stream:
     run = await reading.get_run(request.here, run_id)
-    found = [item async for _, item in trail_items.failed_payloads(request.here, run)]
-    return download(exact_json(found, 2), f"failed-payloads-{run.id[-8:]}.json", "application/json")
+
+    async def body() -> AsyncIterator[bytes]:
+        separator = b"\n"
+        yield b"["
+        async for _, failed in trail_items.failed_payloads(request.here, run):
+            encoded = await trail_items.encode_failed_payload(request.here, run, failed)
+            yield separator + msgspec.json.format(encoded)
+            separator = b",\n"
+        yield b"\n]"
+
+    return streamed(body(), f"failed-payloads-{run.id[-8:]}.json", "application/json")
 
 
 @get(RUN + "/edited-steps", opt=needs("viewer"))

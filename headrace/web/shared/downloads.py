@@ -2,7 +2,7 @@
 
 import asyncio
 import io
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, aclosing
 from typing import Any
 from urllib.parse import quote
@@ -10,7 +10,9 @@ from urllib.parse import quote
 from litestar.response import Stream
 from litestar.types import Receive, Send
 
+from headrace.base import data
 from headrace.base.data import Json
+from headrace.base.spool import Spool
 from headrace.base.zip_stream import zipped
 from headrace.engine.declarations.files import content_type_of
 from headrace.engine.runs.reading import get_run
@@ -18,6 +20,7 @@ from headrace.features.administration.tenant_schemas import AuditItem, serialize
 from headrace.features.files.sources import FoundFile
 from headrace.features.monitoring import run_list
 from headrace.features.monitoring.run_filters import RunFilter
+from headrace.features.monitoring.trail_items import PAGE_BYTES
 from headrace.features.replay.cases import case_of
 from headrace.features.replay.recording import file_name, write_case
 from headrace.features.usage.report import Report
@@ -76,6 +79,37 @@ async def attachment(finding: AbstractAsyncContextManager[FoundFile]) -> Stream:
 
     await anext(chunks := body())
     return _Download(chunks, headers=headers, media_type=headers["content-type"])
+
+
+async def large_page(
+    scope: Scope, read: Callable[[Callable[[bytes], None]], Awaitable[dict[str, Json]]]
+) -> Stream:
+    """A page of a list whose items may be large. It is put together on disk and sent from there.
+    `read` passes each item's JSON to the function that it gets, and returns the other members."""
+    headers, disk, owner = {}, scope.platform.memory.uploads, f"reads of {scope.tenant.id}"
+
+    async def body() -> AsyncIterator[bytes]:
+        with Spool() as spool:
+            start = spool.write(b'{"items":[')
+
+            def add_item(item: bytes) -> None:
+                spool.write(b"," if spool.tell() > start else b"")
+                spool.write(item)
+
+            async with disk.hold(owner, PAGE_BYTES):
+                members = await read(add_item)
+                spool.write(b"]," + data.encode(members)[1:])
+                disk.take(owner, size := spool.tell())
+            try:
+                headers["content-length"] = str(size)
+                yield b""
+                for piece in spool.pieces():
+                    yield piece
+            finally:
+                disk.release(owner, size)
+
+    await anext(chunks := body())
+    return _Download(chunks, headers=headers, media_type="application/json")
 
 
 async def csv_download(

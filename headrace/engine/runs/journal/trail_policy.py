@@ -17,11 +17,12 @@ from headrace.engine.declarations.outcomes import RETRIABLE, Entry
 from headrace.engine.declarations.registry import step_types
 from headrace.engine.flows.document import Document
 from headrace.engine.flows.graph import CLOSER
-from headrace.engine.flows.plain_credentials import credentials_in, masked_deeply
+from headrace.engine.flows.plain_credentials import FIELDS, credentials_in, masked_deeply
 from headrace.engine.runs.record import Run
 
 _DOCUMENT = Sql("SELECT document FROM flow_versions WHERE id = :id")
 _MIN_CREDENTIAL_LENGTH = 8
+_MASKED_KEYS = [b'"%s":' % key.encode() for key in (*FIELDS, "url")]
 
 Loader: TypeAlias = Callable[[Json], Awaitable[Json]]
 
@@ -81,6 +82,11 @@ class TrailPolicy:
 
     def mask(self, value: Json) -> Json:
         return self.typed.value(masked_deeply(value))
+
+    def may_mask(self, stored: bytes) -> bool:
+        """False if `mask` is sure to leave the value that this JSON holds as it is."""
+        keys = _MASKED_KEYS if stored.startswith(b"{") else [b'"headers":{']
+        return any(key in stored for key in keys) or self.typed.finds(stored)
 
     async def drop_detail(self, entry: Entry, load: Loader | None = None) -> None:
         """Remove from an entry the detail that the flow's `log` has off."""

@@ -9,6 +9,7 @@ from xml.parsers.expat import ExpatError
 from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.errors import Refusal, TooLarge
+from headrace.base.spool import COPIES
 from headrace.base.yaml.reader import read_yaml
 from headrace.engine.declarations.files import TABLES, BadFile, Format, Reading, format_of
 from headrace.engine.flows.source import MAX_DOCUMENT
@@ -17,6 +18,7 @@ from headrace.features.files.formats.grid import Row, Table, checked_rows
 
 _BATCH_ROWS = 2000
 _BATCH_BYTES = 2 * 1024 * 1024
+_JSON_PER_BYTE, _DECODED_PER_BYTE = {"csv": 3, "xlsx": 10}, 10
 _STREAM_IT = "Give a larger table to a Loop or to Upsert rows, which take it row by row."
 
 
@@ -70,6 +72,13 @@ async def read_rows(file: IO[bytes], name: str, how: Reading) -> AsyncIterator[l
     pending = batches()
     while batch := await asyncio.to_thread(next, pending, None):
         yield batch
+
+
+def memory_to_read(size: int, name: str, how: Reading) -> int:
+    """Estimate what `read_content` and storing its result take, for a file of this size."""
+    format = format_of(name, how.format)
+    as_json = min(size * _JSON_PER_BYTE.get(format, 1), data.MAX_BYTES)
+    return as_json * (COPIES + (1 if format == "text" else _DECODED_PER_BYTE))
 
 
 def read_content(file: IO[bytes], name: str, how: Reading) -> Json:

@@ -5,6 +5,7 @@ from typing import Annotated
 from pydantic import StrictBool
 from typing_extensions import TypedDict
 
+from headrace.base import memory
 from headrace.base.errors import NotFound
 from headrace.engine.declarations.files import (
     STORE,
@@ -71,12 +72,13 @@ class FileContent(TypedDict):
 )
 async def read_file(config: ReadFile, run: StepContext) -> FileContent:
     """Read a file of up to 10 MB. A table gives a list of objects; CSV cells stay text."""
-    from headrace.features.files.formats.reading import read_content
+    from headrace.features.files.formats.reading import memory_to_read, read_content
 
-    async with find_file(run, config) as source, source.open() as file:
-        return FileContent(
-            content=await run.run_in_thread("files", read_content, file, source.name, config)
-        )
+    async with find_file(run, config) as source:
+        await memory.reserve(memory_to_read(source.size, source.name, config))
+        async with source.open() as file:
+            content = await run.run_in_thread("files", read_content, file, source.name, config)
+    return FileContent(content=content)
 
 
 class Content(ToFile):
