@@ -89,8 +89,8 @@ def handle_exception(request: Request, error: Exception) -> Response[Any]:
         return problem_response(refusal)
     if refusal.code in ("signed_out", "other_sign_in"):
         return ask_to_sign_in(request, _sign_in_address(request))
-    if refusal.code == "repeated" and (location := refusal.details["location"]):
-        return redirect(request, location, "The server had received this the first time.")
+    if refusal.code == "repeated" and (first := refusal.details["redirect"]):
+        return redirect(request, *first)
     if from_htmx(request):
         return problem_response(refusal)
     request = request.state.get("guarded", request)

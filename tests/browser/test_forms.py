@@ -132,7 +132,7 @@ def test_a_form_whose_answer_was_lost_is_not_acted_on_twice(page, api, faults):
     page.goto("settings")
     page.get_by_label("Name", exact=True).fill("Billing")
     lose_the_answer_to("Save")
-    expect(page.get_by_role("status")).to_have_text("The server had received this the first time.")
+    expect(page.get_by_role("status")).to_have_text("Saved.")
 
     page.goto("settings/tokens")
     page.get_by_role("button", name="New token").click()

@@ -25,8 +25,8 @@ class FormReceipt(SQLModel, table=True):
 
     digest: bytes = Field(primary_key=True)
     done: bool
-    location: str | None
-    """The page that the answer led to."""
+    redirect: bytes | None
+    """JSON: the page that the answer led to and its message, or null."""
     expires_at: Timestamp = moment()
 
 

@@ -155,6 +155,7 @@ def render(request: Request, template: str, /, status_code: int = 200, **context
 
 def redirect(request: Request, to: str, toast: str = "", failed: bool = False) -> Page:
     """After a form, plain or sent by htmx. The next page shows `toast`."""
+    request.state["redirect"] = to, toast, failed  # For the form's receipt.
     status, header = (200, "hx-redirect") if from_htmx(request) else (303, "location")
     page = Page("", status_code=status, media_type="text/html", headers={header: to})
     if toast:

@@ -6,9 +6,9 @@ receipt, so it can be sent again.
 
 from contextlib import suppress
 
-from litestar.datastructures import Headers
 from litestar.types import Message, Scope
 
+from headrace.base import data
 from headrace.base.database import UNAVAILABLE, Sql
 from headrace.base.errors import Conflict, Unavailable
 from headrace.base.names import digest
@@ -21,10 +21,10 @@ VALUES (:digest, false, clock_now() + interval '5 minutes')
 ON CONFLICT (digest) DO UPDATE SET done = false, expires_at = excluded.expires_at
 WHERE r.expires_at < clock_now() RETURNING true
 """)
-_FIND = Sql("SELECT location FROM form_receipts WHERE digest = :digest AND done")
+_FIND = Sql("SELECT redirect FROM form_receipts WHERE digest = :digest AND done")
 _FINISH = Sql("""
 UPDATE form_receipts
-SET done = true, location = :location, expires_at = clock_now() + interval '1 day'
+SET done = true, redirect = :redirect, expires_at = clock_now() + interval '1 day'
 WHERE digest = :digest
 """)
 _WITHDRAW = Sql("DELETE FROM form_receipts WHERE digest = :digest")
@@ -42,7 +42,7 @@ async def refuse_repeat(request: Request) -> None:
         request.state["receipt"] = pool, receipt
     elif found := await _FIND.first(pool, digest=receipt):
         message = "This was done the first time, but the answer was lost. Reload to see the result."
-        raise Conflict(message, "repeated", location=found["location"])
+        raise Conflict(message, "repeated", redirect=data.decode(found["redirect"]))
     else:
         raise Unavailable("The server is still working on this. Try again in a moment.")
 
@@ -55,5 +55,5 @@ async def store_receipt(message: Message, scope: Scope) -> None:
         if message["status"] >= 400:
             await _WITHDRAW.all(pool, digest=receipt)
         else:
-            location = Headers(message["headers"]).get("hx-redirect")
-            await _FINISH.all(pool, digest=receipt, location=location)
+            redirect = data.encode(scope["state"].get("redirect"))
+            await _FINISH.all(pool, digest=receipt, redirect=redirect)

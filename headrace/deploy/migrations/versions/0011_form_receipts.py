@@ -12,7 +12,7 @@ def upgrade() -> None:
         "form_receipts",
         sa.Column("digest", sa.LargeBinary(), nullable=False),
         sa.Column("done", sa.Boolean(), nullable=False),
-        sa.Column("location", sa.String(), nullable=True),
+        sa.Column("redirect", sa.LargeBinary(), nullable=True),
         sa.Column("expires_at", sa.DateTime(timezone=True), nullable=False),
         sa.PrimaryKeyConstraint("digest", name=op.f("form_receipts_pkey")),
     )
