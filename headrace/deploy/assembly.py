@@ -41,7 +41,7 @@ def prepare_process(served_at: str | None = None, redis: bool = True) -> Iterato
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     # The usual 1,024 open files would be used up by callers before overload is refused.
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 10_240)), hard))
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 20_480)), hard))
     settings = read_settings()
     data = settings.data = settings.data.expanduser().resolve()
     address_file = data / "address"

@@ -13,6 +13,7 @@ from typing import TypeAlias
 from headrace.base.batches import Batch
 from headrace.base.database import Row, Sql, Transaction
 from headrace.base.errors import NotFound
+from headrace.base.sharing import TENANT_ID
 from headrace.engine.flows.versions import Version
 from headrace.engine.runs.engine import Engine
 from headrace.engine.runs.reading import get_run
@@ -40,7 +41,7 @@ WITH RECURSIVE waiting (tenant_id, due_at) AS (
 UPDATE aftermaths a SET due_at = clock_now() + interval '10 seconds'
 FROM due LEFT JOIN runs r ON r.id = due.run_id
 WHERE (a.run_id, a.attempt) = (due.run_id, due.attempt)
-RETURNING a.run_id, a.attempt, a.done, r.version_id, r.context
+RETURNING a.run_id, a.attempt, a.tenant_id, a.done, r.version_id, r.context
 """)
 # Neither finds the row if another worker has called a hook since it was read.
 _UNCHANGED = "run_id = :run_id AND attempt = :attempt AND done = :before::text[]"
@@ -92,6 +93,7 @@ async def run_completion_hooks(engine: Engine) -> None:
 
 
 async def _call_hooks(engine: Engine, row: Row) -> None:
+    TENANT_ID.set(row["tenant_id"])
     ended, done = await _load_ended(engine, row), list(row["done"])
     if ended is None:
         await _ALL_DONE.all(engine.platform.db.pool, before=done, **row)

@@ -54,7 +54,7 @@ class _LeaseLost(Exception):
     """The mail was deleted, or its lease ran out and another worker has it."""
 
 
-@periodic(every=1)
+@periodic(every=1, due="SELECT min(due_at) FROM unsent_mail")
 async def send_queued_mail(engine: Engine) -> None:
     platform = engine.platform
 

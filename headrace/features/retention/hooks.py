@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from headrace.base.batches import Batch
 from headrace.base.database import UNAVAILABLE, Row, Sql
+from headrace.base.sharing import TENANT_ID
 from headrace.engine.runs.engine import Engine, periodic
 from headrace.features.monitoring.run_queries import newest_of
 from headrace.features.retention.pruner import DEFAULT_DAYS, prune
@@ -50,5 +51,8 @@ async def apply_new_retentions(engine: Engine) -> None:
 
 @periodic(every=600)
 async def prune_uploads(engine: Engine) -> None:
-    for store in await stores_with_expired_uploads(engine.platform):
+    async def prune_store(store: Row) -> None:
+        TENANT_ID.set(store["tenant_id"])
         await _UPLOADS.attempt(store["id"], delete_expired_uploads, engine.platform, store)
+
+    await asyncio.gather(*map(prune_store, await stores_with_expired_uploads(engine.platform)))

@@ -9,11 +9,11 @@ from contextlib import suppress
 from headrace.base.database import Row, Sql
 from headrace.base.errors import NotFound
 from headrace.base.names import first_id_at
-from headrace.base.waiting import then_pause
 from headrace.features.files.stores import open_store
 from headrace.features.files.tables import FileStore
 from headrace.features.monitoring.run_queries import newest_of
 from headrace.features.retention.pruner import DEFAULT_DAYS
+from headrace.features.retention.turns import turn_to_delete
 from headrace.tenants.access import tenant_of
 from headrace.tenants.platform import Platform
 from headrace.tenants.scope import Named, Scope
@@ -66,14 +66,14 @@ SELECT id FROM batch ORDER BY id OFFSET {_BATCH - 1}
 """)
 
 
-async def _record_holders(platform: Platform, within: str) -> None:
+async def _record_holders(platform: Platform, tenant_id: str, within: str) -> None:
     """Search the payloads of the runs that have come since the last time."""
     pool, recent = platform.db.pool, first_id_at(platform.clock.now() - _RECENT_SECONDS)
     ((unsettled,),) = await _FIRST_UNSETTLED.all(pool, within=within, recent=recent)
     scanned = await _SCANNED.first(pool, within=within)
     after = scanned[0] if scanned else first_id_at(0)
     while after:
-        async with then_pause(1):
+        async with turn_to_delete(platform, tenant_id):
             last = await _SCAN.first(pool, within=within, after=after)
         after = last and last[0]
     await _SET_SCANNED.all(pool, within=within, id=unsettled)
@@ -91,7 +91,7 @@ async def delete_expired_uploads(platform: Platform, found: Row) -> None:
     scope = Scope(platform, tenant_of(found), "operator", solution)
     row = await scope.read(FileStore, found["store"])
     expired = await _PATHS.all(platform.db.pool, store_id=row.id)
-    await _record_holders(platform, solution.id)
+    await _record_holders(platform, scope.tenant.id, solution.id)
     async with open_store(scope, row) as store:
         for (path,) in expired:
             async with platform.db.transaction() as tx:

@@ -1,5 +1,6 @@
 """Charges a request to its tenant, once that is known."""
 
+import resource
 from contextvars import ContextVar
 from dataclasses import dataclass
 
@@ -7,6 +8,9 @@ from headrace.base import memory
 from headrace.base.errors import Unavailable
 from headrace.base.fair_share import FairShare
 from headrace.base.sharing import TENANT_ID
+from headrace.tenants.platform import Platform
+
+MAX_STREAMS = 14_000
 
 
 @dataclass(slots=True)
@@ -35,6 +39,22 @@ class Place:
 
 
 PLACE: ContextVar[Place | None] = ContextVar("place", default=None)
+
+
+class _EventStreams(FairShare):
+    """Each is a connection, so they leave enough open files for requests and for calls."""
+
+    def __init__(self, platform: Platform) -> None:
+        files = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+        super().__init__(min(MAX_STREAMS, max(files // 4, files - 6400)))
+
+
+def count_as_stream(platform: Platform, tenant_id: str) -> None:
+    """Move the current request to the places for event streams, which cost little and last long."""
+    if place := PLACE.get():
+        place.leave()
+        place.share, place.kind = platform.service(_EventStreams), "stream"
+        place.move_to(tenant_id)
 
 
 def charge_to(tenant_id: str) -> None:

@@ -14,6 +14,7 @@ from headrace.base.errors import NotFound
 from headrace.engine.runs import reading
 from headrace.features.monitoring import events, trail
 from headrace.web.http.request import Request
+from headrace.web.http.request_share import count_as_stream
 
 
 def shutdown_event() -> Event:
@@ -36,6 +37,7 @@ async def stream(request: Request, run_id: str, with_steps: bool) -> ServerSentE
     after = request.headers.get("last-event-id", "")
     trail.Place.parse(after)
     run = await reading.get_run(request.here, run_id)
+    count_as_stream(request.platform, request.here.tenant.id)
     stopping = request.app.state["stopping"].is_set
 
     async def messages() -> AsyncIterator[ServerSentEventMessage]:

@@ -4,7 +4,9 @@ import asyncio
 import json
 
 from headrace.base.change_poller import ChangePoller
+from headrace.base.fair_share import FairShare
 from headrace.features.monitoring import events as run_events
+from headrace.web.http.request_share import PLACE, Place, count_as_stream
 from tests.support.waiting import until
 
 STEPS = """
@@ -111,3 +113,19 @@ def test_idle_streams_read_nothing_and_still_hear_of_a_change_that_nobody_announ
     harness.call(harness.scope.db.execute(block, run_id))
     until(lambda: all(each.done() for each in streams))
     assert statuses == ["waiting"] * 20 + ["queued"] * 20
+
+
+def test_streams_take_none_of_the_places_for_requests(harness):
+    requests, tenant_id = FairShare(1), harness.scope.tenant.id
+
+    async def open_stream():
+        PLACE.set(place := Place(requests, "request"))
+        place.move_to(tenant_id)
+        count_as_stream(harness.engine.platform, tenant_id)
+        return place
+
+    places = [harness.call(open_stream()) for _ in range(3)]
+    assert (requests.free, sum(places[0].share.held.values())) == (1, 3)
+    for place in places:
+        place.leave()
+    assert not places[0].share.held
