@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 from tests.support.calls import call
 from tests.support.connections import connect
 from tests.support.pages import confirm
+from tests.support.waiting import until
 
 
 def test_variables_and_secrets_are_added_changed_and_deleted(page, api, axe):
@@ -74,6 +75,5 @@ def test_the_builder_offers_only_the_connections_that_fit(page, api, receiver):
     page.goto(f"flows/{flow.slug}/builder?step=call")
     chooser = page.get_by_role("combobox", name="Connection")
     expect(chooser.get_by_role("option")).to_have_text(["None", "crm"])
-    with page.expect_response(lambda answer: answer.request.method == "PUT"):
-        chooser.select_option("crm")
-    assert '"connection":"crm"' in api.get(flow.path).text
+    chooser.select_option("crm")
+    until(lambda: '"connection":"crm"' in api.get(flow.path).text)
