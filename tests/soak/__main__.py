@@ -19,7 +19,10 @@ _SMALL_DISK = 2 << 30
     type=click.Path(exists=True, file_okay=False, resolve_path=True),
     help="A file system of its own, of up to 2 GB, to keep the database on and to fill twice.",
 )
-def main(seed, runs, kills, disk):
+@click.option(
+    "--crowded/--alone", default=True, help="With a heavy neighbour (default) or without."
+)
+def main(seed, runs, kills, disk, crowded):
     """Run flows while processes are killed, then compare the runs with what a receiver saw."""
     if disk and shutil.disk_usage(disk).total > _SMALL_DISK:
         raise click.UsageError(f"{disk} is on a file system of over 2 GB, which would be filled.")
@@ -27,7 +30,7 @@ def main(seed, runs, kills, disk):
     click.echo(f"Seed {seed}. After a failure or a traceback, the logs stay in {folder}")
     faults = faults_of(seed, kills, fills=bool(disk))
     with click.progressbar(length=len(faults), label="Faults", show_pos=True) as bar:
-        seen = soak(folder, seed, runs, faults, lambda: bar.update(1), disk)
+        seen = soak(folder, seed, runs, faults, lambda: bar.update(1), disk, crowded)
     if not seen["tracebacks logged"]:
         shutil.rmtree(folder)
     for name, value in seen.items():

@@ -5,7 +5,7 @@ import asyncio
 import shutil
 import socket
 import tempfile
-from contextlib import closing
+from contextlib import closing, nullcontext
 from itertools import cycle, islice
 from pathlib import Path
 from random import Random
@@ -18,6 +18,7 @@ from headrace.deploy.embedded import embedded
 from tests.soak import flows
 from tests.soak.cluster import FILLS, KILLS, Cluster, eventually
 from tests.soak.judge import Judge
+from tests.soak.neighbours import beside_neighbour
 from tests.soak.traffic import Ledger, Traffic
 from tests.support.api import ok
 from tests.support.forking import Forked
@@ -34,8 +35,9 @@ def faults_of(seed, kills, fills=False):
     return faults
 
 
-def soak(folder, seed, runs, faults, tick=lambda: None, disk=None):
-    """Fails an assertion, or gives what it saw. The database is kept on `disk`, if given."""
+def soak(folder, seed, runs, faults, tick=lambda: None, disk=None, crowded=False):
+    """Fails an assertion, or gives what it saw. The database is kept on `disk`, if given. If
+    `crowded`, another tenant loads the cluster meanwhile."""
     servers = Path(tempfile.mkdtemp(prefix="servers-", dir=disk or folder))
     with (
         embedded(servers, postgres=True, redis=True) as urls,
@@ -45,14 +47,15 @@ def soak(folder, seed, runs, faults, tick=lambda: None, disk=None):
         cluster = Cluster(site, servers, Random(seed))
         with site.tenant() as api:
             seen = uvloop.run(
-                _soak(site, api, cluster, listening, Random(seed), runs, faults, tick)
+                _soak(site, api, cluster, listening, Random(seed), runs, faults, tick, crowded)
             )
     shutil.rmtree(servers)
     return seen
 
 
-async def _soak(site, api, cluster, listening, random, runs, faults, tick):
-    writer, kinds = Ledger(), flows.kinds(f"http://127.0.0.1:{listening.getsockname()[1]}")
+async def _soak(site, api, cluster, listening, random, runs, faults, tick, crowded):
+    receiver_url = f"http://127.0.0.1:{listening.getsockname()[1]}"
+    writer, kinds = Ledger(), flows.kinds(receiver_url)
     await (receiver := web.ServerRunner(web.Server(writer.receive, access_log=None))).setup()
     await web.SockSite(receiver, listening, backlog=1024).start()
     await cluster.start()
@@ -63,7 +66,8 @@ async def _soak(site, api, cluster, listening, random, runs, faults, tick):
         traffic, judge = Traffic(session, cluster.urls, api, writer), Judge(site, api, writer)
         answering = asyncio.create_task(traffic.keep_answering_forms())
         try:
-            await _send_amid_faults(traffic, deliveries, cluster, faults, tick)
+            async with beside_neighbour(site, session, receiver_url) if crowded else nullcontext():
+                await _send_amid_faults(traffic, deliveries, cluster, faults, tick)
             await cluster.recover()
             assert not traffic.wrong, traffic.wrong[:5]
             await asyncio.to_thread(judge.await_the_end)

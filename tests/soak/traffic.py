@@ -25,7 +25,7 @@ class Ledger:
                 arrived.set()
             with suppress(ConnectionError):
                 self.bodies[request.path] = await request.read()
-        await asyncio.sleep(0.02)
+        await asyncio.sleep(float(request.query.get("seconds", 0.02)))
         return web.Response(text="{}", content_type="application/json")
 
 

@@ -139,6 +139,8 @@ async def call(
             refuse_write(shared.writer.context, shared.writer.run.flow, node.id)
         async with firm_timeout(limit) as context.timer:
             time_limit = TIME_LIMITS.get()[-1]
+            if queued:
+                await queued.take_turn(context)
             names = node.action.markers.names
             secrets = await _open_secrets(context, names) if names else None
             reach("before", mode)

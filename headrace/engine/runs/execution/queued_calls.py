@@ -8,6 +8,8 @@ import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
+from headrace.base.offload import lane_lock
+from headrace.base.waiting import time_limits_paused
 from headrace.engine.declarations.outcomes import Key, Postponed, Wait
 from headrace.engine.runs.context import StepContext
 
@@ -19,7 +21,18 @@ class QueuedCalls:
         self.to_claim: dict[Key, asyncio.Future[None]] = {}
         """The writes whose turn has come. Each goes on when its future is set."""
         self._waiting: dict[Key, asyncio.Task[object]] = {}
-        self._closed = False
+        self._closed = self._has_just_begun = False
+
+    async def take_turn(self, step: StepContext) -> None:
+        """When a run begins several calls at once, the later ones share one turn of the event loop
+        with the tenant's others. Thousands that began together would hold it up for seconds."""
+        if not self._has_just_begun:
+            self._has_just_begun = True
+            asyncio.get_running_loop().call_soon(setattr, self, "_has_just_begun", False)
+            return
+        with time_limits_paused():
+            async with self.waiting(step, claimed=False), lane_lock(step.scope.tenant.id, "calls"):
+                await asyncio.sleep(0)
 
     @asynccontextmanager
     async def waiting(self, step: StepContext, claimed: bool) -> AsyncIterator[None]:
