@@ -56,7 +56,7 @@ class RunTree:
     async def awaited_children(self, run: Run) -> dict[str, Entry]:
         """Return the children that a Retry would wait for, each with its step's entry."""
         graph = (await self.engine.versions.get(run.version_id)).graph
-        last = await (await history_of(self.tx, self.scope, run)).current_entries()
+        last = await history_of(self.tx, run).current_entries(graph)
         pending = (
             each for each in last.values() if each.outcome_unknown or not is_kept(each, graph)
         )
@@ -107,7 +107,7 @@ class RunTree:
         """Whether a person has asked for a write to be sent. That outweighs an earlier Cancel."""
         if any(note.to_send for note in await resolved_children(self.tx, run)):
             return True
-        last = await (await history_of(self.tx, self.scope, run)).current_entries()
+        last = await history_of(self.tx, run).current_entries()
         return any(entry.to_send for entry in last.values())
 
 

@@ -120,7 +120,7 @@ async def add_late_results(engine: Engine, scope: Scope, ended: Run, results: li
         run = await tree.lock(ended.id)
         if run.attempt != ended.attempt:
             return
-        last = await (await history_of(tx, scope, run)).current_entries()
+        last = await history_of(tx, run).current_entries()
         new, replaced = [], []
         for result in results:
             before = last.get((result.step, result.iteration))
@@ -136,7 +136,7 @@ async def add_late_results(engine: Engine, scope: Scope, ended: Run, results: li
 async def _resolve_writes(
     tree: RunTree, run: Run, answer: Answer, next_graph: Graph | None = None
 ) -> None:
-    chosen = answer.pick(unknown := await unresolved_in(tree.tx, tree.scope, run))
+    chosen = answer.pick(unknown := await unresolved_in(tree.tx, run))
     graph = (await tree.engine.versions.get(run.version_id)).graph
     if answer.resolution == "resend":
         run_actions.check_retriable(run)
@@ -223,7 +223,7 @@ async def _revisable_journal(tree: RunTree, run: Run) -> tuple[Graph, dict[Key, 
         message = f"Answer for the unresolved writes in the run of '{run.flow}' first."
         raise Conflict(message, "outcome_unknown")
     graph = (await tree.engine.versions.get(run.version_id)).graph
-    return graph, await (await history_of(tree.tx, tree.scope, run)).current_entries()
+    return graph, await history_of(tree.tx, run).current_entries(graph)
 
 
 def _invalidate_dependents(

@@ -92,7 +92,7 @@ async def current_version_of(engine: Engine, run: Run) -> Version:
 async def edits_since(engine: Engine, scope: Scope, run: Run) -> list[EditedStep]:
     """Return what Retry on the current version would do with the steps that were edited."""
     own, current = await engine.versions.get(run.version_id), await current_version_of(engine, run)
-    last = await (await history_of(engine.platform.db.pool, scope, run)).current_entries()
+    last = await history_of(engine.platform.db.pool, run).current_entries(own.graph)
     return edited_steps(own.graph, current.graph, last)[0]
 
 
@@ -142,7 +142,7 @@ async def reopen(
     version = await current_version_of(engine, run) if current_version else own
     journal = Journal(run.progress)
     if version.id != own.id:
-        last = await (await history_of(tx, scope, run)).current_entries()
+        last = await history_of(tx, run).current_entries(own.graph)
         for outdated in edited_steps(own.graph, version.graph, last)[1]:
             journal.add(invalidation_of(outdated))
     payload, context = await get_start(scope, run.id, tx)
@@ -237,7 +237,7 @@ async def check_still_awaited(engine: Engine, on: Executor, scope: Scope, run: R
         if child.status == "partial_success":
             break
         graph = (await engine.versions.get(parent.version_id)).graph
-        last = await (await history_of(on, scope, parent)).current_entries()
+        last = await history_of(on, parent).current_entries(graph)
         step = next((each for each in last.values() if child_of(each, graph) == child.id), None)
         if step and step.status == "success" and step.output.get("status") != "cancelled":
             break  # The child was a partial success then, and a Retry of it has failed since.

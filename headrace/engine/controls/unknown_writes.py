@@ -8,6 +8,7 @@ from headrace.base.database import Executor, Sql
 from headrace.engine.declarations.outcomes import Entry
 from headrace.engine.runs.journal.history import history_of
 from headrace.engine.runs.journal.trail_policy import trail_policy_of
+from headrace.engine.runs.journal.value_reader import ValueReader
 from headrace.engine.runs.reading import get_run
 from headrace.engine.runs.record import Run
 from headrace.tenants.scope import Scope
@@ -40,17 +41,16 @@ def is_revisable(write: Entry) -> bool:
     return write.decision is not None and write.status in ("error", "success")
 
 
-async def unresolved_in(on: Executor, scope: Scope, run: Run) -> list[Entry]:
+async def unresolved_in(on: Executor, run: Run) -> list[Entry]:
     if not run.unresolved or not run.progress:
         return []
-    history = await history_of(on, scope, run)
-    last = await history.last_entries(run.progress.first_chunk, run.progress.chunks)
+    last = await history_of(on, run).last_entries(run.progress.first_chunk, run.progress.chunks)
     return [e for e in last.values() if e.outcome_unknown and e.outlet != "unknown"]
 
 
 async def unresolved_of(scope: Scope, run: Run) -> list[Entry]:
     """Return the redacted entry of each unresolved write. Its input is what was sent."""
-    return await _redacted(scope, run, await unresolved_in(scope.db, scope, run))
+    return await _redacted(scope, run, await unresolved_in(scope.db, run))
 
 
 async def decisions_of(scope: Scope, run: Run) -> list[Entry]:
@@ -58,7 +58,7 @@ async def decisions_of(scope: Scope, run: Run) -> list[Entry]:
     pool = scope.db
     if await _MAY_HAVE_ANSWERS.first(pool, id=run.id) is None:
         return []
-    last = await (await history_of(pool, scope, run)).current_entries()
+    last = await history_of(pool, run).current_entries()
     writes = [entry for entry in last.values() if is_revisable(entry)]
     if (await trail_policy_of(pool, run)).hides_trail(run):
         writes = [replace(write, input=None) for write in writes]
@@ -86,6 +86,8 @@ async def rerun_warning(scope: Scope, run: Run) -> str | None:
 
 async def _redacted(scope: Scope, run: Run, writes: list[Entry]) -> list[Entry]:
     policy = await trail_policy_of(scope.db, run)
+    reader = ValueReader(scope.db, run.id)
+    writes = [await reader.fill(write) for write in writes]
     for write in writes:
         await policy.withhold(write)
     return writes

@@ -88,6 +88,8 @@ class Progress(Struct, omit_defaults=True):
     """For each step that waited: the microseconds in all, which its tally leaves out."""
     earlier_starts: list[int] = []
     """The first chunk of each earlier attempt. A run of 0.1.0 lacks the oldest ones."""
+    snapshot_at: int = 0
+    """How many chunks the journal had at this attempt's last snapshot; 0 if it has none."""
 
     def next_attempt(self, from_scratch: bool) -> "Progress":
         kept_from = self.chunks if from_scratch else self.kept_from

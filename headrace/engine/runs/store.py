@@ -126,9 +126,11 @@ _OPTIONAL_CLAUSES = {
     INSERT INTO trail (run_id, number, has_top, has_failure, entries)
     SELECT id, :chunk, :has_top, :has_failure, :entries FROM run)""",
     "values": """large AS (
-    INSERT INTO large_values (run_id, number, value)
-    SELECT id, number, value
-    FROM run, unnest(:numbers::int[], :values::bytea[]) AS given (number, value))""",
+    INSERT INTO large_values (run_id, number, base, value)
+    SELECT id, given.* FROM run, unnest(:numbers::int[], :bases::int[], :values::bytea[]) given)""",
+    "snapshot": """snapshot AS (
+    INSERT INTO snapshots (run_id, chunks, state) SELECT id, :snapshot_at, :snapshot FROM run
+    ON CONFLICT (run_id) DO UPDATE SET chunks = excluded.chunks, state = excluded.state)""",
     "key": """keyed AS (
     INSERT INTO idempotency_keys (digest, fingerprint, run_id)
     SELECT :key, :fingerprint, id FROM run)""",

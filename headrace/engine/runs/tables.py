@@ -128,6 +128,18 @@ class LargeValue(SQLModel, table=True):
     run_id: str = bare_id(primary_key=True)
     number: int = Field(primary_key=True)
     value: bytes
+    base: int | None
+    """The earlier value that this one extends. See journal/large_values.py."""
+
+
+class SnapshotRow(SQLModel, table=True):
+    """A long run's live state, as it was when its journal had this many chunks."""
+
+    __tablename__ = "snapshots"
+
+    run_id: str = belongs_to("runs", primary_key=True)
+    chunks: int
+    state: bytes
 
 
 class IdempotencyKey(SQLModel, table=True):

@@ -22,6 +22,7 @@ SELECT coalesce(sum(
     + coalesce(pg_column_size(progress), 0) + coalesce(pg_column_size(error), 0)
     + (SELECT coalesce(sum(pg_column_size(entries)), 0) FROM trail WHERE run_id = r.id)
     + (SELECT coalesce(sum(pg_column_size(value)), 0) FROM large_values WHERE run_id = r.id)
+    + (SELECT coalesce(sum(pg_column_size(state)), 0) FROM snapshots WHERE run_id = r.id)
 ), 0)::bigint
 FROM runs r WHERE solution_id = ANY(ARRAY(SELECT id FROM solutions WHERE tenant_id = :tenant_id))
 """)

@@ -13,7 +13,7 @@ from headrace.base.database import Sql
 from headrace.base.errors import Invalid, NotFound
 from headrace.engine.declarations.outcomes import FREED, SET_ASIDE, UNFINISHED, Entry, Iteration
 from headrace.engine.flows.graph import CLOSER
-from headrace.engine.runs.journal.large_values import decoder
+from headrace.engine.runs.journal.large_values import decoder, whole_json
 from headrace.engine.runs.journal.trail_policy import trail_policy_of
 from headrace.engine.runs.record import Run
 from headrace.engine.runs.tables import LONG_TRAIL, NOTABLE
@@ -32,8 +32,8 @@ _NOTABLE_PIECES = Sql(f"""
 _THESE_PIECES = Sql("""
 SELECT number, entries FROM trail WHERE run_id = :id AND number = ANY(:numbers::int[])
 """)
-_LARGE = Sql("""
-SELECT value FROM large_values WHERE run_id = :id AND number = :number
+_LARGE = Sql(f"""
+SELECT value FROM {whole_json(":id", ":number")} AS whole (value) WHERE value IS NOT NULL
 UNION ALL SELECT payload FROM runs WHERE id = :id AND :number = 0
 """)
 _READ_BYTES = 256 * 1024

@@ -4,6 +4,8 @@ tries to use one fails."""
 from datetime import datetime
 from typing import Any
 
+from msgspec.structs import replace
+
 from headrace.base.data import Json
 from headrace.base.errors import Refusal
 from headrace.engine.declarations.outcomes import Entry
@@ -19,6 +21,7 @@ from headrace.tenants.scope import Named, Scope
 HIDDEN = "hidden"
 """Replaces the secret token in a callback or ViewPort address."""
 UNAVAILABLE = "out_of_reach"
+_VALUES_HELD = 16
 
 
 class Stub:
@@ -39,18 +42,33 @@ class FrozenClock:
         return self.at
 
 
+def without_computed_values(graph: Graph, entry: Entry) -> Entry:
+    """Return the entry without its values if its step only computes, since a replay computes them
+    again. A variable that grows would otherwise be held once for each pass."""
+    node = graph.nodes.get(entry.step)
+    if node and ((kind := node.action.kind).calls_out or kind.live_now or kind.reads):
+        return entry
+    changes = entry.changes and replace(entry.changes, vars=None)
+    return replace(entry, input=None, output=None, changes=changes)
+
+
 class MemoryJournal(Journal):
     """A journal that stays in memory, with the same size limits as a stored one."""
 
-    def __init__(self) -> None:
+    def __init__(self, graph: Graph) -> None:
         super().__init__()
+        self._graph = graph
         self.entries: list[Entry] = []
 
     def add(self, entry: Entry) -> Entry:
         stored = super().add(entry)
         self.unsaved.clear()
         self.packer.unsaved.clear()
-        self.entries.append(entry)
+        if len(self.packer.used) > _VALUES_HELD:
+            self.packer.forget_unused()
+        held = without_computed_values(self._graph, entry)
+        # The walk has yet to note the outlet of a failure, on the entry itself.
+        self.entries.append(entry if entry.error else held)
         return stored
 
     def full(self) -> bool:

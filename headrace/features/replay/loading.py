@@ -6,6 +6,9 @@ from contextlib import suppress
 from functools import partial
 from urllib.parse import quote
 
+from msgspec import Raw
+from msgspec.json import Decoder
+
 from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.database import Row, Sql
@@ -15,13 +18,13 @@ from headrace.engine.declarations.inputs import Input, from_json
 from headrace.engine.declarations.outcomes import Entry
 from headrace.engine.flows.graph import Graph
 from headrace.engine.flows.versions import Versions
-from headrace.engine.runs.journal.large_values import Unpacker, decoder
+from headrace.engine.runs.journal.large_values import Unpacker, ValueRow, decoder
 from headrace.engine.runs.journal.trail_policy import TrailPolicy, trail_policy_in
 from headrace.engine.runs.reading import COLUMNS, FROM, run_of
 from headrace.engine.runs.record import Run, decode_context, decode_failure, decode_response
 from headrace.features.monitoring.run_filters import LAST_ID
 from headrace.features.monitoring.run_queries import newest_of
-from headrace.features.replay.isolation import HIDDEN
+from headrace.features.replay.isolation import HIDDEN, without_computed_values
 from headrace.features.replay.recording import (
     Origin,
     Recording,
@@ -52,9 +55,10 @@ _SIZE_OF = Sql(f"SELECT {_SIZE} FROM runs r WHERE id = :id")
 _RUNS_WITH_JOURNALS = Sql(f"""
 SELECT {COLUMNS}, r.response, r.progress, r.context, CASE WHEN :fits THEN r.payload END,
     ARRAY(SELECT (number, entries) FROM trail WHERE run_id = r.id AND :fits ORDER BY number),
-    ARRAY(SELECT (number, value) FROM large_values WHERE run_id = r.id AND :fits)
+    ARRAY(SELECT (number, base, value) FROM large_values WHERE run_id = r.id AND :fits)
 {FROM} WHERE r.id = ANY(:ids::uuid[]) AND r.solution_id = :solution_id ORDER BY r.id DESC
 """)
+_split = Decoder(list[Raw]).decode
 
 
 def _masker(server: str) -> Callable[[bytes], bytes]:
@@ -121,7 +125,8 @@ class Recordings:
         recording.error = run.error and decode_failure(mask(row[-7]))
         recording.response = run.response and decode_response(mask(row[-6]))
         large, tenant_id = size > 2 * _BATCH_BYTES, scope.tenant.id
-        entries = await in_thread_if(large, tenant_id, partial(self._unpack, run, row, recording))
+        unpack = partial(self._unpack, graph, run, row, recording)
+        entries = await in_thread_if(large, tenant_id, unpack)
         recording.payload = _without_defaults(version.trigger.payload_fields, recording.payload)
         recording.trigger = trigger_source(version.trigger, graph, origin)
         if policy.fields:
@@ -130,13 +135,15 @@ class Recordings:
         await in_thread_if(large, tenant_id, partial(_add_steps, recording, graph, policy, entries))
         return recording
 
-    def _unpack(self, run: Run, row: Row, recording: Recording) -> list[Entry]:
+    def _unpack(self, graph: Graph, run: Run, row: Row, recording: Recording) -> list[Entry]:
         """Decode the last attempt's journal, which includes what it kept from earlier attempts."""
         (payload, pieces, large), mask = row[-3:], self._mask
         recording.payload = data.decode(mask(payload))
-        unpacker = Unpacker({n: mask(value) for n, value in large}, {0: recording.payload})
-        decode, first = decoder(list[Entry], unpacker), run.progress and run.progress.first_chunk
-        return [entry for n, piece in pieces if n >= (first or 0) for entry in decode(mask(piece))]
+        unpacker = Unpacker({n: ValueRow(base, mask(value)) for n, base, value in large})
+        unpacker.decoded[0] = (recording.payload, len(payload))
+        decode, first = decoder(Entry, unpacker), run.progress.first_chunk if run.progress else 0
+        stored = (each for n, piece in pieces if n >= first for each in _split(mask(piece)))
+        return [without_computed_values(graph, decode(each)) for each in stored]
 
 
 def _without_defaults(inputs: list[Input], payload: Json) -> Json:

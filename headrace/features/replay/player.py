@@ -34,7 +34,7 @@ _YIELD_SECONDS = 0.002
 class Player(Runner):
     def __init__(self, writer: RunWriter, recording: Recording, payload: object) -> None:
         super().__init__(writer, RunState(writer, payload, 0))
-        self.journal = self.state.journal = MemoryJournal()
+        self.journal = self.state.journal = MemoryJournal(writer.version.graph)
         self.unanswered: dict[Key, str] = {}
         """The steps that the replay could not get past, each with the reason."""
         self._now, self._begin = time.monotonic, self._begin_at_recorded_time

@@ -1,12 +1,17 @@
 """The state of a walk: one frame for the flow itself, and one for each open pass of a Loop."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
-from headrace.base.data import Json, decode
+from headrace.base.data import MAX_BYTES, Json, weigh
+from headrace.base.errors import Refusal
 from headrace.engine.declarations.outcomes import Entry, Iteration, Repeat
 from headrace.engine.flows.graph import Node
+from headrace.engine.runs.core.stored import Collected, Items
 
 MAX_OPEN_PASSES = 1000
+_FAILED_FIELDS = (("index", "item", "error"), ("index", "error"), ("index",))
+"""What a Loop's `failed` tells of each item: the first of these with which its output fits. The
+journal has every item whole."""
 
 
 class Vars:
@@ -131,21 +136,24 @@ class Loop:
     """The state of a Loop step while its passes run."""
 
     __slots__ = (
-        "active", "allowance", "data", "failed", "items", "plan", "results", "set", "size",
-        "started", "stopped", "task", "vars", "width",
+        "active", "allowance", "data", "failed", "failed_detail", "failed_size", "items", "plan",
+        "results", "set", "size", "started", "stopped", "task", "vars", "width",
     )  # fmt: skip
 
     def __init__(self, task: Task, items: list[Json], plan: Repeat) -> None:
         self.task, self.plan = task, plan
-        lines = (line for chunk in plan.frozen or () for line in chunk.split("\n"))
-        self.items: Iterator[Json] = map(decode, lines) if plan.frozen else iter(items)
+        if plan.frozen:
+            self.items = Items((chunk.count("\n") + 1, chunk) for chunk in plan.frozen)
+        else:
+            self.items = Items([(len(items), items)] if items else [])
         self.data = dict(task.visible())
         self.vars = task.vars
         """The variables that the next pass starts with."""
         self.set: dict[str, tuple[int, Json]] = {}
         """The variables that passes have set, each with the index of the last pass that set it."""
-        self.results: dict[int, Json] = {}
-        self.failed: dict[int, Json] = {}
+        self.results, self.failed = Collected(), Collected()
+        self.failed_detail = self.failed_size = 0
+        """The first of `_FAILED_FIELDS` that may still fit, and the size collected with it."""
         self.started = self.active = self.size = 0
         self.stopped = False
         allowance = task.frame.loop.allowance if task.frame.loop else MAX_OPEN_PASSES
@@ -153,13 +161,34 @@ class Loop:
         self.allowance: int = allowance // self.width
         """How many passes each Loop inside this one may have open."""
 
+    def set_aside(self, index: int, item: Json, error: Json) -> None:
+        whole = {"index": index, "item": item, "error": error}
+        failed = self.failed.recent[index] = _only(whole, _FAILED_FIELDS[self.failed_detail])
+        self.failed_size += _size_of(failed)
+        if self.failed_size > MAX_BYTES:
+            self.failed_detail, self.failed_size = self.failed_detail + 1, 0
+            self.failed.recent[index] = _only(whole, _FAILED_FIELDS[self.failed_detail])
+
     def output(self) -> dict[str, Json]:
-        return {
-            "count": self.started - self.active,
-            "results": [self.results[index] for index in sorted(self.results)],
-            "failed": [self.failed[index] for index in sorted(self.failed)],
-        }
+        failed = self.failed.in_order()
+        output = {"count": self.started - self.active, "results": self.results.in_order()}
+        for fields in _FAILED_FIELDS[self.failed_detail :]:
+            output["failed"] = [_only(each, fields) for each in failed]
+            if not failed or _size_of(output) <= MAX_BYTES:
+                break
+        return output
 
     def final_vars(self) -> Vars:
         values = {name: value for name, (_, value) in sorted(self.set.items())}
         return self.task.vars.set_by(self.task.node, values) if values else self.task.vars
+
+
+def _only(values: dict[str, Json], fields: tuple[str, ...]) -> dict[str, Json]:
+    return {name: values[name] for name in fields}
+
+
+def _size_of(value: Json) -> int:
+    try:
+        return weigh(value)
+    except Refusal:
+        return MAX_BYTES + 1

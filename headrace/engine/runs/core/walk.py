@@ -22,10 +22,12 @@ from headrace.engine.declarations.outcomes import (
 )
 from headrace.engine.flows.graph import CLOSER, Body, Graph, Node, Origin
 from headrace.engine.runs.core.frames import Frame, Gate, Loop, Task, Vars, merge
+from headrace.engine.runs.core.stored import value_of
 
 
 class Walk:
-    def __init__(self, graph: Graph, roots: dict[str, Json]) -> None:
+    def __init__(self, graph: Graph, roots: dict[str, Json] | None) -> None:
+        """`roots` is what `$` starts with. Without it no step opens, for a snapshot to fill in."""
         self.graph = graph
         self.open: dict[Key, Task] = {}
         self.ready: deque[Task] = deque()
@@ -42,7 +44,7 @@ class Walk:
         self.over = False
         if graph.idle:
             self.end("cancelled", Failure("no_active_step", "The flow has no active step."))
-        else:
+        elif roots is not None:
             frame = Frame((), None, roots, graph.body.size)
             self._resolve_edges(frame, graph.body.origin, "done", Vars(roots["vars"], {}))
 
@@ -104,7 +106,7 @@ class Walk:
         elif loop := frame.loop:  # The step that closes a pass.
             loop.stopped = entry.outlet == "stop"
             if "collect" in node.action.raw:
-                loop.results[frame.iteration[-1]] = output
+                loop.results.recent[frame.iteration[-1]] = output
                 loop.size += data.weigh(output)
             self._close_pass(loop, frame, variables)
 
@@ -181,7 +183,7 @@ class Walk:
             loop.active += 1
             visible = loop.data.copy()
             visible[task.node.id] = {
-                "item": None if plan.polls else next(loop.items),
+                "item": None if plan.polls else loop.items.take(),
                 "index": index,
             }
             frame = Frame((*task.frame.iteration, index), loop, visible, body.size)
@@ -243,9 +245,8 @@ class Walk:
         index = frame.iteration[-1]
         self._abandon(loop, frame)
         self.mark("partial_success")
-        item = frame.data[loop.task.node.id]["item"]
-        error = _error_output(failure) | {"step": failure.step}
-        loop.failed[index] = {"index": index, "item": item, "error": error}
+        item = value_of(frame.data[loop.task.node.id])["item"]
+        loop.set_aside(index, item, _error_output(failure) | {"step": failure.step})
         marker = Entry(
             loop.task.node.id + CLOSER, frame.iteration, SET_ASIDE, output=item, outlet=None
         )

@@ -7,12 +7,21 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
 
+from msgspec import Struct
+
 from headrace.base.data import Json
 from headrace.engine.declarations.outcomes import FREED, SET_ASIDE, Entry, Key
 from headrace.engine.flows.graph import CLOSER, Graph, Node
 from headrace.engine.runs.context import RunContext
+from headrace.engine.runs.core.walk import Walk
 
 _WHOLE_RUN: Key = ("", ())
+
+
+class ReservationsRecord(Struct, array_like=True):
+    reserved: list[tuple[Key, Json]]
+    by_scope: list[tuple[Key, list[Key]]]
+    writes: list[tuple[Key, set[Key]]]
 
 
 class Reservations:
@@ -24,6 +33,32 @@ class Reservations:
         """The reservations made in each Loop, in each of its passes, and in the whole run."""
         self._writes: defaultdict[Key, set[Key]] = defaultdict(set)
         """The writes after each reserving step, by the part of the iteration that the two share."""
+
+    def record(self, walk: Walk, reusing: bool) -> ReservationsRecord:
+        """Return the state for a snapshot. `reusing`: earlier attempts' results are yet to come."""
+        if not reusing:
+            self._forget_settled(walk)
+        return ReservationsRecord(
+            [*self._reserved.items()], [*self._by_scope.items()], [*self._writes.items()]
+        )
+
+    def restore(self, record: ReservationsRecord) -> None:
+        self._reserved.update(record.reserved)
+        self._by_scope.update(record.by_scope)
+        self._writes.update(record.writes)
+
+    def _forget_settled(self, walk: Walk) -> None:
+        """One finished write is enough to keep a reservation for good."""
+        for scope, writes in list(self._writes.items()):
+            settled = (key for key in writes if key not in walk.open)
+            if write := next((key for key in settled if key not in walk.unknown_writes), None):
+                self._writes[scope] = {write}
+            if (write and self._reserved.pop(scope, None) is not None) or not writes:
+                del self._writes[scope]
+        for scope, keys in list(self._by_scope.items()):
+            keys[:] = (key for key in keys if key in self._reserved)
+            if not keys:
+                del self._by_scope[scope]
 
     def track(self, entry: Entry) -> None:
         node, key = self._graph.nodes.get(entry.step), (entry.step, entry.iteration)

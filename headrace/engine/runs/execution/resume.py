@@ -1,37 +1,25 @@
-"""Rebuilds the Runner of a claimed run by replaying its journal."""
-
-from cachetools import LRUCache
+"""Rebuilds the Runner of a claimed run from its last snapshot and the journal after it."""
 
 from headrace.base import data
 from headrace.base.database import Row, Sql
 from headrace.engine.declarations.outcomes import Failure
 from headrace.engine.flows.versions import Version
 from headrace.engine.runs import store
+from headrace.engine.runs.core import needs
 from headrace.engine.runs.engine import Engine
+from headrace.engine.runs.execution import snapshots
 from headrace.engine.runs.execution.runner import Runner
 from headrace.engine.runs.execution.state import RunState
+from headrace.engine.runs.journal.chunks import decode_chunk, read_chunks
 from headrace.engine.runs.journal.history import History
+from headrace.engine.runs.journal.large_values import references_in
 from headrace.engine.runs.journal.writer import LeaseLost, RunWriter
 from headrace.engine.runs.record import Progress, Run, decode_context, decode_progress
-from headrace.tenants.platform import Platform
 
 MAX_CRASHES = 5
-_LONG_JOURNAL = 200
+_MAX_LOADED = 16 * 1024 * 1024
 
 _PAYLOAD = Sql("SELECT payload FROM runs WHERE id = :id")
-
-
-class _ParkedStates(LRUCache[str, RunState]):
-    """A per-process cache of the state of parked runs, by run id."""
-
-    def __init__(self, platform: Platform) -> None:
-        super().__init__(16)
-
-
-def cache_state(runner: Runner) -> None:
-    """Save a long run that parks repeatedly from being replayed from its start each time."""
-    if runner.state.journal.length > _LONG_JOURNAL:
-        runner.writer.engine.platform.service(_ParkedStates)[runner.writer.run.id] = runner.state
 
 
 def blank_run(version: Version, run_id: str, trigger: str, queued_at: float) -> Run:
@@ -84,22 +72,44 @@ async def fail_unresumable(engine: Engine, row: Row) -> None:
 
 
 async def _load_state(writer: RunWriter, row: Row) -> RunState:
-    run, platform = writer.run, writer.engine.platform
-    pool, state = platform.db.pool, platform.service(_ParkedStates).pop(run.id, None)
     stored = decode_progress(row["progress"]) if row["progress"] else Progress()
-    if state is not None and state.attempt == run.attempt:
-        history, start = History(pool, run.id, stored, state.payload), state.journal.chunks
+    state = RunState(writer, None, 0) if stored.snapshot_at else None
+    if state and await snapshots.restore(state, stored.snapshot_at):
+        await _replay(state, stored.snapshot_at, stored.chunks)
     else:
-        payload = row["payload"] or (await _PAYLOAD.all(pool, id=run.id))[0]["payload"]
-        state = RunState(writer, data.decode(payload), len(payload))
-        history, start = History(pool, run.id, stored, state.payload), stored.first_chunk
-        state.kept = await history.kept(writer.version.graph)
-        state.to_send = history.to_send
-        if state.reservations:
-            # Writes of earlier attempts count even before this attempt has reached them.
-            for _, entry in state.kept.values():
-                state.reservations.track(entry)
-    async for entries in history.chunks(start, stored.chunks):
-        state.replay(entries)
+        state = await _state_at_start(writer, row, stored)
+        await _replay(state, stored.first_chunk, stored.chunks)
     state.journal.continue_from(stored)
     return state
+
+
+async def _state_at_start(writer: RunWriter, row: Row, stored: Progress) -> RunState:
+    pool, run_id = writer.engine.platform.db.pool, writer.run.id
+    payload = row["payload"] or (await _PAYLOAD.all(pool, id=run_id))[0]["payload"]
+    state = RunState(writer, data.decode(payload), len(payload))
+    if stored.kept_from < stored.first_chunk:
+        history, graph = History(pool, run_id, stored), writer.version.graph
+        for kept, entry in await history.kept(graph):
+            state.kept[key := (kept.step, kept.iteration)] = kept
+            if state.reservations:
+                # Writes of earlier attempts count even before this attempt has reached them.
+                if any(node.id == kept.step for node in graph.reserving_nodes):
+                    whole = await state.kept.read(pool, run_id, key)
+                    entry.output = (await state.reader().fill(whole)).output
+                state.reservations.track(entry)
+        state.to_send = history.to_send
+        state.journal.since_snapshot = snapshots.WHEN_PARKING
+    return state
+
+
+async def _replay(state: RunState, start: int, stop: int) -> None:
+    pool, journal, reader = state.shared.platform.db.pool, state.journal, state.reader()
+    held = 0
+    async for _, chunk in read_chunks(pool, state.shared.run_id, start, stop):
+        before = reader.size
+        await state.replay(decode_chunk(chunk), reader if references_in(chunk) else None)
+        journal.since_snapshot += (size := len(chunk) + reader.size - before)
+        if (held := held + size) > _MAX_LOADED:
+            needs.forget_unneeded(state.walk)
+            journal.packer.forget_unused()
+            reader, held = state.reader(), 0

@@ -25,9 +25,9 @@ from headrace.engine.declarations.outcomes import Entry, Failure, Key
 from headrace.engine.runs import signals
 from headrace.engine.runs.context import NeedsTransaction, StepContext
 from headrace.engine.runs.core.frames import Task
-from headrace.engine.runs.execution import attempts
+from headrace.engine.runs.execution import attempts, snapshots
 from headrace.engine.runs.execution.queued_calls import QueuedCalls
-from headrace.engine.runs.execution.state import RunState
+from headrace.engine.runs.execution.state import NeedsValues, RunState
 from headrace.engine.runs.execution.waits import Waits
 from headrace.engine.runs.journal.failures import cancel_retry
 from headrace.engine.runs.journal.writer import RunWriter
@@ -53,7 +53,6 @@ class Runner:
     def __init__(self, writer: RunWriter, state: RunState, acknowledge: bool = False) -> None:
         """`acknowledge`: a caller waits to hear that the run is stored."""
         self.writer, self.state = writer, state
-        state.shared.writer = writer
         self.due: float | None = None
         """When the run is to continue, once it is parked."""
         self._now = state.shared.platform.clock.now
@@ -61,14 +60,14 @@ class Runner:
         self._flush_at = 0 if acknowledge else self._now() + _FLUSH
         self._to_call: deque[tuple[Task, Entry]] = deque()
         self._calling: dict[Key, Entry] = {}
-        self._calls: dict[Key, asyncio.Task[Entry]] = {}
+        self._calls: dict[Key, asyncio.Future[Entry]] = {}
         self._answered: deque[Key] = deque()
         self._uncommitted: dict[Key, Entry] = {}
         """The results of writes that may not be stored yet."""
         self._to_commit: deque[tuple[Task, Entry]] = deque()
         self._waits = Waits(state.walk.open)
         self._unrecorded: Entry | None = None
-        """An entry that was too large to journal on the event loop."""
+        """An entry that had to wait for a thread, or for values to be loaded."""
         self._tenant_id = writer.version.scope.tenant.id
         self._signals_seen = 0
         self._wakeup = Wakeup()
@@ -123,8 +122,10 @@ class Runner:
                 and not self.state.walk.over
             ):
                 self.state.walk.ready.remove(task)
-                self._uncommitted[key] = answer
-                self._record(answer)
+                self._calling[key], self._calls[key] = task.previous, asyncio.Future()
+                self._calls[key].set_result(answer)
+                self._began[key] = self._now()
+                self._answered.append(key)
 
     async def _collect_write_results(self) -> dict[Key, Entry]:
         self._queued.close()
@@ -141,8 +142,13 @@ class Runner:
         walk.derived.clear()
         try:
             while True:
-                if not self._compute_inline():
-                    await self._compute_in_thread()
+                try:
+                    if not self._compute_inline():
+                        await self._compute_in_thread()
+                except NeedsValues as needed:
+                    await needed.load()
+                    if self._unrecorded or not self._must_flush(self._now()):
+                        continue
                 if writer.cancelled and not walk.over:
                     walk.end("cancelled", Failure("cancelled", "The run was cancelled."))
                 if walk.over:
@@ -233,6 +239,7 @@ class Runner:
         has_work = self.state.walk.ready or self._to_call or self._to_commit
         self.due = None if has_work else self._waits.next_due()
         seen = self.writer.signals
+        await snapshots.take_if_due(self.state, parking=True)
         await self.writer.release(self.state.walk, self.state.journal, self.due, seen)
         if self.writer.signals != seen:
             self.due = 0
@@ -281,8 +288,10 @@ class Runner:
             if walk.open.get(task.key) is not task:
                 continue
             try:
+                if state.has_stored:
+                    state.require_inputs(task)
                 entry = self._begin(shared, task, now)
-            except NeedsThread:
+            except (NeedsThread, NeedsValues):
                 ready.appendleft(task)
                 raise
             began, now = now, clock()
@@ -304,28 +313,30 @@ class Runner:
         others: list[Task] = []
         asked: list[Task] = []
         slice_is_over = False
-        while True:
-            for task in walk.ready:
-                if kept := state.kept.get(task.key):
-                    heapq.heappush(kept_tasks, (kept[0], task))
-                else:
-                    others.append(task)
-            walk.ready.clear()
-            if not kept_tasks or walk.over or slice_is_over:
-                break
-            if state.to_send and self._must_wait_for_sends(kept_tasks[0][1]):
-                asked = [task for task in others if task.key in state.to_send]
-                others = [task for task in others if task.key not in state.to_send]
-                break
-            task = heapq.heappop(kept_tasks)[1]
-            if task.key in walk.open:
-                self._record(state.kept.pop(task.key)[1])
-            slice_is_over = self._now() > slice_ends or state.journal.full()
-        walk.ready += asked + [task for _, task in kept_tasks] + others
+        try:
+            while True:
+                for task in walk.ready:
+                    if kept := state.kept.get(task.key):
+                        heapq.heappush(kept_tasks, (kept.order, task))
+                    else:
+                        others.append(task)
+                walk.ready.clear()
+                if not kept_tasks or walk.over or slice_is_over:
+                    break
+                if state.to_send and self._must_wait_for_sends(kept_tasks[0][1]):
+                    asked = [task for task in others if task.key in state.to_send]
+                    others = [task for task in others if task.key not in state.to_send]
+                    break
+                if (task := kept_tasks[0][1]).key in walk.open:
+                    state.reuse(task, self._record)
+                heapq.heappop(kept_tasks)
+                slice_is_over = self._now() > slice_ends or state.journal.full()
+        finally:
+            walk.ready += asked + [task for _, task in kept_tasks] + others
 
     def _must_wait_for_sends(self, kept: Task) -> bool:
         state = self.state
-        return state.kept[kept.key][1].status == "error" and any(
+        return state.kept[kept.key].failed and any(
             key in state.to_send and task.previous is None for key, task in state.walk.open.items()
         )
 
@@ -334,7 +345,7 @@ class Runner:
         failing = walk.open.get((entry.step, entry.iteration)) if entry.status == "error" else None
         try:
             self.state.record(entry)
-        except NeedsThread:
+        except (NeedsThread, NeedsValues):
             self._unrecorded = entry
             raise
         if failing and failing.key not in walk.open and failing not in walk.abandoned:
@@ -348,6 +359,14 @@ class Runner:
         if walk.abandoned:
             self._abandon(walk.abandoned)
             walk.abandoned.clear()
+
+    async def _load_and_record(self, entry: Entry) -> None:
+        while True:
+            try:
+                return self._record(entry)
+            except NeedsValues as needed:
+                self._unrecorded = None
+                await needed.load()
 
     async def _take_signals(self) -> None:
         self._signals_seen = self.writer.signals
@@ -366,7 +385,8 @@ class Runner:
             await self._flush()
         if self._is_wanted(task):
             async with self.writer.transaction():
-                self._record(await attempts.call(self.state.shared, task, claim, False))
+                entry = await attempts.call(self.state.shared, task, claim, False)
+                await self._load_and_record(entry)
                 await self._flush()
 
     async def _call_without_transaction(self, task: Task, claim: Entry) -> None:
@@ -374,7 +394,7 @@ class Runner:
         entry = await attempts.call(self.state.shared, task, claim, False)
         if self.writer.new_row and not self.writer.children.unsaved:
             await self._flush()  # Closing a failed step takes a lock on the run's row.
-        self._record(entry)
+        await self._load_and_record(entry)
         if self.writer.children.unsaved:
             await self._flush()
 
@@ -387,6 +407,7 @@ class Runner:
 
     async def _flush(self) -> None:
         self._flush_at = math.inf
+        await snapshots.take_if_due(self.state, parking=False)
         await self.writer.checkpoint(self.state.walk, self.state.journal, self._calling.values())
         if not self.writer.tx:
             self._uncommitted.clear()

@@ -1,34 +1,52 @@
 """The in-memory state of a run: its walk and its journal, which always advance together."""
 
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
 
+from headrace.base import data
 from headrace.base.data import Json
+from headrace.base.database import Executor
 from headrace.base.errors import Refusal
 from headrace.base.offload import run_inline
 from headrace.base.times import iso
 from headrace.engine.declarations.outcomes import Entry, Key, StepError
 from headrace.engine.runs.context import RunContext
+from headrace.engine.runs.core import needs
 from headrace.engine.runs.core.frames import Task
+from headrace.engine.runs.core.stored import Stored
 from headrace.engine.runs.core.walk import Walk
 from headrace.engine.runs.execution.reservations import Reservations
 from headrace.engine.runs.journal.buffer import Journal
 from headrace.engine.runs.journal.failures import fail, unknown_outcome
-from headrace.engine.runs.journal.large_values import LARGE
+from headrace.engine.runs.journal.kept import KeptResults
+from headrace.engine.runs.journal.large_values import LARGE, references_in
+from headrace.engine.runs.journal.value_reader import ValueReader
 from headrace.engine.runs.journal.writer import RunWriter
+
+
+@dataclass
+class NeedsValues(Exception):
+    """The work needs values that are still in the database. Do it again after `load`."""
+
+    load: Callable[[], Awaitable[None]]
 
 
 class RunState:
     def __init__(self, writer: RunWriter, payload: Json, size: int) -> None:
         version, run, context = writer.version, writer.run, writer.context
         scope, graph = version.scope, version.graph
-        self.payload, self.attempt = payload, run.attempt
-        self.kept: dict[Key, tuple[int, Entry]] = {}
-        """The results of earlier attempts that are reused, each with its original order."""
+        self.has_stored = False
+        """Whether any of the walk's values may still be in the database."""
+        self.kept = KeptResults()
+        self._filled: Entry | None = None
+        """The kept result whose large values were loaded last."""
         self.to_send: set[Key] = set()
         """The writes that a person has asked this attempt to send."""
         self.shared = RunContext(
             scope, run.id, run.queued_at, graph.settings.use_queued_time, context.mocks
         )
+        self.shared.writer = writer
         run_info = {
             "id": run.id,
             "flow": run.flow,
@@ -53,9 +71,36 @@ class RunState:
         if size >= LARGE:
             self.journal.packer.remember(0, payload, size)
 
+    def reader(self) -> ValueReader:
+        return ValueReader(self._database(), self.shared.run_id, self.journal.packer)
+
+    def _database(self) -> Executor:
+        return self.shared.writer.tx or self.shared.platform.db.pool
+
+    async def _load(self, values: list[Stored]) -> None:
+        reader = self.reader()
+        for stored in values:
+            if not stored.loaded:
+                stored.value, stored.loaded = await reader.decode(stored.json), True
+
+    def _require(self, missing: list[Stored]) -> None:
+        if missing:
+            raise NeedsValues(partial(self._load, missing))
+
+    def require_inputs(self, task: Task) -> None:
+        """Raise NeedsValues unless all that the step may read is loaded."""
+        self._require(needs.to_begin(task))
+
     def record(self, entry: Entry) -> None:
-        """Journal an entry and advance the walk. On NeedsThread, neither has happened."""
+        """Journal an entry and advance the walk. On NeedsThread or NeedsValues, neither has
+        happened."""
         walk = self.walk
+        if self.has_stored:
+            self._require(needs.to_advance(walk, entry))
+        changed = entry.changes and entry.changes.vars
+        if changed and (task := walk.open.get((entry.step, entry.iteration))):
+            for name, value in changed.items():
+                self.journal.packer.note_change(task.vars.values.get(name), value)
         try:
             stored = self.journal.add(entry)
         except Refusal as refusal:
@@ -65,6 +110,7 @@ class RunState:
             error = StepError(refusal.code, refusal.message)
             fail(entry, unknown_outcome(error) if wrote else error)
             entry.input = None
+            self._require(needs.to_advance(walk, entry))
             stored = self.journal.add(entry)
         walk.advance(entry)
         stored.outlet = entry.outlet
@@ -90,7 +136,7 @@ class RunState:
     def fail_enclosing_loops(self, closed: list[Entry]) -> list[Entry]:
         """Mark as failed those closed Loops that enclose the run's failure."""
         walk = self.walk
-        failed = (t for t in walk.open.values() if t.previous and t.previous.error is walk.error)
+        failed = (t for t in walk.open.values() if t.previous and t.previous.error == walk.error)
         task = next(failed, None) if closed and walk.error else None
         enclosing = set()
         while task and task.frame.loop:
@@ -101,16 +147,59 @@ class RunState:
                 entry.status, entry.error = "error", walk.error
         return closed
 
-    def replay(self, entries: list[Entry]) -> None:
-        """Apply one stored chunk of the journal."""
-        walk, journal = self.walk, self.journal
-        for entry in entries:
-            if not entry.derived:
-                self.kept.pop((entry.step, entry.iteration), None)
-                walk.advance(entry)
-                if self.reservations:
-                    self.reservations.track(entry)
-        journal.length += len(entries)
+    def _must_fill(self, entry: Entry) -> bool:
+        """Whether a stored entry's large values must be loaded before the walk takes it. A plain
+        result's are loaded when a later step reads them."""
+        node = self.walk.graph.nodes.get(entry.step)
+        plain = node and entry.status == "success" and not entry.changes
+        if node and plain and not node.action.kind.release:
+            return False
+        return bool(references_in(data.encode(entry)))
+
+    def _leave_stored(self, task: Task | None, entry: Entry) -> None:
+        """Mark the output of a stored entry that the walk has taken, if it has references."""
+        is_output = task and task.frame.data.get(entry.step) is entry.output
+        if task and is_output and references_in(json := data.encode(entry.output)):
+            task.frame.data[entry.step], self.has_stored = Stored(json), True
+
+    def reuse(self, task: Task, record: Callable[[Entry], None]) -> None:
+        """Call `record` with the step's kept result. On NeedsValues, nothing has happened."""
+        filled = self._filled
+        if filled and (filled.step, filled.iteration) == task.key:
+            entry = filled
+        elif (found := self.kept.entry(task.key)) and not self._must_fill(found):
+            entry = found
+        else:
+            raise NeedsValues(partial(self._load_kept, task.key))
+        self._require(needs.to_advance(self.walk, entry))
+        del self.kept[task.key]
+        record(entry)
+        if entry is not filled:
+            self._leave_stored(task, entry)
+
+    async def _load_kept(self, key: Key) -> None:
+        entry = await self.kept.read(self._database(), self.shared.run_id, key)
+        if self._must_fill(entry):
+            self._filled = await (reader := self.reader()).fill(entry)
+            self.journal.since_snapshot += reader.size
+
+    async def replay(self, entries: list[Entry], reader: ValueReader | None) -> None:
+        """Apply one stored chunk of the journal. One with no references needs no `reader`."""
+        walk = self.walk
+        for stored in entries:
+            if stored.derived:
+                continue
+            key = (stored.step, stored.iteration)
+            entry = await reader.fill(stored) if reader and self._must_fill(stored) else stored
+            if self.has_stored:
+                await self._load(needs.to_advance(walk, entry))
+            self.kept.pop(key, None)
+            task = walk.open.get(key)
+            walk.advance(entry)
+            if reader and entry is stored:
+                self._leave_stored(task, entry)
+            if self.reservations:
+                self.reservations.track(entry)
         for queue in (walk.derived, walk.abandoned, walk.ready):
             queue.clear()
 

@@ -88,7 +88,6 @@ async def _drive(engine: Engine, runner: Runner) -> None:
             log.exception("Run %s was interrupted; it resumes when its lease runs out", run_id)
     else:
         if runner.due is not None and runner.writer.run.open:
-            resume.cache_state(runner)
             slots.wake_at(runner.due)
     finally:
         if slots.runners.get(run_id) is runner:

@@ -12,6 +12,7 @@ from headrace.engine.runs.record import Progress, Underway
 
 _MAX_ENTRIES = 2000
 _MAX_BYTES = 1024 * 1024
+_ENTRY_BYTES = 100
 _COLUMN = {"success": 0, "error": 1, "skipped": 2}
 
 
@@ -19,13 +20,15 @@ class Journal:
     def __init__(self, stored: Progress | None = None) -> None:
         self.unsaved: list[Entry] = []
         self.packer = Packer()
-        self.length = 0
-        """How many entries this journal has stored or replayed."""
+        self.snapshot: bytes | None = None
+        """The state after the last entry, if the next commit is to store it."""
+        self.snapshot_size = self.since_snapshot = 0
+        """The bytes of the last snapshot, and those stored after it."""
         self.continue_from(stored or Progress())
 
     def continue_from(self, stored: Progress) -> None:
         self._stored, self.tally, self.chunks = stored, stored.tally, stored.chunks
-        self.packer.count = stored.large_values
+        self.packer.count, self._snapshot_at = stored.large_values, stored.snapshot_at
 
     def progress(self, underway: list[Underway] | None = None) -> Progress:
         return replace(
@@ -34,21 +37,30 @@ class Journal:
             chunks=self.chunks,
             large_values=self.packer.count,
             retry_note=None,
+            snapshot_at=self._snapshot_at,
         )
 
     def full(self) -> bool:
         return len(self.unsaved) >= _MAX_ENTRIES or self.packer.bulk >= _MAX_BYTES
 
+    def growth(self) -> int:
+        """Roughly how many bytes a resume would have to replay."""
+        return self.since_snapshot + self.packer.bulk + len(self.unsaved) * _ENTRY_BYTES
+
     def add(self, entry: Entry) -> Entry:
         """Return the entry as it will be stored. Past the size limits, refuse and add nothing."""
+        entry = self.pack(entry)
+        self.unsaved.append(entry)
+        self._count(entry)
+        return entry
+
+    def pack(self, entry: Entry) -> Entry:
         packer = self.packer
         output = packer.pack(entry.output, "The step's output")
         packed_input = entry.input and packer.pack_members(entry.input, "The step's input")
         if output is not entry.output or packed_input is not entry.input or entry.changes:
             changes = entry.changes and self._pack(entry.changes)
             entry = replace(entry, output=output, input=packed_input, changes=changes)
-        self.unsaved.append(entry)
-        self._count(entry)
         return entry
 
     def _pack(self, changes: Changes) -> Changes:
@@ -82,18 +94,22 @@ class Journal:
 
     def take(self) -> dict[str, Any]:
         """Empty the buffer and return the values that store its entries as the next chunk."""
-        entries, packer = self.unsaved, self.packer
-        if not entries:
-            return {}
-        chunk = {
-            "chunk": self.chunks,
-            "entries": data.encode(entries),
-            "has_top": not all(map(attrgetter("iteration"), entries)),
-            "has_failure": any(map(attrgetter("error"), entries)),
-        }
+        entries, packer, self.since_snapshot = self.unsaved, self.packer, self.growth()
+        values: dict[str, Any] = {}
+        if entries:
+            values = {
+                "chunk": self.chunks,
+                "entries": data.encode(entries),
+                "has_top": not all(map(attrgetter("iteration"), entries)),
+                "has_failure": any(map(attrgetter("error"), entries)),
+            }
+            self.chunks += 1
         if packer.unsaved:
-            chunk |= {"numbers": list(packer.unsaved), "values": list(packer.unsaved.values())}
-        self.chunks += 1
-        self.length += len(entries)
+            values["numbers"] = list(packer.unsaved)
+            values["bases"], values["values"] = zip(*packer.unsaved.values(), strict=True)
+        if self.snapshot:
+            values.update(snapshot=self.snapshot, snapshot_at=self.chunks)
+            self.snapshot_size, self.since_snapshot = len(self.snapshot), 0
+            self.snapshot, self._snapshot_at = None, self.chunks
         self.unsaved, packer.unsaved, packer.bulk = [], {}, 0
-        return chunk
+        return values

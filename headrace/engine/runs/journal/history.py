@@ -1,7 +1,7 @@
 """Reads a run's stored journal."""
 
-import asyncio
-from collections.abc import AsyncIterator
+from msgspec import Raw
+from msgspec.structs import replace
 
 from headrace.base import data
 from headrace.base.data import Json
@@ -9,28 +9,31 @@ from headrace.base.database import Executor, Sql
 from headrace.engine.declarations.outcomes import SET_ASIDE, Decision, Entry, Key
 from headrace.engine.flows.graph import CLOSER, Graph
 from headrace.engine.runs import signals
+from headrace.engine.runs.journal.chunks import decode_chunk, read_chunks
 from headrace.engine.runs.journal.failures import (
     UNANSWERED,
     fail,
     fail_as_not_sent,
     unknown_outcome,
 )
-from headrace.engine.runs.journal.large_values import Unpacker, decoder
+from headrace.engine.runs.journal.kept import Kept
 from headrace.engine.runs.journal.reuse import is_kept, outdated_steps, warn_of_missing_items
-from headrace.engine.runs.reading import get_start
+from headrace.engine.runs.journal.value_reader import ValueReader
 from headrace.engine.runs.record import Progress, Run
-from headrace.tenants.scope import Scope
 
-_CHUNKS = Sql("""
-SELECT entries FROM trail WHERE run_id = :id AND number >= :start AND number < :stop ORDER BY number
-""")
-_LARGE = Sql("SELECT number, value FROM large_values WHERE run_id = :id")
+_BRIEF_BYTES, _BRIEF_MEMBERS = 200, 100
 
 
 class History:
-    def __init__(self, on: Executor, run_id: str, progress: Progress, payload: Json) -> None:
-        self._on, self._run_id, self._progress, self._payload = on, run_id, progress, payload
-        self._unpacker: Unpacker | None = None
+    """The last entry of each step and iteration.
+
+    No large value is loaded. An entry is whole only if it is about a write in doubt or a decision:
+    of the others' input and output, just the short members are held.
+    """
+
+    def __init__(self, on: Executor, run_id: str, progress: Progress) -> None:
+        self._on, self._run_id, self._progress = on, run_id, progress
+        self._places: dict[Key, tuple[int, int]] = {}
         self._loops_with_failures: set[str] = set()
         """The Loops that have set a failed item aside."""
         self._ended_incomplete: dict[Key, bool] = {}
@@ -38,44 +41,41 @@ class History:
         self.to_send: set[Key] = set()
         """The writes that a person has asked to send. Set by `kept`."""
 
-    async def chunks(self, start: int, stop: int) -> AsyncIterator[list[Entry]]:
-        if start >= stop:
-            return
-        if self._unpacker is None:
-            any_large = self._progress.large_values
-            rows = await _LARGE.all(self._on, id=self._run_id) if any_large else []
-            self._unpacker = Unpacker({row[0]: row[1] for row in rows}, {0: self._payload})
-        decode = decoder(list[Entry], self._unpacker)
-        for (chunk,) in await _CHUNKS.all(self._on, id=self._run_id, start=start, stop=stop):
-            yield decode(chunk)
-            if len(chunk) > 10_000:
-                await asyncio.sleep(0)
-
     async def last_entries(self, start: int, stop: int) -> dict[Key, Entry]:
-        """Return the last entry of each step and iteration in these chunks, ordered by when each
-        reached its last status."""
+        """Return the last entries in these chunks, ordered by when each reached its last status."""
         last: dict[Key, Entry] = {}
-        async for entries in self.chunks(start, stop):
-            for entry in entries:
+        incomplete: set[Key] = set()
+        async for number, chunk in read_chunks(self._on, self._run_id, start, stop):
+            for index, entry in enumerate(decode_chunk(chunk)):
+                key = (entry.step, entry.iteration)
                 if not entry.derived:
-                    key = (entry.step, entry.iteration)
                     if (before := last.get(key)) and before.status != entry.status:
                         del last[key]
-                    last[key] = entry
+                    last[key], self._places[key] = entry, (number, index)
+                    if not _is_in_question(entry):
+                        _abridge(entry)
+                    incomplete.discard(key)
                 elif entry.status == SET_ASIDE:
-                    self._loops_with_failures.add(entry.step.removesuffix(CLOSER))
+                    self._loops_with_failures.add(loop := entry.step.removesuffix(CLOSER))
+                    incomplete.add((loop, entry.iteration[:-1]))
                 elif entry.step in self._loops_with_failures and entry.status == "success":
-                    is_incomplete = type(entry.output) is dict and bool(entry.output["failed"])
-                    self._ended_incomplete[entry.step, entry.iteration] = is_incomplete
+                    self._ended_incomplete[key] = key in incomplete
         await _add_format1_decisions(self._on, self._run_id, last)
         return last
 
-    async def current_entries(self) -> dict[Key, Entry]:
-        """Return the last entries that the run's next attempt would start from."""
-        return await self.last_entries(self._progress.kept_from, self._progress.chunks)
+    async def current_entries(self, graph: Graph | None = None) -> dict[Key, Entry]:
+        """Return the last entries that the run's next attempt would start from. Give the `graph`
+        to use `child_of` on them."""
+        last = await self.last_entries(self._progress.kept_from, self._progress.chunks)
+        for entry in last.values():
+            node = graph.nodes.get(entry.step) if graph else None
+            if node and node.action.kind.starts_child and type(entry.output) is Raw:
+                output = await ValueReader(self._on, self._run_id).decode(bytes(entry.output))
+                entry.output = _brief(output)
+        return last
 
-    async def kept(self, graph: Graph) -> dict[Key, tuple[int, Entry]]:
-        """Return the results of earlier attempts that this attempt reuses, each with its order."""
+    async def kept(self, graph: Graph) -> list[tuple[Kept, Entry]]:
+        """Return the results of earlier attempts that this attempt reuses, in their order."""
         earlier = await self.last_entries(self._progress.kept_from, self._progress.first_chunk)
         for entry in earlier.values():
             if entry.outcome_unknown and entry.status != "error":
@@ -85,16 +85,41 @@ class History:
         outdated = outdated_steps(graph, self._loops_with_failures, {step for step, _ in kept})
         incomplete = {key for key, is_incomplete in self._ended_incomplete.items() if is_incomplete}
         warn_of_missing_items(graph, incomplete, kept.values())
-        return {
-            key: (order, entry)
-            for order, (key, entry) in enumerate(kept.items())
+        return [
+            (self._place_of(entry, order), entry)
+            for order, entry in enumerate(kept.values())
             if entry.step.removesuffix(CLOSER) not in outdated
-        }
+        ]
+
+    def _place_of(self, entry: Entry, order: int) -> Kept:
+        key = (entry.step, entry.iteration)
+        kept = Kept(*key, order, *self._places[key], failed=entry.status == "error")
+        kept.left_out = entry.changes.left_out if entry.changes else None
+        kept.entry = entry if _is_in_question(entry) else None
+        return kept
 
 
-async def history_of(on: Executor, scope: Scope, run: Run) -> History:
-    payload, _ = await get_start(scope, run.id, on)
-    return History(on, run.id, run.progress or Progress(), payload)
+def _is_in_question(entry: Entry) -> bool:
+    return entry.outcome_unknown or entry.decision is not None or entry.status == "cancelled"
+
+
+def _abridge(entry: Entry) -> None:
+    entry.input, entry.output, entry.printed = _brief(entry.input), _brief(entry.output), None
+    if (changes := entry.changes) and changes.vars:
+        entry.changes = replace(changes, vars=dict.fromkeys(changes.vars))
+
+
+def _brief(value: Json) -> Json:
+    """Return the value with `true` for each long text, long list and very wide object."""
+    if type(value) is Raw or len(data.encode(value)) <= _BRIEF_BYTES:
+        return value
+    if type(value) is dict and len(value) <= _BRIEF_MEMBERS:
+        return {name: _brief(member) for name, member in value.items()}
+    return True
+
+
+def history_of(on: Executor, run: Run) -> History:
+    return History(on, run.id, run.progress or Progress())
 
 
 def child_of(entry: Entry, graph: Graph) -> str | None:

@@ -8,8 +8,9 @@ import msgspec
 from headrace.base import data
 from headrace.base.data import Json
 from headrace.base.database import Sql, Transaction
-from headrace.engine.declarations.outcomes import SET_ASIDE, Entry
-from headrace.engine.runs.journal.large_values import decoder
+from headrace.engine.declarations.outcomes import SET_ASIDE
+from headrace.engine.runs.journal.chunks import decode_chunk
+from headrace.engine.runs.journal.large_values import decoder, reference, whole_json
 from headrace.engine.runs.journal.trail_policy import TrailPolicy, is_settled
 from headrace.engine.runs.record import Run
 
@@ -21,15 +22,11 @@ _REWRITE = Sql("""
 UPDATE trail SET entries = :entries, has_failure = :has_failure
 WHERE run_id = :id AND number = :number
 """)
-_LARGE = Sql("SELECT value FROM large_values WHERE run_id = :id AND number = :number")
+_WHOLE = Sql(f"SELECT {whole_json(':id', ':number')}")
+_LARGE = Sql("SELECT value, base FROM large_values WHERE run_id = :id AND number = :number")
+_DROP_SNAPSHOT = Sql("DELETE FROM snapshots WHERE run_id = :id")
 _DROP_LARGE = Sql("DELETE FROM large_values WHERE run_id = :id AND number <> ALL(:used::int[])")
-
-
-def _reference(number: int) -> msgspec.Raw:
-    return msgspec.Raw(b"%de0" % number)
-
-
-_decode_chunk, _decode_value = decoder(list[Entry], _reference), decoder(Any, _reference)
+_decode_value = decoder(Any, reference)
 
 
 def is_due(policy: TrailPolicy, run: Run) -> bool:
@@ -41,8 +38,8 @@ async def prune(tx: Transaction, policy: TrailPolicy, run: Run) -> None:
 
     async def load(value: Json) -> Json:
         number = int(bytes(value)[:-2]) if type(value) is msgspec.Raw else 0
-        row = await _LARGE.first(tx, id=run.id, number=number) if number else None
-        return _decode_value(row[0]) if row else value
+        row = await _WHOLE.first(tx, id=run.id, number=number) if number else None
+        return _decode_value(row[0]) if row and row[0] else value
 
     used: set[int] = set()
     note_used, after = decoder(Any, used.add), -1
@@ -50,7 +47,7 @@ async def prune(tx: Transaction, policy: TrailPolicy, run: Run) -> None:
         await _DROP_WITHOUT_FAILURES.all(tx, id=run.id)
     while chunks := await _NEXT.all(tx, id=run.id, after=after):
         for after, stored in chunks:
-            entries = [e for e in _decode_chunk(stored) if e.status == SET_ASIDE or not drop_all]
+            entries = [e for e in decode_chunk(stored) if e.status == SET_ASIDE or not drop_all]
             for entry in entries:
                 await policy.drop_detail(entry, load)
             note_used(encoded := data.encode(entries))
@@ -60,5 +57,9 @@ async def prune(tx: Transaction, policy: TrailPolicy, run: Run) -> None:
     # A large value can hold only those that were stored before it.
     for number in range(run.progress.large_values if run.progress else 0, 0, -1):
         if number in used and (row := await _LARGE.first(tx, id=run.id, number=number)):
-            note_used(row[0])
+            if row["base"]:
+                used.add(row["base"])
+            else:
+                note_used(row["value"])
+    await _DROP_SNAPSHOT.all(tx, id=run.id)
     await _DROP_LARGE.all(tx, id=run.id, used=list(used))
