@@ -9,15 +9,13 @@ import pytest
 from headrace.engine.controls import run_actions
 from headrace.engine.runs.execution.state import RunState
 from headrace.engine.runs.journal.value_reader import ValueReader
-from tests.support.graphs import failing, loop, set_, value
+from tests.support.api import ok
+from tests.support.calls import call, respond
+from tests.support.graphs import loop, set_, value
 from tests.support.waiting import until
 
 NOISE = random.Random(1).randbytes(10_000).hex()
 NAP = {"type": "delay", "config": {"duration": "250ms"}}
-
-
-def respond(body):
-    return {"type": "respond", "config": {"body": body}}
 
 
 def sql(harness, query, *args):
@@ -152,7 +150,7 @@ def test_a_list_whose_items_only_compare_equal_is_not_taken_for_a_longer_one(har
 def test_items_that_are_too_large_to_list_in_the_loops_output_are_still_set_aside(harness):
     steps = {
         "each": loop("{{ $.trigger.rows }}", "work", "say", collect="{{ $.trigger.text }}"),
-        "work": failing() | {"config": {"value": "{{ 1 / ($.each.index + $.run.attempt - 1) }}"}},
+        "work": value("{{ 1 / ($.each.index + $.run.attempt - 1) }}"),
         "say": respond("{{ $.each.failed }}"),
     }
     payload = {"rows": ["a" * 6_000_000, 1, 2], "text": "b" * 2_500_000}
@@ -161,3 +159,22 @@ def test_items_that_are_too_large_to_list_in_the_loops_output_are_still_set_asid
     assert [(each["index"], [*each]) for each in run["output"]] == [(0, ["index", "error"])]
     harness.call(run_actions.retry(harness.engine, harness.scope, run["id"]))
     assert harness.ended(run["id"])["output"] == []
+
+
+def test_a_variable_that_grew_outlasts_pruning_and_is_replayed(api, receiver, site):
+    rows = [NOISE[n : n + 90] for n in range(20)]
+    steps = {
+        "each": loop("{{ $.trigger }}", "add", "send"),
+        "add": set_(all="{{ $.vars.all + [$.each.item] }}"),
+        "send": call(receiver.url, body="{{ $.vars.all }}"),
+    }
+    flow = api.publish(steps, variables={"all": []})
+    flow.run(rows)
+    replayed = ok(api.post(f"{flow.path}/replay", json={}))
+    assert [(each["verdict"], each["findings"]) for each in replayed["runs"]] == [("same", [])]
+
+    settings = {"log": {"http": False}}
+    run = api.run(steps, rows, variables={"all": []}, settings=settings)
+    sent = "SELECT FROM trail WHERE run_id = $1 AND position('\"body\"' IN entries) > 0"
+    until(lambda: not site.sql(sent, run["id"]))
+    assert api.steps(run)["add"]["output"] == {"all": rows}
