@@ -6,7 +6,7 @@ from tests.benchmarks.harness.cases import run_cases
 from tests.support.api import ok
 from tests.support.calls import call
 from tests.support.files import Store
-from tests.support.graphs import loop, set_, value
+from tests.support.graphs import condition, loop, set_, value
 from tests.support.waiting import until
 
 _PATIENCE = 900
@@ -75,13 +75,13 @@ def retry_and_cancel(case):
 
 
 def _cpu_per_poll(case, runs, age):
-    """The first passes do not wait, which makes a run old at once."""
-    config = {
-        "until": "false",
-        "limit": 100_000,
-        "interval": f"{{{{ $.it.index < {age} ? 0 : 1 }}}}",
+    """The first `age` passes do not wait, which makes a run old at once."""
+    config = {"until": "false", "limit": 100_000}
+    steps = {
+        "it": {"type": "loop", "config": config, "next": {"each": "old"}},
+        "old": condition(f"$.it.index >= {age}", "nap"),
+        "nap": _delay("1s"),
     }
-    steps = {"it": {"type": "loop", "config": config, "next": {"each": "look"}}, "look": value()}
     flow = case.api.publish(steps)
     ids = [flow.start() for _ in range(runs)]
     for run_id in ids:
