@@ -9,13 +9,15 @@ from headrace.base.data import Json
 from headrace.base.database import Sql
 from headrace.base.errors import NotFound
 from headrace.base.spool import COPIES
+from headrace.engine.runs.journal.large_values import whole_json
 from headrace.engine.runs.journal.trail_policy import trail_policy_of
 from headrace.engine.runs.record import Run
 from headrace.features.monitoring.trail import _LARGE, LargeValues
 from headrace.tenants.scope import Scope
 
-_SIZE = Sql("""
-SELECT length(value) FROM large_values WHERE run_id = :id AND number = :number
+_SIZE = Sql(f"""
+SELECT length(CASE WHEN base IS NULL THEN value ELSE {whole_json(":id", ":number")} END)
+FROM large_values WHERE run_id = :id AND number = :number
 UNION ALL SELECT length(payload) FROM runs WHERE id = :id AND :number = 0
 """)
 _REFERENCE = re.compile(rb"e0[,}\]]")
