@@ -2,10 +2,11 @@
 
 import asyncio
 import threading
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import asyncpg
 import msgspec
+import psutil
 import pytest
 
 from headrace.base import offload
@@ -172,6 +173,18 @@ def test_a_write_is_claimed_again_before_it_leaves_and_a_stop_hands_on_those_tha
     turns.release(6)
     assert failure(tenant.ended(run_id)) == ("success", None, 0)
     assert sorted(each.path for each in receiver.requests) == [f"/{n}" for n in range(6)]
+
+
+def test_idle_connections_are_kept_up_to_half_the_sockets(small):
+    tenant = Harness(small[1])
+    with ExitStack() as stack:
+        hosts = [stack.enter_context(closing(Receiver())) for _ in range(7)]
+        steps = {f"s{n}": call(host.url, "GET") for n, host in enumerate(hosts)}
+        run = tenant.run(steps, trigger={"type": "manual", "next": list(steps)})
+        ports = {host.server_port for host in hosts}
+        sockets = psutil.Process().net_connections()
+        kept = [each for each in sockets if each.raddr and each.raddr.port in ports]
+    assert run["status"] == "success" and len(kept) <= 4
 
 
 def test_one_tenants_mail_leaves_connections_for_anothers(small):

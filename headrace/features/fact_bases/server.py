@@ -1,6 +1,5 @@
 """Creates and drops the databases and logins of Fact Bases on their PostgreSQL server."""
 
-import asyncio
 import base64
 import hashlib
 import hmac
@@ -13,6 +12,7 @@ from typing import Any, get_args
 import asyncpg
 
 from headrace.base.errors import Conflict
+from headrace.base.sharing import SharedByTarget
 from headrace.features.fact_bases.sessions import LONGEST_SECONDS, Login, unavailable
 from headrace.features.fact_bases.statements import SqlRole
 
@@ -52,7 +52,7 @@ def _scram_verifier(password: str) -> str:
 class FactServer:
     def __init__(self, url: str, platform_url: str) -> None:
         self._url, self._platform_url = url or platform_url, platform_url
-        self._admin_slots = asyncio.Semaphore(4)
+        self._admin_connections = SharedByTarget(4, per_target=4)
 
     def login(self, database: str, role: SqlRole, password: str) -> Login:
         user = user_of(database, role)
@@ -61,7 +61,7 @@ class FactServer:
 
     @asynccontextmanager
     async def _as_admin(self, url: str = "", **options: Any) -> AsyncIterator[Any]:
-        async with self._admin_slots:
+        async with self._admin_connections.hold():
             connection = await asyncpg.connect(url or self._url, timeout=10, **options)
             try:
                 yield connection

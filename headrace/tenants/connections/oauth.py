@@ -13,6 +13,7 @@ from headrace.base.database import Sql
 from headrace.base.network.guard import NetworkError
 from headrace.base.network.messages import Request
 from headrace.base.scrubbing import LIMIT, can_mask
+from headrace.base.sharing import TENANT_ID
 from headrace.tenants.connections.auth import AuthorizationCode, OAuth
 from headrace.tenants.connections.kinds import OpenConnection
 
@@ -91,6 +92,8 @@ async def access_token(connection: OpenConnection[Any], auth: OAuth, rejected: b
 
 
 async def _refresh(connection: OpenConnection[Any], auth: OAuth, old: dict[str, Json]) -> None:
+    # Its lease cannot wait for a socket behind the tenant's calls, which may all need this token.
+    TENANT_ID.set(f"tokens {connection.scope.tenant.id}")
     seen, refresh = connection.token, _refresh_token(auth, old)
     fields: dict[str, Any] = {"grant_type": "refresh_token", "refresh_token": refresh}
     if not isinstance(auth, AuthorizationCode):
