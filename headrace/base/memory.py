@@ -54,8 +54,8 @@ class MemoryBudget:
 
     def __init__(self, size: int = DEFAULT_MB * MB, folder: Path | None = None) -> None:
         self.requests, self.runs = Pool(size // 4, folder), Pool(size - size // 4, folder)
-        self.uploads = FairShare(4 * size)
-        """The bytes of the request bodies that are arriving or waiting in `folder`."""
+        self.disk = FairShare(4 * size)
+        """The bytes of request bodies, and of pages of trails, that are in `folder`."""
 
 
 class Account:
@@ -183,27 +183,29 @@ async def reserve(amount: int) -> None:
         await reservation.grow(amount)
 
 
-def count_loaded(amount: int) -> None:
-    if reservation := CURRENT.get():
-        reservation.add(amount)
-
-
 def charge_to(tenant_id: str) -> None:
     """Name the tenant of the current request. Until then it shares with all unknown callers."""
     if reservation := CURRENT.get():
         reservation.account.tenant_id = tenant_id
 
 
+def reserved() -> int:
+    return reservation.amount if (reservation := CURRENT.get()) else 0
+
+
+def release_down_to(amount: int) -> None:
+    if (reservation := CURRENT.get()) and reservation.amount > amount:
+        reservation.add(amount - reservation.amount)
+
+
 @contextmanager
 def temporary() -> Iterator[None]:
     """Give back what is reserved within the block when it ends."""
-    reservation = CURRENT.get()
-    before = reservation.amount if reservation else 0
+    before = reserved()
     try:
         yield
     finally:
-        if reservation and reservation.amount > before:
-            reservation.add(before - reservation.amount)
+        release_down_to(before)
 
 
 def tune_allocator() -> None:

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass
 from typing import Literal, TypeAlias, cast
 
-from headrace.base import data
+from headrace.base import data, memory
 from headrace.base.data import Json
 from headrace.base.network.guard import NetworkError
 from headrace.base.network.messages import HttpResponse, Request, origin_of
@@ -171,7 +171,7 @@ class Pages:
     reply: Reply | None = None
 
     def __aiter__(self) -> AsyncIterator[list[Json]]:
-        return self._read(None)
+        return self._read(None, resumable=False)
 
     async def all(self, resumable: bool = False) -> list[Json]:
         """Every page's rows. If `resumable`, a long wait for the rate limit parks the step with
@@ -180,19 +180,23 @@ class Pages:
         if resumable and isinstance(caller, StepContext) and caller.memory:
             self.pager.state, rows = caller.memory[0], list(caller.memory[1])
         size = data.weigh(rows)
-        async for page in self._read(rows if resumable else None):
+        async for page in self._read(rows, resumable):
             data.check_size(size := size + data.weigh(page), "The list of all pages' rows")
             rows.extend(page)
         return rows
 
-    async def _read(self, rows_so_far: list[Json] | None) -> AsyncIterator[list[Json]]:
+    async def _read(
+        self, rows_so_far: list[Json] | None, resumable: bool
+    ) -> AsyncIterator[list[Json]]:
         client, caller, pager = self.client, self.client.caller, self.pager
-        before = caller.unsent, caller.writes_made
+        before, reserved = (caller.unsent, caller.writes_made), memory.reserved()
         while not pager.done:
             pager.check_limit()
             self.reply = None
             request = pager.request(self.first)
-            resume = None if rows_so_far is None else [pager.state, rows_so_far]
+            resume = [pager.state, rows_so_far] if resumable else None
+            if rows_so_far is None:  # The caller is done with the last page.
+                memory.release_down_to(reserved)
             self.reply = reply = await client.send(request, write=self.write, resume=resume)
             _successful(reply)
             if self.write:  # It answered with a page, so it was a read after all.

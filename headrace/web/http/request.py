@@ -72,7 +72,7 @@ class Request(litestar.Request[Any, Any, Any]):
         size, reservation = self._announced_size(), memory.CURRENT.get()
         if size <= PIECE or reservation is None:
             return await super().body()
-        room = self.platform.memory.uploads.hold(reservation.account.tenant_id, size)
+        room = self.platform.memory.disk.hold(reservation.account.tenant_id, size)
         with Spool() as spool:
             async with room:
                 async for chunk in self.stream():

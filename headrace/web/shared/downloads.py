@@ -86,7 +86,7 @@ async def large_page(
 ) -> Stream:
     """A page of a list whose items may be large. It is put together on disk and sent from there.
     `read` passes each item's JSON to the function that it gets, and returns the other members."""
-    headers, disk, owner = {}, scope.platform.memory.uploads, f"reads of {scope.tenant.id}"
+    headers, disk, owner = {}, scope.platform.memory.disk, f"reads of {scope.tenant.id}"
 
     async def body() -> AsyncIterator[bytes]:
         with Spool() as spool:
