@@ -22,6 +22,8 @@ from itertools import count
 from pathlib import Path
 
 from headrace.base.fair_share import FairShare
+from headrace.base.sharing import AROUND_WAIT
+from headrace.base.waiting import time_limits_paused
 
 MB = 1024 * 1024
 DEFAULT_MB = 512
@@ -139,29 +141,18 @@ class Reservation:
     """What one task holds of an account. `call` is None for the account's main task. For one of
     its calls it is the iteration, so that earlier passes of a Loop are served first."""
 
-    __slots__ = ("account", "amount", "call", "timer", "waited")
+    __slots__ = ("account", "amount", "call")
 
     def __init__(self, account: Account, call: tuple[int, ...] | None = None) -> None:
-        self.account, self.call = account, call
-        self.amount, self.waited = 0, 0.0
-        self.timer: asyncio.Timeout | None = None
-        """A time limit that stands still while the task waits."""
+        self.account, self.call, self.amount = account, call, 0
 
     async def grow(self, amount: int) -> None:
         """Wait until there is room for this many more bytes, and reserve them."""
         if amount <= 0 or self.account.closed or self.account.has_room(amount):
             return self.add(amount)
-        clock = asyncio.get_running_loop().time
-        timer = self.timer if self.timer and not self.timer.expired() else None
-        ends, began = timer and timer.when(), clock()
-        if timer and ends:
-            timer.reschedule(None)
-        try:
-            await self.account.wait_for(self, amount)
-        finally:
-            self.waited += (waited := clock() - began)
-            if timer and ends:
-                timer.reschedule(ends + waited)
+        with time_limits_paused():
+            async with AROUND_WAIT.get()():
+                return await self.account.wait_for(self, amount)
 
     def add(self, amount: int) -> None:
         """Count bytes that are in memory already, without waiting. Below 0, give them back."""
@@ -181,6 +172,19 @@ async def reserve(amount: int) -> None:
     """Reserve bytes until the current step or request ends."""
     if reservation := CURRENT.get():
         await reservation.grow(amount)
+
+
+class NeedsMemory(BaseException):
+    """Raised by `require`. Its one argument is the bytes that the current Reservation lacks."""
+
+
+def require(total: int) -> None:
+    """For a step in a transaction, which must not wait: have this much reserved, or raise. The
+    Runner then rolls back, waits, and calls the step again."""
+    if (reservation := CURRENT.get()) and (missing := total - reservation.amount) > 0:
+        if not reservation.account.has_room(missing):
+            raise NeedsMemory(missing)
+        reservation.add(missing)
 
 
 def charge_to(tenant_id: str) -> None:

@@ -16,7 +16,8 @@ COPIES = 4
 class Spool(SpooledTemporaryFile[bytes]):
     def __init__(self) -> None:
         reservation = memory.CURRENT.get()
-        super().__init__(PIECE, dir=reservation.account.pool.folder if reservation else None)
+        folder = reservation and reservation.account.pool.folder
+        super().__init__(PIECE, dir=str(folder) if folder else None)
 
     def pieces(self) -> Iterator[bytes]:
         self.seek(0)

@@ -91,7 +91,7 @@ async def firm_timeout(seconds: float | None, grace: float = 5) -> AsyncIterator
         if task and timer.expired():
             task.uncancel()  # The two count as one, so that it still ends as a TimeoutError.
             task.cancel()
-        repeat = loop.call_later(grace, cancel_again)
+        repeat = loop.call_later(grace, cancel_again)  # noqa: F821
 
     async with asyncio.timeout(seconds) as timer:
         repeat = None if seconds is None else loop.call_later(seconds + grace, cancel_again)
@@ -101,9 +101,11 @@ async def firm_timeout(seconds: float | None, grace: float = 5) -> AsyncIterator
             yield timer
         finally:
             limit.ended = True
+            del limit.timer  # Copies of the context outlive the task, and must not keep its result.
             TIME_LIMITS.set(outer)
             if repeat:
                 repeat.cancel()
+            del cancel_again  # It refers to itself, and the cycle would keep the task's result.
 
 
 @asynccontextmanager

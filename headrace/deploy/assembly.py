@@ -111,7 +111,7 @@ async def open_platform(settings: Settings) -> AsyncIterator[Platform]:
         platform.provide(FactServer(settings.facts_url, settings.database_url))
         platform.provide(FilesFolder(settings.data / "files"))
         platform.provide(Sessions())
-        platform.provide(Sandboxes())
+        platform.provide(Sandboxes(settings.sandbox_memory_mb))
         async with aclosing(platform):
             yield platform
 

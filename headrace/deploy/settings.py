@@ -18,6 +18,7 @@ from headrace.base.errors import Refusal
 from headrace.base.memory import DEFAULT_MB
 from headrace.base.names import suggest
 from headrace.base.network.addresses import Rules, dns_address
+from headrace.engine.sandbox.pool import DEFAULT_BUDGET_MB, MAX_MEMORY_MB
 from headrace.features.mail.smtp import Relay
 
 log = logging.getLogger(__name__)
@@ -88,6 +89,8 @@ class Settings(BaseSettings):
     """How many runs a process executes at once."""
     memory_mb: int = Field(DEFAULT_MB, ge=16)
     """What the runs and requests of a process may hold together."""
+    sandbox_memory_mb: int = Field(DEFAULT_BUDGET_MB, ge=MAX_MEMORY_MB)
+    """What the sandboxes of a process may take together."""
     database_connections: int = Field(10, ge=2)
     """The size of each process's pool for runs."""
     trusted_proxies: Annotated[str, _checked_by(_check_proxies)] = ""

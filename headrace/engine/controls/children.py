@@ -7,10 +7,11 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from headrace.base import data
+from headrace.base import data, memory
 from headrace.base.data import Json
 from headrace.base.database import Sql, Transaction
 from headrace.base.errors import NotFound
+from headrace.base.spool import COPIES, PIECE
 from headrace.engine.controls import continuation, run_actions
 from headrace.engine.declarations.outcomes import OPEN, StepError
 from headrace.engine.flows import drafts, publishing
@@ -18,7 +19,7 @@ from headrace.engine.flows.document import MAX_SUBFLOW_DEPTH
 from headrace.engine.flows.versions import Target
 from headrace.engine.runs import signals
 from headrace.engine.runs.context import StepContext
-from headrace.engine.runs.reading import get_run
+from headrace.engine.runs.reading import get_run_as_stored
 from headrace.engine.runs.record import Run, decode_context, decode_progress
 from headrace.engine.runs.requests import RunRequest
 from headrace.engine.runs.starting import enqueue, start_in_place
@@ -31,7 +32,13 @@ def _child_id_signal(run: StepContext) -> str:
 
 
 def _as_stored(value: Json) -> Json:
-    return data.decode(data.encode(value))
+    return data.decode(_require_room(data.encode(value)))
+
+
+def _require_room(output: bytes) -> bytes:
+    if len(output) > PIECE:
+        memory.require(data.decoded_size([output]) + COPIES * len(output))
+    return output
 
 
 async def cancel_child(step: StepContext) -> None:
@@ -74,11 +81,11 @@ class Child:
         if child_id is signals.NO_SIGNAL:
             return None
         try:
-            run = await get_run(step.scope, child_id)
+            run = await get_run_as_stored(step.scope, child_id)
         except NotFound:
             message = "The child run has been deleted, so it cannot be carried on. Rerun this run."
             raise StepError("child_deleted", message) from None
-        child = cls(step, run.id, run.status, run.response and run.response.body)
+        child = cls(step, run.id, run.status, _as_stored(run.response and run.response.body))
         child.unresolved, child.attempt = run.unresolved, run.attempt
         if error := run.error:
             child.code, child.cause = (

@@ -11,6 +11,7 @@ from headrace.base.data import Json
 from headrace.base.errors import Invalid, NotFound
 from headrace.base.names import digest
 from headrace.base.scrubbing import Scrubber
+from headrace.engine.declarations.outcomes import Key
 from headrace.engine.expressions.env import Env, Evaluate
 from headrace.engine.runs import callbacks
 from headrace.engine.runs.core.frames import Task
@@ -34,7 +35,9 @@ class NeedsTransaction(BaseException):
 class RunContext:
     """The context that all steps of a run share."""
 
-    __slots__ = ("env", "mocks", "now", "platform", "queued_at", "run_id", "scope", "writer")
+    __slots__ = (
+        "env", "large_inputs", "mocks", "now", "platform", "queued_at", "run_id", "scope", "writer",
+    )  # fmt: skip
 
     writer: "RunWriter"
     """Has the run's `version`, its `context` and, as last committed, the `run`."""
@@ -44,6 +47,8 @@ class RunContext:
     ) -> None:
         self.platform, self.scope, self.run_id = scope.platform, scope, run_id
         self.queued_at, self.mocks = queued_at, mocks
+        self.large_inputs: dict[Key, int] = {}
+        """The size of each large input, from when its step is prepared until it is called."""
         self.now = queued_at if fixed_now else None
         self.env = Env({}, scope.platform.clock.now)
         self.env.callback = partial(callbacks.address, scope.platform, run_id)

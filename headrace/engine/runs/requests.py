@@ -1,5 +1,6 @@
 """A request to start a run, and the database rows that are built from it."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -34,6 +35,8 @@ class RunRequest:
     """Whether a repeated key counts as a duplicate even if the payload differs."""
     fingerprint: bytes | None = None
     """What a duplicate must match, if not the payload."""
+    on_stored: Callable[[], None] | None = None
+    """If given, a large `payload` is dropped once it is stored, and this is called."""
 
     def stored_key(self, version: Version) -> bytes:
         return digest(f"{version.flow_id}/{self.trigger}/{self.key}")

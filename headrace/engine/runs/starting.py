@@ -14,6 +14,7 @@ from headrace.base.errors import Conflict, Invalid, NotFound, TooMany
 from headrace.base.log_context import RUN_ID
 from headrace.base.names import new_id, suggest
 from headrace.base.offload import Lane, compute
+from headrace.base.spool import PIECE
 from headrace.engine.declarations.outcomes import Key
 from headrace.engine.flows import publishing
 from headrace.engine.flows.tables import Flow
@@ -22,12 +23,12 @@ from headrace.engine.runs.engine import Engine
 from headrace.engine.runs.execution.resume import blank_run
 from headrace.engine.runs.execution.runner import Runner
 from headrace.engine.runs.execution.state import RunState
-from headrace.engine.runs.execution.worker import drive_new
+from headrace.engine.runs.execution.worker import drive_new, room_for
 from headrace.engine.runs.in_place import NewChild
 from headrace.engine.runs.journal.writer import LeaseLost, RunWriter
 from headrace.engine.runs.notifier import Watch
 from headrace.engine.runs.queue.claims import new_lease
-from headrace.engine.runs.reading import WaitOptions, await_run, wait_for_run, why_queued
+from headrace.engine.runs.reading import WaitOptions, await_run, get_run, wait_for_run, why_queued
 from headrace.engine.runs.record import Run
 from headrace.engine.runs.requests import RunRequest, build_row
 from headrace.engine.runs.screening import Filtered, count_skipped, failed_at_start, screen
@@ -75,19 +76,15 @@ async def start_run(engine: Engine, target: Target, request: RunRequest, wait: W
     if (screened := await _screen(engine, target, request)) is None:
         counted = await count_skipped(engine.platform.db.pool, target, "filtered")
         raise Filtered if counted else StaleTarget
-    request = screened
-    writer, new_row = await _build_run(engine, target, request)
+    writer, new_row = await _build_run(engine, target, screened)
     run, scope = writer.run, target.version.scope
     wait = WaitOptions() if new_row["run_key"] else wait
     deadline = time.monotonic() + wait.seconds
     with engine.notifier.watch(run.id) as watch:
         try:
             quotas.check_storage(scope)
-            if not new_row["gated"] and engine.slots.may_skip_queue(new_row["tenant_id"]):
-                run.started_at = run.queued_at
-                state = RunState(writer, request.payload, len(new_row["payload"]))
-                runner = Runner(writer, state, acknowledge=not wait.seconds)
-                await _await_first_commit(drive_new(engine, runner), writer, watch)
+            if not new_row["gated"] and (driving := _start_here(writer, new_row, screened, wait)):
+                await _await_first_commit(driving, writer, watch)
             elif _is_debounced(new_row):
                 place = engine.queue_quota.place(scope.tenant.id)
                 async with place, engine.platform.db.transaction() as writer.tx:
@@ -103,10 +100,35 @@ async def start_run(engine: Engine, target: Target, request: RunRequest, wait: W
                 raise
             first = await _run_for_key(engine.platform.db.pool, new_row)
             with suppress(NotFound):
+                if wait.seconds:
+                    await get_run(scope, first)
+                    _free_payload(new_row, request, screened)
                 return await await_run(engine, scope, first, wait)
             message = "This was accepted before, and its run is past the Solution's retention."
             raise Conflict(message, "already_accepted", run_id=first) from None
+        _free_payload(new_row, request, screened)
         return await wait_for_run(engine, scope, watch, writer.run, wait, deadline)
+
+
+def _start_here(
+    writer: RunWriter, new_row: dict[str, Any], request: RunRequest, wait: WaitOptions
+) -> asyncio.Task[None] | None:
+    """Start a run in this process, if that has a slot and memory for it."""
+    engine, tenant_id, payload = writer.engine, new_row["tenant_id"], new_row["payload"]
+    if not engine.slots.may_skip_queue(tenant_id):
+        return None
+    if (size := room_for(engine, tenant_id, payload)) is None:
+        return None
+    writer.run.started_at = writer.run.queued_at
+    state = RunState(writer, request.payload, len(payload), size)
+    return drive_new(engine, Runner(writer, state, acknowledge=not wait.seconds))
+
+
+def _free_payload(new_row: dict[str, Any], given: RunRequest, screened: RunRequest) -> None:
+    """A caller who waits for a run must not hold the memory that other requests need."""
+    if given.on_stored and len(new_row["payload"]) > PIECE:
+        given.payload = screened.payload = new_row["payload"] = None
+        given.on_stored()
 
 
 async def enqueue(engine: Engine, tx: Transaction, target: Target, request: RunRequest) -> str:
@@ -147,7 +169,8 @@ async def start_in_place(
     writer, new_row = await _build_run(engine, target, screened)
     run, payload = writer.run, new_row["payload"]
     data.check_size(len(payload), "The payload")
-    if new_row["gated"]:
+    size = room_for(engine, new_row["tenant_id"], payload)
+    if new_row["gated"] or size is None:
         return None
     run.status, run.started_at = "running", run.queued_at
     writer.new_row, writer.siblings = None, parent.children
@@ -155,7 +178,7 @@ async def start_in_place(
     new_row.update(signal=id_signal, signal_value=data.encode(run.id))
 
     def start() -> None:
-        runner = Runner(writer, RunState(writer, data.decode(payload), len(payload)))
+        runner = Runner(writer, RunState(writer, data.decode(payload), len(payload), size))
         drive_new(engine, runner).add_done_callback(lambda _: parent.children.stopped(writer.run))
 
     values = {f"child_{name}": value for name, value in new_row.items()}

@@ -7,6 +7,7 @@ from pydantic_monty import AsyncMontySession, CollectString, MontyError, MontyRu
 
 from headrace.base import data
 from headrace.base.data import Json
+from headrace.base.spool import Spool
 from headrace.engine.declarations.outcomes import StepError
 from headrace.engine.runs.context import StepContext
 from headrace.engine.sandbox.pool import MAX_MEMORY_MB, Sandboxes
@@ -40,7 +41,10 @@ async def run_code(run: StepContext, code: str, inputs: dict[str, Json]) -> Json
         text = printed.output
         more = f"\n... and {len(text) - _SHOWN:,} more characters" if len(text) > _SHOWN else ""
         run.printed = text[:_SHOWN] + more
-    return await run.compute(data.parse, result, "The result")
+    with Spool() as spool:
+        spool.write(result.encode())
+        del result
+        return await run.compute(data.parse, await spool.load(), "The result")
 
 
 async def _result(session: AsyncMontySession, printed: CollectString) -> str:

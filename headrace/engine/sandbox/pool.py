@@ -11,15 +11,16 @@ from headrace.base.sharing import SharedByTarget
 if TYPE_CHECKING:
     from pydantic_monty import AsyncMonty, AsyncMontySession
 
-PER_FLOW = min(8, max(2, os.cpu_count() or 1))
-MAX_PROCESSES = 4 * PER_FLOW
 MAX_MEMORY_MB = 256
+DEFAULT_BUDGET_MB = 4 * MAX_MEMORY_MB * min(8, max(2, os.cpu_count() or 1))
 _NICENESS = 10
 
 
 class Sandboxes:
-    def __init__(self) -> None:
-        self.processes = SharedByTarget(MAX_PROCESSES, per_target=PER_FLOW)
+    def __init__(self, budget_mb: int = DEFAULT_BUDGET_MB) -> None:
+        """The budget sets the number of processes. One flow may use a quarter of them."""
+        count = budget_mb // MAX_MEMORY_MB
+        self.processes = SharedByTarget(count, per_target=max(1, count // 4))
         self._stack, self._opening = AsyncExitStack(), asyncio.Lock()
         self._pool: AsyncMonty | None = None
 
@@ -46,7 +47,7 @@ class Sandboxes:
             if self._pool is None:
                 from pydantic_monty import AsyncMonty
 
-                pool = AsyncMonty(min_processes=0, max_processes=MAX_PROCESSES)
+                pool = AsyncMonty(min_processes=0, max_processes=self.processes.share.capacity)
                 self._pool = await self._stack.enter_async_context(pool)
             return self._pool
 

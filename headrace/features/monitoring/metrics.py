@@ -106,6 +106,10 @@ def _shared_things(engine: Engine, requests: FairShare) -> dict[str, tuple[FairS
     slots = engine.slots
     counts = {"slots": slots.executing, "runs_in_memory": slots.in_memory, "requests": requests}
     things = {name: (share, 0) for name, share in counts.items()}
+    for name, pool in (("run", platform.memory.runs), ("request", platform.memory.requests)):
+        things[f"small_{name}_bytes"] = pool.small, pool.small.waiting
+        things[f"large_{name}_bytes"] = pool.large, pool.large.waiting
+    things["spooled_bytes"] = platform.memory.disk, platform.memory.disk.waiting
     return things | {name: (limit.share, limit.waiting) for name, limit in limits.items()}
 
 

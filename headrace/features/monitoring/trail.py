@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct
 
-from headrace.base import data
+from headrace.base import data, memory
 from headrace.base.data import Json
 from headrace.base.database import Sql
 from headrace.base.errors import Invalid, NotFound
+from headrace.base.spool import COPIES
 from headrace.engine.declarations.outcomes import FREED, SET_ASIDE, UNFINISHED, Entry, Iteration
 from headrace.engine.flows.graph import CLOSER
 from headrace.engine.runs.journal.large_values import decoder, whole_json
@@ -35,6 +36,10 @@ SELECT number, entries FROM trail WHERE run_id = :id AND number = ANY(:numbers::
 _LARGE = Sql(f"""
 SELECT value FROM {whole_json(":id", ":number")} AS whole (value) WHERE value IS NOT NULL
 UNION ALL SELECT payload FROM runs WHERE id = :id AND :number = 0
+""")
+_SIZE = Sql("""
+SELECT length(value) FROM large_values WHERE run_id = :id AND number = :number
+UNION ALL SELECT length(payload) FROM runs WHERE id = :id AND :number = 0
 """)
 _READ_BYTES = 256 * 1024
 
@@ -126,7 +131,8 @@ async def entries(
                 )
                 hidden |= entry.status == FREED
                 if not hidden and (number > first or index >= skip) and wanted.matches(entry):
-                    await prepare(entry, LargeValues(scope, run, wanted.unmasked).resolve)
+                    with memory.temporary():
+                        await prepare(entry, LargeValues(scope, run, wanted.unmasked).resolve)
                     yield f"{number}.{index}", entry
         start = rows[-1]["number"] + 1
         batch_size = max(1, min(100, _READ_BYTES // max(len(row["entries"]) for row in rows)))
@@ -140,12 +146,13 @@ async def entries_at(
     found: dict[tuple[int, int], Entry] = {}
     if not wanted:
         return found
-    policy, large = await trail_policy_of(pool, run), LargeValues(scope, run)
+    policy = await trail_policy_of(pool, run)
     numbers = list({piece for piece, _ in wanted})
     for number, piece in await _THESE_PIECES.all(pool, id=run.id, numbers=numbers):
         for index, entry in enumerate(_decode_piece(piece)):
             if (number, index) in wanted:
-                await policy.withhold(entry, large.resolve)
+                with memory.temporary():
+                    await policy.withhold(entry, LargeValues(scope, run).resolve)
                 found[number, index] = entry
     return found
 
@@ -164,16 +171,22 @@ class LargeValues:
         self.size = 0
         """The bytes loaded so far, counting a value each time it is used."""
 
+    async def read(self, number: int) -> bytes:
+        """The value's JSON, once there is room for it. An appended value counts as its end."""
+        for (size,) in await _SIZE.all(self._pool, id=self._run.id, number=number):
+            await memory.reserve(COPIES * size)
+        if (row := await _LARGE.first(self._pool, id=self._run.id, number=number)) is None:
+            raise NotFound("The run has no such value.")
+        return bytes(row[0])
+
     async def get(self, number: int) -> Json:
         if number not in self._loaded:
-            row = await _LARGE.first(self._pool, id=self._run.id, number=number)
-            if row is None:
-                raise NotFound("The run has no such value.")
-            before = self.size
-            value = await self.fill(_decode_value(row[0])) if number else data.decode(row[0])
+            before, stored = self.size, await self.read(number)
+            await memory.reserve(data.decoded_size([stored]))
+            value = await self.fill(_decode_value(stored)) if number else data.decode(stored)
             if number and not self._unmasked:
                 value = (await trail_policy_of(self._pool, self._run)).mask(value)
-            self._loaded[number], self.size = (value, len(row[0]) + self.size - before), before
+            self._loaded[number], self.size = (value, len(stored) + self.size - before), before
         value, size = self._loaded[number]
         self.size += size
         return value

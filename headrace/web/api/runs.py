@@ -43,6 +43,7 @@ async def start_run(request: Request, flow: FromPath[str], wait: Wait = 0) -> Ap
     """Run the deployed version with the body as its payload. Honours Idempotency-Key."""
     key, waiting = request.idempotency_key, WaitOptions(wait_seconds(wait))
     run_request = RunRequest("manual", await request.payload(), by_hand(request.here), key)
+    run_request.on_stored = request.forget_body
     run = await starting.run_flow(request.engine, request.here, flow, run_request, waiting)
     return run_response(run, wait)
 

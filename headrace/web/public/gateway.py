@@ -113,6 +113,8 @@ class _EndpointCall:
             run_request.key = f"{endpoint.id}/{token}/{params!r}/{key}"
         if type(payload) is WithFiles:
             run_request = await save_request_files(self.engine, target, run_request)
+        run_request.on_stored = request.forget_body
+        del payload
         return reply(platform, await start_run(self.engine, target, run_request, waiting), token)
 
     def _authorize(

@@ -33,29 +33,28 @@ async def receive(request: Request) -> ApiResponse:
     webhooks = engine.platform.service(WebhookCache)
     hook = await webhooks.find(request.scope["path_params"]["address"])
     charge_to(hook.target.version.scope.tenant.id)
-    body = await request.body()
-    hook = await webhooks.admit(hook, headers, body)
+    hook = await webhooks.admit(hook, headers, await request.body())
     waiting = WaitOptions(wait_seconds(query.pop("wait", None)), for_response=True)
     context = Context(request_context("POST", headers, query))
     while True:
         try:
-            return await _deliver(engine, hook, headers, body, context, waiting)
+            return await _deliver(request, hook, headers, context, waiting)
         except Filtered as filtered:
             return respond({"run_id": None, "filtered": True, "message": filtered.message}, 202)
         except (StaleTarget, Refusal) as error:
-            known, hook = hook, await webhooks.recheck(hook.address, headers, body)
+            known, hook = hook, await webhooks.recheck(hook.address, headers, await request.body())
             if isinstance(error, Refusal) and hook.target.stamp == known.target.stamp:
                 raise
 
 
 async def _deliver(
-    engine: Engine,
+    request: Request,
     hook: WebhookAddress,
     headers: dict[str, str],
-    body: bytes,
     context: Context,
     waiting: WaitOptions,
 ) -> ApiResponse:
+    engine, body = request.engine, await request.body()
     trigger_type = hook.target.version.graph.document.trigger.type
     run_request = RunRequest(trigger_type, None, context, headers.get("idempotency-key"))
     tenant_id = hook.target.version.scope.tenant.id
@@ -71,8 +70,11 @@ async def _deliver(
         if delivery_id := delivery_id or headers.get(hook.scheme.id_header):
             # A sender may change the body as it tries again: Stripe counts `pending_webhooks`.
             run_request.key, run_request.key_only = f"delivery {data.to_text(delivery_id)}", True
+        del fields
+    del body
     if type(run_request.payload) is WithFiles:
         run_request = await save_request_files(engine, hook.target, run_request)
+    run_request.on_stored = request.forget_body
     run = await start_run(engine, hook.target, run_request, waiting)
     return reply(engine.platform, run) if waiting.seconds else accepted(run)
 

@@ -2,7 +2,7 @@ import psutil
 import pytest
 
 from headrace.engine.flows.checker import check
-from headrace.engine.sandbox.pool import MAX_PROCESSES
+from headrace.engine.sandbox.pool import DEFAULT_BUDGET_MB, MAX_MEMORY_MB
 from tests.support.api import document, ok
 from tests.support.servers import is_alive
 from tests.support.waiting import until
@@ -91,12 +91,12 @@ def test_each_way_of_failing_is_told_with_its_line(api, tmp_path):
 
 def test_one_tenant_cannot_take_every_sandbox_and_they_come_and_go_with_need(new_site):
     site = new_site()
-    server = site.serve()
+    server, most = site.serve(), DEFAULT_BUDGET_MB // MAX_MEMORY_MB
     with site.tenant() as greedy, site.tenant() as other:
         flows = [greedy.publish(function(ASLEEP, {"timeout_ms": 60_000})) for _ in range(4)]
         assert sandboxes(server) == []
-        runs = [flows[number % 4].start() for number in range(MAX_PROCESSES + 4)]
-        until(lambda: len(sandboxes(server)) == MAX_PROCESSES * 3 // 4)
+        runs = [flows[number % 4].start() for number in range(most + 4)]
+        until(lambda: len(sandboxes(server)) == most * 3 // 4)
         waiting = greedy.publish(function("2", {"timeout_ms": 1000})).start()
         assert other.run(function("1"))["output"] == 1
         for run in runs:

@@ -3,19 +3,21 @@
 import asyncio
 import logging
 import traceback
+import weakref
 from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import replace as replace_field
 from typing import Any
 
 from msgspec.structs import replace
 
-from headrace.base import data
+from headrace.base import data, memory
 from headrace.base.crash_points import reach
 from headrace.base.database import OUTAGE
 from headrace.base.errors import Invalid, Refusal
 from headrace.base.offload import compute
 from headrace.base.scrubbing import Scrubber
 from headrace.base.sharing import AROUND_WAIT, AroundWait
+from headrace.base.spool import COPIES, PIECE
 from headrace.base.waiting import TIME_LIMITS, firm_timeout
 from headrace.engine.declarations.outcomes import (
     CallMode,
@@ -72,7 +74,7 @@ def begin(shared: RunContext, task: Task, now: float) -> Entry:
                 entry.waited = max(0, elapsed - previous.micros)
             config = node.action.config(entry.input)
             if kind.calls_out or (kind.reads and kind.reads(config)):
-                _prepare(entry, task)
+                _prepare(shared, entry, task)
             else:
                 _apply_answer(entry, task, kind.run(config, StepContext(shared, task)))
     except Exception as fault:
@@ -82,14 +84,17 @@ def begin(shared: RunContext, task: Task, now: float) -> Entry:
     return entry
 
 
-def _prepare(entry: Entry, task: Task) -> None:
+def _prepare(shared: RunContext, entry: Entry, task: Task) -> None:
     previous = task.previous
     entry.pending = previous.pending if previous else None
     entry.attempts = len(entry.pending.tries) + 1 if entry.pending else 1
     if previous and previous.status == "sending" and not task.node.policy.idempotent:
         raise unknown_outcome(UNANSWERED)
+    size = 0
     for value in entry.input.values():
-        data.weigh(value, "The step's input", may_offload=True)
+        size += data.weigh(value, "The step's input", may_offload=True)
+    if size > PIECE:
+        shared.large_inputs[task.key] = size
     entry.status = "sending"
     entry.outcome_unknown = call_mode(task, entry) == "write"
 
@@ -102,11 +107,14 @@ def call_mode(task: Task, claim: Entry) -> CallMode:
 
 
 def _around_wait(queued: QueuedCalls, context: StepContext, claimed: bool) -> AroundWait:
-    call = asyncio.current_task()
+    """A connection keeps a copy of the context variables, so this must keep no value alive."""
+    call, step = id(asyncio.current_task()), weakref.ref(context)
 
     def around() -> AbstractAsyncContextManager[None]:
-        can_stop = asyncio.current_task() is call and context.unsent and not context.writes_made
-        return queued.waiting(context, claimed) if can_stop else nullcontext()
+        if (own := step()) and id(asyncio.current_task()) == call:
+            can_stop = own.unsent and not own.writes_made
+            return queued.waiting(own, claimed) if can_stop else nullcontext()
+        return nullcontext()
 
     return around
 
@@ -117,6 +125,7 @@ async def call(
     claim: Entry,
     maybe_sent: bool,
     queued: QueuedCalls | None = None,
+    reservation: memory.Reservation | None = None,
 ) -> Entry:
     """Call an I/O step. `maybe_sent` means that an earlier try of this write may have gone out."""
     node, context = task.node, StepContext(shared, task)
@@ -141,6 +150,11 @@ async def call(
             time_limit = TIME_LIMITS.get()[-1]
             if queued:
                 await queued.take_turn(context)
+            input_size = shared.large_inputs.pop(task.key, 0)
+            if reservation:
+                memory.CURRENT.set(reservation)
+                if input_size:
+                    await reservation.grow(COPIES * input_size)
             names = node.action.markers.names
             secrets = await _open_secrets(context, names) if names else None
             reach("before", mode)
@@ -183,6 +197,7 @@ async def call(
     if fault is None:
         entry.pending = entry.pending or claim.pending
         return entry
+    fault.__traceback__ = None  # It refers to this frame, and the cycle would hold the reply.
     if (writes := context.writes_made) and claim.outcome_unknown:
         # Another try would repeat the writes, and an `error` path might ignore them.
         fault.retry, fault.outcome_unknown = False, True

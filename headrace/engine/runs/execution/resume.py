@@ -1,7 +1,7 @@
 """Rebuilds the Runner of a claimed run from its last snapshot and the journal after it."""
 
-from headrace.base import data
-from headrace.base.database import Row, Sql
+from headrace.base import data, memory
+from headrace.base.database import Row
 from headrace.engine.declarations.outcomes import Failure
 from headrace.engine.flows.versions import Version
 from headrace.engine.runs import store
@@ -12,14 +12,13 @@ from headrace.engine.runs.execution.runner import Runner
 from headrace.engine.runs.execution.state import RunState
 from headrace.engine.runs.journal.chunks import decode_chunk, read_chunks
 from headrace.engine.runs.journal.history import History
-from headrace.engine.runs.journal.large_values import references_in
+from headrace.engine.runs.journal.large_values import LARGE, USUAL_DECODED_COPIES, references_in
 from headrace.engine.runs.journal.writer import LeaseLost, RunWriter
+from headrace.engine.runs.reading import read_payload
 from headrace.engine.runs.record import Progress, Run, decode_context, decode_progress
 
 MAX_CRASHES = 5
 _MAX_LOADED = 16 * 1024 * 1024
-
-_PAYLOAD = Sql("SELECT payload FROM runs WHERE id = :id")
 
 
 def blank_run(version: Version, run_id: str, trigger: str, queued_at: float) -> Run:
@@ -85,8 +84,14 @@ async def _load_state(writer: RunWriter, row: Row) -> RunState:
 
 async def _state_at_start(writer: RunWriter, row: Row, stored: Progress) -> RunState:
     pool, run_id = writer.engine.platform.db.pool, writer.run.id
-    payload = row["payload"] or (await _PAYLOAD.all(pool, id=run_id))[0]["payload"]
-    state = RunState(writer, data.decode(payload), len(payload))
+    if row["cancel"] and not row["progress"]:
+        return RunState(writer, None, 0)
+    payload = row["payload"] or await read_payload(pool, run_id, USUAL_DECODED_COPIES)
+    size = data.decoded_size([payload]) if len(payload) >= LARGE else 0
+    await memory.reserve(max(0, size - memory.reserved()))
+    state = RunState(writer, data.decode(payload), len(payload), size)
+    del payload
+    memory.release_down_to(size)
     if stored.kept_from < stored.first_chunk:
         history, graph = History(pool, run_id, stored), writer.version.graph
         for kept, entry in await history.kept(graph):
@@ -112,4 +117,5 @@ async def _replay(state: RunState, start: int, stop: int) -> None:
         if (held := held + size) > _MAX_LOADED:
             needs.forget_unneeded(state.walk)
             journal.packer.forget_unused()
+            memory.release_down_to(journal.packer.memory)
             reader, held = state.reader(), 0

@@ -19,6 +19,7 @@ from asyncpg import UniqueViolationError
 from msgspec.structs import replace
 
 from headrace.base.database import UNAVAILABLE
+from headrace.base.memory import Account, Reservation
 from headrace.base.offload import NeedsThread, lane_lock, run_in_thread, run_inline
 from headrace.base.waiting import Wakeup
 from headrace.engine.declarations.outcomes import Entry, Failure, Key
@@ -27,6 +28,7 @@ from headrace.engine.runs.context import NeedsTransaction, StepContext
 from headrace.engine.runs.core.frames import Task
 from headrace.engine.runs.execution import attempts, snapshots
 from headrace.engine.runs.execution.queued_calls import QueuedCalls
+from headrace.engine.runs.execution.run_memory import RunMemory
 from headrace.engine.runs.execution.state import NeedsValues, RunState
 from headrace.engine.runs.execution.waits import Waits
 from headrace.engine.runs.journal.failures import cancel_retry
@@ -69,6 +71,8 @@ class Runner:
         self._unrecorded: Entry | None = None
         """An entry that had to wait for a thread, or for values to be loaded."""
         self._tenant_id = writer.version.scope.tenant.id
+        self.memory = RunMemory(Reservation(Account(writer.engine.platform.memory.runs, "")))
+        """The worker replaces it with one that is charged to the tenant."""
         self._signals_seen = 0
         self._wakeup = Wakeup()
         self._draining = False
@@ -146,8 +150,7 @@ class Runner:
                     if not self._compute_inline():
                         await self._compute_in_thread()
                 except NeedsValues as needed:
-                    await needed.load()
-                    if self._unrecorded or not self._must_flush(self._now()):
+                    if await self._load_values(needed):
                         continue
                 if writer.cancelled and not walk.over:
                     walk.end("cancelled", Failure("cancelled", "The run was cancelled."))
@@ -161,8 +164,19 @@ class Runner:
             raise Interrupted(await self._collect_write_results()) from error
         finally:
             writer.children.leave()
+            self.memory.release_calls()
             for call in list(self._calls.values()):
                 call.cancel()
+
+    async def _load_values(self, needed: NeedsValues) -> bool:
+        """Return whether computing can go on at once. A run that is short of memory loads no more
+        while it has calls to make: it makes them, and parks, which frees their values."""
+        if not self._unrecorded and (self._to_call or self._calls) and self.memory.is_short:
+            await self._start_calls()
+            self._draining = True
+            return False
+        await needed.load()
+        return bool(self._unrecorded) or not self._must_flush(self._now())
 
     async def _between_slices(self) -> bool:
         """Do the next I/O operation or wait. Return False once the run has been released."""
@@ -180,13 +194,15 @@ class Runner:
         elif not self._draining and self._to_call and len(self._calls) < _MAX_CALLS:
             await self._start_calls()
         elif not self._draining and self._to_commit:
-            await self._commit_step(*self._to_commit.popleft())
+            await self.memory.call_in_line(partial(self._commit_step, *self._to_commit.popleft()))
         elif not has_work and not self._calls and self._may_park(due, now):
             return await self._release()
         elif self._must_flush(now) or (self.writer.new_row and not has_work):
             await self._flush()
         elif not has_work and not self._answered:
+            self.memory.set_idle(True)
             await self._wait(min(due, self._flush_at, now + 1), now)
+            self.memory.set_idle(False)
         if has_work:
             async with lane_lock(self._tenant_id, "slices"):
                 await asyncio.sleep(0)
@@ -232,7 +248,8 @@ class Runner:
 
     def _may_park(self, due: float, now: float) -> bool:
         stays = not self._draining and self.writer.children.keep_parent(now)
-        return due - now > _SHORT_WAIT and not stays
+        # Its child may be the one that waits for its memory.
+        return due - now > _SHORT_WAIT and (not stays or self.memory.is_wanted)
 
     async def _release(self) -> bool:
         self.writer.children.leave()
@@ -268,6 +285,7 @@ class Runner:
             key = self._answered.popleft()
             claim = self._calling.pop(key)
             del self._began[key]
+            self.memory.call_ended(key)
             self._withdrawn.pop(key, None)
             if not (call := self._calls.pop(key)).cancelled():
                 if walk.over or key not in walk.open:
@@ -411,6 +429,8 @@ class Runner:
         await self.writer.checkpoint(self.state.walk, self.state.journal, self._calling.values())
         if not self.writer.tx:
             self._uncommitted.clear()
+        if not self.memory.committed(self.state.journal.packer.memory):
+            self._draining = True
 
     async def _start_calls(self) -> None:
         """Claim the writes among the steps that are ready to call out, then start them all."""
@@ -433,8 +453,9 @@ class Runner:
                 if claim.status == "sending" and not maybe_sent:
                     state.record(Entry(*task.key, "waiting", claim.started, input=claim.input))
                 continue
+            reservation = self.memory.for_call(task.key)
             call = asyncio.create_task(
-                attempts.call(state.shared, task, claim, maybe_sent, self._queued)
+                attempts.call(state.shared, task, claim, maybe_sent, self._queued, reservation)
             )
             call.add_done_callback(lambda _, key=task.key: self._on_answer(key))  # type: ignore[misc]
             self._calls[task.key], self._began[task.key] = call, self._now()

@@ -33,7 +33,8 @@ class NeedsValues(Exception):
 
 
 class RunState:
-    def __init__(self, writer: RunWriter, payload: Json, size: int) -> None:
+    def __init__(self, writer: RunWriter, payload: Json, size: int, memory: int = 0) -> None:
+        """`size` is that of the payload's JSON, and `memory` what it takes when decoded."""
         version, run, context = writer.version, writer.run, writer.context
         scope, graph = version.scope, version.graph
         self.has_stored = False
@@ -69,7 +70,7 @@ class RunState:
         self.journal = Journal()
         self.reservations = Reservations(graph, self.shared) if graph.reserving_nodes else None
         if size >= LARGE:
-            self.journal.packer.remember(0, payload, size)
+            self.journal.packer.remember(0, payload, size, memory)
 
     def reader(self) -> ValueReader:
         return ValueReader(self._database(), self.shared.run_id, self.journal.packer)

@@ -4,18 +4,23 @@ import asyncio
 import logging
 import math
 import time
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, nullcontext, suppress
 from functools import partial
 
+from headrace.base import data
 from headrace.base.crash_points import reach
 from headrace.base.database import UNAVAILABLE, Row, retry_during_outage
 from headrace.base.log_context import RUN_ID
-from headrace.base.sharing import TENANT_ID
+from headrace.base.memory import CURRENT, Account, Reservation
+from headrace.base.sharing import AROUND_WAIT, TENANT_ID
 from headrace.base.waiting import TIME_LIMITS
 from headrace.engine.runs import store
 from headrace.engine.runs.engine import Engine
 from headrace.engine.runs.execution import resume
+from headrace.engine.runs.execution.run_memory import RunMemory
 from headrace.engine.runs.execution.runner import Interrupted, Runner
+from headrace.engine.runs.journal.large_values import LARGE
 from headrace.engine.runs.journal.writer import LeaseLost
 from headrace.engine.runs.queue import claims
 
@@ -31,9 +36,20 @@ _REPLAY_DELAY = 0.5
 _FIRST_TENANT = "00000000-0000-0000-0000-000000000000"
 
 
+def room_for(engine: Engine, tenant_id: str, payload: bytes) -> int | None:
+    """The memory that a new run's payload takes, or None if it must be queued for want of it."""
+    if len(payload) < LARGE:
+        return 0
+    size = data.decoded_size([payload])
+    return size if Account(engine.platform.memory.runs, tenant_id).has_room(size) else None
+
+
 def drive_new(engine: Engine, runner: Runner) -> asyncio.Task[None]:
     """Drive a run that is not stored yet. The task raises if its first commit fails."""
-    return engine.slots.occupy(runner.writer.version.scope.tenant.id, _drive(engine, runner))
+    tenant_id = runner.writer.version.scope.tenant.id
+    reservation = Reservation(Account(engine.platform.memory.runs, tenant_id))
+    reservation.add(runner.state.journal.packer.memory)
+    return engine.slots.occupy(tenant_id, _drive(engine, runner, reservation))
 
 
 def drive_claimed(engine: Engine, row: Row) -> None:
@@ -44,8 +60,44 @@ def drive_claimed(engine: Engine, row: Row) -> None:
         task.add_done_callback(lambda _: slots.wake())
 
 
+class _WaitingForMemory:
+    """Stands in for the Runner of a claimed run that cannot be loaded yet. It holds no slot, and
+    goes back into the queue if it is cancelled or the worker stops."""
+
+    def __init__(self, engine: Engine, row: Row) -> None:
+        self._engine, self._row, self.crashes = engine, row, row["crashes"]
+
+    @asynccontextmanager
+    async def waiting(self) -> AsyncIterator[None]:
+        slots, row = self._engine.slots, self._row
+        try:
+            async with asyncio.timeout(0 if slots.draining else None) as self._stop:
+                slots.runners[row["id"]] = self
+                with slots.vacated(row["tenant_id"]):
+                    yield
+        except TimeoutError:
+            await store.unclaim(self._engine.platform.db.pool, row["id"], row["lease"])
+            raise LeaseLost from None
+        finally:
+            if slots.runners.get(row["id"]) is self:
+                del slots.runners[row["id"]]
+
+    def drain(self) -> None:
+        if not self._stop.expired():
+            self._stop.reschedule(0)
+
+    def cancel(self) -> None:
+        if not self._row["cancel"]:
+            self.drain()
+
+    def signal(self, count: int | None = None) -> None:
+        """The Runner learns of it with its first commit."""
+
+
 async def _resume(engine: Engine, row: Row) -> None:
-    runner = None
+    runner, reservation = None, Reservation(Account(engine.platform.memory.runs, row["tenant_id"]))
+    CURRENT.set(reservation)
+    AROUND_WAIT.set(_WaitingForMemory(engine, row).waiting)
     RUN_ID.set(row["id"])
     TENANT_ID.set(row["tenant_id"])
     try:
@@ -53,23 +105,29 @@ async def _resume(engine: Engine, row: Row) -> None:
             await retry_during_outage(partial(resume.fail_unresumable, engine, row))
         else:
             runner = await retry_during_outage(partial(resume.load_runner, engine, row))
+    except LeaseLost:
+        pass
     except Exception:
         log.exception("Run %s could not be resumed; its lease will run out", row["id"])
     if runner:
-        await _drive(engine, runner)
+        reservation.add(runner.state.journal.packer.memory - reservation.amount)
+        await _drive(engine, runner, reservation)
     elif engine.slots.leases.get(row["id"]) == row["lease"]:
         del engine.slots.leases[row["id"]]
+    reservation.account.close()
 
 
-async def _drive(engine: Engine, runner: Runner) -> None:
+async def _drive(engine: Engine, runner: Runner, reservation: Reservation) -> None:
     slots, writer, run_id = engine.slots, runner.writer, runner.writer.run.id
     slots.leases[run_id] = writer.lease
     RUN_ID.set(run_id)
     TENANT_ID.set(writer.version.scope.tenant.id)
     TIME_LIMITS.set(())
+    CURRENT.set(reservation)
+    AROUND_WAIT.set(nullcontext)
     try:
         while True:
-            slots.runners[run_id] = runner
+            slots.runners[run_id], runner.memory = runner, RunMemory(reservation)
             if slots.draining:
                 runner.drain()
             try:
@@ -90,6 +148,7 @@ async def _drive(engine: Engine, runner: Runner) -> None:
         if runner.due is not None and runner.writer.run.open:
             slots.wake_at(runner.due)
     finally:
+        reservation.account.close()
         if slots.runners.get(run_id) is runner:
             del slots.runners[run_id]
         if slots.leases.get(run_id) == writer.lease:

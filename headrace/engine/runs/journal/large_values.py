@@ -23,6 +23,8 @@ from headrace.base.errors import Refusal
 LARGE = 8 * 1024
 _LARGE_IF_GROWING = 256
 _BASES_TRIED = 8
+USUAL_DECODED_COPIES = 8
+"""How many times its size decoded JSON is taken to be, where its bytes are not at hand."""
 _MEMORY_PER_BULK = 16
 """An extended value is stored in part but is whole in memory, which counts for this much less."""
 
@@ -76,8 +78,15 @@ class Packer:
         """The `id()` of each stored value that was met since `forget_unused`."""
         self._stored: dict[int, _Stored] = {}
         self._bases: list[_Stored] = []
+        self._memory: dict[int, int] = {}
 
-    def remember(self, number: int, value: Json, size: int) -> _Stored:
+    @property
+    def memory(self) -> int:
+        """The bytes of memory that the values which it remembers take."""
+        return sum(self._memory.values())
+
+    def remember(self, number: int, value: Json, size: int, memory: int) -> _Stored:
+        self._memory[id(value)] = memory
         stored = self._stored[id(value)] = _Stored(value, number, size)
         self.used.add(id(value))
         if number and type(value) is not dict:
@@ -88,6 +97,7 @@ class Packer:
         """Let go of the other values. One that is packed again after all is stored again."""
         self._stored = {key: each for key, each in self._stored.items() if key in self.used}
         self._bases = [each for each in self._bases if id(each.value) in self.used]
+        self._memory = {key: each for key, each in self._memory.items() if key in self.used}
         self.used.clear()
 
     def note_change(self, before: Json, value: Json) -> None:
@@ -153,14 +163,16 @@ class Packer:
         data.weigh(added, what, may_offload=True)
         json = (b"," if type(value) is list else b"") + data.encode(added)[1:]
         self.bulk += sys.getsizeof(value) // _MEMORY_PER_BULK
-        return self._store(value, ValueRow(base.number, json), base.size - 1, what)
+        stored = self._store(value, ValueRow(base.number, json), base.size - 1, what)
+        self._memory[id(value)] += self._memory.pop(id(base.value), 0)
+        return stored
 
     def _store(self, value: Json, row: ValueRow, elsewhere: int, what: str) -> _Stored:
         data.check_size(size := len(row.json) + elsewhere, what)
         self.count += 1
         self.unsaved[self.count] = row
         self.bulk += len(row.json)
-        return self.remember(self.count, value, size)
+        return self.remember(self.count, value, size, data.decoded_size([row.json]))
 
 
 def decoder(kind: Any, resolve: Callable[[int], Json]) -> Callable[[bytes], Any]:
@@ -195,7 +207,9 @@ class Unpacker:
             value = self._decode(number)
             self.decoded[number], self._size = (value, self._size - before), before
             if self._packer:
-                self._packer.remember(number, *self.decoded[number])
+                row, size = self.rows[number], self.decoded[number][1]
+                memory = size * USUAL_DECODED_COPIES if row.base else data.decoded_size([row.json])
+                self._packer.remember(number, value, size, memory)
         value, size = self.decoded[number]
         self._size += size
         return value

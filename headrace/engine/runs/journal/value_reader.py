@@ -2,11 +2,13 @@
 
 from typing import Any
 
-from headrace.base import data
+from headrace.base import data, memory
 from headrace.base.data import Json
-from headrace.base.database import Executor, Sql
+from headrace.base.database import Executor, Sql, Transaction
+from headrace.base.spool import PIECE
 from headrace.engine.declarations.outcomes import Entry
 from headrace.engine.runs.journal.large_values import (
+    USUAL_DECODED_COPIES,
     Packer,
     Unpacker,
     ValueRow,
@@ -14,10 +16,12 @@ from headrace.engine.runs.journal.large_values import (
     references_in,
 )
 
-_ROWS = Sql("""
+_WANTED = """
 SELECT number, base, value FROM large_values WHERE run_id = :id AND number = ANY(:numbers::int[])
 UNION ALL SELECT 0, NULL, payload FROM runs WHERE id = :id AND 0 = ANY(:numbers::int[])
-""")
+"""
+_SIZE = Sql(f"SELECT coalesce(sum(length(value)), 0) FROM ({_WANTED}) wanted")
+_ROWS = Sql(_WANTED)
 _WITH_BASES = Sql("""
 WITH RECURSIVE parts AS (
     SELECT number, base, value FROM large_values
@@ -40,6 +44,7 @@ class ValueReader:
     async def decode(self, json: bytes, kind: Any = Any) -> Json:
         rows, wanted = self._unpacker.rows, references_in(json)
         while wanted := wanted - rows.keys():
+            await self._reserve(wanted)
             found = await self._fetch(_ROWS, wanted)
             if bases := {row.base for row in found.values() if row.base} - rows.keys():
                 await self._fetch(_WITH_BASES, bases)
@@ -51,6 +56,13 @@ class ValueReader:
         """Return the entry with the values in place of its references."""
         filled: Entry = await self.decode(data.encode(entry), Entry)
         return filled
+
+    async def _reserve(self, numbers: set[int]) -> None:
+        """A transaction must not wait for memory. Its values are counted with the next commit."""
+        if not isinstance(self._on, Transaction):
+            ((size,),) = await _SIZE.all(self._on, id=self._run_id, numbers=list(numbers))
+            if size > PIECE:
+                await memory.reserve((2 + USUAL_DECODED_COPIES) * size)
 
     async def _fetch(self, query: Sql, numbers: set[int]) -> dict[int, ValueRow]:
         rows = await query.all(self._on, id=self._run_id, numbers=list(numbers))

@@ -3,6 +3,7 @@
 import secrets
 
 from headrace.base.database import Executor, Row, Sql
+from headrace.base.spool import PIECE
 from headrace.engine.runs.store import LEASE_SECONDS
 
 _EXPIRY = f"clock_now() + interval '{LEASE_SECONDS} seconds'"
@@ -17,7 +18,9 @@ WHERE o.id = ANY(ARRAY(TABLE picked)) AND o.id = picked.id
 RETURNING o.id, o.tenant_id, o.priority, o.position, o.lease, o.crashes, o.cancel, o.started_at,
           o.progress, o.signals, r.title, r.parent_id,
           r.version_id, r.trigger, r.queued_at, r.attempt,
-          r.context, CASE WHEN o.progress IS NULL THEN r.payload END AS payload
+          r.context,
+          CASE WHEN o.progress IS NULL AND length(r.payload) <= {PIECE} THEN r.payload
+          END AS payload
 """
 # Skips through the index from tenant to tenant, so the cost is the same for any queue length.
 # Under a quota on runs executing, the room that this statement sees is good only if nobody has
