@@ -191,9 +191,17 @@ def check_retriable(run: Run) -> None:
 
 def _check_same_steps(old: Version, new: Version, progress: Progress) -> None:
     """A result is kept by its step's id and iteration, so those must still mean the same."""
+    ids_now = {node.first_id: name for name, node in new.graph.nodes.items()}
     for name, before in old.graph.nodes.items():
         after = new.graph.nodes.get(name)
         has_results = any(progress.tally.get(name, [])[:2]) or progress.first_chunk
+        now = ids_now.get(before.first_id, name)
+        if has_results and now != name and not (after and after.first_id == before.first_id):
+            message = (
+                f"In version {new.number}, '{name}' is renamed to '{now}', so it would be done "
+                "again. Retry on the run's own version, or give the step its old id."
+            )
+            raise Conflict(message, "version_differs")
         differs = after and (after.action.kind, after.loops) != (before.action.kind, before.loops)
         if has_results and differs:
             message = (

@@ -164,8 +164,8 @@ class Reference:
     text: str
     guarded: bool
     """Whether it is on the left of a `??`."""
-    span: tuple[int, int]
-    """Where the first segment (`.name` or `['name']`) stands in the source."""
+    spans: tuple[tuple[int, int], ...]
+    """Where each segment (`.name` or `['name']`) stands in the source."""
 
 
 def references(tree: s.Node, guarded: bool = False) -> Iterator[Reference]:
@@ -175,8 +175,8 @@ def references(tree: s.Node, guarded: bool = False) -> Iterator[Reference]:
         return
     if isinstance(tree, s.Path) and isinstance(tree.base, s.Root):
         written = takewhile(lambda key: key is not None, (part.key for part in tree.segments))
-        span = tree.segments[0].span if tree.segments else (0, 0)
-        yield Reference(tuple(written), tree.text, guarded, span)  # type: ignore[arg-type]
+        spans = tuple(part.span for part in tree.segments)
+        yield Reference(tuple(written), tree.text, guarded, spans)  # type: ignore[arg-type]
     for child in tree.children():
         yield from references(child, guarded)
 

@@ -1,6 +1,7 @@
 """Checks each reference in an expression: that its step can have run, and has such a field."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cache, reduce
 from operator import and_, or_
 
@@ -9,7 +10,7 @@ from headrace.base.names import suggest
 from headrace.base.problems import Problem, error, warning
 from headrace.engine.declarations.field_errors import dotted
 from headrace.engine.declarations.fields import PLAIN
-from headrace.engine.declarations.registry import StepType, step_types
+from headrace.engine.declarations.registry import Raw, StepType, step_types
 from headrace.engine.expressions.env import ExpressionError
 from headrace.engine.expressions.templates import Reference, pieces, references
 from headrace.engine.flows.document import RESERVED, Document
@@ -25,6 +26,17 @@ FIXED_ROOTS = {
     "run": _object("id", "flow", "version", "attempt", "queued_at", "url", "caller"),
     "request": _object("method", "headers", "query", "params"),
 }
+
+
+def join_keys(config: Raw, sources: Iterable[str]) -> dict[str, str]:
+    """The keys of a Join's output, each with the step whose output it holds."""
+    keys = config["keys"] if type(config.get("keys")) is dict else {}
+    return {str(keys.get(source, source)): source for source in sources}
+
+
+def variables_set_by(config: Raw) -> set[str]:
+    named = (config.get(key) for key in ("values", "save"))
+    return {name for names in named if type(names) is dict for name in names}
 
 
 class ReferenceCheck:
@@ -44,6 +56,9 @@ class ReferenceCheck:
         for name, kind in self.kinds.items():
             if name not in self.bits or not self.steps[name].active:
                 continue
+            if kind.needs and len(self._branches(name)) < len(self.topology.sources[name]):
+                message = "Two branches would have the same key. Give each its own."
+                yield error("bad_value", name, "config.keys", message)
             for place, text, mode in kind.templates(self.steps[name].config):
                 try:
                     trees = [piece for piece in pieces(text, mode) if not isinstance(piece, str)]
@@ -91,8 +106,27 @@ class ReferenceCheck:
                     f"'{root}' may be skipped, which would fail this step. Add ?? and a fallback."
                 )
                 yield warning("may_be_skipped", name, field, f"{ref.text}: {message}")
+            if ref.keys[1:] and root in self.kinds and self.kinds[root].needs:
+                yield from self._check_branch(name, field, deferred, ref)
         if cause := _missing_field(schema, ref):
             yield error("unknown_field", name, field, f"{ref.text}: {cause}")
+
+    def _branches(self, join: str) -> dict[str, str]:
+        return join_keys(self.steps[join].config, self.topology.sources.get(join, ()))
+
+    def _check_branch(
+        self, name: str, field: str, deferred: bool, ref: Reference
+    ) -> Iterator[Problem]:
+        """`$.join.price.total` is checked as `$.price.total` would be."""
+        join, key, *rest = ref.keys
+        branches = self._branches(str(join))
+        if key in branches:
+            direct = replace(ref, keys=(branches[str(key)], *rest))
+            yield from self._check(name, field, deferred, direct)
+        elif key != "error":
+            hint = suggest(str(key), branches) or f" It has: {', '.join(list(branches)[:50])}."
+            message = f"{ref.text}: no step '{key}' leads to '{join}'.{hint}"
+            yield (warning if ref.guarded else error)("unknown_field", name, field, message)
 
     def _unavailable_reason(self, name: str, enclosing: tuple[str, ...], root: str) -> str | None:
         if root not in self.steps:
@@ -141,8 +175,7 @@ class ReferenceCheck:
         inside = (
             self.steps[name] for name in self.topology.order if loop in self.topology.loops[name]
         )
-        named = (step.config.get(key) for step in inside for key in ("values", "save"))
-        return {name for names in named if type(names) is dict for name in names}
+        return {name for step in inside for name in variables_set_by(step.config)}
 
 
 def _missing_field(schema: dict[str, Json], ref: Reference) -> str | None:

@@ -70,6 +70,7 @@ def _problems(raw: dict[str, Json]) -> Iterator[Problem]:
     for name, box in [("trigger", document.trigger), *document.steps.items()]:
         yield from _check_box(document, name, box)
     yield from _declared_warnings(document)
+    yield from _check_former_ids(document)
     if document.settings.limit_is_below_one:
         yield LOW_LIMIT_WARNING
     if document.settings.continue_after_cancelled and document.settings.repeat_until_stopped:
@@ -154,6 +155,21 @@ def _check_box(document: Document, name: str, box: Box) -> Iterator[Problem]:
             yield error("unknown_outlet", name, f"next.{outlet}", message)
     if isinstance(box, Step) and isinstance(kind, StepType):
         yield from _check_policy(name, box, kind, outlets)
+
+
+def _check_former_ids(document: Document) -> Iterator[Problem]:
+    """Steps that reserve keys must not do so under one id."""
+    holders: dict[str, str] = {}
+    for name, step in document.steps.items():
+        if (kind := step_types().get(step.type)) and kind.release:
+            first_id = step.former_id or name
+            if (other := holders.setdefault(first_id, name)) != name:
+                message = (
+                    f"'{other}' and '{name}' would share their keys, because both have or had the "
+                    f"id '{first_id}'. In the YAML view, give the newer one another id, and no "
+                    "'former_id'."
+                )
+                yield error("shared_keys", name, None, message)
 
 
 def _declared_warnings(document: Document) -> Iterator[Problem]:

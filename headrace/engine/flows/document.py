@@ -102,6 +102,8 @@ class Trigger(Box):
 class Step(Box):
     active: StrictBool = True
     policy: Annotated[Policy, _Object] = Field(default_factory=Policy)
+    former_id: str = ""
+    """The id that the step had before it was renamed. A Dedupe step's keys stay under it."""
 
 
 class Note(Config):

@@ -69,6 +69,8 @@ class Origin:
 class Node(Origin):
     action: Action
     policy: Policy
+    first_id: str = ""
+    """Its id before any rename, for whatever must not change with one."""
     active: bool = True
     connected: frozenset[str] = frozenset()
     sources: tuple["Node", ...] = ()
@@ -133,6 +135,7 @@ class Graph:
             name,
             action=Action(kind, step.config),
             policy=step.policy,
+            first_id=step.former_id or name,
             active=step.active,
             connected=frozenset(outlet for outlet, following in step.next.items() if following),
             sources=tuple(before),

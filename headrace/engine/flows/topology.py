@@ -41,10 +41,10 @@ class Topology:
                 ways = (way for source in sources for way in self.loops_via(source, name))
                 self.loops[name] = max(ways, key=len)
 
-    def reach(self, starts: list[str]) -> set[str]:
+    def reach(self, starts: list[str], without: str = "") -> set[str]:
         found, left = set(starts), list(starts)
         while left:
-            new = self.targets[left.pop()].keys() - found
+            new = self.targets[left.pop()].keys() - found - {without}
             found |= new
             left += new
         return found

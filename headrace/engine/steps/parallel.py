@@ -23,6 +23,8 @@ class Join(Config):
     """Wait until no branch is pending, for the first, or for a number of them."""
     count: Annotated[int | None, Field(ge=1, strict=True), FIXED] = None
     """How many branches, when the mode is `count`."""
+    keys: Annotated[dict[str, str], FIXED] = Field({})
+    """For a step that leads here, its key in the output, if that is not to be its id."""
 
 
 def _needs(raw: RawConfig) -> int:
@@ -51,4 +53,7 @@ def join(config: Join, run: StepContext) -> dict[str, Json]:
     if len(arrived) < (config.count or 0):
         message = f"The Join waits for {config.count} branches, and that many can no longer arrive."
         raise StepError("join_unreachable", message)
-    return arrived
+    if not config.keys:
+        return arrived
+    keyed = {config.keys.get(name, name): output for name, output in arrived.items()}
+    return {key: keyed[key] for key in sorted(keyed)}

@@ -1,7 +1,7 @@
 """The data that a step would see, taken from earlier runs and pinned outputs."""
 
 import re
-from contextlib import aclosing, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field
 from graphlib import CycleError
 from itertools import islice
@@ -13,24 +13,27 @@ from headrace.base.data import Json, decode
 from headrace.base.database import Sql
 from headrace.base.errors import NotFound, Refusal
 from headrace.engine.declarations.fields import Config
-from headrace.engine.declarations.outcomes import Changes, Entry
-from headrace.engine.declarations.registry import step_types, trigger_types
+from headrace.engine.declarations.outcomes import Entry, Failure, StepError
+from headrace.engine.declarations.pins import pinned_result
+from headrace.engine.declarations.registry import Raw, StepType, step_types, trigger_types
 from headrace.engine.expressions.env import Env
 from headrace.engine.expressions.templates import Mode, compile_value, references_in
-from headrace.engine.flows.check_references import FIXED_ROOTS
+from headrace.engine.flows.catalogue import object_or_empty
+from headrace.engine.flows.check_references import FIXED_ROOTS, join_keys
 from headrace.engine.flows.checker import parse_leniently
 from headrace.engine.flows.document import RESERVED, Document, Trigger
 from headrace.engine.flows.source import Draft
 from headrace.engine.flows.topology import Topology
 from headrace.engine.runs import reading
+from headrace.engine.runs.journal.failures import fail
 from headrace.engine.runs.record import Run
-from headrace.features.monitoring import run_list, trail
+from headrace.features.editor.past_results import results_for
+from headrace.features.monitoring import run_list
 from headrace.features.monitoring.run_filters import RunFilter
 from headrace.tenants.scope import Scope
 from headrace.tenants.variables.store import values_of
 
-_MAX_SCANNED = 2000
-"""Steps inside Loops are looked for among this many of a run's first entries."""
+_EXAMPLE_FAILURE = Failure("example", "An example: this step did not fail in the test.")
 _MAX_SHOWN = {"items": 20, "keys": 200, "characters": 500, "values": 5000}
 _SHORT_PAYLOAD = Sql("SELECT payload FROM runs WHERE id = :id AND octet_length(payload) <= 4000")
 
@@ -62,6 +65,10 @@ class Sample:
     repeating: tuple[str, ...] = ()
     """The Loops whose value here is the current item, not their output."""
     sources: list[str] = field(default_factory=list)
+    may_fail: set[str] = field(default_factory=set)
+    """The steps whose failure can lead to the step."""
+    failed: set[str] = field(default_factory=set)
+    """Those of them that have failed whenever it runs."""
     entry: Entry | None = None
     """The step's own last result."""
 
@@ -93,74 +100,67 @@ async def start_of(scope: Scope, trial: Trial) -> dict[str, Json]:
     return roots | ({"trigger": trial.payload} if "payload" in trial.model_fields_set else {})
 
 
-async def _entries(scope: Scope, run_id: str, steps: set[str]) -> dict[str, Entry]:
-    """The first result of each of these steps."""
-    try:
-        run = await reading.get_run(scope, run_id)
-    except NotFound:
-        return {}
-    found: dict[str, Entry] = {}
-    unmasked = scope.can("builder")
-    large, left = trail.LargeValues(scope, run, unmasked), _MAX_SCANNED
-    for top in (False, True):
-        wanted = trail.TrailFilter(top, unmasked=unmasked)
-        async with aclosing(trail.entries(scope, run, wanted)) as entries:
-            async for _, entry in entries:
-                if entry.step in steps and entry.status != "skipped" and entry.step not in found:
-                    entry.output = await large.fill(entry.output)
-                    entry.input = await large.fill(entry.input)
-                    found[entry.step] = entry
-                if len(found) == len(steps):
-                    return found
-                if not (left := left - 1):
-                    break
-        if left:
-            break
-    return found
-
-
-async def _results(scope: Scope, trial: Trial, steps: list[str]) -> dict[str, Entry]:
-    by_run: dict[str, dict[str, str]] = {}
-    for name in steps:
-        run_id, there = trial.results.get(name, (trial.run, name))
-        if run_id:
-            by_run.setdefault(run_id, {})[there] = name
-    return {
-        names[there]: entry
-        for run_id, names in by_run.items()
-        for there, entry in (await _entries(scope, run_id, set(names))).items()
-    }
-
-
 async def sample_for(scope: Scope, trial: Trial) -> Sample:
     document, name = parse_leniently(trial.document)[0], trial.step or "trigger"
     variables = await values_of(scope) | document.variables
     sample = Sample(document, await start_of(scope, trial) | {"vars": variables})
-    _find_readable(sample, name)
-    results = await _results(scope, trial, [*sample.readable, name])
+    loops = _find_readable(sample, name)
+    places = {
+        each: place
+        for each in (*loops, name)
+        if (place := trial.results.get(each, (trial.run or "", each)))[0]
+    }
+    results, passes = await results_for(scope, name, sample.readable, places, loops)
     sample.entry = results.get(name)
     for other in reversed(sample.readable):
-        kind, config = step_types().get(document.steps[other].type), document.steps[other].config
-        changes: Changes | None = None
+        step = document.steps[other]
+        kind, entry = step_types().get(step.type), results.get(other)
         if other in sample.repeating:
-            _first_item(sample.data, other, config)
+            _add_item(sample.data, other, step.config, passes.get(other, 0))
         elif other in trial.mocks and kind:
-            sample.data[other] = trial.mocks[other]
-            changes = kind.pinned(config, trial.mocks[other]).changes
-        elif other in results:
-            sample.data[other], changes = results[other].output, results[other].changes
-        if changes and changes.vars:
-            sample.data["vars"] |= changes.vars
+            _add_result(sample, other, _pinned(other, kind, step.config, trial.mocks[other]))
+        elif entry:
+            if kind and kind.needs and type(entry.output) is dict:
+                entry.output = _with_present_keys(entry.output, step.config, trial)
+            _add_result(sample, other, entry)
     return sample
 
 
-def _find_readable(sample: Sample, name: str) -> None:
+def _pinned(name: str, kind: StepType, config: Raw, output: Json) -> Entry:
+    entry = Entry(name, (), "success", output=output)
+    try:
+        entry.changes = pinned_result(kind, config, output).changes
+    except StepError as failure:
+        fail(entry, failure)
+    return entry
+
+
+def _with_present_keys(output: Raw, config: Raw, trial: Trial) -> Raw:
+    """The output of a Join in a run from before some of its branches were renamed."""
+    former = {step: place[1] for step, place in trial.results.items() if place[1] in output}
+    now = {former[step]: key for key, step in join_keys(config, former).items()}
+    return {now.get(key, key): value for key, value in output.items()}
+
+
+def _add_result(sample: Sample, name: str, entry: Entry) -> None:
+    """On a path that only a failure leads to, a step that succeeded gets an example of one."""
+    sample.data[name] = entry.output
+    if entry.error or name in sample.failed:
+        error = entry.error or _EXAMPLE_FAILURE
+        described = {"code": error.code, "message": error.message}
+        sample.data[name] = object_or_empty(entry.output) | {"error": described}
+    if entry.changes and entry.changes.vars:
+        sample.data["vars"] |= entry.changes.vars
+
+
+def _find_readable(sample: Sample, name: str) -> dict[str, tuple[str, ...]]:
+    """Gives the Loops around each step."""
     try:
         topology = Topology(sample.document)
     except CycleError:
-        return
+        return {}
     if name not in topology.sources or name == "trigger":
-        return
+        return {}
     kind, enclosing = step_types().get(topology.boxes[name].type), topology.loops[name]
     if kind and any(hint.deferred for hint in kind.hints.values()):
         sample.later = [name, *topology.body(name)]
@@ -174,16 +174,39 @@ def _find_readable(sample: Sample, name: str) -> None:
         )
     ]
     sample.sources, sample.repeating = topology.sources[name], (*enclosing, name)
+    for other in set(sample.readable) - {name, *enclosing}:
+        ways = {
+            outlet in ("error", "unknown")
+            for target, outlets in topology.targets[other].items()
+            if target == name or target in topology.ancestors[name]
+            for outlet in outlets
+        }
+        if True in ways or sample.document.steps[other].policy.on_failure == "continue":
+            sample.may_fail.add(other)
+        if ways == {True} and name not in topology.reach(["trigger"], without=other):
+            sample.failed.add(other)
+    return topology.loops
 
 
-def _first_item(data: dict[str, Json], name: str, config: dict[str, Json]) -> None:
+def _add_item(data: dict[str, Json], name: str, config: Raw, index: int) -> None:
     with suppress(Refusal):
         items, size = compile_value(config.get("over"))(Env(data)), config.get("batch_size")
+        width = size if type(size) is int else 1
         if type(items) is list and items:
-            data[name] = {"item": items[:size] if type(size) is int else items[0], "index": 0}
+            index = index if index * width < len(items) else 0
+            batch = items[index * width :][:width]
+            data[name] = {"item": batch if type(size) is int else batch[0], "index": index}
 
 
-def expected(sample: Sample, name: str) -> Json:
+def shown(sample: Sample, name: str) -> Json:
+    """What the picker offers of a source."""
+    value = abridged(sample.data[name]) if name in sample.data else _expected(sample, name)
+    if name not in sample.may_fail or type(value) is not dict or "error" in value:
+        return value
+    return value | {"error": {"code": None, "message": None}}
+
+
+def _expected(sample: Sample, name: str) -> Json:
     """The fields that a source without data will have, each as null."""
     if name == "trigger":
         return _expected_payload(sample.document.trigger)

@@ -81,8 +81,10 @@ class RenameFields(Config):
 
 class PasteFields(Config):
     text: str
-    taken: list[str]
+    taken: list[str] = Field([])
     """The step ids that the flow already has."""
+    into: Draft | None = None
+    """The flow itself. The answer then has the `steps`, the `variables` to add, and `notes`."""
 
 
 class CurlFields(Config):

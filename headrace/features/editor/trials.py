@@ -66,6 +66,7 @@ def _single_step_flow(
         for key in ("title", "policy")
         if key in step.model_fields_set
     }
+    kept["former_id"] = step.former_id
     document = {
         "name": sample.document.name,
         "variables": sample.data["vars"],

@@ -8,7 +8,7 @@ from headrace.engine.flows import drafts
 from headrace.engine.flows.catalogue import catalogue
 from headrace.engine.flows.document import Document
 from headrace.engine.flows.resources import choices_of
-from headrace.features.editor import renaming, samples, shared_draft
+from headrace.features.editor import pasting, renaming, samples, shared_draft
 from headrace.features.editor.curl import read_curl
 from headrace.features.editor.samples import Trial, abridged
 from headrace.features.editor.schemas import CurlFields, PasteFields, PreviewFields, RenameFields
@@ -103,7 +103,9 @@ async def paste_steps(request: Request) -> ApiResponse:
     """Give the steps of copied YAML, under ids that are not taken."""
     fields = await request.fields(PasteFields)
     copied = await read_document_in_thread(fields.text.encode())
-    return respond(renaming.for_pasting(copied, fields.taken))
+    into, tenant_id = fields.into or {}, request.here.tenant.id
+    pasted = await compute(tenant_id, pasting.paste, copied, into, fields.taken)
+    return respond(pasted["steps"] if fields.into is None else pasted)
 
 
 @post(_DOCUMENTS + "/curl", opt=needs("builder"), status_code=200, accepts=CurlFields)
@@ -123,15 +125,14 @@ async def get_sample(request: Request) -> ApiResponse:
             "id": name,
             "known": name in sample.data,
             "later": name in sample.later,
-            "value": abridged(sample.data[name])
-            if name in sample.data
-            else samples.expected(sample, name),
+            "value": samples.shown(sample, name),
         }
         for name in (*sample.readable, "trigger", "request", "vars", "run")
     ]
     entry = sample.entry
     result = entry and {
         "status": entry.status,
+        "iteration": entry.iteration,
         "outlet": entry.outlet,
         "error": entry.error,
         "printed": entry.printed,

@@ -88,3 +88,37 @@ def test_another_tenants_run_lends_no_data(api, site):
     trial = {"document": document("a: {type: parallel}"), "step": "a", "run": run["id"]}
     assert ask(api, "preview", text="{{ $.trigger }}", **trial) == {"needs": "trigger"}
     assert ask(api, "sample", **trial)["result"] is None
+
+
+FAILING = """
+each: {type: loop, config: {over: "{{ $.trigger }}"}, next: {each: before}}
+before: {type: eval, config: {expression: "$.each.item + 1"}, next: share}
+share: {type: eval, config: {expression: "{part: 8 / $.each.item}"}, next: {error: say}}
+say: {type: respond, config: {body: "{{ $.share.error.code }}"}}
+"""
+
+
+def test_an_error_branch_reads_the_failure_and_the_item_that_failed(api):
+    flow, trial = api.publish(FAILING), {"document": document(FAILING), "step": "say"}
+
+    def sources(**more):
+        return {each["id"]: each["value"] for each in ask(api, "sample", **trial | more)["sources"]}
+
+    def code(**more):
+        return ask(api, "preview", text="{{ $.share.error.code }}", **trial | more)
+
+    assert sources()["share"] == {"error": {"code": None, "message": None}}
+    assert code(run=flow.run([4])["id"]) == {"value": "example"}
+    assert code(mocks={"share": {"$error": {"code": "pinned"}}}) == {"value": "pinned"}
+    run = flow.run([4, 2, 0, 1])["id"]
+    assert code(run=run) == {"value": "expression_error"}
+    assert (sources(run=run)["each"], sources(run=run)["before"]) == ({"item": 0, "index": 2}, 1)
+    result = ask(api, "sample", **trial | {"step": "share", "run": run})["result"]
+    assert (result["status"], result["iteration"]) == ("error", [2])
+
+
+def test_a_pinned_failure_takes_the_error_outlet(api):
+    mocks = {"share": {"$error": {"code": "pinned", "message": "No."}}}
+    trial = {"document": document(FAILING), "payload": [4], "mocks": mocks}
+    started = ok(api.post(f"{api.draft(FAILING).path}/trials", json=trial), 202)
+    assert api.ended(started["id"])["output"] == "pinned"

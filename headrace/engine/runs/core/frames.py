@@ -32,7 +32,7 @@ class Vars:
 
 def merge(branches: Sequence[Vars]) -> Vars:
     """Merge the variables of branches that meet. A setter beats those that lead to it; otherwise
-    the greater step id wins."""
+    the greater step id wins, as it was before any rename."""
     first = branches[0]
     if branches.count(first) == len(branches):
         return first
@@ -44,7 +44,7 @@ def merge(branches: Sequence[Vars]) -> Vars:
     values, setters = {k: value for k, value in first.values.items() if k not in candidates}, {}
     for name, by_setter in sorted(candidates.items()):
         latest = (n for n in by_setter if not any(n.id in other.ancestors for other in by_setter))
-        setters[name] = max(latest, key=lambda node: node.id)
+        setters[name] = max(latest, key=lambda node: (node.first_id, node.id))
         values[name] = by_setter[setters[name]]
     return Vars(values, setters)
 

@@ -29,6 +29,7 @@ from headrace.engine.declarations.outcomes import (
     StepError,
     Wait,
 )
+from headrace.engine.declarations.pins import pinned_result
 from headrace.engine.declarations.secret_markers import PERSONAL
 from headrace.engine.expressions.env import FUEL, OFFLOAD_BELOW
 from headrace.engine.flows.graph import Node
@@ -55,7 +56,7 @@ def begin(shared: RunContext, task: Task, now: float) -> Entry:
         if not node.active:
             entry.status = "skipped"
         elif node.id in shared.mocks:
-            _apply_answer(entry, task, kind.pinned(node.action.raw, shared.mocks[node.id]))
+            _apply_answer(entry, task, pinned_result(kind, node.action.raw, shared.mocks[node.id]))
         else:
             env.fuel, env.floor, env.drawn = FUEL, OFFLOAD_BELOW, 0
             env.now = None if kind.live_now else shared.now

@@ -120,7 +120,7 @@ async def dedupe(config: Dedupe, run: StepContext) -> Output | Result:
     from headrace.features.state import dedupe_keys
 
     writer, node, holder = run.shared.writer, run.task.node, run.idempotency_key
-    prefix = f"{writer.version.flow_id}/{node.id}/{writer.context.test}/"
+    prefix = f"{writer.version.flow_id}/{node.first_id}/{writer.context.test}/"
     fingerprint, untrimmed = (
         digest(prefix + data.to_text(key)) for key in (trimmed_key(config.key), config.key)
     )

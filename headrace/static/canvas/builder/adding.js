@@ -52,7 +52,8 @@ export class Adding {
   /** @param {Spot} spot */
   add(kind, { from, outlet, to, at }, config) {
     const { draft, graph } = this;
-    const id = freeId(kind.type, boxesOf(draft.flow));
+    const taken = [...boxesOf(draft.flow)].flatMap(([id, box]) => [id, box.get("former_id")]);
+    const id = freeId(kind.type, new Set(taken));
     const step = new Map([["type", kind.type], ...(config ? [["config", config]] : [])]);
     let flow = setIn(draft.flow, pathOf(id), step);
     if (to) {
@@ -69,7 +70,7 @@ export class Adding {
     // A flow that is laid out automatically stays so, unless the step would then leave where it was put.
     if (at && (!from || isPlaced(flow)))
       flow = withPositions(flow, [...graph.rects, [id, { x: at[0] - CARD.w / 2, y: at[1] - CARD.h / 2 }]]);
-    if (this.samples.pins.has(id)) this.samples.pin(id, undefined); // That was a deleted step's.
+    this.samples.forget([id]);
     draft.change(flow);
     draft.select([id]);
     graph.focusStep(id);

@@ -80,7 +80,11 @@ export class Commands {
   };
 
   get #copied() {
-    return stringify({ steps: new Map(this.#steps.map((id) => [id, boxOf(this.draft.flow, id)])) });
+    const { flow } = this.draft;
+    const steps = new Map(this.#steps.map((id) => [id, boxOf(flow, id)]));
+    // Pasting takes only those that the steps read.
+    const variables = /\bvars\b/.test(stringify(steps)) ? flow.get("variables") : undefined;
+    return stringify({ variables, steps });
   }
 
   duplicate = () => this.#steps.length && this.#paste(this.#copied);
@@ -106,7 +110,10 @@ export class Commands {
       );
       return this.panel.tell(read.get("notes"));
     }
-    const steps = await post(`${DOCUMENTS}/paste`, { text, taken: [...boxesOf(draft.flow).keys()] });
+    const into = draft.flow;
+    const pasted = await post(`${DOCUMENTS}/paste`, { text, into });
+    if (into !== draft.flow) return this.#paste(text);
+    const steps = pasted.get("steps");
     const points = [...steps.values()].map((step) => pointOf(step.get("position")));
     const placed = edits.isPlaced(draft.flow) && points.every(Boolean);
     const corner = placed && [0, 1].map((axis) => Math.min(...points.map((point) => point[axis])));
@@ -118,6 +125,9 @@ export class Commands {
         : undefined;
       flow = setIn(flow, pathOf(id), setIn(step, ["position"], position));
     });
+    for (const [name, value] of pasted.get("variables")) flow = setIn(flow, ["variables", name], value);
+    for (const note of pasted.get("notes")) toast(note, "danger");
+    adding.samples.forget(steps.keys());
     draft.change(flow);
     draft.select(steps.keys());
     graph.focusStep(draft.selection[0]);

@@ -1,10 +1,10 @@
 // The draft being edited: its history, what is selected, and what the server finds in it.
-// Fires `change` (with `origin`), `select` and `findings`; `yaml` and `read` about typed YAML; and
+// Fires `change` (with `origin`), `select`, `findings` and `renamed`; `yaml` and `read` about typed YAML; and
 // `edit` after all that the person at this tab changes.
 
 import { DOCUMENTS, post } from "../api.js";
 import { debounce } from "../dom.js";
-import { boxesOf, boxOf, pathOf, TRIGGER } from "../graph/model.js";
+import { boxesOf, boxOf, nextOf, pathOf, TRIGGER } from "../graph/model.js";
 import { getIn, plain, same, setIn, textOr } from "../json.js";
 import { withErrorToast } from "./commands.js";
 import { followOutlets } from "./edits.js";
@@ -30,6 +30,8 @@ export class Draft extends EventTarget {
   #checked;
   /** The steps whose config a form has changed since the last check. */
   #configured = new Set();
+  /** For a step, what the rows of its form mean for its connections: see `followOutlets`. */
+  #rows = new Map();
 
   constructor(flow, api, { findings, catalogue, editable }) {
     super();
@@ -148,6 +150,13 @@ export class Draft extends EventTarget {
     this.change(setIn(this.flow, [...pathOf(id), key], value), origin);
   }
 
+  /** Notes that a step's form has gained or lost a row, which may stand for an outlet. */
+  rowChanged(id, what) {
+    const { outlets } = this.lookOf(id);
+    const stranded = [...nextOf(boxOf(this.flow, id)).keys()].filter((name) => !outlets.includes(name));
+    this.#rows.set(id, what === "removed" ? { removed: true } : { stranded, ...this.#rows.get(id) });
+  }
+
   /** Takes up a draft that holds others' work, in which some steps may be `renamed`. */
   takeUp(flow, renamed = new Map()) {
     const follow = (id) => renamed.get(id) ?? id;
@@ -155,6 +164,7 @@ export class Draft extends EventTarget {
       entry.renamed = new Map([...renamed, ...[...(entry.renamed ?? [])].map(([old, id]) => [old, follow(id)])]);
     const moved = this.selection.some((id) => renamed.has(id));
     this.selection = this.selection.map(follow);
+    this.#fire("renamed", { renamed });
     this.#become(flow);
     if (moved) this.#fire("select");
   }
@@ -201,11 +211,13 @@ export class Draft extends EventTarget {
     if (flow === this.#checked && !again) return;
     const findings = plain(await post(`${this.api}/check`, flow));
     if (flow !== this.flow) return;
-    const follow = (made, id) => followOutlets(made, id, this.lookOf(id).outlets, findings.looks[id].outlets);
+    const follow = (made, id) =>
+      followOutlets(made, id, this.lookOf(id).outlets, findings.looks[id].outlets, this.#rows.get(id));
     const followed = [...this.#configured]
       .filter((id) => Object.hasOwn(findings.looks, id))
       .reduce(follow, flow);
     this.#configured.clear();
+    for (const [id, { removed, stranded }] of this.#rows) if (removed || !stranded.length) this.#rows.delete(id);
     [this.findings, this.#checked] = [findings, flow];
     if (followed === flow) return this.#fire("findings");
     const last = this.#last;

@@ -96,11 +96,13 @@ export function tidy(flow) {
 
 /**
  * When editing a config renames an outlet, such as a Switch's case, its connections follow: one
- * connected outlet is no more, and one unconnected outlet is new.
+ * connected outlet is no more, and one unconnected outlet is new. If a row was `removed`, they go
+ * with it. The connections of `stranded` outlets stay as they are.
  */
-export function followOutlets(flow, id, before, after) {
+export function followOutlets(flow, id, before, after, { removed = false, stranded = [] } = {}) {
   const next = nextOf(boxOf(flow, id));
-  const gone = [...next.keys()].filter((name) => !after.includes(name));
+  const gone = [...next.keys()].filter((name) => !after.includes(name) && !stranded.includes(name));
+  if (removed) return gone.length === 1 ? withNext(flow, id, next.set(gone[0], [])) : flow;
   const come = after.filter(
     (name) => !before.includes(name) && !next.has(name) && !ERROR_OUTLETS.includes(name),
   );

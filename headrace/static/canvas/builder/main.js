@@ -35,7 +35,7 @@ const draw = () => {
 draft.on("change findings", draw);
 draw();
 
-const samples = new Samples(draft, start.run, asked.has("run"));
+const samples = new Samples(draft, start, asked.has("run"));
 const yaml = new YamlView(draft, find(".yaml-view"));
 const tools = { draft, graph, samples, showView, reference: `${start.home}/reference` };
 const panel = (tools.panel = new Panel(draft, find(".panel"), tools));

@@ -1,32 +1,41 @@
 // The panel's Output tab: what a step last gave, and the output that is pinned in its place.
 
-import { get } from "../api.js";
+import { ApiError, get } from "../api.js";
 import { button, el, icon, replace, words } from "../dom.js";
 import { formOf } from "../form/form.js";
-import { parse, stringify } from "../json.js";
+import { getIn, parse, same, setIn, stringify } from "../json.js";
 import { withErrorToast } from "./commands.js";
 import { tree } from "./values.js";
 
 const EDITABLE = 20_000;
+const FAILURE = "$error";
 const PIN = { properties: { output: { title: "Pinned output" } }, required: ["output"] };
 
 /** The whole output: the one that is shown may be abridged. */
-async function wholeOutput(samples, id) {
+async function wholeOutput(samples, id, { error, iteration }) {
   const [run, step] = samples.results.get(id) ?? [samples.run, id];
-  const items = (await get(`/runs/${run}/steps?step=${encodeURIComponent(step)}`)).get("items");
-  return items.find((item) => item.get("status") !== "skipped").get("output");
+  const path = `/runs/${run}/steps?step=${encodeURIComponent(step)}&failed=${Boolean(error)}`;
+  for (let cursor = ""; cursor !== null; ) {
+    const page = await get(`${path}&cursor=${encodeURIComponent(cursor)}`);
+    const item = page.get("items").find((each) => same(each.get("iteration"), iteration));
+    if (item && !error) return item.get("output");
+    if (item) return setIn(item.get("output"), [FAILURE], setIn(error, ["step"], undefined));
+    cursor = page.get("next");
+  }
+  throw new ApiError("That result is no longer kept. Test again.", 0);
 }
 
 function pinned(id, samples) {
   const set = (made) => samples.pin(id, made?.get("output") ?? null);
+  const output = samples.pins.get(id);
+  const effect = getIn(output, [FAILURE]) ? "fail here with this error" : "use this output";
   const note = el(
     "div.notice.tone-accent",
     {},
     icon("pin"),
-    el("p.grow", {}, "Tests use this output and do not run the step. Real runs are not affected."),
+    el("p.grow", {}, `Tests ${effect} and do not run the step. Real runs are not affected.`),
     button("Unpin", null, "small", () => samples.pin(id, undefined)),
   );
-  const output = samples.pins.get(id);
   const editor =
     stringify(output).length > EDITABLE
       ? el("p.muted", {}, "The pinned output is too large to edit here.")
@@ -61,14 +70,14 @@ export function resultOf(id, { draft, samples }) {
         ),
       );
     }
-    const { status, outlet, error, printed, input, output } = result;
+    const { status, outlet, error, printed, input, output, iteration } = result;
     const pin =
       draft.editable &&
       button(
         "Pin",
         "pin",
         "small",
-        withErrorToast(async () => samples.pin(id, await wholeOutput(samples, id))),
+        withErrorToast(async () => samples.pin(id, await wholeOutput(samples, id, result))),
         { title: "Use this output in later tests" },
       );
     replace(
@@ -81,6 +90,7 @@ export function resultOf(id, { draft, samples }) {
           {},
           icon(error ? "x" : "check"),
           words(status),
+          iteration.length > 0 && ` · item ${iteration.map((index) => Number(index) + 1).join(", ")}`,
           outlet && outlet !== "done" && !error && ` · ${outlet}`,
         ),
         pin,

@@ -11,9 +11,9 @@ export class Samples extends EventTarget {
   #asked = {};
 
   /** With `chosen`, the run's own payload counts, not one typed earlier. */
-  constructor(draft, run, chosen) {
+  constructor(draft, { run, member, id }, chosen) {
     super();
-    this.key = `headrace:samples:${location.pathname}`;
+    this.key = `headrace.samples.${member}.${id}`;
     const kept = objectOr(parse(localStorage.getItem(this.key) ?? "{}"));
     Object.assign(this, {
       draft,
@@ -21,6 +21,7 @@ export class Samples extends EventTarget {
       payload: chosen ? undefined : kept.get("payload"),
       pins: objectOr(kept.get("pins")),
     });
+    draft.on("renamed", ({ renamed }) => renamed.size && this.renamed(renamed));
   }
 
   update(changes) {
@@ -40,12 +41,21 @@ export class Samples extends EventTarget {
   }
 
   /** The old id keeps its pin too, in case the renaming is undone. */
-  renamed(old, id) {
-    const result = this.results.get(old) ?? (this.run ? [this.run, old] : undefined);
-    this.update({
-      pins: setIn(this.pins, [id], this.pins.get(old)),
-      results: setIn(this.results, [id], result),
-    });
+  renamed(ids) {
+    let { pins, results } = this;
+    for (const [old, id] of ids) {
+      pins = setIn(pins, [id], this.pins.get(old));
+      results = setIn(results, [id], this.results.get(old) ?? (this.run ? [this.run, old] : undefined));
+      for (const [other, output] of pins)
+        if (this.draft.kindOf(other)?.type === "join" && getIn(output, [old]) !== undefined)
+          pins = setIn(pins, [other, id], output.get(old));
+    }
+    this.update({ pins, results });
+  }
+
+  /** New steps do not inherit the pins of deleted ones that had their ids. */
+  forget(ids) {
+    for (const id of ids) if (this.pins.has(id)) this.pin(id, undefined);
   }
 
   /** The body of a request about one step, or about the whole draft. */

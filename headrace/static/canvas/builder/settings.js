@@ -46,7 +46,11 @@ export function settingsOf(id, tools) {
       "Reference",
     );
   const schema = kind && id === TRIGGER ? fixedButWhen(kind.schema) : (kind?.schema ?? {});
-  const options = { assist: draft.editable ? assist.for(id) : undefined, examples: kind?.example };
+  const options = {
+    assist: draft.editable ? assist.for(id) : undefined,
+    examples: kind?.example,
+    onRows: (what) => draft.rowChanged(id, what),
+  };
   // A webhook works as it comes, so the first thing to give it is a payload.
   const [isWebhook, payload] = [kind?.type === "webhook", id === TRIGGER && payloadBox(samples).element];
   const policy = id !== TRIGGER && policyOf(draft, id);
@@ -130,7 +134,7 @@ function renaming(id, { draft, samples, graph }) {
       const renamed = await post(`${DOCUMENTS}/rename`, { document: flow, old: id, new: wanted });
       if (flow !== draft.flow) return onchange({ target });
       const [selected, focused] = [draft.selection.includes(id), document.activeElement === target];
-      samples.renamed(id, wanted);
+      samples.renamed(new Map([[id, wanted]]));
       draft.change(renamed);
       if (selected) draft.select([wanted]);
       if (focused) graph.focusStep(wanted);

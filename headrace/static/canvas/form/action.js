@@ -2,8 +2,9 @@
 
 import { get, SOLUTION } from "../api.js";
 import { el, replace } from "../dom.js";
-import { objectOr, plain, setIn, textOr } from "../json.js";
+import { objectOr, plain, same, setIn, textOr } from "../json.js";
 import { formOf } from "./form.js";
+import { resolved, withRequiredDefaults } from "./schema.js";
 
 /** Takes what `formOf` does. Its fields come later, and it then fires `fields-change`. */
 export function actionForm(schema, value, set, options) {
@@ -19,16 +20,23 @@ export function actionForm(schema, value, set, options) {
     const path = `${SOLUTION}/actions/inputs?action=${encodeURIComponent(chosen())}`;
     const inputs = action && (await get(path).then(plain, () => undefined));
     if (action && action.name !== chosen()) return;
-    if (name && inputs && rest.isConnected) {
+    // The form shows a required input's default, so the step must have it.
+    const completed = (made) => {
+      if (!inputs) return made;
+      const resolve = (part) => resolved(part, inputs.$defs ?? {});
+      return setIn(made, ["inputs"], withRequiredDefaults(inputs, made.get("inputs"), resolve));
+    };
+    if (name && inputs) {
       const kept = [...objectOr(config.get("inputs"))].filter(([key]) => Object.hasOwn(inputs.properties, key));
-      set((config = setIn(config, ["inputs"], kept.length ? new Map(kept) : undefined)));
+      config = setIn(config, ["inputs"], kept.length ? new Map(kept) : undefined);
     }
+    if (inputs && rest.isConnected && (name || !same(completed(config), config))) set((config = completed(config)));
     const effect = action?.writes ? "writes, and is never repeated by accident." : "only reads.";
     replace(help, action ? [el("code", {}, action.name), ` ${effect}`] : "Import more under Integrations.");
     const properties = { connection: { ...schema.properties.connection } };
     if (action) properties.connection["x-types"] = [action.connection_kind];
     if (inputs) properties.inputs = { ...inputs, title: "Inputs", description: undefined };
-    const change = (made) => set((config = new Map([["action", chosen()], ...objectOr(made)])));
+    const change = (made) => set((config = completed(new Map([["action", chosen()], ...objectOr(made)]))));
     const form = { properties, required: ["connection"], $defs: inputs?.$defs };
     replace(rest, formOf(form, setIn(config, ["action"], undefined), change, { ...options, examples: {} }));
     rest.dispatchEvent(new Event("fields-change", { bubbles: true }));

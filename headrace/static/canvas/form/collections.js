@@ -4,6 +4,7 @@ import { button, el, replace, tool } from "../dom.js";
 import { listOr, objectOr, parse, setIn, stringify } from "../json.js";
 import { select } from "./scalars.js";
 import { blankOf, choicesOf, labelOf, memberOf } from "./schema.js";
+import { mayBeText } from "./typed.js";
 
 /** How many fields of an object in a list show before the rest are folded away. */
 const USUAL = 3;
@@ -19,6 +20,7 @@ function rowsOf(rows, makeRow, newRow, changed, addLabel, context) {
       rows.splice(rows.indexOf(row), 1);
       row.element.remove();
       adder.focus();
+      context.onRows?.("removed");
       changed();
     };
     return holder.appendChild((row.element = makeRow(row, remove)));
@@ -26,6 +28,7 @@ function rowsOf(rows, makeRow, newRow, changed, addLabel, context) {
   const add = () => {
     rows.push(newRow());
     const made = show(rows.at(-1));
+    context.onRows?.("added");
     changed();
     focusIn(made);
   };
@@ -42,18 +45,22 @@ const inner = (context, label) => ({
   label,
   blank: "",
   example: undefined,
+  matching: false,
   mode: context.mode === "formula" ? "text" : context.mode,
 });
 
 export function list(schema, value, set, context) {
   const item = context.resolve(schema.items ?? {});
   const given = value ?? parse(stringify(schema.default ?? []));
-  const rows = (Array.isArray(given) ? given : [given]).map((each) => ({ value: each }));
+  const items = Array.isArray(given) ? given : [given];
+  // A value to match whose type is a guess is listed as text too, but has one row.
+  const hasTwin = (index) => context.matching && mayBeText(items[index]) && items[index + 1] === String(items[index]);
+  const rows = items.flatMap((each, index) => (hasTwin(index - 1) ? [] : { value: each, twin: hasTwin(index) }));
   const changed = () => {
     rows.forEach((row, index) => (row.element.dataset.key = index));
     set(
       rows.length || !context.optional || listOr(schema.default).length
-        ? rows.map((row) => row.value)
+        ? rows.flatMap((row) => (row.twin ? [row.value, String(row.value)] : [row.value]))
         : undefined,
     );
   };
@@ -66,7 +73,10 @@ export function list(schema, value, set, context) {
       currentTarget.focus();
       changed();
     };
-    const setItem = (made) => ((row.value = orBlank(made)), changed());
+    const setItem = (made, isGuess) => {
+      Object.assign(row, { value: orBlank(made), twin: context.matching && isGuess });
+      changed();
+    };
     const { body, switcher } = context.editors.slot(item, row.value, setItem, {
       ...inner(context, label),
       optional: false,
@@ -120,10 +130,11 @@ export function pairs(schema, value, set, context) {
       example: "Value",
       itemWords: cases ? "Add value" : undefined,
       literal: cases,
+      matching: cases,
     };
     const { body, switcher } = context.editors.slot(
       member,
-      row.value,
+      cases && !Array.isArray(row.value) ? [row.value] : row.value,
       (made) => ((row.value = orBlank(made)), changed()),
       within,
     );

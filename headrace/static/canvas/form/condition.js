@@ -5,6 +5,7 @@ import { isNumeral, Num, stringify } from "../json.js";
 import { focusIn } from "./collections.js";
 import { select } from "./scalars.js";
 import { isTemplate, textBox } from "./text.js";
+import { mayBeText, valueOf } from "./typed.js";
 
 /** How each operator is written: A is the field and B the value. */
 const OPERATORS = {
@@ -21,6 +22,19 @@ const OPERATORS = {
   "matches pattern": "matches(A, B)",
   "is empty": "is_empty(A ?? null)",
   "is not empty": "not is_empty(A ?? null)",
+};
+/**
+ * The forms for a typed value that may be meant as text, such as 90210. T is that text. Data from
+ * a form or a query has it in quotes, and JSON often does not.
+ */
+const EITHER_TYPE = {
+  "is equal to": "A in [B, T]",
+  "is not equal to": "A not in [B, T]",
+  contains: 'contains(A, type_of(A) == "list" and B in A ? B : T)',
+  "does not contain": 'not contains(A, type_of(A) == "list" and B in A ? B : T)',
+  "starts with": "starts_with(text(A), T)",
+  "ends with": "ends_with(text(A), T)",
+  "matches pattern": "matches(text(A), T)",
 };
 const OPERAND = "((?!not\\b)[^\\s()<>=!|&?]*(?:\\(_*\\)[^\\s()<>=!|&?]*)*)";
 const PATTERNS = Object.entries(OPERATORS).map(([operator, form]) => {
@@ -71,7 +85,25 @@ function writeValue(value) {
   return parts.length > 1 ? `join([${parts.join(", ")}], "")` : parts[0];
 }
 
+function writeRule({ field, operator, value, isGuess }) {
+  const parts = { A: grouped(bare(field)), B: writeValue(value), T: stringify(String(value)) };
+  return ((isGuess && EITHER_TYPE[operator]) || OPERATORS[operator]).replace(/[ABT]/g, (part) => parts[part]);
+}
+
+function readEitherType(text) {
+  const value = valueOf(/"([^"]*)"[\])]$/.exec(text)?.[1] ?? "");
+  if (!mayBeText(value)) return undefined;
+  for (const [operator, form] of Object.entries(EITHER_TYPE)) {
+    const rest = text.slice(form.indexOf("A"));
+    const field = ungrouped(rest.slice(0, /^(?:\(_*\)|[^\s,()])*/.exec(masked(rest))[0].length));
+    const rule = { field, operator, value, isGuess: true };
+    if (field && writeRule(rule) === text) return rule;
+  }
+}
+
 function readRule(text) {
+  const either = readEitherType(text);
+  if (either) return either;
   for (const [operator, pattern, open] of PATTERNS) {
     const [, field, value] =
       pattern.exec(masked(text, open))?.indices.map((span) => text.slice(...span)) ?? [];
@@ -93,9 +125,7 @@ export function readRules(expression) {
 }
 
 export function writeRules({ rules, joint }) {
-  const write = ({ field, operator, value }) =>
-    OPERATORS[operator].replace(/[AB]/g, (part) => (part === "A" ? grouped(bare(field)) : writeValue(value)));
-  const written = rules.filter((rule) => bare(rule.field)).map(write);
+  const written = rules.filter((rule) => bare(rule.field)).map(writeRule);
   return written.length ? `{{ ${written.join(` ${joint} `)} }}` : undefined;
 }
 
@@ -113,7 +143,7 @@ export function conditionRows(schema, value, set, context) {
     const named = (name) => ({ ...context, label: `${name} ${index + 1}`, blank: "", example: "Value" });
     const { body, switcher } = context.editors.anyValue(
       rule.value,
-      edit(rule, "value"),
+      (made, isGuess) => ((rule.isGuess = isGuess), edit(rule, "value")(made)),
       { ...named("Value"), mode: "text" },
       ["text", "number", "boolean", "null"],
     );

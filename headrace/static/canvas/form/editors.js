@@ -1,7 +1,7 @@
 // Chooses the editor for a value from its schema, and lets a person choose another.
 
 import { el, icon, newId, replace, tool } from "../dom.js";
-import { isNumeral, isObject, Num, parse, stringify, textOr } from "../json.js";
+import { isNumeral, isObject, Num, parse, same, stringify, textOr } from "../json.js";
 import { json, python, sql } from "./code.js";
 import { focusIn, list, optionalRecord, pairs, record, variant } from "./collections.js";
 import { conditionRows, readRules } from "./condition.js";
@@ -10,6 +10,7 @@ import { labels } from "./labels.js";
 import * as scalars from "./scalars.js";
 import { blankOf, choicesOf, labelOf } from "./schema.js";
 import { isTemplate, prose, textBox } from "./text.js";
+import { looksLikeJson, mayBeText, valueOf } from "./typed.js";
 
 const KINDS = {
   text: ["Text", "type", ""],
@@ -102,32 +103,51 @@ function slot(schema, value, set, context) {
   return { body, switcher };
 }
 
-const guessed = (typed) =>
-  isNumeral(typed) ? new Num(typed) : typed === "true" || typed === "false" ? typed === "true" : typed;
-
-/** JSON of any shape. What is typed counts as a number or as true or false, unless Text is chosen. */
+/**
+ * JSON of any shape. What is typed counts as JSON or as a path where it can, unless Text is chosen.
+ * `set` is also told whether the type is only a guess.
+ */
 function anyValue(value, set, context, kinds = Object.keys(KINDS)) {
   const [body, mark] = [el("div.slot"), el("span")];
-  let literally = context.mode === "formula" || (typeof value === "string" && guessed(value) !== value);
+  const hint = el("p.field-error.warning", { "aria-live": "polite" });
+  const guessed = (text) => {
+    const made = valueOf(text, !context.fixed && context.mode !== "literal");
+    return kinds.includes(kindOf(made)) ? made : text;
+  };
+  // What is stored keeps its type, also where typing it would give another.
+  const stored = typeof value === "string" || value instanceof Num;
+  let chosenKind = stored && !same(guessed(String(value)), value) ? kindOf(value) : undefined;
+  if (context.mode === "formula") chosenKind = "text";
+  const read = (text) =>
+    chosenKind === "text" ? text : chosenKind === "number" && isNumeral(text) ? new Num(text) : guessed(text);
   const usuallyFields = context.optional && isObject(parse(stringify(context.example ?? null)));
   let shape = value === undefined && usuallyFields ? "object" : kindOf(value);
-  const change = (made) => {
-    set((value = made));
+  const change = (made, isGuess = false) => {
+    set((value = made), isGuess);
     if (!["object", "list"].includes(shape)) chooser.value = kindOf(value);
     replace(mark, icon(KINDS[chooser.value][1]));
   };
   const paste = (event) => {
-    const pasted = event.clipboardData.getData("text").trim();
-    if (event.target.value || !kinds.includes("object") || !/^(\[|\{\s*")/.test(pasted)) return;
-    try {
-      become(parse(pasted));
-      event.preventDefault();
-    } catch {
-      // It is pasted as text.
-    }
+    const pasted = guessed(event.clipboardData.getData("text"));
+    if (event.target.value || chosenKind === "text" || !["object", "list"].includes(kindOf(pasted))) return;
+    become(pasted);
+    event.preventDefault();
+  };
+  const typed = (text) => {
+    const made = text === "" ? context.blank : read(text);
+    change(made, !chosenKind && mayBeText(made));
+    const broken = !chosenKind && made === text && kinds.includes("object") && looksLikeJson(text);
+    hint.textContent = broken ? "This is not valid JSON yet, so it counts as text." : "";
+    if (broken) body.append(hint);
+    else hint.remove();
+  };
+  /** A path gets its braces, and with them its preview, once the box is left. */
+  const addBraces = ({ target }) => {
+    if (value !== `{{ ${target.value.trim()} }}`) return;
+    target.value = value;
+    target.dispatchEvent(new Event("input"));
   };
   const show = () => {
-    const typed = (text) => change(text === "" ? context.blank : literally ? text : guessed(text));
     const placeholder = typeof context.example === "string" ? context.example : "";
     const nested = {
       object: () => pairs({}, value, change, context),
@@ -137,7 +157,10 @@ function anyValue(value, set, context, kinds = Object.keys(KINDS)) {
     const made =
       nested[shape]?.() ??
       textBox(value === undefined ? "" : String(value), typed, context, { placeholder });
-    if (!nested[shape]) made.addEventListener("paste", paste);
+    if (!nested[shape]) {
+      made.addEventListener("paste", paste);
+      made.addEventListener("change", addBraces);
+    }
     replace(body, made);
     chooser.value = shape;
     swapper.setAttribute("aria-pressed", shape === "text");
@@ -152,9 +175,9 @@ function anyValue(value, set, context, kinds = Object.keys(KINDS)) {
   const choose = (chosen) => {
     const text = ["text", "number", "boolean"].includes(kindOf(value)) ? String(value ?? "") : undefined;
     setAside[kindOf(value)] = value;
-    literally = chosen === "text";
-    const same = text !== undefined && (literally ? text : kindOf(guessed(text)) === chosen && guessed(text));
-    become(same || (setAside[chosen] ?? KINDS[chosen][2]));
+    chosenKind = chosen;
+    const carried = text !== undefined && kindOf(read(text)) === chosen && read(text);
+    become(carried || (setAside[chosen] ?? KINDS[chosen][2]));
   };
   const chooser = scalars.select(
     `Type of ${context.label}`,
@@ -165,6 +188,7 @@ function anyValue(value, set, context, kinds = Object.keys(KINDS)) {
   chooser.title = "Type";
   const swapper = expressionSwitch(context, () => {
     choose(shape === "text" ? "object" : "text");
+    chosenKind = undefined;
     if (value === "" || value.size === 0) change(context.blank);
     focusIn(body);
   });

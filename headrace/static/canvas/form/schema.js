@@ -1,7 +1,7 @@
 // Reads the JSON Schema of a declaration.
 
 import { words } from "../dom.js";
-import { parse, stringify } from "../json.js";
+import { getIn, isObject, parse, setIn, stringify } from "../json.js";
 
 /**
  * @typedef {object} Context What an editor is told about its place.
@@ -13,6 +13,8 @@ import { parse, stringify } from "../json.js";
  * @property {boolean} [brief] Whether it is one of many, and folds its rarer fields away.
  * @property {boolean} [fixed] Whether expressions are refused.
  * @property {boolean} [later] Whether it may read its own step's item.
+ * @property {boolean} [matching] Whether it lists values that data is compared with.
+ * @property {(what: "added" | "removed") => void} [onRows] Is told before the change is made.
  * @property {string} [mode] How the server reads its text.
  * @property {unknown} [example]
  * @property {() => Map<string, unknown>} [siblings] The object that its field is in, as it is now.
@@ -59,6 +61,22 @@ export function labelOf(key, { title }) {
   if (NAMES.has(key)) return NAMES.get(key);
   const label = words(key.replace(/_ms$/, " (ms)"));
   return label.replace(ABBREVIATIONS, (word) => word.toUpperCase()).replace(/^oauth2/i, "OAuth 2");
+}
+
+/** The value with what a form shows for each required key that it lacks, at any depth. */
+export function withRequiredDefaults(schema, value, resolve) {
+  if (Array.isArray(value)) return value.map((item) => withRequiredDefaults(resolve(schema.items ?? {}), item, resolve));
+  if (value !== undefined && !isObject(value)) return value;
+  let made = value;
+  for (const [key, given] of Object.entries(schema.properties ?? {})) {
+    const [part, required] = [resolve(given), schema.required?.includes(key)];
+    let member = getIn(value, [key]);
+    const shown = part.default ?? (part.type === "boolean" ? false : undefined);
+    if (member === undefined && required && shown !== undefined) member = parse(stringify(shown));
+    if (member !== undefined || required) member = withRequiredDefaults(part, member, resolve);
+    if (member !== getIn(value, [key])) made = setIn(made, [key], member);
+  }
+  return made;
 }
 
 /** What a new row starts with. */
