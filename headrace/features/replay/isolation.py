@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from headrace.base.data import Json
 from headrace.base.errors import Refusal
+from headrace.base.memory import MemoryBudget
 from headrace.engine.declarations.outcomes import Entry
 from headrace.engine.flows.graph import Graph
 from headrace.engine.flows.versions import Version
@@ -91,6 +92,7 @@ def isolated_writer(
 
     platform: Any = Stub(
         service=service,
+        memory=MemoryBudget(),
         clock=FrozenClock(queued_at),
         base_url=origin.server,
         cipher=Stub(sign=lambda statement: HIDDEN),
