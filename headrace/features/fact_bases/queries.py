@@ -1,8 +1,8 @@
 """Runs statements with their parameters bound, and returns the rows as JSON."""
 
 import re
-from collections import Counter
 from contextlib import AbstractAsyncContextManager
+from itertools import count as count_from
 from typing import Any
 
 import asyncpg
@@ -75,15 +75,13 @@ async def _run(
         (as_array if cast and cast.endswith("[]") else as_text)(params[parameter.name])
         for parameter, cast in casts.items()
     ]
-    columns = [column.name for column in prepared.get_attributes()]
+    columns = _numbered([column.name for column in prepared.get_attributes()])
     if not columns:
         await prepared.fetch(*values)
         count = (prepared.get_statusmsg() or "").rpartition(" ")[2]
         changed = int(count) if count.isdigit() else 0
         result.write(data.encode(Rows(rows=[], count=changed, columns=[])))
         return
-    if repeated := [name for name, times in Counter(columns).items() if times > 1]:
-        raise SqlError(f"Two columns are named {repeated[0]!r}. Give each its own name with AS.")
     try:
         await _write_rows(await prepared.cursor(*values), columns, result)
     except (ValueError, OverflowError, asyncpg.UnsupportedClientFeatureError) as fault:
@@ -106,6 +104,17 @@ async def _write_rows(cursor: Any, columns: list[str], result: Spool) -> None:
         wanted = max(1, _BATCH_BYTES * len(rows) // size)
     result.write(b'],"count":%d,"columns":%s}' % (count, data.encode(columns)))
     data.check_size(result.tell(), "The result")
+
+
+def _numbered(columns: list[str]) -> list[str]:
+    """Rows are objects, so a repeated name gets a number: `id`, `id_2`."""
+    names: list[str] = []
+    taken = set(columns)
+    for name in columns:
+        free = (each for number in count_from(2) if (each := f"{name}_{number}") not in taken)
+        names.append(next(free) if name in names else name)
+        taken.add(names[-1])
+    return names
 
 
 def _literal_type(parameter: Parameter, value: Json) -> str | None:

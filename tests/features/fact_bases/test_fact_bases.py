@@ -81,7 +81,8 @@ def test_values_come_back_whole(facts):
         ("upper('größe') LIKE 'GRÖ%'", True),
     ]:
         assert facts.value(f"SELECT {sql} AS it") == value
-    assert "own name" in refused(facts.ask("SELECT 1 AS a, 2 AS a"), 422)
+    repeated = facts.rows("SELECT 1 AS a, 2 AS a, 3 AS a_2, 4 AS a, sum(5), sum(6)")
+    assert repeated == [{"a": 1, "a_3": 2, "a_2": 3, "a_4": 4, "sum": 5, "sum_2": 6}]
     assert "100,000" in refused(facts.ask("SELECT generate_series(1, 1e12::bigint)"), 413)
     for megabytes in (11, 40):
         assert "10 MB" in refused(facts.ask(f"SELECT repeat('x', {megabytes}000000)"), 413)
