@@ -103,7 +103,7 @@ def smtp():
 @pytest.fixture
 def mailbox(smtp):
     """The mail server of `site`, emptied. A new site uses it with `smtp_url=mailbox.url`."""
-    for kept in (smtp.received, smtp.alerts, smtp.refuse, smtp.after_data):
+    for kept in (smtp.received, smtp.alerts, smtp.answered, smtp.refuse, smtp.after_data):
         kept.clear()
     smtp.replying.set()
     return smtp

@@ -67,6 +67,11 @@ steps:
       reply_to: ["{{ $.ask.submitted_by }}"]
       subject: Your expense was not approved
       markdown: "{{ $.ask.values.note ?? 'No reason was given.' }}"
+    next: rejected
+  rejected:
+    type: terminate
+    title: End as refused
+    config: {status: business_issue, message: The expense was not approved.}
   unanswered:
     type: notify
     title: Raise a warning

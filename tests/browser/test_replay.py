@@ -24,7 +24,9 @@ def test_publish_shows_what_the_draft_would_have_done(page, api, receiver, axe):
     expect(sent.locator("ins")).to_have_text("<b>30</b>")
     expect(sent.get_by_role("link")).to_have_text([run["id"][-8:] for run in runs[:2:-1]])
     diverted.locator("summary").click()
-    expect(diverted.get_by_text("The recording has no answer for 'order'")).to_be_visible()
+    expect(
+        diverted.get_by_text("The recording has no answer for “HTTP request (order)”")
+    ).to_be_visible()
     axe(page)
     assert not receiver.requests
 

@@ -11,6 +11,7 @@ from tests.support.servers import free_port
 from tests.support.waiting import until
 
 _ALERT = "Who gets alerts is set"
+_ANSWERED = "has answered this form"
 
 
 class Received:
@@ -37,8 +38,8 @@ class Mailbox:
         self.received, self.refuse, self.after_data = [], {}, {}
         self.replying = threading.Event()
         self.replying.set()
-        self.alerts = []
-        """Kept apart, because any test's failed run may send one at any time."""
+        self.alerts, self.answered = [], []
+        """Kept apart, because an earlier test's failed run or answered form may still send one."""
         self.port = port or free_port()
         self.url = f"smtp://127.0.0.1:{self.port}"
         self._server = Controller(
@@ -56,7 +57,9 @@ class Mailbox:
         if reply[0] not in "45":
             secure = server.transport.get_extra_info("ssl_object") is not None
             mail = Received(envelope, secure)
-            (self.alerts if _ALERT in mail.body("plain") else self.received).append(mail)
+            text = mail.body("plain")
+            usual = self.answered if _ANSWERED in text else self.received
+            (self.alerts if _ALERT in text else usual).append(mail)
         await asyncio.to_thread(self.replying.wait, 30)
         if reply == "hang up":
             server.transport.abort()

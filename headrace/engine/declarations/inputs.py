@@ -74,6 +74,21 @@ class Input(Config):
     def title(self) -> str:
         return self.label or in_words(self.name)
 
+    @property
+    def example(self) -> Json:
+        """A value that the field accepts, unless it takes a file."""
+        if self.default not in (None, "", []):
+            return self.default
+        if self.type in _CHOICES:
+            return self.options[0] if self.type == "select" else self.options[: int(self.min or 1)]
+        if self.type in ("number", "date"):
+            usual = 1 if self.type == "number" else "2025-01-31"
+            return next(each for each in (self.min, self.max, usual) if each is not None)
+        if self.type == "boolean":
+            return True
+        text = "name@example.com" if self.type == "email" else "example"
+        return text.rjust(min(int(self.min or 0), 1000), "x")[: self.max and int(self.max)]
+
     @field_validator("options")
     @classmethod
     def _options_fit(cls, options: list[Json], info: ValidationInfo) -> list[Json]:

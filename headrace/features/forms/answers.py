@@ -1,6 +1,6 @@
 """Finds forms, by link or by addressee, and stores their answers."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from pydantic import Field
@@ -15,9 +15,10 @@ from headrace.base.times import iso
 from headrace.engine.declarations.fields import Config, Timestamp
 from headrace.engine.runs import signals
 from headrace.engine.runs.engine import Engine
-from headrace.engine.runs.record import decode_context
+from headrace.engine.runs.record import Context, decode_context
 from headrace.engine.runs.requests import by_hand
 from headrace.features.files.uploads import save_uploads
+from headrace.features.forms import mails
 from headrace.features.forms.content import FormContent
 from headrace.features.forms.lifecycle import addressee
 from headrace.tenants.scope import Scope
@@ -44,6 +45,13 @@ _OPEN_FOR_ADDRESSEE = Sql(f"""{_FORMS}
 WHERE f.state = 'open' AND {_ADDRESSED} AND r.solution_id = :solution_id
     AND f.expires_at > clock_now() AND f.id > :after
 ORDER BY f.id LIMIT :limit
+""")
+_COUNT_FOR_ADDRESSEE = Sql(f"""
+SELECT count(*) FROM (
+    SELECT FROM forms f JOIN runs r ON r.id = f.run_id
+    WHERE f.state = 'open' AND {_ADDRESSED} AND r.solution_id = :solution_id
+        AND f.expires_at > clock_now() LIMIT 100
+) AS waiting
 """)
 _IN_LAUNCHPAD = f"{_FORMS}WHERE r.launchpad_id = :launchpad_id AND {_ADDRESSED}"
 _ONE_IN_LAUNCHPAD = Sql(_IN_LAUNCHPAD + " AND f.id = :id")
@@ -90,6 +98,12 @@ class StoredForm:
     flow_name: str
     tenant_name: str
     test: bool
+    undelivered: list[Row] = field(default_factory=list)
+    """Loaded only for its run's page."""
+
+    @property
+    def answerer(self) -> str:
+        return mails.name_of(self.answer["submitted_by"])
 
     def require_open(self) -> None:
         if self.state != "open":
@@ -140,13 +154,21 @@ async def forms_of(scope: Scope, run_id: str, after: str, limit: int) -> list[St
 
 async def open_form_of(scope: Scope, run_id: str) -> StoredForm | None:
     row = await _OPEN_IN_RUN.first(scope.db, run_id=run_id)
-    return _from_row(row) if row and row["state"] == "open" else None
+    if row is None or row["state"] != "open":
+        return None
+    return replace(_from_row(row), undelivered=await mails.undelivered(scope.db, row["id"]))
 
 
 async def waiting_for(scope: Scope, after: str, limit: int) -> list[StoredForm]:
     """The caller's open forms in this Solution, oldest first."""
     values = {"who": addressee_of(scope), "solution_id": scope.solution.id, "after": _after(after)}
     return list(map(_from_row, await _OPEN_FOR_ADDRESSEE.all(scope.db, limit=limit, **values)))
+
+
+async def count_waiting(scope: Scope) -> int:
+    """Counts no further than 100."""
+    values = {"who": addressee_of(scope), "solution_id": scope.solution.id}
+    return int((await _COUNT_FOR_ADDRESSEE.all(scope.db, **values))[0][0])
 
 
 async def open_in_launchpad(
@@ -166,18 +188,18 @@ async def addressed_in_launchpad(
     return _from_row(row)
 
 
-async def _with_files(engine: Engine, form: StoredForm, values: Json) -> Json:
+async def origin_of(engine: Engine, form: StoredForm) -> tuple[Scope, Context]:
+    """The scope and the context of the form's run."""
     if (run := await _RUN.first(engine.platform.db.pool, id=form.run_id)) is None:
         raise NotFound("This form has been deleted.")
-    scope = (await engine.versions.get(run["version_id"])).scope
-    return await save_uploads(
-        engine, scope, values, form.id, decode_context(run["context"]), form.run_id
-    )
+    return (await engine.versions.get(run["version_id"])).scope, decode_context(run["context"])
 
 
 async def submit(engine: Engine, form: StoredForm, who: str, submitted: dict[str, Json]) -> Json:
     """Store an answer that FormContent has validated. Only the first answer is accepted."""
-    submitted = submitted | {"values": await _with_files(engine, form, submitted["values"])}
+    scope, context = await origin_of(engine, form)
+    values = await save_uploads(engine, scope, submitted["values"], form.id, context, form.run_id)
+    submitted = submitted | {"values": values}
     if len(data.encode(submitted)) > MAX_ANSWER:
         raise TooLarge("An answer is at most 1 MB.")
     async with engine.platform.db.transaction() as tx:
@@ -187,6 +209,8 @@ async def submit(engine: Engine, form: StoredForm, who: str, submitted: dict[str
         _from_row(row).require_open()
         answer = submitted | {"submitted_by": who, "submitted_at": iso(engine.platform.clock.now())}
         await _ANSWER.all(tx, id=form.id, answer=data.encode(answer))
+        scope, title = replace(scope, tx=tx), form.content.title
+        await mails.announce_answer(scope, context, form.run_id, form.id, title, who)
         await signals.send(engine, tx, form.run_id, f"form/{form.id}", None)
     return answer
 

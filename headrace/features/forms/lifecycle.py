@@ -5,17 +5,17 @@ which is a claimed write. Answering takes the same lock, so an answer is either 
 refused.
 """
 
-import secrets
 from contextlib import suppress
+from dataclasses import replace
 
-from headrace.base.database import Executor, Row, Sql
-from headrace.base.names import digest, new_id
+from headrace.base.database import Row, Sql
+from headrace.base.names import new_id
 from headrace.engine.dispatch.events import raise_event
 from headrace.engine.runs import signals
 from headrace.engine.sdk import Changes, Invalid, Json, Result, StepContext, StepError, Wait, data
 from headrace.features.forms.content import Form, FormContent
-from headrace.features.mail.mailer import MailTemplate, format_utc, has_mail_server, queue_mail
-from headrace.features.mail.message import Mail
+from headrace.features.forms.mails import invitations, withdraw_invitations
+from headrace.features.mail.mailer import format_utc, has_mail_server, queue_mail
 from headrace.features.mail.step_sending import send_from_platform
 from headrace.features.notifications.groups import addresses_of
 
@@ -33,16 +33,13 @@ _OPEN = Sql("UPDATE forms SET state = 'open', opened_at = :now, expires_at = :un
 _SET_ADDRESSEES = Sql("UPDATE forms SET addressees = :addressees WHERE id = :id")
 _CLOSE = Sql(f"""
 UPDATE forms SET state = :state WHERE run_id = :run_id AND key = :key AND {_UNFINISHED}
+RETURNING id
 """)
 _PROMOTE = Sql(f"""
 UPDATE forms SET state = 'next' WHERE state = 'queued' AND id = (
     SELECT id FROM forms WHERE run_id = :run_id AND {_UNFINISHED}
     ORDER BY state = 'queued', id LIMIT 1
 ) RETURNING id
-""")
-_LINK = Sql("""
-INSERT INTO form_links (digest, form_id, email)
-SELECT digest, :form_id, email FROM unnest(:digests::bytea[], :emails::text[]) AS l (digest, email)
 """)
 _RELINK = Sql("""
 UPDATE form_links SET form_id = :id WHERE email = ANY(:addressees) AND form_id = (
@@ -75,6 +72,7 @@ async def run_form_step(config: Form, run: StepContext) -> Result | Wait:
     delivery = {"unreached": memory["unreached"], "held": not has_mail_server(run.platform)}
     if form["state"] == "answered":
         answer = data.decode(form["answer"])
+        await withdraw_invitations(run.tx, form["id"])  # Those stored since the answer came.
         await _open_next_form(run)
         await _raise_submitted(run, config, answer)
         return Result(answer | delivery, answer["button"] or "done", changes)
@@ -135,7 +133,7 @@ async def _invite(config: Form, run: StepContext) -> Wait:
     (form,) = await _GET.all(pool, id=memory["form"])
     if form["state"] == "open" and run.now() < form["expires_at"]:
         unlinked = [each for each in form["addressees"] if each not in memory["linked"]]
-        mails = await _invitations(pool, run, form, unlinked, "")
+        mails = await invitations(run.scope, run.shared.writer.context, form, unlinked)
         if mails:
             memory["unreached"] = list((await send_from_platform(run, mails)).refused)
     return _next_wait(config, form, memory)
@@ -159,33 +157,10 @@ async def _remind(config: Form, run: StepContext, form: Row, memory: Json) -> Wa
         recipients |= dict.fromkeys(named)
     everyone = list(dict.fromkeys([*addressees, *recipients]))
     await _SET_ADDRESSEES.all(run.tx, id=form["id"], addressees=everyone)
-    for mail in await _invitations(run.tx, run, form, list(recipients), f"reminder/{reminded}"):
-        await queue_mail(run.tx, run.scope, mail, run.shared.run_id)
+    scope, context = replace(run.scope, tx=run.tx), run.shared.writer.context
+    for mail in await invitations(scope, context, form, list(recipients), f"reminder/{reminded}"):
+        await queue_mail(run.tx, scope, mail, run.shared.run_id)
     return _next_wait(config, form, memory | {"reminded": reminded + len(due)})
-
-
-async def _invitations(
-    on: Executor, run: StepContext, form: Row, addressees: list[str], reminder: str
-) -> list[Mail]:
-    """Build an email for each addressee, with a personal link that is stored only as a digest."""
-    tokens = {a: secrets.token_urlsafe(24) for a in addressees if not a.startswith("token:")}
-    digests = [digest(token) for token in tokens.values()]
-    await _LINK.all(on, form_id=form["id"], digests=digests, emails=list(tokens))
-    content, base = FormContent.read(form["sheet"]), run.platform.base_url
-    template = MailTemplate(
-        sender=run.scope.tenant.name,
-        heading=content.title,
-        html=content.html,
-        action="Open the form",
-        footer=f"Please answer by {format_utc(form['expires_at'])}. "
-        "This link is yours: whoever has it can answer in your name.",
-    )
-    mails = []
-    for address, token in tokens.items():
-        prefix = "Reminder: " if address in form["addressees"] else "Still unanswered: "
-        subject = (prefix if reminder else "") + content.title
-        mails.append(template.to(address, subject, form["id"] + reminder, f"{base}/forms/{token}"))
-    return mails
 
 
 async def _raise_submitted(run: StepContext, config: Form, answer: Json) -> None:
@@ -197,7 +172,9 @@ async def _raise_submitted(run: StepContext, config: Form, answer: Json) -> None
 
 
 async def close(run: StepContext, state: str) -> None:
-    await _CLOSE.all(run.tx, run_id=run.shared.run_id, key=run.idempotency_key, state=state)
+    step = {"run_id": run.shared.run_id, "key": run.idempotency_key}
+    for form in await _CLOSE.all(run.tx, **step, state=state):
+        await withdraw_invitations(run.tx, form["id"])
     await _open_next_form(run)
 
 

@@ -19,7 +19,7 @@ from headrace.features.identities.sign_ins import EndUser, end_user_by_id
 from headrace.tenants.access import has_lost_access
 from headrace.tenants.scope import Scope
 
-_RUNS = Sql("SELECT id, version_id, context FROM runs WHERE id = ANY(:ids::uuid[])")
+_RUNS = Sql("SELECT id, context FROM runs WHERE id = ANY(:ids::uuid[])")
 _REMOVED = Sql("""
 SELECT true FROM identities i JOIN identity_removals r ON r.identity_id = i.id
 WHERE i.solution_id = :within AND r.digest = :digest AND i.slug = ANY(:identities)
@@ -27,7 +27,9 @@ WHERE i.solution_id = :within AND r.digest = :digest AND i.slug = ANY(:identitie
 """)
 
 
-async def _may_answer(scope: Scope, context: Context, who: str, signed_in: EndUser | None) -> bool:
+async def may_answer(
+    scope: Scope, context: Context, who: str, signed_in: EndUser | None = None
+) -> bool:
     caller = context.caller or {}
     is_starter = caller.get("email") == who
     if not caller.get("member") and not context.launchpad:
@@ -52,10 +54,8 @@ async def require_access(
     engine: Engine, form: StoredForm, who: str, signed_in: EndUser | None = None
 ) -> None:
     """`signed_in` is the addressee's sign-in, which may have fewer tags than are stored."""
-    for run in await _RUNS.all(engine.platform.db.pool, ids=[form.run_id]):
-        scope = (await engine.versions.get(run["version_id"])).scope
-        if not await _may_answer(scope, decode_context(run["context"]), who, signed_in):
-            raise Forbidden("You no longer have access to this form.", "access_ended")
+    if not await may_answer(*await answers.origin_of(engine, form), who, signed_in):
+        raise Forbidden("You no longer have access to this form.", "access_ended")
 
 
 async def waiting_forms(
@@ -66,7 +66,7 @@ async def waiting_forms(
     allowed = {
         run["id"]
         for run in await _RUNS.all(scope.db, ids=[form.run_id for form in forms])
-        if await _may_answer(scope, decode_context(run["context"]), user.email, user)
+        if await may_answer(scope, decode_context(run["context"]), user.email, user)
     }
     return [form for form in forms if form.run_id in allowed]
 

@@ -12,11 +12,13 @@ from headrace.engine.flows.dependencies import Dependent, LiveVersion, on_find_d
 from headrace.engine.flows.document import Document
 from headrace.engine.flows.flow_hooks import LIMIT_EXEMPT_TRIGGERS, on_check, on_delete, on_publish
 from headrace.engine.flows.tables import Flow
-from headrace.features.gateway import endpoints
+from headrace.features.forms.access import on_form_access
+from headrace.features.gateway import endpoints, form_access
 from headrace.features.gateway.tables import Endpoint, Launchpad, LaunchpadEndpoint
 from headrace.tenants.scope import Scope
 
 LIMIT_EXEMPT_TRIGGERS.add("gateway")
+on_form_access(form_access.may_answer)
 
 _ENDPOINTS_OF_CALLERS = Sql(f"""
 WITH RECURSIVE above (id, slug) AS (

@@ -76,9 +76,8 @@ class LaunchpadPage:
         for slug, definition in (await self._allowed_endpoints()).items():
             with suppress(Conflict):
                 version = (await self.engine.versions.deployed(self.scope, definition.flow)).version
-                document = version.graph.document
-                description = definition.description or document.description
-                found.append(EndpointLink(slug, document.name, description))
+                name = version.graph.document.name
+                found.append(EndpointLink(slug, name, definition.description))
         return sorted(found, key=lambda offer: offer.title.casefold())
 
     async def endpoint(self, slug: str) -> LiveEndpoint:
@@ -129,6 +128,6 @@ def start_form(endpoint: LiveEndpoint) -> FormContent:
     for each in version.trigger.payload_fields:
         needed = each.name in fields
         fields[each.name] = each.model_copy(update={"required": True}) if needed else each
-    words = definition.description or version.graph.document.description
+    words = definition.description
     html, start = words and f"<p>{escape(words)}</p>", Button(name="start", label="Start")
     return FormContent(version.graph.document.name, html, list(fields.values()), [start])

@@ -30,8 +30,9 @@ MAX_CONNECTIONS = 20
 
 _INSERT = Sql("""
 INSERT INTO unsent_mail
-    (id, solution_id, run_id, state, reason, due_at, recipients, subject, sealed)
-VALUES (:id, :solution_id, :run_id, :state, :reason, :due_at, :recipients, :subject, :sealed)
+    (id, solution_id, run_id, form_id, state, reason, due_at, recipients, subject, sealed)
+VALUES (:id, :solution_id, :run_id, :form_id, :state, :reason, :due_at, :recipients, :subject,
+        :sealed)
 """)
 
 
@@ -90,6 +91,7 @@ async def store_unsent(
         id=new_id(),
         solution_id=scope.solution.id,
         run_id=run_id,
+        form_id=mail.form_id,
         state=state,
         reason=reason,
         due_at=platform.clock.now() + (60 if reason else -1) if state == "queued" else None,

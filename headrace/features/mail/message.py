@@ -33,6 +33,8 @@ class Mail(Struct, omit_defaults=True):
     only: list[str] | None = None
     """If set, deliver only to these addresses, because the others already have it."""
     attachments: list[Attachment] = []
+    form_id: str | None = None
+    """The form that it asks to have answered. It is withdrawn when that closes."""
 
     @property
     def recipients(self) -> list[str]:

@@ -25,6 +25,8 @@ class UnsentMail(SQLModel, table=True):
     id: str = own_id()
     solution_id: str = belongs_to("solutions")
     run_id: str | None = bare_id()
+    form_id: str | None = bare_id(index=True)
+    """Set on an invitation or a reminder."""
     state: str
     """`held` for want of a server, `queued`, `sending`, `failed` or `unknown`."""
     reason: str | None

@@ -37,6 +37,9 @@ _LIST = Sql(f"""
 SELECT id, run_id, source, level, message, created_at, read_at FROM notices
 WHERE {_IN_INBOX} AND id < :before ORDER BY id DESC LIMIT :limit
 """)
+_UNREAD = Sql(f"""
+SELECT count(*) FROM (SELECT FROM notices WHERE {_IN_INBOX} AND read_at IS NULL LIMIT 100) AS unread
+""")
 _MARK_READ = Sql(f"""
 UPDATE notices SET read_at = clock_now() WHERE {_IN_INBOX} AND id <= :up_to AND read_at IS NULL
 """)
@@ -99,6 +102,11 @@ async def list_notices(scope: Scope, before: str, limit: int) -> list[Row]:
     """Newest first."""
     before = before if is_id(before) else "f" * 32
     return await _LIST.all(scope.db, before=before, limit=limit, **_inbox_params(scope))
+
+
+async def count_unread(scope: Scope) -> int:
+    """Counts no further than 100."""
+    return int((await _UNREAD.all(scope.db, **_inbox_params(scope)))[0][0])
 
 
 async def mark_read(scope: Scope, up_to: str) -> None:

@@ -1,5 +1,6 @@
 """Summarises a replay report, for the Publish dialog and the command line."""
 
+import re
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -11,6 +12,13 @@ VERDICTS = {
     "as_deployed": "would differ only as on the deployed version",
     "same": "would go the same way",
 }
+_STEP_ID = re.compile(r"(^|wait for |answer for |^What )'([^']+)'")
+"""Where a finding names a step. Its other quoted words are outlets."""
+
+
+def with_titles(message: str, titles: dict[str, str]) -> str:
+    """A finding's message, with its steps named as on the canvas."""
+    return _STEP_ID.sub(lambda found: f"{found[1]}“{titles.get(found[2], found[2])}”", message)
 
 
 def summary(report: "Report") -> str:

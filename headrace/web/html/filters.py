@@ -1,18 +1,22 @@
 """How templates write times, durations, counts and JSON."""
 
+import re
 import shlex
 from collections.abc import Callable, Iterable
 from datetime import datetime
 
 import msgspec
-from markupsafe import Markup
+from jinja2.utils import urlize
+from markupsafe import Markup, escape
 
 from headrace.base import data, times
 from headrace.base.data import Json
 from headrace.base.names import flow_subpath, in_words, plural_path
+from headrace.features.files.formats.grid import columns_of
 from headrace.features.usage.amounts import dollars
 
 _SCRIPT_SAFE = {ord(c): f"\\u{ord(c):04x}" for c in "<>&"}
+_ISO_TIME = re.compile(r"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?Z)")
 
 
 def iso(moment: datetime | float | str) -> str:
@@ -20,6 +24,16 @@ def iso(moment: datetime | float | str) -> str:
     if isinstance(moment, str):
         moment = datetime.fromisoformat(moment)
     return times.iso(moment.timestamp() if isinstance(moment, datetime) else moment)
+
+
+def split_at_times(text: str) -> list[Markup]:
+    """Escaped parts, of which every second is a time in ISO form."""
+    return list(map(Markup, _ISO_TIME.split(escape(text))))
+
+
+def linked(text: str) -> Markup:
+    """Escaped, with its web and email addresses as links."""
+    return Markup(urlize(text, rel="noopener noreferrer"))
 
 
 def duration(seconds: float | None) -> str:
@@ -72,6 +86,9 @@ def script_json(value: Json) -> Markup:
 
 FILTERS: dict[str, Callable[..., object]] = {
     "iso": iso,
+    "split_at_times": split_at_times,
+    "linked": linked,
+    "columns": columns_of,
     "plural_path": plural_path,
     "flow_subpath": flow_subpath,
     "dollars": dollars,

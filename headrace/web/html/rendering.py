@@ -19,7 +19,9 @@ from headrace.base.errors import Refusal
 from headrace.engine.flows.catalogue import appearance_of, schema_of
 from headrace.features.administration import editables
 from headrace.features.analytics.overview import needing_attention
+from headrace.features.forms.answers import count_waiting
 from headrace.features.mail.mailer import has_mail_server
+from headrace.features.notifications.notices import count_unread
 from headrace.tenants.scope import Scope
 from headrace.web.html.assets import icon, static
 from headrace.web.html.filters import FILTERS
@@ -85,7 +87,9 @@ def menu(declared: list[Entry], here: Scope, path: str) -> dict[Group, list[Entr
 async def count_for_sidebar(request: Request) -> None:
     """Runs between the guard and a page's handler, because rendering cannot wait for a query."""
     if request.method == "GET" and {"tenant", "solution"} <= request.path_params.keys():
-        request.needing_attention = await needing_attention(request.here)
+        here = request.here
+        inbox = await count_waiting(here) + await count_unread(here) if here.person else 0
+        request.state.counts = {"attention": await needing_attention(here), "inbox": inbox}
 
 
 Page: TypeAlias = Response[str | bytes]

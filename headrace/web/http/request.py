@@ -35,8 +35,6 @@ class Request(litestar.Request[Any, Any, Any]):
     """Set when the caller is signed in."""
     revision: str
     """Set on a route that declares `edits`."""
-    needing_attention = 0
-    """For the sidebar of a Solution's pages."""
 
     @property
     def engine(self) -> Engine:

@@ -1,5 +1,7 @@
 """A flow's Builder and Versions tabs, and the reference of steps and functions."""
 
+from functools import partial
+
 from litestar import get, post
 from litestar.params import FromPath, FromQuery
 
@@ -14,12 +16,12 @@ from headrace.engine.flows.drafts import get_flow
 from headrace.engine.runs.reading import get_run
 from headrace.features.assistant.model import ai_connections
 from headrace.features.editor import copies, shared_draft
-from headrace.features.editor.changes import compare, overlay
+from headrace.features.editor.changes import compare, overlay, step_titles
 from headrace.features.editor.copies import readable
 from headrace.features.editor.reference import rows_of
 from headrace.features.editor.samples import latest_run
 from headrace.features.replay.report import ReplayFields, report_for
-from headrace.features.replay.wording import group_by_findings, summary
+from headrace.features.replay.wording import group_by_findings, summary, with_titles
 from headrace.web.html.assets import modules_in
 from headrace.web.html.rendering import FLOW, SOLUTION, Page, nav, redirect, render
 from headrace.web.http.request import Request, needs
@@ -96,8 +98,16 @@ async def replay_to_publish(
 ) -> Page:
     fields = validate(ReplayFields, {"last": last})
     report = await report_for(request.engine, request.here, flow, fields)
-    message, groups = summary(report), group_by_findings(report)
-    return render(request, "flows/replay.html", report=report, summary=message, groups=groups)
+    header = await flow_context(request, flow)
+    deployed = header["deployed"] and readable(request.here, header["deployed"].document)
+    return render(
+        request,
+        "flows/replay.html",
+        report=report,
+        summary=summary(report),
+        groups=group_by_findings(report),
+        with_titles=partial(with_titles, titles=step_titles(deployed or {}, header["draft"])),
+    )
 
 
 @get(FLOW + "/versions", opt=needs("viewer"))

@@ -35,6 +35,7 @@ from headrace.features.monitoring.run_filters import RunFilter
 from headrace.web.html.rendering import FLOW, Page, redirect, render
 from headrace.web.http.request import Request, needs
 from headrace.web.pages.flows import flow_context
+from headrace.web.shared.curl import WITH_TOKEN, curl_command, required_files
 from headrace.web.shared.documents import draft_problems
 from headrace.web.shared.forms import form_values
 
@@ -51,7 +52,12 @@ async def _context(request: Request, slug: str) -> dict[str, Any]:
     deployed = header["deployed"]
     raw = readable(request.here, deployed.document) if deployed else header["draft"]
     sample = await tested_payload(request.here, header["flow"].id) or fields_read(raw)
-    return header | {"raw": raw, "document": parse_leniently(raw)[0], "sample": sample}
+    here, inputs = request.here, await _inputs(request, slug) if deployed else []
+    solution = f"{here.platform.base_url}/api/v1/solutions/{here.solution.slug}"
+    url = f"{solution}/flows/{slug}/runs?wait=30"
+    command = curl_command("POST", url, WITH_TOKEN, inputs, sample)
+    shown = {"sample": sample, "command": None if required_files(inputs) else command}
+    return header | shown | {"raw": raw, "document": parse_leniently(raw)[0]}
 
 
 async def _inputs(request: Request, slug: str) -> list[Input]:

@@ -1,13 +1,12 @@
 """Gateway endpoints and LaunchPads."""
 
-import shlex
+from contextlib import suppress
 from typing import Any, get_args
-from urllib.parse import urlencode
 
 from litestar import get, post
 from litestar.params import FromPath
 
-from headrace.base import data
+from headrace.base.errors import Conflict
 from headrace.engine.declarations.field_errors import validate
 from headrace.engine.declarations.inputs import Input
 from headrace.engine.flows import drafts
@@ -23,6 +22,7 @@ from headrace.web.html.rendering import SOLUTION, Page, nav, redirect, render
 from headrace.web.http.request import Request, needs
 from headrace.web.http.responses import ApiResponse, respond
 from headrace.web.middleware.preconditions import edits
+from headrace.web.shared.curl import WITH_KEY, WITH_TOKEN, curl_command
 
 ENDPOINT = SOLUTION + "/endpoints/{slug:str}"
 _LAUNCHPADS = SOLUTION + "/launchpads"
@@ -55,15 +55,18 @@ async def _save_endpoint(request: Request, slug: str, new: bool) -> Page:
     return redirect(request, f"{request.here.path}/endpoints/{slug}", message)
 
 
-def _curl(url: str, method: str, inputs: list[Input]) -> str:
-    sample = {each.name: each.default for each in inputs}
-    if method == "GET" and inputs:
-        query = [(each.name, value) for each in inputs for value in each.shown(None) or [""]]
-        url += "?" + urlencode(query)
-    lines = [shlex.join(["curl", "-X", method, url]), '-H "Authorization: Bearer $HEADRACE_TOKEN"']
-    if method != "GET":
-        lines.append(shlex.join(["--data-raw", data.to_text(sample)]))
-    return " \\\n  ".join(lines)
+async def _inputs(request: Request, definition: Definition) -> list[Input]:
+    with suppress(Conflict):  # The flow is not published.
+        deployed = await request.engine.versions.deployed(request.here, definition.flow)
+        return list(deployed.version.trigger.payload_fields)
+    return []
+
+
+async def _curl(request: Request, slug: str, definition: Definition, credential: str) -> str:
+    url = endpoints.url_of(request.here, slug, definition)
+    for name in definition.parameters:
+        url = url.replace(f"{{{name}}}", name.upper())
+    return curl_command(definition.method, url, credential, await _inputs(request, definition))
 
 
 @get(SOLUTION + "/endpoints", opt=needs("viewer") | nav("Endpoints", "plug-zap", "Gateway", 10))
@@ -86,18 +89,14 @@ async def create_endpoint(request: Request) -> Page:
 async def endpoint_page(request: Request, slug: FromPath[str]) -> Page:
     here = request.here
     definition, choices = await endpoints.get_endpoint(here, slug), await _endpoint_choices(request)
-    url, inputs = endpoints.url_of(here, slug, definition), []
-    if definition.flow in choices["published"]:
-        deployed = await request.engine.versions.deployed(here, definition.flow)
-        inputs = deployed.version.trigger.payload_fields
     return render(
         request,
         "endpoints/endpoint.html",
         slug=slug,
         definition=definition,
-        url=url,
-        curl=_curl(url, definition.method, inputs),
-        inputs=inputs,
+        url=endpoints.url_of(here, slug, definition),
+        curl=await _curl(request, slug, definition, WITH_TOKEN),
+        inputs=await _inputs(request, definition),
         launchpads=[each for each in await load_launchpads(here) if slug in each.endpoints],
         **choices,
     )
@@ -135,7 +134,14 @@ async def _launchpad_page(request: Request, slug: str, key: str | None = None) -
     request.revision = await editables.LAUNCHPAD.read_revision(here.db, named)
     item = await LAUNCHPADS.read(here, slug)
     choices = await _launchpad_choices(request)
-    return render(request, "launchpads/one.html", item=item, key=key, **choices)
+    offered = {
+        name: each for name, each in choices["endpoints"].items() if name in item["endpoints"]
+    }
+    by_key = next(((name, each) for name, each in offered.items() if not each.tags), None)
+    curl = by_key and await _curl(request, *by_key, WITH_KEY)
+    return render(
+        request, "launchpads/one.html", item=item, key=key, offered=offered, curl=curl, **choices
+    )
 
 
 async def _launchpad_fields(request: Request) -> LaunchpadFields:

@@ -1,8 +1,6 @@
 """The page of one run, and the parts of it that load when they are opened."""
 
-import re
 from contextlib import aclosing
-from datetime import datetime
 from typing import Annotated, Any, Literal
 
 from litestar import Response, get
@@ -91,15 +89,6 @@ async def _first_failed_payloads(here: Scope, run: Run) -> list[dict[str, Json]]
     return first
 
 
-def _reason(run: Run) -> tuple[str, float | None, str]:
-    """Why the run waits, split around the time that it names, which the page makes local."""
-    reason = run.reason or ""
-    if found := re.search(r"\d{4}-\d\d-\d\dT[\d:.]+Z", reason):
-        at = datetime.fromisoformat(found[0]).timestamp()
-        return reason[: found.start()], at, reason[found.end() :]
-    return reason, None, ""
-
-
 @get(RUN, opt=needs("viewer"))
 async def run_page(
     request: Request,
@@ -124,7 +113,6 @@ async def run_page(
         rows=await run_timeline.read(here),
         left_out=policy.notice(run),
         trail_hidden=policy.hides_trail(run),
-        reason=_reason(run),
         marks=run_timeline.marks,
         focus=run_timeline.focus,
         document=document,

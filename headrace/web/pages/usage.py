@@ -10,6 +10,7 @@ from headrace.base.times import format_duration, iso, to_datetime
 from headrace.engine.flows.resources import list_resources
 from headrace.features.agents.store import ai_connections
 from headrace.features.analytics.report import PERIODS, flow_report
+from headrace.features.editor.changes import step_titles
 from headrace.features.editor.copies import readable
 from headrace.features.gateway.tables import Launchpad
 from headrace.features.monitoring.run_list import flow_names
@@ -88,6 +89,7 @@ async def analytics(request: Request, flow: FromPath[str], period: FromQuery[str
     report = await flow_report(request.here, header["flow"].id, period)
     since, platform = report["since"][:10], request.here.platform
     retention_days = await days_of(platform, request.here.solution.id)
+    document = header["deployed"] and readable(request.here, header["deployed"].document)
     return render(
         request,
         "runs/analytics.html",
@@ -99,6 +101,7 @@ async def analytics(request: Request, flow: FromPath[str], period: FromQuery[str
         ai=(await usage_report(request.here, since)).of_flow(flow),
         ai_since=since,
         succeeded=sum(report["statuses"].get(status, 0) for status in ("success", "warning")),
-        document=header["deployed"] and readable(request.here, header["deployed"].document),
+        document=document,
+        titles=step_titles(document or {}),
         marks=_marks(report["steps"]),
     )

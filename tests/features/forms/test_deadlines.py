@@ -11,6 +11,7 @@ import pytest
 from tests.support.api import Flow, ok
 from tests.support.forking import Forked
 from tests.support.forms import DEPUTY, MANAGER, asking, is_gone, outsider, parked
+from tests.support.identities import Directory, expose
 from tests.support.pages import page_client
 from tests.support.paths import EXAMPLES
 from tests.support.servers import Site, block_on
@@ -144,3 +145,17 @@ def test_queued_mail_is_tried_again_only_if_it_surely_did_not_go_out(api, site, 
     mailbox.wait_for(MANAGER)
     until(lambda: states() == {DEPUTY: "unknown"})
     assert len(mailbox.received) == 2
+
+
+def test_no_reminder_goes_to_someone_who_has_lost_access(api, site, mailbox):
+    staff = Directory(api, mailbox)
+    starter, gone, kept = (staff.add() for _ in range(3))
+    steps = asking(to=[gone["email"], kept["email"]], remind=[{"after": "1h"}])
+    url = expose(api, "pay", steps, identity="staff")
+    staff.outside.post(f"{url}?wait=0", headers=staff.sign_in(starter["email"]))
+    api.reaches(api.every(f"{api.s}/runs")[0]["id"], "waiting")
+    ok(api.delete(f"{staff.path}/members/{gone['id']}"))
+    site.move_clock(3600)
+    assert mailbox.wait_for(kept["email"], 2).subject == "Reminder: Go ahead?"
+    until(lambda: not api.every(f"{api.s}/outbox"))
+    assert len(mailbox.to(gone["email"])) == 1

@@ -21,7 +21,7 @@ def test_each_person_gets_a_link_and_the_first_valid_answer_wins(api, site, mail
     output = api.ended(run_id)["output"]
     assert (output["values"], output["submitted_by"]) == ({"amount": 7, "note": "a\0"}, DEPUTY)
     assert is_gone(first, "Already answered")
-    assert "Someone else answered" in outsider.get(first).text
+    assert f"{DEPUTY} answered" in outsider.get(first).text
     assert outsider.get(first[:-1]).status_code == 404
 
     token = first.rpartition("/")[2]
@@ -149,10 +149,10 @@ def test_an_answer_to_an_invitation_in_doubt_is_kept(api, mailbox):
 def test_a_form_goes_on_with_a_warning_if_it_reached_only_some(api, mailbox):
     mailbox.refuse[DEPUTY] = "550 No such user"
     run_id = parked(api, asking(to=[MANAGER, DEPUTY]))
+    assert [mail["state"] for mail in api.every(f"{api.s}/outbox")] == ["failed"]
     outsider.post(mailbox.wait_for(MANAGER).link)
     run = api.ended(run_id)
     assert (run["status"], run["output"]["unreached"]) == ("warning", [DEPUTY])
-    until(lambda: [mail["state"] for mail in api.every(f"{api.s}/outbox")] == ["failed"])
 
 
 def test_with_no_addressee_only_whoever_started_the_run_can_answer(api, mailbox):

@@ -43,7 +43,6 @@ def test_mail_survives_a_crash_and_none_is_sent_twice(new_site, mailbox):
     path = f"{api.s}/outbox/{held['id']}"
     link = next(line for line in ok(api.get(path))["text"].split() if "/forms/" in line)
     assert link not in str(list(site.sql("SELECT * FROM unsent_mail")[0]))
-    assert (outsider.post(link).status_code, api.ended(run_id)["status"]) == (200, "success")
     builder = ok(api.post("/tokens", json={"name": "b", "role": "builder"}))["token"]
     ok(api.get(path, headers={"authorization": f"Bearer {builder}"}), 403)
     ok(site.tenant().get(path), 404)
@@ -62,3 +61,5 @@ def test_mail_survives_a_crash_and_none_is_sent_twice(new_site, mailbox):
     site.serve(smtp_url=mailbox.url)
     until(lambda: ok(api.get(path))["state"] == "unknown")
     assert len(mailbox.received) == 1
+    assert (outsider.post(link).status_code, api.ended(run_id)["status"]) == (200, "success")
+    ok(api.get(path), 404)
