@@ -81,6 +81,7 @@ def test_stored_text_stays_text_when_it_is_edited(tab, stored):
         ("is not equal to", [9021, None], [90210, "90210"]),
         ("contains", ["CA 90210", [90210], ["90210"]], ["CA", [1]]),
         ("does not contain", ["CA", [1]], ["CA 90210", [90210]]),
+        ("is at least", [90210, "100000"], [9, "99"]),
         ("starts with", [902101, "90210-1"], ["1"]),
     ],
 )

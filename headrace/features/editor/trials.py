@@ -63,10 +63,9 @@ def _single_step_flow(
         steps[other] = stand_in | {"active": other in mocks}
     kept = {
         key: draft["steps"][name][key]
-        for key in ("title", "policy")
+        for key in ("title", "policy", "former_id")
         if key in step.model_fields_set
     }
-    kept["former_id"] = step.former_id
     document = {
         "name": sample.document.name,
         "variables": sample.data["vars"],

@@ -30,6 +30,10 @@ const OPERATORS = {
 const EITHER_TYPE = {
   "is equal to": "A in [B, T]",
   "is not equal to": "A not in [B, T]",
+  "is greater than": "number(A) > B",
+  "is at least": "number(A) >= B",
+  "is less than": "number(A) < B",
+  "is at most": "number(A) <= B",
   contains: 'contains(A, type_of(A) == "list" and B in A ? B : T)',
   "does not contain": 'not contains(A, type_of(A) == "list" and B in A ? B : T)',
   "starts with": "starts_with(text(A), T)",
@@ -91,7 +95,7 @@ function writeRule({ field, operator, value, isGuess }) {
 }
 
 function readEitherType(text) {
-  const value = valueOf(/"([^"]*)"[\])]$/.exec(text)?.[1] ?? "");
+  const value = valueOf(/([^\s"]*)(?:"[\])])?$/.exec(text)[1]);
   if (!mayBeText(value)) return undefined;
   for (const [operator, form] of Object.entries(EITHER_TYPE)) {
     const rest = text.slice(form.indexOf("A"));
