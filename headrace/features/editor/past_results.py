@@ -73,6 +73,8 @@ async def _entries(
                 if entry.step in steps and entry.status != "skipped" and entry.step not in found:
                     entry.output = await large.fill(entry.output)
                     entry.input = await large.fill(entry.input)
+                    if entry.changes:
+                        entry.changes.vars = await large.fill(entry.changes.vars)
                     found[entry.step] = entry
                 if len(found) == (enough or len(steps)):
                     return found

@@ -122,3 +122,13 @@ def test_a_pinned_failure_takes_the_error_outlet(api):
     trial = {"document": document(FAILING), "payload": [4], "mocks": mocks}
     started = ok(api.post(f"{api.draft(FAILING).path}/trials", json=trial), 202)
     assert api.ended(started["id"])["output"] == "pinned"
+
+
+def test_a_preview_reads_a_large_variable_whole(api):
+    steps = """
+    keep: {type: set_variable, config: {values: {rows: "{{ $.trigger.rows }}"}}, next: after}
+    after: {type: parallel}
+    """
+    run = api.run(steps, {"rows": [f"row {n}" for n in range(2000)]})
+    trial = {"document": document(steps), "run": run["id"], "step": "after"}
+    assert ask(api, "preview", text="{{ $.vars.rows[-1] }}", **trial) == {"value": "row 1999"}
