@@ -2,14 +2,15 @@
 
 import difflib
 import hashlib
-from collections.abc import Collection, Iterator
+from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, TypeAlias
 
 from headrace.base import data
-from headrace.base.errors import Invalid, Refusal
+from headrace.base.errors import Conflict, Invalid, Refusal
 from headrace.base.yaml.writer import write_yaml
 from headrace.engine.flows.source import read_document
 from headrace.features.promotion.api_client import Client, connect
@@ -17,6 +18,7 @@ from headrace.features.promotion.files import replace_file
 from headrace.features.promotion.kinds import FACT_BASES, FLOWS, KINDS, QUERIES, Kind, Raw
 
 _SUFFIXES = (".yaml", ".yml", ".json")
+FORMER_SLUGS = "former_slugs"
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,12 @@ class Definition:
 class LocalDefinition(Definition):
     file: Path
     raw: bytes
+    former_slugs: list[str]
+    """Listed in the file, beside the definition."""
+
+    @property
+    def slugs(self) -> list[str]:
+        return [self.file.stem, *self.former_slugs]
 
 
 @dataclass(frozen=True)
@@ -37,11 +45,29 @@ class ServerDefinition(Definition):
     item: Raw
     """The API's response, with fields that a file does not hold."""
 
+    @property
+    def slugs(self) -> list[str]:
+        return _slugs_of(self.item)
+
+
+def _slugs_of(item: Raw) -> list[str]:
+    return [item["slug"], *item.get(FORMER_SLUGS, ())]
+
 
 def _files(folder: Path, kind: Kind) -> list[Path]:
     """A name with a further dot, such as `orders.late.case.yaml`, is not a definition's."""
     found = folder.glob(f"{kind.folder}/*")
     return sorted(f for f in found if f.suffix in _SUFFIXES and "." not in f.stem and f.is_file())
+
+
+def parse_file(kind: Kind, file: Path, raw: bytes) -> LocalDefinition:
+    definition = read_document(raw)
+    former = definition.pop(FORMER_SLUGS, []) if kind.renamable else []
+    if type(former) is not list or not all(type(each) is str for each in former):
+        raise Invalid(f"{FORMER_SLUGS}: This must be a list of names.")
+    for name in former:
+        kind.check_name(name)
+    return LocalDefinition(kind, definition, kind.normalize(definition), file, raw, former)
 
 
 def read_files(folder: Path) -> dict[str, LocalDefinition]:
@@ -55,10 +81,7 @@ def read_files(folder: Path) -> dict[str, LocalDefinition]:
                 kind.check_name(file.stem)
                 if path in found:
                     raise Invalid(f"{found[path].file.name} defines the same thing.")
-                definition = read_document(raw := file.read_bytes())
-                found[path] = LocalDefinition(
-                    kind, definition, kind.normalize(definition), file, raw
-                )
+                found[path] = parse_file(kind, file, file.read_bytes())
             except Refusal as refusal:
                 errors.append(f"{file}: {refusal.message}")
     if errors:
@@ -71,21 +94,46 @@ def from_server(kind: Kind, item: Raw) -> ServerDefinition:
     return ServerDefinition(kind, definition, kind.normalize(definition), item)
 
 
-def _path_of(folder: str, item: Raw, local: Collection[str]) -> str:
-    """A file that still has a resource's former name stands for that resource."""
-    paths = [f"{folder}/{slug}" for slug in (item["slug"], *item.get("former_slugs", ()))]
-    in_use = (path for path in paths if any(f"{own}/".startswith(f"{path}/") for own in local))
-    return next(in_use, paths[0]) if paths[1:] else paths[0]
+def _paths_of(folder: str, items: list[Raw], local: dict[str, LocalDefinition]) -> list[str]:
+    """The path of each item. It is that of the file which has one of its names, or else of one
+    that lists such a name as a former one."""
+    known = {name for item in items for name in _slugs_of(item)}
+    by_name = defaultdict(list)
+    for path, own in local.items():
+        if path.rpartition("/")[0] == folder:
+            for name in [own.file.stem] if own.file.stem in known else own.slugs:
+                by_name[name].append(path)
+    found: dict[str, str] = {}
+    for item in items:
+        shared = sorted({path for name in _slugs_of(item) for path in by_name[name]})
+        path = shared[0] if shared else f"{folder}/{item['slug']}"
+        if len(shared) > 1:
+            raise Conflict(
+                f"Nothing was changed: {' and '.join(shared)} are both '{item['slug']}' on the "
+                "server. Delete one of the files, or release the former name."
+            )
+        if path in found:
+            raise Conflict(
+                f"Nothing was changed: the server has both '{found[path]}' and '{item['slug']}', "
+                f"which are one in {path}. Delete one there, or take it out of {FORMER_SLUGS}."
+            )
+        found[path] = item["slug"]
+    return list(found)
 
 
-def _items(client: Client, kind: Kind, local: Collection[str]) -> Iterator[tuple[str, Raw]]:
-    folders = [kind.folder]
+def _items(
+    client: Client, kind: Kind, local: dict[str, LocalDefinition]
+) -> Iterator[tuple[str, Raw]]:
+    addresses = {kind.folder: kind.folder}
     if kind is QUERIES:
-        folders = [f"{base}/queries" for base, _ in _items(client, FACT_BASES, local)]
-    for folder in folders:
-        for item in client.list_all(f"{client.solution_path}/{folder}"):
+        addresses = {
+            f"{path}/queries": f"{FACT_BASES.folder}/{base['slug']}/queries"
+            for path, base in _items(client, FACT_BASES, local)
+        }
+    for folder, address in addresses.items():
+        items = list(client.list_all(f"{client.solution_path}/{address}"))
+        for path, item in zip(_paths_of(folder, items, local), items, strict=True):
             kind.check_name(item["slug"])
-            path = _path_of(folder, item, local)
             if kind is FLOWS:
                 got = client.send("GET", f"{client.solution_path}/{path}")
                 revision = int(got.headers["etag"].removeprefix("W/").strip('"'))
@@ -148,6 +196,11 @@ class Comparison:
             return "file" if remote is None else "server" if local is None else "unknown"
         local_old, remote_old = self.synced[path]
         return "server" if local == local_old else "file" if remote == remote_old else "both"
+
+    def renamed_in_file(self, path: str) -> bool:
+        """Whether the file has a new name, which the server's resource has never had."""
+        local, remote = self.local.get(path), self.remote.get(path)
+        return bool(local and remote and local.file.stem not in remote.slugs)
 
     def editor(self, path: str) -> str:
         return str(self.remote[path].item.get("edited_by") or "someone")

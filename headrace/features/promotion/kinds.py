@@ -42,6 +42,7 @@ class Kind:
     needs: Callable[[Raw], Iterable[str]] = lambda definition: ()
     """The paths of what has to be saved, or published, first."""
     after_publish: bool = False
+    renamable: bool = False
 
     drafted = False
     """Whether it has a draft, a revision and versions."""
@@ -171,17 +172,17 @@ def _flow_needs(document: Raw) -> list[str]:
 
 
 FLOWS = _Flows("flows", needs=_flow_needs)
-VARIABLES = _Variables("variables", VariableFields)
-FACT_BASES = Kind("fact-bases")
-QUERIES = Kind("fact-bases/*/queries", QueryFields)
+VARIABLES = _Variables("variables", VariableFields, renamable=True)
+FACT_BASES = Kind("fact-bases", renamable=True)
+QUERIES = Kind("fact-bases/*/queries", QueryFields, renamable=True)
 KINDS = (
     VARIABLES,
-    _WithCredentials("connections"),
-    _WithCredentials("bots", table=Bot),
-    Kind("file-stores", StoreLocation),
+    _WithCredentials("connections", renamable=True),
+    _WithCredentials("bots", table=Bot, renamable=True),
+    Kind("file-stores", StoreLocation, renamable=True),
     FACT_BASES,
     QUERIES,
-    Kind("notification-groups", GroupFields),
+    Kind("notification-groups", GroupFields, renamable=True),
     FLOWS,
     _Drafted(
         "agents",

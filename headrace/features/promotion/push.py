@@ -46,6 +46,11 @@ class Push:
         self._refuse_conflicts(paths)
         if self.publish:
             self._refuse_errors(paths)
+        renamed = sorted(filter(comparison.renamed_in_file, paths))
+        for path in renamed:
+            slug = comparison.remote[path].slugs[0]
+            self._give_names(path)
+            click.echo(f"{path}: {'would be ' * self.dry_run}renamed from {slug}")
         pending = [path for path in paths if self._needs_saving(path)]
         for path in (path for path in pending if not comparison.local[path].kind.after_publish):
             self._attempt(path, "saved")
@@ -57,7 +62,7 @@ class Push:
             self._attempt(path, "saved")
         for path in sorted(comparison.remote.keys() - comparison.local.keys()):
             click.echo(f"{path}: only on the server, and left there")
-        if not (pending or unpublished):
+        if not (renamed or pending or unpublished):
             click.echo("Nothing to push.")
         return not self.failed
 
@@ -147,11 +152,27 @@ class Push:
                 item |= {"draft": body, "version": on_server and on_server.item["version"]}
             self.comparison.remote[path] = from_server(local.kind, item)
             self.comparison.mark_synced(path)
+            if on_server is None and local.former_slugs:
+                self._give_names(path)
             problems = with_lines(local.raw, [Problem(**each) for each in item.get("problems", ())])
         click.echo("\n".join([f"{path}: {done}", *difference(on_server, local)]))
         for line, problem in problems:
             if not (self.publish and problem.code == "not_published"):
                 click.echo(format_problem(local.file, line, problem), err=True)
+
+    def _give_names(self, path: str) -> None:
+        """Have the resource answer to all its file's names, which flows may use. It gains a former
+        name by passing through it."""
+        slug, *former = self.comparison.local[path].slugs
+        known = self.comparison.remote[path].slugs
+        missing = [name for name in reversed(former) if name not in known]
+        if self.dry_run or (slug == known[0] and not missing):
+            return
+        address = f"{self.client.solution_path}/{path.rpartition('/')[0]}/{known[0]}/rename"
+        for name in (*missing, slug):
+            self.client.call(
+                "POST", address + "?force=true" * self.allow_breaks, {"new_slug": name}
+            )
 
     def _put(self, path: str, body: Raw) -> Raw:
         """A resource is saved despite what it breaks, if none of that stays deployed."""

@@ -267,12 +267,59 @@ def test_a_push_breaks_no_flow_that_it_leaves_deployed(api, tmp_path):
     assert Flow(api, "ask").run()["status"] == "error"
 
 
-def test_a_file_with_a_former_name_stands_for_the_renamed_resource(api, tmp_path):
-    names = ["variables/region.yaml", "fact-bases/shop.yaml", "fact-bases/shop/queries/one.yaml"]
-    Folder(api, tmp_path / "first", names)("push")
-    ok(api.put(f"{api.s}/variables/region", json={"value": "south"}))
-    for path in ("variables/region", "fact-bases/shop"):
-        ok(api.post(f"{api.s}/{path}/rename", json={"new_slug": "renamed"}))
-    checkout = Folder(api, tmp_path / "second", names)
-    assert "Nothing to push." in checkout("push") and "Nothing to pull." in checkout("pull")
-    assert ok(api.get(f"{api.s}/variables/renamed"))["value"] == "south"
+def rename(api, path, name):
+    ok(api.post(f"{api.s}/{path}/rename", json={"new_slug": name}))
+
+
+def test_a_rename_travels_through_the_files_to_other_solutions(api, tmp_path):
+    names = [*FEW, "fact-bases/shop.yaml", "fact-bases/shop/queries/one.yaml"]
+    folder = Folder(api, tmp_path / "ours", names)
+    for solution in ("live", "empty"):
+        ok(api.put(f"/solutions/{solution}", json={"name": solution}))
+    folder("push", "--publish"), folder("push", "--publish", "--solution", "live")
+    live = "/solutions/live"
+    ok(api.put(f"{live}/variables/region", json={"value": "south"}))
+    ok(api.post(f"{live}/fact-bases/shop/sql", json={"sql": "CREATE TABLE t ()", "role": "writer"}))
+    rename(api, "variables/region", "area"), rename(api, "variables/area", "zone")
+    rename(api, "fact-bases/shop/queries/one", "uno"), rename(api, "fact-bases/shop", "ledger")
+
+    assert "Nothing to push." in folder("push")
+    before = folder.state()
+    assert "would be renamed to zone" in folder("pull", "--dry-run") and folder.state() == before
+    assert "variables/region: renamed to zone" in folder("pull")
+    assert "# until a server" in folder.read("variables/zone.yaml")
+    assert "one" in folder.read("fact-bases/ledger/queries/uno.yaml")
+    assert "Nothing to pull." in folder("pull") and "Nothing to push." in folder("push")
+
+    assert "Nothing to pull." in folder("pull", "--solution", "live")
+    assert "zone: renamed from region" in folder("push", "--solution", "live")
+    (moved,) = api.every(f"{live}/variables")
+    assert (moved["slug"], moved["former_slugs"]) == ("zone", ["area", "region"])
+    assert moved["value"] == "south"
+    assert ok(api.get(f"{live}/fact-bases/ledger/tables"))["items"][0]["name"] == "t"
+    assert ok(api.get(f"{live}/fact-bases/ledger/queries/one"))["slug"] == "uno"
+
+    fresh = Folder(api, tmp_path / "fresh")
+    fresh("pull"), fresh("push", "--publish", "--solution", "empty")
+    assert ok(api.get("/solutions/empty/variables/region"))["slug"] == "zone"
+
+
+def test_a_push_does_not_take_two_resources_for_one(api, folder):
+    folder("push")
+    rename(api, "variables/region", "area")
+    folder.write("variables/area.yaml", "type: number\n")
+    assert "are both 'area' on the server" in folder("push", status=1)
+
+    (folder.path / "variables/region.yaml").unlink()
+    folder("pull", "--force")
+    ok(api.delete(f"{api.s}/variables/area/former-slugs/region"))
+    ok(api.put(f"{api.s}/variables/region", json={}))
+    assert "region: created" in folder("pull")
+    assert "former_slugs" not in folder.read("variables/area.yaml")
+
+    for name in ("area", "region"):
+        (folder.path / f"variables/{name}.yaml").unlink()
+    folder.write("variables/zone.yaml", "former_slugs: [area, region]\n")
+    assert "has both 'area' and 'region'" in folder("push", status=1)
+    folder.write("variables/zone.yaml", "former_slugs: area\n")
+    assert "must be a list of names" in folder("push", status=1)
