@@ -201,6 +201,19 @@ def test_an_api_that_is_imported_again_must_keep_the_inputs_in_use(api, receiver
     ok(api.put(path, json=described("status"), params=FORCE))
 
 
+def test_a_table_is_held_by_a_steps_own_sql_and_by_a_query_with_a_temporary_table(api):
+    facts = Facts(api)
+    facts.write("CREATE TABLE orders (id int); CREATE TABLE logs (a text)")
+    api.publish(facts.step(sql="SELECT * FROM orders WHERE id > :least", params={"least": 1}))
+    sql = "CREATE TEMP TABLE copied (a text); INSERT INTO copied SELECT a FROM logs"
+    ok(facts.save("copy", sql, "writer"))
+    api.publish(facts.step(query="copy"))
+    for table in ("orders", "logs"):
+        for change in (f"DROP TABLE {table}", f"ALTER TABLE {table} RENAME TO other"):
+            assert f'"{table}" does not exist' in broken(facts.ask(change, "writer"))
+    facts.write("ALTER TABLE logs ADD b text")
+
+
 def test_sql_may_not_take_away_what_flows_use(api):
     facts = Facts(api)
     facts.write("CREATE TABLE orders (id int PRIMARY KEY, total int); CREATE TABLE notes (a text)")

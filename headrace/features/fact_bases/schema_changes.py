@@ -1,6 +1,7 @@
 """Finds what a change to a Fact Base's tables breaks, by having PostgreSQL prepare the SQL of
 everything that uses them, before the change and after it."""
 
+import re
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, suppress
 from typing import Any, NamedTuple
@@ -29,6 +30,8 @@ _MISTAKES = (
     asyncpg.DataError,
     asyncpg.FeatureNotSupportedError,
 )
+_NAME = r'(?:"[^"]+"|\w+)'
+_TABLE = re.compile(rf"\b(?:from|join|into|update)\s+({_NAME}(?:\.{_NAME})?)", re.IGNORECASE)
 
 
 class _Probe(NamedTuple):
@@ -57,7 +60,11 @@ def _probes_of(use: Use, queries: dict[str, str]) -> Iterator[_Probe]:
         insert = f"INSERT INTO {table} DEFAULT VALUES ON CONFLICT ({key}) DO NOTHING RETURNING *"
         yield _Probe(insert, plan=True)
     elif sql := config.get("sql") or queries.get(f"{config['fact_base']}/{config.get('query')}"):
-        yield from map(_probe_of, statements_in(sql, "writer"))
+        first, *later = map(_probe_of, statements_in(sql, "writer"))
+        yield from (first, *later)
+        # A later statement cannot be prepared if it needs a table that an earlier one makes.
+        tables = (table for each in later for table in _TABLE.findall(each.sql))
+        yield from (_Probe(f"SELECT FROM {table}") for table in tables)
 
 
 async def uses_at_risk(
