@@ -20,6 +20,7 @@ from sqlalchemy import (
 from sqlmodel import Field, SQLModel, col
 
 from headrace.base.discovery import import_all
+from headrace.base.errors import Conflict
 from headrace.base.names import checked_slug, is_slug, new_id
 from headrace.base.times import Timestamp, to_datetime
 
@@ -162,6 +163,16 @@ class Renamable(Resource):
     @classmethod
     def answers_to(cls, slug: str) -> ColumnElement[bool]:
         return super().answers_to(slug) | (any_(col(cls.former_slugs)) == slug)
+
+    def name_taken(self, name: str, noun: str) -> Conflict:
+        """The error for giving one of its names to another. `noun` is like "a File Store"."""
+        message, now = f"There is already {noun} '{name}'.", last_part(self.slug)
+        if name != now:
+            message = (
+                f"'{name}' is a former name of '{now}', and still leads there. "
+                f"Choose another name, or release it under Rename on the page of '{now}'."
+            )
+        return Conflict(message, "slug_taken")
 
     @staticmethod
     def checked_name(name: str) -> str:

@@ -38,13 +38,13 @@ def test_a_variable_is_renamed_and_its_former_name_released(page, api, axe):
     flow = api.publish({"say": respond("{{ $.vars.rate }}")})
     page.goto(f"{api.url}/t/{api.tenant}/s/main/variables/rate")
     page.get_by_role("link", name="Rename rate").click()
-    for name, said in (("taken", "The name 'taken' is taken."), ("größe", "Renamed.")):
+    for name, said in (("taken", "already one called 'taken'"), ("größe", "Renamed.")):
         page.get_by_label("Name", exact=True).fill(name)
         page.get_by_role("button", name="Rename").click()
         expect(page.get_by_text(said)).to_be_visible()
     axe(page)
     page.get_by_role("button", name="Release rate").click()
     confirm(page, "Release")
-    expect(page.locator("#confirm li")).to_contain_text("Nothing would answer to 'rate'.")
+    expect(page.locator("#confirm li")).to_contain_text("The name 'rate' would no longer work")
     confirm(page, "Cancel")
     assert flow.run()["output"] == 5

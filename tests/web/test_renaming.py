@@ -98,7 +98,7 @@ def test_a_former_name_is_kept_for_its_resource_until_it_is_released(api):
     assert (
         ok(api.put(f"{path}/old", json={"value": 3}, headers={"if-match": etag}))["slug"] == "new"
     )
-    assert "still leads to 'new'" in refused(rename(api, "variables/other", "old"), 409)
+    assert "former name of 'new'" in refused(rename(api, "variables/other", "old"), 409)
     refused(rename(api, "variables/other", "new"), 409, "slug_taken")
     refused(rename(api, "variables/other", "a/b"), 422)
     refused(rename(api, "variables/none", "any"), 404)
@@ -131,7 +131,9 @@ def test_what_names_a_connection_follows_it(api, receiver):
 
 
 def test_a_flow_that_compares_a_files_store_holds_up_its_rename(api):
-    Store(api)
+    Store(api), Store(api, "other")
+    api.publish({"say": respond("{{ $.trigger.store_id }} other, at shop.store")})
+    ok(rename(api, "file-stores/other", "another"))
     api.publish({"say": respond("{{ $.trigger.store == 'files' }}")})
     assert "would be 'papers'" in refused(rename(api, "file-stores/files", "papers"), 409, "in_use")
 
@@ -146,5 +148,9 @@ def test_every_kind_is_renamed_on_its_page(api, steps):
             done = person.post(f"{path}/rename", data={"new_slug": name}, follow_redirects=True)
             assert f"Release {old}" in done.text, path
             assert f"formerly {old}" in person.get(above).text
+            if above in ("variables", "file-stores"):
+                again = {"slug": old, "name": old, "type": "any"}
+                answer = person.post(above, data=again, headers={"hx-request": "true"})
+                assert f"former name of '{name}'" in refused(answer, 409), path
             assert person.post(f"{above}/{name}/former-slugs/{old}/delete").status_code == 303
             assert person.get(f"{path}/rename").status_code == 404

@@ -56,7 +56,7 @@ async def check_names(change: Change[Renamable]) -> AsyncIterator[Break]:
     for lost in sorted({*change.old.slugs} - {*change.new.slugs}):
         for dependent in change.dependents:
             if any(link.slug in (lost, ANY_VARIABLE) for link in dependent.links):
-                yield Break(dependent, f"Nothing would answer to '{lost}'.")
+                yield Break(dependent, f"The name '{lost}' would no longer work in it.")
 
 
 @on_rename

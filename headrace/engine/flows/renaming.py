@@ -8,7 +8,7 @@ from sqlmodel import col, update
 
 from headrace.base.columns import Renamable, Resource, last_part
 from headrace.base.database import Transaction
-from headrace.base.errors import Conflict, NotFound
+from headrace.base.errors import NotFound
 from headrace.engine.flows.breaks import saving
 from headrace.engine.flows.flow_hooks import Hooks
 from headrace.tenants.scope import Scope
@@ -32,8 +32,7 @@ async def rename(scope: Scope, table: type[Renamable], slug: str, name: str) -> 
     async with _changing_names(scope, table, slug) as (tx, row):
         new_slug = row.slug.removesuffix(last_part(row.slug)) + table.checked_name(name)
         if (other := await scope.find(tx, table, new_slug)) and other.id != row.id:
-            taken = "is taken" if other.slug == new_slug else f"still leads to '{other.slug}'"
-            raise Conflict(f"The name '{name}' {taken}.", "slug_taken")
+            raise other.name_taken(name, "one called")
         row.former_slugs = [each for each in row.slugs if each != new_slug]
         row.slug = new_slug
         for user in Resource.models():

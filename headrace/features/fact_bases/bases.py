@@ -108,7 +108,7 @@ async def save_query(
         owner = await scope.load(tx, FactBase, base, lock=True)
         query = await scope.find(tx, SavedQuery, name)
         if query and new:
-            raise Conflict(f"There is already a saved query '{slug}'.", "slug_taken")
+            raise query.name_taken(slug, "a saved query")
         query = query or SavedQuery(
             solution_id=scope.solution.id, slug=name, fact_base_id=owner.id, sql=sql, role=role
         )

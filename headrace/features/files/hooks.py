@@ -2,6 +2,7 @@
 that have had their time, and finds what depends on a File Store."""
 
 import asyncio
+import re
 import time
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import suppress
@@ -60,6 +61,7 @@ UPDATE file_moves SET failures = failures + 1,
     due_at = clock_now() + make_interval(secs => least(10 * (failures + 1), 600))
 WHERE run_id = :run_id AND path = :path RETURNING failures
 """)
+_READS_STORE = re.compile(r"{{[^}]*\.store\b")
 _MOVES = Batch("The move of the file of run")
 _DRAFTS = Batch("The removal of the unfinished file")
 
@@ -170,6 +172,6 @@ async def check_name_in_references(change: Change[FileStore]) -> AsyncIterator[B
         versions = {each.id: each for each in await live_versions(change.scope, change.tx)}
         async for key, document in documents_of(change.tx, list(versions)):
             text = document.model_dump_json(include={"trigger", "steps"})
-            if ".store" in text and old.slug in text:
+            if _READS_STORE.search(text) and re.search(rf"\b{old.slug}\b", text):
                 cause = f"It reads a file's store, which would be '{new.slug}', not '{old.slug}'."
                 yield Break(versions[key].dependent(), cause)

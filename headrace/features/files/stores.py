@@ -76,7 +76,7 @@ async def save_store(scope: Scope, slug: str, location: StoreLocation, new: bool
             raise Invalid("Only a store in S3 has a prefix.", "invalid_request")
         row = await scope.find(tx, FileStore, checked_slug(slug), lock=True)
         if row and new:
-            raise Conflict(f"There is already a File Store '{slug}'.", "slug_taken")
+            raise row.name_taken(slug, "a File Store")
         if row and (row.connection is None) != (location.connection is None):
             message = f"'{slug}' cannot change between disk and S3: its files would be left behind."
             raise Conflict(message, "kind_differs")

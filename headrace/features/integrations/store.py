@@ -49,7 +49,7 @@ async def import_description(scope: Scope, slug: str, raw: bytes, new: bool = Fa
     async with saving(scope, Integration, slug) as joined, joined.transaction() as tx:
         row = await scope.find(tx, Integration, slug, lock=True)
         if row and new:
-            raise Conflict(f"There is already an Integration '{slug}'.", "slug_taken")
+            raise row.name_taken(slug, "an Integration")
         chosen = names if not row and len(names) <= _CHOOSE_ALL_UP_TO else set()
         row = row or Integration(solution_id=scope.solution.id, slug=slug)
         own = col(IntegrationAction.integration_id) == row.id

@@ -57,7 +57,7 @@ class ChatApp(ConnectionSettings):
             raise Invalid(f"{message} Shorten it, as with truncate().", "message_too_long")
 
     @classmethod
-    def slug_conflict(cls, slug: str, creating: bool) -> Conflict:
+    def kind_conflict(cls, slug: str) -> Conflict:
         return Conflict(f"There is already a {cls.title} Bot '{slug}'.", "slug_taken")
 
     async def test(self, connection: OpenConnection[Any]) -> str:

@@ -122,10 +122,8 @@ class ConnectionSettings(SettingsModel):
             KINDS[cls.kind] = cls
 
     @classmethod
-    def slug_conflict(cls, slug: str, creating: bool) -> Conflict:
-        """Return the error for a save that would wrongly replace a Connection of this kind."""
-        if creating:
-            return Conflict(f"There is already a Connection '{slug}'.", "slug_taken")
+    def kind_conflict(cls, slug: str) -> Conflict:
+        """Return the error for a save that would replace one of this kind with another kind."""
         message = f"'{slug}' is of the kind {cls.kind}. Delete it, or choose another slug."
         return Conflict(message, "kind_differs")
 

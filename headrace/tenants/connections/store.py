@@ -89,8 +89,10 @@ async def save_connection(
     async with scope.transaction() as tx:
         await scope.lock_kind(tx, table)
         row = await scope.find(tx, table, checked_slug(slug), lock=True)
-        if row and (new or row.type != kind.kind):
-            raise _all_kinds()[row.type].slug_conflict(slug, new)
+        if row and new:
+            raise row.name_taken(slug, f"a {table.__name__}")
+        if row and row.type != kind.kind:
+            raise _all_kinds()[row.type].kind_conflict(slug)
         before, credentials = (
             (data.decode(row.settings), _credentials_of(scope, row)) if row else ({}, [])
         )

@@ -86,7 +86,7 @@ async def save_variable(scope: Scope, name: str, fields: VariableFields, new: bo
     async with changing(scope) as tx:
         row = await scope.find(tx, Variable, checked_variable_name(name))
         if row and new:
-            raise Conflict(f"There is already a Variable '{name}'.", "name_taken")
+            raise row.name_taken(name, "a Variable")
         row = row or Variable(solution_id=scope.solution.id, slug=name)
         if row.secret or fields.secret:
             scope.require("admin")
