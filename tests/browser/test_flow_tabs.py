@@ -162,7 +162,9 @@ def test_versions_are_compared_on_the_graph_deployed_and_duplicated(page, api, a
     page.get_by_role("link", name="Version 2").click()
     for step, mark in [("a", "Changed"), ("old", "Removed"), ("new", "Added")]:
         expect(page.locator(f"flow-graph [data-step={step}]")).to_contain_text(mark)
-    expect(page.locator("[data-change=a] :is(del, ins)")).to_have_text(["one", "two", "old", "new"])
+    expect(page.locator("[data-change=a] :is(del, ins)")).to_have_text(
+        ["one", "two", "Parallel (old)", "Parallel (new)"]
+    )
     axe(page)
     page.get_by_label("Compare with").select_option("Nothing")
     expect(page.locator("flow-graph [data-step]")).to_have_count(3)
