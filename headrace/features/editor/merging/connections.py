@@ -1,6 +1,6 @@
 """Merges the connections between steps, so that what each side put on a path stays on it."""
 
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from headrace.base.data import Json
 from headrace.features.editor.merging.values import ABSENT, Clashes
@@ -30,6 +30,11 @@ def onward(outlets: Outlets) -> list[str]:
     return list(following) if len(following) == 1 else []
 
 
+def _bridge(outlets: Outlets) -> list[str]:
+    """Where a path through a removed step goes on: to all that it started, unless it chose."""
+    return outlets["done"] if set(outlets) == {"done"} else onward(outlets)
+
+
 def _replaced(targets: list[str], old: str, new: list[str]) -> list[str]:
     return list(dict.fromkeys(each for to in targets for each in (new if to == old else [to])))
 
@@ -38,7 +43,7 @@ def without(wiring: Wiring, removed: list[str]) -> Wiring:
     """Take steps out and close the gaps."""
     left = {name: dict(outlets) for name, outlets in wiring.items()}
     for name in filter(left.__contains__, removed):
-        bridge = onward(left.pop(name))
+        bridge = _bridge(left.pop(name))
         for outlets in left.values():
             for outlet, targets in outlets.items():
                 if name in targets:
@@ -46,12 +51,16 @@ def without(wiring: Wiring, removed: list[str]) -> Wiring:
     return left
 
 
-def _insertion(
-    base: Wiring, side: Wiring, new: list[str], target: str
-) -> tuple[list[str], list[tuple[str, str]]]:
-    """Which of an outlet's `new` targets lead on to `target` through new steps alone, and the
-    outlets by which they arrive."""
-    entries, exits = [], []
+class _Insertion(NamedTuple):
+    entries: list[str]
+    steps: list[str]
+    exits: list[tuple[str, str]]
+    """The steps and outlets by which it ends."""
+
+
+def _insertion(base: Wiring, side: Wiring, new: list[str], target: str) -> _Insertion:
+    """What leads from an outlet's `new` targets on to `target` through new steps alone."""
+    found = _Insertion([], [], [])
     for entry in new:
         reached, arrivals = [entry] if entry in side and entry not in base else [], []
         for name in reached:
@@ -60,9 +69,20 @@ def _insertion(
                 reached += [
                     to for to in targets if to in side and not (to in base or to in reached)
                 ]
-        entries += [entry] if arrivals else []
-        exits += arrivals
-    return entries, exits
+        if arrivals:
+            found.entries.append(entry)
+            found.steps.extend(reached)
+            found.exits.extend(arrivals)
+    return found
+
+
+def _is_shared(side: Wiring, steps: list[str], source: tuple[str, str]) -> bool:
+    """Whether a path that does not come from the outlet `source` runs through one of the steps."""
+    return any(
+        name not in steps and (name, outlet) != source and not set(targets).isdisjoint(steps)
+        for name, outlets in side.items()
+        for outlet, targets in outlets.items()
+    )
 
 
 def merge_wiring(base: Wiring, mine: Wiring, theirs: Wiring, clashes: Clashes) -> Wiring:
@@ -77,13 +97,17 @@ def merge_wiring(base: Wiring, mine: Wiring, theirs: Wiring, clashes: Clashes) -
             their_new = [to for to in their if to not in was and to not in my]
             targets = [to for to in their if to in my or to not in was] + my_new
             chains = []
-            for replaced in (to for to in was if to not in my and to not in their):
-                entries, _ = _insertion(base, mine, my_new, replaced)
-                _, exits = _insertion(base, theirs, their_new, replaced)
-                if entries and exits:  # Both inserted here: their steps come first, then mine.
+            for replaced in (to for to in was if to not in my or to not in their):
+                by_both = replaced not in my and replaced not in their
+                entries = _insertion(base, mine, my_new, replaced).entries
+                _, steps, exits = _insertion(base, theirs, their_new, replaced)
+                both_inserted = entries and exits
+                disagree = by_both and (entries or exits or (my_new and their_new))
+                # My steps follow theirs, unless that puts them on other paths too.
+                if by_both and both_inserted and not _is_shared(theirs, steps, (name, outlet)):
                     targets = [to for to in targets if to not in entries]
                     chains += [(step, by, replaced, entries) for step, by in exits]
-                elif entries or exits or (my_new and their_new):
+                elif both_inserted or disagree:
                     targets, chains = clashes.settle(("next", name, outlet), my, their), []
                     break
             merged[name][outlet] = targets
