@@ -65,6 +65,11 @@ def test_a_value_box_reads_json_and_paths_and_leaves_codes_alone(tab):
         field(tab, "Value").fill(typed)
         assert config(tab) == {"value": meant}
     assert "not valid JSON" in tab.inner_text("body")
+    field(tab, "Value").fill('"a phrase"')
+    escaped = r'"\"a phrase\""'
+    assert f"The quotes are left out. To keep them, type {escaped}." in tab.inner_text("body")
+    field(tab, "Value").fill(escaped)
+    assert config(tab) == {"value": '"a phrase"'}
 
 
 @pytest.mark.parametrize("stored", ['{"a": 1}', "$.trigger.name", "12"])

@@ -10,7 +10,7 @@ import { labels } from "./labels.js";
 import * as scalars from "./scalars.js";
 import { blankOf, choicesOf, labelOf } from "./schema.js";
 import { isTemplate, prose, textBox } from "./text.js";
-import { looksLikeJson, mayBeText, valueOf } from "./typed.js";
+import { mayBeText, noteOn, valueOf } from "./typed.js";
 
 const KINDS = {
   text: ["Text", "type", ""],
@@ -136,9 +136,8 @@ function anyValue(value, set, context, kinds = Object.keys(KINDS)) {
   const typed = (text) => {
     const made = text === "" ? context.blank : read(text);
     change(made, !chosenKind && mayBeText(made));
-    const broken = !chosenKind && made === text && kinds.includes("object") && looksLikeJson(text);
-    hint.textContent = broken ? "This is not valid JSON yet, so it counts as text." : "";
-    if (broken) body.append(hint);
+    hint.textContent = chosenKind ? "" : noteOn(text, made, kinds.includes("object"));
+    if (hint.textContent) body.append(hint);
     else hint.remove();
   };
   /** A path gets its braces, and with them its preview, once the box is left. */

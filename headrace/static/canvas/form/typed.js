@@ -5,7 +5,7 @@ import { isNumeral, Num, parse } from "../json.js";
 const PATH = /^\$\.[\p{L}_][\p{L}\p{N}_]*(?:\.[\p{L}\p{N}_*-]+|\[[^\]]+\])*$/u;
 const QUOTED_OR_EXPRESSION = /"(?:[^"\\{]|\\.|\{\{.*?\}\}|\{)*?"|\{\{.*?\}\}/gs;
 
-export const looksLikeJson = (text) => /^\s*(\{\s*["']|\{\s*\w+\s*:|\[\s*["']|\[\s*\{(?!\{))/.test(text);
+const looksLikeJson = (text) => /^\s*(\{\s*["']|\{\s*\w+\s*:|\[\s*["']|\[\s*\{(?!\{))/.test(text);
 
 /** An expression may stand in place of a value, as in `{"id": {{ $.trigger.id }}}`. */
 function readJson(text) {
@@ -30,6 +30,13 @@ export function valueOf(text, expressions = true) {
   if (["true", "false", "null"].includes(text)) return parse(text);
   if (expressions && PATH.test(trimmed)) return `{{ ${trimmed} }}`;
   return /^(\[|"|\{(?!\{))/.test(trimmed) ? readJson(text) : text;
+}
+
+/** What the type menu cannot show of how `text` was read as `value`. */
+export function noteOn(text, value, takesObjects) {
+  if (value === text) return takesObjects && looksLikeJson(text) ? "This is not valid JSON yet, so it counts as text." : "";
+  const unquoted = typeof value === "string" && text.trim() === `"${value}"`;
+  return unquoted ? `The quotes are left out. To keep them, type "\\"${value}\\"".` : "";
 }
 
 /** Typed digits, `true` and `false` may be meant as text just as well. */
