@@ -17,6 +17,7 @@ EXPRESSION = "steps.a.config.expression"
 EXACT = (
     b'{"10":9007199254740993,"2":0.10000000000000000001,"b":1.50,"a":"007","__proto__":"\\u0000"}'
 )
+KEPT = "Object.keys(localStorage).filter((key) => key.includes('unsaved')).length"
 
 
 def expressions(draft):
@@ -100,7 +101,7 @@ def test_work_outlasts_a_cut_network_and_a_reload_and_only_its_author_sees_it(
     )
     assert expressions(draft) == {"a": "41 + 1"}
     expect(editor).to_contain_text("From a colleague")
-    assert not page.evaluate("Object.keys(localStorage).filter((key) => key.includes('unsaved'))")
+    assert not page.evaluate(KEPT)
 
 
 def test_two_tabs_keep_their_own_work_and_a_closed_ones_comes_back(page, api):
@@ -122,6 +123,37 @@ def test_two_tabs_keep_their_own_work_and_a_closed_ones_comes_back(page, api):
     expect(page.locator(".panel-title")).to_have_value("Theirs")
     page.keyboard.type("0")
     assert expressions(builder.saved()) == {"a": "20"}
+
+
+def test_kept_work_goes_with_its_flow_and_when_its_member_signs_out(page, api):
+    def with_unsaved_work(name):
+        flow, tab = api.draft(STEPS, name=name), page.context.new_page()
+        tab.route("**/edits", lambda route: route.fulfill(status=429, json={}))
+        Builder(tab, flow, "?step=a").field("Expression").fill("2")
+        expect(tab.get_by_role("alert")).to_contain_text("kept in this browser")
+        return flow, tab
+
+    flow, tab = with_unsaved_work("Closed")
+    tab.close()
+    ok(api.delete(flow.path))
+    page.goto("flows")
+    until(lambda: not page.evaluate(KEPT))
+
+    flow, tab = with_unsaved_work("Open")
+    tab.unroute("**/edits")
+    ok(api.delete(flow.path))
+    expect(tab.get_by_role("alert")).to_contain_text("This flow has been deleted. To keep")
+    tab.close()
+    assert not page.evaluate(KEPT)
+
+    flow, tab = with_unsaved_work("Orders")
+    page.goto("/account")
+    page.locator("header").get_by_role("button", name="Sign out").click()
+    expect(page.locator("#confirm").get_by_role("listitem")).to_have_text("Orders")
+    confirm(page, "Sign out")
+    page.wait_for_url("**/sign-in")
+    expect(tab.get_by_role("alert")).to_contain_text("only while this tab is open")
+    assert not page.evaluate(KEPT)
 
 
 def test_an_idle_builder_follows_a_colleague_publishes_and_discards(page, api):

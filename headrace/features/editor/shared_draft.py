@@ -8,8 +8,8 @@ from typing_extensions import TypedDict
 
 from headrace.base import data
 from headrace.base.data import Json
-from headrace.base.database import Sql
-from headrace.base.errors import Conflict, Unauthorized
+from headrace.base.database import Sql, Transaction
+from headrace.base.errors import Conflict, NotFound, Unauthorized
 from headrace.base.names import is_id
 from headrace.base.offload import run_in_thread
 from headrace.engine.declarations.fields import WHOLE, Config
@@ -41,6 +41,8 @@ ORDER BY 1
 class Tab(Config):
     member: str
     """The id of the member for whom the page was loaded."""
+    flow_id: str
+    """The id of the flow that it showed, whose slug a later flow may have."""
     tab: str = Field(pattern=r"^[\w-]{1,64}$")
     """Any name that no other page load has."""
 
@@ -91,6 +93,13 @@ def _check_member(scope: Scope, tab: Tab) -> None:
         raise Unauthorized("Someone else is signed in to this browser now.", "signed_out")
 
 
+async def _load_flow(scope: Scope, tx: Transaction, slug: str, tab: Tab, lock: bool) -> Flow:
+    flow = await scope.find(tx, Flow, slug, lock=lock)
+    if flow is None or flow.id != tab.flow_id:
+        raise NotFound("This flow has been deleted.")
+    return flow
+
+
 async def merge_change(scope: Scope, fields: MergeFields) -> dict[str, Json]:
     sides = fields.base, fields.document, fields.onto, None, fields.renamed
     return (await run_in_thread(scope.tenant.id, "values", merge_flows, *sides)).document
@@ -111,7 +120,7 @@ async def save_edit(scope: Scope, slug: str, edit: Edit) -> SavedEdit:
     """Merge a tab's edit into the draft. Nothing is saved while a clash has no choice."""
     _check_member(scope, edit)
     async with scope.atomic() as scope, scope.transaction() as tx:
-        flow = await scope.load(tx, Flow, slug, lock=True)
+        flow = await _load_flow(scope, tx, slug, edit, lock=True)
         tab = {"flow": flow.id, "member": edit.member, "tab": edit.tab}
         edited_by, with_mine = flow.edited_by, None
         last = await _LAST_EDIT.first(tx, **tab)
@@ -135,7 +144,8 @@ async def save_edit(scope: Scope, slug: str, edit: Edit) -> SavedEdit:
 
 async def report_presence(scope: Scope, slug: str, tab: Tab) -> Presence:
     _check_member(scope, tab)
-    flow = await scope.read(Flow, slug)
+    async with scope.transaction() as tx:
+        flow = await _load_flow(scope, tx, slug, tab, lock=False)
     others = await _REPORT_IN.all(scope.db, flow=flow.id, member=tab.member, tab=tab.tab)
     emails = [row["email"] for row in others]
     return Presence(revision=flow.revision, edited_by=flow.edited_by, others=emails)

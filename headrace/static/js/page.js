@@ -5,6 +5,7 @@ import "./creating.js";
 import "./downloads.js";
 import "./forms/sending.js";
 import "./jump.js";
+import "./kept-work.js";
 import "./keys.js";
 import "./requests.js";
 import "./times.js";

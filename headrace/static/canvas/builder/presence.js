@@ -9,15 +9,18 @@ const EVERY_MS = 3000;
 /** Gives the function that asks now. */
 export function watchOthers(draft, saver, place) {
   const refresh = async () => {
-    const tab = { member: saver.member, tab: saver.storage.tab };
-    const { others, revision, edited_by: author } = plain(await post(`${draft.api}/presence`, tab));
+    const { others, revision, edited_by: author } = plain(await post(`${draft.api}/presence`, saver.sender));
     const title = others.length ? `Also here: ${others.join(", ")}` : "";
     if (title !== place.title) replace(place, icon("users"), el("span.truncate", {}, title));
     Object.assign(place, { title, hidden: !title });
     await saver.catchUp(revision, author);
   };
   // If the server is away, the next save says so.
-  const quietly = () => document.hidden || refresh().catch(() => (place.hidden = true));
+  const onRefusal = (refusal) => {
+    place.hidden = true;
+    if (refusal.status === 404) saver.showFlowIsGone(refusal);
+  };
+  const quietly = () => document.hidden || refresh().catch(onRefusal);
   const repeat = async () => (await quietly(), setTimeout(repeat, EVERY_MS));
   document.addEventListener("visibilitychange", quietly);
   repeat();

@@ -23,9 +23,11 @@ export class Saver extends EventTarget {
   #retry;
 
   /** `revision` is the server's while `#base` is exactly its draft, and undefined otherwise. */
-  constructor(draft, status, storage, { member, revision }) {
+  constructor(draft, status, storage, { id, member, revision }) {
     super();
-    Object.assign(this, { draft, status, storage, member, revision });
+    Object.assign(this, { draft, status, storage, revision });
+    /** Tells the server for whom, and for which flow, the page was loaded. */
+    this.sender = { member, flow_id: id, tab: storage.tab };
     this.#base = draft.flow;
     this.#closedTabs = storage.closedTabs();
     const [keepSoon, saveSoon] = [debounce(this.#keep, 150), debounce(this.flush, 600)];
@@ -116,24 +118,30 @@ export class Saver extends EventTarget {
     }
   }
 
+  showFlowIsGone(refusal) {
+    this.storage.discard();
+    this.status.showFailure(refusal, "To keep this draft, copy it from the YAML view before you leave.", this.flush);
+  }
+
   #showRefusal(refusal) {
+    if (refusal.status === 404) return this.showFlowIsGone(refusal);
     const confirm = async () => {
       await this.#underWay;
       this.#choices = new Map(this.#picked);
       this.flush();
     };
-    const where = this.#keep() ? "in this browser" : "only while this tab is open, as the browser's storage is full";
+    const where = this.#keep() ? "in this browser" : "only while this tab is open";
     if (refusal.code === "clash") return this.status.showClashes(refusal, this.#picked, this.#keep, confirm);
     if (refusal.passing) this.#retry = setTimeout(this.flush, RETRY_MS);
     this.status.showFailure(refusal, `Your changes are kept ${where}.`, this.flush);
   }
 
   async #send() {
-    const { draft, member, storage } = this;
-    const edit = { tab: storage.tab, number: ++this.#count, document: draft.flow, choices: this.#choices };
+    const { draft, sender } = this;
+    const edit = { tab: sender.tab, number: ++this.#count, document: draft.flow, choices: this.#choices };
     const sent = (this.#sent ??= new Map(Object.entries(edit)));
     this.#keep();
-    const body = { ...Object.fromEntries(sent), member, base: this.#base, renamed: this.#renamed };
+    const body = { ...sender, ...Object.fromEntries(sent), base: this.#base, renamed: this.#renamed };
     const saved = await post(`${draft.api}/edits`, body).catch((refusal) => {
       if (!refusal.passing) this.#sent = undefined;
       throw refusal;

@@ -1,5 +1,6 @@
 // Keeps a tab's unsaved work in the browser, for one member and one flow.
 
+import { discard, discarded, keysFrom, prefixOf } from "../../js/kept-work.js";
 import { newIdempotencyKey } from "../../js/requests.js";
 import { parse, stringify } from "../json.js";
 
@@ -11,29 +12,37 @@ export class UnsavedWork {
   #channel;
 
   constructor(member, flowId) {
-    this.#prefix = `headrace.unsaved.${member}.${flowId}.`;
+    this.#prefix = `${prefixOf(member)}${flowId}.`;
     this.#channel = new BroadcastChannel(this.#prefix);
     this.#channel.onmessage = ({ data }) => data.asking && this.#channel.postMessage({ open: this.tab });
   }
 
-  /** Gives whether the browser took it: its storage may be full. */
+  /** Gives whether the browser took it: its storage may be full, or the work was discarded. */
   keep(work) {
+    if (discarded.has(this.#prefix + this.tab)) return false;
+    const about = { name: document.querySelector("h1").textContent, builder: location.pathname };
     try {
-      localStorage.setItem(this.#prefix + this.tab, stringify(work));
+      localStorage.setItem(this.#prefix + this.tab, stringify({ ...work, about }));
       return true;
     } catch {
       return false;
     }
   }
 
+  /** The server has the work, or another tab. */
   forget(tab = this.tab) {
     localStorage.removeItem(this.#prefix + tab);
+    discarded.delete(this.#prefix + tab);
+  }
+
+  /** The work cannot be saved any more. */
+  discard() {
+    discard(this.#prefix + this.tab);
   }
 
   /** The tabs that left work here and are no longer open. */
   async closedTabs() {
-    const keys = Object.keys(localStorage).filter((key) => key.startsWith(this.#prefix));
-    const tabs = new Set(keys.map((key) => key.slice(this.#prefix.length)));
+    const tabs = new Set(keysFrom(this.#prefix).map((key) => key.slice(this.#prefix.length)));
     if (!tabs.size) return [];
     this.#channel.addEventListener("message", ({ data }) => tabs.delete(data.open));
     this.#channel.postMessage({ asking: true });
