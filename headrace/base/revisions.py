@@ -31,3 +31,20 @@ class Editable:
     async def read_revision(self, on: Executor, parameters: Mapping[str, Any]) -> str:
         rows = await self._query.using(on, parameters)
         return self.revision_of(rows[0]) if rows else ABSENT
+
+
+class EditableResource(Editable):
+    """A Solution's resource. Its id counts, so one that is deleted and made again has changed."""
+
+    def __init__(
+        self, noun: str, table: str, columns: str, named: str = "slug = :slug", kind: str = "true"
+    ) -> None:
+        """`named` and `kind` are SQL conditions, for one resource and for all of this kind."""
+        every = f"{table} WHERE solution_id = :solution_id AND {kind}"
+        super().__init__(noun, f"id, {columns}", f"{every} AND {named}")
+        self._list = Sql(f"SELECT slug, id, {columns} FROM {every}")
+
+    async def read_revisions(self, on: Executor, solution_id: str) -> dict[str, str]:
+        """By slug. Read them before the list that they go with, so that they are never newer."""
+        rows = await self._list.all(on, solution_id=solution_id)
+        return {row["slug"]: self.revision_of(row) for row in rows}

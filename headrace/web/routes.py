@@ -33,7 +33,7 @@ async def _guard_and_audit(request: Request, handler: BaseRouteHandler) -> None:
     if handler.opt["needs"] in ROLES and request.query_params.get("force") == "true":
         request.here = replace(request.here, force=True)
     request.state["guarded"] = request  # An exception handler gets a new one, without `here`.
-    await refuse_repeat(request)
+    await refuse_repeat(request, handler)
     await check_revision(request, handler)
     await begin_audit_entry(request, handler)
 

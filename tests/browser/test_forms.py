@@ -1,14 +1,17 @@
 """Forms as people use them: with two tabs, a double click and a lost network."""
 
+from contextlib import closing
+
 import pytest
 from playwright.sync_api import expect
 
 from tests.support.api import ok
 from tests.support.crawling import crawl
 from tests.support.editables import one_of_each
-from tests.support.forms import MANAGER, asking, parked
+from tests.support.forms import MANAGER, asking, outsider, parked
+from tests.support.identities import Directory, address, expose, launchpad
 from tests.support.members import invite, link_in
-from tests.support.pages import PASSWORD
+from tests.support.pages import PASSWORD, confirm, sign_in
 
 WARNS = "!dispatchEvent(new Event('beforeunload', {cancelable: true}))"
 TRY_EVERY_FORM = """async (known) => {
@@ -18,13 +21,13 @@ TRY_EVERY_FORM = """async (known) => {
   const TYPED = "input:is([type=text], [type=password], [type=number], :not([type])), textarea";
   const results = {};
   for (const form of document.querySelectorAll("form[method=post], form[hx-post]")) {
-    const name = form.getAttribute("hx-post") ?? form.getAttribute("action");
+    const name = form.getAttribute("hx-post") ?? form.getAttribute("action") ?? location.pathname;
     if (known.includes(name) || form.matches(".menu *")) continue;
     const [dialog, faults] = [form.closest("dialog"), (results[name] = [])];
     dialog?.showModal();
     const field = [...form.querySelectorAll(TYPED)].find(
       (each) => each.checkVisibility() && !each.matches("[readonly], .CodeMirror *")
-        && !/current-password|one-time-code/.test(each.autocomplete));
+        && !/username|email|current-password|one-time-code/.test(each.autocomplete));
     const before = field?.value;
     const type = (text) => {
       field.value = text;
@@ -60,6 +63,13 @@ def press(page, name):
     page.get_by_role("button", name=name, exact=True).click()
 
 
+def send_again_after_a_lost_answer(page, button):
+    page.route("**/*", lambda route: (route.fetch(), route.abort()), times=1)
+    press(page, button)
+    expect(page.get_by_role("alert")).to_contain_text("cannot be reached")
+    press(page, button)
+
+
 def forgive(faults, *words):
     faults[:] = [each for each in faults if not any(word in each for word in words)]
 
@@ -82,6 +92,34 @@ def test_every_form_is_sent_once_warns_and_outlasts_a_lost_network(
     assert {name: wrong for name, wrong in results.items() if wrong} == {}
 
 
+def test_so_is_every_form_for_visitors(page, api, mailbox, faults):
+    fields = [{"name": "note"}]
+    parked(api, asking(fields=fields))
+    staff, email = Directory(api, mailbox), address()
+    staff.add(email)
+    expose(api, "leave", trigger={"type": "manual", "config": {"inputs": fields}}, identity="staff")
+    launchpad(api, identity="staff", endpoints=["leave"])
+    desk = f"/go/{api.tenant}/main/apps/desk"
+    outsider.post(f"{api.url}/reset", data={"email": api.owner})
+    pages = [
+        *("/sign-in", "/sso", "/reset", link_in(mailbox.wait_for(api.owner))),
+        invite(api, mailbox, "viewer")[1],
+        link_in(mailbox.wait_for(MANAGER)),
+        staff.url,
+        staff.link(email),
+    ]
+    page.context.clear_cookies()
+    with closing(staff.visit(email)) as end_user:
+        signed_in = [{"name": k, "value": v, "url": api.url} for k, v in end_user.cookies.items()]
+    for url in [*pages, desk, f"{desk}/start/leave"]:
+        if url == desk:
+            page.context.add_cookies(signed_in)
+        page.goto(url)
+        results = page.evaluate(TRY_EVERY_FORM, [])
+        assert results and not any(results.values()), (url, results)
+    forgive(faults, "No network")
+
+
 def test_a_tab_that_was_opened_earlier_undoes_nothing(page, api, axe):
     path = f"{api.s}/variables/limit"
     ok(api.put(path, json={"type": "number", "value": 1}))
@@ -101,6 +139,10 @@ def test_a_tab_that_was_opened_earlier_undoes_nothing(page, api, axe):
     press(page, "replace it with yours")
     expect(page.get_by_role("status")).to_have_text("Saved.")
     assert ok(api.get(path))["description"] == "In euros"
+
+    press(other, "Delete limit")
+    confirm(other, "Delete")
+    expect(other.locator("#toasts")).to_contain_text("was changed after you loaded it. Reload")
 
     page.goto("variables/limit")
     ok(api.delete(path))
@@ -123,21 +165,15 @@ def test_a_form_outlasts_being_signed_out(page, api):
 
 
 def test_a_form_whose_answer_was_lost_is_not_acted_on_twice(page, api, faults):
-    def lose_the_answer_to(button):
-        page.route("**/*", lambda route: (route.fetch(), route.abort()), times=1)
-        press(page, button)
-        expect(page.get_by_role("alert")).to_contain_text("cannot be reached")
-        press(page, button)
-
     page.goto("settings")
     page.get_by_label("Name", exact=True).fill("Billing")
-    lose_the_answer_to("Save")
+    send_again_after_a_lost_answer(page, "Save")
     expect(page.get_by_role("status")).to_have_text("Saved.")
 
     page.goto("settings/tokens")
     page.get_by_role("button", name="New token").click()
     page.get_by_role("dialog").get_by_label("Name").fill("ci")
-    lose_the_answer_to("Create token")
+    send_again_after_a_lost_answer(page, "Create token")
     expect(page.get_by_role("alert")).to_contain_text("This was done the first time")
     assert [each["name"] for each in api.every("/tokens")].count("ci") == 1
     forgive(faults, "ERR_FAILED", "Failed to fetch")
@@ -150,6 +186,20 @@ def test_a_double_click_joins_once(page, api, mailbox):
     page.get_by_label("Password").fill(PASSWORD)
     page.get_by_role("button", name="Join").dblclick()
     page.wait_for_url("**/t/*/s/**")
+
+
+def test_a_link_whose_answer_was_lost_is_not_called_used(page, api, mailbox, faults):
+    email, invitation = invite(api, mailbox, "viewer")
+    outsider.post(f"{api.url}/reset", data={"email": api.owner})
+    reset = link_in(mailbox.wait_for(api.owner))
+    for link, button, who in ((invitation, "Join", email), (reset, "Set password", api.owner)):
+        page.goto(link)
+        page.locator("[type=password]").fill(f"{PASSWORD} too")
+        send_again_after_a_lost_answer(page, button)
+        expect(page.get_by_role("status")).to_contain_text("That worked")
+        sign_in(page, who, f"{PASSWORD} too")
+        page.wait_for_url("**/t/*/s/**")
+    forgive(faults, "ERR_FAILED", "Failed to fetch")
 
 
 def test_an_outsiders_answer_outlasts_mistakes_and_a_lost_network(page, api, mailbox, faults):
@@ -166,6 +216,7 @@ def test_an_outsiders_answer_outlasts_mistakes_and_a_lost_network(page, api, mai
         file = {"name": "scan.txt", "mimeType": "text/plain", "buffer": b"x" * size}
         page.get_by_label(label).set_input_files(file)
 
+    expect(page.get_by_text("10 MB")).to_have_text("The files in this form may have 10 MB in all.")
     page.get_by_label("Form").fill("ab")
     for label in ("Receipt", "Photo"):
         choose(label, 6 * 1024**2)

@@ -38,6 +38,8 @@ class Page(HTMLParser):
     def __init__(self, url, html):
         super().__init__()
         self.url, self.links, self.forms = url, [], []
+        self.buttons = []
+        """Those that post without a form, each as a Form."""
         self._form = self._name = None
         self.feed(html)
 
@@ -48,6 +50,9 @@ class Page(HTMLParser):
         elif tag == "form" and (given.get("method") == "post" or "hx-post" in given):
             self._form = Form(given.get("hx-post") or given.get("action") or self.url)
             self.forms.append(self._form)
+        elif tag == "button" and "hx-post" in given:
+            values = {given["name"]: given["value"]} if "name" in given else {}
+            self.buttons.append(Form(given["hx-post"], values))
         elif self._form and tag in ("input", "select", "textarea") and "name" in given:
             self._form.controls.append(given)
             self._name = given["name"] if tag != "input" else None

@@ -8,8 +8,9 @@ import pytest
 from headrace.web.http.request import API
 from headrace.web.shared.renamable import KINDS
 from tests.support.api import at_once, ok, refused
-from tests.support.crawling import HANDLERS, crawl, handler_at
+from tests.support.crawling import HANDLERS, Page, crawl, handler_at
 from tests.support.editables import one_of_each
+from tests.support.members import owner_of
 
 WITHOUT_REVISION = {
     "a flow's draft answers 409 to its own If-Match": "save_flow delete_flow",
@@ -18,14 +19,17 @@ WITHOUT_REVISION = {
     """,
     "it has nothing to edit": """
         create_fact_base add_identity_domain delete_identity_domain revoke_invitation revoke_token
-        end_sign_in sign_out_everywhere delete_unsent_mail delete_tenant delete_any_tenant
+        remove_identity_domain end_sign_in sign_out_everywhere delete_unsent_mail
+        delete_tenant delete_any_tenant
     """,
     "a former name stays with its resource, so a rename undoes nothing": " ".join(
         f"rename_{kind.noun} release_{kind.noun}_name" for kind in KINDS
     ),
+    "its name has to be typed, and all that it holds goes too": "delete_solution",
     "a file is replaced whole, or with `overwrite=false` not at all": "upload_file delete_file",
 }
 EDITING_VERBS = ("change", "choose", "edit", "rename", "save", "set", "update")
+DELETING_VERBS = ("delete", "remove")
 HTMX = {"hx-request": "true"}
 
 
@@ -43,12 +47,13 @@ def stocked(site, api, mailbox, oidc):
 
 
 def test_every_route_that_edits_has_a_revision():
+    verbs = EDITING_VERBS + DELETING_VERBS
     lacking = {
         handler.handler_name
         for method, path, handler in HANDLERS
         if handler.opt["needs"] not in ("anyone", "visitor") and "edits" not in handler.opt
         if method in ("PUT", "PATCH", "DELETE")
-        or (method == "POST" and API not in path and handler.handler_name.startswith(EDITING_VERBS))
+        or (method == "POST" and API not in path and handler.handler_name.startswith(verbs))
     }
     lacking -= set(" ".join(WITHOUT_REVISION.values()).split())
     assert not lacking, lacking
@@ -108,7 +113,51 @@ def test_every_form_that_edits_is_refused_when_stale(api, stocked):
             assert fresh.status_code == 200, (form.action, fresh.text)
         tried.add(handler.handler_name)
     declared = {each.handler_name for each in editing(["POST"], in_api=False)}
-    assert declared - tried == {"publish_agent", "try_agent"}
+    untried = {name for name in declared - tried if not name.startswith(DELETING_VERBS)}
+    assert untried == {"publish_agent", "try_agent"}
+
+
+def test_every_delete_button_is_refused_when_stale(api, stocked):
+    owner, things = stocked
+
+    def delete_buttons():
+        home, member = f"/t/{api.tenant}/s/main", things["change_role"].path.removeprefix(API)
+        pages = [*crawl(owner, home), Page("", owner.get(f"{home}/settings{member}").text)]
+        found = [(handler_at("POST", each.action), each) for page in pages for each in page.buttons]
+        return [
+            (handler.handler_name, button)
+            for handler, button in found
+            if "edits" in handler.opt and handler.handler_name.startswith(DELETING_VERBS)
+        ]
+
+    earlier = delete_buttons()
+    for thing in things.values():
+        ok(thing.save(owner, 1))
+    changed = [each for each in earlier if each[0] != "remove_fact_base"]
+    for name, button in changed:
+        if "/connections/bucket/" not in button.action:
+            answer = owner.post(button.action, data=button.values, headers=HTMX)
+            assert answer.status_code == 412, (name, answer.text)
+
+    current, deleted = delete_buttons(), set()
+    for name, button in sorted(current, key=lambda each: -each[1].action.count("/")):
+        if button.action not in deleted:
+            answer = owner.post(button.action, data=button.values, headers=HTMX)
+            assert answer.is_success or answer.json()["code"] == "in_use", (name, answer.text)
+            deleted |= {button.action} if answer.is_success else set()
+    declared = {each.handler_name for each in editing(["POST"], in_api=False)}
+    assert {name for name, _ in current} == {n for n in declared if n.startswith(DELETING_VERBS)}
+
+
+def test_a_flow_is_deleted_only_at_the_revision_that_was_seen(api):
+    flow, owner = api.draft({"a": {"type": "respond"}}), owner_of(api)
+    seen = api.get(flow.path).headers["etag"]
+    page = Page("", owner.get(f"/t/{api.tenant}/s/main/flows").text)
+    (button,) = (each for each in page.buttons if "/delete" in each.action)
+    saved = api.put(flow.path, json=ok(api.get(flow.path)) | {"description": "A day's work"})
+    refused(owner.post(button.action, headers=HTMX), 409, "stale_draft")
+    refused(api.delete(flow.path, headers={"if-match": seen}), 409, "stale_draft")
+    ok(api.delete(flow.path, headers={"if-match": saved.headers["etag"]}))
 
 
 def test_zero_only_creates(api):

@@ -67,6 +67,13 @@ async def list_flows(
         return list(await tx.orm.exec(query))
 
 
+def require_revision(flow: Flow, revision: int | None) -> None:
+    """Refuse unless the draft has the revision that the caller saw. None accepts any."""
+    if revision not in (None, flow.revision):
+        message = f"The draft has changed since you loaded it ({flow.edited_by} saved it)."
+        raise Conflict(message, "stale_draft", revision=flow.revision)
+
+
 async def save_draft(
     scope: Scope, slug: str, document: dict[str, Json], revision: int | None = None
 ) -> tuple[Flow, list[Problem]]:
@@ -79,9 +86,7 @@ async def save_draft(
         async with scope.transaction() as tx:
             problems = await check_within(scope, tx, slug, document)
             flow = await scope.find(tx, Flow, slug, lock=True) or new_flow(scope, slug)
-            if revision not in (None, flow.revision):
-                message = f"The draft has changed since you loaded it ({flow.edited_by} saved it)."
-                raise Conflict(message, "stale_draft", revision=flow.revision)
+            require_revision(flow, revision)
             if draft != flow.draft:
                 flow.name, flow.name_key, flow.draft = name, name.casefold(), draft
                 flow.revision += 1
@@ -101,18 +106,21 @@ def name_of(document: dict[str, Json], fallback: str) -> str:
         return fallback
 
 
-async def delete_flow(scope: Scope, slug: str) -> None:
+async def delete_flow(scope: Scope, slug: str, revision: int | None = None) -> None:
     """Delete a flow with its versions and runs, unless it is in use or a run is open."""
     async with scope.transaction() as tx:
-        flow = await _lock_if_deletable(scope, tx, slug)
+        flow = await _lock_if_deletable(scope, tx, slug, revision)
     for hook in before_delete:
         await hook(scope, flow)
     async with scope.transaction() as tx:
-        await remove(tx, await _lock_if_deletable(scope, tx, slug))
+        await remove(tx, await _lock_if_deletable(scope, tx, slug, revision))
 
 
-async def _lock_if_deletable(scope: Scope, tx: Transaction, slug: str) -> Flow:
+async def _lock_if_deletable(
+    scope: Scope, tx: Transaction, slug: str, revision: int | None
+) -> Flow:
     flow = await scope.load(tx, Flow, slug, lock=True)
+    require_revision(flow, revision)
     for hook in on_delete:
         await hook(tx, flow)
     await refuse_if_running(tx, flow, "flow")

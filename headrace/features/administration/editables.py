@@ -4,14 +4,9 @@ from typing import Any
 
 from headrace.base import data
 from headrace.base.columns import ANSWERS_TO
-from headrace.base.revisions import Editable
+from headrace.base.revisions import Editable, EditableResource
 from headrace.engine.flows.document import About
 from headrace.features.retention.pruner import DEFAULT_DAYS
-
-
-def _resource(noun: str, table: str, columns: str, where: str = "slug = :slug") -> Editable:
-    """With its id, so that one which was deleted and made again has a new revision."""
-    return Editable(noun, f"id, {columns}", f"{table} WHERE solution_id = :solution_id AND {where}")
 
 
 def _setting(noun: str, column: str, table: str, default: str, where: str = "true") -> Editable:
@@ -20,32 +15,32 @@ def _setting(noun: str, column: str, table: str, default: str, where: str = "tru
     return Editable(noun, column, f"(SELECT coalesce(({stored}), {default}) AS {column}) setting")
 
 
-AGENT = _resource("Agent", "agents", "revision")
+AGENT = EditableResource("Agent", "agents", "revision")
 _BY_NAME = ANSWERS_TO.format(":slug")
-BOT = _resource("Bot", "connections", "edited_at", f"{_BY_NAME} AND resource = 'bot'")
-CONNECTION = _resource(
-    "Connection", "connections", "edited_at", f"{_BY_NAME} AND resource = 'connection'"
+BOT = EditableResource("Bot", "connections", "edited_at", _BY_NAME, "resource = 'bot'")
+CONNECTION = EditableResource(
+    "Connection", "connections", "edited_at", _BY_NAME, "resource = 'connection'"
 )
-ENDPOINT = _resource("endpoint", "endpoints", "definition")
-FACT_BASE = _resource("Fact Base", "fact_bases", "database", _BY_NAME)
-FILE_STORE = _resource("File Store", "file_stores", "connection, prefix", _BY_NAME)
-GROUP = _resource("group", "notification_groups", "recipients", ANSWERS_TO.format(":group"))
-IDENTITY = _resource(
+ENDPOINT = EditableResource("endpoint", "endpoints", "definition")
+FACT_BASE = EditableResource("Fact Base", "fact_bases", "database", _BY_NAME)
+FILE_STORE = EditableResource("File Store", "file_stores", "connection, prefix", _BY_NAME)
+GROUP = EditableResource("group", "notification_groups", "recipients", ANSWERS_TO.format(":group"))
+IDENTITY = EditableResource(
     "Identity",
     "identities",
     "name, sign_in_flow, email_links, return_urls, issuer, client_id, client_secret",
 )
-INTEGRATION = _resource("Integration", "integrations", "edited_at", _BY_NAME)
-LAUNCHPAD = _resource(
+INTEGRATION = EditableResource("Integration", "integrations", "edited_at", _BY_NAME)
+LAUNCHPAD = EditableResource(
     "LaunchPad",
     """launchpads p, LATERAL (SELECT array_agg(endpoint_id::text ORDER BY endpoint_id) AS endpoints
         FROM launchpad_endpoints WHERE launchpad_id = p.id) chosen""",
     "name, description, identity, endpoints",
 )
-SAVED_QUERY = _resource(
+SAVED_QUERY = EditableResource(
     "saved query", "saved_queries", "edited_at", ANSWERS_TO.format(":slug || '/' || :name")
 )
-VARIABLE = _resource("Variable", "variables", "edited_at", _BY_NAME)
+VARIABLE = EditableResource("Variable", "variables", "edited_at", _BY_NAME)
 
 OF_RESOURCE = {
     each.noun.lower(): each

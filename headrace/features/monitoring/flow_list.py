@@ -50,6 +50,7 @@ class FlowSummary:
     version: int | None
     draft_differs: bool
     edited_at: float
+    revision: int
 
     def matches(self, text: str, label: str) -> bool:
         """Every word of `text` is in the name, slug, description or labels."""
@@ -77,6 +78,7 @@ def _summary(row: Row) -> FlowSummary:
         row["number"],
         bool(row["differs"]),
         row["edited_at"],
+        row["revision"],
     )
 
 

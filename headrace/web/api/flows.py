@@ -110,8 +110,9 @@ async def get_flow_status(request: Request, flow: FromPath[str]) -> ApiResponse:
 
 @delete(FLOW, opt=needs("builder"))
 async def delete_flow(request: Request, flow: FromPath[str]) -> None:
-    """Delete a flow with its versions and runs. Refused while a run is open."""
-    await drafts.delete_flow(request.here, flow)
+    """Delete a flow with its versions and runs. Refused while a run is open. With If-Match, only
+    if the draft has that revision."""
+    await drafts.delete_flow(request.here, flow, if_match_revision(request))
 
 
 @post(FLOW + "/publish", opt=needs("builder"), returns=schemas.Published)

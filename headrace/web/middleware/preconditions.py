@@ -62,7 +62,7 @@ class _Edit:
         if seen is None or current in seen or (exists and _ANY in seen):
             return
         fate = "changed" if exists else "deleted"
-        message = f"Nothing was saved: this {self._editable.noun} was {fate} after you loaded it."
+        message = f"Nothing was done: this {self._editable.noun} was {fate} after you loaded it."
         raise Stale(message, exists=exists)
 
 
@@ -83,7 +83,8 @@ async def _parameters(request: Request, editable: Editable) -> dict[str, Any]:
     given: dict[str, Any] = {name: each[0] for name, each in request.query_params.dict().items()}
     if editable.in_body and request.method in ("PUT", "POST"):
         body = payload_of(await request.body()) if _is_api(request) else await request.form_data()
-        given |= {name: body.get(name) for name in editable.in_body if isinstance(body, dict)}
+        sent = body if isinstance(body, dict) else {}
+        given |= {name: sent[name] for name in editable.in_body if name in sent}
     texts = {
         name: str(value or "").replace("\0", "?").encode(errors="replace").decode()
         for name, value in (given | request.path_params).items()

@@ -1,11 +1,12 @@
-"""Acts once on a member's form that is sent again because its answer was lost.
+"""Acts once on a form that is sent again because its answer was lost.
 
 A repeat has the same `Idempotency-Key`, address and fields. A form that was refused leaves no
-receipt, so it can be sent again.
+receipt, so it can be sent again. Members' forms and `ONE_TIME_LINK` routes get receipts.
 """
 
 from contextlib import suppress
 
+from litestar.handlers import BaseRouteHandler
 from litestar.types import Message, Scope
 
 from headrace.base import data
@@ -13,6 +14,10 @@ from headrace.base.database import UNAVAILABLE, Sql
 from headrace.base.errors import Conflict, Unavailable
 from headrace.base.names import digest
 from headrace.web.http.request import API, Request
+
+ONE_TIME_LINK = {"one_time_link": True}
+"""For the `opt` of a route that uses up a link, sets a password and signs the visitor in."""
+_SIGN_IN = ("/sign-in", "That worked, but the answer was lost. Sign in with your password.")
 
 # One that is not done expires soon, because its server may have stopped.
 _BEGIN = Sql("""
@@ -30,19 +35,23 @@ WHERE digest = :digest
 _WITHDRAW = Sql("DELETE FROM form_receipts WHERE digest = :digest")
 
 
-async def refuse_repeat(request: Request) -> None:
+async def refuse_repeat(request: Request, handler: BaseRouteHandler) -> None:
     person, key = getattr(request, "person", None), request.idempotency_key
-    if not (person and key) or request.method != "POST" or request.url.path.startswith(API + "/"):
+    by_link = "one_time_link" in handler.opt
+    is_form = request.method == "POST" and not request.url.path.startswith(API + "/")
+    if not (is_form and key and (person or by_link)):
         return
     # Choosing another file changes the key. Signing keeps a password from being guessed.
     texts = [each for each in (await request.form()).multi_items() if isinstance(each[1], str)]
-    platform, sent = request.platform, (person.id, key, str(request.url), texts)
+    platform, sent = request.platform, (person and person.id, key, str(request.url), texts)
     receipt, pool = digest(platform.cipher.sign(f"receipt {sent!r}")), platform.db.pool
     if await _BEGIN.first(pool, digest=receipt):
         request.state["receipt"] = pool, receipt
     elif found := await _FIND.first(pool, digest=receipt):
         message = "This was done the first time, but the answer was lost. Reload to see the result."
-        raise Conflict(message, "repeated", redirect=data.decode(found["redirect"]))
+        # The session's cookie was lost with the first answer.
+        onward = _SIGN_IN if by_link else data.decode(found["redirect"])
+        raise Conflict(message, "repeated", redirect=onward)
     else:
         raise Unavailable("The server is still working on this. Try again in a moment.")
 

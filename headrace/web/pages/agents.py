@@ -33,6 +33,7 @@ async def agent_list(request: Request) -> Page:
     return render(
         request,
         "agents/list.html",
+        revisions=await editables.AGENT.read_revisions(here.db, here.solution.id),
         items=await AGENTS.list(here),
         versions=await store.deployed_numbers(here),
         connections=await store.ai_connections(here),
@@ -118,7 +119,7 @@ async def conversation(
     )
 
 
-@post(_ONE + "/delete", opt=needs("builder"))
+@post(_ONE + "/delete", opt=needs("builder") | edits(editables.AGENT))
 async def remove_agent(request: Request, slug: FromPath[str]) -> Page:
     await AGENTS.delete(request.here, slug)
     return redirect(request, f"{request.here.path}/agents", "Deleted.")

@@ -23,6 +23,7 @@ def _routes(
     service: ResourceService, table: type[tables.StoredConnection], sidebar: dict[str, Any]
 ) -> list[HTTPRouteHandler]:
     noun, folder = table.kind(), f"{table.kind()}s"
+    editable = editables.OF_RESOURCE[noun]
 
     def form(request: Request, kind: str, item: dict[str, Json] | None) -> Page:
         model = store.kind_named(table, kind)
@@ -44,8 +45,9 @@ def _routes(
         return redirect(request, f"{request.here.path}/{folder}/{name}", toast)
 
     async def list_all(request: Request) -> Page:
-        items = await service.list(request.here)
-        return render(request, f"{folder}/list.html", items=items, kinds=store.kinds_of(table))
+        revisions = await editable.read_revisions(request.here.db, request.here.solution.id)
+        items, kinds = await service.list(request.here), store.kinds_of(table)
+        return render(request, f"{folder}/list.html", items=items, revisions=revisions, kinds=kinds)
 
     async def new(request: Request, kind: FromPath[str]) -> Page:
         return form(request, kind, None)
@@ -70,7 +72,7 @@ def _routes(
 
     for handler in (list_all, new, create, show, change, test, remove):
         handler.__name__ += f"_{noun}"  # The audit log takes its action from this name.
-    path, editing = f"{SOLUTION}/{folder}", edits(editables.OF_RESOURCE[noun])
+    path, editing = f"{SOLUTION}/{folder}", edits(editable)
     return [
         get(path, opt=needs("viewer") | sidebar)(list_all),
         get(path + "/new/kind/{kind:str}", opt=needs("admin"))(new),
@@ -78,7 +80,7 @@ def _routes(
         get(path + "/{slug:str}", opt=needs("viewer") | editing)(show),
         post(path + "/{slug:str}", opt=needs("admin") | editing)(change),
         post(path + "/{slug:str}/test", opt=needs("builder"), status_code=200)(test),
-        post(path + "/{slug:str}/delete", opt=needs("admin"))(remove),
+        post(path + "/{slug:str}/delete", opt=needs("admin") | editing)(remove),
     ]
 
 

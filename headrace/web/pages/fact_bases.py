@@ -16,6 +16,7 @@ from headrace.features.administration import editables
 from headrace.features.fact_bases import bases, catalogue, schemas
 from headrace.features.fact_bases.file_import import MAX_BYTES, Import, import_table
 from headrace.features.fact_bases.statements import quoted
+from headrace.features.fact_bases.tables import FactBase
 from headrace.web.html.rendering import SOLUTION, Page, nav, redirect, render
 from headrace.web.http.request import Request, needs
 from headrace.web.middleware.preconditions import edits
@@ -39,7 +40,9 @@ async def _tab(request: Request, slug: str, template: str, **context: Any) -> Pa
 
 @get(_ALL, opt=needs("viewer") | nav("Fact Bases", "database", "Resources", 40))
 async def fact_base_list(request: Request) -> Page:
-    return render(request, "facts/list.html", items=await schemas.FACT_BASES.list(request.here))
+    revisions = await editables.FACT_BASE.read_revisions(request.here.db, request.here.solution.id)
+    items = await schemas.FACT_BASES.list(request.here)
+    return render(request, "facts/list.html", items=items, revisions=revisions)
 
 
 @post(_ALL, opt=needs("builder"))
@@ -50,13 +53,13 @@ async def new_fact_base(request: Request) -> Page:
     return redirect(request, _home(request, slug), "Created.")
 
 
-@post(_ONE + "/delete", opt=needs("admin"))
+@post(_ONE + "/delete", opt=needs("admin") | edits(editables.FACT_BASE))
 async def remove_fact_base(request: Request, slug: FromPath[str]) -> Page:
     await schemas.FACT_BASES.delete(request.here, slug)
     return redirect(request, f"{request.here.path}/fact-bases", "Deleted.")
 
 
-@get(_ONE, opt=needs("viewer"))
+@get(_ONE, opt=needs("viewer") | edits(editables.FACT_BASE))
 async def fact_base_tables(request: Request, slug: FromPath[str]) -> Page:
     return await _tab(request, slug, "tables", tables=await schemas.tables_of(request.here, slug))
 
@@ -116,8 +119,11 @@ async def run_in_console(request: Request, slug: FromPath[str]) -> Page:
 
 @get(_ONE + "/queries", opt=needs("viewer"))
 async def saved_query_list(request: Request, slug: FromPath[str]) -> Page:
-    queries = await schemas.queries_of(request.here, slug)
-    return await _tab(request, slug, "queries", queries=queries)
+    here, base = request.here, await request.resource(FactBase)
+    every = await editables.SAVED_QUERY.read_revisions(here.db, here.solution.id)
+    revisions = {name.removeprefix(f"{base.slug}/"): each for name, each in every.items()}
+    queries = await schemas.queries_of(here, slug)
+    return await _tab(request, slug, "queries", queries=queries, revisions=revisions)
 
 
 @get(_ONE + "/new-query", opt=needs("builder"))
@@ -150,7 +156,7 @@ async def change_saved_query(request: Request, slug: FromPath[str], name: FromPa
     return await _save(request, slug, name)
 
 
-@post(_QUERY + "/delete", opt=needs("builder"))
+@post(_QUERY + "/delete", opt=needs("builder") | edits(editables.SAVED_QUERY))
 async def remove_saved_query(request: Request, slug: FromPath[str], name: FromPath[str]) -> Page:
     await schemas.remove_query(request.here, slug, name)
     return redirect(request, f"{_home(request, slug)}/queries", "Deleted.")

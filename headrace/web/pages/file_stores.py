@@ -11,6 +11,7 @@ from sqlmodel import col
 from headrace.base.errors import NotFound
 from headrace.engine.declarations.field_errors import validate
 from headrace.engine.declarations.files import checked_folder, checked_path, name_of
+from headrace.features.administration import editables
 from headrace.features.files import stores
 from headrace.features.files.backend import Stat, StoreFailed
 from headrace.features.files.schemas import STORES, store_named
@@ -19,6 +20,7 @@ from headrace.features.files.tables import FileStore
 from headrace.tenants.connections.tables import Connection
 from headrace.web.html.rendering import SOLUTION, Page, nav, redirect, render
 from headrace.web.http.request import Request, needs
+from headrace.web.middleware.preconditions import edits
 from headrace.web.shared.downloads import attachment
 
 ALL = SOLUTION + "/file-stores"
@@ -32,7 +34,9 @@ async def file_stores(request: Request) -> Page:
     async with here.transaction() as tx:
         query = here.select(Connection).where(Connection.type == "s3")
         buckets = [row.slug for row in await tx.orm.exec(query.order_by(col(Connection.slug)))]
-    return render(request, "files/stores.html", items=await STORES.list(here), buckets=buckets)
+    revisions = await editables.FILE_STORE.read_revisions(here.db, here.solution.id)
+    items = await STORES.list(here)
+    return render(request, "files/stores.html", items=items, revisions=revisions, buckets=buckets)
 
 
 @post(ALL, opt=needs("builder"))
@@ -44,7 +48,7 @@ async def create_file_store(request: Request) -> Page:
     return redirect(request, f"{request.here.path}/file-stores/{slug}")
 
 
-@post(ONE + "/delete", opt=needs("builder"))
+@post(ONE + "/delete", opt=needs("builder") | edits(editables.FILE_STORE))
 async def delete_file_store(request: Request, slug: FromPath[str]) -> Page:
     await STORES.delete(request.here, slug)
     return redirect(request, f"{request.here.path}/file-stores", f"Deleted {slug}.")

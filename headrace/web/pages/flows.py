@@ -104,9 +104,11 @@ async def export_flow(
 
 
 @post(FLOW + "/delete", opt=needs("builder"))
-async def delete_flow(request: Request, flow: FromPath[str]) -> Page:
+async def delete_flow(
+    request: Request, flow: FromPath[str], revision: FromQuery[int | None] = None
+) -> Page:
     name = (await drafts.get_flow(request.here, flow)).name
-    await drafts.delete_flow(request.here, flow)
+    await drafts.delete_flow(request.here, flow, revision)
     return redirect(request, f"{request.here.path}/flows", f"Deleted {name}.")
 
 

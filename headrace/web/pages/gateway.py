@@ -107,7 +107,7 @@ async def change_endpoint(request: Request, slug: FromPath[str]) -> Page:
     return await _save_endpoint(request, slug, new=False)
 
 
-@post(ENDPOINT + "/delete", opt=needs("builder"))
+@post(ENDPOINT + "/delete", opt=needs("builder") | edits(editables.ENDPOINT))
 async def remove_endpoint(request: Request, slug: FromPath[str]) -> Page:
     await endpoints.delete_endpoint(request.here, slug)
     return redirect(request, f"{request.here.path}/endpoints", f"Deleted {slug}.")
@@ -183,7 +183,7 @@ async def rotate_launchpad_key(request: Request, slug: FromPath[str]) -> Page:
     return await _launchpad_page(request, slug, await launchpads.rotate_key(request.here, slug))
 
 
-@post(_LAUNCHPAD + "/delete", opt=needs("builder"))
+@post(_LAUNCHPAD + "/delete", opt=needs("builder") | edits(editables.LAUNCHPAD))
 async def remove_launchpad(request: Request, slug: FromPath[str]) -> Page:
     await LAUNCHPADS.delete(request.here, slug)
     return redirect(request, f"{request.here.path}/launchpads", f"Deleted {slug}.")

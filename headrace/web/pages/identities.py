@@ -34,8 +34,9 @@ async def _tab(request: Request, name: str, **more: Any) -> Page:
 
 @get(_ALL, opt=needs("viewer") | nav("Identities", "id-card", "Resources", 70))
 async def identity_list(request: Request) -> Page:
+    revisions = await editables.IDENTITY.read_revisions(request.here.db, request.here.solution.id)
     items = await schemas.IDENTITIES.list(request.here)
-    return render(request, "identities/list.html", items=items)
+    return render(request, "identities/list.html", items=items, revisions=revisions)
 
 
 @post(_ALL, opt=needs("admin"))
@@ -46,7 +47,7 @@ async def create_identity(request: Request) -> Page:
     return redirect(request, f"{request.here.path}/identities/{slug}", f"Created {slug}.")
 
 
-@post(_ONE + "/delete", opt=needs("admin"))
+@post(_ONE + "/delete", opt=needs("admin") | edits(editables.IDENTITY))
 async def remove_identity(request: Request, slug: FromPath[str]) -> Page:
     await schemas.IDENTITIES.delete(request.here, slug)
     return redirect(request, f"{request.here.path}/identities", f"Deleted {slug}.")
@@ -90,7 +91,9 @@ async def change_identity_member(request: Request, member_id: FromPath[str]) -> 
     return _back(request, "", "Saved.")
 
 
-@post(_ONE + "/members/{member_id:str}/delete", opt=needs("admin"))
+@post(
+    _ONE + "/members/{member_id:str}/delete", opt=needs("admin") | edits(editables.IDENTITY_MEMBER)
+)
 async def remove_identity_member(request: Request, member_id: FromPath[str]) -> Page:
     identity = await request.resource(Identity)
     member = await schemas.delete_member(request.here, identity, member_id)

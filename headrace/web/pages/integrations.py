@@ -24,8 +24,11 @@ _ONE = _ALL + "/{slug:str}"
 async def integration_list(request: Request) -> Page:
     by_app = groupby(built_in_actions().values(), lambda action: action.app)
     apps = [(app, list(actions)) for app, actions in by_app]
+    revisions = await editables.INTEGRATION.read_revisions(
+        request.here.db, request.here.solution.id
+    )
     items = await INTEGRATIONS.list(request.here)
-    return render(request, "integrations/list.html", items=items, apps=apps)
+    return render(request, "integrations/list.html", items=items, revisions=revisions, apps=apps)
 
 
 async def _import(request: Request, slug: str | None) -> Page:
@@ -64,7 +67,7 @@ async def choose_actions(request: Request, slug: FromPath[str]) -> Page:
     return redirect(request, f"{request.here.path}/integrations/{slug}", "Saved.")
 
 
-@post(_ONE + "/delete", opt=needs("builder"))
+@post(_ONE + "/delete", opt=needs("builder") | edits(editables.INTEGRATION))
 async def remove_integration(request: Request, slug: FromPath[str]) -> Page:
     await INTEGRATIONS.delete(request.here, slug)
     return redirect(request, f"{request.here.path}/integrations", "Deleted.")

@@ -106,7 +106,7 @@ async def change_role(request: Request, member_id: FromPath[str]) -> Page:
     return redirect(request, "/account", "Saved.") if own else _back(request, "Saved.")
 
 
-@post(_MEMBER + "/remove", opt=TENANT_ADMIN)
+@post(_MEMBER + "/remove", opt=TENANT_ADMIN | edits(editables.MEMBER))
 async def remove_member(request: Request, member_id: FromPath[str]) -> Page:
     await members.remove(request.here, member_id)
     return _back(request, "The member is removed.")
@@ -134,7 +134,7 @@ async def save_single_sign_on(request: Request) -> Page:
     return _back(request, "Saved.", "single-sign-on")
 
 
-@post(_PROVIDER + "/delete", opt=_OWNER)
+@post(_PROVIDER + "/delete", opt=_OWNER | edits(editables.SINGLE_SIGN_ON))
 async def delete_single_sign_on(request: Request) -> Page:
     await single_sign_on.remove(request.here)
     return _back(request, "Single sign-on is removed.", "single-sign-on")

@@ -90,7 +90,7 @@ async def change_group(request: Request, group: FromPath[str]) -> Page:
     return await _save_group(request, group)
 
 
-@post(_GROUPS + "/{group:str}/delete", opt=needs("builder"))
+@post(_GROUPS + "/{group:str}/delete", opt=needs("builder") | edits(editables.GROUP))
 async def remove_group(request: Request, group: FromPath[str]) -> Page:
     await groups.delete_group(request.here, group)
     return _to_groups(request, "Deleted.")

@@ -24,6 +24,7 @@ from headrace.tenants.scope import Person
 from headrace.tenants.tables import User
 from headrace.web.html.rendering import Page, keep_form, redirect, render
 from headrace.web.http.request import COOKIE, Request, needs
+from headrace.web.middleware.receipts import ONE_TIME_LINK
 
 _GET_POST = [HttpMethod.GET, HttpMethod.POST]
 _FORM_ERRORS = (Invalid, Unauthorized, TooMany)
@@ -153,7 +154,7 @@ async def back_from_provider(request: Request, slug: FromPath[str]) -> Page:
     return page
 
 
-@route("/setup/{token:str}", http_method=_GET_POST, opt=needs("visitor"))
+@route("/setup/{token:str}", http_method=_GET_POST, opt=needs("visitor") | ONE_TIME_LINK)
 async def set_up(request: Request, token: FromPath[str]) -> Page:
     platform, posted = request.platform, await request.form_data()
     if request.method == "GET":
@@ -168,7 +169,7 @@ async def set_up(request: Request, token: FromPath[str]) -> Page:
     return await _after_first_step(request, user, f"/t/{tenant}")
 
 
-@route("/invite/{token:str}", http_method=_GET_POST, opt=needs("visitor"))
+@route("/invite/{token:str}", http_method=_GET_POST, opt=needs("visitor") | ONE_TIME_LINK)
 async def accept_invitation(request: Request, token: FromPath[str]) -> Page:
     platform, posted = request.platform, await request.form_data()
     invitation, tenant, _, proof = await invitations.describe(platform, token)
@@ -224,7 +225,7 @@ async def ask_to_sign_up(request: Request) -> Page:
     return await _request_link(request, signing_up=True)
 
 
-@route("/reset/{token:str}", http_method=_GET_POST, opt=needs("visitor"))
+@route("/reset/{token:str}", http_method=_GET_POST, opt=needs("visitor") | ONE_TIME_LINK)
 async def reset_password(request: Request, token: FromPath[str]) -> Page:
     platform, posted = request.platform, await request.form_data()
     email = await account_links.address_of(platform, "reset", token)
@@ -237,7 +238,7 @@ async def reset_password(request: Request, token: FromPath[str]) -> Page:
     return await _after_first_step(request, user, "/")
 
 
-@route("/sign-up/{token:str}", http_method=_GET_POST, opt=needs("visitor"))
+@route("/sign-up/{token:str}", http_method=_GET_POST, opt=needs("visitor") | ONE_TIME_LINK)
 async def sign_up(request: Request, token: FromPath[str]) -> Page:
     _require_open_sign_up(request)
     platform, posted = request.platform, await request.form_data()

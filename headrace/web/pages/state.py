@@ -60,7 +60,7 @@ async def save_state_value(request: Request, flow: StateFlow = "", test: ForTest
     return redirect(request, f"{here.path}/state{_query(flow, test)}", "Saved.")
 
 
-@post(_STATE + "/delete", opt=needs("builder"))
+@post(_STATE + "/delete", opt=needs("builder") | edits(editables.STATE_VALUE))
 async def remove_state_value(
     request: Request, key: Key, flow: StateFlow = "", test: ForTests = False
 ) -> Page:

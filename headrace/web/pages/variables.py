@@ -29,8 +29,11 @@ def _back(request: Request, toast: str) -> Page:
 
 @get(_ALL, opt=needs("viewer") | nav("Variables", "variable", "Resources", 10))
 async def variable_list(request: Request) -> Page:
+    revisions = await editables.VARIABLE.read_revisions(request.here.db, request.here.solution.id)
     items, own = await VARIABLES.list(request.here), await store.list_personal(request.here)
-    return render(request, "variables/list.html", items=items, own=own, types=_TYPES)
+    return render(
+        request, "variables/list.html", items=items, revisions=revisions, own=own, types=_TYPES
+    )
 
 
 def _hosts(posted: Mapping[str, str]) -> list[str]:
@@ -78,7 +81,7 @@ async def change_variable(request: Request, slug: FromPath[str]) -> Page:
     return await _save(request, slug)
 
 
-@post(_ONE + "/delete", opt=needs("builder"))
+@post(_ONE + "/delete", opt=needs("builder") | edits(editables.VARIABLE))
 async def remove_variable(request: Request, slug: FromPath[str]) -> Page:
     await VARIABLES.delete(request.here, slug)
     return _back(request, "Deleted.")
@@ -92,7 +95,7 @@ async def add_personal_secret(request: Request) -> Page:
     return _back(request, "Saved.")
 
 
-@post(_PERSONAL + "/{name:str}/delete", opt=needs("operator"))
+@post(_PERSONAL + "/{name:str}/delete", opt=needs("operator") | edits(editables.PERSONAL_SECRET))
 async def remove_personal_secret(request: Request, name: FromPath[str]) -> Page:
     await store.delete_personal(request.here, name)
     return _back(request, "Deleted.")

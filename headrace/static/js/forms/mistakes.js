@@ -109,7 +109,10 @@ function adviceFor({ code, detail, exists, sign_in }, saveAnyway) {
  */
 export function showRefusal(forms, problem, saveAnyway) {
   const [form] = forms;
-  if (!form?.checkVisibility() || form.matches("[data-toasts]")) return toast(problem.detail, "danger");
+  if (!form?.checkVisibility() || form.matches("[data-toasts]")) {
+    const advice = ["stale", "stale_draft"].includes(problem.code) ? " Reload to see how it is now." : "";
+    return toast(problem.detail + advice, "danger");
+  }
   forms.forEach(clearMistakes);
   const fieldsForm = forms.at(-1);
   const mistakes = mistakesIn(fieldsForm, problem);

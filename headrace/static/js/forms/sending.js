@@ -47,6 +47,14 @@ function refuse(ctx, problem) {
   });
 }
 
+/** Also in the Delete button of the thing that was saved. */
+function replaceRevision(forms, revision) {
+  const buttons = [...document.querySelectorAll(`button[name="${REVISION}"]`)];
+  for (const field of forms.map((form) => form.elements[REVISION]).filter(Boolean)) {
+    for (const each of [field, ...buttons.filter(({ value }) => value === field.value)]) each.value = revision;
+  }
+}
+
 /** A form's files travel in one request, so their limit is for all of them together. */
 function oversizeProblem(form) {
   const inputs = [...form.querySelectorAll("[type=file][data-max-mb]")].filter((input) => input.files.length);
@@ -116,7 +124,7 @@ document.addEventListener("htmx:after:request", (event) => {
   const { ctx } = event.detail;
   const { response, text } = ctx;
   const revision = response.headers.get("etag")?.match(/"(.+)"/)?.[1];
-  for (const form of revision ? formsOf(ctx) : []) form.elements[REVISION]?.setAttribute("value", revision);
+  if (revision) replaceRevision(formsOf(ctx), revision);
   if (response.status < 400) return submissions.get(ctx)?.snapshots.forEach((markSaved) => markSaved());
   event.preventDefault();
   refuse(ctx, problemOf(response, text));
