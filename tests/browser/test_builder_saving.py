@@ -54,6 +54,20 @@ def test_edits_are_merged_a_choice_sticks_and_undo_leaves_the_others_work(page, 
     assert expressions(builder.saved()) == {"a": "3", "eval": "$.a + 2"}
 
 
+def test_a_clash_can_be_read_and_settled_on_a_phone(page, api):
+    page.set_viewport_size({"width": 390, "height": 760})
+    flow, start = api.draft(STEPS), "$.trigger.a_long_name + " * 3
+    page.route("**/presence", lambda route: route.fulfill(status=409, json={}))
+    builder = Builder(page, flow, "?step=a")
+    save(flow, {EXPRESSION: start + "2"})
+    builder.field("Expression").fill(start + "3")
+    theirs = page.get_by_role("alert").get_by_text(start + "2")
+    assert theirs.evaluate("(text) => text.scrollWidth <= text.clientWidth")
+    theirs.click()
+    builder.button("Save with these choices").click()
+    expect(builder.field("Expression")).to_have_value(start + "2")
+
+
 def test_work_outlasts_a_cut_network_and_a_reload_and_only_its_author_sees_it(
     page, api, mailbox, faults
 ):

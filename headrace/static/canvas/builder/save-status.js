@@ -55,7 +55,7 @@ export class SaveStatus {
           {},
           el("input", { ...input, onchange: () => (picked.set(id, side), onchange()) }),
           label,
-          el(value === undefined ? "em" : "code.truncate", { title: text }, text),
+          el(value === undefined ? "em" : "code", {}, text),
         );
       };
       const legend = el("legend", {}, `You both changed ${clash.get("label")}`);
