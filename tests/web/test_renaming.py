@@ -148,7 +148,7 @@ def test_every_kind_is_renamed_on_its_page(api, steps):
             done = person.post(f"{path}/rename", data={"new_slug": name}, follow_redirects=True)
             assert f"Release {old}" in done.text, path
             assert f"formerly {old}" in person.get(above).text
-            if above in ("variables", "file-stores"):
+            if above in ("variables", "file-stores", "fact-bases", "notification-groups"):
                 again = {"slug": old, "name": old, "type": "any"}
                 answer = person.post(above, data=again, headers={"hx-request": "true"})
                 assert f"former name of '{name}'" in refused(answer, 409), path

@@ -9,7 +9,7 @@ from litestar.datastructures import UploadFile
 from litestar.params import FromPath, FromQuery
 
 from headrace.base import data
-from headrace.base.errors import Conflict, Invalid, NotFound
+from headrace.base.errors import Invalid, NotFound
 from headrace.base.names import free_slug
 from headrace.engine.declarations.field_errors import validate
 from headrace.features.administration import editables
@@ -49,7 +49,7 @@ async def fact_base_list(request: Request) -> Page:
 async def new_fact_base(request: Request) -> Page:
     slug = (await request.form_data())["slug"].strip()
     if not await bases.create_fact_base(request.here, slug):
-        raise Conflict(f"There is already a Fact Base '{slug}'.", "slug_taken")
+        raise (await request.here.read(FactBase, slug)).name_taken(slug, "a Fact Base")
     return redirect(request, _home(request, slug), "Created.")
 
 

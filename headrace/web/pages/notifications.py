@@ -5,7 +5,6 @@ import re
 from litestar import HttpMethod, Response, get, post, route
 from litestar.params import FromPath
 
-from headrace.base.errors import Conflict
 from headrace.engine.declarations.field_errors import validate
 from headrace.features.administration import editables
 from headrace.features.forms import answers
@@ -80,8 +79,9 @@ async def group_list(request: Request) -> Page:
 @post(_GROUPS, opt=needs("builder"))
 async def add_group(request: Request) -> Page:
     slug = (await request.form_data())["slug"].strip()
-    if any(slug in group.slugs for group in await groups.list_groups(request.here)):
-        raise Conflict(f"There is already a group named '{slug}'.", "name_taken")
+    for group in await groups.list_groups(request.here):
+        if slug in group.slugs:
+            raise group.name_taken(slug, "a group named")
     return await _save_group(request, slug)
 
 

@@ -4,7 +4,7 @@ import { toast } from "../toast.js";
 /** For checks that do not know what their field is called. The first that the form has is taken. */
 const FIELDS_BY_CODE = {
   invalid_slug: ["slug"],
-  slug_taken: ["slug", "name"],
+  slug_taken: ["slug", "new_slug", "name"],
   invalid_name: ["name"],
   name_taken: ["slug", "key", "name"],
   empty_key: ["key"],
