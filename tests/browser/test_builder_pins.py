@@ -29,6 +29,18 @@ def test_a_failed_item_is_shown_and_pinned_and_the_pin_goes_with_its_flow(page, 
     expect(builder.panel).to_contain_text("No output yet")
 
 
+def test_a_pin_from_the_first_release_still_holds(page, api):
+    flow = api.draft(DIVIDING)
+    key = f"headrace:samples:/t/{api.tenant}/s/main/flows/{flow.slug}/builder"
+    page.goto("/livez")
+    page.evaluate("(key) => localStorage.setItem(key, JSON.stringify({pins: {share: 7}}))", key)
+    for _ in range(2):
+        builder = Builder(page, flow, "?step=share")
+        builder.button("Output").click()
+        expect(builder.panel).to_contain_text("Tests use this output")
+        assert page.evaluate("(key) => localStorage.getItem(key)", key) is None
+
+
 def test_a_removed_case_takes_its_connection_along_and_a_copy_its_variables(page, api):
     steps = """
     s: {type: switch, config: {value: "{{ $.vars.n }}", cases: {one: 1, two: 2}},

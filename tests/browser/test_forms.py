@@ -1,5 +1,6 @@
 """Forms as people use them: with two tabs, a double click and a lost network."""
 
+import re
 from contextlib import closing
 
 import pytest
@@ -9,7 +10,7 @@ from tests.support.api import ok
 from tests.support.crawling import crawl
 from tests.support.editables import one_of_each
 from tests.support.forms import MANAGER, asking, outsider, parked
-from tests.support.identities import Directory, address, expose, launchpad
+from tests.support.identities import CALLER, Directory, address, expose, launchpad
 from tests.support.members import invite, link_in
 from tests.support.pages import PASSWORD, confirm, sign_in
 
@@ -101,7 +102,10 @@ def test_so_is_every_form_for_visitors(page, api, mailbox, faults):
     launchpad(api, identity="staff", endpoints=["leave"])
     desk = f"/go/{api.tenant}/main/apps/desk"
     outsider.post(f"{api.url}/reset", data={"email": api.owner})
+    asks = {"type": "form", "config": {"title": "Join us", "fields": fields}}
+    page.goto(f"flows/{api.publish(CALLER, asks).slug}")
     pages = [
+        re.search(r"/forms/[\w-]{20,}", page.content())[0],
         *("/sign-in", "/sso", "/reset", link_in(mailbox.wait_for(api.owner))),
         invite(api, mailbox, "viewer")[1],
         link_in(mailbox.wait_for(MANAGER)),
@@ -284,3 +288,11 @@ def test_an_agent_is_published_once_and_only_without_problems(page, api, site):
         expect(page.locator("#toasts .tone-ok")).to_have_text(outcome)
     ok(api.post(f"{api.s}/agents/help/publish"), 201)
     assert len(api.every(f"{api.s}/agents/help/versions")) == 1
+
+    page.locator("[data-key=model]").get_by_role("textbox").fill("")
+    page.get_by_label("Task").fill("Say hello")
+    press(page, "Save and try")
+    expect(page.locator("#tried")).to_contain_text("Name a model")
+    press(page, "Delete help")  # What this page saved is no conflict.
+    confirm(page, "Delete")
+    expect(page.get_by_role("status")).to_have_text("Deleted.")

@@ -5,6 +5,14 @@ import { DOCUMENTS, post } from "../api.js";
 import { boxesOf, TRIGGER } from "../graph/model.js";
 import { getIn, objectOr, parse, setIn, stringify } from "../json.js";
 
+/** 0.1.0 kept pins by the builder's address. Without them, a test would really write. */
+function adoptFromFirstRelease(key) {
+  const oldKey = `headrace:samples:${location.pathname}`;
+  const stored = localStorage.getItem(oldKey);
+  localStorage.removeItem(oldKey);
+  if (stored && !localStorage.getItem(key)) localStorage.setItem(key, stored);
+}
+
 export class Samples extends EventTarget {
   /** For a step whose last result is not in `run`: that run, and the step's id there. */
   results = new Map();
@@ -14,6 +22,7 @@ export class Samples extends EventTarget {
   constructor(draft, { run, member, id }, chosen) {
     super();
     this.key = `headrace.samples.${member}.${id}`;
+    adoptFromFirstRelease(this.key);
     const kept = objectOr(parse(localStorage.getItem(this.key) ?? "{}"));
     Object.assign(this, {
       draft,
