@@ -15,6 +15,7 @@ while holding anything else that is shared, such as a connection. Put the bytes 
 import asyncio
 import ctypes
 import platform
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -29,6 +30,7 @@ MB = 1024 * 1024
 DEFAULT_MB = 512
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 _TICKETS = count(1)
+_MANY_SPOOLS = 32
 
 
 class Pool:
@@ -38,6 +40,8 @@ class Pool:
     def __init__(self, capacity: int, folder: Path | None = None) -> None:
         self.capacity, self.folder = capacity, folder
         self.small, self.large = FairShare(capacity // 4), FairShare(capacity - capacity // 4)
+        self.spools: Counter[str] = Counter()
+        """How many of each tenant's Spools wait for memory."""
 
     @property
     def used(self) -> int:
@@ -154,6 +158,13 @@ class Reservation:
             async with AROUND_WAIT.get()():
                 return await self.account.wait_for(self, amount)
 
+    def deposit(self) -> int:
+        """What a call must reserve before it sends. A reply that waits holds disk and an open file,
+        so while many of the tenant's do, its calls queue for memory too, and few are under way."""
+        pool = self.account.pool
+        is_due = not self.amount and pool.spools[self.account.tenant_id] >= _MANY_SPOOLS
+        return pool.capacity // 128 if is_due else 0
+
     def add(self, amount: int) -> None:
         """Count bytes that are in memory already, without waiting. Below 0, give them back."""
         if amount:
@@ -172,6 +183,16 @@ async def reserve(amount: int) -> None:
     """Reserve bytes until the current step or request ends."""
     if reservation := CURRENT.get():
         await reservation.grow(amount)
+
+
+async def reserve_for_spool(amount: int) -> None:
+    if reservation := CURRENT.get():
+        spools, tenant_id = reservation.account.pool.spools, reservation.account.tenant_id
+        spools[tenant_id] += 1
+        try:
+            await reservation.grow(amount)
+        finally:
+            spools[tenant_id] -= 1
 
 
 class NeedsMemory(BaseException):

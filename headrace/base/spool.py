@@ -27,6 +27,6 @@ class Spool(SpooledTemporaryFile[bytes]):
     async def load(self) -> bytes:
         """Return all that was written, once there is room to decode and store it."""
         if (size := self.tell()) > PIECE:
-            await memory.reserve(decoded_size(self.pieces()) + COPIES * size)
+            await memory.reserve_for_spool(decoded_size(self.pieces()) + COPIES * size)
         self.seek(0)
         return self.read()

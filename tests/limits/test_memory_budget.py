@@ -5,9 +5,10 @@ import json
 
 import pytest
 
-from headrace.base.memory import MB, Account, MemoryBudget, Reservation
+from headrace.base.memory import MB, Account, MemoryBudget
 from headrace.engine.controls.run_actions import cancel
 from tests.support.api import ok
+from tests.support.budget import fill
 from tests.support.calls import call, loop, respond
 from tests.support.waiting import until
 
@@ -30,17 +31,6 @@ def runs(harness, monkeypatch):
     yield pool
     until(lambda: (pool.used, pool.waiting) == (0, 0))
     assert MB < pool.peak < 2.5 * pool.capacity
-
-
-def fill(harness, pool):
-    """Takes the whole pool. Gives the function that frees it."""
-    account = Account(pool, "another tenant")
-
-    async def change(amount):
-        Reservation(account).add(amount)
-
-    harness.call(change(pool.large.capacity))
-    return lambda: harness.call(change(-account.held))
 
 
 def test_passes_that_each_need_two_large_answers_all_finish(harness, receiver, runs):
@@ -126,3 +116,35 @@ def test_values_are_freed_without_the_garbage_collector(harness, receiver):
         until(lambda: not copies())
     finally:
         gc.enable()
+
+
+def _writes(receiver, count):
+    write = call(f"{receiver.url}/{{{{ $.all.index }}}}")
+    return {"all": loop(list(range(count)), "post", concurrency=count), "post": write}
+
+
+def test_large_answers_to_writes_that_outlast_their_run_are_all_stored(harness, receiver, runs):
+    receiver.script((200, ROWS))
+    receiver.hold()
+    run_id = harness.publish(_writes(receiver, 20)).start()
+    receiver.has(20)
+    harness.call(cancel(harness.engine, harness.scope, run_id))
+    assert harness.ended(run_id)["unresolved"] == 20
+    receiver.released.set()
+    until(lambda: harness.ended(run_id)["unresolved"] == 0)
+
+
+def test_large_answers_to_writes_are_all_stored_before_an_automatic_retry(harness, receiver, runs):
+    def answer(received):
+        receiver.has(10)
+        return (400, {}) if received.path == "/0" else (200, ROWS)
+
+    receiver.answer = answer
+    receiver.hold(lambda received: received.path != "/0")
+    flow = harness.publish(_writes(receiver, 10), settings={"auto_retry": {"retries": 1}})
+    run_id = flow.start()
+    receiver.has(10)
+    until(lambda: harness.engine.slots.runners[run_id].state.walk.over)
+    receiver.released.set()
+    assert harness.reaches(run_id, "waiting")["attempt"] == 2
+    harness.call(cancel(harness.engine, harness.scope, run_id))

@@ -9,7 +9,7 @@ import msgspec
 import psutil
 import pytest
 
-from headrace.base import offload
+from headrace.base import memory, offload
 from headrace.base.sharing import TENANT_ID, SharedByTarget
 from headrace.base.threads import FairThreads
 from headrace.base.waiting import firm_timeout
@@ -17,6 +17,7 @@ from headrace.engine.controls.run_actions import cancel
 from headrace.engine.declarations.outcomes import Entry
 from headrace.features.fact_bases.sessions import Login, Sessions
 from headrace.web.public.deliveries import read_body
+from tests.support.budget import fill
 from tests.support.calls import call, failure, loop, respond
 from tests.support.harness import Harness, running_engine
 from tests.support.receiver import Receiver
@@ -203,3 +204,56 @@ def test_one_tenants_mail_leaves_connections_for_anothers(small):
     mailbox.replying.set()
     assert (quiet.ended(one)["status"], busy.ended(many)["status"]) == ("success", "success")
     assert len(mailbox.to("a@example.com")) == 30
+
+
+def test_a_run_starts_no_more_calls_while_several_are_queued(small, receiver):
+    site, engine, _ = small
+    tenant, sockets = Harness(engine), engine.platform.network.sockets
+    receiver.hold()
+    steps = {"each": loop(list(range(40)), "write", concurrency=40), "write": call(receiver.url)}
+    run_id = tenant.publish(steps).start()
+    until(lambda: len(receiver.requests) == 2 == claimed_writes(site))
+    assert sockets.waiting < 20
+    receiver.released.set()
+    assert failure(tenant.ended(run_id)) == ("success", None, 0)
+    assert len(receiver.requests) == 40
+
+
+def test_few_replies_wait_on_disk_however_many_calls_there_are(small, receiver, monkeypatch):
+    monkeypatch.setattr(memory, "_MANY_SPOOLS", 2)
+    engine = small[1]
+    tenant, pool = Harness(engine), engine.platform.memory.runs
+    receiver.script((200, b"x" * 400_000))
+    free = fill(tenant, pool)
+    flow = tenant.publish({"write": call(receiver.url)})
+    runs = [flow.start() for _ in range(12)]
+    until(lambda: pool.waiting == 12)
+    assert len(receiver.requests) <= 4
+    free()
+    assert [failure(tenant.ended(run)) for run in runs] == [("success", None, 0)] * 12
+    assert len(receiver.requests) == 12
+
+
+def test_a_run_that_waits_for_memory_holds_no_socket(small, receiver):
+    site, engine, _ = small
+    tenant, sockets = Harness(engine), engine.platform.network.sockets
+    receiver.hold()
+    with closing(Receiver()) as gate:
+        gate.hold()
+        child = tenant.publish({"say": respond("{{ pad_end('', 400000, 'x') }}")})
+        steps = {
+            "each": loop(list(range(4)), "write", concurrency=4),
+            "write": call(receiver.url),
+            "first": call(gate.url, "GET", then="ask"),
+            "ask": {"type": "subflow", "config": {"flow": child.slug}},
+        }
+        run_id = tenant.publish(steps, {"type": "manual", "next": ["each", "first"]}).start()
+        until(lambda: sockets.waiting == 2 and claimed_writes(site) == 2)
+        free = fill(tenant, pool := engine.platform.memory.runs)
+        gate.released.set()
+        until(lambda: pool.waiting)
+    receiver.released.set()
+    until(lambda: (sockets.used, sockets.waiting) == (0, 0))
+    free()
+    assert failure(tenant.ended(run_id)) == ("success", None, 0)
+    assert len(receiver.requests) == 4

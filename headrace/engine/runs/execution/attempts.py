@@ -4,7 +4,8 @@ import asyncio
 import logging
 import traceback
 import weakref
-from contextlib import AbstractAsyncContextManager, nullcontext
+from collections.abc import AsyncIterator
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from dataclasses import replace as replace_field
 from typing import Any
 
@@ -107,6 +108,15 @@ def call_mode(task: Task, claim: Entry) -> CallMode:
     return "commit" if kind.commits else "write" if kind.writes_with(claim.input) else "read"
 
 
+@asynccontextmanager
+async def _in_queue(queued: QueuedCalls, step: StepContext, claimed: bool) -> AsyncIterator[None]:
+    async with queued.waiting(step, claimed):
+        yield
+        if (reservation := memory.CURRENT.get()) and reservation.deposit():
+            # Replies have piled up during its wait, so it begins again, in the queue for memory.
+            raise Postponed(Wait(step.now(), memory=step.memory))
+
+
 def _around_wait(queued: QueuedCalls, context: StepContext, claimed: bool) -> AroundWait:
     """A connection keeps a copy of the context variables, so this must keep no value alive."""
     call, step = id(asyncio.current_task()), weakref.ref(context)
@@ -114,7 +124,7 @@ def _around_wait(queued: QueuedCalls, context: StepContext, claimed: bool) -> Ar
     def around() -> AbstractAsyncContextManager[None]:
         if (own := step()) and id(asyncio.current_task()) == call:
             can_stop = own.unsent and not own.writes_made
-            return queued.waiting(own, claimed) if can_stop else nullcontext()
+            return _in_queue(queued, own, claimed) if can_stop else nullcontext()
         return nullcontext()
 
     return around
@@ -154,8 +164,8 @@ async def call(
             input_size = shared.large_inputs.pop(task.key, 0)
             if reservation:
                 memory.CURRENT.set(reservation)
-                if input_size:
-                    await reservation.grow(COPIES * input_size)
+                if amount := COPIES * input_size + reservation.deposit():
+                    await reservation.grow(amount)
             names = node.action.markers.names
             secrets = await _open_secrets(context, names) if names else None
             reach("before", mode)

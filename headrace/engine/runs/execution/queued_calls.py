@@ -13,6 +13,8 @@ from headrace.base.waiting import time_limits_paused
 from headrace.engine.declarations.outcomes import Key, Postponed, Wait
 from headrace.engine.runs.context import StepContext
 
+_LONG = 4
+
 
 class QueuedCalls:
     def __init__(self, wake_runner: Callable[[], None]) -> None:
@@ -21,7 +23,11 @@ class QueuedCalls:
         self.to_claim: dict[Key, asyncio.Future[None]] = {}
         """The writes whose turn has come. Each goes on when its future is set."""
         self._waiting: dict[Key, asyncio.Task[object]] = {}
-        self._closed = self._has_just_begun = False
+        self._closed = self._has_just_begun = self._unattended = False
+
+    def is_long(self, besides: int) -> bool:
+        """Whether several calls wait, here or `besides`. The Runner is woken when fewer do here."""
+        return max(len(self._waiting), besides) >= _LONG
 
     async def take_turn(self, step: StepContext) -> None:
         """When a run begins several calls at once, the later ones share one turn of the event loop
@@ -49,6 +55,8 @@ class QueuedCalls:
                 self._wake_runner()
             yield
             if claimed and key not in self.to_withdraw:
+                if self._unattended:
+                    raise postponed
                 self.to_claim[key] = turn = task.get_loop().create_future()
                 self._wake_runner()
                 await turn
@@ -59,7 +67,20 @@ class QueuedCalls:
         finally:
             self.to_withdraw.discard(key)
             self.to_claim.pop(key, None)
-            self._waiting.pop(key, None)
+            if self._waiting.pop(key, None) and len(self._waiting) == _LONG - 1:
+                self._wake_runner()
+
+    @asynccontextmanager
+    async def unattended(self) -> AsyncIterator[None]:
+        """Wrap the Runner's own wait for memory, during which it claims nothing. A write whose turn
+        comes is postponed, or it would hold a socket that the holder of that memory may need."""
+        self._unattended = True
+        for key in self.to_claim:
+            self.postpone(key)
+        try:
+            yield
+        finally:
+            self._unattended = False
 
     def postpone(self, key: Key) -> None:
         if task := self._waiting.pop(key, None):

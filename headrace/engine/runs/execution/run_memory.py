@@ -23,6 +23,14 @@ class RunMemory:
         """Whether it holds large values, and would have to wait for more."""
         return self._account.held >= MB and not self._account.has_room(MB)
 
+    @property
+    def waiting(self) -> int:
+        return self._account.waiting
+
+    @property
+    def has_unstored(self) -> bool:
+        return bool(self._unstored)
+
     def for_call(self, key: Key) -> Reservation:
         reservation = self._calls[key] = Reservation(self._account, key[1])
         return reservation
@@ -50,6 +58,10 @@ class RunMemory:
         """Say whether the run has nothing to do but wait."""
         self._account.await_calls(len(self._calls) if is_idle and not self._unstored else 0)
 
+    def stall(self) -> None:
+        """Say that the run can free nothing until all its calls have ended."""
+        self._account.await_calls(1)
+
     def committed(self, size_of_values: int) -> bool:
         """Hold only what the run's values and its calls under way take. Return False if it has
         computed large values that there is no room for, so that it must park."""
@@ -60,5 +72,6 @@ class RunMemory:
         return self._account.held - before < MB or self._account.pool.large.free >= 0
 
     def release_calls(self) -> None:
+        self._account.await_calls(0)
         for reservation in (*self._calls.values(), *self._unstored):
             reservation.release()

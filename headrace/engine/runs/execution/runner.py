@@ -21,12 +21,14 @@ from msgspec.structs import replace
 from headrace.base.database import UNAVAILABLE
 from headrace.base.memory import Account, Reservation
 from headrace.base.offload import NeedsThread, lane_lock, run_in_thread, run_inline
+from headrace.base.sharing import AROUND_WAIT
 from headrace.base.waiting import Wakeup
 from headrace.engine.declarations.outcomes import Entry, Failure, Key
 from headrace.engine.runs import signals
 from headrace.engine.runs.context import NeedsTransaction, StepContext
 from headrace.engine.runs.core.frames import Task
 from headrace.engine.runs.execution import attempts, snapshots
+from headrace.engine.runs.execution.calls_to_start import CallsToStart
 from headrace.engine.runs.execution.queued_calls import QueuedCalls
 from headrace.engine.runs.execution.run_memory import RunMemory
 from headrace.engine.runs.execution.state import NeedsValues, RunState
@@ -41,7 +43,6 @@ _SHORT_WAIT = 0.2
 """A shorter wait is spent in memory; a longer one parks the run."""
 _SLOW_CALL = 0.2
 """A run that has waited this long for an answer holds no slot while it waits."""
-_MAX_CALLS = 100
 
 
 @dataclass
@@ -60,7 +61,7 @@ class Runner:
         self._now = state.shared.platform.clock.now
         self._begin = attempts.begin
         self._flush_at = 0 if acknowledge else self._now() + _FLUSH
-        self._to_call: deque[tuple[Task, Entry]] = deque()
+        self._to_call = CallsToStart()
         self._calling: dict[Key, Entry] = {}
         self._calls: dict[Key, asyncio.Future[Entry]] = {}
         self._answered: deque[Key] = deque()
@@ -133,10 +134,18 @@ class Runner:
 
     async def _collect_write_results(self) -> dict[Key, Entry]:
         self._queued.close()
+        writes = {}
         for key, claim in self._calling.items():
             self._uncommitted.pop(key, None)
-            if claim.outcome_unknown and key in self._calls:
-                self._uncommitted[key] = await self._calls[key]
+            if key in self._withdrawn:
+                self._uncommitted[key] = claim
+            elif claim.outcome_unknown and key in self._calls:
+                writes[key] = self._calls[key]
+            elif key in self._calls:
+                self._calls[key].cancel()
+        self.memory.stall()
+        for key, call in writes.items():
+            self._uncommitted[key] = await call
         return self._uncommitted
 
     async def drive(self) -> None:
@@ -144,6 +153,7 @@ class Runner:
         state, writer, walk = self.state, self.writer, self.state.walk
         state.add_to_trail(walk.derived)
         walk.derived.clear()
+        AROUND_WAIT.set(self._queued.unattended)
         try:
             while True:
                 try:
@@ -191,7 +201,7 @@ class Runner:
             children.ended.clear()
         elif self._queued.to_withdraw or self._queued.to_claim:
             await self._update_claims()
-        elif not self._draining and self._to_call and len(self._calls) < _MAX_CALLS:
+        elif not self._draining and self._to_call and self._room_for_calls():
             await self._start_calls()
         elif not self._draining and self._to_commit:
             await self.memory.call_in_line(partial(self._commit_step, *self._to_commit.popleft()))
@@ -224,13 +234,14 @@ class Runner:
         while queued.to_withdraw:
             self._withdraw(queued.to_withdraw.pop())
         turns, queued.to_claim = queued.to_claim, {}
-        claims = {key: self._withdrawn.pop(key) for key in turns if key in self.state.walk.open}
+        claims = {key: self._withdrawn[key] for key in turns if key in self.state.walk.open}
         for claim in claims.values():
             self.state.record(claim)
         if claims:
             await self._flush()
         self._calling.update(claims)
         for key, turn in turns.items():
+            del self._withdrawn[key]
             if self.writer.cancelled or key not in claims:
                 queued.postpone(key)
             elif not turn.done():
@@ -285,6 +296,7 @@ class Runner:
             key = self._answered.popleft()
             claim = self._calling.pop(key)
             del self._began[key]
+            self._to_call.answered_passes.add(key[1])
             self.memory.call_ended(key)
             self._withdrawn.pop(key, None)
             if not (call := self._calls.pop(key)).cancelled():
@@ -293,6 +305,8 @@ class Runner:
                 if claim.outcome_unknown:
                     self._uncommitted[key] = call.result()
                 self._record(call.result())
+            elif self.memory.has_unstored:  # Only a commit gives it back.
+                self._flush_at = min(self._flush_at, clock() + _FLUSH)
         now = clock()
         walk.ready += self._waits.take_due(now)
         if self._draining or self.writer.cancelled:
@@ -314,13 +328,17 @@ class Runner:
                 raise
             began, now = now, clock()
             if entry.status == "sending":
-                commits = attempts.call_mode(task, entry) == "commit"
-                (self._to_commit if commits else self._to_call).append((task, entry))
+                if attempts.call_mode(task, entry) == "commit":
+                    self._to_commit.append((task, entry))
+                else:
+                    self._to_call.add(task, entry)
             else:
                 entry.micros += int((now - began) * 1e6)
                 self._record(entry)
             if now > slice_ends or journal.full():
                 break
+        if not ready:
+            self._to_call.answered_passes.clear()
 
     def _reuse_kept(self, slice_ends: float) -> None:
         """Record the kept results of the ready steps, before any other step begins and in their
@@ -432,12 +450,15 @@ class Runner:
         if not self.memory.committed(self.state.journal.packer.memory):
             self._draining = True
 
+    def _room_for_calls(self) -> int:
+        return self._to_call.room(len(self._calls), self._queued.is_long(self.memory.waiting))
+
     async def _start_calls(self) -> None:
         """Claim the writes among the steps that are ready to call out, then start them all."""
-        state = self.state
+        state, room = self.state, self._room_for_calls()
         batch: list[tuple[Task, Entry, bool]] = []
-        while self._to_call and len(self._calls) + len(batch) < _MAX_CALLS:
-            task, claim = self._to_call.popleft()
+        while self._to_call and len(batch) < room:
+            task, claim = self._to_call.take()
             if task.key in state.walk.open:
                 batch.append((task, claim, task.key in state.walk.unknown_writes))
                 self._calling[task.key] = claim
@@ -459,6 +480,8 @@ class Runner:
             )
             call.add_done_callback(lambda _, key=task.key: self._on_answer(key))  # type: ignore[misc]
             self._calls[task.key], self._began[task.key] = call, self._now()
+        if self._to_call:
+            await asyncio.sleep(0)  # Those that must wait are in their queue after this.
 
     def _on_answer(self, key: Key) -> None:
         self._answered.append(key)
@@ -493,8 +516,7 @@ class Runner:
         self._queued.close()
         retry, error = writer.version.graph.settings.auto_retry, state.walk.error
         if retry and state.walk.status == "error" and writer.run.attempt <= retry.retries:
-            while self._is_writing():
-                await self._await_answer()
+            await self._await_writes()
             unknown = state.walk.unknown_writes or (error and error.code == "outcome_unknown")
             dropped = any(
                 task.previous and task.previous.dropped for task in state.walk.open.values()
@@ -510,11 +532,21 @@ class Runner:
         await writer.end(state.walk, state.journal, self._calling.values())
         return await self._add_late_answers()
 
+    async def _await_writes(self) -> None:
+        """Wait for the writes in flight while the run is still open."""
+        state, values = self.state, self.state.journal.packer.count
+        while self._is_writing():
+            if self.memory.has_unstored:
+                await self.writer.checkpoint(state.walk, state.journal, self._calling.values())
+                self._forget_answers(values)
+            await self._await_answer()
+
     async def _add_late_answers(self) -> None:
         """Wait for the writes that the run's end left in flight."""
         state, writer, has_decisions = self.state, self.writer, False
+        values = state.journal.packer.count
         while self._is_writing():
-            self._uncommitted.clear()
+            self._forget_answers(values)
             await self._await_answer()
             if state.journal.unsaved and not has_decisions:
                 try:
@@ -526,10 +558,19 @@ class Runner:
                 engine = writer.engine
                 await engine.on_late_results(engine, writer.version.scope, writer.run, answers)
 
+    def _forget_answers(self, values: int) -> None:
+        """No step will read what was stored after this many large values. Free its memory, which
+        the answers still to come may be waiting for."""
+        self._uncommitted.clear()
+        (packer := self.state.journal.packer).forget_after(values)
+        self.memory.committed(packer.memory)
+
     def _is_writing(self) -> bool:
         return any(claim.outcome_unknown for claim in self._calling.values())
 
     async def _await_answer(self) -> None:
         if not self._answered:
+            self.memory.set_idle(True)
             await self._wakeup.wait(1)
+            self.memory.set_idle(False)
         self._compute()

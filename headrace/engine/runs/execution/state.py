@@ -113,8 +113,9 @@ class RunState:
             entry.input = None
             self._require(needs.to_advance(walk, entry))
             stored = self.journal.add(entry)
-        walk.advance(entry)
-        stored.outlet = entry.outlet
+        # A walk that is over only keeps the entry, so it gets the one without the large values.
+        walk.advance(taken := stored if walk.over else entry)
+        stored.outlet = taken.outlet
         if self.reservations:
             self.reservations.track(entry)
             walk.derived += self.reservations.release_failed_items(walk.derived)

@@ -5,7 +5,7 @@ import logging
 import math
 import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, nullcontext, suppress
+from contextlib import asynccontextmanager, suppress
 from functools import partial
 
 from headrace.base import data
@@ -124,7 +124,6 @@ async def _drive(engine: Engine, runner: Runner, reservation: Reservation) -> No
     TENANT_ID.set(writer.version.scope.tenant.id)
     TIME_LIMITS.set(())
     CURRENT.set(reservation)
-    AROUND_WAIT.set(nullcontext)
     try:
         while True:
             slots.runners[run_id], runner.memory = runner, RunMemory(reservation)

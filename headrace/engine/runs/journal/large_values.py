@@ -100,6 +100,10 @@ class Packer:
         self._memory = {key: each for key, each in self._memory.items() if key in self.used}
         self.used.clear()
 
+    def forget_after(self, number: int) -> None:
+        self.used = {key for key, each in self._stored.items() if each.number <= number}
+        self.forget_unused()
+
     def note_change(self, before: Json, value: Json) -> None:
         """Store a variable that grows apart from its entry while it is still small, so that from
         then on only what is appended is stored."""
