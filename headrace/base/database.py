@@ -5,7 +5,7 @@ import re
 import secrets
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from datetime import timedelta
 from functools import partial
@@ -201,6 +201,29 @@ before_commit: ContextVar[Callable[[Transaction], Awaitable[None]] | None] = Con
 """Called at the end of each outermost transaction, which it rolls back by raising."""
 
 
+@asynccontextmanager
+async def _borrowed(pool: Pool) -> AsyncIterator[Any]:
+    """A task can be cancelled during its COMMIT or ROLLBACK. The pool would log that as a fault."""
+
+    async def roll_back_and_release() -> None:
+        with suppress(*UNAVAILABLE):
+            if connection.is_in_transaction():
+                await connection.execute("ROLLBACK")
+        await pool.release(connection)
+
+    connection, is_cancelled = await pool.acquire(), False
+    try:
+        yield connection
+    except asyncio.CancelledError:
+        is_cancelled = True
+        raise
+    finally:
+        if is_cancelled:
+            await asyncio.shield(roll_back_and_release())
+        else:
+            await pool.release(connection)
+
+
 class FairPool:
     """Runs single statements on a pool, whose connections tenants take by their share."""
 
@@ -259,7 +282,7 @@ class Database:
                 raise DatabaseDown("no connection became free") from None
             self._tasks_in_transaction.add(task)
         try:
-            async with pool.acquire() as connection, Transaction(connection).atomic() as tx:
+            async with _borrowed(pool) as connection, Transaction(connection).atomic() as tx:
                 yield tx
                 if is_outermost and (check := before_commit.get()):
                     await check(tx)

@@ -59,6 +59,7 @@ class MemoryBudget:
     """Requests have a pool of their own, so that none waits for a run. Spools go to `folder`."""
 
     def __init__(self, size: int = DEFAULT_MB * MB, folder: Path | None = None) -> None:
+        self.size = size
         self.requests, self.runs = Pool(size // 4, folder), Pool(size - size // 4, folder)
         self.disk = FairShare(4 * size)
         """The bytes of request bodies, and of pages of trails, that are in `folder`."""

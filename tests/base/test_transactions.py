@@ -2,6 +2,7 @@
 
 import asyncio
 
+import anyio
 import pytest
 
 from headrace.base.database import PROCESS, UNAVAILABLE, Sql
@@ -166,3 +167,24 @@ def test_a_cancelled_query_stays_a_cancellation(harness):
     with pytest.raises(TimeoutError):
         harness.call(work())
     assert harness.call(publish(harness.scope, "greet"))[0].number == 2
+
+
+def test_a_transaction_whose_rollback_is_cancelled_too_ends_quietly(harness):
+    """A response is cancelled in this way when its client goes."""
+
+    async def scenario():
+        db, complaints = harness.engine.platform.db, []
+        loop = asyncio.get_running_loop()
+        handler = loop.get_exception_handler()
+        loop.set_exception_handler(lambda _, complaint: complaints.append(complaint))
+        try:
+            with anyio.CancelScope() as scope:
+                async with db.service_transaction() as tx:
+                    scope.cancel()
+                    await tx.fetch("SELECT pg_sleep(5)")
+            async with db.service_transaction() as tx:
+                return (await tx.fetch("SELECT 1"))[0][0], complaints
+        finally:
+            loop.set_exception_handler(handler)
+
+    assert harness.call(scenario()) == (1, [])

@@ -185,12 +185,12 @@ def _read_until(stream, marker):
 
 
 def idle_streams(case):
-    """1,000 idle event streams, each on a run of its own"""
+    """1,000 idle event streams (7,500 at most), each on a run of its own"""
     site, streams = case.site, []
     resource.setrlimit(resource.RLIMIT_NOFILE, [resource.getrlimit(resource.RLIMIT_NOFILE)[1]] * 2)
     unlimited = {"type": "webhook", "config": {"rate_limit": 10**9}}
     flow = case.api.publish("pause: {type: delay, config: {duration: 1h}}", unlimited)
-    park(site, flow, 1000 * case.size)
+    park(site, flow, min(1000 * case.size, 7500))  # About one tenant's share of the places.
     with ExitStack() as stack:
         with case.measured():
             for (run_id,) in site.sql("SELECT id FROM open_runs WHERE state = 'waiting'"):

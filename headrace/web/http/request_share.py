@@ -10,7 +10,8 @@ from headrace.base.fair_share import FairShare
 from headrace.base.sharing import TENANT_ID
 from headrace.tenants.platform import Platform
 
-MAX_STREAMS = 14_000
+_STREAMS_PER_MB = 20
+"""For each MB of the memory budget. A stream takes about 50 KB."""
 
 
 @dataclass(slots=True)
@@ -46,7 +47,8 @@ class _EventStreams(FairShare):
 
     def __init__(self, platform: Platform) -> None:
         files = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
-        super().__init__(min(MAX_STREAMS, max(files // 4, files - 6400)))
+        places = platform.memory.size // memory.MB * _STREAMS_PER_MB
+        super().__init__(min(places, max(files // 4, files - 6400)))
 
 
 def count_as_stream(platform: Platform, tenant_id: str) -> None:
