@@ -87,7 +87,8 @@ def test_a_member_answers_from_the_inbox_and_on_the_runs_page(page, api, mailbox
     page.goto(f"runs/{second}")
     page.get_by_label("Note").fill("Fine")
     axe(page)
-    press(page, "Send")
+    with page.expect_navigation():
+        press(page, "Send")
     assert api.ended(second)["output"]["values"] == {"note": "Fine"}
 
     page.goto(f"runs/{others}")

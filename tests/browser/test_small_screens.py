@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.agents import Agent
 from tests.support.api import ok
+from tests.support.waiting import until
 
 PHONE = {"width": 375, "height": 740}
 LONG = "Quarterly reconciliation of supplier invoices"
@@ -29,6 +30,7 @@ def test_names_figures_tabs_and_statuses_are_whole_on_a_phone(page, api, percent
     api.run({"stop": {"type": "fail", "title": "Give up"}})
     ok(api.post("/tokens", json={"name": LONG, "role": "viewer"}))
     Agent(api, name=LONG)
+    until(lambda: ok(api.get(f"{api.s}/usage"))["total"]["runs"])
     page.set_viewport_size(PHONE)
     enlarge_text(page, percent)
     try:

@@ -3,10 +3,12 @@
 import ast
 import importlib
 import itertools
+import re
 from typing import get_args
 
 import asyncpg
 
+from headrace.base import revisions
 from headrace.base.columns import Resource
 from headrace.base.database import Sql
 from headrace.base.discovery import PACKAGE_ROOT
@@ -21,7 +23,7 @@ from tests.support.servers import block_on
 SOURCES = {
     ".".join(path.relative_to(PACKAGE_ROOT.parent).with_suffix("").parts): ast.parse(text)
     for path in PACKAGE_ROOT.rglob("*.py")
-    if "Sql(" in (text := path.read_text())
+    if re.search(r"Sql\(|Editable\w*\(", text := path.read_text())
 }
 
 
@@ -38,6 +40,11 @@ def shapes():
     return {none._replace(**a | b) for a, b in itertools.combinations([{}, *single], 2)}
 
 
+def tables_of(base):
+    for kind in base.__subclasses__():
+        yield from [kind] if hasattr(kind, "__table__") else tables_of(kind)
+
+
 def builders():
     """Each function that builds statements, and the arguments to call it with."""
     every = [(shape,) for shape in shapes()]
@@ -49,7 +56,7 @@ def builders():
             for updates_run in (False, True)
             for parts in ((), store._OPTIONAL_CLAUSES)
         ],
-        scope._select_by_slug: [(kind,) for kind in Resource.__subclasses__()],
+        scope._select_by_slug: [(kind,) for kind in tables_of(Resource)],
         pruner.deleting_runs: [(pruner._EXPIRED,), (deletion._NEXT_RUNS,)],
         queries.candidates: every,
         queries._scan: every,
@@ -83,6 +90,7 @@ def test_every_function_that_builds_a_statement_is_listed():
         for call in ast.walk(function)
         if isinstance(call, ast.Call) and ast.unparse(call.func) == "Sql"
     }
+    found.remove((revisions.__name__, "__init__"))  # These are prepared from their objects.
     assert found == {(each.__module__, each.__name__) for each in builders()}
 
 
@@ -90,6 +98,9 @@ def test_every_statement_prepares(new_site):
     held = [value for name in SOURCES for value in vars(importlib.import_module(name)).values()]
     held += [value for each in held if isinstance(each, type) for value in vars(each).values()]
     held += [value for each in held if type(each) is dict for value in each.values()]
+    editables = [each for each in held if isinstance(each, revisions.Editable)]
+    assert len(editables) > 15
+    held += [value for each in editables for value in vars(each).values()]
     constants = [each for each in held if isinstance(each, Sql)]
     assert len(constants) > 100
     built = [build(*arguments) for build, calls in builders().items() for arguments in calls]

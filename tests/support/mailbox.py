@@ -32,7 +32,7 @@ class Received:
 class Mailbox:
     """`refuse[address]` is the reply to that recipient. `after_data[address]` is the reply to a
     message for them, or "hang up" to keep the message and say nothing. While `replying` is
-    cleared, a message is kept and its reply waits."""
+    cleared, a message other than an alert is kept and its reply waits."""
 
     def __init__(self, port=None, **options):
         self.received, self.refuse, self.after_data = [], {}, {}
@@ -58,8 +58,10 @@ class Mailbox:
             secure = server.transport.get_extra_info("ssl_object") is not None
             mail = Received(envelope, secure)
             text = mail.body("plain")
-            usual = self.answered if _ANSWERED in text else self.received
-            (self.alerts if _ALERT in text else usual).append(mail)
+            if _ALERT in text:
+                self.alerts.append(mail)
+                return reply
+            (self.answered if _ANSWERED in text else self.received).append(mail)
         await asyncio.to_thread(self.replying.wait, 30)
         if reply == "hang up":
             server.transport.abort()

@@ -3,6 +3,7 @@
 import asyncio
 import random
 from types import SimpleNamespace
+from unittest.mock import AsyncMock
 
 import pytest
 
@@ -33,6 +34,7 @@ def rows(monkeypatch):
         return found
 
     monkeypatch.setattr(ValueReader, "_fetch", fetch)
+    monkeypatch.setattr(ValueReader, "_reserve", AsyncMock())
     monkeypatch.setattr(large_values, "LARGE", 12)
     monkeypatch.setattr(large_values, "_LARGE_IF_GROWING", 4)
     monkeypatch.setattr(snapshots, "LARGE", 12)

@@ -238,7 +238,8 @@ def test_a_childs_flow_outlives_a_parent_that_has_yet_to_hear_from_it(api, site)
     site.sql("DELETE FROM open_runs WHERE id = $1", child_id)
     assert run_id in refused(api.delete(child.path), 409, "open_runs")
     ok(api.post(f"/runs/{run_id}/cancel"))
-    ok(api.delete(child.path))
+    assert "retryable run" in refused(api.delete(child.path), 409, "in_use")
+    ok(api.delete(child.path, params={"force": True}))
     assert ok(api.post(f"/runs/{run_id}/retry?wait=30"))["error"]["code"] == "child_deleted"
 
 

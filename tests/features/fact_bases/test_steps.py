@@ -59,8 +59,9 @@ def test_a_write_is_in_doubt_only_once_its_commit_has_been_sent(site, facts):
         ("INSERT INTO slow VALUES (1); SELECT pg_sleep(600) WHERE nextval('tries') = 1", None),
         ("INSERT INTO slow VALUES (2)", "outcome_unknown"),
     ]:
-        ok(facts.save("slow", sql, "writer"))
-        run_id = facts.api.publish(facts.step(query="slow")).start()
+        slug = "in-commit" if code else "before-commit"
+        ok(facts.save(slug, sql, "writer"))
+        run_id = facts.api.publish(facts.step(query=slug)).start()
         until(lambda: site.sql(end, database))
         assert (facts.api.ended(run_id)["error"] or {}).get("code") == code
     assert facts.value("SELECT count(*) FROM slow") == 1

@@ -7,7 +7,6 @@ import pytest
 from tests.support.api import ok
 from tests.support.pages import page_client
 from tests.support.receiver import DROP
-from tests.support.waiting import until
 
 OK, REFUSED = (200, {"id": "ch_1"}), (400, {})
 
@@ -115,7 +114,7 @@ def test_a_write_shows_while_it_awaits_its_answer(api, receiver, shows):
     pay = shows(run)["pay"]
     assert (pay["status"], pay["input"]["method"]) == ("running", "POST")
     receiver.released.set()
-    until(lambda: shows(run)["pay"]["status"] == "success")
+    assert shows(api.ended(run["id"]))["pay"]["status"] == "success"
 
 
 @pytest.mark.parametrize(
