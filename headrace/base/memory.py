@@ -163,7 +163,7 @@ class Reservation:
         """What a call must reserve before it sends. A reply that waits holds disk and an open file,
         so while many of the tenant's do, its calls queue for memory too, and few are under way."""
         pool = self.account.pool
-        is_due = not self.amount and pool.spools[self.account.tenant_id] >= _MANY_SPOOLS
+        is_due = not self.amount and pool.spools.get(self.account.tenant_id, 0) >= _MANY_SPOOLS
         return pool.capacity // 128 if is_due else 0
 
     def add(self, amount: int) -> None:

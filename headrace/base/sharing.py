@@ -69,36 +69,39 @@ class SharedByTarget(SharedLimit):
         return self._waiting
 
     async def acquire(self, target: object = None) -> Release:
-        if asyncio.current_task() in self._holders:
+        tenant_id, task = TENANT_ID.get(), asyncio.current_task()
+        if task in self._holders:
             return await super().acquire()
-        key = (tenant_id := TENANT_ID.get(), target)
+        key = (tenant_id, target)
         if (places := self._targets.get(key)) is None:
             places = self._targets[key] = asyncio.Semaphore(self._per_target)
         if self.share.has_room(tenant_id) and not places.locked():
-            return await self._acquire_both(places)
+            await places.acquire()
+            self.share.take(tenant_id)
+            self._holders.add(task)
+            return partial(self._release_both, places, tenant_id, task)
         self._waiting += 1
         try:
             with time_limits_paused(), ExitStack() as unless_done:
                 async with AROUND_WAIT.get()():
-                    unless_done.callback(release := await self._acquire_both(places))
+                    unless_done.callback(release := await self._wait_for_both(places))
                 unless_done.pop_all()
                 return release
         finally:
             self._waiting -= 1
 
-    async def _acquire_both(self, places: asyncio.Semaphore) -> Release:
+    async def _wait_for_both(self, places: asyncio.Semaphore) -> Release:
         await places.acquire()
         try:
-            release_share = await super().acquire()
+            await super().acquire()
         except BaseException:
             places.release()
             raise
+        return partial(self._release_both, places, TENANT_ID.get(), asyncio.current_task())
 
-        def release() -> None:
-            release_share()
-            places.release()
-
-        return release
+    def _release_both(self, places: asyncio.Semaphore, tenant_id: str, task: object) -> None:
+        self._release(tenant_id, task)
+        places.release()
 
     @asynccontextmanager
     async def hold(self, target: object = None) -> AsyncIterator[None]:

@@ -29,6 +29,8 @@ _DEFAULTS = {"user-agent": "Headrace", "accept": "*/*", "accept-encoding": "gzip
 _FRAMING = frozenset({"content-length", "transfer-encoding", "connection", "upgrade", "expect"})
 """Headers that a caller may not set: connections are shared, and these delimit a request."""
 _TRANSPORT_ERRORS = (httpx.TransportError, aiohttp.ClientError, aiohttp.http.HttpProcessingError)
+_SHORT_DIGITS = 4
+"""A Content-Length of no more digits is below what a Spool would keep in memory."""
 _STALL_SECONDS = 120
 """Seconds that a streamed exchange may go without moving any data."""
 
@@ -61,15 +63,9 @@ class Sender:
         """Send a request. A write gives `connected`: nothing has left until that is called, and
         the request is never resent. Raises NetworkError if no status line comes back."""
         send = self._stream if request.sink or isinstance(request.body, Upload) else self._send
-        with Spool() as spool:
-            response = await send(request, connected, spool)
-            if not response.fault:
-                response.content = await spool.load()
-        return response
+        return await send(request, connected)
 
-    async def _stream(
-        self, request: Request, connected: Callable[[], None] | None, spool: Spool
-    ) -> HttpResponse:
+    async def _stream(self, request: Request, connected: Callable[[], None] | None) -> HttpResponse:
         """Send it with a timer that fails the exchange if no data moves."""
         loop, upload = asyncio.get_running_loop(), request.body
 
@@ -87,15 +83,12 @@ class Sender:
         streamed = replace(request, headers=headers, body=body, sink=sink)
         try:
             async with firm_timeout(_STALL_SECONDS) as timer:
-                return await self._send(streamed, connected, spool)
+                return await self._send(streamed, connected)
         except TimeoutError:
             message = f"Nothing moved for {_STALL_SECONDS} s."
             raise NetworkError("timeout", message, retryable=True) from None
 
-    async def _send(
-        self, request: Request, connected: Callable[[], None] | None, spool: Spool
-    ) -> HttpResponse:
-        """The response's body is left in `spool`."""
+    async def _send(self, request: Request, connected: Callable[[], None] | None) -> HttpResponse:
         query = query_string(request.query) if request.query else ""
         headers, content = request.encoded()
         method, target = request.method, _parsed(request.url, query)
@@ -108,6 +101,7 @@ class Sender:
             # Given as a stream, it is left to the transport to add Host and Content-Length.
             stream = httpx.ByteStream(content or b"")
             (sent := httpx.Request(method, target, headers=lines, stream=stream)).read()
+        sent.headers.encoding = "utf-8"  # Or httpx decodes them all to find that out.
         token = on_connected.set(connected)
         try:
             response = await self.transport.handle_async_request(sent)
@@ -120,18 +114,46 @@ class Sender:
             on_connected.reset(token)
         result = HttpResponse(response.status_code, dict(response.headers.items()))
         try:
-            await _read(response, result, request.sink, spool)
-            if encoding := result.headers.get("content-encoding"):
-                spool.seek(0)
-                content = decompress(spool.read(), encoding)
-                spool.seek(0)
-                spool.truncate()
-                _keep(content, spool)
+            if request.sink is None and _is_short(result.headers):
+                result.content = await _read_short(response)
+            else:
+                result.content = await _read_by_spool(response, result, request.sink)
         except Refusal as refusal:
             result.fault = NetworkError(refusal.code, refusal.message)
         except _TRANSPORT_ERRORS as error:
             result.fault = _network_error(target.host, error)
         return result
+
+
+def _is_short(headers: dict[str, str]) -> bool:
+    """Whether the body is sure to be too short to need a Spool."""
+    is_plain = "content-encoding" not in headers and "transfer-encoding" not in headers
+    return is_plain and 0 < len(headers.get("content-length", "")) <= _SHORT_DIGITS
+
+
+async def _read_short(response: httpx.Response) -> bytes:
+    stream = cast(httpx.AsyncByteStream, response.stream)
+    try:
+        return b"".join([chunk async for chunk in stream])
+    finally:
+        await stream.aclose()
+
+
+async def _read_by_spool(response: httpx.Response, head: HttpResponse, sink: Sink | None) -> bytes:
+    """The connection is given back before the wait for memory."""
+    with Spool() as spool:
+        await _read(response, head, sink, spool)
+        if encoding := head.headers.get("content-encoding"):
+            _decompress(spool, encoding)
+        return await spool.load()
+
+
+def _decompress(spool: Spool, encoding: str) -> None:
+    spool.seek(0)
+    content = decompress(spool.read(), encoding)
+    spool.seek(0)
+    spool.truncate()
+    _keep(content, spool)
 
 
 def _keep(chunk: bytes, spool: Spool) -> None:

@@ -9,7 +9,6 @@ from collections.abc import Callable
 from contextvars import ContextVar
 from functools import lru_cache
 from typing import Any
-from weakref import WeakSet
 
 import aiohttp
 import httpx
@@ -25,7 +24,8 @@ _KEEP_ALIVE = 1.5
 """Seconds. A write on a connection that the server is just closing has an unknown outcome, so
 ours expire first: Gunicorn closes after 2 s; Apache, Node and uvicorn after 5 s."""
 _MAX_HEADER = 64 * 1024
-_CONNECTORS: WeakSet["_Connector"] = WeakSet()
+_CONNECTORS: set["_Connector"] = set()
+"""Those that are not closed."""
 
 on_connected: ContextVar[Callable[[], None] | None] = ContextVar("on_connected", default=None)
 """Set for a write: called in the requesting task just before its first byte can leave."""
@@ -85,9 +85,15 @@ class _Connector(aiohttp.TCPConnector):
             callback()
         return connection
 
+    async def close(self, *, abort_ssl: bool = False) -> None:
+        _CONNECTORS.discard(self)
+        await super().close(abort_ssl=abort_ssl)
+
     def _release(self, key: Any, protocol: Any, *, should_close: bool = False) -> None:
         """aiohttp would keep any number of idle connections, and each is an open file."""
-        idle = sum(len(kept) for each in _CONNECTORS for kept in each._conns.values())
+        idle = 0
+        for connector in _CONNECTORS:
+            idle += sum(map(len, connector._conns.values()))
         is_spare = idle >= self._sockets.share.capacity // 2
         super()._release(key, protocol, should_close=should_close or is_spare)
 

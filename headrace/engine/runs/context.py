@@ -1,9 +1,10 @@
 """What a step can ask of the run that it is part of."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import partial
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from headrace.base import offload
@@ -66,21 +67,19 @@ class Caller:
     writes_made = 0
     """How many of them were writes that were accepted. If the attempt fails after one, it is not
     begun again unless a person says so."""
+    secret_hosts: Mapping[str, list[str]] = MappingProxyType({})
+    """The allowed hosts of each host-restricted secret that this attempt has opened."""
+    _scrubber: Scrubber | None = None
 
     def __init__(self, scope: "Scope", scrubber: Scrubber | None = None) -> None:
-        self.scope = scope
-        if scrubber:
-            self.scrubber = scrubber
+        self.scope, self._scrubber = scope, scrubber
 
-    @cached_property
+    @property
     def scrubber(self) -> Scrubber:
         """The secrets that this attempt has opened. They are masked in its result or error."""
-        return Scrubber()
-
-    @cached_property
-    def secret_hosts(self) -> dict[str, list[str]]:
-        """The allowed hosts of each host-restricted secret that this attempt has opened."""
-        return {}
+        if self._scrubber is None:
+            self._scrubber = Scrubber()
+        return self._scrubber
 
     def now(self) -> float:
         return self.scope.platform.clock.now()

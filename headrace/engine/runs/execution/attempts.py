@@ -159,7 +159,7 @@ async def call(
             refuse_write(shared.writer.context, shared.writer.run.flow, node.id)
         async with firm_timeout(limit) as context.timer:
             time_limit = TIME_LIMITS.get()[-1]
-            if queued:
+            if queued and len(queued.under_way) > 1:
                 await queued.take_turn(context)
             input_size = shared.large_inputs.pop(task.key, 0)
             if reservation:
@@ -314,7 +314,7 @@ async def _open_secrets(run: StepContext, names: list[str]) -> dict[str, str]:
         secrets[name] = run.platform.cipher.open(sealed)
         run.scrubber.add(secrets[name])
         if hosts:
-            run.secret_hosts[name] = hosts
+            run.secret_hosts = {**run.secret_hosts, name: hosts}
     return secrets
 
 

@@ -5,7 +5,7 @@ and commits it again when the wait is over. So a crash meanwhile leaves nothing 
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sized
 from contextlib import asynccontextmanager
 
 from headrace.base.offload import lane_lock
@@ -17,8 +17,9 @@ _LONG = 4
 
 
 class QueuedCalls:
-    def __init__(self, wake_runner: Callable[[], None]) -> None:
-        self._wake_runner = wake_runner
+    def __init__(self, wake_runner: Callable[[], None], under_way: Sized) -> None:
+        self._wake_runner, self.under_way = wake_runner, under_way
+        """All of the run's calls that have started, whether or not they wait."""
         self.to_withdraw: set[Key] = set()
         self.to_claim: dict[Key, asyncio.Future[None]] = {}
         """The writes whose turn has come. Each goes on when its future is set."""
@@ -27,7 +28,7 @@ class QueuedCalls:
 
     def is_long(self, besides: int) -> bool:
         """Whether several calls wait, here or `besides`. The Runner is woken when fewer do here."""
-        return max(len(self._waiting), besides) >= _LONG
+        return len(self._waiting) >= _LONG or besides >= _LONG
 
     async def take_turn(self, step: StepContext) -> None:
         """When a run begins several calls at once, the later ones share one turn of the event loop

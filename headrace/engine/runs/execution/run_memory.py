@@ -65,6 +65,8 @@ class RunMemory:
     def committed(self, size_of_values: int) -> bool:
         """Hold only what the run's values and its calls under way take. Return False if it has
         computed large values that there is no room for, so that it must park."""
+        if size_of_values == self._values.amount and not self._unstored:
+            return True
         before = self._account.held
         self._values.add(size_of_values - self._values.amount)
         while self._unstored:

@@ -77,7 +77,7 @@ class Runner:
         self._signals_seen = 0
         self._wakeup = Wakeup()
         self._draining = False
-        self._queued = QueuedCalls(self._wakeup.set)
+        self._queued = QueuedCalls(self._wakeup.set, self._calls)
         self._withdrawn: dict[Key, Entry] = {}
         """The claims of the writes that wait for a connection."""
         self._began: dict[Key, float] = {}
@@ -182,7 +182,7 @@ class Runner:
         """Return whether computing can go on at once. A run that is short of memory loads no more
         while it has calls to make: it makes them, and parks, which frees their values."""
         if not self._unrecorded and (self._to_call or self._calls) and self.memory.is_short:
-            await self._start_calls()
+            await self._start_calls(self._room_for_calls())
             self._draining = True
             return False
         await needed.load()
@@ -201,8 +201,8 @@ class Runner:
             children.ended.clear()
         elif self._queued.to_withdraw or self._queued.to_claim:
             await self._update_claims()
-        elif not self._draining and self._to_call and self._room_for_calls():
-            await self._start_calls()
+        elif not self._draining and self._to_call and (room := self._room_for_calls()):
+            await self._start_calls(room)
         elif not self._draining and self._to_commit:
             await self.memory.call_in_line(partial(self._commit_step, *self._to_commit.popleft()))
         elif not has_work and not self._calls and self._may_park(due, now):
@@ -453,9 +453,9 @@ class Runner:
     def _room_for_calls(self) -> int:
         return self._to_call.room(len(self._calls), self._queued.is_long(self.memory.waiting))
 
-    async def _start_calls(self) -> None:
+    async def _start_calls(self, room: int) -> None:
         """Claim the writes among the steps that are ready to call out, then start them all."""
-        state, room = self.state, self._room_for_calls()
+        state = self.state
         batch: list[tuple[Task, Entry, bool]] = []
         while self._to_call and len(batch) < room:
             task, claim = self._to_call.take()

@@ -51,7 +51,15 @@ class Journal:
         """Return the entry as it will be stored. Past the size limits, refuse and add nothing."""
         entry = self.pack(entry)
         self.unsaved.append(entry)
-        self._count(entry)
+        if (column := _COLUMN.get(entry.status)) is not None:
+            counts = self.tally.get(entry.step)
+            if counts is None:
+                counts = self.tally[entry.step] = [0, 0, 0, 0]
+            counts[column] += 1
+            counts[3] += entry.micros
+            if entry.waited:
+                waited = self._stored.waited
+                waited[entry.step] = waited.get(entry.step, 0) + entry.waited
         return entry
 
     def pack(self, entry: Entry) -> Entry:
@@ -73,18 +81,6 @@ class Journal:
             frozen = [self.packer.pack(chunk, "An item") for chunk in repeat.frozen]
             changes = replace(changes, repeat=replace(repeat, frozen=frozen))
         return changes
-
-    def _count(self, entry: Entry) -> None:
-        column = _COLUMN.get(entry.status)
-        if column is not None:
-            counts = self.tally.get(entry.step)
-            if counts is None:
-                counts = self.tally[entry.step] = [0, 0, 0, 0]
-            counts[column] += 1
-            counts[3] += entry.micros
-            if entry.waited:
-                waited = self._stored.waited
-                waited[entry.step] = waited.get(entry.step, 0) + entry.waited
 
     def discount(self, entry: Entry) -> None:
         """Remove from the tally an entry that a later one replaces."""
