@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from contextvars import ContextVar
 from time import monotonic
+from typing import Any
 
 
 class Wakeup:
@@ -36,12 +37,40 @@ class Wakeup:
 class TimeLimit:
     """A timeout that stands still while its task waits for something that tenants share."""
 
-    __slots__ = ("_left", "_pauses", "_since", "ended", "paused_for", "timer")
+    __slots__ = (
+        "_grace", "_left", "_outer", "_pauses", "_repeat", "_seconds", "_since", "ended",
+        "paused_for", "timer",
+    )  # fmt: skip
 
-    def __init__(self, timer: asyncio.Timeout) -> None:
-        self.timer, self.ended, self.paused_for = timer, False, 0.0
+    def __init__(self, seconds: float | None, grace: float) -> None:
+        self._seconds, self._grace, self.ended, self.paused_for = seconds, grace, False, 0.0
+        self._repeat: asyncio.TimerHandle | None = None
         self._pauses, self._since = 0, 0.0
         self._left: float | None = None
+
+    async def __aenter__(self) -> asyncio.Timeout:
+        self.timer = await asyncio.timeout(self._seconds).__aenter__()
+        if self._seconds is not None and (task := asyncio.current_task()):
+            delay = self._seconds + self._grace
+            self._repeat = task.get_loop().call_later(delay, self._cancel_again, task)
+        self._outer = TIME_LIMITS.get()
+        TIME_LIMITS.set((*self._outer, self))
+        return self.timer
+
+    async def __aexit__(self, *raised: Any) -> None:
+        timer, repeat, self.ended = self.timer, self._repeat, True
+        # Copies of the context outlive the task, and must not keep its result.
+        del self.timer, self._repeat
+        TIME_LIMITS.set(self._outer)
+        if repeat:
+            repeat.cancel()
+        await timer.__aexit__(*raised)
+
+    def _cancel_again(self, task: asyncio.Task[Any]) -> None:
+        if self.timer.expired():
+            task.uncancel()  # The two count as one, so that it still ends as a TimeoutError.
+            task.cancel()
+        self._repeat = task.get_loop().call_later(self._grace, self._cancel_again, task)
 
     def pause(self, now: float) -> None:
         self._pauses += 1
@@ -74,8 +103,7 @@ def time_limits_paused() -> Iterator[None]:
             limit.resume(clock())
 
 
-@asynccontextmanager
-async def firm_timeout(seconds: float | None, grace: float = 5) -> AsyncIterator[asyncio.Timeout]:
+def firm_timeout(seconds: float | None, grace: float = 5) -> TimeLimit:
     """`asyncio.timeout`, which cancels again each `grace` seconds until the work has stopped.
 
     In Python 3.11, `asyncio.wait_for`, which libraries use, drops a cancellation that comes just
@@ -83,29 +111,7 @@ async def firm_timeout(seconds: float | None, grace: float = 5) -> AsyncIterator
 
     Time spent in `time_limits_paused` does not count.
     """
-    loop, task = asyncio.get_running_loop(), asyncio.current_task()
-    repeat: asyncio.TimerHandle | None
-
-    def cancel_again() -> None:
-        nonlocal repeat
-        if task and timer.expired():
-            task.uncancel()  # The two count as one, so that it still ends as a TimeoutError.
-            task.cancel()
-        repeat = loop.call_later(grace, cancel_again)  # noqa: F821
-
-    async with asyncio.timeout(seconds) as timer:
-        repeat = None if seconds is None else loop.call_later(seconds + grace, cancel_again)
-        outer, limit = TIME_LIMITS.get(), TimeLimit(timer)
-        TIME_LIMITS.set((*outer, limit))
-        try:
-            yield timer
-        finally:
-            limit.ended = True
-            del limit.timer  # Copies of the context outlive the task, and must not keep its result.
-            TIME_LIMITS.set(outer)
-            if repeat:
-                repeat.cancel()
-            del cancel_again  # It refers to itself, and the cycle would keep the task's result.
+    return TimeLimit(seconds, grace)
 
 
 @asynccontextmanager

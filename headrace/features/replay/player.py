@@ -13,11 +13,13 @@ from itertools import count
 
 from msgspec.structs import replace
 
+from headrace.base.memory import Account, Reservation
 from headrace.base.offload import compute, run_inline
 from headrace.engine.declarations.outcomes import Entry, Key
 from headrace.engine.runs.context import RunContext
 from headrace.engine.runs.core.frames import Task
 from headrace.engine.runs.execution import attempts
+from headrace.engine.runs.execution.run_memory import RunMemory
 from headrace.engine.runs.execution.runner import Runner
 from headrace.engine.runs.execution.state import RunState
 from headrace.engine.runs.journal.writer import RunWriter
@@ -34,6 +36,7 @@ _YIELD_SECONDS = 0.002
 class Player(Runner):
     def __init__(self, writer: RunWriter, recording: Recording, payload: object) -> None:
         super().__init__(writer, RunState(writer, payload, 0))
+        self.memory = RunMemory(Reservation(Account(writer.engine.platform.memory.runs, "")))
         self.journal = self.state.journal = MemoryJournal(writer.version.graph)
         self.unanswered: dict[Key, str] = {}
         """The steps that the replay could not get past, each with the reason."""

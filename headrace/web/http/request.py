@@ -80,13 +80,18 @@ class Request(litestar.Request[Any, Any, Any]):
             self._connection_state.body = body  # The audit log reads it there.
         return body
 
-    def _announced_size(self) -> int:
+    @property
+    def content_length(self) -> int | None:
+        """Litestar's own decodes every header. The HTTP parser has checked that it is a number."""
         for name, value in self.scope["headers"]:
             if name == b"content-length":
-                return min(int(value), data.MAX_BYTES)
-            if name == b"transfer-encoding":
-                return data.MAX_BYTES
-        return 0
+                return int(value)
+        return None
+
+    def _announced_size(self) -> int:
+        if (length := self.content_length) is not None:
+            return min(length, data.MAX_BYTES)
+        return data.MAX_BYTES if "transfer-encoding" in self.headers else 0
 
     def forget_body(self) -> None:
         """Free the body and all else that was reserved, before a long wait."""

@@ -19,7 +19,6 @@ from asyncpg import UniqueViolationError
 from msgspec.structs import replace
 
 from headrace.base.database import UNAVAILABLE
-from headrace.base.memory import Account, Reservation
 from headrace.base.offload import NeedsThread, lane_lock, run_in_thread, run_inline
 from headrace.base.sharing import AROUND_WAIT
 from headrace.base.waiting import Wakeup
@@ -53,6 +52,9 @@ class Interrupted(Exception):
 
 
 class Runner:
+    memory: RunMemory
+    """Whoever calls `drive` sets it first."""
+
     def __init__(self, writer: RunWriter, state: RunState, acknowledge: bool = False) -> None:
         """`acknowledge`: a caller waits to hear that the run is stored."""
         self.writer, self.state = writer, state
@@ -72,8 +74,6 @@ class Runner:
         self._unrecorded: Entry | None = None
         """An entry that had to wait for a thread, or for values to be loaded."""
         self._tenant_id = writer.version.scope.tenant.id
-        self.memory = RunMemory(Reservation(Account(writer.engine.platform.memory.runs, "")))
-        """The worker replaces it with one that is charged to the tenant."""
         self._signals_seen = 0
         self._wakeup = Wakeup()
         self._draining = False
