@@ -195,3 +195,13 @@ def test_a_failure_says_what_to_do_and_is_retried_on_the_fix(page, api, axe):
     confirm(page, "Rerun")
     expect(page).not_to_have_url(re.compile(run["id"]))
     assert len(flow.runs()) == 2
+
+
+def test_a_phone_shows_each_status_as_a_word_and_the_failed_step_by_title(page, api):
+    run = api.run({"stop": {"type": "fail", "title": HTML}})
+    page.set_viewport_size({"width": 375, "height": 740})
+    page.goto(f"runs/{run['id']}")
+    expect(page.locator("#outcome")).to_contain_text(f"Failed at {HTML}")
+    status = row(page, "stop").locator(".status").first
+    expect(status).to_have_text("Error")
+    expect(status).not_to_have_css("font-size", "0px")
