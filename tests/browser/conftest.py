@@ -1,14 +1,15 @@
 """Real Chromium. A test fails on any console error, and on any request to another host."""
 
 import re
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from urllib.parse import urlsplit
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import Error, expect, sync_playwright
 
 from tests.support.pages import PASSWORD, chromium
+from tests.support.waiting import until
 
 _REFUSED = re.compile(r"Failed to load resource: the server responded with a status of 4")
 _TENANT, _VIEWPORT = "acme", {"width": 1440, "height": 900}
@@ -95,12 +96,18 @@ def shared_tab(browser, site, fault_log):
         yield context.new_page()
 
 
+def _leave(page):
+    """It can fail once, if the answer to the test's last form starts a navigation of its own."""
+    with suppress(Error):
+        return page.goto("/livez", timeout=5000)
+
+
 def _reset(page):
     """Undoes what a test can leave behind, but for the cache of static files."""
     page.unroute_all(behavior="ignoreErrors")
     for other in page.context.pages[1:]:
         other.close()
-    page.goto("/livez")
+    until(lambda: _leave(page), 60)
     page.evaluate("localStorage.clear(), sessionStorage.clear()")
     page.context.clear_cookies()
     page.emulate_media(color_scheme="light")

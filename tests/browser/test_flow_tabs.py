@@ -103,6 +103,7 @@ def test_resume_counts_the_scheduled_runs_and_a_disabled_schedule_lists_no_times
     expect(dialog.get_by_label("Only the latest")).to_be_checked()
     axe(page)
     dialog.get_by_role("button", name="Resume").dblclick()
+    expect(page.get_by_role("button", name="Pause")).to_be_visible()
     assert api.ended(latest["id"])["status"] == "success"
     assert {api.ended(run["id"])["status"] for run in earlier} == {"cancelled"}
 
