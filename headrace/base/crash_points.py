@@ -7,18 +7,22 @@ from collections.abc import Callable
 from typing import Literal, TypeAlias
 
 Side: TypeAlias = Literal["before", "after"]
-Point: TypeAlias = Literal[
-    # A run's commits.
+CommitKind: TypeAlias = Literal[
     "create",
     "create_ended",
     "debounce",
     "checkpoint",
     "release",
     "end",
-    "start_child",
     "hand_over",
     "amend",
     "reopen",
+]
+"""The commits that `engine.runs.store` makes of a run."""
+Point: TypeAlias = Literal[
+    CommitKind,
+    # The commit that stores a child together with its parent's step.
+    "start_child",
     # The call of a step, by its mode.
     "read",
     "write",

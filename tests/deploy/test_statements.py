@@ -10,6 +10,7 @@ import asyncpg
 
 from headrace.base import revisions
 from headrace.base.columns import Resource
+from headrace.base.crash_points import CommitKind
 from headrace.base.database import Sql
 from headrace.base.discovery import PACKAGE_ROOT
 from headrace.engine.runs import store
@@ -52,7 +53,7 @@ def builders():
     return {
         store._statement: [
             (kind, updates_run, *parts)
-            for kind in get_args(store.CommitKind)
+            for kind in get_args(CommitKind)
             for updates_run in (False, True)
             for parts in ((), store._OPTIONAL_CLAUSES)
         ],

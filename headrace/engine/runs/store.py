@@ -6,25 +6,13 @@ name it `run`, and from the optional clauses whose values are present.
 
 from contextlib import suppress
 from functools import cache, partial
-from typing import Any, Literal, TypeAlias
+from typing import Any
 
 import asyncpg
 
-from headrace.base.crash_points import Point, reach
+from headrace.base.crash_points import CommitKind, Point, reach
 from headrace.base.database import UNAVAILABLE, Executor, Row, Sql, Transaction, retry_during_outage
 from headrace.engine.runs.commit_batcher import CommitBatcher
-
-CommitKind: TypeAlias = Literal[
-    "create",
-    "create_ended",
-    "debounce",
-    "checkpoint",
-    "release",
-    "end",
-    "hand_over",
-    "amend",
-    "reopen",
-]
 
 LEASE_SECONDS = 10
 

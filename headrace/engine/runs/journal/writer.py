@@ -9,6 +9,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from headrace.base import data
+from headrace.base.crash_points import CommitKind
 from headrace.base.database import Row, Transaction
 from headrace.base.times import iso
 from headrace.engine.declarations.outcomes import SUCCEEDED, UNFINISHED, Entry, Failure
@@ -61,7 +62,7 @@ class RunWriter:
             finally:
                 self.tx = None
 
-    async def enqueue(self, kind: store.CommitKind, due: float | None) -> str:
+    async def enqueue(self, kind: CommitKind, due: float | None) -> str:
         """Store a run that has not begun, in the queue state that `new_row` gives. Return its id,
         which is that of an earlier run if debouncing replaced that run's payload."""
         run = replace(self.run)
@@ -107,9 +108,7 @@ class RunWriter:
         run = replace(self.run, status=walk.status, error=walk.error, unresolved=unresolved)
         run.ended_at = run.ended_at or max(now, run.started_at or now)
         values = _unsaved_values(walk, journal, calling, run)
-        kind: store.CommitKind = (
-            "create_ended" if self.new_row else "end" if self.run.open else "amend"
-        )
+        kind: CommitKind = "create_ended" if self.new_row else "end" if self.run.open else "amend"
         context, succeeded = self.context, run.status in SUCCEEDED and not unresolved
         if succeeded and self.siblings and self.siblings.expect_result(run.id):
             kind, context = "hand_over", replace(context, awaited=False)
@@ -124,7 +123,7 @@ class RunWriter:
         )
         await self._commit(kind, run, values)
 
-    async def _commit(self, kind: store.CommitKind, run: Run, values: dict[str, Any]) -> None:
+    async def _commit(self, kind: CommitKind, run: Run, values: dict[str, Any]) -> None:
         if self.on_next_commit and not self.tx:
             async with self.transaction():
                 return await self._commit(kind, run, values)
@@ -145,7 +144,7 @@ class RunWriter:
             return tx.after(lambda: self._committed(kind, run, row))
         return self._committed(kind, run, row)
 
-    def _committed(self, kind: store.CommitKind, run: Run, row: Row) -> None:
+    def _committed(self, kind: CommitKind, run: Run, row: Row) -> None:
         engine, version = self.engine, self.version
         engine.notifier.committed(run, known_elsewhere=not self.new_row)
         self.run, self.new_row = run, None
